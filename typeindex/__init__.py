@@ -1,0 +1,28 @@
+"""A SQL index of Python type information. What this module exports is public; the rest is not."""
+
+from typeindex.api import Index, open
+from typeindex.db.backend import Rows
+from typeindex.errors import AmbiguousNameError, DatabaseError, InputError, QueryError, TypeIndexError, UnknownNameError
+from typeindex.ingest.records import Ingested, IngestReport
+from typeindex.model.facts import Problem
+from typeindex.query.records import Answer, Hit, Project, Scope, Snapshot
+
+__all__ = [
+    "AmbiguousNameError",
+    "Answer",
+    "DatabaseError",
+    "Hit",
+    "Index",
+    "IngestReport",
+    "Ingested",
+    "InputError",
+    "Problem",
+    "Project",
+    "QueryError",
+    "Rows",
+    "Scope",
+    "Snapshot",
+    "TypeIndexError",
+    "UnknownNameError",
+    "open",
+]

@@ -1,0 +1,46 @@
+"""What one module, taken alone, offers to its users."""
+
+from typeindex.model.nodes import Binding, Module, Reference, is_invented
+
+
+def top_package(name: str) -> str:
+    return name.partition(".")[0]
+
+
+def family(name: str) -> str:
+    """A top package together with its private twin: `asyncio` and `_asyncio`, `pytest` and `_pytest`."""
+    return name.partition(".")[0].lstrip("_")
+
+
+def is_public_module(name: str) -> bool:
+    return not name.startswith("_") and "._" not in name
+
+
+def is_public_name(name: str, is_listed: bool) -> bool:
+    """At module level."""
+    return (is_listed or not name.startswith("_")) and not is_invented(name)
+
+
+def is_dunder(name: str) -> bool:
+    return len(name) > 4 and name.startswith("__") and name.endswith("__")
+
+
+def is_public_member(name: str) -> bool:
+    return (not name.startswith("_") or is_dunder(name)) and not is_invented(name)
+
+
+def is_listed(module: Module, binding: Binding) -> bool:
+    """Whether `__all__` has it."""
+    return binding.is_starred and "__all__" in module.names
+
+
+def is_exported(module: Module, is_package: bool, name: str, binding: Binding, reference: Reference) -> bool:
+    """Whether an imported name is part of the importing module."""
+    listed = is_listed(module, binding)
+    if not is_public_name(name, listed):
+        return False
+    if listed or (module.is_stub and not binding.is_hidden):
+        return True
+    # A stub says what it re-exports. In source, `is_hidden` only reflects the user's mypy options.
+    is_own = reference.target is not None and top_package(reference.target) == top_package(module.name)
+    return is_package and is_own and not module.is_stub

@@ -1,0 +1,104 @@
+"""`Index`: the one door to an index, for programs and for our own command line alike."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import Self, TypeVar
+
+from typeindex.analysis.matching import Match
+from typeindex.db import tables
+from typeindex.db.backend import Rows
+from typeindex.db.database import Database
+from typeindex.ingest.records import IngestReport, Options, Progress
+from typeindex.query import by_type, inventory
+from typeindex.query.records import Answer, Hit, Project, Scope, Snapshot
+from typeindex.query.selection import Selection
+
+StrPath = str | os.PathLike[str]
+R = TypeVar("R")
+
+EVERYTHING = Scope()
+
+
+def open(target: StrPath | None = None) -> "Index":
+    """The index in a SQLite file or at a `postgresql://` URL. By default `$TYPEINDEX_DB`, else `typeindex.db`."""
+    return Index(target if target is not None else os.environ.get("TYPEINDEX_DB") or "typeindex.db")
+
+
+class Index:
+    """Connects when it is first used. Each call sees one consistent state of the database."""
+
+    def __init__(self, target: StrPath) -> None:
+        self._database = Database(target)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<Index {self.name}>"
+
+    @property
+    def name(self) -> str:
+        """The file's path, or the URL without its password."""
+        return self._database.name
+
+    def close(self) -> None:
+        self._database.close()
+
+    def ingest(
+        self,
+        paths: StrPath | Iterable[StrPath],
+        *,
+        project: str | None = None,
+        label: str | None = None,
+        at: datetime | None = None,
+        python: str | None = None,
+        current: bool = True,
+        replace: bool = False,
+        first_party: Sequence[str] = (),
+        jobs: int | None = None,
+        progress: Progress | None = None,
+    ) -> IngestReport:
+        """Add caches, folders with caches below them, or loose data files. Creates the database if need be.
+
+        Raises only if nothing could be ingested; the report says what was lost of the rest.
+        """
+        from typeindex.ingest import run
+
+        listed = [paths] if isinstance(paths, str | os.PathLike) else paths
+        options = Options(project, label, at, python, current, replace, tuple(first_party))
+        return run.ingest(self._database, [Path(path) for path in listed], options, jobs, progress)
+
+    def upgrade(self) -> tuple[str | None, str]:
+        """Create the schema, or bring it up to date. Gives its revision before and after."""
+        return self._database.upgrade(), tables.REVISION
+
+    @contextmanager
+    def sql(self, query: str, parameters: Mapping[str, object] | None = None) -> Iterator[Rows]:
+        """Run one read-only statement, with `:name` parameters. Rows are fetched as they are iterated."""
+        with self._database.user_query(query, parameters or {}) as rows:
+            yield rows
+
+    def projects(self) -> list[Project]:
+        """Every project, with its current snapshot."""
+        with self._database.reading() as connection:
+            return inventory.projects(connection)
+
+    def snapshots(self, *projects: str) -> list[Snapshot]:
+        """The snapshots of these projects, or of all."""
+        with self._database.reading() as connection:
+            return inventory.snapshots(connection, projects)
+
+    def returns(self, type: str, *, match: Match = "exact", scope: Scope = EVERYTHING) -> Answer[Hit]:
+        """The functions and callable variables that return a type, closest matches first."""
+        return self._ask(scope, lambda selection: by_type.returns(selection, type, match))
+
+    def _ask(self, scope: Scope, question: Callable[[Selection], Iterable[R]]) -> Answer[R]:
+        with self._database.reading() as connection:
+            selection = Selection(connection, scope)
+            return Answer(question(selection), selection.notes)

@@ -1,0 +1,70 @@
+"""A module's data entry: named and digested without decoding, and decoded only if it is new."""
+
+import hashlib
+import json
+import re
+from dataclasses import dataclass
+from typing import Final
+
+from typeindex.cache import binary, json_text, versions
+from typeindex.cache.build_nodes import build_module
+from typeindex.cache.build_types import TypeBuilder, checked_name
+from typeindex.cache.faults import MAX_BINARY_BYTES, Fault, check_size, strange_content
+from typeindex.model.nodes import Module
+from typeindex.model.text import storable
+
+_JSON_STRING: Final = rb'("(?:[^"\\]|\\.)*+")'
+_JSON_HEAD: Final = re.compile(rb'\{"\.class": ?"MypyFile", ?"_fullname": ?' + _JSON_STRING)
+_JSON_TAIL: Final = re.compile(rb'"path": ?' + _JSON_STRING + rb"\}\s*\Z")
+
+
+@dataclass(frozen=True, slots=True)
+class Identity:
+    module: str
+    path: str
+    digest: str
+    """Of the bytes without the path, which is all that differs between two checkouts of one module."""
+
+
+def is_binary(data: bytes) -> bool:
+    return data[:2] == bytes([binary.MODULE_TAG, 4])
+
+
+def identify(data: bytes) -> Identity:
+    with strange_content():
+        if is_binary(data):
+            check_size(len(data), MAX_BINARY_BYTES)
+            name = binary.module_name(data)
+            path, start, end = binary.find_path(data)
+        elif data[:1] == b"\0" and data[3:4] != data[2:3] != b"\0":  # and so not UTF-16 or UTF-32
+            raise versions.experimental("1.18")
+        else:
+            head = _JSON_HEAD.match(data)
+            tail = _JSON_TAIL.match(data, max(0, data.rfind(b'"path":', -8192)))
+            if not head or not tail or data.count(b'"MypyFile"') > 1:
+                return _identify_by_parsing(data)
+            name, path = json.loads(head[1]), json.loads(tail[1])
+            start, end = tail.start(), len(data)
+        digest = hashlib.sha256(memoryview(data)[:start])
+        digest.update(memoryview(data)[end:])
+        return Identity(checked_name(name), storable(path), digest.hexdigest())
+
+
+def _identify_by_parsing(data: bytes) -> Identity:
+    record = json_text.read_object(data)
+    if "fine_grained_deps" in record:
+        raise versions.too_old("0.590 or older")
+    if record.get(".class") != "MypyFile":
+        raise Fault("it is not a mypy data file: its JSON describes no module")
+    path = record.pop("path")
+    canonical = json.dumps(record, sort_keys=True, separators=(",", ":"))[:-1] + ","
+    digest = hashlib.sha256(canonical.encode()).hexdigest()
+    return Identity(checked_name(record["_fullname"]), storable(path or ""), digest)
+
+
+def decode(data: bytes, cache_version: int | None = None) -> Module:
+    """`data` has passed `identify`."""
+    builder = TypeBuilder()
+    with strange_content():
+        record = binary.read_module(data, builder, cache_version) if is_binary(data) else json_text.read_object(data)
+        return build_module(record, builder)

@@ -1,0 +1,151 @@
+"""The entries of a Python folder, or of loose files: each module's data paired with its meta."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Final
+
+from typeindex.cache import data, stores, versions
+from typeindex.cache.faults import Fault
+from typeindex.cache.meta import Meta, read_diagnostics, read_meta
+from typeindex.cache.stores import Blob
+from typeindex.model.facts import Problem
+from typeindex.model.text import storable
+
+ENTRY_NAME: Final = re.compile(r"(?P<stem>.+)\.(?P<role>data|meta|meta_ex|err)\.(?P<format>json|ff)", re.DOTALL)
+_NOT_A_MODULE: Final = re.compile(r"(.*/)?@[^/]*|.*\.deps\.json")
+
+
+@dataclass(slots=True)
+class Entry:
+    """What one run of mypy left of one module. A folder may hold several for the same module."""
+
+    module: str
+    source_path: str
+    where: str
+    written: tuple[float, float]
+    """Orders entries by age."""
+    data: Blob | None
+    meta: Meta | None
+    fault: Fault | None = None
+    """Why the module cannot be had from this entry."""
+    doubts: list[Problem] = field(default_factory=list)
+    """Warnings that hold if this entry is used."""
+
+    def doubt(self, code: str, reason: str, where: str | None = None) -> None:
+        self.doubts.append(Problem(where or self.where, self.module, "warning", code, reason))
+
+
+@dataclass(slots=True)
+class Listing:
+    entries: list[Entry]
+    problems: list[Problem]
+
+    @property
+    def written(self) -> tuple[float, float]:
+        return max((entry.written for entry in self.entries), default=(0, 0))
+
+
+def list_folder(folder: Path) -> Listing:
+    """Plain files and every SQLite store, since mypy leaves one behind when it moves to another."""
+    listing = Listing([], [])
+    files = stores.list_files(folder, listing.problems)
+    wanted = (path for path in files if ENTRY_NAME.fullmatch(path.name) or _is_store(path, folder))
+    _add_files(listing, ((path, path.relative_to(folder).as_posix()) for path in wanted))
+    return listing
+
+
+def _is_store(path: Path, folder: Path) -> bool:
+    return path.parent == folder and stores.STORE_NAME.fullmatch(path.name) is not None
+
+
+def list_loose(paths: Sequence[Path]) -> Listing:
+    """A file that is not named as one of mypy's is taken for a data file."""
+    listing = Listing([], [])
+    _add_files(listing, ((path, path.as_posix()) for path in paths))
+    return listing
+
+
+def _add_files(listing: Listing, files: Iterable[tuple[Path, str]]) -> None:
+    blobs = []
+    for path, name in files:
+        try:
+            if stores.STORE_NAME.fullmatch(path.name):
+                for table in stores.read_store(path):
+                    listing.entries += _pair(blob for blob in table if ENTRY_NAME.fullmatch(blob.name))
+            elif path.exists() and not path.is_file():
+                listing.problems.append(stores.passed_over(path, "it is not a regular file"))
+            else:
+                blobs.append(stores.file_blob(path, name))
+        except Fault as fault:
+            listing.problems.append(fault.problem(str(path)))
+    listing.entries += _pair(blobs)
+
+
+def _pair(blobs: Iterable[Blob]) -> list[Entry]:
+    """Data and meta belong together only within one store and one format."""
+    groups: dict[tuple[str, str], dict[str, Blob]] = defaultdict(dict)
+    for blob in blobs:
+        if not _NOT_A_MODULE.fullmatch(blob.name):
+            match = ENTRY_NAME.fullmatch(blob.name)
+            stem, role, suffix = match.group("stem", "role", "format") if match else (blob.name, "data", "")
+            groups[stem, suffix][role] = blob
+    # mypy 1.18 wrote JSON meta beside binary data.
+    for (stem, suffix), group in groups.items():
+        twin = groups.get((stem, "json"), {})
+        if suffix == "ff" and "meta" not in group and "meta" in twin and "data" not in twin:
+            group["meta"] = twin.pop("meta")
+    return [_entry(stem, group) for (stem, _), group in sorted(groups.items()) if group.keys() & {"data", "meta"}]
+
+
+def _entry(stem: str, group: dict[str, Blob]) -> Entry:
+    data_blob, meta_blob = group.get("data"), group.get("meta")
+    newest = max(blob.mtime for blob in group.values())
+    guessed_name = storable(stem.removesuffix("/__init__").replace("/", "."))
+    entry = Entry(guessed_name, "", (data_blob or group["meta"]).where, (newest, newest), data_blob, None)
+    meta_fault = None
+    if meta_blob:
+        try:
+            entry.meta = read_meta(meta_blob.read(), is_binary=meta_blob.name.endswith(".ff"))
+        except Fault as fault:
+            meta_fault = fault
+    if meta_fault and meta_fault.code == versions.REFUSED:
+        entry.fault = meta_fault
+    elif data_blob is None:
+        entry.fault = Fault("its data entry is missing; run mypy again", "no_data")
+    if entry.meta:
+        _use_meta(entry, entry.meta, group)
+    elif data_blob and not entry.fault:
+        _use_data(entry, data_blob)
+        lack = "so the module's imports, diagnostics and mypy version are unknown"
+        if meta_blob and meta_fault:
+            entry.doubt("bad_meta", f"{meta_fault.reason}, {lack}", meta_blob.where)
+        else:
+            entry.doubt("no_meta", f"it has no meta entry, {lack}")
+    return entry
+
+
+def _use_meta(entry: Entry, meta: Meta, group: dict[str, Blob]) -> None:
+    entry.module, entry.source_path = meta.module, meta.path
+    entry.written = (meta.written, entry.written[1])
+    if entry.data and entry.data.name.endswith(".ff") and meta.cache_version is None:
+        entry.fault = versions.experimental(meta.mypy_version)
+    # An entry of the other kind is a leftover of another version.
+    release = versions.release(meta.mypy_version)
+    errors = group.get("meta_ex" if release >= (2, 0) else "err") if release >= (1, 20) else None
+    if errors:
+        try:
+            meta.diagnostics = read_diagnostics(errors.read(), "." + ".".join(errors.name.rsplit(".", 2)[1:]))
+        except Fault as fault:
+            entry.doubt("bad_meta", f"{fault.reason}, so the module's diagnostics are unknown", errors.where)
+
+
+def _use_data(entry: Entry, blob: Blob) -> None:
+    try:
+        identity = data.identify(blob.read())
+    except Fault as fault:
+        entry.fault = fault
+    else:
+        entry.module, entry.source_path = identity.module, identity.path

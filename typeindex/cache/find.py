@@ -1,0 +1,162 @@
+"""Finds the caches and the loose data files that a user's paths name."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Final
+
+from typeindex.cache import data, json_text, stores
+from typeindex.cache.entries import ENTRY_NAME
+from typeindex.errors import InputError
+from typeindex.model.facts import Problem
+
+PYTHON_VERSION: Final = re.compile(r"\d\.\d{1,2}", re.ASCII)
+_DEFAULT_NAME: Final = ".mypy_cache"
+_NEVER_SEARCHED: Final = frozenset(
+    {".git", ".hg", ".svn", "node_modules", "__pycache__", "site-packages", "dist-packages"}
+)
+_ENVIRONMENT_MARKERS: Final = ("pyvenv.cfg", "conda-meta")
+_DATA_MARKER: Final = re.compile(r'"\.class"\s*:\s*"(MypyFile|SymbolTable)')
+_SNIFFED_BYTES: Final = 1 << 16
+
+
+@dataclass(frozen=True, slots=True)
+class Cache:
+    root: Path
+    folders: dict[str, Path]
+    """By Python version."""
+    found_from: Path
+    """The folder that the user named, or the one that holds the cache."""
+
+
+@dataclass(slots=True)
+class Found:
+    caches: list[Cache] = field(default_factory=list)
+    loose: list[Path] = field(default_factory=list)
+    warnings: list[Problem] = field(default_factory=list)
+
+
+def find(paths: Sequence[Path]) -> Found:
+    found = Found()
+    for path in paths:
+        _find_in(path, found)
+    # Paths may overlap.
+    found.caches = list({tuple(cache.folders.values()): cache for cache in reversed(found.caches)}.values())[::-1]
+    found.loose = list(dict.fromkeys(found.loose))
+    return found
+
+
+def _find_in(given: Path, found: Found) -> None:
+    try:
+        given.stat()
+    except OSError as error:
+        cause = "no such file or folder" if isinstance(error, FileNotFoundError) else error.strerror
+        raise InputError(f"{given}: {cause}.") from None
+    # Not resolved: a project is named after the path that the user knows, even if a link leads elsewhere.
+    path = Path(os.path.abspath(given))  # noqa: PTH100
+    if stores.STORE_NAME.fullmatch(path.name) and PYTHON_VERSION.fullmatch(path.parent.name):
+        path = path.parent  # One shard alone would be a sixteenth of the modules.
+    if path.is_file():
+        found.loose.append(path)
+    elif not path.is_dir():
+        raise InputError(f"{given}: it is neither a regular file nor a folder.")
+    elif PYTHON_VERSION.fullmatch(path.name) and _holds_entries(path, is_deep=False):
+        found.caches.append(Cache(path.parent, {path.name: path}, path.parent.parent))
+    elif caches := list(_search(path, found.warnings)):
+        found.caches += caches
+    elif loose := _loose_files(path):
+        found.loose += loose
+    else:
+        skipped = "".join(f" Passed over {warning.path}: {warning.reason}." for warning in found.warnings[:3])
+        raise InputError(
+            f"{given}: no mypy cache in or below this folder. Looked for {_DEFAULT_NAME}/X.Y/ folders with "
+            f"*.data.json, *.data.ff or cache*.db in them. Run `mypy .` in the project to make one.{skipped}"
+        )
+
+
+def _search(start: Path, warnings: list[Problem]) -> Iterator[Cache]:
+    pending = [start]
+    seen: set[tuple[int, int]] = set()
+    while pending:
+        folder = pending.pop()
+        try:
+            status = folder.stat()
+            if (status.st_dev, status.st_ino) in seen:
+                warnings.append(stores.passed_over(folder, "it is a link to a folder that was searched already"))
+                continue
+            seen.add((status.st_dev, status.st_ino))
+            with os.scandir(folder) as scan:
+                children = sorted(scan, key=lambda child: (not child.is_symlink(), child.name), reverse=True)
+        except OSError as error:
+            warnings.append(stores.passed_over(folder, f"it cannot be listed: {error.strerror}"))
+            continue
+        if folder != start and any(child.name in _ENVIRONMENT_MARKERS for child in children):
+            continue
+        subfolders = [Path(child.path) for child in children if _is_searched(child, start, warnings)]
+        python_folders = {
+            sub.name: sub
+            for sub in subfolders
+            if PYTHON_VERSION.fullmatch(sub.name) and _holds_entries(sub, is_deep=folder.name == _DEFAULT_NAME)
+        }
+        if python_folders:
+            yield Cache(folder, python_folders, folder.parent if folder == start else start)
+        pending += [sub for sub in subfolders if sub.name not in python_folders]
+
+
+def _is_searched(child: os.DirEntry[str], start: Path, warnings: list[Problem]) -> bool:
+    """Links are followed where people put them on purpose: to a cache, or to a checkout in a folder of them."""
+    try:
+        if child.name in _NEVER_SEARCHED or not child.is_dir():
+            return False
+        if not child.is_symlink():
+            return True
+    except OSError as error:
+        warnings.append(stores.passed_over(child.path, f"it cannot be followed: {error.strerror}"))
+        return False
+    link = Path(child.path)
+    if link.parent.resolve().is_relative_to(link.resolve()):
+        warnings.append(stores.passed_over(link, "it is a link that loops"))
+        return False
+    if link.resolve().is_relative_to(start.resolve()):
+        return False  # The search gets there by its real path.
+    if child.name == _DEFAULT_NAME or link.parent == start:
+        return True
+    if (link / _DEFAULT_NAME).exists():
+        warnings.append(stores.passed_over(link, "it is a link out of the folder; name it to ingest its cache"))
+    return False
+
+
+def _holds_entries(folder: Path, is_deep: bool) -> bool:
+    unlisted: list[OSError] = []
+    for _, _, names in os.walk(folder, onerror=unlisted.append):
+        if any(ENTRY_NAME.fullmatch(name) or stores.STORE_NAME.fullmatch(name) for name in names):
+            return True
+        if not is_deep:
+            return False
+    # Reading it will say why it cannot be listed.
+    return is_deep and bool(unlisted)
+
+
+def _loose_files(folder: Path) -> list[Path]:
+    """The data files in a folder, whatever their names. A piece of a cache is read with its subfolders."""
+    try:
+        files = sorted(path for path in folder.iterdir() if path.is_file())
+    except OSError:
+        return []
+    if any(ENTRY_NAME.fullmatch(path.name) for path in files):
+        files += [
+            path for path in stores.list_files(folder, []) if path.parent != folder and ENTRY_NAME.fullmatch(path.name)
+        ]
+    return [path for path in files if ENTRY_NAME.fullmatch(path.name) or _looks_like_data(path)]
+
+
+def _looks_like_data(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            head = file.read(_SNIFFED_BYTES)
+    except OSError:
+        return False
+    is_store = stores.STORE_NAME.fullmatch(path.name) and b"CREATE TABLE files" in head
+    return bool(is_store or data.is_binary(head) or _DATA_MARKER.search(json_text.as_text(head, errors="ignore")))

@@ -1,0 +1,50 @@
+"""Which releases of mypy typeindex reads."""
+
+import re
+from typing import Final
+
+from typeindex.cache import layouts
+from typeindex.cache.faults import Fault
+
+OLDEST: Final = (0, 620)
+NEWEST: Final = (2, 5)
+CACHES_ERRORS: Final = (1, 19)
+"""Earlier releases cache no module that has an error, nor any module that imports one."""
+
+REFUSED: Final = "unsupported_version"
+
+
+def release(version: str) -> tuple[int, int]:
+    match = re.match(r"(\d{1,5})\.(\d{1,5})", version)
+    if not match:
+        raise Fault(f"it names no mypy version: {version[:40]!r}")
+    return int(match[1]), int(match[2])
+
+
+def is_unknown(version: str, cache_version: int | None) -> bool:
+    """A development build can change the binary layout without changing its number."""
+    is_binary = cache_version is not None
+    return release(version) > NEWEST or (is_binary and ("dev" in version or cache_version not in layouts.RELEASES))
+
+
+def too_old(version: str) -> Fault:
+    return Fault(
+        f"it was written by mypy {version}, and typeindex reads caches from mypy 0.620 on; "
+        "run a newer mypy on the project",
+        REFUSED,
+    )
+
+
+def experimental(version: str) -> Fault:
+    return Fault(
+        f"it is in the experimental binary format of mypy {version}, which typeindex does not read; "
+        "run mypy without --fixed-format-cache, or use mypy 1.19 or later",
+        REFUSED,
+    )
+
+
+def unknown_hint(version: str) -> str:
+    return (
+        f"mypy {version} is newer than any that this typeindex knows ({NEWEST[0]}.{NEWEST[1]}), or a development "
+        "build; upgrade typeindex, or run mypy with --no-fixed-format-cache"
+    )

@@ -1,0 +1,108 @@
+"""`ingest`."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+
+from typeindex.api import Index
+from typeindex.cli.options import format_option, parse_time, with_index
+from typeindex.cli.output import Exit, print_records, say
+from typeindex.formats import printable
+from typeindex.ingest.records import Ingested, IngestReport, Progress
+from typeindex.model.facts import Problem
+from typeindex.model.text import counted
+
+_COLUMNS = (
+    *("project", "status", "snapshot_id", "label", "python_version"),
+    *("modules", "new_modules", "errors", "warnings", "path", "message"),
+)
+_SHOWN = {"error": 10, "warning": 1}
+
+
+@click.command()
+@click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path, readable=False), metavar="PATH...")
+@click.option("--project", metavar="NAME", help="The project's name.  [default: from the git work tree or the folder]")
+@click.option("--label", help="A name for the snapshot, such as a version or a commit.")
+@click.option(
+    "--at", metavar="TIME", callback=parse_time, help="When it was taken: ISO 8601, UTC unless it says.  [default: now]"
+)
+@click.option("--python", metavar="X.Y|all", help="Which Python folder of the cache.  [default: the one written last]")
+@click.option("--no-current", is_flag=True, help="Add it as history, and leave the current snapshot as it is.")
+@click.option("--replace", is_flag=True, help="Move the label if another snapshot has it.")
+@click.option("--first-party", multiple=True, metavar="PACKAGE", help="Count this package as first-party. Repeatable.")
+@click.option("--jobs", type=click.IntRange(min=1), metavar="N", help="How many processes.  [default: one per core]")
+@format_option
+@with_index
+def ingest(index: Index, paths: Sequence[Path], no_current: bool, format_name: str | None, **options: Any) -> Exit:
+    """Add mypy caches to the index.
+
+    A PATH is a cache, a folder with caches anywhere below it, or a loose data file.
+    """
+    with progress_bar() as progress:
+        report = index.ingest(paths, current=not no_current, progress=progress, **options)
+    return print_report(report, format_name)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    with ExitStack() as stack:
+        bar = None
+
+        def show(done: int, total: int) -> None:
+            nonlocal bar
+            if bar is None or done < bar.pos:
+                stack.close()
+                bar = stack.enter_context(
+                    click.progressbar(length=total, label="Ingesting", show_pos=True, file=sys.stderr)
+                )
+            bar.update(done - bar.pos)
+
+        yield show
+
+
+def print_report(report: IngestReport, format_name: str | None) -> Exit:
+    _say_problems(report.warnings, "")
+    for item in report.snapshots:
+        prefix = f"{item.project}: " if len(report.snapshots) > 1 else ""
+        _say_problems(item.problems, prefix)
+        if item.message:
+            say(f"{'error' if item.status == 'failed' else 'note'}: {prefix}{item.message}")
+    if len(report.snapshots) == 1 and format_name is None:
+        click.echo(printable(_summary(report.snapshots[0])))
+    else:
+        print_records(Ingested, report.snapshots, format_name, _COLUMNS)
+        statuses = [item.status for item in report.snapshots]
+        say(", ".join(f"{statuses.count(status)} {status}" for status in ("added", "unchanged", "failed")) + ".")
+    return Exit.DONE if report.is_complete else Exit.PARTIAL
+
+
+def _say_problems(problems: Sequence[Problem], prefix: str) -> None:
+    groups: dict[tuple[str, str], list[Problem]] = defaultdict(list)
+    for problem in problems:
+        groups[problem.severity, problem.code].append(problem)
+    for (severity, code), group in groups.items():
+        # What the search passed over is in no table, so all of it is said.
+        shown = group if code == "passed_over" else group[: _SHOWN[severity]]
+        for problem in shown:
+            say(f"{severity}: {prefix}{problem.path}: {problem.reason}.")
+        if len(group) > len(shown):
+            say(
+                f"{severity}: {prefix}and {len(group) - len(shown):,} more with the code {code}; see the `problems` view."
+            )
+
+
+def _summary(item: Ingested) -> str:
+    name = f"{item.project}@{item.label}" if item.label else item.project
+    python = f" for Python {item.python_version}" if item.python_version else ""
+    counts = [counted(item.modules, "module") + (f" ({item.new_modules:,} new)" if item.status == "added" else "")]
+    counts += [counted(number, noun) for number, noun in ((item.errors, "error"), (item.warnings, "warning")) if number]
+    outcome = "added snapshot" if item.status == "added" else "unchanged since snapshot"
+    return f"{name}: {outcome} @{item.snapshot_id}{python}, {', '.join(counts)}."

@@ -1,0 +1,59 @@
+"""The entry point: the list of commands, and the one place where errors become words and exit codes."""
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+import click
+
+from typeindex.cli import finding, housekeeping, ingest, sql
+from typeindex.cli.output import Exit, say
+from typeindex.errors import TypeIndexError
+
+
+class _Group(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        # Caught here, before click turns these into its own exit status 1, which means a finding to us.
+        try:
+            status = super().invoke(ctx)
+            sys.stdout.flush()
+        except TypeIndexError as error:
+            say(f"error: {error}")
+            status = Exit.FAILED
+        except KeyboardInterrupt:
+            say("Interrupted.")
+            status = Exit.INTERRUPTED
+        except BrokenPipeError:
+            _discard_output()
+            status = Exit.DONE
+        except OSError as error:
+            say(f"error: {error.filename or 'cannot write'}: {error.strerror or error}.")
+            _discard_output()
+            status = Exit.FAILED
+        ctx.exit(status or Exit.DONE)
+
+
+def _discard_output() -> None:
+    """Or Python would try again at exit, and complain."""
+    if sys.stdout is sys.__stdout__:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+@click.group(
+    "typeindex",
+    cls=_Group,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    commands=[ingest.ingest, sql.sql, finding.returns, housekeeping.projects, housekeeping.snapshots, housekeeping.db],
+)
+@click.version_option(package_name="typeindex")
+def cli() -> None:
+    """A SQL index of Python type information, built from mypy's cache."""
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Files and pipes get UTF-8 whatever the locale; a terminal gets what it can show.
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
+    cli.main(arguments, prog_name="typeindex")

@@ -1,0 +1,40 @@
+"""Data goes to stdout; notes, warnings and errors go to stderr."""
+
+import dataclasses
+import sys
+from collections.abc import Iterable, Sequence
+from enum import IntEnum
+from operator import attrgetter
+from typing import Any
+
+import click
+
+from typeindex.formats import FORMATS, Row, printable
+
+
+class Exit(IntEnum):
+    DONE = 0
+    FOUND = 1
+    """A gate found something."""
+    FAILED = 2
+    PARTIAL = 3
+    INTERRUPTED = 130
+
+
+def say(text: str) -> None:
+    click.echo("\n".join(map(printable, text.split("\n"))), err=True)
+
+
+def print_rows(columns: Sequence[str], rows: Iterable[Row], format_name: str | None) -> None:
+    sys.stdout.writelines(FORMATS[format_name or "table"](columns, rows))
+
+
+def print_records(
+    kind: type[Any], records: Sequence[object], format_name: str | None, columns: Sequence[str] = ()
+) -> None:
+    """`columns` defaults to the fields of `kind`."""
+    names = columns or [field.name for field in dataclasses.fields(kind)]
+    print_rows(names, map(attrgetter(*names), records), format_name)
+    sys.stdout.flush()
+    for note in getattr(records, "notes", ()):
+        say(note)

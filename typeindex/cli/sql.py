@@ -1,0 +1,51 @@
+"""`sql`."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from typeindex.api import Index
+from typeindex.cli.options import format_option, with_index
+from typeindex.cli.output import print_rows
+from typeindex.model.encodings import decode_text, read_text
+
+
+@click.command()
+@click.argument("query", required=False)
+@click.option(
+    "-f", "--file", type=click.Path(path_type=Path, readable=False, allow_dash=True), help="Read the query from a file."
+)
+@click.option(
+    "-p", "--param", "params", multiple=True, metavar="NAME=VALUE", help="A value for :NAME in the query. Repeatable."
+)
+@format_option
+@with_index
+def sql(index: Index, query: str | None, file: Path | None, params: Sequence[str], format_name: str | None) -> None:
+    """Run a read-only SQL query.
+
+    It is the argument, or is in --file, or comes from standard input.
+    """
+    with index.sql(_query_text(query, file), parse_params(params)) as rows:
+        print_rows(rows.columns, rows, format_name)
+
+
+def parse_params(params: Sequence[str]) -> dict[str, str]:
+    for param in params:
+        if "=" not in param:
+            raise click.BadParameter(f"write {param!r} as NAME=VALUE.", param_hint="--param")
+    return {name.lstrip(":"): value for name, _, value in (param.partition("=") for param in params)}
+
+
+def _query_text(query: str | None, file: Path | None) -> str:
+    if query is not None and file is not None:
+        raise click.UsageError("Give a QUERY or --file, not both.")
+    if query is not None and query != "-":
+        is_path = query.endswith(".sql") and len(query) < 255 and (" " not in query or Path(query).is_file())
+        return read_text(Path(query)) if is_path else query
+    if file is not None and str(file) != "-":
+        return read_text(file)
+    if query is None and file is None and sys.stdin.isatty():
+        raise click.UsageError("Give a QUERY, or --file, or pipe the query in.")
+    return decode_text(sys.stdin.buffer.read(), "standard input")

@@ -1,0 +1,1 @@
+"""Tables, views and connections. No other layer knows a SQL dialect."""

@@ -1,0 +1,54 @@
+"""What the two databases do differently."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Protocol
+
+from sqlalchemy import Connection, Engine, Table
+
+Row = tuple[object, ...]
+"""A table's values in column order. Plain tuples, since an ingest makes, pickles and binds half a million."""
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The answer to a user's SQL. Iterating fetches it piece by piece."""
+
+    columns: tuple[str, ...]
+    rows: Iterator[Row]
+
+    def __iter__(self) -> Iterator[Row]:
+        return self.rows
+
+
+class Backend(Protocol):
+    name: str
+    """For messages. It holds no password."""
+    upgrades_on_write: bool
+    driver_error: type[Exception]
+    engine: Engine
+
+    def exists(self) -> bool: ...
+
+    def create(self) -> None:
+        """Make an empty database, if this kind can be made."""
+
+    def begin_read(self, connection: Connection) -> None:
+        """Start a transaction that sees one state of the database, and cannot change it."""
+
+    def begin_write(self, connection: Connection) -> None:
+        """Start a transaction, once no other writer has one. One writer at a time cannot deadlock."""
+
+    def insert(self, connection: Connection, table: Table, rows: Sequence[Row]) -> None: ...
+
+    def analyze(self, connection: Connection, tables: Sequence[Table]) -> None:
+        """Refresh the planner's statistics."""
+
+    def user_query(
+        self, connection: Connection, sql: str, parameters: Mapping[str, object]
+    ) -> AbstractContextManager[Rows]:
+        """Run one statement that only reads, within a read transaction."""
+
+    def explain(self, error: BaseException) -> str:
+        """A driver's error in a line or two, without secrets."""

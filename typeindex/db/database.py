@@ -1,0 +1,145 @@
+"""Opens an index on either database, checks its schema's version, and hands out transactions."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from sqlalchemy import Connection, column, inspect, make_url, select, table
+from sqlalchemy.exc import ArgumentError, DBAPIError
+
+from typeindex.db import tables
+from typeindex.db.backend import Backend, Rows
+from typeindex.db.sqlite import SQLite
+from typeindex.errors import DatabaseError, QueryError
+from typeindex.model.text import storable
+
+
+class Database:
+    """Connects only when it is first used, so that a command that fails early leaves no file behind."""
+
+    def __init__(self, target: str | os.PathLike[str]) -> None:
+        self.target = os.fspath(target)
+        self.backend = _backend(self.target)
+        self.name = self.backend.name
+        self._is_checked = False
+
+    def close(self) -> None:
+        self.backend.engine.dispose()
+
+    @contextmanager
+    def _connected(self) -> Iterator[Connection]:
+        try:
+            with self.backend.engine.connect() as connection:
+                yield connection
+        except (DBAPIError, self.backend.driver_error) as error:
+            cause = error.orig if isinstance(error, DBAPIError) and error.orig else error
+            raise DatabaseError(f"{self.name}: {self.backend.explain(cause).rstrip('.')}.") from None
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        if not self.backend.exists():
+            raise DatabaseError(f"{self.name}: no such database. Make one with `typeindex ingest`, or pass --db.")
+        with self._connected() as connection:
+            self.backend.begin_read(connection)
+            if not self._is_checked:
+                self._require_current(self._revision(connection))
+            yield connection
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        """Commits at the end. Call `prepare` first."""
+        with self._connected() as connection:
+            self.backend.begin_write(connection)
+            yield connection
+            connection.commit()
+
+    @contextmanager
+    def user_query(self, sql: str, parameters: Mapping[str, object]) -> Iterator[Rows]:
+        if storable(sql) != sql:
+            raise QueryError("the query holds a NUL, or bytes that are not text.")
+        values = {name: storable(value) if isinstance(value, str) else value for name, value in parameters.items()}
+        with self.reading() as connection, self.backend.user_query(connection, sql, values) as rows:
+            yield rows
+
+    def prepare(self, *, create: bool) -> None:
+        """Make the database ready for writing."""
+        if self._is_checked:
+            return
+        revision = self.stored_revision()
+        if (revision is None and create) or (
+            revision and revision < tables.REVISION and self.backend.upgrades_on_write
+        ):
+            self.upgrade()
+        elif not self.backend.exists():
+            raise DatabaseError(f"{self.name}: no such database. Make one with `typeindex ingest`, or pass --db.")
+        else:
+            self._require_current(revision)
+
+    def stored_revision(self) -> str | None:
+        if not self.backend.exists():
+            return None
+        with self._connected() as connection:
+            return self._revision(connection)
+
+    def upgrade(self) -> str | None:
+        """Create the schema or bring it up to date, all or nothing. Gives the revision that it had."""
+        from typeindex.db import migrate
+
+        self.backend.create()
+        with self.writing() as connection:
+            before = self._revision(connection)
+            if before != tables.REVISION:
+                migrate.upgrade(connection, self.name, is_new=before is None)
+        self._is_checked = True
+        return before
+
+    def _revision(self, connection: Connection) -> str | None:
+        if not inspect(connection).has_table(tables.VERSION_TABLE):
+            return None
+        revision = connection.scalar(select(column("version_num")).select_from(table(tables.VERSION_TABLE)))
+        if revision is not None and revision > tables.REVISION:
+            raise DatabaseError(
+                f"{self.name}: a newer typeindex wrote this index (schema {revision}; this one knows "
+                f"{tables.REVISION}). Upgrade typeindex."
+            )
+        return None if revision is None else str(revision)
+
+    def _require_current(self, revision: str | None) -> None:
+        if revision is None:
+            raise DatabaseError(f"{self.name}: this database holds no typeindex index. Run `typeindex ingest` first.")
+        if revision != tables.REVISION:
+            raise DatabaseError(f"{self.name}: the index has an older schema ({revision}). Run `typeindex db upgrade`.")
+        self._is_checked = True
+
+
+def _backend(target: str) -> Backend:
+    # Nothing here may echo the target: a mistyped URL still holds its password.
+    scheme = re.match(r"([\w+:]+)://|(postgres(?:ql)?):", target)
+    if not scheme:
+        if not target or target == ":memory:" or re.search(r"(^|\s)(password|dbname)\s*=", target):
+            raise DatabaseError("the database must be a SQLite file or a postgresql:// URL.")
+        return SQLite(Path(target).expanduser())
+    kind = (scheme[1] or scheme[2]).partition("+")[0].lower()
+    if kind not in ("sqlite", "postgres", "postgresql"):
+        raise DatabaseError(f"{kind!r} databases are not supported. Name a SQLite file or a postgresql:// URL.")
+    malformed = DatabaseError(
+        "the database URL is malformed. Write postgresql://USER:PASSWORD@HOST:PORT/NAME, with any of `@:/?#` in the "
+        "password percent-encoded."
+    )
+    try:
+        url = make_url(target)
+    except (ArgumentError, ValueError):
+        raise malformed from None
+    if kind == "sqlite":
+        return _backend(url.database or "")
+    if "@" in f"{url.host}{url.database}":
+        raise malformed
+    try:
+        from typeindex.db.postgres import Postgres
+    except ImportError:
+        raise DatabaseError(
+            "PostgreSQL needs the `postgres` extra: pip install '.[postgres]' in typeindex's folder."
+        ) from None
+    return Postgres(url)

@@ -1,0 +1,56 @@
+"""The indexes, apart from the tables because defining them imports both dialects, which no query needs."""
+
+from typing import Any, Final
+
+from sqlalchemy import Column, Index, text
+
+from typeindex.db import tables as t
+
+
+def _index(*columns: Column[Any], where: str | None = None, unique: bool = False, name: str = "") -> Index:
+    condition = None if where is None else text(where)
+    name = f"{columns[0].table.name}_by_{name or columns[0].name}"
+    return Index(name, *columns, unique=unique, sqlite_where=condition, postgresql_where=condition)
+
+
+def _long_text_index(column: Column[Any]) -> Index:
+    """A B-tree on PostgreSQL refuses the longest type texts; a radix tree does not."""
+    return Index(f"{column.table.name}_by_{column.name}", column, postgresql_using="spgist")
+
+
+_link = t.current_module.c
+
+INDEXES: Final = (
+    _index(t.project.c.name, unique=True),
+    _index(t.snapshot.c.project_id),
+    _index(t.snapshot.c.project_id, where="is_current", unique=True, name="current"),
+    _index(t.snapshot_module.c.module_id),
+    _index(_link.project, _link.module_id),
+    _index(_link.module_id, _link.name_set_id, _link.origin, _link.project, _link.snapshot_id),
+    _index(_link.origin, _link.module_id, where="origin = 'first_party'"),
+    _index(t.import_.c.imported),
+    _index(t.public_name.c.public_name),
+    _index(t.public_path.c.symbol_id),
+    _index(t.module.c.digest, unique=True),
+    _index(t.module.c.name),
+    _index(t.symbol.c.module_id),
+    _index(t.symbol.c.fullname, t.symbol.c.module_id),
+    _index(t.symbol.c.name),
+    _index(t.symbol.c.class_id, t.symbol.c.name, where="class_id IS NOT NULL"),
+    _index(t.symbol.c.type_id, where="type_id IS NOT NULL"),
+    _index(t.class_.c.module_id),
+    _index(t.class_.c.fullname, t.class_.c.module_id),
+    _index(t.base.c.base),
+    _index(t.mro.c.ancestor, t.mro.c.class_id),
+    _index(t.signature.c.module_id),
+    _index(t.signature.c.symbol_id),
+    _index(t.signature.c.fullname),
+    _index(t.signature.c.return_type_id, t.signature.c.module_id),
+    _long_text_index(t.signature.c.return_type),
+    _index(t.argument.c.type_id, where="type_id IS NOT NULL"),
+    _index(t.cross_ref.c.fullname),
+    _index(t.cross_ref.c.target),
+    _index(t.cross_ref.c.module_id, where="is_foreign", name="foreign"),
+    _long_text_index(t.type_.c.text),
+    _index(t.type_mention.c.name, t.type_mention.c.type_id),
+)

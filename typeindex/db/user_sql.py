@@ -1,0 +1,40 @@
+"""Just enough of SQL's lexical rules to find `:name` parameters and the first word."""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import Final
+
+from typeindex.errors import QueryError
+
+READ_ONLY: Final = "only one statement that reads (SELECT, WITH, VALUES or EXPLAIN) can be run"
+
+_COMMENT: Final = r"--[^\n]*|/\*.*?\*/"
+_TOKEN: Final = re.compile(
+    rf"""{_COMMENT}|\b[eE]'(?:[^'\\]|\\.|'')*'|'[^']*'|"[^"]*"|(?P<tag>\$(?:[^\W\d]\w*)?\$).*?(?P=tag)"""
+    r"|::+|(?<!\w):(?P<name>[^\W\d]\w*)",
+    re.DOTALL,
+)
+_FIRST_WORD: Final = re.compile(rf"(?:\s|\(|{_COMMENT})*+(\w*)", re.DOTALL)
+
+
+def first_word(sql: str) -> str:
+    match = _FIRST_WORD.match(sql)
+    return match[1].upper() if match else ""
+
+
+def numbered(sql: str, parameters: Mapping[str, object], marker: Callable[[int], str]) -> tuple[str, list[object]]:
+    """The statement with a numbered marker for each `:name` outside quotes and comments, and the values in order."""
+    if not first_word(sql):
+        raise QueryError("the query is empty.")
+    values: list[object] = []
+
+    def replace(match: re.Match[str]) -> str:
+        name = match["name"]
+        if name is None:
+            return match[0]
+        if name not in parameters:
+            raise QueryError(f"the query needs a value for the parameter :{name}.")
+        values.append(parameters[name])
+        return marker(len(values))
+
+    return _TOKEN.sub(replace, sql), values

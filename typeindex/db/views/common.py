@@ -1,0 +1,86 @@
+"""What all views share: the links that they start from, and their first five columns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, CompoundSelect, FromClause, Select, select
+
+from typeindex.db import tables as t
+
+
+class Col(NamedTuple):
+    name: str
+    value: ColumnElement[Any]
+    meaning: str
+
+
+@dataclass(frozen=True)
+class View:
+    name: str
+    row: str
+    """What one row is."""
+    columns: list[Col]
+    query: Select[Any] | CompoundSelect[Any]
+    is_history: bool = False
+
+
+def selecting(columns: list[Col], source: FromClause) -> Select[Any]:
+    return select(*(column.value.label(column.name) for column in columns)).select_from(source)
+
+
+class Links:
+    """The modules of the current snapshots, or of all."""
+
+    def __init__(self, is_history: bool) -> None:
+        self.is_history = is_history
+        self.table = t.snapshot_module if is_history else t.current_module
+        self.c = self.table.c
+        self.source: FromClause = self.table
+        if is_history:
+            self.source = self.source.join(t.snapshot, t.snapshot.c.id == self.c.snapshot_id)
+            self.source = self.source.join(t.project, t.project.c.id == t.snapshot.c.project_id)
+        self.source = self.source.join(t.module, t.module.c.id == self.c.module_id)
+        self.columns = [
+            Col("project", t.project.c.name if is_history else self.c.project, "The project's name."),
+            Col("snapshot_id", self.c.snapshot_id, "The snapshot."),
+            Col("module", t.module.c.name, "The module's dotted name."),
+            Col("top_package", t.module.c.top_package, "The first part of `module`."),
+            Col("origin", self.c.origin, "`first_party`, `third_party` or `stdlib`."),
+        ]
+
+    def joined(self, table: FromClause) -> FromClause:
+        return self.source.join(table, table.c.module_id == self.c.module_id)
+
+    def with_details(self) -> FromClause:
+        """With the columns that only the full link has."""
+        full = t.snapshot_module
+        if self.is_history:
+            return self.source
+        return self.source.join(
+            full, (full.c.snapshot_id == self.c.snapshot_id) & (full.c.module_id == self.c.module_id)
+        )
+
+    def with_names(self, source: FromClause, symbol_id: ColumnElement[Any]) -> FromClause:
+        names = t.public_name
+        return source.outerjoin(names, (names.c.set_id == self.c.name_set_id) & (names.c.symbol_id == symbol_id))
+
+    def view(
+        self, name: str, row: str, source: FromClause, *columns: Col, where: ColumnElement[bool] | None = None
+    ) -> View:
+        all_columns = [*self.columns, *columns]
+        query = selecting(all_columns, source)
+        return View(name, row, all_columns, query if where is None else query.where(where))
+
+
+def with_history(define: Callable[[Links], View]) -> tuple[View, View]:
+    history = define(Links(is_history=True))
+    return define(Links(is_history=False)), replace(history, name=f"{history.name}_history", is_history=True)
+
+
+PUBLIC_NAME = Col(
+    "public_name", t.public_name.c.public_name, "The best public path to it in this snapshot; NULL if it has none."
+)
+IS_PUBLIC = Col("is_public", t.public_name.c.symbol_id.is_not(None), "It has a `public_name`.")
+FULLNAME_MEANING = "Where it is defined: the module, any classes, and the name."
+ANY_CAUSES = "`explicit`, `missing_import`, `omitted_generics`, `error` or `other`; NULL if there is no Any."

@@ -1,0 +1,106 @@
+"""The views of modules, and of the names and imports that tie them together."""
+
+from typing import Any
+
+from sqlalchemy import ColumnElement, FromClause, func, literal, select
+
+from typeindex.db import tables as t
+from typeindex.db.views.common import Col, Links, View
+
+_link = t.snapshot_module.c
+
+
+def modules(links: Links) -> View:
+    return links.view(
+        "modules",
+        "a module in a snapshot",
+        links.with_details(),
+        Col("path", _link.path, "The source file as mypy saw it: absolute, or relative to where mypy ran."),
+        Col("is_stub", t.module.c.is_stub, "It is a `.pyi` file."),
+        Col("is_public", t.module.c.is_public, "No part of its name starts with `_`."),
+        Col("mypy_version", _link.mypy_version, "The mypy that wrote it; NULL for data without meta."),
+        Col("has_imports", _link.import_set_id.is_not(None), "The cache could tell its imports."),
+        Col("has_diagnostics", _link.diagnostic_set_id.is_not(None), "The cache could tell its errors (mypy 1.19+)."),
+    )
+
+
+def _kind_of(links: Links, target: ColumnElement[Any]) -> list[ColumnElement[Any]]:
+    """A name that is both a module and a definition means the module, as it does to mypy."""
+    module, symbol = t.module.alias(), t.symbol.alias()
+    as_module = _in_snapshot(links, literal("module"), module, module.c.id, module.c.name == target)
+    return [
+        as_module,
+        _in_snapshot(links, func.min(symbol.c.kind), symbol, symbol.c.module_id, symbol.c.fullname == target),
+    ]
+
+
+def _in_snapshot(
+    links: Links,
+    value: ColumnElement[Any],
+    table: FromClause,
+    module_id: ColumnElement[Any],
+    match: ColumnElement[bool],
+) -> ColumnElement[Any]:
+    peer = links.table.alias()
+    source = table.join(peer, peer.c.module_id == module_id)
+    query = select(value).select_from(source).where(match, peer.c.snapshot_id == links.c.snapshot_id)
+    return query.correlate_except(table, peer).scalar_subquery()
+
+
+def cross_refs(links: Links) -> View:
+    c = t.cross_ref.c
+    # mypy names the final definition, but in an entry that it has not revisited, that may have moved on.
+    hop = t.cross_ref.alias()
+    moved = _in_snapshot(links, func.min(hop.c.target), hop, hop.c.module_id, hop.c.fullname == c.target)
+    return links.view(
+        "cross_refs",
+        "a name bound to a definition elsewhere, mostly by an import",
+        links.joined(t.cross_ref),
+        Col("fullname", c.fullname, "The module, any classes, and the name."),
+        Col("name", c.name, "The name as it is bound here."),
+        Col("target", c.target, "The definition's `fullname`, or a module. NULL if mypy did not find the import."),
+        Col(
+            "target_kind",
+            func.coalesce(*_kind_of(links, c.target), *_kind_of(links, moved)),
+            "A `symbols.kind`, or `module`. NULL if the snapshot lacks the target.",
+        ),
+        Col("is_public", c.is_exported & t.module.c.is_public, "The name is part of a public module's interface."),
+    )
+
+
+def public_paths(links: Links) -> View:
+    c = t.public_path.c
+    return links.view(
+        "public_paths",
+        "a public path to a module-level definition; `module` is the one that offers the path",
+        links.source.join(t.public_path, c.set_id == links.c.name_set_id),
+        Col("path", c.path, "What a user can write, such as `torch.zeros`."),
+        Col("target", c.target, "The definition's `fullname`."),
+        Col("symbol_id", c.symbol_id, "The definition."),
+    )
+
+
+def imports(links: Links) -> View:
+    c = t.import_.c
+    return links.view(
+        "imports",
+        "an import of one module by another; `import a.b` gives a row for `a` too",
+        links.with_details().join(t.import_, c.set_id == _link.import_set_id),
+        Col("imported", c.imported, "The imported module."),
+        Col("line", c.line, "The line of its first import."),
+        Col("kind", c.kind, "`top_level`, `in_function` or `type_checking`. Of several, the first in this list."),
+        Col("is_suppressed", c.is_suppressed, "mypy did not find the module, or was told to skip it."),
+    )
+
+
+def diagnostics(links: Links) -> View:
+    c = t.diagnostic.c
+    return links.view(
+        "diagnostics",
+        "an error or a note that mypy cached",
+        links.with_details().join(t.diagnostic, c.set_id == _link.diagnostic_set_id),
+        Col("line", c.line, "Its line; NULL if it has none."),
+        Col("severity", c.severity, "`error` or `note`."),
+        Col("code", c.code, "mypy's error code, such as `return-value`."),
+        Col("message", c.message, "mypy's words."),
+    )

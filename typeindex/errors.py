@@ -1,0 +1,36 @@
+"""Every error that typeindex raises on purpose. Each message is complete enough to show to a user."""
+
+from collections.abc import Sequence
+
+
+class TypeIndexError(Exception):
+    """The root of typeindex's errors."""
+
+
+class InputError(TypeIndexError):
+    """A path, an option or a piece of text that cannot be used."""
+
+
+class DatabaseError(TypeIndexError):
+    """The database cannot be opened, is not an index, or failed."""
+
+
+class QueryError(TypeIndexError):
+    """The database rejected a user's SQL."""
+
+
+class UnknownNameError(TypeIndexError):
+    """A type, symbol, project or snapshot that the index does not hold."""
+
+    def __init__(self, message: str, suggestions: Sequence[str] = ()) -> None:
+        hint = f" Did you mean {', '.join(suggestions)}?" if suggestions else ""
+        super().__init__(message + hint)
+        self.suggestions = tuple(suggestions)
+
+
+class AmbiguousNameError(TypeIndexError):
+    """A short name that fits several definitions equally well."""
+
+    def __init__(self, name: str, candidates: Sequence[str]) -> None:
+        super().__init__(f"{name!r} is ambiguous. Use one of: {', '.join(candidates)}.")
+        self.candidates = tuple(candidates)

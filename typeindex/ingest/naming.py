@@ -1,0 +1,117 @@
+"""Gives each module of a snapshot its set of public names.
+
+Names depend on a module's neighbours, but only on its own family of packages and on what other packages
+re-export. So they are worked out family by family, and remembered under a digest of just that.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Final
+
+from sqlalchemy import ColumnElement, Connection, select
+
+from typeindex.analysis.public_names import Definition, Export, ModuleInfo, NameSet, name_family
+from typeindex.analysis.visibility import family
+from typeindex.db import tables as t
+from typeindex.db.backend import Row
+from typeindex.db.sql import among, content_id
+from typeindex.db.writer import Writer
+
+RULES: Final = 1
+"""Raise it when the rules for public names change, so that remembered results are not used."""
+
+_symbol, _ref = t.symbol.c, t.cross_ref.c
+_DEFINITIONS: Final = select(
+    _symbol.id, _symbol.module_id, _symbol.class_id, _symbol.name, _symbol.fullname, _symbol.is_listed
+)
+
+
+@dataclass
+class Naming:
+    set_ids: dict[int, int] = field(default_factory=dict)
+    """By module id."""
+    memo: dict[int, list[Row]] = field(default_factory=dict)
+    names: dict[int, list[Row]] = field(default_factory=dict)
+    paths: dict[int, list[Row]] = field(default_factory=dict)
+
+    def add(self, inputs: int, module_id: int, found: NameSet) -> None:
+        names: list[Row] = sorted(found.names.items())
+        paths: list[Row] = sorted((path, target.fullname, target.id) for path, target in found.paths.items())
+        set_id = self.set_ids[module_id] = content_id(repr((names, paths)))
+        self.names[set_id], self.paths[set_id] = names, paths
+        self.memo.setdefault(inputs, []).append((inputs, module_id, set_id))
+
+    def store(self, writer: Writer) -> None:
+        writer.insert_sets(t.public_name, self.names)
+        writer.insert_sets(t.public_path, self.paths)
+        present = writer.present(t.naming.c.inputs, list(self.memo))
+        writer.insert(t.naming, [row for inputs, rows in self.memo.items() if inputs not in present for row in rows])
+
+
+def name_modules(connection: Connection, module_ids: Collection[int]) -> Naming:
+    query = select(t.module.c.id, t.module.c.name, t.module.c.has_all).where(among(t.module.c.id, module_ids))
+    modules = {row.id: ModuleInfo(*row) for row in connection.execute(query.order_by(t.module.c.id))}
+    families: dict[str, list[ModuleInfo]] = defaultdict(list)
+    for module in modules.values():
+        families[family(module.name)].append(module)
+    foreign: dict[str, list[Export]] = defaultdict(list)
+    for export in _exports(connection, modules, _ref.is_foreign):
+        if export.definition:
+            for name in {family(export.module.name), family(export.definition.fullname)}:
+                foreign[name].append(export)
+
+    inputs = {name: content_id(repr((RULES, members, foreign[name]))) for name, members in families.items()}
+    memo = select(t.naming.c.module_id, t.naming.c.name_set_id).where(among(t.naming.c.inputs, inputs.values()))
+    naming = Naming({row.module_id: row.name_set_id for row in connection.execute(memo)})
+    for name, members in families.items():
+        if not all(module.id in naming.set_ids for module in members):
+            for module_id, found in _name(connection, members, foreign[name]).items():
+                naming.add(inputs[name], module_id, found)
+    return naming
+
+
+def _name(connection: Connection, members: list[ModuleInfo], foreign: list[Export]) -> dict[int, NameSet]:
+    modules = {module.id: module for module in members}
+    query = _DEFINITIONS.where(among(_symbol.module_id, modules)).order_by(_symbol.id)
+    definitions = list(map(Definition._make, connection.execute(query).all()))
+    steps = select(t.mro.c.class_id, t.mro.c.ancestor).join(t.class_, t.class_.c.id == t.mro.c.class_id)
+    mros: dict[int, list[str]] = defaultdict(list)
+    for class_id, ancestor in connection.execute(
+        steps.where(among(t.class_.c.module_id, modules)).order_by(t.mro.c.position)
+    ):
+        mros[class_id].append(ancestor)
+    own = _exports(connection, modules, _ref.is_exported & ~_ref.is_foreign)
+    return name_family(members, definitions, mros, own + foreign)
+
+
+def _exports(connection: Connection, modules: Mapping[int, ModuleInfo], which: ColumnElement[bool]) -> list[Export]:
+    query = select(_ref.module_id, _ref.name, _ref.target, _ref.is_listed)
+    query = query.where(which, _ref.target.is_not(None), among(_ref.module_id, modules))
+    rows = sorted(connection.execute(query).all(), key=lambda row: (row[0], row[1]))
+    found = _resolve(connection, modules, {target for _, _, target, _ in rows})
+    return [
+        Export(modules[module_id], name, target, listed, found.get(target)) for module_id, name, target, listed in rows
+    ]
+
+
+def _resolve(
+    connection: Connection, modules: Mapping[int, ModuleInfo], targets: Iterable[str]
+) -> dict[str, Definition]:
+    """Follows the chains of references that entries of different ages can form."""
+    module_names = {module.name for module in modules.values()}
+    result = {}
+    reached = {target: target for target in targets}
+    followed: set[tuple[str, str]] = set()
+    while reached := {
+        target: name for target, name in reached.items() if name not in module_names and (target, name) not in followed
+    }:
+        followed.update(reached.items())
+        query = _DEFINITIONS.where(among(_symbol.fullname, reached.values())).order_by(_symbol.id)
+        found = {row[4]: Definition._make(row) for row in connection.execute(query) if row[1] in modules}
+        result |= {target: found[name] for target, name in reached.items() if name in found}
+        hops = select(_ref.module_id, _ref.fullname, _ref.target)
+        hops = hops.where(among(_ref.fullname, set(reached.values()) - found.keys()), _ref.target.is_not(None))
+        onward = {name: target for module_id, name, target in connection.execute(hops) if module_id in modules}
+        reached = {target: onward[name] for target, name in reached.items() if name in onward}
+    return result

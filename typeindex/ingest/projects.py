@@ -1,0 +1,76 @@
+"""A project's default name, and the repository that the name belongs to."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from typeindex.errors import InputError
+from typeindex.model.text import storable
+
+
+@dataclass(frozen=True, slots=True)
+class ProjectName:
+    name: str
+    is_default: bool
+    remote: str | None = None
+    folder: str | None = None
+
+    def is_same_repository(self, remote: str | None, folder: str | None) -> bool:
+        if self.remote and remote:
+            return self.remote == remote
+        return self.folder == folder
+
+
+def check_name(what: str, name: str) -> str:
+    if not name.strip() or not name.isprintable() or len(name) > 400:
+        raise InputError(f"{name[:80]!r} cannot be a {what}: it must be one line of 1 to 400 printable characters.")
+    if what == "project name" and "@" in name:
+        raise InputError(f"{name!r} cannot be a project name: `@` separates a project from a label.")
+    return name
+
+
+def name_project(given: str | None, folder: Path, found_from: Path) -> ProjectName:
+    """`folder` holds the cache, and is at or below `found_from`."""
+    work_tree = next((parent for parent in (folder, *folder.parents) if _has_git(parent)), None)
+    top = work_tree or found_from
+    default = "/".join((top.name or "root", *folder.relative_to(top).parts))
+    remote = _remote(work_tree) if work_tree else None
+    return ProjectName(given or usable_name(default), given is None, remote, storable(str(folder.resolve())))
+
+
+def usable_name(text: str) -> str:
+    """A default never fails. CI servers name workspaces `shop@2`."""
+    return "".join(char if char.isprintable() and char != "@" else "_" for char in text)[-400:]
+
+
+def _has_git(folder: Path) -> bool:
+    with suppress(OSError):
+        return (folder / ".git").exists()
+    return False
+
+
+def _remote(work_tree: Path) -> str | None:
+    """Read from the files: running git in someone else's checkout can run their commands."""
+    git = work_tree / ".git"
+    try:
+        if git.is_file():  # a linked work tree, or a submodule
+            git = work_tree / _text(git).removeprefix("gitdir:").strip()
+            git /= _text(git / "commondir").strip()
+        config = _text(git / "config")
+    except (OSError, ValueError):
+        return None
+    remotes = dict(re.findall(r'^\s*\[remote "([^"]*)"\][^[]*?^\s*url\s*=\s*"?([^"\r\n]*)', config, re.MULTILINE))
+    url = remotes.get("origin") or next(iter(remotes.values()), None)
+    return _without_credentials(url.strip()) if url else None
+
+
+def _text(path: Path) -> str:
+    return path.read_text(errors="replace") if path.is_file() else ""
+
+
+def _without_credentials(url: str) -> str:
+    """Also one spelling for the HTTPS and SSH forms: `host/path`."""
+    address = re.sub(r"^[\w+.-]+://", "", url).rpartition("@")[2].partition("?")[0]
+    address = re.sub(r"^([^/:]+):(\d+/)?", r"\1/", address)
+    return storable(address.rstrip("/").removesuffix(".git").lower())

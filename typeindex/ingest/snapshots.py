@@ -1,0 +1,163 @@
+"""Links stored modules into a snapshot, in the one transaction that makes it appear."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from sqlalchemy import Connection, Row, delete, insert, literal, select, update
+
+from typeindex.db import tables as t
+from typeindex.db.backend import Row as Values
+from typeindex.db.sql import content_id
+from typeindex.db.writer import Writer
+from typeindex.errors import InputError
+from typeindex.ingest.modules import Stored
+from typeindex.ingest.naming import Naming
+from typeindex.ingest.projects import ProjectName
+from typeindex.model.facts import Problem
+from typeindex.model.text import storable
+
+_snapshot = t.snapshot.c
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where a snapshot goes."""
+
+    project: ProjectName
+    label: str | None
+    python_version: str | None
+    taken_at: datetime
+    make_current: bool
+    replace: bool
+
+
+@dataclass
+class Content:
+    """What a snapshot holds."""
+
+    modules: Sequence[Stored]
+    problems: Sequence[Problem]
+    imports: dict[int, Sequence[Values]] = field(init=False, default_factory=dict)
+    diagnostics: dict[int, Sequence[Values]] = field(init=False, default_factory=dict)
+    details: list[Values] = field(init=False, default_factory=list)
+    """For each module, the end of its link's row."""
+    fingerprint: str = field(init=False)
+
+    def __post_init__(self) -> None:
+        digest = hashlib.sha256()
+        for stored in self.modules:
+            meta = stored.chosen.entry.meta
+            imports = _add_set(self.imports, [tuple(item) for item in meta.imports]) if meta else None
+            diagnostics = None
+            if meta and meta.diagnostics is not None:
+                diagnostics = _add_set(self.diagnostics, [(n, *item) for n, item in enumerate(meta.diagnostics)])
+            origin = stored.chosen.origin
+            self.details.append((origin, stored.path, meta and meta.mypy_version, imports, diagnostics))
+            digest.update(f"{stored.digest} {origin} {imports} {diagnostics}\n".encode())
+        losses = sorted(
+            (problem.module or "", problem.code) for problem in self.problems if problem.severity == "error"
+        )
+        digest.update(repr(losses).encode())
+        self.fingerprint = digest.hexdigest()[:32]
+
+
+def _add_set(sets: dict[int, Sequence[Values]], rows: Sequence[Values]) -> int:
+    set_id = content_id(repr(rows))
+    sets[set_id] = rows
+    return set_id
+
+
+def find_project(connection: Connection, wanted: ProjectName) -> int | None:
+    row = connection.execute(select(t.project).where(t.project.c.name == wanted.name)).first()
+    if row and wanted.is_default and not wanted.is_same_repository(row.remote, row.folder):
+        raise InputError(
+            f"the project name {wanted.name!r} belongs to another repository ({row.remote or row.folder or 'unknown'}). "
+            f"Pass --project with a new name, or with {wanted.name!r} if it is the same project."
+        )
+    return None if row is None else int(row.id)
+
+
+def find_equal(connection: Connection, placement: Placement, fingerprint: str) -> int | None:
+    """The snapshot that makes a new one needless. Refuses a label that is taken by other content."""
+    project_id = find_project(connection, placement.project)
+    peers = select(_snapshot.id, _snapshot.fingerprint).where(
+        _snapshot.project_id == project_id, _snapshot.python_version == placement.python_version
+    )
+    if placement.label is not None:
+        peers = peers.where(_snapshot.label == placement.label)
+    # The current one counts as well as the latest, which may be history that was loaded after it.
+    rows: list[Row[int, str]] = [
+        *connection.execute(peers.order_by(_snapshot.id.desc()).limit(1)),
+        *connection.execute(peers.where(_snapshot.is_current)),
+    ]
+    equal = [row.id for row in rows if row.fingerprint == fingerprint]
+    if rows and not equal and placement.label is not None and not placement.replace:
+        raise InputError(
+            f"{placement.project.name}@{placement.label} exists, with other content. "
+            "Pass --replace to move the label, or choose another."
+        )
+    return int(equal[-1]) if equal else None
+
+
+def add_snapshot(writer: Writer, placement: Placement, content: Content, naming: Naming) -> int:
+    connection, name = writer.connection, placement.project
+    project_id = find_project(connection, name)
+    if project_id is None:
+        project_id = writer.advance("project")
+        writer.insert(t.project, [(project_id, name.name, name.remote, name.folder)])
+    if placement.label is not None:
+        # The snapshot that had the label stays, as unlabelled history.
+        holder = (_snapshot.project_id == project_id) & (_snapshot.python_version == placement.python_version)
+        connection.execute(update(t.snapshot).where(holder, _snapshot.label == placement.label).values(label=None))
+    snapshot_id = writer.advance("snapshot")
+    connection.execute(
+        insert(t.snapshot).values(
+            id=snapshot_id,
+            project_id=project_id,
+            label=placement.label,
+            python_version=placement.python_version,
+            taken_at=placement.taken_at,
+            is_current=False,
+            is_complete=not any(problem.severity == "error" for problem in content.problems),
+            module_count=len(content.modules),
+            fingerprint=content.fingerprint,
+        )
+    )
+    naming.store(writer)
+    writer.insert_sets(t.import_, content.imports)
+    writer.insert_sets(t.diagnostic, content.diagnostics)
+    links: list[Values] = [
+        (snapshot_id, stored.module_id, naming.set_ids[stored.module_id], *details)
+        for stored, details in zip(content.modules, content.details, strict=True)
+    ]
+    writer.insert(t.snapshot_module, sorted(links, key=lambda link: link[:2]))
+    writer.insert(
+        t.problem,
+        [
+            (snapshot_id, position, storable(p.path), p.module, p.severity, p.code, storable(p.reason))
+            for position, p in enumerate(content.problems)
+        ],
+    )
+    writer.advance("links", len(links))
+    return snapshot_id
+
+
+def make_current(connection: Connection, snapshot_id: int) -> None:
+    query = select(_snapshot.project_id, _snapshot.is_current, t.project.c.name).where(_snapshot.id == snapshot_id)
+    project_id, is_current, project = connection.execute(
+        query.join(t.project, t.project.c.id == _snapshot.project_id)
+    ).one()
+    if is_current:
+        return
+    connection.execute(delete(t.current_module).where(t.current_module.c.project == project))
+    connection.execute(
+        update(t.snapshot).where(_snapshot.project_id == project_id, _snapshot.is_current).values(is_current=False)
+    )
+    connection.execute(update(t.snapshot).where(_snapshot.id == snapshot_id).values(is_current=True))
+    link = t.snapshot_module.c
+    links = select(link.snapshot_id, link.module_id, literal(project, t.TEXT), link.name_set_id, link.origin)
+    connection.execute(
+        insert(t.current_module).from_select(t.current_module.c.keys(), links.where(link.snapshot_id == snapshot_id))
+    )

@@ -1,0 +1,34 @@
+"""What a cache says of a module in one checkout, beside its content."""
+
+from dataclasses import dataclass
+from typing import Final, Literal, NamedTuple
+
+STDLIB: Final = "stdlib"
+THIRD_PARTY: Final = "third_party"
+FIRST_PARTY: Final = "first_party"
+ORIGINS: Final = (FIRST_PARTY, THIRD_PARTY, STDLIB)
+
+
+class Import(NamedTuple):
+    imported: str
+    line: int | None
+    kind: str
+    is_suppressed: bool
+
+
+class Diagnostic(NamedTuple):
+    line: int | None
+    severity: str
+    code: str | None
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """Something that a snapshot lacks (an `error`), or a doubt about it (a `warning`)."""
+
+    path: str
+    module: str | None
+    severity: Literal["error", "warning"]
+    code: str
+    reason: str

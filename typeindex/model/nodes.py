@@ -1,0 +1,135 @@
+"""A module's content, the same whichever format and version of mypy wrote it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Final
+
+from typeindex.model.signatures import Signature, TypeParameter, awaited
+from typeindex.model.types import Type
+
+FUNCTION_KINDS: Final = ("function", "method", "classmethod", "staticmethod", "property")
+VARIABLE_KINDS: Final = ("variable", "attribute", "enum_member")
+SYMBOL_KINDS: Final = ("class", *FUNCTION_KINDS, *VARIABLE_KINDS, "alias", "type_variable")
+
+
+@dataclass(slots=True)
+class Declaration:
+    """One `def`."""
+
+    signature: Signature
+    is_async: bool
+    is_async_generator: bool
+    is_abstract: bool
+    deprecation: str | None
+    decorated_type: Type | None = None
+    """What callers get, if decorators change it."""
+
+    @property
+    def written_return(self) -> Type | None:
+        returns = self.signature.returns
+        if returns is None or not self.is_async or self.is_async_generator:
+            return returns
+        return awaited(returns)
+
+
+@dataclass(slots=True)
+class Function:
+    declarations: list[Declaration]
+    """The overloads without their implementation, or the one `def`, or a property's getter."""
+    binding: str | None
+    """`classmethod`, `staticmethod`, `property`, or None."""
+    is_final: bool
+    deprecation: str | None
+    is_overloaded: bool = False
+    is_settable: bool = False
+    setter_type: Type | None = None
+
+
+@dataclass(slots=True)
+class Variable:
+    type: Type | None
+    value: str | None = None
+    is_final: bool = False
+    is_classvar: bool = False
+    is_abstract: bool = False
+    is_read_only: bool = False
+    is_enum_member: bool = False
+
+
+@dataclass(slots=True)
+class Field:
+    """A field of a dataclass, attrs class, NamedTuple or TypedDict."""
+
+    name: str
+    position: int | None
+    type: Type | None
+    is_required: bool
+    is_keyword_only: bool = False
+    is_in_init: bool = True
+
+
+@dataclass(slots=True)
+class Class:
+    names: dict[str, Binding]
+    bases: list[Type]
+    ancestors: list[str]
+    """The MRO, starting with the class itself."""
+    type_parameters: Sequence[TypeParameter]
+    fields: list[Field]
+    metaclass: str | None
+    deprecation: str | None
+    is_protocol: bool
+    is_abstract: bool
+    is_final: bool
+    is_enum: bool
+    is_dataclass: bool
+    is_named_tuple: bool
+    is_tuple: bool
+    """It has a fixed tuple shape, as every NamedTuple and every subclass of one does."""
+    is_typed_dict: bool
+    is_new_type: bool
+    has_unknown_base: bool
+
+
+@dataclass(slots=True)
+class Alias:
+    target: Type
+    type_parameters: Sequence[TypeParameter]
+
+
+@dataclass(slots=True)
+class Reference:
+    """A name bound to a definition elsewhere."""
+
+    target: str | None
+    """None for a name from an import that mypy could not find."""
+
+
+Node = Function | Variable | Class | Alias | TypeParameter | Reference
+
+
+@dataclass(slots=True)
+class Binding:
+    """An entry of a module's or a class's namespace."""
+
+    node: Node
+    is_starred: bool = True
+    """`import *` takes it. In a module that has `__all__`, it is listed there."""
+    is_hidden: bool = False
+    """An import that is not re-exported."""
+    is_set_on_self: bool = False
+    is_generated: bool = False
+
+
+@dataclass(slots=True)
+class Module:
+    name: str
+    is_stub: bool
+    names: dict[str, Binding]
+
+
+def is_invented(name: str) -> bool:
+    """Whether mypy made up a class's name, because it is local to a function or has no definition."""
+    return "@" in name or name.startswith("<")

@@ -1,0 +1,202 @@
+"""Type text back into types. Reads all that typeindex prints, and the usual spellings of annotations.
+
+Python's own parser would do for most of it, but not for mypy's invented names (`Name@12`,
+`<subclass of "a.A" and "b.B">`), nor for unions of thousands of members.
+"""
+
+import ast
+import re
+import warnings
+from collections.abc import Callable
+from typing import NoReturn
+
+from typeindex.errors import InputError
+from typeindex.model import types
+from typeindex.model.text import constant_source
+from typeindex.model.types import Type
+
+_STRING = r"""[bB]?(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
+_NUMBER = r"-?(?:0x[0-9a-fA-F]+|\d[\d_]*(?:\.\d+)?(?:[eE][-+]?\d+)?)(?![\w@.-])"
+# A hyphen is legal: `my-script` is a module to mypy.
+_PART = r"(?:<[^<>]*(?:<[^<>]*>[^<>]*)*+>\d*|(?:[\w@$]|[^\x00-\x7f]|-(?!>))++)"
+_TOKEN = re.compile(
+    rf"\s*(?:(?P<string>{_STRING})|(?P<number>{_NUMBER})|(?P<mark>\.\.\.|->|[][(){{}},|*:])"
+    rf"|(?P<name>{_PART}(?:\.{_PART})*+))"
+)
+_TYPING_PREFIX = re.compile(r"^(?:typing|typing_extensions|collections\.abc|mypy_extensions|builtins)\.")
+_SIMPLE = {"None": types.NONE, "Any": types.EXPLICIT_ANY, "Never": types.NEVER, "NoReturn": types.NEVER}
+_OLD_SPELLINGS = {
+    "List": "builtins.list",
+    "Dict": "builtins.dict",
+    "Set": "builtins.set",
+    "FrozenSet": "builtins.frozenset",
+    "Tuple": types.TUPLE_CLASS,
+    "Type": "builtins.type",
+    "DefaultDict": "collections.defaultdict",
+    "Deque": "collections.deque",
+}
+
+
+def parse_type(text: str) -> Type:
+    """A name without a dot comes back as a type variable; only an index can tell that it is a class."""
+    parser = _Parser(text)
+    result = parser.union()
+    parser.expect("")
+    return result
+
+
+class _Parser:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.position = 0
+        self.depth = 0
+        self.group = self.token = ""
+        self.advance()
+
+    def fail(self, cause: str) -> NoReturn:
+        shown = self.text if len(self.text) < 200 else self.text[:200] + "..."
+        raise InputError(f"cannot read the type {shown!r}: {cause}.")
+
+    def unexpected(self, wanted: str) -> NoReturn:
+        self.fail(f"expected {wanted}, found {repr(self.token) if self.token else 'the end'}")
+
+    def advance(self) -> str:
+        passed = self.token
+        if match := _TOKEN.match(self.text, self.position):
+            self.group = match.lastgroup or ""
+            self.token, self.position = match[self.group], match.end()
+        elif rest := self.text[self.position :].strip():
+            self.fail(f"unexpected {rest[0]!r}")
+        else:
+            self.group = self.token = ""
+        return passed
+
+    def accept(self, mark: str) -> bool:
+        if self.token != mark:
+            return False
+        self.advance()
+        return True
+
+    def expect(self, mark: str) -> None:
+        if not self.accept(mark):
+            self.unexpected(repr(mark) if mark else "the end")
+
+    def listed(self, item: Callable[[], Type], closer: str) -> tuple[Type, ...]:
+        items = []
+        while not self.accept(closer):
+            items.append(item())
+            if self.token != closer and not self.accept(","):
+                self.unexpected(f"',' or {closer!r}")
+        return tuple(items)
+
+    def union(self) -> Type:
+        items = [self.atom()]
+        while self.accept("|"):
+            items.append(self.atom())
+        return types.union(items)
+
+    def atom(self) -> Type:
+        self.depth += 1
+        if self.depth > types.MAX_DEPTH:
+            self.fail(f"it nests more than {types.MAX_DEPTH} deep")
+        if self.accept("..."):
+            result = types.ELLIPSIS
+        elif self.accept("*"):
+            result = Type(types.STAR, "", (self.atom(),))
+        elif self.accept("["):
+            result = Type(types.PARAMETERS, "", self.listed(self.union, "]"))
+        elif self.accept("("):
+            result = self.union()
+            self.expect(")")
+        elif self.group == "name":
+            result = self.named(self.advance())
+        else:
+            self.unexpected("a type")
+        self.depth -= 1
+        return result
+
+    def named(self, name: str) -> Type:
+        short = _TYPING_PREFIX.sub("", name)
+        if short in types.PARAMETER_FORMS and self.accept("("):
+            return self.parameter(short)
+        if self.accept("["):
+            return self.subscripted(name, short)
+        if short in _SIMPLE:
+            return _SIMPLE[short]
+        if short == "Callable":
+            return Type(types.CALLABLE)
+        name = _OLD_SPELLINGS.get(short, name)
+        head, _, rest = name.partition(".")
+        is_variable = not rest or (rest in ("args", "kwargs") and head.lstrip("_")[:1].isupper())
+        return Type(types.VARIABLE if is_variable else types.NAMED, name)
+
+    def subscripted(self, name: str, short: str) -> Type:
+        if short == "Literal":
+            return types.union(self.listed(self.literal, "]"))
+        if short == "TypedDict" and self.accept("{"):
+            keys = self.listed(self.key, "}")
+            self.expect("]")
+            return Type(types.TYPED_DICT, "", tuple(sorted(keys, key=lambda key: key.name)))
+        if short in ("tuple", "Tuple"):
+            return self.tuple_items()
+        args = self.listed(self.union, "]")
+        if not args:
+            self.fail(f"nothing stands in the brackets of {name}")
+        if short == "Union":
+            return types.union(args)
+        if short == "Optional":
+            return types.union((*args, types.NONE))
+        if short == "Callable":
+            if len(args) != 2:
+                self.fail("Callable takes a list of parameters and a result, as in Callable[[int], str]")
+            return Type(types.CALLABLE, "", args)
+        if short in ("type", "Type"):
+            return types.union(types.wrapped("type", member) for member in args[0].members)
+        if short in types.WRAPPERS:
+            return types.wrapped(short, *args)
+        return types.named(_OLD_SPELLINGS.get(short, name), *args)
+
+    def tuple_items(self) -> Type:
+        if re.match(r"\s*\)", self.text[self.position : self.position + 20]) and self.accept("("):
+            self.expect(")")
+            self.expect("]")
+            return Type(types.TUPLE)
+        items = self.listed(self.union, "]")
+        if len(items) == 2 and items[1] == types.ELLIPSIS:
+            return types.named(types.TUPLE_CLASS, items[0])
+        return Type(types.TUPLE, "", items)
+
+    def parameter(self, form: str) -> Type:
+        type_ = self.union()
+        name = self.string() if self.accept(",") else ""
+        self.expect(")")
+        return Type(form, name, (type_,))
+
+    def key(self) -> Type:
+        name = self.string()
+        self.expect(":")
+        return Type(types.KEY, name, (self.union(),))
+
+    def string(self) -> str:
+        if self.group != "string" or self.token[0] in "bB":
+            self.unexpected("a name in quotes")
+        return str(self.constant())
+
+    def constant(self) -> object:
+        source = self.advance()
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return ast.literal_eval(source)
+        except (ValueError, SyntaxError):
+            self.fail(f"{source} is not a valid constant")
+
+    def literal(self) -> Type:
+        if self.accept("None"):
+            return types.NONE
+        if self.group in ("string", "number") or self.token in ("True", "False"):
+            value = self.constant()
+            return Type(types.LITERAL, constant_source(value), (types.named(f"builtins.{type(value).__name__}"),))
+        if self.group != "name" or "." not in self.token:
+            self.unexpected("a constant or an enum member")
+        member = self.advance()
+        return Type(types.LITERAL, member, (types.named(member.rpartition(".")[0]),))

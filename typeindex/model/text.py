@@ -1,0 +1,29 @@
+"""Text that both databases can hold."""
+
+import re
+
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+
+
+def storable(text: str) -> str:
+    """Escape NUL, which PostgreSQL refuses, and lone surrogates, which UTF-8 cannot encode."""
+    if text.isprintable():
+        return text
+    return _UNSTORABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def constant_source(value: object) -> str:
+    """A constant as Python source."""
+    # Python refuses to print integers of more than 4,300 digits in decimal.
+    if isinstance(value, int) and value.bit_length() > 14_000:
+        return hex(value)
+    return repr(value)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def python_order(version: str | None) -> tuple[int, ...]:
+    """Sorts 3.9 before 3.10."""
+    return tuple(int(part) for part in version.split(".")) if version else ()

@@ -1,0 +1,1 @@
+"""Questions as SQL. Each is a small module that builds statements and returns records."""

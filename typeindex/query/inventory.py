@@ -1,0 +1,81 @@
+"""Which projects and snapshots the index holds."""
+
+import difflib
+from collections import defaultdict
+from collections.abc import Sequence
+
+from sqlalchemy import ColumnElement, Connection, select
+
+from typeindex.db import tables as t
+from typeindex.db.sql import among
+from typeindex.errors import UnknownNameError
+from typeindex.model.text import python_order, storable
+from typeindex.query.records import Project, Snapshot
+
+_c = t.snapshot.c
+_SNAPSHOTS = (
+    select(
+        _c.id,
+        t.project.c.name,
+        _c.label,
+        _c.python_version,
+        _c.taken_at,
+        _c.is_current,
+        _c.is_complete,
+        _c.module_count,
+    )
+    .join(t.project, t.project.c.id == _c.project_id)
+    .order_by(t.project.c.name, _c.id)
+)
+
+
+def _snapshots(connection: Connection, *conditions: ColumnElement[bool]) -> list[Snapshot]:
+    return [Snapshot(*row) for row in connection.execute(_SNAPSHOTS.where(*conditions))]
+
+
+def snapshots(connection: Connection, projects: Sequence[str] = ()) -> list[Snapshot]:
+    if not projects:
+        return _snapshots(connection)
+    found = _snapshots(connection, among(t.project.c.name, map(storable, projects)))
+    for name in sorted(set(projects) - {snapshot.project for snapshot in found}):
+        known = connection.scalars(select(t.project.c.name)).all()
+        raise UnknownNameError(f"there is no project {name!r}.", difflib.get_close_matches(name, known, cutoff=0.5))
+    return found
+
+
+def current_snapshots(connection: Connection) -> list[Snapshot]:
+    return _snapshots(connection, _c.is_current)
+
+
+def projects(connection: Connection) -> list[Project]:
+    by_name: dict[str, list[Snapshot]] = defaultdict(list)
+    for snapshot in _snapshots(connection):
+        by_name[snapshot.project].append(snapshot)
+    result = []
+    for name, own in by_name.items():
+        s = next((snapshot for snapshot in own if snapshot.is_current), None)
+        details = (s.snapshot_id, s.label, s.python_version, s.taken_at, s.is_complete, s.module_count) if s else None
+        result.append(Project(name, len(own), *(details or (None, None, None, None, None, None))))
+    return result
+
+
+def named_snapshots(connection: Connection, name: str) -> list[Snapshot]:
+    """All that `PROJECT`, `PROJECT@LABEL` or `@ID` names. A label can cover several Python versions."""
+    project, has_label, label = name.partition("@")
+    if has_label and not project:
+        is_id = label.isascii() and label.isdigit() and len(label) < 19
+        if found := _snapshots(connection, _c.id == int(label)) if is_id else []:
+            return found
+        raise UnknownNameError(f"there is no snapshot {name}. `typeindex snapshots` lists them.")
+    own = snapshots(connection, [project])
+    if found := [snapshot for snapshot in own if (snapshot.label == label if has_label else snapshot.is_current)]:
+        return found
+    names = list(dict.fromkeys(f"{project}@{s.label}" if s.label else f"@{s.snapshot_id}" for s in reversed(own)))
+    lack = f"snapshot labelled {label!r}" if has_label else "current snapshot"
+    raise UnknownNameError(
+        f"the project {project!r} has no {lack}.", difflib.get_close_matches(name, names) or names[:3]
+    )
+
+
+def find_snapshot(connection: Connection, name: str) -> Snapshot:
+    return max(named_snapshots(connection, name), key=lambda snapshot: python_order(snapshot.python_version))
