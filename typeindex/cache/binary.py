@@ -15,6 +15,8 @@ _FIRST_TYPE_TAG: Final = 82
 _FIRST_OTHER_TAG: Final = 150
 _PLAIN_KINDS: Final = {"str": str, "int": int, "flags": int, "bool": bool, "list": list, "dict": dict}
 _MAX_RECORDS: Final = MAX_VALUES // 4
+_checked_shapes: dict[int, set[tuple[object, ...]]] = {version: set() for version in RELEASES}
+"""The combinations of a tag and its fields' Python types that have passed the check. There are few."""
 
 
 class WrongLayout(Fault):
@@ -36,7 +38,7 @@ def read_module(data: bytes, types: TypeBuilder, version: int | None) -> Record:
 
 def _read(data: bytes, types: TypeBuilder, version: int) -> Record:
     by_tag = layouts(version)
-    checked: set[tuple[object, ...]] = set()
+    checked = _checked_shapes[version]
     records_left = _MAX_RECORDS
 
     def make_record(tag: int, values: list[Any]) -> Any:

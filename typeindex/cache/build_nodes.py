@@ -18,6 +18,11 @@ _IMPLICIT_IN_MODULES: Final = frozenset(
     {"__name__", "__doc__", "__file__", "__package__", "__path__", "__annotations__", "__spec__"}
 )
 _SYNTHETIC: Final = re.compile(r"\.class|_NT|_DT|__mypy-.*|.+-redefinition\d*", re.DOTALL)
+_WRITTEN_BY_MYPY: Final = frozenset(
+    {"__init__", "__new__", "__annotations__", "__doc__", "__match_args__", "__replace__", "_asdict", "_make"}
+    | {"_replace", "_fields", "_field_defaults", "_field_types", "_source"}
+)
+"""Members of a NamedTuple or a NewType. mypy marks only some of them as generated."""
 _FUNCTIONS: Final = ("FuncDef", "Decorator", "OverloadedFuncDef")
 
 
@@ -121,6 +126,9 @@ class _ModuleBuilder:
         names = self.namespace(fullname, record["names"])
         if "is_enum" in flags:
             self.mark_enum_members(names, record)
+        if "is_named_tuple" in flags or "is_newtype" in flags:
+            for name in _WRITTEN_BY_MYPY & names.keys():
+                names[name].is_generated = True
         metaclass = record.get("metaclass_type") or record["declared_metaclass"]
         return Class(
             names,

@@ -11,7 +11,6 @@ MakeRecord = Callable[[int, list[Value]], Value]
 
 STR: Final = 4
 LIST: Final = 20
-TUPLE: Final = 24
 END: Final = 255
 _CONSTANTS: Final = (False, True, None)
 _COMMON_CLASSES: Final = {
@@ -100,10 +99,13 @@ def _no_record(tag: int, fields: list[Value]) -> Value:
 
 def read_values(data: bytes, at: int, count: int, make_record: MakeRecord = _no_record) -> tuple[list[Value], int]:
     """`count` tagged values, and the offset after them. A class without arguments is its name, as in JSON."""
-    # Types repeat about tenfold, so each distinct run of bytes is made into a record once.
+    # Types repeat about tenfold, so each distinct run of bytes is made into a record once. No value's bytes
+    # are a prefix of another's, so one that was seen can be recognised without walking over it.
     known_types: dict[bytes, Value] = {}
+    by_prefix: dict[bytes, tuple[bytes, Value]] = {}
 
-    # Most of an ingest's time is spent here, so the common cases come first and are written in line.
+    # Most of an ingest's time is spent here, so the common cases come first, are written in line, and spell
+    # their tags as numbers: 3 int, 4 str, 20 list, 24 tuple, 80 instance, 100-117 other types, 255 end.
     def read(at: int, count: int, depth: int) -> tuple[list[Value], int]:
         if depth > MAX_NESTING:
             raise over_limit(f"{MAX_NESTING} levels of nesting")
@@ -113,49 +115,57 @@ def read_values(data: bytes, at: int, count: int, make_record: MakeRecord = _no_
             count -= 1
             tag = data[at]
             at += 1
-            if tag < 3:
-                value = _CONSTANTS[tag]
-            elif tag == END and count < 0:
-                break
-            elif tag == STR:
-                value, at = read_str(data, at)
-            elif tag == 80:
-                tag = data[at]
-                if tag == 81:
-                    value, at = read_str(data, at + 1)
-                elif tag == _INSTANCE:
-                    value, at = read_type(tag, at, depth)
-                elif tag in _COMMON_CLASSES:
-                    value = _COMMON_CLASSES[tag]
+            if tag < 5:
+                if tag < 3:
+                    value = _CONSTANTS[tag]
+                elif (first := data[at]) & 1 or first < 20:
+                    value, at = read_int(data, at) if tag == 3 else read_str(data, at)
+                elif tag == 3:
+                    value = (first >> 1) - 10
                     at += 1
                 else:
-                    raise Fault(f"it is damaged or of an unknown format: tag {tag} at byte {at}")
-            elif tag == 3:
-                value, at = read_int(data, at)
-            elif tag in (LIST, TUPLE):
-                if data[at] == 20:  # a count of zero
+                    end = at + (first >> 1) - 9
+                    value = data[at + 1 : end].decode()
+                    at = end
+            elif tag == 255 and count < 0:
+                break
+            elif tag < 50:
+                if tag < 25 and tag > 19 and data[at] == 20:  # a count of zero
                     value = []
                     at += 1
-                else:
+                elif tag == 20 or tag == 24:
                     size, at = read_count(data, at)
                     value, at = read(at, size, depth + 1)
-            elif 100 <= tag < 150 and tag != 110:
-                value, at = read_type(tag, at - 1, depth)
-            elif 50 <= tag < 152:
+                else:
+                    value, at = read_other(tag, at, depth)
+            elif tag < 80 or tag == 110 or tag > 149:
                 fields, at = read(at, -1, depth + 1)
                 value = make_record(tag, fields)
+            elif tag == 80 and (form := data[at]) != 82:
+                if form == 81:
+                    value, at = read_str(data, at + 1)
+                elif form in _COMMON_CLASSES:
+                    value = _COMMON_CLASSES[form]
+                    at += 1
+                else:
+                    raise Fault(f"it is damaged or of an unknown format: tag {form} at byte {at}")
             else:
-                value, at = read_other(tag, at, depth)
+                start = at - 1
+                prefix = data[start : start + 44]
+                seen = by_prefix.get(prefix)
+                if seen is None or not data.startswith(seen[0], start):
+                    seen = by_prefix[prefix] = read_type(tag, start, depth)
+                value = seen[1]
+                at = start + len(seen[0])
             values.append(value)
         return values, at
 
-    def read_type(tag: int, start: int, depth: int) -> tuple[Value, int]:
-        fields, end = read(start + 1, -1, depth + 1)
+    def read_type(tag: int, start: int, depth: int) -> tuple[bytes, Value]:
+        fields, end = read(start + (2 if tag == 80 else 1), -1, depth + 1)
         encoded = data[start:end]
-        value = known_types.get(encoded)
-        if value is None:
-            value = known_types[encoded] = make_record(tag, fields)
-        return value, end
+        if encoded not in known_types:
+            known_types[encoded] = make_record(_INSTANCE if tag == 80 else tag, fields)
+        return encoded, known_types[encoded]
 
     def read_other(tag: int, at: int, depth: int) -> tuple[Value, int]:
         if tag in _BARE_LISTS:
@@ -184,6 +194,7 @@ def read_values(data: bytes, at: int, count: int, make_record: MakeRecord = _no_
     finally:
         # The closures form a cycle, which would hold these until the next collection.
         known_types.clear()
+        by_prefix.clear()
     if end > len(data):
         raise Fault(f"it is cut short or damaged: it ends in the middle of a value, after {len(data):,} bytes")
     return values, end

@@ -94,9 +94,7 @@ def _say_problems(problems: Sequence[Problem], prefix: str) -> None:
         for problem in shown:
             say(f"{severity}: {prefix}{problem.path}: {problem.reason}.")
         if len(group) > len(shown):
-            say(
-                f"{severity}: {prefix}and {len(group) - len(shown):,} more with the code {code}; see the `problems` view."
-            )
+            say(f"{severity}: {prefix}and {len(group) - len(shown):,} more of the kind {code}: see `problems`.")
 
 
 def _summary(item: Ingested) -> str:

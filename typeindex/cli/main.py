@@ -38,7 +38,7 @@ class _Group(click.Group):
 def _discard_output() -> None:
     """Or Python would try again at exit, and complain."""
     if sys.stdout is sys.__stdout__:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 
 
 @click.group(

@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Final
 
-from sqlalchemy import Connection, NullPool, Table, create_engine
+from sqlalchemy import Connection, QueuePool, Table, create_engine
 
 from typeindex.db import user_sql
 from typeindex.db.backend import Row, Rows
@@ -29,7 +29,7 @@ class SQLite:
     def __init__(self, path: Path) -> None:
         self.name = str(path)
         self.path = path.absolute()
-        self.engine = create_engine("sqlite://", creator=self._connect, poolclass=NullPool)
+        self.engine = create_engine("sqlite://", creator=self._connect, poolclass=QueuePool, max_overflow=-1)
 
     def exists(self) -> bool:
         if self.path.exists() and not self.path.is_file():
@@ -63,6 +63,7 @@ class SQLite:
 
     def begin_write(self, connection: Connection) -> None:
         driver = _driver(connection)
+        driver.execute("PRAGMA query_only = OFF")
         # With a write-ahead log, readers and the writer do not block each other. Someone else's file keeps its mode.
         if driver.execute("PRAGMA page_count").fetchone() == (0,):
             _when_free(lambda: driver.execute("PRAGMA journal_mode = WAL"))

@@ -52,7 +52,7 @@ def run_job(database: Database, job: Job, jobs: int = 1, progress: Progress | No
     """A failure that is this input's own is a result; one of the database is an error."""
     results = []
     try:
-        with rare_collections(), Decoders(jobs) as decoders:
+        with rare_collections(), Decoders(jobs, database) as decoders:
             candidates, note = _candidates(job)
             database.prepare(create=True)
             for candidate in candidates:
@@ -144,7 +144,7 @@ class _SnapshotIngest:
             return self._attempt(Session(database), decoders)
         except Overtaken:
             with writing(database) as held:
-                return self._attempt(Session(database, held), Decoders(1))
+                return self._attempt(Session(database, held), Decoders(1, database))
 
     def _attempt(self, session: Session, decoders: Decoders) -> Ingested:
         candidate, placement = self.candidate, self.placement

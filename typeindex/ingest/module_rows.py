@@ -91,9 +91,9 @@ class _Builder:
         return _details(
             kind,
             self.type_id(type_),
-            type_ and type_.text,
-            type_ and _call_result(type_),
-            type_ and type_.any_cause,
+            type_.text if type_ else None,
+            _call_result(type_) if type_ else None,
+            type_.any_cause if type_ else None,
             value=node.value,
             is_final=node.is_final,
             is_classvar=node.is_classvar,
@@ -207,7 +207,7 @@ def _details(
 
 
 def _common_text(results: Sequence[Type | None]) -> str | None:
-    texts = {result and result.text for result in results}
+    texts = {result.text if result else None for result in results}
     return texts.pop() if len(texts) == 1 else None
 
 

@@ -100,7 +100,7 @@ def _resolve(
 ) -> dict[str, Definition]:
     """Follows the chains of references that entries of different ages can form."""
     module_names = {module.name for module in modules.values()}
-    result = {}
+    result: dict[str, Definition] = {}
     reached = {target: target for target in targets}
     followed: set[tuple[str, str]] = set()
     while reached := {

@@ -73,7 +73,7 @@ def find_project(connection: Connection, wanted: ProjectName) -> int | None:
     row = connection.execute(select(t.project).where(t.project.c.name == wanted.name)).first()
     if row and wanted.is_default and not wanted.is_same_repository(row.remote, row.folder):
         raise InputError(
-            f"the project name {wanted.name!r} belongs to another repository ({row.remote or row.folder or 'unknown'}). "
+            f"the project name {wanted.name!r} belongs to another repository ({row.remote or row.folder}). "
             f"Pass --project with a new name, or with {wanted.name!r} if it is the same project."
         )
     return None if row is None else int(row.id)

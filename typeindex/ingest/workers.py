@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
 from typing import Self
 
+from typeindex.db.database import Database
 from typeindex.ingest.decode import Decoded, Undecoded, decode_batch
 
 
@@ -17,8 +18,9 @@ def core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def process_pool(jobs: int) -> ProcessPoolExecutor:
-    """Start it outside any transaction: a forked child must not inherit an open SQLite connection."""
+def process_pool(jobs: int, database: Database) -> ProcessPoolExecutor:
+    """Start it outside any transaction."""
+    database.close()  # A forked child must not inherit a connection.
     # Forking starts at once, and asks no `if __name__ == "__main__"` of the caller. It is safe only without threads.
     method = "fork" if sys.platform == "linux" and threading.active_count() == 1 else "spawn"
     pool = ProcessPoolExecutor(jobs, multiprocessing.get_context(method), _start_worker, (os.getpid(),))
@@ -41,7 +43,8 @@ def _exit_with(parent: int) -> None:
 class Decoders:
     """Decodes batches in this process until one is large enough to pay for starting others."""
 
-    def __init__(self, jobs: int) -> None:
+    def __init__(self, jobs: int, database: Database) -> None:
+        self._database = database
         self._jobs = jobs
         self._pool: ProcessPoolExecutor | None = None
 
@@ -52,7 +55,7 @@ class Decoders:
 
     def submit(self, batch: Sequence[Undecoded], is_worth_a_process: bool) -> Future[Decoded]:
         if self._pool is None and self._jobs > 1 and is_worth_a_process:
-            self._pool = process_pool(self._jobs)
+            self._pool = process_pool(self._jobs, self._database)
         if self._pool:
             return self._pool.submit(decode_batch, batch)
         done: Future[Decoded] = Future()

@@ -28,10 +28,11 @@ class Declaration:
 
     @property
     def written_return(self) -> Type | None:
+        """Without the wrappers that mypy adds for `async def` and `@types.coroutine`."""
         returns = self.signature.returns
-        if returns is None or not self.is_async or self.is_async_generator:
-            return returns
-        return awaited(returns)
+        if returns and returns.name == "typing.AwaitableGenerator" and len(returns.args) == 4:
+            return returns.args[3]
+        return awaited(returns) if returns and self.is_async and not self.is_async_generator else returns
 
 
 @dataclass(slots=True)

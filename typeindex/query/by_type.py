@@ -97,12 +97,11 @@ def _variables(catalog: Catalog, wanted: Type, widest: Match, names: set[str] | 
                 found.append((overload, signatures.signature_text(signature.parameters, signature.returns), match))
         return found
 
-    cases: dict[int, list[tuple[list[tuple[int, str, Match]], int]]] = {}
-    for *variable, type_id in rows:
-        if type_id not in cases:
-            cases[type_id] = list(catalog.cases(selection.everywhere, lambda world: judged(world, declared[type_id])))
+    type_ids = {row.type_id for row in rows}
+    cases = {type_id: list(catalog.cases(selection.everywhere, judged, declared[type_id])) for type_id in type_ids}
+    for module_id, symbol_id, fullname, kind, type_id in rows:
         for found, mask in cases[type_id]:
-            yield from (_Found(*variable, *item, mask) for item in found)
+            yield from (_Found(module_id, symbol_id, fullname, kind, *item, mask) for item in found)
 
 
 def _hits(selection: Selection, found: list[_Found]) -> list[Hit]:

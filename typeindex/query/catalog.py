@@ -6,7 +6,7 @@ target, a class other bases. So each name has variants, each with the mask of th
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from typing import Generic, TypeVar
+from typing import Generic, TypeVar, TypeVarTuple
 
 from sqlalchemy import select
 
@@ -20,6 +20,7 @@ from typeindex.query.selection import Selection
 
 V = TypeVar("V", bound=Hashable)
 R = TypeVar("R")
+Args = TypeVarTuple("Args")
 _Members = tuple[tuple[str, str | None], ...]
 _symbol = t.symbol.c
 
@@ -55,11 +56,11 @@ class Catalog:
         self.members = Variants(selection, self._load_members)
         self._types: dict[int, Type] = {}
 
-    def cases(self, mask: int, judge: Callable[["World"], R]) -> Iterator[tuple[R, int]]:
+    def cases(self, mask: int, judge: Callable[["World", *Args], R], *args: *Args) -> Iterator[tuple[R, int]]:
         """Calls `judge` once for each group of snapshots that agree on all the names that it looks up."""
         while mask:
             world = World(self, mask)
-            yield judge(world), world.mask
+            yield judge(world, *args), world.mask
             mask &= ~world.mask
 
     def expect(self, names: Iterable[str]) -> None:

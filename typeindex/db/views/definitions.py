@@ -74,7 +74,7 @@ def symbols(links: Links) -> View:
 
 
 def functions(links: Links) -> View:
-    source = links.joined(t.signature).outerjoin(t.symbol, _symbol.id == _signature.symbol_id)
+    source: FromClause = links.joined(t.signature).outerjoin(t.symbol, _symbol.id == _signature.symbol_id)
     source = _with_owner(links.with_names(source, _signature.symbol_id))
     return links.view(
         "functions",

@@ -1,0 +1,58 @@
+"""Writes the pages of the manual that come from the code. A test fails when they are out of date."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from typeindex.cli.main import cli
+from typeindex.db import tables
+from typeindex.db.views import all_views
+from typeindex.db.views.common import Col, Links
+
+DOCS = Path(__file__).parent.parent / "docs"
+GENERATED = "<!-- The rest is written by scripts/make_docs.py. -->"
+
+
+def _columns(columns: list[Col]) -> Iterator[str]:
+    yield from ("| column | meaning |", "|---|---|")
+    yield from (f"| `{column.name}` | {column.meaning} |" for column in columns)
+    yield ""
+
+
+def schema() -> Iterator[str]:
+    shared = Links(is_history=False).columns
+    yield from ("## Views", "", "Every view but `snapshots` and `problems` starts with these columns.", "")
+    yield from _columns(shared)
+    for view in all_views():
+        if not view.is_history:
+            is_per_module = [column.name for column in view.columns[:5]] == [column.name for column in shared]
+            yield from (f"### {view.name}", "", f"One row is {view.row}.", "")
+            yield from _columns(view.columns[len(shared) :] if is_per_module else view.columns)
+    yield from ("## Tables", "", "These can change with any release.", "", "| table | one row |", "|---|---|")
+    yield from (f"| `{table.name}` | {table.info['row']} |" for table in tables.metadata.tables.values())
+
+
+def commands(group: click.Group = cli, parent: click.Context | None = None) -> Iterator[str]:
+    parent = parent or click.Context(group, info_name="typeindex", terminal_width=110, max_content_width=110)
+    for name, command in group.commands.items():
+        context = click.Context(command, parent, name)
+        if isinstance(command, click.Group):
+            yield from commands(command, context)
+        else:
+            title = context.command_path.removeprefix("typeindex ")
+            yield from (f"## {title}", "", "```text", command.get_help(context), "```", "")
+
+
+def pages() -> dict[Path, str]:
+    """Each page keeps the text above its marker."""
+    result = {}
+    for name, lines in (("schema.md", schema()), ("commands.md", commands())):
+        introduction = (DOCS / name).read_text(encoding="utf-8").partition(GENERATED)[0]
+        result[DOCS / name] = f"{introduction}{GENERATED}\n\n" + "\n".join(lines).rstrip() + "\n"
+    return result
+
+
+if __name__ == "__main__":
+    for path, text in pages().items():
+        path.write_text(text, encoding="utf-8")

@@ -1,0 +1,69 @@
+"""A real PostgreSQL server, on a Unix socket in a temporary folder."""
+
+import itertools
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import psycopg
+
+
+def find_programs():
+    folders = sorted(Path("/usr/lib/postgresql").glob("*/bin"), key=lambda path: float(path.parent.name), reverse=True)
+    if on_path := shutil.which("initdb"):
+        folders.append(Path(on_path).resolve().parent)
+    return next((folder for folder in folders if (folder / "initdb").exists()), None)
+
+
+class Server:
+    def __init__(self, programs, *settings):
+        self.programs = programs
+        self.settings = settings
+        # A socket's path is limited to about 100 bytes, which pytest's folders can pass.
+        self.folder = Path(tempfile.mkdtemp(prefix="typeindex-pg-", dir="/tmp"))
+        self.is_root = os.geteuid() == 0
+        if self.is_root:
+            shutil.chown(self.folder, "postgres")
+        self._numbers = itertools.count()
+        self._run("initdb", "-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync")
+        self.start()
+
+    def _run(self, program, *arguments):
+        # The server refuses to run as root.
+        command = [self.programs / program, *arguments]
+        subprocess.run(
+            command, cwd=self.folder, check=True, capture_output=True, user="postgres" if self.is_root else None
+        )
+
+    def start(self):
+        settings = " ".join(f"-c {setting}" for setting in ("listen_addresses=", *self.settings))
+        self._run("pg_ctl", "-D", "data", "-l", "log", "-w", "-o", f"-k {self.folder} {settings}", "start")
+
+    def stop(self):
+        self._run("pg_ctl", "-D", "data", "-m", "immediate", "-w", "stop")
+
+    def close(self):
+        self.stop()
+        shutil.rmtree(self.folder)
+
+    def url(self, name, user="postgres"):
+        return f"postgresql://{user}@/{name}?host={self.folder}"
+
+    def execute(self, statement):
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+            connection.execute(statement)
+
+    def create(self, template=None):
+        """Its collation is a dictionary's where the server has ICU, as on most real servers."""
+        name = f"db{next(self._numbers)}"
+        try:
+            source = template or "template0 LOCALE_PROVIDER icu ICU_LOCALE 'en-US'"
+            self.execute(f"CREATE DATABASE {name} TEMPLATE {source}")
+        except (psycopg.errors.SyntaxError, psycopg.errors.FeatureNotSupported):
+            self.execute(f"CREATE DATABASE {name}")
+        return name
+
+    def drop(self, name):
+        self.execute(f"DROP DATABASE {name} WITH (FORCE)")
