@@ -36,9 +36,9 @@ class _ModuleBuilder:
         self.symbols_left = MAX_SYMBOLS
         self.is_stub = bool(record["is_stub"])
         self.tells_assignments = "future_import_flags" in record
-        name = checked_name(record["_fullname"])
+        self.name = checked_name(record["_fullname"])
         table = {key: value for key, value in record["names"].items() if key not in _IMPLICIT_IN_MODULES}
-        self.module = Module(name, self.is_stub, self.namespace(name, table))
+        self.module = Module(self.name, self.is_stub, self.namespace(self.name, table))
 
     def namespace(self, prefix: str, table: Record) -> dict[str, Binding]:
         self.symbols_left -= len(table)
@@ -71,7 +71,7 @@ class _ModuleBuilder:
         if kind in _FUNCTIONS:
             return build_function(name, record, self.types)
         if kind == "Var":
-            return self.variable(fullname, record)
+            return self.variable(fullname, record, is_global=fullname == f"{self.name}.{name}")
         if kind == "TypeInfo":
             return self.class_(fullname, record)
         if kind == "TypeAlias":
@@ -85,13 +85,16 @@ class _ModuleBuilder:
         assert parameter
         return parameter
 
-    def variable(self, fullname: str, record: Record) -> Variable | Reference:
+    def variable(self, fullname: str, record: Record, is_global: bool) -> Variable | Reference:
         flags = record["flags"]
         if "is_suppressed_import" in flags:
             return Reference(None)
         # A name served by a module's `__getattr__` is copied into each importer.
-        if "from_module_getattr" in flags and record["fullname"] != fullname:
-            return Reference(checked_name(record["fullname"]))
+        # Before 0.900 it has no flag, but no other variable of a module keeps another module's name.
+        if "from_module_getattr" in flags or (is_global and "." in (record["fullname"] or "")):
+            target = checked_name(record["fullname"])
+            if target != fullname:
+                return Reference(target)
         is_final = "is_final" in flags
         detailed = None if record["type"] is None else self.types.detailed(record["type"])
         value = record.get("final_value")
@@ -129,13 +132,17 @@ class _ModuleBuilder:
         if "is_named_tuple" in flags or "is_newtype" in flags:
             for name in _WRITTEN_BY_MYPY & names.keys():
                 names[name].is_generated = True
+        fields = self.fields(names, record)
+        # mypy marks a dataclass field without a default as if it were assigned to `self`.
+        for name in {field.name for field in fields} & names.keys():
+            names[name].is_set_on_self = False
         metaclass = record.get("metaclass_type") or record["declared_metaclass"]
         return Class(
             names,
             bases=list(self.types.all(record["bases"])),
             ancestors=[checked_name(name) for name in record["mro"]],
             type_parameters=self.types.type_parameters(record["defn"]["type_vars"]),
-            fields=self.fields(names, record),
+            fields=fields,
             metaclass=self.types.type(metaclass).name if metaclass else None,
             deprecation=deprecation(record),
             is_protocol="is_protocol" in flags,
