@@ -74,7 +74,9 @@ def find_python(version: str) -> Path:
         sys.exit(f"Python {version} is needed. Install it, or pyenv's build of it, or micromamba.")
     prefix = ENVIRONMENTS / f"python{version}"
     if not prefix.exists():
-        subprocess.run(["micromamba", "create", "-y", "-p", prefix, "-c", "conda-forge", f"python={version}"], check=True)
+        subprocess.run(
+            ["micromamba", "create", "-y", "-p", prefix, "-c", "conda-forge", f"python={version}"], check=True
+        )
     return prefix / "bin/python"
 
 
@@ -127,8 +129,11 @@ def rebuild(build: Build) -> None:
         with tarfile.open(ROOT / f"tests/data/zoo/{build.name}.tar.xz", "w:xz") as archive:
             for path in sorted(path for path in (folder / ".mypy_cache").rglob("*") if path.is_file()):
                 member = tarfile.TarInfo(path.relative_to(folder).as_posix())
-                member.size = path.stat().st_size
-                archive.addfile(member, io.BytesIO(path.read_bytes()))
+                content = path.read_bytes()
+                if path.name.endswith(".meta.json"):  # The oldest releases record absolute paths.
+                    content = content.replace(f"{folder.resolve()}/".encode(), b"")
+                member.size = len(content)
+                archive.addfile(member, io.BytesIO(content))
 
 
 if __name__ == "__main__":
