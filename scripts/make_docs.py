@@ -34,7 +34,7 @@ def schema() -> Iterator[str]:
 
 
 def commands(group: click.Group = cli, parent: click.Context | None = None) -> Iterator[str]:
-    parent = parent or click.Context(group, info_name="typeindex", terminal_width=110, max_content_width=110)
+    parent = parent or click.Context(group, info_name="typeindex", terminal_width=110, **group.context_settings)
     for name, command in group.commands.items():
         context = click.Context(command, parent, name)
         if isinstance(command, click.Group):

@@ -17,7 +17,7 @@ def test_loose(sample, db, index, as_folder):
     for name in (TENSOR, "Tensor"):
         assert [hit.fullname for hit in index.returns(name)] == ["torch.autograd.graph.saved_tensors_hooks.unpack_hook"]
     returns = dict(rows(index, "SELECT fullname, return_type FROM functions"))
-    assert returns["torch.distributed.remote_device._remote_device.device"] == "torch._C.device | None"
+    assert returns["torch.distributed.remote_device._remote_device.device"] == "torch._C.device"
     assert returns["torch.nn.parallel.replicate.replicate"] == "builtins.list[torch.nn.modules.module.Module]"
 
 
@@ -36,3 +36,19 @@ def test_icefall(sample, db, index):
     subclasses = "mros WHERE ancestor = 'torch.nn.modules.module.Module' AND position > 0"
     counts = [one(index, f"SELECT count(*) FROM {source}") for source in ("modules", "classes", "mros", subclasses)]
     assert counts == [663, 2428, 9469, 284]
+
+
+def test_tic_tac_toe(sample, db, index):
+    run("ingest", sample("tic_tac_toe"), "--python", "all", db=db)
+    assert [p.project for p in index.projects()] == ["tic_tac_toe", "tic_tac_toe/libs", "tic_tac_toe/test_code"]
+    assert one(index, "SELECT count(*) FROM modules_history") == 210
+    assert column(index, "SELECT DISTINCT origin FROM modules_history WHERE module = 'builtins'") == ["stdlib"]
+
+
+def test_ha_ctgpdx(sample, db, index):
+    assert "no first-party module was found" in run("ingest", sample("ha-ctgpdx"), db=db).stderr
+    assert one(index, "SELECT count(*) FROM modules") == 136
+
+
+def test_i3configger(sample, db):
+    assert "written by mypy 0.511" in run("ingest", sample("i3configger"), db=db, status=2).stderr

@@ -9,7 +9,7 @@ from typing import Self, TypeVar
 
 from typeindex.analysis.matching import Match
 from typeindex.db import tables
-from typeindex.db.backend import Rows
+from typeindex.db.backend import Breach, Rows
 from typeindex.db.database import Database
 from typeindex.ingest.records import IngestReport, Options, Progress
 from typeindex.query import by_type, inventory
@@ -77,6 +77,13 @@ class Index:
     def upgrade(self) -> tuple[str | None, str]:
         """Create the schema, or bring it up to date. Gives its revision before and after."""
         return self._database.upgrade(), tables.REVISION
+
+    def verify(self) -> list[Breach]:
+        """Check the index's own invariants. The list is empty if they all hold."""
+        from typeindex.db.verify import verify
+
+        with self._database.reading() as connection:
+            return verify(connection)
 
     @contextmanager
     def sql(self, query: str, parameters: Mapping[str, object] | None = None) -> Iterator[Rows]:

@@ -108,6 +108,8 @@ def upgrade() -> None:
         is_public=FLAG,
         has_all=FLAG,
         symbol_count=INT,
+        signature_count=INT,
+        cross_ref_count=INT,
     )
     _table(
         "ti_symbol",
@@ -181,6 +183,7 @@ def upgrade() -> None:
         deprecation_message_or_null=TEXT,
         is_async=FLAG,
         is_abstract=FLAG,
+        argument_count=INT,
     )
     _table(
         "ti_argument",

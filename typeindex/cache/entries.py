@@ -72,11 +72,11 @@ def _add_files(listing: Listing, files: Iterable[tuple[Path, str]]) -> None:
     blobs = []
     for path, name in files:
         try:
-            if stores.STORE_NAME.fullmatch(path.name):
+            if stores.is_special(path):
+                listing.problems.append(stores.passed_over(path, "it is not a regular file"))
+            elif stores.STORE_NAME.fullmatch(path.name):
                 for table in stores.read_store(path):
                     listing.entries += _pair(blob for blob in table if ENTRY_NAME.fullmatch(blob.name))
-            elif path.exists() and not path.is_file():
-                listing.problems.append(stores.passed_over(path, "it is not a regular file"))
             else:
                 blobs.append(stores.file_blob(path, name))
         except Fault as fault:

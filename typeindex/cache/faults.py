@@ -6,7 +6,7 @@ from typing import Final
 
 from typeindex.model.facts import Problem
 
-# torch's largest entry is 7 MB as JSON and 1.8 MB as binary, holds 0.5 million values, and nests 28 deep.
+# With torch and numpy, the largest entry is 7 MB as JSON and 1.8 MB as binary, and the deepest nests 28 levels.
 MAX_JSON_BYTES: Final = 64 << 20
 MAX_BINARY_BYTES: Final = 16 << 20
 MAX_VALUES: Final = 4_000_000

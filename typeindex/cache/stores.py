@@ -50,13 +50,18 @@ def passed_over(path: Path | str, reason: str) -> Problem:
     return Problem(str(path), None, "warning", "passed_over", reason)
 
 
+def is_special(path: Path) -> bool:
+    """A pipe or a device, which could block a reader forever."""
+    with suppress(OSError):
+        return not stat.S_ISREG(path.stat().st_mode)
+    return False
+
+
 def file_blob(path: Path, name: str) -> Blob:
     try:
         status = path.stat()
     except OSError as error:
         raise Fault(f"it cannot be opened: {error.strerror}") from None
-    if not stat.S_ISREG(status.st_mode):
-        raise Fault("it is not a regular file")
     return Blob(name, str(path), status.st_mtime, status.st_size)
 
 
@@ -80,7 +85,6 @@ def read_store(path: Path) -> list[list[Blob]]:
     Any ordinary way of opening it could leave files behind, or make a running mypy wait. So it is read without
     locks, or from a copy if it has a journal, and read again if it changed meanwhile.
     """
-    file_blob(path, path.name)
     for attempt in range(_ATTEMPTS):
         before = _state(path)
         failure = None

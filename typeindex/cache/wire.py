@@ -4,7 +4,7 @@ import struct
 from collections.abc import Callable
 from typing import Any, Final
 
-from typeindex.cache.faults import MAX_NESTING, Fault, over_limit
+from typeindex.cache.faults import MAX_NESTING, MAX_VALUES, Fault, over_limit
 
 Value = Any
 MakeRecord = Callable[[int, list[Value]], Value]
@@ -103,6 +103,7 @@ def read_values(data: bytes, at: int, count: int, make_record: MakeRecord = _no_
     # are a prefix of another's, so one that was seen can be recognised without walking over it.
     known_types: dict[bytes, Value] = {}
     by_prefix: dict[bytes, tuple[bytes, Value]] = {}
+    values_left = MAX_VALUES
 
     # Most of an ingest's time is spent here, so the common cases come first, are written in line, and spell
     # their tags as numbers: 3 int, 4 str, 20 list, 24 tuple, 80 instance, 100-117 other types, 255 end.
@@ -134,7 +135,7 @@ def read_values(data: bytes, at: int, count: int, make_record: MakeRecord = _no_
                     value = []
                     at += 1
                 elif tag == 20 or tag == 24:
-                    size, at = read_count(data, at)
+                    size, at = read_size(at)
                     value, at = read(at, size, depth + 1)
                 else:
                     value, at = read_other(tag, at, depth)
@@ -160,6 +161,14 @@ def read_values(data: bytes, at: int, count: int, make_record: MakeRecord = _no_
             values.append(value)
         return values, at
 
+    def read_size(at: int) -> tuple[int, int]:
+        nonlocal values_left
+        size, at = read_count(data, at)
+        values_left -= size
+        if values_left < 0:
+            raise over_limit(f"{MAX_VALUES:,} values in one entry")
+        return size, at
+
     def read_type(tag: int, start: int, depth: int) -> tuple[bytes, Value]:
         fields, end = read(start + (2 if tag == 80 else 1), -1, depth + 1)
         encoded = data[start:end]
@@ -170,14 +179,14 @@ def read_values(data: bytes, at: int, count: int, make_record: MakeRecord = _no_
     def read_other(tag: int, at: int, depth: int) -> tuple[Value, int]:
         if tag in _BARE_LISTS:
             read_item = _BARE_LISTS[tag]
-            size, at = read_count(data, at)
+            size, at = read_size(at)
             items = []
             for _ in range(size):
                 item, at = read_item(data, at)
                 items.append(item)
             return items, at
         if tag == 30:
-            size, at = read_count(data, at)
+            size, at = read_size(at)
             mapping = {}
             for _ in range(size):
                 key, at = read_str(data, at)

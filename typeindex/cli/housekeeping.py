@@ -6,7 +6,8 @@ import click
 
 from typeindex.api import Index
 from typeindex.cli.options import format_option, with_index
-from typeindex.cli.output import print_records
+from typeindex.cli.output import Exit, print_records, say
+from typeindex.db.backend import Breach
 from typeindex.formats import printable
 from typeindex.query.records import Project, Snapshot
 
@@ -40,3 +41,15 @@ def upgrade(index: Index) -> None:
     before, after = index.upgrade()
     outcome = "created the schema" if before is None else "up to date" if before == after else f"upgraded from {before}"
     click.echo(printable(f"{index.name}: {outcome} (revision {after})."))
+
+
+@db.command()
+@format_option
+@with_index
+def verify(index: Index, format_name: str | None) -> Exit:
+    """Check the index's own invariants. Exits 1 on a breach."""
+    breaches = index.verify()
+    if breaches or format_name:
+        print_records(Breach, breaches, format_name)
+    say(f"{index.name}: {'the index is damaged; ingest into a new database' if breaches else 'all invariants hold'}.")
+    return Exit.FOUND if breaches else Exit.DONE

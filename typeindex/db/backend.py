@@ -22,6 +22,15 @@ class Rows:
         return self.rows
 
 
+@dataclass(frozen=True, slots=True)
+class Breach:
+    """An invariant of the index that does not hold."""
+
+    invariant: str
+    rows: int
+    example: str
+
+
 class Backend(Protocol):
     name: str
     """For messages. It holds no password."""

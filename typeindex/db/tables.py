@@ -15,6 +15,9 @@ VERSION_TABLE: Final = "ti_alembic_version"
 MODULE_ID_SHIFT: Final = 20
 """The id of a symbol or a signature is its module's id, shifted by this, plus its number in the module."""
 
+EMPTY_SET: Final = 0
+"""The id of a set of imports, diagnostics or names that has no rows."""
+
 metadata = MetaData()
 
 # PostgreSQL must sort bytewise, as SQLite does.
@@ -175,13 +178,15 @@ naming = _table(
 
 module = _table(
     "ti_module",
-    "One module's content, stored once however many snapshots hold it.",
+    "One module's content, stored once however many snapshots hold it. The counts are for `db verify`.",
     _id(),
     _text("digest"),
     _text("name"),
     _text("top_package"),
     *_flags("is_stub", "is_public", "has_all"),
     _int("symbol_count"),
+    _int("signature_count"),
+    _int("cross_ref_count"),
 )
 symbol = _table(
     "ti_symbol",
@@ -249,6 +254,7 @@ signature = _table(
     _text("type_params", null=True),
     _text("deprecation_message", null=True),
     *_flags("is_async", "is_abstract"),
+    _int("argument_count"),
 )
 argument = _table(
     "ti_argument",

@@ -30,7 +30,8 @@ def module_rows(
     name, rows = module.name, builder.rows
     top, is_public = visibility.top_package(name), visibility.is_public_module(name)
     has_all = "__all__" in module.names
-    rows[t.module.name] = [(module_id, digest, name, top, module.is_stub, is_public, has_all, builder.symbol_count)]
+    counts = [len(rows[table.name]) for table in (t.symbol, t.signature, t.cross_ref)]
+    rows[t.module.name] = [(module_id, digest, name, top, module.is_stub, is_public, has_all, *counts)]
     return dict(rows)
 
 
@@ -142,7 +143,7 @@ class _Builder:
                 self.type_id(declaration.decorated_type),
                 signatures.type_parameters_text(signature.type_parameters),
                 node.deprecation if declaration.deprecation is None else declaration.deprecation,
-                *(declaration.is_async, declaration.is_abstract),
+                *(declaration.is_async, declaration.is_abstract, len(signature.parameters)),
             )
         )
         return signature_id

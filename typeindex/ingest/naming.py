@@ -38,7 +38,7 @@ class Naming:
     def add(self, inputs: int, module_id: int, found: NameSet) -> None:
         names: list[Row] = sorted(found.names.items())
         paths: list[Row] = sorted((path, target.fullname, target.id) for path, target in found.paths.items())
-        set_id = self.set_ids[module_id] = content_id(repr((names, paths)))
+        set_id = self.set_ids[module_id] = content_id(repr((names, paths))) if names or paths else t.EMPTY_SET
         self.names[set_id], self.paths[set_id] = names, paths
         self.memo.setdefault(inputs, []).append((inputs, module_id, set_id))
 

@@ -64,7 +64,7 @@ class Content:
 
 
 def _add_set(sets: dict[int, Sequence[Values]], rows: Sequence[Values]) -> int:
-    set_id = content_id(repr(rows))
+    set_id = content_id(repr(rows)) if rows else t.EMPTY_SET
     sets[set_id] = rows
     return set_id
 

@@ -105,6 +105,8 @@ def _print(kind: str, name: str, args: Sequence[Type]) -> str:
         return f"{TUPLE_CLASS}[{inside or '()'}]"
     if kind == KEY:
         return f"{name!r}: {inside}"
+    if kind == CALLABLE and not args:
+        return "Callable"
     before, after = _BRACKETS[kind]
     return before + inside + after
 

@@ -86,7 +86,10 @@ def members(links: Links) -> View:
     ancestor = t.class_.alias("ancestor")
     source = (
         _per_class(links, t.mro)
-        .join(ancestor, ancestor.c.fullname == t.mro.c.ancestor)
+        .join(
+            ancestor,
+            (ancestor.c.fullname == t.mro.c.ancestor) & ((t.mro.c.position > 0) | (ancestor.c.id == _class.id)),
+        )
         .join(t.symbol, t.symbol.c.class_id == ancestor.c.id)
     )
     keys = [*links.columns, *_CLASS, Col("name", t.symbol.c.name, "The member's name.")]
@@ -112,7 +115,11 @@ def fields(links: Links) -> View:
         "a field of a dataclass, attrs class, NamedTuple or TypedDict, inherited ones included",
         _per_class(links, t.field).outerjoin(t.type_, t.type_.c.id == c.type_id),
         *_CLASS,
-        Col("position", c.position, "The field order, from 0. NULL for a TypedDict, whose order binary caches lose."),
+        Col(
+            "position",
+            c.position,
+            "As in the constructor, from 0. NULL for a TypedDict, whose order binary caches lose.",
+        ),
         Col("name", c.name, "The field's name, or the key."),
         Col("type", t.type_.c.text, "Its type."),
         Col("is_required", c.is_required, "The constructor needs a value for it."),

@@ -1,0 +1,119 @@
+"""The index's own invariants. The tables declare no foreign keys, so this is what holds them together."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, FromClause, Table, exists, func, inspect, select
+
+from typeindex.db import indexes
+from typeindex.db import tables as t
+from typeindex.db.backend import Breach
+from typeindex.db.views import all_views
+
+_Check = tuple[str, Table, ColumnElement[bool]]
+"""An invariant in words, and the rows of a table that break it."""
+
+
+def verify(connection: Connection) -> list[Breach]:
+    if breaches := list(_structure(connection)):
+        return breaches
+    for invariant, table, is_broken in (*_references(), *_snapshots(), *_modules()):
+        if count := connection.scalar(select(func.count()).select_from(table).where(is_broken)):
+            key = connection.execute(select(*table.primary_key).where(is_broken).limit(1)).one()
+            example = ", ".join(f"{name} = {value}" for name, value in key._asdict().items())
+            breaches.append(Breach(invariant, count, f"{table.name}: {example}"))
+    return breaches
+
+
+def _structure(connection: Connection) -> Iterator[Breach]:
+    if connection.dialect.name == "sqlite":
+        faults = connection.exec_driver_sql("PRAGMA integrity_check").scalars().all()
+        if faults != ["ok"]:
+            yield Breach("the SQLite file is sound", len(faults), faults[0])
+            return
+    inspector = inspect(connection)
+    present = {*inspector.get_table_names(), *inspector.get_view_names()}
+    present |= {str(index["name"]) for found in inspector.get_multi_indexes().values() for index in found}
+    wanted = {*t.metadata.tables, *(view.name for view in all_views()), *(str(i.name) for i in indexes.INDEXES)}
+    if missing := sorted(wanted - present):
+        yield Breach("every table, index and view exists", len(missing), missing[0])
+
+
+def _references() -> Iterator[_Check]:
+    for table in t.metadata.tables.values():
+        for column in table.columns:
+            if name := column.info["refers"]:
+                target = t.metadata.tables[name].alias()
+                is_dangling = column.is_not(None) & ~exists().where(target.c.id == column)
+                yield f"{table.name}.{column.name} refers to a row of {name}", table, is_dangling
+
+
+def _count(table: FromClause, *conditions: ColumnElement[bool]) -> ColumnElement[Any]:
+    return select(func.count()).select_from(table).where(*conditions).scalar_subquery()
+
+
+def _snapshots() -> Iterator[_Check]:
+    s, link, current = t.snapshot.c, t.snapshot_module.c, t.current_module.c
+    links = _count(t.snapshot_module, link.snapshot_id == s.id)
+    yield "a snapshot links as many modules as it says", t.snapshot, links != s.module_count
+    names = select(func.count(t.module.c.name.distinct())).where(
+        link.snapshot_id == s.id, t.module.c.id == link.module_id
+    )
+    yield "a snapshot holds each module once", t.snapshot, names.scalar_subquery() != links
+    has_error = exists().where(t.problem.c.snapshot_id == s.id, t.problem.c.severity == "error")
+    yield (
+        "a snapshot is complete unless it has an error",
+        t.snapshot,
+        (s.is_complete & has_error) | (~s.is_complete & ~has_error),
+    )
+    peer = t.snapshot.alias()
+    shares_label = exists().where(
+        peer.c.project_id == s.project_id,
+        peer.c.label == s.label,
+        peer.c.python_version.is_not_distinct_from(s.python_version),
+        peer.c.id != s.id,
+    )
+    yield "a label is unique per project and Python version", t.snapshot, shares_label
+    shown = _count(t.current_module, current.snapshot_id == s.id)
+    yield "the views show all of a current snapshot", t.snapshot, s.is_current & (shown != s.module_count)
+    original = exists().where(
+        *(link[name] == current[name] for name in ("snapshot_id", "module_id", "name_set_id", "origin")),
+        s.id == link.snapshot_id,
+        s.is_current,
+        t.project.c.id == s.project_id,
+        t.project.c.name == current.project,
+    )
+    yield "the views show only current snapshots, as they were stored", t.current_module, ~original
+    for table, set_id in ((t.import_, link.import_set_id), (t.diagnostic, link.diagnostic_set_id)):
+        is_lost = (set_id != t.EMPTY_SET) & ~exists().where(table.c.set_id == set_id)
+        yield f"a link's set of rows is in {table.name}", t.snapshot_module, is_lost
+    has_names = [exists().where(table.c.set_id == link.name_set_id) for table in (t.public_name, t.public_path)]
+    yield (
+        "a link's public names are stored",
+        t.snapshot_module,
+        (link.name_set_id != t.EMPTY_SET) & ~has_names[0] & ~has_names[1],
+    )
+
+
+def _modules() -> Iterator[_Check]:
+    m, symbol, class_ = t.module.c, t.symbol.c, t.class_.c
+    for table, stored in (
+        (t.symbol, m.symbol_count),
+        (t.signature, m.signature_count),
+        (t.cross_ref, m.cross_ref_count),
+    ):
+        yield f"a module has all its rows of {table.name}", t.module, _count(table, table.c.module_id == m.id) != stored
+    arguments = _count(t.argument, t.argument.c.signature_id == t.signature.c.id)
+    yield "a signature has all its parameters", t.signature, arguments != t.signature.c.argument_count
+    yield "a class's symbol has its class", t.symbol, (symbol.kind == "class") & ~exists().where(class_.id == symbol.id)
+    yield "a class has an MRO", t.class_, ~exists().where(t.mro.c.class_id == class_.id, t.mro.c.position == 0)
+    same_text = exists().where(
+        t.type_.c.id == t.signature.c.return_type_id, t.type_.c.text == t.signature.c.return_type
+    )
+    yield (
+        "a signature's copy of its return type is true",
+        t.signature,
+        t.signature.c.return_type_id.is_not(None) & ~same_text,
+    )
+    mentioned = exists().where(t.type_mention.c.type_id == t.type_.c.id, t.type_mention.c.name == t.type_.c.name)
+    yield "a named type mentions its name", t.type_, (t.type_.c.kind == "named") & ~mentioned
