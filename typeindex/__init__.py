@@ -1,6 +1,6 @@
 """A SQL index of Python type information. What this module exports is public; the rest is not."""
 
-from typeindex.api import Index, open
+from typeindex.api.index import Index, open
 from typeindex.db.backend import Breach, Rows
 from typeindex.errors import AmbiguousNameError, DatabaseError, InputError, QueryError, TypeIndexError, UnknownNameError
 from typeindex.ingest.records import Ingested, IngestReport

@@ -73,6 +73,7 @@ def upgrade() -> None:
         mypy_version_or_null=TEXT,
         import_set_id_or_null=ID,
         diagnostic_set_id_or_null=ID,
+        source_set_id_or_null=ID,
     )
     _table(
         "ti_current_module",
@@ -82,6 +83,7 @@ def upgrade() -> None:
         project=TEXT,
         name_set_id=ID,
         origin=TEXT,
+        source_set_id_or_null=ID,
     )
     _table("ti_import", "set_id imported", set_id=ID, imported=TEXT, line_or_null=INT, kind=TEXT, is_suppressed=FLAG)
     _table(
@@ -93,6 +95,25 @@ def upgrade() -> None:
         severity=TEXT,
         code_or_null=TEXT,
         message=TEXT,
+    )
+    _table("ti_source_symbol", "set_id symbol_id", set_id=ID, symbol_id=ID, line=INT, doc_or_null=TEXT)
+    _table(
+        "ti_source_signature",
+        "set_id signature_id",
+        set_id=ID,
+        signature_id=ID,
+        line=INT,
+        doc_or_null=TEXT,
+        signature=TEXT,
+    )
+    _table(
+        "ti_source_argument",
+        "set_id signature_id position",
+        set_id=ID,
+        signature_id=ID,
+        position=INT,
+        name=TEXT,
+        default_value_or_null=TEXT,
     )
     _table("ti_public_name", "set_id symbol_id", set_id=ID, symbol_id=ID, public_name=TEXT)
     _table("ti_public_path", "set_id path", set_id=ID, path=TEXT, target=TEXT, symbol_id=ID)

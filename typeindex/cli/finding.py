@@ -3,7 +3,7 @@
 import click
 
 from typeindex.analysis.matching import MATCHES, Match
-from typeindex.api import Index
+from typeindex.api.index import Index
 from typeindex.cli.options import format_option, with_index, with_scope
 from typeindex.cli.output import print_records
 from typeindex.query.records import Hit, Scope
@@ -23,3 +23,6 @@ def returns(index: Index, type_text: str, match: Match, scope: Scope, format_nam
     TYPE is any name for it: torch.Tensor, Tensor, 'list[Tensor]', 'Optional[int]'.
     """
     print_records(Hit, index.returns(type_text, match=match, scope=scope), format_name)
+
+
+COMMANDS = [returns]

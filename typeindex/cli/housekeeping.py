@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import click
 
-from typeindex.api import Index
+from typeindex.api.index import Index
 from typeindex.cli.options import format_option, with_index
 from typeindex.cli.output import Exit, print_records, say
 from typeindex.db.backend import Breach
@@ -53,3 +53,6 @@ def verify(index: Index, format_name: str | None) -> Exit:
         print_records(Breach, breaches, format_name)
     say(f"{index.name}: {'the index is damaged; ingest into a new database' if breaches else 'all invariants hold'}.")
     return Exit.FOUND if breaches else Exit.DONE
+
+
+COMMANDS = [projects, snapshots, db]

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from typeindex.api import Index
+from typeindex.api.index import Index
 from typeindex.cli.options import format_option, parse_time, with_index
 from typeindex.cli.output import Exit, print_records, say
 from typeindex.formats import printable
@@ -104,3 +104,6 @@ def _summary(item: Ingested) -> str:
     counts += [counted(number, noun) for number, noun in ((item.errors, "error"), (item.warnings, "warning")) if number]
     outcome = "added snapshot" if item.status == "added" else "unchanged since snapshot"
     return f"{name}: {outcome} @{item.snapshot_id}{python}, {', '.join(counts)}."
+
+
+COMMANDS = [ingest]

@@ -45,7 +45,7 @@ def _discard_output() -> None:
     "typeindex",
     cls=_Group,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
-    commands=[ingest.ingest, sql.sql, finding.returns, housekeeping.projects, housekeeping.snapshots, housekeeping.db],
+    commands=[*ingest.COMMANDS, sql.sql, *finding.COMMANDS, *housekeeping.COMMANDS],
 )
 @click.version_option(package_name="typeindex")
 def cli() -> None:

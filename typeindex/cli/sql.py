@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from typeindex.api import Index
+from typeindex.api.index import Index
 from typeindex.cli.options import format_option, with_index
 from typeindex.cli.output import print_rows
 from typeindex.model.encodings import decode_text, read_text

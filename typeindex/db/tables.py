@@ -124,6 +124,7 @@ snapshot_module = _table(
     _text("mypy_version", null=True),
     _id("import_set_id", null=True),
     _id("diagnostic_set_id", null=True),
+    _id("source_set_id", null=True),
 )
 current_module = _table(
     "ti_current_module",
@@ -133,6 +134,7 @@ current_module = _table(
     _text("project"),
     _id("name_set_id"),
     _text("origin"),
+    _id("source_set_id", null=True),
 )
 import_ = _table(
     "ti_import",
@@ -152,6 +154,32 @@ diagnostic = _table(
     _text("severity"),
     _text("code", null=True),
     _text("message"),
+)
+source_symbol = _table(
+    "ti_source_symbol",
+    "What the source file says of a definition, in a set that links share.",
+    _id("set_id", key=True),
+    _id("symbol_id", "ti_symbol", key=True),
+    _int("line"),
+    _text("doc", null=True),
+)
+source_signature = _table(
+    "ti_source_signature",
+    "What the source file says of a `def`. Its `signature` has the defaults and names that the cache lacks.",
+    _id("set_id", key=True),
+    _id("signature_id", "ti_signature", key=True),
+    _int("line"),
+    _text("doc", null=True),
+    _text("signature"),
+)
+source_argument = _table(
+    "ti_source_argument",
+    "What the source file says of a parameter.",
+    _id("set_id", key=True),
+    _id("signature_id", "ti_signature", key=True),
+    _int("position", key=True),
+    _text("name"),
+    _text("default_value", null=True),
 )
 public_name = _table(
     "ti_public_name",

@@ -54,7 +54,7 @@ class Content:
             if meta and meta.diagnostics is not None:
                 diagnostics = _add_set(self.diagnostics, [(n, *item) for n, item in enumerate(meta.diagnostics)])
             origin = stored.chosen.origin
-            self.details.append((origin, stored.path, meta and meta.mypy_version, imports, diagnostics))
+            self.details.append((origin, stored.path, meta and meta.mypy_version, imports, diagnostics, None))
             digest.update(f"{stored.digest} {origin} {imports} {diagnostics}\n".encode())
         losses = sorted(
             (problem.module or "", problem.code) for problem in self.problems if problem.severity == "error"
@@ -157,7 +157,9 @@ def make_current(connection: Connection, snapshot_id: int) -> None:
     )
     connection.execute(update(t.snapshot).where(_snapshot.id == snapshot_id).values(is_current=True))
     link = t.snapshot_module.c
-    links = select(link.snapshot_id, link.module_id, literal(project, t.TEXT), link.name_set_id, link.origin)
+    links = select(
+        link.snapshot_id, link.module_id, literal(project, t.TEXT), link.name_set_id, link.origin, link.source_set_id
+    )
     connection.execute(
         insert(t.current_module).from_select(t.current_module.c.keys(), links.where(link.snapshot_id == snapshot_id))
     )

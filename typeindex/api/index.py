@@ -1,25 +1,21 @@
-"""`Index`: the one door to an index, for programs and for our own command line alike."""
+"""Opening an index, and the methods that fill it and look after it."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self
 
-from typeindex.analysis.matching import Match
+from typeindex.api.questions import Questions
 from typeindex.db import tables
 from typeindex.db.backend import Breach, Rows
 from typeindex.db.database import Database
 from typeindex.ingest.records import IngestReport, Options, Progress
-from typeindex.query import by_type, inventory
-from typeindex.query.records import Answer, Hit, Project, Scope, Snapshot
-from typeindex.query.selection import Selection
+from typeindex.query import inventory
+from typeindex.query.records import Project, Snapshot
 
 StrPath = str | os.PathLike[str]
-R = TypeVar("R")
-
-EVERYTHING = Scope()
 
 
 def open(target: StrPath | None = None) -> "Index":
@@ -27,7 +23,7 @@ def open(target: StrPath | None = None) -> "Index":
     return Index(target if target is not None else os.environ.get("TYPEINDEX_DB") or "typeindex.db")
 
 
-class Index:
+class Index(Questions):
     """Connects when it is first used. Each call sees one consistent state of the database."""
 
     def __init__(self, target: StrPath) -> None:
@@ -100,12 +96,3 @@ class Index:
         """The snapshots of these projects, or of all."""
         with self._database.reading() as connection:
             return inventory.snapshots(connection, projects)
-
-    def returns(self, type: str, *, match: Match = "exact", scope: Scope = EVERYTHING) -> Answer[Hit]:
-        """The functions and callable variables that return a type, closest matches first."""
-        return self._ask(scope, lambda selection: by_type.returns(selection, type, match))
-
-    def _ask(self, scope: Scope, question: Callable[[Selection], Iterable[R]]) -> Answer[R]:
-        with self._database.reading() as connection:
-            selection = Selection(connection, scope)
-            return Answer(question(selection), selection.notes)
