@@ -5,24 +5,44 @@ from typeindex.db.backend import Breach, Rows
 from typeindex.errors import AmbiguousNameError, DatabaseError, InputError, QueryError, TypeIndexError, UnknownNameError
 from typeindex.ingest.records import Ingested, IngestReport
 from typeindex.model.facts import Problem
-from typeindex.query.records import Answer, Hit, Project, Scope, Snapshot
+from typeindex.query.records import (
+    Ancestor,
+    Answer,
+    Definition,
+    Hit,
+    Member,
+    ParameterHit,
+    Project,
+    Reference,
+    Scope,
+    Snapshot,
+    Subclass,
+    Symbol,
+)
 
 __all__ = [
     "AmbiguousNameError",
+    "Ancestor",
     "Answer",
     "Breach",
     "DatabaseError",
+    "Definition",
     "Hit",
     "Index",
     "IngestReport",
     "Ingested",
     "InputError",
+    "Member",
+    "ParameterHit",
     "Problem",
     "Project",
     "QueryError",
+    "Reference",
     "Rows",
     "Scope",
     "Snapshot",
+    "Subclass",
+    "Symbol",
     "TypeIndexError",
     "UnknownNameError",
     "open",

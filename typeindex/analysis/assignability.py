@@ -37,7 +37,7 @@ class Fit(IntEnum):
 
 _RIGID: Final = "!"
 _MAX_STEPS: Final = 5_000
-_PROMOTIONS: Final = {"builtins.float": ("builtins.int",), "builtins.complex": ("builtins.int", "builtins.float")}
+PROMOTIONS: Final = {"builtins.float": ("builtins.int",), "builtins.complex": ("builtins.int", "builtins.float")}
 _BOOLEANS: Final = frozenset({"Literal[True]", "Literal[False]"})
 _NOT_REQUIRED_BY_PROTOCOLS: Final = frozenset({"__init__", "__new__", "__slots__", "__class_getitem__"})
 _OBJECT: Final = types.named(types.OBJECT_CLASS)
@@ -56,8 +56,8 @@ def is_solvable(type_: Type) -> bool:
     return type_.kind == types.VARIABLE and not type_.name.endswith(_RIGID) and type_ != WILDCARD
 
 
-def _has_solvable(type_: Type) -> bool:
-    return type_.key is not type_.text and (is_solvable(type_) or any(map(_has_solvable, type_.parts)))
+def has_solvable(type_: Type) -> bool:
+    return type_.key is not type_.text and (is_solvable(type_) or any(map(has_solvable, type_.parts)))
 
 
 def _worst(fits: Iterable[Fit], at_most: Fit = Fit.EXACT) -> Fit:
@@ -107,7 +107,7 @@ class Judge:
             return self._solve_from_below(target, value)
         if is_solvable(value):
             return self._solve_from_above(value, target)
-        if not _has_solvable(value) and not _has_solvable(target) and self._sameness.matches(value, target):
+        if not has_solvable(value) and not has_solvable(target) and self._sameness.matches(value, target):
             return Fit.EXACT
         if target.name == types.OBJECT_CLASS or value == types.NEVER:
             return Fit.WIDENED
@@ -261,7 +261,7 @@ class Judge:
             return _worst(self._fit_arguments(found, target), Fit.EXACT if value.name == target.name else Fit.WIDENED)
         if self.by_mro:
             return Fit.NO
-        if any(as_ancestor(self.environment, instance, name) for name in _PROMOTIONS.get(target.name, ())):
+        if any(as_ancestor(self.environment, instance, name) for name in PROMOTIONS.get(target.name, ())):
             return Fit.WIDENED
         info, own = self.environment.class_(target.name), self.environment.class_(instance.name)
         if info is None:

@@ -1,12 +1,23 @@
 """The half of `Index` that only reads."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
 
 from typeindex.analysis.matching import Match
 from typeindex.db.database import Database
-from typeindex.query import by_type
-from typeindex.query.records import Answer, Hit, Scope
+from typeindex.query import by_type, find, hierarchy, refs, search, show
+from typeindex.query.records import (
+    Ancestor,
+    Answer,
+    Definition,
+    Hit,
+    Member,
+    ParameterHit,
+    Reference,
+    Scope,
+    Subclass,
+    Symbol,
+)
 from typeindex.query.selection import Selection
 
 R = TypeVar("R")
@@ -21,7 +32,47 @@ class Questions:
         """The functions and callable variables that return a type, closest matches first."""
         return self._ask(scope, lambda selection: by_type.returns(selection, type, match))
 
+    def accepts(self, type: str, *, match: Match = "union", scope: Scope = EVERYTHING) -> Answer[ParameterHit]:
+        """The functions and callable variables with a parameter, other than `self`, that takes a type."""
+        return self._ask(scope, lambda selection: by_type.accepts(selection, type, match))
+
+    def search(self, signature: str, *, limit: int | None = None, scope: Scope = EVERYTHING) -> Answer[Hit]:
+        """The functions that fit a signature such as `Tensor, int -> Tensor`, best first."""
+        return self._ask(scope, lambda selection: search.search(selection, signature, limit))
+
+    def find(self, pattern: str, *, kinds: Sequence[str] = (), scope: Scope = EVERYTHING) -> Answer[Symbol]:
+        """The definitions and modules whose name has a substring or fits a glob, ignoring case."""
+        return self._ask(scope, lambda selection: find.find(selection, pattern, kinds))
+
+    def complete(self, start: str, *, scope: Scope = EVERYTHING) -> Answer[str]:
+        """The public paths that go on from `start`, up to their next dot."""
+        return self._ask(scope, lambda selection: find.complete(selection, start))
+
+    def show(self, name: str, *, scope: Scope = EVERYTHING) -> Answer[Definition]:
+        """A definition or a module as a stub: one record for each form that it has across the snapshots."""
+        return self._ask(scope, lambda selection: show.show(selection, name))
+
+    def mro(self, name: str, *, scope: Scope = EVERYTHING) -> Answer[Ancestor]:
+        """A class's method resolution order."""
+        return self._ask(scope, lambda selection: hierarchy.mro(selection, name))
+
+    def subclasses(self, name: str, *, scope: Scope = EVERYTHING) -> Answer[Subclass]:
+        """The classes that descend from a class, at any depth."""
+        return self._ask(scope, lambda selection: hierarchy.subclasses(selection, name))
+
+    def members(self, name: str, *, scope: Scope = EVERYTHING) -> Answer[Member]:
+        """A class's members, inherited ones included, each with the class that it comes from."""
+        return self._ask(scope, lambda selection: hierarchy.members(selection, name))
+
+    def overrides(self, name: str, *, scope: Scope = EVERYTHING) -> Answer[Symbol]:
+        """The definitions that replace a member, written `Class.member`, in the class's subclasses."""
+        return self._ask(scope, lambda selection: hierarchy.overrides(selection, name))
+
+    def refs(self, name: str, *, scope: Scope = EVERYTHING) -> Answer[Reference]:
+        """Who imports, re-exports, inherits from or mentions a name."""
+        return self._ask(scope, lambda selection: refs.refs(selection, name))
+
     def _ask(self, scope: Scope, question: Callable[[Selection], Iterable[R]]) -> Answer[R]:
         with self._database.reading() as connection:
             selection = Selection(connection, scope)
-            return Answer(question(selection), selection.notes)
+            return Answer(question(selection), selection.notes, selection.sql)

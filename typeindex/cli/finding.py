@@ -1,28 +1,79 @@
 """The commands that find functions and names."""
 
+from collections.abc import Callable, Sequence
+
 import click
 
 from typeindex.analysis.matching import MATCHES, Match
 from typeindex.api.index import Index
-from typeindex.cli.options import format_option, with_index, with_scope
-from typeindex.cli.output import print_records
-from typeindex.query.records import Hit, Scope
+from typeindex.cli.options import Command, question
+from typeindex.query.find import KINDS
+from typeindex.query.records import Answer, Hit, ParameterHit, Scope, Symbol
+
+
+def _match_option(default: Match) -> Callable[[Command], Command]:
+    return click.option(
+        "--match",
+        type=click.Choice(MATCHES),
+        default=default,
+        show_default=True,
+        help="Each step includes those before.",
+    )
 
 
 @click.command()
-@click.argument("type_text", metavar="TYPE")
-@click.option(
-    "--match", type=click.Choice(MATCHES), default="exact", show_default=True, help="Each step includes those before."
-)
-@with_scope
-@format_option
-@with_index
-def returns(index: Index, type_text: str, match: Match, scope: Scope, format_name: str | None) -> None:
+@_match_option("exact")
+@question("TYPE", Hit)
+def returns(index: Index, text: str, match: Match, scope: Scope) -> Answer[Hit]:
     """List the functions that return TYPE.
 
     TYPE is any name for it: torch.Tensor, Tensor, 'list[Tensor]', 'Optional[int]'.
     """
-    print_records(Hit, index.returns(type_text, match=match, scope=scope), format_name)
+    return index.returns(text, match=match, scope=scope)
 
 
-COMMANDS = [returns]
+@click.command()
+@_match_option("union")
+@question("TYPE", ParameterHit)
+def accepts(index: Index, text: str, match: Match, scope: Scope) -> Answer[ParameterHit]:
+    """List the functions with a parameter that takes TYPE."""
+    return index.accepts(text, match=match, scope=scope)
+
+
+class _SearchCommand(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        # A signature such as '-> Tensor' is no option.
+        return super().parse_args(ctx, [f" {arg}" if arg.startswith("->") else arg for arg in args])
+
+
+@click.command(cls=_SearchCommand)
+@click.option("--limit", type=click.IntRange(min=1), metavar="N", help="Only the best N.")
+@question("SIGNATURE", Hit)
+def search(index: Index, text: str, limit: int | None, scope: Scope) -> Answer[Hit]:
+    """Find functions by signature, best first.
+
+    'Tensor, int -> Tensor' finds those that can be called with a Tensor and an int, in any order, and return a
+    Tensor. `self` counts, `_` is any type, and either side may be empty. Type variables work: 'list[T] -> T'.
+    """
+    return index.search(text, limit=limit, scope=scope)
+
+
+@click.command()
+@click.option(
+    "--kind",
+    "kinds",
+    multiple=True,
+    type=click.Choice(KINDS),
+    metavar="KIND",
+    help=f"Only this kind: {', '.join(KINDS)}.",
+)
+@question("PATTERN", Symbol)
+def find(index: Index, text: str, kinds: Sequence[str], scope: Scope) -> Answer[Symbol]:
+    """Find names by substring or glob, ignoring case.
+
+    A PATTERN with a dot is held against full and public names; one without, against their last part.
+    """
+    return index.find(text, kinds=kinds, scope=scope)
+
+
+COMMANDS = [returns, accepts, search, find]

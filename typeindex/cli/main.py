@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 import click
 
-from typeindex.cli import finding, housekeeping, ingest, sql
+from typeindex.cli import completion, finding, housekeeping, ingest, navigation, sql
 from typeindex.cli.output import Exit, say
 from typeindex.errors import TypeIndexError
 
@@ -45,7 +45,14 @@ def _discard_output() -> None:
     "typeindex",
     cls=_Group,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
-    commands=[*ingest.COMMANDS, sql.sql, *finding.COMMANDS, *housekeeping.COMMANDS],
+    commands=[
+        *ingest.COMMANDS,
+        sql.sql,
+        *finding.COMMANDS,
+        *navigation.COMMANDS,
+        completion.completion,
+        *housekeeping.COMMANDS,
+    ],
 )
 @click.version_option(package_name="typeindex")
 def cli() -> None:

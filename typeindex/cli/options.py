@@ -1,13 +1,17 @@
 """Options that several commands share."""
 
 import functools
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from typing import Any
 
 import click
 
 import typeindex
+from typeindex.api.index import Index
+from typeindex.cli.completion import complete_name, complete_project
+from typeindex.cli.output import print_lines, print_records, say
 from typeindex.formats import FORMATS
 from typeindex.model.facts import ORIGINS
 from typeindex.query.records import Scope
@@ -38,7 +42,13 @@ def with_index(command: Command) -> Command:
 def with_scope(command: Command) -> Command:
     """Adds the options that narrow a question, and passes them as `scope`."""
 
-    @click.option("--project", multiple=True, metavar="NAME", help="Only this project. Repeatable.")
+    @click.option(
+        "--project",
+        multiple=True,
+        metavar="NAME",
+        shell_complete=complete_project,
+        help="Only this project. Repeatable.",
+    )
     @click.option(
         "--snapshot", multiple=True, metavar="NAME", help="Only this snapshot: PROJECT@LABEL or @ID. Repeatable."
     )
@@ -55,6 +65,39 @@ def with_scope(command: Command) -> Command:
         return command(*args, scope=scope, **options)
 
     return run
+
+
+def question(
+    argument: str, record: type[Any], draw: Callable[[Any], Iterable[str]] | None = None
+) -> Callable[[Command], Command]:
+    """Makes a command of a function that takes an index, one argument and a scope, and gives an answer.
+
+    `draw` takes the place of the table, unless the command has a `--tree` flag that is off.
+    """
+
+    def decorate(ask: Command) -> Command:
+        @click.argument("text", metavar=argument, shell_complete=complete_name)
+        @with_scope
+        @click.option("--show-sql", is_flag=True, help="Print the question as SQL over the views, not its answer.")
+        @format_option
+        @with_index
+        @functools.wraps(ask)
+        def run(index: Index, show_sql: bool, format_name: str | None, **options: Any) -> None:
+            is_drawn = options.pop("tree", True) and format_name in (None, "table")
+            answer = ask(index, **options)
+            if show_sql:
+                print_lines(f"{answer.sql};".split("\n"))
+            elif draw and is_drawn:
+                print_lines(draw(answer))
+            else:
+                print_records(record, answer, format_name)
+            sys.stdout.flush()
+            for note in answer.notes:
+                say(note)
+
+        return run
+
+    return decorate
 
 
 def parse_time(context: click.Context, parameter: click.Parameter, text: str | None) -> datetime | None:

@@ -34,7 +34,10 @@ def print_records(
 ) -> None:
     """`columns` defaults to the fields of `kind`."""
     names = columns or [field.name for field in dataclasses.fields(kind)]
+    if format_name in (None, "table") and "location" in names and not any(map(attrgetter("location"), records)):
+        names = [name for name in names if name != "location"]  # It takes sources, which most snapshots lack.
     print_rows(names, map(attrgetter(*names), records), format_name)
-    sys.stdout.flush()
-    for note in getattr(records, "notes", ()):
-        say(note)
+
+
+def print_lines(lines: Iterable[str]) -> None:
+    sys.stdout.writelines(f"{printable(line)}\n" for line in lines)

@@ -45,6 +45,20 @@ def parse_type(text: str) -> Type:
     return result
 
 
+def parse_call(text: str) -> tuple[list[Type], Type | None]:
+    """`A, B -> C`, with or without parentheses around the left side. Either side may be empty."""
+    text = re.sub(r"^\s*\((.*)\)\s*(->.*)?$", lambda match: f"{match[1]} {match[2] or ''}", text, flags=re.DOTALL)
+    parser = _Parser(text)
+    given = []
+    while parser.token not in ("->", ""):
+        given.append(parser.union())
+        if parser.token not in ("->", ""):
+            parser.expect(",")
+    result = parser.union() if parser.accept("->") and parser.token else None
+    parser.expect("")
+    return given, result
+
+
 class _Parser:
     def __init__(self, text: str) -> None:
         self.text = text

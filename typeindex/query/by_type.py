@@ -1,118 +1,206 @@
-"""`returns`: the functions and callable variables that give a type."""
+"""`returns` and `accepts`: the functions and callable variables that give a type, or take it."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select
 
-from typeindex.analysis.environment import Environment, expand
 from typeindex.analysis.matching import MATCHES, Match, Matcher
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.errors import InputError
-from typeindex.model import signatures, types
+from typeindex.model import types
 from typeindex.model.nodes import VARIABLE_KINDS
-from typeindex.model.signatures import Signature
 from typeindex.model.types import Type
-from typeindex.query import anchors
+from typeindex.query import anchors, view_sql
+from typeindex.query.callables import callable_variables
 from typeindex.query.catalog import Catalog, World
 from typeindex.query.naming import Names
-from typeindex.query.records import Hit
+from typeindex.query.placements import Found, Merged, in_sets, merge
+from typeindex.query.records import Hit, ParameterHit
 from typeindex.query.selection import Selection
 
-_symbol, _signature = t.symbol.c, t.signature.c
+_symbol, _signature, _argument = t.symbol.c, t.signature.c, t.argument.c
+_FUNCTIONS = select(
+    *(_signature.module_id, _signature.symbol_id, _signature.id, _signature.fullname),
+    *(_signature.overload_index, _signature.signature, _symbol.kind),
+).join(t.symbol, _symbol.id == _signature.symbol_id)
 
 
-class _Found(NamedTuple):
-    module_id: int
-    symbol_id: int
+class _Facts(NamedTuple):
+    """Sorts closest first."""
+
+    step: int
     fullname: str
-    kind: str
     overload: int
     signature: str
-    match: Match
-    mask: int
+    kind: str
+    position: int = 0
+    parameter: str = ""
+
+
+class _Question:
+    def __init__(self, selection: Selection, text: str, widest: Match, is_parameter: bool) -> None:
+        if widest not in MATCHES:
+            raise InputError(f"{widest!r} is not a way to match. Use one of: {', '.join(MATCHES)}.")
+        self.selection = selection
+        self.catalog = catalog = Catalog(selection)
+        self.wanted = Names(catalog).type(text)
+        self.widest = widest
+        self.is_parameter = is_parameter
+        names = anchors.heads(catalog, self.wanted)
+        if names and widest in ("hierarchy", "nested"):
+            names = (anchors.with_ancestors if is_parameter else anchors.with_subclasses)(catalog, names)
+        self.anchors = names and anchors.with_aliases(catalog, names)
+        self.found: list[Found[_Facts]] = []
+        self._steps: dict[Type, list[tuple[int, int]]] = {}
+        self._variables: dict[str, int] = defaultdict(int)
+
+    def steps(self, declared: Type) -> list[tuple[int, int]]:
+        """How closely a type matches, with the snapshots where it does."""
+
+        def match(world: World) -> Match | None:
+            return Matcher(world, self.wanted, self.widest, self.is_parameter).match(declared)
+
+        if declared not in self._steps:
+            cases = self.catalog.cases(self.selection.everywhere, match)
+            self._steps[declared] = [(MATCHES.index(found), mask) for found, mask in cases if found]
+        return self._steps[declared]
+
+    def matching(self, type_id: ColumnElement[Any], *conditions: ColumnElement[bool]) -> dict[int, Type]:
+        """The types in a column that match somewhere."""
+        query = select(type_id).where(anchors.mentions_any(type_id, self.anchors), *conditions).distinct()
+        type_ids = [row[0] for row in self.selection.rows(query)]
+        declared = self.catalog.types(type_ids)
+        return {type_id: declared[type_id] for type_id in type_ids if self.steps(declared[type_id])}
+
+    def add_closest(
+        self, options: Iterable[tuple[_Facts, int]], module_id: int, symbol_id: int, signature_id: int | None
+    ) -> int:
+        """One result per snapshot, of the ways in which a signature matches. Gives the snapshots that got one."""
+        taken = 0
+        for facts, mask in sorted(options):
+            if mask & ~taken:
+                self.found.append(Found(facts, module_id, symbol_id, mask & ~taken, signature_id))
+                taken |= mask
+        return taken
+
+    def add_variables(self) -> None:
+        for variable in callable_variables(self.catalog, self.anchors):
+            if self.is_parameter:
+                slots = [(n, p.name or f"_{n}", p.type) for n, p in enumerate(variable.signature.parameters) if p.type]
+            else:
+                slots = [(0, "", result) for result in variable.results]
+            options = [
+                (
+                    _Facts(step, variable.fullname, variable.overload, variable.text, variable.kind, position, name),
+                    mask & variable.mask,
+                )
+                for position, name, type_ in slots
+                for step, mask in self.steps(type_)
+            ]
+            if taken := self.add_closest(options, variable.module_id, variable.symbol_id, None):
+                self._variables[variable.declared.text] |= taken
+
+    def merged(self) -> list[Merged[_Facts]]:
+        return sorted(merge(self.selection, self.found), key=lambda item: (item.facts, item.public_name or ""))
+
+    def show_sql(
+        self, source: str, prefix: str, column: str, used: Iterable[tuple[str, Type]], *conditions: str
+    ) -> None:
+        """`used` pairs each function with its type that matched."""
+        masks: dict[str, int] = defaultdict(int)
+        generic: dict[str, int] = defaultdict(int)
+        functions = set()
+        for fullname, type_ in set(used):
+            # Two variables with one name may have other bounds, so their text alone does not tell.
+            is_generic = type_.key is not type_.text and any(part.kind == types.VARIABLE for part in type_.walk())
+            functions.update([fullname] if is_generic else [])
+            (generic if is_generic else masks)[type_.text] |= sum(mask for _, mask in self.steps(type_))
+        selection = self.selection
+        options = [view_sql.where_it_holds(selection, column, masks)]
+        if generic:
+            options.append(
+                f"{view_sql.where_it_holds(selection, column, generic)} AND {view_sql.one_of('fullname', functions)}"
+            )
+        columns = f"DISTINCT fullname, public_name, {prefix}kind, signature"
+        selects = [
+            view_sql.select(
+                selection, columns, source, f"({view_sql.any_of(options)})" if generic else options[0], *conditions
+            )
+        ]
+        if self._variables:
+            of_type = view_sql.where_it_holds(selection, "type", self._variables)
+            kinds = view_sql.one_of("kind", VARIABLE_KINDS)
+            selects.append(view_sql.select(selection, "fullname, public_name, kind, type", "symbols", kinds, of_type))
+        selection.sql = view_sql.union(*selects)
 
 
 def returns(selection: Selection, text: str, widest: Match) -> list[Hit]:
-    if widest not in MATCHES:
-        raise InputError(f"{widest!r} is not a way to match. Use one of: {', '.join(MATCHES)}.")
-    catalog = Catalog(selection)
-    wanted = Names(catalog).type(text)
-    names = anchors.heads(catalog, wanted)
-    if names and widest in ("hierarchy", "nested"):
-        names = anchors.with_subclasses(catalog, names)
-    names = names and anchors.with_aliases(catalog, names)
-    return _hits(selection, [*_functions(catalog, wanted, widest, names), *_variables(catalog, wanted, widest, names)])
-
-
-def _functions(catalog: Catalog, wanted: Type, widest: Match, names: set[str] | None) -> Iterator[_Found]:
-    selection = catalog.selection
-    is_candidate = anchors.mentions_any(_signature.return_type_id, names) & selection.wants(_signature.module_id)
-    type_ids = [row[0] for row in selection.rows(select(_signature.return_type_id).where(is_candidate).distinct())]
-    declared = catalog.types(type_ids)
-
-    def judged(type_: Type) -> list[tuple[Match, int]]:
-        cases = catalog.cases(selection.everywhere, lambda world: Matcher(world, wanted, widest, False).match(type_))
-        return [(match, mask) for match, mask in cases if match]
-
-    matches = {type_id: found for type_id in type_ids if (found := judged(declared[type_id]))}
-    query = select(
-        *(_signature.module_id, _signature.symbol_id, _signature.fullname, _symbol.kind),
-        *(_signature.overload_index, _signature.signature, _signature.return_type_id),
-    ).join(t.symbol, _symbol.id == _signature.symbol_id)
-    query = query.where(among(_signature.return_type_id, matches), selection.wants(_signature.module_id))
-    for module_id, symbol_id, fullname, kind, overload, signature, type_id in selection.rows(query):
-        for match, mask in matches[type_id]:
-            yield _Found(module_id, symbol_id, fullname, kind, overload or 0, signature, match, mask)
-
-
-def call_signatures(environment: Environment, type_: Type) -> list[Signature]:
-    """How a variable of this type can be called. Class objects and unions of callables are left out."""
-    type_ = expand(environment, type_)
-    items = type_.args if type_.is_wrapped_in("Overload") else (type_,)
-    return [signatures.signature_of(item) for item in items if item.kind == types.CALLABLE]
-
-
-def _variables(catalog: Catalog, wanted: Type, widest: Match, names: set[str] | None) -> Iterator[_Found]:
-    selection = catalog.selection
-    query = select(_symbol.module_id, _symbol.id, _symbol.fullname, _symbol.kind, _symbol.type_id).where(
-        anchors.mentions_any(_symbol.type_id, names),
-        anchors.mentions_any(_symbol.type_id, anchors.with_aliases(catalog, ["Callable"])),
-        among(_symbol.kind, VARIABLE_KINDS),
-        selection.wants(_symbol.module_id),
+    question = _Question(selection, text, widest, is_parameter=False)
+    matching = question.matching(_signature.return_type_id)
+    query = _FUNCTIONS.add_columns(_signature.return_type_id)
+    rows = selection.rows(
+        query.where(among(_signature.return_type_id, matching), selection.wants(_signature.module_id))
     )
-    rows = selection.rows(query)
-    declared = catalog.types(row.type_id for row in rows)
-
-    def judged(world: World, type_: Type) -> list[tuple[int, str, Match]]:
-        matcher = Matcher(world, wanted, widest, False)
-        found = []
-        for overload, signature in enumerate(call_signatures(world, type_)):
-            assert signature.returns
-            # The type of a variable cannot tell whether an `async def` is behind it.
-            steps = {matcher.match(result) for result in (signature.returns, signatures.awaited(signature.returns))}
-            if match := next((step for step in MATCHES if step in steps), None):
-                found.append((overload, signatures.signature_text(signature.parameters, signature.returns), match))
-        return found
-
-    type_ids = {row.type_id for row in rows}
-    cases = {type_id: list(catalog.cases(selection.everywhere, judged, declared[type_id])) for type_id in type_ids}
-    for module_id, symbol_id, fullname, kind, type_id in rows:
-        for found, mask in cases[type_id]:
-            yield from (_Found(module_id, symbol_id, fullname, kind, *item, mask) for item in found)
-
-
-def _hits(selection: Selection, found: list[_Found]) -> list[Hit]:
-    placements = selection.placements((item.module_id, item.symbol_id) for item in found)
-    masks: dict[tuple[int, str, int, str, str, str], int] = defaultdict(int)
-    for item in found:
-        for public_name, mask in placements.wanted(item.module_id, item.symbol_id, item.mask):
-            masks[
-                MATCHES.index(item.match), item.fullname, item.overload, item.signature, item.kind, public_name or ""
-            ] |= mask
+    steps = {type_id: question.steps(type_) for type_id, type_ in matching.items()}
+    for module_id, symbol_id, signature_id, fullname, overload, signature, kind, type_id in rows:
+        for step, mask in steps[type_id]:
+            facts = _Facts(step, fullname, overload or 0, signature, kind)
+            question.found.append(Found(facts, module_id, symbol_id, mask, signature_id))
+    question.add_variables()
+    question.show_sql("functions", "", "return_type", ((row[3], matching[row[7]]) for row in rows))
     return [
-        Hit(fullname, public_name or None, kind, signature, MATCHES[step], selection.projects(mask))
-        for (step, fullname, _, signature, kind, public_name), mask in sorted(masks.items())
+        Hit(
+            f.fullname,
+            item.public_name,
+            f.kind,
+            item.signature or f.signature,
+            MATCHES[f.step],
+            selection.projects(item.mask),
+            item.location,
+        )
+        for item in question.merged()
+        for f in [item.facts]
     ]
+
+
+def accepts(selection: Selection, text: str, widest: Match) -> list[ParameterHit]:
+    question = _Question(selection, text, widest, is_parameter=True)
+    matching = question.matching(_argument.type_id, ~_argument.is_self)
+    query = _FUNCTIONS.add_columns(_argument.type_id, _argument.position, _argument.name)
+    query = query.join(t.argument, _argument.signature_id == _signature.id)
+    rows = selection.rows(
+        query.where(among(_argument.type_id, matching), ~_argument.is_self, selection.wants(_signature.module_id))
+    )
+    steps = {type_id: question.steps(type_) for type_id, type_ in matching.items()}
+    source_names = _source_names(selection, [(row[0], row[2]) for row in rows if row[9] is None])
+    options: dict[tuple[int, int, int], list[tuple[_Facts, int]]] = defaultdict(list)
+    for module_id, symbol_id, signature_id, fullname, overload, signature, kind, type_id, position, name in rows:
+        name = name or source_names.get((signature_id, position), f"_{position}")
+        for step, mask in steps[type_id]:
+            facts = _Facts(step, fullname, overload or 0, signature, kind, position, name)
+            options[module_id, symbol_id, signature_id].append((facts, mask))
+    for ids, listed in options.items():
+        question.add_closest(listed, *ids)
+    question.add_variables()
+    source = view_sql.joined(selection, "functions", "arguments", "signature_id")
+    question.show_sql(source, "a.", "b.type", ((row[3], matching[row[7]]) for row in rows), "NOT b.is_self")
+    return [
+        ParameterHit(
+            *(f.fullname, item.public_name, f.kind, f.parameter, item.signature or f.signature),
+            *(MATCHES[f.step], selection.projects(item.mask), item.location),
+        )
+        for item in question.merged()
+        for f in [item.facts]
+    ]
+
+
+def _source_names(selection: Selection, unnamed: list[tuple[int, int]]) -> dict[tuple[int, int], str]:
+    """By signature and position, for pairs of a module's id and a signature's."""
+    module_ids = {module_id for module_id, _ in unnamed}
+    holdings = selection.holdings(module_ids)
+    sets = (holding.source_set_id for module_id in module_ids for holding in holdings[module_id])
+    rows = in_sets(selection, t.source_argument, sets, t.source_argument.c.signature_id, (id_ for _, id_ in unnamed))
+    return {(row.signature_id, row.position): row.name for row in rows}

@@ -7,19 +7,21 @@ from typing import Final
 
 from sqlalchemy import exists, func, select
 
-from typeindex.analysis.environment import WILDCARD, AliasInfo
+from typeindex.analysis.environment import WILDCARD, AliasInfo, expand
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.errors import AmbiguousNameError, UnknownNameError
 from typeindex.model import types
+from typeindex.model.nodes import SYMBOL_KINDS
 from typeindex.model.parse import parse_type
 from typeindex.model.text import storable
 from typeindex.model.types import Type
-from typeindex.query.catalog import Catalog
-from typeindex.query.paths import ABSENT, Paths, Target
+from typeindex.query.catalog import Catalog, World
+from typeindex.query.paths import ABSENT, MODULE, Paths, Target
+from typeindex.query.placements import Placements
 
 TYPE_KINDS: Final = ("class", "alias")
-_VARIABLE_NAME: Final = re.compile(r"_?[A-Z]\d?|Self|.+\.(kw)?args")
+_VARIABLE_NAME: Final = re.compile(r"_?[A-Za-z]\d?|Self|.+\.(kw)?args")
 _symbol, _mention = t.symbol.c, t.type_mention.c
 
 
@@ -32,6 +34,40 @@ class Names:
 
     def type(self, text: str) -> Type:
         return self.understood(parse_type(storable(text)))
+
+    def find(self, name: str, what: str = "name", kinds: Collection[str] = SYMBOL_KINDS) -> dict[Target, int]:
+        """What a path names, with the snapshots where it does. Its first part may be a bare name."""
+        path = storable(name.strip())
+        first, dot, rest = path.partition(".")
+        # `datetime` is a module and a class; which is meant depends on the question.
+        may_be_module = bool(dot) or kinds is SYMBOL_KINDS
+        for prefix in ("", "builtins.", "typing.")[0 if may_be_module else 1 :]:
+            found = self.paths.resolve(prefix + path)
+            if found and (not prefix or dot or _commonest(found).kind in kinds):
+                return found
+        is_module = any(target.kind == MODULE for target in self.paths.resolve(first))
+        start = None
+        if not (dot and is_module):
+            start = self.best_path(first, ["class"]) or self.best_path(first, TYPE_KINDS if dot else kinds)
+        if start and (found := self.paths.resolve(start + dot + rest)):
+            return found
+        if self.is_mentioned(path) and dot:
+            return {Target(path, ABSENT): self.selection.everywhere}
+        raise self.unknown(path, what, kinds)
+
+    def classes(self, name: str) -> dict[Target, int]:
+        def through_alias(world: World, target: Target) -> Target:
+            if target.kind == "alias":
+                return self.paths.lookup(world, expand(world, types.named(target.fullname)).name) or target
+            return target
+
+        found: dict[Target, int] = {}
+        for target, mask in self.find(name, "class", TYPE_KINDS).items():
+            for class_, where in self.catalog.cases(mask, through_alias, target):
+                found[class_] = found.get(class_, 0) | where
+        if classes := {target: mask for target, mask in found.items() if target.kind in ("class", ABSENT)}:
+            return classes
+        raise UnknownNameError(f"{name} is not a class: its kind is {_commonest(found).kind}.")
 
     def understood(self, type_: Type) -> Type:
         """The type with each name in it known to the catalog."""
@@ -122,7 +158,7 @@ class Names:
         rows = self.selection.rows(
             query.where(_symbol.name == name, among(_symbol.kind, kinds), self.selection.holds(_symbol.module_id))
         )
-        placements = self.selection.placements((row.module_id, row.id) for row in rows)
+        placements = Placements(self.selection, [(row.module_id, row.id) for row in rows])
         # One definition may have other public names in other snapshots; that is no ambiguity.
         public: dict[str, str] = {}
         for row in rows:
@@ -152,8 +188,11 @@ class Names:
         rows = self.selection.rows(
             select(_symbol.module_id, _symbol.id, _symbol.fullname).where(is_near).order_by(_symbol.id).limit(2000)
         )
-        placements = self.selection.placements((row.module_id, row.id) for row in rows)
+        placements = Placements(self.selection, [(row.module_id, row.id) for row in rows])
         paths = {path or row.fullname for row in rows for path, _ in placements.all(row.module_id, row.id)}
+        if kinds is SYMBOL_KINDS:
+            modules = [row.name for row in self.selection.rows(select(t.module.c.name).distinct())]
+            paths.update(difflib.get_close_matches(name, modules, cutoff=0.85))
         if not paths:  # Without their modules, types are known only by their mentions.
             mentioned = select(_mention.name).where(_mention.name.iendswith(f".{last}", autoescape=True)).distinct()
             paths = {row.name for row in self.selection.rows(mentioned)}

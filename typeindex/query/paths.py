@@ -1,5 +1,6 @@
 """Follows any dotted path, through re-exports, module aliases and base classes, to what it names."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from sqlalchemy import select
@@ -47,25 +48,29 @@ class Paths:
         self._modules.expected |= prefixes
         self._bound.expected |= prefixes
 
+    def expect_definitions(self, fullnames: Iterable[str]) -> None:
+        self._bound.expected.update(fullnames)
+
     def module(self, world: World, name: str) -> Target | None:
         return world.pick(self._modules.of(name))
 
     def follow(self, world: World, path: str) -> Target | None:
         """As in Python, a name that a package binds hides its submodule of that name."""
-        if found := self._lookup(world, path) or self.module(world, path):
+        if found := self.lookup(world, path) or self.module(world, path):
             return found
         parent_path, _, name = path.rpartition(".")
         parent = self.follow(world, parent_path) if 0 < parent_path.count(".") + bool(parent_path) < 50 else None
         if parent is None or parent.kind == ABSENT:
             return None
         if parent.kind == MODULE:
-            return self._lookup(world, f"{parent.fullname}.{name}") or self.module(world, f"{parent.fullname}.{name}")
+            return self.lookup(world, f"{parent.fullname}.{name}") or self.module(world, f"{parent.fullname}.{name}")
         info = world.class_(expand(world, types.named(parent.fullname)).name)
         ancestors = info.ancestors if info else ()
-        self._bound.expected |= {f"{ancestor}.{name}" for ancestor in ancestors}
-        return next(filter(None, (self._lookup(world, f"{ancestor}.{name}") for ancestor in ancestors)), None)
+        self.expect_definitions(f"{ancestor}.{name}" for ancestor in ancestors)
+        return next(filter(None, (self.lookup(world, f"{ancestor}.{name}") for ancestor in ancestors)), None)
 
-    def _lookup(self, world: World, fullname: str) -> Target | None:
+    def lookup(self, world: World, fullname: str) -> Target | None:
+        """The definition with this full name, or the one that a re-export of that name leads to."""
         seen = {fullname}
         found = world.pick(self._bound.of(fullname))
         while found and found.kind == REFERENCE:

@@ -22,11 +22,18 @@ class Scope:
 
 
 class Answer(list[R], Generic[R]):
-    """A list of records, with remarks on how the question was understood and on what the index lacks."""
+    """A list of records.
 
-    def __init__(self, records: Iterable[R] = (), notes: Iterable[str] = ()) -> None:
+    Each record's `projects` are those that have it. Its `location` is `path:line` in the first of them, or None
+    unless sources were read.
+    """
+
+    def __init__(self, records: Iterable[R] = (), notes: Iterable[str] = (), sql: str = "") -> None:
         super().__init__(records)
-        self.notes = tuple(notes)
+        self.notes = tuple(dict.fromkeys(notes))
+        """How the question was understood, and what the index lacks to answer it fully."""
+        self.sql = sql
+        """The question as SQL over the views."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +46,92 @@ class Hit:
     signature: str
     match: str
     projects: tuple[str, ...]
+    location: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class ParameterHit:
+    """A hit of `accepts`. Of several parameters that match, `parameter` is the first of the closest."""
+
+    fullname: str
+    public_name: str | None
+    kind: str
+    parameter: str
+    signature: str
+    match: str
+    projects: tuple[str, ...]
+    location: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Symbol:
+    """A definition, or a module."""
+
+    fullname: str
+    public_name: str | None
+    kind: str
+    projects: tuple[str, ...]
+    location: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Definition:
+    """All about one name. `path` and `line` are those of the first project."""
+
+    fullname: str
+    public_name: str | None
+    kind: str
+    public_names: tuple[str, ...]
+    path: str
+    line: int | None
+    stub: str
+    projects: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Ancestor:
+    """A step of an MRO. Position 0 is the class itself."""
+
+    position: int
+    fullname: str
+    public_name: str | None
+    projects: tuple[str, ...]
+    location: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Subclass:
+    """`base` is the first direct base through which it descends from the class that was asked about."""
+
+    fullname: str
+    public_name: str | None
+    base: str
+    projects: tuple[str, ...]
+    location: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    """`type` is a method's signature (the first, if it is overloaded), or else the member's type."""
+
+    name: str
+    kind: str
+    defined_in: str
+    type: str | None
+    projects: tuple[str, ...]
+    location: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Reference:
+    """`fullname` is the module or definition that `imports`, `reexports`, `inherits` from or `mentions` a name."""
+
+    relation: str
+    fullname: str
+    public_name: str | None
+    detail: str
+    projects: tuple[str, ...]
+    location: str | None
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,7 @@ That keeps their cost nearly the same for 500 projects as for one. A set of snap
 
 import fnmatch
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Executable, Row, Text, cast, exists, func, select, true
@@ -17,7 +17,7 @@ from typeindex.errors import InputError
 from typeindex.model.facts import ORIGINS
 from typeindex.model.text import counted
 from typeindex.query import inventory
-from typeindex.query.records import Scope
+from typeindex.query.records import Scope, Snapshot
 
 
 class Holding(NamedTuple):
@@ -25,7 +25,13 @@ class Holding(NamedTuple):
 
     name_set_id: int
     origin: str
+    source_set_id: int | None
     mask: int
+
+
+def listed(snapshot_id: ColumnElement[Any]) -> ColumnElement[str]:
+    """A group's snapshots in one value, which costs far less to fetch than a row for each."""
+    return func.aggregate_strings(cast(snapshot_id, Text), ",")
 
 
 class Selection:
@@ -33,6 +39,8 @@ class Selection:
         self.connection = connection
         self.scope = scope
         self.notes: list[str] = []
+        self.sql = ""
+        """The question as SQL over the views, once it is answered."""
         if unknown := set(scope.origins) - set(ORIGINS):
             raise InputError(f"{min(unknown)!r} is not an origin. Use one of: {', '.join(ORIGINS)}.")
         names = [*scope.projects, *scope.snapshots]
@@ -49,7 +57,7 @@ class Selection:
         self._masks: dict[str, int] = {}
         self._holdings: dict[int, list[Holding]] = {}
         self._projects: dict[int, tuple[str, ...]] = {}
-        self._wanted_modules = self._matching_modules(scope.modules) if scope.modules else None
+        self.wanted_modules = self._matching_modules(scope.modules) if scope.modules else None
         self._note_gaps()
 
     def _note_gaps(self) -> None:
@@ -62,12 +70,13 @@ class Selection:
                 "some results. The `problems` view says which."
             )
 
-    def _matching_modules(self, globs: Sequence[str]) -> set[int]:
+    def _matching_modules(self, globs: Sequence[str]) -> dict[int, str]:
         pattern = re.compile("|".join(map(fnmatch.translate, globs)))
-        ids = {row.id for row in self.rows(select(t.module.c.id, t.module.c.name)) if pattern.match(row.name)}
-        if not ids:
+        modules = self.rows(select(t.module.c.id, t.module.c.name))
+        found = {module_id: name for module_id, name in modules if pattern.match(name)}
+        if not found:
             self.notes.append(f"No module matches {', '.join(globs)}.")
-        return ids
+        return found
 
     def rows(self, statement: Executable) -> Sequence[Row[*tuple[Any, ...]]]:
         return self.connection.execute(statement).all()
@@ -80,31 +89,29 @@ class Selection:
         """Results may come from the module. `--module` and `--origin` narrow these, not what names mean."""
         of_origin = among(self.links.c.origin, self.scope.origins) if self.scope.origins else true()
         held = exists().where(self.links.c.module_id == module_id, self.is_chosen, of_origin)
-        return held if self._wanted_modules is None else among(module_id, self._wanted_modules) & held
+        return held if self.wanted_modules is None else among(module_id, self.wanted_modules) & held
 
     def holdings(self, module_ids: Iterable[int]) -> dict[int, list[Holding]]:
         """The result has these modules, and others that were asked for before."""
         if missing := set(module_ids) - self._holdings.keys():
             link = self.links.c
-            keys = (link.module_id, link.name_set_id, link.origin)
-            query = select(*keys, func.aggregate_strings(cast(link.snapshot_id, Text), ","))
+            keys = (link.module_id, link.name_set_id, link.origin, link.source_set_id)
+            query = select(*keys, listed(link.snapshot_id)).where(among(link.module_id, missing), self.is_chosen)
             self._holdings |= {module_id: [] for module_id in missing}
-            for module_id, name_set_id, origin, ids in self.rows(
-                query.where(among(link.module_id, missing), self.is_chosen).group_by(*keys)
-            ):
-                if ids not in self._masks:
-                    self._masks[ids] = sum(map(self._bits.__getitem__, ids.split(",")))
-                self._holdings[module_id].append(Holding(name_set_id, origin, self._masks[ids]))
+            for module_id, name_set_id, origin, source_set_id, ids in self.rows(query.group_by(*keys)):
+                self._holdings[module_id].append(Holding(name_set_id, origin, source_set_id, self.mask_of(ids)))
         return self._holdings
+
+    def mask_of(self, snapshot_ids: str) -> int:
+        """From a value of `listed`. Most modules are held by the same few sets of snapshots."""
+        if snapshot_ids not in self._masks:
+            self._masks[snapshot_ids] = sum(map(self._bits.__getitem__, set(snapshot_ids.split(","))))
+        return self._masks[snapshot_ids]
 
     def masks(self, module_ids: Iterable[int]) -> dict[int, int]:
         wanted = set(module_ids)
         holdings = self.holdings(wanted)
         return {module_id: sum(holding.mask for holding in holdings[module_id]) for module_id in wanted}
-
-    def placements(self, symbols: Iterable[tuple[int, int]]) -> "Placements":
-        """For pairs of a module's id and a symbol's."""
-        return Placements(self, set(symbols))
 
     def projects(self, mask: int) -> tuple[str, ...]:
         if mask not in self._projects:
@@ -112,30 +119,8 @@ class Selection:
             self._projects[mask] = tuple(dict.fromkeys(names))
         return self._projects[mask]
 
+    def first(self, mask: int) -> Snapshot:
+        return self.snapshots[(mask & -mask).bit_length() - 1]
 
-class Placements:
-    """Under which public name, and in which snapshots, each of some symbols is a result."""
-
-    def __init__(self, selection: Selection, symbols: set[tuple[int, int]]) -> None:
-        self._scope = selection.scope
-        self._holdings = selection.holdings(module_id for module_id, _ in symbols)
-        set_ids = {holding.name_set_id for module_id, _ in symbols for holding in self._holdings[module_id]}
-        c = t.public_name.c
-        # `+ 0` keeps the planners from probing the key for every pair of a set and a symbol.
-        query = select(c.set_id, c.symbol_id, c.public_name)
-        query = query.where(
-            among(c.set_id, set_ids), among(c.symbol_id.op("+")(0), (symbol_id for _, symbol_id in symbols))
-        )
-        self._names = {(set_id, symbol_id): name for set_id, symbol_id, name in selection.rows(query)}
-
-    def all(self, module_id: int, symbol_id: int, mask: int = -1) -> Iterator[tuple[str | None, Holding]]:
-        for holding in self._holdings[module_id]:
-            if holding.mask & mask:
-                yield self._names.get((holding.name_set_id, symbol_id)), holding
-
-    def wanted(self, module_id: int, symbol_id: int, mask: int = -1) -> Iterator[tuple[str | None, int]]:
-        """Only those that `--origin` and `--public` let through."""
-        origins = self._scope.origins
-        for name, holding in self.all(module_id, symbol_id, mask):
-            if (name or not self._scope.public) and (not origins or holding.origin in origins):
-                yield name, holding.mask & mask
+    def snapshot_ids(self, mask: int) -> list[int]:
+        return [snapshot.snapshot_id for place, snapshot in enumerate(self.snapshots) if mask >> place & 1]

@@ -1,0 +1,95 @@
+"""The commands that look at one name. It can be any path to the thing."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import click
+
+from typeindex.api.index import Index
+from typeindex.cli.options import question
+from typeindex.formats import as_text
+from typeindex.query.records import Ancestor, Answer, Definition, Member, Reference, Scope, Subclass, Symbol
+
+
+def _stubs(definitions: Sequence[Definition]) -> Iterator[str]:
+    for number, found in enumerate(definitions):
+        yield from [""] if number else []
+        yield f"# {found.fullname} ({found.kind}) in {as_text(found.projects, 5)}"
+        yield f"# {found.path}:{found.line}" if found.line else f"# {found.path}"
+        yield from [f"# Public as {', '.join(found.public_names)}"] if found.public_names else []
+        yield from found.stub.split("\n")
+
+
+def _tree(classes: Sequence[Subclass]) -> Iterator[str]:
+    """A class with several bases in the tree stands under the first."""
+    children: dict[str, dict[str, Subclass]] = defaultdict(dict)
+    for found in classes:
+        children[found.base][found.fullname] = found
+    drawn = set()
+
+    def branch(base: str, indent: str) -> Iterator[str]:
+        # Across snapshots, two classes can each be a base of the other.
+        listed = [] if base in drawn else list(children[base].values())
+        drawn.add(base)
+        for found in listed:
+            is_last = found is listed[-1]
+            label = f"{found.public_name or found.fullname}  {found.location or ''}".rstrip()
+            yield f"{indent}{'└── ' if is_last else '├── '}{label}"
+            yield from branch(found.fullname, indent + ("    " if is_last else "│   "))
+
+    below = {found.fullname for found in classes}
+    for root in sorted(children, key=lambda base: (base in below, base)):
+        if root not in drawn:
+            yield from (root, *branch(root, ""))
+
+
+@click.command()
+@question("NAME", Definition, draw=_stubs)
+def show(index: Index, text: str, scope: Scope) -> Answer[Definition]:
+    """Print a class, function or module as a stub.
+
+    NAME is any path to it, such as torch.nn.Linear.forward, or a bare name.
+    """
+    return index.show(text, scope=scope)
+
+
+@click.command()
+@question("CLASS", Ancestor)
+def mro(index: Index, text: str, scope: Scope) -> Answer[Ancestor]:
+    """List a class's method resolution order."""
+    return index.mro(text, scope=scope)
+
+
+@click.command()
+@click.option("--tree", is_flag=True, help="Draw a tree instead of a table.")
+@question("CLASS", Subclass, draw=_tree)
+def subclasses(index: Index, text: str, scope: Scope) -> Answer[Subclass]:
+    """List a class's subclasses, at any depth."""
+    return index.subclasses(text, scope=scope)
+
+
+@click.command()
+@question("CLASS", Member)
+def members(index: Index, text: str, scope: Scope) -> Answer[Member]:
+    """List a class's members, and where each comes from."""
+    return index.members(text, scope=scope)
+
+
+@click.command()
+@question("METHOD", Symbol)
+def overrides(index: Index, text: str, scope: Scope) -> Answer[Symbol]:
+    """List what overrides a method in subclasses.
+
+    Write METHOD with its class: torch.nn.Module.forward.
+    """
+    return index.overrides(text, scope=scope)
+
+
+@click.command()
+@question("NAME", Reference)
+def refs(index: Index, text: str, scope: Scope) -> Answer[Reference]:
+    """List who imports, re-exports, inherits from or mentions a name."""
+    return index.refs(text, scope=scope)
+
+
+COMMANDS = [show, mro, subclasses, members, overrides, refs]
