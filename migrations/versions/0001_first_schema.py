@@ -74,6 +74,8 @@ def upgrade() -> None:
         import_set_id_or_null=ID,
         diagnostic_set_id_or_null=ID,
         source_set_id_or_null=ID,
+        distribution_or_null=TEXT,
+        distribution_version_or_null=TEXT,
     )
     _table(
         "ti_current_module",

@@ -57,18 +57,52 @@ class Index(Questions):
         current: bool = True,
         replace: bool = False,
         first_party: Sequence[str] = (),
+        source: bool = False,
         jobs: int | None = None,
         progress: Progress | None = None,
     ) -> IngestReport:
         """Add caches, folders with caches below them, or loose data files. Creates the database if need be.
 
+        With `source`, first-party files that still match the cache give lines, defaults and docstrings.
         Raises only if nothing could be ingested; the report says what was lost of the rest.
         """
         from typeindex.ingest import run
 
         listed = [paths] if isinstance(paths, str | os.PathLike) else paths
-        options = Options(project, label, at, python, current, replace, tuple(first_party))
+        options = Options(project, label, at, python, current, replace, tuple(first_party), source)
         return run.ingest(self._database, [Path(path) for path in listed], options, jobs, progress)
+
+    def scan(
+        self,
+        path: StrPath | None = None,
+        *,
+        package: str | None = None,
+        install: str | None = None,
+        env: StrPath | None = None,
+        trust_config: bool = False,
+        project: str | None = None,
+        label: str | None = None,
+        at: datetime | None = None,
+        python: str | None = None,
+        current: bool = True,
+        replace: bool = False,
+        first_party: Sequence[str] = (),
+        jobs: int | None = None,
+        progress: Progress | None = None,
+    ) -> IngestReport:
+        """Run mypy on a source folder, an installed `package` or a requirement to `install`, and add the result.
+
+        `env` is the environment that holds the package or the dependencies. None of the scanned code runs, unless
+        `trust_config` lets mypy load the project's configuration and plugins. Creates the database if need be.
+        """
+        from typeindex.ingest import run
+        from typeindex.scan.run import Request, scanning
+
+        options = Options(project, label, at, python, current, replace, tuple(first_party))
+        run.check_options(options)
+        folder, environment = (None if given is None else Path(given) for given in (path, env))
+        with scanning(Request(folder, package, install, environment, python, trust_config)) as workspace:
+            return run.ingest_scanned(self._database, workspace, options, jobs, progress)
 
     def upgrade(self) -> tuple[str | None, str]:
         """Create the schema, or bring it up to date. Gives its revision before and after."""

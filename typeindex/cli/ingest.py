@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from typeindex.api.index import Index
-from typeindex.cli.options import format_option, parse_time, with_index
+from typeindex.cli.options import Command, format_option, parse_time, with_index
 from typeindex.cli.output import Exit, print_records, say
 from typeindex.formats import printable
 from typeindex.ingest.records import Ingested, IngestReport, Progress
@@ -22,20 +22,44 @@ _COLUMNS = (
     *("modules", "new_modules", "errors", "warnings", "path", "message"),
 )
 _SHOWN = {"error": 10, "warning": 1}
+_SNAPSHOT_OPTIONS = (
+    click.option(
+        "--project",
+        metavar="NAME",
+        help="The project's name.  [default: from the git work tree, the folder or the package]",
+    ),
+    click.option("--label", help="A name for the snapshot, such as a version or a commit."),
+    click.option(
+        "--at",
+        metavar="TIME",
+        callback=parse_time,
+        help="When it was taken: ISO 8601, UTC unless it says.  [default: now]",
+    ),
+    click.option("--no-current", is_flag=True, help="Add it as history, and leave the current snapshot as it is."),
+    click.option("--replace", is_flag=True, help="Move the label if another snapshot has it."),
+    click.option(
+        "--first-party", multiple=True, metavar="PACKAGE", help="Count this package as first-party. Repeatable."
+    ),
+    click.option(
+        "--jobs", type=click.IntRange(min=1), metavar="N", help="How many processes.  [default: one per core]"
+    ),
+)
+
+
+def with_snapshot_options(command: Command) -> Command:
+    """Adds the options that `ingest` and `scan` share."""
+    for option in reversed(_SNAPSHOT_OPTIONS):
+        command = option(command)
+    return command
 
 
 @click.command()
 @click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path, readable=False), metavar="PATH...")
-@click.option("--project", metavar="NAME", help="The project's name.  [default: from the git work tree or the folder]")
-@click.option("--label", help="A name for the snapshot, such as a version or a commit.")
-@click.option(
-    "--at", metavar="TIME", callback=parse_time, help="When it was taken: ISO 8601, UTC unless it says.  [default: now]"
-)
 @click.option("--python", metavar="X.Y|all", help="Which Python folder of the cache.  [default: the one written last]")
-@click.option("--no-current", is_flag=True, help="Add it as history, and leave the current snapshot as it is.")
-@click.option("--replace", is_flag=True, help="Move the label if another snapshot has it.")
-@click.option("--first-party", multiple=True, metavar="PACKAGE", help="Count this package as first-party. Repeatable.")
-@click.option("--jobs", type=click.IntRange(min=1), metavar="N", help="How many processes.  [default: one per core]")
+@click.option(
+    "--source", is_flag=True, help="Add lines, defaults and docstrings from first-party files that still match."
+)
+@with_snapshot_options
 @format_option
 @with_index
 def ingest(index: Index, paths: Sequence[Path], no_current: bool, format_name: str | None, **options: Any) -> Exit:

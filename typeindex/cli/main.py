@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 import click
 
-from typeindex.cli import completion, finding, housekeeping, ingest, navigation, sql
+from typeindex.cli import completion, finding, housekeeping, ingest, navigation, scan, sql
 from typeindex.cli.output import Exit, say
 from typeindex.errors import TypeIndexError
 
@@ -47,6 +47,7 @@ def _discard_output() -> None:
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     commands=[
         *ingest.COMMANDS,
+        scan.scan,
         sql.sql,
         *finding.COMMANDS,
         *navigation.COMMANDS,
@@ -62,5 +63,7 @@ def cli() -> None:
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Files and pipes get UTF-8 whatever the locale; a terminal gets what it can show.
-        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")
+        sys.stdout.reconfigure(
+            encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace", write_through=False
+        )
     cli.main(arguments, prog_name="typeindex")

@@ -16,7 +16,7 @@ MODULE_ID_SHIFT: Final = 20
 """The id of a symbol or a signature is its module's id, shifted by this, plus its number in the module."""
 
 EMPTY_SET: Final = 0
-"""The id of a set of imports, diagnostics or names that has no rows."""
+"""The id of a set of imports, diagnostics, names or source facts that has no rows."""
 
 metadata = MetaData()
 
@@ -125,6 +125,8 @@ snapshot_module = _table(
     _id("import_set_id", null=True),
     _id("diagnostic_set_id", null=True),
     _id("source_set_id", null=True),
+    _text("distribution", null=True),
+    _text("distribution_version", null=True),
 )
 current_module = _table(
     "ti_current_module",

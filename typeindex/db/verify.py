@@ -9,6 +9,7 @@ from typeindex.db import indexes
 from typeindex.db import tables as t
 from typeindex.db.backend import Breach
 from typeindex.db.views import all_views
+from typeindex.model.facts import THIRD_PARTY
 
 _Check = tuple[str, Table, ColumnElement[bool]]
 """An invariant in words, and the rows of a table that break it."""
@@ -17,7 +18,7 @@ _Check = tuple[str, Table, ColumnElement[bool]]
 def verify(connection: Connection) -> list[Breach]:
     if breaches := list(_structure(connection)):
         return breaches
-    for invariant, table, is_broken in (*_references(), *_snapshots(), *_modules()):
+    for invariant, table, is_broken in (*_references(), *_snapshots(), *_modules(), *_sources()):
         if count := connection.scalar(select(func.count()).select_from(table).where(is_broken)):
             key = connection.execute(select(*table.primary_key).where(is_broken).limit(1)).one()
             example = ", ".join(f"{name} = {value}" for name, value in key._asdict().items())
@@ -78,13 +79,18 @@ def _snapshots() -> Iterator[_Check]:
     yield "the views show all of a current snapshot", t.snapshot, s.is_current & (shown != s.module_count)
     original = exists().where(
         *(link[name] == current[name] for name in ("snapshot_id", "module_id", "name_set_id", "origin")),
+        link.source_set_id.is_not_distinct_from(current.source_set_id),
         s.id == link.snapshot_id,
         s.is_current,
         t.project.c.id == s.project_id,
         t.project.c.name == current.project,
     )
     yield "the views show only current snapshots, as they were stored", t.current_module, ~original
-    for table, set_id in ((t.import_, link.import_set_id), (t.diagnostic, link.diagnostic_set_id)):
+    for table, set_id in (
+        (t.import_, link.import_set_id),
+        (t.diagnostic, link.diagnostic_set_id),
+        (t.source_symbol, link.source_set_id),
+    ):
         is_lost = (set_id != t.EMPTY_SET) & ~exists().where(table.c.set_id == set_id)
         yield f"a link's set of rows is in {table.name}", t.snapshot_module, is_lost
     has_names = [exists().where(table.c.set_id == link.name_set_id) for table in (t.public_name, t.public_path)]
@@ -92,6 +98,30 @@ def _snapshots() -> Iterator[_Check]:
         "a link's public names are stored",
         t.snapshot_module,
         (link.name_set_id != t.EMPTY_SET) & ~has_names[0] & ~has_names[1],
+    )
+
+
+def _sources() -> Iterator[_Check]:
+    link, symbol, signature = t.snapshot_module.c, t.source_symbol.c, t.source_signature.c
+    is_foreign = exists().where(
+        symbol.set_id == link.source_set_id, t.symbol.c.id == symbol.symbol_id, t.symbol.c.module_id != link.module_id
+    )
+    yield "a link's source facts are about its own module", t.snapshot_module, is_foreign
+    located = t.source_signature.alias()
+    has_facts = exists().where(located.c.set_id == symbol.set_id, located.c.signature_id == t.signature.c.id)
+    lacks_one = exists().where(t.signature.c.symbol_id == symbol.symbol_id, ~has_facts.correlate_except(located))
+    yield "a function with a line has one for each `def`", t.source_symbol, lacks_one
+    argument = t.source_argument.c
+    stored = _count(
+        t.source_argument, argument.set_id == signature.set_id, argument.signature_id == signature.signature_id
+    )
+    expected = select(t.signature.c.argument_count).where(t.signature.c.id == signature.signature_id)
+    yield "a `def` with a line has all its parameters", t.source_signature, stored != expected.scalar_subquery()
+    is_named = link.distribution.is_not(None)
+    yield (
+        "a distribution has a name and a version, and only third-party modules",
+        t.snapshot_module,
+        (is_named != link.distribution_version.is_not(None)) | (is_named & (link.origin != THIRD_PARTY)),
     )
 
 

@@ -21,6 +21,9 @@ _THIRD_PARTY_PATH: Final = re.compile(
 class Chosen:
     entry: Entry
     origin: str
+    file: Path | None = None
+    path: str | None = None
+    """After a scan: where the source is for now, and the path to store for it."""
 
 
 def origin_of(module: str, path: str, first_party: Sequence[str]) -> str:

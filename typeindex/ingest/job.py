@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -12,17 +12,19 @@ from typeindex.db import statistics
 from typeindex.db.database import Database
 from typeindex.db.writer import writing
 from typeindex.errors import InputError
-from typeindex.ingest import choose, snapshots
+from typeindex.ingest import choose, on_disk, snapshots
 from typeindex.ingest.choose import Chosen
 from typeindex.ingest.decode import rare_collections
 from typeindex.ingest.modules import load_modules
 from typeindex.ingest.naming import name_modules
 from typeindex.ingest.projects import ProjectName
 from typeindex.ingest.records import Ingested, Options, Progress
+from typeindex.ingest.scanned import choose_scanned
 from typeindex.ingest.session import Overtaken, Session
 from typeindex.ingest.workers import Decoders
 from typeindex.model.facts import Problem
 from typeindex.model.text import counted, python_order
+from typeindex.source.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,8 @@ class Job:
     loose: tuple[Path, ...] = ()
     source_root: Path | None = None
     """Where mypy presumably ran."""
+    workspace: Workspace | None = None
+    """If a scan made the cache."""
 
 
 @dataclass
@@ -65,7 +69,7 @@ def run_job(database: Database, job: Job, jobs: int = 1, progress: Progress | No
                     job.options.make_current and candidate is candidates[-1],
                     job.options.replace,
                 )
-                results.append(_SnapshotIngest(candidate, placement, note, progress).run(database, decoders))
+                results.append(_SnapshotIngest(job, candidate, placement, note, progress).run(database, decoders))
     except InputError as error:
         results.append(Ingested(job.project.name, "failed", job.path, label=job.options.label, message=str(error)))
     return results
@@ -91,8 +95,11 @@ def _candidates(job: Job) -> tuple[list[_Candidate], str | None]:
 
     usable, refusals = [], []
     for version, listing in listings.items():
-        where = str(job.folders.get(version or "", job.path))
-        candidate = _Candidate(version, where, *choose.choose(listing, job.source_root, job.options.first_party))
+        if job.workspace:
+            candidate = _Candidate(version, job.path, *choose_scanned(listing, job.workspace, job.options.first_party))
+        else:
+            where = str(job.folders.get(version or "", job.path))
+            candidate = _Candidate(version, where, *choose.choose(listing, job.source_root, job.options.first_party))
         if refusal := _refusal(candidate):
             refusals.append(refusal)
         else:
@@ -134,6 +141,7 @@ def _refusal(candidate: _Candidate) -> Problem | None:
 
 @dataclass
 class _SnapshotIngest:
+    job: Job
     candidate: _Candidate
     placement: snapshots.Placement
     note: str | None
@@ -158,8 +166,19 @@ class _SnapshotIngest:
         problems = [*candidate.problems, *loaded.problems]
         lost = {problem.module for problem in problems if problem.severity == "error" or problem.code == "stale"}
         problems += choose.doubts([stored.chosen for stored in loaded.modules], lost, candidate.where)
+        root = self.job.source_root or Path()
+        sources = on_disk.Sources()
+        if self.job.options.read_sources:
+            with session.reading() as connection:
+                sources = on_disk.read_sources(connection, loaded.modules, root, placement.python_version)
+        problems += sources.problems
+        if self.job.workspace:
+            scrubbed = self.job.workspace.places.scrubbed
+            problems = [replace(item, path=scrubbed(item.path), reason=scrubbed(item.reason)) for item in problems]
         problems.sort(key=lambda problem: (problem.severity, problem.path, problem.code))
-        content = snapshots.Content(loaded.modules, problems)
+        content = snapshots.Content(
+            loaded.modules, problems, on_disk.find_distributions(loaded.modules, root), sources.facts
+        )
         snapshot_id, is_new = self._link(session, content)
         return Ingested(
             placement.project.name,

@@ -87,7 +87,7 @@ class _Loader:
         identity = data.identify(content)
         if identity.module != entry.module:
             raise Fault(f"it holds the module {identity.module}, but its meta names {entry.module}")
-        path = (entry.source_path or identity.path).removeprefix("./").removeprefix(".\\")
+        path = (candidate.path or entry.source_path or identity.path).removeprefix("./").removeprefix(".\\")
         # Being a package changes what a module exports, and only the path tells.
         digest = hashlib.sha256(f"{RULES} {is_package(path)} {identity.digest}".encode()).hexdigest()[:32]
         if entry.meta and not entry.meta.describes(content):

@@ -21,6 +21,7 @@ class Options:
     make_current: bool = True
     replace: bool = False
     first_party: tuple[str, ...] = ()
+    read_sources: bool = False
 
 
 @dataclass(frozen=True)

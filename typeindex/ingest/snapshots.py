@@ -1,7 +1,7 @@
 """Links stored modules into a snapshot, in the one transaction that makes it appear."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -17,6 +17,8 @@ from typeindex.ingest.naming import Naming
 from typeindex.ingest.projects import ProjectName
 from typeindex.model.facts import Problem
 from typeindex.model.text import storable
+from typeindex.source.distributions import Distribution
+from typeindex.source.facts import Facts
 
 _snapshot = t.snapshot.c
 
@@ -39,6 +41,10 @@ class Content:
 
     modules: Sequence[Stored]
     problems: Sequence[Problem]
+    distributions: Mapping[int, Distribution]
+    facts: Mapping[int, Facts]
+    """Both by module id."""
+    sources: dict[int, Facts] = field(init=False, default_factory=dict)
     imports: dict[int, Sequence[Values]] = field(init=False, default_factory=dict)
     diagnostics: dict[int, Sequence[Values]] = field(init=False, default_factory=dict)
     details: list[Values] = field(init=False, default_factory=list)
@@ -53,9 +59,14 @@ class Content:
             diagnostics = None
             if meta and meta.diagnostics is not None:
                 diagnostics = _add_set(self.diagnostics, [(n, *item) for n, item in enumerate(meta.diagnostics)])
+            source = None
+            if facts := self.facts.get(stored.module_id):
+                source = content_id(repr(facts)) if facts.symbols else t.EMPTY_SET
+                self.sources[source] = facts
             origin = stored.chosen.origin
-            self.details.append((origin, stored.path, meta and meta.mypy_version, imports, diagnostics, None))
-            digest.update(f"{stored.digest} {origin} {imports} {diagnostics}\n".encode())
+            extras = (imports, diagnostics, source, *self.distributions.get(stored.module_id, (None, None)))
+            self.details.append((origin, stored.path, meta and meta.mypy_version, *extras))
+            digest.update(f"{stored.digest} {origin} {extras}\n".encode())
         losses = sorted(
             (problem.module or "", problem.code) for problem in self.problems if problem.severity == "error"
         )
@@ -128,6 +139,10 @@ def add_snapshot(writer: Writer, placement: Placement, content: Content, naming:
     naming.store(writer)
     writer.insert_sets(t.import_, content.imports)
     writer.insert_sets(t.diagnostic, content.diagnostics)
+    sources = content.sources.items()
+    writer.insert_sets(t.source_symbol, {set_id: facts.symbols for set_id, facts in sources})
+    writer.insert_sets(t.source_signature, {set_id: facts.signatures for set_id, facts in sources})
+    writer.insert_sets(t.source_argument, {set_id: facts.arguments for set_id, facts in sources})
     links: list[Values] = [
         (snapshot_id, stored.module_id, naming.set_ids[stored.module_id], *details)
         for stored, details in zip(content.modules, content.details, strict=True)

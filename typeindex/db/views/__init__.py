@@ -22,6 +22,7 @@ _PER_MODULE = (
     modules.imports,
     definitions.type_mentions,
     modules.diagnostics,
+    modules.distributions,
 )
 
 

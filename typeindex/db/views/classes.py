@@ -5,7 +5,16 @@ from typing import Any
 from sqlalchemy import ColumnElement, FromClause, exists, func
 
 from typeindex.db import tables as t
-from typeindex.db.views.common import FULLNAME_MEANING, IS_PUBLIC, PUBLIC_NAME, Col, Links, View, selecting
+from typeindex.db.views.common import (
+    FULLNAME_MEANING,
+    IS_PUBLIC,
+    NEEDS_SOURCE,
+    PUBLIC_NAME,
+    Col,
+    Links,
+    View,
+    selecting,
+)
 
 _class = t.class_.c
 _CLASS = (Col("class_id", _class.id, "The class."), Col("class_fullname", _class.fullname, "Its `fullname`."))
@@ -30,7 +39,7 @@ def classes(links: Links) -> View:
     return links.view(
         "classes",
         "a class",
-        links.with_names(source, _class.id),
+        links.with_source(links.with_names(source, _class.id), t.source_symbol, _class.id),
         _CLASS[0],
         Col("symbol_id", _class.id, "Its row in `symbols`."),
         Col("fullname", _class.fullname, FULLNAME_MEANING),
@@ -52,6 +61,7 @@ def classes(links: Links) -> View:
         Col("is_typed_dict", _class.is_typed_dict, "It is a TypedDict."),
         Col("has_unknown_base", _class.has_unknown_base, "An ancestor is Any, so `bases` and `mros` are incomplete."),
         Col("is_new_type", _class.is_new_type, "It is a `NewType`."),
+        Col("line", t.source_symbol.c.line, f"The line of `class`. {NEEDS_SOURCE}"),
     )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, CompoundSelect, FromClause, Select, select
+from sqlalchemy import ColumnElement, CompoundSelect, FromClause, Select, Table, and_, select
 
 from typeindex.db import tables as t
 
@@ -65,6 +65,11 @@ class Links:
         names = t.public_name
         return source.outerjoin(names, (names.c.set_id == self.c.name_set_id) & (names.c.symbol_id == symbol_id))
 
+    def with_source(self, source: FromClause, facts: Table, *key: ColumnElement[Any]) -> FromClause:
+        """With a table of facts from source files. `key` is the rest of its primary key."""
+        pairs = zip(facts.primary_key, (self.c.source_set_id, *key), strict=True)
+        return source.outerjoin(facts, and_(*(column == value for column, value in pairs)))
+
     def view(
         self, name: str, row: str, source: FromClause, *columns: Col, where: ColumnElement[bool] | None = None
     ) -> View:
@@ -82,5 +87,6 @@ PUBLIC_NAME = Col(
     "public_name", t.public_name.c.public_name, "The best public path to it in this snapshot; NULL if it has none."
 )
 IS_PUBLIC = Col("is_public", t.public_name.c.symbol_id.is_not(None), "It has a `public_name`.")
+NEEDS_SOURCE = "NULL unless the source was read and leaves no doubt."
 FULLNAME_MEANING = "Where it is defined: the module, any classes, and the name."
 ANY_CAUSES = "`explicit`, `missing_import`, `omitted_generics`, `error` or `other`; NULL if there is no Any."

@@ -2,10 +2,20 @@
 
 from typing import Any
 
-from sqlalchemy import ColumnElement, FromClause, Integer, Select, case, cast, literal, null, union_all
+from sqlalchemy import ColumnElement, FromClause, Integer, Select, case, cast, func, literal, null, union_all
 
 from typeindex.db import tables as t
-from typeindex.db.views.common import ANY_CAUSES, FULLNAME_MEANING, IS_PUBLIC, PUBLIC_NAME, Col, Links, View, selecting
+from typeindex.db.views.common import (
+    ANY_CAUSES,
+    FULLNAME_MEANING,
+    IS_PUBLIC,
+    NEEDS_SOURCE,
+    PUBLIC_NAME,
+    Col,
+    Links,
+    View,
+    selecting,
+)
 from typeindex.model.mentions import IMPLIED
 from typeindex.model.nodes import SYMBOL_KINDS
 
@@ -35,6 +45,7 @@ def _deprecation(message: ColumnElement[Any], what: str) -> tuple[Col, Col]:
 
 def symbols(links: Links) -> View:
     source = _with_owner(links.with_names(links.joined(t.symbol), _symbol.id))
+    source = links.with_source(source, t.source_symbol, _symbol.id)
     return links.view(
         "symbols",
         "a definition",
@@ -70,12 +81,16 @@ def symbols(links: Links) -> View:
         *_deprecation(_symbol.deprecation_message, "It, or each of its overloads,"),
         Col("is_read_only", _symbol.is_read_only, "A property without a setter, or a frozen or `ReadOnly` field."),
         Col("setter_type", t.type_.c.text, "What a property's setter takes."),
+        Col("line", t.source_symbol.c.line, f"The line of its `def`, `class` or first assignment. {NEEDS_SOURCE}"),
+        Col("doc", t.source_symbol.c.doc, "The first line of a function's or a class's docstring, if `line` is known."),
     )
 
 
 def functions(links: Links) -> View:
     source: FromClause = links.joined(t.signature).outerjoin(t.symbol, _symbol.id == _signature.symbol_id)
     source = _with_owner(links.with_names(source, _signature.symbol_id))
+    source = links.with_source(source, t.source_signature, _signature.id)
+    written = t.source_signature.c
     return links.view(
         "functions",
         "a `def` as declared: one row per overload and none for their implementation; a property's getter",
@@ -87,7 +102,11 @@ def functions(links: Links) -> View:
         *_OWNER,
         Col("kind", _symbol.kind, "`function`, `method`, `classmethod`, `staticmethod` or `property`."),
         _OVERLOAD_INDEX,
-        Col("signature", _signature.signature, "For people. A parameter whose name mypy dropped is `_0`, `_1`..."),
+        Col(
+            "signature",
+            func.coalesce(written.signature, _signature.signature),
+            "For people. Without the source, defaults are `...` and names that mypy dropped are `_0`, `_1`...",
+        ),
         Col("return_type", _signature.return_type, "As written: `X` for `async def f() -> X`. NULL if not annotated."),
         Col("any_cause", _signature.any_cause, f"Why the first Any in `return_type` is one: {ANY_CAUSES}"),
         Col(
@@ -100,6 +119,8 @@ def functions(links: Links) -> View:
         Col("is_abstract", _signature.is_abstract, "It has `@abstractmethod`."),
         IS_PUBLIC,
         *_deprecation(_signature.deprecation_message, "This overload, or the whole function,"),
+        Col("line", written.line, f"The line of `def`. {NEEDS_SOURCE}"),
+        Col("doc", written.doc, "The first line of its docstring, or else of the overloads' implementation's."),
     )
 
 
@@ -108,16 +129,21 @@ def _arguments(links: Links) -> FromClause:
 
 
 def arguments(links: Links) -> View:
-    c = t.argument.c
+    c, written = t.argument.c, t.source_argument.c
+    source = links.with_source(_arguments(links), t.source_argument, c.signature_id, c.position)
     return links.view(
         "arguments",
         "a parameter of a row of `functions`",
-        _arguments(links).outerjoin(t.type_, t.type_.c.id == c.type_id),
+        source.outerjoin(t.type_, t.type_.c.id == c.type_id),
         *_SIGNATURE_IDS,
         Col("function_fullname", _signature.fullname, "The function's `fullname`."),
         _OVERLOAD_INDEX,
         Col("position", c.position, "Counts from 0, `self` included."),
-        Col("name", c.name, "NULL where mypy dropped it: positional-only parameters, and those of operator methods."),
+        Col(
+            "name",
+            func.coalesce(written.name, c.name),
+            "Without the source, NULL where mypy dropped it: if it is positional-only, or of an operator method.",
+        ),
         Col(
             "kind",
             c.kind,
@@ -127,6 +153,11 @@ def arguments(links: Links) -> View:
         Col("is_self", c.is_self, "It is a method's `self` or `cls`."),
         Col("type", t.type_.c.text, "NULL if not annotated. For `*args` and `**kwargs`, the type of one value."),
         Col("any_cause", t.type_.c.any_cause, f"Why the first Any in `type` is one: {ANY_CAUSES}"),
+        Col(
+            "default_value",
+            written.default_value,
+            "The default as Python source. NULL without the source, and for the `...` of a stub or an overload.",
+        ),
     )
 
 

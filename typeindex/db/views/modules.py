@@ -6,6 +6,7 @@ from sqlalchemy import ColumnElement, FromClause, func, literal, select
 
 from typeindex.db import tables as t
 from typeindex.db.views.common import Col, Links, View
+from typeindex.model.facts import THIRD_PARTY
 
 _link = t.snapshot_module.c
 
@@ -21,6 +22,9 @@ def modules(links: Links) -> View:
         Col("mypy_version", _link.mypy_version, "The mypy that wrote it; NULL for data without meta."),
         Col("has_imports", _link.import_set_id.is_not(None), "The cache could tell its imports."),
         Col("has_diagnostics", _link.diagnostic_set_id.is_not(None), "The cache could tell its errors (mypy 1.19+)."),
+        Col(
+            "has_source", _link.source_set_id.is_not(None), "Its source file was read, by `scan` or `ingest --source`."
+        ),
     )
 
 
@@ -90,6 +94,22 @@ def imports(links: Links) -> View:
         Col("line", c.line, "The line of its first import."),
         Col("kind", c.kind, "`top_level`, `in_function` or `type_checking`. Of several, the first in this list."),
         Col("is_suppressed", c.is_suppressed, "mypy did not find the module, or was told to skip it."),
+    )
+
+
+def distributions(links: Links) -> View:
+    return links.view(
+        "distributions",
+        "a third-party module, with the installed package that it came from",
+        links.with_details(),
+        Col(
+            "name",
+            _link.distribution,
+            "The package's name in lower case, with `-` for `_` and `.`. NULL if the environment was not on disk at "
+            "ingest, if the file had changed since mypy read it, or if not exactly one package lists it.",
+        ),
+        Col("version", _link.distribution_version, "The package's version, as text; NULL when `name` is."),
+        where=links.c.origin == THIRD_PARTY,
     )
 
 

@@ -1,0 +1,1 @@
+"""Runs mypy on code that has no cache, without running any of that code."""

@@ -1,0 +1,21 @@
+"""Reads files whose paths come from a cache, and so may name anything."""
+
+from pathlib import Path
+from typing import Final
+
+_MAX_BYTES: Final = 64 << 20
+
+
+def read_regular(path: Path) -> bytes | None:
+    """None unless it is a readable regular file of a sane size. Opening a pipe would wait forever."""
+    try:
+        return path.read_bytes() if path.is_file() and path.stat().st_size <= _MAX_BYTES else None
+    except (OSError, ValueError):
+        return None
+
+
+def is_folder(path: Path) -> bool:
+    try:
+        return path.is_dir()
+    except OSError:
+        return False
