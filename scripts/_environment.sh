@@ -22,4 +22,6 @@ if [ "$(cat "$venv/installed" 2>/dev/null)" != "$wanted" ]; then
   "$venv/bin/python" -m pip install --quiet --disable-pip-version-check --no-deps --editable "$root" >&2
   echo "$wanted" > "$venv/installed"
 fi
+# Without bytecode, each command would spend most of its time compiling.
+unset PYTHONDONTWRITEBYTECODE
 export PATH=$venv/bin:$PATH

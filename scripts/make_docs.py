@@ -1,10 +1,14 @@
 """Writes the pages of the manual that come from the code. A test fails when they are out of date."""
 
+import dataclasses
+import inspect
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
 import click
 
+import typeindex
 from typeindex.cli.main import cli
 from typeindex.db import tables
 from typeindex.db.views import all_views
@@ -44,10 +48,35 @@ def commands(group: click.Group = cli, parent: click.Context | None = None) -> I
             yield from (f"## {title}", "", "```text", command.get_help(context), "```", "")
 
 
+def api() -> Iterator[str]:
+    yield from ("## Index", "")
+    for name, method in inspect.getmembers(typeindex.Index, inspect.isfunction):
+        if not name.startswith("_"):
+            signature = re.sub(r"\b(?:[a-z_]+\.)+(?=[A-Z]|datetime)|self(, )?", "", str(inspect.signature(method)))
+            signature = re.sub(r"Scope\([^)]*\)(, \w+=\(\))*, public=False\)", "Scope()", signature)
+            yield from (
+                f"### {name}",
+                "",
+                "```python",
+                f"{name}{signature}",
+                "```",
+                "",
+                inspect.getdoc(method) or "",
+                "",
+            )
+    yield from ("## Records and errors", "", "| name | fields | meaning |", "|---|---|---|")
+    for name in typeindex.__all__:
+        if inspect.isclass(kind := getattr(typeindex, name)) and kind is not typeindex.Index:
+            fields = [f"`{field.name}`" for field in dataclasses.fields(kind)] if dataclasses.is_dataclass(kind) else []
+            # A dataclass without a docstring gets its signature as one.
+            meaning = "" if (kind.__doc__ or "").startswith(f"{name}(") else " ".join((kind.__doc__ or "").split())
+            yield f"| `{name}` | {', '.join(fields)} | {meaning} |"
+
+
 def pages() -> dict[Path, str]:
     """Each page keeps the text above its marker."""
     result = {}
-    for name, lines in (("schema.md", schema()), ("commands.md", commands())):
+    for name, lines in (("schema.md", schema()), ("commands.md", commands()), ("api.md", api())):
         introduction = (DOCS / name).read_text(encoding="utf-8").partition(GENERATED)[0]
         result[DOCS / name] = f"{introduction}{GENERATED}\n\n" + "\n".join(lines).rstrip() + "\n"
     return result

@@ -34,6 +34,7 @@ def test_a_hit(zoo_db):
             "signature": "(path: builtins.str) -> zoo.core.Tensor",
             "match": "exact",
             "projects": ["zoo"],
+            "location": None,
         }
     ]
 

@@ -306,20 +306,20 @@ class Judge:
                 offered, wanted = self._member(instance, name), self._member(target, name)
                 if offered is None:
                     return self._no_unless_unknown(instance)
-                fits.append(self.fit(offered, wanted or WILDCARD))
+                fits.append(self.fit(offered, wanted if wanted and wanted.kind != types.ANY else WILDCARD))
         return _worst(fits, Fit.WIDENED)
 
     def _member(self, instance: Type, name: str) -> Type | None:
-        """The type of a member's value or result; a wildcard where it is not known."""
+        """The type of a member's value or result; None if there is no such member."""
         info = self.environment.class_(instance.name)
         for ancestor in info.ancestors if info else ():
             members = self.environment.members(ancestor)
             if name in members:
                 owner, seen_as = (self.environment.class_(ancestor), as_ancestor(self.environment, instance, ancestor))
                 try:
-                    type_ = parse_type(members[name] or "_")
+                    type_ = parse_type(members[name] or "Any")
                 except InputError:
-                    return WILDCARD
+                    return types.OTHER_ANY
                 values = {part.name: WILDCARD for part in type_.walk() if part.kind == types.VARIABLE}
                 if owner and seen_as:
                     values |= arguments_for(owner.parameters, seen_as.args)

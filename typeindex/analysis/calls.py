@@ -42,8 +42,10 @@ def result_fit(judge: Judge, declared: Type, wanted: Type) -> Fit:
     declared = expand(judge.environment, declared)
     if declared.kind == types.ANY or declared == types.NEVER:
         return Fit.EXACT if declared.text == wanted.text else Fit.NO
-    if is_solvable(declared) and declared.name not in judge.solved and not declared.args:
-        return Fit.NO
+    if is_solvable(declared) and declared.name not in judge.solved:
+        if not declared.args:
+            return Fit.NO
+        declared = declared.args[0]
     fit = judge.fit(declared, wanted)
     return fit if fit > Fit.UNKNOWN else Fit.NO
 

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import Generic, TypeVar, TypeVarTuple
 
-from sqlalchemy import select
+from sqlalchemy import case, func, select
 
 from typeindex.analysis.environment import AliasInfo, ClassInfo, Declared
 from typeindex.db import tables as t
@@ -145,14 +145,19 @@ class Catalog:
 
     def _load_members(self, names: set[str]) -> list[tuple[str, int, _Members]]:
         c = t.class_.c
-        query = select(c.fullname, c.module_id, _symbol.name, _symbol.kind, _symbol.type, _symbol.return_type)
-        query = query.join(t.symbol, _symbol.class_id == c.id).where(
+        first = t.signature.c
+        # Overloads go from the particular to the general, so the first stands for the usual use.
+        is_first = (first.symbol_id == _symbol.id) & (first.overload_index == 0)
+        text = func.coalesce(
+            first.return_type, _symbol.return_type, case((~among(_symbol.kind, FUNCTION_KINDS), _symbol.type))
+        )
+        query = select(c.fullname, c.module_id, _symbol.name, text).join(t.symbol, _symbol.class_id == c.id)
+        query = query.outerjoin(t.signature, is_first).where(
             among(c.fullname, names), self.selection.holds(c.module_id)
         )
         members: dict[tuple[str, int], list[tuple[str, str | None]]] = defaultdict(list)
-        for row in self.selection.rows(query.order_by(_symbol.id)):
-            text = row.return_type if row.kind in FUNCTION_KINDS else row.return_type or row.type
-            members[row.fullname, row.module_id].append((row.name, text))
+        for fullname, module_id, member, type_text in self.selection.rows(query.order_by(_symbol.id)):
+            members[fullname, module_id].append((member, type_text))
         return [(name, module_id, tuple(found)) for (name, module_id), found in members.items()]
 
 

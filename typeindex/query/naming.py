@@ -179,11 +179,9 @@ class Names:
     def unknown(self, name: str, what: str, kinds: Collection[str]) -> UnknownNameError:
         last = name.rpartition(".")[2]
         is_candidate = among(_symbol.kind, kinds) & func.length(_symbol.name).between(len(last) - 2, len(last) + 2)
-        known = {
-            row.name.lower(): row.name
-            for row in self.selection.rows(select(_symbol.name).where(is_candidate).distinct())
-        }
-        near = [known[match] for match in difflib.get_close_matches(last.lower(), known, n=5, cutoff=0.7)]
+        known = [row.name for row in self.selection.rows(select(_symbol.name).where(is_candidate).distinct())]
+        close = difflib.get_close_matches(last.lower(), {found.lower() for found in known}, n=5, cutoff=0.7)
+        near = [found for found in known if found.lower() in close]
         is_near = _symbol.name.in_([last, *near]) & is_candidate & self.selection.holds(_symbol.module_id)
         rows = self.selection.rows(
             select(_symbol.module_id, _symbol.id, _symbol.fullname).where(is_near).order_by(_symbol.id).limit(2000)

@@ -24,6 +24,7 @@ class Scope:
 class Answer(list[R], Generic[R]):
     """A list of records.
 
+    It also has `notes`, on how the question was understood and what the index lacks, and `sql`.
     Each record's `projects` are those that have it. Its `location` is `path:line` in the first of them, or None
     unless sources were read.
     """
@@ -136,6 +137,8 @@ class Reference:
 
 @dataclass(frozen=True, slots=True)
 class Snapshot:
+    """A row of the `snapshots` view."""
+
     snapshot_id: int
     project: str
     label: str | None

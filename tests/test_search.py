@@ -1,0 +1,164 @@
+"""`accepts` and `search`."""
+
+import pytest
+from support import records, run
+
+from typeindex import Scope
+
+OWN = Scope(origins=["first_party"])
+SOURCE = """
+    from collections.abc import Callable, Iterable, Sequence
+    from typing import Any, Protocol, TypeVar
+
+    T = TypeVar("T")
+    U = TypeVar("U")
+    class Base: ...
+    class Thing(Base):
+        def scale(self, by: int) -> "Thing": return self
+        def size(self): ...
+        @classmethod
+        def parse(cls, text: str) -> "Thing": return cls()
+    class Sub(Thing): ...
+    class Scalable(Protocol):
+        def scale(self, by: int) -> Base: ...
+    B = TypeVar("B", bound=Base)
+    Maybe = Thing | None
+
+    def exact(a: Thing, n: int) -> Thing: return a
+    def swapped(n: int, *, a: Thing) -> Thing: return a
+    def _private(a: Thing, n: int) -> Thing: return a
+    def spare(a: Thing, n: int, flag: bool = False) -> Thing: return a
+    def generic(a: B, n: int) -> B: return a
+    def by_base(a: Base, n: int) -> Thing: return Thing()
+    def by_union(a: Maybe, n: int) -> Thing: return Thing()
+    def by_promotion(a: Thing, n: float) -> Thing: return a
+    def by_protocol(a: Scalable, n: int) -> Thing: return Thing()
+    def gives_sub(a: Thing, n: int) -> Sub: return Sub()
+    def by_object(a: object, n: int) -> Thing: return Thing()
+    def by_any(a: Any, n: int) -> Thing: return Thing()
+    def unannotated(a, n: int) -> Thing: return Thing()
+    variable: Callable[[Thing, int], Thing]
+
+    def needs_more(a: Thing, n: int, text: str) -> Thing: return a
+    def needs_sub(a: Sub, n: int) -> Thing: return a
+    def gives_base(a: Thing, n: int) -> Base: return a
+    def gives_any(a: Thing, n: int) -> Any: ...
+    def cannot_skip(text: str = "", a: Thing = Thing(), n: int = 0, /) -> Thing: return a
+    def fresh() -> Thing: return Thing()
+    def many(*things: Thing) -> bytes: return b""
+    def listed(things: list[Thing]) -> None: ...
+
+    def first(items: list[T]) -> T: return items[0]
+    def last(items: Sequence[U]) -> U: return items[-1]
+    def total(items: list[int]) -> int: return 0
+    def put(items: list[T], item: T) -> complex: return 0
+    def apply(f: Callable[[T], U], items: Iterable[T]) -> list[U]: return []
+"""
+
+
+def found(hits):
+    return [(hit.fullname.removeprefix("m."), hit.match) for hit in hits]
+
+
+def names(hits):
+    return [name for name, _ in found(hits)]
+
+
+def test_best_first(indexed):
+    hits = found(indexed(SOURCE).search("Thing, int -> Thing", scope=OWN))
+    assert hits[:7] == [
+        *((name, "exact") for name in ("exact", "swapped", "variable", "Thing.scale", "_private", "spare")),
+        ("generic", "generic"),
+    ]
+    assert sorted(hits[7:12]) == [
+        (name, "widened") for name in ("by_base", "by_promotion", "by_protocol", "by_union", "gives_sub")
+    ]
+    assert hits[12:] == [("by_object", "widened"), ("by_any", "any"), ("unannotated", "any")]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("list[T] -> T", ["first", "last"]),
+        ("list[a] -> a", ["first", "last"]),
+        ("list[int] -> int", ["total", "first", "last"]),
+        ("list[str] -> str", ["first", "last"]),
+        ("list[str] -> int", []),
+        ("tuple[str, str] -> str", ["last"]),
+        ("list[Thing], m.Sub -> complex", ["put"]),
+        ("list[m.Sub], Thing -> complex", []),
+        ("list[int], Callable[[int], str] -> list[str]", ["apply"]),
+        ("list[bytes], Callable[[int], str] -> list[str]", []),
+        ("Thing, Thing, m.Sub -> bytes", ["many"]),
+        ("str -> Thing", ["Thing.parse", "cannot_skip"]),
+        ("-> Thing", ["fresh", "cannot_skip"]),
+        ("(Thing) ->", ["many", "Thing.size"]),
+        ("Thing", ["many", "Thing.size"]),
+        ("Thing, _, _ -> _", ["cannot_skip", "many", "needs_more", "spare"]),
+    ],
+)
+def test_signatures(indexed, text, expected):
+    assert names(indexed(SOURCE).search(text, scope=OWN)) == expected
+
+
+def test_the_order_of_values_does_not_matter(indexed):
+    index = indexed(SOURCE)
+    assert index.search("int, Thing -> Thing") == index.search("Thing, int -> Thing")
+
+
+def test_the_standard_library(zoo_index):
+    assert "builtins.list.pop" in [hit.fullname for hit in zoo_index.search("list[T] -> T")]
+    assert "builtins.chr" in [hit.fullname for hit in zoo_index.search("int -> str")]
+    assert "builtins.len" in [hit.fullname for hit in zoo_index.search("dict[str, int] -> int")]
+
+
+def test_on_the_command_line(indexed, db):
+    indexed(SOURCE)
+    assert [hit["fullname"] for hit in records("search", "-> Thing", "--limit", "1", db=db)] == ["m.fresh"]
+    assert "the best 1 of 2" in run("search", "-> Thing", "--limit", "1", "--module", "m", db=db).stderr
+    for text, message in [
+        ("->", "a type on one side"),
+        ("int int", "expected ','"),
+        ("Thnig ->", "m.Thing"),
+        ("int, " * 9, "8 values"),
+    ]:
+        assert message in run("search", text, db=db, status=2).stderr
+
+
+def test_accepts_widens_in_steps(indexed):
+    index = indexed(SOURCE)
+    gains = {
+        "exact": "_private by_promotion cannot_skip exact gives_any gives_base "
+        "gives_sub many needs_more spare swapped variable",
+        "union": "by_union",
+        "hierarchy": "by_base generic",
+        "nested": "listed",
+    }
+    expected = []
+    for step, gained in gains.items():
+        expected += [(name, step) for name in gained.split()]
+        assert found(index.accepts("Thing", match=step, scope=OWN)) == expected
+
+
+def test_accepts_names_the_parameter(indexed, db):
+    indexed(SOURCE)
+    hits = {hit["fullname"]: hit["parameter"] for hit in records("accepts", "Thing", db=db)}
+    assert (hits["m.swapped"], hits["m.many"], hits["m.cannot_skip"], hits["m.by_union"]) == ("a", "things", "_1", "a")
+
+
+def test_accepts_a_generic_by_its_bases(indexed):
+    assert names(indexed(SOURCE).accepts("list[int]", match="hierarchy", scope=OWN)) == [
+        "total",
+        "apply",
+        "first",
+        "last",
+        "put",
+    ]
+
+
+def test_search_resolves_within_each_snapshot(indexed):
+    app = "import lib\ndef f(x: lib.Arg) -> bytes: return b''"
+    indexed({"app.py": app, "lib.py": "Arg = int | None"}, project="one")
+    index = indexed({"app.py": app, "lib.py": "Arg = str | None"}, project="two")
+    assert [(hit.fullname, hit.projects) for hit in index.search("str -> bytes", scope=OWN)] == [("app.f", ("two",))]
+    assert [(hit.fullname, hit.projects) for hit in index.accepts("int", scope=OWN)] == [("app.f", ("one",))]
