@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 from support import column, one, project_rows, rows
 from support.databases import Databases
-from support.mypy_runs import BINARY_FILES, JSON_FILES, JSON_STORE
+from support.mypy_runs import BINARY_FILES, JSON_FILES, JSON_STORE, run_mypy, write
 
 import typeindex
 from typeindex.db.views import all_views
@@ -260,11 +260,14 @@ def test_four_kinds_of_cache_give_the_same_rows(zoo, zoo_db, empty_db):
 def test_every_view_is_the_same_on_both_databases(zoo, check, server, tmp_path):
     broken = check(tmp_path / "broken", {"m.py": "import absent\nx: int = ''\n", "gone.py": ""})
     (broken / "gone.py").unlink()
+    info = {"lib.dist-info/METADATA": "Name: lib\nVersion: 1.0\n", "lib.dist-info/RECORD": "lib.py,,\n"}
+    write(broken / "site-packages", {"lib.py": "", **info})
+    run_mypy(broken, "site-packages/lib.py")
     results = []
     for target in (Databases(tmp_path).new(), Databases(tmp_path, server).new()):
         with typeindex.open(target) as index:
             for folder in (zoo(), broken):
-                index.ingest(folder, project="p", label=folder.name, at=_NOON)
+                index.ingest(folder, project="p", label=folder.name, at=_NOON, source=True)
             found = {}
             for view in all_views():
                 # NULL sorts first on one database and last on the other, unless the query says.
@@ -276,6 +279,9 @@ def test_every_view_is_the_same_on_both_databases(zoo, check, server, tmp_path):
     for name, (_, listed) in on_sqlite.items():
         assert listed, f"{name} is empty, so comparing it would prove nothing"
         assert on_postgres[name] == on_sqlite[name], name
+    for name, added in (("functions", "line"), ("arguments", "default_value"), ("distributions", "version")):
+        columns, listed = on_sqlite[f"{name}_history"]
+        assert any(row[list(columns).index(added)] for row in listed), name
     assert len(on_sqlite["symbols_history"][1]) > len(on_sqlite["symbols"][1])
 
 

@@ -120,8 +120,7 @@ class Checker:
         if message.startswith(_FOUND_TWICE) and any(file.is_relative_to(base) for base in self.tree.bases):
             # The project imports `src.x`, so `src` is a package after all.
             self.tree.bases.clear()
-            files, self.duplicates = self.tree.modules()
-            self.files = files
+            self.files, self.duplicates = self.tree.modules()
             return True
         if message.startswith(_FOUND_TWICE) and file in self.files:
             del self.files[file]  # mypy gets to it by the name that it is imported under.

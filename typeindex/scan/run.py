@@ -47,7 +47,9 @@ def scanning(request: Request) -> Iterator[Workspace]:
             environment = Environment((site,))
             tree = Tree(Places(temporary, site, "site-packages/"))
             # A RECORD also lists scripts and data, which are installed outside the site folder.
-            tree.add((site / file for file in files if not Path(file).is_absolute() and ".." not in file), site)
+            tree.add(
+                (site / file for file in files if not Path(file).is_absolute() and ".." not in file.split("/")), site
+            )
         elif request.package is not None:
             subject = package = request.package
             tree = _package_tree(package, environment, temporary)

@@ -3,7 +3,6 @@
 mypy works on a copy because some files stop it merely by being there, and so that nothing is written beside them.
 """
 
-import os
 import shutil
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -12,6 +11,7 @@ from typing import Final
 
 from typeindex.model.facts import Problem
 from typeindex.model.text import storable
+from typeindex.source.files import is_folder, is_regular
 from typeindex.source.workspace import Places
 
 SUFFIXES: Final = (".py", ".pyi")
@@ -20,7 +20,7 @@ _ENVIRONMENT_MARKERS: Final = frozenset({"pyvenv.cfg", "conda-meta"})
 
 
 def has_init(folder: Path) -> bool:
-    return any((folder / f"__init__{suffix}").is_file() for suffix in SUFFIXES)
+    return any(is_regular(folder / f"__init__{suffix}") for suffix in SUFFIXES)
 
 
 def is_package_name(name: str) -> bool:
@@ -45,7 +45,7 @@ class Tree:
 
     def search(self, path: Path, ancestors: tuple[Path, ...] = ()) -> Iterator[Path]:
         """The Python files at or below an original path."""
-        if not os.path.isdir(path):  # noqa: PTH112 (this one never raises)
+        if not is_folder(path):
             if path.suffix in SUFFIXES:
                 yield path
             return

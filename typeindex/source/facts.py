@@ -103,20 +103,19 @@ def _can_make_class(node: ast.AST) -> bool:
 
 def _add_function(facts: Facts, symbol: StoredSymbol, bindings: Sequence[Binding], is_stub: bool) -> None:
     defs = {binding.node: binding for binding in bindings if isinstance(binding.node, Def)}
-    overloads = [node for node in defs if any(name.endswith("overload") for name in decorators(node))]
-    plain = [node for node in defs if node not in overloads]
-    if symbol.kind == "property":
-        plain = [node for node in plain if _ACCESSORS.isdisjoint(decorators(node))]
     shared_doc = None
     if not symbol.signatures:
         return
     if symbol.signatures[0].is_overload:
+        overloads = [node for node in defs if any(name.endswith("overload") for name in decorators(node))]
+        plain = [node for node in defs if node not in overloads]
         if len(overloads) != len(symbol.signatures) or not all(map(_fits, overloads, symbol.signatures)):
             return
         chosen = overloads
         if len(plain) == 1 and plain[0].lineno > overloads[-1].lineno:
             shared_doc = _doc(plain[0])
     else:
+        plain = [node for node in defs if symbol.kind != "property" or _ACCESSORS.isdisjoint(decorators(node))]
         chosen = [node for node in plain if _fits(node, symbol.signatures[0])]
         if len(chosen) > 1:
             # The first does not always win: mypy merges a run of decorated functions, and lets `_` be redefined.

@@ -14,6 +14,13 @@ def read_regular(path: Path) -> bytes | None:
         return None
 
 
+def is_regular(path: Path) -> bool:
+    try:
+        return path.is_file()
+    except OSError:
+        return False
+
+
 def is_folder(path: Path) -> bool:
     try:
         return path.is_dir()

@@ -1,0 +1,303 @@
+"""`scan`, with real mypy and real pip. A cold run takes seconds, so one scan serves both databases where it can."""
+
+import io
+import os
+import sys
+import tarfile
+import tempfile
+import zipfile
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import pytest
+from support import column, one, rows, run
+from support.mypy_runs import write
+
+from typeindex.scan import run as scan_run
+
+PYTHON = "{}.{}".format(*sys.version_info)
+OWN = "SELECT module, path FROM modules WHERE origin = 'first_party'"
+PLUGIN = "from mypy.plugin import Plugin\ndef plugin(version): return Plugin\n"
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("scan")
+
+
+@pytest.fixture(scope="module")
+def _workspaces():
+    with ExitStack() as stack:
+        yield stack, {}
+
+
+@pytest.fixture
+def shared_runs(_workspaces, monkeypatch):
+    """The same request reuses the first one's temporary cache."""
+    stack, made = _workspaces
+    real = scan_run.scanning
+
+    @contextmanager
+    def scanning(request):
+        if request not in made:
+            made[request] = stack.enter_context(real(request))
+        yield made[request]
+
+    monkeypatch.setattr(scan_run, "scanning", scanning)
+
+
+def leaves_mark(folder, name):
+    return f"import pathlib; pathlib.Path({str(folder / 'ran-')!r} + {name!r}).touch()\n"
+
+
+def marks(folder):
+    return sorted(path.name for path in folder.glob("ran-*"))
+
+
+def contents(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+def problems(index, severity):
+    return dict(rows(index, "SELECT path, code FROM problems WHERE severity = :severity", severity=severity))
+
+
+def make_wheel(folder, name, version, files, requires=()):
+    info = f"{name}-{version}.dist-info"
+    needs = "".join(f"Requires-Dist: {item}\n" for item in requires)
+    files = files | {
+        f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{needs}",
+        f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+    }
+    files[f"{info}/RECORD"] = "".join(f"{path},,\n" for path in (*files, f"{info}/RECORD"))
+    with zipfile.ZipFile(folder / f"{name}-{version}-py3-none-any.whl", "w") as wheel:
+        for path, text in files.items():
+            wheel.writestr(path, text)
+
+
+@pytest.fixture
+def local_index(folder, monkeypatch):
+    wheels = folder / "wheels"
+    wheels.mkdir(exist_ok=True)
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    monkeypatch.setenv("PIP_FIND_LINKS", str(wheels))
+    return wheels
+
+
+@pytest.fixture(scope="module")
+def env(folder):
+    files = {
+        "lib/__init__.py": leaves_mark(folder, "lib") + "def real(a=1) -> int: return ''\n",
+        "lib/unimported.py": "",
+        "lib-stubs/__init__.pyi": "def stubbed() -> int: ...\n",
+        "dep/__init__.py": "from . import bad\nclass Thing: ...\n",
+        "dep/bad.py": "def (",
+        "dep-2.0.dist-info/METADATA": "Name: dep\nVersion: 2.0\n",
+        "dep-2.0.dist-info/RECORD": "dep/__init__.py,,\n",
+        "hook.pth": leaves_mark(folder, "pth") + f"{folder / 'editable'}\n",
+    }
+    write(folder / f"env/lib/python{PYTHON}/site-packages", files)
+    write(folder, {"editable/linked.py": "", "env/pyvenv.cfg": ""})
+    write(folder, {"env/bin/python": f"#!/bin/sh\ntouch {folder}/ran-interpreter\n"})
+    (folder / "env/bin/python").chmod(0o700)
+    return folder / "env"
+
+
+@pytest.fixture(scope="module")
+def messy(folder):
+    tree = write(
+        folder / "messy",
+        {
+            "src/shop/__init__.py": leaves_mark(folder, "package"),
+            "src/shop/cart.py": """
+                import absent, dep, linked
+                from shop import syntax
+                def total(tax: float = 0.2) -> dep.Thing:
+                    "Adds up."
+                    return 1
+                def untyped():
+                    x: int = ''
+            """,
+            "src/shop/syntax.py": "def f(:\n",
+            "src/shop/stubbed.py": "",
+            "src/shop/stubbed.pyi": "",
+            "loop.py": "break\n",
+            "-v.py": "",
+            "tool-a/setup.py": "",
+            "tool-b/setup.py": "",
+            "tool-b/__init__.py": "",
+            "typing_extensions.py": "",
+            "mypy.ini": "[mypy]\nplugins = plug.py\n",
+            "plug.py": leaves_mark(folder, "plugin") + PLUGIN,
+            "mypy_extensions/data.txt": "",
+            "mypy/__init__.py": leaves_mark(folder, "impostor"),
+            "sitecustomize.py": leaves_mark(folder, "sitecustomize"),
+            "venv/pyvenv.cfg": "",
+            "venv/bin/tool.py": "",
+        },
+    )
+    (tree / "encoding.py").write_bytes(b"x = '\xff'\n")
+    (tree / "dangling.py").symlink_to("nowhere")
+    (tree / "again").symlink_to(".")
+    return tree
+
+
+def test_a_messy_tree_loses_only_its_bad_files_and_none_of_it_runs(
+    messy, env, folder, db, index, shared_runs, monkeypatch
+):
+    before = contents(messy)
+    monkeypatch.setenv("PYTHONPATH", str(messy))
+    monkeypatch.setenv("MYPY_CACHE_DIR", str(messy / "cache"))
+    result = run("scan", messy, "--env", env, db=db, status=3)
+    assert "error: src/shop/syntax.py: mypy stopped at line 1" in result.stderr
+    assert (marks(folder), contents(messy)) == ([], before)
+    assert dict(rows(index, OWN)) == {
+        "shop": "src/shop/__init__.py",
+        "shop.cart": "src/shop/cart.py",
+        "shop.stubbed": "src/shop/stubbed.pyi",
+        "-v": "-v.py",
+        "setup": "tool-a/setup.py",
+        "plug": "plug.py",
+        "mypy": "mypy/__init__.py",
+        "sitecustomize": "sitecustomize.py",
+        "linked": str(folder / "editable/linked.py"),
+    }
+    blocked = ["src/shop/syntax.py", "loop.py", "encoding.py", "typing_extensions.py", "tool-b/__init__.py"]
+    assert problems(index, "error") == {
+        **dict.fromkeys([*blocked, f"{env}/lib/python{PYTHON}/site-packages/dep/bad.py"], "blocked"),
+        "tool-b/setup.py": "duplicate_module",
+        "dangling.py": "unreadable",
+    }
+    warnings = {"again": "passed_over", "src/shop/cart.py": "missing_import", "plug.py": "missing_import"}
+    assert problems(index, "warning") == warnings
+    assert one(index, "SELECT project, line, doc, signature FROM functions WHERE fullname = 'shop.cart.total'") == (
+        *("messy", 3, "Adds up."),
+        "(tax: builtins.float = 0.2) -> dep.Thing",
+    )
+    assert column(
+        index, "SELECT line FROM diagnostics WHERE module = 'shop.cart' AND severity = 'error' AND line > 2 ORDER BY 1"
+    ) == [5, 7]
+    assert rows(index, "SELECT module, name, version FROM distributions") == [("dep", "dep", "2.0")]
+    assert index.verify() == []
+
+
+def test_a_trusted_configuration_runs_its_plugins(tmp_path_factory, index, shared_runs):
+    folder = tmp_path_factory.getbasetemp() / "trusted"
+    files = {
+        "mypy.ini": "[mypy]\nplugins = plug.py\ndisallow_untyped_defs = True\ncache_dir = here\n",
+        "plug.py": leaves_mark(folder, "plugin")
+        + PLUGIN.replace("from mypy.plugin import Plugin", "Plugin = __import__('mypy.plugin').plugin.Plugin"),
+    }
+    assert index.scan(write(folder / "app", files), trust_config=True).is_complete
+    assert marks(folder) == ["ran-plugin"]
+    assert "no-untyped-def" in column(index, "SELECT code FROM diagnostics WHERE module = 'plug'")
+    assert sorted(os.listdir(folder / "app")) == sorted(files)
+
+
+def test_part_of_a_package_keeps_its_full_name(folder, index, shared_runs):
+    files = {
+        "top/__init__.py": "",
+        "top/other.py": "",
+        "top/sub/__init__.py": "",
+        "top/sub/m.py": "from .. import base",
+    }
+    write(folder / "part", files | {"top/base.py": ""})
+    assert index.scan(folder / "part/top/sub").is_complete
+    assert sorted(dict(rows(index, OWN))) == ["top", "top.base", "top.sub", "top.sub.m"]
+
+
+def test_a_project_that_imports_from_src(folder, index, shared_runs):
+    write(folder / "flat", {"src/a.py": "class A: ...", "main.py": "from src.a import A\ndef f() -> A: ..."})
+    assert index.scan(folder / "flat").is_complete
+    assert one(index, "SELECT return_type FROM functions WHERE fullname = 'main.f'") == "src.a.A"
+
+
+def test_an_installed_package_is_not_hidden_by_its_stubs(env, folder, db, index, shared_runs):
+    assert "lib: added snapshot" in run("scan", "--package", "lib", "--env", env, db=db).stdout
+    site = env / f"lib/python{PYTHON}/site-packages"
+    assert dict(rows(index, OWN)) == {"lib": f"{site}/lib/__init__.py", "lib.unimported": f"{site}/lib/unimported.py"}
+    assert rows(index, "SELECT name, line FROM functions WHERE module = 'lib'") == [("real", 2)]
+    assert marks(folder) == []
+
+
+def test_a_requirement_is_scanned_and_scanning_it_again_changes_nothing(
+    local_index, folder, db, index, tmp_path, monkeypatch
+):
+    files = {
+        "cloud/kit.py": "from cloud.base import Base\ndef make(n=1) -> Base: ...\n",
+        "extra.py": "import typing_extensions",
+    }
+    make_wheel(local_index, "Cloud_Kit", "1.0", files | {"kit.pth": leaves_mark(folder, "wheel")}, ["base"])
+    make_wheel(local_index, "base", "2.0", {"cloud/base.py": "class Base: ...\n", "typing_extensions.py": ""})
+    scratch = tmp_path / "scratch"
+    scratch.mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    assert run("scan", "--install", "cloud-kit==1.0", db=db).stdout.startswith("cloud-kit@1.0: added snapshot @1")
+    assert dict(rows(index, OWN)) == {
+        "cloud": "site-packages/cloud",
+        "cloud.kit": "site-packages/cloud/kit.py",
+        "extra": "site-packages/extra.py",
+    }
+    assert rows(index, "SELECT module, name, version FROM distributions") == [("cloud.base", "base", "2.0")]
+    assert one(index, "SELECT signature FROM functions WHERE module = 'cloud.kit'") == "(n=1) -> cloud.base.Base"
+    assert column(index, "SELECT path FROM modules WHERE path LIKE '%scratch%'") == []
+    (again,) = index.scan(install=str(local_index / "Cloud_Kit-1.0-py3-none-any.whl")).snapshots
+    assert (again.status, again.problems) == ("unchanged", ())
+    assert (marks(folder), os.listdir(scratch)) == ([], [])
+
+
+def test_nothing_is_built(local_index, folder):
+    archive = local_index / "built-1.0.tar.gz"
+    project = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
+    with tarfile.open(archive, "w:gz") as tar:
+        for name, text in {"pyproject.toml": project, "backend.py": leaves_mark(folder, "build")}.items():
+            member = tarfile.TarInfo(f"built-1.0/{name}")
+            member.size = len(text)
+            tar.addfile(member, io.BytesIO(text.encode()))
+    make_wheel(local_index, "indirect", "1.0", {"indirect.py": ""}, [f"built @ {archive.as_uri()}"])
+    assert "pip could not install it from wheels" in run("scan", "--install", "built", status=2).stderr
+    assert "typeindex builds nothing" in run("scan", "--install", "indirect", status=2).stderr
+    assert "nor a wheel file" in run("scan", "--install", archive, status=2).stderr
+    assert (marks(folder), os.listdir()) == ([], [])
+
+
+def test_pips_words_hold_no_password(local_index, monkeypatch):
+    monkeypatch.setenv("PIP_FIND_LINKS", "file:///absent/user:hunter2@host")
+    said = run("scan", "--install", "nothing", status=2).stderr
+    assert "****@host" in said
+    assert "hunter2" not in said
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ([], "exactly one of"),
+        ([".", "--package", "x"], "exactly one of"),
+        (["absent"], "absent: no such file or folder"),
+        (["."], "no Python file that mypy can check"),
+        ([".", "--env", "."], "not a Python environment"),
+        ([".", "--python", "all"], "one Python version"),
+        ([".", "--trust-config"], "found no mypy configuration"),
+        (["--package=--version"], "is not a package's name"),
+        (["--package", "no_such_package"], "no such package"),
+        (["--package", "click", "--trust-config"], "only with a PATH"),
+        (["--install=--editable=."], "neither a requirement"),
+        (["--install", "x.tar.gz"], "neither a requirement"),
+        (["--install", "x @ file://me:hunter2@/x.zip?token=hunter2"], "neither a requirement"),
+        (["--install", "x", "--env", "."], "does not go with --install"),
+    ],
+)
+def test_bad_input_is_explained_and_makes_no_database(arguments, words):
+    said = run("scan", *arguments, status=2).stderr
+    assert words in said
+    assert ("hunter2" in said, os.listdir()) == (False, [])
+
+
+def test_mypys_own_refusal_is_passed_on():
+    write(Path(), {"m.py": ""})
+    assert "3.2 is not supported" in run("scan", ".", "--python", "3.2", status=2).stderr
+
+
+def test_without_mypy_it_names_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "mypy", None)
+    assert "typeindex[scan]" in run("scan", ".", status=2).stderr
