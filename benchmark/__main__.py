@@ -1,0 +1,56 @@
+"""Builds the inputs, runs the chosen sections, and prints the table."""
+
+import shutil
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Final
+
+import click
+
+from benchmark import crashes, fleet, ingest, queries, table, torch_projects
+from benchmark.databases import Databases, Postgres, SQLite, postgres_server
+from benchmark.places import HOME, say
+
+_SECTIONS: Final[dict[str, Callable[[Databases], Iterator[table.Row]]]] = {
+    "ingest": ingest.torch_rows,
+    "fleet": ingest.fleet_rows,
+    "queries": queries.rows,
+    "crashes": crashes.rows,
+}
+
+
+@click.command()
+@click.argument("sections", nargs=-1, type=click.Choice(list(_SECTIONS)))
+@click.option("--only", type=click.Choice(["sqlite", "postgres"]), help="Measure one of the databases.")
+def main(sections: tuple[str, ...], only: str | None) -> None:
+    """Measure typeindex against its targets: all sections, or those named. Exits 1 if a target is missed."""
+    sections = sections or tuple(_SECTIONS)
+    if not Path("/proc/self/smaps_rollup").exists():
+        raise SystemExit("The benchmark needs Linux, to measure memory.")
+    if "queries" in sections and not shutil.which("jq"):
+        raise SystemExit("The queries are compared with jq. Install it.")
+    for build in (torch_projects.default, torch_projects.json_twin, torch_projects.elsewhere, fleet.large):
+        build()
+    is_met = True
+    with ExitStack() as stack:
+        kinds: list[Databases] = []
+        if only != "postgres":
+            kinds.append(SQLite(Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="run-", dir=HOME)))))
+        if only != "sqlite":
+            kinds.append(Postgres(stack.enter_context(postgres_server())))
+        print(table.HEADER, flush=True)
+        for section in sections:
+            start = time.monotonic()
+            for databases in kinds:
+                for row in _SECTIONS[section](databases):
+                    print(row, flush=True)
+                    is_met &= row.is_met
+            say(f"The section {section} took {time.monotonic() - start:.0f} s.")
+    sys.exit(0 if is_met else 1)
+
+
+main(prog_name="scripts/benchmark")

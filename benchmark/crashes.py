@@ -1,0 +1,156 @@
+"""The section on accidents. After each, `db verify` must pass, and a rerun must give the rows of a clean run."""
+
+import random
+import resource
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Final
+
+import psycopg
+
+from benchmark import contents, fleet
+from benchmark.databases import Databases, Postgres, SQLite, postgres_server
+from benchmark.measure import Command, measure, started, typeindex
+from benchmark.places import say
+from benchmark.table import Row
+from typeindex import TypeIndexError
+
+_PROJECTS: Final = (1, 7, 14)
+"""Small ones that share the standard library, and differ in their version of click."""
+_KILLS: Final = 50
+_WRITERS: Final = 8
+_SEED: Final = 5
+_DISK_BYTES: Final = 2 << 20
+_PATIENCE_SECONDS: Final = 120
+
+
+def _ingest(target: str, turn: int = 0) -> Command:
+    first = turn % len(_PROJECTS)
+    return typeindex(target, "ingest", *map(fleet.checkout, _PROJECTS[first:] + _PROJECTS[:first]))
+
+
+@contextmanager
+def _small_disk() -> Iterator[None]:
+    """A process that starts in here cannot write past the first bytes of any file."""
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (_DISK_BYTES, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+def _has_modules(target: str) -> bool:
+    with psycopg.connect(target) as connection, suppress(psycopg.errors.UndefinedTable):
+        return connection.execute("SELECT 1 FROM ti_module LIMIT 1").fetchone() is not None
+    return False
+
+
+class _Trials:
+    """Each trial yields the faults that it finds."""
+
+    def __init__(self, databases: Databases) -> None:
+        self.databases = databases
+        target = databases.new()
+        self.seconds = measure(_ingest(target)).seconds
+        self.clean = contents.of(target)
+
+    def _differences(self, target: str) -> Iterator[str]:
+        yield from contents.breaches(target)
+        for view, found in contents.of(target).items():
+            if found != self.clean[view]:
+                yield f"`{view}` differs from a clean run's: {found[0]} rows for {self.clean[view][0]}"
+
+    def _recovery(self, target: str) -> Iterator[str]:
+        yield from contents.breaches(target)
+        measure(_ingest(target), watch_memory=False)
+        yield from self._differences(target)
+
+    def kills(self) -> Iterator[str]:
+        """Each rerun is killed in turn, until one ends before its moment. Then a new database begins."""
+        moments = random.Random(_SEED)
+        target, left = self.databases.new(), _KILLS
+        while left:
+            with started(_ingest(target)) as process, suppress(subprocess.TimeoutExpired):
+                process.wait(moments.uniform(0, self.seconds))
+            if process.returncode < 0:
+                left -= 1
+                yield from contents.breaches(target)
+            else:
+                yield from [f"a rerun exited with {process.returncode}"] if process.returncode else []
+                yield from self._differences(target)
+                target = self.databases.new()
+        yield from self._recovery(target)
+
+    def full_disk(self) -> Iterator[str]:
+        if isinstance(self.databases, SQLite):
+            target = self.databases.new()
+            with _small_disk():
+                result = subprocess.run(_ingest(target), capture_output=True, text=True, timeout=_PATIENCE_SECONDS)
+            yield from self._after_failure(target, result)
+            return
+        # A server of its own, whose files are still small.
+        with postgres_server() as server:
+            target = Postgres(server).new()
+            server.execute("SELECT pg_switch_wal()")
+            server.execute("CHECKPOINT")
+            server.stop()
+            with _small_disk():
+                server.start()
+            try:
+                result = subprocess.run(_ingest(target), capture_output=True, text=True, timeout=_PATIENCE_SECONDS)
+            finally:
+                with suppress(subprocess.CalledProcessError):  # Unable to write, it may have stopped already.
+                    server.stop()
+                server.start()
+            yield from self._after_failure(target, result)
+
+    def _after_failure(self, target: str, result: subprocess.CompletedProcess[str]) -> Iterator[str]:
+        if result.returncode not in (2, 3) or "Traceback" in result.stderr:
+            yield f"ingest exited with {result.returncode}: {result.stderr[-1000:]}"
+        yield from self._recovery(target)
+
+    def restart(self) -> Iterator[str]:
+        assert isinstance(self.databases, Postgres)
+        target = self.databases.new()
+        with started(_ingest(target)) as process:
+            while process.poll() is None and not _has_modules(target):
+                time.sleep(0.02)
+            if process.poll() is not None:
+                yield "ingest ended before the restart"
+            self.databases.server.stop()
+            self.databases.server.start()
+            if process.wait(_PATIENCE_SECONDS) not in (0, 2, 3):
+                yield f"ingest exited with {process.returncode}"
+        yield from self._recovery(target)
+
+    def writers(self) -> Iterator[str]:
+        target = self.databases.new()
+        with ExitStack() as stack:
+            processes = [stack.enter_context(started(_ingest(target, turn))) for turn in range(_WRITERS)]
+            statuses = [process.wait(_PATIENCE_SECONDS) for process in processes]
+        yield from (f"a writer exited with {status}" for status in statuses if status)
+        yield from self._differences(target)
+        yield from self._recovery(target)
+
+
+def _row(title: str, databases: Databases, trial: Callable[[], Iterator[str]]) -> Row:
+    faults: list[str] = []
+    try:
+        faults.extend(trial())
+    except (RuntimeError, subprocess.TimeoutExpired, TypeIndexError) as error:
+        faults.append(str(error))
+    for fault in faults:
+        say(f"{title}, {databases.name}: {fault}")
+    return Row(title, databases.name, f"{len(faults)} faults", "a clean run", "", "no fault", not faults)
+
+
+def rows(databases: Databases) -> Iterator[Row]:
+    trials = _Trials(databases)
+    yield _row(f"`kill -9` at {_KILLS} random moments", databases, trials.kills)
+    yield _row("A full disk", databases, trials.full_disk)
+    if isinstance(databases, Postgres):
+        yield _row("The server restarted mid-load", databases, trials.restart)
+    yield _row(f"{_WRITERS} writers at once", databases, trials.writers)

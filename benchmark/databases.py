@@ -1,0 +1,71 @@
+"""Fresh databases of either kind."""
+
+import importlib
+import itertools
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Protocol
+
+import psycopg
+
+
+class Server(Protocol):
+    """The tests' server, which has no annotations."""
+
+    def start(self) -> None: ...
+    def stop(self) -> None: ...
+    def close(self) -> None: ...
+    def execute(self, statement: str) -> None: ...
+    def create(self) -> str: ...
+    def url(self, name: str) -> str: ...
+
+
+@contextmanager
+def postgres_server() -> Iterator[Server]:
+    """With the default settings, so each commit is durable."""
+    support = importlib.import_module("tests.support.postgres")
+    if (programs := support.find_programs()) is None:
+        raise SystemExit("The benchmark needs PostgreSQL's server programs. Install them, or pass --only sqlite.")
+    with closing(support.Server(programs)) as server:
+        yield server
+
+
+class SQLite:
+    name = "SQLite"
+
+    def __init__(self, folder: Path) -> None:
+        self._paths = (folder / f"index{number}.db" for number in itertools.count())
+
+    def new(self) -> str:
+        return str(next(self._paths))
+
+    def size(self, target: str) -> int:
+        return sum(path.stat().st_size for path in (Path(target), Path(f"{target}-wal")) if path.exists())
+
+    def settle(self, target: str) -> None:
+        """Nothing is left to do once the last connection closes."""
+
+
+class Postgres:
+    name = "PostgreSQL"
+
+    def __init__(self, server: Server) -> None:
+        self.server = server
+
+    def new(self) -> str:
+        return self.server.url(self.server.create())
+
+    def size(self, target: str) -> int:
+        with psycopg.connect(target) as connection:
+            ((size,),) = connection.execute("SELECT pg_database_size(current_database())")
+        return int(size)
+
+    def settle(self, target: str) -> None:
+        """Vacuums now, as the server would within a minute, so that this falls in no measurement."""
+        with psycopg.connect(target, autocommit=True) as connection:
+            connection.execute("VACUUM")
+            connection.execute("CHECKPOINT")
+
+
+Databases = SQLite | Postgres

@@ -1,0 +1,44 @@
+"""The sections on ingest: of torch, and of the fleets."""
+
+from collections.abc import Iterator
+from typing import Final
+
+from benchmark import baselines, fleet, indexes, torch_projects
+from benchmark.apps import LARGE, SMALL
+from benchmark.databases import Databases, SQLite
+from benchmark.measure import measure, typeindex
+from benchmark.table import Row, amount, compared
+
+_MOST_MEGABYTES: Final = 500
+
+
+def torch_rows(databases: Databases) -> Iterator[Row]:
+    name = databases.name
+    mypy, griffe = baselines.mypy_cold(), baselines.griffe_dump()
+    empty = databases.new()
+    measure(typeindex(empty, "db", "upgrade"))
+    databases.settle(empty)
+    # Not the index that the queries use, since this one gains a project.
+    target, first = indexes.load(databases, torch_projects.default())
+    again = measure(typeindex(target, "ingest", torch_projects.default()))
+    size = databases.size(target)
+    further = measure(typeindex(target, "ingest", torch_projects.elsewhere()))
+    databases.settle(target)
+    first_growth, growth = (size - databases.size(empty)) / 1e6, (databases.size(target) - size) / 1e6
+
+    most = 0.35 if isinstance(databases, SQLite) else 0.6
+    yield compared("First ingest of torch, against mypy's cold run", name, first.seconds, mypy.seconds, "s", most)
+    yield compared("Its time, against `griffe dump torch`", name, first.seconds, griffe.seconds, "s", 0.1)
+    yield compared("Its memory, against `griffe dump torch`", name, first.megabytes, griffe.megabytes, "MB", 1 / 3)
+    peak, limit = amount(first.megabytes, "MB"), f"under {_MOST_MEGABYTES} MB"
+    yield Row("Its memory", name, peak, "", "", limit, first.megabytes < _MOST_MEGABYTES)
+    yield compared("The same cache again, against the first ingest", name, again.seconds, first.seconds, "s", 0.2)
+    yield compared("A further project on torch, in another environment", name, further.seconds, first.seconds, "s", 0.2)
+    yield compared("Growth for that project, against the first", name, growth, first_growth, "MB", 0.01)
+
+
+def fleet_rows(databases: Databases) -> Iterator[Row]:
+    small, large = indexes.load(databases, fleet.small()).cost, indexes.of_large_fleet(databases).cost
+    title = f"{LARGE} projects against {SMALL}"
+    yield compared(f"{title}: time", databases.name, large.seconds, small.seconds, "s", 11)
+    yield compared(f"{title}: memory", databases.name, large.megabytes, small.megabytes, "MB", 1.5)
