@@ -150,7 +150,7 @@ def test_outside_git_names_start_at_the_argument(checked, db, index, tmp_path):
         (["other.json"], "other.json: it is not a mypy data file"),
         (["empty", "--project", "a@b"], "cannot be a project name"),
         (["empty", "--python", "three"], "not a Python version"),
-        (["empty", "--at", "01/02/2024"], "not an ISO 8601 time"),
+        (["empty", "--at", "01/02/2024"], "could be day/month or month/day"),
     ],
 )
 def test_bad_input_leaves_no_database(tmp_path, arguments, message):

@@ -3,7 +3,7 @@
 from typeindex.api.index import Index, open
 from typeindex.db.backend import Breach, Rows
 from typeindex.errors import AmbiguousNameError, DatabaseError, InputError, QueryError, TypeIndexError, UnknownNameError
-from typeindex.ingest.records import Ingested, IngestReport
+from typeindex.ingest.records import Ingested, IngestReport, Removal
 from typeindex.model.facts import Problem
 from typeindex.query.records import (
     Ancestor,
@@ -38,6 +38,7 @@ __all__ = [
     "Project",
     "QueryError",
     "Reference",
+    "Removal",
     "Rows",
     "Scope",
     "Snapshot",

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
@@ -11,7 +11,7 @@ from typeindex.api.questions import Questions
 from typeindex.db import tables
 from typeindex.db.backend import Breach, Rows
 from typeindex.db.database import Database
-from typeindex.ingest.records import IngestReport, Options, Progress
+from typeindex.ingest.records import IngestReport, Options, Progress, Removal
 from typeindex.query import inventory
 from typeindex.query.records import Project, Snapshot
 
@@ -21,6 +21,11 @@ StrPath = str | os.PathLike[str]
 def open(target: StrPath | None = None) -> "Index":
     """The index in a SQLite file or at a `postgresql://` URL. By default `$TYPEINDEX_DB`, else `typeindex.db`."""
     return Index(target if target is not None else os.environ.get("TYPEINDEX_DB") or "typeindex.db")
+
+
+def _aware(moment: datetime | None) -> datetime | None:
+    """A time without a zone is UTC, as on the command line."""
+    return moment.replace(tzinfo=UTC) if moment and not moment.tzinfo else moment
 
 
 class Index(Questions):
@@ -44,12 +49,14 @@ class Index(Questions):
         return self._database.name
 
     def close(self) -> None:
+        """Close its connections. Leaving a `with` block does that too."""
         self._database.close()
 
     def ingest(
         self,
-        paths: StrPath | Iterable[StrPath],
+        paths: StrPath | Iterable[StrPath] = (),
         *,
+        manifest: StrPath | None = None,
         project: str | None = None,
         label: str | None = None,
         at: datetime | None = None,
@@ -59,18 +66,28 @@ class Index(Questions):
         first_party: Sequence[str] = (),
         source: bool = False,
         jobs: int | None = None,
+        scheduler: str | None = None,
         progress: Progress | None = None,
     ) -> IngestReport:
-        """Add caches, folders with caches below them, or loose data files. Creates the database if need be.
+        """Add caches, folders of them, archives, loose data files, or what a manifest lists.
 
+        Creates the database if need be. `scheduler` is the address of a Dask cluster to do the work.
         With `source`, first-party files that still match the cache give lines, defaults and docstrings.
         Raises only if nothing could be ingested; the report says what was lost of the rest.
         """
         from typeindex.ingest import run
 
         listed = [paths] if isinstance(paths, str | os.PathLike) else paths
-        options = Options(project, label, at, python, current, replace, tuple(first_party), source)
-        return run.ingest(self._database, [Path(path) for path in listed], options, jobs, progress)
+        options = Options(project, label, _aware(at), python, current, replace, tuple(first_party), source)
+        return run.ingest(
+            self._database,
+            [Path(path) for path in listed],
+            None if manifest is None else Path(manifest),
+            options,
+            jobs=jobs,
+            scheduler=scheduler,
+            progress=progress,
+        )
 
     def scan(
         self,
@@ -95,14 +112,36 @@ class Index(Questions):
         `env` is the environment that holds the package or the dependencies. None of the scanned code runs, unless
         `trust_config` lets mypy load the project's configuration and plugins. Creates the database if need be.
         """
-        from typeindex.ingest import run
+        from typeindex.ingest import plan, run
         from typeindex.scan.run import Request, scanning
 
-        options = Options(project, label, at, python, current, replace, tuple(first_party))
-        run.check_options(options)
+        options = Options(project, label, _aware(at), python, current, replace, tuple(first_party))
+        plan.check_options(options)
         folder, environment = (None if given is None else Path(given) for given in (path, env))
         with scanning(Request(folder, package, install, environment, python, trust_config)) as workspace:
             return run.ingest_scanned(self._database, workspace, options, jobs, progress)
+
+    def remove(self, *names: str, dry_run: bool = False) -> Removal:
+        """Remove whole projects, or snapshots written `PROJECT@LABEL` or `@ID`, and free what only they held."""
+        from typeindex.ingest import lifecycle
+
+        return lifecycle.remove(self._database, names, dry_run)
+
+    def prune(
+        self,
+        *,
+        keep: int | None = None,
+        before: datetime | None = None,
+        projects: Sequence[str] = (),
+        dry_run: bool = False,
+    ) -> Removal:
+        """Remove the snapshots beyond each project's newest `keep` and taken `before` a time, and free unused rows.
+
+        Current and labelled snapshots are always spared.
+        """
+        from typeindex.ingest import lifecycle
+
+        return lifecycle.prune(self._database, keep, _aware(before), projects, dry_run)
 
     def upgrade(self) -> tuple[str | None, str]:
         """Create the schema, or bring it up to date. Gives its revision before and after."""

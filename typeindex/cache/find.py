@@ -1,13 +1,13 @@
-"""Finds the caches and the loose data files that a user's paths name."""
+"""Finds the caches, archives or loose data files that a user's path names."""
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Final
 
-from typeindex.cache import data, json_text, stores
+from typeindex.cache import archives, data, json_text, stores
 from typeindex.cache.entries import ENTRY_NAME
 from typeindex.errors import InputError
 from typeindex.model.facts import Problem
@@ -35,20 +35,12 @@ class Cache:
 class Found:
     caches: list[Cache] = field(default_factory=list)
     loose: list[Path] = field(default_factory=list)
+    archives: list[Path] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
 
 
-def find(paths: Sequence[Path]) -> Found:
+def find(given: Path) -> Found:
     found = Found()
-    for path in paths:
-        _find_in(path, found)
-    # Paths may overlap.
-    found.caches = list({tuple(cache.folders.values()): cache for cache in reversed(found.caches)}.values())[::-1]
-    found.loose = list(dict.fromkeys(found.loose))
-    return found
-
-
-def _find_in(given: Path, found: Found) -> None:
     try:
         given.stat()
     except OSError as error:
@@ -59,7 +51,7 @@ def _find_in(given: Path, found: Found) -> None:
     if stores.STORE_NAME.fullmatch(path.name) and PYTHON_VERSION.fullmatch(path.parent.name):
         path = path.parent  # One shard alone would be a sixteenth of the modules.
     if path.is_file():
-        found.loose.append(path)
+        (found.archives if archives.is_archive(path) else found.loose).append(path)
     elif not path.is_dir():
         raise InputError(f"{given}: it is neither a regular file nor a folder.")
     elif PYTHON_VERSION.fullmatch(path.name) and _holds_entries(path, is_deep=False):
@@ -68,12 +60,16 @@ def _find_in(given: Path, found: Found) -> None:
         found.caches += caches
     elif loose := _loose_files(path):
         found.loose += loose
+    elif packed := [file for file in _files(path) if archives.is_archive(file)]:
+        found.archives += packed
     else:
         skipped = "".join(f" Passed over {warning.path}: {warning.reason}." for warning in found.warnings[:3])
         raise InputError(
             f"{given}: no mypy cache in or below this folder. Looked for {_DEFAULT_NAME}/X.Y/ folders with "
-            f"*.data.json, *.data.ff or cache*.db in them. Run `mypy .` in the project to make one.{skipped}"
+            f"*.data.json, *.data.ff or cache*.db in them. Run `mypy .` in the project to make one, "
+            f"or use `typeindex scan`.{skipped}"
         )
+    return found
 
 
 def _search(start: Path, warnings: list[Problem]) -> Iterator[Cache]:
@@ -139,17 +135,25 @@ def _holds_entries(folder: Path, is_deep: bool) -> bool:
     return is_deep and bool(unlisted)
 
 
-def _loose_files(folder: Path) -> list[Path]:
-    """The data files in a folder, whatever their names. A piece of a cache is read with its subfolders."""
+def _files(folder: Path) -> list[Path]:
     try:
-        files = sorted(path for path in folder.iterdir() if path.is_file())
+        return sorted(path for path in folder.iterdir() if path.is_file())
     except OSError:
         return []
+
+
+def _loose_files(folder: Path) -> list[Path]:
+    """The data files in a folder, whatever their names. A piece of a cache is read with its subfolders."""
+    files = _files(folder)
     if any(ENTRY_NAME.fullmatch(path.name) for path in files):
         files += [
             path for path in stores.list_files(folder, []) if path.parent != folder and ENTRY_NAME.fullmatch(path.name)
         ]
-    return [path for path in files if ENTRY_NAME.fullmatch(path.name) or _looks_like_data(path)]
+    return [
+        path
+        for path in files
+        if ENTRY_NAME.fullmatch(path.name) or (not archives.is_archive(path) and _looks_like_data(path))
+    ]
 
 
 def _looks_like_data(path: Path) -> bool:

@@ -1,14 +1,19 @@
 """The commands that list and maintain what the index holds."""
 
+import sys
 from collections.abc import Sequence
+from typing import Any
 
 import click
 
 from typeindex.api.index import Index
-from typeindex.cli.options import format_option, with_index
+from typeindex.cli.options import format_option, parsed_with, with_index
 from typeindex.cli.output import Exit, print_records, say
 from typeindex.db.backend import Breach
 from typeindex.formats import printable
+from typeindex.ingest.records import Removal
+from typeindex.model.text import counted
+from typeindex.model.times import parse_age
 from typeindex.query.records import Project, Snapshot
 
 
@@ -27,6 +32,57 @@ def projects(index: Index, format_name: str | None) -> None:
 def snapshots(index: Index, names: Sequence[str], format_name: str | None) -> None:
     """List every snapshot."""
     print_records(Snapshot, index.snapshots(*names), format_name)
+
+
+_dry_run_option = click.option("--dry-run", is_flag=True, help="Say what would go, and change nothing.")
+
+
+@click.command()
+@click.argument("names", nargs=-1, required=True, metavar="NAME...")
+@_dry_run_option
+@format_option
+@with_index
+def remove(index: Index, names: Sequence[str], dry_run: bool, format_name: str | None) -> None:
+    """Remove projects or snapshots.
+
+    A NAME is a whole PROJECT, with all its snapshots, or one snapshot: PROJECT@LABEL or @ID.
+    """
+    _print_removal(index.remove(*names, dry_run=dry_run), dry_run, format_name)
+
+
+@click.command()
+@click.option("--keep", type=click.IntRange(min=0), metavar="N", help="Keep each project's newest N snapshots.")
+@click.option(
+    "--older-than",
+    "before",
+    metavar="AGE",
+    callback=parsed_with(parse_age),
+    help="Remove only those older than this: 12h, 30d, 8w or a date.",
+)
+@click.option("--project", "projects", multiple=True, metavar="NAME", help="Only this project. Repeatable.")
+@_dry_run_option
+@format_option
+@with_index
+def prune(index: Index, dry_run: bool, format_name: str | None, **rules: Any) -> None:
+    """Remove old snapshots, and free what nothing holds.
+
+    Current and labelled snapshots are always spared. Without --keep or --older-than, no snapshot is removed.
+    """
+    _print_removal(index.prune(dry_run=dry_run, **rules), dry_run, format_name)
+
+
+def _print_removal(removal: Removal, dry_run: bool, format_name: str | None) -> None:
+    if removal.snapshots or format_name:
+        print_records(Snapshot, removal.snapshots, format_name)
+        sys.stdout.flush()
+    counts = (
+        counted(len(removal.snapshots), "snapshot"),
+        counted(removal.modules_freed, "module"),
+        counted(removal.types_freed, "type"),
+    )
+    say(("Would remove {}, and free {} and {}." if dry_run else "Removed {}, and freed {} and {}.").format(*counts))
+    for heir in removal.now_current:
+        say(f"The current snapshot of {heir.project} {'would be' if dry_run else 'is now'} @{heir.snapshot_id}.")
 
 
 @click.group()
@@ -55,4 +111,4 @@ def verify(index: Index, format_name: str | None) -> Exit:
     return Exit.FOUND if breaches else Exit.DONE
 
 
-COMMANDS = [projects, snapshots, db]
+COMMANDS = [projects, snapshots, remove, prune, db]

@@ -1,7 +1,6 @@
 """`ingest`."""
 
 import sys
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -10,18 +9,18 @@ from typing import Any
 import click
 
 from typeindex.api.index import Index
-from typeindex.cli.options import Command, format_option, parse_time, with_index
+from typeindex.cli.options import Command, format_option, parsed_with, with_index
 from typeindex.cli.output import Exit, print_records, say
 from typeindex.formats import printable
 from typeindex.ingest.records import Ingested, IngestReport, Progress
 from typeindex.model.facts import Problem
 from typeindex.model.text import counted
+from typeindex.model.times import parse_time
 
 _COLUMNS = (
     *("project", "status", "snapshot_id", "label", "python_version"),
     *("modules", "new_modules", "errors", "warnings", "path", "message"),
 )
-_SHOWN = {"error": 10, "warning": 1}
 _SNAPSHOT_OPTIONS = (
     click.option(
         "--project",
@@ -32,7 +31,7 @@ _SNAPSHOT_OPTIONS = (
     click.option(
         "--at",
         metavar="TIME",
-        callback=parse_time,
+        callback=parsed_with(parse_time),
         help="When it was taken: ISO 8601, UTC unless it says.  [default: now]",
     ),
     click.option("--no-current", is_flag=True, help="Add it as history, and leave the current snapshot as it is."),
@@ -54,18 +53,26 @@ def with_snapshot_options(command: Command) -> Command:
 
 
 @click.command()
-@click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path, readable=False), metavar="PATH...")
+@click.argument("paths", nargs=-1, type=click.Path(path_type=Path, readable=False), metavar="[PATH]...")
+@click.option(
+    "--manifest",
+    type=click.Path(path_type=Path, readable=False),
+    metavar="FILE",
+    help="CSV or JSON Lines with the columns path, project, label and time.",
+)
 @click.option("--python", metavar="X.Y|all", help="Which Python folder of the cache.  [default: the one written last]")
 @click.option(
     "--source", is_flag=True, help="Add lines, defaults and docstrings from first-party files that still match."
 )
 @with_snapshot_options
+@click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address. Needs PostgreSQL.")
 @format_option
 @with_index
 def ingest(index: Index, paths: Sequence[Path], no_current: bool, format_name: str | None, **options: Any) -> Exit:
     """Add mypy caches to the index.
 
-    A PATH is a cache, a folder with caches anywhere below it, or a loose data file.
+    A PATH is a cache, a folder with caches anywhere below it, a .zip or .tar.* of a cache, or a loose data file.
+    One bad project does not stop the rest, and running it again resumes.
     """
     with progress_bar() as progress:
         report = index.ingest(paths, current=not no_current, progress=progress, **options)
@@ -93,10 +100,10 @@ def progress_bar() -> Iterator[Progress | None]:
 
 
 def print_report(report: IngestReport, format_name: str | None) -> Exit:
-    _say_problems(report.warnings, "")
+    _say_problems(report.warnings, len(report.warnings), "")
     for item in report.snapshots:
-        prefix = f"{item.project}: " if len(report.snapshots) > 1 else ""
-        _say_problems(item.problems, prefix)
+        prefix = f"{item.project}: " if len(report.snapshots) > 1 and item.project else ""
+        _say_problems(item.problems, item.errors + item.warnings, prefix)
         if item.message:
             say(f"{'error' if item.status == 'failed' else 'note'}: {prefix}{item.message}")
     if len(report.snapshots) == 1 and format_name is None:
@@ -108,17 +115,16 @@ def print_report(report: IngestReport, format_name: str | None) -> Exit:
     return Exit.DONE if report.is_complete else Exit.PARTIAL
 
 
-def _say_problems(problems: Sequence[Problem], prefix: str) -> None:
-    groups: dict[tuple[str, str], list[Problem]] = defaultdict(list)
+def _say_problems(problems: Sequence[Problem], total: int, prefix: str) -> None:
+    codes: set[str] = set()
     for problem in problems:
-        groups[problem.severity, problem.code].append(problem)
-    for (severity, code), group in groups.items():
-        # What the search passed over is in no table, so all of it is said.
-        shown = group if code == "passed_over" else group[: _SHOWN[severity]]
-        for problem in shown:
-            say(f"{severity}: {prefix}{problem.path}: {problem.reason}.")
-        if len(group) > len(shown):
-            say(f"{severity}: {prefix}and {len(group) - len(shown):,} more of the kind {code}: see `problems`.")
+        # One warning stands for its kind. What the search passed over is in no table, so all of that is said.
+        if problem.severity == "error" or problem.code == "passed_over" or problem.code not in codes:
+            codes.add(problem.code)
+            total -= 1
+            say(f"{problem.severity}: {prefix}{problem.path}: {problem.reason}.")
+    if total:
+        say(f"note: {prefix}the `problems` view has {total:,} more.")
 
 
 def _summary(item: Ingested) -> str:

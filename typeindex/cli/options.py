@@ -3,7 +3,6 @@
 import functools
 import sys
 from collections.abc import Callable, Iterable
-from datetime import UTC, datetime
 from typing import Any
 
 import click
@@ -12,6 +11,7 @@ import typeindex
 from typeindex.api.index import Index
 from typeindex.cli.completion import complete_name, complete_project
 from typeindex.cli.output import print_lines, print_records, say
+from typeindex.errors import InputError
 from typeindex.formats import FORMATS
 from typeindex.model.facts import ORIGINS
 from typeindex.query.records import Scope
@@ -100,13 +100,13 @@ def question(
     return decorate
 
 
-def parse_time(context: click.Context, parameter: click.Parameter, text: str | None) -> datetime | None:
-    if text is None:
-        return None
-    try:
-        moment = datetime.fromisoformat(text)
-        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-    except (ValueError, OverflowError):
-        raise click.BadParameter(
-            f"{text!r} is not an ISO 8601 time, such as 2025-03-01 or 2025-03-01T14:30:00Z."
-        ) from None
+def parsed_with(parse: Callable[[str], object]) -> Callable[[click.Context, click.Parameter, str | None], object]:
+    """An option's callback, whose error names the option."""
+
+    def callback(context: click.Context, parameter: click.Parameter, text: str | None) -> object:
+        try:
+            return None if text is None else parse(text)
+        except InputError as error:
+            raise click.BadParameter(str(error)) from None
+
+    return callback

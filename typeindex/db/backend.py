@@ -61,3 +61,6 @@ class Backend(Protocol):
 
     def explain(self, error: BaseException) -> str:
         """A driver's error in a line or two, without secrets."""
+
+    def is_transient(self, error: BaseException) -> bool:
+        """Whether trying again on a new connection could help."""

@@ -16,6 +16,10 @@ from typeindex.errors import DatabaseError, QueryError
 from typeindex.model.text import storable
 
 
+class Unreachable(DatabaseError):
+    """The connection dropped or was refused, which may pass."""
+
+
 class Database:
     """Connects only when it is first used, so that a command that fails early leaves no file behind."""
 
@@ -23,6 +27,7 @@ class Database:
         self.target = os.fspath(target)
         self.backend = _backend(self.target)
         self.name = self.backend.name
+        self.is_local = isinstance(self.backend, SQLite)
         self._is_checked = False
 
     def close(self) -> None:
@@ -35,7 +40,8 @@ class Database:
                 yield connection
         except (DBAPIError, self.backend.driver_error) as error:
             cause = error.orig if isinstance(error, DBAPIError) and error.orig else error
-            raise DatabaseError(f"{self.name}: {self.backend.explain(cause).rstrip('.')}.") from None
+            kind = Unreachable if self.backend.is_transient(cause) else DatabaseError
+            raise kind(f"{self.name}: {self.backend.explain(cause).rstrip('.')}.") from None
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:

@@ -79,6 +79,12 @@ class Postgres:
                 raise QueryError(f"{user_sql.READ_ONLY}.") from None
             raise QueryError(f"{message}. {error.diag.message_hint or ''}".strip()) from None
 
+    def is_transient(self, error: BaseException) -> bool:
+        # No state means that no answer came. 08 is a connection's failure, 57P a shutdown, 53300 a full server.
+        return isinstance(error, psycopg.OperationalError) and (error.sqlstate or "08").startswith(
+            ("08", "57P", "53300")
+        )
+
     def explain(self, error: BaseException) -> str:
         text = " ".join(str(error).split("\nCONTEXT:")[0].split("\nMultiple connection attempts")[0].split())
         for secret in self._secrets:

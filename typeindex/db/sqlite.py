@@ -103,6 +103,9 @@ class SQLite:
         finally:
             driver.set_authorizer(None)
 
+    def is_transient(self, error: BaseException) -> bool:
+        return False
+
     def explain(self, error: BaseException) -> str:
         if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_NOTADB:
             return "it is not a SQLite database. Name another file with --db"

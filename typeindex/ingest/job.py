@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -40,6 +41,21 @@ class Job:
     """Where mypy presumably ran."""
     workspace: Workspace | None = None
     """If a scan made the cache."""
+    archive: Path | None = None
+    """If the caches have yet to be unpacked."""
+    shown_as: tuple[str, str] | None = None
+    """A temporary folder, and what messages call it."""
+
+    def scrubbed(self, text: str) -> str:
+        """Without the names of temporary folders."""
+        if self.workspace:
+            return self.workspace.places.scrubbed(text)
+        return text.replace(*self.shown_as) if self.shown_as else text
+
+    def failed(self, message: str) -> Ingested:
+        return Ingested(
+            self.project.name, "failed", self.path, label=self.options.label, message=self.scrubbed(message)
+        )
 
 
 @dataclass
@@ -68,10 +84,13 @@ def run_job(database: Database, job: Job, jobs: int = 1, progress: Progress | No
                     (job.options.taken_at or datetime.now(UTC)).replace(microsecond=0),
                     job.options.make_current and candidate is candidates[-1],
                     job.options.replace,
+                    job.options.taken_at is not None,
                 )
                 results.append(_SnapshotIngest(job, candidate, placement, note, progress).run(database, decoders))
+    except BrokenProcessPool:
+        results.append(job.failed(f"{job.path}: a process that read it died, perhaps for lack of memory."))
     except InputError as error:
-        results.append(Ingested(job.project.name, "failed", job.path, label=job.options.label, message=str(error)))
+        results.append(job.failed(str(error)))
     return results
 
 
@@ -172,24 +191,28 @@ class _SnapshotIngest:
             with session.reading() as connection:
                 sources = on_disk.read_sources(connection, loaded.modules, root, placement.python_version)
         problems += sources.problems
-        if self.job.workspace:
-            scrubbed = self.job.workspace.places.scrubbed
-            problems = [replace(item, path=scrubbed(item.path), reason=scrubbed(item.reason)) for item in problems]
-        problems.sort(key=lambda problem: (problem.severity, problem.path, problem.code))
+        scrubbed = self.job.scrubbed
+        problems = [replace(item, path=scrubbed(item.path), reason=scrubbed(item.reason)) for item in problems]
+        problems.sort(key=lambda problem: (problem.severity, problem.code, problem.path))
         content = snapshots.Content(
             loaded.modules, problems, on_disk.find_distributions(loaded.modules, root), sources.facts
         )
         snapshot_id, is_new = self._link(session, content)
+        errors = sum(problem.severity == "error" for problem in problems)
+        # A batch keeps every result, so a result must stay small.
+        kinds = itertools.groupby(problems, key=lambda problem: (problem.severity, problem.code))
         return Ingested(
             placement.project.name,
             "added" if is_new else "unchanged",
-            candidate.where,
+            scrubbed(candidate.where),
             snapshot_id,
             placement.label,
             placement.python_version,
             len(loaded.modules),
             loaded.new_count,
-            tuple(problems),
+            errors,
+            len(problems) - errors,
+            tuple(problem for _, kind in kinds for problem in itertools.islice(kind, 10)),
             self.note,
         )
 

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Literal
 
 from typeindex.model.facts import Problem
+from typeindex.query.records import Snapshot
 
 Progress = Callable[[int, int], None]
 """Called with how much is done, and how much there is: modules for one cache, projects for several."""
@@ -37,26 +38,33 @@ class Ingested:
     modules: int = 0
     new_modules: int = 0
     """Those that no other snapshot had brought already."""
+    errors: int = 0
+    warnings: int = 0
     problems: tuple[Problem, ...] = ()
+    """The first ten of each kind. The `problems` view has all."""
     message: str | None = None
     """Why it failed, or which other Python versions the cache has."""
-
-    @property
-    def errors(self) -> int:
-        return sum(problem.severity == "error" for problem in self.problems)
-
-    @property
-    def warnings(self) -> int:
-        return len(self.problems) - self.errors
 
 
 @dataclass(frozen=True)
 class IngestReport:
+    """The outcome of an ingest or a scan. `is_complete` says that nothing of the input was lost."""
+
     snapshots: tuple[Ingested, ...]
     warnings: tuple[Problem, ...] = ()
-    """Places that the search for caches passed over."""
+    """What the search for caches, or the reader of a manifest, passed over."""
 
     @property
     def is_complete(self) -> bool:
         """Nothing of the input was lost."""
         return all(item.status != "failed" and not item.errors for item in self.snapshots)
+
+
+@dataclass(frozen=True)
+class Removal:
+    """What `remove` or `prune` did, or would do. `now_current` take the place of current snapshots that went."""
+
+    snapshots: tuple[Snapshot, ...]
+    now_current: tuple[Snapshot, ...]
+    modules_freed: int
+    types_freed: int

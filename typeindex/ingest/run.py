@@ -1,31 +1,87 @@
-"""From a user's paths to jobs, and their results."""
+"""Runs an ingest: of one cache in this process, or of many on all cores or a cluster."""
 
 import os
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Generator, Sequence
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
 from typeindex.cache import find
 from typeindex.db.database import Database
-from typeindex.errors import InputError
-from typeindex.ingest.job import Job, run_job
-from typeindex.ingest.projects import ProjectName, check_name, name_project, usable_name
-from typeindex.ingest.records import IngestReport, Options, Progress
+from typeindex.errors import DatabaseError, InputError
+from typeindex.ingest.batch import Outcome, run_on_cores
+from typeindex.ingest.cluster import run_on_cluster
+from typeindex.ingest.job import Job
+from typeindex.ingest.plan import Plan, check_options
+from typeindex.ingest.projects import ProjectName, name_project, usable_name
+from typeindex.ingest.records import Ingested, IngestReport, Options, Progress
+from typeindex.ingest.task import Task, run_jobs
 from typeindex.ingest.workers import core_count
 from typeindex.source.distributions import normalized
 from typeindex.source.workspace import Workspace
 
 
 def ingest(
-    database: Database, paths: Sequence[Path], options: Options, jobs: int | None, progress: Progress | None
+    database: Database,
+    paths: Sequence[Path],
+    manifest: Path | None,
+    options: Options,
+    *,
+    jobs: int | None,
+    scheduler: str | None,
+    progress: Progress | None,
 ) -> IngestReport:
     check_options(options)
-    found = find.find(paths)
-    planned = plan(found, options)
-    results = [result for job in planned for result in run_job(database, job, jobs or core_count(), progress)]
+    if not paths and manifest is None:
+        raise InputError("give a PATH to ingest, or a --manifest.")
+    if scheduler and database.is_local:
+        raise InputError("a cluster's workers can only write to PostgreSQL. Pass its URL with --db.")
+    plan = Plan()
+    plan.add_paths(paths, options)
+    if manifest:
+        plan.add_manifest(manifest, options)
+    results = list(plan.failures)
+    if plan.jobs:
+        database.stored_revision()  # A database that is wrong from the start is worth no retries.
+        if len(plan.jobs) == 1 and not scheduler:
+            results += run_jobs(database, plan.jobs, jobs or core_count(), progress)
+        else:
+            results += _run_batch(database, plan.jobs, jobs or core_count(), scheduler, progress)
     if all(result.status == "failed" for result in results):
         raise InputError("\n".join(result.message or "" for result in results))
-    return IngestReport(tuple(results), tuple(found.warnings))
+    return IngestReport(tuple(results), tuple(plan.warnings))
+
+
+def _run_batch(
+    database: Database, jobs: Sequence[Job], processes: int, scheduler: str | None, progress: Progress | None
+) -> list[Ingested]:
+    # A project's snapshots go in in the order given, since the last becomes current.
+    by_project: dict[str, list[Job]] = defaultdict(list)
+    for job in jobs:
+        by_project[job.project.name].append(job)
+    tasks = [Task(database.target, tuple(own)) for own in by_project.values()]
+    outcomes: Generator[Outcome, None, None]
+    if scheduler:
+        outcomes = run_on_cluster(scheduler, tasks)
+    elif processes > 1 and len(tasks) > 1:
+        outcomes = run_on_cores(database, tasks, processes)
+    else:
+        outcomes = ((number, run_jobs(database, task.jobs, processes, None)) for number, task in enumerate(tasks))
+    done: dict[int, list[Ingested]] = {}
+    try:
+        with closing(outcomes):
+            for number, outcome in outcomes:
+                if isinstance(outcome, DatabaseError):
+                    raise outcome
+                done[number] = outcome
+                if progress:
+                    progress(len(done), len(tasks))
+    except DatabaseError as error:
+        raise DatabaseError(
+            f"{error} {len(done):,} of {len(tasks):,} projects are done; run it again to resume."
+        ) from None
+    return [result for number in sorted(done) for result in done[number]]
 
 
 def ingest_scanned(
@@ -44,29 +100,8 @@ def ingest_scanned(
     folders = {path.name: path for path in places.cache.iterdir() if find.PYTHON_VERSION.fullmatch(path.name)}
     options = replace(options, label=label, read_sources=True)
     job = Job(workspace.subject, project, options, folders, source_root=places.copy, workspace=workspace)
-    (result,) = run_job(database, job, jobs or core_count(), progress)
+    database.stored_revision()
+    (result,) = run_jobs(database, [job], jobs or core_count(), progress)
     if result.status == "failed":
-        raise InputError(places.scrubbed(result.message or ""))
+        raise InputError(result.message)
     return IngestReport((result,))
-
-
-def check_options(options: Options) -> None:
-    if options.project is not None:
-        check_name("project name", options.project)
-    if options.label is not None:
-        check_name("label", options.label)
-    if options.python not in (None, "all") and not find.PYTHON_VERSION.fullmatch(options.python or ""):
-        raise InputError(f"{options.python!r} is not a Python version. Write it as 3.12, or `all`.")
-
-
-def plan(found: find.Found, options: Options) -> list[Job]:
-    planned = []
-    for cache in found.caches:
-        folder = cache.root.parent
-        project = name_project(options.project, folder, cache.found_from)
-        planned.append(Job(str(cache.root), project, options, cache.folders, source_root=folder))
-    if found.loose:
-        folder = Path(os.path.commonpath([path.parent for path in found.loose]))
-        where = found.loose[0] if len(found.loose) == 1 else folder
-        planned.append(Job(str(where), name_project(options.project, folder, folder), options, {}, tuple(found.loose)))
-    return planned

@@ -33,6 +33,8 @@ class Placement:
     taken_at: datetime
     make_current: bool
     replace: bool
+    is_dated: bool
+    """The user gave the time."""
 
 
 @dataclass
@@ -100,6 +102,8 @@ def find_equal(connection: Connection, placement: Placement, fingerprint: str) -
         peers = peers.where(_snapshot.label == placement.label)
     # The current one counts as well as the latest, which may be history that was loaded after it.
     rows: list[Row[int, str]] = [
+        # So does one of the same time, so that a list of dated history can be run again.
+        *(connection.execute(peers.where(_snapshot.taken_at == placement.taken_at)) if placement.is_dated else ()),
         *connection.execute(peers.order_by(_snapshot.id.desc()).limit(1)),
         *connection.execute(peers.where(_snapshot.is_current)),
     ]

@@ -28,6 +28,14 @@ def process_pool(jobs: int, database: Database) -> ProcessPoolExecutor:
     return pool
 
 
+def stop(pool: ProcessPoolExecutor, at_once: bool) -> None:
+    """`at_once` ends the work under way. That is safe, as whatever is not committed never shows."""
+    if at_once:
+        for process in list((pool._processes or {}).values()):  # Public only from Python 3.14.
+            process.kill()
+    pool.shutdown(cancel_futures=True)
+
+
 def _start_worker(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent reports Ctrl-C, once.
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()

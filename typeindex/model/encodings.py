@@ -28,16 +28,18 @@ def not_decodable(error: UnicodeDecodeError) -> str:
     return f"it is not valid {error.encoding.upper()} at byte {error.start:,}; save it as UTF-8"
 
 
-def decode_text(data: bytes, source: str) -> str:
+def decode_text(data: bytes, source: str, fallback: str | None = None) -> str:
     try:
         text = data.decode(encoding_of(data))
     except UnicodeDecodeError as error:
-        raise InputError(f"{source}: {not_decodable(error)}.") from None
+        if fallback is None or error.encoding != "utf-8":
+            raise InputError(f"{source}: {not_decodable(error)}.") from None
+        text = data.decode(fallback, errors="replace")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, fallback: str | None = None) -> str:
     try:
-        return decode_text(path.read_bytes(), str(path))
+        return decode_text(path.read_bytes(), str(path), fallback)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}.") from None

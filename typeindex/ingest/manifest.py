@@ -1,0 +1,115 @@
+"""A list of caches to ingest, as CSV or JSON Lines, with the columns path, project, label and time."""
+
+import csv
+import io
+import json
+import os
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Final
+
+from typeindex.errors import InputError
+from typeindex.model.encodings import read_text
+
+COLUMNS: Final = ("path", "project", "label", "time")
+_SYNONYMS: Final = {"at": "time", "taken_at": "time", "date": "time"}
+
+
+@dataclass(frozen=True)
+class Line:
+    where: str
+    path: Path | None = None
+    project: str | None = None
+    label: str | None = None
+    time: str | None = None
+    fault: str | None = None
+    """Why the line cannot be used. The others still can."""
+
+
+def read_manifest(file: Path) -> tuple[list[Line], list[str]]:
+    """Its lines, and the names of the columns that mean nothing here."""
+    # Excel on Windows saves plain "CSV" in the Western code page.
+    text = read_text(file, fallback="cp1252")
+    lines = []
+    unknown: set[str] = set()
+    for number, record in _json_records(text) if text.lstrip()[:1] in ("{", "[") else _csv_records(text, file):
+        where = f"{file}, line {number}"
+        if isinstance(record, str):
+            lines.append(Line(where, fault=record))
+            continue
+        values = {_column(key): str(value).strip() for key, value in record.items() if value is not None}
+        unknown.update(key for key, value in values.items() if key not in COLUMNS and value)
+        path, project, label, time = (values.get(column) or None for column in COLUMNS)
+        if path is None or "\0" in path:
+            lines.append(Line(where, project=project, fault="it has no usable path"))
+        else:
+            lines.append(Line(where, _located(file.parent, path), project, label, time))
+    if not lines:
+        raise InputError(f"{file}: it lists no caches.")
+    return lines, sorted(unknown)
+
+
+def _column(heading: str) -> str:
+    name = heading.strip().lstrip("#").strip().lower()
+    return _SYNONYMS.get(name, name)
+
+
+def _located(folder: Path, text: str) -> Path:
+    as_written = folder / text
+    return as_written if "\\" not in text or os.path.lexists(as_written) else folder / text.replace("\\", "/")
+
+
+def _json_records(text: str) -> Iterator[tuple[int, Mapping[str, object] | str]]:
+    """JSON Lines; also objects that span lines, or stand in one array."""
+    # Numbers stay as they are written: the label 1.10 is not 1.1.
+    decoder = json.JSONDecoder(parse_float=str, parse_int=str)
+    at, line = 0, 1
+    while start := re.compile(r"[^\s,\[\]]").search(text, at):
+        line += text.count("\n", at, start.start())
+        try:
+            record, at = decoder.raw_decode(text, start.start())
+        except (ValueError, RecursionError) as error:
+            record, at = (
+                f"it is not valid JSON: {getattr(error, 'msg', 'it nests too deep')}",
+                text.find("\n", start.start()),
+            )
+            at = len(text) if at < 0 else at
+        else:
+            if not isinstance(record, dict) or any(isinstance(value, dict | list | bool) for value in record.values()):
+                record = 'it is not an object of texts, such as {"path": "shop"}'
+        yield line, record
+        line += text.count("\n", start.start(), at)
+
+
+def _csv_records(text: str, file: Path) -> Iterator[tuple[int, Mapping[str, object] | str]]:
+    """The header is the first row with a `path` cell, whichever separator that takes. Titles may stand above it."""
+    lines = text.split("\n")
+    for number, line in enumerate(lines[:50]):
+        for separator in (mark for mark in ",;\t|" if mark in line or mark == ","):
+            header = [
+                _column(cell)
+                for cell in next(csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True), [])
+            ]
+            if "path" in header:
+                if repeated := [column for column in COLUMNS if header.count(column) > 1]:
+                    raise InputError(f"{file}, line {number + 1}: it has two columns for {repeated[0]}.")
+                yield from _rows("\n".join(lines[number + 1 :]), number + 1, header, separator, file)
+                return
+    raise InputError(f"{file}: it has no header row with a `path` column. The columns are {', '.join(COLUMNS)}.")
+
+
+def _rows(
+    body: str, offset: int, header: list[str], separator: str, file: Path
+) -> Iterator[tuple[int, Mapping[str, object] | str]]:
+    reader = csv.reader(io.StringIO(body), delimiter=separator, skipinitialspace=True)
+    try:
+        for row in reader:
+            if not "".join(row).strip() or row[0].startswith("#") or [_column(cell) for cell in row] == header:
+                continue
+            is_too_long = bool("".join(row[len(header) :]).strip())
+            fault = f"it has {len(row)} cells, and the header {len(header)}; put a value with {separator!r} in quotes"
+            yield offset + reader.line_num, fault if is_too_long else dict(zip(header, row, strict=False))
+    except csv.Error as error:
+        raise InputError(f"{file}, line {offset + reader.line_num}: {error}.") from None
