@@ -129,6 +129,8 @@ class Catalog:
         ancestors: dict[int, tuple[str, ...]] = defaultdict(tuple)
         for class_id, ancestor in self.selection.rows(steps):
             ancestors[class_id] += (ancestor,)
+        # Whoever checks one protocol goes on to check many, each through its ancestors.
+        self.members.expected.update(name for row in rows if row.is_protocol for name in ancestors[row.id])
         direct = (
             select(t.base.c.class_id, t.base.c.type_id).where(among(t.base.c.class_id, ids)).order_by(t.base.c.position)
         )
