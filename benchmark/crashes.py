@@ -5,6 +5,7 @@ import resource
 import subprocess
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Final
 
@@ -20,8 +21,9 @@ from typeindex import TypeIndexError
 _PROJECTS: Final = (1, 7, 14)
 """Small ones that share the standard library, and differ in their version of click."""
 _KILLS: Final = 50
+_SEEDS: Final = (1, 2)
+"""Each drives a series of kills. The series run side by side, since one alone leaves a core idle."""
 _WRITERS: Final = 8
-_SEED: Final = 5
 _DISK_BYTES: Final = 2 << 20
 _PATIENCE_SECONDS: Final = 120
 
@@ -54,7 +56,7 @@ class _Trials:
     def __init__(self, databases: Databases) -> None:
         self.databases = databases
         target = databases.new()
-        self.seconds = measure(_ingest(target)).seconds
+        measure(_ingest(target))
         self.clean = contents.of(target)
 
     def _differences(self, target: str) -> Iterator[str]:
@@ -69,19 +71,28 @@ class _Trials:
         yield from self._differences(target)
 
     def kills(self) -> Iterator[str]:
+        with ThreadPoolExecutor(len(_SEEDS)) as pool:
+            for faults in pool.map(lambda seed: list(self._series(seed)), _SEEDS):
+                yield from faults
+
+    def _series(self, seed: int) -> Iterator[str]:
         """Each rerun is killed in turn, until one ends before its moment. Then a new database begins."""
-        moments = random.Random(_SEED)
-        target, left = self.databases.new(), _KILLS
+        moments = random.Random(seed)
+        seconds = measure(_ingest(self.databases.new()), watch_memory=False).seconds
+        target, left, is_fresh = self.databases.new(), _KILLS // len(_SEEDS), True
         while left:
+            start = time.monotonic()
             with started(_ingest(target)) as process, suppress(subprocess.TimeoutExpired):
-                process.wait(moments.uniform(0, self.seconds))
+                process.wait(moments.uniform(0, seconds))
             if process.returncode < 0:
-                left -= 1
+                left, is_fresh = left - 1, False
                 yield from contents.breaches(target)
             else:
+                if is_fresh:  # The first timing fell in a busy moment.
+                    seconds = time.monotonic() - start
                 yield from [f"a rerun exited with {process.returncode}"] if process.returncode else []
                 yield from self._differences(target)
-                target = self.databases.new()
+                target, is_fresh = self.databases.new(), True
         yield from self._recovery(target)
 
     def full_disk(self) -> Iterator[str]:

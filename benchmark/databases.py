@@ -35,10 +35,11 @@ class SQLite:
     name = "SQLite"
 
     def __init__(self, folder: Path) -> None:
-        self._paths = (folder / f"index{number}.db" for number in itertools.count())
+        self._folder = folder
+        self._numbers = itertools.count()
 
     def new(self) -> str:
-        return str(next(self._paths))
+        return str(self._folder / f"index{next(self._numbers)}.db")
 
     def size(self, target: str) -> int:
         return sum(path.stat().st_size for path in (Path(target), Path(f"{target}-wal")) if path.exists())
