@@ -18,6 +18,7 @@ from typeindex.query.records import (
     Snapshot,
     Subclass,
     Symbol,
+    Usage,
 )
 
 __all__ = [
@@ -46,5 +47,6 @@ __all__ = [
     "Symbol",
     "TypeIndexError",
     "UnknownNameError",
+    "Usage",
     "open",
 ]

@@ -76,6 +76,7 @@ def upgrade() -> None:
         source_set_id_or_null=ID,
         distribution_or_null=TEXT,
         distribution_version_or_null=TEXT,
+        use_set_id_or_null=ID,
     )
     _table(
         "ti_current_module",
@@ -88,6 +89,7 @@ def upgrade() -> None:
         source_set_id_or_null=ID,
     )
     _table("ti_import", "set_id imported", set_id=ID, imported=TEXT, line_or_null=INT, kind=TEXT, is_suppressed=FLAG)
+    _table("ti_use", "set_id user_fullname used", set_id=ID, user_fullname=TEXT, used=TEXT)
     _table(
         "ti_diagnostic",
         "set_id position",
@@ -117,8 +119,10 @@ def upgrade() -> None:
         name=TEXT,
         default_value_or_null=TEXT,
     )
+    _table("ti_source_missing", "set_id symbol_id number", set_id=ID, symbol_id=ID, number=INT, package=TEXT)
     _table("ti_public_name", "set_id symbol_id", set_id=ID, symbol_id=ID, public_name=TEXT)
     _table("ti_public_path", "set_id path", set_id=ID, path=TEXT, target=TEXT, symbol_id=ID)
+    _table("ti_public_slots", "set_id", set_id=ID, typed_slots=INT, any_slots=INT, unannotated_slots=INT)
     _table("ti_naming", "inputs module_id", inputs=ID, module_id=ID, name_set_id=ID)
     _table(
         "ti_module",
@@ -133,6 +137,9 @@ def upgrade() -> None:
         symbol_count=INT,
         signature_count=INT,
         cross_ref_count=INT,
+        typed_slots=INT,
+        any_slots=INT,
+        unannotated_slots=INT,
     )
     _table(
         "ti_symbol",
@@ -158,6 +165,18 @@ def upgrade() -> None:
         is_generated=FLAG,
         is_local=FLAG,
         is_listed=FLAG,
+        typed_slots=INT,
+        any_slots=INT,
+        unannotated_slots=INT,
+    )
+    _table(
+        "ti_any_slot",
+        "symbol_id number",
+        symbol_id=ID,
+        number=INT,
+        cause=TEXT,
+        signature_id_or_null=ID,
+        position_or_null=INT,
     )
     _table(
         "ti_class",
@@ -258,6 +277,8 @@ def upgrade() -> None:
     _index("ti_current_module_by_module_id", "module_id name_set_id origin source_set_id project snapshot_id")
     _index("ti_current_module_by_origin", "origin module_id", "origin = 'first_party'")
     _index("ti_import_by_imported", "imported")
+    _index("ti_use_by_used", "used")
+    _index("ti_snapshot_module_by_use_set_id", "use_set_id", "use_set_id IS NOT NULL")
     _index("ti_public_name_by_public_name", "public_name")
     _index("ti_public_path_by_symbol_id", "symbol_id")
     _index("ti_module_by_digest", "digest", unique=True)

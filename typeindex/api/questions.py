@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from typeindex.analysis.matching import Match
 from typeindex.db.database import Database
-from typeindex.query import by_type, find, hierarchy, refs, search, show
+from typeindex.query import by_type, find, hierarchy, refs, search, show, uses
 from typeindex.query.records import (
     Ancestor,
     Answer,
@@ -17,6 +17,7 @@ from typeindex.query.records import (
     Scope,
     Subclass,
     Symbol,
+    Usage,
 )
 from typeindex.query.selection import Selection
 
@@ -69,8 +70,12 @@ class Questions:
         return self._ask(scope, lambda selection: hierarchy.overrides(selection, name))
 
     def refs(self, name: str, *, scope: Scope = EVERYTHING) -> Answer[Reference]:
-        """Who imports, re-exports, inherits from or mentions a name."""
+        """Who imports, re-exports, inherits from, mentions or uses a name."""
         return self._ask(scope, lambda selection: refs.refs(selection, name))
+
+    def uses(self, name: str, *, outgoing: bool = False, scope: Scope = EVERYTHING) -> Answer[Usage]:
+        """The code that uses a definition, or with `outgoing` what it uses itself. Only `scan` records uses."""
+        return self._ask(scope, lambda selection: uses.uses(selection, name, outgoing))
 
     def _ask(self, scope: Scope, question: Callable[[Selection], Iterable[R]]) -> Answer[R]:
         with self._database.reading() as connection:

@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 import click
 
-from typeindex.cli import completion, finding, housekeeping, ingest, navigation, scan, sql
+from typeindex.cli import completion, finding, housekeeping, ingest, navigation, scan, sql, uses
 from typeindex.cli.output import Exit, say
 from typeindex.errors import TypeIndexError
 
@@ -51,6 +51,7 @@ def _discard_output() -> None:
         sql.sql,
         *finding.COMMANDS,
         *navigation.COMMANDS,
+        uses.uses,
         completion.completion,
         *housekeeping.COMMANDS,
     ],

@@ -12,15 +12,16 @@ from typeindex.db.writer import COLLECTIONS, Writer
 
 _link = t.snapshot_module.c
 _SETS: Final = (
-    (_link.name_set_id, (t.public_name, t.public_path)),
+    (_link.name_set_id, (t.public_name, t.public_path, t.public_slots)),
     (_link.import_set_id, (t.import_,)),
+    (_link.use_set_id, (t.use,)),
     (_link.diagnostic_set_id, (t.diagnostic,)),
-    (_link.source_set_id, (t.source_symbol, t.source_signature, t.source_argument)),
+    (_link.source_set_id, (t.source_symbol, t.source_signature, t.source_argument, t.source_missing)),
 )
 _CHILDREN: Final[dict[Table, tuple[Column[Any], ...]]] = {
     t.signature: (t.argument.c.signature_id,),
     t.class_: (t.base.c.class_id, t.mro.c.class_id, t.field.c.class_id),
-    t.symbol: (t.type_parameter.c.symbol_id,),
+    t.symbol: (t.type_parameter.c.symbol_id, t.any_slot.c.symbol_id),
     t.cross_ref: (),
 }
 

@@ -16,7 +16,9 @@ MODULE_ID_SHIFT: Final = 20
 """The id of a symbol or a signature is its module's id, shifted by this, plus its number in the module."""
 
 EMPTY_SET: Final = 0
-"""The id of a set of imports, diagnostics, names or source facts that has no rows."""
+"""The id of a set of imports, uses, diagnostics, names or source facts that has no rows."""
+
+SLOT_COUNTS: Final = ("typed_slots", "any_slots", "unannotated_slots")
 
 metadata = MetaData()
 
@@ -67,6 +69,10 @@ def _int(name: str, *, key: bool = False, null: bool = False) -> Column[Any]:
 
 def _flags(*names: str) -> list[Column[Any]]:
     return [_column(name, Boolean()) for name in names]
+
+
+def _slot_counts() -> list[Column[Any]]:
+    return [_int(name) for name in SLOT_COUNTS]
 
 
 def _table(name: str, row: str, *columns: Column[Any]) -> Table:
@@ -127,6 +133,7 @@ snapshot_module = _table(
     _id("source_set_id", null=True),
     _text("distribution", null=True),
     _text("distribution_version", null=True),
+    _id("use_set_id", null=True),
 )
 current_module = _table(
     "ti_current_module",
@@ -146,6 +153,13 @@ import_ = _table(
     _int("line", null=True),
     _text("kind"),
     *_flags("is_suppressed"),
+)
+use = _table(
+    "ti_use",
+    "A use of a definition, in a set that the links of the using module share.",
+    _id("set_id", key=True),
+    _text("user_fullname", key=True),
+    _text("used", key=True),
 )
 diagnostic = _table(
     "ti_diagnostic",
@@ -183,6 +197,14 @@ source_argument = _table(
     _text("name"),
     _text("default_value", null=True),
 )
+source_missing = _table(
+    "ti_source_missing",
+    "The package that mypy did not find, for a slot whose source names it.",
+    _id("set_id", key=True),
+    _id("symbol_id", "ti_symbol", key=True),
+    _int("number", key=True),
+    _text("package"),
+)
 public_name = _table(
     "ti_public_name",
     "The best public path to a symbol, in a name set.",
@@ -197,6 +219,9 @@ public_path = _table(
     _text("path", key=True),
     _text("target"),
     _id("symbol_id", "ti_symbol"),
+)
+public_slots = _table(
+    "ti_public_slots", "The slots of the symbols in a name set, summed.", _id("set_id", key=True), *_slot_counts()
 )
 naming = _table(
     "ti_naming",
@@ -217,6 +242,7 @@ module = _table(
     _int("symbol_count"),
     _int("signature_count"),
     _int("cross_ref_count"),
+    *_slot_counts(),
 )
 symbol = _table(
     "ti_symbol",
@@ -236,6 +262,16 @@ symbol = _table(
     _text("deprecation_message", null=True),
     *_flags("is_final", "is_classvar", "is_abstract", "is_read_only"),
     *_flags("is_instance_attribute", "is_generated", "is_local", "is_listed"),
+    *_slot_counts(),
+)
+any_slot = _table(
+    "ti_any_slot",
+    "A slot with Any in it: a variable, or the result of a `def`, or its parameter at `position`.",
+    _id("symbol_id", "ti_symbol", key=True),
+    _int("number", key=True),
+    _text("cause"),
+    _id("signature_id", "ti_signature", null=True),
+    _int("position", null=True),
 )
 class_ = _table(
     "ti_class",

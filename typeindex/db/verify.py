@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, FromClause, Table, exists, func, inspect, select
+from sqlalchemy import ColumnElement, Connection, FromClause, Table, exists, func, inspect, or_, select
 
 from typeindex.db import indexes
 from typeindex.db import tables as t
@@ -18,7 +18,7 @@ _Check = tuple[str, Table, ColumnElement[bool]]
 def verify(connection: Connection) -> list[Breach]:
     if breaches := list(_structure(connection)):
         return breaches
-    for invariant, table, is_broken in (*_references(), *_snapshots(), *_modules(), *_sources()):
+    for invariant, table, is_broken in (*_references(), *_snapshots(), *_modules(), *_sources(), *_uses(), *_slots()):
         if count := connection.scalar(select(func.count()).select_from(table).where(is_broken)):
             key = connection.execute(select(*table.primary_key).where(is_broken).limit(1)).one()
             example = ", ".join(f"{name} = {value}" for name, value in key._asdict().items())
@@ -88,6 +88,7 @@ def _snapshots() -> Iterator[_Check]:
     yield "the views show only current snapshots, as they were stored", t.current_module, ~original
     for table, set_id in (
         (t.import_, link.import_set_id),
+        (t.use, link.use_set_id),
         (t.diagnostic, link.diagnostic_set_id),
         (t.source_symbol, link.source_set_id),
     ):
@@ -123,6 +124,31 @@ def _sources() -> Iterator[_Check]:
         t.snapshot_module,
         (is_named != link.distribution_version.is_not(None)) | (is_named & (link.origin != THIRD_PARTY)),
     )
+
+
+def _uses() -> Iterator[_Check]:
+    link, name = t.snapshot_module.c, t.module.c.name
+    is_outside = func.substr(t.use.c.user_fullname + ".", 1, func.length(name) + 1) != name + "."
+    is_foreign = exists().where(t.use.c.set_id == link.use_set_id, t.module.c.id == link.module_id, is_outside)
+    yield "a link's uses are by its own module", t.snapshot_module, link.use_set_id.is_not(None) & is_foreign
+
+
+def _slots() -> Iterator[_Check]:
+    symbol, named, public = t.symbol.c, t.public_name.c, t.public_slots.c
+
+    def differs(table: Table, *conditions: ColumnElement[bool]) -> ColumnElement[bool]:
+        sums = {name: select(func.coalesce(func.sum(symbol[name]), 0)).where(*conditions) for name in t.SLOT_COUNTS}
+        return or_(*(table.c[name] != total.scalar_subquery() for name, total in sums.items()))
+
+    yield "a module's slots are those of its symbols", t.module, differs(t.module, symbol.module_id == t.module.c.id)
+    yield (
+        "a name set's slots are those of its symbols",
+        t.public_slots,
+        differs(t.public_slots, named.set_id == public.set_id, symbol.id == named.symbol_id),
+    )
+    yield "a name set's slots are counted", t.public_name, ~exists().where(public.set_id == named.set_id)
+    causes = _count(t.any_slot, t.any_slot.c.symbol_id == symbol.id)
+    yield "each slot with Any has its cause", t.symbol, causes != symbol.any_slots
 
 
 def _modules() -> Iterator[_Check]:

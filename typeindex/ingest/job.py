@@ -22,6 +22,7 @@ from typeindex.ingest.projects import ProjectName
 from typeindex.ingest.records import Ingested, Options, Progress
 from typeindex.ingest.scanned import choose_scanned
 from typeindex.ingest.session import Overtaken, Session
+from typeindex.ingest.uses import Uses, read_uses
 from typeindex.ingest.workers import Decoders
 from typeindex.model.facts import Problem
 from typeindex.model.text import counted, python_order
@@ -190,12 +191,18 @@ class _SnapshotIngest:
         if self.job.options.read_sources:
             with session.reading() as connection:
                 sources = on_disk.read_sources(connection, loaded.modules, root, placement.python_version)
-        problems += sources.problems
+        uses = Uses()
+        # Only a scan is sure to have run mypy cold, and only then are its dependency entries true.
+        if self.job.workspace and placement.python_version:
+            folder = self.job.folders[placement.python_version]
+            with session.reading() as connection:
+                uses = read_uses(connection, loaded.modules, folder, self.job.workspace)
+        problems += [*sources.problems, *uses.problems]
         scrubbed = self.job.scrubbed
         problems = [replace(item, path=scrubbed(item.path), reason=scrubbed(item.reason)) for item in problems]
         problems.sort(key=lambda problem: (problem.severity, problem.code, problem.path))
         content = snapshots.Content(
-            loaded.modules, problems, on_disk.find_distributions(loaded.modules, root), sources.facts
+            loaded.modules, problems, on_disk.find_distributions(loaded.modules, root), sources.facts, uses.by_module
         )
         snapshot_id, is_new = self._link(session, content)
         errors = sum(problem.severity == "error" for problem in problems)

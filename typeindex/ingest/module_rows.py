@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Final
 
-from typeindex.analysis import visibility
+from typeindex.analysis import slots, visibility
 from typeindex.cache.faults import over_limit
 from typeindex.db import tables as t
 from typeindex.db.backend import Row
@@ -18,6 +18,7 @@ RULES: Final = 1
 """Part of each module's digest. Raise it when the same entry should give other rows, so that it is decoded anew."""
 
 _MAX_NUMBER: Final = (1 << t.MODULE_ID_SHIFT) - 1
+_NO_SLOTS: Final = (0, 0, 0)
 
 
 def module_rows(
@@ -31,7 +32,7 @@ def module_rows(
     top, is_public = visibility.top_package(name), visibility.is_public_module(name)
     has_all = "__all__" in module.names
     counts = [len(rows[table.name]) for table in (t.symbol, t.signature, t.cross_ref)]
-    rows[t.module.name] = [(module_id, digest, name, top, module.is_stub, is_public, has_all, *counts)]
+    rows[t.module.name] = [(module_id, digest, name, top, module.is_stub, is_public, has_all, *counts, *builder.totals)]
     return dict(rows)
 
 
@@ -43,6 +44,8 @@ class _Builder:
         self.type_id = type_rows.id
         self.first_id = module_id << t.MODULE_ID_SHIFT
         self.symbol_count = 0
+        self.totals = [0, 0, 0]
+        """The module's slots, as in `SLOT_COUNTS`."""
         self.rows: dict[str, list[Row]] = defaultdict(list)
 
     def namespace(self, names: dict[str, Binding], prefix: str, class_id: int | None, is_local: bool) -> None:
@@ -55,6 +58,8 @@ class _Builder:
             symbol_id = self.first_id + self.symbol_count
             self.symbol_count += 1
             is_within_local = is_local
+            is_counted = not (is_local or binding.is_generated)
+            slot_counts = self.count_slots(symbol_id, name, class_id is not None, node) if is_counted else _NO_SLOTS
             if isinstance(node, nodes.Function):
                 details = self.function(symbol_id, name, fullname, class_id is not None, node)
             elif isinstance(node, nodes.Variable):
@@ -73,10 +78,33 @@ class _Builder:
                     *(symbol_id, self.module_id, class_id, name, fullname),
                     *details,
                     *(binding.is_set_on_self, binding.is_generated, is_within_local, is_listed),
+                    *slot_counts,
                 )
             )
             if isinstance(node, nodes.Class):
                 self.namespace(node.names, fullname, symbol_id, is_within_local)
+
+    def count_slots(self, symbol_id: int, name: str, is_member: bool, node: nodes.Node) -> Sequence[int]:
+        """Comes before the rows of the symbol's own signatures."""
+        if isinstance(node, nodes.Function):
+            found = slots.of_function(node.declarations, _has_self(name, is_member, node))
+        elif isinstance(node, nodes.Variable):
+            found = slots.of_variable(name, node)
+        else:
+            return _NO_SLOTS
+        first_signature = self.first_id + len(self.rows[t.signature.name])
+        typed = any_ = unannotated = 0
+        for state, overload, position in found:
+            if state == slots.TYPED:
+                typed += 1
+            elif state == slots.UNANNOTATED:
+                unannotated += 1
+            else:
+                signature_id = None if overload is None else first_signature + overload
+                self.rows[t.any_slot.name].append((symbol_id, any_, state, signature_id, position))
+                any_ += 1
+        self.totals = [self.totals[0] + typed, self.totals[1] + any_, self.totals[2] + unannotated]
+        return typed, any_, unannotated
 
     def reference(
         self, name: str, fullname: str, class_id: int | None, binding: Binding, node: nodes.Reference, is_listed: bool
@@ -104,7 +132,7 @@ class _Builder:
 
     def function(self, symbol_id: int, name: str, fullname: str, is_member: bool, node: nodes.Function) -> Row:
         kind = (node.binding or "method") if is_member else "function"
-        has_self = is_member and (kind != "staticmethod" or name == "__new__")
+        has_self = _has_self(name, is_member, node)
         results = []
         declared = 0
         for index, declaration in enumerate(node.declarations):
@@ -183,6 +211,10 @@ class _Builder:
         ]
         self.type_parameters(class_id, None, node.type_parameters)
         return _details("class", deprecation=node.deprecation, is_final=node.is_final, is_abstract=node.is_abstract)
+
+
+def _has_self(name: str, is_member: bool, node: nodes.Function) -> bool:
+    return is_member and (node.binding != "staticmethod" or name == "__new__")
 
 
 def _details(

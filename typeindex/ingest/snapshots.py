@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from sqlalchemy import Connection, Row, delete, insert, literal, select, update
+from sqlalchemy import Connection, Row, delete, func, insert, literal, select, update
 
 from typeindex.db import tables as t
 from typeindex.db.backend import Row as Values
-from typeindex.db.sql import content_id
+from typeindex.db.sql import among, content_id
 from typeindex.db.writer import Writer
 from typeindex.errors import InputError
 from typeindex.ingest.modules import Stored
@@ -17,6 +17,7 @@ from typeindex.ingest.naming import Naming
 from typeindex.ingest.projects import ProjectName
 from typeindex.model.facts import Problem
 from typeindex.model.text import storable
+from typeindex.model.uses import Use
 from typeindex.source.distributions import Distribution
 from typeindex.source.facts import Facts
 
@@ -45,7 +46,9 @@ class Content:
     problems: Sequence[Problem]
     distributions: Mapping[int, Distribution]
     facts: Mapping[int, Facts]
-    """Both by module id."""
+    uses: Mapping[int, Sequence[Use]]
+    """All three by module id."""
+    use_sets: dict[int, Sequence[Values]] = field(init=False, default_factory=dict)
     sources: dict[int, Facts] = field(init=False, default_factory=dict)
     imports: dict[int, Sequence[Values]] = field(init=False, default_factory=dict)
     diagnostics: dict[int, Sequence[Values]] = field(init=False, default_factory=dict)
@@ -66,7 +69,9 @@ class Content:
                 source = content_id(repr(facts)) if facts.symbols else t.EMPTY_SET
                 self.sources[source] = facts
             origin = stored.chosen.origin
-            extras = (imports, diagnostics, source, *self.distributions.get(stored.module_id, (None, None)))
+            known_uses = self.uses.get(stored.module_id)
+            uses = None if known_uses is None else _add_set(self.use_sets, [tuple(use) for use in known_uses])
+            extras = (imports, diagnostics, source, *self.distributions.get(stored.module_id, (None, None)), uses)
             self.details.append((origin, stored.path, meta and meta.mypy_version, *extras))
             digest.update(f"{stored.digest} {origin} {extras}\n".encode())
         losses = sorted(
@@ -141,6 +146,8 @@ def add_snapshot(writer: Writer, placement: Placement, content: Content, naming:
         )
     )
     naming.store(writer)
+    _count_public_slots(writer, set(naming.set_ids.values()))
+    writer.insert_sets(t.use, content.use_sets)
     writer.insert_sets(t.import_, content.imports)
     writer.insert_sets(t.diagnostic, content.diagnostics)
     sources = content.sources.items()
@@ -161,6 +168,14 @@ def add_snapshot(writer: Writer, placement: Placement, content: Content, naming:
     )
     writer.advance("links", len(links))
     return snapshot_id
+
+
+def _count_public_slots(writer: Writer, set_ids: set[int]) -> None:
+    named = t.public_name.c
+    new = set_ids - writer.present(t.public_slots.c.set_id, list(set_ids))
+    sums = select(named.set_id, *(func.sum(t.symbol.c[name]) for name in t.SLOT_COUNTS))
+    sums = sums.join(t.symbol, t.symbol.c.id == named.symbol_id).where(among(named.set_id, new)).group_by(named.set_id)
+    writer.connection.execute(insert(t.public_slots).from_select(t.public_slots.c.keys(), sums))
 
 
 def make_current(connection: Connection, snapshot_id: int) -> None:

@@ -125,12 +125,22 @@ class Member:
 
 @dataclass(frozen=True, slots=True)
 class Reference:
-    """`fullname` is the module or definition that `imports`, `reexports`, `inherits` from or `mentions` a name."""
+    """`fullname` is the module or definition that `imports`, `reexports`, `inherits` from, `mentions` or `uses` a name."""
 
     relation: str
     fullname: str
     public_name: str | None
     detail: str
+    projects: tuple[str, ...]
+    location: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """A function, class or module that uses a definition. `location` is where the user is defined."""
+
+    user_fullname: str
+    used: str
     projects: tuple[str, ...]
     location: str | None
 

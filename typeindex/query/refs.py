@@ -1,4 +1,4 @@
-"""`refs`: who imports, re-exports, inherits from or mentions a name."""
+"""`refs`: who imports, re-exports, inherits from, mentions or uses a name."""
 
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
@@ -16,8 +16,9 @@ from typeindex.query.paths import MODULE
 from typeindex.query.placements import Found, merge
 from typeindex.query.records import Reference
 from typeindex.query.selection import Selection, listed
+from typeindex.query.uses import users_of, uses_sql
 
-RELATIONS = ("imports", "reexports", "inherits", "mentions")
+RELATIONS = ("imports", "reexports", "inherits", "mentions", "uses")
 _symbol, _signature, _mention, _module = t.symbol.c, t.signature.c, t.type_mention.c, t.module.c
 
 
@@ -32,7 +33,11 @@ def refs(selection: Selection, name: str) -> list[Reference]:
     masks = by_name(targets)
     modules = by_name({target: mask for target, mask in targets.items() if target.kind == MODULE})
     found = [*_bindings(selection, masks, modules), *_mentions(selection, masks), *_imports(selection, modules)]
-    selection.sql = _sql(selection, masks, modules)
+    found += _uses(selection, masks)
+    is_used = view_sql.where_it_holds(selection, "used", masks)
+    selection.sql = view_sql.union(
+        _sql(selection, masks, modules), uses_sql(selection, "'uses', user_fullname", is_used)
+    )
     merged = merge(selection, found)
     merged.sort(key=lambda item: (RELATIONS.index(item.facts.relation), item.facts, item.public_name or ""))
     return [
@@ -67,6 +72,11 @@ def _imports(selection: Selection, modules: Mapping[str, int]) -> Iterator[Found
         yield Found(
             _Facts("imports", module, kind), module_id, None, modules[imported] & selection.mask_of(ids), line=line
         )
+
+
+def _uses(selection: Selection, masks: Mapping[str, int]) -> Iterator[Found[_Facts]]:
+    for item in users_of(selection, masks):
+        yield Found(_Facts("uses", item.facts.user, "code"), item.module_id, item.symbol_id, item.mask)
 
 
 def _mentions(selection: Selection, masks: Mapping[str, int]) -> Iterator[Found[_Facts]]:

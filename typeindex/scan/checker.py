@@ -21,6 +21,7 @@ _FLAGS: Final = (
     "--explicit-package-bases",
     "--follow-untyped-imports",
     "--check-untyped-defs",
+    "--cache-fine-grained",
     "--output=json",
 )
 _PLAIN_ERROR: Final = re.compile(r"(?P<file>.+?\.pyi?)(?::(?P<line>\d+))?: error: (?P<message>.*)")

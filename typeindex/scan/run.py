@@ -1,6 +1,7 @@
 """From a folder, a package's name or a requirement to a temporary cache."""
 
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -20,6 +21,7 @@ from typeindex.source.workspace import Places, Workspace
 
 _CONFIGS: Final = {"mypy.ini": b"", ".mypy.ini": b"", "pyproject.toml": b"tool.mypy", "setup.cfg": b"[mypy"}
 """In mypy's order, each with the text that shows it to be for mypy."""
+_IGNORES_ERRORS: Final = re.compile(rb"^[^#\n]*\bignore_errors\W+(?i:true|yes|on|1)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -60,9 +62,9 @@ def scanning(request: Request) -> Iterator[Workspace]:
             config = _copy_config(tree.places) if request.trust_config else None
         checker = Checker(tree, subject, environment.sites, request.python or environment.python, config)
         checker.run()
-        yield Workspace(
-            tree.places, subject, package, version, checker.files, frozenset(checker.blanked), tuple(tree.problems)
-        )
+        may_skip_bodies = bool(config and _IGNORES_ERRORS.search(config.read_bytes()))
+        blanked, problems = frozenset(checker.blanked), tuple(tree.problems)
+        yield Workspace(tree.places, subject, package, version, checker.files, blanked, problems, may_skip_bodies)
 
 
 def _check(request: Request) -> None:

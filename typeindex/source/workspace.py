@@ -47,3 +47,5 @@ class Workspace:
     blanked: frozenset[Path]
     """Files that mypy was shown as empty. Their entries say nothing true."""
     problems: tuple[Problem, ...]
+    may_skip_bodies: bool
+    """A trusted configuration has `ignore_errors`, under which mypy does not look into functions."""

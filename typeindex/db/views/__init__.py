@@ -3,7 +3,7 @@
 A view only ever gains columns, at the end. Any change to one needs a new revision, or old databases keep the old.
 """
 
-from typeindex.db.views import classes, definitions, modules, snapshots
+from typeindex.db.views import classes, coverage, definitions, modules, snapshots, uses
 from typeindex.db.views.common import View, with_history
 
 _PER_MODULE = (
@@ -23,6 +23,8 @@ _PER_MODULE = (
     definitions.type_mentions,
     modules.diagnostics,
     modules.distributions,
+    uses.uses,
+    coverage.coverage,
 )
 
 

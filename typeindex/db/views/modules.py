@@ -25,6 +25,7 @@ def modules(links: Links) -> View:
         Col(
             "has_source", _link.source_set_id.is_not(None), "Its source file was read, by `scan` or `ingest --source`."
         ),
+        Col("has_uses", _link.use_set_id.is_not(None), "`scan` saw the bodies of its functions, so `uses` covers it."),
     )
 
 
