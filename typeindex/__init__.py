@@ -1,6 +1,7 @@
 """A SQL index of Python type information. What this module exports is public; the rest is not."""
 
 from typeindex.api.index import Index, open
+from typeindex.change.records import Change, Impact
 from typeindex.db.backend import Breach, Rows
 from typeindex.errors import AmbiguousNameError, DatabaseError, InputError, QueryError, TypeIndexError, UnknownNameError
 from typeindex.ingest.records import Ingested, IngestReport, Removal
@@ -8,6 +9,9 @@ from typeindex.model.facts import Problem
 from typeindex.query.records import (
     Ancestor,
     Answer,
+    Blame,
+    CheckReport,
+    Coverage,
     Definition,
     Hit,
     Member,
@@ -19,16 +23,22 @@ from typeindex.query.records import (
     Subclass,
     Symbol,
     Usage,
+    Violation,
 )
 
 __all__ = [
     "AmbiguousNameError",
     "Ancestor",
     "Answer",
+    "Blame",
     "Breach",
+    "Change",
+    "CheckReport",
+    "Coverage",
     "DatabaseError",
     "Definition",
     "Hit",
+    "Impact",
     "Index",
     "IngestReport",
     "Ingested",
@@ -48,5 +58,6 @@ __all__ = [
     "TypeIndexError",
     "UnknownNameError",
     "Usage",
+    "Violation",
     "open",
 ]

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
+from typeindex.api.changes import Changes
 from typeindex.api.questions import Questions
 from typeindex.db import tables
 from typeindex.db.backend import Breach, Rows
@@ -28,7 +29,7 @@ def _aware(moment: datetime | None) -> datetime | None:
     return moment.replace(tzinfo=UTC) if moment and not moment.tzinfo else moment
 
 
-class Index(Questions):
+class Index(Questions, Changes):
     """Connects when it is first used. Each call sees one consistent state of the database."""
 
     def __init__(self, target: StrPath) -> None:

@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 import click
 
-from typeindex.cli import completion, finding, housekeeping, ingest, navigation, scan, sql, uses
+from typeindex.cli import changes, completion, finding, housekeeping, ingest, navigation, quality, scan, sql, uses
 from typeindex.cli.output import Exit, say
 from typeindex.errors import TypeIndexError
 
@@ -51,7 +51,9 @@ def _discard_output() -> None:
         sql.sql,
         *finding.COMMANDS,
         *navigation.COMMANDS,
+        *changes.COMMANDS,
         uses.uses,
+        *quality.COMMANDS,
         completion.completion,
         *housekeeping.COMMANDS,
     ],

@@ -106,7 +106,7 @@ def _rows(
     reader = csv.reader(io.StringIO(body), delimiter=separator, skipinitialspace=True)
     try:
         for row in reader:
-            if not "".join(row).strip() or row[0].startswith("#") or [_column(cell) for cell in row] == header:
+            if not "".join(row).strip() or row[0].startswith(("#", "```")) or [_column(cell) for cell in row] == header:
                 continue
             is_too_long = bool("".join(row[len(header) :]).strip())
             fault = f"it has {len(row)} cells, and the header {len(header)}; put a value with {separator!r} in quotes"

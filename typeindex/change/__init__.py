@@ -1,0 +1,1 @@
+"""What changed between two snapshots, and whom it breaks."""

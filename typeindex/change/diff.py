@@ -1,0 +1,227 @@
+"""Walks the public paths of two snapshots side by side, and gives each pair of definitions to the rules."""
+
+from collections.abc import Iterable, Sequence
+from operator import attrgetter
+from typing import Final
+
+from sqlalchemy import Connection
+
+from typeindex.analysis.visibility import family, is_dunder, is_public_member
+from typeindex.change.bridge import Bridge
+from typeindex.change.modules import Gaps, covered_names
+from typeindex.change.pairs import CONSTRUCTORS, Absence, Half, Pair
+from typeindex.change.records import SEVERITIES, Change
+from typeindex.change.rules.classes import CLASS, info_of
+from typeindex.change.rules.definitions import DEFINITION
+from typeindex.change.rules.names import ADDED, REMOVED
+from typeindex.change.rules.overloads import compare_calls
+from typeindex.change.rules.registry import Finding
+from typeindex.change.side import Module, Side, Symbol
+from typeindex.model.nodes import FUNCTION_KINDS
+from typeindex.query.paths import ABSENT, MODULE
+
+_FACTS: Final = attrgetter(
+    "kind", "type", "type_id", "value", "setter_type_id", "deprecation", "is_final", "is_abstract", "is_read_only"
+)
+
+
+def _best_first(path: str) -> tuple[int, int, str]:
+    return path.count("."), len(path), path
+
+
+class Diff:
+    def __init__(
+        self, connection: Connection, old: str, new: str, packages: Sequence[str], globs: Sequence[str]
+    ) -> None:
+        self.old, self.new = Side(connection, old), Side(connection, new)
+        self.covered = covered_names(self.old, self.new, packages, globs)
+        self.notes = [*self.old.selection.notes, *self.new.selection.notes]
+        self._families = {family(name) for name in self.covered}
+        self._changes: list[Change] = []
+        self._compared: set[tuple[Symbol | None, Symbol | None]] = set()
+
+    def changes(self) -> list[Change]:
+        old, new = self.old, self.new
+        if old.modules == new.modules:
+            return []
+        self.bridge, self.gaps = Bridge(old, new), Gaps(new)
+        before, after = ([side.modules[name] for name in self.covered & side.modules.keys()] for side in (old, new))
+        for side in (old, new):
+            side.load(module.id for module in side.modules.values() if family(module.name) in self._families)
+        gone, come = self._modules(before, after)
+        old_paths = old.public_paths(module for module in before if module not in gone)
+        new_paths = new.public_paths(after)
+        for side, paths, others in ((new, old_paths, new_paths), (old, new_paths, old_paths)):
+            for path in paths.keys() - others.keys():
+                side.paths.expect(path)
+
+        pairs = []
+        for path in sorted(old_paths, key=_best_first):
+            symbol = old.symbol(old_paths[path])
+            if found := (new.symbol(new_paths[path]) if path in new_paths else self._elsewhere(path, symbol)):
+                pairs.append((path, symbol, found))
+        # Bases first, so that a member's change is told of the class that defines it, not of each heir.
+        for path, symbol, found in sorted(
+            pairs, key=lambda pair: len(old.lineage(pair[1])) if pair[1].kind == "class" else 0
+        ):
+            self._compare(path, symbol, found, None)
+        for path in sorted(new_paths.keys() - old_paths.keys(), key=_best_first):
+            if path.rpartition(".")[0] not in come and not old.resolve(path):
+                self._report_absent(path, None, new.symbol(new_paths[path]), None)
+        return sorted(
+            set(self._changes), key=lambda c: (SEVERITIES.index(c.severity), c.path, c.rule, c.old or "", c.new or "")
+        )
+
+    def lives_on(self, change: Change) -> bool:
+        """Whether the definition behind a removed path is still there under another."""
+        return change.fullname is not None and self.new.definition(self.bridge.home(change.fullname)) is not None
+
+    def _modules(self, before: list[Module], after: list[Module]) -> tuple[set[Module], set[str]]:
+        """A module that came or went is one change, not one for each of its names."""
+        gone = {
+            m
+            for m in before
+            if m.is_public and m.name not in self.new.modules and not self._is_module(self.new, m.name)
+        }
+        come = {m.name for m in after if m.is_public and m.name not in self.old.modules}
+        for module in gone:
+            doubt = self.gaps.doubt(module)
+            self._changes.append(
+                Change(
+                    "unknown" if doubt else "breaking", "module_removed", module.name, MODULE, doubt, module.name, None
+                )
+            )
+        self._changes += [Change("compatible", "module_added", name, None, MODULE, None, None) for name in come]
+        return gone, come
+
+    def _is_module(self, side: Side, path: str) -> bool:
+        target = side.resolve(path)
+        return target is not None and target.kind == MODULE
+
+    def _elsewhere(self, path: str, symbol: Symbol) -> Symbol | None:
+        """What a path leads to that is no longer listed as public. If nothing, that is reported."""
+        target = self.new.resolve(path)
+        if target and target.symbol_id is not None:
+            return self.new.symbol(target.symbol_id)
+        module_name = path.rpartition(".")[0]
+        module = self.old.modules.get(module_name)
+        doubt: str | None
+        if target or self.new.is_listed_import(path) is not None:
+            doubt = "now a module" if target and target.kind != ABSENT else "now from a module that the snapshot lacks"
+        elif self.new.resolve(f"{module_name}.__getattr__"):
+            doubt = "perhaps behind the module's __getattr__"
+        else:
+            # `from lost import *` leaves no trace of the names that it would have brought.
+            home = self.old.by_id[symbol.module_id]
+            doubt = None if home.name in self.new.modules else self.gaps.doubt(home)
+        is_listed = symbol.is_listed if symbol.fullname == path else bool(self.old.is_listed_import(path))
+        is_promised = is_listed or not (module and module.has_all)
+        half = Half(self.bridge, self.old, symbol, None)
+        self._report(path, symbol, None, REMOVED.apply(Absence(half, None, is_promised, doubt)))
+        return None
+
+    def _compare(self, path: str, old: Symbol, new: Symbol, classes: Pair | None) -> None:
+        if "alias" in (old.kind, new.kind) and "class" in (self.old.as_class(old).kind, self.new.as_class(new).kind):
+            old, new = self.old.as_class(old), self.new.as_class(new)
+        if (old, new) in self._compared:
+            return
+        self._compared.add((old, new))
+        is_class = old.kind == new.kind == "class"
+        if not is_class and self._is_plainly_same(old, new):
+            return
+        shared = min(len(info_of(half).parameters) for half in (classes.old, classes.new)) if classes else 0
+        pair = Pair(
+            self.bridge,
+            Half(self.bridge, self.old, old, classes.old.symbol if classes else None, shared),
+            Half(self.bridge, self.new, new, classes.new.symbol if classes else None, shared),
+        )
+        findings = DEFINITION.apply(pair) + (CLASS.apply(pair) if is_class else compare_calls(pair))
+        if classes and old.name not in CONSTRUCTORS and not (self._is_own(old) and self._is_own(new)):
+            # One side is another package's. Its stubs are often stricter or looser than the code that replaces them.
+            findings = [f._replace(severity="unknown") for f in findings if f.severity == "breaking"]
+        self._report(path, old, classes, findings)
+        if is_class:
+            self._compare_members(path, pair)
+
+    def _is_plainly_same(self, old: Symbol, new: Symbol) -> bool:
+        return (
+            _FACTS(old) == _FACTS(new)
+            and [def_[1:] for def_ in old.defs] == [def_[1:] for def_ in new.defs]
+            and self.bridge.means_the_same(old.type)
+        )
+
+    def _is_own(self, symbol: Symbol) -> bool:
+        return family(symbol.fullname) in self._families
+
+    def _compare_members(self, path: str, classes: Pair) -> None:
+        old, new = _members(classes.old), _members(classes.new)
+        for name in sorted(self._own_names(classes.old) | self._own_names(classes.new)):
+            before, after = old.get(name), new.get(name)
+            if before and after:
+                self._compare(f"{path}.{name}", before, after, classes)
+            elif before or after:
+                self._report_absent(f"{path}.{name}", before, after, classes)
+
+    def _own_names(self, half: Half) -> set[str]:
+        """Those that the compared packages define. A dependency's members change with the dependency."""
+        is_dict = info_of(half).is_typed_dict
+        return {
+            "__init__" if name in CONSTRUCTORS else name
+            for step in half.side.lineage(half.symbol)
+            if step and (step is half.symbol or self._is_own(step)) and step.fullname != "builtins.object"
+            for name, member in step.members.items()
+            if is_dict or name in CONSTRUCTORS or (is_public_member(name) and not _is_machinery(member))
+        }
+
+    def _report_absent(self, path: str, old: Symbol | None, new: Symbol | None, classes: Pair | None) -> None:
+        if (old, new) in self._compared:
+            return
+        symbol = old or new
+        assert symbol
+        has, lacks = (
+            (classes.old, classes.new) if classes and old else (classes.new, classes.old) if classes else (None, None)
+        )
+        # An heir that lost a member by leaving its base does not speak for the others.
+        if has is None or new or symbol.class_id == has.symbol.id:
+            self._compared.add((old, new))
+        half = Half(self.bridge, self.old if old else self.new, symbol, has.symbol if has else None)
+        absence = Absence(half, classes, doubt=_hidden_members(lacks) if lacks else None)
+        self._report(path, old, classes, (REMOVED if old else ADDED).apply(absence))
+
+    def _report(self, path: str, old: Symbol | None, classes: Pair | None, findings: Iterable[Finding]) -> None:
+        class_name = classes.old.symbol.fullname if classes else None
+        fullname = old.fullname if old and (not classes or self._is_own(old)) else None
+        for rule, severity, before, after in findings:
+            texts = self.bridge.spelled_out(before) if before and before == after else (before, after)
+            self._changes.append(Change(severity, rule, path, *texts, fullname, class_name))
+
+
+def _is_machinery(member: Symbol) -> bool:
+    """What mypy generated, and class attributes such as `__slots__`."""
+    return member.is_generated or (is_dunder(member.name) and member.kind not in FUNCTION_KINDS)
+
+
+def _members(half: Half) -> dict[str, Symbol]:
+    """After overriding. `__init__` stands for the constructor, which may be a `__new__`."""
+    members: dict[str, Symbol] = {}
+    for step in reversed(half.side.lineage(half.symbol)):
+        if step:
+            members |= step.members
+            if "__init__" not in step.members and "__new__" in step.members:
+                members["__init__"] = step.members["__new__"]
+    if (
+        info_of(half).has_unknown_base
+        and members.get("__init__")
+        and members["__init__"].fullname == "builtins.object.__init__"
+    ):
+        del members["__init__"]
+    return members
+
+
+def _hidden_members(half: Half) -> str | None:
+    lineage = half.side.lineage(half.symbol)
+    if None in lineage or info_of(half).has_unknown_base:
+        return "perhaps in a base that the snapshot lacks"
+    if any(step and "__getattr__" in step.members for step in lineage):
+        return "perhaps behind the class's __getattr__"
+    return None

@@ -1,0 +1,145 @@
+"""Who, in other projects, depends on what a breaking change touches."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from sqlalchemy import Connection, select
+
+from typeindex.analysis.visibility import top_package
+from typeindex.change.diff import Diff
+from typeindex.change.records import Change, Impact
+from typeindex.change.ties import Tie, Ties
+from typeindex.db import tables as t
+from typeindex.db.sql import among
+from typeindex.model.facts import FIRST_PARTY
+from typeindex.query.catalog import Catalog
+from typeindex.query.paths import Paths
+from typeindex.query.placements import Found, merge
+from typeindex.query.records import Answer, Scope
+from typeindex.query.selection import Selection
+
+_link = t.snapshot_module.c
+
+
+class _Facts(NamedTuple):
+    change: int
+    dependent: str
+    evidence: str
+
+
+def impact(connection: Connection, diff: Diff, scope: Scope) -> Answer[Impact]:
+    every = diff.changes()
+    changes = [change for change in every if change.severity == "breaking"]
+    selection = Selection(connection, replace(scope, origins=scope.origins or [FIRST_PARTY]))
+    compared = {diff.old.snapshot.project, diff.new.snapshot.project}
+    # One project can be both: an application whose own snapshots hold two versions of a library.
+    is_library = any(diff.old.modules[name].origin == FIRST_PARTY for name in diff.covered & diff.old.modules.keys())
+    others = sum(1 << n for n, s in enumerate(selection.snapshots) if not (is_library and s.project in compared))
+
+    # A dependent may hold another version of the library, where the same path leads to another definition.
+    paths = Paths(Catalog(selection))
+    wanted = {_subject(change) for change in changes}
+    for path in wanted:
+        paths.expect(path)
+    homes = {path: {target.fullname for target in paths.resolve(path)} for path in wanted}
+    names = {name for change in changes for name in _definitions(change, homes) | _classes(change, homes)}
+    packages = {top_package(change.path) for change in changes}
+    modules = {name for name in diff.old.modules if top_package(name) in packages}
+    ties = Ties(selection, names, modules)
+
+    # A project may carry a copy of the library, which is no dependent of itself.
+    own = set(connection.scalars(select(t.module.c.id).where(among(t.module.c.name, diff.covered))))
+    found = [
+        Found(
+            _Facts(number, tie.dependent, tie.evidence), tie.module_id, tie.symbol_id, tie.mask & others, line=tie.line
+        )
+        for number, change in enumerate(changes)
+        for tie in _affected(change, homes, ties, diff)
+        if tie.module_id not in own
+    ]
+    results = [
+        Impact(
+            selection.projects(item.mask),
+            item.facts.dependent,
+            item.facts.evidence,
+            c.path,
+            c.rule,
+            c.old,
+            c.new,
+            item.location,
+        )
+        for item in merge(selection, found)
+        for c in [changes[item.facts.change]]
+    ]
+    results.sort(key=lambda r: (r.projects, r.dependent, r.path, r.rule, r.evidence, r.old or "", r.new or ""))
+    notes = [*diff.notes, *selection.notes, *_blind_spots(selection, ties, others, packages)]
+    if unknown := sum(change.severity == "unknown" for change in every):
+        notes.append(f"{unknown:,} more changes could not be judged, and are not followed here. `diff` lists them.")
+    return Answer(results, notes)
+
+
+def _subject(change: Change) -> str:
+    """The path of the class, for a change to a member."""
+    return change.path.rpartition(".")[0] if change.class_fullname else change.path
+
+
+def _classes(change: Change, homes: dict[str, set[str]]) -> set[str]:
+    return {change.class_fullname, *homes[_subject(change)]} if change.class_fullname else set()
+
+
+def _definitions(change: Change, homes: dict[str, set[str]]) -> set[str]:
+    member = change.path.rpartition(".")[2]
+    if not change.class_fullname:
+        found = homes[change.path]
+    elif member == "__init__" and not change.fullname:  # It had no constructor of its own to be used.
+        found = _classes(change, homes)
+    else:
+        found = {f"{class_}.{member}" for class_ in _classes(change, homes)}
+    return found | ({change.fullname} if change.fullname else set())
+
+
+def _affected(change: Change, homes: dict[str, set[str]], ties: Ties, diff: Diff) -> Iterator[Tie]:
+    if change.rule == "module_removed":
+        yield from ties.importers[change.path]
+        yield from ties.bindings[change.path]
+    elif change.class_fullname:
+        yield from (tie for name in _definitions(change, homes) for tie in ties.uses[name])
+        yield from (
+            tie for name in _classes(change, homes) for tie in ties.to_class(name, change.path.rpartition(".")[2])
+        )
+    else:
+        found = [tie for name in _definitions(change, homes) for tie in ties.to_name(name)]
+        if change.rule == "name_removed" and diff.lives_on(change):
+            # Only this path to it is gone, which matters to those who import the path's module.
+            through = {tie.module_id for tie in ties.importers[change.path.rpartition(".")[0]]}
+            found = [tie for tie in found if tie.module_id in through]
+        yield from found
+
+
+def _blind_spots(selection: Selection, ties: Ties, others: int, packages: Iterable[str]) -> Iterator[str]:
+    def named(mask: int) -> str:
+        projects: Sequence[str] = selection.projects(mask)
+        return ", ".join(projects[:20]) + (f" and {len(projects) - 20:,} more" if len(projects) > 20 else "")
+
+    blind = 0
+    for tie in (tie for found in ties.importers.values() for tie in found):
+        blind |= tie.mask & ties.without_uses.get(tie.module_id, 0)
+    if blind & others:
+        yield (
+            f"No evidence of uses from {named(blind & others)}: they import the package, but only `scan` records calls "
+            "and attribute accesses. Their imports, subclasses, overrides and annotations were checked."
+        )
+    c = t.import_.c
+    suppressed = select(c.set_id).where(among(c.imported, packages), c.is_suppressed)
+    for is_lacking, note in (
+        (
+            _link.import_set_id.is_(None),
+            "No evidence of imports of modules, nor of uses, from {}: meta entries are missing.",
+        ),
+        (_link.import_set_id.in_(suppressed), "No evidence but imports from {}: mypy did not find the package there."),
+    ):
+        lacking = select(_link.snapshot_id).where(ties.of_links, is_lacking).distinct()
+        missing = sum(selection.mask_of(str(snapshot_id)) for (snapshot_id,) in selection.rows(lacking))
+        if missing & others:
+            yield note.format(named(missing & others))

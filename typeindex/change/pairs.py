@@ -1,0 +1,197 @@
+"""An old definition beside its new form: what the rules look at."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
+
+from typeindex.analysis.assignability import Judge, rigid
+from typeindex.analysis.visibility import is_dunder
+from typeindex.change.bridge import Bridge, class_variables
+from typeindex.change.side import Def, Side, Symbol
+from typeindex.model import signatures, types
+from typeindex.model.nodes import FUNCTION_KINDS, VARIABLE_KINDS
+from typeindex.model.signatures import POSITIONAL, VARIADIC, Parameter
+from typeindex.model.types import Type
+from typeindex.query.callables import call_signatures
+
+CONSTRUCTORS = ("__init__", "__new__")
+
+
+class Slot(NamedTuple):
+    """A parameter, with its type ready for comparing."""
+
+    declared: Parameter
+    type: Type | None
+    place: int | None
+    """Among the positional ones."""
+    default: str | None
+
+    @property
+    def text(self) -> str:
+        label = self.declared.name or (None if self.place is None else f"#{self.place + 1}")
+        shown = replace(self.declared, name=label, kind=self.declared.kind if self.declared.kind in VARIADIC else "")
+        return signatures.signature_text([shown], None, [self.default])[1:-1]
+
+
+class Form(NamedTuple):
+    """One way to call something, without `self`."""
+
+    slots: list[Slot]
+    declared_result: Type | None
+    result: Type | None
+    is_async: bool
+
+    @property
+    def text(self) -> str:
+        parameters, defaults = [slot.declared for slot in self.slots], [slot.default for slot in self.slots]
+        return signatures.signature_text(parameters, self.declared_result, defaults)
+
+    def of_kind(self, kind: str) -> Slot | None:
+        return next((slot for slot in self.slots if slot.declared.kind == kind), None)
+
+
+class Half:
+    """A definition in one snapshot, seen from the public class that has it, if any."""
+
+    def __init__(self, bridge: Bridge, side: Side, symbol: Symbol, class_: Symbol | None, shared: int = 0) -> None:
+        self.bridge = bridge
+        self.side = side
+        self.symbol = symbol
+        self.class_ = class_
+        self.shared = shared
+        """How many type parameters the class has in both snapshots."""
+
+    @cached_property
+    def _variables(self) -> dict[str, Type]:
+        return class_variables(self.side, self.class_, self.symbol, self.shared)
+
+    def comparable(self, type_: Type | None, self_variable: str | None = None) -> Type | None:
+        """An old function's variables stand for whatever its callers chose; a new one's may be solved to suit."""
+        if type_ is None:
+            return None
+        values = self._variables
+        type_ = types.substitute(
+            type_, {**values, self_variable: values["Self"]} if self_variable and values else values
+        )
+        return rigid(self.bridge.carried(type_)) if self.side is self.bridge.old else type_
+
+    @property
+    def is_function(self) -> bool:
+        return self.symbol.kind in FUNCTION_KINDS and self.symbol.kind != "property"
+
+    @property
+    def is_value(self) -> bool:
+        return self.symbol.kind in VARIABLE_KINDS or self.symbol.kind == "property"
+
+    @property
+    def value_type(self) -> Type | None:
+        symbol = self.symbol
+        return self.side.type(symbol.defs[0].return_type_id if symbol.defs else symbol.type_id)
+
+    @property
+    def text(self) -> str:
+        symbol = self.symbol
+        if self.is_function and symbol.defs:
+            return f"{symbol.kind} {symbol.defs[0].text}"
+        return f"{symbol.kind}: {symbol.type}" if symbol.type else symbol.kind
+
+    @cached_property
+    def forms(self) -> list[Form]:
+        if self.is_function:
+            return [self._form_of(def_) for def_ in self.symbol.defs]
+        type_ = self.value_type if self.symbol.kind in VARIABLE_KINDS else None
+        found = call_signatures(self.side.world, type_) if type_ else []
+        return [
+            self._form(s.parameters, [], s.returns, bool(s.returns and signatures.awaited(s.returns) is not s.returns))
+            for s in found
+        ]
+
+    def _form_of(self, def_: Def) -> Form:
+        arguments = self.side.arguments(self.symbol, def_)
+        has_self = bool(arguments and arguments[0].is_self)
+        parameters = [argument.parameter for argument in arguments]
+        result, defaults = self.side.type(def_.return_type_id), [argument.default for argument in arguments]
+        # Callers get what the decorators make of it.
+        decorated = self.side.type(def_.decorated_type_id)
+        if decorated and decorated.kind == types.CALLABLE and decorated.args[0].kind == types.PARAMETERS:
+            seen = signatures.signature_of(decorated)
+            known = {p.name: default for p, default in zip(parameters, defaults, strict=True)}
+            parameters, result, defaults = seen.parameters, seen.returns, [known.get(p.name) for p in seen.parameters]
+        own = parameters[0].type if has_self and parameters else None
+        own = own.args[0] if own and own.is_wrapped_in("type") else own
+        self_variable = own.name if own and own.kind == types.VARIABLE else None
+        result = None if self.symbol.name in CONSTRUCTORS else result
+        return self._form(parameters[has_self:], defaults[has_self:], result, def_.is_async, self_variable)
+
+    def _form(
+        self,
+        parameters: Sequence[Parameter],
+        defaults: Sequence[str | None],
+        result: Type | None,
+        is_async: bool,
+        self_variable: str | None = None,
+    ) -> Form:
+        name = self.symbol.name
+        # Python passes an operator's arguments by position, and mypy versions differ in which names they keep.
+        is_operator = is_dunder(name) and name not in (*CONSTRUCTORS, "__call__", "__init_subclass__")
+        slots = []
+        for n, declared in enumerate(parameters):
+            if is_operator and declared.kind in POSITIONAL:
+                declared = replace(declared, name=None, kind=signatures.POSITIONAL_ONLY)
+            place = n if declared.kind in POSITIONAL else None
+            slots.append(
+                Slot(declared, self.comparable(declared.type, self_variable), place, defaults[n] if defaults else None)
+            )
+        result = signatures.awaited(result) if result and is_async else result
+        return Form(slots, result, self.comparable(result, self_variable), is_async)
+
+
+class Pair(NamedTuple):
+    bridge: Bridge
+    old: Half
+    new: Half
+
+
+class Absence(NamedTuple):
+    """A name that only one side has. `class_` is the pair of classes that it would be a member of."""
+
+    half: Half
+    class_: Pair | None
+    is_promised: bool = True
+    """False for what an `__all__` leaves out."""
+    doubt: str | None = None
+    """Why it may still be there."""
+
+
+@dataclass
+class Call:
+    """An old way to call a function, beside one that should take its place."""
+
+    bridge: Bridge
+    old: Form
+    new: Form
+    judge: Judge = field(init=False)
+    partners: list[tuple[Slot, Slot | None]] = field(init=False)
+    added: list[Slot] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.judge = Judge(self.bridge)
+        self.partners = [(slot, self._partner(slot)) for slot in self.old.slots]
+        taken = [partner for _, partner in self.partners]
+        self.added = [slot for slot in self.new.slots if not any(slot is partner for partner in taken)]
+
+    @property
+    def kept(self) -> list[tuple[Slot, Slot]]:
+        return [(old, new) for old, new in self.partners if new]
+
+    def _partner(self, slot: Slot) -> Slot | None:
+        kind, name = slot.declared.kind, slot.declared.name
+        if kind in VARIADIC:
+            return self.new.of_kind(kind)
+        named = {s.declared.name: s for s in self.new.slots if s.declared.kind not in VARIADIC}
+        if kind != signatures.POSITIONAL_ONLY and name in named:
+            return named[name]
+        old_names = {s.declared.name for s in self.old.slots if s.declared.kind != signatures.POSITIONAL_ONLY}
+        at_place = (s for s in self.new.slots if s.place is not None and s.place == slot.place)
+        return next((s for s in at_place if s.declared.name not in old_names), None)

@@ -1,0 +1,1 @@
+"""The rules of `diff`, by subject."""

@@ -1,0 +1,146 @@
+"""`diff` and `impact`."""
+
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import click
+
+from typeindex.api.index import Index
+from typeindex.change.records import SEVERITIES, Change, Impact, Severity
+from typeindex.cli.options import Command, format_option, with_index
+from typeindex.cli.output import Exit, print_lines, print_records, say
+from typeindex.formats import markdown_text, printable
+from typeindex.model.facts import ORIGINS
+from typeindex.model.text import counted
+from typeindex.query.records import Scope
+
+_TABLE_COLUMNS = ("severity", "rule", "path", "old", "new")
+_HEADINGS = {"breaking": "Breaking", "unknown": "Could not be judged", "compatible": "Compatible"}
+
+
+def _of_two_snapshots(command: Command) -> Command:
+    for option in (
+        click.option("--module", "modules", multiple=True, metavar="GLOB", help="Compare these modules. Repeatable."),
+        click.option(
+            "--package",
+            "packages",
+            multiple=True,
+            metavar="NAME",
+            help="Compare this package, not the first-party modules. Repeatable.",
+        ),
+        click.argument("new"),
+        click.argument("old"),
+    ):
+        command = option(command)
+    return command
+
+
+@click.command()
+@_of_two_snapshots
+@click.option("--fail-on", type=click.Choice(SEVERITIES), help="Exit 1 if a change is of this severity or worse.")
+@format_option
+@with_index
+def diff(
+    index: Index,
+    old: str,
+    new: str,
+    packages: Sequence[str],
+    modules: Sequence[str],
+    fail_on: Severity | None,
+    format_name: str | None,
+) -> Exit:
+    """Compare the public API of two snapshots.
+
+    OLD and NEW are each PROJECT, PROJECT@LABEL or @ID.
+    """
+    changes = index.diff(old, new, packages=packages, modules=modules)
+    if format_name == "markdown":
+        print_lines(_for_a_pull_request(old, new, changes, changes.notes))
+    else:
+        print_records(Change, changes, format_name, _TABLE_COLUMNS if format_name in (None, "table") else ())
+    sys.stdout.flush()
+    for note in (*changes.notes, _tally(changes)):
+        say(note)
+    failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1] if fail_on else ()
+    return Exit.FOUND if any(change.severity in failing for change in changes) else Exit.DONE
+
+
+@click.command()
+@_of_two_snapshots
+@click.option(
+    "--project", "projects", multiple=True, metavar="NAME", help="Only dependents in this project. Repeatable."
+)
+@click.option(
+    "--snapshot", "snapshots", multiple=True, metavar="NAME", help="Only dependents in this snapshot. Repeatable."
+)
+@click.option(
+    "--origin",
+    "origins",
+    multiple=True,
+    type=click.Choice(ORIGINS),
+    help="Dependents of this origin.  [default: first_party]",
+)
+@format_option
+@with_index
+def impact(
+    index: Index,
+    old: str,
+    new: str,
+    packages: Sequence[str],
+    modules: Sequence[str],
+    format_name: str | None,
+    **scope: Any,
+) -> None:
+    """List who the breaking changes between two snapshots affect.
+
+    These are the modules and definitions of other projects that use, import, subclass, override or are annotated
+    with what changed.
+    """
+    found = index.impact(old, new, packages=packages, modules=modules, scope=Scope(**scope))
+    print_records(Impact, found, format_name)
+    sys.stdout.flush()
+    affected = {project for item in found for project in item.projects}
+    for note in (*found.notes, f"{counted(len(affected), 'project')} affected."):
+        say(note)
+
+
+def _tally(changes: Sequence[Change]) -> str:
+    severities = [change.severity for change in changes]
+    return (
+        ", ".join(f"{severities.count(severity):,} {severity}" for severity in SEVERITIES) + "."
+        if changes
+        else "No changes."
+    )
+
+
+def _code(text: str | None) -> str:
+    if not text:
+        return ""
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    padding = " " if len(fence) > 1 else ""
+    # Within a table, a bar ends the cell even inside code.
+    return fence + padding + printable(text).replace("|", "\\|") + padding + fence
+
+
+def _for_a_pull_request(old: str, new: str, changes: Sequence[Change], notes: Sequence[str]) -> Iterator[str]:
+    yield from (f"## API changes from {_code(old)} to {_code(new)}", "", _tally(changes))
+    yield from (line for note in notes for line in ("", f"> {markdown_text(note)}"))
+    for severity, heading in _HEADINGS.items():
+        if listed := [change for change in changes if change.severity == severity]:
+            # The long tail is folded away, so that the breaks are what a reviewer sees.
+            is_folded = severity == "compatible"
+            yield from (
+                "",
+                f"<details><summary>{heading} ({len(listed):,})</summary>" if is_folded else f"### {heading}",
+                "",
+            )
+            yield from ("| path | change | old | new |", "| --- | --- | --- | --- |")
+            yield from (
+                f"| {_code(c.path)} | {c.rule.replace('_', ' ')} | {_code(c.old)} | {_code(c.new)} |" for c in listed
+            )
+            yield from ("", "</details>") if is_folded else ()
+
+
+COMMANDS = [diff, impact]
