@@ -264,8 +264,10 @@ def test_every_view_is_the_same_on_both_databases(zoo, check, server, tmp_path):
     write(broken / "site-packages", {"lib.py": "", **info})
     run_mypy(broken, "site-packages/lib.py")
     results = []
+    calling = write(tmp_path / "calling", {"m.py": "def f(): ...\ndef g(): f()\n"})
     for target in (Databases(tmp_path).new(), Databases(tmp_path, server).new()):
         with typeindex.open(target) as index:
+            index.scan(calling, project="scanned", at=_NOON)
             for folder in (zoo(), broken):
                 index.ingest(folder, project="p", label=folder.name, at=_NOON, source=True)
             found = {}

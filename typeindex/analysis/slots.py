@@ -1,6 +1,6 @@
 """Slots: the places that can hold a type. They are a function's parameters and result, and variables."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import Final, NamedTuple
 
 from typeindex.model import signatures, types
@@ -49,6 +49,17 @@ def of_function(declarations: Sequence[Declaration], has_self: bool) -> list[Slo
                 places.setdefault(key, place)
             slots[place] = max(slots[place], slot, key=_weakness)
     return slots
+
+
+def parents(name: str) -> list[str]:
+    """Outermost first."""
+    parts = name.split(".")
+    return [".".join(parts[:end]) for end in range(1, len(parts))]
+
+
+def missing_package(imported: str, modules: Container[str]) -> str:
+    """What to blame for a missing import: `yaml` for `yaml.nodes`, but `shop.native` if `shop` is there."""
+    return next((parent for parent in parents(imported) if parent not in modules), imported)
 
 
 def _declared(overload: int, declaration: Declaration, has_self: bool) -> Iterator[tuple[Slot, tuple[str | int, ...]]]:

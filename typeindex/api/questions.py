@@ -1,14 +1,20 @@
 """The half of `Index` that only reads."""
 
-from collections.abc import Callable, Iterable, Sequence
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import TypeVar
 
 from typeindex.analysis.matching import Match
 from typeindex.db.database import Database
-from typeindex.query import by_type, find, hierarchy, refs, search, show, uses
+from typeindex.query import blame, by_type, check, coverage, find, hierarchy, refs, search, show, uses
+from typeindex.query.coverage import Level, own_by_default
 from typeindex.query.records import (
     Ancestor,
     Answer,
+    Blame,
+    CheckReport,
+    Coverage,
     Definition,
     Hit,
     Member,
@@ -76,6 +82,32 @@ class Questions:
     def uses(self, name: str, *, outgoing: bool = False, scope: Scope = EVERYTHING) -> Answer[Usage]:
         """The code that uses a definition, or with `outgoing` what it uses itself. Only `scan` records uses."""
         return self._ask(scope, lambda selection: uses.uses(selection, name, outgoing))
+
+    def coverage(self, *, by: Level = "project", scope: Scope = EVERYTHING) -> Answer[Coverage]:
+        """The slots that are typed, Any or unannotated: in first-party modules, unless the scope names origins."""
+        return self._ask(own_by_default(scope), lambda selection: coverage.coverage(selection, by))
+
+    def blame(self, *, scope: Scope = EVERYTHING) -> Answer[Blame]:
+        """The causes of the slots that `coverage` does not count as typed, the costliest first."""
+        return self._ask(own_by_default(scope), blame.blame)
+
+    def check(
+        self,
+        rules: str | os.PathLike[str] | Iterable[str | os.PathLike[str]] = (),
+        *,
+        examples: Sequence[str] = (),
+        parameters: Mapping[str, object] | None = None,
+        baseline: str | os.PathLike[str] | None = None,
+        update_baseline: bool = False,
+    ) -> CheckReport:
+        """Run SQL rules, whose rows are violations: files, folders of them, and `examples` that come with typeindex.
+
+        The violations in the `baseline` file are accepted; `update_baseline` first writes all present ones to it.
+        """
+        listed = [rules] if isinstance(rules, str | os.PathLike) else rules
+        found = check.read_rules(map(Path, listed), examples)
+        file = None if baseline is None else Path(baseline)
+        return check.check(self._database, found, parameters or {}, file, update_baseline)
 
     def _ask(self, scope: Scope, question: Callable[[Selection], Iterable[R]]) -> Answer[R]:
         with self._database.reading() as connection:

@@ -11,6 +11,7 @@ from typeindex.cache.meta import source_matches
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.ingest.choose import import_root
+from typeindex.ingest.missing import name_missing_packages
 from typeindex.ingest.modules import Stored
 from typeindex.model import types
 from typeindex.model.facts import FIRST_PARTY, THIRD_PARTY, Problem
@@ -70,6 +71,7 @@ def find_distributions(modules: Sequence[Stored], root: Path) -> dict[int, Distr
 def read_sources(connection: Connection, modules: Sequence[Stored], root: Path, python: str | None) -> Sources:
     """From the stored rows, so a module that was not decoded this time gets its facts too."""
     result = Sources()
+    contents = {}
     own = [stored for stored in modules if stored.chosen.origin == FIRST_PARTY]
     symbols = _stored_symbols(connection, [stored.module_id for stored in own])
     for stored in own:
@@ -90,9 +92,11 @@ def read_sources(connection: Connection, modules: Sequence[Stored], root: Path, 
                 code, cause = "source_unparsed", f"the Python that runs typeindex cannot parse it ({error})"
             else:
                 result.facts[stored.module_id] = facts
+                contents[stored.module_id] = content
                 continue
         reason = f"{cause}, so the module has no lines, defaults or docstrings"
         result.problems.append(Problem(stored.path, stored.chosen.entry.module, "warning", code, reason))
+    name_missing_packages(connection, modules, contents, result.facts)
     return result
 
 

@@ -154,6 +154,7 @@ def add_snapshot(writer: Writer, placement: Placement, content: Content, naming:
     writer.insert_sets(t.source_symbol, {set_id: facts.symbols for set_id, facts in sources})
     writer.insert_sets(t.source_signature, {set_id: facts.signatures for set_id, facts in sources})
     writer.insert_sets(t.source_argument, {set_id: facts.arguments for set_id, facts in sources})
+    writer.insert_sets(t.source_missing, {set_id: facts.missing for set_id, facts in sources})
     links: list[Values] = [
         (snapshot_id, stored.module_id, naming.set_ids[stored.module_id], *details)
         for stored, details in zip(content.modules, content.details, strict=True)

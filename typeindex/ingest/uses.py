@@ -54,8 +54,8 @@ def read_uses(connection: Connection, modules: Sequence[Stored], folder: Path, w
         if file and is_folder(file):  # a namespace package
             result.by_module[stored.module_id] = []
         elif file in workspace.files and (tree := _checked_code(file)):
-            package = module if is_package(stored.path) else module.rpartition(".")[0]
-            sieve = _Sieve(definitions, module, names.names_by_scope(tree, module), names.imported_names(tree, package))
+            imports = names.imported_names(tree, module, is_package(stored.path))
+            sieve = _Sieve(definitions, module, names.names_by_scope(tree, module), imports)
             found = {Use(user, used) for user in users[module] for used in sieve.used(user, dependencies[user])}
             result.by_module[stored.module_id] = sorted(found)
     return result

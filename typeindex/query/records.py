@@ -1,6 +1,6 @@
 """What questions take and give."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Generic, TypeVar
@@ -125,7 +125,7 @@ class Member:
 
 @dataclass(frozen=True, slots=True)
 class Reference:
-    """`fullname` is the module or definition that `imports`, `reexports`, `inherits` from, `mentions` or `uses` a name."""
+    """`fullname` is the code that `imports`, `reexports`, `inherits` from, `mentions` or `uses` a name."""
 
     relation: str
     fullname: str
@@ -143,6 +143,55 @@ class Usage:
     used: str
     projects: tuple[str, ...]
     location: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Coverage:
+    """The slots of a project, a top package or a module. `percent` is typed, rounded down; None without slots."""
+
+    project: str
+    snapshot_id: int
+    package: str | None
+    module: str | None
+    slots: int
+    typed: int
+    any: int
+    unannotated: int
+    percent: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Blame:
+    """A cause of slots that are not typed. `culprit` is the missing package, or the function that a decorator erased.
+
+    Where several missing packages could be the one, they are the `candidates`.
+    """
+
+    slots: int
+    cause: str
+    culprit: str | None
+    candidates: tuple[str, ...]
+    worst_module: str
+    projects: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Violation:
+    """A row that a rule found, by column name."""
+
+    rule: str
+    message: str
+    row: Mapping[str, object]
+
+
+@dataclass(frozen=True, slots=True)
+class CheckReport:
+    """`violations` are those beyond the ones that the baseline `accepted`. `notes` say what the rules may miss."""
+
+    rules: tuple[str, ...]
+    violations: tuple[Violation, ...]
+    accepted: int
+    notes: tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)

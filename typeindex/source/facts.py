@@ -53,11 +53,18 @@ class ArgumentFact(NamedTuple):
     default_value: str | None
 
 
+class MissingFact(NamedTuple):
+    symbol_id: int
+    number: int
+    package: str
+
+
 @dataclass
 class Facts:
     symbols: list[SymbolFact] = field(default_factory=list)
     signatures: list[SignatureFact] = field(default_factory=list)
     arguments: list[ArgumentFact] = field(default_factory=list)
+    missing: list[MissingFact] = field(default_factory=list)
 
 
 class _Written(NamedTuple):

@@ -11,6 +11,8 @@ _IGNORES_ERRORS: Final = re.compile(rb"^# mypy: .*\bignore[-_]errors\b(?! *= *(?
 _IGNORES_FILE: Final = re.compile(rb"^[ \t]*#\s*type:\s*ignore\b", re.MULTILINE)
 _DOTTED: Final = re.compile(r"[^\W\d][\w.]*")
 
+Definition = Def | ast.Assign | ast.AnnAssign
+
 
 def is_unchecked(content: bytes, tree: ast.Module) -> bool:
     """Whether a comment makes mypy skip the bodies of the file's functions, or all of it."""
@@ -20,7 +22,30 @@ def is_unchecked(content: bytes, tree: ast.Module) -> bool:
 
 def dotted_names(expression: ast.expr) -> list[str]:
     """In order, and those in quotes too."""
-    return _DOTTED.findall(ast.unparse(expression))
+    try:
+        return _DOTTED.findall(ast.unparse(expression))
+    except (ValueError, RecursionError):  # an integer or a nesting too large to print
+        return []
+
+
+def definitions_by_line(tree: ast.Module) -> dict[int | None, Definition]:
+    """Without the lines that hold several assignments."""
+    found: dict[int | None, list[Definition]] = defaultdict(list)
+    for node in ast.walk(tree):
+        if isinstance(node, Definition):
+            found[node.lineno].append(node)
+    return {line: nodes[0] for line, nodes in found.items() if len(nodes) == 1}
+
+
+def typed_by(node: Definition, position: int | None) -> ast.expr | None:
+    """The expression that gives its type to a variable, to a function's result, or to the parameter at `position`."""
+    if not isinstance(node, Def):
+        return node.annotation if isinstance(node, ast.AnnAssign) else node.value
+    if position is None:
+        return node.returns
+    args = node.args
+    parameters = [*args.posonlyargs, *args.args, args.vararg, *args.kwonlyargs, args.kwarg]
+    return [parameter.annotation for parameter in parameters if parameter][position]
 
 
 def names_by_scope(tree: ast.Module, module: str) -> dict[str, set[str]]:
@@ -43,8 +68,9 @@ def names_by_scope(tree: ast.Module, module: str) -> dict[str, set[str]]:
     return found
 
 
-def imported_names(tree: ast.Module, package: str) -> dict[str, str]:
-    """What each name that an import binds stands for. Relative imports start at `package`."""
+def imported_names(tree: ast.Module, module: str, is_package: bool) -> dict[str, str]:
+    """What each name that an import binds stands for."""
+    package = module if is_package else module.rpartition(".")[0]
     found: dict[str, set[str]] = defaultdict(set)
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
