@@ -151,6 +151,10 @@ def test_only_sources_tell_several_missing_packages_apart(both, coverage_db):
     assert (worst["slots"], worst["cause"], worst["projects"]) == (12, "unannotated", ["cached", "read"])
 
 
+def test_nothing_to_blame(both):
+    assert blamed(both, "other.compat") == []
+
+
 def test_fail_under(coverage_db):
     run("coverage", "--fail-under", "42.85", db=coverage_db)
     assert "cached: 42.8% is typed" in run("coverage", "--fail-under", "42.86", db=coverage_db, status=1).stderr

@@ -50,7 +50,10 @@ FILES = {
                 def inner(): h()
     """,
     "top.py": """
-        import functools
+        import enum, functools
+        class Mode(enum.Enum):
+            FAST = 1
+        def pick(): return Mode.FAST
         UNREAD = 1
         READ = 2
         @functools.cache
@@ -110,6 +113,10 @@ def test_defining_a_name_is_no_use_of_it(both):
     assert {name for name in used_by(both, "top") if name.startswith("top")} == {"top.READ", "top.start"}
 
 
+def test_a_member_of_a_class_is_none_of_its_metaclass(both):
+    assert used_by(both, "top.pick") == {"top.Mode", "top.Mode.FAST"}
+
+
 def test_uses_are_known_only_where_mypy_saw_the_code(both):
     known = column(both, "SELECT module FROM modules WHERE project = 'one' AND has_uses ORDER BY module")
     assert known == ["main", "quiet", "top"]
@@ -117,6 +124,7 @@ def test_uses_are_known_only_where_mypy_saw_the_code(both):
     assert "The uses of 6 modules (one, two) are unknown" in both.uses("lib.helper").notes[0]
     assert "2 modules" in both.uses("skipped", outgoing=True).notes[0]
     assert both.uses("main", outgoing=True).notes == ()
+    assert both.uses("lib.gone", outgoing=True) == []
     assert "mypy records no uses of what builtins defines." in both.uses("len").notes
 
 
@@ -165,7 +173,7 @@ def test_sets_are_shared_checked_and_freed(index, db, add):
         "main.calls"
     ]
     assert index.verify() == []
-    execute(db, "DELETE FROM ti_use WHERE user_fullname = 'top'")
+    execute(db, "DELETE FROM ti_use WHERE user_fullname LIKE 'top%'")
     execute(db, "UPDATE ti_use SET user_fullname = 'mainly' WHERE user_fullname = 'main.calls'")
     broken = {"a link's set of rows is in ti_use", "a link's uses are by its own module"}
     assert {breach.invariant for breach in index.verify()} == broken

@@ -21,9 +21,9 @@ def name_missing_packages(
 ) -> None:
     """Adds to `facts`. Both it and `contents` are by module id, for the sources that were read."""
     slot, symbol = t.any_slot.c, t.symbol.c
-    query = select(symbol.module_id, slot.symbol_id, slot.number, slot.signature_id, slot.position).where(
-        slot.symbol_id == symbol.id, among(symbol.module_id, facts), slot.cause == slots.MISSING_IMPORT
-    )
+    query = select(symbol.module_id, slot.symbol_id, slot.number, slot.signature_id, slot.position)
+    query = query.join_from(t.symbol, t.any_slot, slot.symbol_id == symbol.id)
+    query = query.where(among(symbol.module_id, facts), slot.cause == slots.MISSING_IMPORT)
     wanted = defaultdict(list)
     for module_id, *row in connection.execute(query.order_by(slot.symbol_id, slot.number)):
         wanted[module_id].append(row)

@@ -122,6 +122,8 @@ class _Sieve:
             # The module's other unknown names are mypy's own, such as `__file__` or a class's type parameter.
             if self.definitions.is_missing_import(name):
                 yield self.imports.get(member, name)
+        elif "builtins.type" in self.definitions.mro(owner):
+            return  # mypy looks for each member of a class on its metaclass too.
         # An operator tries several special methods, of which a class has only some.
         elif not (_is_dunder(member) and self.definitions.resolve(owner)):
             yield name

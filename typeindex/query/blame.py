@@ -99,10 +99,9 @@ def _holdings(selection: Selection) -> list[_Holding]:
 
 def _any_slots(selection: Selection, module_ids: Collection[int]) -> dict[int, list[_AnySlot]]:
     query = select(_symbol.module_id, _slot.symbol_id, _slot.number, _slot.cause, _symbol.fullname)
+    query = query.join_from(t.symbol, t.any_slot, _slot.symbol_id == _symbol.id)
     found = defaultdict(list)
-    for module_id, *row in selection.rows(
-        query.where(_slot.symbol_id == _symbol.id, among(_symbol.module_id, module_ids))
-    ):
+    for module_id, *row in selection.rows(query.where(among(_symbol.module_id, module_ids))):
         found[module_id].append(_AnySlot._make(row))
     return found
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, func, or_, select
+from sqlalchemy import ColumnElement, and_, func, or_, select
 
 from typeindex.db import tables as t
 from typeindex.db.sql import among
@@ -104,12 +104,9 @@ def _note_unknown(selection: Selection, is_relevant: ColumnElement[bool]) -> Non
     query = select(func.count(), listed(_link.snapshot_id)).where(is_relevant, _link.use_set_id.is_(None))
     if selection.is_current:  # Their copy of the links has an index on the origin.
         current = t.current_module.c
-        query = query.where(
-            current.snapshot_id == _link.snapshot_id, current.module_id == _link.module_id, selection.is_chosen
-        ).where(current.origin == _link.origin)
-    else:
-        query = query.where(selection.is_chosen)
-    ((count, ids),) = selection.rows(query)
+        is_same = and_(*(current[name] == _link[name] for name in ("snapshot_id", "module_id", "origin")))
+        query = query.join_from(t.snapshot_module, t.current_module, is_same)
+    ((count, ids),) = selection.rows(query.where(selection.is_chosen))
     if count:
         projects = selection.projects(selection.mask_of(ids))
         shown = ", ".join(projects[:3]) + (", ..." if len(projects) > 3 else "")
