@@ -1,6 +1,7 @@
 """Writes the pages of the manual that come from the code. A test fails when they are out of date."""
 
 import dataclasses
+import importlib
 import inspect
 import re
 from collections.abc import Iterator
@@ -9,6 +10,7 @@ from pathlib import Path
 import click
 
 import typeindex
+from typeindex.change.rules.registry import DESCRIPTIONS
 from typeindex.cli.main import cli
 from typeindex.db import tables
 from typeindex.db.views import all_views
@@ -73,10 +75,21 @@ def api() -> Iterator[str]:
             yield f"| `{name}` | {', '.join(fields)} | {meaning} |"
 
 
+def rules() -> Iterator[str]:
+    importlib.import_module("typeindex.change.diff")  # The rules list themselves as they are defined.
+    yield from ("| rule | severity |", "|---|---|")
+    yield from (f"| `{name}` | {description} |" for name, description in sorted(DESCRIPTIONS.items()))
+
+
 def pages() -> dict[Path, str]:
     """Each page keeps the text above its marker."""
     result = {}
-    for name, lines in (("schema.md", schema()), ("commands.md", commands()), ("api.md", api())):
+    for name, lines in (
+        ("schema.md", schema()),
+        ("commands.md", commands()),
+        ("api.md", api()),
+        ("changes.md", rules()),
+    ):
         introduction = (DOCS / name).read_text(encoding="utf-8").partition(GENERATED)[0]
         result[DOCS / name] = f"{introduction}{GENERATED}\n\n" + "\n".join(lines).rstrip() + "\n"
     return result

@@ -62,6 +62,7 @@ def upgrade() -> None:
         code=TEXT,
         reason=TEXT,
     )
+    _table("ti_unreached", "snapshot_id module", snapshot_id=ID, module=TEXT)
     _table(
         "ti_snapshot_module",
         "snapshot_id module_id",

@@ -4,7 +4,7 @@ HEADER = """\
 import abc, contextlib, dataclasses, enum, functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Final, Generic, NamedTuple, NotRequired, Optional, Protocol, Self, TypedDict, TypeVar
-from typing import final, overload
+from typing import Concatenate, final, overload
 from warnings import deprecated
 from absent import Missing
 _T = TypeVar("_T")
@@ -61,6 +61,11 @@ CASES = [
     (f("(a)"), f("(a, b=1)"), "compatible parameter_added f"),
     (f("(a)"), f("(b)"), "breaking parameter_renamed f"),
     (f("(a, /, *args, **kwargs)"), f("(b, /, *rest, **attrs)")),
+    (
+        "f: Callable[Concatenate[int, ...], int]",
+        "f: Callable[Concatenate[int, ...], bool]",
+        "compatible return_type_changed f",
+    ),
     (f("(__a: int)"), f("(a: int, /)")),
     (f("(a, b=1)"), f("(a, c=0, b=1)"), "breaking parameter_moved f", "compatible parameter_added f"),
     (f("(*, a, b)"), f("(*, b, a)")),

@@ -136,8 +136,9 @@ class Diff:
             Half(self.bridge, self.new, new, classes.new.symbol if classes else None, shared),
         )
         findings = DEFINITION.apply(pair) + (CLASS.apply(pair) if is_class else compare_calls(pair))
-        if classes and old.name not in CONSTRUCTORS and not (self._is_own(old) and self._is_own(new)):
-            # One side is another package's. Its stubs are often stricter or looser than the code that replaces them.
+        # Another package's stubs are often stricter or looser than the code that overrides them.
+        is_borrowed = classes and old.name not in CONSTRUCTORS and not (self._is_own(old) and self._is_own(new))
+        if is_borrowed or pair.may_be_mypys_doing:
             findings = [f._replace(severity="unknown") for f in findings if f.severity == "breaking"]
         self._report(path, old, classes, findings)
         if is_class:

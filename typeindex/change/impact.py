@@ -1,5 +1,6 @@
 """Who, in other projects, depends on what a breaking change touches."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -19,6 +20,7 @@ from typeindex.query.placements import Found, merge
 from typeindex.query.records import Answer, Scope
 from typeindex.query.selection import Selection
 
+EVIDENCE = ("overrides", "subclasses", "annotation", "imports", "uses")
 _link = t.snapshot_module.c
 
 
@@ -50,14 +52,16 @@ def impact(connection: Connection, diff: Diff, scope: Scope) -> Answer[Impact]:
 
     # A project may carry a copy of the library, which is no dependent of itself.
     own = set(connection.scalars(select(t.module.c.id).where(among(t.module.c.name, diff.covered))))
-    found = [
-        Found(
-            _Facts(number, tie.dependent, tie.evidence), tie.module_id, tie.symbol_id, tie.mask & others, line=tie.line
-        )
-        for number, change in enumerate(changes)
-        for tie in _affected(change, homes, ties, diff)
-        if tie.module_id not in own
-    ]
+    found = []
+    for number, change in enumerate(changes):
+        # mypy counts an import or an annotation as a use too. One row says the most telling.
+        told: dict[tuple[str, int], int] = defaultdict(int)
+        for tie in sorted(_affected(change, homes, ties, diff), key=lambda tie: EVIDENCE.index(tie.evidence)):
+            mask = tie.mask & others & ~told[tie.dependent, tie.module_id]
+            told[tie.dependent, tie.module_id] |= mask
+            if mask and tie.module_id not in own:
+                facts = _Facts(number, tie.dependent, tie.evidence)
+                found.append(Found(facts, tie.module_id, tie.symbol_id, mask, line=tie.line))
     results = [
         Impact(
             selection.projects(item.mask),

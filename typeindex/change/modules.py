@@ -37,7 +37,8 @@ class Gaps:
         problems = side.selection.rows(select(p.module, p.severity, p.code).where(p.snapshot_id == snapshot_id))
         self._lost = {module for module, severity, _ in problems if severity == "error"}
         self._deleted = {module for module, _, code in problems if code == "stale"}
-        self._unreached: set[str] = set()
+        unreached = select(t.unreached.c.module).where(t.unreached.c.snapshot_id == snapshot_id)
+        self._unreached = {module for (module,) in side.selection.rows(unreached)}
         own = [module.mypy_version for module in side.modules.values() if module.origin == FIRST_PARTY]
         self._caches_all = bool(own) and all(v and versions.release(v) >= versions.CACHES_ERRORS for v in own)
 

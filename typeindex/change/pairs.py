@@ -152,6 +152,13 @@ class Pair(NamedTuple):
     old: Half
     new: Half
 
+    @property
+    def may_be_mypys_doing(self) -> bool:
+        """What a variable is may be inferred, and releases of mypy infer differently."""
+        halves = (self.old, self.new)
+        versions = {half.side.by_id[half.symbol.module_id].mypy_version for half in halves}
+        return len(versions) > 1 and all(half.symbol.kind in VARIABLE_KINDS for half in halves)
+
 
 class Absence(NamedTuple):
     """A name that only one side has. `class_` is the pair of classes that it would be a member of."""
@@ -192,6 +199,8 @@ class Call:
         named = {s.declared.name: s for s in self.new.slots if s.declared.kind not in VARIADIC}
         if kind != signatures.POSITIONAL_ONLY and name in named:
             return named[name]
-        old_names = {s.declared.name for s in self.old.slots if s.declared.kind != signatures.POSITIONAL_ONLY}
+        old_names = {
+            s.declared.name for s in self.old.slots if s.declared.kind not in (signatures.POSITIONAL_ONLY, *VARIADIC)
+        }
         at_place = (s for s in self.new.slots if s.place is not None and s.place == slot.place)
         return next((s for s in at_place if s.declared.name not in old_names), None)

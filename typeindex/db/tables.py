@@ -119,6 +119,12 @@ problem = _table(
     _text("code"),
     _text("reason"),
 )
+unreached = _table(
+    "ti_unreached",
+    "A first-party module or package that was on disk, and not in the cache. `diff` must not call it removed.",
+    _id("snapshot_id", "ti_snapshot", key=True),
+    _text("module", key=True),
+)
 snapshot_module = _table(
     "ti_snapshot_module",
     "A link from a snapshot to a module, with all that differs between checkouts. A set's id is a digest of its rows.",

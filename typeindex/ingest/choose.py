@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Final
@@ -129,3 +130,20 @@ def _why_no_first_party(mypy_versions: Counter[str]) -> str:
     else:
         why = "mypy met a blocking error, or checked an installed package (see --first-party), or entries were removed"
     return f"no first-party module was found: {why}. `typeindex scan` indexes source despite errors"
+
+
+def unreached(chosen: Sequence[Chosen], source_root: Path) -> list[str]:
+    """The modules and packages that lie on disk beside first-party ones, and that mypy did not get to."""
+    packages: dict[Path, str] = {}
+    for item in chosen:
+        module, path = item.entry.module, item.entry.source_path.replace("\\", "/")
+        if item.origin == FIRST_PARTY and path.endswith((".py", ".pyi")) and not _is_gone(source_root / path):
+            packages[(source_root / path).parent] = (
+                f"{module}." if is_package(path) else module[: module.rfind(".") + 1]
+            )
+    found = set()
+    for folder, prefix in packages.items():
+        with suppress(OSError):
+            sources = [*folder.glob("*.py"), *folder.glob("*.pyi"), *(path.parent for path in folder.glob("*/*.py*"))]
+            found |= {prefix + path.stem for path in sources if path.stem.isidentifier() and path.stem[:2] != "__"}
+    return sorted(found - {item.entry.module for item in chosen})

@@ -201,8 +201,15 @@ class _SnapshotIngest:
         scrubbed = self.job.scrubbed
         problems = [replace(item, path=scrubbed(item.path), reason=scrubbed(item.reason)) for item in problems]
         problems.sort(key=lambda problem: (problem.severity, problem.code, problem.path))
+        is_beside_sources = self.job.source_root and not self.job.workspace
+        unreached = choose.unreached(candidate.chosen, root) if is_beside_sources else []
         content = snapshots.Content(
-            loaded.modules, problems, on_disk.find_distributions(loaded.modules, root), sources.facts, uses.by_module
+            loaded.modules,
+            problems,
+            on_disk.find_distributions(loaded.modules, root),
+            sources.facts,
+            uses.by_module,
+            unreached,
         )
         snapshot_id, is_new = self._link(session, content)
         errors = sum(problem.severity == "error" for problem in problems)

@@ -48,6 +48,7 @@ class Content:
     facts: Mapping[int, Facts]
     uses: Mapping[int, Sequence[Use]]
     """All three by module id."""
+    unreached: Sequence[str]
     use_sets: dict[int, Sequence[Values]] = field(init=False, default_factory=dict)
     sources: dict[int, Facts] = field(init=False, default_factory=dict)
     imports: dict[int, Sequence[Values]] = field(init=False, default_factory=dict)
@@ -167,6 +168,7 @@ def add_snapshot(writer: Writer, placement: Placement, content: Content, naming:
             for position, p in enumerate(content.problems)
         ],
     )
+    writer.insert(t.unreached, [(snapshot_id, name) for name in content.unreached])
     writer.advance("links", len(links))
     return snapshot_id
 

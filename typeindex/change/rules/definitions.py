@@ -59,7 +59,7 @@ def decorators_changed(pair: Pair) -> Verdicts:
 
 @DEFINITION.add
 def type_changed(pair: Pair) -> Verdicts:
-    """Of a value. Breaking unless it narrows; unknown if writers may mind, or the mypy versions differ."""
+    """Of a value. Breaking unless it narrows; unknown if it narrows and can be assigned to."""
     old, new = pair.old, pair.new
     if not (old.is_value and new.is_value) or (old.forms and new.forms) or old.symbol.kind == "enum_member":
         return
@@ -71,10 +71,6 @@ def type_changed(pair: Pair) -> Verdicts:
         old.class_ and old.symbol.kind == "attribute" and not old.symbol.is_read_only and not old.symbol.is_final
     )
     if severity == "compatible" and is_written and severity_of(Judge(pair.bridge), before, after) == "breaking":
-        severity = "unknown"
-    # A variable's type may be inferred, and releases of mypy infer differently.
-    versions = {half.side.by_id[half.symbol.module_id].mypy_version for half in (old, new)}
-    if severity == "breaking" and len(versions) > 1 and old.symbol.kind != "property":
         severity = "unknown"
     yield severity, old.symbol.type or "not annotated", new.symbol.type or "not annotated"
 

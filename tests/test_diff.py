@@ -1,0 +1,172 @@
+import shutil
+import tarfile
+
+import pytest
+from support import ROOT, records, run
+from support.change_cases import CASES, sources
+from support.mypy_runs import JSON_FILES
+
+import typeindex
+from typeindex.change.rules.registry import DESCRIPTIONS
+
+
+def summary(changes):
+    return sorted(f"{change.severity} {change.rule} {change.path}" for change in changes)
+
+
+@pytest.fixture
+def compared(indexed):
+    def compare(old, new, **options):
+        indexed(old, project="p", label="old")
+        return indexed(new, project="p", label="new").diff("p@old", "p@new", **options)
+
+    return compare
+
+
+def test_each_rule(index, checked):
+    for side in (0, 1):
+        index.ingest(checked(sources(side)), project="p", label=str(side), source=True)
+    changes = summary(index.diff("p@0", "p@1"))
+    wrong = []
+    for number, (old, new, *expected) in enumerate(CASES):
+        found = [change.replace(f" case{number}.", " ") for change in changes if f" case{number}." in change]
+        if found != sorted(expected):
+            wrong.append(f"{old!r} -> {new!r}: {found}")
+    assert not wrong, "\n".join(wrong)
+    tested = {change.split()[1] for case in CASES for change in case[2:]}
+    assert DESCRIPTIONS.keys() - tested == {"module_added", "module_removed"}
+
+
+def test_a_class_that_moves_and_stays_importable_changes_nothing(compared):
+    class_ = "import enum\nclass C:\n  def m(self) -> 'C': return self\nclass E(enum.Enum):\n  A = 1\n"
+    user = """
+        from typing import Literal
+        from p.a import C, E
+        class D(C): ...
+        def f(c: C, e: Literal[E.A]) -> list[C]: return [c]
+    """
+    old = {"p/__init__.py": "", "p/a.py": class_, "p/user.py": user}
+    assert compared(old, {**old, "p/a.py": "from p._b import C, E", "p/_b.py": class_}) == []
+
+
+def test_a_change_is_told_once_at_the_best_path_and_a_lost_path_by_itself(compared):
+    package = {"p/__init__.py": "from p.a import f, g", "p/a.py": "def f(x: int): ...\ndef g(): ..."}
+    changes = compared(package, {"p/__init__.py": "from p.a import f", "p/a.py": "def f(x: str): ...\ndef g(): ..."})
+    assert [(c.rule, c.path, c.old, c.new, c.fullname) for c in changes] == [
+        ("parameter_type_changed", "p.f", "x: builtins.int", "x: builtins.str", "p.a.f"),
+        ("name_removed", "p.g", "function ()", None, "p.a.g"),
+    ]
+
+
+def test_a_changed_alias_is_spelled_out(compared):
+    (change,) = compared(*(f"_A = int | {other}\ndef f(x: _A): ..." for other in ("str", "None")))
+    assert (change.old, change.new) == (
+        "x: m._A; m._A = builtins.int | builtins.str",
+        "x: m._A; m._A = builtins.int | None",
+    )
+
+
+PACKAGE = {"p/__init__.py": "from p.a import *", "p/a.py": "def f(): ...", "p/b.py": "import decimal"}
+
+
+def test_a_deleted_module_is_removed_and_a_library_that_is_no_longer_reached_is_not(compared, index):
+    new = {"p/__init__.py": PACKAGE["p/__init__.py"], "p/a.py": PACKAGE["p/a.py"], "p/c.py": "x = 1"}
+    assert summary(compared(PACKAGE, new)) == ["breaking module_removed p.b", "compatible module_added p.c"]
+    assert summary(index.diff("p@old", "p@new", packages=["decimal"])) == ["unknown module_removed decimal"]
+
+
+def test_a_lost_module_is_not_removed(indexed, json_project):
+    index = indexed(PACKAGE, project="old")
+    (json_project(PACKAGE) / ".mypy_cache/3.13/p/a.data.json").write_text("")
+    index.ingest("app", project="new")
+    assert summary(index.diff("old", "new")) == ["unknown module_removed p.a", "unknown name_removed p.f"]
+
+
+def test_a_module_that_mypy_never_reached_is_not_removed(indexed, check, tmp_path):
+    index = indexed(PACKAGE, project="old")
+    index.ingest(check(tmp_path / "app", PACKAGE, targets=["p/a.py"]), project="new")
+    assert summary(index.diff("old", "new")) == ["unknown module_removed p.b"]
+
+
+def test_one_source_differs_in_nothing(zoo, index, tmp_path):
+    index.ingest(zoo(), project="binary")
+    index.ingest(zoo(JSON_FILES), project="json")
+    assert index.diff("binary", "binary") == index.diff("binary", "json", modules=["*"]) == []
+    with tarfile.open(ROOT / "tests/data/zoo/1.14.1-store.tar.xz") as archive:
+        archive.extractall(tmp_path / "older", filter="data")
+    index.ingest("older")
+    assert [change for change in index.diff("older", "binary") if change.severity == "breaking"] == []
+
+
+def test_the_command(compared, db):
+    compared("def f(x: int | None) -> None: ...", "def f(x: int) -> None: ...\ny = 1")
+    assert run("diff", "p@old", "p", db=db).stderr == "1 breaking, 0 unknown, 1 compatible.\n"
+    assert (
+        records("diff", "p@old", "p@new", "--fail-on", "breaking", db=db, status=1)[0]["rule"]
+        == "parameter_type_changed"
+    )
+    run("diff", "p@new", "p@new", "--fail-on", "compatible", db=db)
+    lines = run("diff", "p@old", "p@new", "--format", "markdown", db=db).stdout.splitlines()
+    assert lines[0] == "## API changes from `p@old` to `p@new`"
+    assert "| `m.f` | parameter type changed | `x: builtins.int \\| None` | `x: builtins.int` |" in lines
+    assert "<details><summary>Compatible (1)</summary>" in lines
+    assert "Did you mean p@old" in run("diff", "p@olde", "p", db=db, status=2).stderr
+    assert "a module that matches 'nope'" in run("diff", "p@old", "p", "--package", "nope", db=db, status=2).stderr
+
+
+OLD_LIBRARY = """
+    class Client:
+        def __init__(self, proxies: str = "") -> None: ...
+        def get(self) -> int: return 1
+    class Kind:
+        def describe(self) -> str: return ""
+    class Gone: ...
+    def stable() -> None: ...
+"""
+NEW_LIBRARY = (
+    OLD_LIBRARY.replace(', proxies: str = ""', "")
+    .replace("describe(self)", "describe(self, ctx: int)")
+    .replace("class Gone: ...", "")
+)
+APPS = {
+    "caller": "import lib\ndef main() -> None:\n  lib.Client(proxies='x')",
+    "heir": "import lib\nclass Plain(lib.Kind): ...\nclass Own(lib.Kind):\n  def describe(self) -> str: return ''",
+    "holder": "import lib.extra\nfrom lib import Gone\ndef f(x: Gone) -> None: ...",
+    "bystander": "import lib\ndef main(client: lib.Client) -> int:\n  lib.stable()\n  return client.get()",
+}
+
+
+@pytest.fixture
+def fleet_db(shared_db, checked, tmp_path):
+    library = {"lib/__init__.py": OLD_LIBRARY, "lib/extra.py": ""}
+
+    def fill(index):
+        index.ingest(checked(library), project="lib", label="1")
+        index.ingest(checked({"lib/__init__.py": NEW_LIBRARY}), project="lib", label="2")
+        site = tmp_path / "env/lib/python3.13/site-packages"
+        shutil.copytree(checked(library) / "lib", site / "lib")
+        for name, source in APPS.items():
+            (tmp_path / name).mkdir()
+            (tmp_path / name / "app.py").write_text(source)
+            index.scan(tmp_path / name, env=tmp_path / "env")
+        index.ingest(checked({**library, "app.py": "from lib import Client\n" + APPS["caller"]}), project="cached")
+
+    return shared_db("impact", fill)
+
+
+def test_impact(fleet_db):
+    with typeindex.open(fleet_db) as index:
+        found = index.impact("lib@1", "lib@2")
+    assert [(*item.projects, item.dependent, item.evidence, item.path) for item in found] == [
+        ("cached", "app", "imports", "lib.Client.__init__"),
+        ("caller", "app.main", "uses", "lib.Client.__init__"),
+        ("heir", "app.Own.describe", "overrides", "lib.Kind.describe"),
+        ("heir", "app.Plain", "subclasses", "lib.Kind.describe"),
+        ("holder", "app", "imports", "lib.Gone"),
+        ("holder", "app", "imports", "lib.extra"),
+        ("holder", "app.f", "annotation", "lib.Gone"),
+    ]
+    assert found[1].location == "app.py:2"
+    result = run("impact", "lib@1", "lib@2", "--project", "cached", "--project", "bystander", db=fleet_db)
+    assert "No evidence of uses from cached:" in result.stderr
+    assert "1 project affected." in result.stderr
