@@ -1,5 +1,7 @@
 """The entry point: the list of commands, and the one place where errors become words and exit codes."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -69,4 +71,9 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         sys.stdout.reconfigure(
             encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace", write_through=False
         )
+    # A command makes many objects and few cycles, and all that was imported lives to the end. Collecting, during
+    # the command and at exit, was a fifth of a large answer's time.
+    gc.freeze()
+    gc.set_threshold(100_000, 50, 100)
+    atexit.register(gc.freeze)
     cli.main(arguments, prog_name="typeindex")

@@ -6,6 +6,7 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Final
 
@@ -20,6 +21,13 @@ _READING_ACTIONS: Final = frozenset(
 )
 _READING_PRAGMAS: Final = frozenset({"table_info", "table_xinfo", "table_list", "index_list", "index_info"})
 _NUMBER: Final = re.compile(r"-?(0|[1-9]\d{0,17})(\.\d{0,14}[1-9])?", re.ASCII)
+_ROWS_PER_INSERT: Final = 40
+
+# The driver searches at length for a way to adapt each bool and None, and then binds them as they are. Telling it so
+# changes no result, for us or for other users of the module.
+for _kind, _adapter in ((bool, int), (type(None), {}.get)):
+    if (_kind, sqlite3.PrepareProtocol) not in sqlite3.adapters:
+        sqlite3.adapters[_kind, sqlite3.PrepareProtocol] = _adapter
 
 
 class SQLite:
@@ -74,9 +82,15 @@ class SQLite:
         _when_free(lambda: driver.execute("BEGIN IMMEDIATE"))
 
     def insert(self, connection: Connection, table: Table, rows: Sequence[Row]) -> None:
-        markers = ", ".join("?" * len(table.columns))
-        names = ", ".join(table.columns.keys())
-        _driver(connection).executemany(f"INSERT INTO {table.name} ({names}) VALUES ({markers})", rows)
+        start = f"INSERT INTO {table.name} ({', '.join(table.columns.keys())}) VALUES "
+        markers = f"({', '.join('?' * len(table.columns))})"
+        # Many rows to a statement open each index once for them all.
+        whole = len(rows) - len(rows) % _ROWS_PER_INSERT
+        groups = (
+            tuple(chain.from_iterable(rows[at : at + _ROWS_PER_INSERT])) for at in range(0, whole, _ROWS_PER_INSERT)
+        )
+        _driver(connection).executemany(start + ", ".join([markers] * _ROWS_PER_INSERT), groups)
+        _driver(connection).executemany(start + markers, rows[whole:])
 
     def analyze(self, connection: Connection, tables: Sequence[Table]) -> None:
         for table in tables:
