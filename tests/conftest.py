@@ -3,7 +3,7 @@ import tarfile
 
 import pytest
 from hypothesis import HealthCheck, settings
-from support import ROOT, lacking, postgres
+from support import ROOT, lacking, postgres, shop
 from support.databases import Databases, execute
 from support.mypy_runs import BINARY_STORE, JSON_FILES, Checker
 
@@ -167,3 +167,8 @@ def sample(tmp_path_factory):
         return folder / name
 
     return get
+
+
+@pytest.fixture
+def shop_db(shared_db, checked, json_project):
+    return shared_db("shop", lambda index: shop.fill(index, checked, json_project("x = 1")))

@@ -6,6 +6,7 @@ from typeindex.db.backend import Breach, Rows
 from typeindex.errors import AmbiguousNameError, DatabaseError, InputError, QueryError, TypeIndexError, UnknownNameError
 from typeindex.ingest.records import Ingested, IngestReport, Removal
 from typeindex.model.facts import Problem
+from typeindex.query.cookbook import Recipe
 from typeindex.query.records import (
     Ancestor,
     Answer,
@@ -48,6 +49,7 @@ __all__ = [
     "Problem",
     "Project",
     "QueryError",
+    "Recipe",
     "Reference",
     "Removal",
     "Rows",

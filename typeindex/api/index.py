@@ -12,8 +12,10 @@ from typeindex.api.questions import Questions
 from typeindex.db import tables
 from typeindex.db.backend import Breach, Rows
 from typeindex.db.database import Database
+from typeindex.errors import InputError
 from typeindex.ingest.records import IngestReport, Options, Progress, Removal
-from typeindex.query import inventory
+from typeindex.query import cookbook, inventory
+from typeindex.query.cookbook import Recipe
 from typeindex.query.records import Project, Snapshot
 
 StrPath = str | os.PathLike[str]
@@ -156,10 +158,33 @@ class Index(Questions, Changes):
             return verify(connection)
 
     @contextmanager
-    def sql(self, query: str, parameters: Mapping[str, object] | None = None) -> Iterator[Rows]:
-        """Run one read-only statement, with `:name` parameters. Rows are fetched as they are iterated."""
-        with self._database.user_query(query, parameters or {}) as rows:
+    def sql(
+        self, query: str, parameters: Mapping[str, object] | None = None, *, untrusted_for: float | None = None
+    ) -> Iterator[Rows]:
+        """Run one read-only statement, with `:name` parameters. Rows are fetched as they are iterated.
+
+        For other people's SQL, give `untrusted_for`: the query is stopped after that many seconds, and is refused
+        if the connection could reach the server's files.
+        """
+        with self._database.user_query(query, parameters or {}, untrusted_for) as rows:
             yield rows
+
+    def why_unsafe_for_untrusted_sql(self) -> str | None:
+        """The reason that `sql` would refuse other people's queries on this connection, if there is one."""
+        with self._database.reading() as connection:
+            return self._database.backend.file_access(connection)
+
+    def cookbook(self) -> list[Recipe]:
+        """The ready-made queries, for `sql`."""
+        return cookbook.recipes()
+
+    def datasette(self) -> dict[str, object]:
+        """Datasette's metadata for this index: descriptions of the views, and the cookbook as canned queries."""
+        from typeindex.query import datasette
+
+        if not self._database.is_local:
+            raise InputError("Datasette reads only SQLite. Name a file with --db.")
+        return datasette.metadata(Path(self.name).stem)
 
     def projects(self) -> list[Project]:
         """Every project, with its current snapshot."""

@@ -10,7 +10,19 @@ from typing import Any, NoReturn
 
 import click
 
-from typeindex.cli import changes, completion, finding, housekeeping, ingest, navigation, quality, scan, sql, uses
+from typeindex.cli import (
+    changes,
+    completion,
+    finding,
+    housekeeping,
+    ingest,
+    navigation,
+    quality,
+    scan,
+    serve,
+    sql,
+    uses,
+)
 from typeindex.cli.output import Exit, say
 from typeindex.errors import TypeIndexError
 
@@ -51,11 +63,14 @@ def _discard_output() -> None:
         *ingest.COMMANDS,
         scan.scan,
         sql.sql,
+        sql.cookbook,
         *finding.COMMANDS,
         *navigation.COMMANDS,
         *changes.COMMANDS,
         uses.uses,
         *quality.COMMANDS,
+        serve.serve,
+        sql.datasette,
         completion.completion,
         *housekeeping.COMMANDS,
     ],

@@ -88,7 +88,7 @@ def overrides(index: Index, text: str, scope: Scope) -> Answer[Symbol]:
 @click.command()
 @question("NAME", Reference)
 def refs(index: Index, text: str, scope: Scope) -> Answer[Reference]:
-    """List who imports, re-exports, inherits from or mentions a name."""
+    """List who imports, re-exports, inherits from, mentions or uses a name."""
     return index.refs(text, scope=scope)
 
 

@@ -1,5 +1,6 @@
 """`sql`."""
 
+import json
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,8 +9,9 @@ import click
 
 from typeindex.api.index import Index
 from typeindex.cli.options import format_option, with_index
-from typeindex.cli.output import print_rows
+from typeindex.cli.output import print_records, print_rows, say
 from typeindex.model.encodings import decode_text, read_text
+from typeindex.query.cookbook import Recipe, recipe
 
 
 @click.command()
@@ -20,15 +22,55 @@ from typeindex.model.encodings import decode_text, read_text
 @click.option(
     "-p", "--param", "params", multiple=True, metavar="NAME=VALUE", help="A value for :NAME in the query. Repeatable."
 )
+@click.option("--named", metavar="NAME", help="Run a query of the cookbook.")
 @format_option
 @with_index
-def sql(index: Index, query: str | None, file: Path | None, params: Sequence[str], format_name: str | None) -> None:
+def sql(
+    index: Index,
+    query: str | None,
+    file: Path | None,
+    params: Sequence[str],
+    named: str | None,
+    format_name: str | None,
+) -> None:
     """Run a read-only SQL query.
 
-    It is the argument, or is in --file, or comes from standard input.
+    It is the argument, or is in --file, or is --named, or comes from standard input.
     """
-    with index.sql(_query_text(query, file), parse_params(params)) as rows:
+    values = parse_params(params)
+    if named is None:
+        query = _query_text(query, file)
+    elif query is not None or file is not None:
+        raise click.UsageError("--named takes the place of a QUERY or --file.")
+    else:
+        found = recipe(named)
+        if unknown := values.keys() - found.parameters.keys():
+            raise click.UsageError(f"{named} has no parameter {min(unknown)!r}. `typeindex cookbook` lists them.")
+        for name in found.parameters.keys() - values.keys():
+            say(f"Using -p {name}={found.parameters[name]}.")
+        query, values = found.sql, found.parameters | values
+    with index.sql(query, values) as rows:
         print_rows(rows.columns, rows, format_name)
+
+
+@click.command()
+@format_option
+@with_index
+def cookbook(index: Index, format_name: str | None) -> None:
+    """List the ready-made queries for `sql --named`."""
+    print_records(
+        Recipe,
+        index.cookbook(),
+        format_name,
+        ("name", "question", "parameters") if format_name in (None, "table") else (),
+    )
+
+
+@click.command()
+@with_index
+def datasette(index: Index) -> None:
+    """Print a metadata file for Datasette."""
+    click.echo(json.dumps(index.datasette(), indent=2))
 
 
 def parse_params(params: Sequence[str]) -> dict[str, str]:

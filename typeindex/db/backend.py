@@ -1,6 +1,6 @@
 """What the two databases do differently."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Protocol
@@ -58,6 +58,12 @@ class Backend(Protocol):
         self, connection: Connection, sql: str, parameters: Mapping[str, object]
     ) -> AbstractContextManager[Rows]:
         """Run one statement that only reads, within a read transaction."""
+
+    def confine(self, connection: Connection) -> Callable[[], None]:
+        """Limit what a stranger's query can take. Gives a function with which another thread can stop it."""
+
+    def file_access(self, connection: Connection) -> str | None:
+        """Why a query on this connection could reach the server's files; None if it cannot."""
 
     def explain(self, error: BaseException) -> str:
         """A driver's error in a line or two, without secrets."""

@@ -2,8 +2,9 @@
 
 import os
 import re
+import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from sqlalchemy import Connection, column, inspect, make_url, select, table
@@ -62,12 +63,44 @@ class Database:
             connection.commit()
 
     @contextmanager
-    def user_query(self, sql: str, parameters: Mapping[str, object]) -> Iterator[Rows]:
+    def user_query(
+        self, sql: str, parameters: Mapping[str, object], untrusted_for: float | None = None
+    ) -> Iterator[Rows]:
         if storable(sql) != sql:
             raise QueryError("the query holds a NUL, or bytes that are not text.")
         values = {name: storable(value) if isinstance(value, str) else value for name, value in parameters.items()}
-        with self.reading() as connection, self.backend.user_query(connection, sql, values) as rows:
+        with (
+            self.reading() as connection,
+            nullcontext() if untrusted_for is None else self._confined(connection, untrusted_for),
+            self.backend.user_query(connection, sql, values) as rows,
+        ):
             yield rows
+
+    @contextmanager
+    def _confined(self, connection: Connection, seconds: float) -> Iterator[None]:
+        if reason := self.backend.file_access(connection):
+            raise QueryError(reason)
+        stop, is_done, is_late = self.backend.confine(connection), threading.Event(), threading.Event()
+
+        def watch() -> None:
+            # Again and again: a stop that comes between two steps of the query is lost.
+            while not is_done.wait(0.1 if is_late.is_set() else seconds):
+                is_late.set()
+                stop()
+
+        watcher = threading.Thread(target=watch, daemon=True)
+        watcher.start()
+        try:
+            yield
+        except (QueryError, KeyboardInterrupt):  # SQLite reports a stop as an interrupt.
+            if is_late.is_set():
+                raise QueryError(f"the query took more than {seconds:g} seconds, and was stopped.") from None
+            raise
+        finally:
+            is_done.set()
+            watcher.join()
+            # It may have taken a lock or changed a setting that outlives its transaction.
+            connection.invalidate()
 
     def prepare(self, *, create: bool) -> None:
         """Make the database ready for writing."""

@@ -1,6 +1,6 @@
 """PostgreSQL, through psycopg 3."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Final
 
@@ -15,6 +15,16 @@ _WRITER_LOCK: Final = 0x74797065  # "type"
 _FETCH_SIZE: Final = 2000
 # JIT compiling takes longer than it saves on queries of this size.
 _SETTINGS: Final = "SET LOCAL jit = off; SET LOCAL TIME ZONE 'UTC'; SET LOCAL cursor_tuple_fraction = 1"
+# A query can switch to any role that its own is a member of, so each of those counts.
+_PRIVILEGED: Final = """
+    SELECT session_user FROM pg_roles r
+    WHERE pg_has_role(session_user, r.oid, 'MEMBER') AND (
+        r.rolsuper OR r.rolname IN ('pg_read_server_files', 'pg_write_server_files', 'pg_execute_server_program')
+        OR EXISTS (
+            SELECT FROM pg_proc p WHERE has_function_privilege(r.oid, p.oid, 'EXECUTE') AND p.proname IN (
+                'pg_read_file', 'pg_read_binary_file', 'pg_ls_dir', 'pg_stat_file', 'lo_import', 'lo_export',
+                'dblink', 'dblink_connect_u')))
+    LIMIT 1"""
 
 
 class Postgres:
@@ -78,6 +88,16 @@ class Postgres:
             if error.sqlstate == "25006" or any(part in message for part in ("multiple commands", "DECLARE CURSOR")):
                 raise QueryError(f"{user_sql.READ_ONLY}.") from None
             raise QueryError(f"{message}. {error.diag.message_hint or ''}".strip()) from None
+
+    def confine(self, connection: Connection) -> Callable[[], None]:
+        return _driver(connection).cancel_safe
+
+    def file_access(self, connection: Connection) -> str | None:
+        role = connection.exec_driver_sql(_PRIVILEGED).scalar()
+        return role and (
+            f"the PostgreSQL role {role} can reach the server's files. Connect as a role that can only read the "
+            "index, such as typeindex_reader in docs/other-tools.md."
+        )
 
     def is_transient(self, error: BaseException) -> bool:
         # No state means that no answer came. 08 is a connection's failure, 57P a shutdown, 53300 a full server.

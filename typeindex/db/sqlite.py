@@ -117,6 +117,15 @@ class SQLite:
         finally:
             driver.set_authorizer(None)
 
+    def confine(self, connection: Connection) -> Callable[[], None]:
+        driver = _driver(connection)
+        driver.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, 1 << 20)
+        driver.setlimit(sqlite3.SQLITE_LIMIT_COLUMN, 200)
+        return driver.interrupt
+
+    def file_access(self, connection: Connection) -> str | None:
+        return None  # The authorizer refuses ATTACH and extensions, and nothing else in SQLite opens a file.
+
     def is_transient(self, error: BaseException) -> bool:
         return False
 

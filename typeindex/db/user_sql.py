@@ -38,3 +38,7 @@ def numbered(sql: str, parameters: Mapping[str, object], marker: Callable[[int],
         return marker(len(values))
 
     return _TOKEN.sub(replace, sql), values
+
+
+def parameter_names(sql: str) -> list[str]:
+    return list(dict.fromkeys(match["name"] for match in _TOKEN.finditer(sql) if match["name"]))

@@ -1,0 +1,98 @@
+"""The ready-made queries, whose answers are read off tests/support/shop.py, and other tools that read the index."""
+
+import asyncio
+import json
+import re
+from importlib.metadata import version
+
+import pytest
+from datasette.app import Datasette
+from support import ROOT, records, run
+from support.databases import Databases, execute, is_postgres
+
+import typeindex
+from typeindex.db import migrate
+
+CLICK, MYPY = version("click"), version("mypy")
+ANSWERS = {
+    "boolean-traps": [("shop", "shop.cart.Cart.add", "gift")],
+    # Cart.add 3, total 2, label 2, extra 1, lookup 7 and price 1; `count` had 2 more. Erased `lookup` has none typed.
+    "coverage-over-time": [("shop", 1, "2025-01-01T00:00:00Z", 7, 18), ("shop", 2, "2025-02-01T00:00:00Z", 7, 16)],
+    "deep-hierarchies": [("shop", "shop.errors.SoldOut", 4), ("shop", "shop.errors.ShopError", 3)],
+    "deprecated-names": [("shop.old.price", "<b>use total</b>", 1, 1)],
+    "erased-by-decorators": [
+        ("shop", "shop.cart.lookup", f"({', '.join(f'{n}: builtins.int' for n in 'abcdef')}) -> builtins.int")
+    ],
+    "errors-by-code": [("shop", "import-not-found", 1), ("shop", "return-value", 1)],
+    "functions-returning -p type=shop.cart.Cart": [
+        (
+            "shop.cart.Cart.add",
+            "shop.Cart.add",
+            "(self: shop.cart.Cart, item: builtins.str, gift: builtins.bool = False) -> shop.cart.Cart",
+        )
+    ],
+    "functions-taking": [("shop", "shop.cart.Cart.add")],
+    "import-cycles": [("shop", "shop", "shop.cart"), ("shop", "shop.cart", "shop.stock")],
+    "importers-of": [("shop", "shop.cart", 1)],
+    "incomplete-snapshots": [("<i>odd</i>/x", "m", "unreadable", "it is empty")],
+    "least-typed-modules": [("shop", "shop.cart", 15, 8, 1)],
+    "long-signatures": [("shop", "shop.cart.lookup", 6)],
+    "missing-imports": [("absent", 1, 1)],
+    "mypy-versions": [(MYPY, 2)],
+    "never-imported": [("shop", "shop.errors")],
+    "package-versions": [("click", CLICK, 1)],
+    f"projects-on-version -p package=Click -p version={CLICK.rpartition('.')[0]}": [("shop", CLICK)],
+    "returns-any": [("shop", "shop.cart.extra", "builtins.dict[builtins.str, Any]", "explicit")],
+    "subclasses-of": [("shop", "shop.errors.ShopError"), ("shop", "shop.errors.SoldOut")],
+    "unannotated-parameters": [("shop", "shop.cart.label", "cart")],
+}
+
+
+@pytest.mark.parametrize("arguments", ANSWERS)
+def test_a_known_answer(shop_db, arguments):
+    assert [tuple(row.values()) for row in records("sql", "--named", *arguments.split(), db=shop_db)] == ANSWERS[
+        arguments
+    ]
+
+
+def test_every_query_is_listed_and_tested(shop_db):
+    assert {found["name"] for found in records("cookbook")} == {arguments.split()[0] for arguments in ANSWERS}
+    assert "Did you mean import-cycles" in run("sql", "--named", "import-cycle", db=shop_db, status=2).stderr
+    assert "no parameter 'typ'" in run("sql", "--named", "functions-taking", "-p", "typ=x", db=shop_db, status=2).stderr
+
+
+def test_datasette(shop_db):
+    if is_postgres(shop_db):
+        assert "only SQLite" in run("datasette", db=shop_db, status=2).stderr
+        return
+    metadata = json.loads(run("datasette", db=shop_db).stdout)
+    (name,) = metadata["databases"]
+
+    async def visit(*paths):
+        site = Datasette([shop_db], metadata=metadata, settings={"sql_time_limit_ms": 10_000})
+        await site.invoke_startup()
+        return [await site.client.get(f"/{name}{path}") for path in paths]
+
+    home, view, canned = asyncio.run(visit("", "/functions", "/subclasses-of.json?class=shop.cart.Cart&_shape=array"))
+    assert "Which of our classes descend from a class?" in home.text
+    assert "ti_symbol" not in home.text
+    assert "What callers get after decorators" in view.text
+    assert canned.json() == [{"project": "shop", "class_fullname": "shop.cart.Basket"}]
+
+
+def test_the_read_only_role_survives_an_upgrade(server, checked, tmp_path):
+    target = Databases(tmp_path, server).new()
+    run("ingest", checked("x = 1"), db=target)
+    recipe = re.search(r"```sql\n(.*?)```", (ROOT / "docs/other-tools.md").read_text("utf-8"), re.DOTALL)[1]
+    execute(target, recipe)
+    # What an upgrade does: it remakes the views, and may add some.
+    execute(target, "DROP VIEW mros", "DELETE FROM ti_view WHERE name = 'mros'")
+    with typeindex.open(target) as index, index._database.writing() as connection:
+        migrate.upgrade(connection, "test", is_new=False)
+    reader = target.replace("postgres@", "typeindex_reader@")
+    for view in ("symbols", "mros"):
+        assert records("sql", f"SELECT count(*) > 0 AS filled FROM {view}", db=reader) == [{"filled": True}]
+    assert records("show", "m.x", db=reader)[0]["stub"] == "x: builtins.int"
+    run("remove", "app", db=reader, status=2)
+    comment = execute(reader, "SELECT obj_description('mros'::regclass), col_description('mros'::regclass, 8)")
+    assert comment == [("One row is a step of a method resolution order.", "0 is the class itself.")]

@@ -1,0 +1,38 @@
+"""`serve`."""
+
+import sys
+from collections.abc import Sequence
+
+import click
+
+from typeindex.api.index import Index
+from typeindex.cli.options import with_index
+from typeindex.cli.output import say
+from typeindex.errors import InputError
+
+
+@click.command()
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option(
+    "--port", default=8765, show_default=True, type=click.IntRange(0, 65535), metavar="N", help="0 picks a free one."
+)
+@click.option(
+    "--allow-host", multiple=True, metavar="NAME", help="Answer under this name too, as behind a proxy. Repeatable."
+)
+@with_index
+def serve(index: Index, host: str, port: int, allow_host: Sequence[str]) -> None:
+    """Show the index in a browser, read-only."""
+    try:
+        from typeindex.web.app import listening
+    except ImportError:
+        raise InputError("serve needs the `web` extra: pip install '.[web]' in typeindex's folder.") from None
+    refusal = index.why_unsafe_for_untrusted_sql()
+    with listening(index, host, port, allow_host) as (url, is_private, run):
+        if not is_private:
+            say("warning: there is no login. Anyone who can reach this address can read the whole database.")
+        if refusal:
+            say(f"warning: the SQL console is off: {refusal}")
+        click.echo(f"Serving {index.name} at {url}")
+        sys.stdout.flush()
+        run()
+    raise KeyboardInterrupt  # The server swallows the one that stops it.

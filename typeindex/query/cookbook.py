@@ -1,0 +1,39 @@
+"""The questions that ship as `.sql` files."""
+
+import difflib
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from typeindex.errors import UnknownNameError
+
+_FOLDER = Path(__file__).parent / "recipes"
+
+
+@dataclass(frozen=True, slots=True)
+class Recipe:
+    """A query of the cookbook. `parameters` has a default for each of its `:name` parameters."""
+
+    name: str
+    question: str
+    parameters: dict[str, str]
+    sql: str
+
+
+def recipes() -> list[Recipe]:
+    """A file's first line is its question. Lines of `-- default NAME = VALUE` follow."""
+    found = []
+    for path in sorted(_FOLDER.glob("*.sql")):
+        text = path.read_text(encoding="utf-8")
+        defaults = dict(re.findall(r"^-- default (\w+) = (.*)$", text, re.MULTILINE))
+        sql = re.sub(r"\A(--.*\n)+", "", text).strip()
+        found.append(Recipe(path.stem, text.partition("\n")[0].removeprefix("-- "), defaults, sql))
+    return found
+
+
+def recipe(name: str) -> Recipe:
+    by_name = {found.name: found for found in recipes()}
+    if name not in by_name:
+        message = f"the cookbook has no query {name!r}. `typeindex cookbook` lists them."
+        raise UnknownNameError(message, difflib.get_close_matches(name, by_name, cutoff=0.5))
+    return by_name[name]

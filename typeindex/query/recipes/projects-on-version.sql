@@ -1,0 +1,7 @@
+-- Which projects are on a version of a package? `8.1` takes in 8.1.7.
+-- default package = click
+-- default version = 8.1
+SELECT DISTINCT project, version
+FROM distributions
+WHERE lower(name) = lower(:package) AND version || '.' LIKE CAST(:version AS TEXT) || '.%'
+ORDER BY project
