@@ -44,6 +44,9 @@ class SQLite:
     def size(self, target: str) -> int:
         return sum(path.stat().st_size for path in (Path(target), Path(f"{target}-wal")) if path.exists())
 
+    def for_reading(self, target: str) -> str:
+        return target
+
     def settle(self, target: str) -> None:
         """Nothing is left to do once the last connection closes."""
 
@@ -61,6 +64,12 @@ class Postgres:
         with psycopg.connect(target) as connection:
             ((size,),) = connection.execute("SELECT pg_database_size(current_database())")
         return int(size)
+
+    def for_reading(self, target: str) -> str:
+        """The dashboard's console refuses a superuser."""
+        with psycopg.connect(target, autocommit=True) as connection:
+            connection.execute("CREATE ROLE viewer LOGIN; GRANT SELECT ON ALL TABLES IN SCHEMA public TO viewer")
+        return target.replace("postgres@", "viewer@")
 
     def settle(self, target: str) -> None:
         """Vacuums now, as the server would within a minute, so that this falls in no measurement."""

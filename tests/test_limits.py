@@ -12,7 +12,11 @@ BINARY_HEAD = b"\x32\x04\x16a"
 
 
 def variable(type_):
-    return {".class": "SymbolTableNode", "kind": "Gdef", "node": {".class": "Var", "flags": [], "type": type_}}
+    return {
+        ".class": "SymbolTableNode",
+        "kind": "Gdef",
+        "node": {".class": "Var", "fullname": "a.x", "flags": [], "type": type_},
+    }
 
 
 def module(names):

@@ -253,3 +253,9 @@ def test_completion_in_a_real_shell(zoo_db, tmp_path):
     environment = {**os.environ, "PATH": f"{tmp_path}:{os.environ['PATH']}", "TYPEINDEX_DB": zoo_db}
     result = subprocess.run(["bash", "-c", script], env=environment, capture_output=True, text=True)
     assert result.stdout.splitlines() == ["subclasses", "zoo", "zoo.Tensor", "zoo.Tensor.clone", "zoo"]
+
+
+def test_show_gives_the_first_projects_file(indexed):
+    indexed({"m.py": "class C: ..."}, project="b")
+    (found,) = indexed({"m.pyi": "class C: ..."}, project="a").show("m.C")
+    assert (found.projects, found.path) == (("a", "b"), "m.pyi")

@@ -162,3 +162,10 @@ def test_search_resolves_within_each_snapshot(indexed):
     index = indexed({"app.py": app, "lib.py": "Arg = str | None"}, project="two")
     assert [(hit.fullname, hit.projects) for hit in index.search("str -> bytes", scope=OWN)] == [("app.f", ("two",))]
     assert [(hit.fullname, hit.projects) for hit in index.accepts("int", scope=OWN)] == [("app.f", ("one",))]
+
+
+def test_a_project_without_the_type_has_no_hits(indexed):
+    takes_anything = "def f(x: object) -> bytes: return b''\n"
+    indexed(takes_anything + "class Rare: ...", project="has")
+    index = indexed(takes_anything, project="lacks")
+    assert [(hit.fullname, hit.projects) for hit in index.search("Rare -> bytes", scope=OWN)] == [("m.f", ("has",))]

@@ -114,10 +114,7 @@ def covers(difference, build):
 
 def edits(difference):
     """Pairs of a piece of text and its replacement. None drops the line."""
-    return [
-        *((old, None) for old in difference.get("drop", ())),
-        *map(tuple, difference.get("replace", ())),
-    ]
+    return [*((old, None) for old in difference.get("drop", ())), *map(tuple, difference.get("replace", ()))]
 
 
 def edited(lines, old, new):

@@ -26,6 +26,7 @@ class Server:
         self.is_root = os.geteuid() == 0
         if self.is_root:
             shutil.chown(self.folder, "postgres")
+            self.folder.chmod(0o750)  # For a test that gives up root's right to enter any folder.
         self._numbers = itertools.count()
         self._run("initdb", "-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync")
         self.start()

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Final, NamedTuple
 
 from typeindex.analysis.assignability import Fit, Judge, has_solvable, is_solvable
-from typeindex.analysis.environment import WILDCARD, Environment, expand
+from typeindex.analysis.environment import WILDCARD, Environment, expand, inside
 from typeindex.model import signatures, types
 from typeindex.model.signatures import Parameter
 from typeindex.model.types import Type
@@ -32,7 +32,13 @@ class Score(NamedTuple):
 
 def parameter_fit(environment: Environment, value: Type, declared: Type | None) -> Fit:
     """For one parameter alone, whatever the others make of its type variables."""
-    return Judge(environment).fit(value, declared or types.OTHER_ANY)
+    declared = declared or types.OTHER_ANY
+    class_ = expand(environment, value)
+    # A snapshot without the class has no such value to pass, unless the parameter itself names the class.
+    is_foreign = class_.kind == types.NAMED and environment.class_(class_.name) is None
+    if is_foreign and not any(expand(environment, part).name == class_.name for part in inside(environment, declared)):
+        return Fit.NO
+    return Judge(environment).fit(value, declared)
 
 
 def result_fit(judge: Judge, declared: Type, wanted: Type) -> Fit:
@@ -68,17 +74,18 @@ def score_call(
         return None
     for number, places in enumerate(open_to):
         places.sort(key=lambda n: (n not in required, -alone(number, parameters[n].type)))
-    is_generic = any(p.type and has_solvable(p.type) for p in parameters)
+    is_generic = [bool(p.type and has_solvable(p.type)) for p in parameters]
     best = None
     for order in itertools.islice(_orders(open_to, parameters, required, ()), _MAX_ORDERS):
         judge = Judge(environment)
         declared = [parameters[n].type for n in order]
-        if is_generic:
-            # In the order of the parameters, so that `self` decides a class's variables.
-            pairs = sorted(zip(order, range(len(order)), strict=True))
-            fits = [judge.fit(values[v], parameters[n].type or types.OTHER_ANY) for n, v in pairs]
-        else:
-            fits = [alone(number, type_) for number, type_ in enumerate(declared)]
+        # In the order of the parameters, so that `self` decides a class's variables.
+        fits = [
+            judge.fit(values[v], parameters[n].type or types.OTHER_ANY)
+            if is_generic[n]
+            else alone(v, parameters[n].type)
+            for n, v in sorted(zip(order, range(len(order)), strict=True))
+        ]
         if result and all(fits):
             fits.append(result_fit(judge, *result))
         if all(fits):

@@ -58,6 +58,7 @@ class _Search:
         self.values = [rigid(names.understood(type_)) for type_ in given]
         self.wanted = None if wanted in (None, WILDCARD) or not wanted else rigid(names.understood(wanted))
         self._alone: dict[tuple[str, Type | None], dict[Fit, int]] = {}
+        self._results: dict[Type, bool] = {}
         self._scores: dict[tuple[object, ...], list[tuple[Score, int]]] = {}
 
     def fits_alone(self, number: int, declared: Type | None) -> dict[Fit, int]:
@@ -80,11 +81,24 @@ class _Search:
 
             return calls.score_call(world, self.values, parameters, result, alone)
 
+        if result and not self.can_give(result[0]):
+            return []
         if key not in self._scores:
             self._scores[key] = [
                 (found, mask) for found, mask in self.catalog.cases(self.selection.everywhere, score) if found
             ]
         return self._scores[key]
+
+    def can_give(self, declared: Type) -> bool:
+        """Whether a result can fit in some snapshot, if the arguments go along."""
+
+        def can_fit(world: World, wanted: Type) -> bool:
+            return is_solvable(declared) or calls.result_fit(Judge(world), declared, wanted) != Fit.NO
+
+        if self.wanted and declared not in self._results:
+            cases = self.catalog.cases(self.selection.everywhere, can_fit, self.wanted)
+            self._results[declared] = any(fits for fits, _ in cases)
+        return self._results.get(declared, True)
 
     def result_types(self) -> dict[int, Type]:
         """The return types that can fit, if the arguments go along."""
@@ -103,16 +117,7 @@ class _Search:
         query = select(_signature.return_type_id)
         type_ids = [row[0] for row in self.selection.rows(query.where(is_candidate).union(query.where(is_variable)))]
         declared = self.catalog.types(type_ids)
-
-        def can_fit(world: World, type_: Type) -> bool:
-            return is_solvable(type_) or calls.result_fit(Judge(world), type_, wanted) != Fit.NO
-
-        everywhere = self.selection.everywhere
-        return {
-            n: declared[n]
-            for n in type_ids
-            if any(fits for fits, _ in self.catalog.cases(everywhere, can_fit, declared[n]))
-        }
+        return {type_id: declared[type_id] for type_id in type_ids if self.can_give(declared[type_id])}
 
     def functions(self) -> Iterator[Found[_Facts]]:
         selection = self.selection

@@ -43,8 +43,10 @@ def show(selection: Selection, name: str) -> list[Definition]:
             ):
                 stub = Stubs(selection, module_id, holding.source_set_id)
                 key = (target.fullname, public_name, target.kind, stub.text(target.symbol_id))
-                forms.setdefault(key, (module_id, target, stub.line(target.symbol_id)))
-                masks[key] |= holding.mask & targets[target]
+                mask = holding.mask & targets[target]
+                if not masks[key] or mask & -mask < masks[key] & -masks[key]:  # It is the first project's.
+                    forms[key] = (module_id, target, stub.line(target.symbol_id))
+                masks[key] |= mask
     results = []
     for key, (module_id, target, line) in forms.items():
         (fullname, public_name, kind, text), mask = key, masks[key]

@@ -39,7 +39,7 @@ def console(index: Index) -> Page | Response:
     parameters = {name: request.args.get(f"p_{name}", defaults.get(name, "")) for name in user_sql.parameter_names(sql)}
     refusal = index.why_unsafe_for_untrusted_sql()
     facts = {"q": sql, "parameters": parameters, "is_off": bool(refusal), "is_cut_off": False}
-    page = Page("SQL", facts=facts, notes=[chosen.question] if chosen else [], template="console.html")
+    page = Page("SQL", facts=facts, notes=[chosen.question.replace("`", "")] if chosen else [], template="console.html")
     if refusal:
         page.error, page.status = f"The console is off: {refusal}", 403 if sql else 200
     elif sql.strip():

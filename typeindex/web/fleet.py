@@ -12,7 +12,7 @@ from typeindex.web.page import Page, Table, of_recipe, of_records, of_sql
 
 _PACKAGES = """
     SELECT name, version, count(DISTINCT project) AS projects FROM distributions
-    WHERE origin = 'third_party' AND module = top_package AND name IS NOT NULL GROUP BY name, version"""
+    WHERE name IS NOT NULL GROUP BY name, version"""
 _DEPENDENCIES = """
     SELECT top_package AS package, name AS distribution, version, count(*) AS modules FROM distributions_history
     WHERE snapshot_id = :id GROUP BY top_package, name, version ORDER BY modules DESC, top_package"""
@@ -199,6 +199,6 @@ def diff(index: Index) -> Page:
     severities = [change.severity for change in changes]
     figures = {severity: severities.count(severity) for severity in ("breaking", "unknown", "compatible")}
     table = Table(
-        "changes", "Changes", ["severity", "rule", "api", *columns[3:]], rows, "The public API is the same in both."
+        "changes", "Changes", ["severity", "rule", "name", *columns[3:]], rows, "The public API is the same in both."
     )
     return Page(f"From {old} to {new}", [table], {"figures": figures, "snapshot": old}, changes.notes)

@@ -12,7 +12,18 @@ from pygal.style import Style
 
 from typeindex.formats import as_text, printable
 
-_NAME_COLUMNS: Final = {"fullname", "public_name", "function", "module", "package", "base", "defined_in", "api"}
+_NAME_COLUMNS: Final = {
+    "fullname",
+    "public_name",
+    "function",
+    "module",
+    "package",
+    "base",
+    "defined_in",
+    "name",
+    "subclass",
+    "ancestor",
+}
 _TYPE_COLUMNS: Final = {"type", "signature", "old", "new"}
 # Text in quotes is a value, not a name; nor is `P.args`, nor a number.
 _TOKEN: Final = re.compile(r'''""".*?"""|'(?:[^'\\\n]|\\.)*'|(?<![\w@.])(?P<name>[^\W\d]\w*(?:\.[\w@]+)+)''')
@@ -37,7 +48,8 @@ def name_url(name: str, **changes: Any) -> str:
 
 
 def _name_link(name: str, label: str | None = None) -> Markup:
-    return Markup('<a href="{}" title="{}">{}</a>').format(name_url(name), name, printable(label or name))
+    breakable = Markup(".<wbr>").join(printable(label or name).split("."))
+    return Markup('<a href="{}" title="{}">{}</a>').format(name_url(name), name, breakable)
 
 
 def linked(text: str) -> Markup:
@@ -59,12 +71,12 @@ def project_links(names: Sequence[str]) -> Markup:
 def chart(points: Sequence[tuple[str, float]]) -> Markup:
     line = pygal.Line(
         width=900,
-        height=220,
+        height=190,
         range=(0, 100),
         style=_CHART_STYLE,
         js=[],
         show_legend=False,
-        fill=True,
+        stroke_style={"width": 2},
         truncate_label=12,
     )
     line.value_formatter = lambda value: f"{value:g}%"
@@ -112,8 +124,10 @@ def cell(column: str, value: Any) -> Markup:
         return Markup('<span class="tag {0}">{0}</span>').format(value)
     if column == "snapshot_id":
         return Markup('<a href="?snapshot={0}">@{0}</a>').format(value)
-    if isinstance(value, bool | datetime):
-        return escape(f"{value:%Y-%m-%d %H:%M}" if isinstance(value, datetime) else "yes" * value)
+    if isinstance(value, datetime):
+        return Markup("<time>{}</time>").format(f"{value:%Y-%m-%d %H:%M} UTC")
+    if isinstance(value, bool) or column in ("rule", "cause"):
+        return escape(value.replace("_", " ") if isinstance(value, str) else "yes" * value)
     return escape(f"{value:,}" if isinstance(value, int) else printable(as_text(value)))
 
 

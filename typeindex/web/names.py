@@ -84,22 +84,12 @@ def definition(index: Index, name: str) -> Page:
         notes += members.notes
         rows = [[f"{m.defined_in}.{m.name}", m.kind, m.type, m.defined_in] for m in members]
         rows.sort(key=lambda row: (row[3] != shown.fullname, str(row[0]).rpartition(".")[2].startswith("_")))
+        ancestors = [[step.public_name or step.fullname] for step in index.mro(name, scope=scope)[1:]]
+        heirs = sorted({(heir.public_name or heir.fullname,) for heir in index.subclasses(name, scope=_scope())})
         tables += [
+            Table("ancestors", "Ancestors", ["ancestor"], ancestors, "It is the root of all classes.", 10, False),
             Table(
-                "ancestors",
-                "Ancestors",
-                *of_records(index.mro(name, scope=scope)[1:], "position fullname"),
-                "It is the root of all classes.",
-                10,
-                False,
-            ),
-            Table(
-                "subclasses",
-                "Subclasses",
-                *of_records(index.subclasses(name, scope=_scope()), "fullname base"),
-                "No class in the index descends from it.",
-                10,
-                False,
+                "subclasses", "Subclasses", ["subclass"], heirs, "No class in the index descends from it.", 10, False
             ),
             Table("members", "Members", ["member", "kind", "type", "defined_in"], rows, "It has no members."),
         ]

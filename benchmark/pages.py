@@ -1,0 +1,66 @@
+"""The section on the dashboard: its slowest page over the fleet, against the `returns` command."""
+
+import statistics
+import subprocess
+import time
+import urllib.request
+from collections.abc import Iterator
+from urllib.parse import quote
+
+from benchmark import fleet, indexes
+from benchmark.apps import LARGE, app
+from benchmark.databases import Databases
+from benchmark.measure import median_seconds, started, typeindex
+from benchmark.places import say
+from benchmark.table import Row, compared
+
+
+def paths() -> list[str]:
+    project = quote(app(0).project)
+    return [
+        "",
+        f"project/{project}",
+        f"diff?old={project}&new={quote(app(10).project)}",
+        "search?q=linear",
+        "search?q=torch.Tensor&mode=returns",
+        "search?q=torch.Tensor,+torch.Tensor+-%3E+bool",
+        "name/torch.nn.functional",
+        "name/torch.nn.Module",
+        "name/torch.zeros",
+        "name/torch.Tensor?view=references",
+        "sql?named=subclasses-of",
+    ]
+
+
+def seconds(url: str) -> float:
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    times = []
+    for _ in range(3):
+        start = time.monotonic()
+        with opener.open(url) as response:
+            response.read()
+        times.append(time.monotonic() - start)
+    return statistics.median(times)
+
+
+def rows(databases: Databases) -> Iterator[Row]:
+    target = indexes.of_large_fleet(databases).target
+    with started(typeindex(databases.for_reading(target), "serve", "--port", "0"), stdout=subprocess.PIPE) as server:
+        assert server.stdout
+        site = server.stdout.readline().decode().split()[-1]
+
+        def slowest(when: str) -> Row:
+            (command,) = median_seconds(typeindex(target, "returns", "torch.Tensor"))
+            times = {path: seconds(site + path) for path in paths()}
+            say(", ".join(f"/{path} {value:.2f} s" for path, value in times.items()))
+            path = max(times, key=times.__getitem__).partition("?")[0]
+            measure = f"The slowest page (`/{path}`) at {LARGE} projects{when}, against `returns`"
+            return compared(measure, databases.name, max(times.values()), command, "s", 2)
+
+        yield slowest("")
+        # A new label makes a new snapshot of every project.
+        with started(typeindex(target, "ingest", fleet.large(), "--label", "again", "--jobs", "1")) as ingest:
+            row = slowest(", during an ingest")
+            if ingest.poll() is not None:
+                raise SystemExit("The ingest ended before the pages were measured.")
+        yield row
