@@ -11,7 +11,7 @@ from typing import Final
 
 import click
 
-from benchmark import crashes, fleet, ingest, pages, queries, table, torch_projects
+from benchmark import changes, crashes, fleet, ingest, pages, queries, table, torch_projects
 from benchmark.databases import Databases, Postgres, SQLite, postgres_server
 from benchmark.places import HOME, say
 
@@ -19,6 +19,7 @@ _SECTIONS: Final[dict[str, Callable[[Databases], Iterator[table.Row]]]] = {
     "ingest": ingest.torch_rows,
     "fleet": ingest.fleet_rows,
     "queries": queries.rows,
+    "diff": changes.rows,
     "pages": pages.rows,
     "crashes": crashes.rows,
 }

@@ -2,7 +2,7 @@ import shutil
 import tarfile
 
 import pytest
-from support import ROOT, records, run
+from support import ROOT, records, run, spawn
 from support.change_cases import CASES, sources
 from support.mypy_runs import JSON_FILES
 
@@ -105,6 +105,9 @@ def test_the_command(compared, db):
         records("diff", "p@old", "p@new", "--fail-on", "breaking", db=db, status=1)[0]["rule"]
         == "parameter_type_changed"
     )
+    with spawn("diff", "p@old", "p@new", "--fail-on", "breaking", "--db", db) as process:
+        process.stdout.close()  # A reader that leaves early does not open the gate.
+        assert process.wait() == 1
     run("diff", "p@new", "p@new", "--fail-on", "compatible", db=db)
     lines = run("diff", "p@old", "p@new", "--format", "markdown", db=db).stdout.splitlines()
     assert lines[0] == "## API changes from `p@old` to `p@new`"

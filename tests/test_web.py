@@ -28,6 +28,7 @@ PAGES = [
     "/search?q=Cart+->+int",
     "/search?q=Cart&mode=returns",
     "/search?q=Cart&mode=accepts&public=on&project=shop",
+    "/name/shop",
     "/name/shop.cart",
     "/name/shop.Cart",
     "/name/shop.Cart?view=references",
@@ -137,6 +138,7 @@ def test_every_page_has_a_json_twin(client):
     )
     assert [row["distribution"] for row in fleet["packages"]["rows"]] == ["click"]
     assert [row["module"] for row in fleet["incomplete"]["rows"]] == ["m"]
+    assert {"fullname": "shop.Cart", "kind": "class"} in twins["/name/shop"]["tables"]["reexports"]["rows"]
     assert twins["/name/shop.Cart"]["definition"]["line"] == 6
 
 

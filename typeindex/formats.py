@@ -53,13 +53,13 @@ def plain(value: object) -> object:
 
 
 def as_text(value: object, most_items: int | None = None) -> str:
-    if isinstance(value, str):
-        return value
-    if isinstance(value, list | tuple):
+    if value is None or isinstance(value, str):
+        return value or ""
+    if isinstance(value, (list, tuple)):
         more = f" and {len(value) - most_items} more" if most_items and len(value) > most_items + 1 else ""
         return ", ".join(map(as_text, value[:most_items] if more else value)) + more
     value = plain(value)
-    return "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _width(text: str) -> int:
@@ -76,7 +76,7 @@ def _table(columns: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
     sample = list(itertools.islice(remaining, _SAMPLED_ROWS))
 
     def cells(row: Row) -> list[str]:
-        return [printable(as_text(value, _SHOWN_ITEMS)) for value in row]
+        return [v if type(v) is str and v.isprintable() else printable(as_text(v, _SHOWN_ITEMS)) for v in row]
 
     header, first = cells(columns), [cells(row) for row in sample]
     widths = [
@@ -87,12 +87,15 @@ def _table(columns: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
         and any(row[place] for row in first)
         for place in range(len(columns))
     ]
+    template = "  ".join(
+        f"{{:{'>' if right else '<'}{width or ''}}}" for width, right in zip(widths, is_number, strict=True)
+    )
     for line in itertools.chain([header, ["-" * width for width in widths]], first, map(cells, remaining)):
-        parts = []
-        for text, width, on_right in zip(line, widths, is_number, strict=True):
-            padding = " " * (width - _width(text))
-            parts.append(padding + text if on_right else text + padding)
-        yield "  ".join(parts).rstrip() + "\n"
+        text = template.format(*line)
+        if not text.isascii():  # Then a character may be two columns wide, or none.
+            paddings = [" " * (width - _width(cell)) for cell, width in zip(line, widths, strict=True)]
+            text = "  ".join(p + c if right else c + p for c, p, right in zip(line, paddings, is_number, strict=True))
+        yield text.rstrip() + "\n"
 
 
 def distinct_names(columns: Sequence[str]) -> list[str]:

@@ -191,6 +191,11 @@ class Index(Questions, Changes):
         with self._database.reading() as connection:
             return inventory.projects(connection)
 
+    def snapshot(self, name: str) -> Snapshot:
+        """The one that `PROJECT`, `PROJECT@LABEL` or `@ID` names."""
+        with self._database.reading() as connection:
+            return inventory.find_snapshot(connection, name)
+
     def snapshots(self, *projects: str) -> list[Snapshot]:
         """The snapshots of these projects, or of all."""
         with self._database.reading() as connection:

@@ -1,7 +1,6 @@
 """`diff` and `impact`."""
 
 import re
-import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -60,7 +59,6 @@ def diff(
         print_lines(_for_a_pull_request(old, new, changes, changes.notes))
     else:
         print_records(Change, changes, format_name, _TABLE_COLUMNS if format_name in (None, "table") else ())
-    sys.stdout.flush()
     for note in (*changes.notes, _tally(changes)):
         say(note)
     failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1] if fail_on else ()
@@ -100,7 +98,6 @@ def impact(
     """
     found = index.impact(old, new, packages=packages, modules=modules, scope=Scope(**scope))
     print_records(Impact, found, format_name)
-    sys.stdout.flush()
     affected = {project for item in found for project in item.projects}
     for note in (*found.notes, f"{counted(len(affected), 'project')} affected."):
         say(note)

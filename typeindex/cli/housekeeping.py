@@ -1,6 +1,5 @@
 """The commands that list and maintain what the index holds."""
 
-import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -74,7 +73,6 @@ def prune(index: Index, dry_run: bool, format_name: str | None, **rules: Any) ->
 def _print_removal(removal: Removal, dry_run: bool, format_name: str | None) -> None:
     if removal.snapshots or format_name:
         print_records(Snapshot, removal.snapshots, format_name)
-        sys.stdout.flush()
     counts = (
         counted(len(removal.snapshots), "snapshot"),
         counted(removal.modules_freed, "module"),

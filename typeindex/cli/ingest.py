@@ -10,8 +10,7 @@ import click
 
 from typeindex.api.index import Index
 from typeindex.cli.options import Command, format_option, parsed_with, with_index
-from typeindex.cli.output import Exit, print_records, say
-from typeindex.formats import printable
+from typeindex.cli.output import Exit, print_lines, print_records, say
 from typeindex.ingest.records import Ingested, IngestReport, Progress
 from typeindex.model.facts import Problem
 from typeindex.model.text import counted
@@ -107,7 +106,7 @@ def print_report(report: IngestReport, format_name: str | None) -> Exit:
         if item.message:
             say(f"{'error' if item.status == 'failed' else 'note'}: {prefix}{item.message}")
     if len(report.snapshots) == 1 and format_name is None:
-        click.echo(printable(_summary(report.snapshots[0])))
+        print_lines([_summary(report.snapshots[0])])
     else:
         print_records(Ingested, report.snapshots, format_name, _COLUMNS)
         statuses = [item.status for item in report.snapshots]

@@ -3,7 +3,6 @@
 import atexit
 import gc
 import io
-import os
 import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
@@ -23,7 +22,7 @@ from typeindex.cli import (
     sql,
     uses,
 )
-from typeindex.cli.output import Exit, say
+from typeindex.cli.output import Exit, discard_output, say
 from typeindex.errors import TypeIndexError
 
 
@@ -40,19 +39,13 @@ class _Group(click.Group):
             say("Interrupted.")
             status = Exit.INTERRUPTED
         except BrokenPipeError:
-            _discard_output()
+            discard_output()
             status = Exit.DONE
         except OSError as error:
             say(f"error: {error.filename or 'cannot write'}: {error.strerror or error}.")
-            _discard_output()
+            discard_output()
             status = Exit.FAILED
         ctx.exit(status or Exit.DONE)
-
-
-def _discard_output() -> None:
-    """Or Python would try again at exit, and complain."""
-    if sys.stdout is sys.__stdout__:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 
 
 @click.group(

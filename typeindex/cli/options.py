@@ -1,7 +1,6 @@
 """Options that several commands share."""
 
 import functools
-import sys
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -91,7 +90,6 @@ def question(
                 print_lines(draw(answer))
             else:
                 print_records(record, answer, format_name)
-            sys.stdout.flush()
             for note in answer.notes:
                 say(note)
 

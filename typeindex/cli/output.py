@@ -1,6 +1,7 @@
 """Data goes to stdout; notes, warnings and errors go to stderr."""
 
 import dataclasses
+import os
 import sys
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
@@ -25,8 +26,23 @@ def say(text: str) -> None:
     click.echo("\n".join(map(printable, text.split("\n"))), err=True)
 
 
+def write(pieces: Iterable[str]) -> None:
+    """A closed pipe ends the output quietly, and leaves the command's exit status as it would have been."""
+    try:
+        sys.stdout.writelines(pieces)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        discard_output()
+
+
+def discard_output() -> None:
+    """Or Python would try again at exit, and complain."""
+    if sys.stdout is sys.__stdout__:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+
+
 def print_rows(columns: Sequence[str], rows: Iterable[Row], format_name: str | None) -> None:
-    sys.stdout.writelines(FORMATS[format_name or "table"](columns, rows))
+    write(FORMATS[format_name or "table"](columns, rows))
 
 
 def print_records(
@@ -40,4 +56,4 @@ def print_records(
 
 
 def print_lines(lines: Iterable[str]) -> None:
-    sys.stdout.writelines(f"{printable(line)}\n" for line in lines)
+    write(f"{printable(line)}\n" for line in lines)

@@ -1,7 +1,6 @@
 """`coverage` and `check`: the commands that can gate a build."""
 
 import dataclasses
-import sys
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from pathlib import Path
@@ -135,7 +134,6 @@ def _described(violation: Violation) -> str:
 
 
 def _say_all(notes: Iterable[str]) -> None:
-    sys.stdout.flush()
     for note in notes:
         say(note)
 

@@ -1,6 +1,5 @@
 """`serve`."""
 
-import sys
 from collections.abc import Sequence
 
 import click
@@ -33,6 +32,5 @@ def serve(index: Index, host: str, port: int, allow_host: Sequence[str]) -> None
         if refusal:
             say(f"warning: the SQL console is off: {refusal}")
         click.echo(f"Serving {index.name} at {url}")
-        sys.stdout.flush()
         run()
     raise KeyboardInterrupt  # The server swallows the one that stops it.

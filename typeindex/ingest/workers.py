@@ -38,6 +38,8 @@ def stop(pool: ProcessPoolExecutor, at_once: bool) -> None:
 
 def _start_worker(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent reports Ctrl-C, once.
+    if hasattr(os, "nice"):
+        os.nice(10)  # Writing is serial, so the writer must never wait for a core.
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
 
 

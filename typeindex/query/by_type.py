@@ -59,14 +59,13 @@ class _Question:
 
     def steps(self, declared: Type) -> list[tuple[int, int]]:
         """How closely a type matches, with the snapshots where it does."""
-
-        def match(world: World) -> Match | None:
-            return Matcher(world, self.wanted, self.widest, self.is_parameter).match(declared)
-
         if declared not in self._steps:
-            cases = self.catalog.cases(self.selection.everywhere, match)
+            cases = self.catalog.cases(self.selection.everywhere, self._match, declared)
             self._steps[declared] = [(MATCHES.index(found), mask) for found, mask in cases if found]
         return self._steps[declared]
+
+    def _match(self, world: World, declared: Type) -> Match | None:
+        return Matcher(world, self.wanted, self.widest, self.is_parameter).match(declared)
 
     def matching(self, type_id: ColumnElement[Any], *conditions: ColumnElement[bool]) -> dict[int, Type]:
         """The types in a column that match somewhere."""
@@ -112,11 +111,14 @@ class _Question:
         """`used` pairs each function with its type that matched."""
         masks: dict[str, int] = defaultdict(int)
         generic: dict[str, int] = defaultdict(int)
-        functions = set()
-        for fullname, type_ in set(used):
+        users: dict[Type, list[str]] = defaultdict(list)
+        for fullname, type_ in used:
+            users[type_].append(fullname)
+        functions: set[str] = set()
+        for type_, fullnames in users.items():
             # Two variables with one name may have other bounds, so their text alone does not tell.
-            is_generic = type_.key is not type_.text and any(part.kind == types.VARIABLE for part in type_.walk())
-            functions.update([fullname] if is_generic else [])
+            is_generic = any(part.kind == types.VARIABLE for part in type_.walk())
+            functions.update(fullnames if is_generic else ())
             (generic if is_generic else masks)[type_.text] |= sum(mask for _, mask in self.steps(type_))
         selection = self.selection
         options = [view_sql.where_it_holds(selection, column, masks)]

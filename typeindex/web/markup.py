@@ -126,8 +126,10 @@ def cell(column: str, value: Any) -> Markup:
         return Markup('<a href="?snapshot={0}">@{0}</a>').format(value)
     if isinstance(value, datetime):
         return Markup("<time>{}</time>").format(f"{value:%Y-%m-%d %H:%M} UTC")
-    if isinstance(value, bool) or column in ("rule", "cause"):
-        return escape(value.replace("_", " ") if isinstance(value, str) else "yes" * value)
+    if column in ("rule", "cause"):
+        return Markup('<span class="phrase">{}</span>').format(value.replace("_", " "))
+    if isinstance(value, bool):
+        return escape("yes" if value else "")
     return escape(f"{value:,}" if isinstance(value, int) else printable(as_text(value)))
 
 

@@ -8,10 +8,13 @@ from flask import request
 
 from typeindex.api.index import Index
 from typeindex.errors import TypeIndexError
-from typeindex.query.records import Answer, Scope
-from typeindex.web.page import Page, Table, of_records
+from typeindex.query.records import Answer, Definition, Scope
+from typeindex.web.page import Page, Table, of_records, of_sql
 
 MODES: Final = {"name": "Name", "returns": "Returns type", "accepts": "Accepts type", "signature": "Signature"}
+_REEXPORTS: Final = """
+    SELECT fullname, target_kind AS kind FROM cross_refs_history
+    WHERE snapshot_id = :snapshot AND module = :module AND is_public ORDER BY fullname"""
 
 
 def _scope(public: bool = False) -> Scope:
@@ -94,16 +97,7 @@ def definition(index: Index, name: str) -> Page:
             Table("members", "Members", ["member", "kind", "type", "defined_in"], rows, "It has no members."),
         ]
     elif shown.kind == "module":
-        own = index.find("*", scope=dataclasses.replace(scope, modules=[glob.escape(shown.fullname)]))
-        top = [found for found in own if found.fullname.rpartition(".")[0] == shown.fullname]
-        tables.append(
-            Table(
-                "definitions",
-                "Definitions",
-                *of_records(top, "fullname kind public_name"),
-                "It defines nothing itself.",
-            )
-        )
+        tables += _module_tables(index, shown, scope)
     facts = {
         "definition": dataclasses.asdict(shown),
         "other_forms": [form.projects for form in forms if form is not shown],
@@ -111,3 +105,14 @@ def definition(index: Index, name: str) -> Page:
         "snapshot": request.args.get("snapshot"),
     }
     return Page(shown.public_name or shown.fullname, tables, facts, notes, template="definition.html")
+
+
+def _module_tables(index: Index, module: Definition, scope: Scope) -> list[Table]:
+    own = index.find("*", scope=dataclasses.replace(scope, modules=[glob.escape(module.fullname)]))
+    top = [found for found in own if found.fullname.rpartition(".")[0] == module.fullname]
+    holder = index.snapshot(scope.snapshots[0] if scope.snapshots else module.projects[0])
+    offered = of_sql(index, _REEXPORTS, snapshot=holder.snapshot_id, module=module.fullname)
+    return [
+        Table("definitions", "Definitions", *of_records(top, "fullname kind"), "It defines nothing itself.", 25, False),
+        Table("reexports", "Re-exports", *offered, "It offers nothing from other modules.", 25, False),
+    ]
