@@ -169,6 +169,29 @@ def test_type_text_parses_back_to_the_same_type(type_):
     assert tree(parse_type(type_.text)) == tree(type_)
 
 
+spec_parts = st.sampled_from([Type(types.VARIABLE, "P.args"), Type(types.VARIABLE, "P.kwargs")])
+any_parameter = st.builds(
+    lambda name, kind, has_default, type_: signatures.Parameter(
+        name, kind, has_default and kind not in signatures.VARIADIC, type_
+    ),
+    st.sampled_from([None, "x"]),
+    st.sampled_from([*signatures.POSITIONAL, *signatures.VARIADIC, signatures.KEYWORD_ONLY]),
+    st.booleans(),
+    st.none() | leaves | spec_parts,
+)
+endings = st.just([]) | st.builds(
+    lambda *both: [signatures.Parameter(None, k, False, t) for k, t in zip(signatures.VARIADIC, both, strict=True)],
+    st.none() | spec_parts,
+    st.none() | spec_parts,
+)
+
+
+@given(st.lists(any_parameter, max_size=3), endings, st.none() | leaves, st.booleans())
+def test_a_signature_prints_as_its_type_does(parameters, ending, returns, is_ellipsis):
+    signature = signatures.Signature(parameters + ending, returns, (), is_ellipsis)
+    assert signature.type_text() == signature.as_type().text
+
+
 def test_all_stored_type_text_parses_back(zoo_index):
     texts = column(
         zoo_index,

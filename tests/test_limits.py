@@ -8,7 +8,8 @@ from support import column, spawn
 
 HEAD = '{".class":"MypyFile","_fullname":"a","is_stub":false,"names":'
 TAIL = ',"path":"a.py"}'
-BINARY_HEAD = b"\x32\x04\x16a"
+BINARY_HEAD = b"\x32\x04\x16a\x1e\x16\x16x"
+"""A module `a`, up to the value of its one name, `x`."""
 
 
 def variable(type_):

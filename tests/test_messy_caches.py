@@ -215,7 +215,7 @@ def test_a_newer_mypy_is_tried_with_a_warning(checked, db, index, tmp_path):
     data = (cache / "a.data.ff").read_bytes()
     (cache / "a.data.ff").write_bytes(data[:-1] + b"\x02\xff")  # One more field.
     message = run("ingest", "app", db=db, status=3).stderr
-    assert "a MypyFile record has 7 fields, not 6" in message
+    assert "a MypyFile record has more than 6 fields" in message
     assert "--no-fixed-format-cache" in message
     (cache / "a.meta.ff").write_bytes(b"\x01" + (cache / "a.meta.ff").read_bytes()[1:])
     assert "binary encoding 1" in run("ingest", "app", db=db, status=3).stderr

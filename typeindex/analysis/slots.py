@@ -1,7 +1,7 @@
 """Slots: the places that can hold a type. They are a function's parameters and result, and variables."""
 
-from collections.abc import Container, Iterator, Sequence
-from typing import Final, NamedTuple
+from collections.abc import Container, Sequence
+from typing import Final
 
 from typeindex.model import signatures, types
 from typeindex.model.nodes import Declaration, Variable
@@ -15,27 +15,23 @@ MISSING_IMPORT: Final = "missing_import"
 _DIRECTIVES: Final = frozenset({"__all__", "__slots__", "__match_args__"})
 
 
-class Slot(NamedTuple):
-    state: str
-    """`typed`, `unannotated`, `decorator`, or the cause of its first Any."""
-    overload: int | None = None
-    """Which `def` gives it that state; None for a variable."""
-    position: int | None = None
-    """None unless it is a parameter."""
+Slot = tuple[str, int | None, int | None]
+"""Its state: `typed`, `unannotated`, `decorator`, or the cause of its first Any. Then which `def` gives it that state
+(None for a variable), and its position (None unless it is a parameter). A plain tuple, as torch has 150,000."""
 
 
 def of_variable(name: str, variable: Variable) -> list[Slot]:
-    return [] if variable.is_enum_member or name in _DIRECTIVES else [Slot(_state(variable.type))]
+    return [] if variable.is_enum_member or name in _DIRECTIVES else [(_state(variable.type), None, None)]
 
 
 def of_function(declarations: Sequence[Declaration], has_self: bool) -> list[Slot]:
     """Overloads share their slots, and each slot is as weak as in the weakest of them."""
     if len(declarations) == 1:
-        return [slot for slot, _ in _declared(0, declarations[0], has_self)]
+        return _declared(0, declarations[0], has_self)
     slots: list[Slot] = []
     places: dict[str | int, int] = {}
     for overload, declaration in enumerate(declarations):
-        declared = list(_declared(overload, declaration, has_self))
+        declared = [(slot, _keys(declaration, slot[2])) for slot in _declared(overload, declaration, has_self)]
         taken = {places[keys[0]] for _, keys in declared if keys[0] in places}
         for slot, keys in declared:
             place = places.get(keys[0])
@@ -62,19 +58,24 @@ def missing_package(imported: str, modules: Container[str]) -> str:
     return next((parent for parent in parents(imported) if parent not in modules), imported)
 
 
-def _declared(overload: int, declaration: Declaration, has_self: bool) -> Iterator[tuple[Slot, tuple[str | int, ...]]]:
-    """Each with the keys by which it is known in other overloads: its name, then its position."""
+def _declared(overload: int, declaration: Declaration, has_self: bool) -> list[Slot]:
     loses_parameters, loses_result = _erased(declaration)
+    slots: list[Slot] = []
     for position, parameter in enumerate(declaration.signature.parameters):
-        keys: tuple[str | int, ...]
-        if parameter.kind in signatures.POSITIONAL:
-            if has_self and position == 0:
-                continue
-            keys = (parameter.name, position) if parameter.name else (position,)
-        else:
-            keys = (f"*{parameter.kind}" if parameter.kind in signatures.VARIADIC else parameter.name or "",)
-        yield Slot(_state(parameter.type, loses_parameters), overload, position), keys
-    yield Slot(_state(declaration.written_return, loses_result), overload), ("return",)
+        if position or not has_self or parameter.kind not in signatures.POSITIONAL:
+            slots.append((_state(parameter.type, loses_parameters), overload, position))
+    slots.append((_state(declaration.written_return, loses_result), overload, None))
+    return slots
+
+
+def _keys(declaration: Declaration, position: int | None) -> tuple[str | int, ...]:
+    """By which a slot is known in other overloads: its name, then its position."""
+    if position is None:
+        return ("return",)
+    parameter = declaration.signature.parameters[position]
+    if parameter.kind in signatures.POSITIONAL:
+        return (parameter.name, position) if parameter.name else (position,)
+    return (f"*{parameter.kind}" if parameter.kind in signatures.VARIADIC else parameter.name or "",)
 
 
 def _erased(declaration: Declaration) -> tuple[bool, bool]:
@@ -97,4 +98,4 @@ def _state(type_: Type | None, is_erased: bool = False) -> str:
 
 
 def _weakness(slot: Slot) -> int:
-    return {TYPED: 0, UNANNOTATED: 2}.get(slot.state, 1)
+    return {TYPED: 0, UNANNOTATED: 2}.get(slot[0], 1)

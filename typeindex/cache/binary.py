@@ -1,26 +1,14 @@
 """Binary data entries into the shape of the JSON format, with their types already built."""
 
-from functools import cache
-from types import NoneType
-from typing import Any, Final
+from typing import Final
 
 from typeindex.cache import wire
 from typeindex.cache.build_types import Record, TypeBuilder
-from typeindex.cache.faults import MAX_VALUES, Fault, over_limit
-from typeindex.cache.layouts import NEWEST, RELEASES, Layout, layouts
+from typeindex.cache.faults import Fault
+from typeindex.cache.layouts import NEWEST, RELEASES
+from typeindex.cache.records import WrongLayout, readers
 
 MODULE_TAG: Final = 50
-_SYMBOL_TAG: Final = 61
-_FIRST_TYPE_TAG: Final = 82
-_FIRST_OTHER_TAG: Final = 150
-_PLAIN_KINDS: Final = {"str": str, "int": int, "flags": int, "bool": bool, "list": list, "dict": dict}
-_MAX_RECORDS: Final = MAX_VALUES // 4
-_checked_shapes: dict[int, set[tuple[object, ...]]] = {version: set() for version in RELEASES}
-"""The combinations of a tag and its fields' Python types that have passed the check. There are few."""
-
-
-class WrongLayout(Fault):
-    """A record that is well formed, but not as this version writes it."""
 
 
 def read_module(data: bytes, types: TypeBuilder, version: int | None) -> Record:
@@ -37,64 +25,10 @@ def read_module(data: bytes, types: TypeBuilder, version: int | None) -> Record:
 
 
 def _read(data: bytes, types: TypeBuilder, version: int) -> Record:
-    by_tag = layouts(version)
-    checked = _checked_shapes[version]
-    records_left = _MAX_RECORDS
-
-    def make_record(tag: int, values: list[Any]) -> Any:
-        nonlocal records_left
-        records_left -= 1
-        if not records_left:
-            raise over_limit(f"{_MAX_RECORDS:,} records in one entry")
-        layout = by_tag.get(tag)
-        if layout is None:
-            raise Fault(f"it is damaged or of an unknown format: no record has tag {tag}")
-        if tag == _SYMBOL_TAG and len(values) == 6:
-            values.append(None)  # A cross reference has no node.
-        shape = (tag, *map(type, values))
-        if shape not in checked:
-            _check_fields(layout, values)
-            checked.add(shape)
-        record = dict(zip(layout.names, values, strict=False))
-        if layout.flags:
-            if layout.is_packed:
-                record["flags"] = _unpack_flags(record["flags"], tag, version)
-            else:
-                record["flags"] = [flag for flag in layout.flags if record[flag]]
-        if _FIRST_TYPE_TAG <= tag < _FIRST_OTHER_TAG:
-            return types.builders[layout.record](record)
-        record[".class"] = layout.record
-        return record
-
-    (module,), end = wire.read_values(data, 0, 1, make_record)
+    (module,), end = wire.read_values(data, 0, 1, wire.Reading(readers(version), types.builders))
     wire.expect_end(data, end)
     result: Record = module
     return result
-
-
-def _check_fields(layout: Layout, values: list[Any]) -> None:
-    damaged = f"it is damaged or of an unknown layout: a {layout.record} record"
-    if len(values) != len(layout.names):
-        raise WrongLayout(f"{damaged} has {len(values)} fields, not {len(layout.names)}")
-    for name, kind, value in zip(layout.names, layout.kinds, values, strict=True):
-        plain = kind.removesuffix("?")
-        if value is None:
-            fits = plain != kind
-        elif plain in _PLAIN_KINDS:
-            fits = type(value) is _PLAIN_KINDS[plain]
-        else:
-            fits = type(value) not in ((list, bytes) if plain == "constant" else (list, int, bool, NoneType))
-        if not fits:
-            raise WrongLayout(f"{damaged} has a {type(value).__name__} as its {name}")
-
-
-@cache
-def _unpack_flags(bits: int, tag: int, version: int) -> frozenset[str]:
-    layout = layouts(version)[tag]
-    # A new bit may be harmless, or may mean that the others have moved. Guessing could mislabel every symbol.
-    if bits >> len(layout.flags):
-        raise WrongLayout(f"it is damaged or of an unknown layout: a {layout.record} record has unknown flags")
-    return frozenset(flag for place, flag in enumerate(layout.flags) if bits >> place & 1)
 
 
 def module_name(data: bytes) -> str:

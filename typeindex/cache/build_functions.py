@@ -16,7 +16,6 @@ _IMPLICIT_BINDINGS: Final = {
     "__init_subclass__": "classmethod",
     "__class_getitem__": "classmethod",
 }
-_BINDINGS: Final = (("is_property", "property"), ("is_class", "classmethod"), ("is_static", "staticmethod"))
 
 
 def deprecation(record: Record) -> str | None:
@@ -31,10 +30,15 @@ def deprecation(record: Record) -> str | None:
 def build_function(name: str, record: Record, builder: TypeBuilder) -> Function:
     if record[".class"] == "OverloadedFuncDef":
         return _overloaded(name, record, builder)
-    definition = _definition(record)
+    definition = record.get("func", record)
     declaration = _declaration(definition, builder)
     flags = definition["flags"]
-    binding = next((binding for flag, binding in _BINDINGS if flag in flags), _IMPLICIT_BINDINGS.get(name))
+    if "is_property" in flags:
+        binding: str | None = "property"
+    elif "is_class" in flags:
+        binding = "classmethod"
+    else:
+        binding = "staticmethod" if "is_static" in flags else _IMPLICIT_BINDINGS.get(name)
     function = Function([declaration], binding, "is_final" in flags, declaration.deprecation)
     if variable := record.get("var"):
         declaration.decorated_type = _decorated_type(declaration, variable["type"], builder)
@@ -43,11 +47,6 @@ def build_function(name: str, record: Record, builder: TypeBuilder) -> Function:
         if "is_property" in variable["flags"]:
             function.binding = "property"
     return function
-
-
-def _definition(record: Record) -> Record:
-    definition: Record = record.get("func", record)
-    return definition
 
 
 def _declaration(record: Record, builder: TypeBuilder) -> Declaration:

@@ -47,15 +47,15 @@ class _ModuleBuilder:
         names = {}
         # Sorted as mypy writes them, so that a file that was saved in another order gives the same rows.
         for key in sorted(table):
-            if _SYNTHETIC.fullmatch(key):
+            if (key[:1] in "._" or "-" in key) and _SYNTHETIC.fullmatch(key):
                 continue
             symbol, name = table[key], checked_name(key)
             names[name] = Binding(
                 self.node(checked_name(f"{prefix}.{name}"), name, symbol),
-                bool(symbol.get("module_public", True)),
-                bool(symbol.get("module_hidden")),
-                bool(symbol.get("implicit")),
-                bool(symbol.get("plugin_generated")),
+                symbol.get("module_public") is not False,
+                symbol.get("module_hidden") is True,
+                symbol.get("implicit") is True,
+                symbol.get("plugin_generated") is True,
             )
         return names
 
@@ -96,14 +96,13 @@ class _ModuleBuilder:
             if target != fullname:
                 return Reference(target)
         is_final = "is_final" in flags
-        detailed = None if record["type"] is None else self.types.detailed(record["type"])
         value = record.get("final_value")
-        if isinstance(value, int | float | complex | str):
+        if value is not None and isinstance(value, int | float | complex | str):
             value = constant_source(value)
         else:
-            value = detailed.value if detailed and is_final else None
+            value = self.types.detailed(record["type"]).value if is_final and record["type"] is not None else None
         return Variable(
-            self.types.annotation(detailed),
+            self.types.annotation(record["type"]),
             value,
             is_final,
             is_classvar="is_classvar" in flags,

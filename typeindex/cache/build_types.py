@@ -36,6 +36,7 @@ _ARGUMENT_KINDS: Final = {
     5: (signatures.KEYWORD_ONLY, True),
 }
 _FUNCTION_CLASSES: Final = ("builtins.function", "types.FunctionType", "types.MethodType")
+_SURELY_SHORT: Final = MAX_NAME_BYTES // 4
 _ANONYMOUS_DICTS: Final = ("typing.", "typing_extensions.", "mypy_extensions.")
 
 
@@ -56,18 +57,14 @@ Built = Type | Signature | Detailed
 
 
 def checked_name(value: object) -> str:
+    if type(value) is str and len(value) <= _SURELY_SHORT and value.isprintable():
+        return value
     if not isinstance(value, str):
         raise Fault(f"it is damaged: a {type(value).__name__} stands where a name belongs")
-    if not value.isprintable():
-        value = storable(value)
-    if len(value) > MAX_NAME_BYTES // 4 and len(value.encode()) > MAX_NAME_BYTES:
+    value = storable(value)
+    if len(value.encode()) > MAX_NAME_BYTES:
         raise over_limit(f"{MAX_NAME_BYTES:,} bytes in a name")
     return value
-
-
-def has_flag(record: Record, name: str) -> bool:
-    """Some flags of types are fields in one format and bits in the other."""
-    return bool(record.get(name)) or name in record.get("flags", ())
 
 
 class TypeBuilder:
@@ -116,6 +113,10 @@ class TypeBuilder:
         raise Fault(f"it is damaged: a {kind.__name__} stands where a type belongs")
 
     def type(self, value: Any) -> Type:
+        if type(value) is Type:
+            return value
+        if type(value) is str and value in self._classes:
+            return self._classes[value]
         built = self.built(value)
         if isinstance(built, Type):
             return built
@@ -154,9 +155,10 @@ class TypeBuilder:
                 name = checked_name(name)
             elif number < 2:
                 last_unnamed = position
-            result.append(Parameter(name, kind, has_default, self.annotation(value)))
+            type_ = None if value is None or value is UNANNOTATED else self.type(value)
+            result.append(Parameter(name, kind, has_default, None if type_ is UNANNOTATED else type_))
         # In `def f(self, __x)`, `self` keeps its name, yet no call can pass it by keyword.
-        for parameter in result[: last_unnamed + 1]:
+        for parameter in result[: last_unnamed + 1] if last_unnamed >= 0 else ():
             if parameter.kind == signatures.POSITIONAL_OR_KEYWORD:
                 parameter.kind = signatures.POSITIONAL_ONLY
         return result
@@ -196,10 +198,12 @@ class TypeBuilder:
         elif guarded := record.get("type_is"):
             returns = self._guard("TypeIs", guarded, returns)
         parameters = self.parameters(record["arg_kinds"], record["arg_names"], record["arg_types"])
-        if has_flag(record, "unpack_kwargs") and parameters[-1].type:
+        flags = record.get("flags", ())  # These are fields in one format and bits in the other.
+        if ("unpack_kwargs" in flags or record.get("unpack_kwargs")) and parameters[-1].type:
             parameters[-1].type = types.wrapped("Unpack", parameters[-1].type)
         variables = self.type_parameters(record["variables"]) if record["variables"] else ()
-        return Signature(parameters, returns, variables, has_flag(record, "is_ellipsis_args"))
+        is_ellipsis = "is_ellipsis_args" in flags or bool(record.get("is_ellipsis_args"))
+        return Signature(parameters, returns, variables, is_ellipsis)
 
     def _guard(self, wrapper: str, guarded: Any, returns: Type | None) -> Type:
         guard = self.counted(types.wrapped(wrapper, self.type(guarded)))

@@ -22,6 +22,7 @@ _FROM_IMPORT: Final = 5
 _IN_FUNCTION: Final = 20
 _TYPE_CHECKING: Final = 25
 _INDIRECT: Final = 30
+_IMPORT_KINDS: Final = {_IN_FUNCTION: "in_function", _TYPE_CHECKING: "type_checking"}
 _FORMATTED_ERROR: Final = re.compile(
     r".+?(?::(?P<line>\d+)(?::\d+)*)?: (?P<severity>error|note): (?P<message>.*?)(?:  \[(?P<code>[\w-]+)\])?"
 )
@@ -177,6 +178,5 @@ def _imports(record: Record) -> tuple[Import, ...]:
         priority, line = priorities.get(name, _FROM_IMPORT), _line(lines.get(name))
         is_implicit = name == "builtins" and line in (1, None) and priority == _FROM_IMPORT
         if priority < _INDIRECT and not is_implicit:
-            kind = {_IN_FUNCTION: "in_function", _TYPE_CHECKING: "type_checking"}.get(priority, "top_level")
-            imports.append(Import(name, line, kind, name in suppressed))
+            imports.append(Import(name, line, _IMPORT_KINDS.get(priority, "top_level"), name in suppressed))
     return tuple(imports)

@@ -1,27 +1,76 @@
-"""The values of mypy's binary format, from 1.19 on. This knows no version: records go to a callback."""
+"""The values of mypy's binary format, from 1.19 on. This knows no version, and so no record."""
 
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Final
 
 from typeindex.cache.faults import MAX_NESTING, MAX_VALUES, Fault, over_limit
 
 Value = Any
-MakeRecord = Callable[[int, list[Value]], Value]
+Reader = Callable[[bytes, int, int, "Reading"], tuple[Value, int]]
+"""From the offset of a value's tag and its depth, to the value and the offset after it."""
 
+NONE: Final = 2
+INT: Final = 3
 STR: Final = 4
 LIST: Final = 20
+DICT: Final = 30
 END: Final = 255
-_CONSTANTS: Final = (False, True, None)
-_COMMON_CLASSES: Final = {
-    83: "builtins.str",
-    84: "builtins.function",
-    85: "builtins.int",
-    86: "builtins.bool",
-    87: "builtins.object",
-}
-_INSTANCE: Final = 82
+STR_SPANS: Final = tuple(0 if byte & 1 or byte < 20 else (byte >> 1) - 8 for byte in range(256))
+"""By the byte after a string's tag, the size of the whole value; 0 if that byte alone does not tell."""
+
+_SMALL_INTS: Final = bytes(span - 2 if span else END for span in STR_SPANS)
+"""By an integer's first byte, its value; END if it is negative or has more bytes."""
 _FLOAT: Final = struct.Struct("<d")
+
+
+class Reading:
+    """The state of reading one entry."""
+
+    __slots__ = ("builders", "known_types", "readers", "records_left", "values_left")
+
+    def __init__(self, readers: Sequence[Reader], builders: Mapping[str, Callable[[Any], Value]]) -> None:
+        self.readers = readers
+        """By tag."""
+        self.builders = builders
+        self.known_types: dict[bytes, Value] = {}
+        self.values_left = MAX_VALUES
+        self.records_left = MAX_VALUES // 4
+
+    def size(self, data: bytes, at: int) -> tuple[int, int]:
+        """Of the collection whose tag is at `at`, with the offset of its first item."""
+        if size := STR_SPANS[data[at + 1]]:
+            size, at = size - 2, at + 2
+        else:
+            size, at = read_count(data, at + 1)
+        self.values_left -= size
+        if self.values_left < 0:
+            raise over_limit(f"{MAX_VALUES:,} values in one entry")
+        return size, at
+
+
+def read_values(data: bytes, at: int, count: int, reading: Reading | None = None) -> tuple[list[Value], int]:
+    """`count` tagged values, and the offset after them."""
+    reading = reading or Reading(READERS, {})
+    values = []
+    try:
+        for _ in range(count):
+            value, at = reading.readers[data[at]](data, at, 0, reading)
+            values.append(value)
+    except IndexError:
+        at = len(data) + 1
+    if at > len(data):
+        raise Fault(f"it is cut short or damaged: it ends in the middle of a value, after {len(data):,} bytes")
+    return values, at
+
+
+def expect_end(data: bytes, at: int) -> None:
+    if at != len(data):
+        raise Fault(f"it is damaged or of an unknown format: {len(data) - at:,} bytes are left over")
+
+
+def too_deep() -> Fault:
+    return over_limit(f"{MAX_NESTING} levels of nesting")
 
 
 def read_int(data: bytes, at: int) -> tuple[int, int]:
@@ -49,17 +98,18 @@ def read_count(data: bytes, at: int) -> tuple[int, int]:
 
 
 def read_bytes(data: bytes, at: int) -> tuple[bytes, int]:
+    if (span := STR_SPANS[data[at]]) and (end := at + span - 1) <= len(data):
+        return data[at + 1 : end], end
     size, at = read_count(data, at)
     return data[at : at + size], at + size
 
 
 def read_str(data: bytes, at: int) -> tuple[str, int]:
-    size = data[at]
-    if size & 1 or size < 20:
-        raw, end = read_bytes(data, at)
-        return raw.decode(), end
-    end = at + (size >> 1) - 9
-    return data[at + 1 : end].decode(), end
+    if span := STR_SPANS[data[at]]:
+        end = at + span - 1
+        return data[at + 1 : end].decode(), end
+    raw, end = read_bytes(data, at)
+    return raw.decode(), end
 
 
 def _take(data: bytes, at: int, size: int) -> tuple[bytes, int]:
@@ -84,131 +134,86 @@ def _read_sentinel(data: bytes, at: int) -> tuple[dict[str, str], int]:
     return {"fullname": fullname}, read_str(data, at)[1]
 
 
-_SCALARS: Final[dict[int, Callable[[bytes, int], tuple[Value, int]]]] = {
-    5: read_bytes,
-    6: _read_float,
-    7: _read_complex,
-    8: _read_sentinel,
+def _read_list(data: bytes, at: int, depth: int, reading: Reading) -> tuple[list[Value], int]:
+    if depth > MAX_NESTING:
+        raise too_deep()
+    size, at = reading.size(data, at)
+    readers = reading.readers
+    values: list[Value] = []
+    for _ in range(size):
+        tag = data[at]
+        if tag == STR and (span := STR_SPANS[data[at + 1]]):
+            value = data[at + 2 : at + span].decode()
+            at += span
+        else:
+            value, at = readers[tag](data, at, depth + 1, reading)
+        values.append(value)
+    return values, at
+
+
+def _read_dict(data: bytes, at: int, depth: int, reading: Reading) -> tuple[dict[str, Value], int]:
+    if depth > MAX_NESTING:
+        raise too_deep()
+    size, at = reading.size(data, at)
+    readers = reading.readers
+    mapping = {}
+    for _ in range(size):
+        key, at = read_str(data, at)
+        mapping[key], at = readers[data[at]](data, at, depth + 1, reading)
+    return mapping, at
+
+
+def _bare_list(read_item: Callable[[bytes, int], tuple[Value, int]]) -> Reader:
+    def read(data: bytes, at: int, depth: int, reading: Reading) -> tuple[list[Value], int]:
+        size, at = reading.size(data, at)
+        items = []
+        for _ in range(size):
+            item, at = read_item(data, at)
+            items.append(item)
+        return items, at
+
+    return read
+
+
+def _read_ints(data: bytes, at: int, depth: int, reading: Reading) -> tuple[list[int], int]:
+    size, at = reading.size(data, at)
+    items = data[at : at + size].translate(_SMALL_INTS)
+    if END not in items:
+        return list(items), at + size
+    values = []
+    for _ in range(size):
+        value, at = read_int(data, at)
+        values.append(value)
+    return values, at
+
+
+def _scalar(read_bare: Callable[[bytes, int], tuple[Value, int]]) -> Reader:
+    return lambda data, at, depth, reading: read_bare(data, at + 1)
+
+
+def _constant(value: bool | None) -> Reader:
+    return lambda data, at, depth, reading: (value, at + 1)
+
+
+def unknown(data: bytes, at: int, depth: int, reading: Reading) -> tuple[Value, int]:
+    raise Fault(f"it is damaged or of an unknown format: tag {data[at]} at byte {at}")
+
+
+_BY_TAG: Final[dict[int, Reader]] = {
+    0: _constant(False),
+    1: _constant(True),
+    NONE: _constant(None),
+    INT: _scalar(read_int),
+    STR: _scalar(read_str),
+    5: _scalar(read_bytes),
+    6: _scalar(_read_float),
+    7: _scalar(_read_complex),
+    8: _scalar(_read_sentinel),
+    LIST: _read_list,
+    21: _read_ints,
+    22: _bare_list(read_str),
+    23: _bare_list(read_bytes),
+    24: _read_list,
+    DICT: _read_dict,
 }
-_BARE_LISTS: Final[dict[int, Callable[[bytes, int], tuple[Value, int]]]] = {21: read_int, 22: read_str, 23: read_bytes}
-
-
-def _no_record(tag: int, fields: list[Value]) -> Value:
-    raise Fault(f"it is damaged: a record with tag {tag} stands where none can")
-
-
-def read_values(data: bytes, at: int, count: int, make_record: MakeRecord = _no_record) -> tuple[list[Value], int]:
-    """`count` tagged values, and the offset after them. A class without arguments is its name, as in JSON."""
-    # Types repeat about tenfold, so each distinct run of bytes is made into a record once. No value's bytes
-    # are a prefix of another's, so one that was seen can be recognised without walking over it.
-    known_types: dict[bytes, Value] = {}
-    by_prefix: dict[bytes, tuple[bytes, Value]] = {}
-    values_left = MAX_VALUES
-
-    # Most of an ingest's time is spent here, so the common cases come first, are written in line, and spell
-    # their tags as numbers: 3 int, 4 str, 20 list, 24 tuple, 80 instance, 100-117 other types, 255 end.
-    def read(at: int, count: int, depth: int) -> tuple[list[Value], int]:
-        if depth > MAX_NESTING:
-            raise over_limit(f"{MAX_NESTING} levels of nesting")
-        values: list[Value] = []
-        value: Value
-        while count:
-            count -= 1
-            tag = data[at]
-            at += 1
-            if tag < 5:
-                if tag < 3:
-                    value = _CONSTANTS[tag]
-                elif (first := data[at]) & 1 or first < 20:
-                    value, at = read_int(data, at) if tag == 3 else read_str(data, at)
-                elif tag == 3:
-                    value = (first >> 1) - 10
-                    at += 1
-                else:
-                    end = at + (first >> 1) - 9
-                    value = data[at + 1 : end].decode()
-                    at = end
-            elif tag == 255 and count < 0:
-                break
-            elif tag < 50:
-                if tag < 25 and tag > 19 and data[at] == 20:  # a count of zero
-                    value = []
-                    at += 1
-                elif tag == 20 or tag == 24:
-                    size, at = read_size(at)
-                    value, at = read(at, size, depth + 1)
-                else:
-                    value, at = read_other(tag, at, depth)
-            elif tag < 80 or tag == 110 or tag > 149:
-                fields, at = read(at, -1, depth + 1)
-                value = make_record(tag, fields)
-            elif tag == 80 and (form := data[at]) != 82:
-                if form == 81:
-                    value, at = read_str(data, at + 1)
-                elif form in _COMMON_CLASSES:
-                    value = _COMMON_CLASSES[form]
-                    at += 1
-                else:
-                    raise Fault(f"it is damaged or of an unknown format: tag {form} at byte {at}")
-            else:
-                start = at - 1
-                prefix = data[start : start + 44]
-                seen = by_prefix.get(prefix)
-                if seen is None or not data.startswith(seen[0], start):
-                    seen = by_prefix[prefix] = read_type(tag, start, depth)
-                value = seen[1]
-                at = start + len(seen[0])
-            values.append(value)
-        return values, at
-
-    def read_size(at: int) -> tuple[int, int]:
-        nonlocal values_left
-        size, at = read_count(data, at)
-        values_left -= size
-        if values_left < 0:
-            raise over_limit(f"{MAX_VALUES:,} values in one entry")
-        return size, at
-
-    def read_type(tag: int, start: int, depth: int) -> tuple[bytes, Value]:
-        fields, end = read(start + (2 if tag == 80 else 1), -1, depth + 1)
-        encoded = data[start:end]
-        if encoded not in known_types:
-            known_types[encoded] = make_record(_INSTANCE if tag == 80 else tag, fields)
-        return encoded, known_types[encoded]
-
-    def read_other(tag: int, at: int, depth: int) -> tuple[Value, int]:
-        if tag in _BARE_LISTS:
-            read_item = _BARE_LISTS[tag]
-            size, at = read_size(at)
-            items = []
-            for _ in range(size):
-                item, at = read_item(data, at)
-                items.append(item)
-            return items, at
-        if tag == 30:
-            size, at = read_size(at)
-            mapping = {}
-            for _ in range(size):
-                key, at = read_str(data, at)
-                (mapping[key],), at = read(at, 1, depth + 1)
-            return mapping, at
-        if tag in _SCALARS:
-            return _SCALARS[tag](data, at)
-        raise Fault(f"it is damaged or of an unknown format: tag {tag} at byte {at - 1}")
-
-    try:
-        values, end = read(at, count, 0)
-    except IndexError:
-        end = len(data) + 1
-    finally:
-        # The closures form a cycle, which would hold these until the next collection.
-        known_types.clear()
-        by_prefix.clear()
-    if end > len(data):
-        raise Fault(f"it is cut short or damaged: it ends in the middle of a value, after {len(data):,} bytes")
-    return values, end
-
-
-def expect_end(data: bytes, at: int) -> None:
-    if at != len(data):
-        raise Fault(f"it is damaged or of an unknown format: {len(data) - at:,} bytes are left over")
+READERS: Final = tuple(_BY_TAG.get(tag, unknown) for tag in range(256))

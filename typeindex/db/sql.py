@@ -1,10 +1,23 @@
 """Small pieces of SQL that readers and writers share."""
 
 import hashlib
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import Any, Final
 
-from sqlalchemy import ColumnElement, bindparam, false
+from sqlalchemy import ColumnElement, Dialect, bindparam, false
+from sqlalchemy.types import UserDefinedType
+
+
+class _Ids(UserDefinedType[list[int]]):
+    """Written all at once: SQLAlchemy takes long over thousands of single values."""
+
+    cache_ok = True
+
+    def literal_processor(self, dialect: Dialect) -> Callable[[Any], str]:
+        return lambda ids: f"({', '.join(map(str, ids))})"
+
+
+_IDS: Final = _Ids()
 
 
 def among(column: ColumnElement[Any], values: Iterable[Any]) -> ColumnElement[bool]:
@@ -12,6 +25,8 @@ def among(column: ColumnElement[Any], values: Iterable[Any]) -> ColumnElement[bo
     listed = sorted(set(values))
     if not listed:
         return false()
+    if all(type(value) is int for value in listed):
+        return column.bool_op("IN")(bindparam(None, listed, type_=_IDS, literal_execute=True))
     return column.in_(bindparam(None, listed, type_=column.type, expanding=True, literal_execute=True))
 
 

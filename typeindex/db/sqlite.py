@@ -82,7 +82,8 @@ class SQLite:
         _when_free(lambda: driver.execute("BEGIN IMMEDIATE"))
 
     def insert(self, connection: Connection, table: Table, rows: Sequence[Row]) -> None:
-        start = f"INSERT INTO {table.name} ({', '.join(table.columns.keys())}) VALUES "
+        # Any failure undoes the whole transaction, so OR FAIL can spare each statement a journal of its own.
+        start = f"INSERT OR FAIL INTO {table.name} ({', '.join(table.columns.keys())}) VALUES "
         markers = f"({', '.join('?' * len(table.columns))})"
         # Many rows to a statement open each index once for them all.
         whole = len(rows) - len(rows) % _ROWS_PER_INSERT

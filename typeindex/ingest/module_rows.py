@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from operator import itemgetter
 from typing import Final
 
 from typeindex.analysis import slots, visibility
@@ -18,7 +19,7 @@ RULES: Final = 1
 """Part of each module's digest. Raise it when the same entry should give other rows, so that it is decoded anew."""
 
 _MAX_NUMBER: Final = (1 << t.MODULE_ID_SHIFT) - 1
-_NO_SLOTS: Final = (0, 0, 0)
+_NO_SLOTS: Final[tuple[int, int, int]] = (0, 0, 0)
 
 
 def module_rows(
@@ -32,7 +33,8 @@ def module_rows(
     top, is_public = visibility.top_package(name), visibility.is_public_module(name)
     has_all = "__all__" in module.names
     counts = [len(rows[table.name]) for table in (t.symbol, t.signature, t.cross_ref)]
-    rows[t.module.name] = [(module_id, digest, name, top, module.is_stub, is_public, has_all, *counts, *builder.totals)]
+    totals = [sum(map(itemgetter(place), builder.symbols)) for place in range(-len(t.SLOT_COUNTS), 0)]
+    rows[t.module.name] = [(module_id, digest, name, top, module.is_stub, is_public, has_all, *counts, *totals)]
     return dict(rows)
 
 
@@ -43,56 +45,47 @@ class _Builder:
         self.is_package = is_package
         self.type_id = type_rows.id
         self.first_id = module_id << t.MODULE_ID_SHIFT
-        self.symbol_count = 0
-        self.totals = [0, 0, 0]
-        """The module's slots, as in `SLOT_COUNTS`."""
         self.rows: dict[str, list[Row]] = defaultdict(list)
+        self.symbols, self.signatures = self.rows[t.symbol.name], self.rows[t.signature.name]
 
     def namespace(self, names: dict[str, Binding], prefix: str, class_id: int | None, is_local: bool) -> None:
+        is_member = class_id is not None
         for name, binding in names.items():
             node, fullname = binding.node, f"{prefix}.{name}"
-            is_listed = class_id is None and visibility.is_listed(self.module, binding)
-            if isinstance(node, nodes.Reference):
+            is_listed = not is_member and visibility.is_listed(self.module, binding)
+            if type(node) is nodes.Reference:
                 self.reference(name, fullname, class_id, binding, node, is_listed)
                 continue
-            symbol_id = self.first_id + self.symbol_count
-            self.symbol_count += 1
+            symbol_id = self.first_id + len(self.symbols)
             is_within_local = is_local
             is_counted = not (is_local or binding.is_generated)
-            slot_counts = self.count_slots(symbol_id, name, class_id is not None, node) if is_counted else _NO_SLOTS
-            if isinstance(node, nodes.Function):
-                details = self.function(symbol_id, name, fullname, class_id is not None, node)
-            elif isinstance(node, nodes.Variable):
-                details = self.variable(class_id is not None, node)
-            elif isinstance(node, nodes.Class):
+            slot_counts = _NO_SLOTS
+            if type(node) is nodes.Function:
+                has_self = is_member and (node.binding != "staticmethod" or name == "__new__")
+                if is_counted:
+                    slot_counts = self.count_slots(symbol_id, slots.of_function(node.declarations, has_self))
+                details = self.function(symbol_id, fullname, is_member, has_self, node)
+            elif type(node) is nodes.Variable:
+                if is_counted:
+                    slot_counts = self.count_slots(symbol_id, slots.of_variable(name, node))
+                details = self.variable(is_member, node)
+            elif type(node) is nodes.Class:
                 is_within_local = is_local or nodes.is_invented(name)
                 details = self.class_(symbol_id, fullname, node)
-            elif isinstance(node, nodes.Alias):
+            elif type(node) is nodes.Alias:
                 self.type_parameters(symbol_id, None, node.type_parameters)
                 details = _details("alias", self.type_id(node.target), node.target.text, None, node.target.any_cause)
             else:
+                assert isinstance(node, TypeParameter)
                 self.type_parameters(symbol_id, None, [node])
                 details = _details("type_variable")
-            self.rows[t.symbol.name].append(
-                (
-                    *(symbol_id, self.module_id, class_id, name, fullname),
-                    *details,
-                    *(binding.is_set_on_self, binding.is_generated, is_within_local, is_listed),
-                    *slot_counts,
-                )
-            )
-            if isinstance(node, nodes.Class):
+            flags = (binding.is_set_on_self, binding.is_generated, is_within_local, is_listed)
+            self.symbols.append((symbol_id, self.module_id, class_id, name, fullname, *details, *flags, *slot_counts))
+            if type(node) is nodes.Class:
                 self.namespace(node.names, fullname, symbol_id, is_within_local)
 
-    def count_slots(self, symbol_id: int, name: str, is_member: bool, node: nodes.Node) -> Sequence[int]:
+    def count_slots(self, symbol_id: int, found: Sequence[slots.Slot]) -> tuple[int, int, int]:
         """Comes before the rows of the symbol's own signatures."""
-        if isinstance(node, nodes.Function):
-            found = slots.of_function(node.declarations, _has_self(name, is_member, node))
-        elif isinstance(node, nodes.Variable):
-            found = slots.of_variable(name, node)
-        else:
-            return _NO_SLOTS
-        first_signature = self.first_id + len(self.rows[t.signature.name])
         typed = any_ = unannotated = 0
         for state, overload, position in found:
             if state == slots.TYPED:
@@ -100,10 +93,9 @@ class _Builder:
             elif state == slots.UNANNOTATED:
                 unannotated += 1
             else:
-                signature_id = None if overload is None else first_signature + overload
+                signature_id = None if overload is None else self.first_id + len(self.signatures) + overload
                 self.rows[t.any_slot.name].append((symbol_id, any_, state, signature_id, position))
                 any_ += 1
-        self.totals = [self.totals[0] + typed, self.totals[1] + any_, self.totals[2] + unannotated]
         return typed, any_, unannotated
 
     def reference(
@@ -130,57 +122,73 @@ class _Builder:
             is_read_only=node.is_read_only,
         )
 
-    def function(self, symbol_id: int, name: str, fullname: str, is_member: bool, node: nodes.Function) -> Row:
+    def function(self, symbol_id: int, fullname: str, is_member: bool, has_self: bool, node: nodes.Function) -> Row:
         kind = (node.binding or "method") if is_member else "function"
-        has_self = _has_self(name, is_member, node)
-        results = []
+        return_type = any_cause = None
         declared = 0
+        is_abstract = is_annotated = False
         for index, declaration in enumerate(node.declarations):
-            signature_id = self.signature(symbol_id, index if node.is_overloaded else None, fullname, node, declaration)
-            self.arguments(signature_id, declaration.signature.parameters, has_self)
-            self.type_parameters(symbol_id, signature_id, declaration.signature.type_parameters, declared)
-            declared += len(declaration.signature.type_parameters)
-            results.append(declaration.written_return)
-        return_type = _common_text(results)
+            signature, returns = declaration.signature, declaration.written_return
+            signature_id = self.signature(symbol_id, index, fullname, node, returns)
+            is_annotated |= self.arguments(signature_id, signature.parameters, has_self) or bool(signature.returns)
+            if signature.type_parameters:
+                self.type_parameters(symbol_id, signature_id, signature.type_parameters, declared)
+                declared += len(signature.type_parameters)
+            # Overloads have a return type only if they agree on it.
+            return_type = returns.text if returns and (index == 0 or returns.text == return_type) else None
+            any_cause = any_cause or (returns.any_cause if returns else None)
+            is_abstract |= declaration.is_abstract
         return _details(
             kind,
             None,
-            return_type if kind == "property" else _callable_text(node),
+            return_type if kind == "property" else _callable_text(node) if is_annotated else None,
             return_type,
-            next((result.any_cause for result in results if result and result.any_cause), None),
+            any_cause,
             setter_type_id=self.type_id(node.setter_type),
             deprecation=node.deprecation,
             is_final=node.is_final,
-            is_abstract=any(declaration.is_abstract for declaration in node.declarations),
+            is_abstract=is_abstract,
             is_read_only=kind == "property" and not node.is_settable,
         )
 
-    def signature(
-        self, symbol_id: int, index: int | None, fullname: str, node: nodes.Function, declaration: nodes.Declaration
-    ) -> int:
-        rows = self.rows[t.signature.name]
-        if len(rows) > _MAX_NUMBER:
+    def signature(self, symbol_id: int, index: int, fullname: str, node: nodes.Function, returns: Type | None) -> int:
+        if len(self.signatures) > _MAX_NUMBER:
             raise over_limit(f"{_MAX_NUMBER:,} signatures in one module")
-        signature_id = self.first_id + len(rows)
-        signature, returns = declaration.signature, declaration.written_return
-        rows.append(
+        signature_id = self.first_id + len(self.signatures)
+        declaration = node.declarations[index]
+        signature = declaration.signature
+        self.signatures.append(
             (
-                *(signature_id, self.module_id, symbol_id, index, fullname),
+                signature_id,
+                self.module_id,
+                symbol_id,
+                index if node.is_overloaded else None,
+                fullname,
                 signatures.signature_text(signature.parameters, returns),
-                *(self.type_id(returns), returns and returns.text, returns and returns.any_cause),
+                self.type_id(returns),
+                returns and returns.text,
+                returns and returns.any_cause,
                 self.type_id(declaration.decorated_type),
                 signatures.type_parameters_text(signature.type_parameters),
                 node.deprecation if declaration.deprecation is None else declaration.deprecation,
-                *(declaration.is_async, declaration.is_abstract, len(signature.parameters)),
+                declaration.is_async,
+                declaration.is_abstract,
+                len(signature.parameters),
             )
         )
         return signature_id
 
-    def arguments(self, signature_id: int, parameters: Sequence[signatures.Parameter], has_self: bool) -> None:
+    def arguments(self, signature_id: int, parameters: Sequence[signatures.Parameter], has_self: bool) -> bool:
+        """Tells whether any is annotated."""
         rows = self.rows[t.argument.name]
+        is_annotated = False
         for position, p in enumerate(parameters):
             is_self = has_self and position == 0 and p.kind in signatures.POSITIONAL
-            rows.append((signature_id, position, p.name, p.kind, p.has_default, is_self, self.type_id(p.type)))
+            type_id = None
+            if p.type:
+                type_id, is_annotated = self.type_id(p.type), True
+            rows.append((signature_id, position, p.name, p.kind, p.has_default, is_self, type_id))
+        return is_annotated
 
     def type_parameters(
         self, symbol_id: int, signature_id: int | None, parameters: Sequence[TypeParameter], first_number: int = 0
@@ -213,10 +221,6 @@ class _Builder:
         return _details("class", deprecation=node.deprecation, is_final=node.is_final, is_abstract=node.is_abstract)
 
 
-def _has_self(name: str, is_member: bool, node: nodes.Function) -> bool:
-    return is_member and (node.binding != "staticmethod" or name == "__new__")
-
-
 def _details(
     kind: str,
     type_id: int | None = None,
@@ -234,24 +238,31 @@ def _details(
 ) -> Row:
     """The middle of a symbol's row, which depends on its kind."""
     return (
-        *(kind, type_id, type_text, return_type, any_cause, value, setter_type_id, deprecation),
-        *(is_final, is_classvar, is_abstract, is_read_only),
+        kind,
+        type_id,
+        type_text,
+        return_type,
+        any_cause,
+        value,
+        setter_type_id,
+        deprecation,
+        is_final,
+        is_classvar,
+        is_abstract,
+        is_read_only,
     )
 
 
-def _common_text(results: Sequence[Type | None]) -> str | None:
-    texts = {result.text if result else None for result in results}
+def _call_result(type_: Type) -> str | None:
+    if type_.kind == types.CALLABLE:
+        return type_.args[1].text
+    if not type_.is_wrapped_in("Overload"):
+        return None
+    texts = {item.args[1].text if item.kind == types.CALLABLE else None for item in type_.args}
     return texts.pop() if len(texts) == 1 else None
 
 
-def _call_result(type_: Type) -> str | None:
-    items = type_.args if type_.is_wrapped_in("Overload") else (type_,)
-    return _common_text([item.args[1] if item.kind == types.CALLABLE else None for item in items])
-
-
-def _callable_text(node: nodes.Function) -> str | None:
-    declared = [declaration.signature for declaration in node.declarations]
-    if not any(signature.returns or any(p.type for p in signature.parameters) for signature in declared):
-        return None
-    items = [signature.as_type() for signature in declared]
-    return types.wrapped("Overload", *items).text if node.is_overloaded else items[0].text
+def _callable_text(node: nodes.Function) -> str:
+    if not node.is_overloaded:
+        return node.declarations[0].signature.type_text()
+    return f"Overload[{', '.join(declaration.signature.type_text() for declaration in node.declarations)}]"

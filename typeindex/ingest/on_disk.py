@@ -48,9 +48,11 @@ def _is_what_mypy_read(stored: Stored, content: bytes | None) -> bool:
 def find_distributions(modules: Sequence[Stored], root: Path) -> dict[int, Distribution]:
     """By module id."""
     by_site: dict[str, dict[str, Stored]] = defaultdict(dict)
+    files: dict[int, Path] = {}
     for stored in modules:
         if stored.chosen.origin == THIRD_PARTY:
-            path = _file(stored, root).as_posix()
+            files[stored.module_id] = _file(stored, root)
+            path = files[stored.module_id].as_posix()
             site = import_root(stored.chosen.entry.module, path)
             by_site[site][path[len(site) + 1 :]] = stored
     result = {}
@@ -58,7 +60,7 @@ def find_distributions(modules: Sequence[Stored], root: Path) -> dict[int, Distr
         folders = {path for path in members if not path.endswith((".py", ".pyi"))}
         for path, owner in distributions.owners(Path(site), members.keys() - folders, folders).items():
             # The environment may have been upgraded since mypy ran.
-            if path in folders or _is_what_mypy_read(members[path], read_regular(Path(site, path))):
+            if path in folders or _is_what_mypy_read(members[path], read_regular(files[members[path].module_id])):
                 result[members[path].module_id] = owner
         # A folder has no hash, so it goes by the files in it.
         confirmed = {result.get(stored.module_id) for path, stored in members.items() if path not in folders}

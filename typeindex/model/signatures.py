@@ -62,6 +62,21 @@ class Signature:
         shape = parameters_type(self.parameters, self.ends_in_ellipsis)
         return Type(types.CALLABLE, "", (shape, self.returns or types.OTHER_ANY))
 
+    def type_text(self) -> str:
+        """The text of `as_type`, without the cost of building it."""
+        parts: list[str] = []
+        for parameter in self.parameters:
+            kind, text = parameter.kind, parameter.type.text if parameter.type else "Any"
+            if kind == VAR_KEYWORD and (self.ends_in_ellipsis or (parts and parts[-1].endswith(".args)"))):
+                return self.as_type().text
+            if kind == POSITIONAL_ONLY:
+                parts.append(f"DefaultArg({text})" if parameter.has_default else text)
+            elif parameter.name and kind not in VARIADIC:
+                parts.append(f"{_FORMS[kind, parameter.has_default]}({text}, {parameter.name!r})")
+            else:
+                parts.append(f"{_FORMS[kind, parameter.has_default]}({text})")
+        return f"Callable[[{', '.join(parts)}], {self.returns.text if self.returns else 'Any'}]"
+
 
 _FORMS: Final = {
     (POSITIONAL_OR_KEYWORD, False): "Arg",
@@ -162,4 +177,4 @@ def signature_text(parameters: Sequence[Parameter], returns: Type | None, defaul
 
 
 def type_parameters_text(parameters: Sequence[TypeParameter]) -> str | None:
-    return ", ".join([parameter.text for parameter in parameters]) or None
+    return ", ".join([parameter.text for parameter in parameters]) if parameters else None

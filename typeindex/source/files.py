@@ -1,5 +1,6 @@
 """Reads files whose paths come from a cache, and so may name anything."""
 
+import stat
 from pathlib import Path
 from typing import Final
 
@@ -9,7 +10,8 @@ _MAX_BYTES: Final = 64 << 20
 def read_regular(path: Path) -> bytes | None:
     """None unless it is a readable regular file of a sane size. Opening a pipe would wait forever."""
     try:
-        return path.read_bytes() if path.is_file() and path.stat().st_size <= _MAX_BYTES else None
+        status = path.stat()
+        return path.read_bytes() if stat.S_ISREG(status.st_mode) and status.st_size <= _MAX_BYTES else None
     except (OSError, ValueError):
         return None
 
