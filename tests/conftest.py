@@ -1,4 +1,5 @@
 import shutil
+import signal
 import tarfile
 
 import pytest
@@ -13,6 +14,9 @@ settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
+
+# A background job ignores Ctrl-C, and so would the commands that tests start and then interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
@@ -72,10 +76,11 @@ def empty_db(databases):
 
 @pytest.fixture
 def db(databases, shared_db, check):
-    """An index without snapshots. It has stored the standard library already, so an ingest is quick."""
+    """An index without snapshots. It has stored the standard library in both formats, so an ingest is quick."""
 
     def fill(index):
-        index.ingest(check.seed())
+        for flags in (BINARY_STORE, JSON_FILES):
+            index.ingest(check.seed(flags))
         tables = ("ti_current_module", "ti_snapshot_module", "ti_problem", "ti_snapshot", "ti_project")
         target = index._database.target
         execute(target, *(f"DELETE FROM {table}" for table in tables), "DELETE FROM ti_counter WHERE name = 'snapshot'")

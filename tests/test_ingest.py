@@ -169,7 +169,7 @@ def stored_modules(db):
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT], ids=["kill", "interrupt"])
 def test_a_stopped_ingest_leaves_no_snapshot(checked, empty_db, db, how):
-    folder = checked("import sqlalchemy.orm")
+    folder = checked("import asyncio, unittest")  # Enough for several batches.
     process = spawn("ingest", folder, "--db", empty_db, "--jobs", "1")
     while not stored_modules(empty_db):
         assert process.poll() is None

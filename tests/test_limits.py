@@ -66,7 +66,10 @@ OVERSIZED = {
 }
 
 
-@pytest.mark.parametrize("name", OVERSIZED)
+# The limits are the readers', so PostgreSQL gets only the one that exists for its sake.
+@pytest.mark.parametrize(
+    ("databases", "name"), [*(("sqlite", name) for name in OVERSIZED), ("postgres", "name")], indirect=["databases"]
+)
 def test_past_a_limit(json_project, db, index, name):
     make, limit = OVERSIZED[name]
     (json_project({"a.py": "", "b.py": ""}) / ".mypy_cache/3.13/a.data.json").write_bytes(make())

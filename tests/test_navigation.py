@@ -259,3 +259,9 @@ def test_show_gives_the_first_projects_file(indexed):
     indexed({"m.py": "class C: ..."}, project="b")
     (found,) = indexed({"m.pyi": "class C: ..."}, project="a").show("m.C")
     assert (found.projects, found.path) == (("a", "b"), "m.pyi")
+
+
+def test_members_says_what_a_class_body_imports(indexed):
+    index = indexed("class A:\n    from abc import ABC\nclass B(A): ...\nclass C: ...")
+    assert index.members("m.B").notes == ("Not listed, as a class body imports them: m.A.ABC. See `cross_refs`.",)
+    assert index.members("m.C").notes == ()

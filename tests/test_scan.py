@@ -300,4 +300,4 @@ def test_mypys_own_refusal_is_passed_on():
 
 def test_without_mypy_it_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "mypy", None)
-    assert "typeindex[scan]" in run("scan", ".", status=2).stderr
+    assert "pip install '.[scan]'" in run("scan", ".", status=2).stderr

@@ -217,6 +217,13 @@ def test_the_console_is_off_for_a_role_that_can_reach_files(shop_db):
     assert (response.status_code, "typeindex_reader" in response.text) == (403 if is_off else 200, is_off)
 
 
+@pytest.mark.parametrize(("host", "warns"), [("127.0.0.1", False), ("0.0.0.0", True)])
+def test_serving_beyond_this_machine_warns(reader, monkeypatch, host, warns):
+    monkeypatch.setattr("waitress.server.BaseWSGIServer.run", lambda server: server.task_dispatcher.shutdown())
+    said = run("serve", "--host", host, "--port", "0", db=reader, status=130).stderr
+    assert ("there is no login" in said) == warns
+
+
 def test_serve_says_why_it_cannot_start(shop_db):
     assert "no such database" in run("serve", status=2).stderr
     with socket.create_server(("127.0.0.1", 0)) as taken:

@@ -59,6 +59,8 @@ CASES = [
     (f("(a, *, b=1)"), f("(a, **rest)"), "unknown parameter_removed f", "compatible parameter_added f"),
     (f("(a)"), f("(a, b)"), "breaking parameter_added f"),
     (f("(a)"), f("(a, b=1)"), "compatible parameter_added f"),
+    (f("(a, *rest)"), f("(a, b=1, *rest)"), "unknown parameter_added f"),
+    (f("(a, *rest)"), f("(a, *rest, b=1)"), "compatible parameter_added f"),
     (f("(a)"), f("(b)"), "breaking parameter_renamed f"),
     (f("(a, /, *args, **kwargs)"), f("(b, /, *rest, **attrs)")),
     (

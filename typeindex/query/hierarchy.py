@@ -131,6 +131,7 @@ def members(selection: Selection, name: str) -> list[Member]:
     steps = {step for lineage, _ in lineages for step in lineage}
     if absent := sorted(step.fullname for step in steps if step.kind == ABSENT):
         selection.notes.append(f"The members that come from {', '.join(absent)} are missing, as their modules are.")
+    _note_imported_members(selection, steps)
     first = t.signature.c
     is_first = (first.symbol_id == _symbol.id) & (first.overload_index.is_(None) | (first.overload_index == 0))
     query = select(
@@ -172,6 +173,16 @@ def members(selection: Selection, name: str) -> list[Member]:
         Member(*item.facts[:3], item.signature or item.facts[3] or None, selection.projects(item.mask), item.location)
         for item in sorted(merge(selection, found), key=lambda item: item.facts)
     ]
+
+
+def _note_imported_members(selection: Selection, classes: set[Target]) -> None:
+    ref = t.cross_ref.c
+    query = select(ref.fullname).where(
+        among(ref.module_id, {step.module_id for step in classes} - {None}),
+        among(ref.class_id, {step.symbol_id for step in classes} - {None}),
+    )
+    if imported := sorted({row.fullname for row in selection.rows(query)}):
+        selection.notes.append(f"Not listed, as a class body imports them: {', '.join(imported)}. See `cross_refs`.")
 
 
 def overrides(selection: Selection, path: str) -> list[Symbol]:

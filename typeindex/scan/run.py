@@ -78,7 +78,7 @@ def _check(request: Request) -> None:
         raise InputError("a scan is for one Python version. Write it as 3.12.")
     for tool in ("mypy", "pip") if request.requirement is not None else ("mypy",):
         if find_spec(tool) is None:
-            raise InputError(f"scan needs {tool}, which is not installed. Run: pip install 'typeindex[scan]'")
+            raise InputError(f"scan needs {tool}, from the `scan` extra: pip install '.[scan]' in typeindex's folder.")
 
 
 def _source_tree(given: Path, temporary: Path) -> Tree:

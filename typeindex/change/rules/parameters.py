@@ -34,11 +34,15 @@ def parameter_removed(call: Call) -> Verdicts:
 
 @CALL.add
 def parameter_added(call: Call) -> Verdicts:
-    """Breaking if it is required."""
+    """Breaking if it is required. Unknown if it takes what used to go to `*args`."""
     was_open = call.old.of_kind(VAR_POSITIONAL) or call.old.of_kind(VAR_KEYWORD)
     for new in call.added:
-        # Callers may have passed it through the stars all along.
-        yield ("unknown" if was_open else "breaking") if _is_required(new) else "compatible", None, new.text
+        if _is_required(new):
+            # Callers may have passed it through the stars all along.
+            yield "unknown" if was_open else "breaking", None, new.text
+        else:
+            is_in_the_way = new.place is not None and call.old.of_kind(VAR_POSITIONAL)
+            yield "unknown" if is_in_the_way else "compatible", None, new.text
 
 
 @CALL.add
