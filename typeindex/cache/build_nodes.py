@@ -52,10 +52,10 @@ class _ModuleBuilder:
             symbol, name = table[key], checked_name(key)
             names[name] = Binding(
                 self.node(checked_name(f"{prefix}.{name}"), name, symbol),
-                symbol.get("module_public") is not False,
-                symbol.get("module_hidden") is True,
-                symbol.get("implicit") is True,
-                symbol.get("plugin_generated") is True,
+                bool(symbol.get("module_public", True)),
+                bool(symbol.get("module_hidden")),
+                bool(symbol.get("implicit")),
+                bool(symbol.get("plugin_generated")),
             )
         return names
 

@@ -61,7 +61,8 @@ def _embedded_objects(text: str) -> list[dict[str, Any]]:
         try:
             value, end = json.JSONDecoder().raw_decode(text, start.start())
         except json.JSONDecodeError as error:
-            is_cut = error.pos >= len(text.rstrip()) - 5 or error.msg.startswith("Unterminated")
+            rest = text[error.pos :].strip()
+            is_cut = (len(rest) <= 5 and not rest.endswith("}")) or error.msg.startswith("Unterminated")
             what = "cut short" if is_cut else "not valid JSON"
             cause = error.msg.removesuffix(" at").removesuffix(" starting")
             raise Fault(f"it is {what}: {cause} at line {error.lineno}, column {error.colno}") from None

@@ -13,8 +13,12 @@ from typeindex.errors import QueryError
 
 _WRITER_LOCK: Final = 0x74797065  # "type"
 _FETCH_SIZE: Final = 2000
-# JIT compiling takes longer than it saves on queries of this size.
-_SETTINGS: Final = "SET LOCAL jit = off; SET LOCAL TIME ZONE 'UTC'; SET LOCAL cursor_tuple_fraction = 1"
+# JIT compiling takes longer than it saves on queries of this size. The default cost of a page is that of a spinning
+# disk, and makes the planner scan a table for a few hundred keys.
+_SETTINGS: Final = "; ".join(
+    f"SET LOCAL {setting}"
+    for setting in ("jit = off", "random_page_cost = 1.1", "TIME ZONE 'UTC'", "cursor_tuple_fraction = 1")
+)
 # A query can switch to any role that its own is a member of, so each of those counts.
 _PRIVILEGED: Final = """
     SELECT session_user FROM pg_roles r

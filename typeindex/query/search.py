@@ -35,6 +35,7 @@ MATCH_NAMES: Final = {
 }
 _symbol, _signature, _argument = t.symbol.c, t.signature.c, t.argument.c
 _IS_REQUIRED: Final = ~_argument.has_default & _argument.kind.not_in(signatures.VARIADIC)
+_IS_IMPLICIT: Final = _argument.is_self & _symbol.kind.in_(("classmethod", "staticmethod"))
 
 
 class _Facts(NamedTuple):
@@ -122,24 +123,21 @@ class _Search:
     def functions(self) -> Iterator[Found[_Facts]]:
         selection = self.selection
         results = self.result_types() if self.wanted else {}
-        required = select(func.count()).where(_argument.signature_id == _signature.id, _IS_REQUIRED, ~_argument.is_self)
         is_candidate: ColumnElement[bool] = and_(
             among(_signature.return_type_id, results) if self.wanted else true(),
-            required.correlate(t.signature).scalar_subquery() <= len(self.values),
+            _can_take(len(self.values)),
             selection.wants(_signature.module_id),
         )
-        of_candidates = (
-            select(_argument.type_id).join(t.signature, _signature.id == _argument.signature_id).where(is_candidate)
-        )
+        of_candidates = select(_argument.type_id).join(t.signature, _signature.id == _argument.signature_id)
+        of_candidates = of_candidates.join(t.symbol, _symbol.id == _signature.symbol_id).where(is_candidate)
         # Required parameters rule most signatures out, and few distinct types stand for them all.
         needed = [row[0] for row in selection.rows(of_candidates.where(_IS_REQUIRED).distinct()) if row[0] is not None]
         declared = self.catalog.types(needed)
         unfilled = {n for n in needed if not any(any(self.fits_alone(v, declared[n])) for v in range(len(self.values)))}
-        is_implicit = _argument.is_self & (_symbol.kind.in_(("classmethod", "staticmethod")))
         is_blocked = exists().where(
             _argument.signature_id == _signature.id,
             _IS_REQUIRED,
-            ~is_implicit,
+            ~_IS_IMPLICIT,
             among(_argument.type_id.op("+")(0), unfilled),
         )
         query = select(
@@ -185,6 +183,14 @@ class _Search:
                     facts = _Facts(score, variable.fullname, variable.overload, variable.text, variable.kind)
                     yield Found(facts, variable.module_id, variable.symbol_id, mask & left)
                     left &= ~mask
+
+
+def _can_take(count: int) -> ColumnElement[bool]:
+    """The signature needs no more values than that, and has room for them."""
+    is_own = _argument.signature_id == _signature.id
+    required = select(func.count()).where(is_own, _IS_REQUIRED, ~_IS_IMPLICIT).correlate(t.signature, t.symbol)
+    has_star = exists().where(is_own, _argument.kind == signatures.VAR_POSITIONAL).correlate(t.signature)
+    return ((_signature.argument_count >= count) | has_star) & (required.scalar_subquery() <= count)
 
 
 def _rank(item: Merged[_Facts]) -> tuple[object, ...]:
