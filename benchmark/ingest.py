@@ -1,15 +1,33 @@
 """The sections on ingest: of torch, and of the fleets."""
 
 from collections.abc import Iterator
-from typing import Final
+from typing import Final, NamedTuple
 
 from benchmark import baselines, fleet, indexes, torch_projects
 from benchmark.apps import LARGE, SMALL
 from benchmark.databases import Databases, SQLite
-from benchmark.measure import measure, typeindex
+from benchmark.measure import REPEATS, Cost, measure, median, typeindex
 from benchmark.table import Row, amount, compared
 
 _MOST_MEGABYTES: Final = 500
+
+
+class _Round(NamedTuple):
+    first: Cost
+    again: Cost
+    further: Cost
+    size: int
+    growth: int
+
+
+def _load_torch(databases: Databases) -> _Round:
+    # Not the index that the queries use, since this one gains a project.
+    target, first = indexes.load(databases, torch_projects.default())
+    again = measure(typeindex(target, "ingest", torch_projects.default()))
+    size = databases.size(target)
+    further = measure(typeindex(target, "ingest", torch_projects.elsewhere()))
+    databases.settle(target)
+    return _Round(first, again, further, size, databases.size(target) - size)
 
 
 def torch_rows(databases: Databases) -> Iterator[Row]:
@@ -18,13 +36,9 @@ def torch_rows(databases: Databases) -> Iterator[Row]:
     empty = databases.new()
     measure(typeindex(empty, "db", "upgrade"))
     databases.settle(empty)
-    # Not the index that the queries use, since this one gains a project.
-    target, first = indexes.load(databases, torch_projects.default())
-    again = measure(typeindex(target, "ingest", torch_projects.default()))
-    size = databases.size(target)
-    further = measure(typeindex(target, "ingest", torch_projects.elsewhere()))
-    databases.settle(target)
-    first_growth, growth = (size - databases.size(empty)) / 1e6, (databases.size(target) - size) / 1e6
+    rounds = [_load_torch(databases) for _ in range(REPEATS)]
+    first, again, further = (median(getattr(one, step) for one in rounds) for step in ("first", "again", "further"))
+    first_growth, growth = (rounds[0].size - databases.size(empty)) / 1e6, rounds[0].growth / 1e6
 
     most = 0.35 if isinstance(databases, SQLite) else 0.6
     yield compared("First ingest of torch, against mypy's cold run", name, first.seconds, mypy.seconds, "s", most)

@@ -8,7 +8,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Final, NamedTuple
@@ -16,7 +16,7 @@ from typing import Any, Final, NamedTuple
 Command = Sequence[str | Path]
 
 _SAMPLE_SECONDS: Final = 0.2
-_REPEATS: Final = 3
+REPEATS: Final = 3
 
 
 class Cost(NamedTuple):
@@ -69,8 +69,12 @@ def measure(command: Command, folder: Path | None = None, *, watch_memory: bool 
 
 def median_seconds(*commands: Command) -> list[float]:
     """The commands take turns, so that a busy moment weighs on each alike."""
-    rounds = [[measure(command, watch_memory=False).seconds for command in commands] for _ in range(_REPEATS)]
+    rounds = [[measure(command, watch_memory=False).seconds for command in commands] for _ in range(REPEATS)]
     return [statistics.median(times) for times in zip(*rounds, strict=True)]
+
+
+def median(costs: Iterable[Cost]) -> Cost:
+    return Cost(*map(statistics.median, zip(*costs, strict=True)))
 
 
 def _megabytes(session: int) -> float:
