@@ -58,6 +58,17 @@ def test_a_change_is_told_once_at_the_best_path_and_a_lost_path_by_itself(compar
     ]
 
 
+def test_a_private_base_s_change_is_told_of_each_public_heir_but_not_of_theirs(compared):
+    heirs = "class Sync(_Base): ...\nclass Async(_Base): ...\nclass Further(Sync): ..."
+    old = "class _Base:\n  def get(self, x: int): ...\n  def close(self): ...\n"
+    assert summary(compared(old + heirs, "class _Base:\n  def get(self): ...\n" + heirs)) == [
+        "breaking name_removed m.Async.close",
+        "breaking name_removed m.Sync.close",
+        "breaking parameter_removed m.Async.get",
+        "breaking parameter_removed m.Sync.get",
+    ]
+
+
 def test_a_changed_alias_is_spelled_out(compared):
     (change,) = compared(*(f"_A = int | {other}\ndef f(x: _A): ..." for other in ("str", "None")))
     assert (change.old, change.new) == (
@@ -173,3 +184,12 @@ def test_impact(fleet_db):
     result = run("impact", "lib@1", "lib@2", "--project", "cached", "--project", "bystander", db=fleet_db)
     assert "No evidence of uses from cached:" in result.stderr
     assert "1 project affected." in result.stderr
+
+
+def test_impact_keeps_a_dependent_that_is_named_like_a_module_of_the_library_s_project(indexed):
+    old = {"lib/__init__.py": "def f(): ...", "lib/cli.py": "from lib import f", "main.py": "import lib"}
+    indexed(old, project="lib", label="1")
+    indexed({**old, "lib/__init__.py": "", "lib/cli.py": ""}, project="lib", label="2")
+    index = indexed({**old, "main.py": "from lib import f"}, project="vendoring")
+    found = index.impact("lib@1", "lib@2")
+    assert {(*item.projects, item.dependent, item.path) for item in found} == {("vendoring", "main", "lib.f")}

@@ -1,5 +1,6 @@
 """Walks the public paths of two snapshots side by side, and gives each pair of definitions to the rules."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from operator import attrgetter
 from typing import Final
@@ -38,7 +39,7 @@ class Diff:
         self.notes = [*self.old.selection.notes, *self.new.selection.notes]
         self._families = {family(name) for name in self.covered}
         self._changes: list[Change] = []
-        self._compared: set[tuple[Symbol | None, Symbol | None]] = set()
+        self._told: dict[tuple[Symbol | None, Symbol | None], list[Symbol | None]] = defaultdict(list)
 
     def changes(self) -> list[Change]:
         old, new = self.old, self.new
@@ -123,11 +124,10 @@ class Diff:
     def _compare(self, path: str, old: Symbol, new: Symbol, classes: Pair | None) -> None:
         if "alias" in (old.kind, new.kind) and "class" in (self.old.as_class(old).kind, self.new.as_class(new).kind):
             old, new = self.old.as_class(old), self.new.as_class(new)
-        if (old, new) in self._compared:
-            return
-        self._compared.add((old, new))
         is_class = old.kind == new.kind == "class"
         if not is_class and self._is_plainly_same(old, new):
+            return
+        if not self._is_news(old, new, None if is_class else classes):
             return
         shared = min(len(info_of(half).parameters) for half in (classes.old, classes.new)) if classes else 0
         pair = Pair(
@@ -143,6 +143,14 @@ class Diff:
         self._report(path, old, classes, findings)
         if is_class:
             self._compare_members(path, pair)
+
+    def _is_news(self, old: Symbol | None, new: Symbol | None, classes: Pair | None) -> bool:
+        """Notes a pair as told, unless it was. A class speaks for its heirs, but not for others with the same base."""
+        owner, told = classes.old.symbol if classes else None, self._told[old, new]
+        if any(owner is None or class_ is None or class_ in self.old.lineage(owner) for class_ in told):
+            return False
+        told.append(owner)
+        return True
 
     def _is_plainly_same(self, old: Symbol, new: Symbol) -> bool:
         return (
@@ -175,16 +183,13 @@ class Diff:
         }
 
     def _report_absent(self, path: str, old: Symbol | None, new: Symbol | None, classes: Pair | None) -> None:
-        if (old, new) in self._compared:
+        if not self._is_news(old, new, classes):
             return
         symbol = old or new
         assert symbol
         has, lacks = (
             (classes.old, classes.new) if classes and old else (classes.new, classes.old) if classes else (None, None)
         )
-        # An heir that lost a member by leaving its base does not speak for the others.
-        if has is None or new or symbol.class_id == has.symbol.id:
-            self._compared.add((old, new))
         half = Half(self.bridge, self.old if old else self.new, symbol, has.symbol if has else None)
         absence = Absence(half, classes, doubt=_hidden_members(lacks) if lacks else None)
         self._report(path, old, classes, (REMOVED if old else ADDED).apply(absence))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
-from typeindex.analysis.visibility import top_package
+from typeindex.analysis.visibility import family, top_package
 from typeindex.change.diff import Diff
 from typeindex.change.records import Change, Impact
 from typeindex.change.ties import Tie, Ties
@@ -51,7 +51,8 @@ def impact(connection: Connection, diff: Diff, scope: Scope) -> Answer[Impact]:
     ties = Ties(selection, names, modules)
 
     # A project may carry a copy of the library, which is no dependent of itself.
-    own = set(connection.scalars(select(t.module.c.id).where(among(t.module.c.name, diff.covered))))
+    namesakes = select(t.module.c.id, t.module.c.name).where(among(t.module.c.name, diff.covered))
+    families = {module_id: family(name) for module_id, name in connection.execute(namesakes)}
     found = []
     for number, change in enumerate(changes):
         # mypy counts an import or an annotation as a use too. One row says the most telling.
@@ -59,7 +60,7 @@ def impact(connection: Connection, diff: Diff, scope: Scope) -> Answer[Impact]:
         for tie in sorted(_affected(change, homes, ties, diff), key=lambda tie: EVIDENCE.index(tie.evidence)):
             mask = tie.mask & others & ~told[tie.dependent, tie.module_id]
             told[tie.dependent, tie.module_id] |= mask
-            if mask and tie.module_id not in own:
+            if mask and families.get(tie.module_id) != family(change.path):
                 facts = _Facts(number, tie.dependent, tie.evidence)
                 found.append(Found(facts, tie.module_id, tie.symbol_id, mask, line=tie.line))
     results = [
