@@ -1,4 +1,4 @@
-"""What typeindex is compared with. Each is slow, and is measured once for both databases."""
+"""What typeindex is compared with. mypy and griffe are slow, so one measurement serves both databases."""
 
 import os
 import tempfile
@@ -7,7 +7,7 @@ from typing import Final
 
 from benchmark import torch_projects
 from benchmark.environments import TORCH, mypy_command, python
-from benchmark.measure import REPEATS, Cost, measure, median
+from benchmark.measure import REPEATS, Command, Cost, measure, median
 
 _JQ_FILTER: Final = '..|objects|select(.".class"=="FuncDef" and .type.ret_type?=="torch._tensor.Tensor")|.fullname'
 
@@ -27,8 +27,5 @@ def griffe_dump() -> Cost:
     return measure([python(TORCH), "-m", "griffe", "dump", "torch", "--output", os.devnull], torch_projects.default())
 
 
-@cache
-def jq_scan() -> Cost:
-    twin = torch_projects.json_twin()
-    files = sorted(path.relative_to(twin) for path in twin.rglob("*.data.json"))
-    return median(measure(["jq", "-r", _JQ_FILTER, *files], twin, watch_memory=False) for _ in range(REPEATS))
+def jq_scan() -> Command:
+    return ["jq", "-r", _JQ_FILTER, *sorted(torch_projects.json_twin().rglob("*.data.json"))]

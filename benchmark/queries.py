@@ -18,6 +18,7 @@ WHERE project = '{}' AND f.return_type = 'torch._tensor.Tensor'
 """
 _SCALING: Final = ("returns torch.Tensor", "subclasses torch.nn.Module")
 _COMMANDS: Final = (
+    *_SCALING,
     "accepts torch.Tensor",
     "search 'Tensor, Tensor -> bool'",
     "search 'Tensor, int -> Tensor'",
@@ -31,22 +32,24 @@ _COMMANDS: Final = (
 
 
 def rows(databases: Databases) -> Iterator[Row]:
-    name, jq = databases.name, baselines.jq_scan().seconds
+    name = databases.name
     one, fleet = indexes.of_torch(databases).target, indexes.of_large_fleet(databases).target
-    on_torch = {}
     for line in _SCALING:
-        many, on_torch[line] = median_seconds(*(typeindex(target, *shlex.split(line)) for target in (fleet, one)))
-        yield compared(f"`{line}`, {LARGE} projects against one", name, many, on_torch[line], "s", 2)
-    many, single, everywhere = median_seconds(
+        many, single = median_seconds(*(typeindex(target, *shlex.split(line)) for target in (fleet, one)))
+        yield compared(f"`{line}`, {LARGE} projects against one", name, many, single, "s", 2)
+    many, single = median_seconds(
         typeindex(fleet, "sql", _JOIN.format(app(0).project)),
         typeindex(one, "sql", _JOIN.format(torch_projects.default().name)),
-        typeindex(fleet, "sql", _TENSOR_QUERY),
     )
     yield compared(f"One project's join of two views, {LARGE} projects against one", name, many, single, "s", 2)
+    jq, everywhere, *times = median_seconds(
+        baselines.jq_scan(),
+        typeindex(fleet, "sql", _TENSOR_QUERY),
+        *(typeindex(one, *shlex.split(line)) for line in _COMMANDS),
+    )
     yield compared(
         f"The Tensor query in SQL over {LARGE} projects, against jq over one", name, everywhere, jq, "s", 0.1
     )
-    times = median_seconds(*(typeindex(one, *shlex.split(line)) for line in _COMMANDS))
-    for line, seconds in (*on_torch.items(), *zip(_COMMANDS, times, strict=True)):
+    for line, seconds in zip(_COMMANDS, times, strict=True):
         most = 0.15 if line.startswith("search") else 0.07
         yield compared(f"`{line}` on torch, against jq", name, seconds, jq, "s", most)
