@@ -10,7 +10,7 @@ from urllib.parse import quote
 from benchmark import fleet, indexes
 from benchmark.apps import LARGE, app
 from benchmark.databases import Databases
-from benchmark.measure import median_seconds, started, typeindex
+from benchmark.measure import REPEATS, median_seconds, started, typeindex
 from benchmark.places import say
 from benchmark.table import Row, compared
 
@@ -35,7 +35,7 @@ def paths() -> list[str]:
 def seconds(url: str) -> float:
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     times = []
-    for _ in range(3):
+    for _ in range(REPEATS):
         start = time.monotonic()
         with opener.open(url) as response:
             response.read()

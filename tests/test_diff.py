@@ -1,9 +1,9 @@
 import shutil
-import tarfile
 
 import pytest
-from support import ROOT, records, run, spawn
+from support import records, run, spawn
 from support.change_cases import CASES, sources
+from support.golden import unpack
 from support.mypy_runs import JSON_FILES
 
 import typeindex
@@ -103,8 +103,7 @@ def test_one_source_differs_in_nothing(zoo, index, tmp_path):
     index.ingest(zoo(), project="binary")
     index.ingest(zoo(JSON_FILES), project="json")
     assert index.diff("binary", "binary") == index.diff("binary", "json", modules=["*"]) == []
-    with tarfile.open(ROOT / "tests/data/zoo/1.14.1-store.tar.xz") as archive:
-        archive.extractall(tmp_path / "older", filter="data")
+    unpack("1.14.1-store", tmp_path / "older")
     index.ingest("older")
     assert [change for change in index.diff("older", "binary") if change.severity == "breaking"] == []
 

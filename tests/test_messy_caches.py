@@ -6,22 +6,16 @@ import os
 import shutil
 import sqlite3
 import subprocess
-import tarfile
 from contextlib import closing
 
 import pytest
-from support import COMMAND, ROOT, column, lacking, one, rows, run, view_rows
+from support import COMMAND, column, lacking, one, rows, run, view_rows
+from support.golden import unpack
 from support.mypy_runs import BINARY_FILES, JSON_FILES
 
 TWO = {"a.py": "def f() -> int: return 1", "b.py": "from a import f\ndef g() -> str: return ''"}
 OWN = "SELECT module FROM modules WHERE origin = 'first_party' ORDER BY 1"
 PROBLEMS = "SELECT module, severity, code FROM problems WHERE code <> 'missing_dependency' ORDER BY 1, 3"
-
-
-def unpack(name, folder):
-    with tarfile.open(ROOT / f"tests/data/zoo/{name}.tar.xz") as archive:
-        archive.extractall(folder, filter="data")
-    return folder
 
 
 def state(folder):

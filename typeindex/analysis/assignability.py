@@ -249,7 +249,7 @@ class Judge:
             if partner is None:
                 return Fit.NO
             fits.append(self.fit(parameter.type or types.OTHER_ANY, partner.type or types.OTHER_ANY))
-        if any(not p.has_default and p.kind not in signatures.VARIADIC for p in free):
+        if any(p.is_required for p in free):
             return Fit.NO
         return _worst(fits, Fit.EXACT if len(offered) == len(passed) else Fit.WIDENED)
 

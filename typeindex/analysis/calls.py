@@ -69,7 +69,7 @@ def score_call(
         [n for n, p in enumerate(parameters) if p.kind != signatures.VAR_KEYWORD and alone(v, p.type)]
         for v in range(len(values))
     ]
-    required = {n for n, p in enumerate(parameters) if not p.has_default and p.kind not in signatures.VARIADIC}
+    required = {n for n, p in enumerate(parameters) if p.is_required}
     if not all(open_to) or not required <= {n for places in open_to for n in places}:
         return None
     for number, places in enumerate(open_to):

@@ -10,6 +10,7 @@ from typeindex.model.facts import Problem
 MAX_JSON_BYTES: Final = 64 << 20
 MAX_BINARY_BYTES: Final = 16 << 20
 MAX_VALUES: Final = 4_000_000
+MAX_RECORDS: Final = MAX_VALUES // 4
 MAX_NESTING: Final = 250
 MAX_TYPE_TEXT: Final = 64 << 20
 """Characters in all of a module's types. A small entry can print large, as text repeats at each depth."""

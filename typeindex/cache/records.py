@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any, Final
 
 from typeindex.cache import wire
-from typeindex.cache.faults import MAX_NESTING, MAX_VALUES, Fault, over_limit
+from typeindex.cache.faults import MAX_NESTING, MAX_RECORDS, Fault, over_limit
 from typeindex.cache.layouts import Layout, layouts
 from typeindex.cache.wire import Reader, Reading, Value
 
@@ -88,7 +88,7 @@ def _source(tag: int, layout: Layout) -> str:
         "def read(data, at, depth, reading):",
         f"if depth > {MAX_NESTING}: raise too_deep()",
         "reading.records_left -= 1",
-        f"if reading.records_left < 0: raise over_limit('{MAX_VALUES // 4:,} records in one entry')",
+        f"if reading.records_left < 0: raise over_limit('{MAX_RECORDS:,} records in one entry')",
         "readers = reading.readers; depth += 1; at += 1",
     ]
     values = {name: f"its_{name}" for name in layout.names}

@@ -4,7 +4,7 @@ import struct
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Final
 
-from typeindex.cache.faults import MAX_NESTING, MAX_VALUES, Fault, over_limit
+from typeindex.cache.faults import MAX_NESTING, MAX_RECORDS, MAX_VALUES, Fault, over_limit
 
 Value = Any
 Reader = Callable[[bytes, int, int, "Reading"], tuple[Value, int]]
@@ -35,7 +35,7 @@ class Reading:
         self.builders = builders
         self.known_types: dict[bytes, Value] = {}
         self.values_left = MAX_VALUES
-        self.records_left = MAX_VALUES // 4
+        self.records_left = MAX_RECORDS
 
     def size(self, data: bytes, at: int) -> tuple[int, int]:
         """Of the collection whose tag is at `at`, with the offset of its first item."""

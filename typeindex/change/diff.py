@@ -80,9 +80,7 @@ class Diff:
     def _modules(self, before: list[Module], after: list[Module]) -> tuple[set[Module], set[str]]:
         """A module that came or went is one change, not one for each of its names."""
         gone = {
-            m
-            for m in before
-            if m.is_public and m.name not in self.new.modules and not self._is_module(self.new, m.name)
+            m for m in before if m.is_public and m.name not in self.new.modules and not self._is_still_a_module(m.name)
         }
         come = {m.name for m in after if m.is_public and m.name not in self.old.modules}
         for module in gone:
@@ -95,8 +93,8 @@ class Diff:
         self._changes += [Change("compatible", "module_added", name, None, MODULE, None, None) for name in come]
         return gone, come
 
-    def _is_module(self, side: Side, path: str) -> bool:
-        target = side.resolve(path)
+    def _is_still_a_module(self, path: str) -> bool:
+        target = self.new.resolve(path)
         return target is not None and target.kind == MODULE
 
     def _elsewhere(self, path: str, symbol: Symbol) -> Symbol | None:

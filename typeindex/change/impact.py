@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from sqlalchemy import Connection, select
@@ -15,6 +14,7 @@ from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.model.facts import FIRST_PARTY
 from typeindex.query.catalog import Catalog
+from typeindex.query.coverage import own_by_default
 from typeindex.query.paths import Paths
 from typeindex.query.placements import Found, merge
 from typeindex.query.records import Answer, Scope
@@ -33,7 +33,7 @@ class _Facts(NamedTuple):
 def impact(connection: Connection, diff: Diff, scope: Scope) -> Answer[Impact]:
     every = diff.changes()
     changes = [change for change in every if change.severity == "breaking"]
-    selection = Selection(connection, replace(scope, origins=scope.origins or [FIRST_PARTY]))
+    selection = Selection(connection, own_by_default(scope))
     compared = {diff.old.snapshot.project, diff.new.snapshot.project}
     # One project can be both: an application whose own snapshots hold two versions of a library.
     is_library = any(diff.old.modules[name].origin == FIRST_PARTY for name in diff.covered & diff.old.modules.keys())

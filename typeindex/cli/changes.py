@@ -59,8 +59,7 @@ def diff(
         print_lines(_for_a_pull_request(old, new, changes, changes.notes))
     else:
         print_records(Change, changes, format_name, _TABLE_COLUMNS if format_name in (None, "table") else ())
-    for note in (*changes.notes, _tally(changes)):
-        say(note)
+    say(*changes.notes, _tally(changes))
     failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1] if fail_on else ()
     return Exit.FOUND if any(change.severity in failing for change in changes) else Exit.DONE
 
@@ -99,8 +98,7 @@ def impact(
     found = index.impact(old, new, packages=packages, modules=modules, scope=Scope(**scope))
     print_records(Impact, found, format_name)
     affected = {project for item in found for project in item.projects}
-    for note in (*found.notes, f"{counted(len(affected), 'project')} affected."):
-        say(note)
+    say(*found.notes, f"{counted(len(affected), 'project')} affected.")
 
 
 def _tally(changes: Sequence[Change]) -> str:

@@ -20,6 +20,9 @@ Command = Callable[..., Any]
 format_option = click.option(
     "--format", "format_name", type=click.Choice(list(FORMATS)), help="How to print the rows.  [default: table]"
 )
+show_sql_option = click.option(
+    "--show-sql", is_flag=True, help="Print the question as SQL over the views, not its answer."
+)
 
 
 def with_index(command: Command) -> Command:
@@ -77,7 +80,7 @@ def question(
     def decorate(ask: Command) -> Command:
         @click.argument("text", metavar=argument, shell_complete=complete_name)
         @with_scope
-        @click.option("--show-sql", is_flag=True, help="Print the question as SQL over the views, not its answer.")
+        @show_sql_option
         @format_option
         @with_index
         @functools.wraps(ask)
@@ -90,8 +93,7 @@ def question(
                 print_lines(draw(answer))
             else:
                 print_records(record, answer, format_name)
-            for note in answer.notes:
-                say(note)
+            say(*answer.notes)
 
         return run
 

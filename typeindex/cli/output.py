@@ -22,8 +22,9 @@ class Exit(IntEnum):
     INTERRUPTED = 130
 
 
-def say(text: str) -> None:
-    click.echo("\n".join(map(printable, text.split("\n"))), err=True)
+def say(*texts: str) -> None:
+    for text in texts:
+        click.echo("\n".join(map(printable, text.split("\n"))), err=True)
 
 
 def write(pieces: Iterable[str]) -> None:

@@ -1,14 +1,14 @@
 """`coverage` and `check`: the commands that can gate a build."""
 
 import dataclasses
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 from pathlib import Path
 
 import click
 
 from typeindex.api.index import Index
-from typeindex.cli.options import format_option, with_index, with_scope
+from typeindex.cli.options import format_option, show_sql_option, with_index, with_scope
 from typeindex.cli.output import Exit, print_lines, print_records, print_rows, say
 from typeindex.cli.sql import parse_params
 from typeindex.errors import InputError
@@ -36,7 +36,7 @@ def _percent(context: click.Context, parameter: click.Parameter, text: str | Non
 @click.option("--blame", is_flag=True, help="Rank the causes of the slots that are not typed.")
 @click.option("--fail-under", metavar="PERCENT", callback=_percent, help="Exit with 1 if a row of --by is below this.")
 @with_scope
-@click.option("--show-sql", is_flag=True, help="Print the question as SQL over the views, not its answer.")
+@show_sql_option
 @format_option
 @with_index
 def coverage(
@@ -62,7 +62,7 @@ def coverage(
     else:
         columns = [field.name for field in dataclasses.fields(Coverage)]
         print_records(Coverage, answer, format_name, [c for c in columns if c not in LEVELS[LEVELS.index(by) + 1 :]])
-    _say_all(answer.notes)
+    say(*answer.notes)
     return Exit.DONE if fail_under is None else _gate(answer, fail_under)
 
 
@@ -125,17 +125,12 @@ def check(
         print_rows(("rule", "row", "message"), rows, format_name)
     accepted = f", and {report.accepted} in {baseline}" if baseline else ""
     found = counted(len(report.violations), "new violation" if baseline else "violation")
-    _say_all((*report.notes, f"{counted(len(report.rules), 'rule')}: {found}{accepted}."))
+    say(*report.notes, f"{counted(len(report.rules), 'rule')}: {found}{accepted}.")
     return Exit.FOUND if report.violations else Exit.DONE
 
 
 def _described(violation: Violation) -> str:
     return " ".join(f"{name}={as_text(value)}" for name, value in violation.row.items() if value is not None)
-
-
-def _say_all(notes: Iterable[str]) -> None:
-    for note in notes:
-        say(note)
 
 
 COMMANDS = [coverage, check]

@@ -26,6 +26,10 @@ class Parameter:
     type: Type | None
     """None when it is not annotated."""
 
+    @property
+    def is_required(self) -> bool:
+        return not self.has_default and self.kind not in VARIADIC
+
 
 @dataclass(slots=True)
 class TypeParameter:

@@ -17,7 +17,7 @@ from typeindex.query import anchors, view_sql
 from typeindex.query.callables import callable_variables
 from typeindex.query.catalog import Catalog, World
 from typeindex.query.naming import Names
-from typeindex.query.placements import Found, Merged, in_sets, merge
+from typeindex.query.placements import Found, in_sets, merge_sorted
 from typeindex.query.records import Hit, ParameterHit
 from typeindex.query.selection import Selection
 
@@ -102,9 +102,6 @@ class _Question:
             if taken := self.add_closest(options, variable.module_id, variable.symbol_id, None):
                 self._variables[variable.declared.text] |= taken
 
-    def merged(self) -> list[Merged[_Facts]]:
-        return sorted(merge(self.selection, self.found), key=lambda item: (item.facts, item.public_name or ""))
-
     def show_sql(
         self, source: str, prefix: str, column: str, used: Iterable[tuple[str, Type]], *conditions: str
     ) -> None:
@@ -163,7 +160,7 @@ def returns(selection: Selection, text: str, widest: Match) -> list[Hit]:
             selection.projects(item.mask),
             item.location,
         )
-        for item in question.merged()
+        for item in merge_sorted(selection, question.found)
         for f in [item.facts]
     ]
 
@@ -194,7 +191,7 @@ def accepts(selection: Selection, text: str, widest: Match) -> list[ParameterHit
             *(f.fullname, item.public_name, f.kind, f.parameter, item.signature or f.signature),
             *(MATCHES[f.step], selection.projects(item.mask), item.location),
         )
-        for item in question.merged()
+        for item in merge_sorted(selection, question.found)
         for f in [item.facts]
     ]
 

@@ -13,7 +13,7 @@ from typeindex.query import view_sql
 from typeindex.query.catalog import Catalog, World
 from typeindex.query.naming import Names
 from typeindex.query.paths import ABSENT, Target
-from typeindex.query.placements import Found, merge
+from typeindex.query.placements import Found, merge, merge_sorted
 from typeindex.query.records import Ancestor, Member, Subclass, Symbol
 from typeindex.query.selection import Selection
 
@@ -67,7 +67,7 @@ def mro(selection: Selection, name: str) -> list[Ancestor]:
     selection.sql = (
         _of_class(selection, "position, ancestor", "mros", condition, "a.ancestor = s.fullname") + "\nORDER BY 1"
     )
-    merged = sorted(merge(selection, found), key=lambda item: (item.facts, item.public_name or ""))
+    merged = merge_sorted(selection, found)
     return [Ancestor(*item.facts, item.public_name, selection.projects(item.mask), item.location) for item in merged]
 
 
@@ -120,7 +120,7 @@ def subclasses(selection: Selection, name: str) -> list[Subclass]:
     selection.sql = view_sql.select(selection, "fullname, public_name", source, condition, "position > 0")
     return [
         Subclass(item.facts[0], item.public_name, item.facts[1], selection.projects(item.mask), item.location)
-        for item in sorted(merge(selection, found), key=lambda item: (item.facts, item.public_name or ""))
+        for item in merge_sorted(selection, found)
     ]
 
 
@@ -223,5 +223,5 @@ def overrides(selection: Selection, path: str) -> list[Symbol]:
     selection.sql = view_sql.select(selection, "fullname, public_name, kind", "symbols", is_other, inherited)
     return [
         Symbol(item.facts[0], item.public_name, item.facts[1], selection.projects(item.mask), item.location)
-        for item in sorted(merge(selection, found), key=lambda item: (item.facts, item.public_name or ""))
+        for item in merge_sorted(selection, found)
     ]

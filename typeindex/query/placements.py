@@ -81,6 +81,10 @@ def source_paths(selection: Selection, wanted: Iterable[tuple[int, int]]) -> dic
     return {(snapshot_id, module_id): path for snapshot_id, module_id, path in selection.rows(query)} if pairs else {}
 
 
+def merge_sorted(selection: Selection, found: Sequence[Found[F]]) -> list[Merged[F]]:
+    return sorted(merge(selection, found), key=lambda item: (item.facts, item.public_name or ""))
+
+
 def merge(selection: Selection, found: Sequence[Found[F]]) -> list[Merged[F]]:
     """Applies `--module`, `--origin` and `--public` too."""
     scope, modules = selection.scope, selection.wanted_modules

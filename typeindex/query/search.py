@@ -57,7 +57,7 @@ class _Search:
         self.catalog = Catalog(selection)
         names = Names(self.catalog)
         self.values = [rigid(names.understood(type_)) for type_ in given]
-        self.wanted = None if wanted in (None, WILDCARD) or not wanted else rigid(names.understood(wanted))
+        self.wanted = None if wanted is None or wanted == WILDCARD else rigid(names.understood(wanted))
         self._alone: dict[tuple[str, Type | None], dict[Fit, int]] = {}
         self._results: dict[Type, bool] = {}
         self._scores: dict[tuple[object, ...], list[tuple[Score, int]]] = {}

@@ -1,6 +1,7 @@
 """`show`: a definition as a readable stub, with where it is and what it is called."""
 
 from collections import defaultdict
+from functools import cache, partial
 
 from sqlalchemy import select
 
@@ -30,18 +31,15 @@ def show(selection: Selection, name: str) -> list[Definition]:
     if not stored:
         raise UnknownNameError(f"{next(iter(targets)).fullname} is referred to, but the index lacks its definition.")
     placements = Placements(selection, [(module_id, target.symbol_id) for module_id, target in stored])
-    scope = selection.scope
+    scope, stubs_of = selection.scope, cache(partial(Stubs, selection))
     forms: dict[_Form, tuple[int, Target, int | None]] = {}
     masks: dict[_Form, int] = defaultdict(int)
     for module_id, target in stored:
+        if selection.wanted_modules is not None and module_id not in selection.wanted_modules:
+            continue
         for public_name, holding in placements.all(module_id, target.symbol_id, targets[target]):
-            is_wanted = selection.wanted_modules is None or module_id in selection.wanted_modules
-            if (
-                is_wanted
-                and (public_name or not scope.public)
-                and holding.origin in (scope.origins or [holding.origin])
-            ):
-                stub = Stubs(selection, module_id, holding.source_set_id)
+            if (public_name or not scope.public) and (not scope.origins or holding.origin in scope.origins):
+                stub = stubs_of(module_id, holding.source_set_id)
                 key = (target.fullname, public_name, target.kind, stub.text(target.symbol_id))
                 mask = holding.mask & targets[target]
                 if not masks[key] or mask & -mask < masks[key] & -masks[key]:  # It is the first project's.

@@ -15,7 +15,7 @@ from typeindex.query.catalog import Catalog
 from typeindex.query.hierarchy import by_name
 from typeindex.query.naming import Names
 from typeindex.query.paths import ABSENT, MODULE, Target
-from typeindex.query.placements import Found, merge
+from typeindex.query.placements import Found, merge_sorted
 from typeindex.query.records import Usage
 from typeindex.query.selection import Selection, listed
 
@@ -39,7 +39,7 @@ def uses(selection: Selection, name: str, outgoing: bool) -> list[Usage]:
         if untracked := sorted({used.partition(".")[0] for used in masks} & UNTRACKED_MODULES):
             selection.notes.append(f"mypy records no uses of what {untracked[0]} defines.")
     selection.sql = uses_sql(selection, "user_fullname, used", condition)
-    merged = sorted(merge(selection, found), key=lambda item: (item.facts, item.public_name or ""))
+    merged = merge_sorted(selection, found)
     return [Usage(*item.facts, selection.projects(item.mask), item.location) for item in merged]
 
 

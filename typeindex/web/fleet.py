@@ -6,13 +6,11 @@ from collections.abc import Sequence
 from flask import request
 
 from typeindex.api.index import Index
+from typeindex.change.records import SEVERITIES
 from typeindex.errors import UnknownNameError
 from typeindex.query.records import Scope, Snapshot
 from typeindex.web.page import Page, Table, of_recipe, of_records, of_sql
 
-_PACKAGES = """
-    SELECT name, version, count(DISTINCT project) AS projects FROM distributions
-    WHERE name IS NOT NULL GROUP BY name, version"""
 _DEPENDENCIES = """
     SELECT top_package AS package, name AS distribution, version, count(*) AS modules FROM distributions_history
     WHERE snapshot_id = :id GROUP BY top_package, name, version ORDER BY modules DESC, top_package"""
@@ -53,7 +51,7 @@ def fleet(index: Index) -> Page:
     ]
 
     versions: dict[str, list[tuple[int, str]]] = defaultdict(list)
-    for name, version, count in of_sql(index, _PACKAGES)[1]:
+    for name, version, count in of_recipe(index, "package-versions")[1]:
         versions[str(name)].append((int(str(count)), str(version)))
     used = sorted(versions.items(), key=lambda item: (-sum(count for count, _ in item[1]), item[0]))
     packages = [
@@ -197,7 +195,7 @@ def diff(index: Index) -> Page:
     changes = index.diff(old, new, packages=[package] if package else [])
     columns, rows = of_records(changes, "severity rule path old new")
     severities = [change.severity for change in changes]
-    figures = {severity: severities.count(severity) for severity in ("breaking", "unknown", "compatible")}
+    figures = {severity: severities.count(severity) for severity in SEVERITIES}
     table = Table(
         "changes", "Changes", ["severity", "rule", "name", *columns[3:]], rows, "The public API is the same in both."
     )

@@ -48,13 +48,9 @@ def search(index: Index) -> Page:
         return page
     names, rows = of_records(found, columns)
     if mode != "name":  # People know a function by its public name.
-        names[0], rows = (
-            "function",
-            [
-                [public or row[0], *row[1:]]
-                for (public,), row in zip(of_records(found, "public_name")[1], rows, strict=True)
-            ],
-        )
+        names[0] = "function"
+        known_as = [hit.public_name or hit.fullname for hit in found]
+        rows = [[name, *row[1:]] for name, row in zip(known_as, rows, strict=True)]
     page.tables, page.notes = (
         [Table("results", "Results", names, rows, "Nothing matches. Try a shorter name, or `_` for a type.")],
         found.notes,

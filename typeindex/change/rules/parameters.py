@@ -2,7 +2,7 @@
 
 from typeindex.analysis.assignability import is_solvable, rigid
 from typeindex.change.bridge import severity_of
-from typeindex.change.pairs import Call, Slot
+from typeindex.change.pairs import Call
 from typeindex.change.rules.registry import Rules, Verdicts
 from typeindex.model import types
 from typeindex.model.signatures import (
@@ -16,10 +16,6 @@ from typeindex.model.signatures import (
 from typeindex.model.types import Type
 
 CALL: Rules[Call] = Rules()
-
-
-def _is_required(slot: Slot) -> bool:
-    return not slot.declared.has_default and slot.declared.kind not in VARIADIC
 
 
 @CALL.add
@@ -37,7 +33,7 @@ def parameter_added(call: Call) -> Verdicts:
     """Breaking if it is required. Unknown if it takes what used to go to `*args`."""
     was_open = call.old.of_kind(VAR_POSITIONAL) or call.old.of_kind(VAR_KEYWORD)
     for new in call.added:
-        if _is_required(new):
+        if new.declared.is_required:
             # Callers may have passed it through the stars all along.
             yield "unknown" if was_open else "breaking", None, new.text
         else:
@@ -81,7 +77,9 @@ def parameter_kind_changed(call: Call) -> Verdicts:
 def parameter_required(call: Call) -> Verdicts:
     """Breaking: it lost its default."""
     yield from (
-        ("breaking", old.text, new.text) for old, new in call.kept if old.declared.has_default and _is_required(new)
+        ("breaking", old.text, new.text)
+        for old, new in call.kept
+        if old.declared.has_default and new.declared.is_required
     )
 
 
@@ -89,7 +87,7 @@ def parameter_required(call: Call) -> Verdicts:
 def default_changed(call: Call) -> Verdicts:
     """Compatible if it gained one. Unknown for another value, which shows only where sources were read."""
     for old, new in call.kept:
-        if _is_required(old) and new.declared.has_default:
+        if old.declared.is_required and new.declared.has_default:
             yield "compatible", old.text, new.text
         elif old.default and new.default and old.default != new.default and "..." not in (old.default, new.default):
             yield "unknown", old.text, new.text
