@@ -4,7 +4,8 @@ from typeindex.api.index import Index, open
 from typeindex.change.records import Change, Impact
 from typeindex.db.backend import Breach, Rows
 from typeindex.errors import AmbiguousNameError, DatabaseError, InputError, QueryError, TypeIndexError, UnknownNameError
-from typeindex.ingest.records import Ingested, IngestReport, Removal
+from typeindex.ingest.records import Ingested, IngestReport
+from typeindex.maintenance.records import Removal
 from typeindex.model.facts import Problem
 from typeindex.query.cookbook import Recipe
 from typeindex.query.records import (

@@ -13,10 +13,12 @@ from typeindex.db import tables
 from typeindex.db.backend import Breach, Rows
 from typeindex.db.database import Database
 from typeindex.errors import InputError
-from typeindex.ingest.records import IngestReport, Options, Progress, Removal
-from typeindex.query import cookbook, inventory
+from typeindex.ingest.records import IngestReport, Options, Progress
+from typeindex.maintenance.records import Removal
+from typeindex.query import cookbook
 from typeindex.query.cookbook import Recipe
 from typeindex.query.records import Project, Snapshot
+from typeindex.query.scope import inventory
 
 StrPath = str | os.PathLike[str]
 
@@ -115,7 +117,8 @@ class Index(Questions, Changes):
         `env` is the environment that holds the package or the dependencies. None of the scanned code runs, unless
         `trust_config` lets mypy load the project's configuration and plugins. Creates the database if need be.
         """
-        from typeindex.ingest import plan, run
+        from typeindex.ingest import run
+        from typeindex.ingest.inputs import plan
         from typeindex.scan.run import Request, scanning
 
         options = Options(project, label, _aware(at), python, current, replace, tuple(first_party))
@@ -126,9 +129,9 @@ class Index(Questions, Changes):
 
     def remove(self, *names: str, dry_run: bool = False) -> Removal:
         """Remove whole projects, or snapshots written `PROJECT@LABEL` or `@ID`, and free what only they held."""
-        from typeindex.ingest import lifecycle
+        from typeindex.maintenance import removal
 
-        return lifecycle.remove(self._database, names, dry_run)
+        return removal.remove(self._database, names, dry_run)
 
     def prune(
         self,
@@ -142,9 +145,9 @@ class Index(Questions, Changes):
 
         Current and labelled snapshots are always spared.
         """
-        from typeindex.ingest import lifecycle
+        from typeindex.maintenance import removal
 
-        return lifecycle.prune(self._database, keep, _aware(before), projects, dry_run)
+        return removal.prune(self._database, keep, _aware(before), projects, dry_run)
 
     def upgrade(self) -> tuple[str | None, str]:
         """Create the schema, or bring it up to date. Gives its revision before and after."""
@@ -152,7 +155,7 @@ class Index(Questions, Changes):
 
     def verify(self) -> list[Breach]:
         """Check the index's own invariants. The list is empty if they all hold."""
-        from typeindex.db.verify import verify
+        from typeindex.maintenance.verify import verify
 
         with self._database.reading() as connection:
             return verify(connection)
@@ -180,7 +183,7 @@ class Index(Questions, Changes):
 
     def datasette(self) -> dict[str, object]:
         """Datasette's metadata for this index: descriptions of the views, and the cookbook as canned queries."""
-        from typeindex.query import datasette
+        from typeindex.output import datasette
 
         if not self._database.is_local:
             raise InputError("Datasette reads only SQLite. Name a file with --db.")

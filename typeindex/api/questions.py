@@ -7,8 +7,10 @@ from typing import TypeVar
 
 from typeindex.analysis.matching import Match
 from typeindex.db.database import Database
-from typeindex.query import blame, by_type, check, coverage, find, hierarchy, refs, search, show, uses
-from typeindex.query.coverage import Level, own_by_default
+from typeindex.quality import blame, check, coverage
+from typeindex.quality.coverage import Level
+from typeindex.query.by_type import matches, search
+from typeindex.query.navigate import find, hierarchy, show
 from typeindex.query.records import (
     Ancestor,
     Answer,
@@ -25,7 +27,8 @@ from typeindex.query.records import (
     Symbol,
     Usage,
 )
-from typeindex.query.selection import Selection
+from typeindex.query.references import refs, uses
+from typeindex.query.scope.selection import Selection, own_by_default
 
 R = TypeVar("R")
 
@@ -37,11 +40,11 @@ class Questions:
 
     def returns(self, type: str, *, match: Match = "exact", scope: Scope = EVERYTHING) -> Answer[Hit]:
         """The functions and callable variables that return a type, closest matches first."""
-        return self._ask(scope, lambda selection: by_type.returns(selection, type, match))
+        return self._ask(scope, lambda selection: matches.returns(selection, type, match))
 
     def accepts(self, type: str, *, match: Match = "union", scope: Scope = EVERYTHING) -> Answer[ParameterHit]:
         """The functions and callable variables with a parameter, other than `self`, that takes a type."""
-        return self._ask(scope, lambda selection: by_type.accepts(selection, type, match))
+        return self._ask(scope, lambda selection: matches.accepts(selection, type, match))
 
     def search(self, signature: str, *, limit: int | None = None, scope: Scope = EVERYTHING) -> Answer[Hit]:
         """The functions that fit a signature such as `Tensor, int -> Tensor`, best first."""

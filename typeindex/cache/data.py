@@ -6,9 +6,10 @@ import re
 from dataclasses import dataclass
 from typing import Final
 
-from typeindex.cache import binary, json_text, versions
-from typeindex.cache.build_nodes import build_module
-from typeindex.cache.build_types import TypeBuilder, checked_name
+from typeindex.cache import json_text, versions
+from typeindex.cache.binary import modules
+from typeindex.cache.build.nodes import build_module
+from typeindex.cache.build.types import TypeBuilder, checked_name
 from typeindex.cache.faults import MAX_BINARY_BYTES, Fault, check_size, strange_content
 from typeindex.model.nodes import Module
 from typeindex.model.text import storable
@@ -27,15 +28,15 @@ class Identity:
 
 
 def is_binary(data: bytes) -> bool:
-    return data[:2] == bytes([binary.MODULE_TAG, 4])
+    return data[:2] == bytes([modules.MODULE_TAG, 4])
 
 
 def identify(data: bytes) -> Identity:
     with strange_content():
         if is_binary(data):
             check_size(len(data), MAX_BINARY_BYTES)
-            name = binary.module_name(data)
-            path, start, end = binary.find_path(data)
+            name = modules.module_name(data)
+            path, start, end = modules.find_path(data)
         elif data[:1] == b"\0" and data[3:4] != data[2:3] != b"\0":  # and so not UTF-16 or UTF-32
             raise versions.experimental("1.18")
         else:
@@ -66,5 +67,5 @@ def decode(data: bytes, cache_version: int | None = None) -> Module:
     """`data` has passed `identify`."""
     builder = TypeBuilder()
     with strange_content():
-        record = binary.read_module(data, builder, cache_version) if is_binary(data) else json_text.read_object(data)
+        record = modules.read_module(data, builder, cache_version) if is_binary(data) else json_text.read_object(data)
         return build_module(record, builder)

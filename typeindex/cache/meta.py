@@ -7,8 +7,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Final
 
-from typeindex.cache import json_text, versions, wire
-from typeindex.cache.build_types import Record, checked_name
+from typeindex.cache import json_text, versions
+from typeindex.cache.binary import wire
+from typeindex.cache.build.types import Record, checked_name
 from typeindex.cache.faults import MAX_BINARY_BYTES, Fault, check_size, strange_content
 from typeindex.model.facts import Diagnostic, Import
 from typeindex.model.text import storable

@@ -3,7 +3,7 @@
 import re
 from typing import Final
 
-from typeindex.cache import layouts
+from typeindex.cache.binary import layouts
 from typeindex.cache.faults import Fault
 
 OLDEST: Final = (0, 620)

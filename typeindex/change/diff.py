@@ -8,8 +8,7 @@ from typing import Final
 from sqlalchemy import Connection
 
 from typeindex.analysis.visibility import family, is_dunder, is_public_member
-from typeindex.change.bridge import Bridge
-from typeindex.change.modules import Gaps, covered_names
+from typeindex.change.covered import Gaps, covered_names
 from typeindex.change.pairs import CONSTRUCTORS, Absence, Half, Pair
 from typeindex.change.records import SEVERITIES, Change
 from typeindex.change.rules.classes import CLASS, info_of
@@ -17,9 +16,10 @@ from typeindex.change.rules.definitions import DEFINITION
 from typeindex.change.rules.names import ADDED, REMOVED
 from typeindex.change.rules.overloads import compare_calls
 from typeindex.change.rules.registry import Finding
-from typeindex.change.side import Module, Side, Symbol
+from typeindex.change.surface import Module, Side, Symbol
+from typeindex.change.translation import Bridge
 from typeindex.model.nodes import FUNCTION_KINDS
-from typeindex.query.paths import ABSENT, MODULE
+from typeindex.query.resolve.paths import ABSENT, MODULE
 
 _FACTS: Final = attrgetter(
     "kind", "type", "type_id", "value", "setter_type_id", "deprecation", "is_final", "is_abstract", "is_read_only"

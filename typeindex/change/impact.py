@@ -9,16 +9,15 @@ from sqlalchemy import Connection, select
 from typeindex.analysis.visibility import family, top_package
 from typeindex.change.diff import Diff
 from typeindex.change.records import Change, Impact
-from typeindex.change.ties import Tie, Ties
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.model.facts import FIRST_PARTY
-from typeindex.query.catalog import Catalog
-from typeindex.query.coverage import own_by_default
-from typeindex.query.paths import Paths
-from typeindex.query.placements import Found, merge
 from typeindex.query.records import Answer, Scope
-from typeindex.query.selection import Selection
+from typeindex.query.references.evidence import Tie, Ties
+from typeindex.query.resolve.catalog import Catalog
+from typeindex.query.resolve.paths import Paths
+from typeindex.query.scope.results import Found, merge
+from typeindex.query.scope.selection import Selection, own_by_default
 
 EVIDENCE = ("overrides", "subclasses", "annotation", "imports", "uses")
 _link = t.snapshot_module.c

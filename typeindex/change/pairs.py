@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from typeindex.analysis.assignability import Judge, rigid
 from typeindex.analysis.visibility import is_dunder
-from typeindex.change.bridge import Bridge, class_variables
-from typeindex.change.side import Def, Side, Symbol
+from typeindex.change.surface import Def, Side, Symbol
+from typeindex.change.translation import Bridge, class_variables
 from typeindex.model import signatures, types
 from typeindex.model.nodes import FUNCTION_KINDS, VARIABLE_KINDS
 from typeindex.model.signatures import POSITIONAL, VARIADIC, Parameter
 from typeindex.model.types import Type
-from typeindex.query.callables import call_signatures
+from typeindex.query.by_type.callables import call_signatures
 
 CONSTRUCTORS = ("__init__", "__new__")
 

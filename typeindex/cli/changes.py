@@ -10,9 +10,9 @@ from typeindex.api.index import Index
 from typeindex.change.records import SEVERITIES, Change, Impact, Severity
 from typeindex.cli.options import Command, format_option, with_index
 from typeindex.cli.output import Exit, print_lines, print_records, say
-from typeindex.formats import markdown_text, printable
 from typeindex.model.facts import ORIGINS
 from typeindex.model.text import counted
+from typeindex.output.formats import markdown_text, printable
 from typeindex.query.records import Scope
 
 _TABLE_COLUMNS = ("severity", "rule", "path", "old", "new")

@@ -7,7 +7,7 @@ import click
 from typeindex.analysis.matching import MATCHES, Match
 from typeindex.api.index import Index
 from typeindex.cli.options import Command, question
-from typeindex.query.find import KINDS
+from typeindex.query.navigate.find import KINDS
 from typeindex.query.records import Answer, Hit, ParameterHit, Scope, Symbol
 
 

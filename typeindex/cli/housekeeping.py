@@ -9,10 +9,10 @@ from typeindex.api.index import Index
 from typeindex.cli.options import format_option, parsed_with, with_index
 from typeindex.cli.output import Exit, print_records, say
 from typeindex.db.backend import Breach
-from typeindex.formats import printable
-from typeindex.ingest.records import Removal
+from typeindex.maintenance.records import Removal
 from typeindex.model.text import counted
 from typeindex.model.times import parse_age
+from typeindex.output.formats import printable
 from typeindex.query.records import Project, Snapshot
 
 

@@ -7,7 +7,7 @@ import click
 
 from typeindex.api.index import Index
 from typeindex.cli.options import question
-from typeindex.formats import as_text
+from typeindex.output.formats import as_text
 from typeindex.query.records import Ancestor, Answer, Definition, Member, Reference, Scope, Subclass, Symbol
 
 

@@ -11,8 +11,8 @@ from typeindex.api.index import Index
 from typeindex.cli.completion import complete_name, complete_project
 from typeindex.cli.output import print_lines, print_records, say
 from typeindex.errors import InputError
-from typeindex.formats import FORMATS
 from typeindex.model.facts import ORIGINS
+from typeindex.output.formats import FORMATS
 from typeindex.query.records import Scope
 
 Command = Callable[..., Any]

@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from typeindex.formats import FORMATS, Row, printable
+from typeindex.output.formats import FORMATS, Row, printable
 
 
 class Exit(IntEnum):

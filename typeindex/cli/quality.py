@@ -12,10 +12,10 @@ from typeindex.cli.options import format_option, show_sql_option, with_index, wi
 from typeindex.cli.output import Exit, print_lines, print_records, print_rows, say
 from typeindex.cli.sql import parse_params
 from typeindex.errors import InputError
-from typeindex.formats import as_text
 from typeindex.model.text import counted
-from typeindex.query.check import example_names, read_rules
-from typeindex.query.coverage import LEVELS, Level
+from typeindex.output.formats import as_text
+from typeindex.quality.check import example_names, read_rules
+from typeindex.quality.coverage import LEVELS, Level
 from typeindex.query.records import Blame, Coverage, Scope, Violation
 
 _MOST_NAMED = 10

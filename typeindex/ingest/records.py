@@ -6,7 +6,6 @@ from datetime import datetime
 from typing import Literal
 
 from typeindex.model.facts import Problem
-from typeindex.query.records import Snapshot
 
 Progress = Callable[[int, int], None]
 """Called with how much is done, and how much there is: modules for one cache, projects for several."""
@@ -58,13 +57,3 @@ class IngestReport:
     def is_complete(self) -> bool:
         """Nothing of the input was lost."""
         return all(item.status != "failed" and not item.errors for item in self.snapshots)
-
-
-@dataclass(frozen=True)
-class Removal:
-    """What `remove` or `prune` did, or would do. `now_current` take the place of current snapshots that went."""
-
-    snapshots: tuple[Snapshot, ...]
-    now_current: tuple[Snapshot, ...]
-    modules_freed: int
-    types_freed: int

@@ -10,14 +10,14 @@ from pathlib import Path
 from typeindex.cache import find
 from typeindex.db.database import Database
 from typeindex.errors import DatabaseError, InputError
-from typeindex.ingest.batch import Outcome, run_on_cores
-from typeindex.ingest.cluster import run_on_cluster
-from typeindex.ingest.job import Job
-from typeindex.ingest.plan import Plan, check_options
-from typeindex.ingest.projects import ProjectName, name_project, usable_name
+from typeindex.ingest.inputs.plan import Plan, check_options
+from typeindex.ingest.inputs.projects import ProjectName, name_project, usable_name
+from typeindex.ingest.parallel.cluster import run_on_cluster
+from typeindex.ingest.parallel.cores import Outcome, run_on_cores
+from typeindex.ingest.parallel.task import Task, run_jobs
+from typeindex.ingest.pipeline import Job
 from typeindex.ingest.records import Ingested, IngestReport, Options, Progress
-from typeindex.ingest.task import Task, run_jobs
-from typeindex.ingest.workers import core_count
+from typeindex.ingest.rows.pool import core_count
 from typeindex.source.distributions import normalized
 from typeindex.source.workspace import Workspace
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Final, NamedTuple
 
 from typeindex.errors import InputError
-from typeindex.scan.tree import SUFFIXES, Tree
+from typeindex.scan.layout import SUFFIXES, Tree
 
 # Fixed, because flags change what mypy caches, and scans must be comparable.
 _FLAGS: Final = (

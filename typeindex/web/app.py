@@ -14,7 +14,7 @@ from werkzeug.exceptions import HTTPException
 
 from typeindex.api.index import Index
 from typeindex.errors import AmbiguousNameError, DatabaseError, InputError, TypeIndexError, UnknownNameError
-from typeindex.formats import distinct_names, plain
+from typeindex.output.formats import distinct_names, plain
 from typeindex.query.cookbook import recipes
 from typeindex.web import console, fleet, markup, names
 from typeindex.web.page import Page, here

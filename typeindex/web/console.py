@@ -8,7 +8,7 @@ from typeindex.api.index import Index
 from typeindex.db import user_sql
 from typeindex.db.views import all_views
 from typeindex.errors import QueryError, TypeIndexError
-from typeindex.formats import FORMATS, as_text
+from typeindex.output.formats import FORMATS, as_text
 from typeindex.query import cookbook
 from typeindex.web.page import Page, Row, Table
 

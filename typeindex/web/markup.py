@@ -10,7 +10,7 @@ from flask import g, url_for
 from markupsafe import Markup, escape
 from pygal.style import Style
 
-from typeindex.formats import as_text, printable
+from typeindex.output.formats import as_text, printable
 
 _NAME_COLUMNS: Final = {
     "fullname",

@@ -3,9 +3,9 @@
 from typeindex.analysis.assignability import Judge, rigid
 from typeindex.analysis.environment import ClassInfo, as_ancestor
 from typeindex.analysis.visibility import family
-from typeindex.change.bridge import severity_of
 from typeindex.change.pairs import Half, Pair
 from typeindex.change.rules.registry import Rules, Verdicts
+from typeindex.change.translation import severity_of
 from typeindex.model import types
 from typeindex.model.types import Type
 

@@ -1,10 +1,10 @@
 """Rules for a definition that both snapshots have."""
 
 from typeindex.analysis.assignability import Judge
-from typeindex.change.bridge import severity_of
 from typeindex.change.pairs import CONSTRUCTORS, Half, Pair
 from typeindex.change.records import Severity
 from typeindex.change.rules.registry import Rules, Verdicts
+from typeindex.change.translation import severity_of
 from typeindex.model import types
 from typeindex.model.nodes import VARIABLE_KINDS
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from typeindex.analysis.assignability import Judge
 from typeindex.analysis.environment import alternatives
-from typeindex.change.bridge import severity_of
 from typeindex.change.pairs import Call, Pair, Slot
 from typeindex.change.records import SEVERITIES
 from typeindex.change.rules.parameters import CALL
 from typeindex.change.rules.registry import DESCRIPTIONS, Finding
+from typeindex.change.translation import severity_of
 from typeindex.model import types
 
 DESCRIPTIONS["overload_removed"] = "Breaking: no new signature takes the calls that an old overload took."

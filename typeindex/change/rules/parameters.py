@@ -1,9 +1,9 @@
 """Rules for one signature beside another."""
 
 from typeindex.analysis.assignability import is_solvable, rigid
-from typeindex.change.bridge import severity_of
 from typeindex.change.pairs import Call
 from typeindex.change.rules.registry import Rules, Verdicts
+from typeindex.change.translation import severity_of
 from typeindex.model import types
 from typeindex.model.signatures import (
     KEYWORD_ONLY,

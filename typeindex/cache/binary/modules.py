@@ -1,0 +1,55 @@
+"""Binary data entries into the shape of the JSON format, with their types already built."""
+
+from typing import Final
+
+from typeindex.cache.binary import wire
+from typeindex.cache.binary.layouts import NEWEST, RELEASES
+from typeindex.cache.binary.readers import WrongLayout, readers
+from typeindex.cache.build.types import Record, TypeBuilder
+from typeindex.cache.faults import Fault
+
+MODULE_TAG: Final = 50
+
+
+def read_module(data: bytes, types: TypeBuilder, version: int | None) -> Record:
+    """`version` is the meta's CACHE_VERSION. Without one, each layout is tried, newest first."""
+    if version in RELEASES or (version or 0) > NEWEST:
+        return _read(data, types, min(version or 0, NEWEST))
+    faults = []
+    for candidate in sorted(RELEASES, reverse=True):
+        try:
+            return _read(data, types, candidate)
+        except WrongLayout as fault:
+            faults.append(fault)
+    raise faults[0]
+
+
+def _read(data: bytes, types: TypeBuilder, version: int) -> Record:
+    (module,), end = wire.read_values(data, 0, 1, wire.Reading(readers(version), types.builders))
+    wire.expect_end(data, end)
+    result: Record = module
+    return result
+
+
+def module_name(data: bytes) -> str:
+    (name,), _ = wire.read_values(data, 1, 1)
+    if not isinstance(name, str):
+        raise Fault("it is damaged: it does not start with a module's name")
+    return name
+
+
+def find_path(data: bytes) -> tuple[str, int, int]:
+    """The source path and its span. Only a flag and a short list follow it, so it is found from the end."""
+    start = len(data)
+    while (start := data.rfind(wire.STR, max(1, len(data) - 8192), start)) > 0:
+        if data[start - 1] > 1:
+            continue
+        try:
+            (path,), end = wire.read_values(data, start, 1)
+            (is_partial, futures), last = wire.read_values(data, end, 2)
+        except (Fault, ValueError):
+            continue
+        if type(is_partial) is bool and type(futures) is list and data[last:] == bytes([wire.END]):
+            return path, start, end
+    # Decoding will say what is wrong. If nothing is, the entry is merely not shared with other checkouts.
+    return "", 0, 0

@@ -1,0 +1,1 @@
+"""Records of either format into the model."""

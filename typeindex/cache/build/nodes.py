@@ -1,0 +1,219 @@
+"""mypy's symbol tables into the model's modules, classes and variables."""
+
+import re
+from typing import Any, Final
+
+from typeindex.cache import versions
+from typeindex.cache.build.functions import build_function, deprecation
+from typeindex.cache.build.types import Record, TypeBuilder, checked_name
+from typeindex.cache.faults import over_limit
+from typeindex.model import types
+from typeindex.model.nodes import Alias, Binding, Class, Field, Function, Module, Node, Reference, Variable
+from typeindex.model.signatures import TypeParameter
+from typeindex.model.text import constant_source
+
+MAX_SYMBOLS: Final = 250_000
+
+_IMPLICIT_IN_MODULES: Final = frozenset(
+    {"__name__", "__doc__", "__file__", "__package__", "__path__", "__annotations__", "__spec__"}
+)
+_SYNTHETIC: Final = re.compile(r"\.class|_NT|_DT|__mypy-.*|.+-redefinition\d*", re.DOTALL)
+_WRITTEN_BY_MYPY: Final = frozenset(
+    {"__init__", "__new__", "__annotations__", "__doc__", "__match_args__", "__replace__", "_asdict", "_make"}
+    | {"_replace", "_fields", "_field_defaults", "_field_types", "_source"}
+)
+"""Members of a NamedTuple or a NewType. mypy marks only some of them as generated."""
+_FUNCTIONS: Final = ("FuncDef", "Decorator", "OverloadedFuncDef")
+
+
+def build_module(record: Record, builder: TypeBuilder) -> Module:
+    return _ModuleBuilder(record, builder).module
+
+
+class _ModuleBuilder:
+    def __init__(self, record: Record, builder: TypeBuilder) -> None:
+        self.types = builder
+        self.symbols_left = MAX_SYMBOLS
+        self.is_stub = bool(record["is_stub"])
+        self.tells_assignments = "future_import_flags" in record
+        self.name = checked_name(record["_fullname"])
+        table = {key: value for key, value in record["names"].items() if key not in _IMPLICIT_IN_MODULES}
+        self.module = Module(self.name, self.is_stub, self.namespace(self.name, table))
+
+    def namespace(self, prefix: str, table: Record) -> dict[str, Binding]:
+        self.symbols_left -= len(table)
+        if self.symbols_left < 0:
+            raise over_limit(f"{MAX_SYMBOLS:,} symbols in one module")
+        names = {}
+        # Sorted as mypy writes them, so that a file that was saved in another order gives the same rows.
+        for key in sorted(table):
+            if (key[:1] in "._" or "-" in key) and _SYNTHETIC.fullmatch(key):
+                continue
+            symbol, name = table[key], checked_name(key)
+            names[name] = Binding(
+                self.node(checked_name(f"{prefix}.{name}"), name, symbol),
+                bool(symbol.get("module_public", True)),
+                bool(symbol.get("module_hidden")),
+                bool(symbol.get("implicit")),
+                bool(symbol.get("plugin_generated")),
+            )
+        return names
+
+    def node(self, fullname: str, name: str, symbol: Record) -> Node:
+        if "type_override" in symbol:
+            raise versions.too_old("0.610 or older")
+        if (target := symbol.get("cross_ref")) is not None:
+            return Reference(checked_name(target))
+        record = symbol.get("node")
+        if record is None:
+            return Reference(None)
+        kind = record[".class"]
+        if kind in _FUNCTIONS:
+            return build_function(name, record, self.types)
+        if kind == "Var":
+            return self.variable(fullname, record, is_global=fullname == f"{self.name}.{name}")
+        if kind == "TypeInfo":
+            return self.class_(fullname, record)
+        if kind == "TypeAlias":
+            return self.alias(record)
+        declare = {
+            "TypeVarExpr": self.types.type_var,
+            "ParamSpecExpr": self.types.param_spec,
+            "TypeVarTupleExpr": self.types.type_var_tuple,
+        }[kind]
+        parameter = declare(record).parameter
+        assert parameter
+        return parameter
+
+    def variable(self, fullname: str, record: Record, is_global: bool) -> Variable | Reference:
+        flags = record["flags"]
+        if "is_suppressed_import" in flags:
+            return Reference(None)
+        # A name served by a module's `__getattr__` is copied into each importer.
+        # Before 0.900 it has no flag, but no other variable of a module keeps another module's name.
+        if "from_module_getattr" in flags or (is_global and "." in (record["fullname"] or "")):
+            target = checked_name(record["fullname"])
+            if target != fullname:
+                return Reference(target)
+        is_final = "is_final" in flags
+        value = record.get("final_value")
+        if value is not None and isinstance(value, int | float | complex | str):
+            value = constant_source(value)
+        else:
+            value = self.types.detailed(record["type"]).value if is_final and record["type"] is not None else None
+        return Variable(
+            self.types.annotation(record["type"]),
+            value,
+            is_final,
+            is_classvar="is_classvar" in flags,
+            is_abstract="is_abstract_var" in flags,
+            is_read_only="is_property" in flags and "is_settable_property" not in flags,
+        )
+
+    def alias(self, record: Record) -> Alias:
+        declared = record["alias_tvars"]
+        if not any(isinstance(item, str) for item in declared):
+            target = self.types.type(record["target"])
+            return Alias(target, self.types.type_parameters(declared))
+        names = [checked_name(item).rpartition(".")[2] for item in declared]
+        self.types.alias_variables = names
+        target = self.types.type(record["target"])
+        self.types.alias_variables = ()
+        return Alias(target, [TypeParameter(name, "type_var") for name in names])
+
+    def class_(self, fullname: str, record: Record) -> Class:
+        if "mro" not in record:
+            raise versions.too_old("0.590 or older")
+        flags, metadata = record["flags"], record.get("metadata", {})
+        names = self.namespace(fullname, record["names"])
+        if "is_enum" in flags:
+            self.mark_enum_members(names, record)
+        if "is_named_tuple" in flags or "is_newtype" in flags:
+            for name in _WRITTEN_BY_MYPY & names.keys():
+                names[name].is_generated = True
+        fields = self.fields(names, record)
+        # mypy marks a dataclass field without a default as if it were assigned to `self`.
+        for name in {field.name for field in fields} & names.keys():
+            names[name].is_set_on_self = False
+        metaclass = record.get("metaclass_type") or record["declared_metaclass"]
+        return Class(
+            names,
+            bases=list(self.types.all(record["bases"])),
+            ancestors=[checked_name(name) for name in record["mro"]],
+            type_parameters=self.types.type_parameters(record["defn"]["type_vars"]),
+            fields=fields,
+            metaclass=self.types.type(metaclass).name if metaclass else None,
+            deprecation=deprecation(record),
+            is_protocol="is_protocol" in flags,
+            is_abstract="is_abstract" in flags,
+            is_final="is_final" in flags,
+            is_enum="is_enum" in flags,
+            is_dataclass="dataclass" in metadata,
+            is_named_tuple="is_named_tuple" in flags,
+            is_tuple=record["tuple_type"] is not None,
+            is_typed_dict=record["typeddict_type"] is not None,
+            is_new_type="is_newtype" in flags,
+            has_unknown_base="fallback_to_any" in flags,
+        )
+
+    def mark_enum_members(self, names: dict[str, Binding], record: Record) -> None:
+        # Until mypy 1.14, which brought `deprecated`, a stub declared a member with an annotation alone.
+        needs_value = self.tells_assignments and ("deprecated" in record or not self.is_stub)
+        for key, symbol in record["names"].items():
+            binding = names.get(checked_name(key))
+            if not binding or not isinstance(binding.node, Variable) or binding.is_set_on_self:
+                continue
+            type_ = binding.node.type or types.OTHER_ANY
+            binding.node.is_enum_member = not (
+                key.startswith("__")
+                or (key.startswith("_") and key.endswith("_"))
+                or (needs_value and "has_explicit_value" not in symbol["node"]["flags"])
+                or (not needs_value and key in ("name", "value"))
+                or type_.kind == types.CALLABLE
+                or type_.name in ("Overload", "enum.nonmember")
+            )
+
+    def fields(self, names: dict[str, Binding], record: Record) -> list[Field]:
+        metadata = record.get("metadata", {})
+        if record["typeddict_type"] is not None:
+            keys = self.types.detailed(record["typeddict_type"]).keys
+            return [_typed_dict_field(key, names) for key in keys]
+        if "is_named_tuple" in record["flags"]:
+            return _named_tuple_fields(names)
+        attributes = (metadata.get("dataclass") or metadata.get("attrs") or {}).get("attributes", ())
+        if isinstance(attributes, dict):  # until 0.720
+            attributes = attributes.values()
+        return [self.dataclass_field(position, item, names) for position, item in enumerate(attributes)]
+
+    def dataclass_field(self, position: int, item: dict[str, Any], names: dict[str, Binding]) -> Field:
+        name = checked_name(item["name"])
+        own = names[name].node if name in names else None
+        type_ = self.types.annotation(item.get("type") or item.get("init_type"))
+        if type_ is None and isinstance(own, Variable):
+            type_ = own.type
+        is_in_init = bool(item.get("is_in_init", item.get("init", True)))
+        is_required = is_in_init and not item["has_default"]
+        return Field(name, position, type_, is_required, bool(item.get("kw_only")), is_in_init)
+
+
+def _typed_dict_field(key: types.Type, names: dict[str, Binding]) -> Field:
+    """Also adds the key to `names`, where mypy does not list it."""
+    type_ = key.args[0]
+    if is_read_only := type_.is_wrapped_in("ReadOnly"):
+        type_ = type_.args[0]
+    if is_optional := type_.is_wrapped_in("NotRequired"):
+        type_ = type_.args[0]
+    names[key.name] = Binding(Variable(type_, is_read_only=is_read_only))
+    return Field(key.name, None, type_, not is_optional, is_keyword_only=True)
+
+
+def _named_tuple_fields(names: dict[str, Binding]) -> list[Field]:
+    """From the constructor, which has the order and the defaults in every version."""
+    constructor = names.get("__new__") or names.get("__init__")
+    if not constructor or not isinstance(constructor.node, Function):
+        return []
+    parameters = constructor.node.declarations[0].signature.parameters[1:]
+    return [
+        Field(parameter.name or f"_{position}", position, parameter.type, not parameter.has_default)
+        for position, parameter in enumerate(parameters)
+    ]

@@ -1,0 +1,52 @@
+"""Which modules a diff covers, and whether one that is absent is really gone."""
+
+import fnmatch
+from collections.abc import Sequence
+
+from sqlalchemy import select
+
+from typeindex.cache import versions
+from typeindex.change.surface import Module, Side
+from typeindex.db import tables as t
+from typeindex.errors import InputError
+from typeindex.model.facts import FIRST_PARTY
+
+
+def _is_within(name: str, package: str) -> bool:
+    return name == package or name.startswith(f"{package}.")
+
+
+def covered_names(old: Side, new: Side, packages: Sequence[str], globs: Sequence[str]) -> set[str]:
+    modules = [*old.modules.values(), *new.modules.values()]
+    if not packages and not globs:
+        if names := {module.name for module in modules if module.origin == FIRST_PARTY}:
+            return names
+        raise InputError("neither snapshot has a first-party module. Say what to compare with --package or --module.")
+    found = {package: {m.name for m in modules if _is_within(m.name, package)} for package in packages}
+    found |= {glob: {m.name for m in modules if fnmatch.fnmatchcase(m.name, glob)} for glob in globs}
+    if unmatched := [pattern for pattern, names in found.items() if not names]:
+        raise InputError(f"neither snapshot has a module that matches {unmatched[0]!r}.")
+    return set().union(*found.values())
+
+
+class Gaps:
+    """Why a snapshot may lack a module that still exists."""
+
+    def __init__(self, side: Side) -> None:
+        snapshot_id, p = side.snapshot.snapshot_id, t.problem.c
+        problems = side.selection.rows(select(p.module, p.severity, p.code).where(p.snapshot_id == snapshot_id))
+        self._lost = {module for module, severity, _ in problems if severity == "error"}
+        self._deleted = {module for module, _, code in problems if code == "stale"}
+        unreached = select(t.unreached.c.module).where(t.unreached.c.snapshot_id == snapshot_id)
+        self._unreached = {module for (module,) in side.selection.rows(unreached)}
+        own = [module.mypy_version for module in side.modules.values() if module.origin == FIRST_PARTY]
+        self._caches_all = bool(own) and all(v and versions.release(v) >= versions.CACHES_ERRORS for v in own)
+
+    def doubt(self, module: Module) -> str | None:
+        if module.name in self._deleted:
+            return None
+        if self._lost & {module.name, None}:
+            return "perhaps lost at ingest"
+        if module.origin != FIRST_PARTY or any(_is_within(module.name, name) for name in self._unreached):
+            return "perhaps not reached by mypy"
+        return None if self._caches_all else "perhaps not cached: before 1.19, mypy skips modules with errors"

@@ -1,0 +1,111 @@
+"""Carries the old snapshot's types into the new one, so that the two can be compared."""
+
+import re
+from collections.abc import Mapping
+from typing import Final
+
+from typeindex.analysis.assignability import Fit, Judge, rigid
+from typeindex.analysis.environment import AliasInfo, ClassInfo, arguments_for, as_ancestor
+from typeindex.analysis.sameness import Sameness
+from typeindex.change.records import Severity
+from typeindex.change.surface import Side, Symbol
+from typeindex.model import types
+from typeindex.model.types import Type
+
+_OLD: Final = "old:"
+_NAME: Final = re.compile(r"[\w@-]+(?:\.[\w@-]+)+")
+
+
+class Bridge:
+    """An environment in which old aliases keep their old meaning, and classes are the new ones, wherever they moved."""
+
+    def __init__(self, old: Side, new: Side) -> None:
+        self.old = old
+        self.new = new
+        self._homes: dict[str, str] = {}
+        self._carried: dict[Type, Type] = {}
+        before, after = self._targets = old.aliases(), new.aliases()
+        self._changed = {name for name in before.keys() | after.keys() if before.get(name) != after.get(name)}
+        while more := {
+            name for name, text in before.items() if name not in self._changed and not self.means_the_same(text)
+        }:
+            self._changed |= more
+
+    def means_the_same(self, text: str | None) -> bool:
+        """Whether text that both snapshots have can be trusted to be the same type."""
+        return not text or not self._changed or self._changed.isdisjoint(_NAME.findall(text))
+
+    def spelled_out(self, text: str) -> tuple[str, str]:
+        """Text that both snapshots have, with what its changed aliases mean in each."""
+        names = [name for name in dict.fromkeys(_NAME.findall(text)) if name in self._changed]
+        for name in names:  # Grows as aliases lead to aliases.
+            inner = _NAME.findall(" ".join(targets.get(name, "") for targets in self._targets))
+            names += [found for found in dict.fromkeys(inner) if found in self._changed and found not in names]
+        names = [name for name in names if self._targets[0].get(name) != self._targets[1].get(name)]
+        before, after = (text + "".join(f"; {n} = {side[n]}" for n in names if n in side) for side in self._targets)
+        return before, after
+
+    def alias(self, name: str) -> AliasInfo | None:
+        if not name.startswith(_OLD):
+            return self.new.world.alias(name)
+        alias = self.old.world.alias(name.removeprefix(_OLD))
+        return alias and alias._replace(target=self.carried(alias.target))
+
+    def class_(self, name: str) -> ClassInfo | None:
+        return self.new.world.class_(name)
+
+    def members(self, name: str) -> Mapping[str, str | None]:
+        return self.new.world.members(name)
+
+    def home(self, fullname: str) -> str:
+        """An old class's full name in the new snapshot: where its old name or its public name leads now."""
+        if fullname not in self._homes:
+            found = self.new.definition(fullname)
+            if found is None and (before := self.old.definition(fullname)) and (path := self.old.public_name(before)):
+                target = self.new.resolve(path)
+                found = self.new.symbol(target.symbol_id) if target and target.symbol_id is not None else None
+            self._homes[fullname] = self.new.as_class(found).fullname if found else fullname
+        return self._homes[fullname]
+
+    def carried(self, type_: Type) -> Type:
+        if type_ not in self._carried:
+            args = tuple(map(self.carried, type_.args))
+            name = type_.name
+            if type_.kind == types.NAMED:
+                name = _OLD + name if self.old.world.alias(name) else self.home(name)
+            elif type_.kind == types.LITERAL and name.startswith(type_.args[0].name):
+                name = args[0].name + name.removeprefix(type_.args[0].name)
+            self._carried[type_] = types.union(args) if type_.kind == types.UNION else Type(type_.kind, name, args)
+        return self._carried[type_]
+
+    def is_same(self, old: Type | None, new: Type | None) -> bool:
+        return old is new if old is None or new is None else Sameness(self).matches(old, new)
+
+
+def class_variables(side: Side, class_: Symbol | None, member: Symbol, shared: int) -> dict[str, Type]:
+    """What a member's class variables and `Self` are, seen from `class_`, whose own are named by their position.
+
+    Only the first `shared` are in both snapshots. The old one's users never chose the others, so those are Any.
+    """
+    info = class_ and side.world.class_(class_.fullname)
+    if not class_ or not info or member.class_id is None:
+        return {}
+    instance = types.named(
+        class_.fullname,
+        *(rigid(Type(types.VARIABLE, f"${n}")) if n < shared else types.OTHER_ANY for n in range(len(info.parameters))),
+    )
+    owner = side.symbol(member.class_id).fullname
+    seen_as, owner_info = as_ancestor(side.world, instance, owner), side.world.class_(owner)
+    return {"Self": instance, **(arguments_for(owner_info.parameters, seen_as.args) if seen_as and owner_info else {})}
+
+
+def severity_of(judge: Judge, value: Type | None, target: Type | None) -> Severity:
+    """Of passing the values of one side to what the other expects. None is an annotation that is not there."""
+    value, target = value or types.OTHER_ANY, target or types.OTHER_ANY
+    if {"missing_import", "error"} & {value.any_cause, target.any_cause}:
+        return "breaking" if judge.fit(value, target) == Fit.NO else "unknown"
+    fit = judge.fit(value, target)
+    if fit == Fit.ANY:
+        # Any takes everything; but what was passed as Any may be something that no longer fits.
+        return "compatible" if target.kind == types.ANY or (target.any_cause and not value.any_cause) else "unknown"
+    return "breaking" if fit == Fit.NO else "unknown" if fit == Fit.UNKNOWN else "compatible"

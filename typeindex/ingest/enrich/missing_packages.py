@@ -1,0 +1,71 @@
+"""Names the missing package behind a slot's Any. The cache does not, but the annotation and the imports do."""
+
+import ast
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from sqlalchemy import Connection, select
+
+from typeindex.analysis import slots
+from typeindex.db import tables as t
+from typeindex.db.sql import among
+from typeindex.ingest.select.entries import is_package
+from typeindex.ingest.store.modules import Stored
+from typeindex.source import names
+from typeindex.source.facts import Facts, MissingFact
+from typeindex.source.outline import parse
+
+
+def name_missing_packages(
+    connection: Connection, modules: Sequence[Stored], contents: Mapping[int, bytes], facts: Mapping[int, Facts]
+) -> None:
+    """Adds to `facts`. Both it and `contents` are by module id, for the sources that were read."""
+    slot, symbol = t.any_slot.c, t.symbol.c
+    query = select(symbol.module_id, slot.symbol_id, slot.number, slot.signature_id, slot.position)
+    query = query.join_from(t.symbol, t.any_slot, slot.symbol_id == symbol.id)
+    query = query.where(among(symbol.module_id, facts), slot.cause == slots.MISSING_IMPORT)
+    wanted = defaultdict(list)
+    for module_id, *row in connection.execute(query.order_by(slot.symbol_id, slot.number)):
+        wanted[module_id].append(row)
+    imports = _Imports(modules, contents)
+    for stored in (stored for stored in modules if stored.module_id in wanted):
+        known = facts[stored.module_id]
+        statements = names.definitions_by_line(parse(contents[stored.module_id]))
+        symbol_lines = {fact.symbol_id: fact.line for fact in known.symbols}
+        def_lines = {fact.signature_id: fact.line for fact in known.signatures}
+        for symbol_id, number, signature_id, position in wanted[stored.module_id]:
+            line = symbol_lines.get(symbol_id) if signature_id is None else def_lines.get(signature_id)
+            expression = names.typed_by(statements[line], position) if line in statements else None
+            if package := imports.first_missing(stored, expression) if expression else None:
+                known.missing.append(MissingFact(symbol_id, number, package))
+
+
+class _Imports:
+    def __init__(self, modules: Sequence[Stored], contents: Mapping[int, bytes]) -> None:
+        self._modules = {stored.chosen.entry.module: stored for stored in modules}
+        self._contents = contents
+        self._bound: dict[int, dict[str, str]] = {}
+
+    def first_missing(self, stored: Stored, expression: ast.expr) -> str | None:
+        return next(filter(None, (self._follow(stored, name, set()) for name in names.dotted_names(expression))), None)
+
+    def _follow(self, stored: Stored, name: str, seen: set[str]) -> str | None:
+        """Through the modules that only pass the name on, as a `compat` module does."""
+        first, dot, rest = name.partition(".")
+        target, meta = self._bindings(stored).get(first), stored.chosen.entry.meta
+        if target is None or meta is None or target in seen:
+            return None
+        path = target + dot + rest
+        lacking = {item.imported for item in meta.imports if item.is_suppressed}
+        if missing := next((part for part in (*slots.parents(path), path) if part in lacking), None):
+            return slots.missing_package(missing, self._modules)
+        owner = next((part for part in reversed(slots.parents(path)) if part in self._modules), None)
+        return owner and self._follow(self._modules[owner], path[len(owner) + 1 :], seen | {target})
+
+    def _bindings(self, stored: Stored) -> dict[str, str]:
+        if stored.module_id not in self._bound:
+            tree = parse(self._contents.get(stored.module_id, b""))
+            self._bound[stored.module_id] = names.imported_names(
+                tree, stored.chosen.entry.module, is_package(stored.path)
+            )
+        return self._bound[stored.module_id]

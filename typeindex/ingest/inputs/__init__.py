@@ -1,0 +1,1 @@
+"""Paths and manifests into jobs."""

@@ -1,0 +1,39 @@
+"""Runs tasks on a Dask cluster. Its workers read the caches by the same paths, and write to PostgreSQL themselves."""
+
+from collections.abc import Generator, Sequence
+from typing import Any, Final
+
+from typeindex.errors import InputError
+from typeindex.ingest.parallel.cores import Outcome
+from typeindex.ingest.parallel.task import Task, run_task
+
+PATIENCE: Final = 30
+"""Seconds to wait for the scheduler, and then for its first worker."""
+
+
+def run_on_cluster(address: str, tasks: Sequence[Task]) -> Generator[Outcome, None, None]:
+    try:
+        import distributed
+    except ImportError:
+        raise InputError("--scheduler needs the `dask` extra: pip install '.[dask]' in typeindex's folder.") from None
+    dask: Any = distributed  # Most of its functions have no annotations.
+    if "@" in address:
+        raise InputError("a scheduler's address cannot hold a user or a password. Write it as tcp://HOST:PORT.")
+    try:
+        client = dask.Client(address, timeout=PATIENCE, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot reach the Dask scheduler at {address}: {error}.") from None
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=PATIENCE)
+        except TimeoutError:
+            raise InputError(f"the Dask scheduler at {address} has no workers. Start one with `dask worker`.") from None
+        # Not pure: the same task tomorrow is new work. Dask gives a dead worker's tasks to another.
+        numbers = {client.submit(run_task, task, pure=False): number for number, task in enumerate(tasks)}
+        for future in dask.as_completed(numbers, loop=client.loop):
+            number = numbers[future]
+            try:
+                result = future.result()
+            except (Exception, dask.CancelledError) as error:  # Whatever a worker or the network can raise.
+                result = tasks[number].failed(f"the cluster could not ingest it: {type(error).__name__}: {error}")
+            yield number, result

@@ -1,0 +1,45 @@
+"""Runs tasks on this machine's cores."""
+
+from collections import deque
+from collections.abc import Generator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures.process import BrokenProcessPool
+
+from typeindex.db.database import Database
+from typeindex.errors import DatabaseError
+from typeindex.ingest.parallel.task import Task, run_task
+from typeindex.ingest.records import Ingested
+from typeindex.ingest.rows.pool import process_pool, stop
+
+Outcome = tuple[int, list[Ingested] | DatabaseError]
+"""A task's number, and what came of it."""
+
+
+def run_on_cores(database: Database, tasks: Sequence[Task], processes: int) -> Generator[Outcome, None, None]:
+    waiting = deque(range(len(tasks)))
+    while waiting:
+        # A worker that dies takes the pool with it. Each task that was under way is tried alone, to find the culprit.
+        for number in (yield from _run(database, tasks, waiting, min(processes, len(waiting)))):
+            if (yield from _run(database, tasks, deque([number]), 1)):
+                yield number, tasks[number].failed("the process that read it died, perhaps for lack of memory")
+
+
+def _run(
+    database: Database, tasks: Sequence[Task], waiting: deque[int], processes: int
+) -> Generator[Outcome, None, list[int]]:
+    """Until all are done or the pool breaks. Returns the tasks that were under way then."""
+    pool = process_pool(processes, database)
+    running: dict[Future[list[Ingested] | DatabaseError], int] = {}
+    try:
+        while waiting or running:
+            while waiting and len(running) < processes:
+                future = pool.submit(run_task, tasks[waiting[0]])
+                running[future] = waiting.popleft()
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                result = future.result()
+                yield running.pop(future), result
+    except BrokenProcessPool:
+        return sorted(running.values())
+    finally:
+        stop(pool, at_once=bool(running))
+    return []

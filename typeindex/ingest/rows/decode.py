@@ -1,0 +1,59 @@
+"""Decodes a batch of new modules into rows. It touches no database, so any process can do it."""
+
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from typeindex.cache import data
+from typeindex.cache.faults import Fault, strange_content
+from typeindex.db.backend import Row
+from typeindex.ingest.rows.modules import module_rows
+from typeindex.ingest.rows.types import TypeRow, TypeRows
+
+
+class Undecoded(NamedTuple):
+    module_id: int
+    digest: str
+    is_package: bool
+    cache_version: int | None
+    data: bytes
+
+
+@dataclass
+class Decoded:
+    modules: dict[str, tuple[int, dict[str, list[Row]]]]
+    """By digest: the module's id, and its rows by table."""
+    types: dict[int, TypeRow]
+    faults: dict[str, Fault]
+    """By digest."""
+
+
+def decode_batch(batch: Sequence[Undecoded]) -> Decoded:
+    types = TypeRows()
+    result = Decoded({}, types.by_id, {})
+    with rare_collections():
+        for item in batch:
+            known = len(types.by_id)
+            try:
+                module = data.decode(item.data, item.cache_version)
+                with strange_content():
+                    rows = module_rows(module, item.module_id, item.digest, item.is_package, types)
+                result.modules[item.digest] = (item.module_id, rows)
+            except Fault as fault:
+                # A new exception, since the traceback of this one holds all that was decoded.
+                result.faults[item.digest] = Fault(fault.reason, fault.code)
+                types.keep_first(known)
+    return result
+
+
+@contextmanager
+def rare_collections() -> Iterator[None]:
+    """An ingest makes millions of objects and few cycles; the collector's default pace costs a third of the time."""
+    before = gc.get_threshold()
+    gc.set_threshold(200_000, 5, 5)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)

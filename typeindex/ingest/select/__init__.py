@@ -1,0 +1,1 @@
+"""Which entries of an input count as a snapshot's modules."""

@@ -1,0 +1,1 @@
+"""Rows into the database: first the modules, then the snapshot that links them."""

@@ -1,0 +1,177 @@
+"""Gets each chosen module into the database: known ones by digest alone, new ones decoded in batches.
+
+Batches are committed as they come. No view shows them until a snapshot links them, and a rerun finds them known.
+"""
+
+import hashlib
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from typing import Final
+
+from sqlalchemy import Connection, select
+
+from typeindex.cache import data, versions
+from typeindex.cache.faults import Fault
+from typeindex.db import tables as t
+from typeindex.db.backend import Row
+from typeindex.db.sql import among
+from typeindex.db.writer import Writer
+from typeindex.ingest.rows.decode import Decoded, Undecoded
+from typeindex.ingest.rows.modules import RULES
+from typeindex.ingest.rows.pool import Decoders
+from typeindex.ingest.select.entries import Chosen, is_package
+from typeindex.ingest.store.transactions import Session
+from typeindex.model.facts import Problem
+
+_LOOKUP_BYTES: Final = 16 << 20
+_BATCH_BYTES: Final = 2 << 20
+_JSON_WEIGHT: Final = 3
+"""JSON takes this many times the bytes of the binary format for the same module."""
+
+
+@dataclass(slots=True)
+class Stored:
+    chosen: Chosen
+    path: str
+    digest: str
+    module_id: int = 0
+
+
+@dataclass
+class Loaded:
+    modules: list[Stored] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    new_count: int = 0
+
+
+def load_modules(
+    session: Session, chosen: Sequence[Chosen], decoders: Decoders, advance: Callable[[], object]
+) -> Loaded:
+    loader = _Loader(session, decoders, advance)
+    for group in loader.identified(chosen):
+        loader.add(group)
+    loader.finish()
+    loader.result.modules.sort(key=lambda stored: stored.chosen.entry.module)
+    return loader.result
+
+
+class _Loader:
+    def __init__(self, session: Session, decoders: Decoders, advance: Callable[[], object]) -> None:
+        self.session = session
+        self.decoders = decoders
+        self.advance = advance
+        self.result = Loaded()
+        self.running: deque[tuple[list[Stored], Future[Decoded]]] = deque()
+
+    def identified(self, chosen: Sequence[Chosen]) -> Iterator[list[tuple[Stored, bytes]]]:
+        group: list[tuple[Stored, bytes]] = []
+        size = 0
+        for candidate in chosen:
+            try:
+                group.append(self.identify(candidate))
+            except Fault as fault:
+                self.lose(candidate, fault)
+                continue
+            size += len(group[-1][1])
+            if size > _LOOKUP_BYTES:
+                yield group
+                group, size = [], 0
+        yield group
+
+    def identify(self, candidate: Chosen) -> tuple[Stored, bytes]:
+        entry = candidate.entry
+        assert entry.data
+        content = entry.data.read()
+        identity = data.identify(content)
+        if identity.module != entry.module:
+            raise Fault(f"it holds the module {identity.module}, but its meta names {entry.module}")
+        path = (candidate.path or entry.source_path or identity.path).removeprefix("./").removeprefix(".\\")
+        # Being a package changes what a module exports, and only the path tells.
+        digest = hashlib.sha256(f"{RULES} {is_package(path)} {identity.digest}".encode()).hexdigest()[:32]
+        if entry.meta and not entry.meta.describes(content):
+            entry.doubt("mismatch", "it is not the data that its meta describes: mypy was writing it, or it is damaged")
+        return Stored(candidate, path, digest), content
+
+    def add(self, group: list[tuple[Stored, bytes]]) -> None:
+        with self.session.reading() as connection:
+            known = _known(connection, [stored.digest for stored, _ in group])
+        for stored, _ in group:
+            if stored.digest in known:
+                self.keep(stored, known[stored.digest])
+        new = [(stored, content) for stored, content in group if stored.digest not in known]
+        if not new:
+            return
+        with self.session.writing() as writer:
+            first_id = writer.advance("module", len(new))
+        batch: list[tuple[Stored, Undecoded]] = []
+        size = 0
+        for module_id, (stored, content) in enumerate(new, first_id):
+            meta = stored.chosen.entry.meta
+            version = meta.cache_version if meta else None
+            batch.append((stored, Undecoded(module_id, stored.digest, is_package(stored.path), version, content)))
+            size += len(content) if data.is_binary(content) else len(content) // _JSON_WEIGHT
+            if size > _BATCH_BYTES or stored is new[-1][0]:
+                self.submit(batch, is_worth_a_process=size > _BATCH_BYTES)
+                batch, size = [], 0
+
+    def submit(self, batch: list[tuple[Stored, Undecoded]], is_worth_a_process: bool) -> None:
+        future = self.decoders.submit([item for _, item in batch], is_worth_a_process)
+        self.running.append(([stored for stored, _ in batch], future))
+        while len(self.running) > self.decoders.backlog:
+            self.store_oldest()
+
+    def finish(self) -> None:
+        while self.running:
+            self.store_oldest()
+
+    def store_oldest(self) -> None:
+        batch, future = self.running.popleft()
+        decoded = future.result()
+        with self.session.writing() as writer:
+            # Another ingest may have stored some of them meanwhile.
+            ids = _known(writer.connection, list(decoded.modules))
+            new = {digest: module for digest, module in decoded.modules.items() if digest not in ids}
+            if new:
+                _insert_types(writer, decoded)
+            for table in t.metadata.tables.values():
+                writer.insert(table, [row for _, rows in new.values() for row in rows.get(table.name, ())])
+        self.result.new_count += len(new)
+        for stored in batch:
+            if stored.digest in decoded.faults:
+                self.lose(stored.chosen, decoded.faults[stored.digest])
+            else:
+                self.keep(stored, ids.get(stored.digest) or new[stored.digest][0])
+
+    def keep(self, stored: Stored, module_id: int) -> None:
+        stored.module_id = module_id
+        self.result.modules.append(stored)
+        self.result.problems += dict.fromkeys(stored.chosen.entry.doubts)
+        self.advance()
+
+    def lose(self, candidate: Chosen, fault: Fault) -> None:
+        entry, meta = candidate.entry, candidate.entry.meta
+        if meta and versions.is_unknown(meta.mypy_version, meta.cache_version):
+            fault = Fault(f"{fault.reason}. {versions.unknown_hint(meta.mypy_version)}", fault.code)
+        self.result.problems.append(fault.problem(entry.where, entry.module))
+        self.advance()
+
+
+def _known(connection: Connection, digests: list[str]) -> dict[str, int]:
+    query = select(t.module.c.digest, t.module.c.id).where(among(t.module.c.digest, digests))
+    return {digest: module_id for digest, module_id in connection.execute(query)}  # noqa: C416
+
+
+def _insert_types(writer: Writer, decoded: Decoded) -> None:
+    new = sorted(decoded.types.keys() - writer.present(t.type_.c.id, list(decoded.types)))
+    edges: list[Row] = []
+    mentions: list[Row] = []
+    for type_id in new:
+        type_ = decoded.types[type_id]
+        edges += [(type_id, position, arg) for position, arg in enumerate(type_.args)]
+        if not type_.is_fragment:
+            mentions += [(type_id, name, relation) for name, relation in type_.mentions.items()]
+    writer.insert(t.type_, [decoded.types[type_id].row for type_id in new])
+    writer.insert(t.type_arg, edges)
+    writer.insert(t.type_mention, mentions)

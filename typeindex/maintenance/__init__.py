@@ -1,0 +1,1 @@
+"""Looking after an index: removing snapshots, freeing rows, and checking its invariants."""

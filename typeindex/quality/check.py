@@ -1,0 +1,142 @@
+"""`check`: a rule is a query whose rows are violations, and its leading comment is the message."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Final
+
+from sqlalchemy import func, select
+
+from typeindex.db import tables as t
+from typeindex.db.database import Database
+from typeindex.errors import InputError, QueryError, UnknownNameError
+from typeindex.model.encodings import read_text
+from typeindex.model.facts import FIRST_PARTY
+from typeindex.model.text import counted
+from typeindex.quality import baseline
+from typeindex.query.records import CheckReport, Scope, Violation
+from typeindex.query.scope.selection import Selection
+
+_EXAMPLES: Final = Path(__file__).with_name("rules")
+_LEADING_COMMENT: Final = re.compile(r"\s*(?:/\*(?P<block>.*?)\*/|(?P<lines>(?:[ \t]*--[^\n]*\n?)+))", re.DOTALL)
+_link = t.snapshot_module.c
+_PARTIAL_VIEWS: Final = {
+    "imports": _link.import_set_id,
+    "diagnostics": _link.diagnostic_set_id,
+    "uses": _link.use_set_id,
+}
+"""The views that not every cache can fill, each with the column that is NULL where it could not."""
+
+
+@dataclass(frozen=True)
+class Rule:
+    path: Path
+    sql: str
+
+    @property
+    def name(self) -> str:
+        return self.path.stem
+
+    @property
+    def message(self) -> str:
+        """The first paragraph of the leading comment."""
+        match = _LEADING_COMMENT.match(self.sql)
+        text = re.sub(r"(?m)^[ \t]*(--+|\*+)", "", match["block"] or match["lines"] or "") if match else ""
+        return " ".join(re.split(r"\n\s*\n", text.strip())[0].split()) or self.name
+
+
+def example_names() -> list[str]:
+    return sorted(path.stem for path in _EXAMPLES.glob("*.sql"))
+
+
+def read_rules(paths: Iterable[Path], examples: Sequence[str]) -> list[Rule]:
+    if unknown := [name for name in examples if name not in example_names()]:
+        raise UnknownNameError(f"no example rule is called {unknown[0]!r}. Use one of: {', '.join(example_names())}.")
+    rules: dict[str, Rule] = {}
+    for file in (*(file for path in paths for file in _files(path)), *(_EXAMPLES / f"{e}.sql" for e in examples)):
+        rule = rules.setdefault(file.stem, Rule(file, read_text(file)))
+        if not rule.path.samefile(file):
+            raise InputError(f"{file}: {rule.path} has the same name, and a rule is known by its name. Rename one.")
+    if not rules:
+        raise InputError("check needs a rule: a .sql file, a folder of them, or an --example.")
+    return list(rules.values())
+
+
+def _files(path: Path) -> list[Path]:
+    try:
+        found = list(_below(path)) if path.is_dir() else [path]
+    except OSError as error:
+        raise InputError(f"{error.filename or path}: {error.strerror}.") from None
+    if not found:
+        raise InputError(f"{path}: it holds no .sql file.")
+    return found
+
+
+def _below(folder: Path) -> Iterator[Path]:
+    """Unlike a glob, it fails on a folder that cannot be listed."""
+    for child in sorted(child for child in folder.iterdir() if not child.name.startswith(".")):
+        if child.is_dir():
+            yield from _below(child)
+        elif child.suffix.lower() == ".sql":
+            yield child
+
+
+def check(
+    database: Database, rules: Sequence[Rule], parameters: Mapping[str, object], file: Path | None, update: bool
+) -> CheckReport:
+    if update and file is None:
+        raise InputError("--update-baseline needs --baseline FILE.")
+    names, notes = tuple(rule.name for rule in rules), _gaps(database, rules)
+    found = [violation for rule in rules for violation in _violations(database, rule, parameters)]
+    new = found
+    if file is not None:
+        if update:
+            baseline.write(file, found)
+        new, gone = baseline.sift(found, baseline.read(file), names)
+        if gone:
+            notes.append(f"{file} accepts {counted(gone, 'violation')} no longer found; --update-baseline drops those.")
+    return CheckReport(names, tuple(new), len(found) - len(new), tuple(notes))
+
+
+def _violations(database: Database, rule: Rule, parameters: Mapping[str, object]) -> list[Violation]:
+    try:
+        with database.user_query(rule.sql, parameters) as rows:
+            if len(set(rows.columns)) < len(rows.columns):
+                raise QueryError("two of its columns have the same name. Rename one with AS.")
+            message = rule.message
+            found = [Violation(rule.name, message, dict(zip(rows.columns, row, strict=True))) for row in rows]
+    except QueryError as error:
+        raise QueryError(f"{rule.path}: {error}") from None
+    return sorted(found, key=lambda violation: [_order(value) for value in violation.row.values()])
+
+
+def _order(value: object) -> tuple[int, float, str]:
+    """Without ORDER BY, the databases give rows in different orders."""
+    return (1, value, "") if isinstance(value, int | float) else (0, 0, "") if value is None else (2, 0, str(value))
+
+
+def _gaps(database: Database, rules: Sequence[Rule]) -> list[str]:
+    """Why the rules may miss something. A gate must not pass merely because the index is empty."""
+    with database.reading() as connection:
+        selection = Selection(connection, Scope())
+        if not selection.snapshots:
+            raise InputError(f"{database.name}: no project has a current snapshot, so there is nothing to check.")
+        return [*selection.notes, *_unfilled(selection, rules)]
+
+
+def _unfilled(selection: Selection, rules: Sequence[Rule]) -> Iterator[str]:
+    current = t.current_module.c
+    for view, set_id in _PARTIAL_VIEWS.items():
+        if names := [rule.name for rule in rules if re.search(rf"(?i)(\bfrom|\bjoin|,)\s+{view}\b", rule.sql)]:
+            query = select(func.count()).where(
+                current.origin == FIRST_PARTY,
+                _link.snapshot_id == current.snapshot_id,
+                _link.module_id == current.module_id,
+                set_id.is_(None),
+            )
+            if count := selection.connection.scalar(query):
+                yield (
+                    f"The {view} of {counted(count, 'first-party module')} are unknown, so {', '.join(names)} "
+                    f"may miss something. `modules.has_{view}` says which."
+                )

@@ -1,0 +1,60 @@
+"""`coverage`: how many slots are typed, summed from the counts that ingest stored."""
+
+from typing import Any, Final, Literal, get_args
+
+from sqlalchemy import ColumnElement, FromClause, func, select, true
+
+from typeindex.db import tables as t
+from typeindex.db.sql import among
+from typeindex.errors import InputError
+from typeindex.query.records import Coverage
+from typeindex.query.scope import view_sql
+from typeindex.query.scope.selection import Selection
+
+Level = Literal["project", "package", "module"]
+LEVELS: Final[tuple[Level, ...]] = get_args(Level)
+
+
+def in_scope(selection: Selection, links: FromClause) -> ColumnElement[bool]:
+    """For either table of links."""
+    modules = selection.wanted_modules
+    return (
+        among(links.c.snapshot_id, selection.snapshot_ids(selection.everywhere))
+        & among(links.c.origin, selection.scope.origins)
+        & (true() if modules is None else among(links.c.module_id, modules))
+    )
+
+
+def coverage(selection: Selection, by: Level) -> list[Coverage]:
+    if by not in LEVELS:
+        raise InputError(f"{by!r} is not a level. Use one of: {', '.join(LEVELS)}.")
+    depth, links, module = LEVELS.index(by), selection.links, t.module.c
+    source = links.join(t.module, module.id == links.c.module_id)
+    counts = t.module
+    if selection.scope.public:
+        counts = t.public_slots
+        source = source.outerjoin(counts, counts.c.set_id == links.c.name_set_id)
+    keys: list[ColumnElement[Any]] = [links.c.snapshot_id, *(module.top_package, module.name)[:depth]]
+    sums = [func.coalesce(func.sum(counts.c[name]), 0) for name in t.SLOT_COUNTS]
+    query = select(*keys, *sums).select_from(source).where(in_scope(selection, links)).group_by(*keys)
+    projects = {snapshot.snapshot_id: snapshot.project for snapshot in selection.snapshots}
+    found = []
+    for snapshot_id, *names, typed, any_, unannotated in selection.rows(query):
+        package, name = (*names, None, None)[:2]
+        slots = typed + any_ + unannotated
+        # Rounded down, so that 100 means all.
+        percent = typed * 1000 // slots / 10 if slots else None
+        found.append(
+            Coverage(projects[snapshot_id], snapshot_id, package, name, slots, typed, any_, unannotated, percent)
+        )
+    if not found:
+        selection.notes.append(f"No {' or '.join(selection.scope.origins)} module is in scope.")
+    selection.sql = _sql(selection, depth)
+    return sorted(found, key=lambda row: (row.project, row.snapshot_id, row.package or "", row.module or ""))
+
+
+def _sql(selection: Selection, depth: int) -> str:
+    keys = ", ".join(("snapshot_id", "top_package", "module")[: depth + 1])
+    prefix = "public_" if selection.scope.public else ""
+    sums = ", ".join(f"sum({prefix}{name}) AS {name}" for name in ("slots", *t.SLOT_COUNTS))
+    return f"{view_sql.select(selection, f'{keys}, {sums}', 'coverage', public='TRUE')}\nGROUP BY project, {keys}"

@@ -1,0 +1,1 @@
+"""The questions that find functions by their types: `returns`, `accepts` and `search`."""

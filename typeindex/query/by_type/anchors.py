@@ -1,0 +1,66 @@
+"""Narrows a search for a type to the stored types that could match: those that mention an anchor name."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from sqlalchemy import ColumnElement, select
+
+from typeindex.analysis.environment import WILDCARD, alternatives
+from typeindex.db import tables as t
+from typeindex.db.sql import among
+from typeindex.model import types
+from typeindex.model.mentions import head
+from typeindex.model.types import Type
+from typeindex.query.resolve.catalog import Catalog
+
+# Forms that are instances of a class without naming it.
+_FORMS_OF = {"builtins.type": "type", "builtins.function": "Callable", "Callable": "Overload"}
+_GUARDS = {"TypeGuard", "TypeIs"}
+_mention = t.type_mention.c
+
+
+def heads(catalog: Catalog, wanted: Type) -> set[str] | None:
+    """The outermost names of the type's alternatives, in any snapshot. None if it leaves everything open."""
+    cases = catalog.cases(catalog.selection.everywhere, lambda world: alternatives(world, wanted))
+    members = [member for found, _ in cases for member in found]
+    if WILDCARD in members:
+        return None
+    names = {name for member in members if (name := head(member))}
+    return names | {_FORMS_OF[name] for name in names if name in _FORMS_OF}
+
+
+def with_subclasses(catalog: Catalog, names: set[str]) -> set[str] | None:
+    if types.OBJECT_CLASS in names:
+        return None
+    query = select(t.class_.c.fullname).join(t.mro, t.mro.c.class_id == t.class_.c.id)
+    query = query.where(among(t.mro.c.ancestor, names), catalog.selection.holds(t.class_.c.module_id))
+    found = names | {row.fullname for row in catalog.selection.rows(query.distinct())}
+    return found | (_GUARDS if "builtins.bool" in found else set())
+
+
+def with_ancestors(catalog: Catalog, names: set[str]) -> set[str]:
+    catalog.expect(names)
+    found = {ancestor for name in names for info in catalog.classes.of(name) for ancestor in info.ancestors}
+    return names | (found - {types.OBJECT_CLASS})
+
+
+def with_aliases(catalog: Catalog, names: Iterable[str]) -> set[str]:
+    """Adds the aliases and re-exports that lead to these names, however indirectly."""
+    symbol, ref = t.symbol.c, t.cross_ref.c
+    aliases = (
+        select(symbol.fullname).join(t.type_mention, _mention.type_id == symbol.type_id).where(symbol.kind == "alias")
+    )
+    # A type names a re-export only if the definition moved after that entry was written.
+    moved = select(ref.fullname).where(select(_mention.name).where(_mention.name == ref.fullname).exists())
+    found = new = set(names)
+    while new:
+        query = aliases.where(among(_mention.name, new)).union(moved.where(among(ref.target, new)))
+        new = {row[0] for row in catalog.selection.rows(query)} - found
+        found = found | new
+    return found
+
+
+def mentions_any(type_id: ColumnElement[Any], names: set[str] | None) -> ColumnElement[bool]:
+    if names is None:
+        return type_id.is_not(None)
+    return type_id.in_(select(_mention.type_id).where(among(_mention.name, names)))

@@ -1,0 +1,70 @@
+"""Variables that can be called, which the questions by type list beside functions."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sqlalchemy import select
+
+from typeindex.analysis.environment import Environment, expand
+from typeindex.db import tables as t
+from typeindex.db.sql import among
+from typeindex.model import signatures, types
+from typeindex.model.nodes import VARIABLE_KINDS
+from typeindex.model.signatures import Signature
+from typeindex.model.types import Type
+from typeindex.query.by_type import anchors
+from typeindex.query.resolve.catalog import Catalog
+
+_symbol = t.symbol.c
+
+
+class CallableVariable(NamedTuple):
+    """One way to call a variable, in the snapshots of `mask`."""
+
+    module_id: int
+    symbol_id: int
+    fullname: str
+    kind: str
+    overload: int
+    declared: Type
+    signature: Signature
+    mask: int
+
+    @property
+    def text(self) -> str:
+        return signatures.signature_text(self.signature.parameters, self.signature.returns)
+
+    @property
+    def results(self) -> set[Type]:
+        """The type of a variable cannot tell whether an `async def` is behind it."""
+        returns = self.signature.returns
+        return {returns, signatures.awaited(returns)} if returns else set()
+
+
+def call_signatures(environment: Environment, type_: Type) -> list[Signature]:
+    """Class objects and unions of callables are left out."""
+    type_ = expand(environment, type_)
+    items = type_.args if type_.is_wrapped_in("Overload") else (type_,)
+    return [signatures.signature_of(item) for item in items if item.kind == types.CALLABLE]
+
+
+def callable_variables(catalog: Catalog, mentioning: set[str] | None) -> Iterator[CallableVariable]:
+    selection = catalog.selection
+    query = select(_symbol.module_id, _symbol.id, _symbol.fullname, _symbol.kind, _symbol.type_id).where(
+        anchors.mentions_any(_symbol.type_id, mentioning),
+        anchors.mentions_any(_symbol.type_id.op("+")(0), anchors.with_aliases(catalog, ["Callable"])),
+        among(_symbol.kind, VARIABLE_KINDS),
+        selection.wants(_symbol.module_id),
+    )
+    rows = selection.rows(query)
+    declared = catalog.types(row.type_id for row in rows)
+    cases = {
+        type_id: list(catalog.cases(selection.everywhere, call_signatures, declared[type_id]))
+        for type_id in {row.type_id for row in rows}
+    }
+    for module_id, symbol_id, fullname, kind, type_id in rows:
+        for found, mask in cases[type_id]:
+            for overload, signature in enumerate(found):
+                yield CallableVariable(
+                    module_id, symbol_id, fullname, kind, overload, declared[type_id], signature, mask
+                )

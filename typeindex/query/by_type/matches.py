@@ -1,0 +1,206 @@
+"""`returns` and `accepts`: the functions and callable variables that give a type, or take it."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, select
+
+from typeindex.analysis.matching import MATCHES, Match, Matcher
+from typeindex.db import tables as t
+from typeindex.db.sql import among
+from typeindex.errors import InputError
+from typeindex.model import types
+from typeindex.model.nodes import VARIABLE_KINDS
+from typeindex.model.types import Type
+from typeindex.query.by_type import anchors
+from typeindex.query.by_type.callables import callable_variables
+from typeindex.query.records import Hit, ParameterHit
+from typeindex.query.resolve.catalog import Catalog, World
+from typeindex.query.resolve.names import Names
+from typeindex.query.scope import view_sql
+from typeindex.query.scope.results import Found, in_sets, merge_sorted
+from typeindex.query.scope.selection import Selection
+
+_symbol, _signature, _argument = t.symbol.c, t.signature.c, t.argument.c
+_FUNCTIONS = select(
+    *(_signature.module_id, _signature.symbol_id, _signature.id, _signature.fullname),
+    *(_signature.overload_index, _signature.signature, _symbol.kind),
+).join(t.symbol, _symbol.id == _signature.symbol_id)
+
+
+class _Facts(NamedTuple):
+    """Sorts closest first."""
+
+    step: int
+    fullname: str
+    overload: int
+    signature: str
+    kind: str
+    position: int = 0
+    parameter: str = ""
+
+
+class _Question:
+    def __init__(self, selection: Selection, text: str, widest: Match, is_parameter: bool) -> None:
+        if widest not in MATCHES:
+            raise InputError(f"{widest!r} is not a way to match. Use one of: {', '.join(MATCHES)}.")
+        self.selection = selection
+        self.catalog = catalog = Catalog(selection)
+        self.wanted = Names(catalog).type(text)
+        self.widest = widest
+        self.is_parameter = is_parameter
+        names = anchors.heads(catalog, self.wanted)
+        if names and widest in ("hierarchy", "nested"):
+            names = (anchors.with_ancestors if is_parameter else anchors.with_subclasses)(catalog, names)
+        self.anchors = names and anchors.with_aliases(catalog, names)
+        self.found: list[Found[_Facts]] = []
+        self._steps: dict[Type, list[tuple[int, int]]] = {}
+        self._variables: dict[str, int] = defaultdict(int)
+
+    def steps(self, declared: Type) -> list[tuple[int, int]]:
+        """How closely a type matches, with the snapshots where it does."""
+        if declared not in self._steps:
+            cases = self.catalog.cases(self.selection.everywhere, self._match, declared)
+            self._steps[declared] = [(MATCHES.index(found), mask) for found, mask in cases if found]
+        return self._steps[declared]
+
+    def _match(self, world: World, declared: Type) -> Match | None:
+        return Matcher(world, self.wanted, self.widest, self.is_parameter).match(declared)
+
+    def matching(self, type_id: ColumnElement[Any], *conditions: ColumnElement[bool]) -> dict[int, Type]:
+        """The types in a column that match somewhere."""
+        query = select(type_id).where(anchors.mentions_any(type_id, self.anchors), *conditions).distinct()
+        type_ids = [row[0] for row in self.selection.rows(query)]
+        declared = self.catalog.types(type_ids)
+        return {type_id: declared[type_id] for type_id in type_ids if self.steps(declared[type_id])}
+
+    def add_closest(
+        self, options: Iterable[tuple[_Facts, int]], module_id: int, symbol_id: int, signature_id: int | None
+    ) -> int:
+        """One result per snapshot, of the ways in which a signature matches. Gives the snapshots that got one."""
+        taken = 0
+        for facts, mask in sorted(options):
+            if mask & ~taken:
+                self.found.append(Found(facts, module_id, symbol_id, mask & ~taken, signature_id))
+                taken |= mask
+        return taken
+
+    def add_variables(self) -> None:
+        for variable in callable_variables(self.catalog, self.anchors):
+            if self.is_parameter:
+                slots = [(n, p.name or f"_{n}", p.type) for n, p in enumerate(variable.signature.parameters) if p.type]
+            else:
+                slots = [(0, "", result) for result in variable.results]
+            options = [
+                (
+                    _Facts(step, variable.fullname, variable.overload, variable.text, variable.kind, position, name),
+                    mask & variable.mask,
+                )
+                for position, name, type_ in slots
+                for step, mask in self.steps(type_)
+            ]
+            if taken := self.add_closest(options, variable.module_id, variable.symbol_id, None):
+                self._variables[variable.declared.text] |= taken
+
+    def show_sql(
+        self, source: str, prefix: str, column: str, used: Iterable[tuple[str, Type]], *conditions: str
+    ) -> None:
+        """`used` pairs each function with its type that matched."""
+        masks: dict[str, int] = defaultdict(int)
+        generic: dict[str, int] = defaultdict(int)
+        users: dict[Type, list[str]] = defaultdict(list)
+        for fullname, type_ in used:
+            users[type_].append(fullname)
+        functions: set[str] = set()
+        for type_, fullnames in users.items():
+            # Two variables with one name may have other bounds, so their text alone does not tell.
+            is_generic = any(part.kind == types.VARIABLE for part in type_.walk())
+            functions.update(fullnames if is_generic else ())
+            (generic if is_generic else masks)[type_.text] |= sum(mask for _, mask in self.steps(type_))
+        selection = self.selection
+        options = [view_sql.where_it_holds(selection, column, masks)]
+        if generic:
+            options.append(
+                f"{view_sql.where_it_holds(selection, column, generic)} AND {view_sql.one_of('fullname', functions)}"
+            )
+        columns = f"DISTINCT fullname, public_name, {prefix}kind, signature"
+        selects = [
+            view_sql.select(
+                selection, columns, source, f"({view_sql.any_of(options)})" if generic else options[0], *conditions
+            )
+        ]
+        if self._variables:
+            of_type = view_sql.where_it_holds(selection, "type", self._variables)
+            kinds = view_sql.one_of("kind", VARIABLE_KINDS)
+            selects.append(view_sql.select(selection, "fullname, public_name, kind, type", "symbols", kinds, of_type))
+        selection.sql = view_sql.union(*selects)
+
+
+def returns(selection: Selection, text: str, widest: Match) -> list[Hit]:
+    question = _Question(selection, text, widest, is_parameter=False)
+    matching = question.matching(_signature.return_type_id)
+    query = _FUNCTIONS.add_columns(_signature.return_type_id)
+    rows = selection.rows(
+        query.where(among(_signature.return_type_id, matching), selection.wants(_signature.module_id))
+    )
+    steps = {type_id: question.steps(type_) for type_id, type_ in matching.items()}
+    for module_id, symbol_id, signature_id, fullname, overload, signature, kind, type_id in rows:
+        for step, mask in steps[type_id]:
+            facts = _Facts(step, fullname, overload or 0, signature, kind)
+            question.found.append(Found(facts, module_id, symbol_id, mask, signature_id))
+    question.add_variables()
+    question.show_sql("functions", "", "return_type", ((row[3], matching[row[7]]) for row in rows))
+    return [
+        Hit(
+            f.fullname,
+            item.public_name,
+            f.kind,
+            item.signature or f.signature,
+            MATCHES[f.step],
+            selection.projects(item.mask),
+            item.location,
+        )
+        for item in merge_sorted(selection, question.found)
+        for f in [item.facts]
+    ]
+
+
+def accepts(selection: Selection, text: str, widest: Match) -> list[ParameterHit]:
+    question = _Question(selection, text, widest, is_parameter=True)
+    matching = question.matching(_argument.type_id, ~_argument.is_self)
+    query = _FUNCTIONS.add_columns(_argument.type_id, _argument.position, _argument.name)
+    query = query.join(t.argument, _argument.signature_id == _signature.id)
+    rows = selection.rows(
+        query.where(among(_argument.type_id, matching), ~_argument.is_self, selection.wants(_signature.module_id))
+    )
+    steps = {type_id: question.steps(type_) for type_id, type_ in matching.items()}
+    source_names = _source_names(selection, [(row[0], row[2]) for row in rows if row[9] is None])
+    options: dict[tuple[int, int, int], list[tuple[_Facts, int]]] = defaultdict(list)
+    for module_id, symbol_id, signature_id, fullname, overload, signature, kind, type_id, position, name in rows:
+        name = name or source_names.get((signature_id, position), f"_{position}")
+        for step, mask in steps[type_id]:
+            facts = _Facts(step, fullname, overload or 0, signature, kind, position, name)
+            options[module_id, symbol_id, signature_id].append((facts, mask))
+    for ids, listed in options.items():
+        question.add_closest(listed, *ids)
+    question.add_variables()
+    source = view_sql.joined(selection, "functions", "arguments", "signature_id")
+    question.show_sql(source, "a.", "b.type", ((row[3], matching[row[7]]) for row in rows), "NOT b.is_self")
+    return [
+        ParameterHit(
+            *(f.fullname, item.public_name, f.kind, f.parameter, item.signature or f.signature),
+            *(MATCHES[f.step], selection.projects(item.mask), item.location),
+        )
+        for item in merge_sorted(selection, question.found)
+        for f in [item.facts]
+    ]
+
+
+def _source_names(selection: Selection, unnamed: list[tuple[int, int]]) -> dict[tuple[int, int], str]:
+    """By signature and position, for pairs of a module's id and a signature's."""
+    module_ids = {module_id for module_id, _ in unnamed}
+    holdings = selection.holdings(module_ids)
+    sets = (holding.source_set_id for module_id in module_ids for holding in holdings[module_id])
+    rows = in_sets(selection, t.source_argument, sets, t.source_argument.c.signature_id, (id_ for _, id_ in unnamed))
+    return {(row.signature_id, row.position): row.name for row in rows}

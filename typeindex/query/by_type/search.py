@@ -1,0 +1,232 @@
+"""`search`: the functions that can be called with values of some types, and that return another."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Final, NamedTuple
+
+from sqlalchemy import ColumnElement, and_, exists, func, select, true
+
+from typeindex.analysis import calls
+from typeindex.analysis.assignability import PROMOTIONS, Fit, Judge, is_solvable, rigid
+from typeindex.analysis.calls import Score
+from typeindex.analysis.environment import WILDCARD
+from typeindex.db import tables as t
+from typeindex.db.sql import among
+from typeindex.errors import InputError
+from typeindex.model import signatures, types
+from typeindex.model.parse import parse_call
+from typeindex.model.signatures import Parameter
+from typeindex.model.text import storable
+from typeindex.model.types import Type
+from typeindex.query.by_type import anchors
+from typeindex.query.by_type.callables import callable_variables
+from typeindex.query.records import Hit
+from typeindex.query.resolve.catalog import Catalog, World
+from typeindex.query.resolve.names import Names
+from typeindex.query.scope import view_sql
+from typeindex.query.scope.results import Found, Merged, merge
+from typeindex.query.scope.selection import Selection
+
+MATCH_NAMES: Final = {
+    Fit.EXACT: "exact",
+    Fit.GENERIC: "generic",
+    Fit.WIDENED: "widened",
+    Fit.ANY: "any",
+    Fit.UNKNOWN: "possible",
+}
+_symbol, _signature, _argument = t.symbol.c, t.signature.c, t.argument.c
+_IS_REQUIRED: Final = ~_argument.has_default & _argument.kind.not_in(signatures.VARIADIC)
+_IS_IMPLICIT: Final = _argument.is_self & _symbol.kind.in_(("classmethod", "staticmethod"))
+
+
+class _Facts(NamedTuple):
+    score: Score
+    fullname: str
+    overload: int
+    signature: str
+    kind: str
+
+
+class _Search:
+    def __init__(self, selection: Selection, text: str) -> None:
+        given, wanted = parse_call(storable(text))
+        if not given and wanted is None:
+            raise InputError("a search needs a type on one side at least, as in 'str, int -> str'.")
+        if len(given) > calls.MAX_VALUES:
+            raise InputError(f"a search can take {calls.MAX_VALUES} values at most.")
+        self.selection = selection
+        self.catalog = Catalog(selection)
+        names = Names(self.catalog)
+        self.values = [rigid(names.understood(type_)) for type_ in given]
+        self.wanted = None if wanted is None or wanted == WILDCARD else rigid(names.understood(wanted))
+        self._alone: dict[tuple[str, Type | None], dict[Fit, int]] = {}
+        self._results: dict[Type, bool] = {}
+        self._scores: dict[tuple[object, ...], list[tuple[Score, int]]] = {}
+
+    def fits_alone(self, number: int, declared: Type | None) -> dict[Fit, int]:
+        value = self.values[number]
+        if (value.key, declared) not in self._alone:
+            found: dict[Fit, int] = defaultdict(int)
+            for fit, mask in self.catalog.cases(self.selection.everywhere, calls.parameter_fit, value, declared):
+                found[fit] |= mask
+            self._alone[value.key, declared] = found
+        return self._alone[value.key, declared]
+
+    def scores(self, parameters: Sequence[Parameter], returns: Type | None) -> list[tuple[Score, int]]:
+        """With the snapshots where each holds. Most signatures differ only in names, so these are remembered."""
+        result = (returns, self.wanted) if returns and self.wanted else None
+        key = (result, *((p.kind, p.has_default, p.type) for p in parameters))
+
+        def score(world: World) -> Score | None:
+            def alone(number: int, declared: Type | None) -> Fit:
+                return world.pick(self.fits_alone(number, declared)) or Fit.NO
+
+            return calls.score_call(world, self.values, parameters, result, alone)
+
+        if result and not self.can_give(result[0]):
+            return []
+        if key not in self._scores:
+            self._scores[key] = [
+                (found, mask) for found, mask in self.catalog.cases(self.selection.everywhere, score) if found
+            ]
+        return self._scores[key]
+
+    def can_give(self, declared: Type) -> bool:
+        """Whether a result can fit in some snapshot, if the arguments go along."""
+
+        def can_fit(world: World, wanted: Type) -> bool:
+            return is_solvable(declared) or calls.result_fit(Judge(world), declared, wanted) != Fit.NO
+
+        if self.wanted and declared not in self._results:
+            cases = self.catalog.cases(self.selection.everywhere, can_fit, self.wanted)
+            self._results[declared] = any(fits for fits, _ in cases)
+        return self._results.get(declared, True)
+
+    def result_types(self) -> dict[int, Type]:
+        """The return types that can fit, if the arguments go along."""
+        wanted = self.wanted
+        assert wanted
+        names = anchors.heads(self.catalog, wanted)
+        if names and wanted.kind != types.VARIABLE:
+            self.catalog.expect(names)
+            is_structural = any(info.is_protocol for name in names for info in self.catalog.classes.of(name))
+            promoted = {narrow for name in names for narrow in PROMOTIONS.get(name, ())}
+            names = None if is_structural else anchors.with_subclasses(self.catalog, names | promoted)
+        is_variable = _signature.return_type_id.in_(select(t.type_.c.id).where(t.type_.c.kind == types.VARIABLE))
+        is_candidate = anchors.mentions_any(
+            _signature.return_type_id, names and anchors.with_aliases(self.catalog, names)
+        )
+        query = select(_signature.return_type_id)
+        type_ids = [row[0] for row in self.selection.rows(query.where(is_candidate).union(query.where(is_variable)))]
+        declared = self.catalog.types(type_ids)
+        return {type_id: declared[type_id] for type_id in type_ids if self.can_give(declared[type_id])}
+
+    def functions(self) -> Iterator[Found[_Facts]]:
+        selection = self.selection
+        results = self.result_types() if self.wanted else {}
+        is_candidate: ColumnElement[bool] = and_(
+            among(_signature.return_type_id, results) if self.wanted else true(),
+            _can_take(len(self.values)),
+            selection.wants(_signature.module_id),
+        )
+        of_candidates = select(_argument.type_id).join(t.signature, _signature.id == _argument.signature_id)
+        of_candidates = of_candidates.join(t.symbol, _symbol.id == _signature.symbol_id).where(is_candidate)
+        # Required parameters rule most signatures out, and few distinct types stand for them all.
+        needed = [row[0] for row in selection.rows(of_candidates.where(_IS_REQUIRED).distinct()) if row[0] is not None]
+        declared = self.catalog.types(needed)
+        unfilled = {n for n in needed if not any(any(self.fits_alone(v, declared[n])) for v in range(len(self.values)))}
+        is_blocked = exists().where(
+            _argument.signature_id == _signature.id,
+            _IS_REQUIRED,
+            ~_IS_IMPLICIT,
+            among(_argument.type_id.op("+")(0), unfilled),
+        )
+        query = select(
+            *(
+                _signature.id,
+                _signature.module_id,
+                _signature.symbol_id,
+                _signature.fullname,
+                _signature.overload_index,
+            ),
+            *(_signature.signature, _signature.return_type_id, _symbol.kind, _symbol.name),
+        ).join(t.symbol, _symbol.id == _signature.symbol_id)
+        rows = selection.rows(query.where(is_candidate, ~is_blocked.correlate(t.signature, t.symbol)))
+        arguments = select(t.argument).where(among(_argument.signature_id, (row[0] for row in rows)))
+        argument_rows = selection.rows(arguments.order_by(_argument.signature_id, _argument.position))
+        declared = self.catalog.types(row[6] for row in argument_rows)
+        parameters: dict[int, list[Parameter]] = defaultdict(list)
+        has_self = set()
+        for signature_id, _, name, kind, has_default, is_self, type_id in argument_rows:
+            parameters[signature_id].append(Parameter(name, kind, has_default, declared.get(type_id)))
+            has_self.update([signature_id] if is_self else [])
+        self.catalog.expect(row[3].removesuffix(f".{row[8]}") for row in rows if row[0] in has_self)
+
+        for signature_id, module_id, symbol_id, fullname, overload, text, result_id, kind, name in rows:
+            listed = parameters[signature_id]
+            if signature_id in has_self and kind in ("classmethod", "staticmethod"):
+                listed = listed[1:]
+            elif signature_id in has_self and listed[0].type is None:
+                listed[0].type = types.named(fullname.removesuffix(f".{name}"))
+            for score, mask in self.scores(listed, results.get(result_id)):
+                yield Found(
+                    _Facts(score, fullname, overload or 0, text, kind), module_id, symbol_id, mask, signature_id
+                )
+
+    def variables(self) -> Iterator[Found[_Facts]]:
+        for variable in callable_variables(self.catalog, None):
+            left = variable.mask
+            options = [
+                option for result in variable.results for option in self.scores(variable.signature.parameters, result)
+            ]
+            for score, mask in sorted(options):
+                if mask & left:
+                    facts = _Facts(score, variable.fullname, variable.overload, variable.text, variable.kind)
+                    yield Found(facts, variable.module_id, variable.symbol_id, mask & left)
+                    left &= ~mask
+
+
+def _can_take(count: int) -> ColumnElement[bool]:
+    """The signature needs no more values than that, and has room for them."""
+    is_own = _argument.signature_id == _signature.id
+    required = select(func.count()).where(is_own, _IS_REQUIRED, ~_IS_IMPLICIT).correlate(t.signature, t.symbol)
+    has_star = exists().where(is_own, _argument.kind == signatures.VAR_POSITIONAL).correlate(t.signature)
+    return ((_signature.argument_count >= count) | has_star) & (required.scalar_subquery() <= count)
+
+
+def _rank(item: Merged[_Facts]) -> tuple[object, ...]:
+    name = item.public_name or item.facts.fullname
+    return item.facts.score, item.public_name is None, name.count("."), name, item.facts
+
+
+def search(selection: Selection, text: str, limit: int | None) -> list[Hit]:
+    question = _Search(selection, text)
+    merged = sorted(merge(selection, [*question.functions(), *question.variables()]), key=_rank)
+    if limit is not None and len(merged) > limit:
+        selection.notes.append(f"These are the best {limit:,} of {len(merged):,} results.")
+        del merged[limit:]
+    selection.sql = _sql(selection, merged)
+    return [
+        Hit(
+            f.fullname,
+            item.public_name,
+            f.kind,
+            item.signature or f.signature,
+            MATCH_NAMES[f.score.fit],
+            selection.projects(item.mask),
+            item.location,
+        )
+        for item in merged
+        for f in [item.facts]
+    ]
+
+
+def _sql(selection: Selection, merged: Sequence[Merged[_Facts]]) -> str:
+    found = view_sql.one_of("fullname", (item.facts.fullname for item in merged))
+    source = (
+        f"{view_sql.view(selection, 'symbols')} s\nLEFT JOIN {view_sql.view(selection, 'arguments')} a"
+        " USING (project, snapshot_id, module, top_package, origin, symbol_id)"
+    )
+    columns = "fullname, a.overload_index, a.position, a.name, a.type, a.has_default, s.return_type"
+    comment = "-- SQL cannot unify type variables, so this lists the functions found, with their parameters."
+    return f"{comment}\n{view_sql.select(selection, columns, source, found)}\nORDER BY 1, 2, 3"

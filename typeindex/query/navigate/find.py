@@ -1,0 +1,116 @@
+"""`find`: definitions and modules by a part of their name, or by a glob."""
+
+import fnmatch
+import re
+from collections.abc import Sequence
+from typing import Any, Final, NamedTuple
+
+from sqlalchemy import ColumnElement, func, select
+
+from typeindex.db import tables as t
+from typeindex.db.sql import among
+from typeindex.errors import InputError
+from typeindex.model.nodes import SYMBOL_KINDS
+from typeindex.model.text import storable
+from typeindex.query.records import Symbol
+from typeindex.query.resolve.paths import MODULE
+from typeindex.query.scope import view_sql
+from typeindex.query.scope.results import Found, Merged, merge
+from typeindex.query.scope.selection import Selection
+
+KINDS: Final = (*SYMBOL_KINDS, MODULE)
+_symbol = t.symbol.c
+
+
+class _Facts(NamedTuple):
+    fullname: str
+    kind: str
+    name: str
+
+
+class _Pattern:
+    """Python decides what matches, since the databases fold the case of other letters than ASCII differently."""
+
+    def __init__(self, text: str) -> None:
+        self.text = storable(text).lower()
+        self.is_dotted = "." in text
+        is_glob = any(mark in text for mark in "*?[")
+        self._regex = re.compile(fnmatch.translate(self.text if is_glob else f"*{self.text}*"))
+        self.is_plain = text.isascii() and "[" not in text
+        escaped = re.sub(r"[%_!]", r"!\g<0>", re.sub(r"\[[!^]?\]?[^]]*\]|[^\x00-\x7f]", "*", self.text))
+        like = escaped.replace("*", "%").replace("?", "_")
+        self.like = like if is_glob else f"%{like}%"
+        """Lets through all that matches; if the pattern `is_plain`, nothing else."""
+
+    def narrows(self, column: ColumnElement[Any]) -> ColumnElement[bool]:
+        return func.lower(column).like(self.like, escape="!")
+
+    def matches(self, text: str | None) -> bool:
+        return text is not None and self._regex.match(text.lower()) is not None
+
+    def sql(self, column: str, found: Sequence[str | None]) -> str:
+        if self.is_plain:
+            return f"lower({column}) LIKE {view_sql.literal(self.like)} ESCAPE '!'"
+        return view_sql.one_of(column, (name for name in found if name and self.matches(name)))
+
+
+def find(selection: Selection, text: str, kinds: Sequence[str]) -> list[Symbol]:
+    """A pattern with a dot is held against full and public names; one without, against the last part."""
+    if unknown := set(kinds) - set(KINDS):
+        raise InputError(f"{min(unknown)!r} is not a kind. Use one of: {', '.join(KINDS)}.")
+    pattern = _Pattern(text)
+    kinds = kinds or KINDS
+    query = select(_symbol.module_id, _symbol.id, _symbol.fullname, _symbol.kind, _symbol.name)
+    query = query.where(among(_symbol.kind, kinds), selection.wants(_symbol.module_id))
+    rows = {*selection.rows(query.where(pattern.narrows(_symbol.fullname if pattern.is_dotted else _symbol.name)))}
+    if pattern.is_dotted:
+        public = select(t.public_name.c.symbol_id).where(pattern.narrows(t.public_name.c.public_name))
+        rows.update(selection.rows(query.where(_symbol.id.in_(public))))
+    found = [Found(_Facts(*facts), module_id, symbol_id) for module_id, symbol_id, *facts in rows]
+    if MODULE in kinds:
+        m = t.module.c
+        for module_id, name, is_public in selection.rows(select(m.id, m.name, m.is_public)):
+            if pattern.matches(name if pattern.is_dotted else name.rpartition(".")[2]):
+                facts = _Facts(name, MODULE, name.rpartition(".")[2])
+                found.append(Found(facts, module_id, None, public_name=name if is_public else None))
+
+    def names(item: Merged[_Facts]) -> list[str | None]:
+        return [item.facts.fullname, item.public_name] if pattern.is_dotted else [item.facts.name]
+
+    def rank(item: Merged[_Facts]) -> tuple[object, ...]:
+        shown = item.public_name or item.facts.fullname
+        is_exact = pattern.text in [name.lower() for name in names(item) if name]
+        return not is_exact, item.public_name is None, shown.count("."), shown, item.facts
+
+    merged = sorted((item for item in merge(selection, found) if any(map(pattern.matches, names(item)))), key=rank)
+    selection.sql = _sql(selection, pattern, kinds, merged)
+    return [
+        Symbol(item.facts.fullname, item.public_name, item.facts.kind, selection.projects(item.mask), item.location)
+        for item in merged
+    ]
+
+
+def _sql(selection: Selection, pattern: _Pattern, kinds: Sequence[str], merged: Sequence[Merged[_Facts]]) -> str:
+    if pattern.is_dotted:
+        names = [name for item in merged for name in (item.facts.fullname, item.public_name)]
+        conditions = [view_sql.any_of(pattern.sql(column, names) for column in ("fullname", "public_name"))]
+    else:
+        conditions = [pattern.sql("name", [item.facts.name for item in merged])]
+    if kinds is not KINDS:
+        conditions.append(view_sql.one_of("kind", kinds))
+    selects = [view_sql.select(selection, "fullname, public_name, kind", "symbols", *conditions)]
+    if modules := [item.facts.fullname for item in merged if item.facts.kind == MODULE]:
+        columns = "module, CASE WHEN is_public THEN module END, 'module'"
+        selects.append(view_sql.select(selection, columns, "modules", view_sql.one_of("module", modules)))
+    return view_sql.union(*selects)
+
+
+def complete(selection: Selection, start: str) -> list[str]:
+    """The public paths that go on from `start`, up to their next dot."""
+    paths: set[str] = set()
+    for column in (t.public_path.c.path, t.public_name.c.public_name) if "." in start else (t.module.c.top_package,):
+        found = selection.rows(
+            select(column).where(column >= storable(start), column < f"{storable(start)}\U0010ffff").distinct()
+        )
+        paths.update(path for (path,) in found)
+    return sorted({start + path[len(start) :].partition(".")[0] for path in paths})

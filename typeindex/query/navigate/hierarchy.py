@@ -1,0 +1,227 @@
+"""`mro`, `subclasses`, `members` and `overrides`."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+from sqlalchemy import Column, select
+
+from typeindex.db import tables as t
+from typeindex.db.sql import among
+from typeindex.errors import InputError, UnknownNameError
+from typeindex.query.records import Ancestor, Member, Subclass, Symbol
+from typeindex.query.resolve.catalog import Catalog, World
+from typeindex.query.resolve.names import Names
+from typeindex.query.resolve.paths import ABSENT, Target
+from typeindex.query.scope import view_sql
+from typeindex.query.scope.results import Found, merge, merge_sorted
+from typeindex.query.scope.selection import Selection
+
+_symbol, _class, _mro = t.symbol.c, t.class_.c, t.mro.c
+
+
+class _Heir(NamedTuple):
+    module_id: int
+    class_id: int
+    fullname: str
+    ancestor: str
+    mask: int
+
+
+def by_name(targets: Mapping[Target, int]) -> dict[str, int]:
+    masks: dict[str, int] = defaultdict(int)
+    for target, mask in targets.items():
+        masks[target.fullname] |= mask
+    return masks
+
+
+def _lineages(names: Names, classes: Mapping[Target, int]) -> Iterator[tuple[list[Target], int]]:
+    """Each class's MRO, with the snapshots where it is that."""
+    notes = names.selection.notes
+
+    def lineage(world: World, class_: Target) -> list[Target]:
+        info = world.class_(class_.fullname)
+        if info is None:
+            return []
+        if info.has_unknown_base:
+            notes.append(f"{class_.fullname} has a base that mypy could not find, so it inherits more than this shows.")
+        names.paths.expect_definitions(info.ancestors)
+        return [class_, *(names.paths.lookup(world, name) or Target(name, ABSENT) for name in info.ancestors[1:])]
+
+    if all(class_.kind == ABSENT for class_ in classes):
+        raise UnknownNameError(f"{next(iter(classes)).fullname} is mentioned, but its module is not in the index.")
+    for class_, mask in classes.items():
+        yield from names.catalog.cases(mask, lineage, class_)
+
+
+def mro(selection: Selection, name: str) -> list[Ancestor]:
+    names = Names(Catalog(selection))
+    classes = names.classes(name)
+    found = [
+        # An ancestor that the snapshot lacks is still a step; it is filed under the class's own module.
+        Found((position, step.fullname), step.module_id or lineage[0].module_id or 0, step.symbol_id, mask)
+        for lineage, mask in _lineages(names, classes)
+        for position, step in enumerate(lineage)
+    ]
+    condition = view_sql.where_it_holds(selection, "class_fullname", by_name(classes))
+    selection.sql = (
+        _of_class(selection, "position, ancestor", "mros", condition, "a.ancestor = s.fullname") + "\nORDER BY 1"
+    )
+    merged = merge_sorted(selection, found)
+    return [Ancestor(*item.facts, item.public_name, selection.projects(item.mask), item.location) for item in merged]
+
+
+def _of_class(selection: Selection, columns: str, view: str, condition: str, same: str) -> str:
+    """The scope narrows by where an ancestor or a member is defined, which these views' own `module` does not say."""
+    scope = selection.scope
+    if not (scope.modules or scope.origins or scope.public):
+        return view_sql.select(selection, columns, view, condition)
+    defined = view_sql.select(
+        selection, "1", f"{view_sql.view(selection, 'symbols')} s", "s.snapshot_id = a.snapshot_id", same
+    )
+    source = view_sql.view(selection, view)
+    return f"SELECT {columns}, project\nFROM {source} a\nWHERE {condition}\n  AND EXISTS ({defined})"
+
+
+def _heirs(selection: Selection, masks: Mapping[str, int]) -> list[_Heir]:
+    query = select(_class.module_id, _class.id, _class.fullname, _mro.ancestor).join(t.mro, _mro.class_id == _class.id)
+    query = query.where(among(_mro.ancestor, masks), _mro.position > 0, selection.holds(_class.module_id))
+    return [
+        _Heir(module_id, id_, name, ancestor, masks[ancestor])
+        for module_id, id_, name, ancestor in selection.rows(query)
+    ]
+
+
+def _in_order(selection: Selection, column: Column[str], class_ids: Iterable[int]) -> dict[int, list[str]]:
+    """Each class's bases, or its ancestors."""
+    c = column.table.c
+    query = select(c.class_id, column).where(among(c.class_id, class_ids))
+    result: dict[int, list[str]] = defaultdict(list)
+    for class_id, name in selection.rows(query.order_by(c.position)):
+        result[class_id].append(name)
+    return result
+
+
+def subclasses(selection: Selection, name: str) -> list[Subclass]:
+    catalog = Catalog(selection)
+    masks = by_name(Names(catalog).classes(name))
+    if any(info.is_typed_dict for fullname in masks for info in catalog.classes.of(fullname)):
+        selection.notes.append("mypy does not cache which TypedDicts inherit from which.")
+    heirs = _heirs(selection, masks)
+    family = masks.keys() | {heir.fullname for heir in heirs}
+    bases = _in_order(selection, t.base.c.base, (heir.class_id for heir in heirs))
+    found = []
+    for heir in heirs:
+        # A class between the two may be missing from the snapshot.
+        base = next((base for base in bases[heir.class_id] if base in family), heir.ancestor)
+        found.append(Found((heir.fullname, base), heir.module_id, heir.class_id, heir.mask))
+    source = view_sql.joined(selection, "classes", "mros", "class_id")
+    condition = view_sql.where_it_holds(selection, "ancestor", masks)
+    selection.sql = view_sql.select(selection, "fullname, public_name", source, condition, "position > 0")
+    return [
+        Subclass(item.facts[0], item.public_name, item.facts[1], selection.projects(item.mask), item.location)
+        for item in merge_sorted(selection, found)
+    ]
+
+
+def members(selection: Selection, name: str) -> list[Member]:
+    names = Names(Catalog(selection))
+    classes = names.classes(name)
+    lineages = list(_lineages(names, classes))
+    steps = {step for lineage, _ in lineages for step in lineage}
+    if absent := sorted(step.fullname for step in steps if step.kind == ABSENT):
+        selection.notes.append(f"The members that come from {', '.join(absent)} are missing, as their modules are.")
+    _note_imported_members(selection, steps)
+    first = t.signature.c
+    is_first = (first.symbol_id == _symbol.id) & (first.overload_index.is_(None) | (first.overload_index == 0))
+    query = select(
+        _symbol.class_id,
+        _symbol.module_id,
+        _symbol.id,
+        _symbol.name,
+        _symbol.kind,
+        _symbol.type,
+        first.id,
+        first.signature,
+    )
+    query = query.outerjoin(t.signature, is_first & (_symbol.kind != "property"))
+    own = defaultdict(list)
+    for row in selection.rows(query.where(among(_symbol.class_id, {step.symbol_id for step in steps} - {None}))):
+        own[row.class_id].append(row)
+    found = []
+    for lineage, mask in lineages:
+        seen = set()
+        for step in lineage:
+            for _, module_id, symbol_id, member, kind, type_, signature_id, signature in own[step.symbol_id]:
+                if member not in seen:
+                    seen.add(member)
+                    found.append(
+                        Found(
+                            (member, kind, step.fullname, signature or type_ or ""),
+                            module_id,
+                            symbol_id,
+                            mask,
+                            signature_id,
+                        )
+                    )
+    condition = view_sql.where_it_holds(selection, "class_fullname", by_name(classes))
+    selection.sql = (
+        _of_class(selection, "name, kind, defined_in", "members", condition, "a.symbol_id = s.symbol_id")
+        + "\nORDER BY 1"
+    )
+    return [
+        Member(*item.facts[:3], item.signature or item.facts[3] or None, selection.projects(item.mask), item.location)
+        for item in sorted(merge(selection, found), key=lambda item: item.facts)
+    ]
+
+
+def _note_imported_members(selection: Selection, classes: set[Target]) -> None:
+    ref = t.cross_ref.c
+    query = select(ref.fullname).where(
+        among(ref.module_id, {step.module_id for step in classes} - {None}),
+        among(ref.class_id, {step.symbol_id for step in classes} - {None}),
+    )
+    if imported := sorted({row.fullname for row in selection.rows(query)}):
+        selection.notes.append(f"Not listed, as a class body imports them: {', '.join(imported)}. See `cross_refs`.")
+
+
+def overrides(selection: Selection, path: str) -> list[Symbol]:
+    """The other definitions that subclasses get for a member: their own, or a mixin's."""
+    owner, _, member = path.rpartition(".")
+    if not owner:
+        raise InputError(f"write {path!r} with its class, as in Module.forward.")
+    names = Names(Catalog(selection))
+    classes = by_name(names.classes(owner))
+    originals = by_name(names.find(path, "member"))
+    heirs = _heirs(selection, classes)
+    mros = _in_order(selection, _mro.ancestor, (heir.class_id for heir in heirs))
+    query = select(_class.fullname, _symbol.module_id, _symbol.id, _symbol.fullname, _symbol.kind)
+    query = query.join(t.class_, _class.id == _symbol.class_id).where(
+        _symbol.name == member, selection.holds(_symbol.module_id)
+    )
+    definitions = defaultdict(list)
+    for row in selection.rows(query.where(among(_class.fullname, {name for mro in mros.values() for name in mro}))):
+        definitions[row[0]].append(row[1:])
+    held = selection.masks(
+        [*(heir.module_id for heir in heirs), *(row[0] for rows in definitions.values() for row in rows)]
+    )
+    found = []
+    for heir in heirs:
+        left = heir.mask & held[heir.module_id]
+        for ancestor in mros[heir.class_id]:
+            for module_id, symbol_id, fullname, kind in definitions.get(ancestor, ()):
+                if mask := left & held[module_id] & ~originals.get(fullname, 0):
+                    found.append(Found((fullname, kind), module_id, symbol_id, mask))
+                left &= ~held[module_id]
+    is_heir = view_sql.where_it_holds(selection, "ancestor", classes)
+    heirs_sql = f"SELECT snapshot_id, class_id FROM {view_sql.view(selection, 'mros')} WHERE {is_heir}"
+    inherited = (
+        f"(snapshot_id, symbol_id) IN (\n    SELECT snapshot_id, symbol_id FROM {view_sql.view(selection, 'members')}\n"
+        f"    WHERE name = {view_sql.literal(member)} AND (snapshot_id, class_id) IN ({heirs_sql}))"
+    )
+    is_other = f"NOT ({view_sql.where_it_holds(selection, 'fullname', originals)})"
+    selection.sql = view_sql.select(selection, "fullname, public_name, kind", "symbols", is_other, inherited)
+    return [
+        Symbol(item.facts[0], item.public_name, item.facts[1], selection.projects(item.mask), item.location)
+        for item in merge_sorted(selection, found)
+    ]

@@ -1,0 +1,85 @@
+"""`show`: a definition as a readable stub, with where it is and what it is called."""
+
+from collections import defaultdict
+from functools import cache, partial
+
+from sqlalchemy import select
+
+from typeindex.analysis.visibility import is_public_member
+from typeindex.db import tables as t
+from typeindex.db.sql import among
+from typeindex.errors import UnknownNameError
+from typeindex.query.navigate.hierarchy import by_name
+from typeindex.query.navigate.stubs import Stubs
+from typeindex.query.records import Definition
+from typeindex.query.resolve.catalog import Catalog
+from typeindex.query.resolve.names import Names
+from typeindex.query.resolve.paths import Target
+from typeindex.query.scope import view_sql
+from typeindex.query.scope.results import Placements, source_paths
+from typeindex.query.scope.selection import Selection
+
+_symbol = t.symbol.c
+_Form = tuple[str, str | None, str, str]
+"""A full name, a public name, a kind and a stub."""
+
+
+def show(selection: Selection, name: str) -> list[Definition]:
+    """One result for each form that the definition has across the snapshots."""
+    targets = Names(Catalog(selection)).find(name)
+    stored = [(target.module_id, target) for target in targets if target.module_id is not None]
+    if not stored:
+        raise UnknownNameError(f"{next(iter(targets)).fullname} is referred to, but the index lacks its definition.")
+    placements = Placements(selection, [(module_id, target.symbol_id) for module_id, target in stored])
+    scope, stubs_of = selection.scope, cache(partial(Stubs, selection))
+    forms: dict[_Form, tuple[int, Target, int | None]] = {}
+    masks: dict[_Form, int] = defaultdict(int)
+    for module_id, target in stored:
+        if selection.wanted_modules is not None and module_id not in selection.wanted_modules:
+            continue
+        for public_name, holding in placements.all(module_id, target.symbol_id, targets[target]):
+            if (public_name or not scope.public) and (not scope.origins or holding.origin in scope.origins):
+                stub = stubs_of(module_id, holding.source_set_id)
+                key = (target.fullname, public_name, target.kind, stub.text(target.symbol_id))
+                mask = holding.mask & targets[target]
+                if not masks[key] or mask & -mask < masks[key] & -masks[key]:  # It is the first project's.
+                    forms[key] = (module_id, target, stub.line(target.symbol_id))
+                masks[key] |= mask
+    results = []
+    for key, (module_id, target, line) in forms.items():
+        (fullname, public_name, kind, text), mask = key, masks[key]
+        place = (selection.first(mask & selection.masks([module_id])[module_id]).snapshot_id, module_id)
+        paths = _public_paths(selection, target, mask) | ({public_name} if public_name else set())
+        names = tuple(sorted(paths, key=lambda path: (path != public_name, path.count("."), path)))
+        path = source_paths(selection, [place])[place]
+        results.append(Definition(fullname, public_name, kind, names, path, line, text, selection.projects(mask)))
+    selection.sql = _sql(selection, targets)
+    return sorted(results, key=lambda result: result.projects)
+
+
+def _public_paths(selection: Selection, target: Target, mask: int) -> set[str]:
+    """A member has those of its class."""
+    symbol_id, suffix = target.symbol_id, ""
+    while symbol_id is not None:
+        ((class_id, name),) = selection.rows(select(_symbol.class_id, _symbol.name).where(_symbol.id == symbol_id))
+        if class_id is None:
+            break
+        if not is_public_member(name):
+            return set()
+        symbol_id, suffix = class_id, f".{name}{suffix}"
+    link, c = selection.links.c, t.public_path.c
+    held = select(link.name_set_id).where(among(link.snapshot_id, selection.snapshot_ids(mask)))
+    return {
+        path + suffix for (path,) in selection.rows(select(c.path).where(c.symbol_id == symbol_id, c.set_id.in_(held)))
+    }
+
+
+def _sql(selection: Selection, targets: dict[Target, int]) -> str:
+    masks = by_name(targets)
+    columns = (
+        ("fullname", "module")
+        if any(target.symbol_id is None for target in targets)
+        else ("fullname", "class_fullname")
+    )
+    condition = view_sql.any_of(f"({view_sql.where_it_holds(selection, column, masks)})" for column in columns)
+    return view_sql.select(selection, "fullname, public_name, kind, type, value", "symbols", condition) + "\nORDER BY 1"

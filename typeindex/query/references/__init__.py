@@ -1,0 +1,1 @@
+"""Who depends on a name: `refs`, `uses`, and the evidence for `impact`."""

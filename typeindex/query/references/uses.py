@@ -1,0 +1,116 @@
+"""`uses`: the code that uses a definition, or the definitions that some code uses."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, and_, func, or_, select
+
+from typeindex.db import tables as t
+from typeindex.db.sql import among
+from typeindex.model.facts import FIRST_PARTY
+from typeindex.model.text import counted, storable
+from typeindex.model.uses import UNTRACKED_MODULES
+from typeindex.query.navigate.hierarchy import by_name
+from typeindex.query.records import Usage
+from typeindex.query.resolve.catalog import Catalog
+from typeindex.query.resolve.names import Names
+from typeindex.query.resolve.paths import ABSENT, MODULE, Target
+from typeindex.query.scope import view_sql
+from typeindex.query.scope.results import Found, merge_sorted
+from typeindex.query.scope.selection import Selection, listed
+
+_use, _link = t.use.c, t.snapshot_module.c
+
+
+class Pair(NamedTuple):
+    user: str
+    used: str
+
+
+def uses(selection: Selection, name: str, outgoing: bool) -> list[Usage]:
+    targets = _targets(selection, name)
+    masks = by_name(targets)
+    if outgoing:
+        found, condition = _used_by(selection, targets)
+        _note_unknown(selection, among(_link.module_id, {target.module_id for target in targets} - {None}))
+    else:
+        found, condition = list(users_of(selection, masks)), view_sql.where_it_holds(selection, "used", masks)
+        _note_unknown(selection, _link.origin == FIRST_PARTY)
+        if untracked := sorted({used.partition(".")[0] for used in masks} & UNTRACKED_MODULES):
+            selection.notes.append(f"mypy records no uses of what {untracked[0]} defines.")
+    selection.sql = uses_sql(selection, "user_fullname, used", condition)
+    merged = merge_sorted(selection, found)
+    return [Usage(*item.facts, selection.projects(item.mask), item.location) for item in merged]
+
+
+def users_of(selection: Selection, masks: Mapping[str, int]) -> Iterator[Found[Pair]]:
+    for item in _matching(selection, among(_use.used, masks)):
+        yield item._replace(mask=item.mask & masks[item.facts.used])
+
+
+def uses_sql(selection: Selection, columns: str, condition: str) -> str:
+    is_public = (
+        f"EXISTS (SELECT 1 FROM {view_sql.view(selection, 'symbols')} s\n"
+        "    WHERE s.snapshot_id = u.snapshot_id AND s.fullname = u.user_fullname AND s.is_public)"
+    )
+    return view_sql.select(selection, columns, f"{view_sql.view(selection, 'uses')} u", condition, public=is_public)
+
+
+def _targets(selection: Selection, name: str) -> dict[Target, int]:
+    """A name that code uses is known even where nothing defines it, as after an upgrade that removed it."""
+    names, path = Names(Catalog(selection)), storable(name.strip())
+    if not selection.rows(select(_use.set_id).where(_use.used == path).limit(1)):
+        return names.find(name)
+    found = names.paths.resolve(path)
+    return found | {Target(path, ABSENT): selection.everywhere & ~sum(found.values())}
+
+
+def _used_by(selection: Selection, targets: Mapping[Target, int]) -> tuple[list[Found[Pair]], str]:
+    """A class stands for its members too, and a module for all its code. Also gives the condition as SQL."""
+    found, conditions = [], []
+    for target, mask in targets.items():
+        if target.module_id is None:
+            continue
+        is_user = _link.module_id == target.module_id
+        if target.kind == MODULE:
+            conditions.append(view_sql.where_it_holds(selection, "module", {target.fullname: mask}))
+        else:
+            prefix = f"{target.fullname}."
+            is_user &= or_(
+                _use.user_fullname == target.fullname, func.substr(_use.user_fullname, 1, len(prefix)) == prefix
+            )
+            start = f"substr(user_fullname || '.', 1, {len(prefix)})"
+            conditions.append(view_sql.where_it_holds(selection, start, {prefix: mask}))
+        found += [item._replace(mask=item.mask & mask) for item in _matching(selection, is_user)]
+    return found, view_sql.any_of(dict.fromkeys(conditions))
+
+
+def _matching(selection: Selection, condition: ColumnElement[bool]) -> Iterator[Found[Pair]]:
+    keys = (_link.module_id, _use.user_fullname, _use.used)
+    query = select(*keys, listed(_link.snapshot_id)).join_from(
+        t.use, t.snapshot_module, _link.use_set_id == _use.set_id
+    )
+    # `+ 0` keeps the planners from starting at every link of every snapshot.
+    is_chosen = among(_link.snapshot_id.op("+")(0), selection.snapshot_ids(selection.everywhere))
+    rows = selection.rows(query.where(condition, is_chosen).group_by(*keys))
+    symbol = t.symbol.c
+    users = select(symbol.module_id, symbol.fullname, symbol.id).where(among(symbol.fullname, (r[1] for r in rows)))
+    symbol_ids = {(module_id, fullname): symbol_id for module_id, fullname, symbol_id in selection.rows(users)}
+    for module_id, user, used, ids in rows:
+        yield Found(Pair(user, used), module_id, symbol_ids.get((module_id, user)), selection.mask_of(ids))
+
+
+def _note_unknown(selection: Selection, is_relevant: ColumnElement[bool]) -> None:
+    query = select(func.count(), listed(_link.snapshot_id)).where(is_relevant, _link.use_set_id.is_(None))
+    if selection.is_current:  # Their copy of the links has an index on the origin.
+        current = t.current_module.c
+        is_same = and_(*(current[name] == _link[name] for name in ("snapshot_id", "module_id", "origin")))
+        query = query.join_from(t.snapshot_module, t.current_module, is_same)
+    ((count, ids),) = selection.rows(query.where(selection.is_chosen))
+    if count:
+        projects = selection.projects(selection.mask_of(ids))
+        shown = ", ".join(projects[:3]) + (", ..." if len(projects) > 3 else "")
+        selection.notes.append(
+            f"The uses of {counted(count, 'module')} ({shown}) are unknown, so the answer may lack some results. "
+            "Only `scan` records them; `modules.has_uses` says where."
+        )

@@ -1,0 +1,1 @@
+"""From the names that users write to definitions."""

@@ -1,0 +1,187 @@
+"""What names mean, snapshot by snapshot.
+
+One stored module meets different neighbours in different snapshots: an alias that it uses may have another
+target, a class other bases. So each name has variants, each with the mask of the snapshots where it holds.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from typing import Generic, TypeVar, TypeVarTuple
+
+from sqlalchemy import case, func, select
+
+from typeindex.analysis.environment import AliasInfo, ClassInfo, Declared
+from typeindex.db import tables as t
+from typeindex.db.sql import among
+from typeindex.model import types
+from typeindex.model.nodes import FUNCTION_KINDS
+from typeindex.model.types import Type
+from typeindex.query.scope.selection import Selection
+
+V = TypeVar("V", bound=Hashable)
+R = TypeVar("R")
+Args = TypeVarTuple("Args")
+_Members = tuple[tuple[str, str | None], ...]
+_symbol = t.symbol.c
+
+
+class Variants(Generic[V]):
+    """Looks names up in bulk: the first miss also loads every name that was seen since the last."""
+
+    def __init__(self, selection: Selection, load: Callable[[set[str]], list[tuple[str, int, V]]]) -> None:
+        self._selection = selection
+        self._load = load
+        self.known: dict[str, dict[V, int]] = {}
+        self.expected: set[str] = set()
+
+    def of(self, name: str) -> dict[V, int]:
+        if name not in self.known:
+            names, self.expected = (self.expected | {name}) - self.known.keys(), set()
+            found = self._load(names)
+            masks = self._selection.masks(module_id for _, module_id, _ in found)
+            self.known |= {name: {} for name in names}
+            for found_name, module_id, value in found:
+                variants = self.known[found_name]
+                # Two definitions can share a full name. The first wins, so that masks never overlap.
+                if mask := masks[module_id] & ~sum(variants.values()):
+                    variants[value] = variants.get(value, 0) | mask
+        return self.known[name]
+
+
+class Catalog:
+    def __init__(self, selection: Selection) -> None:
+        self.selection = selection
+        self.aliases = Variants(selection, self._load_aliases)
+        self.classes = Variants(selection, self._load_classes)
+        self.members = Variants(selection, self._load_members)
+        self._types: dict[int, Type] = {}
+
+    def cases(self, mask: int, judge: Callable[["World", *Args], R], *args: *Args) -> Iterator[tuple[R, int]]:
+        """Calls `judge` once for each group of snapshots that agree on all the names that it looks up."""
+        while mask:
+            world = World(self, mask)
+            yield judge(world, *args), world.mask
+            mask &= ~world.mask
+
+    def expect(self, names: Iterable[str]) -> None:
+        listed = set(names)
+        self.aliases.expected |= listed
+        self.classes.expected |= listed
+
+    def types(self, type_ids: Iterable[int | None]) -> Mapping[int, Type]:
+        """The result has these types, and others that were loaded before."""
+        nodes: dict[int, tuple[str, str, list[int]]] = {}
+        pending = {type_id for type_id in type_ids if type_id is not None} - self._types.keys()
+        query = select(t.type_.c.id, t.type_.c.kind, t.type_.c.name, t.type_arg.c.arg_id)
+        query = query.outerjoin(t.type_arg, t.type_arg.c.type_id == t.type_.c.id).order_by(t.type_arg.c.position)
+        while pending:
+            rows = self.selection.rows(query.where(among(t.type_.c.id, pending)))
+            for type_id, kind, name, arg_id in rows:
+                args = nodes.setdefault(type_id, (kind, name, []))[2]
+                if arg_id is not None:
+                    args.append(arg_id)
+            pending = {row[3] for row in rows if row[3] is not None} - nodes.keys() - self._types.keys()
+
+        def build(type_id: int) -> Type:
+            if type_id not in self._types:
+                kind, name, args = nodes[type_id]
+                self._types[type_id] = Type(kind, name, tuple(map(build, args)))
+            return self._types[type_id]
+
+        for type_id in nodes:
+            build(type_id)
+        self.expect(name for kind, name, _ in nodes.values() if kind == types.NAMED)
+        return self._types
+
+    def _declared(self, symbol_ids: Iterable[int]) -> Mapping[int, tuple[Declared, ...]]:
+        c = t.type_parameter.c
+        query = select(c.symbol_id, c.name, c.kind, c.variance).where(among(c.symbol_id, symbol_ids)).order_by(c.number)
+        result: dict[int, tuple[Declared, ...]] = defaultdict(tuple)
+        for symbol_id, *declared in self.selection.rows(query):
+            result[symbol_id] += (Declared(*declared),)
+        return result
+
+    def _load_aliases(self, names: set[str]) -> list[tuple[str, int, AliasInfo]]:
+        query = select(_symbol.fullname, _symbol.module_id, _symbol.id, _symbol.type_id)
+        rows = self.selection.rows(query.where(among(_symbol.fullname, names), _symbol.kind == "alias"))
+        targets, declared = self.types(row.type_id for row in rows), self._declared(row.id for row in rows)
+        result = [(row.fullname, row.module_id, AliasInfo(targets[row.type_id], declared[row.id])) for row in rows]
+        ref = t.cross_ref.c
+        query_refs = select(ref.fullname, ref.module_id, ref.target).where(
+            among(ref.fullname, names), ref.target != ref.fullname
+        )
+        return result + [
+            (name, module_id, AliasInfo(types.named(target)))
+            for name, module_id, target in self.selection.rows(query_refs)
+        ]
+
+    def _load_classes(self, names: set[str]) -> list[tuple[str, int, ClassInfo]]:
+        c = t.class_.c
+        flags = (c.is_protocol, c.is_typed_dict, c.is_tuple, c.has_unknown_base)
+        query = select(c.id, c.fullname, c.module_id, *flags).where(
+            among(c.fullname, names), self.selection.holds(c.module_id)
+        )
+        rows = self.selection.rows(query.order_by(c.id))
+        ids = [row.id for row in rows]
+        steps = (
+            select(t.mro.c.class_id, t.mro.c.ancestor).where(among(t.mro.c.class_id, ids)).order_by(t.mro.c.position)
+        )
+        ancestors: dict[int, tuple[str, ...]] = defaultdict(tuple)
+        for class_id, ancestor in self.selection.rows(steps):
+            ancestors[class_id] += (ancestor,)
+        # Whoever checks one protocol goes on to check many, each through its ancestors.
+        self.members.expected.update(name for row in rows if row.is_protocol for name in ancestors[row.id])
+        direct = (
+            select(t.base.c.class_id, t.base.c.type_id).where(among(t.base.c.class_id, ids)).order_by(t.base.c.position)
+        )
+        base_rows = self.selection.rows(direct)
+        base_types = self.types(type_id for _, type_id in base_rows)
+        bases: dict[int, tuple[Type, ...]] = defaultdict(tuple)
+        for class_id, type_id in base_rows:
+            bases[class_id] += (base_types[type_id],)
+        declared = self._declared(ids)
+        return [
+            (name, module_id, ClassInfo(ancestors[class_id], bases[class_id], declared[class_id], *flags))
+            for class_id, name, module_id, *flags in rows
+        ]
+
+    def _load_members(self, names: set[str]) -> list[tuple[str, int, _Members]]:
+        c = t.class_.c
+        first = t.signature.c
+        # Overloads go from the particular to the general, so the first stands for the usual use.
+        is_first = (first.symbol_id == _symbol.id) & (first.overload_index == 0)
+        text = func.coalesce(
+            first.return_type, _symbol.return_type, case((~among(_symbol.kind, FUNCTION_KINDS), _symbol.type))
+        )
+        query = select(c.fullname, c.module_id, _symbol.name, text).join(t.symbol, _symbol.class_id == c.id)
+        query = query.outerjoin(t.signature, is_first).where(
+            among(c.fullname, names), self.selection.holds(c.module_id)
+        )
+        members: dict[tuple[str, int], list[tuple[str, str | None]]] = defaultdict(list)
+        for fullname, module_id, member, type_text in self.selection.rows(query.order_by(_symbol.id)):
+            members[fullname, module_id].append((member, type_text))
+        return [(name, module_id, tuple(found)) for (name, module_id), found in members.items()]
+
+
+class World:
+    """An environment over several snapshots, which narrows to those that agree as names are looked up."""
+
+    def __init__(self, catalog: Catalog, mask: int) -> None:
+        self.catalog = catalog
+        self.mask = mask
+
+    def pick(self, variants: Mapping[V, int]) -> V | None:
+        for value, mask in variants.items():
+            if mask & self.mask:
+                self.mask &= mask
+                return value
+        return None
+
+    def alias(self, name: str) -> AliasInfo | None:
+        return self.pick(self.catalog.aliases.of(name))
+
+    def class_(self, name: str) -> ClassInfo | None:
+        return self.pick(self.catalog.classes.of(name))
+
+    def members(self, name: str) -> Mapping[str, str | None]:
+        return dict(self.pick(self.catalog.members.of(name)) or ())

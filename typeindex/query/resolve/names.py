@@ -1,0 +1,206 @@
+"""Understands the names and types that users write: any path, or a bare name."""
+
+import difflib
+import re
+from collections.abc import Collection, Sequence
+from typing import Final
+
+from sqlalchemy import exists, func, select
+
+from typeindex.analysis.environment import WILDCARD, AliasInfo, expand
+from typeindex.db import tables as t
+from typeindex.db.sql import among
+from typeindex.errors import AmbiguousNameError, UnknownNameError
+from typeindex.model import types
+from typeindex.model.nodes import SYMBOL_KINDS
+from typeindex.model.parse import parse_type
+from typeindex.model.text import storable
+from typeindex.model.types import Type
+from typeindex.query.resolve.catalog import Catalog, World
+from typeindex.query.resolve.paths import ABSENT, MODULE, Paths, Target
+from typeindex.query.scope.results import Placements
+
+TYPE_KINDS: Final = ("class", "alias")
+_VARIABLE_NAME: Final = re.compile(r"_?[A-Za-z]\d?|Self|.+\.(kw)?args")
+_symbol, _mention = t.symbol.c, t.type_mention.c
+
+
+class Names:
+    def __init__(self, catalog: Catalog) -> None:
+        self.catalog = catalog
+        self.selection = catalog.selection
+        self.paths = Paths(catalog)
+        self._types: dict[tuple[str, str], Type] = {}
+
+    def type(self, text: str) -> Type:
+        return self.understood(parse_type(storable(text)))
+
+    def find(self, name: str, what: str = "name", kinds: Collection[str] = SYMBOL_KINDS) -> dict[Target, int]:
+        """What a path names, with the snapshots where it does. Its first part may be a bare name."""
+        path = storable(name.strip())
+        first, dot, rest = path.partition(".")
+        # `datetime` is a module and a class; which is meant depends on the question.
+        may_be_module = bool(dot) or kinds is SYMBOL_KINDS
+        for prefix in ("", "builtins.", "typing.")[0 if may_be_module else 1 :]:
+            found = self.paths.resolve(prefix + path)
+            if found and (not prefix or dot or _commonest(found).kind in kinds):
+                return found
+        is_module = any(target.kind == MODULE for target in self.paths.resolve(first))
+        start = None
+        if not (dot and is_module):
+            start = self.best_path(first, ["class"]) or self.best_path(first, TYPE_KINDS if dot else kinds)
+        if start and (found := self.paths.resolve(start + dot + rest)):
+            return found
+        if self.is_mentioned(path) and dot:
+            return {Target(path, ABSENT): self.selection.everywhere}
+        raise self.unknown(path, what, kinds)
+
+    def classes(self, name: str) -> dict[Target, int]:
+        def through_alias(world: World, target: Target) -> Target:
+            if target.kind == "alias":
+                return self.paths.lookup(world, expand(world, types.named(target.fullname)).name) or target
+            return target
+
+        found: dict[Target, int] = {}
+        for target, mask in self.find(name, "class", TYPE_KINDS).items():
+            for class_, where in self.catalog.cases(mask, through_alias, target):
+                found[class_] = found.get(class_, 0) | where
+        if classes := {target: mask for target, mask in found.items() if target.kind in ("class", ABSENT)}:
+            return classes
+        raise UnknownNameError(f"{name} is not a class: its kind is {_commonest(found).kind}.")
+
+    def understood(self, type_: Type) -> Type:
+        """The type with each name in it known to the catalog."""
+        if type_.kind == types.LITERAL:
+            if not type_.name.startswith(type_.args[0].name):
+                return type_
+            owner, _, member = type_.name.rpartition(".")
+            if found := self.paths.resolve(type_.name):  # an enum's member, or a sentinel
+                owner, _, member = _commonest(found).fullname.rpartition(".")
+            else:
+                owner = self._head(Type(types.NAMED if "." in owner else types.VARIABLE, owner)).name
+                owner = _commonest(self.paths.resolve(owner) or {Target(owner, ABSENT): 0}).fullname
+            return Type(types.LITERAL, f"{owner}.{member}", (types.named(owner),))
+        args = [self.understood(arg) for arg in type_.args]
+        if type_.kind in (types.NAMED, types.VARIABLE) and type_ != WILDCARD:
+            head = self._head(type_)
+            return types.named(head.name, *args) if args else head
+        return types.rebuilt(type_, args)
+
+    def _head(self, type_: Type) -> Type:
+        key = (type_.kind, type_.name)
+        if key not in self._types:
+            name = type_.name
+            if type_.kind == types.VARIABLE and _VARIABLE_NAME.fullmatch(name) and not self._defines_type(name):
+                self._types[key] = type_
+            else:
+                found = self._dotted_type(name) if "." in name else self._bare_type(name)
+                if found is None:
+                    raise self.unknown(name, "type", TYPE_KINDS)
+                self._types[key] = found
+        return self._types[key]
+
+    def _defines_type(self, name: str) -> bool:
+        """A short name is a type variable, unless the user's own code has a class of that name."""
+        own = exists().where(
+            self.selection.links.c.module_id == _symbol.module_id,
+            self.selection.links.c.origin == "first_party",
+            self.selection.is_chosen,
+        )
+        return bool(
+            self.selection.rows(select(_symbol.id).where(_symbol.name == name, _symbol.kind == "class", own).limit(1))
+        )
+
+    def is_mentioned(self, name: str) -> bool:
+        return bool(self.selection.rows(select(_mention.type_id).where(_mention.name == name).limit(1)))
+
+    def _dotted_type(self, path: str) -> Type | None:
+        found = self.paths.resolve(path)
+        usable = {target: mask for target, mask in found.items() if target.kind in (*TYPE_KINDS, ABSENT)}
+        if not usable:
+            if self.is_mentioned(path):
+                return types.named(path)
+            if not found:
+                return None
+            other = _commonest(found)
+            if other.kind == "type_variable" or other.fullname.endswith(".Self"):
+                return Type(types.VARIABLE, other.fullname.rpartition(".")[2])
+            raise UnknownNameError(f"{path} is not a type: its kind is {other.kind}.")
+        meanings: dict[str, int] = {}
+        for target, mask in usable.items():
+            meanings[target.fullname] = meanings.get(target.fullname, 0) | mask
+        self.catalog.expect(meanings)
+        if len(meanings) == 1:
+            return types.named(next(iter(meanings)))
+        # It moved between versions. A snapshot that lacks the path may still mention what it usually means.
+        meanings[_commonest(usable).fullname] |= self.selection.everywhere & ~sum(meanings.values())
+        name = f"{path}?"
+        self.catalog.aliases.known[name] = {AliasInfo(types.named(meaning)): mask for meaning, mask in meanings.items()}
+        return types.named(name)
+
+    def _bare_type(self, name: str) -> Type | None:
+        for path in (f"builtins.{name}", f"typing.{name}"):
+            if any(target.kind in TYPE_KINDS for target in self.paths.resolve(path)) or self.is_mentioned(path):
+                return self._dotted_type(path)
+        path_of = self.best_path(name, ["class"]) or self.best_path(name, ["alias"])
+        if path_of is None and self.is_mentioned(name):
+            return Type(types.VARIABLE, name)
+        if path_of is None:
+            endings = select(_mention.name).where(_mention.name.endswith(f".{name}", autoescape=True)).distinct()
+            path_of = self._shortest(
+                name, [row.name for row in self.selection.rows(endings) if row.name.endswith(f".{name}")]
+            )
+        return self._dotted_type(path_of) if path_of else None
+
+    def best_path(self, name: str, kinds: Collection[str]) -> str | None:
+        """The path to the definition called `name` whose public name has the fewest dots."""
+        query = select(_symbol.module_id, _symbol.id, _symbol.fullname)
+        rows = self.selection.rows(
+            query.where(_symbol.name == name, among(_symbol.kind, kinds), self.selection.holds(_symbol.module_id))
+        )
+        placements = Placements(self.selection, [(row.module_id, row.id) for row in rows])
+        # One definition may have other public names in other snapshots; that is no ambiguity.
+        public: dict[str, str] = {}
+        for row in rows:
+            for path, _ in placements.all(row.module_id, row.id):
+                if path:
+                    public[row.fullname] = min(path, public.get(row.fullname, path), key=lambda p: (p.count("."), p))
+        return self._shortest(name, list(public.values()) or [row.fullname for row in rows])
+
+    def _shortest(self, name: str, paths: Sequence[str]) -> str | None:
+        fewest = min((path.count(".") for path in paths), default=0)
+        best = sorted({path for path in paths if path.count(".") == fewest})
+        if len(best) > 1:
+            raise AmbiguousNameError(name, best)
+        if best:
+            self.selection.notes.append(f"{name} is taken to mean {best[0]}.")
+        return best[0] if best else None
+
+    def unknown(self, name: str, what: str, kinds: Collection[str]) -> UnknownNameError:
+        last = name.rpartition(".")[2]
+        is_candidate = among(_symbol.kind, kinds) & func.length(_symbol.name).between(len(last) - 2, len(last) + 2)
+        known = [row.name for row in self.selection.rows(select(_symbol.name).where(is_candidate).distinct())]
+        close = difflib.get_close_matches(last.lower(), {found.lower() for found in known}, n=5, cutoff=0.7)
+        near = [found for found in known if found.lower() in close]
+        is_near = _symbol.name.in_([last, *near]) & is_candidate & self.selection.holds(_symbol.module_id)
+        rows = self.selection.rows(
+            select(_symbol.module_id, _symbol.id, _symbol.fullname).where(is_near).order_by(_symbol.id).limit(2000)
+        )
+        placements = Placements(self.selection, [(row.module_id, row.id) for row in rows])
+        paths = {path or row.fullname for row in rows for path, _ in placements.all(row.module_id, row.id)}
+        if kinds is SYMBOL_KINDS:
+            modules = [row.name for row in self.selection.rows(select(t.module.c.name).distinct())]
+            paths.update(difflib.get_close_matches(name, modules, cutoff=0.85))
+        if not paths:  # Without their modules, types are known only by their mentions.
+            mentioned = select(_mention.name).where(_mention.name.iendswith(f".{last}", autoescape=True)).distinct()
+            paths = {row.name for row in self.selection.rows(mentioned)}
+
+        def distance(path: str) -> tuple[float, int, str]:
+            compared = path if "." in name else path.rpartition(".")[2]
+            return (-difflib.SequenceMatcher(None, name.lower(), compared.lower()).ratio(), path.count("."), path)
+
+        return UnknownNameError(f"the index knows no {what} {name!r}.", sorted(paths, key=distance)[:3])
+
+
+def _commonest(found: dict[Target, int]) -> Target:
+    return max(found, key=lambda target: (found[target].bit_count(), target.fullname))

@@ -1,0 +1,102 @@
+"""Follows any dotted path, through re-exports, module aliases and base classes, to what it names."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from sqlalchemy import select
+
+from typeindex.analysis.environment import expand
+from typeindex.db import tables as t
+from typeindex.db.sql import among
+from typeindex.model import types
+from typeindex.query.resolve.catalog import Catalog, Variants, World
+
+MODULE = "module"
+REFERENCE = "reference"
+ABSENT = "absent"
+"""The target of a reference, in a module that the snapshot lacks."""
+
+
+class Target(NamedTuple):
+    fullname: str
+    kind: str
+    """A symbol's kind, `module` or `absent`."""
+    module_id: int | None = None
+    symbol_id: int | None = None
+
+
+class Paths:
+    def __init__(self, catalog: Catalog) -> None:
+        self.catalog = catalog
+        self._modules = Variants(catalog.selection, self._load_modules)
+        self._bound = Variants(catalog.selection, self._load_bound)
+
+    def resolve(self, path: str) -> dict[Target, int]:
+        """Each thing that the path names, with the snapshots where it does."""
+        self.expect(path)
+        found: dict[Target, int] = {}
+        for target, mask in self.catalog.cases(
+            self.catalog.selection.everywhere, lambda world: self.follow(world, path)
+        ):
+            if target:
+                found[target] = found.get(target, 0) | mask
+        return found
+
+    def expect(self, path: str) -> None:
+        parts = path.split(".")
+        prefixes = {".".join(parts[:end]) for end in range(1, len(parts) + 1)}
+        self._modules.expected |= prefixes
+        self._bound.expected |= prefixes
+
+    def expect_definitions(self, fullnames: Iterable[str]) -> None:
+        self._bound.expected.update(fullnames)
+
+    def module(self, world: World, name: str) -> Target | None:
+        return world.pick(self._modules.of(name))
+
+    def follow(self, world: World, path: str) -> Target | None:
+        """As in Python, a name that a package binds hides its submodule of that name."""
+        if found := self.lookup(world, path) or self.module(world, path):
+            return found
+        parent_path, _, name = path.rpartition(".")
+        parent = self.follow(world, parent_path) if 0 < parent_path.count(".") + bool(parent_path) < 50 else None
+        if parent is None or parent.kind == ABSENT:
+            return None
+        if parent.kind == MODULE:
+            return self.lookup(world, f"{parent.fullname}.{name}") or self.module(world, f"{parent.fullname}.{name}")
+        info = world.class_(expand(world, types.named(parent.fullname)).name)
+        ancestors = info.ancestors if info else ()
+        self.expect_definitions(f"{ancestor}.{name}" for ancestor in ancestors)
+        return next(filter(None, (self.lookup(world, f"{ancestor}.{name}") for ancestor in ancestors)), None)
+
+    def lookup(self, world: World, fullname: str) -> Target | None:
+        """The definition with this full name, or the one that a re-export of that name leads to."""
+        seen = {fullname}
+        found = world.pick(self._bound.of(fullname))
+        while found and found.kind == REFERENCE:
+            target = found.fullname
+            if module := self.module(world, target):
+                return module
+            found = None if target in seen else world.pick(self._bound.of(target))
+            seen.add(target)
+            if found is None:
+                return Target(target, ABSENT)
+        return found
+
+    def _load_modules(self, names: set[str]) -> list[tuple[str, int, Target]]:
+        rows = self.catalog.selection.rows(select(t.module.c.name, t.module.c.id).where(among(t.module.c.name, names)))
+        return [(name, module_id, Target(name, MODULE, module_id)) for name, module_id in rows]
+
+    def _load_bound(self, names: set[str]) -> list[tuple[str, int, Target]]:
+        s, r = t.symbol.c, t.cross_ref.c
+        rows = self.catalog.selection.rows
+        symbols = rows(select(s.fullname, s.kind, s.module_id, s.id).where(among(s.fullname, names)).order_by(s.id))
+        references = rows(
+            select(r.fullname, r.module_id, r.target).where(among(r.fullname, names), r.target.is_not(None))
+        )
+        self._modules.expected |= {row.target for row in references}
+        self._bound.expected |= {row.target for row in references}
+        return [
+            *((row.fullname, row.module_id, Target(*row)) for row in symbols),
+            *((name, module_id, Target(target, REFERENCE)) for name, module_id, target in references),
+        ]

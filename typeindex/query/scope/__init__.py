@@ -1,0 +1,1 @@
+"""Which snapshots a question covers, and which projects each result is in."""

@@ -1,0 +1,131 @@
+"""The snapshots that a question covers, and which of them hold a given module.
+
+Questions find their hits among the stored modules, each of which exists once, and attach projects last.
+That keeps their cost nearly the same for 500 projects as for one. A set of snapshots is a bit mask.
+"""
+
+import fnmatch
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, Executable, Row, Text, cast, exists, func, select, true
+
+from typeindex.db import tables as t
+from typeindex.db.sql import among
+from typeindex.errors import InputError
+from typeindex.model.facts import FIRST_PARTY, ORIGINS
+from typeindex.model.text import counted
+from typeindex.query.records import Scope, Snapshot
+from typeindex.query.scope import inventory
+
+
+class Holding(NamedTuple):
+    """Snapshots that hold a module in the same way."""
+
+    name_set_id: int
+    origin: str
+    source_set_id: int | None
+    mask: int
+
+
+def own_by_default(scope: Scope) -> Scope:
+    return scope if scope.origins else replace(scope, origins=(FIRST_PARTY,))
+
+
+def listed(snapshot_id: ColumnElement[Any]) -> ColumnElement[str]:
+    """A group's snapshots in one value, which costs far less to fetch than a row for each."""
+    return func.aggregate_strings(cast(snapshot_id, Text), ",")
+
+
+class Selection:
+    def __init__(self, connection: Connection, scope: Scope) -> None:
+        self.connection = connection
+        self.scope = scope
+        self.notes: list[str] = []
+        self.sql = ""
+        """The question as SQL over the views, once it is answered."""
+        if unknown := set(scope.origins) - set(ORIGINS):
+            raise InputError(f"{min(unknown)!r} is not an origin. Use one of: {', '.join(ORIGINS)}.")
+        names = [*scope.projects, *scope.snapshots]
+        chosen = [inventory.find_snapshot(connection, name) for name in names] or inventory.current_snapshots(
+            connection
+        )
+        self.snapshots = sorted(set(chosen), key=lambda snapshot: (snapshot.project, snapshot.snapshot_id))
+        self.everywhere = (1 << len(self.snapshots)) - 1
+        self.is_current = all(snapshot.is_current for snapshot in self.snapshots)
+        self.links = t.current_module if self.is_current else t.snapshot_module
+        ids = [snapshot.snapshot_id for snapshot in self.snapshots]
+        self.is_chosen = among(self.links.c.snapshot_id, ids) if names else true()
+        self._bits = {str(snapshot_id): 1 << place for place, snapshot_id in enumerate(ids)}
+        self._masks: dict[str, int] = {}
+        self._holdings: dict[int, list[Holding]] = {}
+        self._projects: dict[int, tuple[str, ...]] = {}
+        self.wanted_modules = self._matching_modules(scope.modules) if scope.modules else None
+        self._note_gaps()
+
+    def _note_gaps(self) -> None:
+        if not self.snapshots:
+            self.notes.append("No project has a current snapshot; name another with --snapshot.")
+        if incomplete := [snapshot.project for snapshot in self.snapshots if not snapshot.is_complete]:
+            shown = ", ".join(incomplete[:3]) + (", ..." if len(incomplete) > 3 else "")
+            self.notes.append(
+                f"{counted(len(incomplete), 'snapshot')} ({shown}) lost modules at ingest, so the answer may lack "
+                "some results. The `problems` view says which."
+            )
+
+    def _matching_modules(self, globs: Sequence[str]) -> dict[int, str]:
+        pattern = re.compile("|".join(map(fnmatch.translate, globs)))
+        modules = self.rows(select(t.module.c.id, t.module.c.name))
+        found = {module_id: name for module_id, name in modules if pattern.match(name)}
+        if not found:
+            self.notes.append(f"No module matches {', '.join(globs)}.")
+        return found
+
+    def rows(self, statement: Executable) -> Sequence[Row[*tuple[Any, ...]]]:
+        return self.connection.execute(statement).all()
+
+    def holds(self, module_id: ColumnElement[Any]) -> ColumnElement[bool]:
+        """Some snapshot of the selection holds the module."""
+        return exists().where(self.links.c.module_id == module_id, self.is_chosen)
+
+    def wants(self, module_id: ColumnElement[Any]) -> ColumnElement[bool]:
+        """Results may come from the module. `--module` and `--origin` narrow these, not what names mean."""
+        of_origin = among(self.links.c.origin, self.scope.origins) if self.scope.origins else true()
+        held = exists().where(self.links.c.module_id == module_id, self.is_chosen, of_origin)
+        return held if self.wanted_modules is None else among(module_id, self.wanted_modules) & held
+
+    def holdings(self, module_ids: Iterable[int]) -> dict[int, list[Holding]]:
+        """The result has these modules, and others that were asked for before."""
+        if missing := set(module_ids) - self._holdings.keys():
+            link = self.links.c
+            keys = (link.module_id, link.name_set_id, link.origin, link.source_set_id)
+            query = select(*keys, listed(link.snapshot_id)).where(among(link.module_id, missing), self.is_chosen)
+            self._holdings |= {module_id: [] for module_id in missing}
+            for module_id, name_set_id, origin, source_set_id, ids in self.rows(query.group_by(*keys)):
+                self._holdings[module_id].append(Holding(name_set_id, origin, source_set_id, self.mask_of(ids)))
+        return self._holdings
+
+    def mask_of(self, snapshot_ids: str) -> int:
+        """From a value of `listed`. Most modules are held by the same few sets of snapshots."""
+        if snapshot_ids not in self._masks:
+            self._masks[snapshot_ids] = sum(map(self._bits.__getitem__, set(snapshot_ids.split(","))))
+        return self._masks[snapshot_ids]
+
+    def masks(self, module_ids: Iterable[int]) -> dict[int, int]:
+        wanted = set(module_ids)
+        holdings = self.holdings(wanted)
+        return {module_id: sum(holding.mask for holding in holdings[module_id]) for module_id in wanted}
+
+    def projects(self, mask: int) -> tuple[str, ...]:
+        if mask not in self._projects:
+            names = (snapshot.project for place, snapshot in enumerate(self.snapshots) if mask >> place & 1)
+            self._projects[mask] = tuple(dict.fromkeys(names))
+        return self._projects[mask]
+
+    def first(self, mask: int) -> Snapshot:
+        return self.snapshots[(mask & -mask).bit_length() - 1]
+
+    def snapshot_ids(self, mask: int) -> list[int]:
+        return [snapshot.snapshot_id for place, snapshot in enumerate(self.snapshots) if mask >> place & 1]
