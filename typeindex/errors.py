@@ -1,4 +1,7 @@
-"""Every error that typeindex raises on purpose. Each message is complete enough to show to a user."""
+"""Every error that typeindex raises on purpose. Each message is complete enough to show to a user.
+
+A message names an argument of the Python API as `name=`, or as `name=True`. The command line shows its flag instead.
+"""
 
 from collections.abc import Sequence
 

@@ -186,7 +186,7 @@ class Index(Questions, Changes):
         from typeindex.output import datasette
 
         if not self._database.is_local:
-            raise InputError("Datasette reads only SQLite. Name a file with --db.")
+            raise InputError("Datasette reads only SQLite. Name a file with `target=`.")
         return datasette.metadata(Path(self.name).stem)
 
     def projects(self) -> list[Project]:

@@ -21,7 +21,7 @@ def covered_names(old: Side, new: Side, packages: Sequence[str], globs: Sequence
     if not packages and not globs:
         if names := {module.name for module in modules if module.origin == FIRST_PARTY}:
             return names
-        raise InputError("neither snapshot has a first-party module. Say what to compare with --package or --module.")
+        raise InputError("neither snapshot has a first-party module. Choose some with `packages=` or `modules=`.")
     found = {package: {m.name for m in modules if _is_within(m.name, package)} for package in packages}
     found |= {glob: {m.name for m in modules if fnmatch.fnmatchcase(m.name, glob)} for glob in globs}
     if unmatched := [pattern for pattern, names in found.items() if not names]:

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import click
 
 from typeindex.api.index import Index
 from typeindex.cli.options import Command, format_option, parsed_with, with_index
-from typeindex.cli.output import Exit, print_lines, print_records, say
+from typeindex.cli.output import Exit, print_lines, print_records, say, with_flags
 from typeindex.ingest.records import Ingested, IngestReport, Progress
 from typeindex.model.facts import Problem
 from typeindex.model.text import counted
@@ -108,7 +109,8 @@ def print_report(report: IngestReport, format_name: str | None) -> Exit:
     if len(report.snapshots) == 1 and format_name is None:
         print_lines([_summary(report.snapshots[0])])
     else:
-        print_records(Ingested, report.snapshots, format_name, _COLUMNS)
+        shown = [replace(item, message=item.message and with_flags(item.message)) for item in report.snapshots]
+        print_records(Ingested, shown, format_name, _COLUMNS)
         statuses = [item.status for item in report.snapshots]
         say(", ".join(f"{statuses.count(status)} {status}" for status in ("added", "unchanged", "failed")) + ".")
     return Exit.DONE if report.is_complete else Exit.PARTIAL

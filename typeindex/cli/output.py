@@ -2,15 +2,29 @@
 
 import dataclasses
 import os
+import re
 import sys
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from operator import attrgetter
-from typing import Any
+from typing import Any, Final
 
 import click
 
 from typeindex.output.formats import FORMATS, Row, printable
+
+_ARGUMENT: Final = re.compile(r"`([a-z_]+)=(?:True|False)?`")
+_FLAGS: Final = {
+    "target": "--db",
+    "path": "PATH",
+    "current": "--no-current",
+    "examples": "--example",
+    "modules": "--module",
+    "packages": "--package",
+    "projects": "--project",
+    "snapshots": "--snapshot",
+}
+"""The arguments whose flag has another name."""
 
 
 class Exit(IntEnum):
@@ -22,9 +36,14 @@ class Exit(IntEnum):
     INTERRUPTED = 130
 
 
+def with_flags(message: str) -> str:
+    """A message of the Python API in the command line's words: `replace=True` becomes --replace."""
+    return _ARGUMENT.sub(lambda match: _FLAGS.get(match[1], f"--{match[1].replace('_', '-')}"), message)
+
+
 def say(*texts: str) -> None:
     for text in texts:
-        click.echo("\n".join(map(printable, text.split("\n"))), err=True)
+        click.echo("\n".join(map(printable, with_flags(text).split("\n"))), err=True)
 
 
 def write(pieces: Iterable[str]) -> None:

@@ -47,7 +47,7 @@ class Database:
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         if not self.backend.exists():
-            raise DatabaseError(f"{self.name}: no such database. Make one with `typeindex ingest`, or pass --db.")
+            raise DatabaseError(f"{self.name}: no such database. Make one with `typeindex ingest`, or pass `target=`.")
         with self._connected() as connection:
             self.backend.begin_read(connection)
             if not self._is_checked:
@@ -112,7 +112,7 @@ class Database:
         ):
             self.upgrade()
         elif not self.backend.exists():
-            raise DatabaseError(f"{self.name}: no such database. Make one with `typeindex ingest`, or pass --db.")
+            raise DatabaseError(f"{self.name}: no such database. Make one with `typeindex ingest`, or pass `target=`.")
         else:
             self._require_current(revision)
 

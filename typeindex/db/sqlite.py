@@ -132,7 +132,7 @@ class SQLite:
 
     def explain(self, error: BaseException) -> str:
         if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_NOTADB:
-            return "it is not a SQLite database. Name another file with --db"
+            return "it is not a SQLite database. Name another file with `target=`"
         return str(error)
 
 

@@ -113,7 +113,7 @@ def _candidates(job: Job) -> tuple[list[_Candidate], str | None]:
     if python is None and len(listings) > 1:
         latest = max(reversed(listings), key=lambda version: listings[version].written)
         others = ", ".join(version for version in available if version != latest)
-        note = f"Passed over Python {others}, which mypy wrote earlier than {latest}; choose with --python."
+        note = f"Passed over Python {others}, which mypy wrote earlier than {latest}; choose with `python=`."
         listings = {latest: listings[latest]}
 
     usable, refusals = [], []

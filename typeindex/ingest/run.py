@@ -34,9 +34,9 @@ def ingest(
 ) -> IngestReport:
     check_options(options)
     if not paths and manifest is None:
-        raise InputError("give a PATH to ingest, or a --manifest.")
+        raise InputError("give a path to ingest, or `manifest=`.")
     if scheduler and database.is_local:
-        raise InputError("a cluster's workers can only write to PostgreSQL. Pass its URL with --db.")
+        raise InputError("a cluster's workers can only write to PostgreSQL. Pass its URL with `target=`.")
     plan = Plan()
     plan.add_paths(paths, options)
     if manifest:

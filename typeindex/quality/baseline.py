@@ -23,7 +23,7 @@ Key = tuple[str, str]
 def read(path: Path) -> Counter[Key]:
     """Counted, so that one more violation with the same values is still new."""
     if not path.exists():
-        raise InputError(f"{path}: no such baseline. Write one with --update-baseline.")
+        raise InputError(f"{path}: no such baseline. Write one with `update_baseline=True`.")
     known: Counter[Key] = Counter()
     for number, line in enumerate(read_text(path).split("\n"), 1):
         try:

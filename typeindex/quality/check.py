@@ -59,7 +59,7 @@ def read_rules(paths: Iterable[Path], examples: Sequence[str]) -> list[Rule]:
         if not rule.path.samefile(file):
             raise InputError(f"{file}: {rule.path} has the same name, and a rule is known by its name. Rename one.")
     if not rules:
-        raise InputError("check needs a rule: a .sql file, a folder of them, or an --example.")
+        raise InputError("check needs a rule: a .sql file, a folder of them, or `examples=`.")
     return list(rules.values())
 
 
@@ -86,7 +86,7 @@ def check(
     database: Database, rules: Sequence[Rule], parameters: Mapping[str, object], file: Path | None, update: bool
 ) -> CheckReport:
     if update and file is None:
-        raise InputError("--update-baseline needs --baseline FILE.")
+        raise InputError("`update_baseline=True` needs `baseline=`.")
     names, notes = tuple(rule.name for rule in rules), _gaps(database, rules)
     found = [violation for rule in rules for violation in _violations(database, rule, parameters)]
     new = found
@@ -95,7 +95,9 @@ def check(
             baseline.write(file, found)
         new, gone = baseline.sift(found, baseline.read(file), names)
         if gone:
-            notes.append(f"{file} accepts {counted(gone, 'violation')} no longer found; --update-baseline drops those.")
+            notes.append(
+                f"{file} accepts {counted(gone, 'violation')} no longer found; `update_baseline=True` drops those."
+            )
     return CheckReport(names, tuple(new), len(found) - len(new), tuple(notes))
 
 

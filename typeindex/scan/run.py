@@ -69,11 +69,11 @@ def scanning(request: Request) -> Iterator[Workspace]:
 
 def _check(request: Request) -> None:
     if sum(item is not None for item in (request.path, request.package, request.requirement)) != 1:
-        raise InputError("scan needs exactly one of PATH, --package and --install.")
+        raise InputError("scan needs exactly one of `path=`, `package=` and `install=`.")
     if request.env and request.requirement is not None:
-        raise InputError("--env does not go with --install, which brings its own dependencies.")
+        raise InputError("`env=` does not go with `install=`, which brings its own dependencies.")
     if request.trust_config and request.path is None:
-        raise InputError("--trust-config goes only with a PATH: an installed package has no mypy configuration.")
+        raise InputError("`trust_config=True` goes only with `path=`: an installed package has no mypy configuration.")
     if request.python == "all":
         raise InputError("a scan is for one Python version. Write it as 3.12.")
     for tool in ("mypy", "pip") if request.requirement is not None else ("mypy",):
@@ -117,7 +117,7 @@ def _package_tree(package: str, environment: Environment, temporary: Path) -> Tr
             if tree.wanted:
                 return tree
     searched = ", ".join(map(str, environment.sites))
-    raise InputError(f"{package}: no such package with Python files in {searched}. Name its environment with --env.")
+    raise InputError(f"{package}: no such package with Python files in {searched}. Name its environment with `env=`.")
 
 
 def _copy_config(places: Places) -> Path:
@@ -126,4 +126,4 @@ def _copy_config(places: Places) -> Path:
         content = read_regular(places.original / name)
         if content is not None and marker in content:
             return Path(shutil.copyfile(places.original / name, places.copy / name))
-    raise InputError(f"{places.original}: --trust-config found no mypy configuration in {', '.join(_CONFIGS)}.")
+    raise InputError(f"{places.original}: `trust_config=True` found no mypy configuration in {', '.join(_CONFIGS)}.")

@@ -15,7 +15,7 @@ def run_on_cluster(address: str, tasks: Sequence[Task]) -> Generator[Outcome, No
     try:
         import distributed
     except ImportError:
-        raise InputError("--scheduler needs the `dask` extra: pip install '.[dask]' in typeindex's folder.") from None
+        raise InputError("`scheduler=` needs the `dask` extra: pip install '.[dask]' in typeindex's folder.") from None
     dask: Any = distributed  # Most of its functions have no annotations.
     if "@" in address:
         raise InputError("a scheduler's address cannot hold a user or a password. Write it as tcp://HOST:PORT.")

@@ -128,7 +128,7 @@ def _why_no_first_party(mypy_versions: Counter[str]) -> str:
     if versions.release(version) < versions.CACHES_ERRORS:
         why = f"mypy {version} caches no module that has a type error, nor any that imports one"
     else:
-        why = "mypy met a blocking error, or checked an installed package (see --first-party), or entries were removed"
+        why = "mypy met a blocking error, or checked only installed packages, or entries were removed"
     return f"no first-party module was found: {why}. `typeindex scan` indexes source despite errors"
 
 

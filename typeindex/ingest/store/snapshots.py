@@ -93,7 +93,7 @@ def find_project(connection: Connection, wanted: ProjectName) -> int | None:
     if row and wanted.is_default and not wanted.is_same_repository(row.remote, row.folder):
         raise InputError(
             f"the project name {wanted.name!r} belongs to another repository ({row.remote or row.folder}). "
-            f"Pass --project with a new name, or with {wanted.name!r} if it is the same project."
+            f"Pass `project=` with a new name, or with {wanted.name!r} if it is the same project."
         )
     return None if row is None else int(row.id)
 
@@ -117,7 +117,7 @@ def find_equal(connection: Connection, placement: Placement, fingerprint: str) -
     if rows and not equal and placement.label is not None and not placement.replace:
         raise InputError(
             f"{placement.project.name}@{placement.label} exists, with other content. "
-            "Pass --replace to move the label, or choose another."
+            "Pass `replace=True` to move the label, or choose another."
         )
     return int(equal[-1]) if equal else None
 

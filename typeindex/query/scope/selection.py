@@ -67,7 +67,7 @@ class Selection:
 
     def _note_gaps(self) -> None:
         if not self.snapshots:
-            self.notes.append("No project has a current snapshot; name another with --snapshot.")
+            self.notes.append("No project has a current snapshot; name another with `snapshots=`.")
         if incomplete := [snapshot.project for snapshot in self.snapshots if not snapshot.is_complete]:
             shown = ", ".join(incomplete[:3]) + (", ..." if len(incomplete) > 3 else "")
             self.notes.append(
