@@ -9,7 +9,7 @@ from typing import Any, Final
 from sqlalchemy import BigInteger, Boolean, Column, DateTime, Dialect, Integer, MetaData, Table, Text, TypeDecorator
 from sqlalchemy.types import TypeEngine
 
-REVISION: Final = "0001"
+REVISION: Final = "0002"
 """The newest migration. Kept here because importing Alembic takes longer than most commands."""
 VERSION_TABLE: Final = "ti_alembic_version"
 MODULE_ID_SHIFT: Final = 20
@@ -98,7 +98,7 @@ project = _table(
 )
 snapshot = _table(
     "ti_snapshot",
-    "A snapshot. `fingerprint` is a digest of all that it holds.",
+    "A snapshot. `fingerprint` is a digest of all that it holds, and `inputs` of what it was made from.",
     _id(),
     _id("project_id", "ti_project"),
     _text("label", null=True),
@@ -107,6 +107,8 @@ snapshot = _table(
     *_flags("is_current", "is_complete"),
     _int("module_count"),
     _text("fingerprint"),
+    _text("inputs", null=True),
+    _text("rules", null=True),
 )
 problem = _table(
     "ti_problem",

@@ -206,6 +206,7 @@ class Snapshot:
     is_current: bool
     is_complete: bool
     module_count: int
+    rules: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -18,6 +18,12 @@ def snapshots() -> View:
         Col("is_current", c.is_current, "It is the one that the other views show for its project."),
         Col("is_complete", c.is_complete, "It has no `error` in `problems`."),
         Col("module_count", c.module_count, "How many modules it holds."),
+        Col(
+            "rules",
+            c.rules,
+            "The versions of typeindex's rules that made its rows; NULL if the first release made them. "
+            "Ingesting the same input under newer rules refreshes the snapshot.",
+        ),
     ]
     return View("snapshots", "a snapshot, current or not", columns, selecting(columns, _SNAPSHOTS))
 

@@ -23,6 +23,7 @@ _SNAPSHOTS = (
         _c.is_current,
         _c.is_complete,
         _c.module_count,
+        _c.rules,
     )
     .join(t.project, t.project.c.id == _c.project_id)
     .order_by(t.project.c.name, _c.id)

@@ -1,0 +1,56 @@
+"""The kinds of fact that a snapshot holds about a module, beside the module's own content.
+
+Each kind is declared here, once. Storing, fingerprinting, pruning, verifying and the notes of `check` follow from it.
+The rows of one kind for one module are a set, which is stored under a digest of its rows and shared by all the
+snapshots that agree on it. A snapshot's link to the module holds the set's id, or NULL if the facts are unknown.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Final
+
+from sqlalchemy import Column, Table
+
+from typeindex.db import tables as t
+from typeindex.db.backend import Row
+from typeindex.db.sql import content_id
+
+FactSet = Mapping[Table, Sequence[Row]]
+"""One module's facts of one kind: the rows for each of the kind's tables, without their first column, `set_id`."""
+
+
+@dataclass(frozen=True, eq=False)
+class FactKind:
+    """Facts that are stored, and are known or unknown, together."""
+
+    name: str
+    """What a note calls them."""
+    link: Column[Any]
+    """The column of `ti_snapshot_module` that holds a set's id."""
+    tables: tuple[Table, ...]
+    flag: str | None = None
+    """The column of the `modules` view that says whether they are known. None if they always are."""
+    views: tuple[str, ...] = ()
+    """The views that have no rows for a module where they are unknown."""
+
+    def set_id(self, facts: FactSet) -> int:
+        parts = [[tuple(row) for row in facts.get(table, ())] for table in self.tables]
+        return content_id("".join(map(repr, parts))) if any(parts) else t.EMPTY_SET
+
+
+_link = t.snapshot_module.c
+
+NAMES: Final = FactKind("public names", _link.name_set_id, (t.public_name, t.public_path, t.public_slots))
+IMPORTS: Final = FactKind("imports", _link.import_set_id, (t.import_,), "has_imports", ("imports",))
+DIAGNOSTICS: Final = FactKind(
+    "diagnostics", _link.diagnostic_set_id, (t.diagnostic,), "has_diagnostics", ("diagnostics",)
+)
+SOURCES: Final = FactKind(
+    "source facts",
+    _link.source_set_id,
+    (t.source_symbol, t.source_signature, t.source_argument, t.source_missing),
+    "has_source",
+)
+USES: Final = FactKind("uses", _link.use_set_id, (t.use,), "has_uses", ("uses",))
+
+FACT_KINDS: Final = (NAMES, IMPORTS, DIAGNOSTICS, SOURCES, USES)

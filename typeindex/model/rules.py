@@ -1,0 +1,44 @@
+"""The versions of the rules by which an input becomes rows. Each snapshot stores those that made it."""
+
+from dataclasses import asdict, dataclass, fields
+from typing import Final, Self
+
+
+@dataclass(frozen=True)
+class Rules:
+    """Each number counts the changes to one kind of row. The defaults are the first release's."""
+
+    schema: int = 1
+    """The newest migration. A new column or table needs no other number raised."""
+    rows: int = 1
+    """What a module's own entry gives. It is part of a stored module's digest, so raising it decodes all anew."""
+    names: int = 1
+    """Which paths are public, and which is the best."""
+    mentions: int = 1
+    """The names that a stored type is filed under."""
+    facts: int = 1
+    """Imports, diagnostics, problems, package versions, and what is read from source files."""
+    code: int = 1
+    """What a scan learns of the code inside a module."""
+    mypy: str = ""
+    """The release that a scan ran. Empty for a cache, whose mypy is part of the input."""
+
+    def __str__(self) -> str:
+        return " ".join(f"{name}={value}" for name, value in asdict(self).items() if value)
+
+    @classmethod
+    def parse(cls, text: str | None) -> Self:
+        """From `snapshots.rules`. A rule that only a later release knows is left out."""
+        values = dict(word.split("=", 1) for word in (text or "").split())
+        numbers = {name: int(values[name]) for name in _NUMBERED if name in values}
+        return cls(**numbers, mypy=values.get("mypy", ""))
+
+    def supersedes(self, other: "Rules") -> bool:
+        """They differ, and none of these rules is the older one."""
+        return self != other and all(getattr(self, name) >= getattr(other, name) for name in _NUMBERED)
+
+
+_NUMBERED: Final = tuple(field.name for field in fields(Rules) if field.type is int)
+
+RULES: Final = Rules(rows=2, facts=2)
+"""Today's. Raise a number when the same input should give other rows. `schema` and `mypy` are filled in at ingest."""
