@@ -94,7 +94,7 @@ def test_a_restarted_server_is_waited_for_and_a_lost_one_reported(checked, postg
             index.ingest(checked(SOURCES[0]), project="p")
             assert not faults
             faults.append(server.stop)
-            monkeypatch.setattr(task, "RETRY_PAUSES", [0.1])
+            monkeypatch.setattr(task, "RETRY_SECONDS", 0.1)
             with pytest.raises(typeindex.DatabaseError, match="onnection"):
                 index.ingest(checked(SOURCES[1]), project="q")
         server.start()

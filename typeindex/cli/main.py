@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import signal
 import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
@@ -23,14 +24,19 @@ from typeindex.cli import (
     uses,
 )
 from typeindex.cli.output import Exit, discard_output, say
+from typeindex.cli.verbosity import add_verbose_option
 from typeindex.errors import TypeIndexError
+from typeindex.log import stage
 
 
 class _Group(click.Group):
+    """Turns what a command returns or raises into its exit status."""
+
     def invoke(self, ctx: click.Context) -> Any:
         # Caught here, before click turns these into its own exit status 1, which means a finding to us.
         try:
-            status = super().invoke(ctx)
+            with stage("in all"):
+                status = super().invoke(ctx)
             sys.stdout.flush()
         except TypeIndexError as error:
             say(f"error: {error}")
@@ -73,6 +79,15 @@ def cli() -> None:
     """A SQL index of Python type information, built from mypy's cache."""
 
 
+add_verbose_option(cli)
+
+
+def _unwind(number: int, frame: object) -> NoReturn:
+    """Ends as an exception does, so that child processes are stopped and temporary folders removed."""
+    signal.signal(number, signal.SIG_IGN)  # A second signal must not cut the clean-up short.
+    raise SystemExit(128 + number)
+
+
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Files and pipes get UTF-8 whatever the locale; a terminal gets what it can show.
@@ -84,4 +99,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     gc.freeze()
     gc.set_threshold(100_000, 50, 100)
     atexit.register(gc.freeze)
+    for number in (getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)):
+        if signal.getsignal(number) == signal.SIG_DFL:  # `nohup` has asked for one to be ignored.
+            signal.signal(number, _unwind)
     cli.main(arguments, prog_name="typeindex")

@@ -28,6 +28,8 @@ _FLAGS: Final = {
 
 
 class Exit(IntEnum):
+    """The exit statuses."""
+
     DONE = 0
     FOUND = 1
     """A gate found something."""

@@ -32,6 +32,8 @@ class FactKind:
     """The column of the `modules` view that says whether they are known. None if they always are."""
     views: tuple[str, ...] = ()
     """The views that have no rows for a module where they are unknown."""
+    witnesses: int = 1
+    """A set that is not empty has rows in at least one of this many tables, counted from the first."""
 
     def set_id(self, facts: FactSet) -> int:
         parts = [[tuple(row) for row in facts.get(table, ())] for table in self.tables]
@@ -40,7 +42,7 @@ class FactKind:
 
 _link = t.snapshot_module.c
 
-NAMES: Final = FactKind("public names", _link.name_set_id, (t.public_name, t.public_path, t.public_slots))
+NAMES: Final = FactKind("public names", _link.name_set_id, (t.public_name, t.public_path, t.public_slots), witnesses=2)
 IMPORTS: Final = FactKind("imports", _link.import_set_id, (t.import_,), "has_imports", ("imports",))
 DIAGNOSTICS: Final = FactKind(
     "diagnostics", _link.diagnostic_set_id, (t.diagnostic,), "has_diagnostics", ("diagnostics",)
@@ -54,3 +56,6 @@ SOURCES: Final = FactKind(
 USES: Final = FactKind("uses", _link.use_set_id, (t.use,), "has_uses", ("uses",))
 
 FACT_KINDS: Final = (NAMES, IMPORTS, DIAGNOSTICS, SOURCES, USES)
+
+SNAPSHOT_TABLES: Final = tuple(table for table in t.metadata.tables.values() if "snapshot_id" in table.c)
+"""The tables whose rows belong to one snapshot, and go with it."""

@@ -13,6 +13,8 @@ Progress = Callable[[int, int], None]
 
 @dataclass(frozen=True)
 class Options:
+    """What the user chose for an input. A manifest can choose for each line."""
+
     project: str | None = None
     label: str | None = None
     taken_at: datetime | None = None

@@ -7,17 +7,16 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
-from typeindex.cache import find
 from typeindex.db.database import Database
 from typeindex.errors import DatabaseError, InputError
+from typeindex.ingest.inputs.kinds import Job, ScanInput
 from typeindex.ingest.inputs.plan import Plan, check_options
 from typeindex.ingest.inputs.projects import ProjectName, name_project, usable_name
 from typeindex.ingest.parallel.cluster import run_on_cluster
-from typeindex.ingest.parallel.cores import Outcome, run_on_cores
-from typeindex.ingest.parallel.task import Task, run_jobs
-from typeindex.ingest.pipeline import Job
+from typeindex.ingest.parallel.cores import run_on_cores
+from typeindex.ingest.parallel.task import Outcome, Task, run_jobs
 from typeindex.ingest.records import Ingested, IngestReport, Options, Progress
-from typeindex.ingest.rows.pool import core_count
+from typeindex.ingest.workers import core_count
 from typeindex.source.distributions import normalized
 from typeindex.source.workspace import Workspace
 
@@ -87,7 +86,6 @@ def _run_batch(
 def ingest_scanned(
     database: Database, workspace: Workspace, options: Options, jobs: int | None, progress: Progress | None
 ) -> IngestReport:
-    places = workspace.places
     if workspace.package is None:
         given = Path(os.path.abspath(workspace.subject))  # noqa: PTH100
         folder = given if given.is_dir() else given.parent
@@ -97,9 +95,9 @@ def ingest_scanned(
         name = options.project or usable_name(workspace.package)
         project = ProjectName(name, options.project is None, f"package {normalized(workspace.package)}")
     label = options.label or (workspace.version and usable_name(workspace.version))
-    folders = {path.name: path for path in places.cache.iterdir() if find.PYTHON_VERSION.fullmatch(path.name)}
-    options = replace(options, label=label, read_sources=True)
-    job = Job(workspace.subject, project, options, folders, source_root=places.copy, workspace=workspace)
+    job = Job(
+        ScanInput(workspace), workspace.subject, project, replace(options, label=label), workspace.places.scrubbed
+    )
     database.stored_revision()
     (result,) = run_jobs(database, [job], jobs or core_count(), progress)
     if result.status == "failed":

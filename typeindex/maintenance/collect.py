@@ -7,17 +7,11 @@ from typing import Any, Final
 from sqlalchemy import Column, Connection, Table, delete, exists, select
 
 from typeindex.db import tables as t
+from typeindex.db.facts import FACT_KINDS
 from typeindex.db.sql import among
 from typeindex.db.writer import COLLECTIONS, Writer
 
 _link = t.snapshot_module.c
-_SETS: Final = (
-    (_link.name_set_id, (t.public_name, t.public_path, t.public_slots)),
-    (_link.import_set_id, (t.import_,)),
-    (_link.use_set_id, (t.use,)),
-    (_link.diagnostic_set_id, (t.diagnostic,)),
-    (_link.source_set_id, (t.source_symbol, t.source_signature, t.source_argument, t.source_missing)),
-)
 _CHILDREN: Final[dict[Table, tuple[Column[Any], ...]]] = {
     t.signature: (t.argument.c.signature_id,),
     t.class_: (t.base.c.class_id, t.mro.c.class_id, t.field.c.class_id),
@@ -55,10 +49,10 @@ def _values(connection: Connection, column: Column[Any]) -> set[int]:
 
 def _free_sets(connection: Connection) -> int:
     freed = 0
-    for link, tables in _SETS:
-        held = _values(connection, link)
+    for kind in FACT_KINDS:
+        held = _values(connection, kind.link)
         freed += sum(
-            _delete(connection, table.c.set_id, _values(connection, table.c.set_id) - held) for table in tables
+            _delete(connection, table.c.set_id, _values(connection, table.c.set_id) - held) for table in kind.tables
         )
     return freed
 

@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Connection, FromClause, Table, exists, fun
 from typeindex.db import indexes
 from typeindex.db import tables as t
 from typeindex.db.backend import Breach
+from typeindex.db.facts import FACT_KINDS
 from typeindex.db.views import all_views
 from typeindex.model.facts import THIRD_PARTY
 
@@ -18,7 +19,8 @@ _Check = tuple[str, Table, ColumnElement[bool]]
 def verify(connection: Connection) -> list[Breach]:
     if breaches := list(_structure(connection)):
         return breaches
-    for invariant, table, is_broken in (*_references(), *_snapshots(), *_modules(), *_sources(), *_uses(), *_slots()):
+    groups = (_references, _snapshots, _sets, _modules, _sources, _uses, _slots)
+    for invariant, table, is_broken in (check for group in groups for check in group()):
         if count := connection.scalar(select(func.count()).select_from(table).where(is_broken)):
             key = connection.execute(select(*table.primary_key).where(is_broken).limit(1)).one()
             example = ", ".join(f"{name} = {value}" for name, value in key._asdict().items())
@@ -86,20 +88,14 @@ def _snapshots() -> Iterator[_Check]:
         t.project.c.name == current.project,
     )
     yield "the views show only current snapshots, as they were stored", t.current_module, ~original
-    for table, set_id in (
-        (t.import_, link.import_set_id),
-        (t.use, link.use_set_id),
-        (t.diagnostic, link.diagnostic_set_id),
-        (t.source_symbol, link.source_set_id),
-    ):
-        is_lost = (set_id != t.EMPTY_SET) & ~exists().where(table.c.set_id == set_id)
-        yield f"a link's set of rows is in {table.name}", t.snapshot_module, is_lost
-    has_names = [exists().where(table.c.set_id == link.name_set_id) for table in (t.public_name, t.public_path)]
-    yield (
-        "a link's public names are stored",
-        t.snapshot_module,
-        (link.name_set_id != t.EMPTY_SET) & ~has_names[0] & ~has_names[1],
-    )
+
+
+def _sets() -> Iterator[_Check]:
+    for kind in FACT_KINDS:
+        tables = kind.tables[: kind.witnesses]
+        is_stored = or_(*(exists().where(table.c.set_id == kind.link) for table in tables))
+        invariant = f"a link's set of rows is in {' or '.join(table.name for table in tables)}"
+        yield invariant, t.snapshot_module, (kind.link != t.EMPTY_SET) & ~is_stored
 
 
 def _sources() -> Iterator[_Check]:

@@ -13,6 +13,7 @@ from typing import Final, NamedTuple
 
 from typeindex.errors import InputError
 from typeindex.scan.layout import SUFFIXES, Tree
+from typeindex.scan.space import require_space
 
 # Fixed, because flags change what mypy caches, and scans must be comparable.
 _FLAGS: Final = (
@@ -56,6 +57,7 @@ class Checker:
     def run(self) -> None:
         while self.files.keys() - self.blanked:
             result = self._mypy()
+            require_space(self.places.temporary, result.stdout + result.stderr)
             if result.returncode in (0, 1) and self.places.cache.is_dir() and "Traceback (" not in result.stderr:
                 for file, owner in self.duplicates.items():
                     reason = f"{self.places.shown(owner)} has the same module name, so this file was left out"

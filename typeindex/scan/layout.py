@@ -11,6 +11,7 @@ from typing import Final
 
 from typeindex.model.facts import Problem
 from typeindex.model.text import storable
+from typeindex.scan.space import NO_SPACE, no_space
 from typeindex.source.files import is_folder, is_regular
 from typeindex.source.workspace import Places
 
@@ -86,6 +87,8 @@ class Tree:
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, copy)
         except OSError as error:
+            if error.errno in NO_SPACE:
+                raise no_space(self.places.temporary.parent) from None
             return "unreadable", f"it cannot be copied: {error.strerror}"
         return None
 

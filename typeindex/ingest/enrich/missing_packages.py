@@ -9,15 +9,15 @@ from sqlalchemy import Connection, select
 from typeindex.analysis import slots
 from typeindex.db import tables as t
 from typeindex.db.sql import among
-from typeindex.ingest.select.entries import is_package
-from typeindex.ingest.store.modules import Stored
+from typeindex.ingest.draft import StoredModule
+from typeindex.model.paths import is_package
 from typeindex.source import names
 from typeindex.source.facts import Facts, MissingFact
 from typeindex.source.outline import parse
 
 
 def name_missing_packages(
-    connection: Connection, modules: Sequence[Stored], contents: Mapping[int, bytes], facts: Mapping[int, Facts]
+    connection: Connection, modules: Sequence[StoredModule], contents: Mapping[int, bytes], facts: Mapping[int, Facts]
 ) -> None:
     """Adds to `facts`. Both it and `contents` are by module id, for the sources that were read."""
     slot, symbol = t.any_slot.c, t.symbol.c
@@ -41,18 +41,18 @@ def name_missing_packages(
 
 
 class _Imports:
-    def __init__(self, modules: Sequence[Stored], contents: Mapping[int, bytes]) -> None:
-        self._modules = {stored.chosen.entry.module: stored for stored in modules}
+    def __init__(self, modules: Sequence[StoredModule], contents: Mapping[int, bytes]) -> None:
+        self._modules = {stored.name: stored for stored in modules}
         self._contents = contents
         self._bound: dict[int, dict[str, str]] = {}
 
-    def first_missing(self, stored: Stored, expression: ast.expr) -> str | None:
+    def first_missing(self, stored: StoredModule, expression: ast.expr) -> str | None:
         return next(filter(None, (self._follow(stored, name, set()) for name in names.dotted_names(expression))), None)
 
-    def _follow(self, stored: Stored, name: str, seen: set[str]) -> str | None:
+    def _follow(self, stored: StoredModule, name: str, seen: set[str]) -> str | None:
         """Through the modules that only pass the name on, as a `compat` module does."""
         first, dot, rest = name.partition(".")
-        target, meta = self._bindings(stored).get(first), stored.chosen.entry.meta
+        target, meta = self._bindings(stored).get(first), stored.selected.entry.meta
         if target is None or meta is None or target in seen:
             return None
         path = target + dot + rest
@@ -62,10 +62,8 @@ class _Imports:
         owner = next((part for part in reversed(slots.parents(path)) if part in self._modules), None)
         return owner and self._follow(self._modules[owner], path[len(owner) + 1 :], seen | {target})
 
-    def _bindings(self, stored: Stored) -> dict[str, str]:
+    def _bindings(self, stored: StoredModule) -> dict[str, str]:
         if stored.module_id not in self._bound:
             tree = parse(self._contents.get(stored.module_id, b""))
-            self._bound[stored.module_id] = names.imported_names(
-                tree, stored.chosen.entry.module, is_package(stored.path)
-            )
+            self._bound[stored.module_id] = names.imported_names(tree, stored.name, is_package(stored.selected.path))
         return self._bound[stored.module_id]

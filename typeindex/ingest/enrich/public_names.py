@@ -6,7 +6,6 @@ re-export. So they are worked out family by family, and remembered under a diges
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
 from typing import Final
 
 from sqlalchemy import ColumnElement, Connection, select
@@ -14,12 +13,10 @@ from sqlalchemy import ColumnElement, Connection, select
 from typeindex.analysis.public_names import Definition, Export, ModuleInfo, NameSet, name_family
 from typeindex.analysis.visibility import family
 from typeindex.db import tables as t
-from typeindex.db.backend import Row
+from typeindex.db.facts import NAMES, FactSet
 from typeindex.db.sql import among, content_id
-from typeindex.db.writer import Writer
-
-RULES: Final = 1
-"""Raise it when the rules for public names change, so that remembered results are not used."""
+from typeindex.ingest.draft import PublicNames
+from typeindex.model import rules
 
 _symbol, _ref = t.symbol.c, t.cross_ref.c
 _DEFINITIONS: Final = select(
@@ -27,29 +24,7 @@ _DEFINITIONS: Final = select(
 )
 
 
-@dataclass
-class Naming:
-    set_ids: dict[int, int] = field(default_factory=dict)
-    """By module id."""
-    memo: dict[int, list[Row]] = field(default_factory=dict)
-    names: dict[int, list[Row]] = field(default_factory=dict)
-    paths: dict[int, list[Row]] = field(default_factory=dict)
-
-    def add(self, inputs: int, module_id: int, found: NameSet) -> None:
-        names: list[Row] = sorted(found.names.items())
-        paths: list[Row] = sorted((path, target.fullname, target.id) for path, target in found.paths.items())
-        set_id = self.set_ids[module_id] = content_id(repr((names, paths))) if names or paths else t.EMPTY_SET
-        self.names[set_id], self.paths[set_id] = names, paths
-        self.memo.setdefault(inputs, []).append((inputs, module_id, set_id))
-
-    def store(self, writer: Writer) -> None:
-        writer.insert_sets(t.public_name, self.names)
-        writer.insert_sets(t.public_path, self.paths)
-        present = writer.present(t.naming.c.inputs, list(self.memo))
-        writer.insert(t.naming, [row for inputs, rows in self.memo.items() if inputs not in present for row in rows])
-
-
-def name_modules(connection: Connection, module_ids: Collection[int]) -> Naming:
+def name_modules(connection: Connection, module_ids: Collection[int]) -> PublicNames:
     query = select(t.module.c.id, t.module.c.name, t.module.c.has_all).where(among(t.module.c.id, module_ids))
     modules = {row.id: ModuleInfo(*row) for row in connection.execute(query.order_by(t.module.c.id))}
     families: dict[str, list[ModuleInfo]] = defaultdict(list)
@@ -61,14 +36,24 @@ def name_modules(connection: Connection, module_ids: Collection[int]) -> Naming:
             for name in {family(export.module.name), family(export.definition.fullname)}:
                 foreign[name].append(export)
 
-    inputs = {name: content_id(repr((RULES, members, foreign[name]))) for name, members in families.items()}
+    inputs = {name: content_id(repr((rules.RULES.names, members, foreign[name]))) for name, members in families.items()}
     memo = select(t.naming.c.module_id, t.naming.c.name_set_id).where(among(t.naming.c.inputs, inputs.values()))
-    naming = Naming({row.module_id: row.name_set_id for row in connection.execute(memo)})
+    naming = PublicNames({row.module_id: row.name_set_id for row in connection.execute(memo)})
     for name, members in families.items():
         if not all(module.id in naming.set_ids for module in members):
             for module_id, found in _name(connection, members, foreign[name]).items():
-                naming.add(inputs[name], module_id, found)
+                set_id, rows = _as_set(found)
+                naming.set_ids[module_id], naming.new_sets[set_id] = set_id, rows
+                naming.memo.setdefault(inputs[name], []).append((inputs[name], module_id, set_id))
     return naming
+
+
+def _as_set(found: NameSet) -> tuple[int, FactSet]:
+    rows: FactSet = {
+        t.public_name: sorted(found.names.items()),
+        t.public_path: sorted((path, target.fullname, target.id) for path, target in found.paths.items()),
+    }
+    return NAMES.set_id(rows), rows
 
 
 def _name(connection: Connection, members: list[ModuleInfo], foreign: list[Export]) -> dict[int, NameSet]:

@@ -1,41 +1,26 @@
-"""Adds what only files on disk can tell. A file counts only if it is the one that mypy read."""
+"""Lines, docstrings and defaults, from the source files. A file counts only if it is the one that mypy read."""
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
 
 from sqlalchemy import Connection, select
 
 from typeindex.cache.meta import source_matches
 from typeindex.db import tables as t
+from typeindex.db.facts import SOURCES, FactSet
 from typeindex.db.sql import among
+from typeindex.ingest.draft import Draft, Findings, StoredModule
 from typeindex.ingest.enrich.missing_packages import name_missing_packages
-from typeindex.ingest.select.entries import import_root
-from typeindex.ingest.store.modules import Stored
 from typeindex.model import types
-from typeindex.model.facts import FIRST_PARTY, THIRD_PARTY, Problem
+from typeindex.model.facts import FIRST_PARTY, Problem
 from typeindex.model.signatures import Parameter
 from typeindex.model.text import python_order
-from typeindex.source import distributions
-from typeindex.source.distributions import Distribution
 from typeindex.source.facts import Facts, StoredSignature, StoredSymbol, read_facts
 from typeindex.source.files import is_folder, read_regular
 
 
-@dataclass
-class Sources:
-    facts: dict[int, Facts] = field(default_factory=dict)
-    """By module id."""
-    problems: list[Problem] = field(default_factory=list)
-
-
-def _file(stored: Stored, root: Path) -> Path:
-    return stored.chosen.file or root / stored.path.replace("\\", "/")
-
-
-def _is_what_mypy_read(stored: Stored, content: bytes | None) -> bool:
-    meta = stored.chosen.entry.meta
+def is_what_mypy_read(stored: StoredModule, content: bytes | None) -> bool:
+    meta = stored.selected.entry.meta
     if meta is None or content is None:
         return False
     if source_matches(meta.source_hash, content):
@@ -45,61 +30,50 @@ def _is_what_mypy_read(stored: Stored, content: bytes | None) -> bool:
     return source_matches(meta.source_hash, unix) or source_matches(meta.source_hash, unix.replace(b"\n", b"\r\n"))
 
 
-def find_distributions(modules: Sequence[Stored], root: Path) -> dict[int, Distribution]:
-    """By module id."""
-    by_site: dict[str, dict[str, Stored]] = defaultdict(dict)
-    files: dict[int, Path] = {}
-    for stored in modules:
-        if stored.chosen.origin == THIRD_PARTY:
-            files[stored.module_id] = _file(stored, root)
-            path = files[stored.module_id].as_posix()
-            site = import_root(stored.chosen.entry.module, path)
-            by_site[site][path[len(site) + 1 :]] = stored
-    result = {}
-    for site, members in by_site.items():
-        folders = {path for path in members if not path.endswith((".py", ".pyi"))}
-        for path, owner in distributions.owners(Path(site), members.keys() - folders, folders).items():
-            # The environment may have been upgraded since mypy ran.
-            if path in folders or _is_what_mypy_read(members[path], read_regular(files[members[path].module_id])):
-                result[members[path].module_id] = owner
-        # A folder has no hash, so it goes by the files in it.
-        confirmed = {result.get(stored.module_id) for path, stored in members.items() if path not in folders}
-        for path in folders:
-            if result.get(members[path].module_id) not in confirmed:
-                result.pop(members[path].module_id, None)
-    return result
-
-
-def read_sources(connection: Connection, modules: Sequence[Stored], root: Path, python: str | None) -> Sources:
+def read_sources(connection: Connection, draft: Draft, modules: Sequence[StoredModule]) -> Findings:
     """From the stored rows, so a module that was not decoded this time gets its facts too."""
-    result = Sources()
+    result = Findings()
+    if not draft.reads_sources:
+        return result
+    python = python_order(draft.python_version)
+    found: dict[int, Facts] = {}
     contents = {}
-    own = [stored for stored in modules if stored.chosen.origin == FIRST_PARTY]
+    own = [stored for stored in modules if stored.selected.origin == FIRST_PARTY]
     symbols = _stored_symbols(connection, [stored.module_id for stored in own])
     for stored in own:
-        file = _file(stored, root)
+        file = stored.selected.file
         if is_folder(file):  # a namespace package
             continue
         content = read_regular(file)
         if content is None:
             code, cause = "no_source", "it is missing or cannot be read"
-        elif stored.chosen.entry.meta is None:
+        elif stored.selected.entry.meta is None:
             code, cause = "source_mismatch", "no meta entry tells whether it is the file that mypy read"
-        elif not _is_what_mypy_read(stored, content):
+        elif not is_what_mypy_read(stored, content):
             code, cause = "source_mismatch", "it has changed since mypy read it"
         else:
             try:
-                facts = read_facts(content, symbols[stored.module_id], python_order(python), file.suffix == ".pyi")
+                facts = read_facts(content, symbols[stored.module_id], python, file.suffix == ".pyi")
             except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
                 code, cause = "source_unparsed", f"the Python that runs typeindex cannot parse it ({error})"
             else:
-                result.facts[stored.module_id] = facts
+                found[stored.module_id] = facts
                 contents[stored.module_id] = content
                 continue
         reason = f"{cause}, so the module has no lines, defaults or docstrings"
-        result.problems.append(Problem(stored.path, stored.chosen.entry.module, "warning", code, reason))
-    name_missing_packages(connection, modules, contents, result.facts)
+        result.problems.append(Problem(stored.selected.path, stored.name, "warning", code, reason))
+    name_missing_packages(connection, modules, contents, found)
+    result.facts[SOURCES] = {module_id: _rows(facts) for module_id, facts in found.items()}
     return result
+
+
+def _rows(facts: Facts) -> FactSet:
+    return {
+        t.source_symbol: facts.symbols,
+        t.source_signature: facts.signatures,
+        t.source_argument: facts.arguments,
+        t.source_missing: facts.missing,
+    }
 
 
 def _printed_as(text: str | None) -> types.Type | None:

@@ -7,40 +7,40 @@ count only where the source spells the name out.
 import ast
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from sqlalchemy import Connection
 
 from typeindex.cache.deps import read_dependencies
 from typeindex.cache.faults import Fault
+from typeindex.db import tables as t
+from typeindex.db.facts import USES, FactSet
+from typeindex.ingest.draft import Draft, Findings, StoredModule
 from typeindex.ingest.enrich.definitions import Definitions
-from typeindex.ingest.select.entries import is_package
-from typeindex.ingest.store.modules import Stored
 from typeindex.model.facts import FIRST_PARTY, Problem
 from typeindex.model.nodes import is_invented
+from typeindex.model.paths import is_package
 from typeindex.model.uses import UNTRACKED_MODULES, Use
 from typeindex.source import names
 from typeindex.source.files import is_folder, read_regular
 from typeindex.source.outline import parse
-from typeindex.source.workspace import Workspace
 
 
-@dataclass
-class Uses:
-    by_module: dict[int, list[Use]] = field(default_factory=dict)
-    """By id, for the modules whose uses are known."""
-    problems: list[Problem] = field(default_factory=list)
+def read_uses(connection: Connection, draft: Draft, modules: Sequence[StoredModule]) -> Findings:
+    """Only a scan is sure to have run mypy cold, and only then are its dependency entries true."""
+    workspace = draft.workspace
+    if workspace is None:
+        return Findings()
+    folder = workspace.places.cache / str(draft.python_version)
 
-
-def read_uses(connection: Connection, modules: Sequence[Stored], folder: Path, workspace: Workspace) -> Uses:
-    def unknown(cause: str) -> Uses:
-        return Uses(problems=[Problem(workspace.subject, None, "warning", "no_uses", f"{cause}, so uses are unknown")])
+    def unknown(cause: str) -> Findings:
+        return Findings(problems=[Problem(draft.where, None, "warning", "no_uses", f"{cause}, so uses are unknown")])
 
     if workspace.may_skip_bodies:
         return unknown("its mypy configuration has ignore_errors, under which mypy skips the bodies of functions")
-    definitions = Definitions(connection, {stored.chosen.entry.module: stored.module_id for stored in modules})
-    own = {stored.chosen.entry.module: stored for stored in modules if stored.chosen.origin == FIRST_PARTY}
+    definitions = Definitions(connection, {stored.name: stored.module_id for stored in modules})
+    own = {stored.name: stored for stored in modules if stored.selected.origin == FIRST_PARTY}
     try:
         dependencies = read_dependencies(folder, lambda user: definitions.module_of(user) in own)
     except Fault as fault:
@@ -48,17 +48,17 @@ def read_uses(connection: Connection, modules: Sequence[Stored], folder: Path, w
     users = defaultdict(list)
     for user in dependencies:
         users[definitions.module_of(user)].append(user)
-    result = Uses()
+    uses: dict[int, FactSet] = {}
     for module, stored in own.items():
-        file = stored.chosen.file
-        if file and is_folder(file):  # a namespace package
-            result.by_module[stored.module_id] = []
+        file = stored.selected.file
+        if is_folder(file):  # a namespace package
+            uses[stored.module_id] = {}
         elif file in workspace.files and (tree := _checked_code(file)):
-            imports = names.imported_names(tree, module, is_package(stored.path))
+            imports = names.imported_names(tree, module, is_package(stored.selected.path))
             sieve = _Sieve(definitions, module, names.names_by_scope(tree, module), imports)
             found = {Use(user, used) for user in users[module] for used in sieve.used(user, dependencies[user])}
-            result.by_module[stored.module_id] = sorted(found)
-    return result
+            uses[stored.module_id] = {t.use: sorted(found)}
+    return Findings({USES: uses})
 
 
 def _checked_code(file: Path) -> ast.Module | None:

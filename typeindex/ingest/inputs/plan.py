@@ -7,9 +7,10 @@ from pathlib import Path
 
 from typeindex.cache import archives, find
 from typeindex.errors import InputError
+from typeindex.ingest.inputs.kinds import ArchiveInput, CacheInput, Job, LooseInput
 from typeindex.ingest.inputs.manifest import Line, read_manifest
 from typeindex.ingest.inputs.projects import ProjectName, check_name, name_project, usable_name
-from typeindex.ingest.pipeline import Job
+from typeindex.ingest.inputs.source_root import source_root
 from typeindex.ingest.records import Ingested, Options
 from typeindex.model.facts import Problem
 from typeindex.model.text import storable
@@ -32,6 +33,8 @@ def below(project: ProjectName, inner: Path) -> ProjectName:
 
 @dataclass
 class Plan:
+    """The jobs of one ingest, beside the inputs that gave none."""
+
     jobs: list[Job] = field(default_factory=list)
     failures: list[Ingested] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
@@ -58,18 +61,20 @@ class Plan:
                 name = options.project or usable_name(archives.stem(archive))
                 project = ProjectName(name, options.project is None, None, storable(str(archive.resolve())))
                 project = below(project, Path(archives.stem(archive))) if options.project and not is_one else project
-                self.jobs.append(Job(str(archive), project, options, {}, archive=archive))
+                self.jobs.append(Job(ArchiveInput(archive), str(archive), project, options))
         if loose:
             folder = Path(os.path.commonpath([path.parent for path in loose]))
             shown = next(iter(loose)) if len(loose) == 1 else folder
-            self.jobs.append(Job(str(shown), name_project(options.project, folder, folder), options, {}, tuple(loose)))
+            project = name_project(options.project, folder, folder)
+            self.jobs.append(Job(LooseInput(tuple(loose)), str(shown), project, options))
 
     def _add_cache(self, cache: find.Cache, options: Options, is_one: bool) -> None:
-        folder = cache.root.parent
-        project = name_project(options.project, folder, cache.found_from)
+        folder = source_root(cache)
+        top = cache.found_from if folder.is_relative_to(cache.found_from) else folder
+        project = name_project(options.project, folder, top)
         if options.project and not is_one:
-            project = below(project, folder.relative_to(cache.found_from))
-        self.jobs.append(Job(str(cache.root), project, options, cache.folders, source_root=folder))
+            project = below(project, folder.relative_to(top))
+        self.jobs.append(Job(CacheInput(cache.folders, folder), str(cache.root), project, options))
 
     def add_manifest(self, file: Path, options: Options) -> None:
         lines, unknown = read_manifest(file)

@@ -1,11 +1,12 @@
 """Runs tasks on a Dask cluster. Its workers read the caches by the same paths, and write to PostgreSQL themselves."""
 
 from collections.abc import Generator, Sequence
+from pathlib import Path
 from typing import Any, Final
 
-from typeindex.errors import InputError
-from typeindex.ingest.parallel.cores import Outcome
-from typeindex.ingest.parallel.task import Task, run_task
+from typeindex.errors import DatabaseError, InputError
+from typeindex.ingest.parallel.task import Outcome, Task, run_task
+from typeindex.ingest.records import Ingested
 
 PATIENCE: Final = 30
 """Seconds to wait for the scheduler, and then for its first worker."""
@@ -29,7 +30,7 @@ def run_on_cluster(address: str, tasks: Sequence[Task]) -> Generator[Outcome, No
         except TimeoutError:
             raise InputError(f"the Dask scheduler at {address} has no workers. Start one with `dask worker`.") from None
         # Not pure: the same task tomorrow is new work. Dask gives a dead worker's tasks to another.
-        numbers = {client.submit(run_task, task, pure=False): number for number, task in enumerate(tasks)}
+        numbers = {client.submit(_run_on_worker, task, pure=False): number for number, task in enumerate(tasks)}
         for future in dask.as_completed(numbers, loop=client.loop):
             number = numbers[future]
             try:
@@ -37,3 +38,10 @@ def run_on_cluster(address: str, tasks: Sequence[Task]) -> Generator[Outcome, No
             except (Exception, dask.CancelledError) as error:  # Whatever a worker or the network can raise.
                 result = tasks[number].failed(f"the cluster could not ingest it: {type(error).__name__}: {error}")
             yield number, result
+
+
+def _run_on_worker(task: Task) -> list[Ingested] | DatabaseError:
+    """Dask clears a dead worker's own folder, so temporary files go there."""
+    from distributed import get_worker
+
+    return run_task(task, Path(get_worker().local_directory))

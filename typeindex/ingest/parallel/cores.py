@@ -7,12 +7,9 @@ from concurrent.futures.process import BrokenProcessPool
 
 from typeindex.db.database import Database
 from typeindex.errors import DatabaseError
-from typeindex.ingest.parallel.task import Task, run_task
+from typeindex.ingest.parallel.task import Outcome, Task, run_task
 from typeindex.ingest.records import Ingested
-from typeindex.ingest.rows.pool import process_pool, stop
-
-Outcome = tuple[int, list[Ingested] | DatabaseError]
-"""A task's number, and what came of it."""
+from typeindex.ingest.workers import Workers
 
 
 def run_on_cores(database: Database, tasks: Sequence[Task], processes: int) -> Generator[Outcome, None, None]:
@@ -28,12 +25,12 @@ def _run(
     database: Database, tasks: Sequence[Task], waiting: deque[int], processes: int
 ) -> Generator[Outcome, None, list[int]]:
     """Until all are done or the pool breaks. Returns the tasks that were under way then."""
-    pool = process_pool(processes, database)
+    workers = Workers(processes, database)
     running: dict[Future[list[Ingested] | DatabaseError], int] = {}
     try:
         while waiting or running:
             while waiting and len(running) < processes:
-                future = pool.submit(run_task, tasks[waiting[0]])
+                future = workers.pool.submit(run_task, tasks[waiting[0]])
                 running[future] = waiting.popleft()
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 result = future.result()
@@ -41,5 +38,5 @@ def _run(
     except BrokenProcessPool:
         return sorted(running.values())
     finally:
-        stop(pool, at_once=bool(running))
+        workers.stop(at_once=bool(running))
     return []

@@ -14,6 +14,8 @@ from typeindex.ingest.rows.types import TypeRow, TypeRows
 
 
 class Undecoded(NamedTuple):
+    """A new module's entry, with the id that its rows are to have."""
+
     module_id: int
     digest: str
     is_package: bool
@@ -23,6 +25,8 @@ class Undecoded(NamedTuple):
 
 @dataclass
 class Decoded:
+    """The rows of a batch, and the faults of the modules that gave none."""
+
     modules: dict[str, tuple[int, dict[str, list[Row]]]]
     """By digest: the module's id, and its rows by table."""
     types: dict[int, TypeRow]

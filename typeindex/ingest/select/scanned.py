@@ -5,18 +5,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from typeindex.cache.entries import Listing
-from typeindex.ingest.select.entries import Chosen, choose, origin_of
+from typeindex.cache.entries import list_folder
+from typeindex.cache.find import PYTHON_VERSION
+from typeindex.ingest.draft import Draft, SelectedModule
+from typeindex.ingest.select.entries import select_entries
 from typeindex.model.facts import FIRST_PARTY, THIRD_PARTY, Problem
+from typeindex.model.paths import origin_of
 from typeindex.model.text import storable
 from typeindex.source.workspace import Workspace
 
 
-def choose_scanned(
-    listing: Listing, workspace: Workspace, first_party: Sequence[str]
-) -> tuple[list[Chosen], list[Problem]]:
+def scanned_draft(workspace: Workspace, first_party: Sequence[str]) -> Draft:
     places = workspace.places
-    candidates, problems = choose(listing, None, ())
+    (folder,) = (path for path in places.cache.iterdir() if PYTHON_VERSION.fullmatch(path.name))
+    candidates, problems = select_entries(list_folder(folder), places.copy, ())
     folders = {parent for file in workspace.files for parent in file.parents}
     chosen = []
     blanked_modules = {}
@@ -30,18 +32,19 @@ def choose_scanned(
         origin = FIRST_PARTY if file in workspace.files or file in folders else origin_of(module, path, first_party)
         if origin == THIRD_PARTY and file.is_relative_to(places.copy):
             file = places.original / file.relative_to(places.copy)  # Its `.dist-info` was not copied.
-        chosen.append(Chosen(candidate.entry, origin, file, path))
+        chosen.append(SelectedModule(candidate.entry, origin, path, file))
     problems += [replace(item, module=blanked_modules.get(item.path, item.module)) for item in workspace.problems]
     # By path or by name: the project's configuration can change the one, and an odd file name the other.
-    accounted = {name for item in chosen for name in (item.path, item.entry.module)}
+    accounted: set[str | None] = {name for item in chosen for name in (item.path, item.entry.module)}
     accounted |= {name for item in problems if item.severity == "error" for name in (item.path, item.module)}
     for file, module in workspace.files.items():
         if accounted.isdisjoint((path := storable(places.shown(file)), module)):
             problems.append(Problem(path, storable(module), "error", "blocked", "mypy left no entry for it"))
-    return chosen, problems + _missing_imports(chosen)
+    problems += _missing_imports(chosen)
+    return Draft(folder.name, workspace.subject, chosen, problems, reads_sources=True, workspace=workspace)
 
 
-def _missing_imports(chosen: Sequence[Chosen]) -> list[Problem]:
+def _missing_imports(chosen: Sequence[SelectedModule]) -> list[Problem]:
     """One warning for each top package, at the first module that imports it."""
     found: dict[str, Problem] = {}
     for item in chosen:

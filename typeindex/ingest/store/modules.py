@@ -1,9 +1,10 @@
-"""Gets each chosen module into the database: known ones by digest alone, new ones decoded in batches.
+"""Gets each selected module into the database: known ones by digest alone, new ones decoded in batches.
 
 Batches are committed as they come. No view shows them until a snapshot links them, and a rerun finds them known.
 """
 
 import hashlib
+import itertools
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
@@ -18,12 +19,14 @@ from typeindex.db import tables as t
 from typeindex.db.backend import Row
 from typeindex.db.sql import among
 from typeindex.db.writer import Writer
+from typeindex.ingest.draft import SelectedModule, StoredModule
+from typeindex.ingest.records import Progress
 from typeindex.ingest.rows.decode import Decoded, Undecoded
-from typeindex.ingest.rows.modules import RULES
 from typeindex.ingest.rows.pool import Decoders
-from typeindex.ingest.select.entries import Chosen, is_package
-from typeindex.ingest.store.transactions import Session
+from typeindex.ingest.store.transactions import Transactions
+from typeindex.model import rules
 from typeindex.model.facts import Problem
+from typeindex.model.paths import is_package
 
 _LOOKUP_BYTES: Final = 16 << 20
 _BATCH_BYTES: Final = 2 << 20
@@ -31,48 +34,52 @@ _JSON_WEIGHT: Final = 3
 """JSON takes this many times the bytes of the binary format for the same module."""
 
 
-@dataclass(slots=True)
-class Stored:
-    chosen: Chosen
-    path: str
-    digest: str
-    module_id: int = 0
-
-
 @dataclass
 class Loaded:
-    modules: list[Stored] = field(default_factory=list)
+    """The modules that are in the database, and why the others are not."""
+
+    modules: list[StoredModule] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     new_count: int = 0
+    content_digests: dict[str, str] = field(default_factory=dict)
+    """By module, also for those that could not be decoded."""
 
 
-def load_modules(
-    session: Session, chosen: Sequence[Chosen], decoders: Decoders, advance: Callable[[], object]
+def module_digest(content_digest: str, path: str, row_rules: int) -> str:
+    """Being a package changes what a module exports, and only the path tells."""
+    return hashlib.sha256(f"{row_rules} {is_package(path)} {content_digest}".encode()).hexdigest()[:32]
+
+
+def store_modules(
+    transactions: Transactions, modules: Sequence[SelectedModule], decoders: Decoders, progress: Progress | None
 ) -> Loaded:
-    loader = _Loader(session, decoders, advance)
-    for group in loader.identified(chosen):
+    done = itertools.count(1)
+    loader = _Loader(transactions, decoders, lambda: progress and progress(next(done), len(modules)))
+    for group in loader.identified(modules):
         loader.add(group)
     loader.finish()
-    loader.result.modules.sort(key=lambda stored: stored.chosen.entry.module)
+    loader.result.modules.sort(key=lambda stored: stored.name)
     return loader.result
 
 
 class _Loader:
-    def __init__(self, session: Session, decoders: Decoders, advance: Callable[[], object]) -> None:
-        self.session = session
+    """Keeps the decoders busy while it writes what they have finished."""
+
+    def __init__(self, transactions: Transactions, decoders: Decoders, advance: Callable[[], object]) -> None:
+        self.transactions = transactions
         self.decoders = decoders
         self.advance = advance
         self.result = Loaded()
-        self.running: deque[tuple[list[Stored], Future[Decoded]]] = deque()
+        self.running: deque[tuple[list[StoredModule], Future[Decoded]]] = deque()
 
-    def identified(self, chosen: Sequence[Chosen]) -> Iterator[list[tuple[Stored, bytes]]]:
-        group: list[tuple[Stored, bytes]] = []
+    def identified(self, modules: Sequence[SelectedModule]) -> Iterator[list[tuple[StoredModule, bytes]]]:
+        group: list[tuple[StoredModule, bytes]] = []
         size = 0
-        for candidate in chosen:
+        for selected in modules:
             try:
-                group.append(self.identify(candidate))
+                group.append(self.identify(selected))
             except Fault as fault:
-                self.lose(candidate, fault)
+                self.lose(selected, fault)
                 continue
             size += len(group[-1][1])
             if size > _LOOKUP_BYTES:
@@ -80,22 +87,21 @@ class _Loader:
                 group, size = [], 0
         yield group
 
-    def identify(self, candidate: Chosen) -> tuple[Stored, bytes]:
-        entry = candidate.entry
+    def identify(self, selected: SelectedModule) -> tuple[StoredModule, bytes]:
+        entry = selected.entry
         assert entry.data
         content = entry.data.read()
         identity = data.identify(content)
         if identity.module != entry.module:
             raise Fault(f"it holds the module {identity.module}, but its meta names {entry.module}")
-        path = (candidate.path or entry.source_path or identity.path).removeprefix("./").removeprefix(".\\")
-        # Being a package changes what a module exports, and only the path tells.
-        digest = hashlib.sha256(f"{RULES} {is_package(path)} {identity.digest}".encode()).hexdigest()[:32]
+        self.result.content_digests[entry.module] = identity.digest
         if entry.meta and not entry.meta.describes(content):
             entry.doubt("mismatch", "it is not the data that its meta describes: mypy was writing it, or it is damaged")
-        return Stored(candidate, path, digest), content
+        digest = module_digest(identity.digest, selected.path, rules.RULES.rows)
+        return StoredModule(selected, identity.digest, digest), content
 
-    def add(self, group: list[tuple[Stored, bytes]]) -> None:
-        with self.session.reading() as connection:
+    def add(self, group: list[tuple[StoredModule, bytes]]) -> None:
+        with self.transactions.reading() as connection:
             known = _known(connection, [stored.digest for stored, _ in group])
         for stored, _ in group:
             if stored.digest in known:
@@ -103,20 +109,22 @@ class _Loader:
         new = [(stored, content) for stored, content in group if stored.digest not in known]
         if not new:
             return
-        with self.session.writing() as writer:
+        with self.transactions.writing() as writer:
             first_id = writer.advance("module", len(new))
-        batch: list[tuple[Stored, Undecoded]] = []
+        batch: list[tuple[StoredModule, Undecoded]] = []
         size = 0
         for module_id, (stored, content) in enumerate(new, first_id):
-            meta = stored.chosen.entry.meta
+            meta = stored.selected.entry.meta
             version = meta.cache_version if meta else None
-            batch.append((stored, Undecoded(module_id, stored.digest, is_package(stored.path), version, content)))
+            batch.append(
+                (stored, Undecoded(module_id, stored.digest, is_package(stored.selected.path), version, content))
+            )
             size += len(content) if data.is_binary(content) else len(content) // _JSON_WEIGHT
             if size > _BATCH_BYTES or stored is new[-1][0]:
                 self.submit(batch, is_worth_a_process=size > _BATCH_BYTES)
                 batch, size = [], 0
 
-    def submit(self, batch: list[tuple[Stored, Undecoded]], is_worth_a_process: bool) -> None:
+    def submit(self, batch: list[tuple[StoredModule, Undecoded]], is_worth_a_process: bool) -> None:
         future = self.decoders.submit([item for _, item in batch], is_worth_a_process)
         self.running.append(([stored for stored, _ in batch], future))
         while len(self.running) > self.decoders.backlog:
@@ -129,7 +137,7 @@ class _Loader:
     def store_oldest(self) -> None:
         batch, future = self.running.popleft()
         decoded = future.result()
-        with self.session.writing() as writer:
+        with self.transactions.writing() as writer:
             # Another ingest may have stored some of them meanwhile.
             ids = _known(writer.connection, list(decoded.modules))
             new = {digest: module for digest, module in decoded.modules.items() if digest not in ids}
@@ -140,18 +148,18 @@ class _Loader:
         self.result.new_count += len(new)
         for stored in batch:
             if stored.digest in decoded.faults:
-                self.lose(stored.chosen, decoded.faults[stored.digest])
+                self.lose(stored.selected, decoded.faults[stored.digest])
             else:
                 self.keep(stored, ids.get(stored.digest) or new[stored.digest][0])
 
-    def keep(self, stored: Stored, module_id: int) -> None:
+    def keep(self, stored: StoredModule, module_id: int) -> None:
         stored.module_id = module_id
         self.result.modules.append(stored)
-        self.result.problems += dict.fromkeys(stored.chosen.entry.doubts)
+        self.result.problems += dict.fromkeys(stored.selected.entry.doubts)
         self.advance()
 
-    def lose(self, candidate: Chosen, fault: Fault) -> None:
-        entry, meta = candidate.entry, candidate.entry.meta
+    def lose(self, selected: SelectedModule, fault: Fault) -> None:
+        entry, meta = selected.entry, selected.entry.meta
         if meta and versions.is_unknown(meta.mypy_version, meta.cache_version):
             fault = Fault(f"{fault.reason}. {versions.unknown_hint(meta.mypy_version)}", fault.code)
         self.result.problems.append(fault.problem(entry.where, entry.module))

@@ -1,139 +1,122 @@
-"""Links stored modules into a snapshot, in the one transaction that makes it appear."""
+"""Adds a snapshot, or finds and refreshes the one that it would repeat, in the one transaction that makes it appear."""
 
-import hashlib
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from datetime import datetime
+from collections.abc import Callable, Collection
+from typing import NamedTuple
 
-from sqlalchemy import Connection, Row, func, insert, select, update
+from sqlalchemy import Connection, insert, select, update
 
+from typeindex.db import statistics
 from typeindex.db import tables as t
-from typeindex.db.backend import Row as Values
-from typeindex.db.sql import among, content_id
+from typeindex.db.current import make_current
 from typeindex.db.writer import Writer
 from typeindex.errors import InputError
-from typeindex.ingest.enrich.public_names import Naming
+from typeindex.ingest.draft import Content, Placement, PublicNames
 from typeindex.ingest.inputs.projects import ProjectName
-from typeindex.ingest.store.modules import Stored
-from typeindex.model.facts import Problem
-from typeindex.model.text import storable
-from typeindex.model.uses import Use
-from typeindex.source.distributions import Distribution
-from typeindex.source.facts import Facts
+from typeindex.ingest.store import first_release
+from typeindex.ingest.store.links import Links
+from typeindex.ingest.store.projects import add_project, find_project
+from typeindex.ingest.store.transactions import Transactions
+from typeindex.log import logger
+from typeindex.model.facts import FIRST_PARTY
+from typeindex.model.rules import Rules
 
 _snapshot = t.snapshot.c
 
 
-@dataclass(frozen=True)
-class Placement:
-    """Where a snapshot goes."""
+class _Peer(NamedTuple):
+    """A stored snapshot that a new one might repeat."""
 
-    project: ProjectName
-    label: str | None
-    python_version: str | None
-    taken_at: datetime
-    make_current: bool
-    replace: bool
-    is_dated: bool
-    """The user gave the time."""
+    id: int
+    fingerprint: str
+    inputs: str | None
+    rules: str | None
+    is_current: bool
 
 
-@dataclass
-class Content:
-    """What a snapshot holds."""
-
-    modules: Sequence[Stored]
-    problems: Sequence[Problem]
-    distributions: Mapping[int, Distribution]
-    facts: Mapping[int, Facts]
-    uses: Mapping[int, Sequence[Use]]
-    """All three by module id."""
-    unreached: Sequence[str]
-    use_sets: dict[int, Sequence[Values]] = field(init=False, default_factory=dict)
-    sources: dict[int, Facts] = field(init=False, default_factory=dict)
-    imports: dict[int, Sequence[Values]] = field(init=False, default_factory=dict)
-    diagnostics: dict[int, Sequence[Values]] = field(init=False, default_factory=dict)
-    details: list[Values] = field(init=False, default_factory=list)
-    """For each module, the end of its link's row."""
-    fingerprint: str = field(init=False)
-
-    def __post_init__(self) -> None:
-        digest = hashlib.sha256()
-        for stored in self.modules:
-            meta = stored.chosen.entry.meta
-            imports = _add_set(self.imports, [tuple(item) for item in meta.imports]) if meta else None
-            diagnostics = None
-            if meta and meta.diagnostics is not None:
-                diagnostics = _add_set(self.diagnostics, [(n, *item) for n, item in enumerate(meta.diagnostics)])
-            source = None
-            if facts := self.facts.get(stored.module_id):
-                source = content_id(repr(facts)) if facts.symbols else t.EMPTY_SET
-                self.sources[source] = facts
-            origin = stored.chosen.origin
-            known_uses = self.uses.get(stored.module_id)
-            uses = None if known_uses is None else _add_set(self.use_sets, [tuple(use) for use in known_uses])
-            extras = (imports, diagnostics, source, *self.distributions.get(stored.module_id, (None, None)), uses)
-            self.details.append((origin, stored.path, meta and meta.mypy_version, *extras))
-            digest.update(f"{stored.digest} {origin} {extras}\n".encode())
-        losses = sorted(
-            (problem.module or "", problem.code) for problem in self.problems if problem.severity == "error"
-        )
-        digest.update(repr(losses).encode())
-        self.fingerprint = digest.hexdigest()[:32]
+def store_snapshot(
+    transactions: Transactions,
+    project: ProjectName,
+    placement: Placement,
+    content: Content,
+    name_modules: Callable[[Connection, Collection[int]], PublicNames],
+) -> tuple[int, bool]:
+    """Gives the snapshot's id, and whether it is new. `name_modules` is called only if links are to be written."""
+    links, module_ids = Links(content), [stored.module_id for stored in content.modules]
+    with transactions.reading() as connection:
+        same = _find_same(connection, project, placement, links)
+        is_needed = same is None or _is_outdated(connection, same, content)
+        names = name_modules(connection, module_ids) if is_needed else None
+    with transactions.writing() as writer:
+        connection = writer.connection
+        # Asked again under the lock: another writer may have added or removed the same snapshot.
+        same = _find_same(connection, project, placement, links)
+        snapshot_id = same.id if same else _add_row(writer, project, placement)
+        if same is None or _is_outdated(connection, same, content):
+            if same:
+                logger.info("%s: refreshing snapshot @%d", project.name, snapshot_id)
+            _fill(writer, snapshot_id, links, names or name_modules(connection, module_ids))
+        if placement.make_current or (same and same.is_current):
+            make_current(connection, snapshot_id)
+        statistics.refresh(writer)
+    return snapshot_id, same is None
 
 
-def _add_set(sets: dict[int, Sequence[Values]], rows: Sequence[Values]) -> int:
-    set_id = content_id(repr(rows)) if rows else t.EMPTY_SET
-    sets[set_id] = rows
-    return set_id
-
-
-def find_project(connection: Connection, wanted: ProjectName) -> int | None:
-    row = connection.execute(select(t.project).where(t.project.c.name == wanted.name)).first()
-    if row and wanted.is_default and not wanted.is_same_repository(row.remote, row.folder):
-        raise InputError(
-            f"the project name {wanted.name!r} belongs to another repository ({row.remote or row.folder}). "
-            f"Pass `project=` with a new name, or with {wanted.name!r} if it is the same project."
-        )
-    return None if row is None else int(row.id)
-
-
-def find_equal(connection: Connection, placement: Placement, fingerprint: str) -> int | None:
+def _find_same(connection: Connection, project: ProjectName, placement: Placement, links: Links) -> _Peer | None:
     """The snapshot that makes a new one needless. Refuses a label that is taken by other content."""
-    project_id = find_project(connection, placement.project)
-    peers = select(_snapshot.id, _snapshot.fingerprint).where(
-        _snapshot.project_id == project_id, _snapshot.python_version == placement.python_version
+    query = select(*(_snapshot[name] for name in _Peer._fields)).where(
+        _snapshot.project_id == find_project(connection, project), _snapshot.python_version == placement.python_version
     )
     if placement.label is not None:
-        peers = peers.where(_snapshot.label == placement.label)
+        query = query.where(_snapshot.label == placement.label)
     # The current one counts as well as the latest, which may be history that was loaded after it.
-    rows: list[Row[int, str]] = [
-        # So does one of the same time, so that a list of dated history can be run again.
-        *(connection.execute(peers.where(_snapshot.taken_at == placement.taken_at)) if placement.is_dated else ()),
-        *connection.execute(peers.order_by(_snapshot.id.desc()).limit(1)),
-        *connection.execute(peers.where(_snapshot.is_current)),
-    ]
-    equal = [row.id for row in rows if row.fingerprint == fingerprint]
-    if rows and not equal and placement.label is not None and not placement.replace:
+    queries = [query.where(_snapshot.is_current), query.order_by(_snapshot.id.desc()).limit(1)]
+    if placement.is_dated:  # So does one of the same time, so that a list of dated history can be run again.
+        queries.append(query.where(_snapshot.taken_at == placement.taken_at).order_by(_snapshot.id.desc()))
+    peers = dict.fromkeys(_Peer._make(row) for query in queries for row in connection.execute(query))
+    same = next((peer for peer in peers if _is_same(connection, peer, links)), None)
+    if peers and not same and placement.label is not None and not placement.replace:
         raise InputError(
-            f"{placement.project.name}@{placement.label} exists, with other content. "
+            f"{project.name}@{placement.label} exists, with other content. "
             "Pass `replace=True` to move the label, or choose another."
         )
-    return int(equal[-1]) if equal else None
+    return same
 
 
-def add_snapshot(writer: Writer, placement: Placement, content: Content, naming: Naming) -> int:
-    connection, name = writer.connection, placement.project
-    project_id = find_project(connection, name)
-    if project_id is None:
-        project_id = writer.advance("project")
-        writer.insert(t.project, [(project_id, name.name, name.remote, name.folder)])
+def _is_same(connection: Connection, peer: _Peer, links: Links) -> bool:
+    """Under the same rules the rows decide. Under other rules they differ anyway, so the inputs do."""
+    if peer.fingerprint == links.fingerprint:
+        return True
+    if peer.inputs is None:
+        return first_release.has_same_inputs(connection, peer.id, links)
+    return peer.inputs == links.content.inputs and Rules.parse(peer.rules) != links.content.rules
+
+
+def _is_outdated(connection: Connection, peer: _Peer, content: Content) -> bool:
+    """Older rules made it; or the project's files have since moved, or more of them are missing from the cache."""
+    rules = Rules.parse(peer.rules)
+    if rules != content.rules:
+        return content.rules.supersedes(rules)
+    link, problem = t.snapshot_module.c, t.problem.c
+    paths = select(link.path).where(link.snapshot_id == peer.id, link.origin == FIRST_PARTY)
+    own = {stored.selected.path for stored in content.modules if stored.selected.origin == FIRST_PARTY}
+    if own != set(connection.scalars(paths)):
+        return True
+    uncached = {found.module for found in content.problems if found.code == "uncached"}
+    known = select(problem.module).where(problem.snapshot_id == peer.id, problem.code == "uncached")
+    return bool(uncached) and uncached != set(connection.scalars(known))
+
+
+def _add_row(writer: Writer, project: ProjectName, placement: Placement) -> int:
+    """The snapshot as yet without content."""
+    project_id = find_project(writer.connection, project) or add_project(writer, project)
     if placement.label is not None:
         # The snapshot that had the label stays, as unlabelled history.
         holder = (_snapshot.project_id == project_id) & (_snapshot.python_version == placement.python_version)
-        connection.execute(update(t.snapshot).where(holder, _snapshot.label == placement.label).values(label=None))
+        writer.connection.execute(
+            update(t.snapshot).where(holder, _snapshot.label == placement.label).values(label=None)
+        )
     snapshot_id = writer.advance("snapshot")
-    connection.execute(
+    writer.connection.execute(
         insert(t.snapshot).values(
             id=snapshot_id,
             project_id=project_id,
@@ -141,41 +124,27 @@ def add_snapshot(writer: Writer, placement: Placement, content: Content, naming:
             python_version=placement.python_version,
             taken_at=placement.taken_at,
             is_current=False,
-            is_complete=not any(problem.severity == "error" for problem in content.problems),
-            module_count=len(content.modules),
-            fingerprint=content.fingerprint,
+            is_complete=False,
+            module_count=0,
+            fingerprint="",
         )
     )
-    naming.store(writer)
-    _count_public_slots(writer, set(naming.set_ids.values()))
-    writer.insert_sets(t.use, content.use_sets)
-    writer.insert_sets(t.import_, content.imports)
-    writer.insert_sets(t.diagnostic, content.diagnostics)
-    sources = content.sources.items()
-    writer.insert_sets(t.source_symbol, {set_id: facts.symbols for set_id, facts in sources})
-    writer.insert_sets(t.source_signature, {set_id: facts.signatures for set_id, facts in sources})
-    writer.insert_sets(t.source_argument, {set_id: facts.arguments for set_id, facts in sources})
-    writer.insert_sets(t.source_missing, {set_id: facts.missing for set_id, facts in sources})
-    links: list[Values] = [
-        (snapshot_id, stored.module_id, naming.set_ids[stored.module_id], *details)
-        for stored, details in zip(content.modules, content.details, strict=True)
-    ]
-    writer.insert(t.snapshot_module, sorted(links, key=lambda link: link[:2]))
-    writer.insert(
-        t.problem,
-        [
-            (snapshot_id, position, storable(p.path), p.module, p.severity, p.code, storable(p.reason))
-            for position, p in enumerate(content.problems)
-        ],
-    )
-    writer.insert(t.unreached, [(snapshot_id, name) for name in content.unreached])
-    writer.advance("links", len(links))
     return snapshot_id
 
 
-def _count_public_slots(writer: Writer, set_ids: set[int]) -> None:
-    named = t.public_name.c
-    new = set_ids - writer.present(t.public_slots.c.set_id, list(set_ids))
-    sums = select(named.set_id, *(func.sum(t.symbol.c[name]) for name in t.SLOT_COUNTS))
-    sums = sums.join(t.symbol, t.symbol.c.id == named.symbol_id).where(among(named.set_id, new)).group_by(named.set_id)
-    writer.connection.execute(insert(t.public_slots).from_select(t.public_slots.c.keys(), sums))
+def _fill(writer: Writer, snapshot_id: int, links: Links, names: PublicNames) -> None:
+    """Leaves the snapshot not current, since the views' copy of its links goes with the links."""
+    content = links.content
+    links.store(writer, snapshot_id, names)
+    writer.connection.execute(
+        update(t.snapshot)
+        .where(_snapshot.id == snapshot_id)
+        .values(
+            is_current=False,
+            is_complete=not any(problem.severity == "error" for problem in content.problems),
+            module_count=len(content.modules),
+            fingerprint=links.fingerprint,
+            inputs=content.inputs,
+            rules=str(content.rules),
+        )
+    )

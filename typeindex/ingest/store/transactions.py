@@ -13,7 +13,7 @@ class Overtaken(Exception):
     """Unused rows were freed during the ingest, and some that it relies on may be among them."""
 
 
-class Session:
+class Transactions:
     """Takes the writer's lock for one step at a time, so that other ingests can interleave.
 
     Given a `held` transaction it does everything in that one, where nothing can overtake it.

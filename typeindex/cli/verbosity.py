@@ -1,0 +1,47 @@
+"""`-v` and `-vv`: what the library logs, on standard error."""
+
+import logging
+from typing import Final
+
+import click
+
+from typeindex.cli.output import say
+from typeindex.log import logger
+
+_LEVELS: Final = (logging.WARNING, logging.INFO, logging.DEBUG)
+
+
+class _Handler(logging.Handler):
+    """Prints through `say`, so that logged text cannot act on a terminal."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "note" if record.levelno >= logging.WARNING else record.name
+        say(f"{prefix}: {record.getMessage()}")
+
+
+def _set_verbosity(context: click.Context, parameter: click.Parameter, count: int) -> None:
+    """Called for the group and again for its command. All is put back when the command ends."""
+    root = context.find_root()
+    if context is root:
+        handler, level = _Handler(), logger.level
+        logger.addHandler(handler)
+        root.call_on_close(lambda: logger.removeHandler(handler))
+        root.call_on_close(lambda: logger.setLevel(level))
+    root.meta[__name__] = root.meta.get(__name__, 0) + count
+    logger.setLevel(_LEVELS[min(root.meta[__name__], len(_LEVELS) - 1)])
+
+
+def add_verbose_option(command: click.Command, is_hidden: bool = False) -> None:
+    """It can stand before or after a command's name. The help lists it once."""
+    command.params.append(
+        click.Option(
+            ["-v", "--verbose"],
+            count=True,
+            hidden=is_hidden,
+            expose_value=False,
+            callback=_set_verbosity,
+            help="Log the stages and their times; with -vv, the SQL too. Every command takes it.",
+        )
+    )
+    for inner in command.commands.values() if isinstance(command, click.Group) else ():
+        add_verbose_option(inner, is_hidden=True)

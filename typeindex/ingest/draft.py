@@ -1,0 +1,107 @@
+"""The records that pass from one stage of an ingest to the next. No stage then imports a later one."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+
+from typeindex.cache.entries import Entry
+from typeindex.db.backend import Row
+from typeindex.db.facts import FactKind, FactSet
+from typeindex.model.facts import Problem
+from typeindex.model.rules import Rules
+from typeindex.source.distributions import Distribution
+from typeindex.source.workspace import Workspace
+
+
+@dataclass(slots=True)
+class SelectedModule:
+    """The cache entry that counts for a module."""
+
+    entry: Entry
+    origin: str
+    path: str
+    """Of its source, as the index stores it."""
+    file: Path
+    """Where to look for that source during the ingest. It may not be there."""
+
+
+@dataclass
+class Draft:
+    """A snapshot to be, as selection leaves it: nothing has been decoded or stored."""
+
+    python_version: str | None
+    where: str
+    """For messages."""
+    modules: list[SelectedModule]
+    problems: list[Problem]
+    reads_sources: bool
+    unreached: Sequence[str] = ()
+    """The first-party modules and packages that are on disk, and not in the cache."""
+    workspace: Workspace | None = None
+    """If a scan made the cache."""
+
+
+@dataclass(slots=True)
+class StoredModule:
+    """A selected module whose rows are in the database."""
+
+    selected: SelectedModule
+    content_digest: str
+    """Of the entry's bytes, whatever the rules that made rows of them."""
+    digest: str
+    """The key under which its rows are stored."""
+    module_id: int = 0
+
+    @property
+    def name(self) -> str:
+        return self.selected.entry.module
+
+
+@dataclass
+class Findings:
+    """What one stage has learned about the stored modules."""
+
+    facts: dict[FactKind, dict[int, FactSet]] = field(default_factory=dict)
+    """By kind, and then by the id of each module for which that kind is known."""
+    problems: list[Problem] = field(default_factory=list)
+
+
+@dataclass
+class PublicNames:
+    """The sets of public names that a snapshot's modules get."""
+
+    set_ids: dict[int, int] = field(default_factory=dict)
+    """By module id."""
+    new_sets: dict[int, FactSet] = field(default_factory=dict)
+    """By set id: those that were worked out, and not found in the memo."""
+    memo: dict[int, list[Row]] = field(default_factory=dict)
+    """The rows to add to the memo, by the digest of their inputs."""
+
+
+@dataclass(frozen=True)
+class Content:
+    """All that a snapshot holds, but for its public names, which follow from the modules."""
+
+    modules: Sequence[StoredModule]
+    facts: Mapping[FactKind, Mapping[int, FactSet]]
+    distributions: Mapping[int, Distribution]
+    """By module id."""
+    problems: Sequence[Problem]
+    unreached: Sequence[str]
+    inputs: str
+    """A digest of what it was made from."""
+    rules: Rules
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where a snapshot goes in its project."""
+
+    label: str | None
+    python_version: str | None
+    taken_at: datetime
+    is_dated: bool
+    """The user gave the time."""
+    make_current: bool
+    replace: bool

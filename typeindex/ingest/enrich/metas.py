@@ -1,0 +1,18 @@
+"""The facts that a module's meta entry has: its imports, and mypy's errors in it."""
+
+from collections.abc import Sequence
+
+from typeindex.db import tables as t
+from typeindex.db.facts import DIAGNOSTICS, IMPORTS
+from typeindex.ingest.draft import Findings, StoredModule
+
+
+def read_metas(modules: Sequence[StoredModule]) -> Findings:
+    findings = Findings({IMPORTS: {}, DIAGNOSTICS: {}})
+    for stored in modules:
+        if meta := stored.selected.entry.meta:
+            findings.facts[IMPORTS][stored.module_id] = {t.import_: meta.imports}
+            if meta.diagnostics is not None:
+                numbered = [(position, *found) for position, found in enumerate(meta.diagnostics)]
+                findings.facts[DIAGNOSTICS][stored.module_id] = {t.diagnostic: numbered}
+    return findings

@@ -1,0 +1,67 @@
+"""The kinds of input, and the job that ingests one of them into a project."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from typeindex.ingest.inputs.projects import ProjectName
+from typeindex.ingest.records import Ingested, Options
+from typeindex.source.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class CacheInput:
+    """A cache where mypy left it."""
+
+    folders: dict[str, Path]
+    """By Python version."""
+    source_root: Path
+    """Where mypy ran, and so where the relative paths in it start."""
+
+
+@dataclass(frozen=True)
+class DetachedInput:
+    """A cache that is known to be away from its sources, as one from an archive is."""
+
+    folders: dict[str, Path]
+
+
+@dataclass(frozen=True)
+class LooseInput:
+    """Data files outside a cache, which make one snapshot."""
+
+    files: tuple[Path, ...]
+
+
+@dataclass(frozen=True)
+class ArchiveInput:
+    """A packed file, which may hold caches and loose files."""
+
+    file: Path
+
+
+@dataclass(frozen=True)
+class ScanInput:
+    """The cache that a scan made, with the copy of the sources that it checked."""
+
+    workspace: Workspace
+
+
+Input = CacheInput | DetachedInput | LooseInput | ArchiveInput | ScanInput
+
+
+@dataclass(frozen=True)
+class Job:
+    """One input, with the project that it goes into."""
+
+    input: Input
+    where: str
+    """What messages call the input."""
+    project: ProjectName
+    options: Options
+    scrubbed: Callable[[str], str] = str
+    """Puts lasting names in the place of temporary folders in a message."""
+
+    def failed(self, message: str) -> Ingested:
+        label, path = self.options.label, self.scrubbed(self.where)
+        return Ingested(self.project.name, "failed", path, label=label, message=self.scrubbed(message))

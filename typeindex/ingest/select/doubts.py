@@ -1,0 +1,64 @@
+"""What is wrong with a draft as a whole: it cannot be read at all, or it is likely to lack something."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from typeindex.cache import data, versions
+from typeindex.cache.faults import Fault
+from typeindex.ingest.draft import Draft, SelectedModule
+from typeindex.model.facts import FIRST_PARTY, Problem
+from typeindex.model.text import counted
+
+
+def refusal(draft: Draft) -> Problem | None:
+    """Why not one module can be read. Asked before the database is opened, so that a failure leaves no file."""
+    errors = [problem for problem in draft.problems if problem.severity == "error"]
+    blobs = [(selected.entry.data, selected.entry.meta) for selected in draft.modules if selected.entry.data]
+    for blob, meta in sorted(blobs, key=lambda pair: pair[0].size):
+        try:
+            content = blob.read()
+            data.identify(content)
+            data.decode(content, meta.cache_version if meta else None)
+        except Fault as fault:
+            is_unknown = meta and versions.is_unknown(meta.mypy_version, meta.cache_version)
+            hint = f". {versions.unknown_hint(meta.mypy_version)}" if meta and is_unknown else ""
+            errors.append(Fault(fault.reason + hint, fault.code).problem(blob.where))
+        else:
+            return None
+    if not errors:
+        return Fault("it holds no module; run mypy on the project to fill it", "empty").problem(draft.where)
+    first = errors[0]
+    if len(errors) == 1:
+        return first
+    if all(error.reason == first.reason for error in errors):
+        return Fault(first.reason, first.code).problem(draft.where)
+    reason = f"none of its {counted(len(errors), 'module')} can be read. The first is {first.path}: {first.reason}"
+    return Fault(reason, first.code).problem(draft.where)
+
+
+def doubts(modules: Sequence[SelectedModule], problems: Sequence[Problem], where: str) -> list[Problem]:
+    """Warnings about the modules that could be read, beyond the `problems` that are known."""
+    metas = [selected.entry.meta for selected in modules if selected.entry.meta]
+    unknown = {meta.mypy_version for meta in metas if versions.is_unknown(meta.mypy_version, meta.cache_version)}
+    reasons = [
+        ("unknown_version", f"{versions.unknown_hint(version)}. Its entries were read with the newest known layout")
+        for version in sorted(unknown)
+    ]
+    if metas and not any(selected.origin == FIRST_PARTY for selected in modules):
+        reasons.append(("no_first_party", _why_no_first_party(Counter(meta.mypy_version for meta in metas))))
+    accounted = {problem.module for problem in problems if problem.severity == "error" or problem.code == "stale"}
+    accounted |= {selected.entry.module for selected in modules}
+    absent = sorted({item.imported for meta in metas for item in meta.imports if not item.is_suppressed} - accounted)
+    if absent:
+        shown = ", ".join(absent[:5]) + (f" and {len(absent) - 5:,} more" if len(absent) > 5 else "")
+        reasons.append(("missing_dependency", f"its modules import others that it lacks: {shown}"))
+    return [Problem(where, None, "warning", code, reason) for code, reason in reasons]
+
+
+def _why_no_first_party(mypy_versions: Counter[str]) -> str:
+    ((version, _),) = mypy_versions.most_common(1)
+    if versions.release(version) < versions.CACHES_ERRORS:
+        why = f"mypy {version} caches no module that has a type error, nor any that imports one"
+    else:
+        why = "mypy met a blocking error, or checked only installed packages, or entries were removed"
+    return f"no first-party module was found: {why}. `typeindex scan` indexes source despite errors"

@@ -1,0 +1,104 @@
+"""Where a cache and the source files beside it disagree: entries without a file, and files without an entry."""
+
+import os
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Final
+
+from typeindex.cache import versions
+from typeindex.cache.entries import Entry
+from typeindex.ingest.draft import SelectedModule
+from typeindex.model.facts import FIRST_PARTY, Problem
+from typeindex.model.paths import import_root, is_package, origin_of
+
+_SUFFIXES: Final = (".py", ".pyi")
+_NOT_OUR_CODE: Final = frozenset({"pyvenv.cfg", "conda-meta", ".mypy_cache", ".git"})
+"""A folder that holds one of these is an environment, or another project."""
+
+
+def stale_entries(entries: Iterable[Entry], root: Path, first_party: Sequence[str]) -> set[str]:
+    """mypy never removes an entry. But if no neighbour's source is there either, the cache has merely moved."""
+    by_root: dict[str, list[Entry]] = defaultdict(list)
+    for entry in entries:
+        if entry.source_path and origin_of(entry.module, entry.source_path, first_party) == FIRST_PARTY:
+            by_root[import_root(entry.module, entry.source_path)].append(entry)
+    stale: set[str] = set()
+    for neighbours in by_root.values():
+        paths = {entry.where: root / entry.source_path.replace("\\", "/") for entry in neighbours}
+        gone = {where for where, path in paths.items() if _is_gone(path)}
+        if any(path.suffix in _SUFFIXES for where, path in paths.items() if where not in gone):
+            stale |= gone
+    return stale
+
+
+def _is_gone(path: Path) -> bool:
+    try:
+        path.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        return True
+    except OSError:
+        return False
+    return False
+
+
+def _on_disk(modules: Iterable[SelectedModule]) -> list[SelectedModule]:
+    return [m for m in modules if m.origin == FIRST_PARTY and m.file.suffix in _SUFFIXES and not _is_gone(m.file)]
+
+
+def unreached(modules: Sequence[SelectedModule]) -> list[str]:
+    """The modules and packages that lie beside first-party ones, and that mypy did not get to."""
+    packages: dict[Path, str] = {}
+    for selected in _on_disk(modules):
+        name = selected.entry.module
+        packages[selected.file.parent] = f"{name}." if is_package(selected.path) else name[: name.rfind(".") + 1]
+    found = set()
+    for folder, prefix in packages.items():
+        with suppress(OSError):
+            sources = [*folder.glob("*.py"), *folder.glob("*.pyi"), *(path.parent for path in folder.glob("*/*.py*"))]
+            found |= {prefix + path.stem for path in sources if path.stem.isidentifier() and path.stem[:2] != "__"}
+    return sorted(found - {selected.entry.module for selected in modules})
+
+
+def uncached(modules: Sequence[SelectedModule], accounted: Collection[str | None], root: Path) -> list[Problem]:
+    """A warning for each source file that an old mypy may have checked, and then kept out of its cache."""
+    writers = [selected.entry.meta for selected in modules if selected.entry.meta]
+    last = max(writers, key=lambda meta: meta.written, default=None)
+    if last is None or versions.release(last.mypy_version) >= versions.CACHES_ERRORS:
+        return []
+    own = _on_disk(modules)
+    if own:
+        roots = {root / import_root(selected.entry.module, selected.path) for selected in own}
+    elif any(selected.origin == FIRST_PARTY for selected in modules):
+        return []  # The cache has moved, and the files here are not its sources.
+    else:
+        roots = {root, root / "src"}
+    reason = (
+        f"it is not in the cache: mypy {last.mypy_version} keeps no module that has a type error, or that imports "
+        "one, or that it was not asked to check. `typeindex scan` indexes it"
+    )
+    cached = {selected.file.with_suffix("") for selected in own}
+    known_folders = {folder for file in cached for folder in file.parents}
+    names = {*accounted, *(selected.entry.module for selected in modules)}
+    problems = {}
+    for top in sorted(top for top in roots if top.is_relative_to(root)):
+        for file in _importable_files(top, known_folders, roots):
+            parts = file.relative_to(top).with_suffix("").parts
+            name = ".".join(parts[:-1] if file.stem == "__init__" else parts)
+            if name and name not in names and file.with_suffix("") not in cached:
+                problems[name] = Problem(file.relative_to(root).as_posix(), name, "warning", "uncached", reason)
+    return list(problems.values())
+
+
+def _importable_files(top: Path, known_folders: Collection[Path], roots: Collection[Path]) -> Iterator[Path]:
+    """A folder without Python files of its own ends the search, as `build` does, unless cached modules lie below."""
+    for name, subfolders, files in os.walk(top):
+        folder = Path(name)
+        sources = sorted(folder / file for file in files if file.endswith(_SUFFIXES))
+        is_foreign = not _NOT_OUR_CODE.isdisjoint((*files, *subfolders))
+        if folder != top and (folder in roots or (folder not in known_folders and (is_foreign or not sources))):
+            subfolders.clear()
+            continue
+        subfolders[:] = sorted(subfolder for subfolder in subfolders if subfolder.isidentifier())
+        yield from (file for file in sources if "." not in file.stem)

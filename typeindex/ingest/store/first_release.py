@@ -1,0 +1,76 @@
+"""Knows a snapshot of the first release, which stored no digest of its inputs, by the rows that it did store."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from sqlalchemy import Connection, select
+
+from typeindex.db import tables as t
+from typeindex.db.facts import DIAGNOSTICS, IMPORTS, SOURCES, USES, FactSet
+from typeindex.db.sql import among
+from typeindex.ingest.store.links import Links
+from typeindex.ingest.store.modules import module_digest
+from typeindex.model.facts import FIRST_PARTY
+from typeindex.model.rules import Rules
+
+_link = t.snapshot_module.c
+
+
+def has_same_inputs(connection: Connection, snapshot_id: int, links: Links) -> bool:
+    content = links.content
+    query = select(t.snapshot_module, t.module.c.name, t.module.c.digest).where(_link.snapshot_id == snapshot_id)
+    old = {row.name: row for row in connection.execute(query.join(t.module, t.module.c.id == _link.module_id))}
+    new = {stored.name: stored for stored in content.modules}
+    old_versions = {(row.distribution, row.distribution_version) for row in old.values() if row.distribution}
+    if old_versions != set(content.distributions.values()):
+        return False
+    is_scan = bool(content.rules.mypy)
+    if is_scan:  # Its inputs are its own sources, and the versions of the rest.
+        old = {name: row for name, row in old.items() if row.origin == FIRST_PARTY}
+        new = {name: stored for name, stored in new.items() if stored.selected.origin == FIRST_PARTY}
+    if old.keys() != new.keys():
+        return False
+
+    compared = [IMPORTS, DIAGNOSTICS, *([USES] if content.rules.code == Rules().code else [])]
+    for name, stored in new.items():
+        row = old[name]
+        digest = module_digest(stored.content_digest, stored.selected.path, Rules().rows)
+        if (row.digest, row.origin) != (digest, stored.selected.origin):
+            return False
+        for kind in compared:
+            set_ids = {row._mapping[kind.link.name], links.set_ids[kind].get(stored.module_id)}
+            if len(set_ids) > 1 and None not in set_ids:
+                return False
+    had_sources = any(row.source_set_id is not None for row in old.values())
+    if had_sources != bool(content.facts.get(SOURCES)):
+        return False
+    before = _written(connection, [_stored_sources(connection, [row.source_set_id for row in old.values()])])
+    after = _written(connection, content.facts.get(SOURCES, {}).values())
+    return all(after[key] == value for key, value in before.items() if key in after)
+
+
+def _stored_sources(connection: Connection, set_ids: Sequence[int | None]) -> FactSet:
+    return {
+        table: [
+            row[1:] for row in connection.execute(select(table).where(among(table.c.set_id, set(set_ids) - {None})))
+        ]
+        for table in (t.source_symbol, t.source_argument)
+    }
+
+
+def _written(connection: Connection, sets: Iterable[FactSet]) -> Mapping[tuple[object, ...], tuple[object, ...]]:
+    """The line and first docstring line of each definition, and the name and default of each parameter.
+
+    They are filed by name, since ids differ between the rules.
+    """
+    listed = list(sets)
+    symbols = [row for facts in listed for row in facts[t.source_symbol]]
+    arguments = [row for facts in listed for row in facts[t.source_argument]]
+    symbol, signature = t.symbol.c, t.signature.c
+    of_symbols = select(symbol.id, symbol.fullname).where(among(symbol.id, (row[0] for row in symbols)))
+    of_defs = select(signature.id, signature.fullname, signature.overload_index)
+    of_defs = of_defs.where(among(signature.id, (row[0] for row in arguments)))
+    symbol_keys, def_keys = ({row[0]: row[1:] for row in connection.execute(query)} for query in (of_symbols, of_defs))
+    return {
+        **{symbol_keys[symbol_id]: (line, doc) for symbol_id, line, doc, *_ in symbols},
+        **{(*def_keys[def_id], position): (name, default) for def_id, position, name, default, *_ in arguments},
+    }

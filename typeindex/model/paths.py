@@ -1,0 +1,32 @@
+"""What the path of a source file says of its module."""
+
+import re
+from collections.abc import Sequence
+from typing import Final
+
+from typeindex.model.facts import FIRST_PARTY, STDLIB, THIRD_PARTY
+
+_STDLIB_PATH: Final = re.compile(r"(^|/)typeshed/stdlib/")
+_THIRD_PARTY_PATH: Final = re.compile(
+    r"(^|/)(site-packages|dist-packages|typeshed/(stubs|third_party))/", re.IGNORECASE
+)
+
+
+def origin_of(module: str, path: str, first_party: Sequence[str] = ()) -> str:
+    """`first_party` are the packages that the user calls their own, wherever they lie."""
+    if any(module == package or module.startswith(f"{package}.") for package in first_party):
+        return FIRST_PARTY
+    path = path.replace("\\", "/")
+    if _STDLIB_PATH.search(path):
+        return STDLIB
+    return THIRD_PARTY if _THIRD_PARTY_PATH.search(path) else FIRST_PARTY
+
+
+def is_package(path: str) -> bool:
+    return re.search(r"(^|[/\\])__init__\.pyi?$", path) is not None
+
+
+def import_root(module: str, path: str) -> str:
+    """The folder from which `path` is imported as `module`."""
+    parts = path.replace("\\", "/").split("/")
+    return "/".join(parts[: max(0, len(parts) - module.count(".") - 1 - is_package(path))])
