@@ -1,6 +1,6 @@
 """What one module, taken alone, offers to its users."""
 
-from typeindex.model.nodes import Binding, Module, Reference, is_invented
+from typeindex.model.nodes import Binding, CrossRef, Module, is_invented
 
 
 def top_package(name: str) -> str:
@@ -34,7 +34,7 @@ def is_listed(module: Module, binding: Binding) -> bool:
     return binding.is_starred and "__all__" in module.names
 
 
-def is_exported(module: Module, is_package: bool, name: str, binding: Binding, reference: Reference) -> bool:
+def is_exported(module: Module, is_package: bool, name: str, binding: Binding, reference: CrossRef) -> bool:
     """Whether an imported name is part of the importing module."""
     listed = is_listed(module, binding)
     if not is_public_name(name, listed):

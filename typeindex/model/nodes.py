@@ -101,14 +101,14 @@ class Alias:
 
 
 @dataclass(slots=True)
-class Reference:
+class CrossRef:
     """A name bound to a definition elsewhere."""
 
     target: str | None
     """None for a name from an import that mypy could not find."""
 
 
-Node = Function | Variable | Class | Alias | TypeParameter | Reference
+Node = Function | Variable | Class | Alias | TypeParameter | CrossRef
 
 
 @dataclass(slots=True)

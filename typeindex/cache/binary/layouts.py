@@ -14,22 +14,22 @@ PACKED_FLAGS_SINCE: Final = 7
 
 
 @dataclass(frozen=True)
-class Field:
+class WireField:
     name: str
     kind: str
     """`str`, `int`, `bool`, `list`, `dict`, `record` or `constant`; `?` admits None. `flags` packs `bits`."""
     since: int = 0
     until: int = NEWEST
-    bits: tuple["Field", ...] = ()
+    bits: tuple["WireField", ...] = ()
 
 
-def _fields(spec: str, since: int = 0, until: int = NEWEST) -> tuple[Field, ...]:
+def _fields(spec: str, since: int = 0, until: int = NEWEST) -> tuple[WireField, ...]:
     pairs = (word.partition(":") for word in spec.split())
-    return tuple(Field(name, kind or "bool", since, until) for name, _, kind in pairs)
+    return tuple(WireField(name, kind or "bool", since, until) for name, _, kind in pairs)
 
 
-def _flags(*bits: Field, since: int = 0) -> Field:
-    return Field("flags", "flags", since, bits=bits)
+def _flags(*bits: WireField, since: int = 0) -> WireField:
+    return WireField("flags", "flags", since, bits=bits)
 
 
 _FUNCTION_FLAGS = _fields("is_property is_class is_static is_final")
@@ -37,7 +37,7 @@ _ARGUMENTS = "arg_types:list arg_kinds:list arg_names:list"
 _VARIABLE = "name:str fullname:str id:int namespace:str"
 _BOUNDS = "upper_bound:record default:record"
 
-RECORDS: Final[dict[int, tuple[str, tuple[Field, ...]]]] = {
+RECORDS: Final[dict[int, tuple[str, tuple[WireField, ...]]]] = {
     50: (
         "MypyFile",
         _fields("_fullname:str names:dict is_stub path:str is_partial_stub_package future_import_flags:list"),
@@ -167,8 +167,8 @@ def layouts(version: int) -> dict[int, Layout]:
     result = {}
     is_packed = version >= PACKED_FLAGS_SINCE
     for tag, (record, all_fields) in RECORDS.items():
-        fields: list[Field] = []
-        flags: list[Field] = []
+        fields: list[WireField] = []
+        flags: list[WireField] = []
         for field in all_fields:
             if field.since <= version <= field.until:
                 bits = [bit for bit in field.bits if bit.since <= version <= bit.until]

@@ -8,7 +8,7 @@ from typeindex.cache.build.functions import build_function, deprecation
 from typeindex.cache.build.types import Record, TypeBuilder, checked_name
 from typeindex.cache.faults import over_limit
 from typeindex.model import types
-from typeindex.model.nodes import Alias, Binding, Class, Field, Function, Module, Node, Reference, Variable
+from typeindex.model.nodes import Alias, Binding, Class, CrossRef, Field, Function, Module, Node, Variable
 from typeindex.model.signatures import TypeParameter
 from typeindex.model.text import constant_source
 
@@ -63,10 +63,10 @@ class _ModuleBuilder:
         if "type_override" in symbol:
             raise versions.too_old("0.610 or older")
         if (target := symbol.get("cross_ref")) is not None:
-            return Reference(checked_name(target))
+            return CrossRef(checked_name(target))
         record = symbol.get("node")
         if record is None:
-            return Reference(None)
+            return CrossRef(None)
         kind = record[".class"]
         if kind in _FUNCTIONS:
             return build_function(name, record, self.types)
@@ -85,16 +85,16 @@ class _ModuleBuilder:
         assert parameter
         return parameter
 
-    def variable(self, fullname: str, record: Record, is_global: bool) -> Variable | Reference:
+    def variable(self, fullname: str, record: Record, is_global: bool) -> Variable | CrossRef:
         flags = record["flags"]
         if "is_suppressed_import" in flags:
-            return Reference(None)
+            return CrossRef(None)
         # A name served by a module's `__getattr__` is copied into each importer.
         # Before 0.900 it has no flag, but no other variable of a module keeps another module's name.
         if "from_module_getattr" in flags or (is_global and "." in (record["fullname"] or "")):
             target = checked_name(record["fullname"])
             if target != fullname:
-                return Reference(target)
+                return CrossRef(target)
         is_final = "is_final" in flags
         value = record.get("final_value")
         if value is not None and isinstance(value, int | float | complex | str):

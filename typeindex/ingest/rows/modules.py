@@ -53,7 +53,7 @@ class _Builder:
         for name, binding in names.items():
             node, fullname = binding.node, f"{prefix}.{name}"
             is_listed = not is_member and visibility.is_listed(self.module, binding)
-            if type(node) is nodes.Reference:
+            if type(node) is nodes.CrossRef:
                 self.reference(name, fullname, class_id, binding, node, is_listed)
                 continue
             symbol_id = self.first_id + len(self.symbols)
@@ -99,7 +99,7 @@ class _Builder:
         return typed, any_, unannotated
 
     def reference(
-        self, name: str, fullname: str, class_id: int | None, binding: Binding, node: nodes.Reference, is_listed: bool
+        self, name: str, fullname: str, class_id: int | None, binding: Binding, node: nodes.CrossRef, is_listed: bool
     ) -> None:
         target, rows = node.target, self.rows[t.cross_ref.name]
         is_exported = class_id is None and visibility.is_exported(self.module, self.is_package, name, binding, node)
