@@ -6,6 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import select
 
 from typeindex.analysis.environment import expand
+from typeindex.analysis.reexports import follow_reexports
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.model import types
@@ -71,17 +72,17 @@ class Paths:
 
     def lookup(self, world: World, fullname: str) -> Target | None:
         """The definition with this full name, or the one that a re-export of that name leads to."""
-        seen = {fullname}
-        found = world.pick(self._bound.of(fullname))
-        while found and found.kind == REFERENCE:
-            target = found.fullname
-            if module := self.module(world, target):
-                return module
-            found = None if target in seen else world.pick(self._bound.of(target))
-            seen.add(target)
-            if found is None:
-                return Target(target, ABSENT)
-        return found
+
+        def target_of(name: str) -> str | None:
+            bound = world.pick(self._bound.of(name))
+            return bound.fullname if bound and bound.kind == REFERENCE else None
+
+        end = follow_reexports(fullname, target_of, lambda name: self.module(world, name))
+        if end.reason == "module":
+            return self.module(world, end.name)
+        if end.reason == "circle":
+            return Target(end.name, ABSENT)
+        return world.pick(self._bound.of(end.name)) or (None if end.name == fullname else Target(end.name, ABSENT))
 
     def _load_modules(self, names: set[str]) -> list[tuple[str, int, Target]]:
         rows = self.catalog.selection.rows(select(t.module.c.name, t.module.c.id).where(among(t.module.c.name, names)))
