@@ -111,8 +111,8 @@ def test_an_older_schema_is_upgraded_by_a_write_or_on_request(db, checked, tmp_p
     execute(db, "CREATE VIEW mine AS SELECT fullname FROM symbols WHERE module = 'm'")
     monkeypatch.setattr(migrate, "config", config)
     monkeypatch.setattr(tables, "REVISION", "9000")
-    assert "db upgrade" in run("projects", db=db, status=2).stderr
     if is_postgres(db):
+        assert "db upgrade" in run("projects", db=db, status=2).stderr
         assert "db upgrade" in run("ingest", checked("x = 1"), db=db, status=2).stderr
         assert "upgraded from" in run("db", "upgrade", db=db).stdout
     run("ingest", checked("x = 1"), db=db)

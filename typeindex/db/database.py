@@ -10,7 +10,7 @@ from pathlib import Path
 from sqlalchemy import Connection, column, inspect, make_url, select, table
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
-from typeindex.db import tables
+from typeindex.db import stand_ins, tables
 from typeindex.db.backend import Backend, Rows
 from typeindex.db.sqlite import SQLite
 from typeindex.errors import DatabaseError, QueryError
@@ -46,12 +46,30 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
-        if not self.backend.exists():
-            raise DatabaseError(f"{self.name}: no such database. Make one with `typeindex ingest`, or pass `target=`.")
+        self._require_existing()
         with self._connected() as connection:
             self.backend.begin_read(connection)
             if not self._is_checked:
-                self._require_current(self._revision(connection))
+                revision = self._revision(connection)
+                if self._upgrades_on_write(revision):
+                    stand_ins.create(connection)
+                else:
+                    self._require_current(revision)
+            yield connection
+
+    @contextmanager
+    def rehearsing(self) -> Iterator[Connection]:
+        """A write transaction that is undone at the end, together with any upgrade that it needed."""
+        self._require_existing()
+        with self._connected() as connection:
+            self.backend.begin_write(connection)
+            revision = self._revision(connection)
+            if self._upgrades_on_write(revision):
+                from typeindex.db import migrate
+
+                migrate.upgrade(connection, self.name, is_new=False)
+            else:
+                self._require_current(revision)
             yield connection
 
     @contextmanager
@@ -107,13 +125,10 @@ class Database:
         if self._is_checked:
             return
         revision = self.stored_revision()
-        if (revision is None and create) or (
-            revision and revision < tables.REVISION and self.backend.upgrades_on_write
-        ):
+        if (revision is None and create) or self._upgrades_on_write(revision):
             self.upgrade()
-        elif not self.backend.exists():
-            raise DatabaseError(f"{self.name}: no such database. Make one with `typeindex ingest`, or pass `target=`.")
         else:
+            self._require_existing()
             self._require_current(revision)
 
     def stored_revision(self) -> str | None:
@@ -144,6 +159,13 @@ class Database:
                 f"{tables.REVISION}). Upgrade typeindex."
             )
         return None if revision is None else str(revision)
+
+    def _upgrades_on_write(self, revision: str | None) -> bool:
+        return revision is not None and revision < tables.REVISION and self.backend.upgrades_on_write
+
+    def _require_existing(self) -> None:
+        if not self.backend.exists():
+            raise DatabaseError(f"{self.name}: no such database. Make one with `typeindex ingest`, or pass `target=`.")
 
     def _require_current(self, revision: str | None) -> None:
         if revision is None:

@@ -11,7 +11,7 @@ from typeindex.db import tables as t
 from typeindex.db.current import make_current
 from typeindex.db.database import Database
 from typeindex.db.sql import among
-from typeindex.db.writer import writing
+from typeindex.db.writer import Writer
 from typeindex.errors import InputError
 from typeindex.maintenance.collect import collect
 from typeindex.maintenance.records import Removal
@@ -61,9 +61,9 @@ def _age(snapshot: Snapshot) -> tuple[datetime, int]:
 
 
 def _remove(database: Database, choose: Callable[[Connection], list[Snapshot]], dry_run: bool) -> Removal:
-    database.prepare(create=False)
-    with writing(database) as writer:
-        connection = writer.connection
+    if not dry_run:
+        database.prepare(create=False)
+    with database.rehearsing() if dry_run else database.writing() as connection:
         removed = sorted(set(choose(connection)), key=lambda snapshot: (snapshot.project, snapshot.snapshot_id))
         ids = [snapshot.snapshot_id for snapshot in removed]
         for table in (t.current_module, t.snapshot_module, t.problem, t.unreached):
@@ -75,7 +75,5 @@ def _remove(database: Database, choose: Callable[[Connection], list[Snapshot]], 
         heirs = {s.project: s for s in sorted(inventory.snapshots(connection), key=_age) if s.project in orphaned}
         for heir in heirs.values():
             make_current(connection, heir.snapshot_id)
-        modules, types = collect(writer)
-        if dry_run:
-            connection.rollback()
+        modules, types = collect(Writer(database, connection))
     return Removal(tuple(removed), tuple(replace(heir, is_current=True) for heir in heirs.values()), modules, types)
