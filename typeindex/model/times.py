@@ -1,55 +1,74 @@
 """Times and ages as people write them. A time without a zone is UTC."""
 
 import re
-from datetime import UTC, datetime, timedelta
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta, timezone
 from typing import Final
 
 from typeindex.errors import InputError
 
-_CLOCK: Final = r"(?:[ ,T]+(\d{1,2}):(\d\d)(?::(\d\d))?\s*([AP]M)?)?"
-_NUMERIC: Final = re.compile(rf"(\d{{1,4}})([./-])(\d{{1,2}})\2(\d{{1,4}}){_CLOCK}", re.IGNORECASE | re.ASCII)
-_WITH_MONTH_NAME: Final = ("%d %b %Y", "%d-%b-%Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y")
+_EPOCH: Final = re.compile(r"@?(\d{9,10})(?: [+-]\d{4})?", re.ASCII)
+_DATE_AND_HOUR: Final = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d[0-2]\d")
+# `fromisoformat` takes a fraction of an hour or a minute for one of a second, and a date's zone for its time.
+_MISREAD_AS_ISO: Final = re.compile(r"\d{4}-?(\d\d-?\d\d|W\d\d-?\d?)(\+|.\d\d(:?\d\d)?[.,]0*[1-9])")
+_CLOCK_OR_OFFSET: Final = re.compile(r"\d\d?:\d\d?(:\d\d?(\.\d+)?)?([+-]\d\d(:?\d\d)?$)?| [+-]\d\d(:?\d\d)?$")
+_NEEDLESS_PM: Final = re.compile(r"((?:1[3-9]|2[0-3])(?<!:\d\d):\d\d(?::\d\d)?) ?PM", re.IGNORECASE)
+# dateutil reads GMT+3 as POSIX does, three hours west, and most people mean east.
+_SIGNED_ZONE: Final = re.compile(r"(UTC|GMT|Z) ?[+-]", re.IGNORECASE)
+_DEFAULTS: Final = (datetime(2000, 1, 1), datetime(2004, 3, 28))
+_LONGEST: Final = 100
 _UNITS: Final = {"h": timedelta(hours=1), "d": timedelta(days=1), "w": timedelta(weeks=1)}
 
 
 def parse_time(text: str) -> datetime:
-    """ISO 8601, or a spreadsheet's spelling where that can mean only one day."""
+    """ISO 8601, seconds since 1970, or a spelling of git or a spreadsheet where that can mean only one moment."""
     text = " ".join(text.split()).removesuffix(" UTC")
-    for read in (datetime.fromisoformat, _numeric, _with_month_name):
-        try:
-            moment = read(text)
-            return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-        except (ValueError, OverflowError):
-            continue
+    if (epoch := _EPOCH.fullmatch(text)) and not _DATE_AND_HOUR.fullmatch(text):
+        return datetime.fromtimestamp(int(epoch[1]), UTC)
+    if len(text) <= _LONGEST and not _MISREAD_AS_ISO.match(text):
+        for read in (datetime.fromisoformat, _spelled_out):
+            with suppress(ValueError, ArithmeticError):
+                moment = read(text)
+                return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
     raise InputError(f"{text!r} is not a time. Write it as 2025-03-01 or 2025-03-01T14:30:00Z.")
 
 
-def _numeric(text: str) -> datetime:
-    match = _NUMERIC.fullmatch(text)
-    if not match or 4 not in (len(match[1]), len(match[4])):
+def _spelled_out(text: str) -> datetime:
+    """dateutil guesses freely, so its reading counts only if no default and no order of day and month decided it."""
+    from dateutil import parser  # Most commands read no such time.
+
+    plain = _NEEDLESS_PM.sub(r"\1", text.replace(",", " "))
+    numbers = re.findall(r"\d+", _CLOCK_OR_OFFSET.sub(" ", plain))
+    has_two_clocks = sum(clock[0][0].isdigit() for clock in _CLOCK_OR_OFFSET.finditer(plain)) > 1
+    if has_two_clocks or _SIGNED_ZONE.search(plain) or not any(len(number) == 4 for number in numbers):
         raise ValueError(text)
-    first, second, third = int(match[1]), int(match[3]), int(match[4])
-    if len(match[1]) == 4:
-        year, month, day = first, second, third
-    elif match[2] == "." or first > 12:
-        year, month, day = third, second, first
-    elif second > 12 or first == second:
-        year, month, day = third, first, second
-    else:
+    is_year_first = len(numbers[0]) == 4
+    is_dotted = bool(re.search(r"\d\.\d\d?\.\d{4}", plain))
+    orders = (False,) if is_year_first else (True,) if is_dotted else (False, True)
+    readings = [
+        {parser.parse(plain, default=default, dayfirst=order, tzinfos=_zone) for default in _DEFAULTS}
+        for order in orders
+    ]
+    if any(len(moments) > 1 for moments in readings):
+        raise ValueError(text)
+    moment, *others = set.union(*readings)
+    written = [int(number) for number in numbers]
+    whole = [moment.year, moment.month, moment.day]
+    # A number that is left over was taken for an hour or a zone.
+    if sorted(written) not in (sorted(whole), sorted([moment.year, moment.day])):
+        raise ValueError(text)
+    if is_year_first and len(written) == 3 and written != whole:
+        raise ValueError(text)
+    if others:
         raise InputError(f"{text!r} could be day/month or month/day. Write it as year-month-day.")
-    hour, minute, seconds = (int(part or 0) for part in match.group(5, 6, 7))
-    if match[8]:
-        hour = hour % 12 + (12 if match[8].upper() == "PM" else 0)
-    return datetime(year, month, day, hour, minute, seconds)
+    return moment
 
 
-def _with_month_name(text: str) -> datetime:
-    for form in (date + clock for date in _WITH_MONTH_NAME for clock in ("", " %H:%M", " %H:%M:%S")):
-        try:
-            return datetime.strptime(text, form)
-        except ValueError:
-            continue
-    raise ValueError(text)
+def _zone(name: str | None, offset: int | None) -> timezone:
+    """An abbreviation such as CST or IST names several zones."""
+    if name not in (None, "UTC", "GMT", "Z"):
+        raise ValueError(name)
+    return timezone(timedelta(seconds=offset or 0))
 
 
 def parse_age(text: str) -> datetime:
