@@ -24,6 +24,8 @@ _SNIFFED_BYTES: Final = 1 << 16
 
 @dataclass(frozen=True, slots=True)
 class Cache:
+    """A cache folder of mypy, with its subfolder for each version of Python."""
+
     root: Path
     folders: dict[str, Path]
     """By Python version."""
@@ -32,15 +34,17 @@ class Cache:
 
 
 @dataclass(slots=True)
-class Found:
+class FoundInputs:
+    """What one path holds that can be ingested, and what was passed over on the way."""
+
     caches: list[Cache] = field(default_factory=list)
     loose: list[Path] = field(default_factory=list)
     archives: list[Path] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
 
 
-def find(given: Path) -> Found:
-    found = Found()
+def find(given: Path) -> FoundInputs:
+    found = FoundInputs()
     try:
         given.stat()
     except OSError as error:

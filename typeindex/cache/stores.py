@@ -6,12 +6,13 @@ import shutil
 import sqlite3
 import stat
 import tempfile
-import time
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Final
+
+from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_incrementing
 
 from typeindex.cache.faults import MAX_JSON_BYTES, Fault, check_size
 from typeindex.model.facts import Problem
@@ -44,6 +45,10 @@ class Blob:
                 return file.read(MAX_JSON_BYTES + 1)
         except OSError as error:
             raise Fault(f"it cannot be opened: {error.strerror}") from None
+
+
+class _StoreChanged(Fault):
+    """A store was written to while it was read, so what was read may be torn."""
 
 
 def passed_over(path: Path | str, reason: str) -> Problem:
@@ -79,25 +84,28 @@ def list_files(folder: Path, problems: list[Problem]) -> Iterator[Path]:
         yield from (Path(parent, name) for name in sorted(files))
 
 
+@retry(
+    retry=retry_if_exception_type(_StoreChanged),
+    stop=stop_after_attempt(_ATTEMPTS),
+    wait=wait_incrementing(start=0, increment=0.02),
+    reraise=True,
+)
 def read_store(path: Path) -> list[list[Blob]]:
     """The rows of each table of a SQLite store.
 
     Any ordinary way of opening it could leave files behind, or make a running mypy wait. So it is read without
     locks, or from a copy if it has a journal, and read again if it changed meanwhile.
     """
-    for attempt in range(_ATTEMPTS):
-        before = _state(path)
-        failure = None
-        try:
-            tables = _read_copy(path) if any(before[1:]) else _read_tables(path, path, "immutable=1")
-        except (sqlite3.Error, OSError) as error:
-            failure = error
+    before = _state(path)
+    try:
+        tables = _read_copy(path) if any(before[1:]) else _read_tables(path, path, "immutable=1")
+    except (sqlite3.Error, OSError) as error:
         if _state(path) == before:
-            if failure:
-                raise Fault(f"it cannot be read as a SQLite store: {failure}")
+            raise Fault(f"it cannot be read as a SQLite store: {error}") from None
+    else:
+        if _state(path) == before:
             return tables
-        time.sleep(0.02 * attempt)
-    raise Fault("it keeps changing; ingest again when mypy has finished")
+    raise _StoreChanged("it keeps changing; ingest again when mypy has finished")
 
 
 def _state(path: Path) -> list[object]:

@@ -1,7 +1,9 @@
 """Which releases of mypy typeindex reads."""
 
-import re
+from functools import lru_cache
 from typing import Final
+
+from packaging.version import Version
 
 from typeindex.cache.binary import layouts
 from typeindex.cache.faults import Fault
@@ -14,11 +16,14 @@ CACHES_ERRORS: Final = (1, 19)
 REFUSED: Final = "unsupported_version"
 
 
+@lru_cache(maxsize=64)
 def release(version: str) -> tuple[int, int]:
-    match = re.match(r"(\d{1,5})\.(\d{1,5})", version)
-    if not match:
-        raise Fault(f"it names no mypy version: {version[:40]!r}")
-    return int(match[1]), int(match[2])
+    # What development builds add, as in 0.620-dev-1a2b3c-dirty, is not always part of a valid version.
+    try:
+        major, minor, *_ = Version(version.partition("+")[0].partition("-")[0]).release
+    except ValueError:
+        raise Fault(f"it names no mypy version: {version[:40]!r}") from None
+    return major, minor
 
 
 def is_unknown(version: str, cache_version: int | None) -> bool:

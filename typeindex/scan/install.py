@@ -3,17 +3,16 @@
 import re
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Final
+
+from packaging.requirements import InvalidRequirement, Requirement
 
 from typeindex.errors import InputError
 from typeindex.source import distributions
 from typeindex.source.distributions import Distribution
 
-_SPECIFIER: Final = r"(===?|[~!<>]=|[<>]) *[\w.*+!-]+ *"
-_REQUIREMENT: Final = re.compile(
-    rf"(?P<name>[A-Za-z0-9][\w.-]*) *(\[[\w., -]*\] *)?({_SPECIFIER}(, *{_SPECIFIER})*)?", re.ASCII
-)
 _ARCHIVE: Final = re.compile(r"\.(whl|zip|tar|tgz|tbz|txz|tlz|tar\.\w+)(\[.*\])?$", re.IGNORECASE)
 # `--only-binary` does not cover a dependency that is given by URL, but no build can do without a new process.
 _PIP: Final = """
@@ -45,9 +44,12 @@ def install(requirement: str, site: Path) -> tuple[Distribution, list[str]]:
 
 def _understand(requirement: str) -> tuple[str, str]:
     """The distribution's name, and what to tell pip."""
-    match = _REQUIREMENT.fullmatch(requirement)
-    if match and not _ARCHIVE.search(requirement):
-        return match["name"], requirement
+    with suppress(InvalidRequirement):
+        parsed = Requirement(requirement)
+        # pip takes for a path whatever looks like one, also if it is a valid requirement.
+        is_path = _ARCHIVE.search(requirement) or "/" in requirement or "\\" in requirement
+        if not (parsed.url or parsed.marker or is_path):
+            return parsed.name, requirement
     if requirement.endswith(".whl") and (wheel := Path(requirement)).is_file():
         return wheel.name.partition("-")[0], str(wheel.resolve())
     raise InputError(

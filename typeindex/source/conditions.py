@@ -8,6 +8,8 @@ from typing import Any, Final
 
 
 class Verdict(Enum):
+    """What mypy made of the condition of an `if`."""
+
     TRUE = auto()
     FALSE = auto()
     BOTH = auto()

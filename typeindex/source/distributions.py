@@ -1,24 +1,40 @@
 """Which installed distribution owns a file, from the `.dist-info` folders beside it."""
 
 import csv
-import re
+import os
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from importlib import metadata
 from pathlib import Path
 from typing import NamedTuple
+
+from packaging.utils import canonicalize_name
 
 from typeindex.model.text import storable
 from typeindex.source.files import read_regular
 
 
 class Distribution(NamedTuple):
+    """An installed package, by its normalized name and its version."""
+
     name: str
     version: str
 
 
+class _InfoFolder(metadata.PathDistribution):
+    """A `.dist-info` folder whose files may be damaged, or be pipes that would block a reader."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self.folder = folder
+
+    def read_text(self, filename: str | os.PathLike[str]) -> str:
+        return (read_regular(self.folder / filename) or b"").decode(errors="replace")
+
+
 def normalized(name: str) -> str:
     """The one spelling of a distribution's name."""
-    return re.sub(r"[-_.]+", "-", name).lower()
+    return canonicalize_name(name)
 
 
 def info_folders(site: Path) -> list[Path]:
@@ -29,16 +45,18 @@ def info_folders(site: Path) -> list[Path]:
 
 
 def describe(info: Path) -> Distribution | None:
-    head = re.split(r"\r?\n\r?\n", _text(info / "METADATA"), maxsplit=1)[0]
-    name, version = (
-        re.search(rf"^{key}:[ \t]*(\S+)", head, re.MULTILINE | re.IGNORECASE) for key in Distribution._fields
-    )
-    return Distribution(normalized(storable(name[1])), storable(version[1])) if name and version else None
+    try:
+        headers = _InfoFolder(info).metadata
+    except (OSError, ValueError):
+        return None
+    name, version = ("".join(headers.get_all(key, [])[:1]).split() for key in ("Name", "Version"))
+    return Distribution(normalized(storable(name[0])), storable(version[0])) if name and version else None
 
 
 def recorded_sources(info: Path) -> Iterator[str]:
     """The Python files that a distribution installed, relative to its site folder."""
-    for line in _text(info / "RECORD").splitlines():
+    # `Distribution.files` makes an object of every file, which takes several times as long.
+    for line in _InfoFolder(info).read_text("RECORD").splitlines():
         # Only a quoted path needs the CSV parser, which would take most of the time.
         try:
             path = next(csv.reader([line]))[0] if line.startswith('"') else line.partition(",")[0]
@@ -62,7 +80,3 @@ def owners(site: Path, files: Collection[str], folders: Collection[str]) -> dict
         for path in claimed:
             claims[path].append(distribution)
     return {path: found[0] for path, found in claims.items() if len(set(found)) == 1 and found[0]}
-
-
-def _text(path: Path) -> str:
-    return (read_regular(path) or b"").decode(errors="replace")

@@ -10,13 +10,15 @@ from typeindex.model.nodes import FUNCTION_KINDS
 from typeindex.model.signatures import Parameter
 from typeindex.model.text import storable
 from typeindex.model.types import Type
-from typeindex.source.outline import Binding, Def, Outline, decorators, outline, parse
+from typeindex.source.outline import BindingStatement, Def, Outline, decorators, outline, parse
 
 _ACCESSORS: Final = frozenset({"getter", "setter", "deleter"})
 
 
 @dataclass(slots=True)
 class StoredSignature:
+    """A signature in the index, to be paired with its `def`."""
+
     id: int
     is_overload: bool
     is_async: bool
@@ -26,6 +28,8 @@ class StoredSignature:
 
 @dataclass(slots=True)
 class StoredSymbol:
+    """A symbol in the index, to be paired with the statement that defines it."""
+
     id: int
     class_id: int | None
     name: str
@@ -34,12 +38,16 @@ class StoredSymbol:
 
 
 class SymbolFact(NamedTuple):
+    """A symbol's line and docstring."""
+
     symbol_id: int
     line: int
     doc: str | None
 
 
 class SignatureFact(NamedTuple):
+    """A signature's line, docstring and text, with the defaults that the source gives."""
+
     signature_id: int
     line: int
     doc: str | None
@@ -47,6 +55,8 @@ class SignatureFact(NamedTuple):
 
 
 class ArgumentFact(NamedTuple):
+    """A parameter's name and default, as the source writes them."""
+
     signature_id: int
     position: int
     name: str
@@ -54,6 +64,8 @@ class ArgumentFact(NamedTuple):
 
 
 class MissingFact(NamedTuple):
+    """The package that mypy could not import, and so left one of a symbol's types unknown."""
+
     symbol_id: int
     number: int
     package: str
@@ -61,6 +73,8 @@ class MissingFact(NamedTuple):
 
 @dataclass
 class Facts:
+    """All that one module's source adds to what its cache entry says."""
+
     symbols: list[SymbolFact] = field(default_factory=list)
     signatures: list[SignatureFact] = field(default_factory=list)
     arguments: list[ArgumentFact] = field(default_factory=list)
@@ -98,7 +112,7 @@ def read_facts(source: bytes, symbols: Sequence[StoredSymbol], python: tuple[int
     return facts
 
 
-def _first(bindings: Sequence[Binding]) -> Binding | None:
+def _first(bindings: Sequence[BindingStatement]) -> BindingStatement | None:
     """Of several definitions, mypy keeps the first that it reads."""
     return bindings[0] if bindings and (bindings[0].is_sure or len(bindings) == 1) else None
 
@@ -108,7 +122,7 @@ def _can_make_class(node: ast.AST) -> bool:
     return isinstance(node, ast.ClassDef) or (isinstance(node, ast.Assign) and isinstance(node.value, ast.Call))
 
 
-def _add_function(facts: Facts, symbol: StoredSymbol, bindings: Sequence[Binding], is_stub: bool) -> None:
+def _add_function(facts: Facts, symbol: StoredSymbol, bindings: Sequence[BindingStatement], is_stub: bool) -> None:
     defs = {binding.node: binding for binding in bindings if isinstance(binding.node, Def)}
     shared_doc = None
     if not symbol.signatures:

@@ -11,7 +11,7 @@ _IGNORES_ERRORS: Final = re.compile(rb"^# mypy: .*\bignore[-_]errors\b(?! *= *(?
 _IGNORES_FILE: Final = re.compile(rb"^[ \t]*#\s*type:\s*ignore\b", re.MULTILINE)
 _DOTTED: Final = re.compile(r"[^\W\d][\w.]*")
 
-Definition = Def | ast.Assign | ast.AnnAssign
+DefiningStatement = Def | ast.Assign | ast.AnnAssign
 
 
 def is_unchecked(content: bytes, tree: ast.Module) -> bool:
@@ -28,16 +28,16 @@ def dotted_names(expression: ast.expr) -> list[str]:
         return []
 
 
-def definitions_by_line(tree: ast.Module) -> dict[int | None, Definition]:
+def definitions_by_line(tree: ast.Module) -> dict[int | None, DefiningStatement]:
     """Without the lines that hold several assignments."""
-    found: dict[int | None, list[Definition]] = defaultdict(list)
+    found: dict[int | None, list[DefiningStatement]] = defaultdict(list)
     for node in ast.walk(tree):
-        if isinstance(node, Definition):
+        if isinstance(node, DefiningStatement):
             found[node.lineno].append(node)
     return {line: nodes[0] for line, nodes in found.items() if len(nodes) == 1}
 
 
-def typed_by(node: Definition, position: int | None) -> ast.expr | None:
+def typed_by(node: DefiningStatement, position: int | None) -> ast.expr | None:
     """The expression that gives its type to a variable, to a function's result, or to the parameter at `position`."""
     if not isinstance(node, Def):
         return node.annotation if isinstance(node, ast.AnnAssign) else node.value

@@ -12,7 +12,9 @@ Def = ast.FunctionDef | ast.AsyncFunctionDef
 
 
 @dataclass(frozen=True, slots=True)
-class Binding:
+class BindingStatement:
+    """One place in the source that gives a name its value."""
+
     node: ast.AST
     """A `def`, a `class`, or the statement that assigns."""
     line: int
@@ -22,8 +24,10 @@ class Binding:
 
 @dataclass
 class Outline:
-    names: dict[str, list[Binding]] = field(default_factory=lambda: defaultdict(list))
-    on_self: dict[str, list[Binding]] = field(default_factory=lambda: defaultdict(list))
+    """The statements that bind each name of one module or class."""
+
+    names: dict[str, list[BindingStatement]] = field(default_factory=lambda: defaultdict(list))
+    on_self: dict[str, list[BindingStatement]] = field(default_factory=lambda: defaultdict(list))
     """What a class's methods assign to `self`."""
 
 
@@ -37,10 +41,10 @@ def outline(scope: ast.Module | ast.ClassDef, python: tuple[int, ...]) -> Outlin
     result = Outline()
     for statement, is_sure in _statements(scope.body, python, is_sure=True):
         if isinstance(statement, Def | ast.ClassDef):
-            result.names[statement.name].append(Binding(statement, statement.lineno, is_sure))
+            result.names[statement.name].append(BindingStatement(statement, statement.lineno, is_sure))
         for target in _targets(statement):
             if name := getattr(target, "id", None) or getattr(target, "name", None):
-                result.names[name].append(Binding(statement, target.lineno, is_sure))
+                result.names[name].append(BindingStatement(statement, target.lineno, is_sure))
         if (
             isinstance(scope, ast.ClassDef)
             and isinstance(statement, Def)
@@ -60,7 +64,7 @@ def _add_attributes(result: Outline, method: Def, receiver: str, python: tuple[i
     for statement, is_sure in _statements(method.body, python, is_read):
         for target in _targets(statement):
             if isinstance(target, ast.Attribute) and getattr(target.value, "id", None) == receiver:
-                result.on_self[target.attr].append(Binding(statement, target.lineno, is_sure))
+                result.on_self[target.attr].append(BindingStatement(statement, target.lineno, is_sure))
         if isinstance(statement, Def):
             own = {node.arg for node in ast.walk(statement.args) if isinstance(node, ast.arg)}
             if receiver not in own:

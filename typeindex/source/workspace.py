@@ -36,6 +36,8 @@ class Places:
 
 @dataclass(frozen=True)
 class Workspace:
+    """A finished run of mypy by a scan: where its files are, and what it was asked to check."""
+
     places: Places
     subject: str
     """What was scanned, for messages."""

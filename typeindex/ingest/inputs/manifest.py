@@ -5,8 +5,8 @@ import io
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Final
 
@@ -19,6 +19,8 @@ _SYNONYMS: Final = {"at": "time", "taken_at": "time", "date": "time"}
 
 @dataclass(frozen=True)
 class Line:
+    """One row of a manifest."""
+
     where: str
     path: Path | None = None
     project: str | None = None
@@ -26,26 +28,30 @@ class Line:
     time: str | None = None
     fault: str | None = None
     """Why the line cannot be used. The others still can."""
+    further: Mapping[str, str] = field(default_factory=dict, hash=False)
+    """The filled cells of the columns that the caller asked for beyond those above."""
 
 
-def read_manifest(file: Path) -> tuple[list[Line], list[str]]:
+def read_manifest(file: Path, columns: Sequence[str] = COLUMNS) -> tuple[list[Line], list[str]]:
     """Its lines, and the names of the columns that mean nothing here."""
     # Excel on Windows saves plain "CSV" in the Western code page.
     text = read_text(file, fallback="cp1252")
     lines = []
     unknown: set[str] = set()
-    for number, record in _json_records(text) if text.lstrip()[:1] in ("{", "[") else _csv_records(text, file):
+    is_json = text.lstrip()[:1] in ("{", "[")
+    for number, record in _json_records(text) if is_json else _csv_records(text, file, columns):
         where = f"{file}, line {number}"
         if isinstance(record, str):
             lines.append(Line(where, fault=record))
             continue
         values = {_column(key): str(value).strip() for key, value in record.items() if value is not None}
-        unknown.update(key for key, value in values.items() if key not in COLUMNS and value)
-        path, project, label, time = (values.get(column) or None for column in COLUMNS)
+        unknown.update(key for key, value in values.items() if key not in columns and value)
+        cells = {column: values[column] for column in columns if values.get(column)}
+        path, project, label, time = (cells.pop(column, None) for column in COLUMNS)
         if path is None or "\0" in path:
             lines.append(Line(where, project=project, fault="it has no usable path"))
         else:
-            lines.append(Line(where, _located(file.parent, path), project, label, time))
+            lines.append(Line(where, _located(file.parent, path), project, label, time, further=cells))
     if not lines:
         raise InputError(f"{file}: it lists no caches.")
     return lines, sorted(unknown)
@@ -83,7 +89,7 @@ def _json_records(text: str) -> Iterator[tuple[int, Mapping[str, object] | str]]
         line += text.count("\n", start.start(), at)
 
 
-def _csv_records(text: str, file: Path) -> Iterator[tuple[int, Mapping[str, object] | str]]:
+def _csv_records(text: str, file: Path, columns: Sequence[str]) -> Iterator[tuple[int, Mapping[str, object] | str]]:
     """The header is the first row with a `path` cell, whichever separator that takes. Titles may stand above it."""
     lines = text.split("\n")
     for number, line in enumerate(lines[:50]):
@@ -93,11 +99,19 @@ def _csv_records(text: str, file: Path) -> Iterator[tuple[int, Mapping[str, obje
                 for cell in next(csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True), [])
             ]
             if "path" in header:
-                if repeated := [column for column in COLUMNS if header.count(column) > 1]:
+                if repeated := [column for column in columns if header.count(column) > 1]:
                     raise InputError(f"{file}, line {number + 1}: it has two columns for {repeated[0]}.")
                 yield from _rows("\n".join(lines[number + 1 :]), number + 1, header, separator, file)
                 return
-    raise InputError(f"{file}: it has no header row with a `path` column. The columns are {', '.join(COLUMNS)}.")
+    raise InputError(f"{file}: it has no header row with a `path` column. The columns are {', '.join(columns)}.")
+
+
+def _is_comment(row: list[str], header: list[str]) -> bool:
+    """A label can be a build's number, such as `#123`. A comment has a space after its `#`, or is prose."""
+    has_path = bool(dict(zip(header, row, strict=False)).get("path", "").strip())
+    if header[0] == "label" and has_path and re.fullmatch(r"#(\d.*|[^\s#]+)", row[0].strip()):
+        return False
+    return row[0].startswith(("#", "```"))
 
 
 def _rows(
@@ -106,7 +120,7 @@ def _rows(
     reader = csv.reader(io.StringIO(body), delimiter=separator, skipinitialspace=True)
     try:
         for row in reader:
-            if not "".join(row).strip() or row[0].startswith(("#", "```")) or [_column(cell) for cell in row] == header:
+            if not "".join(row).strip() or _is_comment(row, header) or [_column(cell) for cell in row] == header:
                 continue
             is_too_long = bool("".join(row[len(header) :]).strip())
             fault = f"it has {len(row)} cells, and the header {len(header)}; put a value with {separator!r} in quotes"

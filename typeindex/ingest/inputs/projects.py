@@ -1,5 +1,7 @@
 """A project's default name, and the repository that the name belongs to."""
 
+import io
+import os
 import re
 from contextlib import suppress
 from dataclasses import dataclass
@@ -7,10 +9,13 @@ from pathlib import Path
 
 from typeindex.errors import InputError
 from typeindex.model.text import storable
+from typeindex.source.files import read_regular
 
 
 @dataclass(frozen=True, slots=True)
 class ProjectName:
+    """A project's name, with the remote and the folder that tell its repository from others."""
+
     name: str
     is_default: bool
     remote: str | None = None
@@ -52,21 +57,32 @@ def _has_git(folder: Path) -> bool:
 
 def _remote(work_tree: Path) -> str | None:
     """Read from the files: running git in someone else's checkout can run their commands."""
+    from dulwich.config import ConfigFile  # Only an ingest inside a repository needs it.
+
     git = work_tree / ".git"
     try:
         if git.is_file():  # a linked work tree, or a submodule
-            git = work_tree / _text(git).removeprefix("gitdir:").strip()
-            git /= _text(git / "commondir").strip()
-        config = _text(git / "config")
-    except (OSError, ValueError):
+            git = work_tree / _path_in(git).removeprefix("gitdir:").strip()
+            git /= _path_in(git / "commondir")
+        # An include can name any file, and differs from one machine to the next.
+        config = ConfigFile.from_file(io.BytesIO(read_regular(git / "config") or b""), expand_includes=False)
+    except (OSError, ValueError, IndexError):
         return None
-    remotes = dict(re.findall(r'^\s*\[remote "([^"]*)"\][^[]*?^\s*url\s*=\s*"?([^"\r\n]*)', config, re.MULTILINE))
-    url = remotes.get("origin") or next(iter(remotes.values()), None)
-    return _without_credentials(url.strip()) if url else None
+    urls = {
+        section[1]: url
+        for section in config.sections()
+        if len(section) == 2 and section[0].lower() == b"remote"
+        if (url := next(config.get_multivar(section, b"url"), None))
+    }
+    chosen = urls.get(b"origin") or next(iter(urls.values()), None)
+    if chosen is None:
+        return None
+    # Indexes identify a project by this text, and hold a backslash as the file writes it.
+    return _without_credentials(chosen.decode(errors="replace").strip().replace("\\", "\\\\"))
 
 
-def _text(path: Path) -> str:
-    return path.read_text(errors="replace") if path.is_file() else ""
+def _path_in(file: Path) -> str:
+    return os.fsdecode(read_regular(file) or b"").strip()
 
 
 def _without_credentials(url: str) -> str:
