@@ -1,46 +1,55 @@
 """What a release offered keeps working. tests/data/interface.txt lists it; lines may be added to it, never changed."""
 
-import dataclasses
-import inspect
+import pytest
+from support import view_digests
+from support.interface import not_within, offered_today, read_listing
+from support.released import released_view_digests
 
-import click
-from support import ROOT
+from typeindex.db.tables import REVISION
 
-import typeindex
-from typeindex.cli.main import cli
-from typeindex.db.views import all_views
-
-
-def commands(group=cli, prefix=""):
-    for name, command in group.commands.items():
-        if isinstance(command, click.Group):
-            yield from commands(command, f"{name} ")
-        else:
-            options = [option for parameter in command.params for option in parameter.opts if option.startswith("-")]
-            yield f"command {prefix}{name}", options
+UPDATE = "python scripts/update_interface.py"
 
 
+@pytest.fixture(scope="module")
 def offered():
-    found = dict(commands())
-    found |= {f"view {view.name}": [column.name for column in view.columns] for view in all_views()}
-    for name in typeindex.__all__:
-        kind = getattr(typeindex, name)
-        found[f"export {name}"] = (
-            [field.name for field in dataclasses.fields(kind)] if dataclasses.is_dataclass(kind) else []
-        )
-    for name, method in inspect.getmembers(typeindex.Index, inspect.isfunction):
-        if not name.startswith("_"):
-            found[f"method {name}"] = list(inspect.signature(method).parameters)[1:]
-    return found
+    return offered_today()
 
 
-def test_nothing_is_taken_away():
-    now = offered()
-    lines = (ROOT / "tests/data/interface.txt").read_text("utf-8").splitlines()
-    assert len(lines) > 100
-    for line in lines:
-        name, _, parts = line.partition(":")
-        if name.startswith(("view", "export")):  # Columns and fields are only ever added at the end.
-            assert now[name][: len(parts.split())] == parts.split(), name
-        else:
-            assert set(parts.split()) <= set(now[name]), name
+def test_nothing_is_taken_away(offered):
+    assert not_within(read_listing(), offered) == []
+
+
+def test_all_that_is_offered_is_listed(offered):
+    assert not_within(offered, read_listing()) == [], f"If these are meant to stay for good, run: {UPDATE}"
+
+
+def test_the_list_keeps_what_was_released(release):
+    released = read_listing(release.folder / "interface.txt")
+    assert len(released) > 100
+    assert not_within(released, read_listing()) == []
+
+
+def test_columns_have_an_order_and_flags_have_none():
+    then = [("view v", ["a", "b"]), ("command c", ["--a", "--b"])]
+    assert not_within(then, [("view v", ["a", "b", "c"]), ("command c", ["--b", "--c", "--a"])]) == []
+    lost = ["view v: a b", "command c: --a --b"]
+    assert not_within(then, [("view v", ["a", "c", "b"]), ("command c", ["--a"])]) == lost
+    assert not_within(then, []) == lost
+
+
+def test_views_change_only_with_a_revision():
+    pins = view_digests.pinned()
+    assert released_view_digests().items() <= pins.items()
+    assert pins.get(REVISION) == view_digests.views_digest(), (
+        f"The views' SQL is not what is pinned for revision {REVISION}. If no release has that revision, run: {UPDATE}"
+    )
+
+
+def test_a_released_revision_cannot_be_pinned_anew(tmp_path):
+    path = tmp_path / "pins.txt"
+    view_digests.pin("0008", {"0007": "released"}, path)
+    pins = {"0007": "released", "0008": view_digests.views_digest()}
+    assert view_digests.pinned(path) == pins
+    with pytest.raises(SystemExit, match="Revision 0007 is released"):
+        view_digests.pin("0007", {"0007": "released"}, path)
+    assert view_digests.pinned(path) == pins

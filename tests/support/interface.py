@@ -3,12 +3,14 @@
 import dataclasses
 import inspect
 import re
+import tempfile
 from pathlib import Path
 
 import click
 
 import typeindex
 from support import ROOT
+from support.released import releases
 from typeindex.cli.main import cli
 from typeindex.db.views import all_views
 from typeindex.web.app import create_app
@@ -32,6 +34,14 @@ def offered(index):
     """The parts of each thing. `index` is a frozen one, on which recipes, rules and pages are tried."""
     views = {f"view {view.name}": [column.name for column in view.columns] for view in all_views()}
     return dict([*_commands(cli), *views.items(), *_api(), *_queries(index), *_pages(index)])
+
+
+def offered_today():
+    with tempfile.TemporaryDirectory() as folder:
+        file = releases()[0].restore_file(Path(folder, "index.db"))
+        with typeindex.open(file) as index:
+            index.upgrade()
+            return list(offered(index).items())
 
 
 def _commands(group, prefix=""):

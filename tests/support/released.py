@@ -13,7 +13,7 @@ from pathlib import Path
 from click.testing import CliRunner
 
 from support import ROOT
-from support.databases import is_postgres
+from support.databases import execute, is_postgres
 from typeindex.cli.main import cli
 
 FOLDER = ROOT / "tests/data/released"
@@ -61,6 +61,10 @@ def releases():
     return [Release(path.parent) for path in sorted(FOLDER.glob("*/manifest.json"))]
 
 
+def released_view_digests():
+    return {release.manifest["revision"]: release.manifest["views_digest"] for release in releases()}
+
+
 def invoke(command, target):
     """A command line as the plan writes it, with whatever status it ends."""
     return CliRunner().invoke(cli, [*shlex.split(command), "--db", str(target)], catch_exceptions=False)
@@ -88,3 +92,17 @@ def differences(index, views):
             old, new = (Counter(map(tuple, view["rows"])) for view in (then, now))
             found[name] = {"lost": list(old - new)[:3], "gained": list(new - old)[:3]}
     return found
+
+
+def snapshot_identities(target):
+    """What a refresh must leave as it is."""
+    return execute(target, "SELECT snapshot_id, project, label, python_version, taken_at FROM snapshots ORDER BY 1")
+
+
+def repeat(release, step, target):
+    """Runs one of the commands that filled the index, which must find the snapshot that it once made."""
+    then = release.steps[step]
+    result = invoke(f"{then['command']} --jobs 1 --format json", target)
+    assert result.exit_code == then["status"], (step, result.output)
+    (outcome,) = json.loads(result.stdout)
+    assert (outcome["status"], outcome["snapshot_id"]) == ("unchanged", then["snapshot_id"]), step
