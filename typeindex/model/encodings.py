@@ -1,4 +1,8 @@
-"""Text files as editors, shells and spreadsheets save them."""
+"""Text files as editors, shells and spreadsheets save them.
+
+The libraries for this either guess by statistics, and then misread short UTF-8 such as `SELECT '£5'`, or lack UTF-16
+without a byte order mark, or Windows-1252.
+"""
 
 import codecs
 from pathlib import Path
