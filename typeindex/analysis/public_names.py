@@ -12,12 +12,16 @@ _NEVER_BEST: Final = frozenset({"posixpath", "ntpath", "genericpath"})
 
 
 class ModuleInfo(NamedTuple):
+    """What naming needs to know of a module."""
+
     id: int
     name: str
     has_all: bool
 
 
-class Definition(NamedTuple):
+class Nameable(NamedTuple):
+    """A definition that may get a public name."""
+
     id: int
     module_id: int
     class_id: int | None
@@ -33,7 +37,7 @@ class Export(NamedTuple):
     name: str
     target: str
     is_listed: bool
-    definition: Definition | None
+    definition: Nameable | None
     """None if the target is a module, or is not in the snapshot."""
 
 
@@ -43,7 +47,7 @@ class NameSet:
 
     names: dict[int, str] = field(default_factory=dict)
     """The best path to each of its definitions that has one."""
-    paths: dict[str, Definition] = field(default_factory=dict)
+    paths: dict[str, Nameable] = field(default_factory=dict)
     """The paths that it offers."""
 
 
@@ -59,7 +63,7 @@ class _Path(NamedTuple):
     """A module with an `__all__` imports the name, and does not list it."""
 
 
-def _path(text: str, definition: Definition, is_listed: bool, is_incidental: bool) -> _Path:
+def _path(text: str, definition: Nameable, is_listed: bool, is_incidental: bool) -> _Path:
     if family(text) == family(definition.fullname):
         tier = 0
     elif top_package(text) == "typing_extensions":
@@ -71,7 +75,7 @@ def _path(text: str, definition: Definition, is_listed: bool, is_incidental: boo
 
 def name_family(
     modules: Sequence[ModuleInfo],
-    definitions: Sequence[Definition],
+    definitions: Sequence[Nameable],
     mros: Mapping[int, Sequence[str]],
     exports: Sequence[Export],
 ) -> dict[int, NameSet]:
@@ -84,7 +88,7 @@ def name_family(
     prefixes = _module_paths(modules, exports)
     paths: dict[int, list[_Path]] = defaultdict(list)
 
-    def offer(module_id: int, text: str, definition: Definition, is_listed: bool, is_incidental: bool) -> None:
+    def offer(module_id: int, text: str, definition: Nameable, is_listed: bool, is_incidental: bool) -> None:
         if module_id in sets:
             sets[module_id].paths[text] = definition
         if definition.module_id in sets and top_package(text) not in _NEVER_BEST:
@@ -121,7 +125,7 @@ def _module_paths(modules: Sequence[ModuleInfo], exports: Iterable[Export]) -> d
 
 
 def _name_members(
-    definitions: Sequence[Definition],
+    definitions: Sequence[Nameable],
     mros: Mapping[int, Sequence[str]],
     names: dict[int, str],
     deliberate: dict[int, _Path],

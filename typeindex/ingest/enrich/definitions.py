@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, select
 
+from typeindex.analysis.reexports import follow_reexports
 from typeindex.db import tables as t
 
 
@@ -20,6 +21,8 @@ class _Names:
 
 
 class Definitions:
+    """Loads a module's names when one of them is first asked for."""
+
     def __init__(self, connection: Connection, module_ids: Mapping[str, int]) -> None:
         self._connection = connection
         self._module_ids = module_ids
@@ -52,8 +55,11 @@ class Definitions:
     def _bound(self, name: str) -> str | None:
         if name in self._module_ids or self.kind(name):
             return name
-        target = next(filter(None, (names.targets.get(name) for names in self._around(name))), None)
-        return target and (self.resolve(target) or target)
+        end = follow_reexports(name, self._target, self._module_ids.__contains__).name
+        return None if end == name else self.resolve(end) or end
+
+    def _target(self, name: str) -> str | None:
+        return None if self.kind(name) else next(filter(None, (n.targets.get(name) for n in self._around(name))), None)
 
     def _inherited(self, name: str) -> str | None:
         owner, _, member = name.rpartition(".")

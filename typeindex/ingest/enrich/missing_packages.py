@@ -3,10 +3,12 @@
 import ast
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from typing import Final
 
 from sqlalchemy import Connection, select
 
 from typeindex.analysis import slots
+from typeindex.analysis.reexports import follow_reexports
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.ingest.draft import StoredModule
@@ -14,6 +16,9 @@ from typeindex.model.paths import is_package
 from typeindex.source import names
 from typeindex.source.facts import Facts, MissingFact
 from typeindex.source.outline import parse
+
+_MOST_DOTS: Final = 50
+"""A circle of imports can make a path longer at each step, and so never repeat it."""
 
 
 def name_missing_packages(
@@ -41,26 +46,35 @@ def name_missing_packages(
 
 
 class _Imports:
+    """What the import statements of a snapshot's source files bind."""
+
     def __init__(self, modules: Sequence[StoredModule], contents: Mapping[int, bytes]) -> None:
         self._modules = {stored.name: stored for stored in modules}
         self._contents = contents
+        metas = (stored.selected.entry.meta for stored in modules)
+        suppressed = {item.imported for meta in metas if meta for item in meta.imports if item.is_suppressed}
+        self._lacking = suppressed - self._modules.keys()
         self._bound: dict[int, dict[str, str]] = {}
 
     def first_missing(self, stored: StoredModule, expression: ast.expr) -> str | None:
-        return next(filter(None, (self._follow(stored, name, set()) for name in names.dotted_names(expression))), None)
+        """Through the modules that only pass a name on, as a `compat` module does."""
+        for name in names.dotted_names(expression):
+            end = follow_reexports(f"{stored.name}.{name}", self._imported_as, self._missing_part).name
+            if missing := self._missing_part(end):
+                return slots.missing_package(missing, self._modules)
+        return None
 
-    def _follow(self, stored: StoredModule, name: str, seen: set[str]) -> str | None:
-        """Through the modules that only pass the name on, as a `compat` module does."""
-        first, dot, rest = name.partition(".")
-        target, meta = self._bindings(stored).get(first), stored.selected.entry.meta
-        if target is None or meta is None or target in seen:
-            return None
-        path = target + dot + rest
-        lacking = {item.imported for item in meta.imports if item.is_suppressed}
-        if missing := next((part for part in (*slots.parents(path), path) if part in lacking), None):
-            return slots.missing_package(missing, self._modules)
+    def _imported_as(self, path: str) -> str | None:
+        """`app.np.ndarray` is `numpy.ndarray`, if `app` imports that as `np`."""
         owner = next((part for part in reversed(slots.parents(path)) if part in self._modules), None)
-        return owner and self._follow(self._modules[owner], path[len(owner) + 1 :], seen | {target})
+        if owner is None or path.count(".") > _MOST_DOTS:
+            return None
+        first, dot, rest = path[len(owner) + 1 :].partition(".")
+        target = self._bindings(self._modules[owner]).get(first)
+        return target and target + dot + rest
+
+    def _missing_part(self, path: str) -> str | None:
+        return next((part for part in (*slots.parents(path), path) if part in self._lacking), None)
 
     def _bindings(self, stored: StoredModule) -> dict[str, str]:
         if stored.module_id not in self._bound:

@@ -10,7 +10,8 @@ from typing import Final
 
 from sqlalchemy import ColumnElement, Connection, select
 
-from typeindex.analysis.public_names import Definition, Export, ModuleInfo, NameSet, name_family
+from typeindex.analysis.public_names import Export, ModuleInfo, Nameable, NameSet, name_family
+from typeindex.analysis.reexports import follow_reexports
 from typeindex.analysis.visibility import family
 from typeindex.db import tables as t
 from typeindex.db.facts import NAMES, FactSet
@@ -59,7 +60,7 @@ def _as_set(found: NameSet) -> tuple[int, FactSet]:
 def _name(connection: Connection, members: list[ModuleInfo], foreign: list[Export]) -> dict[int, NameSet]:
     modules = {module.id: module for module in members}
     query = _DEFINITIONS.where(among(_symbol.module_id, modules)).order_by(_symbol.id)
-    definitions = list(map(Definition._make, connection.execute(query).all()))
+    definitions = list(map(Nameable._make, connection.execute(query).all()))
     steps = select(t.mro.c.class_id, t.mro.c.ancestor).join(t.class_, t.class_.c.id == t.mro.c.class_id)
     mros: dict[int, list[str]] = defaultdict(list)
     for class_id, ancestor in connection.execute(
@@ -80,23 +81,20 @@ def _exports(connection: Connection, modules: Mapping[int, ModuleInfo], which: C
     ]
 
 
-def _resolve(
-    connection: Connection, modules: Mapping[int, ModuleInfo], targets: Iterable[str]
-) -> dict[str, Definition]:
-    """Follows the chains of references that entries of different ages can form."""
+def _resolve(connection: Connection, modules: Mapping[int, ModuleInfo], targets: Iterable[str]) -> dict[str, Nameable]:
+    """The definitions that the targets lead to. The chains are loaded in bulk, a step at a time."""
     module_names = {module.name for module in modules.values()}
-    result: dict[str, Definition] = {}
-    reached = {target: target for target in targets}
-    followed: set[tuple[str, str]] = set()
-    while reached := {
-        target: name for target, name in reached.items() if name not in module_names and (target, name) not in followed
-    }:
-        followed.update(reached.items())
-        query = _DEFINITIONS.where(among(_symbol.fullname, reached.values())).order_by(_symbol.id)
-        found = {row[4]: Definition._make(row) for row in connection.execute(query) if row[1] in modules}
-        result |= {target: found[name] for target, name in reached.items() if name in found}
+    found: dict[str, Nameable] = {}
+    onward: dict[str, str] = {}
+    asked: set[str] = set()
+    wanted = names = set(targets) - module_names
+    while names:
+        asked |= names
+        query = _DEFINITIONS.where(among(_symbol.fullname, names)).order_by(_symbol.id)
+        found |= {row.fullname: Nameable._make(row) for row in connection.execute(query) if row.module_id in modules}
         hops = select(_ref.module_id, _ref.fullname, _ref.target)
-        hops = hops.where(among(_ref.fullname, set(reached.values()) - found.keys()), _ref.target.is_not(None))
-        onward = {name: target for module_id, name, target in connection.execute(hops) if module_id in modules}
-        reached = {target: onward[name] for target, name in reached.items() if name in onward}
-    return result
+        hops = hops.where(among(_ref.fullname, names - found.keys()), _ref.target.is_not(None))
+        onward |= {name: target for module_id, name, target in connection.execute(hops) if module_id in modules}
+        names = set(onward.values()) - asked - module_names
+    ends = {target: follow_reexports(target, onward.get, module_names.__contains__).name for target in wanted}
+    return {target: found[end] for target, end in ends.items() if end in found}

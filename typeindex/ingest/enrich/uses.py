@@ -75,6 +75,8 @@ def _checked_code(file: Path) -> ast.Module | None:
 
 @dataclass
 class _Sieve:
+    """Tells one module's uses from mypy's other dependencies."""
+
     definitions: Definitions
     module: str
     spelled: dict[str, set[str]]

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, select
 from typeindex.db import tables as t
 from typeindex.db.facts import DIAGNOSTICS, IMPORTS, SOURCES, USES, FactSet
 from typeindex.db.sql import among
-from typeindex.ingest.store.links import Links
+from typeindex.ingest.store.links import LinkRows
 from typeindex.ingest.store.modules import module_digest
 from typeindex.model.facts import FIRST_PARTY
 from typeindex.model.rules import Rules
@@ -15,7 +15,7 @@ from typeindex.model.rules import Rules
 _link = t.snapshot_module.c
 
 
-def has_same_inputs(connection: Connection, snapshot_id: int, links: Links) -> bool:
+def has_same_inputs(connection: Connection, snapshot_id: int, links: LinkRows) -> bool:
     content = links.content
     query = select(t.snapshot_module, t.module.c.name, t.module.c.digest).where(_link.snapshot_id == snapshot_id)
     old = {row.name: row for row in connection.execute(query.join(t.module, t.module.c.id == _link.module_id))}

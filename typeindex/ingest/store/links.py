@@ -13,7 +13,7 @@ from typeindex.ingest.draft import Content, PublicNames
 from typeindex.model.text import storable
 
 
-class Links:
+class LinkRows:
     """The rows that a snapshot's content becomes, worked out before any lock is taken."""
 
     def __init__(self, content: Content) -> None:

@@ -13,7 +13,7 @@ from typeindex.errors import InputError
 from typeindex.ingest.draft import Content, Placement, PublicNames
 from typeindex.ingest.inputs.projects import ProjectName
 from typeindex.ingest.store import first_release
-from typeindex.ingest.store.links import Links
+from typeindex.ingest.store.links import LinkRows
 from typeindex.ingest.store.projects import add_project, find_project
 from typeindex.ingest.store.transactions import Transactions
 from typeindex.log import logger
@@ -41,7 +41,7 @@ def store_snapshot(
     name_modules: Callable[[Connection, Collection[int]], PublicNames],
 ) -> tuple[int, bool]:
     """Gives the snapshot's id, and whether it is new. `name_modules` is called only if links are to be written."""
-    links, module_ids = Links(content), [stored.module_id for stored in content.modules]
+    links, module_ids = LinkRows(content), [stored.module_id for stored in content.modules]
     with transactions.reading() as connection:
         same = _find_same(connection, project, placement, links)
         is_needed = same is None or _is_outdated(connection, same, content)
@@ -61,7 +61,7 @@ def store_snapshot(
     return snapshot_id, same is None
 
 
-def _find_same(connection: Connection, project: ProjectName, placement: Placement, links: Links) -> _Peer | None:
+def _find_same(connection: Connection, project: ProjectName, placement: Placement, links: LinkRows) -> _Peer | None:
     """The snapshot that makes a new one needless. Refuses a label that is taken by other content."""
     query = select(*(_snapshot[name] for name in _Peer._fields)).where(
         _snapshot.project_id == find_project(connection, project), _snapshot.python_version == placement.python_version
@@ -82,7 +82,7 @@ def _find_same(connection: Connection, project: ProjectName, placement: Placemen
     return same
 
 
-def _is_same(connection: Connection, peer: _Peer, links: Links) -> bool:
+def _is_same(connection: Connection, peer: _Peer, links: LinkRows) -> bool:
     """Under the same rules the rows decide. Under other rules they differ anyway, so the inputs do."""
     if peer.fingerprint == links.fingerprint:
         return True
@@ -132,7 +132,7 @@ def _add_row(writer: Writer, project: ProjectName, placement: Placement) -> int:
     return snapshot_id
 
 
-def _fill(writer: Writer, snapshot_id: int, links: Links, names: PublicNames) -> None:
+def _fill(writer: Writer, snapshot_id: int, links: LinkRows, names: PublicNames) -> None:
     """Leaves the snapshot not current, since the views' copy of its links goes with the links."""
     content = links.content
     links.store(writer, snapshot_id, names)
