@@ -7,8 +7,14 @@ from typing import Protocol
 
 from sqlalchemy import Connection, Engine, Table
 
+from typeindex.errors import InputError
+
 Row = tuple[object, ...]
 """A table's values in column order. Plain tuples, since an ingest makes, pickles and binds half a million."""
+
+
+class UnstorableText(InputError):
+    """A text has a character that the database's encoding lacks."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,8 @@ class Breach:
 
 
 class Backend(Protocol):
+    """One database, behind the operations that SQLite and PostgreSQL do in different ways."""
+
     name: str
     """For messages. It holds no password."""
     upgrades_on_write: bool
@@ -43,8 +51,17 @@ class Backend(Protocol):
     def create(self) -> None:
         """Make an empty database, if this kind can be made."""
 
-    def begin_read(self, connection: Connection) -> None:
-        """Start a transaction that sees one state of the database, and cannot change it."""
+    def reading(self, connection: Connection) -> AbstractContextManager[None]:
+        """A transaction that sees one state of the database, and cannot change it."""
+
+    def require_unicode(self, connection: Connection) -> None:
+        """Raise an error unless the database can hold any text, as a new index must."""
+
+    def can_store(self, text: str) -> bool:
+        """Whether the database's encoding has every character of the text."""
+
+    def unstorable(self, error: BaseException) -> UnstorableText | None:
+        """A driver's error as ours, if it is about a character that the encoding lacks."""
 
     def begin_write(self, connection: Connection) -> None:
         """Start a transaction, once no other writer has one. One writer at a time cannot deadlock."""

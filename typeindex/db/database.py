@@ -10,7 +10,7 @@ from pathlib import Path
 from sqlalchemy import Connection, column, inspect, make_url, select, table
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
-from typeindex.db import stand_ins, tables
+from typeindex.db import sql_log, stand_ins, tables
 from typeindex.db.backend import Backend, Rows
 from typeindex.db.sqlite import SQLite
 from typeindex.errors import DatabaseError, QueryError
@@ -22,7 +22,7 @@ class Unreachable(DatabaseError):
 
 
 class Database:
-    """Connects only when it is first used, so that a command that fails early leaves no file behind."""
+    """An index's database. It connects when first used, so that a command that fails early leaves no file behind."""
 
     def __init__(self, target: str | os.PathLike[str]) -> None:
         self.target = os.fspath(target)
@@ -38,17 +38,19 @@ class Database:
     def _connected(self) -> Iterator[Connection]:
         try:
             with self.backend.engine.connect() as connection:
+                sql_log.watch(connection)
                 yield connection
         except (DBAPIError, self.backend.driver_error) as error:
             cause = error.orig if isinstance(error, DBAPIError) and error.orig else error
+            if unstorable := self.backend.unstorable(cause):
+                raise unstorable from None
             kind = Unreachable if self.backend.is_transient(cause) else DatabaseError
             raise kind(f"{self.name}: {self.backend.explain(cause).rstrip('.')}.") from None
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         self._require_existing()
-        with self._connected() as connection:
-            self.backend.begin_read(connection)
+        with self._connected() as connection, self.backend.reading(connection):
             if not self._is_checked:
                 revision = self._revision(connection)
                 if self._upgrades_on_write(revision):
@@ -78,7 +80,8 @@ class Database:
         with self._connected() as connection:
             self.backend.begin_write(connection)
             yield connection
-            connection.commit()
+            with sql_log.logged("COMMIT"):
+                connection.commit()
 
     @contextmanager
     def user_query(
@@ -90,6 +93,7 @@ class Database:
         with (
             self.reading() as connection,
             nullcontext() if untrusted_for is None else self._confined(connection, untrusted_for),
+            sql_log.logged(sql, values),
             self.backend.user_query(connection, sql, values) as rows,
         ):
             yield rows
@@ -144,7 +148,9 @@ class Database:
         self.backend.create()
         with self.writing() as connection:
             before = self._revision(connection)
-            if before != tables.REVISION:
+            if before is None:
+                self.backend.require_unicode(connection)
+            if before != tables.REVISION or migrate.has_left_out_views(connection):
                 migrate.upgrade(connection, self.name, is_new=before is None)
         self._is_checked = True
         return before
@@ -185,22 +191,15 @@ def _backend(target: str) -> Backend:
     kind = (scheme[1] or scheme[2]).partition("+")[0].lower()
     if kind not in ("sqlite", "postgres", "postgresql"):
         raise DatabaseError(f"{kind!r} databases are not supported. Name a SQLite file or a postgresql:// URL.")
-    malformed = DatabaseError(
-        "the database URL is malformed. Write postgresql://USER:PASSWORD@HOST:PORT/NAME, with any of `@:/?#` in the "
-        "password percent-encoded."
-    )
-    try:
-        url = make_url(target)
-    except (ArgumentError, ValueError):
-        raise malformed from None
     if kind == "sqlite":
-        return _backend(url.database or "")
-    if "@" in f"{url.host}{url.database}":
-        raise malformed
+        try:
+            return _backend(make_url(target).database or "")
+        except (ArgumentError, ValueError):
+            raise DatabaseError("the database URL is malformed. Write sqlite:///PATH, or just the path.") from None
     try:
         from typeindex.db.postgres import Postgres
     except ImportError:
         raise DatabaseError(
             "PostgreSQL needs the `postgres` extra: pip install '.[postgres]' in typeindex's folder."
         ) from None
-    return Postgres(url)
+    return Postgres(target)

@@ -4,12 +4,13 @@ from pathlib import Path
 
 from alembic import command
 from alembic.config import Config
-from sqlalchemy import Connection, delete, insert, inspect, select
+from sqlalchemy import Connection, delete, insert
 
-from typeindex.db import indexes, tables
+from typeindex.db import postgres_views, structure, tables
 from typeindex.db.views import all_views
 from typeindex.db.views.common import View
 from typeindex.errors import DatabaseError
+from typeindex.log import logger
 
 
 def config(connection: Connection | None = None) -> Config:
@@ -24,33 +25,37 @@ def config(connection: Connection | None = None) -> Config:
 def upgrade(connection: Connection, database_name: str, is_new: bool) -> None:
     """Within the caller's transaction."""
     views = all_views()
-    own_views = set() if is_new else set(connection.scalars(select(tables.view.c.name)))
-    wanted = {view.name for view in views} - own_views
-    if is_new:
-        wanted |= set(tables.metadata.tables) | {str(index.name) for index in indexes.INDEXES}
-    if clashes := sorted(wanted & _existing_names(connection)):
+    names = {view.name for view in views}
+    own_views = set() if is_new else structure.own_views(connection)
+    taken = structure.existing_names(connection) - own_views
+    if is_new and (clashes := sorted((names | structure.table_and_index_names()) & taken)):
         raise DatabaseError(
             f"{database_name}: it already has a table or view named {', '.join(clashes)}, which typeindex will not "
             "replace. Use another database or schema."
         )
-    # SQLite cannot alter a table that a view uses. PostgreSQL replaces views in place, which keeps grants
-    # and users' own views on top of them.
-    if connection.dialect.name == "sqlite":
-        for name in own_views:
+    # Neither database can alter a column that a view reads.
+    for name in sorted(own_views):
+        if connection.dialect.name == "sqlite" or name not in names:
             connection.exec_driver_sql(f"DROP VIEW IF EXISTS {name}")
+        else:
+            postgres_views.detach(connection, name)
     command.upgrade(config(connection), "head")
     for view in views:
-        _create_view(connection, view)
+        if view.name in taken:
+            logger.warning(
+                "%s: your own table or view is named %s, so typeindex's view of that name is left out. "
+                "To get it, rename yours and run `typeindex db upgrade`.",
+                database_name,
+                view.name,
+            )
+        else:
+            _create_view(connection, view)
     connection.execute(delete(tables.view))
-    connection.execute(insert(tables.view), [{"name": view.name} for view in views])
+    connection.execute(insert(tables.view), [{"name": name} for name in sorted(names - taken)])
 
 
-def _existing_names(connection: Connection) -> set[str]:
-    inspector = inspect(connection)
-    names = inspector.get_table_names() + inspector.get_view_names()
-    if connection.dialect.name == "sqlite":
-        return {name.lower() for name in names}
-    return {*names, *inspector.get_materialized_view_names()}
+def has_left_out_views(connection: Connection) -> bool:
+    return not structure.own_views(connection).issuperset(view.name for view in all_views())
 
 
 def view_sql(connection: Connection, view: View) -> str:
@@ -64,6 +69,6 @@ def _create_view(connection: Connection, view: View) -> None:
     scope = ", in every snapshot" if view.is_history else ""
     comments = {f"VIEW {view.name}": f"One row is {view.row}{scope}."}
     comments |= {f"COLUMN {view.name}.{column.name}": column.meaning for column in view.columns}
-    statements = [f"CREATE OR REPLACE VIEW {view.name} AS {view_sql(connection, view)}"]
-    statements += [f"COMMENT ON {what} IS $${text.replace('%', '%%')}$$" for what, text in comments.items()]
+    postgres_views.replace(connection, view.name, view_sql(connection, view))
+    statements = [f"COMMENT ON {what} IS $${text.replace('%', '%%')}$$" for what, text in comments.items()]
     connection.exec_driver_sql(";".join(statements))

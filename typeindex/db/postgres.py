@@ -1,17 +1,29 @@
 """PostgreSQL, through psycopg 3."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Final
 
 import psycopg
-from sqlalchemy import URL, Connection, Table, create_engine
+from psycopg.conninfo import conninfo_to_dict
+from sqlalchemy import URL, Connection, Table, create_engine, make_url
+from sqlalchemy.exc import ArgumentError, DBAPIError
 
-from typeindex.db import user_sql
-from typeindex.db.backend import Row, Rows
-from typeindex.errors import QueryError
+from typeindex.db import tables, user_sql
+from typeindex.db.backend import Row, Rows, UnstorableText
+from typeindex.errors import DatabaseError, QueryError
+from typeindex.log import logger
 
 _WRITER_LOCK: Final = 0x74797065  # "type"
+_UNIVERSAL_ENCODINGS: Final = ("UTF8", "SQL_ASCII")  # The second stores whatever bytes it is given.
+# The schema in which the search path finds an index, or else would make one; and the first schema on that path.
+_SCHEMAS: Final = f"""
+    SELECT coalesce((
+        SELECT nspname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+        WHERE relname = '{tables.VERSION_TABLE}' AND nspname = ANY (current_schemas(false))
+        ORDER BY array_position(current_schemas(false), nspname) LIMIT 1
+    ), current_schema(), ''), coalesce(current_schema(), '')"""
 _FETCH_SIZE: Final = 2000
 # JIT compiling takes longer than it saves on queries of this size. The default cost of a page is that of a spinning
 # disk, and makes the planner scan a table for a few hundred keys.
@@ -32,10 +44,14 @@ _PRIVILEGED: Final = """
 
 
 class Postgres:
+    """The backend for a PostgreSQL server."""
+
     upgrades_on_write = False
     driver_error: type[Exception] = psycopg.Error
 
-    def __init__(self, url: URL) -> None:
+    def __init__(self, target: str) -> None:
+        url = _parsed(target)
+        self._has_named_schema = False
         secret_keys = [key for key in url.query if "password" in key.lower()]
         self._secrets = [str(secret) for secret in (url.password, *map(url.query.get, secret_keys)) if secret]
         self.name = url.difference_update_query(secret_keys).render_as_string(hide_password=True)
@@ -50,15 +66,66 @@ class Postgres:
     def create(self) -> None:
         """Making a database is the administrator's job."""
 
-    def begin_read(self, connection: Connection) -> None:
+    @contextmanager
+    def reading(self, connection: Connection) -> Iterator[None]:
         connection.exec_driver_sql(f"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY; {_SETTINGS}")
+        yield
 
     def begin_write(self, connection: Connection) -> None:
         # Whatever the server's default, each statement must see what the writer before committed.
+        # A limit on time is meant for work, and not for waiting one's turn.
         connection.exec_driver_sql(
             f"SET TRANSACTION ISOLATION LEVEL READ COMMITTED; {_SETTINGS};"
-            f" SELECT pg_advisory_xact_lock({_WRITER_LOCK}, hashtext(coalesce(current_schema(), '')))"
+            " SET LOCAL statement_timeout = 0; SET LOCAL lock_timeout = 0"
         )
+        locked = None
+        while True:  # The writer before may have made the index, in another schema.
+            schema, first_schema = connection.exec_driver_sql(_SCHEMAS).one()
+            if schema == locked:
+                break
+            connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITER_LOCK}, hashtext(%s))", (schema,))
+            locked = schema
+        connection.exec_driver_sql("SET LOCAL statement_timeout TO DEFAULT; SET LOCAL lock_timeout TO DEFAULT")
+        if schema != first_schema:
+            # What an upgrade creates belongs beside the tables.
+            connection.exec_driver_sql("SELECT set_config('search_path', quote_ident(%s), true)", (schema,))
+            if not self._has_named_schema:
+                self._has_named_schema = True
+                logger.warning(
+                    "%s: using the index in the schema %s, since %s, the first on the search path, has none.",
+                    self.name,
+                    schema,
+                    first_schema,
+                )
+
+    def require_unicode(self, connection: Connection) -> None:
+        encoding = _driver(connection).info.parameter_status("server_encoding")
+        if encoding not in _UNIVERSAL_ENCODINGS:
+            raise DatabaseError(
+                f"{self.name}: its encoding is {encoding}, which cannot hold every Python name. "
+                "Use a database that was created with ENCODING 'UTF8'."
+            )
+
+    def can_store(self, text: str) -> bool:
+        if text.isascii():
+            return True
+        try:
+            with self.engine.connect() as connection:
+                connection.exec_driver_sql("SELECT length(%s)", (text,))
+        except DBAPIError as error:
+            if isinstance(error.orig, psycopg.errors.UntranslatableCharacter):
+                return False
+            raise DatabaseError(f"{self.name}: {self.explain(error.orig or error).rstrip('.')}.") from None
+        return True
+
+    def unstorable(self, error: BaseException) -> UnstorableText | None:
+        if not isinstance(error, psycopg.errors.UntranslatableCharacter):
+            return None
+        # In any language, the server's message has the character's bytes, and names its own encoding last.
+        message = error.diag.message_primary or ""
+        character = bytes.fromhex("".join(re.findall(r"0x([0-9a-f]{2})", message))).decode(errors="replace")
+        encoding = "/".join(name for name in re.findall(r"[A-Z][A-Z0-9_]{2,}", message) if name != "UTF8")
+        return UnstorableText(f"the database's encoding, {encoding}, has no character {character!r}.")
 
     def insert(self, connection: Connection, table: Table, rows: Sequence[Row]) -> None:
         statement = f"COPY {table.name} ({', '.join(table.columns.keys())}) FROM STDIN"
@@ -86,7 +153,7 @@ class Postgres:
                     streaming.itersize = _FETCH_SIZE
                     yield _rows(streaming.execute(statement, values))
         except psycopg.Error as error:
-            if driver.broken:
+            if driver.broken or self.unstorable(error):
                 raise
             message = error.diag.message_primary or str(error)
             if error.sqlstate == "25006" or any(part in message for part in ("multiple commands", "DECLARE CURSOR")):
@@ -114,6 +181,32 @@ class Postgres:
         for secret in self._secrets:
             text = text.replace(secret, "***")
         return text
+
+
+def _parsed(target: str) -> URL:
+    # No message may echo the target: a mistyped URL still holds its password.
+    malformed = DatabaseError(
+        "the database URL is malformed. Write postgresql://USER:PASSWORD@HOST:PORT/NAME, with any of `@:/?#` in the "
+        "password percent-encoded."
+    )
+    address = target.partition("://")[2]
+    hosts = address.partition("?")[0].rpartition("@")[2].partition("/")[0]
+    try:
+        url = _as_libpq_reads(address) if "," in hosts or "%" in hosts else make_url(target)
+    except (ArgumentError, ValueError, psycopg.Error):
+        raise malformed from None
+    if "@" in f"{url.host}{url.database}":
+        raise malformed
+    return url
+
+
+def _as_libpq_reads(address: str) -> URL:
+    """For several hosts, or a socket's folder as the host, which SQLAlchemy takes only in the query."""
+    options = {key: str(value) for key, value in conninfo_to_dict(f"postgresql://{address}").items()}
+    if "@" in options.get("host", "") or not re.fullmatch(r"[\d,]*", options.get("port", "")):
+        raise ValueError("part of the password was read as a host or a port")
+    user, password, database = (options.pop(key, None) for key in ("user", "password", "dbname"))
+    return URL.create("postgresql", user, password, database=database, query=options)
 
 
 def _driver(connection: Connection) -> psycopg.Connection[Any]:

@@ -1,43 +1,63 @@
 """SQLite."""
 
+import math
 import os
 import re
 import sqlite3
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import Final
+from typing import Final, TypeVar
 
-from sqlalchemy import Connection, QueuePool, Table, create_engine
+from sqlalchemy import Connection, QueuePool, Table, create_engine, event
+from sqlalchemy.pool import ConnectionPoolEntry
+from tenacity import RetryCallState, Retrying, retry_if_exception, wait_fixed
 
-from typeindex.db import user_sql
-from typeindex.db.backend import Row, Rows
+from typeindex.db import parameter_types, user_sql
+from typeindex.db.backend import Row, Rows, UnstorableText
+from typeindex.db.sql_log import logged
 from typeindex.errors import DatabaseError, QueryError
+from typeindex.log import logger
 
 _READING_ACTIONS: Final = frozenset(
     {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
 )
 _READING_PRAGMAS: Final = frozenset({"table_info", "table_xinfo", "table_list", "index_list", "index_info"})
-_NUMBER: Final = re.compile(r"-?(0|[1-9]\d{0,17})(\.\d{0,14}[1-9])?", re.ASCII)
 _ROWS_PER_INSERT: Final = 40
+_OLDEST_VERSION: Final = (3, 35)  # The first with MATERIALIZED.
+_QUIET_WAIT: Final = 5.0  # Seconds.
+# The driver looks for an adapter for each bool and None, which is slow, and may find the host program's. It binds
+# numbers as they are, and SQLite stores NaN as NULL.
+_AS_NUMBER: Final[dict[object, object]] = {True: 1, False: 0, None: math.nan}
 
-# The driver searches at length for a way to adapt each bool and None, and then binds them as they are. Telling it so
-# changes no result, for us or for other users of the module.
-for _kind, _adapter in ((bool, int), (type(None), {}.get)):
-    if (_kind, sqlite3.PrepareProtocol) not in sqlite3.adapters:
-        sqlite3.adapters[_kind, sqlite3.PrepareProtocol] = _adapter
+
+_AnyConnection = TypeVar("_AnyConnection", bound=sqlite3.Connection)
+
+
+class _ReadOnlyConnection(sqlite3.Connection):
+    """For a user who cannot write the file or its folder. It serves one transaction, and is then closed."""
+
+    opened_at: tuple[int, int] | None = None
+    """The file's time and size, if it is read without locks."""
 
 
 class SQLite:
+    """The backend for a SQLite file."""
+
     upgrades_on_write = True
     driver_error: type[Exception] = sqlite3.Error
 
     def __init__(self, path: Path) -> None:
+        if sqlite3.sqlite_version_info < _OLDEST_VERSION:
+            raise DatabaseError(
+                f"{path}: typeindex needs SQLite {'.'.join(map(str, _OLDEST_VERSION))} or later, and this Python has "
+                f"{sqlite3.sqlite_version}. Use a Python with a newer one, or PostgreSQL."
+            )
         self.name = str(path)
         self.path = path.absolute()
         self.engine = create_engine("sqlite://", creator=self._connect, poolclass=QueuePool, max_overflow=-1)
+        event.listen(self.engine, "checkin", _close_if_read_only)
 
     def exists(self) -> bool:
         if self.path.exists() and not self.path.is_file():
@@ -53,33 +73,83 @@ class SQLite:
             raise DatabaseError(f"{self.name}: cannot create the database: {error.strerror}.") from None
 
     def _connect(self) -> sqlite3.Connection:
-        # Even readers open it for writing, or they could not remove the -wal and -shm files when they finish.
-        # Where those cannot be made, nobody can be writing, and the file can be read as it is.
-        is_frozen = not os.access(self.path.parent, os.W_OK) and not Path(f"{self.path}-wal").exists()
-        uri = f"{self.path.as_uri()}?{'immutable=1' if is_frozen else 'mode=rw'}"
-        connection = sqlite3.connect(uri, uri=True, timeout=5, isolation_level=None, check_same_thread=False)
+        path = Path(os.path.realpath(self.path))  # SQLite keeps its log beside the file, and not beside a link to it.
+        connection: sqlite3.Connection
+        if os.access(path, os.W_OK) and os.access(path.parent, os.W_OK):
+            # Even readers open it for writing, or they could not remove the -wal and -shm files when they finish.
+            connection = self._open("mode=rw", sqlite3.Connection)
+        elif any(Path(f"{path}-{suffix}").exists() for suffix in ("wal", "journal")):
+            # A writer is at work, and its files serve this user too, for writing if their permissions allow.
+            connection = self._open("mode=rw", _ReadOnlyConnection)
+        else:
+            # Locking would make -wal and -shm files that the owner cannot write. `reading` checks instead.
+            version = self._version()
+            connection = unlocked = self._open("immutable=1", _ReadOnlyConnection)
+            unlocked.opened_at = version
         try:
-            _when_free(lambda: connection.execute("PRAGMA cache_size = -65536"))
+            self._when_free(connection, "PRAGMA cache_size = -65536")
         except BaseException:
             connection.close()
             raise
         return connection
 
-    def begin_read(self, connection: Connection) -> None:
+    def _open(self, mode: str, kind: type[_AnyConnection]) -> _AnyConnection:
+        uri = f"{self.path.as_uri()}?{mode}"
+        return kind(uri, uri=True, timeout=_QUIET_WAIT, isolation_level=None, check_same_thread=False)
+
+    def _version(self) -> tuple[int, int] | None:
+        try:
+            status = self.path.stat()
+        except OSError:
+            return None
+        return status.st_mtime_ns, status.st_size
+
+    def _when_free(self, driver: sqlite3.Connection, statement: str) -> None:
+        """Wait for other writers, however long they take. Short waits keep Ctrl-C working."""
+        has_told = False
+
+        def tell(state: RetryCallState) -> None:
+            nonlocal has_told
+            if not has_told and (state.seconds_since_start or 0) >= _QUIET_WAIT / 2:
+                has_told = True
+                logger.warning("%s: waiting for another process, which has locked the database.", self.name)
+
+        retrying = Retrying(retry=retry_if_exception(_is_busy), wait=wait_fixed(0.01), before_sleep=tell)
+        with logged(statement):
+            retrying(lambda: driver.execute(statement).fetchall())
+
+    @contextmanager
+    def reading(self, connection: Connection) -> Iterator[None]:
+        driver = _driver(connection)
         connection.exec_driver_sql("PRAGMA query_only = ON")
         connection.exec_driver_sql("BEGIN")
+        self._when_free(driver, "PRAGMA schema_version")  # The first read takes the lock.
+        try:
+            yield
+        finally:
+            if isinstance(driver, _ReadOnlyConnection) and driver.opened_at not in (None, self._version()):
+                raise DatabaseError(f"{self.name}: its owner changed it while it was being read. Ask again.")
 
     def begin_write(self, connection: Connection) -> None:
         driver = _driver(connection)
-        driver.execute("PRAGMA query_only = OFF")
+        connection.exec_driver_sql("PRAGMA query_only = OFF")
         # With a write-ahead log, readers and the writer do not block each other. Someone else's file keeps its mode.
-        if driver.execute("PRAGMA page_count").fetchone() == (0,):
-            _when_free(lambda: driver.execute("PRAGMA journal_mode = WAL"))
-        if driver.execute("PRAGMA journal_mode").fetchone() == ("wal",):
-            driver.execute("PRAGMA synchronous = NORMAL")
-            driver.execute("PRAGMA wal_autocheckpoint = 16384")
-        connection.begin()
-        _when_free(lambda: driver.execute("BEGIN IMMEDIATE"))
+        self._when_free(driver, "PRAGMA schema_version")
+        if connection.exec_driver_sql("PRAGMA page_count").scalar() == 0:
+            self._when_free(driver, "PRAGMA journal_mode = WAL")
+        if connection.exec_driver_sql("PRAGMA journal_mode").scalar() == "wal":
+            connection.exec_driver_sql("PRAGMA synchronous = NORMAL")
+            connection.exec_driver_sql("PRAGMA wal_autocheckpoint = 16384").close()
+        self._when_free(driver, "BEGIN IMMEDIATE")
+
+    def require_unicode(self, connection: Connection) -> None:
+        """Each of SQLite's encodings is Unicode."""
+
+    def can_store(self, text: str) -> bool:
+        return True
+
+    def unstorable(self, error: BaseException) -> UnstorableText | None:
+        return None
 
     def insert(self, connection: Connection, table: Table, rows: Sequence[Row]) -> None:
         # Any failure undoes the whole transaction, so OR FAIL can spare each statement a journal of its own.
@@ -88,10 +158,11 @@ class SQLite:
         # Many rows to a statement open each index once for them all.
         whole = len(rows) - len(rows) % _ROWS_PER_INSERT
         groups = (
-            tuple(chain.from_iterable(rows[at : at + _ROWS_PER_INSERT])) for at in range(0, whole, _ROWS_PER_INSERT)
+            _unadapted([*chain.from_iterable(rows[at : at + _ROWS_PER_INSERT])])
+            for at in range(0, whole, _ROWS_PER_INSERT)
         )
         _driver(connection).executemany(start + ", ".join([markers] * _ROWS_PER_INSERT), groups)
-        _driver(connection).executemany(start + markers, rows[whole:])
+        _driver(connection).executemany(start + markers, map(_unadapted, rows[whole:]))
 
     def analyze(self, connection: Connection, tables: Sequence[Table]) -> None:
         for table in tables:
@@ -102,12 +173,13 @@ class SQLite:
         statement, values = user_sql.numbered(sql, parameters, lambda number: f"?{number}")
         if user_sql.first_word(sql) not in ("SELECT", "WITH", "VALUES", "EXPLAIN", "PRAGMA"):
             raise QueryError(f"{user_sql.READ_ONLY}.")
+        values = [int(value) if isinstance(value, bool) else value for value in parameter_types.typed(sql, values)]
         driver = _driver(connection)
         driver.set_authorizer(_authorize)
         # Python runs its signal handlers only between bytecodes, so without this Ctrl-C would wait for the query.
         driver.set_progress_handler(lambda: 0, 100_000)
         try:
-            with closing(driver.execute(statement, [_inferred(value) for value in values])) as cursor:
+            with closing(driver.execute(statement, values)) as cursor:
                 yield Rows(tuple(column[0] for column in cursor.description or ()), cursor)
         except sqlite3.Error as error:
             code = getattr(error, "sqlite_errorcode", None)
@@ -142,17 +214,17 @@ def _driver(connection: Connection) -> sqlite3.Connection:
     return driver
 
 
-def _when_free(action: Callable[[], object]) -> None:
-    """Wait for other writers, however long they take. Short waits keep Ctrl-C working."""
-    while True:
-        try:
-            action()
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY:
-                raise
-            time.sleep(0.01)
-        else:
-            return
+def _close_if_read_only(driver: object, entry: ConnectionPoolEntry) -> None:
+    if isinstance(driver, _ReadOnlyConnection):
+        entry.invalidate()
+
+
+def _is_busy(error: BaseException) -> bool:
+    return isinstance(error, sqlite3.OperationalError) and error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY
+
+
+def _unadapted(values: Sequence[object]) -> tuple[object, ...]:
+    return tuple(map(_AS_NUMBER.get, values, values))
 
 
 def _authorize(action: int, first: str | None, second: str | None, *_: str | None) -> int:
@@ -163,11 +235,3 @@ def _authorize(action: int, first: str | None, second: str | None, *_: str | Non
     else:
         is_allowed = action in _READING_ACTIONS and second != "load_extension"
     return sqlite3.SQLITE_OK if is_allowed else sqlite3.SQLITE_DENY
-
-
-def _inferred(value: object) -> object:
-    """PostgreSQL reads '5' as a number where one is needed. SQLite would make `count(*) > '5'` always false."""
-    if isinstance(value, str) and _NUMBER.fullmatch(value):
-        number = float(value) if "." in value else int(value)
-        return number if str(number) == value else value
-    return value

@@ -6,17 +6,16 @@ with it, so that no writer meets them, and the next read sees an upgrade that ha
 
 from functools import cache
 
-from sqlalchemy import Connection, Table, select
+from sqlalchemy import Connection, Table
 from sqlalchemy.dialects import sqlite
 
-from typeindex.db import tables
+from typeindex.db import structure, tables
 
 
 def create(connection: Connection) -> None:
     """Stand in for each table that the file lacks in whole or in part, and for each of our views."""
     statements = [statement for table in tables.metadata.tables.values() if (statement := _for(connection, table))]
-    names = set(connection.exec_driver_sql("SELECT lower(name) FROM sqlite_master WHERE type != 'trigger'").scalars())
-    users_own = names - set(connection.scalars(select(tables.view.c.name)))
+    users_own = structure.existing_names(connection) - structure.own_views(connection)
     statements += [statement for name, statement in _views().items() if name not in users_own]
     connection.exec_driver_sql("PRAGMA query_only = OFF")
     for statement in statements:

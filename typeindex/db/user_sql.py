@@ -14,12 +14,18 @@ _TOKEN: Final = re.compile(
     r"|::+|(?<!\w):(?P<name>[^\W\d]\w*)",
     re.DOTALL,
 )
+_ANY_TOKEN: Final = re.compile(rf"{_TOKEN.pattern}|\d+\.\d+|\w+|[<>=!]=|<>|\|\||\S", re.DOTALL)
 _FIRST_WORD: Final = re.compile(rf"(?:\s|\(|{_COMMENT})*+(\w*)", re.DOTALL)
 
 
 def first_word(sql: str) -> str:
     match = _FIRST_WORD.match(sql)
     return match[1].upper() if match else ""
+
+
+def tokens(sql: str) -> list[str]:
+    """Words, quoted texts, parameters and operators, without the comments."""
+    return [match[0] for match in _ANY_TOKEN.finditer(sql) if not match[0].startswith(("--", "/*"))]
 
 
 def numbered(sql: str, parameters: Mapping[str, object], marker: Callable[[int], str]) -> tuple[str, list[object]]:

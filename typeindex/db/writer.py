@@ -10,6 +10,7 @@ from typeindex.db import tables as t
 from typeindex.db.backend import Row
 from typeindex.db.database import Database
 from typeindex.db.sql import among
+from typeindex.db.sql_log import logged
 
 COLLECTIONS: Final = "collections"
 """Counts the times that unused rows were freed. What a writer saw before one may be gone after it."""
@@ -24,7 +25,8 @@ class Writer:
 
     def insert(self, table: Table, rows: Sequence[Row]) -> None:
         if rows:
-            self.database.backend.insert(self.connection, table, rows)
+            with logged(f"INSERT INTO {table.name} -- {len(rows)} rows"):
+                self.database.backend.insert(self.connection, table, rows)
 
     def present(self, column: ColumnElement[Any], values: Sequence[int]) -> set[int]:
         return set(self.connection.scalars(select(column).where(among(column, values)).distinct()))

@@ -4,5 +4,5 @@ SELECT project, class_fullname, max(position) AS ancestors
 FROM mros
 WHERE origin = 'first_party'
 GROUP BY project, class_id, class_fullname
-HAVING max(position) >= :least
+HAVING max(position) >= CAST(:least AS INTEGER)
 ORDER BY ancestors DESC, project, class_fullname

@@ -4,5 +4,5 @@ SELECT project, function_fullname, count(*) AS parameters
 FROM arguments
 WHERE origin = 'first_party' AND NOT is_self
 GROUP BY project, signature_id, function_fullname
-HAVING count(*) >= :least
+HAVING count(*) >= CAST(:least AS INTEGER)
 ORDER BY parameters DESC, project, function_fullname

@@ -1,0 +1,152 @@
+"""Gives a parameter that arrives as text the type that its place in a statement calls for.
+
+PostgreSQL does this by itself. In SQLite a number never equals a text, so the wrong type gives no rows and no error.
+"""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Final, Literal
+
+from sqlalchemy import Boolean, Float, Integer, Numeric, String
+
+from typeindex.db import user_sql
+from typeindex.errors import QueryError
+
+_Kind = Literal["number", "text", "flag"]
+
+_COMPARISONS: Final = frozenset({"=", "==", "!=", "<>", "<", "<=", ">", ">=", "is", "between"})
+_ARITHMETIC: Final = frozenset("+-*/%")
+_FUNCTIONS: Final[dict[str, _Kind]] = {
+    **dict.fromkeys(("count", "sum", "total", "avg", "length", "abs", "round", "instr"), "number"),
+    **dict.fromkeys(("lower", "upper", "substr", "substring", "trim", "ltrim", "rtrim", "replace"), "text"),
+}
+_LIKE_THEIR_ARGUMENT: Final = frozenset({"min", "max", "coalesce", "ifnull", "nullif"})
+_CASTS: Final[dict[str, _Kind]] = {
+    **dict.fromkeys(("int", "integer", "bigint", "real", "float", "numeric"), "number"),
+    "text": "text",
+}
+_FLAGS: Final = {
+    **dict.fromkeys(("true", "t", "yes", "y", "on", "1"), 1),
+    **dict.fromkeys(("false", "f", "no", "n", "off", "0"), 0),
+}
+_NUMBER: Final = re.compile(r"\s*[-+]?(?:(?P<whole>\d{1,18})|(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*", re.ASCII)
+
+
+def typed(sql: str, values: Sequence[object]) -> list[object]:
+    """`values` has an item for each `:name` in the statement, in order."""
+    statement = _Statement(sql)
+    places = [(at, token) for at, token in enumerate(user_sql.tokens(sql)) if re.match(r":\w", token)]
+    return [
+        _converted(name, value, statement.kind_wanted_at(at)) if isinstance(value, str) else value
+        for (at, name), value in zip(places, values, strict=True)
+    ]
+
+
+def _converted(name: str, value: str, kind: _Kind | None) -> object:
+    if kind == "text":
+        return value
+    if kind == "flag":
+        if (flag := _FLAGS.get(value.strip().lower())) is None:
+            raise QueryError(f"the parameter {name} must be true or false, not {value!r}.")
+        return flag
+    match = _NUMBER.fullmatch(value)
+    number = match and (int(value) if match["whole"] else float(value))
+    if kind is None:
+        # Where the place tells nothing, a number is what reads back the same: 3.1, but not 3.10.
+        return number if match and str(number) == value else value
+    if not match:
+        raise QueryError(f"the parameter {name} must be a number, not {value!r}.")
+    return number
+
+
+class _Statement:
+    """A statement's tokens, and what can be told of their types from their neighbours."""
+
+    def __init__(self, sql: str) -> None:
+        self.tokens = [token.strip('"').lower() for token in user_sql.tokens(sql)]
+
+    def token(self, at: int) -> str:
+        return self.tokens[at] if 0 <= at < len(self.tokens) else ""
+
+    def kind_wanted_at(self, at: int) -> _Kind | None:
+        before, after = self.token(at - 1), self.token(at + 1)
+        if "||" in (before, after) or {before, after} & {"like", "glob"}:
+            return "text"
+        if before in ("limit", "offset") or {before, after} & _ARITHMETIC:
+            return "number"
+        if (self.token(at - 2), before, after) == ("cast", "(", "as"):
+            return _CASTS.get(self.token(at + 2))
+        if before in _COMPARISONS:
+            return self._kind_ending_at(at - 2)
+        if before == "and" and self.token(at - 3) == "between":
+            return self._kind_ending_at(at - 4)
+        if after in _COMPARISONS:
+            return self._kind_starting_at(at + 2)
+        while self.token(at - 1) == ",":
+            at -= 2
+        if (self.token(at - 2), self.token(at - 1)) == ("in", "("):
+            return self._kind_ending_at(at - 3)
+        return None
+
+    def _kind_ending_at(self, end: int) -> _Kind | None:
+        start = end - 1 if self.token(end) == "not" else end
+        if self.token(start) == ")":
+            start = self._partner(start, -1)
+            if self.token(start - 1).isidentifier() and self.token(start - 1) not in ("where", "and", "or", "having"):
+                start -= 1
+        elif self.token(start - 1) == ".":
+            start -= 2
+        if self.token(start - 1) == "||":
+            return "text"
+        return "number" if self.token(start - 1) in _ARITHMETIC else self._kind_starting_at(start)
+
+    def _kind_starting_at(self, at: int) -> _Kind | None:
+        token, following = self.token(at), self.token(at + 1)
+        if token.startswith("'") or following == "||":
+            return "text"
+        if token[:1].isdigit():
+            return "number"
+        if following == "." or (following == "(" and token in _LIKE_THEIR_ARGUMENT):
+            return self._kind_starting_at(at + 2)
+        if following == "(":
+            cast_to = self.token(self._partner(at + 1, 1) - 1)
+            return _CASTS.get(cast_to) if token == "cast" else _FUNCTIONS.get(token)
+        if (token, following) == ("(", "select"):
+            return self._kind_starting_at(at + 2)
+        # An alias has the type of what it names. Looking only backwards cannot go round in circles.
+        for alias in range(at - 1, 0, -1):
+            if (self.token(alias - 1), self.token(alias)) == ("as", token) and self.token(alias + 1) in (",", "from"):
+                return self._kind_ending_at(alias - 2)
+        return self._columns.get(token)
+
+    def _partner(self, at: int, step: int) -> int:
+        """The place of the bracket that matches the one at `at`."""
+        depth = 0
+        while 0 <= at < len(self.tokens):
+            depth += {"(": 1, ")": -1}.get(self.tokens[at], 0)
+            if depth == 0:
+                break
+            at += step
+        return at
+
+    @cached_property
+    def _columns(self) -> dict[str, _Kind | None]:
+        """Of the views that the statement names. A name that has two types among them tells nothing."""
+        from typeindex.db.views import all_views  # Building them takes time, which most statements need not spend.
+
+        kinds: dict[str, _Kind | None] = {}
+        for view in all_views():
+            if view.name in self.tokens:
+                for name, column in view.query.selected_columns.items():
+                    kind = _kind_of(column.type)
+                    kinds[name] = kind if kinds.get(name, kind) == kind else None
+        return kinds
+
+
+def _kind_of(sql_type: object) -> _Kind | None:
+    if isinstance(sql_type, Boolean):
+        return "flag"
+    if isinstance(sql_type, Integer | Numeric | Float):
+        return "number"
+    return "text" if isinstance(sql_type, String) else None
