@@ -159,3 +159,13 @@ def test_postgres_in_latin1(server, monkeypatch):
             add_project(database, 1, "名前")
         with pytest.raises(UnstorableText, match="'名'"), index.sql("SELECT '名'"):
             pass
+
+
+def test_only_the_project_that_latin1_cannot_hold_fails(server, checked, tmp_path, monkeypatch):
+    server.execute("CREATE DATABASE latin_fleet TEMPLATE template0 ENCODING 'LATIN1'")
+    monkeypatch.setattr("typeindex.db.postgres.Postgres.require_unicode", lambda *_: None)
+    (tmp_path / "fleet.csv").write_text(f"path,project\n{checked('名前 = 1')},japan\n{checked('x = 1')},plain\n")
+    with typeindex.open(server.url("latin_fleet")) as index:
+        failed, added = index.ingest(manifest="fleet.csv", jobs=1).snapshots
+    assert (failed.status, added.status) == ("failed", "added")
+    assert "the module m cannot be stored" in failed.message

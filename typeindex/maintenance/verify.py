@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, FromClause, Table, exists, func, inspect, or_, select
+from sqlalchemy import ColumnElement, Connection, FromClause, Table, exists, func, or_, select
 
-from typeindex.db import indexes
 from typeindex.db import tables as t
 from typeindex.db.backend import Breach
 from typeindex.db.facts import FACT_KINDS
-from typeindex.db.views import all_views
+from typeindex.db.structure import missing_names
 from typeindex.model.facts import THIRD_PARTY
 
 _Check = tuple[str, Table, ColumnElement[bool]]
@@ -34,11 +33,7 @@ def _structure(connection: Connection) -> Iterator[Breach]:
         if faults != ["ok"]:
             yield Breach("the SQLite file is sound", len(faults), faults[0])
             return
-    inspector = inspect(connection)
-    present = {*inspector.get_table_names(), *inspector.get_view_names()}
-    present |= {str(index["name"]) for found in inspector.get_multi_indexes().values() for index in found}
-    wanted = {*t.metadata.tables, *(view.name for view in all_views()), *(str(i.name) for i in indexes.INDEXES)}
-    if missing := sorted(wanted - present):
+    if missing := missing_names(connection):
         yield Breach("every table, index and view exists", len(missing), missing[0])
 
 

@@ -16,9 +16,10 @@ from sqlalchemy import Connection, select
 from typeindex.cache import data, versions
 from typeindex.cache.faults import Fault
 from typeindex.db import tables as t
-from typeindex.db.backend import Row
+from typeindex.db.backend import Row, UnstorableText
 from typeindex.db.sql import among
 from typeindex.db.writer import Writer
+from typeindex.errors import InputError
 from typeindex.ingest.draft import SelectedModule, StoredModule
 from typeindex.ingest.records import Progress
 from typeindex.ingest.rows.decode import Decoded, Undecoded
@@ -137,6 +138,30 @@ class _Loader:
     def store_oldest(self) -> None:
         batch, future = self.running.popleft()
         decoded = future.result()
+        try:
+            ids = self.store(decoded)
+        except UnstorableText as error:
+            raise InputError(f"the module {self.unstorable(batch, decoded)} cannot be stored: {error}") from None
+        for stored in batch:
+            if stored.digest in decoded.faults:
+                self.lose(stored.selected, decoded.faults[stored.digest])
+            else:
+                self.keep(stored, ids[stored.digest])
+
+    def unstorable(self, batch: list[StoredModule], decoded: Decoded) -> str:
+        """The first module with a character that the database's encoding lacks."""
+        can_store = self.transactions.database.backend.can_store
+        for stored in batch:
+            _, rows = decoded.modules.get(stored.digest, (0, {}))
+            values = [value for table in rows.values() for row in table for value in row]
+            mentioned = [decoded.types[value] for value in values if isinstance(value, int) and value in decoded.types]
+            values += [part for type_ in mentioned for part in type_.row]
+            if not can_store("".join({char for value in values if isinstance(value, str) for char in value})):
+                return stored.name
+        return f"{batch[0].name}, or one after it,"
+
+    def store(self, decoded: Decoded) -> dict[str, int]:
+        """Gives each module's id, by its digest."""
         with self.transactions.writing() as writer:
             # Another ingest may have stored some of them meanwhile.
             ids = _known(writer.connection, list(decoded.modules))
@@ -146,11 +171,7 @@ class _Loader:
             for table in t.metadata.tables.values():
                 writer.insert(table, [row for _, rows in new.values() for row in rows.get(table.name, ())])
         self.result.new_count += len(new)
-        for stored in batch:
-            if stored.digest in decoded.faults:
-                self.lose(stored.selected, decoded.faults[stored.digest])
-            else:
-                self.keep(stored, ids.get(stored.digest) or new[stored.digest][0])
+        return ids | {digest: module_id for digest, (module_id, _) in new.items()}
 
     def keep(self, stored: StoredModule, module_id: int) -> None:
         stored.module_id = module_id
