@@ -22,6 +22,8 @@ _SUFFIX: Final = re.compile(r"\.(zip|tar|tgz|txz|tbz2?|tar\.\w+)$", re.IGNORECAS
 
 
 class _Member(NamedTuple):
+    """An item of a zip or tar archive, in the same form for both."""
+
     name: str
     size: int
     mtime: float

@@ -21,6 +21,8 @@ _JSON_TAIL: Final = re.compile(rb'"path": ?' + _JSON_STRING + rb"\}\s*\Z")
 
 @dataclass(frozen=True, slots=True)
 class Identity:
+    """Which module a data entry holds, as far as that can be told without decoding it."""
+
     module: str
     path: str
     digest: str

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Final
 
@@ -34,18 +34,27 @@ class Entry:
     doubts: list[Problem] = field(default_factory=list)
     """Warnings that hold if this entry is used."""
 
+    @property
+    def has_lost_its_time(self) -> bool:
+        """Its meta is missing or damaged. A refused one is neither: it may be the work of a newer mypy."""
+        return self.meta is None and not (self.fault and self.fault.code == versions.REFUSED)
+
     def doubt(self, code: str, reason: str, where: str | None = None) -> None:
         self.doubts.append(Problem(where or self.where, self.module, "warning", code, reason))
 
 
 @dataclass(slots=True)
 class Listing:
+    """The entries that were found in one place, and what could not be read there."""
+
     entries: list[Entry]
     problems: list[Problem]
 
     @property
     def written(self) -> tuple[float, float]:
-        return max((entry.written for entry in self.entries), default=(0, 0))
+        """When mypy last wrote here. Files' times, which a checkout resets, count only if no time is recorded."""
+        dated = [entry for entry in self.entries if not entry.has_lost_its_time]
+        return max((entry.written for entry in dated or self.entries), default=(0, 0))
 
 
 def list_folder(folder: Path) -> Listing:
@@ -81,7 +90,25 @@ def _add_files(listing: Listing, files: Iterable[tuple[Path, str]]) -> None:
                 blobs.append(stores.file_blob(path, name))
         except Fault as fault:
             listing.problems.append(fault.problem(str(path)))
-    listing.entries += _pair(blobs)
+    listing.entries += _dated_by_neighbours(_pair(blobs))
+
+
+def _dated_by_neighbours(entries: list[Entry]) -> list[Entry]:
+    """Plain files that lost their recorded time take the newest one of their format, as mypy writes one at a time.
+
+    Their own times would put them ahead of every other entry after a checkout or a copy.
+    """
+    newest: dict[str, float] = defaultdict(float)
+    for entry in entries:
+        if entry.meta:
+            suffix = Path(entry.where).suffix
+            newest[suffix] = max(newest[suffix], entry.meta.written)
+    return [
+        replace(entry, written=(newest.get(Path(entry.where).suffix, entry.written[0]), entry.written[1]))
+        if entry.has_lost_its_time
+        else entry
+        for entry in entries
+    ]
 
 
 def _pair(blobs: Iterable[Blob]) -> list[Entry]:
@@ -135,7 +162,7 @@ def _use_meta(entry: Entry, meta: Meta, group: dict[str, Blob]) -> None:
     # An entry of the other kind is a leftover of another version.
     release = versions.release(meta.mypy_version)
     errors = group.get("meta_ex" if release >= (2, 0) else "err") if release >= (1, 20) else None
-    if errors:
+    if errors and not meta.is_silenced:
         try:
             meta.diagnostics = read_diagnostics(errors.read(), "." + ".".join(errors.name.rsplit(".", 2)[1:]))
         except Fault as fault:

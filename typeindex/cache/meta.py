@@ -32,6 +32,8 @@ _HASHES: Final = {32: "md5", 40: "sha1", 64: "sha256"}
 
 @dataclass(slots=True)
 class Meta:
+    """What mypy recorded about a module, beside its symbols."""
+
     module: str
     path: str
     mypy_version: str
@@ -45,6 +47,8 @@ class Meta:
     """None if this entry cannot tell."""
     interface_hash: bytes | None
     plugin_data: Any
+    is_silenced: bool = False
+    """mypy dropped the module's errors, as it does in installed packages and with `--follow-imports=silent`."""
 
     def describes(self, data: bytes) -> bool:
         """Whether these are the bytes that mypy wrote. JSON is not checked, as people reformat it."""
@@ -72,7 +76,9 @@ def read_meta(data: bytes, is_binary: bool) -> Meta:
         version = checked_name(record["version_id"])
         if versions.release(version) < versions.OLDEST:
             raise versions.too_old(version)
-        errors = record.get("error_lines")
+        # Unless mypy ran with `--debug-cache`, `ignore_errors` is lost in a digest of the options.
+        is_silenced = bool(record.get("ignore_all") or (record.get("options") or {}).get("ignore_errors"))
+        errors = None if is_silenced else record.get("error_lines")
         return Meta(
             module=checked_name(record["id"]),
             path=storable(record["path"]),
@@ -84,6 +90,7 @@ def read_meta(data: bytes, is_binary: bool) -> Meta:
             diagnostics=None if errors is None else _diagnostics(errors),
             interface_hash=record["interface_hash"] if is_binary else None,
             plugin_data=record.get("plugin_data"),
+            is_silenced=is_silenced,
         )
 
 

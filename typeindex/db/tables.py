@@ -6,7 +6,19 @@ Foreign keys would triple the time of a load, so a column only notes what it `re
 from datetime import UTC, datetime
 from typing import Any, Final
 
-from sqlalchemy import BigInteger, Boolean, Column, DateTime, Dialect, Integer, MetaData, Table, Text, TypeDecorator
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    DateTime,
+    Dialect,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+    false,
+)
 from sqlalchemy.types import TypeEngine
 
 REVISION: Final = "0002"
@@ -69,6 +81,11 @@ def _int(name: str, *, key: bool = False, null: bool = False) -> Column[Any]:
 
 def _flags(*names: str) -> list[Column[Any]]:
     return [_column(name, Boolean()) for name in names]
+
+
+def _added_flags(*names: str) -> list[Column[Any]]:
+    """Flags that are false in the rows that were stored before their migration."""
+    return [Column(name, Boolean(), nullable=False, server_default=false(), info={"refers": None}) for name in names]
 
 
 def _slot_counts() -> list[Column[Any]]:
@@ -291,6 +308,7 @@ class_ = _table(
     _text("type_params", null=True),
     *_flags("is_protocol", "is_enum", "is_dataclass", "is_named_tuple", "is_tuple", "is_typed_dict"),
     *_flags("is_new_type", "has_unknown_base"),
+    *_added_flags("is_closed", "transforms_heirs"),
 )
 base = _table(
     "ti_base",
@@ -311,6 +329,7 @@ field = _table(
     _int("position", null=True),
     _id("type_id", "ti_type", null=True),
     *_flags("is_required", "is_keyword_only", "is_in_init"),
+    _text("alias", null=True),
 )
 signature = _table(
     "ti_signature",

@@ -10,6 +10,8 @@ ORIGINS: Final = (FIRST_PARTY, THIRD_PARTY, STDLIB)
 
 
 class Import(NamedTuple):
+    """A module that another module imports."""
+
     imported: str
     line: int | None
     kind: str
@@ -17,6 +19,8 @@ class Import(NamedTuple):
 
 
 class Diagnostic(NamedTuple):
+    """An error or a note that mypy reported in a module."""
+
     line: int | None
     severity: str
     code: str | None

@@ -37,6 +37,8 @@ class Declaration:
 
 @dataclass(slots=True)
 class Function:
+    """A function, method or property, with all its overloads."""
+
     declarations: list[Declaration]
     """The overloads without their implementation, or the one `def`, or a property's getter."""
     binding: str | None
@@ -50,6 +52,8 @@ class Function:
 
 @dataclass(slots=True)
 class Variable:
+    """A variable, attribute, enum member or TypedDict key."""
+
     type: Type | None
     value: str | None = None
     is_final: bool = False
@@ -61,7 +65,7 @@ class Variable:
 
 @dataclass(slots=True)
 class Field:
-    """A field of a dataclass, attrs class, NamedTuple or TypedDict."""
+    """A field of a dataclass, attrs class, pydantic model, NamedTuple or TypedDict."""
 
     name: str
     position: int | None
@@ -69,10 +73,14 @@ class Field:
     is_required: bool
     is_keyword_only: bool = False
     is_in_init: bool = True
+    alias: str | None = None
+    """The name by which the constructor takes it, if that is not `name`."""
 
 
 @dataclass(slots=True)
 class Class:
+    """A class, with its own members."""
+
     names: dict[str, Binding]
     bases: list[Type]
     ancestors: list[str]
@@ -92,10 +100,16 @@ class Class:
     is_typed_dict: bool
     is_new_type: bool
     has_unknown_base: bool
+    is_closed: bool = False
+    """It is a TypedDict that admits no other keys."""
+    transforms_heirs: bool = False
+    """Its subclasses, or the classes that it is the metaclass of, work like dataclasses with no decorator."""
 
 
 @dataclass(slots=True)
 class Alias:
+    """A type alias."""
+
     target: Type
     type_parameters: Sequence[TypeParameter]
 
@@ -126,6 +140,8 @@ class Binding:
 
 @dataclass(slots=True)
 class Module:
+    """A module, with the names that it binds."""
+
     name: str
     is_stub: bool
     names: dict[str, Binding]

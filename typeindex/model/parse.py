@@ -60,6 +60,8 @@ def parse_call(text: str) -> tuple[list[Type], Type | None]:
 
 
 class _Parser:
+    """Reads the text of one type, token by token."""
+
     def __init__(self, text: str) -> None:
         self.text = text
         self.position = 0

@@ -20,6 +20,8 @@ COROUTINE_CLASS: Final = "typing.Coroutine"
 
 @dataclass(slots=True)
 class Parameter:
+    """A parameter of a function or of a callable type."""
+
     name: str | None
     kind: str
     has_default: bool
@@ -55,6 +57,8 @@ class TypeParameter:
 
 @dataclass(slots=True)
 class Signature:
+    """What a function takes and returns."""
+
     parameters: list[Parameter]
     returns: Type | None
     """What a call evaluates to, so a Coroutine for an `async def`. None when it is not annotated."""

@@ -15,6 +15,8 @@ PACKED_FLAGS_SINCE: Final = 7
 
 @dataclass(frozen=True)
 class WireField:
+    """A field of a binary record, and the cache versions that write it."""
+
     name: str
     kind: str
     """`str`, `int`, `bool`, `list`, `dict`, `record` or `constant`; `?` admits None. `flags` packs `bits`."""

@@ -1,14 +1,15 @@
 """mypy's symbol tables into the model's modules, classes and variables."""
 
 import re
-from typing import Any, Final
+from typing import Final
 
 from typeindex.cache import versions
+from typeindex.cache.build.fields import build_fields, is_pydantic_model, typed_dict_key
 from typeindex.cache.build.functions import build_function, deprecation
 from typeindex.cache.build.types import Record, TypeBuilder, checked_name
 from typeindex.cache.faults import over_limit
 from typeindex.model import types
-from typeindex.model.nodes import Alias, Binding, Class, CrossRef, Field, Function, Module, Node, Variable
+from typeindex.model.nodes import Alias, Binding, Class, CrossRef, Function, Module, Node, Variable
 from typeindex.model.signatures import TypeParameter
 from typeindex.model.text import constant_source
 
@@ -31,6 +32,8 @@ def build_module(record: Record, builder: TypeBuilder) -> Module:
 
 
 class _ModuleBuilder:
+    """Walks the symbol tables of one module, within the limit on symbols."""
+
     def __init__(self, record: Record, builder: TypeBuilder) -> None:
         self.types = builder
         self.symbols_left = MAX_SYMBOLS
@@ -131,7 +134,12 @@ class _ModuleBuilder:
         if "is_named_tuple" in flags or "is_newtype" in flags:
             for name in _WRITTEN_BY_MYPY & names.keys():
                 names[name].is_generated = True
-        fields = self.fields(names, record)
+        fields = build_fields(names, record, self.types)
+        typed_dict = None if record["typeddict_type"] is None else self.types.detailed(record["typeddict_type"])
+        for key in typed_dict.keys if typed_dict else ():
+            field, member = typed_dict_key(key)
+            fields.append(field)
+            names[field.name] = Binding(member)
         # mypy marks a dataclass field without a default as if it were assigned to `self`.
         for name in {field.name for field in fields} & names.keys():
             names[name].is_set_on_self = False
@@ -148,12 +156,14 @@ class _ModuleBuilder:
             is_abstract="is_abstract" in flags,
             is_final="is_final" in flags,
             is_enum="is_enum" in flags,
-            is_dataclass="dataclass" in metadata,
+            is_dataclass="dataclass" in metadata or is_pydantic_model(record),
             is_named_tuple="is_named_tuple" in flags,
             is_tuple=record["tuple_type"] is not None,
-            is_typed_dict=record["typeddict_type"] is not None,
+            is_typed_dict=typed_dict is not None,
             is_new_type="is_newtype" in flags,
             has_unknown_base="fallback_to_any" in flags,
+            is_closed=typed_dict is not None and typed_dict.is_closed,
+            transforms_heirs=record.get("dataclass_transform_spec") is not None or is_pydantic_model(record),
         )
 
     def mark_enum_members(self, names: dict[str, Binding], record: Record) -> None:
@@ -161,6 +171,9 @@ class _ModuleBuilder:
         needs_value = self.tells_assignments and ("deprecated" in record or not self.is_stub)
         for key, symbol in record["names"].items():
             binding = names.get(checked_name(key))
+            if binding and isinstance(binding.node, Function) and _is_marked_member(binding.node):
+                binding.node = Variable(binding.node.declarations[0].decorated_type, is_enum_member=True)
+                continue
             if not binding or not isinstance(binding.node, Variable) or binding.is_set_on_self:
                 continue
             type_ = binding.node.type or types.OTHER_ANY
@@ -173,47 +186,8 @@ class _ModuleBuilder:
                 or type_.name in ("Overload", "enum.nonmember")
             )
 
-    def fields(self, names: dict[str, Binding], record: Record) -> list[Field]:
-        metadata = record.get("metadata", {})
-        if record["typeddict_type"] is not None:
-            keys = self.types.detailed(record["typeddict_type"]).keys
-            return [_typed_dict_field(key, names) for key in keys]
-        if "is_named_tuple" in record["flags"]:
-            return _named_tuple_fields(names)
-        attributes = (metadata.get("dataclass") or metadata.get("attrs") or {}).get("attributes", ())
-        if isinstance(attributes, dict):  # until 0.720
-            attributes = attributes.values()
-        return [self.dataclass_field(position, item, names) for position, item in enumerate(attributes)]
 
-    def dataclass_field(self, position: int, item: dict[str, Any], names: dict[str, Binding]) -> Field:
-        name = checked_name(item["name"])
-        own = names[name].node if name in names else None
-        type_ = self.types.annotation(item.get("type") or item.get("init_type"))
-        if type_ is None and isinstance(own, Variable):
-            type_ = own.type
-        is_in_init = bool(item.get("is_in_init", item.get("init", True)))
-        is_required = is_in_init and not item["has_default"]
-        return Field(name, position, type_, is_required, bool(item.get("kw_only")), is_in_init)
-
-
-def _typed_dict_field(key: types.Type, names: dict[str, Binding]) -> Field:
-    """Also adds the key to `names`, where mypy does not list it."""
-    type_ = key.args[0]
-    if is_read_only := type_.is_wrapped_in("ReadOnly"):
-        type_ = type_.args[0]
-    if is_optional := type_.is_wrapped_in("NotRequired"):
-        type_ = type_.args[0]
-    names[key.name] = Binding(Variable(type_, is_read_only=is_read_only))
-    return Field(key.name, None, type_, not is_optional, is_keyword_only=True)
-
-
-def _named_tuple_fields(names: dict[str, Binding]) -> list[Field]:
-    """From the constructor, which has the order and the defaults in every version."""
-    constructor = names.get("__new__") or names.get("__init__")
-    if not constructor or not isinstance(constructor.node, Function):
-        return []
-    parameters = constructor.node.declarations[0].signature.parameters[1:]
-    return [
-        Field(parameter.name or f"_{position}", position, parameter.type, not parameter.has_default)
-        for position, parameter in enumerate(parameters)
-    ]
+def _is_marked_member(function: Function) -> bool:
+    """Whether it has `@enum.member`. A cache keeps no decorators, but it keeps the type that they return."""
+    decorated = function.declarations[0].decorated_type if function.declarations else None
+    return decorated is not None and decorated.name == "enum.member"

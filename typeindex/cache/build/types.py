@@ -51,6 +51,8 @@ class Detailed:
     """Of an instance whose value mypy knows."""
     keys: tuple[Type, ...] = ()
     """Of a TypedDict."""
+    is_closed: bool = False
+    """Of a TypedDict."""
 
 
 Built = Type | Signature | Detailed
@@ -243,7 +245,7 @@ class TypeBuilder:
         type_ = self.type(record["fallback"])
         if type_.name.startswith(_ANONYMOUS_DICTS) and type_.name.endswith("._TypedDict"):
             type_ = self.counted(Type(types.TYPED_DICT, "", tuple(keys)))
-        return Detailed(type_, keys=tuple(keys))
+        return Detailed(type_, keys=tuple(keys), is_closed=bool(record.get("is_closed")))
 
     def _literal(self, record: Record) -> Type:
         fallback, value = self.type(record["fallback"]), record["value"]

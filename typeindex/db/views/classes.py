@@ -62,6 +62,7 @@ def classes(links: Links) -> View:
         Col("has_unknown_base", _class.has_unknown_base, "An ancestor is Any, so `bases` and `mros` are incomplete."),
         Col("is_new_type", _class.is_new_type, "It is a `NewType`."),
         Col("line", t.source_symbol.c.line, f"The line of `class`. {NEEDS_SOURCE}"),
+        Col("is_closed", _class.is_closed, "It is a TypedDict with `closed=True`, its own or inherited (mypy 2.2+)."),
     )
 
 
@@ -122,7 +123,7 @@ def fields(links: Links) -> View:
     c = t.field.c
     return links.view(
         "fields",
-        "a field of a dataclass, attrs class, NamedTuple or TypedDict, inherited ones included",
+        "a field of a dataclass, attrs class, pydantic model, NamedTuple or TypedDict, inherited ones included",
         _per_class(links, t.field).outerjoin(t.type_, t.type_.c.id == c.type_id),
         *_CLASS,
         Col(
@@ -135,4 +136,5 @@ def fields(links: Links) -> View:
         Col("is_required", c.is_required, "The constructor needs a value for it."),
         Col("is_keyword_only", c.is_keyword_only, "The constructor takes it by name only."),
         Col("is_in_init", c.is_in_init, "The constructor takes it."),
+        Col("alias", c.alias, "The name by which the constructor takes it; NULL if that is `name`."),
     )

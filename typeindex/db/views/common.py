@@ -10,6 +10,8 @@ from typeindex.db import tables as t
 
 
 class Col(NamedTuple):
+    """A column of a view, with the sentence that documents it."""
+
     name: str
     value: ColumnElement[Any]
     meaning: str
@@ -17,6 +19,8 @@ class Col(NamedTuple):
 
 @dataclass(frozen=True)
 class View:
+    """A view that users query: its SQL and its documentation."""
+
     name: str
     row: str
     """What one row is."""

@@ -21,7 +21,11 @@ def modules(links: Links) -> View:
         Col("is_public", t.module.c.is_public, "No part of its name starts with `_`."),
         Col("mypy_version", _link.mypy_version, "The mypy that wrote it; NULL for data without meta."),
         Col("has_imports", _link.import_set_id.is_not(None), "The cache could tell its imports."),
-        Col("has_diagnostics", _link.diagnostic_set_id.is_not(None), "The cache could tell its errors (mypy 1.19+)."),
+        Col(
+            "has_diagnostics",
+            _link.diagnostic_set_id.is_not(None),
+            "The cache could tell its errors (mypy 1.19+), and mypy is not known to have silenced them.",
+        ),
         Col(
             "has_source", _link.source_set_id.is_not(None), "Its source file was read, by `scan` or `ingest --source`."
         ),

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from typeindex.cache.silenced import known_diagnostics
 from typeindex.db import tables as t
 from typeindex.db.facts import DIAGNOSTICS, IMPORTS
 from typeindex.ingest.draft import Findings, StoredModule
@@ -12,7 +13,8 @@ def read_metas(modules: Sequence[StoredModule]) -> Findings:
     for stored in modules:
         if meta := stored.selected.entry.meta:
             findings.facts[IMPORTS][stored.module_id] = {t.import_: meta.imports}
-            if meta.diagnostics is not None:
-                numbered = [(position, *found) for position, found in enumerate(meta.diagnostics)]
+            diagnostics = known_diagnostics(meta, stored.selected.file)
+            if diagnostics is not None:
+                numbered = [(position, *found) for position, found in enumerate(diagnostics)]
                 findings.facts[DIAGNOSTICS][stored.module_id] = {t.diagnostic: numbered}
     return findings

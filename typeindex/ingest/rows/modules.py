@@ -15,9 +15,6 @@ from typeindex.model.nodes import Binding, Module
 from typeindex.model.signatures import TypeParameter
 from typeindex.model.types import Type
 
-RULES: Final = 1
-"""Part of each module's digest. Raise it when the same entry should give other rows, so that it is decoded anew."""
-
 _MAX_NUMBER: Final = (1 << t.MODULE_ID_SHIFT) - 1
 _NO_SLOTS: Final[tuple[int, int, int]] = (0, 0, 0)
 
@@ -39,6 +36,8 @@ def module_rows(
 
 
 class _Builder:
+    """Collects the rows of one module, and numbers its symbols and signatures."""
+
     def __init__(self, module: Module, module_id: int, is_package: bool, type_rows: TypeRows) -> None:
         self.module = module
         self.module_id = module_id
@@ -197,24 +196,52 @@ class _Builder:
             constraints = ", ".join(constraint.text for constraint in p.constraints) or None
             self.rows[t.type_parameter.name].append(
                 (
-                    *(symbol_id, first_number + position, signature_id, position, p.name, p.kind),
-                    *(p.bound and p.bound.text, constraints, p.default and p.default.text, p.variance),
+                    symbol_id,
+                    first_number + position,
+                    signature_id,
+                    position,
+                    p.name,
+                    p.kind,
+                    p.bound and p.bound.text,
+                    constraints,
+                    p.default and p.default.text,
+                    p.variance,
                 )
             )
 
     def class_(self, class_id: int, fullname: str, node: nodes.Class) -> Row:
         self.rows[t.class_.name].append(
             (
-                *(class_id, self.module_id, fullname, node.metaclass),
+                class_id,
+                self.module_id,
+                fullname,
+                node.metaclass,
                 signatures.type_parameters_text(node.type_parameters),
-                *(node.is_protocol, node.is_enum, node.is_dataclass, node.is_named_tuple, node.is_tuple),
-                *(node.is_typed_dict, node.is_new_type, node.has_unknown_base),
+                node.is_protocol,
+                node.is_enum,
+                node.is_dataclass,
+                node.is_named_tuple,
+                node.is_tuple,
+                node.is_typed_dict,
+                node.is_new_type,
+                node.has_unknown_base,
+                node.is_closed,
+                node.transforms_heirs,
             )
         )
         self.rows[t.base.name] += [(class_id, n, base.name, self.type_id(base)) for n, base in enumerate(node.bases)]
         self.rows[t.mro.name] += [(class_id, n, name) for n, name in enumerate(node.ancestors)]
         self.rows[t.field.name] += [
-            (class_id, f.name, f.position, self.type_id(f.type), f.is_required, f.is_keyword_only, f.is_in_init)
+            (
+                class_id,
+                f.name,
+                f.position,
+                self.type_id(f.type),
+                f.is_required,
+                f.is_keyword_only,
+                f.is_in_init,
+                f.alias,
+            )
             for f in {f.name: f for f in node.fields}.values()
         ]
         self.type_parameters(class_id, None, node.type_parameters)

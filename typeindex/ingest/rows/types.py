@@ -15,6 +15,8 @@ _FRAGMENTS: Final = frozenset({types.PARAMETERS, types.KEY, *types.PARAMETER_FOR
 
 
 class TypeRow(NamedTuple):
+    """A type's row, with what the tables of its arguments and mentions need."""
+
     row: Row
     args: list[int]
     mentions: dict[str, str]

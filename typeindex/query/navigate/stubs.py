@@ -14,6 +14,8 @@ from typeindex.query.scope.selection import Selection
 _symbol = t.symbol.c
 _Row = Row[*tuple[Any, ...]]
 _INDENT = "    "
+_FACTORIES = {"type_var": "TypeVar", "param_spec": "ParamSpec", "type_var_tuple": "TypeVarTuple"}
+_VARIANCES = {"covariant": "covariant=True", "contravariant": "contravariant=True", "inferred": "infer_variance=True"}
 
 
 class Stubs:
@@ -29,6 +31,7 @@ class Stubs:
         def of_source(table: Table, key: str) -> dict[int | None, list[_Row]]:
             return grouped(select(table).where(table.c.set_id == source_set_id), key)
 
+        self._selection = selection
         setter = t.type_.c.text.label("setter")
         symbols = select(t.symbol, setter).outerjoin(t.type_, t.type_.c.id == _symbol.setter_type_id)
         self.children = grouped(symbols.where(_symbol.module_id == module_id).order_by(_symbol.id), "class_id")
@@ -41,6 +44,12 @@ class Stubs:
         self.bases = grouped(
             bases.where(among(t.base.c.class_id, self.classes)).order_by(t.base.c.position), "class_id"
         )
+        variables = select(t.type_parameter).join(t.symbol, _symbol.id == t.type_parameter.c.symbol_id)
+        variables = variables.where(_symbol.module_id == module_id, _symbol.kind == "type_variable")
+        self.type_variables = grouped(variables, "symbol_id")
+        typed_dicts = [class_id for class_id, (found,) in self.classes.items() if found.is_typed_dict]
+        optional = select(t.field).where(among(t.field.c.class_id, typed_dicts), ~t.field.c.is_required)
+        self.optional_keys = {(row.class_id, row.name) for row in selection.rows(optional)}
         self.sources = of_source(t.source_symbol, "symbol_id")
         self.def_sources = of_source(t.source_signature, "signature_id")
 
@@ -68,9 +77,12 @@ class Stubs:
         elif row.kind == "alias":
             yield f"{row.name}: TypeAlias = {row.type}"
         elif row.kind == "type_variable":
-            yield f"{row.name} = TypeVar({row.name!r})"
+            yield f"{row.name} = {_declaration(self.type_variables[row.id][0])}"
         elif row.kind == "enum_member":
             yield f"{row.name} = {row.value or '...'}"
+        elif row.class_id is not None and self.classes[row.class_id][0].is_typed_dict:
+            annotation = f"NotRequired[{row.type}]" if (row.class_id, row.name) in self.optional_keys else row.type
+            yield f"{row.name}: ReadOnly[{annotation}]" if row.is_read_only else f"{row.name}: {annotation}"
         else:
             wrapper = "Final" if row.is_final else "ClassVar" if row.is_classvar else None
             annotation = f"{wrapper}[{row.type}]" if wrapper and row.type else row.type or wrapper
@@ -99,12 +111,20 @@ class Stubs:
                 f"def {row.name}(self, value{f': {row.setter}' if row.setter else ''}) -> None: ...",
             )
 
+    def _is_transformed(self, class_: _Row) -> bool:
+        """Whether a base or a metaclass makes it work like a dataclass, as with a pydantic model."""
+        c, step = t.class_.c, t.mro.c
+        ancestors = select(step.ancestor).where(step.class_id == class_.id, step.position > 0)
+        is_above = c.fullname.in_(ancestors) | (c.fullname == class_.metaclass)
+        query = select(c.id).where(is_above, c.transforms_heirs, self._selection.holds(c.module_id))
+        return bool(class_.transforms_heirs or self._selection.rows(query.limit(1)))
+
     def _class(self, row: _Row) -> Iterator[str]:
         (found,) = self.classes[row.id]
         marks = {
             f"deprecated({row.deprecation_message!r})": row.deprecation_message is not None,
             "final": row.is_final,
-            "dataclass": found.is_dataclass,
+            "dataclass": found.is_dataclass and not self._is_transformed(found),
         }
         yield from (f"@{mark}" for mark, applies in marks.items() if applies)
         bases = [base.text for base in self.bases[row.id] if base.text != "builtins.object"]
@@ -113,7 +133,21 @@ class Stubs:
         bases += [
             name for name, applies in (("Protocol", found.is_protocol), ("Any", found.has_unknown_base)) if applies
         ]
+        if found.is_closed:
+            bases.append("closed=True")
         parameters = f"[{found.type_params}]" if found.type_params else ""
         head = f"class {row.name}{parameters}{'({})'.format(', '.join(bases)) if bases else ''}:"
         body = [*(f'"""{source.doc}"""' for source in self.sources[row.id] if source.doc), *self._body(row.id)]
         yield from (head, *(_INDENT + line for line in body)) if body else (f"{head} ...",)
+
+
+def _declaration(variable: _Row) -> str:
+    """The call that declares a type variable."""
+    arguments = [
+        repr(variable.name),
+        variable.constraints,
+        variable.bound and f"bound={variable.bound}",
+        _VARIANCES.get(variable.variance),
+        variable.default_type and f"default={variable.default_type}",
+    ]
+    return f"{_FACTORIES[variable.kind]}({', '.join(filter(None, arguments))})"
