@@ -1,32 +1,43 @@
 """A SQL index of Python type information. What this module exports is public; the rest is not."""
 
-from typeindex.api.index import Index, open
-from typeindex.change.records import Change, Impact
-from typeindex.db.backend import Breach, Rows
-from typeindex.errors import AmbiguousNameError, DatabaseError, InputError, QueryError, TypeIndexError, UnknownNameError
-from typeindex.ingest.records import Ingested, IngestReport
-from typeindex.maintenance.records import Removal
-from typeindex.model.facts import Problem
-from typeindex.query.cookbook import Recipe
-from typeindex.query.records import (
-    Ancestor,
-    Answer,
-    Blame,
-    CheckReport,
-    Coverage,
-    Definition,
-    Hit,
-    Member,
-    ParameterHit,
-    Project,
-    Reference,
-    Scope,
-    Snapshot,
-    Subclass,
-    Symbol,
-    Usage,
-    Violation,
-)
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from typeindex.api.index import Index, open
+    from typeindex.change.records import Change, Impact
+    from typeindex.db.backend import Breach, Rows
+    from typeindex.errors import (
+        AmbiguousNameError,
+        DatabaseError,
+        InputError,
+        QueryError,
+        TypeIndexError,
+        UnknownNameError,
+    )
+    from typeindex.ingest.records import Ingested, IngestReport
+    from typeindex.maintenance.records import Removal
+    from typeindex.model.facts import Problem
+    from typeindex.query.cookbook import Recipe
+    from typeindex.query.records import (
+        Ancestor,
+        Answer,
+        Blame,
+        CheckReport,
+        Coverage,
+        Definition,
+        Hit,
+        Member,
+        ParameterHit,
+        Project,
+        Reference,
+        Scope,
+        Snapshot,
+        Subclass,
+        Symbol,
+        Usage,
+        Violation,
+    )
 
 __all__ = [
     "AmbiguousNameError",
@@ -64,3 +75,22 @@ __all__ = [
     "Violation",
     "open",
 ]
+
+# Lightest first: the first that has a name gives it.
+_HOMES = ("errors", "model.facts", "query.records", "change.records", "ingest.records", "maintenance.records")
+_HEAVY_HOMES = ("query.cookbook", "db.backend", "api.index")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        """Imports on first use, so that the process that runs mypy for a scan does not pay for SQLAlchemy."""
+        for home in (*_HOMES, *_HEAVY_HOMES) if name in __all__ else ():
+            if found := getattr(importlib.import_module(f"typeindex.{home}"), name, None):
+                globals()[name] = found
+                return found
+        raise AttributeError(f"module 'typeindex' has no attribute {name!r}")

@@ -20,9 +20,6 @@ def make_current(connection: Connection, snapshot_id: int) -> None:
     )
     connection.execute(update(t.snapshot).where(_snapshot.id == snapshot_id).values(is_current=True))
     link = t.snapshot_module.c
-    links = select(
-        link.snapshot_id, link.module_id, literal(project, t.TEXT), link.name_set_id, link.origin, link.source_set_id
-    )
-    connection.execute(
-        insert(t.current_module).from_select(t.current_module.c.keys(), links.where(link.snapshot_id == snapshot_id))
-    )
+    columns = t.current_module.c.keys()
+    links = select(*(literal(project, t.TEXT) if name == "project" else link[name] for name in columns))
+    connection.execute(insert(t.current_module).from_select(columns, links.where(link.snapshot_id == snapshot_id)))

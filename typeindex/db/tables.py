@@ -126,6 +126,8 @@ snapshot = _table(
     _text("fingerprint"),
     _text("inputs", null=True),
     _text("rules", null=True),
+    _text("git_commit", null=True),
+    *_added_flags("is_library"),
 )
 problem = _table(
     "ti_problem",
@@ -159,6 +161,7 @@ snapshot_module = _table(
     _text("distribution", null=True),
     _text("distribution_version", null=True),
     _id("use_set_id", null=True),
+    *_added_flags("is_test"),
 )
 current_module = _table(
     "ti_current_module",
@@ -169,6 +172,7 @@ current_module = _table(
     _id("name_set_id"),
     _text("origin"),
     _id("source_set_id", null=True),
+    *_added_flags("is_test"),
 )
 import_ = _table(
     "ti_import",

@@ -24,6 +24,7 @@ class SelectedModule:
     """Of its source, as the index stores it."""
     file: Path
     """Where to look for that source during the ingest. It may not be there."""
+    is_test: bool = False
 
 
 @dataclass

@@ -10,6 +10,7 @@ _STDLIB_PATH: Final = re.compile(r"(^|/)typeshed/stdlib/")
 _THIRD_PARTY_PATH: Final = re.compile(
     r"(^|/)(site-packages|dist-packages|typeshed/(stubs|third_party))/", re.IGNORECASE
 )
+_TEST_FILE: Final = re.compile(r"test_.*|.*_test|conftest|tests")
 
 
 def origin_of(module: str, path: str, first_party: Sequence[str] = ()) -> str:
@@ -30,3 +31,18 @@ def import_root(module: str, path: str) -> str:
     """The folder from which `path` is imported as `module`."""
     parts = path.replace("\\", "/").split("/")
     return "/".join(parts[: max(0, len(parts) - module.count(".") - 1 - is_package(path))])
+
+
+def is_test_module(module: str, path: str) -> bool:
+    """By pytest's conventions. A `test` folder counts only outside a package, so `django.test` is no test."""
+    path = path.replace("\\", "/")
+    root = import_root(module, path)
+    # What lies above an installed package, or above the root of an absolute path, says nothing of the project.
+    is_foreign = re.match(r"/|[A-Za-z]:|\.\./", path) or _THIRD_PARTY_PATH.search(path)
+    outside = [] if is_foreign else root.split("/")
+    *packages, name = module.split(".")
+    if is_package(path) or not path.endswith((".py", ".pyi")):
+        packages.append(name)
+    elif _TEST_FILE.fullmatch(name):
+        return True
+    return "tests" in (*outside, *packages) or "test" in (*outside, *packages[:1])

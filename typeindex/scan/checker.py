@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Final, NamedTuple
 
 from typeindex.errors import InputError
-from typeindex.scan.layout import SUFFIXES, Tree
+from typeindex.scan.copying import SUFFIXES, Tree
 from typeindex.scan.space import require_space
 
 # Fixed, because flags change what mypy caches, and scans must be comparable.

@@ -13,9 +13,9 @@ from typing import Final
 
 from typeindex.errors import InputError
 from typeindex.scan.checker import Checker
+from typeindex.scan.copying import SUFFIXES, Tree, has_init, is_package_name
 from typeindex.scan.environment import Environment, environment_at, own_environment
 from typeindex.scan.install import install
-from typeindex.scan.layout import SUFFIXES, Tree, has_init, is_package_name
 from typeindex.source.files import is_folder, read_regular
 from typeindex.source.workspace import Places, Workspace
 

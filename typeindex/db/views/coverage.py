@@ -26,7 +26,7 @@ def coverage(links: Links) -> View:
     return links.view(
         "coverage",
         "a module, with its slots counted; overloads count once, and `self` and generated members do not",
-        links.source.outerjoin(t.public_slots, t.public_slots.c.set_id == links.c.name_set_id),
+        links.source.outerjoin(t.public_slots, (t.public_slots.c.set_id == links.c.name_set_id) & ~links.c.is_test),
         *_counts(t.module, "", "the module"),
-        *_counts(t.public_slots, "public_", "its definitions that have a `public_name`"),
+        *_counts(t.public_slots, "public_", "its definitions that have a `public_name`, unless it is a test"),
     )

@@ -30,6 +30,11 @@ def modules(links: Links) -> View:
             "has_source", _link.source_set_id.is_not(None), "Its source file was read, by `scan` or `ingest --source`."
         ),
         Col("has_uses", _link.use_set_id.is_not(None), "`scan` saw the bodies of its functions, so `uses` covers it."),
+        Col(
+            "is_test",
+            _link.is_test,
+            "It is first-party test code, by pytest's conventions or `[tool.typeindex] tests`.",
+        ),
     )
 
 

@@ -24,6 +24,10 @@ def snapshots() -> View:
             "The versions of typeindex's rules that made its rows; NULL if the first release made them. "
             "Ingesting the same input under newer rules refreshes the snapshot.",
         ),
+        Col("git_commit", c.git_commit, "The commit that `scan` read, or that the work tree was at; else NULL."),
+        Col(
+            "is_library", c.is_library, "`scan --install` or `scan --package` made it. Questions cover it all the same."
+        ),
     ]
     return View("snapshots", "a snapshot, current or not", columns, selecting(columns, _SNAPSHOTS))
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from typeindex.cache.entries import Entry, Listing
 from typeindex.ingest.draft import SelectedModule
-from typeindex.model.facts import Problem
-from typeindex.model.paths import origin_of
+from typeindex.model.facts import FIRST_PARTY, Problem
+from typeindex.model.paths import is_test_module, origin_of
 
 
 def select_entries(
@@ -33,7 +33,8 @@ def select_entries(
         else:
             path = newest.source_path.removeprefix("./").removeprefix(".\\")
             origin = origin_of(module, path, first_party)
-            selected.append(SelectedModule(newest, origin, path, root / path.replace("\\", "/")))
+            is_test = origin == FIRST_PARTY and is_test_module(module, path)
+            selected.append(SelectedModule(newest, origin, path, root / path.replace("\\", "/"), is_test))
     return selected, problems
 
 

@@ -52,6 +52,7 @@ class LinkRows:
                 "snapshot_id": snapshot_id,
                 "module_id": stored.module_id,
                 "origin": stored.selected.origin,
+                "is_test": stored.selected.is_test,
                 "path": stored.selected.path,
                 "mypy_version": meta and meta.mypy_version,
                 "distribution": distribution,

@@ -1,0 +1,83 @@
+"""What a scan learns from mypy's typed tree of one module. The `occurrences` view and its kin describe each field."""
+
+from dataclasses import dataclass, field
+from typing import Final, NamedTuple
+
+ROLES: Final = ("call", "read", "write", "delete", "import", "annotation", "base", "decorator")
+ARGUMENT_KINDS: Final = ("positional", "keyword", "star", "double_star")
+
+
+class Occurrence(NamedTuple):
+    """A place where code names a definition. Other records refer to it by its position in the module's list."""
+
+    line: int
+    col: int
+    end_col: int
+    role: str
+    name: str
+    target: str | None
+    written_path: str | None
+    user_fullname: str
+    receiver_type: str | None
+    is_implicit: bool
+    is_guarded: bool
+    hidden_by: str | None
+
+
+class CallSite(NamedTuple):
+    """An occurrence that is called. For a class, `target` is its `__init__` or `__new__`."""
+
+    occurrence: int
+    target: str | None
+    overload_index: int | None
+    result_type: str | None
+
+
+class CallArgument(NamedTuple):
+    """An argument, with one parameter that it binds to. `*list` and `**dict` give one for each that they may fill."""
+
+    occurrence: int
+    position: int
+    kind: str
+    keyword: str | None
+    parameter: str | None
+    parameter_position: int | None
+    """As `arguments.position` counts, with `self`."""
+    type: str | None
+    value: str | None
+    is_certain: bool
+
+
+class Decoration(NamedTuple):
+    """A decorator on a function or a class."""
+
+    fullname: str
+    definition_line: int
+    """The line of the `def` or `class`, which tells overloads and namesakes apart."""
+    position: int
+    decorator: str | None
+    text: str
+    line: int
+    occurrence: int | None
+
+
+class Use(NamedTuple):
+    """That some code uses a definition, however often."""
+
+    user_fullname: str
+    used: str
+
+
+@dataclass
+class ModuleCode:
+    """The code inside a module. Its lists are in the order of the source."""
+
+    occurrences: list[Occurrence] = field(default_factory=list)
+    calls: list[CallSite] = field(default_factory=list)
+    arguments: list[CallArgument] = field(default_factory=list)
+    decorations: list[Decoration] = field(default_factory=list)
+    uses: list[Use] = field(default_factory=list)
+    is_whole: bool = True
+    """False if mypy did not look into its functions, as in a stub. Its occurrences and uses are then unknown."""
+    unknown_nodes: list[str] = field(default_factory=list)
+    """The kinds of node that the walker met and does not know."""

@@ -1,0 +1,64 @@
+"""The records that pass between the stages of a scan."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from typeindex.model.facts import Problem
+from typeindex.source.distributions import Distribution
+
+
+@dataclass(frozen=True)
+class ScanRequest:
+    """What to scan, and how. Exactly one of `path`, `package` and `requirement` is given."""
+
+    path: Path | None = None
+    package: str | None = None
+    requirement: str | None = None
+    commit: str | None = None
+    """Scan `path` as it was in this commit, and not as it is in the work tree."""
+    roots: tuple[Path, ...] = ()
+    exclude: tuple[str, ...] = ()
+    env: Path | None = None
+    deps: bool = False
+    python: str | None = None
+    trust_config: bool = False
+    use_cache: bool = True
+    timeout: float | None = None
+    """In seconds, for fetching its dependencies and running mypy."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Which files a scan checks, and what their modules are called. All paths but `top` are relative to `top`."""
+
+    top: Path
+    """The folder in which mypy runs."""
+    files: Mapping[Path, str]
+    """The files to index, each with its module. No two have the same."""
+    roots: tuple[Path, ...]
+    """The folders from which top-level modules are imported, in the order of the search."""
+    projects: tuple[Path, ...] = ()
+    """The folders that hold a `pyproject.toml`, a `setup.cfg` or a `setup.py`."""
+    test_globs: tuple[str, ...] | None = None
+    """From `[tool.typeindex] tests`. None if pytest's conventions decide."""
+    problems: tuple[Problem, ...] = ()
+    notes: tuple[str, ...] = ()
+    """For the summary: which roots were used."""
+
+
+@dataclass(frozen=True)
+class Environment:
+    """Where a scan's dependencies are."""
+
+    sites: tuple[Path, ...]
+    """The folders to search, in order."""
+    python: str | None = None
+    """The version to check for. None for the Python that runs typeindex."""
+    identity: str = ""
+    """The same from one scan to the next, even after an upgrade. It is part of the kept cache's key."""
+    editable: Mapping[Path, Distribution] = field(default_factory=dict)
+    """The packages that are installed by reference, by the folder or the file that holds their modules."""
+    problems: tuple[Problem, ...] = ()
+    notes: tuple[str, ...] = ()
+    """For the summary: which environment was used."""
