@@ -33,7 +33,7 @@ def modules(links: Links) -> View:
         Col(
             "is_test",
             _link.is_test,
-            "It is first-party test code, by pytest's conventions or `[tool.typeindex] tests`.",
+            "It is a first-party test, by pytest's conventions or `[tool.typeindex]`.",
         ),
     )
 

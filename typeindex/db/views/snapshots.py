@@ -25,9 +25,7 @@ def snapshots() -> View:
             "Ingesting the same input under newer rules refreshes the snapshot.",
         ),
         Col("git_commit", c.git_commit, "The commit that `scan` read, or that the work tree was at; else NULL."),
-        Col(
-            "is_library", c.is_library, "`scan --install` or `scan --package` made it. Questions cover it all the same."
-        ),
+        Col("is_library", c.is_library, "`scan --install` or `scan --package` made it."),
     ]
     return View("snapshots", "a snapshot, current or not", columns, selecting(columns, _SNAPSHOTS))
 
