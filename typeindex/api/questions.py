@@ -92,7 +92,7 @@ class Questions:
 
     def blame(self, *, scope: Scope = EVERYTHING) -> Answer[Blame]:
         """The causes of the slots that `coverage` does not count as typed, the costliest first."""
-        return self._ask(own_by_default(scope), blame.blame)
+        return self._ask(own_by_default(scope), lambda selection: selection.answer(blame.blame(selection)))
 
     def check(
         self,
@@ -112,7 +112,6 @@ class Questions:
         file = None if baseline is None else Path(baseline)
         return check.check(self._database, found, parameters or {}, file, update_baseline)
 
-    def _ask(self, scope: Scope, question: Callable[[Selection], Iterable[R]]) -> Answer[R]:
+    def _ask(self, scope: Scope, question: Callable[[Selection], Answer[R]]) -> Answer[R]:
         with self._database.reading() as connection:
-            selection = Selection(connection, scope)
-            return Answer(question(selection), selection.notes, selection.sql)
+            return question(Selection(connection, scope))

@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, FromClause, func, select, true
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.errors import InputError
-from typeindex.query.records import Coverage
+from typeindex.query.records import Answer, Coverage
 from typeindex.query.scope import view_sql
 from typeindex.query.scope.selection import Selection
 
@@ -25,7 +25,7 @@ def in_scope(selection: Selection, links: FromClause) -> ColumnElement[bool]:
     )
 
 
-def coverage(selection: Selection, by: Level) -> list[Coverage]:
+def coverage(selection: Selection, by: Level) -> Answer[Coverage]:
     if by not in LEVELS:
         raise InputError(f"{by!r} is not a level. Use one of: {', '.join(LEVELS)}.")
     depth, links, module = LEVELS.index(by), selection.links, t.module.c
@@ -49,8 +49,8 @@ def coverage(selection: Selection, by: Level) -> list[Coverage]:
         )
     if not found:
         selection.notes.append(f"No {' or '.join(selection.scope.origins)} module is in scope.")
-    selection.sql = _sql(selection, depth)
-    return sorted(found, key=lambda row: (row.project, row.snapshot_id, row.package or "", row.module or ""))
+    records = sorted(found, key=lambda row: (row.project, row.snapshot_id, row.package or "", row.module or ""))
+    return selection.answer(records, lambda: _sql(selection, depth))
 
 
 def _sql(selection: Selection, depth: int) -> str:

@@ -1,8 +1,9 @@
 """What questions take and give."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from typing import Generic, TypeVar
 
 R = TypeVar("R")
@@ -29,12 +30,22 @@ class Answer(list[R], Generic[R]):
     unless sources were read.
     """
 
-    def __init__(self, records: Iterable[R] = (), notes: Iterable[str] = (), sql: str = "") -> None:
+    def __init__(self, records: Iterable[R] = (), notes: Iterable[str] = (), sql: str | Callable[[], str] = "") -> None:
         super().__init__(records)
         self.notes = tuple(dict.fromkeys(notes))
         """How the question was understood, and what the index lacks to answer it fully."""
-        self.sql = sql
-        """The question as SQL over the views."""
+        self._sql = sql
+
+    @cached_property
+    def sql(self) -> str:
+        """The question as SQL over the views. It is built on first access, and needs no open index."""
+        self._sql = self._sql if isinstance(self._sql, str) else self._sql()
+        return self._sql
+
+    def __getstate__(self) -> dict[str, object]:
+        # The function that builds the SQL cannot be pickled.
+        sql = self.sql
+        return {**vars(self), "sql": sql, "_sql": sql}
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,7 +15,7 @@ from typeindex.model.nodes import VARIABLE_KINDS
 from typeindex.model.types import Type
 from typeindex.query.by_type import anchors
 from typeindex.query.by_type.callables import callable_variables
-from typeindex.query.records import Hit, ParameterHit
+from typeindex.query.records import Answer, Hit, ParameterHit
 from typeindex.query.resolve.catalog import Catalog, World
 from typeindex.query.resolve.names import Names
 from typeindex.query.scope import view_sql
@@ -103,9 +103,7 @@ class _Question:
             if taken := self.add_closest(options, variable.module_id, variable.symbol_id, None):
                 self._variables[variable.declared.text] |= taken
 
-    def show_sql(
-        self, source: str, prefix: str, column: str, used: Iterable[tuple[str, Type]], *conditions: str
-    ) -> None:
+    def sql(self, source: str, prefix: str, column: str, used: Iterable[tuple[str, Type]], *conditions: str) -> str:
         """`used` pairs each function with its type that matched."""
         masks: dict[str, int] = defaultdict(int)
         generic: dict[str, int] = defaultdict(int)
@@ -134,10 +132,10 @@ class _Question:
             of_type = view_sql.where_it_holds(selection, "type", self._variables)
             kinds = view_sql.one_of("kind", VARIABLE_KINDS)
             selects.append(view_sql.select(selection, "fullname, public_name, kind, type", "symbols", kinds, of_type))
-        selection.sql = view_sql.union(*selects)
+        return view_sql.union(*selects)
 
 
-def returns(selection: Selection, text: str, widest: Match) -> list[Hit]:
+def returns(selection: Selection, text: str, widest: Match) -> Answer[Hit]:
     question = _Question(selection, text, widest, is_parameter=False)
     matching = question.matching(_signature.return_type_id)
     query = _FUNCTIONS.add_columns(_signature.return_type_id)
@@ -150,8 +148,7 @@ def returns(selection: Selection, text: str, widest: Match) -> list[Hit]:
             facts = _Facts(step, fullname, overload or 0, signature, kind)
             question.found.append(Found(facts, module_id, symbol_id, mask, signature_id))
     question.add_variables()
-    question.show_sql("functions", "", "return_type", ((row[3], matching[row[7]]) for row in rows))
-    return [
+    records = [
         Hit(
             f.fullname,
             item.public_name,
@@ -164,9 +161,15 @@ def returns(selection: Selection, text: str, widest: Match) -> list[Hit]:
         for item in merge_sorted(selection, question.found)
         for f in [item.facts]
     ]
+    return selection.answer(
+        records,
+        lambda: question.sql(
+            "functions", "", "return_type", ((row.fullname, matching[row.return_type_id]) for row in rows)
+        ),
+    )
 
 
-def accepts(selection: Selection, text: str, widest: Match) -> list[ParameterHit]:
+def accepts(selection: Selection, text: str, widest: Match) -> Answer[ParameterHit]:
     question = _Question(selection, text, widest, is_parameter=True)
     matching = question.matching(_argument.type_id, ~_argument.is_self)
     query = _FUNCTIONS.add_columns(_argument.type_id, _argument.position, _argument.name)
@@ -175,7 +178,7 @@ def accepts(selection: Selection, text: str, widest: Match) -> list[ParameterHit
         query.where(among(_argument.type_id, matching), ~_argument.is_self, selection.wants(_signature.module_id))
     )
     steps = {type_id: question.steps(type_) for type_id, type_ in matching.items()}
-    source_names = _source_names(selection, [(row[0], row[2]) for row in rows if row[9] is None])
+    source_names = _source_names(selection, [(row.module_id, row.id) for row in rows if row.name is None])
     options: dict[tuple[int, int, int], list[tuple[_Facts, int]]] = defaultdict(list)
     for module_id, symbol_id, signature_id, fullname, overload, signature, kind, type_id, position, name in rows:
         name = name or source_names.get((signature_id, position), f"_{position}")
@@ -185,9 +188,13 @@ def accepts(selection: Selection, text: str, widest: Match) -> list[ParameterHit
     for ids, listed in options.items():
         question.add_closest(listed, *ids)
     question.add_variables()
-    source = view_sql.joined(selection, "functions", "arguments", "signature_id")
-    question.show_sql(source, "a.", "b.type", ((row[3], matching[row[7]]) for row in rows), "NOT b.is_self")
-    return [
+
+    def sql() -> str:
+        source = view_sql.joined(selection, "functions", "arguments", "signature_id")
+        used = ((row.fullname, matching[row.type_id]) for row in rows)
+        return question.sql(source, "a.", "b.type", used, "NOT b.is_self")
+
+    records = [
         ParameterHit(
             *(f.fullname, item.public_name, f.kind, f.parameter, item.signature or f.signature),
             *(MATCHES[f.step], selection.projects(item.mask), item.location),
@@ -195,6 +202,7 @@ def accepts(selection: Selection, text: str, widest: Match) -> list[ParameterHit
         for item in merge_sorted(selection, question.found)
         for f in [item.facts]
     ]
+    return selection.answer(records, sql)
 
 
 def _source_names(selection: Selection, unnamed: list[tuple[int, int]]) -> dict[tuple[int, int], str]:

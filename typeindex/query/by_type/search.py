@@ -20,7 +20,7 @@ from typeindex.model.text import storable
 from typeindex.model.types import Type
 from typeindex.query.by_type import anchors
 from typeindex.query.by_type.callables import callable_variables
-from typeindex.query.records import Hit
+from typeindex.query.records import Answer, Hit
 from typeindex.query.resolve.catalog import Catalog, World
 from typeindex.query.resolve.names import Names
 from typeindex.query.scope import view_sql
@@ -199,14 +199,13 @@ def _rank(item: Merged[_Facts]) -> tuple[object, ...]:
     return item.facts.score, item.public_name is None, name.count("."), name, item.facts
 
 
-def search(selection: Selection, text: str, limit: int | None) -> list[Hit]:
+def search(selection: Selection, text: str, limit: int | None) -> Answer[Hit]:
     question = _Search(selection, text)
     merged = sorted(merge(selection, [*question.functions(), *question.variables()]), key=_rank)
     if limit is not None and len(merged) > limit:
         selection.notes.append(f"These are the best {limit:,} of {len(merged):,} results.")
         del merged[limit:]
-    selection.sql = _sql(selection, merged)
-    return [
+    records = [
         Hit(
             f.fullname,
             item.public_name,
@@ -219,6 +218,7 @@ def search(selection: Selection, text: str, limit: int | None) -> list[Hit]:
         for item in merged
         for f in [item.facts]
     ]
+    return selection.answer(records, lambda: _sql(selection, merged))
 
 
 def _sql(selection: Selection, merged: Sequence[Merged[_Facts]]) -> str:

@@ -12,7 +12,7 @@ from typeindex.db.sql import among
 from typeindex.errors import InputError
 from typeindex.model.nodes import SYMBOL_KINDS
 from typeindex.model.text import storable
-from typeindex.query.records import Symbol
+from typeindex.query.records import Answer, Symbol
 from typeindex.query.resolve.paths import MODULE
 from typeindex.query.scope import view_sql
 from typeindex.query.scope.results import Found, Merged, merge
@@ -54,20 +54,20 @@ class _Pattern:
         return view_sql.one_of(column, (name for name in found if name and self.matches(name)))
 
 
-def find(selection: Selection, text: str, kinds: Sequence[str]) -> list[Symbol]:
+def find(selection: Selection, text: str, kinds: Sequence[str]) -> Answer[Symbol]:
     """A pattern with a dot is held against full and public names; one without, against the last part."""
     if unknown := set(kinds) - set(KINDS):
         raise InputError(f"{min(unknown)!r} is not a kind. Use one of: {', '.join(KINDS)}.")
     pattern = _Pattern(text)
-    kinds = kinds or KINDS
+    kinds = tuple(kinds)
     query = select(_symbol.module_id, _symbol.id, _symbol.fullname, _symbol.kind, _symbol.name)
-    query = query.where(among(_symbol.kind, kinds), selection.wants(_symbol.module_id))
+    query = query.where(among(_symbol.kind, kinds or KINDS), selection.wants(_symbol.module_id))
     rows = {*selection.rows(query.where(pattern.narrows(_symbol.fullname if pattern.is_dotted else _symbol.name)))}
     if pattern.is_dotted:
         public = select(t.public_name.c.symbol_id).where(pattern.narrows(t.public_name.c.public_name))
         rows.update(selection.rows(query.where(_symbol.id.in_(public))))
     found = [Found(_Facts(*facts), module_id, symbol_id) for module_id, symbol_id, *facts in rows]
-    if MODULE in kinds:
+    if MODULE in (kinds or KINDS):
         m = t.module.c
         for module_id, name, is_public in selection.rows(select(m.id, m.name, m.is_public)):
             if pattern.matches(name if pattern.is_dotted else name.rpartition(".")[2]):
@@ -83,11 +83,11 @@ def find(selection: Selection, text: str, kinds: Sequence[str]) -> list[Symbol]:
         return not is_exact, item.public_name is None, shown.count("."), shown, item.facts
 
     merged = sorted((item for item in merge(selection, found) if any(map(pattern.matches, names(item)))), key=rank)
-    selection.sql = _sql(selection, pattern, kinds, merged)
-    return [
+    records = [
         Symbol(item.facts.fullname, item.public_name, item.facts.kind, selection.projects(item.mask), item.location)
         for item in merged
     ]
+    return selection.answer(records, lambda: _sql(selection, pattern, kinds, merged))
 
 
 def _sql(selection: Selection, pattern: _Pattern, kinds: Sequence[str], merged: Sequence[Merged[_Facts]]) -> str:
@@ -96,7 +96,7 @@ def _sql(selection: Selection, pattern: _Pattern, kinds: Sequence[str], merged: 
         conditions = [view_sql.any_of(pattern.sql(column, names) for column in ("fullname", "public_name"))]
     else:
         conditions = [pattern.sql("name", [item.facts.name for item in merged])]
-    if kinds is not KINDS:
+    if kinds:
         conditions.append(view_sql.one_of("kind", kinds))
     selects = [view_sql.select(selection, "fullname, public_name, kind", "symbols", *conditions)]
     if modules := [item.facts.fullname for item in merged if item.facts.kind == MODULE]:
@@ -105,7 +105,7 @@ def _sql(selection: Selection, pattern: _Pattern, kinds: Sequence[str], merged: 
     return view_sql.union(*selects)
 
 
-def complete(selection: Selection, start: str) -> list[str]:
+def complete(selection: Selection, start: str) -> Answer[str]:
     """The public paths that go on from `start`, up to their next dot."""
     paths: set[str] = set()
     for column in (t.public_path.c.path, t.public_name.c.public_name) if "." in start else (t.module.c.top_package,):
@@ -113,4 +113,5 @@ def complete(selection: Selection, start: str) -> list[str]:
             select(column).where(column >= storable(start), column < f"{storable(start)}\U0010ffff").distinct()
         )
         paths.update(path for (path,) in found)
-    return sorted({start + path[len(start) :].partition(".")[0] for path in paths})
+    records = sorted({start + path[len(start) :].partition(".")[0] for path in paths})
+    return selection.answer(records)

@@ -9,7 +9,7 @@ from sqlalchemy import Column, select
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.errors import InputError, UnknownNameError
-from typeindex.query.records import Ancestor, Member, Subclass, Symbol
+from typeindex.query.records import Ancestor, Answer, Member, Subclass, Symbol
 from typeindex.query.resolve.catalog import Catalog, World
 from typeindex.query.resolve.names import Names
 from typeindex.query.resolve.paths import ABSENT, Target
@@ -54,7 +54,7 @@ def _lineages(names: Names, classes: Mapping[Target, int]) -> Iterator[tuple[lis
         yield from names.catalog.cases(mask, lineage, class_)
 
 
-def mro(selection: Selection, name: str) -> list[Ancestor]:
+def mro(selection: Selection, name: str) -> Answer[Ancestor]:
     names = Names(Catalog(selection))
     classes = names.classes(name)
     found = [
@@ -63,24 +63,24 @@ def mro(selection: Selection, name: str) -> list[Ancestor]:
         for lineage, mask in _lineages(names, classes)
         for position, step in enumerate(lineage)
     ]
-    condition = view_sql.where_it_holds(selection, "class_fullname", by_name(classes))
-    selection.sql = (
-        _of_class(selection, "position, ancestor", "mros", condition, "a.ancestor = s.fullname") + "\nORDER BY 1"
-    )
     merged = merge_sorted(selection, found)
-    return [Ancestor(*item.facts, item.public_name, selection.projects(item.mask), item.location) for item in merged]
+    records = [Ancestor(*item.facts, item.public_name, selection.projects(item.mask), item.location) for item in merged]
+    return selection.answer(
+        records, lambda: _of_class(selection, "position, ancestor", "mros", classes, "a.ancestor = s.fullname")
+    )
 
 
-def _of_class(selection: Selection, columns: str, view: str, condition: str, same: str) -> str:
+def _of_class(selection: Selection, columns: str, view: str, classes: Mapping[Target, int], same: str) -> str:
     """The scope narrows by where an ancestor or a member is defined, which these views' own `module` does not say."""
     scope = selection.scope
+    condition = view_sql.where_it_holds(selection, "class_fullname", by_name(classes))
     if not (scope.modules or scope.origins or scope.public):
-        return view_sql.select(selection, columns, view, condition)
+        return view_sql.select(selection, columns, view, condition) + "\nORDER BY 1"
     defined = view_sql.select(
         selection, "1", f"{view_sql.view(selection, 'symbols')} s", "s.snapshot_id = a.snapshot_id", same
     )
     source = view_sql.view(selection, view)
-    return f"SELECT {columns}, project\nFROM {source} a\nWHERE {condition}\n  AND EXISTS ({defined})"
+    return f"SELECT {columns}, project\nFROM {source} a\nWHERE {condition}\n  AND EXISTS ({defined})\nORDER BY 1"
 
 
 def _heirs(selection: Selection, masks: Mapping[str, int]) -> list[_Heir]:
@@ -102,7 +102,7 @@ def _in_order(selection: Selection, column: Column[str], class_ids: Iterable[int
     return result
 
 
-def subclasses(selection: Selection, name: str) -> list[Subclass]:
+def subclasses(selection: Selection, name: str) -> Answer[Subclass]:
     catalog = Catalog(selection)
     masks = by_name(Names(catalog).classes(name))
     if any(info.is_typed_dict for fullname in masks for info in catalog.classes.of(fullname)):
@@ -115,16 +115,20 @@ def subclasses(selection: Selection, name: str) -> list[Subclass]:
         # A class between the two may be missing from the snapshot.
         base = next((base for base in bases[heir.class_id] if base in family), heir.ancestor)
         found.append(Found((heir.fullname, base), heir.module_id, heir.class_id, heir.mask))
-    source = view_sql.joined(selection, "classes", "mros", "class_id")
-    condition = view_sql.where_it_holds(selection, "ancestor", masks)
-    selection.sql = view_sql.select(selection, "fullname, public_name", source, condition, "position > 0")
-    return [
+    records = [
         Subclass(item.facts[0], item.public_name, item.facts[1], selection.projects(item.mask), item.location)
         for item in merge_sorted(selection, found)
     ]
+    return selection.answer(records, lambda: _subclasses_sql(selection, masks))
 
 
-def members(selection: Selection, name: str) -> list[Member]:
+def _subclasses_sql(selection: Selection, masks: Mapping[str, int]) -> str:
+    source = view_sql.joined(selection, "classes", "mros", "class_id")
+    condition = view_sql.where_it_holds(selection, "ancestor", masks)
+    return view_sql.select(selection, "fullname, public_name", source, condition, "position > 0")
+
+
+def members(selection: Selection, name: str) -> Answer[Member]:
     names = Names(Catalog(selection))
     classes = names.classes(name)
     lineages = list(_lineages(names, classes))
@@ -164,15 +168,13 @@ def members(selection: Selection, name: str) -> list[Member]:
                             signature_id,
                         )
                     )
-    condition = view_sql.where_it_holds(selection, "class_fullname", by_name(classes))
-    selection.sql = (
-        _of_class(selection, "name, kind, defined_in", "members", condition, "a.symbol_id = s.symbol_id")
-        + "\nORDER BY 1"
-    )
-    return [
+    records = [
         Member(*item.facts[:3], item.signature or item.facts[3] or None, selection.projects(item.mask), item.location)
         for item in sorted(merge(selection, found), key=lambda item: item.facts)
     ]
+    return selection.answer(
+        records, lambda: _of_class(selection, "name, kind, defined_in", "members", classes, "a.symbol_id = s.symbol_id")
+    )
 
 
 def _note_imported_members(selection: Selection, classes: set[Target]) -> None:
@@ -185,7 +187,7 @@ def _note_imported_members(selection: Selection, classes: set[Target]) -> None:
         selection.notes.append(f"Not listed, as a class body imports them: {', '.join(imported)}. See `cross_refs`.")
 
 
-def overrides(selection: Selection, path: str) -> list[Symbol]:
+def overrides(selection: Selection, path: str) -> Answer[Symbol]:
     """The other definitions that subclasses get for a member: their own, or a mixin's."""
     owner, _, member = path.rpartition(".")
     if not owner:
@@ -195,24 +197,34 @@ def overrides(selection: Selection, path: str) -> list[Symbol]:
     originals = by_name(names.find(path, "member"))
     heirs = _heirs(selection, classes)
     mros = _in_order(selection, _mro.ancestor, (heir.class_id for heir in heirs))
-    query = select(_class.fullname, _symbol.module_id, _symbol.id, _symbol.fullname, _symbol.kind)
+    query = select(
+        _class.fullname.label("class_fullname"), _symbol.module_id, _symbol.id, _symbol.fullname, _symbol.kind
+    )
     query = query.join(t.class_, _class.id == _symbol.class_id).where(
         _symbol.name == member, selection.holds(_symbol.module_id)
     )
     definitions = defaultdict(list)
     for row in selection.rows(query.where(among(_class.fullname, {name for mro in mros.values() for name in mro}))):
-        definitions[row[0]].append(row[1:])
+        definitions[row.class_fullname].append(row)
     held = selection.masks(
-        [*(heir.module_id for heir in heirs), *(row[0] for rows in definitions.values() for row in rows)]
+        [*(heir.module_id for heir in heirs), *(row.module_id for rows in definitions.values() for row in rows)]
     )
     found = []
     for heir in heirs:
         left = heir.mask & held[heir.module_id]
         for ancestor in mros[heir.class_id]:
-            for module_id, symbol_id, fullname, kind in definitions.get(ancestor, ()):
+            for _, module_id, symbol_id, fullname, kind in definitions.get(ancestor, ()):
                 if mask := left & held[module_id] & ~originals.get(fullname, 0):
                     found.append(Found((fullname, kind), module_id, symbol_id, mask))
                 left &= ~held[module_id]
+    records = [
+        Symbol(item.facts[0], item.public_name, item.facts[1], selection.projects(item.mask), item.location)
+        for item in merge_sorted(selection, found)
+    ]
+    return selection.answer(records, lambda: _overrides_sql(selection, member, classes, originals))
+
+
+def _overrides_sql(selection: Selection, member: str, classes: Mapping[str, int], originals: Mapping[str, int]) -> str:
     is_heir = view_sql.where_it_holds(selection, "ancestor", classes)
     heirs_sql = f"SELECT snapshot_id, class_id FROM {view_sql.view(selection, 'mros')} WHERE {is_heir}"
     inherited = (
@@ -220,8 +232,4 @@ def overrides(selection: Selection, path: str) -> list[Symbol]:
         f"    WHERE name = {view_sql.literal(member)} AND (snapshot_id, class_id) IN ({heirs_sql}))"
     )
     is_other = f"NOT ({view_sql.where_it_holds(selection, 'fullname', originals)})"
-    selection.sql = view_sql.select(selection, "fullname, public_name, kind", "symbols", is_other, inherited)
-    return [
-        Symbol(item.facts[0], item.public_name, item.facts[1], selection.projects(item.mask), item.location)
-        for item in merge_sorted(selection, found)
-    ]
+    return view_sql.select(selection, "fullname, public_name, kind", "symbols", is_other, inherited)

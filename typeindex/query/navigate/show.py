@@ -11,7 +11,7 @@ from typeindex.db.sql import among
 from typeindex.errors import UnknownNameError
 from typeindex.query.navigate.hierarchy import by_name
 from typeindex.query.navigate.stubs import Stubs
-from typeindex.query.records import Definition
+from typeindex.query.records import Answer, Definition
 from typeindex.query.resolve.catalog import Catalog
 from typeindex.query.resolve.names import Names
 from typeindex.query.resolve.paths import Target
@@ -24,7 +24,7 @@ _Form = tuple[str, str | None, str, str]
 """A full name, a public name, a kind and a stub."""
 
 
-def show(selection: Selection, name: str) -> list[Definition]:
+def show(selection: Selection, name: str) -> Answer[Definition]:
     """One result for each form that the definition has across the snapshots."""
     targets = Names(Catalog(selection)).find(name)
     stored = [(target.module_id, target) for target in targets if target.module_id is not None]
@@ -53,8 +53,8 @@ def show(selection: Selection, name: str) -> list[Definition]:
         names = tuple(sorted(paths, key=lambda path: (path != public_name, path.count("."), path)))
         path = source_paths(selection, [place])[place]
         results.append(Definition(fullname, public_name, kind, names, path, line, text, selection.projects(mask)))
-    selection.sql = _sql(selection, targets)
-    return sorted(results, key=lambda result: result.projects)
+    records = sorted(results, key=lambda result: result.projects)
+    return selection.answer(records, lambda: _sql(selection, targets))
 
 
 def _public_paths(selection: Selection, target: Target, mask: int) -> set[str]:

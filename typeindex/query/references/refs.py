@@ -9,7 +9,7 @@ from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.model.mentions import IMPLIED
 from typeindex.query.navigate.hierarchy import by_name
-from typeindex.query.records import Reference
+from typeindex.query.records import Answer, Reference
 from typeindex.query.references.uses import users_of, uses_sql
 from typeindex.query.resolve.catalog import Catalog
 from typeindex.query.resolve.names import Names
@@ -28,22 +28,21 @@ class _Facts(NamedTuple):
     detail: str
 
 
-def refs(selection: Selection, name: str) -> list[Reference]:
+def refs(selection: Selection, name: str) -> Answer[Reference]:
     targets = Names(Catalog(selection)).find(name)
     masks = by_name(targets)
     modules = by_name({target: mask for target, mask in targets.items() if target.kind == MODULE})
     found = [*_bindings(selection, masks, modules), *_mentions(selection, masks), *_imports(selection, modules)]
     found += _uses(selection, masks)
-    is_used = view_sql.where_it_holds(selection, "used", masks)
-    selection.sql = view_sql.union(
-        _sql(selection, masks, modules), uses_sql(selection, "'uses', user_fullname", is_used)
-    )
     merged = merge(selection, found)
     merged.sort(key=lambda item: (RELATIONS.index(item.facts.relation), item.facts, item.public_name or ""))
-    return [
+    records = [
         Reference(*item.facts[:2], item.public_name, item.facts.detail, selection.projects(item.mask), item.location)
         for item in merged
     ]
+    return selection.answer(
+        records, lambda: view_sql.union(_sql(selection, masks, modules), _uses_sql(selection, masks))
+    )
 
 
 def _bindings(selection: Selection, masks: Mapping[str, int], modules: Mapping[str, int]) -> Iterator[Found[_Facts]]:
@@ -111,6 +110,10 @@ def _mentions(selection: Selection, masks: Mapping[str, int]) -> Iterator[Found[
         yield Found(
             _Facts("inherits" if base == name else "mentions", fullname, "base"), module_id, symbol_id, masks[name]
         )
+
+
+def _uses_sql(selection: Selection, masks: Mapping[str, int]) -> str:
+    return uses_sql(selection, "'uses', user_fullname", view_sql.where_it_holds(selection, "used", masks))
 
 
 def _sql(selection: Selection, masks: Mapping[str, int], modules: Mapping[str, int]) -> str:

@@ -11,7 +11,7 @@ from typeindex.model.facts import FIRST_PARTY
 from typeindex.model.text import counted, storable
 from typeindex.model.uses import UNTRACKED_MODULES
 from typeindex.query.navigate.hierarchy import by_name
-from typeindex.query.records import Usage
+from typeindex.query.records import Answer, Usage
 from typeindex.query.resolve.catalog import Catalog
 from typeindex.query.resolve.names import Names
 from typeindex.query.resolve.paths import ABSENT, MODULE, Target
@@ -27,20 +27,25 @@ class Pair(NamedTuple):
     used: str
 
 
-def uses(selection: Selection, name: str, outgoing: bool) -> list[Usage]:
+def uses(selection: Selection, name: str, outgoing: bool) -> Answer[Usage]:
     targets = _targets(selection, name)
     masks = by_name(targets)
     if outgoing:
-        found, condition = _used_by(selection, targets)
+        found = _used_by(selection, targets)
         _note_unknown(selection, among(_link.module_id, {target.module_id for target in targets} - {None}))
     else:
-        found, condition = list(users_of(selection, masks)), view_sql.where_it_holds(selection, "used", masks)
+        found = list(users_of(selection, masks))
         _note_unknown(selection, _link.origin == FIRST_PARTY)
         if untracked := sorted({used.partition(".")[0] for used in masks} & UNTRACKED_MODULES):
             selection.notes.append(f"mypy records no uses of what {untracked[0]} defines.")
-    selection.sql = uses_sql(selection, "user_fullname, used", condition)
+
+    def sql() -> str:
+        condition = _is_user_sql(selection, targets) if outgoing else view_sql.where_it_holds(selection, "used", masks)
+        return uses_sql(selection, "user_fullname, used", condition)
+
     merged = merge_sorted(selection, found)
-    return [Usage(*item.facts, selection.projects(item.mask), item.location) for item in merged]
+    records = [Usage(*item.facts, selection.projects(item.mask), item.location) for item in merged]
+    return selection.answer(records, sql)
 
 
 def users_of(selection: Selection, masks: Mapping[str, int]) -> Iterator[Found[Pair]]:
@@ -65,24 +70,32 @@ def _targets(selection: Selection, name: str) -> dict[Target, int]:
     return found | {Target(path, ABSENT): selection.everywhere & ~sum(found.values())}
 
 
-def _used_by(selection: Selection, targets: Mapping[Target, int]) -> tuple[list[Found[Pair]], str]:
-    """A class stands for its members too, and a module for all its code. Also gives the condition as SQL."""
-    found, conditions = [], []
+def _used_by(selection: Selection, targets: Mapping[Target, int]) -> list[Found[Pair]]:
+    """A class stands for its members too, and a module for all its code."""
+    found = []
     for target, mask in targets.items():
         if target.module_id is None:
             continue
         is_user = _link.module_id == target.module_id
-        if target.kind == MODULE:
-            conditions.append(view_sql.where_it_holds(selection, "module", {target.fullname: mask}))
-        else:
+        if target.kind != MODULE:
             prefix = f"{target.fullname}."
             is_user &= or_(
                 _use.user_fullname == target.fullname, func.substr(_use.user_fullname, 1, len(prefix)) == prefix
             )
+        found += [item._replace(mask=item.mask & mask) for item in _matching(selection, is_user)]
+    return found
+
+
+def _is_user_sql(selection: Selection, targets: Mapping[Target, int]) -> str:
+    conditions = []
+    for target, mask in targets.items():
+        if target.kind == MODULE:
+            conditions.append(view_sql.where_it_holds(selection, "module", {target.fullname: mask}))
+        elif target.module_id is not None:
+            prefix = f"{target.fullname}."
             start = f"substr(user_fullname || '.', 1, {len(prefix)})"
             conditions.append(view_sql.where_it_holds(selection, start, {prefix: mask}))
-        found += [item._replace(mask=item.mask & mask) for item in _matching(selection, is_user)]
-    return found, view_sql.any_of(dict.fromkeys(conditions))
+    return view_sql.any_of(dict.fromkeys(conditions))
 
 
 def _matching(selection: Selection, condition: ColumnElement[bool]) -> Iterator[Found[Pair]]:

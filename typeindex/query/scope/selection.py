@@ -6,9 +6,9 @@ That keeps their cost nearly the same for 500 projects as for one. A set of snap
 
 import fnmatch
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from sqlalchemy import ColumnElement, Connection, Executable, Row, Text, cast, exists, func, select, true
 
@@ -17,8 +17,10 @@ from typeindex.db.sql import among
 from typeindex.errors import InputError
 from typeindex.model.facts import FIRST_PARTY, ORIGINS
 from typeindex.model.text import counted
-from typeindex.query.records import Scope, Snapshot
+from typeindex.query.records import Answer, Scope, Snapshot
 from typeindex.query.scope import inventory
+
+R = TypeVar("R")
 
 
 class Holding(NamedTuple):
@@ -42,10 +44,15 @@ def listed(snapshot_id: ColumnElement[Any]) -> ColumnElement[str]:
 class Selection:
     def __init__(self, connection: Connection, scope: Scope) -> None:
         self.connection = connection
-        self.scope = scope
+        # Copied, as the SQL is built later and the caller may change its lists.
+        self.scope = replace(
+            scope,
+            projects=tuple(scope.projects),
+            snapshots=tuple(scope.snapshots),
+            modules=tuple(scope.modules),
+            origins=tuple(scope.origins),
+        )
         self.notes: list[str] = []
-        self.sql = ""
-        """The question as SQL over the views, once it is answered."""
         if unknown := set(scope.origins) - set(ORIGINS):
             raise InputError(f"{min(unknown)!r} is not an origin. Use one of: {', '.join(ORIGINS)}.")
         names = [*scope.projects, *scope.snapshots]
@@ -82,6 +89,10 @@ class Selection:
         if not found:
             self.notes.append(f"No module matches {', '.join(globs)}.")
         return found
+
+    def answer(self, records: Iterable[R], sql: str | Callable[[], str] = "") -> Answer[R]:
+        """With the notes so far. `sql` may be called after the connection has closed, so it must not query."""
+        return Answer(records, self.notes, sql)
 
     def rows(self, statement: Executable) -> Sequence[Row[*tuple[Any, ...]]]:
         return self.connection.execute(statement).all()
