@@ -7,13 +7,14 @@ from typing import NamedTuple
 from sqlalchemy import Connection, select
 
 from typeindex.analysis.visibility import family, top_package
+from typeindex.change.dependents import Dependent, Dependents
 from typeindex.change.diff import Diff
 from typeindex.change.records import Change, Impact
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.model.facts import FIRST_PARTY
 from typeindex.query.records import Answer, Scope
-from typeindex.query.references.evidence import Tie, Ties
+from typeindex.query.references.evidence import links_in_scope
 from typeindex.query.resolve.catalog import Catalog
 from typeindex.query.resolve.paths import Paths
 from typeindex.query.scope.results import Found, merge
@@ -47,7 +48,7 @@ def impact(connection: Connection, diff: Diff, scope: Scope) -> Answer[Impact]:
     names = {name for change in changes for name in _definitions(change, homes) | _classes(change, homes)}
     packages = {top_package(change.path) for change in changes}
     modules = {name for name in diff.old.modules if top_package(name) in packages}
-    ties = Ties(selection, names, modules)
+    dependents = Dependents(selection, names, modules)
 
     # A project may carry a copy of the library, which is no dependent of itself.
     namesakes = select(t.module.c.id, t.module.c.name).where(among(t.module.c.name, diff.covered))
@@ -56,28 +57,30 @@ def impact(connection: Connection, diff: Diff, scope: Scope) -> Answer[Impact]:
     for number, change in enumerate(changes):
         # mypy counts an import or an annotation as a use too. One row says the most telling.
         told: dict[tuple[str, int], int] = defaultdict(int)
-        for tie in sorted(_affected(change, homes, ties, diff), key=lambda tie: EVIDENCE.index(tie.evidence)):
-            mask = tie.mask & others & ~told[tie.dependent, tie.module_id]
-            told[tie.dependent, tie.module_id] |= mask
-            if mask and families.get(tie.module_id) != family(change.path):
-                facts = _Facts(number, tie.dependent, tie.evidence)
-                found.append(Found(facts, tie.module_id, tie.symbol_id, mask, line=tie.line))
+        for kind, item in sorted(
+            _affected(change, homes, dependents, diff), key=lambda item: EVIDENCE.index(item.kind)
+        ):
+            mask = item.mask & others & ~told[item.dependent, item.module_id]
+            told[item.dependent, item.module_id] |= mask
+            if mask and families.get(item.module_id) != family(change.path):
+                facts = _Facts(number, item.dependent, kind)
+                found.append(Found(facts, item.module_id, item.symbol_id, mask, line=item.line))
     results = [
         Impact(
-            selection.projects(item.mask),
-            item.facts.dependent,
-            item.facts.evidence,
+            selection.projects(result.mask),
+            result.facts.dependent,
+            result.facts.evidence,
             c.path,
             c.rule,
             c.old,
             c.new,
-            item.location,
+            result.location,
         )
-        for item in merge(selection, found)
-        for c in [changes[item.facts.change]]
+        for result in merge(selection, found)
+        for c in [changes[result.facts.change]]
     ]
     results.sort(key=lambda r: (r.projects, r.dependent, r.path, r.rule, r.evidence, r.old or "", r.new or ""))
-    notes = [*diff.notes, *selection.notes, *_blind_spots(selection, ties, others, packages)]
+    notes = [*diff.notes, *selection.notes, *_blind_spots(selection, dependents, others, packages)]
     if unknown := sum(change.severity == "unknown" for change in every):
         notes.append(f"{unknown:,} more changes could not be judged, and are not followed here. `diff` lists them.")
     return Answer(results, notes)
@@ -103,32 +106,34 @@ def _definitions(change: Change, homes: dict[str, set[str]]) -> set[str]:
     return found | ({change.fullname} if change.fullname else set())
 
 
-def _affected(change: Change, homes: dict[str, set[str]], ties: Ties, diff: Diff) -> Iterator[Tie]:
+def _affected(change: Change, homes: dict[str, set[str]], dependents: Dependents, diff: Diff) -> Iterator[Dependent]:
     if change.rule == "module_removed":
-        yield from ties.importers[change.path]
-        yield from ties.bindings[change.path]
+        yield from dependents.importers[change.path]
+        yield from dependents.bindings[change.path]
     elif change.class_fullname:
-        yield from (tie for name in _definitions(change, homes) for tie in ties.uses[name])
+        yield from (item for name in _definitions(change, homes) for item in dependents.uses[name])
         yield from (
-            tie for name in _classes(change, homes) for tie in ties.to_class(name, change.path.rpartition(".")[2])
+            item
+            for name in _classes(change, homes)
+            for item in dependents.of_member(name, change.path.rpartition(".")[2])
         )
     else:
-        found = [tie for name in _definitions(change, homes) for tie in ties.to_name(name)]
+        found = [item for name in _definitions(change, homes) for item in dependents.of_name(name)]
         if change.rule == "name_removed" and diff.lives_on(change):
             # Only this path to it is gone, which matters to those who import the path's module.
-            through = {tie.module_id for tie in ties.importers[change.path.rpartition(".")[0]]}
-            found = [tie for tie in found if tie.module_id in through]
+            through = {item.evidence.module_id for item in dependents.importers[change.path.rpartition(".")[0]]}
+            found = [item for item in found if item.evidence.module_id in through]
         yield from found
 
 
-def _blind_spots(selection: Selection, ties: Ties, others: int, packages: Iterable[str]) -> Iterator[str]:
+def _blind_spots(selection: Selection, dependents: Dependents, others: int, packages: Iterable[str]) -> Iterator[str]:
     def named(mask: int) -> str:
         projects: Sequence[str] = selection.projects(mask)
         return ", ".join(projects[:20]) + (f" and {len(projects) - 20:,} more" if len(projects) > 20 else "")
 
     blind = 0
-    for tie in (tie for found in ties.importers.values() for tie in found):
-        blind |= tie.mask & ties.without_uses.get(tie.module_id, 0)
+    for item in (item.evidence for found in dependents.importers.values() for item in found):
+        blind |= item.mask & dependents.without_uses.get(item.module_id, 0)
     if blind & others:
         yield (
             f"No evidence of uses from {named(blind & others)}: they import the package, but only `scan` records calls "
@@ -143,7 +148,7 @@ def _blind_spots(selection: Selection, ties: Ties, others: int, packages: Iterab
         ),
         (_link.import_set_id.in_(suppressed), "No evidence but imports from {}: mypy did not find the package there."),
     ):
-        lacking = select(_link.snapshot_id).where(ties.of_links, is_lacking).distinct()
+        lacking = select(_link.snapshot_id).where(links_in_scope(selection), is_lacking).distinct()
         missing = sum(selection.mask_of(str(snapshot_id)) for (snapshot_id,) in selection.rows(lacking))
         if missing & others:
             yield note.format(named(missing & others))

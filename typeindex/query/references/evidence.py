@@ -1,10 +1,12 @@
-"""The evidence that snapshots hold of depending on some names."""
+"""The evidence that snapshots hold of depending on some names. `refs`, `uses` and `impact` all read it here.
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+Each function finds one kind of evidence. None applies the whole scope: `results.merge` does that.
+"""
+
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select, true
 
 from typeindex.db import tables as t
 from typeindex.db.sql import among
@@ -12,109 +14,109 @@ from typeindex.model.mentions import IMPLIED
 from typeindex.query.scope.selection import Selection, listed
 
 _link, _module, _symbol, _signature = t.snapshot_module.c, t.module.c, t.symbol.c, t.signature.c
+_mention, _use = t.type_mention.c, t.use.c
 
 
-class Tie(NamedTuple):
-    """A module or a definition that depends on some name."""
+class Evidence(NamedTuple):
+    """One sign that a module or a definition, the dependent, depends on a name."""
 
-    evidence: str
+    name: str
     dependent: str
     module_id: int
     symbol_id: int | None = None
+    detail: str = ""
+    """How it depends on the name, as `refs` shows it."""
     mask: int = -1
+    """The snapshots where it holds, of those that have the module."""
     line: int | None = None
+    exported_as: str | None = None
+    """The public path under which the dependent passes the name on."""
 
 
-class Ties:
-    """The evidence that the selected snapshots hold on some names, by name."""
-
-    def __init__(self, selection: Selection, names: set[str], modules: set[str]) -> None:
-        self.selection = selection
-        self.of_links = among(_link.snapshot_id, selection.snapshot_ids(selection.everywhere)) & among(
-            _link.origin, selection.scope.origins
-        )
-        self.uses = _grouped(self._uses(names))
-        self.bindings = _grouped(self._bindings(names))
-        self.annotations = _grouped(self._annotations(names))
-        self.heirs = _grouped(self._heirs(names))
-        self.importers = _grouped(self._importers(modules))
-        heirs = {tie.symbol_id for ties in self.heirs.values() for tie in ties}
-        members = select(_symbol.class_id, _symbol.name, _symbol.id, _symbol.fullname).where(
-            among(_symbol.class_id, heirs)
-        )
-        self.members = {(class_id, name): (id_, fullname) for class_id, name, id_, fullname in selection.rows(members)}
-        blind = select(_link.module_id, listed(_link.snapshot_id)).where(self.of_links, _link.use_set_id.is_(None))
-        self.without_uses = {
-            module_id: selection.mask_of(ids) for module_id, ids in selection.rows(blind.group_by(_link.module_id))
-        }
-
-    def _uses(self, names: set[str]) -> Iterator[tuple[str, Tie]]:
-        keys = (t.use.c.used, t.use.c.user_fullname, _link.module_id, _symbol.id)
-        query = (
-            select(*keys, listed(_link.snapshot_id))
-            .select_from(t.use)
-            .join(t.snapshot_module, _link.use_set_id == t.use.c.set_id)
-        )
-        query = query.outerjoin(
-            t.symbol, (_symbol.fullname == t.use.c.user_fullname) & (_symbol.module_id == _link.module_id)
-        )
-        for used, user, module_id, symbol_id, ids in self.selection.rows(
-            query.where(among(t.use.c.used, names), self.of_links).group_by(*keys)
-        ):
-            yield used, Tie("uses", user, module_id, symbol_id, self.selection.mask_of(ids))
-
-    def _importers(self, modules: set[str]) -> Iterator[tuple[str, Tie]]:
-        c = t.import_.c
-        keys = (c.imported, _module.name, _link.module_id, c.line)
-        query = (
-            select(*keys, listed(_link.snapshot_id))
-            .select_from(t.import_)
-            .join(t.snapshot_module, _link.import_set_id == c.set_id)
-        )
-        query = query.join(t.module, _module.id == _link.module_id).where(among(c.imported, modules), self.of_links)
-        for imported, module, module_id, line, ids in self.selection.rows(query.group_by(*keys)):
-            yield imported, Tie("imports", module, module_id, None, self.selection.mask_of(ids), line)
-
-    def _bindings(self, names: set[str]) -> Iterator[tuple[str, Tie]]:
-        c = t.cross_ref.c
-        query = select(c.target, _module.name, c.module_id).join(t.module, _module.id == c.module_id)
-        for target, module, module_id in self.selection.rows(
-            query.where(among(c.target, names), self.selection.wants(c.module_id))
-        ):
-            yield target, Tie("imports", module, module_id)
-
-    def _annotations(self, names: set[str]) -> Iterator[tuple[str, Tie]]:
-        mention = t.type_mention.c
-        mentioning = select(mention.name).where(among(mention.name, names), mention.relation != IMPLIED)
-        of_def = mentioning.add_columns(_signature.fullname, _signature.module_id, _signature.symbol_id)
-        of_def = of_def.where(self.selection.wants(_signature.module_id))
-        of_symbol = mentioning.add_columns(_symbol.fullname, _symbol.module_id, _symbol.id)
-        query = of_def.where(_signature.return_type_id == mention.type_id).union(
-            of_def.where(t.argument.c.type_id == mention.type_id, t.argument.c.signature_id == _signature.id),
-            of_symbol.where(_symbol.type_id == mention.type_id, self.selection.wants(_symbol.module_id)),
-        )
-        yield from ((name, Tie("annotation", *rest)) for name, *rest in self.selection.rows(query))
-
-    def _heirs(self, names: set[str]) -> Iterator[tuple[str, Tie]]:
-        c, step = t.class_.c, t.mro.c
-        query = select(step.ancestor, c.fullname, c.module_id, c.id).join(t.class_, c.id == step.class_id)
-        query = query.where(among(step.ancestor, names), step.position > 0, self.selection.wants(c.module_id))
-        yield from ((name, Tie("subclasses", *rest)) for name, *rest in self.selection.rows(query))
-
-    def to_name(self, name: str) -> list[Tie]:
-        return [*self.uses[name], *self.bindings[name], *self.annotations[name], *self.heirs[name]]
-
-    def to_class(self, name: str, member: str) -> Iterator[Tie]:
-        for heir in self.heirs[name]:
-            own = self.members.get((heir.symbol_id, member))
-            yield heir._replace(evidence="overrides", symbol_id=own[0], dependent=own[1]) if own else heir
-        # Where the uses are unknown, holding the class is the best evidence that there is.
-        for tie in (*self.bindings[name], *self.annotations[name]):
-            yield tie._replace(mask=self.without_uses.get(tie.module_id, 0))
+def links_in_scope(selection: Selection, snapshot_id: ColumnElement[int] = _link.snapshot_id) -> ColumnElement[bool]:
+    """The rows of `ti_snapshot_module` that have the selection's snapshots and origins."""
+    origins = selection.scope.origins
+    is_chosen = among(snapshot_id, selection.snapshot_ids(selection.everywhere))
+    return is_chosen & (among(_link.origin, origins) if origins else true())
 
 
-def _grouped(ties: Iterable[tuple[str, Tie]]) -> dict[str, list[Tie]]:
-    groups = defaultdict(list)
-    for name, tie in ties:
-        groups[name].append(tie)
-    return groups
+def uses_of(selection: Selection, names: Collection[str]) -> Iterator[Evidence]:
+    """The code that uses the names."""
+    return uses_where(selection, among(_use.used, names))
+
+
+def uses_where(selection: Selection, condition: ColumnElement[bool]) -> Iterator[Evidence]:
+    """The condition is on `ti_use` and `ti_snapshot_module`."""
+    keys = (_link.module_id, _use.user_fullname, _use.used)
+    query = select(*keys, listed(_link.snapshot_id))
+    query = query.join_from(t.use, t.snapshot_module, _link.use_set_id == _use.set_id)
+    # `+ 0` keeps the planners from starting at every link of every snapshot.
+    rows = selection.rows(
+        query.where(condition, links_in_scope(selection, _link.snapshot_id.op("+")(0))).group_by(*keys)
+    )
+    users = select(_symbol.module_id, _symbol.fullname, _symbol.id)
+    users = users.where(among(_symbol.fullname, (row.user_fullname for row in rows)))
+    symbol_ids = {(module_id, fullname): symbol_id for module_id, fullname, symbol_id in selection.rows(users)}
+    for module_id, user, used, ids in rows:
+        yield Evidence(used, user, module_id, symbol_ids.get((module_id, user)), "code", selection.mask_of(ids))
+
+
+def imports_of(selection: Selection, modules: Collection[str]) -> Iterator[Evidence]:
+    """The import statements that name the modules."""
+    if not modules:
+        return
+    c = t.import_.c
+    keys = (_link.module_id, _module.name, c.imported, c.kind, c.line)
+    query = select(*keys, listed(_link.snapshot_id)).select_from(t.import_)
+    query = query.join(t.snapshot_module, _link.import_set_id == c.set_id).join(t.module, _module.id == _link.module_id)
+    query = query.where(among(c.imported, modules), links_in_scope(selection))
+    for module_id, module, imported, kind, line, ids in selection.rows(query.group_by(*keys)):
+        yield Evidence(imported, module, module_id, None, kind, selection.mask_of(ids), line)
+
+
+def bindings_of(selection: Selection, names: Collection[str]) -> Iterator[Evidence]:
+    """The modules that import the names into their own namespace."""
+    ref = t.cross_ref.c
+    query = select(ref.module_id, _module.name, _module.is_public, ref.name, ref.is_exported, ref.target)
+    query = query.join(t.module, _module.id == ref.module_id)
+    query = query.where(among(ref.target, names), selection.wants(ref.module_id))
+    for module_id, module, is_public, name, is_exported, target in selection.rows(query):
+        path = f"{module}.{name}" if is_exported and is_public else None
+        yield Evidence(target, module, module_id, None, f"as {name}", exported_as=path)
+
+
+def annotations_of(selection: Selection, names: Collection[str], *, with_self: bool) -> Iterator[Evidence]:
+    """The returns, parameters, variables and aliases whose types mention the names."""
+    mentioning = select(_mention.name).where(among(_mention.name, names), _mention.relation != IMPLIED)
+    of_def = mentioning.add_columns(_signature.fullname, _signature.module_id, _signature.symbol_id)
+    of_def = of_def.where(selection.wants(_signature.module_id))
+    argument = t.argument.c
+    of_arguments = of_def.where(argument.type_id == _mention.type_id, argument.signature_id == _signature.id)
+    for detail, query in (
+        ("return", of_def.where(_signature.return_type_id == _mention.type_id)),
+        ("argument", of_arguments.where(true() if with_self else ~argument.is_self).distinct()),
+    ):
+        for name, fullname, module_id, symbol_id in selection.rows(query):
+            yield Evidence(name, fullname, module_id, symbol_id, detail)
+    values = mentioning.add_columns(_symbol.fullname, _symbol.module_id, _symbol.id, _symbol.kind)
+    values = values.where(_symbol.type_id == _mention.type_id, selection.wants(_symbol.module_id))
+    for name, fullname, module_id, symbol_id, kind in selection.rows(values):
+        yield Evidence(name, fullname, module_id, symbol_id, "alias" if kind == "alias" else "value")
+
+
+def bases_with(selection: Selection, names: Collection[str]) -> Iterator[tuple[Evidence, str]]:
+    """The classes with a base whose type mentions one of the names, each with that base's class."""
+    base = t.base.c
+    query = select(_mention.name, _symbol.fullname, _symbol.module_id, _symbol.id, base.base)
+    query = query.where(among(_mention.name, names), _mention.relation != IMPLIED, selection.wants(_symbol.module_id))
+    query = query.where(base.type_id == _mention.type_id, base.class_id == _symbol.id)
+    for name, fullname, module_id, symbol_id, base_class in selection.rows(query):
+        yield Evidence(name, fullname, module_id, symbol_id, "base"), base_class
+
+
+def subclasses_of(selection: Selection, names: Collection[str]) -> Iterator[Evidence]:
+    """The classes that descend from the names, at any depth."""
+    c, step = t.class_.c, t.mro.c
+    query = select(step.ancestor, c.fullname, c.module_id, c.id).join(t.class_, c.id == step.class_id)
+    query = query.where(among(step.ancestor, names), step.position > 0, selection.wants(c.module_id))
+    return (Evidence(*row) for row in selection.rows(query))

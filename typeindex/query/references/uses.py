@@ -1,6 +1,6 @@
 """`uses`: the code that uses a definition, or the definitions that some code uses."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, and_, func, or_, select
@@ -12,6 +12,7 @@ from typeindex.model.text import counted, storable
 from typeindex.model.uses import UNTRACKED_MODULES
 from typeindex.query.navigate.hierarchy import by_name
 from typeindex.query.records import Answer, Usage
+from typeindex.query.references.evidence import Evidence, uses_of, uses_where
 from typeindex.query.resolve.catalog import Catalog
 from typeindex.query.resolve.names import Names
 from typeindex.query.resolve.paths import ABSENT, MODULE, Target
@@ -34,7 +35,7 @@ def uses(selection: Selection, name: str, outgoing: bool) -> Answer[Usage]:
         found = _used_by(selection, targets)
         _note_unknown(selection, among(_link.module_id, {target.module_id for target in targets} - {None}))
     else:
-        found = list(users_of(selection, masks))
+        found = [_result(item, masks[item.name]) for item in uses_of(selection, masks)]
         _note_unknown(selection, _link.origin == FIRST_PARTY)
         if untracked := sorted({used.partition(".")[0] for used in masks} & UNTRACKED_MODULES):
             selection.notes.append(f"mypy records no uses of what {untracked[0]} defines.")
@@ -48,9 +49,8 @@ def uses(selection: Selection, name: str, outgoing: bool) -> Answer[Usage]:
     return selection.answer(records, sql)
 
 
-def users_of(selection: Selection, masks: Mapping[str, int]) -> Iterator[Found[Pair]]:
-    for item in _matching(selection, among(_use.used, masks)):
-        yield item._replace(mask=item.mask & masks[item.facts.used])
+def _result(item: Evidence, mask: int) -> Found[Pair]:
+    return Found(Pair(item.dependent, item.name), item.module_id, item.symbol_id, item.mask & mask)
 
 
 def uses_sql(selection: Selection, columns: str, condition: str) -> str:
@@ -82,7 +82,7 @@ def _used_by(selection: Selection, targets: Mapping[Target, int]) -> list[Found[
             is_user &= or_(
                 _use.user_fullname == target.fullname, func.substr(_use.user_fullname, 1, len(prefix)) == prefix
             )
-        found += [item._replace(mask=item.mask & mask) for item in _matching(selection, is_user)]
+        found += [_result(item, mask) for item in uses_where(selection, is_user)]
     return found
 
 
@@ -96,21 +96,6 @@ def _is_user_sql(selection: Selection, targets: Mapping[Target, int]) -> str:
             start = f"substr(user_fullname || '.', 1, {len(prefix)})"
             conditions.append(view_sql.where_it_holds(selection, start, {prefix: mask}))
     return view_sql.any_of(dict.fromkeys(conditions))
-
-
-def _matching(selection: Selection, condition: ColumnElement[bool]) -> Iterator[Found[Pair]]:
-    keys = (_link.module_id, _use.user_fullname, _use.used)
-    query = select(*keys, listed(_link.snapshot_id)).join_from(
-        t.use, t.snapshot_module, _link.use_set_id == _use.set_id
-    )
-    # `+ 0` keeps the planners from starting at every link of every snapshot.
-    is_chosen = among(_link.snapshot_id.op("+")(0), selection.snapshot_ids(selection.everywhere))
-    rows = selection.rows(query.where(condition, is_chosen).group_by(*keys))
-    symbol = t.symbol.c
-    users = select(symbol.module_id, symbol.fullname, symbol.id).where(among(symbol.fullname, (r[1] for r in rows)))
-    symbol_ids = {(module_id, fullname): symbol_id for module_id, fullname, symbol_id in selection.rows(users)}
-    for module_id, user, used, ids in rows:
-        yield Found(Pair(user, used), module_id, symbol_ids.get((module_id, user)), selection.mask_of(ids))
 
 
 def _note_unknown(selection: Selection, is_relevant: ColumnElement[bool]) -> None:
