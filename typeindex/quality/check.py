@@ -10,6 +10,7 @@ from sqlalchemy import func, select
 
 from typeindex.db import tables as t
 from typeindex.db.database import Database
+from typeindex.db.facts import FACT_KINDS
 from typeindex.errors import InputError, QueryError, UnknownNameError
 from typeindex.model.encodings import read_text
 from typeindex.model.facts import FIRST_PARTY
@@ -21,12 +22,6 @@ from typeindex.query.scope.selection import Selection
 _EXAMPLES: Final = Path(__file__).with_name("rules")
 _LEADING_COMMENT: Final = re.compile(r"\s*(?:/\*(?P<block>.*?)\*/|(?P<lines>(?:[ \t]*--[^\n]*\n?)+))", re.DOTALL)
 _link = t.snapshot_module.c
-_PARTIAL_VIEWS: Final = {
-    "imports": _link.import_set_id,
-    "diagnostics": _link.diagnostic_set_id,
-    "uses": _link.use_set_id,
-}
-"""The views that not every cache can fill, each with the column that is NULL where it could not."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +39,9 @@ class Rule:
         match = _LEADING_COMMENT.match(self.sql)
         text = re.sub(r"(?m)^[ \t]*(--+|\*+)", "", match["block"] or match["lines"] or "") if match else ""
         return " ".join(re.split(r"\n\s*\n", text.strip())[0].split()) or self.name
+
+    def reads(self, view: str) -> bool:
+        return re.search(rf"(?i)(\bfrom|\bjoin|,)\s+{view}\b", self.sql) is not None
 
 
 def example_names() -> list[str]:
@@ -129,16 +127,16 @@ def _gaps(database: Database, rules: Sequence[Rule]) -> list[str]:
 
 def _unfilled(selection: Selection, rules: Sequence[Rule]) -> Iterator[str]:
     current = t.current_module.c
-    for view, set_id in _PARTIAL_VIEWS.items():
-        if names := [rule.name for rule in rules if re.search(rf"(?i)(\bfrom|\bjoin|,)\s+{view}\b", rule.sql)]:
+    for kind in FACT_KINDS:
+        if names := [rule.name for rule in rules if any(map(rule.reads, kind.views))]:
             query = select(func.count()).where(
                 current.origin == FIRST_PARTY,
                 _link.snapshot_id == current.snapshot_id,
                 _link.module_id == current.module_id,
-                set_id.is_(None),
+                kind.link.is_(None),
             )
             if count := selection.connection.scalar(query):
                 yield (
-                    f"The {view} of {counted(count, 'first-party module')} are unknown, so {', '.join(names)} "
-                    f"may miss something. `modules.has_{view}` says which."
+                    f"The {kind.name} of {counted(count, 'first-party module')} are unknown, so {', '.join(names)} "
+                    f"may miss something. `modules.{kind.flag}` says which."
                 )
