@@ -10,7 +10,7 @@ from typing import Final
 from typeindex.analysis.environment import (
     WILDCARD,
     ClassInfo,
-    Environment,
+    TypeEnvironment,
     alternatives,
     arguments_for,
     as_ancestor,
@@ -24,6 +24,8 @@ from typeindex.model.types import Type
 
 
 class Fit(IntEnum):
+    """How well a value's type fits a declared type."""
+
     NO = 0
     UNKNOWN = 1
     """It depends on something that the snapshot lacks."""
@@ -71,7 +73,7 @@ def _worst(fits: Iterable[Fit], at_most: Fit = Fit.EXACT) -> Fit:
 class Judge:
     """Judges the parts of one call, which share their type variables. `by_mro` leaves out protocols and promotions."""
 
-    def __init__(self, environment: Environment, *, by_mro: bool = False) -> None:
+    def __init__(self, environment: TypeEnvironment, *, by_mro: bool = False) -> None:
         self.environment = environment
         self.by_mro = by_mro
         self.solved: dict[str, tuple[Type, bool]] = {}

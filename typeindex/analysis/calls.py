@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Final, NamedTuple
 
 from typeindex.analysis.assignability import Fit, Judge, has_solvable, is_solvable
-from typeindex.analysis.environment import WILDCARD, Environment, expand, inside
+from typeindex.analysis.environment import WILDCARD, TypeEnvironment, expand, inside
 from typeindex.model import signatures, types
 from typeindex.model.signatures import Parameter
 from typeindex.model.types import Type
@@ -30,7 +30,7 @@ class Score(NamedTuple):
         return Fit(Fit.EXACT - self.worst)
 
 
-def parameter_fit(environment: Environment, value: Type, declared: Type | None) -> Fit:
+def parameter_fit(environment: TypeEnvironment, value: Type, declared: Type | None) -> Fit:
     """For one parameter alone, whatever the others make of its type variables."""
     declared = declared or types.OTHER_ANY
     class_ = expand(environment, value)
@@ -57,7 +57,7 @@ def result_fit(judge: Judge, declared: Type, wanted: Type) -> Fit:
 
 
 def score_call(
-    environment: Environment,
+    environment: TypeEnvironment,
     values: Sequence[Type],
     parameters: Sequence[Parameter],
     result: tuple[Type, Type] | None,

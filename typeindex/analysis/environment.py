@@ -19,11 +19,15 @@ class Declared(NamedTuple):
 
 
 class AliasInfo(NamedTuple):
+    """What a type alias stands for."""
+
     target: Type
     parameters: tuple[Declared, ...] = ()
 
 
 class ClassInfo(NamedTuple):
+    """What comparing types needs to know of a class."""
+
     ancestors: tuple[str, ...]
     bases: tuple[Type, ...]
     parameters: tuple[Declared, ...]
@@ -33,7 +37,9 @@ class ClassInfo(NamedTuple):
     has_unknown_base: bool
 
 
-class Environment(Protocol):
+class TypeEnvironment(Protocol):
+    """Tells what the names inside types mean."""
+
     def alias(self, name: str) -> AliasInfo | None:
         """A re-export counts as an alias of its target."""
 
@@ -52,7 +58,7 @@ def arguments_for(parameters: Sequence[Declared], args: Sequence[Type]) -> dict[
     return {parameter.name: args[n] if n < len(args) else WILDCARD for n, parameter in enumerate(parameters)}
 
 
-def expand(environment: Environment, type_: Type) -> Type:
+def expand(environment: TypeEnvironment, type_: Type) -> Type:
     """Replace an alias at the top, until there is none. Those inside stay, since an alias can be recursive."""
     for _ in range(types.MAX_DEPTH):
         alias = environment.alias(type_.name) if type_.kind == types.NAMED else None
@@ -67,7 +73,7 @@ def expand(environment: Environment, type_: Type) -> Type:
     return type_
 
 
-def alternatives(environment: Environment, type_: Type) -> list[Type]:
+def alternatives(environment: TypeEnvironment, type_: Type) -> list[Type]:
     """The members of a union, seen through aliases; or the type itself."""
     found: dict[str, Type] = {}
     seen = set()
@@ -84,7 +90,7 @@ def alternatives(environment: Environment, type_: Type) -> list[Type]:
     return list(found.values())
 
 
-def inside(environment: Environment, type_: Type) -> Iterator[Type]:
+def inside(environment: TypeEnvironment, type_: Type) -> Iterator[Type]:
     """The type, and each distinct type within it, through aliases and bounds."""
     seen = set()
     pending = [type_]
@@ -102,7 +108,7 @@ def inside(environment: Environment, type_: Type) -> Iterator[Type]:
             pending += expanded.args
 
 
-def as_ancestor(environment: Environment, instance: Type, ancestor: str) -> Type | None:
+def as_ancestor(environment: TypeEnvironment, instance: Type, ancestor: str) -> Type | None:
     """`list[int]` as a `Sequence` is `Sequence[int]`. None if it is no such thing by inheritance."""
     for _ in range(types.MAX_DEPTH):
         if instance.name == ancestor:

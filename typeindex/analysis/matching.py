@@ -3,7 +3,7 @@
 from typing import Final, Literal
 
 from typeindex.analysis.assignability import Fit, Judge, is_solvable, rigid
-from typeindex.analysis.environment import Environment, alternatives, inside
+from typeindex.analysis.environment import TypeEnvironment, alternatives, inside
 from typeindex.analysis.sameness import Sameness
 from typeindex.model import types
 from typeindex.model.types import Type
@@ -15,7 +15,7 @@ MATCHES: Final[tuple[Match, ...]] = ("exact", "union", "hierarchy", "nested")
 class Matcher:
     """`is_parameter` turns the hierarchy around: a result may be a subclass, a parameter a superclass."""
 
-    def __init__(self, environment: Environment, wanted: Type, widest: Match, is_parameter: bool) -> None:
+    def __init__(self, environment: TypeEnvironment, wanted: Type, widest: Match, is_parameter: bool) -> None:
         self.environment = environment
         self.wanted = wanted
         self.steps = MATCHES[: MATCHES.index(widest) + 1]

@@ -1,6 +1,6 @@
 """Whether two types are the same, once aliases are seen through."""
 
-from typeindex.analysis.environment import WILDCARD, Environment, alternatives
+from typeindex.analysis.environment import WILDCARD, TypeEnvironment, alternatives
 from typeindex.model import types
 from typeindex.model.types import Type
 
@@ -8,7 +8,7 @@ from typeindex.model.types import Type
 class Sameness:
     """A pattern is a type in which `_` and bare generics, such as `list`, leave things open."""
 
-    def __init__(self, environment: Environment) -> None:
+    def __init__(self, environment: TypeEnvironment) -> None:
         self.environment = environment
         self._known: dict[tuple[str, str], bool] = {}
 

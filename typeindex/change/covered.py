@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from sqlalchemy import select
 
 from typeindex.cache import versions
-from typeindex.change.surface import Module, Side
+from typeindex.change.surface import ApiModule, ComparedSnapshot
 from typeindex.db import tables as t
 from typeindex.errors import InputError
 from typeindex.model.facts import FIRST_PARTY
@@ -16,7 +16,9 @@ def _is_within(name: str, package: str) -> bool:
     return name == package or name.startswith(f"{package}.")
 
 
-def covered_names(old: Side, new: Side, packages: Sequence[str], globs: Sequence[str]) -> set[str]:
+def covered_names(
+    old: ComparedSnapshot, new: ComparedSnapshot, packages: Sequence[str], globs: Sequence[str]
+) -> set[str]:
     modules = [*old.modules.values(), *new.modules.values()]
     if not packages and not globs:
         if names := {module.name for module in modules if module.origin == FIRST_PARTY}:
@@ -32,7 +34,7 @@ def covered_names(old: Side, new: Side, packages: Sequence[str], globs: Sequence
 class Gaps:
     """Why a snapshot may lack a module that still exists."""
 
-    def __init__(self, side: Side) -> None:
+    def __init__(self, side: ComparedSnapshot) -> None:
         snapshot_id, p = side.snapshot.snapshot_id, t.problem.c
         problems = side.selection.rows(select(p.module, p.severity, p.code).where(p.snapshot_id == snapshot_id))
         self._lost = {module for module, severity, _ in problems if severity == "error"}
@@ -42,7 +44,7 @@ class Gaps:
         own = [module.mypy_version for module in side.modules.values() if module.origin == FIRST_PARTY]
         self._caches_all = bool(own) and all(v and versions.release(v) >= versions.CACHES_ERRORS for v in own)
 
-    def doubt(self, module: Module) -> str | None:
+    def doubt(self, module: ApiModule) -> str | None:
         if module.name in self._deleted:
             return None
         if self._lost & {module.name, None}:

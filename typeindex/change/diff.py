@@ -9,15 +9,15 @@ from sqlalchemy import Connection
 
 from typeindex.analysis.visibility import family, is_dunder, is_public_member
 from typeindex.change.covered import Gaps, covered_names
-from typeindex.change.pairs import CONSTRUCTORS, Absence, Half, Pair
+from typeindex.change.pairs import CONSTRUCTORS, Absence, SymbolPair, SymbolVersion
 from typeindex.change.records import SEVERITIES, Change
 from typeindex.change.rules.classes import CLASS, info_of
 from typeindex.change.rules.definitions import DEFINITION
 from typeindex.change.rules.names import ADDED, REMOVED
 from typeindex.change.rules.overloads import compare_calls
 from typeindex.change.rules.registry import Finding
-from typeindex.change.surface import Module, Side, Symbol
-from typeindex.change.translation import Bridge
+from typeindex.change.surface import ApiModule, ApiSymbol, ComparedSnapshot
+from typeindex.change.translation import TypeTranslator
 from typeindex.model.nodes import FUNCTION_KINDS
 from typeindex.query.resolve.paths import ABSENT, MODULE
 
@@ -31,21 +31,23 @@ def _best_first(path: str) -> tuple[int, int, str]:
 
 
 class Diff:
+    """The comparison of two snapshots' public APIs."""
+
     def __init__(
         self, connection: Connection, old: str, new: str, packages: Sequence[str], globs: Sequence[str]
     ) -> None:
-        self.old, self.new = Side(connection, old), Side(connection, new)
+        self.old, self.new = ComparedSnapshot(connection, old), ComparedSnapshot(connection, new)
         self.covered = covered_names(self.old, self.new, packages, globs)
         self.notes = [*self.old.selection.notes, *self.new.selection.notes]
         self._families = {family(name) for name in self.covered}
         self._changes: list[Change] = []
-        self._told: dict[tuple[Symbol | None, Symbol | None], list[Symbol | None]] = defaultdict(list)
+        self._told: dict[tuple[ApiSymbol | None, ApiSymbol | None], list[ApiSymbol | None]] = defaultdict(list)
 
     def changes(self) -> list[Change]:
         old, new = self.old, self.new
         if old.modules == new.modules:
             return []
-        self.bridge, self.gaps = Bridge(old, new), Gaps(new)
+        self.translator, self.gaps = TypeTranslator(old, new), Gaps(new)
         before, after = ([side.modules[name] for name in self.covered & side.modules.keys()] for side in (old, new))
         for side in (old, new):
             side.load(module.id for module in side.modules.values() if family(module.name) in self._families)
@@ -75,9 +77,9 @@ class Diff:
 
     def lives_on(self, change: Change) -> bool:
         """Whether the definition behind a removed path is still there under another."""
-        return change.fullname is not None and self.new.definition(self.bridge.home(change.fullname)) is not None
+        return change.fullname is not None and self.new.definition(self.translator.home(change.fullname)) is not None
 
-    def _modules(self, before: list[Module], after: list[Module]) -> tuple[set[Module], set[str]]:
+    def _modules(self, before: list[ApiModule], after: list[ApiModule]) -> tuple[set[ApiModule], set[str]]:
         """A module that came or went is one change, not one for each of its names."""
         gone = {
             m for m in before if m.is_public and m.name not in self.new.modules and not self._is_still_a_module(m.name)
@@ -97,7 +99,7 @@ class Diff:
         target = self.new.resolve(path)
         return target is not None and target.kind == MODULE
 
-    def _elsewhere(self, path: str, symbol: Symbol) -> Symbol | None:
+    def _elsewhere(self, path: str, symbol: ApiSymbol) -> ApiSymbol | None:
         """What a path leads to that is no longer listed as public. If nothing, that is reported."""
         target = self.new.resolve(path)
         if target and target.symbol_id is not None:
@@ -115,11 +117,11 @@ class Diff:
             doubt = None if home.name in self.new.modules else self.gaps.doubt(home)
         is_listed = symbol.is_listed if symbol.fullname == path else bool(self.old.is_listed_import(path))
         is_promised = is_listed or not (module and module.has_all)
-        half = Half(self.bridge, self.old, symbol, None)
-        self._report(path, symbol, None, REMOVED.apply(Absence(half, None, is_promised, doubt)))
+        version = SymbolVersion(self.translator, self.old, symbol, None)
+        self._report(path, symbol, None, REMOVED.apply(Absence(version, None, is_promised, doubt)))
         return None
 
-    def _compare(self, path: str, old: Symbol, new: Symbol, classes: Pair | None) -> None:
+    def _compare(self, path: str, old: ApiSymbol, new: ApiSymbol, classes: SymbolPair | None) -> None:
         if "alias" in (old.kind, new.kind) and "class" in (self.old.as_class(old).kind, self.new.as_class(new).kind):
             old, new = self.old.as_class(old), self.new.as_class(new)
         is_class = old.kind == new.kind == "class"
@@ -127,11 +129,11 @@ class Diff:
             return
         if not self._is_news(old, new, None if is_class else classes):
             return
-        shared = min(len(info_of(half).parameters) for half in (classes.old, classes.new)) if classes else 0
-        pair = Pair(
-            self.bridge,
-            Half(self.bridge, self.old, old, classes.old.symbol if classes else None, shared),
-            Half(self.bridge, self.new, new, classes.new.symbol if classes else None, shared),
+        shared = min(len(info_of(version).parameters) for version in (classes.old, classes.new)) if classes else 0
+        pair = SymbolPair(
+            self.translator,
+            SymbolVersion(self.translator, self.old, old, classes.old.symbol if classes else None, shared),
+            SymbolVersion(self.translator, self.new, new, classes.new.symbol if classes else None, shared),
         )
         findings = DEFINITION.apply(pair) + (CLASS.apply(pair) if is_class else compare_calls(pair))
         # Another package's stubs are often stricter or looser than the code that overrides them.
@@ -142,7 +144,7 @@ class Diff:
         if is_class:
             self._compare_members(path, pair)
 
-    def _is_news(self, old: Symbol | None, new: Symbol | None, classes: Pair | None) -> bool:
+    def _is_news(self, old: ApiSymbol | None, new: ApiSymbol | None, classes: SymbolPair | None) -> bool:
         """Notes a pair as told, unless it was. A class speaks for its heirs, but not for others with the same base."""
         owner, told = classes.old.symbol if classes else None, self._told[old, new]
         if any(owner is None or class_ is None or class_ in self.old.lineage(owner) for class_ in told):
@@ -150,17 +152,17 @@ class Diff:
         told.append(owner)
         return True
 
-    def _is_plainly_same(self, old: Symbol, new: Symbol) -> bool:
+    def _is_plainly_same(self, old: ApiSymbol, new: ApiSymbol) -> bool:
         return (
             _FACTS(old) == _FACTS(new)
             and [def_[1:] for def_ in old.defs] == [def_[1:] for def_ in new.defs]
-            and self.bridge.means_the_same(old.type)
+            and self.translator.means_the_same(old.type)
         )
 
-    def _is_own(self, symbol: Symbol) -> bool:
+    def _is_own(self, symbol: ApiSymbol) -> bool:
         return family(symbol.fullname) in self._families
 
-    def _compare_members(self, path: str, classes: Pair) -> None:
+    def _compare_members(self, path: str, classes: SymbolPair) -> None:
         old, new = _members(classes.old), _members(classes.new)
         for name in sorted(self._own_names(classes.old) | self._own_names(classes.new)):
             before, after = old.get(name), new.get(name)
@@ -169,18 +171,20 @@ class Diff:
             elif before or after:
                 self._report_absent(f"{path}.{name}", before, after, classes)
 
-    def _own_names(self, half: Half) -> set[str]:
+    def _own_names(self, version: SymbolVersion) -> set[str]:
         """Those that the compared packages define. A dependency's members change with the dependency."""
-        is_dict = info_of(half).is_typed_dict
+        is_dict = info_of(version).is_typed_dict
         return {
             "__init__" if name in CONSTRUCTORS else name
-            for step in half.side.lineage(half.symbol)
-            if step and (step is half.symbol or self._is_own(step)) and step.fullname != "builtins.object"
+            for step in version.side.lineage(version.symbol)
+            if step and (step is version.symbol or self._is_own(step)) and step.fullname != "builtins.object"
             for name, member in step.members.items()
             if is_dict or name in CONSTRUCTORS or (is_public_member(name) and not _is_machinery(member))
         }
 
-    def _report_absent(self, path: str, old: Symbol | None, new: Symbol | None, classes: Pair | None) -> None:
+    def _report_absent(
+        self, path: str, old: ApiSymbol | None, new: ApiSymbol | None, classes: SymbolPair | None
+    ) -> None:
         if not self._is_news(old, new, classes):
             return
         symbol = old or new
@@ -188,33 +192,35 @@ class Diff:
         has, lacks = (
             (classes.old, classes.new) if classes and old else (classes.new, classes.old) if classes else (None, None)
         )
-        half = Half(self.bridge, self.old if old else self.new, symbol, has.symbol if has else None)
-        absence = Absence(half, classes, doubt=_hidden_members(lacks) if lacks else None)
+        version = SymbolVersion(self.translator, self.old if old else self.new, symbol, has.symbol if has else None)
+        absence = Absence(version, classes, doubt=_hidden_members(lacks) if lacks else None)
         self._report(path, old, classes, (REMOVED if old else ADDED).apply(absence))
 
-    def _report(self, path: str, old: Symbol | None, classes: Pair | None, findings: Iterable[Finding]) -> None:
+    def _report(
+        self, path: str, old: ApiSymbol | None, classes: SymbolPair | None, findings: Iterable[Finding]
+    ) -> None:
         class_name = classes.old.symbol.fullname if classes else None
         fullname = old.fullname if old and (not classes or self._is_own(old)) else None
         for rule, severity, before, after in findings:
-            texts = self.bridge.spelled_out(before) if before and before == after else (before, after)
+            texts = self.translator.spelled_out(before) if before and before == after else (before, after)
             self._changes.append(Change(severity, rule, path, *texts, fullname, class_name))
 
 
-def _is_machinery(member: Symbol) -> bool:
+def _is_machinery(member: ApiSymbol) -> bool:
     """What mypy generated, and class attributes such as `__slots__`."""
     return member.is_generated or (is_dunder(member.name) and member.kind not in FUNCTION_KINDS)
 
 
-def _members(half: Half) -> dict[str, Symbol]:
+def _members(version: SymbolVersion) -> dict[str, ApiSymbol]:
     """After overriding. `__init__` stands for the constructor, which may be a `__new__`."""
-    members: dict[str, Symbol] = {}
-    for step in reversed(half.side.lineage(half.symbol)):
+    members: dict[str, ApiSymbol] = {}
+    for step in reversed(version.side.lineage(version.symbol)):
         if step:
             members |= step.members
             if "__init__" not in step.members and "__new__" in step.members:
                 members["__init__"] = step.members["__new__"]
     if (
-        info_of(half).has_unknown_base
+        info_of(version).has_unknown_base
         and members.get("__init__")
         and members["__init__"].fullname == "builtins.object.__init__"
     ):
@@ -222,9 +228,9 @@ def _members(half: Half) -> dict[str, Symbol]:
     return members
 
 
-def _hidden_members(half: Half) -> str | None:
-    lineage = half.side.lineage(half.symbol)
-    if None in lineage or info_of(half).has_unknown_base:
+def _hidden_members(version: SymbolVersion) -> str | None:
+    lineage = version.side.lineage(version.symbol)
+    if None in lineage or info_of(version).has_unknown_base:
         return "perhaps in a base that the snapshot lacks"
     if any(step and "__getattr__" in step.members for step in lineage):
         return "perhaps behind the class's __getattr__"

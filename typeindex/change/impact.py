@@ -17,14 +17,16 @@ from typeindex.query.records import Answer, Scope
 from typeindex.query.references.evidence import links_in_scope
 from typeindex.query.resolve.catalog import Catalog
 from typeindex.query.resolve.paths import Paths
-from typeindex.query.scope.results import Found, merge
+from typeindex.query.scope.results import ModuleResult, merge
 from typeindex.query.scope.selection import Selection, own_by_default
 
 EVIDENCE = ("overrides", "subclasses", "annotation", "imports", "uses")
 _link = t.snapshot_module.c
 
 
-class _Facts(NamedTuple):
+class _ImpactKey(NamedTuple):
+    """What makes two results of `impact` the same across snapshots. `change` is a place in the list of changes."""
+
     change: int
     dependent: str
     evidence: str
@@ -63,8 +65,8 @@ def impact(connection: Connection, diff: Diff, scope: Scope) -> Answer[Impact]:
             mask = item.mask & others & ~told[item.dependent, item.module_id]
             told[item.dependent, item.module_id] |= mask
             if mask and families.get(item.module_id) != family(change.path):
-                facts = _Facts(number, item.dependent, kind)
-                found.append(Found(facts, item.module_id, item.symbol_id, mask, line=item.line))
+                facts = _ImpactKey(number, item.dependent, kind)
+                found.append(ModuleResult(facts, item.module_id, item.symbol_id, mask, line=item.line))
     results = [
         Impact(
             selection.projects(result.mask),

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from typeindex.analysis.assignability import Judge, rigid
 from typeindex.analysis.visibility import is_dunder
-from typeindex.change.surface import Def, Side, Symbol
-from typeindex.change.translation import Bridge, class_variables
+from typeindex.change.surface import ApiSymbol, ComparedSnapshot, Def
+from typeindex.change.translation import TypeTranslator, class_variables
 from typeindex.model import signatures, types
 from typeindex.model.nodes import FUNCTION_KINDS, VARIABLE_KINDS
 from typeindex.model.signatures import POSITIONAL, VARIADIC, Parameter
@@ -18,7 +18,7 @@ from typeindex.query.by_type.callables import call_signatures
 CONSTRUCTORS = ("__init__", "__new__")
 
 
-class Slot(NamedTuple):
+class ComparedParameter(NamedTuple):
     """A parameter, with its type ready for comparing."""
 
     declared: Parameter
@@ -34,10 +34,10 @@ class Slot(NamedTuple):
         return signatures.signature_text([shown], None, [self.default])[1:-1]
 
 
-class Form(NamedTuple):
+class CallForm(NamedTuple):
     """One way to call something, without `self`."""
 
-    slots: list[Slot]
+    slots: list[ComparedParameter]
     declared_result: Type | None
     result: Type | None
     is_async: bool
@@ -47,15 +47,22 @@ class Form(NamedTuple):
         parameters, defaults = [slot.declared for slot in self.slots], [slot.default for slot in self.slots]
         return signatures.signature_text(parameters, self.declared_result, defaults)
 
-    def of_kind(self, kind: str) -> Slot | None:
+    def of_kind(self, kind: str) -> ComparedParameter | None:
         return next((slot for slot in self.slots if slot.declared.kind == kind), None)
 
 
-class Half:
+class SymbolVersion:
     """A definition in one snapshot, seen from the public class that has it, if any."""
 
-    def __init__(self, bridge: Bridge, side: Side, symbol: Symbol, class_: Symbol | None, shared: int = 0) -> None:
-        self.bridge = bridge
+    def __init__(
+        self,
+        translator: TypeTranslator,
+        side: ComparedSnapshot,
+        symbol: ApiSymbol,
+        class_: ApiSymbol | None,
+        shared: int = 0,
+    ) -> None:
+        self.translator = translator
         self.side = side
         self.symbol = symbol
         self.class_ = class_
@@ -74,7 +81,7 @@ class Half:
         type_ = types.substitute(
             type_, {**values, self_variable: values["Self"]} if self_variable and values else values
         )
-        return rigid(self.bridge.carried(type_)) if self.side is self.bridge.old else type_
+        return rigid(self.translator.carried(type_)) if self.side is self.translator.old else type_
 
     @property
     def is_function(self) -> bool:
@@ -97,7 +104,7 @@ class Half:
         return f"{symbol.kind}: {symbol.type}" if symbol.type else symbol.kind
 
     @cached_property
-    def forms(self) -> list[Form]:
+    def forms(self) -> list[CallForm]:
         if self.is_function:
             return [self._form_of(def_) for def_ in self.symbol.defs]
         type_ = self.value_type if self.symbol.kind in VARIABLE_KINDS else None
@@ -107,7 +114,7 @@ class Half:
             for s in found
         ]
 
-    def _form_of(self, def_: Def) -> Form:
+    def _form_of(self, def_: Def) -> CallForm:
         arguments = self.side.arguments(self.symbol, def_)
         has_self = bool(arguments and arguments[0].is_self)
         parameters = [argument.parameter for argument in arguments]
@@ -131,7 +138,7 @@ class Half:
         result: Type | None,
         is_async: bool,
         self_variable: str | None = None,
-    ) -> Form:
+    ) -> CallForm:
         name = self.symbol.name
         # Python passes an operator's arguments by position, and mypy versions differ in which names they keep.
         is_operator = is_dunder(name) and name not in (*CONSTRUCTORS, "__call__", "__init_subclass__")
@@ -141,30 +148,34 @@ class Half:
                 declared = replace(declared, name=None, kind=signatures.POSITIONAL_ONLY)
             place = n if declared.kind in POSITIONAL else None
             slots.append(
-                Slot(declared, self.comparable(declared.type, self_variable), place, defaults[n] if defaults else None)
+                ComparedParameter(
+                    declared, self.comparable(declared.type, self_variable), place, defaults[n] if defaults else None
+                )
             )
         result = signatures.awaited(result) if result and is_async else result
-        return Form(slots, result, self.comparable(result, self_variable), is_async)
+        return CallForm(slots, result, self.comparable(result, self_variable), is_async)
 
 
-class Pair(NamedTuple):
-    bridge: Bridge
-    old: Half
-    new: Half
+class SymbolPair(NamedTuple):
+    """The old and the new version of one definition."""
+
+    translator: TypeTranslator
+    old: SymbolVersion
+    new: SymbolVersion
 
     @property
     def may_be_mypys_doing(self) -> bool:
         """What a variable is may be inferred, and releases of mypy infer differently."""
         halves = (self.old, self.new)
-        versions = {half.side.by_id[half.symbol.module_id].mypy_version for half in halves}
-        return len(versions) > 1 and all(half.symbol.kind in VARIABLE_KINDS for half in halves)
+        versions = {version.side.by_id[version.symbol.module_id].mypy_version for version in halves}
+        return len(versions) > 1 and all(version.symbol.kind in VARIABLE_KINDS for version in halves)
 
 
 class Absence(NamedTuple):
     """A name that only one side has. `class_` is the pair of classes that it would be a member of."""
 
-    half: Half
-    class_: Pair | None
+    version: SymbolVersion
+    class_: SymbolPair | None
     is_promised: bool = True
     """False for what an `__all__` leaves out."""
     doubt: str | None = None
@@ -172,27 +183,27 @@ class Absence(NamedTuple):
 
 
 @dataclass
-class Call:
+class CallPair:
     """An old way to call a function, beside one that should take its place."""
 
-    bridge: Bridge
-    old: Form
-    new: Form
+    translator: TypeTranslator
+    old: CallForm
+    new: CallForm
     judge: Judge = field(init=False)
-    partners: list[tuple[Slot, Slot | None]] = field(init=False)
-    added: list[Slot] = field(init=False)
+    partners: list[tuple[ComparedParameter, ComparedParameter | None]] = field(init=False)
+    added: list[ComparedParameter] = field(init=False)
 
     def __post_init__(self) -> None:
-        self.judge = Judge(self.bridge)
+        self.judge = Judge(self.translator)
         self.partners = [(slot, self._partner(slot)) for slot in self.old.slots]
         taken = [partner for _, partner in self.partners]
         self.added = [slot for slot in self.new.slots if not any(slot is partner for partner in taken)]
 
     @property
-    def kept(self) -> list[tuple[Slot, Slot]]:
+    def kept(self) -> list[tuple[ComparedParameter, ComparedParameter]]:
         return [(old, new) for old, new in self.partners if new]
 
-    def _partner(self, slot: Slot) -> Slot | None:
+    def _partner(self, slot: ComparedParameter) -> ComparedParameter | None:
         kind, name = slot.declared.kind, slot.declared.name
         if kind in VARIADIC:
             return self.new.of_kind(kind)

@@ -20,7 +20,9 @@ from typeindex.query.scope.selection import Selection
 _link, _symbol, _signature = t.snapshot_module.c, t.symbol.c, t.signature.c
 
 
-class Module(NamedTuple):
+class ApiModule(NamedTuple):
+    """A module of a compared snapshot."""
+
     id: int
     name: str
     is_public: bool
@@ -44,7 +46,9 @@ class Def(NamedTuple):
 
 
 @dataclass(slots=True, eq=False)
-class Symbol:
+class ApiSymbol:
+    """A definition of a compared snapshot, with its `def`s and members."""
+
     id: int
     module_id: int
     class_id: int | None
@@ -62,17 +66,21 @@ class Symbol:
     is_generated: bool
     is_listed: bool
     defs: list[Def] = field(default_factory=list)
-    members: dict[str, "Symbol"] = field(default_factory=dict)
+    members: dict[str, "ApiSymbol"] = field(default_factory=dict)
 
 
-class Argument(NamedTuple):
+class ApiParameter(NamedTuple):
+    """A parameter of a compared `def`."""
+
     parameter: Parameter
     is_self: bool
     default: str | None
     """As the source has it."""
 
 
-class Side:
+class ComparedSnapshot:
+    """The old or the new snapshot of a diff, whose definitions are loaded as they are needed."""
+
     def __init__(self, connection: Connection, snapshot: str) -> None:
         self.selection = Selection(connection, Scope(snapshots=[snapshot]))
         (self.snapshot,) = self.selection.snapshots
@@ -94,12 +102,12 @@ class Side:
         query = query.join(t.snapshot_module, _link.module_id == m.id).where(
             _link.snapshot_id == self.snapshot.snapshot_id
         )
-        self.by_id = {row.id: Module(*row) for row in self.selection.rows(query)}
+        self.by_id = {row.id: ApiModule(*row) for row in self.selection.rows(query)}
         self.modules = {module.name: module for module in self.by_id.values()}
-        self._symbols: dict[int, Symbol] = {}
+        self._symbols: dict[int, ApiSymbol] = {}
         self._loaded: set[int] = set()
-        self._arguments: dict[int, dict[int, list[Argument]]] = {}
-        self._lineages: dict[int, list[Symbol | None]] = {}
+        self._arguments: dict[int, dict[int, list[ApiParameter]]] = {}
+        self._lineages: dict[int, list[ApiSymbol | None]] = {}
 
     def load(self, module_ids: Iterable[int]) -> None:
         new = set(module_ids) - self._loaded
@@ -109,7 +117,7 @@ class Side:
         query = select(*(_symbol[name] for name in f"{columns} {flags}".split())).where(among(_symbol.module_id, new))
         classes = []
         for row in self._rows(query.order_by(_symbol.id)):
-            symbol = self._symbols[row[0]] = Symbol(*row)
+            symbol = self._symbols[row[0]] = ApiSymbol(*row)
             if symbol.class_id is not None:
                 self._symbols[symbol.class_id].members[symbol.name] = symbol
             if symbol.kind == "class":
@@ -117,7 +125,10 @@ class Side:
         self.catalog.expect(classes)
         self.paths.expect_definitions(classes)
         defs = select(
-            *(_signature.symbol_id, _signature.id, _signature.signature, _signature.return_type_id),
+            _signature.symbol_id,
+            _signature.id,
+            _signature.signature,
+            _signature.return_type_id,
             *(
                 _signature.decorated_type_id,
                 _signature.type_params,
@@ -136,17 +147,17 @@ class Side:
         ):
             self._symbols[symbol_id].defs.append(Def(id_, texts.get(id_, text), *rest))
 
-    def symbol(self, symbol_id: int) -> Symbol:
+    def symbol(self, symbol_id: int) -> ApiSymbol:
         if symbol_id not in self._symbols:
             self.load([symbol_id >> t.MODULE_ID_SHIFT])
         return self._symbols[symbol_id]
 
-    def public_paths(self, modules: Iterable[Module]) -> dict[str, int]:
+    def public_paths(self, modules: Iterable[ApiModule]) -> dict[str, int]:
         c = t.public_path.c
         query = select(c.path, c.symbol_id).where(among(c.set_id, (module.name_set_id for module in modules)))
         return {row.path: row.symbol_id for row in self._rows(query)}
 
-    def public_name(self, symbol: Symbol) -> str | None:
+    def public_name(self, symbol: ApiSymbol) -> str | None:
         c = t.public_name.c
         query = select(c.public_name).where(
             c.set_id == self.by_id[symbol.module_id].name_set_id, c.symbol_id == symbol.id
@@ -163,11 +174,11 @@ class Side:
         query = select(c.is_listed).where(c.fullname == path, c.module_id == (module.id if module else None))
         return next((bool(row[0]) for row in self._rows(query)), None)
 
-    def definition(self, fullname: str) -> Symbol | None:
+    def definition(self, fullname: str) -> ApiSymbol | None:
         target = self.paths.lookup(self.world, fullname)
         return self.symbol(target.symbol_id) if target and target.symbol_id is not None else None
 
-    def lineage(self, class_: Symbol) -> list[Symbol | None]:
+    def lineage(self, class_: ApiSymbol) -> list[ApiSymbol | None]:
         """The MRO, with None for a class that the snapshot lacks."""
         if class_.id not in self._lineages:
             info = self.world.class_(class_.fullname)
@@ -177,7 +188,7 @@ class Side:
     def type(self, type_id: int | None) -> Type | None:
         return None if type_id is None else self.catalog.types([type_id])[type_id]
 
-    def arguments(self, symbol: Symbol, def_: Def) -> list[Argument]:
+    def arguments(self, symbol: ApiSymbol, def_: Def) -> list[ApiParameter]:
         if symbol.module_id not in self._arguments:
             c, source = t.argument.c, t.source_argument.c
             query = select(t.argument, source.default_value).join(t.signature, _signature.id == c.signature_id)
@@ -190,11 +201,11 @@ class Side:
             found = self._arguments[symbol.module_id] = defaultdict(list)
             for signature_id, _, name, kind, has_default, is_self, type_id, default in rows:
                 found[signature_id].append(
-                    Argument(Parameter(name, kind, has_default, declared.get(type_id)), is_self, default)
+                    ApiParameter(Parameter(name, kind, has_default, declared.get(type_id)), is_self, default)
                 )
         return self._arguments[symbol.module_id][def_.id]
 
-    def required_keys(self, class_: Symbol) -> set[str]:
+    def required_keys(self, class_: ApiSymbol) -> set[str]:
         return {
             row.name
             for row in self._rows(select(t.field.c.name).where(t.field.c.class_id == class_.id, t.field.c.is_required))
@@ -207,7 +218,7 @@ class Side:
         )
         return {row.fullname: row.type for row in self._rows(query)}
 
-    def as_class(self, symbol: Symbol) -> Symbol:
+    def as_class(self, symbol: ApiSymbol) -> ApiSymbol:
         """The class, if the symbol is only another name for one."""
         target = self.type(symbol.type_id) if symbol.kind == "alias" else None
         if (

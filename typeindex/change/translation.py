@@ -8,7 +8,7 @@ from typeindex.analysis.assignability import Fit, Judge, rigid
 from typeindex.analysis.environment import AliasInfo, ClassInfo, arguments_for, as_ancestor
 from typeindex.analysis.sameness import Sameness
 from typeindex.change.records import Severity
-from typeindex.change.surface import Side, Symbol
+from typeindex.change.surface import ApiSymbol, ComparedSnapshot
 from typeindex.model import types
 from typeindex.model.types import Type
 
@@ -16,10 +16,10 @@ _OLD: Final = "old:"
 _NAME: Final = re.compile(r"[\w@-]+(?:\.[\w@-]+)+")
 
 
-class Bridge:
+class TypeTranslator:
     """An environment in which old aliases keep their old meaning, and classes are the new ones, wherever they moved."""
 
-    def __init__(self, old: Side, new: Side) -> None:
+    def __init__(self, old: ComparedSnapshot, new: ComparedSnapshot) -> None:
         self.old = old
         self.new = new
         self._homes: dict[str, str] = {}
@@ -82,7 +82,9 @@ class Bridge:
         return old is new if old is None or new is None else Sameness(self).matches(old, new)
 
 
-def class_variables(side: Side, class_: Symbol | None, member: Symbol, shared: int) -> dict[str, Type]:
+def class_variables(
+    side: ComparedSnapshot, class_: ApiSymbol | None, member: ApiSymbol, shared: int
+) -> dict[str, Type]:
     """What a member's class variables and `Self` are, seen from `class_`, whose own are named by their position.
 
     Only the first `shared` are in both snapshots. The old one's users never chose the others, so those are Any.

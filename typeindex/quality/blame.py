@@ -17,12 +17,14 @@ _symbol, _slot, _link = t.symbol.c, t.any_slot.c, t.snapshot_module.c
 
 
 class _Cause(NamedTuple):
+    """One reason for which slots are not typed."""
+
     cause: str
     culprit: str | None = None
     candidates: tuple[str, ...] = ()
 
 
-class _Holding(NamedTuple):
+class _ModuleSlots(NamedTuple):
     """Snapshots in which a module has the same slots and causes."""
 
     module_id: int
@@ -35,6 +37,8 @@ class _Holding(NamedTuple):
 
 
 class _AnySlot(NamedTuple):
+    """A parameter, return or variable whose type is Any."""
+
     symbol_id: int
     number: int
     cause: str
@@ -60,7 +64,7 @@ def _costs(selection: Selection) -> Iterator[tuple[_Cause, str, int, int]]:
     any_slots = _any_slots(selection, {holding.module_id for holding in holdings})
     affected = [holding for holding in holdings if any_slots[holding.module_id]]
     public = _public(selection, affected) if selection.scope.public else None
-    missing = _Missing(selection, affected)
+    missing = _MissingPackages(selection, affected)
     for holding in holdings:
         counts = Counter({_Cause(slots.UNANNOTATED): holding.unannotated})
         unnamed = 0
@@ -80,7 +84,7 @@ def _costs(selection: Selection) -> Iterator[tuple[_Cause, str, int, int]]:
             yield cause, holding.module, unnamed, mask
 
 
-def _holdings(selection: Selection) -> list[_Holding]:
+def _holdings(selection: Selection) -> list[_ModuleSlots]:
     links = selection.links
     source = links.join(t.module, t.module.c.id == links.c.module_id)
     if selection.is_current:
@@ -94,7 +98,7 @@ def _holdings(selection: Selection) -> list[_Holding]:
     keys = (_link.module_id, t.module.c.name, counts.c.unannotated_slots, *sets)
     query = select(*keys, listed(_link.snapshot_id)).select_from(source)
     query = query.where(in_scope(selection, links), counts.c.any_slots + counts.c.unannotated_slots > 0)
-    return [_Holding._make((*row, selection.mask_of(ids))) for *row, ids in selection.rows(query.group_by(*keys))]
+    return [_ModuleSlots._make((*row, selection.mask_of(ids))) for *row, ids in selection.rows(query.group_by(*keys))]
 
 
 def _any_slots(selection: Selection, module_ids: Collection[int]) -> dict[int, list[_AnySlot]]:
@@ -106,16 +110,16 @@ def _any_slots(selection: Selection, module_ids: Collection[int]) -> dict[int, l
     return found
 
 
-def _public(selection: Selection, holdings: Sequence[_Holding]) -> set[tuple[int, int]]:
+def _public(selection: Selection, holdings: Sequence[_ModuleSlots]) -> set[tuple[int, int]]:
     named = t.public_name.c
     query = select(named.set_id, named.symbol_id).where(among(named.set_id, (h.name_set_id for h in holdings)))
     return {(row.set_id, row.symbol_id) for row in selection.rows(query)}
 
 
-class _Missing:
+class _MissingPackages:
     """The cache says that an Any comes from a missing import, but not from which."""
 
-    def __init__(self, selection: Selection, holdings: Sequence[_Holding]) -> None:
+    def __init__(self, selection: Selection, holdings: Sequence[_ModuleSlots]) -> None:
         source, imports, module = t.source_missing.c, t.import_.c, t.module.c
         source_sets = {holding.source_set_id for holding in holdings} - {None}
         rows = selection.rows(select(t.source_missing).where(among(source.set_id, source_sets)))
@@ -134,7 +138,7 @@ class _Missing:
         for module_id, name in stored:
             self._present[name] |= masks[module_id]
 
-    def candidates(self, holding: _Holding) -> dict[tuple[str, ...], int]:
+    def candidates(self, holding: _ModuleSlots) -> dict[tuple[str, ...], int]:
         """The packages that the module lacks, with the snapshots where it does."""
         imported = self._imports[holding.import_set_id]
         parents = {parent for name in imported for parent in slots.parents(name)}

@@ -26,6 +26,8 @@ _link = t.snapshot_module.c
 
 @dataclass(frozen=True)
 class Rule:
+    """A SQL file whose rows are violations."""
+
     path: Path
     sql: str
 

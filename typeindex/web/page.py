@@ -66,6 +66,8 @@ def of_recipe(index: Index, name: str) -> tuple[Sequence[str], list[Row]]:
 
 @dataclass
 class Page:
+    """The data of one page, from which its HTML and its JSON are made."""
+
     title: str
     tables: list[Table] = field(default_factory=list)
     facts: Mapping[str, object] = field(default_factory=dict)

@@ -1,36 +1,36 @@
 """Rules for a definition that both snapshots have."""
 
 from typeindex.analysis.assignability import Judge
-from typeindex.change.pairs import CONSTRUCTORS, Half, Pair
+from typeindex.change.pairs import CONSTRUCTORS, SymbolPair, SymbolVersion
 from typeindex.change.records import Severity
-from typeindex.change.rules.registry import Rules, Verdicts
+from typeindex.change.rules.registry import RuleSet, Verdicts
 from typeindex.change.translation import severity_of
 from typeindex.model import types
 from typeindex.model.nodes import VARIABLE_KINDS
 
-DEFINITION: Rules[Pair] = Rules()
+DEFINITION: RuleSet[SymbolPair] = RuleSet()
 
 
-def _is_opaque(half: Half) -> bool:
+def _is_opaque(version: SymbolVersion) -> bool:
     """A variable that may hold a class, a function or a type, for all that its own type tells."""
-    if half.symbol.kind not in VARIABLE_KINDS:
+    if version.symbol.kind not in VARIABLE_KINDS:
         return False
-    type_ = half.value_type
+    type_ = version.value_type
     if type_ is None or type_.kind != types.NAMED:
         return True
     return type_.name.startswith(("typing.", "types.")) or any(
         step is None or "__call__" in step.members or "__get__" in step.members
-        for class_ in [half.side.definition(type_.name)]
-        for step in (half.side.lineage(class_) if class_ else [None])
+        for class_ in [version.side.definition(type_.name)]
+        for step in (version.side.lineage(class_) if class_ else [None])
     )
 
 
-def _shape(half: Half) -> str:
-    return "function" if half.is_function else "value" if half.is_value else half.symbol.kind
+def _shape(version: SymbolVersion) -> str:
+    return "function" if version.is_function else "value" if version.is_value else version.symbol.kind
 
 
 @DEFINITION.add
-def kind_changed(pair: Pair) -> Verdicts:
+def kind_changed(pair: SymbolPair) -> Verdicts:
     """Breaking, as from a method to a property. Unknown where a variable may hold either kind."""
     old, new = pair.old, pair.new
     kinds = (old.symbol.kind, new.symbol.kind)
@@ -48,35 +48,35 @@ def kind_changed(pair: Pair) -> Verdicts:
 
 
 @DEFINITION.add
-def decorators_changed(pair: Pair) -> Verdicts:
+def decorators_changed(pair: SymbolPair) -> Verdicts:
     """Unknown: decorators now make something else of it, whose signature the cache does not tell."""
     if pair.old.symbol.defs and pair.new.symbol.defs:
-        made = [half.side.type(half.symbol.defs[0].decorated_type_id) for half in (pair.old, pair.new)]
+        made = [version.side.type(version.symbol.defs[0].decorated_type_id) for version in (pair.old, pair.new)]
         old, new = (None if type_ and type_.kind == types.CALLABLE else type_ for type_ in made)
-        if (old and pair.bridge.carried(old).name) != (new and new.name):
+        if (old and pair.translator.carried(old).name) != (new and new.name):
             yield "unknown", old.text if old else None, new.text if new else None
 
 
 @DEFINITION.add
-def type_changed(pair: Pair) -> Verdicts:
+def type_changed(pair: SymbolPair) -> Verdicts:
     """Of a value. Breaking unless it narrows; unknown if it narrows and can be assigned to."""
     old, new = pair.old, pair.new
     if not (old.is_value and new.is_value) or (old.forms and new.forms) or old.symbol.kind == "enum_member":
         return
     before, after = old.comparable(old.value_type), new.comparable(new.value_type)
-    if pair.bridge.is_same(before, after):
+    if pair.translator.is_same(before, after):
         return
-    severity = severity_of(Judge(pair.bridge), after, before)
+    severity = severity_of(Judge(pair.translator), after, before)
     is_written = (
         old.class_ and old.symbol.kind == "attribute" and not old.symbol.is_read_only and not old.symbol.is_final
     )
-    if severity == "compatible" and is_written and severity_of(Judge(pair.bridge), before, after) == "breaking":
+    if severity == "compatible" and is_written and severity_of(Judge(pair.translator), before, after) == "breaking":
         severity = "unknown"
     yield severity, old.symbol.type or "not annotated", new.symbol.type or "not annotated"
 
 
 @DEFINITION.add
-def setter_changed(pair: Pair) -> Verdicts:
+def setter_changed(pair: SymbolPair) -> Verdicts:
     """Breaking if an attribute became read-only, or a setter takes less."""
     old, new = pair.old, pair.new
     if not (old.is_value and new.is_value and old.class_) or old.symbol.kind == "enum_member":
@@ -88,14 +88,16 @@ def setter_changed(pair: Pair) -> Verdicts:
             else ("breaking", "writable", "read-only")
         )
     elif old.symbol.setter_type_id or new.symbol.setter_type_id:
-        before, after = (half.side.type(half.symbol.setter_type_id) or half.value_type for half in (old, new))
+        before, after = (
+            version.side.type(version.symbol.setter_type_id) or version.value_type for version in (old, new)
+        )
         taken, takes = old.comparable(before), new.comparable(after)
-        if before and after and not pair.bridge.is_same(taken, takes):
-            yield severity_of(Judge(pair.bridge), taken, takes), before.text, after.text
+        if before and after and not pair.translator.is_same(taken, takes):
+            yield severity_of(Judge(pair.translator), taken, takes), before.text, after.text
 
 
 @DEFINITION.add
-def value_changed(pair: Pair) -> Verdicts:
+def value_changed(pair: SymbolPair) -> Verdicts:
     """Breaking for an enum member, which can be looked up by value. Compatible for a constant."""
     old, new = pair.old.symbol, pair.new.symbol
     if old.value and new.value and old.value != new.value:
@@ -103,18 +105,18 @@ def value_changed(pair: Pair) -> Verdicts:
 
 
 @DEFINITION.add
-def alias_changed(pair: Pair) -> Verdicts:
+def alias_changed(pair: SymbolPair) -> Verdicts:
     """Unknown if its target widened or narrowed, since users both pass and receive it; else breaking."""
     old, new = pair.old, pair.new
     if old.symbol.kind == new.symbol.kind == "alias":
-        before, after = (half.comparable(types.named(half.symbol.fullname)) for half in (old, new))
-        if not (pair.bridge.is_same(before, after) and pair.bridge.is_same(after, before)):
-            fits = {severity_of(Judge(pair.bridge), *ends) for ends in ((before, after), (after, before))}
+        before, after = (version.comparable(types.named(version.symbol.fullname)) for version in (old, new))
+        if not (pair.translator.is_same(before, after) and pair.translator.is_same(after, before)):
+            fits = {severity_of(Judge(pair.translator), *ends) for ends in ((before, after), (after, before))}
             yield "breaking" if fits == {"breaking"} else "unknown", old.symbol.type, new.symbol.type
 
 
 @DEFINITION.add
-def made_final(pair: Pair) -> Verdicts:
+def made_final(pair: SymbolPair) -> Verdicts:
     """Breaking for a class or a member, which subclasses may have built on."""
     old, new = pair.old, pair.new
     was_open = not old.symbol.is_final and (new.symbol.kind == "class" or (old.class_ and not old.class_.is_final))
@@ -123,7 +125,7 @@ def made_final(pair: Pair) -> Verdicts:
 
 
 @DEFINITION.add
-def made_abstract(pair: Pair) -> Verdicts:
+def made_abstract(pair: SymbolPair) -> Verdicts:
     """Breaking: subclasses must now define the member."""
     if (
         pair.new.class_
@@ -135,15 +137,15 @@ def made_abstract(pair: Pair) -> Verdicts:
 
 
 @DEFINITION.add
-def deprecated(pair: Pair) -> Verdicts:
+def deprecated(pair: SymbolPair) -> Verdicts:
     """Compatible: it, or an overload of it, gained `@deprecated`."""
     before, after = (
         {
             message
-            for message in (half.symbol.deprecation, *(d.deprecation for d in half.symbol.defs))
+            for message in (version.symbol.deprecation, *(d.deprecation for d in version.symbol.defs))
             if message is not None
         }
-        for half in (pair.old, pair.new)
+        for version in (pair.old, pair.new)
     )
     if not before:
         yield from (("compatible", None, message) for message in sorted(after))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from typeindex.analysis.assignability import Judge
 from typeindex.analysis.environment import alternatives
-from typeindex.change.pairs import Call, Pair, Slot
+from typeindex.change.pairs import CallPair, ComparedParameter, SymbolPair
 from typeindex.change.records import SEVERITIES
 from typeindex.change.rules.parameters import CALL
 from typeindex.change.rules.registry import DESCRIPTIONS, Finding
@@ -21,12 +21,12 @@ def _badness(findings: Sequence[Finding]) -> list[int]:
     return [sum(finding.severity == severity for finding in findings) for severity in SEVERITIES]
 
 
-def compare_calls(pair: Pair) -> list[Finding]:
+def compare_calls(pair: SymbolPair) -> list[Finding]:
     old, new = pair.old.forms, pair.new.forms
     findings = []
     used = set()
     for form in old if new else ():
-        calls = [Call(pair.bridge, form, candidate) for candidate in new]
+        calls = [CallPair(pair.translator, form, candidate) for candidate in new]
         options = [CALL.apply(call) for call in calls]
         best = options.index(min(options, key=_badness))
         found = [kept for finding in options[best] if (kept := _across_overloads(finding, calls, options))]
@@ -42,7 +42,9 @@ def compare_calls(pair: Pair) -> list[Finding]:
     return list(dict.fromkeys(findings))
 
 
-def _across_overloads(finding: Finding, calls: Sequence[Call], options: Sequence[Sequence[Finding]]) -> Finding | None:
+def _across_overloads(
+    finding: Finding, calls: Sequence[CallPair], options: Sequence[Sequence[Finding]]
+) -> Finding | None:
     """One signature is often split into overloads that each take a part of a union, or do without a parameter."""
     slot = next((slot for slot in calls[0].old.slots if slot.text == finding.old), None)
     if finding.severity != "breaking" or len(calls) == 1 or finding.rule not in _SHAREABLE or slot is None:
@@ -54,13 +56,15 @@ def _across_overloads(finding: Finding, calls: Sequence[Call], options: Sequence
     return finding._replace(severity="unknown") if _take_together(slot, calls) else finding
 
 
-def _take_together(slot: Slot, calls: Sequence[Call]) -> bool:
+def _take_together(slot: ComparedParameter, calls: Sequence[CallPair]) -> bool:
     if not calls:
         return False
-    bridge = calls[0].bridge
+    translator = calls[0].translator
     partners = [next(new for old, new in call.partners if old is slot) for call in calls]
     if slot.declared.has_default and all(partner and not partner.declared.has_default for partner in partners):
         return False
-    members = alternatives(bridge, slot.type or types.OTHER_ANY)
+    members = alternatives(translator, slot.type or types.OTHER_ANY)
     values = [value for m in members for value in (m.args[0].members if m.kind == types.VARIABLE and m.args else (m,))]
-    return all(any(p and severity_of(Judge(bridge), value, p.type) != "breaking" for p in partners) for value in values)
+    return all(
+        any(p and severity_of(Judge(translator), value, p.type) != "breaking" for p in partners) for value in values
+    )

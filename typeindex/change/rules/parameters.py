@@ -1,8 +1,8 @@
 """Rules for one signature beside another."""
 
 from typeindex.analysis.assignability import is_solvable, rigid
-from typeindex.change.pairs import Call
-from typeindex.change.rules.registry import Rules, Verdicts
+from typeindex.change.pairs import CallPair
+from typeindex.change.rules.registry import RuleSet, Verdicts
 from typeindex.change.translation import severity_of
 from typeindex.model import types
 from typeindex.model.signatures import (
@@ -15,11 +15,11 @@ from typeindex.model.signatures import (
 )
 from typeindex.model.types import Type
 
-CALL: Rules[Call] = Rules()
+CALL: RuleSet[CallPair] = RuleSet()
 
 
 @CALL.add
-def parameter_removed(call: Call) -> Verdicts:
+def parameter_removed(call: CallPair) -> Verdicts:
     """Breaking; unknown if `*args` or `**kwargs` may take it."""
     for old, new in call.partners:
         if new is None:
@@ -29,7 +29,7 @@ def parameter_removed(call: Call) -> Verdicts:
 
 
 @CALL.add
-def parameter_added(call: Call) -> Verdicts:
+def parameter_added(call: CallPair) -> Verdicts:
     """Breaking if it is required. Unknown if it takes what used to go to `*args`."""
     was_open = call.old.of_kind(VAR_POSITIONAL) or call.old.of_kind(VAR_KEYWORD)
     for new in call.added:
@@ -42,7 +42,7 @@ def parameter_added(call: Call) -> Verdicts:
 
 
 @CALL.add
-def parameter_renamed(call: Call) -> Verdicts:
+def parameter_renamed(call: CallPair) -> Verdicts:
     """Or replaced by another in its place. Breaking, if it could be passed by name."""
     for old, new in call.kept:
         if old.declared.kind == new.declared.kind == POSITIONAL_OR_KEYWORD and old.declared.name != new.declared.name:
@@ -50,7 +50,7 @@ def parameter_renamed(call: Call) -> Verdicts:
 
 
 @CALL.add
-def parameter_moved(call: Call) -> Verdicts:
+def parameter_moved(call: CallPair) -> Verdicts:
     """Breaking: positional arguments would land elsewhere."""
     if any(None not in (old.place, new.place) and old.place != new.place for old, new in call.kept):
         before, after = (
@@ -61,7 +61,7 @@ def parameter_moved(call: Call) -> Verdicts:
 
 
 @CALL.add
-def parameter_kind_changed(call: Call) -> Verdicts:
+def parameter_kind_changed(call: CallPair) -> Verdicts:
     """Breaking if it became positional-only or keyword-only."""
     for old, new in call.kept:
         if old.declared.kind != new.declared.kind:
@@ -74,7 +74,7 @@ def parameter_kind_changed(call: Call) -> Verdicts:
 
 
 @CALL.add
-def parameter_required(call: Call) -> Verdicts:
+def parameter_required(call: CallPair) -> Verdicts:
     """Breaking: it lost its default."""
     yield from (
         ("breaking", old.text, new.text)
@@ -84,7 +84,7 @@ def parameter_required(call: Call) -> Verdicts:
 
 
 @CALL.add
-def default_changed(call: Call) -> Verdicts:
+def default_changed(call: CallPair) -> Verdicts:
     """Compatible if it gained one. Unknown for another value, which shows only where sources were read."""
     for old, new in call.kept:
         if old.declared.is_required and new.declared.has_default:
@@ -93,22 +93,22 @@ def default_changed(call: Call) -> Verdicts:
             yield "unknown", old.text, new.text
 
 
-def _is_unchanged(call: Call, old: Type | None, new: Type | None) -> bool:
+def _is_unchanged(call: CallPair, old: Type | None, new: Type | None) -> bool:
     """Also if only the names of type variables differ."""
     if old is None or new is None:
         return old is new
     renamed = {name: value for name, (value, _) in call.judge.solved.items() if value.kind == types.VARIABLE}
     bounds = {part.name: part.args for part in new.walk() if part.kind == types.VARIABLE}
     is_alike = all(
-        len(value.args) == len(bounds[name]) and all(map(call.bridge.is_same, value.args, bounds[name]))
+        len(value.args) == len(bounds[name]) and all(map(call.translator.is_same, value.args, bounds[name]))
         for name, value in renamed.items()
         if name in bounds
     )
-    return is_alike and call.bridge.is_same(old, rigid(types.substitute(new, renamed)))
+    return is_alike and call.translator.is_same(old, rigid(types.substitute(new, renamed)))
 
 
 @CALL.add
-def parameter_type_changed(call: Call) -> Verdicts:
+def parameter_type_changed(call: CallPair) -> Verdicts:
     """Compatible if it takes all that it took, else breaking. Unknown if it was Any or not annotated."""
     for old, new in call.kept:
         severity = severity_of(call.judge, old.type, new.type)
@@ -120,7 +120,7 @@ def parameter_type_changed(call: Call) -> Verdicts:
 
 
 @CALL.add
-def return_type_changed(call: Call) -> Verdicts:
+def return_type_changed(call: CallPair) -> Verdicts:
     """Compatible if every new result is of the old type, else breaking. Unknown if it became Any."""
     old, new = call.old, call.new
     severity = severity_of(call.judge, new.result, old.result)
@@ -131,7 +131,7 @@ def return_type_changed(call: Call) -> Verdicts:
 
 
 @CALL.add
-def async_changed(call: Call) -> Verdicts:
+def async_changed(call: CallPair) -> Verdicts:
     """Breaking, either way."""
     if call.old.is_async != call.new.is_async:
         yield ("breaking", "async def", "def") if call.old.is_async else ("breaking", "def", "async def")

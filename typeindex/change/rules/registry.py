@@ -14,13 +14,15 @@ DESCRIPTIONS: dict[str, str] = {}
 
 
 class Finding(NamedTuple):
+    """What a rule says of a change, before the change has a path."""
+
     rule: str
     severity: Severity
     old: str | None
     new: str | None
 
 
-class Rules(Generic[S]):
+class RuleSet(Generic[S]):
     """The rules for one kind of subject."""
 
     def __init__(self) -> None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import select
 
-from typeindex.analysis.environment import Environment, expand
+from typeindex.analysis.environment import TypeEnvironment, expand
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.model import signatures, types
@@ -41,7 +41,7 @@ class CallableVariable(NamedTuple):
         return {returns, signatures.awaited(returns)} if returns else set()
 
 
-def call_signatures(environment: Environment, type_: Type) -> list[Signature]:
+def call_signatures(environment: TypeEnvironment, type_: Type) -> list[Signature]:
     """Class objects and unions of callables are left out."""
     type_ = expand(environment, type_)
     items = type_.args if type_.is_wrapped_in("Overload") else (type_,)

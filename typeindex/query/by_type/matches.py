@@ -19,17 +19,22 @@ from typeindex.query.records import Answer, Hit, ParameterHit
 from typeindex.query.resolve.catalog import Catalog, World
 from typeindex.query.resolve.names import Names
 from typeindex.query.scope import view_sql
-from typeindex.query.scope.results import Found, in_sets, merge_sorted
+from typeindex.query.scope.results import ModuleResult, in_sets, merge_sorted
 from typeindex.query.scope.selection import Selection
 
 _symbol, _signature, _argument = t.symbol.c, t.signature.c, t.argument.c
 _FUNCTIONS = select(
-    *(_signature.module_id, _signature.symbol_id, _signature.id, _signature.fullname),
-    *(_signature.overload_index, _signature.signature, _symbol.kind),
+    _signature.module_id,
+    _signature.symbol_id,
+    _signature.id,
+    _signature.fullname,
+    _signature.overload_index,
+    _signature.signature,
+    _symbol.kind,
 ).join(t.symbol, _symbol.id == _signature.symbol_id)
 
 
-class _Facts(NamedTuple):
+class _MatchKey(NamedTuple):
     """Sorts closest first."""
 
     step: int
@@ -41,7 +46,9 @@ class _Facts(NamedTuple):
     parameter: str = ""
 
 
-class _Question:
+class _TypeQuestion:
+    """One `returns` or `accepts`: the wanted type, and the results so far."""
+
     def __init__(self, selection: Selection, text: str, widest: Match, is_parameter: bool) -> None:
         if widest not in MATCHES:
             raise InputError(f"{widest!r} is not a way to match. Use one of: {', '.join(MATCHES)}.")
@@ -54,7 +61,7 @@ class _Question:
         if names and widest in ("hierarchy", "nested"):
             names = (anchors.with_ancestors if is_parameter else anchors.with_subclasses)(catalog, names)
         self.anchors = names and anchors.with_aliases(catalog, names)
-        self.found: list[Found[_Facts]] = []
+        self.found: list[ModuleResult[_MatchKey]] = []
         self._steps: dict[Type, list[tuple[int, int]]] = {}
         self._variables: dict[str, int] = defaultdict(int)
 
@@ -76,13 +83,13 @@ class _Question:
         return {type_id: declared[type_id] for type_id in type_ids if self.steps(declared[type_id])}
 
     def add_closest(
-        self, options: Iterable[tuple[_Facts, int]], module_id: int, symbol_id: int, signature_id: int | None
+        self, options: Iterable[tuple[_MatchKey, int]], module_id: int, symbol_id: int, signature_id: int | None
     ) -> int:
         """One result per snapshot, of the ways in which a signature matches. Gives the snapshots that got one."""
         taken = 0
         for facts, mask in sorted(options):
             if mask & ~taken:
-                self.found.append(Found(facts, module_id, symbol_id, mask & ~taken, signature_id))
+                self.found.append(ModuleResult(facts, module_id, symbol_id, mask & ~taken, signature_id))
                 taken |= mask
         return taken
 
@@ -94,7 +101,7 @@ class _Question:
                 slots = [(0, "", result) for result in variable.results]
             options = [
                 (
-                    _Facts(step, variable.fullname, variable.overload, variable.text, variable.kind, position, name),
+                    _MatchKey(step, variable.fullname, variable.overload, variable.text, variable.kind, position, name),
                     mask & variable.mask,
                 )
                 for position, name, type_ in slots
@@ -136,7 +143,7 @@ class _Question:
 
 
 def returns(selection: Selection, text: str, widest: Match) -> Answer[Hit]:
-    question = _Question(selection, text, widest, is_parameter=False)
+    question = _TypeQuestion(selection, text, widest, is_parameter=False)
     matching = question.matching(_signature.return_type_id)
     query = _FUNCTIONS.add_columns(_signature.return_type_id)
     rows = selection.rows(
@@ -145,8 +152,8 @@ def returns(selection: Selection, text: str, widest: Match) -> Answer[Hit]:
     steps = {type_id: question.steps(type_) for type_id, type_ in matching.items()}
     for module_id, symbol_id, signature_id, fullname, overload, signature, kind, type_id in rows:
         for step, mask in steps[type_id]:
-            facts = _Facts(step, fullname, overload or 0, signature, kind)
-            question.found.append(Found(facts, module_id, symbol_id, mask, signature_id))
+            facts = _MatchKey(step, fullname, overload or 0, signature, kind)
+            question.found.append(ModuleResult(facts, module_id, symbol_id, mask, signature_id))
     question.add_variables()
     records = [
         Hit(
@@ -170,7 +177,7 @@ def returns(selection: Selection, text: str, widest: Match) -> Answer[Hit]:
 
 
 def accepts(selection: Selection, text: str, widest: Match) -> Answer[ParameterHit]:
-    question = _Question(selection, text, widest, is_parameter=True)
+    question = _TypeQuestion(selection, text, widest, is_parameter=True)
     matching = question.matching(_argument.type_id, ~_argument.is_self)
     query = _FUNCTIONS.add_columns(_argument.type_id, _argument.position, _argument.name)
     query = query.join(t.argument, _argument.signature_id == _signature.id)
@@ -179,11 +186,11 @@ def accepts(selection: Selection, text: str, widest: Match) -> Answer[ParameterH
     )
     steps = {type_id: question.steps(type_) for type_id, type_ in matching.items()}
     source_names = _source_names(selection, [(row.module_id, row.id) for row in rows if row.name is None])
-    options: dict[tuple[int, int, int], list[tuple[_Facts, int]]] = defaultdict(list)
+    options: dict[tuple[int, int, int], list[tuple[_MatchKey, int]]] = defaultdict(list)
     for module_id, symbol_id, signature_id, fullname, overload, signature, kind, type_id, position, name in rows:
         name = name or source_names.get((signature_id, position), f"_{position}")
         for step, mask in steps[type_id]:
-            facts = _Facts(step, fullname, overload or 0, signature, kind, position, name)
+            facts = _MatchKey(step, fullname, overload or 0, signature, kind, position, name)
             options[module_id, symbol_id, signature_id].append((facts, mask))
     for ids, listed in options.items():
         question.add_closest(listed, *ids)
@@ -196,8 +203,14 @@ def accepts(selection: Selection, text: str, widest: Match) -> Answer[ParameterH
 
     records = [
         ParameterHit(
-            *(f.fullname, item.public_name, f.kind, f.parameter, item.signature or f.signature),
-            *(MATCHES[f.step], selection.projects(item.mask), item.location),
+            f.fullname,
+            item.public_name,
+            f.kind,
+            f.parameter,
+            item.signature or f.signature,
+            MATCHES[f.step],
+            selection.projects(item.mask),
+            item.location,
         )
         for item in merge_sorted(selection, question.found)
         for f in [item.facts]

@@ -24,7 +24,7 @@ from typeindex.query.records import Answer, Hit
 from typeindex.query.resolve.catalog import Catalog, World
 from typeindex.query.resolve.names import Names
 from typeindex.query.scope import view_sql
-from typeindex.query.scope.results import Found, Merged, merge
+from typeindex.query.scope.results import MergedResult, ModuleResult, merge
 from typeindex.query.scope.selection import Selection
 
 MATCH_NAMES: Final = {
@@ -39,7 +39,9 @@ _IS_REQUIRED: Final = ~_argument.has_default & _argument.kind.not_in(signatures.
 _IS_IMPLICIT: Final = _argument.is_self & _symbol.kind.in_(("classmethod", "staticmethod"))
 
 
-class _Facts(NamedTuple):
+class _SearchKey(NamedTuple):
+    """What makes two results of `search` the same across snapshots."""
+
     score: Score
     fullname: str
     overload: int
@@ -48,6 +50,8 @@ class _Facts(NamedTuple):
 
 
 class _Search:
+    """Scores the functions and callable variables in scope against one signature."""
+
     def __init__(self, selection: Selection, text: str) -> None:
         given, wanted = parse_call(storable(text))
         if not given and wanted is None:
@@ -121,7 +125,7 @@ class _Search:
         declared = self.catalog.types(type_ids)
         return {type_id: declared[type_id] for type_id in type_ids if self.can_give(declared[type_id])}
 
-    def functions(self) -> Iterator[Found[_Facts]]:
+    def functions(self) -> Iterator[ModuleResult[_SearchKey]]:
         selection = self.selection
         results = self.result_types() if self.wanted else {}
         is_candidate: ColumnElement[bool] = and_(
@@ -149,18 +153,21 @@ class _Search:
                 _signature.fullname,
                 _signature.overload_index,
             ),
-            *(_signature.signature, _signature.return_type_id, _symbol.kind, _symbol.name),
+            _signature.signature,
+            _signature.return_type_id,
+            _symbol.kind,
+            _symbol.name,
         ).join(t.symbol, _symbol.id == _signature.symbol_id)
         rows = selection.rows(query.where(is_candidate, ~is_blocked.correlate(t.signature, t.symbol)))
         arguments = select(t.argument).where(among(_argument.signature_id, (row[0] for row in rows)))
         argument_rows = selection.rows(arguments.order_by(_argument.signature_id, _argument.position))
-        declared = self.catalog.types(row[6] for row in argument_rows)
+        declared = self.catalog.types(row.type_id for row in argument_rows)
         parameters: dict[int, list[Parameter]] = defaultdict(list)
         has_self = set()
         for signature_id, _, name, kind, has_default, is_self, type_id in argument_rows:
             parameters[signature_id].append(Parameter(name, kind, has_default, declared.get(type_id)))
             has_self.update([signature_id] if is_self else [])
-        self.catalog.expect(row[3].removesuffix(f".{row[8]}") for row in rows if row[0] in has_self)
+        self.catalog.expect(row.fullname.removesuffix(f".{row.name}") for row in rows if row.id in has_self)
 
         for signature_id, module_id, symbol_id, fullname, overload, text, result_id, kind, name in rows:
             listed = parameters[signature_id]
@@ -169,11 +176,11 @@ class _Search:
             elif signature_id in has_self and listed[0].type is None:
                 listed[0].type = types.named(fullname.removesuffix(f".{name}"))
             for score, mask in self.scores(listed, results.get(result_id)):
-                yield Found(
-                    _Facts(score, fullname, overload or 0, text, kind), module_id, symbol_id, mask, signature_id
+                yield ModuleResult(
+                    _SearchKey(score, fullname, overload or 0, text, kind), module_id, symbol_id, mask, signature_id
                 )
 
-    def variables(self) -> Iterator[Found[_Facts]]:
+    def variables(self) -> Iterator[ModuleResult[_SearchKey]]:
         for variable in callable_variables(self.catalog, None):
             left = variable.mask
             options = [
@@ -181,8 +188,8 @@ class _Search:
             ]
             for score, mask in sorted(options):
                 if mask & left:
-                    facts = _Facts(score, variable.fullname, variable.overload, variable.text, variable.kind)
-                    yield Found(facts, variable.module_id, variable.symbol_id, mask & left)
+                    facts = _SearchKey(score, variable.fullname, variable.overload, variable.text, variable.kind)
+                    yield ModuleResult(facts, variable.module_id, variable.symbol_id, mask & left)
                     left &= ~mask
 
 
@@ -194,7 +201,7 @@ def _can_take(count: int) -> ColumnElement[bool]:
     return ((_signature.argument_count >= count) | has_star) & (required.scalar_subquery() <= count)
 
 
-def _rank(item: Merged[_Facts]) -> tuple[object, ...]:
+def _rank(item: MergedResult[_SearchKey]) -> tuple[object, ...]:
     name = item.public_name or item.facts.fullname
     return item.facts.score, item.public_name is None, name.count("."), name, item.facts
 
@@ -221,7 +228,7 @@ def search(selection: Selection, text: str, limit: int | None) -> Answer[Hit]:
     return selection.answer(records, lambda: _sql(selection, merged))
 
 
-def _sql(selection: Selection, merged: Sequence[Merged[_Facts]]) -> str:
+def _sql(selection: Selection, merged: Sequence[MergedResult[_SearchKey]]) -> str:
     found = view_sql.one_of("fullname", (item.facts.fullname for item in merged))
     source = (
         f"{view_sql.view(selection, 'symbols')} s\nLEFT JOIN {view_sql.view(selection, 'arguments')} a"

@@ -15,14 +15,16 @@ from typeindex.model.text import storable
 from typeindex.query.records import Answer, Symbol
 from typeindex.query.resolve.paths import MODULE
 from typeindex.query.scope import view_sql
-from typeindex.query.scope.results import Found, Merged, merge
+from typeindex.query.scope.results import MergedResult, ModuleResult, merge
 from typeindex.query.scope.selection import Selection
 
 KINDS: Final = (*SYMBOL_KINDS, MODULE)
 _symbol = t.symbol.c
 
 
-class _Facts(NamedTuple):
+class _SymbolKey(NamedTuple):
+    """What makes two results of `find` the same across snapshots."""
+
     fullname: str
     kind: str
     name: str
@@ -66,18 +68,18 @@ def find(selection: Selection, text: str, kinds: Sequence[str]) -> Answer[Symbol
     if pattern.is_dotted:
         public = select(t.public_name.c.symbol_id).where(pattern.narrows(t.public_name.c.public_name))
         rows.update(selection.rows(query.where(_symbol.id.in_(public))))
-    found = [Found(_Facts(*facts), module_id, symbol_id) for module_id, symbol_id, *facts in rows]
+    found = [ModuleResult(_SymbolKey(*facts), module_id, symbol_id) for module_id, symbol_id, *facts in rows]
     if MODULE in (kinds or KINDS):
         m = t.module.c
         for module_id, name, is_public in selection.rows(select(m.id, m.name, m.is_public)):
             if pattern.matches(name if pattern.is_dotted else name.rpartition(".")[2]):
-                facts = _Facts(name, MODULE, name.rpartition(".")[2])
-                found.append(Found(facts, module_id, None, public_name=name if is_public else None))
+                facts = _SymbolKey(name, MODULE, name.rpartition(".")[2])
+                found.append(ModuleResult(facts, module_id, None, public_name=name if is_public else None))
 
-    def names(item: Merged[_Facts]) -> list[str | None]:
+    def names(item: MergedResult[_SymbolKey]) -> list[str | None]:
         return [item.facts.fullname, item.public_name] if pattern.is_dotted else [item.facts.name]
 
-    def rank(item: Merged[_Facts]) -> tuple[object, ...]:
+    def rank(item: MergedResult[_SymbolKey]) -> tuple[object, ...]:
         shown = item.public_name or item.facts.fullname
         is_exact = pattern.text in [name.lower() for name in names(item) if name]
         return not is_exact, item.public_name is None, shown.count("."), shown, item.facts
@@ -90,7 +92,9 @@ def find(selection: Selection, text: str, kinds: Sequence[str]) -> Answer[Symbol
     return selection.answer(records, lambda: _sql(selection, pattern, kinds, merged))
 
 
-def _sql(selection: Selection, pattern: _Pattern, kinds: Sequence[str], merged: Sequence[Merged[_Facts]]) -> str:
+def _sql(
+    selection: Selection, pattern: _Pattern, kinds: Sequence[str], merged: Sequence[MergedResult[_SymbolKey]]
+) -> str:
     if pattern.is_dotted:
         names = [name for item in merged for name in (item.facts.fullname, item.public_name)]
         conditions = [view_sql.any_of(pattern.sql(column, names) for column in ("fullname", "public_name"))]

@@ -14,13 +14,15 @@ from typeindex.query.resolve.catalog import Catalog, World
 from typeindex.query.resolve.names import Names
 from typeindex.query.resolve.paths import ABSENT, Target
 from typeindex.query.scope import view_sql
-from typeindex.query.scope.results import Found, merge, merge_sorted
+from typeindex.query.scope.results import ModuleResult, merge, merge_sorted
 from typeindex.query.scope.selection import Selection
 
 _symbol, _class, _mro = t.symbol.c, t.class_.c, t.mro.c
 
 
 class _Heir(NamedTuple):
+    """A class that descends from `ancestor`, in the snapshots of `mask`."""
+
     module_id: int
     class_id: int
     fullname: str
@@ -59,7 +61,7 @@ def mro(selection: Selection, name: str) -> Answer[Ancestor]:
     classes = names.classes(name)
     found = [
         # An ancestor that the snapshot lacks is still a step; it is filed under the class's own module.
-        Found((position, step.fullname), step.module_id or lineage[0].module_id or 0, step.symbol_id, mask)
+        ModuleResult((position, step.fullname), step.module_id or lineage[0].module_id or 0, step.symbol_id, mask)
         for lineage, mask in _lineages(names, classes)
         for position, step in enumerate(lineage)
     ]
@@ -114,7 +116,7 @@ def subclasses(selection: Selection, name: str) -> Answer[Subclass]:
     for heir in heirs:
         # A class between the two may be missing from the snapshot.
         base = next((base for base in bases[heir.class_id] if base in family), heir.ancestor)
-        found.append(Found((heir.fullname, base), heir.module_id, heir.class_id, heir.mask))
+        found.append(ModuleResult((heir.fullname, base), heir.module_id, heir.class_id, heir.mask))
     records = [
         Subclass(item.facts[0], item.public_name, item.facts[1], selection.projects(item.mask), item.location)
         for item in merge_sorted(selection, found)
@@ -160,7 +162,7 @@ def members(selection: Selection, name: str) -> Answer[Member]:
                 if member not in seen:
                     seen.add(member)
                     found.append(
-                        Found(
+                        ModuleResult(
                             (member, kind, step.fullname, signature or type_ or ""),
                             module_id,
                             symbol_id,
@@ -215,7 +217,7 @@ def overrides(selection: Selection, path: str) -> Answer[Symbol]:
         for ancestor in mros[heir.class_id]:
             for _, module_id, symbol_id, fullname, kind in definitions.get(ancestor, ()):
                 if mask := left & held[module_id] & ~originals.get(fullname, 0):
-                    found.append(Found((fullname, kind), module_id, symbol_id, mask))
+                    found.append(ModuleResult((fullname, kind), module_id, symbol_id, mask))
                 left &= ~held[module_id]
     records = [
         Symbol(item.facts[0], item.public_name, item.facts[1], selection.projects(item.mask), item.location)

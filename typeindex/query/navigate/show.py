@@ -16,7 +16,7 @@ from typeindex.query.resolve.catalog import Catalog
 from typeindex.query.resolve.names import Names
 from typeindex.query.resolve.paths import Target
 from typeindex.query.scope import view_sql
-from typeindex.query.scope.results import Placements, source_paths
+from typeindex.query.scope.results import PublicNames, source_paths
 from typeindex.query.scope.selection import Selection
 
 _symbol = t.symbol.c
@@ -30,14 +30,14 @@ def show(selection: Selection, name: str) -> Answer[Definition]:
     stored = [(target.module_id, target) for target in targets if target.module_id is not None]
     if not stored:
         raise UnknownNameError(f"{next(iter(targets)).fullname} is referred to, but the index lacks its definition.")
-    placements = Placements(selection, [(module_id, target.symbol_id) for module_id, target in stored])
+    public_names = PublicNames(selection, [(module_id, target.symbol_id) for module_id, target in stored])
     scope, stubs_of = selection.scope, cache(partial(Stubs, selection))
     forms: dict[_Form, tuple[int, Target, int | None]] = {}
     masks: dict[_Form, int] = defaultdict(int)
     for module_id, target in stored:
         if selection.wanted_modules is not None and module_id not in selection.wanted_modules:
             continue
-        for public_name, holding in placements.all(module_id, target.symbol_id, targets[target]):
+        for public_name, holding in public_names.all(module_id, target.symbol_id, targets[target]):
             if (public_name or not scope.public) and (not scope.origins or holding.origin in scope.origins):
                 stub = stubs_of(module_id, holding.source_set_id)
                 key = (target.fullname, public_name, target.kind, stub.text(target.symbol_id))

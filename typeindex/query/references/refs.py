@@ -12,13 +12,15 @@ from typeindex.query.resolve.catalog import Catalog
 from typeindex.query.resolve.names import Names
 from typeindex.query.resolve.paths import MODULE
 from typeindex.query.scope import view_sql
-from typeindex.query.scope.results import Found, merge
+from typeindex.query.scope.results import ModuleResult, merge
 from typeindex.query.scope.selection import Selection
 
 RELATIONS = ("imports", "reexports", "inherits", "mentions", "uses")
 
 
-class _Facts(NamedTuple):
+class _ReferenceKey(NamedTuple):
+    """What makes two results of `refs` the same across snapshots."""
+
     relation: str
     fullname: str
     detail: str
@@ -40,10 +42,12 @@ def refs(selection: Selection, name: str) -> Answer[Reference]:
     )
 
 
-def _references(selection: Selection, masks: Mapping[str, int], modules: Mapping[str, int]) -> Iterator[Found[_Facts]]:
-    def result(relation: str, item: Evidence, meant_in: Mapping[str, int] = masks) -> Found[_Facts]:
-        facts, mask = _Facts(relation, item.dependent, item.detail), item.mask & meant_in[item.name]
-        return Found(facts, item.module_id, item.symbol_id, mask, public_name=item.exported_as, line=item.line)
+def _references(
+    selection: Selection, masks: Mapping[str, int], modules: Mapping[str, int]
+) -> Iterator[ModuleResult[_ReferenceKey]]:
+    def result(relation: str, item: Evidence, meant_in: Mapping[str, int] = masks) -> ModuleResult[_ReferenceKey]:
+        facts, mask = _ReferenceKey(relation, item.dependent, item.detail), item.mask & meant_in[item.name]
+        return ModuleResult(facts, item.module_id, item.symbol_id, mask, public_name=item.exported_as, line=item.line)
 
     for item in evidence.bindings_of(selection, masks):
         # A module's importers are known better from the imports themselves.

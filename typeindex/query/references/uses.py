@@ -17,13 +17,15 @@ from typeindex.query.resolve.catalog import Catalog
 from typeindex.query.resolve.names import Names
 from typeindex.query.resolve.paths import ABSENT, MODULE, Target
 from typeindex.query.scope import view_sql
-from typeindex.query.scope.results import Found, merge_sorted
+from typeindex.query.scope.results import ModuleResult, merge_sorted
 from typeindex.query.scope.selection import Selection, listed
 
 _use, _link = t.use.c, t.snapshot_module.c
 
 
-class Pair(NamedTuple):
+class _UsageKey(NamedTuple):
+    """What makes two results of `uses` the same across snapshots."""
+
     user: str
     used: str
 
@@ -49,8 +51,8 @@ def uses(selection: Selection, name: str, outgoing: bool) -> Answer[Usage]:
     return selection.answer(records, sql)
 
 
-def _result(item: Evidence, mask: int) -> Found[Pair]:
-    return Found(Pair(item.dependent, item.name), item.module_id, item.symbol_id, item.mask & mask)
+def _result(item: Evidence, mask: int) -> ModuleResult[_UsageKey]:
+    return ModuleResult(_UsageKey(item.dependent, item.name), item.module_id, item.symbol_id, item.mask & mask)
 
 
 def uses_sql(selection: Selection, columns: str, condition: str) -> str:
@@ -70,7 +72,7 @@ def _targets(selection: Selection, name: str) -> dict[Target, int]:
     return found | {Target(path, ABSENT): selection.everywhere & ~sum(found.values())}
 
 
-def _used_by(selection: Selection, targets: Mapping[Target, int]) -> list[Found[Pair]]:
+def _used_by(selection: Selection, targets: Mapping[Target, int]) -> list[ModuleResult[_UsageKey]]:
     """A class stands for its members too, and a module for all its code."""
     found = []
     for target, mask in targets.items():

@@ -49,6 +49,8 @@ class Variants(Generic[V]):
 
 
 class Catalog:
+    """The types, aliases, classes and members of the selected snapshots, loaded as they are needed."""
+
     def __init__(self, selection: Selection) -> None:
         self.selection = selection
         self.aliases = Variants(selection, self._load_aliases)

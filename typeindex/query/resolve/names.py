@@ -18,7 +18,7 @@ from typeindex.model.text import storable
 from typeindex.model.types import Type
 from typeindex.query.resolve.catalog import Catalog, World
 from typeindex.query.resolve.paths import ABSENT, MODULE, Paths, Target
-from typeindex.query.scope.results import Placements
+from typeindex.query.scope.results import PublicNames
 
 TYPE_KINDS: Final = ("class", "alias")
 _VARIABLE_NAME: Final = re.compile(r"_?[A-Za-z]\d?|Self|.+\.(kw)?args")
@@ -26,6 +26,8 @@ _symbol, _mention = t.symbol.c, t.type_mention.c
 
 
 class Names:
+    """Works out what the names and types that a user wrote mean in the selected snapshots."""
+
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
         self.selection = catalog.selection
@@ -158,11 +160,11 @@ class Names:
         rows = self.selection.rows(
             query.where(_symbol.name == name, among(_symbol.kind, kinds), self.selection.holds(_symbol.module_id))
         )
-        placements = Placements(self.selection, [(row.module_id, row.id) for row in rows])
+        public_names = PublicNames(self.selection, [(row.module_id, row.id) for row in rows])
         # One definition may have other public names in other snapshots; that is no ambiguity.
         public: dict[str, str] = {}
         for row in rows:
-            for path, _ in placements.all(row.module_id, row.id):
+            for path, _ in public_names.all(row.module_id, row.id):
                 if path:
                     public[row.fullname] = min(path, public.get(row.fullname, path), key=lambda p: (p.count("."), p))
         return self._shortest(name, list(public.values()) or [row.fullname for row in rows])
@@ -186,8 +188,8 @@ class Names:
         rows = self.selection.rows(
             select(_symbol.module_id, _symbol.id, _symbol.fullname).where(is_near).order_by(_symbol.id).limit(2000)
         )
-        placements = Placements(self.selection, [(row.module_id, row.id) for row in rows])
-        paths = {path or row.fullname for row in rows for path, _ in placements.all(row.module_id, row.id)}
+        public_names = PublicNames(self.selection, [(row.module_id, row.id) for row in rows])
+        paths = {path or row.fullname for row in rows for path, _ in public_names.all(row.module_id, row.id)}
         if kinds is SYMBOL_KINDS:
             modules = [row.name for row in self.selection.rows(select(t.module.c.name).distinct())]
             paths.update(difflib.get_close_matches(name, modules, cutoff=0.85))

@@ -19,6 +19,8 @@ ABSENT = "absent"
 
 
 class Target(NamedTuple):
+    """The module or definition that a path leads to."""
+
     fullname: str
     kind: str
     """A symbol's kind, `module` or `absent`."""
@@ -27,6 +29,8 @@ class Target(NamedTuple):
 
 
 class Paths:
+    """Resolves dotted paths in the selected snapshots, loading only the names that it meets."""
+
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
         self._modules = Variants(catalog.selection, self._load_modules)

@@ -14,7 +14,7 @@ from typeindex.query.scope.selection import Holding, Selection
 F = TypeVar("F", bound=Hashable)
 
 
-class Found(NamedTuple, Generic[F]):
+class ModuleResult(NamedTuple, Generic[F]):
     """A result in one stored module."""
 
     facts: F
@@ -30,7 +30,9 @@ class Found(NamedTuple, Generic[F]):
 
 
 @dataclass(slots=True)
-class Merged(Generic[F]):
+class MergedResult(Generic[F]):
+    """A result, with all the snapshots that have it."""
+
     facts: F
     public_name: str | None
     mask: int
@@ -53,7 +55,7 @@ def in_sets(
     return selection.rows(select(table).where(among(table.c.set_id, sets), among(key.op("+")(0), set(ids) - {None})))
 
 
-class Placements:
+class PublicNames:
     """The public names of some symbols, given as pairs of a module's id and a symbol's."""
 
     def __init__(self, selection: Selection, symbols: Sequence[tuple[int, int | None]]) -> None:
@@ -81,16 +83,16 @@ def source_paths(selection: Selection, wanted: Iterable[tuple[int, int]]) -> dic
     return {(snapshot_id, module_id): path for snapshot_id, module_id, path in selection.rows(query)} if pairs else {}
 
 
-def merge_sorted(selection: Selection, found: Sequence[Found[F]]) -> list[Merged[F]]:
+def merge_sorted(selection: Selection, found: Sequence[ModuleResult[F]]) -> list[MergedResult[F]]:
     return sorted(merge(selection, found), key=lambda item: (item.facts, item.public_name or ""))
 
 
-def merge(selection: Selection, found: Sequence[Found[F]]) -> list[Merged[F]]:
+def merge(selection: Selection, found: Sequence[ModuleResult[F]]) -> list[MergedResult[F]]:
     """Applies `--module`, `--origin` and `--public` too."""
     scope, modules = selection.scope, selection.wanted_modules
     found = [item for item in found if modules is None or item.module_id in modules]
-    placements = Placements(selection, [(item.module_id, item.symbol_id) for item in found])
-    sets = {holding.source_set_id for holding in placements.holdings}
+    public_names = PublicNames(selection, [(item.module_id, item.symbol_id) for item in found])
+    sets = {holding.source_set_id for holding in public_names.holdings}
     symbols = in_sets(selection, t.source_symbol, sets, t.source_symbol.c.symbol_id, (item.symbol_id for item in found))
     defs = in_sets(
         selection, t.source_signature, sets, t.source_signature.c.signature_id, (i.signature_id for i in found)
@@ -101,7 +103,7 @@ def merge(selection: Selection, found: Sequence[Found[F]]) -> list[Merged[F]]:
     masks: dict[tuple[F, str | None], int] = defaultdict(int)
     places: dict[tuple[F, str | None], tuple[int, int, int, str | None]] = {}
     for item in found:
-        for name, holding in placements.all(item.module_id, item.symbol_id, item.mask):
+        for name, holding in public_names.all(item.module_id, item.symbol_id, item.mask):
             key = (item.facts, name or item.public_name)
             if (scope.public and not key[1]) or (scope.origins and holding.origin not in scope.origins):
                 continue
@@ -121,5 +123,5 @@ def merge(selection: Selection, found: Sequence[Found[F]]) -> list[Merged[F]]:
         if key in places:
             bit, module_id, line, signature = places[key]
             location = f"{paths[selection.first(bit).snapshot_id, module_id]}:{line}"
-        merged.append(Merged(*key, mask, location, signature))
+        merged.append(MergedResult(*key, mask, location, signature))
     return merged

@@ -42,6 +42,8 @@ def listed(snapshot_id: ColumnElement[Any]) -> ColumnElement[str]:
 
 
 class Selection:
+    """The snapshots and modules that a scope chooses, with the connection and the notes of one question."""
+
     def __init__(self, connection: Connection, scope: Scope) -> None:
         self.connection = connection
         # Copied, as the SQL is built later and the caller may change its lists.
