@@ -9,7 +9,8 @@ from flask import request
 from typeindex.api.index import Index
 from typeindex.errors import TypeIndexError
 from typeindex.query.records import Answer, Definition, Scope
-from typeindex.web.page import Page, Table, of_records, of_sql
+from typeindex.reports.listings import of_records, of_sql
+from typeindex.web.page import Page, Table
 
 MODES: Final = {"name": "Name", "returns": "Returns type", "accepts": "Accepts type", "signature": "Signature"}
 _REEXPORTS: Final = """

@@ -1,16 +1,14 @@
 """What a page holds, apart from how it looks. The HTML and its JSON twin are both made from this."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Final
 from urllib.parse import urlencode
 
 from flask import request, url_for
 
-from typeindex.api.index import Index
-from typeindex.query.cookbook import recipe
+from typeindex.reports.listings import Row
 
-Row = Sequence[object]
 PAGE_SIZE: Final = 50
 
 
@@ -48,20 +46,6 @@ class Table:
 
     def link(self, step: int) -> str | None:
         return here(**{f"{self.key}_page": self.number + step}) if 1 <= self.number + step <= self.pages else None
-
-
-def of_records(records: Iterable[object], columns: str) -> tuple[list[str], list[Row]]:
-    names = columns.split()
-    return names, [[getattr(record, name) for name in names] for record in records]
-
-
-def of_sql(index: Index, sql: str, **parameters: object) -> tuple[Sequence[str], list[Row]]:
-    with index.sql(sql, parameters) as found:
-        return found.columns, list(found)
-
-
-def of_recipe(index: Index, name: str) -> tuple[Sequence[str], list[Row]]:
-    return of_sql(index, recipe(name).sql)
 
 
 @dataclass

@@ -1,0 +1,1 @@
+"""The figures that the dashboard shows, apart from any web framework."""
