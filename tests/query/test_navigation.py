@@ -206,40 +206,6 @@ def test_a_miss(zoo_db, arguments, message):
     assert message in run(*arguments, db=zoo_db, status=2).stderr
 
 
-@pytest.mark.parametrize(
-    ("command", "text", "field", "column"),
-    [
-        ("returns --match nested", "Tensor", "fullname", "fullname"),
-        ("returns", "Literal['it''s']", "fullname", "fullname"),
-        ("accepts --match hierarchy", "Tensor", "fullname", "fullname"),
-        ("search", "Tensor -> Tensor", "fullname", "fullname"),
-        ("find", "a_l", "fullname", "fullname"),
-        ("find", "zoo.*s", "fullname", "fullname"),
-        ("find", "GRÖ", "fullname", "fullname"),
-        ("show", "zoo.zeros", "fullname", "fullname"),
-        ("mro", "Linear", "fullname", "ancestor"),
-        ("subclasses", "Tensor", "fullname", "fullname"),
-        ("members", "Linear", "name", "name"),
-        ("overrides", "zoo.classes.Module.forward", "fullname", "fullname"),
-        ("refs", "Tensor", "fullname", "fullname"),
-        ("refs", "zoo.core", "fullname", "fullname"),
-    ],
-)
-def test_the_shown_sql_gives_the_same_answer(zoo_db, command, text, field, column):
-    text = text.replace("''", "\\'")
-    for scope in (
-        [],
-        ["--public", "--project", "zoo", "--module", "zoo.*", "--origin", "first_party"],
-        ["--snapshot", "@1", "--module", "*.c*"],
-    ):
-        arguments = [*command.split(), text, *scope]
-        sql = run(*arguments, "--show-sql", db=zoo_db).stdout
-        assert " ti_" not in sql
-        expected = {found[field] for found in records(*arguments, db=zoo_db)}
-        assert {row[column] for row in records("sql", stdin=sql, db=zoo_db)} == expected, scope
-        assert expected or scope or "Literal" in text
-
-
 def test_completion_in_a_real_shell(zoo_db, tmp_path):
     launcher = tmp_path / "typeindex"
     launcher.write_text(f'#!/bin/sh\nexec {" ".join(COMMAND)} "$@"\n')

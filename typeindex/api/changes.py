@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typeindex.api.questions import EVERYTHING
 from typeindex.change.records import Change, Impact
 from typeindex.db.database import Database
-from typeindex.query.records import Answer, Scope
+from typeindex.query.records import Answer, Scope, as_names
 
 
 class Changes:
@@ -19,7 +19,7 @@ class Changes:
         from typeindex.change.diff import Diff
 
         with self._database.reading() as connection:
-            diff = Diff(connection, old, new, packages, modules)
+            diff = Diff(connection, old, new, as_names(packages), as_names(modules))
             return Answer(diff.changes(), diff.notes)
 
     def impact(
@@ -39,4 +39,4 @@ class Changes:
         from typeindex.change.impact import impact
 
         with self._database.reading() as connection:
-            return impact(connection, Diff(connection, old, new, packages, modules), scope)
+            return impact(connection, Diff(connection, old, new, as_names(packages), as_names(modules)), scope)

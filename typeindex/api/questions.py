@@ -26,6 +26,7 @@ from typeindex.query.records import (
     Subclass,
     Symbol,
     Usage,
+    as_names,
 )
 from typeindex.query.references import refs, uses
 from typeindex.query.scope.selection import Selection, own_by_default
@@ -52,7 +53,7 @@ class Questions:
 
     def find(self, pattern: str, *, kinds: Sequence[str] = (), scope: Scope = EVERYTHING) -> Answer[Symbol]:
         """The definitions and modules whose name has a substring or fits a glob, ignoring case."""
-        return self._ask(scope, lambda selection: find.find(selection, pattern, kinds))
+        return self._ask(scope, lambda selection: find.find(selection, pattern, as_names(kinds)))
 
     def complete(self, start: str, *, scope: Scope = EVERYTHING) -> Answer[str]:
         """The public paths that go on from `start`, up to their next dot."""
@@ -108,7 +109,7 @@ class Questions:
         The violations in the `baseline` file are accepted; `update_baseline` first writes all present ones to it.
         """
         listed = [rules] if isinstance(rules, str | os.PathLike) else rules
-        found = check.read_rules(map(Path, listed), examples)
+        found = check.read_rules(map(Path, listed), as_names(examples))
         file = None if baseline is None else Path(baseline)
         return check.check(self._database, found, parameters or {}, file, update_baseline)
 

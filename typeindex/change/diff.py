@@ -19,15 +19,27 @@ from typeindex.change.rules.registry import Finding
 from typeindex.change.surface import ApiModule, ApiSymbol, ComparedSnapshot
 from typeindex.change.translation import TypeTranslator
 from typeindex.model.nodes import FUNCTION_KINDS
+from typeindex.model.rules import Rules
 from typeindex.query.resolve.paths import ABSENT, MODULE
 
 _FACTS: Final = attrgetter(
     "kind", "type", "type_id", "value", "setter_type_id", "deprecation", "is_final", "is_abstract", "is_read_only"
 )
+_COMPARED_RULES: Final = attrgetter("rows", "names", "facts")
+"""The rules that shape what a diff reads: definitions, public paths, and what source files add."""
 
 
 def _best_first(path: str) -> tuple[int, int, str]:
     return path.count("."), len(path), path
+
+
+def _unlike_rules(old: ComparedSnapshot, new: ComparedSnapshot) -> list[str]:
+    if _COMPARED_RULES(Rules.parse(old.snapshot.rules)) == _COMPARED_RULES(Rules.parse(new.snapshot.rules)):
+        return []
+    return [
+        "The two snapshots were made under different rules of typeindex, so a change may come from those and not "
+        "from the code. Ingest or scan the older one again; `snapshots.rules` says which it is."
+    ]
 
 
 class Diff:
@@ -38,7 +50,7 @@ class Diff:
     ) -> None:
         self.old, self.new = ComparedSnapshot(connection, old), ComparedSnapshot(connection, new)
         self.covered = covered_names(self.old, self.new, packages, globs)
-        self.notes = [*self.old.selection.notes, *self.new.selection.notes]
+        self.notes = [*self.old.selection.notes, *self.new.selection.notes, *_unlike_rules(self.old, self.new)]
         self._families = {family(name) for name in self.covered}
         self._changes: list[Change] = []
         self._told: dict[tuple[ApiSymbol | None, ApiSymbol | None], list[ApiSymbol | None]] = defaultdict(list)

@@ -9,6 +9,11 @@ from typing import Generic, TypeVar
 R = TypeVar("R")
 
 
+def as_names(given: Sequence[str]) -> Sequence[str]:
+    """A string is one name, not a sequence of letters. An empty one is none."""
+    return (given,) if given and isinstance(given, str) else given
+
+
 @dataclass(frozen=True)
 class Scope:
     """Narrows a question. By default it covers the current snapshot of every project."""
@@ -20,6 +25,10 @@ class Scope:
     """Globs over the names of the modules that results are in."""
     origins: Sequence[str] = ()
     public: bool = False
+
+    def __post_init__(self) -> None:
+        for name in ("projects", "snapshots", "modules", "origins"):
+            object.__setattr__(self, name, as_names(getattr(self, name)))
 
 
 class Answer(list[R], Generic[R]):

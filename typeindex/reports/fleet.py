@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from typeindex.api.index import Index
 from typeindex.query.records import Project, Snapshot
+from typeindex.reports.gaps import gaps
 from typeindex.reports.history import coverage_history
 from typeindex.reports.listings import ReportRows, Row, of_recipe, of_records
 
@@ -22,6 +23,7 @@ class FleetReport:
     deprecated: ReportRows
     incomplete: ReportRows
     figures: dict[str, int]
+    notes: Sequence[str]
 
 
 def fleet_report(index: Index, projects: Sequence[Project]) -> FleetReport:
@@ -38,6 +40,7 @@ def fleet_report(index: Index, projects: Sequence[Project]) -> FleetReport:
             "packages": len(packages.rows),
             "incomplete": sum(project.is_complete is False for project in projects),
         },
+        notes=gaps(index),
     )
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from typeindex.api.index import Index
 from typeindex.query.records import Scope, Snapshot
+from typeindex.reports.gaps import gaps
 from typeindex.reports.history import coverage_history
 from typeindex.reports.listings import ReportRows, of_records, of_sql
 
@@ -27,6 +28,7 @@ class ProjectReport:
     problems: ReportRows
     figures: dict[str, str | int]
     history: list[tuple[str, float]]
+    notes: Sequence[str]
 
 
 def project_report(index: Index, shown: Snapshot, snapshots: Sequence[Snapshot]) -> ProjectReport:
@@ -47,4 +49,5 @@ def project_report(index: Index, shown: Snapshot, snapshots: Sequence[Snapshot])
             "snapshot": shown.label or f"@{shown.snapshot_id}",
         },
         history=[(s.label or f"{s.taken_at:%Y-%m-%d}", percent) for s, percent in history],
+        notes=gaps(index, scope),
     )

@@ -10,7 +10,9 @@ from typeindex.db.views import all_views
 from typeindex.errors import QueryError, TypeIndexError
 from typeindex.output.formats import FORMATS, as_text
 from typeindex.query import cookbook
-from typeindex.web.page import Page, Row, Table
+from typeindex.reports.gaps import gaps
+from typeindex.reports.listings import Row
+from typeindex.web.page import Page, Table
 
 SECONDS: float = 10
 MAX_ROWS: int = 10_000
@@ -54,6 +56,7 @@ def console(index: Index) -> Page | Response:
             page.error, page.status = str(error), 400
         else:
             page.tables = [Table("rows", "Rows", columns, rows, "The query gave no rows.", is_plain=True)]
+            page.notes = [*page.notes, *gaps(index)]
             if facts["is_cut_off"]:
                 page.notes = [*page.notes, f"Only the first {len(rows):,} rows are here. `typeindex sql` has no limit."]
     return page

@@ -28,7 +28,7 @@ def fleet(index: Index) -> Page:
         ),
         Table("incomplete", "Incomplete snapshots", *report.incomplete, "Every current snapshot is complete.", 10),
     ]
-    return Page("Fleet", tables, {"figures": report.figures})
+    return Page("Fleet", tables, {"figures": report.figures}, report.notes)
 
 
 def project(index: Index, name: str) -> Page:
@@ -57,7 +57,7 @@ def project(index: Index, name: str) -> Page:
             (f"@{s.snapshot_id}", f"{s.label or f'@{s.snapshot_id}'}, {s.taken_at:%Y-%m-%d}") for s in snapshots
         ],
     }
-    return Page(name, tables, facts, template="project.html")
+    return Page(name, tables, facts, report.notes, template="project.html")
 
 
 def diff(index: Index) -> Page:

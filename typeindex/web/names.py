@@ -101,7 +101,9 @@ def definition(index: Index, name: str) -> Page:
         "project": request.args.get("project"),
         "snapshot": request.args.get("snapshot"),
     }
-    return Page(shown.public_name or shown.fullname, tables, facts, notes, template="definition.html")
+    return Page(
+        shown.public_name or shown.fullname, tables, facts, list(dict.fromkeys(notes)), template="definition.html"
+    )
 
 
 def _module_tables(index: Index, module: Definition, scope: Scope) -> list[Table]:

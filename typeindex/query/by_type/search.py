@@ -146,20 +146,18 @@ class _Search:
             among(_argument.type_id.op("+")(0), unfilled),
         )
         query = select(
-            *(
-                _signature.id,
-                _signature.module_id,
-                _signature.symbol_id,
-                _signature.fullname,
-                _signature.overload_index,
-            ),
+            _signature.id,
+            _signature.module_id,
+            _signature.symbol_id,
+            _signature.fullname,
+            _signature.overload_index,
             _signature.signature,
             _signature.return_type_id,
             _symbol.kind,
             _symbol.name,
         ).join(t.symbol, _symbol.id == _signature.symbol_id)
         rows = selection.rows(query.where(is_candidate, ~is_blocked.correlate(t.signature, t.symbol)))
-        arguments = select(t.argument).where(among(_argument.signature_id, (row[0] for row in rows)))
+        arguments = select(t.argument).where(among(_argument.signature_id, (row.id for row in rows)))
         argument_rows = selection.rows(arguments.order_by(_argument.signature_id, _argument.position))
         declared = self.catalog.types(row.type_id for row in argument_rows)
         parameters: dict[int, list[Parameter]] = defaultdict(list)
@@ -229,7 +227,10 @@ def search(selection: Selection, text: str, limit: int | None) -> Answer[Hit]:
 
 
 def _sql(selection: Selection, merged: Sequence[MergedResult[_SearchKey]]) -> str:
-    found = view_sql.one_of("fullname", (item.facts.fullname for item in merged))
+    masks: dict[str, int] = defaultdict(int)
+    for item in merged:
+        masks[item.facts.fullname] |= item.mask
+    found = view_sql.where_it_holds(selection, "fullname", masks)
     source = (
         f"{view_sql.view(selection, 'symbols')} s\nLEFT JOIN {view_sql.view(selection, 'arguments')} a"
         " USING (project, snapshot_id, module, top_package, origin, symbol_id)"

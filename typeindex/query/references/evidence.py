@@ -87,6 +87,8 @@ def bindings_of(selection: Selection, names: Collection[str]) -> Iterator[Eviden
 
 def annotations_of(selection: Selection, names: Collection[str], *, with_self: bool) -> Iterator[Evidence]:
     """The returns, parameters, variables and aliases whose types mention the names."""
+    if not names:
+        return
     mentioning = select(_mention.name).where(among(_mention.name, names), _mention.relation != IMPLIED)
     of_def = mentioning.add_columns(_signature.fullname, _signature.module_id, _signature.symbol_id)
     of_def = of_def.where(selection.wants(_signature.module_id))
@@ -106,6 +108,8 @@ def annotations_of(selection: Selection, names: Collection[str], *, with_self: b
 
 def bases_with(selection: Selection, names: Collection[str]) -> Iterator[tuple[Evidence, str]]:
     """The classes with a base whose type mentions one of the names, each with that base's class."""
+    if not names:
+        return
     base = t.base.c
     query = select(_mention.name, _symbol.fullname, _symbol.module_id, _symbol.id, base.base)
     query = query.where(among(_mention.name, names), _mention.relation != IMPLIED, selection.wants(_symbol.module_id))

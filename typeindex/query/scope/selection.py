@@ -41,6 +41,12 @@ def listed(snapshot_id: ColumnElement[Any]) -> ColumnElement[str]:
     return func.aggregate_strings(cast(snapshot_id, Text), ",")
 
 
+def _name_of(snapshot: Snapshot) -> str:
+    if snapshot.is_current:
+        return snapshot.project
+    return f"{snapshot.project}@{snapshot.label}" if snapshot.label else f"{snapshot.project} (@{snapshot.snapshot_id})"
+
+
 class Selection:
     """The snapshots and modules that a scope chooses, with the connection and the notes of one question."""
 
@@ -73,6 +79,7 @@ class Selection:
         self._projects: dict[int, tuple[str, ...]] = {}
         self.wanted_modules = self._matching_modules(scope.modules) if scope.modules else None
         self._note_gaps()
+        self._note_uncached()
 
     def _note_gaps(self) -> None:
         if not self.snapshots:
@@ -83,6 +90,21 @@ class Selection:
                 f"{counted(len(incomplete), 'snapshot')} ({shown}) lost modules at ingest, so the answer may lack "
                 "some results. The `problems` view says which."
             )
+
+    def _note_uncached(self) -> None:
+        problem = t.problem.c
+        query = select(problem.snapshot_id, func.count().label("files")).group_by(problem.snapshot_id)
+        query = query.where(among(problem.snapshot_id, self.snapshot_ids(self.everywhere)), problem.code == "uncached")
+        counts = {row.snapshot_id: row.files for row in self.rows(query)}
+        if not counts:
+            return
+        names = [_name_of(snapshot) for snapshot in self.snapshots if snapshot.snapshot_id in counts]
+        shown = ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
+        self.notes.append(
+            f"The index lacks {counted(sum(counts.values()), 'source file')} of {shown}, so the answer may lack some "
+            "results: before 1.19, mypy does not cache a file with errors. `scan` gets them; the `problems` view "
+            "lists them as `uncached`."
+        )
 
     def _matching_modules(self, globs: Sequence[str]) -> dict[int, str]:
         pattern = re.compile("|".join(map(fnmatch.translate, globs)))
