@@ -63,7 +63,8 @@ class _TypeQuestion:
         self.anchors = names and anchors.with_aliases(catalog, names)
         self.found: list[ModuleResult[_MatchKey]] = []
         self._steps: dict[Type, list[tuple[int, int]]] = {}
-        self._variables: dict[str, int] = defaultdict(int)
+        self._variables: dict[tuple[str, str], int] = defaultdict(int)
+        """The snapshots where callable variables match, by their type and the signature that it reads as."""
 
     def steps(self, declared: Type) -> list[tuple[int, int]]:
         """How closely a type matches, with the snapshots where it does."""
@@ -108,7 +109,7 @@ class _TypeQuestion:
                 for step, mask in self.steps(type_)
             ]
             if taken := self.add_closest(options, variable.module_id, variable.symbol_id, None):
-                self._variables[variable.declared.text] |= taken
+                self._variables[variable.declared.text, variable.text] |= taken
 
     def sql(self, source: str, prefix: str, column: str, used: Iterable[tuple[str, Type]], *conditions: str) -> str:
         """`used` pairs each function with its type that matched."""
@@ -136,10 +137,19 @@ class _TypeQuestion:
             )
         ]
         if self._variables:
-            of_type = view_sql.where_it_holds(selection, "type", self._variables)
-            kinds = view_sql.one_of("kind", VARIABLE_KINDS)
-            selects.append(view_sql.select(selection, "fullname, public_name, kind, type", "symbols", kinds, of_type))
+            selects.append(self._variables_sql())
         return view_sql.union(*selects)
+
+    def _variables_sql(self) -> str:
+        """No view has a callable variable's signature, so the query lists them beside their types."""
+        selection = self.selection
+        pairs = ",\n    ".join(f"({', '.join(map(view_sql.literal, pair))})" for pair in sorted(self._variables))
+        source = f"{view_sql.view(selection, 'symbols')}\nJOIN (VALUES {pairs}) v ON v.column1 = type"
+        masks = {f"{type_} {signature}": mask for (type_, signature), mask in self._variables.items()}
+        conditions = [view_sql.one_of("kind", VARIABLE_KINDS)]
+        if any(mask != selection.everywhere for mask in masks.values()):
+            conditions.append(view_sql.where_it_holds(selection, "type || ' ' || v.column2", masks))
+        return view_sql.select(selection, "fullname, public_name, kind, v.column2", source, *conditions)
 
 
 def returns(selection: Selection, text: str, widest: Match) -> Answer[Hit]:

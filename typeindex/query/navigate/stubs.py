@@ -115,7 +115,9 @@ class Stubs:
         """Whether a base or a metaclass makes it work like a dataclass, as with a pydantic model."""
         c, step = t.class_.c, t.mro.c
         ancestors = select(step.ancestor).where(step.class_id == class_.id, step.position > 0)
-        is_above = c.fullname.in_(ancestors) | (c.fullname == class_.metaclass)
+        meta = t.class_.alias().c
+        metaclasses = select(step.ancestor).where(step.class_id == meta.id, meta.fullname == class_.metaclass)
+        is_above = c.fullname.in_(ancestors.union(metaclasses))
         query = select(c.id).where(is_above, c.transforms_heirs, self._selection.holds(c.module_id))
         return bool(class_.transforms_heirs or self._selection.rows(query.limit(1)))
 
