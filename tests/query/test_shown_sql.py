@@ -42,8 +42,6 @@ SCOPES = [
     Scope(public=True),
     Scope(projects=["a"], modules=["lib*"], origins=["first_party"], public=True),
 ]
-# The views hold a callable variable's type, which an answer writes as a signature.
-AS_SIGNATURE = {"Callable[[lib.core.Base], lib.core.Base]": "(_0: lib.core.Base, /) -> lib.core.Base"}
 HIT = "fullname public_name kind signature"
 QUESTIONS = [
     ("returns", "lib.Base", {"match": "nested"}, HIT),
@@ -88,7 +86,7 @@ def per_project(answer, fields):
 def test_the_sql_gives_the_whole_answer(fleet, question, text, options, fields):
     for scope in SCOPES:
         answer = getattr(fleet, question)(text, scope=scope, **options)
-        found = {tuple(AS_SIGNATURE.get(value, value) for value in row) for row in rows(fleet, answer.sql)}
+        found = set(rows(fleet, answer.sql))
         assert found == per_project(answer, fields), scope
 
 
