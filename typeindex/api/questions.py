@@ -29,7 +29,7 @@ from typeindex.query.records import (
     as_names,
 )
 from typeindex.query.references import refs, uses
-from typeindex.query.scope.selection import Selection, own_by_default
+from typeindex.query.scope.selection import Selection
 
 R = TypeVar("R")
 
@@ -89,11 +89,11 @@ class Questions:
 
     def coverage(self, *, by: Level = "project", scope: Scope = EVERYTHING) -> Answer[Coverage]:
         """The slots that are typed, Any or unannotated: in first-party modules, unless the scope names origins."""
-        return self._ask(own_by_default(scope), lambda selection: coverage.coverage(selection, by))
+        return self._ask(coverage.covered(scope), lambda selection: coverage.coverage(selection, by))
 
     def blame(self, *, scope: Scope = EVERYTHING) -> Answer[Blame]:
         """The causes of the slots that `coverage` does not count as typed, the costliest first."""
-        return self._ask(own_by_default(scope), lambda selection: selection.answer(blame.blame(selection)))
+        return self._ask(coverage.covered(scope), lambda selection: selection.answer(blame.blame(selection)))
 
     def check(
         self,

@@ -20,15 +20,17 @@ def covered_names(
     old: ComparedSnapshot, new: ComparedSnapshot, packages: Sequence[str], globs: Sequence[str]
 ) -> set[str]:
     modules = [*old.modules.values(), *new.modules.values()]
+    # A test is no public API, unless the user asks for nothing else.
+    tests = {module.name for module in modules if module.is_test}
     if not packages and not globs:
         if names := {module.name for module in modules if module.origin == FIRST_PARTY}:
-            return names
+            return names - tests
         raise InputError("neither snapshot has a first-party module. Choose some with `packages=` or `modules=`.")
     found = {package: {m.name for m in modules if _is_within(m.name, package)} for package in packages}
     found |= {glob: {m.name for m in modules if fnmatch.fnmatchcase(m.name, glob)} for glob in globs}
     if unmatched := [pattern for pattern, names in found.items() if not names]:
         raise InputError(f"neither snapshot has a module that matches {unmatched[0]!r}.")
-    return set().union(*found.values())
+    return set().union(*(names - tests or names for names in found.values()))
 
 
 class Gaps:

@@ -31,6 +31,7 @@ class ApiModule(NamedTuple):
     mypy_version: str | None
     name_set_id: int
     source_set_id: int | None
+    is_test: bool
 
 
 class Def(NamedTuple):
@@ -98,6 +99,7 @@ class ComparedSnapshot:
             _link.mypy_version,
             _link.name_set_id,
             _link.source_set_id,
+            _link.is_test,
         )
         query = query.join(t.snapshot_module, _link.module_id == m.id).where(
             _link.snapshot_id == self.snapshot.snapshot_id

@@ -8,7 +8,7 @@ import click
 
 from typeindex.api.index import Index
 from typeindex.change.records import SEVERITIES, Change, Impact, Severity
-from typeindex.cli.options import Command, format_option, with_index
+from typeindex.cli.options import Command, format_option, no_tests_option, with_index
 from typeindex.cli.output import Exit, print_lines, print_records, say
 from typeindex.model.facts import ORIGINS
 from typeindex.model.text import counted
@@ -79,6 +79,7 @@ def diff(
     type=click.Choice(ORIGINS),
     help="Dependents of this origin.  [default: first_party]",
 )
+@no_tests_option
 @format_option
 @with_index
 def impact(

@@ -20,6 +20,9 @@ Command = Callable[..., Any]
 format_option = click.option(
     "--format", "format_name", type=click.Choice(list(FORMATS)), help="How to print the rows.  [default: table]"
 )
+no_tests_option = click.option(
+    "--no-tests", "tests", flag_value=False, default=True, help="Leave out results in test modules."
+)
 show_sql_option = click.option(
     "--show-sql", is_flag=True, help="Print the question as SQL over the views, not its answer."
 )
@@ -61,9 +64,10 @@ def with_scope(command: Command) -> Command:
         "--origin", multiple=True, type=click.Choice(ORIGINS), help="Only results of this origin. Repeatable."
     )
     @click.option("--public", is_flag=True, help="Only results that have a public name.")
+    @no_tests_option
     @functools.wraps(command)
     def run(*args: Any, **options: Any) -> Any:
-        scope = Scope(*(options.pop(name) for name in ("project", "snapshot", "module", "origin", "public")))
+        scope = Scope(*(options.pop(name) for name in ("project", "snapshot", "module", "origin", "public", "tests")))
         return command(*args, scope=scope, **options)
 
     return run

@@ -18,6 +18,8 @@ _FLAGS: Final = {
     "target": "--db",
     "path": "PATH",
     "current": "--no-current",
+    "roots": "--root",
+    "revs": "--rev",
     "examples": "--example",
     "modules": "--module",
     "packages": "--package",

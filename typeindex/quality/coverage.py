@@ -1,5 +1,6 @@
 """`coverage`: how many slots are typed, summed from the counts that ingest stored."""
 
+from dataclasses import replace
 from typing import Any, Final, Literal, get_args
 
 from sqlalchemy import ColumnElement, FromClause, func, select, true
@@ -7,12 +8,17 @@ from sqlalchemy import ColumnElement, FromClause, func, select, true
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.errors import InputError
-from typeindex.query.records import Answer, Coverage
+from typeindex.query.records import Answer, Coverage, Scope
 from typeindex.query.scope import view_sql
-from typeindex.query.scope.selection import Selection
+from typeindex.query.scope.selection import Selection, own_by_default
 
 Level = Literal["project", "package", "module"]
 LEVELS: Final[tuple[Level, ...]] = get_args(Level)
+
+
+def covered(scope: Scope) -> Scope:
+    """First-party modules unless it names origins. A test is no public API."""
+    return replace(own_by_default(scope), tests=scope.tests and not scope.public)
 
 
 def in_scope(selection: Selection, links: FromClause) -> ColumnElement[bool]:
@@ -20,7 +26,7 @@ def in_scope(selection: Selection, links: FromClause) -> ColumnElement[bool]:
     modules = selection.wanted_modules
     return (
         among(links.c.snapshot_id, selection.snapshot_ids(selection.everywhere))
-        & among(links.c.origin, selection.scope.origins)
+        & selection.admits(links)
         & (true() if modules is None else among(links.c.module_id, modules))
     )
 

@@ -25,6 +25,8 @@ class Scope:
     """Globs over the names of the modules that results are in."""
     origins: Sequence[str] = ()
     public: bool = False
+    tests: bool = True
+    """False leaves out results in test modules."""
 
     def __post_init__(self) -> None:
         for name in ("projects", "snapshots", "modules", "origins"):
@@ -227,6 +229,8 @@ class Snapshot:
     is_complete: bool
     module_count: int
     rules: str | None = None
+    git_commit: str | None = None
+    is_library: bool = False
 
 
 @dataclass(frozen=True, slots=True)

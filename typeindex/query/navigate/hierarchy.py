@@ -76,7 +76,7 @@ def _of_class(selection: Selection, columns: str, view: str, classes: Mapping[Ta
     """The scope narrows by where an ancestor or a member is defined, which these views' own `module` does not say."""
     scope = selection.scope
     condition = view_sql.where_it_holds(selection, "class_fullname", by_name(classes))
-    if not (scope.modules or scope.origins or scope.public):
+    if scope.tests and not (scope.modules or scope.origins or scope.public):
         return view_sql.select(selection, columns, view, condition) + "\nORDER BY 1"
     defined = view_sql.select(
         selection, "1", f"{view_sql.view(selection, 'symbols')} s", "s.snapshot_id = a.snapshot_id", same

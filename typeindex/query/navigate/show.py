@@ -38,7 +38,7 @@ def show(selection: Selection, name: str) -> Answer[Definition]:
         if selection.wanted_modules is not None and module_id not in selection.wanted_modules:
             continue
         for public_name, holding in public_names.all(module_id, target.symbol_id, targets[target]):
-            if (public_name or not scope.public) and (not scope.origins or holding.origin in scope.origins):
+            if (public_name or not scope.public) and holding.is_wanted:
                 stub = stubs_of(module_id, holding.source_set_id)
                 key = (target.fullname, public_name, target.kind, stub.text(target.symbol_id))
                 mask = holding.mask & targets[target]

@@ -34,10 +34,9 @@ class Evidence(NamedTuple):
 
 
 def links_in_scope(selection: Selection, snapshot_id: ColumnElement[int] = _link.snapshot_id) -> ColumnElement[bool]:
-    """The rows of `ti_snapshot_module` that have the selection's snapshots and origins."""
-    origins = selection.scope.origins
+    """The rows of `ti_snapshot_module` that are in the selection's snapshots, and that it admits."""
     is_chosen = among(snapshot_id, selection.snapshot_ids(selection.everywhere))
-    return is_chosen & (among(_link.origin, origins) if origins else true())
+    return is_chosen & selection.admits(t.snapshot_module)
 
 
 def uses_of(selection: Selection, names: Collection[str]) -> Iterator[Evidence]:

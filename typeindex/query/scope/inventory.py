@@ -24,6 +24,8 @@ _SNAPSHOTS = (
         _c.is_complete,
         _c.module_count,
         _c.rules,
+        _c.git_commit,
+        _c.is_library,
     )
     .join(t.project, t.project.c.id == _c.project_id)
     .order_by(t.project.c.name, _c.id)

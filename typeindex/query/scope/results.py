@@ -105,7 +105,7 @@ def merge(selection: Selection, found: Sequence[ModuleResult[F]]) -> list[Merged
     for item in found:
         for name, holding in public_names.all(item.module_id, item.symbol_id, item.mask):
             key = (item.facts, name or item.public_name)
-            if (scope.public and not key[1]) or (scope.origins and holding.origin not in scope.origins):
+            if (scope.public and not key[1]) or not holding.is_wanted:
                 continue
             mask = holding.mask & item.mask
             masks[key] |= mask

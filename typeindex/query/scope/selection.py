@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
-from sqlalchemy import ColumnElement, Connection, Executable, Row, Text, cast, exists, func, select, true
+from sqlalchemy import ColumnElement, Connection, Executable, FromClause, Row, Text, cast, exists, func, select, true
 
 from typeindex.db import tables as t
 from typeindex.db.sql import among
@@ -30,6 +30,8 @@ class Holding(NamedTuple):
     origin: str
     source_set_id: int | None
     mask: int
+    is_wanted: bool
+    """The scope's origins, and its choice on tests, let results come from it."""
 
 
 def own_by_default(scope: Scope) -> Scope:
@@ -125,21 +127,28 @@ class Selection:
         """Some snapshot of the selection holds the module."""
         return exists().where(self.links.c.module_id == module_id, self.is_chosen)
 
+    def admits(self, links: FromClause) -> ColumnElement[bool]:
+        """The rows, of either table of links, that the scope's origins and its choice on tests let through."""
+        of_origin = among(links.c.origin, self.scope.origins) if self.scope.origins else true()
+        return of_origin if self.scope.tests else of_origin & ~links.c.is_test
+
     def wants(self, module_id: ColumnElement[Any]) -> ColumnElement[bool]:
         """Results may come from the module. `--module` and `--origin` narrow these, not what names mean."""
-        of_origin = among(self.links.c.origin, self.scope.origins) if self.scope.origins else true()
-        held = exists().where(self.links.c.module_id == module_id, self.is_chosen, of_origin)
+        held = exists().where(self.links.c.module_id == module_id, self.is_chosen, self.admits(self.links))
         return held if self.wanted_modules is None else among(module_id, self.wanted_modules) & held
 
     def holdings(self, module_ids: Iterable[int]) -> dict[int, list[Holding]]:
         """The result has these modules, and others that were asked for before."""
         if missing := set(module_ids) - self._holdings.keys():
             link = self.links.c
-            keys = (link.module_id, link.name_set_id, link.origin, link.source_set_id)
+            keys = [link.module_id, link.name_set_id, link.origin, link.source_set_id]
+            keys += [] if self.scope.tests else [link.is_test]  # Without it, an index has all the columns.
             query = select(*keys, listed(link.snapshot_id)).where(among(link.module_id, missing), self.is_chosen)
             self._holdings |= {module_id: [] for module_id in missing}
-            for module_id, name_set_id, origin, source_set_id, ids in self.rows(query.group_by(*keys)):
-                self._holdings[module_id].append(Holding(name_set_id, origin, source_set_id, self.mask_of(ids)))
+            for module_id, name_set_id, origin, source_set_id, *is_test, ids in self.rows(query.group_by(*keys)):
+                is_wanted = not any(is_test) and origin in (self.scope.origins or ORIGINS)
+                holding = Holding(name_set_id, origin, source_set_id, self.mask_of(ids), is_wanted)
+                self._holdings[module_id].append(holding)
         return self._holdings
 
     def mask_of(self, snapshot_ids: str) -> int:

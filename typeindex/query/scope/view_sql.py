@@ -60,6 +60,9 @@ def select(selection: Selection, columns: str, source: str, *conditions: str, pu
         narrowing.append(_modules(scope.modules, selection.wanted_modules.values()))
     if scope.origins:
         narrowing.append(one_of("origin", scope.origins))
+    if not scope.tests:
+        tests = f"SELECT snapshot_id, module FROM {view(selection, 'modules')} WHERE is_test"
+        narrowing.append(f"(snapshot_id, module) NOT IN ({tests})")
     if scope.public:
         narrowing.append(public)
     source = source if " " in source else view(selection, source)
