@@ -9,6 +9,8 @@ from typeindex.query.records import Answer, Scope, as_names
 
 
 class Changes:
+    """The methods that compare snapshots."""
+
     _database: Database
 
     def diff(self, old: str, new: str, *, packages: Sequence[str] = (), modules: Sequence[str] = ()) -> Answer[Change]:

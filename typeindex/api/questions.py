@@ -37,6 +37,8 @@ EVERYTHING = Scope()
 
 
 class Questions:
+    """The methods that ask about names, types and quality."""
+
     _database: Database
 
     def returns(self, type: str, *, match: Match = "exact", scope: Scope = EVERYTHING) -> Answer[Hit]:

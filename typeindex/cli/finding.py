@@ -41,6 +41,8 @@ def accepts(index: Index, text: str, match: Match, scope: Scope) -> Answer[Param
 
 
 class _SearchCommand(click.Command):
+    """A command whose argument may start with a dash."""
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         # A signature such as '-> Tensor' is no option.
         return super().parse_args(ctx, [f" {arg}" if arg.startswith("->") else arg for arg in args])

@@ -69,7 +69,7 @@ class Findings:
 
 
 @dataclass
-class PublicNames:
+class NameSets:
     """The sets of public names that a snapshot's modules get."""
 
     set_ids: dict[int, int] = field(default_factory=dict)

@@ -153,7 +153,7 @@ RECORDS: Final[dict[int, tuple[str, tuple[WireField, ...]]]] = {
 }
 
 
-class Layout(NamedTuple):
+class WireLayout(NamedTuple):
     """One record in one version."""
 
     record: str
@@ -164,7 +164,7 @@ class Layout(NamedTuple):
 
 
 @cache
-def layouts(version: int) -> dict[int, Layout]:
+def layouts(version: int) -> dict[int, WireLayout]:
     """Each record's layout, by tag."""
     result = {}
     is_packed = version >= PACKED_FLAGS_SINCE
@@ -176,7 +176,7 @@ def layouts(version: int) -> dict[int, Layout]:
                 bits = [bit for bit in field.bits if bit.since <= version <= bit.until]
                 fields += bits if bits and not is_packed else [field]
                 flags += bits
-        result[tag] = Layout(
+        result[tag] = WireLayout(
             record,
             tuple(field.name for field in fields),
             tuple(field.kind for field in fields),

@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any, Final
 
 from typeindex.cache.binary import wire
-from typeindex.cache.binary.layouts import Layout, layouts
+from typeindex.cache.binary.layouts import WireLayout, layouts
 from typeindex.cache.binary.wire import Reader, Reading, Value
 from typeindex.cache.faults import MAX_NESTING, MAX_RECORDS, Fault, over_limit
 
@@ -66,7 +66,7 @@ def readers(version: int) -> list[Reader]:
     return result
 
 
-def _compiled(tag: int, layout: Layout) -> Reader:
+def _compiled(tag: int, layout: WireLayout) -> Reader:
     def wrong(what: str) -> WrongLayout:
         return WrongLayout(f"it is damaged or of an unknown layout: a {layout.record} record {what}")
 
@@ -83,7 +83,7 @@ def _compiled(tag: int, layout: Layout) -> Reader:
     return read
 
 
-def _source(tag: int, layout: Layout) -> str:
+def _source(tag: int, layout: WireLayout) -> str:
     lines = [
         "def read(data, at, depth, reading):",
         f"if depth > {MAX_NESTING}: raise too_deep()",

@@ -16,7 +16,7 @@ from typeindex.analysis.visibility import family
 from typeindex.db import tables as t
 from typeindex.db.facts import NAMES, FactSet
 from typeindex.db.sql import among, content_id
-from typeindex.ingest.draft import PublicNames
+from typeindex.ingest.draft import NameSets
 from typeindex.model import rules
 
 _symbol, _ref = t.symbol.c, t.cross_ref.c
@@ -25,7 +25,7 @@ _DEFINITIONS: Final = select(
 )
 
 
-def name_modules(connection: Connection, module_ids: Collection[int]) -> PublicNames:
+def name_modules(connection: Connection, module_ids: Collection[int]) -> NameSets:
     query = select(t.module.c.id, t.module.c.name, t.module.c.has_all).where(among(t.module.c.id, module_ids))
     modules = {row.id: ModuleInfo(*row) for row in connection.execute(query.order_by(t.module.c.id))}
     families: dict[str, list[ModuleInfo]] = defaultdict(list)
@@ -39,7 +39,7 @@ def name_modules(connection: Connection, module_ids: Collection[int]) -> PublicN
 
     inputs = {name: content_id(repr((rules.RULES.names, members, foreign[name]))) for name, members in families.items()}
     memo = select(t.naming.c.module_id, t.naming.c.name_set_id).where(among(t.naming.c.inputs, inputs.values()))
-    naming = PublicNames({row.module_id: row.name_set_id for row in connection.execute(memo)})
+    naming = NameSets({row.module_id: row.name_set_id for row in connection.execute(memo)})
     for name, members in families.items():
         if not all(module.id in naming.set_ids for module in members):
             for module_id, found in _name(connection, members, foreign[name]).items():

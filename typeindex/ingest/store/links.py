@@ -9,7 +9,7 @@ from typeindex.db import tables as t
 from typeindex.db.facts import FACT_KINDS, NAMES, SNAPSHOT_TABLES, FactKind, FactSet
 from typeindex.db.sql import among
 from typeindex.db.writer import Writer
-from typeindex.ingest.draft import Content, PublicNames
+from typeindex.ingest.draft import Content, NameSets
 from typeindex.model.text import storable
 
 
@@ -36,7 +36,7 @@ class LinkRows:
         digest.update(repr(sorted(losses)).encode())
         return digest.hexdigest()[:32]
 
-    def store(self, writer: Writer, snapshot_id: int, names: PublicNames) -> None:
+    def store(self, writer: Writer, snapshot_id: int, names: NameSets) -> None:
         """In the place of any that the snapshot has."""
         for table in SNAPSHOT_TABLES:
             writer.connection.execute(delete(table).where(table.c.snapshot_id == snapshot_id))
@@ -75,7 +75,7 @@ def _store_sets(writer: Writer, kind: FactKind, sets: Mapping[int, FactSet]) -> 
         writer.insert_sets(table, {set_id: facts[table] for set_id, facts in sets.items() if facts.get(table)})
 
 
-def _store_names(writer: Writer, names: PublicNames) -> None:
+def _store_names(writer: Writer, names: NameSets) -> None:
     _store_sets(writer, NAMES, names.new_sets)
     remembered = writer.present(t.naming.c.inputs, list(names.memo))
     writer.insert(t.naming, [row for inputs, rows in names.memo.items() if inputs not in remembered for row in rows])

@@ -10,7 +10,7 @@ from typeindex.db import tables as t
 from typeindex.db.current import make_current
 from typeindex.db.writer import Writer
 from typeindex.errors import InputError
-from typeindex.ingest.draft import Content, Placement, PublicNames
+from typeindex.ingest.draft import Content, NameSets, Placement
 from typeindex.ingest.inputs.projects import ProjectName
 from typeindex.ingest.store import first_release
 from typeindex.ingest.store.links import LinkRows
@@ -38,7 +38,7 @@ def store_snapshot(
     project: ProjectName,
     placement: Placement,
     content: Content,
-    name_modules: Callable[[Connection, Collection[int]], PublicNames],
+    name_modules: Callable[[Connection, Collection[int]], NameSets],
 ) -> tuple[int, bool]:
     """Gives the snapshot's id, and whether it is new. `name_modules` is called only if links are to be written."""
     links, module_ids = LinkRows(content), [stored.module_id for stored in content.modules]
@@ -132,7 +132,7 @@ def _add_row(writer: Writer, project: ProjectName, placement: Placement) -> int:
     return snapshot_id
 
 
-def _fill(writer: Writer, snapshot_id: int, links: LinkRows, names: PublicNames) -> None:
+def _fill(writer: Writer, snapshot_id: int, links: LinkRows, names: NameSets) -> None:
     """Leaves the snapshot not current, since the views' copy of its links goes with the links."""
     content = links.content
     links.store(writer, snapshot_id, names)
