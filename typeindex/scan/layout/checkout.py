@@ -1,0 +1,96 @@
+"""The layout of a folder or a file that the user names."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Final
+
+from typeindex.errors import InputError
+from typeindex.model.text import storable
+from typeindex.scan.layout.globs import Globs
+from typeindex.scan.layout.groups import find_groups
+from typeindex.scan.layout.ignores import ignores_at
+from typeindex.scan.layout.imports import Imports
+from typeindex.scan.layout.naming import keepers, name_files, search_path
+from typeindex.scan.layout.paths import TOP, absolute, has_init, is_package_name
+from typeindex.scan.layout.project_files import Declarations, read_declarations
+from typeindex.scan.layout.roots import find_roots
+from typeindex.scan.layout.settings import read_settings
+from typeindex.scan.layout.walk import PROJECT_FILES, Listing
+from typeindex.scan.records import Layout
+from typeindex.source.files import is_regular
+
+_ROOTS_SHOWN: Final = 4
+
+
+def find_layout(path: Path, roots: Sequence[Path] = (), exclude: Sequence[str] = ()) -> Layout:
+    """`roots` are relative to `path` or to the current folder, and `exclude` is relative to `path`."""
+    target = absolute(path)
+    try:
+        target.stat()
+    except OSError as error:
+        cause = "no such file or folder" if isinstance(error, FileNotFoundError) else error.strerror
+        raise InputError(f"{path}: {cause}.") from None
+    folder = target if target.is_dir() else target.parent
+    top = _top(folder)
+    own = read_declarations(folder)
+    settings = read_settings(top, folder.relative_to(top), own.settings, roots, exclude)
+
+    listing = Listing(top, Globs(map(os.fsencode, settings.exclude)))
+    listing.add(target.relative_to(top), ignores_at(folder) if target == folder else None)
+    projects = _projects(listing, own if target == top else None)
+    imports = Imports(listing)
+    found = find_roots(listing, projects, settings.roots, imports)
+    groups = find_groups(listing, found, imports)
+    kept = keepers(groups, listing, found, imports)
+    files = name_files(groups, kept)
+    search = search_path(groups, kept, files, found, imports)
+
+    used = {
+        group.base
+        for group in kept
+        if group.base in found.claims or any(file.parent != group.base for file in group.files)
+    }
+    # A project that is a package, or lies in one, gives no roots, but the scanned one still has its lock file.
+    holders = [project for project in listing.projects if project in projects or top / project == folder]
+    problems = sorted(listing.problems, key=lambda problem: problem.path)
+    return Layout(top, files, tuple(search), tuple(holders), settings.tests, tuple(problems), _notes(used))
+
+
+def _top(folder: Path) -> Path:
+    """A part of a package keeps its full name, and needs the rest for its imports."""
+    top = folder
+    while has_init(top) and is_package_name(top.name):
+        top = top.parent
+    # The package may lie in a namespace package, which only the project around it can tell.
+    passed: list[Path] = []
+    for above in (top, *top.parents):
+        if any(is_regular(above / name) for name in PROJECT_FILES):
+            roots = [above / root for root in read_declarations(above).roots or ["src"]] if passed else []
+            return next((root for root in passed if root in roots and not has_init(root)), top)
+        if not is_package_name(above.name):
+            break
+        passed.append(above)
+    return top
+
+
+def _projects(listing: Listing, own: Declarations | None) -> dict[Path, Declarations]:
+    projects = {TOP: own} if own else {}
+    for folder in listing.projects:
+        # In a package, `setup.py` is a module, and a whole project is a template or a test's data.
+        if folder != TOP and not listing.is_in_package(folder):
+            declared = read_declarations(listing.top / folder)
+            if declared.is_project:
+                projects[folder] = declared
+    for folder, declared in projects.items():
+        for name, cause in declared.faults.items():
+            listing.report(folder / name, "warning", "project_file", f"{cause}, so its settings are not used")
+    return projects
+
+
+def _notes(roots: set[Path]) -> tuple[str, ...]:
+    if roots <= {TOP}:
+        return ()
+    names = [storable(root.as_posix()) for root in sorted(roots, key=lambda root: (len(root.parts), root))]
+    more = f" and {len(names) - _ROOTS_SHOWN} more" if len(names) > _ROOTS_SHOWN else ""
+    return (f"Import roots: {', '.join(names[:_ROOTS_SHOWN])}{more}",)

@@ -1,0 +1,110 @@
+"""What git ignores, found without running git."""
+
+import codecs
+import io
+import os
+import struct
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from dulwich.ignore import read_ignore_patterns
+
+from typeindex.scan.layout.globs import Globs
+from typeindex.source.files import is_folder, read_regular
+
+
+class _Repository:
+    """A git folder, whose list of tracked files is read only when a pattern has matched."""
+
+    def __init__(self, work_tree: Path) -> None:
+        self.folder = _pointed_to(work_tree / ".git", b"gitdir:") or work_tree / ".git"
+        self.shared = _pointed_to(self.folder / "commondir", b"") or self.folder
+
+    @cached_property
+    def tracked(self) -> frozenset[str] | None:
+        """The tracked files and their folders. None if they cannot be known."""
+        from dulwich.index import UnsupportedIndexFormat, read_index  # Slow to import, and seldom needed.
+
+        if not os.path.lexists(self.folder / "index"):
+            return frozenset()
+        paths: set[str] = set()
+        try:
+            for entry in read_index(io.BytesIO(read_regular(self.folder / "index") or b"")):
+                path = os.fsdecode(entry.name).rstrip("/")
+                while path and path not in paths:
+                    paths.add(path)
+                    path = path.rpartition("/")[0]
+        except (AssertionError, ValueError, struct.error, UnsupportedIndexFormat):
+            return None
+        return frozenset(paths)
+
+
+@dataclass(frozen=True)
+class Ignores:
+    """The rules that hold in one folder of a work tree."""
+
+    repository: _Repository
+    prefix: str
+    """The folder's path in the work tree, with a closing slash unless it is empty."""
+    rules: tuple[tuple[int, Globs], ...]
+    """The nearest first, each with the length of its own folder's prefix."""
+    is_matched: bool = False
+    """A pattern matches this folder or one above it, so only tracked files count."""
+
+    @classmethod
+    def at_work_tree(cls, folder: Path) -> Self:
+        repository = _Repository(folder)
+        return cls(repository, "", (*_rules(folder / ".gitignore", 0), *_rules(repository.shared / "info/exclude", 0)))
+
+    def ignores(self, name: str, is_folder: bool) -> bool:
+        if not self._matches(name, is_folder):
+            return False
+        tracked = self.repository.tracked
+        return tracked is not None and self.prefix + name not in tracked
+
+    def within(self, folder: Path) -> Self:
+        """The rules of a folder directly in this one."""
+        prefix = f"{self.prefix}{folder.name}/"
+        rules = (*_rules(folder / ".gitignore", len(prefix)), *self.rules)
+        return replace(self, prefix=prefix, rules=rules, is_matched=self._matches(folder.name, True))
+
+    def _matches(self, name: str, is_folder: bool) -> bool:
+        path = self.prefix + name
+        verdicts = (globs.verdict(path[start:], is_folder) for start, globs in self.rules)
+        return self.is_matched or next((verdict for verdict in verdicts if verdict is not None), False)
+
+
+def ignores_at(folder: Path) -> Ignores | None:
+    """None outside a work tree, and in a folder that is itself ignored: whoever names that wants its files."""
+    folder = folder.resolve()
+    work_tree = next((above for above in (folder, *folder.parents) if os.path.lexists(above / ".git")), None)
+    if work_tree is None:
+        return None
+    ignores, reached = Ignores.at_work_tree(work_tree), work_tree
+    for name in folder.relative_to(work_tree).parts:
+        if ignores.ignores(name, True):
+            return None
+        reached /= name
+        ignores = ignores.within(reached)
+    # A `.gitignore` of `*` is how a folder ignores itself.
+    return None if folder != work_tree and _ignores_all(ignores, folder) else ignores
+
+
+def _ignores_all(ignores: Ignores, folder: Path) -> bool:
+    try:
+        return all(ignores.ignores(child.name, is_folder(child)) for child in folder.iterdir())
+    except OSError:
+        return False
+
+
+def _rules(file: Path, start: int) -> list[tuple[int, Globs]]:
+    content = read_regular(file)
+    return [(start, Globs(read_ignore_patterns(io.BytesIO(content.removeprefix(codecs.BOM_UTF8)))))] if content else []
+
+
+def _pointed_to(file: Path, label: bytes) -> Path | None:
+    """A submodule or a linked work tree has files that say where its git folders are."""
+    content = read_regular(file)
+    return file.parent / os.fsdecode(content.removeprefix(label).strip()) if content else None

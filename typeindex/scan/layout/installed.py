@@ -1,0 +1,53 @@
+"""The layout of a package in a site folder, which is its one root."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from typeindex.errors import InputError
+from typeindex.scan.layout.groups import find_groups
+from typeindex.scan.layout.imports import Imports
+from typeindex.scan.layout.naming import keepers, name_files
+from typeindex.scan.layout.paths import SUFFIXES, TOP, absolute, has_init
+from typeindex.scan.layout.roots import Claim, Roots
+from typeindex.scan.layout.walk import Listing
+from typeindex.scan.records import Layout
+from typeindex.source.files import is_folder, is_regular
+
+
+def package_layout(package: str, sites: Sequence[Path]) -> Layout:
+    """`package` is written as in an import."""
+    first, *rest = package.split(".")
+    if not all(part.isidentifier() for part in (first, *rest)):
+        raise InputError(f"{package!r} is not a package's name. Write it as in an import, such as 'yaml'.")
+    # The real modules come before a stubs-only package, which would hide them from mypy.
+    for top_name in (first, f"{first}-stubs"):
+        folder = Path(top_name, *rest)
+        for site in sites:
+            files = [file for suffix in SUFFIXES[::-1] if is_regular(site / (file := Path(f"{folder}{suffix}")))]
+            listing = Listing(absolute(site))
+            if files and not has_init(site / folder):
+                listing.add(files[0])
+            elif is_folder(site / folder):
+                listing.add(folder)
+            if listing.files:
+                return _layout(listing)
+    searched = ", ".join(map(str, sites))
+    raise InputError(f"{package}: no such package with Python files in {searched}. Name its environment with `env=`.")
+
+
+def installed_layout(site: Path, files: Iterable[str]) -> Layout:
+    """`files` are those of a distribution's RECORD."""
+    listing = Listing(absolute(site))
+    for file in sorted({Path(name) for name in files if name.endswith(SUFFIXES)}):
+        # A RECORD also lists scripts and data, which are installed outside the site folder.
+        if not file.is_absolute() and ".." not in file.parts:
+            listing.add_file(file, is_regular(site / file))
+    listing.packages.update(file.parent for file in listing.files if file.stem == "__init__")
+    return _layout(listing)
+
+
+def _layout(listing: Listing) -> Layout:
+    roots, imports = Roots({TOP: Claim.GIVEN}), Imports(listing)
+    groups = find_groups(listing, roots, imports)
+    files = name_files(groups, keepers(groups, listing, roots, imports))
+    return Layout(listing.top, files, (TOP,), problems=tuple(listing.problems))

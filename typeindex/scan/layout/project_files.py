@@ -1,0 +1,172 @@
+"""Reads the import roots that a project declares to its build tool and to mypy. Nothing is run."""
+
+import ast
+import configparser
+import re
+import tomllib
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Final, TypeVar
+
+from typeindex.source.files import read_regular
+
+_T = TypeVar("_T")
+_BUILDS: Final = re.compile(rb"\b(setuptools|distutils|skbuild)\b")
+
+
+@dataclass(frozen=True)
+class Declarations:
+    """What the files in a project's folder say. Paths are as written, relative to that folder."""
+
+    is_project: bool
+    """False if there is only a `setup.py` that builds nothing."""
+    roots: tuple[str, ...]
+    """The folders from which its packages are built."""
+    extra_roots: tuple[str, ...]
+    """From `mypy_path` and `[tool.typeindex] roots`."""
+    renamed: Mapping[str, str]
+    """Folders that are installed under another name, each with that name."""
+    members: tuple[str, ...]
+    """The patterns of a uv workspace."""
+    settings: object
+    """The value of `[tool.typeindex]`, unchecked."""
+    faults: Mapping[str, str]
+    """The files that could not be read, each with the cause."""
+
+
+def read_declarations(folder: Path) -> Declarations:
+    faults: dict[str, str] = {}
+
+    def read(name: str, parse: Callable[[bytes], _T]) -> _T | None:
+        content = read_regular(folder / name)
+        if content is None:
+            with suppress(OSError):
+                (folder / name).lstat()
+                faults[name] = "it is not a readable file"
+            return None
+        try:
+            return parse(content)
+        except (ValueError, SyntaxError, RecursionError, MemoryError, configparser.Error) as error:
+            faults[name] = f"it is not valid ({str(error).partition(chr(10))[0].rstrip('.')})"
+            return None
+
+    pyproject, setup_cfg = read("pyproject.toml", _toml), read("setup.cfg", _ini)
+    setup_py = read("setup.py", _setup_arguments)
+    mypy_ini = read("mypy.ini", _ini) or read(".mypy.ini", _ini)
+    tool = _at(pyproject, "tool")
+    roots = list(_tool_roots(tool))
+    renamed = {}
+    for options in (_setuptools_table(_at(tool, "setuptools")), _setup_cfg_options(setup_cfg), setup_py):
+        roots += _texts(_at(options, "where"))
+        for package, place in _table(_at(options, "package_dir")).items():
+            if not isinstance(place, str):
+                continue
+            parts, names = PurePosixPath(place).parts, tuple(package.split(".") if package else ())
+            if parts[len(parts) - len(names) :] == names:
+                roots.append("/".join(parts[: len(parts) - len(names)]) or ".")
+            elif all(name.isidentifier() for name in names):
+                renamed[place] = package
+    searches = (_at(config, "mypy", "mypy_path") for config in (mypy_ini, tool, setup_cfg))
+    extra_roots = [
+        re.sub(r"^\$\{?MYPY_CONFIG_FILE_DIR\}?", ".", entry.strip())
+        for text in _texts(next(filter(None, searches), None))
+        for entry in re.split(r"[,:\n]", text)
+        if entry.strip()
+    ]
+    extra_roots += _texts(_at(tool, "typeindex", "roots"))
+    is_project = any(found is not None for found in (pyproject, setup_cfg, setup_py)) or bool(faults)
+    members = _texts(_at(tool, "uv", "workspace", "members"))
+    return Declarations(is_project, (*roots,), (*extra_roots,), renamed, (*members,), _at(tool, "typeindex"), faults)
+
+
+def _tool_roots(tool: object) -> Iterator[str]:
+    for package in _items(_at(tool, "poetry", "packages")):
+        if _at(package, "include"):
+            yield from _texts(_at(package, "from")) or ["."]
+    hatch = _at(tool, "hatch", "build")
+    for table in (_at(hatch, "targets", "wheel"), hatch):
+        yield from (str(PurePosixPath(package.lstrip("/")).parent) for package in _texts(_at(table, "packages")))
+        sources = _at(table, "sources")
+        stripped = [source for source, target in _table(sources).items() if target == ""]
+        yield from (source.lstrip("/") for source in (*_texts(sources), *stripped))
+    yield from _texts(_at(tool, "pdm", "build", "package-dir") or _at(tool, "pdm", "package-dir"))
+    yield from _texts(_at(tool, "maturin", "python-source"))
+    yield from (root or "." for root in _texts(_at(tool, "uv", "build-backend", "module-root")))
+    # Flit names only its module, and looks for it as the conventions do.
+
+
+def _setuptools_table(table: object) -> dict[str, object]:
+    return {"package_dir": _at(table, "package-dir"), "where": _at(table, "packages", "find", "where")}
+
+
+def _setup_cfg_options(config: object) -> dict[str, object]:
+    entries = re.split(r"[,\n]", "".join(_texts(_at(config, "options", "package_dir"))))
+    pairs = (entry.partition("=") for entry in entries if "=" in entry)
+    where = "".join(_texts(_at(config, "options.packages.find", "where")))
+    return {"package_dir": {name.strip(): place.strip() for name, _, place in pairs}, "where": where.split()}
+
+
+def _setup_arguments(content: bytes) -> dict[str, object] | None:
+    """The literal `package_dir`, and the folders that `find_packages` is given. None if it builds nothing."""
+    if not _BUILDS.search(content):
+        return None
+    with warnings.catch_warnings(action="ignore"):  # The compiler's remarks on the project's code.
+        nodes = list(ast.walk(ast.parse(content)))
+    constants = {
+        target.id: node.value
+        for node in nodes
+        if isinstance(node, ast.Assign)
+        for target in node.targets
+        if isinstance(target, ast.Name)
+    }
+
+    def literal(node: ast.expr | None) -> object:
+        node = constants.get(node.id) if isinstance(node, ast.Name) else node
+        if isinstance(node, ast.Dict):
+            return {
+                key.value: literal(value)
+                for key, value in zip(node.keys, node.values, strict=True)
+                if isinstance(key, ast.Constant) and not isinstance(value, ast.Dict)
+            }
+        return node.value if isinstance(node, ast.Constant) else None
+
+    package_dir, where = None, []
+    for call in (node for node in nodes if isinstance(node, ast.Call)):
+        keywords = {keyword.arg: keyword.value for keyword in call.keywords}
+        package_dir = literal(keywords.get("package_dir")) or package_dir
+        function = call.func.attr if isinstance(call.func, ast.Attribute) else getattr(call.func, "id", None)
+        if function in ("find_packages", "find_namespace_packages"):
+            where.append(literal(call.args[0] if call.args else keywords.get("where")))
+    # With `package_dir`, the folder that is searched may be a package, and so no root.
+    return {"package_dir": package_dir, "where": [] if package_dir else where}
+
+
+def _toml(content: bytes) -> dict[str, object]:
+    return tomllib.loads(content.decode("utf-8-sig"))
+
+
+def _ini(content: bytes) -> dict[str, dict[str, str]]:
+    parser = configparser.ConfigParser(interpolation=None, strict=False)
+    parser.read_string(content.decode("utf-8-sig", "replace"))
+    return {section: dict(parser[section]) for section in parser.sections()}
+
+
+def _table(value: object) -> dict[str, object]:
+    return {key: item for key, item in value.items() if isinstance(key, str)} if isinstance(value, dict) else {}
+
+
+def _at(value: object, *keys: str) -> object:
+    for key in keys:
+        value = _table(value).get(key)
+    return value
+
+
+def _items(value: object) -> list[object]:
+    return value if isinstance(value, list) else [value]
+
+
+def _texts(value: object) -> list[str]:
+    return [item for item in _items(value) if isinstance(item, str)]

@@ -1,0 +1,78 @@
+"""What the user says of a layout, in arguments and in `[tool.typeindex]`."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Final
+
+from typeindex.errors import InputError
+from typeindex.model.paths import is_test_module
+from typeindex.scan.layout.globs import Globs, checked_glob
+from typeindex.scan.layout.paths import inside
+from typeindex.scan.records import Layout
+from typeindex.source.files import is_folder
+
+_KEYS: Final = ("roots", "exclude", "tests")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The user's choices, checked, and relative to the top."""
+
+    roots: tuple[Path, ...]
+    exclude: tuple[str, ...]
+    tests: tuple[str, ...] | None
+
+
+def read_settings(top: Path, folder: Path, table: object, roots: Sequence[Path], exclude: Sequence[str]) -> Settings:
+    """`folder` is the scanned one, below `top`, and `table` is `[tool.typeindex]` of its `pyproject.toml`."""
+    scanned = top / folder
+    where = f"{scanned / 'pyproject.toml'}: [tool.typeindex]"
+    lists = _lists(table, where)
+    given = [_root(top, root, (scanned / root, Path(root)), "`roots=`") for root in roots]
+    given += [_root(top, root, (scanned / root,), f"{where} roots") for root in lists.get("roots", ())]
+    globs = [checked_glob(glob, folder, f"{where} exclude") for glob in lists.get("exclude", ())]
+    globs += [checked_glob(glob.removeprefix(str(scanned)), folder, "`exclude=`") for glob in exclude]
+    tests = tuple(checked_glob(glob, folder, f"{where} tests") for glob in lists.get("tests", ()))
+    return Settings(tuple(dict.fromkeys(given)), tuple(globs), tests if "tests" in lists else None)
+
+
+def is_test(layout: Layout, path: Path, module: str) -> bool:
+    """`path` is relative to the layout's top, or absolute."""
+    path = path.relative_to(layout.top) if path.is_relative_to(layout.top) else path
+    if layout.test_globs is None or path.is_absolute():
+        # A module that is named by its whole path, such as `tool.test.cases`, hides that `test` is outside a package.
+        in_test_folder = any(
+            path.is_relative_to(project / "test") for project in layout.projects if "test" in path.parts
+        )
+        return in_test_folder or is_test_module(module, path.as_posix())
+    return _compiled(layout.test_globs).covers(path)
+
+
+@lru_cache(maxsize=8)
+def _compiled(globs: tuple[str, ...]) -> Globs:
+    return Globs(map(os.fsencode, globs))
+
+
+def _lists(table: object, where: str) -> dict[str, list[str]]:
+    if table is None:
+        return {}
+    if not isinstance(table, dict):
+        raise InputError(f"{where} must be a table.")
+    for key, value in table.items():
+        if key not in _KEYS:
+            raise InputError(f"{where} has no setting {key!r}. It takes {', '.join(_KEYS)}.")
+        if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
+            raise InputError(f'{where} {key} must be a list of strings, such as ["lib"].')
+    return table
+
+
+def _root(top: Path, written: Path | str, readings: Sequence[Path], where: str) -> Path:
+    folders = [reading for reading in readings if is_folder(reading)]
+    for folder in folders:
+        if (root := inside(top, folder)) is not None:
+            return root
+    cause = f"is outside {top}, which is scanned" if folders else "is not a folder"
+    raise InputError(f"{where}: {str(written)!r} {cause}.")
