@@ -1,13 +1,22 @@
-"""Where a Python environment keeps its packages, found without running its interpreter."""
+"""Which environment a scan uses, and where that keeps its packages, found without running its interpreter."""
 
 import re
 import site
-from dataclasses import dataclass
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Final
 
 from typeindex.errors import InputError
-from typeindex.source.files import is_folder, read_regular
+from typeindex.model.facts import Problem
+from typeindex.model.text import storable
+from typeindex.scan.dependencies import fetch_declared
+from typeindex.scan.dependencies.projects import folders_upward, needed_python
+from typeindex.scan.editable import links_of
+from typeindex.scan.records import Environment as Environment
+from typeindex.scan.records import Layout, ScanRequest
+from typeindex.source.files import is_folder
 
 _LAYOUTS: Final = (
     "lib/*/site-packages",
@@ -16,21 +25,64 @@ _LAYOUTS: Final = (
     "lib/*/dist-packages",
     "Lib/site-packages",
 )
+_USUAL_NAMES: Final = (".venv", "venv")
+_OLDEST_MINOR: Final = 10
+"""mypy refuses to check for a Python 3 before this one."""
 
 
-@dataclass(frozen=True)
-class Environment:
-    sites: tuple[Path, ...]
-    python: str | None = None
-    """None for the Python that runs typeindex, or if the folder's name does not tell."""
+def choose_environment(request: ScanRequest, layout: Layout | None, deadline: float | None) -> Environment:
+    """`layout` is None for an installed package. `deadline` is a value of `time.monotonic()`."""
+    scanned = [path.resolve() for path in (layout and layout.top, request.path) if path]
+    if request.env:
+        sites, python = _sites_at(request.env)
+        named = Environment(sites, request.python or python, str(sites[0]), notes=(f"environment: {request.env}",))
+        return _with_links(named, scanned, request.env.resolve())
+    python = request.python or (needed_python(layout) if layout else None)
+    if request.deps and layout:
+        return fetch_declared(layout, python, deadline, ask_again=not request.use_cache)
+    own = Environment(_own_sites(), python, sys.prefix, notes=("environment: typeindex's own",))
+    own = _with_links(own, scanned, Path(sys.prefix).resolve())
+    found = _project_environment(request.path, scanned) if request.path else None
+    if found is None:
+        return own
+    return replace(
+        found,
+        sites=tuple(dict.fromkeys(found.sites + own.sites)),
+        python=request.python or found.python or python,
+        editable={**own.editable, **found.editable},
+    )
 
 
 def own_environment() -> Environment:
-    user = [site.getusersitepackages()] if site.ENABLE_USER_SITE else []
-    return Environment(_with_path_files([Path(folder) for folder in (*user, *site.getsitepackages())]))
+    return _with_links(Environment(_own_sites()), [], Path(sys.prefix))
 
 
 def environment_at(folder: Path) -> Environment:
+    return _with_links(Environment(*_sites_at(folder)), [], folder)
+
+
+def _own_sites() -> tuple[Path, ...]:
+    user = [site.getusersitepackages()] if site.ENABLE_USER_SITE else []
+    folders = [Path(folder) for folder in (*user, *site.getsitepackages())]
+    return tuple(folder.resolve() for folder in folders if is_folder(folder))
+
+
+def _project_environment(path: Path, scanned: Sequence[Path]) -> Environment | None:
+    start = path.resolve()
+    for folder in (parent / name for parent in folders_upward(start) for name in _USUAL_NAMES):
+        try:
+            sites, python = _sites_at(folder)
+        except InputError:
+            continue
+        if python and int(python.partition(".")[2]) < _OLDEST_MINOR:
+            python = f"3.{_OLDEST_MINOR}"
+        note = f"environment: {folder.name if folder.parent == start else folder}, then typeindex's own"
+        return _with_links(Environment(sites, python, str(sites[0]), notes=(note,)), scanned, folder.resolve())
+    return None
+
+
+def _sites_at(folder: Path) -> tuple[tuple[Path, ...], str | None]:
+    """An environment's site folders, and its Python version if their names tell it."""
     if not is_folder(folder):
         raise InputError(f"{folder}: no such folder.")
     if folder.name in ("site-packages", "dist-packages"):
@@ -44,15 +96,24 @@ def environment_at(folder: Path) -> Environment:
         raise InputError(
             f"{folder}: it has packages for Python {' and '.join(sorted(versions))}. Name one site-packages folder."
         )
-    return Environment(_with_path_files(sites), next(iter(versions), None))
+    return tuple(dict.fromkeys(sites)), next(iter(versions), None)
 
 
-def _with_path_files(sites: list[Path]) -> tuple[Path, ...]:
-    """Adds the folders that `.pth` files name, as editable installs do. Their `import` lines are code, and skipped."""
-    found = []
-    for folder in sites:
-        found.append(folder)
-        for file in sorted(folder.glob("*.pth")):
-            lines = (read_regular(file) or b"").decode(errors="replace").splitlines()
-            found += [folder / line.strip() for line in lines if not re.match(r"#|import[ \t]|\s*$", line)]
-    return tuple(dict.fromkeys(folder.resolve() for folder in found if is_folder(folder)))
+def _with_links(environment: Environment, scanned: Sequence[Path], home: Path) -> Environment:
+    """Adds what the site folders refer to, but for the scanned code itself. `home` is the environment's folder."""
+    sites, editable, problems = [], {}, []
+    for folder in environment.sites:
+        sites.append(folder)
+        for target, root, distribution in links_of(folder):
+            # pip checks out an editable dependency inside the environment, which may be inside the project.
+            is_in_home = target.is_relative_to(home) and not any(path.is_relative_to(home) for path in scanned)
+            if not is_in_home and any(target.is_relative_to(path) for path in scanned):
+                continue
+            if root is None:
+                reason = "an editable install imports it by another name, which mypy cannot follow"
+                problems.append(Problem(storable(str(target)), None, "warning", "editable_renamed", reason))
+                continue
+            sites.append(root)
+            if distribution:
+                editable[target] = distribution
+    return replace(environment, sites=tuple(dict.fromkeys(sites)), editable=editable, problems=tuple(problems))

@@ -53,8 +53,18 @@ def describe(info: Path) -> Distribution | None:
     return Distribution(normalized(storable(name[0])), storable(version[0])) if name and version else None
 
 
-def recorded_sources(info: Path) -> Iterator[str]:
-    """The Python files that a distribution installed, relative to its site folder."""
+def requirements_of(info: Path) -> list[str]:
+    """What a distribution depends on, as its metadata words it."""
+    return _InfoFolder(info).metadata.get_all("Requires-Dist", [])
+
+
+def required_python(info: Path) -> str:
+    """Such as `>=3.9`. Empty if the distribution does not say."""
+    return "".join(_InfoFolder(info).metadata.get_all("Requires-Python", [])[:1])
+
+
+def recorded_files(info: Path) -> Iterator[str]:
+    """The files that a distribution installed, relative to its site folder."""
     # `Distribution.files` makes an object of every file, which takes several times as long.
     for line in _InfoFolder(info).read_text("RECORD").splitlines():
         # Only a quoted path needs the CSV parser, which would take most of the time.
@@ -62,8 +72,11 @@ def recorded_sources(info: Path) -> Iterator[str]:
             path = next(csv.reader([line]))[0] if line.startswith('"') else line.partition(",")[0]
         except csv.Error:
             continue
-        if path.endswith((".py", ".pyi")):
-            yield path
+        yield path
+
+
+def recorded_sources(info: Path) -> Iterator[str]:
+    return (path for path in recorded_files(info) if path.endswith((".py", ".pyi")))
 
 
 def owners(site: Path, files: Collection[str], folders: Collection[str]) -> dict[str, Distribution]:

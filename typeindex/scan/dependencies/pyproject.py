@@ -1,0 +1,111 @@
+"""The dependencies that `pyproject.toml` and `setup.cfg` declare, with all extras and groups."""
+
+import configparser
+import re
+from pathlib import Path
+
+from typeindex.errors import InputError
+from typeindex.scan.dependencies import poetry
+from typeindex.scan.dependencies.documents import (
+    Table,
+    read_document,
+    read_toml,
+    relative_name,
+    strings,
+    table,
+    tables,
+)
+from typeindex.scan.dependencies.needs import Needs
+from typeindex.source.distributions import normalized
+from typeindex.source.files import is_regular
+
+
+class ProjectFiles:
+    """The `pyproject.toml` and `setup.cfg` of one folder. Either may be missing."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._faults: dict[str, str] = {}
+        self._toml: Table = {}
+        self._setup = configparser.ConfigParser(interpolation=None, strict=False)
+        try:
+            if is_regular(folder / "pyproject.toml"):
+                self._toml = read_toml(folder / "pyproject.toml")
+        except InputError as error:
+            self._faults["pyproject.toml"] = str(error).removesuffix(".")
+        try:
+            if is_regular(folder / "setup.cfg"):
+                self._setup.read_string(read_document(folder / "setup.cfg"))
+        except (InputError, configparser.Error):
+            self._faults["setup.cfg"] = "setup.cfg: it is not a valid configuration file"
+        self._project = table(self._toml, "project")
+        self._poetry = table(self._toml, "tool", "poetry")
+
+    def name(self) -> str | None:
+        names = [
+            self._project.get("name"),
+            self._poetry.get("name"),
+            self._setup.get("metadata", "name", fallback=None),
+        ]
+        return next(map(normalized, strings(names)), None)
+
+    def required_python(self) -> str | None:
+        ranges = strings(self._project.get("requires-python"))
+        ranges += [poetry.alternatives(text)[0] for text in strings(table(self._poetry, "dependencies").get("python"))]
+        return next(iter(ranges), self._setup.get("options", "python_requires", fallback=None))
+
+    def read(self, needs: Needs, top: Path) -> list[Path]:
+        """Adds to `needs`, and returns the files that declare dependencies, even an empty list of them."""
+        for name, fault in self._faults.items():
+            needs.warn(relative_name(self.folder / name, top), "dependency_unreadable", fault)
+        toml, setup = self.folder / "pyproject.toml", self.folder / "setup.cfg"
+        listed = {toml: self._standard_requirements(), setup: self._setup_requirements()}
+        for file, requirements in listed.items():
+            for requirement in requirements:
+                needs.add(requirement, relative_name(file, top))
+        self._read_poetry(needs, relative_name(toml, top))
+        self._read_uv_sources(needs, relative_name(toml, top))
+        is_project = self._project or self._poetry
+        return [file for file, requirements in listed.items() if requirements or (file == toml and is_project)]
+
+    def _standard_requirements(self) -> list[str]:
+        groups = [
+            self._project.get("dependencies"),
+            *table(self._project, "optional-dependencies").values(),
+            *table(self._toml, "dependency-groups").values(),
+            table(self._toml, "tool", "uv").get("dev-dependencies"),
+            *table(self._toml, "tool", "pdm", "dev-dependencies").values(),
+        ]
+        return [text for group in groups for text in strings(group) if not text.startswith("-e")]
+
+    def _setup_requirements(self) -> list[str]:
+        values = [self._setup.get("options", key, fallback="") for key in ("install_requires", "tests_require")]
+        if self._setup.has_section("options.extras_require"):
+            values += self._setup["options.extras_require"].values()
+        # As for setuptools, a value of one line is a list with semicolons.
+        lines = [line for value in values for line in value.split("\n" if "\n" in value else ";")]
+        cleaned = [re.sub(r"(^|\s)#.*", "", line).strip() for line in lines]
+        return [line for line in cleaned if line and not line.startswith(("file:", "%("))]
+
+    def _read_poetry(self, needs: Needs, source: str) -> None:
+        groups = [table(self._poetry, "dependencies"), table(self._poetry, "dev-dependencies")]
+        groups += [table(group, "dependencies") for group in table(self._poetry, "group").values()]
+        for name, value in (item for group in groups for item in group.items() if item[0] != "python"):
+            for choice in tables(value) or [{"version": value}]:
+                if not poetry.applies(choice, needs.python):
+                    continue
+                if "path" in choice:
+                    needs.local.add(normalized(name))
+                elif choice.keys() & {"git", "url"}:
+                    needs.by_url[normalized(name)] = source
+                else:
+                    specifier = poetry.alternatives(str(choice.get("version", "*")))[-1]
+                    needs.add(f"{name}[{','.join(strings(choice.get('extras')))}]{specifier}", source)
+
+    def _read_uv_sources(self, needs: Needs, source: str) -> None:
+        for name, value in table(self._toml, "tool", "uv", "sources").items():
+            keys = {key for choice in tables(value) for key in choice}
+            if keys & {"workspace", "path"}:
+                needs.local.add(normalized(name))
+            elif keys & {"git", "url"}:
+                needs.by_url[normalized(name)] = source
