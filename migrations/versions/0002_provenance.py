@@ -1,4 +1,6 @@
-"""What a snapshot was made from and by which rules, and more of what mypy knows of a class."""
+"""What a snapshot was made from and by which rules, more of what mypy knows of a class, and the code inside modules."""
+
+from typing import Any
 
 import sqlalchemy as sa
 from alembic import op
@@ -7,10 +9,29 @@ revision = "0002"
 down_revision = "0001"
 
 TEXT = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 
 def _add_flag(table: str, name: str) -> None:
     op.add_column(table, sa.Column(name, sa.Boolean(), nullable=False, server_default=sa.false()))
+
+
+def _key(name: str, type_: Any) -> sa.Column[Any]:
+    return sa.Column(name, type_, primary_key=True, autoincrement=False)
+
+
+def _required(type_: Any, *names: str) -> list[sa.Column[Any]]:
+    return [sa.Column(name, type_, nullable=False) for name in names]
+
+
+def _optional(type_: Any, *names: str) -> list[sa.Column[Any]]:
+    return [sa.Column(name, type_) for name in names]
+
+
+def _add_index(table: str, *columns: str, where: str | None = None, name: str = "") -> None:
+    condition = None if where is None else sa.text(where)
+    name = f"{table}_by_{name or columns[0]}"
+    op.create_index(name, table, list(columns), sqlite_where=condition, postgresql_where=condition)
 
 
 def upgrade() -> None:
@@ -23,3 +44,63 @@ def upgrade() -> None:
     _add_flag("ti_class", "is_closed")
     _add_flag("ti_class", "transforms_heirs")
     op.add_column("ti_field", sa.Column("alias", TEXT))
+    for table in ("ti_source_symbol", "ti_source_signature"):
+        op.add_column(table, sa.Column("end_line", sa.Integer()))
+        op.add_column(table, sa.Column("docstring", TEXT))
+    _add_code()
+
+
+def _add_code() -> None:
+    for table in ("ti_snapshot_module", "ti_current_module"):
+        op.add_column(table, sa.Column("code_set_id", ID))
+        _add_index(table, "code_set_id", where="code_set_id IS NOT NULL")
+    op.create_table(
+        "ti_occurrence",
+        _key("id", ID),
+        *_required(ID, "set_id"),
+        *_required(sa.Integer(), "line", "col", "end_col"),
+        *_required(TEXT, "role", "name"),
+        *_optional(TEXT, "target", "written_path"),
+        *_required(TEXT, "user_fullname"),
+        *_optional(TEXT, "receiver_type"),
+        *_required(sa.Boolean(), "is_implicit", "is_guarded"),
+        *_optional(TEXT, "hidden_by"),
+    )
+    op.create_table(
+        "ti_call",
+        _key("id", ID),
+        *_optional(TEXT, "target"),
+        *_optional(sa.Integer(), "overload_index"),
+        *_optional(TEXT, "result_type"),
+    )
+    op.create_table(
+        "ti_call_argument",
+        _key("occurrence_id", ID),
+        _key("number", sa.Integer()),
+        *_required(sa.Integer(), "position"),
+        *_required(TEXT, "kind"),
+        *_optional(TEXT, "keyword", "parameter"),
+        *_optional(sa.Integer(), "parameter_position"),
+        *_optional(TEXT, "type", "value"),
+        *_required(sa.Boolean(), "is_certain"),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "ti_decorator",
+        _key("set_id", ID),
+        _key("number", sa.Integer()),
+        *_optional(ID, "occurrence_id", "symbol_id", "signature_id"),
+        *_required(TEXT, "fullname"),
+        *_required(sa.Integer(), "position"),
+        *_optional(TEXT, "decorator"),
+        *_required(TEXT, "text"),
+        *_required(sa.Integer(), "line"),
+        sqlite_with_rowid=False,
+    )
+    _add_index("ti_occurrence", "set_id", "line")
+    _add_index("ti_occurrence", "target", where="target IS NOT NULL")
+    _add_index("ti_occurrence", "written_path", where="written_path IS NOT NULL")
+    _add_index("ti_occurrence", "name", where="target IS NULL", name="unresolved")
+    _add_index("ti_call", "target", where="target IS NOT NULL")
+    _add_index("ti_decorator", "decorator")
+    _add_index("ti_decorator", "symbol_id")

@@ -34,9 +34,11 @@ class FactKind:
     """The views that have no rows for a module where they are unknown."""
     witnesses: int = 1
     """A set that is not empty has rows in at least one of this many tables, counted from the first."""
+    details: tuple[Table, ...] = ()
+    """Tables without a `set_id`. A row starts with the id of a row of the first of `tables`, and goes with it."""
 
     def set_id(self, facts: FactSet) -> int:
-        parts = [[tuple(row) for row in facts.get(table, ())] for table in self.tables]
+        parts = [[tuple(row) for row in facts.get(table, ())] for table in (*self.tables, *self.details)]
         return content_id("".join(map(repr, parts))) if any(parts) else t.EMPTY_SET
 
 
@@ -54,8 +56,18 @@ SOURCES: Final = FactKind(
     "has_source",
 )
 USES: Final = FactKind("uses", _link.use_set_id, (t.use,), "has_uses", ("uses",))
+CODE: Final = FactKind(
+    "occurrences",
+    _link.code_set_id,
+    (t.occurrence, t.decorator),
+    "has_occurrences",
+    ("occurrences", "calls", "call_arguments", "decorators"),
+    witnesses=2,
+    details=(t.call, t.call_argument),
+)
+"""Its rows have no ids until they are stored: they refer to an occurrence by its position in the set."""
 
-FACT_KINDS: Final = (NAMES, IMPORTS, DIAGNOSTICS, SOURCES, USES)
+FACT_KINDS: Final = (NAMES, IMPORTS, DIAGNOSTICS, SOURCES, USES, CODE)
 
 SNAPSHOT_TABLES: Final = tuple(table for table in t.metadata.tables.values() if "snapshot_id" in table.c)
 """The tables whose rows belong to one snapshot, and go with it."""

@@ -28,7 +28,7 @@ MODULE_ID_SHIFT: Final = 20
 """The id of a symbol or a signature is its module's id, shifted by this, plus its number in the module."""
 
 EMPTY_SET: Final = 0
-"""The id of a set of imports, uses, diagnostics, names or source facts that has no rows."""
+"""The id of a set of facts, such as a module's imports, that has no rows."""
 
 SLOT_COUNTS: Final = ("typed_slots", "any_slots", "unannotated_slots")
 
@@ -162,6 +162,7 @@ snapshot_module = _table(
     _text("distribution_version", null=True),
     _id("use_set_id", null=True),
     *_added_flags("is_test"),
+    _id("code_set_id", null=True),
 )
 current_module = _table(
     "ti_current_module",
@@ -173,6 +174,7 @@ current_module = _table(
     _text("origin"),
     _id("source_set_id", null=True),
     *_added_flags("is_test"),
+    _id("code_set_id", null=True),
 )
 import_ = _table(
     "ti_import",
@@ -207,15 +209,20 @@ source_symbol = _table(
     _id("symbol_id", "ti_symbol", key=True),
     _int("line"),
     _text("doc", null=True),
+    _int("end_line", null=True),
+    _text("docstring", null=True),
 )
 source_signature = _table(
     "ti_source_signature",
-    "What the source file says of a `def`. Its `signature` has the defaults and names that the cache lacks.",
+    "What the source file says of a `def`. Its `signature` has the defaults and names that the cache lacks. "
+    "Its `docstring` is NULL where that is its symbol's.",
     _id("set_id", key=True),
     _id("signature_id", "ti_signature", key=True),
     _int("line"),
     _text("doc", null=True),
     _text("signature"),
+    _int("end_line", null=True),
+    _text("docstring", null=True),
 )
 source_argument = _table(
     "ti_source_argument",
@@ -233,6 +240,59 @@ source_missing = _table(
     _id("symbol_id", "ti_symbol", key=True),
     _int("number", key=True),
     _text("package"),
+)
+occurrence = _table(
+    "ti_occurrence",
+    "A place where code names a definition, in a set that links share. A set's ids follow the order of the source.",
+    _id(),
+    _id("set_id"),
+    _int("line"),
+    _int("col"),
+    _int("end_col"),
+    _text("role"),
+    _text("name"),
+    _text("target", null=True),
+    _text("written_path", null=True),
+    _text("user_fullname"),
+    _text("receiver_type", null=True),
+    *_flags("is_implicit", "is_guarded"),
+    _text("hidden_by", null=True),
+)
+call = _table(
+    "ti_call",
+    "An occurrence that is called. Its id is the occurrence's.",
+    _id("id", "ti_occurrence"),
+    _text("target", null=True),
+    _int("overload_index", null=True),
+    _text("result_type", null=True),
+)
+call_argument = _table(
+    "ti_call_argument",
+    "An argument, with a parameter that it binds to. `number` counts within the set of its occurrence.",
+    _id("occurrence_id", "ti_call", key=True),
+    _int("number", key=True),
+    _int("position"),
+    _text("kind"),
+    _text("keyword", null=True),
+    _text("parameter", null=True),
+    _int("parameter_position", null=True),
+    _text("type", null=True),
+    _text("value", null=True),
+    *_flags("is_certain"),
+)
+decorator = _table(
+    "ti_decorator",
+    "A decorator on a function or a class, in the set of the module's occurrences.",
+    _id("set_id", key=True),
+    _int("number", key=True),
+    _id("occurrence_id", "ti_occurrence", null=True),
+    _id("symbol_id", "ti_symbol", null=True),
+    _id("signature_id", "ti_signature", null=True),
+    _text("fullname"),
+    _int("position"),
+    _text("decorator", null=True),
+    _text("text"),
+    _int("line"),
 )
 public_name = _table(
     "ti_public_name",

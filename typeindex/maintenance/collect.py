@@ -51,9 +51,12 @@ def _free_sets(connection: Connection) -> int:
     freed = 0
     for kind in FACT_KINDS:
         held = _values(connection, kind.link)
-        freed += sum(
-            _delete(connection, table.c.set_id, _values(connection, table.c.set_id) - held) for table in kind.tables
-        )
+        unheld = {table: _values(connection, table.c.set_id) - held for table in kind.tables}
+        owner = kind.tables[0]
+        for table in kind.details:
+            owners = select(owner.c.id).where(among(owner.c.set_id, unheld[owner]))
+            connection.execute(delete(table).where(table.c[0].in_(owners)))
+        freed += sum(_delete(connection, table.c.set_id, set_ids) for table, set_ids in unheld.items())
     return freed
 
 

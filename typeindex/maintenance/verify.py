@@ -18,7 +18,7 @@ _Check = tuple[str, Table, ColumnElement[bool]]
 def verify(connection: Connection) -> list[Breach]:
     if breaches := list(_structure(connection)):
         return breaches
-    groups = (_references, _snapshots, _sets, _modules, _sources, _uses, _slots)
+    groups = (_references, _snapshots, _sets, _modules, _sources, _uses, _code, _slots)
     for invariant, table, is_broken in (check for group in groups for check in group()):
         if count := connection.scalar(select(func.count()).select_from(table).where(is_broken)):
             key = connection.execute(select(*table.primary_key).where(is_broken).limit(1)).one()
@@ -76,7 +76,7 @@ def _snapshots() -> Iterator[_Check]:
     yield "the views show all of a current snapshot", t.snapshot, s.is_current & (shown != s.module_count)
     original = exists().where(
         *(link[name] == current[name] for name in ("snapshot_id", "module_id", "name_set_id", "origin")),
-        link.source_set_id.is_not_distinct_from(current.source_set_id),
+        *(link[name].is_not_distinct_from(current[name]) for name in ("source_set_id", "code_set_id")),
         s.id == link.snapshot_id,
         s.is_current,
         t.project.c.id == s.project_id,
@@ -122,6 +122,23 @@ def _uses() -> Iterator[_Check]:
     is_outside = func.substr(t.use.c.user_fullname + ".", 1, func.length(name) + 1) != name + "."
     is_foreign = exists().where(t.use.c.set_id == link.use_set_id, t.module.c.id == link.module_id, is_outside)
     yield "a link's uses are by its own module", t.snapshot_module, link.use_set_id.is_not(None) & is_foreign
+
+
+def _code() -> Iterator[_Check]:
+    link, occurrence, decorator = t.snapshot_module.c, t.occurrence.c, t.decorator.c
+    has_code = link.code_set_id.is_not(None)
+    yield "a link with occurrences has uses", t.snapshot_module, has_code & link.use_set_id.is_(None)
+    gaps = select(func.max(occurrence.id) - func.min(occurrence.id) + 1 - func.count())
+    gaps = gaps.where(occurrence.set_id == link.code_set_id)
+    yield "a link's occurrences are numbered without a gap", t.snapshot_module, has_code & (gaps.scalar_subquery() != 0)
+    is_foreign = exists().where(
+        decorator.set_id == link.code_set_id,
+        t.symbol.c.id == decorator.symbol_id,
+        t.symbol.c.module_id != link.module_id,
+    )
+    yield "a link's decorators are on its own module's definitions", t.snapshot_module, has_code & is_foreign
+    is_astray = exists().where(occurrence.id == decorator.occurrence_id, occurrence.set_id != decorator.set_id)
+    yield "a decorator's occurrence is in its own set", t.decorator, is_astray
 
 
 def _slots() -> Iterator[_Check]:

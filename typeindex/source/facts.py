@@ -43,6 +43,8 @@ class SymbolFact(NamedTuple):
     symbol_id: int
     line: int
     doc: str | None
+    end_line: int | None = None
+    docstring: str | None = None
 
 
 class SignatureFact(NamedTuple):
@@ -52,6 +54,8 @@ class SignatureFact(NamedTuple):
     line: int
     doc: str | None
     signature: str
+    end_line: int | None = None
+    docstring: str | None = None
 
 
 class ArgumentFact(NamedTuple):

@@ -3,7 +3,7 @@
 A view only ever gains columns, at the end. Any change to one needs a new revision, or old databases keep the old.
 """
 
-from typeindex.db.views import classes, coverage, definitions, modules, snapshots, uses
+from typeindex.db.views import classes, code, coverage, definitions, modules, snapshots, uses
 from typeindex.db.views.common import View, with_history
 
 _PER_MODULE = (
@@ -24,6 +24,10 @@ _PER_MODULE = (
     modules.diagnostics,
     modules.distributions,
     uses.uses,
+    code.occurrences,
+    code.calls,
+    code.call_arguments,
+    code.decorators,
     coverage.coverage,
 )
 

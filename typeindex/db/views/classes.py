@@ -13,6 +13,7 @@ from typeindex.db.views.common import (
     Col,
     Links,
     View,
+    end_and_docstring,
     selecting,
 )
 
@@ -63,6 +64,7 @@ def classes(links: Links) -> View:
         Col("is_new_type", _class.is_new_type, "It is a `NewType`."),
         Col("line", t.source_symbol.c.line, f"The line of `class`. {NEEDS_SOURCE}"),
         Col("is_closed", _class.is_closed, "It is a TypedDict with `closed=True`, its own or inherited (mypy 2.2+)."),
+        *end_and_docstring(t.source_symbol.c.end_line, t.source_symbol.c.docstring),
     )
 
 

@@ -94,3 +94,10 @@ IS_PUBLIC = Col("is_public", t.public_name.c.symbol_id.is_not(None), "It has a `
 NEEDS_SOURCE = "NULL unless the source was read and leaves no doubt."
 FULLNAME_MEANING = "Where it is defined: the module, any classes, and the name."
 ANY_CAUSES = "`explicit`, `missing_import`, `omitted_generics`, `error` or `other`; NULL if there is no Any."
+
+
+def end_and_docstring(end_line: ColumnElement[Any], docstring: ColumnElement[Any]) -> tuple[Col, Col]:
+    return (
+        Col("end_line", end_line, "The last line of its definition, if `line` is known."),
+        Col("docstring", docstring, "The whole docstring, dedented, if `line` is known."),
+    )

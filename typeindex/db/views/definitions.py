@@ -14,6 +14,7 @@ from typeindex.db.views.common import (
     Col,
     Links,
     View,
+    end_and_docstring,
     selecting,
 )
 from typeindex.model.mentions import IMPLIED
@@ -83,6 +84,7 @@ def symbols(links: Links) -> View:
         Col("setter_type", t.type_.c.text, "What a property's setter takes."),
         Col("line", t.source_symbol.c.line, f"The line of its `def`, `class` or first assignment. {NEEDS_SOURCE}"),
         Col("doc", t.source_symbol.c.doc, "The first line of a function's or a class's docstring, if `line` is known."),
+        *end_and_docstring(t.source_symbol.c.end_line, t.source_symbol.c.docstring),
     )
 
 
@@ -90,7 +92,9 @@ def functions(links: Links) -> View:
     source: FromClause = links.joined(t.signature).outerjoin(t.symbol, _symbol.id == _signature.symbol_id)
     source = _with_owner(links.with_names(source, _signature.symbol_id))
     source = links.with_source(source, t.source_signature, _signature.id)
+    source = links.with_source(source, t.source_symbol, _signature.symbol_id)
     written = t.source_signature.c
+    docstring = case((written.doc.is_not(None), func.coalesce(written.docstring, t.source_symbol.c.docstring)))
     return links.view(
         "functions",
         "a `def` as declared: one row per overload and none for their implementation; a property's getter",
@@ -121,6 +125,7 @@ def functions(links: Links) -> View:
         *_deprecation(_signature.deprecation_message, "This overload, or the whole function,"),
         Col("line", written.line, f"The line of `def`. {NEEDS_SOURCE}"),
         Col("doc", written.doc, "The first line of its docstring, or else of the overloads' implementation's."),
+        *end_and_docstring(written.end_line, docstring),
     )
 
 

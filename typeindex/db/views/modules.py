@@ -35,6 +35,7 @@ def modules(links: Links) -> View:
             _link.is_test,
             "It is a first-party test, by pytest's conventions or `[tool.typeindex]`.",
         ),
+        Col("has_occurrences", _link.code_set_id.is_not(None), "`scan` walked its code, so `occurrences` covers it."),
     )
 
 

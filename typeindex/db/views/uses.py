@@ -14,6 +14,6 @@ def uses(links: Links) -> View:
         Col(
             "used",
             c.used,
-            "The `fullname` of the definition, or a module. A name that leads to neither stays as mypy wrote it.",
+            "The `fullname` of the definition, or a module. A name that leads to neither stays as it is written.",
         ),
     )

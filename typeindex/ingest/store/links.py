@@ -1,12 +1,14 @@
 """A snapshot's links to its modules, with the sets of facts that hang off them."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-from sqlalchemy import delete, func, insert, select
+from sqlalchemy import Table, delete, func, insert, select
 
 from typeindex.db import tables as t
-from typeindex.db.facts import FACT_KINDS, NAMES, SNAPSHOT_TABLES, FactKind, FactSet
+from typeindex.db.backend import Row
+from typeindex.db.facts import CODE, FACT_KINDS, NAMES, SNAPSHOT_TABLES, FactKind, FactSet
 from typeindex.db.sql import among
 from typeindex.db.writer import Writer
 from typeindex.ingest.draft import Content, NameSets
@@ -42,7 +44,11 @@ class LinkRows:
             writer.connection.execute(delete(table).where(table.c.snapshot_id == snapshot_id))
         _store_names(writer, names)
         for kind, by_module in self.content.facts.items():
-            _store_sets(writer, kind, {self.set_ids[kind][module]: facts for module, facts in by_module.items()})
+            sets = {self.set_ids[kind][module]: facts for module, facts in by_module.items()}
+            if kind is CODE:
+                _store_code(writer, sets)
+            else:
+                _store_sets(writer, kind, sets)
         set_ids = {**self.set_ids, NAMES: names.set_ids}
         links = []
         for stored in sorted(self.content.modules, key=lambda stored: stored.module_id):
@@ -73,6 +79,31 @@ class LinkRows:
 def _store_sets(writer: Writer, kind: FactKind, sets: Mapping[int, FactSet]) -> None:
     for table in kind.tables:
         writer.insert_sets(table, {set_id: facts[table] for set_id, facts in sets.items() if facts.get(table)})
+
+
+def _store_code(writer: Writer, sets: Mapping[int, FactSet]) -> None:
+    """Gives the occurrences of each new set the next ids, and puts those in the place of their positions."""
+    present = {set_id for table in CODE.tables for set_id in writer.present(table.c.set_id, list(sets))}
+    new = {set_id: facts for set_id, facts in sets.items() if set_id not in present and set_id != t.EMPTY_SET}
+    first = writer.advance("occurrence", sum(len(facts[t.occurrence]) for facts in new.values()))
+    for set_id, facts in new.items():
+        for table, rows in _numbered_code(set_id, first, facts).items():
+            writer.insert(table, rows)
+        first += len(facts[t.occurrence])
+
+
+def _numbered_code(set_id: int, first: int, facts: Mapping[Table, Sequence[Any]]) -> dict[Table, list[Row]]:
+    return {
+        t.occurrence: [(first + number, set_id, *row) for number, row in enumerate(facts[t.occurrence])],
+        t.call: [(first + occurrence, *rest) for occurrence, *rest in facts[t.call]],
+        t.call_argument: [
+            (first + occurrence, number, *rest) for number, (occurrence, *rest) in enumerate(facts[t.call_argument])
+        ],
+        t.decorator: [
+            (set_id, number, None if occurrence is None else first + occurrence, *rest)
+            for number, (occurrence, *rest) in enumerate(facts[t.decorator])
+        ],
+    }
 
 
 def _store_names(writer: Writer, names: NameSets) -> None:

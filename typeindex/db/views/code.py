@@ -1,0 +1,128 @@
+"""The views of the code inside a module: what it names, what it calls and with what, and what decorates it."""
+
+from sqlalchemy import FromClause, Table
+
+from typeindex.db import tables as t
+from typeindex.db.views.common import Col, Links, View
+from typeindex.model.code import ARGUMENT_KINDS, ROLES
+
+_occurrence, _call = t.occurrence.c, t.call.c
+_PLACE = (
+    Col("occurrence_id", _occurrence.id, "The occurrence. Snapshots in which the module's code is the same share it."),
+    Col("path", t.snapshot_module.c.path, "The source file, as in `modules`."),
+    Col("line", _occurrence.line, "The line of the name, from 1."),
+)
+_COL = Col("col", _occurrence.col, "Where the name starts in that line, in characters from 1.")
+_USER = Col(
+    "user_fullname", _occurrence.user_fullname, "The outermost function; a class, for its bases; or else the module."
+)
+_CALLEE = Col(
+    "target",
+    _call.target,
+    "The `fullname` of what is called; for a class, its `__init__` or `__new__`. NULL if it cannot be resolved.",
+)
+
+
+def _one_of(words: tuple[str, ...]) -> str:
+    return f"One of {', '.join(f'`{word}`' for word in words)}."
+
+
+def _in_code(links: Links, source: FromClause, table: Table) -> FromClause:
+    return source.join(table, table.c.set_id == links.c.code_set_id)
+
+
+def _calls(links: Links) -> FromClause:
+    return _in_code(links, links.with_details(), t.occurrence).join(t.call, _call.id == _occurrence.id)
+
+
+def occurrences(links: Links) -> View:
+    c = _occurrence
+    return links.view(
+        "occurrences",
+        "a place where the code of a module with `has_occurrences` names a definition; "
+        "locals and parameters are left out, and a union receiver gives a row for each target",
+        _in_code(links, links.with_details(), t.occurrence),
+        *_PLACE,
+        _COL,
+        Col("end_col", c.end_col, "Where the name ends."),
+        Col("role", c.role, f"{_one_of(ROLES)} A decorator that is called is in `calls` too."),
+        Col("name", c.name, "The name itself, without what stands before its dot."),
+        Col("target", c.target, "The definition's `fullname`, or a module. NULL if it cannot be resolved."),
+        Col("written_path", c.written_path, "The path by which the code reached it, such as `httpx.Client.get`."),
+        _USER,
+        Col("receiver_type", c.receiver_type, "For a member, the type of what stands before the dot."),
+        Col(
+            "is_implicit",
+            c.is_implicit,
+            "Python calls it without its name: for an operator, `with`, `for`, `len()` or a positional class pattern.",
+        ),
+        Col(
+            "is_guarded",
+            c.is_guarded,
+            "It is in a `try` that catches ImportError or AttributeError, or under `hasattr` or a version test.",
+        ),
+        Col(
+            "hidden_by",
+            c.hidden_by,
+            "For an unresolved member: the definition, or the missing package, whose Any made the receiver unknown.",
+        ),
+    )
+
+
+def calls(links: Links) -> View:
+    return links.view(
+        "calls",
+        "an occurrence that is called",
+        _calls(links),
+        *_PLACE,
+        _COL,
+        _USER,
+        _CALLEE,
+        Col("overload_index", _call.overload_index, "The overload that the call matches, as in `functions`."),
+        Col("result_type", _call.result_type, "The type of the call's result."),
+    )
+
+
+def call_arguments(links: Links) -> View:
+    c = t.call_argument.c
+    return links.view(
+        "call_arguments",
+        "an argument of a call, with a parameter that it binds to",
+        _calls(links).join(t.call_argument, c.occurrence_id == _occurrence.id),
+        *_PLACE,
+        _CALLEE,
+        Col("position", c.position, "Its place among the call's arguments, from 0."),
+        Col("kind", c.kind, _one_of(ARGUMENT_KINDS)),
+        Col("keyword", c.keyword, "The keyword, as it is written."),
+        Col("parameter", c.parameter, "The parameter's name. NULL if it has none, or if nothing takes the argument."),
+        Col("parameter_position", c.parameter_position, "The parameter's `position` in `arguments`."),
+        Col("type", c.type, "The argument's type."),
+        Col(
+            "value",
+            c.value,
+            "A literal or a `Final` constant as Python source, up to 200 characters; else NULL. "
+            "So the index holds such strings, a password in the code among them.",
+        ),
+        Col("is_certain", c.is_certain, "False for `*list` and `**dict`, which only may fill the parameter."),
+    )
+
+
+def decorators(links: Links) -> View:
+    c = t.decorator.c
+    return links.view(
+        "decorators",
+        "a decorator on a function or a class, in a module with `has_occurrences`",
+        _in_code(links, links.source, t.decorator),
+        Col("symbol_id", c.symbol_id, "The decorated definition; NULL for a function inside a function."),
+        Col("signature_id", c.signature_id, "The `def`; NULL for a class, and for one that `functions` leaves out."),
+        Col("fullname", c.fullname, "The decorated definition's `fullname`."),
+        Col("position", c.position, "Its place among the definition's decorators, from 0 at the top."),
+        Col(
+            "decorator",
+            c.decorator,
+            'Its `fullname`: `fastapi.applications.FastAPI.get` for `@app.get("/x")`. NULL if it cannot be resolved.',
+        ),
+        Col("text", c.text, "Its source."),
+        Col("line", c.line, "Its line."),
+        Col("occurrence_id", c.occurrence_id, "Its row in `occurrences`, and in `calls` if it has arguments."),
+    )
