@@ -1,0 +1,50 @@
+"""What a module's source says of its definitions and the cache does not: lines, docstrings and defaults.
+
+A `missing` field is for a type with an Any that a failed import caused. It has the dotted paths that may lead to
+that import, the likeliest first: `app.np.ndarray`, where the module `app` wrote `np.ndarray`.
+"""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+class OutlinedParameter(NamedTuple):
+    """A parameter as the source writes it."""
+
+    name: str
+    default: str | None
+    """As Python source."""
+    missing: tuple[str, ...] = ()
+
+
+class OutlinedDef(NamedTuple):
+    """A `def` that is a row of `functions`."""
+
+    line: int
+    end_line: int
+    docstring: str | None
+    """Not dedented. An overload without one has its implementation's."""
+    parameters: tuple[OutlinedParameter, ...]
+    missing: tuple[str, ...] = ()
+    """For its result."""
+
+
+class OutlinedSymbol(NamedTuple):
+    """The statement that defines a name. An overloaded function runs from its first overload to its last `def`."""
+
+    line: int
+    end_line: int
+    docstring: str | None = None
+    defs: tuple[OutlinedDef, ...] = ()
+    missing: tuple[str, ...] = ()
+    """For a variable's type."""
+
+
+@dataclass
+class ModuleOutline:
+    """The definitions that mypy kept of one module."""
+
+    symbols: dict[str, OutlinedSymbol] = field(default_factory=dict)
+    """By the path within the module, such as `Box.size`."""
+    imports: dict[str, str] = field(default_factory=dict)
+    """What each name that an import binds stands for. A name with several meanings is left out."""
