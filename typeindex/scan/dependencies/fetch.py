@@ -4,7 +4,7 @@ import sysconfig
 import time
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Final
 
 from packaging.specifiers import SpecifierSet
@@ -22,12 +22,12 @@ _AT_ONCE: Final = 4
 class Fetcher:
     """Serves one scan, within its time limit."""
 
-    def __init__(self, python: str, deadline: float | None, *, ask_again: bool) -> None:
-        self.python = python
-        self.store = Store()
+    def __init__(self, store: Store, pip: Pip, python: str, deadline: float | None, *, ask_again: bool) -> None:
+        self._python = python
+        self.store = store
         self._deadline = deadline
         self._ask_again = ask_again
-        self._pip = Pip(python)
+        self._pip = pip
         self._threads = ThreadPoolExecutor(_AT_ONCE)
         self._setting = f"{HOST_PYTHON} {sysconfig.get_platform()} {configuration()}"
 
@@ -49,7 +49,7 @@ class Fetcher:
         self._pip.close()
 
     def _question(self, name: str, specifier: SpecifierSet) -> str:
-        return f"{name}{specifier} {'' if pinned_version(specifier) else self.python} {self._setting}"
+        return f"{name}{specifier} {'' if pinned_version(specifier) else self._python} {self._setting}"
 
     def _recall(self, name: str, specifier: SpecifierSet, retry: bool) -> Wheel | NoWheel | None:
         if self._ask_again:
@@ -83,13 +83,13 @@ class Fetcher:
 
 @contextmanager
 def fetching(python: str | None, deadline: float | None, *, ask_again: bool) -> Iterator[Fetcher]:
+    python = python or HOST_PYTHON
     try:
-        fetcher = Fetcher(python or HOST_PYTHON, deadline, ask_again=ask_again)
-        try:
-            yield fetcher
-        finally:
-            fetcher.close()
-        fetcher.store.trim()
+        store = Store()
+        with store.scratch() as scratch:
+            with closing(Fetcher(store, Pip(python, scratch), python, deadline, ask_again=ask_again)) as fetcher:
+                yield fetcher
+            store.trim()
     except TimeoutError:
         raise InputError("the time limit (`timeout=`) passed while its dependencies were fetched.") from None
     except OSError as error:

@@ -51,8 +51,9 @@ def configuration() -> str:
 class Pip:
     """Several threads may use it at once. It starts a process for each, when that is first needed."""
 
-    def __init__(self, python: str) -> None:
+    def __init__(self, python: str, scratch: Path) -> None:
         self._python = python
+        self._scratch = scratch
         self._idle: SimpleQueue[_Child] = SimpleQueue()
         self._children: list[_Child] = []
         self._lock = threading.Lock()
@@ -101,7 +102,7 @@ class Pip:
 
     def _try(self, requirement: str, flags: list[str], folder: Path) -> tuple[Path | None, str]:
         arguments = ["download", *_FLAGS, *flags, f"--dest={folder}", f"--log={folder / 'log'}", "--", requirement]
-        child = self._take_child(folder.parent)
+        child = self._take_child()
         assert child.stdin and child.stdout
         try:
             # Unbuffered, so that nothing is left to write if the child has ended.
@@ -112,7 +113,7 @@ class Pip:
         self._idle.put(child)
         return None if status else next(folder.glob("*.whl"), None), said.encode(errors="replace").decode()
 
-    def _take_child(self, downloads: Path) -> _Child:
+    def _take_child(self) -> _Child:
         with suppress(Empty):
             return self._idle.get_nowait()
         spec = find_spec("pip")
@@ -123,9 +124,9 @@ class Pip:
                 raise InputError("the downloads were stopped.")
             child = subprocess.Popen(
                 [sys.executable, "-I", Path(__file__).with_name("pip_child.py"), Path(spec.origin).parent.parent],
-                cwd=downloads,
-                # What a killed pip leaves behind is then cleared with the store's own leftovers.
-                env=os.environ | {"TMPDIR": str(downloads)},
+                cwd=self._scratch,
+                # A killed pip leaves its temporary files behind.
+                env=os.environ | {"TMPDIR": str(self._scratch)},
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,

@@ -12,7 +12,7 @@ from typeindex.scan.dependencies.needs import holds, latest_patch
 def alternatives(constraint: str) -> list[str]:
     """A specifier for each side of a `||`."""
     return [
-        ",".join(filter(None, (_clause(*found) for found in re.findall(r"([<>=!~^]*)\s*([^\s,<>=~^]+)", side))))
+        ",".join(filter(None, (_clause(*found) for found in re.findall(r"([<>=!~^]*)\s*([^\s,<>=!~^]+)", side))))
         for side in re.split(r"\|+", constraint)
     ]
 

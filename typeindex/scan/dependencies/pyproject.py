@@ -1,4 +1,4 @@
-"""The dependencies that `pyproject.toml` and `setup.cfg` declare, with all extras and groups."""
+"""The dependencies that `pyproject.toml`, `setup.cfg` and `setup.py` declare, with all extras and groups."""
 
 import configparser
 import re
@@ -16,12 +16,13 @@ from typeindex.scan.dependencies.documents import (
     tables,
 )
 from typeindex.scan.dependencies.needs import Needs
+from typeindex.scan.dependencies.setup_script import SetupScript
 from typeindex.source.distributions import normalized
 from typeindex.source.files import is_regular
 
 
 class ProjectFiles:
-    """The `pyproject.toml` and `setup.cfg` of one folder. Either may be missing."""
+    """The files that describe the project in one folder. Any may be missing."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -38,6 +39,7 @@ class ProjectFiles:
                 self._setup.read_string(read_document(folder / "setup.cfg"))
         except (InputError, configparser.Error):
             self._faults["setup.cfg"] = "setup.cfg: it is not a valid configuration file"
+        self._script = SetupScript(folder / "setup.py")
         self._project = table(self._toml, "project")
         self._poetry = table(self._toml, "tool", "poetry")
 
@@ -47,19 +49,24 @@ class ProjectFiles:
             self._poetry.get("name"),
             self._setup.get("metadata", "name", fallback=None),
         ]
-        return next(map(normalized, strings(names)), None)
+        return next(map(normalized, strings(names) + self._script.strings("name")), None)
 
     def required_python(self) -> str | None:
         ranges = strings(self._project.get("requires-python"))
         ranges += [poetry.alternatives(text)[0] for text in strings(table(self._poetry, "dependencies").get("python"))]
-        return next(iter(ranges), self._setup.get("options", "python_requires", fallback=None))
+        ranges += strings(self._setup.get("options", "python_requires", fallback=None))
+        return next(iter(ranges + self._script.strings("python_requires")), None)
 
     def read(self, needs: Needs, top: Path) -> list[Path]:
         """Adds to `needs`, and returns the files that declare dependencies, even an empty list of them."""
         for name, fault in self._faults.items():
             needs.warn(relative_name(self.folder / name, top), "dependency_unreadable", fault)
-        toml, setup = self.folder / "pyproject.toml", self.folder / "setup.cfg"
-        listed = {toml: self._standard_requirements(), setup: self._setup_requirements()}
+        toml = self.folder / "pyproject.toml"
+        listed = {
+            toml: self._standard_requirements(),
+            self.folder / "setup.cfg": self._setup_requirements(),
+            self.folder / "setup.py": self._script_requirements(),
+        }
         for file, requirements in listed.items():
             for requirement in requirements:
                 needs.add(requirement, relative_name(file, top))
@@ -83,9 +90,12 @@ class ProjectFiles:
         if self._setup.has_section("options.extras_require"):
             values += self._setup["options.extras_require"].values()
         # As for setuptools, a value of one line is a list with semicolons.
-        lines = [line for value in values for line in value.split("\n" if "\n" in value else ";")]
-        cleaned = [re.sub(r"(^|\s)#.*", "", line).strip() for line in lines]
-        return [line for line in cleaned if line and not line.startswith(("file:", "%("))]
+        lines = _lines([value if "\n" in value else value.replace(";", "\n") for value in values])
+        return [line for line in lines if not line.startswith(("file:", "%("))]
+
+    def _script_requirements(self) -> list[str]:
+        arguments = ("install_requires", "extras_require", "tests_require")
+        return _lines([text for argument in arguments for text in self._script.strings(argument)])
 
     def _read_poetry(self, needs: Needs, source: str) -> None:
         groups = [table(self._poetry, "dependencies"), table(self._poetry, "dev-dependencies")]
@@ -109,3 +119,8 @@ class ProjectFiles:
                 needs.local.add(normalized(name))
             elif keys & {"git", "url"}:
                 needs.by_url[normalized(name)] = source
+
+
+def _lines(texts: list[str]) -> list[str]:
+    cleaned = [re.sub(r"(^|\s)#.*", "", line).strip() for text in texts for line in text.splitlines()]
+    return [line for line in cleaned if line]

@@ -19,7 +19,7 @@ _MAIN: Final = ("requirements", "base", "common", "main", "prod", "production")
 _INCLUDE: Final = re.compile(r"(-r|-c|--requirement(?=[\s=])|--constraint(?=[\s=]))[\s=]*(.+)")
 _EDITABLE: Final = re.compile(r"^(-e|--editable)[\s=]*")
 _URL: Final = re.compile(r"[\w+]+://|git\+")
-_PATH: Final = re.compile(r"\.|file:|[^@;]*[/\\]|[^@;]*\.(whl|zip|tar\.gz)$")
+_PATH: Final = re.compile(r"\.|file:|[^@;=]*[/\\]|[^@;=]*\.(whl|zip|tar\.gz)$")
 
 
 def requirement_files(folder: Path) -> list[Path]:

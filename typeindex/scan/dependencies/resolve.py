@@ -37,7 +37,7 @@ class Resolution:
 def resolve(needs: Needs, fetcher: Fetcher, given: Wheel | None = None) -> Resolution:
     """`given` is taken for its package, whatever is asked."""
     resolver = _Resolver(needs, fetcher, given)
-    first = latest = resolver.settle([])
+    best = latest = resolver.settle([])
     limits: list[Need] = []
     # The newest release of a package may need more than the project allows, where an older one does not.
     for _ in range(_MAX_OLDER_RELEASES):
@@ -50,9 +50,9 @@ def resolve(needs: Needs, fetcher: Fetcher, given: Wheel | None = None) -> Resol
         latest = resolver.settle(limits)
         if latest.wheels.get(name) in (None, culprit):
             break
-        if len(latest.problems) < len(first.problems):
-            first = latest
-    return first
+        if len(latest.conflicts) < len(best.conflicts) and len(latest.problems) <= len(best.problems):
+            best = latest
+    return best
 
 
 class _Resolver:
@@ -135,15 +135,25 @@ class _Resolver:
                 problems.append(warning(needs[0].source, NOT_FETCHED, f"{asked}: {answer.reason}"))
                 continue
             wheels[name] = answer
-            if unmet := [need for need in needs if not _satisfies(answer, need.specifier)]:
-                conflicts += unmet
-                reason = f"{unmet[0]} conflicts with another requirement, so {_label(answer)} is used"
-                problems.append(warning(unmet[0].source, "dependency_conflict", reason))
+            conflicts += [need for need in needs if not _satisfies(answer, need.specifier)]
+        problems += _conflict_warning(conflicts, wheels)
         present = wheels.keys() | self._needs.local
         by_url = {name: source for needs in lists[::-1] for name, source in needs.by_url.items() if name not in present}
         problems += [warning(source, NOT_FETCHED, f"{name}: {_BY_URL}") for name, source in by_url.items()]
         pinned = {name for name, needs in wanted.items() if pinned_version(self._specifier(name, needs))}
         return Resolution(wheels, list(dict.fromkeys(problems)), conflicts, by_url, frozenset({*pinned, *self._given}))
+
+
+def _conflict_warning(conflicts: Sequence[Need], wheels: Mapping[str, Wheel]) -> list[Problem]:
+    """At most one, since the projects of a monorepo can differ in dozens of pins. Ranges matter more than pins."""
+    unmet: dict[str, Need] = {}
+    for need in sorted(conflicts, key=lambda need: pinned_version(need.specifier) is not None):
+        unmet.setdefault(need.name, need)
+    if not unmet:
+        return []
+    first = next(iter(unmet.values()))
+    used = [f"{_label(wheels[name])} for {need.specifier}" for name, need in unmet.items()]
+    return [warning(first.source, "dependency_conflict", f"requirements conflict, so the scan uses {'; '.join(used)}")]
 
 
 def _label(wheel: Wheel) -> str:

@@ -1,0 +1,144 @@
+"""Which environment a scan takes, and the editable installs in it."""
+
+import json
+import sys
+import sysconfig
+from pathlib import Path
+
+import pytest
+
+from typeindex.errors import InputError
+from typeindex.scan.environment import choose_environment
+from typeindex.scan.folders import cache_folder, shown
+from typeindex.scan.records import Layout, ScanRequest
+
+OWN_SITE = Path(sysconfig.get_path("purelib")).resolve()
+NEWER = f"3.{sys.version_info.minor + 1}"
+
+
+def write(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text, encoding="utf-8")
+    return folder
+
+
+def make_env(folder, python="3.12"):
+    site = folder / f"lib/python{python}/site-packages"
+    site.mkdir(parents=True)
+    return site
+
+
+def install_editable(site, name, project, files, *, direct_url=True):
+    info = f"{name}-1.5.dist-info"
+    files = files | {f"{info}/METADATA": f"Name: {name}\nVersion: 1.5\n"}
+    if direct_url:
+        files[f"{info}/direct_url.json"] = json.dumps({"url": project.as_uri(), "dir_info": {"editable": True}})
+    write(site, files | {f"{info}/RECORD": "".join(f"{path},,\n" for path in files)})
+
+
+def choose(top, **options):
+    return choose_environment(ScanRequest(path=top, **options), Layout(top, {}, (Path(),)), None)
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    monkeypatch.setenv("TYPEINDEX_CACHE_DIR", str(tmp_path / "cache"))
+    return write(tmp_path / "project", {".git/HEAD": "", "src/app/__init__.py": ""})
+
+
+def test_the_order_of_environments(project, tmp_path):
+    assert OWN_SITE in choose(project).sites
+    assert choose(project).notes == ("environment: typeindex's own",)
+    plain = make_env(project / "venv")
+    assert choose(project).sites[0] == plain
+    hidden = make_env(project / ".venv", "3.13")
+    found = choose(project)
+    assert (found.sites[0], found.python) == (hidden, "3.13")
+    assert (OWN_SITE in found.sites, plain in found.sites) == (True, False)
+    assert found.notes == ("environment: .venv, then typeindex's own",)
+    assert choose(project, deps=True).sites == ()
+    named = make_env(tmp_path / "named")
+    given = choose(project, deps=True, env=tmp_path / "named")
+    assert (given.sites, given.python) == ((named,), "3.12")
+    assert len({found.identity, given.identity, choose(project, deps=True).identity}) == 3
+    assert choose(project, python="3.10").python == "3.10"
+
+
+def test_a_part_of_a_project_uses_its_environment_but_none_above_the_repository(project, tmp_path):
+    outside = make_env(tmp_path / ".venv")
+    assert outside not in choose(project / "src/app").sites
+    inside = make_env(project / ".venv")
+    assert choose(project / "src/app").sites[0] == inside
+
+
+def test_a_found_environment_never_stops_a_scan(project):
+    (project / ".venv").mkdir()
+    make_env(project / "venv", "3.7")
+    assert choose(project).python == "3.10"
+    with pytest.raises(InputError, match="not a Python environment"):
+        choose(project, env=project / ".venv")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "python"),
+    [
+        ("pyproject.toml", f"[project]\nrequires-python = '>={NEWER}.2'", NEWER),
+        ("pyproject.toml", f"[project]\nrequires-python = '=={NEWER}.4'", NEWER),
+        ("pyproject.toml", f"[tool.poetry.dependencies]\npython = '^{NEWER}'", NEWER),
+        ("setup.cfg", f"[options]\npython_requires = >={NEWER}", NEWER),
+        ("pyproject.toml", "[project]\nrequires-python = '>=3.8,<3.10'", None),
+        ("pyproject.toml", "[project]\nrequires-python = 'any'", None),
+        ("pyproject.toml", "[project", None),
+    ],
+)
+def test_a_project_that_needs_a_newer_python_is_checked_for_it(project, name, text, python):
+    assert choose(write(project, {name: text})).python == python
+
+
+def test_editable_installs_of_each_kind_are_found_and_never_run(project, tmp_path):
+    site, code = make_env(tmp_path / "env"), tmp_path / "the code"
+    trap = f"import pathlib; pathlib.Path({str(tmp_path / 'ran')!r}).touch()\n"
+    sources = ["a/src/a.py", "b/b/__init__.py", "b/solo.py", "b/ns/part/x.py", "b/lib/x.py", "c/c/__init__.py"]
+    write(code, dict.fromkeys([*sources, "d/src/d.py", "e/e.py", "f/f.py", "g/g.py"], ""))
+    install_editable(site, "a", code / "a", {"_a.pth": f"{trap}{code}/a/src\n"})
+    mapping = {"b": f"{code}/b/b", "solo": f"{code}/b/solo", "ns.part": f"{code}/b/ns/part", "other": f"{code}/b/lib"}
+    finder = f"{trap}MAPPING: dict[str, str] = {mapping!r}\n"
+    install_editable(site, "b", code / "b", {"b.pth": trap, "__editable___b_1_5_finder.py": finder})
+    install_editable(site, "c", code / "c", {"_editable_impl_c.py": f"F.map_module('c', '{code}/c/c/__init__.py')"})
+    install_editable(site, "d", code / "d", {"d.pth": trap})
+    install_editable(site, "e", code / "e", {"e.pth": f"{code}/e"}, direct_url=False)
+    write(code, {"f/f.egg-info/PKG-INFO": "Name: F\nVersion: 1.5\n"})
+    write(site, {"easy-install.pth": f"{code}/f\n{code}/g\n{code}/absent\n", "x-1.dist-info/direct_url.json": "[{"})
+    found = choose(project, env=tmp_path / "env")
+    owners = {
+        "a/src": "a",
+        "b/b": "b",
+        "b/solo.py": "b",
+        "b/ns/part": "b",
+        "c/c": "c",
+        "d/src": "d",
+        "e": "e",
+        "f": "f",
+    }
+    assert found.editable == {code / path: (name, "1.5") for path, name in owners.items()}
+    assert set(found.sites) == {site, *(code / path for path in ("a/src", "b", "c", "d/src", "e", "f", "g"))}
+    assert [(problem.path, problem.code) for problem in found.problems] == [(f"{code}/b/lib", "editable_renamed")]
+    assert not (tmp_path / "ran").exists()
+
+
+def test_the_projects_own_editable_install_is_no_dependency(project):
+    site = make_env(project / ".venv")
+    checkout = write(project / ".venv/src/dep", {"dep.py": ""})
+    install_editable(site, "app", project, {"app.pth": str(project / "src")})
+    install_editable(site, "dep", checkout, {"dep.pth": str(checkout)})
+    found = choose(project, env=project / ".venv")
+    assert (found.sites, found.editable) == ((site, checkout), {checkout: ("dep", "1.5")})
+    as_package = choose_environment(ScanRequest(package="app", env=project / ".venv"), None, None)
+    assert project / "src" in as_package.sites
+
+
+def test_only_a_stored_wheels_files_are_renamed(project, tmp_path):
+    assert cache_folder() == tmp_path / "cache"
+    assert shown(tmp_path / "cache/wheels/a-1-f00/site-packages/a/b.py") == "site-packages/a/b.py"
+    assert shown(tmp_path / "env/site-packages/a/b.py") == f"{tmp_path}/env/site-packages/a/b.py"
