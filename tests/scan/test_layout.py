@@ -160,6 +160,17 @@ def test_a_project_that_imports_from_src(tmp_path, statement):
     assert (layout.roots, layout.notes) == ((Path(),), ())
 
 
+def test_a_declaration_that_the_code_contradicts_is_not_followed(tmp_path):
+    expected = {"src/a.py": "src.a", "app/__init__.py": "app", "app/db.py": "app.db"}
+    text = '[tool.setuptools.packages.find]\nwhere = ["src"]\n[tool.mypy]\nmypy_path = "app"'
+    check(tmp_path, expected, {"pyproject.toml": text, "app/db.py": "import src.a"})
+
+
+def test_a_root_is_not_searched_if_an_import_would_find_a_file_twice(tmp_path):
+    expected = {"src/a.py": "a", "src/b.py": "b", "main.py": "main"}
+    assert check(tmp_path, expected, {"main.py": "import a, b, src.a"}).roots == (Path("src"),)
+
+
 def test_a_part_keeps_its_full_name(tmp_path):
     files = ["top/__init__.py", "top/sub/__init__.py", "top/sub/m.py", "loose.py", "src/acme/kit/__init__.py"]
     write(tmp_path, dict.fromkeys([*files, "pyproject.toml"], ""))

@@ -11,10 +11,11 @@ from typeindex.scan.layout.globs import Globs
 from typeindex.scan.layout.groups import find_groups
 from typeindex.scan.layout.ignores import ignores_at
 from typeindex.scan.layout.imports import Imports
-from typeindex.scan.layout.naming import keepers, name_files, search_path
+from typeindex.scan.layout.naming import keepers, name_files
 from typeindex.scan.layout.paths import TOP, absolute, has_init, is_package_name
 from typeindex.scan.layout.project_files import Declarations, read_declarations
 from typeindex.scan.layout.roots import find_roots
+from typeindex.scan.layout.search import search_path
 from typeindex.scan.layout.settings import read_settings
 from typeindex.scan.layout.walk import PROJECT_FILES, Listing
 from typeindex.scan.records import Layout
@@ -44,7 +45,7 @@ def find_layout(path: Path, roots: Sequence[Path] = (), exclude: Sequence[str] =
     groups = find_groups(listing, found, imports)
     kept = keepers(groups, listing, found, imports)
     files = name_files(groups, kept)
-    search = search_path(groups, kept, files, found, imports)
+    search = search_path(groups, kept, files, listing, found, imports)
 
     used = {
         group.base

@@ -1,4 +1,4 @@
-"""What the files import, found by a pattern: parsing them would cost fifty times as much, and can fail."""
+"""What the files import, found by a pattern: parsing them would cost far more, and can fail."""
 
 import re
 from collections.abc import Iterator
@@ -19,28 +19,38 @@ class Imports:
 
     def __init__(self, listing: Listing) -> None:
         self._listing = listing
+        self._in_file: dict[Path, set[str]] = {}
+        self._in_folder: dict[Path, set[str]] = {}
 
-    @cached_property
-    def by_file(self) -> dict[Path, set[str]]:
+    def of(self, file: Path) -> set[str]:
         """`from a import b` gives `a` and `a.b`. A relative name keeps its dots."""
-        contents = ((file, read_regular(self._listing.top / file) or b"") for file in self._listing.files)
-        return {file: set(_imported(content.decode("utf-8-sig", "replace"))) for file, content in contents}
+        if file not in self._in_file:
+            content = read_regular(self._listing.top / file) or b""
+            self._in_file[file] = set(_imported(content.decode("utf-8-sig", "replace")))
+        return self._in_file[file]
+
+    def below(self, folder: Path) -> set[str]:
+        """The absolute names that the files below a folder import, and their parents."""
+        if folder not in self._in_folder:
+            found = self._in_folder[folder] = set()
+            for file in self._files_below.get(folder.parts, ()):
+                for name in self.of(file):
+                    while name and name[0] != "." and name not in found:
+                        found.add(name)
+                        name = name.rpartition(".")[0]
+        return self._in_folder[folder]
+
+    def levels_up(self, file: Path) -> int:
+        """How many packages the file's relative imports need above it."""
+        return max((len(name) - len(name.lstrip(".")) for name in self.of(file)), default=0)
 
     @cached_property
-    def importers(self) -> dict[str, set[tuple[str, ...]]]:
-        """Each absolute name and each of its parents, with the folders below which it is imported, as parts."""
-        found: dict[str, set[tuple[str, ...]]] = {}
-        for file, names in self.by_file.items():
-            folders = [file.parts[:end] for end in range(len(file.parts))]
-            for name in names:
-                while name and name[0] != "." and folders[-1] not in found.setdefault(name, set()):
-                    found[name].update(folders)
-                    name = name.rpartition(".")[0]
+    def _files_below(self) -> dict[tuple[str, ...], list[Path]]:
+        found: dict[tuple[str, ...], list[Path]] = {}
+        for file in self._listing.files:
+            for end in range(len(file.parts)):
+                found.setdefault(file.parts[:end], []).append(file)
         return found
-
-    def has(self, name: str, below: Path) -> bool:
-        """Whether a file below this folder imports `name`, or something in it."""
-        return below.parts in self.importers.get(name, ())
 
 
 def _imported(text: str) -> Iterator[str]:

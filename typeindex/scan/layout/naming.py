@@ -1,8 +1,8 @@
-"""Gives every file a module name of its own, and chooses a search path on which no import finds it under another."""
+"""Gives every file a module name of its own."""
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Final
 
@@ -21,17 +21,17 @@ def keepers(groups: Sequence[Group], listing: Listing, roots: Roots, imports: Im
     order = {root: place for place, root in enumerate(roots.claims)}
     rivals: dict[str, list[Group]] = defaultdict(list)
     for group in sorted(groups, key=lambda group: (group.claim, order.get(group.base, len(order)), _is_stubs(group))):
-        is_unused = group.claim is Claim.AUXILIARY and not imports.has(group.name, group.base)
+        is_unused = group.claim is Claim.AUXILIARY and not _is_imported(group, imports)
         hides_library = group.claim >= Claim.NESTED and group.name in LIBRARY_MODULES
-        if not (is_unused or hides_library or group.name == "__init__"):
+        if not (is_unused or hides_library or group.name == "__init__" or _reaches_above(group, imports)):
             rivals[group.name].append(group)
     kept = []
     for name, claimants in rivals.items():
         winners = _winners(claimants, listing, imports) if len(claimants) > 1 else claimants
         kept += winners
         for group in claimants:
-            if group not in winners and group.base != TOP and not _is_stubs(group) and imports.has(name, group.base):
-                outcome = "another one" if winners else "neither"
+            if group not in winners and group.base != TOP and not _is_stubs(group) and _is_imported(group, imports):
+                outcome = "another one" if winners else "none of them"
                 reason = (
                     f"several folders have a module {name!r}, so this one is named by its path, and `import {name}` "
                     f"finds {outcome}. Scan this folder by itself to resolve those imports"
@@ -40,25 +40,47 @@ def keepers(groups: Sequence[Group], listing: Listing, roots: Roots, imports: Im
     return kept
 
 
+def _is_imported(group: Group, imports: Imports) -> bool:
+    """Whether the files around it import it by its plain name."""
+    return group.name in imports.below(group.base)
+
+
 def _is_stubs(group: Group) -> bool:
     return next(iter(group.files)).parts[len(group.base.parts)].endswith("-stubs")
 
 
+def _reaches_above(group: Group, imports: Imports) -> bool:
+    """Whether it needs a longer name: mypy stops at a relative import that has no parent."""
+    depth = len(group.base.parts) + 1
+    return group.claim >= Claim.LOOSE and any(imports.levels_up(file) > len(file.parts) - depth for file in group.files)
+
+
 def _winners(claimants: list[Group], listing: Listing, imports: Imports) -> list[Group]:
-    """One group, or none, or the portions of a namespace package."""
+    """The portions of a namespace package, and at most one other group."""
     counts = Counter(module for group in claimants for module in set(group.files.values()))
-    portions = [group for group in claimants if _is_portion(group, counts, listing)]
-    whole = [group for group in claimants if group not in portions]
-    best = [group for group in whole if group.claim == whole[0].claim and group.base != whole[0].base] + whole[:1]
-    if len(best) > 1:
-        imported = [group for group in best if imports.has(group.name, group.base)]
-        best = whole[:1] if whole[0].claim <= Claim.MAIN else imported if len(imported) == 1 else []
-    if best and portions and best[0].claim > max(Claim.NESTED, portions[0].claim):
-        best = []
-    if best and all(file.parent == best[0].base and file.stem == best[0].name for file in best[0].files):
-        # A plain module cannot hold the portions.
-        return portions if any(group.claim < best[0].claim for group in portions) else best
-    return best + portions or ([claimants[0]] if claimants[0].claim < claimants[1].claim else [])
+    portions = {group: None for group in claimants if _is_portion(group, counts, listing)}
+    best = _strongest([group for group in claimants if group not in portions], imports)
+    if best is None:
+        return list(portions)
+    is_outranked = any(group.claim < best.claim for group in portions)
+    if all(file.parent == best.base and file.stem == best.name for file in best.files):
+        return list(portions) if is_outranked else [best]  # A plain module cannot hold the portions.
+    clashes = any(counts[module] > 1 for module in best.files.values() if module != best.name)
+    if is_outranked and best.claim >= Claim.LOOSE and (clashes or not _is_imported(best, imports)):
+        return list(portions)
+    return [group for group in claimants if group is best or group in portions]
+
+
+def _strongest(groups: list[Group], imports: Imports) -> Group | None:
+    """None if they are equals: to choose one would lead the others' imports to the wrong code."""
+    if not groups:
+        return None
+    first = groups[0]
+    equals = [group for group in groups[1:] if group.claim == first.claim and group.base != first.base]
+    if not equals or first.claim <= Claim.MAIN:
+        return first
+    imported = [group for group in (first, *equals) if _is_imported(group, imports)]
+    return imported[0] if len(imported) == 1 else None
 
 
 def _is_portion(group: Group, counts: Mapping[str, int], listing: Listing) -> bool:
@@ -86,13 +108,15 @@ def name_files(groups: Sequence[Group], kept: Sequence[Group]) -> dict[Path, str
     keeping = set(kept)
     left_over += (file for group in groups if group not in keeping for file in _without_stubbed(group.files))
     # A name by path must not land in a package that lies elsewhere, as `kiln/tests` would in `kiln/src/kiln`.
-    at_top = {group.name for group in kept if group.base == TOP and any(len(file.parts) > 1 for file in group.files)}
-    elsewhere = {group.name for group in kept} - at_top
+    elsewhere = {
+        ".".join(module.split(".")[:2])
+        for module, file in owners.items()
+        if len(file.parts) == 1 or module_parts(file, TOP)[:2] != tuple(module.split(".")[:2])
+    }
     for file in left_over:
-        parts = [
-            as_identifier(part) for part in (file.parent if file.stem == "__init__" else file.with_suffix("")).parts
-        ]
-        while parts[0] in elsewhere or parts[0] in LIBRARY_MODULES:
+        path = file.parent if file.stem == "__init__" else file.with_suffix("")
+        parts = [as_identifier(part) for part in path.parts]
+        while parts[0] in LIBRARY_MODULES or not elsewhere.isdisjoint((parts[0], ".".join(parts[:2]))):
             parts[0] += "_"
         module = ".".join(parts)
         while owners.setdefault(module, file) != file:
@@ -104,52 +128,3 @@ def _without_stubbed(files: Mapping[Path, str]) -> list[Path]:
     """As in an import, a stub hides the source beside it, and a package comes before a module."""
     stubbed = {file.with_suffix(".py") for file in files if file.suffix == ".pyi"}
     return sorted((file for file in files if file not in stubbed), key=lambda file: file.stem != "__init__")
-
-
-def search_path(
-    groups: Sequence[Group], kept: Sequence[Group], modules: Mapping[Path, str], roots: Roots, imports: Imports
-) -> list[Path]:
-    """mypy finds the listed files by their modules alone. It needs these folders for namespaces and unlisted files."""
-    keeping, used = set(kept), {group.base for group in kept}
-    renamed_in = {group.base for group in groups if group not in keeping}
-    folders = [root for root, claim in roots.claims.items() if claim is not Claim.AUXILIARY or root in used]
-    folders.sort(key=lambda root: roots.claims[root])
-    folders += sorted(used - renamed_in - roots.claims.keys() - roots.renamed.keys())
-    aliases = _aliases(folders, modules)
-    if not aliases:
-        return folders
-    imported = LIBRARY_MODULES | imports.importers.keys() | set(_implied(modules, imports))
-    unsafe = {folder for alias, places in aliases.items() if alias in imported for folder in places}
-    return [folder for folder in folders if folder not in unsafe]
-
-
-def _aliases(folders: Iterable[Path], modules: Mapping[Path, str]) -> dict[str, set[Path]]:
-    """The second names that these folders give to files, or to namespace packages, each with the folders that do."""
-    by_parts = {folder.parts: folder for folder in folders}
-    known = set(modules.values())
-    aliases: dict[str, set[Path]] = defaultdict(set)
-    for file, module in modules.items():
-        for end in range(len(file.parts)):
-            if (folder := by_parts.get(file.parts[:end])) is None:
-                continue
-            alias, own = list(module_parts(file, folder)), module.split(".")
-            while alias and own and alias != own:
-                if (name := ".".join(alias)) not in known:
-                    aliases[name].add(folder)
-                del alias[-1], own[-1]
-                # Only a folder that both names pass through can be found twice.
-                if not own or not alias or alias[-1] != own[-1]:
-                    break
-    return aliases
-
-
-def _implied(modules: Mapping[Path, str], imports: Imports) -> Iterator[str]:
-    """What mypy looks for beside absolute imports: relative ones, and the parents of every module."""
-    for file, module in modules.items():
-        parts = module.split(".")
-        yield from (".".join(parts[:end]) for end in range(1, len(parts)))
-        package = parts if file.stem == "__init__" else parts[:-1]
-        for name in imports.by_file[file]:
-            if dots := len(name) - len(name.lstrip(".")):
-                target = [*package[: max(0, len(package) - dots + 1)], *filter(None, name.split("."))]
-                yield from (".".join(target[: end + 1]) for end in range(len(target)))

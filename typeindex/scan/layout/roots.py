@@ -15,6 +15,9 @@ from typeindex.scan.layout.walk import Listing
 from typeindex.source.files import is_folder
 
 LIBRARY_MODULES: Final = sys.stdlib_module_names | {"typing_extensions", "mypy_extensions", "_typeshed"}
+_AUXILIARY: Final = frozenset(
+    {"tests", "test", "docs", "doc", "examples", "scripts", "benchmarks", "setup", "conftest", "noxfile", "__init__"}
+)
 
 
 class Claim(IntEnum):
@@ -41,41 +44,50 @@ class Roots:
     renamed: dict[Path, str] = field(default_factory=dict)
     """Folders that are installed under another name, each with that name."""
 
+    def claim_of(self, base: Path, name: str, packages: set[Path]) -> Claim:
+        """The claim of the top-level module `name` in the folder `base`."""
+        claim = self.claims.get(base)
+        if claim is None:
+            return Claim.AUXILIARY if base in packages else Claim.LOOSE
+        if claim < Claim.NESTED:
+            return claim
+        if name in _AUXILIARY:
+            return Claim.AUXILIARY
+        return Claim.LOOSE if claim is Claim.AUXILIARY and base / name in packages else claim
+
 
 def find_roots(
     listing: Listing, projects: Mapping[Path, Declarations], given: Sequence[Path], imports: Imports
 ) -> Roots:
     roots = Roots(dict.fromkeys(given, Claim.GIVEN))
+    roots.claims.setdefault(TOP, Claim.TOP)
     folders = {above for folder in {file.parent for file in listing.files} for above in (folder, *folder.parents)}
-    guesses: dict[Path, Claim] = {}
-    for project, declared in projects.items():
+    declared: dict[Path, Claim] = {}
+    guessed: dict[Path, Claim] = {}
+    for project, said in projects.items():
         claim = Claim.MAIN if project == TOP else Claim.NESTED
-        built = _folders(listing, project, declared.roots)
-        for root in built + _folders(listing, project, declared.extra_roots):
-            roots.claims.setdefault(root, Claim.TOP if root == TOP else claim)
-        for place, package in declared.renamed.items():
+        built = _folders(listing, project, said.roots)
+        declared |= dict.fromkeys(built, claim)
+        guessed |= dict.fromkeys(_folders(listing, project, said.extra_roots), claim)
+        for place, package in said.renamed.items():
             roots.renamed |= dict.fromkeys(_folders(listing, project, [place]), package)
         has_source = project / "src" in folders and project / "src" not in listing.packages
-        if has_source and project / "src" not in roots.renamed:
-            guesses[project / "src"] = claim
-        guesses[project] = Claim.AUXILIARY if built or has_source else Claim.NESTED
-        for pattern in declared.members:
-            members = (folder for folder in folders if folder.parts and _is_member(folder, project / pattern))
-            guesses |= {member / "src": Claim.NESTED for member in sorted(members) if member / "src" in folders}
+        if has_source:
+            guessed[project / "src"] = claim
+        guessed[project] = Claim.AUXILIARY if built or has_source else Claim.NESTED
+        for pattern in said.members:
+            members = sorted(folder for folder in folders if folder.parts and _is_member(folder, project / pattern))
+            guessed |= {member / "src": Claim.NESTED for member in members if member / "src" in folders}
     for folder in sorted(folder for folder in folders if folder.name == "src"):
         # Elsewhere, `a/src/b.py` may well be `a.src.b`.
-        if folder not in roots.renamed and not is_package_name(folder.parent.name):
-            guesses.setdefault(folder, Claim.MAIN if folder.parent == TOP else Claim.NESTED)
-    roots.claims.setdefault(TOP, Claim.TOP)
-    guesses = {
-        folder: claim
-        for folder, claim in guesses.items()
-        if folder not in roots.claims and not listing.is_in_package(folder)
-    }
-    held = _modules_below(listing, guesses)
-    outer = roots.claims.keys() | guesses.keys()
-    for folder, claim in guesses.items():
-        if not _is_imported_from_above(folder, held[folder], outer, imports):
+        if not is_package_name(folder.parent.name):
+            guessed.setdefault(folder, Claim.MAIN if folder.parent == TOP else Claim.NESTED)
+    for folder, claim in guessed.items():
+        if not listing.is_in_package(folder) and folder not in roots.renamed:
+            declared.setdefault(folder, claim)
+    held, outer = _modules_below(listing, declared), roots.claims.keys() | declared.keys()
+    for folder, claim in declared.items():
+        if folder not in roots.claims and not _is_imported_from_above(folder, held[folder], outer, imports):
             roots.claims[folder] = claim
     return roots
 
@@ -113,7 +125,9 @@ def _is_imported_from_above(folder: Path, modules: set[str], roots: set[Path], i
     """Whether the code writes `src.x` at least as much as `x`, so that `src` is a package after all."""
     prefixes = [".".join(folder.parts[len(above.parts) :]) for above in folder.parents if above in roots]
     prefixes = [prefix for prefix in prefixes if prefix.replace(".", "_").isidentifier()]
-    from_above = sum(f"{prefix}.{module}" in imports.importers for prefix in prefixes for module in modules)
-    return from_above > 0 and from_above >= sum(
-        module in imports.importers for module in modules if module.partition(".")[0] not in LIBRARY_MODULES
-    )
+    if not prefixes:
+        return False
+    imported = imports.below(TOP)
+    from_above = sum(f"{prefix}.{module}" in imported for prefix in prefixes for module in modules)
+    directly = sum(module.partition(".")[0] not in LIBRARY_MODULES for module in modules & imported)
+    return from_above >= max(1, directly)

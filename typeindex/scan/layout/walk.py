@@ -28,6 +28,7 @@ class Listing:
     files: list[Path] = field(default_factory=list)
     packages: set[Path] = field(default_factory=set)
     """The folders that have an `__init__`, even one that is ignored or excluded."""
+    folders: list[Path] = field(default_factory=list)
     projects: list[Path] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
 
@@ -71,6 +72,7 @@ class Listing:
                 continue
             if folder != start and ".git" in entries:
                 ignores = Ignores.at_work_tree(self.top / folder)
+            self.folders.append(folder)
             if not _INITS.isdisjoint(entries):
                 self.packages.add(folder)
             is_build = folder.name == "build" and folder != start and folder not in self.packages
