@@ -38,9 +38,9 @@ def shared_runs(_workspaces, monkeypatch):
     real = scan_run.scanning
 
     @contextmanager
-    def scanning(request):
+    def scanning(request, *arguments, **options):
         if request not in made:
-            made[request] = stack.enter_context(real(request))
+            made[request] = stack.enter_context(real(request, *arguments, **options))
         yield made[request]
 
     monkeypatch.setattr(scan_run, "scanning", scanning)
@@ -160,12 +160,12 @@ def test_a_messy_tree_loses_only_its_bad_files_and_none_of_it_runs(
         "plug": "plug.py",
         "mypy": "mypy/__init__.py",
         "sitecustomize": "sitecustomize.py",
-        "linked": str(folder / "editable/linked.py"),
+        "tool_b": "tool-b/__init__.py",
+        "tool_b.setup": "tool-b/setup.py",
     }
-    blocked = ["src/shop/syntax.py", "loop.py", "encoding.py", "typing_extensions.py", "tool-b/__init__.py"]
+    blocked = ["src/shop/syntax.py", "loop.py", "encoding.py", "typing_extensions.py"]
     assert problems(index, "error") == {
         **dict.fromkeys([*blocked, f"{env}/lib/python{PYTHON}/site-packages/dep/bad.py"], "blocked"),
-        "tool-b/setup.py": "duplicate_module",
         "dangling.py": "unreadable",
     }
     warnings = {"again": "passed_over", "src/shop/cart.py": "missing_import", "plug.py": "missing_import"}
@@ -280,7 +280,7 @@ def test_pips_words_hold_no_password(local_index, monkeypatch):
         ([".", "--trust-config"], "found no mypy configuration"),
         (["--package=--version"], "is not a package's name"),
         (["--package", "no_such_package"], "no such package"),
-        (["--package", "click", "--trust-config"], "only with a PATH"),
+        (["--package", "click", "--trust-config"], "only with PATH"),
         (["--install=--editable=."], "neither a requirement"),
         (["--install", "x.tar.gz"], "neither a requirement"),
         (["--install", "x @ file://me:hunter2@/x.zip?token=hunter2"], "neither a requirement"),

@@ -5,7 +5,8 @@ from contextlib import contextmanager
 from support.mypy_runs import PYTHON, write
 from typeindex.ingest.records import Options
 from typeindex.ingest.run import ingest_scanned
-from typeindex.scan.run import Request, scanning
+from typeindex.scan.records import ScanRequest
+from typeindex.scan.run import scanning
 
 
 @contextmanager
@@ -14,7 +15,7 @@ def scanned(folder, files, installed=None):
     site = folder / "site-packages"
     site.mkdir()
     write(site, installed or {})
-    with scanning(Request(write(folder / "app", files), env=site, python=PYTHON)) as workspace:
+    with scanning(ScanRequest(write(folder / "app", files), env=site, python=PYTHON)) as workspace:
 
         def add(index, project="app", label=None):
             options = Options(project, label, None, None, True, False, ())

@@ -119,12 +119,14 @@ class Index(Questions, Changes):
         """
         from typeindex.ingest import run
         from typeindex.ingest.inputs import plan
-        from typeindex.scan.run import Request, scanning
+        from typeindex.scan.records import ScanRequest
+        from typeindex.scan.run import scanning
 
         options = Options(project, label, _aware(at), python, current, replace, tuple(first_party))
         plan.check_options(options)
         folder, environment = (None if given is None else Path(given) for given in (path, env))
-        with scanning(Request(folder, package, install, environment, python, trust_config)) as workspace:
+        request = ScanRequest(folder, package, install, env=environment, python=python, trust_config=trust_config)
+        with scanning(request) as workspace:
             return run.ingest_scanned(self._database, workspace, options, jobs, progress)
 
     def remove(self, *names: str, dry_run: bool = False) -> Removal:

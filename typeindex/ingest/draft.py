@@ -25,6 +25,8 @@ class SelectedModule:
     file: Path
     """Where to look for that source during the ingest. It may not be there."""
     is_test: bool = False
+    editable: Distribution | None = None
+    """Its package, if that is installed by reference and so lists no files."""
 
 
 @dataclass

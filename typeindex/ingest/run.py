@@ -95,9 +95,7 @@ def ingest_scanned(
         name = options.project or usable_name(workspace.package)
         project = ProjectName(name, options.project is None, f"package {normalized(workspace.package)}")
     label = options.label or (workspace.version and usable_name(workspace.version))
-    job = Job(
-        ScanInput(workspace), workspace.subject, project, replace(options, label=label), workspace.places.scrubbed
-    )
+    job = Job(ScanInput(workspace), workspace.subject, project, replace(options, label=label), workspace.scrubbed)
     database.stored_revision()
     (result,) = run_jobs(database, [job], jobs or core_count(), progress)
     if result.status == "failed":

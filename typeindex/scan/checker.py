@@ -1,153 +1,89 @@
-"""Runs mypy until it finishes. One blocking error leaves no cache, so each such file is set aside in turn."""
+"""Runs mypy until it finishes. A file that stops it is set aside, and the next run goes on from the cache."""
 
-import json
-import os
-import re
-import shlex
-import shutil
 import subprocess
-import sys
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Final, NamedTuple
+from typing import Final
 
 from typeindex.errors import InputError
-from typeindex.scan.copying import SUFFIXES, Tree
-from typeindex.scan.space import require_space
+from typeindex.log import logger, stage
+from typeindex.model.facts import Problem
+from typeindex.model.text import storable
+from typeindex.scan.child import ChildError, mypy_folders, run_child
+from typeindex.scan.kept import CheckFolder
+from typeindex.scan.messages import Blocked, Blocker, CheckOrder, CheckResult, Failed, Finished
+from typeindex.source.workspace import Places
 
-# Fixed, because flags change what mypy caches, and scans must be comparable.
-_FLAGS: Final = (
-    "--incremental",
-    "--namespace-packages",
-    "--explicit-package-bases",
-    "--follow-untyped-imports",
-    "--check-untyped-defs",
-    "--cache-fine-grained",
-    "--output=json",
-)
-_PLAIN_ERROR: Final = re.compile(r"(?P<file>.+?\.pyi?)(?::(?P<line>\d+))?: error: (?P<message>.*)")
-_FOUND_TWICE: Final = "Source file found twice"
-
-
-class _Error(NamedTuple):
-    file: Path
-    line: int
-    message: str
-    code: str | None
+_MAX_CRASHES: Final = 20
+"""With more, the fault is not in the files."""
 
 
 class Checker:
-    def __init__(
-        self, tree: Tree, subject: str, sites: Sequence[Path], python: str | None, config: Path | None
-    ) -> None:
-        """Only with a `config` does any of the project's code run."""
-        self.tree = tree
-        self.places = tree.places
-        self.subject = subject
-        self.files, self.duplicates = tree.modules()
-        self.blanked: set[Path] = set()
-        self._empty = self.places.temporary / "empty.py"
-        self._empty.touch()
-        # `-I` keeps the folder that mypy runs in, and PYTHONPATH, off the interpreter's own path.
-        self._command = [sys.executable, *(() if config else ("-I",)), "-B", "-m", "mypy", *_FLAGS]
-        self._command += [f"--config-file={config or ''}", f"--cache-dir={self.places.cache}"]
-        self._command += [f"--python-executable={_stand_in(self.places.temporary, sites)}"]
-        self._command += [f"--python-version={python}"] if python else []
+    """The runs of mypy in one scan, and what they had to leave out."""
 
-    def run(self) -> None:
-        while self.files.keys() - self.blanked:
-            result = self._mypy()
-            require_space(self.places.temporary, result.stdout + result.stderr)
-            if result.returncode in (0, 1) and self.places.cache.is_dir() and "Traceback (" not in result.stderr:
-                for file, owner in self.duplicates.items():
-                    reason = f"{self.places.shown(owner)} has the same module name, so this file was left out"
-                    self.tree.lose(file, self.files.get(owner), "duplicate_module", reason)
-                return
-            blocker = self._blocker(result)
-            if blocker is None or not self._set_aside(blocker):
-                said = blocker.message if blocker else (result.stderr or result.stdout).strip()
-                last = self.places.scrubbed("\n".join(said.splitlines()[-5:]))
-                raise InputError(f"{self.subject}: mypy stopped with status {result.returncode}.\n{last}")
-        causes = "".join(f"\n{problem.path}: {problem.reason}." for problem in self.tree.problems[:10])
-        raise InputError(f"{self.subject}: it has no Python file that mypy can check.{causes}")
+    def __init__(self, order: CheckOrder, places: Places, folder: CheckFolder, subject: str) -> None:
+        self.order = order
+        self.problems: list[Problem] = []
+        self._places, self._folder, self._subject = places, folder, subject
+        self._libraries = mypy_folders(places.top)
+        self._crashes = 0
 
-    def _mypy(self, *flags: str) -> subprocess.CompletedProcess[str]:
-        shutil.rmtree(self.places.cache, ignore_errors=True)  # Each attempt is cold, so none depends on the last.
-        arguments = [word for file in sorted(self.blanked) for word in ("--shadow-file", str(file), str(self._empty))]
-        # `./` keeps a name that starts with `-` or `@` from being an option.
-        arguments += [f"./{file.relative_to(self.places.copy)}" for file in sorted(self.files)]
-        listing = self.places.temporary / "arguments"
-        listing.write_bytes(os.fsencode("\n".join(arguments)))
-        variables = {name: value for name, value in os.environ.items() if not name.startswith("MYPY")}
-        variables["MYPYPATH"] = os.pathsep.join(base.name for base in self.tree.bases)
-        return subprocess.run(
-            [*self._command, *flags, f"@{listing}"],
-            cwd=self.places.copy,
-            env=variables,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            errors="replace",
-        )
+    @property
+    def files(self) -> dict[Path, str]:
+        """The files that mypy is given, with their modules."""
+        return {self._places.top / file: module for file, module in self.order.sources.items()}
 
-    def _blocker(self, result: subprocess.CompletedProcess[str]) -> _Error | None:
-        """mypy does not mark the error that stopped it. But only such errors lack a code, or outlive disabling it."""
-        errors = self._errors(result)
-        if uncoded := [error for error in errors if error.code is None]:
-            return uncoded[0]
-        if result.returncode != 2 or "Traceback (" in result.stderr:
-            return None
-        if len({error.file for error in errors}) > 1:
-            codes = sorted({error.code for error in errors if error.code})
-            errors = self._errors(self._mypy(*(f"--disable-error-code={code}" for code in codes)))
-        return min(errors, key=lambda error: error.code != "syntax", default=None)
+    def run(self, deadline: float | None) -> Finished:
+        while any(str(file) not in self.order.blanked for file in self.files):
+            match result := self._attempt(deadline):
+                case Finished():
+                    logger.info("mypy checked %d modules", result.rechecked)
+                    self._folder.seal()
+                    return result
+                case Blocked(blockers):
+                    for blocker in blockers:
+                        self._set_aside(blocker)
+                case Failed(reason):
+                    raise self._failure(reason)
+        causes = "".join(f"\n{problem.path}: {problem.reason}." for problem in self.problems[:10])
+        raise InputError(f"{self._subject}: it has no Python file that mypy can check.{causes}")
 
-    def _errors(self, result: subprocess.CompletedProcess[str]) -> list[_Error]:
-        errors = []
-        for line in f"{result.stdout}\n{result.stderr}".split("\n"):
-            if line.startswith('{"file": '):
-                record = json.loads(line)
-            elif match := _PLAIN_ERROR.fullmatch(line):
-                record = {**match.groupdict(), "severity": "error", "code": None}
-            else:
-                continue
-            file = Path(os.path.normpath(self.places.copy / record["file"]))
-            if record["severity"] == "error" and file.suffix in SUFFIXES:
-                errors.append(_Error(file, int(record["line"] or 0), record["message"], record["code"]))
-        return errors
+    def _attempt(self, deadline: float | None) -> CheckResult:
+        try:
+            with stage("mypy"):
+                return run_child(self.order, self._places.top, self._libraries, self._folder, deadline)
+        except subprocess.TimeoutExpired:
+            raise self._failure("mypy did not finish in time. Allow it more seconds with `timeout=`") from None
+        except ChildError as error:
+            raise self._failure(str(error)) from None
 
-    def _set_aside(self, error: _Error) -> bool:
-        """Whether another attempt can get further."""
-        file, message = error.file, error.message
-        is_copy = file.is_relative_to(self.places.copy)
-        if message.startswith(_FOUND_TWICE) and any(file.is_relative_to(base) for base in self.tree.bases):
-            # The project imports `src.x`, so `src` is a package after all.
-            self.tree.bases.clear()
-            self.files, self.duplicates = self.tree.modules()
-            return True
-        if message.startswith(_FOUND_TWICE) and file in self.files:
-            del self.files[file]  # mypy gets to it by the name that it is imported under.
-            return True
-        place = f" at line {error.line}" if error.line > 0 else ""
-        is_duplicate = message.startswith(("Duplicate module", _FOUND_TWICE))
-        if is_copy and file.exists() and (is_duplicate or "shadows library module" in message):
-            file.unlink()
-            module = self.files.pop(file, None)
-            self.tree.wanted = [other for other in self.tree.wanted if other != file]
-        elif file not in self.blanked:
-            self.blanked.add(file)
-            module = self.files.get(file)
+    def _failure(self, reason: str) -> InputError:
+        return InputError(f"{self._subject}: {self._places.scrubbed(reason).rstrip('.')}.")
+
+    def _set_aside(self, blocker: Blocker) -> None:
+        order, file = self.order, Path(blocker.file)
+        given = str(file.relative_to(self._places.top)) if file.is_relative_to(self._places.top) else None
+        others = {other: module for other, module in order.sources.items() if other != given}
+        shown, message = self._places.shown(file), blocker.message.rstrip(".")
+        place = f" at line {blocker.line}" if blocker.line > 0 else ""
+        if blocker.kind == "found_twice" and blocker.module and blocker.module not in order.skipped:
+            self.order = order._replace(skipped=order.skipped | {blocker.module})
+            reason = f"it is also imported as {blocker.module}, and what comes by that name is Any"
+            self._add_problem(Problem(shown, None, "warning", "duplicate_module", reason))
+            return
+        self._crashes += blocker.kind == "crash"
+        verb = "crashed" if blocker.kind == "crash" else "stopped"
+        is_hopeless = self._crashes > _MAX_CRASHES or "/typeshed/stdlib/" in blocker.file
+        if is_hopeless or blocker.file in order.blanked | order.hidden:
+            raise self._failure(f"mypy {verb} in {shown}{place}: {message}")
+        if blocker.kind == "shadows":
+            self.order = order._replace(sources=others, hidden=order.hidden | {blocker.file})
         else:
-            return False
-        code = "duplicate_module" if is_duplicate else "blocked"
-        self.tree.lose(file, module, code, f"mypy stopped{place}, so this file was left out: {message.rstrip('.')}")
-        return True
+            self.order = order._replace(blanked=order.blanked | {blocker.file})
+        reason = self._places.scrubbed(f"mypy {verb}{place}, so this file was left out: {message}")
+        self._add_problem(Problem(shown, order.sources.get(given or ""), "error", "blocked", reason))
 
-
-def _stand_in(folder: Path, sites: Sequence[Path]) -> Path:
-    """mypy asks an interpreter for its search paths. A real one would run the environment's `.pth` files."""
-    paths = [str(site) for site in sites]
-    script = folder / "python"
-    script.write_text(f"#!/bin/sh\nprintf '%s' {shlex.quote(ascii((paths, paths)))}\n")
-    script.chmod(0o700)
-    return script
+    def _add_problem(self, problem: Problem) -> None:
+        module = problem.module and storable(problem.module)
+        self.problems.append(
+            Problem(storable(problem.path), module, problem.severity, problem.code, storable(problem.reason))
+        )

@@ -1,129 +1,179 @@
-"""From a folder, a package's name or a requirement to a temporary cache."""
+"""From a folder, a package's name or a requirement to a cache that an ingest can read."""
 
-import os
 import re
-import shutil
-import tempfile
+import sys
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Final
 
 from typeindex.errors import InputError
+from typeindex.log import stage
+from typeindex.model.facts import Problem
+from typeindex.model.text import python_order, storable
+from typeindex.scan import folders
 from typeindex.scan.checker import Checker
-from typeindex.scan.copying import SUFFIXES, Tree, has_init, is_package_name
-from typeindex.scan.environment import Environment, environment_at, own_environment
-from typeindex.scan.install import install
-from typeindex.source.files import is_folder, read_regular
+from typeindex.scan.dependencies import install
+from typeindex.scan.environment import choose_environment
+from typeindex.scan.kept import CheckFolder, kept_folder, temporary_folder
+from typeindex.scan.layout import find_layout, installed_layout, is_test, package_layout
+from typeindex.scan.messages import CheckOrder, JournalCode, cache_in, read_journal
+from typeindex.scan.records import Environment, Layout, ScanRequest
+from typeindex.source.files import read_regular
 from typeindex.source.workspace import Places, Workspace
 
 _CONFIGS: Final = {"mypy.ini": b"", ".mypy.ini": b"", "pyproject.toml": b"tool.mypy", "setup.cfg": b"[mypy"}
 """In mypy's order, each with the text that shows it to be for mypy."""
-_IGNORES_ERRORS: Final = re.compile(rb"^[^#\n]*\bignore_errors\W+(?i:true|yes|on|1)", re.MULTILINE)
+_OLDEST_PYTHON: Final = "3.10"
+"""That mypy checks for."""
+_SITE_NAMES: Final = ("site-packages", "dist-packages")
 
 
 @dataclass(frozen=True)
-class Request:
-    path: Path | None = None
+class _Target:
+    """The code that a request names, once it has been found."""
+
+    subject: str
+    layout: Layout
+    environment: Environment
     package: str | None = None
-    requirement: str | None = None
-    env: Path | None = None
-    python: str | None = None
-    trust_config: bool = False
+    version: str | None = None
+
+    @property
+    def is_installed(self) -> bool:
+        """Its folder holds other people's packages too."""
+        return self.package is not None or self.layout.top.name in _SITE_NAMES
 
 
 @contextmanager
-def scanning(request: Request) -> Iterator[Workspace]:
-    """The workspace's folders last as long as the context."""
+def scanning(request: ScanRequest, key: str = "", scratch: Path | None = None) -> Iterator[Workspace]:
+    """The workspace lasts as long as the context.
+
+    `key` names the project for the kept cache, which otherwise goes by where the project is. Temporary folders are
+    made in `scratch`.
+    """
     _check(request)
-    environment = environment_at(request.env) if request.env else own_environment()
-    with tempfile.TemporaryDirectory(prefix="typeindex-") as name:
-        temporary = Path(name).resolve()
-        (temporary / "copy").mkdir()
-        package = version = config = None
-        if request.requirement is not None:
-            subject, site = request.requirement, temporary / "site-packages"
-            (package, version), files = install(subject, site)
-            environment = Environment((site,))
-            tree = Tree(Places(temporary, site, "site-packages/"))
-            # A RECORD also lists scripts and data, which are installed outside the site folder.
-            tree.add(
-                (site / file for file in files if not Path(file).is_absolute() and ".." not in file.split("/")), site
-            )
-        elif request.package is not None:
-            subject = package = request.package
-            tree = _package_tree(package, environment, temporary)
-        else:
-            assert request.path
-            subject = str(request.path)
-            tree = _source_tree(request.path, temporary)
-            config = _copy_config(tree.places) if request.trust_config else None
-        checker = Checker(tree, subject, environment.sites, request.python or environment.python, config)
-        checker.run()
-        may_skip_bodies = bool(config and _IGNORES_ERRORS.search(config.read_bytes()))
-        blanked, problems = frozenset(checker.blanked), tuple(tree.problems)
-        yield Workspace(tree.places, subject, package, version, checker.files, blanked, problems, may_skip_bodies)
+    deadline = None if request.timeout is None else time.monotonic() + request.timeout
+    with stage("layout and environment"):
+        target = _find_target(request, deadline)
+    layout, environment = target.layout, target.environment
+    config = _find_config(layout.top) if request.trust_config else None
+    if not layout.files:
+        causes = "".join(f"\n{problem.path}: {problem.reason}." for problem in layout.problems[:10])
+        raise InputError(f"{target.subject}: it has no Python file that mypy can check.{causes}")
+    python, doubts = _python_version(request, target)
+    owners = _owners(target)
+    foreign = tuple(path for path, is_own in owners.items() if not is_own)
+    places = Places(layout.top, foreign, folders.shown)
+    with _check_folder(request, key, target, python, config, scratch) as folder:
+        checker = Checker(_order(target, owners, python, config, folder), places, folder, target.subject)
+        finished = checker.run(deadline)
+        yield Workspace(
+            places=places,
+            subject=target.subject,
+            package=target.package,
+            version=target.version,
+            cache=cache_in(folder.path) / finished.python,
+            files=checker.files,
+            own_modules=finished.own_modules,
+            blanked=frozenset(map(Path, checker.order.blanked)),
+            code=JournalCode(read_journal(folder.path)),
+            is_test=lambda file, module: is_test(layout, file, module),
+            editable=environment.editable,
+            problems=(*layout.problems, *environment.problems, *doubts, *checker.problems),
+            notes=(*layout.notes, *environment.notes),
+        )
 
 
-def _check(request: Request) -> None:
+def _check(request: ScanRequest) -> None:
     if sum(item is not None for item in (request.path, request.package, request.requirement)) != 1:
         raise InputError("scan needs exactly one of `path=`, `package=` and `install=`.")
     if request.env and request.requirement is not None:
         raise InputError("`env=` does not go with `install=`, which brings its own dependencies.")
     if request.trust_config and request.path is None:
         raise InputError("`trust_config=True` goes only with `path=`: an installed package has no mypy configuration.")
-    if request.python == "all":
-        raise InputError("a scan is for one Python version. Write it as 3.12.")
-    for tool in ("mypy", "pip") if request.requirement is not None else ("mypy",):
+    if request.python is not None:
+        if not re.fullmatch(r"\d\.\d\d?", request.python):
+            raise InputError("a scan is for one Python version. Write it as 3.12.")
+        if python_order(request.python) < python_order(_OLDEST_PYTHON):
+            raise InputError(f"Python {request.python} is not supported: mypy checks for {_OLDEST_PYTHON} and later.")
+    for tool in ("mypy", "pip") if request.requirement is not None or request.deps else ("mypy",):
         if find_spec(tool) is None:
             raise InputError(f"scan needs {tool}, from the `scan` extra: pip install '.[scan]' in typeindex's folder.")
 
 
-def _source_tree(given: Path, temporary: Path) -> Tree:
-    path = Path(os.path.abspath(given))  # noqa: PTH100 (a link keeps the name that the user knows)
-    try:
-        path.stat()
-    except OSError as error:
-        cause = "no such file or folder" if isinstance(error, FileNotFoundError) else error.strerror
-        raise InputError(f"{given}: {cause}.") from None
-    # A part of a package keeps its full name, and needs the rest for its imports.
-    top, root = path, path if path.is_dir() else path.parent
-    while has_init(root) and is_package_name(root.name):
-        top, root = root, root.parent
-    tree = Tree(Places(temporary, root, ""))
-    tree.add(tree.search(top), path)
-    source = tree.places.copy / "src"
-    if source.is_dir() and not has_init(source):
-        tree.bases.append(source)
-    return tree
+def _find_target(request: ScanRequest, deadline: float | None) -> _Target:
+    if request.requirement is not None:
+        installed = install(request.requirement, request.python, deadline)
+        layout = installed_layout(installed.site, installed.files)
+        return _Target(request.requirement, layout, installed.environment, *installed.distribution)
+    if request.package is not None:
+        environment = choose_environment(request, None, deadline)
+        layout = package_layout(request.package, environment.sites)
+        return _Target(request.package, layout, environment, request.package)
+    assert request.path
+    layout = find_layout(request.path, request.roots, request.exclude)
+    return _Target(str(request.path), layout, choose_environment(request, layout, deadline))
 
 
-def _package_tree(package: str, environment: Environment, temporary: Path) -> Tree:
-    first, *rest = package.split(".")
-    if not all(part.isidentifier() for part in (first, *rest)):
-        raise InputError(f"{package!r} is not a package's name. Write it as in an import, such as 'yaml'.")
-    # The real modules come before a stubs-only package, which would hide them from mypy.
-    for top_name in (first, f"{first}-stubs"):
-        for site in environment.sites:
-            folder = site.joinpath(top_name, *rest)
-            files = [path for suffix in SUFFIXES[::-1] if (path := folder.with_name(folder.name + suffix)).is_file()]
-            tree = Tree(Places(temporary, site, f"{site.as_posix()}/"))
-            if files and not has_init(folder):
-                tree.add(tree.search(site / top_name if rest else files[0]), files[0])
-            elif is_folder(folder):
-                tree.add(tree.search(site / top_name), folder)
-            if tree.wanted:
-                return tree
-    searched = ", ".join(map(str, environment.sites))
-    raise InputError(f"{package}: no such package with Python files in {searched}. Name its environment with `env=`.")
+def _python_version(request: ScanRequest, target: _Target) -> tuple[str | None, list[Problem]]:
+    python = request.python or target.environment.python
+    if python is None or python_order(python) >= python_order(_OLDEST_PYTHON):
+        return python, []
+    reason = (
+        f"its environment is for Python {python}, so it was checked as {_OLDEST_PYTHON}, the oldest that mypy knows"
+    )
+    return _OLDEST_PYTHON, [Problem(".", None, "warning", "old_python", storable(reason))]
 
 
-def _copy_config(places: Places) -> Path:
-    """A copy, so that the paths in it lead to the files that mypy is given."""
+def _find_config(top: Path) -> Path:
     for name, marker in _CONFIGS.items():
-        content = read_regular(places.original / name)
+        content = read_regular(top / name)
         if content is not None and marker in content:
-            return Path(shutil.copyfile(places.original / name, places.copy / name))
-    raise InputError(f"{places.original}: `trust_config=True` found no mypy configuration in {', '.join(_CONFIGS)}.")
+            return top / name
+    raise InputError(f"{top}: `trust_config=True` found no mypy configuration in {', '.join(_CONFIGS)}.")
+
+
+def _owners(target: _Target) -> dict[Path, bool]:
+    """Whether each folder holds the project's own code. A project is often installed, editable, in its environment."""
+    top, environment = target.layout.top, target.environment
+    if target.is_installed:
+        return dict.fromkeys((*environment.sites, *environment.editable, top), False)
+    scanned = {top / path for file in target.layout.files for path in (file, *file.parents)}
+    return {path: path in scanned for path in (*environment.sites, *environment.editable, top)}
+
+
+def _check_folder(
+    request: ScanRequest, key: str, target: _Target, python: str | None, config: Path | None, scratch: Path | None
+) -> AbstractContextManager[CheckFolder]:
+    if not request.use_cache:
+        return temporary_folder(scratch)
+    project = key or target.package or str(Path(target.subject).resolve())
+    version = python or "{}.{}".format(*sys.version_info)
+    identity = (project, target.environment.identity, version, "trusted" if config else "")
+    return kept_folder(identity, (config and read_regular(config)) or b"", scratch)
+
+
+def _order(
+    target: _Target, owners: dict[Path, bool], python: str | None, config: Path | None, folder: CheckFolder
+) -> CheckOrder:
+    layout = target.layout
+    roots = [layout.top / root for root in layout.roots]
+    sites = [site for site in target.environment.sites if not owners[site] or site not in roots]
+    if target.is_installed:
+        # As a root, the folder's `typing_extensions.py` would stop mypy, and its stubs-only packages would not count.
+        sites, roots = [*(root for root in roots if root not in sites), *sites], []
+    plugin_path = [*roots, layout.top, *sites, *(Path(entry).absolute() for entry in sys.path)] if config else []
+    return CheckOrder(
+        sources={str(file): module for file, module in layout.files.items()},
+        roots=() if target.is_installed else tuple(map(str, layout.roots)),
+        sites=tuple(map(str, sites)),
+        owners={str(path): is_own for path, is_own in owners.items()},
+        python=python,
+        config=config.name if config else None,
+        plugin_path=tuple(map(str, plugin_path)),
+        folder=str(folder.path),
+    )

@@ -13,11 +13,19 @@ _SIGNS: Final = re.compile("No space left on device|Disk quota exceeded|database
 _LEAST_FREE_BYTES: Final = 1 << 20
 
 
-def no_space(folder: Path) -> InputError:
-    return InputError(f"{folder}: no space is left for the scan's files. Free some, or set TMPDIR to another folder.")
+def no_space(folder: Path, variable: str = "TMPDIR") -> InputError:
+    """`variable` is the environment variable that moves the folder."""
+    return InputError(
+        f"{folder}: no space is left for the scan's files. Free some, or set {variable} to another folder."
+    )
+
+
+def is_full(folder: Path, output: str) -> bool:
+    """After a program has written to the folder, and said `output`."""
+    return bool(_SIGNS.search(output)) or shutil.disk_usage(folder).free < _LEAST_FREE_BYTES
 
 
 def require_space(folder: Path, output: str) -> None:
-    """After a program has written to a temporary folder, and said `output`."""
-    if _SIGNS.search(output) or shutil.disk_usage(folder).free < _LEAST_FREE_BYTES:
+    """The same for a temporary folder."""
+    if is_full(folder, output):
         raise no_space(folder.parent)

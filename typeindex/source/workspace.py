@@ -1,42 +1,41 @@
-"""What a scan leaves on disk for an ingest to read."""
+"""What a scan leaves for an ingest to read."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from typeindex.model.code import ModuleCode
 from typeindex.model.facts import Problem
+from typeindex.source.distributions import Distribution
 
 
 @dataclass(frozen=True)
 class Places:
-    """The temporary folders of a scan, and the lasting names of what is in them."""
+    """Where a scan's files are, and what the index calls them."""
 
-    temporary: Path
-    original: Path
-    """The folder that `copy` was made from."""
-    prefix: str
-    """What stands before a copied file's relative path, in the index."""
-
-    @property
-    def copy(self) -> Path:
-        """Where mypy runs."""
-        return self.temporary / "copy"
-
-    @property
-    def cache(self) -> Path:
-        return self.temporary / "cache"
+    top: Path
+    """Where mypy runs."""
+    foreign: tuple[Path, ...]
+    """The folders of installed packages. They may lie below `top`, or be it."""
+    lasting_name: Callable[[Path], str]
+    """For a file that is not named from `top`."""
 
     def shown(self, path: Path) -> str:
-        if path.is_relative_to(self.copy):
-            return self.prefix + path.relative_to(self.copy).as_posix()
-        return (path.relative_to(self.temporary) if path.is_relative_to(self.temporary) else path).as_posix()
+        inner = (folder for folder in self.foreign if folder.is_relative_to(self.top))
+        if path.is_relative_to(self.top) and not any(path.is_relative_to(folder) for folder in inner):
+            return path.relative_to(self.top).as_posix()
+        return self.lasting_name(path)
 
     def scrubbed(self, text: str) -> str:
-        return text.replace(f"{self.copy}/", self.prefix).replace(f"{self.temporary}/", "")
+        """With the paths in it as the index has them."""
+        for folder in sorted({self.top, *self.foreign}, reverse=True):
+            text = text.replace(f"{folder}/", self.shown(folder / "x").removesuffix("x"))
+        return text
 
 
 @dataclass(frozen=True)
 class Workspace:
-    """A finished run of mypy by a scan: where its files are, and what it was asked to check."""
+    """A finished run of mypy by a scan: where its files are, what it was asked to check, and what it found."""
 
     places: Places
     subject: str
@@ -44,10 +43,23 @@ class Workspace:
     package: str | None
     """The name of the package; None for a source tree."""
     version: str | None
-    files: dict[Path, str]
-    """The copies that mypy was asked to check, with their modules."""
+    cache: Path
+    """mypy's folder for the Python version. It holds the modules of this run, and no others."""
+    files: Mapping[Path, str]
+    """The files that mypy was asked to check, with their modules."""
+    own_modules: frozenset[str]
+    """Those modules, their packages, and the project's other files that they import."""
     blanked: frozenset[Path]
     """Files that mypy was shown as empty. Their entries say nothing true."""
+    code: Mapping[str, ModuleCode]
+    """By the name of each of the project's own modules."""
+    is_test: Callable[[Path, str], bool]
+    """Of a path relative to `places.top`, and its module."""
+    editable: Mapping[Path, Distribution]
+    """The packages that are installed by reference, by the folder or the file that holds their modules."""
     problems: tuple[Problem, ...]
-    may_skip_bodies: bool
-    """A trusted configuration has `ignore_errors`, under which mypy does not look into functions."""
+    notes: tuple[str, ...]
+    """For the summary: which roots and which environment were used."""
+
+    def scrubbed(self, text: str) -> str:
+        return self.places.scrubbed(text)

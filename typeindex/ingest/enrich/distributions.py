@@ -17,11 +17,12 @@ def find_distributions(modules: Sequence[StoredModule]) -> dict[int, Distributio
     """By module id."""
     by_site: dict[str, dict[str, StoredModule]] = defaultdict(dict)
     for stored in modules:
-        if stored.selected.origin == THIRD_PARTY:
+        if stored.selected.origin == THIRD_PARTY and not stored.selected.editable:
             path = stored.selected.file.as_posix()
             site = import_root(stored.name, path)
             by_site[site][path[len(site) + 1 :]] = stored
-    return {
+    editable = {stored.module_id: stored.selected.editable for stored in modules if stored.selected.editable}
+    return editable | {
         members[path].module_id: owner
         for site, members in by_site.items()
         for path, owner in _confirmed_owners(Path(site), members).items()

@@ -32,13 +32,11 @@ def read_uses(connection: Connection, draft: Draft, modules: Sequence[StoredModu
     workspace = draft.workspace
     if workspace is None:
         return Findings()
-    folder = workspace.places.cache / str(draft.python_version)
+    folder = workspace.cache
 
     def unknown(cause: str) -> Findings:
         return Findings(problems=[Problem(draft.where, None, "warning", "no_uses", f"{cause}, so uses are unknown")])
 
-    if workspace.may_skip_bodies:
-        return unknown("its mypy configuration has ignore_errors, under which mypy skips the bodies of functions")
     definitions = Definitions(connection, {stored.name: stored.module_id for stored in modules})
     own = {stored.name: stored for stored in modules if stored.selected.origin == FIRST_PARTY}
     try:

@@ -5,43 +5,48 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from typeindex.cache.entries import list_folder
-from typeindex.cache.find import PYTHON_VERSION
+from typeindex.cache.entries import Entry, list_folder
 from typeindex.ingest.draft import Draft, SelectedModule
 from typeindex.ingest.select.entries import select_entries
-from typeindex.model.facts import FIRST_PARTY, THIRD_PARTY, Problem
-from typeindex.model.paths import origin_of
+from typeindex.model.facts import FIRST_PARTY, STDLIB, THIRD_PARTY, Problem
+from typeindex.model.paths import is_test_module, origin_of
 from typeindex.model.text import storable
 from typeindex.source.workspace import Workspace
 
 
 def scanned_draft(workspace: Workspace, first_party: Sequence[str]) -> Draft:
     places = workspace.places
-    (folder,) = (path for path in places.cache.iterdir() if PYTHON_VERSION.fullmatch(path.name))
-    candidates, problems = select_entries(list_folder(folder), places.copy, ())
-    folders = {parent for file in workspace.files for parent in file.parents}
+    candidates, problems = select_entries(list_folder(workspace.cache), places.top, ())
     chosen = []
     blanked_modules = {}
     for candidate in candidates:
-        module = candidate.entry.module
-        file = Path(os.path.normpath(places.copy / candidate.entry.source_path))
+        file = Path(os.path.normpath(places.top / candidate.entry.source_path))
         path = storable(places.shown(file))
         if file in workspace.blanked:
-            blanked_modules[path] = module
-            continue
-        origin = FIRST_PARTY if file in workspace.files or file in folders else origin_of(module, path, first_party)
-        if origin == THIRD_PARTY and file.is_relative_to(places.copy):
-            file = places.original / file.relative_to(places.copy)  # Its `.dist-info` was not copied.
-        chosen.append(SelectedModule(candidate.entry, origin, path, file))
+            blanked_modules[path] = candidate.entry.module
+        else:
+            chosen.append(_selected(workspace, candidate.entry, path, file, first_party))
     problems += [replace(item, module=blanked_modules.get(item.path, item.module)) for item in workspace.problems]
     # By path or by name: the project's configuration can change the one, and an odd file name the other.
     accounted: set[str | None] = {name for item in chosen for name in (item.path, item.entry.module)}
     accounted |= {name for item in problems if item.severity == "error" for name in (item.path, item.module)}
     for file, module in workspace.files.items():
-        if accounted.isdisjoint((path := storable(places.shown(file)), module)):
+        if module not in accounted and (path := storable(places.shown(file))) not in accounted:
             problems.append(Problem(path, storable(module), "error", "blocked", "mypy left no entry for it"))
     problems += _missing_imports(chosen)
-    return Draft(folder.name, workspace.subject, chosen, problems, reads_sources=True, workspace=workspace)
+    return Draft(workspace.cache.name, workspace.subject, chosen, problems, reads_sources=True, workspace=workspace)
+
+
+def _selected(workspace: Workspace, entry: Entry, path: str, file: Path, first_party: Sequence[str]) -> SelectedModule:
+    module, top = entry.module, workspace.places.top
+    if module in workspace.own_modules and file.is_relative_to(top):
+        return SelectedModule(entry, FIRST_PARTY, path, file, workspace.is_test(file.relative_to(top), module))
+    if module in workspace.own_modules or f"{module}.".startswith(tuple(f"{name}." for name in first_party)):
+        return SelectedModule(entry, FIRST_PARTY, path, file, is_test_module(module, path))
+    origin = STDLIB if origin_of(module, path) == STDLIB else THIRD_PARTY
+    holders = (file, *file.parents) if workspace.editable and origin_of(module, path) == FIRST_PARTY else ()
+    editable = next((workspace.editable[holder] for holder in holders if holder in workspace.editable), None)
+    return SelectedModule(entry, origin, path, file, editable=editable)
 
 
 def _missing_imports(chosen: Sequence[SelectedModule]) -> list[Problem]:

@@ -1,1 +1,1 @@
-"""The child process that drives mypy and walks its typed tree. No other code imports mypy."""
+"""The child process of a scan: it drives mypy and walks its typed tree. No other code imports mypy."""

@@ -1,0 +1,222 @@
+"""One run of mypy. It is put together here, and not by `mypy.build.build`, to see how far a failed run got."""
+
+import contextlib
+import gc
+import hashlib
+import io
+import os
+import pickle
+import sys
+import traceback
+from collections.abc import Callable, Collection
+from pathlib import Path
+from typing import Final
+
+from mypy import build, nativeparse
+from mypy.defaults import RECURSION_LIMIT
+from mypy.errors import CompileError, Errors
+from mypy.modulefinder import BuildSource, BuildSourceSet, SearchPaths, default_lib_path
+from mypy.options import Options
+from mypy.plugin import Plugin, ReportConfigContext
+from mypy.typestate import reset_global_state
+from mypy.util import read_py_file
+from mypy.version import __version__
+
+from typeindex.model.code import ModuleCode
+from typeindex.scan.extract.blockers import crash_blocker, parser_blockers, reported_blockers
+from typeindex.scan.extract.files import ScanFiles, absolute
+from typeindex.scan.extract.options import ConfigurationError, scan_options
+from typeindex.scan.messages import (
+    Blocked,
+    CheckOrder,
+    CheckResult,
+    Failed,
+    Finished,
+    Journal,
+    JournalEntry,
+    read_journal,
+    write_journal,
+)
+
+_INTERNALS: Final = (
+    (build, ("BuildManager", "create_metastore", "dispatch", "get_cache_names", "get_meta_ex_name", "load_plugins")),
+    (build.State, ("requires_read",)),
+    (Plugin, ("get_additional_indirect_deps", "report_config_data")),
+    (nativeparse, ("native_parse",)),
+)
+
+
+def lacking_internals() -> list[str]:
+    return [name for owner, names in _INTERNALS for name in names if not hasattr(owner, name)]
+
+
+def check(order: CheckOrder) -> CheckResult:
+    sys.setrecursionlimit(RECURSION_LIMIT)
+    gc.set_threshold(200_000, 30, 30)  # As mypy does.
+    try:
+        options = scan_options(order)
+    except ConfigurationError as error:
+        return Failed(f"mypy refuses its options: {error}")
+    return _Run(order, options).result()
+
+
+class _Gate(Plugin):
+    """Makes mypy check a module again unless the journal vouches for its entry."""
+
+    def __init__(self, options: Options, is_own: Callable[[str], bool]) -> None:
+        super().__init__(options)
+        self._is_own = is_own
+        self.vouched: dict[str, JournalEntry] = {}
+        self.written: dict[str, str] = {}
+        """The path of each module whose entry mypy began to write, in that order."""
+
+    def report_config_data(self, ctx: ReportConfigContext) -> bool | None:
+        if not ctx.is_check:
+            self.written[ctx.id] = ctx.path
+        elif ctx.id not in self.vouched or self.vouched[ctx.id].path != ctx.path:
+            # mypy would keep the entry of a file that moved, with the old path in it.
+            return None
+        return self._is_own(ctx.path)
+
+
+class _Run:
+    """Runs mypy once, and keeps the journal in step with what it wrote."""
+
+    def __init__(self, order: CheckOrder, options: Options) -> None:
+        self._order, self._options = order, options
+        self._files = ScanFiles(order.blanked, order.hidden)
+        self._errors = Errors(options, read_source=lambda path: read_py_file(path, self._files.read))
+        self._gate = _Gate(options, self._is_own)
+        self._code: dict[str, bytes] = {}
+        self._plugins_digest = ""
+        self._said = io.StringIO()
+        self._typeshed = default_lib_path(build.default_data_dir(), options.python_version, options.custom_typeshed_dir)
+        self._owners = {**order.owners, **dict.fromkeys(self._typeshed, False)}
+        self._given = {absolute(str(path)) for file in map(Path, order.sources) for path in (file, *file.parents)}
+
+    def result(self) -> CheckResult:
+        sources = [BuildSource(file, module) for file, module in sorted(self._order.sources.items())]
+        try:
+            manager = self._manager(sources)
+        except CompileError as stop:
+            blockers = reported_blockers(self._errors)
+            return Blocked(blockers) if blockers else _failure(stop)
+        except Exception as error:
+            return Failed(f"mypy could not start, or a plugin could not: {_last_words(error)}")
+        try:
+            with contextlib.redirect_stderr(self._said):
+                graph = build.dispatch(sources, manager, self._said, [])
+        except (Exception, SystemExit) as stop:
+            self._save(manager, self._finished(manager), self._gate.vouched.keys() - manager.rechecked_modules)
+            return self._explained(stop, manager)
+        self._drop_other_entries(manager, graph)
+        self._save(manager, self._gate.written, graph.keys() - manager.rechecked_modules)
+        own = frozenset(module for module, state in graph.items() if state.path and self._is_own(state.path))
+        return Finished("{}.{}".format(*self._options.python_version), own, len(manager.rechecked_modules))
+
+    def _is_own(self, path: str) -> bool:
+        path = absolute(path)
+        if path in self._given:
+            return True
+        while path not in self._owners and path != (parent := os.path.dirname(path)):  # noqa: PTH120 (a hot path)
+            path = parent
+        return self._owners.get(path, True)
+
+    def _deliver(self, module: str, code: ModuleCode) -> None:
+        self._code[module] = pickle.dumps(code)
+
+    def _manager(self, sources: list[BuildSource]) -> build.BuildManager:
+        order, options = self._order, self._options
+        loaded = set(sys.modules)
+        sys.path[:0] = order.plugin_path
+        plugin, snapshot = build.load_plugins(options, self._errors, self._said, [self._gate])
+        options.process_error_codes(error_callback=build.build_error)
+        # A plugin's answers depend on all the code that it ran, such as Django's settings and models.
+        self._plugins_digest = _digest_of_modules(sys.modules.keys() - loaded)
+        journal = read_journal(Path(order.folder))
+        if journal.plugins == self._plugins_digest:
+            self._gate.vouched = journal.entries
+        search_paths = SearchPaths((), (), order.sites, tuple(self._typeshed))
+        # Relative, so that entries stay good when the project is in another folder.
+        search_paths.mypy_path = tuple(dict.fromkeys((*order.roots, *map(_relative, options.mypy_path))))
+        manager = build.BuildManager(
+            build.default_data_dir(),
+            search_paths,
+            ignore_prefix=str(Path.cwd()),
+            source_set=BuildSourceSet(sources),
+            reports=None,
+            options=options,
+            version_id=__version__,
+            plugin=plugin,
+            plugins_snapshot=snapshot,
+            errors=self._errors,
+            flush_errors=lambda *_: None,  # The messages are read from the cache.
+            fscache=self._files,
+            stdout=self._said,
+            stderr=self._said,
+            metastore=build.create_metastore(options, parallel_worker=False),
+        )
+        reset_global_state()
+        return manager
+
+    def _finished(self, manager: build.BuildManager) -> set[str]:
+        """After a failure. mypy counts an import cycle as done before it checks the functions, so not the last."""
+        if not self._gate.written:
+            return set()
+        last = manager.scc_by_mod_id[next(reversed(self._gate.written))]
+        return self._gate.written.keys() - last.mod_ids
+
+    def _save(self, manager: build.BuildManager, checked: Collection[str], untouched: Collection[str]) -> None:
+        manager.commit()
+        manager.metastore.close()
+        entries = {module: self._gate.vouched[module] for module in untouched}
+        entries |= {module: JournalEntry(self._gate.written[module], self._code.get(module)) for module in checked}
+        write_journal(Path(self._order.folder), Journal(self._plugins_digest, entries))
+
+    def _drop_other_entries(self, manager: build.BuildManager, graph: build.Graph) -> None:
+        """Deleted files and dropped dependencies leave theirs behind."""
+        wanted = {build.PLUGIN_SNAPSHOT_FILE}
+        for module, state in graph.items():
+            meta, data, _ = build.get_cache_names(module, state.xpath, self._options)
+            wanted |= {meta, data, build.get_meta_ex_name(meta)}
+        for name in set(manager.metastore.list_all()) - wanted:
+            manager.metastore.remove(name)
+
+    def _explained(self, stop: BaseException, manager: build.BuildManager) -> CheckResult:
+        if not isinstance(stop, CompileError):
+            is_writing = any(frame.name == "write_cache" for frame in traceback.extract_tb(stop.__traceback__))
+            writing = next(reversed(self._gate.written.values()), None) if is_writing else None
+            crash = crash_blocker(stop, self._said.getvalue(), writing)
+            return Blocked([crash]) if crash else Failed(f"mypy crashed: {_last_words(stop)}")
+        blockers = reported_blockers(self._errors, stop)
+        if not blockers:
+            return _failure(stop)
+        known = {blocker.file for blocker in blockers if blocker.kind == "error"}
+        # Once is enough, and not at all if every file has been parsed.
+        if known and not self._order.blanked and not manager.scc_by_id:
+            rest = {file: module for file, module in self._order.sources.items() if absolute(file) not in known}
+            blockers += parser_blockers(rest, self._options)
+        return Blocked(blockers)
+
+
+def _relative(path: str) -> str:
+    full = Path(absolute(path))
+    return str(full.relative_to(Path.cwd()) if full.is_relative_to(Path.cwd()) else full)
+
+
+def _digest_of_modules(names: Collection[str]) -> str:
+    digest = hashlib.sha256()
+    for name in sorted(names):
+        file = getattr(sys.modules[name], "__dict__", {}).get("__file__")
+        if isinstance(file, str) and file.endswith(".py"):
+            with contextlib.suppress(OSError):
+                digest.update(name.encode(errors="replace") + Path(file).read_bytes())
+    return digest.hexdigest()
+
+
+def _failure(stop: CompileError) -> Failed:
+    return Failed("mypy stopped: " + "\n".join(stop.messages[-5:]))
+
+
+def _last_words(error: BaseException) -> str:
+    return traceback.format_exception_only(error)[-1].strip()

@@ -1,0 +1,61 @@
+"""The file system as mypy sees it in a scan. Files are set aside here, so the project needs no copy."""
+
+import os
+import random
+import stat
+import time
+from collections.abc import Collection
+from typing import Final
+
+from mypy.fscache import FileSystemCache
+from mypy.util import hash_digest
+
+_SETTLED_NS: Final = 2 * 10**9
+"""Some file systems record times this coarsely, so a file that is younger can change again and keep its time."""
+
+
+class ScanFiles(FileSystemCache):
+    """Shows some files as empty and hides others; and lets no edit pass for an unchanged file."""
+
+    def __init__(self, blanked: Collection[str], hidden: Collection[str]) -> None:
+        super().__init__()
+        self._blanked, self._hidden = blanked, hidden
+        self._sources: dict[str, os.stat_result | None] = {}
+
+    def stat_or_none(self, path: str) -> os.stat_result | None:
+        status = super().stat_or_none(path)
+        if status is None or not path.endswith((".py", ".pyi")):
+            return status
+        if path not in self._sources:
+            self._sources[path] = None if _is_among(path, self._hidden) else self._restamped(path, status)
+        return self._sources[path]
+
+    def _restamped(self, path: str, status: os.stat_result) -> os.stat_result:
+        """mypy compares a file's hash only if its size or its time, in whole seconds, differs. So it gets a stamp."""
+        fields = list(status)
+        stamp = hash((status.st_mtime_ns, status.st_ctime_ns, status.st_ino, status.st_dev))
+        if time.time_ns() - status.st_ctime_ns < _SETTLED_NS:
+            stamp = random.getrandbits(48)
+        if _is_among(path, self._blanked):
+            fields[stat.ST_SIZE] = 0
+        fields[stat.ST_MTIME] = stamp % 2**48
+        return os.stat_result(fields)
+
+    def exists(self, path: str, real_only: bool = False) -> bool:
+        # The native parser reads a real file by itself, and any other through this class.
+        return not (real_only and _is_among(path, self._blanked)) and super().exists(path, real_only)
+
+    def read(self, path: str) -> bytes:
+        return b"" if _is_among(path, self._blanked) else super().read(path)
+
+    def hash_digest(self, path: str) -> str:
+        return hash_digest(b"") if _is_among(path, self._blanked) else super().hash_digest(path)
+
+
+def absolute(path: str) -> str:
+    """Links stay, as they do for mypy."""
+    return os.path.abspath(path)  # noqa: PTH100
+
+
+def _is_among(path: str, files: Collection[str]) -> bool:
+    return bool(files) and absolute(path) in files

@@ -1,0 +1,92 @@
+"""mypy's options for a scan: fixed flags over a trusted configuration, less what would lose facts or write files."""
+
+import io
+from pathlib import Path
+from typing import Final
+
+from mypy.errorcodes import error_codes
+from mypy.main import process_options
+from mypy.options import BuildType, Options
+
+from typeindex.scan.messages import CheckOrder, cache_in
+
+# Fixed, because flags change what mypy caches, and scans must be comparable.
+_FLAGS: Final = ("--namespace-packages", "--explicit-package-bases", "--follow-untyped-imports", "--check-untyped-defs")
+_FROM_DEFAULTS: Final = (
+    # What would leave code unchecked or unindexed.
+    "ignore_errors",
+    "follow_imports",
+    "follow_imports_for_stubs",
+    "semantic_analysis_only",
+    "shadow_file",
+    "dump_graph",
+    "num_workers",
+    "native_parser",
+    "many_errors_threshold",
+    # How the cache is written and trusted.
+    "incremental",
+    "sqlite_cache",
+    "fixed_format_cache",
+    "cache_fine_grained",
+    "cache_map",
+    "debug_cache",
+    "use_fine_grained_cache",
+    "fine_grained_incremental",
+    "skip_version_check",
+    "skip_cache_mtime_checks",
+    "quickstart_file",
+    "bazel",
+    "package_root",
+    "preserve_asts",
+    "export_ref_info",
+    # What it says, and how it fails.
+    "output",
+    "pretty",
+    "verbosity",
+    "show_absolute_path",
+    "pdb",
+    "raise_exceptions",
+)
+_FIXED_FOR_EACH_MODULE: Final = (*_FROM_DEFAULTS, "check_untyped_defs", "follow_untyped_imports", "check_unreachable")
+
+
+class ConfigurationError(Exception):
+    """mypy refuses the options."""
+
+
+def scan_options(order: CheckOrder) -> Options:
+    options = _parsed(order)
+    probe = options.apply_changes({})
+    silenced = [name for name in order.sources.values() if order.config and probe.clone_for_module(name).ignore_errors]
+    defaults = Options()
+    for name in _FROM_DEFAULTS:
+        setattr(options, name, getattr(defaults, name))
+    for section in options.per_module_options.values():
+        for name in _FIXED_FOR_EACH_MODULE:
+            section.pop(name, None)
+    options.build_type = BuildType.STANDARD
+    options.cache_dir = str(cache_in(Path(order.folder)))
+    options.sqlite_num_shards = 1
+    options.show_traceback = False
+    # Under `ignore_errors` mypy would not look into functions.
+    for module in silenced:
+        _set(options, module, disable_error_code=sorted(error_codes), enable_error_code=[])
+    for module in order.skipped:
+        _set(options, module, follow_imports="skip", follow_imports_for_stubs=True)
+    return options
+
+
+def _parsed(order: CheckOrder) -> Options:
+    # With `--no-site-packages` mypy starts no interpreter, and with `-c` it does not seek the configuration's files.
+    arguments = [*_FLAGS, f"--config-file={order.config or ''}", "--no-site-packages", "-c", "pass"]
+    arguments += [f"--python-version={order.python}"] if order.python else []
+    said = io.StringIO()
+    try:
+        return process_options(arguments, stdout=said, stderr=said)[1]
+    except SystemExit:
+        raise ConfigurationError(said.getvalue().rpartition("error: ")[2].strip()) from None
+
+
+def _set(options: Options, module: str, **settings: object) -> None:
+    section = options.per_module_options.setdefault(module, {"disable_error_code": [], "enable_error_code": []})
+    section.update(settings)

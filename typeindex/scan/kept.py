@@ -1,0 +1,143 @@
+"""Keeps what mypy and the walk found in a project, so that its next scan checks only what changed.
+
+A kept cache is trusted only while it has a seal, which holds a checksum of its files. The seal is broken before mypy
+runs and made again when it has ended in order, so one that was damaged, or whose scan was killed, starts empty.
+"""
+
+import hashlib
+import shutil
+import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Final
+
+from filelock import FileLock, Timeout
+
+from typeindex.errors import InputError
+from typeindex.log import logger
+from typeindex.scan.folders import cache_folder
+from typeindex.scan.space import NO_SPACE, is_full, no_space
+
+MAX_BYTES: Final = 4 << 30
+"""Of all kept caches together. Beyond it the least recently used go."""
+_SEAL: Final = "seal"
+
+
+@dataclass(frozen=True)
+class CheckFolder:
+    """Where mypy keeps its cache during one scan, which has it to itself."""
+
+    path: Path
+    rules: str | None
+    """A digest of all that the content depends on and mypy does not watch. None for a temporary folder."""
+
+    def seal(self) -> None:
+        if self.rules is not None:
+            try:
+                (self.path / _SEAL).write_text(_seal_of(self.path, self.rules))
+            except OSError as error:
+                raise (self.no_space() if error.errno in NO_SPACE else error) from None
+
+    def require_space(self, output: str) -> None:
+        """After mypy has written here, and said `output`."""
+        if is_full(self.path, output):
+            shutil.rmtree(self.path, ignore_errors=True)
+            raise self.no_space()
+
+    def no_space(self) -> InputError:
+        return no_space(self.path.parent) if self.rules is None else no_space(cache_folder(), "TYPEINDEX_CACHE_DIR")
+
+
+@contextmanager
+def temporary_folder(scratch: Path | None) -> Iterator[CheckFolder]:
+    try:
+        temporary = tempfile.TemporaryDirectory(prefix="typeindex-", dir=scratch, ignore_cleanup_errors=True)
+    except OSError as error:
+        raise (no_space(scratch or Path(tempfile.gettempdir())) if error.errno in NO_SPACE else error) from None
+    with temporary as name:
+        yield CheckFolder(Path(name).resolve(), None)
+
+
+@contextmanager
+def kept_folder(identity: tuple[str, ...], config: bytes, scratch: Path | None) -> Iterator[CheckFolder]:
+    """The folder of a project, unsealed. If another scan has it, or it cannot be had, a temporary one."""
+    with ExitStack() as stack:
+        try:
+            home = cache_folder().absolute() / "checked"
+            home.mkdir(parents=True, exist_ok=True)
+            path = home / hashlib.sha256(repr(identity).encode()).hexdigest()[:24]
+            stack.enter_context(_lock(path))
+            folder = _opened(path, _rules(config))
+            stack.callback(_evict, home, path)
+        except Timeout:
+            logger.info("another scan is using this project's kept cache, so this one runs without it")
+            folder = stack.enter_context(temporary_folder(scratch))
+        except OSError as error:
+            if error.errno in NO_SPACE:
+                raise no_space(cache_folder(), "TYPEINDEX_CACHE_DIR") from None
+            logger.warning("%s: no cache can be kept there (%s), so mypy starts cold", cache_folder(), error.strerror)
+            folder = stack.enter_context(temporary_folder(scratch))
+        yield folder
+
+
+def _lock(path: Path) -> FileLock:
+    return FileLock(path.with_suffix(".lock"), timeout=0)
+
+
+def _opened(path: Path, rules: str) -> CheckFolder:
+    try:
+        is_sound = (path / _SEAL).read_bytes() == _seal_of(path, rules).encode()
+    except OSError:
+        is_sound = False
+    if is_sound:
+        (path / _SEAL).unlink()
+    else:
+        if path.exists():
+            logger.info("%s: the kept cache is damaged, unfinished or out of date, so mypy starts cold", path)
+            shutil.rmtree(path)
+        path.mkdir(mode=0o700)
+    return CheckFolder(path, rules)
+
+
+def _rules(config: bytes) -> str:
+    """The flags are in the child's source, like all that decides what the walk finds."""
+    package = Path(__file__).parents[1]
+    files = [*sorted(package.glob("scan/extract/**/*.py")), package / "scan/messages.py"]
+    files += sorted(package.glob("model/*.py"))
+    return hashlib.sha256(b"".join([config, *(file.read_bytes() for file in files)])).hexdigest()
+
+
+def _seal_of(path: Path, rules: str) -> str:
+    """Its first word is the folder's size."""
+    size = checksum = 0
+    for file in sorted(path.rglob("*")):
+        # A reader of SQLite may leave an empty log, and the index of one.
+        if file.name != _SEAL and not file.name.endswith("-shm") and file.is_file():
+            with file.open("rb") as stream:
+                while block := stream.read(1 << 20):
+                    size, checksum = size + len(block), zlib.crc32(block, checksum)
+    return f"{size} {checksum} {rules}"
+
+
+def _evict(home: Path, in_use: Path) -> None:
+    sealed = []
+    for path in (path for path in home.iterdir() if not path.suffix):
+        try:
+            seal = path / _SEAL
+            sealed.append((path == in_use, seal.stat().st_mtime_ns, int(seal.read_bytes().partition(b" ")[0]), path))
+        except (OSError, ValueError):
+            _remove_if_idle(path, only_unsealed=True)
+    total = 0
+    for *_, size, path in sorted(sealed, reverse=True):
+        total += size
+        if total > MAX_BYTES:
+            _remove_if_idle(path)
+
+
+def _remove_if_idle(path: Path, *, only_unsealed: bool = False) -> None:
+    with suppress(OSError), _lock(path):  # `Timeout` is an OSError.
+        if not (only_unsealed and (path / _SEAL).exists()):
+            shutil.rmtree(path)

@@ -1,0 +1,135 @@
+"""What a scan and its child process tell each other. The child starts often, so this imports little."""
+
+import io
+import pickle
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, Final, Literal, NamedTuple
+
+from typeindex.model import code
+from typeindex.model.code import ModuleCode
+
+MYPY_SERIES: Final = "2.5"
+"""The child uses mypy's internals, which hold only within a minor version."""
+
+
+class CheckOrder(NamedTuple):
+    """One run of mypy. Relative paths start at the folder in which it runs."""
+
+    sources: Mapping[str, str]
+    """The module of each file."""
+    roots: tuple[str, ...]
+    sites: tuple[str, ...]
+    owners: Mapping[str, bool]
+    """Whether each of these absolute paths holds the project's own code. For other files the nearest decides."""
+    python: str | None
+    config: str | None
+    """Only with one does any of the project's code run."""
+    plugin_path: tuple[str, ...]
+    """Where the configuration's plugins are imported from."""
+    folder: str
+    """For mypy's cache and the journal."""
+    blanked: frozenset[str] = frozenset()
+    """The absolute paths of the files that mypy is to see as empty."""
+    hidden: frozenset[str] = frozenset()
+    """And of those that it is not to see."""
+    skipped: frozenset[str] = frozenset()
+    """The modules that count as missing."""
+
+
+class Blocker(NamedTuple):
+    """A file that stops mypy."""
+
+    kind: Literal["error", "crash", "shadows", "found_twice"]
+    file: str
+    """An absolute path."""
+    module: str | None
+    """For a file that was found twice, its second name."""
+    line: int
+    message: str
+
+
+class Finished(NamedTuple):
+    """mypy checked everything, and its cache holds the modules of this run alone."""
+
+    python: str
+    own_modules: frozenset[str]
+    rechecked: int
+
+
+class Blocked(NamedTuple):
+    """mypy may get further without these files."""
+
+    blockers: list[Blocker]
+
+
+class Failed(NamedTuple):
+    """mypy stopped for a reason that lies in no one file."""
+
+    reason: str
+
+
+CheckResult = Finished | Blocked | Failed
+
+
+class JournalEntry(NamedTuple):
+    """A module that mypy checked to the end."""
+
+    path: str
+    code: bytes | None
+    """Its pickled `ModuleCode`, if it is the project's own."""
+
+
+class Journal(NamedTuple):
+    """The modules whose cache entries may be used again. Any other is checked afresh, so code is never out of step."""
+
+    plugins: str
+    """A digest of the code that loading the plugins ran."""
+    entries: dict[str, JournalEntry]
+
+
+def cache_in(folder: Path) -> Path:
+    return folder / "mypy"
+
+
+def read_journal(folder: Path) -> Journal:
+    try:
+        journal: Journal = _RecordReader(io.BytesIO((folder / "journal").read_bytes())).load()
+    except FileNotFoundError:
+        return Journal("", {})
+    return journal
+
+
+def write_journal(folder: Path, journal: Journal) -> None:
+    (folder / "journal").write_bytes(pickle.dumps(journal))
+
+
+class JournalCode(Mapping[str, ModuleCode]):
+    """The code of each module, which is unpacked only when it is asked for, to save memory."""
+
+    def __init__(self, journal: Journal) -> None:
+        self._packed = {module: entry.code for module, entry in journal.entries.items() if entry.code is not None}
+
+    def __getitem__(self, module: str) -> ModuleCode:
+        unpacked: ModuleCode = _RecordReader(io.BytesIO(self._packed[module])).load()
+        return unpacked
+
+    def __contains__(self, module: object) -> bool:
+        return module in self._packed
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._packed)
+
+    def __len__(self) -> int:
+        return len(self._packed)
+
+
+class _RecordReader(pickle.Unpickler):
+    """Makes nothing but our records, since a CI job may keep the cache folder where a repository can write to it."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        if module in (__name__, code.__name__) and "." not in name:
+            found = super().find_class(module, name)
+            if isinstance(found, type) and (found is ModuleCode or issubclass(found, tuple)):
+                return found
+        raise pickle.UnpicklingError(f"{module}.{name} is not a record of a scan")
