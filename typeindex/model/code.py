@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Final, NamedTuple
 
+from typeindex.model.outline import ModuleOutline
+
 ROLES: Final = ("call", "read", "write", "delete", "import", "annotation", "base", "decorator")
 ARGUMENT_KINDS: Final = ("positional", "keyword", "star", "double_star")
 
@@ -80,4 +82,6 @@ class ModuleCode:
     is_whole: bool = True
     """False if mypy did not look into its functions, as in a stub. Its occurrences and uses are then unknown."""
     unknown_nodes: list[str] = field(default_factory=list)
-    """The kinds of node that the walker met and does not know."""
+    """The kinds of node that the walker met and does not know, and the statements that it failed on."""
+    outline: ModuleOutline | None = None
+    """The lines, docstrings and defaults of its definitions. A stub has them too."""

@@ -1,0 +1,79 @@
+"""Walks annotations, which mypy's parser has turned into types whose names are not bound."""
+
+from mypy import types
+from mypy.nodes import Context, MypyFile
+from mypy.types import Type, UnboundType
+
+from typeindex.scan.extract.walk.expressions import ANNOTATED, LITERAL, Expressions
+from typeindex.scan.extract.walk.references import Mention, record_mention, resolve_member
+from typeindex.scan.extract.walk.referents import Referent
+from typeindex.scan.extract.walk.source import Span
+
+
+class Annotations:
+    """Finds the occurrences in the annotations of one module."""
+
+    def __init__(self, expressions: Expressions) -> None:
+        self._expressions = expressions
+        self._walk = expressions.walk
+
+    def visit(self, type_: Type | None, comment_lines: range | None = None) -> None:
+        """`comment_lines` are where to look for its names, if it is a `# type:` comment."""
+        pending = [type_] if type_ else []
+        while pending:
+            part = pending.pop()
+            quoted = getattr(part, "original_str_expr", None)
+            if quoted and comment_lines is None and (start := self._walk.place.source.find_text(quoted, part)):
+                self._expressions.fragment(quoted, start)
+            elif type(part) is UnboundType:
+                pending += reversed(self._named(part, comment_lines))
+            else:
+                pending += reversed(_parts(part))
+
+    def _named(self, type_: UnboundType, comment_lines: range | None) -> list[Type]:
+        """Gives the arguments that are still to be walked."""
+        walk = self._walk
+        mentions: list[Mention] = []
+        referent: Referent | None = None
+        for name in type_.name.split("."):
+            receiver = None
+            if referent is None:
+                referent = walk.names.lookup(name, walk.place.scope)
+            else:
+                receiver = None if isinstance(referent.node, MypyFile) else walk.inference.declared_type(referent)
+                referent = resolve_member(walk, referent, receiver, name)[0]
+            if referent.is_local:
+                return list(type_.args)
+            if span := self._span(name, type_, mentions[-1].span if mentions else None, comment_lines):
+                mentions.append(Mention(span, name, [referent], receiver))
+        target = referent and (referent.target or referent.path)
+        if target in ANNOTATED and len(type_.args) > 1 and mentions and comment_lines is None:
+            # Its metadata is any expression, such as `Depends(session)`, and the parser keeps little of that.
+            start = mentions[0].span
+            if self._expressions.fragment(walk.place.source.between(start, type_), start):
+                return []
+        for mention in mentions:
+            record_mention(walk, mention, "annotation")
+        if target in LITERAL:
+            return [argument for argument in type_.args if getattr(argument, "original_str_expr", None) is None]
+        return list(type_.args[:1] if target in ANNOTATED else type_.args)
+
+    def _span(self, name: str, type_: Context, after: Span | None, comment_lines: range | None) -> Span | None:
+        source = self._walk.place.source
+        if comment_lines is not None:
+            return source.find_in_comment(name, comment_lines.start, comment_lines.stop - 1)
+        return source.find(name, after or source.start(type_), type_)
+
+
+def _parts(type_: Type) -> list[Type]:
+    if not isinstance(type_, types.ProperType):
+        return []
+    if isinstance(type_, types.UnionType | types.TypeList | types.TupleType):
+        return list(type_.items)
+    if isinstance(type_, types.UnpackType):
+        return [type_.type]
+    if isinstance(type_, types.CallableArgument):
+        return [type_.typ]
+    if isinstance(type_, types.TypedDictType):
+        return [*type_.items.values(), *type_.extra_items_from]
+    return []

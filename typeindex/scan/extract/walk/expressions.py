@@ -1,0 +1,406 @@
+"""Walks expressions. Each method takes a node and its role, and gives what the expression means, if that is known."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, Final
+
+from mypy import nativeparse, nodes
+from mypy.errors import Errors
+from mypy.nodes import Expression, MypyFile
+from mypy.operators import op_methods, unary_op_methods
+from mypy.parse import load_from_raw
+from mypy.types import Type
+
+from typeindex.model.uses import UNTRACKED_MODULES
+from typeindex.scan.extract.walk import guards, special_methods
+from typeindex.scan.extract.walk.calls import Passed
+from typeindex.scan.extract.walk.findings import Finding
+from typeindex.scan.extract.walk.members import constructor, member_in
+from typeindex.scan.extract.walk.references import (
+    Mention,
+    record_call,
+    record_mention,
+    record_special,
+    record_value_call,
+    resolve_member,
+)
+from typeindex.scan.extract.walk.referents import Referent, class_of
+from typeindex.scan.extract.walk.source import Source, Span
+from typeindex.scan.extract.walk.state import Walk
+from typeindex.scan.extract.walk.texts import value_of
+
+OPERAND: Final = "operand"
+"""A read that does not hand the value on, so a class that is read in this way is not constructed."""
+
+LITERAL: Final = frozenset({"typing.Literal", "typing_extensions.Literal"})
+ANNOTATED: Final = frozenset({"typing.Annotated", "typing_extensions.Annotated"})
+_TYPE_ARGUMENTS: Final = {
+    f"{module}.{name}": position
+    for module in ("typing", "typing_extensions")
+    for name, position in (("cast", 0), ("assert_type", 1), ("NewType", 1), ("TypeAliasType", 1))
+}
+_TYPE_VARIABLES: Final = frozenset({"typing.TypeVar", "typing_extensions.TypeVar"})
+_CLASS_TESTS: Final = frozenset({"builtins.isinstance", "builtins.issubclass", "builtins.super"})
+_LEAVES: Final = (
+    nodes.IntExpr,
+    nodes.BytesExpr,
+    nodes.FloatExpr,
+    nodes.ComplexExpr,
+    nodes.EllipsisExpr,
+    nodes.TempNode,
+)
+
+
+class Expressions:
+    """Finds the occurrences in the expressions of one module."""
+
+    def __init__(self, walk: Walk) -> None:
+        self.walk = walk
+        self.type_of = walk.inference.type_of
+        self.last_callee: Finding | None = None
+        """The occurrence of the outermost name in the expression that was walked last, for a decorator."""
+        # mypy's visitors are compiled, and cannot be subclassed.
+        self.handlers: dict[type, Callable[[Any, str], Referent | None]] = {
+            **dict.fromkeys(_LEAVES, self._leaf),
+            nodes.StrExpr: self._string,
+            nodes.NameExpr: self._name,
+            nodes.MemberExpr: self._reference,
+            nodes.SuperExpr: self._reference,
+            nodes.CallExpr: self._call,
+            nodes.IndexExpr: self._index,
+            nodes.SliceExpr: self._slice,
+            nodes.OpExpr: self._binary,
+            nodes.ComparisonExpr: self._comparison,
+            nodes.UnaryExpr: self._unary,
+            nodes.AwaitExpr: self._await,
+            nodes.YieldExpr: self._yield,
+            nodes.YieldFromExpr: self._unpacking,
+            nodes.StarExpr: self._unpacking,
+            nodes.AssignmentExpr: self._walrus,
+            nodes.ConditionalExpr: self._conditional,
+            nodes.ListExpr: self._display,
+            nodes.TupleExpr: self._display,
+            nodes.SetExpr: self._display,
+            nodes.DictExpr: self._dictionary,
+            nodes.TemplateStrExpr: self._template,
+            nodes.GeneratorExpr: self._comprehension,
+            nodes.DictionaryComprehension: self._comprehension,
+            nodes.ListComprehension: self._wrapped_comprehension,
+            nodes.SetComprehension: self._wrapped_comprehension,
+            nodes.LambdaExpr: self._lambda,
+        }
+
+    def visit(self, node: Expression | None, role: str = "read") -> Referent | None:
+        if node is None:
+            return None
+        if handler := self.handlers.get(type(node)):
+            return handler(node, role)
+        self.walk.report_unknown(node)
+        return None
+
+    def passed(self, node: Expression, role: str = "read") -> Passed:
+        """Walks what is, to Python, an argument."""
+        referent = self.visit(node, role)
+        return Passed(self.type_of(node, referent), value_of(node, referent.node if referent else None))
+
+    def assign(self, target: Expression | None, value: Referent | None = None, type_: Type | None = None) -> None:
+        """The first assignment to a name defines it, and is no occurrence."""
+        if not isinstance(target, nodes.NameExpr):
+            self.visit(target, "write")
+            return
+        scope, name = self.walk.place.scope, target.name
+        if name in scope.globals:
+            self._reference(target, "write")
+        elif scope.is_local:
+            known = scope.names.get(name)
+            if known is None or (known.is_local and known.blame is None):
+                blame = value.blame if value else None
+                scope.names[name] = Referent(target.node, is_local=True, blame=blame, inferred=type_)
+        elif name in scope.names and name not in scope.unreached:
+            self._reference(target, "write")
+        elif not self.walk.place.is_unreachable or name not in scope.names:
+            scope.names[name] = None
+            scope.unreached.discard(name)
+
+    def iterate(self, node: Expression, is_async: bool = False) -> Referent | None:
+        referent = self.visit(node, OPERAND)
+        names = special_methods.ASYNC_ITERATION if is_async else special_methods.ITERATION
+        record_special(self.walk, self.walk.place.source.first_line_of(node), self.type_of(node, referent), names, [])
+        return _derived(referent)
+
+    def fragment(self, text: str, start: Span) -> bool:
+        """Walks an annotation that mypy's tree has as a string, or in part. False if it is no expression."""
+        options = self.walk.inference.checker.options
+        padded = f"(\n{' ' * start.start}{text}\n)"
+        raw, errors, _ = nativeparse.native_parse("<annotation>", options, padded)
+        if errors or raw.raw_data is None:
+            return False
+        statements = load_from_raw("<annotation>", None, raw.raw_data, Errors(options), options).defs
+        if len(statements) != 1 or not isinstance(statements[0], nodes.ExpressionStmt):
+            return False
+        with self.walk.at(replace(self.walk.place, source=Source(padded, first_line=start.line - 1))):
+            self.visit(statements[0].expr, "annotation")
+        return True
+
+    def _leaf(self, node: Expression, role: str) -> None:
+        return None
+
+    def _string(self, node: nodes.StrExpr, role: str) -> None:
+        if role == "annotation":
+            source = self.walk.place.source
+            if node.value.strip() and (start := source.find_text(node.value, node)):
+                self.fragment(node.value, start)
+
+    def _name(self, node: nodes.NameExpr, role: str) -> Referent | None:
+        if role == "write":
+            self.assign(node)
+            return None
+        referent = self.walk.names.lookup(node.name, self.walk.place.scope, node)
+        if referent.is_local:
+            self.last_callee = None
+            return referent
+        return self._note(Mention(self.walk.place.source.first_name(node, node.name), node.name, [referent]), role)
+
+    def _reference(self, node: nodes.NameExpr | nodes.MemberExpr | nodes.SuperExpr, role: str) -> Referent:
+        return self._note(self._mention(node, role), role)
+
+    def _note(self, mention: Mention, role: str) -> Referent:
+        findings = record_mention(self.walk, mention, "read" if role == OPERAND else role)
+        self.last_callee = findings[0] if findings else None
+        for finding in findings if role == "read" else ():
+            if (info := class_of(finding.referent.node)) and (method := constructor(info)):
+                finding.constructor = method.target
+        return mention.referents[0]
+
+    def _mention(self, node: nodes.NameExpr | nodes.MemberExpr | nodes.SuperExpr, role: str) -> Mention:
+        """Walks all of a reference but its last name."""
+        walk, name = self.walk, node.name
+        source = walk.place.source
+        if isinstance(node, nodes.NameExpr):
+            return Mention(source.first_name(node, name), name, [walk.names.lookup(name, walk.place.scope, node)])
+        if isinstance(node, nodes.SuperExpr):
+            return self._super(node)
+        base = self.visit(node.expr, role if role == "annotation" else OPERAND)
+        is_module = base is not None and isinstance(base.node, MypyFile)
+        receiver = None if is_module else self.type_of(node.expr, base)
+        referents = resolve_member(walk, base, receiver, name, node.node)
+        return Mention(source.last_name(node, name), name, referents, receiver)
+
+    def _super(self, node: nodes.SuperExpr) -> Mention:
+        walk, name = self.walk, node.name
+        self.visit(node.call)
+        span = walk.place.source.last_name(node, name)
+        info = node.info or walk.place.scope.enclosing_class()
+        first = node.call.args[0] if node.call.args else None
+        if isinstance(first, nodes.RefExpr) and (named := class_of(first.node)):
+            info = named
+        if info is None:
+            return Mention(span, name, [Referent()])
+        receiver = walk.inference.instance_of(info)
+        # An unknown base comes before `object`, and may have anything.
+        found = member_in(info.mro[1 : -1 if info.fallback_to_any else None], name, receiver)
+        found = found or Referent(receiver=receiver, hidden_by=info.fullname if info.fallback_to_any else None)
+        bases = [base.type for base in info.bases if base.type.get(name) or found.node is None]
+        if bases and not found.hidden_by:
+            found.receiver_class, found.path = bases[0].fullname, f"{bases[0].fullname}.{name}"
+        return Mention(span, name, [found], receiver)
+
+    def _call(self, node: nodes.CallExpr, role: str) -> Referent | None:
+        walk, callee = self.walk, node.callee
+        if isinstance(callee, nodes.MemberExpr) and callee.end_line is None and type(callee.expr) is nodes.StrExpr:
+            # mypy spells an f-string as calls of `format` and `join`.
+            for argument in node.args:
+                self.visit(argument, OPERAND)
+            return Referent(is_local=True, inferred=walk.inference.builtin("str"))
+        mention = None
+        if isinstance(callee, nodes.IndexExpr) and (generic := self._generic_class(callee)):
+            mention = self._mention(generic, role)
+            self.visit(callee.index, "annotation")
+        elif isinstance(callee, nodes.NameExpr | nodes.MemberExpr | nodes.SuperExpr):
+            mention = self._mention(callee, OPERAND)
+        referent = mention.referents[0] if mention else self.visit(callee, OPERAND)
+        target = referent.target if referent else None
+        passed = []
+        for position, (argument, kind, keyword) in enumerate(
+            zip(node.args, node.arg_kinds, node.arg_names, strict=True)
+        ):
+            type_, value, _, _ = self.passed(argument, _role_of_argument(target, position, keyword))
+            passed.append(Passed(type_, value, kind, keyword))
+        callee_type = self.type_of(callee, referent)
+        result = self.type_of(node, None) or walk.inference.result_of(callee_type)
+        if mention is None:
+            record_value_call(walk, walk.place.source.last_character(callee), callee_type, passed, result)
+            self.last_callee = None
+        else:
+            call_role = "decorator" if role == "decorator" else "call"
+            self.last_callee = record_call(walk, mention, call_role, callee_type, passed, result)
+            if (names := special_methods.BY_BUILTIN.get(target or "")) and passed and passed[0].kind == nodes.ARG_POS:
+                rest = passed[1:2] if target in ("builtins.divmod", "builtins.pow", "builtins.round") else []
+                record_special(walk, mention.span, passed[0].type, names, rest, result)
+        # What a container's method gives is Any because of the container's own type.
+        is_generic = target is not None and target.partition(".")[0] in UNTRACKED_MODULES
+        return Referent(is_local=True, blame=referent.blame if referent and not is_generic else None, inferred=result)
+
+    def _generic_class(self, node: nodes.IndexExpr) -> nodes.NameExpr | nodes.MemberExpr | None:
+        """The `Box` of `Box[int]()`."""
+        base = node.base
+        is_class = isinstance(base, nodes.NameExpr | nodes.MemberExpr) and class_of(base.node) and node.analyzed
+        return base if is_class and isinstance(base, nodes.NameExpr | nodes.MemberExpr) else None
+
+    def _index(self, node: nodes.IndexExpr, role: str, value: Passed | None = None) -> Referent | None:
+        base = self.visit(node.base, role if role in ("annotation", "base") else OPERAND)
+        info = class_of(base.node) if base else None
+        target = (base.target or base.path) if base else None
+        is_type = role in ("annotation", "base") or node.analyzed is not None or (info and not info.is_enum)
+        if target in LITERAL:
+            for item in _items(node.index):
+                self.visit(None if isinstance(item, nodes.StrExpr) else item, "annotation")
+        elif target in ANNOTATED:
+            for position, item in enumerate(_items(node.index)):
+                self.visit(item, "read" if position else "annotation")
+        elif is_type:
+            self.visit(node.index, "annotation")
+        else:
+            passed = [self.passed(node.index), *([value] if value else [])]
+            names = special_methods.BY_ROLE_OF_INDEX.get(role, ("__getitem__",))
+            result = None if role in special_methods.BY_ROLE_OF_INDEX else self.type_of(node, None)
+            span = self._symbol("[", node.base, node)
+            record_special(self.walk, span, self.type_of(node.base, base), names, passed, result)
+        return _derived(base)
+
+    def assign_item(self, node: nodes.IndexExpr, value: Passed) -> None:
+        self._index(node, "write", value)
+
+    def _slice(self, node: nodes.SliceExpr, role: str) -> None:
+        for part in (node.begin_index, node.end_index, node.stride):
+            self.visit(part)
+
+    def _binary(self, node: nodes.OpExpr, role: str) -> Referent | None:
+        if node.op in ("and", "or"):
+            left = self.visit(node.left)
+            # A chain leans to the right, so each condition is looked at once.
+            with self.walk.at(self.walk.guarded(not self.walk.place.is_guarded and guards.is_guard(node.left))):
+                self.visit(node.right)
+            return _derived(left)
+        if role == "annotation" or node.analyzed:
+            self.visit(node.left, "annotation")
+            self.visit(node.right, "annotation")
+        else:
+            operands = self.passed(node.left, OPERAND), self.passed(node.right, OPERAND)
+            span = self._symbol(node.op, node.left, node)
+            self._operator(node.op, span, operands, node.method_type, self.type_of(node, None))
+        return None
+
+    def _comparison(self, node: nodes.ComparisonExpr, role: str) -> None:
+        operands = []
+        for operand in node.operands:
+            operands.append(self.passed(operand, OPERAND))
+        result = self.type_of(node, None) if len(operands) == 2 else None
+        chosen = node.method_types if len(node.method_types) == len(node.operators) else None
+        for position, operator in enumerate(node.operators):
+            left, right = operands[position : position + 2]
+            if operator in ("in", "not in"):
+                span = self._symbol("in", node.operands[position], node)
+                record_special(self.walk, span, right.type, special_methods.MEMBERSHIP, [left], result)
+            elif operator in op_methods:
+                span = self._symbol(operator, node.operands[position], node)
+                self._operator(operator, span, (left, right), chosen[position] if chosen else None, result)
+
+    def _operator(
+        self, operator: str, span: Span, operands: tuple[Passed, Passed], chosen: Type | None, result: Type | None
+    ) -> None:
+        name, is_reflected = special_methods.of_operator(operator, chosen)
+        receiver, other = reversed(operands) if is_reflected else operands
+        record_special(self.walk, span, receiver.type, (name,), [other], result)
+
+    def _unary(self, node: nodes.UnaryExpr, role: str) -> None:
+        type_ = self.type_of(node.expr, self.visit(node.expr, OPERAND))
+        if node.op != "not" and not isinstance(node.expr, _LEAVES):
+            line, start, _ = self.walk.place.source.start(node)
+            names = (unary_op_methods[node.op],)
+            record_special(self.walk, Span(line, start, start + 1), type_, names, [], self.type_of(node, None))
+
+    def _await(self, node: nodes.AwaitExpr, role: str) -> Referent | None:
+        awaited = self.visit(node.expr)
+        span = self.walk.place.source.first_name(node, "await")
+        record_special(self.walk, span, self.type_of(node.expr, awaited), ("__await__",), [])
+        return _derived(awaited)
+
+    def _yield(self, node: nodes.YieldExpr, role: str) -> None:
+        self.visit(node.expr)
+
+    def _unpacking(self, node: nodes.StarExpr | nodes.YieldFromExpr, role: str) -> None:
+        if role in ("write", "annotation"):
+            self.visit(node.expr, role)
+        else:
+            self.iterate(node.expr)
+
+    def _walrus(self, node: nodes.AssignmentExpr, role: str) -> Referent | None:
+        value = self.visit(node.value)
+        self.assign(node.target, value, self.type_of(node.value, value))
+        return _derived(value)
+
+    def _conditional(self, node: nodes.ConditionalExpr, role: str) -> None:
+        self.visit(node.cond)
+        with self.walk.at(self.walk.guarded(guards.is_guard(node.cond))):
+            self.visit(node.if_expr)
+            self.visit(node.else_expr)
+
+    def _display(self, node: nodes.ListExpr | nodes.TupleExpr | nodes.SetExpr, role: str) -> None:
+        for item in node.items:
+            self.visit(item, role)
+
+    def _dictionary(self, node: nodes.DictExpr, role: str) -> None:
+        for key, value in node.items:
+            self.visit(key)
+            self.visit(value, "annotation" if role == "annotation" else "read")
+
+    def _template(self, node: nodes.TemplateStrExpr, role: str) -> None:
+        for item in node.items:
+            if isinstance(item, tuple):
+                self.visit(item[0])
+                self.visit(item[3])
+
+    def _wrapped_comprehension(self, node: nodes.ListComprehension | nodes.SetComprehension, role: str) -> None:
+        self._comprehension(node.generator, role)
+
+    def _comprehension(self, node: nodes.GeneratorExpr | nodes.DictionaryComprehension, role: str) -> None:
+        walk = self.walk
+        with walk.at(walk.in_local_scope()):
+            clauses = zip(node.indices, node.sequences, node.condlists, node.is_async, strict=True)
+            for index, sequence, conditions, is_async in clauses:
+                self.assign(index, self.iterate(sequence, is_async))
+                for condition in conditions:
+                    self.visit(condition)
+                    walk.place = walk.guarded(guards.is_guard(condition))
+            for part in (node.left_expr,) if isinstance(node, nodes.GeneratorExpr) else (node.key, node.value):
+                self.visit(part)
+
+    def _lambda(self, node: nodes.LambdaExpr, role: str) -> None:
+        for argument in node.arguments:
+            self.visit(argument.initializer)
+        with self.walk.at(self.walk.in_local_scope()):
+            for argument in node.arguments:
+                self.walk.place.scope.names[argument.variable.name] = Referent(argument.variable, is_local=True)
+            self.visit(node.expr())
+
+    def _symbol(self, symbol: str, after: Expression, within: Expression) -> Span:
+        source = self.walk.place.source
+        return source.find(symbol, source.end(after), within) or source.first_line_of(within)
+
+
+def _derived(referent: Referent | None) -> Referent | None:
+    """For a value that is taken from another, and is Any if that one is."""
+    return Referent(is_local=True, blame=referent.blame) if referent and referent.blame else None
+
+
+def _items(index: Expression) -> list[Expression]:
+    return index.items if isinstance(index, nodes.TupleExpr) else [index]
+
+
+def _role_of_argument(callee: str | None, position: int, keyword: str | None) -> str:
+    if callee in _CLASS_TESTS:
+        return OPERAND
+    if callee in _TYPE_VARIABLES:
+        return "annotation" if keyword in ("bound", "default") or (position and not keyword) else "read"
+    return "annotation" if callee and _TYPE_ARGUMENTS.get(callee) == position and not keyword else "read"

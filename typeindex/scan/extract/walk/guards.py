@@ -1,0 +1,60 @@
+"""Tells code that expects a name to be missing."""
+
+import re
+from collections.abc import Iterator
+from typing import Final
+
+from mypy import nodes
+from mypy.nodes import Expression
+
+_EXPECTED: Final = frozenset({"ImportError", "ModuleNotFoundError", "AttributeError"})
+_BROAD: Final = frozenset({"Exception", "BaseException"})
+_VERSION: Final = re.compile(
+    r"\w*version_info\w*|__version\w*|\w*VERSION\w*|\w*PY_?\d\w*|[A-Z_]+_(V\d|(GE|GT|LE|LT)_\d)\w*|hexversion"
+)
+_VERSION_FUNCTIONS: Final = frozenset({"hasattr", "version", "Version", "parse_version", "LooseVersion", "find_spec"})
+
+
+def catches_missing_name(caught: Expression | None) -> bool:
+    return not _EXPECTED.isdisjoint(_class_names(caught))
+
+
+def catches_everything(caught: Expression | None) -> bool:
+    """Such a handler guards imports only: around other code, it is there for other errors."""
+    return caught is None or not _BROAD.isdisjoint(_class_names(caught))
+
+
+def suppresses_missing_name(manager: Expression) -> bool:
+    if not isinstance(manager, nodes.CallExpr) or _last_name(manager.callee) != "suppress":
+        return False
+    return any(map(catches_missing_name, manager.args))
+
+
+def is_guard(condition: Expression) -> bool:
+    """Whether it has a `hasattr`, or a test of a version."""
+    pending = [condition]
+    while pending:
+        part = pending.pop()
+        if isinstance(part, nodes.CallExpr):
+            if _last_name(part.callee) in _VERSION_FUNCTIONS:
+                return True
+            pending += [part.callee, *part.args]
+        elif isinstance(part, nodes.RefExpr) and _VERSION.fullmatch(_last_name(part)):
+            return True
+        elif isinstance(part, nodes.MemberExpr | nodes.UnaryExpr):
+            pending.append(part.expr)
+        elif isinstance(part, nodes.IndexExpr):
+            pending.append(part.base)
+        elif isinstance(part, nodes.ComparisonExpr):
+            pending += part.operands
+        elif isinstance(part, nodes.OpExpr):
+            pending += [part.left, part.right]
+    return False
+
+
+def _class_names(caught: Expression | None) -> Iterator[str]:
+    return map(_last_name, caught.items if isinstance(caught, nodes.TupleExpr) else [caught])
+
+
+def _last_name(expression: Expression | None) -> str:
+    return expression.name if isinstance(expression, nodes.NameExpr | nodes.MemberExpr) else ""

@@ -1,0 +1,109 @@
+"""Which definition a member of a type is."""
+
+from collections.abc import Iterator, Sequence
+
+from mypy.nodes import MypyFile, TypeInfo
+from mypy.types import (
+    FunctionLike,
+    Instance,
+    LiteralType,
+    ProperType,
+    TupleType,
+    Type,
+    TypedDictType,
+    TypeType,
+    TypeVarLikeType,
+    TypeVarType,
+    UnionType,
+    get_proper_type,
+)
+
+from typeindex.model.nodes import is_invented
+from typeindex.scan.extract.walk.referents import Referent, is_defined
+
+
+def alternatives(type_: Type) -> Iterator[ProperType]:
+    """What a value may be: the members of a union, and the bound or the constraints of a type variable."""
+    proper = get_proper_type(type_)
+    if isinstance(proper, UnionType):
+        for item in proper.items:
+            yield from alternatives(item)
+    elif isinstance(proper, TypeVarLikeType):
+        for limit in (proper.values if isinstance(proper, TypeVarType) else None) or [proper.upper_bound]:
+            yield from alternatives(limit)
+    elif isinstance(proper, TypeType):
+        for item in alternatives(proper.item):
+            yield TypeType(item)
+    else:
+        yield proper
+
+
+def instance_class(type_: ProperType) -> TypeInfo | None:
+    """The class of a value of this type. For a class object, that is its metaclass."""
+    if isinstance(type_, Instance):
+        return type_.type
+    if isinstance(type_, TupleType):
+        return type_.partial_fallback.type
+    if isinstance(type_, LiteralType | TypedDictType | FunctionLike):
+        return type_.fallback.type
+    if isinstance(type_, TypeType) and (info := instance_class(type_.item)) and info.metaclass_type:
+        return info.metaclass_type.type
+    return None
+
+
+def denoted_class(type_: ProperType) -> TypeInfo | None:
+    """The class that a value of this type is."""
+    if isinstance(type_, TypeType):
+        return instance_class(type_.item)
+    return type_.type_object() if isinstance(type_, FunctionLike) and type_.is_type_obj() else None
+
+
+def member_in(classes: Sequence[TypeInfo], name: str, receiver: Type | None) -> Referent | None:
+    """From the first of the classes that has it."""
+    for info in classes:
+        if (symbol := info.names.get(name)) is None:
+            continue
+        node = symbol.node
+        if not is_defined(node):
+            return None
+        # An import in a class body makes a member of what is defined elsewhere.
+        target = node.fullname if isinstance(node, TypeInfo | MypyFile) else f"{info.fullname}.{name}"
+        if is_invented(target):
+            return Referent(node, receiver=receiver, is_local=True)
+        return Referent(node, target, receiver=receiver, blame=target)
+    return None
+
+
+def members(type_: Type, name: str, type_class: TypeInfo, is_special: bool = False) -> list[Referent]:
+    """One for each definition, and for each class that lacks it. Python seeks special methods on the value's class."""
+    found: dict[str | None, Referent] = {}
+    for receiver in alternatives(type_):
+        denoted = denoted_class(receiver)
+        own = instance_class(receiver) or (type_class if isinstance(receiver, TypeType) else None)
+        member = member_in(denoted.mro, name, receiver) if denoted and not is_special else None
+        if member:
+            member.is_on_class = True
+        elif own:
+            member = member_in(own.mro, name, receiver)
+        if (info := denoted or own) is None or (member is None and (is_special or (own is type_class and not denoted))):
+            continue
+        member = member or Referent(receiver=receiver)
+        if not is_invented(info.fullname) and not info.is_intersection:
+            member.receiver_class, member.path = info.fullname, f"{info.fullname}.{name}"
+        else:
+            member.path = member.target
+        if member.node is None and info.fallback_to_any:
+            member.hidden_by = member.blame = member.receiver_class
+        found.setdefault(member.target or member.path, member)
+    return list(found.values())
+
+
+def constructor(info: TypeInfo) -> Referent | None:
+    """As mypy chooses: whichever comes first in the MRO, and `__init__` in a tie. None if a base may hide it."""
+    for base in info.mro:
+        if base.fullname == "builtins.object" and info.fallback_to_any:
+            break
+        for name in ("__init__", "__new__"):
+            if name in base.names:
+                return member_in([base], name, None)
+    return None

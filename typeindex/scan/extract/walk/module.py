@@ -1,0 +1,38 @@
+"""Walks one module, and leaves mypy as it found it."""
+
+import sys
+from collections.abc import Mapping
+from typing import Final
+
+from mypy.checker_state import checker_state
+from mypy.nodes import Expression, MypyFile
+from mypy.options import Options
+from mypy.state import state
+from mypy.types import Type, TypeVarId
+
+from typeindex.model.code import ModuleCode
+from typeindex.scan.extract.walk.inference import Inference
+from typeindex.scan.extract.walk.scopes import Names
+from typeindex.scan.extract.walk.source import Source
+from typeindex.scan.extract.walk.state import Walk
+from typeindex.scan.extract.walk.statements import Statements
+
+_RECURSION_LIMIT: Final = 1 << 18
+"""Several frames for each level that mypy can check. Calls between Python functions take no room on the C stack."""
+
+
+def walk_module(
+    tree: MypyFile, source: Source, types: Mapping[Expression, Type], modules: dict[str, MypyFile], options: Options
+) -> ModuleCode:
+    # Checking a call numbers fresh type variables, and later numbers reach the cache.
+    next_id, limit = TypeVarId.next_raw_id, sys.getrecursionlimit()
+    sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
+    try:
+        inference = Inference(tree, types, modules, options)
+        walk = Walk(Names(tree, modules), source, inference)
+        with checker_state.set(inference.checker), state.strict_optional_set(options.strict_optional):
+            Statements(walk).visit_module(tree.defs)
+        return walk.findings.code()
+    finally:
+        TypeVarId.next_raw_id = next_id
+        sys.setrecursionlimit(limit)

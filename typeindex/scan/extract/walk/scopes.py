@@ -1,0 +1,155 @@
+"""What a bare name means where it stands, and by which path the code imported it.
+
+mypy binds no names in annotations or in code for another platform, and keeps no paths.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import Final
+
+from mypy.nodes import LDEF, Import, ImportFrom, MypyFile, NameExpr, SymbolNode, TypeInfo
+from mypy.util import correct_relative_import
+
+from typeindex.scan.extract.walk.referents import Referent, referent_of
+
+_NO_DEFINITIONS: Final = frozenset(
+    {"None", "True", "False", "__debug__", "__class__", "__module__", "__qualname__", "__builtins__", "__loader__"}
+    | {"__name__", "__doc__", "__file__", "__package__", "__path__", "__annotations__", "__spec__"}
+)
+
+
+@dataclass
+class Scope:
+    """A module, a class body, or a function, lambda or comprehension, with the names that it has bound so far."""
+
+    prefix: str
+    """What the full names of its definitions start with."""
+    parent: Scope | None = None
+    info: TypeInfo | None = None
+    is_class: bool = False
+    is_local: bool = False
+    """Whether its names are out of other code's reach."""
+    sees_class: bool = False
+    """Whether code that stands right in it sees the names of a class body around it, as a method's does not."""
+    names: dict[str, Referent | None] = field(default_factory=dict)
+    """None stands for a definition that mypy's symbol table has."""
+    unreached: set[str] = field(default_factory=set)
+    """Names that so far only an import which mypy passed over has bound."""
+    globals: set[str] = field(default_factory=set)
+
+    def enclosing_class(self) -> TypeInfo | None:
+        return self.info or (self.parent.enclosing_class() if self.parent else None)
+
+
+class Names:
+    """Looks up the names of one module."""
+
+    def __init__(self, tree: MypyFile, modules: dict[str, MypyFile]) -> None:
+        self.tree = tree
+        self.top = Scope(tree.fullname)
+        self.star_imports: list[str] = []
+        self._modules = modules
+        # Which other modules are loaded depends on what the cache held, so they must not count.
+        self._visible = {"builtins", tree.fullname, *tree.module_refs}
+        for statement in tree.imports:
+            if statement.is_unreachable:
+                continue
+            if isinstance(statement, Import):
+                paths = [path for path, _ in statement.ids]
+            else:
+                base = self.absolute(getattr(statement, "id", ""), getattr(statement, "relative", 0))
+                names = statement.names if isinstance(statement, ImportFrom) else []
+                paths = [base, *(f"{base}.{name}" for name, _ in names)]
+            self._visible.update(prefix for path in paths for prefix in _prefixes(path))
+
+    def absolute(self, module: str, level: int) -> str:
+        path, is_valid = correct_relative_import(self.tree.fullname, level, module, self.tree.is_package_init_file())
+        return path if is_valid else "." * level + module
+
+    def module(self, path: str) -> Referent:
+        found = referent_of(self._module(path), path)
+        if found.node is None:
+            found.blame = next(prefix for prefix in _prefixes(path) if self._module(prefix) is None)
+        return found
+
+    def in_module(self, module: Referent, name: str, node: SymbolNode | None = None) -> Referent:
+        """A name in a module, or in what could not be imported. `node` is what mypy bound it to, if anything."""
+        path = module.path and f"{module.path}.{name}"
+        if not isinstance(module.node, MypyFile):
+            return Referent(path=path, blame=module.blame, hidden_by=module.blame)
+        if name in _NO_DEFINITIONS:
+            return Referent(is_local=True)
+        symbol = module.node.names.get(name)
+        if node is None and symbol and not (symbol.no_serialize and isinstance(symbol.node, MypyFile)):
+            node = symbol.node
+        found = referent_of(node, path)
+        if found.node is None:
+            found = referent_of(self._module(f"{module.node.fullname}.{name}"), path)
+        if found.node is None and "__getattr__" in module.node.names:
+            found.blame = f"{module.node.fullname}.__getattr__"
+        return found
+
+    def imported(self, module: Referent, name: str) -> Referent:
+        """As `in_module`, for `from module import name`."""
+        # In `from .run import run`, a package hides its submodule, but `from . import run` before it finds that.
+        submodule = self._module(f"{module.path}.{name}") if module.node is self.tree else None
+        found = self.in_module(module, name, None if name in self.top.names else submodule)
+        found.hidden_by = None
+        if module.node is not None and found.node is None and not found.is_local:
+            found.blame = found.blame or found.path
+        return found
+
+    def lookup(self, name: str, scope: Scope, expression: NameExpr | None = None) -> Referent:
+        node = expression.node if expression else None
+        current, sees_class = scope, True
+        while current.parent and name not in current.globals:
+            if name in current.names and (sees_class or not current.is_class):
+                if (bound := current.names[name]) is not None:
+                    return replace(bound, node=node) if bound.is_local and node else bound
+                symbol = current.info.names.get(name) if current.info else None
+                node = node or (symbol.node if symbol else None)
+                return referent_of(node, None) if node else Referent(is_local=True)
+            current, sees_class = current.parent, sees_class and current.sees_class
+        if expression and expression.kind == LDEF and name not in self.top.names:
+            return Referent(node, is_local=True)
+        is_global = name in self.tree.names or name in self._modules["builtins"].names
+        if node is None and not is_global and scope.info and (symbol := scope.info.names.get(name)):
+            node = symbol.node  # An annotation may name what the class defines further down.
+        return self._global(name, node)
+
+    def _global(self, name: str, node: SymbolNode | None) -> Referent:
+        if bound := self.top.names.get(name):
+            return bound
+        if name in _NO_DEFINITIONS:
+            return Referent(is_local=True)
+        symbol = self.tree.names.get(name)
+        if node is None and (symbol or name not in self.top.names):
+            known = symbol or self._modules["builtins"].names.get(name)
+            node = known.node if known else None
+        found = referent_of(node, None)
+        if name in self.top.names:
+            found.path = found.path or f"{self.tree.fullname}.{name}"
+        elif symbol or node is None:
+            self._trace_to_star_import(name, found)
+        return found
+
+    def _trace_to_star_import(self, name: str, found: Referent) -> None:
+        missing = []
+        for path in self.star_imports:
+            module = self._module(path)
+            if module is None:
+                missing.append(path)
+            elif (symbol := module.names.get(name)) and symbol.module_public:
+                found.path = f"{path}.{name}"
+                return
+        if found.node is None and len(missing) == 1:
+            found.path, found.blame = f"{missing[0]}.{name}", self.module(missing[0]).blame
+
+    def _module(self, path: str) -> MypyFile | None:
+        return self._modules.get(path) if path in self._visible else None
+
+
+def _prefixes(path: str) -> list[str]:
+    parts = path.split(".")
+    return [".".join(parts[:count]) for count in range(1, len(parts) + 1) if parts[count - 1]] or [path]

@@ -1,0 +1,176 @@
+"""Walks statements."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from mypy import nodes
+from mypy.nodes import Block, Statement
+
+from typeindex.scan.extract.walk import guards, special_methods
+from typeindex.scan.extract.walk.annotations import Annotations
+from typeindex.scan.extract.walk.calls import Passed
+from typeindex.scan.extract.walk.definitions import Definitions
+from typeindex.scan.extract.walk.expressions import OPERAND, Expressions
+from typeindex.scan.extract.walk.imports import Imports
+from typeindex.scan.extract.walk.patterns import Patterns
+from typeindex.scan.extract.walk.references import record_special
+from typeindex.scan.extract.walk.referents import Referent
+from typeindex.scan.extract.walk.state import Walk
+from typeindex.scan.extract.walk.texts import value_of
+
+
+class Statements:
+    """Finds the occurrences in the statements of one module."""
+
+    def __init__(self, walk: Walk) -> None:
+        self._walk = walk
+        self.expressions = expressions = Expressions(walk)
+        self.patterns = Patterns(expressions)
+        self._annotations = Annotations(expressions)
+        self._definitions = definitions = Definitions(expressions, self._annotations, self._visit_all)
+        imports = Imports(walk)
+        self.handlers: dict[type, Callable[[Any], object]] = {
+            **dict.fromkeys((nodes.PassStmt, nodes.BreakStmt, nodes.ContinueStmt), lambda node: None),
+            nodes.NonlocalDecl: lambda node: None,
+            nodes.GlobalDecl: lambda node: walk.place.scope.globals.update(node.names),
+            nodes.ExpressionStmt: lambda node: expressions.visit(node.expr),
+            nodes.ReturnStmt: lambda node: expressions.visit(node.expr),
+            nodes.DelStmt: lambda node: expressions.visit(node.expr, "delete"),
+            nodes.AssertStmt: lambda node: (expressions.visit(node.expr), expressions.visit(node.msg)),
+            nodes.RaiseStmt: lambda node: (expressions.visit(node.expr), expressions.visit(node.from_expr)),
+            nodes.Import: imports.modules,
+            nodes.ImportFrom: imports.names,
+            nodes.ImportAll: imports.everything,
+            nodes.FuncDef: definitions.function,
+            nodes.Decorator: definitions.decorated,
+            nodes.OverloadedFuncDef: definitions.overloaded,
+            nodes.ClassDef: definitions.class_,
+            nodes.Block: self._block,
+            nodes.AssignmentStmt: self._assignment,
+            nodes.OperatorAssignmentStmt: self._augmented_assignment,
+            nodes.TypeAliasStmt: self._type_alias,
+            nodes.IfStmt: self._if,
+            nodes.WhileStmt: self._while,
+            nodes.ForStmt: self._for,
+            nodes.TryStmt: self._try,
+            nodes.WithStmt: self._with,
+            nodes.MatchStmt: self._match,
+        }
+
+    def visit_module(self, statements: Sequence[Statement]) -> None:
+        self._visit_all(statements)
+        while self._definitions.pending:
+            place, body = self._definitions.pending.popleft()
+            with self._walk.at(place):
+                self._visit_all(body)
+
+    def _visit_all(self, statements: Sequence[Statement]) -> None:
+        walk = self._walk
+        place = walk.place
+        for node in statements:
+            try:
+                self.handlers.get(type(node), walk.report_unknown)(node)
+            except Exception as error:  # The tree is mypy's own affair, and a surprise must cost one statement only.
+                walk.findings.unknown_nodes.append(
+                    f"{type(node).__name__} at line {node.line} ({type(error).__name__})"
+                )
+            walk.place = place
+
+    def _block(self, block: Block | None, is_guarded: bool = False, guards_imports: bool = False) -> None:
+        if block is None:
+            return
+        place = self._walk.place
+        if is_guarded or guards_imports or block.is_unreachable:
+            place = replace(
+                place,
+                is_guarded=place.is_guarded or is_guarded,
+                guards_imports=place.guards_imports or guards_imports,
+                is_unreachable=place.is_unreachable or block.is_unreachable,
+            )
+        with self._walk.at(place):
+            self._visit_all(block.body)
+
+    def _assignment(self, node: nodes.AssignmentStmt) -> None:
+        expressions = self.expressions
+        self._annotations.visit(node.unanalyzed_type, None if node.new_syntax else _lines(node))
+        is_alias = node.is_alias_def and not isinstance(node.rvalue, nodes.CallExpr)
+        is_plain_alias = isinstance(node.rvalue, nodes.RefExpr) and node.unanalyzed_type is None
+        value = expressions.visit(
+            node.rvalue, OPERAND if is_alias and is_plain_alias else "annotation" if is_alias else "read"
+        )
+        type_ = expressions.type_of(node.rvalue, value)
+        for target in node.lvalues:
+            if isinstance(target, nodes.IndexExpr):
+                expressions.assign_item(target, Passed(type_, value_of(node.rvalue, value.node if value else None)))
+            else:
+                expressions.assign(target, value, type_)
+
+    def _augmented_assignment(self, node: nodes.OperatorAssignmentStmt) -> None:
+        expressions, source = self.expressions, self._walk.place.source
+        value = expressions.passed(node.rvalue)
+        target: Referent | None
+        if isinstance(node.lvalue, nodes.NameExpr):
+            target = self._walk.names.lookup(node.lvalue.name, self._walk.place.scope, node.lvalue)
+            expressions.assign(node.lvalue)
+        else:
+            target = expressions.visit(node.lvalue, "write")
+        span = source.find(f"{node.op}=", source.end(node.lvalue), node) or source.first_line_of(node)
+        names = special_methods.of_augmented_assignment(node.op)
+        record_special(self._walk, span, expressions.type_of(node.lvalue, target), names, [value])
+
+    def _type_alias(self, node: nodes.TypeAliasStmt) -> None:
+        self.expressions.assign(node.name)
+        self._definitions.type_parameters(node.type_args)
+        self.expressions.visit(node.value.expr(), "annotation")
+
+    def _if(self, node: nodes.IfStmt) -> None:
+        is_guarded = False
+        for condition, body in zip(node.expr, node.body, strict=True):
+            self.expressions.visit(condition)
+            is_guarded = is_guarded or guards.is_guard(condition)
+            self._block(body, is_guarded)
+        self._block(node.else_body, is_guarded)
+
+    def _while(self, node: nodes.WhileStmt) -> None:
+        self.expressions.visit(node.expr)
+        self._block(node.body, guards.is_guard(node.expr))
+        self._block(node.else_body)
+
+    def _for(self, node: nodes.ForStmt) -> None:
+        self._annotations.visit(node.unanalyzed_index_type, range(node.line, node.body.line + 1))
+        self.expressions.assign(node.index, self.expressions.iterate(node.expr, node.is_async))
+        self._block(node.body)
+        self._block(node.else_body)
+
+    def _try(self, node: nodes.TryStmt) -> None:
+        expected = [guards.catches_missing_name(caught) for caught in node.types]
+        self._block(node.body, any(expected), any(map(guards.catches_everything, node.types)))
+        for caught, name, handler, is_fallback in zip(node.types, node.vars, node.handlers, expected, strict=True):
+            self.expressions.visit(caught, OPERAND)
+            self.expressions.assign(name)
+            self._block(handler, guards_imports=is_fallback)
+        self._block(node.else_body)
+        self._block(node.finally_body)
+
+    def _with(self, node: nodes.WithStmt) -> None:
+        walk, expressions = self._walk, self.expressions
+        self._annotations.visit(node.unanalyzed_type, range(node.line, node.body.line + 1))
+        for manager, target in zip(node.expr, node.target, strict=True):
+            value = expressions.visit(manager)
+            span, type_ = walk.place.source.first_line_of(manager), expressions.type_of(manager, value)
+            for name in ("__aenter__", "__aexit__") if node.is_async else ("__enter__", "__exit__"):
+                record_special(walk, span, type_, (name,), [])
+            expressions.assign(target, value)
+        self._block(node.body, any(map(guards.suppresses_missing_name, node.expr)))
+
+    def _match(self, node: nodes.MatchStmt) -> None:
+        self.expressions.visit(node.subject)
+        for pattern, condition, body in zip(node.patterns, node.guards, node.bodies, strict=True):
+            self.patterns.visit(pattern)
+            self.expressions.visit(condition)
+            self._block(body, guards.is_guard(node.subject) or (condition is not None and guards.is_guard(condition)))
+
+
+def _lines(node: Statement) -> range:
+    return range(node.line, (node.end_line or node.line) + 1)

@@ -1,0 +1,107 @@
+"""Types and constants as the text that the index stores."""
+
+import warnings
+from typing import Final
+
+from mypy import nodes
+from mypy.nodes import Expression, SymbolNode, Var
+from mypy.types import FunctionLike, Instance, LiteralType, ProperType, Type, get_proper_type
+
+from typeindex.cache.build.types import TypeBuilder
+from typeindex.cache.faults import MAX_NAME_BYTES, Fault
+from typeindex.model.text import constant_source, storable
+
+MAX_VALUE: Final = 200
+_BRACKETS: Final = {nodes.ListExpr: ("[", "]"), nodes.TupleExpr: ("(", ")"), nodes.SetExpr: ("{", "}")}
+
+
+def bounded(text: str) -> str:
+    """Cut to what PostgreSQL can index."""
+    if len(text) <= MAX_NAME_BYTES // 4 and text.isprintable():
+        return text
+    return storable(text).encode()[:MAX_NAME_BYTES].decode(errors="ignore")
+
+
+class TypeTexts:
+    """The canonical spelling of each type of one module."""
+
+    def __init__(self) -> None:
+        self._texts: dict[Type, str | None] = {}
+
+    def of(self, type_: Type | None) -> str | None:
+        """None for a type that is unknown or too long: a part of one could not be parsed."""
+        if type_ is None:
+            return None
+        if type(type_) is Instance and not type_.args and not type_.type.is_intersection:
+            return bounded(type_.type.fullname)
+        if type_ not in self._texts:
+            self._texts[type_] = _spell(type_)
+        return self._texts[type_]
+
+
+def _spell(type_: Type) -> str | None:
+    if isinstance(type_, ProperType) and isinstance(type_, FunctionLike) and type_.is_type_obj():
+        type_ = type_.items[0]
+    try:
+        text = TypeBuilder().type(type_.serialize()).text
+    except (Fault, AssertionError, NotImplementedError):  # mypy cannot serialise a type that it is still inferring.
+        return None
+    return text if bounded(text) == text and ".<" not in text else None
+
+
+def constant_of(node: SymbolNode | None) -> str | None:
+    """The value of a `Final` name, or the name of an enum's member."""
+    if not isinstance(node, Var):
+        return None
+    if node.info and node.info.is_enum and node.name in node.info.enum_members:
+        return f"{node.info.fullname}.{node.name}"
+    if not node.is_final:
+        return None
+    if node.final_value is not None:
+        return constant_source(node.final_value)
+    declared = get_proper_type(node.type)
+    literal = declared.last_known_value if isinstance(declared, Instance) else declared
+    return TypeBuilder().type(literal.serialize()).name if isinstance(literal, LiteralType) else None
+
+
+def value_of(expression: Expression, node: SymbolNode | None) -> str | None:
+    """An argument as Python source, if it is a literal or names a constant, which is then `node`."""
+    text = constant_of(node) or _literal(expression)
+    return storable(text) if text is not None and len(text) <= MAX_VALUE else None
+
+
+def _literal(expression: Expression) -> str | None:
+    if isinstance(expression, nodes.StrExpr | nodes.IntExpr | nodes.FloatExpr | nodes.ComplexExpr):
+        return constant_source(expression.value)
+    if isinstance(expression, nodes.NameExpr) and expression.name in ("None", "True", "False"):
+        return expression.name
+    if isinstance(expression, nodes.RefExpr):
+        return constant_of(expression.node)
+    if isinstance(expression, nodes.BytesExpr):
+        with warnings.catch_warnings(action="ignore"):  # mypy keeps bytes as escaped text.
+            return repr(expression.value.encode().decode("unicode_escape").encode("latin-1"))
+    if isinstance(expression, nodes.EllipsisExpr):
+        return "..."
+    if isinstance(expression, nodes.UnaryExpr) and expression.op in ("-", "+"):
+        is_number = isinstance(expression.expr, nodes.IntExpr | nodes.FloatExpr | nodes.ComplexExpr)
+        return f"{expression.op}{_literal(expression.expr)}" if is_number else None
+    if isinstance(expression, nodes.ListExpr | nodes.TupleExpr | nodes.SetExpr):
+        if (items := _literals(expression.items)) is None:
+            return None
+        before, after = _BRACKETS[type(expression)]
+        return before + ", ".join(items) + ("," if before == "(" and len(items) == 1 else "") + after
+    if isinstance(expression, nodes.DictExpr):
+        keys = _literals([key for key, _ in expression.items if key])
+        values = _literals([value for _, value in expression.items])
+        if keys is not None and values is not None and len(keys) == len(values):
+            return "{" + ", ".join(f"{key}: {value}" for key, value in zip(keys, values, strict=True)) + "}"
+    return None
+
+
+def _literals(expressions: list[Expression]) -> list[str] | None:
+    texts = []
+    for expression in expressions[:MAX_VALUE]:  # More could not fit.
+        if (text := _literal(expression)) is None:
+            return None
+        texts.append(text)
+    return texts
