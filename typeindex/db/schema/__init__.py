@@ -1,0 +1,1 @@
+"""The tables, by subject. Other code takes them from `typeindex.db.tables`."""

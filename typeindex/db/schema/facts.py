@@ -1,0 +1,147 @@
+"""The tables of the sets of facts that a snapshot holds about a module. `db/facts.py` declares their kinds."""
+
+from typeindex.db.schema.columns import _flags, _id, _int, _slot_counts, _table, _text
+
+import_ = _table(
+    "ti_import",
+    "An import, in a set that links share.",
+    _id("set_id", key=True),
+    _text("imported", key=True),
+    _int("line", null=True),
+    _text("kind"),
+    *_flags("is_suppressed"),
+)
+use = _table(
+    "ti_use",
+    "A use of a definition, in a set that the links of the using module share.",
+    _id("set_id", key=True),
+    _text("user_fullname", key=True),
+    _text("used", key=True),
+)
+diagnostic = _table(
+    "ti_diagnostic",
+    "An error or a note from mypy, in a set that links share.",
+    _id("set_id", key=True),
+    _int("position", key=True),
+    _int("line", null=True),
+    _text("severity"),
+    _text("code", null=True),
+    _text("message"),
+)
+source_symbol = _table(
+    "ti_source_symbol",
+    "What the source file says of a definition, in a set that links share.",
+    _id("set_id", key=True),
+    _id("symbol_id", "ti_symbol", key=True),
+    _int("line"),
+    _text("doc", null=True),
+    _int("end_line", null=True),
+    _text("docstring", null=True),
+)
+source_signature = _table(
+    "ti_source_signature",
+    "What the source file says of a `def`. Its `signature` has the defaults and names that the cache lacks. "
+    "Its `docstring` is NULL where that is its symbol's.",
+    _id("set_id", key=True),
+    _id("signature_id", "ti_signature", key=True),
+    _int("line"),
+    _text("doc", null=True),
+    _text("signature"),
+    _int("end_line", null=True),
+    _text("docstring", null=True),
+)
+source_argument = _table(
+    "ti_source_argument",
+    "What the source file says of a parameter.",
+    _id("set_id", key=True),
+    _id("signature_id", "ti_signature", key=True),
+    _int("position", key=True),
+    _text("name"),
+    _text("default_value", null=True),
+)
+source_missing = _table(
+    "ti_source_missing",
+    "The package that mypy did not find, for a slot whose source names it.",
+    _id("set_id", key=True),
+    _id("symbol_id", "ti_symbol", key=True),
+    _int("number", key=True),
+    _text("package"),
+)
+occurrence = _table(
+    "ti_occurrence",
+    "A place where code names a definition, in a set that links share. A set's ids follow the order of the source.",
+    _id(),
+    _id("set_id"),
+    _int("line"),
+    _int("col"),
+    _int("end_col"),
+    _text("role"),
+    _text("name"),
+    _text("target", null=True),
+    _text("written_path", null=True),
+    _text("user_fullname"),
+    _text("receiver_type", null=True),
+    *_flags("is_implicit", "is_guarded"),
+    _text("hidden_by", null=True),
+)
+call = _table(
+    "ti_call",
+    "An occurrence that is called. Its id is the occurrence's.",
+    _id("id", "ti_occurrence"),
+    _text("target", null=True),
+    _int("overload_index", null=True),
+    _text("result_type", null=True),
+)
+call_argument = _table(
+    "ti_call_argument",
+    "An argument, with a parameter that it binds to. `number` counts within the set of its occurrence.",
+    _id("occurrence_id", "ti_call", key=True),
+    _int("number", key=True),
+    _int("position"),
+    _text("kind"),
+    _text("keyword", null=True),
+    _text("parameter", null=True),
+    _int("parameter_position", null=True),
+    _text("type", null=True),
+    _text("value", null=True),
+    *_flags("is_certain"),
+)
+decorator = _table(
+    "ti_decorator",
+    "A decorator on a function or a class, in the set of the module's occurrences.",
+    _id("set_id", key=True),
+    _int("number", key=True),
+    _id("occurrence_id", "ti_occurrence", null=True),
+    _id("symbol_id", "ti_symbol", null=True),
+    _id("signature_id", "ti_signature", null=True),
+    _text("fullname"),
+    _int("position"),
+    _text("decorator", null=True),
+    _text("text"),
+    _int("line"),
+)
+public_name = _table(
+    "ti_public_name",
+    "The best public path to a symbol, in a name set.",
+    _id("set_id", key=True),
+    _id("symbol_id", "ti_symbol", key=True),
+    _text("public_name"),
+)
+public_path = _table(
+    "ti_public_path",
+    "A public path that a module offers, in a name set.",
+    _id("set_id", key=True),
+    _text("path", key=True),
+    _text("target"),
+    _id("symbol_id", "ti_symbol"),
+)
+public_slots = _table(
+    "ti_public_slots", "The slots of the symbols in a name set, summed.", _id("set_id", key=True), *_slot_counts()
+)
+naming = _table(
+    "ti_naming",
+    "A memo: the name set that a module gets, given a digest of all that its package's names depend on.",
+    _id("inputs", key=True),
+    _id("module_id", "ti_module", key=True),
+    _id("name_set_id"),
+)
