@@ -69,6 +69,8 @@ def _add_code() -> None:
     op.create_table(
         "ti_call",
         _key("id", ID),
+        *_required(ID, "set_id"),
+        *_required(sa.Integer(), "line"),
         *_optional(TEXT, "target"),
         *_optional(sa.Integer(), "overload_index"),
         *_optional(TEXT, "result_type"),
@@ -101,6 +103,8 @@ def _add_code() -> None:
     _add_index("ti_occurrence", "target", where="target IS NOT NULL")
     _add_index("ti_occurrence", "written_path", where="written_path IS NOT NULL")
     _add_index("ti_occurrence", "name", where="target IS NULL", name="unresolved")
+    _add_index("ti_call", "set_id")
     _add_index("ti_call", "target", where="target IS NOT NULL")
     _add_index("ti_decorator", "decorator")
     _add_index("ti_decorator", "symbol_id")
+    _add_index("ti_decorator", "occurrence_id")

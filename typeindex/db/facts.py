@@ -59,11 +59,11 @@ USES: Final = FactKind("uses", _link.use_set_id, (t.use,), "has_uses", ("uses",)
 CODE: Final = FactKind(
     "occurrences",
     _link.code_set_id,
-    (t.occurrence, t.decorator),
+    (t.occurrence, t.decorator, t.call),
     "has_occurrences",
     ("occurrences", "calls", "call_arguments", "decorators"),
     witnesses=2,
-    details=(t.call, t.call_argument),
+    details=(t.call_argument,),
 )
 """Its rows have no ids until they are stored: they refer to an occurrence by its position in the set."""
 

@@ -139,6 +139,9 @@ def _code() -> Iterator[_Check]:
     yield "a link's decorators are on its own module's definitions", t.snapshot_module, has_code & is_foreign
     is_astray = exists().where(occurrence.id == decorator.occurrence_id, occurrence.set_id != decorator.set_id)
     yield "a decorator's occurrence is in its own set", t.decorator, is_astray
+    call = t.call.c
+    differs = (occurrence.set_id != call.set_id) | (occurrence.line != call.line)
+    yield "a call's copies of its set and line are true", t.call, exists().where(occurrence.id == call.id, differs)
 
 
 def _slots() -> Iterator[_Check]:

@@ -86,8 +86,11 @@ occurrence = _table(
 )
 call = _table(
     "ti_call",
-    "An occurrence that is called. Its id is the occurrence's.",
+    "An occurrence that is called, under its id. The copies of `set_id` and `line` keep a join of `calls` and "
+    "`call_arguments` to eight tables, the most that PostgreSQL plans as a whole.",
     _id("id", "ti_occurrence"),
+    _id("set_id"),
+    _int("line"),
     _text("target", null=True),
     _int("overload_index", null=True),
     _text("result_type", null=True),

@@ -1,17 +1,12 @@
 """The views of the code inside a module: what it names, what it calls and with what, and what decorates it."""
 
-from sqlalchemy import FromClause, Table
+from sqlalchemy import ColumnElement, FromClause, Table, select
 
 from typeindex.db import tables as t
 from typeindex.db.views.common import Col, Links, View
 from typeindex.model.code import ARGUMENT_KINDS, ROLES
 
 _occurrence, _call = t.occurrence.c, t.call.c
-_PLACE = (
-    Col("occurrence_id", _occurrence.id, "The occurrence. Snapshots in which the module's code is the same share it."),
-    Col("path", t.snapshot_module.c.path, "The source file, as in `modules`."),
-    Col("line", _occurrence.line, "The line of the name, from 1."),
-)
 _COL = Col("col", _occurrence.col, "Where the name starts in that line, in characters from 1.")
 _USER = Col(
     "user_fullname", _occurrence.user_fullname, "The outermost function; a class, for its bases; or else the module."
@@ -27,12 +22,25 @@ def _one_of(words: tuple[str, ...]) -> str:
     return f"One of {', '.join(f'`{word}`' for word in words)}."
 
 
-def _in_code(links: Links, source: FromClause, table: Table) -> FromClause:
-    return source.join(table, table.c.set_id == links.c.code_set_id)
+def _place(links: Links, table: Table = t.occurrence) -> tuple[Col, ...]:
+    return (
+        Col("occurrence_id", table.c.id, "The occurrence. Snapshots in which its module is the same share it."),
+        Col("path", _path(links), "The source file, as in `modules`."),
+        Col("line", table.c.line, "The line of the name, from 1."),
+    )
 
 
-def _calls(links: Links) -> FromClause:
-    return _in_code(links, links.with_details(), t.occurrence).join(t.call, _call.id == _occurrence.id)
+def _path(links: Links) -> ColumnElement[str]:
+    """A lookup, since a join on the link's two keys misleads both planners into reading every occurrence."""
+    full = t.snapshot_module.c
+    if links.is_history:
+        return full.path
+    query = select(full.path).where(full.snapshot_id == links.c.snapshot_id, full.module_id == links.c.module_id)
+    return query.correlate_except(t.snapshot_module).scalar_subquery()
+
+
+def _in_code(links: Links, table: Table) -> FromClause:
+    return links.source.join(table, table.c.set_id == links.c.code_set_id)
 
 
 def occurrences(links: Links) -> View:
@@ -41,8 +49,8 @@ def occurrences(links: Links) -> View:
         "occurrences",
         "a place where the code of a module with `has_occurrences` names a definition; "
         "locals and parameters are left out, and a union receiver gives a row for each target",
-        _in_code(links, links.with_details(), t.occurrence),
-        *_PLACE,
+        _in_code(links, t.occurrence),
+        *_place(links),
         _COL,
         Col("end_col", c.end_col, "Where the name ends."),
         Col("role", c.role, f"{_one_of(ROLES)} A decorator that is called is in `calls` too."),
@@ -73,8 +81,8 @@ def calls(links: Links) -> View:
     return links.view(
         "calls",
         "an occurrence that is called",
-        _calls(links),
-        *_PLACE,
+        _in_code(links, t.occurrence).join(t.call, _call.id == _occurrence.id),
+        *_place(links),
         _COL,
         _USER,
         _CALLEE,
@@ -88,8 +96,8 @@ def call_arguments(links: Links) -> View:
     return links.view(
         "call_arguments",
         "an argument of a call, with a parameter that it binds to",
-        _calls(links).join(t.call_argument, c.occurrence_id == _occurrence.id),
-        *_PLACE,
+        _in_code(links, t.call).join(t.call_argument, c.occurrence_id == _call.id),
+        *_place(links, t.call),
         _CALLEE,
         Col("position", c.position, "Its place among the call's arguments, from 0."),
         Col("kind", c.kind, _one_of(ARGUMENT_KINDS)),
@@ -112,7 +120,7 @@ def decorators(links: Links) -> View:
     return links.view(
         "decorators",
         "a decorator on a function or a class, in a module with `has_occurrences`",
-        _in_code(links, links.source, t.decorator),
+        _in_code(links, t.decorator),
         Col("symbol_id", c.symbol_id, "The decorated definition; NULL for a function inside a function."),
         Col("signature_id", c.signature_id, "The `def`; NULL for a class, and for one that `functions` leaves out."),
         Col("fullname", c.fullname, "The decorated definition's `fullname`."),

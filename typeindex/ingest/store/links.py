@@ -93,9 +93,10 @@ def _store_code(writer: Writer, sets: Mapping[int, FactSet]) -> None:
 
 
 def _numbered_code(set_id: int, first: int, facts: Mapping[Table, Sequence[Any]]) -> dict[Table, list[Row]]:
+    occurrences = facts[t.occurrence]
     return {
-        t.occurrence: [(first + number, set_id, *row) for number, row in enumerate(facts[t.occurrence])],
-        t.call: [(first + occurrence, *rest) for occurrence, *rest in facts[t.call]],
+        t.occurrence: [(first + number, set_id, *row) for number, row in enumerate(occurrences)],
+        t.call: [(first + number, set_id, occurrences[number].line, *rest) for number, *rest in facts[t.call]],
         t.call_argument: [
             (first + occurrence, number, *rest) for number, (occurrence, *rest) in enumerate(facts[t.call_argument])
         ],
