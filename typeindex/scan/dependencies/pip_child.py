@@ -6,6 +6,7 @@ The program runs isolated, so it imports nothing from typeindex.
 
 import io
 import json
+import logging
 import runpy
 import sys
 import traceback
@@ -34,6 +35,8 @@ def run_pip(arguments: list[str]) -> tuple[object, str]:
             status = stop.code
         except Exception:
             traceback.print_exc()
+    # Or the next run would write its first lines to this one's log, and make its folder again.
+    logging.basicConfig(handlers=[logging.NullHandler()], force=True)
     return status, said.getvalue()
 
 
