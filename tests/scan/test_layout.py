@@ -171,6 +171,11 @@ def test_a_root_is_not_searched_if_an_import_would_find_a_file_twice(tmp_path):
     assert check(tmp_path, expected, {"main.py": "import a, b, src.a"}).roots == (Path("src"),)
 
 
+def test_an_examples_tests_do_not_cost_the_project_its_root(tmp_path):
+    expected = {"tests/a.py": "tests.a", "demo/app.py": "app", "demo/tests/a.py": "demo.tests.a"}
+    assert check(tmp_path, expected, {"demo/pyproject.toml": ""}).roots == (Path(), Path("demo"))
+
+
 def test_a_part_keeps_its_full_name(tmp_path):
     files = ["top/__init__.py", "top/sub/__init__.py", "top/sub/m.py", "loose.py", "src/acme/kit/__init__.py"]
     write(tmp_path, dict.fromkeys([*files, "pyproject.toml"], ""))

@@ -25,8 +25,10 @@ def search_path(
     folders = [root for root, claim in roots.claims.items() if claim is not Claim.AUXILIARY or root in used]
     folders.sort(key=lambda root: roots.claims[root])
     folders += sorted(used - renamed_in - roots.claims.keys() - roots.renamed.keys())
-    unsafe = _unsafe(folders, modules, listing, imports)
-    return [folder for folder in folders if folder not in unsafe]
+    # To drop a folder can uncover what it hid in later ones.
+    while unsafe := _unsafe(folders, modules, listing, imports):
+        folders = [folder for folder in folders if folder not in unsafe]
+    return folders
 
 
 def _unsafe(folders: Sequence[Path], modules: Mapping[Path, str], listing: Listing, imports: Imports) -> set[Path]:
@@ -34,6 +36,12 @@ def _unsafe(folders: Sequence[Path], modules: Mapping[Path, str], listing: Listi
     files = {file.parts[:-1] + (() if file.stem == "__init__" else (file.stem,)) for file in modules}
     namespaces = {folder.parts for folder in listing.folders} - files
     by_parts, known = {folder.parts: folder for folder in folders}, set(modules.values())
+    # Of several top-level namespace packages with one name, mypy takes the first.
+    order = {parts: position for position, parts in enumerate(by_parts)}
+    at_roots = sorted(
+        (place for place in namespaces if place and place[:-1] in order), key=lambda place: order[place[:-1]]
+    )
+    hidden = set(at_roots) - set({place[-1]: place for place in reversed(at_roots)}.values())
     # For each place, the names that are not those of listed files, with the folders that give them: the nearest first.
     names: dict[tuple[str, ...], dict[str, Path]] = defaultdict(dict)
     for place in files | namespaces:
@@ -42,7 +50,7 @@ def _unsafe(folders: Sequence[Path], modules: Mapping[Path, str], listing: Listi
                 break
             if (folder := by_parts.get(place[:start])) is not None:
                 name = ".".join(part.removesuffix("-stubs") for part in place[start:])
-                if name not in known:
+                if name not in known and ("." in name or place not in hidden):
                     names[place][name] = folder
     if not any(place in files or len(found) > 1 for place, found in names.items()):
         return set()
