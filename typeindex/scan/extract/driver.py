@@ -16,6 +16,7 @@ from mypy import build, nativeparse
 from mypy.defaults import RECURSION_LIMIT
 from mypy.errors import CompileError, Errors
 from mypy.modulefinder import BuildSource, BuildSourceSet, SearchPaths, default_lib_path
+from mypy.nodes import MypyFile
 from mypy.options import Options
 from mypy.plugin import Plugin, ReportConfigContext
 from mypy.typestate import reset_global_state
@@ -26,6 +27,7 @@ from typeindex.model.code import ModuleCode
 from typeindex.scan.extract.blockers import crash_blocker, parser_blockers, reported_blockers
 from typeindex.scan.extract.files import ScanFiles, absolute
 from typeindex.scan.extract.options import ConfigurationError, scan_options
+from typeindex.scan.extract.plugin import Extractor
 from typeindex.scan.messages import (
     Blocked,
     CheckOrder,
@@ -122,14 +124,18 @@ class _Run:
             path = parent
         return self._owners.get(path, True)
 
+    def _is_walked(self, tree: MypyFile) -> bool:
+        return self._is_own(tree.path) and absolute(tree.path) not in self._order.blanked
+
     def _deliver(self, module: str, code: ModuleCode) -> None:
         self._code[module] = pickle.dumps(code)
 
     def _manager(self, sources: list[BuildSource]) -> build.BuildManager:
         order, options = self._order, self._options
+        extractor = Extractor(options, self._is_walked, self._deliver)
         loaded = set(sys.modules)
         sys.path[:0] = order.plugin_path
-        plugin, snapshot = build.load_plugins(options, self._errors, self._said, [self._gate])
+        plugin, snapshot = build.load_plugins(options, self._errors, self._said, [extractor, self._gate])
         options.process_error_codes(error_callback=build.build_error)
         # A plugin's answers depend on all the code that it ran, such as Django's settings and models.
         self._plugins_digest = _digest_of_modules(sys.modules.keys() - loaded)
