@@ -72,10 +72,10 @@ def test_a_part_of_a_project_uses_its_environment_but_none_above_the_repository(
     assert choose(project / "src/app").sites[0] == inside
 
 
-def test_a_found_environment_never_stops_a_scan(project):
+def test_a_broken_environment_is_passed_over_unless_it_was_named(project):
     (project / ".venv").mkdir()
     make_env(project / "venv", "3.7")
-    assert choose(project).python == "3.10"
+    assert choose(project).python == "3.7"
     with pytest.raises(InputError, match="not a Python environment"):
         choose(project, env=project / ".venv")
 

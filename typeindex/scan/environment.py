@@ -14,8 +14,7 @@ from typeindex.model.text import storable
 from typeindex.scan.dependencies import fetch_declared
 from typeindex.scan.dependencies.projects import folders_upward, needed_python
 from typeindex.scan.editable import links_of
-from typeindex.scan.records import Environment as Environment
-from typeindex.scan.records import Layout, ScanRequest
+from typeindex.scan.records import Environment, Layout, ScanRequest
 from typeindex.source.files import is_folder
 
 _LAYOUTS: Final = (
@@ -26,8 +25,6 @@ _LAYOUTS: Final = (
     "Lib/site-packages",
 )
 _USUAL_NAMES: Final = (".venv", "venv")
-_OLDEST_MINOR: Final = 10
-"""mypy refuses to check for a Python 3 before this one."""
 
 
 def choose_environment(request: ScanRequest, layout: Layout | None, deadline: float | None) -> Environment:
@@ -53,14 +50,6 @@ def choose_environment(request: ScanRequest, layout: Layout | None, deadline: fl
     )
 
 
-def own_environment() -> Environment:
-    return _with_links(Environment(_own_sites()), [], Path(sys.prefix))
-
-
-def environment_at(folder: Path) -> Environment:
-    return _with_links(Environment(*_sites_at(folder)), [], folder)
-
-
 def _own_sites() -> tuple[Path, ...]:
     user = [site.getusersitepackages()] if site.ENABLE_USER_SITE else []
     folders = [Path(folder) for folder in (*user, *site.getsitepackages())]
@@ -74,8 +63,6 @@ def _project_environment(path: Path, scanned: Sequence[Path]) -> Environment | N
             sites, python = _sites_at(folder)
         except InputError:
             continue
-        if python and int(python.partition(".")[2]) < _OLDEST_MINOR:
-            python = f"3.{_OLDEST_MINOR}"
         note = f"environment: {folder.name if folder.parent == start else folder}, then typeindex's own"
         return _with_links(Environment(sites, python, str(sites[0]), notes=(note,)), scanned, folder.resolve())
     return None
