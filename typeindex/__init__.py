@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from typeindex.api.index import Index, open
+    from typeindex.api.pull_request import diff_against
     from typeindex.change.records import Change, Impact
     from typeindex.db.backend import Breach, Rows
     from typeindex.errors import (
@@ -73,12 +74,13 @@ __all__ = [
     "UnknownNameError",
     "Usage",
     "Violation",
+    "diff_against",
     "open",
 ]
 
 # Lightest first: the first that has a name gives it.
 _HOMES = ("errors", "model.facts", "query.records", "change.records", "ingest.records", "maintenance.records")
-_HEAVY_HOMES = ("query.cookbook", "db.backend", "api.index")
+_HEAVY_HOMES = ("query.cookbook", "db.backend", "api.index", "api.pull_request")
 
 
 def __dir__() -> list[str]:

@@ -4,7 +4,10 @@ from contextlib import contextmanager
 
 from support.mypy_runs import PYTHON, write
 from typeindex.ingest.records import Options
-from typeindex.ingest.run import ingest_scanned
+from typeindex.ingest.run import run_plan
+from typeindex.ingest.inputs.kinds import Job, ScannedInput
+from typeindex.ingest.inputs.plan import Plan
+from typeindex.ingest.inputs.projects import ProjectName
 from typeindex.scan.records import ScanRequest
 from typeindex.scan.run import scanning
 
@@ -18,8 +21,9 @@ def scanned(folder, files, installed=None):
     with scanning(ScanRequest(write(folder / "app", files), env=site, python=PYTHON)) as workspace:
 
         def add(index, project="app", label=None):
-            options = Options(project, label, None, None, True, False, ())
-            return ingest_scanned(index._database, workspace, options, 1, None)
+            name = ProjectName(project, is_default=False)
+            job = Job(ScannedInput(workspace), workspace.subject, name, Options(project, label), workspace.scrubbed)
+            return run_plan(index._database, Plan([job]), 1, None, None)
 
         add.workspace = workspace
         yield add

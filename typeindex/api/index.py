@@ -17,7 +17,7 @@ from typeindex.ingest.records import IngestReport, Options, Progress
 from typeindex.maintenance.records import Removal
 from typeindex.query import cookbook
 from typeindex.query.cookbook import Recipe
-from typeindex.query.records import Project, Snapshot
+from typeindex.query.records import Project, Snapshot, as_names
 from typeindex.query.scope import inventory
 
 StrPath = str | os.PathLike[str]
@@ -31,6 +31,10 @@ def open(target: StrPath | None = None) -> "Index":
 def _aware(moment: datetime | None) -> datetime | None:
     """A time without a zone is UTC, as on the command line."""
     return moment.replace(tzinfo=UTC) if moment and not moment.tzinfo else moment
+
+
+def _path(given: StrPath | None) -> Path | None:
+    return None if given is None else Path(given)
 
 
 class Index(Questions, Changes):
@@ -83,11 +87,11 @@ class Index(Questions, Changes):
         from typeindex.ingest import run
 
         listed = [paths] if isinstance(paths, str | os.PathLike) else paths
-        options = Options(project, label, _aware(at), python, current, replace, tuple(first_party), source)
+        options = Options(project, label, _aware(at), python, current, replace, tuple(as_names(first_party)), source)
         return run.ingest(
             self._database,
             [Path(path) for path in listed],
-            None if manifest is None else Path(manifest),
+            _path(manifest),
             options,
             jobs=jobs,
             scheduler=scheduler,
@@ -99,9 +103,17 @@ class Index(Questions, Changes):
         path: StrPath | None = None,
         *,
         package: str | None = None,
-        install: str | None = None,
+        install: str | Sequence[str] | None = None,
+        each: StrPath | None = None,
+        manifest: StrPath | None = None,
+        roots: Sequence[StrPath] = (),
+        exclude: Sequence[str] = (),
+        revs: Sequence[str] = (),
+        tags: int | None = None,
         env: StrPath | None = None,
+        deps: bool = False,
         trust_config: bool = False,
+        cache: bool = True,
         project: str | None = None,
         label: str | None = None,
         at: datetime | None = None,
@@ -110,24 +122,37 @@ class Index(Questions, Changes):
         replace: bool = False,
         first_party: Sequence[str] = (),
         jobs: int | None = None,
+        scheduler: str | None = None,
+        timeout: float | None = None,
         progress: Progress | None = None,
     ) -> IngestReport:
-        """Run mypy on a source folder, an installed `package` or a requirement to `install`, and add the result.
+        """Run mypy and add the result: on a source folder, an installed `package`, requirements to `install`,
+        `each` project in a folder, or what a `manifest` lists.
 
-        `env` is the environment that holds the package or the dependencies. None of the scanned code runs, unless
-        `trust_config` lets mypy load the project's configuration and plugins. Creates the database if need be.
+        `revs`, or the latest `tags`, are scanned as history in the place of the work tree. Dependencies come from the
+        environment `env`, or with `deps` from the wheels that the project pins. None of the scanned code runs, unless
+        `trust_config` lets mypy load the project's configuration and plugins. `timeout` is in seconds, for each
+        project. Creates the database if need be, and raises only if nothing could be scanned.
         """
         from typeindex.ingest import run
-        from typeindex.ingest.inputs import plan
+        from typeindex.ingest.inputs.scans import History, Subjects, plan_scan
         from typeindex.scan.records import ScanRequest
-        from typeindex.scan.run import scanning
 
-        options = Options(project, label, _aware(at), python, current, replace, tuple(first_party))
-        plan.check_options(options)
-        folder, environment = (None if given is None else Path(given) for given in (path, env))
-        request = ScanRequest(folder, package, install, env=environment, python=python, trust_config=trust_config)
-        with scanning(request) as workspace:
-            return run.ingest_scanned(self._database, workspace, options, jobs, progress)
+        installs = [install] if isinstance(install, str) else install or ()
+        subjects = Subjects(_path(path), package, installs, _path(each), _path(manifest))
+        template = ScanRequest(
+            roots=tuple(map(Path, [roots] if isinstance(roots, str | os.PathLike) else roots)),
+            exclude=tuple(as_names(exclude)),
+            env=_path(env),
+            deps=deps,
+            python=python,
+            trust_config=trust_config,
+            use_cache=cache,
+            timeout=timeout,
+        )
+        options = Options(project, label, _aware(at), python, current, replace, tuple(as_names(first_party)))
+        plan = plan_scan(subjects, History(as_names(revs), tags), template, options)
+        return run.run_plan(self._database, plan, jobs, scheduler, progress)
 
     def remove(self, *names: str, dry_run: bool = False) -> Removal:
         """Remove whole projects, or snapshots written `PROJECT@LABEL` or `@ID`, and free what only they held."""
@@ -149,7 +174,7 @@ class Index(Questions, Changes):
         """
         from typeindex.maintenance import removal
 
-        return removal.prune(self._database, keep, _aware(before), projects, dry_run)
+        return removal.prune(self._database, keep, _aware(before), as_names(projects), dry_run)
 
     def upgrade(self) -> tuple[str | None, str]:
         """Create the schema, or bring it up to date. Gives its revision before and after."""

@@ -6,10 +6,12 @@ from typing import Any
 
 import click
 
+import typeindex
 from typeindex.api.index import Index
 from typeindex.change.records import SEVERITIES, Change, Impact, Severity
 from typeindex.cli.options import Command, format_option, no_tests_option, with_index
 from typeindex.cli.output import Exit, print_lines, print_records, say
+from typeindex.cli.scan import with_project_options
 from typeindex.model.facts import ORIGINS
 from typeindex.model.text import counted
 from typeindex.output.formats import markdown_text, printable
@@ -19,7 +21,8 @@ _TABLE_COLUMNS = ("severity", "rule", "path", "old", "new")
 _HEADINGS = {"breaking": "Breaking", "unknown": "Could not be judged", "compatible": "Compatible"}
 
 
-def _of_two_snapshots(command: Command) -> Command:
+def _with_coverage_options(command: Command) -> Command:
+    """Adds the options that say which modules are compared."""
     for option in (
         click.option("--module", "modules", multiple=True, metavar="GLOB", help="Compare these modules. Repeatable."),
         click.option(
@@ -29,32 +32,45 @@ def _of_two_snapshots(command: Command) -> Command:
             metavar="NAME",
             help="Compare this package, not the first-party modules. Repeatable.",
         ),
-        click.argument("new"),
-        click.argument("old"),
     ):
         command = option(command)
     return command
 
 
 @click.command()
-@_of_two_snapshots
+@click.argument("old", required=False)
+@click.argument("new", required=False)
+@_with_coverage_options
+@click.option("--against", metavar="REV", help="Compare a work tree with the commit where its branch left REV.")
+@with_project_options
 @click.option("--fail-on", type=click.Choice(SEVERITIES), help="Exit 1 if a change is of this severity or worse.")
 @format_option
 @with_index
 def diff(
     index: Index,
-    old: str,
-    new: str,
+    old: str | None,
+    new: str | None,
+    against: str | None,
     packages: Sequence[str],
     modules: Sequence[str],
     fail_on: Severity | None,
     format_name: str | None,
+    **how: Any,
 ) -> Exit:
-    """Compare the public API of two snapshots.
+    """Compare the public API of two snapshots, or of a work tree and a commit.
 
-    OLD and NEW are each PROJECT, PROJECT@LABEL or @ID.
+    OLD and NEW are each PROJECT, PROJECT@LABEL or @ID. With --against, the one argument is the work tree's folder,
+    by default the current one. Both sides are then scanned, and no index is needed or changed.
     """
-    changes = index.diff(old, new, packages=packages, modules=modules)
+    if against is not None and new is None:
+        changes = typeindex.diff_against(against, old or ".", packages=packages, modules=modules, **how)
+        old, new = against, "the work tree"
+    elif against is not None or old is None or new is None:
+        raise click.UsageError("Give OLD and NEW, or --against REV and at most one folder.")
+    elif any(how.values()):
+        raise click.UsageError("The options of a scan go only with --against.")
+    else:
+        changes = index.diff(old, new, packages=packages, modules=modules)
     if format_name == "markdown":
         print_lines(_for_a_pull_request(old, new, changes, changes.notes))
     else:
@@ -65,7 +81,9 @@ def diff(
 
 
 @click.command()
-@_of_two_snapshots
+@click.argument("old")
+@click.argument("new")
+@_with_coverage_options
 @click.option(
     "--project", "projects", multiple=True, metavar="NAME", help="Only dependents in this project. Repeatable."
 )

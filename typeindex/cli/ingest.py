@@ -21,6 +21,7 @@ _COLUMNS = (
     *("project", "status", "snapshot_id", "label", "python_version"),
     *("modules", "new_modules", "errors", "warnings", "path", "message"),
 )
+_MOST_WITH_NOTES = 5
 _SNAPSHOT_OPTIONS = (
     click.option(
         "--project",
@@ -42,6 +43,7 @@ _SNAPSHOT_OPTIONS = (
     click.option(
         "--jobs", type=click.IntRange(min=1), metavar="N", help="How many processes.  [default: one per core]"
     ),
+    click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address. Needs PostgreSQL."),
 )
 
 
@@ -65,7 +67,6 @@ def with_snapshot_options(command: Command) -> Command:
     "--source", is_flag=True, help="Add lines, defaults and docstrings from first-party files that still match."
 )
 @with_snapshot_options
-@click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address. Needs PostgreSQL.")
 @format_option
 @with_index
 def ingest(index: Index, paths: Sequence[Path], no_current: bool, format_name: str | None, **options: Any) -> Exit:
@@ -80,7 +81,7 @@ def ingest(index: Index, paths: Sequence[Path], no_current: bool, format_name: s
 
 
 @contextmanager
-def progress_bar() -> Iterator[Progress | None]:
+def progress_bar(label: str = "Ingesting") -> Iterator[Progress | None]:
     if not sys.stderr.isatty():
         yield None
         return
@@ -91,9 +92,7 @@ def progress_bar() -> Iterator[Progress | None]:
             nonlocal bar
             if bar is None or done < bar.pos:
                 stack.close()
-                bar = stack.enter_context(
-                    click.progressbar(length=total, label="Ingesting", show_pos=True, file=sys.stderr)
-                )
+                bar = stack.enter_context(click.progressbar(length=total, label=label, show_pos=True, file=sys.stderr))
             bar.update(done - bar.pos)
 
         yield show
@@ -104,7 +103,8 @@ def print_report(report: IngestReport, format_name: str | None) -> Exit:
     for item in report.snapshots:
         prefix = f"{item.project}: " if len(report.snapshots) > 1 and item.project else ""
         _say_problems(item.problems, item.errors + item.warnings, prefix)
-        if item.message:
+        # The table has every message, so a long batch repeats only its failures.
+        if item.message and (item.status == "failed" or len(report.snapshots) <= _MOST_WITH_NOTES):
             say(f"{'error' if item.status == 'failed' else 'note'}: {prefix}{item.message}")
     if len(report.snapshots) == 1 and format_name is None:
         print_lines([_summary(report.snapshots[0])])

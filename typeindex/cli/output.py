@@ -18,6 +18,7 @@ _FLAGS: Final = {
     "target": "--db",
     "path": "PATH",
     "current": "--no-current",
+    "cache": "--no-cache",
     "roots": "--root",
     "revs": "--rev",
     "examples": "--example",

@@ -7,30 +7,64 @@ import click
 
 from typeindex.api.index import Index
 from typeindex.cli.ingest import print_report, progress_bar, with_snapshot_options
-from typeindex.cli.options import format_option, with_index
+from typeindex.cli.options import Command, format_option, with_index
 from typeindex.cli.output import Exit
+
+_PATH = click.Path(path_type=Path, readable=False)
+_PROJECT_OPTIONS = (
+    click.option(
+        "--root", "roots", multiple=True, type=_PATH, metavar="DIR", help="Modules are imported from here. Repeatable."
+    ),
+    click.option("--exclude", multiple=True, metavar="GLOB", help="Leave these files out. Repeatable."),
+    click.option(
+        "--env",
+        metavar="DIR",
+        type=_PATH,
+        help="The environment with the dependencies. It is never run.  [default: the project's .venv, else typeindex's]",
+    ),
+    click.option("--deps", is_flag=True, help="Fetch the wheels that the project's lock file or requirements name."),
+    click.option("--trust-config", is_flag=True, help="Use the project's mypy configuration, and run its plugins."),
+    click.option("--python", metavar="X.Y", help="The Python version to check for.  [default: the environment's]"),
+)
+
+
+def with_project_options(command: Command) -> Command:
+    """Adds the options that say how a folder is scanned."""
+    for option in reversed(_PROJECT_OPTIONS):
+        command = option(command)
+    return command
 
 
 @click.command()
-@click.argument("path", required=False, type=click.Path(path_type=Path, readable=False))
+@click.argument("path", required=False, type=_PATH)
 @click.option("--package", metavar="NAME", help="Scan this installed package, named as in an import.")
-@click.option("--install", metavar="REQUIREMENT", help="Fetch its wheels into a temporary folder, and scan it.")
+@click.option("--install", multiple=True, metavar="REQUIREMENT", help="Fetch its wheels, and scan it. Repeatable.")
+@click.option("--each", type=_PATH, metavar="DIR", help="Scan each folder in DIR as a project.")
 @click.option(
-    "--env",
-    metavar="DIR",
-    type=click.Path(path_type=Path, readable=False),
-    help="The environment with the package or the dependencies. It is never run.  [default: typeindex's own]",
+    "--manifest",
+    type=_PATH,
+    metavar="FILE",
+    help="CSV or JSON Lines with the columns path, install, rev, env, project, label and time.",
 )
-@click.option("--trust-config", is_flag=True, help="Use the project's mypy configuration, and run its plugins.")
-@click.option("--python", metavar="X.Y", help="The Python version to check for.  [default: the environment's]")
+@click.option("--rev", "revs", multiple=True, metavar="REV", help="Scan this git revision, as history. Repeatable.")
+@click.option("--tags", type=click.IntRange(min=1), metavar="N", help="Scan the latest N git tags, as history.")
+@with_project_options
+@click.option("--no-cache", is_flag=True, help="Check everything anew, and keep no cache of mypy's.")
+@click.option(
+    "--timeout",
+    type=click.FloatRange(min=0, min_open=True),
+    metavar="SECONDS",
+    help="Give a project up if fetching and checking it take longer.",
+)
 @with_snapshot_options
 @format_option
 @with_index
-def scan(index: Index, no_current: bool, format_name: str | None, **options: Any) -> Exit:
-    """Run mypy on a source folder, an installed package or a requirement, and add the result.
+def scan(index: Index, no_current: bool, no_cache: bool, format_name: str | None, **options: Any) -> Exit:
+    """Run mypy on source folders, installed packages or requirements, and add the result.
 
-    None of the scanned code runs, and nothing is written beside it. Needs the `scan` extra.
+    None of the scanned code runs, and nothing is written beside it. A later scan checks only what changed.
+    One bad project does not stop the rest. Needs the `scan` extra.
     """
-    with progress_bar() as progress:
-        report = index.scan(current=not no_current, progress=progress, **options)
+    with progress_bar("Scanning") as progress:
+        report = index.scan(current=not no_current, cache=not no_cache, progress=progress, **options)
     return print_report(report, format_name)

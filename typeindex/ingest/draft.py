@@ -108,3 +108,5 @@ class Placement:
     """The user gave the time."""
     make_current: bool
     replace: bool
+    git_commit: str | None
+    is_library: bool

@@ -112,6 +112,8 @@ def _placement(job: Job, draft: Draft, make_current: bool) -> Placement:
         is_dated=options.taken_at is not None,
         make_current=make_current,
         replace=options.replace,
+        git_commit=options.git_commit,
+        is_library=options.is_library,
     )
 
 

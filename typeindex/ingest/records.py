@@ -24,6 +24,8 @@ class Options:
     replace: bool = False
     first_party: tuple[str, ...] = ()
     read_sources: bool = False
+    git_commit: str | None = None
+    is_library: bool = False
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class Ingested:
     problems: tuple[Problem, ...] = ()
     """The first ten of each kind. The `problems` view has all."""
     message: str | None = None
-    """Why it failed, or which other Python versions the cache has."""
+    """Why it failed; or which other Python versions the cache has; or the roots and the environment of a scan."""
 
 
 @dataclass(frozen=True)

@@ -1,24 +1,19 @@
 """Runs an ingest: of one cache in this process, or of many on all cores or a cluster."""
 
-import os
 from collections import defaultdict
 from collections.abc import Generator, Sequence
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 
 from typeindex.db.database import Database
 from typeindex.errors import DatabaseError, InputError
-from typeindex.ingest.inputs.kinds import Job, ScanInput
+from typeindex.ingest.inputs.kinds import Job
 from typeindex.ingest.inputs.plan import Plan, check_options
-from typeindex.ingest.inputs.projects import ProjectName, name_project, usable_name
 from typeindex.ingest.parallel.cluster import run_on_cluster
 from typeindex.ingest.parallel.cores import run_on_cores
 from typeindex.ingest.parallel.task import Outcome, Task, run_jobs
 from typeindex.ingest.records import Ingested, IngestReport, Options, Progress
 from typeindex.ingest.workers import core_count
-from typeindex.source.distributions import normalized
-from typeindex.source.workspace import Workspace
 
 
 def ingest(
@@ -34,12 +29,19 @@ def ingest(
     check_options(options)
     if not paths and manifest is None:
         raise InputError("give a path to ingest, or `manifest=`.")
-    if scheduler and database.is_local:
-        raise InputError("a cluster's workers can only write to PostgreSQL. Pass its URL with `target=`.")
     plan = Plan()
     plan.add_paths(paths, options)
     if manifest:
         plan.add_manifest(manifest, options)
+    return run_plan(database, plan, jobs, scheduler, progress)
+
+
+def run_plan(
+    database: Database, plan: Plan, jobs: int | None, scheduler: str | None, progress: Progress | None
+) -> IngestReport:
+    """Raises only if nothing could be ingested."""
+    if scheduler and database.is_local:
+        raise InputError("a cluster's workers can only write to PostgreSQL. Pass its URL with `target=`.")
     results = list(plan.failures)
     if plan.jobs:
         database.stored_revision()  # A database that is wrong from the start is worth no retries.
@@ -81,23 +83,3 @@ def _run_batch(
             f"{error} {len(done):,} of {len(tasks):,} projects are done; run it again to resume."
         ) from None
     return [result for number in sorted(done) for result in done[number]]
-
-
-def ingest_scanned(
-    database: Database, workspace: Workspace, options: Options, jobs: int | None, progress: Progress | None
-) -> IngestReport:
-    if workspace.package is None:
-        given = Path(os.path.abspath(workspace.subject))  # noqa: PTH100
-        folder = given if given.is_dir() else given.parent
-        project = name_project(options.project, folder, folder)
-    else:
-        # A package is the same project wherever it is installed.
-        name = options.project or usable_name(workspace.package)
-        project = ProjectName(name, options.project is None, f"package {normalized(workspace.package)}")
-    label = options.label or (workspace.version and usable_name(workspace.version))
-    job = Job(ScanInput(workspace), workspace.subject, project, replace(options, label=label), workspace.scrubbed)
-    database.stored_revision()
-    (result,) = run_jobs(database, [job], jobs or core_count(), progress)
-    if result.status == "failed":
-        raise InputError(result.message)
-    return IngestReport((result,))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from typeindex.ingest.inputs.projects import ProjectName
 from typeindex.ingest.records import Ingested, Options
+from typeindex.scan.records import ScanRequest
 from typeindex.source.workspace import Workspace
 
 
@@ -42,12 +43,19 @@ class ArchiveInput:
 
 @dataclass(frozen=True)
 class ScanInput:
-    """The cache that a scan made, with the copy of the sources that it checked."""
+    """Code that mypy has yet to check."""
+
+    request: ScanRequest
+
+
+@dataclass(frozen=True)
+class ScannedInput:
+    """The cache that a scan made, with all else that it learned."""
 
     workspace: Workspace
 
 
-Input = CacheInput | DetachedInput | LooseInput | ArchiveInput | ScanInput
+Input = CacheInput | DetachedInput | LooseInput | ArchiveInput | ScanInput | ScannedInput
 
 
 @dataclass(frozen=True)

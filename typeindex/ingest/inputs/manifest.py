@@ -1,4 +1,4 @@
-"""A list of caches to ingest, as CSV or JSON Lines, with the columns path, project, label and time."""
+"""A list of things to ingest or scan, as CSV or JSON Lines."""
 
 import csv
 import io
@@ -48,10 +48,12 @@ def read_manifest(file: Path, columns: Sequence[str] = COLUMNS) -> tuple[list[Li
         unknown.update(key for key, value in values.items() if key not in columns and value)
         cells = {column: values[column] for column in columns if values.get(column)}
         path, project, label, time = (cells.pop(column, None) for column in COLUMNS)
-        if path is None or "\0" in path:
+        if path is None and "install" in cells:
+            lines.append(Line(where, None, project, label, time, further=cells))
+        elif path is None or "\0" in path:
             lines.append(Line(where, project=project, fault="it has no usable path"))
         else:
-            lines.append(Line(where, _located(file.parent, path), project, label, time, further=cells))
+            lines.append(Line(where, located(file.parent, path), project, label, time, further=cells))
     if not lines:
         raise InputError(f"{file}: it lists no caches.")
     return lines, sorted(unknown)
@@ -62,7 +64,7 @@ def _column(heading: str) -> str:
     return _SYNONYMS.get(name, name)
 
 
-def _located(folder: Path, text: str) -> Path:
+def located(folder: Path, text: str) -> Path:
     as_written = folder / text
     return as_written if "\\" not in text or os.path.lexists(as_written) else folder / text.replace("\\", "/")
 
@@ -98,7 +100,7 @@ def _csv_records(text: str, file: Path, columns: Sequence[str]) -> Iterator[tupl
                 _column(cell)
                 for cell in next(csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True), [])
             ]
-            if "path" in header:
+            if "path" in header or ("install" in header and "install" in columns):
                 if repeated := [column for column in columns if header.count(column) > 1]:
                     raise InputError(f"{file}, line {number + 1}: it has two columns for {repeated[0]}.")
                 yield from _rows("\n".join(lines[number + 1 :]), number + 1, header, separator, file)
@@ -108,7 +110,7 @@ def _csv_records(text: str, file: Path, columns: Sequence[str]) -> Iterator[tupl
 
 def _is_comment(row: list[str], header: list[str]) -> bool:
     """A label can be a build's number, such as `#123`. A comment has a space after its `#`, or is prose."""
-    has_path = bool(dict(zip(header, row, strict=False)).get("path", "").strip())
+    has_path = any(cell.strip() for name, cell in zip(header, row, strict=False) if name in ("path", "install"))
     if header[0] == "label" and has_path and re.fullmatch(r"#(\d.*|[^\s#]+)", row[0].strip()):
         return False
     return row[0].startswith(("#", "```"))

@@ -2,15 +2,19 @@
 
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from typeindex.cache import archives, find
 from typeindex.errors import InputError
-from typeindex.ingest.inputs.kinds import ArchiveInput, DetachedInput, Job, LooseInput
+from typeindex.ingest.inputs.kinds import ArchiveInput, DetachedInput, Job, LooseInput, ScanInput, ScannedInput
 from typeindex.ingest.inputs.plan import below
+from typeindex.ingest.inputs.projects import usable_name
 from typeindex.log import stage
+from typeindex.model.facts import Problem
+from typeindex.scan import revisions
+from typeindex.scan.records import ScanRequest
 
 
 @contextmanager
@@ -20,6 +24,9 @@ def opened(job: Job, scratch: Path | None) -> Iterator[list[Job]]:
         case ArchiveInput(file):
             with tempfile.TemporaryDirectory(prefix="typeindex-", dir=scratch) as folder:
                 yield _unpacked(job, file, Path(folder, "unpacked"))
+        case ScanInput(request):
+            with _scanned(job, request, scratch) as scanned:
+                yield [scanned]
         case _:
             yield [job]
 
@@ -38,3 +45,41 @@ def _unpacked(job: Job, archive: Path, top: Path) -> list[Job]:
         place = cache.root.relative_to(top).parent if len(found.caches) > 1 else Path()
         jobs.append(replace(job, input=DetachedInput(cache.folders), project=below(job.project, place)))
     return jobs
+
+
+@contextmanager
+def _scanned(job: Job, request: ScanRequest, scratch: Path | None) -> Iterator[Job]:
+    from typeindex.scan import run  # It needs the `scan` extra.
+
+    with ExitStack() as stack:
+        problems: list[Problem] = []
+        exported = given = ""
+        if request.path and request.commit:
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="typeindex-", dir=scratch)))
+            with stage(f"{job.project.name}: export the commit"):
+                path, problems = revisions.export(request.path, request.commit, folder, whole=request.trust_config)
+            exported, given = str(path), str(request.path)
+            roots = tuple(_within(root, request.path) for root in request.roots)
+            request = replace(request, path=path, roots=roots)
+
+        def lasting(text: str) -> str:
+            return text.replace(exported, given) if exported else text
+
+        try:
+            key = job.project.folder or job.project.remote or ""
+            workspace = stack.enter_context(run.scanning(request, key, scratch))
+        except InputError as error:
+            raise InputError(lasting(str(error))) from None
+        workspace = replace(workspace, problems=(*workspace.problems, *problems))
+        options = replace(
+            job.options, label=job.options.label or (workspace.version and usable_name(workspace.version))
+        )
+        yield Job(
+            ScannedInput(workspace), job.where, job.project, options, lambda text: lasting(workspace.scrubbed(text))
+        )
+
+
+def _within(root: Path, project: Path) -> Path:
+    """A root that was given from the current folder, as it is from the project's."""
+    is_from_here = root.exists() and root.resolve().is_relative_to(project.resolve())
+    return root.resolve().relative_to(project.resolve()) if is_from_here else root

@@ -8,7 +8,7 @@ from pathlib import Path
 from typeindex.cache import archives, find
 from typeindex.errors import InputError
 from typeindex.ingest.inputs.kinds import ArchiveInput, CacheInput, Job, LooseInput
-from typeindex.ingest.inputs.manifest import Line, read_manifest
+from typeindex.ingest.inputs.manifest import COLUMNS, Line, read_manifest
 from typeindex.ingest.inputs.projects import ProjectName, check_name, name_project, usable_name
 from typeindex.ingest.inputs.source_root import source_root
 from typeindex.ingest.records import Ingested, Options
@@ -47,7 +47,7 @@ class Plan:
             try:
                 found = find.find(path)
             except InputError as error:
-                self._fail(options.project, str(path), f"{where}{error}")
+                self.fail(options.project, str(path), f"{where}{error}")
                 continue
             self.warnings += found.warnings
             loose |= dict.fromkeys(found.loose)
@@ -76,24 +76,27 @@ class Plan:
             project = below(project, folder.relative_to(top))
         self.jobs.append(Job(CacheInput(cache.folders, folder), str(cache.root), project, options))
 
-    def add_manifest(self, file: Path, options: Options) -> None:
-        lines, unknown = read_manifest(file)
+    def manifest_lines(self, file: Path, columns: Sequence[str] = COLUMNS) -> list[Line]:
+        lines, unknown = read_manifest(file, columns)
         if unknown:
             reason = f"these columns are not used: {', '.join(name or '(unnamed)' for name in unknown)}"
             self.warnings.append(Problem(str(file), None, "warning", "passed_over", reason))
-        for line in lines:
+        return lines
+
+    def add_manifest(self, file: Path, options: Options) -> None:
+        for line in self.manifest_lines(file):
             try:
-                own = _options_of(line, options)
+                own = options_of(line, options)
             except InputError as error:
-                self._fail(line.project, str(line.path or line.where), f"{line.where}: {error}")
+                self.fail(line.project, str(line.path or line.where), f"{line.where}: {error}")
             else:
                 self.add_paths([line.path] if line.path else [], own, f"{line.where}: ")
 
-    def _fail(self, project: str | None, path: str, message: str) -> None:
+    def fail(self, project: str | None, path: str, message: str) -> None:
         self.failures.append(Ingested(project, "failed", path, message=message))
 
 
-def _options_of(line: Line, defaults: Options) -> Options:
+def options_of(line: Line, defaults: Options) -> Options:
     if line.fault:
         raise InputError(f"{line.fault}.")
     taken_at = parse_time(line.time) if line.time else defaults.taken_at

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from typeindex.cache.entries import Listing, list_folder, list_loose
 from typeindex.errors import InputError
 from typeindex.ingest.draft import Draft
-from typeindex.ingest.inputs.kinds import CacheInput, DetachedInput, Job, LooseInput, ScanInput
+from typeindex.ingest.inputs.kinds import CacheInput, DetachedInput, Job, LooseInput, ScannedInput
 from typeindex.ingest.records import Options
 from typeindex.ingest.select import work_tree
 from typeindex.ingest.select.doubts import refusal
@@ -21,7 +21,7 @@ class Drafts(NamedTuple):
 
     usable: list[Draft]
     note: str | None
-    """Which other Python versions the cache has."""
+    """Which other Python versions the cache has, or how a scan went about it."""
 
 
 def select_drafts(job: Job) -> Drafts:
@@ -36,8 +36,9 @@ def select_drafts(job: Job) -> Drafts:
         case LooseInput(files):
             version = None if options.python == "all" else options.python
             drafts = [_detached(list_loose(files), version, job.where, options)]
-        case ScanInput(workspace):
+        case ScannedInput(workspace):
             drafts = [scanned_draft(workspace, options.first_party)]
+            note = " ".join(workspace.notes) or None
         case unopened:
             raise TypeError(f"{unopened} must be opened first")
     return Drafts(_usable(drafts, note), note)

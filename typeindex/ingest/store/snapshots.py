@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 from typing import NamedTuple
 
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, func, insert, select, update
 
 from typeindex.db import statistics
 from typeindex.db import tables as t
@@ -55,6 +55,12 @@ def store_snapshot(
             if same:
                 logger.info("%s: refreshing snapshot @%d", project.name, snapshot_id)
             _fill(writer, snapshot_id, links, names or name_modules(connection, module_ids))
+        # A snapshot that was there keeps its commit, and learns one if it had none.
+        commit = func.coalesce(_snapshot.git_commit, placement.git_commit)
+        library = _snapshot.is_library | placement.is_library
+        connection.execute(
+            update(t.snapshot).where(_snapshot.id == snapshot_id).values(git_commit=commit, is_library=library)
+        )
         if placement.make_current or (same and same.is_current):
             make_current(connection, snapshot_id)
         statistics.refresh(writer)

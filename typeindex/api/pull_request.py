@@ -1,0 +1,43 @@
+"""`diff_against`: a work tree's API changes, with no index prepared."""
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from typeindex.api.index import Index, StrPath
+from typeindex.change.records import Change
+from typeindex.query.records import Answer
+from typeindex.scan import revisions
+
+
+def diff_against(
+    rev: str,
+    path: StrPath = ".",
+    *,
+    packages: Sequence[str] = (),
+    modules: Sequence[str] = (),
+    roots: Sequence[StrPath] = (),
+    exclude: Sequence[str] = (),
+    env: StrPath | None = None,
+    deps: bool = False,
+    python: str | None = None,
+    trust_config: bool = False,
+) -> Answer[Change]:
+    """The changes to the public API of a work tree since its branch left the git revision `rev`, worst first.
+
+    Both are scanned into a temporary index. The other arguments are those of `Index.scan` and `Index.diff`.
+    """
+    base = revisions.fork_point(Path(path), rev)
+    notes = []
+    if base.commit != revisions.find_revision(Path(path), rev).commit:
+        notes.append(f"Compared with {base.label}, where this branch left {rev}.")
+    how: dict[str, Any] = {"roots": roots, "exclude": exclude, "env": env, "deps": deps, "python": python}
+    with tempfile.TemporaryDirectory(prefix="typeindex-") as folder, Index(Path(folder, "diff.db")) as index:
+        # The work tree comes last, so that the kept cache is left warm for it.
+        for side, revs in (("base", [base.commit]), ("work tree", [])):
+            report = index.scan(path, revs=revs, project="diff", label=side, trust_config=trust_config, **how)
+            lost = [problem for problem in report.snapshots[0].problems if problem.severity == "error"]
+            notes += [f"In the {side}, {problem.path} is not compared: {problem.reason}." for problem in lost]
+        changes = index.diff("diff@base", "diff@work tree", packages=packages, modules=modules)
+    return Answer(changes, notes)

@@ -1,0 +1,217 @@
+"""From folders, packages, requirements, revisions and manifests to the jobs that scan them."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Final, NamedTuple
+
+from packaging.requirements import InvalidRequirement, Requirement
+
+from typeindex.errors import InputError
+from typeindex.ingest.inputs import manifest
+from typeindex.ingest.inputs.kinds import Job, ScanInput
+from typeindex.ingest.inputs.plan import Plan, below, check_options, options_of
+from typeindex.ingest.inputs.projects import ProjectName, name_project, usable_name
+from typeindex.ingest.records import Options
+from typeindex.model.facts import Problem
+from typeindex.scan import revisions
+from typeindex.scan.records import ScanRequest
+from typeindex.scan.revisions import Revision
+from typeindex.source.distributions import normalized
+
+_COLUMNS: Final = (*manifest.COLUMNS, "env", "rev", "install")
+_NEVER_SOURCES: Final = frozenset({"node_modules", "site-packages"})
+
+
+@dataclass(frozen=True)
+class History:
+    """The commits to scan in the place of a work tree. Neither is given for the work tree itself."""
+
+    revs: Sequence[str] = ()
+    tags: int | None = None
+
+    def __bool__(self) -> bool:
+        return bool(self.revs or self.tags)
+
+
+class Subjects(NamedTuple):
+    """What the user asked to scan. Exactly one is given."""
+
+    path: Path | None
+    package: str | None
+    requirements: Sequence[str]
+    each: Path | None
+    manifest: Path | None
+
+
+def plan_scan(subjects: Subjects, history: History, template: ScanRequest, options: Options) -> Plan:
+    _check(subjects, history, template, options)
+    plan = ScanPlan(template=template)
+    if subjects.path is not None:
+        plan.add_path(subjects.path, history, options)
+    elif subjects.package is not None:
+        plan.add_package(subjects.package, options)
+    elif subjects.each is not None:
+        plan.add_each(subjects.each, history, options)
+    elif subjects.manifest is not None:
+        plan.add_scan_manifest(subjects.manifest, history, options)
+    for requirement in dict.fromkeys(subjects.requirements):
+        plan.add_requirement(requirement, options)
+    return plan
+
+
+def _check(subjects: Subjects, history: History, template: ScanRequest, options: Options) -> None:
+    check_options(options)
+    if sum(subject not in (None, (), []) for subject in subjects) != 1:
+        raise InputError("scan needs exactly one of `path=`, `package=`, `install=`, `each=` and `manifest=`.")
+    if subjects.package is not None or subjects.requirements:
+        for_folders = {
+            "`revs=`": history.revs,
+            "`tags=`": history.tags,
+            "`roots=`": template.roots,
+            "`exclude=`": template.exclude,
+            "`deps=True`": template.deps,
+            "`trust_config=True`": template.trust_config,
+        }
+        if given := [name for name, value in for_folders.items() if value]:
+            raise InputError(f"{given[0]} goes only with `path=`, `each=` or `manifest=`, and not with a package.")
+    if subjects.requirements and template.env:
+        raise InputError("`env=` does not go with `install=`, which brings its own dependencies.")
+    if options.label and len(history.revs) + (history.tags or 0) > 1:
+        raise InputError("one `label=` cannot name several commits. Without it, each gets its tag or its hash.")
+    if options.project and len(set(map(_distribution_of, subjects.requirements))) > 1:
+        raise InputError("one `project=` cannot name several packages. Without it, each gets its own name.")
+    if (history.tags is not None and history.tags < 1) or (template.timeout is not None and not template.timeout > 0):
+        raise InputError("`tags=` and `timeout=` must be above 0.")
+
+
+@dataclass
+class ScanPlan(Plan):
+    """The jobs of one scan. `template` has what the user chose for all of them."""
+
+    template: ScanRequest = field(default_factory=ScanRequest)
+
+    def add_package(self, package: str, options: Options) -> None:
+        self._add_library(replace(self.template, package=package), package, package, options)
+
+    def add_requirement(self, requirement: str, options: Options) -> None:
+        name = _distribution_of(requirement.strip())
+        # A text that is no requirement may be a URL with a password, so it is not repeated.
+        where = requirement if name else "the requirement"
+        # In a manifest, what was chosen for its folders does not apply.
+        request = replace(self.template, roots=(), exclude=(), env=None, deps=False, trust_config=False)
+        self._add_library(replace(request, requirement=requirement), name, where, options)
+
+    def _add_library(self, request: ScanRequest, name: str | None, where: str, options: Options) -> None:
+        # A package is the same project wherever it is installed.
+        remote = f"package {normalized(name or '')}"
+        project = ProjectName(options.project or usable_name(name or where), options.project is None, remote)
+        self.jobs.append(Job(ScanInput(request), where, project, replace(options, is_library=True)))
+
+    def add_path(self, path: Path, history: History, options: Options, env: Path | None = None) -> None:
+        absolute = Path(os.path.abspath(path))  # noqa: PTH100 (a link keeps the name that the user knows)
+        folder = absolute if absolute.is_dir() else absolute.parent
+        self._add_project(path, name_project(options.project, folder, folder), history, options, env)
+
+    def _add_project(
+        self, path: Path, project: ProjectName, history: History, options: Options, env: Path | None = None
+    ) -> None:
+        request = replace(self.template, path=path, env=env or self.template.env)
+        if not history:
+            options = replace(options, git_commit=revisions.head_commit(path))
+            self.jobs.append(Job(ScanInput(request), str(path), project, options))
+            return
+        searches: list[Callable[[], list[Revision]]] = [partial(_named, path, name) for name in history.revs]
+        if history.tags:
+            searches.insert(0, partial(revisions.latest_tags, path, history.tags))
+        found = []
+        for search in searches:
+            try:
+                found += search()
+            except InputError as error:
+                self.fail(project.name, str(path), str(error))
+        for revision in dict.fromkeys(found):
+            own = replace(
+                options,
+                label=options.label or usable_name(revision.label),
+                taken_at=options.taken_at or revision.time,
+                make_current=False,
+                git_commit=revision.commit,
+            )
+            self.jobs.append(Job(ScanInput(replace(request, commit=revision.commit)), str(path), project, own))
+
+    def add_each(self, top: Path, history: History, options: Options) -> None:
+        """Every folder in `top` is a project, unless it only groups repositories, as `owner/repository` does."""
+        found = [project for folder in _subfolders(top) for project in _repositories_in(folder) or [folder]]
+        for folder in found:
+            if not _has_python(folder):
+                self.warnings.append(Problem(str(folder), None, "warning", "passed_over", "it has no Python file"))
+                continue
+            absolute, inside = Path(os.path.abspath(folder)), folder.relative_to(top)  # noqa: PTH100
+            project = name_project(options.project, absolute, absolute)
+            if options.project:
+                project = below(project, inside)
+            elif len(inside.parts) > 1:
+                project = replace(project, name=usable_name(inside.as_posix()))
+            self._add_project(folder, project, history, options)
+        if not self.jobs and not self.failures:
+            raise InputError(f"{top}: no folder in it has a Python file. To scan it as one project, use `path=`.")
+
+    def add_scan_manifest(self, file: Path, history: History, options: Options) -> None:
+        for line in self.manifest_lines(file, _COLUMNS):
+            env, rev, install = (line.further.get(column) for column in ("env", "rev", "install"))
+            try:
+                own = options_of(line, options)
+                if install and (line.path or env or rev):
+                    raise InputError("`install` does not go with `path`, `env` or `rev`.")
+            except InputError as error:
+                self.fail(line.project, str(line.path or line.where), f"{line.where}: {error}")
+                continue
+            if install:
+                wheel = file.parent / install
+                self.add_requirement(str(wheel) if install.endswith(".whl") and wheel.is_file() else install, own)
+            elif line.path:
+                folder = manifest.located(file.parent, env) if env else None
+                self.add_path(line.path, History([rev]) if rev else history, own, folder)
+
+
+def _named(path: Path, name: str) -> list[Revision]:
+    return [revisions.find_revision(path, name)]
+
+
+def _distribution_of(requirement: str) -> str | None:
+    if requirement.endswith(".whl") and Path(requirement).is_file():
+        return normalized(Path(requirement).name.partition("-")[0])
+    try:
+        parsed = Requirement(requirement)
+    except InvalidRequirement:
+        return None
+    return None if parsed.url else normalized(parsed.name)
+
+
+def _subfolders(folder: Path) -> list[Path]:
+    try:
+        return sorted(path for path in folder.iterdir() if not path.name.startswith(".") and path.is_dir())
+    except OSError as error:
+        raise InputError(f"{folder}: {error.strerror}.") from None
+
+
+def _repositories_in(folder: Path) -> list[Path]:
+    """Empty unless all that the folder holds are repositories."""
+    if os.path.lexists(folder / ".git") or not os.access(folder, os.R_OK | os.X_OK) or any(folder.glob("*.py")):
+        return []
+    inner = _subfolders(folder)
+    return inner if all(os.path.lexists(path / ".git") for path in inner) else []
+
+
+def _has_python(folder: Path) -> bool:
+    """A folder that cannot be listed may have some, and its scan will say why it fails."""
+    unlisted: list[OSError] = []
+    for _, subfolders, files in os.walk(folder, onerror=unlisted.append):
+        if any(name.endswith((".py", ".pyi")) for name in files) and "pyvenv.cfg" not in files:
+            return True
+        is_environment = "pyvenv.cfg" in files
+        subfolders[:] = [s for s in subfolders if not (is_environment or s.startswith(".") or s in _NEVER_SOURCES)]
+    return bool(unlisted)
