@@ -1,5 +1,6 @@
 """Builds the inputs, runs the chosen sections, and prints the table."""
 
+import os
 import shutil
 import sys
 import tempfile
@@ -11,13 +12,15 @@ from typing import Final
 
 import click
 
-from benchmark import changes, crashes, fleet, ingest, pages, queries, table, torch_projects
+from benchmark import changes, crashes, ingest, packages, pages, queries, scans, table
 from benchmark.databases import Databases, Postgres, SQLite, postgres_server
 from benchmark.places import HOME, say
 
 _SECTIONS: Final[dict[str, Callable[[Databases], Iterator[table.Row]]]] = {
     "ingest": ingest.torch_rows,
     "fleet": ingest.fleet_rows,
+    "scan": scans.rows,
+    "packages": packages.rows,
     "queries": queries.rows,
     "diff": changes.rows,
     "pages": pages.rows,
@@ -35,8 +38,8 @@ def main(sections: tuple[str, ...], only: str | None) -> None:
         raise SystemExit("The benchmark needs Linux, to measure memory.")
     if "queries" in sections and not shutil.which("jq"):
         raise SystemExit("The queries are compared with jq. Install it.")
-    for build in (torch_projects.default, torch_projects.json_twin, torch_projects.elsewhere, fleet.large):
-        build()
+    HOME.mkdir(exist_ok=True)
+    os.environ["TYPEINDEX_CACHE_DIR"] = str(HOME / "cache")
     is_met = True
     with ExitStack() as stack:
         kinds: list[Databases] = []

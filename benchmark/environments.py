@@ -15,6 +15,7 @@ TORCH: Final = "torch"
 TORCH_ELSEWHERE: Final = "torch-elsewhere"
 REQUIREMENTS: Final = {
     TORCH: "torch==2.13.0 mypy==2.5.0 griffe",
+    "rich": "rich==14.1.0",
     "old": "click==8.0.4 requests==2.28.2 types-requests==2.28.11.17 httpx==0.24.1 pydantic==1.10.18 attrs==22.2.0"
     " sqlalchemy==2.0.20",
     "middle": "click==8.1.7 requests==2.31.0 types-requests==2.31.0.20240406 httpx==0.27.2 pydantic==2.7.4"

@@ -8,7 +8,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Final, NamedTuple
@@ -40,7 +40,15 @@ def started(command: Command, **options: Any) -> Iterator[subprocess.Popen[bytes
                 os.killpg(process.pid, signal.SIGKILL)
 
 
-def measure(command: Command, folder: Path | None = None, *, watch_memory: bool = True) -> Cost:
+def measure(
+    command: Command,
+    folder: Path | None = None,
+    *,
+    watch_memory: bool = True,
+    statuses: Container[int] = (0,),
+    variables: Mapping[str, str] | None = None,
+) -> Cost:
+    """An exit status that is not among `statuses` stops the benchmark."""
     peak = 0.0
     ended = threading.Event()
 
@@ -51,7 +59,7 @@ def measure(command: Command, folder: Path | None = None, *, watch_memory: bool 
 
     with tempfile.TemporaryFile() as errors:
         start = time.perf_counter()
-        with started(command, cwd=folder, stderr=errors) as process:
+        with started(command, cwd=folder, env=variables, stderr=errors) as process:
             watcher = threading.Thread(target=watch, args=(process.pid,))
             watcher.start()
             try:
@@ -60,7 +68,7 @@ def measure(command: Command, folder: Path | None = None, *, watch_memory: bool 
             finally:
                 ended.set()
                 watcher.join()
-        if status:
+        if status not in statuses:
             errors.seek(0)
             shown = " ".join(map(str, command))[:500]
             raise RuntimeError(f"`{shown}` exited with {status}:\n{errors.read()[-2000:].decode(errors='replace')}")

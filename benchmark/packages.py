@@ -1,0 +1,50 @@
+"""The section on a real fleet: 100 pinned packages from PyPI, scanned by one command."""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import Final
+
+import typeindex as api
+from benchmark.databases import Databases
+from benchmark.indexes import Loaded
+from benchmark.measure import measure, typeindex
+from benchmark.places import HOME
+from benchmark.table import Row, amount
+
+MANIFEST: Final = Path(__file__).with_name("packages.csv")
+_PARTIAL: Final = 3
+
+
+def pins() -> list[str]:
+    return MANIFEST.read_text().split()[1:]
+
+
+@cache
+def of_packages(databases: Databases) -> Loaded:
+    """mypy runs cold for each. The wheels are fetched only in the first run."""
+    shutil.rmtree(Path(os.environ["TYPEINDEX_CACHE_DIR"]) / "mypy", ignore_errors=True)
+    target = databases.new()
+    cost = measure(typeindex(target, "scan", "--manifest", MANIFEST), HOME, statuses=(0, _PARTIAL))
+    databases.settle(target)
+    return Loaded(target, cost)
+
+
+def rows(databases: Databases) -> Iterator[Row]:
+    target, cost = of_packages(databases)
+    name, wanted = databases.name, len(pins())
+    with api.open(target) as index:
+        scanned = len(index.projects())
+        with index.sql("SELECT project, path, reason FROM problems WHERE severity = 'error'") as found:
+            losses = list(found)
+        with index.sql("SELECT count(*) FROM modules WHERE origin = 'first_party'") as found:
+            ((modules,),) = found
+    for loss in losses:
+        print(*loss, sep=": ", file=sys.stderr)
+    yield Row("Packages scanned", name, f"{scanned}, with {modules:,} modules", "", "", f"{wanted}", scanned == wanted)
+    yield Row("Files lost in them", name, str(len(losses)), "", "", "0", not losses)
+    sizes = (amount(cost.seconds, "s"), amount(cost.megabytes, "MB"), amount(databases.size(target) / 1e6, "MB"))
+    yield Row("Their time, memory and size", name, ", ".join(sizes), "", "", "none", True)

@@ -1,0 +1,45 @@
+"""The section on `scan`: rich 14.1.0 as a source folder, cold and warm, against plain mypy."""
+
+import os
+import shutil
+import statistics
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Final
+
+from benchmark import environments
+from benchmark.databases import Databases
+from benchmark.measure import REPEATS, measure, typeindex
+from benchmark.table import Row, compared
+
+_FLAGS: Final = ("--namespace-packages", "--explicit-package-bases", "--follow-untyped-imports", "--check-untyped-defs")
+_LEAF: Final = "rich/diagnose.py"
+"""No other module imports it."""
+_TARGETS: Final = {"into an empty index": 2.1, "again, unchanged": 0.35, "after an edit to a leaf module": 0.7}
+
+
+def _round(databases: Databases) -> list[float]:
+    """mypy's time, and then one for each target."""
+    interpreter = environments.python("rich")
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        shutil.copytree(environments.site_packages(interpreter) / "rich", folder / "rich")
+        mypy = [sys.executable, "-m", "mypy", "--config-file=", *_FLAGS, f"--python-executable={interpreter}", "rich"]
+        times = [measure(mypy, folder, watch_memory=False, statuses=(0, 1)).seconds]
+        # A cache folder of its own, so that the first scan finds nothing kept.
+        own_cache = {**os.environ, "TYPEINDEX_CACHE_DIR": str(folder / ".kept")}
+        scan = typeindex(databases.new(), "scan", folder, "--env", interpreter.parent.parent)
+        for step in _TARGETS:
+            if "edit" in step:
+                with (folder / _LEAF).open("a") as leaf:
+                    leaf.write("\n\ndef added() -> None:\n    report()\n")
+            times.append(measure(scan, watch_memory=False, variables=own_cache).seconds)
+    return times
+
+
+def rows(databases: Databases) -> Iterator[Row]:
+    mypy, *scans = map(statistics.median, zip(*(_round(databases) for _ in range(REPEATS)), strict=True))
+    for (step, most), seconds in zip(_TARGETS.items(), scans, strict=True):
+        yield compared(f"`scan` of rich {step}, against mypy's cold run", databases.name, seconds, mypy, "s", most)
