@@ -38,7 +38,7 @@ def test_each_folder_is_a_project_and_one_failure_stops_no_other(checkouts, db, 
 
 def test_a_time_limit(checkouts):
     said = run("scan", checkouts / "billing", "--timeout", "0.01", "--no-cache", status=2).stderr
-    assert "time limit" in said
+    assert "billing: mypy did not finish in time" in said
 
 
 def test_a_manifest_of_folders_and_packages(checkouts, db, index, tmp_path):

@@ -3,11 +3,11 @@
 from contextlib import contextmanager
 
 from support.mypy_runs import PYTHON, write
-from typeindex.ingest.records import Options
-from typeindex.ingest.run import run_plan
 from typeindex.ingest.inputs.kinds import Job, ScannedInput
 from typeindex.ingest.inputs.plan import Plan
 from typeindex.ingest.inputs.projects import ProjectName
+from typeindex.ingest.records import Options
+from typeindex.ingest.run import run_plan
 from typeindex.scan.records import ScanRequest
 from typeindex.scan.run import scanning
 

@@ -1,6 +1,7 @@
 """Commits and tags, read from a repository's files. git itself never runs, and so neither does a hook or a filter."""
 
 import os
+import re
 import stat
 import zlib
 from collections.abc import Iterator
@@ -108,8 +109,11 @@ def _commit(repository: "Repo", path: Path, name: str) -> "Commit":
     from dulwich.errors import RefFormatError
     from dulwich.objectspec import AmbiguousShortId, parse_commit, parse_object
 
+    # One of dulwich's readers knows short hashes, and the other steps such as `~2`.
+    start = re.split(r"[~^]", name)[0]
     try:
-        return parse_commit(repository, parse_object(repository, os.fsencode(name)).id)
+        commit = parse_commit(repository, os.fsencode(start))
+        return parse_commit(repository, parse_object(repository, commit.id + os.fsencode(name[len(start) :])).id)
     except AmbiguousShortId:
         raise InputError(f"{path}: several commits start with {name!r}. Give more of the hash.") from None
     except (KeyError, ValueError, IndexError, AssertionError, RefFormatError):
