@@ -38,7 +38,7 @@ def select_drafts(job: Job) -> Drafts:
             drafts = [_detached(list_loose(files), version, job.where, options)]
         case ScannedInput(workspace):
             drafts = [scanned_draft(workspace, options.first_party)]
-            note = " ".join(workspace.notes) or None
+            note = " ".join(f"{text[:1].upper()}{text[1:].removesuffix('.')}." for text in workspace.notes) or None
         case unopened:
             raise TypeError(f"{unopened} must be opened first")
     return Drafts(_usable(drafts, note), note)
