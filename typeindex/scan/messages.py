@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Final, Literal, NamedTuple
 
-from typeindex.model import code
 from typeindex.model.code import ModuleCode
 
 MYPY_SERIES: Final = "2.5"
@@ -128,8 +127,8 @@ class _RecordReader(pickle.Unpickler):
     """Makes nothing but our records, since a CI job may keep the cache folder where a repository can write to it."""
 
     def find_class(self, module: str, name: str) -> Any:
-        if module in (__name__, code.__name__) and "." not in name:
+        if (module == __name__ or module.startswith("typeindex.model.")) and "." not in name:
             found = super().find_class(module, name)
-            if isinstance(found, type) and (found is ModuleCode or issubclass(found, tuple)):
+            if isinstance(found, type) and found.__module__ == module:
                 return found
         raise pickle.UnpicklingError(f"{module}.{name} is not a record of a scan")
