@@ -13,8 +13,6 @@ import pytest
 from support import rows, view_rows
 from support.mypy_runs import PYTHON, write
 
-from typeindex.ingest.records import Options
-from typeindex.ingest.run import ingest_scanned
 from typeindex.scan import kept, messages
 from typeindex.scan.records import ScanRequest
 from typeindex.scan.run import scanning
@@ -200,11 +198,9 @@ def test_a_warm_scan_gives_the_rows_of_a_cold_one(seed, tmp_path, index):
     write(package, {"__init__.py": ""} | {f"{name}.py": module_text(draw, name) for name in NAMES[:-1]})
     site.mkdir()
     change_dependency(draw, site)
-    warm = ScanRequest(package.parent, env=site, python=PYTHON)
 
-    def found(request, project):
-        with scanning(request) as workspace:
-            ingest_scanned(index._database, workspace, Options(project, None, None, None, True, False, ()), 1, None)
+    def found(project):
+        index.scan(package.parent, env=site, python=PYTHON, project=project, cache=project == "warm", jobs=1)
         where = f"project = '{project}'"
         problems = rows(index, f"SELECT path, module, code, reason FROM problems WHERE {where} ORDER BY 1, 2, 3, 4")
         return view_rows(index, f"{where} AND origin <> 'stdlib'"), problems, modules(where)
@@ -212,15 +208,13 @@ def test_a_warm_scan_gives_the_rows_of_a_cold_one(seed, tmp_path, index):
     def modules(where):
         return rows(index, f"SELECT module FROM modules WHERE {where} ORDER BY 1")
 
-    last = found(warm, "warm")
+    last = found("warm")
     kinds = ["edit", "edit", "break", "rename", "add", "to stub", "to package", "delete", "dependency"]
     draw.shuffle(kinds)
     for step in range(3):
         for kind in kinds[step::3]:
             change(kind, draw, package, site)
-            with scanning(warm):
-                pass
-        now = found(warm, "warm")
-        assert now == found(replace(warm, use_cache=False), f"cold{step}")
+            now = found("warm")
+        assert now == found(f"cold{step}")
         assert now != last
         last = now
