@@ -119,6 +119,15 @@ def test_lines_and_docstrings(sourced):
     assert sourced.verify() == []
 
 
+def test_end_lines_and_whole_docstrings(sourced):
+    query = "SELECT end_line - line, docstring FROM {} WHERE fullname = :name ORDER BY line"
+    assert one(sourced, query.format("symbols"), name="m.LIMIT") == (0, None)
+    assert one(sourced, query.format("symbols"), name="m.pick") == (5, "Choose one.")
+    assert one(sourced, query.format("classes"), name="m.Box") == (line("lift") - line("box"), "Holds things.")
+    assert one(sourced, query.format("functions"), name="m.scale") == (6, "Make it larger.\\x00\n\nMore text.")
+    assert rows(sourced, query.format("functions"), name="m.pick") == [(0, "Choose one."), (1, "Of text.")]
+
+
 def test_defaults_and_dropped_names(sourced):
     assert one(sourced, "SELECT signature FROM functions WHERE fullname = 'm.scale'") == (
         "(x: builtins.int, /, by: builtins.float = 2 * 3, *rest: builtins.str, unit='m', **more: builtins.int)"

@@ -1,7 +1,5 @@
 """Uses, from a real scan. Each expectation is read off the sources here."""
 
-import shutil
-
 import pytest
 from support import column, one, records, rows, run
 from support.databases import execute
@@ -182,32 +180,15 @@ def test_sets_are_shared_checked_and_freed(index, db, add):
         assert one(index, f"SELECT count(*) FROM {table}") == 0, table
 
 
-def test_only_a_scan_is_trusted(index, add, tmp_path):
-    copy = shutil.copytree(add.workspace.places.copy, tmp_path / "app")
-    shutil.copytree(add.workspace.places.cache, copy / ".mypy_cache")
-    index.ingest(copy)
-    assert one(index, "SELECT count(*) FROM modules WHERE module = 'main' AND NOT has_uses") == 1
+def test_only_a_scan_has_uses(indexed):
+    index = indexed("def f(): g()\ndef g(): ...\n", source=True)
+    assert one(index, "SELECT count(*) FROM modules WHERE module = 'm' AND NOT has_uses AND NOT has_occurrences") == 1
     assert rows(index, "SELECT * FROM uses") == []
 
 
-def test_a_lost_entry_makes_uses_unknown_and_the_snapshot_another(index, add, tmp_path):
-    add(index)
-    cache = add.workspace.places.cache
-    shutil.copytree(cache, tmp_path / "saved")
-    try:
-        for store in cache.glob("*/cache*.db"):
-            execute(store, "DELETE FROM files2 WHERE path = 'lib/_core.deps.json'")
-        add(index)
-    finally:
-        shutil.copytree(tmp_path / "saved", cache, dirs_exist_ok=True)
-    assert len(index.snapshots()) == 2
-    assert rows(index, "SELECT module FROM modules WHERE has_uses") == []
-    assert "lib/_core.deps.json" in one(index, "SELECT reason FROM problems WHERE code = 'no_uses'")
-
-
-def test_a_configuration_that_skips_bodies_makes_uses_unknown(tmp_path):
+def test_a_configuration_that_ignores_errors_costs_no_use(tmp_path):
     files = {"m.py": "def f(): g()\ndef g(): ...\n", "mypy.ini": "[mypy]\n[mypy-m]\nignore_errors = True\n"}
     with typeindex.open(tmp_path / "index.db") as index:
         index.scan(write(tmp_path / "app", files), trust_config=True)
-        assert one(index, "SELECT has_uses FROM modules WHERE module = 'm'") == 0
-        assert "ignore_errors" in one(index, "SELECT reason FROM problems WHERE code = 'no_uses'")
+        assert column(index, "SELECT module FROM modules WHERE has_uses") == ["m"]
+        assert rows(index, "SELECT user_fullname, used FROM uses") == [("m.f", "m.g")]

@@ -9,12 +9,12 @@ from typeindex.db.database import Database
 from typeindex.db.writer import writing
 from typeindex.errors import InputError
 from typeindex.ingest.draft import Content, Draft, Placement
+from typeindex.ingest.enrich.code import read_code
 from typeindex.ingest.enrich.distributions import find_distributions
 from typeindex.ingest.enrich.metas import read_metas
 from typeindex.ingest.enrich.provenance import inputs_digest, rules_for
 from typeindex.ingest.enrich.public_names import name_modules
 from typeindex.ingest.enrich.sources import read_sources
-from typeindex.ingest.enrich.uses import read_uses
 from typeindex.ingest.inputs.kinds import Job
 from typeindex.ingest.records import Ingested, Progress
 from typeindex.ingest.rows.decode import rare_collections
@@ -68,12 +68,10 @@ def _ingest(
     with stage(f"{project}: decode and store new modules"):
         loaded = store_modules(transactions, draft.modules, decoders, progress)
     modules = loaded.modules
-    with stage(f"{project}: read imports, diagnostics, sources and uses"), transactions.reading() as connection:
-        findings = [
-            read_metas(modules),
-            read_sources(connection, draft, modules),
-            read_uses(connection, draft, modules),
-        ]
+    with stage(f"{project}: read imports, diagnostics, sources and code"), transactions.reading() as connection:
+        codes = dict(draft.workspace.code) if draft.workspace else {}  # Each is unpacked whenever it is asked for.
+        sources = read_sources(connection, draft, modules, codes)
+        findings = [read_metas(modules), sources, read_code(connection, modules, codes, sources)]
     with stage(f"{project}: find package versions"):
         distributions = find_distributions(modules)
 

@@ -1,111 +1,170 @@
-"""The statements that bind each name of a module or a class, in the code that mypy may have read."""
+"""A module's outline from Python's own parser, for a cache that mypy wrote without us.
+
+Each stored definition is paired with the statement that made it. One that is in doubt is left out.
+"""
 
 import ast
-import warnings
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from typing import Final, NamedTuple
 
-from typeindex.source.conditions import Verdict, judge
+from typeindex.model import signatures
+from typeindex.model.nodes import FUNCTION_KINDS
+from typeindex.model.outline import ModuleOutline, OutlinedDef, OutlinedParameter, OutlinedSymbol
+from typeindex.model.text import storable
+from typeindex.source.bindings import Bindings, BindingStatement, Def, bindings_in, decorators, parse
+from typeindex.source.facts import StoredSignature, StoredSymbol
+from typeindex.source.names import dotted_names, imported_names
 
-Def = ast.FunctionDef | ast.AsyncFunctionDef
-
-
-@dataclass(frozen=True, slots=True)
-class BindingStatement:
-    """One place in the source that gives a name its value."""
-
-    node: ast.AST
-    """A `def`, a `class`, or the statement that assigns."""
-    line: int
-    is_sure: bool
-    """mypy read it for certain."""
+_ACCESSORS: Final = frozenset({"getter", "setter", "deleter"})
+_ASSIGNMENTS: Final = ("Assign", "AnnAssign", "TypeAlias")
+"""By name, since Python 3.11 lacks the last."""
 
 
-@dataclass
-class Outline:
-    """The statements that bind each name of one module or class."""
+class _Written(NamedTuple):
+    """A parameter in the source."""
 
-    names: dict[str, list[BindingStatement]] = field(default_factory=lambda: defaultdict(list))
-    on_self: dict[str, list[BindingStatement]] = field(default_factory=lambda: defaultdict(list))
-    """What a class's methods assign to `self`."""
-
-
-def parse(source: bytes) -> ast.Module:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # Invalid escapes and the like are not ours to report.
-        return ast.parse(source)
+    node: ast.arg
+    kind: str
+    default: ast.expr | None
 
 
-def outline(scope: ast.Module | ast.ClassDef, python: tuple[int, ...]) -> Outline:
-    result = Outline()
-    for statement, is_sure in _statements(scope.body, python, is_sure=True):
-        if isinstance(statement, Def | ast.ClassDef):
-            result.names[statement.name].append(BindingStatement(statement, statement.lineno, is_sure))
-        for target in _targets(statement):
-            if name := getattr(target, "id", None) or getattr(target, "name", None):
-                result.names[name].append(BindingStatement(statement, target.lineno, is_sure))
-        if (
-            isinstance(scope, ast.ClassDef)
-            and isinstance(statement, Def)
-            and "staticmethod" not in decorators(statement)
-        ):
-            for receiver in [*statement.args.posonlyargs, *statement.args.args][:1]:
-                _add_attributes(result, statement, receiver.arg, python, is_sure)
+def parsed_outline(
+    source: bytes, module: str, is_package: bool, symbols: Sequence[StoredSymbol], python: tuple[int, ...]
+) -> ModuleOutline:
+    """`symbols` has each class before its members. Raises what `ast.parse` raises."""
+    tree = parse(source)
+    outline = ModuleOutline(imports=imported_names(tree, module, is_package))
+    scopes: dict[int | None, Bindings] = {None: bindings_in(tree, python)}
+    for symbol in symbols:
+        scope = scopes.get(symbol.class_id)
+        if scope is None:
+            continue
+        bindings = scope.names.get(symbol.name, [])
+        if symbol.kind in FUNCTION_KINDS:
+            if function := _function(module, symbol, bindings):
+                outline.symbols[symbol.path] = function
+        elif symbol.kind == "class":
+            if found := _first([binding for binding in bindings if _can_make_class(binding.node)]):
+                outline.symbols[symbol.path] = OutlinedSymbol(found.line, _end_of(found), _docstring(found.node))
+                if isinstance(found.node, ast.ClassDef):
+                    scopes[symbol.id] = bindings_in(found.node, python)
+        else:
+            assigned = [binding for binding in bindings if not isinstance(binding.node, Def | ast.ClassDef)]
+            if found := _first([*assigned, *scope.on_self.get(symbol.name, ())]):
+                missing = _missing(module, symbol, _typed_by(found.node))
+                outline.symbols[symbol.path] = OutlinedSymbol(found.line, _end_of(found), missing=missing)
+    return outline
+
+
+def _first(bindings: Sequence[BindingStatement]) -> BindingStatement | None:
+    """Of several definitions, mypy keeps the first that it reads."""
+    return bindings[0] if bindings and (bindings[0].is_sure or len(bindings) == 1) else None
+
+
+def _can_make_class(node: ast.AST) -> bool:
+    """A call can: `NewType(...)`, `NamedTuple(...)`."""
+    return isinstance(node, ast.ClassDef) or (isinstance(node, ast.Assign) and isinstance(node.value, ast.Call))
+
+
+def _end_of(binding: BindingStatement) -> int:
+    """The body of a `for` or a `with` is no part of the variable that it binds."""
+    node = binding.node
+    is_whole = isinstance(node, ast.ClassDef) or type(node).__name__ in _ASSIGNMENTS
+    return _end(node) if is_whole and isinstance(node, ast.stmt) else binding.line
+
+
+def _end(node: ast.stmt) -> int:
+    return node.end_lineno or node.lineno
+
+
+def _typed_by(node: ast.AST) -> ast.expr | None:
+    """The expression that gives a variable its type."""
+    if isinstance(node, ast.AnnAssign):
+        return node.annotation
+    return node.value if isinstance(node, ast.Assign) else None
+
+
+def _missing(module: str, symbol: StoredSymbol, expression: ast.expr | None) -> tuple[str, ...]:
+    if expression is None or not symbol.missing_slots:
+        return ()
+    return tuple(f"{module}.{name}" for name in dotted_names(expression))
+
+
+def _function(module: str, symbol: StoredSymbol, bindings: Sequence[BindingStatement]) -> OutlinedSymbol | None:
+    chosen, implementation = _defs_read(symbol, bindings) if symbol.signatures else ([], None)
+    if not chosen:
+        return None
+    shared = _docstring(implementation) if implementation else None
+    defs = []
+    for node in chosen:
+        parameters = tuple(
+            OutlinedParameter(item.node.arg, _default(item.default), _missing(module, symbol, item.node.annotation))
+            for item in _parameters(node)
+        )
+        missing = _missing(module, symbol, node.returns)
+        defs.append(OutlinedDef(node.lineno, _end(node), _docstring(node) or shared, parameters, missing))
+    return OutlinedSymbol(defs[0].line, _end(implementation or chosen[-1]), shared or defs[0].docstring, tuple(defs))
+
+
+def _defs_read(symbol: StoredSymbol, bindings: Sequence[BindingStatement]) -> tuple[list[Def], Def | None]:
+    """One for each of the symbol's signatures, or none. Then the implementation, if they are overloads."""
+    defs = {binding.node: binding for binding in bindings if isinstance(binding.node, Def)}
+    if symbol.signatures[0].is_overload:
+        overloads = [node for node in defs if any(name.endswith("overload") for name in decorators(node))]
+        plain = [node for node in defs if node not in overloads]
+        if len(overloads) != len(symbol.signatures) or not all(map(_fits, overloads, symbol.signatures)):
+            return [], None
+        return overloads, plain[0] if len(plain) == 1 and plain[0].lineno > overloads[-1].lineno else None
+    plain = [node for node in defs if symbol.kind != "property" or _ACCESSORS.isdisjoint(decorators(node))]
+    chosen = [node for node in plain if _fits(node, symbol.signatures[0])]
+    if len(chosen) > 1:
+        # The first does not always win: mypy merges a run of decorated functions, and lets `_` be redefined.
+        is_settled = defs[chosen[0]].is_sure and symbol.name != "_" and not any(n.decorator_list for n in plain)
+        chosen = chosen[:1] if is_settled else []
+    return chosen, None
+
+
+def _parameters(node: Def) -> list[_Written]:
+    args = node.args
+    positional = [*args.posonlyargs, *args.args]
+    defaults = [None] * (len(positional) - len(args.defaults)) + args.defaults
+    result = [
+        _Written(item, signatures.POSITIONAL_OR_KEYWORD, default)
+        for item, default in zip(positional, defaults, strict=True)
+    ]
+    if args.vararg:
+        result.append(_Written(args.vararg, signatures.VAR_POSITIONAL, None))
+    result += [
+        _Written(item, signatures.KEYWORD_ONLY, default)
+        for item, default in zip(args.kwonlyargs, args.kw_defaults, strict=True)
+    ]
+    if args.kwarg:
+        result.append(_Written(args.kwarg, signatures.VAR_KEYWORD, None))
     return result
 
 
-def decorators(node: Def) -> list[str]:
-    """The last part of each one's name."""
-    return [getattr(item, "attr", None) or getattr(item, "id", "") for item in node.decorator_list]
+def _fits(node: Def, signature: StoredSignature) -> bool:
+    """Whether a parameter is positional-only is not compared: mypy makes more of them so than the source does."""
+    written = _parameters(node)
+    return (
+        isinstance(node, ast.AsyncFunctionDef) == signature.is_async
+        and len(written) == len(signature.parameters)
+        and all(
+            stored.name in (None, item.node.arg)
+            and item.kind == (signatures.POSITIONAL_OR_KEYWORD if stored.kind in signatures.POSITIONAL else stored.kind)
+            and stored.has_default == (item.default is not None)
+            for stored, item in zip(signature.parameters, written, strict=True)
+        )
+    )
 
 
-def _add_attributes(result: Outline, method: Def, receiver: str, python: tuple[int, ...], is_read: bool) -> None:
-    for statement, is_sure in _statements(method.body, python, is_read):
-        for target in _targets(statement):
-            if isinstance(target, ast.Attribute) and getattr(target.value, "id", None) == receiver:
-                result.on_self[target.attr].append(BindingStatement(statement, target.lineno, is_sure))
-        if isinstance(statement, Def):
-            own = {node.arg for node in ast.walk(statement.args) if isinstance(node, ast.arg)}
-            if receiver not in own:
-                _add_attributes(result, statement, receiver, python, is_sure)
+def _default(node: ast.expr | None) -> str | None:
+    try:
+        return None if node is None else storable(ast.unparse(node))
+    except (ValueError, RecursionError):  # an integer or a nesting too large to print
+        return None
 
 
-def _statements(body: Sequence[ast.AST], python: tuple[int, ...], is_sure: bool) -> Iterator[tuple[ast.AST, bool]]:
-    """In source order, through blocks but not into functions or classes."""
-    for statement in body:
-        yield statement, is_sure
-        if isinstance(statement, ast.If):
-            verdict = judge(statement.test, python)
-            for branch, skipped_if in ((statement.body, Verdict.FALSE), (statement.orelse, Verdict.TRUE)):
-                if verdict is not skipped_if:
-                    yield from _statements(branch, python, is_sure and verdict is not Verdict.UNSURE)
-        elif not isinstance(statement, Def | ast.ClassDef):
-            # mypy can rule out a `case` by its guard.
-            is_read = is_sure and not isinstance(statement, ast.Match)
-            yield from _statements(
-                [node for node in ast.iter_child_nodes(statement) if _is_block(node)], python, is_read
-            )
-
-
-def _is_block(node: ast.AST) -> bool:
-    return isinstance(node, ast.stmt | ast.ExceptHandler | ast.match_case)
-
-
-def _targets(statement: ast.AST) -> Iterator[ast.expr | ast.pattern | ast.ExceptHandler]:
-    """What the statement itself assigns to, without the statements inside it."""
-    if isinstance(statement, Def | ast.ClassDef | ast.AugAssign):
-        return
-    if isinstance(statement, ast.ExceptHandler):
-        yield statement
-    pending = [node for node in ast.iter_child_nodes(statement) if not _is_block(node)]
-    while pending:
-        node = pending.pop()
-        if isinstance(node, ast.MatchAs | ast.MatchStar) or (
-            isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Store)
-        ):
-            yield node
-        if isinstance(node, ast.comprehension):
-            pending += node.ifs
-        elif not isinstance(node, ast.Lambda):
-            pending += ast.iter_child_nodes(node)
+def _docstring(node: ast.AST) -> str | None:
+    text = ast.get_docstring(node, clean=False) if isinstance(node, Def | ast.ClassDef) else None
+    return storable(text) if text and text.strip() else None

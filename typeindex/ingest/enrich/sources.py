@@ -1,22 +1,27 @@
 """Lines, docstrings and defaults, from the source files. A file counts only if it is the one that mypy read."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from sqlalchemy import Connection, select
 
+from typeindex.analysis.slots import MISSING_IMPORT
 from typeindex.cache.meta import source_matches
 from typeindex.db import tables as t
 from typeindex.db.facts import SOURCES, FactSet
 from typeindex.db.sql import among
 from typeindex.ingest.draft import Draft, Findings, StoredModule
-from typeindex.ingest.enrich.missing_packages import name_missing_packages
+from typeindex.ingest.enrich.missing_packages import MissingPackages
 from typeindex.model import types
+from typeindex.model.code import ModuleCode
 from typeindex.model.facts import FIRST_PARTY, Problem
+from typeindex.model.outline import ModuleOutline
+from typeindex.model.paths import is_package
 from typeindex.model.signatures import Parameter
 from typeindex.model.text import python_order
-from typeindex.source.facts import Facts, StoredSignature, StoredSymbol, read_facts
+from typeindex.source.facts import Facts, MissingSlot, StoredSignature, StoredSymbol, source_facts
 from typeindex.source.files import is_folder, read_regular
+from typeindex.source.outline import parsed_outline
 
 
 def is_what_mypy_read(stored: StoredModule, content: bytes | None) -> bool:
@@ -30,41 +35,64 @@ def is_what_mypy_read(stored: StoredModule, content: bytes | None) -> bool:
     return source_matches(meta.source_hash, unix) or source_matches(meta.source_hash, unix.replace(b"\n", b"\r\n"))
 
 
-def read_sources(connection: Connection, draft: Draft, modules: Sequence[StoredModule]) -> Findings:
+def read_sources(
+    connection: Connection, draft: Draft, modules: Sequence[StoredModule], codes: Mapping[str, ModuleCode]
+) -> Findings:
     """From the stored rows, so a module that was not decoded this time gets its facts too."""
     result = Findings()
     if not draft.reads_sources:
         return result
-    python = python_order(draft.python_version)
-    found: dict[int, Facts] = {}
-    contents = {}
     own = [stored for stored in modules if stored.selected.origin == FIRST_PARTY]
-    symbols = _stored_symbols(connection, [stored.module_id for stored in own])
+    own = [stored for stored in own if not is_folder(stored.selected.file)]  # A namespace package has no source.
+    symbols = _stored_symbols(connection, own)
+    outlines: dict[str, ModuleOutline] = {}
     for stored in own:
-        file = stored.selected.file
-        if is_folder(file):  # a namespace package
-            continue
-        content = read_regular(file)
-        if content is None:
-            code, cause = "no_source", "it is missing or cannot be read"
-        elif stored.selected.entry.meta is None:
-            code, cause = "source_mismatch", "no meta entry tells whether it is the file that mypy read"
-        elif not is_what_mypy_read(stored, content):
-            code, cause = "source_mismatch", "it has changed since mypy read it"
+        found = _outline(draft, stored, symbols[stored.module_id], codes.get(stored.name))
+        if isinstance(found, Problem):
+            result.problems.append(found)
         else:
-            try:
-                facts = read_facts(content, symbols[stored.module_id], python, file.suffix == ".pyi")
-            except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-                code, cause = "source_unparsed", f"the Python that runs typeindex cannot parse it ({error})"
-            else:
-                found[stored.module_id] = facts
-                contents[stored.module_id] = content
-                continue
-        reason = f"{cause}, so the module has no lines, defaults or docstrings"
-        result.problems.append(Problem(stored.selected.path, stored.name, "warning", code, reason))
-    name_missing_packages(connection, modules, contents, found)
-    result.facts[SOURCES] = {module_id: _rows(facts) for module_id, facts in found.items()}
+            outlines[stored.name] = found
+    blame = MissingPackages(modules, outlines).first_behind
+    result.facts[SOURCES] = {
+        stored.module_id: _rows(source_facts(outlines[stored.name], symbols[stored.module_id], _is_stub(stored), blame))
+        for stored in own
+        if stored.name in outlines
+    }
     return result
+
+
+def _is_stub(stored: StoredModule) -> bool:
+    return stored.selected.file.suffix == ".pyi"
+
+
+def _outline(
+    draft: Draft, stored: StoredModule, symbols: Sequence[StoredSymbol], code: ModuleCode | None
+) -> ModuleOutline | Problem:
+    """A scan has it from mypy's tree. Where mypy dropped the bodies of functions, their docstrings went too."""
+    if code is None or code.outline is None:
+        return _parsed(draft, stored, symbols)
+    if code.is_whole or _is_stub(stored):
+        return code.outline
+    parsed = _parsed(draft, stored, symbols)
+    return code.outline if isinstance(parsed, Problem) else parsed
+
+
+def _parsed(draft: Draft, stored: StoredModule, symbols: Sequence[StoredSymbol]) -> ModuleOutline | Problem:
+    content = read_regular(stored.selected.file)
+    if content is None:
+        code, cause = "no_source", "it is missing or cannot be read"
+    elif stored.selected.entry.meta is None:
+        code, cause = "source_mismatch", "no meta entry tells whether it is the file that mypy read"
+    elif not is_what_mypy_read(stored, content):
+        code, cause = "source_mismatch", "it has changed since mypy read it"
+    else:
+        python = python_order(draft.python_version)
+        try:
+            return parsed_outline(content, stored.name, is_package(stored.selected.path), symbols, python)
+        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+            code, cause = "source_unparsed", f"the Python that runs typeindex cannot parse it ({error})"
+    reason = f"{cause}, so the module has no lines, defaults or docstrings"
+    return Problem(stored.selected.path, stored.name, "warning", code, reason)
 
 
 def _rows(facts: Facts) -> FactSet:
@@ -81,19 +109,28 @@ def _printed_as(text: str | None) -> types.Type | None:
     return None if text is None else types.Type(types.VARIABLE, text)
 
 
-def _stored_symbols(connection: Connection, module_ids: Sequence[int]) -> dict[int, list[StoredSymbol]]:
+def _stored_symbols(connection: Connection, modules: Sequence[StoredModule]) -> dict[int, list[StoredSymbol]]:
     """By module id. What mypy generated has no source."""
-    s, d, a = t.symbol.c, t.signature.c, t.argument.c
+    s, d, a, slot = t.symbol.c, t.signature.c, t.argument.c, t.any_slot.c
+    module_names = {stored.module_id: stored.name for stored in modules}
     result: dict[int, list[StoredSymbol]] = defaultdict(list)
     symbols: dict[int, StoredSymbol] = {}
-    written = select(s.module_id, s.id, s.class_id, s.name, s.kind).where(
-        among(s.module_id, module_ids), ~s.is_generated
+    written = select(s.module_id, s.id, s.class_id, s.name, s.fullname, s.kind).where(
+        among(s.module_id, module_names), ~s.is_generated
     )
-    for module_id, symbol_id, class_id, name, kind in connection.execute(written.order_by(s.id)):
-        symbols[symbol_id] = StoredSymbol(symbol_id, class_id, name, kind)
+    for module_id, symbol_id, class_id, name, fullname, kind in connection.execute(written.order_by(s.id)):
+        path = fullname.removeprefix(f"{module_names[module_id]}.")
+        symbols[symbol_id] = StoredSymbol(symbol_id, class_id, name, path, kind)
         result[module_id].append(symbols[symbol_id])
+    missing = select(slot.symbol_id, slot.number, slot.signature_id, slot.position).where(
+        slot.symbol_id == s.id, among(s.module_id, module_names), ~s.is_generated, slot.cause == MISSING_IMPORT
+    )
+    for symbol_id, *place in connection.execute(missing.order_by(slot.symbol_id, slot.number)):
+        symbols[symbol_id].missing_slots.append(MissingSlot(*place))
     signatures: dict[int, StoredSignature] = {}
-    defs = select(d.id, d.symbol_id, d.overload_index, d.is_async, d.return_type).where(among(d.module_id, module_ids))
+    defs = select(d.id, d.symbol_id, d.overload_index, d.is_async, d.return_type).where(
+        among(d.module_id, module_names)
+    )
     for signature_id, symbol_id, index, is_async, returns in connection.execute(defs.order_by(d.id)):
         signatures[signature_id] = StoredSignature(signature_id, index is not None, is_async, _printed_as(returns))
         if symbol_id in symbols:
@@ -101,7 +138,7 @@ def _stored_symbols(connection: Connection, module_ids: Sequence[int]) -> dict[i
     parameters = (
         select(a.signature_id, a.name, a.kind, a.has_default, t.type_.c.text)
         .select_from(t.signature.join(t.argument, a.signature_id == d.id).outerjoin(t.type_, t.type_.c.id == a.type_id))
-        .where(among(d.module_id, module_ids))
+        .where(among(d.module_id, module_names))
     )
     for signature_id, name, kind, has_default, text in connection.execute(parameters.order_by(d.id, a.position)):
         signatures[signature_id].parameters.append(Parameter(name, kind, has_default, _printed_as(text)))

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, exists, select
 
 from typeindex.db import tables as t
-from typeindex.db.facts import DIAGNOSTICS, IMPORTS, SOURCES, USES, FactSet
+from typeindex.db.facts import CODE, DIAGNOSTICS, IMPORTS, SOURCES, FactSet
 from typeindex.db.sql import among
 from typeindex.ingest.store.links import LinkRows
 from typeindex.ingest.store.modules import module_digest
+from typeindex.model.code import Occurrence
 from typeindex.model.facts import FIRST_PARTY
+from typeindex.model.nodes import FUNCTION_KINDS
 from typeindex.model.rules import Rules
 
 _link = t.snapshot_module.c
@@ -30,7 +32,7 @@ def has_same_inputs(connection: Connection, snapshot_id: int, links: LinkRows) -
     if old.keys() != new.keys():
         return False
 
-    compared = [IMPORTS, DIAGNOSTICS, *([USES] if content.rules.code == Rules().code else [])]
+    compared = [IMPORTS] if is_scan else [IMPORTS, DIAGNOSTICS]  # A scan's flags, and so its errors, are ours.
     for name, stored in new.items():
         row = old[name]
         digest = module_digest(stored.content_digest, stored.selected.path, Rules().rows)
@@ -40,12 +42,35 @@ def has_same_inputs(connection: Connection, snapshot_id: int, links: LinkRows) -
             set_ids = {row._mapping[kind.link.name], links.set_ids[kind].get(stored.module_id)}
             if len(set_ids) > 1 and None not in set_ids:
                 return False
+        code = content.facts.get(CODE, {}).get(stored.module_id)
+        if code and not _functions_used(connection, row.use_set_id) <= _names_in(code):
+            return False
     had_sources = any(row.source_set_id is not None for row in old.values())
     if had_sources != bool(content.facts.get(SOURCES)):
         return False
     before = _written(connection, [_stored_sources(connection, [row.source_set_id for row in old.values()])])
     after = _written(connection, content.facts.get(SOURCES, {}).values())
     return all(after[key] == value for key, value in before.items() if key in after)
+
+
+def _functions_used(connection: Connection, use_set_id: int | None) -> set[str]:
+    """The last names of the functions that a module's functions used. An edit to a body shows in nothing else.
+
+    That release also listed what the code does not spell: special methods, and the classes behind an alias.
+    """
+    use = t.use.c
+    are_functions = [
+        exists().where(t.symbol.c.fullname == name, t.symbol.c.kind.in_(FUNCTION_KINDS))
+        for name in (use.user_fullname, use.used)
+    ]
+    used = connection.scalars(select(use.used).where(use.set_id == use_set_id, *are_functions))
+    return {name.rpartition(".")[2] for name in used if not name.endswith("__")}
+
+
+def _names_in(code: FactSet) -> set[str]:
+    """Those that it spells, and the last names of what they stand for."""
+    occurrences = [Occurrence._make(row) for row in code[t.occurrence]]
+    return {name.rpartition(".")[2] for found in occurrences for name in (found.name, found.target) if name}
 
 
 def _stored_sources(connection: Connection, set_ids: Sequence[int | None]) -> FactSet:

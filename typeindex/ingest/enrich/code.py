@@ -1,0 +1,76 @@
+"""What a scan learned of the code inside each module, as its occurrences and its uses."""
+
+from collections.abc import Mapping, Sequence
+
+from sqlalchemy import Connection, select
+
+from typeindex.db import tables as t
+from typeindex.db.backend import Row
+from typeindex.db.facts import CODE, SOURCES, USES, FactSet
+from typeindex.db.sql import among
+from typeindex.ingest.draft import Findings, StoredModule
+from typeindex.model.code import ModuleCode
+from typeindex.model.facts import FIRST_PARTY, Problem
+from typeindex.source.files import is_folder
+
+
+def read_code(
+    connection: Connection, modules: Sequence[StoredModule], codes: Mapping[str, ModuleCode], sources: Findings
+) -> Findings:
+    """`sources` has the lines of the `def`s, which tell the overload that a decorator is on."""
+    if not codes:
+        return Findings()
+    findings = Findings({CODE: {}, USES: {}})
+    whole: dict[int, ModuleCode] = {}
+    for stored in (stored for stored in modules if stored.selected.origin == FIRST_PARTY):
+        # A namespace package is a folder, and so is known to have no code.
+        code = ModuleCode() if is_folder(stored.selected.file) else codes.get(stored.name)
+        if code is not None:
+            findings.problems += [_unknown_node(stored, kind) for kind in sorted(set(code.unknown_nodes))]
+            if code.is_whole:
+                whole[stored.module_id] = code
+    symbol_ids = _decorated_symbols(connection, whole)
+    for module_id, code in whole.items():
+        source_facts = sources.facts.get(SOURCES, {}).get(module_id, {})
+        findings.facts[USES][module_id] = {t.use: sorted(set(code.uses))}
+        findings.facts[CODE][module_id] = {
+            t.occurrence: code.occurrences,
+            t.call: code.calls,
+            t.call_argument: code.arguments,
+            t.decorator: _decorators(code, symbol_ids.get(module_id, {}), source_facts),
+        }
+    return findings
+
+
+def _unknown_node(stored: StoredModule, kind: str) -> Problem:
+    reason = f"typeindex does not know mypy's {kind}, so the names inside one are missing from its occurrences and uses"
+    return Problem(stored.selected.path, stored.name, "warning", "unknown_node", reason)
+
+
+def _decorated_symbols(connection: Connection, codes: Mapping[int, ModuleCode]) -> dict[int, dict[str, int]]:
+    """The ids of symbols, by module id and then by full name."""
+    symbol = t.symbol.c
+    names = {decoration.fullname for code in codes.values() for decoration in code.decorations}
+    query = select(symbol.module_id, symbol.fullname, symbol.id).where(among(symbol.module_id, codes))
+    found: dict[int, dict[str, int]] = {}
+    for module_id, fullname, symbol_id in connection.execute(query):
+        if fullname in names:
+            found.setdefault(module_id, {})[fullname] = symbol_id
+    return found
+
+
+def _decorators(code: ModuleCode, symbol_ids: Mapping[str, int], source_facts: FactSet) -> list[Row]:
+    signature_ids = {line: signature_id for signature_id, line, *_ in source_facts.get(t.source_signature, ())}
+    return [
+        (
+            decoration.occurrence,
+            symbol_ids.get(decoration.fullname),
+            signature_ids.get(decoration.definition_line),
+            decoration.fullname,
+            decoration.position,
+            decoration.decorator,
+            decoration.text,
+            decoration.line,
+        )
+        for decoration in code.decorations
+    ]
