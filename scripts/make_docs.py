@@ -55,7 +55,7 @@ def api() -> Iterator[str]:
     for name, method in inspect.getmembers(typeindex.Index, inspect.isfunction):
         if not name.startswith("_"):
             signature = re.sub(r"\b(?:[a-z_]+\.)+(?=[A-Z]|datetime)|self(, )?", "", str(inspect.signature(method)))
-            signature = re.sub(r"Scope\([^)]*\)(, \w+=\(\))*, public=False\)", "Scope()", signature)
+            signature = re.sub(r"Scope\([^)]*\)(, \w+=\(\))*, public=False, tests=True\)", "Scope()", signature)
             yield from (
                 f"### {name}",
                 "",
