@@ -62,6 +62,8 @@ class Annotations:
         source = self._walk.place.source
         if comment_lines is not None:
             return source.find_in_comment(name, comment_lines.start, comment_lines.stop - 1)
+        if after is None and (span := source.exactly(type_, name)):
+            return span
         return source.find(name, after or source.start(type_), type_)
 
 

@@ -1,6 +1,6 @@
 """Binds the arguments of a call to the parameters of what it calls."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Final, NamedTuple
 
 from mypy import nodes
@@ -23,7 +23,6 @@ from mypy.types import (
     get_proper_type,
 )
 
-from typeindex.model.code import CallArgument
 from typeindex.scan.extract.walk.inference import Inference
 from typeindex.scan.extract.walk.members import alternatives, constructor
 from typeindex.scan.extract.walk.overloads import Actuals, Overloads
@@ -36,7 +35,11 @@ _KINDS: Final = {
     nodes.ARG_STAR: "star",
     nodes.ARG_STAR2: "double_star",
 }
+_FUNCTIONS: Final = (FuncDef, Decorator, OverloadedFuncDef)
 _UNKNOWN: Final = AnyType(TypeOfAny.special_form)
+
+_Argument = tuple[int, str, str | None, str | None, int | None, str | None, str | None, bool]
+"""The fields of a `CallArgument` after its occurrence, whose number is known only at the end of the walk."""
 
 
 class Passed(NamedTuple):
@@ -49,12 +52,12 @@ class Passed(NamedTuple):
 
 
 class BoundCall(NamedTuple):
-    """A call whose arguments are bound. They do not know their occurrence yet."""
+    """A call whose arguments are bound."""
 
     target: str | None
     overload_index: int | None
     result_type: str | None
-    arguments: list[CallArgument]
+    arguments: list[_Argument]
 
 
 class _Signature(NamedTuple):
@@ -75,6 +78,7 @@ class Binder:
         self._texts = texts
         self._overloads = Overloads(inference.checker)
         self._function_class = inference.builtin("function")
+        self._special_signatures: dict[FuncDef, _Signature] = {}
 
     def call(self, callee: Referent, type_: Type | None, passed: list[Passed], result: Type | None) -> BoundCall:
         """Of a function, a method or any other value. `type_` is the callee's as mypy saw it there, if it did."""
@@ -92,8 +96,10 @@ class Binder:
         if not isinstance(method.node, FuncDef):
             return self.call(method, None, passed, result)
         # Operators are frequent, and a plain method needs no binding to its receiver to tell its parameters.
-        declared = self._declarations(method.node)[0]
-        return self._bound(method.target, _as_declared(declared, skipped=1), passed, result)
+        if (signature := self._special_signatures.get(method.node)) is None:
+            signature = _as_declared(self._declarations(method.node)[0], skipped=1)
+            self._special_signatures[method.node] = signature
+        return self._bound(method.target, signature, passed, result)
 
     def construction(self, info: TypeInfo, type_: Type | None, passed: list[Passed], result: Type | None) -> BoundCall:
         proper = get_proper_type(type_)
@@ -136,7 +142,9 @@ class Binder:
 
     def _declarations(self, node: SymbolNode | None) -> list[CallableType]:
         """The signatures that the index holds for a function, with `self` and without its decorators."""
-        if not isinstance(node, FuncDef | Decorator | OverloadedFuncDef) or _is_property(node):
+        if isinstance(node, FuncDef):
+            return function_type(node, self._function_class).items
+        if not isinstance(node, Decorator | OverloadedFuncDef) or _is_property(node):
             return []
         parts = (node.items or ([node.impl] if node.impl else [])) if isinstance(node, OverloadedFuncDef) else [node]
         functions = [part.func if isinstance(part, Decorator) else part for part in parts]
@@ -146,41 +154,48 @@ class Binder:
         self, target: str | None, signature: _Signature | None, passed: list[Passed], result: Type | None
     ) -> BoundCall:
         index = signature.overload_index if signature else None
-        return BoundCall(target, index, self._texts.of(result), list(self._arguments(signature, passed)))
+        return BoundCall(target, index, self._texts.of(result), self._arguments(signature, passed) if passed else [])
 
-    def _arguments(self, signature: _Signature | None, passed: list[Passed]) -> Iterator[CallArgument]:
-        taken: list[list[tuple[str | None, int | None]]] = [[] for _ in passed]
-        if signature and passed:
-            for formal, actuals in enumerate(_formals_to_actuals(signature.callable, passed)):
-                name = signature.callable.arg_names[formal]
-                for actual in dict.fromkeys(actuals):
-                    taken[actual].append((name and bounded(name), signature.positions[formal]))
+    def _arguments(self, signature: _Signature | None, passed: list[Passed]) -> list[_Argument]:
+        formals = _formals(signature.callable, passed) if signature else [[]] * len(passed)
+        names, places = (signature.callable.arg_names, signature.positions) if signature else ([], [])
+        is_known = signature is None or signature.is_certain
         is_shifted = False
+        arguments: list[_Argument] = []
         for position, (type_, value, kind, keyword) in enumerate(passed):
             # After `*list`, nobody knows which parameter the next positional argument reaches.
-            is_certain = not (kind.is_star() or (is_shifted and kind == nodes.ARG_POS))
-            is_certain &= signature is None or signature.is_certain
-            is_shifted |= kind == nodes.ARG_STAR and not isinstance(get_proper_type(type_), TupleType)
+            is_certain = is_known and (kind is nodes.ARG_NAMED or (kind is nodes.ARG_POS and not is_shifted))
+            is_shifted |= kind is nodes.ARG_STAR and not isinstance(get_proper_type(type_), TupleType)
             text, keyword = self._texts.of(type_), keyword and bounded(keyword)
-            for name, place in taken[position] or [(None, None)]:
-                yield CallArgument(0, position, _KINDS[kind], keyword, name, place, text, value, is_certain)
+            taken = [(names[formal], places[formal]) for formal in formals[position]]
+            for name, place in taken or [(None, None)]:
+                arguments.append(
+                    (position, _KINDS[kind], keyword, name and bounded(name), place, text, value, is_certain)
+                )
+        return arguments
 
 
-def _formals_to_actuals(callee: CallableType, passed: list[Passed]) -> list[list[int]]:
-    kinds = [argument.kind for argument in passed]
+def _formals(callee: CallableType, passed: list[Passed]) -> Sequence[Sequence[int]]:
+    """The parameters that each argument may fill."""
+    kinds, names = [argument.kind for argument in passed], callee.arg_names
+    if kinds == callee.arg_kinds[: len(kinds)] and nodes.ARG_POS is kinds[0] is kinds[-1]:
+        return [(position,) for position in range(len(kinds))]
+    if None in names:
+        # `self` keeps its name before a nameless parameter, yet no keyword reaches it.
+        last = max(
+            (at for at, kind in enumerate(callee.arg_kinds) if not names[at] and kind.is_positional()), default=0
+        )
+        names = [*[None] * last, *names[last:]]
     keywords = [argument.keyword for argument in passed]
-    # A keyword that is spelled like `*args`, or like a parameter before a nameless one, goes to `**kwargs`.
-    last_nameless = max(
-        (place for place, name in enumerate(callee.arg_names) if not name and callee.arg_kinds[place].is_positional()),
-        default=-1,
-    )
-    names = [None if place < last_nameless else name for place, name in enumerate(callee.arg_names)]
-    found = map_actuals_to_formals(kinds, keywords, callee.arg_kinds, names, lambda i: _shape(passed[i].type))
-    if nodes.ARG_STAR in kinds:
-        # mypy lets `*list` fill even the parameters that a keyword names.
-        for formal, actuals in enumerate(found):
-            if not callee.arg_kinds[formal].is_star() and any(kinds[i] == nodes.ARG_NAMED for i in actuals):
-                actuals[:] = [i for i in actuals if kinds[i] != nodes.ARG_STAR]
+    found: list[list[int]] = [[] for _ in passed]
+    by_formal = map_actuals_to_formals(kinds, keywords, callee.arg_kinds, names, lambda at: _shape(passed[at].type))
+    for formal, actuals in enumerate(by_formal):
+        if len(actuals) > 1:
+            # mypy lets `*list` fill even a parameter that a keyword names.
+            is_named = not callee.arg_kinds[formal].is_star() and any(kinds[at] is nodes.ARG_NAMED for at in actuals)
+            actuals = [at for at in dict.fromkeys(actuals) if not (is_named and kinds[at] is nodes.ARG_STAR)]
+        for actual in actuals:
+            found[actual].append(formal)
     return found
 
 
@@ -249,4 +264,4 @@ def _is_overloaded(node: SymbolNode | None) -> bool:
 
 def is_function(node: SymbolNode | None) -> bool:
     """Whether to call it is to call its definition, and not a value that it holds or returns."""
-    return isinstance(node, FuncDef | Decorator | OverloadedFuncDef) and not _is_property(node)
+    return isinstance(node, _FUNCTIONS) and not _is_property(node)

@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from math import prod
 from typing import Final
 
@@ -49,7 +48,7 @@ class Definitions:
         outer = walk.place
         fullname = f"{outer.scope.prefix}.{node.name}"
         user = outer.user if outer.in_function else fullname
-        with walk.at(replace(outer, user=user, in_function=True)):
+        with walk.at(outer._replace(user=user, in_function=True)):
             for argument in node.arguments:
                 self._expressions.visit(argument.initializer)
             self.type_parameters(node.type_args)
@@ -65,7 +64,7 @@ class Definitions:
                     inferred = receiver if position == 0 else None
                     parameter = Referent(argument.variable, is_local=True, blame=user, inferred=inferred)
                     scope.names[argument.variable.name] = parameter
-                self.pending.append((replace(walk.place, scope=scope, guards_imports=False), copy.body.body))
+                self.pending.append((walk.place._replace(scope=scope, guards_imports=False), copy.body.body))
         self._define(node.name, node)
 
     def class_(self, node: ClassDef) -> None:
@@ -74,7 +73,7 @@ class Definitions:
         fullname = f"{outer.scope.prefix}.{node.name}"
         info = node.info or None  # mypy makes none for a class that it passes over.
         self._decorators(node.decorators, node)
-        with walk.at(replace(outer, user=outer.user if outer.in_function else fullname)):
+        with walk.at(outer._replace(user=outer.user if outer.in_function else fullname)):
             self.type_parameters(node.type_args)
             for base in (*node.base_type_exprs, *node.removed_base_type_exprs):
                 self._expressions.visit(base, "base")
@@ -86,7 +85,7 @@ class Definitions:
             symbol.node for symbol in (info.names.values() if info else ()) if symbol.plugin_generated
         }
         body = [part for part in (*node.defs.body, *node.removed_statements) if part not in generated]
-        with walk.at(replace(outer, scope=scope)):
+        with walk.at(outer._replace(scope=scope)):
             self._visit_body(sorted(body, key=lambda part: part.line))
 
     def type_parameters(self, parameters: list[TypeParam] | None) -> None:

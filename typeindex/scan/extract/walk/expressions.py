@@ -1,12 +1,11 @@
 """Walks expressions. Each method takes a node and its role, and gives what the expression means, if that is known."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any, Final
 
 from mypy import nativeparse, nodes
 from mypy.errors import Errors
-from mypy.nodes import Expression, MypyFile
+from mypy.nodes import ARG_POS, ArgKind, Expression, MypyFile
 from mypy.operators import op_methods, unary_op_methods
 from mypy.parse import load_from_raw
 from mypy.types import Type
@@ -41,6 +40,7 @@ _TYPE_ARGUMENTS: Final = {
 }
 _TYPE_VARIABLES: Final = frozenset({"typing.TypeVar", "typing_extensions.TypeVar"})
 _CLASS_TESTS: Final = frozenset({"builtins.isinstance", "builtins.issubclass", "builtins.super"})
+_REFERENCES: Final = (nodes.NameExpr, nodes.MemberExpr, nodes.SuperExpr)
 _LEAVES: Final = (
     nodes.IntExpr,
     nodes.BytesExpr,
@@ -98,10 +98,12 @@ class Expressions:
         self.walk.report_unknown(node)
         return None
 
-    def passed(self, node: Expression, role: str = "read") -> Passed:
+    def passed(
+        self, node: Expression, role: str = "read", kind: ArgKind = ARG_POS, keyword: str | None = None
+    ) -> Passed:
         """Walks what is, to Python, an argument."""
         referent = self.visit(node, role)
-        return Passed(self.type_of(node, referent), value_of(node, referent.node if referent else None))
+        return Passed(self.type_of(node, referent), value_of(node, referent.node if referent else None), kind, keyword)
 
     def assign(self, target: Expression | None, value: Referent | None = None, type_: Type | None = None) -> None:
         """The first assignment to a name defines it, and is no occurrence."""
@@ -119,7 +121,7 @@ class Expressions:
         elif name in scope.names and name not in scope.unreached:
             self._reference(target, "write")
         elif not self.walk.place.is_unreachable or name not in scope.names:
-            scope.names[name] = None
+            scope.names[name], scope.inferred[name] = None, type_
             scope.unreached.discard(name)
 
     def iterate(self, node: Expression, is_async: bool = False) -> Referent | None:
@@ -138,7 +140,7 @@ class Expressions:
         statements = load_from_raw("<annotation>", None, raw.raw_data, Errors(options), options).defs
         if len(statements) != 1 or not isinstance(statements[0], nodes.ExpressionStmt):
             return False
-        with self.walk.at(replace(self.walk.place, source=Source(padded, first_line=start.line - 1))):
+        with self.walk.at(self.walk.place._replace(source=Source(padded, first_line=start.line - 1))):
             self.visit(statements[0].expr, "annotation")
         return True
 
@@ -216,7 +218,7 @@ class Expressions:
         if isinstance(callee, nodes.IndexExpr) and (generic := self._generic_class(callee)):
             mention = self._mention(generic, role)
             self.visit(callee.index, "annotation")
-        elif isinstance(callee, nodes.NameExpr | nodes.MemberExpr | nodes.SuperExpr):
+        elif isinstance(callee, _REFERENCES):
             mention = self._mention(callee, OPERAND)
         referent = mention.referents[0] if mention else self.visit(callee, OPERAND)
         target = referent.target if referent else None
@@ -224,8 +226,7 @@ class Expressions:
         for position, (argument, kind, keyword) in enumerate(
             zip(node.args, node.arg_kinds, node.arg_names, strict=True)
         ):
-            type_, value, _, _ = self.passed(argument, _role_of_argument(target, position, keyword))
-            passed.append(Passed(type_, value, kind, keyword))
+            passed.append(self.passed(argument, _role_of_argument(target, position, keyword), kind, keyword))
         callee_type = self.type_of(callee, referent)
         result = self.type_of(node, None) or walk.inference.result_of(callee_type)
         if mention is None:
@@ -234,7 +235,7 @@ class Expressions:
         else:
             call_role = "decorator" if role == "decorator" else "call"
             self.last_callee = record_call(walk, mention, call_role, callee_type, passed, result)
-            if (names := special_methods.BY_BUILTIN.get(target or "")) and passed and passed[0].kind == nodes.ARG_POS:
+            if (names := special_methods.BY_BUILTIN.get(target or "")) and passed and passed[0].kind == ARG_POS:
                 rest = passed[1:2] if target in ("builtins.divmod", "builtins.pow", "builtins.round") else []
                 record_special(walk, mention.span, passed[0].type, names, rest, result)
         # What a container's method gives is Any because of the container's own type.
@@ -244,8 +245,9 @@ class Expressions:
     def _generic_class(self, node: nodes.IndexExpr) -> nodes.NameExpr | nodes.MemberExpr | None:
         """The `Box` of `Box[int]()`."""
         base = node.base
-        is_class = isinstance(base, nodes.NameExpr | nodes.MemberExpr) and class_of(base.node) and node.analyzed
-        return base if is_class and isinstance(base, nodes.NameExpr | nodes.MemberExpr) else None
+        if isinstance(base, nodes.NameExpr | nodes.MemberExpr) and class_of(base.node) and node.analyzed:
+            return base
+        return None
 
     def _index(self, node: nodes.IndexExpr, role: str, value: Passed | None = None) -> Referent | None:
         base = self.visit(node.base, role if role in ("annotation", "base") else OPERAND)

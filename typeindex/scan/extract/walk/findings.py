@@ -1,14 +1,17 @@
 """Collects what the walk finds, and puts it in the order of the source."""
 
 from dataclasses import dataclass, field
+from operator import attrgetter
 
-from typeindex.model.code import CallSite, Decoration, ModuleCode, Occurrence, Use
+from typeindex.model.code import CallArgument, CallSite, Decoration, ModuleCode, Occurrence, Use
 from typeindex.model.nodes import is_invented
 from typeindex.model.uses import UNTRACKED_MODULES
 from typeindex.scan.extract.walk.calls import BoundCall
 from typeindex.scan.extract.walk.referents import Referent
 from typeindex.scan.extract.walk.source import Span
 from typeindex.scan.extract.walk.texts import bounded
+
+_Identity = tuple[Span, str, str, str | None, bool]
 
 
 @dataclass(slots=True, eq=False)
@@ -41,30 +44,33 @@ class Findings:
 
     def code(self) -> ModuleCode:
         code = ModuleCode(unknown_nodes=list(dict.fromkeys(self.unknown_nodes)))
-        numbers: dict[Finding, int] = {}
+        texts = _Texts()
         # A function with constrained type variables is walked once for each constraint.
-        seen: dict[tuple[Span, str, str, str | None, bool], int] = {}
-        uses: dict[Use, None] = {}
-        for finding in sorted(self.found, key=lambda finding: finding.span):
-            referent = finding.referent
-            key = (finding.span, finding.role, finding.name, referent.target or referent.path, finding.is_implicit)
-            number = numbers[finding] = seen.setdefault(key, len(seen))
-            if number < len(code.occurrences):
+        numbers: dict[_Identity, int] = {}
+        named: dict[tuple[str, str | None], None] = {}
+        for finding in sorted(self.found, key=attrgetter("span")):
+            if (identity := _identity(finding)) in numbers:
                 continue
-            code.occurrences.append(self._occurrence(finding))
+            number = numbers[identity] = len(numbers)
+            code.occurrences.append(self._occurrence(finding, texts))
+            if finding.role != "write" or not self._defines_again(finding):
+                named[finding.user, finding.referent.target or finding.referent.path] = None
+            if finding.constructor:
+                named[finding.user, finding.constructor] = None
             if call := finding.call:
-                code.calls.append(CallSite(number, _bounded(call.target), call.overload_index, call.result_type))
-                code.arguments += [argument._replace(occurrence=number) for argument in call.arguments]
-            for used in self._used(finding):
-                uses[Use(bounded(finding.user), bounded(used))] = None
-        decorations = {
-            row._replace(occurrence=numbers[finding] if finding else None): None for row, finding in self.decorations
-        }
-        code.decorations = sorted(decorations, key=lambda row: row.line)
-        code.uses = list(uses)
+                named[finding.user, call.target] = None
+                code.calls.append(CallSite(number, texts[call.target], call.overload_index, call.result_type))
+                code.arguments += [CallArgument(number, *argument) for argument in call.arguments]
+        decorations = [
+            row._replace(occurrence=numbers[_identity(finding)] if finding else None)
+            for row, finding in self.decorations
+        ]
+        code.decorations = sorted(dict.fromkeys(decorations), key=attrgetter("line"))
+        uses = [Use(bounded(user), bounded(used)) for user, used in named if used and self._is_use(user, used)]
+        code.uses = list(dict.fromkeys(uses))
         return code
 
-    def _occurrence(self, finding: Finding) -> Occurrence:
+    def _occurrence(self, finding: Finding, texts: "_Texts") -> Occurrence:
         referent, (line, start, end) = finding.referent, finding.span
         path = referent.path
         if path and referent.receiver_class in self.class_paths:
@@ -74,30 +80,30 @@ class Findings:
             start + 1,
             end + 1,
             finding.role,
-            bounded(finding.name),
-            _bounded(referent.target),
-            _bounded(path),
-            bounded(finding.user),
+            texts[finding.name] or "",
+            texts[referent.target],
+            texts[path],
+            texts[finding.user] or "",
             finding.receiver_type,
             finding.is_implicit,
             finding.is_guarded,
-            _bounded(referent.hidden_by),
+            texts[referent.hidden_by],
         )
 
-    def _used(self, finding: Finding) -> list[str]:
-        referent = finding.referent
-        if finding.role == "write" and finding.user == self.module and referent.path == f"{self.module}.{finding.name}":
-            return []  # The module defines it again.
-        names = (referent.target or referent.path, finding.call.target if finding.call else None, finding.constructor)
-        return [
-            name
-            for name in names
-            if name
-            and name not in (finding.user, self.module)
-            and name.partition(".")[0] not in UNTRACKED_MODULES
-            and not is_invented(name)
-        ]
+    def _defines_again(self, finding: Finding) -> bool:
+        return finding.user == self.module and finding.referent.path == f"{self.module}.{finding.name}"
+
+    def _is_use(self, user: str, used: str) -> bool:
+        return not (used in (user, self.module) or used.partition(".")[0] in UNTRACKED_MODULES or is_invented(used))
 
 
-def _bounded(text: str | None) -> str | None:
-    return text and bounded(text)
+class _Texts(dict[str | None, str | None]):
+    """Bounds each name once, and lets the rows share it."""
+
+    def __missing__(self, text: str | None) -> str | None:
+        return self.setdefault(text, text and bounded(text))
+
+
+def _identity(finding: Finding) -> _Identity:
+    referent = finding.referent
+    return finding.span, finding.role, finding.name, referent.target or referent.path, finding.is_implicit

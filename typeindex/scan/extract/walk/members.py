@@ -1,6 +1,7 @@
 """Which definition a member of a type is."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from typing import Final
 
 from mypy.nodes import MypyFile, TypeInfo
 from mypy.types import (
@@ -21,21 +22,22 @@ from mypy.types import (
 from typeindex.model.nodes import is_invented
 from typeindex.scan.extract.walk.referents import Referent, is_defined
 
+_NAMESPACES: Final = (TypeInfo, MypyFile)
 
-def alternatives(type_: Type) -> Iterator[ProperType]:
+
+def alternatives(type_: Type) -> list[ProperType]:
     """What a value may be: the members of a union, and the bound or the constraints of a type variable."""
+    if type(type_) is Instance:
+        return [type_]
     proper = get_proper_type(type_)
     if isinstance(proper, UnionType):
-        for item in proper.items:
-            yield from alternatives(item)
-    elif isinstance(proper, TypeVarLikeType):
-        for limit in (proper.values if isinstance(proper, TypeVarType) else None) or [proper.upper_bound]:
-            yield from alternatives(limit)
-    elif isinstance(proper, TypeType):
-        for item in alternatives(proper.item):
-            yield TypeType(item)
-    else:
-        yield proper
+        return [each for item in proper.items for each in alternatives(item)]
+    if isinstance(proper, TypeVarLikeType):
+        limits = (proper.values if isinstance(proper, TypeVarType) else None) or [proper.upper_bound]
+        return [each for limit in limits for each in alternatives(limit)]
+    if isinstance(proper, TypeType):
+        return [TypeType(item) for item in alternatives(proper.item)]
+    return [proper]
 
 
 def instance_class(type_: ProperType) -> TypeInfo | None:
@@ -67,7 +69,7 @@ def member_in(classes: Sequence[TypeInfo], name: str, receiver: Type | None) -> 
         if not is_defined(node):
             return None
         # An import in a class body makes a member of what is defined elsewhere.
-        target = node.fullname if isinstance(node, TypeInfo | MypyFile) else f"{info.fullname}.{name}"
+        target = node.fullname if isinstance(node, _NAMESPACES) else f"{info.fullname}.{name}"
         if is_invented(target):
             return Referent(node, receiver=receiver, is_local=True)
         return Referent(node, target, receiver=receiver, blame=target)

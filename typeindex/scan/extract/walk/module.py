@@ -1,5 +1,6 @@
 """Walks one module, and leaves mypy as it found it."""
 
+import gc
 import sys
 from collections.abc import Mapping
 from typing import Final
@@ -27,12 +28,19 @@ def walk_module(
     # Checking a call numbers fresh type variables, and later numbers reach the cache.
     next_id, limit = TypeVarId.next_raw_id, sys.getrecursionlimit()
     sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
+    # What the walk allocates is mostly freed at its end, and a collection before that would go over mypy's heap.
+    collects = gc.isenabled()
+    gc.disable()
     try:
         inference = Inference(tree, types, modules, options)
         walk = Walk(Names(tree, modules), source, inference)
         with checker_state.set(inference.checker), state.strict_optional_set(options.strict_optional):
             Statements(walk).visit_module(tree.defs)
-        return walk.findings.code()
+        code = walk.findings.code()
+        walk.findings.found.clear()
+        return code
     finally:
         TypeVarId.next_raw_id = next_id
         sys.setrecursionlimit(limit)
+        if collects:
+            gc.enable()

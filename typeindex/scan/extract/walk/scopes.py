@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import Final
 
 from mypy.nodes import LDEF, Import, ImportFrom, MypyFile, NameExpr, SymbolNode, TypeInfo
+from mypy.types import Type
 from mypy.util import correct_relative_import
 
 from typeindex.scan.extract.walk.referents import Referent, referent_of
@@ -17,6 +18,7 @@ _NO_DEFINITIONS: Final = frozenset(
     {"None", "True", "False", "__debug__", "__class__", "__module__", "__qualname__", "__builtins__", "__loader__"}
     | {"__name__", "__doc__", "__file__", "__package__", "__path__", "__annotations__", "__spec__"}
 )
+_NOTHING: Final = Referent(is_local=True)
 
 
 @dataclass
@@ -36,6 +38,8 @@ class Scope:
     """None stands for a definition that mypy's symbol table has."""
     unreached: set[str] = field(default_factory=set)
     """Names that so far only an import which mypy passed over has bound."""
+    inferred: dict[str, Type | None] = field(default_factory=dict)
+    """The types of the first values of its variables, which mypy lacks in code that it does not check."""
     globals: set[str] = field(default_factory=set)
 
     def enclosing_class(self) -> TypeInfo | None:
@@ -106,7 +110,7 @@ class Names:
         while current.parent and name not in current.globals:
             if name in current.names and (sees_class or not current.is_class):
                 if (bound := current.names[name]) is not None:
-                    return replace(bound, node=node) if bound.is_local and node else bound
+                    return replace(bound, node=node) if bound.is_local and node and node is not bound.node else bound
                 symbol = current.info.names.get(name) if current.info else None
                 node = node or (symbol.node if symbol else None)
                 return referent_of(node, None) if node else Referent(is_local=True)
@@ -122,13 +126,14 @@ class Names:
         if bound := self.top.names.get(name):
             return bound
         if name in _NO_DEFINITIONS:
-            return Referent(is_local=True)
+            return _NOTHING
         symbol = self.tree.names.get(name)
         if node is None and (symbol or name not in self.top.names):
             known = symbol or self._modules["builtins"].names.get(name)
             node = known.node if known else None
         found = referent_of(node, None)
         if name in self.top.names:
+            found.inferred = self.top.inferred.get(name)
             found.path = found.path or f"{self.tree.fullname}.{name}"
         elif symbol or node is None:
             self._trace_to_star_import(name, found)

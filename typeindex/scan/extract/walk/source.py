@@ -26,6 +26,10 @@ class Source:
         self._lines = _LINE_END.split(text)
         self._first_line = first_line
         self._has_bom = has_bom
+        self._uneven = {number for number, line in enumerate(self._lines, first_line) if not line.isascii()}
+        """The lines on which mypy's columns are wrong."""
+        if has_bom:
+            self._uneven.add(1)
 
     @classmethod
     def of_file(cls, content: bytes) -> Self:
@@ -38,7 +42,7 @@ class Source:
     def start(self, node: Context) -> Span:
         """An empty span at the node's start or, after non-ASCII text, up to three characters before it."""
         line = node.line + self._first_line - 1
-        column = self._columns(line, node.column)[0]
+        column = self._columns(line, node.column)[0] if line in self._uneven else max(node.column, 0)
         return Span(line, column, column)
 
     def end(self, node: Context) -> Span:
@@ -46,17 +50,27 @@ class Source:
         if node.end_line is None or node.end_column is None:
             return self.start(node)
         line = node.end_line + self._first_line - 1
-        column = self._columns(line, node.end_column)[0]
+        column = self._columns(line, node.end_column)[0] if line in self._uneven else node.end_column
         return Span(line, column, column)
 
     def first_name(self, node: Context, name: str) -> Span:
         """The name that the node starts with."""
+        if span := self.exactly(node, name):
+            return span
         line = node.line + self._first_line - 1
         return self._near(name, line, self._columns(line, node.column)[0])
+
+    def exactly(self, node: Context, name: str) -> Span | None:
+        """The name that the node starts with, if it stands where mypy says."""
+        line, column = node.line + self._first_line - 1, node.column
+        is_there = line not in self._uneven and self.line_text(line).startswith(name, column)
+        return Span(line, column, column + len(name)) if is_there else None
 
     def last_name(self, node: Context, name: str) -> Span:
         """The name that the node ends with."""
         line, column, _ = self.end(node)
+        if line not in self._uneven and self.line_text(line).endswith(name, 0, column):
+            return Span(line, column - len(name), column)
         return self._near(name, line, max(column - len(name), 0))
 
     def first_line_of(self, node: Context) -> Span:
@@ -67,6 +81,8 @@ class Source:
     def find(self, token: str, after: Span, within: Context) -> Span | None:
         """The next place of a name or a symbol in a node. Between its parts, a `#` can only start a comment."""
         column = after.end
+        if self.line_text(after.line).startswith(token, column) and not token.isidentifier():
+            return Span(after.line, column, column + len(token))
         for line in range(after.line, max(self.end(within).line, after.line) + 1):
             text = self.line_text(line)
             found = _index(text, token, column)

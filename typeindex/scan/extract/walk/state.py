@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from mypy.nodes import Node, TypeInfo
 from mypy.types import Type
@@ -16,8 +16,7 @@ from typeindex.scan.extract.walk.source import Source, Span
 from typeindex.scan.extract.walk.texts import TypeTexts
 
 
-@dataclass(frozen=True, slots=True)
-class Place:
+class Place(NamedTuple):
     """What surrounds the code that is being walked."""
 
     scope: Scope
@@ -50,13 +49,13 @@ class Walk:
             self.place = before
 
     def guarded(self, is_guarded: bool) -> Place:
-        return replace(self.place, is_guarded=True) if is_guarded else self.place
+        return self.place._replace(is_guarded=True) if is_guarded else self.place
 
     def in_local_scope(self) -> Place:
         """For a comprehension, a lambda or type parameters."""
         scope = self.place.scope
         inner = Scope(scope.prefix, scope, is_local=True, sees_class=True)
-        return replace(self.place, scope=inner)
+        return self.place._replace(scope=inner)
 
     def record(
         self,

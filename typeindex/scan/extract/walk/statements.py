@@ -1,7 +1,6 @@
 """Walks statements."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any
 
 from mypy import nodes
@@ -80,25 +79,22 @@ class Statements:
     def _block(self, block: Block | None, is_guarded: bool = False, guards_imports: bool = False) -> None:
         if block is None:
             return
-        place = self._walk.place
+        place = before = self._walk.place
         if is_guarded or guards_imports or block.is_unreachable:
-            place = replace(
-                place,
+            place = place._replace(
                 is_guarded=place.is_guarded or is_guarded,
                 guards_imports=place.guards_imports or guards_imports,
                 is_unreachable=place.is_unreachable or block.is_unreachable,
             )
-        with self._walk.at(place):
-            self._visit_all(block.body)
+        self._walk.place = place
+        self._visit_all(block.body)
+        self._walk.place = before
 
     def _assignment(self, node: nodes.AssignmentStmt) -> None:
         expressions = self.expressions
-        self._annotations.visit(node.unanalyzed_type, None if node.new_syntax else _lines(node))
-        is_alias = node.is_alias_def and not isinstance(node.rvalue, nodes.CallExpr)
-        is_plain_alias = isinstance(node.rvalue, nodes.RefExpr) and node.unanalyzed_type is None
-        value = expressions.visit(
-            node.rvalue, OPERAND if is_alias and is_plain_alias else "annotation" if is_alias else "read"
-        )
+        if node.unanalyzed_type:
+            self._annotations.visit(node.unanalyzed_type, None if node.new_syntax else _lines(node))
+        value = expressions.visit(node.rvalue, _role_of_value(node))
         type_ = expressions.type_of(node.rvalue, value)
         for target in node.lvalues:
             if isinstance(target, nodes.IndexExpr):
@@ -170,6 +166,12 @@ class Statements:
             self.patterns.visit(pattern)
             self.expressions.visit(condition)
             self._block(body, guards.is_guard(node.subject) or (condition is not None and guards.is_guard(condition)))
+
+
+def _role_of_value(node: nodes.AssignmentStmt) -> str:
+    if not node.is_alias_def or isinstance(node.rvalue, nodes.CallExpr):
+        return "read"
+    return OPERAND if isinstance(node.rvalue, nodes.RefExpr) and node.unanalyzed_type is None else "annotation"
 
 
 def _lines(node: Statement) -> range:

@@ -4,7 +4,7 @@ import warnings
 from typing import Final
 
 from mypy import nodes
-from mypy.nodes import Expression, SymbolNode, Var
+from mypy.nodes import Expression, SymbolNode, TypeInfo, Var
 from mypy.types import FunctionLike, Instance, LiteralType, ProperType, Type, get_proper_type
 
 from typeindex.cache.build.types import TypeBuilder
@@ -13,6 +13,11 @@ from typeindex.model.text import constant_source, storable
 
 MAX_VALUE: Final = 200
 _BRACKETS: Final = {nodes.ListExpr: ("[", "]"), nodes.TupleExpr: ("(", ")"), nodes.SetExpr: ("{", "}")}
+_SCALARS: Final = (nodes.StrExpr, nodes.IntExpr, nodes.FloatExpr, nodes.ComplexExpr)
+_CONSTANT_NODES: Final = frozenset(
+    {*_SCALARS, *_BRACKETS, nodes.BytesExpr, nodes.EllipsisExpr, nodes.UnaryExpr, nodes.DictExpr}
+    | {nodes.NameExpr, nodes.MemberExpr}
+)
 
 
 def bounded(text: str) -> str:
@@ -26,20 +31,23 @@ class TypeTexts:
     """The canonical spelling of each type of one module."""
 
     def __init__(self) -> None:
-        self._texts: dict[Type, str | None] = {}
+        self._texts: dict[Type | TypeInfo, str | None] = {}
 
     def of(self, type_: Type | None) -> str | None:
         """None for a type that is unknown or too long: a part of one could not be parsed."""
         if type_ is None:
             return None
-        if type(type_) is Instance and not type_.args and not type_.type.is_intersection:
-            return bounded(type_.type.fullname)
-        if type_ not in self._texts:
-            self._texts[type_] = _spell(type_)
-        return self._texts[type_]
+        # A class without arguments is the commonest, and is quicker to look up than a type with a known value.
+        key = type_.type if type(type_) is Instance and not type_.args else type_
+        try:
+            return self._texts[key]
+        except KeyError:
+            return self._texts.setdefault(key, _spell(type_))
 
 
 def _spell(type_: Type) -> str | None:
+    if type(type_) is Instance and not type_.args and not type_.type.is_intersection:
+        return bounded(type_.type.fullname)
     if isinstance(type_, ProperType) and isinstance(type_, FunctionLike) and type_.is_type_obj():
         type_ = type_.items[0]
     try:
@@ -66,17 +74,19 @@ def constant_of(node: SymbolNode | None) -> str | None:
 
 def value_of(expression: Expression, node: SymbolNode | None) -> str | None:
     """An argument as Python source, if it is a literal or names a constant, which is then `node`."""
+    if type(expression) not in _CONSTANT_NODES:
+        return None
     text = constant_of(node) or _literal(expression)
     return storable(text) if text is not None and len(text) <= MAX_VALUE else None
 
 
 def _literal(expression: Expression) -> str | None:
-    if isinstance(expression, nodes.StrExpr | nodes.IntExpr | nodes.FloatExpr | nodes.ComplexExpr):
-        return constant_source(expression.value)
     if isinstance(expression, nodes.NameExpr) and expression.name in ("None", "True", "False"):
         return expression.name
     if isinstance(expression, nodes.RefExpr):
         return constant_of(expression.node)
+    if isinstance(expression, _SCALARS):
+        return constant_source(expression.value)
     if isinstance(expression, nodes.BytesExpr):
         with warnings.catch_warnings(action="ignore"):  # mypy keeps bytes as escaped text.
             return repr(expression.value.encode().decode("unicode_escape").encode("latin-1"))

@@ -1,0 +1,82 @@
+"""pyrefly's references in a package, read from the SCIP index that it writes."""
+
+import re
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Final, NamedTuple
+
+# The numbers of SCIP's protobuf fields.
+_DOCUMENTS: Final = 2
+_PATH, _OCCURRENCES = 1, 2
+_RANGE, _SYMBOL, _ROLES, _SINGLE_LINE_RANGE, _MULTI_LINE_RANGE = 1, 2, 3, 8, 9
+_IS_DEFINITION: Final = 1
+
+
+class PeerReference(NamedTuple):
+    """A place where pyrefly finds a function, a method or a class named."""
+
+    path: str
+    line: int
+    target: str
+    is_local: bool
+    """Whether it is defined inside a function."""
+
+
+def pyrefly_references(pyrefly: Path, folder: Path, site: Path, package: str, python: str) -> set[PeerReference]:
+    """`folder` holds the package, and gets pyrefly's files."""
+    (folder / "pyrefly.toml").write_text("check-unannotated-defs = true\n")
+    command = [str(pyrefly), "check", "-j1", "--search-path", ".", "--site-packages-path", str(site)]
+    command += ["--skip-interpreter-query", "--python-version", python, "--report-scip", "index.scip", package]
+    # Type errors give status 1, and an index all the same.
+    subprocess.run(command, cwd=folder, capture_output=True, check=False)
+    return set(_references((folder / "index.scip").read_bytes()))
+
+
+def _references(index: bytes) -> Iterator[PeerReference]:
+    for document in _messages(index, _DOCUMENTS):
+        path = _messages(document, _PATH)[0].decode()
+        for occurrence in _messages(document, _OCCURRENCES):
+            symbol = b"".join(_messages(occurrence, _SYMBOL)).decode()
+            # The symbol of a function ends with `().`, and that of a class with `#`.
+            if symbol.endswith(("().", "#")) and not _number(occurrence, _ROLES) & _IS_DEFINITION:
+                name = re.sub(r"`|/__init__:|\(\)", "", symbol.split(" ", 4)[4])
+                yield PeerReference(
+                    path, _line(occurrence) + 1, re.sub(r"[/#]", ".", name).strip(".:"), "()." in symbol[:-1]
+                )
+
+
+def _line(occurrence: bytes) -> int:
+    if packed := _messages(occurrence, _RANGE):
+        return _varint(packed[0], 0)[0]
+    return _number(b"".join(_messages(occurrence, _SINGLE_LINE_RANGE) + _messages(occurrence, _MULTI_LINE_RANGE)), 1)
+
+
+def _messages(message: bytes, number: int) -> list[bytes]:
+    return [value for field, value in _fields(message) if field == number and isinstance(value, bytes)]
+
+
+def _number(message: bytes, number: int) -> int:
+    return next((value for field, value in _fields(message) if field == number and isinstance(value, int)), 0)
+
+
+def _fields(message: bytes) -> Iterator[tuple[int, int | bytes]]:
+    """SCIP has only varints and length-prefixed fields."""
+    at = 0
+    while at < len(message):
+        key, at = _varint(message, at)
+        value, at = _varint(message, at)
+        if key & 7 == 2:
+            yield key >> 3, message[at : at + value]
+            at += value
+        else:
+            yield key >> 3, value
+
+
+def _varint(data: bytes, at: int) -> tuple[int, int]:
+    value = shift = 0
+    while True:
+        byte, at = data[at], at + 1
+        value, shift = value | (byte & 127) << shift, shift + 7
+        if byte < 128:
+            return value, at
