@@ -1,12 +1,14 @@
 """The mypy plugin that hands each checked module's typed tree to the walker, just before mypy frees it."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
+from typing import Final
 
 from mypy.checker import TypeChecker
 from mypy.checker_state import checker_state
 from mypy.config_parser import parse_mypy_comments
-from mypy.nodes import Block, MypyFile
+from mypy.nodes import MypyFile
 from mypy.options import Options
 from mypy.plugin import Plugin
 from mypy.util import get_mypy_comments
@@ -15,6 +17,8 @@ from typeindex.model.code import ModuleCode
 from typeindex.scan.extract.outline import outline
 from typeindex.scan.extract.walk.module import walk_module
 from typeindex.scan.extract.walk.source import Source
+
+_CODE: Final = re.compile(r"^[ \t]*[^#\s]", re.MULTILINE)
 
 
 class Extractor(Plugin):
@@ -56,7 +60,12 @@ class Extractor(Plugin):
 
     def _walk(self, tree: MypyFile, source: Source, checker: TypeChecker | None) -> ModuleCode:
         options = checker.options if checker else self._options_of(tree, source)
-        if tree.is_stub or options.ignore_errors or _is_ignored(tree) or (checker and checker.can_skip_diagnostics):
+        if (
+            tree.is_stub
+            or options.ignore_errors
+            or _is_ignored(tree, source)
+            or (checker and checker.can_skip_diagnostics)
+        ):
             return ModuleCode(is_whole=False)
         assert self._modules is not None
         # A module in which mypy asked for no hook calls nothing that it knows, and declared types serve for it.
@@ -68,6 +77,6 @@ class Extractor(Plugin):
         return options.apply_changes(changes) if changes.get("ignore_errors") is not None else options
 
 
-def _is_ignored(tree: MypyFile) -> bool:
-    """Whether a `# type: ignore` before any code made mypy pass over the whole file."""
-    return len(tree.defs) == 1 and isinstance(tree.defs[0], Block) and tree.defs[0].is_unreachable
+def _is_ignored(tree: MypyFile, source: Source) -> bool:
+    """Whether a `# type: ignore` before any code made mypy's parser drop the whole file."""
+    return not tree.defs and _CODE.search(source.text) is not None

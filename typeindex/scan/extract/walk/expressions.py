@@ -12,7 +12,7 @@ from mypy.types import Type
 
 from typeindex.model.uses import UNTRACKED_MODULES
 from typeindex.scan.extract.walk import guards, special_methods
-from typeindex.scan.extract.walk.calls import Passed
+from typeindex.scan.extract.walk.calls import Passed, is_function
 from typeindex.scan.extract.walk.findings import Finding
 from typeindex.scan.extract.walk.members import constructor, member_in
 from typeindex.scan.extract.walk.references import (
@@ -111,6 +111,10 @@ class Expressions:
             self.visit(target, "write")
             return
         scope, name = self.walk.place.scope, target.name
+        if target.node and target.is_new_def and value and value.target and is_function(value.node):
+            self.walk.function_aliases[target.node] = value
+        elif target.node:
+            self.walk.function_aliases.pop(target.node, None)
         if name in scope.globals:
             self._reference(target, "write")
         elif scope.is_local:
@@ -119,7 +123,8 @@ class Expressions:
                 blame = value.blame if value else None
                 scope.names[name] = Referent(target.node, is_local=True, blame=blame, inferred=type_)
         elif name in scope.names and name not in scope.unreached:
-            self._reference(target, "write")
+            if scope.names[name] is None:  # To bind an imported name again changes nothing where it came from.
+                self._reference(target, "write")
         elif not self.walk.place.is_unreachable or name not in scope.names:
             scope.names[name], scope.inferred[name] = None, type_
             scope.unreached.discard(name)

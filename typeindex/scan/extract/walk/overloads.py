@@ -48,7 +48,7 @@ class Overloads:
             # The arguments still bind, to the overload that knows the most of their keywords.
             known = [sum(name in item.arg_names for name in names if name) for item in callee.items]
             return Choice(known.index(max(known)), False)
-        if len(plausible) == 1:
+        if len(plausible) == 1 and result is not None and not has_any_type(result):
             return Choice(plausible[0][0], True)
         fitting = self._fitting(plausible, actuals, find_all=any(map(has_any_type, types)))
         parts = [proper.items if isinstance(proper := get_proper_type(t), UnionType) else [t] for t in types]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from mypy.nodes import Node, TypeInfo
+from mypy.nodes import Node, SymbolNode, TypeInfo
 from mypy.types import Type
 
 from typeindex.scan.extract.walk.calls import Binder
@@ -38,6 +38,8 @@ class Walk:
         self.texts = TypeTexts()
         self.binder = Binder(inference, self.texts)
         self.findings = Findings(names.tree.fullname)
+        self.function_aliases: dict[SymbolNode, Referent] = {}
+        """The function in each variable that this module assigns just once. mypy's cache keeps no such fact."""
         self.place = Place(names.top, names.tree.fullname, source)
 
     @contextmanager

@@ -86,7 +86,9 @@ def _literal(expression: Expression) -> str | None:
     if isinstance(expression, nodes.RefExpr):
         return constant_of(expression.node)
     if isinstance(expression, _SCALARS):
-        return constant_source(expression.value)
+        # mypy has replaced a string's lone surrogates.
+        is_altered = isinstance(expression, nodes.StrExpr) and expression.has_surrogates
+        return None if is_altered else constant_source(expression.value)
     if isinstance(expression, nodes.BytesExpr):
         with warnings.catch_warnings(action="ignore"):  # mypy keeps bytes as escaped text.
             return repr(expression.value.encode().decode("unicode_escape").encode("latin-1"))
