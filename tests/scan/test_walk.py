@@ -66,7 +66,7 @@ FILES = {
         class Mode(enum.Enum):
             FAST = 1
         def helper() -> int: return 1
-        def fetch(url: str, timeout: object = None, *rest: int, verify: bool = True, **more: object) -> bytes: return b""
+        def fetch(url: str, timeout: object = None, *rest: int, verify: bool = True, **more: object) -> bytes: ...
         def untyped(f): return f
         @untyped
         def wrapped(first: int) -> None: ...

@@ -246,9 +246,9 @@ def _takes_anything(seen: CallableType, declared: CallableType) -> bool:
 
 
 def _takes_receiver(callee: Referent) -> bool:
-    node = callee.node.func if isinstance(callee.node, Decorator) else callee.node
-    if callee.receiver is None or not isinstance(node, FuncDef | OverloadedFuncDef):
+    if callee.receiver is None or not isinstance(callee.node, _FUNCTIONS):
         return False
+    node = callee.node.func if isinstance(callee.node, Decorator) else callee.node
     if node.is_static or node.name == "__new__":
         return False
     return node.is_class or not callee.is_on_class

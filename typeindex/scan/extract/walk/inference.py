@@ -13,6 +13,7 @@ from mypy.typeops import function_type, type_object_type
 from mypy.types import CallableType, Instance, NoneType, PartialType, Type, get_proper_type
 from mypy.typevars import fill_typevars_with_any
 
+from typeindex.scan.extract.walk.members import members
 from typeindex.scan.extract.walk.referents import Referent, class_of
 
 _LITERAL_CLASSES: Final[dict[type, str]] = {
@@ -33,8 +34,9 @@ class Inference:
         errors = Errors(options)
         errors.set_file(tree.path, tree.fullname, options)
         self.checker = TypeChecker(errors, modules, options, tree, tree.path, Plugin(options), {})
-        self.type_class = self.builtin("type").type
+        self._type_class = self.builtin("type").type
         self._stored = stored
+        self._members: dict[tuple[TypeInfo, str, bool], list[Referent]] = {}
         self._member_types: dict[tuple[Type, str], Type] = {}
 
     def builtin(self, name: str) -> Instance:
@@ -67,6 +69,13 @@ class Inference:
         if isinstance(node, FuncBase):
             return function_type(node, self.builtin("function"))
         return node.type if isinstance(node, Var) else None
+
+    def members(self, receiver: Type, name: str, is_special: bool = False) -> list[Referent]:
+        if type(receiver) is not Instance or receiver.args or receiver.last_known_value:
+            return members(receiver, name, self._type_class, is_special)
+        if (found := self._members.get(key := (receiver.type, name, is_special))) is None:
+            found = self._members[key] = members(receiver, name, self._type_class, is_special)
+        return found
 
     def member_type(self, receiver: Type, name: str) -> Type:
         if (key := (receiver, name)) not in self._member_types:

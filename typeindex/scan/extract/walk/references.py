@@ -8,7 +8,7 @@ from mypy.types import AnyType, Instance, Type, get_proper_type
 
 from typeindex.scan.extract.walk.calls import Passed, is_function
 from typeindex.scan.extract.walk.findings import Finding
-from typeindex.scan.extract.walk.members import alternatives, denoted_class, members
+from typeindex.scan.extract.walk.members import alternatives, denoted_class
 from typeindex.scan.extract.walk.referents import Referent, class_of, referent_of
 from typeindex.scan.extract.walk.source import Span
 from typeindex.scan.extract.walk.state import Walk
@@ -29,9 +29,11 @@ def resolve_member(
     """What `base.name` may mean: one referent at least. `node` is what mypy bound it to, if anything."""
     if base and isinstance(base.node, MypyFile):
         return [walk.names.in_module(base, name, node)]
-    found = members(receiver, name, walk.inference.type_class) if receiver else []
+    found = walk.inference.members(receiver, name) if receiver else []
     if base and base.path and found and class_of(base.node):
         return [replace(found[0], path=f"{base.path}.{name}", receiver_class=base.receiver_class)]
+    if found and type(receiver) is Instance:
+        return found
     anys = [item for item in alternatives(receiver) if isinstance(item, AnyType)] if receiver else []
     if found and not anys:
         return found
@@ -125,7 +127,7 @@ def record_special(
     first = None
     for item in alternatives(receiver):
         for name in names:
-            if not (found := members(item, name, walk.inference.type_class, is_special=True)):
+            if not (found := walk.inference.members(item, name, is_special=True)):
                 continue
             if finding := walk.record(span, "call", name, found[0], receiver, is_implicit=True):
                 finding.call = walk.binder.special_call(found[0], passed, result)

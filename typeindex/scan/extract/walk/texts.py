@@ -76,12 +76,12 @@ def value_of(expression: Expression, node: SymbolNode | None) -> str | None:
     """An argument as Python source, if it is a literal or names a constant, which is then `node`."""
     if type(expression) not in _CONSTANT_NODES:
         return None
-    text = constant_of(node) or _literal(expression)
+    text = constant_of(node) if node else _literal(expression)
     return storable(text) if text is not None and len(text) <= MAX_VALUE else None
 
 
 def _literal(expression: Expression) -> str | None:
-    if isinstance(expression, nodes.NameExpr) and expression.name in ("None", "True", "False"):
+    if type(expression) is nodes.NameExpr and expression.name in ("None", "True", "False"):
         return expression.name
     if isinstance(expression, nodes.RefExpr):
         return constant_of(expression.node)
