@@ -15,7 +15,7 @@ MODERN = textwrap.dedent('''\
     from compat import np
     type Pair[T] = tuple[
         T, T]
-    def first[T](items: list[T], sign="é€", limit=0x10, label=f"{"a"}") -> np.ndarray:
+    def first[T](items: list[T], sign="é€", limit=0x10, label=f"{"a"}") -> type[np.ndarray]:
         """Take one.
 
             Indented.

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Final
 
 from mypy import nodes, types
-from mypy.typeanal import collect_all_inner_types
+from mypy.type_visitor import TypeQuery
 from mypy.util import correct_relative_import, decode_python_encoding
 
 from typeindex.model.outline import ModuleOutline, OutlinedDef, OutlinedParameter, OutlinedSymbol
@@ -113,14 +113,23 @@ class _Outliner:
 
     def missing(self, type_: types.Type | None, written: types.Type | str | None) -> tuple[str, ...]:
         """mypy names the import that failed, but not a missing submodule of a package that it found."""
-        parts = [types.get_proper_type(part) for part in (type_, *collect_all_inner_types(type_))] if type_ else []
-        causes = [part.source_any or part for part in parts if isinstance(part, types.AnyType)]
-        failed = [cause for cause in causes if cause.type_of_any == types.TypeOfAny.from_unimported_type]
+        failed = type_.accept(_FailedImports()) if type_ else []
         if not failed:
             return ()
         named = [cause.missing_import_name for cause in failed if cause.missing_import_name]
         spelled = [f"{self.tree.fullname}.{name}" for name in _DOTTED.findall(str(written or ""))]
         return tuple(dict.fromkeys([*named, *spelled]))
+
+
+class _FailedImports(TypeQuery[list[types.AnyType]]):
+    """Finds each Any in a type that stands for something that mypy could not import."""
+
+    def strategy(self, items: list[list[types.AnyType]]) -> list[types.AnyType]:
+        return [found for item in items for found in item]
+
+    def visit_any(self, t: types.AnyType) -> list[types.AnyType]:
+        cause = t.source_any or t
+        return [cause] if cause.type_of_any == types.TypeOfAny.from_unimported_type else []
 
 
 def _def_of(part: _Function) -> nodes.FuncDef:
