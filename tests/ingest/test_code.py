@@ -32,6 +32,9 @@ FILES = {
             lib.Client(2)
             @lib.route("/inner")
             def inner() -> None: ...
+            class Local:
+                @staticmethod
+                def make() -> None: ...
     """,
     "space/quiet.py": "",
     "native.pyi": "def f() -> None: ...\n",
@@ -80,6 +83,7 @@ def test_a_decorator_joins_its_definition_and_its_arguments(app):
         (11, "lib.pick", None, "'/pick'"),
         (2, "main.fetch", 3, "'/x'"),
         (6, None, None, "'/inner'"),
+        (9, "main.Local@8.make", 10, None),
     ]
 
 

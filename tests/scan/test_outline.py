@@ -29,7 +29,7 @@ MODERN = textwrap.dedent('''\
     if sys.platform == "no such platform":
         def native(a: int = 1) -> None: ...
     else:
-        def native(a: int = 2) -> None: ...
+        def native(a: int = 2) -> None: f"No docstring."
     ''')
 FILES = {
     "modern.py": MODERN,

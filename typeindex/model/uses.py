@@ -1,11 +1,6 @@
-"""What a scan learns of the code inside a module."""
+"""What `uses` leaves out."""
 
-from typing import Final, NamedTuple
+from typing import Final
 
 UNTRACKED_MODULES: Final = frozenset({"builtins", "typing", "typing_extensions", "mypy_extensions"})
-"""mypy records no uses of their definitions."""
-
-
-class Use(NamedTuple):
-    user_fullname: str
-    used: str
+"""Nearly all code uses their definitions, so `uses` has no rows for those. `occurrences` does."""

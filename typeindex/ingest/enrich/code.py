@@ -1,6 +1,7 @@
 """What a scan learned of the code inside each module, as its occurrences and its uses."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 
 from sqlalchemy import Connection, select
 
@@ -11,6 +12,7 @@ from typeindex.db.sql import among
 from typeindex.ingest.draft import Findings, StoredModule
 from typeindex.model.code import ModuleCode
 from typeindex.model.facts import FIRST_PARTY, Problem
+from typeindex.model.nodes import FUNCTION_KINDS
 from typeindex.source.files import is_folder
 
 
@@ -29,7 +31,7 @@ def read_code(
             findings.problems += [_unknown_node(stored, kind) for kind in sorted(set(code.unknown_nodes))]
             if code.is_whole:
                 whole[stored.module_id] = code
-    symbol_ids = _decorated_symbols(connection, whole)
+    symbol_ids = _decoratable(connection, [module_id for module_id, code in whole.items() if code.decorations])
     for module_id, code in whole.items():
         source_facts = sources.facts.get(SOURCES, {}).get(module_id, {})
         findings.facts[USES][module_id] = {t.use: sorted(set(code.uses))}
@@ -47,24 +49,27 @@ def _unknown_node(stored: StoredModule, kind: str) -> Problem:
     return Problem(stored.selected.path, stored.name, "warning", "unknown_node", reason)
 
 
-def _decorated_symbols(connection: Connection, codes: Mapping[int, ModuleCode]) -> dict[int, dict[str, int]]:
-    """The ids of symbols, by module id and then by full name."""
+def _decoratable(connection: Connection, module_ids: Collection[int]) -> dict[int, dict[str, int]]:
+    """The ids of the symbols that a `def` or a `class` can make, by module id and then by full name."""
     symbol = t.symbol.c
-    names = {decoration.fullname for code in codes.values() for decoration in code.decorations}
-    query = select(symbol.module_id, symbol.fullname, symbol.id).where(among(symbol.module_id, codes))
-    found: dict[int, dict[str, int]] = {}
+    query = select(symbol.module_id, symbol.fullname, symbol.id).where(
+        among(symbol.module_id, module_ids), among(symbol.kind, [*FUNCTION_KINDS, "class", "enum_member"])
+    )
+    found: dict[int, dict[str, int]] = defaultdict(dict)
     for module_id, fullname, symbol_id in connection.execute(query):
-        if fullname in names:
-            found.setdefault(module_id, {})[fullname] = symbol_id
+        found[module_id][fullname] = symbol_id
     return found
 
 
 def _decorators(code: ModuleCode, symbol_ids: Mapping[str, int], source_facts: FactSet) -> list[Row]:
     signature_ids = {line: signature_id for signature_id, line, *_ in source_facts.get(t.source_signature, ())}
+    # mypy stores a class that is local to a function under a name of its own making.
+    known = set(symbol_ids.values())
+    by_line = {line: symbol_id for symbol_id, line, *_ in source_facts.get(t.source_symbol, ()) if symbol_id in known}
     return [
         (
             decoration.occurrence,
-            symbol_ids.get(decoration.fullname),
+            symbol_ids.get(decoration.fullname) or by_line.get(decoration.definition_line),
             signature_ids.get(decoration.definition_line),
             decoration.fullname,
             decoration.position,

@@ -74,7 +74,10 @@ def _outline(
     if code.is_whole or _is_stub(stored):
         return code.outline
     parsed = _parsed(draft, stored, symbols)
-    return code.outline if isinstance(parsed, Problem) else parsed
+    if isinstance(parsed, Problem):
+        return code.outline
+    without_defs = {path: symbol for path, symbol in code.outline.symbols.items() if not symbol.defs}
+    return ModuleOutline(parsed.symbols | without_defs, code.outline.imports)
 
 
 def _parsed(draft: Draft, stored: StoredModule, symbols: Sequence[StoredSymbol]) -> ModuleOutline | Problem:

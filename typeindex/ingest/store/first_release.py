@@ -48,8 +48,8 @@ def has_same_inputs(connection: Connection, snapshot_id: int, links: LinkRows) -
     had_sources = any(row.source_set_id is not None for row in old.values())
     if had_sources != bool(content.facts.get(SOURCES)):
         return False
-    before = _written(connection, [_stored_sources(connection, [row.source_set_id for row in old.values()])])
-    after = _written(connection, content.facts.get(SOURCES, {}).values())
+    before = _written(connection, [_stored_sources(connection, [row.source_set_id for row in old.values()])], is_scan)
+    after = _written(connection, content.facts.get(SOURCES, {}).values(), is_scan)
     return all(after[key] == value for key, value in before.items() if key in after)
 
 
@@ -82,7 +82,9 @@ def _stored_sources(connection: Connection, set_ids: Sequence[int | None]) -> Fa
     }
 
 
-def _written(connection: Connection, sets: Iterable[FactSet]) -> Mapping[tuple[object, ...], tuple[object, ...]]:
+def _written(
+    connection: Connection, sets: Iterable[FactSet], is_scan: bool
+) -> Mapping[tuple[object, ...], tuple[object, ...]]:
     """The line and first docstring line of each definition, and the name and default of each parameter.
 
     They are filed by name, since ids differ between the rules.
@@ -92,10 +94,12 @@ def _written(connection: Connection, sets: Iterable[FactSet]) -> Mapping[tuple[o
     arguments = [row for facts in listed for row in facts[t.source_argument]]
     symbol, signature = t.symbol.c, t.signature.c
     of_symbols = select(symbol.id, symbol.fullname).where(among(symbol.id, (row[0] for row in symbols)))
+    if is_scan:  # Of the statements that bind a variable, that release took the first, and mypy's tree may not.
+        of_symbols = of_symbols.where(symbol.kind.not_in(["variable", "attribute"]))
     of_defs = select(signature.id, signature.fullname, signature.overload_index)
     of_defs = of_defs.where(among(signature.id, (row[0] for row in arguments)))
     symbol_keys, def_keys = ({row[0]: row[1:] for row in connection.execute(query)} for query in (of_symbols, of_defs))
     return {
-        **{symbol_keys[symbol_id]: (line, doc) for symbol_id, line, doc, *_ in symbols},
+        **{symbol_keys[symbol_id]: (line, doc) for symbol_id, line, doc, *_ in symbols if symbol_id in symbol_keys},
         **{(*def_keys[def_id], position): (name, default) for def_id, position, name, default, *_ in arguments},
     }

@@ -15,6 +15,7 @@ from typeindex.model.text import storable
 from typeindex.scan.extract.defaults import written_defaults
 
 _DOTTED: Final = re.compile(r"[^\W\d][\w.]*")
+_F_STRING: Final = re.compile("r?fr?['\"]", re.IGNORECASE)
 
 _Function = nodes.FuncDef | nodes.Decorator | nodes.OverloadedFuncDef
 _Assignment = nodes.AssignmentStmt | nodes.TypeAliasStmt
@@ -58,7 +59,7 @@ class _Outliner:
         return is_member or node.fullname == f"{self.tree.fullname}.{path}"
 
     def class_(self, statement: nodes.ClassDef, path: str) -> Iterator[tuple[str, OutlinedSymbol]]:
-        yield path, OutlinedSymbol(statement.line, _end(statement), _docstring(statement.defs))
+        yield path, OutlinedSymbol(statement.line, _end(statement), self.docstring(statement.defs))
         members = dict(self.namespace(statement.info.names, f"{path}."))
         # The fields of a NamedTuple have no line, and the keys of a TypedDict are in no symbol table.
         for field in _statements([*statement.defs.body, *statement.removed_statements], is_deep=False):
@@ -89,7 +90,7 @@ class _Outliner:
         statements = [_def_of(part) for part in parts]
         if not statements or statements[0].line < 1:
             return None
-        shared = _docstring(implementation.body) if implementation else None
+        shared = self.docstring(implementation.body) if implementation else None
         defs = tuple(self.def_(statement, shared) for statement in statements)
         return OutlinedSymbol(defs[0].line, _end(implementation or statements[-1]), shared or defs[0].docstring, defs)
 
@@ -108,8 +109,15 @@ class _Outliner:
             OutlinedParameter(argument.variable.name, defaults.get(argument), paths)
             for argument, paths in zip(arguments, missing, strict=True)
         )
-        docstring = _docstring(statement.body) or shared_docstring
+        docstring = self.docstring(statement.body) or shared_docstring
         return OutlinedDef(statement.line, _end(statement), docstring, parameters, missing_result)
+
+    def docstring(self, block: nodes.Block) -> str | None:
+        match block.body:
+            case [nodes.ExpressionStmt(expr=nodes.StrExpr() as text), *_] if text.value.strip():
+                # mypy makes a plain string of an f-string without fields, which to Python is no docstring.
+                return None if _F_STRING.match(self.lines[text.line - 1], text.column) else storable(text.value)
+        return None
 
     def missing(self, type_: types.Type | None, written: types.Type | str | None) -> tuple[str, ...]:
         """mypy names the import that failed, but not a missing submodule of a package that it found."""
@@ -147,13 +155,6 @@ def _slots(signature: types.Type | None, count: int) -> list[types.Type | None]:
 
 def _end(statement: nodes.Statement) -> int:
     return statement.end_line or statement.line
-
-
-def _docstring(block: nodes.Block) -> str | None:
-    match block.body:
-        case [nodes.ExpressionStmt(expr=nodes.StrExpr(value=text)), *_] if text.strip():
-            return storable(text)
-    return None
 
 
 def _leading_name(expression: nodes.Expression) -> str | None:
