@@ -157,9 +157,10 @@ def change_dependency(draw, site):
     for folder in site.iterdir():
         shutil.rmtree(folder)
     helper = draw.choice(["dep.old", "dep.new"])
+    method = f"def size(self, n{version}: int) -> {draw.choice(TYPES[:3])}: ..."
     files = {
         "dep/__init__.py": f"from {helper} import Thing as Thing\n",
-        f"{helper.replace('.', '/')}.py": f"class Thing:\n def size(self, n{version}: int) -> {draw.choice(TYPES[:3])}: ...",
+        f"{helper.replace('.', '/')}.py": f"class Thing:\n    {method}\n",
     }
     info = {"METADATA": f"Name: dep\nVersion: {version}\n", "RECORD": "".join(f"{file},,\n" for file in files)}
     write(site, files | {f"dep-{version}.dist-info/{name}": text for name, text in info.items()})
@@ -202,11 +203,11 @@ def test_a_warm_scan_gives_the_rows_of_a_cold_one(seed, tmp_path, index):
     def found(project):
         index.scan(package.parent, env=site, python=PYTHON, project=project, cache=project == "warm", jobs=1)
         where = f"project = '{project}'"
-        problems = rows(index, f"SELECT path, module, code, reason FROM problems WHERE {where} ORDER BY 1, 2, 3, 4")
-        return view_rows(index, f"{where} AND origin <> 'stdlib'"), problems, modules(where)
-
-    def modules(where):
-        return rows(index, f"SELECT module FROM modules WHERE {where} ORDER BY 1")
+        current = f"snapshot_id IN (SELECT snapshot_id FROM modules WHERE {where})"
+        return view_rows(index, f"{where} AND origin <> 'stdlib'") | {
+            "problems": rows(index, f"SELECT path, module, code, reason FROM problems WHERE {current} ORDER BY 1, 4"),
+            "all modules": rows(index, f"SELECT module FROM modules WHERE {where} ORDER BY 1"),
+        }
 
     last = found("warm")
     kinds = ["edit", "edit", "break", "rename", "add", "to stub", "to package", "delete", "dependency"]
@@ -215,6 +216,7 @@ def test_a_warm_scan_gives_the_rows_of_a_cold_one(seed, tmp_path, index):
         for kind in kinds[step::3]:
             change(kind, draw, package, site)
             now = found("warm")
-        assert now == found(f"cold{step}")
+        for view, expected in found(f"cold{step}").items():
+            assert now[view] == expected, view
         assert now != last
         last = now

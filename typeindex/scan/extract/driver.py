@@ -14,7 +14,7 @@ from typing import Final
 
 from mypy import build, nativeparse
 from mypy.defaults import RECURSION_LIMIT
-from mypy.errors import CompileError, Errors
+from mypy.errors import CompileError, ErrorInfo, Errors, ErrorWatcher
 from mypy.modulefinder import BuildSource, BuildSourceSet, SearchPaths, default_lib_path
 from mypy.nodes import MypyFile
 from mypy.options import Options
@@ -106,7 +106,7 @@ class _Run:
         except Exception as error:
             return Failed(f"mypy could not start, or a plugin could not: {_last_words(error)}")
         try:
-            with contextlib.redirect_stderr(self._said):
+            with contextlib.redirect_stderr(self._said), _order_free_notes(self._errors):
                 graph = build.dispatch(sources, manager, self._said, [])
         except (Exception, SystemExit) as stop:
             self._save(manager, self._finished(manager), self._gate.vouched.keys() - manager.rechecked_modules)
@@ -203,6 +203,21 @@ class _Run:
             rest = {file: module for file, module in self._order.sources.items() if absolute(file) not in known}
             blockers += parser_blockers(rest, self._options)
         return Blocked(blockers)
+
+
+def _order_free_notes(errors: Errors) -> ErrorWatcher:
+    """mypy gives some advice once in a run, so in a warm run at another file. A hint goes to each, the rest to none."""
+    given: set[tuple[str, str]] = set()
+
+    def is_dropped(file: str, note: ErrorInfo) -> bool:
+        if not note.only_once:
+            return False
+        note.only_once = False
+        is_repeated = (file, note.message) in given
+        given.add((file, note.message))
+        return is_repeated or not note.message.startswith("Hint:")
+
+    return ErrorWatcher(errors, filter_errors=is_dropped)
 
 
 def _relative(path: str) -> str:

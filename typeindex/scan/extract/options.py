@@ -44,6 +44,8 @@ _FROM_DEFAULTS: Final = (
     "pretty",
     "verbosity",
     "show_absolute_path",
+    "show_error_context",
+    "show_error_code_links",
     "pdb",
     "raise_exceptions",
 )
