@@ -70,6 +70,9 @@ def scan_options(order: CheckOrder) -> Options:
     options.cache_dir = str(cache_in(Path(order.folder)))
     options.sqlite_num_shards = 1
     options.show_traceback = False
+    # Code that narrowing rules out still runs, or may. Dependencies keep the entries that plain mypy writes.
+    for module in order.sources.values():
+        _set(options, module, check_unreachable=True)
     # Under `ignore_errors` mypy would not look into functions.
     for module in silenced:
         _set(options, module, disable_error_code=sorted(error_codes), enable_error_code=[])
