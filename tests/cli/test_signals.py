@@ -49,6 +49,20 @@ def test_a_terminated_scan(tmp_path, scratch):
     assert os.listdir(scratch) == []
 
 
+def test_mypy_does_not_outlive_a_killed_scan(tmp_path):
+    # The plugin never lets another thread run.
+    plugin = "import pathlib, itertools; pathlib.Path('started').touch(); any(itertools.repeat(0))"
+    app = write(tmp_path / "app", {"mypy.ini": "[mypy]\nplugins = plug\n", "plug.py": plugin})
+    process = spawn("scan", app, "--trust-config")
+    wait_for((app / "started").exists)
+    children = psutil.Process(process.pid).children()
+    process.kill()
+    process.communicate()
+    (tmp_path / "empty").mkdir()
+    assert children
+    assert_nothing_is_left(children, tmp_path / "empty")
+
+
 @pytest.fixture
 def archives(checked, tmp_path):
     """Two archives, and an index whose writer's lock is taken, so that their ingests stop with them unpacked."""
@@ -91,15 +105,21 @@ def test_a_killed_worker(archives, scratch):
     assert_nothing_is_left(children, scratch)
 
 
-@pytest.mark.parametrize("size", ["64k", "2m"], ids=["while copying", "under mypy"])
-def test_a_full_temporary_folder(tmp_path, scratch, size):
-    if subprocess.run(["mount", "-t", "tmpfs", "-o", f"size={size}", "tmpfs", scratch], capture_output=True).returncode:
+@pytest.mark.parametrize("size", ["16k", "2m"], ids=["at the start", "under mypy"])
+@pytest.mark.parametrize("variable", ["TMPDIR", "TYPEINDEX_CACHE_DIR"])
+def test_a_full_disk(tmp_path, monkeypatch, size, variable):
+    small = tmp_path / "small"
+    small.mkdir()
+    monkeypatch.setenv(variable, str(small))
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", f"size={size}", "tmpfs", small], capture_output=True).returncode:
         pytest.skip("only root can mount a small file system")
     try:
-        process = spawn("scan", write(tmp_path / "app", {"m.py": "import asyncio\n" + "# padding\n" * 10_000}))
+        flags = ["--no-cache"] if variable == "TMPDIR" else []
+        process = spawn("scan", write(tmp_path / "app", {"m.py": "import asyncio"}), *flags)
         errors = process.communicate()[1]
         assert (process.returncode, errors.count("\n")) == (2, 1), errors
-        assert f"{scratch}: no space" in errors
-        assert os.listdir(scratch) == []
+        assert f"{small}: no space" in errors
+        assert variable in errors
+        assert [path for path in small.rglob("*") if path.name != "checked" and path.suffix != ".lock"] == []
     finally:
-        subprocess.run(["umount", scratch], check=True)
+        subprocess.run(["umount", small], check=True)

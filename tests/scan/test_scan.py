@@ -1,19 +1,25 @@
 """`scan`, with real mypy and real pip. A cold run takes seconds, so one scan serves both databases where it can."""
 
 import io
+import logging
 import os
+import subprocess
 import sys
 import tarfile
 import tempfile
 import zipfile
 from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
-from support import column, one, rows, run
+from support import ROOT, column, lacking, one, rows, run
 from support.mypy_runs import write
 
+from typeindex import InputError
+from typeindex.scan import child
 from typeindex.scan import run as scan_run
+from typeindex.scan.records import ScanRequest
 
 PYTHON = "{}.{}".format(*sys.version_info)
 OWN = "SELECT module, path FROM modules WHERE origin = 'first_party'"
@@ -177,7 +183,8 @@ def test_a_messy_tree_loses_only_its_bad_files_and_none_of_it_runs(
     assert column(
         index, "SELECT line FROM diagnostics WHERE module = 'shop.cart' AND severity = 'error' AND line > 2 ORDER BY 1"
     ) == [5, 7]
-    assert rows(index, "SELECT module, name, version FROM distributions") == [("dep", "dep", "2.0")]
+    versions = rows(index, "SELECT module, name, version FROM distributions ORDER BY 1")
+    assert versions == [("dep", "dep", "2.0"), ("linked", None, None)]
     assert index.verify() == []
 
 
@@ -293,7 +300,7 @@ def test_bad_input_is_explained_and_makes_no_database(arguments, words):
     assert ("hunter2" in said, os.listdir()) == (False, [])
 
 
-def test_mypys_own_refusal_is_passed_on():
+def test_a_python_that_mypy_does_not_know_is_refused():
     write(Path(), {"m.py": ""})
     assert "3.2 is not supported" in run("scan", ".", "--python", "3.2", status=2).stderr
 
@@ -301,3 +308,187 @@ def test_mypys_own_refusal_is_passed_on():
 def test_without_mypy_it_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "mypy", None)
     assert "pip install '.[scan]'" in run("scan", ".", status=2).stderr
+
+
+def reasons(workspace):
+    return {problem.path: problem.reason for problem in workspace.problems}
+
+
+def targets(workspace, module):
+    return {found.target for found in workspace.code[module].occurrences}
+
+
+@pytest.mark.parametrize("databases", ["sqlite"], indirect=True)
+def test_whose_code_is_whose(tmp_path, index):
+    info = ".venv/lib/python3.9/site-packages/linked-3.0.dist-info"
+    files = {
+        "pyproject.toml": "",
+        "shop/__init__.py": "import linked, plain\nfrom shop import made\n",
+        "shop/made.py": "def made(): len('')\n",
+        "shop/unused.py": "",
+        "tests/helper.py": "",
+        ".venv/pyvenv.cfg": "",
+        ".venv/lib/python3.9/site-packages/plain.py": "",
+        ".venv/lib/python3.9/site-packages/linked.pth": f"{tmp_path}/linked\n",
+        f"{info}/METADATA": "Name: linked\nVersion: 3.0\n",
+        f"{info}/RECORD": "linked.pth,,\n",
+        f"{info}/direct_url.json": f'{{"url": "{(tmp_path / "linked").as_uri()}", "dir_info": {{"editable": true}}}}',
+    }
+    app = write(tmp_path / "app", files)
+    write(tmp_path, {"linked/linked.py": ""})
+    (added,) = index.scan(app, env=app / ".venv", exclude=["made.py", "unused.py"]).snapshots
+    assert rows(index, "SELECT module, origin, path, is_test FROM modules WHERE origin <> 'stdlib' ORDER BY 1") == [
+        ("linked", "third_party", f"{tmp_path}/linked/linked.py", False),
+        ("plain", "third_party", f"{app}/.venv/lib/python3.9/site-packages/plain.py", False),
+        ("shop", "first_party", "shop/__init__.py", False),
+        ("shop.made", "first_party", "shop/made.py", False),
+        ("tests", "first_party", "tests", True),
+        ("tests.helper", "first_party", "tests/helper.py", True),
+    ]
+    assert one(index, "SELECT name, version FROM distributions WHERE module = 'linked'") == ("linked", "3.0")
+    assert one(index, "SELECT python_version FROM snapshots") == "3.10"
+    assert "old_python" in [problem.code for problem in added.problems]
+
+
+def test_files_that_the_parser_refuses_cost_one_more_run_in_all(tmp_path, caplog):
+    caplog.set_level(logging.INFO, "typeindex")
+    files = {f"bad{number}.py": "\n" * number + "x = 1\ndef (" for number in range(3)}
+    app = write(tmp_path / "app", files | {"good.py": "import bad1", "loose.py": "from . import good"})
+    (app / "latin.py").write_bytes(b"# coding: latin-1\nx = '\xe9'\n")
+    (app / "bytes.py").write_bytes(b"x = '\xe9'\n")
+    with scan_run.scanning(ScanRequest(app)) as workspace:
+        assert sorted(reasons(workspace)) == [*files, "bytes.py", "loose.py"]
+        assert "mypy stopped at line 2" in reasons(workspace)["bad0.py"]
+        assert sorted(workspace.code) == ["good", "latin"]
+    assert caplog.text.count(" mypy: ") <= 3
+
+
+def test_a_file_that_is_imported_by_two_names_keeps_its_own(tmp_path):
+    files = {"lib/a.py": "class A: ...", "one.py": "from a import A", "two.py": "from lib.a import A"}
+    request = ScanRequest(write(tmp_path / "app", files), roots=(Path("lib"), Path()))
+    with scan_run.scanning(request) as workspace:
+        assert {problem.severity for problem in workspace.problems} == {"warning"}
+        assert "also imported as" in reasons(workspace)["lib/a.py"]
+        assert workspace.files[tmp_path / "app/lib/a.py"] in workspace.code
+
+
+@pytest.mark.parametrize("databases", ["sqlite"], indirect=True)
+def test_a_trusted_configuration_loses_nothing_and_a_crash_only_its_file(tmp_path, index):
+    files = {
+        "mypy.ini": """
+            [mypy]
+            plugins = plug
+            files = absent
+            exclude = quiet
+            follow_imports = skip
+            num_workers = 2
+            cache_dir = here
+            incremental = False
+            linecount_report = report
+            junit_xml = junit.xml
+            python_executable = ./absent
+            [mypy-quiet]
+            ignore_errors = True
+            [mypy-made]
+            follow_imports = skip
+        """,
+        "plug.py": """
+            from mypy.plugin import Plugin
+            class Fragile(Plugin):
+                def get_function_hook(self, fullname):
+                    if fullname == "builtins.divmod":
+                        raise KeyError("fragile")
+            def plugin(version): return Fragile
+        """,
+        "quiet.py": "import made\ndef f() -> int:\n    return made.g()\n",
+        "loud.py": "x: int = ''\n",
+        "made.py": "def g() -> str: return ''\n",
+        "crash.py": "def f():\n    divmod(1, 2)\n",
+    }
+    app = write(tmp_path / "app", files)
+    request = ScanRequest(app, exclude=("made.py", "plug.py"), trust_config=True)
+    with scan_run.scanning(request, "app") as workspace:
+        assert "made.g" in targets(workspace, "quiet")
+        assert reasons(workspace) == {
+            "crash.py": "mypy crashed at line 2, so this file was left out: KeyError: 'fragile'"
+        }
+    index.scan(app, exclude=request.exclude, trust_config=True)
+    assert rows(index, "SELECT module, code FROM diagnostics") == [("loud", "assignment")]
+    assert sorted(os.listdir(app)) == sorted(files)
+
+
+@pytest.mark.parametrize(
+    ("plugin", "words"),
+    [
+        ("raise ValueError('no settings')", 'Error importing plugin "plug": no settings'),
+        ("def plugin(version): raise ValueError('no settings')", "a plugin could not: ValueError: no settings"),
+        ("import os; os.kill(os.getpid(), 9)", "mypy was killed"),
+        ("import time; time.sleep(600)", "did not finish in time"),
+    ],
+)
+def test_a_failure_of_mypy_is_explained(tmp_path, plugin, words):
+    app = write(tmp_path / "app", {"mypy.ini": "[mypy]\nplugins = plug\n", "plug.py": plugin})
+    request = ScanRequest(app, trust_config=True, timeout=1 if "sleep" in plugin else None)
+    with pytest.raises(InputError) as caught, scan_run.scanning(request):
+        pass
+    assert words in str(caught.value)
+    assert "Traceback" not in str(caught.value)
+
+
+def test_another_mypy_is_refused(tmp_path, monkeypatch):
+    other = write(tmp_path / "other", {"mypy/__init__.py": "", "mypy/version.py": "__version__ = '2.50.1'"})
+    monkeypatch.syspath_prepend(other)
+    with (
+        pytest.raises(InputError, match=r"mypy 2\.50\.1 is installed\. A scan needs mypy 2\.5"),
+        scan_run.scanning(ScanRequest(write(tmp_path / "app", {"m.py": ""}))),
+    ):
+        pass
+
+
+def test_a_mypy_in_the_project_is_passed_over(tmp_path, monkeypatch):
+    app = write(tmp_path / "app", {"mypy/__init__.py": "", "src/pathspec.py": ""})
+    before = child.mypy_folders(app)
+    monkeypatch.syspath_prepend(app)
+    monkeypatch.syspath_prepend(app / "src")
+    assert child.mypy_folders(app) == before
+
+
+def test_mypy_may_be_on_pythonpath(tmp_path):
+    """A bare environment's Python has none of typeindex's packages but through the variable."""
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "bare"], check=True)
+    app = write(tmp_path / "app", {"m.py": "", "pathspec.py": leaves_mark(tmp_path, "impostor")})
+    path = os.pathsep.join(map(str, [ROOT, Path(find_spec("mypy").origin).parents[1], app]))
+    command = [tmp_path / "bare/bin/python", "-m", "typeindex", "scan", app]
+    ended = subprocess.run(command, env=os.environ | {"PYTHONPATH": path}, capture_output=True, text=True)
+    assert (ended.returncode, marks(tmp_path)) == (0, []), ended.stderr
+
+
+def test_the_real_django_and_pydantic_plugins(tmp_path):
+    for plugin in ("mypy_django_plugin", "pydantic"):
+        find_spec(plugin) or lacking(plugin)
+    files = {
+        "mypy.ini": """
+            [mypy]
+            plugins = mypy_django_plugin.main, pydantic.mypy
+            [mypy.plugins.django-stubs]
+            django_settings_module = settings
+        """,
+        "settings.py": "INSTALLED_APPS = ['shop']\n",
+        "shop/__init__.py": "",
+        "shop/models.py": """
+            import pydantic
+            from django.db import models
+            class Order(models.Model):
+                code = models.CharField(max_length=8)
+            class Form(pydantic.BaseModel):
+                count: int
+            def use():
+                Order.objects.get().code.upper()
+                Form.model_construct(count=1)
+        """,
+    }
+    app = write(tmp_path / "app", files)
+    with scan_run.scanning(ScanRequest(app, trust_config=True)) as workspace:
+        assert "builtins.str.upper" in targets(workspace, "shop.models")
+        assert "count" in {argument.parameter for argument in workspace.code["shop.models"].arguments}
+    assert sorted(str(path.relative_to(app)) for path in app.rglob("*.*")) == sorted(files)

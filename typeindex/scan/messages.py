@@ -75,6 +75,8 @@ class JournalEntry(NamedTuple):
     """A module that mypy checked to the end."""
 
     path: str
+    imports: dict[str, bool]
+    """Whether each thing that it imports was a module."""
     code: bytes | None
     """Its pickled `ModuleCode`, if it is the project's own."""
 

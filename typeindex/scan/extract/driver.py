@@ -8,7 +8,7 @@ import os
 import pickle
 import sys
 import traceback
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from pathlib import Path
 from typing import Final
 
@@ -18,7 +18,7 @@ from mypy.errors import CompileError, ErrorInfo, Errors, ErrorWatcher
 from mypy.modulefinder import BuildSource, BuildSourceSet, SearchPaths, default_lib_path
 from mypy.nodes import MypyFile
 from mypy.options import Options
-from mypy.plugin import Plugin, ReportConfigContext
+from mypy.plugin import Plugin
 from mypy.typestate import reset_global_state
 from mypy.util import read_py_file
 from mypy.version import __version__
@@ -26,6 +26,7 @@ from mypy.version import __version__
 from typeindex.model.code import ModuleCode
 from typeindex.scan.extract.blockers import crash_blocker, parser_blockers, reported_blockers
 from typeindex.scan.extract.files import ScanFiles, absolute
+from typeindex.scan.extract.gate import Gate
 from typeindex.scan.extract.options import ConfigurationError, scan_options
 from typeindex.scan.extract.plugin import Extractor
 from typeindex.scan.messages import (
@@ -35,7 +36,6 @@ from typeindex.scan.messages import (
     Failed,
     Finished,
     Journal,
-    JournalEntry,
     read_journal,
     write_journal,
 )
@@ -62,25 +62,6 @@ def check(order: CheckOrder) -> CheckResult:
     return _Run(order, options).result()
 
 
-class _Gate(Plugin):
-    """Makes mypy check a module again unless the journal vouches for its entry."""
-
-    def __init__(self, options: Options, is_own: Callable[[str], bool]) -> None:
-        super().__init__(options)
-        self._is_own = is_own
-        self.vouched: dict[str, JournalEntry] = {}
-        self.written: dict[str, str] = {}
-        """The path of each module whose entry mypy began to write, in that order."""
-
-    def report_config_data(self, ctx: ReportConfigContext) -> bool | None:
-        if not ctx.is_check:
-            self.written[ctx.id] = ctx.path
-        elif ctx.id not in self.vouched or self.vouched[ctx.id].path != ctx.path:
-            # mypy would keep the entry of a file that moved, with the old path in it.
-            return None
-        return self._is_own(ctx.path)
-
-
 class _Run:
     """Runs mypy once, and keeps the journal in step with what it wrote."""
 
@@ -88,7 +69,7 @@ class _Run:
         self._order, self._options = order, options
         self._files = ScanFiles(order.blanked, order.hidden)
         self._errors = Errors(options, read_source=lambda path: read_py_file(path, self._files.read))
-        self._gate = _Gate(options, self._is_own)
+        self._gate = Gate(options, self._is_own)
         self._code: dict[str, bytes] = {}
         self._plugins_digest = ""
         self._said = io.StringIO()
@@ -162,6 +143,7 @@ class _Run:
             stderr=self._said,
             metastore=build.create_metastore(options, parallel_worker=False),
         )
+        self._gate.manager = manager
         reset_global_state()
         return manager
 
@@ -176,7 +158,7 @@ class _Run:
         manager.commit()
         manager.metastore.close()
         entries = {module: self._gate.vouched[module] for module in untouched}
-        entries |= {module: JournalEntry(self._gate.written[module], self._code.get(module)) for module in checked}
+        entries |= {module: self._gate.entry(module, self._code.get(module)) for module in checked}
         write_journal(Path(self._order.folder), Journal(self._plugins_digest, entries))
 
     def _drop_other_entries(self, manager: build.BuildManager, graph: build.Graph) -> None:

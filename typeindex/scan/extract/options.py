@@ -82,8 +82,8 @@ def scan_options(order: CheckOrder) -> Options:
 
 
 def _parsed(order: CheckOrder) -> Options:
-    # With `--no-site-packages` mypy starts no interpreter, and with `-c` it does not seek the configuration's files.
-    arguments = [*_FLAGS, f"--config-file={order.config or ''}", "--no-site-packages", "-c", "pass"]
+    # With `--no-site-packages` mypy starts no interpreter, and with `-m` it does not seek the configuration's files.
+    arguments = [*_FLAGS, f"--config-file={order.config or ''}", "--no-site-packages", "-m", "builtins"]
     arguments += [f"--python-version={order.python}"] if order.python else []
     said = io.StringIO()
     try:
