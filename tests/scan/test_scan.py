@@ -365,10 +365,12 @@ def test_files_that_the_parser_refuses_cost_one_more_run_in_all(tmp_path, caplog
 
 def test_a_file_that_is_imported_by_two_names_keeps_its_own(tmp_path):
     files = {"lib/a.py": "class A: ...", "one.py": "from a import A", "two.py": "from lib.a import A"}
-    request = ScanRequest(write(tmp_path / "app", files), roots=(Path("lib"), Path()))
+    files["mypy.ini"] = "[mypy]\nmypy_path = .\nno_such_option = 1\n"
+    request = ScanRequest(write(tmp_path / "app", files), roots=(Path("lib"),), trust_config=True)
     with scan_run.scanning(request) as workspace:
         assert {problem.severity for problem in workspace.problems} == {"warning"}
         assert "also imported as" in reasons(workspace)["lib/a.py"]
+        assert "Unrecognized option: no_such_option" in reasons(workspace)["mypy.ini"]
         assert workspace.files[tmp_path / "app/lib/a.py"] in workspace.code
 
 
@@ -396,14 +398,14 @@ def test_a_trusted_configuration_loses_nothing_and_a_crash_only_its_file(tmp_pat
             from mypy.plugin import Plugin
             class Fragile(Plugin):
                 def get_function_hook(self, fullname):
-                    if fullname == "builtins.divmod":
+                    if fullname == "builtins.ord":
                         raise KeyError("fragile")
             def plugin(version): return Fragile
         """,
         "quiet.py": "import made\ndef f() -> int:\n    return made.g()\n",
         "loud.py": "x: int = ''\n",
         "made.py": "def g() -> str: return ''\n",
-        "crash.py": "def f():\n    divmod(1, 2)\n",
+        "crash.py": "def f():\n    ord(str())\n",
     }
     app = write(tmp_path / "app", files)
     request = ScanRequest(app, exclude=("made.py", "plug.py"), trust_config=True)

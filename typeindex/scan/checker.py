@@ -38,6 +38,8 @@ class Checker:
                 case Finished():
                     logger.info("mypy checked %d modules", result.rechecked)
                     self._folder.seal()
+                    for complaint in result.complaints:
+                        self._add_complaint(complaint)
                     return result
                 case Blocked(blockers):
                     for blocker in blockers:
@@ -81,6 +83,11 @@ class Checker:
             self.order = order._replace(blanked=order.blanked | {blocker.file})
         reason = self._places.scrubbed(f"mypy {verb}{place}, so this file was left out: {message}")
         self._add_problem(Problem(shown, order.sources.get(given or ""), "error", "blocked", reason))
+
+    def _add_complaint(self, complaint: str) -> None:
+        config = self.order.config or "."
+        said = complaint.removeprefix(config).lstrip(": ").rstrip(".")
+        self._add_problem(Problem(config, None, "warning", "mypy_config", f"mypy passed over a setting: {said}"))
 
     def _add_problem(self, problem: Problem) -> None:
         module = problem.module and storable(problem.module)

@@ -54,6 +54,8 @@ class Finished(NamedTuple):
     python: str
     own_modules: frozenset[str]
     rechecked: int
+    complaints: tuple[str, ...] = ()
+    """About the configuration."""
 
 
 class Blocked(NamedTuple):

@@ -18,7 +18,8 @@ from mypy.errors import CompileError, ErrorInfo, Errors, ErrorWatcher
 from mypy.modulefinder import BuildSource, BuildSourceSet, SearchPaths, default_lib_path
 from mypy.nodes import MypyFile
 from mypy.options import Options
-from mypy.plugin import Plugin
+from mypy.plugin import ChainedPlugin, Plugin
+from mypy.plugins.default import DefaultPlugin
 from mypy.typestate import reset_global_state
 from mypy.util import read_py_file
 from mypy.version import __version__
@@ -41,7 +42,8 @@ from typeindex.scan.messages import (
 )
 
 _INTERNALS: Final = (
-    (build, ("BuildManager", "create_metastore", "dispatch", "get_cache_names", "get_meta_ex_name", "load_plugins")),
+    (build, ("BuildManager", "create_metastore", "dispatch", "get_cache_names", "get_meta_ex_name")),
+    (build, ("load_plugins_from_config",)),
     (build.State, ("requires_read",)),
     (Plugin, ("get_additional_indirect_deps", "report_config_data")),
     (nativeparse, ("native_parse",)),
@@ -56,10 +58,11 @@ def check(order: CheckOrder) -> CheckResult:
     sys.setrecursionlimit(RECURSION_LIMIT)
     gc.set_threshold(200_000, 30, 30)  # As mypy does.
     try:
-        options = scan_options(order)
+        options, complaints = scan_options(order)
     except ConfigurationError as error:
         return Failed(f"mypy refuses its options: {error}")
-    return _Run(order, options).result()
+    result = _Run(order, options).result()
+    return result._replace(complaints=tuple(complaints)) if isinstance(result, Finished) else result
 
 
 class _Run:
@@ -116,7 +119,9 @@ class _Run:
         extractor = Extractor(options, self._is_walked, self._deliver)
         loaded = set(sys.modules)
         sys.path[:0] = order.plugin_path
-        plugin, snapshot = build.load_plugins(options, self._errors, self._said, [extractor, self._gate])
+        configured, snapshot = build.load_plugins_from_config(options, self._errors, self._said)
+        # Ours answer no hook, but must be asked for each, so they come first.
+        plugin = ChainedPlugin(options, [extractor, self._gate, *configured, DefaultPlugin(options)])
         options.process_error_codes(error_callback=build.build_error)
         # A plugin's answers depend on all the code that it ran, such as Django's settings and models.
         self._plugins_digest = _digest_of_modules(sys.modules.keys() - loaded)

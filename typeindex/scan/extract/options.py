@@ -56,8 +56,9 @@ class ConfigurationError(Exception):
     """mypy refuses the options."""
 
 
-def scan_options(order: CheckOrder) -> Options:
-    options = _parsed(order)
+def scan_options(order: CheckOrder) -> tuple[Options, list[str]]:
+    """With what mypy says is wrong in the configuration, and goes on without."""
+    options, complaints = _parsed(order)
     probe = options.apply_changes({})
     silenced = [name for name in order.sources.values() if order.config and probe.clone_for_module(name).ignore_errors]
     defaults = Options()
@@ -78,16 +79,16 @@ def scan_options(order: CheckOrder) -> Options:
         _set(options, module, disable_error_code=sorted(error_codes), enable_error_code=[])
     for module in order.skipped:
         _set(options, module, follow_imports="skip", follow_imports_for_stubs=True)
-    return options
+    return options, complaints
 
 
-def _parsed(order: CheckOrder) -> Options:
+def _parsed(order: CheckOrder) -> tuple[Options, list[str]]:
     # With `--no-site-packages` mypy starts no interpreter, and with `-m` it does not seek the configuration's files.
     arguments = [*_FLAGS, f"--config-file={order.config or ''}", "--no-site-packages", "-m", "builtins"]
     arguments += [f"--python-version={order.python}"] if order.python else []
     said = io.StringIO()
     try:
-        return process_options(arguments, stdout=said, stderr=said)[1]
+        return process_options(arguments, stdout=said, stderr=said)[1], said.getvalue().splitlines()
     except SystemExit:
         raise ConfigurationError(said.getvalue().rpartition("error: ")[2].strip()) from None
 
