@@ -264,7 +264,7 @@ def test_every_view_is_the_same_on_both_databases(zoo, check, server, tmp_path):
     write(broken / "site-packages", {"lib.py": "", **info})
     run_mypy(broken, "site-packages/lib.py")
     results = []
-    calling = write(tmp_path / "calling", {"m.py": "def f(): ...\ndef g(): f()\n"})
+    calling = write(tmp_path / "calling", {"m.py": "def f(x): ...\n@f\ndef g(): f(1)\n"})
     for target in (Databases(tmp_path).new(), Databases(tmp_path, server).new()):
         with typeindex.open(target) as index:
             index.scan(calling, project="scanned", at=_NOON)
