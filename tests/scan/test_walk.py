@@ -16,7 +16,7 @@ FILES = {
     "lib/_core.py": """
         import enum, functools
         from dataclasses import dataclass
-        from typing import Callable, Final, Generic, NamedTuple, Self, TypedDict, TypeVar, overload
+        from typing import Callable, Final, Generic, NamedTuple, Self, TypedDict, TypeVar, Unpack, overload
         T = TypeVar("T")
         LIMIT: Final = 30
         class Base:
@@ -67,6 +67,7 @@ FILES = {
             FAST = 1
         def helper() -> int: return 1
         def fetch(url: str, timeout: object = None, *rest: int, verify: bool = True, **more: object) -> bytes: ...
+        def configure(first: int, **row: Unpack[Row]) -> None: ...
         def untyped(f): return f
         @untyped
         def wrapped(first: int) -> None: ...
@@ -186,6 +187,8 @@ FILES = {
             elsewhere.run()
         wide = ("日本語日本語", helper, "😀é", lib.Base.run, "lib", lib)
         def wide_annotation(é: "é" = "éééé", b: lib.Base = Child()): ...
+        with Child() as twice: print(twice)
+        with Box(1) as twice: print(twice)
         spread = (lib
             .  # helper
             helper)
@@ -241,6 +244,7 @@ FILES = {
             Box[int](7)
             wrapped(8)
             cached(9)
+            configure(1, key="k")
             box.get()
             go = child.route
             go("/local")
@@ -436,6 +440,7 @@ def test_an_unresolved_member_names_what_hid_it(walked, name, cause):
         ("Row(", "Row", "Row", [("key", None)]),
         ("Box[int](7", "Box", "Box.__init__", [("item", 1)]),
         ("wrapped(8", "wrapped", "wrapped", [("first", 0)]),
+        ("configure(", "configure", "configure", [("first", 0), ("key", 1)]),
         ("cached(9", "cached", "cached", [("first", 0)]),
     ],
 )

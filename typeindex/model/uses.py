@@ -1,6 +1,6 @@
-"""What `uses` leaves out."""
+"""What the `uses` view leaves out."""
 
 from typing import Final
 
 UNTRACKED_MODULES: Final = frozenset({"builtins", "typing", "typing_extensions", "mypy_extensions"})
-"""Nearly all code uses their definitions, so `uses` has no rows for those. `occurrences` does."""
+"""Nearly all code uses their definitions, so only `occurrences` lists that."""

@@ -133,7 +133,7 @@ class Binder:
             return _as_declared(declarations[0], skipped)._replace(is_certain=False)
         else:
             return None
-        item = items[position]
+        item = items[position].with_unpacked_kwargs() if items[position].unpack_kwargs else items[position]
         if not declarations:
             return _Signature(item, range(len(item.arg_kinds)))
         index = _declared_index(items, position, declarations, callee.receiver)
@@ -216,8 +216,10 @@ def _positions(item: CallableType, declared: CallableType, skipped: int) -> Sequ
         skipped = 0
     if item.arg_kinds == declared.arg_kinds[skipped:] and item.arg_names == declared.arg_names[skipped:]:
         return range(skipped, len(declared.arg_kinds))
-    # A decorator, a plugin or a ParamSpec has changed the parameters.
-    return [declared.arg_names.index(name) if name and name in declared.arg_names else None for name in item.arg_names]
+    # A decorator, a plugin or a ParamSpec has changed the parameters, or they are the keys of `**kwargs: Unpack[...]`.
+    places = {name: place for place, name in enumerate(declared.arg_names) if name}
+    unpacked = len(declared.arg_kinds) - 1 if declared.unpack_kwargs else None
+    return [places.get(name, unpacked) if name else None for name in item.arg_names]
 
 
 def _declared_index(

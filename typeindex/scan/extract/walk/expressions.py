@@ -24,6 +24,7 @@ from typeindex.scan.extract.walk.references import (
     resolve_member,
 )
 from typeindex.scan.extract.walk.referents import Referent, class_of
+from typeindex.scan.extract.walk.scopes import spelled
 from typeindex.scan.extract.walk.source import Source, Span
 from typeindex.scan.extract.walk.state import Walk
 from typeindex.scan.extract.walk.texts import value_of
@@ -36,7 +37,7 @@ ANNOTATED: Final = frozenset({"typing.Annotated", "typing_extensions.Annotated"}
 _TYPE_ARGUMENTS: Final = {
     f"{module}.{name}": position
     for module in ("typing", "typing_extensions")
-    for name, position in (("cast", 0), ("assert_type", 1), ("NewType", 1), ("TypeAliasType", 1))
+    for name, position in (("cast", 0), ("assert_type", 1), ("NewType", 1), ("TypedDict", 1), ("TypeAliasType", 1))
 }
 _TYPE_VARIABLES: Final = frozenset({"typing.TypeVar", "typing_extensions.TypeVar"})
 _CLASS_TESTS: Final = frozenset({"builtins.isinstance", "builtins.issubclass", "builtins.super"})
@@ -110,7 +111,7 @@ class Expressions:
         if not isinstance(target, nodes.NameExpr):
             self.visit(target, "write")
             return
-        scope, name = self.walk.place.scope, target.name
+        scope, name = self.walk.place.scope, spelled(target)
         if target.node and target.is_new_def and value and value.target and is_function(value.node):
             self.walk.function_aliases[target.node] = value
         elif target.node:
@@ -162,11 +163,12 @@ class Expressions:
         if role == "write":
             self.assign(node)
             return None
-        referent = self.walk.names.lookup(node.name, self.walk.place.scope, node)
+        name = spelled(node)
+        referent = self.walk.names.lookup(name, self.walk.place.scope, node)
         if referent.is_local:
             self.last_callee = None
             return referent
-        return self._note(Mention(self.walk.place.source.first_name(node, node.name), node.name, [referent]), role)
+        return self._note(Mention(self.walk.place.source.first_name(node, name), name, [referent]), role)
 
     def _reference(self, node: nodes.NameExpr | nodes.MemberExpr | nodes.SuperExpr, role: str) -> Referent:
         return self._note(self._mention(node, role), role)
@@ -184,6 +186,7 @@ class Expressions:
         walk, name = self.walk, node.name
         source = walk.place.source
         if isinstance(node, nodes.NameExpr):
+            name = spelled(node)
             return Mention(source.first_name(node, name), name, [walk.names.lookup(name, walk.place.scope, node)])
         if isinstance(node, nodes.SuperExpr):
             return self._super(node)

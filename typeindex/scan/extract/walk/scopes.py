@@ -105,7 +105,7 @@ class Names:
         return found
 
     def lookup(self, name: str, scope: Scope, expression: NameExpr | None = None) -> Referent:
-        node = expression.node if expression else None
+        node = expression.node if expression and (expression.name == name or expression.kind == LDEF) else None
         current, sees_class = scope, True
         while current.parent and name not in current.globals:
             if name in current.names and (sees_class or not current.is_class):
@@ -153,6 +153,11 @@ class Names:
 
     def _module(self, path: str) -> MypyFile | None:
         return self._modules.get(path) if path in self._visible else None
+
+
+def spelled(expression: NameExpr) -> str:
+    """mypy adds primes to a name that several `with` statements bind."""
+    return expression.name.rstrip("'")
 
 
 def _prefixes(path: str) -> list[str]:

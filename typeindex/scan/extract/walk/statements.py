@@ -15,6 +15,7 @@ from typeindex.scan.extract.walk.imports import Imports
 from typeindex.scan.extract.walk.patterns import Patterns
 from typeindex.scan.extract.walk.references import record_special
 from typeindex.scan.extract.walk.referents import Referent
+from typeindex.scan.extract.walk.scopes import spelled
 from typeindex.scan.extract.walk.state import Walk
 from typeindex.scan.extract.walk.texts import value_of
 
@@ -107,7 +108,7 @@ class Statements:
         value = expressions.passed(node.rvalue)
         target: Referent | None
         if isinstance(node.lvalue, nodes.NameExpr):
-            target = self._walk.names.lookup(node.lvalue.name, self._walk.place.scope, node.lvalue)
+            target = self._walk.names.lookup(spelled(node.lvalue), self._walk.place.scope, node.lvalue)
             expressions.assign(node.lvalue)
         else:
             target = expressions.visit(node.lvalue, "write")
