@@ -13,7 +13,7 @@ import pytest
 from support import rows, view_rows
 from support.mypy_runs import PYTHON, write
 
-from typeindex.scan import kept, messages
+from typeindex.scan import checker, kept, messages
 from typeindex.scan.records import ScanRequest
 from typeindex.scan.run import scanning
 
@@ -57,6 +57,22 @@ def test_only_what_changed_is_checked_again(app, scan, tmp_path):
     file.write_text(FILES["ns/base.py"].replace("int", "str"))
     os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert scan(moved) == (2, "str")
+
+
+def test_mypy_starts_only_if_something_that_it_saw_has_changed(app, scan, monkeypatch):
+    starts = []
+    real = checker.run_child
+    monkeypatch.setattr(checker, "run_child", lambda *arguments: starts.append(1) or real(*arguments))
+    write(app.path, {"ns/made.py": "import later\nX = 1\n"})
+    time.sleep(2)  # A younger file is not trusted.
+    scan(app)
+    assert (scan(app), len(starts)) == ((0, "int"), 1)
+    write(app.env, {"later.py": ""})
+    assert scan(app)[0] >= 2
+    time.sleep(2)
+    scan(app)
+    write(app.path, {"ns/base.py": FILES["ns/base.py"].replace("int", "str")})
+    assert scan(app) == (2, "str")
 
 
 def test_a_damaged_or_busy_cache_is_done_without(app, scan, tmp_path):

@@ -11,6 +11,7 @@ from typeindex.model.text import storable
 from typeindex.scan.child import ChildError, mypy_folders, run_child
 from typeindex.scan.kept import CheckFolder
 from typeindex.scan.messages import Blocked, Blocker, CheckOrder, CheckResult, Failed, Finished
+from typeindex.scan.observed import unchanged_result
 from typeindex.source.workspace import Places
 
 _MAX_CRASHES: Final = 20
@@ -52,7 +53,10 @@ class Checker:
     def _attempt(self, deadline: float | None) -> CheckResult:
         try:
             with stage("mypy"):
-                return run_child(self.order, self._places.top, self._libraries, self._folder, deadline)
+                top = self._places.top
+                return unchanged_result(self.order, top) or run_child(
+                    self.order, top, self._libraries, self._folder, deadline
+                )
         except subprocess.TimeoutExpired:
             raise self._failure("mypy did not finish in time. Allow it more seconds with `timeout=`") from None
         except ChildError as error:

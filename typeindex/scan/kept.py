@@ -106,6 +106,7 @@ def _rules(config: bytes) -> str:
     """The flags are in the child's source, like all that decides what the walk finds."""
     package = Path(__file__).parents[1]
     files = [*sorted(package.glob("scan/extract/**/*.py")), package / "scan/messages.py"]
+    files.append(package / "scan/observed.py")
     files += sorted(package.glob("model/*.py"))
     return hashlib.sha256(b"".join([config, *(file.read_bytes() for file in files)])).hexdigest()
 

@@ -97,14 +97,22 @@ def cache_in(folder: Path) -> Path:
 
 def read_journal(folder: Path) -> Journal:
     try:
-        journal: Journal = _RecordReader(io.BytesIO((folder / "journal").read_bytes())).load()
+        journal: Journal = read_record((folder / "journal").read_bytes())
     except FileNotFoundError:
         return Journal("", {})
     return journal
 
 
 def write_journal(folder: Path, journal: Journal) -> None:
-    (folder / "journal").write_bytes(pickle.dumps(journal))
+    write_record(folder / "journal", journal)
+
+
+def read_record(packed: bytes) -> Any:
+    return _RecordReader(io.BytesIO(packed)).load()
+
+
+def write_record(file: Path, record: object) -> None:
+    file.write_bytes(pickle.dumps(record))
 
 
 class JournalCode(Mapping[str, ModuleCode]):
@@ -114,7 +122,7 @@ class JournalCode(Mapping[str, ModuleCode]):
         self._packed = {module: entry.code for module, entry in journal.entries.items() if entry.code is not None}
 
     def __getitem__(self, module: str) -> ModuleCode:
-        unpacked: ModuleCode = _RecordReader(io.BytesIO(self._packed[module])).load()
+        unpacked: ModuleCode = read_record(self._packed[module])
         return unpacked
 
     def __contains__(self, module: object) -> bool:
@@ -131,7 +139,8 @@ class _RecordReader(pickle.Unpickler):
     """Makes nothing but our records, since a CI job may keep the cache folder where a repository can write to it."""
 
     def find_class(self, module: str, name: str) -> Any:
-        if (module == __name__ or module.startswith("typeindex.model.")) and "." not in name:
+        is_ours = module in (__name__, "typeindex.scan.observed") or module.startswith("typeindex.model.")
+        if is_ours and "." not in name:
             found = super().find_class(module, name)
             if isinstance(found, type) and found.__module__ == module:
                 return found

@@ -40,6 +40,7 @@ from typeindex.scan.messages import (
     read_journal,
     write_journal,
 )
+from typeindex.scan.observed import remember
 
 _INTERNALS: Final = (
     (build, ("BuildManager", "create_metastore", "dispatch", "get_cache_names", "get_meta_ex_name")),
@@ -98,7 +99,11 @@ class _Run:
         self._drop_other_entries(manager, graph)
         self._save(manager, self._gate.written, graph.keys() - manager.rechecked_modules)
         own = frozenset(module for module, state in graph.items() if state.path and self._is_own(state.path))
-        return Finished("{}.{}".format(*self._options.python_version), own, len(manager.rechecked_modules))
+        finished = Finished("{}.{}".format(*self._options.python_version), own, len(manager.rechecked_modules))
+        files = self._files
+        files.stat_or_none(build.__file__)  # So that another mypy counts as a change.
+        remember(self._order, finished, files.started_ns, files.stat_or_none_cache, files.listdir_cache)
+        return finished
 
     def _is_own(self, path: str) -> bool:
         path = absolute(path)

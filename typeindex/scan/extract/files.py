@@ -5,13 +5,11 @@ import random
 import stat
 import time
 from collections.abc import Collection
-from typing import Final
 
 from mypy.fscache import FileSystemCache
 from mypy.util import hash_digest
 
-_SETTLED_NS: Final = 2 * 10**9
-"""Some file systems record times this coarsely, so a file that is younger can change again and keep its time."""
+from typeindex.scan.observed import stamp_of
 
 
 class ScanFiles(FileSystemCache):
@@ -19,6 +17,7 @@ class ScanFiles(FileSystemCache):
 
     def __init__(self, blanked: Collection[str], hidden: Collection[str]) -> None:
         super().__init__()
+        self.started_ns = time.time_ns()
         self._blanked, self._hidden = blanked, hidden
         self._sources: dict[str, os.stat_result | None] = {}
 
@@ -33,12 +32,9 @@ class ScanFiles(FileSystemCache):
     def _restamped(self, path: str, status: os.stat_result) -> os.stat_result:
         """mypy compares a file's hash only if its size or its time, in whole seconds, differs. So it gets a stamp."""
         fields = list(status)
-        stamp = hash((status.st_mtime_ns, status.st_ctime_ns, status.st_ino, status.st_dev))
-        if time.time_ns() - status.st_ctime_ns < _SETTLED_NS:
-            stamp = random.getrandbits(48)
         if _is_among(path, self._blanked):
             fields[stat.ST_SIZE] = 0
-        fields[stat.ST_MTIME] = stamp % 2**48
+        fields[stat.ST_MTIME] = stamp_of(status, self.started_ns) or random.getrandbits(48)
         return os.stat_result(fields)
 
     def exists(self, path: str, real_only: bool = False) -> bool:
