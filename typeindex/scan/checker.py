@@ -1,6 +1,7 @@
 """Runs mypy until it finishes. A file that stops it is set aside, and the next run goes on from the cache."""
 
 import subprocess
+import sys
 from pathlib import Path
 from typing import Final
 
@@ -46,7 +47,7 @@ class Checker:
                     for blocker in blockers:
                         self._set_aside(blocker)
                 case Failed(reason):
-                    raise self._failure(reason)
+                    raise self._failure(reason.rstrip(".") + self._plugin_advice(reason))
         causes = "".join(f"\n{problem.path}: {problem.reason}." for problem in self.problems[:10])
         raise InputError(f"{self._subject}: it has no Python file that mypy can check.{causes}")
 
@@ -61,6 +62,12 @@ class Checker:
             raise self._failure("mypy did not finish in time. Allow it more seconds with `timeout=`") from None
         except ChildError as error:
             raise self._failure(str(error)) from None
+
+    def _plugin_advice(self, reason: str) -> str:
+        own = "{}.{}".format(*sys.version_info)
+        if "plugin" not in reason or self.order.python in (None, own):
+            return ""
+        return f". Plugins run in typeindex's Python, {own}, so install typeindex under Python {self.order.python}"
 
     def _failure(self, reason: str) -> InputError:
         return InputError(f"{self._subject}: {self._places.scrubbed(reason).rstrip('.')}.")
