@@ -2,11 +2,11 @@
 
 import multiprocessing
 import re
-import resource
 import shutil
 import subprocess
 import sys
 import tempfile
+import time
 import venv
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -36,14 +36,14 @@ def rows() -> Iterator[Row]:
         with tempfile.TemporaryDirectory() as name:
             folder, subject = Path(name), f"{package} {version}"
             shutil.copytree(site / package, folder / package)
-            _, plain = _in_child(folder, package, interpreter, walks=False)
-            code, walked = _in_child(folder, package, interpreter, walks=True)
+            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as child:
+                code, walk_seconds, mypy_seconds = child.submit(_extract, folder, package, interpreter).result()
             theirs = pyrefly_references(interpreter.with_name("pyrefly"), folder, site, package, _PYTHON)
             lines = {path: re.split(r"\r\n?|\n", (folder / path).read_text("utf-8-sig")) for path in code}
         yield _agreement(subject, {each for each in theirs if each.target.startswith(f"{package}.")}, code, lines)
         yield _spans(subject, code, lines)
-        measure = f"CPU time that the walk adds on {subject}, against cold mypy"
-        yield compared(measure, "none", walked - plain, plain, "s", _MOST_ADDED_TIME)
+        measure = f"CPU time of the walk and the outline on {subject}, against cold mypy"
+        yield compared(measure, "none", walk_seconds, mypy_seconds, "s", _MOST_ADDED_TIME)
 
 
 def _install(folder: Path) -> None:
@@ -53,31 +53,32 @@ def _install(folder: Path) -> None:
     subprocess.run([*pip, "install", "--quiet", "--no-compile", *pins], check=True)
 
 
-def _in_child(folder: Path, package: str, interpreter: Path, walks: bool) -> tuple[dict[str, ModuleCode], float]:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as child:
-        return child.submit(_check, folder, package, interpreter, walks).result()
-
-
-def _check(folder: Path, package: str, interpreter: Path, walks: bool) -> tuple[dict[str, ModuleCode], float]:
-    """Runs mypy cold. Gives the code of each file, and the CPU seconds of the whole process."""
+def _extract(folder: Path, package: str, interpreter: Path) -> tuple[dict[str, ModuleCode], float, float]:
+    """Runs mypy cold. Gives the code of each file, the extractor's CPU seconds, and those of the rest."""
     from mypy.build import build
     from mypy.main import process_options
-    from mypy.plugin import Plugin
+    from mypy.nodes import MypyFile
+
+    from typeindex.scan.extract.plugin import Extractor
 
     flags = ["--config-file=", "--follow-untyped-imports", "--check-untyped-defs", f"--python-version={_PYTHON}"]
     found: dict[str, ModuleCode] = {}
-    with chdir(folder):
-        flags += [f"--python-executable={interpreter}", f"--cache-dir=cache-{walks}"]
-        sources, options = process_options([*flags, package])
-        paths = {source.module: source.path or "" for source in sources}
-        plugins: list[Plugin] = []
-        if walks:
-            from typeindex.scan.extract.plugin import Extractor
+    starts: list[float] = []
+    seconds: list[float] = []
 
-            plugins.append(Extractor(options, lambda tree: tree.fullname in paths, found.__setitem__))
-        build(sources, options, extra_plugins=plugins)
-    usage = resource.getrusage(resource.RUSAGE_SELF)
-    return {paths[module]: code for module, code in found.items()}, usage.ru_utime + usage.ru_stime
+    def is_wanted(tree: MypyFile) -> bool:
+        starts.append(time.process_time())
+        return tree.fullname in paths
+
+    def deliver(module: str, code: ModuleCode) -> None:
+        seconds.append(time.process_time() - starts[-1])
+        found[paths[module]] = code
+
+    with chdir(folder):
+        sources, options = process_options([*flags, f"--python-executable={interpreter}", package])
+        paths = {source.module: source.path or "" for source in sources}
+        build(sources, options, extra_plugins=[Extractor(options, is_wanted, deliver)])
+    return found, sum(seconds), time.process_time() - sum(seconds)
 
 
 def _agreement(

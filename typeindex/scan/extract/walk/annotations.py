@@ -23,7 +23,14 @@ class Annotations:
         while pending:
             part = pending.pop()
             quoted = getattr(part, "original_str_expr", None)
-            if quoted and comment_lines is None and (start := self._walk.place.source.find_text(quoted, part)):
+            # Inside quotes, every part has the place of the whole string. That is enough for a single name.
+            has_parts = quoted and not (type(part) is UnboundType and quoted == part.name)
+            if (
+                quoted
+                and has_parts
+                and comment_lines is None
+                and (start := self._walk.place.source.find_text(quoted, part))
+            ):
                 self._expressions.fragment(quoted, start)
             elif type(part) is UnboundType:
                 pending += reversed(self._named(part, comment_lines))

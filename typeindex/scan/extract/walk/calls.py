@@ -212,13 +212,14 @@ def _as_declared(declared: CallableType, skipped: int) -> _Signature:
 
 
 def _positions(item: CallableType, declared: CallableType, skipped: int) -> Sequence[int | None]:
-    if declared.arg_kinds[:1] == [nodes.ARG_STAR]:
+    kinds = declared.arg_kinds
+    if kinds and kinds[0] is nodes.ARG_STAR:
         skipped = 0
-    if item.arg_kinds == declared.arg_kinds[skipped:] and item.arg_names == declared.arg_names[skipped:]:
-        return range(skipped, len(declared.arg_kinds))
+    if item.arg_names == declared.arg_names[skipped:] and item.arg_kinds == kinds[skipped:]:
+        return range(skipped, len(kinds))
     # A decorator, a plugin or a ParamSpec has changed the parameters, or they are the keys of `**kwargs: Unpack[...]`.
     places = {name: place for place, name in enumerate(declared.arg_names) if name}
-    unpacked = len(declared.arg_kinds) - 1 if declared.unpack_kwargs else None
+    unpacked = len(kinds) - 1 if declared.unpack_kwargs else None
     return [places.get(name, unpacked) if name else None for name in item.arg_names]
 
 

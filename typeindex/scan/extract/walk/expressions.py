@@ -41,6 +41,7 @@ _TYPE_ARGUMENTS: Final = {
 }
 _TYPE_VARIABLES: Final = frozenset({"typing.TypeVar", "typing_extensions.TypeVar"})
 _CLASS_TESTS: Final = frozenset({"builtins.isinstance", "builtins.issubclass", "builtins.super"})
+_TAKE_TYPES: Final = frozenset({*_TYPE_ARGUMENTS, *_TYPE_VARIABLES, *_CLASS_TESTS})
 _REFERENCES: Final = (nodes.NameExpr, nodes.MemberExpr, nodes.SuperExpr)
 _LEAVES: Final = (
     nodes.IntExpr,
@@ -234,7 +235,8 @@ class Expressions:
         for position, (argument, kind, keyword) in enumerate(
             zip(node.args, node.arg_kinds, node.arg_names, strict=True)
         ):
-            passed.append(self.passed(argument, _role_of_argument(target, position, keyword), kind, keyword))
+            own_role = _role_of_argument(target, position, keyword) if target in _TAKE_TYPES else "read"
+            passed.append(self.passed(argument, own_role, kind, keyword))
         callee_type = self.type_of(callee, referent)
         result = self.type_of(node, None) or walk.inference.result_of(callee_type)
         if mention is None:

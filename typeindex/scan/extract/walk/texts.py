@@ -32,6 +32,7 @@ class TypeTexts:
 
     def __init__(self) -> None:
         self._texts: dict[Type | TypeInfo, str | None] = {}
+        self._builder = TypeBuilder()
 
     def of(self, type_: Type | None) -> str | None:
         """None for a type that is unknown or too long: a part of one could not be parsed."""
@@ -42,19 +43,20 @@ class TypeTexts:
         try:
             return self._texts[key]
         except KeyError:
-            return self._texts.setdefault(key, _spell(type_))
+            return self._texts.setdefault(key, self._spell(type_))
 
-
-def _spell(type_: Type) -> str | None:
-    if type(type_) is Instance and not type_.args and not type_.type.is_intersection:
-        return bounded(type_.type.fullname)
-    if isinstance(type_, ProperType) and isinstance(type_, FunctionLike) and type_.is_type_obj():
-        type_ = type_.items[0]
-    try:
-        text = TypeBuilder().type(type_.serialize()).text
-    except (Fault, AssertionError, NotImplementedError):  # mypy cannot serialise a type that it is still inferring.
-        return None
-    return text if bounded(text) == text and ".<" not in text else None
+    def _spell(self, type_: Type) -> str | None:
+        if type(type_) is Instance and not type_.args and not type_.type.is_intersection:
+            return bounded(type_.type.fullname)
+        if isinstance(type_, ProperType) and isinstance(type_, FunctionLike) and type_.is_type_obj():
+            # Its spelling leaves out the parameters, which are the most of it.
+            type_ = type_.items[0].copy_modified([], [], [], variables=[])
+        try:
+            text = self._builder.type(type_.serialize()).text
+        except (Fault, AssertionError, NotImplementedError):  # mypy cannot serialise a type that it is still inferring.
+            self._builder = TypeBuilder()  # It may have used up its allowance of text.
+            return None
+        return text if bounded(text) == text and ".<" not in text else None
 
 
 def constant_of(node: SymbolNode | None) -> str | None:
