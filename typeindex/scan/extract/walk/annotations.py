@@ -5,7 +5,7 @@ from mypy.nodes import Context, MypyFile
 from mypy.types import Type, UnboundType
 
 from typeindex.scan.extract.walk.expressions import ANNOTATED, LITERAL, Expressions
-from typeindex.scan.extract.walk.references import Mention, record_mention, resolve_member
+from typeindex.scan.extract.walk.references import resolve_member
 from typeindex.scan.extract.walk.referents import Referent
 from typeindex.scan.extract.walk.source import Span
 
@@ -40,7 +40,7 @@ class Annotations:
     def _named(self, type_: UnboundType, comment_lines: range | None) -> list[Type]:
         """Gives the arguments that are still to be walked."""
         walk = self._walk
-        mentions: list[Mention] = []
+        parts: list[tuple[Span, str, Referent, Type | None]] = []
         referent: Referent | None = None
         for name in type_.name.split("."):
             receiver = None
@@ -51,16 +51,16 @@ class Annotations:
                 referent = resolve_member(walk, referent, receiver, name)[0]
             if referent.is_local:
                 return list(type_.args)
-            if span := self._span(name, type_, mentions[-1].span if mentions else None, comment_lines):
-                mentions.append(Mention(span, name, [referent], receiver))
+            if span := self._span(name, type_, parts[-1][0] if parts else None, comment_lines):
+                parts.append((span, name, referent, receiver))
         target = referent and (referent.target or referent.path)
-        if target in ANNOTATED and len(type_.args) > 1 and mentions and comment_lines is None:
+        if target in ANNOTATED and len(type_.args) > 1 and parts and comment_lines is None:
             # Its metadata is any expression, such as `Depends(session)`, and the parser keeps little of that.
-            start = mentions[0].span
+            start = parts[0][0]
             if self._expressions.fragment(walk.place.source.between(start, type_), start):
                 return []
-        for mention in mentions:
-            record_mention(walk, mention, "annotation")
+        for span, name, meaning, owner in parts:
+            walk.record(span, "annotation", name, meaning, owner)
         if target in LITERAL:
             return [argument for argument in type_.args if getattr(argument, "original_str_expr", None) is None]
         return list(type_.args[:1] if target in ANNOTATED else type_.args)

@@ -18,7 +18,6 @@ from typeindex.scan.extract.walk.members import constructor, member_in
 from typeindex.scan.extract.walk.references import (
     Mention,
     record_call,
-    record_mention,
     record_special,
     record_value_call,
     resolve_member,
@@ -169,18 +168,20 @@ class Expressions:
         if referent.is_local:
             self.last_callee = None
             return referent
-        return self._note(Mention(self.walk.place.source.first_name(node, name), name, [referent]), role)
+        self.last_callee = self._note(self.walk.place.source.first_name(node, name), name, referent, None, role)
+        return referent
 
     def _reference(self, node: nodes.NameExpr | nodes.MemberExpr | nodes.SuperExpr, role: str) -> Referent:
-        return self._note(self._mention(node, role), role)
+        span, name, referents, receiver = self._mention(node, role)
+        for referent in referents:
+            self.last_callee = self._note(span, name, referent, receiver, role)
+        return referents[0]
 
-    def _note(self, mention: Mention, role: str) -> Referent:
-        findings = record_mention(self.walk, mention, "read" if role == OPERAND else role)
-        self.last_callee = findings[0] if findings else None
-        for finding in findings if role == "read" else ():
-            if (info := class_of(finding.referent.node)) and (method := constructor(info)):
-                finding.constructor = method.target
-        return mention.referents[0]
+    def _note(self, span: Span, name: str, referent: Referent, receiver: Type | None, role: str) -> Finding | None:
+        finding = self.walk.record(span, "read" if role == OPERAND else role, name, referent, receiver)
+        if finding and role == "read" and (info := class_of(referent.node)) and (method := constructor(info)):
+            finding.constructor = method.target
+        return finding
 
     def _mention(self, node: nodes.NameExpr | nodes.MemberExpr | nodes.SuperExpr, role: str) -> Mention:
         """Walks all of a reference but its last name."""
@@ -360,7 +361,8 @@ class Expressions:
 
     def _display(self, node: nodes.ListExpr | nodes.TupleExpr | nodes.SetExpr, role: str) -> None:
         for item in node.items:
-            self.visit(item, role)
+            if not isinstance(item, _LEAVES):  # Tables of numbers are long.
+                self.visit(item, role)
 
     def _dictionary(self, node: nodes.DictExpr, role: str) -> None:
         for key, value in node.items:

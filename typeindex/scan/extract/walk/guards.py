@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Final
 
 from mypy import nodes
@@ -12,6 +13,8 @@ _BROAD: Final = frozenset({"Exception", "BaseException"})
 _VERSION: Final = re.compile(
     r"\w*version_info\w*|__version\w*|\w*VERSION\w*|\w*PY_?\d\w*|[A-Z_]+_(V\d|(GE|GT|LE|LT)_\d)\w*|hexversion"
 )
+_NAMED: Final = (nodes.NameExpr, nodes.MemberExpr)
+_WITH_ONE_PART: Final = (nodes.MemberExpr, nodes.UnaryExpr)
 _VERSION_FUNCTIONS: Final = frozenset({"hasattr", "version", "Version", "parse_version", "LooseVersion", "find_spec"})
 
 
@@ -35,13 +38,13 @@ def is_guard(condition: Expression) -> bool:
     pending = [condition]
     while pending:
         part = pending.pop()
+        if isinstance(part, _NAMED) and _is_version(part.name):
+            return True
         if isinstance(part, nodes.CallExpr):
             if _last_name(part.callee) in _VERSION_FUNCTIONS:
                 return True
             pending += [part.callee, *part.args]
-        elif isinstance(part, nodes.RefExpr) and _VERSION.fullmatch(_last_name(part)):
-            return True
-        elif isinstance(part, nodes.MemberExpr | nodes.UnaryExpr):
+        elif isinstance(part, _WITH_ONE_PART):
             pending.append(part.expr)
         elif isinstance(part, nodes.IndexExpr):
             pending.append(part.base)
@@ -52,9 +55,14 @@ def is_guard(condition: Expression) -> bool:
     return False
 
 
+@lru_cache(maxsize=4096)
+def _is_version(name: str) -> bool:
+    return _VERSION.fullmatch(name) is not None
+
+
 def _class_names(caught: Expression | None) -> Iterator[str]:
     return map(_last_name, caught.items if isinstance(caught, nodes.TupleExpr) else [caught])
 
 
 def _last_name(expression: Expression | None) -> str:
-    return expression.name if isinstance(expression, nodes.NameExpr | nodes.MemberExpr) else ""
+    return expression.name if isinstance(expression, _NAMED) else ""

@@ -34,13 +34,14 @@ class Inference:
         errors = Errors(options)
         errors.set_file(tree.path, tree.fullname, options)
         self.checker = TypeChecker(errors, modules, options, tree, tree.path, Plugin(options), {})
+        self._builtins: dict[str, Instance] = {}
         self._type_class = self.builtin("type").type
         self._stored = stored
-        self._members: dict[tuple[TypeInfo, str, bool], list[Referent]] = {}
+        self._members: dict[tuple[Type, str, bool], list[Referent]] = {}
         self._member_types: dict[tuple[Type, str], Type] = {}
 
     def builtin(self, name: str) -> Instance:
-        return self.checker.named_type(f"builtins.{name}")
+        return self._builtins.get(name) or self._builtins.setdefault(name, self.checker.named_type(f"builtins.{name}"))
 
     def type_of(self, expression: Expression, referent: Referent | None) -> Type | None:
         type_ = self._stored.get(expression)
@@ -71,9 +72,8 @@ class Inference:
         return node.type if isinstance(node, Var) else None
 
     def members(self, receiver: Type, name: str, is_special: bool = False) -> list[Referent]:
-        if type(receiver) is not Instance or receiver.args or receiver.last_known_value:
-            return members(receiver, name, self._type_class, is_special)
-        if (found := self._members.get(key := (receiver.type, name, is_special))) is None:
+        key = (receiver, name, is_special)
+        if (found := self._members.get(key)) is None:
             found = self._members[key] = members(receiver, name, self._type_class, is_special)
         return found
 

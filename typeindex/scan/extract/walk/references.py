@@ -54,11 +54,6 @@ def _missing_package(walk: Walk, type_: AnyType) -> str | None:
     return bound.blame if bound.node is None and not bound.is_local else None
 
 
-def record_mention(walk: Walk, mention: Mention, role: str) -> list[Finding]:
-    findings = [walk.record(mention.span, role, mention.name, each, mention.receiver) for each in mention.referents]
-    return [finding for finding in findings if finding]
-
-
 def record_call(
     walk: Walk, mention: Mention, role: str, callee_type: Type | None, passed: list[Passed], result: Type | None
 ) -> Finding | None:

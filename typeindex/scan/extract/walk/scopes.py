@@ -54,6 +54,7 @@ class Names:
         self.top = Scope(tree.fullname)
         self.star_imports: list[str] = []
         self._modules = modules
+        self._builtins: dict[SymbolNode, Referent] = {}
         # Which other modules are loaded depends on what the cache held, so they must not count.
         self._visible = {"builtins", tree.fullname, *tree.module_refs}
         for statement in tree.imports:
@@ -131,11 +132,13 @@ class Names:
         if node is None and (symbol or name not in self.top.names):
             known = symbol or self._modules["builtins"].names.get(name)
             node = known.node if known else None
+        if symbol is None and node and name not in self.top.names:  # a builtin
+            return self._builtins.get(node) or self._builtins.setdefault(node, referent_of(node, None))
         found = referent_of(node, None)
         if name in self.top.names:
             found.inferred = self.top.inferred.get(name)
             found.path = found.path or f"{self.tree.fullname}.{name}"
-        elif symbol or node is None:
+        else:
             self._trace_to_star_import(name, found)
         return found
 

@@ -72,9 +72,10 @@ class Walk:
             return None
         place = self.place
         is_guarded = place.is_guarded or (place.guards_imports and role == "import")
-        finding = Finding(span, role, name, referent, place.user, self.texts.of(receiver), is_implicit, is_guarded)
+        receiver_type = None if receiver is None else self.texts.of(receiver)
+        finding = Finding(span, role, name, referent, place.user, receiver_type, is_implicit, is_guarded)
         self.findings.found.append(finding)
-        if isinstance(referent.node, TypeInfo) and referent.path and not (is_implicit or referent.receiver_class):
+        if type(referent.node) is TypeInfo and referent.path and not (is_implicit or referent.receiver_class):
             self.findings.class_paths.setdefault(referent.node.fullname, referent.path)
         return finding
 
