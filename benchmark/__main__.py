@@ -1,5 +1,6 @@
 """Builds the inputs, runs the chosen sections, and prints the table."""
 
+import itertools
 import os
 import shutil
 import sys
@@ -12,7 +13,7 @@ from typing import Final
 
 import click
 
-from benchmark import changes, crashes, ingest, packages, pages, queries, scans, table
+from benchmark import changes, crashes, ingest, packages, pages, queries, references, scans, table
 from benchmark.databases import Databases, Postgres, SQLite, postgres_server
 from benchmark.places import HOME, say
 
@@ -26,14 +27,15 @@ _SECTIONS: Final[dict[str, Callable[[Databases], Iterator[table.Row]]]] = {
     "pages": pages.rows,
     "crashes": crashes.rows,
 }
+_WITHOUT_DATABASE: Final[dict[str, Callable[[], Iterator[table.Row]]]] = {"references": references.rows}
 
 
 @click.command()
-@click.argument("sections", nargs=-1, type=click.Choice(list(_SECTIONS)))
+@click.argument("sections", nargs=-1, type=click.Choice([*_SECTIONS, *_WITHOUT_DATABASE]))
 @click.option("--only", type=click.Choice(["sqlite", "postgres"]), help="Measure one of the databases.")
 def main(sections: tuple[str, ...], only: str | None) -> None:
     """Measure typeindex against its targets: all sections, or those named. Exits 1 if a target is missed."""
-    sections = sections or tuple(_SECTIONS)
+    sections = sections or (*_SECTIONS, *_WITHOUT_DATABASE)
     if not Path("/proc/self/smaps_rollup").exists():
         raise SystemExit("The benchmark needs Linux, to measure memory.")
     if "queries" in sections and not shutil.which("jq"):
@@ -50,10 +52,10 @@ def main(sections: tuple[str, ...], only: str | None) -> None:
         print(table.HEADER, flush=True)
         for section in sections:
             start = time.monotonic()
-            for databases in kinds:
-                for row in _SECTIONS[section](databases):
-                    print(row, flush=True)
-                    is_met &= row.is_met
+            runs = map(_SECTIONS[section], kinds) if section in _SECTIONS else [_WITHOUT_DATABASE[section]()]
+            for row in itertools.chain.from_iterable(runs):
+                print(row, flush=True)
+                is_met &= row.is_met
             say(f"The section {section} took {time.monotonic() - start:.0f} s.")
     sys.exit(0 if is_met else 1)
 

@@ -26,7 +26,7 @@ def pins() -> list[str]:
 @cache
 def of_packages(databases: Databases) -> Loaded:
     """mypy runs cold for each. The wheels are fetched only in the first run."""
-    shutil.rmtree(Path(os.environ["TYPEINDEX_CACHE_DIR"]) / "mypy", ignore_errors=True)
+    shutil.rmtree(Path(os.environ["TYPEINDEX_CACHE_DIR"]) / "checked", ignore_errors=True)
     target = databases.new()
     cost = measure(typeindex(target, "scan", "--manifest", MANIFEST), HOME, statuses=(0, _PARTIAL))
     databases.settle(target)

@@ -136,6 +136,9 @@ FILES = {
         import lib
         from lib._core import Box, Child, Job, Mode, Other, helper
         def default(a=helper()): ...
+        if sys.version_info >= (3, 99):
+            def never_analysed(count: int) -> None: ...
+            print(never_analysed)
         lambdas = lambda: helper()
         comprehended = {n: helper() for n in range(3)}
         formatted = f"{1:>{helper()}} and {2!r}"

@@ -107,7 +107,7 @@ def _check(request: ScanRequest) -> None:
 
 def _find_target(request: ScanRequest, deadline: float | None) -> _Target:
     if request.requirement is not None:
-        installed = install(request.requirement, request.python, deadline)
+        installed = install(request.requirement, request.python, deadline, ask_again=not request.use_cache)
         layout = installed_layout(installed.site, installed.files)
         return _Target(request.requirement, layout, installed.environment, *installed.distribution)
     if request.package is not None:

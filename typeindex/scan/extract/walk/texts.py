@@ -48,9 +48,11 @@ class TypeTexts:
     def _spell(self, type_: Type) -> str | None:
         if type(type_) is Instance and not type_.args and not type_.type.is_intersection:
             return bounded(type_.type.fullname)
-        if isinstance(type_, ProperType) and isinstance(type_, FunctionLike) and type_.is_type_obj():
-            # Its spelling leaves out the parameters, which are the most of it.
-            type_ = type_.items[0].copy_modified([], [], [], variables=[])
+        if isinstance(type_, ProperType) and isinstance(type_, FunctionLike):
+            if isinstance(type_.fallback.type, nodes.FakeInfo):
+                return None  # A function in a block for another Python, which mypy never analysed.
+            if type_.is_type_obj():  # Its spelling leaves out the parameters, which are the most of it.
+                type_ = type_.items[0].copy_modified([], [], [], variables=[])
         try:
             text = self._builder.type(type_.serialize()).text
         except (Fault, AssertionError, NotImplementedError):  # mypy cannot serialise a type that it is still inferring.
