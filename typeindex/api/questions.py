@@ -15,20 +15,24 @@ from typeindex.query.records import (
     Ancestor,
     Answer,
     Blame,
+    Call,
     CheckReport,
     Coverage,
+    Decorated,
     Definition,
     Hit,
     Member,
+    Named,
     ParameterHit,
     Reference,
+    ReferenceLine,
     Scope,
     Subclass,
     Symbol,
     Usage,
     as_names,
 )
-from typeindex.query.references import refs, uses
+from typeindex.query.references import calls, decorated, lines, places, refs, uses
 from typeindex.query.scope.selection import Selection
 
 R = TypeVar("R")
@@ -88,6 +92,26 @@ class Questions:
     def uses(self, name: str, *, outgoing: bool = False, scope: Scope = EVERYTHING) -> Answer[Usage]:
         """The code that uses a definition, or with `outgoing` what it uses itself. Only `scan` records uses."""
         return self._ask(scope, lambda selection: uses.uses(selection, name, outgoing))
+
+    def calls(
+        self, name: str, *, with_: Sequence[str] = (), without: Sequence[str] = (), scope: Scope = EVERYTHING
+    ) -> Answer[Call]:
+        """The calls of a function or a class that pass each `PARAM[=VALUE]` of `with_`, and none of `without`."""
+        return self._ask(scope, lambda selection: calls.calls(selection, name, as_names(with_), as_names(without)))
+
+    def occurrences(self, name: str, *, scope: Scope = EVERYTHING) -> Answer[ReferenceLine]:
+        """Every place where scanned code names a definition or a module, as `refs --lines` lists them."""
+        return self._ask(scope, lambda selection: lines.lines(selection, name))
+
+    def named_at(self, place: str, *, scope: Scope = EVERYTHING) -> Answer[Named]:
+        """What is defined or named at `PATH:LINE` or `PATH:LINE:COL`, as `show` lists it."""
+        return self._ask(scope, lambda selection: places.named_at(selection, place))
+
+    def decorated(
+        self, decorator: str, *, pattern: str | None = None, kinds: Sequence[str] = (), scope: Scope = EVERYTHING
+    ) -> Answer[Decorated]:
+        """The functions and classes under a decorator, as `find --decorator` lists them."""
+        return self._ask(scope, lambda selection: decorated.decorated(selection, decorator, pattern, as_names(kinds)))
 
     def coverage(self, *, by: Level = "project", scope: Scope = EVERYTHING) -> Answer[Coverage]:
         """The slots that are typed, Any or unannotated: in first-party modules, unless the scope names origins."""

@@ -8,7 +8,7 @@ from typeindex.analysis.matching import MATCHES, Match
 from typeindex.api.index import Index
 from typeindex.cli.options import Command, question
 from typeindex.query.navigate.find import KINDS
-from typeindex.query.records import Answer, Hit, ParameterHit, Scope, Symbol
+from typeindex.query.records import Answer, Decorated, Hit, ParameterHit, Scope, Symbol
 
 
 def _match_option(default: Match) -> Callable[[Command], Command]:
@@ -69,12 +69,19 @@ def search(index: Index, text: str, limit: int | None, scope: Scope) -> Answer[H
     metavar="KIND",
     help=f"Only this kind: {', '.join(KINDS)}.",
 )
-@question("PATTERN", Symbol)
-def find(index: Index, text: str, kinds: Sequence[str], scope: Scope) -> Answer[Symbol]:
+@click.option("--decorator", metavar="NAME", help="Only what has this decorator. PATTERN is then optional.")
+@question("[PATTERN]", Symbol, other_record=lambda options: None if options["decorator"] is None else Decorated)
+def find(
+    index: Index, text: str | None, kinds: Sequence[str], decorator: str | None, scope: Scope
+) -> Answer[Symbol] | Answer[Decorated]:
     """Find names by substring or glob, ignoring case.
 
     A PATTERN with a dot is held against full and public names; one without, against their last part.
     """
+    if decorator is not None:
+        return index.decorated(decorator, pattern=text, kinds=kinds, scope=scope)
+    if text is None:
+        raise click.UsageError("Missing argument 'PATTERN'.", click.get_current_context())
     return index.find(text, kinds=kinds, scope=scope)
 
 

@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 import click
 
 from typeindex.cli import (
+    calls,
     changes,
     completion,
     finding,
@@ -67,6 +68,7 @@ class _Group(click.Group):
         *navigation.COMMANDS,
         *changes.COMMANDS,
         uses.uses,
+        calls.calls,
         *quality.COMMANDS,
         serve.serve,
         sql.datasette,

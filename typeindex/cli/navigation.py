@@ -8,7 +8,19 @@ import click
 from typeindex.api.index import Index
 from typeindex.cli.options import question
 from typeindex.output.formats import as_text
-from typeindex.query.records import Ancestor, Answer, Definition, Member, Reference, Scope, Subclass, Symbol
+from typeindex.query.records import (
+    Ancestor,
+    Answer,
+    Definition,
+    Member,
+    Named,
+    Reference,
+    ReferenceLine,
+    Scope,
+    Subclass,
+    Symbol,
+)
+from typeindex.query.references.places import is_place
 
 
 def _stubs(definitions: Sequence[Definition]) -> Iterator[str]:
@@ -44,13 +56,14 @@ def _tree(classes: Sequence[Subclass]) -> Iterator[str]:
 
 
 @click.command()
-@question("NAME", Definition, draw=_stubs)
-def show(index: Index, text: str, scope: Scope) -> Answer[Definition]:
+@question("NAME", Definition, draw=_stubs, other_record=lambda options: Named if is_place(options["text"]) else None)
+def show(index: Index, text: str, scope: Scope) -> Answer[Definition] | Answer[Named]:
     """Print a class, function or module as a stub.
 
-    NAME is any path to it, such as torch.nn.Linear.forward, or a bare name.
+    NAME is any path to it, such as torch.nn.Linear.forward, or a bare name. In its place, PATH:LINE or
+    PATH:LINE:COL lists what is defined or named there.
     """
-    return index.show(text, scope=scope)
+    return index.named_at(text, scope=scope) if is_place(text) else index.show(text, scope=scope)
 
 
 @click.command()
@@ -86,10 +99,11 @@ def overrides(index: Index, text: str, scope: Scope) -> Answer[Symbol]:
 
 
 @click.command()
-@question("NAME", Reference)
-def refs(index: Index, text: str, scope: Scope) -> Answer[Reference]:
+@click.option("--lines", is_flag=True, help="List every occurrence in scanned code, at its path:line:col.")
+@question("NAME", Reference, other_record=lambda options: ReferenceLine if options["lines"] else None)
+def refs(index: Index, text: str, scope: Scope, lines: bool) -> Answer[Reference] | Answer[ReferenceLine]:
     """List who imports, re-exports, inherits from, mentions or uses a name."""
-    return index.refs(text, scope=scope)
+    return index.occurrences(text, scope=scope) if lines else index.refs(text, scope=scope)
 
 
 COMMANDS = [show, mro, subclasses, members, overrides, refs]

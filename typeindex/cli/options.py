@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import click
@@ -74,29 +74,34 @@ def with_scope(command: Command) -> Command:
 
 
 def question(
-    argument: str, record: type[Any], draw: Callable[[Any], Iterable[str]] | None = None
+    argument: str,
+    record: type[Any],
+    draw: Callable[[Any], Iterable[str]] | None = None,
+    other_record: Callable[[Mapping[str, Any]], type[Any] | None] = lambda options: None,
 ) -> Callable[[Command], Command]:
     """Makes a command of a function that takes an index, one argument and a scope, and gives an answer.
 
-    `draw` takes the place of the table, unless the command has a `--tree` flag that is off.
+    `draw` takes the place of the table, unless the command has a `--tree` flag that is off. `other_record` gives
+    the kind of row where the options ask another question. An `argument` in brackets is optional.
     """
 
     def decorate(ask: Command) -> Command:
-        @click.argument("text", metavar=argument, shell_complete=complete_name)
+        @click.argument("text", metavar=argument, required=not argument.startswith("["), shell_complete=complete_name)
         @with_scope
         @show_sql_option
         @format_option
         @with_index
         @functools.wraps(ask)
         def run(index: Index, show_sql: bool, format_name: str | None, **options: Any) -> None:
-            is_drawn = options.pop("tree", True) and format_name in (None, "table")
+            other = other_record(options)
+            is_drawn = options.pop("tree", True) and not other and format_name in (None, "table")
             answer = ask(index, **options)
             if show_sql:
                 print_lines(f"{answer.sql};".split("\n"))
             elif draw and is_drawn:
                 print_lines(draw(answer))
             else:
-                print_records(record, answer, format_name)
+                print_records(other or record, answer, format_name)
             say(*answer.notes)
 
         return run

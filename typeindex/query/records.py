@@ -168,6 +168,60 @@ class Usage:
 
 
 @dataclass(frozen=True, slots=True)
+class Call:
+    """A call at `path:line:col`. An argument that is no constant shows as `<its type>`.
+
+    `is_certain` is false where it only may meet the conditions, as when `**kwargs` may hold the parameter.
+    """
+
+    location: str
+    user_fullname: str
+    called: str
+    arguments: str
+    is_certain: bool
+    projects: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class ReferenceLine:
+    """An occurrence of a name at `path:line:col`. It `is_implicit` if Python calls it without its name."""
+
+    location: str
+    role: str
+    user_fullname: str
+    target: str
+    is_implicit: bool
+    projects: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Decorated:
+    """A definition, with the `location` and `text` of its decorator. A function in a function has the kind `local`."""
+
+    location: str
+    fullname: str
+    kind: str
+    text: str
+    projects: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Named:
+    """What a place in a file names, or defines if `role` is `definition`.
+
+    `type` is the target's type or first signature, and `defined_at` its `path:line`, if they are known.
+    """
+
+    location: str
+    role: str
+    name: str
+    target: str | None
+    type: str | None
+    defined_at: str | None
+    projects: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class Coverage:
     """The slots of a project, a top package or a module. `percent` is typed, rounded down; None without slots."""
 

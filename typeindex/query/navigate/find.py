@@ -30,7 +30,7 @@ class _SymbolKey(NamedTuple):
     name: str
 
 
-class _Pattern:
+class Pattern:
     """Python decides what matches, since the databases fold the case of other letters than ASCII differently."""
 
     def __init__(self, text: str) -> None:
@@ -56,11 +56,15 @@ class _Pattern:
         return view_sql.one_of(column, (name for name in found if name and self.matches(name)))
 
 
-def find(selection: Selection, text: str, kinds: Sequence[str]) -> Answer[Symbol]:
-    """A pattern with a dot is held against full and public names; one without, against the last part."""
+def check_kinds(kinds: Sequence[str]) -> None:
     if unknown := set(kinds) - set(KINDS):
         raise InputError(f"{min(unknown)!r} is not a kind. Use one of: {', '.join(KINDS)}.")
-    pattern = _Pattern(text)
+
+
+def find(selection: Selection, text: str, kinds: Sequence[str]) -> Answer[Symbol]:
+    """A pattern with a dot is held against full and public names; one without, against the last part."""
+    check_kinds(kinds)
+    pattern = Pattern(text)
     kinds = tuple(kinds)
     query = select(_symbol.module_id, _symbol.id, _symbol.fullname, _symbol.kind, _symbol.name)
     query = query.where(among(_symbol.kind, kinds or KINDS), selection.wants(_symbol.module_id))
@@ -93,7 +97,7 @@ def find(selection: Selection, text: str, kinds: Sequence[str]) -> Answer[Symbol
 
 
 def _sql(
-    selection: Selection, pattern: _Pattern, kinds: Sequence[str], merged: Sequence[MergedResult[_SymbolKey]]
+    selection: Selection, pattern: Pattern, kinds: Sequence[str], merged: Sequence[MergedResult[_SymbolKey]]
 ) -> str:
     if pattern.is_dotted:
         names = [name for item in merged for name in (item.facts.fullname, item.public_name)]

@@ -1,1 +1,1 @@
-"""Who depends on a name: `refs`, `uses`, and the evidence for `impact`."""
+"""Who depends on a name, and where: `refs`, `uses`, `calls`, decorators, and the evidence for `impact`."""

@@ -1,0 +1,29 @@
+"""The section on questions about code: over the 100 packages against one of them."""
+
+import shlex
+from collections.abc import Iterator
+from typing import Final
+
+from benchmark.databases import Databases
+from benchmark.measure import measure, median_seconds, typeindex
+from benchmark.packages import of_packages, pins
+from benchmark.places import HOME
+from benchmark.table import Row, compared
+
+_PACKAGE: Final = "rich"
+_COMMANDS: Final = (
+    "calls rich.console.Console.print --without style",
+    "calls rich.text.Text",
+    "refs rich.text.Text --lines",
+)
+"""Their answers are mostly the one package's, so the ratio shows what the size of the index costs."""
+
+
+def rows(databases: Databases) -> Iterator[Row]:
+    fleet, one = of_packages(databases).target, databases.new()
+    (pin,) = (pin for pin in pins() if pin.startswith(f"{_PACKAGE}=="))
+    measure(typeindex(one, "scan", "--install", pin), HOME)
+    databases.settle(one)
+    for line in _COMMANDS:
+        many, single = median_seconds(*(typeindex(target, *shlex.split(line)) for target in (fleet, one)))
+        yield compared(f"`{line}`, {len(pins())} packages against one", databases.name, many, single, "s", 2)

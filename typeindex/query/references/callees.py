@@ -1,0 +1,155 @@
+"""Which calls a name stands for, and which parameters they can pass."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from typing import Final, NamedTuple
+
+from sqlalchemy import select
+
+from typeindex.db import tables as t
+from typeindex.db.sql import among
+from typeindex.errors import InputError
+from typeindex.model.signatures import KEYWORD_ONLY
+from typeindex.query.navigate.hierarchy import by_name
+from typeindex.query.references.occurrences import RecordedCall, calls_where
+from typeindex.query.references.sought import Sought, sought
+from typeindex.query.resolve.catalog import Catalog, World
+from typeindex.query.resolve.names import TYPE_KINDS, Names
+from typeindex.query.resolve.paths import MODULE
+from typeindex.query.scope import view_sql
+from typeindex.query.scope.results import in_sets
+from typeindex.query.scope.selection import Selection
+
+_CONSTRUCTORS: Final = ("__init__", "__new__")
+_call, _occurrence, _symbol = t.call.c, t.occurrence.c, t.symbol.c
+
+
+class Declared(NamedTuple):
+    """A parameter of a callee, in the snapshots of `mask`."""
+
+    callee: str
+    overload_index: int | None
+    position: int | None
+    name: str | None
+    kind: str
+    is_nameless: bool
+    """Calls bind to it by position alone. Its `name`, if any, is from the source."""
+    mask: int
+
+
+class Callees:
+    """The functions and classes that a name means. Each mapping gives the snapshots where a name counts."""
+
+    def __init__(self, selection: Selection, name: str) -> None:
+        self._selection = selection
+        self._names = Names(Catalog(selection))
+        self.meant = self._through_aliases(name, sought(self._names, name))
+        if all(target.kind == MODULE for target in self.meant.targets):
+            raise InputError(f"{name} is a module, which cannot be called. Name a function or a class in it.")
+        self.classes = by_name({target: mask for target, mask in self.meant.targets.items() if target.kind == "class"})
+        self.functions: dict[str, int] = defaultdict(int)
+        """Every call of these counts."""
+        self.inherited: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(int))
+        """For a constructor that the class only inherits: the classes whose calls of it count."""
+        self.functions.update({name: mask for name, mask in self.meant.masks.items() if name not in self.classes})
+        for class_, mask in self.classes.items():
+            self._add_constructor(class_, mask)
+
+    def _through_aliases(self, name: str, meant: Sought) -> Sought:
+        if any(target.kind == "alias" for target in meant.targets):
+            others = {target: mask for target, mask in meant.targets.items() if target.kind not in TYPE_KINDS}
+            return meant._replace(targets=others | self._names.classes(name))
+        return meant
+
+    def _add_constructor(self, class_: str, mask: int) -> None:
+        def constructor_of(world: World) -> str | None:
+            info = world.class_(class_)
+            candidates = [f"{base}.{name}" for base in (info.ancestors if info else ()) for name in _CONSTRUCTORS]
+            self._names.paths.expect_definitions(candidates)
+            found = next((name for name in candidates if self._names.paths.lookup(world, name)), None)
+            is_hidden = info and (info.is_typed_dict or (info.has_unknown_base and found == "builtins.object.__init__"))
+            return None if is_hidden else found
+
+        for constructor, where in self._names.catalog.cases(mask, constructor_of):
+            if constructor and constructor.rpartition(".")[0] == class_:
+                self.functions[constructor] |= where
+            elif constructor:
+                for heir, held in ((class_, -1), *self._heirs(class_)):
+                    self.inherited[constructor][heir] |= where & held
+
+    def _heirs(self, class_: str) -> list[tuple[str, int]]:
+        c, step = t.class_.c, t.mro.c
+        query = select(c.fullname, c.module_id).join(t.mro, step.class_id == c.id)
+        rows = self._selection.rows(query.where(step.ancestor == class_, step.position > 0))
+        masks = self._selection.masks(row.module_id for row in rows)
+        return [(fullname, masks[module_id]) for fullname, module_id in rows if masks[module_id]]
+
+    def calls(self) -> list[RecordedCall]:
+        classes = {*self.classes, *(heir for heirs in self.inherited.values() for heir in heirs)}
+        conditions = (among(_call.target, self.functions), among(_occurrence.target, classes), self.meant.is_unresolved)
+        found = (call.within(self._meant_in(call)) for call in calls_where(self._selection, *conditions))
+        return [call for call in found if call.site.mask]
+
+    def _meant_in(self, call: RecordedCall) -> int:
+        target, callee = call.site.occurrence.target, call.callee or ""
+        if target is None:
+            return -1
+        inherited = self.inherited.get(callee, {}).get(target, 0)
+        return self.functions.get(callee, 0) | self.classes.get(target, 0) | inherited
+
+    def sql(self) -> str:
+        """A condition on `occurrences o` and `calls j`."""
+
+        def holds(column: str, masks: Mapping[str, int]) -> str:
+            return view_sql.where_it_holds(self._selection, column, masks)
+
+        conditions = [holds("j.target", self.functions), holds("o.target", self.classes), self.meant.is_unresolved_sql]
+        conditions += [
+            f"j.target = {view_sql.literal(constructor)} AND {holds('o.target', heirs)}"
+            for constructor, heirs in self.inherited.items()
+        ]
+        return view_sql.any_of(condition for condition in conditions if condition != "FALSE")
+
+    def note_overrides(self) -> None:
+        """Their calls are not listed, which nobody should have to guess."""
+        members = [(class_, name) for class_ in self.classes for name in _CONSTRUCTORS]
+        members += [name.rpartition(".")[::2] for name in self.meant.masks if name not in self.classes]
+        step = t.mro.c
+        query = select(_symbol.fullname).join_from(t.mro, t.symbol, _symbol.class_id == step.class_id)
+        query = query.where(among(step.ancestor, (owner for owner, _ in members)), step.position > 0)
+        query = query.where(among(_symbol.name.concat(""), (name for _, name in members)))
+        query = query.where(self._selection.holds(_symbol.module_id))
+        if names := sorted({name for (name,) in self._selection.rows(query)}):
+            shown = ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
+            self._selection.notes.append(f"The calls of what overrides it in subclasses are not listed: {shown}.")
+
+    def parameters(self) -> list[Declared] | None:
+        """None if the index has no signature for it, as for a variable or a name from a missing package."""
+        masks = {**dict.fromkeys(self.inherited, -1), **self.functions}
+        signature = t.signature.c
+        query = select(signature.id, signature.module_id, signature.fullname, signature.overload_index)
+        query = query.join(t.symbol, _symbol.id == signature.symbol_id).where(_symbol.kind != "property")
+        query = query.where(among(signature.fullname, masks), self._selection.holds(signature.module_id))
+        signatures = {row.id: row for row in self._selection.rows(query)}
+        if not signatures:
+            return list(self._keys()) or None
+        holdings = self._selection.holdings(row.module_id for row in signatures.values())
+        sets = {holding.source_set_id for row in signatures.values() for holding in holdings[row.module_id]}
+        sources = in_sets(self._selection, t.source_argument, sets, t.source_argument.c.signature_id, signatures)
+        source_names = {(row.set_id, row.signature_id, row.position): row.name for row in sources}
+        found = []
+        for row in self._selection.rows(select(t.argument).where(among(t.argument.c.signature_id, signatures))):
+            _, module_id, callee, overload_index = signatures[row.signature_id]
+            for holding in holdings[module_id]:
+                name = row.name or source_names.get((holding.source_set_id, row.signature_id, row.position))
+                if mask := holding.mask & masks[callee]:
+                    found.append(Declared(callee, overload_index, row.position, name, row.kind, not row.name, mask))
+        return found
+
+    def _keys(self) -> Iterator[Declared]:
+        """A TypedDict takes its keys."""
+        c = t.class_.c
+        ids: Collection[int] = {target.symbol_id for target in self.meant.targets if target.symbol_id}
+        query = select(c.fullname, t.field.c.name).join(t.field, t.field.c.class_id == c.id)
+        for fullname, name in self._selection.rows(query.where(among(c.id, ids), c.is_typed_dict)):
+            yield Declared(fullname, None, None, name, KEYWORD_ONLY, False, -1)

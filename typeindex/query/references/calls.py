@@ -1,0 +1,75 @@
+"""`calls`: where a function or a class is called, and with what."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Final
+
+from sqlalchemy import exists
+
+from typeindex.db import tables as t
+from typeindex.model.code import CallArgument
+from typeindex.model.text import counted
+from typeindex.query.records import Answer, Call
+from typeindex.query.references.callees import Callees, Declared
+from typeindex.query.references.occurrences import RecordedCall, merged, note_missing_occurrences, note_unresolved
+from typeindex.query.references.passing import Condition, Verdict
+from typeindex.query.references.sought import occurrences_sql
+from typeindex.query.scope.selection import Selection
+
+_STARS: Final = {"star": "*", "double_star": "**"}
+_QUALIFIER: Final = re.compile(r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")|\b(?:[^\W\d]\w*\.)+(?=\w)""")
+"""The modules before a class's name. A string in a `Literal` is matched whole, so that it can be kept."""
+
+
+def calls(selection: Selection, name: str, with_: Sequence[str], without: Sequence[str]) -> Answer[Call]:
+    callees = Callees(selection, name)
+    recorded = callees.calls()
+    parameters = callees.parameters() if with_ or without else None
+    conditions = [Condition(text, True, parameters) for text in with_]
+    conditions += [Condition(text, False, parameters) for text in without]
+    for condition in conditions:
+        condition.check(selection, name, recorded)
+    found, computed = [], set()
+    for call in _by_source_names(recorded, parameters or ()):
+        site, verdicts = call.site, {condition: condition.verdict(call) for condition in conditions}
+        if verdict := min(verdicts.values(), default=Verdict.YES):
+            arguments = ", ".join(map(_written, call.arguments))
+            key = (site.position, site.occurrence.user_fullname, site.named or "", arguments, verdict is Verdict.YES)
+            found.append((key, site.mask))
+        elif all(verdicts[condition] or condition.is_computed(call) for condition in conditions):
+            computed.add(site.position)
+    if computed:
+        selection.notes.append(
+            f"Not listed: {counted(len(computed), 'call')} where the value is no constant, and so is unknown."
+        )
+    callees.note_overrides()
+    is_called = exists().where(t.call.c.id == t.occurrence.c.id)
+    note_unresolved(selection, callees.meant.masks, callees.meant.paths, "call", is_called)
+    note_missing_occurrences(selection)
+
+    def sql() -> str:
+        both = [condition.sql(selection) for condition in conditions]
+        is_certain = "\n  AND ".join(yes for _, yes in both) or "TRUE"
+        columns = f"o.user_fullname, coalesce(o.target, written_path) AS called,\n  {is_certain} AS is_certain"
+        narrowing = (callees.sql(), *(maybe for maybe, _ in both))
+        return occurrences_sql(selection, columns, "calls", *narrowing, owner="o.user_fullname")
+
+    records = [Call(str(key[0]), *key[1:], selection.projects(mask)) for key, mask in merged(found)]
+    return selection.answer(records, sql)
+
+
+def _by_source_names(recorded: Iterable[RecordedCall], parameters: Iterable[Declared]) -> Iterator[RecordedCall]:
+    """Splits each call among the snapshots that may name the callee's positional-only parameters differently."""
+    masks = {parameter.mask for parameter in parameters if parameter.is_nameless and parameter.name}
+    for call in recorded:
+        parts = [call.site.mask]
+        for mask in masks:
+            parts = [side for part in parts for side in (part & mask, part & ~mask) if side]
+        yield from map(call.within, parts)
+
+
+def _written(argument: CallArgument) -> str:
+    """As in the source, with `<its type>` for what is no constant."""
+    type_ = _QUALIFIER.sub(lambda match: match[1] or "", argument.type or "?")
+    prefix = f"{argument.keyword}=" if argument.keyword else _STARS.get(argument.kind, "")
+    return prefix + (argument.value or f"<{type_}>")

@@ -1,0 +1,82 @@
+"""`find --decorator`: the functions and classes under a decorator."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sqlalchemy import select
+
+from typeindex.db import tables as t
+from typeindex.db.sql import among
+from typeindex.query.navigate.find import Pattern, check_kinds
+from typeindex.query.records import Answer, Decorated
+from typeindex.query.references.occurrences import (
+    merged,
+    note_missing_occurrences,
+    note_unresolved,
+    occurrences_where,
+    public_masks,
+)
+from typeindex.query.references.sought import occurrences_sql, sought
+from typeindex.query.resolve.catalog import Catalog
+from typeindex.query.resolve.names import Names
+from typeindex.query.scope import view_sql
+from typeindex.query.scope.selection import Selection
+
+_LOCAL = "local"
+"""The kind of a definition that has no symbol, such as a function inside a function."""
+
+
+def decorated(selection: Selection, name: str, text: str | None, kinds: Sequence[str]) -> Answer[Decorated]:
+    """A pattern with a dot is held against the full name; one without, against its last part."""
+    check_kinds(kinds)
+    kinds = tuple(kinds)
+    meant = sought(Names(Catalog(selection)), name)
+    masks, c, symbol = meant.masks, t.decorator.c, t.symbol.c
+    query = select(c.occurrence_id, c.fullname, c.decorator, c.text, symbol.kind)
+    query = query.outerjoin_from(t.decorator, t.symbol, symbol.id == c.symbol_id)
+    rows = [
+        row for row in selection.rows(query.where(among(c.decorator, meant.paths))) if not kinds or row.kind in kinds
+    ]
+    if text is not None:
+        pattern = Pattern(text)
+        rows = [row for row in rows if pattern.matches(row.fullname if pattern.is_dotted else _last(row.fullname))]
+    # It is the decorated definition that must be public, and not the module that applies the decorator.
+    public = public_masks(selection, (row.fullname for row in rows)) if selection.scope.public else None
+    anywhere = (
+        Selection(selection.connection, replace(selection.scope, public=False)) if public is not None else selection
+    )
+    sites = defaultdict(list)
+    for site in occurrences_where(anywhere, among(t.occurrence.c.id, (row.occurrence_id for row in rows))):
+        sites[site.occurrence_id].append(site)
+    found = [
+        (
+            (site.position, row.fullname, row.kind or _LOCAL, row.text),
+            site.mask
+            & (masks.get(row.decorator, 0) if site.occurrence.target else -1)
+            & (-1 if public is None else public[row.fullname]),
+        )
+        for row in rows
+        for site in sites[row.occurrence_id]
+    ]
+    note_unresolved(selection, masks, meant.paths, "decorator", t.occurrence.c.role == "decorator")
+    note_missing_occurrences(selection)
+
+    def sql() -> str:
+        kind = (
+            f"(SELECT kind FROM {view_sql.view(selection, 'symbols')} s\n"
+            "    WHERE s.snapshot_id = o.snapshot_id AND s.symbol_id = j.symbol_id)"
+        )
+        is_named = view_sql.any_of([view_sql.where_it_holds(selection, "o.target", masks), meant.is_unresolved_sql])
+        conditions = [is_named, *([view_sql.one_of(kind, kinds)] if kinds else [])]
+        if text is not None:
+            conditions.append(view_sql.one_of("j.fullname", (row.fullname for row in rows)))
+        columns = f"j.fullname, coalesce({kind}, '{_LOCAL}') AS kind, j.text"
+        return occurrences_sql(selection, columns, "decorators", *conditions, owner="j.fullname")
+
+    records = [Decorated(str(key[0]), *key[1:], selection.projects(mask)) for key, mask in merged(found)]
+    return selection.answer(records, sql)
+
+
+def _last(fullname: str) -> str:
+    return fullname.rpartition(".")[2]

@@ -1,0 +1,46 @@
+"""`refs --lines`: every place where code names a definition."""
+
+from sqlalchemy import true
+
+from typeindex.db import tables as t
+from typeindex.db.sql import among
+from typeindex.query.records import Answer, ReferenceLine
+from typeindex.query.references.occurrences import merged, note_missing_occurrences, note_unresolved, occurrences_where
+from typeindex.query.references.sought import occurrences_sql, sought
+from typeindex.query.resolve.catalog import Catalog
+from typeindex.query.resolve.names import Names
+from typeindex.query.scope import view_sql
+from typeindex.query.scope.selection import Selection
+
+
+def lines(selection: Selection, name: str) -> Answer[ReferenceLine]:
+    """The call of a class is an implicit call of its constructor."""
+    meant = sought(Names(Catalog(selection)), name)
+    masks, call, occurrence = meant.masks, t.call.c, t.occurrence.c
+    found = []
+    for site in occurrences_where(selection, among(occurrence.target, masks), meant.is_unresolved):
+        o = site.occurrence
+        key = (site.position, o.role, o.user_fullname, site.named or "", o.is_implicit)
+        found.append((key, site.mask & masks[o.target] if o.target else site.mask))
+    constructors = {fullname: mask for fullname, mask in masks.items() if fullname.endswith((".__init__", ".__new__"))}
+    for fullname, mask in constructors.items():
+        is_construction = (call.id == occurrence.id) & (call.target == fullname) & (occurrence.target != fullname)
+        for site in occurrences_where(selection, is_construction):
+            key = (site.position, site.occurrence.role, site.occurrence.user_fullname, fullname, True)
+            found.append((key, site.mask & mask))
+    note_unresolved(selection, masks, meant.paths, "occurrence", true())
+    note_missing_occurrences(selection)
+
+    def sql() -> str:
+        user = "o.user_fullname"
+        is_named = view_sql.any_of([view_sql.where_it_holds(selection, "o.target", masks), meant.is_unresolved_sql])
+        columns = f"role, {user}, coalesce(o.target, written_path) AS target, is_implicit"
+        selects = [occurrences_sql(selection, columns, "", is_named, owner=user)]
+        if constructors:
+            conditions = (view_sql.where_it_holds(selection, "j.target", constructors), "o.target <> j.target")
+            columns = f"role, {user}, j.target, TRUE"
+            selects.append(occurrences_sql(selection, columns, "calls", *conditions, owner=user))
+        return view_sql.union(*selects)
+
+    records = [ReferenceLine(str(key[0]), *key[1:], selection.projects(mask)) for key, mask in merged(found)]
+    return selection.answer(records, sql)

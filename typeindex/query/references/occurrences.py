@@ -1,0 +1,202 @@
+"""Reads occurrences and calls, each with its file and its snapshots. Every question about lines of code starts here.
+
+Unlike `evidence`, these functions apply the whole scope. The names that they take come with the mask of the snapshots
+in which each is meant.
+"""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+from sqlalchemy import ColumnElement, exists, func, select, true
+
+from typeindex.db import tables as t
+from typeindex.db.sql import among
+from typeindex.model.code import CallArgument, Occurrence
+from typeindex.model.facts import FIRST_PARTY
+from typeindex.model.text import counted
+from typeindex.query.references.evidence import links_in_scope
+from typeindex.query.scope.results import PublicNames
+from typeindex.query.scope.selection import Selection, listed
+
+K = TypeVar("K", bound=Hashable)
+_link, _occurrence, _call = t.snapshot_module.c, t.occurrence.c, t.call.c
+
+
+class Position(NamedTuple):
+    """A place in a file, which sorts as the source reads."""
+
+    path: str
+    line: int
+    col: int
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}:{self.col}"
+
+
+class Site(NamedTuple):
+    """An occurrence, in the snapshots of `mask`, which all have it in the same file."""
+
+    occurrence_id: int
+    occurrence: Occurrence
+    module_id: int
+    path: str
+    mask: int
+
+    @property
+    def position(self) -> Position:
+        return Position(self.path, self.occurrence.line, self.occurrence.col)
+
+    @property
+    def named(self) -> str | None:
+        """The definition, or else the path as it is written."""
+        return self.occurrence.target or self.occurrence.written_path
+
+
+class RecordedCall(NamedTuple):
+    """A call, with its arguments as they were bound when it was scanned."""
+
+    site: Site
+    callee: str | None
+    """For a class, its `__init__` or `__new__`; the class itself is the occurrence's target."""
+    overload_index: int | None
+    bindings: Sequence[CallArgument]
+    """A row for each argument and each parameter that it may fill."""
+
+    @property
+    def arguments(self) -> list[CallArgument]:
+        """Each argument once, in the call's order: its `kind`, `keyword` and `type` bind it to another signature."""
+        return list({binding.position: binding for binding in reversed(self.bindings)}.values())[::-1]
+
+    def within(self, mask: int) -> "RecordedCall":
+        return self._replace(site=self.site._replace(mask=self.site.mask & mask))
+
+
+def occurrences_of(selection: Selection, targets: Mapping[str, int], paths: Mapping[str, int]) -> list[Site]:
+    """The occurrences that name one of the definitions, or that are written as one of the paths."""
+    sites = occurrences_where(selection, among(_occurrence.target, targets), among(_occurrence.written_path, paths))
+    meant = (site._replace(mask=site.mask & _meant_in(site, targets, paths)) for site in sites)
+    return [site for site in meant if site.mask]
+
+
+def calls_of(selection: Selection, targets: Mapping[str, int], paths: Mapping[str, int]) -> list[RecordedCall]:
+    """The calls of the definitions, and those written as one of the paths. A constructor gives the calls of classes."""
+    calls = calls_where(
+        selection,
+        among(_call.target, targets),
+        among(_occurrence.target, targets),
+        among(_occurrence.written_path, paths),
+    )
+    meant = (call.within(_meant_in(call.site, targets, paths) | targets.get(call.callee or "", 0)) for call in calls)
+    return [call for call in meant if call.site.mask]
+
+
+def _meant_in(site: Site, targets: Mapping[str, int], paths: Mapping[str, int]) -> int:
+    return targets.get(site.occurrence.target or "", 0) | paths.get(site.occurrence.written_path or "", 0)
+
+
+def occurrences_where(selection: Selection, *alternatives: ColumnElement[bool]) -> list[Site]:
+    """Those that meet any of the conditions on `ti_occurrence`. Each gets a query of its own, and so an index."""
+    query = select(_occurrence.id, _occurrence.set_id, *(_occurrence[name] for name in Occurrence._fields))
+    query = query.where(_is_in_scope(selection))
+    rows = {row.id: row for condition in alternatives for row in selection.rows(query.where(condition))}
+    files = _files(selection, {row.set_id for row in rows.values()})
+    sites = [
+        Site(occurrence_id, Occurrence(*fields), *file)
+        for occurrence_id, set_id, *fields in rows.values()
+        for file in files[set_id]
+    ]
+    return _of_public_users(selection, sites) if selection.scope.public else sites
+
+
+def calls_where(selection: Selection, *alternatives: ColumnElement[bool]) -> list[RecordedCall]:
+    """Those that meet any of the conditions on `ti_call` and `ti_occurrence`."""
+    sites = occurrences_where(selection, *((_call.id == _occurrence.id) & condition for condition in alternatives))
+    ids = {site.occurrence_id for site in sites}
+    query = select(_call.id, _call.target, _call.overload_index).where(among(_call.id, ids))
+    callees = {row.id: (row.target, row.overload_index) for row in selection.rows(query)}
+    c = t.call_argument.c
+    arguments = select(c.occurrence_id, *(c[name] for name in CallArgument._fields[1:]))
+    bindings: dict[int, list[CallArgument]] = defaultdict(list)
+    for row in selection.rows(arguments.where(among(c.occurrence_id, ids)).order_by(c.occurrence_id, c.number)):
+        bindings[row.occurrence_id].append(CallArgument(*row))
+    return [RecordedCall(site, *callees[site.occurrence_id], bindings[site.occurrence_id]) for site in sites]
+
+
+def _in_modules(selection: Selection, module_id: ColumnElement[Any]) -> ColumnElement[bool]:
+    return true() if selection.wanted_modules is None else among(module_id.op("+")(0), selection.wanted_modules)
+
+
+def _is_wanted(selection: Selection) -> ColumnElement[bool]:
+    # `+ 0` keeps the planners from starting at every link of every snapshot.
+    return links_in_scope(selection, _link.snapshot_id.op("+")(0)) & _in_modules(selection, _link.module_id)
+
+
+def _is_in_scope(selection: Selection) -> ColumnElement[bool]:
+    return exists().where(_link.code_set_id == _occurrence.set_id, _is_wanted(selection))
+
+
+def _files(selection: Selection, set_ids: Iterable[int]) -> dict[int, list[tuple[int, str, int]]]:
+    """For each set of occurrences: the modules that have it, each with its path and the mask of its snapshots."""
+    keys = (_link.code_set_id, _link.module_id, _link.path)
+    query = select(*keys, listed(_link.snapshot_id)).where(among(_link.code_set_id, set_ids), _is_wanted(selection))
+    files = defaultdict(list)
+    for set_id, module_id, path, ids in selection.rows(query.group_by(*keys)):
+        files[set_id].append((module_id, path, selection.mask_of(ids)))
+    return files
+
+
+def _of_public_users(selection: Selection, sites: Sequence[Site]) -> list[Site]:
+    masks = public_masks(selection, (site.occurrence.user_fullname for site in sites))
+    public = (site._replace(mask=site.mask & masks[site.occurrence.user_fullname]) for site in sites)
+    return [site for site in public if site.mask]
+
+
+def public_masks(selection: Selection, fullnames: Iterable[str]) -> dict[str, int]:
+    """The snapshots in which each definition has a public name; 0 for any other name."""
+    symbol = t.symbol.c
+    rows = selection.rows(select(symbol.module_id, symbol.id, symbol.fullname).where(among(symbol.fullname, fullnames)))
+    public_names = PublicNames(selection, [(row.module_id, row.id) for row in rows])
+    masks: dict[str, int] = defaultdict(int)
+    for module_id, symbol_id, fullname in rows:
+        masks[fullname] |= sum(holding.mask for name, holding in public_names.all(module_id, symbol_id) if name)
+    return masks
+
+
+def merged(found: Iterable[tuple[K, int]]) -> list[tuple[K, int]]:
+    """Results that are alike in all, their position too, become one with the masks of all. They come in order."""
+    masks: dict[Any, int] = defaultdict(int)
+    for key, mask in found:
+        masks[key] |= mask
+    return sorted((key, mask) for key, mask in masks.items() if mask)
+
+
+def note_unresolved(
+    selection: Selection, names: Iterable[str], paths: Iterable[str], what: str, narrowing: ColumnElement[bool]
+) -> None:
+    """Counts what has one of the names and no target, apart from the `paths`, which the answer lists."""
+    spelled = sorted({name.rpartition(".")[2] for name in names})
+    query = select(func.count()).select_from(t.occurrence)
+    query = query.where(_occurrence.target.is_(None), among(_occurrence.name, spelled), narrowing)
+    query = query.where(~among(func.coalesce(_occurrence.written_path, ""), paths), _is_in_scope(selection))
+    ((count,),) = selection.rows(query)
+    if count:
+        selection.notes.append(
+            f"{counted(count, what)} named {' or '.join(spelled)} could not be resolved, as on a value of type Any, "
+            "so the answer may lack some results. The `occurrences` view has each, with a NULL `target`."
+        )
+
+
+def note_missing_occurrences(selection: Selection) -> None:
+    """Says which projects have first-party modules whose code is unknown."""
+    link = selection.links.c
+    query = select(func.count(), listed(link.snapshot_id)).where(link.origin == FIRST_PARTY, link.code_set_id.is_(None))
+    query = query.where(selection.is_chosen, selection.admits(selection.links), _in_modules(selection, link.module_id))
+    ((count, ids),) = selection.rows(query)
+    if count:
+        projects = selection.projects(selection.mask_of(ids))
+        shown = ", ".join(projects[:5]) + (f" and {len(projects) - 5:,} more" if len(projects) > 5 else "")
+        selection.notes.append(
+            f"The occurrences of {counted(count, 'module')} ({shown}) are unknown, so the answer may lack some "
+            "results. Stubs, ingested caches and older snapshots have none; `modules.has_occurrences` says where."
+        )

@@ -1,0 +1,166 @@
+"""Whether a call passes a parameter, and with which value: the conditions of `--with` and `--without`."""
+
+import ast
+import difflib
+import warnings
+from collections.abc import Sequence
+from enum import IntEnum
+
+from typeindex.errors import InputError, UnknownNameError
+from typeindex.model.code import CallArgument
+from typeindex.model.signatures import VAR_KEYWORD
+from typeindex.query.references.callees import Declared
+from typeindex.query.references.occurrences import RecordedCall
+from typeindex.query.scope import view_sql
+from typeindex.query.scope.selection import Selection
+
+_UNPACKED = ("star", "double_star")
+
+
+class Verdict(IntEnum):
+    """Whether a call meets a condition. Of several conditions, the lowest verdict holds."""
+
+    NO = 0
+    MAYBE = 1
+    YES = 2
+
+
+def _literal(text: str) -> object:
+    """Text that is no literal is a string without its quotes."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.literal_eval(text)
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return text
+
+
+def is_same_value(stored: str, wanted: str) -> bool:
+    """5 is 5.0, but 1 is not True. An enum's member is stored by its full name, and any end of that will do."""
+    value, other = _literal(stored), _literal(wanted)
+    if value is stored:
+        return f".{stored}".endswith(f".{wanted}")
+    return value == other and isinstance(value, bool) == isinstance(other, bool)
+
+
+class Condition:
+    """That a parameter is passed, perhaps with one value, or that it is left out."""
+
+    def __init__(self, text: str, is_wanted: bool, parameters: Sequence[Declared] | None) -> None:
+        name, has_value, value = text.partition("=")
+        self.name, self.is_wanted = name.strip().lstrip("*"), is_wanted
+        self.value = value if has_value else None
+        if not self.name.isidentifier():
+            raise InputError(f"{text!r} does not start with a parameter's name. Write `timeout` or `timeout=5`.")
+        if has_value and not is_wanted:
+            raise InputError(f"`without=` takes a parameter's name and no value, but got {text!r}.")
+        self._parameters = parameters
+        self._by_position = [each for each in parameters or () if each.is_nameless and each.name == self.name]
+        having = {(each.callee, each.overload_index, each.mask) for each in parameters or () if each.name == self.name}
+        self._catchers = {
+            each.name or ""
+            for each in parameters or ()
+            if each.kind == VAR_KEYWORD and (each.callee, each.overload_index, each.mask) not in having
+        }
+        """The names of the `**kwargs` that take it as a keyword."""
+        self._spellings: set[str] = set()
+
+    def check(self, selection: Selection, callee: str, calls: Sequence[RecordedCall]) -> None:
+        """Refuses a parameter that the callee cannot have. A decorator may have added some, which the calls show."""
+        bindings = [binding for call in calls for binding in call.bindings]
+        if self.value is not None:
+            values = {binding.value for binding in bindings if binding.value is not None}
+            self._spellings = {value for value in values if is_same_value(value, self.value)}
+        known = {each.name for each in self._parameters or ()} | {binding.parameter for binding in bindings}
+        if self.name in known:
+            return
+        is_open = self._parameters is None or bool(self._catchers)
+        keywords = {binding.keyword for binding in bindings} if is_open else set()
+        names = sorted(name for name in (known | keywords) - {"self", "cls"} if name)
+        close = difflib.get_close_matches(self.name, names)
+        if not is_open:
+            has_nameless = any(each.name is None and each.position for each in self._parameters or ())
+            hint = " The index lacks the names of its positional-only ones." if has_nameless else ""
+            raise UnknownNameError(f"{callee} has no parameter {self.name!r}.{hint}", close or names[:8])
+        if self.name not in keywords:
+            reason = "has no known signature" if self._parameters is None else "takes any keyword"
+            hint = f" Did you mean {', '.join(close)}?" if close else ""
+            selection.notes.append(f"{callee} {reason}, and no call passes one named {self.name!r}.{hint}")
+
+    def verdict(self, call: RecordedCall) -> Verdict:
+        """The call's snapshots must agree on the callee's parameters."""
+        sure = self._surely_passed(call)
+        possible = [each for each in call.bindings if self._is_for_it(call, each) or self._may_hold(each)]
+        if self.value is None:
+            passes = Verdict.YES if sure else Verdict.MAYBE if possible else Verdict.NO
+            return passes if self.is_wanted else Verdict(Verdict.YES - passes)
+        if sure:
+            return Verdict.YES if any(each.value in self._spellings for each in sure) else Verdict.NO
+        may_be = any(each.kind in _UNPACKED or each.value in self._spellings for each in possible)
+        return Verdict.MAYBE if may_be else Verdict.NO
+
+    def is_computed(self, call: RecordedCall) -> bool:
+        """Whether the value is asked about, and the call passes one that is no constant."""
+        return self.value is not None and any(each.value is None for each in self._surely_passed(call))
+
+    def _surely_passed(self, call: RecordedCall) -> list[CallArgument]:
+        return [each for each in call.bindings if self._is_for_it(call, each) and (each.is_certain or each.keyword)]
+
+    def _is_for_it(self, call: RecordedCall, binding: CallArgument) -> bool:
+        return self.name in (binding.keyword, binding.parameter) or any(
+            binds_to(call, binding, parameter) for parameter in self._by_position
+        )
+
+    def _may_hold(self, binding: CallArgument) -> bool:
+        is_unknown = self._parameters is None
+        if binding.kind == "double_star":
+            return is_unknown or binding.parameter is None or binding.parameter in self._catchers
+        is_unbound = binding.parameter is None and (is_unknown or binding.parameter_position is None)
+        return is_unbound and binding.kind != "keyword"
+
+    def sql(self, selection: Selection) -> tuple[str, str]:
+        """Conditions on `calls j`: that the verdict is at least MAYBE, and that it is YES."""
+
+        def has(condition: str) -> str:
+            return (
+                f"EXISTS (SELECT 1 FROM {view_sql.view(selection, 'call_arguments')} a\n"
+                f"    WHERE a.snapshot_id = o.snapshot_id AND a.occurrence_id = o.occurrence_id AND {condition})"
+            )
+
+        name = view_sql.literal(self.name)
+        by_position = dict.fromkeys(_binds_to_sql(selection, parameter) for parameter in self._by_position)
+        is_for_it = view_sql.any_of([f"a.keyword = {name}", f"a.parameter = {name}", *by_position])
+        is_sure = f"{is_for_it} AND (a.is_certain OR a.kind = 'keyword')"
+        may_hold = [is_for_it]
+        if self._parameters is None:
+            may_hold += ["a.kind = 'double_star'", "a.kind <> 'keyword' AND a.parameter IS NULL"]
+        else:
+            may_hold += [
+                f"a.kind = 'double_star' AND (a.parameter IS NULL OR {view_sql.one_of('a.parameter', self._catchers)})",
+                "a.kind <> 'keyword' AND a.parameter IS NULL AND a.parameter_position IS NULL",
+            ]
+        is_possible = view_sql.any_of(may_hold)
+        if not self.is_wanted:
+            return f"NOT {has(is_sure)}", f"NOT {has(is_possible)}"
+        if self.value is None:
+            return has(is_possible), has(is_sure)
+        is_same = view_sql.one_of("a.value", self._spellings)
+        yes = has(f"{is_sure} AND {is_same}")
+        maybe = has(f"{is_possible} AND ({view_sql.one_of('a.kind', _UNPACKED)} OR {is_same})")
+        return f"({yes}\n    OR NOT {has(is_sure)} AND {maybe})", yes
+
+
+def binds_to(call: RecordedCall, binding: CallArgument, parameter: Declared) -> bool:
+    """By its position, for a parameter that has no name in mypy's tree."""
+    return (
+        binding.parameter is None
+        and (call.callee, binding.parameter_position) == (parameter.callee, parameter.position)
+        and call.overload_index in (None, parameter.overload_index)
+        and bool(call.site.mask & parameter.mask)
+    )
+
+
+def _binds_to_sql(selection: Selection, parameter: Declared) -> str:
+    index = parameter.overload_index
+    overload = "j.overload_index IS NULL" if index is None else f"coalesce(j.overload_index, {index}) = {index}"
+    callee = view_sql.where_it_holds(selection, "a.target", {parameter.callee: parameter.mask})
+    return f"a.parameter IS NULL AND a.parameter_position = {parameter.position} AND {overload} AND {callee}"

@@ -1,0 +1,176 @@
+"""`show PATH:LINE[:COL]`: what is defined or named at a place in a file."""
+
+import difflib
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path, PurePosixPath
+from typing import Final, NamedTuple
+
+from sqlalchemy import select
+
+from typeindex.db import tables as t
+from typeindex.db.sql import among
+from typeindex.errors import AmbiguousNameError, InputError, UnknownNameError
+from typeindex.model.text import storable
+from typeindex.query.records import Answer, Named
+from typeindex.query.references.occurrences import merged, occurrences_where, public_masks
+from typeindex.query.references.sought import occurrences_sql
+from typeindex.query.scope import view_sql
+from typeindex.query.scope.results import in_sets, source_paths
+from typeindex.query.scope.selection import Selection
+
+_PLACE: Final = re.compile(r"(.+?):([0-9]{1,9})(?::([0-9]{1,9}))?:?")
+_DEFINITION: Final = "definition"
+_link, _symbol = t.snapshot_module.c, t.symbol.c
+
+
+class _File(NamedTuple):
+    """A module's file in one snapshot."""
+
+    snapshot_id: int
+    module_id: int
+    path: str
+    source_set_id: int | None
+    code_set_id: int | None
+    folder: str | None
+
+
+class _Name(NamedTuple):
+    """A result, before its definition is looked up. A definition has no column, and so 0."""
+
+    col: int
+    role: str
+    name: str
+    target: str
+
+
+def is_place(text: str) -> bool:
+    """No name has a colon."""
+    return ":" in text
+
+
+def named_at(selection: Selection, place: str) -> Answer[Named]:
+    """With a column, only the names that span it, or else the line's definitions."""
+    match = _PLACE.fullmatch(place.strip())
+    if not match or 0 in (line := int(match[2]), col := match[3] and int(match[3])):
+        raise InputError(f"{place!r} is not a place. Write PATH:LINE or PATH:LINE:COL, counting from 1.")
+    files = _files(selection, match[1])
+    path, mask = files[0].path, _mask(selection, files)
+    c = t.occurrence.c
+    is_there = among(c.set_id, (file.code_set_id for file in files if file.code_set_id is not None)) & (c.line == line)
+    found = [
+        (_Name(site.occurrence.col, site.occurrence.role, site.occurrence.name, site.named or ""), site.mask & mask)
+        for site in occurrences_where(selection, is_there & (c.col <= col) & (c.end_col > col) if col else is_there)
+        if site.path == path and site.mask & mask
+    ]
+    with_definitions = not (col and found)
+    found += _defined(selection, files, line) if with_definitions else []
+    if lacking := _mask(selection, (file for file in files if file.code_set_id is None)):
+        selection.notes.append(
+            f"The occurrences of {path} ({', '.join(selection.projects(lacking)[:5])}) are unknown. Dependencies, "
+            "stubs, ingested caches and older snapshots have none."
+        )
+    elif not found:
+        selection.notes.append(f"Nothing is defined or named at {place}. Locals and parameters are not recorded.")
+    records = [
+        Named(
+            f"{path}:{line}:{name.col}" if name.col else f"{path}:{line}",
+            name.role,
+            name.name,
+            name.target or None,
+            type_ or None,
+            defined_at or None,
+            selection.projects(where),
+        )
+        for (name, type_, defined_at), where in merged(_with_definitions(selection, found))
+    ]
+
+    def sql() -> str:
+        holds = view_sql.where_it_holds(selection, "path", {path: mask})
+        conditions = [holds, f"line = {line}", *([f"col <= {col} AND end_col > {col}"] if col else [])]
+        columns = "role, name, coalesce(target, written_path) AS target"
+        selects = [occurrences_sql(selection, columns, "", *conditions, owner="o.user_fullname")]
+        if with_definitions:
+            modules = f"SELECT snapshot_id, module FROM {view_sql.view(selection, 'modules')} WHERE {holds}"
+            columns = f"{view_sql.literal(f'{path}:{line}')}, '{_DEFINITION}', name, fullname"
+            conditions = [f"(snapshot_id, module) IN ({modules})", f"line = {line}"]
+            selects.append(view_sql.select(selection, columns, "symbols", *conditions))
+        return view_sql.union(*selects)
+
+    return selection.answer(records, sql)
+
+
+def _mask(selection: Selection, files: Iterable[_File]) -> int:
+    ids = ",".join(str(file.snapshot_id) for file in files)
+    return selection.mask_of(ids) if ids else 0
+
+
+def _files(selection: Selection, written: str) -> list[_File]:
+    """The files with one path: the one that is written, the one that ends so, or the one that a file on disk has."""
+    wanted = PurePosixPath(storable(written).replace(os.sep, "/"))
+    query = select(*(_link[name] for name in _File._fields[:-1]), t.project.c.folder)
+    query = query.join(t.snapshot, t.snapshot.c.id == _link.snapshot_id)
+    query = query.join(t.project, t.project.c.id == t.snapshot.c.project_id)
+    query = query.where(among(_link.snapshot_id, selection.snapshot_ids(selection.everywhere)))
+    namesakes = [_File(*row) for row in selection.rows(query.where(_link.path.endswith(wanted.name, autoescape=True)))]
+    files = [file for file in namesakes if file.path == str(wanted)]
+    if not files and Path(written).is_file():
+        files = _on_disk(namesakes, Path(written).resolve())
+    files = files or [file for file in namesakes if file.path.endswith(f"/{wanted}")]
+    paths = sorted({file.path for file in files})
+    if len(paths) > 1:
+        raise AmbiguousNameError(written, paths[:10])
+    if not files:
+        close = difflib.get_close_matches(str(wanted), {file.path for file in namesakes}, cutoff=0.3)
+        raise UnknownNameError(f"the index has no file {written!r}.", close)
+    return files
+
+
+def _on_disk(namesakes: list[_File], on_disk: Path) -> list[_File]:
+    """Those of the project whose folder holds it; failing that, those whose path is the longest end of it."""
+    ends = [file for file in namesakes if f"/{on_disk.as_posix()}".endswith(f"/{file.path}")]
+    ends = [file for file in ends if file.folder and on_disk.is_relative_to(file.folder)] or ends
+    longest = max((len(file.path) for file in ends), default=0)
+    return [file for file in ends if len(file.path) == longest]
+
+
+def _defined(selection: Selection, files: list[_File], line: int) -> Iterator[tuple[_Name, int]]:
+    source = t.source_symbol.c
+    query = select(source.set_id, _symbol.module_id, _symbol.name, _symbol.fullname)
+    query = query.join_from(t.source_symbol, t.symbol, _symbol.id == source.symbol_id).where(source.line == line)
+    sets = (file.source_set_id for file in files if file.source_set_id is not None)
+    rows = selection.rows(query.where(among(source.set_id, sets), selection.wants(_symbol.module_id)))
+    public = public_masks(selection, (row.fullname for row in rows)) if selection.scope.public else None
+    for set_id, module_id, name, fullname in rows:
+        mask = _mask(selection, (file for file in files if file.source_set_id == set_id))
+        mask &= sum(holding.mask for holding in selection.holdings([module_id])[module_id] if holding.is_wanted)
+        if mask := mask if public is None else mask & public[fullname]:
+            yield _Name(0, _DEFINITION, name, fullname), mask
+
+
+def _with_definitions(
+    selection: Selection, found: list[tuple[_Name, int]]
+) -> Iterator[tuple[tuple[_Name, str, str], int]]:
+    """Adds each target's signature or type, and its location, as each snapshot has them. Empty text is unknown."""
+    signature = t.signature.c
+    first = select(signature.signature).where(signature.symbol_id == _symbol.id).order_by(signature.id).limit(1)
+    query = select(_symbol.module_id, _symbol.id, _symbol.fullname, _symbol.type, first.scalar_subquery())
+    rows = selection.rows(query.where(among(_symbol.fullname, (name.target for name, _ in found))))
+    holdings = selection.holdings(row.module_id for row in rows)
+    sets = (holding.source_set_id for row in rows for holding in holdings[row.module_id])
+    sources = in_sets(selection, t.source_symbol, sets, t.source_symbol.c.symbol_id, (row.id for row in rows))
+    lines = {(row.set_id, row.symbol_id): row.line for row in sources}
+    snapshot_ids = {id_ for _, mask in found for id_ in selection.snapshot_ids(mask)}
+    paths = source_paths(selection, ((id_, row.module_id) for id_ in snapshot_ids for row in rows))
+    details: dict[str, dict[int, tuple[str, str]]] = defaultdict(dict)
+    for module_id, symbol_id, fullname, type_, text in rows:
+        for holding in holdings[module_id]:
+            line = lines.get((holding.source_set_id, symbol_id))
+            for id_ in set(selection.snapshot_ids(holding.mask)).intersection(snapshot_ids):
+                path = paths[id_, module_id]
+                details[fullname][id_] = (text or type_ or "", f"{path}:{line}" if line else "")
+    for name, mask in found:
+        for id_ in selection.snapshot_ids(mask):
+            yield (name, *details[name.target].get(id_, ("", ""))), selection.mask_of(str(id_))
