@@ -123,7 +123,7 @@ def test_uses_are_known_only_where_mypy_saw_the_code(both):
     assert "2 modules" in both.uses("skipped", outgoing=True).notes[0]
     assert both.uses("main", outgoing=True).notes == ()
     assert both.uses("lib.gone", outgoing=True) == []
-    assert "mypy records no uses of what builtins defines." in both.uses("len").notes
+    assert "`uses` leaves out what builtins defines. `refs --lines` lists it." in both.uses("len").notes
 
 
 def test_the_command(uses_db, both):

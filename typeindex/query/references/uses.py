@@ -40,7 +40,7 @@ def uses(selection: Selection, name: str, outgoing: bool) -> Answer[Usage]:
         found = [_result(item, masks[item.name]) for item in uses_of(selection, masks)]
         _note_unknown(selection, _link.origin == FIRST_PARTY)
         if untracked := sorted({used.partition(".")[0] for used in masks} & UNTRACKED_MODULES):
-            selection.notes.append(f"mypy records no uses of what {untracked[0]} defines.")
+            selection.notes.append(f"`uses` leaves out what {untracked[0]} defines. `refs --lines` lists it.")
 
     def sql() -> str:
         condition = _is_user_sql(selection, targets) if outgoing else view_sql.where_it_holds(selection, "used", masks)
