@@ -47,6 +47,7 @@ def upgrade() -> None:
     for table in ("ti_source_symbol", "ti_source_signature"):
         op.add_column(table, sa.Column("end_line", sa.Integer()))
         op.add_column(table, sa.Column("docstring", TEXT))
+    op.create_table("ti_entry_point", _key("snapshot_id", ID), _key("path", TEXT), sqlite_with_rowid=False)
     _add_code()
 
 

@@ -73,6 +73,7 @@ __all__ = [
     "current_module",
     "decorator",
     "diagnostic",
+    "entry_point",
     "field",
     "import_",
     "metadata",
@@ -159,6 +160,12 @@ unreached = _table(
     "A first-party module or package that was on disk, and not in the cache. `diff` must not call it removed.",
     _id("snapshot_id", "ti_snapshot", key=True),
     _text("module", key=True),
+)
+entry_point = _table(
+    "ti_entry_point",
+    "The dotted path of a script or a plugin that a scanned project declares. `unused` must not report it.",
+    _id("snapshot_id", "ti_snapshot", key=True),
+    _text("path", key=True),
 )
 snapshot_module = _table(
     "ti_snapshot_module",

@@ -95,6 +95,7 @@ class Content:
     inputs: str
     """A digest of what it was made from."""
     rules: Rules
+    entry_points: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

@@ -81,7 +81,8 @@ def _ingest(
     problems = _presentable(problems, job.scrubbed)
     facts = {kind: by_module for found in findings for kind, by_module in found.facts.items()}
     inputs = inputs_digest(draft, loaded.content_digests, distributions, problems)
-    content = Content(modules, facts, distributions, problems, draft.unreached, inputs, rules_for(draft))
+    entry_points = draft.workspace.entry_points if draft.workspace else ()
+    content = Content(modules, facts, distributions, problems, draft.unreached, inputs, rules_for(draft), entry_points)
     with stage(f"{project}: name and link the snapshot"):
         snapshot_id, is_new = store_snapshot(transactions, job.project, placement, content, name_modules)
 

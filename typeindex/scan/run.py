@@ -19,7 +19,7 @@ from typeindex.scan.checker import Checker
 from typeindex.scan.dependencies import install
 from typeindex.scan.environment import choose_environment
 from typeindex.scan.kept import CheckFolder, kept_folder, temporary_folder
-from typeindex.scan.layout import find_layout, installed_layout, is_test, package_layout
+from typeindex.scan.layout import find_entry_points, find_layout, installed_layout, is_test, package_layout
 from typeindex.scan.messages import CheckOrder, JournalCode, cache_in, read_journal
 from typeindex.scan.records import Environment, Layout, ScanRequest
 from typeindex.source.files import read_regular
@@ -85,6 +85,7 @@ def scanning(request: ScanRequest, key: str = "", scratch: Path | None = None) -
             editable=environment.editable,
             problems=(*layout.problems, *environment.problems, *doubts, *checker.problems),
             notes=(*layout.notes, *environment.notes),
+            entry_points=find_entry_points(layout, target.is_installed),
         )
 
 

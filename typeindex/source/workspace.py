@@ -60,6 +60,8 @@ class Workspace:
     problems: tuple[Problem, ...]
     notes: tuple[str, ...]
     """For the summary: which roots and which environment were used."""
+    entry_points: tuple[str, ...] = ()
+    """The dotted paths that the project declares as scripts or plugins."""
 
     def scrubbed(self, text: str) -> str:
         return self.places.scrubbed(text)

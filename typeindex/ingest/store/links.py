@@ -36,6 +36,7 @@ class LinkRows:
             digest.update(f"{stored.digest} {stored.selected.origin} {distribution} {sets}\n".encode())
         losses = [(p.module or "", p.code) for p in self.content.problems if p.severity == "error"]
         digest.update(repr(sorted(losses)).encode())
+        digest.update(" ".join(self.content.entry_points).encode())
         return digest.hexdigest()[:32]
 
     def store(self, writer: Writer, snapshot_id: int, names: NameSets) -> None:
@@ -74,6 +75,7 @@ class LinkRows:
         ]
         writer.insert(t.problem, problems)
         writer.insert(t.unreached, [(snapshot_id, name) for name in self.content.unreached])
+        writer.insert(t.entry_point, [(snapshot_id, path) for path in self.content.entry_points])
 
 
 def _store_sets(writer: Writer, kind: FactKind, sets: Mapping[int, FactSet]) -> None:

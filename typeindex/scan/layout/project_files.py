@@ -35,6 +35,8 @@ class Declarations:
     """The value of `[tool.typeindex]`, unchecked."""
     faults: Mapping[str, str]
     """The files that could not be read, each with the cause."""
+    entry_points: tuple[str, ...] = ()
+    """The texts in its tables of scripts and entry points: `module:name`, or lines of `script = module:name`."""
 
 
 def read_declarations(folder: Path) -> Declarations:
@@ -79,7 +81,18 @@ def read_declarations(folder: Path) -> Declarations:
     extra_roots += _texts(_at(tool, "typeindex", "roots"))
     is_project = any(found is not None for found in (pyproject, setup_cfg, setup_py)) or bool(faults)
     members = _texts(_at(tool, "uv", "workspace", "members"))
-    return Declarations(is_project, (*roots,), (*extra_roots,), renamed, (*members,), _at(tool, "typeindex"), faults)
+    entry_points = _all_texts(
+        [
+            [_at(pyproject, "project", key) for key in ("scripts", "gui-scripts", "entry-points")],
+            [_at(tool, "poetry", key) for key in ("scripts", "plugins")],
+            [_at(setup_cfg, key) for key in ("options.entry_points", "entry_points")],
+            _at(setup_py, "entry_points"),
+        ]
+    )
+    settings = _at(tool, "typeindex")
+    return Declarations(
+        is_project, (*roots,), (*extra_roots,), renamed, (*members,), settings, faults, (*entry_points,)
+    )
 
 
 def _tool_roots(tool: object) -> Iterator[str]:
@@ -110,7 +123,7 @@ def _setup_cfg_options(config: object) -> dict[str, object]:
 
 
 def _setup_arguments(content: bytes) -> dict[str, object] | None:
-    """The literal `package_dir`, and the folders that `find_packages` is given. None if it builds nothing."""
+    """The literal `package_dir` and `entry_points`, and what `find_packages` is given. None if it builds nothing."""
     if not _BUILDS.search(content):
         return None
     with warnings.catch_warnings(action="ignore"):  # The compiler's remarks on the project's code.
@@ -131,17 +144,20 @@ def _setup_arguments(content: bytes) -> dict[str, object] | None:
                 for key, value in zip(node.keys, node.values, strict=True)
                 if isinstance(key, ast.Constant) and not isinstance(value, ast.Dict)
             }
+        if isinstance(node, ast.List | ast.Tuple):
+            return [item.value for item in node.elts if isinstance(item, ast.Constant)]
         return node.value if isinstance(node, ast.Constant) else None
 
-    package_dir, where = None, []
+    package_dir, where, entry_points = None, [], []
     for call in (node for node in nodes if isinstance(node, ast.Call)):
         keywords = {keyword.arg: keyword.value for keyword in call.keywords}
         package_dir = literal(keywords.get("package_dir")) or package_dir
+        entry_points.append(literal(keywords.get("entry_points")))
         function = call.func.attr if isinstance(call.func, ast.Attribute) else getattr(call.func, "id", None)
         if function in ("find_packages", "find_namespace_packages"):
             where.append(literal(call.args[0] if call.args else keywords.get("where")))
     # With `package_dir`, the folder that is searched may be a package, and so no root.
-    return {"package_dir": package_dir, "where": [] if package_dir else where}
+    return {"package_dir": package_dir, "where": [] if package_dir else where, "entry_points": entry_points}
 
 
 def _toml(content: bytes) -> dict[str, object]:
@@ -170,3 +186,12 @@ def _items(value: object) -> list[object]:
 
 def _texts(value: object) -> list[str]:
     return [item for item in _items(value) if isinstance(item, str)]
+
+
+def _all_texts(value: object) -> Iterator[str]:
+    """At any depth of tables and lists."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _all_texts(item)
