@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from typeindex.ingest.records import Ingested, IngestReport
     from typeindex.maintenance.records import Removal
     from typeindex.model.facts import Problem
+    from typeindex.quality.records import HiddenUses, Unused
     from typeindex.query.cookbook import Recipe
     from typeindex.query.records import (
         Ancestor,
@@ -57,6 +58,7 @@ __all__ = [
     "DatabaseError",
     "Decorated",
     "Definition",
+    "HiddenUses",
     "Hit",
     "Impact",
     "Index",
@@ -80,6 +82,7 @@ __all__ = [
     "Symbol",
     "TypeIndexError",
     "UnknownNameError",
+    "Unused",
     "Usage",
     "Violation",
     "diff_against",
@@ -88,7 +91,7 @@ __all__ = [
 
 # Lightest first: the first that has a name gives it.
 _HOMES = ("errors", "model.facts", "query.records", "change.records", "ingest.records", "maintenance.records")
-_HEAVY_HOMES = ("query.cookbook", "db.backend", "api.index", "api.pull_request")
+_HEAVY_HOMES = ("quality.records", "query.cookbook", "db.backend", "api.index", "api.pull_request")
 
 
 def __dir__() -> list[str]:

@@ -9,6 +9,7 @@ from typing import Self
 
 from typeindex.api.changes import Changes
 from typeindex.api.questions import Questions
+from typeindex.api.unused import UseQuestions
 from typeindex.db import tables
 from typeindex.db.backend import Breach, Rows
 from typeindex.db.database import Database
@@ -37,7 +38,7 @@ def _path(given: StrPath | None) -> Path | None:
     return None if given is None else Path(given)
 
 
-class Index(Questions, Changes):
+class Index(Questions, Changes, UseQuestions):
     """Connects when it is first used. Each call sees one consistent state of the database."""
 
     def __init__(self, target: StrPath) -> None:

@@ -1,6 +1,7 @@
-"""`coverage` and `check`: the commands that can gate a build."""
+"""`coverage`, `unused` and `check`: the commands that judge code."""
 
 import dataclasses
+import sys
 from collections.abc import Sequence
 from fractions import Fraction
 from pathlib import Path
@@ -16,6 +17,7 @@ from typeindex.model.text import counted
 from typeindex.output.formats import as_text
 from typeindex.quality.check import example_names, read_rules
 from typeindex.quality.coverage import LEVELS, Level
+from typeindex.quality.records import CONFIDENCES, Confidence, HiddenUses, Unused
 from typeindex.query.records import Blame, Coverage, Scope, Violation
 
 _MOST_NAMED = 10
@@ -34,6 +36,7 @@ def _percent(context: click.Context, parameter: click.Parameter, text: str | Non
 @click.command()
 @click.option("--by", type=click.Choice(LEVELS), default="project", show_default=True, help="What a row covers.")
 @click.option("--blame", is_flag=True, help="Rank the causes of the slots that are not typed.")
+@click.option("--uses", is_flag=True, help="With --blame: rank definitions by the uses that their Any hides.")
 @click.option("--fail-under", metavar="PERCENT", callback=_percent, help="Exit with 1 if a row of --by is below this.")
 @with_scope
 @show_sql_option
@@ -43,6 +46,7 @@ def coverage(
     index: Index,
     by: Level,
     blame: bool,
+    uses: bool,
     fail_under: Fraction | None,
     scope: Scope,
     show_sql: bool,
@@ -54,15 +58,24 @@ def coverage(
     """
     if show_sql and (blame or fail_under is not None):
         raise click.UsageError("--show-sql does not go with --blame or --fail-under.")
+    if uses and not blame:
+        raise click.UsageError("--uses goes only with --blame.")
     answer = index.coverage(by=by, scope=scope)
+    notes = answer.notes
     if show_sql:
         print_lines(f"{answer.sql};".split("\n"))
+    elif uses:
+        hidden = index.hidden_uses(scope=scope)
+        print_records(HiddenUses, hidden, format_name)
+        notes += hidden.notes
     elif blame:
         print_records(Blame, index.blame(scope=scope), format_name)
+        if sys.stdout.isatty():
+            notes += ("Add --uses to rank definitions by the uses that their Any hides.",)
     else:
         columns = [field.name for field in dataclasses.fields(Coverage)]
         print_records(Coverage, answer, format_name, [c for c in columns if c not in LEVELS[LEVELS.index(by) + 1 :]])
-    say(*answer.notes)
+    say(*dict.fromkeys(notes))
     return Exit.DONE if fail_under is None else _gate(answer, fail_under)
 
 
@@ -76,6 +89,23 @@ def _gate(rows: Sequence[Coverage], least: Fraction) -> Exit:
     if len(below) > _MOST_NAMED:
         say(f"So are {len(below) - _MOST_NAMED} more.")
     return Exit.FOUND if below else Exit.DONE
+
+
+@click.command()
+@click.option(
+    "--confidence", type=click.Choice(CONFIDENCES), default="low", show_default=True, help="The lowest to list."
+)
+@with_scope
+@format_option
+@with_index
+def unused(index: Index, confidence: Confidence, scope: Scope, format_name: str | None) -> None:
+    """List the first-party definitions that no indexed project uses, surest first.
+
+    The scope options narrow what is listed; a use in any project counts. It needs snapshots that `scan` made.
+    """
+    answer = index.unused(confidence=confidence, scope=scope)
+    print_records(Unused, answer, format_name)
+    say(*answer.notes)
 
 
 @click.command()
@@ -133,4 +163,4 @@ def _described(violation: Violation) -> str:
     return " ".join(f"{name}={as_text(value)}" for name, value in violation.row.items() if value is not None)
 
 
-COMMANDS = [coverage, check]
+COMMANDS = [coverage, unused, check]

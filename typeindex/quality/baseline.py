@@ -1,6 +1,6 @@
 """Baselines: the violations that are accepted for now, one line of JSON each.
 
-A violation is known by its rule and its values. Ids, lines and times are left out, since they change at each ingest.
+A violation is known by its rule and its values. Ids, places and times are left out: they change at each ingest.
 """
 
 import json
@@ -18,7 +18,7 @@ from typeindex.errors import InputError
 from typeindex.model.encodings import read_text
 from typeindex.query.records import Violation
 
-_PASSING: Final = re.compile(r"(.+_)?(id|line)|taken_at", re.IGNORECASE)
+_PASSING: Final = re.compile(r"(.+_)?(id|line)|(end_)?col|taken_at", re.IGNORECASE)
 
 
 class AcceptedViolation(NamedTuple):
@@ -96,6 +96,7 @@ def _in_order(row: Mapping[str, object], columns: Sequence[str]) -> list[object]
 
     They are found by name, and the rest by place: each database has its own name for a column without AS.
     """
+    row = {name: value for name, value in row.items() if not _PASSING.fullmatch(name)}  # Older files hold `col`.
     if len(row) != len(columns):
         return list(row.values())
     others = (value for name, value in row.items() if name not in columns)

@@ -1,0 +1,55 @@
+"""`coverage --blame --uses`: what to annotate first, by the uses of members that its Any hides."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection
+
+from sqlalchemy import func, select
+
+from typeindex.db import tables as t
+from typeindex.db.sql import among
+from typeindex.quality.coverage import in_scope
+from typeindex.quality.gaps import note_missing_occurrences
+from typeindex.quality.records import HiddenUses
+from typeindex.query.records import Answer
+from typeindex.query.scope.selection import Selection
+
+_link, _occurrence = t.snapshot_module.c, t.occurrence.c
+
+
+def hidden_uses(selection: Selection) -> Answer[HiddenUses]:
+    """The scope chooses the code whose uses count. With `public`, only culprits that have a public name stay."""
+    projects = {snapshot.snapshot_id: snapshot.project for snapshot in selection.snapshots}
+    keys = (_occurrence.hidden_by, _link.snapshot_id, _link.path)
+    query = select(*keys, func.min(_occurrence.line), func.count()).group_by(*keys)
+    query = query.join_from(t.snapshot_module, t.occurrence, _occurrence.set_id == _link.code_set_id)
+    query = query.where(in_scope(selection, t.snapshot_module), _occurrence.hidden_by.is_not(None))
+    counts: Counter[str] = Counter()
+    places = defaultdict(list)
+    for culprit, snapshot_id, path, line, count in selection.rows(query):
+        counts[culprit] += count
+        places[culprit].append((projects[snapshot_id], path, line))
+    locations, public = _definitions(selection, counts)
+    found = []
+    for culprit, count in counts.items():
+        if culprit in public or not selection.scope.public:
+            project, path, line = min(places[culprit])
+            names = tuple(sorted({name for name, _, _ in places[culprit]}))
+            found.append(HiddenUses(count, culprit, locations.get((project, culprit)), f"{path}:{line}", names))
+    note_missing_occurrences(selection, selection.snapshots, "so the uses that are hidden there are not counted")
+    return selection.answer(sorted(found, key=lambda row: (-row.uses, row.culprit)))
+
+
+def _definitions(selection: Selection, fullnames: Collection[str]) -> tuple[dict[tuple[str, str], str], set[str]]:
+    """Their locations, by project and name, and those that have a public name."""
+    projects = {snapshot.snapshot_id: snapshot.project for snapshot in selection.snapshots}
+    symbol, source, named = t.symbol.c, t.source_symbol.c, t.public_name.c
+    query = (
+        select(_link.snapshot_id, symbol.fullname, _link.path, source.line, named.public_name)
+        .join_from(t.symbol, t.snapshot_module, _link.module_id == symbol.module_id)
+        .outerjoin(t.source_symbol, (source.set_id == _link.source_set_id) & (source.symbol_id == symbol.id))
+        .outerjoin(t.public_name, (named.set_id == _link.name_set_id) & (named.symbol_id == symbol.id))
+        .where(among(symbol.fullname, fullnames))
+    )
+    rows = [row for row in selection.rows(query) if row.snapshot_id in projects]
+    locations = {(projects[row.snapshot_id], row.fullname): f"{row.path}:{row.line}" for row in rows if row.line}
+    return locations, {row.fullname for row in rows if row.public_name}

@@ -1,0 +1,33 @@
+"""What the questions about the code inside modules give."""
+
+from dataclasses import dataclass
+from typing import Final, Literal, get_args
+
+Confidence = Literal["high", "medium", "low"]
+CONFIDENCES: Final[tuple[Confidence, ...]] = get_args(Confidence)
+
+
+@dataclass(frozen=True, slots=True)
+class Unused:
+    """A definition that no indexed code uses, but perhaps tests. `confidence` is `high`, `medium` or `low`."""
+
+    confidence: Confidence
+    fullname: str
+    kind: str
+    location: str
+    reason: str
+    project: str
+
+
+@dataclass(frozen=True, slots=True)
+class HiddenUses:
+    """A definition or a missing package whose Any leaves `uses` members unresolved, the first of them at `example`.
+
+    `location` is where a definition is, if its source was read.
+    """
+
+    uses: int
+    culprit: str
+    location: str | None
+    example: str
+    projects: tuple[str, ...]

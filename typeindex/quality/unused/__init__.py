@@ -1,0 +1,1 @@
+"""`unused`: the first-party definitions that no indexed project names."""

@@ -1,0 +1,130 @@
+"""What a codebase's class hierarchies say of a definition: who may call it, or read it, without naming it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from typing import Final
+
+from sqlalchemy import select
+
+from typeindex.db import tables as t
+from typeindex.db.sql import among
+from typeindex.quality.unused.codebases import Candidate, Codebase, grouped, inside
+from typeindex.query.scope.selection import Selection
+
+_class, _mro, _symbol, _link = t.class_.c, t.mro.c, t.symbol.c, t.snapshot_module.c
+_PLAIN_PACKAGES: Final = ("builtins.", "abc.", "typing.", "typing_extensions.", "collections.", "enum.", "contextlib.")
+"""Their classes neither register a subclass nor look its members up by a naming convention."""
+_PLAIN_MODELS: Final = ("pydantic.",)
+"""Their classes read a subclass's attributes, but call no method of it by name."""
+
+
+class Hierarchies:
+    """The classes of one codebase, with their ancestors, and their heirs in any of the indexed projects."""
+
+    def __init__(
+        self, selection: Selection, codebase: Codebase, candidates: Sequence[Candidate], module_ids: Collection[int]
+    ) -> None:
+        """`module_ids` are the first-party modules of all the projects."""
+        self._selection, self._codebase = selection, codebase
+        heirs = select(_mro.class_id).where(inside(_mro.ancestor, codebase.packages))
+        rows = selection.rows(select(t.class_).where(_class.id.in_(heirs)))
+        self._classes = {row.id: row for row in rows if row.module_id in module_ids}
+        self._mros: dict[int, list[str]] = defaultdict(list)
+        steps = select(_mro.class_id, _mro.ancestor).where(among(_mro.class_id, self._classes))
+        for class_id, ancestor in selection.rows(steps.order_by(_mro.class_id, _mro.position)):
+            self._mros[class_id].append(ancestor)
+        self._heirs = grouped((ancestor, id_) for id_, mro in self._mros.items() for ancestor in mro)
+        own_ids = {module.module_id for module in codebase.modules.values()}
+        self._own = {row.fullname: row for row in self._classes.values() if row.module_id in own_ids}
+        self._members = self._read_members(own_ids)
+        with_fields = select(t.field.c.class_id).distinct().where(among(t.field.c.class_id, self._classes))
+        self._with_fields = set(selection.connection.scalars(with_fields))
+        self._protocols = self._read_protocols({candidate.name for candidate in candidates if candidate.owner})
+        self._searched = self._read_searched()
+
+    def _read_members(self, own_ids: Collection[int]) -> Mapping[str, set[str]]:
+        """By class. Of an ancestor from elsewhere, those of any stored version count."""
+        query = select(_class.fullname, _class.module_id, _symbol.name).where(among(_class.fullname, self._heirs))
+        rows = self._selection.rows(query.join_from(t.class_, t.symbol, _symbol.class_id == _class.id))
+        return grouped(
+            (owner, name) for owner, module_id, name in rows if module_id in own_ids or owner not in self._own
+        )
+
+    def _read_protocols(self, names: Collection[str]) -> Mapping[str, set[frozenset[str]]]:
+        """The member names of the snapshot's protocols, by each of `names` that is among them."""
+        query = select(_class.id, _symbol.name).join_from(
+            t.snapshot_module, t.class_, _class.module_id == _link.module_id
+        )
+        query = query.join(t.symbol, _symbol.class_id == _class.id)
+        query = query.where(_link.snapshot_id == self._codebase.snapshot.snapshot_id, _class.is_protocol)
+        protocols = grouped(self._selection.rows(query)).values()
+        return grouped(
+            (name, frozenset(members - {"__slots__"})) for members in protocols for name in members & {*names}
+        )
+
+    def _read_searched(self) -> Mapping[str, set[str]]:
+        """The classes that are given to `getattr` with a computed name, and those that are asked for `__subclasses__`."""
+        call, occurrence, set_ids = t.call.c, t.occurrence.c, self._codebase.code_set_ids
+        first, second = t.call_argument.alias().c, t.call_argument.alias().c
+        lookups = select(first.type).where(call.target == "builtins.getattr", among(call.set_id, set_ids))
+        lookups = lookups.where(first.occurrence_id == call.id, first.position == 0)
+        lookups = lookups.where(second.occurrence_id == call.id, second.position == 1, second.value.is_(None))
+        listings = select(occurrence.receiver_type).where(occurrence.target == "builtins.type.__subclasses__")
+        queries = {"getattr": lookups, "__subclasses__": listings.where(among(occurrence.set_id, set_ids))}
+        return grouped(
+            (way, name)
+            for way, query in queries.items()
+            for text in self._selection.connection.scalars(query)
+            for name in re.findall(r"[\w.]+", text or "")
+            if name in self._own
+        )
+
+    def is_called_for(self, candidate: Candidate) -> bool:
+        """It overrides something or may, belongs to a protocol, or is a field. A mixin's heirs count too."""
+        owner, name = candidate.owner, candidate.name
+        if owner is None:
+            return False
+        is_data = candidate.kind in ("attribute", "enum_member", "class", "alias", "variable")
+        if owner in self._own and self._own[owner].is_protocol:
+            return True
+        for class_id in self._heirs[owner]:
+            heir, mro = self._classes[class_id], self._mros[class_id]
+            if heir.has_unknown_base or any(name in self._members[base] for base in mro[mro.index(owner) + 1 :]):
+                return True
+            is_record = heir.is_enum or heir.is_dataclass or heir.is_named_tuple or class_id in self._with_fields
+            if is_data and (is_record or (self._framework(mro) and not candidate.is_instance_attribute)):
+                return True
+            for protocol in self._protocols.get(name, ()):
+                if all(any(member in self._members[base] for base in mro) for member in protocol):
+                    return True
+        return False
+
+    def namesakes(self, candidate: Candidate) -> set[str]:
+        """The members that override it. A use of one is a use of what it declares."""
+        bases = {base for class_id in self._heirs.get(candidate.owner, ()) for base in self._mros[class_id]}
+        return {f"{base}.{candidate.name}" for base in bases if candidate.name in self._members[base]}
+
+    def doubt(self, candidate: Candidate) -> str | None:
+        """Why it may be reached by a convention."""
+        mros = sorted(self._mros[class_id] for class_id in self._heirs.get(candidate.owner, ()))
+        for mro in mros:
+            if base := self._framework(mro, _PLAIN_MODELS):
+                return f"the base {base} may look it up by name"
+            if self._searched["getattr"].intersection(mro):
+                return "its class is given to getattr with a computed name"
+        if (row := self._own.get(candidate.fullname)) is None:
+            return None
+        mro = self._mros[row.id]
+        registrars = [base for base in mro[1:] if base in self._own and "__init_subclass__" in self._members[base]]
+        registrars += [base for base in mro[1:] if base in self._searched["__subclasses__"]]
+        if row.metaclass and not row.metaclass.startswith(_PLAIN_PACKAGES + _PLAIN_MODELS):
+            registrars.append(row.metaclass)
+        registrar = "an unknown base" if row.has_unknown_base else self._framework(mro, _PLAIN_MODELS)
+        registrar = registrar or next(iter(registrars), None)
+        return registrar and f"{registrar} may register its subclasses"
+
+    def _framework(self, mro: Sequence[str], harmless: tuple[str, ...] = ()) -> str | None:
+        """The first ancestor from elsewhere that may do more than hand its members down."""
+        foreign = (base for base in mro[1:] if base not in self._own)
+        return next((base for base in foreign if not base.startswith(_PLAIN_PACKAGES + harmless)), None)

@@ -1,0 +1,182 @@
+"""Weighs the evidence on each definition, and orders the rows."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+
+from typeindex.errors import InputError
+from typeindex.model.facts import FIRST_PARTY
+from typeindex.quality.gaps import note_missing_occurrences
+from typeindex.quality.records import CONFIDENCES, Confidence, Unused
+from typeindex.quality.unused import outside
+from typeindex.quality.unused.classes import Hierarchies
+from typeindex.quality.unused.codebases import Candidate, Codebase, read_candidates, read_codebases
+from typeindex.quality.unused.evidence import Evidence, Naming
+from typeindex.quality.unused.outside import parents
+from typeindex.query.records import Answer
+from typeindex.query.scope import inventory
+from typeindex.query.scope.selection import Selection
+
+_MOST_NAMED = 10
+
+
+def unused(selection: Selection, least: Confidence) -> Answer[Unused]:
+    if least not in CONFIDENCES:
+        raise InputError(f"{least!r} is not a confidence. Use one of: {', '.join(CONFIDENCES)}.")
+    if selection.scope.origins and FIRST_PARTY not in selection.scope.origins:
+        raise InputError("only first-party definitions can be called unused, since no other code is scanned.")
+    users = {*inventory.current_snapshots(selection.connection), *selection.snapshots}
+    evidence = Evidence(selection, read_codebases(selection, users))
+    module_ids = {module.module_id for codebase in evidence.codebases.values() for module in codebase.modules.values()}
+    found: list[Unused] = []
+    libraries: set[str] = set()
+    for snapshot in selection.snapshots:
+        codebase = evidence.codebases[snapshot.snapshot_id]
+        wanted = selection.wanted_modules
+        modules = [m for m in codebase.walked if not m.is_test and (wanted is None or m.module_id in wanted)]
+        if candidates := read_candidates(selection, modules):
+            judge = _Judge(selection, evidence, codebase, candidates, module_ids)
+            found += judge.rows()
+            libraries |= judge.libraries
+    note_missing_occurrences(selection, users, "so nothing there is reported, and a use there may be missed")
+    if libraries:
+        more = f" and {len(libraries) - _MOST_NAMED:,} more" if len(libraries) > _MOST_NAMED else ""
+        names = ", ".join(sorted(libraries)[:_MOST_NAMED])
+        selection.notes.append(f"Taken for libraries, whose public names may have users elsewhere: {names}{more}.")
+    counts = Counter(row.confidence for row in found)
+    selection.notes.append(f"By confidence: {', '.join(f'{counts[level]:,} {level}' for level in CONFIDENCES)}.")
+    levels = CONFIDENCES[: CONFIDENCES.index(least) + 1]
+    return selection.answer(row for level in levels for row in found if row.confidence == level)
+
+
+class _Judge:
+    """Decides on the definitions of one codebase."""
+
+    def __init__(
+        self,
+        selection: Selection,
+        evidence: Evidence,
+        codebase: Codebase,
+        candidates: Sequence[Candidate],
+        module_ids: Collection[int],
+    ) -> None:
+        self._evidence, self._codebase, self._candidates = evidence, codebase, candidates
+        self._is_public_only = selection.scope.public
+        self._namings = evidence.namings(codebase)
+        self._hierarchies = Hierarchies(selection, codebase, candidates, module_ids)
+        self._registered = outside.registered(selection, codebase)
+        self._entry_points = set(evidence.followed(codebase, outside.entry_points(selection, codebase)).values())
+        self._imported = outside.imported_modules(selection, codebase)
+        self._users = self._users_by_package()
+        own = codebase.snapshot.project
+        shared = [name for name, ids in self._users.items() if any(self._project(id_) != own for id_ in ids)]
+        self.libraries = outside.library_packages(selection, codebase, shared)
+
+    def _project(self, snapshot_id: int) -> str:
+        return self._evidence.codebases[snapshot_id].snapshot.project
+
+    def _users_by_package(self) -> dict[str, set[int]]:
+        """The snapshots whose code names anything in each top package. Only these can mean its members."""
+        users = {package: {self._codebase.snapshot.snapshot_id} for package in self._codebase.packages}
+        for name, namings in self._namings.items():
+            known = users.get(name.partition(".")[0], set())
+            if others := {naming.module.snapshot_id for naming in namings} - known:
+                home = next(filter(None, map(self._codebase.modules.get, [name, *parents(name)[::-1]])), None)
+                known.update(id_ for id_ in others if home and not self._evidence.codebases[id_].has_namesake(home))
+        return users
+
+    def rows(self) -> Iterator[Unused]:
+        suspects = self._suspects()
+        snapshot_ids = {id_ for ids in self._users.values() for id_ in ids}
+        spellings = self._evidence.spellings({candidate.name for candidate, _ in suspects}, snapshot_ids)
+        verdicts: dict[str, Confidence] = {}
+        for candidate, namings in sorted(suspects, key=lambda pair: _order(pair[0])):
+            users = sorted(self._users[candidate.fullname.partition(".")[0]], key=self._project)
+            spelled = (
+                self._placed(id_, spellings[id_, candidate.name]) for id_ in users if (id_, candidate.name) in spellings
+            )
+            confidence, reason = self._verdict(candidate, namings, next(spelled, None))
+            verdicts[candidate.fullname] = confidence
+            # An unused class stands for its members, unless there is less doubt about one of them.
+            rank = CONFIDENCES.index(confidence)
+            if any(
+                CONFIDENCES.index(verdicts[name]) <= rank for name in parents(candidate.fullname) if name in verdicts
+            ):
+                continue
+            if candidate.is_public or not self._is_public_only:
+                location = f"{candidate.module.path}:{candidate.line}" if candidate.line else candidate.module.path
+                project = self._codebase.snapshot.project
+                yield Unused(confidence, candidate.fullname, candidate.kind, location, reason, project)
+
+    def _placed(self, snapshot_id: int, place: str) -> str:
+        return (
+            place if snapshot_id == self._codebase.snapshot.snapshot_id else f"{place} of {self._project(snapshot_id)}"
+        )
+
+    def _suspects(self) -> list[tuple[Candidate, list[Naming]]]:
+        """The definitions that nothing uses or excuses, each with what names it all the same."""
+        # A class that holds something registered is needed too.
+        entered = {*self._entry_points, *self._registered}
+        entered |= {parent for name in entered for parent in parents(name)}
+        settings: set[str] = set()  # Classes such as a model's `Config`, which are read whole.
+        found = []
+        for candidate in sorted(self._candidates, key=lambda candidate: candidate.fullname):
+            name = candidate.name
+            is_plugin_hook = candidate.module.name in self._entry_points and not name.startswith("_")
+            is_special = name == "_" or not name.isidentifier() or (name.startswith("__") and name.endswith("__"))
+            if candidate.owner in settings or (
+                candidate.kind == "class" and self._hierarchies.is_called_for(candidate)
+            ):
+                settings.add(candidate.fullname)
+                continue
+            if is_special or is_plugin_hook or candidate.fullname in entered:
+                continue
+            namings = self._evidence.outside(candidate, self._namings.get(candidate.fullname, ()))
+            if self._is_used(candidate, namings) or self._hierarchies.is_called_for(candidate):
+                continue
+            for namesake in self._hierarchies.namesakes(candidate):
+                namings += self._evidence.outside(candidate, self._namings.get(namesake, ()))
+            if not self._is_used(candidate, namings):
+                found.append((candidate, namings))
+        return found
+
+    def _is_used(self, candidate: Candidate, namings: Sequence[Naming]) -> bool:
+        """Whatever another project says of it is a use. At home, an import is none, nor is setting a variable."""
+        return any(
+            module.snapshot_id != candidate.module.snapshot_id
+            or (not module.is_test and (how == "use" or (how == "write" and candidate.kind == "property")))
+            for module, how in namings
+        )
+
+    def _verdict(self, candidate: Candidate, namings: Sequence[Naming], spelling: str | None) -> tuple[Confidence, str]:
+        ways = {"test" if module.is_test else how for module, how in namings}
+        if "test" in ways:
+            finding = "only tests use it"
+        elif "write" in ways or candidate.is_instance_attribute:
+            finding = "it is set and never read"
+        else:
+            finding = "it is imported and never used" if ways else "nothing names it"
+        if spelling:
+            return "low", f"{finding}, but {spelling} spells it"
+        if candidate.is_public and candidate.fullname.partition(".")[0] in self.libraries:
+            return "low", f"{finding}, but it is a library's public name"
+        if doubt := self._doubt(candidate):
+            return "medium", f"{finding}, but {doubt}"
+        return "medium" if "test" in ways else "high", finding
+
+    def _doubt(self, candidate: Candidate) -> str | None:
+        if doubt := self._hierarchies.doubt(candidate):
+            return doubt
+        if candidate.name.startswith("_"):
+            return None
+        if candidate.owner in self._registered or candidate.owner in self._entry_points:
+            return "its class is handed to a framework"
+        if candidate.module.name not in self._imported:
+            return "nothing imports its module, which a tool may load by name"
+        if candidate.kind == "attribute":
+            return "a template or a serializer may read an attribute"
+        return None
+
+
+def _order(candidate: Candidate) -> tuple[str, int, str]:
+    """As in the source, so a class comes before its members."""
+    return candidate.module.path, candidate.line or 1 << 30, candidate.fullname
