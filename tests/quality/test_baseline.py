@@ -17,13 +17,14 @@ from typeindex.quality import baseline
         ({"count": 2, "module": "m", "name": "f"}, True),
         ({"name": "f", "module": "m", "count(*)": 2}, True),
         ({"count(*)": 2, "module": "m", "name": "f"}, True),
+        ({"name": "f", "col": 9, "module": "m", "end_col": 12, "count": 2}, True),
         ({"module": "f", "name": "m", "count": 2}, False),
         ({"name": "f", "module": "m"}, False),
     ],
 )
 def test_values_are_matched_by_name_then_by_place(tmp_path, entry, is_accepted):
     (path := tmp_path / "known.jsonl").write_text(json.dumps({"row": entry, "rule": "r"}))
-    found = [Violation("r", "", {"name": "f", "line": 3, "module": "m", "count": 2})]
+    found = [Violation("r", "", {"name": "f", "line": 3, "col": 1, "end_col": 4, "module": "m", "count": 2})]
     assert baseline.sift(found, baseline.read(path), ["r"]) == (([], 0) if is_accepted else (found, 1))
 
 

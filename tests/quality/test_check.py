@@ -14,7 +14,7 @@ INSTALLED = {
         from typing_extensions import deprecated
         from lib._inner import new as new
         @deprecated("use new")
-        def old() -> None: ...
+        def old(why: str = "") -> None: ...
     """,
     "lib/_inner.py": "def new() -> None: ...\n",
 }
@@ -42,9 +42,11 @@ DIRTY = CLEAN | {
         def stale(): lib.old()
     """
 }
-LAYERS = {"lower": "shop.db", "upper": "shop.web"}
+LAYERS = {"lower": "shop.db", "upper": "shop.web", "function": "lib.old", "parameter": "why"}
 FOUND = {
     "deprecated-use": [("shop.db.stale", "lib.old")],
+    "deprecated-occurrence": [("shop/db.py", 6, 18, "shop.db.stale", "lib.old", "use new")],
+    "missing-argument": [("shop/db.py", 6, 18, "shop.db.stale", "lib.old")],
     "layering": [("shop.db", "shop.web", 2)],
     "private-import": [("shop.db", "lib._inner", 1)],
     "private-return-type": [("shop.db.leak", "shop._impl.Hidden", 4)],
@@ -135,7 +137,7 @@ def test_a_baseline_counts_equal_rows(dirty_db, tmp_path):
         ({"r.sql": "DELETE FROM ti_use"}, ["r.sql"], "r.sql: only one statement that reads"),
         ({"r.sql": "SELECT 1 AS a, 2 AS a"}, ["r.sql"], "r.sql: two of its columns"),
         ({}, ["--example", "layering"], "layering.sql: the query needs a value for the parameter :lower"),
-        ({}, ["--example", "typo"], "Use one of: deprecated-use"),
+        ({}, ["--example", "typo"], "Use one of: deprecated-occurrence, deprecated-use"),
         ({}, ["absent.sql"], "absent.sql: No such file"),
         ({}, [], "needs a rule"),
         ({"rules/a.txt": ""}, ["rules"], "rules: it holds no .sql file"),
@@ -158,3 +160,10 @@ def test_a_gate_says_what_it_cannot_see(index, indexed, db):
     assert "nothing to check" in run("check", "--example", "deprecated-use", db=db, status=2).stderr
     indexed(BEFORE)
     assert "uses of 1 first-party module are unknown" in run("check", "--example", "deprecated-use", db=db).stderr
+
+
+@pytest.mark.parametrize("view", ["occurrences", "calls", "call_arguments", "decorators"])
+def test_a_note_when_a_rule_reads_code_that_was_not_scanned(indexed, tmp_path, view):
+    (rule := tmp_path / "rule.sql").write_text(f"SELECT line FROM {view}")
+    (note,) = indexed(BEFORE).check(rule).notes
+    assert "occurrences of 1 first-party module are unknown" in note

@@ -4,14 +4,17 @@ import asyncio
 import json
 import re
 from importlib.metadata import version
+from pathlib import Path
 
 import pytest
 from datasette.app import Datasette
 from support import ROOT, records, run
 from support.databases import Databases, execute, is_postgres
+from support.scans import scanned
 
 import typeindex
 from typeindex.db import migrate
+from typeindex.query.cookbook import recipe
 
 CLICK, MYPY = version("click"), version("mypy")
 ANSWERS = {
@@ -47,6 +50,97 @@ ANSWERS = {
     "unannotated-parameters": [("shop", "shop.cart.label", "cart")],
 }
 
+INSTALLED = {
+    "pydantic/py.typed": "",
+    "pydantic/__init__.py": "from pydantic.main import BaseModel as BaseModel",
+    "pydantic/main.py": "class BaseModel: ...",
+    "web/py.typed": "",
+    "web/__init__.py": """
+        from typing import Any, overload
+        from typing_extensions import deprecated
+        class App:
+            def get(self, path: str) -> Any: ...
+            def patch(self, path: str) -> Any: ...
+        def fetch(url: str, timeout: int = 0) -> None: ...
+        @deprecated("use fetch")
+        def grab() -> None: ...
+        @overload
+        def wait(time: int) -> None: ...
+        @overload
+        @deprecated("pass a number")
+        def wait(time: str) -> None: ...
+        def wait(time): ...
+    """,
+}
+SERVICE = """\
+import unittest.mock
+import pydantic
+import web
+app = web.App()
+@app.get("/a")
+def read(options: dict[str, int]) -> None:
+    web.fetch("u")
+    web.fetch("u", 3)
+    web.fetch("u", timeout=3)
+    web.fetch("u", **options)
+@app.patch(path="/b")
+@unittest.mock.patch("a.b")
+def change() -> None:
+    web.grab()
+    web.wait(1)
+    web.wait("1")
+class Item(pydantic.BaseModel):
+    tags: list[str]
+    size: int
+    _secret: str
+class Plain:
+    name: str
+"""
+CODE_ANSWERS = {
+    "calls-without-argument -p function=web.fetch": [
+        ("app", "m.py", 7, 9, "m.read", True),
+        ("app", "m.py", 10, 9, "m.read", False),
+    ],
+    "deprecated-occurrences": [
+        ("app", "m.py", 14, 9, "m.change", "web.grab", "use fetch"),
+        ("app", "m.py", 16, 9, "m.change", "web.wait", "pass a number"),
+    ],
+    "most-used-apis -p package=web": [
+        ("web.fetch", 4, 1, "m.py:10"),
+        ("web.wait", 2, 1, "m.py:15"),
+        ("web.App", 1, 1, "m.py:4"),
+        ("web.App.get", 1, 1, "m.py:5"),
+        ("web.App.patch", 1, 1, "m.py:11"),
+        ("web.grab", 1, 1, "m.py:14"),
+    ],
+    "parameter-values -p function=web.fetch -p parameter=timeout": [("3", 2, "m.py:8")],
+    "pydantic-fields": [("app", "m.py", 18, "m.Item.tags", "builtins.list[builtins.str]")],
+    "routes": [("app", "m.py", 5, "get", "'/a'", "m.read"), ("app", "m.py", 11, "patch", "'/b'", "m.change")],
+}
+
+
+@pytest.fixture(scope="module")
+def service(tmp_path_factory):
+    with scanned(tmp_path_factory.mktemp("service"), {"m.py": SERVICE}, INSTALLED) as add:
+        yield add
+
+
+@pytest.mark.parametrize("arguments", CODE_ANSWERS)
+def test_a_known_answer_about_code(shared_db, service, arguments):
+    target, (name, *words) = shared_db("service", service), arguments.split()
+    found = records("sql", "--named", name, *words, db=target)
+    assert [tuple(row.values()) for row in found] == CODE_ANSWERS[arguments]
+    if not is_postgres(target):
+        metadata = json.loads(run("datasette", db=target).stdout)
+        values = recipe(name).parameters | dict(word.split("=") for word in words[1::2])
+
+        async def visit():
+            site = Datasette([target], metadata=metadata, settings={"sql_time_limit_ms": 10_000})
+            await site.invoke_startup()
+            return await site.client.get(f"/{Path(target).stem}/{name}.json", params={**values, "_shape": "array"})
+
+        assert asyncio.run(visit()).json() == found
+
 
 @pytest.mark.parametrize("arguments", ANSWERS)
 def test_a_known_answer(shop_db, arguments):
@@ -56,7 +150,9 @@ def test_a_known_answer(shop_db, arguments):
 
 
 def test_every_query_is_listed_and_tested(shop_db):
-    assert {found["name"] for found in records("cookbook")} == {arguments.split()[0] for arguments in ANSWERS}
+    assert {found["name"] for found in records("cookbook")} == {
+        arguments.split()[0] for arguments in ANSWERS | CODE_ANSWERS
+    }
     assert "Did you mean import-cycles" in run("sql", "--named", "import-cycle", db=shop_db, status=2).stderr
     assert "no parameter 'typ'" in run("sql", "--named", "functions-taking", "-p", "typ=x", db=shop_db, status=2).stderr
 
@@ -83,8 +179,8 @@ def test_datasette(shop_db):
 def test_the_read_only_role_survives_an_upgrade(server, checked, tmp_path):
     target = Databases(tmp_path, server).new()
     run("ingest", checked("x = 1"), db=target)
-    recipe = re.search(r"```sql\n(.*?)```", (ROOT / "docs/other-tools.md").read_text("utf-8"), re.DOTALL)[1]
-    execute(target, recipe)
+    grants = re.search(r"```sql\n(.*?)```", (ROOT / "docs/other-tools.md").read_text("utf-8"), re.DOTALL)[1]
+    execute(target, grants)
     # What an upgrade does: it remakes the views, and may add some.
     execute(target, "DROP VIEW mros", "DELETE FROM ti_view WHERE name = 'mros'")
     with typeindex.open(target) as index, index._database.writing() as connection:

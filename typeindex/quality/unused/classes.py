@@ -10,6 +10,7 @@ from sqlalchemy import select
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.quality.unused.codebases import Candidate, Codebase, grouped, inside
+from typeindex.quality.unused.outside import computed_lookups
 from typeindex.query.scope.selection import Selection
 
 _class, _mro, _symbol, _link = t.class_.c, t.mro.c, t.symbol.c, t.snapshot_module.c
@@ -64,12 +65,9 @@ class Hierarchies:
         )
 
     def _read_searched(self) -> Mapping[str, set[str]]:
-        """The classes that are given to `getattr` with a computed name, and those that are asked for `__subclasses__`."""
-        call, occurrence, set_ids = t.call.c, t.occurrence.c, self._codebase.code_set_ids
-        first, second = t.call_argument.alias().c, t.call_argument.alias().c
-        lookups = select(first.type).where(call.target == "builtins.getattr", among(call.set_id, set_ids))
-        lookups = lookups.where(first.occurrence_id == call.id, first.position == 0)
-        lookups = lookups.where(second.occurrence_id == call.id, second.position == 1, second.value.is_(None))
+        """The classes that `getattr` searches for a computed name, and those that are asked for `__subclasses__`."""
+        occurrence, set_ids = t.occurrence.c, self._codebase.code_set_ids
+        lookups = select(computed_lookups(self._codebase).c.type)
         listings = select(occurrence.receiver_type).where(occurrence.target == "builtins.type.__subclasses__")
         queries = {"getattr": lookups, "__subclasses__": listings.where(among(occurrence.set_id, set_ids))}
         return grouped(

@@ -90,7 +90,7 @@ def read_candidates(selection: Selection, modules: Collection[OwnModule]) -> lis
     symbol, source, named = t.symbol.c, t.source_symbol.c, t.public_name.c
     by_id = {module.module_id: module for module in modules}
     query = select(source.symbol_id, source.line).where(among(source.set_id, {m.source_set_id or 0 for m in modules}))
-    lines = {symbol_id: line for symbol_id, line in selection.rows(query)}
+    lines = {row.symbol_id: row.line for row in selection.rows(query)}
     names = select(named.symbol_id).where(among(named.set_id, {module.name_set_id for module in modules}))
     public = set(selection.connection.scalars(names))
     symbols = select(
@@ -100,6 +100,7 @@ def read_candidates(selection: Selection, modules: Collection[OwnModule]) -> lis
     return [
         Candidate(by_id[module_id], fullname, name, kind, is_on_self, lines.get(symbol_id), symbol_id in public)
         for symbol_id, module_id, fullname, name, kind, is_on_self in rows
+        if kind != "type_variable" or symbol_id in lines  # mypy's plugin for attrs invents one for each class.
     ]
 
 

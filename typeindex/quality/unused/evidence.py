@@ -94,7 +94,7 @@ class Evidence:
 
     def spellings(self, names: Collection[str], snapshot_ids: Collection[int]) -> dict[tuple[int, str], str]:
         """Where an unresolved name or a string argument spells one of the names, by snapshot and name."""
-        found = {}
+        found: dict[tuple[int, str], str] = {}
         for snapshot_id in snapshot_ids:
             strings = self._strings_of(self.codebases[snapshot_id])
             found |= {(snapshot_id, name): f"a string at {strings[name]}" for name in strings.keys() & names}

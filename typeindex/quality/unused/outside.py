@@ -1,9 +1,9 @@
-"""The ways into a codebase from outside its code: entry points, registering decorators, a library's public names."""
+"""The ways into a codebase from outside its code: entry points, decorators, `getattr`, a library's public names."""
 
 from collections.abc import Collection
 from typing import Final
 
-from sqlalchemy import select
+from sqlalchemy import Subquery, select
 
 from typeindex.db import tables as t
 from typeindex.db.sql import among
@@ -51,11 +51,32 @@ def imported_modules(selection: Selection, codebase: Codebase) -> set[str]:
     return set(selection.connection.scalars(select(t.import_.c.imported).where(among(t.import_.c.set_id, set_ids))))
 
 
-def library_packages(selection: Selection, codebase: Codebase, used_elsewhere: Collection[str]) -> set[str]:
+def computed_lookups(codebase: Codebase) -> Subquery:
+    """The calls of `getattr` whose name is no literal: their `set_id` and `line`, and the `type` that they search."""
+    call, first, second = t.call.c, t.call_argument.alias().c, t.call_argument.alias().c
+    query = select(call.set_id, call.line, first.type).where(call.target == "builtins.getattr")
+    query = query.where(among(call.set_id, codebase.code_set_ids), first.occurrence_id == call.id, first.position == 0)
+    return query.where(second.occurrence_id == call.id, second.position == 1, second.value.is_(None)).subquery()
+
+
+def searched_modules(selection: Selection, codebase: Codebase) -> set[str]:
+    """Those that call `globals`, or are named in the line of such a call: a module's type does not say which it is."""
+    lookups, c = computed_lookups(codebase).c, t.occurrence.c
+    query = select(c.target).where(c.set_id == lookups.set_id, c.line == lookups.line)
+    query = query.where(lookups.type == "types.ModuleType")
+    set_ids = set(selection.connection.scalars(select(c.set_id).where(c.target == "builtins.globals")))
+    callers = {module.name for module in codebase.walked if module.code_set_id in set_ids}
+    return callers | (codebase.modules.keys() & set(selection.connection.scalars(query)))
+
+
+def library_packages(
+    selection: Selection, codebase: Codebase, used_elsewhere: Collection[str], entered: Collection[str]
+) -> set[str]:
     """The top packages whose public names are meant for others.
 
     They were scanned as installed, or another project uses them, or their outermost module offers names: it has
-    `__all__`, or re-exports a definition. An application's `__init__.py` does neither.
+    `__all__`, or re-exports a definition. An application's `__init__.py` does neither, or holds one of the
+    entry points, `entered`, and imports names for its sake.
     """
     if codebase.snapshot.is_library:
         return codebase.packages
@@ -63,7 +84,8 @@ def library_packages(selection: Selection, codebase: Codebase, used_elsewhere: C
     outermost = [m for name, m in files.items() if not any(parent in files for parent in parents(name))]
     offering = {module.name for module in outermost if module.has_all}
     c = t.public_path.c
-    set_ids = {module.name_set_id for module in outermost if "__init__." in module.path}
+    programs = {path.rpartition(".")[0] for path in entered}
+    set_ids = {m.name_set_id for m in outermost if "__init__." in m.path and m.name not in programs}
     for path, target in selection.rows(select(c.path, c.target).where(among(c.set_id, set_ids))):
         if path != target:
             offering.add(path)

@@ -1,5 +1,6 @@
 """Weighs the evidence on each definition, and orders the rows."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 
@@ -17,6 +18,7 @@ from typeindex.query.scope import inventory
 from typeindex.query.scope.selection import Selection
 
 _MOST_NAMED = 10
+_HOOK_NAME = re.compile(r"(visit|leave|depart)[_A-Z]|pytest_")
 
 
 def unused(selection: Selection, least: Confidence) -> Answer[Unused]:
@@ -66,10 +68,13 @@ class _Judge:
         self._registered = outside.registered(selection, codebase)
         self._entry_points = set(evidence.followed(codebase, outside.entry_points(selection, codebase)).values())
         self._imported = outside.imported_modules(selection, codebase)
+        self._searched = outside.searched_modules(selection, codebase)
+        unwalked = (module for module in codebase.modules.values() if module.code_set_id is None)
+        self._unseen = {m.name.partition(".")[0]: m.path for m in sorted(unwalked, key=lambda m: m.path, reverse=True)}
         self._users = self._users_by_package()
         own = codebase.snapshot.project
         shared = [name for name, ids in self._users.items() if any(self._project(id_) != own for id_ in ids)]
-        self.libraries = outside.library_packages(selection, codebase, shared)
+        self.libraries = outside.library_packages(selection, codebase, shared, self._entry_points)
 
     def _project(self, snapshot_id: int) -> str:
         return self._evidence.codebases[snapshot_id].snapshot.project
@@ -166,6 +171,14 @@ class _Judge:
     def _doubt(self, candidate: Candidate) -> str | None:
         if doubt := self._hierarchies.doubt(candidate):
             return doubt
+        if stub := self._unseen.get(candidate.fullname.partition(".")[0]):
+            return f"the code behind {stub} was not seen"
+        if not self._codebase.snapshot.is_complete:
+            return "its snapshot lost modules"
+        if candidate.owner is None and candidate.module.name in self._searched:
+            return "its module is searched with getattr or globals"
+        if _HOOK_NAME.match(candidate.name):
+            return "it is named like a hook"
         if candidate.name.startswith("_"):
             return None
         if candidate.owner in self._registered or candidate.owner in self._entry_points:
@@ -177,6 +190,11 @@ class _Judge:
         return None
 
 
-def _order(candidate: Candidate) -> tuple[str, int, str]:
-    """As in the source, so a class comes before its members."""
-    return candidate.module.path, candidate.line or 1 << 30, candidate.fullname
+def _order(candidate: Candidate) -> tuple[bool, str, int, str]:
+    """As in the source, so a class comes before its members. Variables are many and small, and come last."""
+    return (
+        candidate.kind in ("variable", "attribute"),
+        candidate.module.path,
+        candidate.line or 1 << 30,
+        candidate.fullname,
+    )

@@ -9,7 +9,7 @@ WITH deprecated AS MATERIALIZED (
     WHERE target IN (SELECT fullname FROM deprecated)
 ), called AS MATERIALIZED (
     SELECT project, snapshot_id, path, line, col, user_fullname, target, overload_index FROM calls
-    WHERE target IN (SELECT fullname FROM overloads UNION SELECT fullname FROM deprecated WHERE fullname LIKE '%.__init__')
+    WHERE target IN (SELECT fullname FROM overloads UNION SELECT fullname FROM deprecated)
 )
 SELECT n.project, n.path, n.line, n.col, n.user_fullname, n.target, d.deprecation_message
 FROM named n

@@ -1,8 +1,8 @@
 -- Which values do our calls pass to a parameter? `value` is NULL for all but literals and constants.
 -- default function = builtins.open
 -- default parameter = mode
-SELECT value, type, count(*) AS calls, min(path || ':' || line) AS example
+SELECT value, count(*) AS calls, min(path || ':' || line) AS example
 FROM call_arguments
 WHERE target = :function AND :parameter IN (parameter, keyword) AND is_certain
-GROUP BY value, type
-ORDER BY calls DESC, example, coalesce(value, ''), coalesce(type, '')
+GROUP BY value
+ORDER BY calls DESC, example, coalesce(value, '')
