@@ -51,6 +51,15 @@ def imported_modules(selection: Selection, codebase: Codebase) -> set[str]:
     return set(selection.connection.scalars(select(t.import_.c.imported).where(among(t.import_.c.set_id, set_ids))))
 
 
+def unseen_code(selection: Selection, codebase: Codebase) -> dict[str, str]:
+    """By top package, the path of a stub or of a module that was lost, whose code may use the rest of the package."""
+    c = t.problem.c
+    lost = select(c.module, c.path).where(c.snapshot_id == codebase.snapshot.snapshot_id, c.severity == "error")
+    found = [(module, path) for module, path in selection.rows(lost) if module]
+    found += [(module.name, module.path) for module in codebase.modules.values() if module.code_set_id is None]
+    return {module.partition(".")[0]: path for module, path in sorted(found, reverse=True)}
+
+
 def computed_lookups(codebase: Codebase) -> Subquery:
     """The calls of `getattr` whose name is no literal: their `set_id` and `line`, and the `type` that they search."""
     call, first, second = t.call.c, t.call_argument.alias().c, t.call_argument.alias().c

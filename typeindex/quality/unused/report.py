@@ -69,8 +69,7 @@ class _Judge:
         self._entry_points = set(evidence.followed(codebase, outside.entry_points(selection, codebase)).values())
         self._imported = outside.imported_modules(selection, codebase)
         self._searched = outside.searched_modules(selection, codebase)
-        unwalked = (module for module in codebase.modules.values() if module.code_set_id is None)
-        self._unseen = {m.name.partition(".")[0]: m.path for m in sorted(unwalked, key=lambda m: m.path, reverse=True)}
+        self._unseen = outside.unseen_code(selection, codebase)
         self._users = self._users_by_package()
         own = codebase.snapshot.project
         shared = [name for name, ids in self._users.items() if any(self._project(id_) != own for id_ in ids)]
@@ -171,10 +170,8 @@ class _Judge:
     def _doubt(self, candidate: Candidate) -> str | None:
         if doubt := self._hierarchies.doubt(candidate):
             return doubt
-        if stub := self._unseen.get(candidate.fullname.partition(".")[0]):
-            return f"the code behind {stub} was not seen"
-        if not self._codebase.snapshot.is_complete:
-            return "its snapshot lost modules"
+        if path := self._unseen.get(candidate.fullname.partition(".")[0]):
+            return f"the code behind {path} was not seen"
         if candidate.owner is None and candidate.module.name in self._searched:
             return "its module is searched with getattr or globals"
         if _HOOK_NAME.match(candidate.name):
