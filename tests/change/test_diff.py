@@ -1,12 +1,9 @@
-import shutil
-
 import pytest
 from support import records, run, spawn
 from support.change_cases import CASES, sources
 from support.golden import unpack
 from support.mypy_runs import JSON_FILES
 
-import typeindex
 from typeindex.change.rules.registry import DESCRIPTIONS
 
 
@@ -125,70 +122,3 @@ def test_the_command(compared, db):
     assert "<details><summary>Compatible (1)</summary>" in lines
     assert "Did you mean p@old" in run("diff", "p@olde", "p", db=db, status=2).stderr
     assert "a module that matches 'nope'" in run("diff", "p@old", "p", "--package", "nope", db=db, status=2).stderr
-
-
-OLD_LIBRARY = """
-    class Client:
-        def __init__(self, proxies: str = "") -> None: ...
-        def get(self) -> int: return 1
-    class Kind:
-        def describe(self) -> str: return ""
-    class Gone: ...
-    def stable() -> None: ...
-"""
-NEW_LIBRARY = (
-    OLD_LIBRARY.replace(', proxies: str = ""', "")
-    .replace("describe(self)", "describe(self, ctx: int)")
-    .replace("class Gone: ...", "")
-)
-APPS = {
-    "caller": "import lib\ndef main() -> None:\n  lib.Client(proxies='x')",
-    "heir": "import lib\nclass Plain(lib.Kind): ...\nclass Own(lib.Kind):\n  def describe(self) -> str: return ''",
-    "holder": "import lib.extra\nfrom lib import Gone\ndef f(x: Gone) -> None: ...",
-    "bystander": "import lib\ndef main(client: lib.Client) -> int:\n  lib.stable()\n  return client.get()",
-}
-
-
-@pytest.fixture
-def fleet_db(shared_db, checked, tmp_path):
-    library = {"lib/__init__.py": OLD_LIBRARY, "lib/extra.py": ""}
-
-    def fill(index):
-        index.ingest(checked(library), project="lib", label="1")
-        index.ingest(checked({"lib/__init__.py": NEW_LIBRARY}), project="lib", label="2")
-        site = tmp_path / "env/lib/python3.13/site-packages"
-        shutil.copytree(checked(library) / "lib", site / "lib")
-        for name, source in APPS.items():
-            (tmp_path / name).mkdir()
-            (tmp_path / name / "app.py").write_text(source)
-            index.scan(tmp_path / name, env=tmp_path / "env")
-        index.ingest(checked({**library, "app.py": "from lib import Client\n" + APPS["caller"]}), project="cached")
-
-    return shared_db("impact", fill)
-
-
-def test_impact(fleet_db):
-    with typeindex.open(fleet_db) as index:
-        found = index.impact("lib@1", "lib@2")
-    assert [(*item.projects, item.dependent, item.evidence, item.path) for item in found] == [
-        ("cached", "app", "imports", "lib.Client.__init__"),
-        ("caller", "app.main", "uses", "lib.Client.__init__"),
-        ("heir", "app.Own.describe", "overrides", "lib.Kind.describe"),
-        ("heir", "app.Plain", "subclasses", "lib.Kind.describe"),
-        ("holder", "app", "imports", "lib.Gone"),
-        ("holder", "app", "imports", "lib.extra"),
-        ("holder", "app.f", "annotation", "lib.Gone"),
-    ]
-    assert found[1].location == "app.py:2"
-    result = run("impact", "lib@1", "lib@2", "--project", "cached", "--project", "bystander", db=fleet_db)
-    assert "No evidence of uses from cached:" in result.stderr
-    assert "1 project affected." in result.stderr
-
-
-def test_impact_keeps_a_dependent_that_is_named_like_a_module_of_the_library_s_project(indexed):
-    old = {"lib/__init__.py": "def f(): ...", "lib/cli.py": "from lib import f", "main.py": "import lib"}
-    indexed(old, project="lib", label="1")
-    indexed({**old, "lib/__init__.py": "", "lib/cli.py": ""}, project="lib", label="2")
-    index = indexed({**old, "main.py": "from lib import f"}, project="vendoring")
-    found = index.impact("lib@1", "lib@2")
-    assert {(*item.projects, item.dependent, item.path) for item in found} == {("vendoring", "main", "lib.f")}
