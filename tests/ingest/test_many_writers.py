@@ -47,7 +47,9 @@ def test_eight_writers_beside_a_reader_and_prune(checked, empty_db, db):
                 assert all(said == held for said, held in rows(index, COUNTS))
                 index.prune(keep=0)
                 looks += 1
-    assert [(writer.communicate()[1], writer.returncode) for writer in writers] == [("", 0)] * 8
+    # On a slow machine a writer may wait long enough to say so.
+    waiting = f"note: {empty_db}: waiting for another process, which has locked the database.\n"
+    assert [(writer.communicate()[1].replace(waiting, ""), writer.returncode) for writer in writers] == [("", 0)] * 8
     assert looks
     assert_as_if_alone(empty_db, db, folders)
 

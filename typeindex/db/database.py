@@ -10,7 +10,7 @@ from pathlib import Path
 from sqlalchemy import Connection, column, inspect, make_url, select, table
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
-from typeindex.db import sql_log, stand_ins, tables
+from typeindex.db import sql_log, tables
 from typeindex.db.backend import Backend, Rows
 from typeindex.db.sqlite import SQLite
 from typeindex.errors import DatabaseError, QueryError
@@ -54,6 +54,8 @@ class Database:
             if not self._is_checked:
                 revision = self._revision(connection)
                 if self._upgrades_on_write(revision):
+                    from typeindex.db import stand_ins  # It imports both dialects, which takes time.
+
                     stand_ins.create(connection)
                 else:
                     self._require_current(revision)

@@ -4,6 +4,7 @@ import math
 import os
 import re
 import sqlite3
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from itertools import chain
@@ -12,7 +13,6 @@ from typing import Final, TypeVar
 
 from sqlalchemy import Connection, QueuePool, Table, create_engine, event
 from sqlalchemy.pool import ConnectionPoolEntry
-from tenacity import RetryCallState, Retrying, retry_if_exception, wait_fixed
 
 from typeindex.db import parameter_types, user_sql
 from typeindex.db.backend import Row, Rows, UnstorableText
@@ -106,17 +106,30 @@ class SQLite:
 
     def _when_free(self, driver: sqlite3.Connection, statement: str) -> None:
         """Wait for other writers, however long they take. Short waits keep Ctrl-C working."""
+        started = time.monotonic()
+        with logged(statement):
+            try:
+                driver.execute(statement).fetchall()
+            except sqlite3.OperationalError as error:
+                if not _is_busy(error):
+                    raise
+                self._wait_for(driver, statement, started)
+
+    def _wait_for(self, driver: sqlite3.Connection, statement: str, started: float) -> None:
+        import tenacity  # Most commands never wait, and need not pay for the import.
+
         has_told = False
 
-        def tell(state: RetryCallState) -> None:
+        def tell(_: tenacity.RetryCallState) -> None:
             nonlocal has_told
-            if not has_told and (state.seconds_since_start or 0) >= _QUIET_WAIT / 2:
+            if not has_told and time.monotonic() - started >= _QUIET_WAIT / 2:
                 has_told = True
                 logger.warning("%s: waiting for another process, which has locked the database.", self.name)
 
-        retrying = Retrying(retry=retry_if_exception(_is_busy), wait=wait_fixed(0.01), before_sleep=tell)
-        with logged(statement):
-            retrying(lambda: driver.execute(statement).fetchall())
+        is_busy = tenacity.retry_if_exception(_is_busy)
+        tenacity.Retrying(retry=is_busy, wait=tenacity.wait_fixed(0.01), before_sleep=tell)(
+            lambda: driver.execute(statement).fetchall()
+        )
 
     @contextmanager
     def reading(self, connection: Connection) -> Iterator[None]:
