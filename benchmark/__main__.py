@@ -13,7 +13,20 @@ from typing import Final
 
 import click
 
-from benchmark import changes, crashes, ingest, packages, pages, queries, references, scans, table
+from benchmark import (
+    changes,
+    code_queries,
+    crashes,
+    fleet_upgrade,
+    ingest,
+    packages,
+    pages,
+    queries,
+    references,
+    scans,
+    table,
+    upgrades,
+)
 from benchmark.databases import Databases, Postgres, SQLite, postgres_server
 from benchmark.places import HOME, say
 
@@ -22,6 +35,9 @@ _SECTIONS: Final[dict[str, Callable[[Databases], Iterator[table.Row]]]] = {
     "fleet": ingest.fleet_rows,
     "scan": scans.rows,
     "packages": packages.rows,
+    "code": code_queries.rows,
+    "impact": fleet_upgrade.rows,
+    "upgrades": upgrades.rows,
     "queries": queries.rows,
     "diff": changes.rows,
     "pages": pages.rows,
