@@ -24,12 +24,8 @@ _DEPENDENTS: Final = f"""
 """
 
 
-def rows(databases: Databases) -> Iterator[Row]:
-    return rows_of(of_packages(databases).target, databases.name)
-
-
-def rows_of(target: str, database: str) -> Iterator[Row]:
-    """`target` is an index of the 100 packages. It gains the new version, as history."""
+def mypy_seconds(target: str) -> list[float]:
+    """A cold check of each dependent in this index of the 100 packages, beside the new version."""
     dependents = defaultdict(list)
     with api.open(target) as index, index.sql(_DEPENDENTS) as found:
         for project, package in found:
@@ -37,10 +33,16 @@ def rows_of(target: str, database: str) -> Iterator[Row]:
     upgraded = environment("fleet", [_UPGRADE if pin.startswith(f"{_LIBRARY}==") else pin for pin in pins()])
     mypy = [sys.executable, "-m", "mypy", "--config-file=", f"--cache-dir={os.devnull}", *FLAGS]
     mypy.append(f"--python-executable={upgraded / 'bin/python'}")
-    checking = sum(
+    return [
         measure([*mypy, *packages], upgraded, watch_memory=False, statuses=(0, 1)).seconds
         for packages in dependents.values()
-    )
+    ]
+
+
+def rows(databases: Databases) -> Iterator[Row]:
+    target, database = of_packages(databases).target, databases.name
+    dependents = mypy_seconds(target)
+    checking = sum(dependents)
     command = typeindex(target, "impact", "--to", _UPGRADE)
     first = measure(command, HOME, watch_memory=False).seconds
     (later,) = median_seconds(command)

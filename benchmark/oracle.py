@@ -69,6 +69,23 @@ class Truth(NamedTuple):
             found.setdefault(self.place(error.path, error.line), []).append(error)
         return found
 
+    def knock_ons(self) -> set[Place]:
+        """The real places that use a name whose import, in the same file, is itself a real place."""
+        real = self.places()
+        found = set()
+        for path in {place.path for place in real}:
+            nodes = list(ast.walk(ast.parse((self.source / path).read_bytes())))
+            lost = {
+                alias.asname or alias.name
+                for node in nodes
+                if isinstance(node, ast.ImportFrom)
+                for error in real.get(self.place(path, node.lineno), ())
+                for alias in node.names
+                if re.search(rf"[\"'`:]{re.escape(alias.name)}[\"'`]", error.message)
+            }
+            found |= {self.place(path, node.lineno) for node in nodes if isinstance(node, ast.Name) and node.id in lost}
+        return found & real.keys()
+
 
 def truth(name: str, folders: Sequence[Path], library: str, old: Path, new: Path) -> Truth:
     """`folders` are the dependent's packages; `old` and `new` are virtual environments."""

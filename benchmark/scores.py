@@ -39,6 +39,14 @@ class Comparison(NamedTuple):
     def missed(self) -> dict[Place, list[Break]]:
         return {place: errors for place, errors in self.real.items() if place not in self.listed}
 
+    def missed_kinds(self) -> list[str]:
+        """For each missed place, the code of its first error, and whether it only follows from a broken import."""
+        knock_ons = self.truth.knock_ons()
+        return [
+            f"`{errors[0].code}`{' after a broken import' if place in knock_ons else ''}"
+            for place, errors in self.missed().items()
+        ]
+
     def faults(self) -> Iterator[str]:
         """Each false and each missed place, for a person to read."""
         for place in sorted(self.listed.keys() - self.real.keys()):

@@ -47,13 +47,13 @@ def rows(databases: Databases) -> Iterator[Row]:
     for pair in pairs():
         comparison = _comparison(databases, pair)
         score = scores[pair] = comparison.score()
-        missed.update(errors[0].code for errors in comparison.missed().values())
+        missed.update(comparison.missed_kinds())
         title = f"{pair.dependent}, {pair.library} {pair.old} to {pair.new}{', held out' if pair.is_held_out else ''}"
         ours = f"{score.real_breaks} of {score.breaks} `breaks` real; {score.real_listed} of {score.listed} listed real"
         yield Row(title, name, ours, f"{score.real} real", "", "none", True)
     yield from _totals("All pairs", name, total(scores.values()))
     yield from _totals("Held-out pairs", name, total(score for pair, score in scores.items() if pair.is_held_out))
-    kinds = ", ".join(f"{count} `{code}`" for code, count in missed.most_common())
+    kinds = ", ".join(f"{count} {kind}" for kind, count in missed.most_common())
     yield Row("Missed places, by their first error", name, kinds or "none", "", "", "none", True)
 
 
