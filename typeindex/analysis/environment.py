@@ -8,6 +8,9 @@ from typeindex.model.types import Type
 
 WILDCARD: Final = Type(types.VARIABLE, "_")
 """Matches any type."""
+LOST: Final = Type(types.ANY, "error")
+"""Stands for a type that the index does not have. Whatever is compared with it is unknown."""
+OBJECT: Final = types.named(types.OBJECT_CLASS)
 
 
 class Declared(NamedTuple):
@@ -25,6 +28,27 @@ class AliasInfo(NamedTuple):
     parameters: tuple[Declared, ...] = ()
 
 
+class FieldInfo(NamedTuple):
+    """A key of a TypedDict, or an item of a NamedTuple."""
+
+    name: str
+    type: Type
+    is_required: bool
+    is_read_only: bool
+
+
+class MemberInfo(NamedTuple):
+    """A member as its class declares it."""
+
+    kind: str
+    type: Type
+    """A method's has `self`, its decorators' work and the Coroutine of an `async def`. A property's is its value's."""
+    is_settable: bool = False
+    setter_type: Type | None = None
+    is_classvar: bool = False
+    is_instance_attribute: bool = False
+
+
 class ClassInfo(NamedTuple):
     """What comparing types needs to know of a class."""
 
@@ -35,6 +59,12 @@ class ClassInfo(NamedTuple):
     is_typed_dict: bool
     is_tuple: bool
     has_unknown_base: bool
+    is_enum: bool = False
+    is_named_tuple: bool = False
+    is_closed: bool = False
+    metaclass: str | None = None
+    fields: tuple[FieldInfo, ...] = ()
+    """Only of a TypedDict or a NamedTuple."""
 
 
 class TypeEnvironment(Protocol):
@@ -45,8 +75,32 @@ class TypeEnvironment(Protocol):
 
     def class_(self, name: str) -> ClassInfo | None: ...
 
-    def members(self, name: str) -> Mapping[str, str | None]:
-        """What a class itself defines, each with the text of its value's or its result's type."""
+    def members(self, name: str) -> Mapping[str, str]:
+        """What a class itself defines, each with its kind."""
+
+    def member(self, class_name: str, name: str) -> MemberInfo | None:
+        """One of those that `members` lists."""
+
+
+def overloads(function: Type) -> tuple[Type, ...]:
+    return function.args if function.is_wrapped_in("Overload") else (function,)
+
+
+def overloaded(forms: Sequence[Type]) -> Type:
+    return forms[0] if len(forms) == 1 else types.wrapped("Overload", *forms)
+
+
+def filled(type_: Type, values: Mapping[str, Type]) -> Type:
+    """Replace type variables. The items of a `*args: *Ts` become parameters of their own."""
+    return types.substitute(_with_bare_stars(type_), values)
+
+
+def _with_bare_stars(type_: Type) -> Type:
+    if "VarArg(*" not in type_.text:
+        return type_
+    if type_.kind == "VarArg" and type_.args[0].kind == types.STAR:
+        return type_.args[0]
+    return types.rebuilt(type_, [_with_bare_stars(arg) for arg in type_.args])
 
 
 def arguments_for(parameters: Sequence[Declared], args: Sequence[Type]) -> dict[str, Type]:
@@ -65,7 +119,7 @@ def expand(environment: TypeEnvironment, type_: Type) -> Type:
         if alias is None:
             break
         if alias.parameters:
-            type_ = types.substitute(alias.target, arguments_for(alias.parameters, type_.args))
+            type_ = filled(alias.target, arguments_for(alias.parameters, type_.args))
         elif type_.args and alias.target.kind == types.NAMED:
             type_ = types.named(alias.target.name, *type_.args)
         else:
@@ -119,7 +173,7 @@ def as_ancestor(environment: TypeEnvironment, instance: Type, ancestor: str) -> 
         for base in info.bases:
             base_info = environment.class_(base.name)
             if base.name == ancestor or (base_info and ancestor in base_info.ancestors):
-                instance = types.substitute(base, arguments_for(info.parameters, instance.args))
+                instance = filled(base, arguments_for(info.parameters, instance.args))
                 break
         else:
             break

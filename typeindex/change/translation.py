@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Final
 
 from typeindex.analysis.assignability import Fit, Judge, rigid
-from typeindex.analysis.environment import AliasInfo, ClassInfo, arguments_for, as_ancestor
+from typeindex.analysis.environment import AliasInfo, ClassInfo, MemberInfo, arguments_for, as_ancestor, expand, inside
 from typeindex.analysis.sameness import Sameness
 from typeindex.change.records import Severity
 from typeindex.change.surface import ApiSymbol, ComparedSnapshot
@@ -54,8 +54,11 @@ class TypeTranslator:
     def class_(self, name: str) -> ClassInfo | None:
         return self.new.world.class_(name)
 
-    def members(self, name: str) -> Mapping[str, str | None]:
+    def members(self, name: str) -> Mapping[str, str]:
         return self.new.world.members(name)
+
+    def member(self, class_name: str, name: str) -> MemberInfo | None:
+        return self.new.world.member(class_name, name)
 
     def home(self, fullname: str) -> str:
         """An old class's full name in the new snapshot: where its old name or its public name leads now."""
@@ -109,5 +112,7 @@ def severity_of(judge: Judge, value: Type | None, target: Type | None) -> Severi
     fit = judge.fit(value, target)
     if fit == Fit.ANY:
         # Any takes everything; but what was passed as Any may be something that no longer fits.
-        return "compatible" if target.kind == types.ANY or (target.any_cause and not value.any_cause) else "unknown"
+        parts = inside(judge.environment, value)
+        is_vague = any(part.kind == types.ANY or part.name == "builtins.type" for part in parts)
+        return "unknown" if is_vague and expand(judge.environment, target).kind != types.ANY else "compatible"
     return "breaking" if fit == Fit.NO else "unknown" if fit == Fit.UNKNOWN else "compatible"

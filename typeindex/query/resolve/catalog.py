@@ -4,24 +4,25 @@ One stored module meets different neighbours in different snapshots: an alias th
 target, a class other bases. So each name has variants, each with the mask of the snapshots where it holds.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from typing import Generic, TypeVar, TypeVarTuple
+from typing import Final, Generic, TypeVar, TypeVarTuple
 
-from sqlalchemy import case, func, select
+from sqlalchemy import select
 
-from typeindex.analysis.environment import AliasInfo, ClassInfo, Declared
+from typeindex.analysis.environment import LOST, AliasInfo, ClassInfo, Declared, MemberInfo
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.model import types
-from typeindex.model.nodes import FUNCTION_KINDS
 from typeindex.model.types import Type
+from typeindex.query.resolve.members import MemberKinds, load_fields, load_kinds, load_members
 from typeindex.query.scope.selection import Selection
 
 V = TypeVar("V", bound=Hashable)
 R = TypeVar("R")
 Args = TypeVarTuple("Args")
-_Members = tuple[tuple[str, str | None], ...]
+_FEW: Final = 12
+"""So many misses are served one at a time, before everything like them is loaded at once."""
 _symbol = t.symbol.c
 
 
@@ -55,7 +56,12 @@ class Catalog:
         self.selection = selection
         self.aliases = Variants(selection, self._load_aliases)
         self.classes = Variants(selection, self._load_classes)
-        self.members = Variants(selection, self._load_members)
+        self._kinds = Variants(selection, self._load_kinds)
+        self._members = Variants(selection, lambda names: load_members(selection, self.types, names))
+        self._owners: dict[str, list[str]] = defaultdict(list)
+        """The classes that are known to define each name."""
+        self._kind_misses = 0
+        self._member_misses: Counter[str] = Counter()
         self._types: dict[int, Type] = {}
 
     def cases(self, mask: int, judge: Callable[["World", *Args], R], *args: *Args) -> Iterator[tuple[R, int]]:
@@ -119,8 +125,8 @@ class Catalog:
 
     def _load_classes(self, names: set[str]) -> list[tuple[str, int, ClassInfo]]:
         c = t.class_.c
-        flags = (c.is_protocol, c.is_typed_dict, c.is_tuple, c.has_unknown_base)
-        query = select(c.id, c.fullname, c.module_id, *flags).where(
+        flags = (c.is_protocol, c.is_typed_dict, c.is_tuple, c.has_unknown_base, c.is_enum, c.is_named_tuple)
+        query = select(c.id, c.fullname, c.module_id, *flags, c.is_closed, c.metaclass).where(
             among(c.fullname, names), self.selection.holds(c.module_id)
         )
         rows = self.selection.rows(query.order_by(c.id))
@@ -132,7 +138,7 @@ class Catalog:
         for class_id, ancestor in self.selection.rows(steps):
             ancestors[class_id] += (ancestor,)
         # Whoever checks one protocol goes on to check many, each through its ancestors.
-        self.members.expected.update(name for row in rows if row.is_protocol for name in ancestors[row.id])
+        self._kinds.expected.update(name for row in rows if row.is_protocol for name in ancestors[row.id])
         direct = (
             select(t.base.c.class_id, t.base.c.type_id).where(among(t.base.c.class_id, ids)).order_by(t.base.c.position)
         )
@@ -142,27 +148,38 @@ class Catalog:
         for class_id, type_id in base_rows:
             bases[class_id] += (base_types[type_id],)
         declared = self._declared(ids)
-        return [
-            (name, module_id, ClassInfo(ancestors[class_id], bases[class_id], declared[class_id], *flags))
-            for class_id, name, module_id, *flags in rows
-        ]
+        records = [row.id for row in rows if row.is_typed_dict or row.is_named_tuple]
+        fields = load_fields(self.selection, self.types, records)
+        found = []
+        for class_id, name, module_id, *facts in rows:
+            info = ClassInfo(ancestors[class_id], bases[class_id], declared[class_id], *facts)
+            found.append((name, module_id, info._replace(fields=fields[class_id]) if class_id in fields else info))
+        return found
 
-    def _load_members(self, names: set[str]) -> list[tuple[str, int, _Members]]:
-        c = t.class_.c
-        first = t.signature.c
-        # Overloads go from the particular to the general, so the first stands for the usual use.
-        is_first = (first.symbol_id == _symbol.id) & (first.overload_index == 0)
-        text = func.coalesce(
-            first.return_type, _symbol.return_type, case((~among(_symbol.kind, FUNCTION_KINDS), _symbol.type))
-        )
-        query = select(c.fullname, c.module_id, _symbol.name, text).join(t.symbol, _symbol.class_id == c.id)
-        query = query.outerjoin(t.signature, is_first).where(
-            among(c.fullname, names), self.selection.holds(c.module_id)
-        )
-        members: dict[tuple[str, int], list[tuple[str, str | None]]] = defaultdict(list)
-        for fullname, module_id, member, type_text in self.selection.rows(query.order_by(_symbol.id)):
-            members[fullname, module_id].append((member, type_text))
-        return [(name, module_id, tuple(found)) for (name, module_id), found in members.items()]
+    def kinds_of(self, class_name: str) -> Mapping[MemberKinds, int]:
+        if class_name not in self._kinds.known:
+            self._kind_misses += 1
+            # A question that has asked of several classes goes on to ask of the others that it has met.
+            met = self.classes.known.values() if self._kind_misses > _FEW else [self.classes.of(class_name)]
+            self._kinds.expected.update(name for variants in met for info in variants for name in info.ancestors)
+        return self._kinds.of(class_name)
+
+    def member_of(self, class_name: str, name: str) -> Mapping[MemberInfo, int]:
+        fullname = f"{class_name}.{name}"
+        if fullname not in self._members.known:
+            self._member_misses[name] += 1
+            if self._member_misses[name] > _FEW:
+                self._members.expected.update(f"{owner}.{name}" for owner in self._owners[name])
+            if any(info.is_protocol for info in self.classes.of(class_name)):
+                self._members.expected.update(f"{class_name}.{n}" for kinds in self.kinds_of(class_name) for n in kinds)
+        return self._members.of(fullname)
+
+    def _load_kinds(self, names: set[str]) -> list[tuple[str, int, MemberKinds]]:
+        found = load_kinds(self.selection, names)
+        for class_name, _, kinds in found:
+            for name in kinds:
+                self._owners[name].append(class_name)
+        return found
 
 
 class World:
@@ -185,5 +202,11 @@ class World:
     def class_(self, name: str) -> ClassInfo | None:
         return self.pick(self.catalog.classes.of(name))
 
-    def members(self, name: str) -> Mapping[str, str | None]:
-        return dict(self.pick(self.catalog.members.of(name)) or ())
+    def members(self, name: str) -> Mapping[str, str]:
+        return self.pick(self.catalog.kinds_of(name)) or {}
+
+    def member(self, class_name: str, name: str) -> MemberInfo | None:
+        kind = self.members(class_name).get(name)
+        if kind == "imported":
+            return MemberInfo(kind, LOST)
+        return self.pick(self.catalog.member_of(class_name, name)) if kind else None

@@ -1,0 +1,155 @@
+"""Targets that are protocols: each member by its whole type, and by whether it can be assigned to."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Final
+
+from typeindex.analysis.assignability import callables, tuples
+from typeindex.analysis.assignability.fit import Fit, worst
+from typeindex.analysis.assignability.members import (
+    BoundMember,
+    as_instance,
+    constructor,
+    dynamic_member,
+    find_member,
+    instance_of_class_object,
+    is_fully_known,
+    owner_of,
+)
+from typeindex.analysis.environment import LOST, MemberInfo, TypeEnvironment, expand, overloads
+from typeindex.model import signatures, types
+from typeindex.model.types import Type
+
+if TYPE_CHECKING:
+    from typeindex.analysis.assignability.judge import Judge
+
+_NEVER_REQUIRED: Final = frozenset(
+    {"__init__", "__new__", "__slots__", "__class_getitem__", "__subclasshook__", "__abstractmethods__"}
+    | {"__annotations__", "__dict__", "__doc__", "__module__", "__weakref__"}
+)
+_OF_CLASSES: Final = ("classmethod", "staticmethod")
+_MAX_UNFOLDINGS: Final = 3
+
+
+def required_members(environment: TypeEnvironment, protocol: str) -> list[str]:
+    info = environment.class_(protocol)
+    names = {
+        name
+        for ancestor in (info.ancestors if info else ())
+        if (found := environment.class_(ancestor)) and found.is_protocol
+        for name, kind in environment.members(ancestor).items()
+        if kind not in ("alias", "type_variable")
+    }
+    return sorted(names - _NEVER_REQUIRED)
+
+
+def fit_protocol(judge: "Judge", value: Type, target: Type) -> Fit:
+    environment = judge.environment
+    names = required_members(environment, target.name)
+    if value == types.NONE:
+        return Fit.WIDENED if set(names) <= {"__hash__", "__str__"} else Fit.NO
+    pair = judge.resolved(value), judge.resolved(target)
+    if pair in judge.open_protocols:
+        return Fit.WIDENED
+    if sum((v.name, t.name) == (value.name, target.name) for v, t in judge.open_protocols) >= _MAX_UNFOLDINGS:
+        return Fit.UNKNOWN
+    judge.open_protocols.append(pair)
+    try:
+        at_most = Fit.WIDENED if is_fully_known(environment, target.name) else Fit.UNKNOWN
+        fit = Fit.NO
+        if value.is_wrapped_in("type"):
+            fit = worst(_fit_class_members(judge, value, target, names), at_most)
+        return fit if fit == Fit.WIDENED else max(fit, worst(_fit_members(judge, value, target, names), at_most))
+    finally:
+        judge.open_protocols.pop()
+
+
+def _fit_members(judge: "Judge", value: Type, target: Type, names: list[str]) -> Iterator[Fit]:
+    environment = judge.environment
+    instance = as_instance(environment, value)
+    info = environment.class_(instance.name) if instance else None
+    if instance is None or info is None:
+        yield Fit.UNKNOWN
+        return
+    if info.is_protocol and not set(names) <= set(required_members(environment, instance.name)):
+        yield Fit.NO if is_fully_known(environment, instance.name) else Fit.UNKNOWN
+    is_function = callables.is_function(value)
+    if "__call__" in names and "builtins.type" in info.ancestors:
+        # What a class takes is for its constructor to say, and not for its metaclass.
+        yield Fit.NO
+    # Most values lack some member, and names are cheaper to look up than types.
+    lacking = {
+        name
+        for name in names
+        if not owner_of(environment, instance.name, name) and not (is_function and name == "__call__")
+    }
+    dynamic = dynamic_member(judge, instance, value) if lacking else None
+    if lacking and not dynamic:
+        yield Fit.NO if is_fully_known(environment, instance.name) else Fit.UNKNOWN
+    as_tuple = tuples.as_homogeneous(environment, value)
+    for name in names:
+        if name in lacking:
+            offered = dynamic or BoundMember(LOST, LOST, MemberInfo("imported", LOST))
+        elif is_function and name == "__call__":
+            offered = BoundMember(value, None, MemberInfo("method", value))
+        else:
+            is_of_tuple = as_tuple and owner_of(environment, instance.name, name) == types.TUPLE_CLASS
+            found = find_member(judge, as_tuple if as_tuple and is_of_tuple else instance, name, value)
+            if found is None:
+                yield Fit.NO
+                return
+            offered = found
+        wanted = find_member(judge, target, name, value, is_required=True)
+        if wanted is None or offered.type == LOST:
+            yield Fit.UNKNOWN
+            continue
+        is_classvar, needs_classvar = offered.info.is_classvar, wanted.info.is_classvar
+        if (needs_classvar and not is_classvar) or (wanted.written and is_classvar and not needs_classvar):
+            yield Fit.NO
+        yield _fit_member(judge, name, offered, wanted)
+
+
+def _fit_class_members(judge: "Judge", value: Type, target: Type, names: list[str]) -> Iterator[Fit]:
+    """A class object has what its class body defines, with methods that still take `self`."""
+    instance = instance_of_class_object(judge.environment, value)
+    if instance is None:
+        yield Fit.ANY if expand(judge.environment, value.args[0]).kind == types.ANY else Fit.UNKNOWN
+        return
+    for name in names:
+        if name == "__call__":
+            call = constructor(judge, instance) or LOST
+            offered: BoundMember | None = BoundMember(call, None, MemberInfo("method", call))
+        else:
+            offered = find_member(judge, instance, name, on_class=True)
+        wanted = find_member(judge, target, name, value, is_required=True)
+        if offered is None or wanted is None:
+            yield Fit.NO if wanted and is_fully_known(judge.environment, instance.name) else Fit.UNKNOWN
+            continue
+        if wanted.info.is_classvar or offered.info.is_instance_attribute:
+            yield Fit.NO
+        if wanted.info.kind in ("attribute", "property") and not offered.info.is_classvar:
+            # mypy takes `x = 1` for a variable of the class, but not `x: int = 1`, and a cache does not say which.
+            yield Fit.UNKNOWN if offered.info.kind in ("attribute", "enum_member") else Fit.NO
+        yield Fit.NO if offered.info.kind == "property" else _fit_member(judge, name, offered, wanted)
+
+
+def _fit_member(judge: "Judge", name: str, offered: BoundMember, wanted: BoundMember) -> Fit:
+    if wanted.written and not offered.written:
+        return Fit.NO
+    if wanted.info.kind in _OF_CLASSES and offered.info.kind not in _OF_CLASSES:
+        return Fit.NO
+    wanted_type = wanted.type
+    if name != "__call__" and callables.is_function(wanted_type):
+        # mypy lets a method name its positional parameters as it likes.
+        wanted_type = callables.without_positional_names(wanted_type)
+    fit = judge.fit(offered.type, wanted_type)
+    if fit and wanted.written and offered.written:
+        fit = min(fit, judge.fit(wanted.written, offered.written))
+    return Fit.WIDENED if fit == Fit.ANY and not _gives_any(offered.type) else fit
+
+
+def _gives_any(member: Type) -> bool:
+    """An Any among the parameters, or in what the protocol asks, takes nothing from how well a member fits."""
+    results = (
+        signatures.signature_of(form).returns if form.kind == types.CALLABLE else form for form in overloads(member)
+    )
+    return any(result is None or signatures.awaited(result).any_cause for result in results)
