@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from typeindex.api.index import Index, open
     from typeindex.api.pull_request import diff_against
-    from typeindex.change.records import Change, Impact
+    from typeindex.change.records import Change, ChangeImpact, Impact, ProjectImpact
+    from typeindex.change.totals import impact_by_change, impact_by_project
     from typeindex.db.backend import Breach, Rows
     from typeindex.errors import (
         AmbiguousNameError,
@@ -53,6 +54,7 @@ __all__ = [
     "Breach",
     "Call",
     "Change",
+    "ChangeImpact",
     "CheckReport",
     "Coverage",
     "DatabaseError",
@@ -70,6 +72,7 @@ __all__ = [
     "ParameterHit",
     "Problem",
     "Project",
+    "ProjectImpact",
     "QueryError",
     "Recipe",
     "Reference",
@@ -86,12 +89,14 @@ __all__ = [
     "Usage",
     "Violation",
     "diff_against",
+    "impact_by_change",
+    "impact_by_project",
     "open",
 ]
 
 # Lightest first: the first that has a name gives it.
 _HOMES = ("errors", "model.facts", "query.records", "change.records", "ingest.records", "maintenance.records")
-_HEAVY_HOMES = ("quality.records", "query.cookbook", "db.backend", "api.index", "api.pull_request")
+_HEAVY_HOMES = ("change.totals", "quality.records", "query.cookbook", "db.backend", "api.index", "api.pull_request")
 
 
 def __dir__() -> list[str]:

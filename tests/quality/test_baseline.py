@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from typeindex import Violation
-from typeindex.quality import baseline
+from typeindex.query import baseline
 
 
 @pytest.mark.parametrize(
@@ -34,7 +34,7 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
     program = """if True:
         import pathlib, resource, sys
         from typeindex import Violation
-        from typeindex.quality import baseline
+        from typeindex.query import baseline
         resource.setrlimit(resource.RLIMIT_FSIZE, (10, 10))
         baseline.write(pathlib.Path(sys.argv[1]), [Violation("r", "", {"name": "g"})])"""
     result = subprocess.run([sys.executable, "-c", program, path], capture_output=True, text=True)

@@ -1,10 +1,13 @@
 """The methods of `Index` that compare snapshots."""
 
+import os
 from collections.abc import Sequence
 
 from typeindex.api.questions import EVERYTHING
+from typeindex.change.baseline import Baseline
 from typeindex.change.records import Change, Impact
 from typeindex.db.database import Database
+from typeindex.errors import InputError
 from typeindex.query.records import Answer, Scope, as_names
 
 
@@ -13,32 +16,59 @@ class Changes:
 
     _database: Database
 
-    def diff(self, old: str, new: str, *, packages: Sequence[str] = (), modules: Sequence[str] = ()) -> Answer[Change]:
-        """The changes to the public API between two snapshots, worst first.
-
-        It covers their first-party modules, unless `packages` or globs of `modules` say otherwise.
-        """
-        from typeindex.change.diff import Diff
-
-        with self._database.reading() as connection:
-            diff = Diff(connection, old, new, as_names(packages), as_names(modules))
-            return Answer(diff.changes(), diff.notes)
-
-    def impact(
+    def diff(
         self,
         old: str,
         new: str,
         *,
         packages: Sequence[str] = (),
         modules: Sequence[str] = (),
-        scope: Scope = EVERYTHING,
-    ) -> Answer[Impact]:
-        """For each breaking change of `diff`, what depends on it in the first-party code of other projects.
+        baseline: str | os.PathLike[str] | None = None,
+        update_baseline: bool = False,
+    ) -> Answer[Change]:
+        """The changes to the public API between two snapshots, worst first.
 
-        `scope` narrows the dependents. The notes say which kinds of evidence a project could not give.
+        It covers their first-party modules, unless `packages` or globs of `modules` say otherwise.
+        The changes in the `baseline` file are left out; `update_baseline` first writes all but the compatible to it.
         """
         from typeindex.change.diff import Diff
-        from typeindex.change.impact import impact
 
+        accepted = Baseline(baseline, update_baseline)
         with self._database.reading() as connection:
-            return impact(connection, Diff(connection, old, new, as_names(packages), as_names(modules)), scope)
+            diff = Diff(connection, old, new, as_names(packages), as_names(modules))
+            return accepted.new_changes(Answer(diff.changes(), diff.notes))
+
+    def impact(
+        self,
+        old: str | None = None,
+        new: str | None = None,
+        *,
+        packages: Sequence[str] = (),
+        modules: Sequence[str] = (),
+        scope: Scope = EVERYTHING,
+        to: str | None = None,
+        baseline: str | os.PathLike[str] | None = None,
+        update_baseline: bool = False,
+    ) -> Answer[Impact]:
+        """The places in other projects that an upgrade of a library breaks, or may break, each with a reason.
+
+        Give the library's `old` and `new` snapshots, or only where the upgrade goes `to`. That is a snapshot if one
+        matches, or else a requirement, which is first scanned as history. Each project is judged from the version
+        that it has. `scope` narrows the dependents, and `baseline` works as in `diff`. The notes say which kinds of
+        evidence a project could not give.
+        """
+        from typeindex.api.upgrades import snapshot_for
+        from typeindex.change.diff import Diff
+        from typeindex.change.impact.report import impact
+
+        accepted = Baseline(baseline, update_baseline)
+        notes: list[str] = []
+        if to is not None and old is None and new is None:
+            old, notes = snapshot_for(self._database, to)
+            new = old
+        elif to is not None or old is None or new is None:
+            raise InputError("impact needs an old and a new snapshot, or else `to=`.")
+        with self._database.reading() as connection:
+            diff = Diff(connection, old, new, as_names(packages), as_names(modules))
+            rows = impact(connection, diff, scope, has_old=to is None, is_narrowed=bool(packages or modules))
+        return accepted.new_impacts(Answer(rows, [*notes, *rows.notes]))

@@ -6,6 +6,9 @@ from typing import Final, Literal
 Severity = Literal["breaking", "unknown", "compatible"]
 SEVERITIES: Final[tuple[Severity, ...]] = ("breaking", "unknown", "compatible")
 """Worst first."""
+Verdict = Literal["breaks", "may_break"]
+VERDICTS: Final[tuple[Verdict, ...]] = ("breaks", "may_break")
+"""Worst first."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,7 +26,7 @@ class Change:
 
 @dataclass(frozen=True, slots=True)
 class Impact:
-    """A module or definition that depends on what a breaking change touches. `evidence` says how."""
+    """A place that an upgrade breaks, or may. It is in `dependent`, and `evidence` says how that reaches `path`."""
 
     projects: tuple[str, ...]
     dependent: str
@@ -33,3 +36,27 @@ class Impact:
     old: str | None
     new: str | None
     location: str | None
+    verdict: Verdict = "may_break"
+    reason: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class ProjectImpact:
+    """How many places of one project have each verdict, and how many changes cause them."""
+
+    project: str
+    breaks: int
+    may_break: int
+    changes: int
+
+
+@dataclass(frozen=True, slots=True)
+class ChangeImpact:
+    """How many places one change breaks, or may, and in which projects. `reason` is that of its worst place."""
+
+    path: str
+    rule: str
+    breaks: int
+    may_break: int
+    projects: tuple[str, ...]
+    reason: str

@@ -1,14 +1,26 @@
 """`diff` and `impact`."""
 
 import re
+import sys
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import click
 
 import typeindex
 from typeindex.api.index import Index
-from typeindex.change.records import SEVERITIES, Change, Impact, Severity
+from typeindex.change.records import (
+    SEVERITIES,
+    VERDICTS,
+    Change,
+    ChangeImpact,
+    Impact,
+    ProjectImpact,
+    Severity,
+    Verdict,
+)
+from typeindex.change.totals import impact_by_change, impact_by_project
 from typeindex.cli.options import Command, format_option, no_tests_option, with_index
 from typeindex.cli.output import Exit, print_lines, print_records, say
 from typeindex.cli.scan import with_project_options
@@ -18,6 +30,7 @@ from typeindex.output.formats import markdown_text, printable
 from typeindex.query.records import Scope
 
 _TABLE_COLUMNS = ("severity", "rule", "path", "old", "new")
+_IMPACT_COLUMNS = ("projects", "verdict", "location", "dependent", "reason")
 _HEADINGS = {"breaking": "Breaking", "unknown": "Could not be judged", "compatible": "Compatible"}
 
 
@@ -37,6 +50,20 @@ def _with_coverage_options(command: Command) -> Command:
     return command
 
 
+def _with_baseline_options(command: Command) -> Command:
+    for option in (
+        click.option("--update-baseline", is_flag=True, help="Write all present breaks to the --baseline file."),
+        click.option(
+            "--baseline",
+            metavar="FILE",
+            type=click.Path(path_type=Path, readable=False),
+            help="Accept the breaks in it.",
+        ),
+    ):
+        command = option(command)
+    return command
+
+
 @click.command()
 @click.argument("old", required=False)
 @click.argument("new", required=False)
@@ -44,6 +71,7 @@ def _with_coverage_options(command: Command) -> Command:
 @click.option("--against", metavar="REV", help="Compare a work tree with the commit where its branch left REV.")
 @with_project_options
 @click.option("--fail-on", type=click.Choice(SEVERITIES), help="Exit 1 if a change is of this severity or worse.")
+@_with_baseline_options
 @format_option
 @with_index
 def diff(
@@ -54,6 +82,8 @@ def diff(
     packages: Sequence[str],
     modules: Sequence[str],
     fail_on: Severity | None,
+    baseline: Path | None,
+    update_baseline: bool,
     format_name: str | None,
     **how: Any,
 ) -> Exit:
@@ -62,15 +92,17 @@ def diff(
     OLD and NEW are each PROJECT, PROJECT@LABEL or @ID. With --against, the one argument is the work tree's folder,
     by default the current one. Both sides are then scanned, and no index is needed or changed.
     """
+    chosen: dict[str, Any] = {"packages": packages, "modules": modules}
+    chosen |= {"baseline": baseline, "update_baseline": update_baseline}
     if against is not None and new is None:
-        changes = typeindex.diff_against(against, old or ".", packages=packages, modules=modules, **how)
+        changes = typeindex.diff_against(against, old or ".", **chosen, **how)
         old, new = against, "the work tree"
     elif against is not None or old is None or new is None:
         raise click.UsageError("Give OLD and NEW, or --against REV and at most one folder.")
     elif any(how.values()):
         raise click.UsageError("The options of a scan go only with --against.")
     else:
-        changes = index.diff(old, new, packages=packages, modules=modules)
+        changes = index.diff(old, new, **chosen)
     if format_name == "markdown":
         print_lines(_for_a_pull_request(old, new, changes, changes.notes))
     else:
@@ -81,8 +113,9 @@ def diff(
 
 
 @click.command()
-@click.argument("old")
-@click.argument("new")
+@click.argument("old", required=False)
+@click.argument("new", required=False)
+@click.option("--to", metavar="SNAPSHOT_OR_REQUIREMENT", help="The new version, in the place of OLD and NEW.")
 @_with_coverage_options
 @click.option(
     "--project", "projects", multiple=True, metavar="NAME", help="Only dependents in this project. Repeatable."
@@ -98,26 +131,59 @@ def diff(
     help="Dependents of this origin.  [default: first_party]",
 )
 @no_tests_option
+@click.option("--by", type=click.Choice(["project", "change"]), help="Count the places for each of these.")
+@click.option("--fail-on", type=click.Choice(VERDICTS), help="Exit 1 if a place has this verdict or a worse one.")
+@_with_baseline_options
 @format_option
 @with_index
 def impact(
     index: Index,
-    old: str,
-    new: str,
+    old: str | None,
+    new: str | None,
+    to: str | None,
     packages: Sequence[str],
     modules: Sequence[str],
+    by: str | None,
+    fail_on: Verdict | None,
+    baseline: Path | None,
+    update_baseline: bool,
     format_name: str | None,
     **scope: Any,
-) -> None:
-    """List who the breaking changes between two snapshots affect.
+) -> Exit:
+    """List the lines of other projects that an upgrade of a library breaks, and why.
 
-    These are the modules and definitions of other projects that use, import, subclass, override or are annotated
-    with what changed.
+    OLD and NEW are snapshots of the library. --to takes a snapshot, or else a requirement, which is first scanned
+    as history. Each project is judged from the version that its own snapshot holds.
+
+    \b
+    typeindex impact --to 'httpx==0.28.1' --by project
+    typeindex impact shop@v1 shop@v2 --fail-on breaks
     """
-    found = index.impact(old, new, packages=packages, modules=modules, scope=Scope(**scope))
-    print_records(Impact, found, format_name)
-    affected = {project for item in found for project in item.projects}
-    say(*found.notes, f"{counted(len(affected), 'project')} affected.")
+    if (new is None) if to is None else (old is not None):
+        raise click.UsageError("Give OLD and NEW, or --to.")
+    found = index.impact(
+        old,
+        new,
+        to=to,
+        packages=packages,
+        modules=modules,
+        scope=Scope(**scope),
+        baseline=baseline,
+        update_baseline=update_baseline,
+    )
+    projects = impact_by_project(found)
+    if by == "project":
+        print_records(ProjectImpact, projects, format_name)
+    elif by == "change":
+        print_records(ChangeImpact, impact_by_change(found), format_name)
+    else:
+        is_for_people = format_name in (None, "table") and sys.stdout.isatty()
+        print_records(Impact, found, format_name, _IMPACT_COLUMNS if is_for_people else ())
+    breaks, doubts = sum(each.breaks for each in projects), sum(each.may_break for each in projects)
+    places = [f"Places: {breaks:,} breaks, {doubts:,} may_break."] if found else []
+    say(*found.notes, *places, f"{counted(len(projects), 'project')} affected.")
+    failing = VERDICTS[: VERDICTS.index(fail_on) + 1] if fail_on else ()
+    return Exit.FOUND if any(row.verdict in failing for row in found) else Exit.DONE
 
 
 def _tally(changes: Sequence[Change]) -> str:

@@ -15,7 +15,7 @@ from typeindex.errors import InputError, QueryError, UnknownNameError
 from typeindex.model.encodings import read_text
 from typeindex.model.facts import FIRST_PARTY
 from typeindex.model.text import counted
-from typeindex.quality import baseline
+from typeindex.query import baseline
 from typeindex.query.records import CheckReport, Scope, Violation
 from typeindex.query.scope.selection import Selection
 

@@ -1,0 +1,54 @@
+"""Finds the snapshot that `impact(to=...)` means, and makes it if need be."""
+
+from packaging.requirements import InvalidRequirement, Requirement
+
+from typeindex.db.database import Database
+from typeindex.errors import UnknownNameError
+from typeindex.ingest.records import Options
+from typeindex.query.records import Snapshot
+from typeindex.query.scope import inventory
+from typeindex.source.distributions import normalized
+
+
+def snapshot_for(database: Database, to: str) -> tuple[str, list[str]]:
+    """Its name, and notes on how it was found."""
+    requirement = _requirement(to)
+    with database.reading() as connection:
+        try:
+            inventory.find_snapshot(connection, to)
+        except UnknownNameError:
+            if requirement is None and not to.endswith(".whl"):
+                raise
+        else:
+            return to, []
+        known = [each for each in inventory.snapshots(connection) if requirement and _is_pinned(requirement, each)]
+    if known:
+        return f"@{known[-1].snapshot_id}", []
+    return _scanned(database, to)
+
+
+def _requirement(text: str) -> Requirement | None:
+    """`PROJECT@LABEL` reads as a requirement with a URL, and is none."""
+    try:
+        requirement = Requirement(text)
+    except InvalidRequirement:
+        return None
+    return None if requirement.url else requirement
+
+
+def _is_pinned(requirement: Requirement, snapshot: Snapshot) -> bool:
+    """A range may have a newer release by now, so only an exact version is taken from the index."""
+    is_same = normalized(snapshot.project) == normalized(requirement.name) and not requirement.extras
+    return is_same and str(requirement.specifier) == f"=={snapshot.label}"
+
+
+def _scanned(database: Database, requirement: str) -> tuple[str, list[str]]:
+    from typeindex.ingest import run
+    from typeindex.ingest.inputs.scans import History, Subjects, plan_scan
+    from typeindex.scan.records import ScanRequest
+
+    plan = plan_scan(
+        Subjects(None, None, [requirement], None, None), History(), ScanRequest(), Options(make_current=False)
+    )
+    scanned = run.run_plan(database, plan, None, None, None).snapshots[0]
+    return f"@{scanned.snapshot_id}", [f"Scanned {scanned.project}@{scanned.label}, which the index keeps as history."]

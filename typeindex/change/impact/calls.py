@@ -1,0 +1,242 @@
+"""Judges a call: whether the arguments that the old signature took fit the new one."""
+
+from collections.abc import Iterator, Sequence
+from typing import Final, NamedTuple
+
+from typeindex.analysis.assignability import Fit
+from typeindex.analysis.environment import expand
+from typeindex.change.impact.binding import Argument, Bound, Misfit, best_binding, erased, fit
+from typeindex.change.impact.definitions import Overload, Stored
+from typeindex.change.impact.findings import Cause, shown
+from typeindex.change.impact.sides import CONSTRUCTORS, Side, Upgrade
+from typeindex.model import signatures, types
+from typeindex.model.signatures import VARIADIC, Parameter
+from typeindex.query.by_type.callables import call_signatures
+from typeindex.query.resolve.paths import Target
+
+_CALLEE: Final = "<callee>"
+"""Stands in a reason for the name, which is looked up only for the few calls that break."""
+
+
+class Callee(NamedTuple):
+    """What a call runs, with the signatures that take its arguments."""
+
+    stored: Stored
+    overloads: list[Overload]
+
+
+def callee_of(side: Side, target: Target, *, is_on_class: bool = False) -> Callee | None:
+    """None if its signatures are unknown."""
+    if class_ := side.class_of(target):
+        info, stored = side.class_(class_), side.stored(side.member(class_, *CONSTRUCTORS))
+        is_default = stored is None or stored.fullname.startswith(types.OBJECT_CLASS)
+        if not info or not stored or info.is_typed_dict or (is_default and info.has_unknown_base):
+            return None
+        return Callee(stored, [each.bound() for each in stored.overloads]) if stored.overloads else None
+    if (stored := side.stored(target)) is None:
+        return None
+    if stored.is_function:
+        is_unbound = stored.name == "__new__" or (is_on_class and stored.kind == "method")
+        overloads = [each if is_unbound else each.bound() for each in stored.overloads]
+    else:
+        found = call_signatures(side, stored.value_type) if stored.value_type else []
+        # Whether a function that a class holds gets `self` is not recorded.
+        overloads = [Overload(s.parameters, s.returns, is_certain=stored.kind != "attribute") for s in found]
+    return Callee(stored, overloads) if overloads else None
+
+
+def names_of(upgrade: Upgrade, target: Target, callee: Callee) -> tuple[str, str]:
+    """The path of the change, and the name by which a sentence calls it."""
+    if class_ := upgrade.before.class_of(target):
+        name = upgrade.public(next(filter(upgrade.library.has, upgrade.before.ancestors(class_)), class_))
+        return f"{name}.__init__", name
+    name = upgrade.public(callee.stored.fullname)
+    return name, name
+
+
+class CallChange:
+    """One call, bound to the old callee and to the new."""
+
+    def __init__(self, upgrade: Upgrade, target: Target, old: Callee, new: Callee, passed: Sequence[Argument]) -> None:
+        self._upgrade, self._arguments, self._target, self._callees = upgrade, passed, target, (old, new)
+        self.old: Bound = best_binding(upgrade.before, old.overloads, passed)
+        self.new: Bound = best_binding(upgrade.after, new.overloads, passed)
+
+    def causes(self) -> list[Cause]:
+        found = [*self._misfits()] if self.new.fails else [*self._misfits(), *self._doubts()]
+        if not self.new.fails:
+            found += self._awaiting()
+        found += self._caught_keywords()
+        if not found:
+            return []
+        path, name = names_of(self._upgrade, self._target, self._callees[0])
+        causes = [cause._replace(path=path, reason=cause.reason.replace(_CALLEE, f"`{name}`")) for cause in found]
+        if self.new.overload.is_certain:
+            return causes
+        return [cause.doubted("a decorator hides its signature") for cause in causes]
+
+    def _label(self, place: int) -> str:
+        name = self._arguments[place].keyword
+        if not name and (parameter := self.old.parameters.get(place)) and parameter.kind not in VARIADIC:
+            name = parameter.name
+        return f"`{name}`" if name else f"argument {place + 1}"
+
+    def _misfits(self) -> Iterator[Cause]:
+        """Only what fitted before can break."""
+        excused = {misfit.position for misfit in self.old.misfits if misfit.kind != "unsure"}
+        unsure = {misfit.position for misfit in self.old.misfits}
+        is_unexpected = any(misfit.kind == "unexpected" for misfit in self.new.misfits)
+        for misfit in self.new.misfits:
+            if misfit.position in (unsure if misfit.kind == "unsure" else excused):
+                continue
+            if misfit.position is not None:
+                yield from self._of_argument(misfit, misfit.position)
+            elif misfit.parameter and not (is_unexpected and self._is_renamed(misfit.parameter)):
+                was = _named(self.old.overload, misfit.parameter.name)
+                reason = f"does not pass `{misfit.parameter.name or 'an argument'}`, which {_CALLEE} now requires"
+                yield _cause("parameter_required" if was else "parameter_added", reason, was, misfit.parameter)
+
+    def _is_renamed(self, parameter: Parameter) -> bool:
+        """Whether it has taken the place of a required parameter, whose loss is told already."""
+        pairs = zip(self.old.overload.parameters, self.new.overload.parameters, strict=False)
+        return any(new is parameter and old.is_required for old, new in pairs)
+
+    def _of_argument(self, misfit: Misfit, place: int) -> Iterator[Cause]:
+        argument, label, was, now = (
+            self._arguments[place],
+            self._label(place),
+            self.old.parameters.get(place),
+            misfit[2],
+        )
+        if misfit.kind == "unexpected":
+            if was and was.kind not in VARIADIC and (now := _named(self.new.overload, was.name)):
+                how = "keyword" if argument.keyword else "position"
+                yield _cause(
+                    "parameter_kind_changed", f"passes {label} by {how}, which {_CALLEE} no longer allows", was, now
+                )
+            else:
+                yield _cause("parameter_removed", f"passes {label}, which {_CALLEE} no longer takes", was, None)
+        elif misfit.kind == "twice":
+            yield _cause("parameter_moved", f"passes {label}, which {_CALLEE} now gets by position too", was, now)
+        elif now:
+            given = argument.type.args[0] if argument.type.kind == types.LITERAL and not _has_literals(now) else None
+            reason = f"passes {shown(given or argument.type)} as {label}, where {_CALLEE} now takes {shown(now.type)}"
+            cause = _cause("parameter_type_changed", reason, was, now)
+            if misfit.kind == "type":
+                yield cause
+            elif was and was.type and self._is_narrowed(was, now):
+                yield cause.doubted()
+
+    def _is_narrowed(self, was: Parameter, now: Parameter) -> bool:
+        if not was.type or not now.type or was.type == now.type:
+            return False
+        return fit(self._upgrade.after, erased(was.type), erased(now.type)) == Fit.NO
+
+    def _doubts(self) -> Iterator[Cause]:
+        """What binds, and may go wrong all the same."""
+        old, new = self.old.overload, self.new.overload
+        is_plain = all(len(callee.overloads) == 1 for callee in self._callees)
+        for place, now in self.new.parameters.items():
+            argument, was = self._arguments[place], self.old.parameters.get(place)
+            if was is None or not is_plain:
+                continue
+            is_other = was.name != now.name and was.name and now.name and was.kind not in VARIADIC
+            if is_other and not argument.keyword and (_named(new, was.name) or _named(old, now.name)):
+                reason = f"passes `{was.name}` by position, where {_CALLEE} now takes `{now.name}`"
+                yield _cause("parameter_moved", reason, was, now).doubted()
+            elif argument.type.kind == types.ANY and self._is_narrowed(was, now):
+                reason = (
+                    f"passes a value of type Any as {self._label(place)}, where {_CALLEE} now takes {shown(now.type)}"
+                )
+                yield _cause("parameter_type_changed", reason, was, now).doubted()
+        if is_plain and any(argument.kind in ("star", "double_star") for argument in self._arguments):
+            yield from self._behind_stars()
+
+    def _behind_stars(self) -> Iterator[Cause]:
+        old, new = self.old.overload, self.new.overload
+        given = {parameter.name for parameter in (*self.old.parameters.values(), *self.new.parameters.values())}
+        has_keywords = any(argument.kind == "double_star" for argument in self._arguments)
+        if has_keywords and (lost := [p for p in lost_keywords(old, new) if p.name not in given]):
+            reason = f"unpacks arguments that may hold {listing(lost)}, which {_CALLEE} no longer takes"
+            yield _cause("parameter_removed", reason, lost[0], None).doubted()
+        if needed := [p for p in newly_required(old, new) if p.name not in given]:
+            reason = f"unpacks arguments that may lack {listing(needed)}, which {_CALLEE} now requires"
+            yield _cause("parameter_added", reason, None, needed[0]).doubted()
+
+    def _caught_keywords(self) -> Iterator[Cause]:
+        for place, now in self.new.parameters.items():
+            was = self.old.parameters.get(place)
+            is_caught = was and was.kind not in VARIADIC and now.kind == signatures.VAR_KEYWORD
+            if was and is_caught and not any(_named(each, was.name) for each in self._callees[1].overloads):
+                reason = (
+                    f"passes `{was.name}`, which {_CALLEE} no longer names, so it falls into `**{now.name or 'kwargs'}`"
+                )
+                yield _cause("parameter_removed", reason, was, None).doubted()
+
+    def _awaiting(self) -> Iterator[Cause]:
+        old, new = self.old.overload, self.new.overload
+        plain = new if old.is_async else old
+        if old.is_async == new.is_async or not (old.is_certain and new.is_certain):
+            return
+        result = expand(self._upgrade.after, plain.returns) if plain.returns else types.NONE
+        if result.kind != types.ANY and not self._upgrade.after.member(result.name, "__await__", "__anext__"):
+            texts = ("async def", "def") if old.is_async else ("def", "async def")
+            yield Cause("breaks", "async_changed", "", f"calls {_CALLEE}, which has become a `{texts[1]}`", *texts)
+
+
+def lost_keywords(old: Overload, new: Overload) -> list[Parameter]:
+    if any(parameter.kind == signatures.VAR_KEYWORD for parameter in new.parameters):
+        return []
+    named = (p for p in old.parameters if p.kind in (signatures.POSITIONAL_OR_KEYWORD, signatures.KEYWORD_ONLY))
+    return [parameter for parameter in named if not _named(new, parameter.name)]
+
+
+def newly_required(old: Overload, new: Overload) -> list[Parameter]:
+    """Apart from those that were only renamed."""
+    before, after = ([p for p in each.parameters if p.is_required] for each in (old, new))
+    is_open = any(parameter.kind in VARIADIC for parameter in old.parameters)
+    return [] if is_open or len(after) <= len(before) else [p for p in after if p.name not in [b.name for b in before]]
+
+
+def listing(parameters: Sequence[Parameter]) -> str:
+    return " or ".join(f"`{parameter.name}`" for parameter in parameters)
+
+
+def _named(overload: Overload, name: str | None) -> Parameter | None:
+    return next((p for p in overload.parameters if name and p.name == name and p.kind not in VARIADIC), None)
+
+
+def _has_literals(parameter: Parameter) -> bool:
+    return bool(parameter.type and any(part.kind == types.LITERAL for part in parameter.type.walk()))
+
+
+def _cause(rule: str, reason: str, old: Parameter | None, new: Parameter | None) -> Cause:
+    """`CallChange.causes` fills in the path, and the callee's name."""
+    return Cause("breaks", rule, "", reason, parameter_text(old), parameter_text(new))
+
+
+def parameter_text(parameter: Parameter | None) -> str | None:
+    if parameter is None:
+        return None
+    plain = Parameter(parameter.name, parameter.kind if parameter.kind in VARIADIC else "", parameter.has_default, None)
+    plain.type = parameter.type
+    return signatures.signature_text([plain], None)[1:-1]
+
+
+def judge_instantiation(upgrade: Upgrade, old_class: str, new_class: str) -> Iterator[Cause]:
+    if (lacking := upgrade.after.abstract_members(new_class)) and not upgrade.before.abstract_members(old_class):
+        member = upgrade.after.member(new_class, min(lacking))
+        path = upgrade.public(member.fullname if member else new_class)
+        names = ", ".join(f"`{name}`" for name in sorted(lacking))
+        reason = f"instantiates `{upgrade.public(old_class)}`, which lacks the abstract {names}"
+        yield Cause("breaks", "abstract_member_added", path, reason)
+
+
+def judge_uncallable(upgrade: Upgrade, old: Stored, new: Stored) -> Iterator[Cause]:
+    """A function that has become a value."""
+    type_ = expand(upgrade.after, new.value_type) if new.value_type and old.is_function else None
+    info = upgrade.after.class_(type_.name) if type_ and type_.kind == types.NAMED else None
+    if type_ and info and not info.has_unknown_base and not upgrade.after.member(type_.name, "__call__"):
+        path = upgrade.public(old.fullname)
+        reason = f"calls `{path}`, which has become a value of type {shown(type_)}"
+        yield Cause("breaks", "kind_changed", path, reason, old.text, new.text)

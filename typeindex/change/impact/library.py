@@ -1,0 +1,137 @@
+"""The library that is upgraded: which modules are its own, and which version of them each project holds."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+
+from packaging.version import InvalidVersion, Version
+from sqlalchemy import ColumnElement, false, or_, select
+
+from typeindex.analysis.slots import parents
+from typeindex.analysis.visibility import top_package
+from typeindex.change.covered import Gaps
+from typeindex.change.diff import Diff
+from typeindex.change.surface import ApiModule, ComparedSnapshot
+from typeindex.db import tables as t
+from typeindex.db.sql import among
+from typeindex.model.facts import FIRST_PARTY
+from typeindex.query.scope.selection import Selection, listed
+from typeindex.source.distributions import normalized
+
+_link, _module = t.snapshot_module.c, t.module.c
+
+
+class Library:
+    """The packages that a diff covers. `old` is None when each project is judged from whatever version it has."""
+
+    def __init__(self, diff: Diff, *, has_old: bool, is_narrowed: bool) -> None:
+        self.old, self.new = diff.old if has_old else None, diff.new
+        self._covered = diff.covered if is_narrowed else None
+        query = select(_module.name, _link.path).join(t.snapshot_module, _link.module_id == _module.id)
+        query = query.where(among(_link.snapshot_id, (side.snapshot.snapshot_id for side in (diff.old, diff.new))))
+        query = query.where(among(_module.top_package, map(top_package, diff.covered)))
+        # A namespace package is a folder that other distributions share.
+        files = {name for name, path in self.new.selection.rows(query) if path.endswith((".py", ".pyi"))}
+        roots = (next((part for part in (*parents(name), name) if part in files), None) for name in diff.covered)
+        self.roots = set(filter(None, roots))
+        self._prefixes = tuple(f"{root}." for root in self.roots)
+        self._modules = diff.old.modules.keys() | diff.new.modules.keys()
+        sides = [side for side in (diff.old, diff.new) if any(m.origin == FIRST_PARTY for m in self.modules_of(side))]
+        self.projects = {side.snapshot.project for side in sides}
+        """Its own. An application whose snapshots hold two versions of it is none of them."""
+
+    def has(self, name: str) -> bool:
+        return name in self.roots or name.startswith(self._prefixes)
+
+    def root_of(self, name: str) -> str | None:
+        return next((part for part in (*parents(name), name) if part in self.roots), None)
+
+    def covers(self, *names: str) -> bool:
+        """Whether one of the names is in a module that the user asked about."""
+        if self._covered is None:
+            return True
+        homes = (next((m for m in (name, *reversed(parents(name))) if m in self._modules), None) for name in names)
+        return not self._covered.isdisjoint(homes)
+
+    def modules_of(self, side: ComparedSnapshot) -> list[ApiModule]:
+        return [module for module in side.modules.values() if self.has(module.name)]
+
+    def is_named_by(self, column: ColumnElement[str]) -> ColumnElement[bool]:
+        """As ranges, which an index serves. No character of a name sorts before the slash."""
+        return or_(false(), *((column >= root) & (column < f"{root}/") for root in sorted(self.roots)))
+
+    @cached_property
+    def _gaps(self) -> Gaps:
+        return Gaps(self.new)
+
+    def doubt_of_absence(self, module: str) -> str | None:
+        """Why a module that the new snapshot lacks may exist all the same."""
+        own = self.modules_of(self.new)
+        return self._gaps.doubt(own[0]._replace(name=module)) if own else None
+
+    def version(self, side: ComparedSnapshot) -> tuple[str | None, Version | None]:
+        """The distribution's name and version, or else what the snapshot's label says."""
+        query = select(_link.distribution, _link.distribution_version).distinct()
+        query = query.where(_link.snapshot_id == side.snapshot.snapshot_id, _link.distribution.is_not(None))
+        rows = side.selection.rows(query.where(among(_link.module_id, (m.id for m in self.modules_of(side)))))
+        if len(rows) == 1:
+            return normalized(rows[0][0]), _parsed(rows[0][1])
+        is_own = not rows and side.snapshot.project in self.projects
+        return (normalized(side.snapshot.project), _parsed(side.snapshot.label)) if is_own else (None, None)
+
+
+class Holders:
+    """How the selected snapshots hold a library. Every number here is a mask of snapshots."""
+
+    def __init__(self, selection: Selection, library: Library) -> None:
+        self.modules: dict[int, int] = defaultdict(int)
+        """By the id of each module of the library."""
+        self.roots: dict[str, int] = defaultdict(int)
+        self.namesakes: dict[str, int] = defaultdict(int)
+        """By root: those with a package of their own under that name."""
+        self.ahead = 0
+        """Those that are past the version from which the upgrade starts."""
+        keys = (_module.id, _module.name, _link.origin, _link.distribution, _link.distribution_version)
+        query = select(*keys, listed(_link.snapshot_id).label("ids"))
+        query = query.join(t.snapshot_module, _link.module_id == _module.id).group_by(*keys)
+        query = query.where(among(_module.top_package, map(top_package, library.roots)))
+        chosen = among(_link.snapshot_id.op("+")(0), selection.snapshot_ids(selection.everywhere))
+        rows = [(row, root) for row in selection.rows(query.where(chosen)) if (root := library.root_of(row.name))]
+        released = _released(selection, library, (row.id for row, _ in rows if row.origin == FIRST_PARTY))
+        for row, root in rows:
+            if row.origin != FIRST_PARTY or row.id in released:
+                self.roots[root] |= selection.mask_of(row.ids)
+        name, new = library.version(library.new)
+        old = library.version(library.old)[1] if library.old else None
+        for row, root in rows:
+            mask = selection.mask_of(row.ids)
+            self.modules[row.id] |= mask & self.roots[root]
+            self.namesakes[root] |= mask & ~self.roots[root]
+            held = _parsed(row.distribution_version) if normalized(row.distribution or "") == name else None
+            if held and new and _is_ahead(held, old, new):
+                self.ahead |= mask
+        self.any = 0
+        for mask in self.roots.values():
+            self.any |= mask
+
+
+def _is_ahead(held: Version, old: Version | None, new: Version) -> bool:
+    """A checkout keeps its version while it changes, so to have the new one's number proves nothing."""
+    return held > new if old is None else old < new and held > old
+
+
+def _released(selection: Selection, library: Library, module_ids: Iterable[int]) -> set[int]:
+    """Those that the library's own project has had too. They tell a copy of it from a package of the same name."""
+    sides = [side.snapshot.project for side in (library.old, library.new) if side]
+    query = select(_link.module_id).join(t.module, _module.id == _link.module_id)
+    query = query.join(t.snapshot, t.snapshot.c.id == _link.snapshot_id)
+    query = query.join(t.project, t.project.c.id == t.snapshot.c.project_id)
+    query = query.where(among(_link.module_id, module_ids), among(t.project.c.name, sides), _module.symbol_count > 0)
+    return {module_id for (module_id,) in selection.rows(query)}
+
+
+def _parsed(text: str | None) -> Version | None:
+    try:
+        return Version(text or "")
+    except InvalidVersion:
+        return None

@@ -1,0 +1,57 @@
+"""Snapshots as they would be with another version of a library."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+from sqlalchemy import ColumnElement, exists, select
+
+from typeindex.change.impact.library import Holders, Library
+from typeindex.change.surface import ComparedSnapshot
+from typeindex.db import tables as t
+from typeindex.db.sql import among
+from typeindex.query.scope.selection import Selection, listed
+
+_link = t.snapshot_module.c
+
+
+class Overlay(Selection):
+    """A selection in whose snapshots of `mask` the library's modules are those of `source`.
+
+    They gain what else `source` has and they lack, such as a new dependency. Only what a `Catalog` asks is changed.
+    """
+
+    def __init__(
+        self, base: Selection, library: Library, holders: Holders, source: ComparedSnapshot, mask: int
+    ) -> None:
+        vars(self).update(vars(base))
+        self._library, self._holders, self._source, self._mask = library, holders, source, mask
+        self._gained: dict[int, int] = {}
+
+    def holds(self, module_id: ColumnElement[Any]) -> ColumnElement[bool]:
+        in_source = exists().where(_link.snapshot_id == self._source.snapshot.snapshot_id, _link.module_id == module_id)
+        return super().holds(module_id) | in_source
+
+    def masks(self, module_ids: Iterable[int]) -> dict[int, int]:
+        own = super().masks(module_ids)
+        self._load_gains(own.keys() & self._source.by_id.keys() - self._gained.keys())
+        replaced = self._holders.modules
+        return {
+            id_: mask & ~(replaced.get(id_, 0) & self._mask) | self._gained.get(id_, 0) for id_, mask in own.items()
+        }
+
+    def _load_gains(self, module_ids: Iterable[int]) -> None:
+        others = {}
+        for module in map(self._source.by_id.__getitem__, module_ids):
+            if root := self._library.root_of(module.name):
+                self._gained[module.id] = self._mask & ~self._holders.namesakes[root]
+            else:
+                others[module.name] = module.id
+        if not others:
+            return
+        query = select(t.module.c.name, listed(self.links.c.snapshot_id)).group_by(t.module.c.name)
+        query = query.join(self.links, self.links.c.module_id == t.module.c.id)
+        held: dict[str, int] = defaultdict(int)
+        for name, ids in self.rows(query.where(among(t.module.c.name, others), self.is_chosen)):
+            held[name] = self.mask_of(ids)
+        self._gained |= {module_id: self._mask & ~held[name] for name, module_id in others.items()}

@@ -1,0 +1,148 @@
+"""Judges every place where scanned code names the library. Places that are written alike are judged once."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+from typeindex.change.impact import calls, names
+from typeindex.change.impact.binding import Argument, erased, recorded_type
+from typeindex.change.impact.findings import Affected, Cause, at_site
+from typeindex.change.impact.results import ChangedResult, judge_results
+from typeindex.change.impact.sides import CONSTRUCTORS, Fleet, Upgrade
+from typeindex.db import tables as t
+from typeindex.db.sql import among
+from typeindex.model import signatures, types
+from typeindex.model.types import Type
+from typeindex.query.references.occurrences import RecordedCall, Site, calls_where, occurrences_where
+from typeindex.query.scope.selection import Selection
+
+_occurrence = t.occurrence.c
+
+
+class _Usage(NamedTuple):
+    """All that the verdict on a place depends on, apart from where its path leads."""
+
+    role: str
+    arguments: tuple[Argument, ...] | None
+    is_on_class: bool
+    is_implicit: bool
+
+
+class _Outcome(NamedTuple):
+    """The verdict on a usage."""
+
+    causes: Sequence[Cause] = ()
+    result: ChangedResult | None = None
+
+
+def judge_places(selection: Selection, fleet: Fleet, mask: int, heirs: Collection[str]) -> Iterator[Affected]:
+    """`heirs` are the projects' classes that descend from the library's."""
+    library = fleet.library
+    in_library = [library.is_named_by(column) for column in (_occurrence.target, _occurrence.written_path)]
+    of_heirs = among(_occurrence.target, heirs) & (_occurrence.role == "call")
+    recorded = calls_where(selection, *in_library, of_heirs, library.is_named_by(t.call.c.target))
+    by_id = {call.site.occurrence_id: call for call in recorded}
+    sites = {*occurrences_where(selection, *in_library), *(call.site for call in recorded)}
+    by_path: dict[str, list[Site]] = defaultdict(list)
+    for site in sorted(sites, key=lambda site: site.occurrence_id):
+        if site.mask & mask and (path := site.occurrence.written_path or site.occurrence.target):
+            by_path[path].append(site._replace(mask=site.mask & mask))
+    fleet.expect([*by_path, *(site.occurrence.target or "" for site in sites), *(c.callee or "" for c in recorded)])
+
+    lost: list[tuple[Site, Cause]] = []
+    usages: dict[tuple[names.Followed, _Usage], list[Site]] = defaultdict(list)
+    for path, written in by_path.items():
+        for followed, where in fleet.judge(_union(written), _follow, path):
+            for site in (site._replace(mask=site.mask & where) for site in written if site.mask & where):
+                if followed.loss:
+                    lost.append((site, followed.loss))
+                elif followed.old and followed.new and site.occurrence.role != "import":
+                    usages[followed, _usage(site, by_id.get(site.occurrence_id))].append(site)
+    yield from _first_failures(lost, sites)
+
+    results = []
+    for (followed, usage), alike in usages.items():
+        for outcome, where in fleet.judge(_union(alike), _judge, followed, usage):
+            for site in (site for site in alike if site.mask & where):
+                yield from (at_site(site, cause, where) for cause in outcome.causes)
+                results += [(site._replace(mask=site.mask & where), outcome.result)] if outcome.result else []
+    yield from judge_results(selection, fleet, results)
+
+
+def _union(sites: Sequence[Site]) -> int:
+    mask = 0
+    for site in sites:
+        mask |= site.mask
+    return mask
+
+
+def _follow(upgrade: Upgrade, path: str) -> names.Followed:
+    """Also announces what `_judge` will read, so that all of it is loaded at once."""
+    followed = names.follow(upgrade, path)
+    for side, target in ((upgrade.before, followed.old), (upgrade.after, followed.new)):
+        class_ = side.class_of(target)
+        side.expect([target, side.member(class_, *CONSTRUCTORS) if class_ else None])
+    return followed
+
+
+def _usage(site: Site, call: RecordedCall | None) -> _Usage:
+    occurrence = site.occurrence
+    arguments = call and tuple(
+        Argument(each.kind, each.keyword, recorded_type(each.type, each.value), each.value is not None)
+        for each in call.arguments
+    )
+    is_on_class = (occurrence.receiver_type or "").startswith("type[") and not occurrence.is_implicit
+    return _Usage(occurrence.role, arguments, is_on_class, occurrence.is_implicit)
+
+
+def _first_failures(lost: Sequence[tuple[Site, Cause]], sites: Collection[Site]) -> Iterator[Affected]:
+    """A lost name breaks the line that looks it up: its import, and not each use of what the import binds."""
+    imported: dict[tuple[int, str], set[str | None]] = defaultdict(set)
+    for site, cause in lost:
+        if site.occurrence.role == "import":
+            imported[site.module_id, cause.path].add(site.occurrence.written_path)
+    ends = {(site.module_id, site.occurrence.line, site.occurrence.end_col) for site in sites}
+    for site, cause in lost:
+        occurrence = site.occurrence
+        imports, path = imported[site.module_id, cause.path], occurrence.written_path or ""
+        if occurrence.role == "import":
+            is_first = path.rpartition(".")[0] not in imports
+        elif occurrence.receiver_type:
+            is_first = True
+        else:
+            is_dotted = (site.module_id, occurrence.line, occurrence.col - 1) in ends
+            is_first = path == cause.path and (is_dotted or not imports)
+        if is_first:
+            yield at_site(site, cause, site.mask)
+
+
+def _judge(upgrade: Upgrade, followed: names.Followed, usage: _Usage) -> _Outcome:
+    before, after = upgrade.before, upgrade.after
+    old, new = before.stored(followed.old), after.stored(followed.new)
+    if not (old and new and followed.old and followed.new):
+        return _Outcome()
+    if usage.role in ("write", "delete"):
+        return _Outcome(list(names.judge_write(upgrade, old, new)))
+    if usage.arguments is None:
+        result = _changed(old.fullname, "type_changed", old.value_type, new.value_type)
+        return _Outcome(list(names.judge_read(upgrade, old, new, usage.role)), result)
+    causes = list(calls.judge_uncallable(upgrade, old, new))
+    old_class, new_class = before.class_of(followed.old), after.class_of(followed.new)
+    if old_class and new_class and not usage.is_implicit:  # A `type[C]` may hold any subclass.
+        causes += calls.judge_instantiation(upgrade, old_class, new_class)
+    was = calls.callee_of(before, followed.old, is_on_class=usage.is_on_class)
+    now = calls.callee_of(after, followed.new, is_on_class=usage.is_on_class)
+    if not was or not now or (was.stored.id == now.stored.id and not upgrade.library.has(was.stored.fullname)):
+        return _Outcome(causes)
+    change = calls.CallChange(upgrade, followed.old, was, now, usage.arguments)
+    if old_class or new_class or change.new.fails:
+        return _Outcome(causes + change.causes())
+    returned = [bound.overload.returns for bound in (change.old, change.new)]
+    awaited = [type_ and signatures.awaited(type_) for type_ in returned]
+    return _Outcome(causes + change.causes(), _changed(old.fullname, "return_type_changed", *awaited))
+
+
+def _changed(fullname: str, rule: str, old: Type | None, new: Type | None) -> ChangedResult | None:
+    if new is None or old == new or erased(new).kind == types.ANY:
+        return None
+    return ChangedResult(fullname, rule, old or types.OTHER_ANY, erased(new))

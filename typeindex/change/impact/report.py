@@ -1,0 +1,163 @@
+"""Runs the judges, and turns what they find into rows and notes."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from sqlalchemy import Connection, select
+
+from typeindex.change.diff import Diff
+from typeindex.change.impact.findings import Affected, Cause
+from typeindex.change.impact.heirs import judge_heirs
+from typeindex.change.impact.library import Holders, Library
+from typeindex.change.impact.overlay import Overlay
+from typeindex.change.impact.places import judge_places
+from typeindex.change.impact.sides import Fleet, Upgrade
+from typeindex.change.impact.traces import Unscanned, judge_traces, unscanned_modules
+from typeindex.change.records import Impact
+from typeindex.db import tables as t
+from typeindex.db.sql import among
+from typeindex.query.records import Answer, Scope
+from typeindex.query.references import evidence
+from typeindex.query.references.evidence import Evidence
+from typeindex.query.scope.results import ModuleResult, merge
+from typeindex.query.scope.selection import Selection, listed, own_by_default
+
+_link = t.snapshot_module.c
+
+
+class _Row(NamedTuple):
+    """What makes two results the same. Projects share none, since each has its own lines."""
+
+    snapshot: int
+    module_id: int
+    line: int | None
+    dependent: str
+    evidence: str
+    cause: Cause
+
+
+def impact(connection: Connection, diff: Diff, scope: Scope, *, has_old: bool, is_narrowed: bool) -> Answer[Impact]:
+    """Without `has_old`, only the diff's new side counts. `is_narrowed` says that the user chose its modules."""
+    library = Library(diff, has_old=has_old, is_narrowed=is_narrowed)
+    selection = Selection(connection, own_by_default(scope))
+    holders = Holders(selection, library)
+    others = sum(1 << n for n, snapshot in enumerate(selection.snapshots) if snapshot.project not in library.projects)
+    importers = _importers(selection, library, holders)
+    # Where mypy did not find the library, the old snapshot stands in for it.
+    unfound = _union(importers.values()) & others & ~holders.any
+    judged = (holders.any & others & ~holders.ahead) | (unfound if library.old else 0)
+    before = Overlay(selection, library, holders, library.old, unfound) if library.old and unfound else selection
+    fleet = Fleet(library, before, Overlay(selection, library, holders, library.new, judged))
+
+    unscanned = unscanned_modules(selection, judged)
+    heirs = _heirs(selection, library, judged)
+    found = [
+        *judge_places(selection, fleet, judged, {heir.dependent for heir in heirs}),
+        *judge_traces(selection, fleet, unscanned),
+    ]
+    for item in judge_heirs(fleet, heirs):
+        blind = unscanned.occurrences.get(item.module_id, 0)
+        found += [
+            item._replace(mask=item.mask & ~blind),
+            item._replace(cause=item.cause.doubted(), mask=item.mask & blind),
+        ]
+    rows = _rows(selection, _wanted(fleet, holders, found))
+    notes = [*diff.notes, *selection.notes]
+    if ahead := holders.ahead & others:
+        limit = "the old version, and so not judged; `to=` judges each from its own" if has_old else "that version"
+        notes.append(f"Already past {limit}: {_named(selection, ahead)}.")
+    notes += _blind_spots(selection, importers, unscanned, unfound, judged)
+    if not holders.any & others and not unfound:
+        notes.append(f"No other project has {' or '.join(sorted(library.roots)[:5]) or 'the library'}.")
+    return Answer(rows, notes)
+
+
+def _union(masks: Iterable[int]) -> int:
+    union = 0
+    for mask in masks:
+        union |= mask
+    return union
+
+
+def _importers(selection: Selection, library: Library, holders: Holders) -> dict[int, int]:
+    """The modules that import the library, each with its snapshots."""
+    c = t.import_.c
+    sets = {set_id for (set_id,) in selection.rows(select(c.set_id).where(library.is_named_by(c.imported)).distinct())}
+    query = select(_link.module_id, listed(_link.snapshot_id)).group_by(_link.module_id)
+    rows = selection.rows(query.where(among(_link.import_set_id, sets), evidence.links_in_scope(selection)))
+    namesakes = _union(holders.namesakes.values()) & ~holders.any
+    return {id_: selection.mask_of(ids) & ~namesakes & ~holders.modules.get(id_, 0) for id_, ids in rows}
+
+
+def _heirs(selection: Selection, library: Library, mask: int) -> list[Evidence]:
+    ancestor = t.mro.c.ancestor
+    bases = [name for (name,) in selection.rows(select(ancestor).where(library.is_named_by(ancestor)).distinct())]
+    classes = {heir.symbol_id: heir for heir in evidence.subclasses_of(selection, bases)}
+    masks = selection.masks(heir.module_id for heir in classes.values())
+    heirs = (heir._replace(mask=masks[heir.module_id] & mask) for heir in classes.values())
+    return [heir for heir in heirs if heir.mask and not library.has(heir.dependent)]
+
+
+def _wanted(fleet: Fleet, holders: Holders, found: Iterable[Affected]) -> Iterator[Affected]:
+    for item in found:
+        # A project may carry a copy of the library, which is no dependent of itself.
+        mask = item.mask & ~holders.modules.get(item.module_id, 0)
+        for is_covered, where in fleet.judge(mask, _is_covered, item.cause.path):
+            if is_covered:
+                yield item._replace(mask=where)
+
+
+def _is_covered(upgrade: Upgrade, path: str) -> bool:
+    if upgrade.library.covers(path):
+        return True
+    target = upgrade.before.follow(path)
+    return target is not None and upgrade.library.covers(target.fullname)
+
+
+def _rows(selection: Selection, found: Iterable[Affected]) -> list[Impact]:
+    results = []
+    for item in found:
+        for bit in (1 << place for place in range(item.mask.bit_length()) if item.mask >> place & 1):
+            row = _Row(bit, item.module_id, item.line, item.dependent, item.evidence, item.cause)
+            results.append(ModuleResult(row, item.module_id, item.symbol_id, bit, line=item.line))
+    masks: dict[Impact, int] = defaultdict(int)
+    for result in merge(selection, results):
+        _, _, _, dependent, how, (verdict, rule, path, reason, old, new) = result.facts
+        masks[Impact((), dependent, how, path, rule, old, new, result.location, verdict, reason)] |= result.mask
+    return sorted((replace(row, projects=selection.projects(mask)) for row, mask in masks.items()), key=_order)
+
+
+def _order(row: Impact) -> tuple[object, ...]:
+    path, _, line = (row.location or ":0").rpartition(":")
+    return row.projects, row.verdict, path, int(line), row.dependent, row.path, row.reason, row.evidence
+
+
+def _named(selection: Selection, mask: int) -> str:
+    projects = selection.projects(mask)
+    return ", ".join(projects[:20]) + (f" and {len(projects) - 20:,} more" if len(projects) > 20 else "")
+
+
+def _blind_spots(
+    selection: Selection, importers: dict[int, int], unscanned: Unscanned, unfound: int, judged: int
+) -> Iterator[str]:
+    without_uses = _union(mask & unscanned.uses.get(id_, 0) for id_, mask in importers.items())
+    without_lines = _union(mask & unscanned.occurrences.get(id_, 0) for id_, mask in importers.items())
+    if without_uses:
+        yield (
+            f"No evidence of uses from {_named(selection, without_uses)}: some modules import the package, but only "
+            "`scan` records calls and attribute accesses, and not in stubs. Their imports, subclasses, overrides and "
+            "annotations were checked, and give may_break."
+        )
+    if older := without_lines & ~without_uses:
+        yield f"No lines or arguments from {_named(selection, older)}, so their rows are may_break. Scan them again."
+    query = select(_link.snapshot_id).where(evidence.links_in_scope(selection), _link.import_set_id.is_(None))
+    if lacking := sum(selection.mask_of(str(id_)) for (id_,) in selection.rows(query.distinct())) & judged:
+        names = _named(selection, lacking)
+        yield f"No evidence of imports of modules, nor of uses, from {names}: meta entries are missing."
+    names = _named(selection, unfound)
+    if unfound & judged:
+        yield f"No evidence but the paths that they write from {names}: mypy did not find the package there."
+    elif unfound:
+        yield f"Not judged, as mypy did not find the package there: {names}. Scan with `deps=True`."

@@ -1,0 +1,95 @@
+"""Judges the modules without occurrences, by the traces that any cache has: imports, annotations, and perhaps uses."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from typing import NamedTuple
+
+from sqlalchemy import Column, select
+
+from typeindex.change.impact import calls, names
+from typeindex.change.impact.findings import Affected, Cause
+from typeindex.change.impact.sides import CONSTRUCTORS, Fleet, Upgrade
+from typeindex.db import tables as t
+from typeindex.query.references import evidence
+from typeindex.query.scope.selection import Selection, listed
+
+_link = t.snapshot_module.c
+
+
+class Unscanned(NamedTuple):
+    """For each module, the snapshots that lack its occurrences, and those that lack its uses too."""
+
+    occurrences: Mapping[int, int]
+    uses: Mapping[int, int]
+
+
+def unscanned_modules(selection: Selection, mask: int) -> Unscanned:
+    has_uses = _link.use_set_id.is_not(None)
+    query = select(_link.module_id, has_uses, listed(_link.snapshot_id)).group_by(_link.module_id, has_uses)
+    occurrences: dict[int, int] = defaultdict(int)
+    uses: dict[int, int] = defaultdict(int)
+    query = query.where(evidence.links_in_scope(selection), _link.code_set_id.is_(None))
+    for module_id, is_known, ids in selection.rows(query):
+        if where := selection.mask_of(ids) & mask:
+            occurrences[module_id] |= where
+            uses[module_id] |= 0 if is_known else where
+    return Unscanned(dict(occurrences), dict(uses))
+
+
+def judge_traces(selection: Selection, fleet: Fleet, unscanned: Unscanned) -> Iterator[Affected]:
+    if not unscanned.occurrences:
+        return
+
+    def named(column: Column[str]) -> set[str]:
+        return {name for (name,) in selection.rows(select(column).where(fleet.library.is_named_by(column)).distinct())}
+
+    imports = list(evidence.imports_of(selection, named(t.import_.c.imported)))
+    imported = defaultdict(set)
+    for item in imports:
+        imported[item.module_id].add(item.name)
+    traces = {
+        "annotation": evidence.annotations_of(selection, named(t.type_mention.c.name), with_self=False),
+        "subclasses": (item for item, _ in evidence.bases_with(selection, named(t.type_mention.c.name))),
+        "imports": [*imports, *evidence.bindings_of(selection, named(t.cross_ref.c.target))],
+        "uses": evidence.uses_of(selection, named(t.use.c.used)),
+    }
+    found = [
+        (kind, item) for kind, items in traces.items() for item in items if item.module_id in unscanned.occurrences
+    ]
+    fleet.expect(item.name for _, item in found)
+    # mypy counts an import or an annotation as a use too. One row says the most telling.
+    told: dict[tuple[int, str, str], int] = defaultdict(int)
+    for kind, item in found:
+        # Where the uses are unknown, to import a function is the best evidence of a call that there is.
+        may_call = -1 if kind == "uses" else unscanned.uses[item.module_id] if kind == "imports" else 0
+        where = item.mask & unscanned.occurrences[item.module_id]
+        for part, is_call in ((where & may_call, True), (where & ~may_call, False)):
+            for cause, mask in fleet.judge(part, _judge, item.name, imported[item.module_id], is_call):
+                if cause and (mask := mask & ~told[item.module_id, item.dependent, cause.path]):
+                    told[item.module_id, item.dependent, cause.path] |= mask
+                    yield Affected(
+                        cause.doubted(), item.dependent, kind, item.module_id, mask, item.line, item.symbol_id
+                    )
+
+
+def _judge(upgrade: Upgrade, fullname: str, imported: Collection[str], is_call: bool) -> Cause | None:
+    """The path that the code wrote is unknown. It is taken to start at a module that the code imports."""
+    paths = upgrade.before.paths_to(fullname)
+    likely = [path for path in paths if path.rpartition(".")[0] in imported] or paths
+    options = [names.follow(upgrade, path) for path in ([fullname] if fullname in imported else likely)]
+    old, new, loss = next((followed for followed in options if followed.new), options[0])
+    if not (old and new and is_call):
+        return loss
+    was, now = calls.callee_of(upgrade.before, old), calls.callee_of(upgrade.after, new)
+    if not was or not now:
+        return None
+    path, name = calls.names_of(upgrade, old, was)
+    name = name.rpartition(".")[0] if name.endswith(CONSTRUCTORS) else name
+    for overload in was.overloads:
+        if all(lost := [calls.lost_keywords(overload, each) for each in now.overloads]):
+            reason = f"may pass {calls.listing(lost[0])}, which `{name}` no longer takes"
+            return Cause("may_break", "parameter_removed", path, reason, calls.parameter_text(lost[0][0]))
+        if all(needed := [calls.newly_required(overload, each) for each in now.overloads]):
+            reason = f"may not pass {calls.listing(needed[0])}, which `{name}` now requires"
+            return Cause("may_break", "parameter_added", path, reason, None, calls.parameter_text(needed[0][0]))
+    return None
