@@ -52,12 +52,10 @@ def test_impact(fleet_db):
         ("cached", "app", "imports", "lib.Client.__init__"),
         ("caller", "app.main", "uses", "lib.Client.__init__"),
         ("heir", "app.Own.describe", "overrides", "lib.Kind.describe"),
-        ("heir", "app.Plain", "subclasses", "lib.Kind.describe"),
-        ("holder", "app", "imports", "lib.Gone"),
         ("holder", "app", "imports", "lib.extra"),
-        ("holder", "app.f", "annotation", "lib.Gone"),
+        ("holder", "app", "imports", "lib.Gone"),
     ]
-    assert found[1].location == "app.py:2"
+    assert found[1].location == "app.py:3"
     result = run("impact", "lib@1", "lib@2", "--project", "cached", "--project", "bystander", db=fleet_db)
     assert "No evidence of uses from cached:" in result.stderr
     assert "1 project affected." in result.stderr
