@@ -14,6 +14,7 @@ from support import COMMAND, ROOT, lacking, run
 from support.released import differences, invoke
 
 import typeindex
+from typeindex.web.app import create_app
 
 
 def test_released_migrations_are_never_edited(release):
@@ -95,3 +96,13 @@ def test_an_older_file_answers_when_it_is_read_only(release, old_file, folder_mo
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     assert [use["user_fullname"] for use in json.loads(result.stdout)] == ["studio.work.make"]
+
+
+def test_pages_and_newer_questions_work_on_an_older_file(old_file):
+    with typeindex.open(old_file) as index:
+        client = create_app(index).test_client()
+        paths = ["/", "/search?q=Kiln", *(f"/project/{project.project}" for project in index.projects())]
+        assert [client.get(path).status_code for path in paths] == [200] * len(paths)
+        for answer in (index.calls("kiln.Kiln.fire"), index.occurrences("kiln.Kiln"), index.unused()):
+            assert answer == []
+            assert any("occurrences" in note for note in answer.notes)
