@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 
 import typeindex
-from typeindex.change.rules.registry import DESCRIPTIONS
+from typeindex.change.rules.registry import PAGES
 from typeindex.cli.main import cli
 from typeindex.db import tables
 from typeindex.db.views import all_views
@@ -77,8 +77,14 @@ def api() -> Iterator[str]:
 
 def rules() -> Iterator[str]:
     importlib.import_module("typeindex.change.diff")  # The rules list themselves as they are defined.
-    yield from ("| rule | severity |", "|---|---|")
-    yield from (f"| `{name}` | {description} |" for name, description in sorted(DESCRIPTIONS.items()))
+    for name, (description, example) in sorted(PAGES.items()):
+        old, new = (code or "# There is no such module." for code in (example.old, example.new))
+        outcome = "still works" if example.severity == "compatible" else "breaks"
+        yield from (f"## {name}", "", description, "", "```python", "# The old lib.py", old, "")
+        yield from (f"# The new lib.py: {example.severity}", new)
+        if example.use:
+            yield from ("", f"# A use that {outcome}", example.use)
+        yield from ("```", "")
 
 
 def pages() -> dict[Path, str]:
@@ -88,7 +94,7 @@ def pages() -> dict[Path, str]:
         ("schema.md", schema()),
         ("commands.md", commands()),
         ("api.md", api()),
-        ("changes.md", rules()),
+        ("change-rules.md", rules()),
     ):
         introduction = (DOCS / name).read_text(encoding="utf-8").partition(GENERATED)[0]
         result[DOCS / name] = f"{introduction}{GENERATED}\n\n" + "\n".join(lines).rstrip() + "\n"

@@ -48,6 +48,8 @@ def upgrade() -> None:
         op.add_column(table, sa.Column("end_line", sa.Integer()))
         op.add_column(table, sa.Column("docstring", TEXT))
     op.create_table("ti_entry_point", _key("snapshot_id", ID), _key("path", TEXT), sqlite_with_rowid=False)
+    keys = [_key(name, TEXT) for name in ("kind", "name", "value")]
+    op.create_table("ti_source_runtime", _key("set_id", ID), *keys, sqlite_with_rowid=False)
     _add_code()
 
 

@@ -4,8 +4,6 @@ from support.change_cases import CASES, sources
 from support.golden import unpack
 from support.mypy_runs import JSON_FILES
 
-from typeindex.change.rules.registry import DESCRIPTIONS
-
 
 def summary(changes):
     return sorted(f"{change.severity} {change.rule} {change.path}" for change in changes)
@@ -30,8 +28,6 @@ def test_each_rule(index, checked):
         if found != sorted(expected):
             wrong.append(f"{old!r} -> {new!r}: {found}")
     assert not wrong, "\n".join(wrong)
-    tested = {change.split()[1] for case in CASES for change in case[2:]}
-    assert DESCRIPTIONS.keys() - tested == {"module_added", "module_removed"}
 
 
 def test_a_class_that_moves_and_stays_importable_changes_nothing(compared):

@@ -34,8 +34,18 @@ def is_listed(module: Module, binding: Binding) -> bool:
     return binding.is_starred and "__all__" in module.names
 
 
-def is_exported(module: Module, is_package: bool, name: str, binding: Binding, reference: CrossRef) -> bool:
-    """Whether an imported name is part of the importing module."""
+def offers_own_imports(module: Module, is_package: bool) -> bool:
+    """Whether all that the module imports from its own package is part of it."""
+    if not is_package or not module.is_stub:
+        return is_package
+    # A stub that only imports has no use for a name but to offer it, as one beside a lazy `__init__.py` does.
+    return "__all__" not in module.names and all(
+        isinstance(binding.node, CrossRef) or is_dunder(name) for name, binding in module.names.items()
+    )
+
+
+def is_exported(module: Module, offers_own: bool, name: str, binding: Binding, reference: CrossRef) -> bool:
+    """Whether an imported name is part of the importing module. `offers_own` is from `offers_own_imports`."""
     listed = is_listed(module, binding)
     if not is_public_name(name, listed):
         return False
@@ -43,4 +53,4 @@ def is_exported(module: Module, is_package: bool, name: str, binding: Binding, r
         return True
     # A stub says what it re-exports. In source, `is_hidden` only reflects the user's mypy options.
     is_own = reference.target is not None and top_package(reference.target) == top_package(module.name)
-    return is_package and is_own and not module.is_stub
+    return offers_own and is_own

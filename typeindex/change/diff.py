@@ -1,7 +1,7 @@
 """Walks the public paths of two snapshots side by side, and gives each pair of definitions to the rules."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from operator import attrgetter
 from typing import Final
 
@@ -9,15 +9,18 @@ from sqlalchemy import Connection
 
 from typeindex.analysis.visibility import family, is_dunder, is_public_member
 from typeindex.change.covered import Gaps, covered_names
-from typeindex.change.pairs import CONSTRUCTORS, Absence, SymbolPair, SymbolVersion
+from typeindex.change.offers import MAY_BE_LISTED, Offer, Offers
+from typeindex.change.pairs import CONSTRUCTORS, Absence, OfferPair, SymbolPair, SymbolVersion
 from typeindex.change.records import SEVERITIES, Change
 from typeindex.change.rules.classes import CLASS, info_of
 from typeindex.change.rules.definitions import DEFINITION
-from typeindex.change.rules.names import ADDED, REMOVED
+from typeindex.change.rules.instances import INSTANCES
+from typeindex.change.rules.names import ADDED, REMOVED, UNSEEN
 from typeindex.change.rules.overloads import compare_calls
 from typeindex.change.rules.registry import Finding
 from typeindex.change.surface import ApiModule, ApiSymbol, ComparedSnapshot
 from typeindex.change.translation import TypeTranslator
+from typeindex.change.values import PROPERTY_CLASS
 from typeindex.model.nodes import FUNCTION_KINDS
 from typeindex.model.rules import Rules
 from typeindex.query.resolve.paths import ABSENT, MODULE
@@ -27,6 +30,8 @@ _FACTS: Final = attrgetter(
 )
 _COMPARED_RULES: Final = attrgetter("rows", "names", "facts")
 """The rules that shape what a diff reads: definitions, public paths, and what source files add."""
+_ORDERING: Final = ("__lt__", "__le__", "__gt__", "__ge__")
+"""The generated members that users call, and that an option or a decorator can take away."""
 
 
 def _best_first(path: str) -> tuple[int, int, str]:
@@ -53,6 +58,8 @@ class Diff:
         self.notes = [*self.old.selection.notes, *self.new.selection.notes, *_unlike_rules(self.old, self.new)]
         self._families = {family(name) for name in self.covered}
         self._changes: list[Change] = []
+        self._is_guess = False
+        """The path that is being compared may not be public, or may lead elsewhere."""
         self._told: dict[tuple[ApiSymbol | None, ApiSymbol | None], list[ApiSymbol | None]] = defaultdict(list)
 
     def changes(self) -> list[Change]:
@@ -66,6 +73,12 @@ class Diff:
         gone, come = self._modules(before, after)
         old_paths = old.public_paths(module for module in before if module not in gone)
         new_paths = new.public_paths(after)
+        self._old_offers, self._new_offers = Offers(old, before), Offers(new, after)
+        offers = self._old_offers.beyond(old_paths, (module for module in before if module not in gone))
+        old_paths |= {path: offer.symbol.id for path, offer in offers.items() if offer.symbol}
+        guessed = {path for path, offer in offers.items() if offer.doubt}
+        self._compare_unseen({path: offer for path, offer in offers.items() if not offer.symbol})
+        self._tell_of_lazy_modules(before)
         for side, paths, others in ((new, old_paths, new_paths), (old, new_paths, old_paths)):
             for path in paths.keys() - others.keys():
                 side.paths.expect(path)
@@ -73,15 +86,21 @@ class Diff:
         pairs = []
         for path in sorted(old_paths, key=_best_first):
             symbol = old.symbol(old_paths[path])
-            if found := (new.symbol(new_paths[path]) if path in new_paths else self._elsewhere(path, symbol)):
-                pairs.append((path, symbol, found))
+            if path in new_paths:
+                pairs.append((path, symbol, new.symbol(new_paths[path])))
+            elif (offer := self._new_offers.at(path)) and offer.symbol:
+                pairs.append((path, symbol, offer.symbol))
+                guessed |= {path} if offer.doubt else set()
+            else:
+                self._report_removed(path, symbol, offers[path].doubt if path in offers else None)
         # Bases first, so that a member's change is told of the class that defines it, not of each heir.
-        for path, symbol, found in sorted(
-            pairs, key=lambda pair: len(old.lineage(pair[1])) if pair[1].kind == "class" else 0
-        ):
+        pairs.sort(key=lambda pair: (pair[0] in guessed, len(old.lineage(pair[1])) if pair[1].kind == "class" else 0))
+        for path, symbol, found in pairs:
+            self._is_guess = path in guessed
             self._compare(path, symbol, found, None)
+        self._is_guess = False
         for path in sorted(new_paths.keys() - old_paths.keys(), key=_best_first):
-            if path.rpartition(".")[0] not in come and not old.resolve(path):
+            if path.rpartition(".")[0] not in come and path not in offers and not old.resolve(path):
                 self._report_absent(path, None, new.symbol(new_paths[path]), None)
         return sorted(
             set(self._changes), key=lambda c: (SEVERITIES.index(c.severity), c.path, c.rule, c.old or "", c.new or "")
@@ -111,33 +130,65 @@ class Diff:
         target = self.new.resolve(path)
         return target is not None and target.kind == MODULE
 
-    def _elsewhere(self, path: str, symbol: ApiSymbol) -> ApiSymbol | None:
-        """What a path leads to that is no longer listed as public. If nothing, that is reported."""
+    def _report_removed(self, path: str, symbol: ApiSymbol, doubt: str | None) -> None:
+        """`doubt` says why the old snapshot may not have offered the path."""
+        module = self.old.modules.get(path.rpartition(".")[0])
+        is_promised = self._old_offers.promises(module, path.rpartition(".")[2]) if module else True
+        if is_promised is None:
+            doubt = doubt or MAY_BE_LISTED
+        absence = Absence(
+            SymbolVersion(self.translator, self.old, symbol, None),
+            None,
+            is_promised is not False,
+            self._why_still_there(path, symbol) or doubt,
+        )
+        self._report(path, symbol, None, REMOVED.apply(absence))
+
+    def _why_still_there(self, path: str, symbol: ApiSymbol | None) -> str | None:
         target = self.new.resolve(path)
-        if target and target.symbol_id is not None:
-            return self.new.symbol(target.symbol_id)
-        module_name = path.rpartition(".")[0]
-        module = self.old.modules.get(module_name)
-        doubt: str | None
         if target or self.new.is_listed_import(path) is not None:
-            doubt = "now a module" if target and target.kind != ABSENT else "now from a module that the snapshot lacks"
-        elif self.new.resolve(f"{module_name}.__getattr__"):
-            doubt = "perhaps behind the module's __getattr__"
-        else:
-            # `from lost import *` leaves no trace of the names that it would have brought.
-            home = self.old.by_id[symbol.module_id]
-            doubt = None if home.name in self.new.modules else self.gaps.doubt(home)
-        is_listed = symbol.is_listed if symbol.fullname == path else bool(self.old.is_listed_import(path))
-        is_promised = is_listed or not (module and module.has_all)
-        version = SymbolVersion(self.translator, self.old, symbol, None)
-        self._report(path, symbol, None, REMOVED.apply(Absence(version, None, is_promised, doubt)))
-        return None
+            return "now a module" if target and target.kind != ABSENT else "now from a module that the snapshot lacks"
+        if self.new.resolve(f"{path.rpartition('.')[0]}.__getattr__"):
+            return "perhaps behind the module's __getattr__"
+        # `from lost import *` leaves no trace of the names that it would have brought.
+        home = self.old.by_id[symbol.module_id] if symbol else None
+        return None if home is None or home.name in self.new.modules else self.gaps.doubt(home)
+
+    def _compare_unseen(self, offers: Mapping[str, Offer]) -> None:
+        """Names whose definitions the old snapshot lacks. They can still be seen to go."""
+        for path, offer in offers.items():
+            module_name, _, name = path.rpartition(".")
+            module = self.new.modules.get(module_name)
+            found = self._new_offers.at(path)
+            # A name that leaves `__all__` is lost to `import *`, whatever `__getattr__` makes of it.
+            is_unlisted = module and module.has_all and self._new_offers.promises(module, name) is False
+            doubt = offer.doubt or (None if found or is_unlisted else self._why_still_there(path, None))
+            self._report(path, None, None, UNSEEN.apply(OfferPair(offer, found, doubt)))
+
+    def _tell_of_lazy_modules(self, modules: Iterable[ApiModule]) -> None:
+        """Those with a `__getattr__` whose names are not known."""
+        names = []
+        for module in filter(self._old_offers.hides_names, modules):
+            path = f"{module.name}.__getattr__"
+            if module.name in self.new.modules and not self.new.resolve(path):
+                doubt = "the names that it served may be gone"
+                self._changes.append(Change("unknown", "name_removed", path, "function", doubt, path, None))
+            elif module.has_all:
+                names.append(module.name)
+        if names:
+            shown = ", ".join(sorted(names)[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+            self.notes.append(
+                f"Names that only a module's __getattr__ serves were not compared in {shown}: "
+                "the source was not read, or does not spell out __all__."
+            )
 
     def _compare(self, path: str, old: ApiSymbol, new: ApiSymbol, classes: SymbolPair | None) -> None:
         if "alias" in (old.kind, new.kind) and "class" in (self.old.as_class(old).kind, self.new.as_class(new).kind):
             old, new = self.old.as_class(old), self.new.as_class(new)
         is_class = old.kind == new.kind == "class"
-        if not is_class and self._is_plainly_same(old, new):
+        # The signature that mypy makes up for a generated operator is not the one that runs.
+        is_made_up = old.name in _ORDERING and (old.is_generated or new.is_generated)
+        if is_made_up or (not is_class and self._is_plainly_same(old, new)):
             return
         if not self._is_news(old, new, None if is_class else classes):
             return
@@ -147,7 +198,9 @@ class Diff:
             SymbolVersion(self.translator, self.old, old, classes.old.symbol if classes else None, shared),
             SymbolVersion(self.translator, self.new, new, classes.new.symbol if classes else None, shared),
         )
-        findings = DEFINITION.apply(pair) + (CLASS.apply(pair) if is_class else compare_calls(pair))
+        findings = DEFINITION.apply(pair) + (
+            CLASS.apply(pair) + INSTANCES.apply(pair) if is_class else compare_calls(pair)
+        )
         # Another package's stubs are often stricter or looser than the code that overrides them.
         is_borrowed = classes and old.name not in CONSTRUCTORS and not (self._is_own(old) and self._is_own(new))
         if is_borrowed or pair.may_be_mypys_doing:
@@ -167,6 +220,7 @@ class Diff:
     def _is_plainly_same(self, old: ApiSymbol, new: ApiSymbol) -> bool:
         return (
             _FACTS(old) == _FACTS(new)
+            and old.type != PROPERTY_CLASS
             and [def_[1:] for def_ in old.defs] == [def_[1:] for def_ in new.defs]
             and self.translator.means_the_same(old.type)
         )
@@ -205,7 +259,10 @@ class Diff:
             (classes.old, classes.new) if classes and old else (classes.new, classes.old) if classes else (None, None)
         )
         version = SymbolVersion(self.translator, self.old if old else self.new, symbol, has.symbol if has else None)
-        absence = Absence(version, classes, doubt=_hidden_members(lacks) if lacks else None)
+        doubt = _hidden_members(lacks) if lacks else None
+        if classes and symbol.is_generated and symbol.name in _ORDERING and classes.is_checked_differently:
+            doubt = doubt or "perhaps not generated by this release of mypy"
+        absence = Absence(version, classes, doubt=doubt)
         self._report(path, old, classes, (REMOVED if old else ADDED).apply(absence))
 
     def _report(
@@ -215,11 +272,14 @@ class Diff:
         fullname = old.fullname if old and (not classes or self._is_own(old)) else None
         for rule, severity, before, after in findings:
             texts = self.translator.spelled_out(before) if before and before == after else (before, after)
+            severity = "unknown" if self._is_guess and severity == "breaking" else severity
             self._changes.append(Change(severity, rule, path, *texts, fullname, class_name))
 
 
 def _is_machinery(member: ApiSymbol) -> bool:
     """What mypy generated, and class attributes such as `__slots__`."""
+    if member.name in _ORDERING:
+        return False
     return member.is_generated or (is_dunder(member.name) and member.kind not in FUNCTION_KINDS)
 
 

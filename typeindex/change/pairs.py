@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 from typeindex.analysis.assignability import Judge, rigid
 from typeindex.analysis.visibility import is_dunder
+from typeindex.change.offers import Offer
 from typeindex.change.surface import ApiSymbol, ComparedSnapshot, Def
 from typeindex.change.translation import TypeTranslator, class_variables
+from typeindex.change.values import Value, value_of
 from typeindex.model import signatures, types
 from typeindex.model.nodes import FUNCTION_KINDS, VARIABLE_KINDS
 from typeindex.model.signatures import POSITIONAL, VARIADIC, Parameter
@@ -96,6 +98,11 @@ class SymbolVersion:
         symbol = self.symbol
         return self.side.type(symbol.defs[0].return_type_id if symbol.defs else symbol.type_id)
 
+    @cached_property
+    def value(self) -> Value | None:
+        """What reading it gives, seen through a descriptor. None if it is not read as a value."""
+        return value_of(self.side, self.symbol)
+
     @property
     def text(self) -> str:
         symbol = self.symbol
@@ -166,9 +173,21 @@ class SymbolPair(NamedTuple):
     @property
     def may_be_mypys_doing(self) -> bool:
         """What a variable is may be inferred, and releases of mypy infer differently."""
-        halves = (self.old, self.new)
-        versions = {version.side.by_id[version.symbol.module_id].mypy_version for version in halves}
-        return len(versions) > 1 and all(version.symbol.kind in VARIABLE_KINDS for version in halves)
+        return self.is_checked_differently and all(v.symbol.kind in VARIABLE_KINDS for v in (self.old, self.new))
+
+    @property
+    def is_checked_differently(self) -> bool:
+        """By two releases of mypy."""
+        return len({v.side.by_id[v.symbol.module_id].mypy_version for v in (self.old, self.new)}) > 1
+
+
+class OfferPair(NamedTuple):
+    """A name whose definition the old snapshot lacks, and what the new one has at its path."""
+
+    old: Offer
+    new: Offer | None
+    doubt: str | None
+    """Why it may still be there, or may never have been public."""
 
 
 class Absence(NamedTuple):

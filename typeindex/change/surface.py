@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from sqlalchemy import Connection, select
@@ -32,6 +33,7 @@ class ApiModule(NamedTuple):
     name_set_id: int
     source_set_id: int | None
     is_test: bool
+    is_stub: bool
 
 
 class Def(NamedTuple):
@@ -66,6 +68,7 @@ class ApiSymbol:
     is_read_only: bool
     is_generated: bool
     is_listed: bool
+    is_instance_attribute: bool
     defs: list[Def] = field(default_factory=list)
     members: dict[str, "ApiSymbol"] = field(default_factory=dict)
 
@@ -100,6 +103,7 @@ class ComparedSnapshot:
             _link.name_set_id,
             _link.source_set_id,
             _link.is_test,
+            m.is_stub,
         )
         query = query.join(t.snapshot_module, _link.module_id == m.id).where(
             _link.snapshot_id == self.snapshot.snapshot_id
@@ -110,18 +114,22 @@ class ComparedSnapshot:
         self._loaded: set[int] = set()
         self._arguments: dict[int, dict[int, list[ApiParameter]]] = {}
         self._lineages: dict[int, list[ApiSymbol | None]] = {}
+        self._runtime: dict[int | None, dict[str, dict[str, str]]] = defaultdict(lambda: defaultdict(dict))
+        self._globals: dict[int, dict[str, ApiSymbol]] = defaultdict(dict)
 
     def load(self, module_ids: Iterable[int]) -> None:
         new = set(module_ids) - self._loaded
         self._loaded |= new
         columns = "id module_id class_id name fullname kind type_id type value setter_type_id deprecation_message"
-        flags = "is_final is_abstract is_read_only is_generated is_listed"
+        flags = "is_final is_abstract is_read_only is_generated is_listed is_instance_attribute"
         query = select(*(_symbol[name] for name in f"{columns} {flags}".split())).where(among(_symbol.module_id, new))
         classes = []
         for row in self._rows(query.order_by(_symbol.id)):
             symbol = self._symbols[row[0]] = ApiSymbol(*row)
             if symbol.class_id is not None:
                 self._symbols[symbol.class_id].members[symbol.name] = symbol
+            else:
+                self._globals[symbol.module_id][symbol.name] = symbol
             if symbol.kind == "class":
                 classes.append(symbol.fullname)
         self.catalog.expect(classes)
@@ -140,6 +148,10 @@ class ComparedSnapshot:
         )
         source = t.source_signature.c
         sets = {self.by_id[module_id].source_set_id for module_id in new} - {None}
+        for set_id, kind, name, value in self._rows(
+            select(t.source_runtime).where(among(t.source_runtime.c.set_id, sets)).order_by(t.source_runtime.c.value)
+        ):
+            self._runtime[set_id][kind][name] = value
         texts = {
             row[0]: row[1]
             for row in self._rows(select(source.signature_id, source.signature).where(among(source.set_id, sets)))
@@ -153,6 +165,24 @@ class ComparedSnapshot:
         if symbol_id not in self._symbols:
             self.load([symbol_id >> t.MODULE_ID_SHIFT])
         return self._symbols[symbol_id]
+
+    def globals_of(self, module: ApiModule) -> Mapping[str, ApiSymbol]:
+        """What the module itself defines, by name."""
+        self._need(module.id)
+        return self._globals[module.id]
+
+    def runtime_facts(self, module: ApiModule, kind: str) -> Mapping[str, str]:
+        """The values by name. Empty where the source was not read."""
+        self._need(module.id)
+        return self._runtime[module.source_set_id][kind]
+
+    def runtime_fact(self, symbol: ApiSymbol, kind: str) -> str | None:
+        module = self.by_id[symbol.module_id]
+        return self.runtime_facts(module, kind).get(symbol.fullname.removeprefix(f"{module.name}."))
+
+    def _need(self, module_id: int) -> None:
+        if module_id not in self._loaded:
+            self.load([module_id])
 
     def public_paths(self, modules: Iterable[ApiModule]) -> dict[str, int]:
         c = t.public_path.c
@@ -206,6 +236,18 @@ class ComparedSnapshot:
                     ApiParameter(Parameter(name, kind, has_default, declared.get(type_id)), is_self, default)
                 )
         return self._arguments[symbol.module_id][def_.id]
+
+    def member(self, class_: ApiSymbol, name: str) -> ApiSymbol | None:
+        """Its own or an inherited one."""
+        return next((step.members[name] for step in self.lineage(class_) if step and name in step.members), None)
+
+    def is_dataclass(self, class_: ApiSymbol) -> bool:
+        return class_.id in self._dataclasses
+
+    @cached_property
+    def _dataclasses(self) -> set[int]:
+        c = t.class_.c
+        return {row.id for row in self._rows(select(c.id).where(c.is_dataclass, among(c.module_id, self.by_id)))}
 
     def required_keys(self, class_: ApiSymbol) -> set[str]:
         return {

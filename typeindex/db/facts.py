@@ -52,8 +52,9 @@ DIAGNOSTICS: Final = FactKind(
 SOURCES: Final = FactKind(
     "source facts",
     _link.source_set_id,
-    (t.source_symbol, t.source_signature, t.source_argument, t.source_missing),
+    (t.source_symbol, t.source_runtime, t.source_signature, t.source_argument, t.source_missing),
     "has_source",
+    witnesses=2,
 )
 USES: Final = FactKind("uses", _link.use_set_id, (t.use,), "has_uses", ("uses",))
 CODE: Final = FactKind(

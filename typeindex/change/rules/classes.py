@@ -32,9 +32,15 @@ def _is_public(version: SymbolVersion, fullname: str) -> bool:
     return found is None or version.side.public_name(found) is not None
 
 
-@CLASS.add
+@CLASS.rule(
+    old="class Refused(ValueError): ...",
+    new="class Refused(Exception): ...",
+    use="error: ValueError = lib.Refused()",
+)
 def base_removed(pair: SymbolPair) -> Verdicts:
-    """Breaking, for a public ancestor. Unknown if mypy could not find a new base, or the ancestor is gone itself."""
+    """A class does not inherit from a public ancestor any more. This is breaking for `isinstance`, for `except`, and
+    wherever it was passed as that ancestor. It is unknown if mypy could not find a new base, if the ancestor is a
+    protocol, or if the ancestor is gone itself."""
     new = info_of(pair.new)
     for name in _declared_bases(pair.old):
         if (
@@ -46,9 +52,14 @@ def base_removed(pair: SymbolPair) -> Verdicts:
             yield "unknown" if new.has_unknown_base or base is None or base.is_protocol else "breaking", name, None
 
 
-@CLASS.add
+@CLASS.rule(
+    old="class Refused(Exception): ...",
+    new="class Refused(ValueError): ...",
+    use="error: Exception = lib.Refused()",
+    severity="compatible",
+)
 def base_added(pair: SymbolPair) -> Verdicts:
-    """Compatible."""
+    """A class has a further public base. This is compatible."""
     old = info_of(pair.old).ancestors
     if added := [base for base in info_of(pair.new).bases if base.name not in old]:
         known = set(map(pair.translator.home, old))
@@ -64,9 +75,14 @@ def _seen_as(version: SymbolVersion, ancestor: str) -> Type | None:
     return as_ancestor(version.side.world, types.named(version.symbol.fullname, *variables), ancestor)
 
 
-@CLASS.add
+@CLASS.rule(
+    old="class Ids(list[int]): ...",
+    new="class Ids(list[str]): ...",
+    use="ids: list[int] = lib.Ids()",
+)
 def base_type_changed(pair: SymbolPair) -> Verdicts:
-    """The type arguments of a base. Breaking unless the class still is the old base."""
+    """A base of a class has other type arguments. This is breaking unless the class can still be passed as the old
+    base."""
     old, new = info_of(pair.old), info_of(pair.new)
     for base in old.bases if len(old.parameters) == len(new.parameters) and not old.is_tuple else ():
         if base.args and (base not in new.bases or not pair.translator.means_the_same(base.text)):
@@ -75,9 +91,14 @@ def base_type_changed(pair: SymbolPair) -> Verdicts:
                 yield severity_of(Judge(pair.translator), after, carried), base.text, after.text
 
 
-@CLASS.add
+@CLASS.rule(
+    old='from typing import Generic, TypeVar\n_T = TypeVar("_T")\nclass Box(Generic[_T]): ...',
+    new="class Box: ...",
+    use="box = lib.Box[int]()",
+)
 def type_parameters_changed(pair: SymbolPair) -> Verdicts:
-    """Their number. Breaking if it fell; unknown if it rose, as new ones may have defaults."""
+    """A class has another number of type parameters. Fewer are breaking, since annotations give too many arguments.
+    More are unknown, as the new ones may have defaults. It is compatible for a class that had none."""
     old, new = (info_of(version).parameters for version in (pair.old, pair.new))
     if len(old) != len(new):
         before, after = (", ".join(parameter.name for parameter in side) or None for side in (old, new))
@@ -85,16 +106,26 @@ def type_parameters_changed(pair: SymbolPair) -> Verdicts:
         yield "breaking" if is_lost else "unknown" if old else "compatible", before, after
 
 
-@CLASS.add
+@CLASS.rule(
+    old="from typing import Protocol\nclass Closer(Protocol):\n    def close(self) -> None: ...",
+    new="class Closer:\n    def close(self) -> None: ...",
+    use="class File:\n    def close(self) -> None: ...\ncloser: lib.Closer = File()",
+)
 def protocol_changed(pair: SymbolPair) -> Verdicts:
-    """Breaking if it is no longer a protocol; unknown if it became one, which cannot be instantiated."""
+    """A protocol became an ordinary class, which is breaking for the classes that fitted it without inheriting from it.
+    The other way round is unknown, since a protocol cannot be instantiated."""
     if info_of(pair.old).is_protocol != info_of(pair.new).is_protocol:
         yield ("breaking", "protocol", "class") if info_of(pair.old).is_protocol else ("unknown", "class", "protocol")
 
 
-@CLASS.add
+@CLASS.rule(
+    old="from typing import TypedDict\nclass Options(TypedDict, total=False):\n    depth: int",
+    new="from typing import TypedDict\nclass Options(TypedDict):\n    depth: int",
+    use="options: lib.Options = {}",
+)
 def key_required_changed(pair: SymbolPair) -> Verdicts:
-    """Of a TypedDict. Breaking either way: for those who build one, or for those who read it."""
+    """A key of a TypedDict became required, or stopped being so. This is breaking either way: for those who build one
+    without it, or for those who read it."""
     if info_of(pair.old).is_typed_dict and info_of(pair.new).is_typed_dict:
         before, after = (version.side.required_keys(version.symbol) for version in (pair.old, pair.new))
         for key in sorted((before ^ after) & pair.old.symbol.members.keys() & pair.new.symbol.members.keys()):

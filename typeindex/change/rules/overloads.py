@@ -8,12 +8,30 @@ from typeindex.analysis.environment import alternatives
 from typeindex.change.pairs import CallPair, ComparedParameter, SymbolPair
 from typeindex.change.records import SEVERITIES
 from typeindex.change.rules.parameters import CALL
-from typeindex.change.rules.registry import DESCRIPTIONS, Finding
+from typeindex.change.rules.registry import Example, Finding, describe
 from typeindex.change.translation import severity_of
 from typeindex.model import types
 
-DESCRIPTIONS["overload_removed"] = "Breaking: no new signature takes the calls that an old overload took."
-DESCRIPTIONS["overload_added"] = "Compatible."
+_OVERLOADED = """from typing import overload
+@overload
+def double(x: int) -> int: ...
+@overload
+def double(x: str) -> str: ...
+def double(x):
+    return x * 2"""
+_PLAIN = "def double(x: int) -> int:\n    return x * 2"
+
+describe(
+    "overload_removed",
+    "No new signature takes the calls that an old overload took. This is breaking for those calls.",
+    Example(_OVERLOADED, _PLAIN, 'lib.double("a")'),
+)
+describe(
+    "overload_added",
+    "A function has a further signature. This is compatible, since the old calls still fit another.",
+    Example(_PLAIN, _OVERLOADED, "lib.double(1)", "compatible"),
+)
+
 _SHAREABLE = ("parameter_type_changed", "parameter_required", "parameter_removed")
 
 

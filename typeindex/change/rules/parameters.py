@@ -1,5 +1,7 @@
 """Rules for one signature beside another."""
 
+from typing import Final
+
 from typeindex.analysis.assignability import is_solvable, rigid
 from typeindex.change.pairs import CallPair
 from typeindex.change.rules.registry import RuleSet, Verdicts
@@ -11,47 +13,74 @@ from typeindex.model.signatures import (
     POSITIONAL_OR_KEYWORD,
     VAR_KEYWORD,
     VAR_POSITIONAL,
-    VARIADIC,
 )
 from typeindex.model.types import Type
 
 CALL: RuleSet[CallPair] = RuleSet()
 
+_STARS: Final = {
+    POSITIONAL_ONLY: (VAR_POSITIONAL,),
+    POSITIONAL_OR_KEYWORD: (VAR_POSITIONAL, VAR_KEYWORD),
+    KEYWORD_ONLY: (VAR_KEYWORD,),
+}
+"""For each kind of parameter, the stars that would take its arguments in its place."""
 
-@CALL.add
+
+@CALL.rule(
+    old="def get(url: str, retries: int = 0, **extra: int) -> None: ...",
+    new="def get(url: str, **extra: int) -> None: ...",
+    use='lib.get("a", 3)',
+)
 def parameter_removed(call: CallPair) -> Verdicts:
-    """Breaking; unknown if `*args` or `**kwargs` may take it."""
+    """A function lost a parameter. This is breaking for the calls that pass it. It is unknown if `*args` and `**kwargs`
+    would take it in each way that it could be passed."""
     for old, new in call.partners:
         if new is None:
-            star = VAR_POSITIONAL if old.declared.kind == POSITIONAL_ONLY else VAR_KEYWORD
-            is_caught = old.declared.kind not in VARIADIC and call.new.of_kind(star)
+            stars = _STARS.get(old.declared.kind)
+            is_caught = stars and all(map(call.new.of_kind, stars))
             yield "unknown" if is_caught else "breaking", old.text, None
 
 
-@CALL.add
+@CALL.rule(
+    old="def first(*items: int) -> None: ...",
+    new="def first(*items: int, key: str) -> None: ...",
+    use="lib.first(1, 2)",
+)
 def parameter_added(call: CallPair) -> Verdicts:
-    """Breaking if it is required. Unknown if it takes what used to go to `*args`."""
-    was_open = call.old.of_kind(VAR_POSITIONAL) or call.old.of_kind(VAR_KEYWORD)
+    """A function has a new parameter. This is breaking if it is required, since existing calls lack it, and otherwise
+    compatible. It is unknown if callers may have passed it through `*args` or `**kwargs` all along, or if it takes what
+    went to `*args`."""
     for new in call.added:
         if new.declared.is_required:
             # Callers may have passed it through the stars all along.
+            was_open = any(map(call.old.of_kind, _STARS[new.declared.kind]))
             yield "unknown" if was_open else "breaking", None, new.text
         else:
             is_in_the_way = new.place is not None and call.old.of_kind(VAR_POSITIONAL)
             yield "unknown" if is_in_the_way else "compatible", None, new.text
 
 
-@CALL.add
+@CALL.rule(
+    old="def get(url: str) -> None: ...",
+    new="def get(address: str) -> None: ...",
+    use='lib.get(url="a")',
+)
 def parameter_renamed(call: CallPair) -> Verdicts:
-    """Or replaced by another in its place. Breaking, if it could be passed by name."""
+    """A parameter has another name, or another parameter took its place. This is breaking for the calls that pass it by
+    name. It is compatible if the old name starts with an underscore."""
     for old, new in call.kept:
         if old.declared.kind == new.declared.kind == POSITIONAL_OR_KEYWORD and old.declared.name != new.declared.name:
             yield "compatible" if (old.declared.name or "").startswith("_") else "breaking", old.text, new.text
 
 
-@CALL.add
+@CALL.rule(
+    old="def get(url: str, retries: int) -> None: ...",
+    new="def get(retries: int, url: str) -> None: ...",
+    use='lib.get("a", 3)',
+)
 def parameter_moved(call: CallPair) -> Verdicts:
-    """Breaking: positional arguments would land elsewhere."""
+    """A positional parameter is in another place. This is breaking, since positional arguments land in other
+    parameters."""
     if any(None not in (old.place, new.place) and old.place != new.place for old, new in call.kept):
         before, after = (
             ", ".join(s.declared.name or "_" for s in form.slots if s.place is not None)
@@ -60,9 +89,14 @@ def parameter_moved(call: CallPair) -> Verdicts:
         yield "breaking", before, after
 
 
-@CALL.add
+@CALL.rule(
+    old="def get(url: str, retries: int = 0) -> None: ...",
+    new="def get(url: str, *, retries: int = 0) -> None: ...",
+    use='lib.get("a", 3)',
+)
 def parameter_kind_changed(call: CallPair) -> Verdicts:
-    """Breaking if it became positional-only or keyword-only."""
+    """A parameter became positional-only or keyword-only. This is breaking for the calls that pass it the other way. It
+    is compatible if it can be passed both ways."""
     for old, new in call.kept:
         if old.declared.kind != new.declared.kind:
             is_narrower = new.declared.kind in (POSITIONAL_ONLY, KEYWORD_ONLY)
@@ -73,9 +107,13 @@ def parameter_kind_changed(call: CallPair) -> Verdicts:
             )
 
 
-@CALL.add
+@CALL.rule(
+    old="def get(url: str, retries: int = 0) -> None: ...",
+    new="def get(url: str, retries: int) -> None: ...",
+    use='lib.get("a")',
+)
 def parameter_required(call: CallPair) -> Verdicts:
-    """Breaking: it lost its default."""
+    """A parameter lost its default. This is breaking for the calls that leave it out."""
     yield from (
         ("breaking", old.text, new.text)
         for old, new in call.kept
@@ -83,9 +121,15 @@ def parameter_required(call: CallPair) -> Verdicts:
     )
 
 
-@CALL.add
+@CALL.rule(
+    old="def pad(width: int = 2) -> str: return ' ' * width",
+    new="def pad(width: int = 4) -> str: return ' ' * width",
+    use="assert len(lib.pad()) == 2",
+    severity="unknown",
+)
 def default_changed(call: CallPair) -> Verdicts:
-    """Compatible if it gained one. Unknown for another value, which shows only where sources were read."""
+    """A parameter has another default. This is unknown: the calls that leave it out still run, and may do something
+    else. It shows only where the source was read. Gaining a default is compatible."""
     for old, new in call.kept:
         if old.declared.is_required and new.declared.has_default:
             yield "compatible", old.text, new.text
@@ -107,9 +151,14 @@ def _is_unchanged(call: CallPair, old: Type | None, new: Type | None) -> bool:
     return is_alike and call.translator.is_same(old, rigid(types.substitute(new, renamed)))
 
 
-@CALL.add
+@CALL.rule(
+    old="def get(url: str | bytes) -> None: ...",
+    new="def get(url: str) -> None: ...",
+    use='lib.get(b"a")',
+)
 def parameter_type_changed(call: CallPair) -> Verdicts:
-    """Compatible if it takes all that it took, else breaking. Unknown if it was Any or not annotated."""
+    """A parameter has another type. This is compatible if it takes all that it took, and otherwise breaking for the
+    calls that pass the rest. It is unknown if it was Any or not annotated."""
     for old, new in call.kept:
         severity = severity_of(call.judge, old.type, new.type)
         if old.type and new.type and is_solvable(new.type):
@@ -119,9 +168,14 @@ def parameter_type_changed(call: CallPair) -> Verdicts:
             yield severity, old.text, new.text
 
 
-@CALL.add
+@CALL.rule(
+    old="def find() -> int: return 1",
+    new="def find() -> int | None: return None",
+    use="print(lib.find() + 1)",
+)
 def return_type_changed(call: CallPair) -> Verdicts:
-    """Compatible if every new result is of the old type, else breaking. Unknown if it became Any."""
+    """A function returns another type. This is compatible if every new result is of the old type, and otherwise
+    breaking for code that uses the result. It is unknown if it became Any."""
     old, new = call.old, call.new
     severity = severity_of(call.judge, new.result, old.result)
     if not _is_unchanged(call, old.result, new.result):
@@ -130,8 +184,13 @@ def return_type_changed(call: CallPair) -> Verdicts:
         yield "compatible" if old.result == types.NONE else severity, before, after
 
 
-@CALL.add
+@CALL.rule(
+    old="def count() -> int: return 1",
+    new="async def count() -> int: return 1",
+    use="print(lib.count() + 1)",
+)
 def async_changed(call: CallPair) -> Verdicts:
-    """Breaking, either way."""
+    """A function became `async`, or stopped being so. This is breaking either way, since callers get a coroutine in
+    place of the result, or await what is none."""
     if call.old.is_async != call.new.is_async:
         yield ("breaking", "async def", "def") if call.old.is_async else ("breaking", "def", "async def")

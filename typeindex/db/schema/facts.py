@@ -67,6 +67,14 @@ source_missing = _table(
     _int("number", key=True),
     _text("package"),
 )
+source_runtime = _table(
+    "ti_source_runtime",
+    "What a source file says of run time and mypy does not follow, such as a computed `__all__`.",
+    _id("set_id", key=True),
+    _text("kind", key=True),
+    _text("name", key=True),
+    _text("value", key=True),
+)
 occurrence = _table(
     "ti_occurrence",
     "A place where code names a definition, in a set that links share. A set's ids follow the order of the source.",

@@ -17,11 +17,13 @@ from typeindex.model.code import ModuleCode
 from typeindex.model.facts import FIRST_PARTY, Problem
 from typeindex.model.outline import ModuleOutline
 from typeindex.model.paths import is_package
+from typeindex.model.runtime import RuntimeFact
 from typeindex.model.signatures import Parameter
 from typeindex.model.text import python_order
 from typeindex.source.facts import Facts, MissingSlot, StoredSignature, StoredSymbol, source_facts
 from typeindex.source.files import is_folder, read_regular
 from typeindex.source.outline import parsed_outline
+from typeindex.source.runtime import runtime_facts
 
 
 def is_what_mypy_read(stored: StoredModule, content: bytes | None) -> bool:
@@ -54,7 +56,9 @@ def read_sources(
             outlines[stored.name] = found
     blame = MissingPackages(modules, outlines).first_behind
     result.facts[SOURCES] = {
-        stored.module_id: _rows(source_facts(outlines[stored.name], symbols[stored.module_id], _is_stub(stored), blame))
+        stored.module_id: _rows(
+            source_facts(outlines[stored.name], symbols[stored.module_id], _is_stub(stored), blame), _runtime(stored)
+        )
         for stored in own
         if stored.name in outlines
     }
@@ -98,8 +102,16 @@ def _parsed(draft: Draft, stored: StoredModule, symbols: Sequence[StoredSymbol])
     return Problem(stored.selected.path, stored.name, "warning", code, reason)
 
 
-def _rows(facts: Facts) -> FactSet:
+def _runtime(stored: StoredModule) -> list[RuntimeFact]:
+    content = read_regular(stored.selected.file)
+    if content is None or not is_what_mypy_read(stored, content):
+        return []
+    return runtime_facts(content, stored.name, is_package(stored.selected.path))
+
+
+def _rows(facts: Facts, runtime: Sequence[RuntimeFact]) -> FactSet:
     return {
+        t.source_runtime: runtime,
         t.source_symbol: facts.symbols,
         t.source_signature: facts.signatures,
         t.source_argument: facts.arguments,

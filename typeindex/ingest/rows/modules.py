@@ -41,7 +41,7 @@ class _Builder:
     def __init__(self, module: Module, module_id: int, is_package: bool, type_rows: TypeRows) -> None:
         self.module = module
         self.module_id = module_id
-        self.is_package = is_package
+        self.offers_own = visibility.offers_own_imports(module, is_package)
         self.type_id = type_rows.id
         self.first_id = module_id << t.MODULE_ID_SHIFT
         self.rows: dict[str, list[Row]] = defaultdict(list)
@@ -101,7 +101,7 @@ class _Builder:
         self, name: str, fullname: str, class_id: int | None, binding: Binding, node: nodes.CrossRef, is_listed: bool
     ) -> None:
         target, rows = node.target, self.rows[t.cross_ref.name]
-        is_exported = class_id is None and visibility.is_exported(self.module, self.is_package, name, binding, node)
+        is_exported = class_id is None and visibility.is_exported(self.module, self.offers_own, name, binding, node)
         is_foreign = is_exported and target is not None and visibility.family(target) != visibility.family(fullname)
         rows.append((self.module_id, len(rows), class_id, name, fullname, target, is_exported, is_listed, is_foreign))
 

@@ -1,0 +1,195 @@
+"""What a package offers at run time, where mypy does not follow it. Each case runs with and without its source."""
+
+from typing import NamedTuple
+
+import pytest
+from support.mypy_runs import write
+
+
+class Case(NamedTuple):
+    """The files of a package, in which `<<old|new>>` marks what changes, and the changes that `diff` must give."""
+
+    files: dict[str, str] | str
+    with_source: list[str]
+    from_cache: list[str] | None = None
+    """None if they are the same."""
+
+
+def unknown(changes):
+    return [change.replace("breaking", "unknown") for change in changes]
+
+
+CORE = "__all__ = ['keep'<<, 'drop'|>>]\ndef keep(): ...\n<<def drop(): ...|>>"
+STAR = "from . import _core\nfrom ._core import *\ndef own(): ...\n"
+DROP = ["breaking name_removed drop"]
+PURE = "def pack(data: bytes<<, level: int|>>) -> None: ..."
+TRY = "try:\n  from ._speedups import pack\nexcept ImportError:\n  "
+PACK = ["breaking parameter_removed pack"]
+LAZY = "def __getattr__(name: str) -> int: return 1\n"
+DATA = "import dataclasses\n@dataclasses.dataclass({})\nclass C:\n  x: int\n"
+ORDER = [f"breaking name_removed C.__{name}__" for name in ("lt", "le", "gt", "ge")]
+ACCESSORS = "class C:\n  def _get(self) -> {}: ...\n  def _set(self, value: int) -> None: ...\n"
+PROPERTY = "@property\n  def x(self) -> int: ..."
+DESCRIPTOR = """from typing import Any, Callable, Generic, TypeVar, overload
+_T = TypeVar("_T")
+class _Field(Generic[_T]):
+  def __init__(self, get: Callable[[Any], _T] | None = None) -> None: ...
+  @overload
+  def __get__(self, instance: None, owner: type) -> "_Field[_T]": ...
+  @overload
+  def __get__(self, instance: object, owner: type) -> _T: ...
+  def __get__(self, instance, owner): ...
+  def __set__(self, instance: object, value: _T) -> None: ...
+class C:
+  """
+
+COMPUTED = {
+    "add": "__all__ = ['own']\n__all__ += _core.__all__",
+    "extend": "__all__ = ['own']\n__all__.extend(_core.__all__)",
+    "sum": "__all__ = ['own'] + _core.__all__",
+    "star": "__all__ = ['own', *_core.__all__]",
+    "comprehension": "__all__ = ['own']\n__all__ += [name for name in _core.__all__]",
+    "dir": "__all__ = [name for name in dir() if not name.startswith('_')]",
+    "dir_of": "__all__ = ['own'] + [name for name in dir(_core) if not name.startswith('_')]",
+    "imported": "from ._core import __all__ as _more\n__all__ = ['own']\n__all__ += _more",
+    "variable": "_more = sorted(_core.__all__)\n__all__ = ['own'] + _more",
+}
+UNFOLLOWED = {
+    "loop": "__all__ = ['own']\nfor _name in _core.__all__:\n  __all__.append(_name)",
+    "function": "__all__ = ['own']\ndef _add(names): __all__.extend(names)\n_add(_core.__all__)",
+    "passed": "__all__ = ['own']\ndef _add(names): names += _core.__all__\n_add(__all__)",
+    "filter": "__all__ = ['own'] + [name for name in _core.__all__ if len(name) > 1]",
+}
+CASES = {
+    **{n: Case({"__init__.py": STAR + code, "_core.py": CORE}, DROP, unknown(DROP)) for n, code in COMPUTED.items()},
+    **{n: Case({"__init__.py": STAR + code, "_core.py": CORE}, unknown(DROP)) for n, code in UNFOLLOWED.items()},
+    "append": Case("__all__ = []\n<<__all__.append('drop')\ndef drop(): ...|>>", DROP),
+    "whole": Case(
+        "__all__ = ['own']\ndef own(): ...\n<<def drop(): ...|>>", ["compatible name_removed drop"], unknown(DROP)
+    ),
+    "plain_module": Case(
+        {"__init__.py": "", "api.py": STAR + COMPUTED["add"], "_core.py": "__all__ = ['pack']\n" + PURE},
+        ["breaking parameter_removed api.pack"],
+        ["unknown parameter_removed api.pack"],
+    ),
+    "star_of_computed": Case(
+        {"__init__.py": "from ._api import *", "_api.py": STAR + COMPUTED["add"], "_core.py": CORE}, DROP, []
+    ),
+    "circle": Case(
+        {
+            "__init__.py": STAR + COMPUTED["add"],
+            "_core.py": "from . import __all__ as _top\n" + CORE + "\n__all__ += _top",
+        },
+        DROP,
+        unknown(DROP),
+    ),
+    "fallback": Case({"__init__.py": TRY + "from ._pure import pack", "_pure.py": PURE}, PACK, unknown(PACK)),
+    "fallback_star": Case({"__init__.py": TRY + "from ._pure import *", "_pure.py": PURE}, PACK, unknown(PACK)),
+    "fallback_passed_on": Case(
+        {"__init__.py": "from ._c import pack", "_c.py": TRY + "from ._pure import pack", "_pure.py": PURE},
+        PACK,
+        unknown(PACK),
+    ),
+    "fallback_gained": Case({"__init__.py": f"<<|{TRY}>>from ._pure import pack", "_pure.py": "def pack(): ..."}, []),
+    "missing_import": Case("<<from absent import gone|>>\n__all__ = [<<'gone'|>>]", ["breaking export_removed gone"]),
+    "missing_import_stays": Case("from absent import a\n__all__ = ['a']\n<<|_x = 1>>", []),
+    "served": Case(LAZY + "__all__ = ['a'<<, 'gone'|>>]", ["breaking export_removed gone"], []),
+    "served_and_defined": Case(
+        f"__all__ = ['a']\n<<{LAZY}|a = 1>>", [], ["unknown name_removed __getattr__", "compatible name_added a"]
+    ),
+    "lazy_stub": Case(
+        {
+            "__init__.py": LAZY,
+            "__init__.pyi": "from ._ops import blur<<, crop|>>",
+            "_ops.py": "def blur(): ...\ndef crop(): ...",
+        },
+        ["breaking name_removed crop"],
+    ),
+    "ordinary_stub": Case({"__init__.pyi": "<<from ._ops import A|>>\nx: int", "_ops.py": "class A: ..."}, []),
+    "order": Case(DATA.format("<<order=True|>>"), ORDER),
+    "order_by_hand": Case(
+        DATA.format("<<order=True|>>") + "<<|  def __lt__(self, other: 'C') -> bool: return True>>", ORDER[1:]
+    ),
+    "total_ordering": Case(
+        "import functools\n<<@functools.total_ordering|>>\nclass C:\n  def __lt__(self, other: 'C') -> bool: ...",
+        ORDER[1:],
+    ),
+    "eq_off": Case(DATA.format("<<|eq=False>>"), ["breaking equality_removed C"], []),
+    "eq_on": Case(DATA.format("<<eq=False|>>") + "class Heir(C): ...", ["breaking hash_removed C"], []),
+    "thawed": Case(
+        DATA.format("<<frozen=True|>>"),
+        ["breaking hash_removed C", "compatible setter_changed C.x"],
+        ["unknown hash_removed C", "compatible setter_changed C.x"],
+    ),
+    "thawed_with_hash": Case(
+        DATA.format("<<frozen=True|unsafe_hash=True>>"),
+        ["compatible setter_changed C.x"],
+        ["unknown hash_removed C", "compatible setter_changed C.x"],
+    ),
+    "eq_written": Case(
+        "class C:\n  x = 1\n<<|  def __eq__(self, other: object) -> bool: ...>>", ["breaking hash_removed C"]
+    ),
+    "match_args_off": Case(DATA.format("<<|match_args=False>>"), ["breaking match_args_changed C"]),
+    "match_args_swapped": Case(
+        "class C:\n  __match_args__ = (<<'a', 'b'|'b', 'a'>>)", ["breaking match_args_changed C"], []
+    ),
+    "match_args_fewer": Case("class C:\n  __match_args__ = ('a', <<'b'|>>)", ["breaking match_args_changed C"]),
+    "match_args_more": Case("class C:\n  __match_args__ = ('a', <<|'b'>>)", []),
+    "called_property": Case(
+        ACCESSORS.format("int") + f"  <<{PROPERTY}|x = property(_get, _set)>>",
+        ["compatible kind_changed C.x", "compatible setter_changed C.x"],
+        ["compatible kind_changed C.x", "unknown type_changed C.x"],
+    ),
+    "getter_changed": Case(ACCESSORS.format("<<int|str>>") + "  x = property(_get)", ["breaking type_changed C.x"], []),
+    "setter_lost": Case(
+        ACCESSORS.format("int") + "  x = property(_get<<, fset=_set|>>)", ["breaking setter_changed C.x"], []
+    ),
+    "descriptor": Case(DESCRIPTOR + "<<x: int|x = _Field[int]()>>", []),
+    "other_descriptor": Case(
+        DESCRIPTOR + "<<x: int|x = _Field[str]()>>", ["breaking type_changed C.x", "breaking setter_changed C.x"]
+    ),
+    "descriptor_gone": Case(DESCRIPTOR + "<<x = _Field[int]()|x: int>>", ["unknown type_changed C.x"]),
+    "descriptor_as_decorator": Case(
+        DESCRIPTOR + "@<<property|_Field>>\n  def x(self) -> int: ...",
+        ["compatible kind_changed C.x", "compatible setter_changed C.x"],
+    ),
+}
+
+
+def sources(side):
+    def version(text):
+        first, *changes = text.split("<<")
+        return first + "".join(part.split(">>")[0].split("|")[side] + part.split(">>")[1] for part in changes)
+
+    return {
+        f"p_{name}/{path}": version(text)
+        for name, case in CASES.items()
+        for path, text in ({"__init__.py": case.files} if isinstance(case.files, str) else case.files).items()
+    }
+
+
+@pytest.mark.parametrize("source", [True, False])
+def test_each_case(index, checked, source):
+    for side in (0, 1):
+        index.ingest(checked(sources(side)), project="p", label=str(side), source=source)
+    changes = index.diff("p@0", "p@1")
+    wrong = []
+    for name, case in CASES.items():
+        own = (change for change in changes if change.path.startswith(f"p_{name}."))
+        found = sorted(f"{change.severity} {change.rule} {change.path.partition('.')[2]}" for change in own)
+        if found != sorted(case.with_source if source or case.from_cache is None else case.from_cache):
+            wrong.append(f"{name}: {found}")
+    assert not wrong, "\n".join(wrong)
+    assert any("__getattr__ serves were not compared in p_served" in note for note in changes.notes) != source
+    with index.sql("SELECT public_name FROM symbols WHERE fullname = 'p_lazy_stub._ops.blur'") as named:
+        assert [row[0] for row in named] == ["p_lazy_stub.blur"]
+
+
+def test_a_scan_reads_the_same(index, tmp_path):
+    for side in (0, 1):
+        chosen = {path: text for path, text in sources(side).items() if path.startswith(("p_add/", "p_fallback/"))}
+        index.scan(write(tmp_path / str(side), chosen), project="p", label=str(side))
+    assert [(change.severity, change.path) for change in index.diff("p@0", "p@1")] == [
+        ("breaking", "p_add.drop"),
+        ("breaking", "p_fallback.pack"),
+    ]

@@ -1,0 +1,237 @@
+"""The names that a module offers beyond its stored public paths, which are only those that mypy could follow."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from typing import Final, NamedTuple
+
+from sqlalchemy import select
+
+from typeindex.analysis.visibility import family, is_public_name
+from typeindex.change.surface import ApiModule, ApiSymbol, ComparedSnapshot
+from typeindex.db import tables as t
+from typeindex.db.sql import among
+from typeindex.model import runtime
+from typeindex.query.resolve.paths import MODULE
+
+_UNSEEN: Final = "imported name"
+MAY_BE_LISTED: Final = "perhaps listed in a computed __all__"
+_MAY_BE_FALLBACK: Final = "perhaps the fallback of a missing import"
+
+
+class Offer(NamedTuple):
+    """What a name of a module stands for."""
+
+    symbol: ApiSymbol | None
+    """None if the snapshot lacks the definition."""
+    doubt: str | None = None
+    """Why this is a guess."""
+    text: str = _UNSEEN
+    """All that is known of it, where there is no symbol."""
+    written: str | None = None
+    """The parameters of a `def` that mypy passed over."""
+
+
+class _Import(NamedTuple):
+    """A name that a module's imports bind."""
+
+    target: str | None
+    is_exported: bool
+    is_listed: bool
+
+
+class _Listing(NamedTuple):
+    """The names in an `__all__`, and whether those are all of them."""
+
+    names: frozenset[str]
+    is_whole: bool
+
+
+class Offers:
+    """Follows computed `__all__` lists, star imports and fallback imports in one snapshot."""
+
+    def __init__(self, side: ComparedSnapshot, expected: Iterable[ApiModule]) -> None:
+        self._side = side
+        self._imports: dict[int, dict[str, _Import]] = {}
+        self._listings: dict[int, _Listing] = {}
+        self._dependencies: dict[int, list[str]] = {}
+        self._packages = {name.rpartition(".")[0] for name in side.modules}
+        self._load(expected)
+
+    def beyond(self, known: Collection[str], modules: Iterable[ApiModule]) -> dict[str, Offer]:
+        """By path: what the public modules offer, less the `known` paths."""
+        wanted = [
+            (module, name, doubt)
+            for module in modules
+            if module.is_public
+            for name, doubt in dict(self._public_names(module)).items()
+            if (path := f"{module.name}.{name}") not in known and path not in self._side.modules
+        ]
+        targets = (self._imported(module).get(name) for module, name, _ in wanted)
+        self._side.paths.expect_definitions(found.target for found in targets if found and found.target)
+        offers = {}
+        for module, name, doubt in wanted:
+            if offer := self._find(module, name, set()):
+                offers[f"{module.name}.{name}"] = offer._replace(doubt=offer.doubt or doubt)
+        return offers
+
+    def at(self, path: str) -> Offer | None:
+        """What a path leads to, public or not."""
+        target = self._side.resolve(path)
+        if target and target.symbol_id is not None:
+            return Offer(self._side.symbol(target.symbol_id))
+        return Offer(None, text=MODULE) if target and target.kind == MODULE else self._follow(path, set())
+
+    def promises(self, module: ApiModule, name: str) -> bool | None:
+        """False if an `__all__` leaves the name out. None if it may be in a part that could not be followed."""
+        if not module.has_all:
+            return True
+        listing = self._listing(module)
+        return True if name in listing.names else False if listing.is_whole else None
+
+    def hides_names(self, module: ApiModule) -> bool:
+        """Whether its `__getattr__` may serve names that no `__all__` spells out."""
+        return module.is_public and self._is_lazy(module) and not (module.has_all and self._listing(module).is_whole)
+
+    def _is_lazy(self, module: ApiModule) -> bool:
+        return self._binds(module, "__getattr__")
+
+    def _binds(self, module: ApiModule, name: str) -> bool:
+        return name in self._side.globals_of(module) or name in self._imported(module)
+
+    def _public_names(self, module: ApiModule) -> Iterator[tuple[str, str | None]]:
+        """Each with its doubt. A later entry for a name overrules an earlier one."""
+        imports = self._imported(module)
+        is_package = module.name in self._packages
+        guarded = self._side.runtime_facts(module, runtime.GUARDED)
+        is_open = module.has_all and not self._listing(module).is_whole
+        for name, (target, is_exported, _) in imports.items():
+            if not is_public_name(name, is_listed=False):
+                continue
+            if is_exported:
+                yield name, None
+            elif target is None and is_package and name in guarded:
+                fallback = self._side.runtime_facts(module, runtime.FALLBACK).get(name, "")
+                if family(module.name) in (family(guarded[name]), family(fallback)):
+                    yield name, None
+            elif target is None and is_package and not guarded and self._guess_fallback(module, name):
+                yield name, _MAY_BE_FALLBACK
+            elif target and is_open and self._may_be_listed(module, target):
+                yield name, MAY_BE_LISTED
+        if module.has_all:
+            yield from ((name, None) for name in self._listing(module).names)
+        elif is_package:
+            own = (other for other in self._starred(module) if family(other.name) == family(module.name))
+            yield from ((name, None) for other in own for name in self._listing(other).names)
+
+    def _may_be_listed(self, module: ApiModule, target: str) -> bool:
+        """The sign of `__all__ += other.__all__`: the other module lists the name, and this one has a name for it."""
+        home_name, _, name = target.rpartition(".")
+        home = self._side.modules.get(home_name)
+        if not home or not home.has_all or family(home_name) != family(module.name):
+            return False
+        sources = (home_name, f"{home_name}.__all__")
+        is_at_hand = any(found.target in sources for found in self._imported(module).values())
+        return is_at_hand and name in self._listing(home).names
+
+    def _listing(self, module: ApiModule) -> _Listing:
+        """For a module without `__all__`, what `import *` takes of its own package."""
+        if module.id not in self._listings:
+            self._listings[module.id] = _Listing(frozenset(), False)  # What a circle of modules finds.
+            self._listings[module.id] = self._read_all(module) if module.has_all else self._everything(module)
+        return self._listings[module.id]
+
+    def _read_all(self, module: ApiModule) -> _Listing:
+        side = self._side
+        state = side.runtime_facts(module, runtime.ALL).get("__all__")
+        names = {name for name, symbol in side.globals_of(module).items() if symbol.is_listed}
+        names |= {name for name, found in self._imported(module).items() if found.is_listed}
+        names |= side.runtime_facts(module, runtime.LISTED).keys()
+        is_whole = state == runtime.WHOLE
+        for kind, read in ((runtime.LISTS_ALL_OF, self._listing), (runtime.LISTS_PUBLIC_OF, self._everything)):
+            for path in side.runtime_facts(module, kind):
+                target = side.resolve(path)
+                other = side.modules.get(target.fullname if target and target.kind == MODULE else path)
+                part = read(other) if other else _Listing(frozenset(), False)
+                names |= part.names
+                is_whole &= part.is_whole
+        return _Listing(frozenset(names), is_whole)
+
+    def _everything(self, module: ApiModule) -> _Listing:
+        own = family(module.name)
+        imported = (name for name, found in self._imported(module).items() if family(found.target or "") == own)
+        names = {name for name in (*self._side.globals_of(module), *imported) if is_public_name(name, False)}
+        parts = [self._listing(other) for other in self._starred(module) if family(other.name) == own]
+        return _Listing(frozenset(names.union(*(part.names for part in parts))), all(part.is_whole for part in parts))
+
+    def _starred(self, module: ApiModule) -> list[ApiModule]:
+        names = self._side.runtime_facts(module, runtime.STAR_IMPORT)
+        return [self._side.modules[name] for name in names if name in self._side.modules]
+
+    def _follow(self, path: str, seen: set[str]) -> Offer | None:
+        module_name, _, name = path.rpartition(".")
+        module = self._side.modules.get(module_name)
+        return self._find(module, name, seen) if module else None
+
+    def _find(self, module: ApiModule, name: str, seen: set[str]) -> Offer | None:
+        """None if the module does not bind the name."""
+        side, path = self._side, f"{module.name}.{name}"
+        if path in seen:
+            return None
+        seen.add(path)
+        if symbol := side.globals_of(module).get(name):
+            return Offer(symbol)
+        if found := self._imported(module).get(name):
+            if found.target in side.modules:
+                return Offer(None, text=MODULE)
+            if found.target:
+                return self._follow(found.target, seen) or Offer(None)
+            if fallback := side.runtime_facts(module, runtime.FALLBACK).get(name):
+                return self._follow(fallback, seen) or Offer(None)
+            if written := side.runtime_facts(module, runtime.FALLBACK_DEF).get(name):
+                return Offer(None, text=f"function {written}", written=written)
+            is_read = bool(side.runtime_facts(module, runtime.GUARDED))
+            guess = None if is_read else self._guess_fallback(module, name)
+            return Offer(guess, _MAY_BE_FALLBACK if guess else None)
+        # mypy leaves out of a star import what it did not find in `__all__`.
+        for other in self._starred(module):
+            if name in self._listing(other).names and (offer := self._find(other, name, seen)):
+                return offer
+        if module.has_all and name in self._listing(module).names:
+            if self._is_lazy(module):
+                return Offer(None, text="name from __getattr__")
+            if self._starred_is_missing(module):
+                return Offer(None)
+        return None
+
+    def _starred_is_missing(self, module: ApiModule) -> bool:
+        return any(name not in self._side.modules for name in self._side.runtime_facts(module, runtime.STAR_IMPORT))
+
+    def _guess_fallback(self, module: ApiModule, name: str) -> ApiSymbol | None:
+        """The sign in a cache: the name is from a missing import, and a neighbour that the module imports has it."""
+        side = self._side
+        own = (other for other in self._dependencies_of(module) if family(other) == family(module.name))
+        found = (side.globals_of(side.modules[other]).get(name) for other in own if other in side.modules)
+        return next(filter(None, found), None)
+
+    def _dependencies_of(self, module: ApiModule) -> list[str]:
+        if module.id not in self._dependencies:
+            link, c = t.snapshot_module.c, t.import_.c
+            query = select(c.imported).join(t.snapshot_module, link.import_set_id == c.set_id)
+            query = query.where(link.snapshot_id == self._side.snapshot.snapshot_id, link.module_id == module.id)
+            self._dependencies[module.id] = sorted(row[0] for row in self._side.selection.rows(query))
+        return self._dependencies[module.id]
+
+    def _imported(self, module: ApiModule) -> dict[str, _Import]:
+        if module.id not in self._imports:
+            self._load([module])
+        return self._imports[module.id]
+
+    def _load(self, modules: Iterable[ApiModule]) -> None:
+        ids, c = [module.id for module in modules], t.cross_ref.c
+        query = select(c.module_id, c.name, c.target, c.is_exported, c.is_listed)
+        found: dict[int, dict[str, _Import]] = defaultdict(dict)
+        for module_id, name, *rest in self._side.selection.rows(
+            query.where(among(c.module_id, ids), c.class_id.is_(None))
+        ):
+            found[module_id][name] = _Import(*rest)
+        self._imports |= {module_id: found[module_id] for module_id in ids}

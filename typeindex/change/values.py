@@ -1,0 +1,94 @@
+"""What reading and assigning a name give and take, whether it is a variable, a property or a descriptor."""
+
+from typing import Final, NamedTuple
+
+from typeindex.analysis.environment import arguments_for, as_ancestor, expand
+from typeindex.change.surface import ApiSymbol, ComparedSnapshot
+from typeindex.model import runtime, types
+from typeindex.model.nodes import FUNCTION_KINDS, VARIABLE_KINDS
+from typeindex.model.types import Type
+
+PROPERTY_CLASS: Final = "builtins.property"
+
+
+class Value(NamedTuple):
+    """A name as its users meet it on an instance or a module."""
+
+    type: Type | None
+    is_read_only: bool | None
+    """None if that cannot be told."""
+    setter_type: Type | None = None
+    """What assigning takes, if that is declared apart."""
+    descriptor: Type | None = None
+    """The object in the class that stands for it, unless that is a plain property."""
+
+    @property
+    def text(self) -> str:
+        return self.type.text if self.type else "not annotated"
+
+
+def value_of(side: ComparedSnapshot, symbol: ApiSymbol) -> Value | None:
+    """None for a function, a class or a type."""
+    if symbol.kind == "property":
+        type_ = side.type(symbol.defs[0].return_type_id if symbol.defs else symbol.type_id)
+        return Value(type_, symbol.is_read_only, side.type(symbol.setter_type_id))
+    if symbol.kind in VARIABLE_KINDS:
+        type_ = side.type(symbol.type_id)
+        if symbol.kind == "attribute" and type_ and not symbol.is_instance_attribute:
+            if type_.name == PROPERTY_CLASS:
+                return _called_property(side, symbol)
+            if described := _described(side, type_):
+                return described
+        return Value(type_, symbol.is_read_only)
+    if symbol.kind in FUNCTION_KINDS and symbol.class_id is not None and len(symbol.defs) == 1:
+        decorated = side.type(symbol.defs[0].decorated_type_id)
+        return _described(side, decorated) if decorated else None
+    return None
+
+
+def _called_property(side: ComparedSnapshot, symbol: ApiSymbol) -> Value:
+    """Of `x = property(get, set)`, a cache keeps only that it is a property."""
+    getter_name, setter_name = (side.runtime_fact(symbol, kind) for kind in (runtime.GETTER, runtime.SETTER))
+    if getter_name is None or symbol.class_id is None:
+        return Value(types.OTHER_ANY, None)
+    members = side.symbol(symbol.class_id).members
+    getter, setter = members.get(getter_name), members.get(setter_name or "")
+    type_ = side.type(getter.defs[0].return_type_id) if getter and getter.defs else types.OTHER_ANY
+    return Value(type_, setter_name is None, _parameter_type(side, setter, 1) if setter else None)
+
+
+def _described(side: ComparedSnapshot, type_: Type) -> Value | None:
+    """None unless the type is a descriptor. One that can be called stands for a method."""
+    instance = expand(side.world, type_)
+    class_ = side.definition(instance.name) if instance.kind == types.NAMED else None
+    if class_ is None or class_.kind != "class" or side.member(class_, "__call__"):
+        return None
+    getter, setter = side.member(class_, "__get__"), side.member(class_, "__set__")
+    if getter is None:
+        return None
+    # The overload that takes None is for reading it on the class.
+    results = {
+        side.type(def_.return_type_id)
+        for def_ in getter.defs
+        if [argument.parameter.type for argument in side.arguments(getter, def_)[1:2]] != [types.NONE]
+    }
+    read = _filled_in(side, instance, getter, results.pop() if len(results) == 1 else None)
+    taken = _filled_in(side, instance, setter, _parameter_type(side, setter, 2)) if setter else None
+    # A property has a `__set__` whether or not it was given a setter.
+    is_unclear = setter is not None and setter.fullname == f"{PROPERTY_CLASS}.__set__"
+    return Value(read, None if is_unclear else False, taken, type_)
+
+
+def _parameter_type(side: ComparedSnapshot, function: ApiSymbol, position: int) -> Type | None:
+    arguments = side.arguments(function, function.defs[0]) if len(function.defs) == 1 else []
+    return arguments[position].parameter.type if position < len(arguments) else None
+
+
+def _filled_in(side: ComparedSnapshot, instance: Type, method: ApiSymbol, type_: Type | None) -> Type:
+    """With the descriptor's type arguments. Any, if that leaves a variable of the method's own."""
+    owner = method.fullname.rpartition(".")[0]
+    seen_as, info = as_ancestor(side.world, instance, owner), side.world.class_(owner)
+    values = arguments_for(info.parameters, seen_as.args) if seen_as and info else {}
+    if type_ is None or any(part.kind == types.VARIABLE and part.name not in values for part in type_.walk()):
+        return types.OTHER_ANY
+    return types.substitute(type_, values)

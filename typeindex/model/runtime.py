@@ -1,0 +1,31 @@
+"""What a module's source says will happen at run time, where mypy does not follow it."""
+
+from typing import Final, NamedTuple
+
+ALL: Final = "all"  # name: `__all__`; value: WHOLE or PARTIAL
+LISTED: Final = "listed"  # name: a name in `__all__`
+LISTS_ALL_OF: Final = "lists_all_of"  # name: a module whose `__all__` is part of this one's
+LISTS_PUBLIC_OF: Final = "lists_public_of"  # name: a module whose public names are, as by `dir()`
+STAR_IMPORT: Final = "star_import"  # name: the module
+GUARDED: Final = "guarded"  # name: one that a `try` imports; value: the full name that it tries
+FALLBACK: Final = "fallback"  # name: such a name; value: the full name that it stands for if that fails
+FALLBACK_DEF: Final = "fallback_def"  # name: such a name; value: the signature of the `def` that it is if that fails
+GETTER: Final = "getter"  # name: `Class.x`, of `x = property(...)`; value: the function's name, or empty
+SETTER: Final = "setter"  # likewise, if it has one
+EQUALITY: Final = "equality"  # name: a dataclass or an attrs class; value: GENERATED or INHERITED
+HASH: Final = "hash"  # name: likewise; value: GENERATED, INHERITED or REMOVED
+MATCH_ARGS: Final = "match_args"  # name: a class; value: the names in its `__match_args__`, with commas
+
+WHOLE: Final = "whole"
+PARTIAL: Final = "partial"
+GENERATED: Final = "generated"
+INHERITED: Final = "inherited"
+REMOVED: Final = "removed"
+
+
+class RuntimeFact(NamedTuple):
+    """One such statement. The comments on the kinds say what `name` and `value` hold."""
+
+    kind: str
+    name: str
+    value: str = ""
