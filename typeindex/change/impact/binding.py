@@ -13,6 +13,7 @@ from typeindex.model import signatures, types
 from typeindex.model.parse import parse_type
 from typeindex.model.signatures import Parameter
 from typeindex.model.types import Type
+from typeindex.query.references.occurrences import RecordedCall
 
 _DISPLAYS: Final = ("builtins.list", "builtins.set", "builtins.dict")
 _LITERAL_STARTS: Final = tuple("'\"-0123456789")
@@ -72,6 +73,13 @@ def recorded_type(text: str | None, value: str | None = None) -> Type:
     except InputError:
         return recorded_type(text) if value else types.OTHER_ANY
     return type_
+
+
+def arguments_of(call: RecordedCall) -> tuple[Argument, ...]:
+    return tuple(
+        Argument(each.kind, each.keyword, recorded_type(each.type, each.value), each.value is not None)
+        for each in call.arguments
+    )
 
 
 def fit(side: Side, value: Type | None, target: Type | None) -> Fit:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Final, NamedTuple
 
 from typeindex.analysis.assignability import Fit
-from typeindex.analysis.environment import expand
+from typeindex.analysis.environment import as_ancestor, expand
 from typeindex.change.impact.binding import Argument, Bound, Misfit, best_binding, erased, fit
 from typeindex.change.impact.definitions import Overload, Stored
 from typeindex.change.impact.findings import Cause, shown
@@ -151,6 +151,11 @@ class CallChange:
                 yield _cause("parameter_type_changed", reason, was, now).doubted()
         if is_plain and any(argument.kind in ("star", "double_star") for argument in self._arguments):
             yield from self._behind_stars()
+        refusing = _refusing(self._upgrade.after, self.new, self._arguments)
+        if refusing and not _refusing(self._upgrade.before, self.old, self._arguments):
+            now = refusing
+            reason = f"unpacks values that do not fit `{now.name}`, where {_CALLEE} now takes {shown(now.type)}"
+            yield _cause("parameter_type_changed", reason, _named(old, now.name), now).doubted()
 
     def _behind_stars(self) -> Iterator[Cause]:
         old, new = self.old.overload, self.new.overload
@@ -182,6 +187,19 @@ class CallChange:
         if result.kind != types.ANY and not self._upgrade.after.member(result.name, "__await__", "__anext__"):
             texts = ("async def", "def") if old.is_async else ("def", "async def")
             yield Cause("breaks", "async_changed", "", f"calls {_CALLEE}, which has become a `{texts[1]}`", *texts)
+
+
+def _refusing(side: Side, bound: Bound, arguments: Sequence[Argument]) -> Parameter | None:
+    """A parameter that a `**mapping` may fill, and that does not take its values."""
+    given = {parameter.name for parameter in bound.parameters.values()}
+    free = [p for p in bound.overload.parameters if p.name not in given and _named(bound.overload, p.name)]
+    mappings = (
+        as_ancestor(side, each.type, "typing.Mapping")
+        for each in arguments
+        if each.kind == "double_star" and each.type.args
+    )
+    values = [mapping.args[1] for mapping in mappings if mapping and len(mapping.args) == 2]
+    return next((p for p in free for value in values if fit(side, value, p.type) == Fit.NO), None)
 
 
 def lost_keywords(old: Overload, new: Overload) -> list[Parameter]:

@@ -10,6 +10,7 @@ from typeindex.change.impact.definitions import Stored
 from typeindex.change.impact.findings import Cause, shown
 from typeindex.change.impact.sides import Upgrade
 from typeindex.model import types
+from typeindex.model.types import Type
 from typeindex.query.resolve.paths import ABSENT, MODULE, Target
 
 _WITH_FALLBACK: Final = frozenset(
@@ -24,6 +25,8 @@ class Followed(NamedTuple):
     old: Target | None
     new: Target | None = None
     loss: Cause | None = None
+    stand_in: Type | None = None
+    """What a type checker takes the lost name for, if its module's `__getattr__` returns `object`."""
 
 
 def follow(upgrade: Upgrade, path: str) -> Followed:
@@ -41,7 +44,17 @@ def follow(upgrade: Upgrade, path: str) -> Followed:
         return Followed(old, upgrade.home(old.fullname) if upgrade.library.has(old.fullname) else old)
     if new := after.follow(path):
         return Followed(old, new)
-    return Followed(old, None, _lost_name(upgrade, path, old))
+    fallback = after.stored(after.follow(f"{owner}.__getattr__"))
+    served = fallback.overloads[0].returns if fallback and fallback.overloads else None
+    is_opaque = served is not None and served.name == types.OBJECT_CLASS
+    return Followed(old, None, _lost_name(upgrade, path, old), served if is_opaque else None)
+
+
+def as_stand_in(loss: Cause, stand_in: Type) -> Cause:
+    reason = (
+        f"`{loss.path}` no longer exists, and its module's `__getattr__` gives a type checker only {shown(stand_in)}"
+    )
+    return loss._replace(verdict="breaks", reason=reason)
 
 
 def _lost_name(upgrade: Upgrade, path: str, old: Target) -> Cause | None:
@@ -76,6 +89,10 @@ def _lost_name(upgrade: Upgrade, path: str, old: Target) -> Cause | None:
 def follow_member(upgrade: Upgrade, old_class: str, new_class: str | None, name: str) -> Followed:
     before, after = upgrade.before, upgrade.after
     old = before.member(old_class, name) or before.on_metaclass(old_class, name)
+    if new_class and old is None and (fallback := before.member(old_class, "__getattr__")):
+        if after.member(new_class, name, "__getattr__"):
+            return Followed(None)
+        old = fallback
     if old is None or new_class is None:
         return Followed(old)
     if new := after.member(new_class, name) or after.on_metaclass(new_class, name):

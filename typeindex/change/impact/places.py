@@ -5,18 +5,21 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from typeindex.change.impact import calls, names
-from typeindex.change.impact.binding import Argument, erased, recorded_type
+from typeindex.change.impact.binding import Argument, arguments_of
+from typeindex.change.impact.definitions import Stored
 from typeindex.change.impact.findings import Affected, Cause, at_site
-from typeindex.change.impact.results import ChangedResult, judge_results
-from typeindex.change.impact.sides import CONSTRUCTORS, Fleet, Upgrade
+from typeindex.change.impact.results import Source, judge_results
+from typeindex.change.impact.sides import CONSTRUCTORS, Fleet, Side, Upgrade
+from typeindex.change.impact.values import ChangedResult, changed_result
 from typeindex.db import tables as t
 from typeindex.db.sql import among
-from typeindex.model import signatures, types
+from typeindex.model import types
 from typeindex.model.types import Type
 from typeindex.query.references.occurrences import RecordedCall, Site, calls_where, occurrences_where
 from typeindex.query.scope.selection import Selection
 
 _occurrence = t.occurrence.c
+_NEED_THE_DEFINITION = ("annotation", "base", "call", "decorator")
 
 
 class _Usage(NamedTuple):
@@ -54,7 +57,9 @@ def judge_places(selection: Selection, fleet: Fleet, mask: int, heirs: Collectio
     for path, written in by_path.items():
         for followed, where in fleet.judge(_union(written), _follow, path):
             for site in (site._replace(mask=site.mask & where) for site in written if site.mask & where):
-                if followed.loss:
+                if followed.loss and followed.stand_in and site.occurrence.role in _NEED_THE_DEFINITION:
+                    yield at_site(site, names.as_stand_in(followed.loss, followed.stand_in), where)
+                elif followed.loss:
                     lost.append((site, followed.loss))
                 elif followed.old and followed.new and site.occurrence.role != "import":
                     usages[followed, _usage(site, by_id.get(site.occurrence_id))].append(site)
@@ -65,7 +70,7 @@ def judge_places(selection: Selection, fleet: Fleet, mask: int, heirs: Collectio
         for outcome, where in fleet.judge(_union(alike), _judge, followed, usage):
             for site in (site for site in alike if site.mask & where):
                 yield from (at_site(site, cause, where) for cause in outcome.causes)
-                results += [(site._replace(mask=site.mask & where), outcome.result)] if outcome.result else []
+                results += [Source(site._replace(mask=site.mask & where), outcome.result)] if outcome.result else []
     yield from judge_results(selection, fleet, results)
 
 
@@ -87,10 +92,7 @@ def _follow(upgrade: Upgrade, path: str) -> names.Followed:
 
 def _usage(site: Site, call: RecordedCall | None) -> _Usage:
     occurrence = site.occurrence
-    arguments = call and tuple(
-        Argument(each.kind, each.keyword, recorded_type(each.type, each.value), each.value is not None)
-        for each in call.arguments
-    )
+    arguments = call and arguments_of(call)
     is_on_class = (occurrence.receiver_type or "").startswith("type[") and not occurrence.is_implicit
     return _Usage(occurrence.role, arguments, is_on_class, occurrence.is_implicit)
 
@@ -124,7 +126,7 @@ def _judge(upgrade: Upgrade, followed: names.Followed, usage: _Usage) -> _Outcom
     if usage.role in ("write", "delete"):
         return _Outcome(list(names.judge_write(upgrade, old, new)))
     if usage.arguments is None:
-        result = _changed(old.fullname, "type_changed", old.value_type, new.value_type)
+        result = changed_result(old.fullname, "type_changed", _read(old, usage), _read(new, usage))
         return _Outcome(list(names.judge_read(upgrade, old, new, usage.role)), result)
     causes = list(calls.judge_uncallable(upgrade, old, new))
     old_class, new_class = before.class_of(followed.old), after.class_of(followed.new)
@@ -135,14 +137,26 @@ def _judge(upgrade: Upgrade, followed: names.Followed, usage: _Usage) -> _Outcom
     if not was or not now or (was.stored.id == now.stored.id and not upgrade.library.has(was.stored.fullname)):
         return _Outcome(causes)
     change = calls.CallChange(upgrade, followed.old, was, now, usage.arguments)
-    if old_class or new_class or change.new.fails:
-        return _Outcome(causes + change.causes())
-    returned = [bound.overload.returns for bound in (change.old, change.new)]
-    awaited = [type_ and signatures.awaited(type_) for type_ in returned]
-    return _Outcome(causes + change.causes(), _changed(old.fullname, "return_type_changed", *awaited))
+    causes += change.causes()
+    if old_class and new_class:
+        # A class with an unknown base was taken for any type.
+        is_settled = _has_unknown_base(before, old_class) and not _has_unknown_base(after, new_class)
+        result = ChangedResult(old_class, "base_type_changed", types.named(old_class), types.named(new_class))
+        return _Outcome(causes, result if is_settled else None)
+    # Of several overloads, an argument of type Any may choose any.
+    is_ambiguous = len(now.overloads) > 1 and any(each.type.kind == types.ANY for each in usage.arguments)
+    if old_class or new_class or change.new.fails or is_ambiguous:
+        return _Outcome(causes)
+    returned = (bound.overload.returns for bound in (change.old, change.new))
+    return _Outcome(causes, changed_result(old.fullname, "return_type_changed", *returned))
 
 
-def _changed(fullname: str, rule: str, old: Type | None, new: Type | None) -> ChangedResult | None:
-    if new is None or old == new or erased(new).kind == types.ANY:
-        return None
-    return ChangedResult(fullname, rule, old or types.OTHER_ANY, erased(new))
+def _has_unknown_base(side: Side, class_: str) -> bool:
+    info = side.class_(class_)
+    return info is None or info.has_unknown_base
+
+
+def _read(stored: Stored, usage: _Usage) -> Type | None:
+    """Read on its class, a property is a function to a type checker."""
+    is_getter = usage.is_on_class and stored.kind == "property"
+    return Type(types.CALLABLE) if is_getter else stored.value_type
