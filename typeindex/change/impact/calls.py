@@ -28,7 +28,7 @@ class Callee(NamedTuple):
 def callee_of(side: Side, target: Target, *, is_on_class: bool = False) -> Callee | None:
     """None if its signatures are unknown."""
     if class_ := side.class_of(target):
-        info, stored = side.class_(class_), side.stored(side.member(class_, *CONSTRUCTORS))
+        info, stored = side.class_(class_), side.stored(side.attribute(class_, *CONSTRUCTORS))
         is_default = stored is None or stored.fullname.startswith(types.OBJECT_CLASS)
         if not info or not stored or info.is_typed_dict or (is_default and info.has_unknown_base):
             return None
@@ -184,7 +184,7 @@ class CallChange:
         if old.is_async == new.is_async or not (old.is_certain and new.is_certain):
             return
         result = expand(self._upgrade.after, plain.returns) if plain.returns else types.NONE
-        if result.kind != types.ANY and not self._upgrade.after.member(result.name, "__await__", "__anext__"):
+        if result.kind != types.ANY and not self._upgrade.after.attribute(result.name, "__await__", "__anext__"):
             texts = ("async def", "def") if old.is_async else ("def", "async def")
             yield Cause("breaks", "async_changed", "", f"calls {_CALLEE}, which has become a `{texts[1]}`", *texts)
 
@@ -243,7 +243,7 @@ def parameter_text(parameter: Parameter | None) -> str | None:
 
 def judge_instantiation(upgrade: Upgrade, old_class: str, new_class: str) -> Iterator[Cause]:
     if (lacking := upgrade.after.abstract_members(new_class)) and not upgrade.before.abstract_members(old_class):
-        member = upgrade.after.member(new_class, min(lacking))
+        member = upgrade.after.attribute(new_class, min(lacking))
         path = upgrade.public(member.fullname if member else new_class)
         names = ", ".join(f"`{name}`" for name in sorted(lacking))
         reason = f"instantiates `{upgrade.public(old_class)}`, which lacks the abstract {names}"
@@ -254,7 +254,7 @@ def judge_uncallable(upgrade: Upgrade, old: Stored, new: Stored) -> Iterator[Cau
     """A function that has become a value."""
     type_ = expand(upgrade.after, new.value_type) if new.value_type and old.is_function else None
     info = upgrade.after.class_(type_.name) if type_ and type_.kind == types.NAMED else None
-    if type_ and info and not info.has_unknown_base and not upgrade.after.member(type_.name, "__call__"):
+    if type_ and info and not info.has_unknown_base and not upgrade.after.attribute(type_.name, "__call__"):
         path = upgrade.public(old.fullname)
         reason = f"calls `{path}`, which has become a value of type {shown(type_)}"
         yield Cause("breaks", "kind_changed", path, reason, old.text, new.text)

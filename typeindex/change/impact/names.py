@@ -88,14 +88,14 @@ def _lost_name(upgrade: Upgrade, path: str, old: Target) -> Cause | None:
 
 def follow_member(upgrade: Upgrade, old_class: str, new_class: str | None, name: str) -> Followed:
     before, after = upgrade.before, upgrade.after
-    old = before.member(old_class, name) or before.on_metaclass(old_class, name)
-    if new_class and old is None and (fallback := before.member(old_class, "__getattr__")):
-        if after.member(new_class, name, "__getattr__"):
+    old = before.attribute(old_class, name) or before.on_metaclass(old_class, name)
+    if new_class and old is None and (fallback := before.attribute(old_class, "__getattr__")):
+        if after.attribute(new_class, name, "__getattr__"):
             return Followed(None)
         old = fallback
     if old is None or new_class is None:
         return Followed(old)
-    if new := after.member(new_class, name) or after.on_metaclass(new_class, name):
+    if new := after.attribute(new_class, name) or after.on_metaclass(new_class, name):
         return Followed(old, new)
     info = after.class_(new_class)
     is_blind = not info or info.has_unknown_base or not all(map(after.class_, info.ancestors))
@@ -109,7 +109,7 @@ def follow_member(upgrade: Upgrade, old_class: str, new_class: str | None, name:
         cause = cause.doubted("a base that the snapshot lacks may have it")
     elif name in _WITH_FALLBACK:
         cause = cause.doubted("Python may do without it")
-    elif after.member(new_class, "__getattr__") and not name.endswith("__"):
+    elif after.attribute(new_class, "__getattr__") and not name.endswith("__"):
         cause = cause.doubted("its `__getattr__` may still serve it")
     return Followed(old, None, cause)
 

@@ -86,7 +86,7 @@ def _follow(upgrade: Upgrade, path: str) -> names.Followed:
     followed = names.follow(upgrade, path)
     for side, target in ((upgrade.before, followed.old), (upgrade.after, followed.new)):
         class_ = side.class_of(target)
-        side.expect([target, side.member(class_, *CONSTRUCTORS) if class_ else None])
+        side.expect([target, side.attribute(class_, *CONSTRUCTORS) if class_ else None])
     return followed
 
 

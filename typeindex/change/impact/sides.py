@@ -76,7 +76,7 @@ class Side(World):
     def follow(self, path: str) -> Target | None:
         owner, _, name = path.rpartition(".")
         if owner and (class_ := self.class_of(self._namespaces.paths.follow(self, owner))):
-            return self.member(class_, name)
+            return self.attribute(class_, name)
         return self._namespaces.paths.follow(self, path)
 
     def definition(self, fullname: str) -> Target | None:
@@ -98,7 +98,7 @@ class Side(World):
         place = self.pick(self._namespaces.bodies.of(class_))
         return {} if place is None else self._namespaces.tables[place]
 
-    def member(self, class_: str, *names: str) -> Target | None:
+    def attribute(self, class_: str, *names: str) -> Target | None:
         """The first of the names in the nearest class that has any."""
         bodies = map(self.body, self.ancestors(class_))
         return next((body[name] for body in bodies for name in names if name in body), None)
@@ -112,14 +112,14 @@ class Side(World):
     def abstract_members(self, class_: str) -> set[str]:
         owners = [self.stored(self.definition(name)) for name in self.ancestors(class_)]
         names = {name for owner in owners if owner and owner.is_abstract for name in self.body(owner.fullname)}
-        members = [self.member(class_, name) for name in names]
+        members = [self.attribute(class_, name) for name in names]
         self.expect(members)
         return {member.name for member in map(self.stored, members) if member and member.is_abstract}
 
     def on_metaclass(self, class_: str, name: str) -> Target | None:
         owners = (self.stored(self.definition(ancestor)) for ancestor in self.ancestors(class_))
         metaclasses = (owner.metaclass for owner in owners if owner and owner.metaclass)
-        return self.member(next(metaclasses, "builtins.type"), name)
+        return self.attribute(next(metaclasses, "builtins.type"), name)
 
     def paths_to(self, fullname: str) -> list[str]:
         """The paths by which the packages around a definition offer it, shortest first."""

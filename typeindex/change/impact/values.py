@@ -52,7 +52,7 @@ def lacks(side: Side, type_: Type, name: str) -> bool:
     """Whether a value of this type, which is no union, surely has no such member."""
     class_ = class_of_value(type_)
     info = side.class_(class_) if class_ else None
-    return bool(class_ and info and not info.has_unknown_base and not side.member(class_, name, "__getattr__"))
+    return bool(class_ and info and not info.has_unknown_base and not side.attribute(class_, name, "__getattr__"))
 
 
 def member_value(side: Side, type_: Type, name: str) -> Type:
@@ -62,7 +62,7 @@ def member_value(side: Side, type_: Type, name: str) -> Type:
         class_ = class_of_value(option)
         if option == types.NONE:
             continue
-        stored = side.stored(side.member(class_, name)) if class_ else None
+        stored = side.stored(side.attribute(class_, name)) if class_ else None
         results = {each.returns for each in stored.overloads} if stored and stored.is_function else None
         value = stored and stored.value_type if results is None else results.pop() if len(results) == 1 else None
         found.append(
