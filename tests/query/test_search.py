@@ -91,7 +91,7 @@ def test_best_first(indexed):
         ("list[bytes], Callable[[int], str] -> list[str]", []),
         ("Thing, Thing, m.Sub -> bytes", ["many"]),
         ("str -> Thing", ["Thing.parse", "cannot_skip"]),
-        ("-> Thing", ["fresh", "cannot_skip"]),
+        ("-> Thing", ["Thing", "fresh", "cannot_skip", "Sub"]),
         ("(Thing) ->", ["many", "Thing.size"]),
         ("Thing", ["many", "Thing.size"]),
         ("Thing, _, _ -> _", ["cannot_skip", "many", "needs_more", "spare"]),
@@ -114,8 +114,8 @@ def test_the_standard_library(zoo_index):
 
 def test_on_the_command_line(indexed, db):
     indexed(SOURCE)
-    assert [hit["fullname"] for hit in records("search", "-> Thing", "--limit", "1", db=db)] == ["m.fresh"]
-    assert "the best 1 of 2" in run("search", "-> Thing", "--limit", "1", "--module", "m", db=db).stderr
+    assert [hit["fullname"] for hit in records("search", "-> Thing", "--limit", "1", db=db)] == ["m.Thing"]
+    assert "the best 1 of 4" in run("search", "-> Thing", "--limit", "1", "--module", "m", db=db).stderr
     for text, message in [
         ("->", "a type on one side"),
         ("int int", "expected ','"),
@@ -169,3 +169,72 @@ def test_a_project_without_the_type_has_no_hits(indexed):
     indexed(takes_anything + "class Rare: ...", project="has")
     index = indexed(takes_anything, project="lacks")
     assert [(hit.fullname, hit.projects) for hit in index.search("Rare -> bytes", scope=OWN)] == [("m.f", ("has",))]
+
+
+CLASSES = """
+    from abc import ABC, abstractmethod
+    from dataclasses import dataclass
+    from typing import Generic, NamedTuple, Protocol, TypeVar, overload
+
+    N = TypeVar("N", bound=float)
+    class Key: ...
+    class Shape(ABC):
+        def __init__(self, key: Key) -> None: ...
+        @abstractmethod
+        def area(self) -> float: ...
+    class Dot(Shape):
+        def area(self) -> float: return 0
+    class Circle(Dot):
+        def __init__(self, key: Key, radius: float) -> None: ...
+    class HasArea(Protocol):
+        def area(self) -> float: ...
+    @dataclass
+    class Entry:
+        key: Key
+    class Pair(NamedTuple):
+        key: Key
+        size: int
+    class Cell(Generic[N]):
+        def __init__(self, value: N) -> None: ...
+    class Column(Generic[N]):
+        @overload
+        def __init__(self: "Column[int]", key: Key, size: int) -> None: ...
+        @overload
+        def __init__(self: "Column[float]", key: Key, size: str) -> None: ...
+        def __init__(self, key, size): ...
+"""
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Key -> Shape", ["Dot"]),
+        ("Key, int -> Shape", ["Circle"]),
+        ("Key -> HasArea", ["Dot"]),
+        ("Key ->", ["Entry"]),
+        ("Key, int -> tuple[Key, int]", ["Pair"]),
+        ("int -> m.Cell[int]", ["Cell"]),
+        ("str -> m.Cell", []),
+        ("Key, int -> m.Column[int]", ["Column"]),
+        ("Key, str -> m.Column[int]", []),
+    ],
+)
+def test_classes_are_found_by_their_constructors(indexed, text, expected):
+    assert names(hit for hit in indexed(CLASSES).search(text, scope=OWN) if hit.kind == "class") == expected
+
+
+def test_a_constructor_is_shown_without_self(indexed):
+    (hit,) = indexed(CLASSES).search("Key, float -> Circle", scope=OWN)
+    assert (hit.signature, hit.match) == ("(key: m.Key, radius: builtins.float) -> m.Circle", "exact")
+
+
+def test_a_long_literal_is_compared_whole(indexed):
+    values = [f"'v{n}'" for n in range(1_500)]
+    index = indexed(
+        f"from typing import Literal\nName = Literal[{', '.join(values)}]\n"
+        f"def more(x: Literal[{', '.join(values)}, 'other']) -> bytes: return b''\n"
+        f"def fewer(x: Literal[{', '.join(values[1:])}]) -> bytes: return b''\n"
+        "def same(x: Name) -> bytes: return b''\ndef text(x: str) -> bytes: return b''"
+    )
+    hits = index.search("m.Name -> bytes", scope=OWN)
+    assert found(hits) == [("same", "exact"), ("more", "widened"), ("text", "widened")]

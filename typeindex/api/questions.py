@@ -73,9 +73,9 @@ class Questions:
         """A class's method resolution order."""
         return self._ask(scope, lambda selection: hierarchy.mro(selection, name))
 
-    def subclasses(self, name: str, *, scope: Scope = EVERYTHING) -> Answer[Subclass]:
-        """The classes that descend from a class, at any depth."""
-        return self._ask(scope, lambda selection: hierarchy.subclasses(selection, name))
+    def subclasses(self, name: str, *, scope: Scope = EVERYTHING, structural: bool = False) -> Answer[Subclass]:
+        """The classes that descend from a class, at any depth. `structural` adds those that satisfy a protocol."""
+        return self._ask(scope, lambda selection: hierarchy.subclasses(selection, name, structural))
 
     def members(self, name: str, *, scope: Scope = EVERYTHING) -> Answer[Member]:
         """A class's members, inherited ones included, each with the class that it comes from."""

@@ -13,6 +13,7 @@ from typeindex.model import types
 from typeindex.model.types import Type
 
 _OLD: Final = "old:"
+_SELF: Final = rigid(Type(types.VARIABLE, "Self"))
 _NAME: Final = re.compile(r"[\w@-]+(?:\.[\w@-]+)+")
 
 
@@ -82,7 +83,19 @@ class TypeTranslator:
         return self._carried[type_]
 
     def is_same(self, old: Type | None, new: Type | None) -> bool:
-        return old is new if old is None or new is None else Sameness(self).matches(old, new)
+        if old is None or new is None:
+            return old is new
+        sameness = Sameness(self)
+        return sameness.matches(old, new) or sameness.matches(_without_self(old), _without_self(new))
+
+
+def _without_self(type_: Type) -> Type:
+    """With its class in the place of `Self`."""
+    if _SELF.name not in type_.text:
+        return type_
+    return types.substitute(
+        type_, {part.name: part.args[0] for part in type_.walk() if part.name == _SELF.name and part.args}
+    )
 
 
 def class_variables(
@@ -101,7 +114,9 @@ def class_variables(
     )
     owner = side.symbol(member.class_id).fullname
     seen_as, owner_info = as_ancestor(side.world, instance, owner), side.world.class_(owner)
-    return {"Self": instance, **(arguments_for(owner_info.parameters, seen_as.args) if seen_as and owner_info else {})}
+    # `Self` is whichever class the user has, even where the name leads to a copy of the old one.
+    own = types.rebuilt(_SELF, [instance])
+    return {"Self": own, **(arguments_for(owner_info.parameters, seen_as.args) if seen_as and owner_info else {})}
 
 
 def severity_of(judge: Judge, value: Type | None, target: Type | None) -> Severity:

@@ -75,10 +75,11 @@ def mro(index: Index, text: str, scope: Scope) -> Answer[Ancestor]:
 
 @click.command()
 @click.option("--tree", is_flag=True, help="Draw a tree instead of a table.")
+@click.option("--structural", is_flag=True, help="Also list the classes that satisfy a protocol without inheriting it.")
 @question("CLASS", Subclass, draw=_tree)
-def subclasses(index: Index, text: str, scope: Scope) -> Answer[Subclass]:
+def subclasses(index: Index, text: str, scope: Scope, structural: bool) -> Answer[Subclass]:
     """List a class's subclasses, at any depth."""
-    return index.subclasses(text, scope=scope)
+    return index.subclasses(text, scope=scope, structural=structural)
 
 
 @click.command()

@@ -1,5 +1,6 @@
 """Targets that are functions: overloads, results, and whatever else can be called."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Final
 
@@ -12,7 +13,8 @@ from typeindex.analysis.assignability.members import (
     is_fully_known,
 )
 from typeindex.analysis.assignability.parameters import fit_parameters
-from typeindex.analysis.environment import expand, overloaded, overloads
+from typeindex.analysis.assignability.variables import is_marked, is_solvable
+from typeindex.analysis.environment import WILDCARD, expand, overloaded, overloads
 from typeindex.model import signatures, types
 from typeindex.model.types import Type
 
@@ -41,19 +43,42 @@ def fit_callable(judge: "Judge", value: Type, target: Type) -> Fit:
         if call := find_member(judge, instance, "__call__", value):
             return min(judge.fit(call.type, target), Fit.WIDENED)
         return Fit.NO if is_fully_known(judge.environment, instance.name) else Fit.UNKNOWN
+    return fit_function(judge, value, target)
+
+
+def fit_function(judge: "Judge", value: Type, target: Type, names_matter: bool = True) -> Fit:
+    """Both are functions. `names_matter` is about the parameters that can be passed by position."""
+
+    def best(*pairs: tuple[Type, Type]) -> Fit:
+        return judge.best(pairs, lambda offered, wanted: _fit_signature(judge, offered, wanted, names_matter))
+
     if target.kind != types.CALLABLE:
         if value.kind == types.CALLABLE:
-            return worst((judge.fit(value, item) for item in target.args), Fit.WIDENED)
-        return _fit_overloads(judge, value, target)
-    if value.kind != types.CALLABLE:
-        fit = judge.best((item, target) for item in value.args)
-        if fit == Fit.NO and (merged := _merged(value)):
-            fit = judge.fit(merged, target)
-        return min(fit, Fit.WIDENED)
+            return worst((_tentatively(judge, best, (value, item)) for item in target.args), Fit.WIDENED)
+        return _fit_overloads(judge, value, target, best)
+    if value.kind == types.CALLABLE:
+        return best((value, target))
+    fit = best(*((item, target) for item in value.args))
+    if fit == Fit.NO and (merged := _merged(value)):
+        fit = best((merged, target))
+    return min(fit, Fit.WIDENED)
+
+
+def _tentatively(judge: "Judge", compare: Callable[..., Fit], *pairs: tuple[Type, Type]) -> Fit:
+    """A generic function may be solved in another way for each overload that it stands for."""
+    before = judge.solved
+    fit = compare(*pairs)
+    judge.solved = {name: found for name, found in judge.solved.items() if name in before or not is_marked(name)}
+    return fit
+
+
+def _fit_signature(judge: "Judge", value: Type, target: Type, names_matter: bool) -> Fit:
+    if value.kind != types.CALLABLE or target.kind != types.CALLABLE:
+        return judge.fit(value, target)
     (offered, result), (wanted, wanted_result) = _halves(value), _halves(target)
     if wanted_result.kind == types.WRAPPER and wanted_result.name in _GUARDS and result.name != wanted_result.name:
         return Fit.NO
-    fit = fit_parameters(judge, offered, wanted)
+    fit = fit_parameters(judge, offered, wanted, names_matter)
     return fit and min(fit, judge.fit(result, wanted_result))
 
 
@@ -61,6 +86,10 @@ def fit_parameter_list(judge: "Judge", value: Type, target: Type) -> Fit:
     """For the arguments of a ParamSpec."""
     if types.ANY in (value.kind, target.kind):
         return Fit.ANY
+    tail, wanted_tail = (side.args[-1] if side.is_wrapped_in("Concatenate") else side for side in (value, target))
+    is_fixed = tail.kind == types.VARIABLE and tail != WILDCARD and not is_solvable(tail)
+    if is_fixed and wanted_tail.kind != types.VARIABLE and target != types.ELLIPSIS:
+        return Fit.NO
     return fit_parameters(judge, value, target)
 
 
@@ -84,27 +113,27 @@ def _fit_class_object(judge: "Judge", value: Type, target: Type) -> Fit:
     return Fit.UNKNOWN
 
 
-def _fit_overloads(judge: "Judge", value: Type, target: Type) -> Fit:
+def _fit_overloads(judge: "Judge", value: Type, target: Type, compare: Callable[..., Fit]) -> Fit:
     """Each wanted overload needs its match, in the same order, and no other overload may take its calls first."""
     fits = []
     matched: list[int] = []
     for wanted in target.args:
         for number, offered in enumerate(value.args):
-            if number >= max(matched, default=0) and (fit := judge.fit(offered, wanted)):
+            if number >= max(matched, default=0) and (fit := _tentatively(judge, compare, (offered, wanted))):
                 matched.append(number)
                 fits.append(fit)
                 break
-            if number not in matched and _overlap(judge, offered, wanted):
+            if number not in matched and _overlap(judge, compare, offered, wanted):
                 return Fit.NO
         else:
             return Fit.NO
     return worst(fits, Fit.WIDENED)
 
 
-def _overlap(judge: "Judge", one: Type, other: Type) -> bool:
+def _overlap(judge: "Judge", compare: Callable[..., Fit], one: Type, other: Type) -> bool:
     one, other = (Type(types.CALLABLE, "", (_halves(side)[0], types.NONE)) for side in (one, other))
     before = judge.solved
-    fit = judge.best([(one, other), (other, one)])
+    fit = compare((one, other), (other, one))
     judge.solved = before
     return fit > Fit.UNKNOWN
 
@@ -127,24 +156,3 @@ def _merged(function: Type) -> Type | None:
                 merged.name, merged.kind = None, signatures.POSITIONAL_ONLY
         parameters.append(merged)
     return signatures.Signature(parameters, types.union(_halves(item)[1] for item in function.args)).as_type()
-
-
-def without_positional_names(function: Type) -> Type:
-    """The function as it is to callers who pass by position whatever they can."""
-
-    def unnamed(item: Type) -> Type:
-        return (
-            item.args[0]
-            if item.kind == "Arg"
-            else Type(item.kind, "", item.args)
-            if item.kind == "DefaultArg"
-            else item
-        )
-
-    forms = []
-    for form in overloads(function):
-        if form.kind == types.CALLABLE and form.args:
-            shape, result = form.args
-            form = Type(types.CALLABLE, "", (Type(shape.kind, shape.name, tuple(map(unnamed, shape.args))), result))
-        forms.append(form)
-    return overloaded(forms)

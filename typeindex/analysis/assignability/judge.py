@@ -1,6 +1,6 @@
 """The entry to the rules: aliases, Any, type variables and recursion."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Final
 
 from typeindex.analysis.assignability import callables, classes, tuples, typed_dicts, unions
@@ -61,13 +61,13 @@ class Judge:
         forward = self.fit(value, target)
         return forward if forward in (Fit.NO, Fit.EXACT) else min(forward, self.fit(target, value))
 
-    def best(self, pairs: Iterable[tuple[Type, Type]]) -> Fit:
+    def best(self, pairs: Iterable[tuple[Type, Type]], compare: Callable[[Type, Type], Fit] | None = None) -> Fit:
         """Keeps the solutions of the pair that fits best."""
         before = kept = self.solved, self._floors
         best = Fit.NO
         for value, target in pairs:
             self.solved, self._floors = before
-            if (fit := self.fit(value, target)) > best:
+            if (fit := (compare or self.fit)(value, target)) > best:
                 best, kept = fit, (self.solved, self._floors)
             if best == Fit.EXACT:
                 break
@@ -92,6 +92,8 @@ class Judge:
     def _fit(self, value: Type, target: Type) -> Fit:
         if WILDCARD in (value, target):
             return Fit.EXACT
+        if is_solvable(value) and is_solvable(target) and value.name in self.solved:
+            return min(self.fit(self.solved[value.name][0], target), Fit.GENERIC)
         if is_solvable(target):
             return self._solve_from_below(target, value)
         if is_solvable(value):
@@ -140,6 +142,8 @@ class Judge:
         return Fit.GENERIC if fit >= Fit.WIDENED else fit
 
     def _solve_from_below(self, variable: Type, value: Type) -> Fit:
+        if value == variable:
+            return Fit.GENERIC
         if variable.name not in self.solved:
             fit = self._within_bound(variable, value)
             self.solve(variable, value, may_widen=True)

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Final, NamedTuple
 
 from typeindex.analysis.assignability.fit import Fit
-from typeindex.analysis.assignability.variables import has_solvable, marked, rigid, variables_in
+from typeindex.analysis.assignability.variables import marked, rigid, variables_in
 from typeindex.analysis.environment import (
     LOST,
     OBJECT,
@@ -114,19 +114,26 @@ def find_member(
     for form in overloads(info.type):
         is_bound = form.kind == types.CALLABLE and _takes_receiver(info, name, form, on_class)
         values = dict(known)
-        if is_bound and (variable := _receiver_variable(form)) and variable.name not in known:
-            values[variable.name] = receiver
+        first = types.wrapped("type", receiver) if info.kind == "classmethod" else receiver
+        if is_bound:
+            values = _receiver_variable(form, first) | values
+        if is_bound and name == "__init__" and form.args:
+            # An overload can choose the class's arguments, as in `self: dict[str, V]`.
+            form = Type(types.CALLABLE, "", (form.args[0], Type(types.VARIABLE, "Self")))
         for own in variables_in(form).values():
             if own.name not in values:
                 values[own.name] = rigid(marked(own, name)) if is_required else marked(own, judge.new_mark())
         form = filled(form, values)
-        first = types.wrapped("type", receiver) if info.kind == "classmethod" else receiver
-        if bound := _without_receiver(judge, form, first, is_checked=not is_required) if is_bound else form:
+        is_checked = not is_required and _first_type(form) != seen_as
+        if bound := _without_receiver(judge, form, first, is_checked) if is_bound else form:
             forms.append(bound)
     if not forms:
         return None
     type_ = overloaded(forms)
     written = (filled(info.setter_type, known) if info.setter_type else type_) if info.is_settable else None
+    if written and info.kind == "property" and not info.setter_type:
+        # A `cached_property` can be assigned to, but mypy does not count it as settable here.
+        written = LOST
     member = BoundMember(type_, written, info)
     is_on_class = info.kind != "property" and not info.is_instance_attribute
     if is_on_class and name not in ("__get__", "__set__"):
@@ -146,15 +153,16 @@ def _takes_receiver(info: MemberInfo, name: str, function: Type, on_class: bool)
 
 
 def _first_type(function: Type) -> Type | None:
-    parameters = signatures.signature_of(function).parameters
+    parameters = signatures.signature_of(function).parameters if function.kind == types.CALLABLE else []
     return parameters[0].type if parameters and parameters[0].kind in signatures.POSITIONAL else None
 
 
-def _receiver_variable(function: Type) -> Type | None:
-    """The `T` of `self: T` or of `cls: type[T]`."""
+def _receiver_variable(function: Type, receiver: Type) -> dict[str, Type]:
+    """The value of `T` in `self: T` or in `cls: type[T]`."""
     first = _first_type(function)
-    first = first.args[0] if first and first.is_wrapped_in("type") else first
-    return first if first and first.kind == types.VARIABLE else None
+    if first and first.is_wrapped_in("type") and receiver.is_wrapped_in("type"):
+        first, receiver = first.args[0], receiver.args[0]
+    return {first.name: receiver} if first and first.kind == types.VARIABLE else {}
 
 
 def _without_receiver(judge: "Judge", function: Type, receiver: Type, is_checked: bool) -> Type | None:
@@ -162,10 +170,11 @@ def _without_receiver(judge: "Judge", function: Type, receiver: Type, is_checked
     first = _first_type(function)
     if first is None:
         return function
-    is_narrowed = first.kind == types.NAMED and first.args and first.text != receiver.text
-    is_telling = is_checked and is_narrowed and (has_solvable(first) or first.name == receiver.name)
-    if is_telling and judge.fit(receiver, first) == Fit.NO:
-        return None
+    if is_checked and first.kind == types.NAMED and first.args:
+        before = judge.solved
+        if judge.fit(receiver, first) == Fit.NO:
+            return None
+        function, judge.solved = judge.resolved(function), before
     shape, returns = function.args
     rest = shape.args[1:]
     is_tail = shape.is_wrapped_in("Concatenate") and len(rest) == 1
@@ -193,16 +202,14 @@ def _through_descriptor(judge: "Judge", member: BoundMember, receiver: Type) -> 
 def dynamic_member(judge: "Judge", instance: Type, receiver: Type) -> BoundMember | None:
     """What `__getattr__` gives for any name that the class does not define."""
 
-    def has_own(hook: str) -> bool:
-        return owner_of(judge.environment, instance.name, hook) not in (None, types.OBJECT_CLASS)
-
     for hook in ("__getattribute__", "__getattr__"):
-        if has_own(hook) and (found := find_member(judge, instance, hook, receiver)):
+        is_own = owner_of(judge.environment, instance.name, hook) not in (None, types.OBJECT_CLASS)
+        if is_own and (found := find_member(judge, instance, hook, receiver)):
             if found.type.kind == types.CALLABLE:
                 type_ = signatures.signature_of(found.type).returns or types.OTHER_ANY
             else:
                 type_ = found.type if found.type.kind == types.ANY else LOST
-            return BoundMember(type_, type_ if has_own("__setattr__") else None, MemberInfo("attribute", type_))
+            return BoundMember(type_, type_, MemberInfo("attribute", type_))
     return None
 
 
@@ -227,6 +234,6 @@ def constructor(judge: "Judge", instance: Type) -> Type | None:
         if name == "__new__":
             form = _without_receiver(judge, form, instance, is_checked=False) or form
         shape, returns = form.args
-        is_declared = name == "__new__" and returns.kind == types.NAMED and owners[name] == instance.name
+        is_declared = returns.kind == types.NAMED and (name == "__init__" or owners[name] == instance.name)
         forms.append(Type(types.CALLABLE, "", (shape, returns if is_declared else instance)))
     return overloaded(forms)

@@ -121,12 +121,12 @@ def _is_anything(type_: Type | None) -> bool:
     return type_ is not None and (type_.kind == types.ANY or type_ == WILDCARD)
 
 
-def fit_parameters(judge: "Judge", offered_shape: Type, wanted_shape: Type) -> Fit:
+def fit_parameters(judge: "Judge", offered_shape: Type, wanted_shape: Type, names_matter: bool = True) -> Fit:
     offered, wanted = _ParameterList(judge, offered_shape), _ParameterList(judge, wanted_shape)
     for open_, other in ((wanted, offered), (offered, wanted)):
         if open_.tail and is_solvable(open_.tail) and open_.tail != other.tail:
             judge.solve(open_.tail, other.after(len(open_.positional)))
-            return min(fit_parameters(judge, offered_shape, wanted_shape), Fit.GENERIC)
+            return min(fit_parameters(judge, offered_shape, wanted_shape, names_matter), Fit.GENERIC)
     if wanted.is_open and not wanted.ways:
         return Fit.WIDENED
     if (offered.has_unpacked_tuple or wanted.has_unpacked_tuple) and not (offered.is_open and not offered.ways):
@@ -135,17 +135,18 @@ def fit_parameters(judge: "Judge", offered_shape: Type, wanted_shape: Type) -> F
     if not offered.is_understood or not wanted.is_understood:
         return Fit.UNKNOWN
     is_alike = len(offered.items) == len(wanted.items) and offered.tail == wanted.tail
-    return worst(_fit_calls(judge, offered, wanted), Fit.EXACT if is_alike else Fit.WIDENED)
+    return worst(_fit_calls(judge, offered, wanted, names_matter), Fit.EXACT if is_alike else Fit.WIDENED)
 
 
-def _fit_calls(judge: "Judge", offered: _ParameterList, wanted: _ParameterList) -> Iterator[Fit]:
+def _fit_calls(judge: "Judge", offered: _ParameterList, wanted: _ParameterList, names_matter: bool) -> Iterator[Fit]:
     for passed in wanted.ways:
         by_name, by_position = offered.by_name(passed.name), offered.by_position(passed.position)
         taker = by_name or by_position
         if by_name and by_position and _share_one_job(by_name, by_position):
             yield judge.fit(passed.type, by_position.type)
             taker = by_name._replace(position=passed.position)
-        yield _fit_argument(judge, passed, taker)
+        is_unnamed = not names_matter and passed.position is not None
+        yield _fit_argument(judge, passed._replace(name=None) if is_unnamed else passed, taker)
     if wanted.is_open:
         return
     takes_only_positions = not offered.double_star and len(offered.positional) == len(offered.ways)

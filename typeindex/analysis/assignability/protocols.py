@@ -55,12 +55,25 @@ def fit_protocol(judge: "Judge", value: Type, target: Type) -> Fit:
     judge.open_protocols.append(pair)
     try:
         at_most = Fit.WIDENED if is_fully_known(environment, target.name) else Fit.UNKNOWN
-        fit = Fit.NO
         if value.is_wrapped_in("type"):
-            fit = worst(_fit_class_members(judge, value, target, names), at_most)
-        return fit if fit == Fit.WIDENED else max(fit, worst(_fit_members(judge, value, target, names), at_most))
+            return min(_fit_class_object(judge, value, target, names), at_most)
+        return worst(_fit_members(judge, value, target, names), at_most)
     finally:
         judge.open_protocols.pop()
+
+
+def _fit_class_object(judge: "Judge", value: Type, target: Type, names: list[str]) -> Fit:
+    """By what its class defines, or else by what its metaclass does."""
+    own = worst(_fit_class_members(judge, value, target, names))
+    metaclass = as_instance(judge.environment, value)
+    if own >= Fit.WIDENED or metaclass is None:
+        return own
+    fit = worst(_fit_members(judge, value, target, names))
+    if fit == Fit.NO:
+        # mypy asks only whether some class of that metaclass would fit.
+        fit = min(worst(_fit_members(judge, metaclass, target, names)), Fit.UNKNOWN)
+    # mypy gives the members of `type` to a class itself, but not to a declared `type[C]`, and the two are stored alike.
+    return max(own, min(fit, Fit.UNKNOWN) if metaclass.name == "builtins.type" else fit)
 
 
 def _fit_members(judge: "Judge", value: Type, target: Type, names: list[str]) -> Iterator[Fit]:
@@ -137,11 +150,11 @@ def _fit_member(judge: "Judge", name: str, offered: BoundMember, wanted: BoundMe
         return Fit.NO
     if wanted.info.kind in _OF_CLASSES and offered.info.kind not in _OF_CLASSES:
         return Fit.NO
-    wanted_type = wanted.type
-    if name != "__call__" and callables.is_function(wanted_type):
+    if name != "__call__" and callables.is_function(wanted.type) and callables.is_function(offered.type):
         # mypy lets a method name its positional parameters as it likes.
-        wanted_type = callables.without_positional_names(wanted_type)
-    fit = judge.fit(offered.type, wanted_type)
+        fit = callables.fit_function(judge, offered.type, wanted.type, names_matter=False)
+    else:
+        fit = judge.fit(offered.type, wanted.type)
     if fit and wanted.written and offered.written:
         fit = min(fit, judge.fit(wanted.written, offered.written))
     return Fit.WIDENED if fit == Fit.ANY and not _gives_any(offered.type) else fit

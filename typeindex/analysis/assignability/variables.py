@@ -35,3 +35,7 @@ def variables_in(type_: Type) -> dict[str, Type]:
 def marked(variable: Type, mark: str) -> Type:
     """Another variable with the same bound. Two definitions can each have a `T` of their own."""
     return Type(types.VARIABLE, f"{variable.name}#{mark}", variable.args)
+
+
+def is_marked(name: str) -> bool:
+    return "#" in name

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Final
 from typeindex.analysis.assignability.fit import Fit, worst
 from typeindex.analysis.assignability.members import find_member
 from typeindex.analysis.assignability.variables import marked, rigid
-from typeindex.analysis.environment import OBJECT, ClassInfo, arguments_for, filled
+from typeindex.analysis.environment import LOST, OBJECT, ClassInfo, arguments_for, filled
 from typeindex.analysis.visibility import is_dunder
 from typeindex.model import types
 from typeindex.model.types import Type
@@ -66,4 +66,4 @@ def _uses(judge: "Judge", class_name: str, info: ClassInfo, position: int, varia
     for name in sorted(judge.environment.members(class_name).keys() - _NOT_ON_INSTANCES):
         if member := find_member(judge, instance, name):
             is_private = name.startswith("_") and not is_dunder(name)
-            yield keeps_to_it(member.type, member.written is not None and not is_private)
+            yield keeps_to_it(member.type, member.written not in (None, LOST) and not is_private)

@@ -1,7 +1,8 @@
 """`search`: the functions that can be called with values of some types, and that return another."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import Final, NamedTuple
 
 from sqlalchemy import ColumnElement, and_, exists, func, select, true
@@ -18,7 +19,7 @@ from typeindex.model.parse import parse_call
 from typeindex.model.signatures import Parameter
 from typeindex.model.text import storable
 from typeindex.model.types import Type
-from typeindex.query.by_type import anchors
+from typeindex.query.by_type import anchors, constructors
 from typeindex.query.by_type.callables import callable_variables
 from typeindex.query.records import Answer, Hit
 from typeindex.query.resolve.catalog import Catalog, World
@@ -106,16 +107,23 @@ class _Search:
             self._results[declared] = any(fits for fits, _ in cases)
         return self._results.get(declared, True)
 
-    def result_types(self) -> dict[int, Type]:
-        """The return types that can fit, if the arguments go along."""
+    @cached_property
+    def result_heads(self) -> set[str] | None:
+        """A result that fits has one of these outermost names. None if it can have any."""
         wanted = self.wanted
         assert wanted
         names = anchors.heads(self.catalog, wanted)
         if names and wanted.kind != types.VARIABLE:
             self.catalog.expect(names)
-            is_structural = any(info.is_protocol for name in names for info in self.catalog.classes.of(name))
+            infos = [info for name in names for info in self.catalog.classes.of(name)]
+            is_structural = any(info.is_protocol or info.is_typed_dict for info in infos) or "Callable" in names
             promoted = {narrow for name in names for narrow in PROMOTIONS.get(name, ())}
             names = None if is_structural else anchors.with_subclasses(self.catalog, names | promoted)
+        return names
+
+    def result_types(self) -> dict[int, Type]:
+        """The return types that can fit, if the arguments go along."""
+        names = self.result_heads
         is_variable = _signature.return_type_id.in_(select(t.type_.c.id).where(t.type_.c.kind == types.VARIABLE))
         is_candidate = anchors.mentions_any(
             _signature.return_type_id, names and anchors.with_aliases(self.catalog, names)
@@ -157,14 +165,7 @@ class _Search:
             _symbol.name,
         ).join(t.symbol, _symbol.id == _signature.symbol_id)
         rows = selection.rows(query.where(is_candidate, ~is_blocked.correlate(t.signature, t.symbol)))
-        arguments = select(t.argument).where(among(_argument.signature_id, (row.id for row in rows)))
-        argument_rows = selection.rows(arguments.order_by(_argument.signature_id, _argument.position))
-        declared = self.catalog.types(row.type_id for row in argument_rows)
-        parameters: dict[int, list[Parameter]] = defaultdict(list)
-        has_self = set()
-        for signature_id, _, name, kind, has_default, is_self, type_id in argument_rows:
-            parameters[signature_id].append(Parameter(name, kind, has_default, declared.get(type_id)))
-            has_self.update([signature_id] if is_self else [])
+        parameters, has_self = self._parameters(row.id for row in rows)
         self.catalog.expect(row.fullname.removesuffix(f".{row.name}") for row in rows if row.id in has_self)
 
         for signature_id, module_id, symbol_id, fullname, overload, text, result_id, kind, name in rows:
@@ -177,6 +178,42 @@ class _Search:
                 yield ModuleResult(
                     _SearchKey(score, fullname, overload or 0, text, kind), module_id, symbol_id, mask, signature_id
                 )
+
+    def classes(self) -> Iterator[ModuleResult[_SearchKey]]:
+        """Like a method, a constructor is listed where it is defined, unless a result type asks for its heirs."""
+        names = self.result_heads if self.wanted else None
+        owners = self._constructible() if names is None else None
+        listed = constructors.callable_classes(self.catalog, *((names, owners) if self.wanted else (owners, None)))
+        for class_ in listed:
+            if not self.can_give(types.named(class_.fullname)):
+                continue
+            for forms, where in self.catalog.cases(class_.mask, constructors.ways_to_call, class_.fullname):
+                for overload, form in enumerate(forms):
+                    for score, mask in self.scores(form.parameters, form.returns):
+                        facts = _SearchKey(score, class_.fullname, overload, constructors.text_of(form), "class")
+                        yield ModuleResult(facts, class_.module_id, class_.symbol_id, mask & where)
+
+    def _constructible(self) -> set[str]:
+        """The classes that define a constructor which may take the values."""
+        query = select(_signature.id, _signature.fullname).join(t.symbol, _symbol.id == _signature.symbol_id)
+        query = query.where(
+            among(_symbol.name, constructors.CONSTRUCTORS),
+            _can_take(len(self.values), _argument.is_self),
+            self.selection.holds(_signature.module_id),
+        )
+        rows = self.selection.rows(query)
+        parameters, _ = self._parameters(row.id for row in rows)
+        return {fullname.rpartition(".")[0] for id_, fullname in rows if self.scores(parameters[id_][1:], None)}
+
+    def _parameters(self, signature_ids: Iterable[int]) -> tuple[dict[int, list[Parameter]], set[int]]:
+        """Those of each signature, and the signatures whose first is `self` or `cls`."""
+        arguments = select(t.argument).where(among(_argument.signature_id, signature_ids))
+        rows = self.selection.rows(arguments.order_by(_argument.signature_id, _argument.position))
+        declared = self.catalog.types(row.type_id for row in rows)
+        parameters: dict[int, list[Parameter]] = defaultdict(list)
+        for signature_id, _, name, kind, has_default, _, type_id in rows:
+            parameters[signature_id].append(Parameter(name, kind, has_default, declared.get(type_id)))
+        return parameters, {row.signature_id for row in rows if row.is_self}
 
     def variables(self) -> Iterator[ModuleResult[_SearchKey]]:
         for variable in callable_variables(self.catalog, None):
@@ -191,10 +228,10 @@ class _Search:
                     left &= ~mask
 
 
-def _can_take(count: int) -> ColumnElement[bool]:
+def _can_take(count: int, is_implicit: ColumnElement[bool] = _IS_IMPLICIT) -> ColumnElement[bool]:
     """The signature needs no more values than that, and has room for them."""
     is_own = _argument.signature_id == _signature.id
-    required = select(func.count()).where(is_own, _IS_REQUIRED, ~_IS_IMPLICIT).correlate(t.signature, t.symbol)
+    required = select(func.count()).where(is_own, _IS_REQUIRED, ~is_implicit).correlate(t.signature, t.symbol)
     has_star = exists().where(is_own, _argument.kind == signatures.VAR_POSITIONAL).correlate(t.signature)
     return ((_signature.argument_count >= count) | has_star) & (required.scalar_subquery() <= count)
 
@@ -206,7 +243,7 @@ def _rank(item: MergedResult[_SearchKey]) -> tuple[object, ...]:
 
 def search(selection: Selection, text: str, limit: int | None) -> Answer[Hit]:
     question = _Search(selection, text)
-    merged = sorted(merge(selection, [*question.functions(), *question.variables()]), key=_rank)
+    merged = sorted(merge(selection, [*question.functions(), *question.variables(), *question.classes()]), key=_rank)
     if limit is not None and len(merged) > limit:
         selection.notes.append(f"These are the best {limit:,} of {len(merged):,} results.")
         del merged[limit:]

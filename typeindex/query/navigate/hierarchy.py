@@ -9,12 +9,13 @@ from sqlalchemy import Column, select
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.errors import InputError, UnknownNameError
+from typeindex.query.navigate.structural import implementers
 from typeindex.query.records import Ancestor, Answer, Member, Subclass, Symbol
 from typeindex.query.resolve.catalog import Catalog, World
 from typeindex.query.resolve.names import Names
 from typeindex.query.resolve.paths import ABSENT, Target
 from typeindex.query.scope import view_sql
-from typeindex.query.scope.results import ModuleResult, merge, merge_sorted
+from typeindex.query.scope.results import MergedResult, ModuleResult, merge, merge_sorted
 from typeindex.query.scope.selection import Selection
 
 _symbol, _class, _mro = t.symbol.c, t.class_.c, t.mro.c
@@ -104,11 +105,18 @@ def _in_order(selection: Selection, column: Column[str], class_ids: Iterable[int
     return result
 
 
-def subclasses(selection: Selection, name: str) -> Answer[Subclass]:
+def subclasses(selection: Selection, name: str, structural: bool = False) -> Answer[Subclass]:
     catalog = Catalog(selection)
     masks = by_name(Names(catalog).classes(name))
     if any(info.is_typed_dict for fullname in masks for info in catalog.classes.of(fullname)):
         selection.notes.append("mypy does not cache which TypedDicts inherit from which.")
+    protocols = [fullname for fullname in masks if any(info.is_protocol for info in catalog.classes.of(fullname))]
+    if structural and not protocols:
+        raise InputError(f"{name} is not a protocol in the index, so `structural=True` does not apply to it.")
+    if protocols and not structural:
+        selection.notes.append(
+            f"{name} is a protocol. `structural=True` also lists the classes that satisfy it without inheriting it."
+        )
     heirs = _heirs(selection, masks)
     family = masks.keys() | {heir.fullname for heir in heirs}
     bases = _in_order(selection, t.base.c.base, (heir.class_id for heir in heirs))
@@ -117,11 +125,28 @@ def subclasses(selection: Selection, name: str) -> Answer[Subclass]:
         # A class between the two may be missing from the snapshot.
         base = next((base for base in bases[heir.class_id] if base in family), heir.ancestor)
         found.append(ModuleResult((heir.fullname, base), heir.module_id, heir.class_id, heir.mask))
+    for protocol in protocols if structural else ():
+        found += [
+            ModuleResult((class_.fullname, protocol), class_.module_id, class_.class_id, class_.mask)
+            for class_ in implementers(catalog, protocol, masks[protocol])
+        ]
+    merged = merge_sorted(selection, found)
     records = [
         Subclass(item.facts[0], item.public_name, item.facts[1], selection.projects(item.mask), item.location)
-        for item in merge_sorted(selection, found)
+        for item in merged
     ]
-    return selection.answer(records, lambda: _subclasses_sql(selection, masks))
+    return selection.answer(
+        records, lambda: _listed_sql(selection, merged) if structural else _subclasses_sql(selection, masks)
+    )
+
+
+def _listed_sql(selection: Selection, merged: Iterable[MergedResult[tuple[str, str]]]) -> str:
+    masks: dict[str, int] = defaultdict(int)
+    for item in merged:
+        masks[item.facts[0]] |= item.mask
+    condition = view_sql.where_it_holds(selection, "fullname", masks)
+    comment = "-- SQL cannot compare signatures, so this lists the classes found."
+    return f"{comment}\n{view_sql.select(selection, 'fullname, public_name', 'classes', condition)}"
 
 
 def _subclasses_sql(selection: Selection, masks: Mapping[str, int]) -> str:

@@ -1,0 +1,73 @@
+"""The classes that satisfy a protocol without descending from it."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Final, NamedTuple
+
+from sqlalchemy import select
+
+from typeindex.analysis.assignability import Fit, Judge
+from typeindex.analysis.assignability.protocols import required_members
+from typeindex.db import tables as t
+from typeindex.db.sql import among
+from typeindex.model import types
+from typeindex.query.resolve.catalog import Catalog, World
+
+_NAMES_IN_A_NOTE: Final = 5
+_symbol, _class, _mro = t.symbol.c, t.class_.c, t.mro.c
+
+
+class Implementer(NamedTuple):
+    """A class that satisfies a protocol, in the snapshots of `mask`."""
+
+    module_id: int
+    class_id: int
+    fullname: str
+    mask: int
+
+
+def implementers(catalog: Catalog, protocol: str, mask: int) -> Iterator[Implementer]:
+    """Only classes that declare each member count: `__getattr__`, or a base that is Any, would satisfy them all."""
+    selection = catalog.selection
+    undecided = set()
+
+    def judge(world: World, class_name: str) -> Fit:
+        info, wanted = world.class_(class_name), world.class_(protocol)
+        if info is None or wanted is None or not wanted.is_protocol or protocol in info.ancestors:
+            return Fit.NO
+        return Judge(world).fit(types.named(class_name), types.named(protocol))
+
+    for names, where in catalog.cases(mask, required_members, protocol):
+        candidates = _declaring_all(catalog, names)
+        catalog.expect(fullname for _, _, fullname in candidates)
+        held = selection.masks(module_id for module_id, _, _ in candidates)
+        for module_id, class_id, fullname in candidates:
+            for fit, found in catalog.cases(where & held[module_id], judge, fullname):
+                if fit == Fit.UNKNOWN:
+                    undecided.add(fullname)
+                elif fit:
+                    yield Implementer(module_id, class_id, fullname, found)
+    if undecided:
+        listed, rest = sorted(undecided)[:_NAMES_IN_A_NOTE], len(undecided) - _NAMES_IN_A_NOTE
+        selection.notes.append(
+            f"Not listed, as the index cannot tell whether their members fit {protocol}: {', '.join(listed)}"
+            + (f" and {rest:,} more." if rest > 0 else ".")
+        )
+
+
+def _declaring_all(catalog: Catalog, names: list[str]) -> list[tuple[int, int, str]]:
+    """The module's id, the id and the name of each class that has all these members, in some snapshot."""
+    selection = catalog.selection
+    ref = t.cross_ref.c
+    defined = select(_class.fullname, _symbol.name).join(t.symbol, _symbol.class_id == _class.id)
+    imported = select(_class.fullname, ref.name).join(t.cross_ref, ref.class_id == _class.id)
+    own = defaultdict(set)
+    for query in (defined.where(among(_symbol.name, names)), imported.where(among(ref.name, names))):
+        for class_name, name in selection.rows(query.where(selection.holds(_class.module_id))):
+            own[class_name].add(name)
+    heirs = select(_class.module_id, _class.id, _class.fullname, _mro.ancestor).join(t.mro, _mro.class_id == _class.id)
+    heirs = heirs.where(among(_mro.ancestor, own) if names else _mro.position == 0, selection.wants(_class.module_id))
+    inherited: dict[tuple[int, int, str], set[str]] = defaultdict(set)
+    for module_id, class_id, fullname, ancestor in selection.rows(heirs):
+        inherited[module_id, class_id, fullname] |= own[ancestor]
+    return [class_ for class_, found in inherited.items() if len(found) == len(names)]
