@@ -77,7 +77,7 @@ def _judge(upgrade: Upgrade, fullname: str, imported: Collection[str], is_call: 
     paths = upgrade.before.paths_to(fullname)
     likely = [path for path in paths if path.rpartition(".")[0] in imported] or paths
     options = [names.follow(upgrade, path) for path in ([fullname] if fullname in imported else likely)]
-    old, new, loss = next((followed for followed in options if followed.new), options[0])
+    old, new, loss, _ = next((followed for followed in options if followed.new), options[0])
     if not (old and new and is_call):
         return loss
     was, now = calls.callee_of(upgrade.before, old), calls.callee_of(upgrade.after, new)
