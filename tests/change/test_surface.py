@@ -97,6 +97,17 @@ CASES = {
     "served_and_defined": Case(
         f"__all__ = ['a']\n<<{LAZY}|a = 1>>", [], ["unknown name_removed __getattr__", "compatible name_added a"]
     ),
+    "served_unseen": Case(
+        f"import typing\nif not typing.TYPE_CHECKING:\n  {LAZY}__all__ = ['a'<<, 'gone'|>>]",
+        ["unknown export_removed gone"],
+        [],
+    ),
+    "still_listed": Case(
+        "<<from absent import a|>>\n__all__ = ['a']", ["unknown export_removed a"], ["breaking export_removed a"]
+    ),
+    "fallback_assigned": Case(
+        PURE.replace("pack", "_slow") + "\n" + TRY + "pack = _slow\n__all__ = ['pack']", PACK, []
+    ),
     "lazy_stub": Case(
         {
             "__init__.py": LAZY,

@@ -61,6 +61,7 @@ CASES = [
     (f("(a, b, *rest)"), f("(a, *rest)"), "breaking parameter_removed f"),
     (f("(a, b, /, *rest)"), f("(a, /, *rest)"), "unknown parameter_removed f"),
     (f("(a, b, *rest, **more)"), f("(a, *rest, **more)"), "unknown parameter_removed f"),
+    (f("(a, _internal=1)"), f("(a)"), "unknown parameter_removed f"),
     (f("(*rest)"), f("(*rest, key)"), "breaking parameter_added f"),
     (f("(**rest)"), f("(a, /, **rest)"), "breaking parameter_added f"),
     (f("(**rest)"), f("(*, key, **rest)"), "unknown parameter_added f"),

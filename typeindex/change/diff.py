@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from typeindex.analysis.visibility import family, is_dunder, is_public_member
 from typeindex.change.covered import Gaps, covered_names
-from typeindex.change.offers import MAY_BE_LISTED, Offer, Offers
+from typeindex.change.offers import MAY_BE_LISTED, ONLY_LISTED, Offer, Offers
 from typeindex.change.pairs import CONSTRUCTORS, Absence, OfferPair, SymbolPair, SymbolVersion
 from typeindex.change.records import SEVERITIES, Change
 from typeindex.change.rules.classes import CLASS, info_of
@@ -163,6 +163,8 @@ class Diff:
             # A name that leaves `__all__` is lost to `import *`, whatever `__getattr__` makes of it.
             is_unlisted = module and module.has_all and self._new_offers.promises(module, name) is False
             doubt = offer.doubt or (None if found or is_unlisted else self._why_still_there(path, None))
+            if found and found.doubt == ONLY_LISTED != offer.doubt:
+                found, doubt = None, "still in __all__, with no definition in sight"
             self._report(path, None, None, UNSEEN.apply(OfferPair(offer, found, doubt)))
 
     def _tell_of_lazy_modules(self, modules: Iterable[ApiModule]) -> None:

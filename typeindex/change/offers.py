@@ -15,6 +15,7 @@ from typeindex.query.resolve.paths import MODULE
 
 _UNSEEN: Final = "imported name"
 MAY_BE_LISTED: Final = "perhaps listed in a computed __all__"
+ONLY_LISTED: Final = "perhaps listed without ever being defined"
 _MAY_BE_FALLBACK: Final = "perhaps the fallback of a missing import"
 
 
@@ -199,8 +200,8 @@ class Offers:
         if module.has_all and name in self._listing(module).names:
             if self._is_lazy(module):
                 return Offer(None, text="name from __getattr__")
-            if self._starred_is_missing(module):
-                return Offer(None)
+            # mypy does not see a `__getattr__` under `if not TYPE_CHECKING`, nor what is put into `globals()`.
+            return Offer(None) if self._starred_is_missing(module) else Offer(None, ONLY_LISTED, "name in __all__")
         return None
 
     def _starred_is_missing(self, module: ApiModule) -> bool:

@@ -3,7 +3,7 @@
 from typing import Final
 
 from typeindex.analysis.assignability import is_solvable, rigid
-from typeindex.change.pairs import CallPair
+from typeindex.change.pairs import CallPair, ComparedParameter
 from typeindex.change.rules.registry import RuleSet, Verdicts
 from typeindex.change.translation import severity_of
 from typeindex.model import types
@@ -26,6 +26,10 @@ _STARS: Final = {
 """For each kind of parameter, the stars that would take its arguments in its place."""
 
 
+def _is_private_option(parameter: ComparedParameter) -> bool:
+    return parameter.declared.has_default and (parameter.declared.name or "").startswith("_")
+
+
 @CALL.rule(
     old="def get(url: str, retries: int = 0, **extra: int) -> None: ...",
     new="def get(url: str, **extra: int) -> None: ...",
@@ -33,12 +37,14 @@ _STARS: Final = {
 )
 def parameter_removed(call: CallPair) -> Verdicts:
     """A function lost a parameter. This is breaking for the calls that pass it. It is unknown if `*args` and `**kwargs`
-    would take it in each way that it could be passed."""
+    would take it in each way that it could be passed, and if it is optional and its name
+    starts with an underscore."""
     for old, new in call.partners:
         if new is None:
             stars = _STARS.get(old.declared.kind)
             is_caught = stars and all(map(call.new.of_kind, stars))
-            yield "unknown" if is_caught else "breaking", old.text, None
+            is_private = old.declared.kind in (POSITIONAL_OR_KEYWORD, KEYWORD_ONLY) and _is_private_option(old)
+            yield "unknown" if is_caught or is_private else "breaking", old.text, None
 
 
 @CALL.rule(
