@@ -15,6 +15,7 @@ from typeindex.analysis.assignability.members import (
     is_fully_known,
     owner_of,
 )
+from typeindex.analysis.assignability.variables import is_marked, variables_in
 from typeindex.analysis.environment import LOST, MemberInfo, TypeEnvironment, expand, overloads
 from typeindex.model import signatures, types
 from typeindex.model.types import Type
@@ -50,7 +51,9 @@ def fit_protocol(judge: "Judge", value: Type, target: Type) -> Fit:
     pair = judge.resolved(value), judge.resolved(target)
     if pair in judge.open_protocols:
         return Fit.WIDENED
-    if sum((v.name, t.name) == (value.name, target.name) for v, t in judge.open_protocols) >= _MAX_UNFOLDINGS:
+    unfoldings = sum((v.name, t.name) == (value.name, target.name) for v, t in judge.open_protocols)
+    # mypy often fails to solve a method's own variable through the protocol that it is checking, sound or not.
+    if unfoldings >= _MAX_UNFOLDINGS or (unfoldings and any(map(is_marked, variables_in(value)))):
         return Fit.UNKNOWN
     judge.open_protocols.append(pair)
     try:

@@ -184,9 +184,9 @@ class _Search:
         names = self.result_heads if self.wanted else None
         owners = self._constructible() if names is None else None
         listed = constructors.callable_classes(self.catalog, *((names, owners) if self.wanted else (owners, None)))
+        listed = [class_ for class_ in listed if self.can_give(types.named(class_.fullname))]
+        self.catalog.expect_members([class_.fullname for class_ in listed], constructors.CONSTRUCTORS)
         for class_ in listed:
-            if not self.can_give(types.named(class_.fullname)):
-                continue
             for forms, where in self.catalog.cases(class_.mask, constructors.ways_to_call, class_.fullname):
                 for overload, form in enumerate(forms):
                     for score, mask in self.scores(form.parameters, form.returns):

@@ -39,7 +39,7 @@ def implementers(catalog: Catalog, protocol: str, mask: int) -> Iterator[Impleme
 
     for names, where in catalog.cases(mask, required_members, protocol):
         candidates = _declaring_all(catalog, names)
-        catalog.expect(fullname for _, _, fullname in candidates)
+        catalog.expect_members([fullname for _, _, fullname in candidates], names)
         held = selection.masks(module_id for module_id, _, _ in candidates)
         for module_id, class_id, fullname in candidates:
             for fit, found in catalog.cases(where & held[module_id], judge, fullname):

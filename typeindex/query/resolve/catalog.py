@@ -5,7 +5,7 @@ target, a class other bases. So each name has variants, each with the mask of th
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
 from typing import Final, Generic, TypeVar, TypeVarTuple
 
 from sqlalchemy import select
@@ -60,6 +60,8 @@ class Catalog:
         self._members = Variants(selection, lambda names: load_members(selection, self.types, names))
         self._owners: dict[str, list[str]] = defaultdict(list)
         """The classes that are known to define each name."""
+        self._required: set[str] = set()
+        """The members of the protocols that were met."""
         self._kind_misses = 0
         self._member_misses: Counter[str] = Counter()
         self._types: dict[int, Type] = {}
@@ -75,6 +77,13 @@ class Catalog:
         listed = set(names)
         self.aliases.expected |= listed
         self.classes.expected |= listed
+
+    def expect_members(self, class_names: Collection[str], names: Collection[str]) -> None:
+        """These members are about to be asked of these classes, which may inherit them."""
+        self.expect(class_names)
+        owners = {owner for name in class_names for info in self.classes.of(name) for owner in info.ancestors}
+        self._kinds.expected |= owners
+        self._members.expected.update(f"{owner}.{name}" for owner in owners for name in names)
 
     def types(self, type_ids: Iterable[int | None]) -> Mapping[int, Type]:
         """The result has these types, and others that were loaded before."""
@@ -170,8 +179,9 @@ class Catalog:
             self._member_misses[name] += 1
             if self._member_misses[name] > _FEW:
                 self._members.expected.update(f"{owner}.{name}" for owner in self._owners[name])
-            if any(info.is_protocol for info in self.classes.of(class_name)):
-                self._members.expected.update(f"{class_name}.{n}" for kinds in self.kinds_of(class_name) for n in kinds)
+            # A class that is compared with one protocol goes on to be compared with the others.
+            own = (n for kinds in self.kinds_of(class_name) for n in kinds if n in self._required)
+            self._members.expected.update(f"{class_name}.{n}" for n in own)
         return self._members.of(fullname)
 
     def _load_kinds(self, names: set[str]) -> list[tuple[str, int, MemberKinds]]:
@@ -179,6 +189,9 @@ class Catalog:
         for class_name, _, kinds in found:
             for name in kinds:
                 self._owners[name].append(class_name)
+            if any(info.is_protocol for info in self.classes.known.get(class_name, ())):
+                self._required.update(kinds)
+                self._members.expected.update(f"{class_name}.{name}" for name in kinds)
         return found
 
 
