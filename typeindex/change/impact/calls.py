@@ -16,6 +16,8 @@ from typeindex.query.resolve.paths import Target
 
 _CALLEE: Final = "<callee>"
 """Stands in a reason for the name, which is looked up only for the few calls that break."""
+TAKES_ANYTHING: Final = Overload([Parameter(None, kind, False, None) for kind in VARIADIC], None)
+"""The signature of a value of type Any."""
 
 
 class Callee(NamedTuple):

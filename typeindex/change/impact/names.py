@@ -35,6 +35,8 @@ def follow(upgrade: Upgrade, path: str) -> Followed:
     old_owner = before.follow(owner) if owner else None
     if class_ := before.class_of(old_owner):
         new_class = after.class_of(after.follow(owner)) or after.class_of(upgrade.home(class_))
+        if new_class is None and (lost := follow(upgrade, upgrade.public(class_))).stand_in:
+            return lost
         return follow_member(upgrade, class_, new_class, name)
     old = before.follow(path)
     if old is None:
@@ -50,11 +52,11 @@ def follow(upgrade: Upgrade, path: str) -> Followed:
     return Followed(old, None, _lost_name(upgrade, path, old), served if is_opaque else None)
 
 
-def as_stand_in(loss: Cause, stand_in: Type) -> Cause:
+def as_stand_in(loss: Cause, stand_in: Type, role: str) -> Cause:
     reason = (
         f"`{loss.path}` no longer exists, and its module's `__getattr__` gives a type checker only {shown(stand_in)}"
     )
-    return loss._replace(verdict="breaks", reason=reason)
+    return loss._replace(verdict="may_break" if role == "read" else "breaks", reason=reason)
 
 
 def _lost_name(upgrade: Upgrade, path: str, old: Target) -> Cause | None:
@@ -89,10 +91,8 @@ def _lost_name(upgrade: Upgrade, path: str, old: Target) -> Cause | None:
 def follow_member(upgrade: Upgrade, old_class: str, new_class: str | None, name: str) -> Followed:
     before, after = upgrade.before, upgrade.after
     old = before.attribute(old_class, name) or before.on_metaclass(old_class, name)
-    if new_class and old is None and (fallback := before.attribute(old_class, "__getattr__")):
-        if after.attribute(new_class, name, "__getattr__"):
-            return Followed(None)
-        old = fallback
+    if old is None and new_class and before.may_have_anything(old_class) and not after.may_have_anything(new_class):
+        old = Target(f"{old_class}.{name}", ABSENT)
     if old is None or new_class is None:
         return Followed(old)
     if new := after.attribute(new_class, name) or after.on_metaclass(new_class, name):

@@ -19,7 +19,6 @@ from typeindex.query.references.occurrences import RecordedCall, Site, calls_whe
 from typeindex.query.scope.selection import Selection
 
 _occurrence = t.occurrence.c
-_NEED_THE_DEFINITION = ("annotation", "base", "call", "decorator")
 
 
 class _Usage(NamedTuple):
@@ -57,8 +56,10 @@ def judge_places(selection: Selection, fleet: Fleet, mask: int, heirs: Collectio
     for path, written in by_path.items():
         for followed, where in fleet.judge(_union(written), _follow, path):
             for site in (site._replace(mask=site.mask & where) for site in written if site.mask & where):
-                if followed.loss and followed.stand_in and site.occurrence.role in _NEED_THE_DEFINITION:
-                    yield at_site(site, names.as_stand_in(followed.loss, followed.stand_in), where)
+                if followed.loss and followed.stand_in and site.occurrence.role != "import":
+                    yield at_site(
+                        site, names.as_stand_in(followed.loss, followed.stand_in, site.occurrence.role), where
+                    )
                 elif followed.loss:
                     lost.append((site, followed.loss))
                 elif followed.old and followed.new and site.occurrence.role != "import":
@@ -134,6 +135,8 @@ def _judge(upgrade: Upgrade, followed: names.Followed, usage: _Usage) -> _Outcom
         causes += calls.judge_instantiation(upgrade, old_class, new_class)
     was = calls.callee_of(before, followed.old, is_on_class=usage.is_on_class)
     now = calls.callee_of(after, followed.new, is_on_class=usage.is_on_class)
+    if was is None and old.value_type and old.value_type.kind == types.ANY:
+        was = calls.Callee(old, [calls.TAKES_ANYTHING])
     if not was or not now or (was.stored.id == now.stored.id and not upgrade.library.has(was.stored.fullname)):
         return _Outcome(causes)
     change = calls.CallChange(upgrade, followed.old, was, now, usage.arguments)

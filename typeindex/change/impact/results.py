@@ -10,7 +10,7 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, select
 
 from typeindex.analysis.assignability import Fit
-from typeindex.analysis.environment import alternatives, expand
+from typeindex.analysis.environment import alternatives, expand, inside
 from typeindex.change.impact.binding import erased, fit
 from typeindex.change.impact.findings import Affected, Cause, at_site, shown
 from typeindex.change.impact.sides import Fleet, Upgrade
@@ -88,7 +88,11 @@ def _judge_assignment(upgrade: Upgrade, result: ChangedResult, variable: str) ->
     declared = stored and stored.type and erased(stored.type)
     old = erased(result.old)
     # A variable with the very type of its value may have no annotation, and would change along.
-    if not declared or expand(upgrade.before, declared).name == expand(upgrade.before, old).name:
+    if not declared or any(
+        part.name == expand(upgrade.before, old).name
+        for part in inside(upgrade.before, declared)
+        if old.kind != types.ANY
+    ):
         return None
     if fit(upgrade.before, old, declared) == Fit.NO or fit(upgrade.after, result.new, declared) != Fit.NO:
         return None
@@ -103,7 +107,7 @@ def _typed_uses(
     """A member counts if it is used later in the same function, on a value of the old type."""
     by_user = defaultdict(list)
     for site, result in sources:
-        texts = {type_.text for type_ in (result.old, *result.old.members)}
+        texts = {type_.text for type_ in (result.old, *result.old.members) if type_ != types.NONE}
         by_user[site.module_id, site.occurrence.user_fullname].append((site, result, texts))
     is_typed = among(
         _occurrence.receiver_type, (text for own in by_user.values() for *_, texts in own for text in texts)

@@ -103,6 +103,10 @@ class Side(World):
         bodies = map(self.body, self.ancestors(class_))
         return next((body[name] for body in bodies for name in names if name in body), None)
 
+    def may_have_anything(self, class_: str) -> bool:
+        info = self.class_(class_)
+        return info is None or info.has_unknown_base or self.attribute(class_, "__getattr__") is not None
+
     def stored(self, target: Target | None) -> Stored | None:
         return self._namespaces.definitions[target.symbol_id] if target and target.symbol_id is not None else None
 

@@ -76,14 +76,18 @@ def _judge_steps(upgrade: Upgrade, result: ChangedResult, steps: Sequence[_Step]
     after = upgrade.after
     found = []
     last, derived = result.new, list[Type]()
+    # A value whose member is taken at once is in no variable.
+    kept = [] if steps[0].follows_dot else [result.new]
     for number, step in enumerate(steps):
-        options = [last] if step.follows_dot else [result.new, *reversed(derived)]
+        options = [last] if step.follows_dot else [*kept, *reversed(derived)] or [types.OTHER_ANY]
         options = [last, *options] if step.is_on_same_line and not step.follows_dot else options
         having = [type_ for type_ in options if _may_have(upgrade, type_, step.name)]
         # One that is known to have the member is likelier than one that may have any.
         receiver = min(having, key=lambda type_: types.OTHER_ANY.kind == type_.kind, default=None)
         is_sure = len(set(options)) == 1
-        if receiver is None or (receiver.kind == types.ANY and not step.follows_dot and not step.is_on_same_line):
+        if receiver is None or (
+            receiver.kind == types.ANY and kept and not step.follows_dot and not step.is_on_same_line
+        ):
             causes = (
                 [] if receiver and _is_opened(upgrade, result.new) else [_lacking(upgrade, result, options[0], step)]
             )

@@ -51,8 +51,7 @@ def class_of_value(type_: Type) -> str | None:
 def lacks(side: Side, type_: Type, name: str) -> bool:
     """Whether a value of this type, which is no union, surely has no such member."""
     class_ = class_of_value(type_)
-    info = side.class_(class_) if class_ else None
-    return bool(class_ and info and not info.has_unknown_base and not side.attribute(class_, name, "__getattr__"))
+    return bool(class_ and not side.may_have_anything(class_) and not side.attribute(class_, name))
 
 
 def member_value(side: Side, type_: Type, name: str) -> Type:
