@@ -1,8 +1,9 @@
 """The library that is upgraded: which modules are its own, and which version of them each project holds."""
 
+import operator
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, reduce
 
 from packaging.version import InvalidVersion, Version
 from sqlalchemy import ColumnElement, false, or_, select
@@ -110,9 +111,11 @@ class Holders:
             held = _parsed(row.distribution_version) if normalized(row.distribution or "") == name else None
             if held and new and _is_ahead(held, old, new):
                 self.ahead |= mask
-        self.any = 0
-        for mask in self.roots.values():
-            self.any |= mask
+        self.any = union(self.roots.values())
+
+
+def union(masks: Iterable[int]) -> int:
+    return reduce(operator.or_, masks, 0)
 
 
 def _is_ahead(held: Version, old: Version | None, new: Version) -> bool:

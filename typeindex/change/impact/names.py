@@ -105,7 +105,9 @@ def follow_member(upgrade: Upgrade, old_class: str, new_class: str | None, name:
     stored = before.stored(old)
     reason = f"`{owner}` no longer has `{name}`"
     cause = Cause("breaks", "name_removed", f"{owner}.{name}", reason, stored.text if stored else None)
-    if is_blind:
+    if stored is None:
+        cause = cause._replace(reason=f"`{owner}` has no `{name}`, which its old version left open").doubted()
+    elif is_blind:
         cause = cause.doubted("a base that the snapshot lacks may have it")
     elif name in _WITH_FALLBACK:
         cause = cause.doubted("Python may do without it")

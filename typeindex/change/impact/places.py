@@ -8,12 +8,14 @@ from typeindex.change.impact import calls, names
 from typeindex.change.impact.binding import Argument, arguments_of
 from typeindex.change.impact.definitions import Stored
 from typeindex.change.impact.findings import Affected, Cause, at_site
+from typeindex.change.impact.library import union
 from typeindex.change.impact.results import Source, judge_results
 from typeindex.change.impact.sides import CONSTRUCTORS, Fleet, Side, Upgrade
 from typeindex.change.impact.values import ChangedResult, changed_result
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.model import types
+from typeindex.model.nodes import VARIABLE_KINDS
 from typeindex.model.types import Type
 from typeindex.query.references.occurrences import RecordedCall, Site, calls_where, occurrences_where
 from typeindex.query.scope.selection import Selection
@@ -54,7 +56,7 @@ def judge_places(selection: Selection, fleet: Fleet, mask: int, heirs: Collectio
     lost: list[tuple[Site, Cause]] = []
     usages: dict[tuple[names.Followed, _Usage], list[Site]] = defaultdict(list)
     for path, written in by_path.items():
-        for followed, where in fleet.judge(_union(written), _follow, path):
+        for followed, where in fleet.judge(union(site.mask for site in written), _follow, path):
             for site in (site._replace(mask=site.mask & where) for site in written if site.mask & where):
                 if followed.loss and followed.stand_in and site.occurrence.role != "import":
                     yield at_site(
@@ -68,18 +70,11 @@ def judge_places(selection: Selection, fleet: Fleet, mask: int, heirs: Collectio
 
     results = []
     for (followed, usage), alike in usages.items():
-        for outcome, where in fleet.judge(_union(alike), _judge, followed, usage):
+        for outcome, where in fleet.judge(union(site.mask for site in alike), _judge, followed, usage):
             for site in (site for site in alike if site.mask & where):
                 yield from (at_site(site, cause, where) for cause in outcome.causes)
                 results += [Source(site._replace(mask=site.mask & where), outcome.result)] if outcome.result else []
     yield from judge_results(selection, fleet, results)
-
-
-def _union(sites: Sequence[Site]) -> int:
-    mask = 0
-    for site in sites:
-        mask |= site.mask
-    return mask
 
 
 def _follow(upgrade: Upgrade, path: str) -> names.Followed:
@@ -135,7 +130,7 @@ def _judge(upgrade: Upgrade, followed: names.Followed, usage: _Usage) -> _Outcom
         causes += calls.judge_instantiation(upgrade, old_class, new_class)
     was = calls.callee_of(before, followed.old, is_on_class=usage.is_on_class)
     now = calls.callee_of(after, followed.new, is_on_class=usage.is_on_class)
-    if was is None and old.value_type and old.value_type.kind == types.ANY:
+    if was is None and old.kind in VARIABLE_KINDS and (old.type or types.OTHER_ANY).kind == types.ANY:
         was = calls.Callee(old, [calls.TAKES_ANYTHING])
     if not was or not now or (was.stored.id == now.stored.id and not upgrade.library.has(was.stored.fullname)):
         return _Outcome(causes)

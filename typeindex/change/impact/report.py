@@ -10,7 +10,7 @@ from sqlalchemy import Connection, select
 from typeindex.change.diff import Diff
 from typeindex.change.impact.findings import Affected, Cause
 from typeindex.change.impact.heirs import judge_heirs
-from typeindex.change.impact.library import Holders, Library
+from typeindex.change.impact.library import Holders, Library, union
 from typeindex.change.impact.overlay import Overlay
 from typeindex.change.impact.places import judge_places
 from typeindex.change.impact.sides import Fleet, Upgrade
@@ -46,7 +46,7 @@ def impact(connection: Connection, diff: Diff, scope: Scope, *, has_old: bool, i
     others = sum(1 << n for n, snapshot in enumerate(selection.snapshots) if snapshot.project not in library.projects)
     importers = _importers(selection, library, holders)
     # Where mypy did not find the library, the old snapshot stands in for it.
-    unfound = _union(importers.values()) & others & ~holders.any
+    unfound = union(importers.values()) & others & ~holders.any
     judged = (holders.any & others & ~holders.ahead) | (unfound if library.old else 0)
     before = Overlay(selection, library, holders, library.old, unfound) if library.old and unfound else selection
     fleet = Fleet(library, before, Overlay(selection, library, holders, library.new, judged))
@@ -55,7 +55,7 @@ def impact(connection: Connection, diff: Diff, scope: Scope, *, has_old: bool, i
     heirs = _heirs(selection, library, judged)
     found = [
         *judge_places(selection, fleet, judged, {heir.dependent for heir in heirs}),
-        *judge_traces(selection, fleet, unscanned),
+        *judge_traces(selection, fleet, unscanned, importers),
     ]
     for item in judge_heirs(fleet, heirs):
         blind = unscanned.occurrences.get(item.module_id, 0)
@@ -74,20 +74,13 @@ def impact(connection: Connection, diff: Diff, scope: Scope, *, has_old: bool, i
     return Answer(rows, notes)
 
 
-def _union(masks: Iterable[int]) -> int:
-    union = 0
-    for mask in masks:
-        union |= mask
-    return union
-
-
 def _importers(selection: Selection, library: Library, holders: Holders) -> dict[int, int]:
     """The modules that import the library, each with its snapshots."""
     c = t.import_.c
     sets = {set_id for (set_id,) in selection.rows(select(c.set_id).where(library.is_named_by(c.imported)).distinct())}
     query = select(_link.module_id, listed(_link.snapshot_id)).group_by(_link.module_id)
     rows = selection.rows(query.where(among(_link.import_set_id, sets), evidence.links_in_scope(selection)))
-    namesakes = _union(holders.namesakes.values()) & ~holders.any
+    namesakes = union(holders.namesakes.values()) & ~holders.any
     return {id_: selection.mask_of(ids) & ~namesakes & ~holders.modules.get(id_, 0) for id_, ids in rows}
 
 
@@ -142,8 +135,8 @@ def _named(selection: Selection, mask: int) -> str:
 def _blind_spots(
     selection: Selection, importers: dict[int, int], unscanned: Unscanned, unfound: int, judged: int
 ) -> Iterator[str]:
-    without_uses = _union(mask & unscanned.uses.get(id_, 0) for id_, mask in importers.items())
-    without_lines = _union(mask & unscanned.occurrences.get(id_, 0) for id_, mask in importers.items())
+    without_uses = union(mask & unscanned.uses.get(id_, 0) for id_, mask in importers.items())
+    without_lines = union(mask & unscanned.occurrences.get(id_, 0) for id_, mask in importers.items())
     if without_uses:
         yield (
             f"No evidence of uses from {_named(selection, without_uses)}: some modules import the package, but only "

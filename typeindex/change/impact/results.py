@@ -14,7 +14,7 @@ from typeindex.analysis.environment import alternatives, expand, inside
 from typeindex.change.impact.binding import erased, fit
 from typeindex.change.impact.findings import Affected, Cause, at_site, shown
 from typeindex.change.impact.sides import Fleet, Upgrade
-from typeindex.change.impact.untyped import judge_untyped
+from typeindex.change.impact.untyped import UntypedSource, judge_untyped
 from typeindex.change.impact.values import ChangedResult, lacks
 from typeindex.db import tables as t
 from typeindex.db.sql import among
@@ -54,7 +54,7 @@ def judge_results(selection: Selection, fleet: Fleet, sources: Sequence[Source])
             for cause, mask in fleet.judge(site.mask, _judge_assignment, result, variable):
                 yield from [at_site(site, cause, mask)] if cause else []
         if result.old.kind == types.ANY:
-            untyped.append((site, result, set(filter(None, culprits)), variable))
+            untyped.append(UntypedSource(site, result, set(filter(None, culprits)), variable))
     yield from judge_untyped(selection, fleet, untyped)
 
 
@@ -107,7 +107,9 @@ def _typed_uses(
     """A member counts if it is used later in the same function, on a value of the old type."""
     by_user = defaultdict(list)
     for site, result in sources:
-        texts = {type_.text for type_ in (result.old, *result.old.members) if type_ != types.NONE}
+        texts = {
+            type_.text for type_ in (result.old, *result.old.members) if type_.kind not in (types.SPECIAL, types.ANY)
+        }
         by_user[site.module_id, site.occurrence.user_fullname].append((site, result, texts))
     is_typed = among(
         _occurrence.receiver_type, (text for own in by_user.values() for *_, texts in own for text in texts)

@@ -1,5 +1,6 @@
 """Judges the modules without occurrences, by the traces that any cache has: imports, annotations, and perhaps uses."""
 
+import copy
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
@@ -21,24 +22,35 @@ class Unscanned(NamedTuple):
 
     occurrences: Mapping[int, int]
     uses: Mapping[int, int]
+    untold: set[int]
+    """Those that may reach the library with no recorded import of it: they have uses, or unknown imports."""
 
 
 def unscanned_modules(selection: Selection, mask: int) -> Unscanned:
     has_uses = _link.use_set_id.is_not(None)
-    query = select(_link.module_id, has_uses, listed(_link.snapshot_id)).group_by(_link.module_id, has_uses)
+    keys = (_link.module_id, has_uses, _link.import_set_id.is_(None))
+    query = select(*keys, listed(_link.snapshot_id)).group_by(*keys)
+    untold = set()
     occurrences: dict[int, int] = defaultdict(int)
     uses: dict[int, int] = defaultdict(int)
     query = query.where(evidence.links_in_scope(selection), _link.code_set_id.is_(None))
-    for module_id, is_known, ids in selection.rows(query):
+    for module_id, is_known, lacks_imports, ids in selection.rows(query):
         if where := selection.mask_of(ids) & mask:
             occurrences[module_id] |= where
             uses[module_id] |= 0 if is_known else where
-    return Unscanned(dict(occurrences), dict(uses))
+            untold |= {module_id} if is_known or lacks_imports else set()
+    return Unscanned(dict(occurrences), dict(uses), untold)
 
 
-def judge_traces(selection: Selection, fleet: Fleet, unscanned: Unscanned) -> Iterator[Affected]:
-    if not unscanned.occurrences:
+def judge_traces(
+    selection: Selection, fleet: Fleet, unscanned: Unscanned, importers: Collection[int]
+) -> Iterator[Affected]:
+    wanted = unscanned.untold | (unscanned.occurrences.keys() & importers)
+    if not wanted:
         return
+    selection = copy.copy(selection)
+    chosen = selection.wanted_modules
+    selection.wanted_modules = {id_: "" for id_ in wanted if chosen is None or id_ in chosen}
 
     def named(column: Column[str]) -> set[str]:
         return {name for (name,) in selection.rows(select(column).where(fleet.library.is_named_by(column)).distinct())}

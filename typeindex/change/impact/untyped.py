@@ -24,6 +24,17 @@ from typeindex.query.scope.selection import Selection
 _occurrence = t.occurrence.c
 
 
+class UntypedSource(NamedTuple):
+    """A place that gave an Any."""
+
+    site: Site
+    result: ChangedResult
+    culprits: Collection[str]
+    """The names that the uses of its value have as `hidden_by`."""
+    variable: str | None
+    """The variable or attribute that it defines."""
+
+
 class _Step(NamedTuple):
     """A member that is used on the value, or on one that came from it."""
 
@@ -34,10 +45,7 @@ class _Step(NamedTuple):
     is_on_same_line: bool
 
 
-def judge_untyped(
-    selection: Selection, fleet: Fleet, sources: Sequence[tuple[Site, ChangedResult, Collection[str], str | None]]
-) -> Iterator[Affected]:
-    """Each source comes with the names that its uses blame, and with the variable that it defines, if any."""
+def judge_untyped(selection: Selection, fleet: Fleet, sources: Sequence[UntypedSource]) -> Iterator[Affected]:
     local, shared = defaultdict(list), defaultdict(list)
     for site, result, culprits, variable in sources:
         for culprit in culprits:

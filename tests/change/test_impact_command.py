@@ -1,0 +1,102 @@
+import json
+import zipfile
+
+import pytest
+from support import records, run
+
+import typeindex
+
+OLD = "class Client:\n  def __init__(self, proxies: str = '', **more: int) -> None: ...\ndef gone() -> None: ..."
+NEW = "class Client:\n  def __init__(self, **more: int) -> None: ..."
+APP = "import lib\ndef main() -> None:\n  lib.Client(proxies='x')\n  lib.gone()\n"
+
+
+def release(version, source):
+    return {
+        "lib/__init__.py": source,
+        "lib/py.typed": "",
+        f"lib-{version}.dist-info/METADATA": f"Metadata-Version: 2.1\nName: lib\nVersion: {version}\n",
+        f"lib-{version}.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+        f"lib-{version}.dist-info/RECORD": "lib/__init__.py,,\nlib/py.typed,,\n",
+    }
+
+
+def write(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    return folder
+
+
+@pytest.fixture
+def versions_db(shared_db, tmp_path):
+    """`behind` has lib 1.0, `ahead` has a 3.0 that brought everything back, and `bare` has none."""
+
+    def fill(index):
+        for version, source in (("1.0", OLD), ("2.0", NEW)):
+            index.scan(write(tmp_path / version, {"lib/__init__.py": source}), project="lib", label=version)
+        for name, files in (
+            ("behind", release("1.0", OLD)),
+            ("ahead", release("3.0", OLD)),
+            ("bare", {"other.py": ""}),
+        ):
+            write(tmp_path / f"{name}-env/lib/python3.13/site-packages", files)
+            index.scan(write(tmp_path / name, {"app.py": APP}), env=tmp_path / f"{name}-env")
+
+    return shared_db("versions", fill)
+
+
+def test_a_project_is_judged_from_the_version_that_it_has(versions_db):
+    with typeindex.open(versions_db) as index:
+        rows, between = index.impact(to="lib==2.0"), index.impact("lib@1.0", "lib@2.0")
+    assert {row.projects for row in rows} == {("behind",)}
+    assert [row.location for row in rows if row.verdict == "breaks"] == ["app.py:3", "app.py:4"]
+    assert "Already past that version: ahead." in rows.notes
+    assert any("did not find the package there: bare" in note for note in rows.notes)
+    # The old snapshot stands in for a library that mypy did not find.
+    assert {row.projects for row in between if row.path == "lib.gone"} == {("bare", "behind")}
+    assert not any("ahead" in row.projects for row in between)
+
+
+def test_totals_and_the_gate(versions_db):
+    to = ("impact", "--to", "lib@2.0")
+    assert records(*to, "--by", "project", "--fail-on", "breaks", db=versions_db, status=1) == [
+        {"project": "behind", "breaks": 2, "may_break": 0, "changes": 3}
+    ]
+    changes = records(*to, "--by", "change", db=versions_db)
+    assert ("lib.gone", 1, ["behind"]) in [(row["path"], row["breaks"], row["projects"]) for row in changes]
+    run("impact", "--to", "lib@1.0", "--fail-on", "may_break", db=versions_db)
+    for arguments in ((), ("lib@1.0",), ("lib@1.0", "--to", "lib@2.0")):
+        assert "Give OLD and NEW, or --to." in run("impact", *arguments, db=versions_db, status=2).stderr
+    assert "Did you mean lib@2.0" in run("impact", "--to", "lib@2.00", db=versions_db, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "gate",
+    [("impact", "--to", "lib@2.0", "--fail-on", "may_break"), ("diff", "lib@1.0", "lib@2.0", "--fail-on", "unknown")],
+)
+def test_a_baseline_accepts_what_it_holds(versions_db, tmp_path, gate):
+    file = tmp_path / "accepted.jsonl"
+    assert "needs --baseline" in run(*gate, "--update-baseline", db=versions_db, status=2).stderr
+    assert "no such baseline" in run(*gate, "--baseline", file, db=versions_db, status=2).stderr
+    run(*gate, "--baseline", file, "--update-baseline", db=versions_db)
+    assert records(*gate, "--baseline", file, db=versions_db) == []
+    lines = file.read_text().splitlines()
+    assert not any("app.py" in line for line in lines)
+    stale = json.dumps({"rule": "name_removed", "row": {"path": "lib.other"}})
+    file.write_text("\n".join([stale, *(line for line in lines if "lib.gone" not in line)]))
+    assert [row["path"] for row in records(*gate, "--baseline", file, db=versions_db, status=1)] == ["lib.gone"]
+    assert "no longer found; --update-baseline" in run(*gate, "--baseline", file, db=versions_db, status=1).stderr
+
+
+def test_a_requirement_is_scanned_as_history(index, tmp_path):
+    write(tmp_path / "env/lib/python3.13/site-packages", release("1.0", OLD))
+    index.scan(write(tmp_path / "app", {"app.py": APP}), env=tmp_path / "env")
+    wheel = tmp_path / "lib-2.0-py3-none-any.whl"
+    with zipfile.ZipFile(wheel, "w") as archive:
+        for name, text in release("2.0", NEW).items():
+            archive.writestr(name, text)
+    rows = index.impact(to=str(wheel))
+    assert "lib.gone" in {row.path for row in rows}
+    assert index.impact(to="lib==2.0") == rows
+    assert [(snapshot.label, snapshot.is_current) for snapshot in index.snapshots("lib")] == [("2.0", False)]
