@@ -155,6 +155,17 @@ CASES = {
     "setter_lost": Case(
         ACCESSORS.format("int") + "  x = property(_get<<, fset=_set|>>)", ["breaking setter_changed C.x"], []
     ),
+    "property_of_itself": Case(
+        "class C:\n  <<|@property>>\n  def x(self) -> int: ...\n  <<x = property(x)|>>",
+        ["compatible kind_changed C.x"],
+        ["breaking kind_changed C.x"],
+    ),
+    "module_for_own_use": Case({"__init__.py": "<<from .a import b|>>", "a/__init__.py": "", "a/b.py": ""}, []),
+    "module_listed": Case(
+        {"__init__.py": "<<from .a import b|>>\n__all__ = [<<'b'|>>]", "a/__init__.py": "", "a/b.py": ""},
+        ["breaking export_removed b"],
+    ),
+    "equal_by_base": Case("class C<<(str)|>>: ...", ["breaking base_removed C"]),
     "descriptor": Case(DESCRIPTOR + "<<x: int|x = _Field[int]()>>", []),
     "other_descriptor": Case(
         DESCRIPTOR + "<<x: int|x = _Field[str]()>>", ["breaking type_changed C.x", "breaking setter_changed C.x"]

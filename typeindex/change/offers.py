@@ -71,7 +71,9 @@ class Offers:
         self._side.paths.expect_definitions(found.target for found in targets if found and found.target)
         offers = {}
         for module, name, doubt in wanted:
-            if offer := self._find(module, name, set()):
+            offer = self._find(module, name, set())
+            # A package imports modules for its own use.
+            if offer and (offer.text != MODULE or (module.has_all and name in self._listing(module).names)):
                 offers[f"{module.name}.{name}"] = offer._replace(doubt=offer.doubt or doubt)
         return offers
 

@@ -40,6 +40,8 @@ def value_of(side: ComparedSnapshot, symbol: ApiSymbol) -> Value | None:
             if described := _described(side, type_):
                 return described
         return Value(type_, symbol.is_read_only)
+    if symbol.kind == "method" and side.runtime_fact(symbol, runtime.GETTER) is not None:
+        return _called_property(side, symbol)  # After `x = property(x)`, mypy keeps the method.
     if symbol.kind in FUNCTION_KINDS and symbol.class_id is not None and len(symbol.defs) == 1:
         decorated = side.type(symbol.defs[0].decorated_type_id)
         return _described(side, decorated) if decorated else None
@@ -74,8 +76,8 @@ def _described(side: ComparedSnapshot, type_: Type) -> Value | None:
     }
     read = _filled_in(side, instance, getter, results.pop() if len(results) == 1 else None)
     taken = _filled_in(side, instance, setter, _parameter_type(side, setter, 2)) if setter else None
-    # A property has a `__set__` whether or not it was given a setter.
-    is_unclear = setter is not None and setter.fullname == f"{PROPERTY_CLASS}.__set__"
+    # Without a `__set__`, assigning only hides it. A property has one whether or not it was given a setter.
+    is_unclear = setter is None or setter.fullname == f"{PROPERTY_CLASS}.__set__"
     return Value(read, None if is_unclear else False, taken, type_)
 
 

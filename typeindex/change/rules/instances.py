@@ -63,6 +63,8 @@ def _loss(pair: SymbolPair, decide: _Decider, before: str, after: str) -> Verdic
     old, new = _trait(pair.old, decide), _trait(pair.new, decide)
     if not (old and new and old.is_present and not new.is_present):
         return
+    if all(family(trait.class_.fullname) != family(pair.old.symbol.fullname) for trait in (old, new)):
+        return  # It comes of a base in another package, and the rules for bases tell of that.
     if not (_is_told_of_a_base(pair, pair.old, old, decide) or _is_told_of_a_base(pair, pair.new, new, decide)):
         is_stub = pair.new.side.by_id[pair.new.symbol.module_id].is_stub
         yield "breaking" if old.is_sure and new.is_sure and not is_stub else "unknown", before, after
