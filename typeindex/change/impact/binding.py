@@ -83,7 +83,12 @@ def arguments_of(call: RecordedCall) -> tuple[Argument, ...]:
 
 
 def fit(side: Side, value: Type | None, target: Type | None) -> Fit:
-    return Judge(side).fit(value, target) if value and target else Fit.ANY
+    """Most arguments are settled at a glance, without a look at any class."""
+    if not value or not target or (target.kind == types.ANY and target.name not in ("missing_import", "error")):
+        return Fit.ANY
+    if value == target or (value.kind == types.LITERAL and value.args[0] in target.members):
+        return Fit.WIDENED
+    return Judge(side).fit(value, target)
 
 
 def best_binding(side: Side, overloads: Sequence[Overload], arguments: Sequence[Argument]) -> Bound:
