@@ -4,7 +4,7 @@ import dataclasses
 import importlib
 import inspect
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import click
@@ -50,22 +50,21 @@ def commands(group: click.Group = cli, parent: click.Context | None = None) -> I
             yield from (f"## {title}", "", "```text", command.get_help(context), "```", "")
 
 
+def _callable(name: str, function: Callable[..., object]) -> Iterator[str]:
+    signature = re.sub(r"\b(?:[a-z_]+\.)+(?=[A-Z]|datetime)|self(, )?", "", str(inspect.signature(function)))
+    signature = re.sub(r"Scope\([^)]*\)(, \w+=\(\))*, public=False, tests=True\)", "Scope()", signature)
+    yield from (f"### {name}", "", "```python", f"{name}{signature}", "```", "", inspect.getdoc(function) or "", "")
+
+
 def api() -> Iterator[str]:
     yield from ("## Index", "")
     for name, method in inspect.getmembers(typeindex.Index, inspect.isfunction):
         if not name.startswith("_"):
-            signature = re.sub(r"\b(?:[a-z_]+\.)+(?=[A-Z]|datetime)|self(, )?", "", str(inspect.signature(method)))
-            signature = re.sub(r"Scope\([^)]*\)(, \w+=\(\))*, public=False, tests=True\)", "Scope()", signature)
-            yield from (
-                f"### {name}",
-                "",
-                "```python",
-                f"{name}{signature}",
-                "```",
-                "",
-                inspect.getdoc(method) or "",
-                "",
-            )
+            yield from _callable(name, method)
+    yield from ("## Functions", "")
+    for name in typeindex.__all__:
+        if inspect.isfunction(function := getattr(typeindex, name)):
+            yield from _callable(name, function)
     yield from ("## Records and errors", "", "| name | fields | meaning |", "|---|---|---|")
     for name in typeindex.__all__:
         if inspect.isclass(kind := getattr(typeindex, name)) and kind is not typeindex.Index:

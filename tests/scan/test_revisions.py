@@ -86,6 +86,9 @@ def test_a_pull_request_is_compared_with_where_it_left(shop):
     (change,) = records("diff", "--against", "main", shop, "--fail-on", "breaking", status=1)
     assert (change["severity"], change["path"]) == ("breaking", "shop.total")
     assert os.listdir() == []
+    gate = ("diff", "--against", "main", shop, "--fail-on", "breaking", "--baseline", "accepted.jsonl")
+    run(*gate, "--update-baseline")
+    assert records(*gate) == []
     assert "where this branch left main" in typeindex.diff_against("main", shop).notes[0]
 
 

@@ -15,7 +15,7 @@ from mypy import nodes, patterns
 from support.mypy_runs import write
 from support.walks import walk
 
-from typeindex.scan.extract.walk.findings import Findings
+from typeindex.scan.extract.walk.findings import FoundOccurrences
 from typeindex.scan.extract.walk.statements import Statements
 
 CALLEES = {
@@ -149,7 +149,7 @@ def test_the_cache_and_the_messages_are_those_of_plain_mypy(runs):
 
 @pytest.fixture
 def statements():
-    walk = Mock(findings=Findings("m"), place=SimpleNamespace())
+    walk = Mock(findings=FoundOccurrences("m"), place=SimpleNamespace())
     walk.report_unknown = lambda node: walk.findings.unknown_nodes.append(type(node).__name__)
     return Statements(walk), walk.findings
 

@@ -23,7 +23,7 @@ class Naming(NamedTuple):
     how: str
 
 
-class Evidence:
+class SignsOfUse:
     """The code of all the snapshots whose uses count."""
 
     def __init__(self, selection: Selection, codebases: Mapping[int, Codebase]) -> None:

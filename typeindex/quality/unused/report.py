@@ -11,7 +11,7 @@ from typeindex.quality.records import CONFIDENCES, Confidence, Unused
 from typeindex.quality.unused import outside
 from typeindex.quality.unused.classes import Hierarchies
 from typeindex.quality.unused.codebases import Candidate, Codebase, read_candidates, read_codebases
-from typeindex.quality.unused.evidence import Evidence, Naming
+from typeindex.quality.unused.evidence import Naming, SignsOfUse
 from typeindex.quality.unused.outside import parents
 from typeindex.query.records import Answer
 from typeindex.query.scope import inventory
@@ -27,7 +27,7 @@ def unused(selection: Selection, least: Confidence) -> Answer[Unused]:
     if selection.scope.origins and FIRST_PARTY not in selection.scope.origins:
         raise InputError("only first-party definitions can be called unused, since no other code is scanned.")
     users = {*inventory.current_snapshots(selection.connection), *selection.snapshots}
-    evidence = Evidence(selection, read_codebases(selection, users))
+    evidence = SignsOfUse(selection, read_codebases(selection, users))
     module_ids = {module.module_id for codebase in evidence.codebases.values() for module in codebase.modules.values()}
     found: list[Unused] = []
     libraries: set[str] = set()
@@ -56,7 +56,7 @@ class _Judge:
     def __init__(
         self,
         selection: Selection,
-        evidence: Evidence,
+        evidence: SignsOfUse,
         codebase: Codebase,
         candidates: Sequence[Candidate],
         module_ids: Collection[int],

@@ -24,7 +24,7 @@ _CONSTRUCTORS: Final = ("__init__", "__new__")
 _call, _occurrence, _symbol = t.call.c, t.occurrence.c, t.symbol.c
 
 
-class Declared(NamedTuple):
+class CalleeParameter(NamedTuple):
     """A parameter of a callee, in the snapshots of `mask`."""
 
     callee: str
@@ -123,7 +123,7 @@ class Callees:
             shown = ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
             self._selection.notes.append(f"The calls of what overrides it in subclasses are not listed: {shown}.")
 
-    def parameters(self) -> list[Declared] | None:
+    def parameters(self) -> list[CalleeParameter] | None:
         """None if the index has no signature for it, as for a variable or a name from a missing package."""
         masks = {**dict.fromkeys(self.inherited, -1), **self.functions}
         signature = t.signature.c
@@ -143,13 +143,15 @@ class Callees:
             for holding in holdings[module_id]:
                 name = row.name or source_names.get((holding.source_set_id, row.signature_id, row.position))
                 if mask := holding.mask & masks[callee]:
-                    found.append(Declared(callee, overload_index, row.position, name, row.kind, not row.name, mask))
+                    found.append(
+                        CalleeParameter(callee, overload_index, row.position, name, row.kind, not row.name, mask)
+                    )
         return found
 
-    def _keys(self) -> Iterator[Declared]:
+    def _keys(self) -> Iterator[CalleeParameter]:
         """A TypedDict takes its keys."""
         c = t.class_.c
         ids: Collection[int] = {target.symbol_id for target in self.meant.targets if target.symbol_id}
         query = select(c.fullname, t.field.c.name).join(t.field, t.field.c.class_id == c.id)
         for fullname, name in self._selection.rows(query.where(among(c.id, ids), c.is_typed_dict)):
-            yield Declared(fullname, None, None, name, KEYWORD_ONLY, False, -1)
+            yield CalleeParameter(fullname, None, None, name, KEYWORD_ONLY, False, -1)

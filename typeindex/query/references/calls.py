@@ -10,9 +10,9 @@ from typeindex.db import tables as t
 from typeindex.model.code import CallArgument
 from typeindex.model.text import counted
 from typeindex.query.records import Answer, Call
-from typeindex.query.references.callees import Callees, Declared
+from typeindex.query.references.callees import CalleeParameter, Callees
 from typeindex.query.references.occurrences import RecordedCall, merged, note_missing_occurrences, note_unresolved
-from typeindex.query.references.passing import Condition, Verdict
+from typeindex.query.references.passing import Condition, Passing
 from typeindex.query.references.sought import occurrences_sql
 from typeindex.query.scope.selection import Selection
 
@@ -32,9 +32,9 @@ def calls(selection: Selection, name: str, with_: Sequence[str], without: Sequen
     found, computed = [], set()
     for call in _by_source_names(recorded, parameters or ()):
         site, verdicts = call.site, {condition: condition.verdict(call) for condition in conditions}
-        if verdict := min(verdicts.values(), default=Verdict.YES):
+        if verdict := min(verdicts.values(), default=Passing.YES):
             arguments = ", ".join(map(_written, call.arguments))
-            key = (site.position, site.occurrence.user_fullname, site.named or "", arguments, verdict is Verdict.YES)
+            key = (site.position, site.occurrence.user_fullname, site.named or "", arguments, verdict is Passing.YES)
             found.append((key, site.mask))
         elif all(verdicts[condition] or condition.is_computed(call) for condition in conditions):
             computed.add(site.position)
@@ -58,7 +58,7 @@ def calls(selection: Selection, name: str, with_: Sequence[str], without: Sequen
     return selection.answer(records, sql)
 
 
-def _by_source_names(recorded: Iterable[RecordedCall], parameters: Iterable[Declared]) -> Iterator[RecordedCall]:
+def _by_source_names(recorded: Iterable[RecordedCall], parameters: Iterable[CalleeParameter]) -> Iterator[RecordedCall]:
     """Splits each call among the snapshots that may name the callee's positional-only parameters differently."""
     masks = {parameter.mask for parameter in parameters if parameter.is_nameless and parameter.name}
     for call in recorded:

@@ -9,7 +9,7 @@ from enum import IntEnum
 from typeindex.errors import InputError, UnknownNameError
 from typeindex.model.code import CallArgument
 from typeindex.model.signatures import VAR_KEYWORD
-from typeindex.query.references.callees import Declared
+from typeindex.query.references.callees import CalleeParameter
 from typeindex.query.references.occurrences import RecordedCall
 from typeindex.query.scope import view_sql
 from typeindex.query.scope.selection import Selection
@@ -17,7 +17,7 @@ from typeindex.query.scope.selection import Selection
 _UNPACKED = ("star", "double_star")
 
 
-class Verdict(IntEnum):
+class Passing(IntEnum):
     """Whether a call meets a condition. Of several conditions, the lowest verdict holds."""
 
     NO = 0
@@ -45,7 +45,7 @@ def is_same_value(stored: str, wanted: str) -> bool:
 class Condition:
     """That a parameter is passed, perhaps with one value, or that it is left out."""
 
-    def __init__(self, text: str, is_wanted: bool, parameters: Sequence[Declared] | None) -> None:
+    def __init__(self, text: str, is_wanted: bool, parameters: Sequence[CalleeParameter] | None) -> None:
         name, has_value, value = text.partition("=")
         self.name, self.is_wanted = name.strip().lstrip("*"), is_wanted
         self.value = value if has_value else None
@@ -86,17 +86,17 @@ class Condition:
             hint = f" Did you mean {', '.join(close)}?" if close else ""
             selection.notes.append(f"{callee} {reason}, and no call passes one named {self.name!r}.{hint}")
 
-    def verdict(self, call: RecordedCall) -> Verdict:
+    def verdict(self, call: RecordedCall) -> Passing:
         """The call's snapshots must agree on the callee's parameters."""
         sure = self._surely_passed(call)
         possible = [each for each in call.bindings if self._is_for_it(call, each) or self._may_hold(each)]
         if self.value is None:
-            passes = Verdict.YES if sure else Verdict.MAYBE if possible else Verdict.NO
-            return passes if self.is_wanted else Verdict(Verdict.YES - passes)
+            passes = Passing.YES if sure else Passing.MAYBE if possible else Passing.NO
+            return passes if self.is_wanted else Passing(Passing.YES - passes)
         if sure:
-            return Verdict.YES if any(each.value in self._spellings for each in sure) else Verdict.NO
+            return Passing.YES if any(each.value in self._spellings for each in sure) else Passing.NO
         may_be = any(each.kind in _UNPACKED or each.value in self._spellings for each in possible)
-        return Verdict.MAYBE if may_be else Verdict.NO
+        return Passing.MAYBE if may_be else Passing.NO
 
     def is_computed(self, call: RecordedCall) -> bool:
         """Whether the value is asked about, and the call passes one that is no constant."""
@@ -149,7 +149,7 @@ class Condition:
         return f"({yes}\n    OR NOT {has(is_sure)} AND {maybe})", yes
 
 
-def binds_to(call: RecordedCall, binding: CallArgument, parameter: Declared) -> bool:
+def binds_to(call: RecordedCall, binding: CallArgument, parameter: CalleeParameter) -> bool:
     """By its position, for a parameter that has no name in mypy's tree."""
     return (
         binding.parameter is None
@@ -159,7 +159,7 @@ def binds_to(call: RecordedCall, binding: CallArgument, parameter: Declared) -> 
     )
 
 
-def _binds_to_sql(selection: Selection, parameter: Declared) -> str:
+def _binds_to_sql(selection: Selection, parameter: CalleeParameter) -> str:
     index = parameter.overload_index
     overload = "j.overload_index IS NULL" if index is None else f"coalesce(j.overload_index, {index}) = {index}"
     callee = view_sql.where_it_holds(selection, "a.target", {parameter.callee: parameter.mask})

@@ -16,7 +16,7 @@ from mypy.util import get_mypy_comments
 from typeindex.model.code import ModuleCode
 from typeindex.scan.extract.outline import outline
 from typeindex.scan.extract.walk.module import walk_module
-from typeindex.scan.extract.walk.source import Source
+from typeindex.scan.extract.walk.source import SourceText
 
 _CODE: Final = re.compile(r"^[ \t]*[^#\s]", re.MULTILINE)
 
@@ -52,13 +52,13 @@ class Extractor(Plugin):
         code = ModuleCode(is_whole=False)
         try:
             content = Path(tree.path).read_bytes()
-            code = self._walk(tree, Source.of_file(content), checker)
+            code = self._walk(tree, SourceText.of_file(content), checker)
             code.outline = outline(tree, content)
         except Exception as error:  # mypy would take it for a crash of its own, and stop.
             code.unknown_nodes.append(f"MypyFile ({type(error).__name__})")
         return code
 
-    def _walk(self, tree: MypyFile, source: Source, checker: TypeChecker | None) -> ModuleCode:
+    def _walk(self, tree: MypyFile, source: SourceText, checker: TypeChecker | None) -> ModuleCode:
         options = checker.options if checker else self._options_of(tree, source)
         if (
             tree.is_stub
@@ -71,12 +71,12 @@ class Extractor(Plugin):
         # A module in which mypy asked for no hook calls nothing that it knows, and declared types serve for it.
         return walk_module(tree, source, checker._type_maps[0] if checker else {}, self._modules, options)
 
-    def _options_of(self, tree: MypyFile, source: Source) -> Options:
+    def _options_of(self, tree: MypyFile, source: SourceText) -> Options:
         options = self.options.clone_for_module(tree.fullname)
         changes, _ = parse_mypy_comments(get_mypy_comments(source.text), options)
         return options.apply_changes(changes) if changes.get("ignore_errors") is not None else options
 
 
-def _is_ignored(tree: MypyFile, source: Source) -> bool:
+def _is_ignored(tree: MypyFile, source: SourceText) -> bool:
     """Whether a `# type: ignore` before any code made mypy's parser drop the whole file."""
     return not tree.defs and _CODE.search(source.text) is not None

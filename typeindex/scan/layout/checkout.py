@@ -10,14 +10,14 @@ from typeindex.model.text import storable
 from typeindex.scan.layout.globs import Globs
 from typeindex.scan.layout.groups import find_groups
 from typeindex.scan.layout.ignores import ignores_at
-from typeindex.scan.layout.imports import Imports
+from typeindex.scan.layout.imports import WrittenImports
 from typeindex.scan.layout.naming import keepers, name_files
 from typeindex.scan.layout.paths import TOP, absolute, has_init, is_package_name
 from typeindex.scan.layout.project_files import Declarations, read_declarations
 from typeindex.scan.layout.roots import find_roots
 from typeindex.scan.layout.search import search_path
 from typeindex.scan.layout.settings import read_settings
-from typeindex.scan.layout.walk import PROJECT_FILES, Listing
+from typeindex.scan.layout.walk import PROJECT_FILES, FileListing
 from typeindex.scan.records import Layout
 from typeindex.source.files import is_regular
 
@@ -37,10 +37,10 @@ def find_layout(path: Path, roots: Sequence[Path] = (), exclude: Sequence[str] =
     own = read_declarations(folder)
     settings = read_settings(top, folder.relative_to(top), own.settings, roots, exclude)
 
-    listing = Listing(top, Globs(map(os.fsencode, settings.exclude)))
+    listing = FileListing(top, Globs(map(os.fsencode, settings.exclude)))
     listing.add(target.relative_to(top), ignores_at(folder) if target == folder else None)
     projects = _projects(listing, own if target == top else None)
-    imports = Imports(listing)
+    imports = WrittenImports(listing)
     found = find_roots(listing, projects, settings.roots, imports)
     groups = find_groups(listing, found, imports)
     kept = keepers(groups, listing, found, imports)
@@ -75,7 +75,7 @@ def _top(folder: Path) -> Path:
     return top
 
 
-def _projects(listing: Listing, own: Declarations | None) -> dict[Path, Declarations]:
+def _projects(listing: FileListing, own: Declarations | None) -> dict[Path, Declarations]:
     projects = {TOP: own} if own else {}
     for folder in listing.projects:
         # In a package, `setup.py` is a module, and a whole project is a template or a test's data.

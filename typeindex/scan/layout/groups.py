@@ -4,11 +4,11 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from typeindex.scan.layout.imports import Imports
+from typeindex.scan.layout.imports import WrittenImports
 from typeindex.scan.layout.inference import bases_from_imports
 from typeindex.scan.layout.paths import is_package_name, module_parts
 from typeindex.scan.layout.roots import Claim, Roots
-from typeindex.scan.layout.walk import Listing
+from typeindex.scan.layout.walk import FileListing
 
 
 @dataclass(eq=False)
@@ -23,7 +23,7 @@ class Group:
     """Each with the module that it is, if the group keeps its name."""
 
 
-def find_groups(listing: Listing, roots: Roots, imports: Imports) -> list[Group]:
+def find_groups(listing: FileListing, roots: Roots, imports: WrittenImports) -> list[Group]:
     groups: dict[tuple[Path, str], Group] = {}
     files_in: dict[Path, list[Path]] = defaultdict(list)
     for file in listing.files:
@@ -58,7 +58,7 @@ def _renamed_folder(folder: Path, roots: Roots) -> Path | None:
     return folder if folder in roots.renamed else None
 
 
-def _base(folder: Path, listing: Listing, roots: Roots) -> Path:
+def _base(folder: Path, listing: FileListing, roots: Roots) -> Path:
     """The nearest root. Under a folder such as `my-tool`, which cannot be a package, names start at an `__init__`."""
     base = folder
     while folder not in roots.claims and is_package_name(folder.name):

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Final
 
-from typeindex.scan.layout.walk import Listing
+from typeindex.scan.layout.walk import FileListing
 from typeindex.source.files import read_regular
 
 _IMPORT: Final = re.compile(r"import[ \t(*\\][ \t]*(?:(?<=\()[^()]*|\([^()]*|[^\n;#]*)")
@@ -14,10 +14,10 @@ _BEFORE: Final = re.compile(r"(?:^|[:;])[ \t]*(?:from[ \t]*(\.*[\w.]*)[ \t]+)?$"
 _LONGEST_START: Final = 400
 
 
-class Imports:
+class WrittenImports:
     """The names that a listing's files import. No file is read until a question needs it."""
 
-    def __init__(self, listing: Listing) -> None:
+    def __init__(self, listing: FileListing) -> None:
         self._listing = listing
         self._in_file: dict[Path, set[str]] = {}
         self._in_folder: dict[Path, set[str]] = {}

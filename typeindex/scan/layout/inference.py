@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from typeindex.scan.layout.imports import Imports
+from typeindex.scan.layout.imports import WrittenImports
 from typeindex.scan.layout.paths import TOP, is_package_name, module_parts
 from typeindex.scan.layout.roots import LIBRARY_MODULES, Claim, Roots
-from typeindex.scan.layout.walk import Listing
+from typeindex.scan.layout.walk import FileListing
 
 
 def bases_from_imports(
-    bases: Mapping[Path, Path], listing: Listing, roots: Roots, imports: Imports
+    bases: Mapping[Path, Path], listing: FileListing, roots: Roots, imports: WrittenImports
 ) -> dict[Path, Path]:
     """`bases` has the folder at which each file's name starts. Gives the files whose imports show another."""
     rooted = {
@@ -60,7 +60,7 @@ def bases_from_imports(
     return moved
 
 
-def _other_bases(folder: Path, base: Path, listing: Listing, roots: Roots) -> Iterator[Path]:
+def _other_bases(folder: Path, base: Path, listing: FileListing, roots: Roots) -> Iterator[Path]:
     """The folders from which the files of `folder` could be imported, apart from `base`."""
     if base not in roots.claims:
         while is_package_name(base.name):

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from typeindex.errors import InputError
 from typeindex.scan.layout.groups import find_groups
-from typeindex.scan.layout.imports import Imports
+from typeindex.scan.layout.imports import WrittenImports
 from typeindex.scan.layout.naming import keepers, name_files
 from typeindex.scan.layout.paths import SUFFIXES, TOP, absolute, has_init
 from typeindex.scan.layout.roots import Claim, Roots
-from typeindex.scan.layout.walk import Listing
+from typeindex.scan.layout.walk import FileListing
 from typeindex.scan.records import Layout
 from typeindex.source.files import is_folder, is_regular
 
@@ -24,7 +24,7 @@ def package_layout(package: str, sites: Sequence[Path]) -> Layout:
         folder = Path(top_name, *rest)
         for site in sites:
             files = [file for suffix in SUFFIXES[::-1] if is_regular(site / (file := Path(f"{folder}{suffix}")))]
-            listing = Listing(absolute(site))
+            listing = FileListing(absolute(site))
             if files and not has_init(site / folder):
                 listing.add(files[0])
             elif is_folder(site / folder):
@@ -37,7 +37,7 @@ def package_layout(package: str, sites: Sequence[Path]) -> Layout:
 
 def installed_layout(site: Path, files: Iterable[str]) -> Layout:
     """`files` are those of a distribution's RECORD."""
-    listing = Listing(absolute(site))
+    listing = FileListing(absolute(site))
     for file in sorted({Path(name) for name in files if name.endswith(SUFFIXES)}):
         # A RECORD also lists scripts and data, which are installed outside the site folder.
         if not file.is_absolute() and ".." not in file.parts:
@@ -46,8 +46,8 @@ def installed_layout(site: Path, files: Iterable[str]) -> Layout:
     return _layout(listing)
 
 
-def _layout(listing: Listing) -> Layout:
-    roots, imports = Roots({TOP: Claim.GIVEN}), Imports(listing)
+def _layout(listing: FileListing) -> Layout:
+    roots, imports = Roots({TOP: Claim.GIVEN}), WrittenImports(listing)
     groups = find_groups(listing, roots, imports)
     files = name_files(groups, keepers(groups, listing, roots, imports))
     return Layout(listing.top, files, (TOP,), problems=tuple(listing.problems))

@@ -7,16 +7,16 @@ from pathlib import Path
 from typing import Final
 
 from typeindex.scan.layout.groups import Group
-from typeindex.scan.layout.imports import Imports
+from typeindex.scan.layout.imports import WrittenImports
 from typeindex.scan.layout.paths import TOP, as_identifier, module_parts
 from typeindex.scan.layout.roots import LIBRARY_MODULES, Claim, Roots
-from typeindex.scan.layout.walk import Listing
+from typeindex.scan.layout.walk import FileListing
 from typeindex.source.files import read_regular
 
 _EXTENDS_PATH: Final = re.compile(rb"\b(extend_path|declare_namespace)\b")
 
 
-def keepers(groups: Sequence[Group], listing: Listing, roots: Roots, imports: Imports) -> list[Group]:
+def keepers(groups: Sequence[Group], listing: FileListing, roots: Roots, imports: WrittenImports) -> list[Group]:
     """The groups that keep their plain names, the strongest claim first. The others are named by their paths."""
     order = {root: place for place, root in enumerate(roots.claims)}
     rivals: dict[str, list[Group]] = defaultdict(list)
@@ -40,7 +40,7 @@ def keepers(groups: Sequence[Group], listing: Listing, roots: Roots, imports: Im
     return kept
 
 
-def _is_imported(group: Group, imports: Imports) -> bool:
+def _is_imported(group: Group, imports: WrittenImports) -> bool:
     """Whether the files around it import it by its plain name."""
     return group.name in imports.below(group.base)
 
@@ -49,13 +49,13 @@ def _is_stubs(group: Group) -> bool:
     return next(iter(group.files)).parts[len(group.base.parts)].endswith("-stubs")
 
 
-def _reaches_above(group: Group, imports: Imports) -> bool:
+def _reaches_above(group: Group, imports: WrittenImports) -> bool:
     """Whether it needs a longer name: mypy stops at a relative import that has no parent."""
     depth = len(group.base.parts) + 1
     return group.claim >= Claim.LOOSE and any(imports.levels_up(file) > len(file.parts) - depth for file in group.files)
 
 
-def _winners(claimants: list[Group], listing: Listing, imports: Imports) -> list[Group]:
+def _winners(claimants: list[Group], listing: FileListing, imports: WrittenImports) -> list[Group]:
     """The portions of a namespace package, and at most one other group."""
     counts = Counter(module for group in claimants for module in set(group.files.values()))
     portions = {group: None for group in claimants if _is_portion(group, counts, listing)}
@@ -71,7 +71,7 @@ def _winners(claimants: list[Group], listing: Listing, imports: Imports) -> list
     return [group for group in claimants if group is best or group in portions]
 
 
-def _strongest(groups: list[Group], imports: Imports) -> Group | None:
+def _strongest(groups: list[Group], imports: WrittenImports) -> Group | None:
     """None if they are equals: to choose one would lead the others' imports to the wrong code."""
     if not groups:
         return None
@@ -83,7 +83,7 @@ def _strongest(groups: list[Group], imports: Imports) -> Group | None:
     return imported[0] if len(imported) == 1 else None
 
 
-def _is_portion(group: Group, counts: Mapping[str, int], listing: Listing) -> bool:
+def _is_portion(group: Group, counts: Mapping[str, int], listing: FileListing) -> bool:
     """Whether it shares its name with others as a namespace package does, and is not just called the same."""
     if group.claim is Claim.AUXILIARY:
         return False

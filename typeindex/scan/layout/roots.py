@@ -8,10 +8,10 @@ from enum import IntEnum
 from pathlib import Path
 from typing import Final
 
-from typeindex.scan.layout.imports import Imports
+from typeindex.scan.layout.imports import WrittenImports
 from typeindex.scan.layout.paths import TOP, inside, is_package_name, module_parts
 from typeindex.scan.layout.project_files import Declarations
-from typeindex.scan.layout.walk import Listing
+from typeindex.scan.layout.walk import FileListing
 from typeindex.source.files import is_folder
 
 LIBRARY_MODULES: Final = sys.stdlib_module_names | {"typing_extensions", "mypy_extensions", "_typeshed"}
@@ -57,7 +57,7 @@ class Roots:
 
 
 def find_roots(
-    listing: Listing, projects: Mapping[Path, Declarations], given: Sequence[Path], imports: Imports
+    listing: FileListing, projects: Mapping[Path, Declarations], given: Sequence[Path], imports: WrittenImports
 ) -> Roots:
     roots = Roots(dict.fromkeys(given, Claim.GIVEN))
     roots.claims.setdefault(TOP, Claim.TOP)
@@ -96,7 +96,7 @@ def _is_member(folder: Path, pattern: Path) -> bool:
     return len(folder.parts) == len(pattern.parts) and folder.match(str(pattern))
 
 
-def _folders(listing: Listing, project: Path, written: Sequence[str]) -> list[Path]:
+def _folders(listing: FileListing, project: Path, written: Sequence[str]) -> list[Path]:
     found = []
     for text in written:
         folder = listing.top / project / text
@@ -110,7 +110,7 @@ def _folders(listing: Listing, project: Path, written: Sequence[str]) -> list[Pa
     return found
 
 
-def _modules_below(listing: Listing, folders: Mapping[Path, Claim]) -> dict[Path, set[str]]:
+def _modules_below(listing: FileListing, folders: Mapping[Path, Claim]) -> dict[Path, set[str]]:
     """For each folder, the modules that it would give as a root."""
     by_parts = {folder.parts: folder for folder in folders}
     held: dict[Path, set[str]] = defaultdict(set)
@@ -121,7 +121,7 @@ def _modules_below(listing: Listing, folders: Mapping[Path, Claim]) -> dict[Path
     return held
 
 
-def _is_imported_from_above(folder: Path, modules: set[str], roots: set[Path], imports: Imports) -> bool:
+def _is_imported_from_above(folder: Path, modules: set[str], roots: set[Path], imports: WrittenImports) -> bool:
     """Whether the code writes `src.x` at least as much as `x`, so that `src` is a package after all."""
     prefixes = [".".join(folder.parts[len(above.parts) :]) for above in folder.parents if above in roots]
     prefixes = [prefix for prefix in prefixes if prefix.replace(".", "_").isidentifier()]

@@ -5,19 +5,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from typeindex.scan.layout.groups import Group
-from typeindex.scan.layout.imports import Imports
+from typeindex.scan.layout.imports import WrittenImports
 from typeindex.scan.layout.paths import TOP, is_package_name
 from typeindex.scan.layout.roots import LIBRARY_MODULES, Claim, Roots
-from typeindex.scan.layout.walk import Listing
+from typeindex.scan.layout.walk import FileListing
 
 
 def search_path(
     groups: Sequence[Group],
     kept: Sequence[Group],
     modules: Mapping[Path, str],
-    listing: Listing,
+    listing: FileListing,
     roots: Roots,
-    imports: Imports,
+    imports: WrittenImports,
 ) -> list[Path]:
     """mypy finds the listed files by their modules alone. It needs these folders for namespaces and unlisted files."""
     keeping, used = set(kept), {group.base for group in kept}
@@ -31,7 +31,9 @@ def search_path(
     return folders
 
 
-def _unsafe(folders: Sequence[Path], modules: Mapping[Path, str], listing: Listing, imports: Imports) -> set[Path]:
+def _unsafe(
+    folders: Sequence[Path], modules: Mapping[Path, str], listing: FileListing, imports: WrittenImports
+) -> set[Path]:
     """The folders from which mypy would find a file, or a namespace package, under a second name."""
     files = {file.parts[:-1] + (() if file.stem == "__init__" else (file.stem,)) for file in modules}
     namespaces = {folder.parts for folder in listing.folders} - files
@@ -62,7 +64,7 @@ def _unsafe(folders: Sequence[Path], modules: Mapping[Path, str], listing: Listi
     return unsafe
 
 
-def _implied(modules: Mapping[Path, str], imports: Imports) -> Iterator[str]:
+def _implied(modules: Mapping[Path, str], imports: WrittenImports) -> Iterator[str]:
     """What mypy looks for beside absolute imports: relative ones, and the parents of every module."""
     for file, module in modules.items():
         parts = module.split(".")

@@ -20,7 +20,7 @@ _INITS: Final = frozenset({"__init__.py", "__init__.pyi"})
 
 
 @dataclass
-class Listing:
+class FileListing:
     """What was found below `top`. All other paths are relative to it."""
 
     top: Path

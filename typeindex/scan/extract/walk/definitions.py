@@ -12,17 +12,17 @@ from mypy.types import CallableType, TypeVarType
 from typeindex.model.code import Decoration
 from typeindex.scan.extract.walk.annotations import Annotations
 from typeindex.scan.extract.walk.expressions import Expressions
-from typeindex.scan.extract.walk.findings import Finding
+from typeindex.scan.extract.walk.findings import FoundOccurrence
 from typeindex.scan.extract.walk.members import member_in
 from typeindex.scan.extract.walk.referents import Referent
-from typeindex.scan.extract.walk.scopes import Scope
+from typeindex.scan.extract.walk.scopes import LexicalScope
 from typeindex.scan.extract.walk.state import Place
 from typeindex.scan.extract.walk.texts import bounded
 
 _ACCESSORS: Final = ("setter", "getter", "deleter")
 
 
-class Definitions:
+class DefinitionVisitor:
     """Finds the occurrences in the definitions of one module."""
 
     def __init__(
@@ -59,7 +59,7 @@ class Definitions:
             info = None if node.is_static or node.is_class else outer.scope.info
             receiver = walk.inference.instance_of(info) if info else None
             for copy in _checked_copies(node):
-                scope = Scope(f"{fullname}.<locals>", walk.place.scope, is_local=True)
+                scope = LexicalScope(f"{fullname}.<locals>", walk.place.scope, is_local=True)
                 for position, argument in enumerate(copy.arguments):
                     inferred = receiver if position == 0 else None
                     parameter = Referent(argument.variable, is_local=True, blame=user, inferred=inferred)
@@ -79,7 +79,7 @@ class Definitions:
                 self._expressions.visit(base, "base")
             for value in node.keywords.values():
                 self._expressions.visit(value)
-            scope = Scope(fullname, walk.place.scope, info, is_class=True)
+            scope = LexicalScope(fullname, walk.place.scope, info, is_class=True)
         self._define(node.name, info)
         generated: set[object] = {
             symbol.node for symbol in (info.names.values() if info else ()) if symbol.plugin_generated
@@ -120,7 +120,7 @@ class Definitions:
             row = Decoration(fullname, node.line, position, name and bounded(name), text, start.line, None)
             walk.findings.decorations.append((row, finding))
 
-    def _accessor(self, decorator: Expression, name: str) -> Finding | None:
+    def _accessor(self, decorator: Expression, name: str) -> FoundOccurrence | None:
         """`@size.setter` continues the definition of `size`, and is no use of it."""
         if not isinstance(decorator, nodes.MemberExpr) or decorator.name not in _ACCESSORS:
             return None

@@ -13,7 +13,7 @@ from mypy.types import Type
 from typeindex.model.uses import UNTRACKED_MODULES
 from typeindex.scan.extract.walk import guards, special_methods
 from typeindex.scan.extract.walk.calls import Passed, is_function
-from typeindex.scan.extract.walk.findings import Finding
+from typeindex.scan.extract.walk.findings import FoundOccurrence
 from typeindex.scan.extract.walk.members import constructor, member_in
 from typeindex.scan.extract.walk.references import (
     Mention,
@@ -24,7 +24,7 @@ from typeindex.scan.extract.walk.references import (
 )
 from typeindex.scan.extract.walk.referents import Referent, class_of
 from typeindex.scan.extract.walk.scopes import spelled
-from typeindex.scan.extract.walk.source import Source, Span
+from typeindex.scan.extract.walk.source import SourceText, Span
 from typeindex.scan.extract.walk.state import Walk
 from typeindex.scan.extract.walk.texts import value_of
 
@@ -58,7 +58,7 @@ class Expressions:
     def __init__(self, walk: Walk) -> None:
         self.walk = walk
         self.type_of = walk.inference.type_of
-        self.last_callee: Finding | None = None
+        self.last_callee: FoundOccurrence | None = None
         """The occurrence of the outermost name in the expression that was walked last, for a decorator."""
         # mypy's visitors are compiled, and cannot be subclassed.
         self.handlers: dict[type, Callable[[Any, str], Referent | None]] = {
@@ -146,7 +146,7 @@ class Expressions:
         statements = load_from_raw("<annotation>", None, raw.raw_data, Errors(options), options).defs
         if len(statements) != 1 or not isinstance(statements[0], nodes.ExpressionStmt):
             return False
-        with self.walk.at(self.walk.place._replace(source=Source(padded, first_line=start.line - 1))):
+        with self.walk.at(self.walk.place._replace(source=SourceText(padded, first_line=start.line - 1))):
             self.visit(statements[0].expr, "annotation")
         return True
 
@@ -177,7 +177,9 @@ class Expressions:
             self.last_callee = self._note(span, name, referent, receiver, role)
         return referents[0]
 
-    def _note(self, span: Span, name: str, referent: Referent, receiver: Type | None, role: str) -> Finding | None:
+    def _note(
+        self, span: Span, name: str, referent: Referent, receiver: Type | None, role: str
+    ) -> FoundOccurrence | None:
         finding = self.walk.record(span, "read" if role == OPERAND else role, name, referent, receiver)
         if finding and role == "read" and (info := class_of(referent.node)) and (method := constructor(info)):
             finding.constructor = method.target

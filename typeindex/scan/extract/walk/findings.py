@@ -15,7 +15,7 @@ _Identity = tuple[Span, str, str, str | None, bool]
 
 
 @dataclass(slots=True, eq=False)
-class Finding:
+class FoundOccurrence:
     """An occurrence, with what hangs on it."""
 
     span: Span
@@ -32,12 +32,12 @@ class Finding:
 
 
 @dataclass
-class Findings:
+class FoundOccurrences:
     """All that the walk of one module has found so far."""
 
     module: str
-    found: list[Finding] = field(default_factory=list)
-    decorations: list[tuple[Decoration, Finding | None]] = field(default_factory=list)
+    found: list[FoundOccurrence] = field(default_factory=list)
+    decorations: list[tuple[Decoration, FoundOccurrence | None]] = field(default_factory=list)
     unknown_nodes: list[str] = field(default_factory=list)
     class_paths: dict[str, str] = field(default_factory=dict)
     """The path by which this module first names each class."""
@@ -70,7 +70,7 @@ class Findings:
         code.uses = list(dict.fromkeys(uses))
         return code
 
-    def _occurrence(self, finding: Finding, texts: "_Texts") -> Occurrence:
+    def _occurrence(self, finding: FoundOccurrence, texts: "_Texts") -> Occurrence:
         referent, (line, start, end) = finding.referent, finding.span
         path = referent.path
         if path and referent.receiver_class in self.class_paths:
@@ -90,7 +90,7 @@ class Findings:
             texts[referent.hidden_by],
         )
 
-    def _defines_again(self, finding: Finding) -> bool:
+    def _defines_again(self, finding: FoundOccurrence) -> bool:
         return finding.user == self.module and finding.referent.path == f"{self.module}.{finding.name}"
 
     def _is_use(self, user: str, used: str) -> bool:
@@ -104,6 +104,6 @@ class _Texts(dict[str | None, str | None]):
         return self.setdefault(text, text and bounded(text))
 
 
-def _identity(finding: Finding) -> _Identity:
+def _identity(finding: FoundOccurrence) -> _Identity:
     referent = finding.referent
     return finding.span, finding.role, finding.name, referent.target or referent.path, finding.is_implicit

@@ -7,7 +7,7 @@ from typeindex.scan.extract.walk.source import Span
 from typeindex.scan.extract.walk.state import Walk
 
 
-class Imports:
+class ImportVisitor:
     """Finds the occurrences in the imports of one module."""
 
     def __init__(self, walk: Walk) -> None:

@@ -13,8 +13,8 @@ from mypy.types import Type, TypeVarId
 
 from typeindex.model.code import ModuleCode
 from typeindex.scan.extract.walk.inference import Inference
-from typeindex.scan.extract.walk.scopes import Names
-from typeindex.scan.extract.walk.source import Source
+from typeindex.scan.extract.walk.scopes import NameLookup
+from typeindex.scan.extract.walk.source import SourceText
 from typeindex.scan.extract.walk.state import Walk
 from typeindex.scan.extract.walk.statements import Statements
 
@@ -23,7 +23,7 @@ _RECURSION_LIMIT: Final = 1 << 18
 
 
 def walk_module(
-    tree: MypyFile, source: Source, types: Mapping[Expression, Type], modules: dict[str, MypyFile], options: Options
+    tree: MypyFile, source: SourceText, types: Mapping[Expression, Type], modules: dict[str, MypyFile], options: Options
 ) -> ModuleCode:
     # Checking a call numbers fresh type variables, and later numbers reach the cache.
     next_id, limit = TypeVarId.next_raw_id, sys.getrecursionlimit()
@@ -33,7 +33,7 @@ def walk_module(
     gc.disable()
     try:
         inference = Inference(tree, types, modules, options)
-        walk = Walk(Names(tree, modules), source, inference)
+        walk = Walk(NameLookup(tree, modules), source, inference)
         with checker_state.set(inference.checker), state.strict_optional_set(options.strict_optional):
             Statements(walk).visit_module(tree.defs)
         code = walk.findings.code()

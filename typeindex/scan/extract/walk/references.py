@@ -7,7 +7,7 @@ from mypy.nodes import MypyFile, SymbolNode, TypeAlias, TypeInfo
 from mypy.types import AnyType, Instance, Type, get_proper_type
 
 from typeindex.scan.extract.walk.calls import Passed, is_function
-from typeindex.scan.extract.walk.findings import Finding
+from typeindex.scan.extract.walk.findings import FoundOccurrence
 from typeindex.scan.extract.walk.members import alternatives, denoted_class
 from typeindex.scan.extract.walk.referents import Referent, class_of, referent_of
 from typeindex.scan.extract.walk.source import Span
@@ -56,7 +56,7 @@ def _missing_package(walk: Walk, type_: AnyType) -> str | None:
 
 def record_call(
     walk: Walk, mention: Mention, role: str, callee_type: Type | None, passed: list[Passed], result: Type | None
-) -> Finding | None:
+) -> FoundOccurrence | None:
     """Gives the first occurrence of the callee's name."""
     span, name, referents, receiver = mention
     findings = []
@@ -87,7 +87,7 @@ def record_call(
 
 def record_value_call(
     walk: Walk, span: Span, type_: Type | None, passed: list[Passed], result: Type | None
-) -> Finding | None:
+) -> FoundOccurrence | None:
     """To call a value is to call the class that it holds, or its `__call__`."""
     first = None
     for item in alternatives(type_) if type_ else ():
@@ -102,7 +102,7 @@ def record_value_call(
 
 def _record_construction(
     walk: Walk, span: Span, info: TypeInfo, type_: Type, passed: list[Passed], result: Type | None
-) -> Finding | None:
+) -> FoundOccurrence | None:
     if finding := walk.record(span, "call", info.name, referent_of(info, None), is_implicit=True):
         finding.call = walk.binder.construction(info, type_, passed, result)
     return finding
@@ -115,7 +115,7 @@ def record_special(
     names: tuple[str, ...],
     passed: list[Passed],
     result: Type | None = None,
-) -> Finding | None:
+) -> FoundOccurrence | None:
     """Python calls the first of these special methods that the receiver has."""
     if receiver is None or isinstance(get_proper_type(receiver), AnyType):
         return None

@@ -22,12 +22,12 @@ _NOTHING: Final = Referent(is_local=True)
 
 
 @dataclass
-class Scope:
+class LexicalScope:
     """A module, a class body, or a function, lambda or comprehension, with the names that it has bound so far."""
 
     prefix: str
     """What the full names of its definitions start with."""
-    parent: Scope | None = None
+    parent: LexicalScope | None = None
     info: TypeInfo | None = None
     is_class: bool = False
     is_local: bool = False
@@ -46,12 +46,12 @@ class Scope:
         return self.info or (self.parent.enclosing_class() if self.parent else None)
 
 
-class Names:
+class NameLookup:
     """Looks up the names of one module."""
 
     def __init__(self, tree: MypyFile, modules: dict[str, MypyFile]) -> None:
         self.tree = tree
-        self.top = Scope(tree.fullname)
+        self.top = LexicalScope(tree.fullname)
         self.star_imports: list[str] = []
         self._modules = modules
         self._builtins: dict[SymbolNode, Referent] = {}
@@ -105,7 +105,7 @@ class Names:
             found.blame = found.blame or found.path
         return found
 
-    def lookup(self, name: str, scope: Scope, expression: NameExpr | None = None) -> Referent:
+    def lookup(self, name: str, scope: LexicalScope, expression: NameExpr | None = None) -> Referent:
         node = expression.node if expression and (expression.name == name or expression.kind == LDEF) else None
         current, sees_class = scope, True
         while current.parent and name not in current.globals:

@@ -18,7 +18,7 @@ class Span(NamedTuple):
     end: int
 
 
-class Source:
+class SourceText:
     """The text that a tree was parsed from: a file, or a fragment whose first line is the file's `first_line`."""
 
     def __init__(self, text: str, first_line: int = 1, has_bom: bool = False) -> None:

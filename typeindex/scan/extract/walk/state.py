@@ -8,20 +8,20 @@ from mypy.nodes import Node, SymbolNode, TypeInfo
 from mypy.types import Type
 
 from typeindex.scan.extract.walk.calls import Binder
-from typeindex.scan.extract.walk.findings import Finding, Findings
+from typeindex.scan.extract.walk.findings import FoundOccurrence, FoundOccurrences
 from typeindex.scan.extract.walk.inference import Inference
 from typeindex.scan.extract.walk.referents import Referent
-from typeindex.scan.extract.walk.scopes import Names, Scope
-from typeindex.scan.extract.walk.source import Source, Span
+from typeindex.scan.extract.walk.scopes import LexicalScope, NameLookup
+from typeindex.scan.extract.walk.source import SourceText, Span
 from typeindex.scan.extract.walk.texts import TypeTexts
 
 
 class Place(NamedTuple):
     """What surrounds the code that is being walked."""
 
-    scope: Scope
+    scope: LexicalScope
     user: str
-    source: Source
+    source: SourceText
     in_function: bool = False
     is_guarded: bool = False
     guards_imports: bool = False
@@ -32,12 +32,12 @@ class Place(NamedTuple):
 class Walk:
     """The state of the walk of one module."""
 
-    def __init__(self, names: Names, source: Source, inference: Inference) -> None:
+    def __init__(self, names: NameLookup, source: SourceText, inference: Inference) -> None:
         self.names = names
         self.inference = inference
         self.texts = TypeTexts()
         self.binder = Binder(inference, self.texts)
-        self.findings = Findings(names.tree.fullname)
+        self.findings = FoundOccurrences(names.tree.fullname)
         self.function_aliases: dict[SymbolNode, Referent] = {}
         """The function in each variable that this module assigns just once. mypy's cache keeps no such fact."""
         self.place = Place(names.top, names.tree.fullname, source)
@@ -56,7 +56,7 @@ class Walk:
     def in_local_scope(self) -> Place:
         """For a comprehension, a lambda or type parameters."""
         scope = self.place.scope
-        inner = Scope(scope.prefix, scope, is_local=True, sees_class=True)
+        inner = LexicalScope(scope.prefix, scope, is_local=True, sees_class=True)
         return self.place._replace(scope=inner)
 
     def record(
@@ -67,13 +67,13 @@ class Walk:
         referent: Referent,
         receiver: Type | None = None,
         is_implicit: bool = False,
-    ) -> Finding | None:
+    ) -> FoundOccurrence | None:
         if referent.is_local:
             return None
         place = self.place
         is_guarded = place.is_guarded or (place.guards_imports and role == "import")
         receiver_type = None if receiver is None else self.texts.of(receiver)
-        finding = Finding(span, role, name, referent, place.user, receiver_type, is_implicit, is_guarded)
+        finding = FoundOccurrence(span, role, name, referent, place.user, receiver_type, is_implicit, is_guarded)
         self.findings.found.append(finding)
         if type(referent.node) is TypeInfo and referent.path and not (is_implicit or referent.receiver_class):
             self.findings.class_paths.setdefault(referent.node.fullname, referent.path)

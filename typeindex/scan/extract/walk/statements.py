@@ -9,9 +9,9 @@ from mypy.nodes import Block, Statement
 from typeindex.scan.extract.walk import guards, special_methods
 from typeindex.scan.extract.walk.annotations import Annotations
 from typeindex.scan.extract.walk.calls import Passed
-from typeindex.scan.extract.walk.definitions import Definitions
+from typeindex.scan.extract.walk.definitions import DefinitionVisitor
 from typeindex.scan.extract.walk.expressions import OPERAND, Expressions
-from typeindex.scan.extract.walk.imports import Imports
+from typeindex.scan.extract.walk.imports import ImportVisitor
 from typeindex.scan.extract.walk.patterns import Patterns
 from typeindex.scan.extract.walk.references import record_special
 from typeindex.scan.extract.walk.referents import Referent
@@ -28,8 +28,8 @@ class Statements:
         self.expressions = expressions = Expressions(walk)
         self.patterns = Patterns(expressions)
         self._annotations = Annotations(expressions)
-        self._definitions = definitions = Definitions(expressions, self._annotations, self._visit_all)
-        imports = Imports(walk)
+        self._definitions = definitions = DefinitionVisitor(expressions, self._annotations, self._visit_all)
+        imports = ImportVisitor(walk)
         self.handlers: dict[type, Callable[[Any], object]] = {
             **dict.fromkeys((nodes.PassStmt, nodes.BreakStmt, nodes.ContinueStmt), lambda node: None),
             nodes.NonlocalDecl: lambda node: None,
