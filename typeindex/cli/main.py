@@ -100,6 +100,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     # the command and at exit, was a fifth of a large answer's time.
     gc.freeze()
     gc.set_threshold(100_000, 50, 100)
+    gc.enable()
     atexit.register(gc.freeze)
     for number in (getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)):
         if signal.getsignal(number) == signal.SIG_DFL:  # `nohup` has asked for one to be ignored.

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Final, NamedTuple
 
 from typeindex.model.outline import ModuleOutline
+from typeindex.model.runtime import RuntimeFact
 
 ROLES: Final = ("call", "read", "write", "delete", "import", "annotation", "base", "decorator")
 ARGUMENT_KINDS: Final = ("positional", "keyword", "star", "double_star")
@@ -85,3 +86,5 @@ class ModuleCode:
     """The kinds of node that the walker met and does not know, and the statements that it failed on."""
     outline: ModuleOutline | None = None
     """The lines, docstrings and defaults of its definitions. A stub has them too."""
+    runtime: list[RuntimeFact] | None = None
+    """Read here, so that they are kept with the rest. None if that failed."""

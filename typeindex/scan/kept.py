@@ -24,6 +24,14 @@ from typeindex.scan.space import NO_SPACE, is_full, no_space
 MAX_BYTES: Final = 4 << 30
 """Of all kept caches together. Beyond it the least recently used go."""
 _SEAL: Final = "seal"
+_CHILDS_SOURCE: Final = (
+    "scan/extract/**/*.py",
+    "scan/messages.py",
+    "scan/observed.py",
+    "cache/build/*.py",
+    "source/*.py",
+    "model/*.py",
+)
 
 
 @dataclass(frozen=True)
@@ -105,9 +113,7 @@ def _opened(path: Path, rules: str) -> CheckFolder:
 def _rules(config: bytes) -> str:
     """The flags are in the child's source, like all that decides what the walk finds."""
     package = Path(__file__).parents[1]
-    files = [*sorted(package.glob("scan/extract/**/*.py")), package / "scan/messages.py"]
-    files.append(package / "scan/observed.py")
-    files += sorted(package.glob("model/*.py"))
+    files = sorted(file for pattern in _CHILDS_SOURCE for file in package.glob(pattern))
     return hashlib.sha256(b"".join([config, *(file.read_bytes() for file in files)])).hexdigest()
 
 

@@ -57,7 +57,8 @@ def read_sources(
     blame = MissingPackages(modules, outlines).first_behind
     result.facts[SOURCES] = {
         stored.module_id: _rows(
-            source_facts(outlines[stored.name], symbols[stored.module_id], _is_stub(stored), blame), _runtime(stored)
+            source_facts(outlines[stored.name], symbols[stored.module_id], _is_stub(stored), blame),
+            _runtime(stored, codes.get(stored.name)),
         )
         for stored in own
         if stored.name in outlines
@@ -102,7 +103,9 @@ def _parsed(draft: Draft, stored: StoredModule, symbols: Sequence[StoredSymbol])
     return Problem(stored.selected.path, stored.name, "warning", code, reason)
 
 
-def _runtime(stored: StoredModule) -> list[RuntimeFact]:
+def _runtime(stored: StoredModule, code: ModuleCode | None) -> list[RuntimeFact]:
+    if code and code.runtime is not None:
+        return code.runtime
     content = read_regular(stored.selected.file)
     if content is None or not is_what_mypy_read(stored, content):
         return []

@@ -17,6 +17,7 @@ from typeindex.model.code import ModuleCode
 from typeindex.scan.extract.outline import outline
 from typeindex.scan.extract.walk.module import walk_module
 from typeindex.scan.extract.walk.source import SourceText
+from typeindex.source.runtime import runtime_facts
 
 _CODE: Final = re.compile(r"^[ \t]*[^#\s]", re.MULTILINE)
 
@@ -54,6 +55,7 @@ class Extractor(Plugin):
             content = Path(tree.path).read_bytes()
             code = self._walk(tree, SourceText.of_file(content), checker)
             code.outline = outline(tree, content)
+            code.runtime = runtime_facts(content, tree.fullname, tree.is_package_init_file())
         except Exception as error:  # mypy would take it for a crash of its own, and stop.
             code.unknown_nodes.append(f"MypyFile ({type(error).__name__})")
         return code
