@@ -43,7 +43,7 @@ def versions_db(shared_db, tmp_path):
             write(tmp_path / f"{name}-env/lib/python3.13/site-packages", files)
             index.scan(write(tmp_path / name, {"app.py": APP}), env=tmp_path / f"{name}-env")
 
-    return shared_db("versions", fill)
+    return shared_db("library versions", fill)
 
 
 def test_a_project_is_judged_from_the_version_that_it_has(versions_db):
