@@ -25,3 +25,5 @@ fi
 # Without bytecode, each command would spend most of its time compiling.
 unset PYTHONDONTWRITEBYTECODE
 export PATH=$venv/bin:$PATH
+# A scan's child process writes no bytecode, so its modules are compiled here, as an install would.
+python -m compileall -q "$root/typeindex/scan/extract"
