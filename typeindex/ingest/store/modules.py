@@ -31,7 +31,6 @@ from typeindex.model.paths import is_package
 
 _LOOKUP_BYTES: Final = 16 << 20
 _BATCH_BYTES: Final = 2 << 20
-_LEAST_BATCH_BYTES: Final = 1 << 19
 _JSON_WEIGHT: Final = 3
 """JSON takes this many times the bytes of the binary format for the same module."""
 
@@ -115,17 +114,15 @@ class _Loader:
             first_id = writer.advance("module", len(new))
         batch: list[tuple[StoredModule, Undecoded]] = []
         size = 0
-        # A small cache is cut finer, so that decoding one part overlaps with writing another.
-        limit = min(_BATCH_BYTES, max(_LEAST_BATCH_BYTES, sum(_weight(content) for _, content in new) // 6))
         for module_id, (stored, content) in enumerate(new, first_id):
             meta = stored.selected.entry.meta
             version = meta.cache_version if meta else None
             batch.append(
                 (stored, Undecoded(module_id, stored.digest, is_package(stored.selected.path), version, content))
             )
-            size += _weight(content)
-            if size > limit or stored is new[-1][0]:
-                self.submit(batch, is_worth_a_process=size > limit and stored is not new[-1][0])
+            size += len(content) if data.is_binary(content) else len(content) // _JSON_WEIGHT
+            if size > _BATCH_BYTES or stored is new[-1][0]:
+                self.submit(batch, is_worth_a_process=size > _BATCH_BYTES)
                 batch, size = [], 0
 
     def submit(self, batch: list[tuple[StoredModule, Undecoded]], is_worth_a_process: bool) -> None:
@@ -188,10 +185,6 @@ class _Loader:
             fault = Fault(f"{fault.reason}. {versions.unknown_hint(meta.mypy_version)}", fault.code)
         self.result.problems.append(fault.problem(entry.where, entry.module))
         self.advance()
-
-
-def _weight(content: bytes) -> int:
-    return len(content) if data.is_binary(content) else len(content) // _JSON_WEIGHT
 
 
 def _known(connection: Connection, digests: list[str]) -> dict[str, int]:
