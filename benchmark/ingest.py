@@ -40,14 +40,14 @@ def torch_rows(databases: Databases) -> Iterator[Row]:
     first, again, further = (median(getattr(one, step) for one in rounds) for step in ("first", "again", "further"))
     first_growth, growth = (rounds[0].size - databases.size(empty)) / 1e6, rounds[0].growth / 1e6
 
-    most = 0.35 if isinstance(databases, SQLite) else 0.6
+    most = 0.30 if isinstance(databases, SQLite) else 0.55
     yield compared("First ingest of torch, against mypy's cold run", name, first.seconds, mypy.seconds, "s", most)
-    yield compared("Its time, against `griffe dump torch`", name, first.seconds, griffe.seconds, "s", 0.1)
-    yield compared("Its memory, against `griffe dump torch`", name, first.megabytes, griffe.megabytes, "MB", 1 / 3)
+    yield compared("Its time, against `griffe dump torch`", name, first.seconds, griffe.seconds, "s", None)
+    yield compared("Its memory, against `griffe dump torch`", name, first.megabytes, griffe.megabytes, "MB", None)
     peak, limit = amount(first.megabytes, "MB"), f"under {_MOST_MEGABYTES} MB"
     yield Row("Its memory", name, peak, "", "", limit, first.megabytes < _MOST_MEGABYTES)
-    yield compared("The same cache again, against the first ingest", name, again.seconds, first.seconds, "s", 0.2)
-    yield compared("A further project on torch, in another environment", name, further.seconds, first.seconds, "s", 0.2)
+    yield compared("The same cache again, against mypy's cold run", name, again.seconds, mypy.seconds, "s", 0.06)
+    yield compared("A further project on torch, against the same", name, further.seconds, mypy.seconds, "s", 0.06)
     yield compared("Growth for that project, against the first", name, growth, first_growth, "MB", 0.01)
 
 

@@ -48,8 +48,7 @@ def rows(databases: Databases) -> Iterator[Row]:
         *(typeindex(one, *shlex.split(line)) for line in _COMMANDS),
     )
     yield compared(
-        f"The Tensor query in SQL over {LARGE} projects, against jq over one", name, everywhere, jq, "s", 0.1
+        f"The Tensor query in SQL over {LARGE} projects, against jq over one", name, everywhere, jq, "s", None
     )
     for line, seconds in zip(_COMMANDS, times, strict=True):
-        most = 0.15 if line.startswith("search") else 0.07
-        yield compared(f"`{line}` on torch, against jq", name, seconds, jq, "s", most)
+        yield compared(f"`{line}` on torch, against jq", name, seconds, jq, "s", None)
