@@ -1,11 +1,11 @@
 """What the two databases do differently."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
-from sqlalchemy import Connection, Engine, Table
+from sqlalchemy import Column, Connection, Engine, Table
 
 from typeindex.errors import InputError
 
@@ -63,10 +63,19 @@ class Backend(Protocol):
     def unstorable(self, error: BaseException) -> UnstorableText | None:
         """A driver's error as ours, if it is about a character that the encoding lacks."""
 
-    def begin_write(self, connection: Connection) -> None:
-        """Start a transaction, once no other writer has one. One writer at a time cannot deadlock."""
+    def begin_write(self, connection: Connection, *, shared: bool = False) -> None:
+        """Start a transaction once no other writer has one. A `shared` one may run beside others that are shared."""
+
+    def waiting(self, connection: Connection) -> AbstractContextManager[None]:
+        """For statements that may wait for another shared writer, which no limit on time may cut short."""
+
+    def lock(self, connection: Connection, keys: Collection[int]) -> None:
+        """Wait until no other transaction holds any of the keys, and hold them. A transaction may call it once."""
 
     def insert(self, connection: Connection, table: Table, rows: Sequence[Row]) -> None: ...
+
+    def insert_missing(self, connection: Connection, key: Column[Any], rows: Sequence[Row]) -> set[Any]:
+        """Add the rows whose unique `key` no other writer has added since the caller looked. Gives their keys."""
 
     def analyze(self, connection: Connection, tables: Sequence[Table]) -> None:
         """Refresh the planner's statistics."""

@@ -35,11 +35,17 @@ class Database:
         self.backend.engine.dispose()
 
     @contextmanager
-    def _connected(self) -> Iterator[Connection]:
+    def connected(self) -> Iterator[Connection]:
+        """A connection without a lock or a check of the schema."""
+        with self.own_errors(), self.backend.engine.connect() as connection:
+            sql_log.watch(connection)
+            yield connection
+
+    @contextmanager
+    def own_errors(self) -> Iterator[None]:
+        """Raises a driver's errors as ours."""
         try:
-            with self.backend.engine.connect() as connection:
-                sql_log.watch(connection)
-                yield connection
+            yield
         except (DBAPIError, self.backend.driver_error) as error:
             cause = error.orig if isinstance(error, DBAPIError) and error.orig else error
             if unstorable := self.backend.unstorable(cause):
@@ -50,7 +56,7 @@ class Database:
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         self._require_existing()
-        with self._connected() as connection, self.backend.reading(connection):
+        with self.connected() as connection, self.backend.reading(connection):
             if not self._is_checked:
                 revision = self._revision(connection)
                 if self._upgrades_on_write(revision):
@@ -65,7 +71,7 @@ class Database:
     def rehearsing(self) -> Iterator[Connection]:
         """A write transaction that is undone at the end, together with any upgrade that it needed."""
         self._require_existing()
-        with self._connected() as connection:
+        with self.connected() as connection:
             self.backend.begin_write(connection)
             revision = self._revision(connection)
             if self._upgrades_on_write(revision):
@@ -77,10 +83,10 @@ class Database:
             yield connection
 
     @contextmanager
-    def writing(self) -> Iterator[Connection]:
-        """Commits at the end. Call `prepare` first."""
-        with self._connected() as connection:
-            self.backend.begin_write(connection)
+    def writing(self, *, shared: bool = False) -> Iterator[Connection]:
+        """Commits at the end. Call `prepare` first. Writers that only add rows can be `shared`, and run at once."""
+        with self.connected() as connection:
+            self.backend.begin_write(connection, shared=shared)
             yield connection
             with sql_log.logged("COMMIT"):
                 connection.commit()
@@ -140,7 +146,7 @@ class Database:
     def stored_revision(self) -> str | None:
         if not self.backend.exists():
             return None
-        with self._connected() as connection:
+        with self.connected() as connection:
             return self._revision(connection)
 
     def upgrade(self) -> str | None:

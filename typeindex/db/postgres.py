@@ -1,13 +1,14 @@
 """PostgreSQL, through psycopg 3."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Final
 
+import orjson
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
-from sqlalchemy import URL, Connection, Table, create_engine, make_url
+from sqlalchemy import URL, Column, Connection, Table, create_engine, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from typeindex.db import tables, user_sql
@@ -16,6 +17,9 @@ from typeindex.errors import DatabaseError, QueryError
 from typeindex.log import logger
 
 _WRITER_LOCK: Final = 0x74797065  # "type"
+# A limit on time is meant for work, and not for waiting one's turn.
+_LIFT_LIMITS: Final = "SET LOCAL statement_timeout = 0; SET LOCAL lock_timeout = 0"
+_RESTORE_LIMITS: Final = "SET LOCAL statement_timeout TO DEFAULT; SET LOCAL lock_timeout TO DEFAULT"
 _UNIVERSAL_ENCODINGS: Final = ("UTF8", "SQL_ASCII")  # The second stores whatever bytes it is given.
 # The schema in which the search path finds an index, or else would make one; and the first schema on that path.
 _SCHEMAS: Final = f"""
@@ -71,21 +75,16 @@ class Postgres:
         connection.exec_driver_sql(f"SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY; {_SETTINGS}")
         yield
 
-    def begin_write(self, connection: Connection) -> None:
-        # Whatever the server's default, each statement must see what the writer before committed.
-        # A limit on time is meant for work, and not for waiting one's turn.
-        connection.exec_driver_sql(
-            f"SET TRANSACTION ISOLATION LEVEL READ COMMITTED; {_SETTINGS};"
-            " SET LOCAL statement_timeout = 0; SET LOCAL lock_timeout = 0"
-        )
-        locked = None
-        while True:  # The writer before may have made the index, in another schema.
-            schema, first_schema = connection.exec_driver_sql(_SCHEMAS).one()
-            if schema == locked:
-                break
-            connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_WRITER_LOCK}, hashtext(%s))", (schema,))
-            locked = schema
-        connection.exec_driver_sql("SET LOCAL statement_timeout TO DEFAULT; SET LOCAL lock_timeout TO DEFAULT")
+    def begin_write(self, connection: Connection, *, shared: bool = False) -> None:
+        # Whatever the server's default, each statement must see what other writers have committed.
+        connection.exec_driver_sql(f"SET TRANSACTION ISOLATION LEVEL READ COMMITTED; {_SETTINGS}; {_LIFT_LIMITS}")
+        lock = f"pg_advisory_xact_lock{'_shared' if shared else ''}({_WRITER_LOCK}, hashtext(own))"
+        locking = f"SELECT own, first, {lock} FROM ({_SCHEMAS}) AS schemas (own, first)"
+        schema, first_schema, _ = connection.exec_driver_sql(locking).one()
+        # The writer before may have made the index, in another schema. For a shared writer it was there already.
+        while not shared and connection.exec_driver_sql(_SCHEMAS).scalar() != schema:
+            schema, first_schema, _ = connection.exec_driver_sql(locking).one()
+        connection.exec_driver_sql(_RESTORE_LIMITS)
         if schema != first_schema:
             # What an upgrade creates belongs beside the tables.
             connection.exec_driver_sql("SELECT set_config('search_path', quote_ident(%s), true)", (schema,))
@@ -97,6 +96,15 @@ class Postgres:
                     schema,
                     first_schema,
                 )
+
+    @contextmanager
+    def waiting(self, connection: Connection) -> Iterator[None]:
+        connection.exec_driver_sql(_LIFT_LIMITS)
+        yield
+        connection.exec_driver_sql(_RESTORE_LIMITS)
+
+    def lock(self, connection: Connection, keys: Collection[int]) -> None:
+        connection.exec_driver_sql(f"{_LIFT_LIMITS}; {for_keys('pg_advisory_xact_lock', keys)}; {_RESTORE_LIMITS}")
 
     def require_unicode(self, connection: Connection) -> None:
         encoding = _driver(connection).info.parameter_status("server_encoding")
@@ -132,6 +140,17 @@ class Postgres:
         with _driver(connection).cursor() as cursor, cursor.copy(statement) as copy:
             for row in rows:
                 copy.write_row(row)
+
+    def insert_missing(self, connection: Connection, key: Column[Any], rows: Sequence[Row]) -> set[Any]:
+        # COPY cannot skip a row. All writers add in the order of the keys, so no two can wait for each other.
+        table, names = key.table.name, [str(column.name) for column in key.table.columns]
+        statement = (
+            f"INSERT INTO {table} SELECT * FROM json_populate_recordset(NULL::{table}, %s::json) ORDER BY {key.name}"
+            f" ON CONFLICT ({key.name}) DO NOTHING RETURNING {key.name}"
+        )
+        records = orjson.dumps([dict(zip(names, row, strict=True)) for row in rows]).decode()
+        with self.waiting(connection):
+            return {added for (added,) in _driver(connection).execute(statement, (records,)).fetchall()}
 
     def analyze(self, connection: Connection, tables: Sequence[Table]) -> None:
         connection.exec_driver_sql(f"ANALYZE (SKIP_LOCKED) {', '.join(table.name for table in tables)}")
@@ -181,6 +200,16 @@ class Postgres:
         for secret in self._secrets:
             text = text.replace(secret, "***")
         return text
+
+
+def for_keys(function: str, keys: Collection[int]) -> str:
+    """A query that calls one of the advisory lock functions for each key, and gives each key with the result.
+
+    The keys are taken in order, which rules out a deadlock. Mixing in a table's id keeps two indexes apart.
+    """
+    listed = ",".join(map(str, sorted(keys)))
+    own = f"'{tables.VERSION_TABLE}'::regclass::oid::bigint"
+    return f"SELECT key, {function}(key # {own}) FROM unnest('{{{listed}}}'::bigint[]) AS key"
 
 
 def _parsed(target: str) -> URL:

@@ -5,13 +5,13 @@ import os
 import re
 import sqlite3
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from itertools import chain
 from pathlib import Path
-from typing import Final, TypeVar
+from typing import Any, Final, TypeVar
 
-from sqlalchemy import Connection, QueuePool, Table, create_engine, event
+from sqlalchemy import Column, Connection, QueuePool, Table, create_engine, event
 from sqlalchemy.pool import ConnectionPoolEntry
 
 from typeindex.db import parameter_types, user_sql
@@ -143,7 +143,8 @@ class SQLite:
             if isinstance(driver, _ReadOnlyConnection) and driver.opened_at not in (None, self._version()):
                 raise DatabaseError(f"{self.name}: its owner changed it while it was being read. Ask again.")
 
-    def begin_write(self, connection: Connection) -> None:
+    def begin_write(self, connection: Connection, *, shared: bool = False) -> None:
+        """A file has one writer at a time, shared or not."""
         driver = _driver(connection)
         connection.exec_driver_sql("PRAGMA query_only = OFF")
         # With a write-ahead log, readers and the writer do not block each other. Someone else's file keeps its mode.
@@ -154,6 +155,12 @@ class SQLite:
             connection.exec_driver_sql("PRAGMA synchronous = NORMAL")
             connection.exec_driver_sql("PRAGMA wal_autocheckpoint = 16384").close()
         self._when_free(driver, "BEGIN IMMEDIATE")
+
+    def waiting(self, connection: Connection) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    def lock(self, connection: Connection, keys: Collection[int]) -> None:
+        """The one writer holds them all."""
 
     def require_unicode(self, connection: Connection) -> None:
         """Each of SQLite's encodings is Unicode."""
@@ -176,6 +183,11 @@ class SQLite:
         )
         _driver(connection).executemany(start + ", ".join([markers] * _ROWS_PER_INSERT), groups)
         _driver(connection).executemany(start + markers, map(_unadapted, rows[whole:]))
+
+    def insert_missing(self, connection: Connection, key: Column[Any], rows: Sequence[Row]) -> set[Any]:
+        self.insert(connection, key.table, rows)
+        place = key.table.columns.keys().index(key.name)
+        return {row[place] for row in rows}
 
     def analyze(self, connection: Connection, tables: Sequence[Table]) -> None:
         for table in tables:

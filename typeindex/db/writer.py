@@ -1,10 +1,10 @@
 """Write transactions, bulk inserts and counters."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Final
 
-from sqlalchemy import ColumnElement, Connection, Table, insert, select, update
+from sqlalchemy import Column, ColumnElement, Connection, Table, select, text
 
 from typeindex.db import tables as t
 from typeindex.db.backend import Row
@@ -14,10 +14,12 @@ from typeindex.db.sql_log import logged
 
 COLLECTIONS: Final = "collections"
 """Counts the times that unused rows were freed. What a writer saw before one may be gone after it."""
+MOST_LOCKS: Final = 128
+"""How many keys a writer should hold at once. By default, PostgreSQL has room for as many for every two connections."""
 
 
 class Writer:
-    """One transaction, during which no other writer runs."""
+    """One write transaction."""
 
     def __init__(self, database: Database, connection: Connection) -> None:
         self.database = database
@@ -28,23 +30,39 @@ class Writer:
             with logged(f"INSERT INTO {table.name} -- {len(rows)} rows"):
                 self.database.backend.insert(self.connection, table, rows)
 
-    def present(self, column: ColumnElement[Any], values: Sequence[int]) -> set[int]:
-        return set(self.connection.scalars(select(column).where(among(column, values)).distinct()))
+    def insert_missing(self, key: Column[Any], rows: Sequence[Row]) -> set[Any]:
+        """Add rows that were missing when this transaction looked, and give the unique `key` of each that still was.
 
-    def insert_sets(self, table: Table, sets: Mapping[int, Sequence[Row]]) -> None:
-        """Add the sets of rows that the table lacks. A set's id is a digest of its rows."""
-        present = self.present(table.c.set_id, list(sets))
-        self.insert(table, [(set_id, *row) for set_id in sorted(sets.keys() - present) for row in sets[set_id]])
+        It waits for a writer that is adding one of them, so all writers must come to the tables in the same order.
+        """
+        if not rows:
+            return set()
+        with logged(f"INSERT INTO {key.table.name} -- {len(rows)} rows"):
+            return self.database.backend.insert_missing(self.connection, key, rows)
+
+    def lock(self, keys: Collection[int]) -> None:
+        """Keep out the shared writers that ask for any of these keys. Call it once, before all else."""
+        self.database.backend.lock(self.connection, keys)
 
     def advance(self, name: str, count: int = 1) -> int:
-        """Take `count` numbers from a counter, and give the first."""
-        before = counter(self.connection, name)
-        self.set_counter(name, before + count)
-        return before + 1
+        """Take `count` numbers from a counter, and give the first. Others who need it wait until the commit."""
+        return self._update_counter(name, count, "ti_counter.value + excluded.value") - count + 1
 
     def set_counter(self, name: str, value: int) -> None:
-        if not self.connection.execute(update(t.counter).where(t.counter.c.name == name).values(value=value)).rowcount:
-            self.connection.execute(insert(t.counter).values(name=name, value=value))
+        self._update_counter(name, value, "excluded.value")
+
+    def _update_counter(self, name: str, value: int, new_value: str) -> int:
+        upsert = text(
+            "INSERT INTO ti_counter (name, value) VALUES (:name, :value)"
+            f" ON CONFLICT (name) DO UPDATE SET value = {new_value} RETURNING value"
+        )
+        with self.database.backend.waiting(self.connection):
+            return int(self.connection.execute(upsert, {"name": name, "value": value}).scalar_one())
+
+
+def present(connection: Connection, column: ColumnElement[Any], values: Collection[int]) -> set[int]:
+    """Those of the values that the column has."""
+    return set(connection.scalars(select(column).where(among(column, values)).distinct()).all()) if values else set()
 
 
 def counter(connection: Connection, name: str) -> int:
@@ -52,6 +70,6 @@ def counter(connection: Connection, name: str) -> int:
 
 
 @contextmanager
-def writing(database: Database) -> Iterator[Writer]:
-    with database.writing() as connection:
+def writing(database: Database, *, shared: bool = False) -> Iterator[Writer]:
+    with database.writing(shared=shared) as connection:
         yield Writer(database, connection)

@@ -4,9 +4,9 @@ import itertools
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 
 from typeindex.db.database import Database
-from typeindex.db.writer import writing
 from typeindex.errors import InputError
 from typeindex.ingest.draft import Content, Draft, Placement
 from typeindex.ingest.enrich.code import read_code
@@ -25,7 +25,7 @@ from typeindex.ingest.store.mentions import mend_mentions
 from typeindex.ingest.store.modules import store_modules
 from typeindex.ingest.store.projects import find_project
 from typeindex.ingest.store.snapshots import store_snapshot
-from typeindex.ingest.store.transactions import Overtaken, Transactions
+from typeindex.ingest.store.transactions import Transactions, until_done
 from typeindex.log import stage
 from typeindex.model.facts import Problem
 
@@ -41,12 +41,9 @@ def run_job(database: Database, job: Job, processes: int, progress: Progress | N
         for draft in drafts:
             # Of several Python versions, only the highest becomes current.
             placement = _placement(job, draft, make_current=job.options.make_current and draft is drafts[-1])
+            attempt = partial(_ingest, job=job, draft=draft, placement=placement, decoders=decoders, progress=progress)
             try:
-                result = _ingest(Transactions(database), job, draft, placement, decoders, progress)
-            except Overtaken:
-                with writing(database) as held:
-                    alone = Decoders(1, database)
-                    result = _ingest(Transactions(database, held), job, draft, placement, alone, progress)
+                result = until_done(database, attempt)
             except InputError as error:
                 return [*results, job.failed(str(error))]
             results.append(replace(result, message=note))
@@ -62,6 +59,8 @@ def _ingest(
     progress: Progress | None,
 ) -> Ingested:
     project = job.project.name
+    if transactions.is_alone:  # Other processes cannot be started within a transaction.
+        decoders = Decoders(1, transactions.database)
     with transactions.reading() as connection:
         find_project(connection, job.project)  # A name that is taken fails before the work, not after.
     mend_mentions(transactions)

@@ -25,7 +25,7 @@ def mend_mentions(transactions: Transactions) -> None:
     with transactions.reading() as connection:
         if not _are_outdated(connection):
             return
-    with stage("file the stored types by newer rules"), transactions.writing() as writer:
+    with stage("file the stored types by newer rules"), transactions.writing(shared=False) as writer:
         if _are_outdated(writer.connection):
             rows = _stored_types(writer.connection)
             writer.connection.execute(delete(t.type_mention))

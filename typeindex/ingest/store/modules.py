@@ -1,6 +1,7 @@
 """Gets each selected module into the database: known ones by digest alone, new ones decoded in batches.
 
 Batches are committed as they come. No view shows them until a snapshot links them, and a rerun finds them known.
+Ingests that meet the same new modules share the work: each decodes those that it could claim, and waits for the rest.
 """
 
 import hashlib
@@ -9,28 +10,27 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from typing import Final
-
-from sqlalchemy import Connection, select
+from typing import Final, NamedTuple
 
 from typeindex.cache import data, versions
 from typeindex.cache.faults import Fault
-from typeindex.db import tables as t
-from typeindex.db.backend import Row, UnstorableText
-from typeindex.db.sql import among
-from typeindex.db.writer import Writer
-from typeindex.errors import InputError
+from typeindex.db.writer import MOST_LOCKS
 from typeindex.ingest.draft import SelectedModule, StoredModule
 from typeindex.ingest.records import Progress
 from typeindex.ingest.rows.decode import Decoded, Undecoded
 from typeindex.ingest.rows.pool import Decoders
+from typeindex.ingest.store.batches import known_modules, store_batch
+from typeindex.ingest.store.claims import Claims
 from typeindex.ingest.store.transactions import Transactions
+from typeindex.log import logger
 from typeindex.model import rules
 from typeindex.model.facts import Problem
 from typeindex.model.paths import is_package
 
 _LOOKUP_BYTES: Final = 16 << 20
 _BATCH_BYTES: Final = 2 << 20
+_UNSHARED_BYTES: Final = 128 << 10
+"""So little is decoded sooner than it is shared out."""
 _JSON_WEIGHT: Final = 3
 """JSON takes this many times the bytes of the binary format for the same module."""
 
@@ -46,6 +46,22 @@ class Loaded:
     """By module, also for those that could not be decoded."""
 
 
+class _Identified(NamedTuple):
+    """A module whose entry has been read, and not decoded."""
+
+    stored: StoredModule
+    content: bytes
+
+    @property
+    def weight(self) -> int:
+        return len(self.content) if data.is_binary(self.content) else len(self.content) // _JSON_WEIGHT
+
+    def undecoded(self, module_id: int) -> Undecoded:
+        selected = self.stored.selected
+        version = selected.entry.meta.cache_version if selected.entry.meta else None
+        return Undecoded(module_id, self.stored.digest, is_package(selected.path), version, self.content)
+
+
 def module_digest(content_digest: str, path: str, row_rules: int) -> str:
     """Being a package changes what a module exports, and only the path tells."""
     return hashlib.sha256(f"{row_rules} {is_package(path)} {content_digest}".encode()).hexdigest()[:32]
@@ -55,10 +71,12 @@ def store_modules(
     transactions: Transactions, modules: Sequence[SelectedModule], decoders: Decoders, progress: Progress | None
 ) -> Loaded:
     done = itertools.count(1)
-    loader = _Loader(transactions, decoders, lambda: progress and progress(next(done), len(modules)))
-    for group in loader.identified(modules):
-        loader.add(group)
-    loader.finish()
+    with Claims(transactions) as claims:
+        loader = _Loader(transactions, claims, decoders, lambda: progress and progress(next(done), len(modules)))
+        for group in loader.identified(modules):
+            loader.add(group)
+        loader.finish()
+    logger.info("decoded %d of %d modules", loader.decoded_count, len(modules))
     loader.result.modules.sort(key=lambda stored: stored.name)
     return loader.result
 
@@ -66,15 +84,20 @@ def store_modules(
 class _Loader:
     """Keeps the decoders busy while it writes what they have finished."""
 
-    def __init__(self, transactions: Transactions, decoders: Decoders, advance: Callable[[], object]) -> None:
+    def __init__(
+        self, transactions: Transactions, claims: Claims, decoders: Decoders, advance: Callable[[], object]
+    ) -> None:
         self.transactions = transactions
+        self.claims = claims
         self.decoders = decoders
         self.advance = advance
         self.result = Loaded()
         self.running: deque[tuple[list[StoredModule], Future[Decoded]]] = deque()
+        self.left_to_others: list[_Identified] = []
+        self.decoded_count = 0
 
-    def identified(self, modules: Sequence[SelectedModule]) -> Iterator[list[tuple[StoredModule, bytes]]]:
-        group: list[tuple[StoredModule, bytes]] = []
+    def identified(self, modules: Sequence[SelectedModule]) -> Iterator[list[_Identified]]:
+        group: list[_Identified] = []
         size = 0
         for selected in modules:
             try:
@@ -82,13 +105,13 @@ class _Loader:
             except Fault as fault:
                 self.lose(selected, fault)
                 continue
-            size += len(group[-1][1])
+            size += len(group[-1].content)
             if size > _LOOKUP_BYTES:
                 yield group
                 group, size = [], 0
         yield group
 
-    def identify(self, selected: SelectedModule) -> tuple[StoredModule, bytes]:
+    def identify(self, selected: SelectedModule) -> _Identified:
         entry = selected.entry
         assert entry.data
         content = entry.data.read()
@@ -99,79 +122,68 @@ class _Loader:
         if entry.meta and not entry.meta.describes(content):
             entry.doubt("mismatch", "it is not the data that its meta describes: mypy was writing it, or it is damaged")
         digest = module_digest(identity.digest, selected.path, rules.RULES.rows)
-        return StoredModule(selected, identity.digest, digest), content
+        return _Identified(StoredModule(selected, identity.digest, digest), content)
 
-    def add(self, group: list[tuple[StoredModule, bytes]]) -> None:
+    def add(self, group: list[_Identified]) -> None:
+        """Also looks again at the modules that were left to others."""
+        new = self.unknown([*self.left_to_others, *group])
+        self.left_to_others = []
+        weight = sum(module.weight for module in new)
+        if weight > _UNSHARED_BYTES:
+            self.claims.open()
+        for batch in _batches(new):
+            if claimed := self.claim(batch):
+                self.submit(claimed, is_worth_a_process=weight > _BATCH_BYTES)
+
+    def unknown(self, modules: list[_Identified]) -> list[_Identified]:
+        """Keeps those that the database has, and gives the others."""
+        if not modules:
+            return []
         with self.transactions.reading() as connection:
-            known = _known(connection, [stored.digest for stored, _ in group])
-        for stored, _ in group:
+            known = known_modules(connection, _digests(modules))
+        for stored, _ in modules:
             if stored.digest in known:
                 self.keep(stored, known[stored.digest])
-        new = [(stored, content) for stored, content in group if stored.digest not in known]
-        if not new:
-            return
-        with self.transactions.writing() as writer:
-            first_id = writer.advance("module", len(new))
-        batch: list[tuple[StoredModule, Undecoded]] = []
-        size = 0
-        for module_id, (stored, content) in enumerate(new, first_id):
-            meta = stored.selected.entry.meta
-            version = meta.cache_version if meta else None
-            batch.append(
-                (stored, Undecoded(module_id, stored.digest, is_package(stored.selected.path), version, content))
-            )
-            size += len(content) if data.is_binary(content) else len(content) // _JSON_WEIGHT
-            if size > _BATCH_BYTES or stored is new[-1][0]:
-                self.submit(batch, is_worth_a_process=size > _BATCH_BYTES)
-                batch, size = [], 0
+        return [module for module in modules if module.stored.digest not in known]
 
-    def submit(self, batch: list[tuple[StoredModule, Undecoded]], is_worth_a_process: bool) -> None:
-        future = self.decoders.submit([item for _, item in batch], is_worth_a_process)
-        self.running.append(([stored for stored, _ in batch], future))
+    def claim(self, batch: list[_Identified]) -> list[_Identified]:
+        """Gives the modules that this ingest is to decode."""
+        if not self.claims.is_open:
+            return batch
+        taken = self.claims.take(_digests(batch))
+        self.left_to_others += [module for module in batch if module.stored.digest not in taken]
+        # A claim is also free once its holder has stored the module.
+        claimed = self.unknown([module for module in batch if module.stored.digest in taken])
+        self.claims.release(taken.difference(_digests(claimed)))
+        return claimed
+
+    def submit(self, batch: list[_Identified], is_worth_a_process: bool) -> None:
+        first_id = self.transactions.reserve("module", len(batch))
+        items = [module.undecoded(module_id) for module_id, module in enumerate(batch, first_id)]
+        self.running.append(([module.stored for module in batch], self.decoders.submit(items, is_worth_a_process)))
+        self.decoded_count += len(batch)
         while len(self.running) > self.decoders.backlog:
             self.store_oldest()
 
     def finish(self) -> None:
-        while self.running:
-            self.store_oldest()
+        while self.running or self.left_to_others:
+            if self.running:
+                self.store_oldest()
+            else:
+                self.claims.wait()
+                self.add([])
 
     def store_oldest(self) -> None:
         batch, future = self.running.popleft()
         decoded = future.result()
-        try:
-            ids = self.store(decoded)
-        except UnstorableText as error:
-            raise InputError(f"the module {self.unstorable(batch, decoded)} cannot be stored: {error}") from None
+        written = store_batch(self.transactions, batch, decoded)
+        self.claims.release([stored.digest for stored in batch])
+        self.result.new_count += written.new_count
         for stored in batch:
             if stored.digest in decoded.faults:
                 self.lose(stored.selected, decoded.faults[stored.digest])
             else:
-                self.keep(stored, ids[stored.digest])
-
-    def unstorable(self, batch: list[StoredModule], decoded: Decoded) -> str:
-        """The first module with a character that the database's encoding lacks."""
-        can_store = self.transactions.database.backend.can_store
-        for stored in batch:
-            _, rows = decoded.modules.get(stored.digest, (0, {}))
-            values = [value for table in rows.values() for row in table for value in row]
-            mentioned = [decoded.types[value] for value in values if isinstance(value, int) and value in decoded.types]
-            values += [part for type_ in mentioned for part in type_.row]
-            if not can_store("".join({char for value in values if isinstance(value, str) for char in value})):
-                return stored.name
-        return f"{batch[0].name}, or one after it,"
-
-    def store(self, decoded: Decoded) -> dict[str, int]:
-        """Gives each module's id, by its digest."""
-        with self.transactions.writing() as writer:
-            # Another ingest may have stored some of them meanwhile.
-            ids = _known(writer.connection, list(decoded.modules))
-            new = {digest: module for digest, module in decoded.modules.items() if digest not in ids}
-            if new:
-                _insert_types(writer, decoded)
-            for table in t.metadata.tables.values():
-                writer.insert(table, [row for _, rows in new.values() for row in rows.get(table.name, ())])
-        self.result.new_count += len(new)
-        return ids | {digest: module_id for digest, (module_id, _) in new.items()}
+                self.keep(stored, written.ids[stored.digest])
 
     def keep(self, stored: StoredModule, module_id: int) -> None:
         stored.module_id = module_id
@@ -187,20 +199,16 @@ class _Loader:
         self.advance()
 
 
-def _known(connection: Connection, digests: list[str]) -> dict[str, int]:
-    query = select(t.module.c.digest, t.module.c.id).where(among(t.module.c.digest, digests))
-    return {digest: module_id for digest, module_id in connection.execute(query)}  # noqa: C416
+def _digests(modules: list[_Identified]) -> list[str]:
+    return [module.stored.digest for module in modules]
 
 
-def _insert_types(writer: Writer, decoded: Decoded) -> None:
-    new = sorted(decoded.types.keys() - writer.present(t.type_.c.id, list(decoded.types)))
-    edges: list[Row] = []
-    mentions: list[Row] = []
-    for type_id in new:
-        type_ = decoded.types[type_id]
-        edges += [(type_id, position, arg) for position, arg in enumerate(type_.args)]
-        if not type_.is_fragment:
-            mentions += [(type_id, name, relation) for name, relation in type_.mentions.items()]
-    writer.insert(t.type_, [decoded.types[type_id].row for type_id in new])
-    writer.insert(t.type_arg, edges)
-    writer.insert(t.type_mention, mentions)
+def _batches(modules: list[_Identified]) -> Iterator[list[_Identified]]:
+    batch: list[_Identified] = []
+    size = 0
+    for module in modules:
+        batch.append(module)
+        size += module.weight
+        if size > _BATCH_BYTES or len(batch) == MOST_LOCKS or module is modules[-1]:
+            yield batch
+            batch, size = [], 0

@@ -19,7 +19,6 @@ def find_project(connection: Connection, wanted: ProjectName) -> int | None:
     return None if row is None else int(row.id)
 
 
-def add_project(writer: Writer, project: ProjectName) -> int:
-    project_id = writer.advance("project")
+def add_project(writer: Writer, project: ProjectName, project_id: int) -> int:
     writer.insert(t.project, [(project_id, project.name, project.remote, project.folder)])
     return project_id

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, func, insert, select, update
 from typeindex.db import statistics
 from typeindex.db import tables as t
 from typeindex.db.current import make_current
+from typeindex.db.sql import content_id
 from typeindex.db.writer import Writer
 from typeindex.errors import InputError
 from typeindex.ingest.draft import Content, NameSets, Placement
@@ -33,6 +34,13 @@ class _Peer(NamedTuple):
     is_current: bool
 
 
+class _NewIds(NamedTuple):
+    """The ids for a new snapshot, and for its project if that is new too."""
+
+    snapshot: int
+    project: int
+
+
 def store_snapshot(
     transactions: Transactions,
     project: ProjectName,
@@ -41,29 +49,59 @@ def store_snapshot(
     name_modules: Callable[[Connection, Collection[int]], NameSets],
 ) -> tuple[int, bool]:
     """Gives the snapshot's id, and whether it is new. `name_modules` is called only if links are to be written."""
-    links, module_ids = LinkRows(content), [stored.module_id for stored in content.modules]
-    with transactions.reading() as connection:
-        same = _find_same(connection, project, placement, links)
-        is_needed = same is None or _is_outdated(connection, same, content)
-        names = name_modules(connection, module_ids) if is_needed else None
+    links = LinkRows(content)
+    result = None
+    while result is None:
+        with transactions.reading() as connection:
+            same = _find_same(connection, project, placement, links)
+            is_needed = same is None or _is_outdated(connection, same, content)
+            names = name_modules(connection, [stored.module_id for stored in content.modules]) if is_needed else None
+        new_ids = None
+        if names:
+            links.store_sets(transactions, names)
+            with transactions.writing() as writer:
+                writer.advance("links", len(content.modules))
+                new_ids = None if same else _NewIds(writer.advance("snapshot"), writer.advance("project"))
+        with transactions.writing() as writer:
+            result = _link(writer, project, placement, links, names, new_ids)
     with transactions.writing() as writer:
-        connection = writer.connection
-        # Asked again under the lock: another writer may have added or removed the same snapshot.
-        same = _find_same(connection, project, placement, links)
-        snapshot_id = same.id if same else _add_row(writer, project, placement)
-        if same is None or _is_outdated(connection, same, content):
-            if same:
-                logger.info("%s: refreshing snapshot @%d", project.name, snapshot_id)
-            _fill(writer, snapshot_id, links, names or name_modules(connection, module_ids))
-        # A snapshot that was there keeps its commit, and learns one if it had none.
-        commit = func.coalesce(_snapshot.git_commit, placement.git_commit)
-        library = _snapshot.is_library | placement.is_library
-        connection.execute(
-            update(t.snapshot).where(_snapshot.id == snapshot_id).values(git_commit=commit, is_library=library)
-        )
-        if placement.make_current or (same and same.is_current):
-            make_current(connection, snapshot_id)
         statistics.refresh(writer)
+    return result
+
+
+def _link(
+    writer: Writer,
+    project: ProjectName,
+    placement: Placement,
+    links: LinkRows,
+    names: NameSets | None,
+    new_ids: _NewIds | None,
+) -> tuple[int, bool] | None:
+    """Keeps out only the writers of this project. Gives None if one of them has left more to do than was prepared."""
+    connection = writer.connection
+    writer.lock([content_id(f"project {project.name}")])
+    # Asked again under the lock: another writer may have added or removed the same snapshot.
+    same = _find_same(connection, project, placement, links)
+    if same:
+        snapshot_id = same.id
+    elif new_ids:
+        snapshot_id = _add_row(writer, project, placement, new_ids)
+    else:
+        return None
+    if same is None or _is_outdated(connection, same, links.content):
+        if names is None:
+            return None
+        if same:
+            logger.info("%s: refreshing snapshot @%d", project.name, snapshot_id)
+        _fill(writer, snapshot_id, links, names)
+    # A snapshot that was there keeps its commit, and learns one if it had none.
+    commit = func.coalesce(_snapshot.git_commit, placement.git_commit)
+    library = _snapshot.is_library | placement.is_library
+    connection.execute(
+        update(t.snapshot).where(_snapshot.id == snapshot_id).values(git_commit=commit, is_library=library)
+    )
+    if placement.make_current or (same and same.is_current):
+        make_current(connection, snapshot_id)
     return snapshot_id, same is None
 
 
@@ -112,19 +150,18 @@ def _is_outdated(connection: Connection, peer: _Peer, content: Content) -> bool:
     return bool(uncached) and uncached != set(connection.scalars(known))
 
 
-def _add_row(writer: Writer, project: ProjectName, placement: Placement) -> int:
+def _add_row(writer: Writer, project: ProjectName, placement: Placement, new_ids: _NewIds) -> int:
     """The snapshot as yet without content."""
-    project_id = find_project(writer.connection, project) or add_project(writer, project)
+    project_id = find_project(writer.connection, project) or add_project(writer, project, new_ids.project)
     if placement.label is not None:
         # The snapshot that had the label stays, as unlabelled history.
         holder = (_snapshot.project_id == project_id) & (_snapshot.python_version == placement.python_version)
         writer.connection.execute(
             update(t.snapshot).where(holder, _snapshot.label == placement.label).values(label=None)
         )
-    snapshot_id = writer.advance("snapshot")
     writer.connection.execute(
         insert(t.snapshot).values(
-            id=snapshot_id,
+            id=new_ids.snapshot,
             project_id=project_id,
             label=placement.label,
             python_version=placement.python_version,
@@ -135,7 +172,7 @@ def _add_row(writer: Writer, project: ProjectName, placement: Placement) -> int:
             fingerprint="",
         )
     )
-    return snapshot_id
+    return new_ids.snapshot
 
 
 def _fill(writer: Writer, snapshot_id: int, links: LinkRows, names: NameSets) -> None:

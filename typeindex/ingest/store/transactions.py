@@ -1,12 +1,16 @@
 """The transactions of one snapshot's ingest."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Final, TypeVar
 
 from sqlalchemy import Connection
 
 from typeindex.db.database import Database
 from typeindex.db.writer import COLLECTIONS, Writer, counter, writing
+
+_SHARED_ATTEMPTS: Final = 2
+_Result = TypeVar("_Result")
 
 
 class Overtaken(Exception):
@@ -14,7 +18,7 @@ class Overtaken(Exception):
 
 
 class Transactions:
-    """Takes the writer's lock for one step at a time, so that other ingests can interleave.
+    """Has a transaction for each step, so that other ingests can run beside it, and `prune` between the steps.
 
     Given a `held` transaction it does everything in that one, where nothing can overtake it.
     """
@@ -23,6 +27,11 @@ class Transactions:
         self.database = database
         self._held = held
         self._collections: int | None = None
+
+    @property
+    def is_alone(self) -> bool:
+        """Whether all other writers are waiting for this ingest to end."""
+        return self._held is not None
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -34,16 +43,30 @@ class Transactions:
             yield connection
 
     @contextmanager
-    def writing(self) -> Iterator[Writer]:
+    def writing(self, *, shared: bool = True) -> Iterator[Writer]:
         if self._held:
             yield self._held
             return
-        with writing(self.database) as writer:
+        with writing(self.database, shared=shared) as writer:
             self._check(writer.connection)
             yield writer
+
+    def reserve(self, counter_name: str, count: int) -> int:
+        """Gives the first of `count` ids. The transaction is for this alone, so nobody waits long for the counter."""
+        with self.writing() as writer:
+            return writer.advance(counter_name, count)
 
     def _check(self, connection: Connection) -> None:
         collections = counter(connection, COLLECTIONS)
         if self._collections not in (None, collections):
             raise Overtaken
         self._collections = collections
+
+
+def until_done(database: Database, ingest: Callable[[Transactions], _Result]) -> _Result:
+    """Starts an ingest again if it is overtaken. If that keeps happening, it runs in one exclusive transaction."""
+    for _ in range(_SHARED_ATTEMPTS):
+        with suppress(Overtaken):
+            return ingest(Transactions(database))
+    with writing(database) as held:
+        return ingest(Transactions(database, held))

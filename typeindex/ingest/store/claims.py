@@ -1,0 +1,62 @@
+"""Claims on new modules, by which ingests that meet the same library each decode a part of it.
+
+A claim only saves work. Two ingests that decode the same module still store it once.
+"""
+
+import time
+from collections.abc import Collection
+from contextlib import ExitStack
+from typing import Final, Self
+
+from typeindex.db.process_locks import ProcessLocks, process_locks
+from typeindex.db.sql import content_id
+from typeindex.ingest.store.transactions import Transactions
+
+PATIENCE_SECONDS: Final = 30.0
+"""How long an ingest waits for the others in all. A process that was suspended keeps its claims."""
+_PAUSE_SECONDS: Final = 0.05
+
+
+class Claims:
+    """One ingest's claims, by the modules' digests. They end with its process, however that ends."""
+
+    def __init__(self, transactions: Transactions) -> None:
+        self._database = transactions.database
+        # Those who wait for an ingest that runs alone keep their claims, so it must not wait for them.
+        self._patience = 0.0 if transactions.is_alone else PATIENCE_SECONDS
+        self._stack = ExitStack()
+        self._locks: ProcessLocks | None = None
+
+    @property
+    def is_open(self) -> bool:
+        return self._locks is not None
+
+    def open(self) -> None:
+        """Start to take part. Until then, every claim is granted, and nobody else knows of it."""
+        if self._locks is None and self._patience > 0:
+            self._locks = self._stack.enter_context(process_locks(self._database))
+
+    def take(self, digests: Collection[str]) -> set[str]:
+        """Gives those that nobody else had claimed."""
+        if self._locks is None:
+            return set(digests)
+        by_key = {content_id(digest): digest for digest in digests}
+        return {by_key[key] for key in self._locks.take(by_key)}
+
+    def release(self, digests: Collection[str]) -> None:
+        if self._locks and digests:
+            self._locks.release([content_id(digest) for digest in digests])
+
+    def wait(self) -> None:
+        """Give the others a moment. When patience runs out, their claims are ignored."""
+        time.sleep(_PAUSE_SECONDS)
+        self._patience -= _PAUSE_SECONDS
+        if self._patience <= 0:
+            self._locks = None
+            self._stack.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
