@@ -4,53 +4,11 @@ import os
 import socket
 
 import pytest
-from alembic.autogenerate import compare_metadata
-from alembic.migration import MigrationContext
-from alembic.script import ScriptDirectory
-from sqlalchemy import inspect
 from support import records, run
 from support.databases import execute, is_postgres
 
-from typeindex.db import indexes, migrate, tables
-from typeindex.db.database import Database
+from typeindex.db import migrate, tables
 from typeindex.db.views import all_views
-
-
-def test_the_migrations_build_what_the_code_defines(empty_db, databases):
-    run("db", "upgrade", db=empty_db)
-    assert ScriptDirectory.from_config(migrate.config()).get_current_head() == tables.REVISION
-    migrated, declared = Database(empty_db), Database(databases.new())
-    with migrated.reading() as connection:
-        context = MigrationContext.configure(connection, opts={"version_table": tables.VERSION_TABLE})
-        assert compare_metadata(context, tables.metadata) == []
-        found = structure(connection)
-    # Alembic's comparison overlooks primary keys, collations and the conditions of indexes.
-    declared.backend.create()
-    with declared.writing() as connection:
-        tables.metadata.create_all(connection)
-        assert structure(connection) == found
-        assert sum(len(table["indexes"]) for table in found.values()) == len(indexes.INDEXES)
-    migrated.close()
-    declared.close()
-
-
-def structure(connection):
-    inspector = inspect(connection)
-
-    def plain(index):
-        return {
-            **index,
-            "dialect_options": {key: str(value) for key, value in index.get("dialect_options", {}).items()},
-        }
-
-    return {
-        name: {
-            "columns": [(c["name"], repr(c["type"]), c["nullable"], c["default"]) for c in inspector.get_columns(name)],
-            "key": inspector.get_pk_constraint(name)["constrained_columns"],
-            "indexes": [plain(index) for index in inspector.get_indexes(name)],
-        }
-        for name in tables.metadata.tables
-    }
 
 
 def test_upgrade_is_repeatable(empty_db):

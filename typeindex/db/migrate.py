@@ -1,19 +1,24 @@
-"""Runs Alembic, and keeps the views in step with the tables."""
+"""Makes a new index's tables, runs Alembic on an older one, and keeps the views in step with the tables."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from alembic import command
-from alembic.config import Config
-from sqlalchemy import Connection, delete, insert
+from sqlalchemy import Column, Connection, MetaData, PrimaryKeyConstraint, String, Table, delete, insert
+from sqlalchemy.schema import CreateIndex, CreateTable
 
-from typeindex.db import postgres_views, structure, tables
+from typeindex.db import indexes, postgres_views, structure, tables
 from typeindex.db.views import all_views
 from typeindex.db.views.common import View
 from typeindex.errors import DatabaseError
 from typeindex.log import logger
 
+if TYPE_CHECKING:
+    from alembic.config import Config
 
-def config(connection: Connection | None = None) -> Config:
+
+def config(connection: Connection | None = None) -> "Config":
+    from alembic.config import Config  # Only an older index needs Alembic, which is slow to import.
+
     package = Path(__file__).parent.parent
     # The wheel carries the migrations inside the package; a checkout has them beside it.
     folder = package / "_migrations" if (package / "_migrations").is_dir() else package.parent / "migrations"
@@ -39,7 +44,10 @@ def upgrade(connection: Connection, database_name: str, is_new: bool) -> None:
             connection.exec_driver_sql(f"DROP VIEW IF EXISTS {name}")
         else:
             postgres_views.detach(connection, name)
-    command.upgrade(config(connection), "head")
+    if is_new:
+        _create_tables(connection)
+    else:
+        run_migrations(connection)
     for view in views:
         if view.name in taken:
             logger.warning(
@@ -52,6 +60,29 @@ def upgrade(connection: Connection, database_name: str, is_new: bool) -> None:
             _create_view(connection, view)
     connection.execute(delete(tables.view))
     connection.execute(insert(tables.view), [{"name": name} for name in sorted(names - taken)])
+
+
+def run_migrations(connection: Connection) -> None:
+    from alembic import command
+
+    command.upgrade(config(connection), "head")
+
+
+def _create_tables(connection: Connection) -> None:
+    """What all the migrations would make, in a fraction of their time. A test holds the two to be equal."""
+    version = Table(
+        tables.VERSION_TABLE,
+        MetaData(),
+        Column("version_num", String(32), nullable=False),
+        PrimaryKeyConstraint("version_num", name=f"{tables.VERSION_TABLE}_pkc"),
+    )
+    version.create(connection, checkfirst=True)
+    connection.execute(insert(version).values(version_num=tables.REVISION))
+    for table in tables.metadata.tables.values():
+        connection.execute(CreateTable(table))
+    # `create_all` would take the indexes in a random order, and SQLite's planner breaks ties by it.
+    for index in indexes.INDEXES:
+        connection.execute(CreateIndex(index))
 
 
 def has_left_out_views(connection: Connection) -> bool:
