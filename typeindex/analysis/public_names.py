@@ -103,9 +103,12 @@ def name_family(
             for prefix in prefixes.get(module.id, [module.name] if is_public_module(module.name) else []):
                 offer(module.id, f"{prefix}.{name}", exported, is_listed, module.has_all and not is_listed)
 
-    names = {symbol_id: min(found).text for symbol_id, found in paths.items()}
+    best = {symbol_id: min(found) for symbol_id, found in paths.items()}
+    names = {symbol_id: path.text for symbol_id, path in best.items()}
     deliberate = {
-        symbol_id: min(found) for symbol_id, found in paths.items() if not all(path.is_incidental for path in found)
+        symbol_id: path
+        for symbol_id, path in best.items()
+        if not path.is_incidental or not all(other.is_incidental for other in paths[symbol_id])
     }
     _name_members(definitions, mros, names, deliberate)
     for definition in definitions:
@@ -140,10 +143,12 @@ def _name_members(
         found.sort()
 
     for member in definitions:
-        if member.class_id is None or not is_public_member(member.name):
+        if member.class_id is None:
             continue
         owner = classes[member.class_id]
         prefix = names.get(owner.id)
+        if (prefix is None and owner.fullname not in heirs) or not is_public_member(member.name):
+            continue
         if owner.id not in deliberate and (owner.class_id is None or prefix is None):
             for position, path, heir in heirs.get(owner.fullname, ()):
                 # A subclass that overrides the member would name another definition.

@@ -5,8 +5,12 @@ re-export. So they are worked out family by family, and remembered under a diges
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
-from typing import Final
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import groupby
+from operator import itemgetter
+from typing import Final, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, select
 
@@ -25,27 +29,48 @@ _DEFINITIONS: Final = select(
 )
 
 
+class _Import(NamedTuple):
+    """A stored name that a module exports, before its target is looked up."""
+
+    module_id: int
+    name: str
+    target: str
+    is_listed: bool
+
+
+@dataclass
+class _Family:
+    """What the database holds of one family's modules."""
+
+    definitions: list[Nameable] = field(default_factory=list)
+    mros: dict[int, list[str]] = field(default_factory=lambda: defaultdict(list))
+    """By class id."""
+    imports: list[_Import] = field(default_factory=list)
+    """Those of the family's own definitions and modules."""
+
+
 def name_modules(connection: Connection, module_ids: Collection[int]) -> NameSets:
     query = select(t.module.c.id, t.module.c.name, t.module.c.has_all).where(among(t.module.c.id, module_ids))
-    modules = {row.id: ModuleInfo(*row) for row in connection.execute(query.order_by(t.module.c.id))}
+    modules = {row[0]: ModuleInfo._make(row) for row in connection.execute(query.order_by(t.module.c.id)).all()}
     families: dict[str, list[ModuleInfo]] = defaultdict(list)
     for module in modules.values():
         families[family(module.name)].append(module)
     foreign: dict[str, list[Export]] = defaultdict(list)
-    for export in _exports(connection, modules, _ref.is_foreign):
+    imports = _imports(connection, modules, _ref.is_foreign)
+    for export in _exports(connection, modules, imports, partial(_stored_definitions, connection, modules)):
         if export.definition:
             for name in {family(export.module.name), family(export.definition.fullname)}:
                 foreign[name].append(export)
 
     inputs = {name: content_id(repr((rules.RULES.names, members, foreign[name]))) for name, members in families.items()}
     memo = select(t.naming.c.module_id, t.naming.c.name_set_id).where(among(t.naming.c.inputs, inputs.values()))
-    naming = NameSets({row.module_id: row.name_set_id for row in connection.execute(memo)})
-    for name, members in families.items():
-        if not all(module.id in naming.set_ids for module in members):
-            for module_id, found in _name(connection, members, foreign[name]).items():
-                set_id, rows = _as_set(found)
-                naming.set_ids[module_id], naming.new_sets[set_id] = set_id, rows
-                naming.memo.setdefault(inputs[name], []).append((inputs[name], module_id, set_id))
+    naming = NameSets({row[0]: row[1] for row in connection.execute(memo).all()})
+    unnamed = {name: members for name, members in families.items() if any(m.id not in naming.set_ids for m in members)}
+    for name, stored in _read_families(connection, unnamed).items():
+        for module_id, found in _name(connection, families[name], stored, foreign[name]).items():
+            set_id, rows = _as_set(found)
+            naming.set_ids[module_id], naming.new_sets[set_id] = set_id, rows
+            naming.memo.setdefault(inputs[name], []).append((inputs[name], module_id, set_id))
     return naming
 
 
@@ -57,44 +82,73 @@ def _as_set(found: NameSet) -> tuple[int, FactSet]:
     return NAMES.set_id(rows), rows
 
 
-def _name(connection: Connection, members: list[ModuleInfo], foreign: list[Export]) -> dict[int, NameSet]:
-    modules = {module.id: module for module in members}
-    query = _DEFINITIONS.where(among(_symbol.module_id, modules)).order_by(_symbol.id)
-    definitions = list(map(Nameable._make, connection.execute(query).all()))
-    steps = select(t.mro.c.class_id, t.mro.c.ancestor).join(t.class_, t.class_.c.id == t.mro.c.class_id)
-    mros: dict[int, list[str]] = defaultdict(list)
-    for class_id, ancestor in connection.execute(
-        steps.where(among(t.class_.c.module_id, modules)).order_by(t.mro.c.position)
-    ):
-        mros[class_id].append(ancestor)
-    own = _exports(connection, modules, _ref.is_exported & ~_ref.is_foreign)
-    return name_family(members, definitions, mros, own + foreign)
+def _read_families(connection: Connection, members: Mapping[str, Sequence[ModuleInfo]]) -> dict[str, _Family]:
+    """All at once: a new index has no statistics yet, and its planner may read a whole table for each query."""
+    families = {name: _Family() for name in members}
+    by_module = {module.id: families[name] for name, modules in members.items() for module in modules}
+    if not by_module:
+        return families
+    definitions = _DEFINITIONS.where(among(_symbol.module_id, by_module)).order_by(_symbol.module_id, _symbol.id)
+    for module_id, rows in groupby(connection.execute(definitions).all(), key=itemgetter(1)):
+        by_module[module_id].definitions += map(Nameable._make, rows)
+    class_, step = t.class_.c, t.mro.c
+    steps = select(class_.module_id, step.class_id, step.ancestor).where(
+        class_.id == step.class_id, among(class_.module_id, by_module)
+    )
+    for module_id, class_id, ancestor in connection.execute(steps.order_by(step.position)).all():
+        by_module[module_id].mros[class_id].append(ancestor)
+    for found in _imports(connection, by_module, _ref.is_exported & ~_ref.is_foreign):
+        by_module[found.module_id].imports.append(found)
+    return families
 
 
-def _exports(connection: Connection, modules: Mapping[int, ModuleInfo], which: ColumnElement[bool]) -> list[Export]:
+def _name(
+    connection: Connection, members: list[ModuleInfo], stored: _Family, foreign: list[Export]
+) -> dict[int, NameSet]:
+    def definitions(names: Set[str]) -> list[Nameable]:
+        return [definition for definition in stored.definitions if definition.fullname in names]
+
+    own = _exports(connection, {module.id: module for module in members}, stored.imports, definitions)
+    return name_family(members, stored.definitions, stored.mros, own + foreign)
+
+
+def _imports(connection: Connection, module_ids: Collection[int], which: ColumnElement[bool]) -> list[_Import]:
     query = select(_ref.module_id, _ref.name, _ref.target, _ref.is_listed)
-    query = query.where(which, _ref.target.is_not(None), among(_ref.module_id, modules))
-    rows = sorted(connection.execute(query).all(), key=lambda row: (row[0], row[1]))
-    found = _resolve(connection, modules, {target for _, _, target, _ in rows})
-    return [
-        Export(modules[module_id], name, target, listed, found.get(target)) for module_id, name, target, listed in rows
-    ]
+    query = query.where(which, _ref.target.is_not(None), among(_ref.module_id, module_ids))
+    return sorted(map(_Import._make, connection.execute(query).all()), key=itemgetter(0, 1))
 
 
-def _resolve(connection: Connection, modules: Mapping[int, ModuleInfo], targets: Iterable[str]) -> dict[str, Nameable]:
-    """The definitions that the targets lead to. The chains are loaded in bulk, a step at a time."""
+def _stored_definitions(connection: Connection, module_ids: Collection[int], names: Set[str]) -> list[Nameable]:
+    rows = connection.execute(_DEFINITIONS.where(among(_symbol.fullname, names))).all()
+    return sorted(found for found in map(Nameable._make, rows) if found.module_id in module_ids)
+
+
+def _exports(
+    connection: Connection,
+    modules: Mapping[int, ModuleInfo],
+    imports: Sequence[_Import],
+    definitions: Callable[[Set[str]], Iterable[Nameable]],
+) -> list[Export]:
+    """With the definitions that the imports lead to within `modules`. Chains are loaded in bulk, a step at a time.
+
+    `definitions` gives those that have one of some full names, in the order of their ids.
+    """
     module_names = {module.name for module in modules.values()}
     found: dict[str, Nameable] = {}
     onward: dict[str, str] = {}
     asked: set[str] = set()
-    wanted = names = set(targets) - module_names
+    wanted = names = {imported.target for imported in imports} - module_names
     while names:
         asked |= names
-        query = _DEFINITIONS.where(among(_symbol.fullname, names)).order_by(_symbol.id)
-        found |= {row.fullname: Nameable._make(row) for row in connection.execute(query) if row.module_id in modules}
-        hops = select(_ref.module_id, _ref.fullname, _ref.target)
-        hops = hops.where(among(_ref.fullname, names - found.keys()), _ref.target.is_not(None))
-        onward |= {name: target for module_id, name, target in connection.execute(hops) if module_id in modules}
+        found |= {definition.fullname: definition for definition in definitions(names)}
+        if undefined := names - found.keys():
+            hops = select(_ref.module_id, _ref.fullname, _ref.target)
+            hops = hops.where(among(_ref.fullname, undefined), _ref.target.is_not(None))
+            onward |= {name: target for module_id, name, target in connection.execute(hops) if module_id in modules}
         names = set(onward.values()) - asked - module_names
     ends = {target: follow_reexports(target, onward.get, module_names.__contains__).name for target in wanted}
-    return {target: found[end] for target, end in ends.items() if end in found}
+    reached = {target: found.get(end) for target, end in ends.items()}
+    return [
+        Export(modules[module_id], name, target, is_listed, reached.get(target))
+        for module_id, name, target, is_listed in imports
+    ]
