@@ -51,7 +51,9 @@ def commands(group: click.Group = cli, parent: click.Context | None = None) -> I
 
 
 def _callable(name: str, function: Callable[..., object]) -> Iterator[str]:
-    signature = re.sub(r"\b(?:[a-z_]+\.)+(?=[A-Z]|datetime)|self(, )?", "", str(inspect.signature(function)))
+    signature = re.sub(
+        r"\b(?:[a-z_]+\.)+(?=[A-Z]|datetime)|self(, )?", "", str(inspect.signature(function, eval_str=True))
+    )
     signature = re.sub(r"Scope\([^)]*\)(, \w+=\(\))*, public=False, tests=True\)", "Scope()", signature)
     yield from (f"### {name}", "", "```python", f"{name}{signature}", "```", "", inspect.getdoc(function) or "", "")
 

@@ -94,9 +94,20 @@ __all__ = [
     "open",
 ]
 
-# Lightest first: the first that has a name gives it.
-_HOMES = ("errors", "model.facts", "query.records", "change.records", "ingest.records", "maintenance.records")
-_HEAVY_HOMES = ("change.totals", "quality.records", "query.cookbook", "db.backend", "api.index", "api.pull_request")
+_HOMES = {
+    "api.index": ("Index", "open"),
+    "api.pull_request": ("diff_against",),
+    "change.records": ("Change", "ChangeImpact", "Impact", "ProjectImpact"),
+    "change.totals": ("impact_by_change", "impact_by_project"),
+    "db.backend": ("Breach", "Rows"),
+    "errors": ("AmbiguousNameError", "DatabaseError", "InputError", "QueryError", "TypeIndexError", "UnknownNameError"),
+    "ingest.records": ("Ingested", "IngestReport"),
+    "maintenance.records": ("Removal",),
+    "model.facts": ("Problem",),
+    "quality.records": ("HiddenUses", "Unused"),
+    "query.cookbook": ("Recipe",),
+}
+"""Where each name is defined. The rest are in `query.records`."""
 
 
 def __dir__() -> list[str]:
@@ -106,9 +117,9 @@ def __dir__() -> list[str]:
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        """Imports on first use, so that the process that runs mypy for a scan does not pay for SQLAlchemy."""
-        for home in (*_HOMES, *_HEAVY_HOMES) if name in __all__ else ():
-            if found := getattr(importlib.import_module(f"typeindex.{home}"), name, None):
-                globals()[name] = found
-                return found
-        raise AttributeError(f"module 'typeindex' has no attribute {name!r}")
+        """Imports a name's own module on first use, so that nobody pays for SQLAlchemy or a layer that is not used."""
+        if name not in __all__:
+            raise AttributeError(f"module 'typeindex' has no attribute {name!r}")
+        home = next((home for home, names in _HOMES.items() if name in names), "query.records")
+        globals()[name] = found = getattr(importlib.import_module(f"typeindex.{home}"), name)
+        return found

@@ -1,15 +1,12 @@
 """The steps of `--match`: how closely a declared type is the one that a user asked for."""
 
-from typing import Final, Literal
-
 from typeindex.analysis.assignability import Fit, Judge, is_solvable, rigid
 from typeindex.analysis.environment import TypeEnvironment, alternatives, inside
 from typeindex.analysis.sameness import Sameness
 from typeindex.model import types
+from typeindex.model.choices import MATCHES as MATCHES
+from typeindex.model.choices import Match as Match
 from typeindex.model.types import Type
-
-Match = Literal["exact", "union", "hierarchy", "nested"]
-MATCHES: Final[tuple[Match, ...]] = ("exact", "union", "hierarchy", "nested")
 
 
 class Matcher:

@@ -3,12 +3,11 @@
 import os
 from collections.abc import Sequence
 
+import typeindex
 from typeindex.api.questions import EVERYTHING
-from typeindex.change.baseline import Baseline
-from typeindex.change.records import Change, Impact
 from typeindex.db.database import Database
 from typeindex.errors import InputError
-from typeindex.query.records import Answer, Scope, as_names
+from typeindex.query.records import Answer, Scope, as_names, check_limit
 
 
 class Changes:
@@ -25,18 +24,21 @@ class Changes:
         modules: Sequence[str] = (),
         baseline: str | os.PathLike[str] | None = None,
         update_baseline: bool = False,
-    ) -> Answer[Change]:
+        limit: int | None = None,
+    ) -> "Answer[typeindex.Change]":
         """The changes to the public API between two snapshots, worst first.
 
         It covers their first-party modules, unless `packages` or globs of `modules` say otherwise.
         The changes in the `baseline` file are left out; `update_baseline` first writes all but the compatible to it.
         """
+        from typeindex.change.baseline import Baseline
         from typeindex.change.diff import Diff
 
+        check_limit(limit)
         accepted = Baseline(baseline, update_baseline)
         with self._database.reading() as connection:
             diff = Diff(connection, old, new, as_names(packages), as_names(modules))
-            return accepted.new_changes(Answer(diff.changes(), diff.notes))
+            return accepted.new_changes(Answer(diff.changes(), diff.notes)).first(limit)
 
     def impact(
         self,
@@ -49,7 +51,8 @@ class Changes:
         to: str | None = None,
         baseline: str | os.PathLike[str] | None = None,
         update_baseline: bool = False,
-    ) -> Answer[Impact]:
+        limit: int | None = None,
+    ) -> "Answer[typeindex.Impact]":
         """The places in other projects that an upgrade of a library breaks, or may break, each with a reason.
 
         Give the library's `old` and `new` snapshots, or only where the upgrade goes `to`. That is a snapshot if one
@@ -58,9 +61,11 @@ class Changes:
         evidence a project could not give.
         """
         from typeindex.api.upgrades import snapshot_for
+        from typeindex.change.baseline import Baseline
         from typeindex.change.diff import Diff
         from typeindex.change.impact.report import impact
 
+        check_limit(limit)
         accepted = Baseline(baseline, update_baseline)
         notes: list[str] = []
         if to is not None and old is None and new is None:
@@ -71,4 +76,4 @@ class Changes:
         with self._database.reading() as connection:
             diff = Diff(connection, old, new, as_names(packages), as_names(modules))
             rows = impact(connection, diff, scope, has_old=to is None, is_narrowed=bool(packages or modules))
-        return accepted.new_impacts(Answer(rows, [*notes, *rows.notes]))
+        return accepted.new_impacts(Answer(rows, [*notes, *rows.notes])).first(limit)

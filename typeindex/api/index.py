@@ -1,23 +1,23 @@
-"""Opening an index, and the methods that fill it and look after it."""
+"""Opening an index, and the methods that fill it and look after it.
+
+A method imports what only it needs, so that a command starts quickly. For the same reason, annotations name the records
+of other layers through the package, as `"typeindex.Removal"`, which imports them on first use.
+"""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
+import typeindex
 from typeindex.api.changes import Changes
-from typeindex.api.questions import Questions
 from typeindex.api.unused import UseQuestions
 from typeindex.db import tables
 from typeindex.db.backend import Breach, Rows
 from typeindex.db.database import Database
 from typeindex.errors import InputError
-from typeindex.ingest.records import IngestReport, Options, Progress
-from typeindex.maintenance.records import Removal
-from typeindex.query import cookbook
-from typeindex.query.cookbook import Recipe
 from typeindex.query.records import Project, Snapshot, as_names
 from typeindex.query.scope import inventory
 
@@ -38,7 +38,7 @@ def _path(given: StrPath | None) -> Path | None:
     return None if given is None else Path(given)
 
 
-class Index(Questions, Changes, UseQuestions):
+class Index(UseQuestions, Changes):
     """Connects when it is first used. Each call sees one consistent state of the database."""
 
     def __init__(self, target: StrPath) -> None:
@@ -77,8 +77,8 @@ class Index(Questions, Changes, UseQuestions):
         source: bool = False,
         jobs: int | None = None,
         scheduler: str | None = None,
-        progress: Progress | None = None,
-    ) -> IngestReport:
+        progress: Callable[[int, int], None] | None = None,
+    ) -> "typeindex.IngestReport":
         """Add caches, folders of them, archives, loose data files, or what a manifest lists.
 
         Creates the database if need be. `scheduler` is the address of a Dask cluster to do the work.
@@ -86,6 +86,7 @@ class Index(Questions, Changes, UseQuestions):
         Raises only if nothing could be ingested; the report says what was lost of the rest.
         """
         from typeindex.ingest import run
+        from typeindex.ingest.records import Options
 
         listed = [paths] if isinstance(paths, str | os.PathLike) else paths
         options = Options(project, label, _aware(at), python, current, replace, tuple(as_names(first_party)), source)
@@ -125,8 +126,8 @@ class Index(Questions, Changes, UseQuestions):
         jobs: int | None = None,
         scheduler: str | None = None,
         timeout: float | None = None,
-        progress: Progress | None = None,
-    ) -> IngestReport:
+        progress: Callable[[int, int], None] | None = None,
+    ) -> "typeindex.IngestReport":
         """Run mypy and add the result: on a source folder, an installed `package`, requirements to `install`,
         `each` project in a folder, or what a `manifest` lists.
 
@@ -137,6 +138,7 @@ class Index(Questions, Changes, UseQuestions):
         """
         from typeindex.ingest import run
         from typeindex.ingest.inputs.scans import History, Subjects, plan_scan
+        from typeindex.ingest.records import Options
         from typeindex.scan.records import ScanRequest
 
         installs = [install] if isinstance(install, str) else install or ()
@@ -155,7 +157,7 @@ class Index(Questions, Changes, UseQuestions):
         plan = plan_scan(subjects, History(as_names(revs), tags), template, options)
         return run.run_plan(self._database, plan, jobs, scheduler, progress)
 
-    def remove(self, *names: str, dry_run: bool = False) -> Removal:
+    def remove(self, *names: str, dry_run: bool = False) -> "typeindex.Removal":
         """Remove whole projects, or snapshots written `PROJECT@LABEL` or `@ID`, and free what only they held."""
         from typeindex.maintenance import removal
 
@@ -168,7 +170,7 @@ class Index(Questions, Changes, UseQuestions):
         before: datetime | None = None,
         projects: Sequence[str] = (),
         dry_run: bool = False,
-    ) -> Removal:
+    ) -> "typeindex.Removal":
         """Remove the snapshots beyond each project's newest `keep` and taken `before` a time, and free unused rows.
 
         Current and labelled snapshots are always spared.
@@ -205,8 +207,10 @@ class Index(Questions, Changes, UseQuestions):
         with self._database.reading() as connection:
             return self._database.backend.file_access(connection)
 
-    def cookbook(self) -> list[Recipe]:
+    def cookbook(self) -> "list[typeindex.Recipe]":
         """The ready-made queries, for `sql`."""
+        from typeindex.query import cookbook
+
         return cookbook.recipes()
 
     def datasette(self) -> dict[str, object]:

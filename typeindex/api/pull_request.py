@@ -8,7 +8,7 @@ from typing import Any
 from typeindex.api.index import Index, StrPath
 from typeindex.change.baseline import Baseline
 from typeindex.change.records import Change
-from typeindex.query.records import Answer
+from typeindex.query.records import Answer, check_limit
 from typeindex.scan import revisions
 
 
@@ -26,11 +26,13 @@ def diff_against(
     trust_config: bool = False,
     baseline: StrPath | None = None,
     update_baseline: bool = False,
+    limit: int | None = None,
 ) -> Answer[Change]:
     """The changes to the public API of a work tree since its branch left the git revision `rev`, worst first.
 
     Both are scanned into a temporary index. The other arguments are those of `Index.scan` and `Index.diff`.
     """
+    check_limit(limit)
     accepted = Baseline(baseline, update_baseline)
     base = revisions.fork_point(Path(path), rev)
     notes = []
@@ -44,4 +46,4 @@ def diff_against(
             lost = [problem for problem in report.snapshots[0].problems if problem.severity == "error"]
             notes += [f"In the {side}, {problem.path} is not compared: {problem.reason}." for problem in lost]
         changes = index.diff("diff@base", "diff@work tree", packages=packages, modules=modules)
-    return accepted.new_changes(Answer(changes, notes))
+    return accepted.new_changes(Answer(changes, [*notes, *changes.notes])).first(limit)

@@ -1,16 +1,12 @@
-"""The half of `Index` that only reads."""
+"""The half of `Index` that only reads. Each method imports its own question, so that a command starts quickly."""
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from typeindex.analysis.matching import Match
 from typeindex.db.database import Database
-from typeindex.quality import blame, check, coverage
-from typeindex.quality.coverage import Level
-from typeindex.query.by_type import matches, search
-from typeindex.query.navigate import find, hierarchy, show
+from typeindex.model.choices import Level, Match
 from typeindex.query.records import (
     Ancestor,
     Answer,
@@ -31,8 +27,8 @@ from typeindex.query.records import (
     Symbol,
     Usage,
     as_names,
+    check_limit,
 )
-from typeindex.query.references import calls, decorated, lines, places, refs, uses
 from typeindex.query.scope.selection import Selection
 
 R = TypeVar("R")
@@ -45,81 +41,146 @@ class Questions:
 
     _database: Database
 
-    def returns(self, type: str, *, match: Match = "exact", scope: Scope = EVERYTHING) -> Answer[Hit]:
+    def returns(
+        self, type: str, *, match: Match = "exact", scope: Scope = EVERYTHING, limit: int | None = None
+    ) -> Answer[Hit]:
         """The functions and callable variables that return a type, closest matches first."""
-        return self._ask(scope, lambda selection: matches.returns(selection, type, match))
+        from typeindex.query.by_type import matches
 
-    def accepts(self, type: str, *, match: Match = "union", scope: Scope = EVERYTHING) -> Answer[ParameterHit]:
+        return self._ask(scope, lambda selection: matches.returns(selection, type, match), limit)
+
+    def accepts(
+        self, type: str, *, match: Match = "union", scope: Scope = EVERYTHING, limit: int | None = None
+    ) -> Answer[ParameterHit]:
         """The functions and callable variables with a parameter, other than `self`, that takes a type."""
-        return self._ask(scope, lambda selection: matches.accepts(selection, type, match))
+        from typeindex.query.by_type import matches
+
+        return self._ask(scope, lambda selection: matches.accepts(selection, type, match), limit)
 
     def search(self, signature: str, *, limit: int | None = None, scope: Scope = EVERYTHING) -> Answer[Hit]:
         """The functions that fit a signature such as `Tensor, int -> Tensor`, best first."""
-        return self._ask(scope, lambda selection: search.search(selection, signature, limit))
+        from typeindex.query.by_type import search
 
-    def find(self, pattern: str, *, kinds: Sequence[str] = (), scope: Scope = EVERYTHING) -> Answer[Symbol]:
+        return self._ask(scope, lambda selection: search.search(selection, signature), limit)
+
+    def find(
+        self, pattern: str, *, kinds: Sequence[str] = (), scope: Scope = EVERYTHING, limit: int | None = None
+    ) -> Answer[Symbol]:
         """The definitions and modules whose name has a substring or fits a glob, ignoring case."""
-        return self._ask(scope, lambda selection: find.find(selection, pattern, as_names(kinds)))
+        from typeindex.query.navigate import find
 
-    def complete(self, start: str, *, scope: Scope = EVERYTHING) -> Answer[str]:
+        return self._ask(scope, lambda selection: find.find(selection, pattern, as_names(kinds)), limit)
+
+    def complete(self, start: str, *, scope: Scope = EVERYTHING, limit: int | None = None) -> Answer[str]:
         """The public paths that go on from `start`, up to their next dot."""
-        return self._ask(scope, lambda selection: find.complete(selection, start))
+        from typeindex.query.navigate import find
 
-    def show(self, name: str, *, scope: Scope = EVERYTHING) -> Answer[Definition]:
+        return self._ask(scope, lambda selection: find.complete(selection, start), limit)
+
+    def show(self, name: str, *, scope: Scope = EVERYTHING, limit: int | None = None) -> Answer[Definition]:
         """A definition or a module as a stub: one record for each form that it has across the snapshots."""
-        return self._ask(scope, lambda selection: show.show(selection, name))
+        from typeindex.query.navigate import show
 
-    def mro(self, name: str, *, scope: Scope = EVERYTHING) -> Answer[Ancestor]:
+        return self._ask(scope, lambda selection: show.show(selection, name), limit)
+
+    def mro(self, name: str, *, scope: Scope = EVERYTHING, limit: int | None = None) -> Answer[Ancestor]:
         """A class's method resolution order."""
-        return self._ask(scope, lambda selection: hierarchy.mro(selection, name))
+        from typeindex.query.navigate import hierarchy
 
-    def subclasses(self, name: str, *, scope: Scope = EVERYTHING, structural: bool = False) -> Answer[Subclass]:
+        return self._ask(scope, lambda selection: hierarchy.mro(selection, name), limit)
+
+    def subclasses(
+        self, name: str, *, scope: Scope = EVERYTHING, structural: bool = False, limit: int | None = None
+    ) -> Answer[Subclass]:
         """The classes that descend from a class, at any depth. `structural` adds those that satisfy a protocol."""
-        return self._ask(scope, lambda selection: hierarchy.subclasses(selection, name, structural))
+        from typeindex.query.navigate import hierarchy
 
-    def members(self, name: str, *, scope: Scope = EVERYTHING) -> Answer[Member]:
+        return self._ask(scope, lambda selection: hierarchy.subclasses(selection, name, structural), limit)
+
+    def members(self, name: str, *, scope: Scope = EVERYTHING, limit: int | None = None) -> Answer[Member]:
         """A class's members, inherited ones included, each with the class that it comes from."""
-        return self._ask(scope, lambda selection: hierarchy.members(selection, name))
+        from typeindex.query.navigate import hierarchy
 
-    def overrides(self, name: str, *, scope: Scope = EVERYTHING) -> Answer[Symbol]:
+        return self._ask(scope, lambda selection: hierarchy.members(selection, name), limit)
+
+    def overrides(self, name: str, *, scope: Scope = EVERYTHING, limit: int | None = None) -> Answer[Symbol]:
         """The definitions that replace a member, written `Class.member`, in the class's subclasses."""
-        return self._ask(scope, lambda selection: hierarchy.overrides(selection, name))
+        from typeindex.query.navigate import hierarchy
 
-    def refs(self, name: str, *, scope: Scope = EVERYTHING) -> Answer[Reference]:
+        return self._ask(scope, lambda selection: hierarchy.overrides(selection, name), limit)
+
+    def refs(self, name: str, *, scope: Scope = EVERYTHING, limit: int | None = None) -> Answer[Reference]:
         """Who imports, re-exports, inherits from, mentions or uses a name."""
-        return self._ask(scope, lambda selection: refs.refs(selection, name))
+        from typeindex.query.references import refs
 
-    def uses(self, name: str, *, outgoing: bool = False, scope: Scope = EVERYTHING) -> Answer[Usage]:
+        return self._ask(scope, lambda selection: refs.refs(selection, name), limit)
+
+    def uses(
+        self, name: str, *, outgoing: bool = False, scope: Scope = EVERYTHING, limit: int | None = None
+    ) -> Answer[Usage]:
         """The code that uses a definition, or with `outgoing` what it uses itself. Only `scan` records uses."""
-        return self._ask(scope, lambda selection: uses.uses(selection, name, outgoing))
+        from typeindex.query.references import uses
+
+        return self._ask(scope, lambda selection: uses.uses(selection, name, outgoing), limit)
 
     def calls(
-        self, name: str, *, with_: Sequence[str] = (), without: Sequence[str] = (), scope: Scope = EVERYTHING
+        self,
+        name: str,
+        *,
+        with_: Sequence[str] = (),
+        without: Sequence[str] = (),
+        scope: Scope = EVERYTHING,
+        limit: int | None = None,
     ) -> Answer[Call]:
         """The calls of a function or a class that pass each `PARAM[=VALUE]` of `with_`, and none of `without`."""
-        return self._ask(scope, lambda selection: calls.calls(selection, name, as_names(with_), as_names(without)))
+        from typeindex.query.references import calls
 
-    def occurrences(self, name: str, *, scope: Scope = EVERYTHING) -> Answer[ReferenceLine]:
+        return self._ask(
+            scope, lambda selection: calls.calls(selection, name, as_names(with_), as_names(without)), limit
+        )
+
+    def occurrences(self, name: str, *, scope: Scope = EVERYTHING, limit: int | None = None) -> Answer[ReferenceLine]:
         """Every place where scanned code names a definition or a module, as `refs --lines` lists them."""
-        return self._ask(scope, lambda selection: lines.lines(selection, name))
+        from typeindex.query.references import lines
 
-    def named_at(self, place: str, *, scope: Scope = EVERYTHING) -> Answer[Named]:
+        return self._ask(scope, lambda selection: lines.lines(selection, name), limit)
+
+    def named_at(self, place: str, *, scope: Scope = EVERYTHING, limit: int | None = None) -> Answer[Named]:
         """What is defined or named at `PATH:LINE` or `PATH:LINE:COL`, as `show` lists it."""
-        return self._ask(scope, lambda selection: places.named_at(selection, place))
+        from typeindex.query.references import places
+
+        return self._ask(scope, lambda selection: places.named_at(selection, place), limit)
 
     def decorated(
-        self, decorator: str, *, pattern: str | None = None, kinds: Sequence[str] = (), scope: Scope = EVERYTHING
+        self,
+        decorator: str,
+        *,
+        pattern: str | None = None,
+        kinds: Sequence[str] = (),
+        scope: Scope = EVERYTHING,
+        limit: int | None = None,
     ) -> Answer[Decorated]:
         """The functions and classes under a decorator, as `find --decorator` lists them."""
-        return self._ask(scope, lambda selection: decorated.decorated(selection, decorator, pattern, as_names(kinds)))
+        from typeindex.query.references import decorated
 
-    def coverage(self, *, by: Level = "project", scope: Scope = EVERYTHING) -> Answer[Coverage]:
+        return self._ask(
+            scope, lambda selection: decorated.decorated(selection, decorator, pattern, as_names(kinds)), limit
+        )
+
+    def coverage(
+        self, *, by: Level = "project", scope: Scope = EVERYTHING, limit: int | None = None
+    ) -> Answer[Coverage]:
         """The slots that are typed, Any or unannotated: in first-party modules, unless the scope names origins."""
-        return self._ask(coverage.covered(scope), lambda selection: coverage.coverage(selection, by))
+        from typeindex.quality import coverage
 
-    def blame(self, *, scope: Scope = EVERYTHING) -> Answer[Blame]:
+        check_limit(limit)
+        return self._ask(coverage.covered(scope), lambda selection: coverage.coverage(selection, by)).first(limit)
+
+    def blame(self, *, scope: Scope = EVERYTHING, limit: int | None = None) -> Answer[Blame]:
         """The causes of the slots that `coverage` does not count as typed, the costliest first."""
-        return self._ask(coverage.covered(scope), lambda selection: selection.answer(blame.blame(selection)))
+        from typeindex.quality import blame, coverage
+
+        return self._ask(coverage.covered(scope), lambda selection: selection.answer(blame.blame(selection)), limit)
 
     def check(
         self,
@@ -134,11 +195,13 @@ class Questions:
 
         The violations in the `baseline` file are accepted; `update_baseline` first writes all present ones to it.
         """
+        from typeindex.quality import check
+
         listed = [rules] if isinstance(rules, str | os.PathLike) else rules
         found = check.read_rules(map(Path, listed), as_names(examples))
         file = None if baseline is None else Path(baseline)
         return check.check(self._database, found, parameters or {}, file, update_baseline)
 
-    def _ask(self, scope: Scope, question: Callable[[Selection], Answer[R]]) -> Answer[R]:
+    def _ask(self, scope: Scope, question: Callable[[Selection], Answer[R]], limit: int | None = None) -> Answer[R]:
         with self._database.reading() as connection:
-            return question(Selection(connection, scope))
+            return question(Selection(connection, scope, limit))

@@ -21,9 +21,10 @@ from typeindex.change.rules.registry import Finding
 from typeindex.change.surface import ApiModule, ApiSymbol, ComparedSnapshot
 from typeindex.change.translation import TypeTranslator
 from typeindex.change.values import PROPERTY_CLASS
+from typeindex.model.choices import MODULE
 from typeindex.model.nodes import FUNCTION_KINDS
 from typeindex.model.rules import Rules
-from typeindex.query.resolve.paths import ABSENT, MODULE
+from typeindex.query.resolve.paths import ABSENT
 
 _FACTS: Final = attrgetter(
     "kind", "type", "type_id", "value", "setter_type_id", "deprecation", "is_final", "is_abstract", "is_read_only"

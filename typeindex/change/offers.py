@@ -11,7 +11,7 @@ from typeindex.change.surface import ApiModule, ApiSymbol, ComparedSnapshot
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.model import runtime
-from typeindex.query.resolve.paths import MODULE
+from typeindex.model.choices import MODULE
 
 _UNSEEN: Final = "imported name"
 MAY_BE_LISTED: Final = "perhaps listed in a computed __all__"

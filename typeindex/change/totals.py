@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from typeindex.change.records import ChangeImpact, Impact, ProjectImpact
+from typeindex.query.records import Answer
 
 
 def impact_by_project(rows: Iterable[Impact]) -> list[ProjectImpact]:
     """The rows of `Index.impact`, counted for each project, worst first."""
     groups = defaultdict(list)
-    for row in rows:
+    for row in _uncut(rows):
         for project in row.projects:
             groups[project].append((project, row))
     totals = [
@@ -22,7 +23,7 @@ def impact_by_project(rows: Iterable[Impact]) -> list[ProjectImpact]:
 def impact_by_change(rows: Iterable[Impact]) -> list[ChangeImpact]:
     """The rows of `Index.impact`, counted for each change, worst first."""
     groups: dict[tuple[str, str], list[tuple[str, Impact]]] = defaultdict(list)
-    for row in rows:
+    for row in _uncut(rows):
         groups[row.path, row.rule] += [(project, row) for project in row.projects]
     totals = [
         ChangeImpact(
@@ -34,6 +35,11 @@ def impact_by_change(rows: Iterable[Impact]) -> list[ChangeImpact]:
         for change, own in groups.items()
     ]
     return sorted(totals, key=lambda total: (-total.breaks, -total.may_break, total.path, total.rule))
+
+
+def _uncut(rows: Iterable[Impact]) -> Iterable[Impact]:
+    """A total counts the rows that a limit cut, too."""
+    return rows.all_rows if isinstance(rows, Answer) else rows
 
 
 def _places(rows: Iterable[tuple[str, Impact]]) -> tuple[int, int]:

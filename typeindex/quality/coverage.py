@@ -1,19 +1,18 @@
 """`coverage`: how many slots are typed, summed from the counts that ingest stored."""
 
 from dataclasses import replace
-from typing import Any, Final, Literal, get_args
+from typing import Any
 
 from sqlalchemy import ColumnElement, FromClause, func, select, true
 
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.errors import InputError
+from typeindex.model.choices import LEVELS as LEVELS
+from typeindex.model.choices import Level as Level
 from typeindex.query.records import Answer, Coverage, Scope
 from typeindex.query.scope import view_sql
 from typeindex.query.scope.selection import Selection, own_by_default
-
-Level = Literal["project", "package", "module"]
-LEVELS: Final[tuple[Level, ...]] = get_args(Level)
 
 
 def covered(scope: Scope) -> Scope:

@@ -1,10 +1,9 @@
 """What the questions about the code inside modules give."""
 
 from dataclasses import dataclass
-from typing import Final, Literal, get_args
 
-Confidence = Literal["high", "medium", "low"]
-CONFIDENCES: Final[tuple[Confidence, ...]] = get_args(Confidence)
+from typeindex.model.choices import CONFIDENCES as CONFIDENCES
+from typeindex.model.choices import Confidence as Confidence
 
 
 @dataclass(frozen=True, slots=True)

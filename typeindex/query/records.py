@@ -6,12 +6,25 @@ from datetime import datetime
 from functools import cached_property
 from typing import Generic, TypeVar
 
+from typeindex.errors import InputError
+from typeindex.model.text import counted
+
 R = TypeVar("R")
 
 
 def as_names(given: Sequence[str]) -> Sequence[str]:
     """A string is one name, not a sequence of letters. An empty one is none."""
     return (given,) if given and isinstance(given, str) else given
+
+
+def is_place(text: str) -> bool:
+    """Whether it is `PATH:LINE`, and not a name. No name has a colon."""
+    return ":" in text
+
+
+def check_limit(limit: int | None) -> None:
+    if limit is not None and (not isinstance(limit, int) or limit < 0):
+        raise InputError(f"`limit=` must be a number of rows, not {limit!r}.")
 
 
 @dataclass(frozen=True)
@@ -37,9 +50,14 @@ class Answer(list[R], Generic[R]):
     """A list of records.
 
     It also has `notes`, on how the question was understood and what the index lacks, and `sql`.
+    With a `limit`, it has the first rows of the whole answer, and `is_cut` says whether there are more.
     Each record's `projects` are those that have it. Its `location` is `path:line` in the first of them, or None
     unless sources were read.
     """
+
+    is_cut = False
+    _rest: Sequence[R] | None = ()
+    """The rows that a limit cut. None if the question stopped before it had them all."""
 
     def __init__(self, records: Iterable[R] = (), notes: Iterable[str] = (), sql: str | Callable[[], str] = "") -> None:
         super().__init__(records)
@@ -52,6 +70,26 @@ class Answer(list[R], Generic[R]):
         """The question as SQL over the views. It is built on first access, and needs no open index."""
         self._sql = self._sql if isinstance(self._sql, str) else self._sql()
         return self._sql
+
+    @property
+    def all_rows(self) -> list[R]:
+        """With those that a limit cut, for a gate or a total. `coverage`, `diff` and `impact` always have them."""
+        if self._rest is None:
+            raise InputError("this question stopped at its `limit=`. Ask it without one to get all its rows.")
+        return [*self, *self._rest]
+
+    def first(self, limit: int | None, *, is_whole: bool = True, note: str = "") -> "Answer[R]":
+        """Cut to a limit. Unless it `is_whole`, these rows are only the start of the answer, but go past the limit."""
+        check_limit(limit)
+        if limit is None or len(self) <= limit:
+            return self
+        rest = [*self[limit:], *self._rest] if is_whole and self._rest is not None else None
+        extent = "; there are more" if rest is None else f", of {limit + len(rest):,}"
+        notes = self.notes[:-1] if self.is_cut else self.notes
+        note = note or f"The answer is cut by `limit=` to {counted(limit, 'row')}{extent}."
+        cut = Answer(self[:limit], [*notes, note], self._sql)
+        cut.is_cut, cut._rest = True, rest
+        return cut
 
     def __getstate__(self) -> dict[str, object]:
         # The function that builds the SQL cannot be pickled.

@@ -10,8 +10,9 @@ from typeindex.change.impact.definitions import Stored
 from typeindex.change.impact.findings import Cause, shown
 from typeindex.change.impact.sides import Upgrade
 from typeindex.model import types
+from typeindex.model.choices import MODULE
 from typeindex.model.types import Type
-from typeindex.query.resolve.paths import ABSENT, MODULE, Target
+from typeindex.query.resolve.paths import ABSENT, Target
 
 _WITH_FALLBACK: Final = frozenset(
     {"__bool__", "__contains__", "__iter__", "__iadd__", "__isub__", "__imul__", "__ior__", "__iand__", "__ne__"}

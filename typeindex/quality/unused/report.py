@@ -5,9 +5,10 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 
 from typeindex.errors import InputError
+from typeindex.model.choices import CONFIDENCES, Confidence
 from typeindex.model.facts import FIRST_PARTY
 from typeindex.quality.gaps import note_missing_occurrences
-from typeindex.quality.records import CONFIDENCES, Confidence, Unused
+from typeindex.quality.records import Unused
 from typeindex.quality.unused import outside
 from typeindex.quality.unused.classes import Hierarchies
 from typeindex.quality.unused.codebases import Candidate, Codebase, read_candidates, read_codebases

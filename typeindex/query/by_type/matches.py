@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, select
 
-from typeindex.analysis.matching import MATCHES, Match, Matcher
+from typeindex.analysis.matching import Matcher
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.errors import InputError
 from typeindex.model import types
+from typeindex.model.choices import MATCHES, Match
 from typeindex.model.nodes import VARIABLE_KINDS
 from typeindex.model.types import Type
 from typeindex.query.by_type import anchors

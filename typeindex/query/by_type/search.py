@@ -241,12 +241,9 @@ def _rank(item: MergedResult[_SearchKey]) -> tuple[object, ...]:
     return item.facts.score, item.public_name is None, name.count("."), name, item.facts
 
 
-def search(selection: Selection, text: str, limit: int | None) -> Answer[Hit]:
+def search(selection: Selection, text: str) -> Answer[Hit]:
     question = _Search(selection, text)
     merged = sorted(merge(selection, [*question.functions(), *question.variables(), *question.classes()]), key=_rank)
-    if limit is not None and len(merged) > limit:
-        selection.notes.append(f"These are the best {limit:,} of {len(merged):,} results.")
-        del merged[limit:]
     records = [
         Hit(
             f.fullname,
@@ -260,7 +257,8 @@ def search(selection: Selection, text: str, limit: int | None) -> Answer[Hit]:
         for item in merged
         for f in [item.facts]
     ]
-    return selection.answer(records, lambda: _sql(selection, merged))
+    cut_note = f"These are the best {selection.limit or 0:,} of {len(merged):,} results."
+    return selection.answer(records, lambda: _sql(selection, merged[: selection.limit]), cut_note)
 
 
 def _sql(selection: Selection, merged: Sequence[MergedResult[_SearchKey]]) -> str:

@@ -3,22 +3,21 @@
 import fnmatch
 import re
 from collections.abc import Sequence
-from typing import Any, Final, NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, func, select
 
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.errors import InputError
-from typeindex.model.nodes import SYMBOL_KINDS
+from typeindex.model.choices import KINDS as KINDS
+from typeindex.model.choices import MODULE
 from typeindex.model.text import storable
 from typeindex.query.records import Answer, Symbol
-from typeindex.query.resolve.paths import MODULE
 from typeindex.query.scope import view_sql
 from typeindex.query.scope.results import MergedResult, ModuleResult, merge
 from typeindex.query.scope.selection import Selection
 
-KINDS: Final = (*SYMBOL_KINDS, MODULE)
 _symbol = t.symbol.c
 
 

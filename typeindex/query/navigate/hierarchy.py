@@ -9,11 +9,10 @@ from sqlalchemy import Column, select
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.errors import InputError, UnknownNameError
-from typeindex.query.navigate.structural import implementers
 from typeindex.query.records import Ancestor, Answer, Member, Subclass, Symbol
 from typeindex.query.resolve.catalog import Catalog, World
 from typeindex.query.resolve.names import Names
-from typeindex.query.resolve.paths import ABSENT, Target
+from typeindex.query.resolve.paths import ABSENT, Target, by_name
 from typeindex.query.scope import view_sql
 from typeindex.query.scope.results import MergedResult, ModuleResult, merge, merge_sorted
 from typeindex.query.scope.selection import Selection
@@ -29,13 +28,6 @@ class _Heir(NamedTuple):
     fullname: str
     ancestor: str
     mask: int
-
-
-def by_name(targets: Mapping[Target, int]) -> dict[str, int]:
-    masks: dict[str, int] = defaultdict(int)
-    for target, mask in targets.items():
-        masks[target.fullname] |= mask
-    return masks
 
 
 def _lineages(names: Names, classes: Mapping[Target, int]) -> Iterator[tuple[list[Target], int]]:
@@ -125,9 +117,12 @@ def subclasses(selection: Selection, name: str, structural: bool = False) -> Ans
         # A class between the two may be missing from the snapshot.
         base = next((base for base in bases[heir.class_id] if base in family), heir.ancestor)
         found.append(ModuleResult((heir.fullname, base), heir.module_id, heir.class_id, heir.mask))
-    for protocol in protocols if structural else ():
+    if structural:
+        from typeindex.query.navigate.structural import implementers  # It imports all of assignability.
+
         found += [
             ModuleResult((class_.fullname, protocol), class_.module_id, class_.class_id, class_.mask)
+            for protocol in protocols
             for class_ in implementers(catalog, protocol, masks[protocol])
         ]
     merged = merge_sorted(selection, found)

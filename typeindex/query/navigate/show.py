@@ -9,12 +9,11 @@ from typeindex.analysis.visibility import is_public_member
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.errors import UnknownNameError
-from typeindex.query.navigate.hierarchy import by_name
 from typeindex.query.navigate.stubs import Stubs
 from typeindex.query.records import Answer, Definition
 from typeindex.query.resolve.catalog import Catalog
 from typeindex.query.resolve.names import Names
-from typeindex.query.resolve.paths import Target
+from typeindex.query.resolve.paths import Target, by_name
 from typeindex.query.scope import view_sql
 from typeindex.query.scope.results import PublicNames, source_paths
 from typeindex.query.scope.selection import Selection

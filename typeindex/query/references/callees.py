@@ -9,13 +9,13 @@ from sqlalchemy import select
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.errors import InputError
+from typeindex.model.choices import MODULE
 from typeindex.model.signatures import KEYWORD_ONLY
-from typeindex.query.navigate.hierarchy import by_name
 from typeindex.query.references.occurrences import RecordedCall, calls_where
 from typeindex.query.references.sought import Sought, sought
 from typeindex.query.resolve.catalog import Catalog, World
 from typeindex.query.resolve.names import TYPE_KINDS, Names
-from typeindex.query.resolve.paths import MODULE
+from typeindex.query.resolve.paths import by_name
 from typeindex.query.scope import view_sql
 from typeindex.query.scope.results import in_sets
 from typeindex.query.scope.selection import Selection

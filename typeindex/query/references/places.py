@@ -15,6 +15,7 @@ from typeindex.db.sql import among
 from typeindex.errors import AmbiguousNameError, InputError, UnknownNameError
 from typeindex.model.text import storable
 from typeindex.query.records import Answer, Named
+from typeindex.query.records import is_place as is_place
 from typeindex.query.references.occurrences import merged, occurrences_where, public_masks
 from typeindex.query.references.sought import occurrences_sql
 from typeindex.query.scope import view_sql
@@ -44,11 +45,6 @@ class _Name(NamedTuple):
     role: str
     name: str
     target: str
-
-
-def is_place(text: str) -> bool:
-    """No name has a colon."""
-    return ":" in text
 
 
 def named_at(selection: Selection, place: str) -> Answer[Named]:

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from typeindex.query.navigate.hierarchy import by_name
+from typeindex.model.choices import MODULE
 from typeindex.query.records import Answer, Reference
 from typeindex.query.references import evidence
 from typeindex.query.references.evidence import Evidence
 from typeindex.query.references.uses import uses_sql
 from typeindex.query.resolve.catalog import Catalog
 from typeindex.query.resolve.names import Names
-from typeindex.query.resolve.paths import MODULE
+from typeindex.query.resolve.paths import by_name
 from typeindex.query.scope import view_sql
 from typeindex.query.scope.results import ModuleResult, merge
 from typeindex.query.scope.selection import Selection

@@ -9,9 +9,8 @@ from typeindex.db.sql import among
 from typeindex.errors import UnknownNameError
 from typeindex.model import types
 from typeindex.model.text import storable
-from typeindex.query.navigate.hierarchy import by_name
 from typeindex.query.resolve.names import Names
-from typeindex.query.resolve.paths import ABSENT, Target
+from typeindex.query.resolve.paths import ABSENT, Target, by_name
 from typeindex.query.scope import view_sql
 from typeindex.query.scope.selection import Selection
 

@@ -7,15 +7,15 @@ from sqlalchemy import ColumnElement, and_, func, or_, select
 
 from typeindex.db import tables as t
 from typeindex.db.sql import among
+from typeindex.model.choices import MODULE
 from typeindex.model.facts import FIRST_PARTY
 from typeindex.model.text import counted, storable
 from typeindex.model.uses import UNTRACKED_MODULES
-from typeindex.query.navigate.hierarchy import by_name
 from typeindex.query.records import Answer, Usage
 from typeindex.query.references.evidence import Evidence, uses_of, uses_where
 from typeindex.query.resolve.catalog import Catalog
 from typeindex.query.resolve.names import Names
-from typeindex.query.resolve.paths import ABSENT, MODULE, Target
+from typeindex.query.resolve.paths import ABSENT, Target, by_name
 from typeindex.query.scope import view_sql
 from typeindex.query.scope.results import ModuleResult, merge_sorted
 from typeindex.query.scope.selection import Selection, listed

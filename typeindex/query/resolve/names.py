@@ -12,12 +12,13 @@ from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.errors import AmbiguousNameError, UnknownNameError
 from typeindex.model import types
+from typeindex.model.choices import MODULE
 from typeindex.model.nodes import SYMBOL_KINDS
 from typeindex.model.parse import parse_type
 from typeindex.model.text import storable
 from typeindex.model.types import Type
 from typeindex.query.resolve.catalog import Catalog, World
-from typeindex.query.resolve.paths import ABSENT, MODULE, Paths, Target
+from typeindex.query.resolve.paths import ABSENT, Paths, Target
 from typeindex.query.scope.results import PublicNames
 
 TYPE_KINDS: Final = ("class", "alias")

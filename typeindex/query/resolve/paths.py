@@ -1,6 +1,7 @@
 """Follows any dotted path, through re-exports, module aliases and base classes, to what it names."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from sqlalchemy import select
@@ -10,9 +11,9 @@ from typeindex.analysis.reexports import follow_reexports
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.model import types
+from typeindex.model.choices import MODULE
 from typeindex.query.resolve.catalog import Catalog, Variants, World
 
-MODULE = "module"
 REFERENCE = "reference"
 ABSENT = "absent"
 """The target of a reference, in a module that the snapshot lacks."""
@@ -26,6 +27,14 @@ class Target(NamedTuple):
     """A symbol's kind, `module` or `absent`."""
     module_id: int | None = None
     symbol_id: int | None = None
+
+
+def by_name(targets: Mapping[Target, int]) -> dict[str, int]:
+    """The snapshots of each full name."""
+    masks: dict[str, int] = defaultdict(int)
+    for target, mask in targets.items():
+        masks[target.fullname] |= mask
+    return masks
 
 
 class Paths:

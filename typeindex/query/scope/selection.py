@@ -17,7 +17,7 @@ from typeindex.db.sql import among
 from typeindex.errors import InputError
 from typeindex.model.facts import FIRST_PARTY, ORIGINS
 from typeindex.model.text import counted
-from typeindex.query.records import Answer, Scope, Snapshot
+from typeindex.query.records import Answer, Scope, Snapshot, check_limit
 from typeindex.query.scope import inventory
 
 R = TypeVar("R")
@@ -52,8 +52,12 @@ def _name_of(snapshot: Snapshot) -> str:
 class Selection:
     """The snapshots and modules that a scope chooses, with the connection and the notes of one question."""
 
-    def __init__(self, connection: Connection, scope: Scope) -> None:
+    def __init__(self, connection: Connection, scope: Scope, limit: int | None = None) -> None:
+        check_limit(limit)
         self.connection = connection
+        self.limit = limit
+        self.enough = None if limit is None else limit + 1
+        """A question may stop at so many rows. The one past the limit shows that there are more."""
         # Copied, as the SQL is built later and the caller may change its lists.
         self.scope = replace(
             scope,
@@ -116,9 +120,9 @@ class Selection:
             self.notes.append(f"No module matches {', '.join(globs)}.")
         return found
 
-    def answer(self, records: Iterable[R], sql: str | Callable[[], str] = "") -> Answer[R]:
-        """With the notes so far. `sql` may be called after the connection has closed, so it must not query."""
-        return Answer(records, self.notes, sql)
+    def answer(self, records: Iterable[R], sql: str | Callable[[], str] = "", cut_note: str = "") -> Answer[R]:
+        """Cut to the limit, with the notes so far. `sql` must not query, since the connection may close first."""
+        return Answer(records, self.notes, sql).first(self.limit, is_whole=False, note=cut_note)
 
     def rows(self, statement: Executable) -> Sequence[Row[*tuple[Any, ...]]]:
         return self.connection.execute(statement).all()
