@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Final
 from typeindex.errors import InputError
 from typeindex.model.facts import Problem
 from typeindex.model.text import storable
+from typeindex.source.git import work_tree_of
 
 if TYPE_CHECKING:
     from dulwich.objects import Commit
@@ -33,11 +34,6 @@ class Revision:
     label: str
     """The tag that named it, or else its short hash: a branch's name would mean another commit tomorrow."""
     time: datetime
-
-
-def work_tree_of(path: Path) -> Path | None:
-    absolute = Path(os.path.abspath(path))  # noqa: PTH100 (a link keeps the name that the user knows)
-    return next((folder for folder in (absolute, *absolute.parents) if os.path.lexists(folder / ".git")), None)
 
 
 @contextmanager

@@ -55,7 +55,7 @@ def scanning(request: ScanRequest, key: str = "", scratch: Path | None = None) -
     `key` names the project for the kept cache, which otherwise goes by where the project is. Temporary folders are
     made in `scratch`.
     """
-    _check(request)
+    _require_tools(request)
     deadline = None if request.timeout is None else time.monotonic() + request.timeout
     with stage("layout and environment"):
         target = _find_target(request, deadline)
@@ -89,13 +89,8 @@ def scanning(request: ScanRequest, key: str = "", scratch: Path | None = None) -
         )
 
 
-def _check(request: ScanRequest) -> None:
-    if sum(item is not None for item in (request.path, request.package, request.requirement)) != 1:
-        raise InputError("scan needs exactly one of `path=`, `package=` and `install=`.")
-    if request.env and request.requirement is not None:
-        raise InputError("`env=` does not go with `install=`, which brings its own dependencies.")
-    if request.trust_config and request.path is None:
-        raise InputError("`trust_config=True` goes only with `path=`: an installed package has no mypy configuration.")
+def _require_tools(request: ScanRequest) -> None:
+    """What depends on the machine that scans, and on its mypy. Whoever made the request has checked the rest."""
     if request.python is not None:
         if not re.fullmatch(r"\d\.\d\d?", request.python):
             raise InputError("a scan is for one Python version. Write it as 3.12.")

@@ -3,13 +3,13 @@
 import io
 import os
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from typeindex.errors import InputError
 from typeindex.model.text import storable
 from typeindex.source.files import read_regular
+from typeindex.source.git import work_tree_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +37,7 @@ def check_name(what: str, name: str) -> str:
 
 def name_project(given: str | None, folder: Path, found_from: Path) -> ProjectName:
     """`folder` holds the cache, and is at or below `found_from`."""
-    work_tree = next((parent for parent in (folder, *folder.parents) if _has_git(parent)), None)
+    work_tree = work_tree_of(folder)
     top = work_tree or found_from
     default = "/".join((top.name or "root", *folder.relative_to(top).parts))
     remote = _remote(work_tree) if work_tree else None
@@ -47,12 +47,6 @@ def name_project(given: str | None, folder: Path, found_from: Path) -> ProjectNa
 def usable_name(text: str) -> str:
     """A default never fails. CI servers name workspaces `shop@2`."""
     return "".join(char if char.isprintable() and char != "@" else "_" for char in text)[-400:]
-
-
-def _has_git(folder: Path) -> bool:
-    with suppress(OSError):
-        return (folder / ".git").exists()
-    return False
 
 
 def _remote(work_tree: Path) -> str | None:

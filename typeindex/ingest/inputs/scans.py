@@ -20,6 +20,7 @@ from typeindex.scan import revisions
 from typeindex.scan.records import ScanRequest
 from typeindex.scan.revisions import Revision
 from typeindex.source.distributions import normalized
+from typeindex.source.git import is_work_tree_top
 
 _COLUMNS: Final = (*manifest.COLUMNS, "env", "rev", "install")
 _NEVER_SOURCES: Final = frozenset({"node_modules", "site-packages"})
@@ -200,10 +201,10 @@ def _subfolders(folder: Path) -> list[Path]:
 
 def _repositories_in(folder: Path) -> list[Path]:
     """Empty unless all that the folder holds are repositories."""
-    if os.path.lexists(folder / ".git") or not os.access(folder, os.R_OK | os.X_OK) or any(folder.glob("*.py")):
+    if is_work_tree_top(folder) or not os.access(folder, os.R_OK | os.X_OK) or any(folder.glob("*.py")):
         return []
     inner = _subfolders(folder)
-    return inner if all(os.path.lexists(path / ".git") for path in inner) else []
+    return inner if all(map(is_work_tree_top, inner)) else []
 
 
 def _has_python(folder: Path) -> bool:

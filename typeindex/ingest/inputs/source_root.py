@@ -11,6 +11,7 @@ from typeindex.cache.meta import source_matches
 from typeindex.model.facts import FIRST_PARTY
 from typeindex.model.paths import origin_of
 from typeindex.source.files import read_regular
+from typeindex.source.git import work_tree_of
 
 _MOST_LEVELS: Final = 6
 _MOST_FILES: Final = 200
@@ -31,12 +32,8 @@ def source_root(cache: Cache) -> Path:
 
 def _at_and_above(folder: Path) -> list[Path]:
     """Nearest first, and not past the top of a work tree."""
-    found = []
-    for candidate in (folder, *folder.parents)[:_MOST_LEVELS]:
-        found.append(candidate)
-        if os.path.lexists(candidate / ".git"):
-            break
-    return found
+    top = work_tree_of(folder)
+    return [above for above in (folder, *folder.parents)[:_MOST_LEVELS] if top is None or above.is_relative_to(top)]
 
 
 def _holds_python(folder: Path) -> bool:

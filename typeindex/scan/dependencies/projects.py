@@ -16,6 +16,7 @@ from typeindex.scan.dependencies.pyproject import ProjectFiles
 from typeindex.scan.dependencies.requirements import read_requirements, requirement_files
 from typeindex.scan.records import Layout
 from typeindex.source.files import is_regular
+from typeindex.source.git import is_work_tree_top
 
 _PROJECT_FILES: Final = ("pyproject.toml", "setup.cfg", "setup.py")
 _NEWEST_MINOR: Final = 30
@@ -24,11 +25,13 @@ _NEWEST_MINOR: Final = 30
 def folders_upward(path: Path) -> list[Path]:
     """From `path` up to the top of its repository, or outside of one, up to the nearest project."""
     folders = [path, *path.parents]
-    for markers in ((".git",), _PROJECT_FILES):
-        for count, folder in enumerate(folders, 1):
-            if any(os.path.lexists(folder / name) for name in markers):
-                return folders[:count]
+    if top := next(filter(is_work_tree_top, folders), None) or next(filter(_has_project_file, folders), None):
+        return folders[: folders.index(top) + 1]
     return folders[: 2 if is_regular(path) else 1]
+
+
+def _has_project_file(folder: Path) -> bool:
+    return any(os.path.lexists(folder / name) for name in _PROJECT_FILES)
 
 
 def needed_python(layout: Layout) -> str | None:

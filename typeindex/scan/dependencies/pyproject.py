@@ -16,7 +16,7 @@ from typeindex.scan.dependencies.documents import (
     tables,
 )
 from typeindex.scan.dependencies.needs import Needs
-from typeindex.scan.dependencies.setup_script import SetupScript
+from typeindex.scan.setup_script import SetupScript
 from typeindex.source.distributions import normalized
 from typeindex.source.files import is_regular
 
@@ -39,7 +39,7 @@ class ProjectFiles:
                 self._setup.read_string(read_document(folder / "setup.cfg"))
         except (InputError, configparser.Error):
             self._faults["setup.cfg"] = "setup.cfg: it is not a valid configuration file"
-        self._script = SetupScript(folder / "setup.py")
+        self._script = SetupScript.of_file(folder / "setup.py")
         self._project = table(self._toml, "project")
         self._poetry = table(self._toml, "tool", "poetry")
 

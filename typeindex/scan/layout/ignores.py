@@ -13,6 +13,7 @@ from dulwich.ignore import read_ignore_patterns
 
 from typeindex.scan.layout.globs import Globs
 from typeindex.source.files import is_folder, read_regular
+from typeindex.source.git import work_tree_of
 
 
 class _Repository:
@@ -79,7 +80,7 @@ class Ignores:
 def ignores_at(folder: Path) -> Ignores | None:
     """None outside a work tree, and in a folder that is itself ignored: whoever names that wants its files."""
     folder = folder.resolve()
-    work_tree = next((above for above in (folder, *folder.parents) if os.path.lexists(above / ".git")), None)
+    work_tree = work_tree_of(folder)
     if work_tree is None:
         return None
     ignores, reached = Ignores.at_work_tree(work_tree), work_tree

@@ -1,16 +1,15 @@
 """Reads the import roots that a project declares to its build tool and to mypy. Nothing is run."""
 
-import ast
 import configparser
 import re
 import tomllib
-import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Final, TypeVar
 
+from typeindex.scan.setup_script import SetupScript
 from typeindex.source.files import read_regular
 
 _T = TypeVar("_T")
@@ -126,38 +125,11 @@ def _setup_arguments(content: bytes) -> dict[str, object] | None:
     """The literal `package_dir` and `entry_points`, and what `find_packages` is given. None if it builds nothing."""
     if not _BUILDS.search(content):
         return None
-    with warnings.catch_warnings(action="ignore"):  # The compiler's remarks on the project's code.
-        nodes = list(ast.walk(ast.parse(content)))
-    constants = {
-        target.id: node.value
-        for node in nodes
-        if isinstance(node, ast.Assign)
-        for target in node.targets
-        if isinstance(target, ast.Name)
-    }
-
-    def literal(node: ast.expr | None) -> object:
-        node = constants.get(node.id) if isinstance(node, ast.Name) else node
-        if isinstance(node, ast.Dict):
-            return {
-                key.value: literal(value)
-                for key, value in zip(node.keys, node.values, strict=True)
-                if isinstance(key, ast.Constant) and not isinstance(value, ast.Dict)
-            }
-        if isinstance(node, ast.List | ast.Tuple):
-            return [item.value for item in node.elts if isinstance(item, ast.Constant)]
-        return node.value if isinstance(node, ast.Constant) else None
-
-    package_dir, where, entry_points = None, [], []
-    for call in (node for node in nodes if isinstance(node, ast.Call)):
-        keywords = {keyword.arg: keyword.value for keyword in call.keywords}
-        package_dir = literal(keywords.get("package_dir")) or package_dir
-        entry_points.append(literal(keywords.get("entry_points")))
-        function = call.func.attr if isinstance(call.func, ast.Attribute) else getattr(call.func, "id", None)
-        if function in ("find_packages", "find_namespace_packages"):
-            where.append(literal(call.args[0] if call.args else keywords.get("where")))
+    script = SetupScript(content)
+    package_dir = next(reversed(script.values("package_dir")), None)
     # With `package_dir`, the folder that is searched may be a package, and so no root.
-    return {"package_dir": package_dir, "where": [] if package_dir else where, "entry_points": entry_points}
+    where = [] if package_dir else script.searched_folders()
+    return {"package_dir": package_dir, "where": where, "entry_points": script.values("entry_points")}
 
 
 def _toml(content: bytes) -> dict[str, object]:
