@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from typeindex.model.code import ModuleCode
@@ -21,16 +22,25 @@ class Places:
     """For a file that is not named from `top`."""
 
     def shown(self, path: Path) -> str:
-        inner = (folder for folder in self.foreign if folder.is_relative_to(self.top))
-        if path.is_relative_to(self.top) and not any(path.is_relative_to(folder) for folder in inner):
+        if path.is_relative_to(self.top) and not (self._inner and self._inner & {path, *path.parents}):
             return path.relative_to(self.top).as_posix()
         return self.lasting_name(path)
 
     def scrubbed(self, text: str) -> str:
         """With the paths in it as the index has them."""
-        for folder in sorted({self.top, *self.foreign}, reverse=True):
-            text = text.replace(f"{folder}/", self.shown(folder / "x").removesuffix("x"))
+        for prefix, shown in self._prefixes.items():
+            text = text.replace(prefix, shown)
         return text
+
+    # Both are worked out once, since each of hundreds of wheels has a folder.
+    @cached_property
+    def _inner(self) -> set[Path]:
+        return {folder for folder in self.foreign if folder.is_relative_to(self.top)}
+
+    @cached_property
+    def _prefixes(self) -> dict[str, str]:
+        folders = sorted({self.top, *self.foreign}, reverse=True)
+        return {f"{folder}/": self.shown(folder / "x").removesuffix("x") for folder in folders}
 
 
 @dataclass(frozen=True)
