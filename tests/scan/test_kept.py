@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import pytest
 from support import rows, view_rows
-from support.mypy_runs import PYTHON, write
+from support.mypy_runs import write
 
 from typeindex.scan import checker, kept, messages
 from typeindex.scan.records import ScanRequest
@@ -27,9 +27,7 @@ FILES = {
 @pytest.fixture
 def app(tmp_path):
     (tmp_path / "site-packages").mkdir()
-    return ScanRequest(
-        write(tmp_path / "app", FILES), exclude=("ns/made.py",), env=tmp_path / "site-packages", python=PYTHON
-    )
+    return ScanRequest(write(tmp_path / "app", FILES), exclude=("ns/made.py",), env=tmp_path / "site-packages")
 
 
 @pytest.fixture
@@ -47,7 +45,7 @@ def scan(caplog, tmp_path, monkeypatch):
 
 
 def test_only_what_changed_is_checked_again(app, scan, tmp_path):
-    assert scan(app)[0] > 20
+    assert scan(app) == (len(["ns", *FILES]), "int")
     assert scan(app) == (0, "int")
     moved = replace(app, path=shutil.copytree(app.path, tmp_path / "elsewhere"))
     assert scan(moved) == (0, "int")
@@ -77,6 +75,7 @@ def test_mypy_starts_only_if_something_that_it_saw_has_changed(app, scan, monkey
 
 def test_a_damaged_or_busy_cache_is_done_without(app, scan, tmp_path):
     cold = scan(app)
+    assert cold[0] > 0
     (store,) = (tmp_path / "cache").rglob("cache.db")
     store.write_bytes(store.read_bytes().replace(b"builtins.int", b"builtins.str"))
     assert scan(app) == cold
@@ -209,7 +208,7 @@ def change(kind, draw, package, site):
 
 @pytest.mark.parametrize("databases", ["sqlite"], indirect=True)
 @pytest.mark.parametrize("seed", range(int(os.environ.get("TYPEINDEX_TEST_SEEDS", "1"))))
-def test_a_warm_scan_gives_the_rows_of_a_cold_one(seed, tmp_path, index):
+def test_a_warm_scan_gives_the_rows_of_a_cold_one(seed, tmp_path, index, start_cold):
     draw = random.Random(seed)
     package, site = tmp_path / "app/pkg", tmp_path / "site-packages"
     write(package, {"__init__.py": ""} | {f"{name}.py": module_text(draw, name) for name in NAMES[:-1]})
@@ -217,7 +216,7 @@ def test_a_warm_scan_gives_the_rows_of_a_cold_one(seed, tmp_path, index):
     change_dependency(draw, site)
 
     def found(project):
-        index.scan(package.parent, env=site, python=PYTHON, project=project, cache=project == "warm", jobs=1)
+        index.scan(package.parent, env=site, project=project, cache=project == "warm", jobs=1)
         where = f"project = '{project}'"
         current = f"snapshot_id IN (SELECT snapshot_id FROM modules WHERE {where})"
         return view_rows(index, f"{where} AND origin <> 'stdlib'") | {
@@ -232,6 +231,8 @@ def test_a_warm_scan_gives_the_rows_of_a_cold_one(seed, tmp_path, index):
         for kind in kinds[step::3]:
             change(kind, draw, package, site)
             now = found("warm")
+        if step == 2:
+            start_cold()  # Of the standard library too.
         for view, expected in found(f"cold{step}").items():
             assert now[view] == expected, view
         assert now != last

@@ -5,7 +5,6 @@ import zipfile
 import pytest
 from distributed import LocalCluster
 from support import records, rows, run
-from support.databases import Databases
 from support.mypy_runs import write
 
 
@@ -64,9 +63,9 @@ def test_a_manifest_of_folders_and_packages(checkouts, db, index, tmp_path):
     ]
 
 
-def test_on_a_cluster(checkouts, server, tmp_path):
-    target = Databases(tmp_path, server).new()
+@pytest.mark.parametrize("databases", ["postgres"], indirect=True)
+def test_on_a_cluster(checkouts, db, tmp_path):
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with LocalCluster(**options, local_directory=str(tmp_path / "dask")) as cluster:
-        found = outcomes("--each", checkouts, "--scheduler", cluster.scheduler_address, db=target, status=3)
+        found = outcomes("--each", checkouts, "--scheduler", cluster.scheduler_address, db=db, status=3)
     assert found == {"billing": "added", "broken": "failed", "team/shop": "added"}
