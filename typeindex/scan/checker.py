@@ -11,8 +11,9 @@ from typeindex.model.facts import Problem
 from typeindex.model.text import storable
 from typeindex.scan.child import ChildError, mypy_folders, run_child
 from typeindex.scan.kept import CheckFolder
-from typeindex.scan.messages import Blocked, Blocker, CheckOrder, CheckResult, Failed, Finished
+from typeindex.scan.messages import Blocked, Blocker, CheckOrder, CheckResult, Failed, Finished, cache_in
 from typeindex.scan.observed import unchanged_result
+from typeindex.scan.records import Meanwhile
 from typeindex.source.workspace import Places
 
 _MAX_CRASHES: Final = 20
@@ -34,9 +35,12 @@ class Checker:
         """The files that mypy is given, with their modules."""
         return {self._places.top / file: module for file, module in self.order.sources.items()}
 
-    def run(self, deadline: float | None) -> Finished:
+    def run(self, deadline: float | None, meanwhile: Meanwhile | None) -> Finished:
+        # Other work could overrun a deadline. And a warm cache has entries that this run will replace or drop.
+        if deadline is not None or cache_in(self._folder.path).exists():
+            meanwhile = None
         while any(str(file) not in self.order.blanked for file in self.files):
-            match result := self._attempt(deadline):
+            match result := self._attempt(deadline, meanwhile):
                 case Finished():
                     logger.info("mypy checked %d modules", result.rechecked)
                     self._folder.seal()
@@ -51,12 +55,12 @@ class Checker:
         causes = "".join(f"\n{problem.path}: {problem.reason}." for problem in self.problems[:10])
         raise InputError(f"{self._subject}: it has no Python file that mypy can check.{causes}")
 
-    def _attempt(self, deadline: float | None) -> CheckResult:
+    def _attempt(self, deadline: float | None, meanwhile: Meanwhile | None) -> CheckResult:
         try:
             with stage("mypy"):
                 top = self._places.top
                 return unchanged_result(self.order, top) or run_child(
-                    self.order, top, self._libraries, self._folder, deadline
+                    self.order, top, self._libraries, self._folder, deadline, meanwhile
                 )
         except subprocess.TimeoutExpired:
             raise self._failure("mypy did not finish in time. Allow it more seconds with `timeout=`") from None

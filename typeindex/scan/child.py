@@ -7,14 +7,18 @@ import site
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
 from importlib.machinery import PathFinder
 from pathlib import Path
+from subprocess import PIPE
 from typing import Final
 
 from typeindex.errors import InputError
 from typeindex.scan.kept import CheckFolder
-from typeindex.scan.messages import CheckOrder, CheckResult
+from typeindex.scan.messages import CheckOrder, CheckResult, cache_in
+from typeindex.scan.records import Meanwhile, RunningCheck
 
 _MAIN: Final = Path(__file__).parent / "extract" / "main.py"
 _MYPY_NEEDS: Final = ("mypy", "mypy_extensions", "typing_extensions", "pathspec", "librt", "ast_serialize")
@@ -39,33 +43,59 @@ def mypy_folders(top: Path) -> list[str]:
 
 
 def run_child(
-    order: CheckOrder, top: Path, libraries: Sequence[str], folder: CheckFolder, deadline: float | None
+    order: CheckOrder,
+    top: Path,
+    libraries: Sequence[str],
+    folder: CheckFolder,
+    deadline: float | None,
+    meanwhile: Meanwhile | None = None,
 ) -> CheckResult:
     """`deadline` is by `time.monotonic`. Raises `subprocess.TimeoutExpired` when it has passed."""
-    lifeline, held = os.pipe()
-    # `-I` keeps the project and PYTHONPATH off the path, and `-S` leaves `.pth` files unread.
-    command = [sys.executable, "-I", "-B", *(() if order.config else ("-S",)), str(_MAIN), str(lifeline), *libraries]
-    try:
-        ended = subprocess.run(
-            command,
-            cwd=top,
-            env={name: value for name, value in os.environ.items() if not name.startswith("MYPY")},
-            input=pickle.dumps(order),
-            capture_output=True,
-            pass_fds=[lifeline],
-            timeout=None if deadline is None else max(deadline - time.monotonic(), 0),
-        )
-    finally:
-        os.close(lifeline)
-        os.close(held)
-    said = ended.stderr.decode(errors="replace")
-    if ended.returncode == 0 and ended.stdout:
-        result: CheckResult = pickle.loads(ended.stdout)
+    with _started(order, top, libraries) as child:
+        if meanwhile:
+            modules, blanked = frozenset(order.sources.values()), frozenset(map(Path, order.blanked))
+            meanwhile(RunningCheck(top, cache_in(folder.path), modules, blanked, partial(_ends_within, child)))
+        stdout, stderr = child.communicate(timeout=None if deadline is None else max(deadline - time.monotonic(), 0))
+    said = stderr.decode(errors="replace")
+    if child.returncode == 0 and stdout:
+        result: CheckResult = pickle.loads(stdout)
         folder.require_space(f"{said}{result}")
         return result
     folder.require_space(said)
-    if ended.returncode == -signal.SIGKILL:
+    if child.returncode == -signal.SIGKILL:
         raise ChildError("mypy was killed, perhaps because memory ran out")
-    if ended.returncode < 0:
-        raise ChildError(f"mypy crashed ({signal.strsignal(-ended.returncode)})")
-    raise ChildError(": ".join([f"mypy ended with status {ended.returncode}", *said.strip().splitlines()[-1:]]))
+    if child.returncode < 0:
+        raise ChildError(f"mypy crashed ({signal.strsignal(-child.returncode)})")
+    raise ChildError(": ".join([f"mypy ended with status {child.returncode}", *said.strip().splitlines()[-1:]]))
+
+
+@contextmanager
+def _started(order: CheckOrder, top: Path, libraries: Sequence[str]) -> Iterator[subprocess.Popen[bytes]]:
+    """The child has its order, and is killed if it outlasts the context."""
+    lifeline, held = os.pipe()
+    # `-I` keeps the project and PYTHONPATH off the path, and `-S` leaves `.pth` files unread.
+    command = [sys.executable, "-I", "-B", *(() if order.config else ("-S",)), str(_MAIN), str(lifeline), *libraries]
+    variables = {name: value for name, value in os.environ.items() if not name.startswith("MYPY")}
+    try:
+        with subprocess.Popen(
+            command, cwd=top, env=variables, stdin=PIPE, stdout=PIPE, stderr=PIPE, pass_fds=[lifeline]
+        ) as child:
+            try:
+                assert child.stdin
+                with suppress(BrokenPipeError), child.stdin:  # A child that ended at once has said why.
+                    child.stdin.write(pickle.dumps(order))
+                child.stdin = None
+                yield child
+            finally:
+                child.kill()
+    finally:
+        os.close(lifeline)
+        os.close(held)
+
+
+def _ends_within(child: subprocess.Popen[bytes], seconds: float) -> bool:
+    """What it says meanwhile is kept for the next `communicate`."""
+    with suppress(subprocess.TimeoutExpired):
+        if child.poll() is None:
+            child.communicate(timeout=seconds)
+    return child.returncode is not None

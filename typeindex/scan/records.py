@@ -1,6 +1,6 @@
 """The records that pass between the stages of a scan."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -62,3 +62,23 @@ class Environment:
     problems: tuple[Problem, ...] = ()
     notes: tuple[str, ...] = ()
     """For the summary: which environment was used."""
+
+
+@dataclass(frozen=True)
+class RunningCheck:
+    """A run of mypy that is under way, in a cache that holds nothing from an earlier scan."""
+
+    top: Path
+    """The folder in which it runs."""
+    cache: Path
+    """It gets a folder for the Python version."""
+    modules: frozenset[str]
+    """Those that it was asked to check."""
+    blanked: frozenset[Path]
+    """Files that it is shown as empty."""
+    ends_within: Callable[[float], bool]
+    """Waits that many seconds at most."""
+
+
+Meanwhile = Callable[[RunningCheck], None]
+"""Work for the process that would only wait for mypy."""

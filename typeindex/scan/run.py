@@ -21,7 +21,7 @@ from typeindex.scan.environment import choose_environment
 from typeindex.scan.kept import CheckFolder, kept_folder, temporary_folder
 from typeindex.scan.layout import find_entry_points, find_layout, installed_layout, is_test, package_layout
 from typeindex.scan.messages import CheckOrder, JournalCode, cache_in, read_journal
-from typeindex.scan.records import Environment, Layout, ScanRequest
+from typeindex.scan.records import Environment, Layout, Meanwhile, ScanRequest
 from typeindex.source.files import read_regular
 from typeindex.source.workspace import Places, Workspace
 
@@ -49,11 +49,13 @@ class _Target:
 
 
 @contextmanager
-def scanning(request: ScanRequest, key: str = "", scratch: Path | None = None) -> Iterator[Workspace]:
+def scanning(
+    request: ScanRequest, key: str = "", scratch: Path | None = None, meanwhile: Meanwhile | None = None
+) -> Iterator[Workspace]:
     """The workspace lasts as long as the context.
 
     `key` names the project for the kept cache, which otherwise goes by where the project is. Temporary folders are
-    made in `scratch`.
+    made in `scratch`. `meanwhile` is called during each run of mypy, if the scan is cold and has no time limit.
     """
     _require_tools(request)
     deadline = None if request.timeout is None else time.monotonic() + request.timeout
@@ -70,7 +72,7 @@ def scanning(request: ScanRequest, key: str = "", scratch: Path | None = None) -
     places = Places(layout.top, foreign, folders.shown)
     with _check_folder(request, key, target, python, config, scratch) as folder:
         checker = Checker(_order(target, owners, python, config, folder), places, folder, target.subject)
-        finished = checker.run(deadline)
+        finished = checker.run(deadline, meanwhile)
         yield Workspace(
             places=places,
             subject=target.subject,

@@ -14,18 +14,18 @@ from typeindex.ingest.inputs.projects import usable_name
 from typeindex.log import stage
 from typeindex.model.facts import Problem
 from typeindex.scan import revisions
-from typeindex.scan.records import ScanRequest
+from typeindex.scan.records import Meanwhile, ScanRequest
 
 
 @contextmanager
-def opened(job: Job, scratch: Path | None) -> Iterator[list[Job]]:
+def opened(job: Job, scratch: Path | None, meanwhile: Meanwhile | None) -> Iterator[list[Job]]:
     """The jobs that the pipeline can run in the place of this one. Temporary folders are made in `scratch`."""
     match job.input:
         case ArchiveInput(file):
             with tempfile.TemporaryDirectory(prefix="typeindex-", dir=scratch) as folder:
                 yield _unpacked(job, file, Path(folder, "unpacked"))
         case ScanInput(request):
-            with _scanned(job, request, scratch) as scanned:
+            with _scanned(job, request, scratch, meanwhile) as scanned:
                 yield [scanned]
         case _:
             yield [job]
@@ -48,7 +48,7 @@ def _unpacked(job: Job, archive: Path, top: Path) -> list[Job]:
 
 
 @contextmanager
-def _scanned(job: Job, request: ScanRequest, scratch: Path | None) -> Iterator[Job]:
+def _scanned(job: Job, request: ScanRequest, scratch: Path | None, meanwhile: Meanwhile | None) -> Iterator[Job]:
     from typeindex.scan import run  # It needs the `scan` extra.
 
     with ExitStack() as stack:
@@ -67,7 +67,7 @@ def _scanned(job: Job, request: ScanRequest, scratch: Path | None) -> Iterator[J
 
         try:
             key = job.project.folder or job.project.remote or ""
-            workspace = stack.enter_context(run.scanning(request, key, scratch))
+            workspace = stack.enter_context(run.scanning(request, key, scratch, meanwhile))
         except InputError as error:
             raise InputError(lasting(str(error))) from None
         workspace = replace(workspace, problems=(*workspace.problems, *problems))

@@ -12,6 +12,7 @@ from typeindex.db.database import Database, Unreachable
 from typeindex.errors import DatabaseError, InputError
 from typeindex.ingest.inputs.kinds import Job
 from typeindex.ingest.inputs.opening import opened
+from typeindex.ingest.parallel.ahead import HeadStart
 from typeindex.ingest.pipeline import run_job
 from typeindex.ingest.records import Ingested, Progress
 
@@ -51,12 +52,13 @@ def run_jobs(
     database: Database, jobs: Sequence[Job], processes: int, progress: Progress | None, scratch: Path | None = None
 ) -> list[Ingested]:
     """A failure that is an input's own is a result; one of the database is an error."""
-    results = []
+    results: list[Ingested] = []
     for job in jobs:
+        head_start = HeadStart(database, job.project)
         try:
-            with opened(job, scratch) as parts:
+            with opened(job, scratch, head_start.follow if processes > 1 else None) as parts:
                 for part in parts:
-                    results += _run_part(database, part, processes, progress)
+                    results += map(head_start.counted_in, _run_part(database, part, processes, progress))
         except InputError as error:
             results.append(job.failed(str(error)))
         except (OSError, MemoryError) as error:
