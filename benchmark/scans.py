@@ -17,7 +17,7 @@ from benchmark.table import Row, compared
 _FLAGS: Final = ("--namespace-packages", "--explicit-package-bases", "--follow-untyped-imports", "--check-untyped-defs")
 _LEAF: Final = "rich/diagnose.py"
 """No other module imports it."""
-_TARGETS: Final = {"into an empty index": 2.1, "again, unchanged": 0.35, "after an edit to a leaf module": 0.7}
+_TARGETS: Final = {"into an empty index": 2.0, "again, unchanged": 0.35, "after an edit to a leaf module": 0.7}
 
 
 def _round(databases: Databases) -> list[float]:
