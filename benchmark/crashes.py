@@ -1,12 +1,15 @@
 """The section on accidents. After each, `db verify` must pass, and a rerun must give the rows of a clean run."""
 
+import os
 import random
 import resource
+import signal
 import subprocess
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 from typing import Final
 
 import psycopg
@@ -17,6 +20,7 @@ from benchmark.measure import Command, measure, started, typeindex
 from benchmark.places import say
 from benchmark.table import Row
 from typeindex import TypeIndexError
+from typeindex import open as open_index
 
 _PROJECTS: Final = (1, 7, 14)
 """Small ones that share the standard library, and differ in their version of click."""
@@ -24,6 +28,8 @@ _KILLS: Final = 50
 _SEEDS: Final = (1, 2)
 """Each drives a series of kills. The series run side by side, since one alone leaves a core idle."""
 _WRITERS: Final = 8
+_CROWD: Final = 16
+_PRUNE_PAUSE_SECONDS: Final = 0.5
 _DISK_BYTES: Final = 2 << 20
 _PATIENCE_SECONDS: Final = 120
 
@@ -48,6 +54,22 @@ def _has_modules(target: str) -> bool:
     with psycopg.connect(target) as connection, suppress(psycopg.errors.UndefinedTable):
         return connection.execute("SELECT 1 FROM ti_module LIMIT 1").fetchone() is not None
     return False
+
+
+def _claimant(databases: Databases, target: str, writers: list[subprocess.Popen[bytes]]) -> int | None:
+    """The process id of a writer that has claimed modules, as the system or the server tells it."""
+    if isinstance(databases, SQLite):
+        locks = [line.split()[-5:] for line in Path("/proc/locks").read_text().splitlines()]
+        # SQLite's own locks are on bytes with smaller numbers.
+        holders = {int(pid) for mode, pid, _, first, _ in locks if mode == "WRITE" and int(first) >> 32}
+        return next((writer.pid for writer in writers if writer.pid in holders), None)
+    # The connection that holds claims has no lock on the index as a whole, which is the one with two keys.
+    query = """
+        SELECT application_name FROM pg_locks JOIN pg_stat_activity USING (pid)
+        WHERE locktype = 'advisory' AND datname = current_database() GROUP BY pid, 1 HAVING max(objsubid) = 1"""
+    with psycopg.connect(target) as connection:
+        row = connection.execute(query).fetchone()
+    return None if row is None else writers[int(row[0])].pid
 
 
 class _Trials:
@@ -146,6 +168,44 @@ class _Trials:
         yield from self._differences(target)
         yield from self._recovery(target)
 
+    @contextmanager
+    def _crowd(self, target: str) -> Iterator[list[subprocess.Popen[bytes]]]:
+        """Writers of one project each, all of whose modules are new. On PostgreSQL each is named by its number."""
+        measure(typeindex(target, "db", "upgrade"), watch_memory=False)
+        with ExitStack() as stack:
+            writers = []
+            for number in range(_CROWD):
+                named = target if isinstance(self.databases, SQLite) else f"{target}&application_name={number}"
+                project = fleet.checkout(_PROJECTS[number % len(_PROJECTS)])
+                writers.append(stack.enter_context(started(typeindex(named, "ingest", project, "--jobs", "1"))))
+            yield writers
+
+    def crowd_beside_prune(self) -> Iterator[str]:
+        target, freed = self.databases.new(), 0
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        with self._crowd(target) as writers, open_index(target) as index:
+            while any(writer.poll() is None for writer in writers) and time.monotonic() < deadline:
+                freed += index.prune().modules_freed
+                time.sleep(_PRUNE_PAUSE_SECONDS)
+        yield from (f"a writer exited with {writer.returncode}" for writer in writers if writer.returncode)
+        yield from [] if freed else ["prune overtook no writer"]
+        yield from self._differences(target)
+
+    def crowd_with_a_kill(self) -> Iterator[str]:
+        """The others must finish the work of the one that is killed, with no rerun."""
+        target, victim = self.databases.new(), None
+        with self._crowd(target) as writers:
+            while victim is None and any(writer.poll() is None for writer in writers):
+                time.sleep(0.05)
+                victim = _claimant(self.databases, target, writers)
+            if victim is None:
+                yield "no writer was seen with a claim"
+            else:
+                os.kill(victim, signal.SIGKILL)
+            statuses = [writer.wait(_PATIENCE_SECONDS) for writer in writers if writer.pid != victim]
+        yield from (f"a writer exited with {status}" for status in statuses if status)
+        yield from self._differences(target)
+
 
 def _row(title: str, databases: Databases, trial: Callable[[], Iterator[str]]) -> Row:
     faults: list[str] = []
@@ -165,3 +225,5 @@ def rows(databases: Databases) -> Iterator[Row]:
     if isinstance(databases, Postgres):
         yield _row("The server restarted mid-load", databases, trials.restart)
     yield _row(f"{_WRITERS} writers at once", databases, trials.writers)
+    yield _row(f"{_CROWD} writers of the same new modules, beside `prune`", databases, trials.crowd_beside_prune)
+    yield _row(f"{_CROWD} writers, one killed while it holds claims", databases, trials.crowd_with_a_kill)

@@ -1,73 +1,220 @@
 """Ingests beside each other, beside readers and `prune`, on a cluster, and when things fail under them."""
 
+import multiprocessing
 import os
 import resource
 import shutil
 import signal
 import socket
+import threading
 import time
+from collections import Counter
+from contextlib import ExitStack, closing
+from urllib.parse import quote
 
 import pytest
-from distributed import Client, LocalCluster
-from support import postgres, project_rows, records, rows, run, spawn
+from support import IDS, postgres, rows, run, spawn
 from support.databases import Databases, execute
 
 import typeindex
+from typeindex.db import tables
+from typeindex.db.database import Database
+from typeindex.db.process_locks import process_locks
+from typeindex.db.views import all_views
+from typeindex.db.writer import writing
 from typeindex.ingest.parallel import cluster, task
+from typeindex.ingest.store import claims
+from typeindex.ingest.store.transactions import Transactions
 
-SOURCES = ["import decimal\nx = 1", "import decimal, json\ny = ''", "import json\nz = b''"]
+pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+
+# The first has every library module that the others have.
+SOURCES = ["import bisect, keyword\nx = 1", "import bisect\ny = ''", "import keyword\nz = b''"]
 COUNTS = """
     SELECT module_count, (SELECT count(*) FROM modules_history m WHERE m.snapshot_id = s.snapshot_id)
     FROM snapshots s"""
+FORK = multiprocessing.get_context("fork")  # A new interpreter would cost more than the ingest.
 
 
-def assert_as_if_alone(target, clean, folders):
-    run("db", "verify", db=target)
-    assert [snapshot["project"] for snapshot in records("snapshots", db=target)] == sorted(folders)
-    for folder in set(folders.values()):
-        run("ingest", folder, "--project", "clean", db=clean)
-        expected = project_rows(clean, "clean", without=["path"])
-        assert (
-            project_rows(target, max(name for name in folders if folders[name] == folder), without=["path"]) == expected
-        )
+def contents(index, project, source):
+    """Projects share the rows of library modules, so those are read for the first source alone."""
+    result = {}
+    for view in all_views():
+        names = [column.name for column in view.columns]
+        if not view.is_history and "origin" in names and view.name != "members":  # That one only joins others.
+            kept = ", ".join(name for name in names if name not in (*IDS, "project", "path"))
+            own = "" if source == 0 or view.name == "modules" else "AND origin = 'first_party'"
+            result[view.name] = Counter(
+                rows(index, f"SELECT {kept} FROM {view.name} WHERE project = '{project}' {own}")
+            )
+    return result
 
 
-def test_eight_writers_beside_a_reader_and_prune(checked, empty_db, db):
-    folders = {f"p{number}": checked(SOURCES[number % 3]) for number in range(7)}
-    # The eighth repeats the first, and must not add a second snapshot.
+@pytest.fixture(scope="module")
+def clean(checked, tmp_path_factory):
+    """An index that took the sources one after another, each as a project named by its number."""
+    target = tmp_path_factory.mktemp("clean") / "clean.db"
+    with typeindex.open(target) as index:
+        for number, source in enumerate(SOURCES):
+            index.ingest(checked(source), project=f"p{number}", jobs=1)
+    return target
+
+
+@pytest.fixture(scope="module")
+def assert_as_if_alone(clean):
+    """Takes the database, and the number of each project's source."""
+    with typeindex.open(clean) as index:
+        expected = [contents(index, f"p{source}", source) for source in range(len(SOURCES))]
+
+    def check(target, sources):
+        with typeindex.open(target) as index:
+            assert not index.verify()
+            assert sorted(rows(index, "SELECT project FROM snapshots")) == [(name,) for name in sorted(sources)]
+            for source, project in {source: project for project, source in sources.items()}.items():
+                assert contents(index, project, source) == expected[source]
+
+    return check
+
+
+def ingest_as_one_of_many(target, folder, project, start, heeds_claims):
+    if not heeds_claims:
+        claims.PATIENCE_SECONDS = 0
+    start.wait()
+    with typeindex.open(target) as index:
+        assert index.ingest(folder, project=project, jobs=1).is_complete
+
+
+def test_sixteen_writers_beside_a_reader_and_prune(checked, empty_db, assert_as_if_alone):
+    sources = {f"p{number}": number % 3 for number in range(14)}
+    start = FORK.Barrier(16)
+    # The last two repeat the first, and must not add a snapshot. Two more ignore claims, and so clash with the rest.
     writers = [
-        spawn("ingest", folder, "--project", name, "--db", empty_db)
-        for name, folder in [*folders.items(), ("p0", folders["p0"])]
+        FORK.Process(
+            target=ingest_as_one_of_many,
+            args=(empty_db, checked(SOURCES[sources[name]]), name, start, name not in ("p1", "p2")),
+            daemon=True,
+        )
+        for name in [*sources, "p0", "p0"]
     ]
-    looks = 0
+    for writer in writers:
+        writer.start()
+    looks = overtakings = 0
     with typeindex.open(empty_db) as index:
-        while any(writer.poll() is None for writer in writers):
-            time.sleep(0.1)
+        while any(writer.is_alive() for writer in writers):
+            time.sleep(0.2)
             if looks or index._database.stored_revision():
                 assert all(said == held for said, held in rows(index, COUNTS))
-                index.prune(keep=0)
+                # Only once, or the writers would end by running alone, one by one.
+                overtakings = overtakings or index.prune(keep=0).modules_freed
                 looks += 1
-    # On a slow machine a writer may wait long enough to say so.
-    waiting = f"note: {empty_db}: waiting for another process, which has locked the database.\n"
-    assert [(writer.communicate()[1].replace(waiting, ""), writer.returncode) for writer in writers] == [("", 0)] * 8
+    assert [writer.exitcode for writer in writers] == [0] * 16
     assert looks
-    assert_as_if_alone(empty_db, db, folders)
+    assert_as_if_alone(empty_db, sources)
 
 
-def test_an_ingest_that_prune_overtakes_starts_again(checked, empty_db, db):
+def test_an_ingest_that_prune_keeps_overtaking_ends_alone(checked, empty_db, assert_as_if_alone, monkeypatch):
     freed = []
+    real = Transactions.reserve
+
+    def reserve(transactions, *arguments):
+        if not transactions.is_alone and (count := other.prune().modules_freed):
+            freed.append(count)
+        return real(transactions, *arguments)
+
+    monkeypatch.setattr(Transactions, "reserve", reserve)
+    monkeypatch.setattr("typeindex.ingest.store.modules.MOST_LOCKS", 8)  # Small batches, so that little is redone.
     with typeindex.open(empty_db) as index, typeindex.open(empty_db) as other:
-        index.ingest(
-            checked(SOURCES[0]),
-            project="p",
-            jobs=1,
-            progress=lambda *_: freed or freed.append(other.prune().modules_freed),
-        )
-    assert freed[0] > 0
-    assert_as_if_alone(empty_db, db, {"p": checked(SOURCES[0])})
+        index.ingest(checked(SOURCES[1]), project="p", jobs=1)
+    assert len(freed) == 2
+    assert_as_if_alone(empty_db, {"p": 1})
 
 
-def test_a_full_disk(checked, tmp_path):
+def hold_claims(target, digests, is_holding):
+    with claims.Claims(Transactions(Database(target))) as held:
+        held.open()
+        assert held.take(digests) == set(digests)
+        is_holding.set()
+        signal.pause()
+
+
+def test_claimed_modules_are_left_to_their_holder_while_it_lives_and_patience_lasts(
+    checked, empty_db, clean, assert_as_if_alone, monkeypatch
+):
+    run("db", "upgrade", db=empty_db)
+    digests = dict(execute(clean, "SELECT name, digest FROM ti_module"))
+    holders = {}
+    for name in ("builtins", "typing"):
+        is_holding = FORK.Event()
+        holders[name] = FORK.Process(target=hold_claims, args=(empty_db, [digests[name]], is_holding), daemon=True)
+        holders[name].start()
+        assert is_holding.wait(60)
+    seen = []
+    real = claims.Claims.wait
+
+    def wait(own):
+        lacking = digests.keys() - {name for (name,) in execute(empty_db, "SELECT name FROM ti_module")}
+        seen.append(sorted(lacking))
+        holders["builtins"].kill()
+        if "builtins" not in lacking:
+            monkeypatch.setattr(own, "_patience", 0)
+        real(own)
+
+    monkeypatch.setattr(claims.Claims, "wait", wait)
+    try:
+        run("ingest", checked(SOURCES[0]), "--project", "p", "--jobs", "1", db=empty_db)
+    finally:
+        for holder in holders.values():
+            holder.kill()
+            holder.join()
+    assert (seen[0], seen[-1]) == (["builtins", "typing"], ["typing"])
+    assert_as_if_alone(empty_db, {"p": 0})
+
+
+def test_shared_writers_wait_only_for_what_they_share_and_past_any_timeout(server, tmp_path):
+    target = Databases(tmp_path, server).new()
+    impatient = f"{target}&options={quote('-c lock_timeout=20 -c statement_timeout=700')}"
+    run("db", "upgrade", db=target)
+
+    def steps(key):
+        return [
+            lambda writer: writer.lock([key]),
+            lambda writer: writer.insert_missing(tables.type_.c.id, [(key, "any", "", "Any", None)]),
+            lambda writer: writer.advance(f"counter {key}"),
+        ]
+
+    def take(step, results):
+        with closing(Database(impatient)) as database, writing(database, shared=True) as writer:
+            results[step] = step(writer)
+
+    clashing, apart, results = steps(1), steps(2), {}
+    threads = [threading.Thread(target=take, args=(step, results)) for step in clashing]
+    with closing(Database(target)) as database, writing(database, shared=True) as first:
+        assert [step(first) for step in steps(1)] == [None, {1}, 1]
+        for thread in threads:
+            thread.start()
+        for step in apart:
+            take(step, results)
+        time.sleep(1)
+        assert [results.pop(step) for step in apart] == [None, {2}, 1]
+        assert not results
+    for thread in threads:
+        thread.join()
+    assert [results[step] for step in clashing] == [None, set(), 2]
+
+
+def test_indexes_in_two_schemas_share_no_lock(server, tmp_path):
+    target = Databases(tmp_path, server).new()
+    execute(target, "CREATE SCHEMA a", "CREATE SCHEMA b")
+    with ExitStack() as stack:
+        for schema in "ab":
+            database = stack.enter_context(closing(Database(f"{target}&options={quote(f'-c search_path={schema}')}")))
+            database.prepare(create=True)
+            assert stack.enter_context(process_locks(database)).take([1]) == [1]
+            stack.enter_context(writing(database)).lock([2])
+        assert stack.enter_context(process_locks(database)).take([1, 2, 3]) == [3]
+
+
+def test_a_full_disk(checked, tmp_path, assert_as_if_alone):
     def limit():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
@@ -76,10 +223,13 @@ def test_a_full_disk(checked, tmp_path):
     errors = process.communicate()[1]
     assert (process.returncode, errors.startswith("error: typeindex.db: "), errors.count("\n")) == (2, True, 1)
     run("ingest", checked(SOURCES[0]), "--project", "p")
-    assert_as_if_alone("typeindex.db", "clean.db", {"p": checked(SOURCES[0])})
+    assert_as_if_alone("typeindex.db", {"p": 0})
+    assert [path.name for path in tmp_path.iterdir()] == ["typeindex.db"]
 
 
-def test_a_restarted_server_is_waited_for_and_a_lost_one_reported(checked, postgres_programs, tmp_path, monkeypatch):
+def test_a_restarted_server_is_waited_for_and_a_lost_one_reported(
+    checked, postgres_programs, tmp_path, monkeypatch, assert_as_if_alone
+):
     server = postgres.Server(postgres_programs)
     try:
         target = Databases(tmp_path, server).new()
@@ -100,27 +250,30 @@ def test_a_restarted_server_is_waited_for_and_a_lost_one_reported(checked, postg
             with pytest.raises(typeindex.DatabaseError, match="onnection"):
                 index.ingest(checked(SOURCES[1]), project="q")
         server.start()
-        assert_as_if_alone(target, "clean.db", {"p": checked(SOURCES[0])})
+        assert_as_if_alone(target, {"p": 0})
     finally:
         server.close()
 
 
-def test_a_cluster_that_loses_a_worker(checked, server, tmp_path):
+def test_a_cluster_that_loses_a_worker(checked, server, tmp_path, assert_as_if_alone):
+    from distributed import Client, LocalCluster  # Its import is slow.
+
     target = Databases(tmp_path, server).new()
     run("db", "upgrade", db=target)
-    for number in range(8):
+    for number in range(4):
         shutil.copytree(checked(SOURCES[number % 3]), tmp_path / f"fleet/p{number}")
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with LocalCluster(**options, local_directory=str(tmp_path / "dask")) as local, Client(local) as client:
         pids = client.run(os.getpid)
         process = spawn("ingest", "fleet", "--scheduler", local.scheduler_address, "--db", target)
-        while not execute(target, "SELECT 1 FROM ti_module LIMIT 1") and process.poll() is None:
-            time.sleep(0.02)
+        # Ids have been taken, so a worker is decoding the modules that it has claimed.
+        while not execute(target, "SELECT 1 FROM ti_counter") and process.poll() is None:
+            time.sleep(0.1)
         busy = next(worker for worker, tasks in client.processing().items() if tasks)
         os.kill(pids[busy], signal.SIGKILL)
         errors = process.communicate()[1]
     assert process.returncode == 0, errors
-    assert_as_if_alone(target, "clean.db", {f"fleet/p{number}": checked(SOURCES[number % 3]) for number in range(8)})
+    assert_as_if_alone(target, {f"fleet/p{number}": number % 3 for number in range(4)})
 
 
 def test_a_cluster_that_cannot_be_used(checked, server, tmp_path, monkeypatch):

@@ -8,7 +8,7 @@ from typing import Any, Final
 import orjson
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
-from sqlalchemy import URL, Column, Connection, Table, create_engine, make_url
+from sqlalchemy import URL, Column, Connection, Dialect, Table, create_engine, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from typeindex.db import tables, user_sql
@@ -35,6 +35,8 @@ _SETTINGS: Final = "; ".join(
     f"SET LOCAL {setting}"
     for setting in ("jit = off", "random_page_cost = 1.1", "TIME ZONE 'UTC'", "cursor_tuple_fraction = 1")
 )
+# A shared writer only looks up keys, often in tables that it has just filled, of which the planner knows nothing.
+_BY_KEY: Final = "; SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off"
 # A query can switch to any role that its own is a member of, so each of those counts.
 _PRIVILEGED: Final = """
     SELECT session_user FROM pg_roles r
@@ -84,7 +86,7 @@ class Postgres:
         # The writer before may have made the index, in another schema. For a shared writer it was there already.
         while not shared and connection.exec_driver_sql(_SCHEMAS).scalar() != schema:
             schema, first_schema, _ = connection.exec_driver_sql(locking).one()
-        connection.exec_driver_sql(_RESTORE_LIMITS)
+        connection.exec_driver_sql(_RESTORE_LIMITS + (_BY_KEY if shared else ""))
         if schema != first_schema:
             # What an upgrade creates belongs beside the tables.
             connection.exec_driver_sql("SELECT set_config('search_path', quote_ident(%s), true)", (schema,))
@@ -136,8 +138,9 @@ class Postgres:
         return UnstorableText(f"the database's encoding, {encoding}, has no character {character!r}.")
 
     def insert(self, connection: Connection, table: Table, rows: Sequence[Row]) -> None:
-        statement = f"COPY {table.name} ({', '.join(table.columns.keys())}) FROM STDIN"
+        statement = f"COPY {table.name} ({', '.join(table.columns.keys())}) FROM STDIN (FORMAT binary)"
         with _driver(connection).cursor() as cursor, cursor.copy(statement) as copy:
+            copy.set_types(_type_names(table, connection.dialect))
             for row in rows:
                 copy.write_row(row)
 
@@ -210,6 +213,10 @@ def for_keys(function: str, keys: Collection[int]) -> str:
     listed = ",".join(map(str, sorted(keys)))
     own = f"'{tables.VERSION_TABLE}'::regclass::oid::bigint"
     return f"SELECT key, {function}(key # {own}) FROM unnest('{{{listed}}}'::bigint[]) AS key"
+
+
+def _type_names(table: Table, dialect: Dialect) -> list[str]:
+    return [column.type.compile(dialect).partition(" COLLATE")[0].lower() for column in table.columns]
 
 
 def _parsed(target: str) -> URL:

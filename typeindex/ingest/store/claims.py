@@ -13,8 +13,9 @@ from typeindex.db.sql import content_id
 from typeindex.ingest.store.transactions import Transactions
 
 PATIENCE_SECONDS: Final = 30.0
-"""How long an ingest waits for the others in all. A process that was suspended keeps its claims."""
-_PAUSE_SECONDS: Final = 0.05
+"""How long an ingest waits for any claim to end. A process that was suspended keeps its claims."""
+_SHORTEST_PAUSE: Final = 0.05
+_LONGEST_PAUSE: Final = 0.5
 
 
 class Claims:
@@ -24,6 +25,7 @@ class Claims:
         self._database = transactions.database
         # Those who wait for an ingest that runs alone keep their claims, so it must not wait for them.
         self._patience = 0.0 if transactions.is_alone else PATIENCE_SECONDS
+        self._waited = 0.0
         self._stack = ExitStack()
         self._locks: ProcessLocks | None = None
 
@@ -33,7 +35,7 @@ class Claims:
 
     def open(self) -> None:
         """Start to take part. Until then, every claim is granted, and nobody else knows of it."""
-        if self._locks is None and self._patience > 0:
+        if self._locks is None and self._waited < self._patience:
             self._locks = self._stack.enter_context(process_locks(self._database))
 
     def take(self, digests: Collection[str]) -> set[str]:
@@ -41,7 +43,10 @@ class Claims:
         if self._locks is None:
             return set(digests)
         by_key = {content_id(digest): digest for digest in digests}
-        return {by_key[key] for key in self._locks.take(by_key)}
+        taken = {by_key[key] for key in self._locks.take(by_key)}
+        if taken:
+            self._waited = 0.0
+        return taken
 
     def release(self, digests: Collection[str]) -> None:
         if self._locks and digests:
@@ -49,9 +54,10 @@ class Claims:
 
     def wait(self) -> None:
         """Give the others a moment. When patience runs out, their claims are ignored."""
-        time.sleep(_PAUSE_SECONDS)
-        self._patience -= _PAUSE_SECONDS
-        if self._patience <= 0:
+        pause = min(max(self._waited / 4, _SHORTEST_PAUSE), _LONGEST_PAUSE)
+        time.sleep(pause)
+        self._waited += pause
+        if self._waited >= self._patience:
             self._locks = None
             self._stack.close()
 
