@@ -73,7 +73,8 @@ def _sampled(target: str, project: Path) -> _Times:
 def _index(databases: Databases, projects: Sequence[Path] = ()) -> str:
     """The schema is made beforehand, since that happens once and not for each ingest."""
     target = databases.new()
-    measure(typeindex(target, *(("ingest", *projects) if projects else ("db", "upgrade"))), watch_memory=False)
+    command = typeindex(target, "ingest", *projects) if projects else typeindex(target, "db", "upgrade")
+    measure(command, watch_memory=False)
     return target
 
 
