@@ -11,7 +11,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, Final, TypeVar
 
-from sqlalchemy import Column, Connection, QueuePool, Table, create_engine, event
+from sqlalchemy import Boolean, Column, Connection, QueuePool, Table, create_engine, event
 from sqlalchemy.pool import ConnectionPoolEntry
 
 from typeindex.db import parameter_types, user_sql
@@ -27,9 +27,9 @@ _READING_PRAGMAS: Final = frozenset({"table_info", "table_xinfo", "table_list", 
 _ROWS_PER_INSERT: Final = 40
 _OLDEST_VERSION: Final = (3, 35)  # The first with MATERIALIZED.
 _QUIET_WAIT: Final = 5.0  # Seconds.
-# The driver looks for an adapter for each bool and None, which is slow, and may find the host program's. It binds
-# numbers as they are, and SQLite stores NaN as NULL.
-_AS_NUMBER: Final[dict[object, object]] = {True: 1, False: 0, None: math.nan}
+_PAGE_BYTES: Final = 16 << 10
+"""For a new file. Each page in the log costs system calls, so an ingest is slower with the usual 4 KB."""
+_LOG_BYTES: Final = 64 << 20
 
 
 _AnyConnection = TypeVar("_AnyConnection", bound=sqlite3.Connection)
@@ -150,10 +150,12 @@ class SQLite:
         # With a write-ahead log, readers and the writer do not block each other. Someone else's file keeps its mode.
         self._when_free(driver, "PRAGMA schema_version")
         if connection.exec_driver_sql("PRAGMA page_count").scalar() == 0:
+            connection.exec_driver_sql(f"PRAGMA page_size = {_PAGE_BYTES}")
             self._when_free(driver, "PRAGMA journal_mode = WAL")
         if connection.exec_driver_sql("PRAGMA journal_mode").scalar() == "wal":
             connection.exec_driver_sql("PRAGMA synchronous = NORMAL")
-            connection.exec_driver_sql("PRAGMA wal_autocheckpoint = 16384").close()
+            pages = _LOG_BYTES // connection.exec_driver_sql("PRAGMA page_size").scalar_one()
+            connection.exec_driver_sql(f"PRAGMA wal_autocheckpoint = {pages}").close()
         self._when_free(driver, "BEGIN IMMEDIATE")
 
     def waiting(self, connection: Connection) -> AbstractContextManager[None]:
@@ -175,14 +177,15 @@ class SQLite:
         # Any failure undoes the whole transaction, so OR FAIL can spare each statement a journal of its own.
         start = f"INSERT OR FAIL INTO {table.name} ({', '.join(table.columns.keys())}) VALUES "
         markers = f"({', '.join('?' * len(table.columns))})"
+        values = _unadapted(table, rows)
         # Many rows to a statement open each index once for them all.
-        whole = len(rows) - len(rows) % _ROWS_PER_INSERT
-        groups = (
-            _unadapted([*chain.from_iterable(rows[at : at + _ROWS_PER_INSERT])])
-            for at in range(0, whole, _ROWS_PER_INSERT)
-        )
-        _driver(connection).executemany(start + ", ".join([markers] * _ROWS_PER_INSERT), groups)
-        _driver(connection).executemany(start + markers, map(_unadapted, rows[whole:]))
+        done = 0
+        for count in (_ROWS_PER_INSERT, 1):
+            size = count * len(table.columns)
+            if starts := range(done, len(values) - size + 1, size):
+                groups = (values[at : at + size] for at in starts)
+                _driver(connection).executemany(start + ", ".join([markers] * count), groups)
+                done = starts[-1] + size
 
     def insert_missing(self, connection: Connection, key: Column[Any], rows: Sequence[Row]) -> set[Any]:
         self.insert(connection, key.table, rows)
@@ -248,8 +251,24 @@ def _is_busy(error: BaseException) -> bool:
     return isinstance(error, sqlite3.OperationalError) and error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY
 
 
-def _unadapted(values: Sequence[object]) -> tuple[object, ...]:
-    return tuple(map(_AS_NUMBER.get, values, values))
+def _unadapted(table: Table, rows: Sequence[Row]) -> list[Any]:
+    """All the rows' values in one list, with numbers for bools and None.
+
+    The driver looks for an adapter for each of those, which is slow, and may find the host program's. It binds numbers
+    as they are, and SQLite stores NaN as NULL.
+    """
+    width, null = len(table.columns), math.nan
+    assert set(map(len, rows)) <= {width}, table.name
+    values: list[Any] = [*chain.from_iterable(rows)]
+    for place, column in enumerate(table.columns):
+        is_flag = isinstance(column.type, Boolean)
+        if is_flag and column.nullable:
+            values[place::width] = [null if value is None else int(value) for value in values[place::width]]
+        elif is_flag:
+            values[place::width] = bytes(values[place::width])
+        elif column.nullable:
+            values[place::width] = [null if value is None else value for value in values[place::width]]
+    return values
 
 
 def _authorize(action: int, first: str | None, second: str | None, *_: str | None) -> int:
