@@ -1,5 +1,6 @@
 """Which installed package each third-party module came from."""
 
+import os
 import shutil
 
 import pytest
@@ -73,6 +74,15 @@ def test_without_the_environment_they_are_null(app, index):
 
 def test_an_upgrade_since_the_check_is_not_credited(app, index):
     write(app / SITE, {"space/only.py": "x = 2\n", "solo-5.dist-info/METADATA": "Name: solo\nVersion: 6\n"})
+    index.ingest(app)
+    assert found(index) == EXPECTED | dict.fromkeys(["space", "space.only"], (None, None))
+
+
+def test_nor_is_one_that_keeps_a_files_time_and_size(app, index):
+    file = app / SITE / "space/only.py"
+    before = file.stat()
+    file.write_text("x = 2\n")
+    os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
     index.ingest(app)
     assert found(index) == EXPECTED | dict.fromkeys(["space", "space.only"], (None, None))
 

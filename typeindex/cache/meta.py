@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Final
 
 from typeindex.cache import json_text, versions
@@ -42,6 +43,8 @@ class Meta:
     written: float
     """When mypy wrote the data. Unlike a file's time, this survives a copy or a checkout."""
     source_hash: str
+    source_stamp: tuple[object, object]
+    """The source's time in whole seconds and its size, when mypy read it."""
     imports: tuple[Import, ...]
     diagnostics: tuple[Diagnostic, ...] | None
     """None if this entry cannot tell."""
@@ -54,14 +57,28 @@ class Meta:
         """Whether these are the bytes that mypy wrote. JSON is not checked, as people reformat it."""
         if self.interface_hash is None:
             return True
+        of_data = hashlib.sha1(data, usedforsecurity=False)
         # mypy escapes text outside ASCII or not, depending on the JSON library that it finds.
         for is_ascii in (True, False):
             extra = json.dumps(
                 self.plugin_data, sort_keys=True, separators=(",", ":"), ensure_ascii=is_ascii, default=str
             )
-            if hashlib.sha1(data + extra.encode(), usedforsecurity=False).digest() == self.interface_hash:
+            whole = of_data.copy()
+            whole.update(extra.encode())
+            if whole.digest() == self.interface_hash:
                 return True
         return False
+
+    def is_untouched(self, source: Path) -> bool:
+        """Whether the file is the one that mypy read, as far as that can be told without reading it.
+
+        mypy goes by the time and the size. A program can set that time, but not the time of the file's last change.
+        """
+        try:
+            status = source.stat()
+        except (OSError, ValueError):
+            return False
+        return (int(status.st_mtime), status.st_size) == self.source_stamp and status.st_ctime < self.written
 
 
 def source_matches(source_hash: str, source: bytes) -> bool:
@@ -86,6 +103,7 @@ def read_meta(data: bytes, is_binary: bool) -> Meta:
             cache_version=data[1] if is_binary else None,
             written=float(record["data_mtime"]),
             source_hash=checked_name(record.get("hash", "")),
+            source_stamp=(record.get("mtime"), record.get("size")),
             imports=_imports(record),
             diagnostics=None if errors is None else _diagnostics(errors),
             interface_hash=record["interface_hash"] if is_binary else None,
@@ -153,7 +171,7 @@ def _binary_errors(data: bytes, at: int) -> tuple[list[Any], int]:
 
 
 def _line(value: Any) -> int | None:
-    return int(value) if value is not None and 0 < int(value) < 1 << 31 else None
+    return line if value is not None and 0 < (line := int(value)) < 1 << 31 else None
 
 
 def _diagnostics(errors: Iterable[Any]) -> tuple[Diagnostic, ...]:
@@ -171,20 +189,21 @@ def _diagnostics(errors: Iterable[Any]) -> tuple[Diagnostic, ...]:
 
 
 def _imports(record: Record) -> tuple[Import, ...]:
-    names = [checked_name(name) for name in (*record["dependencies"], *record["suppressed"])]
+    names = [*map(checked_name, record["dependencies"]), *map(checked_name, record["suppressed"])]
     # Old releases list priorities and lines for the modules that were found, and none for the rest.
     priorities = dict(zip(names, record["dep_prios"], strict=False))
     lines = dict(zip(names, record.get("dep_lines", ()), strict=False))
+    direct = sorted({name for name in names if priorities.get(name, _FROM_IMPORT) < _INDIRECT})
     # `import a.b` and `from a import b` give `a` the priority of an import in a function, wherever they stand.
-    for name in sorted(priorities, reverse=True):
-        parent = name.rpartition(".")[0]
-        if priorities.get(parent) == _IN_FUNCTION > priorities[name] and lines.get(parent) == lines.get(name):
-            priorities[parent] = priorities[name]
+    for name in reversed(direct) if _IN_FUNCTION in priorities.values() else ():
+        parent, priority = name.rpartition(".")[0], priorities.get(name, _IN_FUNCTION)
+        if priorities.get(parent) == _IN_FUNCTION > priority and lines.get(parent) == lines.get(name):
+            priorities[parent] = priority
     suppressed = set(names[len(record["dependencies"]) :])
     imports = []
-    for name in sorted(set(names)):
+    for name in direct:
         priority, line = priorities.get(name, _FROM_IMPORT), _line(lines.get(name))
         is_implicit = name == "builtins" and line in (1, None) and priority == _FROM_IMPORT
-        if priority < _INDIRECT and not is_implicit:
+        if not is_implicit:
             imports.append(Import(name, line, _IMPORT_KINDS.get(priority, "top_level"), name in suppressed))
     return tuple(imports)

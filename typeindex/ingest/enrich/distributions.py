@@ -30,14 +30,15 @@ def find_distributions(modules: Sequence[StoredModule]) -> dict[int, Distributio
 
 
 def _confirmed_owners(site: Path, members: dict[str, StoredModule]) -> dict[str, Distribution]:
-    """By path within the site. The environment may have been upgraded since mypy ran, so the hashes must agree."""
+    """By path within the site. The environment may have been upgraded since mypy ran, so the files must be the same."""
     folders = {path for path in members if not path.endswith((".py", ".pyi"))}
     owners = distributions.owners(site, members.keys() - folders, folders)
-    of_files = {
-        path: owner
-        for path, owner in owners.items()
-        if path not in folders and is_what_mypy_read(members[path], read_regular(members[path].selected.file))
-    }
+    of_files = {path: owner for path, owner in owners.items() if path not in folders and _is_unchanged(members[path])}
     # A folder has no hash, so it goes by the files in it.
     confirmed = set(of_files.values())
     return of_files | {path: owners[path] for path in folders if owners.get(path) in confirmed}
+
+
+def _is_unchanged(stored: StoredModule) -> bool:
+    meta, file = stored.selected.entry.meta, stored.selected.file
+    return bool(meta and meta.is_untouched(file)) or is_what_mypy_read(stored, read_regular(file))
