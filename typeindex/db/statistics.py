@@ -19,3 +19,8 @@ def refresh(writer: Writer) -> None:
             writer.set_counter(f"analyzed_{name}", size)
             for covered in ("occurrence", "links") if name == "module" else ():
                 writer.set_counter(f"analyzed_{covered}", counter(writer.connection, covered))
+
+
+def expire(writer: Writer) -> None:
+    """The next `refresh` covers every table, however little has grown."""
+    writer.set_counter("analyzed_module", 0)

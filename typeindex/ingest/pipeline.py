@@ -21,6 +21,7 @@ from typeindex.ingest.rows.decode import rare_collections
 from typeindex.ingest.rows.pool import Decoders
 from typeindex.ingest.select.doubts import doubts
 from typeindex.ingest.select.drafts import select_drafts
+from typeindex.ingest.store.first_load import first_load
 from typeindex.ingest.store.mentions import mend_mentions
 from typeindex.ingest.store.modules import store_modules
 from typeindex.ingest.store.projects import find_project
@@ -64,8 +65,11 @@ def _ingest(
     with transactions.reading() as connection:
         find_project(connection, job.project)  # A name that is taken fails before the work, not after.
     mend_mentions(transactions)
-    with stage(f"{project}: decode and store new modules"):
-        loaded = store_modules(transactions, draft.modules, decoders, progress)
+    with (
+        stage(f"{project}: decode and store new modules"),
+        first_load(transactions, draft.modules, decoders) as loading,
+    ):
+        loaded = store_modules(loading, draft.modules, decoders, progress)
     modules = loaded.modules
     with stage(f"{project}: read imports, diagnostics, sources and code"), transactions.reading() as connection:
         codes = dict(draft.workspace.code) if draft.workspace else {}  # Each is unpacked whenever it is asked for.
@@ -83,7 +87,8 @@ def _ingest(
     entry_points = draft.workspace.entry_points if draft.workspace else ()
     content = Content(modules, facts, distributions, problems, draft.unreached, inputs, rules_for(draft), entry_points)
     with stage(f"{project}: name and link the snapshot"):
-        snapshot_id, is_new = store_snapshot(transactions, job.project, placement, content, name_modules)
+        naming = partial(name_modules, at_hand=loaded.definitions)
+        snapshot_id, is_new = store_snapshot(transactions, job.project, placement, content, naming)
 
     errors = sum(problem.severity == "error" for problem in problems)
     return Ingested(

@@ -24,9 +24,7 @@ from typeindex.ingest.draft import NameSets
 from typeindex.model import rules
 
 _symbol, _ref = t.symbol.c, t.cross_ref.c
-_DEFINITIONS: Final = select(
-    _symbol.id, _symbol.module_id, _symbol.class_id, _symbol.name, _symbol.fullname, _symbol.is_listed
-)
+_DEFINITIONS: Final = select(*(_symbol[name] for name in Nameable._fields))
 
 
 class _Import(NamedTuple):
@@ -49,7 +47,10 @@ class _Family:
     """Those of the family's own definitions and modules."""
 
 
-def name_modules(connection: Connection, module_ids: Collection[int]) -> NameSets:
+def name_modules(
+    connection: Connection, module_ids: Collection[int], at_hand: Mapping[int, list[Nameable]]
+) -> NameSets:
+    """`at_hand` has the definitions of some modules, by id. Those of the others are read if they are needed."""
     query = select(t.module.c.id, t.module.c.name, t.module.c.has_all).where(among(t.module.c.id, module_ids))
     modules = {row[0]: ModuleInfo._make(row) for row in connection.execute(query.order_by(t.module.c.id)).all()}
     families: dict[str, list[ModuleInfo]] = defaultdict(list)
@@ -66,7 +67,7 @@ def name_modules(connection: Connection, module_ids: Collection[int]) -> NameSet
     memo = select(t.naming.c.module_id, t.naming.c.name_set_id).where(among(t.naming.c.inputs, inputs.values()))
     naming = NameSets({row[0]: row[1] for row in connection.execute(memo).all()})
     unnamed = {name: members for name, members in families.items() if any(m.id not in naming.set_ids for m in members)}
-    for name, stored in _read_families(connection, unnamed).items():
+    for name, stored in _read_families(connection, unnamed, at_hand).items():
         for module_id, found in _name(connection, families[name], stored, foreign[name]).items():
             set_id, rows = _as_set(found)
             naming.set_ids[module_id], naming.new_sets[set_id] = set_id, rows
@@ -82,15 +83,19 @@ def _as_set(found: NameSet) -> tuple[int, FactSet]:
     return NAMES.set_id(rows), rows
 
 
-def _read_families(connection: Connection, members: Mapping[str, Sequence[ModuleInfo]]) -> dict[str, _Family]:
+def _read_families(
+    connection: Connection, members: Mapping[str, Sequence[ModuleInfo]], at_hand: Mapping[int, list[Nameable]]
+) -> dict[str, _Family]:
     """All at once: a new index has no statistics yet, and its planner may read a whole table for each query."""
     families = {name: _Family() for name in members}
     by_module = {module.id: families[name] for name, modules in members.items() for module in modules}
     if not by_module:
         return families
-    definitions = _DEFINITIONS.where(among(_symbol.module_id, by_module)).order_by(_symbol.module_id, _symbol.id)
-    for module_id, rows in groupby(connection.execute(definitions).all(), key=itemgetter(1)):
-        by_module[module_id].definitions += map(Nameable._make, rows)
+    query = _DEFINITIONS.where(among(_symbol.module_id, by_module.keys() - at_hand.keys()))
+    rows = connection.execute(query.order_by(_symbol.module_id, _symbol.id)).all()
+    read = {module_id: list(map(Nameable._make, own)) for module_id, own in groupby(rows, key=itemgetter(1))}
+    for module_id, stored in by_module.items():
+        stored.definitions += at_hand.get(module_id) or read.get(module_id, ())
     class_, step = t.class_.c, t.mro.c
     steps = select(class_.module_id, step.class_id, step.ancestor).where(
         class_.id == step.class_id, among(class_.module_id, by_module)

@@ -22,9 +22,18 @@ class Decoders:
         """How many batches may be under way. It bounds memory."""
         return self._processes + 1 if self._workers else 0
 
-    def submit(self, batch: Sequence[Undecoded], is_worth_a_process: bool) -> Future[Decoded]:
-        if self._workers is None and self._processes > 1 and is_worth_a_process:
+    @property
+    def is_parallel(self) -> bool:
+        return self._processes > 1
+
+    def start(self) -> None:
+        """Start the processes, if there are to be any. Call it outside any transaction."""
+        if self._workers is None and self.is_parallel:
             self._workers = Workers(self._processes, self._database)
+
+    def submit(self, batch: Sequence[Undecoded], is_worth_a_process: bool) -> Future[Decoded]:
+        if is_worth_a_process:
+            self.start()
         if self._workers:
             return self._workers.pool.submit(decode_batch, batch)
         done: Future[Decoded] = Future()

@@ -7,13 +7,17 @@ Ingests that meet the same new modules share the work: each decodes those that i
 import hashlib
 import itertools
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import Final, NamedTuple
 
+from typeindex.analysis.public_names import Nameable
 from typeindex.cache import data, versions
 from typeindex.cache.faults import Fault
+from typeindex.db import tables as t
+from typeindex.db.backend import Row
 from typeindex.db.writer import MOST_LOCKS
 from typeindex.ingest.draft import SelectedModule, StoredModule
 from typeindex.ingest.records import Progress
@@ -33,6 +37,7 @@ _UNSHARED_BYTES: Final = 128 << 10
 """So little is decoded sooner than it is shared out."""
 _JSON_WEIGHT: Final = 3
 """JSON takes this many times the bytes of the binary format for the same module."""
+_NAMEABLE_PART: Final = itemgetter(*map(t.symbol.columns.keys().index, Nameable._fields))
 
 
 @dataclass
@@ -44,6 +49,8 @@ class Loaded:
     new_count: int = 0
     content_digests: dict[str, str] = field(default_factory=dict)
     """By module, also for those that could not be decoded."""
+    definitions: dict[int, list[Nameable]] = field(default_factory=dict)
+    """By the id of each module that this ingest stored, so that naming need not read them back."""
 
 
 class _Identified(NamedTuple):
@@ -184,6 +191,9 @@ class _Loader:
                 self.lose(stored.selected, decoded.faults[stored.digest])
             else:
                 self.keep(stored, written.ids[stored.digest])
+                module_id, rows = decoded.modules[stored.digest]
+                if module_id == stored.module_id:
+                    self.result.definitions[module_id] = _definitions(rows.get(t.symbol.name, ()))
 
     def keep(self, stored: StoredModule, module_id: int) -> None:
         stored.module_id = module_id
@@ -197,6 +207,10 @@ class _Loader:
             fault = Fault(f"{fault.reason}. {versions.unknown_hint(meta.mypy_version)}", fault.code)
         self.result.problems.append(fault.problem(entry.where, entry.module))
         self.advance()
+
+
+def _definitions(symbols: Iterable[Row]) -> list[Nameable]:
+    return sorted(map(Nameable._make, map(_NAMEABLE_PART, symbols)))
 
 
 def _digests(modules: list[_Identified]) -> list[str]:
