@@ -1,12 +1,17 @@
 """`calls`."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import click
 
-from typeindex.api.index import Index
 from typeindex.cli.options import question
 from typeindex.query.records import Answer, Call, Scope
+
+if TYPE_CHECKING:
+    from typeindex.api.index import Index
 
 
 @click.command()
@@ -15,7 +20,9 @@ from typeindex.query.records import Answer, Call, Scope
 )
 @click.option("--without", multiple=True, metavar="PARAM", help="Only calls that leave it out. Repeatable.")
 @question("NAME", Call)
-def calls(index: Index, text: str, scope: Scope, with_: Sequence[str], without: Sequence[str]) -> Answer[Call]:
+def calls(
+    index: Index, text: str, scope: Scope, limit: int | None, with_: Sequence[str], without: Sequence[str]
+) -> Answer[Call]:
     """List the calls of a function or a class, with their arguments.
 
     A parameter counts whether it is passed by position or by keyword. Where *args or **kwargs may hold it, the call
@@ -25,4 +32,4 @@ def calls(index: Index, text: str, scope: Scope, with_: Sequence[str], without: 
       typeindex calls requests.get --without timeout
       typeindex calls subprocess.run --with shell=True
     """
-    return index.calls(text, with_=with_, without=without, scope=scope)
+    return index.calls(text, with_=with_, without=without, scope=scope, limit=limit)

@@ -1,15 +1,16 @@
 """`diff` and `impact`."""
 
+from __future__ import annotations
+
 import re
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 import typeindex
-from typeindex.api.index import Index
 from typeindex.change.records import (
     SEVERITIES,
     VERDICTS,
@@ -21,13 +22,16 @@ from typeindex.change.records import (
     Verdict,
 )
 from typeindex.change.totals import impact_by_change, impact_by_project
-from typeindex.cli.options import Command, format_option, no_tests_option, with_index
-from typeindex.cli.output import Exit, print_lines, print_records, say
+from typeindex.cli.options import Command, format_option, limit_option, no_tests_option, with_index
+from typeindex.cli.output import Exit, print_lines, print_records, say, with_flags
 from typeindex.cli.scan import with_project_options
 from typeindex.model.facts import ORIGINS
 from typeindex.model.text import counted
 from typeindex.output.formats import markdown_text, printable
-from typeindex.query.records import Scope
+from typeindex.query.records import Answer, Scope
+
+if TYPE_CHECKING:
+    from typeindex.api.index import Index
 
 _TABLE_COLUMNS = ("severity", "rule", "path", "old", "new")
 _IMPACT_COLUMNS = ("projects", "verdict", "location", "dependent", "reason")
@@ -72,6 +76,7 @@ def _with_baseline_options(command: Command) -> Command:
 @with_project_options
 @click.option("--fail-on", type=click.Choice(SEVERITIES), help="Exit 1 if a change is of this severity or worse.")
 @_with_baseline_options
+@limit_option
 @format_option
 @with_index
 def diff(
@@ -84,6 +89,7 @@ def diff(
     fail_on: Severity | None,
     baseline: Path | None,
     update_baseline: bool,
+    limit: int | None,
     format_name: str | None,
     **how: Any,
 ) -> Exit:
@@ -93,7 +99,7 @@ def diff(
     by default the current one. Both sides are then scanned, and no index is needed or changed.
     """
     chosen: dict[str, Any] = {"packages": packages, "modules": modules}
-    chosen |= {"baseline": baseline, "update_baseline": update_baseline}
+    chosen |= {"baseline": baseline, "update_baseline": update_baseline, "limit": limit}
     if against is not None and new is None:
         changes = typeindex.diff_against(against, old or ".", **chosen, **how)
         old, new = against, "the work tree"
@@ -104,12 +110,12 @@ def diff(
     else:
         changes = index.diff(old, new, **chosen)
     if format_name == "markdown":
-        print_lines(_for_a_pull_request(old, new, changes, changes.notes))
+        print_lines(_for_a_pull_request(old, new, changes))
     else:
         print_records(Change, changes, format_name, _TABLE_COLUMNS if format_name in (None, "table") else ())
-    say(*changes.notes, _tally(changes))
+    say(*changes.notes, _tally(changes.all_rows))
     failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1] if fail_on else ()
-    return Exit.FOUND if any(change.severity in failing for change in changes) else Exit.DONE
+    return Exit.FOUND if any(change.severity in failing for change in changes.all_rows) else Exit.DONE
 
 
 @click.command()
@@ -134,6 +140,7 @@ def diff(
 @click.option("--by", type=click.Choice(["project", "change"]), help="Count the places for each of these.")
 @click.option("--fail-on", type=click.Choice(VERDICTS), help="Exit 1 if a place has this verdict or a worse one.")
 @_with_baseline_options
+@limit_option
 @format_option
 @with_index
 def impact(
@@ -147,6 +154,7 @@ def impact(
     fail_on: Verdict | None,
     baseline: Path | None,
     update_baseline: bool,
+    limit: int | None,
     format_name: str | None,
     **scope: Any,
 ) -> Exit:
@@ -172,16 +180,20 @@ def impact(
         update_baseline=update_baseline,
     )
     projects = impact_by_project(found)
+    shown: Answer[Any]
     if by == "project":
-        print_records(ProjectImpact, projects, format_name)
+        shown = Answer(projects, found.notes).first(limit)
+        print_records(ProjectImpact, shown, format_name)
     elif by == "change":
-        print_records(ChangeImpact, impact_by_change(found), format_name)
+        shown = Answer(impact_by_change(found), found.notes).first(limit)
+        print_records(ChangeImpact, shown, format_name)
     else:
+        shown = found.first(limit)
         is_for_people = format_name in (None, "table") and sys.stdout.isatty()
-        print_records(Impact, found, format_name, _IMPACT_COLUMNS if is_for_people else ())
+        print_records(Impact, shown, format_name, _IMPACT_COLUMNS if is_for_people else ())
     breaks, doubts = sum(each.breaks for each in projects), sum(each.may_break for each in projects)
     places = [f"Places: {breaks:,} breaks, {doubts:,} may_break."] if found else []
-    say(*found.notes, *places, f"{counted(len(projects), 'project')} affected.")
+    say(*shown.notes, *places, f"{counted(len(projects), 'project')} affected.")
     failing = VERDICTS[: VERDICTS.index(fail_on) + 1] if fail_on else ()
     return Exit.FOUND if any(row.verdict in failing for row in found) else Exit.DONE
 
@@ -204,9 +216,9 @@ def _code(text: str | None) -> str:
     return fence + padding + printable(text).replace("|", "\\|") + padding + fence
 
 
-def _for_a_pull_request(old: str, new: str, changes: Sequence[Change], notes: Sequence[str]) -> Iterator[str]:
-    yield from (f"## API changes from {_code(old)} to {_code(new)}", "", _tally(changes))
-    yield from (line for note in notes for line in ("", f"> {markdown_text(note)}"))
+def _for_a_pull_request(old: str, new: str, changes: Answer[Change]) -> Iterator[str]:
+    yield from (f"## API changes from {_code(old)} to {_code(new)}", "", _tally(changes.all_rows))
+    yield from (line for note in changes.notes for line in ("", f"> {markdown_text(with_flags(note))}"))
     for severity, heading in _HEADINGS.items():
         if listed := [change for change in changes if change.severity == severity]:
             # The long tail is folded away, so that the breaks are what a reviewer sees.
@@ -221,6 +233,3 @@ def _for_a_pull_request(old: str, new: str, changes: Sequence[Change], notes: Se
                 f"| {_code(c.path)} | {c.rule.replace('_', ' ')} | {_code(c.old)} | {_code(c.new)} |" for c in listed
             )
             yield from ("", "</details>") if is_folded else ()
-
-
-COMMANDS = [diff, impact]

@@ -1,13 +1,18 @@
 """Shell completion, of commands and options and of the names in the index."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import click
 from click.shell_completion import get_completion_class
 
 import typeindex
-from typeindex.api.index import Index
 from typeindex.errors import TypeIndexError
+
+if TYPE_CHECKING:
+    from typeindex.api.index import Index
 
 
 @click.command()

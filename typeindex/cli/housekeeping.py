@@ -1,19 +1,23 @@
 """The commands that list and maintain what the index holds."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from typeindex.api.index import Index
+import typeindex
 from typeindex.cli.options import format_option, parsed_with, with_index
 from typeindex.cli.output import Exit, print_records, say
-from typeindex.db.backend import Breach
-from typeindex.maintenance.records import Removal
 from typeindex.model.text import counted
 from typeindex.model.times import parse_age
 from typeindex.output.formats import printable
 from typeindex.query.records import Project, Snapshot
+
+if TYPE_CHECKING:
+    from typeindex.api.index import Index
+    from typeindex.maintenance.records import Removal
 
 
 @click.command()
@@ -104,9 +108,6 @@ def verify(index: Index, format_name: str | None) -> Exit:
     """Check the index's own invariants. Exits 1 on a breach."""
     breaches = index.verify()
     if breaches or format_name:
-        print_records(Breach, breaches, format_name)
+        print_records(typeindex.Breach, breaches, format_name)
     say(f"{index.name}: {'the index is damaged; ingest into a new database' if breaches else 'all invariants hold'}.")
     return Exit.FOUND if breaches else Exit.DONE
-
-
-COMMANDS = [projects, snapshots, remove, prune, db]

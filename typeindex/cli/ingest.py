@@ -1,21 +1,25 @@
 """`ingest`."""
 
+from __future__ import annotations
+
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from typeindex.api.index import Index
 from typeindex.cli.options import Command, format_option, parsed_with, with_index
 from typeindex.cli.output import Exit, print_lines, print_records, say, with_flags
 from typeindex.ingest.records import Ingested, IngestReport, Progress
 from typeindex.model.facts import Problem
 from typeindex.model.text import counted
 from typeindex.model.times import parse_time
+
+if TYPE_CHECKING:
+    from typeindex.api.index import Index
 
 _COLUMNS = (
     *("project", "status", "snapshot_id", "label", "python_version"),
@@ -135,6 +139,3 @@ def _summary(item: Ingested) -> str:
     counts += [counted(number, noun) for number, noun in ((item.errors, "error"), (item.warnings, "warning")) if number]
     outcome = "added snapshot" if item.status == "added" else "unchanged since snapshot"
     return f"{name}: {outcome} @{item.snapshot_id}{python}, {', '.join(counts)}."
-
-
-COMMANDS = [ingest]

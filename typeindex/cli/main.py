@@ -1,8 +1,9 @@
-"""The entry point: the list of commands, and the one place where errors become words and exit codes."""
+"""The entry point: the one place where errors become words and exit codes."""
 
 import atexit
 import gc
 import io
+import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -10,27 +11,14 @@ from typing import Any, NoReturn
 
 import click
 
-from typeindex.cli import (
-    calls,
-    changes,
-    completion,
-    finding,
-    housekeeping,
-    ingest,
-    navigation,
-    quality,
-    scan,
-    serve,
-    sql,
-    uses,
-)
+from typeindex.cli.commands import LazyGroup
 from typeindex.cli.output import Exit, discard_output, say
 from typeindex.cli.verbosity import add_verbose_option
 from typeindex.errors import TypeIndexError
 from typeindex.log import stage
 
 
-class _Group(click.Group):
+class _Group(LazyGroup):
     """Turns what a command returns or raises into its exit status."""
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -59,22 +47,6 @@ class _Group(click.Group):
     "typeindex",
     cls=_Group,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
-    commands=[
-        *ingest.COMMANDS,
-        scan.scan,
-        sql.sql,
-        sql.cookbook,
-        *finding.COMMANDS,
-        *navigation.COMMANDS,
-        *changes.COMMANDS,
-        uses.uses,
-        calls.calls,
-        *quality.COMMANDS,
-        serve.serve,
-        sql.datasette,
-        completion.completion,
-        *housekeeping.COMMANDS,
-    ],
 )
 @click.version_option(package_name="typeindex")
 def cli() -> None:
@@ -96,12 +68,12 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         sys.stdout.reconfigure(
             encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace", write_through=False
         )
-    # A command makes many objects and few cycles, and all that was imported lives to the end. Collecting, during
-    # the command and at exit, was a fifth of a large answer's time.
-    gc.freeze()
+    # A command makes many objects and few cycles, and all that it imports lives to the end. Collecting as often as
+    # Python does by default, and again at exit, takes a fifth of a large answer's time.
     gc.set_threshold(100_000, 50, 100)
-    gc.enable()
     atexit.register(gc.freeze)
+    if hasattr(os, "register_at_fork"):  # A worker that collected what it inherits would copy those pages.
+        os.register_at_fork(before=gc.freeze)
     for number in (getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)):
         if signal.getsignal(number) == signal.SIG_DFL:  # `nohup` has asked for one to be ignored.
             signal.signal(number, _unwind)

@@ -1,11 +1,13 @@
 """The commands that look at one name. It can be any path to the thing."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import click
 
-from typeindex.api.index import Index
 from typeindex.cli.options import question
 from typeindex.output.formats import as_text
 from typeindex.query.records import (
@@ -19,8 +21,11 @@ from typeindex.query.records import (
     Scope,
     Subclass,
     Symbol,
+    is_place,
 )
-from typeindex.query.references.places import is_place
+
+if TYPE_CHECKING:
+    from typeindex.api.index import Index
 
 
 def _stubs(definitions: Sequence[Definition]) -> Iterator[str]:
@@ -30,6 +35,18 @@ def _stubs(definitions: Sequence[Definition]) -> Iterator[str]:
         yield f"# {found.path}:{found.line}" if found.line else f"# {found.path}"
         yield from [f"# Public as {', '.join(found.public_names)}"] if found.public_names else []
         yield from found.stub.split("\n")
+
+
+def _nearest_first(classes: Sequence[Subclass]) -> Iterator[Subclass]:
+    """Each class comes after its base, so that a limit cuts a tree's twigs and leaves no branch loose."""
+    while classes:
+        waiting = {found.fullname for found in classes}
+        later = [found for found in classes if found.base in waiting]
+        if len(later) == len(classes):  # Across snapshots, bases can form a cycle.
+            yield from classes
+            return
+        yield from (found for found in classes if found.base not in waiting)
+        classes = later
 
 
 def _tree(classes: Sequence[Subclass]) -> Iterator[str]:
@@ -57,54 +74,60 @@ def _tree(classes: Sequence[Subclass]) -> Iterator[str]:
 
 @click.command()
 @question("NAME", Definition, draw=_stubs, other_record=lambda options: Named if is_place(options["text"]) else None)
-def show(index: Index, text: str, scope: Scope) -> Answer[Definition] | Answer[Named]:
+def show(index: Index, text: str, scope: Scope, limit: int | None) -> Answer[Definition] | Answer[Named]:
     """Print a class, function or module as a stub.
 
     NAME is any path to it, such as torch.nn.Linear.forward, or a bare name. In its place, PATH:LINE or
     PATH:LINE:COL lists what is defined or named there.
     """
-    return index.named_at(text, scope=scope) if is_place(text) else index.show(text, scope=scope)
+    return (
+        index.named_at(text, scope=scope, limit=limit) if is_place(text) else index.show(text, scope=scope, limit=limit)
+    )
 
 
 @click.command()
 @question("CLASS", Ancestor)
-def mro(index: Index, text: str, scope: Scope) -> Answer[Ancestor]:
+def mro(index: Index, text: str, scope: Scope, limit: int | None) -> Answer[Ancestor]:
     """List a class's method resolution order."""
-    return index.mro(text, scope=scope)
+    return index.mro(text, scope=scope, limit=limit)
 
 
 @click.command()
 @click.option("--tree", is_flag=True, help="Draw a tree instead of a table.")
 @click.option("--structural", is_flag=True, help="Also list the classes that satisfy a protocol without inheriting it.")
 @question("CLASS", Subclass, draw=_tree)
-def subclasses(index: Index, text: str, scope: Scope, structural: bool) -> Answer[Subclass]:
+def subclasses(
+    index: Index, text: str, scope: Scope, limit: int | None, structural: bool, tree: bool
+) -> Answer[Subclass]:
     """List a class's subclasses, at any depth."""
-    return index.subclasses(text, scope=scope, structural=structural)
+    if tree and limit:
+        whole = index.subclasses(text, scope=scope, structural=structural)
+        return Answer(_nearest_first(whole), whole.notes).first(limit)
+    return index.subclasses(text, scope=scope, limit=limit, structural=structural)
 
 
 @click.command()
 @question("CLASS", Member)
-def members(index: Index, text: str, scope: Scope) -> Answer[Member]:
+def members(index: Index, text: str, scope: Scope, limit: int | None) -> Answer[Member]:
     """List a class's members, and where each comes from."""
-    return index.members(text, scope=scope)
+    return index.members(text, scope=scope, limit=limit)
 
 
 @click.command()
 @question("METHOD", Symbol)
-def overrides(index: Index, text: str, scope: Scope) -> Answer[Symbol]:
+def overrides(index: Index, text: str, scope: Scope, limit: int | None) -> Answer[Symbol]:
     """List what overrides a method in subclasses.
 
     Write METHOD with its class: torch.nn.Module.forward.
     """
-    return index.overrides(text, scope=scope)
+    return index.overrides(text, scope=scope, limit=limit)
 
 
 @click.command()
 @click.option("--lines", is_flag=True, help="List every occurrence in scanned code, at its path:line:col.")
 @question("NAME", Reference, other_record=lambda options: ReferenceLine if options["lines"] else None)
-def refs(index: Index, text: str, scope: Scope, lines: bool) -> Answer[Reference] | Answer[ReferenceLine]:
+def refs(
+    index: Index, text: str, scope: Scope, limit: int | None, lines: bool
+) -> Answer[Reference] | Answer[ReferenceLine]:
     """List who imports, re-exports, inherits from, mentions or uses a name."""
-    return index.occurrences(text, scope=scope) if lines else index.refs(text, scope=scope)
-
-
-COMMANDS = [show, mro, subclasses, members, overrides, refs]
+    return index.occurrences(text, scope=scope, limit=limit) if lines else index.refs(text, scope=scope, limit=limit)

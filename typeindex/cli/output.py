@@ -80,5 +80,11 @@ def print_records(
     print_rows(names, map(attrgetter(*names), records), format_name)
 
 
+def print_sql(sql: str, limit: int | None) -> None:
+    print_lines(f"{sql}\nLIMIT {limit};".split("\n") if limit else f"{sql};".split("\n"))
+    if limit:
+        say("LIMIT counts the SQL's own rows, one for each project, so they need not be the answer's first.")
+
+
 def print_lines(lines: Iterable[str]) -> None:
     write(f"{printable(line)}\n" for line in lines)

@@ -1,14 +1,18 @@
 """`scan`."""
 
+from __future__ import annotations
+
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from typeindex.api.index import Index
 from typeindex.cli.ingest import print_report, progress_bar, with_snapshot_options
 from typeindex.cli.options import Command, format_option, with_index
 from typeindex.cli.output import Exit
+
+if TYPE_CHECKING:
+    from typeindex.api.index import Index
 
 _PATH = click.Path(path_type=Path, readable=False)
 _PROJECT_OPTIONS = (

@@ -1,13 +1,18 @@
 """`serve`."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import click
 
-from typeindex.api.index import Index
 from typeindex.cli.options import with_index
 from typeindex.cli.output import say
 from typeindex.errors import InputError
+
+if TYPE_CHECKING:
+    from typeindex.api.index import Index
 
 
 @click.command()

@@ -1,17 +1,24 @@
 """`sql`."""
 
+from __future__ import annotations
+
 import json
 import sys
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from typeindex.api.index import Index
-from typeindex.cli.options import format_option, with_index
+from typeindex.cli.options import format_option, limit_option, parse_params, with_index
 from typeindex.cli.output import print_records, print_rows, say
 from typeindex.model.encodings import decode_text, read_text
 from typeindex.query.cookbook import Recipe, recipe
+from typeindex.query.records import Answer
+
+if TYPE_CHECKING:
+    from typeindex.api.index import Index
 
 
 @click.command()
@@ -23,6 +30,7 @@ from typeindex.query.cookbook import Recipe, recipe
     "-p", "--param", "params", multiple=True, metavar="NAME=VALUE", help="A value for :NAME in the query. Repeatable."
 )
 @click.option("--named", metavar="NAME", help="Run a query of the cookbook.")
+@limit_option
 @format_option
 @with_index
 def sql(
@@ -31,6 +39,7 @@ def sql(
     file: Path | None,
     params: Sequence[str],
     named: str | None,
+    limit: int | None,
     format_name: str | None,
 ) -> None:
     """Run a read-only SQL query.
@@ -50,20 +59,25 @@ def sql(
             say(f"Using -p {name}={found.parameters[name]}.")
         query, values = found.sql, found.parameters | values
     with index.sql(query, values) as rows:
-        print_rows(rows.columns, rows, format_name)
+        if limit is None:
+            print_rows(rows.columns, rows, format_name)
+        else:
+            # No more is fetched than the one row past the limit, which shows that there are more.
+            start = Answer(islice(rows, limit + 1)).first(limit, is_whole=False)
+            print_rows(rows.columns, start, format_name)
+            say(*start.notes)
 
 
 @click.command()
+@limit_option
 @format_option
 @with_index
-def cookbook(index: Index, format_name: str | None) -> None:
+def cookbook(index: Index, limit: int | None, format_name: str | None) -> None:
     """List the ready-made queries for `sql --named`."""
-    print_records(
-        Recipe,
-        index.cookbook(),
-        format_name,
-        ("name", "question", "parameters") if format_name in (None, "table") else (),
-    )
+    recipes = Answer(index.cookbook()).first(limit)
+    columns = ("name", "question", "parameters") if format_name in (None, "table") else ()
+    print_records(Recipe, recipes, format_name, columns)
+    say(*recipes.notes)
 
 
 @click.command()
@@ -71,13 +85,6 @@ def cookbook(index: Index, format_name: str | None) -> None:
 def datasette(index: Index) -> None:
     """Print a metadata file for Datasette."""
     click.echo(json.dumps(index.datasette(), indent=2))
-
-
-def parse_params(params: Sequence[str]) -> dict[str, str]:
-    for param in params:
-        if "=" not in param:
-            raise click.BadParameter(f"write {param!r} as NAME=VALUE.", param_hint="--param")
-    return {name.lstrip(":"): value for name, _, value in (param.partition("=") for param in params)}
 
 
 def _query_text(query: str | None, file: Path | None) -> str:

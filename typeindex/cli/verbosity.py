@@ -43,5 +43,3 @@ def add_verbose_option(command: click.Command, is_hidden: bool = False) -> None:
             help="Log the stages and their times; with -vv, the SQL too. Every command takes it.",
         )
     )
-    for inner in command.commands.values() if isinstance(command, click.Group) else ():
-        add_verbose_option(inner, is_hidden=True)

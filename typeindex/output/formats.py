@@ -12,8 +12,6 @@ from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from typing import Final
 
-import orjson
-
 Row = Sequence[object]
 Writer = Callable[[Sequence[str], Iterable[Row]], Iterator[str]]
 
@@ -108,6 +106,8 @@ def distinct_names(columns: Sequence[str]) -> list[str]:
 
 
 def _objects(columns: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
+    import orjson  # Most commands print a table, and start sooner without it.
+
     names = distinct_names(columns)
     for row in rows:
         record = dict(zip(names, row, strict=True))

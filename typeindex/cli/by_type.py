@@ -1,0 +1,63 @@
+"""The commands that find functions by their types."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import click
+
+from typeindex.cli.options import Command, question
+from typeindex.model.choices import MATCHES, Match
+from typeindex.query.records import Answer, Hit, ParameterHit, Scope
+
+if TYPE_CHECKING:
+    from typeindex.api.index import Index
+
+
+def _match_option(default: Match) -> Callable[[Command], Command]:
+    return click.option(
+        "--match",
+        type=click.Choice(MATCHES),
+        default=default,
+        show_default=True,
+        help="Each step includes those before.",
+    )
+
+
+@click.command()
+@_match_option("exact")
+@question("TYPE", Hit)
+def returns(index: Index, text: str, match: Match, scope: Scope, limit: int | None) -> Answer[Hit]:
+    """List the functions that return TYPE.
+
+    TYPE is any name for it: torch.Tensor, Tensor, 'list[Tensor]', 'Optional[int]'.
+    """
+    return index.returns(text, match=match, scope=scope, limit=limit)
+
+
+@click.command()
+@_match_option("union")
+@question("TYPE", ParameterHit)
+def accepts(index: Index, text: str, match: Match, scope: Scope, limit: int | None) -> Answer[ParameterHit]:
+    """List the functions with a parameter that takes TYPE."""
+    return index.accepts(text, match=match, scope=scope, limit=limit)
+
+
+class _SearchCommand(click.Command):
+    """A command whose argument may start with a dash."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        # A signature such as '-> Tensor' is no option.
+        return super().parse_args(ctx, [f" {arg}" if arg.startswith("->") else arg for arg in args])
+
+
+@click.command(cls=_SearchCommand)
+@question("SIGNATURE", Hit, limits_own_sql=True)
+def search(index: Index, text: str, scope: Scope, limit: int | None) -> Answer[Hit]:
+    """Find functions by signature, best first.
+
+    'Tensor, int -> Tensor' finds those that can be called with a Tensor and an int, in any order, and return a
+    Tensor. `self` counts, `_` is any type, and either side may be empty. Type variables work: 'list[T] -> T'.
+    """
+    return index.search(text, scope=scope, limit=limit)

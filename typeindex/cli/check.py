@@ -1,0 +1,81 @@
+"""`check`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from typeindex.cli.options import format_option, limit_option, parse_params, with_index
+from typeindex.cli.output import Exit, print_lines, print_records, print_rows, say
+from typeindex.model.text import counted
+from typeindex.output.formats import as_text
+from typeindex.quality.examples import example_names
+from typeindex.query.records import Answer, Violation
+
+if TYPE_CHECKING:
+    from typeindex.api.index import Index
+
+
+@click.command()
+@click.argument("paths", metavar="RULE...", nargs=-1, type=click.Path(path_type=Path, readable=False))
+@click.option(
+    "--example",
+    "examples",
+    multiple=True,
+    metavar="NAME",
+    help=f"A rule that comes with typeindex: {', '.join(example_names())}. Repeatable.",
+)
+@click.option(
+    "-p", "--param", "params", multiple=True, metavar="NAME=VALUE", help="A value for :NAME in the rules. Repeatable."
+)
+@click.option(
+    "--baseline", metavar="FILE", type=click.Path(path_type=Path, readable=False), help="Accept the violations in it."
+)
+@click.option("--update-baseline", is_flag=True, help="Write all present violations to the --baseline file.")
+@limit_option
+@click.option("--show-sql", is_flag=True, help="Print the rules instead of running them, as to copy an example.")
+@format_option
+@with_index
+def check(
+    index: Index,
+    paths: Sequence[Path],
+    examples: Sequence[str],
+    params: Sequence[str],
+    baseline: Path | None,
+    update_baseline: bool,
+    limit: int | None,
+    show_sql: bool,
+    format_name: str | None,
+) -> Exit:
+    """Run SQL rules, and exit with 1 if they find something new.
+
+    RULE is a .sql file or a folder of them. The rows of its query are violations, and its leading comment is the
+    message.
+    """
+    if show_sql and limit:
+        raise click.UsageError("--show-sql prints the rules as they are, so it does not go with --limit.")
+    if show_sql:
+        from typeindex.quality.check import read_rules
+
+        print_lines("\n\n".join(rule.sql.strip() for rule in read_rules(paths, examples)).split("\n"))
+        return Exit.DONE
+    report = index.check(
+        paths, examples=examples, parameters=parse_params(params), baseline=baseline, update_baseline=update_baseline
+    )
+    shown = Answer(report.violations, report.notes).first(limit)
+    if format_name in ("json", "jsonl"):
+        print_records(Violation, shown, format_name)
+    elif shown or format_name == "csv":
+        rows = ((item.rule, _described(item), item.message) for item in shown)
+        print_rows(("rule", "row", "message"), rows, format_name)
+    accepted = f", and {report.accepted} in {baseline}" if baseline else ""
+    found = counted(len(report.violations), "new violation" if baseline else "violation")
+    say(*shown.notes, f"{counted(len(report.rules), 'rule')}: {found}{accepted}.")
+    return Exit.FOUND if report.violations else Exit.DONE
+
+
+def _described(violation: Violation) -> str:
+    return " ".join(f"{name}={as_text(value)}" for name, value in violation.row.items() if value is not None)
