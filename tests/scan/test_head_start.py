@@ -1,8 +1,10 @@
 """Modules are stored while mypy is still running. A plugin holds mypy back until that has happened."""
 
+import pickle
 import shutil
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from support.databases import execute
@@ -10,11 +12,15 @@ from support.mypy_runs import write
 
 import typeindex
 from typeindex.db.database import Database
+from typeindex.ingest.inputs.projects import ProjectName
+from typeindex.ingest.parallel.ahead import HeadStart
+from typeindex.model.code import ModuleCode
 from typeindex.scan import run as scan_run
 from typeindex.scan.records import ScanRequest
+from typeindex.scan.spool import add_to_spool, spooling
 
 FILES = {
-    "early.py": "def make() -> int: return 1\n",
+    "early.py": "import functools\n@functools.cache\ndef make() -> int: return len('')\n",
     "late.py": "import early\ndef use(): ord(str(early.make()))\n",
     "mypy.ini": "[mypy]\nplugins = plug.py\n",
     "plug.py": """
@@ -38,7 +44,9 @@ def halfway(tmp_path_factory):
     def meanwhile(check):
         while not (folder / "waiting").exists():
             assert not check.ends_within(0.05)
-        checks.append(replace(check, cache=shutil.copytree(check.cache, folder / "cache")))
+        walked, cache = check.newly_walked(), shutil.copytree(check.cache, folder / "cache")
+        assert (list(walked), check.newly_walked()) == (["early"], {})
+        checks.append(replace(check, cache=cache, newly_walked=lambda: walked))
         (folder / "go").touch()
 
     request = ScanRequest(write(folder / "app", FILES), exclude=("plug.py",), trust_config=True)
@@ -46,23 +54,28 @@ def halfway(tmp_path_factory):
         yield workspace, *checks
 
 
+def counts(target):
+    tables = ("module", "public_name", "decorator", "occurrence")
+    return {table: execute(target, f"SELECT count(*) FROM ti_{table}")[0][0] for table in tables}
+
+
 @pytest.fixture
 def scan(halfway, monkeypatch):
-    """`scan(target)` plays that run again. It gives the result, and how many modules were stored before the end."""
+    """`scan(target)` plays that run again. It gives the result, and what was stored before the end."""
     workspace, check = halfway
 
-    def play(target, **changes):
-        stored = []
+    def play(target):
+        stored = {}
 
         @contextmanager
         def scanning(request, key, scratch, meanwhile):
             # The pauses are the long waits. It ends at the second.
             pauses = iter([False, True])
-            meanwhile(replace(check, ends_within=lambda seconds: seconds > 0.1 and next(pauses), **changes))
+            meanwhile(replace(check, ends_within=lambda seconds: seconds > 0.01 and next(pauses)))
             with closing(Database(target)) as database:
                 is_made = database.stored_revision() is not None
             if is_made:
-                stored.extend(execute(target, "SELECT count(*) FROM ti_module")[0])
+                stored.update(counts(target))
                 assert execute(target, "SELECT * FROM modules") == []
             yield workspace
 
@@ -75,16 +88,30 @@ def scan(halfway, monkeypatch):
     return play
 
 
-def test_what_mypy_has_written_is_stored_unseen_and_counts_as_new(scan, empty_db):
+def test_what_mypy_has_finished_is_stored_unseen_and_just_once(scan, empty_db):
     result, stored = scan(empty_db)
-    assert stored == [result.modules] == [result.new_modules]
-    assert execute(empty_db, "SELECT name FROM functions WHERE origin = 'first_party' ORDER BY 1") == [
-        ("make",),
-        ("use",),
-    ]
+    assert stored["module"] == result.modules == result.new_modules
+    shown = dict(execute(empty_db, "SELECT module, count(*) FROM occurrences GROUP BY module"))
+    assert (stored["occurrence"], stored["decorator"]) == (shown["early"], 1)
+    assert counts(empty_db) == stored | {"occurrence": shown["early"] + shown["late"]}
 
 
 @pytest.mark.parametrize("databases", ["sqlite"], indirect=True)
-def test_no_index_is_made_until_mypy_has_taken_a_file_of_the_project(scan, halfway, empty_db):
-    workspace, _ = halfway
-    assert scan(empty_db, blanked=frozenset(workspace.files))[1] == []
+def test_no_index_is_made_until_mypy_has_finished_a_file_of_the_project(halfway, empty_db):
+    pauses = iter([False, False, True])
+    check = replace(halfway[1], newly_walked=dict, ends_within=lambda _: next(pauses))
+    HeadStart(Database(empty_db), ProjectName("app", is_default=False)).follow(check)
+    assert not Path(empty_db).exists()
+
+
+def test_a_record_is_taken_from_the_spool_only_when_it_is_whole(tmp_path):
+    with spooling(tmp_path) as spool:
+        add_to_spool(tmp_path, "m", pickle.dumps(ModuleCode(is_whole=False)))
+        (file,) = tmp_path.iterdir()
+        record = file.read_bytes()
+        for end in range(len(record)):
+            file.write_bytes(record[:end])
+            assert spool.take() == {}
+        file.write_bytes(record)
+        assert spool.take() == {"m": ModuleCode(is_whole=False)}
+    assert not file.exists()

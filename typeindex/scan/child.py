@@ -8,7 +8,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from importlib.machinery import PathFinder
 from pathlib import Path
@@ -19,6 +19,7 @@ from typeindex.errors import InputError
 from typeindex.scan.kept import CheckFolder
 from typeindex.scan.messages import CheckOrder, CheckResult, cache_in
 from typeindex.scan.records import Meanwhile, RunningCheck
+from typeindex.scan.spool import spooling
 
 _MAIN: Final = Path(__file__).parent / "extract" / "main.py"
 _MYPY_NEEDS: Final = ("mypy", "mypy_extensions", "typing_extensions", "pathspec", "librt", "ast_serialize")
@@ -51,10 +52,12 @@ def run_child(
     meanwhile: Meanwhile | None = None,
 ) -> CheckResult:
     """`deadline` is by `time.monotonic`. Raises `subprocess.TimeoutExpired` when it has passed."""
-    with _started(order, top, libraries) as child:
-        if meanwhile:
-            modules, blanked = frozenset(order.sources.values()), frozenset(map(Path, order.blanked))
-            meanwhile(RunningCheck(top, cache_in(folder.path), modules, blanked, partial(_ends_within, child)))
+    with spooling(folder.path) if meanwhile else nullcontext() as spool, _started(order, top, libraries) as child:
+        if meanwhile and spool:
+            blanked = frozenset(map(Path, order.blanked))
+            modules = frozenset(module for file, module in order.sources.items() if top / file not in blanked)
+            ends_within = partial(_ends_within, child)
+            meanwhile(RunningCheck(top, cache_in(folder.path), modules, blanked, spool.take, ends_within))
         stdout, stderr = child.communicate(timeout=None if deadline is None else max(deadline - time.monotonic(), 0))
     said = stderr.decode(errors="replace")
     if child.returncode == 0 and stdout:

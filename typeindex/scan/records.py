@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from typeindex.model.code import ModuleCode
 from typeindex.model.facts import Problem
 from typeindex.source.distributions import Distribution
 
@@ -73,9 +74,11 @@ class RunningCheck:
     cache: Path
     """It gets a folder for the Python version."""
     modules: frozenset[str]
-    """Those that it was asked to check."""
+    """Those that it was asked to check, but for the blanked ones."""
     blanked: frozenset[Path]
     """Files that it is shown as empty."""
+    newly_walked: Callable[[], Mapping[str, ModuleCode]]
+    """The code of the project's modules that it has finished since the last call."""
     ends_within: Callable[[float], bool]
     """Waits that many seconds at most."""
 

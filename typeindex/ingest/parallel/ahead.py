@@ -1,20 +1,24 @@
-"""Stores a scan's modules while mypy is still checking others, on a core that would be idle.
+"""Stores a scan's modules and their sets while mypy is still at work, on a core that would be idle.
 
-No view shows a stored module until a snapshot links it, so one that turns out not to be needed does no harm. The
-ingest proper finds the rest known by their digests. It also meets again, and reports, whatever went wrong here.
+No view shows either until a snapshot links it, so one that turns out not to be needed does no harm. The ingest proper
+finds the rest known by their digests. It also meets again, and reports, whatever went wrong here.
 """
 
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Final
 
 from typeindex.cache.entries import Listing, list_folder
 from typeindex.db.database import Database
+from typeindex.db.facts import CODE, USES
 from typeindex.errors import TypeIndexError
-from typeindex.ingest.draft import SelectedModule
+from typeindex.ingest.draft import Draft, SelectedModule, StoredModule
+from typeindex.ingest.enrich.code import read_code
+from typeindex.ingest.enrich.public_names import name_modules
+from typeindex.ingest.enrich.sources import read_sources
 from typeindex.ingest.inputs.projects import ProjectName
 from typeindex.ingest.records import Ingested
 from typeindex.ingest.rows.decode import rare_collections
@@ -23,14 +27,17 @@ from typeindex.ingest.select.entries import select_entries
 from typeindex.ingest.store.mentions import mend_mentions
 from typeindex.ingest.store.modules import store_modules
 from typeindex.ingest.store.projects import find_project
+from typeindex.ingest.store.sets import store_names, store_sets
 from typeindex.ingest.store.transactions import Overtaken, Transactions
 from typeindex.log import logger
+from typeindex.model.code import ModuleCode
+from typeindex.model.facts import FIRST_PARTY
 from typeindex.scan.records import RunningCheck
 
 _GLANCE: Final = 0.002
-_LEAST_PAUSE: Final = 0.2
-_PAUSE_PER_LOOK: Final = 5
-"""Each look reads the whole cache, so the pause grows with the time that takes."""
+_PAUSE: Final = 0.1
+_TIME_PER_LOOK: Final = 6
+"""Each look reads the whole cache, so looks are this many times as far apart as they are long."""
 _STEP_BYTES: Final = 2 << 20
 """No more is begun at once, since all cores can decode what is left when mypy ends."""
 
@@ -40,48 +47,92 @@ class HeadStart:
 
     def __init__(self, database: Database, project: ProjectName) -> None:
         self._database, self._project = database, project
-        self._seen: set[str] = set()
+        self._transactions = Transactions(database)
+        self._stored: dict[str, StoredModule] = {}
+        self._walked: dict[str, ModuleCode] = {}
+        """The code that waits for its module to be stored."""
         self._new_count = 0
+        self._next_look = 0.0
+        self._is_named = False
 
     def follow(self, check: RunningCheck) -> None:
         """Returns when that run of mypy has ended, or sooner."""
-        pause = _LEAST_PAUSE
         try:
-            while not check.ends_within(pause):
-                started = time.process_time()
-                written = _written(check)
-                pause = max(_LEAST_PAUSE, _PAUSE_PER_LOOK * (time.process_time() - started))
-                # Until mypy has taken one of the project's files the scan may be refused, and must make no index.
-                if any(module.entry.module in check.modules for module in written):
-                    self._store_unseen(written, check)
+            with rare_collections():
+                while not check.ends_within(_PAUSE):
+                    for _ in self._steps(check):
+                        if check.ends_within(_GLANCE):
+                            return
         except (TypeIndexError, Overtaken, OSError) as error:
             logger.info("%s: nothing more is stored before mypy ends: %s", self._project.name, error)
 
     def counted_in(self, result: Ingested) -> Ingested:
         return replace(result, new_modules=min(result.new_modules + self._new_count, result.modules))
 
-    def _store_unseen(self, written: Sequence[SelectedModule], check: RunningCheck) -> None:
-        unseen = [module for module in written if module.entry.module not in self._seen]
-        while unseen and not check.ends_within(_GLANCE):
-            step, size = [], 0
-            while unseen and size < _STEP_BYTES:
-                step.append(unseen.pop())
-                size += blob.size if (blob := step[-1].entry.data) else 0
-            self._store(step)
-            self._seen.update(module.entry.module for module in step)
+    def forget(self) -> None:
+        """Frees the entries, which the ingest reads for itself."""
+        self._stored, self._walked = {}, {}
 
-    def _store(self, modules: Sequence[SelectedModule]) -> None:
-        transactions = Transactions(self._database)
-        with rare_collections(), Decoders(1, self._database) as decoders:
+    def _steps(self, check: RunningCheck) -> Iterator[None]:
+        """Does what can be done by now, and yields wherever it may be left off."""
+        self._walked |= check.newly_walked()
+        # Until mypy has finished one of the project's files the scan may be refused, and must make no index.
+        if not self._stored and check.modules.isdisjoint(self._walked):
+            return
+        if not self._is_named and time.monotonic() >= self._next_look:
+            for modules in _in_steps(self._unstored(check)):
+                self._store_modules(modules)
+                yield
+            # mypy writes a module after all that it imports, so no more will come.
+            if self._stored.keys() >= check.modules:
+                self._store_names()
+                yield
+        self._store_code()
+
+    def _unstored(self, check: RunningCheck) -> list[SelectedModule]:
+        """mypy writes a module's data and then its meta, before it checks the functions."""
+        started = time.process_time()
+        listed = (entry for folder in check.cache.glob("[0-9]*") for entry in list_folder(folder).entries)
+        entries = [entry for entry in listed if entry.meta and entry.module not in self._stored]
+        self._next_look = time.monotonic() + _TIME_PER_LOOK * (time.process_time() - started)
+        modules, _ = select_entries(Listing(entries, []), check.top, ())
+        return [module for module in modules if Path(os.path.normpath(module.file)) not in check.blanked]
+
+    def _store_modules(self, modules: Sequence[SelectedModule]) -> None:
+        if not self._stored:
             self._database.prepare(create=True)
-            with transactions.reading() as connection:
+            with self._transactions.reading() as connection:
                 find_project(connection, self._project)
-            mend_mentions(transactions)
-            self._new_count += store_modules(transactions, modules, decoders, None).new_count
+            mend_mentions(self._transactions)
+        with Decoders(1, self._database) as decoders:
+            loaded = store_modules(self._transactions, modules, decoders, None)
+        self._new_count += loaded.new_count
+        self._stored |= {stored.name: stored for stored in loaded.modules}
+
+    def _store_names(self) -> None:
+        with self._transactions.reading() as connection:
+            names = name_modules(connection, [stored.module_id for stored in self._stored.values()])
+        store_names(self._transactions, names)
+        self._is_named = True
+
+    def _store_code(self) -> None:
+        codes = {name: self._walked.pop(name) for name in self._walked.keys() & self._stored.keys()}
+        if not codes:
+            return
+        own = [self._stored[name] for name in sorted(codes)]
+        for stored in own:
+            stored.selected.origin = FIRST_PARTY  # Whatever its path suggests: only the project's code is walked.
+        with self._transactions.reading() as connection:
+            sources = read_sources(connection, Draft(None, "", [], [], reads_sources=True), own, codes)
+            found = read_code(connection, own, codes, sources)
+        for kind in (CODE, USES):
+            store_sets(self._transactions, kind, {kind.set_id(facts): facts for facts in found.facts[kind].values()})
 
 
-def _written(check: RunningCheck) -> list[SelectedModule]:
-    """mypy writes a module's data and then its meta, before it checks the functions."""
-    entries = [entry for folder in check.cache.glob("[0-9]*") for entry in list_folder(folder).entries if entry.meta]
-    modules, _ = select_entries(Listing(entries, []), check.top, ())
-    return [module for module in modules if Path(os.path.normpath(module.file)) not in check.blanked]
+def _in_steps(modules: Sequence[SelectedModule]) -> Iterator[Sequence[SelectedModule]]:
+    start = size = 0
+    for end, module in enumerate(modules, 1):
+        size += module.entry.data.size if module.entry.data else 0
+        if size >= _STEP_BYTES or end == len(modules):
+            yield modules[start:end]
+            start, size = end, 0

@@ -57,6 +57,7 @@ def run_jobs(
         head_start = HeadStart(database, job.project)
         try:
             with opened(job, scratch, head_start.follow if processes > 1 else None) as parts:
+                head_start.forget()
                 for part in parts:
                     results += map(head_start.counted_in, _run_part(database, part, processes, progress))
         except InputError as error:

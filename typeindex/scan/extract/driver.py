@@ -1,7 +1,6 @@
 """One run of mypy. It is put together here, and not by `mypy.build.build`, to see how far a failed run got."""
 
 import contextlib
-import gc
 import hashlib
 import io
 import os
@@ -41,6 +40,7 @@ from typeindex.scan.messages import (
     write_journal,
 )
 from typeindex.scan.observed import remember
+from typeindex.scan.spool import add_to_spool
 
 _INTERNALS: Final = (
     (build, ("BuildManager", "create_metastore", "dispatch", "get_cache_names", "get_meta_ex_name")),
@@ -57,7 +57,6 @@ def lacking_internals() -> list[str]:
 
 def check(order: CheckOrder) -> CheckResult:
     sys.setrecursionlimit(RECURSION_LIMIT)
-    gc.set_threshold(200_000, 30, 30)  # As mypy does.
     try:
         options, complaints = scan_options(order)
     except ConfigurationError as error:
@@ -118,6 +117,7 @@ class _Run:
 
     def _deliver(self, module: str, code: ModuleCode) -> None:
         self._code[module] = pickle.dumps(code)
+        add_to_spool(Path(self._order.folder), module, self._code[module])
 
     def _manager(self, sources: list[BuildSource]) -> build.BuildManager:
         order, options = self._order, self._options

@@ -5,6 +5,7 @@ LIFELINE is a pipe that closes when the parent ends. The folders hold mypy and w
 
 import contextlib
 import fcntl
+import gc
 import importlib.util
 import os
 import pickle
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 
 def main() -> None:
+    gc.set_threshold(200_000, 30, 30)  # As mypy does, but before it is imported.
     _die_with_parent(int(sys.argv[1]))
     results = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # mypy and its plugins print.

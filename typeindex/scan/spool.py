@@ -1,0 +1,50 @@
+"""The file by which the child shows the parent each module's code as soon as it is walked."""
+
+import pickle
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO, Final
+
+from typeindex.model.code import ModuleCode
+from typeindex.scan.messages import read_record
+
+_FILE: Final = "spool"
+_LENGTH_BYTES: Final = 8
+
+
+def add_to_spool(folder: Path, module: str, packed_code: bytes) -> None:
+    """Only if the parent reads one."""
+    if (folder / _FILE).exists():
+        record = pickle.dumps((module, packed_code))
+        with (folder / _FILE).open("ab") as file:
+            file.write(len(record).to_bytes(_LENGTH_BYTES) + record)
+
+
+class Spool:
+    """The parent's end."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+
+    def take(self) -> dict[str, ModuleCode]:
+        """What has been added since the last call, but for a record that is still being written."""
+        taken = {}
+        while True:
+            start = self._file.tell()
+            header = self._file.read(_LENGTH_BYTES)
+            length = int.from_bytes(header)
+            if len(header) < _LENGTH_BYTES or len(record := self._file.read(length)) < length:
+                self._file.seek(start)
+                return taken
+            module, packed_code = read_record(record)
+            taken[module] = read_record(packed_code)
+
+
+@contextmanager
+def spooling(folder: Path) -> Iterator[Spool]:
+    try:
+        with (folder / _FILE).open("w+b") as file:
+            yield Spool(file)
+    finally:
+        (folder / _FILE).unlink(missing_ok=True)
