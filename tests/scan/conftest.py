@@ -36,7 +36,7 @@ def start_cold(stdlib, monkeypatch):
     """A scan without a kept cache starts with the standard library checked, until a test calls `start_cold()`."""
 
     def warm_checker(order, places, folder, subject):
-        if order.python in (None, HOST_PYTHON) and not order.config and not cache_in(folder.path).exists():
+        if order.python in (None, HOST_PYTHON) and not cache_in(folder.path).exists():
             shutil.copytree(stdlib(), folder.path, dirs_exist_ok=True)
         return checker.Checker(order, places, folder, subject)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from mypy.modulefinder import FindModuleCache, SearchPaths
 from mypy.options import Options
-from support.mypy_runs import write
+from support.mypy_runs import PYTHON, write
 
 from typeindex.scan.layout import find_layout
 
@@ -22,7 +22,7 @@ from pathlib import Path
 from mypy import build, modulefinder, options
 from typeindex.scan.layout import find_layout
 layout, settings = find_layout(Path()), options.Options()
-settings.cache_dir, settings.python_executable = os.devnull, None
+settings.python_version, settings.python_executable = tuple(map(int, sys.argv[1].split("."))), None
 settings.mypy_path = [str(root) for root in layout.roots]
 sources = [modulefinder.BuildSource(str(file), module) for file, module in layout.files.items()]
 print(*build.build(sources, settings, alt_lib_path=os.devnull).errors, sep="\\n")
@@ -84,7 +84,7 @@ def test_an_ignored_path_is_scanned_and_other_work_trees_have_their_own_rules(tm
     assert listed(tmp_path / "linked") == {"b.py"}
 
 
-def test_mypy_resolves_the_imports_of_a_monorepo(tmp_path):
+def test_mypy_resolves_the_imports_of_a_monorepo(tmp_path, check):
     files = {
         ".git/HEAD": "",
         ".gitignore": "*_pb2.py",
@@ -105,7 +105,8 @@ def test_mypy_resolves_the_imports_of_a_monorepo(tmp_path):
         "my-tool/util.py": "x = 1j",
         "my-tool/run.py": "from .util import x\nreveal_type(x)",
     }
-    result = subprocess.run([sys.executable, "-c", CHECK], cwd=write(tmp_path, files), capture_output=True, text=True)
+    shutil.copytree(check.seed() / ".mypy_cache", write(tmp_path, files) / ".mypy_cache")
+    result = subprocess.run([sys.executable, "-c", CHECK, PYTHON], capture_output=True, text=True)
     assert sorted(result.stdout.replace("builtins.", "").splitlines()) == [
         'my-tool/run.py:2: note: Revealed type is "complex"',
         'one/src/acme/api/__init__.py:3: note: Revealed type is "tuple[int, str]"',

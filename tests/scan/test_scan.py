@@ -375,7 +375,7 @@ def test_a_file_that_is_imported_by_two_names_keeps_its_own(tmp_path):
 
 
 @pytest.mark.parametrize("databases", ["sqlite"], indirect=True)
-def test_a_trusted_configuration_loses_nothing_and_a_crash_only_its_file(tmp_path, index):
+def test_a_trusted_configuration_loses_nothing_and_a_crash_only_its_file(tmp_path, index, shared_runs):
     files = {
         "mypy.ini": """
             [mypy]
