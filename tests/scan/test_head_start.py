@@ -1,6 +1,5 @@
 """Modules are stored while mypy is still running. A plugin holds mypy back until that has happened."""
 
-import pickle
 import shutil
 from contextlib import closing, contextmanager
 from dataclasses import replace
@@ -16,6 +15,7 @@ from typeindex.ingest.inputs.projects import ProjectName
 from typeindex.ingest.parallel.ahead import HeadStart
 from typeindex.model.code import ModuleCode
 from typeindex.scan import run as scan_run
+from typeindex.scan.messages import pack_code
 from typeindex.scan.records import ScanRequest
 from typeindex.scan.spool import add_to_spool, spooling
 
@@ -106,7 +106,7 @@ def test_no_index_is_made_until_mypy_has_finished_a_file_of_the_project(halfway,
 
 def test_a_record_is_taken_from_the_spool_only_when_it_is_whole(tmp_path):
     with spooling(tmp_path) as spool:
-        add_to_spool(tmp_path, "m", pickle.dumps(ModuleCode(is_whole=False)))
+        add_to_spool(tmp_path, "m", pack_code(ModuleCode(is_whole=False)))
         (file,) = tmp_path.iterdir()
         record = file.read_bytes()
         for end in range(len(record)):

@@ -3,13 +3,20 @@
 import io
 import pickle
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Final, Literal, NamedTuple
 
-from typeindex.model.code import ModuleCode
+from typeindex.model.code import CallArgument, CallSite, ModuleCode, Occurrence, Use
 
 MYPY_SERIES: Final = "2.5"
 """The child uses mypy's internals, which hold only within a minor version."""
+_ROW_CLASSES: Final[Mapping[str, Any]] = {
+    "occurrences": Occurrence,
+    "calls": CallSite,
+    "arguments": CallArgument,
+    "uses": Use,
+}
 
 
 class CheckOrder(NamedTuple):
@@ -80,7 +87,7 @@ class JournalEntry(NamedTuple):
     imports: dict[str, bool]
     """Whether each thing that it imports was a module."""
     code: bytes | None
-    """Its pickled `ModuleCode`, if it is the project's own."""
+    """Its packed `ModuleCode`, if it is the project's own."""
 
 
 class Journal(NamedTuple):
@@ -115,6 +122,18 @@ def write_record(file: Path, record: object) -> None:
     file.write_bytes(pickle.dumps(record))
 
 
+def pack_code(code: ModuleCode) -> bytes:
+    """Plain tuples are pickled several times faster than named ones."""
+    rows: dict[str, Any] = {name: list(map(tuple, getattr(code, name))) for name in _ROW_CLASSES}
+    return pickle.dumps(replace(code, **rows))
+
+
+def unpack_code(packed: bytes) -> ModuleCode:
+    code: ModuleCode = read_record(packed)
+    rows: dict[str, Any] = {name: list(map(row._make, getattr(code, name))) for name, row in _ROW_CLASSES.items()}
+    return replace(code, **rows)
+
+
 class JournalCode(Mapping[str, ModuleCode]):
     """The code of each module, which is unpacked only when it is asked for, to save memory."""
 
@@ -122,8 +141,7 @@ class JournalCode(Mapping[str, ModuleCode]):
         self._packed = {module: entry.code for module, entry in journal.entries.items() if entry.code is not None}
 
     def __getitem__(self, module: str) -> ModuleCode:
-        unpacked: ModuleCode = read_record(self._packed[module])
-        return unpacked
+        return unpack_code(self._packed[module])
 
     def __contains__(self, module: object) -> bool:
         return module in self._packed

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import BinaryIO, Final
 
 from typeindex.model.code import ModuleCode
-from typeindex.scan.messages import read_record
+from typeindex.scan.messages import read_record, unpack_code
 
 _FILE: Final = "spool"
 _LENGTH_BYTES: Final = 8
@@ -38,7 +38,7 @@ class Spool:
                 self._file.seek(start)
                 return taken
             module, packed_code = read_record(record)
-            taken[module] = read_record(packed_code)
+            taken[module] = unpack_code(packed_code)
 
 
 @contextmanager

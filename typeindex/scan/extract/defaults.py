@@ -8,6 +8,7 @@ import ast
 import tokenize
 import warnings
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from typeindex.model.text import storable
 
@@ -59,6 +60,7 @@ def _text(lines: Sequence[str], start: _Point, end: _Point) -> str:
     return ("".join(lines[start[0] - 1 : end[0] - 1]) + lines[end[0] - 1][: end[1]])[start[1] :].strip()
 
 
+@lru_cache(maxsize=1024)  # Most defaults are `None` and a few other constants.
 def _spelling(text: str) -> str | None:
     try:
         with warnings.catch_warnings():

@@ -4,7 +4,6 @@ import contextlib
 import hashlib
 import io
 import os
-import pickle
 import sys
 import traceback
 from collections.abc import Collection
@@ -36,6 +35,7 @@ from typeindex.scan.messages import (
     Failed,
     Finished,
     Journal,
+    pack_code,
     read_journal,
     write_journal,
 )
@@ -116,7 +116,7 @@ class _Run:
         return self._is_own(tree.path) and absolute(tree.path) not in self._order.blanked
 
     def _deliver(self, module: str, code: ModuleCode) -> None:
-        self._code[module] = pickle.dumps(code)
+        self._code[module] = pack_code(code)
         add_to_spool(Path(self._order.folder), module, self._code[module])
 
     def _manager(self, sources: list[BuildSource]) -> build.BuildManager:
