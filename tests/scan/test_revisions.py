@@ -86,10 +86,10 @@ def test_a_pull_request_is_compared_with_where_it_left(shop):
     (change,) = records("diff", "--against", "main", shop, "--fail-on", "breaking", status=1)
     assert (change["severity"], change["path"]) == ("breaking", "shop.total")
     assert os.listdir() == []
-    gate = ("diff", "--against", "main", shop, "--fail-on", "breaking", "--baseline", "accepted.jsonl")
-    run(*gate, "--update-baseline")
-    assert records(*gate) == []
-    assert "where this branch left main" in typeindex.diff_against("main", shop).notes[0]
+    run("diff", "--against", "main", shop, "--fail-on", "breaking", "--baseline", "accepted.jsonl", "--update-baseline")
+    new = typeindex.diff_against("main", shop, baseline="accepted.jsonl")
+    assert list(new) == []
+    assert "where this branch left main" in new.notes[0]
 
 
 def test_no_link_leads_out_of_an_export(tmp_path):

@@ -29,7 +29,7 @@ class Spool:
 
     def take(self) -> dict[str, ModuleCode]:
         """What has been added since the last call, but for a record that is still being written."""
-        taken = {}
+        taken: dict[str, ModuleCode] = {}
         while True:
             start = self._file.tell()
             header = self._file.read(_LENGTH_BYTES)

@@ -111,7 +111,7 @@ class HeadStart:
 
     def _store_names(self) -> None:
         with self._transactions.reading() as connection:
-            names = name_modules(connection, [stored.module_id for stored in self._stored.values()])
+            names = name_modules(connection, [stored.module_id for stored in self._stored.values()], at_hand={})
         store_names(self._transactions, names)
         self._is_named = True
 
