@@ -1,6 +1,7 @@
 """Adds a snapshot, or finds and refreshes the one that it would repeat, in the one transaction that makes it appear."""
 
 from collections.abc import Callable, Collection
+from contextlib import nullcontext
 from typing import NamedTuple
 
 from sqlalchemy import Connection, func, insert, select, update
@@ -49,8 +50,22 @@ def store_snapshot(
     name_modules: Callable[[Connection, Collection[int]], NameSets],
 ) -> tuple[int, bool]:
     """Gives the snapshot's id, and whether it is new. `name_modules` is called only if links are to be written."""
-    links = LinkRows(content)
-    result = None
+    with nullcontext(()) if transactions.is_alone else statistics.refreshing_ahead(transactions.database) as fresh:
+        result = _prepare_and_link(transactions, project, placement, LinkRows(content), name_modules)
+    with transactions.writing() as writer:
+        statistics.refresh(writer, fresh)
+    return result
+
+
+def _prepare_and_link(
+    transactions: Transactions,
+    project: ProjectName,
+    placement: Placement,
+    links: LinkRows,
+    name_modules: Callable[[Connection, Collection[int]], NameSets],
+) -> tuple[int, bool]:
+    """All that can be done without the project's lock comes first."""
+    content, result = links.content, None
     while result is None:
         with transactions.reading() as connection:
             same = _find_same(connection, project, placement, links)
@@ -64,8 +79,6 @@ def store_snapshot(
                 new_ids = None if same else _NewIds(writer.advance("snapshot"), writer.advance("project"))
         with transactions.writing() as writer:
             result = _link(writer, project, placement, links, names, new_ids)
-    with transactions.writing() as writer:
-        statistics.refresh(writer)
     return result
 
 
