@@ -3,6 +3,7 @@
 import logging
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from support import project_rows, run
@@ -54,6 +55,7 @@ def test_it_gives_the_same_index_and_readers_notice_nothing(folder, indexes, mon
     with caplog.at_level(logging.INFO, "typeindex"), typeindex.open("x.db") as index:
         index.ingest(folder, jobs=2)
         assert index.verify() == []
+    assert not list(Path().glob("x.db-*"))
     assert "in one transaction" in caplog.text
     assert seen[-1] == (indexes, [])
     assert execute("x.db", INDEXES) == indexes

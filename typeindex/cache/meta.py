@@ -29,6 +29,11 @@ _FORMATTED_ERROR: Final = re.compile(
     r".+?(?::(?P<line>\d+)(?::\d+)*)?: (?P<severity>error|note): (?P<message>.*?)(?:  \[(?P<code>[\w-]+)\])?"
 )
 _HASHES: Final = {32: "md5", 40: "sha1", 64: "sha256"}
+# mypy escapes text outside ASCII or not, depending on the JSON library that it finds.
+_ENCODERS: Final = tuple(
+    json.JSONEncoder(sort_keys=True, separators=(",", ":"), ensure_ascii=is_ascii, default=str)
+    for is_ascii in (True, False)
+)
 
 
 @dataclass(slots=True)
@@ -58,13 +63,9 @@ class Meta:
         if self.interface_hash is None:
             return True
         of_data = hashlib.sha1(data, usedforsecurity=False)
-        # mypy escapes text outside ASCII or not, depending on the JSON library that it finds.
-        for is_ascii in (True, False):
-            extra = json.dumps(
-                self.plugin_data, sort_keys=True, separators=(",", ":"), ensure_ascii=is_ascii, default=str
-            )
+        for encoder in _ENCODERS:
             whole = of_data.copy()
-            whole.update(extra.encode())
+            whole.update(encoder.encode(self.plugin_data).encode())
             if whole.digest() == self.interface_hash:
                 return True
         return False
@@ -144,16 +145,15 @@ def _binary_meta(data: bytes) -> Record:
 
     take(*_HEAD)
     if data[1] >= _SEPARATE_ERRORS_SINCE:
-        ignored_imports, at = wire.read_count(data, at)
-        _, at = wire.read_values(data, at, 2 * ignored_imports)
-        take("options", "suppressed_deps_opts", *_IMPORTS, "trans_dep_hash")
+        count, at = wire.read_count(data, at)
+        ignored_imports = ("ignored_line", "ignored_codes") * count
+        take(*ignored_imports, "options", "suppressed_deps_opts", *_IMPORTS, "trans_dep_hash", *_TAIL)
+    elif data[1] == 0:
+        take("options", *_IMPORTS, "error_lines", *_TAIL)
     else:
         take("options", *_IMPORTS)
-        if data[1] == 0:
-            take("error_lines")
-        else:
-            record["error_lines"], at = _binary_errors(data, at)
-    take(*_TAIL)
+        record["error_lines"], at = _binary_errors(data, at)
+        take(*_TAIL)
     wire.expect_end(data, at)
     return record
 

@@ -17,7 +17,6 @@ from sqlalchemy.pool import ConnectionPoolEntry
 from typeindex.db import parameter_types, user_sql
 from typeindex.db.backend import Row, Rows, UnstorableText
 from typeindex.db.sql_log import logged
-from typeindex.db.tables import metadata
 from typeindex.errors import DatabaseError, QueryError
 from typeindex.log import logger
 
@@ -235,18 +234,6 @@ class SQLite:
         if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_NOTADB:
             return "it is not a SQLite database. Name another file with `target=`"
         return str(error)
-
-
-@contextmanager
-def without_indexes(connection: Connection) -> Iterator[None]:
-    """Drops our tables' indexes, but for the unique ones, and builds them again. After an error, roll back."""
-    listed = "SELECT name, tbl_name, sql FROM sqlite_master WHERE sql GLOB 'CREATE INDEX *' ORDER BY rowid"
-    indexes = [index for index in connection.exec_driver_sql(listed).all() if index.tbl_name in metadata.tables]
-    for index in indexes:
-        connection.exec_driver_sql(f"DROP INDEX {connection.dialect.identifier_preparer.quote(index.name)}")
-    yield
-    for index in indexes:
-        connection.exec_driver_sql(index.sql)
 
 
 def _driver(connection: Connection) -> sqlite3.Connection:

@@ -21,7 +21,7 @@ from typeindex.ingest.rows.decode import rare_collections
 from typeindex.ingest.rows.pool import Decoders
 from typeindex.ingest.select.doubts import doubts
 from typeindex.ingest.select.drafts import select_drafts
-from typeindex.ingest.store.first_load import first_load
+from typeindex.ingest.store.first_load import FirstLoad
 from typeindex.ingest.store.mentions import mend_mentions
 from typeindex.ingest.store.modules import store_modules
 from typeindex.ingest.store.projects import find_project
@@ -65,10 +65,8 @@ def _ingest(
     with transactions.reading() as connection:
         find_project(connection, job.project)  # A name that is taken fails before the work, not after.
     mend_mentions(transactions)
-    with (
-        stage(f"{project}: decode and store new modules"),
-        first_load(transactions, draft.modules, decoders) as loading,
-    ):
+    first_load = FirstLoad(transactions, decoders)
+    with stage(f"{project}: decode and store new modules"), first_load.storing(draft.modules) as loading:
         loaded = store_modules(loading, draft.modules, decoders, progress)
     modules = loaded.modules
     with stage(f"{project}: read imports, diagnostics, sources and code"), transactions.reading() as connection:
@@ -86,7 +84,7 @@ def _ingest(
     inputs = inputs_digest(draft, loaded.content_digests, distributions, problems)
     entry_points = draft.workspace.entry_points if draft.workspace else ()
     content = Content(modules, facts, distributions, problems, draft.unreached, inputs, rules_for(draft), entry_points)
-    with stage(f"{project}: name and link the snapshot"):
+    with stage(f"{project}: name and link the snapshot"), first_load.flushing():
         naming = partial(name_modules, at_hand=loaded.definitions)
         snapshot_id, is_new = store_snapshot(transactions, job.project, placement, content, naming)
 

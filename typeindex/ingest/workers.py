@@ -1,6 +1,5 @@
 """Worker processes that leave nothing behind, however they or their parent end."""
 
-import ctypes
 import multiprocessing
 import os
 import shutil
@@ -10,8 +9,12 @@ import tempfile
 import threading
 import time
 from concurrent.futures import ProcessPoolExecutor
+from typing import TYPE_CHECKING
 
 from typeindex.db.database import Database
+
+if TYPE_CHECKING:
+    from ctypes import c_byte
 
 
 def core_count() -> int:
@@ -29,7 +32,7 @@ class Workers:
         context = multiprocessing.get_context("fork" if can_fork else "spawn")
         self._scratch = tempfile.TemporaryDirectory(prefix="typeindex-", ignore_cleanup_errors=True)
         # A flag without a lock, which a killed worker could have held.
-        self._must_end = context.RawValue(ctypes.c_bool)
+        self._must_end = context.RawValue("b")
         self.pool = ProcessPoolExecutor(count, context, _start, (os.getpid(), self._must_end, self._scratch.name))
         self.pool.submit(int).result()
 
@@ -42,7 +45,7 @@ class Workers:
             self._scratch.cleanup()
 
 
-def _start(parent: int, must_end: ctypes.c_bool, scratch: str) -> None:
+def _start(parent: int, must_end: "c_byte", scratch: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent reports Ctrl-C, once.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     tempfile.tempdir = scratch
@@ -51,7 +54,7 @@ def _start(parent: int, must_end: ctypes.c_bool, scratch: str) -> None:
     threading.Thread(target=_watch, args=(parent, must_end, scratch), daemon=True).start()
 
 
-def _watch(parent: int, must_end: ctypes.c_bool, scratch: str) -> None:
+def _watch(parent: int, must_end: "c_byte", scratch: str) -> None:
     """A worker whose parent was killed would otherwise wait for work forever."""
     while os.getppid() == parent and not must_end.value:
         time.sleep(0.1)

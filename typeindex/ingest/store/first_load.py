@@ -4,14 +4,13 @@ All of it is one transaction. So readers never find an index missing, and a kill
 """
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Final
 
 from sqlalchemy import Connection, select
 
-from typeindex.db import statistics
+from typeindex.db import sqlite_bulk, statistics
 from typeindex.db import tables as t
-from typeindex.db.sqlite import without_indexes
 from typeindex.ingest.draft import SelectedModule
 from typeindex.ingest.rows.pool import Decoders
 from typeindex.ingest.store.transactions import Transactions
@@ -21,21 +20,33 @@ LEAST_BYTES: Final = 8 << 20
 """With less, building the indexes on one core takes longer than filling them while the others decode."""
 
 
-@contextmanager
-def first_load(
-    transactions: Transactions, modules: Sequence[SelectedModule], decoders: Decoders
-) -> Iterator[Transactions]:
-    """Gives the transactions in which to store the modules: those given, unless this is such a load."""
-    if _is_worthwhile(transactions, modules, decoders):
-        decoders.start()
-        with transactions.writing() as writer:
-            if _is_empty(writer.connection):  # Another ingest may have come first.
-                logger.info("the index is empty, so the modules are loaded in one transaction")
-                with without_indexes(writer.connection):
-                    yield Transactions(transactions.database, writer)
-                statistics.expire(writer)  # Those of an index are dropped with it.
-                return
-    yield transactions
+class FirstLoad:
+    """Two steps of an ingest. Both change nothing unless it is such a load."""
+
+    def __init__(self, transactions: Transactions, decoders: Decoders) -> None:
+        self._transactions, self._decoders = transactions, decoders
+        self._is_stored = False
+
+    @contextmanager
+    def storing(self, modules: Sequence[SelectedModule]) -> Iterator[Transactions]:
+        """Gives the transactions in which to store the modules."""
+        if _is_worthwhile(self._transactions, modules, self._decoders):
+            self._decoders.start()
+            with self._transactions.writing() as writer:
+                if _is_empty(writer.connection):  # Another ingest may have come first.
+                    logger.info("the index is empty, so the modules are loaded in one transaction")
+                    with sqlite_bulk.without_indexes(writer.connection):
+                        yield Transactions(writer.database, writer)
+                    statistics.expire(writer)  # Those of an index are dropped with it.
+                    sqlite_bulk.postpone_checkpoint(writer.connection)
+                    self._is_stored = True
+                    return
+        yield self._transactions
+
+    def flushing(self) -> AbstractContextManager[None]:
+        """Moves what was stored from the log into the file, while the ingest goes on."""
+        engine = self._transactions.database.backend.engine
+        return sqlite_bulk.checkpointing(engine) if self._is_stored else nullcontext()
 
 
 def _is_worthwhile(transactions: Transactions, modules: Sequence[SelectedModule], decoders: Decoders) -> bool:
