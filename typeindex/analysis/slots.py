@@ -59,7 +59,8 @@ def missing_package(imported: str, modules: Container[str]) -> str:
 
 
 def _declared(overload: int, declaration: Declaration, has_self: bool) -> list[Slot]:
-    loses_parameters, loses_result = _erased(declaration)
+    decorated = declaration.decorated_type
+    loses_parameters, loses_result = _erased(decorated) if decorated else (False, False)
     slots: list[Slot] = []
     for position, parameter in enumerate(declaration.signature.parameters):
         if position or not has_self or parameter.kind not in signatures.POSITIONAL:
@@ -78,11 +79,8 @@ def _keys(declaration: Declaration, position: int | None) -> tuple[str | int, ..
     return (f"*{parameter.kind}" if parameter.kind in signatures.VARIADIC else parameter.name or "",)
 
 
-def _erased(declaration: Declaration) -> tuple[bool, bool]:
+def _erased(decorated: Type) -> tuple[bool, bool]:
     """Whether decorators hide the parameters' types from callers, and whether the result's."""
-    decorated = declaration.decorated_type
-    if decorated is None:
-        return False, False
     if decorated.kind != types.CALLABLE:
         return decorated.kind == types.ANY, decorated.kind == types.ANY
     shape, result = decorated.args

@@ -17,6 +17,9 @@ from typeindex.model.text import storable
 _JSON_STRING: Final = rb'("(?:[^"\\]|\\.)*+")'
 _JSON_HEAD: Final = re.compile(rb'\{"\.class": ?"MypyFile", ?"_fullname": ?' + _JSON_STRING)
 _JSON_TAIL: Final = re.compile(rb'"path": ?' + _JSON_STRING + rb"\}\s*\Z")
+# A decoder that has remembered more starts afresh.
+_MOST_KNOWN_VALUES: Final = 100_000
+_MOST_KNOWN_TEXT: Final = 16 << 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,9 +68,30 @@ def _identify_by_parsing(data: bytes) -> Identity:
     return Identity(checked_name(record["_fullname"]), storable(path or ""), digest)
 
 
+class Decoder:
+    """Decodes entries one after another. A type that they share is built once."""
+
+    def __init__(self) -> None:
+        self._forget()
+
+    def decode(self, data: bytes, cache_version: int | None = None) -> Module:
+        """`data` has passed `identify`."""
+        if self._text_size > _MOST_KNOWN_TEXT or self._binary.known_count > _MOST_KNOWN_VALUES:
+            self._forget()
+        self._types.start_module()
+        try:
+            with strange_content():
+                record = self._binary.read(data, cache_version) if is_binary(data) else json_text.read_object(data)
+                return build_module(record, self._types)
+        finally:
+            self._text_size += self._types.text_size
+
+    def _forget(self) -> None:
+        self._types = TypeBuilder()
+        self._binary = modules.ModuleReader(self._types)
+        self._text_size = 0
+
+
 def decode(data: bytes, cache_version: int | None = None) -> Module:
-    """`data` has passed `identify`."""
-    builder = TypeBuilder()
-    with strange_content():
-        record = modules.read_module(data, builder, cache_version) if is_binary(data) else json_text.read_object(data)
-        return build_module(record, builder)
+    """One entry by itself."""
+    return Decoder().decode(data, cache_version)

@@ -12,6 +12,11 @@ IMPLIED: Final = "implied"
 """Not a name in the text, yet a search must find the type by it: a bound, a literal's class, `None`."""
 
 _CLOSENESS: Final = {EXACT: 0, UNION: 1, NESTED: 2, IMPLIED: 3}
+_AT_BEST: Final = {
+    nearest: {relation: max(relation, nearest, key=_CLOSENESS.__getitem__) for relation in _CLOSENESS}
+    for nearest in _CLOSENESS
+}
+"""By how near a child can be, what each of the child's relations becomes."""
 
 
 def head(type_: Type) -> str | None:
@@ -40,10 +45,10 @@ def mentions(type_: Type, of_args: list[dict[str, str]]) -> dict[str, str]:
     # An enum's literal spells its class; `Literal[1]` does not.
     if kind == types.VARIABLE or (kind == types.LITERAL and not type_.name.startswith(type_.args[0].name)):
         nearest = IMPLIED
+    at_best = _AT_BEST[nearest]
     for found in of_args:
         for name, relation in found.items():
-            if _CLOSENESS[relation] < _CLOSENESS[nearest]:
-                relation = nearest
+            relation = at_best[relation]
             if name not in result or _CLOSENESS[relation] < _CLOSENESS[result[name]]:
                 result[name] = relation
     if kind == types.NAMED or kind == types.TUPLE:

@@ -74,11 +74,14 @@ class Signature:
         """The text of `as_type`, without the cost of building it."""
         parts: list[str] = []
         for parameter in self.parameters:
-            kind, text = parameter.kind, parameter.type.text if parameter.type else "Any"
-            if kind == VAR_KEYWORD and (self.ends_in_ellipsis or (parts and parts[-1].endswith(".args)"))):
-                return self.as_type().text
-            if kind == POSITIONAL_ONLY:
+            kind, type_ = parameter.kind, parameter.type
+            text = "Any" if type_ is None else type_.text
+            if kind == POSITIONAL_OR_KEYWORD and parameter.name:
+                parts.append(f"{'DefaultArg' if parameter.has_default else 'Arg'}({text}, {parameter.name!r})")
+            elif kind == POSITIONAL_ONLY:
                 parts.append(f"DefaultArg({text})" if parameter.has_default else text)
+            elif kind == VAR_KEYWORD and (self.ends_in_ellipsis or (parts and parts[-1].endswith(".args)"))):
+                return self.as_type().text
             elif parameter.name and kind not in VARIADIC:
                 parts.append(f"{_FORMS[kind, parameter.has_default]}({text}, {parameter.name!r})")
             else:

@@ -45,7 +45,7 @@ class Type:
         self.kind = kind
         self.name = name
         self.args = args
-        self.text: str = _print(kind, name, args)
+        self.text: str = name if kind == NAMED and not args else _print(kind, name, args)
         cause = name if kind == ANY else None
         is_plain = kind != ANY and kind != VARIABLE
         depth = 0
@@ -90,7 +90,7 @@ class Type:
 
 
 def _print(kind: str, name: str, args: Sequence[Type]) -> str:
-    if kind in (VARIABLE, SPECIAL) or (kind == NAMED and not args):
+    if kind in (VARIABLE, SPECIAL):
         return name
     if kind == ANY:
         return "Any"
@@ -137,7 +137,8 @@ def wrapped(wrapper: str, *args: Type) -> Type:
 def union(items: Iterable[Type]) -> Type:
     """Flattened, without repeats, sorted, and with None last."""
     by_text = {member.text: member for item in items for member in item.members}
-    members = tuple(by_text[text] for text in sorted(by_text, key=lambda text: (text == "None", text)))
+    last = [by_text.pop("None")] if "None" in by_text else []
+    members = tuple([by_text[text] for text in sorted(by_text)] + last)
     if len(members) > 1:
         return Type(UNION, "", members)
     return members[0] if members else NEVER

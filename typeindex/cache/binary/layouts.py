@@ -1,9 +1,13 @@
 """The fields of each record in mypy's binary format, by CACHE_VERSION. Names are those of the JSON format.
 
 To support a new release, add it to RELEASES and give each changed field or flag a `since` or `until`.
+
+A field whose name starts with `-` is of no use to the index, and is left out. Neighbours whose names start with `*` are
+much the same from one record to the next, so they are read once for each distinct run of bytes. They must be the last
+fields of their record, or else take a few bytes at most.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Final, NamedTuple
 
@@ -19,24 +23,30 @@ class WireField:
 
     name: str
     kind: str
-    """`str`, `int`, `bool`, `list`, `dict`, `record` or `constant`; `?` admits None. `flags` packs `bits`."""
+    """`str`, `int`, `bool`, `list`, `dict`, `record` or `constant`; `?` admits None. `flags` packs `bits`.
+    `types`, `names` and `ints` are lists of those, and `signature` the type of a function."""
     since: int = 0
     until: int = NEWEST
     bits: tuple["WireField", ...] = ()
+    is_used: bool = True
+    repeats: bool = False
 
 
 def _fields(spec: str, since: int = 0, until: int = NEWEST) -> tuple[WireField, ...]:
     pairs = (word.partition(":") for word in spec.split())
-    return tuple(WireField(name, kind or "bool", since, until) for name, _, kind in pairs)
+    return tuple(
+        WireField(name.lstrip("*-"), kind or "bool", since, until, is_used="-" not in name, repeats="*" in name)
+        for name, _, kind in pairs
+    )
 
 
 def _flags(*bits: WireField, since: int = 0) -> WireField:
-    return WireField("flags", "flags", since, bits=bits)
+    return WireField("flags", "flags", since, bits=bits, repeats=True)
 
 
 _FUNCTION_FLAGS = _fields("is_property is_class is_static is_final")
-_ARGUMENTS = "arg_types:list arg_kinds:list arg_names:list"
-_VARIABLE = "name:str fullname:str id:int namespace:str"
+_ARGUMENTS = "arg_types:types arg_kinds:ints arg_names:names"
+_VARIABLE = "name:str -fullname:str -id:int -namespace:str"
 _BOUNDS = "upper_bound:record default:record"
 
 RECORDS: Final[dict[int, tuple[str, tuple[WireField, ...]]]] = {
@@ -47,29 +57,29 @@ RECORDS: Final[dict[int, tuple[str, tuple[WireField, ...]]]] = {
     51: (
         "OverloadedFuncDef",
         (
-            *_fields("items:list type:record? fullname:str impl:record?"),
+            *_fields("items:list -type:record? -fullname:str impl:record?"),
             _flags(*_FUNCTION_FLAGS),
-            *_fields("deprecated:str? setter_index:int?"),
+            *_fields("*deprecated:str? *setter_index:int?"),
         ),
     ),
     52: (
         "FuncDef",
         (
-            *_fields("name:str type:record? fullname:str"),
+            *_fields("-name:str type:signature? -fullname:str"),
             _flags(
                 *_FUNCTION_FLAGS,
                 *_fields("is_overload is_generator is_coroutine is_async_generator is_awaitable_coroutine"),
                 *_fields("is_decorated is_conditional is_trivial_body is_trivial_self is_mypy_only"),
             ),
-            *_fields("arg_names:list arg_kinds:list abstract_status:int dataclass_transform_spec:record?"),
-            *_fields("deprecated:str? original_first_arg:str?"),
+            *_fields("*arg_names:list *arg_kinds:list *abstract_status:int *-dataclass_transform_spec:record?"),
+            *_fields("*deprecated:str? *-original_first_arg:str?"),
         ),
     ),
-    53: ("Decorator", _fields("func:record var:record is_overload")),
+    53: ("Decorator", _fields("func:record var:record -is_overload")),
     54: (
         "Var",
         (
-            *_fields("name:str type:record? setter_type:record? fullname:str"),
+            *_fields("-name:str type:record? -setter_type:record? fullname:str"),
             _flags(
                 *_fields("is_self is_cls", until=1),
                 *_fields("is_initialized_in_class is_staticmethod is_classmethod is_property"),
@@ -79,7 +89,7 @@ RECORDS: Final[dict[int, tuple[str, tuple[WireField, ...]]]] = {
                 *_fields("allow_incompatible_override"),
                 *_fields("is_sentinel", since=11),
             ),
-            *_fields("final_value:constant?"),
+            *_fields("*final_value:constant?"),
         ),
     ),
     55: ("TypeVarExpr", _fields(f"name:str fullname:str values:list {_BOUNDS} variance:int")),
@@ -88,28 +98,28 @@ RECORDS: Final[dict[int, tuple[str, tuple[WireField, ...]]]] = {
     58: (
         "TypeInfo",
         (
-            *_fields("names:dict defn:record module_name:str fullname:str abstract_names:list"),
-            *_fields("abstract_statuses:list type_vars:list has_param_spec_type bases:list mro:list"),
-            *_fields("_promote:list alt_promote:record? declared_metaclass:record? metaclass_type:record?"),
+            *_fields("names:dict defn:record -module_name:str -fullname:str -abstract_names:list"),
+            *_fields("-abstract_statuses:list -type_vars:list -has_param_spec_type bases:types mro:list"),
+            *_fields("-_promote:list -alt_promote:record? declared_metaclass:record? metaclass_type:record?"),
             *_fields("tuple_type:record? typeddict_type:record?"),
             _flags(
                 *_fields("is_abstract is_enum fallback_to_any meta_fallback_to_any is_named_tuple is_newtype"),
                 *_fields("is_protocol runtime_protocol is_final is_disjoint_base is_intersection"),
             ),
-            *_fields("metadata:dict slots:list? deletable_attributes:list self_type:record?"),
-            *_fields("dataclass_transform_spec:record? deprecated:str?"),
+            *_fields("*metadata:dict *-slots:list? *-deletable_attributes:list *-self_type:record?"),
+            *_fields("*dataclass_transform_spec:record? *deprecated:str?"),
         ),
     ),
     59: (
         "TypeAlias",
         _fields("fullname:str module:str target:record alias_tvars:list no_args normalized python_3_12_type_alias"),
     ),
-    60: ("ClassDef", _fields("name:str type_vars:list fullname:str")),
+    60: ("ClassDef", _fields("-name:str type_vars:list -fullname:str")),
     61: (
         "SymbolTableNode",
-        _fields("kind:int module_hidden module_public implicit plugin_generated cross_ref:str? node:record?"),
+        _fields("*-kind:int *module_hidden *module_public *implicit *plugin_generated cross_ref:str? node:record?"),
     ),
-    82: ("Instance", _fields("type_ref:str args:list last_known_value:record? extra_attrs:record?")),
+    82: ("Instance", _fields("type_ref:str args:types last_known_value:record? -extra_attrs:record?")),
     100: ("TypeAliasType", _fields("args:list type_ref:str")),
     101: ("TypeVarType", _fields(f"{_VARIABLE} values:list {_BOUNDS} variance:int")),
     102: ("ParamSpecType", _fields(f"prefix:record {_VARIABLE} flavor:int {_BOUNDS}")),
@@ -123,26 +133,26 @@ RECORDS: Final[dict[int, tuple[str, tuple[WireField, ...]]]] = {
     110: (
         "CallableType",
         (
-            *_fields("fallback:record"),
-            *_fields("instance_type:record?", since=10),
+            *_fields("*fallback:record"),
+            *_fields("*instance_type:record?", since=10),
             _flags(
                 *_fields("is_ellipsis_args implicit is_bound from_concatenate imprecise_arg_kinds unpack_kwargs"),
                 since=10,
             ),
-            *_fields(f"{_ARGUMENTS} ret_type:record name:str? variables:list"),
+            *_fields(f"{_ARGUMENTS} ret_type:record -name:str? variables:list"),
             *_fields("is_ellipsis_args implicit is_bound", until=8),
             *_fields("type_guard:record? type_is:record?"),
             *_fields("from_concatenate imprecise_arg_kinds unpack_kwargs", until=8),
         ),
     ),
     111: ("Overloaded", (*_fields("items:list"), *_fields("bound_args:list?", since=12))),
-    112: ("TupleType", _fields("partial_fallback:record items:list implicit")),
+    112: ("TupleType", _fields("partial_fallback:record items:types -implicit")),
     113: (
         "TypedDictType",
         (*_fields("fallback:record items:dict required_keys:list readonly_keys:list"), *_fields("is_closed", since=10)),
     ),
     114: ("LiteralType", _fields("fallback:record value:constant")),
-    115: ("UnionType", _fields("items:list uses_pep604_syntax")),
+    115: ("UnionType", _fields("items:types -uses_pep604_syntax")),
     116: ("TypeType", (*_fields("item:record"), *_fields("is_type_form", since=10))),
     117: ("Parameters", _fields(f"{_ARGUMENTS} variables:list imprecise_arg_kinds")),
     150: ("ExtraAttrs", _fields("attrs:dict immutable:list mod_name:str?")),
@@ -157,8 +167,7 @@ class WireLayout(NamedTuple):
     """One record in one version."""
 
     record: str
-    names: tuple[str, ...]
-    kinds: tuple[str, ...]
+    fields: tuple[WireField, ...]
     flags: tuple[str, ...]
     is_packed: bool
 
@@ -174,13 +183,7 @@ def layouts(version: int) -> dict[int, WireLayout]:
         for field in all_fields:
             if field.since <= version <= field.until:
                 bits = [bit for bit in field.bits if bit.since <= version <= bit.until]
-                fields += bits if bits and not is_packed else [field]
+                fields += [replace(bit, repeats=True) for bit in bits] if bits and not is_packed else [field]
                 flags += bits
-        result[tag] = WireLayout(
-            record,
-            tuple(field.name for field in fields),
-            tuple(field.kind for field in fields),
-            tuple(flag.name for flag in flags),
-            is_packed,
-        )
+        result[tag] = WireLayout(record, tuple(fields), tuple(flag.name for flag in flags), is_packed)
     return result

@@ -1,6 +1,8 @@
 """Binary data entries into the shape of the JSON format, with their types already built."""
 
-from typing import Final
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any, Final
 
 from typeindex.cache.binary import wire
 from typeindex.cache.binary.layouts import NEWEST, RELEASES
@@ -11,24 +13,35 @@ from typeindex.cache.faults import Fault
 MODULE_TAG: Final = 50
 
 
-def read_module(data: bytes, types: TypeBuilder, version: int | None) -> Record:
-    """`version` is the meta's CACHE_VERSION. Without one, each layout is tried, newest first."""
-    if version in RELEASES or (version or 0) > NEWEST:
-        return _read(data, types, min(version or 0, NEWEST))
-    faults = []
-    for candidate in sorted(RELEASES, reverse=True):
-        try:
-            return _read(data, types, candidate)
-        except WrongLayout as fault:
-            faults.append(fault)
-    raise faults[0]
+class ModuleReader:
+    """Reads entries one after another, and remembers the types that it has built."""
 
+    def __init__(self, types: TypeBuilder) -> None:
+        self._builders: dict[str, Callable[[Any], wire.Value]] = {**types.builders, "Class": types.type}
+        self._known_by_version: dict[int, wire.Known] = defaultdict(wire.Known)
 
-def _read(data: bytes, types: TypeBuilder, version: int) -> Record:
-    (module,), end = wire.read_values(data, 0, 1, wire.Reading(readers(version), types.builders))
-    wire.expect_end(data, end)
-    result: Record = module
-    return result
+    @property
+    def known_count(self) -> int:
+        return sum(map(len, self._known_by_version.values()))
+
+    def read(self, data: bytes, version: int | None) -> Record:
+        """`version` is the meta's CACHE_VERSION. Without one, each layout is tried, newest first."""
+        if version in RELEASES or (version or 0) > NEWEST:
+            return self._read(data, min(version or 0, NEWEST))
+        faults = []
+        for candidate in sorted(RELEASES, reverse=True):
+            try:
+                return self._read(data, candidate)
+            except WrongLayout as fault:
+                faults.append(fault)
+        raise faults[0]
+
+    def _read(self, data: bytes, version: int) -> Record:
+        reading = wire.Reading(readers(version), self._builders, self._known_by_version[version])
+        (module,), end = wire.read_values(data, 0, 1, reading)
+        wire.expect_end(data, end)
+        result: Record = module
+        return result
 
 
 def module_name(data: bytes) -> str:

@@ -1,7 +1,9 @@
 """The values of mypy's binary format, from 1.19 on. This knows no version, and so no record."""
 
 import struct
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, Final
 
 from typeindex.cache.faults import MAX_NESTING, MAX_RECORDS, MAX_VALUES, Fault, over_limit
@@ -19,21 +21,34 @@ END: Final = 255
 STR_SPANS: Final = tuple(0 if byte & 1 or byte < 20 else (byte >> 1) - 8 for byte in range(256))
 """By the byte after a string's tag, the size of the whole value; 0 if that byte alone does not tell."""
 
-_SMALL_INTS: Final = bytes(span - 2 if span else END for span in STR_SPANS)
+SMALL_INTS: Final = bytes(span - 2 if span else END for span in STR_SPANS)
 """By an integer's first byte, its value; END if it is negative or has more bytes."""
 _FLOAT: Final = struct.Struct("<d")
+
+
+@dataclass(slots=True)
+class Known:
+    """What has been read, by its bytes. It serves the entries of one version."""
+
+    types: dict[bytes, Value] = field(default_factory=dict)
+    runs: dict[str, dict[bytes, tuple[Value, ...]]] = field(default_factory=lambda: defaultdict(dict))
+    """By the record and first field of a run of fields: their values, and the size of their bytes."""
+
+    def __len__(self) -> int:
+        return len(self.types) + sum(map(len, self.runs.values()))
 
 
 class Reading:
     """The state of reading one entry."""
 
-    __slots__ = ("builders", "known_types", "readers", "records_left", "values_left")
+    __slots__ = ("builders", "last_signature", "readers", "records_left", "runs", "types", "values_left")
 
-    def __init__(self, readers: Sequence[Reader], builders: Mapping[str, Callable[[Any], Value]]) -> None:
+    def __init__(self, readers: Sequence[Reader], builders: Mapping[str, Callable[[Any], Value]], known: Known) -> None:
         self.readers = readers
         """By tag."""
         self.builders = builders
-        self.known_types: dict[bytes, Value] = {}
+        self.types, self.runs = known.types, known.runs
+        self.last_signature: tuple[bytes, Value] | None = None
         self.values_left = MAX_VALUES
         self.records_left = MAX_RECORDS
 
@@ -45,13 +60,13 @@ class Reading:
             size, at = read_count(data, at + 1)
         self.values_left -= size
         if self.values_left < 0:
-            raise over_limit(f"{MAX_VALUES:,} values in one entry")
+            raise too_many_values()
         return size, at
 
 
 def read_values(data: bytes, at: int, count: int, reading: Reading | None = None) -> tuple[list[Value], int]:
     """`count` tagged values, and the offset after them."""
-    reading = reading or Reading(READERS, {})
+    reading = reading or Reading(READERS, {}, Known())
     values = []
     try:
         for _ in range(count):
@@ -67,6 +82,10 @@ def read_values(data: bytes, at: int, count: int, reading: Reading | None = None
 def expect_end(data: bytes, at: int) -> None:
     if at != len(data):
         raise Fault(f"it is damaged or of an unknown format: {len(data) - at:,} bytes are left over")
+
+
+def too_many_values() -> Fault:
+    return over_limit(f"{MAX_VALUES:,} values in one entry")
 
 
 def too_deep() -> Fault:
@@ -145,6 +164,9 @@ def _read_list(data: bytes, at: int, depth: int, reading: Reading) -> tuple[list
         if tag == STR and (span := STR_SPANS[data[at + 1]]):
             value = data[at + 2 : at + span].decode()
             at += span
+        elif tag == NONE:
+            value = None
+            at += 1
         else:
             value, at = readers[tag](data, at, depth + 1, reading)
         values.append(value)
@@ -158,7 +180,10 @@ def _read_dict(data: bytes, at: int, depth: int, reading: Reading) -> tuple[dict
     readers = reading.readers
     mapping = {}
     for _ in range(size):
-        key, at = read_str(data, at)
+        if span := STR_SPANS[data[at]]:
+            key = data[at + 1 : (at := at + span - 1)].decode()
+        else:
+            key, at = read_str(data, at)
         mapping[key], at = readers[data[at]](data, at, depth + 1, reading)
     return mapping, at
 
@@ -177,7 +202,7 @@ def _bare_list(read_item: Callable[[bytes, int], tuple[Value, int]]) -> Reader:
 
 def _read_ints(data: bytes, at: int, depth: int, reading: Reading) -> tuple[list[int], int]:
     size, at = reading.size(data, at)
-    items = data[at : at + size].translate(_SMALL_INTS)
+    items = data[at : at + size].translate(SMALL_INTS)
     if END not in items:
         return list(items), at + size
     values = []

@@ -4,11 +4,14 @@ from dataclasses import replace
 from typing import Any, Final
 
 from typeindex.cache.build.types import UNANNOTATED, Record, TypeBuilder
-from typeindex.cache.faults import Fault
+from typeindex.cache.faults import MAX_VALUES, Fault, over_limit
 from typeindex.model import signatures, types
 from typeindex.model.nodes import Declaration, Function
-from typeindex.model.signatures import Signature
+from typeindex.model.signatures import Parameter, Signature
 from typeindex.model.text import storable
+
+_MAX_PARAMETERS: Final = MAX_VALUES // 2
+"""Each has a name and a kind. The binary reader does not count the values that it recognises."""
 
 # Python binds these without a decorator. mypy's flags for them vary by version.
 _IMPLICIT_BINDINGS: Final = {
@@ -55,20 +58,31 @@ def _declaration(record: Record, builder: TypeBuilder) -> Declaration:
     if record["type"] is None:
         signature = Signature(builder.parameters(kinds, names, [None] * len(kinds)), None)
     else:
-        built = builder.built(record["type"])
-        if not isinstance(built, Signature):
+        signature = record["type"]
+        if type(signature) is not Signature and type(signature := builder.built(signature)) is not Signature:
             raise Fault("it is damaged: a function's type is not a signature")
-        signature = built
-        # Before 0.920 the definition kept the positional-only names that its type dropped.
-        for parameter, name in zip(signature.parameters, names, strict=False):
-            if parameter.name is None and name is not None:
-                parameter.name = storable(name)
+        for parameter in signature.parameters:
+            if parameter.name is None and any(names):
+                signature = replace(signature, parameters=_named(signature.parameters, names))
+                break
+    builder.parameter_count += len(signature.parameters)
+    if builder.parameter_count > _MAX_PARAMETERS:
+        raise over_limit(f"{MAX_VALUES:,} values in one entry")
     is_async_generator = "is_async_generator" in flags
     is_async = "is_coroutine" in flags or is_async_generator
     if is_async and signature.returns and signatures.awaited(signature.returns) is UNANNOTATED:
         signature = replace(signature, returns=None)
-    is_abstract = bool(record.get("abstract_status") == 1 or "is_abstract" in flags)
+    is_abstract = record.get("abstract_status") == 1 or "is_abstract" in flags
     return Declaration(signature, is_async, is_async_generator, is_abstract, deprecation(record))
+
+
+def _named(parameters: list[Parameter], names: list[str | None]) -> list[Parameter]:
+    """Before 0.920 the definition kept the positional-only names that its type dropped."""
+    named = [
+        replace(parameter, name=storable(name)) if parameter.name is None and name is not None else parameter
+        for parameter, name in zip(parameters, names, strict=False)
+    ]
+    return named + parameters[len(named) :]
 
 
 def _decorated_type(declaration: Declaration, value: Any, builder: TypeBuilder) -> types.Type | None:
@@ -82,13 +96,13 @@ def _decorated_type(declaration: Declaration, value: Any, builder: TypeBuilder) 
 
 def _is_unchanged(declaration: Declaration, decorated: Signature) -> bool:
     declared = declaration.signature
-    if declared == decorated:
+    if declared is decorated or declared == decorated:
         return True
     returns = decorated.returns
     if declaration.is_async and returns and signatures.awaited(returns) is UNANNOTATED:
         returns = None
     # By text: a decorator can change why something is Any without changing the type.
-    return replace(decorated, returns=returns).as_type().text == declared.as_type().text
+    return Signature(decorated.parameters, returns, (), decorated.ends_in_ellipsis).type_text() == declared.type_text()
 
 
 def _overloaded(name: str, record: Record, builder: TypeBuilder) -> Function:

@@ -6,7 +6,7 @@ from typing import Final
 from typeindex.cache import versions
 from typeindex.cache.build.fields import build_fields, is_pydantic_model, typed_dict_key
 from typeindex.cache.build.functions import build_function, deprecation
-from typeindex.cache.build.types import Record, TypeBuilder, checked_name
+from typeindex.cache.build.types import Record, TypeBuilder, are_plain_names, checked_name
 from typeindex.cache.faults import over_limit
 from typeindex.model import types
 from typeindex.model.nodes import Alias, Binding, Class, CrossRef, Function, Module, Node, Variable
@@ -18,7 +18,8 @@ MAX_SYMBOLS: Final = 250_000
 _IMPLICIT_IN_MODULES: Final = frozenset(
     {"__name__", "__doc__", "__file__", "__package__", "__path__", "__annotations__", "__spec__"}
 )
-_SYNTHETIC: Final = re.compile(r"\.class|_NT|_DT|__mypy-.*|.+-redefinition\d*", re.DOTALL)
+_SYNTHETIC_NAMES: Final = frozenset({".class", "_NT", "_DT"})
+_SYNTHETIC_FORMS: Final = re.compile(r"__mypy-.*|.+-redefinition\d*", re.DOTALL)
 _WRITTEN_BY_MYPY: Final = frozenset(
     {"__init__", "__new__", "__annotations__", "__doc__", "__match_args__", "__replace__", "_asdict", "_make"}
     | {"_replace", "_fields", "_field_defaults", "_field_types", "_source"}
@@ -48,13 +49,18 @@ class _ModuleBuilder:
         if self.symbols_left < 0:
             raise over_limit(f"{MAX_SYMBOLS:,} symbols in one module")
         names = {}
+        start = f"{prefix}."
+        are_plain = are_plain_names(table, start)
         # Sorted as mypy writes them, so that a file that was saved in another order gives the same rows.
         for key in sorted(table):
-            if (key[:1] in "._" or "-" in key) and _SYNTHETIC.fullmatch(key):
+            if key in _SYNTHETIC_NAMES or ("-" in key and _SYNTHETIC_FORMS.fullmatch(key)):
                 continue
-            symbol, name = table[key], checked_name(key)
+            symbol, name = table[key], key
+            if not are_plain:
+                name = checked_name(key)
+                checked_name(start + name)
             names[name] = Binding(
-                self.node(checked_name(f"{prefix}.{name}"), name, symbol),
+                self.node(prefix, name, symbol),
                 bool(symbol.get("module_public", True)),
                 bool(symbol.get("module_hidden")),
                 bool(symbol.get("implicit")),
@@ -62,7 +68,7 @@ class _ModuleBuilder:
             )
         return names
 
-    def node(self, fullname: str, name: str, symbol: Record) -> Node:
+    def node(self, prefix: str, name: str, symbol: Record) -> Node:
         if "type_override" in symbol:
             raise versions.too_old("0.610 or older")
         if (target := symbol.get("cross_ref")) is not None:
@@ -73,8 +79,9 @@ class _ModuleBuilder:
         kind = record[".class"]
         if kind in _FUNCTIONS:
             return build_function(name, record, self.types)
+        fullname = f"{prefix}.{name}"
         if kind == "Var":
-            return self.variable(fullname, record, is_global=fullname == f"{self.name}.{name}")
+            return self.variable(fullname, record, prefix == self.name)
         if kind == "TypeInfo":
             return self.class_(fullname, record)
         if kind == "TypeAlias":
@@ -104,14 +111,9 @@ class _ModuleBuilder:
             value = constant_source(value)
         else:
             value = self.types.detailed(record["type"]).value if is_final and record["type"] is not None else None
-        return Variable(
-            self.types.annotation(record["type"]),
-            value,
-            is_final,
-            is_classvar="is_classvar" in flags,
-            is_abstract="is_abstract_var" in flags,
-            is_read_only="is_property" in flags and "is_settable_property" not in flags,
-        )
+        is_classvar, is_abstract = "is_classvar" in flags, "is_abstract_var" in flags
+        is_read_only = "is_property" in flags and "is_settable_property" not in flags
+        return Variable(self.types.annotation(record["type"]), value, is_final, is_classvar, is_abstract, is_read_only)
 
     def alias(self, record: Record) -> Alias:
         declared = record["alias_tvars"]

@@ -1,7 +1,7 @@
 """mypy's type records into the model's types. Both formats arrive here with the JSON format's field names."""
 
 import warnings
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, Final
 
@@ -35,7 +35,7 @@ _ARGUMENT_KINDS: Final = {
     4: (signatures.VAR_KEYWORD, False),
     5: (signatures.KEYWORD_ONLY, True),
 }
-_FUNCTION_CLASSES: Final = ("builtins.function", "types.FunctionType", "types.MethodType")
+_FUNCTION_CLASSES: Final = frozenset({"builtins.function", "types.FunctionType", "types.MethodType"})
 _SURELY_SHORT: Final = MAX_NAME_BYTES // 4
 _ANONYMOUS_DICTS: Final = ("typing.", "typing_extensions.", "mypy_extensions.")
 
@@ -69,14 +69,23 @@ def checked_name(value: object) -> str:
     return value
 
 
+def are_plain_names(values: Collection[str], prefix: str = "") -> bool:
+    """Whether `checked_name` would give each as it is, even after `prefix`. Asking once for many is much quicker."""
+    return (prefix + "".join(values)).isprintable() and len(prefix) + max(map(len, values), default=0) <= _SURELY_SHORT
+
+
 class TypeBuilder:
-    """Builds the types of one module."""
+    """Builds the types of one module after another. What it gives may be shared, and nobody may change it."""
 
     def __init__(self) -> None:
         self.alias_variables: Collection[str] = ()
         """Before mypy 1.0, the variables of a generic alias are unbound names in its target."""
         self._classes: dict[str, Type] = {}
-        self._text_left = MAX_TYPE_TEXT
+        self._parameter_names: dict[str, str] = {}
+        self._callables: dict[int, tuple[Signature, Type]] = {}
+        """By the signature's identity, which holding it keeps unique."""
+        self.text_size = 0
+        self.parameter_count = 0
         self.builders: dict[str, Callable[[Record], Built]] = {
             "Instance": self._instance,
             "TypeAliasType": self._instance,
@@ -102,6 +111,11 @@ class TypeBuilder:
             "TypeVarTupleType": self.type_var_tuple,
         }
 
+    def start_module(self) -> None:
+        """The limits are for each module."""
+        self.alias_variables = ()
+        self.text_size = self.parameter_count = 0
+
     def built(self, value: Any) -> Built:
         """The binary reader builds from the leaves up and the JSON reader from the root down."""
         kind = type(value)
@@ -117,18 +131,24 @@ class TypeBuilder:
     def type(self, value: Any) -> Type:
         if type(value) is Type:
             return value
+        if type(value) is Detailed:
+            return value.type
         if type(value) is str and value in self._classes:
             return self._classes[value]
         built = self.built(value)
         if isinstance(built, Type):
             return built
-        return built.type if isinstance(built, Detailed) else self.counted(built.as_type())
+        if isinstance(built, Detailed):
+            return built.type
+        if id(built) not in self._callables:
+            self._callables[id(built)] = built, self.counted(built.as_type())
+        return self._callables[id(built)][1]
 
     def all(self, values: list[Any]) -> tuple[Type, ...]:
-        return tuple([self.type(value) for value in values])
+        return tuple([value if type(value) is Type else self.type(value) for value in values])
 
     def annotation(self, value: Any) -> Type | None:
-        type_ = None if value is None else self.type(value)
+        type_ = value if value is None or type(value) is Type else self.type(value)
         return None if type_ is UNANNOTATED else type_
 
     def detailed(self, value: Any) -> Detailed:
@@ -136,8 +156,8 @@ class TypeBuilder:
         return built if isinstance(built, Detailed) else Detailed(self.type(built))
 
     def counted(self, type_: Type) -> Type:
-        self._text_left -= len(type_.key) + len(type_.text)
-        if self._text_left < 0:
+        self.text_size += len(type_.key) + len(type_.text)
+        if self.text_size > MAX_TYPE_TEXT:
             raise over_limit(f"{MAX_TYPE_TEXT >> 20} Mi characters of type text in one module")
         if type_.depth > types.MAX_DEPTH:
             raise over_limit(f"{types.MAX_DEPTH} levels in a type")
@@ -148,22 +168,28 @@ class TypeBuilder:
         # Self is a type variable to mypy, but nobody declared it.
         return [parameter for parameter in declared if parameter and parameter.name != "Self"]
 
-    def parameters(self, kinds: list[int], names: list[Any], values: list[Any]) -> list[Parameter]:
-        result = []
+    def parameters(self, kinds: Sequence[int], names: list[Any], values: list[Any]) -> list[Parameter]:
+        result: list[Parameter] = []
+        checked = self._parameter_names
         last_unnamed = -1
-        for position, (number, name, value) in enumerate(zip(kinds, names, values, strict=True)):
+        for number, name, value in zip(kinds, names, values, strict=True):
             kind, has_default = _ARGUMENT_KINDS[number]
             if name is not None:
-                name = checked_name(name)
+                name = checked.get(name) or self._new_parameter_name(name)
             elif number < 2:
-                last_unnamed = position
-            type_ = None if value is None or value is UNANNOTATED else self.type(value)
+                last_unnamed = len(result)
+            type_ = value if value is None or type(value) is Type else self.type(value)
             result.append(Parameter(name, kind, has_default, None if type_ is UNANNOTATED else type_))
         # In `def f(self, __x)`, `self` keeps its name, yet no call can pass it by keyword.
-        for parameter in result[: last_unnamed + 1] if last_unnamed >= 0 else ():
-            if parameter.kind == signatures.POSITIONAL_OR_KEYWORD:
-                parameter.kind = signatures.POSITIONAL_ONLY
+        if last_unnamed >= 0:
+            for parameter in result[: last_unnamed + 1]:
+                if parameter.kind == signatures.POSITIONAL_OR_KEYWORD:
+                    parameter.kind = signatures.POSITIONAL_ONLY
         return result
+
+    def _new_parameter_name(self, name: str) -> str:
+        self.text_size += len(name)
+        return self._parameter_names.setdefault(name, checked_name(name))
 
     def _named(self, name: str, args: tuple[Type, ...]) -> Type:
         if name == "builtins.None":
@@ -191,10 +217,8 @@ class TypeBuilder:
     def _callable(self, record: Record) -> Built:
         returns = self.annotation(record["ret_type"])
         # A class used as a value is a callable whose own class is a metaclass.
-        if record["fallback"] not in _FUNCTION_CLASSES and returns is not types.NEVER:
-            fallback = self.type(record["fallback"]).name
-            if fallback not in _FUNCTION_CLASSES:
-                return self.counted(types.wrapped("type", self.type(record.get("instance_type") or record["ret_type"])))
+        if returns is not types.NEVER and self.type(record["fallback"]).name not in _FUNCTION_CLASSES:
+            return self.counted(types.wrapped("type", self.type(record.get("instance_type") or record["ret_type"])))
         if guarded := record.get("type_guard"):
             returns = self._guard("TypeGuard", guarded, returns)
         elif guarded := record.get("type_is"):

@@ -35,13 +35,13 @@ class Decoded:
 
 
 def decode_batch(batch: Sequence[Undecoded]) -> Decoded:
-    types = TypeRows()
+    decoder, types = data.Decoder(), TypeRows()
     result = Decoded({}, types.by_id, {})
-    with rare_collections():
+    with _no_collections():
         for item in batch:
             known = len(types.by_id)
             try:
-                module = data.decode(item.data, item.cache_version)
+                module = decoder.decode(item.data, item.cache_version)
                 with strange_content():
                     rows = module_rows(module, item.module_id, item.digest, item.is_package, types)
                 result.modules[item.digest] = (item.module_id, rows)
@@ -50,6 +50,18 @@ def decode_batch(batch: Sequence[Undecoded]) -> Decoded:
                 result.faults[item.digest] = Fault(fault.reason, fault.code)
                 types.keep_first(known)
     return result
+
+
+@contextmanager
+def _no_collections() -> Iterator[None]:
+    """Decoding makes no cycles to speak of, and each collection would walk all the rows so far."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 @contextmanager

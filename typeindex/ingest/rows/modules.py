@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from operator import itemgetter
 from typing import Final
 
+from sqlalchemy import Table
+
 from typeindex.analysis import slots, visibility
 from typeindex.cache.faults import over_limit
 from typeindex.db import tables as t
@@ -16,7 +18,6 @@ from typeindex.model.signatures import TypeParameter
 from typeindex.model.types import Type
 
 _MAX_NUMBER: Final = (1 << t.MODULE_ID_SHIFT) - 1
-_NO_SLOTS: Final[tuple[int, int, int]] = (0, 0, 0)
 
 
 def module_rows(
@@ -29,10 +30,11 @@ def module_rows(
     name, rows = module.name, builder.rows
     top, is_public = visibility.top_package(name), visibility.is_public_module(name)
     has_all = "__all__" in module.names
-    counts = [len(rows[table.name]) for table in (t.symbol, t.signature, t.cross_ref)]
+    counts = [len(builder.symbols), len(builder.signatures), len(builder.references)]
     totals = [sum(map(itemgetter(place), builder.symbols)) for place in range(-len(t.SLOT_COUNTS), 0)]
-    rows[t.module.name] = [(module_id, digest, name, top, module.is_stub, is_public, has_all, *counts, *totals)]
-    return dict(rows)
+    rows[t.module] = [(module_id, digest, name, top, module.is_stub, is_public, has_all, *counts, *totals)]
+    # A table's name is of a class of SQLAlchemy's, which is slow to send to another process.
+    return {str(table.name): found for table, found in rows.items()}
 
 
 class _Builder:
@@ -44,29 +46,32 @@ class _Builder:
         self.offers_own = visibility.offers_own_imports(module, is_package)
         self.type_id = type_rows.id
         self.first_id = module_id << t.MODULE_ID_SHIFT
-        self.rows: dict[str, list[Row]] = defaultdict(list)
-        self.symbols, self.signatures = self.rows[t.symbol.name], self.rows[t.signature.name]
+        self.rows: dict[Table, list[Row]] = defaultdict(list)
+        self.symbols, self.signatures = self.rows[t.symbol], self.rows[t.signature]
+        self.references, self.parameters = self.rows[t.cross_ref], self.rows[t.argument]
 
     def namespace(self, names: dict[str, Binding], prefix: str, class_id: int | None, is_local: bool) -> None:
         is_member = class_id is not None
+        module_id, symbols = self.module_id, self.symbols
         for name, binding in names.items():
             node, fullname = binding.node, f"{prefix}.{name}"
             is_listed = not is_member and visibility.is_listed(self.module, binding)
             if type(node) is nodes.CrossRef:
                 self.reference(name, fullname, class_id, binding, node, is_listed)
                 continue
-            symbol_id = self.first_id + len(self.symbols)
+            symbol_id = self.first_id + len(symbols)
             is_within_local = is_local
             is_counted = not (is_local or binding.is_generated)
-            slot_counts = _NO_SLOTS
+            typed = any_ = unannotated = 0
             if type(node) is nodes.Function:
                 has_self = is_member and (node.binding != "staticmethod" or name == "__new__")
                 if is_counted:
-                    slot_counts = self.count_slots(symbol_id, slots.of_function(node.declarations, has_self))
+                    found = slots.of_function(node.declarations, has_self)
+                    typed, any_, unannotated = self.count_slots(symbol_id, found)
                 details = self.function(symbol_id, fullname, is_member, has_self, node)
             elif type(node) is nodes.Variable:
                 if is_counted:
-                    slot_counts = self.count_slots(symbol_id, slots.of_variable(name, node))
+                    typed, any_, unannotated = self.count_slots(symbol_id, slots.of_variable(name, node))
                 details = self.variable(is_member, node)
             elif type(node) is nodes.Class:
                 is_within_local = is_local or nodes.is_invented(name)
@@ -78,8 +83,8 @@ class _Builder:
                 assert isinstance(node, TypeParameter)
                 self.type_parameters(symbol_id, None, [node])
                 details = _details("type_variable")
-            flags = (binding.is_set_on_self, binding.is_generated, is_within_local, is_listed)
-            self.symbols.append((symbol_id, self.module_id, class_id, name, fullname, *details, *flags, *slot_counts))
+            last = (binding.is_set_on_self, binding.is_generated, is_within_local, is_listed, typed, any_, unannotated)
+            symbols.append((symbol_id, module_id, class_id, name, fullname) + details + last)  # noqa: RUF005 (quicker)
             if type(node) is nodes.Class:
                 self.namespace(node.names, fullname, symbol_id, is_within_local)
 
@@ -93,14 +98,14 @@ class _Builder:
                 unannotated += 1
             else:
                 signature_id = None if overload is None else self.first_id + len(self.signatures) + overload
-                self.rows[t.any_slot.name].append((symbol_id, any_, state, signature_id, position))
+                self.rows[t.any_slot].append((symbol_id, any_, state, signature_id, position))
                 any_ += 1
         return typed, any_, unannotated
 
     def reference(
         self, name: str, fullname: str, class_id: int | None, binding: Binding, node: nodes.CrossRef, is_listed: bool
     ) -> None:
-        target, rows = node.target, self.rows[t.cross_ref.name]
+        target, rows = node.target, self.references
         is_exported = class_id is None and visibility.is_exported(self.module, self.offers_own, name, binding, node)
         is_foreign = is_exported and target is not None and visibility.family(target) != visibility.family(fullname)
         rows.append((self.module_id, len(rows), class_id, name, fullname, target, is_exported, is_listed, is_foreign))
@@ -143,7 +148,7 @@ class _Builder:
             return_type if kind == "property" else _callable_text(node) if is_annotated else None,
             return_type,
             any_cause,
-            setter_type_id=self.type_id(node.setter_type),
+            setter_type_id=node.setter_type and self.type_id(node.setter_type),
             deprecation=node.deprecation,
             is_final=node.is_final,
             is_abstract=is_abstract,
@@ -167,7 +172,7 @@ class _Builder:
                 self.type_id(returns),
                 returns and returns.text,
                 returns and returns.any_cause,
-                self.type_id(declaration.decorated_type),
+                declaration.decorated_type and self.type_id(declaration.decorated_type),
                 signatures.type_parameters_text(signature.type_parameters),
                 node.deprecation if declaration.deprecation is None else declaration.deprecation,
                 declaration.is_async,
@@ -179,14 +184,15 @@ class _Builder:
 
     def arguments(self, signature_id: int, parameters: Sequence[signatures.Parameter], has_self: bool) -> bool:
         """Tells whether any is annotated."""
-        rows = self.rows[t.argument.name]
+        rows, type_id = self.parameters, self.type_id
         is_annotated = False
         for position, p in enumerate(parameters):
             is_self = has_self and position == 0 and p.kind in signatures.POSITIONAL
-            type_id = None
-            if p.type:
-                type_id, is_annotated = self.type_id(p.type), True
-            rows.append((signature_id, position, p.name, p.kind, p.has_default, is_self, type_id))
+            if p.type is None:
+                rows.append((signature_id, position, p.name, p.kind, p.has_default, is_self, None))
+            else:
+                rows.append((signature_id, position, p.name, p.kind, p.has_default, is_self, type_id(p.type)))
+                is_annotated = True
         return is_annotated
 
     def type_parameters(
@@ -194,7 +200,7 @@ class _Builder:
     ) -> None:
         for position, p in enumerate(parameters):
             constraints = ", ".join(constraint.text for constraint in p.constraints) or None
-            self.rows[t.type_parameter.name].append(
+            self.rows[t.type_parameter].append(
                 (
                     symbol_id,
                     first_number + position,
@@ -210,7 +216,7 @@ class _Builder:
             )
 
     def class_(self, class_id: int, fullname: str, node: nodes.Class) -> Row:
-        self.rows[t.class_.name].append(
+        self.rows[t.class_].append(
             (
                 class_id,
                 self.module_id,
@@ -229,9 +235,9 @@ class _Builder:
                 node.transforms_heirs,
             )
         )
-        self.rows[t.base.name] += [(class_id, n, base.name, self.type_id(base)) for n, base in enumerate(node.bases)]
-        self.rows[t.mro.name] += [(class_id, n, name) for n, name in enumerate(node.ancestors)]
-        self.rows[t.field.name] += [
+        self.rows[t.base] += [(class_id, n, base.name, self.type_id(base)) for n, base in enumerate(node.bases)]
+        self.rows[t.mro] += [(class_id, n, name) for n, name in enumerate(node.ancestors)]
+        self.rows[t.field] += [
             (
                 class_id,
                 f.name,
