@@ -13,6 +13,8 @@ DECORATOR: Final = "decorator"
 MISSING_IMPORT: Final = "missing_import"
 
 _DIRECTIVES: Final = frozenset({"__all__", "__slots__", "__match_args__"})
+_WEAKNESS: Final = {TYPED: 0, UNANNOTATED: 2}
+"""Every Any lies between the two."""
 
 
 Slot = tuple[str, int | None, int | None]
@@ -43,7 +45,8 @@ def of_function(declarations: Sequence[Declaration], has_self: bool) -> list[Slo
                 taken.add(place)
             for key in keys:
                 places.setdefault(key, place)
-            slots[place] = max(slots[place], slot, key=_weakness)
+            if _WEAKNESS.get(slot[0], 1) > _WEAKNESS.get(slots[place][0], 1):
+                slots[place] = slot
     return slots
 
 
@@ -93,7 +96,3 @@ def _state(type_: Type | None, is_erased: bool = False) -> str:
     if type_ is None:
         return UNANNOTATED
     return type_.any_cause or (DECORATOR if is_erased else TYPED)
-
-
-def _weakness(slot: Slot) -> int:
-    return {TYPED: 0, UNANNOTATED: 2}.get(slot[0], 1)

@@ -22,13 +22,14 @@ _AT_BEST: Final = {
 def head(type_: Type) -> str | None:
     """The name under which the outermost node is filed. A union or a fragment has none."""
     kind = type_.kind
-    if kind in (types.NAMED, types.SPECIAL, types.VARIABLE, types.WRAPPER):
+    if kind in _FILED_BY_NAME:
         return type_.name
     if kind == types.LITERAL:
         return type_.args[0].name
     return _HEADS.get(kind)
 
 
+_FILED_BY_NAME: Final = frozenset({types.NAMED, types.SPECIAL, types.VARIABLE, types.WRAPPER})
 _HEADS: Final = {
     types.ANY: "Any",
     types.TUPLE: types.TUPLE_CLASS,

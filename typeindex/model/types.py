@@ -96,7 +96,7 @@ def _print(kind: str, name: str, args: Sequence[Type]) -> str:
         return "Any"
     if kind == LITERAL:
         return f"Literal[{name}]"
-    inside = (" | " if kind == UNION else ", ").join([arg.text for arg in args])
+    inside = args[0].text if len(args) == 1 else (" | " if kind == UNION else ", ").join([arg.text for arg in args])
     if kind in (NAMED, WRAPPER):
         return f"{name}[{inside}, ...]" if name == TUPLE_CLASS else f"{name}[{inside}]"
     if kind in PARAMETER_FORMS:

@@ -71,7 +71,7 @@ RECORDS: Final[dict[int, tuple[str, tuple[WireField, ...]]]] = {
                 *_fields("is_overload is_generator is_coroutine is_async_generator is_awaitable_coroutine"),
                 *_fields("is_decorated is_conditional is_trivial_body is_trivial_self is_mypy_only"),
             ),
-            *_fields("*arg_names:list *arg_kinds:list *abstract_status:int *-dataclass_transform_spec:record?"),
+            *_fields("*arg_names:names *arg_kinds:ints *abstract_status:int *-dataclass_transform_spec:record?"),
             *_fields("*deprecated:str? *-original_first_arg:str?"),
         ),
     ),

@@ -58,9 +58,10 @@ def _declaration(record: Record, builder: TypeBuilder) -> Declaration:
     if record["type"] is None:
         signature = Signature(builder.parameters(kinds, names, [None] * len(kinds)), None)
     else:
-        signature = record["type"]
-        if type(signature) is not Signature and type(signature := builder.built(signature)) is not Signature:
+        built = record["type"] if type(record["type"]) is Signature else builder.built(record["type"])
+        if not isinstance(built, Signature):
             raise Fault("it is damaged: a function's type is not a signature")
+        signature = built
         for parameter in signature.parameters:
             if parameter.name is None and any(names):
                 signature = replace(signature, parameters=_named(signature.parameters, names))

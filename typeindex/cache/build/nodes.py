@@ -61,10 +61,10 @@ class _ModuleBuilder:
                 checked_name(start + name)
             names[name] = Binding(
                 self.node(prefix, name, symbol),
-                bool(symbol.get("module_public", True)),
-                bool(symbol.get("module_hidden")),
-                bool(symbol.get("implicit")),
-                bool(symbol.get("plugin_generated")),
+                symbol.get("module_public") is not False,
+                symbol.get("module_hidden") is True,
+                symbol.get("implicit") is True,
+                symbol.get("plugin_generated") is True,
             )
         return names
 
@@ -149,7 +149,7 @@ class _ModuleBuilder:
         return Class(
             names,
             bases=list(self.types.all(record["bases"])),
-            ancestors=[checked_name(name) for name in record["mro"]],
+            ancestors=list(map(checked_name, record["mro"])),
             type_parameters=self.types.type_parameters(record["defn"]["type_vars"]),
             fields=fields,
             metaclass=self.types.type(metaclass).name if metaclass else None,

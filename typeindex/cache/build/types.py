@@ -169,10 +169,12 @@ class TypeBuilder:
         return [parameter for parameter in declared if parameter and parameter.name != "Self"]
 
     def parameters(self, kinds: Sequence[int], names: list[Any], values: list[Any]) -> list[Parameter]:
+        if not len(kinds) == len(names) == len(values):
+            raise Fault("it is damaged: a signature's lists of kinds, names and types differ in length")
         result: list[Parameter] = []
         checked = self._parameter_names
         last_unnamed = -1
-        for number, name, value in zip(kinds, names, values, strict=True):
+        for number, name, value in zip(kinds, names, values):  # noqa: B905 (a keyword makes `zip` slow)
             kind, has_default = _ARGUMENT_KINDS[number]
             if name is not None:
                 name = checked.get(name) or self._new_parameter_name(name)

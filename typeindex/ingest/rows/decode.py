@@ -1,7 +1,8 @@
 """Decodes a batch of new modules into rows. It touches no database, so any process can do it."""
 
 import gc
-from collections.abc import Iterator, Sequence
+import marshal
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -33,11 +34,20 @@ class Decoded:
     faults: dict[str, Fault]
     """By digest."""
 
+    def __reduce__(self) -> tuple[Callable[..., "Decoded"], tuple[bytes, dict[str, Fault]]]:
+        """Rows are plain values, which `marshal` packs in a fraction of the time that `pickle` takes."""
+        return _unpacked, (marshal.dumps((self.modules, list(map(tuple, self.types.values())))), self.faults)
+
+
+def _unpacked(packed: bytes, faults: dict[str, Fault]) -> Decoded:
+    modules, types = marshal.loads(packed)
+    return Decoded(modules, {parts[0][0]: TypeRow._make(parts) for parts in types}, faults)
+
 
 def decode_batch(batch: Sequence[Undecoded]) -> Decoded:
     decoder, types = data.Decoder(), TypeRows()
     result = Decoded({}, types.by_id, {})
-    with _no_collections():
+    with rare_collections():
         for item in batch:
             known = len(types.by_id)
             try:
@@ -50,18 +60,6 @@ def decode_batch(batch: Sequence[Undecoded]) -> Decoded:
                 result.faults[item.digest] = Fault(fault.reason, fault.code)
                 types.keep_first(known)
     return result
-
-
-@contextmanager
-def _no_collections() -> Iterator[None]:
-    """Decoding makes no cycles to speak of, and each collection would walk all the rows so far."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 @contextmanager

@@ -35,14 +35,19 @@ class TypeRows:
         return None if type_ is None else self._ids.get(type_.key) or self._add(type_)
 
     def _add(self, type_: Type) -> int:
-        args = [self._ids.get(arg.key) or self._add(arg) for arg in type_.args]
-        names = mentions(type_, [self.by_id[arg].mentions for arg in args])
+        ids, by_id = self._ids, self.by_id
+        args, of_args = [], []
+        for arg in type_.args:
+            arg_id = ids.get(arg.key) or self._add(arg)
+            args.append(arg_id)
+            of_args.append(by_id[arg_id].mentions)
+        names = mentions(type_, of_args)
         self.rows_left -= 1 + len(args) + len(names)
         if self.rows_left < 0:
             raise over_limit(f"{MAX_TYPE_ROWS:,} rows of types for one module")
-        type_id = self._ids[type_.key] = content_id(type_.key)
+        type_id = ids[type_.key] = content_id(type_.key)
         row = (type_id, type_.kind, type_.name, type_.text, type_.any_cause)
-        self.by_id[type_id] = TypeRow(row, args, names, type_.kind in _FRAGMENTS)
+        by_id[type_id] = TypeRow(row, args, names, type_.kind in _FRAGMENTS)
         return type_id
 
     def keep_first(self, count: int) -> None:
