@@ -15,6 +15,7 @@ from urllib.parse import quote
 import pytest
 from support import IDS, postgres, rows, run, spawn
 from support.databases import Databases, execute
+from support.mypy_runs import BINARY_FILES
 
 import typeindex
 from typeindex.db import tables
@@ -30,6 +31,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 
 # The first has every library module that the others have.
 SOURCES = ["import bisect, keyword\nx = 1", "import bisect\ny = ''", "import keyword\nz = b''"]
+KEPT_MODULES = {"m", "bisect", "_bisect", "keyword", "typing", "types", "enum", "abc", "sys"}
 COUNTS = """
     SELECT module_count, (SELECT count(*) FROM modules_history m WHERE m.snapshot_id = s.snapshot_id)
     FROM snapshots s"""
@@ -51,12 +53,25 @@ def contents(index, project, source):
 
 
 @pytest.fixture(scope="module")
-def clean(checked, tmp_path_factory):
+def apps(checked, tmp_path_factory):
+    """A folder for each source. Its cache keeps a few modules, which are enough for writers to share out."""
+    folders = []
+    for source in SOURCES:
+        folders.append(shutil.copytree(checked(source, BINARY_FILES), tmp_path_factory.mktemp("apps") / "app"))
+        (cache,) = folders[-1].glob(".mypy_cache/3.*")
+        for path in list(cache.rglob("*.ff")):
+            if path.relative_to(cache).parts[0].partition(".")[0] not in KEPT_MODULES:
+                path.unlink()
+    return folders
+
+
+@pytest.fixture(scope="module")
+def clean(apps, tmp_path_factory):
     """An index that took the sources one after another, each as a project named by its number."""
     target = tmp_path_factory.mktemp("clean") / "clean.db"
     with typeindex.open(target) as index:
-        for number, source in enumerate(SOURCES):
-            index.ingest(checked(source), project=f"p{number}", jobs=1)
+        for number, app in enumerate(apps):
+            index.ingest(app, project=f"p{number}", jobs=1)
     return target
 
 
@@ -84,14 +99,14 @@ def ingest_as_one_of_many(target, folder, project, start, heeds_claims):
         assert index.ingest(folder, project=project, jobs=1).is_complete
 
 
-def test_sixteen_writers_beside_a_reader_and_prune(checked, empty_db, assert_as_if_alone):
+def test_sixteen_writers_beside_a_reader_and_prune(apps, empty_db, assert_as_if_alone):
     sources = {f"p{number}": number % 3 for number in range(14)}
     start = FORK.Barrier(16)
     # The last two repeat the first, and must not add a snapshot. Two more ignore claims, and so clash with the rest.
     writers = [
         FORK.Process(
             target=ingest_as_one_of_many,
-            args=(empty_db, checked(SOURCES[sources[name]]), name, start, name not in ("p1", "p2")),
+            args=(empty_db, apps[sources[name]], name, start, name not in ("p1", "p2")),
             daemon=True,
         )
         for name in [*sources, "p0", "p0"]
@@ -112,7 +127,7 @@ def test_sixteen_writers_beside_a_reader_and_prune(checked, empty_db, assert_as_
     assert_as_if_alone(empty_db, sources)
 
 
-def test_an_ingest_that_prune_keeps_overtaking_ends_alone(checked, empty_db, assert_as_if_alone, monkeypatch):
+def test_an_ingest_that_prune_keeps_overtaking_ends_alone(apps, empty_db, assert_as_if_alone, monkeypatch):
     freed = []
     real = Transactions.reserve
 
@@ -122,9 +137,9 @@ def test_an_ingest_that_prune_keeps_overtaking_ends_alone(checked, empty_db, ass
         return real(transactions, *arguments)
 
     monkeypatch.setattr(Transactions, "reserve", reserve)
-    monkeypatch.setattr("typeindex.ingest.store.modules.MOST_LOCKS", 8)  # Small batches, so that little is redone.
+    monkeypatch.setattr("typeindex.ingest.store.modules.MOST_LOCKS", 2)  # Small batches, so that little is redone.
     with typeindex.open(empty_db) as index, typeindex.open(empty_db) as other:
-        index.ingest(checked(SOURCES[1]), project="p", jobs=1)
+        index.ingest(apps[1], project="p", jobs=1)
     assert len(freed) == 2
     assert_as_if_alone(empty_db, {"p": 1})
 
@@ -138,12 +153,12 @@ def hold_claims(target, digests, is_holding):
 
 
 def test_claimed_modules_are_left_to_their_holder_while_it_lives_and_patience_lasts(
-    checked, empty_db, clean, assert_as_if_alone, monkeypatch
+    apps, empty_db, clean, assert_as_if_alone, monkeypatch
 ):
     run("db", "upgrade", db=empty_db)
     digests = dict(execute(clean, "SELECT name, digest FROM ti_module"))
     holders = {}
-    for name in ("builtins", "typing"):
+    for name in ("types", "typing"):
         is_holding = FORK.Event()
         holders[name] = FORK.Process(target=hold_claims, args=(empty_db, [digests[name]], is_holding), daemon=True)
         holders[name].start()
@@ -154,19 +169,19 @@ def test_claimed_modules_are_left_to_their_holder_while_it_lives_and_patience_la
     def wait(own):
         lacking = digests.keys() - {name for (name,) in execute(empty_db, "SELECT name FROM ti_module")}
         seen.append(sorted(lacking))
-        holders["builtins"].kill()
-        if "builtins" not in lacking:
+        holders["types"].kill()
+        if "types" not in lacking:
             monkeypatch.setattr(own, "_patience", 0)
         real(own)
 
     monkeypatch.setattr(claims.Claims, "wait", wait)
     try:
-        run("ingest", checked(SOURCES[0]), "--project", "p", "--jobs", "1", db=empty_db)
+        run("ingest", apps[0], "--project", "p", "--jobs", "1", db=empty_db)
     finally:
         for holder in holders.values():
             holder.kill()
             holder.join()
-    assert (seen[0], seen[-1]) == (["builtins", "typing"], ["typing"])
+    assert (seen[0], seen[-1]) == (["types", "typing"], ["typing"])
     assert_as_if_alone(empty_db, {"p": 0})
 
 
@@ -214,23 +229,23 @@ def test_indexes_in_two_schemas_share_no_lock(server, tmp_path):
         assert stack.enter_context(process_locks(database)).take([1, 2, 3]) == [3]
 
 
-def test_a_full_disk(checked, tmp_path, assert_as_if_alone):
+def test_a_full_disk(apps, tmp_path, assert_as_if_alone):
     def limit():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
 
-    process = spawn("ingest", checked(SOURCES[0]), "--project", "p", preexec_fn=limit)
+    process = spawn("ingest", apps[0], "--project", "p", preexec_fn=limit)
     errors = process.communicate()[1]
     assert (process.returncode, errors.startswith("error: typeindex.db: "), errors.count("\n")) == (2, True, 1)
-    run("ingest", checked(SOURCES[0]), "--project", "p")
+    run("ingest", apps[0], "--project", "p")
     assert_as_if_alone("typeindex.db", {"p": 0})
     assert [path.name for path in tmp_path.iterdir()] == ["typeindex.db"]
 
 
 def test_a_restarted_server_is_waited_for_and_a_lost_one_reported(
-    checked, postgres_programs, tmp_path, monkeypatch, assert_as_if_alone
+    apps, postgres_programs, tmp_path, monkeypatch, assert_as_if_alone
 ):
-    server = postgres.Server(postgres_programs)
+    server = postgres.Server(postgres_programs, "fsync=off")
     try:
         target = Databases(tmp_path, server).new()
         faults = [lambda: (server.stop(), server.start())]
@@ -243,25 +258,25 @@ def test_a_restarted_server_is_waited_for_and_a_lost_one_reported(
                 real(backend, connection, table, found)
 
             monkeypatch.setattr(type(index._database.backend), "insert", insert)
-            index.ingest(checked(SOURCES[0]), project="p")
+            index.ingest(apps[0], project="p")
             assert not faults
             faults.append(server.stop)
             monkeypatch.setattr(task, "RETRY_SECONDS", 0.1)
             with pytest.raises(typeindex.DatabaseError, match="onnection"):
-                index.ingest(checked(SOURCES[1]), project="q")
+                index.ingest(apps[1], project="q")
         server.start()
         assert_as_if_alone(target, {"p": 0})
     finally:
         server.close()
 
 
-def test_a_cluster_that_loses_a_worker(checked, server, tmp_path, assert_as_if_alone):
+def test_a_cluster_that_loses_a_worker(apps, server, tmp_path, assert_as_if_alone):
     from distributed import Client, LocalCluster  # Its import is slow.
 
     target = Databases(tmp_path, server).new()
     run("db", "upgrade", db=target)
     for number in range(4):
-        shutil.copytree(checked(SOURCES[number % 3]), tmp_path / f"fleet/p{number}")
+        shutil.copytree(apps[number % 3], tmp_path / f"fleet/p{number}")
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with LocalCluster(**options, local_directory=str(tmp_path / "dask")) as local, Client(local) as client:
         pids = client.run(os.getpid)
@@ -276,10 +291,10 @@ def test_a_cluster_that_loses_a_worker(checked, server, tmp_path, assert_as_if_a
     assert_as_if_alone(target, {f"fleet/p{number}": number % 3 for number in range(4)})
 
 
-def test_a_cluster_that_cannot_be_used(checked, server, tmp_path, monkeypatch):
+def test_a_cluster_that_cannot_be_used(apps, server, tmp_path, monkeypatch):
     monkeypatch.setattr(cluster, "PATIENCE", 1)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
-        command = ("ingest", checked(SOURCES[0]), "--scheduler", f"tcp://127.0.0.1:{deaf.getsockname()[1]}")
+        command = ("ingest", apps[0], "--scheduler", f"tcp://127.0.0.1:{deaf.getsockname()[1]}")
         assert "can only write to PostgreSQL" in run(*command, status=2).stderr
         assert "cannot reach the Dask scheduler" in run(*command, db=Databases(tmp_path, server).new(), status=2).stderr
