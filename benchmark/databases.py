@@ -68,7 +68,9 @@ class Postgres:
     def for_reading(self, target: str) -> str:
         """The dashboard's console refuses a superuser."""
         with psycopg.connect(target, autocommit=True) as connection:
-            connection.execute("CREATE ROLE viewer LOGIN; GRANT SELECT ON ALL TABLES IN SCHEMA public TO viewer")
+            if not connection.execute("SELECT FROM pg_roles WHERE rolname = 'viewer'").rowcount:
+                connection.execute("CREATE ROLE viewer LOGIN")
+            connection.execute("GRANT SELECT ON ALL TABLES IN SCHEMA public TO viewer")
         return target.replace("postgres@", "viewer@")
 
     def settle(self, target: str) -> None:

@@ -5,6 +5,7 @@ import subprocess
 import time
 import urllib.request
 from collections.abc import Iterator
+from typing import Final, NamedTuple
 from urllib.parse import quote
 
 from benchmark import fleet, indexes
@@ -15,19 +16,45 @@ from benchmark.places import say
 from benchmark.table import Row, compared
 
 
-def paths() -> list[str]:
-    project = quote(app(0).project)
+class Subjects(NamedTuple):
+    """What the pages are asked about."""
+
+    project: str
+    old: str
+    new: str
+    word: str
+    module: str
+    class_: str
+    function: str
+    type_: str
+
+
+_OF_FLEET: Final = Subjects(
+    project=app(0).project,
+    old=app(0).project,
+    new=app(10).project,
+    word="linear",
+    module="torch.nn.functional",
+    class_="torch.nn.Module",
+    function="torch.zeros",
+    type_="torch.Tensor",
+)
+
+
+def paths(subjects: Subjects = _OF_FLEET) -> list[str]:
+    """Every page. The section on growth takes them from here too, and fails if one is missing."""
+    about = Subjects(*map(quote, subjects))
     return [
         "",
-        f"project/{project}",
-        f"diff?old={project}&new={quote(app(10).project)}",
-        "search?q=linear",
-        "search?q=torch.Tensor&mode=returns",
-        "search?q=torch.Tensor,+torch.Tensor+-%3E+bool",
-        "name/torch.nn.functional",
-        "name/torch.nn.Module",
-        "name/torch.zeros",
-        "name/torch.Tensor?view=references",
+        f"project/{about.project}",
+        f"diff?old={about.old}&new={about.new}",
+        f"search?q={about.word}",
+        f"search?q={about.type_}&mode=returns",
+        f"search?q={about.type_},+{about.type_}+-%3E+bool",
+        f"name/{about.module}",
+        f"name/{about.class_}",
+        f"name/{about.function}",
+        f"name/{about.type_}?view=references",
         "sql?named=subclasses-of",
     ]
 

@@ -14,8 +14,8 @@ from typeindex.ingest.parallel.task import run_jobs
 from typeindex.ingest.records import Options
 from typeindex.source.workspace import Workspace
 
-SMALL: Final = 25
-LARGE: Final = 250
+SMALL: Final = 10
+LARGE: Final = 100
 
 
 class Axis(NamedTuple):
