@@ -28,10 +28,10 @@ def _optional(type_: Any, *names: str) -> list[sa.Column[Any]]:
     return [sa.Column(name, type_) for name in names]
 
 
-def _add_index(table: str, *columns: str, where: str | None = None, name: str = "") -> None:
+def _add_index(table: str, *columns: str, where: str | None = None, name: str = "", **options: Any) -> None:
     condition = None if where is None else sa.text(where)
     name = f"{table}_by_{name or columns[0]}"
-    op.create_index(name, table, list(columns), sqlite_where=condition, postgresql_where=condition)
+    op.create_index(name, table, list(columns), sqlite_where=condition, postgresql_where=condition, **options)
 
 
 def upgrade() -> None:
@@ -51,6 +51,20 @@ def upgrade() -> None:
     keys = [_key(name, TEXT) for name in ("kind", "name", "value")]
     op.create_table("ti_source_runtime", _key("set_id", ID), *keys, sqlite_with_rowid=False)
     _add_code()
+    _revise_indexes()
+
+
+def _revise_indexes() -> None:
+    connection = op.get_bind()
+    for name in ("ti_base_by_base", "ti_signature_by_return_type_id", "ti_signature_by_return_type"):
+        op.drop_index(name, if_exists=True)
+    _add_index("ti_signature", "return_type_id", "module_id", where="return_type_id IS NOT NULL")
+    _add_index("ti_signature", "return_type", where="return_type IS NOT NULL", postgresql_using="spgist")
+    for table in ("ti_symbol", "ti_signature"):
+        _add_index(table, "module_id", where="deprecation_message IS NOT NULL", name="deprecated")
+        # SQLite keeps its statistics by index, so a new one has none.
+        if connection.dialect.name == "sqlite" and connection.scalar(sa.text(f"SELECT 1 FROM {table} LIMIT 1")):
+            op.execute(f"ANALYZE {table}")
 
 
 def _add_code() -> None:

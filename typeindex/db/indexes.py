@@ -6,16 +6,18 @@ from sqlalchemy import Column, Index, text
 
 from typeindex.db import tables as t
 
+_LONG_TEXT: Final = "spgist"
+"""A B-tree on PostgreSQL refuses the longest type texts; a radix tree does not."""
 
-def _index(*columns: Column[Any], where: str | None = None, unique: bool = False, name: str = "") -> Index:
+
+def _index(
+    *columns: Column[Any], where: str | None = None, unique: bool = False, name: str = "", using: str | None = None
+) -> Index:
     condition = None if where is None else text(where)
     name = f"{columns[0].table.name}_by_{name or columns[0].name}"
-    return Index(name, *columns, unique=unique, sqlite_where=condition, postgresql_where=condition)
-
-
-def _long_text_index(column: Column[Any]) -> Index:
-    """A B-tree on PostgreSQL refuses the longest type texts; a radix tree does not."""
-    return Index(f"{column.table.name}_by_{column.name}", column, postgresql_using="spgist")
+    return Index(
+        name, *columns, unique=unique, sqlite_where=condition, postgresql_where=condition, postgresql_using=using
+    )
 
 
 _link = t.current_module.c
@@ -52,19 +54,20 @@ INDEXES: Final = (
     _index(t.symbol.c.class_id, t.symbol.c.name, where="class_id IS NOT NULL"),
     _index(t.symbol.c.type_id, where="type_id IS NOT NULL"),
     _index(t.symbol.c.type_id, where="kind = 'alias'", name="aliased"),
+    _index(t.symbol.c.module_id, where="deprecation_message IS NOT NULL", name="deprecated"),
     _index(t.class_.c.module_id),
     _index(t.class_.c.fullname, t.class_.c.module_id),
-    _index(t.base.c.base),
     _index(t.mro.c.ancestor, t.mro.c.class_id),
     _index(t.signature.c.module_id),
+    _index(t.signature.c.module_id, where="deprecation_message IS NOT NULL", name="deprecated"),
     _index(t.signature.c.symbol_id),
     _index(t.signature.c.fullname),
-    _index(t.signature.c.return_type_id, t.signature.c.module_id),
-    _long_text_index(t.signature.c.return_type),
+    _index(t.signature.c.return_type_id, t.signature.c.module_id, where="return_type_id IS NOT NULL"),
+    _index(t.signature.c.return_type, where="return_type IS NOT NULL", using=_LONG_TEXT),
     _index(t.argument.c.type_id, where="type_id IS NOT NULL"),
     _index(t.cross_ref.c.fullname),
     _index(t.cross_ref.c.target),
     _index(t.cross_ref.c.module_id, where="is_foreign", name="foreign"),
-    _long_text_index(t.type_.c.text),
+    _index(t.type_.c.text, using=_LONG_TEXT),
     _index(t.type_mention.c.name, t.type_mention.c.type_id),
 )
