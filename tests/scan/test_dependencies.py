@@ -12,8 +12,7 @@ from pathlib import Path
 import pytest
 
 from typeindex.errors import InputError
-from typeindex.scan.dependencies import pip_child, store
-from typeindex.scan.dependencies.run import fetch_declared, install
+from typeindex.scan.dependencies import fetch_declared, install, pip_child, store
 from typeindex.scan.folders import shown, wheels_folder
 from typeindex.scan.records import Layout
 from typeindex.source import distributions

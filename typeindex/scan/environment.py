@@ -11,6 +11,7 @@ from typing import Final
 from typeindex.errors import InputError
 from typeindex.model.facts import Problem
 from typeindex.model.text import storable
+from typeindex.scan.dependencies import fetch_declared
 from typeindex.scan.dependencies.projects import folders_upward, needed_python
 from typeindex.scan.editable import links_of
 from typeindex.scan.records import Environment, Layout, ScanRequest
@@ -35,8 +36,6 @@ def choose_environment(request: ScanRequest, layout: Layout | None, deadline: fl
         return _with_links(named, scanned, request.env.resolve())
     python = request.python or (needed_python(layout) if layout else None)
     if request.deps and layout:
-        from typeindex.scan.dependencies.run import fetch_declared  # Most scans fetch nothing.
-
         return fetch_declared(layout, python, deadline, ask_again=not request.use_cache)
     own = Environment(_own_sites(), python, sys.prefix, notes=("environment: typeindex's own",))
     own = _with_links(own, scanned, Path(sys.prefix).resolve())

@@ -16,6 +16,7 @@ from typeindex.model.facts import Problem
 from typeindex.model.text import python_order, storable
 from typeindex.scan import folders
 from typeindex.scan.checker import Checker
+from typeindex.scan.dependencies import install
 from typeindex.scan.environment import choose_environment
 from typeindex.scan.kept import CheckFolder, kept_folder, temporary_folder
 from typeindex.scan.layout import find_entry_points, find_layout, installed_layout, is_test, package_layout
@@ -104,8 +105,6 @@ def _require_tools(request: ScanRequest) -> None:
 
 def _find_target(request: ScanRequest, deadline: float | None) -> _Target:
     if request.requirement is not None:
-        from typeindex.scan.dependencies.run import install  # Most scans fetch nothing.
-
         installed = install(request.requirement, request.python, deadline, ask_again=not request.use_cache)
         layout = installed_layout(installed.site, installed.files)
         return _Target(request.requirement, layout, installed.environment, *installed.distribution)

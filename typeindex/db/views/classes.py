@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import ColumnElement, FromClause, exists, func
+from sqlalchemy import ColumnElement, FromClause, func, select
 
 from typeindex.db import tables as t
 from typeindex.db.views.common import (
@@ -21,21 +21,25 @@ _class = t.class_.c
 _CLASS = (Col("class_id", _class.id, "The class."), Col("class_fullname", _class.fullname, "Its `fullname`."))
 
 
-def _is_in_snapshot(links: Links, module_id: ColumnElement[Any]) -> ColumnElement[bool]:
-    peer = links.table.alias()
-    return (
-        exists().where(peer.c.snapshot_id == links.c.snapshot_id, peer.c.module_id == module_id).correlate_except(peer)
-    )
+def _is_ancestor(links: Links, peer: FromClause, ancestor: FromClause) -> ColumnElement[bool]:
+    """The class is the one that a step of an MRO names, in a module that `peer` links to the same snapshot.
+
+    As a join, it lets a planner choose the shorter way: through the snapshot's modules, or the name's stored versions.
+    """
+    is_linked = (peer.c.snapshot_id == links.c.snapshot_id) & (peer.c.module_id == ancestor.c.module_id)
+    return is_linked & (ancestor.c.fullname == t.mro.c.ancestor)
 
 
 def classes(links: Links) -> View:
     ancestor = t.class_.alias()
-    inherits_named_tuple = exists().where(
+    named_tuples = select(ancestor.c.id).where(
         t.mro.c.class_id == _class.id,
-        ancestor.c.fullname == t.mro.c.ancestor,
+        t.mro.c.position > 0,
+        _is_ancestor(links, links.table.alias(), ancestor),
         ancestor.c.is_named_tuple,
-        _is_in_snapshot(links, ancestor.c.module_id),
     )
+    # PostgreSQL would work an EXISTS out for all snapshots at once, even in a question about one.
+    inherits_named_tuple = named_tuples.correlate(links.table, t.class_).limit(1).scalar_subquery().is_not(None)
     source = links.joined(t.class_).outerjoin(t.symbol, t.symbol.c.id == _class.id)
     return links.view(
         "classes",
@@ -96,13 +100,13 @@ def mros(links: Links) -> View:
 
 
 def members(links: Links) -> View:
-    ancestor = t.class_.alias("ancestor")
+    ancestor, peer = t.class_.alias("ancestor"), links.table.alias("peer")
+    is_own_or_inherited = (t.mro.c.position > 0) | (ancestor.c.id == _class.id)
+    # PostgreSQL plans only the first eight tables as a whole, and `peer` must be among them.
     source = (
         _per_class(links, t.mro)
-        .join(
-            ancestor,
-            (ancestor.c.fullname == t.mro.c.ancestor) & ((t.mro.c.position > 0) | (ancestor.c.id == _class.id)),
-        )
+        .join(peer, peer.c.snapshot_id == links.c.snapshot_id)
+        .join(ancestor, _is_ancestor(links, peer, ancestor) & is_own_or_inherited)
         .join(t.symbol, t.symbol.c.class_id == ancestor.c.id)
     )
     keys = [*links.columns, *_CLASS, Col("name", t.symbol.c.name, "The member's name.")]
@@ -114,8 +118,7 @@ def members(links: Links) -> View:
     ]
     # A filter reaches inside a window only if it is on a column of the partition.
     rank = func.row_number().over(partition_by=[key.value for key in keys], order_by=[t.mro.c.position, t.symbol.c.id])
-    candidates = selecting(columns, source).add_columns(rank.label("nearness"))
-    inner = candidates.where(_is_in_snapshot(links, ancestor.c.module_id)).subquery("candidates")
+    inner = selecting(columns, source).add_columns(rank.label("nearness")).subquery("candidates")
     columns = [column._replace(value=inner.c[column.name]) for column in columns]
     query = selecting(columns, inner).where(inner.c.nearness == 1)
     return View("members", "a member that a class has, inherited ones included, after overriding", columns, query)

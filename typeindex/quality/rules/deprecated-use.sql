@@ -1,7 +1,11 @@
 -- Something deprecated is used.
 --
 -- It needs the uses that `scan` records.
-SELECT DISTINCT u.project, u.user_fullname, u.used
-FROM uses u
-JOIN symbols s ON s.project = u.project AND s.snapshot_id = u.snapshot_id AND s.fullname = u.used
-WHERE u.origin = 'first_party' AND s.is_deprecated
+WITH used AS MATERIALIZED (
+    SELECT project, snapshot_id, user_fullname, used FROM uses WHERE origin = 'first_party'
+), deprecated AS MATERIALIZED (
+    SELECT snapshot_id, fullname FROM symbols WHERE is_deprecated
+)
+SELECT DISTINCT project, user_fullname, used
+FROM used
+WHERE (snapshot_id, used) IN (SELECT snapshot_id, fullname FROM deprecated)

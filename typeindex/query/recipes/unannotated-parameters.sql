@@ -1,6 +1,6 @@
 -- Which parameters of our public functions have no annotation?
 SELECT project, f.public_name, a.name
 FROM functions f
-JOIN arguments a USING (project, snapshot_id, signature_id)
-WHERE f.origin = 'first_party' AND f.is_public AND a.type IS NULL AND NOT a.is_self
+JOIN arguments a USING (project, snapshot_id, origin, signature_id)
+WHERE origin = 'first_party' AND f.is_public AND a.type IS NULL AND NOT a.is_self
 ORDER BY project, f.public_name, a.position
