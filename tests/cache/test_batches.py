@@ -60,3 +60,9 @@ def test_parameters_count_toward_the_limit_of_their_own_module_even_if_they_are_
     assert not decode_batch(copies).faults
     monkeypatch.setattr(functions, "_MAX_PARAMETERS", counts[largest.digest] // 2)
     assert [fault.code for fault in decode_batch(copies).faults.values()] == ["over_limit"] * 4
+
+
+def test_damage_to_a_field_that_the_index_leaves_out_is_a_fault(batch):
+    item = next(item for item in batch[1::2] if data.is_binary(item.data) and b"__init__ of " in item.data)
+    damaged = item._replace(digest="damaged", data=item.data.replace(b"__init__ of ", b"__init__\x80of "))
+    assert list(decode_batch([item, damaged]).faults) == ["damaged"]

@@ -2,9 +2,9 @@
 
 To support a new release, add it to RELEASES and give each changed field or flag a `since` or `until`.
 
-A field whose name starts with `-` is of no use to the index, and is left out. Neighbours whose names start with `*` are
-much the same from one record to the next, so they are read once for each distinct run of bytes. They must be the last
-fields of their record, or else take a few bytes at most.
+A field whose name starts with `-` is of no use to the index: it is checked for damage, and left out of its record.
+Neighbours whose names start with `*` are much the same from one record to the next, so they are read once for each
+distinct run of bytes. They must be the last fields of their record, or else take a few bytes at most.
 """
 
 from dataclasses import dataclass, replace

@@ -32,10 +32,6 @@ _STR: Final = """
 if span := STR_SPANS[data[at + 1]]: {field} = data[at + 2 : (at := at + span)].decode()
 else: {field}, at = read_str(data, at + 1)
 """
-_UNUSED_STR: Final = """
-if span := STR_SPANS[data[at + 1]]: at += span
-else: at = read_bytes(data, at + 1)[1]
-"""
 _LIST: Final = f"""
 if data[at + 1] == 20: {{field}} = []; at += 2
 else: {_ANY_VALUE}
@@ -150,7 +146,7 @@ def _source(tag: int, layout: WireLayout) -> str:
 def _field_lines(tag: int, field: WireField) -> list[str]:
     """They check the field's tag, and read it into `its_NAME`."""
     test, code = _FIELDS[field.kind.removesuffix("?")]
-    cases = [(test, _UNUSED_STR if code == _STR and not field.is_used else code)]
+    cases = [(test, code)]
     if field.kind.endswith("?"):
         cases.insert(0, ("tag == 2", "{field} = None; at += 1"))
     if tag == _SYMBOL and field.name == "node":  # A cross reference has none.
