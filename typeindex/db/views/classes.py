@@ -1,7 +1,5 @@
 """The views of classes and inheritance."""
 
-from typing import Any
-
 from sqlalchemy import ColumnElement, FromClause, func, select
 
 from typeindex.db import tables as t
