@@ -19,19 +19,25 @@ from benchmark import (
     crashes,
     fleet_upgrade,
     ingest,
+    locks,
     packages,
     pages,
     queries,
+    recipes,
     references,
     scans,
+    startup,
     table,
     upgrades,
 )
 from benchmark.databases import Databases, Postgres, SQLite, postgres_server
+from benchmark.growth import section as growth
 from benchmark.places import HOME, say
 
 _SECTIONS: Final[dict[str, Callable[[Databases], Iterator[table.Row]]]] = {
     "ingest": ingest.torch_rows,
+    "locks": locks.rows,
+    "startup": startup.rows,
     "fleet": ingest.fleet_rows,
     "scan": scans.rows,
     "packages": packages.rows,
@@ -39,6 +45,8 @@ _SECTIONS: Final[dict[str, Callable[[Databases], Iterator[table.Row]]]] = {
     "impact": fleet_upgrade.rows,
     "upgrades": upgrades.rows,
     "queries": queries.rows,
+    "recipes": recipes.rows,
+    "growth": growth.rows,
     "diff": changes.rows,
     "pages": pages.rows,
     "crashes": crashes.rows,
