@@ -49,7 +49,10 @@ def described(connection):
         }
 
     if connection.dialect.name == "sqlite":
-        rest = "SELECT type, name, sql LIKE '%WITHOUT ROWID%' FROM sqlite_master WHERE type != 'view'"
+        rest = """
+            SELECT type, name, sql LIKE '%WITHOUT ROWID%' FROM sqlite_master
+            WHERE type != 'view' AND name NOT GLOB 'sqlite_stat*'
+        """
     else:
         rest = """
             SELECT relname, concat(reloptions, attname, attoptions, attstattarget, attstorage)
