@@ -109,7 +109,7 @@ class Case(NamedTuple):
     names_one_project: bool
     run: Callable[[Subject], int]
     """Gives the size of the answer."""
-    prepare: Callable[[Subject], None] = lambda _: None
+    prepare: Callable[[Subject], object] = lambda _: None
 
 
 def cases(site: Flask) -> list[Case]:
@@ -207,7 +207,7 @@ def _count(source: str, subject: Subject) -> int:
 
 def _writers() -> Iterator[Case]:
     yield Case("command", "ingest", True, _ingest, _write_next_checkout)
-    yield Case("command", "scan", True, _scan)
+    yield Case("command", "scan", True, _scan, prepare=_scan)
 
 
 def _write_next_checkout(subject: Subject) -> None:
@@ -219,7 +219,7 @@ def _ingest(subject: Subject) -> int:
 
 
 def _scan(subject: Subject) -> int:
-    """mypy's cache is kept, so this is the index's share of a scan."""
+    """It is timed when mypy's cache and the standard library are stored, which leaves the index's share."""
     environment = folder() / "site-packages"
     return _command(
         ["scan", str(folder() / "app"), "--env", str(environment), "--project", "p0", "--jobs", "1"], subject
