@@ -28,15 +28,19 @@ def hidden_uses(selection: Selection) -> Answer[HiddenUses]:
     for culprit, snapshot_id, path, line, count in selection.rows(query):
         counts[culprit] += count
         places[culprit].append((projects[snapshot_id], path, line))
-    locations, public = _definitions(selection, counts)
+    ranked = sorted(counts, key=lambda culprit: (-counts[culprit], culprit))
+    ranked = ranked if selection.scope.public else ranked[: selection.enough]
+    locations, public = _definitions(selection, ranked)
     found = []
-    for culprit, count in counts.items():
+    for culprit in ranked:
         if culprit in public or not selection.scope.public:
             project, path, line = min(places[culprit])
             names = tuple(sorted({name for name, _, _ in places[culprit]}))
-            found.append(HiddenUses(count, culprit, locations.get((project, culprit)), f"{path}:{line}", names))
+            found.append(
+                HiddenUses(counts[culprit], culprit, locations.get((project, culprit)), f"{path}:{line}", names)
+            )
     note_missing_occurrences(selection, selection.snapshots, "so the uses that are hidden there are not counted")
-    return selection.answer(sorted(found, key=lambda row: (-row.uses, row.culprit)))
+    return selection.answer(found)
 
 
 def _definitions(selection: Selection, fullnames: Collection[str]) -> tuple[dict[tuple[str, str], str], set[str]]:
@@ -50,6 +54,8 @@ def _definitions(selection: Selection, fullnames: Collection[str]) -> tuple[dict
         .outerjoin(t.public_name, (named.set_id == _link.name_set_id) & (named.symbol_id == symbol.id))
         .where(among(symbol.fullname, fullnames))
     )
-    rows = [row for row in selection.rows(query) if row.snapshot_id in projects]
+    rows = [
+        row for row in selection.rows(query.where(selection.holds(symbol.module_id))) if row.snapshot_id in projects
+    ]
     locations = {(projects[row.snapshot_id], row.fullname): f"{row.path}:{row.line}" for row in rows if row.line}
     return locations, {row.fullname for row in rows if row.public_name}

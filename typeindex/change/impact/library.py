@@ -95,7 +95,7 @@ class Holders:
         keys = (_module.id, _module.name, _link.origin, _link.distribution, _link.distribution_version)
         query = select(*keys, listed(_link.snapshot_id).label("ids"))
         query = query.join(t.snapshot_module, _link.module_id == _module.id).group_by(*keys)
-        query = query.where(among(_module.top_package, map(top_package, library.roots)))
+        query = query.where(among(_module.top_package, map(top_package, library.roots)), selection.holds(_module.id))
         chosen = among(_link.snapshot_id.op("+")(0), selection.snapshot_ids(selection.everywhere))
         rows = [(row, root) for row in selection.rows(query.where(chosen)) if (root := library.root_of(row.name))]
         released = _released(selection, library, (row.id for row, _ in rows if row.origin == FIRST_PARTY))

@@ -10,7 +10,7 @@ from typeindex.change.impact.library import Holders, Library
 from typeindex.change.surface import ComparedSnapshot
 from typeindex.db import tables as t
 from typeindex.db.sql import among
-from typeindex.query.scope.selection import Selection, listed
+from typeindex.query.scope.selection import FEW_MODULES, Selection, listed
 
 _link = t.snapshot_module.c
 
@@ -29,6 +29,8 @@ class Overlay(Selection):
         self._gained: dict[int, int] = {}
 
     def holds(self, module_id: ColumnElement[Any]) -> ColumnElement[bool]:
+        if self.few is not None and len(self._source.by_id) <= FEW_MODULES:
+            return among(module_id, [*(held.module_id for held in self.few), *self._source.by_id])
         in_source = exists().where(_link.snapshot_id == self._source.snapshot.snapshot_id, _link.module_id == module_id)
         return super().holds(module_id) | in_source
 

@@ -22,7 +22,7 @@ from typeindex.query.records import Answer, Scope
 from typeindex.query.references import evidence
 from typeindex.query.references.evidence import Evidence
 from typeindex.query.scope.results import ModuleResult, merge
-from typeindex.query.scope.selection import Selection, listed, own_by_default
+from typeindex.query.scope.selection import Selection, bits, listed, own_by_default
 
 _link = t.snapshot_module.c
 
@@ -86,7 +86,9 @@ def _importers(selection: Selection, library: Library, holders: Holders) -> dict
 
 def _heirs(selection: Selection, library: Library, mask: int) -> list[Evidence]:
     ancestor = t.mro.c.ancestor
-    bases = [name for (name,) in selection.rows(select(ancestor).where(library.is_named_by(ancestor)).distinct())]
+    query = select(ancestor).join(t.class_, t.class_.c.id == t.mro.c.class_id).distinct()
+    query = query.where(library.is_named_by(ancestor), selection.wants(t.class_.c.module_id))
+    bases = [name for (name,) in selection.rows(query)]
     classes = {heir.symbol_id: heir for heir in evidence.subclasses_of(selection, bases)}
     masks = selection.masks(heir.module_id for heir in classes.values())
     heirs = (heir._replace(mask=masks[heir.module_id] & mask) for heir in classes.values())
@@ -112,7 +114,7 @@ def _is_covered(upgrade: Upgrade, path: str) -> bool:
 def _rows(selection: Selection, found: Iterable[Affected]) -> list[Impact]:
     results = []
     for item in found:
-        for bit in (1 << place for place in range(item.mask.bit_length()) if item.mask >> place & 1):
+        for bit in (1 << place for place in bits(item.mask)):
             row = _Row(bit, item.module_id, item.line, item.dependent, item.evidence, item.cause)
             results.append(ModuleResult(row, item.module_id, item.symbol_id, bit, line=item.line))
     masks: dict[Impact, int] = defaultdict(int)

@@ -2,14 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence, Set
 from typing import Final
 
-from sqlalchemy import select
+from sqlalchemy import exists, select
 
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.quality.unused.codebases import Candidate, Codebase, grouped, inside
+from typeindex.quality.unused.neighbours import Neighbours
 from typeindex.quality.unused.outside import computed_lookups
 from typeindex.query.scope.selection import Selection
 
@@ -20,37 +21,68 @@ _PLAIN_MODELS: Final = ("pydantic.",)
 """Their classes read a subclass's attributes, but call no method of it by name."""
 
 
+class Relatives:
+    """The classes beyond a codebase that bear on its own. Each is read once, however many codebases ask."""
+
+    def __init__(self, selection: Selection, neighbours: Neighbours) -> None:
+        self._selection, self._neighbours = selection, neighbours
+        self._modules = grouped((module.module_id, module) for module in neighbours.modules)
+        self._heirs: dict[str, set[int]] = {}
+        self._members: dict[str, set[str]] = {}
+
+    def heirs(self, packages: Set[str]) -> set[int]:
+        """The ids of the first-party classes with an ancestor in the packages that is not of their own project."""
+        if unread := packages - self._heirs.keys():
+            self._heirs |= {package: set() for package in unread}
+            query = select(_mro.ancestor, _class.id, _class.module_id).join(t.class_, _class.id == _mro.class_id)
+            query = query.where(inside(_mro.ancestor, unread), _mro.position > 0)
+            query = query.where(self._neighbours.narrows(_class.module_id, self._modules))
+            for ancestor, class_id, module_id in self._selection.rows(query):
+                if not all(self._neighbours.means_its_own(m, ancestor) for m in self._modules.get(module_id, ())):
+                    self._heirs[ancestor.partition(".")[0]].add(class_id)
+        return {class_id for package in packages for class_id in self._heirs[package]}
+
+    def members(self, class_names: Set[str]) -> dict[str, set[str]]:
+        """The names that any stored version of each class defines."""
+        if unread := {name for name in class_names if name not in self._members}:
+            query = select(_class.fullname, _symbol.name).join_from(t.class_, t.symbol, _symbol.class_id == _class.id)
+            found = grouped(self._selection.rows(query.where(among(_class.fullname, unread)).distinct()))
+            self._members |= {name: found[name] for name in unread}
+        return {name: self._members[name] for name in class_names}
+
+
 class Hierarchies:
     """The classes of one codebase, with their ancestors, and their heirs in any of the indexed projects."""
 
     def __init__(
-        self, selection: Selection, codebase: Codebase, candidates: Sequence[Candidate], module_ids: Collection[int]
+        self, selection: Selection, codebase: Codebase, candidates: Sequence[Candidate], relatives: Relatives
     ) -> None:
-        """`module_ids` are the first-party modules of all the projects."""
         self._selection, self._codebase = selection, codebase
-        heirs = select(_mro.class_id).where(inside(_mro.ancestor, codebase.packages))
-        rows = selection.rows(select(t.class_).where(_class.id.in_(heirs)))
-        self._classes = {row.id: row for row in rows if row.module_id in module_ids}
+        own_ids, packages = {module.module_id for module in codebase.modules.values()}, codebase.packages
+        has_own_ancestor = exists().where(_mro.class_id == _class.id, inside(_mro.ancestor.concat(""), packages))
+        rows = [*selection.rows(select(t.class_).where(among(_class.module_id, own_ids), has_own_ancestor))]
+        if heirs := relatives.heirs(packages):
+            rows += selection.rows(select(t.class_).where(among(_class.id, heirs)))
+        self._classes = {row.id: row for row in rows}
         self._mros: dict[int, list[str]] = defaultdict(list)
         steps = select(_mro.class_id, _mro.ancestor).where(among(_mro.class_id, self._classes))
         for class_id, ancestor in selection.rows(steps.order_by(_mro.class_id, _mro.position)):
             self._mros[class_id].append(ancestor)
         self._heirs = grouped((ancestor, id_) for id_, mro in self._mros.items() for ancestor in mro)
-        own_ids = {module.module_id for module in codebase.modules.values()}
         self._own = {row.fullname: row for row in self._classes.values() if row.module_id in own_ids}
-        self._members = self._read_members(own_ids)
+        self._members = self._read_members(own_ids, relatives)
         with_fields = select(t.field.c.class_id).distinct().where(among(t.field.c.class_id, self._classes))
         self._with_fields = set(selection.connection.scalars(with_fields))
         self._protocols = self._read_protocols({candidate.name for candidate in candidates if candidate.owner})
         self._searched = self._read_searched()
 
-    def _read_members(self, own_ids: Collection[int]) -> Mapping[str, set[str]]:
+    def _read_members(self, own_ids: Collection[int], relatives: Relatives) -> Mapping[str, set[str]]:
         """By class. Of an ancestor from elsewhere, those of any stored version count."""
-        query = select(_class.fullname, _class.module_id, _symbol.name).where(among(_class.fullname, self._heirs))
-        rows = self._selection.rows(query.join_from(t.class_, t.symbol, _symbol.class_id == _class.id))
-        return grouped(
-            (owner, name) for owner, module_id, name in rows if module_id in own_ids or owner not in self._own
-        )
+        own = {row.id: row.fullname for row in self._classes.values() if row.module_id in own_ids}
+        rows = self._selection.rows(select(_symbol.class_id, _symbol.name).where(among(_symbol.class_id, own)))
+        members = grouped((own[class_id], name) for class_id, name in rows)
+        members.update(relatives.members(self._heirs.keys() - self._own.keys()))
+        return members
 
     def _read_protocols(self, names: Collection[str]) -> Mapping[str, set[frozenset[str]]]:
         """The member names of the snapshot's protocols, by each of `names` that is among them."""

@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
 from typing import Final, NamedTuple
 
 from sqlalchemy import case, func, select
@@ -10,6 +11,7 @@ from sqlalchemy import case, func, select
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.quality.unused.codebases import Candidate, Codebase, OwnModule, grouped, inside
+from typeindex.quality.unused.neighbours import Neighbours
 from typeindex.query.scope.selection import Selection
 
 _occurrence, _call, _argument, _cross_ref = t.occurrence.c, t.call.c, t.call_argument.c, t.cross_ref.c
@@ -23,52 +25,76 @@ class Naming(NamedTuple):
     how: str
 
 
+@dataclass
+class _Said:
+    """What code says of the names in one top package."""
+
+    at_home: defaultdict[int, list[tuple[str, Naming]]] = field(default_factory=lambda: defaultdict(list))
+    """By snapshot, of its own definitions."""
+    abroad: list[tuple[str, Naming]] = field(default_factory=list)
+    unresolved: list[tuple[str, OwnModule]] = field(default_factory=list)
+    """The paths that are written where mypy found no definition."""
+
+
 class SignsOfUse:
     """The code of all the snapshots whose uses count."""
 
-    def __init__(self, selection: Selection, codebases: Mapping[int, Codebase]) -> None:
-        self._selection = selection
-        self.codebases = codebases
-        modules = [module for codebase in codebases.values() for module in codebase.modules.values()]
-        unwalked = [module for module in modules if module.code_set_id is None]
-        self._by_code_set = grouped((module.code_set_id, module) for module in modules)
+    def __init__(self, selection: Selection, neighbours: Neighbours) -> None:
+        self._selection, self._neighbours = selection, neighbours
+        self.codebases = neighbours.codebases
+        unwalked = [module for module in neighbours.modules if module.code_set_id is None]
+        self._by_code_set = grouped((module.code_set_id, module) for module in neighbours.modules)
         self._unwalked_by_use_set = grouped((module.use_set_id, module) for module in unwalked)
         self._unwalked_by_id = grouped((module.module_id, module) for module in unwalked)
+        self._said: dict[str, _Said] = {}
         self._strings: dict[int, dict[str, str]] = {}
 
     def namings(self, codebase: Codebase) -> defaultdict[str, set[Naming]]:
         """By the name of each definition or module. What a definition says of itself is left out."""
-        return grouped((*self._resolved(codebase), *self._unresolved(codebase), *self._of_unwalked(codebase)))
+        if unread := codebase.packages - self._said.keys():
+            self._read(unread)
+        snapshot_id, said = codebase.snapshot.snapshot_id, [self._said[package] for package in codebase.packages]
+        found = [pair for each in said for pair in (*each.at_home[snapshot_id], *each.abroad)]
+        # A project that was scanned without this one installed still says by which paths it reaches it.
+        written = [pair for each in said for pair in each.unresolved if pair[1].snapshot_id != snapshot_id]
+        followed = self.followed(codebase, {path for path, _ in written})
+        return grouped((*found, *((followed[path], Naming(module, "use")) for path, module in written)))
 
-    def _resolved(self, codebase: Codebase) -> Iterator[tuple[str, Naming]]:
+    def _read(self, packages: Collection[str]) -> None:
+        self._said |= {package: _Said() for package in packages}
+        means_its_own = self._neighbours.means_its_own
+        for name, naming in (*self._resolved(packages), *self._of_unwalked(packages)):
+            said = self._said[name.partition(".")[0]]
+            listed = said.at_home[naming.module.snapshot_id] if means_its_own(naming.module, name) else said.abroad
+            listed.append((name, naming))
+        for path, module in self._unresolved(packages):
+            if not means_its_own(module, path):
+                self._said[path.partition(".")[0]].unresolved.append((path, module))
+
+    def _resolved(self, packages: Collection[str]) -> Iterator[tuple[str, Naming]]:
         target, user = _occurrence.target, _occurrence.user_fullname
         how = case((among(_occurrence.role, ("import", "write")), _occurrence.role), else_="use")
         is_recursion = func.substr(user + ".", 1, func.length(target) + 1) == target + "."
-        query = select(target, _occurrence.set_id, how).distinct().where(inside(target, codebase.packages))
-        for name, set_id, way in self._selection.rows(query.where(~is_recursion)):
+        query = select(target, _occurrence.set_id, how).distinct().where(inside(target, packages), ~is_recursion)
+        query = query.where(self._neighbours.narrows(_occurrence.set_id, self._by_code_set))
+        for name, set_id, way in self._selection.rows(query):
             yield from ((name, Naming(module, way)) for module in self._by_code_set.get(set_id, ()))
 
-    def _unresolved(self, codebase: Codebase) -> Iterator[tuple[str, Naming]]:
-        """A project that was scanned without this one installed still says by which paths it reaches it."""
+    def _unresolved(self, packages: Collection[str]) -> Iterator[tuple[str, OwnModule]]:
         path = _occurrence.written_path
-        query = select(path, _occurrence.set_id).distinct().where(inside(path, codebase.packages))
-        rows = self._selection.rows(query.where(func.coalesce(_occurrence.target, "") == ""))
-        followed = self.followed(codebase, {written for written, _ in rows})
-        for written, set_id in rows:
-            for module in self._by_code_set.get(set_id, ()):
-                if module.snapshot_id != codebase.snapshot.snapshot_id:
-                    yield followed[written], Naming(module, "use")
+        query = select(path, _occurrence.set_id).distinct().where(inside(path, packages))
+        query = query.where(self._neighbours.narrows(_occurrence.set_id, self._by_code_set))
+        for written, set_id in self._selection.rows(query.where(func.coalesce(_occurrence.target, "") == "")):
+            yield from ((written, module) for module in self._by_code_set.get(set_id, ()))
 
-    def _of_unwalked(self, codebase: Codebase) -> Iterator[tuple[str, Naming]]:
+    def _of_unwalked(self, packages: Collection[str]) -> Iterator[tuple[str, Naming]]:
         """Without occurrences, a module still tells what it imports, and one from an old scan what it uses."""
         if self._unwalked_by_id:
-            imports = select(_cross_ref.target, _cross_ref.module_id).where(
-                inside(_cross_ref.target, codebase.packages)
-            )
+            imports = select(_cross_ref.target, _cross_ref.module_id).where(inside(_cross_ref.target, packages))
             for name, module_id in self._selection.rows(imports):
                 yield from ((name, Naming(module, "use")) for module in self._unwalked_by_id.get(module_id, ()))
         if any(self._unwalked_by_use_set):
-            uses = select(t.use.c.used, t.use.c.set_id).where(inside(t.use.c.used, codebase.packages))
+            uses = select(t.use.c.used, t.use.c.set_id).where(inside(t.use.c.used, packages))
             for name, set_id in self._selection.rows(uses):
                 yield from ((name, Naming(module, "use")) for module in self._unwalked_by_use_set.get(set_id, ()))
 
@@ -100,6 +126,9 @@ class SignsOfUse:
             found |= {(snapshot_id, name): f"a string at {strings[name]}" for name in strings.keys() & names}
         keys = (_occurrence.name, _occurrence.set_id)
         query = select(*keys, func.min(_occurrence.line)).group_by(*keys)
+        query = query.where(
+            among(_occurrence.set_id, {s for id_ in snapshot_ids for s in self.codebases[id_].code_set_ids})
+        )
         rows = self._selection.rows(query.where(_occurrence.target.is_(None), among(_occurrence.name, names)))
         places = (
             (module.snapshot_id, name, module.path, line)

@@ -73,7 +73,8 @@ def searched_modules(selection: Selection, codebase: Codebase) -> set[str]:
     lookups, c = computed_lookups(codebase).c, t.occurrence.c
     query = select(c.target).where(c.set_id == lookups.set_id, c.line == lookups.line)
     query = query.where(lookups.type == "types.ModuleType")
-    set_ids = set(selection.connection.scalars(select(c.set_id).where(c.target == "builtins.globals")))
+    with_globals = select(c.set_id).where(c.target == "builtins.globals", among(c.set_id, codebase.code_set_ids))
+    set_ids = set(selection.connection.scalars(with_globals))
     callers = {module.name for module in codebase.walked if module.code_set_id in set_ids}
     return callers | (codebase.modules.keys() & set(selection.connection.scalars(query)))
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from typeindex.errors import InputError
 from typeindex.model.choices import CONFIDENCES, Confidence
@@ -10,9 +10,10 @@ from typeindex.model.facts import FIRST_PARTY
 from typeindex.quality.gaps import note_missing_occurrences
 from typeindex.quality.records import Unused
 from typeindex.quality.unused import outside
-from typeindex.quality.unused.classes import Hierarchies
+from typeindex.quality.unused.classes import Hierarchies, Relatives
 from typeindex.quality.unused.codebases import Candidate, Codebase, read_candidates, read_codebases
 from typeindex.quality.unused.evidence import Naming, SignsOfUse
+from typeindex.quality.unused.neighbours import Neighbours
 from typeindex.quality.unused.outside import parents
 from typeindex.query.records import Answer
 from typeindex.query.scope import inventory
@@ -28,8 +29,9 @@ def unused(selection: Selection, least: Confidence) -> Answer[Unused]:
     if selection.scope.origins and FIRST_PARTY not in selection.scope.origins:
         raise InputError("only first-party definitions can be called unused, since no other code is scanned.")
     users = {*inventory.current_snapshots(selection.connection), *selection.snapshots}
-    evidence = SignsOfUse(selection, read_codebases(selection, users))
-    module_ids = {module.module_id for codebase in evidence.codebases.values() for module in codebase.modules.values()}
+    codebases = read_codebases(selection, users)
+    neighbours = Neighbours(codebases, {snapshot.snapshot_id for snapshot in selection.snapshots})
+    evidence, relatives = SignsOfUse(selection, neighbours), Relatives(selection, neighbours)
     found: list[Unused] = []
     libraries: set[str] = set()
     for snapshot in selection.snapshots:
@@ -37,7 +39,7 @@ def unused(selection: Selection, least: Confidence) -> Answer[Unused]:
         wanted = selection.wanted_modules
         modules = [m for m in codebase.walked if not m.is_test and (wanted is None or m.module_id in wanted)]
         if candidates := read_candidates(selection, modules):
-            judge = _Judge(selection, evidence, codebase, candidates, module_ids)
+            judge = _Judge(selection, evidence, codebase, candidates, relatives)
             found += judge.rows()
             libraries |= judge.libraries
     note_missing_occurrences(selection, users, "so nothing there is reported, and a use there may be missed")
@@ -60,12 +62,12 @@ class _Judge:
         evidence: SignsOfUse,
         codebase: Codebase,
         candidates: Sequence[Candidate],
-        module_ids: Collection[int],
+        relatives: Relatives,
     ) -> None:
         self._evidence, self._codebase, self._candidates = evidence, codebase, candidates
         self._is_public_only = selection.scope.public
         self._namings = evidence.namings(codebase)
-        self._hierarchies = Hierarchies(selection, codebase, candidates, module_ids)
+        self._hierarchies = Hierarchies(selection, codebase, candidates, relatives)
         self._registered = outside.registered(selection, codebase)
         self._entry_points = set(evidence.followed(codebase, outside.entry_points(selection, codebase)).values())
         self._imported = outside.imported_modules(selection, codebase)

@@ -22,10 +22,10 @@ from typeindex.model.types import Type
 from typeindex.query.by_type import anchors, constructors
 from typeindex.query.by_type.callables import callable_variables
 from typeindex.query.records import Answer, Hit
-from typeindex.query.resolve.catalog import Catalog, World
+from typeindex.query.resolve.catalog import Catalog, Meanings, World
 from typeindex.query.resolve.names import Names
 from typeindex.query.scope import view_sql
-from typeindex.query.scope.results import MergedResult, ModuleResult, merge
+from typeindex.query.scope.results import MergedResult, ModuleResult, with_names, with_places
 from typeindex.query.scope.selection import Selection
 
 MATCH_NAMES: Final = {
@@ -64,17 +64,15 @@ class _Search:
         names = Names(self.catalog)
         self.values = [rigid(names.understood(type_)) for type_ in given]
         self.wanted = None if wanted is None or wanted == WILDCARD else rigid(names.understood(wanted))
-        self._alone: dict[tuple[str, Type | None], dict[Fit, int]] = {}
+        self._alone: dict[tuple[str, Type | None], Meanings[Fit]] = {}
         self._results: dict[Type, bool] = {}
         self._scores: dict[tuple[object, ...], list[tuple[Score, int]]] = {}
 
-    def fits_alone(self, number: int, declared: Type | None) -> dict[Fit, int]:
+    def fits_alone(self, number: int, declared: Type | None) -> Meanings[Fit]:
         value = self.values[number]
         if (value.key, declared) not in self._alone:
-            found: dict[Fit, int] = defaultdict(int)
-            for fit, mask in self.catalog.cases(self.selection.everywhere, calls.parameter_fit, value, declared):
-                found[fit] |= mask
-            self._alone[value.key, declared] = found
+            cases = self.catalog.cases(self.selection.everywhere, calls.parameter_fit, value, declared)
+            self._alone[value.key, declared] = Meanings(cases)
         return self._alone[value.key, declared]
 
     def scores(self, parameters: Sequence[Parameter], returns: Type | None) -> list[tuple[Score, int]]:
@@ -243,7 +241,8 @@ def _rank(item: MergedResult[_SearchKey]) -> tuple[object, ...]:
 
 def search(selection: Selection, text: str) -> Answer[Hit]:
     question = _Search(selection, text)
-    merged = sorted(merge(selection, [*question.functions(), *question.variables(), *question.classes()]), key=_rank)
+    named = with_names(selection, [*question.functions(), *question.variables(), *question.classes()])
+    merged = with_places(selection, sorted(named, key=_rank)[: selection.enough])
     records = [
         Hit(
             f.fullname,
@@ -257,7 +256,7 @@ def search(selection: Selection, text: str) -> Answer[Hit]:
         for item in merged
         for f in [item.facts]
     ]
-    cut_note = f"These are the best {selection.limit or 0:,} of {len(merged):,} results."
+    cut_note = f"These are the best {selection.limit or 0:,} of {len(named):,} results."
     return selection.answer(records, lambda: _sql(selection, merged[: selection.limit]), cut_note)
 
 

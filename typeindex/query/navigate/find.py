@@ -15,7 +15,7 @@ from typeindex.model.choices import MODULE
 from typeindex.model.text import storable
 from typeindex.query.records import Answer, Symbol
 from typeindex.query.scope import view_sql
-from typeindex.query.scope.results import MergedResult, ModuleResult, merge
+from typeindex.query.scope.results import MergedResult, ModuleResult, with_names, with_places
 from typeindex.query.scope.selection import Selection
 
 _symbol = t.symbol.c
@@ -69,12 +69,16 @@ def find(selection: Selection, text: str, kinds: Sequence[str]) -> Answer[Symbol
     query = query.where(among(_symbol.kind, kinds or KINDS), selection.wants(_symbol.module_id))
     rows = {*selection.rows(query.where(pattern.narrows(_symbol.fullname if pattern.is_dotted else _symbol.name)))}
     if pattern.is_dotted:
-        public = select(t.public_name.c.symbol_id).where(pattern.narrows(t.public_name.c.public_name))
+        named, link = t.public_name.c, selection.links.c
+        public = select(named.symbol_id).where(pattern.narrows(named.public_name))
+        if selection.few is not None:
+            public = public.where(named.set_id.in_(select(link.name_set_id).where(selection.is_chosen)))
         rows.update(selection.rows(query.where(_symbol.id.in_(public))))
     found = [ModuleResult(_SymbolKey(*facts), module_id, symbol_id) for module_id, symbol_id, *facts in rows]
     if MODULE in (kinds or KINDS):
         m = t.module.c
-        for module_id, name, is_public in selection.rows(select(m.id, m.name, m.is_public)):
+        modules = select(m.id, m.name, m.is_public).where(selection.wants(m.id))
+        for module_id, name, is_public in selection.rows(modules):
             if pattern.matches(name if pattern.is_dotted else name.rpartition(".")[2]):
                 facts = _SymbolKey(name, MODULE, name.rpartition(".")[2])
                 found.append(ModuleResult(facts, module_id, None, public_name=name if is_public else None))
@@ -87,10 +91,10 @@ def find(selection: Selection, text: str, kinds: Sequence[str]) -> Answer[Symbol
         is_exact = pattern.text in [name.lower() for name in names(item) if name]
         return not is_exact, item.public_name is None, shown.count("."), shown, item.facts
 
-    merged = sorted((item for item in merge(selection, found) if any(map(pattern.matches, names(item)))), key=rank)
+    merged = [item for item in with_names(selection, found) if any(map(pattern.matches, names(item)))]
     records = [
         Symbol(item.facts.fullname, item.public_name, item.facts.kind, selection.projects(item.mask), item.location)
-        for item in merged
+        for item in with_places(selection, sorted(merged, key=rank)[: selection.enough])
     ]
     return selection.answer(records, lambda: _sql(selection, pattern, kinds, merged))
 

@@ -14,7 +14,7 @@ from typeindex.query.resolve.catalog import Catalog, World
 from typeindex.query.resolve.names import Names
 from typeindex.query.resolve.paths import ABSENT, Target, by_name
 from typeindex.query.scope import view_sql
-from typeindex.query.scope.results import MergedResult, ModuleResult, merge, merge_sorted
+from typeindex.query.scope.results import ModuleResult, merge_sorted
 from typeindex.query.scope.selection import Selection
 
 _symbol, _class, _mro = t.symbol.c, t.class_.c, t.mro.c
@@ -125,20 +125,22 @@ def subclasses(selection: Selection, name: str, structural: bool = False) -> Ans
             for protocol in protocols
             for class_ in implementers(catalog, protocol, masks[protocol])
         ]
+    held = selection.masks(item.module_id for item in found) if structural else {}
     merged = merge_sorted(selection, found)
     records = [
         Subclass(item.facts[0], item.public_name, item.facts[1], selection.projects(item.mask), item.location)
         for item in merged
     ]
     return selection.answer(
-        records, lambda: _listed_sql(selection, merged) if structural else _subclasses_sql(selection, masks)
+        records, lambda: _listed_sql(selection, found, held) if structural else _subclasses_sql(selection, masks)
     )
 
 
-def _listed_sql(selection: Selection, merged: Iterable[MergedResult[tuple[str, str]]]) -> str:
+def _listed_sql(selection: Selection, found: Iterable[ModuleResult[tuple[str, str]]], held: Mapping[int, int]) -> str:
     masks: dict[str, int] = defaultdict(int)
-    for item in merged:
-        masks[item.facts[0]] |= item.mask
+    for item in found:
+        if mask := item.mask & held[item.module_id]:
+            masks[item.facts[0]] |= mask
     condition = view_sql.where_it_holds(selection, "fullname", masks)
     comment = "-- SQL cannot compare signatures, so this lists the classes found."
     return f"{comment}\n{view_sql.select(selection, 'fullname, public_name', 'classes', condition)}"
@@ -192,7 +194,7 @@ def members(selection: Selection, name: str) -> Answer[Member]:
                     )
     records = [
         Member(*item.facts[:3], item.signature or item.facts[3] or None, selection.projects(item.mask), item.location)
-        for item in sorted(merge(selection, found), key=lambda item: item.facts)
+        for item in merge_sorted(selection, found)
     ]
     return selection.answer(
         records, lambda: _of_class(selection, "name, kind, defined_in", "members", classes, "a.symbol_id = s.symbol_id")
@@ -223,22 +225,25 @@ def overrides(selection: Selection, path: str) -> Answer[Symbol]:
         _class.fullname.label("class_fullname"), _symbol.module_id, _symbol.id, _symbol.fullname, _symbol.kind
     )
     query = query.join(t.class_, _class.id == _symbol.class_id).where(
-        _symbol.name == member, selection.holds(_symbol.module_id)
+        _symbol.name == member, selection.holds(_class.module_id)
     )
-    definitions = defaultdict(list)
-    for row in selection.rows(query.where(among(_class.fullname, {name for mro in mros.values() for name in mro}))):
-        definitions[row.class_fullname].append(row)
-    held = selection.masks(
-        [*(heir.module_id for heir in heirs), *(row.module_id for rows in definitions.values() for row in rows)]
-    )
-    found = []
+    rows = selection.rows(query.where(among(_class.fullname, {name for mro in mros.values() for name in mro})))
+    held = selection.masks([*(heir.module_id for heir in heirs), *(row.module_id for row in rows)])
+    # By the class's name, and not by each of its versions, since every heir would meet them all.
+    defines: dict[str, int] = defaultdict(int)
+    for row in rows:
+        defines[row.class_fullname] |= held[row.module_id]
+    provides: dict[str, int] = defaultdict(int)
     for heir in heirs:
         left = heir.mask & held[heir.module_id]
         for ancestor in mros[heir.class_id]:
-            for _, module_id, symbol_id, fullname, kind in definitions.get(ancestor, ()):
-                if mask := left & held[module_id] & ~originals.get(fullname, 0):
-                    found.append(ModuleResult((fullname, kind), module_id, symbol_id, mask))
-                left &= ~held[module_id]
+            provides[ancestor] |= left & defines[ancestor]
+            left &= ~defines[ancestor]
+    found = []
+    for class_name, module_id, symbol_id, fullname, kind in rows:
+        if mask := provides[class_name] & held[module_id] & ~originals.get(fullname, 0):
+            found.append(ModuleResult((fullname, kind), module_id, symbol_id, mask))
+        provides[class_name] &= ~held[module_id]
     records = [
         Symbol(item.facts[0], item.public_name, item.facts[1], selection.projects(item.mask), item.location)
         for item in merge_sorted(selection, found)

@@ -80,7 +80,8 @@ class Callees:
     def _heirs(self, class_: str) -> list[tuple[str, int]]:
         c, step = t.class_.c, t.mro.c
         query = select(c.fullname, c.module_id).join(t.mro, step.class_id == c.id)
-        rows = self._selection.rows(query.where(step.ancestor == class_, step.position > 0))
+        query = query.where(step.ancestor == class_, step.position > 0)
+        rows = self._selection.rows(query.where(self._selection.holds(c.module_id)))
         masks = self._selection.masks(row.module_id for row in rows)
         return [(fullname, masks[module_id]) for fullname, module_id in rows if masks[module_id]]
 

@@ -54,7 +54,7 @@ def calls(selection: Selection, name: str, with_: Sequence[str], without: Sequen
         narrowing = (callees.sql(), *(maybe for maybe, _ in both))
         return occurrences_sql(selection, columns, "calls", *narrowing, owner="o.user_fullname")
 
-    records = [Call(str(key[0]), *key[1:], selection.projects(mask)) for key, mask in merged(found)]
+    records = [Call(str(key[0]), *key[1:], selection.projects(mask)) for key, mask in merged(found, selection.enough)]
     return selection.answer(records, sql)
 
 

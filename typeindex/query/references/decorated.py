@@ -74,7 +74,9 @@ def decorated(selection: Selection, name: str, text: str | None, kinds: Sequence
         columns = f"j.fullname, coalesce({kind}, '{_LOCAL}') AS kind, j.text"
         return occurrences_sql(selection, columns, "decorators", *conditions, owner="j.fullname")
 
-    records = [Decorated(str(key[0]), *key[1:], selection.projects(mask)) for key, mask in merged(found)]
+    records = [
+        Decorated(str(key[0]), *key[1:], selection.projects(mask)) for key, mask in merged(found, selection.enough)
+    ]
     return selection.answer(records, sql)
 
 

@@ -49,12 +49,15 @@ def uses_where(selection: Selection, condition: ColumnElement[bool]) -> Iterator
     keys = (_link.module_id, _use.user_fullname, _use.used)
     query = select(*keys, listed(_link.snapshot_id))
     query = query.join_from(t.use, t.snapshot_module, _link.use_set_id == _use.set_id)
+    query = query.where(selection.may_hold_set(_use.set_id, "use_set_id"))
     # `+ 0` keeps the planners from starting at every link of every snapshot.
     rows = selection.rows(
         query.where(condition, links_in_scope(selection, _link.snapshot_id.op("+")(0))).group_by(*keys)
     )
     users = select(_symbol.module_id, _symbol.fullname, _symbol.id)
-    users = users.where(among(_symbol.fullname, (row.user_fullname for row in rows)))
+    users = users.where(
+        among(_symbol.fullname, (row.user_fullname for row in rows)), selection.holds(_symbol.module_id)
+    )
     symbol_ids = {(module_id, fullname): symbol_id for module_id, fullname, symbol_id in selection.rows(users)}
     for module_id, user, used, ids in rows:
         yield Evidence(used, user, module_id, symbol_ids.get((module_id, user)), "code", selection.mask_of(ids))

@@ -42,5 +42,7 @@ def lines(selection: Selection, name: str) -> Answer[ReferenceLine]:
             selects.append(occurrences_sql(selection, columns, "calls", *conditions, owner=user))
         return view_sql.union(*selects)
 
-    records = [ReferenceLine(str(key[0]), *key[1:], selection.projects(mask)) for key, mask in merged(found)]
+    records = [
+        ReferenceLine(str(key[0]), *key[1:], selection.projects(mask)) for key, mask in merged(found, selection.enough)
+    ]
     return selection.answer(records, sql)

@@ -133,7 +133,8 @@ def _is_wanted(selection: Selection) -> ColumnElement[bool]:
 
 
 def _is_in_scope(selection: Selection) -> ColumnElement[bool]:
-    return exists().where(_link.code_set_id == _occurrence.set_id, _is_wanted(selection))
+    is_held = exists().where(_link.code_set_id == _occurrence.set_id, _is_wanted(selection))
+    return selection.may_hold_set(_occurrence.set_id, "code_set_id") & is_held
 
 
 def _files(selection: Selection, set_ids: Iterable[int]) -> dict[int, list[tuple[int, str, int]]]:
@@ -155,7 +156,8 @@ def _of_public_users(selection: Selection, sites: Sequence[Site]) -> list[Site]:
 def public_masks(selection: Selection, fullnames: Iterable[str]) -> dict[str, int]:
     """The snapshots in which each definition has a public name; 0 for any other name."""
     symbol = t.symbol.c
-    rows = selection.rows(select(symbol.module_id, symbol.id, symbol.fullname).where(among(symbol.fullname, fullnames)))
+    query = select(symbol.module_id, symbol.id, symbol.fullname).where(among(symbol.fullname, fullnames))
+    rows = selection.rows(query.where(selection.holds(symbol.module_id)))
     public_names = PublicNames(selection, [(row.module_id, row.id) for row in rows])
     masks: dict[str, int] = defaultdict(int)
     for module_id, symbol_id, fullname in rows:
@@ -163,12 +165,12 @@ def public_masks(selection: Selection, fullnames: Iterable[str]) -> dict[str, in
     return masks
 
 
-def merged(found: Iterable[tuple[K, int]]) -> list[tuple[K, int]]:
+def merged(found: Iterable[tuple[K, int]], most: int | None = None) -> list[tuple[K, int]]:
     """Results that are alike in all, their position too, become one with the masks of all. They come in order."""
     masks: dict[Any, int] = defaultdict(int)
     for key, mask in found:
         masks[key] |= mask
-    return sorted((key, mask) for key, mask in masks.items() if mask)
+    return sorted((key, mask) for key, mask in masks.items() if mask)[:most]
 
 
 def note_unresolved(

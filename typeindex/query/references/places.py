@@ -106,11 +106,14 @@ def _mask(selection: Selection, files: Iterable[_File]) -> int:
 def _files(selection: Selection, written: str) -> list[_File]:
     """The files with one path: the one that is written, the one that ends so, or the one that a file on disk has."""
     wanted = PurePosixPath(storable(written).replace(os.sep, "/"))
-    query = select(*(_link[name] for name in _File._fields[:-1]), t.project.c.folder)
-    query = query.join(t.snapshot, t.snapshot.c.id == _link.snapshot_id)
-    query = query.join(t.project, t.project.c.id == t.snapshot.c.project_id)
-    query = query.where(among(_link.snapshot_id, selection.snapshot_ids(selection.everywhere)))
-    namesakes = [_File(*row) for row in selection.rows(query.where(_link.path.endswith(wanted.name, autoescape=True)))]
+    snapshot_ids = selection.snapshot_ids(selection.everywhere)
+    of_snapshots = select(t.snapshot.c.id, t.project.c.folder).join(
+        t.project, t.project.c.id == t.snapshot.c.project_id
+    )
+    folders = {row.id: row.folder for row in selection.rows(of_snapshots.where(among(t.snapshot.c.id, snapshot_ids)))}
+    query = select(*(_link[name] for name in _File._fields[:-1])).where(among(_link.snapshot_id, snapshot_ids))
+    rows = selection.rows(query.where(_link.path.endswith(wanted.name, autoescape=True)))
+    namesakes = [_File._make((*row, folders[row.snapshot_id])) for row in rows]
     files = [file for file in namesakes if file.path == str(wanted)]
     if not files and Path(written).is_file():
         files = _on_disk(namesakes, Path(written).resolve())
@@ -139,9 +142,13 @@ def _defined(selection: Selection, files: list[_File], line: int) -> Iterator[tu
     sets = (file.source_set_id for file in files if file.source_set_id is not None)
     rows = selection.rows(query.where(among(source.set_id, sets), selection.wants(_symbol.module_id)))
     public = public_masks(selection, (row.fullname for row in rows)) if selection.scope.public else None
+    by_set = defaultdict(list)
+    for file in files:
+        by_set[file.source_set_id].append(file)
+    holdings = selection.holdings(row.module_id for row in rows)
     for set_id, module_id, name, fullname in rows:
-        mask = _mask(selection, (file for file in files if file.source_set_id == set_id))
-        mask &= sum(holding.mask for holding in selection.holdings([module_id])[module_id] if holding.is_wanted)
+        mask = _mask(selection, by_set[set_id])
+        mask &= sum(holding.mask for holding in holdings[module_id] if holding.is_wanted)
         if mask := mask if public is None else mask & public[fullname]:
             yield _Name(0, _DEFINITION, name, fullname), mask
 
@@ -153,20 +160,26 @@ def _with_definitions(
     signature = t.signature.c
     first = select(signature.signature).where(signature.symbol_id == _symbol.id).order_by(signature.id).limit(1)
     query = select(_symbol.module_id, _symbol.id, _symbol.fullname, _symbol.type, first.scalar_subquery())
-    rows = selection.rows(query.where(among(_symbol.fullname, (name.target for name, _ in found))))
+    query = query.where(among(_symbol.fullname, (name.target for name, _ in found)))
+    rows = selection.rows(query.where(selection.holds(_symbol.module_id)))
     holdings = selection.holdings(row.module_id for row in rows)
     sets = (holding.source_set_id for row in rows for holding in holdings[row.module_id])
     sources = in_sets(selection, t.source_symbol, sets, t.source_symbol.c.symbol_id, (row.id for row in rows))
     lines = {(row.set_id, row.symbol_id): row.line for row in sources}
-    snapshot_ids = {id_ for _, mask in found for id_ in selection.snapshot_ids(mask)}
-    paths = source_paths(selection, ((id_, row.module_id) for id_ in snapshot_ids for row in rows))
-    details: dict[str, dict[int, tuple[str, str]]] = defaultdict(dict)
-    for module_id, symbol_id, fullname, type_, text in rows:
-        for holding in holdings[module_id]:
-            line = lines.get((holding.source_set_id, symbol_id))
-            for id_ in set(selection.snapshot_ids(holding.mask)).intersection(snapshot_ids):
-                path = paths[id_, module_id]
-                details[fullname][id_] = (text or type_ or "", f"{path}:{line}" if line else "")
+    meant: dict[str, int] = defaultdict(int)
+    for name, mask in found:
+        meant[name.target] |= mask
+    held = [
+        (snapshot_id, row, lines.get((holding.source_set_id, row.id)))
+        for row in rows
+        for holding in holdings[row.module_id]
+        for snapshot_id in selection.snapshot_ids(holding.mask & meant[row.fullname])
+    ]
+    paths = source_paths(selection, ((snapshot_id, row.module_id) for snapshot_id, row, _ in held))
+    details = {
+        (fullname, snapshot_id): (text or type_ or "", f"{paths[snapshot_id, module_id]}:{line}" if line else "")
+        for snapshot_id, (module_id, _, fullname, type_, text), line in held
+    }
     for name, mask in found:
         for id_ in selection.snapshot_ids(mask):
-            yield (name, *details[name.target].get(id_, ("", ""))), selection.mask_of(str(id_))
+            yield (name, *details.get((name.target, id_), ("", ""))), selection.mask_of(str(id_))

@@ -12,7 +12,7 @@ from typeindex.query.resolve.catalog import Catalog
 from typeindex.query.resolve.names import Names
 from typeindex.query.resolve.paths import by_name
 from typeindex.query.scope import view_sql
-from typeindex.query.scope.results import ModuleResult, merge
+from typeindex.query.scope.results import MergedResult, ModuleResult, merge_sorted
 from typeindex.query.scope.selection import Selection
 
 RELATIONS = ("imports", "reexports", "inherits", "mentions", "uses")
@@ -21,7 +21,8 @@ RELATIONS = ("imports", "reexports", "inherits", "mentions", "uses")
 class _ReferenceKey(NamedTuple):
     """What makes two results of `refs` the same across snapshots."""
 
-    relation: str
+    relation: int
+    """Its place in `RELATIONS`."""
     fullname: str
     detail: str
 
@@ -30,12 +31,15 @@ def refs(selection: Selection, name: str) -> Answer[Reference]:
     targets = Names(Catalog(selection)).find(name)
     masks = by_name(targets)
     modules = by_name({target: mask for target, mask in targets.items() if target.kind == MODULE})
-    found = list(_references(selection, masks, modules))
-    merged = merge(selection, found)
-    merged.sort(key=lambda item: (RELATIONS.index(item.facts.relation), item.facts, item.public_name or ""))
+    merged: list[MergedResult[_ReferenceKey]] = []
+    for found in _references(selection, masks, modules):
+        merged += merge_sorted(selection, found)
+        if selection.has_enough(merged):
+            break
     records = [
-        Reference(*item.facts[:2], item.public_name, item.facts.detail, selection.projects(item.mask), item.location)
+        Reference(RELATIONS[relation], fullname, item.public_name, detail, selection.projects(item.mask), item.location)
         for item in merged
+        for relation, fullname, detail in [item.facts]
     ]
     return selection.answer(
         records, lambda: view_sql.union(_sql(selection, masks, modules), _uses_sql(selection, masks))
@@ -44,23 +48,26 @@ def refs(selection: Selection, name: str) -> Answer[Reference]:
 
 def _references(
     selection: Selection, masks: Mapping[str, int], modules: Mapping[str, int]
-) -> Iterator[ModuleResult[_ReferenceKey]]:
+) -> Iterator[list[ModuleResult[_ReferenceKey]]]:
+    """In groups that follow the order of the relations, so that a limit spares the later ones."""
+
     def result(relation: str, item: Evidence, meant_in: Mapping[str, int] = masks) -> ModuleResult[_ReferenceKey]:
-        facts, mask = _ReferenceKey(relation, item.dependent, item.detail), item.mask & meant_in[item.name]
+        facts = _ReferenceKey(RELATIONS.index(relation), item.dependent, item.detail)
+        mask = item.mask & meant_in[item.name]
         return ModuleResult(facts, item.module_id, item.symbol_id, mask, public_name=item.exported_as, line=item.line)
 
-    for item in evidence.bindings_of(selection, masks):
-        # A module's importers are known better from the imports themselves.
-        if item.exported_as or item.name not in modules:
-            yield result("reexports" if item.exported_as else "imports", item)
-    for item in evidence.annotations_of(selection, masks, with_self=False):
-        yield result("mentions", item)
-    for item, base in evidence.bases_with(selection, masks):
-        yield result("inherits" if base == item.name else "mentions", item)
-    for item in evidence.imports_of(selection, modules):
-        yield result("imports", item, modules)
-    for item in evidence.uses_of(selection, masks):
-        yield result("uses", item)
+    # A module's importers are known better from the imports themselves.
+    bindings = (item for item in evidence.bindings_of(selection, masks) if item.exported_as or item.name not in modules)
+    yield [
+        *(result("reexports" if item.exported_as else "imports", item) for item in bindings),
+        *(result("imports", item, modules) for item in evidence.imports_of(selection, modules)),
+    ]
+    bases = evidence.bases_with(selection, masks)
+    yield [
+        *(result("mentions", item) for item in evidence.annotations_of(selection, masks, with_self=False)),
+        *(result("inherits" if base == item.name else "mentions", item) for item, base in bases),
+    ]
+    yield [result("uses", item) for item in evidence.uses_of(selection, masks)]
 
 
 def _uses_sql(selection: Selection, masks: Mapping[str, int]) -> str:

@@ -1,9 +1,10 @@
 """`uses`: the code that uses a definition, or the definitions that some code uses."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, and_, func, or_, select
+from sqlalchemy import ColumnElement, and_, func, select
 
 from typeindex.db import tables as t
 from typeindex.db.sql import among
@@ -74,18 +75,16 @@ def _targets(selection: Selection, name: str) -> dict[Target, int]:
 
 def _used_by(selection: Selection, targets: Mapping[Target, int]) -> list[ModuleResult[_UsageKey]]:
     """A class stands for its members too, and a module for all its code."""
-    found = []
+    by_module = defaultdict(list)
     for target, mask in targets.items():
-        if target.module_id is None:
-            continue
-        is_user = _link.module_id == target.module_id
-        if target.kind != MODULE:
-            prefix = f"{target.fullname}."
-            is_user &= or_(
-                _use.user_fullname == target.fullname, func.substr(_use.user_fullname, 1, len(prefix)) == prefix
-            )
-        found += [_result(item, mask) for item in uses_where(selection, is_user)]
-    return found
+        if target.module_id is not None:
+            by_module[target.module_id].append((target, mask))
+    return [
+        _result(item, mask)
+        for item in uses_where(selection, among(_link.module_id, by_module))
+        for target, mask in by_module[item.module_id]
+        if target.kind == MODULE or f"{item.dependent}.".startswith(f"{target.fullname}.")
+    ]
 
 
 def _is_user_sql(selection: Selection, targets: Mapping[Target, int]) -> str:

@@ -6,6 +6,7 @@ target, a class other bases. So each name has variants, each with the mask of th
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
+from functools import cached_property
 from typing import Final, Generic, TypeVar, TypeVarTuple
 
 from sqlalchemy import select
@@ -16,14 +17,42 @@ from typeindex.db.sql import among
 from typeindex.model import types
 from typeindex.model.types import Type
 from typeindex.query.resolve.members import MemberKinds, load_fields, load_kinds, load_members
-from typeindex.query.scope.selection import Selection
+from typeindex.query.scope.selection import Selection, bits, first_bit
 
 V = TypeVar("V", bound=Hashable)
 R = TypeVar("R")
 Args = TypeVarTuple("Args")
 _FEW: Final = 12
 """So many misses are served one at a time, before everything like them is loaded at once."""
+_FEW_VARIANTS: Final = 8
 _symbol = t.symbol.c
+
+
+class Meanings(dict[V, int]):
+    """The variants of one name, each with its mask. No two masks overlap."""
+
+    anywhere = 0
+    """The snapshots that have any of them."""
+
+    def __init__(self, found: Iterable[tuple[V, int]] = ()) -> None:
+        """Two definitions can share a full name. The first wins."""
+        for value, mask in found:
+            if mask := mask & ~self.anywhere:
+                self[value] = self.get(value, 0) | mask
+                self.anywhere |= mask
+
+    @cached_property
+    def _by_snapshot(self) -> dict[int, tuple[V, int]]:
+        return {place: (value, mask) for value, mask in self.items() for place in bits(mask)}
+
+    def one_within(self, mask: int) -> tuple[V, int] | None:
+        """A variant that holds in some of these snapshots. To search many for it would make `cases` quadratic."""
+        if len(self) > _FEW_VARIANTS:
+            return self._by_snapshot.get(first_bit(mask & self.anywhere))
+        for variant in self.items():
+            if variant[1] & mask:
+                return variant
+        return None
 
 
 class Variants(Generic[V]):
@@ -32,20 +61,18 @@ class Variants(Generic[V]):
     def __init__(self, selection: Selection, load: Callable[[set[str]], list[tuple[str, int, V]]]) -> None:
         self._selection = selection
         self._load = load
-        self.known: dict[str, dict[V, int]] = {}
+        self.known: dict[str, Meanings[V]] = {}
         self.expected: set[str] = set()
 
-    def of(self, name: str) -> dict[V, int]:
+    def of(self, name: str) -> Meanings[V]:
         if name not in self.known:
-            names, self.expected = (self.expected | {name}) - self.known.keys(), set()
+            names, self.expected = {each for each in (name, *self.expected) if each not in self.known}, set()
             found = self._load(names)
             masks = self._selection.masks(module_id for _, module_id, _ in found)
-            self.known |= {name: {} for name in names}
+            by_name = defaultdict(list)
             for found_name, module_id, value in found:
-                variants = self.known[found_name]
-                # Two definitions can share a full name. The first wins, so that masks never overlap.
-                if mask := masks[module_id] & ~sum(variants.values()):
-                    variants[value] = variants.get(value, 0) | mask
+                by_name[found_name].append((value, masks[module_id]))
+            self.known |= {each: Meanings(by_name.get(each, ())) for each in names}
         return self.known[name]
 
 
@@ -58,7 +85,7 @@ class Catalog:
         self.classes = Variants(selection, self._load_classes)
         self._kinds = Variants(selection, self._load_kinds)
         self._members = Variants(selection, lambda names: load_members(selection, self.types, names))
-        self._owners: dict[str, list[str]] = defaultdict(list)
+        self._owners: dict[str, set[str]] = defaultdict(set)
         """The classes that are known to define each name."""
         self._required: set[str] = set()
         """The members of the protocols that were met."""
@@ -120,12 +147,13 @@ class Catalog:
 
     def _load_aliases(self, names: set[str]) -> list[tuple[str, int, AliasInfo]]:
         query = select(_symbol.fullname, _symbol.module_id, _symbol.id, _symbol.type_id)
-        rows = self.selection.rows(query.where(among(_symbol.fullname, names), _symbol.kind == "alias"))
+        query = query.where(among(_symbol.fullname, names), _symbol.kind == "alias")
+        rows = self.selection.rows(query.where(self.selection.holds(_symbol.module_id)))
         targets, declared = self.types(row.type_id for row in rows), self._declared(row.id for row in rows)
         result = [(row.fullname, row.module_id, AliasInfo(targets[row.type_id], declared[row.id])) for row in rows]
         ref = t.cross_ref.c
         query_refs = select(ref.fullname, ref.module_id, ref.target).where(
-            among(ref.fullname, names), ref.target != ref.fullname
+            among(ref.fullname, names), ref.target != ref.fullname, self.selection.holds(ref.module_id)
         )
         return result + [
             (name, module_id, AliasInfo(types.named(target)))
@@ -165,7 +193,7 @@ class Catalog:
             found.append((name, module_id, info._replace(fields=fields[class_id]) if class_id in fields else info))
         return found
 
-    def kinds_of(self, class_name: str) -> Mapping[MemberKinds, int]:
+    def kinds_of(self, class_name: str) -> Meanings[MemberKinds]:
         if class_name not in self._kinds.known:
             self._kind_misses += 1
             # A question that has asked of several classes goes on to ask of the others that it has met.
@@ -173,7 +201,7 @@ class Catalog:
             self._kinds.expected.update(name for variants in met for info in variants for name in info.ancestors)
         return self._kinds.of(class_name)
 
-    def member_of(self, class_name: str, name: str) -> Mapping[MemberInfo, int]:
+    def member_of(self, class_name: str, name: str) -> Meanings[MemberInfo]:
         fullname = f"{class_name}.{name}"
         if fullname not in self._members.known:
             self._member_misses[name] += 1
@@ -188,7 +216,7 @@ class Catalog:
         found = load_kinds(self.selection, names)
         for class_name, _, kinds in found:
             for name in kinds:
-                self._owners[name].append(class_name)
+                self._owners[name].add(class_name)
             if any(info.is_protocol for info in self.classes.known.get(class_name, ())):
                 self._required.update(kinds)
                 self._members.expected.update(f"{class_name}.{name}" for name in kinds)
@@ -202,12 +230,11 @@ class World:
         self.catalog = catalog
         self.mask = mask
 
-    def pick(self, variants: Mapping[V, int]) -> V | None:
-        for value, mask in variants.items():
-            if mask & self.mask:
-                self.mask &= mask
-                return value
-        return None
+    def pick(self, variants: Meanings[V]) -> V | None:
+        if not variants or not (found := variants.one_within(self.mask)):
+            return None
+        self.mask &= found[1]
+        return found[0]
 
     def alias(self, name: str) -> AliasInfo | None:
         return self.pick(self.catalog.aliases.of(name))

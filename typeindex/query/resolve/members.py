@@ -24,7 +24,7 @@ class MemberKinds(dict[str, str]):
     """The kind of each member that a class defines. It can be a key, so that equal ones are told as one variant."""
 
     def __hash__(self) -> int:  # type: ignore[override]
-        return len(self)
+        return hash(frozenset(self))
 
 
 def load_kinds(selection: Selection, class_names: set[str]) -> list[tuple[str, int, MemberKinds]]:

@@ -17,7 +17,7 @@ from typeindex.model.nodes import SYMBOL_KINDS
 from typeindex.model.parse import parse_type
 from typeindex.model.text import storable
 from typeindex.model.types import Type
-from typeindex.query.resolve.catalog import Catalog, World
+from typeindex.query.resolve.catalog import Catalog, Meanings, World
 from typeindex.query.resolve.paths import ABSENT, Paths, Target
 from typeindex.query.scope.results import PublicNames
 
@@ -138,7 +138,9 @@ class Names:
         # It moved between versions. A snapshot that lacks the path may still mention what it usually means.
         meanings[_commonest(usable).fullname] |= self.selection.everywhere & ~sum(meanings.values())
         name = f"{path}?"
-        self.catalog.aliases.known[name] = {AliasInfo(types.named(meaning)): mask for meaning, mask in meanings.items()}
+        self.catalog.aliases.known[name] = Meanings(
+            (AliasInfo(types.named(meaning)), mask) for meaning, mask in meanings.items()
+        )
         return types.named(name)
 
     def _bare_type(self, name: str) -> Type | None:

@@ -98,16 +98,16 @@ class Paths:
         return world.pick(self._bound.of(end.name)) or (None if end.name == fullname else Target(end.name, ABSENT))
 
     def _load_modules(self, names: set[str]) -> list[tuple[str, int, Target]]:
-        rows = self.catalog.selection.rows(select(t.module.c.name, t.module.c.id).where(among(t.module.c.name, names)))
+        m, selection = t.module.c, self.catalog.selection
+        rows = selection.rows(select(m.name, m.id).where(among(m.name, names), selection.holds(m.id)))
         return [(name, module_id, Target(name, MODULE, module_id)) for name, module_id in rows]
 
     def _load_bound(self, names: set[str]) -> list[tuple[str, int, Target]]:
         s, r = t.symbol.c, t.cross_ref.c
-        rows = self.catalog.selection.rows
-        symbols = rows(select(s.fullname, s.kind, s.module_id, s.id).where(among(s.fullname, names)).order_by(s.id))
-        references = rows(
-            select(r.fullname, r.module_id, r.target).where(among(r.fullname, names), r.target.is_not(None))
-        )
+        rows, holds = self.catalog.selection.rows, self.catalog.selection.holds
+        defined = select(s.fullname, s.kind, s.module_id, s.id).where(among(s.fullname, names), holds(s.module_id))
+        imported = select(r.fullname, r.module_id, r.target).where(among(r.fullname, names), holds(r.module_id))
+        symbols, references = rows(defined.order_by(s.id)), rows(imported.where(r.target.is_not(None)))
         self._modules.expected |= {row.target for row in references}
         self._bound.expected |= {row.target for row in references}
         return [

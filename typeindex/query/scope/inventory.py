@@ -70,9 +70,10 @@ def named_snapshots(connection: Connection, name: str) -> list[Snapshot]:
         if found := _snapshots(connection, _c.id == int(label)) if is_id else []:
             return found
         raise UnknownNameError(f"there is no snapshot {name}. `typeindex snapshots` lists them.")
-    own = snapshots(connection, [project])
-    if found := [snapshot for snapshot in own if (snapshot.label == label if has_label else snapshot.is_current)]:
+    is_named = _c.label == storable(label) if has_label else _c.is_current
+    if found := _snapshots(connection, t.project.c.name == storable(project), is_named):
         return found
+    own = snapshots(connection, [project])
     names = list(dict.fromkeys(f"{project}@{s.label}" if s.label else f"@{s.snapshot_id}" for s in reversed(own)))
     lack = f"snapshot labelled {label!r}" if has_label else "current snapshot"
     raise UnknownNameError(

@@ -2,14 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from sqlalchemy import ColumnElement, Row, Table, select
 
 from typeindex.db import tables as t
 from typeindex.db.sql import among
-from typeindex.query.scope.selection import Holding, Selection
+from typeindex.query.scope.selection import Holding, Selection, first_bit
 
 F = TypeVar("F", bound=Hashable)
 
@@ -35,10 +35,12 @@ class MergedResult(Generic[F]):
 
     facts: F
     public_name: str | None
-    mask: int
-    location: str | None
-    signature: str | None
+    mask: int = 0
+    location: str | None = None
+    signature: str | None = None
     """With the names and defaults that only the source has."""
+    sources: list[tuple[ModuleResult[F], Holding]] = field(default_factory=list)
+    """Where its line may be known."""
 
 
 def in_sets(
@@ -49,10 +51,11 @@ def in_sets(
     ids: Iterable[int | None],
 ) -> Sequence[Row[*tuple[Any, ...]]]:
     """The rows for some ids, in some of the sets that links share."""
-    if not (sets := set(set_ids) - {None}):
+    sets, wanted = set(set_ids) - {None}, set(ids) - {None}
+    if not sets or not wanted:
         return []
     # `+ 0` keeps the planners from probing the key for every pair of a set and an id.
-    return selection.rows(select(table).where(among(table.c.set_id, sets), among(key.op("+")(0), set(ids) - {None})))
+    return selection.rows(select(table).where(among(table.c.set_id, sets), among(key.op("+")(0), wanted)))
 
 
 class PublicNames:
@@ -83,45 +86,85 @@ def source_paths(selection: Selection, wanted: Iterable[tuple[int, int]]) -> dic
     return {(snapshot_id, module_id): path for snapshot_id, module_id, path in selection.rows(query)} if pairs else {}
 
 
-def merge_sorted(selection: Selection, found: Sequence[ModuleResult[F]]) -> list[MergedResult[F]]:
-    return sorted(merge(selection, found), key=lambda item: (item.facts, item.public_name or ""))
-
-
 def merge(selection: Selection, found: Sequence[ModuleResult[F]]) -> list[MergedResult[F]]:
-    """Applies `--module`, `--origin` and `--public` too."""
+    """All of them, in no order and whatever the limit."""
+    return with_places(selection, with_names(selection, found))
+
+
+def merge_sorted(selection: Selection, found: Sequence[ModuleResult[F]]) -> list[MergedResult[F]]:
+    """In the order of their facts, and no more than the limit needs."""
+    merged: list[MergedResult[F]] = []
+    for batch in _batches(found, selection.enough):
+        merged += sorted(with_names(selection, batch), key=lambda item: (item.facts, item.public_name or ""))
+        if selection.has_enough(merged):
+            break
+    return with_places(selection, merged[: selection.enough])
+
+
+def _batches(found: Sequence[ModuleResult[F]], size: int | None) -> Iterator[Sequence[ModuleResult[F]]]:
+    """The results with the first `size` facts, then ever more, since the scope may drop any number of them."""
+    if size is None:
+        yield found
+        return
+    by_facts: dict[Any, list[ModuleResult[F]]] = defaultdict(list)
+    for item in found:
+        by_facts[item.facts].append(item)
+    waiting = sorted(by_facts)
+    while waiting:
+        yield [item for facts in waiting[:size] for item in by_facts[facts]]
+        waiting, size = waiting[size:], size * 8
+
+
+def with_names(selection: Selection, found: Sequence[ModuleResult[F]]) -> list[MergedResult[F]]:
+    """Merges results, and gives them public names. Applies `--module`, `--origin` and `--public` too."""
     scope, modules = selection.scope, selection.wanted_modules
     found = [item for item in found if modules is None or item.module_id in modules]
     public_names = PublicNames(selection, [(item.module_id, item.symbol_id) for item in found])
-    sets = {holding.source_set_id for holding in public_names.holdings}
-    symbols = in_sets(selection, t.source_symbol, sets, t.source_symbol.c.symbol_id, (item.symbol_id for item in found))
-    defs = in_sets(
-        selection, t.source_signature, sets, t.source_signature.c.signature_id, (i.signature_id for i in found)
-    )
-    symbol_lines = {(row.set_id, row.symbol_id): row.line for row in symbols}
-    def_facts = {(row.set_id, row.signature_id): (row.line, row.signature) for row in defs}
-
-    masks: dict[tuple[F, str | None], int] = defaultdict(int)
-    places: dict[tuple[F, str | None], tuple[int, int, int, str | None]] = {}
+    merged: dict[tuple[F, str | None], MergedResult[F]] = {}
     for item in found:
         for name, holding in public_names.all(item.module_id, item.symbol_id, item.mask):
             key = (item.facts, name or item.public_name)
             if (scope.public and not key[1]) or not holding.is_wanted:
                 continue
-            mask = holding.mask & item.mask
-            masks[key] |= mask
+            if (result := merged.get(key)) is None:
+                result = merged[key] = MergedResult(*key)
+            result.mask |= holding.mask & item.mask
+            if item.line or holding.source_set_id is not None:
+                result.sources.append((item, holding))
+    return list(merged.values())
+
+
+class _Place(NamedTuple):
+    """Where a result is, in the first snapshot that has its line."""
+
+    snapshot_id: int
+    module_id: int
+    line: int
+    signature: str | None
+
+
+def with_places(selection: Selection, merged: Sequence[MergedResult[F]]) -> list[MergedResult[F]]:
+    """Gives merged results their locations, and their signatures as the source has them."""
+    sources = [source for result in merged for source in result.sources]
+    sets = {holding.source_set_id for _, holding in sources}
+    symbol_ids, signature_ids = {item.symbol_id for item, _ in sources}, {item.signature_id for item, _ in sources}
+    symbols = in_sets(selection, t.source_symbol, sets, t.source_symbol.c.symbol_id, symbol_ids)
+    defs = in_sets(selection, t.source_signature, sets, t.source_signature.c.signature_id, signature_ids)
+    symbol_lines = {(row.set_id, row.symbol_id): row.line for row in symbols}
+    def_facts = {(row.set_id, row.signature_id): (row.line, row.signature) for row in defs}
+
+    def place_of(result: MergedResult[F]) -> _Place | None:
+        for item, holding in sorted(result.sources, key=lambda source: first_bit(source[0].mask & source[1].mask)):
             line, signature = def_facts.get((holding.source_set_id, item.signature_id), (None, None))
             if line := line or item.line or symbol_lines.get((holding.source_set_id, item.symbol_id)):
-                place = (mask & -mask, item.module_id, line, signature)
-                places[key] = min(place, places.get(key, place), key=lambda place: place[0])
+                return _Place(selection.first(item.mask & holding.mask).snapshot_id, item.module_id, line, signature)
+        return None
 
-    paths = source_paths(
-        selection, ((selection.first(bit).snapshot_id, module) for bit, module, _, _ in places.values())
-    )
-    merged = []
-    for key, mask in masks.items():
-        location = signature = None
-        if key in places:
-            bit, module_id, line, signature = places[key]
-            location = f"{paths[selection.first(bit).snapshot_id, module_id]}:{line}"
-        merged.append(MergedResult(*key, mask, location, signature))
-    return merged
+    places = [place_of(result) if result.sources else None for result in merged]
+    paths = source_paths(selection, (place[:2] for place in places if place))
+    return [
+        MergedResult(result.facts, result.public_name, result.mask, f"{paths[place[:2]]}:{place.line}", place.signature)
+        if place
+        else result
+        for result, place in zip(merged, places, strict=True)
+    ]

@@ -6,9 +6,9 @@ That keeps their cost nearly the same for 500 projects as for one. A set of snap
 
 import fnmatch
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from dataclasses import replace
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Final, Literal, NamedTuple, TypeVar
 
 from sqlalchemy import ColumnElement, Connection, Executable, FromClause, Row, Text, cast, exists, func, select, true
 
@@ -21,6 +21,8 @@ from typeindex.query.records import Answer, Scope, Snapshot, check_limit
 from typeindex.query.scope import inventory
 
 R = TypeVar("R")
+FEW_MODULES: Final = 500
+"""So many can be listed in each statement at little cost. A larger project's own size outweighs its neighbours."""
 
 
 class Holding(NamedTuple):
@@ -34,6 +36,14 @@ class Holding(NamedTuple):
     """The scope's origins, and its choice on tests, let results come from it."""
 
 
+class HeldModule(NamedTuple):
+    """A module of a snapshot, with the ids of its sets of uses and of occurrences."""
+
+    module_id: int
+    use_set_id: int | None
+    code_set_id: int | None
+
+
 def own_by_default(scope: Scope) -> Scope:
     return scope if scope.origins else replace(scope, origins=(FIRST_PARTY,))
 
@@ -41,6 +51,18 @@ def own_by_default(scope: Scope) -> Scope:
 def listed(snapshot_id: ColumnElement[Any]) -> ColumnElement[str]:
     """A group's snapshots in one value, which costs far less to fetch than a row for each."""
     return func.aggregate_strings(cast(snapshot_id, Text), ",")
+
+
+def first_bit(mask: int) -> int:
+    """The place of a mask's first snapshot."""
+    return (mask & -mask).bit_length() - 1
+
+
+def bits(mask: int) -> Iterator[int]:
+    """The places of a mask's snapshots. It costs nothing for those that are not in it."""
+    while mask:
+        yield first_bit(mask)
+        mask &= mask - 1
 
 
 def _name_of(snapshot: Snapshot) -> str:
@@ -83,9 +105,18 @@ class Selection:
         self._masks: dict[str, int] = {}
         self._holdings: dict[int, list[Holding]] = {}
         self._projects: dict[int, tuple[str, ...]] = {}
+        self.few = self._few_modules(ids) if names else None
+        """All the modules of the named snapshots, if they are few. A planner that is given their ids can start from
+        them, and so never meets the other projects' versions of a name."""
         self.wanted_modules = self._matching_modules(scope.modules) if scope.modules else None
         self._note_gaps()
         self._note_uncached()
+
+    def _few_modules(self, snapshot_ids: Sequence[int]) -> list[HeldModule] | None:
+        link = t.snapshot_module.c
+        query = select(*(link[name] for name in HeldModule._fields)).where(among(link.snapshot_id, snapshot_ids))
+        is_few = sum(snapshot.module_count for snapshot in self.snapshots) <= FEW_MODULES
+        return list(map(HeldModule._make, self.rows(query))) if is_few else None
 
     def _note_gaps(self) -> None:
         if not self.snapshots:
@@ -124,11 +155,16 @@ class Selection:
         """Cut to the limit, with the notes so far. `sql` must not query, since the connection may close first."""
         return Answer(records, self.notes, sql).first(self.limit, is_whole=False, note=cut_note)
 
+    def has_enough(self, results: Sized) -> bool:
+        return self.enough is not None and len(results) >= self.enough
+
     def rows(self, statement: Executable) -> Sequence[Row[*tuple[Any, ...]]]:
         return self.connection.execute(statement).all()
 
     def holds(self, module_id: ColumnElement[Any]) -> ColumnElement[bool]:
         """Some snapshot of the selection holds the module."""
+        if self.few is not None:
+            return among(module_id, (held.module_id for held in self.few))
         return exists().where(self.links.c.module_id == module_id, self.is_chosen)
 
     def admits(self, links: FromClause) -> ColumnElement[bool]:
@@ -138,8 +174,17 @@ class Selection:
 
     def wants(self, module_id: ColumnElement[Any]) -> ColumnElement[bool]:
         """Results may come from the module. `--module` and `--origin` narrow these, not what names mean."""
-        held = exists().where(self.links.c.module_id == module_id, self.is_chosen, self.admits(self.links))
+        held = self.holds(module_id)
+        if self.scope.origins or not self.scope.tests:
+            admitted = exists().where(self.links.c.module_id == module_id, self.is_chosen, self.admits(self.links))
+            held = admitted if self.few is None else held & admitted
         return held if self.wanted_modules is None else among(module_id, self.wanted_modules) & held
+
+    def may_hold_set(
+        self, set_id: ColumnElement[Any], kind: Literal["use_set_id", "code_set_id"]
+    ) -> ColumnElement[bool]:
+        """Only a hint for the planners: it can be true of other sets too."""
+        return true() if self.few is None else among(set_id, {getattr(held, kind) for held in self.few} - {None})
 
     def holdings(self, module_ids: Iterable[int]) -> dict[int, list[Holding]]:
         """The result has these modules, and others that were asked for before."""
@@ -168,12 +213,12 @@ class Selection:
 
     def projects(self, mask: int) -> tuple[str, ...]:
         if mask not in self._projects:
-            names = (snapshot.project for place, snapshot in enumerate(self.snapshots) if mask >> place & 1)
+            names = (self.snapshots[place].project for place in bits(mask & self.everywhere))
             self._projects[mask] = tuple(dict.fromkeys(names))
         return self._projects[mask]
 
     def first(self, mask: int) -> Snapshot:
-        return self.snapshots[(mask & -mask).bit_length() - 1]
+        return self.snapshots[first_bit(mask)]
 
     def snapshot_ids(self, mask: int) -> list[int]:
-        return [snapshot.snapshot_id for place, snapshot in enumerate(self.snapshots) if mask >> place & 1]
+        return [self.snapshots[place].snapshot_id for place in bits(mask & self.everywhere)]
