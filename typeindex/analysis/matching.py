@@ -4,8 +4,7 @@ from typeindex.analysis.assignability import Fit, Judge, is_solvable, rigid
 from typeindex.analysis.environment import TypeEnvironment, alternatives, inside
 from typeindex.analysis.sameness import Sameness
 from typeindex.model import types
-from typeindex.model.choices import MATCHES as MATCHES
-from typeindex.model.choices import Match as Match
+from typeindex.model.choices import MATCHES, Match
 from typeindex.model.types import Type
 
 

@@ -8,8 +8,7 @@ from sqlalchemy import ColumnElement, FromClause, func, select, true
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.errors import InputError
-from typeindex.model.choices import LEVELS as LEVELS
-from typeindex.model.choices import Level as Level
+from typeindex.model.choices import LEVELS, Level
 from typeindex.query.records import Answer, Coverage, Scope
 from typeindex.query.scope import view_sql
 from typeindex.query.scope.selection import Selection, own_by_default

@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 
-from typeindex.model.choices import CONFIDENCES as CONFIDENCES
-from typeindex.model.choices import Confidence as Confidence
+from typeindex.model.choices import Confidence
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,8 +10,7 @@ from sqlalchemy import ColumnElement, func, select
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.errors import InputError
-from typeindex.model.choices import KINDS as KINDS
-from typeindex.model.choices import MODULE
+from typeindex.model.choices import KINDS, MODULE
 from typeindex.model.text import storable
 from typeindex.query.records import Answer, Symbol
 from typeindex.query.scope import view_sql

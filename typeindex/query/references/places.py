@@ -15,7 +15,6 @@ from typeindex.db.sql import among
 from typeindex.errors import AmbiguousNameError, InputError, UnknownNameError
 from typeindex.model.text import storable
 from typeindex.query.records import Answer, Named
-from typeindex.query.records import is_place as is_place
 from typeindex.query.references.occurrences import merged, occurrences_where, public_masks
 from typeindex.query.references.sought import occurrences_sql
 from typeindex.query.scope import view_sql
