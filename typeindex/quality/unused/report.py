@@ -42,7 +42,8 @@ def unused(selection: Selection, least: Confidence) -> Answer[Unused]:
             judge = _Judge(selection, evidence, codebase, candidates, relatives)
             found += judge.rows()
             libraries |= judge.libraries
-    note_missing_occurrences(selection, users, "so nothing there is reported, and a use there may be missed")
+    lacking = [each.snapshot for each in codebases.values() if len(each.walked) < len(each.modules)]
+    note_missing_occurrences(selection, lacking, "so nothing there is reported, and a use there may be missed")
     if libraries:
         more = f" and {len(libraries) - _MOST_NAMED:,} more" if len(libraries) > _MOST_NAMED else ""
         names = ", ".join(sorted(libraries)[:_MOST_NAMED])
