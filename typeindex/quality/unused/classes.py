@@ -35,8 +35,10 @@ class Relatives:
         if unread := packages - self._heirs.keys():
             self._heirs |= {package: set() for package in unread}
             query = select(_mro.ancestor, _class.id, _class.module_id).join(t.class_, _class.id == _mro.class_id)
-            query = query.where(inside(_mro.ancestor, unread), _mro.position > 0)
-            query = query.where(self._neighbours.narrows(_class.module_id, self._modules))
+            query = query.where(_mro.position > 0)
+            query = query.where(
+                self._neighbours.is_heard_inside(_mro.ancestor, unread, _class.module_id, self._modules)
+            )
             for ancestor, class_id, module_id in self._selection.rows(query):
                 if not all(self._neighbours.means_its_own(m, ancestor) for m in self._modules.get(module_id, ())):
                     self._heirs[ancestor.partition(".")[0]].add(class_id)

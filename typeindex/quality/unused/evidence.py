@@ -75,15 +75,15 @@ class SignsOfUse:
         target, user = _occurrence.target, _occurrence.user_fullname
         how = case((among(_occurrence.role, ("import", "write")), _occurrence.role), else_="use")
         is_recursion = func.substr(user + ".", 1, func.length(target) + 1) == target + "."
-        query = select(target, _occurrence.set_id, how).distinct().where(inside(target, packages), ~is_recursion)
-        query = query.where(self._neighbours.narrows(_occurrence.set_id, self._by_code_set))
+        query = select(target, _occurrence.set_id, how).distinct().where(~is_recursion)
+        query = query.where(self._neighbours.is_heard_inside(target, packages, _occurrence.set_id, self._by_code_set))
         for name, set_id, way in self._selection.rows(query):
             yield from ((name, Naming(module, way)) for module in self._by_code_set.get(set_id, ()))
 
     def _unresolved(self, packages: Collection[str]) -> Iterator[tuple[str, OwnModule]]:
         path = _occurrence.written_path
-        query = select(path, _occurrence.set_id).distinct().where(inside(path, packages))
-        query = query.where(self._neighbours.narrows(_occurrence.set_id, self._by_code_set))
+        query = select(path, _occurrence.set_id).distinct()
+        query = query.where(self._neighbours.is_heard_inside(path, packages, _occurrence.set_id, self._by_code_set))
         for written, set_id in self._selection.rows(query.where(func.coalesce(_occurrence.target, "") == "")):
             yield from ((written, module) for module in self._by_code_set.get(set_id, ()))
 

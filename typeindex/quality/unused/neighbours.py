@@ -7,11 +7,12 @@ cost does not grow with the square of their number.
 from collections.abc import Iterable, Mapping, Set
 from typing import Any
 
-from sqlalchemy import ColumnElement, true
+from sqlalchemy import ColumnElement
 
 from typeindex.db.sql import among
-from typeindex.quality.unused.codebases import Codebase, OwnModule
+from typeindex.quality.unused.codebases import Codebase, OwnModule, inside
 from typeindex.quality.unused.outside import parents
+from typeindex.query.scope.selection import FEW_MODULES
 
 
 class Neighbours:
@@ -28,13 +29,18 @@ class Neighbours:
             for snapshot_id, codebase in codebases.items()
             if snapshot_id in judged_ids or not judged_names <= {module.name for module in codebase.walked}
         ]
-        self._is_all = len(heard) == len(codebases)
         self.modules = [module for codebase in heard for module in codebase.modules.values()]
         """The first-party modules that may name something judged."""
+        self._hears_all = len(heard) == len(codebases)
 
-    def narrows(self, column: ColumnElement[Any], ids: Iterable[int | None]) -> ColumnElement[bool]:
-        """To some ids that come from `modules`, if that leaves any codebase out."""
-        return true() if self._is_all else among(column, set(ids) - {None})
+    def is_heard_inside(
+        self, name: ColumnElement[Any], packages: Iterable[str], key: ColumnElement[Any], ids: Iterable[int | None]
+    ) -> ColumnElement[bool]:
+        """The name is inside the packages. `ids` come from `modules`, and spare the rows of others and of history."""
+        is_heard = among(key, set(ids) - {None})
+        if len(self.modules) <= FEW_MODULES:
+            return inside(name.concat(""), packages) & is_heard  # It keeps the planners off the name's index.
+        return inside(name, packages) if self._hears_all else inside(name, packages) & is_heard
 
     def means_its_own(self, module: OwnModule, name: str) -> bool:
         """The name is in a module that this one's project has itself."""
