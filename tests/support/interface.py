@@ -79,6 +79,8 @@ def _queries(index):
     queries = {f"recipe {recipe.name}": (recipe.sql, recipe.parameters) for recipe in index.cookbook()}
     for path in sorted(Path(typeindex.__file__).parent.glob("quality/rules/*.sql")):
         sql = path.read_text("utf-8")
+        if shared := re.search(r"^-- recipe (\S+)$", sql, re.MULTILINE):
+            sql = queries[f"recipe {shared[1]}"][0]
         queries[f"rule {path.stem}"] = sql, dict.fromkeys(re.findall(r"(?<![:\w]):(\w+)", sql), "shop")
     for name, (sql, parameters) in queries.items():
         with index.sql(sql, parameters) as found:
