@@ -9,8 +9,8 @@ from benchmark.databases import Databases
 from benchmark.places import say
 from benchmark.table import Row, compared
 from typeindex import Index
+from typeindex.api import untrusted
 from typeindex.query.cookbook import Recipe
-from typeindex.web import console
 
 
 def rows(databases: Databases) -> Iterator[Row]:
@@ -19,10 +19,10 @@ def rows(databases: Databases) -> Iterator[Row]:
         times = {recipe.name: _seconds(index, recipe) for recipe in index.cookbook()}
     say(", ".join(f"{name} {seconds:.2f} s" for name, seconds in times.items()))
     slowest, *others = sorted(times, key=lambda name: -times[name])
-    for name in (slowest, *(name for name in others if times[name] > console.SECONDS)):
+    for name in (slowest, *(name for name in others if times[name] > untrusted.SECONDS)):
         which = f"{'The slowest' if name == slowest else 'Another'} of {len(times)} recipes (`{name}`)"
         measure = f"{which} at {LARGE} projects, against the console's limit"
-        yield compared(measure, databases.name, times[name], console.SECONDS, "s", 1)
+        yield compared(measure, databases.name, times[name], untrusted.SECONDS, "s", 1)
 
 
 def _seconds(index: Index, recipe: Recipe) -> float:

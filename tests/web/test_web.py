@@ -1,20 +1,15 @@
 """The dashboard, in a real browser where that matters."""
 
 import csv
-import os
-import shutil
-import signal
 import socket
-from contextlib import suppress
 
-import psycopg
 import pytest
-from playwright.sync_api import expect, sync_playwright
-from support import lacking, run, spawn
-from support.databases import execute, is_postgres
+from playwright.sync_api import expect
+from support import run
+from support.databases import is_postgres
 
 import typeindex
-from typeindex.web import console
+from typeindex.api import untrusted
 from typeindex.web.app import create_app
 
 PAGES = [
@@ -39,49 +34,6 @@ PAGES = [
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT {} FROM n"
 
 
-@pytest.fixture
-def reader(shop_db):
-    """On PostgreSQL, as a role that can only read."""
-    if not is_postgres(shop_db):
-        return shop_db
-    with suppress(psycopg.errors.DuplicateObject):
-        execute(shop_db, "CREATE ROLE viewer LOGIN", "GRANT SELECT ON ALL TABLES IN SCHEMA public TO viewer")
-    return shop_db.replace("postgres@", "viewer@")
-
-
-@pytest.fixture
-def client(reader):
-    with typeindex.open(reader) as index:
-        yield create_app(index).test_client()
-
-
-@pytest.fixture
-def site(reader):
-    with spawn("serve", "--port", "0", "--db", reader) as process:
-        try:
-            yield process.stdout.readline().split()[-1]
-        finally:
-            process.send_signal(signal.SIGINT)
-            assert (process.communicate()[1], process.returncode) == ("Interrupted.\n", 130)
-
-
-@pytest.fixture
-def page(site):
-    program = os.environ.get("CHROMIUM") or shutil.which("chromium") or lacking("Chromium")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=program, args=["--disable-quic", "--disable-background-networking"]
-        )
-        tab = browser.new_page(base_url=site)
-        faults = []
-        tab.on("console", lambda message: faults.append(message.text) if message.type == "error" else None)
-        tab.on("pageerror", faults.append)
-        tab.on("request", lambda request: None if request.url.startswith(site) else faults.append(request.url))
-        yield tab
-        browser.close()
-    assert faults == []
-
-
 def test_a_visit(page):
     page.goto("/")
     for link in ("shop", "shop.cart", "shop.cart.total"):
@@ -99,7 +51,7 @@ def test_a_visit(page):
     expect(page.locator("#results tbody tr").first).to_contain_text("shop.total")
 
     page.goto("/project/shop")
-    expect(page.locator(".chart svg")).to_be_visible()
+    expect(page.locator(".chart svg:visible")).to_be_visible()
     page.get_by_role("button", name="Compare").click()
     expect(page.locator("#changes")).to_contain_text("shop.stock.count")
 
@@ -109,7 +61,7 @@ def test_a_visit(page):
     page.get_by_label("Query").fill("SELECT name, '=1+1' AS formula FROM classes WHERE module = 'shop.cart' ORDER BY 1")
     page.get_by_role("button", name="Run").click()
     with page.expect_download() as download:
-        page.get_by_role("link", name="Download CSV").click()
+        page.get_by_role("button", name="Download CSV").click()
     assert list(csv.reader(download.value.path().read_text().splitlines())) == [
         ["name", "formula"],
         ["Basket", "'=1+1"],
@@ -204,7 +156,7 @@ def test_the_console_has_a_deadline_and_a_row_limit(client, monkeypatch):
     twin = client.get("/sql", query_string={"q": ENDLESS.format("i"), "format": "json"}).json
     assert (twin["is_cut_off"], twin["tables"]["rows"]["total"]) == (True, 10_000)
     assert client.get("/sql", query_string={"q": ENDLESS.format("i"), "download": "csv"}).status_code == 400
-    monkeypatch.setattr(console, "SECONDS", 0.2)
+    monkeypatch.setattr(untrusted, "SECONDS", 0.2)
     assert "more than 0.2 seconds" in client.get("/sql", query_string={"q": ENDLESS.format("count(*)")}).text
     monkeypatch.undo()
     assert client.get("/sql?q=SELECT+1+AS+a&download=json").json == [{"a": 1}]

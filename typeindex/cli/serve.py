@@ -23,15 +23,16 @@ if TYPE_CHECKING:
 @click.option(
     "--allow-host", multiple=True, metavar="NAME", help="Answer under this name too, as behind a proxy. Repeatable."
 )
+@click.option("--prefix", default="", metavar="PATH", help="The path below which a proxy offers it, such as /types.")
 @with_index
-def serve(index: Index, host: str, port: int, allow_host: Sequence[str]) -> None:
+def serve(index: Index, host: str, port: int, allow_host: Sequence[str], prefix: str) -> None:
     """Show the index in a browser, read-only."""
     try:
         from typeindex.web.app import listening
     except ImportError:
         raise InputError("serve needs the `web` extra: pip install '.[web]' in typeindex's folder.") from None
     refusal = index.why_unsafe_for_untrusted_sql()
-    with listening(index, host, port, allow_host) as (url, is_private, run):
+    with listening(index, host, port, allow_host, prefix) as (url, is_private, run):
         if not is_private:
             say("warning: there is no login. Anyone who can reach this address can read the whole database.")
         if refusal:

@@ -7,7 +7,7 @@ from typeindex.api.index import Index
 from typeindex.query.records import Scope, Snapshot
 from typeindex.reports.gaps import gaps
 from typeindex.reports.history import coverage_history
-from typeindex.reports.listings import ReportRows, of_records, of_sql
+from typeindex.reports.listings import RecordListing, of_records, of_sql
 
 _SLOTS = "percent slots any unannotated"
 _DEPENDENCIES = """
@@ -20,12 +20,12 @@ _PROBLEMS = "SELECT severity, code, path, reason FROM problems WHERE snapshot_id
 class ProjectReport:
     """How well a snapshot is typed and what it depends on, beside its project's history."""
 
-    packages: ReportRows
-    causes: ReportRows
-    modules: ReportRows
-    dependencies: ReportRows
-    snapshots: ReportRows
-    problems: ReportRows
+    packages: RecordListing
+    causes: RecordListing
+    modules: RecordListing
+    dependencies: RecordListing
+    snapshots: RecordListing
+    problems: RecordListing
     figures: dict[str, str | int]
     history: list[tuple[str, float]]
     notes: Sequence[str]

@@ -1,5 +1,6 @@
 """The routes, the guards that every request passes, and the server."""
 
+import functools
 import ipaddress
 import json
 import logging
@@ -11,22 +12,18 @@ from typing import Final
 from flask import Flask, Response, g, render_template, request
 from waitress.server import create_server
 from werkzeug.exceptions import HTTPException
+from werkzeug.middleware.proxy_fix import ProxyFix
 
 from typeindex.api.index import Index
 from typeindex.errors import AmbiguousNameError, DatabaseError, InputError, TypeIndexError, UnknownNameError
-from typeindex.output.formats import distinct_names, plain
-from typeindex.query.cookbook import recipes
-from typeindex.web import console, fleet, markup, names
-from typeindex.web.page import Page, here
+from typeindex.output.formats import plain
+from typeindex.web import cells, links, locations, type_links
+from typeindex.web.choice import find_choice
+from typeindex.web.page import Page
+from typeindex.web.pages import console, definition, diff, fleet, project, search
+from typeindex.web.wording import worded
 
-_PAGES: Final[dict[str, Callable[..., Page | Response]]] = {
-    "/": fleet.fleet,
-    "/project/<path:name>": fleet.project,
-    "/diff": fleet.diff,
-    "/search": names.search,
-    "/name/<path:name>": names.definition,
-    "/sql": console.console,
-}
+_PAGES: Final = (fleet, diff, project, search, definition, console)
 # No script runs on any page, so text that slipped through unescaped still could not act.
 _POLICY: Final = (
     "default-src 'none'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; "
@@ -43,49 +40,55 @@ def _is_own_host(header: str, allowed: Collection[str]) -> bool:
         return False
 
 
-def _respond(page: Page | Response) -> Response:
+def _twin(page: Page) -> Response:
+    tables = {table.key: {"total": table.total, "next": table.link(1), "rows": table.records} for table in page.tables}
+    figures = {"figures": {figure.label: figure.value for figure in page.figures}} if page.figures else {}
+    twin = {"title": page.title, "error": page.error, "notes": page.notes, **figures, **page.facts, "tables": tables}
+    return Response(json.dumps(plain(twin)), page.status, content_type="application/json")
+
+
+def _respond(index: Index, page: Page | Response) -> Response:
     if isinstance(page, Response):
         return page
     if request.args.get("format") == "json":
-        tables = {
-            table.key: {
-                "total": table.total,
-                "next": table.link(1),
-                "rows": [dict(zip(distinct_names(table.columns), row, strict=True)) for row in table.rows],
-            }
-            for table in page.tables
-        }
-        twin = {"title": page.title, "error": page.error, "notes": page.notes, **page.facts, "tables": tables}
-        return Response(json.dumps(plain(twin)), page.status, content_type="application/json")
-    g.within = {key: page.facts[key] for key in ("project", "snapshot") if page.facts.get(key)}
-    return Response(render_template(page.template, page=page, facts=page.facts), page.status)
+        return _twin(page)
+    g.index, g.within = index, page.within
+    if choice := find_choice(index, links.chosen()):
+        g.within = choice.within
+    html = render_template(page.template, page=page, facts=page.facts, extras=page.extras, choice=choice)
+    return Response(html, page.status)
 
 
-def _error_page(error: Exception) -> Response:
+def _error_page(error: Exception) -> Page:
     if isinstance(error, HTTPException):
-        return _respond(Page(error.name, error=error.description, status=error.code or 500))
+        return Page(error.name, error=error.description, status=error.code or 500)
     page = Page("Cannot do that", error=str(error), status=503 if isinstance(error, DatabaseError) else 400)
     if isinstance(error, UnknownNameError):
         page.title, page.status = "Not found", 404
         page.suggestions = error.suggestions if request.endpoint == "definition" else ()
     elif isinstance(error, AmbiguousNameError):
         page.title, page.suggestions = "Which one?", error.candidates
-    return _respond(page)
+    return page
 
 
 def create_app(index: Index, hosts: Collection[str] = ()) -> Flask:
     """`hosts` are the names, beside localhost, under which it answers."""
     app = Flask(__name__)
+    # A proxy that serves it below a path can name that in X-Forwarded-Prefix. It changes only that answer's links.
+    app.wsgi_app = ProxyFix(app.wsgi_app, x_for=0, x_proto=0, x_prefix=1)  # type: ignore[method-assign]
     allowed = {"localhost", *(host.lower() for host in hosts)}
 
-    def add(rule: str, make: Callable[..., Page | Response]) -> None:
-        app.add_url_rule(rule, make.__name__, lambda **arguments: _respond(make(index, **arguments)))
+    @functools.cache  # A page with several rules must have one function.
+    def view(make: Callable[..., Page | Response]) -> Callable[..., Response]:
+        return lambda **arguments: _respond(index, make(index, **arguments))
 
-    for rule, make in _PAGES.items():
-        add(rule, make)
+    for module in _PAGES:
+        for rule, make in module.ROUTES.items():
+            app.add_url_rule(rule, make.__name__, view(make))
     for kind in (TypeIndexError, HTTPException):
-        app.register_error_handler(kind, _error_page)
-    app.jinja_env.globals.update(markup=markup, here=here, recipes=recipes(), schema=console.SCHEMA)
+        app.register_error_handler(kind, lambda error: _respond(index, _error_page(error)))
+    app.jinja_env.globals.update(cells=cells, links=links, locations=locations, type_links=type_links, worded=worded)
+    app.jinja_env.globals["project_names"] = lambda: [each.project for each in index.projects() if each.snapshot_id]
 
     @app.before_request
     def refuse_foreign_hosts() -> Response | None:
@@ -105,7 +108,7 @@ def create_app(index: Index, hosts: Collection[str] = ()) -> Flask:
 
 @contextmanager
 def listening(
-    index: Index, host: str, port: int, hosts: Collection[str]
+    index: Index, host: str, port: int, hosts: Collection[str], prefix: str = ""
 ) -> Iterator[tuple[str, bool, Callable[[], None]]]:
     """Gives the URL, whether only this machine can reach it, and the function that serves until interrupted."""
     try:
@@ -120,5 +123,7 @@ def listening(
         is_private = ipaddress.ip_address(address).is_loopback
         names_of_machine = [] if is_private else [socket.gethostname()]
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
-        server = create_server(create_app(index, [host, address, *names_of_machine, *hosts]), sockets=[listener])
-        yield f"http://{f'[{address}]' if ':' in address else address}:{port}/", is_private, server.run
+        prefix = f"/{prefix.strip('/')}".rstrip("/")
+        app = create_app(index, [host, address, *names_of_machine, *hosts])
+        server = create_server(app, sockets=[listener], url_prefix=prefix)
+        yield f"http://{f'[{address}]' if ':' in address else address}:{port}{prefix}/", is_private, server.run

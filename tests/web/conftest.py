@@ -1,0 +1,30 @@
+"""A dashboard over the shop, as a test client and in a real browser."""
+
+import pytest
+from support.dashboards import as_reader, browser_tab, chromium, serving
+
+import typeindex
+from typeindex.web.app import create_app
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as launched:
+        yield launched
+
+
+@pytest.fixture
+def reader(shop_db):
+    return as_reader(shop_db)
+
+
+@pytest.fixture
+def client(reader):
+    with typeindex.open(reader) as index:
+        yield create_app(index).test_client()
+
+
+@pytest.fixture
+def page(browser, reader):
+    with serving(reader) as site, browser_tab(browser, site) as tab:
+        yield tab

@@ -1,0 +1,99 @@
+"""The SQL console."""
+
+import dataclasses
+import math
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import Final
+
+from flask import Response, request
+from markupsafe import Markup
+
+from typeindex.api.index import Index
+from typeindex.api.untrusted import BoundedRows, bounded_query
+from typeindex.db import user_sql
+from typeindex.db.views import all_views
+from typeindex.errors import InputError, QueryError, TypeIndexError
+from typeindex.output.formats import FORMATS, as_text, distinct_names
+from typeindex.query import cookbook
+from typeindex.reports.gaps import gaps
+from typeindex.reports.listings import Record, RecordListing
+from typeindex.web import cells, charts
+from typeindex.web.page import Page
+from typeindex.web.tables import Column, Table
+
+_DOWNLOADS: Final = {"csv": "text/csv; charset=utf-8", "json": "application/json"}
+_CHARTS: Final = {"bar": "Bar chart", "line": "Line chart"}
+_MOST_POINTS: Final = 500
+
+
+def console(index: Index) -> Page | Response:
+    chosen = cookbook.recipe(request.args["named"]) if request.args.get("named") else None
+    sql = request.args.get("q", chosen.sql if chosen else "")
+    defaults = chosen.parameters if chosen else {}
+    parameters = {name: request.args.get(f"p_{name}", defaults.get(name, "")) for name in user_sql.parameter_names(sql)}
+    refusal = index.why_unsafe_for_untrusted_sql()
+    facts = {"q": sql, "parameters": parameters, "is_off": bool(refusal), "is_cut_off": False}
+    views = [view for view in all_views() if not view.is_history]
+    extras: dict[str, object] = {"recipes": cookbook.recipes(), "views": views, "charts": _CHARTS}
+    notes = [chosen.question] if chosen else []
+    page = Page("SQL", facts=facts, notes=notes, extras=extras, template="console.html")
+    if refusal:
+        page.error, page.status = f"The console is off: {refusal}", 403 if sql else 200
+    elif sql.strip():
+        try:
+            found = bounded_query(index, sql, parameters)
+            if (kind := request.args.get("download", "")) in _DOWNLOADS:
+                return _download(found, kind)
+            facts["is_cut_off"] = found.is_cut
+            page.tables = [table := _table(found)]
+            notes += [*found.notes, *gaps(index)]
+            if found.is_cut:
+                notes.append(f"Only the first {len(found.rows):,} rows are here. `typeindex sql` has no limit.")
+            if (kind := request.args.get("chart", "")) in _CHARTS and table.records:
+                extras["chart"] = _chart(kind, table)
+        except TypeIndexError as error:
+            page.error, page.status = str(error), 400
+    return page
+
+
+def _download(found: BoundedRows, kind: str) -> Response:
+    if found.is_cut:  # A file cannot say that it is incomplete.
+        raise QueryError(f"the answer is over {len(found.rows):,} rows. Narrow it, or use `typeindex sql`.")
+    headers = {"Content-Disposition": f"attachment; filename=typeindex.{kind}"}
+    return Response("".join(FORMATS[kind](found.columns, found.rows)), content_type=_DOWNLOADS[kind], headers=headers)
+
+
+def _table(found: BoundedRows) -> Table:
+    names = distinct_names(found.columns)
+    records = [dict(zip(names, row, strict=True)) for row in found.rows]
+    columns = [Column(name, cells.plain, title=name, is_number=_are_numbers(records, name)) for name in names]
+    listing = RecordListing(names, records)
+    return Table("rows", "Rows", listing, columns, "The query gave no rows.", is_whole=not found.is_cut)
+
+
+def _are_numbers(records: Sequence[Record], column: str) -> bool:
+    kinds = {type(record[column]) for record in records} - {type(None)}
+    return bool(kinds) and kinds <= {int, float, Decimal}
+
+
+def _chart(kind: str, table: Table) -> Markup:
+    """The first column labels the rows, and each later one of numbers is drawn. Bars are of the page's rows."""
+    records = table.records
+    if kind == "line":
+        if table.total > _MOST_POINTS:
+            raise InputError(f"a line chart takes at most {_MOST_POINTS} rows. Group or narrow them.")
+        records = table.listing.page(dataclasses.replace(table.window, size=_MOST_POINTS, number=1)).records
+    series = {c.name: [_finite(record[c.name]) for record in records] for c in table.columns[1:] if c.is_number}
+    series = {name: values for name, values in series.items() if any(value is not None for value in values)}
+    if not 1 <= len(series) <= charts.MOST_SERIES:
+        raise InputError(f"a chart needs a column of labels, and then 1 to {charts.MOST_SERIES} columns of numbers.")
+    labels = [as_text(record[table.columns[0].name]) for record in records]
+    return charts.bar_chart(labels, series) if kind == "bar" else charts.line_chart(labels, series)
+
+
+def _finite(value: float | Decimal | None) -> float | None:
+    return float(value) if value is not None and math.isfinite(value) else None
+
+
+ROUTES: Final = {"/sql": console}

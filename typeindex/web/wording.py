@@ -1,0 +1,16 @@
+"""Notes and errors as HTML."""
+
+import re
+from typing import Final
+
+from markupsafe import Markup, escape
+
+from typeindex.output.formats import printable
+
+_CODE: Final = re.compile(r"`([^`]+)`")
+
+
+def worded(message: str) -> Markup:
+    """What a message has in backticks is code."""
+    parts = _CODE.split(" ".join(map(printable, message.split("\n"))))
+    return Markup().join(Markup("<code>{}</code>").format(p) if n % 2 else escape(p) for n, p in enumerate(parts))
