@@ -36,6 +36,7 @@ from benchmark.places import HOME, say
 
 _SECTIONS: Final[dict[str, Callable[[Databases], Iterator[table.Row]]]] = {
     "ingest": ingest.torch_rows,
+    "griffe": ingest.griffe_rows,
     "locks": locks.rows,
     "startup": startup.rows,
     "fleet": ingest.fleet_rows,

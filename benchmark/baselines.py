@@ -1,4 +1,4 @@
-"""What typeindex is compared with. mypy and griffe are slow, so one measurement serves both databases."""
+"""What typeindex is compared with. griffe is slow, so one measurement serves both databases."""
 
 import os
 import tempfile
@@ -7,17 +7,12 @@ from typing import Final
 
 from benchmark import torch_projects
 from benchmark.environments import TORCH, mypy_command, python
-from benchmark.measure import REPEATS, Command, Cost, measure, median
+from benchmark.measure import Command, Cost, measure
 
 _JQ_FILTER: Final = '..|objects|select(.".class"=="FuncDef" and .type.ret_type?=="torch._tensor.Tensor")|.fullname'
 
 
-@cache
 def mypy_cold() -> Cost:
-    return median(_run_mypy_cold() for _ in range(REPEATS))
-
-
-def _run_mypy_cold() -> Cost:
     with tempfile.TemporaryDirectory() as empty:
         return measure([*mypy_command(TORCH), "--cache-dir", empty, "app.py"], torch_projects.default())
 

@@ -12,8 +12,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Final
 
-from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_incrementing
-
 from typeindex.cache.faults import MAX_JSON_BYTES, Fault, check_size
 from typeindex.model.facts import Problem
 
@@ -84,18 +82,25 @@ def list_files(folder: Path, problems: list[Problem]) -> Iterator[Path]:
         yield from (Path(parent, name) for name in sorted(files))
 
 
-@retry(
-    retry=retry_if_exception_type(_StoreChanged),
-    stop=stop_after_attempt(_ATTEMPTS),
-    wait=wait_incrementing(start=0, increment=0.02),
-    reraise=True,
-)
 def read_store(path: Path) -> list[list[Blob]]:
     """The rows of each table of a SQLite store.
 
     Any ordinary way of opening it could leave files behind, or make a running mypy wait. So it is read without
     locks, or from a copy if it has a journal, and read again if it changed meanwhile.
     """
+    with suppress(_StoreChanged):
+        return _read_once(path)
+    import tenacity  # Few ingests need it, and it is slow to import.
+
+    return tenacity.Retrying(
+        retry=tenacity.retry_if_exception_type(_StoreChanged),
+        stop=tenacity.stop_after_attempt(_ATTEMPTS - 1),
+        wait=tenacity.wait_incrementing(start=0.02, increment=0.02),
+        reraise=True,
+    )(_read_once, path)
+
+
+def _read_once(path: Path) -> list[list[Blob]]:
     before = _state(path)
     try:
         tables = _read_copy(path) if any(before[1:]) else _read_tables(path, path, "immutable=1")

@@ -27,8 +27,8 @@ _READING_PRAGMAS: Final = frozenset({"table_info", "table_xinfo", "table_list", 
 _ROWS_PER_INSERT: Final = 40
 _OLDEST_VERSION: Final = (3, 35)  # The first with MATERIALIZED.
 _QUIET_WAIT: Final = 5.0  # Seconds.
-_PAGE_BYTES: Final = 16 << 10
-"""For a new file. Each page in the log costs system calls, so an ingest is slower with the usual 4 KB."""
+_PAGE_BYTES: Final = 8 << 10
+"""For a new file. A first ingest is slower with the usual 4 KB, and a further project takes more room with 16 KB."""
 _LOG_BYTES: Final = 64 << 20
 
 

@@ -24,7 +24,7 @@ def origin_of(module: str, path: str, first_party: Sequence[str] = ()) -> str:
 
 
 def is_package(path: str) -> bool:
-    return re.search(r"(^|[/\\])__init__\.pyi?$", path) is not None
+    return path.replace("\\", "/").rpartition("/")[2] in ("__init__.py", "__init__.pyi")
 
 
 def import_root(module: str, path: str) -> str:

@@ -1,12 +1,12 @@
 """One project's jobs, in order: the unit that a batch hands to a process, on this machine or another."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Final
-
-import tenacity
 
 from typeindex.db.database import Database, Unreachable
 from typeindex.errors import DatabaseError, InputError
@@ -68,16 +68,23 @@ def run_jobs(
 
 
 def _run_part(database: Database, job: Job, processes: int, progress: Progress | None) -> list[Ingested]:
-    # Safe to repeat: what was committed before the connection dropped is found, not added again.
-    retrying = tenacity.Retrying(
-        retry=tenacity.retry_if_exception_type(Unreachable),
-        wait=tenacity.wait_exponential(multiplier=0.2, max=8),
-        stop=lambda attempts: attempts.idle_for >= RETRY_SECONDS,
-        reraise=True,
-    )
     try:
-        return retrying(run_job, database, job, processes, progress)
+        return _with_retries(partial(run_job, database, job, processes, progress))
     except BrokenProcessPool:
         return [job.failed(f"{job.where}: a process that read it died, perhaps for lack of memory.")]
     except InputError as error:
         return [job.failed(str(error))]
+
+
+def _with_retries(ingest: Callable[[], list[Ingested]]) -> list[Ingested]:
+    """Safe to repeat: what was committed before the connection dropped is found, not added again."""
+    with suppress(Unreachable):
+        return ingest()
+    import tenacity  # Few ingests need it, and it is slow to import.
+
+    return tenacity.Retrying(
+        retry=tenacity.retry_if_exception_type(Unreachable),
+        wait=tenacity.wait_exponential(multiplier=0.2, max=8),
+        stop=lambda attempts: attempts.idle_for >= RETRY_SECONDS,
+        reraise=True,
+    )(ingest)
