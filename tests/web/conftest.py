@@ -1,6 +1,7 @@
-"""A dashboard over the shop, as a test client and in a real browser."""
+"""A dashboard over the shop or the depot, as a test client and in a real browser."""
 
 import pytest
+from support import depot
 from support.dashboards import as_reader, browser_tab, chromium, serving
 
 import typeindex
@@ -28,3 +29,20 @@ def client(reader):
 def page(browser, reader):
     with serving(reader) as site, browser_tab(browser, site) as tab:
         yield tab
+
+
+@pytest.fixture
+def rich_db(shared_db, tmp_path):
+    """The depot, for tests that only read."""
+    return shared_db("depot", lambda index: depot.fill(index, tmp_path))
+
+
+@pytest.fixture
+def rich_index(rich_db):
+    with typeindex.open(as_reader(rich_db)) as index:
+        yield index
+
+
+@pytest.fixture
+def rich_client(rich_index):
+    return create_app(rich_index).test_client()
