@@ -9,9 +9,10 @@ from sqlalchemy import Connection
 
 from typeindex.analysis.visibility import family, is_dunder, is_public_member
 from typeindex.change.covered import Gaps, covered_names
+from typeindex.change.locations import with_locations
 from typeindex.change.offers import MAY_BE_LISTED, ONLY_LISTED, Offer, Offers
 from typeindex.change.pairs import CONSTRUCTORS, Absence, OfferPair, SymbolPair, SymbolVersion
-from typeindex.change.records import SEVERITIES, Change
+from typeindex.change.records import SEVERITIES, Change, Severity
 from typeindex.change.rules.classes import CLASS, info_of
 from typeindex.change.rules.definitions import DEFINITION
 from typeindex.change.rules.instances import INSTANCES
@@ -58,7 +59,8 @@ class Diff:
         self.covered = covered_names(self.old, self.new, packages, globs)
         self.notes = [*self.old.selection.notes, *self.new.selection.notes, *_unlike_rules(self.old, self.new)]
         self._families = {family(name) for name in self.covered}
-        self._changes: list[Change] = []
+        self._changes: dict[Change, list[ApiSymbol]] = {}
+        """Each with the new snapshot's definitions that can show it, best first."""
         self._is_guess = False
         """The path that is being compared may not be public, or may lead elsewhere."""
         self._told: dict[tuple[ApiSymbol | None, ApiSymbol | None], list[ApiSymbol | None]] = defaultdict(list)
@@ -104,7 +106,8 @@ class Diff:
             if path.rpartition(".")[0] not in come and path not in offers and not old.resolve(path):
                 self._report_absent(path, None, new.symbol(new_paths[path]), None)
         return sorted(
-            set(self._changes), key=lambda c: (SEVERITIES.index(c.severity), c.path, c.rule, c.old or "", c.new or "")
+            with_locations(new, self._changes),
+            key=lambda c: (SEVERITIES.index(c.severity), c.path, c.rule, c.old or "", c.new or ""),
         )
 
     def lives_on(self, change: Change) -> bool:
@@ -119,12 +122,10 @@ class Diff:
         come = {m.name for m in after if m.is_public and m.name not in self.old.modules}
         for module in gone:
             doubt = self.gaps.doubt(module)
-            self._changes.append(
-                Change(
-                    "unknown" if doubt else "breaking", "module_removed", module.name, MODULE, doubt, module.name, None
-                )
-            )
-        self._changes += [Change("compatible", "module_added", name, None, MODULE, None, None) for name in come]
+            severity: Severity = "unknown" if doubt else "breaking"
+            self._changes[Change(severity, "module_removed", module.name, MODULE, doubt, module.name, None)] = []
+        for name in come:
+            self._changes[Change("compatible", "module_added", name, None, MODULE, None, None)] = []
         return gone, come
 
     def _is_still_a_module(self, path: str) -> bool:
@@ -143,7 +144,7 @@ class Diff:
             is_promised is not False,
             self._why_still_there(path, symbol) or doubt,
         )
-        self._report(path, symbol, None, REMOVED.apply(absence))
+        self._report(path, symbol, None, None, REMOVED.apply(absence))
 
     def _why_still_there(self, path: str, symbol: ApiSymbol | None) -> str | None:
         target = self.new.resolve(path)
@@ -166,7 +167,9 @@ class Diff:
             doubt = offer.doubt or (None if found or is_unlisted else self._why_still_there(path, None))
             if found and found.doubt == ONLY_LISTED != offer.doubt:
                 found, doubt = None, "still in __all__, with no definition in sight"
-            self._report(path, None, None, UNSEEN.apply(OfferPair(offer, found, doubt)))
+            self._report(
+                path, None, found.symbol if found else None, None, UNSEEN.apply(OfferPair(offer, found, doubt))
+            )
 
     def _tell_of_lazy_modules(self, modules: Iterable[ApiModule]) -> None:
         """Those with a `__getattr__` whose names are not known."""
@@ -175,7 +178,7 @@ class Diff:
             path = f"{module.name}.__getattr__"
             if module.name in self.new.modules and not self.new.resolve(path):
                 doubt = "the names that it served may be gone"
-                self._changes.append(Change("unknown", "name_removed", path, "function", doubt, path, None))
+                self._changes[Change("unknown", "name_removed", path, "function", doubt, path, None)] = []
             elif module.has_all:
                 names.append(module.name)
         if names:
@@ -208,7 +211,7 @@ class Diff:
         is_borrowed = classes and old.name not in CONSTRUCTORS and not (self._is_own(old) and self._is_own(new))
         if is_borrowed or pair.may_be_mypys_doing:
             findings = [f._replace(severity="unknown") for f in findings if f.severity == "breaking"]
-        self._report(path, old, classes, findings)
+        self._report(path, old, new, classes, findings)
         if is_class:
             self._compare_members(path, pair)
 
@@ -266,17 +269,23 @@ class Diff:
         if classes and symbol.is_generated and symbol.name in _ORDERING and classes.is_checked_differently:
             doubt = doubt or "perhaps not generated by this release of mypy"
         absence = Absence(version, classes, doubt=doubt)
-        self._report(path, old, classes, (REMOVED if old else ADDED).apply(absence))
+        self._report(path, old, new, classes, (REMOVED if old else ADDED).apply(absence))
 
     def _report(
-        self, path: str, old: ApiSymbol | None, classes: SymbolPair | None, findings: Iterable[Finding]
+        self,
+        path: str,
+        old: ApiSymbol | None,
+        new: ApiSymbol | None,
+        classes: SymbolPair | None,
+        findings: Iterable[Finding],
     ) -> None:
         class_name = classes.old.symbol.fullname if classes else None
         fullname = old.fullname if old and (not classes or self._is_own(old)) else None
+        shown_at = [symbol for symbol in (new, classes.new.symbol if classes else None) if symbol]
         for rule, severity, before, after in findings:
             texts = self.translator.spelled_out(before) if before and before == after else (before, after)
             severity = "unknown" if self._is_guess and severity == "breaking" else severity
-            self._changes.append(Change(severity, rule, path, *texts, fullname, class_name))
+            self._changes[Change(severity, rule, path, *texts, fullname, class_name)] = shown_at
 
 
 def _is_machinery(member: ApiSymbol) -> bool:

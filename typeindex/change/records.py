@@ -13,7 +13,11 @@ VERDICTS: Final[tuple[Verdict, ...]] = ("breaks", "may_break")
 
 @dataclass(frozen=True, slots=True)
 class Change:
-    """A change at a public path. `fullname` is the definition that was there, and `class_fullname` its class."""
+    """A change at a public path. `fullname` is the definition that was there, and `class_fullname` its class.
+
+    `location` is `path:line` in the new snapshot. For what is gone, it is the class or the module that had it.
+    It is None unless sources were read.
+    """
 
     severity: Severity
     rule: str
@@ -22,6 +26,7 @@ class Change:
     new: str | None
     fullname: str | None
     class_fullname: str | None
+    location: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
