@@ -132,7 +132,8 @@ project = _table(
 )
 snapshot = _table(
     "ti_snapshot",
-    "A snapshot. `fingerprint` is a digest of all that it holds, and `inputs` of what it was made from.",
+    "A snapshot. `fingerprint` is a digest of all that it holds, and `inputs` of what it was made from. "
+    "It `is_dated` if its time is known to have been given, and so is not just that of the ingest.",
     _id(),
     _id("project_id", "ti_project"),
     _text("label", null=True),
@@ -144,7 +145,7 @@ snapshot = _table(
     _text("inputs", null=True),
     _text("rules", null=True),
     _text("git_commit", null=True),
-    *_added_flags("is_library"),
+    *_added_flags("is_library", "is_dated"),
 )
 problem = _table(
     "ti_problem",

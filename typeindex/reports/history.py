@@ -1,18 +1,74 @@
-"""How projects' coverage went from snapshot to snapshot."""
+"""The order of a project's snapshots, and how its coverage went from one to the next."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
+from datetime import datetime
+
+from packaging.version import InvalidVersion, Version
 
 from typeindex.api.index import Index
 from typeindex.query.records import Scope, Snapshot
 
 
+def oldest_first(index: Index, snapshots: Sequence[Snapshot]) -> dict[str, list[Snapshot]]:
+    """Each project's snapshots by time, or by version where no time was given."""
+    own = defaultdict(list)
+    for snapshot in dict.fromkeys(snapshots):
+        own[snapshot.project].append(snapshot)
+    dated = _dated(index, [snapshot for found in own.values() if len(found) > 1 for snapshot in found])
+    return {project: _ordered(found, dated) for project, found in own.items()}
+
+
 def coverage_history(index: Index, snapshots: Sequence[Snapshot]) -> dict[str, list[tuple[Snapshot, float]]]:
-    """Each project's coverage, oldest first."""
-    scope = Scope(snapshots=[f"@{snapshot.snapshot_id}" for snapshot in snapshots])
-    percents = {found.snapshot_id: found.percent for found in index.coverage(scope=scope)} if snapshots else {}
+    """Each project's coverage, oldest first.
+
+    Code for another Python has other branches and other stubs, so that difference is no trend. Only the snapshots
+    count that were checked for the same Python as the current one, or as the newest if that is not among them.
+    """
+    comparable = []
+    for own in oldest_first(index, snapshots).values():
+        model = next((snapshot for snapshot in own if snapshot.is_current), own[-1])
+        comparable += [snapshot for snapshot in own if snapshot.python_version == model.python_version]
+    scope = Scope(snapshots=[f"@{snapshot.snapshot_id}" for snapshot in comparable])
+    percents = {found.snapshot_id: found.percent for found in index.coverage(scope=scope)} if comparable else {}
     history = defaultdict(list)
-    for snapshot in sorted(snapshots, key=lambda snapshot: (snapshot.taken_at, snapshot.snapshot_id)):
+    for snapshot in comparable:
         if (percent := percents.get(snapshot.snapshot_id)) is not None:
             history[snapshot.project].append((snapshot, percent))
     return history
+
+
+def _dated(index: Index, snapshots: Sequence[Snapshot]) -> set[object]:
+    """The ids of those whose time was given."""
+    if not snapshots:
+        return set()
+    ids = ", ".join(str(snapshot.snapshot_id) for snapshot in snapshots)
+    with index.sql(f"SELECT id FROM ti_snapshot WHERE is_dated AND id IN ({ids})") as found:
+        return {row[0] for row in found}
+
+
+def _ordered(snapshots: Sequence[Snapshot], dated: Container[object]) -> list[Snapshot]:
+    """The time of an ingest only says that the code is no newer. A release is also older than any higher one."""
+    versions = {snapshot: version for snapshot in snapshots if (version := _version(snapshot))}
+    moments = {snapshot: (snapshot.taken_at, snapshot.snapshot_id) for snapshot in snapshots}
+    earliest = max(moments.values())
+    for release in sorted(versions, key=versions.__getitem__, reverse=True):
+        earliest = min(earliest, moments[release])
+        if release.snapshot_id not in dated:
+            moments[release] = earliest
+
+    def place(snapshot: Snapshot) -> tuple[bool, tuple[datetime, int], Version | None, int]:
+        # A current work tree is newer than the history that was loaded after it.
+        is_work_tree = snapshot.is_current and snapshot not in versions and snapshot.snapshot_id not in dated
+        return is_work_tree, moments[snapshot], versions.get(snapshot), snapshot.snapshot_id
+
+    return sorted(snapshots, key=place)
+
+
+def _version(snapshot: Snapshot) -> Version | None:
+    """A bare number, or a commit such as `123a456`, would pass for a version too."""
+    label = snapshot.label or ""
+    try:
+        return Version(label) if "." in label or label.startswith("v") else None
+    except InvalidVersion:
+        return None

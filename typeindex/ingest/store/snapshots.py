@@ -179,6 +179,7 @@ def _add_row(writer: Writer, project: ProjectName, placement: Placement, new_ids
             label=placement.label,
             python_version=placement.python_version,
             taken_at=placement.taken_at,
+            is_dated=placement.is_dated,
             is_current=False,
             is_complete=False,
             module_count=0,
