@@ -1,40 +1,133 @@
 """The page of the changes between two snapshots."""
 
+import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
 from typing import Final
 
-from flask import request
+from markupsafe import Markup, escape
 
 from typeindex.api.index import Index
-from typeindex.change.records import SEVERITIES
-from typeindex.reports.listings import RecordListing
-from typeindex.web import cells
+from typeindex.change.records import SEVERITIES, Change
+from typeindex.output.formats import printable
+from typeindex.query.records import Snapshot
+from typeindex.reports.known_names import NameIn, known_names
+from typeindex.reports.listings import Record, RecordListing
+from typeindex.reports.releases import find_package, releases
+from typeindex.web import cells, links, locations, sides
+from typeindex.web.arguments import argument, names, one_of
 from typeindex.web.links import Within
 from typeindex.web.page import Figure, Page
+from typeindex.web.pages.upgrade import affected_projects
+from typeindex.web.sides import reference
 from typeindex.web.tables import Column, Table
+from typeindex.web.type_links import name_link
+
+_ALL: Final = Within()
+# Text in quotes is a value, not a name.
+_TOKEN: Final = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|(?<![\w@.])(?P<name>[^\W\d]\w*(?:\.[\w@]+)+)""")
+_OF_MODULES: Final = ("module_added", "module_removed")
 
 
 def diff(index: Index) -> Page:
-    old, new, package = (request.args.get(key, "").strip() for key in ("old", "new", "package"))
-    changes = index.diff(old, new, packages=[package] if package else [])
-    records = [{"severity": c.severity, "rule": c.rule, "name": c.path, "old": c.old, "new": c.new} for c in changes]
-    figures = [Figure(severity, sum(change.severity == severity for change in changes)) for severity in SEVERITIES]
-    columns = [
-        Column("severity", cells.tag),
-        Column("rule", cells.phrase),
-        Column("name", cells.name),
-        Column("old", cells.types),
-        Column("new", cells.types),
+    given, packages = [argument("old"), argument("new")], names("package")
+    old, new = (index.snapshot(name) if name else None for name in given)
+    facts = {"snapshot": given[0], "old": old and reference(old), "new": new and reference(new), "packages": packages}
+    if not old or not new:
+        project = argument("project")
+        offered = index.snapshots(project) if project else index.snapshots()
+        extras = {"options": sides.options(offered, list(filter(None, (old, new)))), "narrowed": {}}
+        return Page("Compare snapshots", facts=facts, extras=extras, within=_ALL, template="diff.html")
+
+    severity = one_of("severity", SEVERITIES)
+    changes = index.diff(reference(old), reference(new), packages=packages)
+    impacts = index.impact(reference(old), reference(new), packages=packages)
+    old_name, new_name = sides.side_names(index, [old, new], packages)
+    url = partial(links.url, "diff", _ALL, old=reference(old), new=reference(new), package=packages)
+    counts = Counter(change.severity for change in changes)
+    figures = [Figure(key, counts[key], url(severity=key) if counts[key] else None) for key in SEVERITIES]
+    compared = {"old": reference(old), "to": reference(new), "package": packages}
+    affected = len({project for row in impacts for project in row.projects})
+    figures.append(Figure("affected projects", affected, links.url("upgrade", _ALL, **compared) if affected else None))
+    shown = [change for change in changes if severity in (None, change.severity)]
+    empty = f"No change is {severity}." if changes else "The public API is the same in both."
+    tables = [
+        _changes(index, shown, (old, new), (old_name, new_name), empty),
+        affected_projects(impacts, compared, "Affected projects"),
     ]
-    table = Table(
-        "changes",
-        "Changes",
-        RecordListing([column.name for column in columns], records),
-        columns,
-        "The public API is the same in both.",
-    )
-    return Page(
-        f"From {old} to {new}", [table], {"snapshot": old}, changes.notes, figures=figures, within=Within(snapshot=old)
-    )
+    extras = {
+        "options": sides.options(_related(index, [old, new], packages), [old, new]),
+        "swapped": url(old=reference(new), new=reference(old)),
+        "narrowed": {"severity": severity and f"Only {severity} changes"},
+    }
+    facts["impact_notes"] = [note for note in impacts.notes if note not in changes.notes]
+    title = f"From {old_name} to {new_name}"
+    return Page(title, tables, facts, changes.notes, figures=figures, extras=extras, within=_ALL, template="diff.html")
+
+
+def _related(index: Index, compared: Sequence[Snapshot], packages: Sequence[str]) -> list[Snapshot]:
+    """Those of the two projects, and of the projects that hold the package's other versions."""
+    projects = {side.project for side in compared}
+    if packages:
+        versions = releases(index, find_package(index, packages[-1], compared[0]))
+        projects |= {index.snapshot(f"@{release.snapshot_id}").project for release in versions}
+    return index.snapshots(*projects)
+
+
+def _changes(
+    index: Index, changes: Sequence[Change], compared: tuple[Snapshot, Snapshot], titles: tuple[str, str], empty: str
+) -> Table:
+    old, new = compared
+    records = [
+        {"severity": c.severity, "rule": c.rule, "name": c.path, "old": c.old, "new": c.new, "location": getattr(c, "location", None)}
+        for c in changes
+    ]
+    known: set[NameIn] = set()
+
+    def find_pages(rows: list[Record]) -> list[Record]:
+        sought = (
+            NameIn(side.snapshot_id, name)
+            for row in rows
+            for side, text in ((old, row["old"]), (new, row["new"]))
+            for name in (row["name"], *(match["name"] for match in _TOKEN.finditer(text or "")))
+            if name
+        )
+        known.update(known_names(index, sought))
+        return rows
+
+    def name(path: str, row: Record) -> Markup:
+        """It opens the new side, unless that lacks it."""
+        holders = [side for side in (new, old) if (side.snapshot_id, path) in known]
+        if row["rule"] in _OF_MODULES:
+            holders = [new if row["rule"] == "module_added" else old]
+        cell = cells.module if row["rule"] in _OF_MODULES else cells.name
+        shown = cell(path, _row_in(holders[-1 if "removed" in row["rule"] else 0])) if holders else cells.code(path)
+        place = locations.location(row["location"], _row_in(new)) if row["location"] else ""
+        return Markup('{}<div class="place">{}</div>').format(shown, place)
+
+    def types(side: Snapshot, text: str, _: Record) -> Markup:
+        parts, end, text = [], 0, printable(text)
+        for match in _TOKEN.finditer(text):
+            if (side.snapshot_id, found := match["name"]) in known:
+                parts += [escape(text[end : match.start()]), name_link(found, found.rpartition(".")[2], Within.of(side))]
+                end = match.end()
+        return Markup("<code>{}</code>").format(Markup().join([*parts, escape(text[end:])]))
+
+    columns = [
+        Column("name", name),
+        Column("severity", cells.tag),
+        Column("rule", cells.phrase, title="Change"),
+        Column("old", partial(types, old), title=titles[0]),
+        Column("new", partial(types, new), title=titles[1]),
+    ]
+    listing = RecordListing([column.name for column in columns], records)
+    return Table("changes", "Changes", listing, columns, empty, complete=find_pages)
+
+
+def _row_in(side: Snapshot) -> Record:
+    """A row whose links open that side."""
+    return Within.of(side)._asdict()
 
 
 ROUTES: Final = {"/diff": diff}

@@ -1,66 +1,214 @@
-"""The page of all projects."""
+"""The page of all projects, and the lists of projects and of snapshots that its figures lead to."""
 
+from collections.abc import Mapping
+from functools import partial
 from typing import Final
 
+from flask import request
+from markupsafe import Markup
+
 from typeindex.api.index import Index
-from typeindex.reports.fleet import fleet_report, with_trends
-from typeindex.web import cells, charts
+from typeindex.output.formats import printable
+from typeindex.reports import fleet as report
+from typeindex.reports.deprecated import deprecated_names
+from typeindex.reports.fleet import FleetCounts, Group, ProjectFilter
+from typeindex.reports.fleet_packages import missing_packages, most_used_packages
+from typeindex.reports.gaps import gaps
+from typeindex.reports.listings import Record, RecordListing
+from typeindex.web import cells, charts, links
+from typeindex.web.arguments import argument, one_of
+from typeindex.web.fleet_cells import marked
+from typeindex.web.links import Within
 from typeindex.web.page import Figure, Page
 from typeindex.web.tables import Column, Table, number
 
+_ALL: Final = Within()
+_SHOWN_VERSIONS: Final = 4
+_TITLES: Final[Mapping[Group | None, str]] = {None: "Projects", "own": "Our projects", "libraries": "Libraries"}
+
 
 def fleet(index: Index) -> Page:
-    projects = index.projects()
-    if not projects:
+    counts = report.fleet_counts(index)
+    if not counts.projects:
         return Page("Fleet", template="welcome.html")
-    report = fleet_report(index, projects)
+    is_mixed = 0 < counts.libraries < counts.projects
+    packages = most_used_packages(index)
+    tables = [
+        *_project_tables(index, counts, is_mixed),
+        _packages(packages, is_mixed),
+        _missing(index, is_mixed),
+        _mypy_versions(index),
+        _deprecated(index),
+        _losses(index),
+    ]
+    figures = [Figure("projects", counts.projects, _projects_url())]
+    if is_mixed:
+        figures.append(Figure("our projects", counts.projects - counts.libraries, _projects_url(group="own")))
+        figures.append(Figure("libraries", counts.libraries, _projects_url(group="libraries")))
+    figures += [
+        Figure("snapshots", counts.snapshots, links.url("snapshots", _ALL)),
+        Figure("packages", len(packages.records), "#packages" if packages.records else None),
+        Figure("incomplete", counts.incomplete, _projects_url(incomplete="on") if counts.incomplete else None),
+    ]
+    return Page("Fleet", tables, notes=gaps(index), figures=figures, within=_ALL)
+
+
+def projects(index: Index) -> Page:
+    group = one_of("group", report.GROUPS)
+    wanted = ProjectFilter(group, argument("mypy"), argument("missing"), bool(argument("incomplete")))
+    clauses = [
+        wanted.mypy and f"run mypy {wanted.mypy}",
+        wanted.missing and f"lack {wanted.missing}",
+        wanted.is_incomplete and "lost modules",
+    ]
+    title = " that ".join(filter(None, [_TITLES[group], " and ".join(filter(None, clauses))]))
+    tables = [_project_table(index, "projects", _TITLES[group], wanted)]
+    return Page(printable(title), tables + ([_losses(index)] if wanted.is_incomplete else []), within=_ALL)
+
+
+def snapshots(index: Index) -> Page:
+    project = argument("project")
+    if project:
+        index.snapshots(project)  # It says so if there is no such project.
+    columns = [
+        Column("project", lambda name, row: cells.project(name, {})),
+        Column("snapshot", marked(lambda name, row: cells.link(links.project_url(cells.within_row(row)), name))),
+        Column("label"),
+        Column("python_version", title="Python"),
+        Column("taken_at"),
+        Column("is_current", title="Current"),
+    ]
+    table = Table("snapshots", "Snapshots", report.snapshot_list(index, project), columns, "There are none.")
+    return Page(f"Snapshots of {project}" if project else "All snapshots", [table], within=Within(project))
+
+
+def _projects_url(**arguments: str) -> str:
+    return links.url("projects", _ALL, **arguments)
+
+
+def _project_tables(index: Index, counts: FleetCounts, is_mixed: bool) -> list[Table]:
+    """The list `projects` has all of them. Where there are both kinds, only programs get it."""
+    tables = []
+    if not is_mixed or request.args.get("format") == "json":
+        title = _TITLES["libraries" if counts.libraries == counts.projects else None]
+        tables.append(_project_table(index, "projects", title, ProjectFilter()))
+    for group in report.GROUPS if is_mixed else ():
+        tables.append(_project_table(index, group, _TITLES[group], ProjectFilter(group)))
+    return tables
+
+
+def _project_table(index: Index, key: str, title: str, wanted: ProjectFilter) -> Table:
+    def own_page(row: Record) -> str:
+        return links.project_url(Within(row["project"]))
+
     columns = [
         Column("project", cells.project),
-        Column("coverage", cells.percent),
-        Column("trend", lambda values, _: charts.sparkline(values)),
-        number("snapshots"),
-        number("modules"),
+        Column("label", _label, title="Version" if title == _TITLES["libraries"] else None),
+        Column("coverage", marked(cells.percent)),
+        Column("trend", marked(lambda values, _: charts.sparkline(values), "is_trend_complete")),
+        number("slots", marked(cells.leading_to(own_page))),
+        number("snapshots", cells.leading_to(lambda row: links.url("snapshots", Within(row["project"])))),
         Column("taken_at"),
     ]
-    no_packages = "None known. Versions are recorded when a project's environment is on disk at ingest."
-    tables = [
-        Table("projects", "Projects", report.projects, columns, "", complete=lambda shown: with_trends(index, shown)),
-        Table(
-            "packages",
-            "Most used packages",
-            report.packages,
-            [Column("distribution"), number("projects"), Column("versions")],
-            no_packages,
-            size=10,
-            is_wide=False,
-        ),
-        Table(
-            "mypy",
-            "mypy versions",
-            report.mypy_versions,
-            [Column("mypy_version"), number("projects")],
-            "None known: the caches had no meta.",
-            size=10,
-            is_wide=False,
-        ),
-        Table(
-            "deprecated",
-            "Deprecated names in use",
-            report.deprecated,
-            [Column("fullname", cells.name), Column("deprecation_message"), number("projects"), number("modules")],
-            "No first-party code imports or uses one.",
-            size=10,
-        ),
-        Table(
-            "incomplete",
-            "Incomplete snapshots",
-            report.incomplete,
-            [Column("project", cells.project), Column("module"), Column("code"), Column("reason")],
-            "Every current snapshot is complete.",
-            size=10,
-        ),
+    listing, size = report.project_list(index, wanted), 10 if key == "libraries" else 50
+    return Table(key, title, listing, columns, "There are none.", size=size, complete=partial(report.with_trends, index))
+
+
+def _label(label: str, row: Record) -> Markup:
+    """A library's label is its version."""
+    if not row["is_library"]:
+        return cells.text(label)
+    return cells.link(links.url("package", _ALL, name=row["project"]), printable(label))
+
+
+def _package_url(row: Record, **arguments: str) -> str:
+    return links.url("package", _ALL, name=row["distribution"], **arguments)
+
+
+def _versions(counts: Mapping[str, int], row: Record) -> Markup:
+    shown = [
+        Markup('<span class="phrase">{} <span class="quiet">({:,})</span></span>').format(
+            cells.link(_package_url(row, version=version), printable(version)), count
+        )
+        for version, count in list(counts.items())[:_SHOWN_VERSIONS]
     ]
-    return Page("Fleet", tables, notes=report.notes, figures=[Figure(*item) for item in report.figures.items()])
+    if len(counts) > _SHOWN_VERSIONS:
+        shown.append(cells.link(_package_url(row, _anchor="versions"), f"{len(counts) - _SHOWN_VERSIONS:,} more"))
+    return Markup(", ").join(shown)
 
 
-ROUTES: Final = {"/": fleet}
+def _packages(listing: RecordListing, is_mixed: bool) -> Table:
+    ours = cells.leading_to(partial(_package_url, group="own", _anchor="direct"))
+    columns = [
+        Column("distribution", cells.leading_to(_package_url), title="Package"),
+        *([number("own_importers", ours, "Our importers")] if is_mixed else []),
+        number("importers", cells.leading_to(partial(_package_url, _anchor="direct"))),
+        number("indirect", cells.leading_to(partial(_package_url, _anchor="indirect"))),
+        Column("projects_by_version", _versions, title="Versions (projects)"),
+    ]
+    return Table(
+        "packages",
+        "Most used packages",
+        listing,
+        columns,
+        "None known. Versions are recorded when a project's environment is on disk at ingest.",
+        hint="An importer's own code imports the package. An indirect user has it through another package.",
+        size=10,
+    )
+
+
+def _missing(index: Index, is_mixed: bool) -> Table:
+    ours = cells.leading_to(lambda row: _projects_url(missing=row["package"], group="own"))
+    columns = [
+        Column("package", cells.leading_to(lambda row: links.url("package", _ALL, name=row["package"]))),
+        *([number("own_projects", ours, "Our projects")] if is_mixed else []),
+        number("projects", cells.leading_to(lambda row: _projects_url(missing=row["package"]))),
+    ]
+    return Table(
+        "missing",
+        "Missing packages",
+        missing_packages(index),
+        columns,
+        "No project is known to import a package that mypy did not find.",
+        hint="They are imported, but mypy found no types for them, so all that comes from them is Any.",
+        size=10,
+        is_wide=False,
+    )
+
+
+def _mypy_versions(index: Index) -> Table:
+    def users(row: Record) -> str:
+        return _projects_url(mypy=row["mypy_version"])
+
+    columns = [Column("mypy_version", cells.leading_to(users), title="Version"), number("projects", cells.leading_to(users))]
+    empty = "None known: the caches had no meta."
+    return Table("mypy", "mypy versions", report.mypy_versions(index), columns, empty, size=10, is_wide=False)
+
+
+def _deprecated(index: Index) -> Table:
+    def uses(row: Record, anchor: str | None = None) -> str:
+        message = row["deprecation_message"] if row["has_other_messages"] else None
+        return links.url("deprecated", _ALL, name=row["fullname"], message=message, _anchor=anchor)
+
+    columns = [
+        Column("fullname", cells.leading_to(uses, cells.code), title="Name"),
+        Column("deprecation_message", title="Message"),
+        number("projects", cells.leading_to(partial(uses, anchor="projects"))),
+        number("modules", cells.leading_to(partial(uses, anchor="modules"))),
+    ]
+    empty = "No first-party code imports or uses one."
+    return Table("deprecated", "Deprecated names in use", deprecated_names(index), columns, empty, size=10)
+
+
+def _losses(index: Index) -> Table:
+    columns = [
+        Column("project", cells.project),
+        Column("module", cells.code, title="Lost module"),
+        Column("code", cells.phrase, title="Problem"),
+        Column("reason"),
+    ]
+    empty = "Every current snapshot is complete."
+    return Table("incomplete", "Incomplete snapshots", report.losses(index), columns, empty, size=10)
+
+
+ROUTES: Final = {"/": fleet, "/projects": projects, "/snapshots": snapshots}

@@ -1,0 +1,85 @@
+"""The packages that the current snapshots depend on, and those that they lack."""
+
+from collections import defaultdict
+from typing import Final
+
+from typeindex.api.index import Index
+from typeindex.reports.listings import Record, RecordListing, SqlListing, of_sql
+
+_OWN_IMPORTS: Final = """
+    ti_current_module c
+    JOIN ti_snapshot_module l ON l.snapshot_id = c.snapshot_id AND l.module_id = c.module_id
+    JOIN ti_import i ON i.set_id = l.import_set_id
+    WHERE c.origin = 'first_party'"""
+# A project's own names are dropped first, since a name such as `tests` can have a module in every snapshot.
+# A namespace package is a folder that other distributions share, so to import it says nothing.
+_VERSIONS: Final = f"""
+    WITH imported AS MATERIALIZED (
+        SELECT c.snapshot_id, i.imported AS name FROM {_OWN_IMPORTS} AND NOT i.is_suppressed
+        EXCEPT
+        SELECT c.snapshot_id, m.name FROM ti_current_module c JOIN ti_module m ON m.id = c.module_id
+        WHERE c.origin = 'first_party'
+    ), direct AS MATERIALIZED (
+        SELECT DISTINCT l.snapshot_id, l.distribution
+        FROM imported i CROSS JOIN ti_module m CROSS JOIN ti_snapshot_module l
+        WHERE m.name = i.name AND l.snapshot_id = i.snapshot_id AND l.module_id = m.id
+            AND l.distribution IS NOT NULL AND (l.path LIKE '%.py' OR l.path LIKE '%.pyi')
+    ), held AS MATERIALIZED (
+        SELECT DISTINCT l.snapshot_id, s.is_library, l.distribution, l.distribution_version AS version
+        FROM ti_snapshot s CROSS JOIN ti_snapshot_module l
+        WHERE s.is_current AND l.snapshot_id = s.id AND l.origin = 'third_party' AND l.distribution IS NOT NULL
+    )
+    SELECT h.distribution, h.version, count(*) AS projects, count(d.snapshot_id) AS importers,
+        count(d.snapshot_id) FILTER (WHERE NOT h.is_library) AS own_importers
+    FROM held h LEFT JOIN direct d ON d.snapshot_id = h.snapshot_id AND d.distribution = h.distribution
+    GROUP BY h.distribution, h.version"""
+
+# The databases share no function that finds a dot, so `ltrim` takes off all that is no dot.
+MISSING_IMPORTS: Final = f"""
+    SELECT snapshot_id, CASE WHEN top_origin IS NULL THEN top ELSE imported END AS package FROM (
+        SELECT snapshot_id, imported, top, (
+            SELECT min(h.origin) FROM ti_module m CROSS JOIN ti_current_module h
+            WHERE m.name = top AND h.snapshot_id = lacking.snapshot_id AND h.module_id = m.id
+        ) AS top_origin
+        FROM (
+            SELECT DISTINCT c.snapshot_id, i.imported,
+                substr(i.imported, 1, length(i.imported) - length(ltrim(i.imported, replace(i.imported, '.', '')))) AS top
+            FROM {_OWN_IMPORTS} AND i.is_suppressed
+        ) AS lacking
+    ) AS named
+    WHERE top_origin IS NULL OR top_origin = 'third_party'"""
+"""The packages that each current snapshot lacks. Within one that it has, such as `google`, the module is named."""
+
+_MISSING: Final = f"""
+    SELECT package, count(DISTINCT snapshot_id) AS projects,
+        count(DISTINCT snapshot_id) FILTER (WHERE NOT s.is_library) AS own_projects
+    FROM ({MISSING_IMPORTS}) AS missing JOIN ti_snapshot s ON s.id = snapshot_id GROUP BY package"""
+
+
+def most_used_packages(index: Index) -> RecordListing:
+    """Those that our projects import come first, then those that libraries import, and last what only comes along."""
+    versions: dict[str, list[Record]] = defaultdict(list)
+    for row in of_sql(index, _VERSIONS).records:
+        versions[row["distribution"]].append(row)
+    rows = [_package(name, found) for name, found in versions.items()]
+    rows.sort(key=lambda row: (-row["own_importers"], -row["importers"], -row["projects"], row["distribution"]))
+    return RecordListing(["distribution", "projects", "importers", "own_importers", "indirect"], rows)
+
+
+def _package(name: str, versions: list[Record]) -> Record:
+    commonest = sorted(versions, key=lambda row: (row["projects"], row["version"]), reverse=True)
+    projects, importers, own = (sum(row[key] for row in versions) for key in ("projects", "importers", "own_importers"))
+    return {
+        "distribution": name,
+        "projects": projects,
+        "versions": [f"{row['version']} ({row['projects']})" for row in commonest],
+        "importers": importers,
+        "own_importers": own,
+        "indirect": projects - importers,
+        "projects_by_version": {row["version"]: row["projects"] for row in commonest},
+    }
+
+
+def missing_packages(index: Index) -> SqlListing:
+    columns = ["package", "projects", "own_projects"]
+    return SqlListing(index, _MISSING, columns, "own_projects DESC, projects DESC, package", ["package"])

@@ -1,0 +1,38 @@
+"""Which names a snapshot defines, so that a page links only to those."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from typeindex.api.index import Index
+from typeindex.query.records import Answer, Scope
+from typeindex.query.resolve.catalog import Catalog
+from typeindex.query.resolve.paths import Paths
+from typeindex.query.scope.selection import Selection, bits
+
+
+class NameIn(NamedTuple):
+    """A dotted path in a snapshot."""
+
+    snapshot_id: int
+    name: str
+
+
+def known_names(index: Index, wanted: Iterable[NameIn]) -> set[NameIn]:
+    """Those that lead to a module or a definition."""
+    asked = set(wanted)
+    names = {each.name for each in asked}
+
+    def resolve(selection: Selection) -> Answer[NameIn]:
+        paths = Paths(Catalog(selection))
+        for name in names:
+            paths.expect(name)
+        return Answer(
+            NameIn(selection.snapshots[place].snapshot_id, name)
+            for name in names
+            for target, mask in paths.resolve(name).items()
+            if target.module_id is not None
+            for place in bits(mask)
+        )
+
+    scope = Scope(snapshots=sorted({f"@{each.snapshot_id}" for each in asked}))
+    return asked & set(index._ask(scope, resolve)) if asked else set()

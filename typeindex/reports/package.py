@@ -1,0 +1,175 @@
+"""Who depends on one package, and what of it they use."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Final
+
+from typeindex.api.index import Index
+from typeindex.query.records import Snapshot
+from typeindex.reports.fleet import Group
+from typeindex.reports.listings import Record, RecordListing, SqlListing, of_sql
+from typeindex.reports.releases import Package, Release, version_order
+
+_IN_ROOT: Final = "{0} >= r.name AND {0} < r.name || '/'"
+"""A range, which an index serves. No character of a name sorts between the dot and the slash."""
+_DEPENDENTS: Final = f"""
+    WITH {{roots}}, chosen AS MATERIALIZED (
+        SELECT s.id AS snapshot_id, p.name AS project, s.is_library, s.is_complete
+        FROM ti_snapshot s JOIN ti_project p ON p.id = s.project_id WHERE {{is_chosen}}
+    ), holders AS MATERIALIZED (
+        SELECT s.snapshot_id, min(l.distribution) AS distribution, min(l.distribution_version) AS version
+        FROM roots r CROSS JOIN ti_module m CROSS JOIN chosen s CROSS JOIN ti_snapshot_module l
+        WHERE m.name = r.name AND l.snapshot_id = s.snapshot_id AND l.module_id = m.id
+            AND l.origin = 'third_party' AND {{is_meant}}
+        GROUP BY s.snapshot_id
+    ), own AS NOT MATERIALIZED (
+        {{own}}
+    ), imported AS MATERIALIZED (
+        SELECT l.snapshot_id, l.path, l.is_test, i.imported, i.line, i.is_suppressed
+        FROM own l CROSS JOIN roots r CROSS JOIN ti_import i
+        WHERE i.set_id = l.import_set_id AND {_IN_ROOT.format("i.imported")}
+    ), importers AS MATERIALIZED (
+        SELECT snapshot_id, count(*) AS imports, count(*) FILTER (WHERE NOT is_suppressed) AS found
+        FROM imported GROUP BY snapshot_id
+    ), dependents AS MATERIALIZED (
+        SELECT s.*, h.distribution, h.version, coalesce(i.imports, 0) AS imports, CASE
+            WHEN h.snapshot_id IS NULL THEN 'missing'
+            WHEN {{is_unversioned}} THEN 'unversioned'
+            WHEN i.found > 0 THEN 'direct'
+            ELSE 'indirect' END AS relation
+        FROM chosen s LEFT JOIN holders h USING (snapshot_id) LEFT JOIN importers i USING (snapshot_id)
+        WHERE (h.snapshot_id IS NOT NULL OR i.found = 0) AND {{has_version}}
+    )"""
+_OWN_OF_CURRENT: Final = """
+    SELECT l.* FROM ti_current_module c CROSS JOIN ti_snapshot_module l
+    WHERE c.origin = 'first_party' AND l.snapshot_id = c.snapshot_id AND l.module_id = c.module_id"""
+_OWN_OF_ONE: Final = "SELECT * FROM ti_snapshot_module WHERE snapshot_id = {} AND origin = 'first_party'"
+_IMPORT_LINES: Final = """
+    SELECT d.project, i.path || coalesce(':' || i.line, '') AS location, i.imported, i.is_test, i.path, i.line
+    FROM imported i JOIN dependents d USING (snapshot_id)"""
+_UNKNOWN: Final = """
+    SELECT count(*) FILTER (WHERE l.import_set_id IS NULL) AS imports, count(*) FILTER (WHERE l.code_set_id IS NULL) AS code
+    FROM own l JOIN holders h USING (snapshot_id) WHERE {has_version} AND l.path LIKE '%.py'"""
+
+# The fleet is entered by the names that it uses, and one snapshot by its modules.
+_FLEET_FIRST: Final = "roots r CROSS JOIN ti_occurrence o CROSS JOIN ti_snapshot_module l"
+_SNAPSHOT_FIRST: Final = "own l CROSS JOIN ti_occurrence o CROSS JOIN roots r"
+_USED: Final = f""", used AS (
+        SELECT s.project, l.snapshot_id, l.path, l.is_test, o.target, o.line, o.col, o.role, o.user_fullname
+        FROM {{source}} CROSS JOIN holders h CROSS JOIN chosen s
+        WHERE {_IN_ROOT.format("o.target")} AND l.code_set_id = o.set_id AND l.origin = 'first_party'
+            AND h.snapshot_id = l.snapshot_id AND s.snapshot_id = l.snapshot_id AND o.role <> 'import' AND {{has_version}}
+    )"""
+_APIS: Final = """
+    SELECT target, uses, test_uses, projects, coalesce((
+        SELECT min(n.public_name) FROM ti_symbol y CROSS JOIN ti_snapshot_module l CROSS JOIN ti_public_name n
+        WHERE y.fullname = target AND l.snapshot_id = holder AND l.module_id = y.module_id
+            AND n.set_id = l.name_set_id AND n.symbol_id = y.id
+    ), target) AS name
+    FROM (
+        SELECT target, count(*) FILTER (WHERE NOT is_test) AS uses, count(*) FILTER (WHERE is_test) AS test_uses,
+            count(DISTINCT snapshot_id) AS projects, max(snapshot_id) AS holder
+        FROM used GROUP BY target
+    ) AS counted
+    WHERE NOT EXISTS (SELECT 1 FROM ti_module m WHERE m.name = target)"""
+_USE_LINES: Final = "SELECT *, path || ':' || line AS location FROM used WHERE target = CAST(:api AS TEXT) AND {}is_test"
+_USERS: Final = """
+    SELECT project, snapshot_id, count(*) FILTER (WHERE NOT is_test) AS uses, count(*) FILTER (WHERE is_test) AS test_uses
+    FROM used WHERE target = CAST(:api AS TEXT) GROUP BY project, snapshot_id"""
+
+
+@dataclass(frozen=True)
+class Dependents:
+    """The projects that have a package or import it: of all current snapshots, or of a `group`, or one `snapshot`."""
+
+    index: Index
+    package: Package
+    snapshot: Snapshot | None = None
+    group: Group | None = None
+    version: str | None = None
+
+    def projects(self) -> Sequence[Record]:
+        """Ours first. A project's `relation` is `direct`, `indirect`, `unversioned` or `missing`.
+
+        They are all fetched, since the versions are counted from them.
+        """
+        rows = of_sql(self.index, f"{self._start()} SELECT * FROM dependents", **self._parameters()).records
+        return sorted(rows, key=lambda row: (row["is_library"], -row["imports"], row["project"]))
+
+    def import_lines(self) -> SqlListing:
+        columns, order = "project location imported is_test", "is_test, project, path, line, imported"
+        return self._listing(f"{self._start()} {_IMPORT_LINES}", columns, order, "location imported")
+
+    def apis(self) -> SqlListing:
+        """Its definitions that their code names, other than in an import."""
+        order = "projects DESC, uses DESC, test_uses DESC, target"
+        return self._listing(self._of_uses(_APIS), "name target projects uses test_uses", order, "name target")
+
+    def users(self, api: str) -> SqlListing:
+        order = "uses DESC, test_uses DESC, project"
+        return self._listing(self._of_uses(_USERS), "project snapshot_id uses test_uses", order, "project", api)
+
+    def use_lines(self, api: str, *, in_tests: bool) -> SqlListing:
+        sql = self._of_uses(_USE_LINES.format("" if in_tests else "NOT "))
+        columns, order = "project snapshot_id location role user_fullname", "project, path, line, col, role"
+        return self._listing(sql, columns, order, "project location user_fullname", api)
+
+    def notes(self) -> list[str]:
+        """What the snapshots cannot tell."""
+        sql = f"{self._start()} {_UNKNOWN.format(has_version=self._has_version())}"
+        (unknown,) = of_sql(self.index, sql, **self._parameters()).records
+        notes = {
+            "imports": "The imports of some of these projects are unknown, so they may import it themselves.",
+            "code": "The uses in some of these projects are unknown: only `scan` records them.",
+        }
+        return [note for kind, note in notes.items() if unknown[kind]]
+
+    def _start(self) -> str:
+        is_chosen = f"s.id = {self.snapshot.snapshot_id}" if self.snapshot else "s.is_current"
+        is_chosen += {"own": " AND NOT s.is_library", "libraries": " AND s.is_library", None: ""}[self.group]
+        is_distribution = self.package.is_distribution
+        return _DEPENDENTS.format(
+            roots=self.package.roots_sql,
+            is_chosen=is_chosen,
+            is_meant="(l.distribution = CAST(:name AS TEXT) OR l.distribution IS NULL)" if is_distribution else "1 = 1",
+            own=_OWN_OF_ONE.format(self.snapshot.snapshot_id) if self.snapshot else _OWN_OF_CURRENT,
+            is_unversioned="h.version IS NULL" if is_distribution else "1 = 0",
+            has_version=self._has_version(),
+        )
+
+    def _of_uses(self, sql: str) -> str:
+        source = _SNAPSHOT_FIRST if self.snapshot else _FLEET_FIRST
+        return f"{self._start()}{_USED.format(source=source, has_version=self._has_version())} {sql}"
+
+    def _has_version(self) -> str:
+        return "h.version = CAST(:version AS TEXT)" if self.version else "1 = 1"
+
+    def _parameters(self) -> dict[str, object]:
+        return {**self.package.parameters, "version": self.version}
+
+    def _listing(self, sql: str, columns: str, order: str, searched: str, api: str | None = None) -> SqlListing:
+        parameters = {**self._parameters(), "api": api}
+        return SqlListing(self.index, sql, columns.split(), order, searched.split(), parameters)
+
+
+def version_list(releases: Sequence[Release], projects: Sequence[Record]) -> RecordListing:
+    """Newest first, each with its projects counted, and the release before it. `projects` are from `Dependents`."""
+    counts = Counter((version_order(row["version"]), row["relation"]) for row in projects if row["version"])
+    # A label such as `v1.0` stands for the version as its dependents spell it.
+    spellings = {version_order(row["version"]): row["version"] for row in projects if row["version"]}
+    rows = []
+    for previous, release in zip([None, *releases], releases, strict=False):
+        order = version_order(release.version)
+        rows.append(
+            {
+                "version": spellings.get(order, release.version),
+                "name": spellings.get(order, release.version) or "current",
+                "direct": counts[order, "direct"],
+                "indirect": counts[order, "indirect"],
+                "snapshot_id": release.snapshot_id,
+                "packages": release.packages,
+                "previous": previous and previous._asdict(),
+            }
+        )
+    return RecordListing(["direct", "indirect"], rows[::-1])

@@ -1,0 +1,44 @@
+"""The rows of `impact`, by project, by change and by line."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Final
+
+from typeindex.change.records import Impact
+from typeindex.change.totals import impact_by_change, impact_by_project
+from typeindex.reports.listings import Record, RecordListing, of_records
+
+_LINE_COLUMNS: Final = ("project", "location", "verdict", "dependent")
+
+
+def by_project(rows: Sequence[Impact]) -> RecordListing:
+    return of_records(impact_by_project(rows), "project breaks may_break changes")
+
+
+def by_change(rows: Sequence[Impact]) -> RecordListing:
+    totals = of_records(impact_by_change(rows), "path rule breaks may_break projects reason")
+    return RecordListing(totals.columns, [{**row, "projects": len(row["projects"])} for row in totals.records])
+
+
+def by_line(rows: Iterable[Impact], verdict: str | None) -> RecordListing:
+    """Worst first. A place with several causes is one row under the worst verdict, as the totals count it."""
+    causes: dict[tuple[str, str], list[Impact]] = defaultdict(list)
+    for row in rows:
+        for project in row.projects:
+            causes[project, row.location or row.dependent].append(row)
+    lines = [_line(project, own) for (project, _), own in causes.items()]
+    lines.sort(key=lambda line: (line["verdict"], line["project"]))
+    return RecordListing(_LINE_COLUMNS, [line for line in lines if verdict in (None, line["verdict"])])
+
+
+def _line(project: str, causes: list[Impact]) -> Record:
+    worst_first = sorted(causes, key=lambda row: row.verdict)
+    worst = worst_first[0]
+    return {
+        "project": project,
+        "location": worst.location,
+        "verdict": worst.verdict,
+        "dependent": worst.dependent,
+        "reasons": list(dict.fromkeys(row.reason for row in worst_first)),
+        "paths": list(dict.fromkeys(row.path for row in worst_first)),
+    }

@@ -1,0 +1,51 @@
+"""The page of the uses of one deprecated name."""
+
+from typing import Final
+
+from flask import request
+
+from typeindex.api.index import Index
+from typeindex.query.records import Scope
+from typeindex.reports.deprecated import deprecated_uses
+from typeindex.reports.gaps import gaps
+from typeindex.reports.listings import Record
+from typeindex.web import cells, fleet_cells, links
+from typeindex.web.arguments import argument
+from typeindex.web.links import Within
+from typeindex.web.page import Page
+from typeindex.web.tables import Column, Table, number
+
+
+def deprecated(index: Index, name: str) -> Page:
+    project, message = argument("project"), request.args.get("message")
+    notes = gaps(index, Scope(projects=[project] if project else []))
+    uses = deprecated_uses(index, name, project, message)
+
+    def own_modules(row: Record) -> str:
+        return links.url("deprecated", Within(row["project"]), name=name, message=message, _anchor="modules")
+
+    def definition(row: Record) -> str:
+        return links.name_url(name, Within(row["project"]))
+
+    projects = [
+        Column("project", fleet_cells.project),
+        Column("deprecation_message", cells.leading_to(definition), title="Message"),
+        number("modules", fleet_cells.marked(cells.leading_to(own_modules))),
+    ]
+    lines = [
+        Column("project", cells.project),
+        Column("location", fleet_cells.location),
+        Column("role"),
+        Column("user_fullname", cells.code, title="In"),
+    ]
+    modules = [Column("project", cells.project), Column("module", cells.module), Column("path", fleet_cells.location)]
+    none = "No first-party code imports or uses a deprecated definition of this name."
+    tables = [
+        Table("projects", "Projects", uses.projects, projects, none, size=10),
+        Table("lines", "Lines", uses.lines, lines, "No line is known."),
+        Table("modules", "Modules", uses.modules, modules, "There are none.", size=20),
+    ]
+    return Page(f"Uses of {name}", tables, {"name": name}, [*notes, *uses.notes], within=Within(project))
+
+
+ROUTES: Final = {"/deprecated/<path:name>": deprecated}

@@ -1,0 +1,193 @@
+"""The page of one package, and of the lines that use one of its APIs."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, Final
+
+from markupsafe import Markup
+
+from typeindex.api.index import Index
+from typeindex.errors import UnknownNameError
+from typeindex.output.formats import printable
+from typeindex.query.records import Snapshot
+from typeindex.reports.fleet import GROUPS
+from typeindex.reports.gaps import gaps
+from typeindex.reports.known_names import NameIn, known_names
+from typeindex.reports.listings import Record, RecordListing
+from typeindex.reports.package import Dependents, version_list
+from typeindex.reports.releases import Release, find_package, releases
+from typeindex.web import cells, fleet_cells, links, locations
+from typeindex.web.arguments import argument, one_of
+from typeindex.web.links import Within
+from typeindex.web.page import Figure, Page
+from typeindex.web.tables import Column, Table, number
+
+_RELATIONS: Final = {
+    "direct": ("Importers", "Their own code imports it."),
+    "indirect": ("Indirect users", "They have it through another package."),
+    "unversioned": ("Projects on an unknown version", "Their environment was not on disk at ingest."),
+    "missing": ("Projects that lack it", "They import it, but mypy found no types for it."),
+}
+"""The title and the hint of the list of each."""
+_GROUP_NAMES: Final = {"own": "Only our projects", "libraries": "Only libraries"}
+
+
+def package(index: Index, name: str) -> Page:
+    within = links.requested()
+    chosen = within.snapshot or within.project
+    snapshot = index.snapshot(chosen) if chosen else None
+    found = find_package(index, name, snapshot)
+    dependents = Dependents(index, found, snapshot, one_of("group", GROUPS), argument("version"))
+    notes = [*gaps(index, within.scope()), *dependents.notes()]
+    api = argument("api")
+    page = _api_page(dependents, api) if api else _overview(dependents)
+    narrowed = {"version": dependents.version and f"Only version {dependents.version}"}
+    narrowed["group"] = dependents.group and _GROUP_NAMES[dependents.group]
+    return replace(
+        page,
+        facts={"package": found.name, "roots": found.roots, "version": dependents.version, "api": api},
+        notes=notes,
+        extras={**page.extras, "narrowed": narrowed, "whole": _url(dependents)},
+        template="package.html",
+    )
+
+
+def _url(shown: Dependents, within: Within | None = None, **arguments: Any) -> str:
+    """This package's page, narrowed as the one that is shown."""
+    kept = {"version": shown.version, "group": shown.group, **arguments}
+    return links.url("package", within, name=shown.package.name, **kept)
+
+
+def _overview(shown: Dependents) -> Page:
+    index, found = shown.index, shown.package
+    on_any_version = replace(shown, version=None).projects()
+    projects = [row for row in on_any_version if shown.version in (None, row["version"])]
+    indexed = releases(index, found)
+    is_narrowed = shown.snapshot or shown.group
+    if not (on_any_version or indexed or found.is_distribution or found.own_snapshots or is_narrowed):
+        raise UnknownNameError(f"no project has or imports a package {found.name!r}.")
+    by_relation = {key: [row for row in projects if row["relation"] == key] for key in _RELATIONS}
+    lists = {key: _projects(shown, key, rows) for key, rows in by_relation.items()}
+    # A package that mypy found nowhere has nothing else to show.
+    is_held = bool(indexed) or any(row["relation"] != "missing" for row in on_any_version)
+    tables = [_versions(shown, indexed, on_any_version), lists["direct"], lists["indirect"]] if is_held else []
+    tables += [lists[key] for key in ("unversioned", "missing") if by_relation[key] or (key == "missing" and not is_held)]
+    figures = [Figure(table.title.lower(), _size(table), f"#{table.key}" if _size(table) else None) for table in tables]
+    tables += [_apis(shown)] if is_held else []
+    tables += [_imports(shown)] if shown.snapshot or not is_held else []
+    title = f"{found.name} {shown.version}" if shown.version else found.name
+    return Page(printable(title), tables, figures=figures, extras={"own_project": _own_project(found.own_snapshots)})
+
+
+def _size(table: Table) -> int:
+    """Whatever its filter is."""
+    assert isinstance(table.listing, RecordListing)
+    return len(table.listing.records)
+
+
+def _own_project(snapshots: Sequence[Snapshot]) -> str | None:
+    return snapshots[-1].project if snapshots else None
+
+
+def _versions(shown: Dependents, indexed: Sequence[Release], projects: Sequence[Record]) -> Table:
+    def on_it(row: Record, anchor: str | None = None) -> str:
+        return _url(shown, version=row["version"], _anchor=anchor)
+
+    def version(name: str, row: Record) -> Markup:
+        label = printable(name)
+        text = cells.link(on_it(row), label) if row["direct"] or row["indirect"] else cells.text(label)
+        return Markup("<strong>{}</strong>").format(text) if shown.version and row["version"] == shown.version else text
+
+    def upgrade(snapshot_id: int, row: Record) -> Markup:
+        target = links.url("upgrade", to=f"@{snapshot_id}", package=list(row["packages"]))
+        return cells.link(target, f"What {printable(row['version'] or 'it')} breaks")
+
+    def changes(previous: Record, row: Record) -> Markup:
+        sides = {"old": f"@{previous['snapshot_id']}", "new": f"@{row['snapshot_id']}"}
+        target = links.url("diff", Within(), package=sorted({*previous["packages"], *row["packages"]}), **sides)
+        return cells.link(target, f"Since {printable(previous['version'])}")
+
+    columns = [
+        Column("name", version, title="Version"),
+        number("direct", cells.leading_to(partial(on_it, anchor="direct")), "Importers"),
+        number("indirect", cells.leading_to(partial(on_it, anchor="indirect"))),
+        Column("snapshot_id", upgrade, title="Upgrade"),
+        Column("previous", changes, title="API changes"),
+    ]
+    empty = "None known. Versions are recorded when a project's environment is on disk at ingest."
+    return Table("versions", "Versions", version_list(indexed, projects), columns, empty, size=20)
+
+
+def _projects(shown: Dependents, relation: str, rows: Sequence[Record]) -> Table:
+    def own_imports(row: Record) -> str:
+        return _url(shown, cells.within_row(row), _anchor="imports")
+
+    def distribution(name: str, row: Record) -> Markup:
+        return cells.link(links.url("package", name=name), printable(name))
+
+    columns = [Column("project", fleet_cells.project)]
+    if not shown.package.is_distribution:
+        columns.append(Column("distribution", distribution))
+    columns.append(Column("version"))
+    if any(row["imports"] for row in rows):
+        columns.append(number("imports", fleet_cells.marked(cells.leading_to(own_imports))))
+    title, hint = _RELATIONS[relation]
+    listing = RecordListing(["project", "distribution", "imports"], rows)
+    is_wide = relation not in ("direct", "indirect")
+    return Table(relation, title, listing, columns, "There are none.", hint=hint, size=10, is_wide=is_wide)
+
+
+def _apis(shown: Dependents) -> Table:
+    def lines(row: Record, anchor: str | None = None) -> str:
+        return _url(shown, api=row["target"], _anchor=anchor)
+
+    columns = [
+        Column("name", cells.leading_to(lines, cells.code)),
+        number("projects", cells.leading_to(partial(lines, anchor="projects"))),
+        number("uses", cells.leading_to(partial(lines, anchor="uses")), "In code"),
+        number("test_uses", cells.leading_to(partial(lines, anchor="test_uses")), "In tests"),
+    ]
+    return Table("apis", "Most used APIs", shown.apis(), columns, "No use of it is recorded.", size=20)
+
+
+def _imports(shown: Dependents) -> Table:
+    columns = [Column("location", fleet_cells.location), Column("imported", cells.code)]
+    columns = columns if shown.snapshot else [Column("project", cells.project), *columns]
+    return Table("imports", "Imports", shown.import_lines(), columns, "No import of it is recorded.", size=20)
+
+
+def _api_page(shown: Dependents, api: str) -> Page:
+    def own_lines(anchor: str, row: Record) -> str:
+        return _url(shown, cells.within_row(row), api=api, _anchor=anchor)
+
+    def with_pages(name_of: Callable[[Record], str], rows: list[Record]) -> list[Record]:
+        known = known_names(shown.index, (NameIn(row["snapshot_id"], name_of(row)) for row in rows))
+        return [{**row, "has_page": (row["snapshot_id"], name_of(row)) in known} for row in rows]
+
+    def definition(_: object, row: Record) -> Markup:
+        return fleet_cells.known_name(api, row)
+
+    users = [
+        Column("project", cells.project),
+        Column("has_page", definition, title="Its definition there"),
+        number("uses", cells.leading_to(partial(own_lines, "uses")), "In code"),
+        number("test_uses", cells.leading_to(partial(own_lines, "test_uses")), "In tests"),
+    ]
+    lines = [
+        Column("project", cells.project),
+        Column("location", locations.location),
+        Column("role"),
+        Column("user_fullname", fleet_cells.known_name, title="In"),
+    ]
+    none = "No use of it is recorded."
+    tables = [
+        Table("projects", "Projects", shown.users(api), users, none, size=10, complete=partial(with_pages, lambda _: api))
+    ]
+    for key, title, in_tests in (("uses", "In code", False), ("test_uses", "In tests", True)):
+        complete = partial(with_pages, lambda row: row["user_fullname"])
+        tables.append(Table(key, title, shown.use_lines(api, in_tests=in_tests), lines, none, complete=complete))
+    return Page(f"Uses of {printable(api)}", tables)
+
+
+ROUTES: Final = {"/package/<path:name>": package}

@@ -1,0 +1,143 @@
+"""The page of what an upgrade breaks."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, Final
+
+from markupsafe import Markup
+
+from typeindex.api.index import Index
+from typeindex.change.records import VERDICTS, Impact
+from typeindex.output.formats import printable
+from typeindex.query.records import Snapshot
+from typeindex.reports import upgrade as report
+from typeindex.reports.known_names import NameIn, known_names
+from typeindex.reports.listings import Record
+from typeindex.reports.releases import held_version
+from typeindex.web import cells, fleet_cells, links, locations, sides
+from typeindex.web.arguments import argument, names, one_of
+from typeindex.web.links import Within
+from typeindex.web.page import Figure, Page
+from typeindex.web.sides import reference
+from typeindex.web.tables import Column, Table, number
+from typeindex.web.wording import worded
+
+_NONE: Final = "No recorded place breaks."
+
+
+def upgrade(index: Index) -> Page:
+    to, old_name, packages = argument("to"), argument("old"), names("package")
+    if not to:
+        return Page("Upgrade", extras={"options": sides.options(index.snapshots())}, template="upgrade.html")
+    # `impact` would install and scan a name that is no snapshot, so it is given only ids.
+    new, old = index.snapshot(to), index.snapshot(old_name) if old_name else None
+    scope = links.requested().scope()
+    if old:
+        answer = index.impact(reference(old), reference(new), packages=packages, scope=scope)
+    else:
+        answer = index.impact(to=reference(new), packages=packages, scope=scope)
+    path, rule, verdict = argument("change"), argument("rule"), one_of("verdict", VERDICTS)
+    rows = [row for row in answer if path in (None, row.path) and rule in (None, row.rule)]
+
+    compared = {"to": reference(new), "old": old and reference(old), "package": packages}
+    url = partial(_url, {**compared, "change": path, "rule": rule})
+    projects, changes = report.by_project(rows), report.by_change(rows)
+    totals = {key: sum(row[key] for row in projects.records) for key in VERDICTS}
+    figures = [
+        Figure("projects", len(projects.records), url(_anchor="projects") if rows else None),
+        *(
+            Figure(key.replace("_", " "), total, url(verdict=key, _anchor="lines") if total else None)
+            for key, total in totals.items()
+        ),
+        Figure("changes", len(changes.records), url(_anchor="changes") if rows else None),
+    ]
+    tables = [
+        affected_projects(rows, {**compared, "change": path, "rule": rule}),
+        Table("changes", "By change", changes, _change_columns(compared), _NONE, size=10),
+        _lines(index, rows, verdict),
+    ]
+    shown = sides.side_names(index, [old, new] if old else [new], packages)
+    narrowed = {
+        "change": path and f"Only {path}",
+        "rule": rule and f"Only {rule.replace('_', ' ')}",
+        "verdict": verdict and f"Only lines: {verdict.replace('_', ' ')}",
+    }
+    diff_url = old and links.url("diff", Within(), old=reference(old), new=reference(new), package=packages)
+    return Page(
+        f"Upgrade from {shown[0]} to {shown[1]}" if old else f"Upgrade to {shown[0]}",
+        tables,
+        {"to": reference(new), "old": compared["old"], "packages": packages},
+        [*answer.notes, *_partial_view(index, new, packages)],
+        figures=figures,
+        extras={"narrowed": narrowed, "diff": diff_url, "package": _package_name(index, new, packages)},
+        template="upgrade.html",
+    )
+
+
+def _url(kept: dict[str, Any], within: Within | None = None, **arguments: Any) -> str:
+    return links.url("upgrade", within, **{**kept, **arguments})
+
+
+def _partial_view(index: Index, new: Snapshot, packages: Sequence[str]) -> list[str]:
+    if not held_version(index, new, packages):
+        return []
+    return [
+        f"This version is known as a dependency of {new.project}, which holds only the modules that mypy reached "
+        "there. `typeindex scan --install` indexes all of it."
+    ]
+
+
+def _package_name(index: Index, new: Snapshot, packages: Sequence[str]) -> str:
+    held = held_version(index, new, packages)
+    return held.partition(" ")[0] if held else new.project
+
+
+def affected_projects(rows: Sequence[Impact], compared: dict[str, Any], title: str = "By project") -> Table:
+    """`compared` has the arguments of the upgrade's page."""
+
+    def own(row: Record, **arguments: str) -> str:
+        return _url(compared, cells.within_row(row), **arguments)
+
+    columns = [
+        Column("project", cells.project),
+        *(number(key, cells.leading_to(partial(own, verdict=key, _anchor="lines"))) for key in VERDICTS),
+        number("changes", cells.leading_to(partial(own, _anchor="changes"))),
+    ]
+    hint = "Lines that break, lines that may, and the changes that cause them."
+    return Table("projects", title, report.by_project(rows), columns, _NONE, hint=hint, size=10)
+
+
+def _change_columns(compared: dict[str, Any]) -> list[Column]:
+    def own(row: Record, **arguments: str) -> str:
+        return _url(compared, change=row["path"], rule=row["rule"], **arguments)
+
+    return [
+        Column("path", cells.leading_to(partial(own, _anchor="lines"), cells.code), title="Name"),
+        Column("rule", cells.phrase, title="Change"),
+        *(number(key, cells.leading_to(partial(own, verdict=key, _anchor="lines"))) for key in VERDICTS),
+        number("projects", cells.leading_to(partial(own, _anchor="projects"))),
+    ]
+
+
+def _lines(index: Index, rows: Sequence[Impact], verdict: str | None) -> Table:
+    def with_pages(lines: list[Record]) -> list[Record]:
+        chosen = links.requested().snapshot
+        ids = {name: index.snapshot(chosen or name).snapshot_id for name in {line["project"] for line in lines}}
+        known = known_names(index, (NameIn(ids[line["project"]], line["dependent"]) for line in lines))
+        return [{**line, "has_page": (ids[line["project"]], line["dependent"]) in known} for line in lines]
+
+    def reasons(texts: Sequence[str], _: Record) -> Markup:
+        items = Markup().join(Markup("<li>{}</li>").format(worded(printable(text))) for text in texts)
+        return Markup('<ul class="reasons">{}</ul>').format(items)
+
+    columns = [
+        Column("project", cells.project),
+        Column("verdict", cells.tag),
+        Column("location", locations.location),
+        Column("dependent", fleet_cells.known_name, title="In"),
+        Column("reasons", reasons, title="Reason"),
+    ]
+    return Table("lines", "By line", report.by_line(rows, verdict), columns, _NONE, complete=with_pages)
+
+
+ROUTES: Final = {"/upgrade": upgrade}

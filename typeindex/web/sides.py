@@ -1,0 +1,58 @@
+"""The snapshots that a diff or an upgrade compares: their names, and the choices that a form offers."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Final, NamedTuple
+
+from typeindex.api.index import Index
+from typeindex.output.formats import printable
+from typeindex.query.records import Snapshot
+from typeindex.reports.releases import held_version
+from typeindex.web.choice import snapshot_name
+
+_MOST_UNLABELLED: Final = 30
+"""Of each project's snapshots. A nightly history would make a list too long to choose from."""
+
+
+class Option(NamedTuple):
+    """A snapshot in a form."""
+
+    value: str
+    label: str
+
+
+def reference(snapshot: Snapshot) -> str:
+    return f"@{snapshot.snapshot_id}"
+
+
+def side_names(index: Index, sides: Sequence[Snapshot], packages: Sequence[str]) -> list[str]:
+    """For titles. A snapshot that only depends on the packages is named by their version."""
+    names = []
+    for side in sides:
+        held = held_version(index, side, packages)
+        names.append(f"{held} in {snapshot_name(side)}" if held else snapshot_name(side))
+    if len(set(names)) < len(set(sides)):
+        names = [f"{name} ({_distinction(side, sides)})" for name, side in zip(names, sides, strict=True)]
+    return list(map(printable, names))
+
+
+def options(snapshots: Iterable[Snapshot], chosen: Sequence[Snapshot] = ()) -> list[Option]:
+    """By project, newest first."""
+    by_project: dict[str, list[Snapshot]] = defaultdict(list)
+    for snapshot in snapshots:
+        by_project[snapshot.project].append(snapshot)
+    found = []
+    for own in by_project.values():
+        newest_first = own[::-1]
+        offered = [s for n, s in enumerate(newest_first) if n < _MOST_UNLABELLED or s.label or s.is_current or s in chosen]
+        namesakes: dict[str, list[Snapshot]] = defaultdict(list)
+        for snapshot in offered:
+            namesakes[snapshot_name(snapshot)].append(snapshot)
+        for name, alike in namesakes.items():
+            found += [Option(reference(s), f"{name} ({_distinction(s, alike)})" if alike[1:] else name) for s in alike]
+    return found
+
+
+def _distinction(snapshot: Snapshot, alike: Sequence[Snapshot]) -> str:
+    is_telling = len({each.python_version for each in alike}) == len(alike) and snapshot.python_version
+    return f"Python {snapshot.python_version}" if is_telling else reference(snapshot)
