@@ -14,17 +14,20 @@ _USERS: Final = """
         SELECT DISTINCT snapshot_id, deprecation_message FROM symbols
         WHERE fullname = CAST(:name AS TEXT) AND is_deprecated AND {narrowing}
     ), used AS MATERIALIZED (
-        SELECT project, snapshot_id, module FROM cross_refs WHERE origin = 'first_party' AND target = CAST(:name AS TEXT)
+        SELECT project, snapshot_id, module FROM cross_refs
+        WHERE origin = 'first_party' AND target = CAST(:name AS TEXT)
         UNION
         SELECT project, snapshot_id, module FROM uses WHERE origin = 'first_party' AND used = CAST(:name AS TEXT)
     ), users AS MATERIALIZED (
         SELECT u.project, u.snapshot_id, u.module, d.deprecation_message, l.path, l.is_test, l.code_set_id
         FROM deprecated d CROSS JOIN used u CROSS JOIN ti_module m CROSS JOIN ti_snapshot_module l
-        WHERE u.snapshot_id = d.snapshot_id AND m.name = u.module AND l.snapshot_id = u.snapshot_id AND l.module_id = m.id
+        WHERE u.snapshot_id = d.snapshot_id AND m.name = u.module
+            AND l.snapshot_id = u.snapshot_id AND l.module_id = m.id
     )"""
 _PROJECTS: Final = """
     SELECT project, deprecation_message, count(*) AS modules, s.is_library, s.is_complete
-    FROM users JOIN ti_snapshot s ON s.id = snapshot_id GROUP BY project, deprecation_message, is_library, is_complete"""
+    FROM users JOIN ti_snapshot s ON s.id = snapshot_id
+    GROUP BY project, deprecation_message, is_library, is_complete"""
 _LINES: Final = """
     SELECT u.project, u.path || ':' || o.line AS location, o.role, o.user_fullname, u.is_test, u.path, o.line, o.col
     FROM users u JOIN ti_occurrence o ON o.set_id = u.code_set_id WHERE o.target = CAST(:name AS TEXT)"""

@@ -42,8 +42,8 @@ MISSING_IMPORTS: Final = f"""
             WHERE m.name = top AND h.snapshot_id = lacking.snapshot_id AND h.module_id = m.id
         ) AS top_origin
         FROM (
-            SELECT DISTINCT c.snapshot_id, i.imported,
-                substr(i.imported, 1, length(i.imported) - length(ltrim(i.imported, replace(i.imported, '.', '')))) AS top
+            SELECT DISTINCT c.snapshot_id, imported,
+                substr(imported, 1, length(imported) - length(ltrim(imported, replace(imported, '.', '')))) AS top
             FROM {_OWN_IMPORTS} AND i.is_suppressed
         ) AS lacking
     ) AS named

@@ -49,7 +49,8 @@ _IMPORT_LINES: Final = """
     SELECT d.project, i.path || coalesce(':' || i.line, '') AS location, i.imported, i.is_test, i.path, i.line
     FROM imported i JOIN dependents d USING (snapshot_id)"""
 _UNKNOWN: Final = """
-    SELECT count(*) FILTER (WHERE l.import_set_id IS NULL) AS imports, count(*) FILTER (WHERE l.code_set_id IS NULL) AS code
+    SELECT count(*) FILTER (WHERE l.import_set_id IS NULL) AS imports,
+        count(*) FILTER (WHERE l.code_set_id IS NULL) AS code
     FROM own l JOIN holders h USING (snapshot_id) WHERE {has_version} AND l.path LIKE '%.py'"""
 
 # The fleet is entered by the names that it uses, and one snapshot by its modules.
@@ -59,7 +60,8 @@ _USED: Final = f""", used AS (
         SELECT s.project, l.snapshot_id, l.path, l.is_test, o.target, o.line, o.col, o.role, o.user_fullname
         FROM {{source}} CROSS JOIN holders h CROSS JOIN chosen s
         WHERE {_IN_ROOT.format("o.target")} AND l.code_set_id = o.set_id AND l.origin = 'first_party'
-            AND h.snapshot_id = l.snapshot_id AND s.snapshot_id = l.snapshot_id AND o.role <> 'import' AND {{has_version}}
+            AND h.snapshot_id = l.snapshot_id AND s.snapshot_id = l.snapshot_id
+            AND o.role <> 'import' AND {{has_version}}
     )"""
 _APIS: Final = """
     SELECT target, uses, test_uses, projects, coalesce((
@@ -73,7 +75,9 @@ _APIS: Final = """
         FROM used GROUP BY target
     ) AS counted
     WHERE NOT EXISTS (SELECT 1 FROM ti_module m WHERE m.name = target)"""
-_USE_LINES: Final = "SELECT *, path || ':' || line AS location FROM used WHERE target = CAST(:api AS TEXT) AND {}is_test"
+_USE_LINES: Final = (
+    "SELECT *, path || ':' || line AS location FROM used WHERE target = CAST(:api AS TEXT) AND {}is_test"
+)
 _USERS: Final = """
     SELECT project, snapshot_id, count(*) FILTER (WHERE NOT is_test) AS uses, count(*) FILTER (WHERE is_test) AS test_uses
     FROM used WHERE target = CAST(:api AS TEXT) GROUP BY project, snapshot_id"""

@@ -44,7 +44,9 @@ def options(snapshots: Iterable[Snapshot], chosen: Sequence[Snapshot] = ()) -> l
     found = []
     for own in by_project.values():
         newest_first = own[::-1]
-        offered = [s for n, s in enumerate(newest_first) if n < _MOST_UNLABELLED or s.label or s.is_current or s in chosen]
+        offered = [
+            s for n, s in enumerate(newest_first) if n < _MOST_UNLABELLED or s.label or s.is_current or s in chosen
+        ]
         namesakes: dict[str, list[Snapshot]] = defaultdict(list)
         for snapshot in offered:
             namesakes[snapshot_name(snapshot)].append(snapshot)

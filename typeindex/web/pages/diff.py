@@ -80,7 +80,14 @@ def _changes(
 ) -> Table:
     old, new = compared
     records = [
-        {"severity": c.severity, "rule": c.rule, "name": c.path, "old": c.old, "new": c.new, "location": getattr(c, "location", None)}
+        {
+            "severity": c.severity,
+            "rule": c.rule,
+            "name": c.path,
+            "old": c.old,
+            "new": c.new,
+            "location": getattr(c, "location", None),
+        }
         for c in changes
     ]
     known: set[NameIn] = set()
@@ -110,7 +117,10 @@ def _changes(
         parts, end, text = [], 0, printable(text)
         for match in _TOKEN.finditer(text):
             if (side.snapshot_id, found := match["name"]) in known:
-                parts += [escape(text[end : match.start()]), name_link(found, found.rpartition(".")[2], Within.of(side))]
+                parts += [
+                    escape(text[end : match.start()]),
+                    name_link(found, found.rpartition(".")[2], Within.of(side)),
+                ]
                 end = match.end()
         return Markup("<code>{}</code>").format(Markup().join([*parts, escape(text[end:])]))
 

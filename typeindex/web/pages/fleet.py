@@ -111,7 +111,9 @@ def _project_table(index: Index, key: str, title: str, wanted: ProjectFilter) ->
         Column("taken_at"),
     ]
     listing, size = report.project_list(index, wanted), 10 if key == "libraries" else 50
-    return Table(key, title, listing, columns, "There are none.", size=size, complete=partial(report.with_trends, index))
+    return Table(
+        key, title, listing, columns, "There are none.", size=size, complete=partial(report.with_trends, index)
+    )
 
 
 def _label(label: str, row: Record) -> Markup:
@@ -180,7 +182,10 @@ def _mypy_versions(index: Index) -> Table:
     def users(row: Record) -> str:
         return _projects_url(mypy=row["mypy_version"])
 
-    columns = [Column("mypy_version", cells.leading_to(users), title="Version"), number("projects", cells.leading_to(users))]
+    columns = [
+        Column("mypy_version", cells.leading_to(users), title="Version"),
+        number("projects", cells.leading_to(users)),
+    ]
     empty = "None known: the caches had no meta."
     return Table("mypy", "mypy versions", report.mypy_versions(index), columns, empty, size=10, is_wide=False)
 

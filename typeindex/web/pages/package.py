@@ -72,7 +72,9 @@ def _overview(shown: Dependents) -> Page:
     # A package that mypy found nowhere has nothing else to show.
     is_held = bool(indexed) or any(row["relation"] != "missing" for row in on_any_version)
     tables = [_versions(shown, indexed, on_any_version), lists["direct"], lists["indirect"]] if is_held else []
-    tables += [lists[key] for key in ("unversioned", "missing") if by_relation[key] or (key == "missing" and not is_held)]
+    tables += [
+        lists[key] for key in ("unversioned", "missing") if by_relation[key] or (key == "missing" and not is_held)
+    ]
     figures = [Figure(table.title.lower(), _size(table), f"#{table.key}" if _size(table) else None) for table in tables]
     tables += [_apis(shown)] if is_held else []
     tables += [_imports(shown)] if shown.snapshot or not is_held else []
@@ -182,7 +184,9 @@ def _api_page(shown: Dependents, api: str) -> Page:
     ]
     none = "No use of it is recorded."
     tables = [
-        Table("projects", "Projects", shown.users(api), users, none, size=10, complete=partial(with_pages, lambda _: api))
+        Table(
+            "projects", "Projects", shown.users(api), users, none, size=10, complete=partial(with_pages, lambda _: api)
+        )
     ]
     for key, title, in_tests in (("uses", "In code", False), ("test_uses", "In tests", True)):
         complete = partial(with_pages, lambda row: row["user_fullname"])
