@@ -107,17 +107,7 @@ def with_trends(index: Index, projects: Sequence[Record]) -> list[Record]:
 
 def snapshot_list(index: Index, project: str | None) -> SqlListing:
     sql = _SNAPSHOTS + (" WHERE project = CAST(:project AS TEXT)" if project else "")
-    columns = [
-        "project",
-        "snapshot",
-        "snapshot_id",
-        "label",
-        "python_version",
-        "taken_at",
-        "is_current",
-        "is_complete",
-        "is_library",
-    ]
+    columns = ["project", "snapshot", "label", "python_version", "taken_at", "is_current", "is_complete", "is_library"]
     searched = ["project", "label", "python_version"]
     return SqlListing(index, sql, columns, "project, taken_at DESC, snapshot_id DESC", searched, {"project": project})
 

@@ -75,9 +75,8 @@ _APIS: Final = """
         FROM used GROUP BY target
     ) AS counted
     WHERE NOT EXISTS (SELECT 1 FROM ti_module m WHERE m.name = target)"""
-_USE_LINES: Final = (
-    "SELECT *, path || ':' || line AS location FROM used WHERE target = CAST(:api AS TEXT) AND {}is_test"
-)
+_USE_LINES: Final = """
+    SELECT *, path || ':' || line AS location FROM used WHERE target = CAST(:api AS TEXT) AND {}is_test"""
 _USERS: Final = """
     SELECT project, snapshot_id, count(*) FILTER (WHERE NOT is_test) AS uses, count(*) FILTER (WHERE is_test) AS test_uses
     FROM used WHERE target = CAST(:api AS TEXT) GROUP BY project, snapshot_id"""

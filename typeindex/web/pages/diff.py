@@ -37,7 +37,7 @@ def diff(index: Index) -> Page:
     if not old or not new:
         project = argument("project")
         offered = index.snapshots(project) if project else index.snapshots()
-        extras = {"options": sides.options(offered, list(filter(None, (old, new)))), "narrowed": {}}
+        extras: dict[str, object] = {"options": sides.options(offered, list(filter(None, (old, new)))), "narrowed": {}}
         return Page("Compare snapshots", facts=facts, extras=extras, within=_ALL, template="diff.html")
 
     severity = one_of("severity", SEVERITIES)
@@ -86,7 +86,7 @@ def _changes(
             "name": c.path,
             "old": c.old,
             "new": c.new,
-            "location": getattr(c, "location", None),
+            "location": c.location,
         }
         for c in changes
     ]

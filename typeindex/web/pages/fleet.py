@@ -59,7 +59,7 @@ def projects(index: Index) -> Page:
     clauses = [
         wanted.mypy and f"run mypy {wanted.mypy}",
         wanted.missing and f"lack {wanted.missing}",
-        wanted.is_incomplete and "lost modules",
+        "lost modules" if wanted.is_incomplete else None,
     ]
     title = " that ".join(filter(None, [_TITLES[group], " and ".join(filter(None, clauses))]))
     tables = [_project_table(index, "projects", _TITLES[group], wanted)]

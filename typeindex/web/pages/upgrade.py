@@ -95,7 +95,7 @@ def _package_name(index: Index, new: Snapshot, packages: Sequence[str]) -> str:
 def affected_projects(rows: Sequence[Impact], compared: dict[str, Any], title: str = "By project") -> Table:
     """`compared` has the arguments of the upgrade's page."""
 
-    def own(row: Record, **arguments: str) -> str:
+    def own(row: Record, **arguments: Any) -> str:
         return _url(compared, cells.within_row(row), **arguments)
 
     columns = [
@@ -108,7 +108,7 @@ def affected_projects(rows: Sequence[Impact], compared: dict[str, Any], title: s
 
 
 def _change_columns(compared: dict[str, Any]) -> list[Column]:
-    def own(row: Record, **arguments: str) -> str:
+    def own(row: Record, **arguments: Any) -> str:
         return _url(compared, change=row["path"], rule=row["rule"], **arguments)
 
     return [
