@@ -40,6 +40,7 @@ def upgrade() -> None:
     op.add_column("ti_snapshot", sa.Column("git_commit", TEXT))
     _add_flag("ti_snapshot", "is_library")
     _add_flag("ti_snapshot", "is_dated")
+    op.add_column("ti_snapshot", sa.Column("permalinks", TEXT))
     _add_flag("ti_snapshot_module", "is_test")
     _add_flag("ti_current_module", "is_test")
     _add_flag("ti_class", "is_closed")

@@ -146,6 +146,7 @@ snapshot = _table(
     _text("rules", null=True),
     _text("git_commit", null=True),
     *_added_flags("is_library", "is_dated"),
+    _text("permalinks", null=True),
 )
 problem = _table(
     "ti_problem",

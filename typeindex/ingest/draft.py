@@ -9,6 +9,7 @@ from typeindex.cache.entries import Entry
 from typeindex.db.backend import Row
 from typeindex.db.facts import FactKind, FactSet
 from typeindex.model.facts import Problem
+from typeindex.model.permalinks import Permalinks
 from typeindex.model.rules import Rules
 from typeindex.source.distributions import Distribution
 from typeindex.source.workspace import Workspace
@@ -111,3 +112,4 @@ class Placement:
     replace: bool
     git_commit: str | None
     is_library: bool
+    permalinks: Permalinks | None

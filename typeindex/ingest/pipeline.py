@@ -12,6 +12,7 @@ from typeindex.ingest.draft import Content, Draft, Placement
 from typeindex.ingest.enrich.code import read_code
 from typeindex.ingest.enrich.distributions import find_distributions
 from typeindex.ingest.enrich.metas import read_metas
+from typeindex.ingest.enrich.permalinks import find_permalinks
 from typeindex.ingest.enrich.provenance import inputs_digest, rules_for
 from typeindex.ingest.enrich.public_names import name_modules
 from typeindex.ingest.enrich.sources import read_sources
@@ -115,6 +116,7 @@ def _placement(job: Job, draft: Draft, make_current: bool) -> Placement:
         replace=options.replace,
         git_commit=options.git_commit,
         is_library=options.is_library,
+        permalinks=find_permalinks(job, draft),
     )
 
 

@@ -4,10 +4,11 @@ import os
 import re
 import stat
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Final
 
@@ -17,7 +18,7 @@ from typeindex.model.text import storable
 from typeindex.source.git import work_tree_of
 
 if TYPE_CHECKING:
-    from dulwich.objects import Commit
+    from dulwich.objects import Commit, ObjectID
     from dulwich.repo import Repo
 
 _READ_BY_A_SCAN: Final = (".py", ".pyi", ".typed", ".toml", ".cfg", ".ini", ".lock", ".txt", ".in")
@@ -61,6 +62,29 @@ def head_commit(path: Path) -> str | None:
     with suppress(InputError, OSError), _repository(path) as repository:
         return repository.head().decode()
     return None
+
+
+def blob_ids(path: Path, commit: str, names: Iterable[str]) -> dict[str, str]:
+    """Git's id of each of these files that the commit has as a regular one. Their names start at its top."""
+    from dulwich.objects import Tree
+
+    with suppress(InputError, OSError), _repository(path) as repository:
+
+        @cache
+        def tree(folder: str) -> Tree | None:
+            sha = entry(folder, stat.S_IFDIR) if folder else _commit(repository, path, commit).tree
+            found = repository[sha] if sha else None
+            return found if isinstance(found, Tree) else None
+
+        def entry(name: str, kind: int) -> "ObjectID | None":
+            folder, _, last = name.rpartition("/")
+            if (holder := tree(folder)) is None or os.fsencode(last) not in holder:
+                return None
+            mode, sha = holder[os.fsencode(last)]
+            return sha if stat.S_IFMT(mode) == kind else None
+
+        return {name: sha.decode() for name in names if name[0] != "/" and (sha := entry(name, stat.S_IFREG))}
+    return {}
 
 
 def find_revision(path: Path, name: str) -> Revision:

@@ -49,10 +49,20 @@ class ScanInput:
 
 
 @dataclass(frozen=True)
+class RepositoryPlace:
+    """Where a scan's paths start in a git repository."""
+
+    work_tree: Path
+    folder: str
+    """Below the repository's top; empty for the top itself."""
+
+
+@dataclass(frozen=True)
 class ScannedInput:
     """The cache that a scan made, with all else that it learned."""
 
     workspace: Workspace
+    place: RepositoryPlace | None = None
 
 
 Input = CacheInput | DetachedInput | LooseInput | ArchiveInput | ScanInput | ScannedInput

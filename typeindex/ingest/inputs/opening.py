@@ -1,5 +1,6 @@
 """Makes an input readable, for as long as its job runs."""
 
+import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -8,13 +9,22 @@ from pathlib import Path
 
 from typeindex.cache import archives, find
 from typeindex.errors import InputError
-from typeindex.ingest.inputs.kinds import ArchiveInput, DetachedInput, Job, LooseInput, ScanInput, ScannedInput
+from typeindex.ingest.inputs.kinds import (
+    ArchiveInput,
+    DetachedInput,
+    Job,
+    LooseInput,
+    RepositoryPlace,
+    ScanInput,
+    ScannedInput,
+)
 from typeindex.ingest.inputs.plan import below
 from typeindex.ingest.inputs.projects import usable_name
 from typeindex.log import stage
 from typeindex.model.facts import Problem
 from typeindex.scan import revisions
 from typeindex.scan.records import Meanwhile, ScanRequest
+from typeindex.source.git import work_tree_of
 
 
 @contextmanager
@@ -54,6 +64,7 @@ def _scanned(job: Job, request: ScanRequest, scratch: Path | None, meanwhile: Me
     with ExitStack() as stack:
         problems: list[Problem] = []
         exported = given = ""
+        original = request.path
         if request.path and request.commit:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="typeindex-", dir=scratch)))
             with stage(f"{job.project.name}: export the commit"):
@@ -74,9 +85,20 @@ def _scanned(job: Job, request: ScanRequest, scratch: Path | None, meanwhile: Me
         options = replace(
             job.options, label=job.options.label or (workspace.version and usable_name(workspace.version))
         )
-        yield Job(
-            ScannedInput(workspace), job.where, job.project, options, lambda text: lasting(workspace.scrubbed(text))
-        )
+        place = _place(original, request.path, workspace.places.top) if original and request.path else None
+        scanned = ScannedInput(workspace, place)
+        yield Job(scanned, job.where, job.project, options, lambda text: lasting(workspace.scrubbed(text)))
+
+
+def _place(original: Path, scanned: Path, top: Path) -> RepositoryPlace | None:
+    """`scanned` is `original`, or its copy from a commit. mypy ran in `top`, at or above that."""
+    if (work_tree := work_tree_of(original)) is None:
+        return None
+    start, tree = (
+        (original.resolve() / os.path.relpath(top.resolve(), scanned.resolve())).resolve(),
+        work_tree.resolve(),
+    )
+    return RepositoryPlace(work_tree, "/".join(start.relative_to(tree).parts)) if start.is_relative_to(tree) else None
 
 
 def _within(root: Path, project: Path) -> Path:

@@ -49,7 +49,21 @@ def usable_name(text: str) -> str:
     return "".join(char if char.isprintable() and char != "@" else "_" for char in text)[-400:]
 
 
+def web_address(work_tree: Path) -> str | None:
+    """The remote as `host/path`. The port of an HTTPS one stays, since its pages are served there too."""
+    url = _remote_url(work_tree) or ""
+    host, _, path = _without_credentials(url).partition("/")
+    port = re.match(r"https://(?:.*@)?[^/:@]+(:\d+)/[^@]*$", url)
+    return f"{host}{port[1] if port else ''}/{path}" if host.strip(".") and path else None
+
+
 def _remote(work_tree: Path) -> str | None:
+    url = _remote_url(work_tree)
+    # Indexes identify a project by this text, and hold a backslash as the file writes it.
+    return None if url is None else _without_credentials(url.replace("\\", "\\\\"))
+
+
+def _remote_url(work_tree: Path) -> str | None:
     """Read from the files: running git in someone else's checkout can run their commands."""
     from dulwich.config import ConfigFile  # Only an ingest inside a repository needs it.
 
@@ -69,10 +83,7 @@ def _remote(work_tree: Path) -> str | None:
         if (url := next(config.get_multivar(section, b"url"), None))
     }
     chosen = urls.get(b"origin") or next(iter(urls.values()), None)
-    if chosen is None:
-        return None
-    # Indexes identify a project by this text, and hold a backslash as the file writes it.
-    return _without_credentials(chosen.decode(errors="replace").strip().replace("\\", "\\\\"))
+    return None if chosen is None else chosen.decode(errors="replace").strip()
 
 
 def _path_in(file: Path) -> str:

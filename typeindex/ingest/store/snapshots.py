@@ -113,6 +113,11 @@ def _link(
     connection.execute(
         update(t.snapshot).where(_snapshot.id == snapshot_id).values(git_commit=commit, is_library=library)
     )
+    # The latest scan knows best which commit has these lines: an edit may have been committed since.
+    if placement.permalinks:
+        connection.execute(
+            update(t.snapshot).where(_snapshot.id == snapshot_id).values(permalinks=str(placement.permalinks))
+        )
     if placement.make_current or (same and same.is_current):
         make_current(connection, snapshot_id)
     return snapshot_id, same is None
@@ -203,5 +208,6 @@ def _fill(writer: Writer, snapshot_id: int, links: LinkRows, names: NameSets) ->
             fingerprint=links.fingerprint,
             inputs=content.inputs,
             rules=str(content.rules),
+            permalinks=None,
         )
     )

@@ -1,0 +1,38 @@
+"""Which of a scan's files its commit holds. A work tree can be at a commit and still differ from it."""
+
+import hashlib
+import posixpath
+
+from typeindex.cache.meta import source_matches
+from typeindex.ingest.draft import Draft, SelectedModule
+from typeindex.ingest.inputs.kinds import Job, ScannedInput
+from typeindex.ingest.inputs.projects import web_address
+from typeindex.model.facts import FIRST_PARTY
+from typeindex.model.permalinks import Permalinks
+from typeindex.scan import revisions
+from typeindex.source.files import read_regular
+
+
+def find_permalinks(job: Job, draft: Draft) -> Permalinks | None:
+    """None unless it is a scan of a repository with a remote, whose commit holds some of the files."""
+    place, commit = job.input.place if isinstance(job.input, ScannedInput) else None, job.options.git_commit
+    if not place or not commit or not (repository := web_address(place.work_tree)):
+        return None
+    own = [module for module in draft.modules if module.origin == FIRST_PARTY and module.path.endswith((".py", ".pyi"))]
+    by_name = {posixpath.join(place.folder, module.path): module for module in own}
+    blobs = revisions.blob_ids(place.work_tree, commit, by_name)
+    edited = sorted(module.path for name, module in by_name.items() if not _is_blob(module, blobs.get(name)))
+    return Permalinks(repository, commit, place.folder, tuple(edited)) if len(edited) < len(by_name) else None
+
+
+def _is_blob(module: SelectedModule, blob_id: str | None) -> bool:
+    """Whether mypy read what git has stored under that id. Hashing the file costs less than unpacking the blob."""
+    content, meta = read_regular(module.file), module.entry.meta
+    if blob_id is None or content is None or meta is None or not source_matches(meta.source_hash, content):
+        return False
+    algorithm = "sha1" if len(blob_id) == 40 else "sha256"
+    # A checkout may have converted the line endings, which moves no line.
+    return any(
+        hashlib.new(algorithm, b"blob %d\0%b" % (len(form), form), usedforsecurity=False).hexdigest() == blob_id
+        for form in (content, content.replace(b"\r\n", b"\n"))
+    )
