@@ -1,28 +1,58 @@
-"""Type text and stubs as HTML, with each name a link."""
+"""Names, type text and stubs as HTML. In a type, each name that has a definition is a link."""
 
-import re
-from typing import Final
+from collections.abc import Iterable
+from typing import Any
 
+from flask import g
 from markupsafe import Markup, escape
 
+from typeindex.errors import UnknownNameError
 from typeindex.output.formats import printable
-from typeindex.web.links import Within, name_url
+from typeindex.reports.definition import definitions_among
+from typeindex.web.links import Within, chosen, name_url
+from typeindex.web.type_names import type_names
 
-# Text in quotes is a value, not a name; nor is `P.args`, nor a number.
-_TOKEN: Final = re.compile(r'''""".*?"""|'(?:[^'\\\n]|\\.)*'|(?<![\w@.])(?P<name>[^\W\d]\w*(?:\.[\w@]+)+)''')
+
+def stay_with(project: str) -> None:
+    """With no project chosen, the page's links open definitions in the version that this one has."""
+    g.held_by = project
 
 
-def name_link(name: str, label: str | None = None, within: Within | None = None) -> Markup:
+def name_link(name: str, label: str | None = None, within: Within | None = None, **arguments: Any) -> Markup:
+    if (chosen() if within is None else within).arguments:
+        arguments["held_by"] = None
+    else:
+        arguments.setdefault("held_by", g.get("held_by"))
     breakable = Markup(".<wbr>").join(printable(label or name).split("."))
-    return Markup('<a href="{}" title="{}">{}</a>').format(name_url(name, within), name, breakable)
+    return Markup('<a href="{}" title="{}">{}</a>').format(name_url(name, within, **arguments), name, breakable)
+
+
+def expect(texts: Iterable[str | None]) -> None:
+    """These are about to be linked, so one lookup can serve them all."""
+    g.setdefault("expected_names", set()).update(found["name"] for text in texts for found in type_names(text or ""))
 
 
 def linked(text: str, within: Within | None = None) -> Markup:
-    """Type text or a stub, with each full name as a link that shows its last part."""
+    """Type text or a stub. A full name that the snapshot defines is a link that shows its last part."""
+    found = list(type_names(text))
+    is_defined = _look_up({each["name"] for each in found}, chosen() if within is None else within)
     parts = []
     end = 0
-    for match in _TOKEN.finditer(text):
-        if (name := match["name"]) and not name.endswith((".args", ".kwargs")):
-            parts += [escape(text[end : match.start()]), name_link(name, name.rpartition(".")[2], within)]
-            end = match.end()
+    for each in found:
+        if is_defined[name := each["name"]]:
+            parts += [escape(text[end : each.start()]), name_link(name, name.rpartition(".")[2], within)]
+            end = each.end()
     return Markup().join([*parts, escape(text[end:])])
+
+
+def _look_up(names: set[str], within: Within) -> dict[str, bool]:
+    """The result has these names, and others that the request has asked about."""
+    known: dict[str, bool] = g.setdefault("defined_names", {}).setdefault(within, {})
+    if missing := names - known.keys():
+        missing |= g.pop("expected_names", set())
+        try:
+            defined = definitions_among(g.index, missing, within.snapshot or within.project)
+        except UnknownNameError:  # There is no such snapshot.
+            defined = set()
+        known |= {name: name in defined for name in missing}
+    return known

@@ -9,6 +9,8 @@ from typeindex.analysis.visibility import is_public_member
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.errors import UnknownNameError
+from typeindex.model.choices import MODULE
+from typeindex.model.text import storable
 from typeindex.query.navigate.stubs import Stubs
 from typeindex.query.records import Answer, Definition
 from typeindex.query.resolve.catalog import Catalog
@@ -23,9 +25,20 @@ _Form = tuple[str, str | None, str, str]
 """A full name, a public name, a kind and a stub."""
 
 
-def show(selection: Selection, name: str) -> Answer[Definition]:
+def modules_named(selection: Selection, name: str) -> dict[Target, int]:
+    """With their snapshots. As a path, the name may mean a function that the module's package binds to it."""
+    module = t.module.c
+    rows = selection.rows(select(module.id).where(module.name == storable(name), selection.holds(module.id)))
+    return {Target(name, MODULE, id_): mask for id_, mask in selection.masks(row.id for row in rows).items()}
+
+
+def targets_of(selection: Selection, name: str, prefers_module: bool) -> dict[Target, int]:
+    return (modules_named(selection, name) if prefers_module else None) or Names(Catalog(selection)).find(name)
+
+
+def show(selection: Selection, name: str, prefers_module: bool = False) -> Answer[Definition]:
     """One result for each form that the definition has across the snapshots."""
-    targets = Names(Catalog(selection)).find(name)
+    targets = targets_of(selection, name, prefers_module)
     stored = [(target.module_id, target) for target in targets if target.module_id is not None]
     if not stored:
         raise UnknownNameError(f"{next(iter(targets)).fullname} is referred to, but the index lacks its definition.")

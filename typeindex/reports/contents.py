@@ -1,0 +1,65 @@
+"""The lists on the page of a class or a module, all of one snapshot."""
+
+from typing import Final
+
+from typeindex.api.index import Index
+from typeindex.query.navigate.details import overload_counts
+from typeindex.query.records import Answer
+from typeindex.reports.definition import DefinitionReport
+from typeindex.reports.listings import Record, SqlListing
+
+_DEFINITIONS: Final = """
+    SELECT fullname, kind, doc, is_public, line, symbol_id FROM symbols_history
+    WHERE snapshot_id = :snapshot AND module = :module AND class_id IS NULL"""
+_REEXPORTS: Final = """
+    SELECT fullname, target_kind AS kind FROM cross_refs_history
+    WHERE snapshot_id = :snapshot AND module = :module AND is_public"""
+_SUBMODULES: Final = """
+    SELECT module FROM modules_history
+    WHERE snapshot_id = :snapshot AND module > :module || '.' AND module < :module || '/'
+      AND substr(module, length(:module) + 2) NOT LIKE '%.%'"""
+_IMPORTERS: Final = """
+    SELECT i.module, i.kind, i.origin, m.path || coalesce(':' || i.line, '') AS location,
+      i.origin <> 'first_party' AS is_dependency
+    FROM imports_history i JOIN modules_history m ON m.snapshot_id = :snapshot AND m.module = i.module
+    WHERE i.snapshot_id = :snapshot AND i.imported = :module"""
+
+
+def members(index: Index, report: DefinitionReport) -> Answer[Record]:
+    """The class's own first, and public ones before the rest. `type` is the first of the `overloads`."""
+    fullname = report.definition.fullname
+    found = index.members(fullname, scope=report.scope)
+    ordered = sorted(found, key=lambda member: (member.defined_in != fullname, member.name.startswith("_")))
+    by_name = {f"{member.defined_in}.{member.name}": member for member in ordered}
+    with index._database.reading() as connection:
+        counts = overload_counts(connection, by_name, report.holder.snapshot.snapshot_id)
+    records = (
+        {"member": name, "kind": m.kind, "type": m.type, "defined_in": m.defined_in, "overloads": counts.get(name)}
+        for name, m in by_name.items()
+    )
+    return Answer(records, found.notes)
+
+
+def definitions(index: Index, module: DefinitionReport) -> SqlListing:
+    columns = ["fullname", "kind", "doc", "line"]
+    order = "is_public DESC, fullname, symbol_id"
+    return SqlListing(index, _DEFINITIONS, columns, order, columns[:3], _parameters(module))
+
+
+def reexports(index: Index, module: DefinitionReport) -> SqlListing:
+    columns = ["fullname", "kind"]
+    return SqlListing(index, _REEXPORTS, columns, "fullname, kind", columns, _parameters(module))
+
+
+def submodules(index: Index, module: DefinitionReport) -> SqlListing:
+    return SqlListing(index, _SUBMODULES, ["module"], "module", ["module"], _parameters(module))
+
+
+def importers(index: Index, module: DefinitionReport) -> SqlListing:
+    """The project's own modules first."""
+    columns = ["module", "kind", "origin", "location"]
+    return SqlListing(index, _IMPORTERS, columns, "is_dependency, module", columns, _parameters(module))
+
+
+def _parameters(module: DefinitionReport) -> dict[str, object]:
+    return {"snapshot": module.holder.snapshot.snapshot_id, "module": module.definition.fullname}

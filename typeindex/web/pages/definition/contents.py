@@ -1,0 +1,144 @@
+"""What a class or a module holds, and what implements a class or a method, in the version that is shown."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from markupsafe import Markup
+
+from typeindex.api.index import Index
+from typeindex.errors import UnknownNameError
+from typeindex.model.choices import MODULE
+from typeindex.query.records import Subclass, Symbol
+from typeindex.reports import contents
+from typeindex.reports.definition import DefinitionReport
+from typeindex.reports.listings import Record, RecordListing
+from typeindex.web import answers, cells, type_links
+from typeindex.web.links import requested
+from typeindex.web.locations import location
+from typeindex.web.page import Page
+from typeindex.web.tables import Column, Table
+
+
+def add_contents(index: Index, name: str, report: DefinitionReport, page: Page) -> None:
+    parents = report.details.parents
+    if report.definition.kind == MODULE:
+        page.tables = _module_tables(index, report)
+    elif report.definition.kind == "class":
+        _add_class(index, name, report, page)
+    elif parents and parents[-1].kind == "class":
+        _add_overrides(index, report, page)
+
+
+def add_implementers(index: Index, name: str, report: DefinitionReport, page: Page) -> None:
+    found = index.subclasses(name, structural=True, scope=requested().scope())
+    hint = "The classes that satisfy the protocol, whether or not they inherit from it."
+    empty = "No class in the index satisfies it."
+    page.tables = [_heirs("implementers", "implementer", found, report, empty, hint=hint)]
+    page.notes = [*page.notes, *found.notes]
+
+
+def _add_class(index: Index, name: str, report: DefinitionReport, page: Page) -> None:
+    members = contents.members(index, report)
+    steps = index.mro(report.definition.fullname, scope=report.scope)[1:]
+    ancestors = RecordListing(["ancestor"], [{"ancestor": step.public_name or step.fullname} for step in steps])
+    heirs = index.subclasses(name, scope=requested().scope())
+    columns = [
+        Column("member", _last_part),
+        Column("kind"),
+        Column("type", _member_type),
+        Column("defined_in", answers.name),
+    ]
+    listing = RecordListing([*(column.name for column in columns), "overloads"], members)
+    root = "It is the root of all classes."
+    page.tables = [
+        Table("ancestors", "Ancestors", ancestors, [Column("ancestor", answers.name)], root, size=10, is_wide=False),
+        _heirs(
+            "subclasses", "subclass", heirs, report, "No class in the index descends from it.", size=10, is_wide=False
+        ),
+        answers.table("members", "Members", listing, columns, "It has no members."),
+    ]
+    # For a protocol, the tab of implementers stands in for the hint at `structural=`.
+    page.notes = [*page.notes, *members.notes, *(note for note in heirs.notes if "`structural=" not in note)]
+
+
+def _add_overrides(index: Index, report: DefinitionReport, page: Page) -> None:
+    try:
+        found = index.overrides(report.definition.fullname, scope=requested().scope())
+    except UnknownNameError:  # The class's name leads elsewhere, as when a later definition took it.
+        return
+    page.tables = [_heirs("overrides", "override", found, report, "No subclass in the index overrides it.", size=25)]
+    page.notes = [*page.notes, *found.notes]
+
+
+def _heirs(
+    key: str, column: str, found: Iterable[Subclass | Symbol], report: DefinitionReport, empty: str, **options: Any
+) -> Table:
+    """Of those that the projects with this version have. `column` is the key of their names."""
+    holders = set(report.version.projects)
+    rows: dict[str, Record] = {}
+    for heir in found:
+        if projects := holders.intersection(heir.projects):
+            name = heir.public_name or heir.fullname
+            # A location is that of the first project.
+            place = heir.location if heir.projects[0] in projects else None
+            row = rows.setdefault(name, {column: name, "projects": (), "location": place})
+            row["projects"] += tuple(project for project in heir.projects if project in projects)
+    columns = [Column(column, answers.name)]
+    if options.get("is_wide", True):
+        columns.append(Column("location", location))
+    if len(holders) > 1:
+        columns.append(Column("projects", answers.projects))
+    listing = RecordListing([column, "projects", "location"], [rows[name] for name in sorted(rows)])
+    return Table(key, key.capitalize(), listing, columns, empty, **options)
+
+
+def _module_tables(index: Index, report: DefinitionReport) -> list[Table]:
+    shown = {"snapshot": f"@{report.holder.snapshot.snapshot_id}"}
+
+    def line(value: int, record: Record) -> Markup:
+        return location(f"{report.definition.path}:{value}", shown)
+
+    own = [Column("fullname", answers.name, title="Name"), Column("kind"), Column("doc", title="Summary")]
+    own.append(Column("line", line, title="Location"))
+    offered = [Column("fullname", _reexport, title="Name"), Column("kind")]
+    importing = [
+        Column("module", answers.module),
+        Column("kind", cells.phrase, title="Imported"),
+        Column("origin", cells.phrase),
+    ]
+    importing.append(Column("location", lambda value, record: location(value, shown)))
+    below, none_below = [Column("module", answers.module)], "No module is below it."
+    none_offered, no_importer = "It offers nothing from other modules.", "The index records no import of it."
+    hint = f"The modules of {report.holder.snapshot.project} and of its dependencies that import it."
+    return [
+        Table(
+            "definitions",
+            "Definitions",
+            contents.definitions(index, report),
+            own,
+            "It defines nothing itself.",
+            size=25,
+        ),
+        Table(
+            "reexports", "Re-exports", contents.reexports(index, report), offered, none_offered, size=25, is_wide=False
+        ),
+        Table(
+            "submodules", "Submodules", contents.submodules(index, report), below, none_below, size=25, is_wide=False
+        ),
+        Table("importers", "Importers", contents.importers(index, report), importing, no_importer, size=25, hint=hint),
+    ]
+
+
+def _reexport(value: str, record: Record) -> Markup:
+    """Without a kind, the snapshot lacks what it stands for. With `module`, it may still be a function's name."""
+    return answers.name(value, {}) if record["kind"] else cells.code(value)
+
+
+def _last_part(value: str, record: Record) -> Markup:
+    return Markup("<code>{}</code>").format(type_links.name_link(value, value.rpartition(".")[2]))
+
+
+def _member_type(value: str, record: Record) -> Markup:
+    count = record["overloads"]
+    mark = Markup(' <span class="tag">first of {} overloads</span>').format(count) if count else ""
+    return cells.types(value, record) + mark
