@@ -108,7 +108,7 @@ def _versions(
     for holder in found:
         alike[tuple(traits[holder.snapshot.project])].append(holder)
     form_of = {project: place for place, form in enumerate(forms) for project in form.projects}
-    versions = []
+    versions: list[Version] = []
     for group in alike.values():
         # A copy without its source is no other version, unless the sources disagree, as on a default.
         by_form = defaultdict(list)
