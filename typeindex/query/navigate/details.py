@@ -80,7 +80,8 @@ def overload_counts(connection: Connection, fullnames: Iterable[str], snapshot_i
     """For those of the functions that are overloaded."""
     c = t.signature.c
     query = select(c.fullname, func.count()).where(among(c.fullname, fullnames), c.overload_index.is_not(None))
-    return dict(connection.execute(query.where(_is_held(c.module_id, snapshot_id)).group_by(c.fullname)).tuples().all())
+    rows = connection.execute(query.where(_is_held(c.module_id, snapshot_id)).group_by(c.fullname))
+    return {row[0]: row[1] for row in rows}
 
 
 def _is_held(module_id: ColumnElement[int], snapshot_id: int | None) -> ColumnElement[bool]:
