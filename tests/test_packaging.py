@@ -51,5 +51,5 @@ def test_installed(source, zoo, tmp_path):
     query = "SELECT DISTINCT fullname FROM functions WHERE return_type = 'zoo.core.Tensor'"
     assert "zoo.core.exact\n" in call(python, "-m", "typeindex", "sql", query, cwd=work)
     assert "zoo.Tensor.describe" in call(command, "sql", "--named", "unannotated-parameters", cwd=work)
-    for name in ("quality/rules/layering.sql", "web/templates/page.html", "web/static/style.css"):
+    for name in ("quality/rules/layering.sql", "web/templates/page.html", "web/static/style.css", "mcp/server.py"):
         assert (site / "typeindex" / name).exists()

@@ -13,12 +13,15 @@ from support import ROOT
 from support.released import releases
 from typeindex.cli.main import cli
 from typeindex.db.views import all_views
+from typeindex.mcp.replies import Reply
+from typeindex.mcp.resources import RESOURCES
+from typeindex.mcp.tools import TOOLS
 from typeindex.web.app import create_app
 
 LISTING = ROOT / "tests/data/interface.txt"
 
 # These gain parts at the end only. The parts of other kinds have no order.
-_ORDERED = ("view", "export", "recipe", "rule", "positional")
+_ORDERED = ("view", "export", "recipe", "rule", "positional", "columns")
 # A page of each kind, in a frozen index.
 _PAGES = (
     "/",
@@ -33,7 +36,7 @@ _PAGES = (
 def offered(index):
     """The parts of each thing. `index` is a frozen one, on which recipes, rules and pages are tried."""
     views = {f"view {view.name}": [column.name for column in view.columns] for view in all_views()}
-    return dict([*_commands(cli), *views.items(), *_api(), *_queries(index), *_pages(index)])
+    return dict([*_commands(cli), *views.items(), *_api(), *_queries(index), *_pages(index), *_tools()])
 
 
 def offered_today():
@@ -101,6 +104,20 @@ def _pages(index):
             yield f"twin {url} {key}", list(table)
             if table["rows"]:
                 yield f"twin {url} {key} row", list(table["rows"][0])
+
+
+def _tools():
+    yield "mcp resources", list(RESOURCES)
+    yield "mcp reply", list(Reply.model_fields)
+    for name, tool in TOOLS.items():
+        arguments = tool.model_json_schema()["properties"]
+        yield f"tool {name}", list(arguments)
+        for argument, schema in arguments.items():
+            for form in (schema, schema.get("items", {}), *schema.get("anyOf", ())):
+                if "enum" in form:
+                    yield f"choices tool {name} {argument}", form["enum"]
+        for form, columns in tool.columns.items():
+            yield f"columns tool {name} {form}", list(columns)
 
 
 def as_lines(things):

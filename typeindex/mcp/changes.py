@@ -1,0 +1,103 @@
+"""The tools that compare snapshots."""
+
+from collections import Counter
+from typing import ClassVar, Literal
+
+from pydantic import Field
+
+from typeindex.api.index import Index
+from typeindex.change.records import SEVERITIES, ChangeImpact, ProjectImpact
+from typeindex.change.totals import impact_by_change, impact_by_project
+from typeindex.errors import InputError, UnknownNameError
+from typeindex.mcp.arguments import Name, Names, Tool, columns_of, one_of
+from typeindex.mcp.replies import Findings
+from typeindex.model.facts import ORIGINS
+from typeindex.model.text import counted
+from typeindex.query.records import Answer, Scope
+
+
+class ComparingTool(Tool):
+    """A tool that compares some of the modules of two snapshots."""
+
+    packages: Names = Field([], description="Compare these top-level packages, not the snapshots' own modules.")
+    modules: Names = Field([], description="Compare only the modules that fit these globs, such as 'click.types*'.")
+
+
+class DiffTool(ComparingTool):
+    """List the changes to the public API between two snapshots, such as two versions of a library, worst first.
+
+    `severity` is breaking, unknown (it could not be judged) or compatible, and `rule` is the kind of change. Only names,
+    signatures and types are compared, not behaviour. The `projects` tool, with `history`, lists the snapshots.
+    """
+
+    tool_name = "diff"
+    columns: ClassVar = {"changes": ("severity", "rule", "path", "old", "new")}
+    fewer_rows = "Or narrow it with `modules` or `packages`."
+
+    old: Name = Field(description="A snapshot: PROJECT@LABEL ('click@8.1.8'), @ID, or PROJECT for its current one.")
+    new: Name = Field(description="The later snapshot.")
+
+    def ask(self, index: Index) -> Findings:
+        changes = index.diff(self.old, self.new, packages=self.packages, modules=self.modules)
+        counts = Counter(change.severity for change in changes)
+        tally = ", ".join(f"{counts[severity]:,} {severity}" for severity in SEVERITIES)
+        return self.findings("changes", changes, f"Changes: {tally}.")
+
+
+class ImpactTool(ComparingTool):
+    """List the lines of the indexed projects that an upgrade of a library breaks, each with the reason.
+
+    The new version must already be a snapshot: nothing is installed or scanned. Each project is judged from the version
+    that it has. The verdict `breaks` means that the line fails at run time or in a type checker, and `may_break` that
+    it reaches a change but the index cannot tell. Changes of behaviour are not seen. With many projects, start with `by`.
+    """
+
+    tool_name = "impact"
+    columns: ClassVar = {
+        "place": ("verdict", "projects", "location", "dependent", "path", "rule", "reason"),
+        "project": columns_of(ProjectImpact),
+        "change": columns_of(ChangeImpact),
+    }
+    fewer_rows = "Or count the places with `by`, or narrow it with `projects`, `modules` or `tests`."
+    wording: ClassVar = {"`to=` judges": "a call without `old` judges"}
+
+    to: Name = Field(description="The library's new snapshot: PROJECT@LABEL ('click@8.2.0'), @ID or PROJECT.")
+    old: Name | None = Field(
+        None, description="The library's old snapshot. It stands in where a project was indexed without the library."
+    )
+    by: Literal["place", "project", "change"] = Field(
+        "place", description="A row for each place, or the places counted for each project or for each change."
+    )
+    projects: Names = Field([], description="Only places in these projects or snapshots.")
+    origins: Names = Field(
+        [],
+        description="Only places in code of these origins. By default first_party.",
+        json_schema_extra=one_of(ORIGINS),
+    )
+    tests: bool = Field(True, description="False leaves out places in test modules.")
+
+    def ask(self, index: Index) -> Findings:
+        to = _snapshot_id(index, self.to)
+        scope = Scope(self.projects, origins=self.origins, tests=self.tests)
+        old, new = (self.old, self.to) if self.old else (None, None)
+        places = index.impact(
+            old, new, to=None if self.old else to, packages=self.packages, modules=self.modules, scope=scope
+        )
+        projects = impact_by_project(places)
+        breaks, doubts = sum(each.breaks for each in projects), sum(each.may_break for each in projects)
+        tally = f"Places: {breaks:,} breaks, {doubts:,} may_break, in {counted(len(projects), 'project')}."
+        if self.by == "place":
+            return self.findings("place", places, tally)
+        totals = projects if self.by == "project" else impact_by_change(places)
+        return self.findings(self.by, Answer[object](totals, places.notes), tally)
+
+
+def _snapshot_id(index: Index, name: str) -> str:
+    """`Index.impact` installs and scans what may be a requirement. `@ID` never is, even if the snapshot is gone."""
+    try:
+        return f"@{index.snapshot(name).snapshot_id}"
+    except UnknownNameError as error:
+        raise InputError(
+            f"{error} `to` takes a snapshot, such as click@8.2.0; the `projects` tool, with `history`, lists them. "
+            "This server cannot add one, but the user can: typeindex scan --install NAME==VERSION --no-current"
+        ) from None

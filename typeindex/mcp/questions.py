@@ -1,0 +1,214 @@
+"""The tools that ask about projects, names and types."""
+
+from collections import Counter
+from fnmatch import fnmatchcase
+from typing import Any, ClassVar, Literal
+
+from pydantic import Field
+
+from typeindex.api.index import Index
+from typeindex.errors import InputError
+from typeindex.mcp.arguments import Name, Names, ScopedTool, Tool, columns_of, one_of
+from typeindex.mcp.replies import Findings
+from typeindex.model.choices import KINDS, Match
+from typeindex.query import records
+from typeindex.query.records import Answer, Snapshot, is_place
+
+
+class ProjectsTool(Tool):
+    """List the projects that are indexed, and their snapshots. Start here to learn what can be asked about.
+
+    A snapshot is a project as it was at `taken_at`. Other tools take the `snapshot` column as its name, and by default
+    cover the current snapshot of every project. A library was indexed from a release, and its label is its version.
+    `snapshots` counts all that the project has. Dependencies of a project are indexed with it, but are not listed.
+    """
+
+    tool_name = "projects"
+    columns: ClassVar = {
+        "snapshots": (
+            "project",
+            "snapshot",
+            "snapshot_id",
+            "is_current",
+            "is_library",
+            "snapshots",
+            "taken_at",
+            "git_commit",
+            "python_version",
+            "module_count",
+            "is_complete",
+        )
+    }
+    fewer_rows = "Or narrow it with `pattern`."
+
+    pattern: str = Field("", max_length=1_000, description="Only projects whose name has this text or fits this glob.")
+    history: bool = Field(False, description="List every snapshot, newest first, not only one for each project.")
+
+    def ask(self, index: Index) -> Findings:
+        glob = self.pattern.lower() if set(self.pattern) & set("*?[") else f"*{self.pattern.lower()}*"
+        snapshots = [each for each in index.snapshots() if fnmatchcase(each.project.lower(), glob)]
+        counts = Counter(each.project for each in snapshots)
+        snapshots.sort(key=lambda each: (each.taken_at, each.snapshot_id), reverse=True)
+        if not self.history:
+            # The last one stays: the current snapshot, or else the newest.
+            ranked = sorted(reversed(snapshots), key=lambda each: each.is_current)
+            snapshots = list({each.project: each for each in ranked}.values())
+        snapshots.sort(key=lambda each: (each.is_library, each.project))
+        return Findings(self.columns["snapshots"], [self._row(each, counts[each.project]) for each in snapshots])
+
+    def _row(self, snapshot: Snapshot, count: int) -> list[object]:
+        name = f"{snapshot.project}@{snapshot.label}" if snapshot.label else f"@{snapshot.snapshot_id}"
+        own = {"snapshot": name, "snapshots": count}
+        return [own[column] if column in own else getattr(snapshot, column) for column in self.columns["snapshots"]]
+
+
+class SearchTool(ScopedTool):
+    """Find Python definitions by name, or functions by their types, in the projects and all that they import.
+
+    `by` says what `query` is:
+    - name: part of a name, or a glob, ignoring case: 'linear', 'torch.nn.*Loss'.
+    - signature: 'Tensor, int -> Tensor' finds what can be called with a Tensor and an int, in any order, and returns a
+      Tensor. `self` counts, `_` is any type, either side may be empty, and type variables work: 'list[T] -> T'.
+    - returns: a result type, such as 'Tensor', 'list[str]' or 'httpx.Response | None'.
+    - accepts: a type that some parameter takes.
+    - decorator: a decorator's name, such as 'pytest.fixture' or 'fastapi.APIRouter.get', to find what it is put on.
+
+    The best matches come first. Import a result by its `public_name`; `fullname` is where it is defined.
+    """
+
+    tool_name = "search"
+    columns: ClassVar = {
+        "name": columns_of(records.Symbol),
+        "signature": columns_of(records.Hit),
+        "returns": columns_of(records.Hit),
+        "accepts": columns_of(records.ParameterHit),
+        "decorator": columns_of(records.Decorated),
+    }
+    shorter_values = "The `show` tool gives a whole signature, and a smaller `limit` leaves each value more room."
+
+    query: Name = Field(description="A name, a signature or a type, as `by` says.")
+    by: Literal["name", "signature", "returns", "accepts", "decorator"] = "name"
+    match: Match | None = Field(
+        None,
+        description="For returns (default exact) and accepts (default union). Each step includes those before: the "
+        "type itself, a union with it, its subclasses as results or its bases as parameters, any type that mentions it.",
+    )
+    kinds: Names = Field([], description="For name and decorator: only these kinds.", json_schema_extra=one_of(KINDS))
+
+    def ask(self, index: Index) -> Findings:
+        if self.match and self.by not in ("returns", "accepts"):
+            raise InputError("`match` applies only when `by` is returns or accepts.")
+        if self.kinds and self.by not in ("name", "decorator"):
+            raise InputError("`kinds` applies only when `by` is name or decorator.")
+        if self.by == "name" and "->" in self.query:
+            raise InputError("`query` looks like a signature. Set `by` to signature.")
+        answer: Answer[Any]
+        if self.by == "name":
+            answer = index.find(self.query, kinds=self.kinds, **self.narrowing)
+        elif self.by == "decorator":
+            answer = index.decorated(self.query, kinds=self.kinds, **self.narrowing)
+        elif self.by == "signature":
+            answer = index.search(self.query, **self.narrowing)
+        else:
+            question = index.returns if self.by == "returns" else index.accepts
+            answer = question(self.query, **self.narrowing, **({"match": self.match} if self.match else {}))
+        return self.findings(self.by, answer)
+
+
+class ShowTool(ScopedTool):
+    """Show a class, function, variable or module as a typed stub, or say what a line of code refers to.
+
+    With a name, there is a row for each form that the definition has across the projects, such as two versions of a
+    library. With PATH:LINE or PATH:LINE:COL, there is a row for each name there, with its type and its definition.
+    """
+
+    tool_name = "show"
+    columns: ClassVar = {"name": columns_of(records.Definition), "place": columns_of(records.Named)}
+    shorter_values = (
+        "Show one member, as NAME.member. The `hierarchy` tool lists all of a class's members, and the `search` tool "
+        "those of a module, by 'MODULE.*'. One name in `projects` gives fewer rows, and so longer ones."
+    )
+
+    name: Name = Field(
+        description="Any dotted path to it ('torch.nn.Linear.forward'), a bare name, or a place ('app/main.py:12')."
+    )
+
+    def ask(self, index: Index) -> Findings:
+        if is_place(self.name):
+            return self.findings("place", index.named_at(self.name, **self.narrowing))
+        return self.findings("name", index.show(self.name, **self.narrowing))
+
+
+class ReferencesTool(ScopedTool):
+    """List the code that refers to a definition or a module, as the type checker resolved it, under any alias.
+
+    Each row is a function, class or module that imports, re-exports, inherits from, mentions (in a type) or uses it.
+    With `lines`, each row is instead one occurrence at path:line:col, in the projects' own code: use that before a
+    rename or a removal. An access through a value of unknown type (Any) cannot be resolved, and is not listed.
+    """
+
+    tool_name = "references"
+    columns: ClassVar = {"definitions": columns_of(records.Reference), "lines": columns_of(records.ReferenceLine)}
+
+    name: Name = Field(description="Any dotted path to it, such as 'httpx.Client.get', or a bare name.")
+    lines: bool = Field(False, description="List every occurrence, with its role: call, read, write, import and so on.")
+
+    def ask(self, index: Index) -> Findings:
+        if self.lines:
+            return self.findings("lines", index.occurrences(self.name, **self.narrowing))
+        return self.findings("definitions", index.refs(self.name, **self.narrowing))
+
+
+class CallsTool(ScopedTool):
+    """List the calls of a function, method or class in the projects' own code, with their arguments.
+
+    It can keep only the calls that pass a parameter, or omit it, whether by position or by keyword. An argument that
+    is no constant shows as <its type>. `is_certain` is false where a call only may meet the conditions, as when
+    **kwargs may hold the parameter. `user_fullname` is the caller.
+    """
+
+    tool_name = "calls"
+    columns: ClassVar = {"calls": columns_of(records.Call)}
+    fewer_rows = "Or narrow it with `with`, `without`, `projects`, `modules` or `tests`."
+
+    name: Name = Field(description="Any dotted path to what is called, such as 'requests.get'.")
+    with_: Names = Field(
+        [], alias="with", description="Only calls that pass each of these, as PARAM or PARAM=VALUE: ['shell=True']."
+    )
+    without: Names = Field([], description="Only calls that pass none of these parameters: ['timeout'].")
+
+    def ask(self, index: Index) -> Findings:
+        return self.findings("calls", index.calls(self.name, with_=self.with_, without=self.without, **self.narrowing))
+
+
+class HierarchyTool(ScopedTool):
+    """List a class's members, ancestors or subclasses, or the overrides of a method. `relation` says which.
+
+    - members: its methods and attributes with their types, inherited ones too, and the class that defines each.
+    - mro: the class and its ancestors, in method resolution order.
+    - subclasses: its descendants at any depth.
+    - overrides: what replaces a member in subclasses. Write `name` as Class.member.
+    """
+
+    tool_name = "hierarchy"
+    columns: ClassVar = {
+        "members": columns_of(records.Member),
+        "mro": columns_of(records.Ancestor),
+        "subclasses": columns_of(records.Subclass),
+        "overrides": columns_of(records.Symbol),
+    }
+
+    name: Name = Field(description="Any dotted path to the class, or for overrides to its member.")
+    relation: Literal["members", "mro", "subclasses", "overrides"]
+    structural: bool = Field(
+        False, description="For the subclasses of a Protocol: also the classes that satisfy it without inheriting it."
+    )
+
+    def ask(self, index: Index) -> Findings:
+        if self.relation == "subclasses":
+            return self.findings(
+                "subclasses", index.subclasses(self.name, structural=self.structural, **self.narrowing)
+            )
+        if self.structural:
+            raise InputError("`structural` applies only when `relation` is subclasses.")
+        return self.findings(self.relation, getattr(index, self.relation)(self.name, **self.narrowing))
