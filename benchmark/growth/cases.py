@@ -55,7 +55,7 @@ _SCOPED: Final = (
 """Each is asked of the whole index, and of the project `p0`."""
 _OF_ONE_PROJECT: Final = ("diff shapes@old shapes@new", "diff p0@now p0@now", "remove shapes@new --dry-run")
 _OF_ALL: Final = ("projects", "db verify", "db upgrade")
-_TIMED_OTHERWISE: Final = ("sql", "check", "serve", "ingest", "scan")
+_TIMED_OTHERWISE: Final = ("sql", "check", "serve", "mcp", "ingest", "scan")
 _WITHOUT_INDEX: Final = ("completion", "cookbook", "datasette")
 
 _PARAMETERS: Final = {

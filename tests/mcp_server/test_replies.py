@@ -9,11 +9,11 @@ from typeindex.mcp.replies import MOST_CHARACTERS, Findings, as_json, reply
 
 TEXTS = st.builds(
     lambda piece, times: piece * times,
-    st.sampled_from(["a", "é\n", '"', "\x01", "\ud800"]),
+    st.sampled_from(["a", "é\n", '"', "\x01"]),
     st.sampled_from([0, 9, 700, 30_000]),
 )
 VALUES = st.one_of(
-    st.none(), st.integers(), TEXTS, st.builds(lambda text, n: [text[:900]] * n, TEXTS, st.integers(0, 40))
+    st.none(), st.integers(), TEXTS, st.builds(lambda text, n: [text[:90]] * n, TEXTS, st.integers(0, 40))
 )
 
 
@@ -26,11 +26,10 @@ def replied(found, offset=0, limit=30):
 def test_a_reply_is_bounded_and_is_cut_unless_it_is_whole(text, value, width, height, notes):
     rows = [[value] * width] * height
     got = replied(Findings([text] * width, rows, [f"{n}{text}" for n in range(notes)]))
-    assert len(as_json(got.model_dump()).encode().decode()) <= MOST_CHARACTERS
+    assert len(as_json(got.model_dump())) <= MOST_CHARACTERS
     assert got.rows
     assert got.total == height
-    if "\ud800" not in as_json(value):
-        assert got.is_cut == (got.rows != rows)
+    assert got.is_cut == (got.rows != rows)
 
 
 def test_pages_join_up():

@@ -176,7 +176,13 @@ def test_calls_changes_and_projects(assistant):
 def test_notes_are_in_the_tools_words(assistant):
     notes = assistant.reply("hierarchy", name="lib.Runs", relation="subclasses")["notes"]
     assert any("`structural` also lists" in note for note in notes)
-    assert any("`typeindex scan`" in note for note in assistant.reply("calls", name="lib.get")["notes"])
+    assert any("are unknown" in note for note in assistant.reply("calls", name="lib.get")["notes"])
+
+
+def test_members_start_with_the_public_ones(assistant):
+    members = {"name": "Job", "relation": "members"}
+    assert assistant.records("hierarchy", **members)[0]["name"] == "run"
+    assert [row["name"] for row in assistant.records("hierarchy", **members, pattern="HASH")] == ["__hash__"]
 
 
 def test_a_cut_answer_says_so_and_can_be_read_on(assistant):
@@ -205,6 +211,7 @@ def test_errors_say_what_to_do(assistant):
         ("show", {"name": "lib", "projects": "@99"}, "The `projects` tool, with `history`, lists them."),
         ("show", {"name": "lib", "limit": 501}, "`limit`: Input should be less than or equal to 500"),
         ("search", {"query": "int -> str"}, "Set `by` to signature."),
+        ("search", {"query": "cross entropy"}, "Try the glob '*cross*entropy*'"),
         ("search", {"query": "int", "match": "nested"}, "`match` applies only when"),
         ("search", {"query": "int", "by": "returns", "kinds": "class"}, "`kinds` applies only when"),
         ("hierarchy", {"name": "Job", "relation": "mro", "structural": True}, "`structural` applies only when"),

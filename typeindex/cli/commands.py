@@ -52,6 +52,7 @@ COMMANDS: Final = {
     "unused": CommandEntry("unused", "List the first-party definitions that no indexed project uses, surest first."),
     "check": CommandEntry("check", "Run SQL rules, and exit with 1 if they find something new."),
     "serve": CommandEntry("serve", "Show the index in a browser, read-only."),
+    "mcp": CommandEntry("mcp", "Answer a coding assistant's questions, read-only."),
     "datasette": CommandEntry("sql", "Print a metadata file for Datasette."),
     "completion": CommandEntry("completion", "Print a shell's completion script."),
     "projects": CommandEntry("housekeeping", "List the projects, each with its current snapshot."),

@@ -30,7 +30,7 @@ def columns_of(record: type[Any]) -> tuple[str, ...]:
 
 
 class Tool(BaseModel):
-    """One call of a tool. A subclass's docstring is the description that a model reads, and its fields the arguments."""
+    """One call of a tool. A subclass's docstring is the description that a model reads; its fields are arguments."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 

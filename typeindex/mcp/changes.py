@@ -26,8 +26,8 @@ class ComparingTool(Tool):
 class DiffTool(ComparingTool):
     """List the changes to the public API between two snapshots, such as two versions of a library, worst first.
 
-    `severity` is breaking, unknown (it could not be judged) or compatible, and `rule` is the kind of change. Only names,
-    signatures and types are compared, not behaviour. The `projects` tool, with `history`, lists the snapshots.
+    `severity` is breaking, unknown (it could not be judged) or compatible, and `rule` is the kind of change. Only
+    names, signatures and types are compared, not behaviour. The `projects` tool, with `history`, lists the snapshots.
     """
 
     tool_name = "diff"
@@ -49,7 +49,7 @@ class ImpactTool(ComparingTool):
 
     The new version must already be a snapshot: nothing is installed or scanned. Each project is judged from the version
     that it has. The verdict `breaks` means that the line fails at run time or in a type checker, and `may_break` that
-    it reaches a change but the index cannot tell. Changes of behaviour are not seen. With many projects, start with `by`.
+    it reaches a change but the index cannot tell. Changes of behaviour are not seen. In a large index, start with `by`.
     """
 
     tool_name = "impact"

@@ -15,6 +15,11 @@ from typeindex.query import records
 from typeindex.query.records import Answer, Snapshot, is_place
 
 
+def _fits(name: str, pattern: str) -> bool:
+    """The pattern is a glob, or else part of the name."""
+    return fnmatchcase(name.lower(), pattern.lower() if set(pattern) & set("*?[") else f"*{pattern.lower()}*")
+
+
 class ProjectsTool(Tool):
     """List the projects that are indexed, and their snapshots. Start here to learn what can be asked about.
 
@@ -45,13 +50,12 @@ class ProjectsTool(Tool):
     history: bool = Field(False, description="List every snapshot, newest first, not only one for each project.")
 
     def ask(self, index: Index) -> Findings:
-        glob = self.pattern.lower() if set(self.pattern) & set("*?[") else f"*{self.pattern.lower()}*"
-        snapshots = [each for each in index.snapshots() if fnmatchcase(each.project.lower(), glob)]
+        snapshots = [each for each in index.snapshots() if _fits(each.project, self.pattern)]
         counts = Counter(each.project for each in snapshots)
         snapshots.sort(key=lambda each: (each.taken_at, each.snapshot_id), reverse=True)
         if not self.history:
             # The last one stays: the current snapshot, or else the newest.
-            ranked = sorted(reversed(snapshots), key=lambda each: each.is_current)
+            ranked = sorted(snapshots, key=lambda each: (each.is_current, each.taken_at, each.snapshot_id))
             snapshots = list({each.project: each for each in ranked}.values())
         snapshots.sort(key=lambda each: (each.is_library, each.project))
         return Findings(self.columns["snapshots"], [self._row(each, counts[each.project]) for each in snapshots])
@@ -91,7 +95,7 @@ class SearchTool(ScopedTool):
     match: Match | None = Field(
         None,
         description="For returns (default exact) and accepts (default union). Each step includes those before: the "
-        "type itself, a union with it, its subclasses as results or its bases as parameters, any type that mentions it.",
+        "type itself, a union with it, its subclasses as results or its bases as parameters, a type that has it.",
     )
     kinds: Names = Field([], description="For name and decorator: only these kinds.", json_schema_extra=one_of(KINDS))
 
@@ -102,6 +106,8 @@ class SearchTool(ScopedTool):
             raise InputError("`kinds` applies only when `by` is name or decorator.")
         if self.by == "name" and "->" in self.query:
             raise InputError("`query` looks like a signature. Set `by` to signature.")
+        if self.by == "name" and len(words := self.query.split()) > 1:
+            raise InputError(f"no name has a space. Try the glob '*{'*'.join(words)}*', or set `by` for a type.")
         answer: Answer[Any]
         if self.by == "name":
             answer = index.find(self.query, kinds=self.kinds, **self.narrowing)
@@ -119,7 +125,10 @@ class ShowTool(ScopedTool):
     """Show a class, function, variable or module as a typed stub, or say what a line of code refers to.
 
     With a name, there is a row for each form that the definition has across the projects, such as two versions of a
-    library. With PATH:LINE or PATH:LINE:COL, there is a row for each name there, with its type and its definition.
+    library. A stub has only what is defined there: `hierarchy` lists inherited members, and a `search` for 'MODULE.*'
+    what a module re-exports.
+
+    With PATH:LINE or PATH:LINE:COL, there is a row for each name there, with its type and its definition.
     """
 
     tool_name = "show"
@@ -185,6 +194,7 @@ class HierarchyTool(ScopedTool):
     """List a class's members, ancestors or subclasses, or the overrides of a method. `relation` says which.
 
     - members: its methods and attributes with their types, inherited ones too, and the class that defines each.
+      Names with a leading underscore come last.
     - mro: the class and its ancestors, in method resolution order.
     - subclasses: its descendants at any depth.
     - overrides: what replaces a member in subclasses. Write `name` as Class.member.
@@ -197,18 +207,31 @@ class HierarchyTool(ScopedTool):
         "subclasses": columns_of(records.Subclass),
         "overrides": columns_of(records.Symbol),
     }
+    fewer_rows = "Or narrow it with `projects`, `modules`, `origins` or `public`, or members with `pattern`."
 
     name: Name = Field(description="Any dotted path to the class, or for overrides to its member.")
     relation: Literal["members", "mro", "subclasses", "overrides"]
+    pattern: str = Field("", max_length=1_000, description="For members: only names with this text, or this glob.")
     structural: bool = Field(
         False, description="For the subclasses of a Protocol: also the classes that satisfy it without inheriting it."
     )
 
     def ask(self, index: Index) -> Findings:
+        if self.structural and self.relation != "subclasses":
+            raise InputError("`structural` applies only when `relation` is subclasses.")
+        if self.pattern and self.relation != "members":
+            raise InputError("`pattern` applies only when `relation` is members.")
+        if self.relation == "members":
+            return self.findings("members", self._members(index))
         if self.relation == "subclasses":
             return self.findings(
                 "subclasses", index.subclasses(self.name, structural=self.structural, **self.narrowing)
             )
-        if self.structural:
-            raise InputError("`structural` applies only when `relation` is subclasses.")
         return self.findings(self.relation, getattr(index, self.relation)(self.name, **self.narrowing))
+
+    def _members(self, index: Index) -> Answer[records.Member]:
+        """In the order of names, a first page would have little but the methods of `object`."""
+        members = index.members(self.name, **self.narrowing | {"limit": None})
+        wanted = [member for member in members if _fits(member.name, self.pattern)]
+        wanted.sort(key=lambda member: (member.name.startswith("_"), member.defined_in == "builtins.object"))
+        return Answer(wanted, members.notes)

@@ -7,7 +7,6 @@ from typing import Final, NamedTuple
 from pydantic import BaseModel, Field
 
 from typeindex.errors import InputError
-from typeindex.model.text import storable
 from typeindex.output.formats import Row, plain
 
 MOST_CHARACTERS: Final = 24_000
@@ -47,8 +46,8 @@ def as_json(value: object) -> str:
 
 def shortened(text: str, most: int) -> str:
     """The text, or a start of it with a mark, which takes at most so many characters of JSON."""
-    text = kept = storable(text)
-    length = len(text)
+    length = min(len(text), most)
+    kept = text[:length]
     while (size := len(as_json(kept))) > most and length:
         length = min(length * most // size, length - 1)
         end = text.rfind("\n", length // 2, length) + 1 or length  # A stub keeps whole lines.

@@ -9,15 +9,15 @@ from typeindex.query import cookbook
 
 INSTRUCTIONS: Final = """\
 typeindex is a read-only index of Python code as the type checker mypy understands it: the definitions, types, class \
-hierarchies, references and calls of some projects, with the libraries that they import. Prefer it to a text search when \
-the question is what a name resolves to, who uses it, which function has some type, or what an upgrade breaks.
+hierarchies, references and calls of some projects, with the libraries that they import. Prefer it to a text search \
+when the question is what a name resolves to, who uses it, which function has some type, or what an upgrade breaks.
 
 `projects` lists what is indexed. `search` finds a name, and `show` gives its stub. `references`, `calls` and \
 `hierarchy` follow it through the code. `diff` and `impact` compare versions. `sql` answers the rest, on {database}.
 
-A name can be any dotted path by which Python reaches it, or a bare name if that is unambiguous. A snapshot is a project \
-as it was when it was indexed, so files may have changed since: read a line before you edit it. A location is path:line \
-in the first of the row's projects, and is null if the source was not read.
+A name can be any dotted path by which Python reaches it, or a bare name if that is unambiguous. A snapshot is a \
+project as it was when it was indexed, so files may have changed since: read a line before you edit it. A location is \
+path:line in the first of the row's projects, and is null if the source was not read.
 
 Each answer has `columns`, `rows` and `notes`. Always read the notes: they say how a name was understood and what the \
 index lacks, so that no rows need not mean no uses. If `is_cut` is true, the answer is not complete, and the notes say \

@@ -19,11 +19,11 @@ class SqlTool(Tool):
     """Run one read-only SQL query over the index's views, for what the other tools do not answer.
 
     The views are modules, symbols, functions, arguments, classes, members, imports, distributions (package versions),
-    diagnostics (type errors), occurrences, calls, call_arguments, decorators, coverage, snapshots and more. The resource
-    typeindex://schema describes them all, and `SELECT * FROM functions LIMIT 2` shows one view's columns.
+    diagnostics (type errors), occurrences, calls, call_arguments, decorators, coverage, snapshots and more. The
+    resource typeindex://schema describes them all, and `SELECT * FROM functions LIMIT 2` shows one view's columns.
 
-    Views show current snapshots; VIEW_history shows all. Nearly all have project, snapshot_id, module and origin. Filter
-    on origin = 'first_party' for the projects' own code. Join with USING (project, snapshot_id, symbol_id), or with
+    Views show current snapshots; VIEW_history shows all. Nearly all have project, snapshot_id, module and origin.
+    The projects' own code has origin = 'first_party'. Join with USING (project, snapshot_id, symbol_id), or with
     signature_id, class_id or occurrence_id. Types are written with full names: 'builtins.list[builtins.str]'.
     A slow query is stopped. The resource typeindex://cookbook has ready-made queries, which `named` runs.
     """

@@ -13,6 +13,7 @@ from typeindex.mcp.changes import DiffTool, ImpactTool
 from typeindex.mcp.questions import CallsTool, HierarchyTool, ProjectsTool, ReferencesTool, SearchTool, ShowTool
 from typeindex.mcp.replies import Reply, reply, shortened
 from typeindex.mcp.sql import SqlTool
+from typeindex.model.text import storable
 
 TOOLS: Final[Mapping[str, type[Tool]]] = {
     tool.tool_name: tool
@@ -62,5 +63,5 @@ def _worded(message: str, tool: type[Tool]) -> str:
     """An argument of the Python API becomes the tool's. One that it lacks is a flag, for the user to give."""
     for phrase, own in {**tool.wording, **_WORDING}.items():
         message = message.replace(phrase, own)
-    names = tool.argument_names()
+    message, names = storable(message), tool.argument_names()
     return _ARGUMENT.sub(lambda m: f"`{m[1]}`" if m[1] in names else f"--{m[1].replace('_', '-')}", message)
