@@ -99,7 +99,10 @@ class ScopedTool(Tool):
     tests: bool = Field(True, description="False leaves out results in test modules.")
 
     @property
+    def scope(self) -> Scope:
+        return Scope(self.projects, modules=self.modules, origins=self.origins, public=self.public, tests=self.tests)
+
+    @property
     def narrowing(self) -> dict[str, Any]:
         """The arguments that every question of `Index` takes."""
-        scope = Scope(self.projects, modules=self.modules, origins=self.origins, public=self.public, tests=self.tests)
-        return {"scope": scope, "limit": self.enough}
+        return {"scope": self.scope, "limit": self.enough}

@@ -117,7 +117,8 @@ class SearchTool(ScopedTool):
             answer = index.search(self.query, **self.narrowing)
         else:
             question = index.returns if self.by == "returns" else index.accepts
-            answer = question(self.query, **self.narrowing, **({"match": self.match} if self.match else {}))
+            match: dict[str, Any] = {"match": self.match} if self.match else {}
+            answer = question(self.query, **self.narrowing, **match)
         return self.findings(self.by, answer)
 
 
@@ -231,7 +232,7 @@ class HierarchyTool(ScopedTool):
 
     def _members(self, index: Index) -> Answer[records.Member]:
         """In the order of names, a first page would have little but the methods of `object`."""
-        members = index.members(self.name, **self.narrowing | {"limit": None})
+        members = index.members(self.name, scope=self.scope)
         wanted = [member for member in members if _fits(member.name, self.pattern)]
         wanted.sort(key=lambda member: (member.name.startswith("_"), member.defined_in == "builtins.object"))
         return Answer(wanted, members.notes)
