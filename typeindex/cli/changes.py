@@ -22,7 +22,8 @@ from typeindex.change.records import (
     Verdict,
 )
 from typeindex.change.totals import impact_by_change, impact_by_project
-from typeindex.cli.options import Command, format_option, limit_option, no_tests_option, with_index
+from typeindex.cli.annotations import ANNOTATION_FORMATS, annotating_format_option, print_annotations
+from typeindex.cli.options import Command, limit_option, no_tests_option, with_index
 from typeindex.cli.output import Exit, print_lines, print_records, say, with_flags
 from typeindex.cli.scan import with_project_options
 from typeindex.model.facts import ORIGINS
@@ -77,7 +78,7 @@ def _with_baseline_options(command: Command) -> Command:
 @click.option("--fail-on", type=click.Choice(SEVERITIES), help="Exit 1 if a change is of this severity or worse.")
 @_with_baseline_options
 @limit_option
-@format_option
+@annotating_format_option
 @with_index
 def diff(
     index: Index,
@@ -98,10 +99,12 @@ def diff(
     OLD and NEW are each PROJECT, PROJECT@LABEL or @ID. With --against, the one argument is the work tree's folder,
     by default the current one. Both sides are then scanned, and no index is needed or changed.
     """
+    work_tree = None
     chosen: dict[str, Any] = {"packages": packages, "modules": modules}
-    chosen |= {"baseline": baseline, "update_baseline": update_baseline, "limit": limit}
+    chosen |= {"baseline": baseline, "update_baseline": update_baseline}
     if against is not None and new is None:
-        changes = typeindex.diff_against(against, old or ".", **chosen, **how)
+        work_tree = Path(old or ".")
+        changes = typeindex.diff_against(against, work_tree, **chosen, **how)
         old, new = against, "the work tree"
     elif against is not None or old is None or new is None:
         raise click.UsageError("Give OLD and NEW, or --against REV and at most one folder.")
@@ -109,11 +112,21 @@ def diff(
         raise click.UsageError("The options of a scan go only with --against.")
     else:
         changes = index.diff(old, new, **chosen)
-    if format_name == "markdown":
-        print_lines(_for_a_pull_request(old, new, changes))
+    if format_name in ANNOTATION_FORMATS:
+        from typeindex.api.annotations import annotate_changes, home_at, project_homes
+        from typeindex.api.checkout import Checkout
+
+        home = home_at(work_tree) if work_tree else project_homes(index)[index.snapshot(new).project]
+        checkout = Checkout(work_tree or Path())
+        print_annotations(annotate_changes(changes, home, checkout), changes.notes, checkout, format_name, limit)
     else:
-        print_records(Change, changes, format_name, _TABLE_COLUMNS if format_name in (None, "table") else ())
-    say(*changes.notes, _tally(changes.all_rows))
+        changes = changes.first(limit)
+        if format_name == "markdown":
+            print_lines(_for_a_pull_request(old, new, changes))
+        else:
+            print_records(Change, changes, format_name, _TABLE_COLUMNS if format_name in (None, "table") else ())
+        say(*changes.notes)
+    say(_tally(changes.all_rows))
     failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1] if fail_on else ()
     return Exit.FOUND if any(change.severity in failing for change in changes.all_rows) else Exit.DONE
 
@@ -141,7 +154,7 @@ def diff(
 @click.option("--fail-on", type=click.Choice(VERDICTS), help="Exit 1 if a place has this verdict or a worse one.")
 @_with_baseline_options
 @limit_option
-@format_option
+@annotating_format_option
 @with_index
 def impact(
     index: Index,
@@ -169,6 +182,8 @@ def impact(
     """
     if (new is None) if to is None else (old is not None):
         raise click.UsageError("Give OLD and NEW, or --to.")
+    if by and format_name in ANNOTATION_FORMATS:
+        raise click.UsageError(f"--format {format_name} annotates single places, so it does not go with --by.")
     found = index.impact(
         old,
         new,
@@ -180,8 +195,14 @@ def impact(
         update_baseline=update_baseline,
     )
     projects = impact_by_project(found)
-    shown: Answer[Any]
-    if by == "project":
+    shown: Answer[Any] = Answer()
+    if format_name in ANNOTATION_FORMATS:
+        from typeindex.api.annotations import annotate_impacts
+        from typeindex.api.checkout import Checkout
+
+        checkout = Checkout(Path())
+        print_annotations(annotate_impacts(index, found, checkout), found.notes, checkout, format_name, limit)
+    elif by == "project":
         shown = Answer(projects, found.notes).first(limit)
         print_records(ProjectImpact, shown, format_name)
     elif by == "change":

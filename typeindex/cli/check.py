@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from typeindex.cli.options import format_option, limit_option, parse_params, with_index
+from typeindex.cli.annotations import ANNOTATION_FORMATS, annotating_format_option, print_annotations
+from typeindex.cli.options import limit_option, parse_params, with_index
 from typeindex.cli.output import Exit, print_lines, print_records, print_rows, say
 from typeindex.model.text import counted
-from typeindex.output.formats import as_text
+from typeindex.output.annotations import row_text
 from typeindex.quality.examples import example_names
 from typeindex.query.records import Answer, Violation
 
@@ -37,7 +38,7 @@ if TYPE_CHECKING:
 @click.option("--update-baseline", is_flag=True, help="Write all present violations to the --baseline file.")
 @limit_option
 @click.option("--show-sql", is_flag=True, help="Print the rules instead of running them, as to copy an example.")
-@format_option
+@annotating_format_option
 @with_index
 def check(
     index: Index,
@@ -65,17 +66,25 @@ def check(
     report = index.check(
         paths, examples=examples, parameters=parse_params(params), baseline=baseline, update_baseline=update_baseline
     )
-    shown = Answer(report.violations, report.notes).first(limit)
-    if format_name in ("json", "jsonl"):
-        print_records(Violation, shown, format_name)
-    elif shown or format_name == "csv":
-        rows = ((item.rule, _described(item), item.message) for item in shown)
-        print_rows(("rule", "row", "message"), rows, format_name)
+    if format_name in ANNOTATION_FORMATS:
+        from typeindex.api.annotations import annotate_violations
+        from typeindex.api.checkout import Checkout
+
+        checkout = Checkout(Path())
+        annotations = annotate_violations(index, report.violations, checkout)
+        print_annotations(annotations, report.notes, checkout, format_name, limit)
+    else:
+        _print_violations(Answer(report.violations, report.notes).first(limit), format_name)
     accepted = f", and {report.accepted} in {baseline}" if baseline else ""
     found = counted(len(report.violations), "new violation" if baseline else "violation")
-    say(*shown.notes, f"{counted(len(report.rules), 'rule')}: {found}{accepted}.")
+    say(f"{counted(len(report.rules), 'rule')}: {found}{accepted}.")
     return Exit.FOUND if report.violations else Exit.DONE
 
 
-def _described(violation: Violation) -> str:
-    return " ".join(f"{name}={as_text(value)}" for name, value in violation.row.items() if value is not None)
+def _print_violations(shown: Answer[Violation], format_name: str | None) -> None:
+    if format_name in ("json", "jsonl"):
+        print_records(Violation, shown, format_name)
+    elif shown or format_name == "csv":
+        rows = ((item.rule, row_text(item.row), item.message) for item in shown)
+        print_rows(("rule", "row", "message"), rows, format_name)
+    say(*shown.notes)
