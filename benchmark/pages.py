@@ -1,4 +1,7 @@
-"""The section on the dashboard: its slowest page over the fleet, against the `returns` command."""
+"""The section on the dashboard: its slowest page over the fleet, against the `returns` command.
+
+A diff and an upgrade have no target: they take as long as their commands.
+"""
 
 import statistics
 import subprocess
@@ -83,7 +86,7 @@ def rows(databases: Databases) -> Iterator[Row]:
 
         def slowest(when: str) -> Row:
             (command,) = median_seconds(typeindex(target, "returns", "torch.Tensor"))
-            times = {path: seconds(site + path) for path in paths()}
+            times = {path: seconds(site + path) for path in paths() if not path.startswith(("diff", "upgrade"))}
             say(", ".join(f"/{path} {value:.2f} s" for path, value in times.items()))
             path = max(times, key=times.__getitem__).partition("?")[0]
             measure = f"The slowest page (`/{path}`) at {LARGE} projects{when}, against `returns`"

@@ -154,7 +154,7 @@ def _pages(site: Flask) -> Iterator[Case]:
     covered = [routes.match(urlsplit(path).path)[0] for path in paths]
     _require("page", [rule.endpoint for rule in site.url_map.iter_rules()], [*covered, "static"])
     for path in paths:
-        yield Case("page", path, path.startswith(("/project/", "/diff")), partial(_page, path))
+        yield Case("page", path, path.startswith("/project/") or "project=" in path, partial(_page, path))
         if path.startswith(("/search", "/name/")):
             scoped = f"{path}{'&' if '?' in path else '?'}project=p0"
             yield Case("page", scoped, True, partial(_page, scoped))

@@ -4,7 +4,6 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from tenacity import wait_none
 
 from typeindex.cache import stores
 from typeindex.cache.faults import Fault
@@ -25,9 +24,9 @@ def test_it_is_read_again(tmp_path, monkeypatch, writes):
             return tables
 
         monkeypatch.setattr(stores, "_read_tables", read_and_write)
-        read_store = stores.read_store.retry_with(wait=wait_none())
+        monkeypatch.setattr("time.sleep", lambda seconds: None)
         if writes == 2:
-            assert len(read_store(path)[0]) == 2
+            assert len(stores.read_store(path)[0]) == 2
         else:
             with pytest.raises(Fault, match="it keeps changing"):
-                read_store(path)
+                stores.read_store(path)

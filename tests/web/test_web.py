@@ -110,7 +110,7 @@ def test_paging_reaches_every_row_once(client):
         ("/project/nope", 404, "no project"),
         ("/project/shop?snapshot=9", 404, "no snapshot @9"),
         ("/nowhere", 404, "Not Found"),
-        ("/diff", 404, "no project"),
+        ("/diff?old=nope&new=nope", 404, "no project"),
         ("/search?q=list[&mode=returns", 400, "expected a type"),
         ("/search?q=zzzz", 200, "Nothing matches"),
         ("/sql?q=SELECT+nope", 400, "nope"),
