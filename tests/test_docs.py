@@ -24,7 +24,7 @@ def test_the_api_examples_run(zoo, tmp_path, capsys):
 
 
 def test_every_question_has_a_method_and_every_method_a_description():
-    for name in cli.commands.keys() - {"db", "completion", "serve"}:
+    for name in cli.commands.keys() - {"db", "completion", "serve", "mcp"}:
         assert getattr(typeindex.Index, name).__doc__, name
 
 
