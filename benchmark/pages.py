@@ -50,6 +50,7 @@ def paths(subjects: Subjects = _OF_FLEET) -> list[str]:
     return [
         "",
         f"project/{about.project}",
+        *(f"{tab}?project={about.project}" for tab in ("slots", "annotate", "unused", "imports")),
         f"diff?old={about.old}&new={about.new}",
         "projects?group=own",
         "snapshots",

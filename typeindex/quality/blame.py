@@ -1,152 +1,26 @@
 """`coverage --blame`: the causes of the slots that are not typed, ranked by how many each costs."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
-from typing import NamedTuple
-
-from sqlalchemy import select
 
 from typeindex.analysis import slots
-from typeindex.db import tables as t
-from typeindex.db.sql import among
-from typeindex.quality.coverage import in_scope
+from typeindex.quality.causes import Cause, Causes
 from typeindex.query.records import Blame
-from typeindex.query.scope.selection import Selection, listed
-
-_symbol, _slot, _link = t.symbol.c, t.any_slot.c, t.snapshot_module.c
-
-
-class _Cause(NamedTuple):
-    """One reason for which slots are not typed."""
-
-    cause: str
-    culprit: str | None = None
-    candidates: tuple[str, ...] = ()
-
-
-class _ModuleSlots(NamedTuple):
-    """Snapshots in which a module has the same slots and causes."""
-
-    module_id: int
-    module: str
-    unannotated: int
-    name_set_id: int
-    source_set_id: int | None
-    import_set_id: int | None
-    mask: int
-
-
-class _AnySlot(NamedTuple):
-    """A parameter, return or variable whose type is Any."""
-
-    symbol_id: int
-    number: int
-    cause: str
-    fullname: str
+from typeindex.query.scope.selection import Selection
 
 
 def blame(selection: Selection) -> list[Blame]:
-    costs: dict[_Cause, Counter[str]] = defaultdict(Counter)
-    masks: dict[_Cause, int] = defaultdict(int)
-    for cause, module, count, mask in _costs(selection):
-        costs[cause][module] += count * mask.bit_count()
-        masks[cause] |= mask
+    costs: dict[Cause, Counter[str]] = defaultdict(Counter)
+    masks: dict[Cause, int] = defaultdict(int)
+    causes = Causes(selection)
+    for module in causes.modules:
+        counts = Counter((cause, mask) for _, cause, mask in causes.of(module))
+        if module.unannotated:
+            counts[Cause(slots.UNANNOTATED), module.mask] += module.unannotated
+        for (cause, mask), count in counts.items():
+            costs[cause][module.module] += count * mask.bit_count()
+            masks[cause] |= mask
     found = []
     for cause, by_module in costs.items():
         worst = min(by_module, key=lambda module: (-by_module[module], module))
         found.append(Blame(by_module.total(), *cause, worst, selection.projects(masks[cause])))
     return sorted(found, key=lambda row: (-row.slots, row.cause, row.culprit or "", row.candidates))
-
-
-def _costs(selection: Selection) -> Iterator[tuple[_Cause, str, int, int]]:
-    """Each with a module, its slots there, and the snapshots where it costs those."""
-    holdings = _holdings(selection)
-    any_slots = _any_slots(selection, {holding.module_id for holding in holdings})
-    affected = [holding for holding in holdings if any_slots[holding.module_id]]
-    public = _public(selection, affected) if selection.scope.public else None
-    missing = _MissingPackages(selection, affected)
-    for holding in holdings:
-        counts = Counter({_Cause(slots.UNANNOTATED): holding.unannotated})
-        unnamed = 0
-        for slot in any_slots[holding.module_id]:
-            if public is not None and (holding.name_set_id, slot.symbol_id) not in public:
-                continue
-            if slot.cause != slots.MISSING_IMPORT:
-                counts[_Cause(slot.cause, slot.fullname if slot.cause == slots.DECORATOR else None)] += 1
-            elif package := missing.named.get((holding.source_set_id, slot.symbol_id, slot.number)):
-                counts[_Cause(slot.cause, package)] += 1
-            else:
-                unnamed += 1
-        yield from ((cause, holding.module, count, holding.mask) for cause, count in counts.items() if count)
-        for packages, mask in missing.candidates(holding).items() if unnamed else ():
-            is_sole = len(packages) == 1
-            cause = _Cause(slots.MISSING_IMPORT, packages[0] if is_sole else None, () if is_sole else packages)
-            yield cause, holding.module, unnamed, mask
-
-
-def _holdings(selection: Selection) -> list[_ModuleSlots]:
-    links = selection.links
-    source = links.join(t.module, t.module.c.id == links.c.module_id)
-    if selection.is_current:
-        is_same = (_link.snapshot_id == links.c.snapshot_id) & (_link.module_id == links.c.module_id)
-        source = source.join(t.snapshot_module, is_same)
-    counts = t.module
-    if selection.scope.public:
-        counts = t.public_slots
-        source = source.join(counts, counts.c.set_id == links.c.name_set_id)
-    sets = (_link.name_set_id, _link.source_set_id, _link.import_set_id)
-    keys = (_link.module_id, t.module.c.name, counts.c.unannotated_slots, *sets)
-    query = select(*keys, listed(_link.snapshot_id)).select_from(source)
-    query = query.where(in_scope(selection, links), counts.c.any_slots + counts.c.unannotated_slots > 0)
-    return [_ModuleSlots._make((*row, selection.mask_of(ids))) for *row, ids in selection.rows(query.group_by(*keys))]
-
-
-def _any_slots(selection: Selection, module_ids: Collection[int]) -> dict[int, list[_AnySlot]]:
-    query = select(_symbol.module_id, _slot.symbol_id, _slot.number, _slot.cause, _symbol.fullname)
-    query = query.join_from(t.symbol, t.any_slot, _slot.symbol_id == _symbol.id)
-    found = defaultdict(list)
-    for module_id, *row in selection.rows(query.where(among(_symbol.module_id, module_ids))):
-        found[module_id].append(_AnySlot._make(row))
-    return found
-
-
-def _public(selection: Selection, holdings: Sequence[_ModuleSlots]) -> set[tuple[int, int]]:
-    named = t.public_name.c
-    query = select(named.set_id, named.symbol_id).where(among(named.set_id, (h.name_set_id for h in holdings)))
-    return {(row.set_id, row.symbol_id) for row in selection.rows(query)}
-
-
-class _MissingPackages:
-    """The cache says that an Any comes from a missing import, but not from which."""
-
-    def __init__(self, selection: Selection, holdings: Sequence[_ModuleSlots]) -> None:
-        source, imports, module = t.source_missing.c, t.import_.c, t.module.c
-        source_sets = {holding.source_set_id for holding in holdings} - {None}
-        rows = selection.rows(select(t.source_missing).where(among(source.set_id, source_sets)))
-        self.named: dict[tuple[int | None, int, int], str] = {
-            (r.set_id, r.symbol_id, r.number): r.package for r in rows
-        }
-        import_sets = {holding.import_set_id for holding in holdings} - {None}
-        suppressed = select(imports.set_id, imports.imported).where(among(imports.set_id, import_sets))
-        self._imports: dict[int | None, list[str]] = defaultdict(list)
-        for set_id, imported in selection.rows(suppressed.where(imports.is_suppressed)):
-            self._imports[set_id].append(imported)
-        parents = {part for names in self._imports.values() for name in names for part in slots.parents(name)}
-        stored = selection.rows(select(module.id, module.name).where(among(module.name, parents)))
-        masks = selection.masks(row.id for row in stored)
-        self._present: dict[str, int] = defaultdict(int)
-        for module_id, name in stored:
-            self._present[name] |= masks[module_id]
-
-    def candidates(self, holding: _ModuleSlots) -> dict[tuple[str, ...], int]:
-        """The packages that the module lacks, with the snapshots where it does."""
-        imported = self._imports[holding.import_set_id]
-        parents = {parent for name in imported for parent in slots.parents(name)}
-        groups = [holding.mask]
-        for mask in {self._present[parent] for parent in parents}:
-            groups = [part for group in groups for part in (group & mask, group & ~mask) if part]
-        found: dict[tuple[str, ...], int] = defaultdict(int)
-        for group in groups:
-            present = {parent for parent in parents if self._present[parent] & group}
-            found[tuple(sorted({slots.missing_package(name, present) for name in imported}))] |= group
-        return found

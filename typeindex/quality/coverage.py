@@ -29,6 +29,11 @@ def in_scope(selection: Selection, links: FromClause) -> ColumnElement[bool]:
     )
 
 
+def percent_typed(typed: int, slots: int) -> float | None:
+    """Rounded down, so that 100 means all."""
+    return typed * 1000 // slots / 10 if slots else None
+
+
 def coverage(selection: Selection, by: Level) -> Answer[Coverage]:
     if by not in LEVELS:
         raise InputError(f"{by!r} is not a level. Use one of: {', '.join(LEVELS)}.")
@@ -46,8 +51,7 @@ def coverage(selection: Selection, by: Level) -> Answer[Coverage]:
     for snapshot_id, *names, typed, any_, unannotated in selection.rows(query):
         package, name = (*names, None, None)[:2]
         slots = typed + any_ + unannotated
-        # Rounded down, so that 100 means all.
-        percent = typed * 1000 // slots / 10 if slots else None
+        percent = percent_typed(typed, slots)
         found.append(
             Coverage(projects[snapshot_id], snapshot_id, package, name, slots, typed, any_, unannotated, percent)
         )

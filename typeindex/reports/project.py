@@ -1,53 +1,126 @@
 """The figures of one snapshot of a project."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Final
 
 from typeindex.api.index import Index
-from typeindex.query.records import Scope, Snapshot
-from typeindex.reports.gaps import gaps
-from typeindex.reports.history import coverage_history
-from typeindex.reports.listings import RecordListing, of_records, of_sql
+from typeindex.quality.coverage import percent_typed
+from typeindex.query.records import Coverage, Snapshot
+from typeindex.reports.history import coverage_history, oldest_first
+from typeindex.reports.listings import Listing, Record, RecordListing, SqlListing, of_records, of_sql
+from typeindex.reports.slots import scope_of
 
-_SLOTS = "percent slots any unannotated"
-_DEPENDENCIES = """
-    SELECT top_package AS package, name AS distribution, version, count(*) AS modules FROM distributions_history
-    WHERE snapshot_id = :id GROUP BY top_package, name, version ORDER BY modules DESC, top_package"""
-_PROBLEMS = "SELECT severity, code, path, reason FROM problems WHERE snapshot_id = :id ORDER BY severity, code, path"
+_COUNTS: Final = ("percent", "slots", "any", "unannotated")
+_LONGEST_HISTORY: Final = 100
+_PROBLEMS: Final = "SELECT severity, code, path, reason, module FROM problems WHERE snapshot_id = :id"
+_UNCACHED: Final = "SELECT 1 FROM problems WHERE snapshot_id = :id AND code = 'uncached' LIMIT 1"
+_WALKED: Final = "SELECT 1 FROM modules_history WHERE snapshot_id = :id AND has_occurrences LIMIT 1"
+_MODULES: Final = "SELECT module, origin, path, is_test FROM modules_history WHERE snapshot_id = :id"
 
 
 @dataclass(frozen=True)
-class ProjectReport:
-    """How well a snapshot is typed and what it depends on, beside its project's history."""
+class CoverageTables:
+    """How well some modules are typed: together, by top package, and one by one."""
 
+    total: Record
     packages: RecordListing
-    causes: RecordListing
     modules: RecordListing
-    dependencies: RecordListing
-    snapshots: RecordListing
-    problems: RecordListing
-    figures: dict[str, str | int]
-    history: list[tuple[str, float]]
-    notes: Sequence[str]
 
 
-def project_report(index: Index, shown: Snapshot, snapshots: Sequence[Snapshot]) -> ProjectReport:
-    """`snapshots` are all of the project's, oldest first."""
-    scope = Scope(snapshots=[f"@{shown.snapshot_id}"])
-    history = coverage_history(index, list({*snapshots[-100:], shown}))[shown.project]
-    return ProjectReport(
-        packages=of_records(index.coverage(by="package", scope=scope), f"package {_SLOTS}"),
-        causes=of_records(index.blame(scope=scope), "cause slots culprit candidates"),
-        modules=of_records(index.coverage(by="module", scope=scope), f"module {_SLOTS}"),
-        dependencies=of_sql(index, _DEPENDENCIES, id=shown.snapshot_id),
-        snapshots=of_records(reversed(snapshots), "snapshot_id label taken_at is_current"),
-        problems=of_sql(index, _PROBLEMS, id=shown.snapshot_id),
-        figures={
-            "typed": next((f"{percent:g}%" for s, percent in history if s == shown), "none"),
-            "modules": shown.module_count,
-            "Python": shown.python_version or "unknown",
-            "snapshot": shown.label or f"@{shown.snapshot_id}",
-        },
-        history=[(s.label or f"{s.taken_at:%Y-%m-%d}", percent) for s, percent in history],
-        notes=gaps(index, scope),
+@dataclass(frozen=True)
+class ProjectCoverage:
+    """A snapshot's coverage as a whole, and with its tests apart from its code."""
+
+    whole: CoverageTables
+    code: CoverageTables
+    tests: CoverageTables
+    causes: RecordListing
+
+
+@dataclass(frozen=True)
+class ProjectHistory:
+    """A project's snapshots, as seen from one of them."""
+
+    snapshots: list[Snapshot]
+    """All of them, oldest first."""
+    trend: list[tuple[Snapshot, float]]
+    """The coverage of those that were checked for the same Python."""
+    upgrade: tuple[Snapshot, Snapshot] | None
+    """The step that led to the snapshot, or else the one that follows it."""
+    listing: RecordListing
+
+
+def project_coverage(index: Index, shown: Snapshot, tests: Collection[str]) -> ProjectCoverage:
+    """`tests` are the names of its test modules."""
+    modules = index.coverage(by="module", scope=scope_of(shown))
+    in_tests = [row for row in modules if row.module in tests]
+    in_code = [row for row in modules if row.module not in tests]
+    causes = index.blame(scope=scope_of(shown))
+    of_code = index.blame(scope=scope_of(shown, tests=False)) if tests else causes
+    code_slots = {(row.cause, row.culprit, row.candidates): row.slots for row in of_code}
+    listing = of_records(causes, "cause slots culprit candidates")
+    for record in listing.records:
+        record["code_slots"] = code_slots.get((record["cause"], record["culprit"], record["candidates"]), 0)
+        record["test_slots"] = record["slots"] - record["code_slots"]
+    listing = RecordListing([*listing.columns, "code_slots", "test_slots"], listing.records)
+    return ProjectCoverage(_tables(modules), _tables(in_code), _tables(in_tests), listing)
+
+
+def _tables(modules: Sequence[Coverage]) -> CoverageTables:
+    by_package = defaultdict(list)
+    for row in modules:
+        by_package[row.package].append(row)
+    packages = [{"package": package, **_summed(rows)} for package, rows in by_package.items()]
+    return CoverageTables(
+        _summed(modules),
+        RecordListing(["package", *_COUNTS], packages),
+        of_records(modules, " ".join(["module", *_COUNTS])),
     )
+
+
+def _summed(modules: Iterable[Coverage]) -> Record:
+    typed = any_ = unannotated = 0
+    for row in modules:
+        typed, any_, unannotated = typed + row.typed, any_ + row.any, unannotated + row.unannotated
+    slots = typed + any_ + unannotated
+    return {"percent": percent_typed(typed, slots), "slots": slots, "any": any_, "unannotated": unannotated}
+
+
+def project_history(index: Index, shown: Snapshot) -> ProjectHistory:
+    snapshots = oldest_first(index, index.snapshots(shown.project))[shown.project]
+    peers = [snapshot for snapshot in snapshots if snapshot.python_version == shown.python_version]
+    trend = coverage_history(index, [*peers[-_LONGEST_HISTORY:], shown]).get(shown.project, [])
+    percents = dict(trend)
+    records = []
+    latest: dict[str | None, int] = {}
+    for snapshot in snapshots:
+        record = {name: getattr(snapshot, name) for name in ("snapshot_id", "label", "taken_at", "is_current")}
+        record |= {"is_complete": snapshot.is_complete, "python_version": snapshot.python_version}
+        records.append(record | {"percent": percents.get(snapshot), "previous_id": latest.get(snapshot.python_version)})
+        latest[snapshot.python_version] = snapshot.snapshot_id
+    place = max(peers.index(shown), 1)
+    upgrade = (peers[place - 1], peers[place]) if len(peers) > 1 else None
+    return ProjectHistory(snapshots, trend, upgrade, RecordListing(list(records[0]), records[::-1]))
+
+
+def lacks_modules(index: Index, snapshot: Snapshot) -> bool:
+    """Some were lost at ingest, or mypy never cached them."""
+    return not snapshot.is_complete or bool(of_sql(index, _UNCACHED, id=snapshot.snapshot_id).records)
+
+
+def lacks_occurrences(index: Index, snapshot: Snapshot) -> bool:
+    """For all its modules."""
+    return not of_sql(index, _WALKED, id=snapshot.snapshot_id).records
+
+
+def problem_listing(index: Index, snapshot: Snapshot) -> Listing:
+    columns = ["severity", "code", "path", "reason", "module"]
+    return SqlListing(index, _PROBLEMS, columns, ", ".join(columns), columns, {"id": snapshot.snapshot_id})
+
+
+def module_listing(index: Index, snapshot: Snapshot) -> Listing:
+    """With those of dependencies and of the standard library."""
+    columns = ["module", "origin", "path", "is_test"]
+    return SqlListing(index, _MODULES, columns, "origin, is_test, module", columns[:3], {"id": snapshot.snapshot_id})

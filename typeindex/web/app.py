@@ -20,10 +20,38 @@ from typeindex.output.formats import plain
 from typeindex.web import cells, links, locations, type_links
 from typeindex.web.choice import find_choice
 from typeindex.web.page import Page
-from typeindex.web.pages import console, definition, deprecated, diff, fleet, package, project, search, upgrade
+from typeindex.web.pages import (
+    annotate,
+    console,
+    definition,
+    deprecated,
+    diff,
+    fleet,
+    imports,
+    package,
+    project,
+    search,
+    slots,
+    unused,
+    upgrade,
+)
 from typeindex.web.wording import worded
 
-_PAGES: Final = (fleet, deprecated, package, upgrade, diff, project, search, definition, console)
+_PAGES: Final = (
+    fleet,
+    deprecated,
+    package,
+    upgrade,
+    diff,
+    project,
+    slots,
+    annotate,
+    unused,
+    imports,
+    search,
+    definition,
+    console,
+)
 # No script runs on any page, so text that slipped through unescaped still could not act.
 _POLICY: Final = (
     "default-src 'none'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; "

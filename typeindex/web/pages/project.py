@@ -1,96 +1,235 @@
-"""The page of one project."""
+"""The overview of one project."""
 
+from collections import Counter
+from collections.abc import Callable, Sequence
 from typing import Final
 
-from flask import request
+from markupsafe import Markup
 
 from typeindex.api.index import Index
-from typeindex.errors import UnknownNameError
-from typeindex.reports.project import project_report
-from typeindex.web import cells, charts
-from typeindex.web.links import Within
+from typeindex.query.records import Snapshot
+from typeindex.reports.imports import ProjectImports
+from typeindex.reports.listings import Record
+from typeindex.reports.project import (
+    CoverageTables,
+    ProjectCoverage,
+    ProjectHistory,
+    module_listing,
+    problem_listing,
+    project_coverage,
+    project_history,
+)
+from typeindex.web import cells, charts, links
+from typeindex.web.arguments import one_of
 from typeindex.web.page import Figure, Page
+from typeindex.web.project_tabs import ProjectTabs
 from typeindex.web.tables import Column, Table, number
+
+_NO_SLOTS: Final = "It has no first-party module with anything to annotate."
+_STATES: Final = {"slots": "all", "any": "any", "unannotated": "unannotated"}
+"""The `state` of the slots that each column counts."""
 
 
 def project(index: Index, name: str | None = None) -> Page:
-    name = name or request.args.get("project", "")
-    snapshots = index.snapshots(name)
-    wanted = request.args.get("snapshot", "").lstrip("@")
-    default = next((snapshot for snapshot in snapshots if snapshot.is_current), snapshots[-1])
-    shown = next((s for s in snapshots if str(s.snapshot_id) == wanted), None) if wanted else default
-    if shown is None:
-        raise UnknownNameError(f"the project {name!r} has no snapshot @{wanted}.")
-    report = project_report(index, shown, snapshots)
-    no_slots = "It has no first-party module with anything to annotate."
-    slots = [Column("percent", cells.percent), number("slots"), number("any"), number("unannotated")]
-    tables = [
-        Table(
-            "packages",
-            "Coverage by package",
-            report.packages,
-            [Column("package", cells.module), *slots],
-            no_slots,
-            size=10,
-            is_wide=False,
-        ),
-        Table(
-            "causes",
-            "Causes of Any",
-            report.causes,
-            [Column("cause", cells.phrase), number("slots"), Column("culprit"), Column("candidates")],
-            "Everything is typed.",
-            size=10,
-            is_wide=False,
-        ),
-        Table("modules", "Modules", report.modules, [Column("module", cells.module), *slots], no_slots, size=20),
-        Table(
-            "dependencies",
-            "Dependencies",
-            report.dependencies,
-            [Column("package", cells.module), Column("distribution"), Column("version"), number("modules")],
-            "It imports only the standard library.",
-            size=10,
-            is_wide=False,
-        ),
-        Table(
-            "snapshots",
-            "Snapshots",
-            report.snapshots,
-            [Column("snapshot_id"), Column("label"), Column("taken_at"), Column("is_current")],
-            "",
-            size=10,
-            is_wide=False,
-        ),
-        Table(
-            "problems",
-            "Problems",
-            report.problems,
-            [Column("severity", cells.tag), Column("code"), Column("path"), Column("reason")],
-            "Nothing was lost or doubted at ingest.",
-            size=10,
-        ),
-    ]
-    labels, percents = [label for label, _ in report.history], [percent for _, percent in report.history]
-    chart = charts.line_chart(labels, {"typed": percents}, is_percent=True) if len(labels) > 1 else None
-    facts = {
-        "project": name,
-        "snapshot": f"@{shown.snapshot_id}",
-        "history": report.history,
-        "choices": [
-            (f"@{s.snapshot_id}", f"{s.label or f'@{s.snapshot_id}'}, {s.taken_at:%Y-%m-%d}") for s in snapshots
-        ],
-    }
-    return Page(
-        name,
-        tables,
-        facts,
-        report.notes,
-        figures=[Figure(*item) for item in report.figures.items()],
-        within=Within.of(shown),
-        extras={"chart": chart},
-        template="project.html",
+    tabs = ProjectTabs(index, name)
+    if one_of("view", ["modules"]):
+        return _all_modules(index, tabs)
+    imports = ProjectImports(index, tabs.snapshot)
+    tests = {module for module, is_test in imports.is_test.items() if is_test}
+    coverage, history = project_coverage(index, tabs.snapshot, tests), project_history(index, tabs.snapshot)
+    packages, modules = _coverage_tables(tabs, coverage.whole, "", "Coverage", None)
+    code_packages, code_modules = _coverage_tables(tabs, coverage.code, "code_", "Code", "no" if tests else None)
+    test_packages, test_modules = _coverage_tables(tabs, coverage.tests, "test_", "Tests", "only")
+    causes, snapshots = _causes(tabs, coverage, bool(tests)), _snapshots(tabs, history)
+    dependencies, missing = _dependencies(tabs, imports), _missing(tabs, imports)
+    problems = Table(
+        "problems",
+        "Problems",
+        problem_listing(index, tabs.snapshot),
+        [Column("severity", cells.tag), Column("code", cells.phrase), Column("path", cells.code), Column("reason")],
+        "Nothing was lost or doubted at ingest.",
+        size=10,
     )
+    shown = [
+        *([problems] if tabs.caveat else []),
+        *([code_packages, test_packages, causes, code_modules, test_modules] if tests else [code_packages, causes]),
+        *([] if tests else [code_modules]),
+        *([dependencies, missing] if imports.missing else [dependencies]),
+        snapshots,
+        *([] if tabs.caveat else [problems]),
+    ]
+    released = [packages, causes, modules, dependencies, snapshots, problems]
+    return tabs.page(
+        [*released, code_packages, test_packages, code_modules, test_modules, missing],
+        figures=_figures(tabs, coverage, bool(tests)),
+        facts={
+            "history": [(s.label or f"{s.taken_at:%Y-%m-%d}", percent) for s, percent in history.trend],
+            "choices": [(f"@{snapshot.snapshot_id}", _choice(snapshot)) for snapshot in history.snapshots],
+        },
+        template="project.html",
+        shown_tables=shown,
+        chart=_chart(history.trend),
+        history=history,
+    )
+
+
+def _figures(tabs: ProjectTabs, coverage: ProjectCoverage, has_tests: bool) -> list[Figure]:
+    def typed(label: str, total: Record, tests: str | None) -> Figure:
+        if not total["slots"]:
+            return tabs.figure(label, "none")
+        return tabs.figure(label, f"{total['percent']:g}%", tabs.url("slots", state="all", tests=tests))
+
+    snapshot, total = tabs.snapshot, coverage.whole.total
+    return [
+        typed("typed", total, None),
+        *([typed("without tests", coverage.code.total, "no")] if has_tests else []),
+        tabs.figure("any", total["any"], tabs.url("slots", state="any")),
+        tabs.figure("unannotated", total["unannotated"], tabs.url("slots", state="unannotated")),
+        tabs.figure("modules", snapshot.module_count, links.project_url(tabs.within, view="modules")),
+        Figure("Python", snapshot.python_version or "unknown"),
+        Figure("snapshot", snapshot.label or f"@{snapshot.snapshot_id}", "#snapshots"),
+    ]
+
+
+def _percent(is_doubtful: Callable[[Record], object]) -> cells.Cell:
+    def cell(value: float, record: Record) -> Markup:
+        mark = Markup(' <span class="tag warning">incomplete</span>') if is_doubtful(record) else Markup()
+        return cells.percent(value, record) + mark
+
+    return cell
+
+
+def _coverage_tables(
+    tabs: ProjectTabs, coverage: CoverageTables, prefix: str, title: str, tests: str | None
+) -> tuple[Table, Table]:
+    def counts(level: str) -> list[Column]:
+        def leading_to(state: str) -> cells.Cell:
+            return cells.leading_to(lambda row: tabs.url("slots", state=state, tests=tests, **{level: row[level]}))
+
+        return [number(name, leading_to(state)) for name, state in _STATES.items()]
+
+    def package(value: str, record: Record) -> Markup:
+        """A namespace may be no module of the snapshot."""
+        is_module = any(row["module"] == value for row in coverage.modules.records)
+        return cells.module(value, record) if is_module else cells.code(value)
+
+    # A module that is there is whole, but its package may not be.
+    of_package = Column("percent", _percent(lambda _: tabs.caveat), title="Typed")
+    of_module = Column("percent", cells.percent, title="Typed")
+    by_package = [Column("package", package), of_package, *counts("package")]
+    by_module = [Column("module", cells.module), of_module, *counts("module")]
+    empty = tabs.none(_NO_SLOTS)
+    return (
+        Table(f"{prefix}packages", f"{title} by package", coverage.packages, by_package, empty, size=10, is_wide=False),
+        Table(f"{prefix}modules", f"{title} by module", coverage.modules, by_module, empty, size=20),
+    )
+
+
+def _causes(tabs: ProjectTabs, coverage: ProjectCoverage, has_tests: bool) -> Table:
+    def count(name: str, title: str, tests: str | None) -> Column:
+        def url(row: Record) -> str:
+            is_unnamed = row["cause"] == "missing_import" and not row["culprit"]
+            candidates = ",".join(row["candidates"]) if is_unnamed else None
+            return tabs.url("slots", cause=row["cause"], culprit=row["culprit"], candidates=candidates, tests=tests)
+
+        return number(name, cells.leading_to(url), title)
+
+    def culprit(value: str, record: Record) -> Markup:
+        return cells.name(value, record) if record["cause"] == "decorator" else cells.code(value)
+
+    apart = [count("code_slots", "In code", "no"), count("test_slots", "In tests", "only")] if has_tests else []
+    columns = [Column("cause", cells.phrase), count("slots", "Slots", None), *apart]
+    columns += [Column("culprit", culprit), Column("candidates", cells.code, title="Or one of")]
+    empty = tabs.none("Everything is typed." if coverage.whole.total["slots"] else _NO_SLOTS)
+    return Table("causes", "Causes of Any", coverage.causes, columns, empty, size=10, is_wide=has_tests)
+
+
+def _import_counts(tabs: ProjectTabs, arguments: Callable[[Record], dict[str, object]]) -> list[Column]:
+    def count(name: str, title: str, tests: str) -> Column:
+        return number(name, cells.leading_to(lambda row: tabs.url("imports", tests=tests, **arguments(row))), title)
+
+    return [count("imports", "Imports", "no"), count("test_imports", "In tests", "only")]
+
+
+def _dependencies(tabs: ProjectTabs, imports: ProjectImports) -> Table:
+    def package(value: str, record: Record) -> Markup:
+        url = tabs.url("package", name=record["distribution"] or value, version=record["version"])
+        mark = Markup() if record["is_direct"] or imports.unknown else Markup(' <span class="tag">indirect</span>')
+        return Markup("<code>{}</code>").format(cells.link(url, cells.text(value))) + mark
+
+    if imports.missing:
+        empty = "mypy found none of the packages that it imports."
+    elif imports.unknown:
+        empty = "The index holds none, and the cache could not tell what the project imports."
+    else:
+        empty = tabs.none("It imports only the standard library.")
+    counts = _import_counts(tabs, lambda row: {"dependency": row["package"], "distribution": row["distribution"]})
+    columns = [Column("package", package), Column("distribution"), Column("version"), *counts]
+    is_wide = not imports.missing
+    return Table("dependencies", "Dependencies", imports.dependency_listing(), columns, empty, size=10, is_wide=is_wide)
+
+
+def _missing(tabs: ProjectTabs, imports: ProjectImports) -> Table:
+    return Table(
+        "missing",
+        "Missing packages",
+        imports.missing_listing(),
+        [Column("package", cells.code), *_import_counts(tabs, lambda row: {"missing": row["package"]})],
+        "",
+        hint="They are imported, but were not installed or have no types. What comes from them is Any.",
+        size=10,
+        is_wide=False,
+    )
+
+
+def _snapshots(tabs: ProjectTabs, history: ProjectHistory) -> Table:
+    def snapshot(value: int, record: Record) -> Markup:
+        within = links.Within(tabs.snapshot.project, None if record["is_current"] else f"@{value}")
+        is_shown = value == tabs.snapshot.snapshot_id
+        name = (
+            Markup("<strong>@{}</strong>").format(value)
+            if is_shown
+            else cells.link(links.project_url(within), f"@{value}")
+        )
+        marks = {"current": record["is_current"], "incomplete": not record["is_complete"] and record["percent"] is None}
+        return Markup(" ").join([name, *(cells.tag(mark) for mark, applies in marks.items() if applies)])
+
+    def changes(value: int, record: Record) -> Markup:
+        url = links.url("diff", links.Within(), old=f"@{value}", new=f"@{record['snapshot_id']}")
+        return cells.link(url, f"since @{value}")
+
+    columns = [
+        Column("snapshot_id", snapshot, title="Snapshot"),
+        Column("label"),
+        Column("taken_at"),
+        Column("python_version", title="Python"),
+        Column("percent", _percent(lambda row: not row["is_complete"]), title="Typed"),
+        Column("previous_id", changes, title="Changes"),
+    ]
+    return Table("snapshots", "Snapshots", history.listing, columns, "", size=10)
+
+
+def _choice(snapshot: Snapshot) -> str:
+    return f"{snapshot.label or f'@{snapshot.snapshot_id}'}, {snapshot.taken_at:%Y-%m-%d}"
+
+
+def _chart(trend: Sequence[tuple[Snapshot, float]]) -> Markup | None:
+    if len(trend) < 2:
+        return None
+    days = Counter(snapshot.taken_at.date() for snapshot, _ in trend if not snapshot.label)
+    labels = []
+    for snapshot, _ in trend:
+        is_alone = days[snapshot.taken_at.date()] == 1
+        name = snapshot.label or (f"{snapshot.taken_at:%Y-%m-%d}" if is_alone else f"@{snapshot.snapshot_id}")
+        labels.append(name if snapshot.is_complete else f"*{name}")
+    return charts.line_chart(labels, {"typed": [percent for _, percent in trend]}, is_percent=True)
+
+
+def _all_modules(index: Index, tabs: ProjectTabs) -> Page:
+    columns = [Column("module", cells.module), Column("origin", cells.phrase), Column("is_test", title="Test")]
+    hint = "The project's own, then those that it needs of the standard library and of its dependencies."
+    listing = module_listing(index, tabs.snapshot)
+    return tabs.page([Table("modules", "Modules", listing, [*columns, Column("path", cells.code)], "", hint=hint)])
 
 
 ROUTES: Final = {"/project/<path:name>": project, "/project": project}

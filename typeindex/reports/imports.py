@@ -1,0 +1,147 @@
+"""What a snapshot's own modules import: each other, installed packages, and packages that are missing."""
+
+from collections import Counter
+from functools import cached_property
+from typing import Final, NamedTuple
+
+from typeindex.analysis.slots import missing_package, parents
+from typeindex.api.index import Index
+from typeindex.model.facts import FIRST_PARTY, THIRD_PARTY
+from typeindex.query.records import Snapshot
+from typeindex.reports.listings import Record, RecordListing, of_sql
+
+_MODULES: Final = "SELECT module, origin, path, is_test, has_imports FROM modules_history WHERE snapshot_id = :id"
+_INSTALLED: Final = "SELECT module, top_package, name, version FROM distributions_history WHERE snapshot_id = :id"
+_IMPORTS: Final = """
+    SELECT module, imported, line, kind, is_suppressed FROM imports_history
+    WHERE snapshot_id = :id AND origin = 'first_party'"""
+_IMPORTED_NAMES: Final = """
+    SELECT module, written_path, min(line) AS line FROM occurrences_history
+    WHERE snapshot_id = :id AND origin = 'first_party' AND role = 'import' AND written_path IS NOT NULL
+    GROUP BY module, written_path"""
+
+
+class ImportLine(NamedTuple):
+    """That one module imports another, at the first line where it does. `kind` is as in the `imports` view."""
+
+    module: str
+    imported: str
+    kind: str
+    path: str
+    line: int | None
+    is_test: bool
+
+    @property
+    def location(self) -> str:
+        return f"{self.path}:{self.line}" if self.line else self.path
+
+
+class Dependency(NamedTuple):
+    """A third-party top package, or the share of a namespace that one distribution brings."""
+
+    package: str
+    distribution: str | None
+    version: str | None
+
+
+class ProjectImports:
+    """The imports of one snapshot's first-party modules.
+
+    mypy records `import a.b` and `from a import b` as imports of `a` too. Those are left out: through them, every
+    module would seem to need its package's `__init__`, and every package to be a cycle.
+    """
+
+    def __init__(self, index: Index, snapshot: Snapshot) -> None:
+        self._index, self._snapshot = index, snapshot
+        self._modules = {row["module"]: row for row in self._rows(_MODULES)}
+        own = [row for row in self._modules.values() if row["origin"] == FIRST_PARTY]
+        self.is_test: dict[str, bool] = {row["module"]: row["is_test"] for row in own}
+        """For each first-party module."""
+        self.unknown = sum(not row["has_imports"] for row in own)
+        """The number of modules whose cache could not tell their imports."""
+        self._imports = sorted(self._rows(_IMPORTS), key=lambda row: (row["module"], row["line"] or 0, row["imported"]))
+        self._on_the_way = {
+            (row["module"], parent, row["line"])
+            for row in self._imports
+            for parent in parents(row["imported"])
+            if row["imported"] in self._modules or parent not in self._modules
+        }
+
+    @cached_property
+    def own(self) -> list[ImportLine]:
+        """Of first-party modules."""
+        found = []
+        for row in self._imports:
+            if row["imported"] not in self.is_test or row["imported"] == row["module"]:
+                continue
+            if self._is_named(row):
+                found.append(self._line(row))
+            elif line := self._taken_from.get((row["module"], row["imported"])):
+                found.append(self._line({**row, "line": line}))
+        return found
+
+    @cached_property
+    def installed(self) -> dict[Dependency, list[ImportLine]]:
+        """Every dependency. Those that only other packages need have no imports."""
+        found: dict[Dependency, list[ImportLine]] = {dependency: [] for dependency in self._dependencies.values()}
+        for row in self._imports:
+            if self._modules.get(row["imported"], {}).get("origin") == THIRD_PARTY and self._is_named(row):
+                found[self._dependencies[row["imported"]]].append(self._line(row))
+        return found
+
+    @cached_property
+    def missing(self) -> dict[str, list[ImportLine]]:
+        """By the name that `coverage --blame` gives the package."""
+        found: dict[str, list[ImportLine]] = {}
+        for row in self._imports:
+            if row["is_suppressed"] and row["imported"] not in self._modules and self._is_named(row):
+                found.setdefault(missing_package(row["imported"], self._modules), []).append(self._line(row))
+        return found
+
+    def dependency_listing(self) -> RecordListing:
+        """What the code imports comes first, then what only tests do, then the rest."""
+        sizes = Counter(self._dependencies.values())
+        records = [
+            {**dependency._asdict(), "modules": sizes[dependency], **_counts(lines), "is_direct": bool(lines)}
+            for dependency, lines in self.installed.items()
+        ]
+        records.sort(key=lambda row: (*_most_used(row), -row["modules"], row["package"], row["distribution"] or ""))
+        return RecordListing([*Dependency._fields, "modules", "imports", "test_imports", "is_direct"], records)
+
+    def missing_listing(self) -> RecordListing:
+        records = [{"package": package, **_counts(lines)} for package, lines in sorted(self.missing.items())]
+        return RecordListing(["package", "imports", "test_imports"], sorted(records, key=_most_used))
+
+    @cached_property
+    def _dependencies(self) -> dict[str, Dependency]:
+        rows = self._rows(_INSTALLED)
+        return {row["module"]: Dependency(row["top_package"], row["name"], row["version"]) for row in rows}
+
+    @cached_property
+    def _taken_from(self) -> dict[tuple[str, str], int]:
+        """Where a module first takes from a package a name that is no module. Only a scan can tell."""
+        lines: dict[tuple[str, str], int] = {}
+        for row in sorted(self._rows(_IMPORTED_NAMES), key=lambda row: row["line"]):
+            if row["written_path"] not in self._modules:
+                lines.setdefault((row["module"], row["written_path"].rpartition(".")[0]), row["line"])
+        return lines
+
+    def _is_named(self, row: Record) -> bool:
+        """The line imports the module for its own sake."""
+        return (row["module"], row["imported"], row["line"]) not in self._on_the_way
+
+    def _line(self, row: Record) -> ImportLine:
+        module = self._modules[row["module"]]
+        return ImportLine(row["module"], row["imported"], row["kind"], module["path"], row["line"], module["is_test"])
+
+    def _rows(self, sql: str) -> list[Record]:
+        return list(of_sql(self._index, sql, id=self._snapshot.snapshot_id).records)
+
+
+def _counts(lines: list[ImportLine]) -> Record:
+    in_tests = sum(line.is_test for line in lines)
+    return {"imports": len(lines) - in_tests, "test_imports": in_tests}
+
+
+def _most_used(row: Record) -> tuple[int, int]:
+    return -row["imports"], -row["test_imports"]

@@ -1,0 +1,61 @@
+"""The picture of an import graph: a grid in which each row imports the columns that it marks.
+
+Unlike boxes and arrows, it stays readable with hundreds of edges, and needs no layout but the order of its parts.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Final, NamedTuple
+
+from typeindex.model.text import counted
+from typeindex.output.formats import printable
+from typeindex.reports.import_graph import Edge, Part
+
+MOST_PARTS: Final = 40
+"""So many columns fit a wide window."""
+_SHADES: Final = 3
+
+
+class Square(NamedTuple):
+    """Where a row meets a column. Only an edge has a `url`."""
+
+    classes: str
+    imports: int = 0
+    url: str = ""
+    title: str = ""
+
+
+class MatrixRow(NamedTuple):
+    """A part, with what it imports."""
+
+    label: str
+    url: str
+    is_package: bool
+    squares: list[Square]
+
+
+def import_matrix(
+    parts: Sequence[Part],
+    edges: Sequence[Edge],
+    label: Callable[[str], str],
+    part_url: Callable[[str], str],
+    edge_url: Callable[[str, str], str],
+) -> list[MatrixRow]:
+    """The columns are the same parts, in the same order."""
+    by_ends = {(edge.importer, edge.imported): edge for edge in edges}
+    heaviest = max([8, *(edge.imports for edge in edges)])
+
+    def square(row: Part, column: Part) -> Square:
+        ground = "self" if row == column else "cycle" if row.cycle and row.cycle == column.cycle else ""
+        if not (edge := by_ends.get((row.part, column.part))):
+            return Square(ground)
+        shade = round((_SHADES - 1) * math.log(edge.imports, heaviest))
+        title = f"{row.part} → {column.part}: {counted(edge.imports, 'import')}"
+        classes = f"{ground} shade-{shade}{' backward' if edge.is_backward else ''}"
+        title += ", closing a cycle" if edge.is_backward else ""
+        return Square(classes, edge.imports, edge_url(row.part, column.part), printable(title))
+
+    return [
+        MatrixRow(printable(label(row.part)), part_url(row.part), row.is_package, [square(row, c) for c in parts])
+        for row in parts
+    ]
