@@ -8,12 +8,14 @@ from pathlib import Path
 
 import pytest
 from datasette.app import Datasette
-from support import ROOT, records, run
+from sqlalchemy import Boolean
+from support import ROOT, records, rows, run
 from support.databases import Databases, execute, is_postgres
 from support.scans import scanned
 
 import typeindex
 from typeindex.db import migrate
+from typeindex.db.views import all_views
 from typeindex.query.cookbook import recipe
 
 CLICK, MYPY = version("click"), version("mypy")
@@ -35,6 +37,8 @@ ANSWERS = {
         )
     ],
     "functions-taking": [("shop", "shop.cart.Cart.add")],
+    "functions-taking -p type=str": [("shop", "shop.cart.Cart.add")],
+    "functions-taking -p type=shop.Cart": [("shop", "shop.cart.Cart.add"), ("shop", "shop.cart.total")],
     "import-cycles": [("shop", "shop", "shop.cart"), ("shop", "shop.cart", "shop.stock")],
     "importers-of": [("shop", "shop.cart", 1)],
     "incomplete-snapshots": [("<i>odd</i>/x", "m", "unreadable", "it is empty")],
@@ -47,6 +51,8 @@ ANSWERS = {
     f"projects-on-version -p package=Click -p version={CLICK.rpartition('.')[0]}": [("shop", CLICK)],
     "returns-any": [("shop", "shop.cart.extra", "builtins.dict[builtins.str, Any]", "explicit")],
     "subclasses-of": [("shop", "shop.errors.ShopError"), ("shop", "shop.errors.SoldOut")],
+    "subclasses-of -p class=Exception": [("shop", "shop.errors.ShopError"), ("shop", "shop.errors.SoldOut")],
+    "subclasses-of -p class=Cart": [("shop", "shop.cart.Basket")],
     "unannotated-parameters": [("shop", "shop.cart.label", "cart")],
 }
 
@@ -114,6 +120,8 @@ CODE_ANSWERS = {
         ("web.grab", 1, 1, "m.py:14"),
     ],
     "parameter-values -p function=web.fetch -p parameter=timeout": [("3", 2, "m.py:8")],
+    "parameter-values -p function=App.get -p parameter=path": [("'/a'", 1, "m.py:5")],
+    "pydantic-fields -p type=int": [("app", "m.py", 19, "m.Item.size", "builtins.int")],
     "pydantic-fields": [("app", "m.py", 18, "m.Item.tags", "builtins.list[builtins.str]")],
     "routes": [("app", "m.py", 5, "get", "'/a'", "m.read"), ("app", "m.py", 11, "patch", "'/b'", "m.change")],
 }
@@ -147,6 +155,64 @@ def test_a_known_answer(shop_db, arguments):
     assert [tuple(row.values()) for row in records("sql", "--named", *arguments.split(), db=shop_db)] == ANSWERS[
         arguments
     ]
+
+
+LIBRARY = {
+    "kit/py.typed": "",
+    "kit/__init__.py": "from kit._core import Client as Client, Retrying as Retrying, make as make\nSession = Client",
+    "kit/_core.py": """
+        class Client:
+            def __init__(self, timeout: int = 0) -> None: ...
+            def send(self, timeout: int = 0) -> None: ...
+        class Retrying(Client): ...
+        def make(timeout: int = 0) -> Client: return Client()
+    """,
+    "kit/other.py": "class Client: ...\nclass Any: ...\ndef make() -> Client: ...\ndef pack() -> Any: ...",
+}
+CALLER = """\
+import kit, kit.other
+client = kit.Client()
+client.send()
+kit.Retrying().send(1)
+kit.make()
+kit.other.make()
+"""
+
+
+@pytest.fixture(scope="module")
+def caller(tmp_path_factory):
+    with scanned(tmp_path_factory.mktemp("caller"), {"m.py": CALLER}, LIBRARY) as add:
+        yield add
+
+
+def test_a_recipe_takes_any_name(shared_db, caller):
+    with typeindex.open(shared_db("caller", caller)) as index:
+        for name in ("kit._core.Client", "kit.Client", "Client", "kit.Session", "Session"):
+            assert [row[0] for row in rows(index, recipe("functions-returning").sql, type=name)] == ["kit._core.make"]
+        for name in ("Any", "no.such", "", ".", "'%"):
+            assert "kit.other.pack" not in [row[0] for row in rows(index, recipe("functions-returning").sql, type=name)]
+        lines_of_calls = {
+            "kit._core.make kit.make make": [5],
+            "kit._core.Client.send kit.Client.send Client.send": [3],
+            "kit._core.Client kit.Client Client": [2],
+            "kit.Retrying": [4],
+            "kit.Retrying.send": [],
+            "kit._core.Client.__init__ kit.Client.__init__": [2, 4],
+        }
+        for names, lines in lines_of_calls.items():
+            for name in names.split():
+                found = rows(index, recipe("calls-without-argument").sql, function=name, parameter="timeout")
+                assert [row[2] for row in found] == lines, name
+        passed = rows(index, recipe("parameter-values").sql, function="kit.Retrying.send", parameter="timeout")
+        assert passed == [("1", 1, "m.py:4")]
+
+
+def test_the_pandas_recipe_finds_the_flags_by_their_names():
+    """pandas is no dependency, so this holds the views to what the recipe relies on."""
+    pattern = re.search(r'regex="(.*?)"', (ROOT / "docs/other-tools.md").read_text("utf-8"))[1]
+    for view in all_views():
+        for name, column in view.query.selected_columns.items():
+            assert isinstance(column.type, Boolean) == bool(re.search(pattern, name)), (view.name, name)
 
 
 def test_every_query_is_listed_and_tested(shop_db):

@@ -1,5 +1,7 @@
 """`accepts` and `search`."""
 
+from itertools import groupby
+
 import pytest
 from support import records, run
 
@@ -67,7 +69,7 @@ def names(hits):
 def test_best_first(indexed):
     hits = found(indexed(SOURCE).search("Thing, int -> Thing", scope=OWN))
     assert hits[:7] == [
-        *((name, "exact") for name in ("exact", "swapped", "variable", "Thing.scale", "_private", "spare")),
+        *((name, "exact") for name in ("exact", "swapped", "variable", "Thing.scale", "spare", "_private")),
         ("generic", "generic"),
     ]
     assert sorted(hits[7:12]) == [
@@ -110,6 +112,58 @@ def test_the_standard_library(zoo_index):
     assert "builtins.list.pop" in [hit.fullname for hit in zoo_index.search("list[T] -> T")]
     assert "builtins.chr" in [hit.fullname for hit in zoo_index.search("int -> str")]
     assert "builtins.len" in [hit.fullname for hit in zoo_index.search("dict[str, int] -> int")]
+
+
+BOUNDS = """
+    from collections.abc import Sized
+    from typing import Self, TypeVar
+
+    T = TypeVar("T")
+    S = TypeVar("S", bound=Sized)
+    N = TypeVar("N", int, float)
+    class Node:
+        def copy(self) -> Self: return self
+    def _first(items: list[T]) -> T: return items[0]
+    def longest(items: list[S]) -> S: return items[0]
+    def total(items: list[N]) -> N: return items[0]
+    def by_length(items: list[S]) -> list[S]: return items
+    def nearest(items: list[S], to: N) -> S: return items[0]
+    def same(item: S) -> S: return item
+    def text(items: list[str]) -> str: return ""
+"""
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("list[T] -> T", [("_first", "generic"), ("longest", "bounded"), ("total", "bounded")]),
+        ("list[T] -> list[T]", [("same", "generic"), ("by_length", "bounded")]),
+        ("list[T], int -> T", [("nearest", "bounded")]),
+        ("list[T], str -> T", []),
+        ("list[int] -> int", [("total", "generic"), ("_first", "generic")]),
+        ("T -> T", [("same", "bounded")]),
+    ],
+)
+def test_a_variable_fits_a_bound_but_lower(indexed, text, expected):
+    assert found(indexed(BOUNDS).search(text, scope=OWN)) == expected
+
+
+def test_bounds_in_the_standard_library(indexed):
+    hits = indexed("import heapq").search("list[T] -> T")
+    matches = {hit.public_name: hit.match for hit in reversed(hits)}
+    assert (matches["builtins.max"], matches["builtins.min"]) == ("bounded", "bounded")
+    # Releases of typeshed differ on whether its items must be comparable.
+    assert matches["heapq.heappop"] in ("generic", "bounded")
+    assert list(dict.fromkeys(hit.match for hit in hits))[-1] == "bounded"
+
+
+def test_public_names_lead_each_match_whatever_the_limit(indexed):
+    index = indexed(SOURCE + "    def _by_base(a: Base, n: int) -> Thing: return Thing()")
+    hits = index.search("Thing, int -> Thing", scope=OWN)
+    groups = [group for group, _ in groupby((hit.match, hit.public_name is None) for hit in hits)]
+    assert {("exact", False), ("exact", True), ("widened", False), ("widened", True)} <= set(groups)
+    assert groups == sorted(set(groups), key=lambda group: ([match for match, _ in groups].index(group[0]), group[1]))
+    assert list(index.search("Thing, int -> Thing", scope=OWN, limit=5)) == list(hits)[:5]
 
 
 def test_on_the_command_line(indexed, db):

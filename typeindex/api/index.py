@@ -202,6 +202,18 @@ class Index(UseQuestions, Changes):
         with self._database.user_query(query, parameters or {}, untrusted_for) as rows:
             yield rows
 
+    def sql_hints(
+        self, query: str, parameters: Mapping[str, object] | None, first_rows: Sequence[Sequence[object]]
+    ) -> list[str]:
+        """Why a query that `sql` ran may not ask what was meant, given the first two rows of its answer, or more.
+
+        An answer of nothing gets the views' spelling of each name that the query spells otherwise. On SQLite, any
+        answer gets a warning for a word in double quotes that was taken as text.
+        """
+        from typeindex.query.hints import sql_hints
+
+        return sql_hints(self._database, query, parameters or {}, first_rows)
+
     def why_unsafe_for_untrusted_sql(self) -> str | None:
         """The reason that `sql` would refuse other people's queries on this connection, if there is one."""
         with self._database.reading() as connection:

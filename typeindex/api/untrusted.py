@@ -23,11 +23,13 @@ class BoundedRows(NamedTuple):
 
 def bounded_query(index: Index, sql: str, parameters: Mapping[str, object], most_rows: int = MOST_ROWS) -> BoundedRows:
     rows: list[Row] = []
-    size = 0
+    size, is_cut = 0, False
     with index.sql(sql, parameters, untrusted_for=SECONDS) as found:
         for row in found:
             size += sum(len(as_text(value)) for value in row)
-            if len(rows) == most_rows or size > _MOST_CHARACTERS:
-                return BoundedRows(found.columns, rows, is_cut=True)
+            if is_cut := len(rows) == most_rows or size > _MOST_CHARACTERS:
+                break
             rows.append(row)
-        return BoundedRows(found.columns, rows, is_cut=False)
+    # The row at which the answer was cut is part of it too.
+    hints = index.sql_hints(sql, parameters, [*rows[:2], row] if is_cut else rows)
+    return BoundedRows(found.columns, rows, is_cut, tuple(hints))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import sys
 from collections.abc import Sequence
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -58,14 +58,17 @@ def sql(
         for name in found.parameters.keys() - values.keys():
             say(f"Using -p {name}={found.parameters[name]}.")
         query, values = found.sql, found.parameters | values
-    with index.sql(query, values) as rows:
+    with index.sql(query, values) as found_rows:
+        first_rows = list(islice(found_rows, 2))
+        rows = chain(first_rows, found_rows)
         if limit is None:
-            print_rows(rows.columns, rows, format_name)
+            print_rows(found_rows.columns, rows, format_name)
         else:
             # No more is fetched than the one row past the limit, which shows that there are more.
             start = Answer(islice(rows, limit + 1)).first(limit, is_whole=False)
-            print_rows(rows.columns, start, format_name)
+            print_rows(found_rows.columns, start, format_name)
             say(*start.notes)
+    say(*index.sql_hints(query, values, first_rows))
 
 
 @click.command()

@@ -160,14 +160,12 @@ class Postgres:
 
     @contextmanager
     def user_query(self, connection: Connection, sql: str, parameters: Mapping[str, object]) -> Iterator[Rows]:
+        user_sql.require_start(sql, ("SELECT", "WITH", "VALUES", "TABLE", "EXPLAIN", "SHOW"))
         statement, values = user_sql.numbered(sql, parameters, lambda number: f"${number}")
-        word = user_sql.first_word(sql)
-        if word not in ("SELECT", "WITH", "VALUES", "TABLE", "EXPLAIN", "SHOW"):
-            raise QueryError(f"{user_sql.READ_ONLY}.")
         driver = _driver(connection)
         try:
             # Both ways use the extended protocol, in which the server itself refuses a second statement.
-            if word in ("EXPLAIN", "SHOW"):
+            if user_sql.first_word(sql) in ("EXPLAIN", "SHOW"):
                 with psycopg.RawCursor(driver) as cursor:
                     yield _rows(cursor.execute(statement, values, binary=True))
             else:

@@ -24,6 +24,7 @@ _READING_ACTIONS: Final = frozenset(
     {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE}
 )
 _READING_PRAGMAS: Final = frozenset({"table_info", "table_xinfo", "table_list", "index_list", "index_info"})
+_REFUSAL: Final = re.compile("one statement at|cannot modify|not authorized|authorization denied")
 _ROWS_PER_INSERT: Final = 40
 _OLDEST_VERSION: Final = (3, 35)  # The first with MATERIALIZED.
 _QUIET_WAIT: Final = 5.0  # Seconds.
@@ -198,9 +199,8 @@ class SQLite:
 
     @contextmanager
     def user_query(self, connection: Connection, sql: str, parameters: Mapping[str, object]) -> Iterator[Rows]:
+        user_sql.require_start(sql, ("SELECT", "WITH", "VALUES", "EXPLAIN", "PRAGMA"))
         statement, values = user_sql.numbered(sql, parameters, lambda number: f"?{number}")
-        if user_sql.first_word(sql) not in ("SELECT", "WITH", "VALUES", "EXPLAIN", "PRAGMA"):
-            raise QueryError(f"{user_sql.READ_ONLY}.")
         values = [int(value) if isinstance(value, bool) else value for value in parameter_types.typed(sql, values)]
         driver = _driver(connection)
         driver.set_authorizer(_authorize)
@@ -213,7 +213,7 @@ class SQLite:
             code = getattr(error, "sqlite_errorcode", None)
             if code == sqlite3.SQLITE_INTERRUPT:
                 raise KeyboardInterrupt from None
-            is_refusal = code == sqlite3.SQLITE_AUTH or re.search("one statement at|cannot modify|authoriz", str(error))
+            is_refusal = code == sqlite3.SQLITE_AUTH or _REFUSAL.search(str(error))
             raise QueryError(f"{user_sql.READ_ONLY if is_refusal else error}.") from None
         finally:
             driver.set_authorizer(None)

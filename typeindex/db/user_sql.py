@@ -1,16 +1,22 @@
 """Just enough of SQL's lexical rules to find `:name` parameters and the first word."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Final
 
 from typeindex.errors import QueryError
 
 READ_ONLY: Final = "only one statement that reads (SELECT, WITH, VALUES or EXPLAIN) can be run"
 
+# The first words of all the statements that either database knows.
+_VERBS: Final = """ABORT ALTER ANALYSE ANALYZE ATTACH BEGIN CALL CHECKPOINT CLOSE CLUSTER COMMENT COMMIT COPY CREATE DEALLOCATE
+    DECLARE DELETE DETACH DISCARD DO DROP END EXECUTE EXPLAIN FETCH GRANT IMPORT INSERT LISTEN LOAD LOCK MERGE MOVE
+    NOTIFY PRAGMA PREPARE REASSIGN REFRESH REINDEX RELEASE REPLACE RESET REVOKE ROLLBACK SAVEPOINT SECURITY SELECT SET
+    SHOW START TABLE TRUNCATE UNLISTEN UPDATE VACUUM VALUES WITH"""
+
 _COMMENT: Final = r"--[^\n]*|/\*.*?\*/"
 _TOKEN: Final = re.compile(
-    rf"""{_COMMENT}|\b[eE]'(?:[^'\\]|\\.|'')*'|'[^']*'|"[^"]*"|(?P<tag>\$(?:[^\W\d]\w*)?\$).*?(?P=tag)"""
+    rf"""{_COMMENT}|\b[eE]'(?:[^'\\]|\\.|'')*'|(?:'[^']*')++|(?:"[^"]*")++|(?P<tag>\$(?:[^\W\d]\w*)?\$).*?(?P=tag)"""
     r"|::+|(?<!\w):(?P<name>[^\W\d]\w*)",
     re.DOTALL,
 )
@@ -23,6 +29,25 @@ def first_word(sql: str) -> str:
     return match[1].upper() if match else ""
 
 
+def require_start(sql: str, allowed: Collection[str]) -> None:
+    """Refuse a statement that starts with another word, before the database sees it."""
+    word = first_word(sql)
+    if word in allowed:
+        return
+    if word in _VERBS.split():
+        raise QueryError(f"{READ_ONLY}.")
+    written = [token for token in tokens(sql) if token != "("]
+    if set(written) <= {";", ")"}:
+        raise QueryError("the query is empty.")
+    found = written[0]
+    raise QueryError(f'syntax error at "{found[:50]}". A query starts with SELECT, WITH, VALUES or EXPLAIN.')
+
+
+def with_tokens(sql: str, replacements: Mapping[str, str]) -> str:
+    """The statement, with some of its quoted words or texts replaced."""
+    return _TOKEN.sub(lambda match: replacements.get(match[0], match[0]), sql)
+
+
 def tokens(sql: str) -> list[str]:
     """Words, quoted texts, parameters and operators, without the comments."""
     return [match[0] for match in _ANY_TOKEN.finditer(sql) if not match[0].startswith(("--", "/*"))]
@@ -30,8 +55,6 @@ def tokens(sql: str) -> list[str]:
 
 def numbered(sql: str, parameters: Mapping[str, object], marker: Callable[[int], str]) -> tuple[str, list[object]]:
     """The statement with a numbered marker for each `:name` outside quotes and comments, and the values in order."""
-    if not first_word(sql):
-        raise QueryError("the query is empty.")
     values: list[object] = []
 
     def replace(match: re.Match[str]) -> str:

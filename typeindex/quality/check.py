@@ -16,6 +16,7 @@ from typeindex.model.encodings import read_text
 from typeindex.model.facts import FIRST_PARTY
 from typeindex.model.text import counted
 from typeindex.query import baseline, cookbook
+from typeindex.query.hints import sql_hints
 from typeindex.query.records import CheckReport, Scope, Violation
 from typeindex.query.scope.selection import Selection
 
@@ -95,7 +96,12 @@ def check(
     if update and file is None:
         raise InputError("`update_baseline=True` needs `baseline=`.")
     names, notes = tuple(rule.name for rule in rules), _gaps(database, rules)
-    found = [violation for rule in rules for violation in _violations(database, rule, parameters)]
+    found: list[Violation] = []
+    for rule in rules:
+        violations = _violations(database, rule, parameters)
+        first_rows = [tuple(violation.row.values()) for violation in violations[:2]]
+        notes += [f"{rule.name}: {hint}" for hint in sql_hints(database, rule.sql, parameters, first_rows)]
+        found += violations
     new = found
     if file is not None:
         if update:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typeindex.errors import UnknownNameError
 
 _FOLDER = Path(__file__).parent / "recipes"
+_PART = re.compile(r"\{([\w-]+) (:\w+)\}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,14 +22,24 @@ class Recipe:
 
 
 def recipes() -> list[Recipe]:
-    """A file's first line is its question. Lines of `-- default NAME = VALUE` follow."""
+    """A file's first line is its question. Lines of `-- default NAME = VALUE` follow.
+
+    `{PART :parameter}` stands for the SQL in `parts/PART.sql`, with that parameter in the place of its `:name`.
+    """
     found = []
     for path in sorted(_FOLDER.glob("*.sql")):
         text = path.read_text(encoding="utf-8")
         defaults = dict(re.findall(r"^-- default (\w+) = (.*)$", text, re.MULTILINE))
-        sql = re.sub(r"\A(--.*\n)+", "", text).strip()
-        found.append(Recipe(path.stem, text.partition("\n")[0].removeprefix("-- "), defaults, sql))
+        found.append(Recipe(path.stem, text.partition("\n")[0].removeprefix("-- "), defaults, _statement(text)))
     return found
+
+
+def _statement(text: str) -> str:
+    def part(match: re.Match[str]) -> str:
+        shared = (_FOLDER / "parts" / f"{match[1]}.sql").read_text(encoding="utf-8")
+        return _statement(shared.replace(":name", match[2]))
+
+    return _PART.sub(part, re.sub(r"\A(--.*\n)+", "", text).strip())
 
 
 def recipe(name: str) -> Recipe:

@@ -35,6 +35,7 @@ MATCH_NAMES: Final = {
     Fit.ANY: "any",
     Fit.UNKNOWN: "possible",
 }
+BOUNDED: Final = "bounded"
 _symbol, _signature, _argument = t.symbol.c, t.signature.c, t.argument.c
 _IS_REQUIRED: Final = ~_argument.has_default & _argument.kind.not_in(signatures.VARIADIC)
 _IS_IMPLICIT: Final = _argument.is_self & _symbol.kind.in_(("classmethod", "staticmethod"))
@@ -59,6 +60,9 @@ class _Search:
             raise InputError("a search needs a type on one side at least, as in 'str, int -> str'.")
         if len(given) > calls.MAX_VALUES:
             raise InputError(f"a search can take {calls.MAX_VALUES} values at most.")
+        if len(given) == 1 and given[0].kind == types.PARAMETERS and len(given[0].args) != 1:
+            meant = f"{given[0].text[1:-1]} -> {wanted.text if wanted else ''}".strip()
+            raise InputError(f"the values of a search stand without square brackets. Write {meant!r}.")
         self.selection = selection
         self.catalog = Catalog(selection)
         names = Names(self.catalog)
@@ -98,7 +102,8 @@ class _Search:
         """Whether a result can fit in some snapshot, if the arguments go along."""
 
         def can_fit(world: World, wanted: Type) -> bool:
-            return is_solvable(declared) or calls.result_fit(Judge(world), declared, wanted) != Fit.NO
+            at_best = calls.without_bounds(declared) if calls.is_open(wanted) else declared
+            return is_solvable(declared) or calls.result_fit(Judge(world), at_best, wanted) != Fit.NO
 
         if self.wanted and declared not in self._results:
             cases = self.catalog.cases(self.selection.everywhere, can_fit, self.wanted)
@@ -235,8 +240,14 @@ def _can_take(count: int, is_implicit: ColumnElement[bool] = _IS_IMPLICIT) -> Co
 
 
 def _rank(item: MergedResult[_SearchKey]) -> tuple[object, ...]:
-    name = item.public_name or item.facts.fullname
-    return item.facts.score, item.public_name is None, name.count("."), name, item.facts
+    """By the word in `match`, and under each word the public names first."""
+    score, name = item.facts.score, item.public_name or item.facts.fullname
+    is_bounded = _match_name(score) == BOUNDED
+    return score.worst, is_bounded, item.public_name is None, score, name.count("."), name, item.facts
+
+
+def _match_name(score: Score) -> str:
+    return BOUNDED if score.is_bounded and score.fit == Fit.WIDENED else MATCH_NAMES[score.fit]
 
 
 def search(selection: Selection, text: str) -> Answer[Hit]:
@@ -249,7 +260,7 @@ def search(selection: Selection, text: str) -> Answer[Hit]:
             item.public_name,
             f.kind,
             item.signature or f.signature,
-            MATCH_NAMES[f.score.fit],
+            _match_name(f.score),
             selection.projects(item.mask),
             item.location,
         )

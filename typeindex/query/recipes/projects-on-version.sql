@@ -3,5 +3,6 @@
 -- default version = 8.1
 SELECT DISTINCT project, version
 FROM distributions
-WHERE lower(name) = lower(:package) AND version || '.' LIKE CAST(:version AS TEXT) || '.%'
+WHERE lower(name) = replace(replace(lower(:package), '_', '-'), '.', '-')
+  AND version || '.' LIKE CAST(:version AS TEXT) || '.%'
 ORDER BY project

@@ -10,13 +10,14 @@ from sqlalchemy import exists, func, select
 from typeindex.analysis.environment import WILDCARD, AliasInfo, expand
 from typeindex.db import tables as t
 from typeindex.db.sql import among
-from typeindex.errors import AmbiguousNameError, UnknownNameError
+from typeindex.errors import AmbiguousNameError, InputError, UnknownNameError
 from typeindex.model import types
 from typeindex.model.choices import MODULE
 from typeindex.model.nodes import SYMBOL_KINDS
 from typeindex.model.parse import parse_type
 from typeindex.model.text import storable
 from typeindex.model.types import Type
+from typeindex.query.resolve import forms
 from typeindex.query.resolve.catalog import Catalog, Meanings, World
 from typeindex.query.resolve.paths import ABSENT, Paths, Target
 from typeindex.query.scope.results import PublicNames
@@ -74,6 +75,10 @@ class Names:
 
     def understood(self, type_: Type) -> Type:
         """The type with each name in it known to the catalog."""
+        forms.require_type(type_)
+        return self._understood(type_)
+
+    def _understood(self, type_: Type) -> Type:
         if type_.kind == types.LITERAL:
             if not type_.name.startswith(type_.args[0].name):
                 return type_
@@ -84,11 +89,29 @@ class Names:
                 owner = self._head(Type(types.NAMED if "." in owner else types.VARIABLE, owner)).name
                 owner = _commonest(self.paths.resolve(owner) or {Target(owner, ABSENT): 0}).fullname
             return Type(types.LITERAL, f"{owner}.{member}", (types.named(owner),))
-        args = [self.understood(arg) for arg in type_.args]
+        if type_.kind == types.CALLABLE and type_.args and self._is_stored_variable(type_.args[0]):
+            args = [type_.args[0], self._understood(type_.args[1])]  # Though a class may have that name too.
+        else:
+            args = [self._understood(arg) for arg in type_.args]
         if type_.kind in (types.NAMED, types.VARIABLE) and type_ != WILDCARD:
             head = self._head(type_)
-            return types.named(head.name, *args) if args else head
+            if args and head.kind == types.VARIABLE:
+                raise InputError(f"{type_.name} takes no type arguments. Write {type_.name} alone.")
+            if not args:
+                return head
+            return types.named(head.name, *forms.type_arguments(self.selection, type_, head.name, args))
+        forms.require_parts(type_, args)
+        if type_.kind == types.CALLABLE and args and args[0].kind == types.VARIABLE:
+            self._note_parameter_specification(args[0].name)
         return types.rebuilt(type_, args)
+
+    def _is_stored_variable(self, type_: Type) -> bool:
+        return type_.kind == types.VARIABLE and self.is_mentioned(type_.name)
+
+    def _note_parameter_specification(self, name: str) -> None:
+        note = f"{name} is taken to be a ParamSpec. For one parameter, put it in a list: [{name}]."
+        if name != WILDCARD.name and "P" not in name and note not in self.selection.notes:
+            self.selection.notes.append(note)
 
     def _head(self, type_: Type) -> Type:
         key = (type_.kind, type_.name)

@@ -1,0 +1,91 @@
+"""Tells how the views spell a name or a type that a user wrote in another way."""
+
+from collections.abc import Collection, Sequence
+
+from sqlalchemy import exists, select
+
+from typeindex.db import tables as t
+from typeindex.db.database import Database
+from typeindex.errors import AmbiguousNameError, InputError, UnknownNameError
+from typeindex.model import types
+from typeindex.model.text import storable
+from typeindex.model.types import Type
+from typeindex.query.hints.comparisons import ComparedText
+from typeindex.query.records import Scope
+from typeindex.query.resolve.catalog import Catalog
+from typeindex.query.resolve.names import Names
+from typeindex.query.resolve.paths import Target
+from typeindex.query.scope.selection import Selection
+
+
+class _QuickNames(Names):
+    """Spends no time on suggestions for a name that the index lacks."""
+
+    def unknown(self, name: str, what: str, kinds: Collection[str]) -> UnknownNameError:
+        return UnknownNameError(name)
+
+
+def other_spellings(database: Database, compared: Sequence[ComparedText]) -> list[str]:
+    with database.reading() as connection:
+        names = _QuickNames(Catalog(Selection(connection, Scope())))
+        return [hint for each in compared if storable(each.text) == each.text and (hint := _hint(names, each))]
+
+
+def _hint(names: Names, compared: ComparedText) -> str | None:
+    text = compared.text
+    try:
+        if compared.holds == "types":
+            spelled = [] if _is_stored_type(names, text) else _type_spellings(names, names.type(text))
+        elif compared.is_path:
+            spelled = _name_spellings(names, compared)
+        elif names.type(text).args:
+            return (
+                f"{_quoted(text)} is compared with single names, and so equals none. Name one class, without brackets."
+            )
+        else:
+            return None
+    except AmbiguousNameError as error:
+        fullnames = {target.fullname for path in error.candidates[:5] for target in names.paths.resolve(path)}
+        return f"The views hold full names. {_quoted(text)} may be {_either(fullnames)}." if fullnames else None
+    except (InputError, UnknownNameError):
+        return None
+    return f"The views spell {_quoted(text)} as {_either(spelled)}." if spelled and text not in spelled else None
+
+
+def _is_stored_type(names: Names, text: str) -> bool:
+    return bool(names.selection.connection.scalar(select(exists().where(t.type_.c.text == text))))
+
+
+def _type_spellings(names: Names, type_: Type) -> list[str]:
+    """A name that moved between versions has one spelling for each."""
+    moved = {part.name for part in type_.walk() if part.kind == types.NAMED and part.name.endswith("?")}
+    spelled = [type_.text]
+    for name in moved:
+        targets = [alias.target.name for alias in names.catalog.aliases.of(name)]
+        spelled = [text.replace(name, target) for text in spelled for target in targets][:5]
+    return spelled
+
+
+def _name_spellings(names: Names, compared: ComparedText) -> list[str]:
+    targets = list(names.find(compared.text))
+    if compared.holds == "callees":
+        targets = [callee for target in targets for callee in _callees(names, target)]
+    elif names.selection.connection.scalar(select(exists().where(t.symbol.c.fullname == compared.text))):
+        return []  # It moved, and the question may be about the snapshots from before.
+    return [target.fullname for target in targets]
+
+
+def _callees(names: Names, target: Target) -> list[Target]:
+    """`calls` has a class's constructor in its place."""
+    if target.kind != "class":
+        return [target]
+    found = [each for name in ("__init__", "__new__") for each in names.paths.resolve(f"{target.fullname}.{name}")]
+    return [each for each in found if not each.fullname.startswith(f"{types.OBJECT_CLASS}.")] or found[:1]
+
+
+def _quoted(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def _either(texts: Collection[str]) -> str:
+    return " or ".join(map(_quoted, sorted(set(texts))))
