@@ -2,6 +2,7 @@
 
 import pytest
 from support import rows, run
+from support.dashboards import as_reader
 from support.databases import is_postgres
 
 import typeindex
@@ -13,7 +14,7 @@ CART = "The views spell 'shop.Cart' as 'shop.cart.Cart'."
 
 
 def hints(target, query, **parameters):
-    with typeindex.open(target) as index:
+    with typeindex.open(as_reader(target)) as index:
         return list(bounded_query(index, query, parameters).notes)
 
 
