@@ -11,6 +11,7 @@ import click
 
 import typeindex
 from typeindex.change.rules.registry import PAGES
+from typeindex.cli.commands import GROUPS
 from typeindex.cli.main import cli
 from typeindex.db import tables
 from typeindex.db.views import all_views
@@ -39,15 +40,21 @@ def schema() -> Iterator[str]:
     yield from (f"| `{table.name}` | {table.info['row']} |" for table in tables.metadata.tables.values())
 
 
-def commands(group: click.Group = cli, parent: click.Context | None = None) -> Iterator[str]:
-    parent = parent or click.Context(group, info_name="typeindex", terminal_width=110, **group.context_settings)
-    for name, command in group.commands.items():
-        context = click.Context(command, parent, name)
-        if isinstance(command, click.Group):
-            yield from commands(command, context)
-        else:
-            title = context.command_path.removeprefix("typeindex ")
-            yield from (f"## {title}", "", "```text", command.get_help(context), "```", "")
+def commands() -> Iterator[str]:
+    root = cli.context_class(cli, info_name="typeindex", terminal_width=110, **cli.context_settings)
+    yield from ("```text", cli.get_help(root), "```", "")
+    for job, names in GROUPS.items():
+        yield from (f"## {job}", "")
+        for name in names:
+            yield from _help(cli.commands[name], root)
+
+
+def _help(command: click.Command, parent: click.Context) -> Iterator[str]:
+    context = command.context_class(command, parent, command.name)
+    title = context.command_path.removeprefix("typeindex ")
+    yield from (f"### {title}", "", "```text", command.get_help(context), "```", "")
+    for subcommand in command.commands.values() if isinstance(command, click.Group) else ():
+        yield from _help(subcommand, context)
 
 
 def _callable(name: str, function: Callable[..., object]) -> Iterator[str]:

@@ -32,6 +32,11 @@ def returns(index: Index, text: str, match: Match, scope: Scope, limit: int | No
     """List the functions that return TYPE.
 
     TYPE is any name for it: torch.Tensor, Tensor, 'list[Tensor]', 'Optional[int]'.
+
+    \b
+    Examples:
+      typeindex returns torch.Tensor --public
+      typeindex returns 'list[str]' --match union --module 'shop.*'
     """
     return index.returns(text, match=match, scope=scope, limit=limit)
 
@@ -40,7 +45,13 @@ def returns(index: Index, text: str, match: Match, scope: Scope, limit: int | No
 @_match_option("union")
 @question("TYPE", ParameterHit)
 def accepts(index: Index, text: str, match: Match, scope: Scope, limit: int | None) -> Answer[ParameterHit]:
-    """List the functions with a parameter that takes TYPE."""
+    """List the functions with a parameter that takes TYPE.
+
+    \b
+    Examples:
+      typeindex accepts pathlib.Path
+      typeindex accepts torch.device --match hierarchy --origin first_party
+    """
     return index.accepts(text, match=match, scope=scope, limit=limit)
 
 
@@ -59,5 +70,10 @@ def search(index: Index, text: str, scope: Scope, limit: int | None) -> Answer[H
 
     'Tensor, int -> Tensor' finds those that can be called with a Tensor and an int, in any order, and return a
     Tensor. `self` counts, `_` is any type, and either side may be empty. Type variables work: 'list[T] -> T'.
+
+    \b
+    Examples:
+      typeindex search 'Tensor, int -> Tensor' --public --limit 20
+      typeindex search '-> torch.dtype'
     """
     return index.search(text, scope=scope, limit=limit)

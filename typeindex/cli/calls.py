@@ -29,6 +29,7 @@ def calls(
     is listed, and is_certain is false. Only `scan` records calls.
 
     \b
+    Examples:
       typeindex calls requests.get --without timeout
       typeindex calls subprocess.run --with shell=True
     """

@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, Any, Final, NamedTuple
 
 import click
 
+from typeindex.cli.help import HelpContext
+from typeindex.cli.paging import add_pager_option
 from typeindex.cli.verbosity import add_verbose_option
 
 if TYPE_CHECKING:
@@ -62,6 +64,24 @@ COMMANDS: Final = {
     "db": CommandEntry("housekeeping", "Look after the database."),
 }
 
+GROUPS: Final = {
+    "Add code to the index": ("scan", "ingest"),
+    "Find functions and names": ("search", "returns", "accepts", "find"),
+    "Look at a definition": ("show", "members", "mro", "subclasses", "overrides"),
+    "See who uses it": ("refs", "uses", "calls", "unused"),
+    "Judge a change or an upgrade": ("diff", "impact"),
+    "Measure and enforce": ("coverage", "check"),
+    "Ask in SQL": ("sql", "cookbook"),
+    "Use other tools": ("serve", "datasette", "completion"),
+    "Look after the index": ("projects", "snapshots", "remove", "prune", "db"),
+}
+"""The commands by job, as the help and the manual list them. A test holds that each is in one group."""
+
+
+def add_common_options(command: click.Command, is_hidden: bool = False) -> None:
+    add_verbose_option(command, is_hidden)
+    add_pager_option(command, is_hidden)
+
 
 class _ImportedCommands(UserDict[str, click.Command]):
     """Has the name of every command, and imports one when it is looked up."""
@@ -69,7 +89,8 @@ class _ImportedCommands(UserDict[str, click.Command]):
     def __missing__(self, name: str) -> click.Command:
         command: click.Command = getattr(importlib.import_module(f"typeindex.cli.{COMMANDS[name].module}"), name)
         for each in (command, *(command.commands.values() if isinstance(command, click.Group) else ())):
-            add_verbose_option(each, is_hidden=True)
+            add_common_options(each, is_hidden=True)
+            each.context_class = HelpContext
         self[name] = command
         return command
 
@@ -86,12 +107,16 @@ class _ImportedCommands(UserDict[str, click.Command]):
 class LazyGroup(click.Group):
     """The commands of the table. Its help and its completion list them without importing any."""
 
+    context_class = HelpContext
+
     def __init__(self, name: str, **settings: Any) -> None:
         super().__init__(name, commands=_ImportedCommands(), **settings)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl([(name, COMMANDS[name].summary) for name in self.list_commands(ctx)])
+        width = max(map(len, COMMANDS))
+        for job, names in GROUPS.items():
+            with formatter.section(job):
+                formatter.write_dl([(name.ljust(width), COMMANDS[name].summary) for name in names])
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
         from click.shell_completion import CompletionItem

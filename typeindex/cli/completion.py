@@ -21,9 +21,13 @@ if TYPE_CHECKING:
 def completion(context: click.Context, shell: str) -> None:
     """Print a shell's completion script.
 
+    To try it in bash or zsh, run eval "$(typeindex completion bash)" with your shell's name.
+
     \b
-    bash, zsh:  eval "$(typeindex completion bash)"
-    fish:       typeindex completion fish | source
+    Examples:
+      typeindex completion bash >> ~/.bashrc
+      typeindex completion zsh >> ~/.zshrc
+      typeindex completion fish | source
     """
     script = get_completion_class(shell)
     assert script

@@ -58,6 +58,12 @@ def coverage(
     """Count the parameters, returns and variables that are typed, Any or unannotated.
 
     It covers first-party modules, unless --origin says otherwise.
+
+    \b
+    Examples:
+      typeindex coverage --by module --project shop
+      typeindex coverage --blame
+      typeindex coverage --public --fail-under 90
     """
     if show_sql and (blame or fail_under is not None):
         raise click.UsageError("--show-sql does not go with --blame or --fail-under.")

@@ -32,6 +32,12 @@ def find(
     """Find names by substring or glob, ignoring case.
 
     A PATTERN with a dot is held against full and public names; one without, against their last part.
+
+    \b
+    Examples:
+      typeindex find linear --kind class
+      typeindex find 'torch.nn.Conv?d'
+      typeindex find --decorator fastapi.APIRouter.get
     """
     if decorator is not None:
         return index.decorated(decorator, pattern=text, kinds=kinds, scope=scope, limit=limit)

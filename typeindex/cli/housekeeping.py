@@ -9,10 +9,10 @@ import click
 
 import typeindex
 from typeindex.cli.options import format_option, parsed_with, with_index
-from typeindex.cli.output import Exit, print_records, say
+from typeindex.cli.output import Exit, print_records, print_sentence, say
+from typeindex.cli.paging import turn_off_pager
 from typeindex.model.text import counted
 from typeindex.model.times import parse_age
-from typeindex.output.formats import printable
 from typeindex.query.records import Project, Snapshot
 
 if TYPE_CHECKING:
@@ -24,7 +24,12 @@ if TYPE_CHECKING:
 @format_option
 @with_index
 def projects(index: Index, format_name: str | None) -> None:
-    """List the projects, each with its current snapshot."""
+    """List the projects, each with its current snapshot.
+
+    \b
+    Example:
+      typeindex projects
+    """
     print_records(Project, index.projects(), format_name)
 
 
@@ -33,7 +38,12 @@ def projects(index: Index, format_name: str | None) -> None:
 @format_option
 @with_index
 def snapshots(index: Index, names: Sequence[str], format_name: str | None) -> None:
-    """List every snapshot."""
+    """List every snapshot.
+
+    \b
+    Example:
+      typeindex snapshots --project shop
+    """
     print_records(Snapshot, index.snapshots(*names), format_name)
 
 
@@ -49,6 +59,11 @@ def remove(index: Index, names: Sequence[str], dry_run: bool, format_name: str |
     """Remove projects or snapshots.
 
     A NAME is a whole PROJECT, with all its snapshots, or one snapshot: PROJECT@LABEL or @ID.
+
+    \b
+    Examples:
+      typeindex remove shop --dry-run
+      typeindex remove shop@v1.3 @17
     """
     _print_removal(index.remove(*names, dry_run=dry_run), dry_run, format_name)
 
@@ -70,11 +85,17 @@ def prune(index: Index, dry_run: bool, format_name: str | None, **rules: Any) ->
     """Remove old snapshots, and free what nothing holds.
 
     Current and labelled snapshots are always spared. Without --keep or --older-than, no snapshot is removed.
+
+    \b
+    Example:
+      typeindex prune --keep 10 --older-than 90d --dry-run
     """
     _print_removal(index.prune(dry_run=dry_run, **rules), dry_run, format_name)
 
 
 def _print_removal(removal: Removal, dry_run: bool, format_name: str | None) -> None:
+    if not dry_run:
+        turn_off_pager()  # A command that changes the index ends without waiting for a reader.
     if removal.snapshots or format_name:
         print_records(Snapshot, removal.snapshots, format_name)
     counts = (
@@ -89,23 +110,38 @@ def _print_removal(removal: Removal, dry_run: bool, format_name: str | None) -> 
 
 @click.group()
 def db() -> None:
-    """Look after the database."""
+    """Look after the database.
+
+    \b
+    Example:
+      typeindex db verify
+    """
 
 
 @db.command()
 @with_index
 def upgrade(index: Index) -> None:
-    """Create the schema, or bring it up to date."""
+    """Create the schema, or bring it up to date.
+
+    \b
+    Example:
+      typeindex db upgrade --db postgresql://localhost/types
+    """
     before, after = index.upgrade()
     outcome = "created the schema" if before is None else "up to date" if before == after else f"upgraded from {before}"
-    click.echo(printable(f"{index.name}: {outcome} (revision {after})."))
+    print_sentence(f"{index.name}: {outcome} (revision {after}).")
 
 
 @db.command()
 @format_option
 @with_index
 def verify(index: Index, format_name: str | None) -> Exit:
-    """Check the index's own invariants. Exits 1 on a breach."""
+    """Check the index's own invariants. Exits 1 on a breach.
+
+    \b
+    Example:
+      typeindex db verify
+    """
     breaches = index.verify()
     if breaches or format_name:
         print_records(typeindex.Breach, breaches, format_name)

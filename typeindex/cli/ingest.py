@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from typeindex.cli.options import Command, format_option, parsed_with, with_index
-from typeindex.cli.output import Exit, print_lines, print_records, say, with_flags
+from typeindex.cli.output import Exit, print_records, print_sentence, say, with_flags
+from typeindex.cli.paging import turn_off_pager
 from typeindex.ingest.records import Ingested, IngestReport, Progress
 from typeindex.model.facts import Problem
 from typeindex.model.text import counted
@@ -78,6 +79,12 @@ def ingest(index: Index, paths: Sequence[Path], no_current: bool, format_name: s
 
     A PATH is a cache, a folder with caches anywhere below it, a .zip or .tar.* of a cache, or a loose data file.
     One bad project does not stop the rest, and running it again resumes.
+
+    \b
+    Examples:
+      typeindex ingest .
+      typeindex ingest . --project shop --label v1.4 --source
+      typeindex ingest --manifest fleet.csv
     """
     with progress_bar() as progress:
         report = index.ingest(paths, current=not no_current, progress=progress, **options)
@@ -103,6 +110,7 @@ def progress_bar(label: str = "Ingesting") -> Iterator[Progress | None]:
 
 
 def print_report(report: IngestReport, format_name: str | None) -> Exit:
+    turn_off_pager()  # A command that changes the index ends without waiting for a reader.
     _say_problems(report.warnings, len(report.warnings), "")
     for item in report.snapshots:
         prefix = f"{item.project}: " if len(report.snapshots) > 1 and item.project else ""
@@ -111,7 +119,7 @@ def print_report(report: IngestReport, format_name: str | None) -> Exit:
         if item.message and (item.status == "failed" or len(report.snapshots) <= _MOST_WITH_NOTES):
             say(f"{'error' if item.status == 'failed' else 'note'}: {prefix}{item.message}")
     if len(report.snapshots) == 1 and format_name is None:
-        print_lines([_summary(report.snapshots[0])])
+        print_sentence(_summary(report.snapshots[0]))
     else:
         shown = [replace(item, message=item.message and with_flags(item.message)) for item in report.snapshots]
         print_records(Ingested, shown, format_name, _COLUMNS)

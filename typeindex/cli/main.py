@@ -6,25 +6,42 @@ import io
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NoReturn
 
 import click
 
-from typeindex.cli.commands import LazyGroup
+from typeindex.cli.commands import LazyGroup, add_common_options
 from typeindex.cli.output import Exit, discard_output, say
-from typeindex.cli.verbosity import add_verbose_option
 from typeindex.errors import TypeIndexError
 from typeindex.log import stage
+
+
+@contextmanager
+def _wrapping_usage_errors() -> Iterator[None]:
+    """click prints one on a single line, however narrow the terminal is."""
+    try:
+        yield
+    except click.ClickException as error:
+        if not sys.stderr.isatty():
+            raise
+        error.show(text := io.StringIO())
+        say(text.getvalue().rstrip("\n"))
+        raise click.exceptions.Exit(error.exit_code) from None
 
 
 class _Group(LazyGroup):
     """Turns what a command returns or raises into its exit status."""
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _wrapping_usage_errors():
+            return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
         # Caught here, before click turns these into its own exit status 1, which means a finding to us.
         try:
-            with stage("in all"):
+            with _wrapping_usage_errors(), stage("in all"):
                 status = super().invoke(ctx)
             sys.stdout.flush()
         except TypeIndexError as error:
@@ -50,10 +67,18 @@ class _Group(LazyGroup):
 )
 @click.version_option(package_name="typeindex")
 def cli() -> None:
-    """A SQL index of Python type information, built from mypy's cache."""
+    """A SQL index of Python type information, built from mypy's cache.
+
+    Add some code to the index, then ask about it. `typeindex COMMAND --help` says more of each command.
+
+    \b
+    Examples:
+      typeindex scan --install click
+      typeindex search 'str -> bool' --module 'click.*'
+    """
 
 
-add_verbose_option(cli)
+add_common_options(cli)
 
 
 def _unwind(number: int, frame: object) -> NoReturn:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import click
 
 from typeindex.cli.options import question
-from typeindex.output.formats import as_text
+from typeindex.cli.output import is_for_terminal, print_lines, show_on_terminal
+from typeindex.output.stubs import stub_lines
+from typeindex.output.trees import branches
 from typeindex.query.records import (
     Ancestor,
     Answer,
@@ -28,13 +29,22 @@ if TYPE_CHECKING:
     from typeindex.api.index import Index
 
 
-def _stubs(definitions: Sequence[Definition]) -> Iterator[str]:
-    for number, found in enumerate(definitions):
-        yield from [""] if number else []
-        yield f"# {found.fullname} ({found.kind}) in {as_text(found.projects, 5)}"
-        yield f"# {found.path}:{found.line}" if found.line else f"# {found.path}"
-        yield from [f"# Public as {', '.join(found.public_names)}"] if found.public_names else []
-        yield from found.stub.split("\n")
+def _print_stubs(definitions: Sequence[Definition]) -> None:
+    if is_for_terminal():
+        from typeindex.output.terminal.stubs import stubs
+
+        show_on_terminal(lambda screen: stubs(screen, definitions))
+    else:
+        print_lines(stub_lines(definitions))
+
+
+def _print_tree(classes: Sequence[Subclass]) -> None:
+    if is_for_terminal():
+        from typeindex.output.terminal.trees import tree
+
+        show_on_terminal(lambda screen: tree(screen, branches(classes)))
+    else:
+        print_lines(branch.text for branch in branches(classes))
 
 
 def _nearest_first(classes: Sequence[Subclass]) -> Iterator[Subclass]:
@@ -49,36 +59,20 @@ def _nearest_first(classes: Sequence[Subclass]) -> Iterator[Subclass]:
         classes = later
 
 
-def _tree(classes: Sequence[Subclass]) -> Iterator[str]:
-    """A class with several bases in the tree stands under the first."""
-    children: dict[str, dict[str, Subclass]] = defaultdict(dict)
-    for found in classes:
-        children[found.base][found.fullname] = found
-    drawn = set()
-
-    def branch(base: str, indent: str) -> Iterator[str]:
-        # Across snapshots, two classes can each be a base of the other.
-        listed = [] if base in drawn else list(children[base].values())
-        drawn.add(base)
-        for found in listed:
-            is_last = found is listed[-1]
-            label = f"{found.public_name or found.fullname}  {found.location or ''}".rstrip()
-            yield f"{indent}{'└── ' if is_last else '├── '}{label}"
-            yield from branch(found.fullname, indent + ("    " if is_last else "│   "))
-
-    below = {found.fullname for found in classes}
-    for root in sorted(children, key=lambda base: (base in below, base)):
-        if root not in drawn:
-            yield from (root, *branch(root, ""))
-
-
 @click.command()
-@question("NAME", Definition, draw=_stubs, other_record=lambda options: Named if is_place(options["text"]) else None)
+@question(
+    "NAME", Definition, draw=_print_stubs, other_record=lambda options: Named if is_place(options["text"]) else None
+)
 def show(index: Index, text: str, scope: Scope, limit: int | None) -> Answer[Definition] | Answer[Named]:
     """Print a class, function or module as a stub.
 
     NAME is any path to it, such as torch.nn.Linear.forward, or a bare name. In its place, PATH:LINE or
     PATH:LINE:COL lists what is defined or named there.
+
+    \b
+    Examples:
+      typeindex show torch.nn.Linear
+      typeindex show shop/cart.py:42:17
     """
     return (
         index.named_at(text, scope=scope, limit=limit) if is_place(text) else index.show(text, scope=scope, limit=limit)
@@ -88,18 +82,29 @@ def show(index: Index, text: str, scope: Scope, limit: int | None) -> Answer[Def
 @click.command()
 @question("CLASS", Ancestor)
 def mro(index: Index, text: str, scope: Scope, limit: int | None) -> Answer[Ancestor]:
-    """List a class's method resolution order."""
+    """List a class's method resolution order.
+
+    \b
+    Example:
+      typeindex mro torch.nn.Linear
+    """
     return index.mro(text, scope=scope, limit=limit)
 
 
 @click.command()
 @click.option("--tree", is_flag=True, help="Draw a tree instead of a table.")
 @click.option("--structural", is_flag=True, help="Also list the classes that satisfy a protocol without inheriting it.")
-@question("CLASS", Subclass, draw=_tree)
+@question("CLASS", Subclass, draw=_print_tree)
 def subclasses(
     index: Index, text: str, scope: Scope, limit: int | None, structural: bool, tree: bool
 ) -> Answer[Subclass]:
-    """List a class's subclasses, at any depth."""
+    """List a class's subclasses, at any depth.
+
+    \b
+    Examples:
+      typeindex subclasses torch.nn.Module --tree
+      typeindex subclasses typing.Sized --structural
+    """
     if tree and limit:
         whole = index.subclasses(text, scope=scope, structural=structural)
         return Answer(_nearest_first(whole), whole.notes).first(limit)
@@ -109,7 +114,12 @@ def subclasses(
 @click.command()
 @question("CLASS", Member)
 def members(index: Index, text: str, scope: Scope, limit: int | None) -> Answer[Member]:
-    """List a class's members, and where each comes from."""
+    """List a class's members, and where each comes from.
+
+    \b
+    Example:
+      typeindex members torch.nn.Linear --public
+    """
     return index.members(text, scope=scope, limit=limit)
 
 
@@ -118,7 +128,11 @@ def members(index: Index, text: str, scope: Scope, limit: int | None) -> Answer[
 def overrides(index: Index, text: str, scope: Scope, limit: int | None) -> Answer[Symbol]:
     """List what overrides a method in subclasses.
 
-    Write METHOD with its class: torch.nn.Module.forward.
+    Write METHOD with its class.
+
+    \b
+    Example:
+      typeindex overrides torch.nn.Module.forward
     """
     return index.overrides(text, scope=scope, limit=limit)
 
@@ -129,5 +143,11 @@ def overrides(index: Index, text: str, scope: Scope, limit: int | None) -> Answe
 def refs(
     index: Index, text: str, scope: Scope, limit: int | None, lines: bool
 ) -> Answer[Reference] | Answer[ReferenceLine]:
-    """List who imports, re-exports, inherits from, mentions or uses a name."""
+    """List who imports, re-exports, inherits from, mentions or uses a name.
+
+    \b
+    Examples:
+      typeindex refs httpx.Client
+      typeindex refs httpx.Client --lines --project shop
+    """
     return index.occurrences(text, scope=scope, limit=limit) if lines else index.refs(text, scope=scope, limit=limit)

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import functools
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
 
 import typeindex
 from typeindex.cli.completion import complete_name, complete_project
-from typeindex.cli.output import print_lines, print_records, print_sql, say
+from typeindex.cli.output import print_records, print_sql, say
 from typeindex.errors import InputError
 from typeindex.model.facts import ORIGINS
 from typeindex.output.formats import FORMATS
@@ -89,13 +89,13 @@ def with_scope(command: Command) -> Command:
 def question(
     argument: str,
     record: type[Any],
-    draw: Callable[[Any], Iterable[str]] | None = None,
+    draw: Callable[[Any], None] | None = None,
     other_record: Callable[[Mapping[str, Any]], type[Any] | None] = lambda options: None,
     limits_own_sql: bool = False,
 ) -> Callable[[Command], Command]:
     """Makes a command of a function that takes an index, one argument, a scope and a limit, and gives an answer.
 
-    `draw` takes the place of the table, unless the command has a `--tree` flag that is off. `other_record` gives
+    `draw` prints in the place of the table, unless the command has a `--tree` flag that is off. `other_record` gives
     the kind of row where the options ask another question. An `argument` in brackets is optional.
     With `limits_own_sql`, the SQL of a cut answer gives just its rows, and needs no LIMIT.
     """
@@ -118,7 +118,7 @@ def question(
             if show_sql:
                 print_sql(answer.sql, sql_limit)
             elif draw and is_drawn:
-                print_lines(draw(answer))
+                draw(answer)
             else:
                 print_records(other or record, answer, format_name)
             say(*answer.notes)

@@ -1,19 +1,31 @@
-"""Data goes to stdout; notes, warnings and errors go to stderr."""
+"""Data goes to stdout; notes, warnings and errors go to stderr.
+
+A terminal gets them laid out to fit. The modules that do that are imported only then, since rich is slow to load.
+"""
+
+from __future__ import annotations
 
 import dataclasses
 import os
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from enum import IntEnum
 from operator import attrgetter
-from typing import Any, Final
+from typing import TYPE_CHECKING, Any, Final, TextIO
 
 import click
 
+from typeindex.cli.paging import page
 from typeindex.output.formats import FORMATS, Row, printable
+from typeindex.output.terminal.wrapping import terminal_size, wrap_message
+
+if TYPE_CHECKING:
+    from typeindex.output.terminal.screen import Screen
 
 _ARGUMENT: Final = re.compile(r"`([a-z_]+)=(?:True|False)?`")
+_IS_AFTER_ANSWER: Final = f"{__name__}.is_after_answer"
+"""Set while a blank line has yet to part an answer from its notes."""
 _FLAGS: Final = {
     "target": "--db",
     "path": "PATH",
@@ -47,8 +59,27 @@ def with_flags(message: str) -> str:
 
 
 def say(*texts: str) -> None:
+    context = click.get_current_context(silent=True)
+    if texts and context and context.meta.pop(_IS_AFTER_ANSWER, False) and sys.stderr.isatty():
+        click.echo(err=True)
     for text in texts:
-        click.echo("\n".join(map(printable, with_flags(text).split("\n"))), err=True)
+        click.echo(_fitted("\n".join(map(printable, with_flags(text).split("\n"))), sys.stderr), err=True)
+
+
+def _fitted(text: str, stream: TextIO) -> str:
+    return "\n".join(wrap_message(text, terminal_size(stream)[0])) if stream.isatty() else text
+
+
+def is_for_terminal(format_name: str | None = None) -> bool:
+    return format_name in (None, "table") and sys.stdout.isatty()
+
+
+def show_on_terminal(draw: Callable[[Screen], Iterable[str]]) -> None:
+    from typeindex.output.terminal.screen import Screen
+
+    screen = Screen(sys.stdout)
+    page(draw(screen), screen.height)
+    click.get_current_context().meta[_IS_AFTER_ANSWER] = True
 
 
 def write(pieces: Iterable[str]) -> None:
@@ -67,7 +98,12 @@ def discard_output() -> None:
 
 
 def print_rows(columns: Sequence[str], rows: Iterable[Row], format_name: str | None) -> None:
-    write(FORMATS[format_name or "table"](columns, rows))
+    if is_for_terminal(format_name):
+        from typeindex.output.terminal.tables import exact_table
+
+        show_on_terminal(lambda screen: exact_table(screen, columns, rows))
+    else:
+        write(FORMATS[format_name or "table"](columns, rows))
 
 
 def print_records(
@@ -75,6 +111,11 @@ def print_records(
 ) -> None:
     """`columns` defaults to the fields of `kind`."""
     names = columns or [field.name for field in dataclasses.fields(kind)]
+    if is_for_terminal(format_name):
+        from typeindex.output.terminal.answers import records_table
+
+        show_on_terminal(lambda screen: records_table(screen, names, records))
+        return
     if format_name in (None, "table") and "location" in names and not any(map(attrgetter("location"), records)):
         names = [name for name in names if name != "location"]  # It takes sources, which most snapshots lack.
     print_rows(names, map(attrgetter(*names), records), format_name)
@@ -84,6 +125,10 @@ def print_sql(sql: str, limit: int | None) -> None:
     print_lines(f"{sql}\nLIMIT {limit};".split("\n") if limit else f"{sql};".split("\n"))
     if limit:
         say("LIMIT counts the SQL's own rows, one for each project, so they need not be the answer's first.")
+
+
+def print_sentence(text: str) -> None:
+    write([_fitted(printable(text), sys.stdout) + "\n"])
 
 
 def print_lines(lines: Iterable[str]) -> None:

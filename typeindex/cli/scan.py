@@ -68,6 +68,13 @@ def scan(index: Index, no_current: bool, no_cache: bool, format_name: str | None
 
     None of the scanned code runs, and nothing is written beside it. A later scan checks only what changed.
     One bad project does not stop the rest. Needs the `scan` extra.
+
+    \b
+    Examples:
+      typeindex scan . --deps
+      typeindex scan --install httpx==0.28.1
+      typeindex scan --each ~/checkouts --deps
+      typeindex scan . --tags 5
     """
     with progress_bar("Scanning") as progress:
         report = index.scan(current=not no_current, cache=not no_cache, progress=progress, **options)

@@ -26,7 +26,12 @@ if TYPE_CHECKING:
 @click.option("--prefix", default="", metavar="PATH", help="The path below which a proxy offers it, such as /types.")
 @with_index
 def serve(index: Index, host: str, port: int, allow_host: Sequence[str], prefix: str) -> None:
-    """Show the index in a browser, read-only."""
+    """Show the index in a browser, read-only.
+
+    \b
+    Example:
+      typeindex serve --port 8000
+    """
     try:
         from typeindex.web.app import listening
     except ImportError:

@@ -28,6 +28,10 @@ def unused(index: Index, confidence: Confidence, scope: Scope, limit: int | None
     """List the first-party definitions that no indexed project uses, surest first.
 
     The scope options narrow what is listed; a use in any project counts. It needs snapshots that `scan` made.
+
+    \b
+    Example:
+      typeindex unused --project shop --confidence high
     """
     answer = index.unused(confidence=confidence, scope=scope, limit=limit)
     print_records(Unused, answer, format_name)

@@ -20,5 +20,10 @@ def uses(index: Index, text: str, scope: Scope, limit: int | None, outgoing: boo
     """List the code that uses a function, class or attribute.
 
     Only `scan` records uses, and they are a lower bound: mypy cannot follow a value of type Any.
+
+    \b
+    Examples:
+      typeindex uses httpx.Client.get
+      typeindex uses shop.cart.Cart --outgoing
     """
     return index.uses(text, outgoing=outgoing, scope=scope, limit=limit)

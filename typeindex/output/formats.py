@@ -17,7 +17,7 @@ Writer = Callable[[Sequence[str], Iterable[Row]], Iterator[str]]
 
 _SAMPLED_ROWS: Final = 1000
 _MAX_PADDING: Final = 70
-_SHOWN_ITEMS: Final = 3
+SHOWN_ITEMS: Final = 3
 _PLAIN_NUMBER: Final = re.compile(r"[-+]?\d+(\.\d+)?([eE][-+]?\d+)?")
 _FORMULA: Final = re.compile(r"[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
 # An underscore between letters is no emphasis, and nearly every name has one.
@@ -60,7 +60,8 @@ def as_text(value: object, most_items: int | None = None) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def _width(text: str) -> int:
+def text_width(text: str) -> int:
+    """In a terminal's columns, where a character can take two, or none."""
     if text.isascii():
         return len(text)
     from wcwidth import wcswidth
@@ -74,11 +75,12 @@ def _table(columns: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
     sample = list(itertools.islice(remaining, _SAMPLED_ROWS))
 
     def cells(row: Row) -> list[str]:
-        return [v if type(v) is str and v.isprintable() else printable(as_text(v, _SHOWN_ITEMS)) for v in row]
+        return [v if type(v) is str and v.isprintable() else printable(as_text(v, SHOWN_ITEMS)) for v in row]
 
     header, first = cells(columns), [cells(row) for row in sample]
     widths = [
-        max(w for w in (0, *map(_width, column)) if w <= _MAX_PADDING) for column in zip(header, *first, strict=True)
+        max(w for w in (0, *map(text_width, column)) if w <= _MAX_PADDING)
+        for column in zip(header, *first, strict=True)
     ]
     is_number = [
         all(type(row[place]) in (int, float, Decimal) or row[place] is None for row in sample)
@@ -91,7 +93,7 @@ def _table(columns: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
     for line in itertools.chain([header, ["-" * width for width in widths]], first, map(cells, remaining)):
         text = template.format(*line)
         if not text.isascii():  # Then a character may be two columns wide, or none.
-            paddings = [" " * (width - _width(cell)) for cell, width in zip(line, widths, strict=True)]
+            paddings = [" " * (width - text_width(cell)) for cell, width in zip(line, widths, strict=True)]
             text = "  ".join(p + c if right else c + p for c, p, right in zip(line, paddings, is_number, strict=True))
         yield text.rstrip() + "\n"
 

@@ -1,0 +1,50 @@
+"""Long answers go through a pager, unless `--no-pager` or an empty $PAGER says otherwise."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import Final
+
+import click
+
+_LINES_AT_ONCE: Final = 100
+
+
+def turn_off_pager() -> None:
+    """For the rest of this command."""
+    click.get_current_context().meta[__name__] = False
+
+
+def add_pager_option(command: click.Command, is_hidden: bool = False) -> None:
+    """It can stand before or after a command's name. The help lists it once."""
+    command.params.append(
+        click.Option(
+            ["--no-pager"],
+            is_flag=True,
+            hidden=is_hidden,
+            expose_value=False,
+            callback=lambda context, parameter, is_given: is_given and turn_off_pager(),
+            help="Print a long answer straight to the terminal, not through $PAGER. Every command takes it.",
+        )
+    )
+
+
+def page(lines: Iterable[str], height: int) -> None:
+    """Returns when the reader has left the pager. Lines that nobody asked to see are never made."""
+    remaining = iter(lines)
+    start = list(islice(remaining, height))
+    is_wanted = click.get_current_context().meta.get(__name__, True) and os.environ.get("PAGER") != ""
+    if len(start) < height or not is_wanted:
+        sys.stdout.writelines(f"{line}\n" for line in chain(start, remaining))
+        sys.stdout.flush()
+    else:
+        os.environ.setdefault("LESS", "FRX")  # As git sets it: colours show, and the page stays on the screen.
+        click.echo_via_pager(_pieces(start, remaining))
+
+
+def _pieces(start: list[str], remaining: Iterator[str]) -> Iterator[str]:
+    """click ends the last line itself."""
+    yield "\n".join(start)
+    while lines := list(islice(remaining, _LINES_AT_ONCE)):
+        yield "\n" + "\n".join(lines)
