@@ -1,5 +1,6 @@
 """The commands on a real pseudo-terminal."""
 
+import re
 import shlex
 import subprocess
 import sys
@@ -40,7 +41,7 @@ def test_no_line_of_an_answer_is_wider_than_the_terminal(zoo_db, columns):
         assert shown.status == line.startswith("check"), shown.text
         assert len(shown.lines) > 2, line
         assert shown.width <= columns, shown.text
-        assert line.startswith(("sql", "cookbook")) or "builtins." not in shown.text.replace("# builtins.", ""), line
+        assert line.startswith(("sql", "cookbook")) or not re.search(r"(?m)^(?!#).*builtins\.", shown.text), line
 
 
 def test_a_diff_fits(shop_db):
@@ -89,9 +90,7 @@ def test_a_long_answer_is_paged_and_its_notes_and_status_follow(zoo_db, tmp_path
     question = ("coverage", "--by", "module", "--origin", "stdlib", "--fail-under", "100", "--db", zoo_db)
     shown = spawned_on_terminal(*question, lines=8, PAGER="sed 's/^/paged: /'")
     table, notes = shown.text.split("\n\n")
-    assert [line.removeprefix("paged: ") for line in table.split("\n")] == on_terminal(*question).text.split("\n\n")[
-        0
-    ].split("\n")
+    assert table.replace("paged: ", "") == on_terminal(*question).text.split("\n\n")[0]
     assert table.count("paged: ") > 8
     assert ("which is under 100%" in notes, "paged" in notes, shown.status) == (True, False, 1)
 

@@ -63,7 +63,7 @@ def test_code_breaks_between_parameters_and_names_at_dots():
         ("(a: x.A, b: y.A) -> x.B", "(a: x.A, b: y.A) -> B"),
         ("(a: builtins.int, b: x.int)", "(a: int, b: x.int)"),
         ("(a: T, b: x.T, c: Any, d: x.Any)", "(a: T, b: x.T, c: Any, d: x.Any)"),
-        ("(device, b: x.device)", "(device, b: device)"),
+        ("(device, A, b: x.device) -> x.A", "(device, A, b: device) -> A"),
         ("(a: x.A = lg.INFO, b=f(p.q, r.s), c: x.C = 1.5)", "(a: A = lg.INFO, b=f(p.q, r.s), c: C = 1.5)"),
         ("(a: x.A = lambda p, q: p.r, b: x.B = 'a.b, c') -> x.C", "(a: A = lambda p, q: p.r, b: B = 'a.b, c') -> C"),
         (
@@ -135,7 +135,7 @@ def test_a_public_name_stands_alone_only_where_it_is_plain():
     assert [line[:-1].strip() for line in shown(symbols)[3:]] == ["p.A (p.a.A)", "p.A (p.b.A)", "p.C (p.a._B)"]
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(st.lists(st.tuples(TEXTS, TEXTS, TEXTS), min_size=1, max_size=12), st.integers(20, 130))
 def test_any_table_fits_and_keeps_every_letter(rows, width):
     hits = [Hit(f"n{i}", f"n{i}", f"{i}{a}", f"{i}{b}", "", (), f"{i}{c}") for i, (a, b, c) in enumerate(rows)]

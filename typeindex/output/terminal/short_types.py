@@ -15,6 +15,7 @@ _RECEIVER: Final = re.compile(
     rf"\((?P<parameter>self|cls|mcs|mcls|metacls|_0): (?P<of_class>(?:builtins\.)?type\[)?(?P<name>{_NAME})"
     rf"(?:\[{_VARIABLE}(?:, {_VARIABLE})*\])?(?(of_class)\])(?=[,)])"
 )
+_SIGNATURE: Final = re.compile(r"\(|\s*(?:async )?def ")
 _DECLARATION: Final = re.compile(r"\s*\w+ = (?:TypeVar|ParamSpec|TypeVarTuple)\(")
 _LITERAL: Final = re.compile(rf"Literal\[(b?(?:{STRING})|[\w.-]+)\]")
 _LITERAL_UNION: Final = re.compile(rf"{STRING}|(?P<union>{_LITERAL.pattern}(?: \| {_LITERAL.pattern})+)")
@@ -120,10 +121,12 @@ def _mentions(text: str) -> Iterator[_Mention]:
             if "." in token and brackets[-1:] == ["Literal"]:
                 yield _Mention(match.start(), token.rpartition(".")[0])  # A member keeps the name of its enum.
             # A bare name in capitals is a type variable or a special form, which a short name must not pass for.
-            elif "." in token or (token.lstrip("_")[:1].isupper() and not _is_defined(text, match)):
+            elif "." in token or (token.lstrip("_")[:1].isupper() and not _is_defined(text, match, brackets)):
                 yield _Mention(match.start(), token)
 
 
-def _is_defined(text: str, name: re.Match[str]) -> bool:
-    """Whether a stub defines the name here, and so does not use it."""
+def _is_defined(text: str, name: re.Match[str], brackets: list[str]) -> bool:
+    """Whether it names a definition or a parameter here, and so is no type."""
+    if brackets == ["("] and _SIGNATURE.match(text) and text.endswith(("(", ", ", "*"), 0, name.start()):
+        return True
     return text.endswith(("class ", "def "), 0, name.start()) or text.startswith((":", " = "), name.end())

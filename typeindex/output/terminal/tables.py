@@ -238,7 +238,7 @@ def _all_below(screen: Screen, columns: Sequence[Column], row: int) -> Iterator[
 
 def _below(screen: Screen, column: Column, row: int) -> Iterator[str]:
     text, label = column.cells[row], column.label
-    margin = min(_INDENT, screen.width // 8)
+    margin = min(_INDENT, screen.width // 5)
     room = screen.width - margin - text_width(label)
     if label and (room < _WORD_WIDTH or (not column.wraps and text_width(text) > room)):
         yield from (
