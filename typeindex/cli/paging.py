@@ -24,7 +24,7 @@ def add_pager_option(command: click.Command, is_hidden: bool = False) -> None:
             is_flag=True,
             hidden=is_hidden,
             expose_value=False,
-            callback=lambda context, parameter, is_given: is_given and turn_off_pager(),
+            callback=lambda context, parameter, is_given: turn_off_pager() if is_given else None,
             help="Print a long answer straight to the terminal, not through $PAGER. Every command takes it.",
         )
     )
