@@ -72,7 +72,7 @@ GROUPS: Final = {
     "Judge a change or an upgrade": ("diff", "impact"),
     "Measure and enforce": ("coverage", "check"),
     "Ask in SQL": ("sql", "cookbook"),
-    "Use other tools": ("serve", "datasette", "completion"),
+    "Use other tools": ("serve", "mcp", "datasette", "completion"),
     "Look after the index": ("projects", "snapshots", "remove", "prune", "db"),
 }
 """The commands by job, as the help and the manual list them. A test holds that each is in one group."""
