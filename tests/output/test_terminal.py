@@ -94,6 +94,8 @@ def test_one_stray_namesake_is_told_apart_by_a_legend():
         ("m.Box.get", "(cls: builtins.type[m.Box[T]])", "(cls)"),
         ("m.Box.get", "def get[T: (a.A, a.B)](self: m.Box):", "def get[T: (a.A, a.B)](self):"),
         ("m.Box.__len__", "(_0: m.Box, /)", "(self, /)"),
+        ("", "method (self: m.Box[T]) -> T", "method (self) -> T"),
+        ("", "method (self: T) -> T", None),
         ("m.Box.static", "(_0: m.Box, /)", None),
         ("m.Box.get", "(self: m.Box[builtins.int])", None),
         ("m.Box.get", "(self: m.Box[None])", None),
@@ -112,7 +114,7 @@ def test_what_every_row_shares_is_said_once():
         Hit("p._m.count", None, "function", "(box: p._m.Box) -> builtins.int", "exact", ("shop",), None),
     ]
     assert shown(hits) == [
-        "In every row: match = exact; projects = shop",
+        "In every row: match=exact; projects=shop",
         "A * marks what has no public name.",
         "name          kind      signature",
         "────────────  ────────  ─────────────────",

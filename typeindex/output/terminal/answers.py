@@ -25,7 +25,7 @@ _CODE: Final = (*_TYPES, "text")
 _PROSE: Final = ("reason", "message", "question", "row", "parameters", "projects", "candidates", "rules")
 _PLACES: Final = ("location", "defined_at", "example")
 _SELF_EXPLAINING: Final = ("signature", "type", "text", "reason", "message", "question", "location")
-_TITLES: Final = {"fullname": "name", "user_fullname": "used in"}
+_TITLES: Final = {"fullname": "name", "user_fullname": "used_in"}
 _VERDICT_LOOKS: Final = {
     **dict.fromkeys(("breaking", "breaks", "failed"), Look.BAD),
     **dict.fromkeys(("unknown", "may_break"), Look.DOUBTFUL),
@@ -51,15 +51,19 @@ def records_table(screen: Screen, names: Sequence[str], records: Sequence[object
     columns = {name: column for name, column in columns.items() if any(column.cells)} or columns
     same = [name for name in columns if len(records) > 1 and all(value == fields[name][0] for value in fields[name])]
     said = [columns.pop(name) for name in same] if len(same) < len(columns) else []
-    shared = "; ".join(f"{column.title} = {column.cells[0]}" for column in said)
+    shared = "; ".join(f"{column.title}={column.cells[0]}" for column in said)
     for text in filter(None, (shared and f"In every row: {shared}", screen.text(" ".join(legend)))):
         yield from (screen.paint(line, Look.FAINT) for line in wrap(text, screen.width, hang=2))
-    # An answer that starts with its places is about them.
-    keys = ("location", *_KEYS) if names[0] == "location" else _KEYS
-    key = columns[next(name for name in (*keys, *columns) if name in columns)]
+    key = columns[_key(list(columns))]
     if key.look is Look.PLAIN and not key.wraps:
         key.look = Look.STRONG
     yield from table(screen, list(columns.values()), key)
+
+
+def _key(names: Sequence[str]) -> str:
+    """The field that says what a row is about. An answer that has its places before its names is about the places."""
+    name = next(name for name in (*_KEYS, *names) if name in names)
+    return "location" if "location" in names[: names.index(name)] else name
 
 
 def _with_one_name(fields: Fields) -> Fields:

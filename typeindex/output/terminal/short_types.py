@@ -37,7 +37,11 @@ def without_self_type(text: str, method: str) -> str:
     `method` is the full name of what has this signature.
     """
     match = _RECEIVER.match(text, _parameters_start(text))
-    if not match or match["name"] not in (method.rpartition(".")[0], "Self"):
+    if not match:
+        return text
+    # A method that a diff calls new has no name to go by, but its text says that it is a method.
+    is_new_method = not method and "." in match["name"] and text.startswith(("method ", "classmethod "))
+    if not is_new_method and match["name"] not in (method.rpartition(".")[0], "Self"):
         return text
     parameter = match["parameter"]
     if parameter == "_0":  # mypy drops the names of a special method's parameters.

@@ -51,7 +51,8 @@ class Column:
 
     @property
     def label(self) -> str:
-        return f"{self.title}: " if self.needs_title else ""
+        """Code has colons of its own."""
+        return f"{self.title}{' ' if self.content is Content.CODE else ':'} " if self.needs_title else ""
 
     def look_of(self, text: str) -> Look:
         return self.looks.get(text, self.look)
@@ -101,9 +102,9 @@ def table(screen: Screen, columns: Sequence[Column], key: Column) -> Iterator[st
     while (widths := _widths_beside(screen.width, beside, key)) is None:
         # Columns that are mostly empty go first, and then the widest, with text that wraps before names.
         others = [column for column in beside if column is not key]
-        beside.remove(
-            max(others, key=lambda column: (not column.median_width, column.usual_width * (1 + column.wraps)))
-        )
+        gone = max(others, key=lambda column: (not column.median_width, column.usual_width * (1 + column.wraps)))
+        # Columns of code go together, since they are read against each other.
+        beside = [c for c in beside if c is key or not (c is gone or c.content is gone.content is Content.CODE)]
     below = [column for column in columns if column not in widths]
     below.sort(key=lambda column: (column.content is not Content.CODE, column.wraps and not column.needs_title))
     yield from _header(screen, widths, screen.width if below else 0)
