@@ -10,7 +10,12 @@ from pathlib import Path
 import pytest
 from support import ROOT, lacking, run
 from support.annotations import commands, sarif_places, sarif_run
+from support.databases import execute
 from support.mypy_runs import write
+from support.scans import scanned
+
+import typeindex
+from typeindex.api.checkout import Checkout, ProjectHome
 
 (WORKFLOW,) = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/pull-requests.md").read_text("utf-8"), re.DOTALL)
 FOLDER = "services/my shop"
@@ -59,12 +64,23 @@ def shop(tmp_path_factory):
     return write(folder, BRANCH)
 
 
+@pytest.fixture(scope="module")
+def user_scan(tmp_path_factory):
+    installed = {"lib/__init__.py": BASE[LIB], "lib/py.typed": ""}
+    with scanned(tmp_path_factory.mktemp("user"), {"app.py": USER}, installed) as add:
+        yield add
+
+
+@pytest.fixture(scope="module")
+def shop_cache(shop, check):
+    return check(shop / FOLDER, {})
+
+
 @pytest.fixture
-def shop_index(shared_db, shop):
+def shop_index(shared_db, shop_cache, checked):
     def fill(index):
-        index.scan(shop / FOLDER, revs=["main"], project="shop", label="base")
-        # From inside the package, so that the index names files from a folder above the project's.
-        index.scan(shop / FOLDER / "lib", project="shop")
+        index.ingest(shop_cache, project="shop", source=True)
+        index.ingest(checked({"lib/__init__.py": BASE[LIB]}), project="shop", label="base", current=False)
 
     return shared_db("pull request", fill)
 
@@ -110,6 +126,17 @@ def test_diff_annotates_this_repository_its_clones_and_no_other(shop_index, shop
     )
 
 
+def test_files_are_found_from_where_mypy_ran(tmp_path):
+    """A scan of a package names its files from the folder above it."""
+    names = ("src/p/__init__.py", "src/p/p/__init__.py")
+    top = repository(tmp_path / "top", dict.fromkeys((*names, "../outside.py"), ""), "top")
+    checkout, home = Checkout(top), ProjectHome(None, str(top / "src/p"))
+    for path in ("p/__init__.py", "p\\__init__.py", str(top / names[0])):
+        assert checkout.name_of(home, path) == names[0]
+    for path in ("p/absent.py", "p", "../outside.py", "x" * 5000, "\0"):
+        assert checkout.name_of(home, path) is None
+
+
 def test_limits_baselines_and_the_gate(shop_index):
     diff = ("diff", "shop@base", "shop", "--fail-on", "breaking", "--format")
     result = run(*diff, "github", "--limit", 1, db=shop_index, status=1)
@@ -148,12 +175,13 @@ def test_a_check_that_finds_nothing(shop_index):
     assert sarif_run(run(*check, "sarif", db=shop_index).stdout)["results"] == []
 
 
-def test_impact_annotates_only_this_repositorys_files(databases, shop_index, shop, tmp_path, monkeypatch):
+def test_impact_annotates_only_this_repositorys_files(databases, shop_index, user_scan, tmp_path, monkeypatch):
     target = databases.new(like=shop_index)
-    write(tmp_path / "site-packages", {"lib/__init__.py": BASE[LIB], "lib/py.typed": ""})
     for name in ("one", "two"):
-        folder = repository(tmp_path / name, {"setup.py": "", APP: USER}, name)
-        run("scan", folder / FOLDER, "--project", name, "--env", tmp_path / "site-packages", db=target)
+        folder = repository(tmp_path / name, {"setup.py": "", APP: USER}, name) / FOLDER
+        with typeindex.open(target) as index:
+            user_scan(index, name)
+        execute(target, f"UPDATE ti_project SET folder = '{folder}' WHERE name = '{name}'")
     monkeypatch.chdir(tmp_path / "two")
     impact = ("impact", "shop@base", "shop", "--fail-on", "breaks", "--format")
     found = commands(run(*impact, "github", db=target, status=1).stdout)
