@@ -65,7 +65,7 @@ def annotate_impacts(index: Index, rows: Iterable[Impact], checkout: Checkout) -
                 level=_LEVELS[row.verdict],
                 rule=row.rule,
                 rule_description=_description(row.rule),
-                title=f"A change of {row.path} {row.verdict.replace('_', ' ')} this",
+                title=f"A change of {row.path} {row.verdict.replace('_', ' ')} {project}",
                 message=f"{row.reason}\nIn {row.dependent} of {project}{where}.",
                 position=position,
                 identity=(project, row.dependent, row.path, row.old, row.new),
