@@ -34,21 +34,21 @@ _VERSIONS: Final = f"""
     FROM held h LEFT JOIN direct d ON d.snapshot_id = h.snapshot_id AND d.distribution = h.distribution
     GROUP BY h.distribution, h.version"""
 
-# The databases share no function that finds a dot, so `ltrim` takes off all that is no dot.
+_NEXT_PREFIX: Final = """
+    substr(imported, 1, length(imported) - length(ltrim(substr(imported, {}), replace(imported, '.', ''))))"""
+"""A name up to its first dot after a place. The databases share no function that finds one, so this trims the rest."""
+_ORIGIN: Final = """(
+    SELECT min(h.origin) FROM ti_module m CROSS JOIN ti_current_module h
+    WHERE m.name = package AND h.snapshot_id = prefixes.snapshot_id AND h.module_id = m.id)"""
 MISSING_IMPORTS: Final = f"""
-    SELECT snapshot_id, CASE WHEN top_origin IS NULL THEN top ELSE imported END AS package FROM (
-        SELECT snapshot_id, imported, top, (
-            SELECT min(h.origin) FROM ti_module m CROSS JOIN ti_current_module h
-            WHERE m.name = top AND h.snapshot_id = lacking.snapshot_id AND h.module_id = m.id
-        ) AS top_origin
-        FROM (
-            SELECT DISTINCT c.snapshot_id, imported,
-                substr(imported, 1, length(imported) - length(ltrim(imported, replace(imported, '.', '')))) AS top
-            FROM {_OWN_IMPORTS} AND i.is_suppressed
-        ) AS lacking
-    ) AS named
-    WHERE top_origin IS NULL OR top_origin = 'third_party'"""
-"""The packages that each current snapshot lacks. Within one that it has, such as `google`, the module is named."""
+    WITH RECURSIVE prefixes AS (
+        SELECT c.snapshot_id, imported, {_NEXT_PREFIX.format(1)} AS package FROM {_OWN_IMPORTS} AND i.is_suppressed
+        UNION
+        SELECT snapshot_id, imported, {_NEXT_PREFIX.format("length(package) + 2")}
+        FROM prefixes WHERE {_ORIGIN} = 'third_party'
+    )
+    SELECT snapshot_id, package FROM prefixes WHERE {_ORIGIN} IS NULL"""
+"""The packages that each current snapshot lacks: `yaml` for `yaml.nodes`, but `google.cloud` if it has `google`."""
 
 _MISSING: Final = f"""
     SELECT package, count(DISTINCT snapshot_id) AS projects,

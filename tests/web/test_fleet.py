@@ -1,0 +1,109 @@
+"""The fleet's page, and the lists that it leads to."""
+
+import pytest
+from support.databases import execute
+from support.pages import cells_of, counted_links, links_of, listed, row_of, section, text_of, twin
+
+import typeindex
+from typeindex.web.app import create_app
+
+
+@pytest.fixture
+def copy(databases, rich_db):
+    """The depot, for a test to change."""
+    target = databases.new(like=rich_db)
+    with typeindex.open(target) as index:
+        yield target, index, create_app(index).test_client()
+    databases.drop(target)
+
+
+def test_our_projects_stand_apart_from_libraries_and_programs_get_all(rich_client):
+    assert listed(rich_client, "/", "own", "project") == ["alpha", "beta", "gamma"]
+    assert listed(rich_client, "/", "libraries", "project", "label") == [("crate", "2.0")]
+    assert listed(rich_client, "/", "projects", "project") == ["alpha", "beta", "crate", "gamma"]
+    assert 'id="projects"' not in rich_client.get("/").text
+    figures = {"projects": 4, "our projects": 3, "libraries": 1, "snapshots": 7, "packages": 1, "incomplete": 1}
+    assert twin(rich_client, "/")["figures"] == figures
+
+
+def test_projects_sort_by_the_coverage_that_the_command_gives(rich_client, rich_index):
+    expected = sorted(((row.project, row.percent) for row in rich_index.coverage()), key=lambda row: -row[1])
+    shown = listed(rich_client, "/projects?projects_sort=-coverage", "projects", "project", "coverage")
+    assert repr(shown) == repr(expected)
+
+
+def test_an_incomplete_snapshot_is_marked_beside_each_figure(rich_client):
+    own = section(rich_client, "/", "own")
+    gamma = cells_of(row_of(own, "gamma"))
+    assert (text_of(gamma["Coverage"]), "incomplete" in gamma["Modules"]) == ("100% incomplete", True)
+    assert "incomplete" not in row_of(own, "alpha")
+    assert listed(rich_client, "/projects?incomplete=on", "incomplete", "project", "module") == [("gamma", "gamma.main")]
+
+
+def test_a_trend_runs_forwards_whatever_the_order_of_loading(rich_client, rich_index):
+    def percents(*snapshots):
+        return [rich_index.coverage(scope=typeindex.Scope(snapshots=[name]))[0].percent for name in snapshots]
+
+    trends = dict(listed(rich_client, "/", "projects", "project", "trend"))
+    assert trends["alpha"] == percents("alpha@v1", "alpha@v2")
+    assert trends["crate"] == percents("crate@1.0", "crate@1.5", "crate@2.0")
+    assert trends["beta"] == [100.0]
+
+
+def test_a_trend_is_marked_for_an_incomplete_start_and_never_crosses_python_versions(copy):
+    target, _, client = copy
+    execute(target, "UPDATE ti_snapshot SET is_complete = FALSE WHERE label = 'v1'")
+    alpha = cells_of(row_of(section(client, "/", "own"), "alpha"))
+    assert ("incomplete" in alpha["Trend"], "incomplete" in alpha["Coverage"]) == (True, False)
+    execute(target, "UPDATE ti_snapshot SET python_version = '3.9' WHERE label = 'v1'")
+    assert cells_of(row_of(section(client, "/", "own"), "alpha"))["Trend"] == ""
+
+
+def test_every_count_leads_to_that_many_rows(rich_client):
+    found = list(counted_links(rich_client, "/"))
+    assert [link for link in found if link[1] != link[2]] == []
+    starts = ("/projects?mypy", "/projects?missing", "/snapshots", "/package/crate", "/deprecated/crate.send")
+    assert all(any(url.startswith(start) for url, _, _ in found) for start in starts)
+
+
+def test_a_version_leads_to_its_projects(rich_client):
+    versions = dict(links_of(section(rich_client, "/", "packages")))
+    on_each = [listed(rich_client, versions[version], "direct", "project") for version in ("1.0", "1.5", "2.0")]
+    assert on_each == [["alpha"], ["gamma"], ["beta"]]
+    assert listed(rich_client, "/projects?mypy=0.1", "projects", "project") == []
+
+
+def test_a_missing_package_is_named(rich_client):
+    assert listed(rich_client, "/", "missing", "package", "projects") == [("django", 1)]
+    assert listed(rich_client, "/projects?missing=django", "projects", "project") == ["alpha"]
+    assert listed(rich_client, "/package/django", "imports", "project", "location") == [
+        ("alpha", "alpha/store/stock.py:5")
+    ]
+
+
+def test_a_deprecated_name_leads_to_its_lines(rich_client):
+    url = dict(links_of(section(rich_client, "/", "deprecated")))["crate.send"]
+    assert listed(rich_client, url, "lines", "project", "location", "role") == [
+        ("alpha", "alpha/web/views.py:10", "call")
+    ]
+    assert listed(rich_client, f"{url}?project=beta", "modules", "module") == []
+
+
+@pytest.mark.parametrize(("kept", "title"), [("crate", "Libraries"), ("beta", "Projects")])
+def test_an_index_of_one_kind_has_one_list(copy, kept, title):
+    _, index, client = copy
+    index.remove(*{"alpha", "beta", "gamma", "crate"} - {kept})
+    assert text_of(section(client, "/", "projects")).startswith(f"{title} 1")
+    assert "own" not in twin(client, "/")["tables"]
+    assert [link for link in counted_links(client, "/") if link[1] != link[2]] == []
+
+
+def test_a_library_with_only_history_is_still_a_library(copy):
+    target, _, client = copy
+    execute(
+        target,
+        "DELETE FROM ti_current_module WHERE project = 'crate'",
+        "UPDATE ti_snapshot SET is_current = FALSE WHERE is_library",
+    )
+    assert listed(client, "/", "libraries", "project", "coverage", "snapshots") == [("crate", None, 3)]
+    assert client.get("/").status_code == 200
