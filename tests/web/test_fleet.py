@@ -37,7 +37,9 @@ def test_an_incomplete_snapshot_is_marked_beside_each_figure(rich_client):
     gamma = cells_of(row_of(own, "gamma"))
     assert (text_of(gamma["Coverage"]), "incomplete" in gamma["Modules"]) == ("100% incomplete", True)
     assert "incomplete" not in row_of(own, "alpha")
-    assert listed(rich_client, "/projects?incomplete=on", "incomplete", "project", "module") == [("gamma", "gamma.main")]
+    assert listed(rich_client, "/projects?incomplete=on", "incomplete", "project", "module") == [
+        ("gamma", "gamma.main")
+    ]
 
 
 def test_a_trend_runs_forwards_whatever_the_order_of_loading(rich_client, rich_index):
@@ -77,14 +79,14 @@ def test_a_missing_package_is_named(rich_client):
     assert listed(rich_client, "/", "missing", "package", "projects") == [("django", 1)]
     assert listed(rich_client, "/projects?missing=django", "projects", "project") == ["alpha"]
     assert listed(rich_client, "/package/django", "imports", "project", "location") == [
-        ("alpha", "alpha/store/stock.py:5")
+        ("alpha", "alpha/store/stock.py:4")
     ]
 
 
 def test_a_deprecated_name_leads_to_its_lines(rich_client):
     url = dict(links_of(section(rich_client, "/", "deprecated")))["crate.send"]
     assert listed(rich_client, url, "lines", "project", "location", "role") == [
-        ("alpha", "alpha/web/views.py:10", "call")
+        ("alpha", "alpha/web/views.py:9", "call")
     ]
     assert listed(rich_client, f"{url}?project=beta", "modules", "module") == []
 

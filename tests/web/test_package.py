@@ -71,7 +71,7 @@ def test_the_most_used_apis_lead_to_their_lines(rich_client, yard):
     assert sorted(apis[:2]) == [("crate.Crate", 2, 3), ("crate.ship", 2, 3)]
     assert {name for name, _, _ in apis[2:]} == {"crate.Barrel", "crate.Pallet", "crate.send"}
     url = dict(links_of(section(rich_client, "/package/crate", "apis")))["crate.ship"]
-    lines = ["alpha/web/views.py:8", "alpha/web/views.py:9", "beta.py:2"]
+    lines = ["alpha/web/views.py:7", "alpha/web/views.py:8", "beta.py:2"]
     assert listed(rich_client, url, "uses", "location") == lines
     assert listed(rich_client, f"{url}&version=2.0", "uses", "location") == lines[2:]
     assert listed(rich_client, f"{url}&project=alpha&snapshot=alpha@v1", "uses", "location") == lines[:2]
@@ -102,7 +102,7 @@ def test_an_upgrade_is_shown_by_project_by_change_and_by_line(rich_client, rich_
     answer = rich_index.impact(to="crate@2.0")
     assert set(listed(rich_client, url, "changes", "path", "rule")) == {(row.path, row.rule) for row in answer}
     lines = listed(rich_client, url, "lines", "location", "verdict", "reasons")
-    assert [line[:2] for line in lines] == [("alpha/store/stock.py:7", "breaks"), ("alpha/store/stock.py:10", "breaks")]
+    assert [line[:2] for line in lines] == [("alpha/store/stock.py:6", "breaks"), ("alpha/store/stock.py:9", "breaks")]
     assert ("Pallet" in lines[0][2][0], "fragile" in lines[1][2][0]) == (True, True)
     assert listed(rich_client, f"{url}&project=beta", "lines", "location") == []
 
@@ -147,7 +147,8 @@ def test_each_side_of_a_diff_opens_its_own_snapshot(rich_client, rich_index):
 @pytest.mark.parametrize("url", ["/diff", "/diff?old=alpha", "/upgrade"])
 def test_without_its_snapshots_a_page_offers_them_newest_first(rich_client, url):
     choices = re.search(r"<select.*?</select>", rich_client.get(url).text, re.DOTALL)[0]
-    assert text_of(choices).endswith("alpha v2 alpha v1 beta crate 2.0 crate 1.5 crate 1.0 gamma")
+    names = ["alpha v2", "alpha v1", "beta", "crate 2.0", "crate 1.5", "crate 1.0", "gamma"]
+    assert re.findall(r"<option value=.@.*?>(.*?)<", choices) == names
 
 
 @pytest.mark.parametrize(

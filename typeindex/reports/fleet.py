@@ -1,15 +1,13 @@
 """The lists of projects and of snapshots."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Final, Literal, NamedTuple
 
 from typeindex.api.index import Index
 from typeindex.query.cookbook import recipe
-from typeindex.query.records import Snapshot
 from typeindex.reports.fleet_packages import MISSING_IMPORTS
-from typeindex.reports.history import coverage_history
+from typeindex.reports.history import coverage_history, oldest_first
 from typeindex.reports.listings import Record, SqlListing, of_sql
 
 Group = Literal["own", "libraries"]
@@ -26,7 +24,7 @@ _PROJECTS: Final = """
     WHERE EXISTS (SELECT 1 FROM ti_snapshot h WHERE h.project_id = p.id)"""
 # Rounded down, as `Index.coverage` does.
 _COVERAGE: Final = """
-    SELECT snapshot_id, sum(slots) AS slots,
+    SELECT snapshot_id,
         CAST(sum(typed_slots) * 1000 / nullif(sum(slots), 0) AS DOUBLE PRECISION) / 10 AS coverage
     FROM coverage WHERE origin = 'first_party' GROUP BY snapshot_id"""
 _RUN_MYPY: Final = """
@@ -82,7 +80,7 @@ def project_list(index: Index, wanted: ProjectFilter) -> SqlListing:
     }
     where = " AND ".join(condition for condition, applies in conditions.items() if applies) or "1 = 1"
     sql = f"SELECT * FROM ({_PROJECTS}) AS p LEFT JOIN ({_COVERAGE}) AS c USING (snapshot_id) WHERE {where}"
-    columns = ["project", "coverage", "snapshots", "modules", "taken_at", "label", "slots", "is_complete", "is_library"]
+    columns = ["project", "coverage", "snapshots", "modules", "taken_at", "label", "is_complete", "is_library"]
     parameters = {"mypy": wanted.mypy, "missing": wanted.missing}
     return SqlListing(index, sql, columns, "project", ["project", "label"], parameters)
 
@@ -90,9 +88,7 @@ def project_list(index: Index, wanted: ProjectFilter) -> SqlListing:
 def with_trends(index: Index, projects: Sequence[Record]) -> list[Record]:
     """Adds `trend` to some rows of `project_list`, and whether all the snapshots in it are complete."""
     names = [row["project"] for row in projects if row["snapshots"] > 1 or row["coverage"] is None]
-    own: dict[str, list[Snapshot]] = defaultdict(list)
-    for snapshot in index.snapshots(*names) if names else ():
-        own[snapshot.project].append(snapshot)
+    own = oldest_first(index, index.snapshots(*names) if names else [])
     recent = [s for found in own.values() for s in found if s.is_current or s in found[-_TREND_LENGTH:]]
     history = coverage_history(index, recent)
     rows = []

@@ -78,7 +78,8 @@ _APIS: Final = """
 _USE_LINES: Final = """
     SELECT *, path || ':' || line AS location FROM used WHERE target = CAST(:api AS TEXT) AND {}is_test"""
 _USERS: Final = """
-    SELECT project, snapshot_id, count(*) FILTER (WHERE NOT is_test) AS uses, count(*) FILTER (WHERE is_test) AS test_uses
+    SELECT project, snapshot_id, count(*) FILTER (WHERE NOT is_test) AS uses,
+        count(*) FILTER (WHERE is_test) AS test_uses
     FROM used WHERE target = CAST(:api AS TEXT) GROUP BY project, snapshot_id"""
 
 

@@ -1,12 +1,13 @@
 """The snapshots that a diff or an upgrade compares: their names, and the choices that a form offers."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Final, NamedTuple
 
 from typeindex.api.index import Index
 from typeindex.output.formats import printable
 from typeindex.query.records import Snapshot
+from typeindex.reports.history import oldest_first
 from typeindex.reports.releases import held_version
 from typeindex.web.choice import snapshot_name
 
@@ -36,13 +37,10 @@ def side_names(index: Index, sides: Sequence[Snapshot], packages: Sequence[str])
     return list(map(printable, names))
 
 
-def options(snapshots: Iterable[Snapshot], chosen: Sequence[Snapshot] = ()) -> list[Option]:
+def options(index: Index, snapshots: Sequence[Snapshot], chosen: Sequence[Snapshot] = ()) -> list[Option]:
     """By project, newest first."""
-    by_project: dict[str, list[Snapshot]] = defaultdict(list)
-    for snapshot in snapshots:
-        by_project[snapshot.project].append(snapshot)
     found = []
-    for own in by_project.values():
+    for own in oldest_first(index, snapshots).values():
         newest_first = own[::-1]
         offered = [
             s for n, s in enumerate(newest_first) if n < _MOST_UNLABELLED or s.label or s.is_current or s in chosen

@@ -1,16 +1,14 @@
 """The page of the changes between two snapshots."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from typing import Final
 
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from typeindex.api.index import Index
 from typeindex.change.records import SEVERITIES, Change
-from typeindex.output.formats import printable
 from typeindex.query.records import Snapshot
 from typeindex.reports.known_names import NameIn, known_names
 from typeindex.reports.listings import Record, RecordListing
@@ -22,11 +20,8 @@ from typeindex.web.page import Figure, Page
 from typeindex.web.pages.upgrade import affected_projects
 from typeindex.web.sides import reference
 from typeindex.web.tables import Column, Table
-from typeindex.web.type_links import name_link
 
 _ALL: Final = Within()
-# Text in quotes is a value, not a name.
-_TOKEN: Final = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|(?<![\w@.])(?P<name>[^\W\d]\w*(?:\.[\w@]+)+)""")
 _OF_MODULES: Final = ("module_added", "module_removed")
 
 
@@ -37,7 +32,10 @@ def diff(index: Index) -> Page:
     if not old or not new:
         project = argument("project")
         offered = index.snapshots(project) if project else index.snapshots()
-        extras: dict[str, object] = {"options": sides.options(offered, list(filter(None, (old, new)))), "narrowed": {}}
+        extras: dict[str, object] = {
+            "options": sides.options(index, offered, list(filter(None, (old, new)))),
+            "narrowed": {},
+        }
         return Page("Compare snapshots", facts=facts, extras=extras, within=_ALL, template="diff.html")
 
     severity = one_of("severity", SEVERITIES)
@@ -57,7 +55,7 @@ def diff(index: Index) -> Page:
         affected_projects(impacts, compared, "Affected projects"),
     ]
     extras = {
-        "options": sides.options(_related(index, [old, new], packages), [old, new]),
+        "options": sides.options(index, _related(index, [old, new], packages), [old, new]),
         "swapped": url(old=reference(new), new=reference(old)),
         "narrowed": {"severity": severity and f"Only {severity} changes"},
     }
@@ -93,43 +91,25 @@ def _changes(
     known: set[NameIn] = set()
 
     def find_pages(rows: list[Record]) -> list[Record]:
-        sought = (
-            NameIn(side.snapshot_id, name)
-            for row in rows
-            for side, text in ((old, row["old"]), (new, row["new"]))
-            for name in (row["name"], *(match["name"] for match in _TOKEN.finditer(text or "")))
-            if name
-        )
-        known.update(known_names(index, sought))
+        known.update(known_names(index, (NameIn(side.snapshot_id, row["name"]) for row in rows for side in compared)))
         return rows
 
     def name(path: str, row: Record) -> Markup:
         """It opens the new side, unless that lacks it."""
-        holders = [side for side in (new, old) if (side.snapshot_id, path) in known]
         if row["rule"] in _OF_MODULES:
-            holders = [new if row["rule"] == "module_added" else old]
-        cell = cells.module if row["rule"] in _OF_MODULES else cells.name
-        shown = cell(path, _row_in(holders[-1 if "removed" in row["rule"] else 0])) if holders else cells.code(path)
+            shown = cells.module(path, _row_in(new if row["rule"] == "module_added" else old))
+        else:
+            side = next((side for side in (new, old) if (side.snapshot_id, path) in known), None)
+            shown = cells.name(path, _row_in(side)) if side else cells.code(path)
         place = locations.location(row["location"], _row_in(new)) if row["location"] else ""
         return Markup('{}<div class="place">{}</div>').format(shown, place)
-
-    def types(side: Snapshot, text: str, _: Record) -> Markup:
-        parts, end, text = [], 0, printable(text)
-        for match in _TOKEN.finditer(text):
-            if (side.snapshot_id, found := match["name"]) in known:
-                parts += [
-                    escape(text[end : match.start()]),
-                    name_link(found, found.rpartition(".")[2], Within.of(side)),
-                ]
-                end = match.end()
-        return Markup("<code>{}</code>").format(Markup().join([*parts, escape(text[end:])]))
 
     columns = [
         Column("name", name),
         Column("severity", cells.tag),
         Column("rule", cells.phrase, title="Change"),
-        Column("old", partial(types, old), title=titles[0]),
-        Column("new", partial(types, new), title=titles[1]),
+        Column("old", lambda text, _: cells.types(text, _row_in(old)), title=titles[0]),
+        Column("new", lambda text, _: cells.types(text, _row_in(new)), title=titles[1]),
     ]
     listing = RecordListing([column.name for column in columns], records)
     return Table("changes", "Changes", listing, columns, empty, complete=find_pages)

@@ -98,15 +98,15 @@ def _project_tables(index: Index, counts: FleetCounts, is_mixed: bool) -> list[T
 
 
 def _project_table(index: Index, key: str, title: str, wanted: ProjectFilter) -> Table:
-    def own_page(row: Record) -> str:
-        return links.project_url(Within(row["project"]))
+    def own_modules(row: Record) -> str:
+        return links.project_url(Within(row["project"]), view="modules")
 
     columns = [
         Column("project", cells.project),
         Column("label", _label, title="Version" if title == _TITLES["libraries"] else None),
         Column("coverage", marked(cells.percent)),
         Column("trend", marked(lambda values, _: charts.sparkline(values), "is_trend_complete")),
-        number("slots", marked(cells.leading_to(own_page))),
+        number("modules", marked(cells.leading_to(own_modules))),
         number("snapshots", cells.leading_to(lambda row: links.url("snapshots", Within(row["project"])))),
         Column("taken_at"),
     ]

@@ -28,7 +28,7 @@ _NONE: Final = "No recorded place breaks."
 def upgrade(index: Index) -> Page:
     to, old_name, packages = argument("to"), argument("old"), names("package")
     if not to:
-        return Page("Upgrade", extras={"options": sides.options(index.snapshots())}, template="upgrade.html")
+        return Page("Upgrade", extras={"options": sides.options(index, index.snapshots())}, template="upgrade.html")
     # `impact` would install and scan a name that is no snapshot, so it is given only ids.
     new, old = index.snapshot(to), index.snapshot(old_name) if old_name else None
     scope = links.requested().scope()
