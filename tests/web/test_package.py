@@ -30,8 +30,8 @@ def yard(shared_db, tmp_path):
         for name, files, version, crate in (("near", NEAR, "1.9", "1.0"), ("far", FAR, "1.10", "2.0")):
             installed = (
                 _distribution("crate", version, {"crate/__init__.py": depot.CRATE[crate]})
-                | _distribution("Delivery_Van", "3", VAN)
-                | _distribution("acme_tools", "1", {"acme/tools/__init__.py": ""})
+                | _distribution("Delivery_Van", "3.0", VAN)
+                | _distribution("acme_tools", "1.0", {"acme/tools/__init__.py": ""})
             )
             index.scan(write(tmp_path / name, files), env=write(tmp_path / f"{name}-env/site-packages", installed))
 
