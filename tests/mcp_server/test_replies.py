@@ -52,6 +52,11 @@ def test_a_long_list_keeps_its_first_items():
     assert got.notes == ["Values of projects end at a [cut: ...] mark. Ask for less."]
 
 
+def test_no_text_is_cut_where_all_of_it_fits():
+    rows = [["x" * 15_000], ["y"], ["z"]]
+    assert replied(Findings(["stub"], rows)).rows == rows
+
+
 def test_too_many_columns_are_refused():
     with pytest.raises(InputError, match="101 columns"):
         replied(Findings(["n"] * 101, []))

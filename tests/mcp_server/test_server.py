@@ -165,7 +165,7 @@ def test_calls_changes_and_projects(assistant):
     changes = assistant.reply("diff", old="lib@1.0", new="lib@2.0", limit=1)
     assert [row[:3] for row in changes["rows"]] == [["breaking", "name_removed", "lib.gone"]]
     assert (changes["total"], changes["notes"][0]) == (2, "Changes: 1 breaking, 0 unknown, 1 compatible.")
-    (place,) = assistant.records("impact", to="lib@2.0")
+    (place,) = assistant.records("impact", to="lib==2.0")
     assert (place["verdict"], place["projects"], place["location"]) == ("breaks", ["app"], "main.py:8")
     listed = [(row["project"], row["snapshot"], row["snapshots"]) for row in assistant.records("projects")]
     assert listed == [("app", "@3", 1), ("lib", "lib@1.0", 2)]

@@ -63,7 +63,9 @@ class ImpactTool(ComparingTool):
 
     to: Name = Field(description="The library's new snapshot: PROJECT@LABEL ('click@8.2.0'), @ID or PROJECT.")
     old: Name | None = Field(
-        None, description="The library's old snapshot. It stands in where a project was indexed without the library."
+        None,
+        description="Best left out. The library's old snapshot: projects past it are then not judged, but it stands in where a "
+        "project was indexed without the library.",
     )
     by: Literal["place", "project", "change"] = Field(
         "place", description="A row for each place, or the places counted for each project or for each change."
@@ -77,9 +79,10 @@ class ImpactTool(ComparingTool):
     tests: bool = Field(True, description="False leaves out places in test modules.")
 
     def ask(self, index: Index) -> Findings:
-        to = _snapshot_id(index, self.to)
+        name = self.to.replace("==", "@")  # Models write a version as pip does.
+        to = _snapshot_id(index, name)
         scope = Scope(self.projects, origins=self.origins, tests=self.tests)
-        old, new = (self.old, self.to) if self.old else (None, None)
+        old, new = (self.old, name) if self.old else (None, None)
         places = index.impact(
             old, new, to=None if self.old else to, packages=self.packages, modules=self.modules, scope=scope
         )

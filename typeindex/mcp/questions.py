@@ -88,7 +88,6 @@ class SearchTool(ScopedTool):
         "accepts": columns_of(records.ParameterHit),
         "decorator": columns_of(records.Decorated),
     }
-    shorter_values = "The `show` tool gives a whole signature, and a smaller `limit` leaves each value more room."
 
     query: Name = Field(description="A name, a signature or a type, as `by` says.")
     by: Literal["name", "signature", "returns", "accepts", "decorator"] = "name"
@@ -127,7 +126,7 @@ class ShowTool(ScopedTool):
 
     With a name, there is a row for each form that the definition has across the projects, such as two versions of a
     library. A stub has only what is defined there: `hierarchy` lists inherited members, and a `search` for 'MODULE.*'
-    what a module re-exports.
+    what a module re-exports. It has a docstring's first line; the `sql` tool has it whole, in symbols.docstring.
 
     With PATH:LINE or PATH:LINE:COL, there is a row for each name there, with its type and its definition.
     """

@@ -97,6 +97,8 @@ def _notes(notes: Sequence[str]) -> list[str]:
 def _fitting(rows: Sequence[list[object]], room: int) -> list[list[object]]:
     """The first rows that fit, and never none of them."""
     characters, items = (max(shared // max(len(rows), 1), least) for shared, least in (_VALUE_CHARACTERS, _LIST_ITEMS))
+    if len(as_json(whole := [[_value(value, room + 1, items) for value in row] for row in rows])) < room:
+        return whole
     kept: list[list[object]] = []
     for row in rows:
         values = [_value(value, characters, items) for value in row]
