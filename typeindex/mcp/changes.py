@@ -64,8 +64,8 @@ class ImpactTool(ComparingTool):
     to: Name = Field(description="The library's new snapshot: PROJECT@LABEL ('click@8.2.0'), @ID or PROJECT.")
     old: Name | None = Field(
         None,
-        description="Best left out. The library's old snapshot: projects past it are then not judged, but it stands in where a "
-        "project was indexed without the library.",
+        description="Best left out. The library's old snapshot: projects past it are then not judged, but it stands "
+        "in where a project was indexed without the library.",
     )
     by: Literal["place", "project", "change"] = Field(
         "place", description="A row for each place, or the places counted for each project or for each change."
