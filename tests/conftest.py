@@ -7,8 +7,10 @@ from hypothesis import HealthCheck, settings
 from support import ROOT, lacking, postgres, shop
 from support.databases import Databases, execute
 from support.mypy_runs import BINARY_STORE, JSON_FILES, Checker
+from support.scans import STDLIB
 
 import typeindex
+from typeindex.scan import checker, run
 
 settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -20,7 +22,8 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _cache_folder(tmp_path_factory):
+def _cache_folders(tmp_path_factory):
+    STDLIB.home = tmp_path_factory.mktemp("stdlib")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("TYPEINDEX_CACHE_DIR", str(tmp_path_factory.mktemp("kept")))
         yield
@@ -30,6 +33,13 @@ def _cache_folder(tmp_path_factory):
 def _isolated(tmp_path, monkeypatch):
     monkeypatch.delenv("TYPEINDEX_DB", raising=False)
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def start_cold(monkeypatch):
+    """A scan without a kept cache starts with the standard library checked, until a test calls `start_cold()`."""
+    monkeypatch.setattr(run, "Checker", STDLIB.checker)
+    return lambda: monkeypatch.setattr(run, "Checker", checker.Checker)
 
 
 @pytest.fixture(scope="session")

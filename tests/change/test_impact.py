@@ -1,7 +1,8 @@
-import shutil
+from contextlib import ExitStack
 
 import pytest
 from support import run
+from support.scans import scanned
 
 import typeindex
 
@@ -25,22 +26,26 @@ APPS = {
     "holder": "import lib.extra\nfrom lib import Gone\ndef f(x: Gone) -> None: ...",
     "bystander": "import lib\ndef main(client: lib.Client) -> int:\n  lib.stable()\n  return client.get()",
 }
+OLD_FILES = {"lib/__init__.py": OLD_LIBRARY, "lib/extra.py": ""}
+
+
+@pytest.fixture(scope="module")
+def scans(tmp_path_factory):
+    with ExitStack() as stack:
+        yield {
+            name: stack.enter_context(scanned(tmp_path_factory.mktemp(name), {"app.py": source}, OLD_FILES))
+            for name, source in APPS.items()
+        }
 
 
 @pytest.fixture
-def fleet_db(shared_db, checked, tmp_path):
-    library = {"lib/__init__.py": OLD_LIBRARY, "lib/extra.py": ""}
-
+def fleet_db(shared_db, checked, scans):
     def fill(index):
-        index.ingest(checked(library), project="lib", label="1")
+        index.ingest(checked(OLD_FILES), project="lib", label="1")
         index.ingest(checked({"lib/__init__.py": NEW_LIBRARY}), project="lib", label="2")
-        site = tmp_path / "env/lib/python3.13/site-packages"
-        shutil.copytree(checked(library) / "lib", site / "lib")
-        for name, source in APPS.items():
-            (tmp_path / name).mkdir()
-            (tmp_path / name / "app.py").write_text(source)
-            index.scan(tmp_path / name, env=tmp_path / "env")
-        index.ingest(checked({**library, "app.py": "from lib import Client\n" + APPS["caller"]}), project="cached")
+        for name, add in scans.items():
+            add(index, name)
+        index.ingest(checked({**OLD_FILES, "app.py": "from lib import Client\n" + APPS["caller"]}), project="cached")
 
     return shared_db("impact", fill)
 

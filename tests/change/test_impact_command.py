@@ -1,8 +1,11 @@
 import json
 import zipfile
+from contextlib import ExitStack
 
 import pytest
 from support import records, run
+from support.mypy_runs import write
+from support.scans import HOST_PYTHON, scanned
 
 import typeindex
 
@@ -21,27 +24,30 @@ def release(version, source):
     }
 
 
-def write(folder, files):
-    for name, text in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(text)
-    return folder
+@pytest.fixture(scope="module")
+def scans(tmp_path_factory):
+    """By project and label. The library is scanned for another Python than its users may be."""
+    with ExitStack() as stack:
+
+        def scan(files, installed=None, **options):
+            return stack.enter_context(scanned(tmp_path_factory.mktemp("versions"), files, installed, **options))
+
+        yield {
+            ("lib", "1.0"): scan({"lib/__init__.py": OLD}, python=HOST_PYTHON),
+            ("lib", "2.0"): scan({"lib/__init__.py": NEW}, python=HOST_PYTHON),
+            ("behind", None): scan({"app.py": APP}, release("1.0", OLD)),
+            ("ahead", None): scan({"app.py": APP}, release("3.0", OLD)),
+            ("bare", None): scan({"app.py": APP}, {"other.py": ""}),
+        }
 
 
 @pytest.fixture
-def versions_db(shared_db, tmp_path):
+def versions_db(shared_db, scans):
     """`behind` has lib 1.0, `ahead` has a 3.0 that brought everything back, and `bare` has none."""
 
     def fill(index):
-        for version, source in (("1.0", OLD), ("2.0", NEW)):
-            index.scan(write(tmp_path / version, {"lib/__init__.py": source}), project="lib", label=version)
-        for name, files in (
-            ("behind", release("1.0", OLD)),
-            ("ahead", release("3.0", OLD)),
-            ("bare", {"other.py": ""}),
-        ):
-            write(tmp_path / f"{name}-env/lib/python3.13/site-packages", files)
-            index.scan(write(tmp_path / name, {"app.py": APP}), env=tmp_path / f"{name}-env")
+        for (project, label), add in scans.items():
+            add(index, project, label)
 
     return shared_db("library versions", fill)
 

@@ -1,9 +1,9 @@
 """Each line of the application says in a comment what the upgrade does to it. Lines without one must give no row."""
 
 import re
-from textwrap import dedent
 
 import pytest
+from support.scans import scanned
 
 import typeindex
 
@@ -218,20 +218,25 @@ APP = {
 }
 
 
-def write(folder, files):
-    folder.mkdir(parents=True)
-    for name, source in files.items():
-        (folder / name).write_text(dedent(source))
-    return folder
+def in_lib(files):
+    return {f"lib/{name}": source for name, source in files.items()}
+
+
+@pytest.fixture(scope="module")
+def scans(tmp_path_factory):
+    with (
+        scanned(tmp_path_factory.mktemp("old"), in_lib(OLD)) as old,
+        scanned(tmp_path_factory.mktemp("new"), in_lib(NEW)) as new,
+        scanned(tmp_path_factory.mktemp("app"), APP, in_lib({**OLD, "py.typed": ""})) as app,
+    ):
+        yield old, new, app
 
 
 @pytest.fixture
-def upgrade_db(shared_db, tmp_path):
+def upgrade_db(shared_db, scans):
     def fill(index):
-        for label, files in (("1", OLD), ("2", NEW)):
-            index.scan(write(tmp_path / label / "lib", files).parent, project="lib", label=label)
-        write(tmp_path / "env/lib/python3.13/site-packages/lib", {**OLD, "py.typed": ""})
-        index.scan(write(tmp_path / "app", APP), env=tmp_path / "env")
+        old, new, app = scans
+        old(index, "lib", "1"), new(index, "lib", "2"), app(index)
 
     return shared_db("upgrade", fill)
 
@@ -240,7 +245,7 @@ def test_each_place_gets_the_verdict_and_the_reason_of_its_comment(upgrade_db):
     expected = {
         f"{name}:{number}": match.groups()
         for name, source in APP.items()
-        for number, line in enumerate(source.split("\n"), 1)
+        for number, line in enumerate(source.lstrip("\n").split("\n"), 1)
         if (match := re.search(r"# (breaks|may_break): (.*)", line))
     }
     with typeindex.open(upgrade_db) as index:

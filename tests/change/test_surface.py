@@ -207,7 +207,8 @@ def test_each_case(index, checked, source):
         assert [row[0] for row in named] == ["p_lazy_stub.blur"]
 
 
-def test_a_scan_reads_the_same(index, tmp_path):
+def test_a_scan_reads_the_same(index, tmp_path, start_cold):
+    start_cold()  # So that modules are stored while mypy runs, as in a user's first scan.
     for side in (0, 1):
         chosen = {path: text for path, text in sources(side).items() if path.startswith(("p_add/", "p_fallback/"))}
         index.scan(write(tmp_path / str(side), chosen), project="p", label=str(side))
