@@ -1,6 +1,7 @@
 import shutil
 import signal
 import tarfile
+from functools import partial
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -72,9 +73,9 @@ def databases(request, tmp_path_factory, _templates):
 def shared_db(databases, _templates):
     """`shared_db(name, fill)` is a database that is filled once, for tests that only read."""
 
-    def get(name, fill):
+    def get(name, fill, like=None):
         if (databases, name) not in _templates:
-            target = databases.new()
+            target = databases.new(like)
             with typeindex.open(target) as index:
                 fill(index)
             _templates[databases, name] = target
@@ -92,8 +93,8 @@ def empty_db(databases):
 
 
 @pytest.fixture
-def db(databases, shared_db, check):
-    """An index without snapshots. It has stored the standard library in both formats, so an ingest is quick."""
+def seed_db(shared_db, check):
+    """An index without snapshots. It has stored the standard library in both formats, so a copy is quick to fill."""
 
     def fill(index):
         for flags in (BINARY_STORE, JSON_FILES):
@@ -102,7 +103,18 @@ def db(databases, shared_db, check):
         target = index._database.target
         execute(target, *(f"DELETE FROM {table}" for table in tables), "DELETE FROM ti_counter WHERE name = 'snapshot'")
 
-    target = databases.new(like=shared_db("seed", fill))
+    return shared_db("seed", fill)
+
+
+@pytest.fixture
+def seeded_db(shared_db, seed_db):
+    """As `shared_db`, from a copy of `seed_db`. So its tables also have modules that no snapshot holds."""
+    return partial(shared_db, like=seed_db)
+
+
+@pytest.fixture
+def db(databases, seed_db):
+    target = databases.new(like=seed_db)
     yield target
     databases.drop(target)
 

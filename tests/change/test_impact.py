@@ -39,7 +39,7 @@ def scans(tmp_path_factory):
 
 
 @pytest.fixture
-def fleet_db(shared_db, checked, scans):
+def fleet_db(seeded_db, checked, scans):
     def fill(index):
         index.ingest(checked(OLD_FILES), project="lib", label="1")
         index.ingest(checked({"lib/__init__.py": NEW_LIBRARY}), project="lib", label="2")
@@ -47,7 +47,7 @@ def fleet_db(shared_db, checked, scans):
             add(index, name)
         index.ingest(checked({**OLD_FILES, "app.py": "from lib import Client\n" + APPS["caller"]}), project="cached")
 
-    return shared_db("impact", fill)
+    return seeded_db("impact", fill)
 
 
 def test_impact(fleet_db):

@@ -42,14 +42,14 @@ def scans(tmp_path_factory):
 
 
 @pytest.fixture
-def versions_db(shared_db, scans):
+def versions_db(seeded_db, scans):
     """`behind` has lib 1.0, `ahead` has a 3.0 that brought everything back, and `bare` has none."""
 
     def fill(index):
         for (project, label), add in scans.items():
             add(index, project, label)
 
-    return shared_db("library versions", fill)
+    return seeded_db("library versions", fill)
 
 
 def test_a_project_is_judged_from_the_version_that_it_has(versions_db):

@@ -233,12 +233,12 @@ def scans(tmp_path_factory):
 
 
 @pytest.fixture
-def upgrade_db(shared_db, scans):
+def upgrade_db(seeded_db, scans):
     def fill(index):
         old, new, app = scans
         old(index, "lib", "1"), new(index, "lib", "2"), app(index)
 
-    return shared_db("upgrade", fill)
+    return seeded_db("upgrade", fill)
 
 
 def test_each_place_gets_the_verdict_and_the_reason_of_its_comment(upgrade_db):

@@ -87,13 +87,13 @@ def add_app(tmp_path_factory):
 
 
 @pytest.fixture
-def app_db(shared_db, add_app, checked):
+def app_db(seeded_db, add_app, checked):
     def fill(index):
         index.ingest(checked({"lib/__init__.py": OLD}), project="lib", label="1.0")
         index.ingest(checked({"lib/__init__.py": NEW}), project="lib", label="2.0", current=False)
         add_app(index)
 
-    return shared_db("assisted", fill)
+    return seeded_db("assisted", fill)
 
 
 @pytest.fixture(scope="module")

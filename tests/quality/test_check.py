@@ -73,17 +73,17 @@ def scans(tmp_path_factory):
 
 
 @pytest.fixture
-def dirty_db(shared_db, scans):
-    return shared_db("dirty", scans["dirty"])
+def dirty_db(seeded_db, scans):
+    return seeded_db("dirty", scans["dirty"])
 
 
 @pytest.mark.parametrize("name", example_names())
-def test_an_example_fires_only_when_it_should(shared_db, scans, dirty_db, name):
+def test_an_example_fires_only_when_it_should(seeded_db, scans, dirty_db, name):
     with typeindex.open(dirty_db) as index:
         report = index.check(examples=[name], parameters=LAYERS)
     assert [tuple(found.row.values()) for found in report.violations] == [("app", *row) for row in FOUND[name]]
     assert report.violations[0].message.endswith(".")
-    with typeindex.open(shared_db("clean", scans["clean"])) as index:
+    with typeindex.open(seeded_db("clean", scans["clean"])) as index:
         assert index.check(examples=[name], parameters=LAYERS) == typeindex.CheckReport((name,), (), 0, ())
 
 

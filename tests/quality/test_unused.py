@@ -141,8 +141,8 @@ def add_client(tmp_path_factory):
 
 
 @pytest.fixture
-def app_db(shared_db, add):
-    return shared_db("unused", add)
+def app_db(seeded_db, add):
+    return seeded_db("unused", add)
 
 
 def test_what_is_reported_and_why(app_db):

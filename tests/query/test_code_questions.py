@@ -100,13 +100,13 @@ def scans(tmp_path_factory):
 
 
 @pytest.fixture
-def code_db(shared_db, scans, checked):
+def code_db(seeded_db, scans, checked):
     def fill(index):
         add, add_moved = scans
         add(index, "one"), add(index, "two"), add(index, "moved", "old"), add_moved(index, "moved")
         index.ingest(checked({"plain.py": "X = 1\n"}), project="ingested")
 
-    return shared_db("code_questions", fill)
+    return seeded_db("code_questions", fill)
 
 
 @pytest.fixture

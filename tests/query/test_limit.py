@@ -80,8 +80,8 @@ def scans(tmp_path_factory):
 
 
 @pytest.fixture
-def versions(shared_db, scans):
-    with typeindex.open(shared_db("limits", lambda index: [add(index, name) for name, add in scans.items()])) as index:
+def versions(seeded_db, scans):
+    with typeindex.open(seeded_db("limits", lambda index: [add(index, name) for name, add in scans.items()])) as index:
         yield index
 
 

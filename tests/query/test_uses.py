@@ -76,8 +76,8 @@ def add(tmp_path_factory):
 
 
 @pytest.fixture
-def uses_db(shared_db, add):
-    return shared_db("uses", lambda index: [add(index, project) for project in ("one", "two")])
+def uses_db(seeded_db, add):
+    return seeded_db("uses", lambda index: [add(index, project) for project in ("one", "two")])
 
 
 @pytest.fixture
