@@ -39,7 +39,7 @@ def page(lines: Iterable[str], height: int) -> None:
         sys.stdout.writelines(f"{line}\n" for line in chain(start, remaining))
         sys.stdout.flush()
     else:
-        os.environ.setdefault("LESS", "FRX")  # As git sets it: colours show, and the page stays on the screen.
+        os.environ.setdefault("LESS", "-FRX")  # As git sets it: colours show, and the page stays on the screen.
         click.echo_via_pager(_pieces(start, remaining))
 
 
