@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import shlex
 
 import click
 import pytest
@@ -18,9 +19,27 @@ def paths(command=cli, path=()):
         yield from paths(subcommand, (*path, name))
 
 
+def parse(words, command=cli, parent=None):
+    """As click does before it runs a command. It raises on an unknown option, a bad value or a missing argument."""
+    if isinstance(command, click.Group):
+        parse(words[1:], command.commands[words[0]], click.Context(command, parent))
+    else:
+        command.make_context(command.name, words, parent).close()
+
+
 def test_each_command_is_listed_once_under_its_job():
     assert sorted(itertools.chain(*GROUPS.values())) == sorted(COMMANDS)
     assert re.search(r"\nJudge a change or an upgrade:\n  diff +Compare the public API", run("--help").stdout)
+
+
+def test_each_command_has_examples_that_parse():
+    for path in paths():
+        examples = re.search(r"\n  Examples?:\n((?:    .*\n)+)", run(*path, "--help").stdout)
+        assert examples, path
+        for example in examples[1].splitlines():
+            program, *words = itertools.takewhile(lambda word: word not in (">", ">>", "|"), shlex.split(example))
+            assert (program, *words[: len(path)]) == ("typeindex", *path), example
+            parse(words)
 
 
 @pytest.mark.parametrize("columns", [40, 80, 120])

@@ -44,6 +44,21 @@ def test_no_line_of_an_answer_is_wider_than_the_terminal(zoo_db, columns):
         assert line.startswith(("sql", "cookbook")) or not re.search(r"(?m)^(?!#).*builtins\.", shown.text), line
 
 
+def test_check_says_a_rules_message_once_above_its_rows(zoo_db, tmp_path):
+    (tmp_path / "few.sql").write_text("-- Not these.\nSELECT 'a' AS name, 1 AS size UNION ALL SELECT 'b', 20")
+    shown = on_terminal("check", "few.sql", "--db", zoo_db)
+    assert shown.lines == [
+        "few: Not these.",
+        "name  size",
+        "────  ────",
+        "a        1",
+        "b       20",
+        "",
+        "1 rule: 2 violations.",
+    ]
+    assert shown.status == 1
+
+
 def test_a_diff_fits(shop_db):
     for columns in (40, 80, 120):
         shown = on_terminal("diff", "shop@v1", "shop@v2", "--fail-on", "breaking", "--db", shop_db, columns=columns)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -24,7 +23,7 @@ from typeindex.change.records import (
 from typeindex.change.totals import impact_by_change, impact_by_project
 from typeindex.cli.annotations import ANNOTATION_FORMATS, annotating_format_option, print_annotations
 from typeindex.cli.options import Command, limit_option, no_tests_option, with_index
-from typeindex.cli.output import Exit, print_lines, print_records, say, with_flags
+from typeindex.cli.output import Exit, is_for_terminal, print_lines, print_records, say, with_flags
 from typeindex.cli.scan import with_project_options
 from typeindex.model.facts import ORIGINS
 from typeindex.model.text import counted
@@ -98,6 +97,11 @@ def diff(
 
     OLD and NEW are each PROJECT, PROJECT@LABEL or @ID. With --against, the one argument is the work tree's folder,
     by default the current one. Both sides are then scanned, and no index is needed or changed.
+
+    \b
+    Examples:
+      typeindex diff httpx@0.27.2 httpx@0.28.1
+      typeindex diff --against origin/main --fail-on breaking
     """
     work_tree = None
     chosen: dict[str, Any] = {"packages": packages, "modules": modules}
@@ -123,6 +127,8 @@ def diff(
         changes = changes.first(limit)
         if format_name == "markdown":
             print_lines(_for_a_pull_request(old, new, changes))
+        elif work_tree and is_for_terminal(format_name):  # The places are in files that the reader has at hand.
+            print_records(Change, changes, format_name, (*_TABLE_COLUMNS, "location"))
         else:
             print_records(Change, changes, format_name, _TABLE_COLUMNS if format_name in (None, "table") else ())
         say(*changes.notes)
@@ -177,8 +183,9 @@ def impact(
     as history. Each project is judged from the version that its own snapshot holds.
 
     \b
-    typeindex impact --to 'httpx==0.28.1' --by project
-    typeindex impact shop@v1 shop@v2 --fail-on breaks
+    Examples:
+      typeindex impact --to 'httpx==0.28.1' --by project
+      typeindex impact shop@v1 shop@v2 --fail-on breaks
     """
     if (new is None) if to is None else (old is not None):
         raise click.UsageError("Give OLD and NEW, or --to.")
@@ -210,7 +217,7 @@ def impact(
         print_records(ChangeImpact, shown, format_name)
     else:
         shown = found.first(limit)
-        is_for_people = format_name in (None, "table") and sys.stdout.isatty()
+        is_for_people = is_for_terminal(format_name)
         print_records(Impact, shown, format_name, _IMPACT_COLUMNS if is_for_people else ())
     breaks, doubts = sum(each.breaks for each in projects), sum(each.may_break for each in projects)
     places = [f"Places: {breaks:,} breaks, {doubts:,} may_break."] if found else []

@@ -10,7 +10,7 @@ import click
 
 from typeindex.cli.annotations import ANNOTATION_FORMATS, annotating_format_option, print_annotations
 from typeindex.cli.options import limit_option, parse_params, with_index
-from typeindex.cli.output import Exit, print_lines, print_records, print_rows, say
+from typeindex.cli.output import Exit, is_for_terminal, print_lines, print_records, print_rows, say, show_on_terminal
 from typeindex.model.text import counted
 from typeindex.output.annotations import row_text
 from typeindex.quality.examples import example_names
@@ -55,6 +55,11 @@ def check(
 
     RULE is a .sql file or a folder of them. The rows of its query are violations, and its leading comment is the
     message.
+
+    \b
+    Examples:
+      typeindex check rules/ --baseline rules/baseline.jsonl
+      typeindex check --example layering -p lower=shop.db -p upper=shop.web
     """
     if show_sql and limit:
         raise click.UsageError("--show-sql prints the rules as they are, so it does not go with --limit.")
@@ -84,6 +89,10 @@ def check(
 def _print_violations(shown: Answer[Violation], format_name: str | None) -> None:
     if format_name in ("json", "jsonl"):
         print_records(Violation, shown, format_name)
+    elif shown and is_for_terminal(format_name):
+        from typeindex.output.terminal.violations import violations_by_rule
+
+        show_on_terminal(lambda screen: violations_by_rule(screen, shown))
     elif shown or format_name == "csv":
         rows = ((item.rule, row_text(item.row), item.message) for item in shown)
         print_rows(("rule", "row", "message"), rows, format_name)

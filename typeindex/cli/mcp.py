@@ -24,6 +24,7 @@ def mcp(index: Index) -> None:
     the command in the assistant's settings, with the index's full path.
 
     \b
+    Example:
       typeindex mcp --db /srv/typeindex.db
     """
     refusal = index.why_unsafe_for_untrusted_sql()

@@ -45,6 +45,12 @@ def sql(
     """Run a read-only SQL query.
 
     It is the argument, or is in --file, or is --named, or comes from standard input.
+
+    \b
+    Examples:
+      typeindex sql "SELECT module, count(*) FROM functions GROUP BY 1"
+      typeindex sql --named importers-of -p module=requests
+      typeindex sql --file report.sql --format csv > report.csv
     """
     values = parse_params(params)
     if named is None:
@@ -76,7 +82,12 @@ def sql(
 @format_option
 @with_index
 def cookbook(index: Index, limit: int | None, format_name: str | None) -> None:
-    """List the ready-made queries for `sql --named`."""
+    """List the ready-made queries for `sql --named`.
+
+    \b
+    Example:
+      typeindex cookbook
+    """
     recipes = Answer(index.cookbook()).first(limit)
     columns = ("name", "question", "parameters") if format_name in (None, "table") else ()
     print_records(Recipe, recipes, format_name, columns)
@@ -86,7 +97,12 @@ def cookbook(index: Index, limit: int | None, format_name: str | None) -> None:
 @click.command()
 @with_index
 def datasette(index: Index) -> None:
-    """Print a metadata file for Datasette."""
+    """Print a metadata file for Datasette.
+
+    \b
+    Example:
+      typeindex datasette > metadata.json
+    """
     click.echo(json.dumps(index.datasette(), indent=2))
 
 

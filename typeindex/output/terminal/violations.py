@@ -13,5 +13,7 @@ def violations_by_rule(screen: Screen, violations: Sequence[Violation]) -> Itera
     groups = groupby(violations, lambda violation: (violation.rule, violation.message, tuple(violation.row)))
     for number, ((rule, message, columns), group) in enumerate(groups):
         yield from [""] if number else []
-        yield from (screen.paint(line, Look.STRONG) for line in wrap(screen.text(f"{rule}: {message}"), screen.width, 2))
+        yield from (
+            screen.paint(line, Look.STRONG) for line in wrap(screen.text(f"{rule}: {message}"), screen.width, 2)
+        )
         yield from exact_table(screen, columns, (list(violation.row.values()) for violation in group))
