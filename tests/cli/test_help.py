@@ -22,7 +22,7 @@ def paths(command=cli, path=()):
 def parse(words, command=cli, parent=None):
     """As click does before it runs a command. It raises on an unknown option, a bad value or a missing argument."""
     if isinstance(command, click.Group):
-        parse(words[1:], command.commands[words[0]], click.Context(command, parent))
+        parse(words[1:], command.commands[words[0]], click.Context(command, parent, **command.context_settings))
     else:
         command.make_context(command.name, words, parent).close()
 
