@@ -1,6 +1,7 @@
 """The fleet's page, and the lists that it leads to."""
 
 import pytest
+from support import records
 from support.databases import execute
 from support.pages import cells_of, counted_links, links_of, listed, row_of, section, text_of, twin
 
@@ -58,7 +59,7 @@ def test_a_trend_is_marked_for_an_incomplete_start_and_never_crosses_python_vers
     alpha = cells_of(row_of(section(client, "/", "own"), "alpha"))
     assert ("incomplete" in alpha["Trend"], "incomplete" in alpha["Coverage"]) == (True, False)
     execute(target, "UPDATE ti_snapshot SET python_version = '3.9' WHERE label = 'v1'")
-    assert cells_of(row_of(section(client, "/", "own"), "alpha"))["Trend"] == ""
+    assert "Trend" not in section(client, "/", "own")
 
 
 def test_every_count_leads_to_that_many_rows(rich_client):
@@ -81,6 +82,13 @@ def test_a_missing_package_is_named(rich_client):
     assert listed(rich_client, "/package/django", "imports", "project", "location") == [
         ("alpha", "alpha/store/stock.py:4")
     ]
+
+
+def test_the_deprecated_names_are_those_of_the_recipe(client, rich_client, reader, rich_db):
+    columns = ("fullname", "deprecation_message", "projects", "modules")
+    for site, target in ((client, reader), (rich_client, rich_db)):
+        expected = records("sql", "--named", "deprecated-names", db=target)
+        assert listed(site, "/", "deprecated", *columns) == [tuple(row.values()) for row in expected] != []
 
 
 def test_a_deprecated_name_leads_to_its_lines(rich_client):

@@ -5,32 +5,42 @@ from dataclasses import dataclass
 from typing import Final
 
 from typeindex.api.index import Index
-from typeindex.query.cookbook import recipe
 from typeindex.reports.listings import SqlListing, of_sql
 
-# The recipe `deprecated-names` counts these same rows.
+# The rows that the recipe `deprecated-names` counts. The views make it read every use; the tables let this start from
+# the few names that are deprecated.
 _USERS: Final = """
     WITH deprecated AS MATERIALIZED (
-        SELECT DISTINCT snapshot_id, deprecation_message FROM symbols
-        WHERE fullname = CAST(:name AS TEXT) AND is_deprecated AND {narrowing}
+        SELECT DISTINCT fullname, deprecation_message, module_id FROM ti_symbol
+        WHERE deprecation_message IS NOT NULL AND {is_meant}
+    ), names AS MATERIALIZED (
+        SELECT DISTINCT fullname FROM deprecated
     ), used AS MATERIALIZED (
-        SELECT project, snapshot_id, module FROM cross_refs
-        WHERE origin = 'first_party' AND target = CAST(:name AS TEXT)
+        SELECT c.snapshot_id, c.module_id, n.fullname
+        FROM names n CROSS JOIN ti_cross_ref r CROSS JOIN ti_current_module c
+        WHERE r.target = n.fullname AND c.module_id = r.module_id AND c.origin = 'first_party'
         UNION
-        SELECT project, snapshot_id, module FROM uses WHERE origin = 'first_party' AND used = CAST(:name AS TEXT)
+        SELECT l.snapshot_id, l.module_id, n.fullname FROM names n CROSS JOIN ti_use u CROSS JOIN ti_snapshot_module l
+        WHERE u.used = n.fullname AND l.use_set_id = u.set_id AND l.origin = 'first_party'
     ), users AS MATERIALIZED (
-        SELECT u.project, u.snapshot_id, u.module, d.deprecation_message, l.path, l.is_test, l.code_set_id
-        FROM deprecated d CROSS JOIN used u CROSS JOIN ti_module m CROSS JOIN ti_snapshot_module l
-        WHERE u.snapshot_id = d.snapshot_id AND m.name = u.module
-            AND l.snapshot_id = u.snapshot_id AND l.module_id = m.id
+        SELECT DISTINCT c.project, u.snapshot_id, u.fullname, d.deprecation_message, m.name AS module,
+            l.path, l.is_test, l.code_set_id
+        FROM used u CROSS JOIN deprecated d CROSS JOIN ti_current_module c CROSS JOIN ti_snapshot_module l
+            CROSS JOIN ti_module m
+        WHERE d.fullname = u.fullname AND c.snapshot_id = u.snapshot_id AND c.module_id = d.module_id
+            AND l.snapshot_id = u.snapshot_id AND l.module_id = u.module_id AND m.id = u.module_id AND {is_chosen}
     )"""
+_NAMES: Final = """
+    SELECT fullname, deprecation_message, count(DISTINCT project) AS projects, count(*) AS modules,
+        count(*) OVER (PARTITION BY fullname) > 1 AS has_other_messages
+    FROM users GROUP BY fullname, deprecation_message"""
 _PROJECTS: Final = """
     SELECT project, deprecation_message, count(*) AS modules, s.is_library, s.is_complete
     FROM users JOIN ti_snapshot s ON s.id = snapshot_id
     GROUP BY project, deprecation_message, is_library, is_complete"""
 _LINES: Final = """
     SELECT u.project, u.path || ':' || o.line AS location, o.role, o.user_fullname, u.is_test, u.path, o.line, o.col
-    FROM users u JOIN ti_occurrence o ON o.set_id = u.code_set_id WHERE o.target = CAST(:name AS TEXT)"""
+    FROM users u JOIN ti_occurrence o ON o.set_id = u.code_set_id WHERE o.target = u.fullname"""
 
 
 @dataclass(frozen=True)
@@ -45,19 +55,17 @@ class DeprecatedUses:
 
 def deprecated_names(index: Index) -> SqlListing:
     """A name has a row for each of its messages, which can differ between versions."""
-    sql = f"""
-        SELECT *, count(*) OVER (PARTITION BY fullname) > 1 AS has_other_messages
-        FROM ({recipe("deprecated-names").sql}) AS names"""
+    sql = _USERS.format(is_meant="1 = 1", is_chosen="1 = 1") + _NAMES
     columns = ["fullname", "deprecation_message", "projects", "modules", "has_other_messages"]
     return SqlListing(index, sql, columns, "modules DESC, fullname, deprecation_message", columns[:2])
 
 
 def deprecated_uses(index: Index, name: str, project: str | None, message: str | None) -> DeprecatedUses:
-    narrowing = [
-        "project = CAST(:project AS TEXT)" if project else "1 = 1",
-        "deprecation_message = CAST(:message AS TEXT)" if message is not None else "1 = 1",
-    ]
-    start = _USERS.format(narrowing=" AND ".join(narrowing))
+    has_message = "" if message is None else " AND deprecation_message = CAST(:message AS TEXT)"
+    start = _USERS.format(
+        is_meant=f"fullname = CAST(:name AS TEXT){has_message}",
+        is_chosen="c.project = CAST(:project AS TEXT)" if project else "1 = 1",
+    )
     parameters = {"name": name, "project": project, "message": message}
 
     def listing(sql: str, columns: str, order: str, searched: str) -> SqlListing:

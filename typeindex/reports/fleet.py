@@ -86,7 +86,7 @@ def project_list(index: Index, wanted: ProjectFilter) -> SqlListing:
 
 
 def with_trends(index: Index, projects: Sequence[Record]) -> list[Record]:
-    """Adds `trend` to some rows of `project_list`, and whether all the snapshots in it are complete."""
+    """Adds `trend` to some rows of `project_list`, its `change`, and whether all its snapshots are complete."""
     names = [row["project"] for row in projects if row["snapshots"] > 1 or row["coverage"] is None]
     own = oldest_first(index, index.snapshots(*names) if names else [])
     recent = [s for found in own.values() for s in found if s.is_current or s in found[-_TREND_LENGTH:]]
@@ -97,7 +97,8 @@ def with_trends(index: Index, projects: Sequence[Record]) -> list[Record]:
         trend = [percent for _, percent in points] if row["project"] in own else [row["coverage"]]
         is_complete = row["is_complete"] is not False and all(snapshot.is_complete for snapshot, _ in points)
         start = {"project": row["project"], "coverage": row["coverage"], "trend": trend}
-        rows.append({**start, **row, "is_trend_complete": is_complete})
+        change = round(trend[-1] - trend[0], 1) if trend[1:] else None
+        rows.append({**start, **row, "change": change, "is_trend_complete": is_complete})
     return rows
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Final
 
 from typeindex.api.index import Index
+from typeindex.model.text import counted
 from typeindex.query.records import Snapshot
 from typeindex.reports.fleet import Group
 from typeindex.reports.listings import Record, RecordListing, SqlListing, of_sql
@@ -49,9 +50,13 @@ _IMPORT_LINES: Final = """
     SELECT d.project, i.path || coalesce(':' || i.line, '') AS location, i.imported, i.is_test, i.path, i.line
     FROM imported i JOIN dependents d USING (snapshot_id)"""
 _UNKNOWN: Final = """
-    SELECT count(*) FILTER (WHERE l.import_set_id IS NULL) AS imports,
-        count(*) FILTER (WHERE l.code_set_id IS NULL) AS code
-    FROM own l JOIN holders h USING (snapshot_id) WHERE {has_version} AND l.path LIKE '%.py'"""
+    SELECT s.project, count(*) FILTER (WHERE l.import_set_id IS NULL) AS imports, count(*) AS uses
+    FROM own l JOIN holders h USING (snapshot_id) JOIN chosen s USING (snapshot_id)
+    WHERE {has_version} AND l.code_set_id IS NULL AND l.path LIKE '%.py' GROUP BY s.project ORDER BY s.project"""
+_EFFECTS: Final = {
+    "imports": "an indirect user may be an importer",
+    "uses": "the APIs may lack some. Only `scan` records uses; `modules.has_occurrences` says where",
+}
 
 # The fleet is entered by the names that it uses, and one snapshot by its modules.
 _FLEET_FIRST: Final = "roots r CROSS JOIN ti_occurrence o CROSS JOIN ti_snapshot_module l"
@@ -73,7 +78,7 @@ _APIS: Final = """
         SELECT target, count(*) FILTER (WHERE NOT is_test) AS uses, count(*) FILTER (WHERE is_test) AS test_uses,
             count(DISTINCT snapshot_id) AS projects, max(snapshot_id) AS holder
         FROM used GROUP BY target
-    ) AS counted
+    ) AS totals
     WHERE NOT EXISTS (SELECT 1 FROM ti_module m WHERE m.name = target)"""
 _USE_LINES: Final = """
     SELECT *, path || ':' || line AS location FROM used WHERE target = CAST(:api AS TEXT) AND {}is_test"""
@@ -122,12 +127,14 @@ class Dependents:
     def notes(self) -> list[str]:
         """What the snapshots cannot tell."""
         sql = f"{self._start()} {_UNKNOWN.format(has_version=self._has_version())}"
-        (unknown,) = of_sql(self.index, sql, **self._parameters()).records
-        notes = {
-            "imports": "The imports of some of these projects are unknown, so they may import it themselves.",
-            "code": "The uses in some of these projects are unknown: only `scan` records them.",
-        }
-        return [note for kind, note in notes.items() if unknown[kind]]
+        rows = of_sql(self.index, sql, **self._parameters()).records
+        notes = []
+        for kind, effect in _EFFECTS.items():
+            if projects := [row["project"] for row in rows if row[kind]]:
+                shown = ", ".join(projects[:3]) + (f" and {len(projects) - 3:,} more" if projects[3:] else "")
+                modules = counted(sum(row[kind] for row in rows), "module")
+                notes.append(f"The {kind} of {modules} ({shown}) are unknown, so {effect}.")
+        return notes
 
     def _start(self) -> str:
         is_chosen = f"s.id = {self.snapshot.snapshot_id}" if self.snapshot else "s.is_current"

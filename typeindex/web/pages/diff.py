@@ -47,13 +47,17 @@ def diff(index: Index) -> Page:
     figures = [Figure(key, counts[key], url(severity=key) if counts[key] else None) for key in SEVERITIES]
     compared = {"old": reference(old), "to": reference(new), "package": packages}
     affected = len({project for row in impacts for project in row.projects})
-    figures.append(Figure("affected projects", affected, links.url("upgrade", _ALL, **compared) if affected else None))
+    figures.append(
+        Figure("affected projects", affected, links.url("upgrade", _ALL, **compared) if affected else "#projects")
+    )
     shown = [change for change in changes if severity in (None, change.severity)]
     empty = f"No change is {severity}." if changes else "The public API is the same in both."
     tables = [
         _changes(index, shown, (old, new), (old_name, new_name), empty),
         affected_projects(impacts, compared, "Affected projects"),
     ]
+    # Whom it breaks comes first. That it breaks nobody, and what was not judged, can follow the changes.
+    tables = tables[::-1] if impacts else tables
     extras = {
         "options": sides.options(index, _related(index, [old, new], packages), [old, new]),
         "swapped": url(old=reference(new), new=reference(old)),

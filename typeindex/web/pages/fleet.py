@@ -105,7 +105,7 @@ def _project_table(index: Index, key: str, title: str, wanted: ProjectFilter) ->
         Column("project", cells.project),
         Column("label", _label, title="Version" if title == _TITLES["libraries"] else None),
         Column("coverage", marked(cells.percent)),
-        Column("trend", marked(lambda values, _: charts.sparkline(values), "is_trend_complete")),
+        Column("change", marked(lambda _, row: charts.sparkline(row["trend"]), "is_trend_complete"), title="Trend"),
         number("modules", marked(cells.leading_to(own_modules))),
         number("snapshots", cells.leading_to(lambda row: links.url("snapshots", Within(row["project"])))),
         Column("taken_at"),
@@ -172,7 +172,7 @@ def _missing(index: Index, is_mixed: bool) -> Table:
         missing_packages(index),
         columns,
         "No project is known to import a package that mypy did not find.",
-        hint="They are imported, but mypy found no types for them, so all that comes from them is Any.",
+        hint="mypy found no types for these imports, so all from them is Any.",
         size=10,
         is_wide=False,
     )
