@@ -5,7 +5,7 @@ import re
 import pytest
 from support import depot
 from support.mypy_runs import write
-from support.pages import cells_of, counted_links, links_of, listed, row_of, section, text_of, twin
+from support.pages import cells_of, counted_links, links_of, listed, row_of, section, twin
 
 import typeindex
 from typeindex.web.app import create_app

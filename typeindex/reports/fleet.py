@@ -28,8 +28,9 @@ _COVERAGE: Final = """
         CAST(sum(typed_slots) * 1000 / nullif(sum(slots), 0) AS DOUBLE PRECISION) / 10 AS coverage
     FROM coverage WHERE origin = 'first_party' GROUP BY snapshot_id"""
 _RUN_MYPY: Final = """
-    SELECT snapshot_id FROM modules
-    WHERE (origin = 'first_party' OR module = 'builtins') AND mypy_version = CAST(:mypy AS TEXT)"""
+    SELECT snapshot_id FROM modules WHERE origin = 'first_party' AND mypy_version = CAST(:mypy AS TEXT)
+    UNION
+    SELECT snapshot_id FROM modules WHERE module = 'builtins' AND mypy_version = CAST(:mypy AS TEXT)"""
 _LOSSES: Final = """
     SELECT project, module, code, reason, path FROM problems JOIN snapshots USING (project, snapshot_id)
     WHERE is_current AND severity = 'error'"""

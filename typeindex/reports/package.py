@@ -14,16 +14,18 @@ from typeindex.reports.releases import Package, Release, version_order
 
 _IN_ROOT: Final = "{0} >= r.name AND {0} < r.name || '/'"
 """A range, which an index serves. No character of a name sorts between the dot and the slash."""
+# `root_links` has no condition on the links alone, for which SQLite would first read them all into a Bloom filter.
 _DEPENDENTS: Final = f"""
     WITH {{roots}}, chosen AS MATERIALIZED (
         SELECT s.id AS snapshot_id, p.name AS project, s.is_library, s.is_complete
         FROM ti_snapshot s JOIN ti_project p ON p.id = s.project_id WHERE {{is_chosen}}
-    ), holders AS MATERIALIZED (
-        SELECT s.snapshot_id, min(l.distribution) AS distribution, min(l.distribution_version) AS version
+    ), root_links AS MATERIALIZED (
+        SELECT l.snapshot_id, l.origin, l.distribution, l.distribution_version
         FROM roots r CROSS JOIN ti_module m CROSS JOIN chosen s CROSS JOIN ti_snapshot_module l
         WHERE m.name = r.name AND l.snapshot_id = s.snapshot_id AND l.module_id = m.id
-            AND l.origin = 'third_party' AND {{is_meant}}
-        GROUP BY s.snapshot_id
+    ), holders AS MATERIALIZED (
+        SELECT snapshot_id, min(distribution) AS distribution, min(distribution_version) AS version
+        FROM root_links l WHERE origin = 'third_party' AND {{is_meant}} GROUP BY snapshot_id
     ), own AS NOT MATERIALIZED (
         {{own}}
     ), imported AS MATERIALIZED (

@@ -14,6 +14,8 @@ from typeindex.query.records import Snapshot
 from typeindex.reports.listings import of_sql
 from typeindex.source.distributions import normalized
 
+_MOST_COMPARED: Final = 20
+"""Of the dependents on one version, for which of them has most of its modules."""
 _FILES: Final = """
     SELECT name FROM ti_module WHERE id IN (
         SELECT module_id FROM ti_snapshot_module WHERE {which} AND (path LIKE '%.py' OR path LIKE '%.pyi'))"""
@@ -51,7 +53,7 @@ class Package:
 
 
 class Release(NamedTuple):
-    """A version of a package, with the snapshot that shows most of it."""
+    """A version of a package, with a snapshot that shows it."""
 
     version: str | None
     """None for a project's current snapshot that has no label."""
@@ -108,8 +110,12 @@ def _in_dependents(index: Index, package: Package) -> Iterable[Release]:
     roots: dict[int, list[str]] = defaultdict(list)
     for row in rows:
         roots[row["snapshot_id"]].append(row["root"])
-    current = ", ".join({str(row["snapshot_id"]) for row in rows if row["is_current"]})
-    counts = of_sql(index, _REACHED.format(ids=current), name=package.name).records if current else []
+    candidates: dict[str, set[int]] = defaultdict(set)
+    for row in rows:
+        if row["is_current"]:
+            candidates[row["version"]].add(row["snapshot_id"])
+    ids = ", ".join(str(id_) for found in candidates.values() for id_ in sorted(found)[-_MOST_COMPARED:])
+    counts = of_sql(index, _REACHED.format(ids=ids), name=package.name).records if ids else []
     reached = {row["snapshot_id"]: row["modules"] for row in counts}
     rows = sorted(rows, key=lambda row: (reached.get(row["snapshot_id"], 0), row["is_complete"], row["snapshot_id"]))
     best = {row["version"]: row["snapshot_id"] for row in rows}
