@@ -49,3 +49,9 @@ def counted_links(client, url):
         if text.isdigit() and not target.startswith("/project/"):
             tables = twin(client, target)["tables"]
             yield target, int(text), tables[target.partition("#")[2] or next(iter(tables))]["total"]
+
+
+def element(text, start):
+    """The first element whose tag starts with this pattern. It must not hold another of its kind."""
+    tag = re.match(r"\w+", start)[0]
+    return re.search(rf"<{start}.*?</{tag}>", text, re.DOTALL)[0]

@@ -99,7 +99,7 @@ def _namesake(index: Index, name: str, scope: Scope, holder: Holder) -> str | No
 def _versions(
     index: Index, name: str, scope: Scope, found: Sequence[Holder], forms: Sequence[Definition]
 ) -> list[Version]:
-    """The most common first."""
+    """The most common first, and of those one whose source is known."""
     traits: dict[str, list[Hashable]] = {holder.snapshot.project: [holder.shape] for holder in found}
     for place, projects in enumerate(_agreeing(index, name, scope, found, forms) if len(found) > 1 else ()):
         for project in traits.keys() & projects:
@@ -116,7 +116,7 @@ def _versions(
             by_form[form_of[holder.snapshot.project]].append(holder)
         is_split = len({form_of[holder.snapshot.project] for holder in group if holder.has_source}) > 1
         versions += map(Version, by_form.values() if is_split else [group])
-    return sorted(versions, key=lambda version: -len(version.holders))
+    return sorted(versions, key=lambda version: (len(version.holders), version.fullest.has_source), reverse=True)
 
 
 def _agreeing(

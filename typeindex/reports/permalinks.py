@@ -1,8 +1,10 @@
 """The addresses of a snapshot's files on GitHub or GitLab."""
 
 import re
-from collections.abc import Set
-from typing import Final, NamedTuple
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
+from typing import Final
 from urllib.parse import quote
 
 from typeindex.api.index import Index
@@ -17,16 +19,6 @@ _SSH_NAME: Final = re.compile(r"^(?:ssh\.|altssh\.)?(github\.com|gitlab\.com)(?:
 _BLOB: Final = {"github": "blob", "gitlab": "-/blob"}
 
 
-class LinkedFiles(NamedTuple):
-    """The files of a snapshot that its repository shows with the same lines."""
-
-    folder_url: str
-    paths: Set[str]
-
-    def url(self, path: str, line: int | None) -> str | None:
-        return f"{self.folder_url}/{quote(path)}{f'#L{line}' if line else ''}" if path in self.paths else None
-
-
 def folder_url(links: Permalinks) -> str | None:
     """None unless the host's name says that it runs GitHub or GitLab."""
     if not (found := _REPOSITORY.fullmatch(_SSH_NAME.sub(r"\1", links.repository))):
@@ -36,15 +28,30 @@ def folder_url(links: Permalinks) -> str | None:
     return "/".join(filter(None, parts)) if blob else None
 
 
-def linked_files(index: Index, snapshot: str) -> LinkedFiles | None:
-    """`snapshot` is `PROJECT`, `PROJECT@LABEL` or `@ID`."""
-    with index._database.reading() as connection:
-        try:
-            snapshot_id = inventory.find_snapshot(connection, snapshot).snapshot_id
-        except UnknownNameError:
+class CodeLinks:
+    """Finds the addresses of lines. It remembers what it has read, so it serves one request."""
+
+    def __init__(self, index: Index) -> None:
+        self._index = index
+        self._permalinks = cache(self._read_permalinks)
+        self._own_paths = cache(self._read_own_paths)
+
+    def url(self, path: str, line: int | None, snapshots: Sequence[str]) -> str | None:
+        """In the first of the snapshots that has the file as its own: a later one may have other lines in it."""
+        if not path.endswith((".py", ".pyi")) or not any(map(self._permalinks, snapshots)):
             return None
-        links = permalinks(connection, snapshot_id)
-        if links is None or (url := folder_url(links)) is None:
+        owner = next((snapshot for snapshot in snapshots if path in self._own_paths(snapshot)), None)
+        links = self._permalinks(owner) if owner else None
+        if links is None or path in links.edited or (folder := folder_url(links)) is None:
             return None
-        files = {path for path in own_paths(connection, snapshot_id) if path.endswith((".py", ".pyi"))}
-        return LinkedFiles(url, files - set(links.edited))
+        return f"{folder}/{quote(path)}{f'#L{line}' if line else ''}"
+
+    def _read_permalinks(self, snapshot: str) -> Permalinks | None:
+        with suppress(UnknownNameError), self._index._database.reading() as connection:
+            return permalinks(connection, inventory.find_snapshot(connection, snapshot).snapshot_id)
+        return None
+
+    def _read_own_paths(self, snapshot: str) -> set[str]:
+        with suppress(UnknownNameError), self._index._database.reading() as connection:
+            return own_paths(connection, inventory.find_snapshot(connection, snapshot).snapshot_id)
+        return set()

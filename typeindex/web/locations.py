@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from typeindex.output.formats import printable
 from typeindex.reports.listings import Record
-from typeindex.reports.permalinks import LinkedFiles, linked_files
+from typeindex.reports.permalinks import CodeLinks
 from typeindex.web import cells
 
 _PLACE: Final = re.compile(r"(?P<path>.*?)(?::(?P<line>\d{1,9})(?::\d+)?)?", re.DOTALL)
@@ -32,13 +32,8 @@ def location(value: str, record: Record) -> Markup:
 def _url(value: str, record: Record) -> str | None:
     place = _PLACE.fullmatch(value)
     assert place
-    known: dict[str, LinkedFiles | None] = g.setdefault("linked_files", {})
-    for snapshot in _snapshots_of(record):
-        if snapshot not in known:
-            known[snapshot] = linked_files(g.index, snapshot)
-        if (files := known[snapshot]) and (url := files.url(place["path"], int(place["line"] or 0))):
-            return url
-    return None
+    links: CodeLinks = g.setdefault("code_links", CodeLinks(g.index))
+    return links.url(place["path"], int(place["line"] or 0), _snapshots_of(record))
 
 
 def _snapshots_of(record: Record) -> Sequence[str]:

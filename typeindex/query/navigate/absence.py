@@ -1,7 +1,7 @@
 """Why the snapshots have no definition of a name."""
 
 from collections.abc import Iterator
-from typing import Any, Final, NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import Select, select
 
@@ -11,7 +11,6 @@ from typeindex.model.text import storable
 from typeindex.query.navigate.details import prefixes
 from typeindex.query.scope.selection import Selection
 
-_MOST_PARTS: Final = 50
 _module, _link = t.module.c, t.snapshot_module.c
 
 
@@ -27,7 +26,7 @@ class Loss(NamedTuple):
 
 def losses(selection: Selection, name: str) -> list[Loss]:
     """Of the module that has this name, or that would define it."""
-    names, problem = prefixes(storable(name))[:_MOST_PARTS], t.problem.c
+    names, problem = prefixes(storable(name)), t.problem.c
     projects = {snapshot.snapshot_id: snapshot.project for snapshot in selection.snapshots}
     query = select(problem.snapshot_id, problem.module, problem.path, problem.code, problem.reason).where(
         among(problem.snapshot_id, projects),
@@ -66,7 +65,7 @@ def _traces(selection: Selection, name: str) -> Iterator[Select[Any]]:
             is_chosen, _link.code_set_id.in_(select(occurrence.set_id).where(column == name))
         )
     # What is local has no index, but can only be in a module whose name it starts with.
-    is_above = among(_module.name, prefixes(name)[:_MOST_PARTS])
+    is_above = among(_module.name, prefixes(name))
     code = select(_link.code_set_id).where(is_chosen, _link.module_id == _module.id, is_above)
     yield select(occurrence.id).where(occurrence.set_id.in_(code), occurrence.user_fullname == name)
     yield select(t.decorator.c.number).where(t.decorator.c.set_id.in_(code), t.decorator.c.fullname == name)

@@ -1,7 +1,7 @@
 """What one snapshot knows of a definition beyond its stub."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, exists, func, select
 
@@ -11,6 +11,7 @@ from typeindex.model.choices import MODULE
 from typeindex.model.text import storable
 from typeindex.query.resolve.paths import Target
 
+_MOST_PARTS: Final = 50
 _symbol, _module, _link = t.symbol.c, t.module.c, t.snapshot_module.c
 
 
@@ -44,7 +45,7 @@ class Details(NamedTuple):
 
 def prefixes(name: str) -> list[str]:
     """From the first part to the whole name."""
-    parts = name.split(".")
+    parts = name.split(".", _MOST_PARTS)
     return [".".join(parts[:end]) for end in range(1, len(parts) + 1)]
 
 

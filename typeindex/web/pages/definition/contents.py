@@ -79,8 +79,7 @@ def _heirs(
     for heir in found:
         if projects := holders.intersection(heir.projects):
             name = heir.public_name or heir.fullname
-            # A location is that of the first project.
-            place = heir.location if heir.projects[0] in projects else None
+            place = heir.location if holders.issuperset(heir.projects) else None  # It may be another version's.
             row = rows.setdefault(name, {column: name, "projects": (), "location": place})
             row["projects"] += tuple(project for project in heir.projects if project in projects)
     columns = [Column(column, answers.name)]
