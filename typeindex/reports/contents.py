@@ -34,7 +34,14 @@ def members(index: Index, report: DefinitionReport) -> Answer[Record]:
     with index._database.reading() as connection:
         counts = overload_counts(connection, by_name, report.holder.snapshot.snapshot_id)
     records = (
-        {"member": name, "kind": m.kind, "type": m.type, "defined_in": m.defined_in, "overloads": counts.get(name)}
+        {
+            "member": name,
+            "kind": m.kind,
+            "type": m.type,
+            "defined_in": m.defined_in,
+            "overloads": counts.get(name),
+            "location": m.location,
+        }
         for name, m in by_name.items()
     )
     return Answer(records, found.notes)

@@ -46,7 +46,8 @@ def _add_class(index: Index, name: str, report: DefinitionReport, page: Page) ->
         Column("member", _last_part),
         Column("kind"),
         Column("type", _member_type),
-        Column("defined_in", answers.name),
+        Column("defined_in", _last_part),
+        Column("location", _in_shown(report)),
     ]
     listing = RecordListing([*(column.name for column in columns), "overloads"], members)
     root = "It is the root of all classes."
@@ -92,10 +93,10 @@ def _heirs(
 
 
 def _module_tables(index: Index, report: DefinitionReport) -> list[Table]:
-    shown = {"snapshot": f"@{report.holder.snapshot.snapshot_id}"}
+    place = _in_shown(report)
 
     def line(value: int, record: Record) -> Markup:
-        return location(f"{report.definition.path}:{value}", shown)
+        return place(f"{report.definition.path}:{value}", record)
 
     own = [Column("fullname", answers.name, title="Name"), Column("kind"), Column("doc", title="Summary")]
     own.append(Column("line", line, title="Location"))
@@ -105,7 +106,7 @@ def _module_tables(index: Index, report: DefinitionReport) -> list[Table]:
         Column("kind", cells.phrase, title="Imported"),
         Column("origin", cells.phrase),
     ]
-    importing.append(Column("location", lambda value, record: location(value, shown)))
+    importing.append(Column("location", place))
     below, none_below = [Column("module", answers.module)], "No module is below it."
     none_offered, no_importer = "It offers nothing from other modules.", "The index records no import of it."
     hint = f"The modules of {report.holder.snapshot.project} and of its dependencies that import it."
@@ -126,6 +127,11 @@ def _module_tables(index: Index, report: DefinitionReport) -> list[Table]:
         ),
         Table("importers", "Importers", contents.importers(index, report), importing, no_importer, size=25, hint=hint),
     ]
+
+
+def _in_shown(report: DefinitionReport) -> cells.Cell:
+    """For a location. A `snapshot` in the row would make all its links choose that."""
+    return lambda value, record: location(value, {"snapshot": f"@{report.holder.snapshot.snapshot_id}"})
 
 
 def _reexport(value: str, record: Record) -> Markup:

@@ -37,7 +37,8 @@ def add_callers(index: Index, name: str, page: Page) -> None:
     ]
     listing = of_records(calls, "location user_fullname called arguments is_certain projects")
     empty = "No recorded call meets these conditions." if with_ or without else "The index records no call of it."
-    hint = "An argument that is no constant shows as <its type>."
+    where = "" if requested().arguments else "In all projects, whichever version they have. "
+    hint = f"{where}An argument that is no constant shows as <its type>."
     page.tables = [answers.table("callers", "Callers", listing, columns + answers.projects_column(), empty, hint=hint)]
     page.notes = [*page.notes, *calls.notes]
 
