@@ -72,7 +72,7 @@ def test_references_come_by_line(rich_client):
     url = "/name/alpha.web.views.dispatch?view=references"
     lines = [("tests/test_views.py:1:29", "import"), ("tests/test_views.py:2:28", "call")]
     assert listed(rich_client, url, "lines", "location", "role") == lines
-    assert listed(rich_client, f"{url}&no_tests=on", "lines", "location") == []
+    assert listed(rich_client, f"{url}&tests=no", "lines", "location") == []
     assert listed(rich_client, url, "references", "relation")[-1] == "uses"
 
 
@@ -122,6 +122,11 @@ def test_a_module_and_a_function_of_one_name_lead_to_each_other(rich_client):
     assert listed(rich_client, module, "definitions", "fullname") == ["alpha.web.render.render"]
     assert listed(rich_client, module, "importers", "module", "location") == [("alpha.web", "alpha/web/__init__.py:1")]
     assert listed(rich_client, "/name/alpha.web", "submodules", "module") == ["alpha.web.render", "alpha.web.views"]
+
+
+def test_a_module_leads_to_its_slots(rich_client):
+    url = dict(links_in(rich_client.get("/name/alpha.store.stock?project=alpha").text))["Its slots that are not typed"]
+    assert set(listed(rich_client, url, "slots", "fullname")) == {"alpha.store.stock.loose", "alpha.store.stock.extras"}
 
 
 @pytest.mark.parametrize("url", ["gamma.main", "gamma.main?kind=module&project=gamma", "gamma.main.broken"])

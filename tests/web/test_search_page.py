@@ -13,7 +13,7 @@ from support.pages import element, links_in, listed, twin
         ("q=crate.Crate&mode=returns&match=hierarchy", "returns crate.Crate --match hierarchy"),
         ("q=crate.Crate&mode=accepts&match=&origin=third_party", "accepts crate.Crate --origin third_party"),
         ("q=crate.Crate->_&snapshot=alpha@v1&module=crate", "search crate.Crate->_ --snapshot alpha@v1 --module crate"),
-        ("q=dispatch&project=alpha&origin=first_party&no_tests=on", "find dispatch --origin first_party --no-tests"),
+        ("q=dispatch&project=alpha&origin=first_party&tests=no", "find dispatch --origin first_party --no-tests"),
         ("q=render&kind=module&origin=", "find render --kind module"),
         ("q=&decorator=functools.cache", "find --decorator functools.cache"),
     ],

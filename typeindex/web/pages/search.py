@@ -15,6 +15,7 @@ from typeindex.model.facts import ORIGINS
 from typeindex.query.records import Answer, Scope
 from typeindex.reports.listings import Record, RecordListing, of_records
 from typeindex.web import answers, cells
+from typeindex.web.arguments import names, one_of
 from typeindex.web.links import here, requested
 from typeindex.web.locations import location
 from typeindex.web.page import Page
@@ -45,15 +46,14 @@ class SearchForm:
         mode = given.get("mode") or ("signature" if "->" in text else "name")
         mode = mode if mode in MODES else "name"
         scope = requested().scope(
-            modules=[glob for globs in given.getlist("module") for glob in globs.split()],
-            origins=list(filter(None, given.getlist("origin"))),
+            modules=names("module"),
+            origins=names("origin"),
             public="public" in given,
-            tests="no_tests" not in given,
+            tests=not one_of("tests", ["no"]),
         )
         # The form always sends `match`. A URL without it is a bookmark or a program's, which has always had unions.
         match = given.get("match", "union" if mode == "returns" else "")
-        kinds = list(filter(None, given.getlist("kind")))
-        return cls(text, mode, match, kinds, given.get("decorator", "").strip(), scope)
+        return cls(text, mode, match, names("kind"), given.get("decorator", "").strip(), scope)
 
     @property
     def is_by_decorator(self) -> bool:
@@ -141,12 +141,12 @@ def _ignored(form: SearchForm) -> list[str]:
 
 def _retries(form: SearchForm, error: TypeIndexError) -> dict[str, str]:
     """For each name that the error suggests, the URL of this search with it in the place of the most similar one."""
-    names = error.candidates if isinstance(error, AmbiguousNameError) else ()
-    names = error.suggestions if isinstance(error, UnknownNameError) else names
+    offered = error.candidates if isinstance(error, AmbiguousNameError) else ()
+    offered = error.suggestions if isinstance(error, UnknownNameError) else offered
     argument, text = ("decorator", form.decorator) if form.is_by_decorator else ("q", form.text)
     written = {found[0].rpartition(".")[2].lower(): found for found in _NAME.finditer(text)}
     retries = {}
-    for name in names:
+    for name in offered:
         for close in difflib.get_close_matches(name.rpartition(".")[2].lower(), written, n=1):
             retry = text[: written[close].start()] + name + text[written[close].end() :]
             retries[retry] = here(**{argument: retry})

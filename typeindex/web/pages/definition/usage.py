@@ -12,6 +12,7 @@ from typeindex.errors import InputError, UnknownNameError
 from typeindex.query.records import Scope
 from typeindex.reports.listings import Record, of_records
 from typeindex.web import answers, cells
+from typeindex.web.arguments import one_of
 from typeindex.web.links import requested
 from typeindex.web.locations import location
 from typeindex.web.page import Page
@@ -72,7 +73,7 @@ def add_references(index: Index, name: str, page: Page) -> None:
 
 
 def _scope() -> Scope:
-    return requested().scope(tests="no_tests" not in request.args)
+    return requested().scope(tests=not one_of("tests", ["no"]))
 
 
 def _user(value: str, record: Record) -> Markup:
