@@ -2,7 +2,7 @@
 
 import pytest
 from markupsafe import Markup
-from support.pages import element, links_in, listed, twin
+from support.pages import element, links_of, listed, twin
 
 import typeindex
 from typeindex.web.app import create_app
@@ -46,9 +46,9 @@ def things(shared_db, checked, json_project):
 def test_it_has_the_docstring_decorators_location_and_breadcrumbs(rich_client):
     page = rich_client.get("/name/alpha.web.views.dispatch").text
     assert "Sends a crate." in element(page, 'section id="docstring"')
-    decorators = dict(links_in(element(page, 'section id="decorators"')))
+    decorators = dict(links_of(element(page, 'section id="decorators"')))
     assert listed(rich_client, decorators["all that have it"], "results", "fullname") == ["alpha.web.views.dispatch"]
-    about = dict(links_in(element(page, 'div class="about"')))
+    about = dict(links_of(element(page, 'div class="about"')))
     assert about["alpha/web/views.py:5"].endswith("/alpha/web/views.py#L5")
     titles = [twin(rich_client, about[part])["title"] for part in ("alpha", "web", "views")]
     assert titles == ["alpha", "alpha.web", "alpha.web.views"]
@@ -96,14 +96,14 @@ def test_a_class_whose_base_differs_is_shown_in_one_version(things):
     assert (size(url), listed(things, url, "subclasses", "subclass")) == (["builtins.float"], [])
     said = element(things.get(url).text, 'p class="quiet" id="version"')
     assert Markup(said).striptags() == "Shown as in new. It has these types in new, newer. It differs in old."
-    other = dict(links_in(said))["old"]
+    other = dict(links_of(said))["old"]
     assert (size(other), listed(things, other, "subclasses", "subclass")) == (["builtins.int"], ["heir.OldThing"])
     assert listed(things, f"{url}?view=versions", "versions", "projects") == [["new", "newer"], ["old"]]
 
 
 def test_a_name_that_the_project_lacks_offers_those_that_have_it(rich_client):
     page = rich_client.get("/name/crate.Pallet?project=beta")
-    offered = dict(links_in(element(element(page.text, 'section id="elsewhere"'), "tbody")))
+    offered = dict(links_of(element(element(page.text, 'section id="elsewhere"'), "tbody")))
     assert (page.status_code, list(offered)) == (404, ["crate 1.0 in alpha", "crate 1.5 in gamma"])
     assert twin(rich_client, offered["crate 1.0 in alpha"])["definition"]["projects"] == ["alpha"]
 
@@ -116,16 +116,16 @@ def test_an_overloaded_member_is_marked(rich_client):
 
 def test_a_module_and_a_function_of_one_name_lead_to_each_other(rich_client):
     function = "/name/alpha.web.render"
-    module = dict(links_in(rich_client.get(function).text))["module"]
+    module = dict(links_of(rich_client.get(function).text))["module"]
     assert [twin(rich_client, url)["definition"]["kind"] for url in (function, module)] == ["function", "module"]
-    assert dict(links_in(rich_client.get(module).text))["function"] == function
+    assert dict(links_of(rich_client.get(module).text))["function"] == function
     assert listed(rich_client, module, "definitions", "fullname") == ["alpha.web.render.render"]
     assert listed(rich_client, module, "importers", "module", "location") == [("alpha.web", "alpha/web/__init__.py:1")]
     assert listed(rich_client, "/name/alpha.web", "submodules", "module") == ["alpha.web.render", "alpha.web.views"]
 
 
 def test_a_module_leads_to_its_slots(rich_client):
-    url = dict(links_in(rich_client.get("/name/alpha.store.stock?project=alpha").text))["Its slots that are not typed"]
+    url = dict(links_of(rich_client.get("/name/alpha.store.stock?project=alpha").text))["Its slots that are not typed"]
     assert set(listed(rich_client, url, "slots", "fullname")) == {"alpha.store.stock.loose", "alpha.store.stock.extras"}
 
 
@@ -144,7 +144,7 @@ def test_a_missing_package_has_its_lines(rich_client):
 def test_defaults_are_as_written(rich_client):
     stub = element(rich_client.get("/name/alpha.store.stock.pack").text, "pre")
     assert Markup(stub).striptags() == """def pack(level: int = lg.INFO, note: str = "a.b c'd.e") -> Crate: ..."""
-    assert [words for words, _ in links_in(stub)] == ["int", "str", "Crate"]
+    assert [words for words, _ in links_of(stub)] == ["int", "str", "Crate"]
 
 
 def test_no_link_to_a_name_is_dead(things):
@@ -153,7 +153,7 @@ def test_no_link_to_a_name_is_dead(things):
         page = things.get(url := waiting.pop())
         assert page.status_code == 200, url
         found = {
-            url.partition("#")[0] for _, url in links_in(page.text) if "_sort=" not in url and "format=" not in url
+            url.partition("#")[0] for _, url in links_of(page.text) if "_sort=" not in url and "format=" not in url
         }
         found = {url for url in found if url.startswith(("/name/thing", "/name/lost", "/name/absent"))} - seen
         seen |= found

@@ -65,6 +65,11 @@ def test_only_what_the_commit_holds_is_linked(index, tmp_path):
     assert linked_names() == {"same", "windows"}
     index.scan(package, project="pay", revs="HEAD", label="first")
     assert linked_names("snapshot=pay@first") == {"same", "windows", "edited"}
+    # A row that two projects share has the line of the first, whose edit the other's commit lacks.
+    with create_app(index).test_request_context():
+        g.index = index
+        cells = [location("pay/edited.py:2", {"projects": both}) for both in (["pay", "pay@first"], ["pay@first"])]
+    assert ["href" in cell for cell in cells] == [False, True]
     git(top, "add", "-A")
     git(top, "commit", "-m", "Second")
     index.scan(package, project="pay")

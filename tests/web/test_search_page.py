@@ -2,7 +2,7 @@
 
 import pytest
 from support import records
-from support.pages import element, links_in, listed, twin
+from support.pages import element, links_of, listed, twin
 
 
 @pytest.mark.parametrize(
@@ -27,9 +27,9 @@ def test_it_finds_what_the_command_does(rich_client, rich_db, query, command):
 
 @pytest.mark.parametrize("chosen", ["project=beta", "project=crate&snapshot=@3"])
 def test_the_choice_stays_through_hits_suggestions_and_the_header(rich_client, chosen):
-    hits = dict(links_in(element(rich_client.get(f"/search?q=crate.Crate&{chosen}").text, "tbody")))
-    retries = dict(links_in(rich_client.get(f"/search?q=list[crate.Crat]&mode=returns&{chosen}").text))
-    suggestions = dict(links_in(rich_client.get(f"/name/crate.Crat?{chosen}").text))
+    hits = dict(links_of(element(rich_client.get(f"/search?q=crate.Crate&{chosen}").text, "tbody")))
+    retries = dict(links_of(rich_client.get(f"/search?q=list[crate.Crat]&mode=returns&{chosen}").text))
+    suggestions = dict(links_of(rich_client.get(f"/name/crate.Crat?{chosen}").text))
     for url in (hits["crate.Crate"], retries["list[crate.Crate]"], suggestions["crate.Crate"]):
         page = rich_client.get(url)
         assert (page.status_code, chosen in url.replace("%40", "@")) == (200, True)
@@ -40,18 +40,18 @@ def test_the_choice_stays_through_hits_suggestions_and_the_header(rich_client, c
 
 def test_with_no_choice_a_hit_opens_a_version_that_has_it(rich_client):
     """Only alpha's version of the constructor takes a flag."""
-    hits = dict(links_in(element(rich_client.get("/search?q=bool&mode=accepts&module=crate").text, "tbody")))
+    hits = dict(links_of(element(rich_client.get("/search?q=bool&mode=accepts&module=crate").text, "tbody")))
     assert "fragile" in twin(rich_client, hits["crate.Crate.__init__"])["definition"]["stub"]
     assert "fragile" not in twin(rich_client, "/name/crate.Crate.__init__")["definition"]["stub"]
 
 
 def test_a_module_that_shares_its_name_with_a_function_opens_as_the_module(rich_client):
-    hits = dict(links_in(element(rich_client.get("/search?q=render&kind=module").text, "tbody")))
+    hits = dict(links_of(element(rich_client.get("/search?q=render&kind=module").text, "tbody")))
     assert twin(rich_client, hits["alpha.web.render"])["definition"]["kind"] == "module"
 
 
 def test_the_further_projects_of_a_hit_are_a_click_away(rich_client):
-    links = dict(links_in(rich_client.get("/search?q=crate.ship").text))
+    links = dict(links_of(rich_client.get("/search?q=crate.ship").text))
     assert listed(rich_client, links["2 more"], "projects", "project") == ["alpha", "beta", "crate", "gamma"]
 
 

@@ -133,7 +133,8 @@ project = _table(
 snapshot = _table(
     "ti_snapshot",
     "A snapshot. `fingerprint` is a digest of all that it holds, and `inputs` of what it was made from. "
-    "It `is_dated` if its time is known to have been given, and so is not just that of the ingest.",
+    "It `is_dated` if its time is known to have been given, and so is not just that of the ingest. "
+    "`permalinks` says, as JSON, which commit of which repository has its own files.",
     _id(),
     _id("project_id", "ti_project"),
     _text("label", null=True),
