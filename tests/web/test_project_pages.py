@@ -25,9 +25,9 @@ TOWN = {
             from town.web import views
     """,
     "town/core/gears.py": "import wheel",
-    "town/db.py": "import town.core.gears",
+    "town/db.py": "import town.core.gears\nwheels = 4",
     "town/web/__init__.py": "",
-    "town/web/forms.py": "from town import db",
+    "town/web/forms.py": "from town.db import wheels\nfrom town import db",
     "town/web/views.py": """
         from town import db
         from town import tick

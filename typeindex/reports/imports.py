@@ -16,9 +16,8 @@ _IMPORTS: Final = """
     SELECT module, imported, line, kind, is_suppressed FROM imports_history
     WHERE snapshot_id = :id AND origin = 'first_party'"""
 _IMPORTED_NAMES: Final = """
-    SELECT module, written_path, min(line) AS line FROM occurrences_history
-    WHERE snapshot_id = :id AND origin = 'first_party' AND role = 'import' AND written_path IS NOT NULL
-    GROUP BY module, written_path"""
+    SELECT module, written_path, line, user_fullname FROM occurrences_history
+    WHERE snapshot_id = :id AND origin = 'first_party' AND role = 'import' AND written_path IS NOT NULL"""
 
 
 class ImportLine(NamedTuple):
@@ -69,15 +68,25 @@ class ProjectImports:
 
     @cached_property
     def own(self) -> list[ImportLine]:
-        """Of first-party modules."""
+        """Of first-party modules. mypy keeps one line for each pair, so a scan's names tell more."""
+        on_the_way = set()
+        taken: dict[tuple[str, str], Record] = {}  # Where a module first takes from another what is no module.
+        for name in sorted(self._rows(_IMPORTED_NAMES), key=lambda name: (_is_in_function(name), name["line"])):
+            pair = name["module"], name["written_path"].rpartition(".")[0]
+            if name["written_path"] in self._modules:
+                on_the_way.add((*pair, name["line"]))
+            else:
+                taken.setdefault(pair, name)
         found = []
         for row in self._imports:
+            pair = row["module"], row["imported"]
             if row["imported"] not in self.is_test or row["imported"] == row["module"]:
                 continue
-            if self._is_named(row):
+            if self._is_named(row) and (*pair, row["line"]) not in on_the_way:
                 found.append(self._line(row))
-            elif line := self._taken_from.get((row["module"], row["imported"])):
-                found.append(self._line({**row, "line": line}))
+            elif first := taken.get(pair):
+                kind = "in_function" if _is_in_function(first) else row["kind"]
+                found.append(self._line(row | {"line": first["line"], "kind": kind}))
         return found
 
     @cached_property
@@ -117,15 +126,6 @@ class ProjectImports:
         rows = self._rows(_INSTALLED)
         return {row["module"]: Dependency(row["top_package"], row["name"], row["version"]) for row in rows}
 
-    @cached_property
-    def _taken_from(self) -> dict[tuple[str, str], int]:
-        """Where a module first takes from a package a name that is no module. Only a scan can tell."""
-        lines: dict[tuple[str, str], int] = {}
-        for row in sorted(self._rows(_IMPORTED_NAMES), key=lambda row: row["line"]):
-            if row["written_path"] not in self._modules:
-                lines.setdefault((row["module"], row["written_path"].rpartition(".")[0]), row["line"])
-        return lines
-
     def _is_named(self, row: Record) -> bool:
         """The line imports the module for its own sake."""
         return (row["module"], row["imported"], row["line"]) not in self._on_the_way
@@ -136,6 +136,10 @@ class ProjectImports:
 
     def _rows(self, sql: str) -> list[Record]:
         return list(of_sql(self._index, sql, id=self._snapshot.snapshot_id).records)
+
+
+def _is_in_function(name: Record) -> bool:
+    return bool(name["user_fullname"] != name["module"])
 
 
 def _counts(lines: list[ImportLine]) -> Record:

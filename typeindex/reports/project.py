@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Final
 
 from typeindex.api.index import Index
@@ -27,6 +27,14 @@ class CoverageTables:
     total: Record
     packages: RecordListing
     modules: RecordListing
+
+    def ranked(self) -> "CoverageTables":
+        """The largest packages first, and the modules that lack the most."""
+        packages = sorted(self.packages.records, key=lambda row: -row["slots"])
+        modules = sorted(self.modules.records, key=lambda row: (-row["any"] - row["unannotated"], -row["slots"]))
+        return CoverageTables(
+            self.total, replace(self.packages, records=packages), replace(self.modules, records=modules)
+        )
 
 
 @dataclass(frozen=True)
@@ -65,7 +73,7 @@ def project_coverage(index: Index, shown: Snapshot, tests: Collection[str]) -> P
         record["code_slots"] = code_slots.get((record["cause"], record["culprit"], record["candidates"]), 0)
         record["test_slots"] = record["slots"] - record["code_slots"]
     listing = RecordListing([*listing.columns, "code_slots", "test_slots"], listing.records)
-    return ProjectCoverage(_tables(modules), _tables(in_code), _tables(in_tests), listing)
+    return ProjectCoverage(_tables(modules), _tables(in_code).ranked(), _tables(in_tests).ranked(), listing)
 
 
 def _tables(modules: Sequence[Coverage]) -> CoverageTables:

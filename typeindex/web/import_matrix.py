@@ -51,8 +51,9 @@ def import_matrix(
             return Square(ground)
         shade = round((_SHADES - 1) * math.log(edge.imports, heaviest))
         title = f"{row.part} → {column.part}: {counted(edge.imports, 'import')}"
-        classes = f"{ground} shade-{shade}{' backward' if edge.is_backward else ''}"
-        title += ", closing a cycle" if edge.is_backward else ""
+        classes = f"{ground} shade-{shade}"
+        if edge.is_backward:
+            classes, title = "backward" if edge.top_level else "deferred", f"{title}, closing a cycle"
         return Square(classes, edge.imports, edge_url(row.part, column.part), printable(title))
 
     return [

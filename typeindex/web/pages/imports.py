@@ -14,6 +14,7 @@ from typeindex.reports.gaps import gaps
 from typeindex.reports.import_graph import TOP, TOP_LEVEL, Edge, ImportGraph, Part, is_inside, main_package
 from typeindex.reports.imports import ImportLine, ProjectImports
 from typeindex.reports.listings import Record, RecordListing, of_records
+from typeindex.reports.project import lacks_occurrences
 from typeindex.reports.slots import scope_of
 from typeindex.web import cells, locations
 from typeindex.web.arguments import one_of
@@ -23,6 +24,10 @@ from typeindex.web.project_tabs import ProjectTabs, switch
 from typeindex.web.tables import Column, Table, number
 
 _ALL_PACKAGES: Final = "*"
+_UNSEEN_NAMES: Final = (
+    "Without a scan, `from a import b` counts only for `a.b` where that is a module, "
+    "and what the same file takes from `a` itself may be missed."
+)
 _KINDS: Final = {None: "All imports", TOP_LEVEL: "Only those that run on import"}
 
 
@@ -40,6 +45,8 @@ def imports(index: Index) -> Page:
         return _lines_page(tabs, lines, notes)
 
     kind = one_of("kind", [TOP_LEVEL])
+    if found.own and lacks_occurrences(index, tabs.snapshot):
+        notes.append(_UNSEEN_NAMES)
     graph = ImportGraph(_package(found), (line for line in found.own if kind in (None, line.kind)), found.is_test)
     view = _GraphView(tabs, graph, found, kind)
     importer, imported = request.args.get("importer") or None, request.args.get("imported") or None
@@ -79,7 +86,7 @@ def _lines_page(
         Column("imported", cells.code if request.args.get("missing") else cells.module, title="Imports"),
         Column("kind", cells.phrase),
     ]
-    hint = "Each module that another imports is listed once, at the first line that does so."
+    hint = "Each module that another imports is listed once, at the first line that does so and that mypy read."
     listing = of_records(ordered, "location module imported kind is_test")
     table = Table("lines", "Import lines", listing, columns, tabs.none("There are none."), hint=hint)
     names = ("importer", "imported", "dependency", "missing", "tests", "kind")

@@ -50,17 +50,14 @@ def project(index: Index, name: str | None = None) -> Page:
         "Nothing was lost or doubted at ingest.",
         size=10,
     )
-    shown = [
-        *([problems] if tabs.caveat else []),
-        *([code_packages, test_packages, causes, code_modules, test_modules] if tests else [code_packages, causes]),
-        *([] if tests else [code_modules]),
-        *([dependencies, missing] if imports.missing else [dependencies]),
-        snapshots,
-        *([] if tabs.caveat else [problems]),
-    ]
-    released = [packages, causes, modules, dependencies, snapshots, problems]
+    by_code = [code_packages, test_packages, causes, code_modules, test_modules]
+    shown = by_code if tests else [code_packages, causes, code_modules]
+    shown += [dependencies, missing, snapshots] if imports.missing else [dependencies, snapshots]
+    shown.insert(0 if tabs.caveat else len(shown), problems)
+    # The twin also has the coverage of code and tests together.
+    whole = [packages, causes, modules, dependencies, snapshots, problems]
     return tabs.page(
-        [*released, code_packages, test_packages, code_modules, test_modules, missing],
+        [*whole, code_packages, test_packages, code_modules, test_modules, missing],
         figures=_figures(tabs, coverage, bool(tests)),
         facts={
             "history": [(s.label or f"{s.taken_at:%Y-%m-%d}", percent) for s, percent in history.trend],
@@ -108,10 +105,11 @@ def _coverage_tables(
 
         return [number(name, leading_to(state)) for name, state in _STATES.items()]
 
+    names = {row["module"] for row in coverage.modules.records}
+
     def package(value: str, record: Record) -> Markup:
         """A namespace may be no module of the snapshot."""
-        is_module = any(row["module"] == value for row in coverage.modules.records)
-        return cells.module(value, record) if is_module else cells.code(value)
+        return cells.module(value, record) if value in names else cells.code(value)
 
     # A module that is there is whole, but its package may not be.
     of_package = Column("percent", _percent(lambda _: tabs.caveat), title="Typed")
@@ -121,7 +119,7 @@ def _coverage_tables(
     empty = tabs.none(_NO_SLOTS)
     return (
         Table(f"{prefix}packages", f"{title} by package", coverage.packages, by_package, empty, size=10, is_wide=False),
-        Table(f"{prefix}modules", f"{title} by module", coverage.modules, by_module, empty, size=20),
+        Table(f"{prefix}modules", f"{title} by module", coverage.modules, by_module, empty, size=10),
     )
 
 
@@ -139,7 +137,7 @@ def _causes(tabs: ProjectTabs, coverage: ProjectCoverage, has_tests: bool) -> Ta
 
     apart = [count("code_slots", "In code", "no"), count("test_slots", "In tests", "only")] if has_tests else []
     columns = [Column("cause", cells.phrase), count("slots", "Slots", None), *apart]
-    columns += [Column("culprit", culprit), Column("candidates", cells.code, title="Or one of")]
+    columns += [Column("culprit", culprit), Column("candidates", cells.code, title="Culprit is one of")]
     empty = tabs.none("Everything is typed." if coverage.whole.total["slots"] else _NO_SLOTS)
     return Table("causes", "Causes of Any", coverage.causes, columns, empty, size=10, is_wide=has_tests)
 
@@ -206,7 +204,8 @@ def _snapshots(tabs: ProjectTabs, history: ProjectHistory) -> Table:
         Column("percent", _percent(lambda row: not row["is_complete"]), title="Typed"),
         Column("previous_id", changes, title="Changes"),
     ]
-    return Table("snapshots", "Snapshots", history.listing, columns, "", size=10)
+    hint = "" if history.snapshots[1:] else "A trend and a diff need two. Scan or ingest it again after it changes."
+    return Table("snapshots", "Snapshots", history.listing, columns, "", hint=hint, size=10)
 
 
 def _choice(snapshot: Snapshot) -> str:

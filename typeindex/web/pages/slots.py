@@ -10,7 +10,7 @@ from typeindex.model.text import storable
 from typeindex.quality.slot_search import CAUSES, STATES, SlotFilter
 from typeindex.reports.listings import Record
 from typeindex.reports.slots import SlotListing
-from typeindex.web import cells, locations
+from typeindex.web import cells, locations, type_links
 from typeindex.web.arguments import one_of
 from typeindex.web.page import Page
 from typeindex.web.project_tabs import ProjectTabs, switch
@@ -23,6 +23,16 @@ _TITLES: Final = {
     "unannotated": "Unannotated slots",
     "typed": "Typed slots",
     "all": "All slots",
+}
+_MEANINGS: Final = {
+    None: "A slot is a parameter, a return or a variable. Overloads share theirs, and the weakest is shown.",
+    "unannotated": "These have no annotation, and no type that mypy inferred.",
+    "explicit": "These have an Any that someone wrote.",
+    "missing_import": "Their types come from a package that mypy did not find, or that has no types.",
+    "omitted_generics": "These have a generic type without its arguments, such as a bare list.",
+    "decorator": "These are annotated, but a decorator hides their types from callers.",
+    "error": "mypy could not make sense of their types.",
+    "other": "These have an Any for another reason, such as a value from an unannotated function.",
 }
 _TESTS: Final = {None: "Code and tests", "no": "Code", "only": "Tests"}
 _NARROWING: Final = ("package", "module", "cause", "culprit", "candidates")
@@ -46,19 +56,26 @@ def slots(index: Index) -> Page:
         _TITLES[state],
         SlotListing(index, tabs.snapshot, wanted),
         [
-            Column("fullname", cells.name, title="Definition"),
+            Column("fullname", _definition, title="Definition"),
             Column("kind", _slot, title="Slot"),
             Column("type", cells.types),
             Column("cause", _cause),
             Column("location", locations.location),
         ],
         tabs.none("There are none."),
-        hint="A slot is a parameter, a return or a variable. Overloads share theirs, and the weakest is shown.",
+        hint=_MEANINGS.get(wanted.cause, _MEANINGS[None]),
     )
+    type_links.expect(record["type"] for record in table.records)
     switches = [] if wanted.cause or wanted.culprit else [switch("state", _STATES)]
     switches += [] if wanted.module else [switch("tests", _TESTS)]
     narrowing = {name: value or "none" for name, value in given.items() if value or name == "candidates"}
     return tabs.page([table], switches=switches, narrowing=narrowing)
+
+
+def _definition(fullname: str, record: Record) -> Markup:
+    """Its location tells the module."""
+    label = fullname.removeprefix(f"{record['module']}.")
+    return Markup("<code>{}</code>").format(type_links.name_link(fullname, label))
 
 
 def _slot(kind: str, record: Record) -> Markup:
