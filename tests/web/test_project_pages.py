@@ -3,6 +3,7 @@
 import html
 import re
 import shutil
+from functools import partial
 from urllib.parse import urlsplit
 
 import pytest
@@ -13,6 +14,7 @@ from support.scans import scanned
 
 import typeindex
 from typeindex.web.app import create_app
+from typeindex.web.tables import Table
 
 LISTS = {"/slots": "slots", "/annotate": "uses", "/imports": "lines", "/project": "modules"}
 COUNT_LINK = re.compile(r'<a href="(/(?:slots|annotate|imports|project)[^"]*)"[^>]*>([\d,]+)</a>')
@@ -124,7 +126,7 @@ def test_slots_name_the_parameter_with_its_type_cause_and_line(cases_client):
 def test_pages_of_slots_join_up(cases_client, monkeypatch, order):
     url, columns = f"/slots?project=cached&state=all{order}", "fullname kind parameter"
     whole = listed(cases_client, url, "slots", columns)
-    monkeypatch.setitem(typeindex.web.tables.Table.__init__.__kwdefaults__, "size", 4)
+    monkeypatch.setattr("typeindex.web.pages.slots.Table", partial(Table, size=4))
     assert twin(cases_client, url)["tables"]["slots"]["next"]
     assert listed(cases_client, url, "slots", columns) == whole
     assert len(set(whole)) == 35
@@ -235,7 +237,9 @@ def test_what_to_annotate_first_leads_to_the_hidden_uses(rich_client):
 def test_unused_code_is_listed_by_confidence(rich_client, rich_index):
     answer = rich_index.unused(scope=typeindex.Scope(projects=["alpha"]))
     assert "alpha.store.stock.forgotten" in [row.fullname for row in answer]
-    for level, figure in twin(rich_client, "/unused?project=alpha")["figures"].items():
+    figures = twin(rich_client, "/unused?project=alpha")["figures"]
+    for level in ("high", "medium", "low"):
+        figure = figures[f"{level} confidence"]
         expected = [(row.fullname,) for row in answer if row.confidence == level]
         assert (listed(rich_client, "/unused?project=alpha", level, "fullname"), figure) == (expected, len(expected))
 

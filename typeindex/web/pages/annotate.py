@@ -3,11 +3,11 @@
 from typing import Final
 
 from flask import request
-from markupsafe import Markup
 
 from typeindex.api.index import Index
 from typeindex.model.text import storable
-from typeindex.reports.listings import Record, of_records
+from typeindex.reports.definition import definitions_among
+from typeindex.reports.listings import of_records
 from typeindex.reports.project import lacks_occurrences
 from typeindex.reports.slots import hidden_lines, scope_of
 from typeindex.web import cells, locations
@@ -40,19 +40,16 @@ def annotate(index: Index) -> Page:
         "What hides the most uses",
         of_records(found, "culprit uses location example"),
         [
-            Column("culprit", _culprit),
+            Column("culprit", lambda name, row: cells.name(name, row) if name in defined else cells.code(name)),
             number("uses", cells.leading_to(lambda row: tabs.url("annotate", culprit=row["culprit"], tests=tests))),
             Column("location", locations.location, title="Defined at"),
         ],
         empty,
         hint="Annotate the definition, or install the missing package, and mypy can check these uses of members.",
     )
+    # A missing package has no page.
+    defined = definitions_among(index, {row["culprit"] for row in table.records}, f"@{tabs.snapshot.snapshot_id}")
     return tabs.page([table], notes=found.notes, switches=switches)
-
-
-def _culprit(name: str, record: Record) -> Markup:
-    """A missing package has no page."""
-    return cells.name(name, record) if record["location"] else cells.code(name)
 
 
 ROUTES: Final = {"/annotate": annotate}

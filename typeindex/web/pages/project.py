@@ -150,10 +150,14 @@ def _import_counts(tabs: ProjectTabs, arguments: Callable[[Record], dict[str, ob
 
 
 def _dependencies(tabs: ProjectTabs, imports: ProjectImports) -> Table:
-    def package(value: str, record: Record) -> Markup:
-        url = tabs.url("package", name=record["distribution"] or value, version=record["version"])
-        mark = Markup() if record["is_direct"] or imports.unknown else Markup(' <span class="tag">indirect</span>')
-        return Markup("<code>{}</code>").format(cells.link(url, cells.text(value))) + mark
+    def to_page(name: str, record: Record) -> Markup:
+        return cells.link(tabs.url("package", name=name, version=record["version"]), cells.text(name))
+
+    def package(name: str, record: Record) -> Markup:
+        """It has a page of its own only if its distribution is unknown."""
+        shown = cells.text(name) if record["distribution"] else to_page(name, record)
+        mark = "" if record["is_direct"] or imports.unknown else cells.tag("indirect")
+        return Markup("<code>{}</code> {}").format(shown, mark)
 
     if imports.missing:
         empty = "mypy found none of the packages that it imports."
@@ -162,7 +166,7 @@ def _dependencies(tabs: ProjectTabs, imports: ProjectImports) -> Table:
     else:
         empty = tabs.none("It imports only the standard library.")
     counts = _import_counts(tabs, lambda row: {"dependency": row["package"], "distribution": row["distribution"]})
-    columns = [Column("package", package), Column("distribution"), Column("version"), *counts]
+    columns = [Column("package", package), Column("distribution", to_page), Column("version"), *counts]
     is_wide = not imports.missing
     return Table("dependencies", "Dependencies", imports.dependency_listing(), columns, empty, size=10, is_wide=is_wide)
 

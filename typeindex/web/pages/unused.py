@@ -4,6 +4,8 @@ from typing import Final
 
 from typeindex.api.index import Index
 from typeindex.model.choices import CONFIDENCES
+from typeindex.quality.records import Unused
+from typeindex.query.records import Answer
 from typeindex.reports.listings import of_records
 from typeindex.reports.project import lacks_occurrences
 from typeindex.reports.slots import scope_of
@@ -27,8 +29,9 @@ _COLUMNS: Final = (
 
 def unused(index: Index) -> Page:
     tabs = ProjectTabs(index)
-    found = index.unused(scope=scope_of(tabs.snapshot))
     is_unknown = lacks_occurrences(index, tabs.snapshot)
+    # The question reads every project, since any could be a user.
+    found = Answer[Unused]() if is_unknown else index.unused(scope=scope_of(tabs.snapshot))
     tables = [
         Table(
             level,
@@ -42,9 +45,12 @@ def unused(index: Index) -> Page:
         for level in CONFIDENCES
     ]
     counts = {level: sum(row.confidence == level for row in found) for level in CONFIDENCES}
-    figures = [tabs.figure(level, "unknown" if is_unknown else n, f"#{level}") for level, n in counts.items()]
+    figures = [
+        tabs.figure(f"{level} confidence", "unknown" if is_unknown else n, f"#{level}") for level, n in counts.items()
+    ]
     # The figures say what that note does.
-    return tabs.page(tables, figures=figures, notes=(n for n in found.notes if not n.startswith("By confidence:")))
+    notes = [note for note in found.notes if not note.startswith("By confidence:")]
+    return tabs.page(tables, figures=figures, notes=None if is_unknown else notes)
 
 
 ROUTES: Final = {"/unused": unused}
