@@ -206,7 +206,7 @@ def test_projects_with_names_like_paths_open(index, checked):
     client = create_app(index).test_client()
     for name in ("/abs", ".."):
         index.ingest(checked("x = 1"), project=name)
-    targets = set(re.findall(r'href="(/project[^"]*)"', client.get("/").text))
+    targets = set(re.findall(r'href="(/project[/?][^"]*)"', client.get("/").text))
     assert {twin(client, html.unescape(target).partition("#")[0])["project"] for target in targets} == {"/abs", ".."}
 
 
