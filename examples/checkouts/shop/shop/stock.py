@@ -20,3 +20,7 @@ def catalog() -> str:
 
 def picture(item: str) -> bytes:
     return requests.get(f"https://warehouse.example/pictures/{item}", timeout=5).content
+
+
+def price(item: str) -> float:
+    return float(httpx.get(f"https://prices.example/{item}", proxies=PROXY).text)
