@@ -5,7 +5,7 @@ PostgreSQL does this by itself. In SQLite a number never equals a text, so the w
 
 import re
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Final, Literal
 
 from sqlalchemy import Boolean, Float, Integer, Numeric, String
@@ -133,15 +133,22 @@ class _Statement:
     @cached_property
     def _columns(self) -> dict[str, _Kind | None]:
         """Of the views that the statement names. A name that has two types among them tells nothing."""
-        from typeindex.db.views import all_views  # Building them takes time, which most statements need not spend.
-
         kinds: dict[str, _Kind | None] = {}
-        for view in all_views():
-            if view.name in self.tokens:
-                for name, column in view.query.selected_columns.items():
-                    kind = _kind_of(column.type)
+        for view, columns in _view_columns().items():
+            if view in self.tokens:
+                for name, kind in columns.items():
                     kinds[name] = kind if kinds.get(name, kind) == kind else None
         return kinds
+
+
+@cache
+def _view_columns() -> dict[str, dict[str, _Kind | None]]:
+    from typeindex.db.views import all_views  # Building them takes time, which most statements need not spend.
+
+    return {
+        view.name: {name: _kind_of(column.type) for name, column in view.query.selected_columns.items()}
+        for view in all_views()
+    }
 
 
 def _kind_of(sql_type: object) -> _Kind | None:

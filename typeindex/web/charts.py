@@ -63,7 +63,7 @@ def line_chart(labels: Sequence[str], series: Series, *, is_percent: bool = Fals
         step = math.ceil(len(labels) / size.most_labels)
         marked = set(range(len(labels) - 1, -1, -step))
         chart.x_labels = [printable(label) if place in marked else "" for place, label in enumerate(labels)]
-        chart.truncate_label, chart.margin_right, chart.margin_top = 12, 30, 24
+        chart.truncate_label, chart.margin_left, chart.margin_right = 12, 24, 30
         for name, line in series.items():
             # An unmarked point keeps its value as a tooltip.
             chart.add(printable(name), [_point(labels[n], v, n in marked, is_percent) for n, v in enumerate(line)])

@@ -25,6 +25,7 @@ from typeindex.web.tables import Column, Table
 _DOWNLOADS: Final = {"csv": "text/csv; charset=utf-8", "json": "application/json"}
 _CHARTS: Final = {"bar": "Bar chart", "line": "Line chart"}
 _MOST_POINTS: Final = 500
+_VIEWS: Final = [view for view in all_views() if not view.is_history]
 
 
 def console(index: Index) -> Page | Response:
@@ -34,8 +35,7 @@ def console(index: Index) -> Page | Response:
     parameters = {name: request.args.get(f"p_{name}", defaults.get(name, "")) for name in user_sql.parameter_names(sql)}
     refusal = index.why_unsafe_for_untrusted_sql()
     facts = {"q": sql, "parameters": parameters, "is_off": bool(refusal), "is_cut_off": False}
-    views = [view for view in all_views() if not view.is_history]
-    extras: dict[str, object] = {"recipes": cookbook.recipes(), "views": views, "charts": _CHARTS}
+    extras: dict[str, object] = {"recipes": cookbook.recipes(), "views": _VIEWS, "charts": _CHARTS}
     notes = [chosen.question] if chosen else []
     page = Page("SQL", facts=facts, notes=notes, extras=extras, template="console.html")
     if refusal:
