@@ -35,11 +35,12 @@ _NAMES: Final = """
         count(*) OVER (PARTITION BY fullname) > 1 AS has_other_messages
     FROM users GROUP BY fullname, deprecation_message"""
 _PROJECTS: Final = """
-    SELECT project, deprecation_message, count(*) AS modules, s.is_library, s.is_complete
+    SELECT project, fullname, deprecation_message, count(*) AS modules, s.is_library, s.is_complete
     FROM users JOIN ti_snapshot s ON s.id = snapshot_id
-    GROUP BY project, deprecation_message, is_library, is_complete"""
+    GROUP BY project, fullname, deprecation_message, is_library, is_complete"""
 _LINES: Final = """
-    SELECT u.project, u.path || ':' || o.line AS location, o.role, o.user_fullname, u.is_test, u.path, o.line, o.col
+    SELECT u.project, u.snapshot_id, u.path || ':' || o.line AS location,
+        o.role, o.user_fullname, u.is_test, u.path, o.line, o.col
     FROM users u JOIN ti_occurrence o ON o.set_id = u.code_set_id WHERE o.target = u.fullname"""
 
 
@@ -75,14 +76,14 @@ def deprecated_uses(index: Index, name: str, project: str | None, message: str |
     return DeprecatedUses(
         listing(
             _PROJECTS,
-            "project deprecation_message modules is_library is_complete",
+            "project fullname deprecation_message modules is_library is_complete",
             "is_library, modules DESC, project, deprecation_message",
             "project",
         ),
         listing("SELECT * FROM users", "project module path is_test", "is_test, project, module", "project module"),
         listing(
             _LINES,
-            "project location role user_fullname is_test",
+            "project snapshot_id location role user_fullname is_test",
             "is_test, project, path, line, col",
             "project location user_fullname",
         ),

@@ -8,6 +8,7 @@ from typeindex.query.records import Answer, Scope
 from typeindex.query.resolve.catalog import Catalog
 from typeindex.query.resolve.paths import Paths
 from typeindex.query.scope.selection import Selection, bits
+from typeindex.reports.listings import Record
 
 
 class NameIn(NamedTuple):
@@ -36,3 +37,9 @@ def known_names(index: Index, wanted: Iterable[NameIn]) -> set[NameIn]:
 
     scope = Scope(snapshots=sorted({f"@{each.snapshot_id}" for each in asked}))
     return asked & set(index._ask(scope, resolve)) if asked else set()
+
+
+def with_pages(index: Index, column: str, rows: list[Record]) -> list[Record]:
+    """Adds `has_page`: whether the snapshot of the row's `snapshot_id` knows the name in the column."""
+    known = known_names(index, (NameIn(row["snapshot_id"], row[column]) for row in rows))
+    return [{**row, "has_page": (row["snapshot_id"], row[column]) in known} for row in rows]

@@ -57,14 +57,15 @@ _UNKNOWN: Final = """
     WHERE {has_version} AND l.code_set_id IS NULL AND l.path LIKE '%.py' GROUP BY s.project ORDER BY s.project"""
 _EFFECTS: Final = {
     "imports": "an indirect user may be an importer",
-    "uses": "the APIs may lack some. Only `scan` records uses; `modules.has_occurrences` says where",
+    "uses": "the counts may be too low. Only `scan` records uses; `modules.has_occurrences` says where",
 }
 
 # The fleet is entered by the names that it uses, and one snapshot by its modules.
 _FLEET_FIRST: Final = "roots r CROSS JOIN ti_occurrence o CROSS JOIN ti_snapshot_module l"
 _SNAPSHOT_FIRST: Final = "own l CROSS JOIN ti_occurrence o CROSS JOIN roots r"
 _USED: Final = f""", used AS (
-        SELECT s.project, l.snapshot_id, l.path, l.is_test, o.target, o.line, o.col, o.role, o.user_fullname
+        SELECT s.project, s.is_library, l.snapshot_id, l.path, l.is_test,
+            o.target, o.line, o.col, o.role, o.user_fullname
         FROM {{source}} CROSS JOIN holders h CROSS JOIN chosen s
         WHERE {_IN_ROOT.format("o.target")} AND l.code_set_id = o.set_id AND l.origin = 'first_party'
             AND h.snapshot_id = l.snapshot_id AND s.snapshot_id = l.snapshot_id
@@ -85,9 +86,9 @@ _APIS: Final = """
 _USE_LINES: Final = """
     SELECT *, path || ':' || line AS location FROM used WHERE target = CAST(:api AS TEXT) AND {}is_test"""
 _USERS: Final = """
-    SELECT project, snapshot_id, count(*) FILTER (WHERE NOT is_test) AS uses,
+    SELECT project, snapshot_id, is_library, target, count(*) FILTER (WHERE NOT is_test) AS uses,
         count(*) FILTER (WHERE is_test) AS test_uses
-    FROM used WHERE target = CAST(:api AS TEXT) GROUP BY project, snapshot_id"""
+    FROM used WHERE target = CAST(:api AS TEXT) GROUP BY project, snapshot_id, is_library, target"""
 
 
 @dataclass(frozen=True)
@@ -118,12 +119,13 @@ class Dependents:
         return self._listing(self._of_uses(_APIS), "name target projects uses test_uses", order, "name target")
 
     def users(self, api: str) -> SqlListing:
-        order = "uses DESC, test_uses DESC, project"
-        return self._listing(self._of_uses(_USERS), "project snapshot_id uses test_uses", order, "project", api)
+        columns = "project snapshot_id is_library target uses test_uses"
+        order = "is_library, uses DESC, test_uses DESC, project"
+        return self._listing(self._of_uses(_USERS), columns, order, "project", api)
 
     def use_lines(self, api: str, *, in_tests: bool) -> SqlListing:
         sql = self._of_uses(_USE_LINES.format("" if in_tests else "NOT "))
-        columns, order = "project snapshot_id location role user_fullname", "project, path, line, col, role"
+        columns, order = "project snapshot_id location role user_fullname", "is_library, project, path, line, col, role"
         return self._listing(sql, columns, order, "project location user_fullname", api)
 
     def notes(self) -> list[str]:

@@ -1,5 +1,6 @@
 """The page of the uses of one deprecated name."""
 
+from functools import partial
 from typing import Final
 
 from flask import request
@@ -8,6 +9,7 @@ from typeindex.api.index import Index
 from typeindex.query.records import Scope
 from typeindex.reports.deprecated import deprecated_uses
 from typeindex.reports.gaps import gaps
+from typeindex.reports.known_names import with_pages
 from typeindex.reports.listings import Record
 from typeindex.web import cells, fleet_cells, links
 from typeindex.web.arguments import argument
@@ -24,28 +26,33 @@ def deprecated(index: Index, name: str) -> Page:
     def own_modules(row: Record) -> str:
         return links.url("deprecated", Within(row["project"]), name=name, message=message, _anchor="modules")
 
-    def definition(row: Record) -> str:
-        return links.name_url(name, Within(row["project"]))
-
     projects = [
         Column("project", fleet_cells.project),
-        Column("deprecation_message", cells.leading_to(definition), title="Message"),
+        Column("fullname", cells.name, title="Its definition there"),
+        Column("deprecation_message", title="Message"),
         number("modules", fleet_cells.marked(cells.leading_to(own_modules))),
     ]
     lines = [
         Column("project", cells.project),
         Column("location", fleet_cells.location),
         Column("role"),
-        Column("user_fullname", cells.code, title="In"),
+        Column("user_fullname", fleet_cells.known_name, title="In"),
     ]
     modules = [Column("project", cells.project), Column("module", cells.module), Column("path", fleet_cells.location)]
     none = "No first-party code imports or uses a deprecated definition of this name."
     tables = [
         Table("projects", "Projects", uses.projects, projects, none, size=10),
-        Table("lines", "Lines", uses.lines, lines, "No line is known."),
+        Table(
+            "lines",
+            "Lines",
+            uses.lines,
+            lines,
+            "No line is known.",
+            complete=partial(with_pages, index, "user_fullname"),
+        ),
         Table("modules", "Modules", uses.modules, modules, "There are none.", size=20),
     ]
-    return Page(f"Uses of {name}", tables, {"name": name}, [*notes, *uses.notes], within=Within(project))
+    return Page(f"Uses of the deprecated {name}", tables, {"name": name}, [*notes, *uses.notes], within=Within(project))
 
 
 ROUTES: Final = {"/deprecated/<path:name>": deprecated}

@@ -1,6 +1,6 @@
 """The page of one package, and of the lines that use one of its APIs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, Final
@@ -13,7 +13,7 @@ from typeindex.output.formats import printable
 from typeindex.query.records import Snapshot
 from typeindex.reports.fleet import GROUPS
 from typeindex.reports.gaps import gaps
-from typeindex.reports.known_names import NameIn, known_names
+from typeindex.reports.known_names import with_pages
 from typeindex.reports.listings import Record, RecordListing
 from typeindex.reports.package import Dependents, version_list
 from typeindex.reports.releases import Release, find_package, releases
@@ -163,16 +163,9 @@ def _api_page(shown: Dependents, api: str) -> Page:
     def own_lines(anchor: str, row: Record) -> str:
         return _url(shown, cells.within_row(row), api=api, _anchor=anchor)
 
-    def with_pages(name_of: Callable[[Record], str], rows: list[Record]) -> list[Record]:
-        known = known_names(shown.index, (NameIn(row["snapshot_id"], name_of(row)) for row in rows))
-        return [{**row, "has_page": (row["snapshot_id"], name_of(row)) in known} for row in rows]
-
-    def definition(_: object, row: Record) -> Markup:
-        return fleet_cells.known_name(api, row)
-
     users = [
-        Column("project", cells.project),
-        Column("has_page", definition, title="Its definition there"),
+        Column("project", fleet_cells.project),
+        Column("target", fleet_cells.known_name, title="Its definition there"),
         number("uses", cells.leading_to(partial(own_lines, "uses")), "In code"),
         number("test_uses", cells.leading_to(partial(own_lines, "test_uses")), "In tests"),
     ]
@@ -185,11 +178,17 @@ def _api_page(shown: Dependents, api: str) -> Page:
     none = "No use of it is recorded."
     tables = [
         Table(
-            "projects", "Projects", shown.users(api), users, none, size=10, complete=partial(with_pages, lambda _: api)
+            "projects",
+            "Projects",
+            shown.users(api),
+            users,
+            none,
+            size=10,
+            complete=partial(with_pages, shown.index, "target"),
         )
     ]
     for key, title, in_tests in (("uses", "In code", False), ("test_uses", "In tests", True)):
-        complete = partial(with_pages, lambda row: row["user_fullname"])
+        complete = partial(with_pages, shown.index, "user_fullname")
         tables.append(Table(key, title, shown.use_lines(api, in_tests=in_tests), lines, none, complete=complete))
     return Page(f"Uses of {printable(api)}", tables)
 

@@ -11,7 +11,7 @@ from typeindex.change.records import VERDICTS, Impact
 from typeindex.output.formats import printable
 from typeindex.query.records import Snapshot
 from typeindex.reports import upgrade as report
-from typeindex.reports.known_names import NameIn, known_names
+from typeindex.reports.known_names import with_pages
 from typeindex.reports.listings import Record
 from typeindex.reports.releases import held_version
 from typeindex.web import cells, fleet_cells, links, locations, sides
@@ -60,7 +60,7 @@ def upgrade(index: Index) -> Page:
     narrowed = {
         "change": path and f"Only {path}",
         "rule": rule and f"Only {rule.replace('_', ' ')}",
-        "verdict": verdict and f"Only lines: {verdict.replace('_', ' ')}",
+        "verdict": verdict and f"Only lines that {'break' if verdict == 'breaks' else 'may break'}",
     }
     diff_url = old and links.url("diff", Within(), old=reference(old), new=reference(new), package=packages)
     return Page(
@@ -120,11 +120,10 @@ def _change_columns(compared: dict[str, Any]) -> list[Column]:
 
 
 def _lines(index: Index, rows: Sequence[Impact], verdict: str | None) -> Table:
-    def with_pages(lines: list[Record]) -> list[Record]:
+    def with_snapshots(lines: list[Record]) -> list[Record]:
         chosen = links.requested().snapshot
         ids = {name: index.snapshot(chosen or name).snapshot_id for name in {line["project"] for line in lines}}
-        known = known_names(index, (NameIn(ids[line["project"]], line["dependent"]) for line in lines))
-        return [{**line, "has_page": (ids[line["project"]], line["dependent"]) in known} for line in lines]
+        return with_pages(index, "dependent", [{**line, "snapshot_id": ids[line["project"]]} for line in lines])
 
     def reasons(texts: Sequence[str], _: Record) -> Markup:
         items = Markup().join(Markup("<li>{}</li>").format(worded(printable(text))) for text in texts)
@@ -137,7 +136,7 @@ def _lines(index: Index, rows: Sequence[Impact], verdict: str | None) -> Table:
         Column("dependent", fleet_cells.known_name, title="In"),
         Column("reasons", reasons, title="Reason"),
     ]
-    return Table("lines", "By line", report.by_line(rows, verdict), columns, _NONE, complete=with_pages)
+    return Table("lines", "By line", report.by_line(rows, verdict), columns, _NONE, complete=with_snapshots)
 
 
 ROUTES: Final = {"/upgrade": upgrade}
