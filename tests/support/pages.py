@@ -2,6 +2,7 @@
 
 import html
 import re
+from functools import cache, partial
 from urllib.parse import urljoin
 
 
@@ -45,9 +46,10 @@ def links_of(fragment, base="/"):
 
 def counted_links(client, url):
     """The links of a page that are a number: each with that number, and the length of the list that it leads to."""
+    twin_of = cache(partial(twin, client))
     for text, target in links_of(client.get(url).text, url):
         if text.isdigit() and not target.startswith("/project/"):
-            tables = twin(client, target)["tables"]
+            tables = twin_of(target.partition("#")[0])["tables"]
             yield target, int(text), tables[target.partition("#")[2] or next(iter(tables))]["total"]
 
 

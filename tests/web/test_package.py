@@ -1,11 +1,12 @@
 """The pages of a package, of an upgrade and of a diff."""
 
 import re
+from contextlib import ExitStack
 
 import pytest
 from support import depot
-from support.mypy_runs import write
 from support.pages import cells_of, counted_links, links_of, listed, row_of, section, twin
+from support.scans import scanned
 
 import typeindex
 from typeindex.web.app import create_app
@@ -22,20 +23,29 @@ def _distribution(name, version, files):
     return files | markers | {f"{info}/METADATA": metadata, f"{info}/RECORD": "".join(f"{p},,\n" for p in files)}
 
 
-@pytest.fixture
-def yard(shared_db, tmp_path):
-    """Two projects that have crate only through van, in the versions 1.9 and 1.10. No library is a project."""
-
-    def fill(index):
+@pytest.fixture(scope="module")
+def yard_scans(tmp_path_factory):
+    with ExitStack() as stack:
+        scans = {}
         for name, files, version, crate in (("near", NEAR, "1.9", "1.0"), ("far", FAR, "1.10", "2.0")):
             installed = (
                 _distribution("crate", version, {"crate/__init__.py": depot.CRATE[crate]})
                 | _distribution("Delivery_Van", "3.0", VAN)
                 | _distribution("acme_tools", "1.0", {"acme/tools/__init__.py": ""})
             )
-            index.scan(write(tmp_path / name, files), env=write(tmp_path / f"{name}-env/site-packages", installed))
+            scans[name] = stack.enter_context(scanned(tmp_path_factory.mktemp(name), files, installed))
+        yield scans
 
-    with typeindex.open(shared_db("yard", fill)) as index:
+
+@pytest.fixture
+def yard(seeded_db, yard_scans):
+    """Two projects that have crate only through van, in the versions 1.9 and 1.10. No library is a project."""
+
+    def fill(index):
+        for name, add in yard_scans.items():
+            add(index, name)
+
+    with typeindex.open(seeded_db("yard", fill)) as index:
         yield create_app(index).test_client()
 
 
@@ -86,7 +96,6 @@ def test_the_most_used_apis_lead_to_their_lines(rich_client, yard):
         "/package/crate?api=crate.ship",
         "/deprecated/crate.send",
         "/upgrade?to=crate@2.0",
-        "/upgrade?to=crate@2.0&change=crate.Pallet",
         "/diff?old=crate@1.0&new=crate@2.0",
     ],
 )

@@ -44,7 +44,9 @@ def diff(index: Index) -> Page:
     old_name, new_name = sides.side_names(index, [old, new], packages)
     url = partial(links.url, "diff", _ALL, old=reference(old), new=reference(new), package=packages)
     counts = Counter(change.severity for change in changes)
-    figures = [Figure(key, counts[key], url(severity=key) if counts[key] else None) for key in SEVERITIES]
+    figures = [
+        Figure(key, counts[key], url(severity=key, _anchor="changes") if counts[key] else None) for key in SEVERITIES
+    ]
     compared = {"old": reference(old), "to": reference(new), "package": packages}
     affected = len({project for row in impacts for project in row.projects})
     figures.append(
