@@ -24,7 +24,7 @@ _PROJECTS: Final = """
     WHERE EXISTS (SELECT 1 FROM ti_snapshot h WHERE h.project_id = p.id)"""
 # Rounded down, as `Index.coverage` does.
 _COVERAGE: Final = """
-    SELECT snapshot_id,
+    SELECT snapshot_id, sum(slots) AS slots,
         CAST(sum(typed_slots) * 1000 / nullif(sum(slots), 0) AS DOUBLE PRECISION) / 10 AS coverage
     FROM coverage WHERE origin = 'first_party' GROUP BY snapshot_id"""
 _RUN_MYPY: Final = """
@@ -81,7 +81,7 @@ def project_list(index: Index, wanted: ProjectFilter) -> SqlListing:
     }
     where = " AND ".join(condition for condition, applies in conditions.items() if applies) or "1 = 1"
     sql = f"SELECT * FROM ({_PROJECTS}) AS p LEFT JOIN ({_COVERAGE}) AS c USING (snapshot_id) WHERE {where}"
-    columns = ["project", "coverage", "snapshots", "modules", "taken_at", "label", "is_complete", "is_library"]
+    columns = ["project", "coverage", "snapshots", "modules", "taken_at", "label", "slots", "is_complete", "is_library"]
     parameters = {"mypy": wanted.mypy, "missing": wanted.missing}
     return SqlListing(index, sql, columns, "project", ["project", "label"], parameters)
 
