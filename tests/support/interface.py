@@ -30,6 +30,14 @@ _PAGES = (
     "/search?q=fire",
     "/name/kiln.Kiln?project=kiln",
     "/sql?q=SELECT+project+FROM+snapshots",
+    "/projects",
+    "/snapshots",
+    "/package/kiln",
+    "/upgrade?old=kiln@1.0&to=kiln@2.0",
+    "/slots?project=shop",
+    "/annotate?project=shop",
+    "/unused?project=shop",
+    "/imports?project=shop",
 )
 
 

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Final
 
 import click
 
-from typeindex.cli.output import say, with_flags, write
+from typeindex.cli.output import say, write
 from typeindex.output.annotations import Annotation, worst_first
+from typeindex.output.flags import with_flags
 from typeindex.output.formats import FORMATS
 from typeindex.query.records import Answer
 

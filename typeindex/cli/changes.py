@@ -23,10 +23,11 @@ from typeindex.change.records import (
 from typeindex.change.totals import impact_by_change, impact_by_project
 from typeindex.cli.annotations import ANNOTATION_FORMATS, annotating_format_option, print_annotations
 from typeindex.cli.options import Command, limit_option, no_tests_option, with_index
-from typeindex.cli.output import Exit, is_for_terminal, print_lines, print_records, say, with_flags
+from typeindex.cli.output import Exit, is_for_terminal, print_lines, print_records, say
 from typeindex.cli.scan import with_project_options
 from typeindex.model.facts import ORIGINS
 from typeindex.model.text import counted
+from typeindex.output.flags import with_flags
 from typeindex.output.formats import markdown_text, printable
 from typeindex.query.records import Answer, Scope
 

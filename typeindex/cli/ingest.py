@@ -12,12 +12,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from typeindex.cli.options import Command, format_option, parsed_with, with_index
-from typeindex.cli.output import Exit, print_records, print_sentence, say, with_flags
+from typeindex.cli.output import Exit, print_records, print_sentence, say
 from typeindex.cli.paging import turn_off_pager
 from typeindex.ingest.records import Ingested, IngestReport, Progress
 from typeindex.model.facts import Problem
 from typeindex.model.text import counted
 from typeindex.model.times import parse_time
+from typeindex.output.flags import with_flags
 
 if TYPE_CHECKING:
     from typeindex.api.index import Index

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import dataclasses
 import os
-import re
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from enum import IntEnum
@@ -17,29 +16,15 @@ from typing import TYPE_CHECKING, Any, Final, TextIO
 import click
 
 from typeindex.cli.paging import page
+from typeindex.output.flags import with_flags
 from typeindex.output.formats import FORMATS, Row, printable
 from typeindex.output.terminal.wrapping import terminal_size, wrap_message
 
 if TYPE_CHECKING:
     from typeindex.output.terminal.screen import Screen
 
-_ARGUMENT: Final = re.compile(r"`([a-z_]+)=(?:True|False)?`")
 _IS_AFTER_ANSWER: Final = f"{__name__}.is_after_answer"
 """Set while a blank line has yet to part an answer from its notes."""
-_FLAGS: Final = {
-    "target": "--db",
-    "path": "PATH",
-    "current": "--no-current",
-    "cache": "--no-cache",
-    "roots": "--root",
-    "revs": "--rev",
-    "examples": "--example",
-    "modules": "--module",
-    "packages": "--package",
-    "projects": "--project",
-    "snapshots": "--snapshot",
-}
-"""The arguments whose flag has another name."""
 
 
 class Exit(IntEnum):
@@ -51,11 +36,6 @@ class Exit(IntEnum):
     FAILED = 2
     PARTIAL = 3
     INTERRUPTED = 130
-
-
-def with_flags(message: str) -> str:
-    """A message of the Python API in the command line's words: `replace=True` becomes --replace."""
-    return _ARGUMENT.sub(lambda match: _FLAGS.get(match[1], f"--{match[1].replace('_', '-')}"), message)
 
 
 def say(*texts: str) -> None:

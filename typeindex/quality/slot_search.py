@@ -75,14 +75,12 @@ class SlotSearch:
         query = select(_module.id, _module.name, _link.path, _link.is_test, *counts)
         query = query.join_from(t.snapshot_module, t.module, _module.id == _link.module_id)
         query = query.where(in_scope(selection, t.snapshot_module)).order_by(_link.is_test, _module.name)
-        narrowing = (
-            (_module.top_package, wanted.package),
-            (_module.name, wanted.module),
-            (_link.is_test, wanted.is_test),
-        )
+        narrowing = ((_module.top_package, wanted.package), (_module.name, wanted.module))
         query = query.where(*(column == value for column, value in narrowing if value is not None))
-        self._modules = {row.id: row for row in selection.rows(query)}
-        self.has_modules = bool(self._modules)
+        modules = selection.rows(query)
+        self.has_modules = bool(modules)
+        """The package or the module exists, whether or not it has tests."""
+        self._modules = {row.id: row for row in modules if wanted.is_test in (None, row.is_test)}
         self.counts = self._count()
         """By the module's id, with the code before the tests."""
 
