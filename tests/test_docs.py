@@ -42,10 +42,12 @@ def example_commands(page):
 
 
 def test_the_readmes_commands_run(db):
-    outputs = [run(*words, db=db).stdout for words in example_commands("README.md") if words != ["serve"]]
-    assert len(outputs) == 3
-    assert "click.wrap_text" in outputs[1]
-    assert "click.get_current_context" in outputs[2]
+    """With the installed click standing in for the one that would be downloaded."""
+    assert example_commands("README.md") == [["scan", "--install", "click==8.2.0"]]
+    run("scan", "--package", "click", db=db)
+    ((search, shown),) = re.findall(r"\$ typeindex (.*?)\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL)
+    assert "click.wrap_text" in shown
+    assert "click.wrap_text" in run(*shlex.split(search), db=db).stdout
 
 
 def test_the_guides_questions_run(zoo_db, tmp_path):
