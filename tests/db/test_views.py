@@ -275,7 +275,9 @@ def test_every_view_is_the_same_on_both_databases(zoo, check, server, tmp_path):
                 # NULL sorts first on one database and last on the other, unless the query says.
                 order = ", ".join(f"{column.name} NULLS FIRST" for column in view.columns)
                 with index.sql(f"SELECT * FROM {view.name} ORDER BY {order}") as answer:
-                    found[view.name] = (answer.columns, [[plain(value) for value in row] for row in answer])
+                    found[view.name] = (answer.columns, [tuple(row) for row in answer])
+            # Only this view has times, which SQLite holds as text.
+            found["snapshots"] = (found["snapshots"][0], [plain(row) for row in found["snapshots"][1]])
             results.append(found)
     on_sqlite, on_postgres = results
     for name, (_, listed) in on_sqlite.items():

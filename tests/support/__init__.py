@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,7 @@ from typeindex.db.views import all_views
 
 ROOT = Path(__file__).parent.parent.parent
 COMMAND = [sys.executable, "-m", "typeindex"]
+VIEWS = all_views()
 IDS = ("snapshot_id", "symbol_id", "signature_id", "class_id")
 
 
@@ -55,14 +57,13 @@ def one(index, query, **parameters):
 
 
 def view_rows(index, where="1 = 1", without=()):
-    """Every per-module view of the current snapshots, sorted, less the project and the opaque ids."""
+    """Every per-module view of the current snapshots, in no order, less the project and the opaque ids."""
     result = {}
-    for view in all_views():
+    for view in VIEWS:
         names = [c.name for c in view.columns]
         if not view.is_history and "origin" in names:
             kept = [name for name in names if name not in (*IDS, "project", *without)]
-            found = rows(index, f"SELECT {', '.join(kept)} FROM {view.name} WHERE {where}")
-            result[view.name] = sorted(found, key=lambda row: [repr(int(v) if v in (True, False) else v) for v in row])
+            result[view.name] = Counter(rows(index, f"SELECT {', '.join(kept)} FROM {view.name} WHERE {where}"))
     return result
 
 

@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 from support import depot
 from support.dashboards import as_reader, browser_tab, serving
+from support.databases import is_postgres
 
 SMALLEST_CHART_TEXT = """
     Math.min(...[...document.querySelectorAll('.chart text')].filter(text => text.textContent.trim())
@@ -14,11 +15,11 @@ SMALLEST_CHART_TEXT = """
 
 @pytest.fixture
 def tabs(browser, rich_db):
-    """A tab of each width, on one server."""
+    """A tab of each width, on one server. The layout does not depend on the database, so PostgreSQL has one."""
     with serving(as_reader(rich_db)) as site, browser_tab(browser, site) as wide, browser_tab(browser, site) as narrow:
         wide.set_viewport_size({"width": 1280, "height": 800})
         narrow.set_viewport_size({"width": 390, "height": 800})
-        yield wide, narrow
+        yield [narrow] if is_postgres(rich_db) else [wide, narrow]
 
 
 def fits(page):

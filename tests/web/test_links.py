@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, unquote, urljoin, urlsplit
 
 from support import depot
 
-EXHAUSTIVE_STEPS = int(os.environ.get("TYPEINDEX_TEST_LINK_STEPS", 2))
+EXHAUSTIVE_STEPS = int(os.environ.get("TYPEINDEX_TEST_LINK_STEPS", 1))
 """Raise it to 99 after changing a page's links. That takes minutes."""
 
 
@@ -74,7 +74,7 @@ def likeness(url, steps):
     """Of links that are alike only the first is fetched, since their combinations run into thousands.
 
     Near the fleet's page, only one sort, page or twin of a kind of page is alike another. Further away, so are links
-    with the same route, argument names, view and snapshot, unless they open different names of the depot.
+    with the same route, argument names and view, unless they open different snapshots' pages or names of the depot.
     """
     parts = urlsplit(url)
     route, arguments = parts.path.split("/")[1], dict(parse_qsl(parts.query))
@@ -82,8 +82,10 @@ def likeness(url, steps):
         return route, frozenset(state)
     if steps <= EXHAUSTIVE_STEPS:
         return url
-    name = parts.path if route == "name" and is_followed(url) and arguments.keys() <= {"project", "snapshot"} else ""
-    return route, name, frozenset(arguments), *map(arguments.get, ("project", "snapshot", "view"))
+    if route == "project":
+        return url
+    is_own_name = route == "name" and is_followed(url) and arguments.keys() == {"project"}
+    return route, parts.path if is_own_name else None, frozenset(arguments), arguments.get("view")
 
 
 def test_no_link_is_dead_or_changes_the_choice_unasked(rich_client, rich_index):

@@ -28,7 +28,8 @@ _DEF = re.compile(r"\s*(?:async\s+)?def\s+[\w.]+\s*")
 _PARAMETER_NAME = re.compile(r"(?=[*\w])(?P<stars>\*{0,2})\s*(?P<name>[^\W\d]\w*)?\s*(?=(?P<next>[:=,)]|->|$))")
 _PLAINLY_PARAMETERS = (None, "self", "cls", "args", "kwargs")
 _ANY_VALUE = Type(types.VARIABLE, "_")
-_QUALIFIERS = ("Final", "ClassVar", "Required", "InitVar", "dataclasses.InitVar")
+_QUALIFIERS = ("Final", "ClassVar", "Required", "InitVar")
+"""Not `dataclasses.InitVar` in full: the index holds that as a class of its own."""
 _ADVICE = {
     "or": "Write a union as int | None",
     "?": "Write an optional type as int | None",
