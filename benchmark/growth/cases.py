@@ -20,7 +20,8 @@ from typeindex import Index
 from typeindex.cli.main import cli
 from typeindex.db import user_sql
 from typeindex.db.views import all_views
-from typeindex.quality.check import example_names, read_rules
+from typeindex.quality.check import read_rules
+from typeindex.quality.examples import example_names
 from typeindex.query.cookbook import recipes
 from typeindex.web.app import create_app
 

@@ -15,12 +15,12 @@ from typeindex.errors import InputError, QueryError, UnknownNameError
 from typeindex.model.encodings import read_text
 from typeindex.model.facts import FIRST_PARTY
 from typeindex.model.text import counted
+from typeindex.quality.examples import EXAMPLES, example_names
 from typeindex.query import baseline, cookbook
 from typeindex.query.hints import sql_hints
 from typeindex.query.records import CheckReport, Scope, Violation
 from typeindex.query.scope.selection import Selection
 
-_EXAMPLES: Final = Path(__file__).with_name("rules")
 _LEADING_COMMENT: Final = re.compile(r"\s*(?:/\*(?P<block>.*?)\*/|(?P<lines>(?:[ \t]*--[^\n]*\n?)+))", re.DOTALL)
 _RECIPE: Final = re.compile(r"^-- recipe (\S+)$", re.MULTILINE)
 _link = t.snapshot_module.c
@@ -48,15 +48,11 @@ class Rule:
         return re.search(rf"(?i)(\bfrom|\bjoin|,)\s+{view}\b", self.sql) is not None
 
 
-def example_names() -> list[str]:
-    return sorted(path.stem for path in _EXAMPLES.glob("*.sql"))
-
-
 def read_rules(paths: Iterable[Path], examples: Sequence[str]) -> list[Rule]:
     if unknown := [name for name in examples if name not in example_names()]:
         raise UnknownNameError(f"no example rule is called {unknown[0]!r}. Use one of: {', '.join(example_names())}.")
     rules: dict[str, Rule] = {}
-    for file in (*(file for path in paths for file in _files(path)), *(_EXAMPLES / f"{e}.sql" for e in examples)):
+    for file in (*(file for path in paths for file in _files(path)), *(EXAMPLES / f"{e}.sql" for e in examples)):
         rule = rules.setdefault(file.stem, Rule(file, _read_rule(file)))
         if not rule.path.samefile(file):
             raise InputError(f"{file}: {rule.path} has the same name, and a rule is known by its name. Rename one.")
@@ -68,7 +64,7 @@ def read_rules(paths: Iterable[Path], examples: Sequence[str]) -> list[Rule]:
 def _read_rule(file: Path) -> str:
     """An example may share its query with the cookbook, by a line `-- recipe NAME`."""
     text = read_text(file)
-    return _RECIPE.sub(lambda match: cookbook.recipe(match[1]).sql, text) if file.parent == _EXAMPLES else text
+    return _RECIPE.sub(lambda match: cookbook.recipe(match[1]).sql, text) if file.parent == EXAMPLES else text
 
 
 def _files(path: Path) -> list[Path]:
