@@ -6,7 +6,7 @@ from support.mypy_runs import write
 from support.scans import scanned
 
 import typeindex
-from typeindex.quality.check import example_names
+from typeindex.quality.examples import example_names
 
 INSTALLED = {
     "lib/py.typed": "",
