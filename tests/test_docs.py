@@ -29,7 +29,7 @@ def test_every_question_has_a_method_and_every_method_a_description():
 
 
 def test_links_lead_somewhere():
-    for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
+    for page in (*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md")):
         for link in re.findall(r"\]\(([\w./-]+\.(?:md|png))", page.read_text("utf-8")):
             assert (page.parent / link).exists(), (page, link)
 

@@ -98,11 +98,12 @@ def test_an_older_file_answers_when_it_is_read_only(release, old_file, folder_mo
     assert [use["user_fullname"] for use in json.loads(result.stdout)] == ["studio.work.make"]
 
 
-def test_pages_and_newer_questions_work_on_an_older_file(old_file):
+def test_pages_and_newer_questions_work_on_an_older_file(release, old_file):
     with typeindex.open(old_file) as index:
         client = create_app(index).test_client()
         paths = ["/", "/search?q=Kiln", *(f"/project/{project.project}" for project in index.projects())]
         assert [client.get(path).status_code for path in paths] == [200] * len(paths)
-        for answer in (index.calls("kiln.Kiln.fire"), index.occurrences("kiln.Kiln"), index.unused()):
-            assert answer == []
-            assert any("occurrences" in note for note in answer.notes)
+        if "occurrences" not in release.recorded("views", old_file):
+            for answer in (index.calls("kiln.Kiln.fire"), index.occurrences("kiln.Kiln"), index.unused()):
+                assert answer == []
+                assert any("occurrences" in note for note in answer.notes)

@@ -49,7 +49,7 @@ def offered(index):
 
 def offered_today():
     with tempfile.TemporaryDirectory() as folder:
-        file = releases()[0].restore_file(Path(folder, "index.db"))
+        file = releases()[-1].restore_file(Path(folder, "index.db"))
         with typeindex.open(file) as index:
             index.upgrade()
             return list(offered(index).items())
