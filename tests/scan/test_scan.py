@@ -1,19 +1,17 @@
-"""`scan`, with real mypy and real pip. A cold run takes seconds, so one scan serves both databases where it can."""
+"""`scan`, with real mypy. A cold run takes seconds, so one scan serves both databases where it can."""
 
-import io
 import logging
 import os
 import subprocess
 import sys
-import tarfile
 import tempfile
-import zipfile
 from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 from support import ROOT, column, lacking, one, rows, run
+from support.indexes import make_sdist, make_wheel, use_only
 from support.mypy_runs import write
 
 from typeindex import InputError
@@ -68,25 +66,11 @@ def problems(index, severity):
     return dict(rows(index, "SELECT path, code FROM problems WHERE severity = :severity", severity=severity))
 
 
-def make_wheel(folder, name, version, files, requires=()):
-    info = f"{name}-{version}.dist-info"
-    needs = "".join(f"Requires-Dist: {item}\n" for item in requires)
-    files = files | {
-        f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{needs}",
-        f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
-    }
-    files[f"{info}/RECORD"] = "".join(f"{path},,\n" for path in (*files, f"{info}/RECORD"))
-    with zipfile.ZipFile(folder / f"{name}-{version}-py3-none-any.whl", "w") as wheel:
-        for path, text in files.items():
-            wheel.writestr(path, text)
-
-
 @pytest.fixture
 def local_index(folder, monkeypatch):
     wheels = folder / "wheels"
     wheels.mkdir(exist_ok=True)
-    monkeypatch.setenv("PIP_NO_INDEX", "1")
-    monkeypatch.setenv("PIP_FIND_LINKS", str(wheels))
+    use_only(monkeypatch, no_index=1, find_links=wheels)
     return wheels
 
 
@@ -234,8 +218,8 @@ def test_a_requirement_is_scanned_and_scanning_it_again_changes_nothing(
         "cloud/kit.py": "from cloud.base import Base\ndef make(n=1) -> Base: ...\n",
         "extra.py": "import typing_extensions",
     }
-    make_wheel(local_index, "Cloud_Kit", "1.0", files | {"kit.pth": leaves_mark(folder, "wheel")}, ["base"])
-    make_wheel(local_index, "base", "2.0", {"cloud/base.py": "class Base: ...\n", "typing_extensions.py": ""})
+    make_wheel(local_index, "Cloud_Kit", "1.0", ["base"], files | {"kit.pth": leaves_mark(folder, "wheel")})
+    make_wheel(local_index, "base", "2.0", files={"cloud/base.py": "class Base: ...\n", "typing_extensions.py": ""})
     scratch = tmp_path / "scratch"
     scratch.mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(scratch))
@@ -253,26 +237,16 @@ def test_a_requirement_is_scanned_and_scanning_it_again_changes_nothing(
     assert (marks(folder), os.listdir(scratch)) == ([], [])
 
 
-def test_nothing_is_built(local_index, folder):
-    archive = local_index / "built-1.0.tar.gz"
+def test_nothing_is_built(local_index, folder, db, index):
     project = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
-    with tarfile.open(archive, "w:gz") as tar:
-        for name, text in {"pyproject.toml": project, "backend.py": leaves_mark(folder, "build")}.items():
-            member = tarfile.TarInfo(f"built-1.0/{name}")
-            member.size = len(text)
-            tar.addfile(member, io.BytesIO(text.encode()))
-    make_wheel(local_index, "indirect", "1.0", {"indirect.py": ""}, [f"built @ {archive.as_uri()}"])
-    assert "pip could not install it from wheels" in run("scan", "--install", "built", status=2).stderr
+    files = {"pyproject.toml": project, "backend.py": leaves_mark(folder, "build"), "built/__init__.py": ""}
+    archive = make_sdist(local_index, "built", "1.0", files)
+    make_wheel(local_index, "indirect", "1.0", [f"built @ {archive.as_uri()}"])
+    run("scan", "--install", "built", db=db)
+    assert dict(rows(index, OWN)) == {"built": "site-packages/built/__init__.py"}
     assert "typeindex builds nothing" in run("scan", "--install", "indirect", status=2).stderr
     assert "nor a wheel file" in run("scan", "--install", archive, status=2).stderr
     assert (marks(folder), os.listdir()) == ([], [])
-
-
-def test_pips_words_hold_no_password(local_index, monkeypatch):
-    monkeypatch.setenv("PIP_FIND_LINKS", "file:///absent/user:hunter2@host")
-    said = run("scan", "--install", "nothing", status=2).stderr
-    assert "****@host" in said
-    assert "hunter2" not in said
 
 
 @pytest.mark.parametrize(

@@ -38,6 +38,10 @@ def _path(given: StrPath | None) -> Path | None:
     return None if given is None else Path(given)
 
 
+def _paths(given: StrPath | Iterable[StrPath]) -> tuple[Path, ...]:
+    return tuple(map(Path, [given] if isinstance(given, str | os.PathLike) else given))
+
+
 class Index(UseQuestions, Changes):
     """Connects when it is first used. Each call sees one consistent state of the database."""
 
@@ -88,11 +92,10 @@ class Index(UseQuestions, Changes):
         from typeindex.ingest import run
         from typeindex.ingest.records import Options
 
-        listed = [paths] if isinstance(paths, str | os.PathLike) else paths
         options = Options(project, label, _aware(at), python, current, replace, tuple(as_names(first_party)), source)
         return run.ingest(
             self._database,
-            [Path(path) for path in listed],
+            _paths(paths),
             _path(manifest),
             options,
             jobs=jobs,
@@ -114,6 +117,11 @@ class Index(UseQuestions, Changes):
         tags: int | None = None,
         env: StrPath | None = None,
         deps: bool = False,
+        requirements: Sequence[StrPath] = (),
+        constraint: Sequence[StrPath] = (),
+        as_of: datetime | None = None,
+        prefer_checkouts: bool = False,
+        any_index: bool = False,
         trust_config: bool = False,
         cache: bool = True,
         project: str | None = None,
@@ -135,6 +143,10 @@ class Index(UseQuestions, Changes):
         environment `env`, or with `deps` from the wheels that the project pins. None of the scanned code runs, unless
         `trust_config` lets mypy load the project's configuration and plugins. `timeout` is in seconds, for each
         project. Creates the database if need be, and raises only if nothing could be scanned.
+
+        `requirements` are files that declare more, and `constraint` files give the versions that are deployed.
+        With `deps`, unpinned requirements get what was newest `as_of` a time. `prefer_checkouts` lets the projects of
+        a batch serve as each other's dependencies. `any_index` seeks in your indexes what a repository ties to another.
         """
         from typeindex.ingest import run
         from typeindex.ingest.inputs.scans import History, Subjects, plan_scan
@@ -144,7 +156,7 @@ class Index(UseQuestions, Changes):
         installs = [install] if isinstance(install, str) else install or ()
         subjects = Subjects(_path(path), package, installs, _path(each), _path(manifest))
         template = ScanRequest(
-            roots=tuple(map(Path, [roots] if isinstance(roots, str | os.PathLike) else roots)),
+            roots=_paths(roots),
             exclude=tuple(as_names(exclude)),
             env=_path(env),
             deps=deps,
@@ -152,6 +164,11 @@ class Index(UseQuestions, Changes):
             trust_config=trust_config,
             use_cache=cache,
             timeout=timeout,
+            requirements=_paths(requirements),
+            constraints=_paths(constraint),
+            as_of=_aware(as_of),
+            any_index=any_index,
+            prefer_checkouts=prefer_checkouts,
         )
         options = Options(project, label, _aware(at), python, current, replace, tuple(as_names(first_party)))
         plan = plan_scan(subjects, History(as_names(revs), tags), template, options)
@@ -208,7 +225,8 @@ class Index(UseQuestions, Changes):
         """Why a query that `sql` ran may not ask what was meant, given the first two rows of its answer, or more.
 
         An answer of nothing gets the views' spelling of each name that the query spells otherwise. On SQLite, any
-        answer gets a warning for a word in double quotes that was taken as text.
+        answer gets a warning for a word in double quotes that was taken as text. A query of `dependencies` gets the
+        projects whose declarations are unknown.
         """
         from typeindex.query.hints import sql_hints
 

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +40,8 @@ def diff_against(
     if base.commit != revisions.find_revision(Path(path), rev).commit:
         notes.append(f"Compared with {base.label}, where this branch left {rev}.")
     how: dict[str, Any] = {"roots": roots, "exclude": exclude, "env": env, "deps": deps, "python": python}
+    if deps and not env:  # Both sides get today's releases, or a dependency's changes would pass for the project's.
+        how["as_of"] = datetime.max
     with tempfile.TemporaryDirectory(prefix="typeindex-") as folder, Index(Path(folder, "diff.db")) as index:
         # The work tree comes last, so that the kept cache is left warm for it.
         for side, revs in (("base", [base.commit]), ("work tree", [])):

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from typeindex.cli.ingest import print_report, progress_bar, with_snapshot_options
-from typeindex.cli.options import Command, format_option, with_index
+from typeindex.cli.options import Command, format_option, parsed_with, with_index
 from typeindex.cli.output import Exit
+from typeindex.model.times import parse_time
 
 if TYPE_CHECKING:
     from typeindex.api.index import Index
@@ -48,11 +49,25 @@ def with_project_options(command: Command) -> Command:
     "--manifest",
     type=_PATH,
     metavar="FILE",
-    help="CSV or JSON Lines with the columns path, install, rev, env, project, label and time.",
+    help="CSV or JSON Lines with the columns path, install, rev, env, project, label, time and others.",
 )
 @click.option("--rev", "revs", multiple=True, metavar="REV", help="Scan this git revision, as history. Repeatable.")
 @click.option("--tags", type=click.IntRange(min=1), metavar="N", help="Scan the latest N git tags, as history.")
 @with_project_options
+@click.option(
+    "--requirements", multiple=True, type=_PATH, metavar="FILE", help="Further requirements of the project. Repeatable."
+)
+@click.option(
+    "--constraint", multiple=True, type=_PATH, metavar="FILE", help="The versions that are deployed. Repeatable."
+)
+@click.option(
+    "--as-of",
+    metavar="DATE",
+    callback=parsed_with(parse_time),
+    help="Unpinned requirements get what was newest then.  [default: now, or a commit's date]",
+)
+@click.option("--prefer-checkouts", is_flag=True, help="A project of the batch serves for any requirement of its name.")
+@click.option("--any-index", is_flag=True, help="Seek in your indexes what the repository ties to another index.")
 @click.option("--no-cache", is_flag=True, help="Check everything anew, and keep no cache of mypy's.")
 @click.option(
     "--timeout",

@@ -30,6 +30,7 @@ INDEXES: Final = (
     _index(_link.project, _link.module_id),
     _index(_link.module_id, _link.name_set_id, _link.origin, _link.source_set_id, _link.project, _link.snapshot_id),
     _index(_link.origin, _link.module_id, where="origin = 'first_party'"),
+    _index(t.dependency.c.name),
     _index(t.import_.c.imported),
     _index(t.use.c.used),
     _index(t.snapshot_module.c.use_set_id, where="use_set_id IS NOT NULL"),

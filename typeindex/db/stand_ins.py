@@ -5,8 +5,9 @@ with it, so that no writer meets them, and the next read sees an upgrade that ha
 """
 
 from functools import cache
+from typing import Any
 
-from sqlalchemy import Connection, Table
+from sqlalchemy import Column, Connection, Table
 from sqlalchemy.dialects import sqlite
 
 from typeindex.db import structure, tables
@@ -29,12 +30,13 @@ def _for(connection: Connection, table: Table) -> str | None:
         return f"CREATE TEMP TABLE {table.name} ({', '.join(f'[{column.name}]' for column in table.columns)})"
     if stored.issuperset(table.columns.keys()):
         return None
-    # A column that a migration adds is nullable, or a flag that defaults to false.
-    columns = (
-        f"[{column.name}]" if column.name in stored else f"{'NULL' if column.nullable else 0} AS [{column.name}]"
-        for column in table.columns
-    )
+    columns = (f"[{c.name}]" if c.name in stored else f"{_older_value(c)} AS [{c.name}]" for c in table.columns)
     return f"CREATE TEMP VIEW {table.name} AS SELECT {', '.join(columns)} FROM main.{table.name}"
+
+
+def _older_value(column: Column[Any]) -> str:
+    """A column that a migration adds is nullable, or a flag that defaults to false, or follows from older ones."""
+    return str(column.info.get("older", "NULL" if column.nullable else 0))
 
 
 @cache

@@ -5,6 +5,8 @@ Users read the views; these may change with any migration.
 
 from typing import Final
 
+from sqlalchemy import Boolean
+
 from typeindex.db.schema.columns import (
     ID,
     SLOT_COUNTS,
@@ -12,6 +14,7 @@ from typeindex.db.schema.columns import (
     UtcTime,
     _added_flags,
     _column,
+    _derived,
     _flags,
     _id,
     _int,
@@ -73,6 +76,7 @@ __all__ = [
     "cross_ref",
     "current_module",
     "decorator",
+    "dependency",
     "diagnostic",
     "entry_point",
     "field",
@@ -105,7 +109,7 @@ __all__ = [
     "view",
 ]
 
-REVISION: Final = "0002"
+REVISION: Final = "0003"
 """The newest migration. Kept here because importing Alembic takes longer than most commands."""
 VERSION_TABLE: Final = "ti_alembic_version"
 MODULE_ID_SHIFT: Final = 20
@@ -113,6 +117,14 @@ MODULE_ID_SHIFT: Final = 20
 
 EMPTY_SET: Final = 0
 """The id of a set of facts, such as a module's imports, that has no rows."""
+
+_OLDER_LIBRARY: Final = """CASE
+    WHEN path NOT LIKE '%-stubs%' THEN distribution
+    WHEN distribution LIKE 'types-%' THEN substr(distribution, 7)
+    WHEN distribution LIKE '%-stubs' OR distribution LIKE '%-types'
+        THEN substr(distribution, 1, length(distribution) - 6)
+    ELSE distribution END"""
+"""Before revision 0003 nothing said whose stubs a package has, so its name tells."""
 
 counter = _table(
     "ti_counter",
@@ -148,6 +160,24 @@ snapshot = _table(
     _text("git_commit", null=True),
     *_added_flags("is_library", "is_dated"),
     _text("permalinks", null=True),
+    *_added_flags("has_dependencies"),
+)
+dependency = _table(
+    "ti_dependency",
+    "A package that a snapshot's project declares or has.",
+    _id("snapshot_id", "ti_snapshot", key=True),
+    _text("name", key=True),
+    _text("version", null=True),
+    _text("requirement", null=True),
+    *_flags("is_direct"),
+    _column("is_imported", Boolean(), null=True),
+    _text("source", null=True),
+    _text("types"),
+    _text("stubs_name", null=True),
+    _text("stubs_version", null=True),
+    *_flags("is_optional"),
+    _text("needed_by", null=True),
+    _text("import_names", null=True),
 )
 problem = _table(
     "ti_problem",
@@ -174,7 +204,8 @@ entry_point = _table(
 )
 snapshot_module = _table(
     "ti_snapshot_module",
-    "A link from a snapshot to a module, with all that differs between checkouts. A set's id is a digest of its rows.",
+    "A link from a snapshot to a module, with all that differs between checkouts. A set's id is a digest of its rows. "
+    "It `is_lent` if the project does not have its `library`, and another environment only lent the types.",
     _id("snapshot_id", "ti_snapshot", key=True),
     _id("module_id", "ti_module", key=True),
     _id("name_set_id"),
@@ -189,6 +220,9 @@ snapshot_module = _table(
     _id("use_set_id", null=True),
     *_added_flags("is_test"),
     _id("code_set_id", null=True),
+    _derived("library", _OLDER_LIBRARY),
+    _derived("library_version", f"CASE WHEN {_OLDER_LIBRARY} = distribution THEN distribution_version END"),
+    *_added_flags("is_lent"),
 )
 current_module = _table(
     "ti_current_module",

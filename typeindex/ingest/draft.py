@@ -1,9 +1,11 @@
 """The records that pass from one stage of an ingest to the next. No stage then imports a later one."""
 
-from collections.abc import Mapping, Sequence
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple
 
 from typeindex.cache.entries import Entry
 from typeindex.db.backend import Row
@@ -44,6 +46,10 @@ class Draft:
     """The first-party modules and packages that are on disk, and not in the cache."""
     workspace: Workspace | None = None
     """If a scan made the cache."""
+    root: Path | None = None
+    """Where mypy ran, for a cache that lies beside its sources."""
+    unfound: Sequence[str] = ()
+    """The modules that a scanned project imports and mypy did not find."""
 
 
 @dataclass(slots=True)
@@ -83,20 +89,78 @@ class NameSets:
     """The rows to add to the memo, by the digest of their inputs."""
 
 
+class Library(NamedTuple):
+    """The package that runs where a module is used. For a stub, that is the one that it describes."""
+
+    name: str
+    version: str | None
+    is_lent: bool = False
+    """The project does not have it. It came from an environment that only lent its types."""
+
+
+class Dependency(NamedTuple):
+    """A row of the view `dependencies`, which describes the fields."""
+
+    name: str
+    version: str | None
+    requirement: str | None
+    is_direct: bool
+    is_imported: bool | None
+    source: str | None
+    types: str
+    stubs_name: str | None
+    stubs_version: str | None
+    is_optional: bool
+    needed_by: str | None
+    import_names: str | None
+
+
+@dataclass(frozen=True)
+class Packages:
+    """What a snapshot has from other people."""
+
+    distributions: Mapping[int, Distribution]
+    """By module id, as is `libraries`."""
+    libraries: Mapping[int, Library]
+    dependencies: Sequence[Dependency]
+    has_declarations: bool
+    """The project's own files were at hand, so a package that is not marked as declared is not."""
+    is_fetched: bool
+    """typeindex chose the versions that the project leaves open."""
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """What a snapshot was made from, but for the versions of its packages."""
+
+    sources: Sequence[str]
+    rest: Sequence[object]
+
+    def digest(self, distributions: Iterable[Distribution]) -> str:
+        parts = [list(self.sources), sorted({tuple(found) for found in distributions}), *self.rest]
+        return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
+
+
 @dataclass(frozen=True)
 class Content:
     """All that a snapshot holds, but for its public names, which follow from the modules."""
 
     modules: Sequence[StoredModule]
     facts: Mapping[FactKind, Mapping[int, FactSet]]
-    distributions: Mapping[int, Distribution]
-    """By module id."""
+    packages: Packages
     problems: Sequence[Problem]
     unreached: Sequence[str]
-    inputs: str
-    """A digest of what it was made from."""
+    inputs: Inputs
     rules: Rules
     entry_points: Sequence[str] = ()
+
+    @property
+    def inputs_digest(self) -> str:
+        return self.inputs.digest(self.packages.distributions.values())
+
+    @property
+    def is_scan(self) -> bool:
+        return bool(self.rules.mypy)
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,10 @@ from typeindex.db.database import Database
 from typeindex.errors import InputError
 from typeindex.ingest.draft import Content, Draft, Placement
 from typeindex.ingest.enrich.code import read_code
-from typeindex.ingest.enrich.distributions import find_distributions
+from typeindex.ingest.enrich.dependencies import find_packages
 from typeindex.ingest.enrich.metas import read_metas
 from typeindex.ingest.enrich.permalinks import find_permalinks
-from typeindex.ingest.enrich.provenance import inputs_digest, rules_for
+from typeindex.ingest.enrich.provenance import inputs_of, rules_for
 from typeindex.ingest.enrich.public_names import name_modules
 from typeindex.ingest.enrich.sources import read_sources
 from typeindex.ingest.inputs.kinds import Job
@@ -75,16 +75,16 @@ def _ingest(
         sources = read_sources(connection, draft, modules, codes)
         findings = [read_metas(modules), sources, read_code(connection, modules, codes, sources)]
     with stage(f"{project}: find package versions"):
-        distributions = find_distributions(modules)
+        packages, unreadable = find_packages(draft, modules)
 
-    problems = [*draft.problems, *loaded.problems]
+    problems = [*draft.problems, *loaded.problems, *unreadable]
     problems += doubts([stored.selected for stored in modules], problems, draft.where)
     problems += [problem for found in findings for problem in found.problems]
     problems = _presentable(problems, job.scrubbed)
     facts = {kind: by_module for found in findings for kind, by_module in found.facts.items()}
-    inputs = inputs_digest(draft, loaded.content_digests, distributions, problems)
+    inputs = inputs_of(draft, loaded.content_digests, problems)
     entry_points = draft.workspace.entry_points if draft.workspace else ()
-    content = Content(modules, facts, distributions, problems, draft.unreached, inputs, rules_for(draft), entry_points)
+    content = Content(modules, facts, packages, problems, draft.unreached, inputs, rules_for(draft), entry_points)
     with stage(f"{project}: name and link the snapshot"), first_load.flushing():
         naming = partial(name_modules, at_hand=loaded.definitions)
         snapshot_id, is_new = store_snapshot(transactions, job.project, placement, content, naming)

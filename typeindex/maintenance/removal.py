@@ -10,6 +10,7 @@ from sqlalchemy import Connection, delete, exists
 from typeindex.db import tables as t
 from typeindex.db.current import make_current
 from typeindex.db.database import Database
+from typeindex.db.facts import SNAPSHOT_TABLES
 from typeindex.db.sql import among
 from typeindex.db.writer import Writer
 from typeindex.errors import InputError
@@ -66,7 +67,7 @@ def _remove(database: Database, choose: Callable[[Connection], list[Snapshot]], 
     with database.rehearsing() if dry_run else database.writing() as connection:
         removed = sorted(set(choose(connection)), key=lambda snapshot: (snapshot.project, snapshot.snapshot_id))
         ids = [snapshot.snapshot_id for snapshot in removed]
-        for table in (t.current_module, t.snapshot_module, t.problem, t.unreached, t.entry_point):
+        for table in SNAPSHOT_TABLES:
             connection.execute(delete(table).where(among(table.c.snapshot_id, ids)))
         connection.execute(delete(t.snapshot).where(among(t.snapshot.c.id, ids)))
         connection.execute(delete(t.project).where(~exists().where(t.snapshot.c.project_id == t.project.c.id)))

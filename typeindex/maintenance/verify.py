@@ -115,6 +115,8 @@ def _sources() -> Iterator[_Check]:
         t.snapshot_module,
         (is_named != link.distribution_version.is_not(None)) | (is_named & (link.origin != THIRD_PARTY)),
     )
+    lacks_library = link.library.is_(None) & (is_named | link.is_lent | link.library_version.is_not(None))
+    yield "a module with a distribution has a library", t.snapshot_module, lacks_library
 
 
 def _uses() -> Iterator[_Check]:

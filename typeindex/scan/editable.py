@@ -32,13 +32,13 @@ def links_of(site: Path) -> list[Link]:
     links = [link for info in distributions.info_folders(site) for link in _editable_links(site, info)]
     known = {link.target for link in links}
     for file in sorted(site.glob("*.pth")):
-        for folder in _named_folders(file):
+        for folder in named_folders(file):
             if folder not in known:
                 links.append(Link(folder, folder, None if folder.is_relative_to(site) else _owner(file, folder)))
     return links
 
 
-def _named_folders(path_file: Path) -> list[Path]:
+def named_folders(path_file: Path) -> list[Path]:
     """The `import` lines of a `.pth` file are code, and skipped."""
     lines = (read_regular(path_file) or b"").decode("utf-8-sig", errors="replace").splitlines()
     named = [path_file.parent / line.strip() for line in lines if not re.match(r"#|import[ \t]|\s*$", line)]
@@ -61,7 +61,7 @@ def _editable_links(site: Path, info: Path) -> list[Link]:
     links = []
     for name in distributions.recorded_files(info):
         if name.endswith(".pth"):
-            links += [Link(folder, folder, distribution) for folder in _named_folders(site / name)]
+            links += [Link(folder, folder, distribution) for folder in named_folders(site / name)]
         elif _HOOK.fullmatch(name):
             for module, path in _hooked_modules(site / name):
                 links += _hooked_link(module, site / path, distribution)

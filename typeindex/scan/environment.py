@@ -1,9 +1,11 @@
 """Which environment a scan uses, and where that keeps its packages, found without running its interpreter."""
 
+import os
 import re
 import site
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Final
@@ -11,11 +13,15 @@ from typing import Final
 from typeindex.errors import InputError
 from typeindex.model.facts import Problem
 from typeindex.model.text import storable
-from typeindex.scan.dependencies import fetch_declared
-from typeindex.scan.dependencies.projects import folders_upward, needed_python
 from typeindex.scan.editable import links_of
+from typeindex.scan.layout.paths import absolute
+from typeindex.scan.lenders import Fit, closure, with_lender
 from typeindex.scan.records import Environment, Layout, ScanRequest
-from typeindex.source.files import is_folder
+from typeindex.source.declared.markers import HOST_PYTHON
+from typeindex.source.declared.needs import Needs, conflict_warning
+from typeindex.source.declared.projects import ProjectTree, folders_upward
+from typeindex.source.files import is_folder, is_regular, names_in
+from typeindex.source.packages import Held, Sites, Supply, is_within, needs_of_package
 
 _LAYOUTS: Final = (
     "lib/*/site-packages",
@@ -27,45 +33,123 @@ _LAYOUTS: Final = (
 _USUAL_NAMES: Final = (".venv", "venv")
 
 
-def choose_environment(request: ScanRequest, layout: Layout | None, deadline: float | None) -> Environment:
-    """`layout` is None for an installed package. `deadline` is a value of `time.monotonic()`."""
-    scanned = [path.resolve() for path in (layout and layout.top, request.path) if path]
+def choose_environment(request: ScanRequest, layout: Layout, deadline: float | None) -> Environment:
+    """For a source folder or file. `deadline` is a value of `time.monotonic()`."""
+    assert request.path
+    scanned = [layout.top.resolve(), request.path.resolve()]
+    tree = ProjectTree(layout.top, layout.files, layout.projects)
+    settings = layout.dependency_settings
+    given = [
+        [*(_users_file(file, request.path, flag) for file in files), *(tree.top / file for file in of_project)]
+        for flag, files, of_project in (
+            ("`requirements=`", request.requirements, settings.requirements),
+            ("`constraint=`", request.constraints, settings.constraints),
+        )
+    ]
+    python = request.python or tree.python(heeds_mypy=request.deps or request.trust_config)
+    if request.deps and not request.env:
+        from typeindex.scan.dependencies.run import fetch_declared  # Few other scans need all that it imports.
+
+        dated = replace(request, as_of=request.as_of or settings.as_of or request.committed_at)
+        return fetch_declared(tree.needs(python, *given), dated, deadline)
+
+    def needs_for(environment: Environment, *, locks: bool) -> Needs:
+        return tree.needs(request.python or environment.python or python, *given, locks=locks)
+
     if request.env:
-        sites, python = _sites_at(request.env)
-        named = Environment(sites, request.python or python, str(sites[0]), notes=(f"environment: {request.env}",))
-        return _with_links(named, scanned, request.env.resolve())
-    python = request.python or (needed_python(layout) if layout else None)
-    if request.deps and layout:
-        return fetch_declared(layout, python, deadline, ask_again=not request.use_cache)
-    own = Environment(_own_sites(), python, sys.prefix, notes=("environment: typeindex's own",))
-    own = _with_links(own, scanned, Path(sys.prefix).resolve())
-    found = _project_environment(request.path, scanned) if request.path else None
-    if found is None:
-        return own
-    return replace(
-        found,
-        sites=tuple(dict.fromkeys(found.sites + own.sites)),
-        python=request.python or found.python or python,
-        editable={**own.editable, **found.editable},
-    )
+        named = _environment_at(request.env, scanned, str(request.env))
+        return _as_projects(named, needs_for(named, locks=False))
+    lenders = {"typeindex's own": _own_environment(scanned)}
+    if found := _project_environment(request.path, scanned):
+        environment = _as_projects(found, needs_for(found, locks=False))
+    elif (active := _active_environment(scanned)) and _is_projects(active, needs := needs_for(active, locks=False)):
+        environment = _as_projects(active, needs)
+    else:
+        needs = tree.needs(python, *given)
+        environment = Environment((), python, supply=Supply(needs), problems=tuple(needs.problems))
+        lenders = {"the active one": active, **lenders} if active else lenders
+    for title, lender in lenders.items():
+        environment = with_lender(environment, lender, title)
+    return environment
 
 
-def _own_sites() -> tuple[Path, ...]:
+def package_environments(request: ScanRequest) -> list[Environment]:
+    """Those in which to seek an installed package, in order."""
+    if request.env:
+        return [_environment_at(request.env, [], str(request.env))]
+    return [environment for environment in (_active_environment([]), _own_environment([])) if environment]
+
+
+def for_package(environment: Environment, package: str, python: str | None) -> Environment:
+    """The environment that holds `package` is its own. What the package needs comes from its metadata."""
+    sites, python = Sites(environment.sites), python or environment.python
+    owners = [found for found in sites.all() if any(is_within(module, [package]) for module in found.modules)]
+    owners = owners or [found for found in sites.all() if is_within(package, found.modules)]
+    needs = needs_of_package(owners[0], python or HOST_PYTHON) if len(owners) == 1 else None
+    packages = closure(needs.found, sites, needs.python) if needs else []
+    held = {found.name: Held(found, "environment") for found in packages}
+    return replace(environment, python=python, supply=Supply(needs, held))
+
+
+def _users_file(file: Path, project: Path, flag: str) -> Path:
+    """A relative path starts at the project if it is there, and else at the current folder."""
+    folder = project.resolve() if is_folder(project) else project.resolve().parent
+    for reading in (folder / file, file):
+        if is_regular(reading):
+            return absolute(reading)
+    raise InputError(f"{flag}: {str(file)!r} is not a file, in {project} or in the current folder.")
+
+
+def _as_projects(environment: Environment, needs: Needs) -> Environment:
+    """All that it holds is the project's."""
+    packages = [package for package in Sites(environment.sites).all() if package.name not in needs.own]
+    typed = {owner.name for path, owner in environment.editable.items() if _has_typed_package(path)}
+    held = {it.name: Held(it._replace(is_typed=it.is_typed or it.name in typed), "environment") for it in packages}
+    required = [need for need in needs.declared if need.group is None and not need.is_auxiliary]
+    unmet = conflict_warning(required, {package.name: package.version for package in packages})
+    problems = (*environment.problems, *needs.problems, *unmet)
+    return replace(environment, python=needs.python, supply=Supply(needs, held), problems=problems)
+
+
+def _has_typed_package(folder: Path) -> bool:
+    return is_folder(folder) and any(is_regular(folder / name / "py.typed") for name in ("", *names_in(folder)))
+
+
+def _is_projects(active: Environment, needs: Needs) -> bool:
+    """An environment may be active for another project. conda's `base` is active in every shell."""
+    fit = Fit(needs, Sites(active.sites))
+    is_base = os.environ.get("CONDA_DEFAULT_ENV") == "base" and not os.environ.get("VIRTUAL_ENV")
+    return fit.is_exact and bool(fit.required) if is_base else fit.is_plausible
+
+
+def _own_environment(scanned: Sequence[Path]) -> Environment:
     user = [site.getusersitepackages()] if site.ENABLE_USER_SITE else []
-    folders = [Path(folder) for folder in (*user, *site.getsitepackages())]
-    return tuple(folder.resolve() for folder in folders if is_folder(folder))
+    sites = tuple(Path(folder).resolve() for folder in (*user, *site.getsitepackages()) if is_folder(Path(folder)))
+    own = Environment(sites, None, sys.prefix, notes=("environment: typeindex's own",))
+    return _with_links(own, scanned, Path(sys.prefix).resolve())
+
+
+def _active_environment(scanned: Sequence[Path]) -> Environment | None:
+    """None if that is typeindex's own."""
+    named = os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX")
+    if named and Path(named).resolve() != Path(sys.prefix).resolve():
+        with suppress(InputError):
+            return _environment_at(Path(named), scanned, f"{named}, which is active")
+    return None
 
 
 def _project_environment(path: Path, scanned: Sequence[Path]) -> Environment | None:
     start = path.resolve()
     for folder in (parent / name for parent in folders_upward(start) for name in _USUAL_NAMES):
-        try:
-            sites, python = _sites_at(folder)
-        except InputError:
-            continue
-        note = f"environment: {folder.name if folder.parent == start else folder}, then typeindex's own"
-        return _with_links(Environment(sites, python, str(sites[0]), notes=(note,)), scanned, folder.resolve())
+        with suppress(InputError):
+            return _environment_at(folder, scanned, str(folder.name if folder.parent == start else folder))
     return None
+
+
+def _environment_at(folder: Path, scanned: Sequence[Path], title: str) -> Environment:
+    sites, python = _sites_at(folder)
+    environment = Environment(sites, python, str(sites[0]), notes=(f"environment: {title}",))
+    return _with_links(environment, scanned, folder.resolve())
 
 
 def _sites_at(folder: Path) -> tuple[tuple[Path, ...], str | None]:

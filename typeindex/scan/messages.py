@@ -41,6 +41,8 @@ class CheckOrder(NamedTuple):
     """And of those that it is not to see."""
     skipped: frozenset[str] = frozenset()
     """The modules that count as missing."""
+    masked: frozenset[str] = frozenset()
+    """Files and folders directly in `sites` that mypy is not to see."""
 
 
 class Blocker(NamedTuple):
@@ -96,6 +98,11 @@ class Journal(NamedTuple):
     plugins: str
     """A digest of the code that loading the plugins ran."""
     entries: dict[str, JournalEntry]
+
+    def unfound_by(self, module: str) -> list[str]:
+        """The names in a module's imports that are no modules, such as `a.b` for `from a import b`."""
+        imports = self.entries[module].imports if module in self.entries else {}
+        return [name for name, is_module in imports.items() if not is_module]
 
 
 def cache_in(folder: Path) -> Path:

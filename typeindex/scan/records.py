@@ -1,12 +1,17 @@
 """The records that pass between the stages of a scan."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 
 from typeindex.model.code import ModuleCode
 from typeindex.model.facts import Problem
 from typeindex.source.distributions import Distribution
+from typeindex.source.packages import Supply
+
+Batch = Mapping[str, Sequence[Path]]
+"""The folders of a batch's projects, by the names of their packages."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,24 @@ class ScanRequest:
     use_cache: bool = True
     timeout: float | None = None
     """In seconds, for fetching its dependencies and running mypy."""
+    requirements: tuple[Path, ...] = ()
+    """Like `constraints` and `roots`, they are relative to `path` or to the current folder."""
+    constraints: tuple[Path, ...] = ()
+    as_of: datetime | None = None
+    committed_at: datetime | None = None
+    """The time of `commit`, which serves where no `as_of` is given."""
+    any_index: bool = False
+    prefer_checkouts: bool = False
+    batch: Batch = field(default_factory=dict, hash=False)
+
+
+@dataclass(frozen=True)
+class DependencySettings:
+    """What `[tool.typeindex]` says of dependencies. Paths are relative to the layout's top."""
+
+    requirements: tuple[Path, ...] = ()
+    constraints: tuple[Path, ...] = ()
+    as_of: datetime | None = None
 
 
 @dataclass(frozen=True)
@@ -46,6 +69,7 @@ class Layout:
     problems: tuple[Problem, ...] = ()
     notes: tuple[str, ...] = ()
     """For the summary: which roots were used."""
+    dependency_settings: DependencySettings = field(default_factory=DependencySettings)
 
 
 @dataclass(frozen=True)
@@ -60,6 +84,9 @@ class Environment:
     """The same from one scan to the next, even after an upgrade. It is part of the kept cache's key."""
     editable: Mapping[Path, Distribution] = field(default_factory=dict)
     """The packages that are installed by reference, by the folder or the file that holds their modules."""
+    masked: frozenset[Path] = frozenset()
+    """Files and folders directly in `sites` that mypy is not to see."""
+    supply: Supply = field(default_factory=Supply)
     problems: tuple[Problem, ...] = ()
     notes: tuple[str, ...] = ()
     """For the summary: which environment was used."""

@@ -21,7 +21,10 @@ if TYPE_CHECKING:
     from dulwich.objects import Commit, ObjectID
     from dulwich.repo import Repo
 
-_READ_BY_A_SCAN: Final = (".py", ".pyi", ".typed", ".toml", ".cfg", ".ini", ".lock", ".txt", ".in")
+_READ_BY_A_SCAN: Final = (
+    *(".py", ".pyi", ".typed", ".toml", ".cfg", ".ini", ".lock", ".txt", ".in", ".pip"),
+    *("Pipfile", ".python-version", ".whl"),
+)
 _ENVIRONMENTS: Final = (".venv", "venv")
 _SUBMODULE: Final = 0o160000
 _SHORT_HASH: Final = 12
@@ -168,7 +171,7 @@ def export(path: Path, commit: str, folder: Path, *, whole: bool) -> tuple[Path,
                     problems.append(Problem(storable(name.as_posix()), None, "warning", "passed_over", reason))
             elif stat.S_ISLNK(mode):
                 links[top / name] = os.fsdecode(repository[entry.sha].as_raw_string())
-            elif whole or name.suffix in _READ_BY_A_SCAN:
+            elif whole or name.name.endswith(_READ_BY_A_SCAN):
                 (top / name).parent.mkdir(parents=True, exist_ok=True)
                 (top / name).write_bytes(repository[entry.sha].as_raw_string())
     _make_links(top, links)

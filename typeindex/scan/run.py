@@ -16,19 +16,17 @@ from typeindex.model.facts import Problem
 from typeindex.model.text import python_order, storable
 from typeindex.scan import folders
 from typeindex.scan.checker import Checker
-from typeindex.scan.dependencies import install
-from typeindex.scan.environment import choose_environment
+from typeindex.scan.environment import choose_environment, for_package, package_environments
 from typeindex.scan.kept import CheckFolder, kept_folder, temporary_folder
 from typeindex.scan.layout import find_entry_points, find_layout, installed_layout, is_test, package_layout
 from typeindex.scan.messages import CheckOrder, JournalCode, cache_in, read_journal
 from typeindex.scan.records import Environment, Layout, Meanwhile, ScanRequest
+from typeindex.source.declared.projects import OLDEST_CHECKED_PYTHON
 from typeindex.source.files import read_regular
 from typeindex.source.workspace import Places, Workspace
 
 _CONFIGS: Final = {"mypy.ini": b"", ".mypy.ini": b"", "pyproject.toml": b"tool.mypy", "setup.cfg": b"[mypy"}
 """In mypy's order, each with the text that shows it to be for mypy."""
-_OLDEST_PYTHON: Final = "3.10"
-"""That mypy checks for."""
 _SITE_NAMES: Final = ("site-packages", "dist-packages")
 
 
@@ -73,6 +71,7 @@ def scanning(
     with _check_folder(request, key, target, python, config, scratch) as folder:
         checker = Checker(_order(target, owners, python, config, folder), places, folder, target.subject)
         finished = checker.run(deadline, meanwhile)
+        journal = read_journal(folder.path)
         yield Workspace(
             places=places,
             subject=target.subject,
@@ -82,12 +81,14 @@ def scanning(
             files=checker.files,
             own_modules=finished.own_modules,
             blanked=frozenset(map(Path, checker.order.blanked)),
-            code=JournalCode(read_journal(folder.path)),
+            code=JournalCode(journal),
             is_test=lambda file, module: is_test(layout, file, module),
             editable=environment.editable,
             problems=(*layout.problems, *environment.problems, *doubts, *checker.problems),
             notes=(*layout.notes, *environment.notes),
             entry_points=find_entry_points(layout, target.is_installed),
+            supply=environment.supply,
+            unfound={module: journal.unfound_by(module) for module in finished.own_modules},
         )
 
 
@@ -96,22 +97,27 @@ def _require_tools(request: ScanRequest) -> None:
     if request.python is not None:
         if not re.fullmatch(r"\d\.\d\d?", request.python):
             raise InputError("a scan is for one Python version. Write it as 3.12.")
-        if python_order(request.python) < python_order(_OLDEST_PYTHON):
-            raise InputError(f"Python {request.python} is not supported: mypy checks for {_OLDEST_PYTHON} and later.")
-    for tool in ("mypy", "pip") if request.requirement is not None or request.deps else ("mypy",):
+        if python_order(request.python) < python_order(OLDEST_CHECKED_PYTHON):
+            oldest = OLDEST_CHECKED_PYTHON
+            raise InputError(f"Python {request.python} is not supported: mypy checks for {oldest} and later.")
+    fetches = request.requirement is not None or request.deps
+    for tool in ("mypy", "resolvelib", "unearth") if fetches else ("mypy",):
         if find_spec(tool) is None:
             raise InputError(f"scan needs {tool}, from the `scan` extra: pip install '.[scan]' in typeindex's folder.")
 
 
 def _find_target(request: ScanRequest, deadline: float | None) -> _Target:
     if request.requirement is not None:
-        installed = install(request.requirement, request.python, deadline, ask_again=not request.use_cache)
-        layout = installed_layout(installed.site, installed.files)
-        return _Target(request.requirement, layout, installed.environment, *installed.distribution)
+        from typeindex.scan.dependencies.run import install  # Few other scans need all that it imports.
+
+        wheel, files, environment = install(request, deadline)
+        layout = installed_layout(wheel.site, files, wheel.further_sites)
+        return _Target(request.requirement, layout, environment, wheel.package.name, wheel.package.version)
     if request.package is not None:
-        environment = choose_environment(request, None, deadline)
-        layout = package_layout(request.package, environment.sites)
-        return _Target(request.package, layout, environment, request.package)
+        environments = package_environments(request)
+        layout = package_layout(request.package, [site for environment in environments for site in environment.sites])
+        holder = next(environment for environment in environments if layout.top in environment.sites)
+        return _Target(request.package, layout, for_package(holder, request.package, request.python), request.package)
     assert request.path
     layout = find_layout(request.path, request.roots, request.exclude)
     return _Target(str(request.path), layout, choose_environment(request, layout, deadline))
@@ -119,12 +125,10 @@ def _find_target(request: ScanRequest, deadline: float | None) -> _Target:
 
 def _python_version(request: ScanRequest, target: _Target) -> tuple[str | None, list[Problem]]:
     python = request.python or target.environment.python
-    if python is None or python_order(python) >= python_order(_OLDEST_PYTHON):
+    if python is None or python_order(python) >= python_order(OLDEST_CHECKED_PYTHON):
         return python, []
-    reason = (
-        f"its environment is for Python {python}, so it was checked as {_OLDEST_PYTHON}, the oldest that mypy knows"
-    )
-    return _OLDEST_PYTHON, [Problem(".", None, "warning", "old_python", storable(reason))]
+    reason = f"it runs on Python {python}, and was checked as {OLDEST_CHECKED_PYTHON}, the oldest that mypy knows"
+    return OLDEST_CHECKED_PYTHON, [Problem(".", None, "warning", "old_python", storable(reason))]
 
 
 def _find_config(top: Path) -> Path:
@@ -174,4 +178,5 @@ def _order(
         config=config.name if config else None,
         plugin_path=tuple(map(str, plugin_path)),
         folder=str(folder.path),
+        masked=frozenset(map(str, target.environment.masked)),
     )

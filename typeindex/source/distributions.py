@@ -19,17 +19,21 @@ class Distribution(NamedTuple):
 
     name: str
     version: str
+    """Empty for a checkout whose build works it out."""
 
 
 class _InfoFolder(metadata.PathDistribution):
-    """A `.dist-info` folder whose files may be damaged, or be pipes that would block a reader."""
+    """A `.dist-info` or `.egg-info` folder whose files may be damaged, or be pipes that would block a reader."""
 
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)
         self.folder = folder
 
     def read_text(self, filename: str | os.PathLike[str]) -> str:
-        return (read_regular(self.folder / filename) or b"").decode(errors="replace")
+        content = read_regular(self.folder / filename) or b""
+        if filename in ("METADATA", "PKG-INFO"):  # The description below the headers would take most of the time.
+            content = content.partition(b"\n\n")[0]
+        return content.decode(errors="replace")
 
 
 def normalized(name: str) -> str:
@@ -55,12 +59,17 @@ def describe(info: Path) -> Distribution | None:
 
 def requirements_of(info: Path) -> list[str]:
     """What a distribution depends on, as its metadata words it."""
-    return _InfoFolder(info).metadata.get_all("Requires-Dist", [])
+    return _InfoFolder(info).requires or []
 
 
 def required_python(info: Path) -> str:
     """Such as `>=3.9`. Empty if the distribution does not say."""
     return "".join(_InfoFolder(info).metadata.get_all("Requires-Python", [])[:1])
+
+
+def top_level_names(info: Path) -> list[str]:
+    """The modules and packages that setuptools says it installs."""
+    return _InfoFolder(info).read_text("top_level.txt").split()
 
 
 def recorded_files(info: Path) -> Iterator[str]:

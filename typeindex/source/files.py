@@ -1,5 +1,6 @@
 """Reads files whose paths come from a cache, and so may name anything."""
 
+import os
 import stat
 from pathlib import Path
 from typing import Final
@@ -28,3 +29,11 @@ def is_folder(path: Path) -> bool:
         return path.is_dir()
     except OSError:
         return False
+
+
+def names_in(folder: Path) -> list[str]:
+    """In order. Empty if the folder cannot be listed."""
+    try:
+        return sorted(os.listdir(folder))  # noqa: PTH208 (several times faster than making paths)
+    except (OSError, ValueError):
+        return []

@@ -1,13 +1,14 @@
 """What a scan leaves for an ingest to read."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 from typeindex.model.code import ModuleCode
 from typeindex.model.facts import Problem
 from typeindex.source.distributions import Distribution
+from typeindex.source.packages import Supply
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,9 @@ class Workspace:
     """For the summary: which roots and which environment were used."""
     entry_points: tuple[str, ...] = ()
     """The dotted paths that the project declares as scripts or plugins."""
+    supply: Supply = field(default_factory=Supply)
+    unfound: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """By own module: the names in its imports that are no modules, such as `a.b` for `from a import b`."""
 
     def scrubbed(self, text: str) -> str:
         return self.places.scrubbed(text)

@@ -79,6 +79,11 @@ def _added_flags(*names: str) -> list[Column[Any]]:
     return [Column(name, Boolean(), nullable=False, server_default=false(), info={"refers": None}) for name in names]
 
 
+def _derived(name: str, older: str) -> Column[Any]:
+    """Text that its migration fills in. `older` is the SQL that gives it in a SQLite file that is read as it is."""
+    return Column(name, TEXT, nullable=True, info={"refers": None, "older": older})
+
+
 def _slot_counts() -> list[Column[Any]]:
     return [_int(name) for name in SLOT_COUNTS]
 

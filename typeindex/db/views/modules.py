@@ -120,6 +120,15 @@ def distributions(links: Links) -> View:
             "ingest, if the file had changed since mypy read it, or if not exactly one package lists it.",
         ),
         Col("version", _link.distribution_version, "The package's version, as text; NULL when `name` is."),
+        Col(
+            "library",
+            _link.library,
+            "The package that runs: `name`, or for a stub the package that it describes. Ask by this. It is also set "
+            "where another environment only lent the module, and `name` is NULL.",
+        ),
+        Col(
+            "library_version", _link.library_version, "The version of `library` that the project has; NULL if unknown."
+        ),
         where=links.c.origin == THIRD_PARTY,
     )
 

@@ -26,6 +26,11 @@ def snapshots() -> View:
         ),
         Col("git_commit", c.git_commit, "The commit that `scan` read, or that the work tree was at; else NULL."),
         Col("is_library", c.is_library, "`scan --install` or `scan --package` made it."),
+        Col(
+            "has_dependencies",
+            c.has_dependencies,
+            "Its project's files were at hand, so `dependencies` tells what it declares. False before release 0.3.",
+        ),
     ]
     return View("snapshots", "a snapshot, current or not", columns, selecting(columns, _SNAPSHOTS))
 

@@ -14,7 +14,7 @@ from typeindex.errors import InputError
 from typeindex.model.encodings import read_text
 
 COLUMNS: Final = ("path", "project", "label", "time")
-_SYNONYMS: Final = {"at": "time", "taken_at": "time", "date": "time"}
+_SYNONYMS: Final = {"at": "time", "taken_at": "time", "date": "time", "constraints": "constraint", "as of": "as_of"}
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def read_manifest(file: Path, columns: Sequence[str] = COLUMNS) -> tuple[list[Li
 
 
 def _column(heading: str) -> str:
-    name = heading.strip().lstrip("#").strip().lower()
+    name = heading.strip().lstrip("#").strip().lower().replace("-", "_")
     return _SYNONYMS.get(name, name)
 
 

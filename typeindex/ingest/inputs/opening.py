@@ -24,6 +24,7 @@ from typeindex.log import stage
 from typeindex.model.facts import Problem
 from typeindex.scan import revisions
 from typeindex.scan.records import Meanwhile, ScanRequest
+from typeindex.source.files import is_regular
 from typeindex.source.git import work_tree_of
 
 
@@ -71,7 +72,9 @@ def _scanned(job: Job, request: ScanRequest, scratch: Path | None, meanwhile: Me
                 path, problems = revisions.export(request.path, request.commit, folder, whole=request.trust_config)
             exported, given = str(path), str(request.path)
             roots = tuple(_within(root, request.path) for root in request.roots)
-            request = replace(request, path=path, roots=roots)
+            requirements = _exported(request.requirements, request.path, path)
+            constraints = _exported(request.constraints, request.path, path)
+            request = replace(request, path=path, roots=roots, requirements=requirements, constraints=constraints)
 
         def lasting(text: str) -> str:
             return text.replace(exported, given) if exported else text
@@ -101,7 +104,13 @@ def _place(original: Path, scanned: Path, top: Path) -> RepositoryPlace | None:
     return RepositoryPlace(work_tree, "/".join(start.relative_to(tree).parts)) if start.is_relative_to(tree) else None
 
 
-def _within(root: Path, project: Path) -> Path:
-    """A root that was given from the current folder, as it is from the project's."""
-    is_from_here = root.exists() and root.resolve().is_relative_to(project.resolve())
-    return root.resolve().relative_to(project.resolve()) if is_from_here else root
+def _within(given: Path, project: Path) -> Path:
+    """A root or a file that was given from the current folder, as it is from the project's."""
+    is_from_here = given.exists() and given.resolve().is_relative_to(project.resolve())
+    return given.resolve().relative_to(project.resolve()) if is_from_here else given
+
+
+def _exported(files: tuple[Path, ...], project: Path, copy: Path) -> tuple[Path, ...]:
+    """The commit's own copy of each of the project's files that it has. Any other is the work tree's."""
+    inner = [_within(file, project) for file in files]
+    return tuple(next(filter(is_regular, (copy / file, project / file)), file).absolute() for file in inner)

@@ -16,13 +16,18 @@ from typeindex.ingest.inputs.plan import Plan, below, check_options, options_of
 from typeindex.ingest.inputs.projects import ProjectName, name_project, usable_name
 from typeindex.ingest.records import Options
 from typeindex.model.facts import Problem
+from typeindex.model.times import parse_time
 from typeindex.scan import revisions
 from typeindex.scan.records import ScanRequest
 from typeindex.scan.revisions import Revision
+from typeindex.source.declared.projects import packages_in
 from typeindex.source.distributions import normalized
+from typeindex.source.files import is_regular
 from typeindex.source.git import is_work_tree_top
 
-_COLUMNS: Final = (*manifest.COLUMNS, "env", "rev", "install")
+_OF_DEPENDENCIES: Final = ("requirements", "constraint", "as_of", "prefer_checkouts", "any_index")
+_COLUMNS: Final = (*manifest.COLUMNS, "env", "rev", "install", *_OF_DEPENDENCIES)
+_TRUTHS: Final = dict.fromkeys(("true", "yes", "1"), True) | dict.fromkeys(("false", "no", "0"), False)
 _NEVER_SOURCES: Final = frozenset({"node_modules", "site-packages"})
 
 
@@ -60,6 +65,7 @@ def plan_scan(subjects: Subjects, history: History, template: ScanRequest, optio
         plan.add_scan_manifest(subjects.manifest, history, options)
     for requirement in dict.fromkeys(subjects.requirements):
         plan.add_requirement(requirement, options)
+    plan.share_checkouts()
     return plan
 
 
@@ -75,9 +81,20 @@ def _check(subjects: Subjects, history: History, template: ScanRequest, options:
             "`exclude=`": template.exclude,
             "`deps=True`": template.deps,
             "`trust_config=True`": template.trust_config,
+            "`requirements=`": template.requirements,
+            "`prefer_checkouts=True`": template.prefer_checkouts,
         }
         if given := [name for name, value in for_folders.items() if value]:
             raise InputError(f"{given[0]} goes only with `path=`, `each=` or `manifest=`, and not with a package.")
+    for_fetching = {
+        "`as_of=`": template.as_of,
+        "`any_index=True`": template.any_index,
+        "`prefer_checkouts=True`": template.prefer_checkouts,
+        "`constraint=`": subjects.package and template.constraints,
+    }
+    fetches = (template.deps and not template.env) or subjects.requirements or subjects.manifest
+    if not fetches and (given := [name for name, value in for_fetching.items() if value]):
+        raise InputError(f"{given[0]} is for fetching dependencies. Pass `deps=True`, and no `env=`.")
     if subjects.requirements and template.env:
         raise InputError("`env=` does not go with `install=`, which brings its own dependencies.")
     if options.label and len(history.revs) + (history.tags or 0) > 1:
@@ -97,12 +114,12 @@ class ScanPlan(Plan):
     def add_package(self, package: str, options: Options) -> None:
         self._add_library(replace(self.template, package=package), package, package, options)
 
-    def add_requirement(self, requirement: str, options: Options) -> None:
+    def add_requirement(self, requirement: str, options: Options, template: ScanRequest | None = None) -> None:
         name = _distribution_of(requirement.strip())
         # A text that is no requirement may be a URL with a password, so it is not repeated.
         where = requirement if name else "the requirement"
         # In a manifest, what was chosen for its folders does not apply.
-        request = replace(self.template, roots=(), exclude=(), env=None, deps=False, trust_config=False)
+        request = replace(template or self.template, roots=(), exclude=(), env=None, deps=False, trust_config=False)
         self._add_library(replace(request, requirement=requirement), name, where, options)
 
     def _add_library(self, request: ScanRequest, name: str | None, where: str, options: Options) -> None:
@@ -111,15 +128,17 @@ class ScanPlan(Plan):
         project = ProjectName(options.project or usable_name(name or where), options.project is None, remote)
         self.jobs.append(Job(ScanInput(request), where, project, replace(options, is_library=True)))
 
-    def add_path(self, path: Path, history: History, options: Options, env: Path | None = None) -> None:
+    def add_path(self, path: Path, history: History, options: Options, template: ScanRequest | None = None) -> None:
         absolute = Path(os.path.abspath(path))  # noqa: PTH100 (a link keeps the name that the user knows)
         folder = absolute if absolute.is_dir() else absolute.parent
-        self._add_project(path, name_project(options.project, folder, folder), history, options, env)
+        self._add_project(
+            path, name_project(options.project, folder, folder), history, options, template or self.template
+        )
 
     def _add_project(
-        self, path: Path, project: ProjectName, history: History, options: Options, env: Path | None = None
+        self, path: Path, project: ProjectName, history: History, options: Options, template: ScanRequest
     ) -> None:
-        request = replace(self.template, path=path, env=env or self.template.env)
+        request = replace(template, path=path)
         if not history:
             options = replace(options, git_commit=revisions.head_commit(path))
             self.jobs.append(Job(ScanInput(request), str(path), project, options))
@@ -141,7 +160,8 @@ class ScanPlan(Plan):
                 make_current=False,
                 git_commit=revision.commit,
             )
-            self.jobs.append(Job(ScanInput(replace(request, commit=revision.commit)), str(path), project, own))
+            dated = replace(request, commit=revision.commit, committed_at=revision.time)
+            self.jobs.append(Job(ScanInput(dated), str(path), project, own))
 
     def add_each(self, top: Path, history: History, options: Options) -> None:
         """Every folder in `top` is a project, unless it only groups repositories, as `owner/repository` does."""
@@ -156,7 +176,7 @@ class ScanPlan(Plan):
                 project = below(project, inside)
             elif len(inside.parts) > 1:
                 project = replace(project, name=usable_name(inside.as_posix()))
-            self._add_project(folder, project, history, options)
+            self._add_project(folder, project, history, options, self.template)
         if not self.jobs and not self.failures:
             raise InputError(f"{top}: no folder in it has a Python file. To scan it as one project, use `path=`.")
 
@@ -164,7 +184,7 @@ class ScanPlan(Plan):
         for line in self.manifest_lines(file, _COLUMNS):
             env, rev, install = (line.further.get(column) for column in ("env", "rev", "install"))
             try:
-                own = options_of(line, options)
+                own, template = options_of(line, options), _template_of(line, self.template, file.parent)
                 if install and (line.path or env or rev):
                     raise InputError("`install` does not go with `path`, `env` or `rev`.")
             except InputError as error:
@@ -172,10 +192,50 @@ class ScanPlan(Plan):
                 continue
             if install:
                 wheel = file.parent / install
-                self.add_requirement(str(wheel) if install.endswith(".whl") and wheel.is_file() else install, own)
+                self.add_requirement(
+                    str(wheel) if install.endswith(".whl") and wheel.is_file() else install, own, template
+                )
             elif line.path:
-                folder = manifest.located(file.parent, env) if env else None
-                self.add_path(line.path, History([rev]) if rev else history, own, folder)
+                self.add_path(line.path, History([rev]) if rev else history, own, template)
+
+    def share_checkouts(self) -> None:
+        """Tells each scan that fetches dependencies of the batch's work trees, which may be among them."""
+        requests = {place: job.input.request for place, job in enumerate(self.jobs) if isinstance(job.input, ScanInput)}
+        fetching = {place: request for place, request in requests.items() if request.deps and not request.commit}
+        folders = {request.path.resolve() for request in requests.values() if request.path and not request.commit}
+        if fetching and len(folders) > 1:
+            batch = packages_in(sorted(folders))
+            for place, request in fetching.items():
+                self.jobs[place] = replace(self.jobs[place], input=ScanInput(replace(request, batch=batch)))
+
+
+def _template_of(line: manifest.Line, template: ScanRequest, folder: Path) -> ScanRequest:
+    """With the cells of a manifest's line in the place of what was chosen for all. `folder` holds the manifest."""
+    cells = line.further
+
+    def files(column: str, default: tuple[Path, ...]) -> tuple[Path, ...]:
+        """A path starts at the project if the file is there, and else at the manifest."""
+        if column not in cells:
+            return default
+        if line.path and is_regular(inner := manifest.located(line.path, cells[column])):
+            return (inner.absolute(),)
+        return (manifest.located(folder, cells[column]).absolute(),)
+
+    def flag(column: str, default: bool) -> bool:
+        word = cells.get(column, str(default)).lower()
+        if word not in _TRUTHS:
+            raise InputError(f"`{column}` is {cells[column]!r}. Write true or false.")
+        return _TRUTHS[word]
+
+    return replace(
+        template,
+        env=manifest.located(folder, cells["env"]) if "env" in cells else template.env,
+        requirements=files("requirements", template.requirements),
+        constraints=files("constraint", template.constraints),
+        as_of=parse_time(cells["as_of"]) if "as_of" in cells else template.as_of,
+        prefer_checkouts=flag("prefer_checkouts", template.prefer_checkouts),
+        any_index=flag("any_index", template.any_index),
+    )
 
 
 def _named(path: Path, name: str) -> list[Revision]:

@@ -64,7 +64,7 @@ def _beside_sources(listing: Listing, python: str, where: str, root: Path, optio
     stale = work_tree.stale_entries(listing.entries, root, options.first_party)
     modules, problems = select_entries(listing, root, options.first_party, stale)
     problems += work_tree.uncached(modules, {problem.module for problem in problems}, root)
-    return Draft(python, where, modules, problems, options.read_sources, work_tree.unreached(modules))
+    return Draft(python, where, modules, problems, options.read_sources, work_tree.unreached(modules), root=root)
 
 
 def _detached(listing: Listing, python: str | None, where: str, options: Options) -> Draft:

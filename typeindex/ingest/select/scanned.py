@@ -1,10 +1,11 @@
 """Chooses among the entries of the cache that a scan made, and gives them lasting paths."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from typeindex.analysis.slots import missing_package
 from typeindex.cache.entries import Entry, list_folder
 from typeindex.ingest.draft import Draft, SelectedModule
 from typeindex.ingest.select.entries import select_entries
@@ -33,8 +34,12 @@ def scanned_draft(workspace: Workspace, first_party: Sequence[str]) -> Draft:
     for file, module in workspace.files.items():
         if module not in accounted and (path := storable(places.shown(file))) not in accounted:
             problems.append(Problem(path, storable(module), "error", "blocked", "mypy left no entry for it"))
-    problems += _missing_imports(chosen)
-    return Draft(workspace.cache.name, workspace.subject, chosen, problems, reads_sources=True, workspace=workspace)
+    namespaces = {item.entry.module for item in chosen if not item.path.endswith((".py", ".pyi"))}
+    unfound = _unfound(chosen, workspace, namespaces)
+    problems += _missing_imports(chosen, unfound, namespaces)
+    lacking = sorted({name for names in unfound.values() for name in names})
+    python, subject = workspace.cache.name, workspace.subject
+    return Draft(python, subject, chosen, problems, reads_sources=True, workspace=workspace, unfound=lacking)
 
 
 def _selected(workspace: Workspace, entry: Entry, path: str, file: Path, first_party: Sequence[str]) -> SelectedModule:
@@ -49,13 +54,34 @@ def _selected(workspace: Workspace, entry: Entry, path: str, file: Path, first_p
     return SelectedModule(entry, origin, path, file, editable=editable)
 
 
-def _missing_imports(chosen: Sequence[SelectedModule]) -> list[Problem]:
-    """One warning for each top package, at the first module that imports it."""
+def _unfound(chosen: Sequence[SelectedModule], workspace: Workspace, namespaces: set[str]) -> dict[str, list[str]]:
+    """By first-party module: what it imports and mypy did not find.
+
+    mypy takes `from namespace import absent` for a missing attribute, though a namespace package has only modules.
+    """
+    return {
+        item.entry.module: [
+            *(imported.imported for imported in item.entry.meta.imports if imported.is_suppressed),
+            *(name for name in workspace.unfound.get(item.entry.module, ()) if _is_in(name, namespaces)),
+        ]
+        for item in chosen
+        if item.origin == FIRST_PARTY and item.entry.meta
+    }
+
+
+def _is_in(name: str, namespaces: set[str]) -> bool:
+    parent, _, last = name.rpartition(".")
+    return parent in namespaces and not last.startswith("__")
+
+
+def _missing_imports(
+    chosen: Sequence[SelectedModule], unfound: Mapping[str, Sequence[str]], namespaces: set[str]
+) -> list[Problem]:
+    """One warning for each missing package, at the first module that imports it."""
     found: dict[str, Problem] = {}
     for item in chosen:
-        if item.origin == FIRST_PARTY and item.entry.meta:
-            for name in (imported.imported for imported in item.entry.meta.imports if imported.is_suppressed):
-                reason = f"mypy did not find {name}, so what comes from it is Any"
-                problem = Problem(item.path or "", item.entry.module, "warning", "missing_import", reason)
-                found.setdefault(name.partition(".")[0], problem)
+        for name in unfound.get(item.entry.module, ()):
+            reason = f"mypy did not find {name}, so what comes from it is Any"
+            problem = Problem(item.path or "", item.entry.module, "warning", "missing_import", reason)
+            found.setdefault(missing_package(name, namespaces), problem)
     return list(found.values())

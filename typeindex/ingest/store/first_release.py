@@ -23,9 +23,9 @@ def has_same_inputs(connection: Connection, snapshot_id: int, links: LinkRows) -
     old = {row.name: row for row in connection.execute(query.join(t.module, t.module.c.id == _link.module_id))}
     new = {stored.name: stored for stored in content.modules}
     old_versions = {(row.distribution, row.distribution_version) for row in old.values() if row.distribution}
-    if old_versions != set(content.distributions.values()):
+    if old_versions != set(content.packages.distributions.values()):
         return False
-    is_scan = bool(content.rules.mypy)
+    is_scan = content.is_scan
     if is_scan:  # Its inputs are its own sources, and the versions of the rest.
         old = {name: row for name, row in old.items() if row.origin == FIRST_PARTY}
         new = {name: stored for name, stored in new.items() if stored.selected.origin == FIRST_PARTY}

@@ -27,11 +27,13 @@ class LinkRows:
 
     def _fingerprint(self) -> str:
         """Paths and warnings are left out: they differ between two checkouts of one commit."""
-        digest = hashlib.sha256()
+        digest, packages = hashlib.sha256(), self.content.packages
         for stored in self.content.modules:
             sets = [by_module.get(stored.module_id) for by_module in self.set_ids.values()]
-            distribution = tuple(self.content.distributions.get(stored.module_id, ()))
-            digest.update(f"{stored.digest} {stored.selected.origin} {distribution} {sets}\n".encode())
+            owners = [*packages.distributions.get(stored.module_id, ()), *packages.libraries.get(stored.module_id, ())]
+            digest.update(f"{stored.digest} {stored.selected.origin} {owners} {sets}\n".encode())
+        if self.content.is_scan:  # What lies beside a cache may have changed since mypy wrote it.
+            digest.update(repr(list(map(tuple, packages.dependencies))).encode())
         losses = [(p.module or "", p.code) for p in self.content.problems if p.severity == "error"]
         digest.update(repr(sorted(losses)).encode())
         digest.update(" ".join(self.content.entry_points).encode())
@@ -51,7 +53,8 @@ class LinkRows:
         links = []
         for stored in sorted(self.content.modules, key=lambda stored: stored.module_id):
             meta = stored.selected.entry.meta
-            distribution, version = self.content.distributions.get(stored.module_id, (None, None))
+            distribution, version = self.content.packages.distributions.get(stored.module_id, (None, None))
+            library = self.content.packages.libraries.get(stored.module_id)
             values = {
                 "snapshot_id": snapshot_id,
                 "module_id": stored.module_id,
@@ -61,6 +64,9 @@ class LinkRows:
                 "mypy_version": meta and meta.mypy_version,
                 "distribution": distribution,
                 "distribution_version": version,
+                "library": library and library.name,
+                "library_version": library and library.version,
+                "is_lent": library is not None and library.is_lent,
                 **{kind.link.name: by_module.get(stored.module_id) for kind, by_module in set_ids.items()},
             }
             links.append(tuple(values[name] for name in t.snapshot_module.columns.keys()))  # noqa: SIM118
@@ -71,4 +77,5 @@ class LinkRows:
         ]
         writer.insert(t.problem, problems)
         writer.insert(t.unreached, [(snapshot_id, name) for name in self.content.unreached])
+        writer.insert(t.dependency, [(snapshot_id, *row) for row in self.content.packages.dependencies])
         writer.insert(t.entry_point, [(snapshot_id, path) for path in self.content.entry_points])

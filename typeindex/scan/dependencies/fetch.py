@@ -1,99 +1,268 @@
-"""Finds wheels for requirements: in the store if pip was asked before, and else with pip, several at once."""
+"""Answers the resolver's questions about packages: from the store where it can, and else from the indexes."""
 
+import hashlib
 import sysconfig
+import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing, contextmanager
-from typing import Final
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Final, NamedTuple, TypeVar
 
+from packaging.metadata import parse_email
 from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_version
+from packaging.version import Version
 
-from typeindex.errors import InputError
 from typeindex.log import logger
-from typeindex.scan.dependencies.needs import HOST_PYTHON, pinned_version
-from typeindex.scan.dependencies.pip import Pip, configuration
-from typeindex.scan.dependencies.store import NoWheel, Store, Wheel
-from typeindex.scan.folders import cache_folder
+from typeindex.scan.dependencies.configuration import PipSettings
+from typeindex.scan.dependencies.errors import NotListedError, OutageError, UnavailableError, disk_outage
+from typeindex.scan.dependencies.releases import Release, best_first, releases_of
+from typeindex.scan.dependencies.store import Store, Wheel, digest_of
+from typeindex.scan.dependencies.unpack import MAX_UNPACKED_BYTES, DamagedArchiveError
+from typeindex.source.declared.markers import HOST_PYTHON
+from typeindex.source.declared.needs import index_name
+from typeindex.source.files import is_regular
 
-_AT_ONCE: Final = 4
+if TYPE_CHECKING:
+    from typeindex.scan.dependencies.indexes import File, Indexes
+
+_T = TypeVar("_T")
+_AT_ONCE: Final = 6
+_LISTING_SECONDS: Final = 60 * 60
+"""A list of releases is kept long enough to serve the other projects of a batch."""
+_MOST_TRIED: Final = 3
+"""Of a release's files, for one that has the lock's hash where the index does not tell theirs."""
+
+
+class Sought(NamedTuple):
+    """A package, with where it may come from."""
+
+    name: str
+    tied_to: str | None = None
+    """The index that the repository ties it to."""
+    hashes: frozenset[str] = frozenset()
+    """Those of the files that may be taken. Empty if any may."""
+    preferred: tuple[str, ...] = ()
+    """Indexes that the repository names for no package in particular. The first that has it is its home."""
 
 
 class Fetcher:
-    """Serves one scan, within its time limit."""
+    """Serves one scan, within its time limit. Each question is worked out once, whichever thread asks it first."""
 
-    def __init__(self, store: Store, pip: Pip, python: str, deadline: float | None, *, ask_again: bool) -> None:
-        self._python = python
-        self.store = store
-        self._deadline = deadline
-        self._ask_again = ask_again
-        self._pip = pip
+    def __init__(
+        self, store: Store, settings: PipSettings, python: str, deadline: float | None, ask_again: bool
+    ) -> None:
+        self.store, self.settings = store, settings
+        self._python, self._deadline, self._ask_again = python, deadline, ask_again
+        self.accepts_old_listings = False
+        """Whether an outage may be bridged by what an index listed earlier."""
+        self.bridged: str | None = None
+        """The outage that was."""
+        self._named = {index_name(url) for url in (*settings.indexes, *settings.links)}
+        self._context = (HOST_PYTHON, sysconfig.get_platform(), settings.identity, settings.stamp)
         self._threads = ThreadPoolExecutor(_AT_ONCE)
-        self._setting = f"{HOST_PYTHON} {sysconfig.get_platform()} {configuration()}"
+        self._lock = threading.Lock()
+        self._answers: dict[Hashable, Future[Any]] = {}
+        self._indexes: Indexes | None = None
+        self._outage: OutageError | None = None
 
-    def fetch(self, wanted: Mapping[str, SpecifierSet], *, retry: bool = False) -> dict[str, Wheel | NoWheel]:
-        """By name. With `retry`, pip is asked even if it lately found no wheel."""
-        answers: dict[str, Wheel | NoWheel] = {}
-        asked: dict[str, Future[Wheel | NoWheel]] = {}
-        self._time_left()
-        for name, specifier in wanted.items():
-            if answer := self._recall(name, specifier, retry):
-                answers[name] = answer
-            else:
-                asked[name] = self._threads.submit(self._ask, name, specifier, retry)
-        return answers | {name: future.result(self._time_left()) for name, future in asked.items()}
+    def knows(self, index: str) -> bool:
+        """Whether the user's configuration names the index."""
+        return index in self._named
+
+    def ahead(self, work: Callable[[], object]) -> None:
+        """Starts what will probably be asked. A failure shows when it is."""
+        self._threads.submit(work)
+
+    def releases(self, sought: Sought) -> list[Release]:
+        """The newest first."""
+        return self._once(("releases", sought), lambda: self._releases(sought))
+
+    def requirements(self, sought: Sought, version: Version) -> Sequence[str]:
+        return self._once(("requirements", sought, version), lambda: self._requirements(sought, version))
+
+    def wheel(self, sought: Sought, version: Version) -> Wheel:
+        return self._once(("wheel", sought, version), lambda: self._wheel(sought, version))
+
+    def stored(self, sought: Sought, version: Version) -> Wheel | None:
+        """The wheel, if it takes no network."""
+        for hashes in () if self._ask_again else dict.fromkeys((frozenset[str](), sought.hashes)):
+            answer = self.store.recall(self._question(sought._replace(hashes=hashes), version))
+            wheel = self.store.use([str(answer.value)])[0] if answer else None
+            if wheel and (hashes == sought.hashes or f"sha256:{wheel.sha256}" in sought.hashes):
+                return wheel
+        return None
+
+    def local(self, file: Path, sought: Sought) -> Wheel:
+        """For an archive on this machine."""
+        if not is_regular(file):
+            raise UnavailableError(f"{file.name} is missing")
+        with _disk_faults():
+            if _has_hash(file, sought.hashes) is False:
+                raise UnavailableError(f"{file.name} does not have the hash that the lock names")
+            return self.store.add(file, sought.name)
 
     def close(self) -> None:
-        self._pip.stop()
+        self._outage = self._outage or OutageError("the downloads were stopped")
+        if self._indexes:
+            self._indexes.stop()
         self._threads.shutdown(cancel_futures=True)
-        self._pip.close()
+        if self._indexes:
+            self._indexes.close()
 
-    def _question(self, name: str, specifier: SpecifierSet) -> str:
-        return f"{name}{specifier} {'' if pinned_version(specifier) else self._python} {self._setting}"
-
-    def _recall(self, name: str, specifier: SpecifierSet, retry: bool) -> Wheel | NoWheel | None:
-        if self._ask_again:
-            return None
-        answer = self.store.recall(self._question(name, specifier), expires=not pinned_version(specifier))
-        return None if retry and isinstance(answer, NoWheel) else answer
-
-    def _ask(self, name: str, specifier: SpecifierSet, retry: bool) -> Wheel | NoWheel:
-        question = self._question(name, specifier)
-        with self.store.question_lock(question).acquire(self._time_left() or -1), self.store.scratch() as folder:
-            # Another scan may have fetched it while this one waited.
-            if answer := self._recall(name, specifier, retry):
-                return answer
-            logger.info("fetching %s%s", name, specifier)
-            file = self._pip.download(name, specifier, folder)
+    def _once(self, key: Hashable, work: Callable[[], _T]) -> _T:
+        with self._lock:
+            is_first = key not in self._answers
+            answer: Future[_T] = self._answers.setdefault(key, Future())
+        if is_first:
             try:
-                answer = file if isinstance(file, NoWheel) else self.store.add(file)
-            except InputError as error:
-                return NoWheel(str(error).removesuffix("."))
-            if isinstance(answer, Wheel) or answer.is_lasting:
-                self.store.remember(question, answer)
-            return answer
+                with _disk_faults():
+                    answer.set_result(work())
+            except BaseException as error:
+                answer.set_exception(error)
+        return answer.result()
 
-    def _time_left(self) -> float | None:
-        if self._deadline is None:
-            return None
-        if (left := self._deadline - time.monotonic()) <= 0:
-            raise TimeoutError
-        return left
+    def _question(self, sought: Sought, version: Version | None) -> tuple[object, ...]:
+        which = canonicalize_version(version) if version else self._python
+        return sought.name, which, sought.tied_to, sorted(sought.hashes), sought.preferred, self._context
+
+    def _network(self) -> "Indexes":
+        """After one outage nothing more is tried, or each package would wait for its own."""
+        from typeindex.scan.dependencies.indexes import Indexes  # It is slow to import, and pins may not need it.
+
+        with self._lock:
+            if self._outage:
+                raise self._outage
+            self._indexes = self._indexes or Indexes(self.settings, self._deadline)
+            return self._indexes
+
+    def _files(self, sought: Sought) -> list["File"]:
+        def listed() -> list["File"]:
+            indexes, home = self._network(), sought.tied_to
+            try:
+                files = indexes.files(sought.name, home) if home and self.knows(home) else []
+                if not files and (home is None or sought.hashes):
+                    files = indexes.files(sought.name)
+            except OutageError as error:
+                self._outage = self._outage or error
+                raise
+            homes = [index for index in sought.preferred if any(file.listed_by == index for file in files)]
+            return [file for file in files if not homes or file.listed_by == homes[0]]
+
+        return self._once(("files", sought), listed)
+
+    def _releases(self, sought: Sought) -> list[Release]:
+        question = self._question(sought, None)
+        earlier = self.store.recall(question)
+        if not earlier or earlier.age > _LISTING_SECONDS or self._ask_again:
+            try:
+                releases = releases_of(self._files(sought), self._python)
+            except OutageError as error:
+                if not (earlier and self.accepts_old_listings):
+                    raise
+                self.bridged = str(error)
+            else:
+                if releases:
+                    self.store.remember(question, [(str(version), *rest) for version, *rest in releases])
+                return releases
+        assert earlier
+        return [Release(Version(version), *rest) for version, *rest in earlier.value]
+
+    def _candidates(self, sought: Sought, version: Version) -> list["File"]:
+        pin = SpecifierSet(f"=={version}")
+        files = [file for file in self._files(sought) if pin.contains(file.version, prereleases=True)]
+        if not files:
+            raise NotListedError(
+                f"{f'the index {sought.tied_to} has no' if sought.tied_to else 'no index has a'} file of it"
+            )
+        return best_first(files, self._python)
+
+    def _requirements(self, sought: Sought, version: Version) -> Sequence[str]:
+        if wheel := self.stored(sought, version):
+            return wheel.package.requirements
+        question = ("requirements", *self._question(sought, version))
+        if earlier := None if self._ask_again else self.store.recall(question):
+            return list(map(str, earlier.value))
+        best = self._candidates(sought, version)[0]
+        if (metadata := self._network().metadata(best)) is None:
+            return self.wheel(sought, version).package.requirements
+        requirements = parse_email(metadata)[0].get("requires_dist", [])
+        self.store.remember(question, requirements)
+        return requirements
+
+    def _wheel(self, sought: Sought, version: Version) -> Wheel:
+        if wheel := self.stored(sought, version):
+            return wheel
+        files = [file for file in self._candidates(sought, version) if _agree(file.hashes, sought.hashes) is not False]
+        question = self._question(sought, version)
+        wait = -1 if self._deadline is None else max(self._deadline - time.monotonic(), 0)
+        with self.store.question_lock(question).acquire(wait):
+            # Another scan may have fetched it while this one waited.
+            downloads = (self._download(file, sought) for file in files[:_MOST_TRIED])
+            wheel = self.stored(sought, version) or next(filter(None, downloads), None)
+            if wheel is None:
+                raise UnavailableError("no file of it in your indexes has a hash that the lock names")
+            self.store.remember(question, wheel.key)
+        if sought.hashes and sought.tied_to is None and not self.stored(sought._replace(hashes=frozenset()), version):
+            self.store.remember(self._question(sought._replace(hashes=frozenset()), version), wheel.key)
+        return wheel
+
+    def _download(self, file: "File", sought: Sought) -> Wheel | None:
+        """None if it is not the file that the lock means."""
+        logger.info("fetching %s", file.link.filename)
+        with self.store.scratch() as folder:
+            path = self._network().download(file, folder, MAX_UNPACKED_BYTES)
+            is_whole = _has_hash(path, file.hashes)
+            damaged = OutageError(f"the index {file.listed_by} sent something else for {file.link.filename}")
+            if is_whole is False:
+                raise damaged
+            if sought.hashes and not _has_hash(path, sought.hashes):
+                if is_whole or file.link.is_file or _looks_like_archive(path):
+                    return None
+                raise damaged
+            try:
+                return self.store.add(path, sought.name)
+            except DamagedArchiveError:
+                if is_whole or file.link.is_file:
+                    raise
+                raise damaged from None
+
+
+def _by_algorithm(hashes: Collection[str]) -> dict[str, set[str]]:
+    values = defaultdict(set)
+    for algorithm, _, value in (text.lower().partition(":") for text in hashes):
+        if algorithm in hashlib.algorithms_guaranteed and not algorithm.startswith("shake"):
+            values[algorithm].add(value)
+    return values
+
+
+def _agree(listed: Collection[str], locked: Collection[str]) -> bool | None:
+    """Whether a file that an index lists with these hashes is one that a lock names. None if they cannot tell."""
+    ours, theirs = _by_algorithm(listed), _by_algorithm(locked)
+    if any(values & ours.get(algorithm, set()) for algorithm, values in theirs.items()):
+        return True
+    return False if theirs and theirs.keys() <= ours.keys() else None
+
+
+def _has_hash(file: Path, hashes: Collection[str]) -> bool | None:
+    """None if there is none to compare with."""
+    values = _by_algorithm(hashes)
+    return any(digest_of(file, algorithm) in own for algorithm, own in values.items()) if values else None
+
+
+def _looks_like_archive(file: Path) -> bool:
+    with file.open("rb") as stream:
+        return stream.read(2) in (b"PK", b"\x1f\x8b", b"BZ", b"\xfd7")
 
 
 @contextmanager
-def fetching(python: str | None, deadline: float | None, *, ask_again: bool) -> Iterator[Fetcher]:
-    python = python or HOST_PYTHON
+def _disk_faults() -> Iterator[None]:
     try:
-        store = Store()
-        with store.scratch() as scratch:
-            with closing(Fetcher(store, Pip(python, scratch), python, deadline, ask_again=ask_again)) as fetcher:
-                yield fetcher
-            store.trim()
+        yield
     except TimeoutError:
-        raise InputError("the time limit (`timeout=`) passed while its dependencies were fetched.") from None
+        raise
     except OSError as error:
-        raise InputError(
-            f"{error.filename or cache_folder()}: {error.strerror}. "
-            "Wheels are kept in the cache folder, and TYPEINDEX_CACHE_DIR names another."
-        ) from None
+        raise disk_outage(error) from None

@@ -1,174 +1,285 @@
-"""Chooses one wheel for each package that is needed, directly or through other wheels.
+"""Chooses one version of each package that is needed, with resolvelib.
 
-pip's resolver gives all or nothing. Here the earlier of two requirements wins a conflict, and the rest go on.
+A resolver gives all or nothing, and a scan wants all that can be had. So a package that cannot be had is a candidate
+that needs nothing. And where no versions go together, the requirement that is furthest from the project is dropped,
+and the resolver runs again.
 """
 
-from collections import defaultdict, deque
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Final
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial, reduce
+from operator import and_
+from typing import Final, NamedTuple
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
+from resolvelib import AbstractProvider, BaseReporter, ResolutionImpossible, ResolutionTooDeep, resolvers
+from resolvelib.structs import RequirementInformation
 
 from typeindex.model.facts import Problem
+from typeindex.model.text import listed
+from typeindex.scan.dependencies.checkouts import Checkout
+from typeindex.scan.dependencies.choices import Choices, Fixed, Missing
+from typeindex.scan.dependencies.errors import UnavailableError
 from typeindex.scan.dependencies.fetch import Fetcher
-from typeindex.scan.dependencies.needs import NOT_FETCHED, Need, Needs, pinned_version, warning
-from typeindex.scan.dependencies.store import NoWheel, Wheel
+from typeindex.scan.dependencies.records import Order, Resolution
+from typeindex.scan.dependencies.store import Wheel
+from typeindex.source.declared.needs import NOT_FETCHED, AtIndex, Need, Needs, Role, conflict_warning, warning
 
-_MAX_ROUNDS: Final = 60
-_MAX_OLDER_RELEASES: Final = 8
-"""How many are tried, in all, to settle conflicts."""
-_BY_URL: Final = "it is given by URL or path, which is not followed, and typeindex builds nothing"
-
-
-@dataclass(frozen=True)
-class Resolution:
-    """The chosen wheels by name, and what is missing or at odds."""
-
-    wheels: dict[str, Wheel]
-    problems: list[Problem]
-    conflicts: list[Need]
-    by_url: dict[str, str]
-    """The packages that were left out since they are given by URL, each with what asks for it."""
-    pinned: frozenset[str]
+_MAX_ROUNDS: Final = 5000
+_MAX_OLDER_RELEASES: Final = 300
+"""How many are read, in all, to settle conflicts."""
+_MAX_OF_ONE_PACKAGE: Final = 100
 
 
-def resolve(needs: Needs, fetcher: Fetcher, given: Wheel | None = None) -> Resolution:
-    """`given` is taken for its package, whatever is asked."""
-    resolver = _Resolver(needs, fetcher, given)
-    best = latest = resolver.settle([])
-    limits: list[Need] = []
-    # The newest release of a package may need more than the project allows, where an older one does not.
-    for _ in range(_MAX_OLDER_RELEASES):
-        movable = {_label(wheel): wheel for name, wheel in latest.wheels.items() if name not in latest.pinned}
-        culprit = next((movable[need.source] for need in latest.conflicts if need.source in movable), None)
-        if culprit is None or (version := _version(culprit)) is None:
-            break
-        name = culprit.distribution.name
-        limits.append(Need(name, SpecifierSet(f"<{version.public}"), "", is_constraint=True))
-        latest = resolver.settle(limits)
-        if latest.wheels.get(name) in (None, culprit):
-            break
-        if len(latest.conflicts) < len(best.conflicts) and len(latest.problems) <= len(best.problems):
-            best = latest
-    return best
+class _Key(NamedTuple):
+    """A package, or one of its extras, which the resolver takes for a package that needs the plain one."""
+
+    name: str
+    extra: str | None = None
 
 
-class _Resolver:
-    """Fetches in rounds, since a wheel's own requirements are known only when it is there."""
+class _Wanted(NamedTuple):
+    """A requirement, as the resolver has it."""
 
-    def __init__(self, needs: Needs, fetcher: Fetcher, given: Wheel | None) -> None:
-        self._needs = needs
-        self._fetcher = fetcher
-        self._given = {given.distribution.name: given} if given else {}
-        self._answers: dict[tuple[str, SpecifierSet], Wheel | NoWheel] = {}
-        self._requirements: dict[tuple[Wheel, frozenset[str]], Needs] = {}
+    key: _Key
+    specifier: SpecifierSet
 
-    def settle(self, limits: Sequence[Need]) -> Resolution:
-        chosen: dict[str, Wheel | NoWheel] = dict(self._given)
-        for _ in range(_MAX_ROUNDS):
-            wanted, lists = self._walk(chosen, limits)
-            before, questions = dict(chosen), {}
-            for name in wanted.keys() - self._given.keys():
-                specifier = self._specifier(name, wanted[name])
-                if not _satisfies(chosen.get(name), specifier):
-                    questions[name] = specifier
-            new = {name: asked for name, asked in sorted(questions.items()) if (name, asked) not in self._answers}
-            self._answers |= {(name, new[name]): answer for name, answer in self._fetcher.fetch(new).items()}
-            chosen |= {name: self._answers[name, specifier] for name, specifier in questions.items()}
-            if not new and chosen == before:
-                break
-        return self._judge(chosen, wanted, lists)
 
-    def _walk(
-        self, chosen: Mapping[str, Wheel | NoWheel], limits: Sequence[Need]
-    ) -> tuple[dict[str, list[Need]], list[Needs]]:
-        """What is asked of each package, the nearest to the project first, and the lists that ask it."""
-        wanted: dict[str, list[Need]] = defaultdict(list)
-        lists = {id(self._needs): self._needs}
-        queue = deque([*self._needs.found, *limits])
-        while queue:
-            need = queue.popleft()
-            if need.name in self._needs.local or need.name in self._needs.by_url:
-                continue
-            wanted[need.name].append(need)
-            wheel = chosen.get(need.name)
-            if isinstance(wheel, Wheel) and not need.is_locked and not need.is_constraint:
-                further = self._requirements_of(wheel, need.extras)
-                if id(further) not in lists:
-                    lists[id(further)] = further
-                    queue.extend(further.found)
-        needed = {name: asked for name, asked in wanted.items() if not all(need.is_constraint for need in asked)}
-        return needed, list(lists.values())
+class _Candidate(NamedTuple):
+    key: _Key
+    version: Version | None
+    """None for what meets any requirement: a checkout, or a package that cannot be had."""
 
-    def _requirements_of(self, wheel: Wheel, extras: frozenset[str]) -> Needs:
-        if (wheel, extras) not in self._requirements:
-            needs = self._requirements[wheel, extras] = Needs(self._needs.python)
-            for text in wheel.requirements:
-                needs.add(text, _label(wheel), extras=extras)
-            # A path in a wheel's metadata is none of the project's.
-            needs.by_url |= dict.fromkeys(sorted(needs.local), _label(wheel))
-        return self._requirements[wheel, extras]
 
-    def _specifier(self, name: str, needs: Sequence[Need]) -> SpecifierSet:
-        """Joins the requirements, but for those that are known not to go with earlier ones."""
-        joined = SpecifierSet()
+_Cause = RequirementInformation[_Wanted, _Candidate]
+
+
+def resolve(order: Order, fetcher: Fetcher, last: Mapping[str, Wheel]) -> Resolution:
+    """`last` has the wheels that the same requirements got last time."""
+    choices = Choices(order, fetcher, last)
+    provider = _Provider(order, choices, fetcher)
+    needs = [need for need in order.needs.found if need.role in (Role.DECLARED, Role.LOCKED)]
+    if any(need.is_auxiliary for need in needs):
+        choices.admit_auxiliary(provider.fetch(provider.settle([need for need in needs if not need.is_auxiliary])))
+    candidates = provider.settle(needs)
+    chosen = provider.fetch(candidates)
+
+    asked = [need for need in order.needs.found if need.role is not Role.COVERED]
+    asked += [need for candidate in candidates for need in provider.needs_of(candidate)]
+    problems = [*provider.problems_of(candidates), *_missing(chosen, asked), *_conflicts(chosen, asked)]
+    problems += _unknown_indexes(order, fetcher, chosen, choices)
+    return Resolution(
+        wheels={name: choice for name, choice in chosen.items() if isinstance(choice, Wheel)},
+        checkouts={name: choice for name, choice in chosen.items() if isinstance(choice, Checkout)},
+        problems=list(dict.fromkeys(problems)),
+        notes=list(_notes(order, choices, candidates)),
+        by_url=[name for name, choice in chosen.items() if isinstance(choice, Missing) and choice.is_by_url],
+        sought_in_batch=sorted(choices.sought_in_batch),
+    )
+
+
+class _Provider(AbstractProvider[_Wanted, _Candidate, _Key], BaseReporter[_Wanted, _Candidate, _Key]):
+    """Tells resolvelib about packages, and hears from it of conflicts."""
+
+    def __init__(self, order: Order, choices: Choices, fetcher: Fetcher) -> None:
+        self._order, self._choices, self._fetcher = order, choices, fetcher
+        self._read: dict[_Candidate, Needs] = {}
+        self._keys_read: set[_Key] = set()
+        self._first_seen: dict[str, int] = {}
+        self._dropped: set[tuple[str, str]] = set()
+        """The names of a package and of one that it needs, where any version of the second will do."""
+        self._causes: Sequence[_Cause] = ()
+
+    def settle(self, needs: Sequence[Need]) -> list[_Candidate]:
         for need in needs:
-            if (pin := pinned_version(need.specifier)) and joined.contains(pin, prereleases=True):
-                return SpecifierSet(f"=={pin}")
-            if not pin:
-                narrower = joined & need.specifier
-                if not (joined and isinstance(self._answers.get((name, narrower)), NoWheel)):
-                    joined = narrower
-        return joined
+            self._choices.prepare(need)
+        # `Choices` applies the project's own specifiers.
+        roots = [wanted for need in needs for wanted in _wanted(need, SpecifierSet())]
+        while True:
+            try:
+                state = resolvers.Resolution(self, self).resolve(roots, _MAX_ROUNDS + 2 * len(roots))
+            except ResolutionImpossible as error:
+                self._drop_one(list(error.causes))
+            except ResolutionTooDeep:
+                self._drop_one(self._causes)
+            else:
+                return self._reached(roots, state.mapping)
 
-    def _judge(
-        self, chosen: Mapping[str, Wheel | NoWheel], wanted: Mapping[str, list[Need]], lists: Sequence[Needs]
-    ) -> Resolution:
-        wheels, conflicts = {}, []
-        problems = [problem for needs in lists for problem in needs.problems]
-        for name, needs in sorted(wanted.items()):
-            answer = chosen.get(name, NoWheel("its requirements did not settle"))
-            if isinstance(answer, NoWheel):
-                asked = f"{name}{self._specifier(name, needs)}"
-                problems.append(warning(needs[0].source, NOT_FETCHED, f"{asked}: {answer.reason}"))
-                continue
-            wheels[name] = answer
-            conflicts += [need for need in needs if not _satisfies(answer, need.specifier)]
-        problems += _conflict_warning(conflicts, wheels)
-        present = wheels.keys() | self._needs.local
-        by_url = {name: source for needs in lists[::-1] for name, source in needs.by_url.items() if name not in present}
-        problems += [warning(source, NOT_FETCHED, f"{name}: {_BY_URL}") for name, source in by_url.items()]
-        pinned = {name for name, needs in wanted.items() if pinned_version(self._specifier(name, needs))}
-        return Resolution(wheels, list(dict.fromkeys(problems)), conflicts, by_url, frozenset({*pinned, *self._given}))
+    def _reached(self, roots: Sequence[_Wanted], pins: Mapping[_Key, _Candidate]) -> list[_Candidate]:
+        """Without what only a discarded version needed. resolvelib's own walk recurses for ever in a cycle of those."""
+        reached: dict[_Key, _Candidate] = {}
+        pending = [wanted.key for wanted in roots]
+        for key in pending:
+            if key not in reached:
+                reached[key] = pins[key]
+                pending += [wanted.key for wanted in self.get_dependencies(pins[key])]
+        return list(reached.values())
+
+    def fetch(self, candidates: Sequence[_Candidate]) -> dict[str, Fixed]:
+        chosen = {c.key.name: self._fixed(c) or c.version for c in candidates}
+        for name, version in chosen.items():
+            if isinstance(version, Version):
+                self._fetcher.ahead(partial(self._wheel, name, version))
+        return {
+            name: self._wheel(name, it) if isinstance(it, Version) else it for name, it in sorted(chosen.items()) if it
+        }
+
+    def _wheel(self, name: str, version: Version) -> Wheel | Missing:
+        try:
+            return self._fetcher.wheel(self._choices.sought(name), version)
+        except UnavailableError as error:
+            return Missing(str(error))
+
+    def _fixed(self, candidate: _Candidate) -> Fixed | None:
+        return self._choices.fixed(
+            candidate.key.name, SpecifierSet(f"=={candidate.version}" if candidate.version else "")
+        )
+
+    def needs_of(self, candidate: _Candidate) -> list[Need]:
+        return [need for need in self._needs(candidate).found if need.name not in self._order.needs.own]
+
+    def problems_of(self, candidates: Sequence[_Candidate]) -> list[Problem]:
+        return [problem for candidate in candidates for problem in self._needs(candidate).problems]
+
+    def _needs(self, candidate: _Candidate) -> Needs:
+        if candidate not in self._read:
+            self._read[candidate] = needs = self._read_needs(candidate)
+            self._keys_read.add(candidate.key)
+            for need in needs.found:
+                if (place := needs.place_of(need.name)) != AtIndex(None):
+                    self._choices.learn_place(need.name, place)
+        return self._read[candidate]
+
+    def _read_needs(self, candidate: _Candidate) -> Needs:
+        (name, extra), fixed = candidate.key, self._fixed(candidate)
+        needs = Needs(self._order.needs.python)
+        if isinstance(fixed, Missing) or (self._choices.locked(name) and not extra and not isinstance(fixed, Checkout)):
+            return needs
+        if isinstance(fixed, Checkout):
+            found = [replace(need, source=f"{name}'s {need.source}") for need in fixed.needs_for(extra)]
+            return replace(fixed.needs, found=found, problems=[])
+        texts = fixed.package.requirements if fixed else ()
+        if fixed is None and candidate.version:
+            with suppress(UnavailableError):  # It is told when the wheel is fetched.
+                texts = self._fetcher.requirements(self._choices.sought(name), candidate.version)
+        for text in texts:
+            needs.add(text, f"{name} {candidate.version}", for_extras=[extra] if extra else ())
+        return needs
+
+    def _drop_one(self, causes: Sequence[_Cause]) -> None:
+        """Prefers a requirement that cannot be met even alone, and else takes the one that was reached last."""
+        droppable = [
+            (parent.key.name, wanted)
+            for wanted, parent in causes
+            if parent and wanted.specifier and parent.key.name != wanted.key.name
+        ]
+        unmet = [pair for pair in droppable if not self._matches(pair[1].key, [pair[1]])]
+        furthest = sorted(droppable, key=lambda pair: -self._first_seen[pair[0]])
+        pairs = [(parent, wanted.key.name) for parent, wanted in (*unmet, *furthest)]
+        # Without a cause to go by, any requirement that is left may be the one.
+        pairs = pairs[:1] or [(c.key.name, need.name) for c in self._read for need in self._read[c].found]
+        assert not self._dropped.issuperset(pairs), "requirements without versions cannot conflict"
+        self._dropped.update(pairs)
+
+    def _matches(self, key: _Key, wanted: Sequence[_Wanted]) -> list[_Candidate]:
+        specifier = reduce(and_, (item.specifier for item in wanted), SpecifierSet())
+        fixed = self._choices.fixed(key.name, specifier)
+        if fixed is None:
+            return [_Candidate(key, version) for version in self._choices.versions(key.name, specifier)]
+        version = None
+        with suppress(InvalidVersion):
+            version = Version(fixed.package.version) if isinstance(fixed, Wheel) else None
+        return [_Candidate(key, version)] if version is None or specifier.contains(version, prereleases=True) else []
+
+    def identify(self, requirement_or_candidate: _Wanted | _Candidate) -> _Key:
+        self._first_seen.setdefault(requirement_or_candidate.key.name, len(self._first_seen))
+        return requirement_or_candidate.key
+
+    def get_preference(
+        self,
+        identifier: _Key,
+        resolutions: Mapping[_Key, _Candidate],
+        candidates: Mapping[_Key, Iterator[_Candidate]],
+        information: Mapping[_Key, Iterator[_Cause]],
+        backtrack_causes: Sequence[_Cause],
+    ) -> tuple[bool, bool, int]:
+        """What leaves no choice comes first, then what was in a conflict, then what is nearest to the project."""
+        conflicting = {it.key.name for cause in backtrack_causes for it in (cause.requirement, cause.parent) if it}
+        name = identifier.name
+        return not self._choices.is_fixed(name), name not in conflicting, self._first_seen[name]
+
+    def find_matches(
+        self,
+        identifier: _Key,
+        requirements: Mapping[_Key, Iterator[_Wanted]],
+        incompatibilities: Mapping[_Key, Iterator[_Candidate]],
+    ) -> Callable[[], Iterator[_Candidate]]:
+        wanted = [item for key in {identifier, _Key(identifier.name)} for item in requirements.get(key, ())]
+        refused = set(incompatibilities[identifier])
+        found = self._matches(identifier, wanted)[:_MAX_OF_ONE_PACKAGE]
+        return lambda: (it for it in found if it not in refused and (it == found[0] or self._may_read(it)))
+
+    def _may_read(self, older: _Candidate) -> bool:
+        return older in self._read or len(self._read) - len(self._keys_read) < _MAX_OLDER_RELEASES
+
+    def is_satisfied_by(self, requirement: _Wanted, candidate: _Candidate) -> bool:
+        return candidate.version is None or requirement.specifier.contains(candidate.version, prereleases=True)
+
+    def get_dependencies(self, candidate: _Candidate) -> list[_Wanted]:
+        name, needs = candidate.key.name, self.needs_of(candidate)
+        found = []
+        if candidate.key.extra:
+            found.append(_Wanted(_Key(name), SpecifierSet(f"=={candidate.version}" if candidate.version else "")))
+        for need in needs:
+            self._choices.prepare(need)
+            is_free = (name, need.name) in self._dropped or need.name == name
+            found += _wanted(need, SpecifierSet() if is_free else need.specifier)
+        return found
+
+    def resolving_conflicts(self, causes: Sequence[_Cause]) -> None:  # type: ignore[override]
+        self._causes = list(causes)
 
 
-def _conflict_warning(conflicts: Sequence[Need], wheels: Mapping[str, Wheel]) -> list[Problem]:
-    """At most one, since the projects of a monorepo can differ in dozens of pins. Ranges matter more than pins."""
-    unmet: dict[str, Need] = {}
-    for need in sorted(conflicts, key=lambda need: pinned_version(need.specifier) is not None):
-        unmet.setdefault(need.name, need)
-    if not unmet:
-        return []
-    first = next(iter(unmet.values()))
-    used = [f"{_label(wheels[name])} for {need.specifier}" for name, need in unmet.items()]
-    return [warning(first.source, "dependency_conflict", f"requirements conflict, so the scan uses {'; '.join(used)}")]
+def _wanted(need: Need, specifier: SpecifierSet) -> list[_Wanted]:
+    return [_Wanted(_Key(need.name, extra), specifier) for extra in (None, *sorted(need.extras))]
 
 
-def _label(wheel: Wheel) -> str:
-    return " ".join(wheel.distribution)
+def _missing(chosen: Mapping[str, Fixed], asked: Sequence[Need]) -> Iterator[Problem]:
+    for name, choice in chosen.items():
+        if isinstance(choice, Missing):
+            needs = [need for need in asked if need.name == name]
+            first = next((need for need in needs if need.pin), needs[0])
+            yield warning(first.source, NOT_FETCHED, f"{first}: {choice.reason}")
 
 
-def _version(wheel: Wheel) -> Version | None:
-    try:
-        return Version(wheel.distribution.version)
-    except InvalidVersion:
-        return None
+def _conflicts(chosen: Mapping[str, Fixed], asked: Sequence[Need]) -> list[Problem]:
+    versions = {name: it.package.version for name, it in chosen.items() if isinstance(it, Wheel)}
+    versions |= {name: it.version for name, it in chosen.items() if isinstance(it, Checkout)}
+    return conflict_warning(asked, versions)
 
 
-def _satisfies(answer: Wheel | NoWheel | None, specifier: SpecifierSet) -> bool:
-    if not isinstance(answer, Wheel):
-        return False
-    version = _version(answer)
-    return version is None or specifier.contains(version, prereleases=True)
+def _unknown_indexes(order: Order, fetcher: Fetcher, chosen: Mapping[str, Fixed], choices: Choices) -> list[Problem]:
+    """Where the repository does not say which packages an index is for, only a hash can vouch for one."""
+    unchecked = [name for name, it in chosen.items() if isinstance(it, Wheel) and not choices.sought(name).hashes]
+    reason = "it also takes packages from {}, which pip's configuration does not name. One that is meant to come from "
+    reason += "there is missing, or is a public package of that name"
+    indexes = order.needs.extra_indexes.items() if unchecked and not order.any_index else ()
+    return [
+        warning(source, "unknown_index", reason.format(index)) for index, source in indexes if not fetcher.knows(index)
+    ]
+
+
+def _notes(order: Order, choices: Choices, candidates: Sequence[_Candidate]) -> Iterator[str]:
+    if choices.kept:
+        yield f"no index lists {listed(sorted(choices.kept))} any more, so the scan uses what was fetched last time"
+    if order.as_of is None:
+        return
+    plain = [(c.key.name, c.version) for c in candidates if c.version and not c.key.extra]
+    releases = {name: release for name, version in plain if (release := choices.release(name, version))}
+    day = f"{order.as_of:%Y-%m-%d}"
+    if undated := sorted(name for name, release in releases.items() if release.uploaded is None):
+        yield f"the index has no dates for {listed(undated)}, so the newest releases stand for those of {day}"
+    if later := sorted(name for name, release in releases.items() if (release.uploaded or 0) > order.as_of.timestamp()):
+        yield f"no release of {listed(later)} would do on {day}, so the scan uses the first that does"

@@ -1,85 +1,198 @@
-"""From a project's declarations, or from one requirement, to the folders of their wheels."""
+"""From a project's needs, or from one requirement, to the folders that hold its dependencies."""
 
 import re
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Final, NamedTuple
 
 from packaging.requirements import InvalidRequirement, Requirement
-from packaging.specifiers import SpecifierSet
 
 from typeindex.errors import InputError
 from typeindex.log import stage
-from typeindex.scan.dependencies.fetch import Fetcher, fetching
-from typeindex.scan.dependencies.needs import HOST_PYTHON, Need, Needs, warning, without_secrets
-from typeindex.scan.dependencies.projects import newer_python, read_declarations
-from typeindex.scan.dependencies.resolve import resolve
-from typeindex.scan.dependencies.store import NoWheel, Wheel
-from typeindex.scan.records import Environment, Layout
+from typeindex.model.text import counted, listed
+from typeindex.scan.dependencies.checkouts import Checkout
+from typeindex.scan.dependencies.configuration import PipSettings, read_settings
+from typeindex.scan.dependencies.errors import OutageError, UnavailableError, disk_outage
+from typeindex.scan.dependencies.memory import Memory
+from typeindex.scan.dependencies.records import Order, Resolution
+from typeindex.scan.dependencies.store import Store, Wheel
+from typeindex.scan.records import Environment, ScanRequest
 from typeindex.source import distributions
+from typeindex.source.declared.markers import HOST_PYTHON
+from typeindex.source.declared.needs import Need, Needs, Role, warning, without_secrets
+from typeindex.source.declared.projects import python_within
+from typeindex.source.declared.requirements import RequirementsReader, archive_name
 from typeindex.source.distributions import Distribution
-from typeindex.source.files import is_regular
+from typeindex.source.files import is_regular, names_in
+from typeindex.source.packages import Held, Source, Supply, needs_of_package, package_of
 
 _PATH: Final = re.compile(r"[/\\]|\.(whl|zip|tar|tgz|tbz|txz|tlz|tar\.\w+)(\[.*\])?$", re.IGNORECASE)
 _IDENTITY: Final = "wheels"
 
 
 class Installed(NamedTuple):
-    """A wheel that was asked for, ready to be scanned."""
+    """A release that was asked for, ready to be scanned."""
 
-    distribution: Distribution
-    site: Path
+    wheel: Wheel
     files: tuple[str, ...]
-    """Its Python files, relative to `site`."""
+    """Its Python files, relative to its site folder."""
     environment: Environment
-    """Its dependencies, without `site`."""
+    """Its dependencies, without itself."""
 
 
-def fetch_declared(layout: Layout, python: str | None, deadline: float | None, *, ask_again: bool) -> Environment:
-    """With `ask_again`, pip's remembered answers do not count."""
-    _check_python(python)
-    needs, files = read_declarations(layout, python or HOST_PYTHON)
-    with stage("dependencies"), fetching(python, deadline, ask_again=ask_again) as fetcher:
-        resolution = resolve(needs, fetcher)
-    sites = tuple(wheel.site for wheel in resolution.wheels.values())
-    problems = resolution.problems
-    if files:
-        named = ", ".join(files) if len(files) <= 3 else f"{files[0]} and {len(files) - 1} other files"
-        note = f"environment: {len(sites)} {'wheel' if len(sites) == 1 else 'wheels'} for {named}"
-    else:
-        note = "environment: no wheels"
-        problems = [*problems, warning(".", "no_dependencies", "no file that declares dependencies was found")]
-    return Environment(sites, python, _IDENTITY, problems=tuple(problems), notes=(note,))
+def fetch_declared(needs: Needs, request: ScanRequest, deadline: float | None) -> Environment:
+    with _explained():
+        resolution = _resolved(needs, request, deadline)
+    environment = _environment(needs, resolution)
+    if not needs.files:
+        reason = "no file that declares dependencies was found. Name one with `requirements=`"
+        problems = (*environment.problems, warning(".", "no_dependencies", reason))
+        return replace(environment, problems=problems, notes=("environment: no wheels",))
+    had = counted(len(resolution.wheels), "wheel")
+    had += f" and the checkout of {listed(list(resolution.checkouts))}" if resolution.checkouts else ""
+    named = (
+        ", ".join(needs.files) if len(needs.files) <= 3 else f"{needs.files[0]} and {len(needs.files) - 1} other files"
+    )
+    when = f", as of {request.as_of:%Y-%m-%d}" if _in_the_past(request.as_of) else ""
+    return replace(environment, notes=(f"environment: {had} for {named}{when}", *environment.notes))
 
 
-def install(requirement: str, python: str | None, deadline: float | None, *, ask_again: bool = False) -> Installed:
-    _check_python(python)
-    asked = _understand(requirement.strip())
-    with stage("dependencies"), fetching(python, deadline, ask_again=ask_again) as fetcher:
-        wheel = fetcher.store.add(asked) if isinstance(asked, Path) else _fetch_one(asked, fetcher)
-    info = next((info for info in distributions.info_folders(wheel.site) if _describes(info, wheel)), None)
-    if info is None:
-        raise InputError(f"{wheel.site.parent}: this stored wheel is damaged. Delete the folder.")
-    python = python or newer_python(distributions.required_python(info))
-    extras = frozenset(() if isinstance(asked, Path) else map(distributions.normalized, asked.extras))
-    needs = Needs(python or HOST_PYTHON, [Need(wheel.distribution.name, SpecifierSet(), requirement, extras)])
-    with stage("dependencies"), fetching(python, deadline, ask_again=ask_again) as fetcher:
-        resolution = resolve(needs, fetcher, wheel)
+def install(request: ScanRequest, deadline: float | None) -> Installed:
+    """Of `request.requirement`."""
+    text = (request.requirement or "").strip()
+    asked = _understand(text)
+    with _explained():
+        if isinstance(asked, Path):
+            wheel, extras, notes = _local_wheel(asked), frozenset[str](), list[str]()
+        else:
+            wheel, notes = _one_release(text, request, deadline)
+            extras = frozenset(map(distributions.normalized, asked.extras))
+        name = wheel.package.name
+        python = request.python or python_within([[wheel.required_python]])
+        needs = _users_constraints(request, python)
+        needs.found.insert(0, Need(name, Requirement(name).specifier, text, extras=extras))
+        resolution = _resolved(needs, request, deadline, wheel)
     if resolution.by_url:
         names = ", ".join(resolution.by_url)
-        raise InputError(f"{requirement}: it needs {names} from a URL. None is followed, and typeindex builds nothing.")
-    sites = tuple(other.site for other in resolution.wheels.values() if other != wheel)
-    environment = Environment(sites, python, _IDENTITY, problems=tuple(resolution.problems))
-    return Installed(wheel.distribution, wheel.site, tuple(distributions.recorded_sources(info)), environment)
+        raise InputError(f"{text}: it needs {names} from a URL. None is followed, and typeindex builds nothing.")
+    others = {other: it for other, it in resolution.wheels.items() if other != name}
+    declared = replace(needs_of_package(wheel.package, python, extras), problems=needs.problems)
+    environment = _environment(declared, replace(resolution, wheels=others, notes=[*notes, *resolution.notes]))
+    infos = [info for info in distributions.info_folders(wheel.site) if is_regular(info / "RECORD")]
+    if not infos:
+        raise InputError(f"{wheel.site.parent}: this stored wheel is damaged. Delete the folder.")
+    return Installed(wheel, tuple(file for info in infos for file in distributions.recorded_sources(info)), environment)
 
 
-def _describes(info: Path, wheel: Wheel) -> bool:
-    return distributions.describe(info) == wheel.distribution
+def _resolved(needs: Needs, request: ScanRequest, deadline: float | None, given: Wheel | None = None) -> Resolution:
+    """In an outage it is last time's resolution, with a note. Without one, the outage is raised."""
+    with stage("dependencies"):
+        settings, store = read_settings(), Store()
+        as_of = request.as_of if _in_the_past(request.as_of) else None
+        ruled = _pips_constraints(settings, needs.python)
+        order = Order(needs, ruled, as_of, request.any_index, request.batch, request.prefer_checkouts, given)
+        memory = Memory(store, order, settings)
+        last = memory.recall()
+        if last and last.is_fresh and request.use_cache:
+            return last.resolution
+        # Only now, since the resolver and the client of the indexes are slow to import.
+        from typeindex.scan.dependencies.fetch import Fetcher
+        from typeindex.scan.dependencies.resolve import resolve
+
+        try:
+            with closing(Fetcher(store, settings, needs.python, deadline, not request.use_cache)) as fetcher:
+                fetcher.accepts_old_listings = last is None
+                resolution = resolve(order, fetcher, last.resolution.wheels if last else {})
+        except OutageError as error:
+            if last is None:
+                raise
+            return _bridged(last.resolution, str(error))
+        if fetcher.bridged:
+            return _bridged(resolution, fetcher.bridged)
+        with suppress(OSError):  # The answer holds, even if it cannot be kept.
+            memory.remember(resolution)
+            store.trim()
+        return resolution
 
 
-def _check_python(python: str | None) -> None:
-    if python and not re.fullmatch(r"\d\.\d+", python):
-        raise InputError(f"{python!r} is not a Python version. Write it as 3.12.")
+def _bridged(resolution: Resolution, outage: str) -> Resolution:
+    note = f"{outage}. The scan uses the versions that were fetched last time"
+    return replace(resolution, notes=[*resolution.notes, note])
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except TimeoutError:
+        raise InputError("the time limit (`timeout=`) passed while its dependencies were fetched.") from None
+    except (OutageError, OSError) as error:
+        cause = disk_outage(error) if isinstance(error, OSError) else error
+        raise InputError(f"its dependencies cannot be fetched now, so it was not scanned: {cause}.") from None
+
+
+def _environment(needs: Needs, resolution: Resolution) -> Environment:
+    locked = [need for need in needs.found if need.role is Role.LOCKED]
+    held, sites = {}, list[Path]()
+    for name, wheel in resolution.wheels.items():
+        is_locked = any(need.name == name and need.allows(wheel.package.version) for need in locked)
+        source: Source = "lock" if is_locked else "resolved"
+        held[name] = Held(wheel.package, source)
+        sites += [wheel.site, *wheel.further_sites]
+    editable, masked = dict[Path, Distribution](), set[Path]()
+    for name, checkout in resolution.checkouts.items():
+        requirements = [str(need) for need in checkout.needs_for(None)]
+        held[name] = Held(package_of(name, checkout.version, list(checkout.files), requirements), "checkout")
+        for root, tops in _roots_of(checkout).items():
+            sites.append(root)
+            editable |= {root / top: Distribution(name, checkout.version) for top in tops}
+            masked.update(root / other for other in names_in(root) if other not in tops)
+    return Environment(
+        tuple(dict.fromkeys(sites)),
+        needs.python,
+        _IDENTITY,
+        editable,
+        frozenset(masked - editable.keys()),
+        Supply(needs, held, is_fetched=True),
+        problems=(*needs.problems, *resolution.problems),
+        notes=tuple(resolution.notes),
+    )
+
+
+def _roots_of(checkout: Checkout) -> dict[Path, set[str]]:
+    """The folders from which its modules are imported, each with the entries that belong to its package."""
+    roots: dict[Path, set[str]] = {}
+    for path, file in checkout.files.items():
+        if file.as_posix().endswith(f"/{path}"):
+            roots.setdefault(file.parents[path.count("/")], set()).add(path.partition("/")[0])
+    return roots
+
+
+def _in_the_past(moment: datetime | None) -> bool:
+    return moment is not None and moment < datetime.now(UTC)
+
+
+def _pips_constraints(settings: PipSettings, python: str) -> Needs:
+    needs = _read_constraints(settings.constraints, python)
+    for problem in needs.problems[:1]:
+        raise InputError(f"{problem.path}, which pip's configuration names: {problem.reason}.")
+    return needs
+
+
+def _users_constraints(request: ScanRequest, python: str) -> Needs:
+    for file in (file for file in request.constraints if not is_regular(file)):
+        raise InputError(f"`constraint=`: {str(file)!r} is not a file.")
+    return _read_constraints(request.constraints, python)
+
+
+def _read_constraints(files: tuple[Path, ...], python: str) -> Needs:
+    needs = Needs(python)
+    for file in files:
+        RequirementsReader(needs, Path(), None, lambda _: None).read(file, role=Role.CONSTRAINT)
+    return needs
 
 
 def _understand(requirement: str) -> Requirement | Path:
@@ -87,7 +200,7 @@ def _understand(requirement: str) -> Requirement | Path:
         parsed = Requirement(requirement)
         # A file's name can be a valid requirement too.
         if not (parsed.url or parsed.marker or _PATH.search(requirement)):
-            return Requirement(requirement.replace("===", "=="))
+            return parsed
     if requirement.endswith(".whl") and is_regular(wheel := Path(requirement)):
         return wheel
     raise InputError(
@@ -96,9 +209,22 @@ def _understand(requirement: str) -> Requirement | Path:
     )
 
 
-def _fetch_one(requirement: Requirement, fetcher: Fetcher) -> Wheel:
-    name = distributions.normalized(requirement.name)
-    answer = fetcher.fetch({name: requirement.specifier}, retry=True)[name]
-    if isinstance(answer, NoWheel):
-        raise InputError(f"{requirement}: pip could not install it from wheels.\n{answer.pip_said or answer.reason}")
-    return answer
+def _local_wheel(file: Path) -> Wheel:
+    try:
+        return Store().add(file, archive_name(file.name) or distributions.normalized(file.name.partition("-")[0]))
+    except UnavailableError as error:
+        raise InputError(f"{error}.") from None
+
+
+def _one_release(text: str, request: ScanRequest, deadline: float | None) -> tuple[Wheel, list[str]]:
+    """The release that a requirement means by itself, with the notes on it."""
+    needs = _users_constraints(request, request.python or HOST_PYTHON)
+    # As for a lock's entry, what it needs is not followed. That waits until its Python is known.
+    need = needs.add(re.sub(r"\[.*\]", "", text), text, role=Role.LOCKED)
+    resolution = _resolved(needs, replace(request, prefer_checkouts=False, batch={}), deadline)
+    if need and need.name not in resolution.wheels and request.use_cache:  # It may have been released just now.
+        resolution = _resolved(needs, replace(request, prefer_checkouts=False, batch={}, use_cache=False), deadline)
+    if need is None or need.name not in resolution.wheels:
+        reasons = [problem.reason.partition(": ")[2] for problem in (*needs.problems, *resolution.problems)]
+        raise InputError(f"{text}: it cannot be fetched: {reasons[-1]}.")
+    return resolution.wheels[need.name], resolution.notes

@@ -70,7 +70,7 @@ class _Run:
 
     def __init__(self, order: CheckOrder, options: Options) -> None:
         self._order, self._options = order, options
-        self._files = ScanFiles(order.blanked, order.hidden)
+        self._files = ScanFiles(order.blanked, order.hidden, order.masked)
         self._errors = Errors(options, read_source=lambda path: read_py_file(path, self._files.read))
         self._gate = Gate(options, self._is_own)
         self._code: dict[str, bytes] = {}

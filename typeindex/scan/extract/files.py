@@ -15,19 +15,28 @@ from typeindex.scan.observed import stamp_of
 class ScanFiles(FileSystemCache):
     """Shows some files as empty and hides others; and lets no edit pass for an unchanged file."""
 
-    def __init__(self, blanked: Collection[str], hidden: Collection[str]) -> None:
+    def __init__(self, blanked: Collection[str], hidden: Collection[str], masked: Collection[str]) -> None:
         super().__init__()
         self.started_ns = time.time_ns()
         self._blanked, self._hidden = blanked, hidden
+        self._masked = masked
+        self._masked_in = tuple({f"{os.path.dirname(path)}/" for path in masked})  # noqa: PTH120
         self._sources: dict[str, os.stat_result | None] = {}
 
     def stat_or_none(self, path: str) -> os.stat_result | None:
+        if path.startswith(self._masked_in) and self._is_masked(path):
+            return None
         status = super().stat_or_none(path)
         if status is None or not path.endswith((".py", ".pyi")):
             return status
         if path not in self._sources:
             self._sources[path] = None if _is_among(path, self._hidden) else self._restamped(path, status)
         return self._sources[path]
+
+    def _is_masked(self, path: str) -> bool:
+        """Only the nearest site folder counts, since one may lie within what is masked in another."""
+        site = max((site for site in self._masked_in if path.startswith(site)), key=len)
+        return site + path[len(site) :].partition("/")[0] in self._masked
 
     def _restamped(self, path: str, status: os.stat_result) -> os.stat_result:
         """mypy compares a file's hash only if its size or its time, in whole seconds, differs. So it gets a stamp."""

@@ -1,6 +1,7 @@
 """mypy's options for a scan: fixed flags over a trusted configuration, less what would lose facts or write files."""
 
 import io
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Final
 
@@ -59,8 +60,7 @@ class ConfigurationError(Exception):
 def scan_options(order: CheckOrder) -> tuple[Options, list[str]]:
     """With what mypy says is wrong in the configuration, and goes on without."""
     options, complaints = _parsed(order)
-    probe = options.apply_changes({})
-    silenced = [name for name in order.sources.values() if order.config and probe.clone_for_module(name).ignore_errors]
+    silenced = _silenced(options, order.sources.values()) if order.config else []
     defaults = Options()
     for name in _FROM_DEFAULTS:
         setattr(options, name, getattr(defaults, name))
@@ -80,6 +80,17 @@ def scan_options(order: CheckOrder) -> tuple[Options, list[str]]:
     for module in order.skipped:
         _set(options, module, follow_imports="skip", follow_imports_for_stubs=True)
     return options, complaints
+
+
+def _silenced(options: Options, modules: Iterable[str]) -> list[str]:
+    """Those under `ignore_errors`. It is asked of options without error codes, as plugins have yet to add theirs."""
+    probe = Options()
+    probe.ignore_errors = options.ignore_errors
+    probe.per_module_options = {
+        pattern: {key: value for key, value in section.items() if key == "ignore_errors"}
+        for pattern, section in options.per_module_options.items()
+    }
+    return [module for module in modules if probe.clone_for_module(module).ignore_errors]
 
 
 def _parsed(order: CheckOrder) -> tuple[Options, list[str]]:

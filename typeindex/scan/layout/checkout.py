@@ -55,7 +55,9 @@ def find_layout(path: Path, roots: Sequence[Path] = (), exclude: Sequence[str] =
     # A project that is a package, or lies in one, gives no roots, but the scanned one still has its lock file.
     holders = [project for project in listing.projects if project in projects or top / project == folder]
     problems = sorted(listing.problems, key=lambda problem: problem.path)
-    return Layout(top, files, tuple(search), tuple(holders), settings.tests, tuple(problems), _notes(used))
+    return Layout(
+        top, files, tuple(search), tuple(holders), settings.tests, tuple(problems), _notes(used), settings.dependencies
+    )
 
 
 def _top(folder: Path) -> Path:

@@ -1,4 +1,4 @@
-"""The layout of a package in a site folder, which is its one root."""
+"""The layout of a package in a site folder."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -35,19 +35,19 @@ def package_layout(package: str, sites: Sequence[Path]) -> Layout:
     raise InputError(f"{package}: no such package with Python files in {searched}. Name its environment with `env=`.")
 
 
-def installed_layout(site: Path, files: Iterable[str]) -> Layout:
-    """`files` are those of a distribution's RECORD."""
+def installed_layout(site: Path, files: Iterable[str], further_roots: Sequence[Path] = ()) -> Layout:
+    """`files` are those of a distribution's RECORD. Its `.pth` files add the `further_roots`, which lie in `site`."""
     listing = FileListing(absolute(site))
     for file in sorted({Path(name) for name in files if name.endswith(SUFFIXES)}):
         # A RECORD also lists scripts and data, which are installed outside the site folder.
         if not file.is_absolute() and ".." not in file.parts:
             listing.add_file(file, is_regular(site / file))
     listing.packages.update(file.parent for file in listing.files if file.stem == "__init__")
-    return _layout(listing)
+    return _layout(listing, [root.relative_to(site) for root in further_roots])
 
 
-def _layout(listing: FileListing) -> Layout:
-    roots, imports = Roots({TOP: Claim.GIVEN}), WrittenImports(listing)
+def _layout(listing: FileListing, further_roots: Sequence[Path] = ()) -> Layout:
+    roots, imports = Roots(dict.fromkeys((TOP, *further_roots), Claim.GIVEN)), WrittenImports(listing)
     groups = find_groups(listing, roots, imports)
     files = name_files(groups, keepers(groups, listing, roots, imports))
-    return Layout(listing.top, files, (TOP,), problems=tuple(listing.problems))
+    return Layout(listing.top, files, tuple(roots.claims), problems=tuple(listing.problems))

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Final, TypeVar
 
-from typeindex.scan.setup_script import SetupScript
 from typeindex.source.files import read_regular
+from typeindex.source.setup_script import SetupScript
 
 _T = TypeVar("_T")
 _BUILDS: Final = re.compile(rb"\b(setuptools|distutils|skbuild)\b")

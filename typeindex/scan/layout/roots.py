@@ -15,7 +15,7 @@ from typeindex.scan.layout.walk import FileListing
 from typeindex.source.files import is_folder
 
 LIBRARY_MODULES: Final = sys.stdlib_module_names | {"typing_extensions", "mypy_extensions", "_typeshed"}
-_AUXILIARY: Final = frozenset(
+AUXILIARY_NAMES: Final = frozenset(
     {"tests", "test", "docs", "doc", "examples", "scripts", "benchmarks", "setup", "conftest", "noxfile", "__init__"}
 )
 
@@ -51,7 +51,7 @@ class Roots:
             return Claim.AUXILIARY if base in packages else Claim.LOOSE
         if claim < Claim.NESTED:
             return claim
-        if name in _AUXILIARY:
+        if name in AUXILIARY_NAMES:
             return Claim.AUXILIARY
         return Claim.LOOSE if claim is Claim.AUXILIARY and base / name in packages else claim
 

@@ -3,18 +3,20 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
 from typing import Final
 
 from typeindex.errors import InputError
 from typeindex.model.paths import is_test_module
+from typeindex.model.times import parse_time
 from typeindex.scan.layout.globs import Globs, checked_glob
 from typeindex.scan.layout.paths import inside
-from typeindex.scan.records import Layout
-from typeindex.source.files import is_folder
+from typeindex.scan.records import DependencySettings, Layout
+from typeindex.source.files import is_folder, is_regular
 
-_KEYS: Final = ("roots", "exclude", "tests")
+_KEYS: Final = ("roots", "exclude", "tests", "requirements", "constraint", "as-of")
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class Settings:
     roots: tuple[Path, ...]
     exclude: tuple[str, ...]
     tests: tuple[str, ...] | None
+    dependencies: DependencySettings
 
 
 def read_settings(top: Path, folder: Path, table: object, roots: Sequence[Path], exclude: Sequence[str]) -> Settings:
@@ -36,7 +39,12 @@ def read_settings(top: Path, folder: Path, table: object, roots: Sequence[Path],
     globs = [checked_glob(glob, folder, f"{where} exclude") for glob in lists.get("exclude", ())]
     globs += [checked_glob(glob.removeprefix(str(scanned)), folder, "`exclude=`") for glob in exclude]
     tests = tuple(checked_glob(glob, folder, f"{where} tests") for glob in lists.get("tests", ()))
-    return Settings(tuple(dict.fromkeys(given)), tuple(globs), tests if "tests" in lists else None)
+    files = [
+        tuple(_file(top, scanned / name, f"{where} {key}: {name!r}") for name in lists.get(key, ()))
+        for key in ("requirements", "constraint")
+    ]
+    dependencies = DependencySettings(files[0], files[1], _time(table, where))
+    return Settings(tuple(dict.fromkeys(given)), tuple(globs), tests if "tests" in lists else None, dependencies)
 
 
 def is_test(layout: Layout, path: Path, module: str) -> bool:
@@ -64,9 +72,27 @@ def _lists(table: object, where: str) -> dict[str, list[str]]:
     for key, value in table.items():
         if key not in _KEYS:
             raise InputError(f"{where} has no setting {key!r}. It takes {', '.join(_KEYS)}.")
+        if key == "as-of":
+            continue
         if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
             raise InputError(f'{where} {key} must be a list of strings, such as ["lib"].')
     return table
+
+
+def _time(table: object, where: str) -> datetime | None:
+    if not isinstance(table, dict) or "as-of" not in table:
+        return None
+    try:
+        return parse_time(str(table["as-of"]))
+    except InputError as error:
+        raise InputError(f"{where} as-of: {error}") from None
+
+
+def _file(top: Path, file: Path, where: str) -> Path:
+    relative = inside(top, file) if is_regular(file) else None
+    if relative is None:
+        raise InputError(f"{where} is not a file in {top}, which is scanned.")
+    return relative
 
 
 def _root(top: Path, written: Path | str, readings: Sequence[Path], where: str) -> Path:

@@ -1,11 +1,9 @@
 """What a `setup.py` says in so many words. It is parsed, and never run."""
 
 import ast
-from pathlib import Path
-from typing import Self
+from collections.abc import Iterable
 
 from typeindex.source.bindings import parse
-from typeindex.source.files import read_regular
 
 
 class SetupScript:
@@ -22,30 +20,58 @@ class SetupScript:
                 for name in (target.id for target in node.targets if isinstance(target, ast.Name)):
                     self._assigned.setdefault(name, []).append(node.value)
 
-    @classmethod
-    def of_file(cls, file: Path) -> Self:
-        """A missing or damaged script says nothing."""
-        try:
-            return cls(read_regular(file) or b"")
-        except (SyntaxError, ValueError, RecursionError, MemoryError):
-            return cls(b"")
-
     def strings(self, argument: str) -> list[str]:
         """Those in the lists, sums, variables and dictionary values of an argument of `setup()`."""
-        given = [value for call in self._calls if _called(call) == "setup" and (value := _keyword(call, argument))]
+        return _strings(self._parts(self._argument(argument)))
+
+    def strings_by_key(self, argument: str) -> dict[str, list[str]]:
+        """The same for each key of an argument that is a dictionary."""
+        node = self._argument(argument)
+        if isinstance(node, ast.Name) and node.id in self._assigned:
+            node = self._assigned[node.id][0]
+        pairs: list[tuple[object, ast.expr]] = []
+        if isinstance(node, ast.Dict):
+            pairs = [(getattr(key, "value", None), value) for key, value in zip(node.keys, node.values, strict=True)]
+        elif isinstance(node, ast.Call) and _called(node) == "dict":
+            pairs = [(keyword.arg, keyword.value) for keyword in node.keywords]
+        return {key: _strings(self._parts(value)) for key, value in pairs if isinstance(key, str)}
+
+    def computed_line(self, argument: str) -> int | None:
+        """The line of a part of an argument of `setup()` that only running the script would give."""
+        parts = self._parts(self._argument(argument))
+        return next((part.lineno for part in parts if not isinstance(part, ast.Constant)), None)
+
+    def all_strings(self) -> list[str]:
+        """Every string in the arguments of any call, and in any variable."""
+        values = [value for assigned in self._assigned.values() for value in assigned]
+        values += [value for call in self._calls for value in (*call.args, call.func)]
+        return list(dict.fromkeys(_strings(node for value in values for node in ast.walk(value))))
+
+    def _argument(self, name: str) -> ast.expr | None:
+        """Scripts often gather the arguments of `setup()` in a `dict()`, which serves if `setup()` lacks it."""
+        calls = [call for call in self._calls if _called(call) == "setup"]
+        if any(keyword.arg is None for call in calls for keyword in call.keywords):
+            calls[:0] = [call for call in self._calls if _called(call) == "dict"]
+        return next((value for call in reversed(calls) if (value := _keyword(call, name))), None)
+
+    def _parts(self, value: ast.expr | None) -> list[ast.expr]:
+        """What is left when lists, sums and dictionaries are taken apart, and variables are followed."""
         found, followed = [], set()
-        pending = given[-1:]
+        pending = [value] if value else []
         while pending:
-            match pending.pop():
-                case ast.Constant(str(text)):
-                    found.append(text)
+            match node := pending.pop():
                 case ast.List(items) | ast.Tuple(items) | ast.Set(items) | ast.Dict(_, items):
                     pending += reversed(items)
+                case ast.Starred(inner):
+                    pending.append(inner)
                 case ast.BinOp(ast.List() | ast.Name() | ast.BinOp() as left, ast.Add(), right):
                     pending += [right, left]
-                case ast.Name(name) if name not in followed:
-                    followed.add(name)
-                    pending += self._assigned.get(name, [])[:1]  # Later ones are mostly for some platform alone.
+                case ast.Name(name) if name in self._assigned:
+                    if name not in followed:
+                        followed.add(name)
+                        pending.append(self._assigned[name][0])  # Later ones are mostly for some platform alone.
+                case _:
+                    found.append(node)
         return found
 
     def values(self, keyword: str) -> list[object]:
@@ -73,6 +99,10 @@ class SetupScript:
             case ast.Constant(constant):
                 return constant
         return None
+
+
+def _strings(nodes: Iterable[ast.AST]) -> list[str]:
+    return [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
 
 
 def _called(call: ast.Call) -> str | None:

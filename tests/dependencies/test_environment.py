@@ -6,9 +6,11 @@ import sysconfig
 from pathlib import Path
 
 import pytest
+from support.indexes import install_into, versions
+from support.scans import HOST_PYTHON
 
 from typeindex.errors import InputError
-from typeindex.scan.environment import choose_environment
+from typeindex.scan.environment import choose_environment, package_environments
 from typeindex.scan.folders import cache_folder, shown
 from typeindex.scan.records import Layout, ScanRequest
 
@@ -42,8 +44,7 @@ def choose(top, **options):
 
 
 @pytest.fixture
-def project(tmp_path, monkeypatch):
-    monkeypatch.setenv("TYPEINDEX_CACHE_DIR", str(tmp_path / "cache"))
+def project(tmp_path):
     return write(tmp_path / "project", {".git/HEAD": "", "src/app/__init__.py": ""})
 
 
@@ -87,12 +88,12 @@ def test_a_broken_environment_is_passed_over_unless_it_was_named(project):
         ("pyproject.toml", f"[project]\nrequires-python = '=={NEWER}.4'", NEWER),
         ("pyproject.toml", f"[tool.poetry.dependencies]\npython = '^{NEWER}'", NEWER),
         ("setup.cfg", f"[options]\npython_requires = >={NEWER}", NEWER),
-        ("pyproject.toml", "[project]\nrequires-python = '>=3.8,<3.10'", None),
-        ("pyproject.toml", "[project]\nrequires-python = 'any'", None),
-        ("pyproject.toml", "[project", None),
+        ("pyproject.toml", "[project]\nrequires-python = '>=3.8,<3.10'", "3.9"),
+        ("pyproject.toml", "[project]\nrequires-python = 'any'", HOST_PYTHON),
+        ("pyproject.toml", "[project", HOST_PYTHON),
     ],
 )
-def test_a_project_that_needs_a_newer_python_is_checked_for_it(project, name, text, python):
+def test_a_project_is_checked_for_a_python_that_it_allows(project, name, text, python):
     assert choose(write(project, {name: text})).python == python
 
 
@@ -134,7 +135,7 @@ def test_the_projects_own_editable_install_is_no_dependency(project):
     install_editable(site, "dep", checkout, {"dep.pth": str(checkout)})
     found = choose(project, env=project / ".venv")
     assert (found.sites, found.editable) == ((site, checkout), {checkout: ("dep", "1.5")})
-    as_package = choose_environment(ScanRequest(package="app", env=project / ".venv"), None, None)
+    (as_package,) = package_environments(ScanRequest(package="app", env=project / ".venv"))
     assert project / "src" in as_package.sites
 
 
@@ -142,3 +143,40 @@ def test_only_a_stored_wheels_files_are_renamed(project, tmp_path):
     assert cache_folder() == tmp_path / "cache"
     assert shown(tmp_path / "cache/wheels/a-1-f00/site-packages/a/b.py") == "site-packages/a/b.py"
     assert shown(tmp_path / "env/site-packages/a/b.py") == f"{tmp_path}/env/site-packages/a/b.py"
+
+
+@pytest.mark.parametrize("variable", ["VIRTUAL_ENV", "CONDA_PREFIX"])
+def test_an_active_environment_comes_before_ours_unless_it_is_another_projects(
+    project, tmp_path, monkeypatch, variable
+):
+    site = install_into(make_env(tmp_path / "active"), "click", "7.1.2", {"click/__init__.py": ""})
+    monkeypatch.setenv(variable, str(tmp_path / "active"))
+    for requirements in ("", "click<8\nadded-today"):
+        found = choose(write(project, {"requirements.txt": requirements}))
+        assert (found.sites[0], found.python, versions(found)) == (site, "3.12", {"click": "7.1.2"})
+        assert OWN_SITE / "click" in found.masked
+    for requirements in ("click==6", "unrelated"):
+        assert versions(choose(write(project, {"requirements.txt": requirements}))) == {}
+    own = make_env(project / ".venv")
+    assert choose(write(project, {"requirements.txt": ""})).sites[:2] == (own, OWN_SITE)
+
+
+def test_condas_base_is_no_projects_by_default(project, tmp_path, monkeypatch):
+    install_into(make_env(tmp_path / "base"), "click", "7.1.2", {"click/__init__.py": ""})
+    monkeypatch.setenv("CONDA_PREFIX", str(tmp_path / "base"))
+    monkeypatch.setenv("CONDA_DEFAULT_ENV", "base")
+    assert versions(choose(project)) == {}
+    assert versions(choose(write(project, {"requirements.txt": "click"}))) == {"click": "7.1.2"}
+
+
+def test_ours_is_the_projects_with_all_that_the_declared_packages_need(project):
+    assert {"rich", "pygments", "mdurl"} <= versions(choose(write(project, {"requirements.txt": "rich"}))).keys()
+    assert "click" not in versions(choose(project))
+    locked = choose(write(project, {"poetry.lock": "[[package]]\nname = 'rich'\nversion = '1'"}))
+    assert (versions(locked), OWN_SITE / "rich" in locked.masked) == ({}, True)
+
+
+def test_an_environment_that_breaks_a_requirement_gets_a_warning(project):
+    install_into(make_env(project / ".venv"), "click", "8", {"click/__init__.py": ""})
+    found = choose(write(project, {"requirements.txt": "click==7"}))
+    assert (versions(found), [problem.code for problem in found.problems]) == ({"click": "8"}, ["dependency_conflict"])

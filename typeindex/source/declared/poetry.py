@@ -2,11 +2,11 @@
 
 import re
 
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
 
-from typeindex.scan.dependencies.documents import Table, strings
-from typeindex.scan.dependencies.needs import holds, latest_patch
+from typeindex.source.declared.documents import Table, strings
+from typeindex.source.declared.markers import admits, can_hold
 
 
 def alternatives(constraint: str) -> list[str]:
@@ -36,17 +36,21 @@ def _clause(operator: str, version: str) -> str:
     return f">={version},<{'.'.join(map(str, [*same, last + 1]))}"
 
 
-def allows_python(constraint: str, python: str) -> bool:
+def allows(constraint: str, version: str) -> bool:
+    """True if either cannot be read."""
     try:
-        specifiers = [SpecifierSet(side) for side in alternatives(constraint)]
-    except InvalidSpecifier:
+        return any(SpecifierSet(side).contains(Version(version), prereleases=True) for side in alternatives(constraint))
+    except ValueError:
         return True
-    return any(version in specifier for specifier in specifiers for version in (python, latest_patch(python)))
+
+
+def allows_python(constraint: str, python: str) -> bool:
+    return any(admits(side, python) for side in alternatives(constraint))
 
 
 def applies(dependency: Table, python: str) -> bool:
     markers = strings(dependency.get("markers"))
     markers += [f"sys_platform == {platform!r}" for platform in strings(dependency.get("platform"))]
-    return all(holds(marker, python) for marker in markers) and all(
+    return all(can_hold(marker, python) for marker in markers) and all(
         allows_python(constraint, python) for constraint in strings(dependency.get("python"))
     )

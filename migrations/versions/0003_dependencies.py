@@ -1,0 +1,52 @@
+"""What each project declares and has, and the library that each third-party module stands for."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0003"
+down_revision = "0002"
+
+TEXT = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+# Nothing stored says whose stubs a package has, so its name tells. The library's version stays unknown.
+_LIBRARY = """CASE
+    WHEN path NOT LIKE '%-stubs%' THEN distribution
+    WHEN distribution LIKE 'types-%' THEN substr(distribution, 7)
+    WHEN distribution LIKE '%-stubs' OR distribution LIKE '%-types'
+        THEN substr(distribution, 1, length(distribution) - 6)
+    ELSE distribution END"""
+
+
+def _add_flag(table: str, name: str) -> None:
+    op.add_column(table, sa.Column(name, sa.Boolean(), nullable=False, server_default=sa.false()))
+
+
+def upgrade() -> None:
+    _add_flag("ti_snapshot", "has_dependencies")
+    op.add_column("ti_snapshot_module", sa.Column("library", TEXT))
+    op.add_column("ti_snapshot_module", sa.Column("library_version", TEXT))
+    _add_flag("ti_snapshot_module", "is_lent")
+    op.execute(
+        f"""UPDATE ti_snapshot_module
+        SET library = {_LIBRARY}, library_version = CASE WHEN {_LIBRARY} = distribution THEN distribution_version END
+        WHERE distribution IS NOT NULL"""
+    )
+    op.create_table(
+        "ti_dependency",
+        sa.Column("snapshot_id", ID, primary_key=True, autoincrement=False),
+        sa.Column("name", TEXT, primary_key=True),
+        sa.Column("version", TEXT),
+        sa.Column("requirement", TEXT),
+        sa.Column("is_direct", sa.Boolean(), nullable=False),
+        sa.Column("is_imported", sa.Boolean()),
+        sa.Column("source", TEXT),
+        sa.Column("types", TEXT, nullable=False),
+        sa.Column("stubs_name", TEXT),
+        sa.Column("stubs_version", TEXT),
+        sa.Column("is_optional", sa.Boolean(), nullable=False),
+        sa.Column("needed_by", TEXT),
+        sa.Column("import_names", TEXT),
+        sqlite_with_rowid=False,
+    )
+    op.create_index("ti_dependency_by_name", "ti_dependency", ["name"])

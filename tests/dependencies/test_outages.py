@@ -1,0 +1,154 @@
+"""A failure that may pass is no answer: last time's versions serve, with a note, or the project fails."""
+
+import errno
+import shutil
+import time
+from pathlib import Path
+
+import pytest
+from support import records, rows, run
+from support.indexes import a_day_passes, versions
+from support.mypy_runs import write
+
+from typeindex.errors import InputError
+
+
+def disk_fills(monkeypatch, suffix):
+    real = Path.open
+
+    def full(path, mode="r", *arguments, **options):
+        if "w" in mode and path.suffix == suffix:
+            return real(Path("/dev/full"), mode, 0) if Path("/dev/full").exists() else fail()
+        return real(path, mode, *arguments, **options)
+
+    def fail():
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Path, "open", full)
+
+
+OUTAGES = {
+    "500": ("fault", 500, "answered 500 Internal Server Error"),
+    "429": ("fault", 429, "answered 429"),
+    "403": ("fault", 403, "answered 403"),
+    "maintenance": ("fault", "maintenance", "notice of maintenance"),
+    "hang up": ("fault", "hang up", "connection to the index 127.0.0.1"),
+    "silence": ("fault", "silence", "timed out"),
+    "refused": (None, None, "Connection refused"),
+    "files: 503": ("file_fault", 503, "answered 503"),
+    "files: 404": ("file_fault", 404, "answered 404 Not Found for lib-2"),
+    "files: maintenance": ("file_fault", "maintenance", "sent something else for lib-2"),
+    "files: maintenance, no hashes": ("file_fault", "maintenance", "sent something else for lib-2"),
+    "files: cut short": ("file_fault", "cut short", "connection to the index"),
+    "disk: download": (None, ".whl", "no space is left"),
+    "disk: unpacking": (None, ".py", "no space is left"),
+}
+
+
+def break_down(server, monkeypatch, outage):
+    """Gives the words that name the cause."""
+    attribute, value, words = OUTAGES[outage]
+    server.is_html = "no hashes" in outage
+    monkeypatch.setenv("PIP_TIMEOUT", "0.2" if outage == "silence" else "10")
+    if attribute:
+        setattr(server, attribute, value)
+    elif value:
+        disk_fills(monkeypatch, value)
+    else:
+        server.close()
+    return words
+
+
+@pytest.mark.parametrize("outage", OUTAGES)
+def test_last_times_versions_serve_and_without_them_the_project_fails(public, fetch, cache, monkeypatch, outage):
+    public.publish("lib", "1", files={"lib.py": "x = 1"})
+    before = fetch("lib")
+    public.publish("lib", "2", files={"lib.py": "x = 2"})
+    a_day_passes(cache)
+    with monkeypatch.context() as patch:
+        words = break_down(public, patch, outage)
+        during = fetch({})
+        assert (during.sites, during.supply, during.problems) == (before.sites, before.supply, ())
+        assert (words in during.notes[-1], "fetched last time" in during.notes[-1]) == (True, True)
+        shutil.rmtree(cache / "wheels")
+        with pytest.raises(InputError, match=f"cannot be fetched now, so it was not scanned: .*{words}"):
+            fetch({})
+    if outage != "refused":  # Nothing of the failure was remembered.
+        public.fault = public.file_fault = None
+        assert versions(fetch({})) == {"lib": "2"}
+
+
+def test_a_moments_failure_is_tried_again(public, fetch, monkeypatch):
+    class Recovering(list):
+        def append(self, path):
+            public.fault = None if self else 503
+            super().append(path)
+
+    public.publish("lib", "1")
+    public.requests = Recovering()
+    monkeypatch.setenv("PIP_RETRIES", "1")
+    assert versions(fetch("lib")) == {"lib": "1"}
+
+
+def test_other_requirements_are_met_from_the_store_in_an_outage(public, fetch, cache):
+    public.publish("top", "1", ["below"])
+    public.publish("below", "1")
+    fetch("top")
+    a_day_passes(cache)
+    public.fault = 500
+    found = fetch("top==1")
+    assert (versions(found), "answered 500" in found.notes[-1]) == ({"top": "1", "below": "1"}, True)
+
+
+def test_a_public_package_does_not_stand_in_while_the_private_index_is_down(public, private, fetch, monkeypatch):
+    public.publish("core", "9")
+    private.fault = 502
+    monkeypatch.setenv("PIP_EXTRA_INDEX_URL", private.url.replace("://", "://me:hunter2@"))
+    with pytest.raises(InputError, match="answered 502") as raised:
+        fetch("core")
+    assert "hunter2" not in str(raised.value)
+
+
+def test_what_no_index_lists_any_more_is_kept(public, fetch, cache):
+    public.publish("a", "1", ["b"])
+    public.publish("b", "1")
+    fetch("a")
+    a_day_passes(cache)
+    public.fault = 404
+    found = fetch("a")
+    assert (versions(found), "no index lists a, b any more" in found.notes[-1]) == ({"a": "1", "b": "1"}, True)
+
+
+def test_the_time_limit_holds_for_a_silent_index(public, fetch):
+    public.fault = "silence"
+    with pytest.raises(InputError, match="time limit"):
+        fetch("a", deadline=time.monotonic() + 0.3)
+
+
+def test_a_nightly_scan_leaves_every_answer_as_it_was(public, project, cache, db, index, tmp_path):
+    public.publish("lib", "1", files={"lib.py": "def run() -> int: ..."})
+    write(project, {"requirements.txt": "lib", "app.py": "import lib\nlib.run()"})
+    write(tmp_path, {"plain/plain.py": ""})
+    (tmp_path / "fleet.csv").write_text("path\nproject\nplain\n")
+    nightly = ("scan", "--manifest", "fleet.csv", "--deps", "--jobs", "1")
+
+    def answers():
+        queries = ("SELECT * FROM snapshots", "SELECT * FROM dependencies", "SELECT project, target FROM calls")
+        return [sorted(rows(index, query)) for query in queries]
+
+    run(*nightly, db=db)
+    before = answers()
+    assert before[2] == [("project", "lib.run")]
+    a_day_passes(cache)
+    public.fault = 500
+    result = run(*nightly, db=db)
+    assert ("answered 500" in result.stderr, answers()) == (True, before)
+
+    for fault, words in ((500, "answered 500"), (404, "none of its dependencies could be fetched")):
+        public.fault = fault
+        shutil.rmtree(cache / "wheels")
+        shutil.rmtree(cache / "answers")
+        failed, other = records(*nightly, db=db, status=3)
+        assert (failed["status"], other["status"], answers()) == ("failed", "unchanged", before)
+        assert words in failed["message"]
+    assert records(*nightly, "--replace", db=db)[0]["status"] == "added"

@@ -1,0 +1,209 @@
+"""Which version of each package a project gets."""
+
+import itertools
+import sys
+from datetime import UTC, datetime
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from packaging.requirements import Requirement
+from support.indexes import environment_of, make_sdist, make_wheel, use_only, versions
+from support.mypy_runs import write
+
+from typeindex.errors import InputError
+from typeindex.scan.dependencies import resolve
+
+HOST = "{}.{}".format(*sys.version_info)
+NEWER = f"3.{sys.version_info.minor + 1}"
+
+
+def reasons(environment):
+    return [problem.reason for problem in environment.problems]
+
+
+@pytest.mark.parametrize("is_html", [False, True], ids=["json", "html"])
+def test_one_requirement_that_cannot_be_had_stops_no_other(public, fetch, is_html):
+    public.is_html = is_html
+    public.publish("top", "1", ["below<2", "more; extra == 'x'", "unasked; extra == 'y'", "top", "secret"])
+    public.publish("below", "1")
+    public.publish("below", "2")
+    public.publish("more", "1", ["top[x]"])
+    public.publish("ancient", "1", tag="cp36-cp36m-win_amd64")
+    public.publish("ancient", "2")
+    public.publish("future", "1", python=">=3.99")
+    public.publish("other", "1").rename(public.folder / "misnamed-1-py3-none-any.whl")
+    found = fetch("absent==1\nmisnamed==1\ntop[x]\nancient==1\nfuture==1\nbelow>=0")
+    assert versions(found) == {"top": "1", "below": "1", "more": "1", "ancient": "1", "future": "1"}
+    assert [(problem.path, problem.code, problem.reason.split(":")[0]) for problem in found.problems] == [
+        ("requirements.txt", "dependency_not_fetched", "absent==1"),
+        ("requirements.txt", "dependency_not_fetched", "misnamed==1"),
+        ("top 1", "dependency_not_fetched", "secret"),
+    ]
+    assert found.notes == ("environment: 5 wheels for requirements.txt",)
+
+
+def test_a_version_that_the_project_rules_out_never_stands_in(public, fetch):
+    public.publish("top", "1", ["below"])
+    public.publish("below", "1")
+    for requirement in ("below==2", "below>1"):
+        found = fetch(f"top\n{requirement}")
+        assert (versions(found), len(found.problems)) == ({"top": "1"}, 1)
+
+
+def test_a_conflict_is_settled_by_an_older_release_or_is_a_warning(public, fetch):
+    for version in range(1, 21):
+        public.publish("base", str(version))
+        public.publish("plugin", str(version), [f"base>={version}"])
+    settled = fetch("plugin\nbase<2")
+    assert (versions(settled), settled.problems) == ({"base": "1", "plugin": "1"}, ())
+    assert len(public.downloads) == 2
+    forced = fetch("plugin==2\nbase==1")
+    assert versions(forced) == {"base": "1", "plugin": "2"}
+    assert [(problem.path, problem.code) for problem in forced.problems] == [("plugin 2", "dependency_conflict")]
+    assert versions(fetch("base\nbase==1\nbase==2")) == {"base": "1"}
+    assert versions(fetch("base>3\nbase<2\nbase<9")) == {"base": "8"}
+
+
+@pytest.mark.parametrize("limit", ["_MAX_OLDER_RELEASES", "_MAX_OF_ONE_PACKAGE"])
+def test_the_search_among_older_releases_is_bounded(public, fetch, monkeypatch, limit):
+    monkeypatch.setattr(resolve, limit, 3)
+    public.publish("base", "1")
+    for version in range(1, 21):
+        public.publish("plugin", str(version), [f"base>={version}"])
+    found = fetch("plugin\nbase==1")
+    assert (versions(found), [problem.code for problem in found.problems]) == (
+        {"base": "1", "plugin": "20"},
+        ["dependency_conflict"],
+    )
+    assert sum(path.endswith(".metadata") for path in public.requests) <= 5
+
+
+_REQUIREMENT = st.builds("{}{}".format, st.sampled_from("abcd"), st.sampled_from(["", "<2", "<3", ">1", ">2", "==2"]))
+
+
+@settings(max_examples=25)
+@given(
+    st.lists(st.lists(_REQUIREMENT, max_size=3), min_size=12, max_size=12),
+    st.lists(_REQUIREMENT, min_size=1, max_size=3),
+)
+def test_a_warning_is_given_just_when_no_versions_go_together(tmp_path_factory, monkeypatch, requires, asked):
+    """The oracle tries every combination."""
+    folder = tmp_path_factory.mktemp("world")
+    releases = dict(zip(itertools.product("abcd", "123"), requires, strict=True))
+    for (name, version), texts in releases.items():
+        make_wheel(folder / "links", name, version, [text for text in texts if text[0] != name])
+    use_only(monkeypatch, no_index=1, find_links=folder / "links")
+
+    def holds(chosen):
+        pending, seen = list(asked), set()
+        for needed in map(Requirement, pending):
+            if needed.name not in chosen or chosen[needed.name] not in needed.specifier:
+                return False
+            if needed.name not in seen:
+                seen.add(needed.name)
+                pending += [text for text in releases[needed.name, chosen[needed.name]] if text[0] != needed.name]
+        return True
+
+    found = environment_of(write(folder / "app", {"app.py": "", "requirements.txt": "\n".join(asked)}), deps=True)
+    is_possible = any(holds(dict(zip("abcd", choice, strict=True))) for choice in itertools.product("123", repeat=4))
+    assert (holds(versions(found)), not found.problems) == (is_possible, is_possible)
+    assert versions(found)[asked[0][0]] in Requirement(asked[0]).specifier
+
+
+def test_the_newest_release_is_the_one_that_an_installer_would_take(public, fetch, monkeypatch):
+    for name in ("yanked", "early", "foreign", "source", "only-foreign"):
+        public.publish(name, "1", tag="cp36-cp36m-win_amd64" if name == "only-foreign" else "py3-none-any")
+    public.publish("yanked", "2", yanked=True)
+    public.publish("early", "2rc1")
+    public.publish("foreign", "2", tag="cp36-cp36m-win_amd64")
+    public.publish("only-foreign", "2", tag="cp36-cp36m-win_amd64")
+    make_sdist(public.folder, "source", "2", {"source.py": ""})
+    expected = {"yanked": "1", "early": "1", "foreign": "1", "source": "2", "only-foreign": "2"}
+    assert versions(fetch("\n".join(expected))) == expected
+    assert versions(fetch("yanked==2\nearly>=2rc1")) == {"yanked": "2", "early": "2rc1"}
+    monkeypatch.setenv("PIP_PRE", "true")
+    assert versions(fetch("early")) == {"early": "2rc1"}
+
+
+def test_pytorchs_builds_stand_for_the_public_ones(public, fetch):
+    public.publish("torch", "2.5.1")
+    public.publish("inhouse", "1.0")
+    text = "--index-url https://download.pytorch.org/whl/cpu\ntorch==2.5.1+cpu --hash=sha256:00\ninhouse==1.0+ours"
+    assert versions(fetch(text)) == {"torch": "2.5.1"}
+
+
+@pytest.mark.parametrize(
+    ("files", "python", "version"),
+    [
+        ({"pyproject.toml": f"[project]\nrequires-python = '=={NEWER}.*'"}, NEWER, "3"),
+        ({"pyproject.toml": "[project]\nrequires-python = '==3.10.*'"}, "3.10", "1"),
+        ({"pyproject.toml": "[tool.poetry.dependencies]\npython = '~3.8 || ~3.9'"}, "3.9", "1"),
+        ({"pyproject.toml": "[project]\nrequires-python = '>=3.8'"}, HOST, "2"),
+        ({".python-version": f"# ours\n{NEWER}.4\n"}, NEWER, "3"),
+        ({".python-version": "3.10", "setup.cfg": f"[options]\npython_requires = >={HOST}"}, HOST, "2"),
+        ({".python-version": "my-virtualenv"}, HOST, "2"),
+        ({"Pipfile": "[requires]\npython_version = '3.10'"}, "3.10", "1"),
+        ({"mypy.ini": f"[mypy]\npython_version = {NEWER}"}, NEWER, "3"),
+        ({"pyproject.toml": "[tool.mypy]\npython_version = '3.8'"}, HOST, "2"),
+    ],
+)
+def test_one_python_is_chosen_before_fetching(public, fetch, files, python, version):
+    for release, needed in {"1": "3.6", "2": HOST, "3": NEWER, "4": "3.29"}.items():
+        public.publish("lib", release, [f"backport; python_version < '{HOST}'"], python=f">={needed}")
+    public.publish("backport", "1")
+    found = fetch(files | {"requirements.txt": "lib"})
+    assert (found.python, versions(found)) == (python, {"lib": version} | ({"backport": "1"} if version == "1" else {}))
+
+
+def test_as_of_gives_what_was_newest_then(public, fetch):
+    for year in range(2021, 2025):
+        for name in ("numbers", "below", "pinned", "young"):
+            public.publish(name, str(year), ["below"] if name == "numbers" else (), at=f"{year}-01-01")
+    then = datetime(2022, 7, 5, tzinfo=UTC)
+    found = fetch("numbers\npinned==2024\nyoung>=2023", as_of=then)
+    assert versions(found) == {"numbers": "2022", "below": "2022", "pinned": "2024", "young": "2023"}
+    assert found.notes == (
+        "environment: 4 wheels for requirements.txt, as of 2022-07-05",
+        "no release of young would do on 2022-07-05, so the scan uses the first that does",
+    )
+    assert versions(fetch("below", committed_at=then)) == {"below": "2022"}
+    setting = {"pyproject.toml": "[tool.typeindex]\nas-of = 2021-06-01"}
+    assert versions(fetch(setting, committed_at=then)) == {"below": "2021"}
+    assert versions(fetch(setting, as_of=then)) == {"below": "2022"}
+
+
+def test_an_index_without_dates_gets_a_note(public, fetch):
+    public.publish("a", "1", at="2021-01-01")
+    public.publish("a", "2", at="2024-01-01")
+    public.is_html = True
+    found = fetch("a", as_of=datetime(2022, 1, 1, tzinfo=UTC))
+    assert (versions(found), "has no dates for a" in found.notes[1]) == ({"a": "2"}, True)
+
+
+def test_the_users_files_come_first(public, fetch, project, tmp_path):
+    for name, version in itertools.product("abcz", "12"):
+        public.publish(name, version, ["b"] if name == "a" else ())
+    write(tmp_path, {"deployed.txt": "b==1\nc==1\nz==1", "project/ops/more.list": "c"})
+    found = fetch("a\nc==2", constraints=(tmp_path / "deployed.txt",))
+    assert versions(found) == {"a": "2", "b": "1", "c": "1"}
+    assert reasons(found) == ["some requirements are not met, so the scan uses c 1 for ==2"]
+    assert "c" in versions(fetch("a", requirements=(project / "ops/more.list",)))
+    assert "c" in versions(fetch({"pyproject.toml": "[tool.typeindex]\nrequirements = ['ops/more.list']"}))
+    with pytest.raises(InputError, match=r"constraint: '\.\./deployed.txt' is not a file in"):
+        fetch({"pyproject.toml": "[tool.typeindex]\nconstraint = ['../deployed.txt']"})
+    with pytest.raises(InputError, match=r"`requirements=`: '.*absent' is not a file"):
+        fetch({"pyproject.toml": ""}, requirements=(tmp_path / "absent",))
+
+
+def test_an_example_does_not_decide_the_projects_versions(public, fetch):
+    for name, version in itertools.product(("lib", "below", "extra"), "12"):
+        public.publish(name, version, ["below"] if name == "lib" else ())
+    files = {
+        "requirements.txt": "lib",
+        "examples/old/main.py": "",
+        "examples/old/requirements.txt": "lib==1\nbelow==1\nextra==1",
+        "examples/lib/demo.py": "",
+        "examples/lib/pyproject.toml": "[project]\nname = 'lib'\nversion = '2'",
+    }
+    assert versions(fetch(files)) == {"lib": "2", "below": "2", "extra": "1"}

@@ -1,0 +1,214 @@
+"""Joins what a project declares, what it has and what it imports: its dependencies, and each module's library."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Final
+
+from typeindex.analysis.slots import parents
+from typeindex.analysis.visibility import top_package
+from typeindex.ingest.draft import Dependency, Draft, Library, Packages, StoredModule
+from typeindex.ingest.enrich.distributions import Owners, find_owners
+from typeindex.model.facts import FIRST_PARTY, THIRD_PARTY, Problem
+from typeindex.model.text import storable
+from typeindex.source.declared.markers import HOST_PYTHON
+from typeindex.source.declared.needs import Need, Needs, Role
+from typeindex.source.declared.projects import ProjectTree
+from typeindex.source.distributions import Distribution, normalized
+from typeindex.source.files import is_regular
+from typeindex.source.packages import Held, Package, Sites, Supply, described_by, is_within
+
+_STUBS_PATH: Final = re.compile(r"-stubs(/|$)|/typeshed/(stubs|third_party)/")
+_REQUIRED_NAME: Final = re.compile(r"(?!.*;.*\bextra\b)\s*([\w.-]+)")
+"""Of a requirement that is not for an extra."""
+
+
+def find_packages(draft: Draft, modules: Sequence[StoredModule]) -> tuple[Packages, list[Problem]]:
+    """With the warnings on the files beside a cache. A scan has given its own."""
+    owners = find_owners(modules)
+    supply = draft.workspace.supply if draft.workspace else _beside_cache(draft, owners)
+    survey = _Survey(supply, owners, modules, draft.unfound)
+    packages = Packages(
+        survey.distributions, survey.libraries, survey.dependencies(), supply.needs is not None, supply.is_fetched
+    )
+    return packages, supply.needs.problems if supply.needs and not draft.workspace else []
+
+
+def _beside_cache(draft: Draft, owners: Owners) -> Supply:
+    """An environment that has changed since mypy ran says nothing of the packages that mypy did not read."""
+    needs = None
+    own = [selected for selected in draft.modules if selected.origin == FIRST_PARTY]
+    if draft.root and any(is_regular(selected.file) for selected in own):
+        files = [path for selected in own if not (path := Path(selected.path)).is_absolute() and ".." not in path.parts]
+        needs = ProjectTree(draft.root, files).needs(draft.python_version or HOST_PYTHON, locks=not owners.sites)
+    packages = Sites(site for site, is_unchanged in owners.sites.items() if is_unchanged).all()
+    return Supply(needs, {package.name: Held(package, "environment") for package in packages})
+
+
+class _Survey:
+    """One snapshot's packages."""
+
+    def __init__(self, supply: Supply, owners: Owners, modules: Sequence[StoredModule], unfound: Sequence[str]) -> None:
+        self._needs = supply.needs or Needs(HOST_PYTHON)
+        self._modules = modules
+        self._held, self._lent = dict(supply.held), dict[str, Package]()
+        sites = Sites(owners.sites)
+        theirs = [stored for stored in modules if stored.selected.origin == THIRD_PARTY]
+        lenders = tuple(f"{site}/" for site in supply.lenders)
+        self._owners = {it.module_id: owner for it in theirs if (owner := owners.by_module.get(it.module_id))}
+        for stored in theirs:
+            owner = self._owners.get(stored.module_id)
+            if owner and owner.name not in self._held and owner.name not in self._lent:
+                package = sites.get(owner.name) or Package(*owner)
+                if str(stored.selected.file).startswith(lenders):
+                    self._lent[owner.name] = package
+                else:
+                    self._held[owner.name] = Held(package, "environment")
+        self._packages = self._lent | {name: held.package for name, held in self._held.items()}
+        self.distributions: dict[int, Distribution] = {
+            module_id: owner for module_id, owner in self._owners.items() if owner.name in self._held and owner.version
+        }
+        """By module id, as is `libraries`."""
+        self.libraries = {it.module_id: library for it in theirs if (library := self._library_of(it))}
+        self._unfound = set(unfound)
+
+    def _library_of(self, stored: StoredModule) -> Library | None:
+        owner = self._owners.get(stored.module_id)
+        name = owner.name if owner else None
+        if _STUBS_PATH.search(stored.selected.path):
+            name = self._described(stored.name, name)
+        if name is None:
+            return None
+        is_lent = name not in self._held and (name in self._lent or (owner is not None and owner.name in self._lent))
+        return Library(name, None if is_lent else self._version(name), is_lent)
+
+    def _described(self, module: str, stubs: str | None) -> str | None:
+        """The library that has a module, for which the package `stubs`, or mypy itself, has a stub."""
+        hinted = stubs and described_by(stubs)
+        holders = [it.name for it in self._by_top_level.get(top_package(module), ()) if is_within(module, it.modules)]
+        if holders:
+            return next((name for name in (hinted, stubs) if name in holders), holders[0])
+        return hinted or (stubs and normalized(top_package(module)))
+
+    @cached_property
+    def _by_top_level(self) -> dict[str, list[Package]]:
+        found = defaultdict(list)
+        for package in self._packages.values():
+            for top in {top_package(module) for module in package.modules}:
+                found[top].append(package)
+        return found
+
+    @cached_property
+    def _asked(self) -> dict[str, list[Need]]:
+        found = defaultdict(list)
+        for need in self._needs.found:
+            found[need.name].append(need)
+        return found
+
+    def _version(self, name: str) -> str | None:
+        if name in self._held:
+            return self._held[name].package.version or None
+        return next((str(need.pin) for need in self._asked.get(name, ()) if need.pin), None)
+
+    def dependencies(self) -> list[Dependency]:
+        """In the order of their names."""
+        imports = _Imports(self._modules, self._unfound)
+        imported = self._imported(imports)
+        names = {need.name for need in self._needs.found if need.role is not Role.CONSTRAINT} | self._held.keys()
+        unexplained = imports.missing_except(self._packages.values())
+        guessed = {
+            name: [module for module in unexplained if _fits(name, module)]
+            for name in (names | {need.name for need in self._needs.inapplicable}) - self._packages.keys()
+        }
+        imported |= {name for name, fitting in guessed.items() if fitting}
+        is_doubtful = not imports.are_known or bool(unexplained.difference(*guessed.values()))
+        stubs = {library: name for name in sorted(self._held, reverse=True) for library in self._libraries_of(name)}
+        imported |= {name for library, name in stubs.items() if library in imported}
+        needed_by = _needed_by(self._held)
+        rows = []
+        for name in sorted((names | imported) - self._needs.own):
+            package, stub = self._packages.get(name), stubs.get(name)
+            declared = [need for need in self._asked.get(name, ()) if need.role in (Role.DECLARED, Role.COVERED)]
+            declared = sorted(declared, key=_is_optional) or [n for n in self._needs.inapplicable if n.name == name]
+            is_stubs = name in stubs.values()
+            is_unknown = not imports.are_known if package else is_doubtful
+            tops = set(map(top_package, package.modules if package else guessed.get(name, ())))
+            rows.append(
+                Dependency(
+                    name,
+                    self._version(name),
+                    requirement=declared[0].text if declared else None,
+                    is_direct=bool(declared),
+                    is_imported=True if name in imported else None if is_unknown else False,
+                    source=self._held[name].source if name in self._held else None,
+                    types="stubs" if stub or is_stubs else "inline" if package and package.is_typed else "none",
+                    stubs_name=stub,
+                    stubs_version=stub and self._version(stub),
+                    is_optional=bool(declared) and _is_optional(declared[0]),
+                    needed_by=" ".join(needed_by.get(name, ())) or None,
+                    import_names=storable(" ".join(sorted(tops))) or None,
+                )
+            )
+        return rows
+
+    def _imported(self, imports: "_Imports") -> set[str]:
+        """The packages that have a module that the project imports, or a stub for one."""
+        reached = [stored.module_id for stored in imports.found if stored.selected.path.endswith((".py", ".pyi"))]
+        names = {self.libraries[module_id].name for module_id in reached if module_id in self.libraries}
+        # A compiled module has no file for mypy, and an `.egg-info` lists no files.
+        others = imports.missing | {it.name for it in imports.found if it.module_id not in self.libraries}
+        for module in others:
+            names.update(
+                it.name for it in self._by_top_level.get(top_package(module), ()) if is_within(module, it.modules)
+            )
+        return names
+
+    def _libraries_of(self, name: str) -> set[str]:
+        """Those that a package has stubs for, other than itself."""
+        libraries = (self._described(module, name) for module in self._packages[name].stubs_for)
+        return {library for library in libraries if library and library != name}
+
+
+class _Imports:
+    """What a snapshot's first-party modules import from elsewhere."""
+
+    def __init__(self, modules: Sequence[StoredModule], unfound: Iterable[str]) -> None:
+        own = [stored for stored in modules if stored.selected.origin == FIRST_PARTY]
+        metas = [stored.selected.entry.meta for stored in own]
+        self.are_known = bool(own) and all(metas)
+        imports = [item for meta in metas if meta for item in meta.imports]
+        names = {item.imported for item in imports}
+        self.found = [stored for stored in modules if stored.selected.origin == THIRD_PARTY and stored.name in names]
+        files = {
+            it.name
+            for it in modules
+            if it.selected.origin != THIRD_PARTY and it.selected.path.endswith((".py", ".pyi"))
+        }
+        suppressed = {item.imported for item in imports if item.is_suppressed}
+        self.missing = {name for name in suppressed.union(unfound) if top_package(name) not in files}
+
+    def missing_except(self, packages: Iterable[Package]) -> set[str]:
+        """The missing modules that none of the packages has."""
+        roots = [module for package in packages for module in package.modules]
+        return {name for name in self.missing if not is_within(name, roots)}
+
+
+def _fits(package: str, module: str) -> bool:
+    """Whether a package's name suggests the module: `flask-mail` and `flask_mail`, or `pyyaml` and `yaml`."""
+    plain = re.sub(r"^(python-|py-?|django-(?=.))|-(binary|python|py)$", "", package)
+    return not {package, plain}.isdisjoint(normalized(name) for name in (*parents(module), module))
+
+
+def _is_optional(need: Need) -> bool:
+    return need.group is not None or need.is_auxiliary
+
+
+def _needed_by(held: Mapping[str, Held]) -> dict[str, list[str]]:
+    found = defaultdict(list)
+    for name in sorted(held):
+        matches = map(_REQUIRED_NAME.match, held[name].package.requirements)
+        for needed in {normalized(match[1]) for match in matches if match} - {name}:
+            found[needed].append(name)
+    return found

@@ -1,0 +1,136 @@
+"""Decides whether an input is a new snapshot, repeats a stored one, or refreshes it."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from sqlalchemy import Connection, select
+
+from typeindex.db import tables as t
+from typeindex.errors import InputError
+from typeindex.ingest.draft import Content, Dependency, Placement
+from typeindex.ingest.inputs.projects import ProjectName
+from typeindex.ingest.store import first_release
+from typeindex.ingest.store.links import LinkRows
+from typeindex.ingest.store.projects import find_project
+from typeindex.model.facts import FIRST_PARTY
+from typeindex.model.rules import Rules
+from typeindex.model.text import listed
+from typeindex.source.distributions import Distribution
+
+_snapshot, _link = t.snapshot.c, t.snapshot_module.c
+_FETCHED = ("lock", "resolved")
+
+
+class Peer(NamedTuple):
+    """A stored snapshot that a new one might repeat."""
+
+    id: int
+    fingerprint: str
+    inputs: str | None
+    rules: str | None
+    is_current: bool
+    label: str | None
+
+
+def find_same(connection: Connection, project: ProjectName, placement: Placement, links: LinkRows) -> Peer | None:
+    """The snapshot that makes a new one needless. Refuses a label that is taken by other content."""
+    query = select(*(_snapshot[name] for name in Peer._fields)).where(
+        _snapshot.project_id == find_project(connection, project), _snapshot.python_version == placement.python_version
+    )
+    if placement.label is not None:
+        query = query.where(_snapshot.label == placement.label)
+    # The current one counts as well as the latest, which may be history that was loaded after it.
+    queries = [query.where(_snapshot.is_current), query.order_by(_snapshot.id.desc()).limit(1)]
+    if placement.is_dated:  # So does one of the same time, so that a list of dated history can be run again.
+        queries.append(query.where(_snapshot.taken_at == placement.taken_at).order_by(_snapshot.id.desc()))
+    peers = dict.fromkeys(Peer._make(row) for query in queries for row in connection.execute(query))
+    same = next((peer for peer in peers if _is_same(connection, peer, links)), None)
+    if peers and not same and placement.label is not None and not placement.replace:
+        same = next((peer for peer in peers if _only_versions_moved(connection, peer, links.content)), None)
+        if same is None:
+            raise InputError(
+                f"{project.name}@{placement.label} exists, with other content. "
+                "Pass `replace=True` to move the label, or choose another."
+            )
+    return same
+
+
+def _is_same(connection: Connection, peer: Peer, links: LinkRows) -> bool:
+    """Under the same rules the rows decide. Under other rules they differ anyway, so the inputs do."""
+    if peer.fingerprint == links.fingerprint:
+        return True
+    if peer.inputs is None:
+        return first_release.has_same_inputs(connection, peer.id, links)
+    return peer.inputs == links.content.inputs_digest and Rules.parse(peer.rules) != links.content.rules
+
+
+def _only_versions_moved(connection: Connection, peer: Peer, content: Content) -> bool:
+    """Whether it is a scan of the same sources and requirements, for which typeindex has now chosen other versions."""
+    query = select(_link.distribution, _link.distribution_version).distinct()
+    rows = connection.execute(query.where(_link.snapshot_id == peer.id, _link.distribution.is_not(None)))
+    then = set(map(Distribution._make, rows))
+    if not content.is_scan or peer.inputs != content.inputs.digest(then):
+        return False
+    packages = content.packages
+    if Rules.parse(peer.rules).facts < content.rules.facts:  # Older rules read fewer locks, and kept lent versions.
+        return packages.is_fetched or then.issuperset(packages.distributions.values())
+    return packages.is_fetched and _asked(_dependencies(connection, peer.id)) == _asked(packages.dependencies)
+
+
+def _asked(dependencies: Iterable[Dependency]) -> set[tuple[str, str | None]]:
+    """What the project's own files decide, or an environment."""
+    rows = list(dependencies)
+    decided = {(row.name, row.version) for row in rows if row.source in ("lock", "environment")}
+    return decided | {(row.name, row.requirement) for row in rows if row.is_direct}
+
+
+def is_outdated(connection: Connection, peer: Peer, links: LinkRows) -> bool:
+    """Whether a snapshot that is the same has to be filled anew.
+
+    That is so if older rules made it, or other versions. Or the project's files have since moved, or declare other
+    packages, or more of them are missing from the cache.
+    """
+    content, rules = links.content, Rules.parse(peer.rules)
+    if rules != content.rules:
+        return content.rules.supersedes(rules)
+    if peer.fingerprint != links.fingerprint:
+        return True
+    paths = select(_link.path).where(_link.snapshot_id == peer.id, _link.origin == FIRST_PARTY)
+    own = {stored.selected.path for stored in content.modules if stored.selected.origin == FIRST_PARTY}
+    if own != set(connection.scalars(paths)):
+        return True
+    is_work_tree = not content.is_scan and content.packages.has_declarations and peer.is_current and peer.label is None
+    if is_work_tree and set(_dependencies(connection, peer.id)) != set(content.packages.dependencies):
+        return True
+    uncached = {found.module for found in content.problems if found.code == "uncached"}
+    known = select(t.problem.c.module).where(t.problem.c.snapshot_id == peer.id, t.problem.c.code == "uncached")
+    return bool(uncached) and uncached != set(connection.scalars(known))
+
+
+def refuse_hollow(
+    connection: Connection, project: ProjectName, placement: Placement, content: Content, same: Peer | None
+) -> None:
+    """Raises if a scan got none of the packages that the snapshot which it would displace or refresh had fetched.
+
+    An index that answers "not found" to everything, or a folder of links that is not mounted, shows in no other way.
+    """
+    rows = content.packages.dependencies
+    if placement.replace or not content.packages.is_fetched or any(row.source for row in rows):
+        return
+    current = select(_snapshot.id).where(
+        _snapshot.project_id == find_project(connection, project), _snapshot.is_current
+    )
+    displaced = same.id if same else connection.scalar(current) if placement.make_current else None
+    had = {(row.name, row.requirement) for row in _dependencies(connection, displaced) if row.source in _FETCHED}
+    if lost := [row.name for row in rows if (row.name, row.requirement) in had]:
+        causes = [problem.reason for problem in content.problems if problem.code == "dependency_not_fetched"]
+        raise InputError(
+            f"{project.name}: none of its dependencies could be fetched, though @{displaced} has {listed(lost)}, so "
+            f"that snapshot stays as it is. {''.join(f'{cause}. ' for cause in causes[:1])}"
+            "If they are gone for good, pass `replace=True`."
+        )
+
+
+def _dependencies(connection: Connection, snapshot_id: int | None) -> list[Dependency]:
+    query = select(*(t.dependency.c[name] for name in Dependency._fields))
+    return list(map(Dependency._make, connection.execute(query.where(t.dependency.c.snapshot_id == snapshot_id))))

@@ -1,0 +1,257 @@
+"""Decides what a project may get for each package, before versions are weighed against each other.
+
+Most packages have a list of releases. Others have one thing or nothing: a pinned version, a checkout, an archive in
+the repository, or a reason why they cannot be had.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial, reduce
+from operator import and_
+from pathlib import Path
+from typing import Final
+
+from packaging.specifiers import SpecifierSet
+from packaging.utils import parse_sdist_filename, parse_wheel_filename
+from packaging.version import Version
+
+from typeindex.errors import InputError
+from typeindex.scan.dependencies.checkouts import Checkout
+from typeindex.scan.dependencies.errors import NotListedError, UnavailableError
+from typeindex.scan.dependencies.fetch import Fetcher, Sought
+from typeindex.scan.dependencies.records import Order
+from typeindex.scan.dependencies.releases import Release, acceptable
+from typeindex.scan.dependencies.store import Wheel
+from typeindex.source.declared.needs import AtIndex, AtPath, Need, Place, Role, pin_of
+from typeindex.source.declared.requirements import archive_name
+from typeindex.source.files import is_folder, names_in
+
+_RULED_OUT: Final = "the constraints in pip's configuration rule it out"
+
+
+@dataclass(frozen=True)
+class Missing:
+    """Why a package cannot be had."""
+
+    reason: str
+    is_by_url: bool = False
+
+
+Fixed = Wheel | Checkout | Missing
+
+
+class Choices:
+    """`last` has the wheels that the same requirements got last time."""
+
+    def __init__(self, order: Order, fetcher: Fetcher, last: Mapping[str, Wheel]) -> None:
+        self._order, self._fetcher, self._last = order, fetcher, last
+        self._places: dict[str, Place] = dict(order.needs.places)
+        self._asked = _by_name(n for n in order.needs.found if n.role is not Role.COVERED and not n.is_auxiliary)
+        self._ruled = _by_name(order.pip_constraints.found)
+        self._fixed: dict[str, Fixed | None] = {order.given.package.name: order.given} if order.given else {}
+        self._limits: dict[str, SpecifierSet] = {}
+        self._listed: set[str] = set()
+        self.sought_in_batch: set[str] = set()
+        """The names for which a checkout would have served."""
+        self.kept: set[str] = set()
+        """The names that have last time's wheel, since no index lists them any more."""
+
+    def asked_of(self, name: str) -> Sequence[Need]:
+        """By the project, the most important first."""
+        return self._asked.get(name, ())
+
+    def locked(self, name: str) -> Need | None:
+        return next((need for need in self.asked_of(name) if need.role is Role.LOCKED), None)
+
+    def learn_place(self, name: str, place: Place) -> None:
+        """From a dependency's own requirements, which have no say in what the project itself asks for."""
+        if name not in self._asked and name not in self._fixed:
+            self._places.setdefault(name, place)
+
+    def admit_auxiliary(self, chosen: Mapping[str, Fixed]) -> None:
+        """From now on the needs of examples and docs count too, but they cannot change what is `chosen`."""
+        self._asked = _by_name(need for need in self._order.needs.found if need.role is not Role.COVERED)
+        self._fixed, self._limits = dict(chosen), {}
+
+    def is_fixed(self, name: str) -> bool:
+        return self._fixed.get(name) is not None
+
+    def prepare(self, need: Need) -> None:
+        """Starts to fetch what `fixed` and `releases` will need."""
+        name = need.name
+        if name in self._fixed or (self._order.prefers_checkouts and name in self._order.batch):
+            return
+        if isinstance(self._place(name), AtIndex) and not self._refusal(name):
+            if pin := self._pin(name):
+                self._fetcher.ahead(partial(self._pinned, name, pin))
+            else:
+                self._fetcher.ahead(partial(self._read_best, name, need.specifier))
+
+    def fixed(self, name: str, specifier: SpecifierSet) -> Fixed | None:
+        """None if there are releases to choose from. `specifier` is that of the requirement that leads here."""
+        if name not in self._fixed:
+            if (pin := pin_of(specifier)) and self._is_ordinary(name) and self._stored(name, pin):
+                return None  # A pin that is in the store needs no list of releases.
+            self._fixed[name] = self._decide(name)
+        return self._fixed[name]
+
+    def versions(self, name: str, specifier: SpecifierSet) -> list[Version]:
+        """Those that the project and `specifier` allow, the best first."""
+        if (pin := pin_of(specifier)) and not self.asked_of(name) and self._stored(name, pin):
+            return [pin] if specifier.contains(pin, prereleases=True) and self._is_permitted(name, pin) else []
+        return [release.version for release in self._releases(name, specifier & self._limit(name))]
+
+    def release(self, name: str, version: Version) -> Release | None:
+        """What the indexes say of a version that was chosen among others."""
+        releases = self._fetcher.releases(self.sought(name)) if name in self._listed else []
+        return next((release for release in releases if release.version == version), None)
+
+    def sought(self, name: str) -> Sought:
+        place, order = self._place(name), self._order
+        index = place.index if isinstance(place, AtIndex) else None
+        if index and order.any_index and not self._fetcher.knows(index):
+            index = None
+        pin = self._pin(name)
+        hashed = (need.hashes for need in self.asked_of(name) if need.hashes and need.pin == pin)
+        preferred = tuple(filter(self._fetcher.knows, order.needs.extra_indexes)) if index is None else ()
+        return Sought(name, index, next(hashed, frozenset()), preferred)
+
+    def _place(self, name: str) -> Place:
+        default = self._order.pip_constraints.places.get(name, AtIndex(self._order.needs.default_index))
+        return self._places.get(name, default)
+
+    def _is_ordinary(self, name: str) -> bool:
+        is_replaced = self._order.prefers_checkouts and name in self._order.batch
+        return not (self.asked_of(name) or is_replaced) and isinstance(self._place(name), AtIndex)
+
+    def _stored(self, name: str, pin: Version) -> bool:
+        return self._fetcher.stored(self.sought(name), pin) is not None
+
+    def _decide(self, name: str) -> Fixed | None:
+        place = self._place(name)
+        if self._order.prefers_checkouts and isinstance(checkout := self._from_batch(name), Checkout):
+            return checkout
+        try:
+            if isinstance(place, AtIndex):
+                return self._from_index(name)
+            if isinstance(place, AtPath) and place.is_allowed:
+                return self._from_disk(name, place.path)
+            how = "a path outside the repository" if isinstance(place, AtPath) else "URL or path"
+            missing = Missing(f"it is given by {how}, which is not followed, and typeindex builds nothing", True)
+        except UnavailableError as error:
+            if isinstance(error, NotListedError) and name in self._last:
+                self.kept.add(name)
+                return self._last[name]
+            missing = Missing(str(error))
+        found = self._from_batch(name)
+        return Missing(f"{missing.reason}; {found.reason}") if isinstance(found, Missing) else found or missing
+
+    def _from_batch(self, name: str) -> Checkout | Missing | None:
+        self.sought_in_batch.add(name)
+        folders = self._order.batch.get(name, ())
+        if len(folders) > 1:
+            return Missing(f"{len(folders)} checkouts have its name: {', '.join(map(str, folders[:3]))}")
+        with suppress(UnavailableError):
+            return self._checkout(name, folders[0]) if folders else None
+        return None
+
+    def _checkout(self, name: str, folder: Path) -> Checkout:
+        checkout = Checkout(name, folder, self._order.needs.python)
+        with suppress(InputError):
+            if checkout.files:
+                return checkout
+        raise UnavailableError("its folder has no Python files to import")
+
+    def _from_disk(self, name: str, path: Path) -> Wheel | Checkout:
+        if not is_folder(path):
+            return self._fetcher.local(path, self.sought(name))
+        archives = {file: _version_in(file) for file in names_in(path) if archive_name(file) == name}
+        if not archives or {"pyproject.toml", "setup.py"} & set(names_in(path)):
+            return self._checkout(name, path)
+        allowed = [file for file in archives if all(need.allows(archives[file]) for need in self.asked_of(name))]
+        best = max(allowed or archives, key=lambda file: (archives[file], file.endswith(".whl")))
+        if (path / best).is_symlink():
+            raise UnavailableError(f"{best} is a link, which is not followed")
+        return self._fetcher.local(path / best, self.sought(name))
+
+    def _from_index(self, name: str) -> Wheel | None:
+        if refusal := self._refusal(name):
+            raise UnavailableError(refusal)
+        if pin := self._pin(name):
+            return self._pinned(name, pin)
+        sought = self.sought(name)
+        releases = self._fetcher.releases(sought)
+        if not releases:
+            raise NotListedError(
+                f"the index {sought.tied_to} does not have it" if sought.tied_to else "no index has it"
+            )
+        specifier = self.asked_of(name)[0].specifier if self.asked_of(name) else SpecifierSet()
+        if self._releases(name, specifier):
+            self._listed.add(name)
+            return None
+        if not (matching := [r for r in releases if specifier.contains(r.version, prereleases=True)]):
+            raise UnavailableError(f"no release matches. The newest is {releases[0].version}")
+        if not any(release.suits_python for release in matching):
+            raise UnavailableError(f"no release that matches runs on Python {self._order.needs.python}")
+        is_ruled_out = not any(self._is_permitted(name, release.version) for release in matching)
+        raise UnavailableError(_RULED_OUT if is_ruled_out else "the releases that match were yanked")
+
+    def _refusal(self, name: str) -> str | None:
+        sought = self.sought(name)
+        if sought.tied_to is None or sought.hashes or self._fetcher.knows(sought.tied_to):
+            return None
+        return (
+            f"the repository takes it from {sought.tied_to}, which pip's configuration does not name, and elsewhere a "
+            "stranger may hold the name. Add that index to pip's, or pass `any_index=True`"
+        )
+
+    def _pinned(self, name: str, pin: Version) -> Wheel:
+        if not self._is_permitted(name, pin):
+            raise UnavailableError(_RULED_OUT)
+        return self._fetcher.wheel(self.sought(name), pin)
+
+    def _pin(self, name: str) -> Version | None:
+        """The project's first pin that all its more important requirements allow."""
+        asked = self.asked_of(name)
+        pins = ((place, need.pin) for place, need in enumerate(asked))
+        return next((pin for place, pin in pins if pin and all(need.allows(pin) for need in asked[:place])), None)
+
+    def _limit(self, name: str) -> SpecifierSet:
+        """The project's requirements, but for those that do not go with the more important ones."""
+        if name not in self._limits:
+            limit = SpecifierSet()
+            for need in self.asked_of(name):
+                limit = narrower if self._releases(name, narrower := limit & need.specifier) else limit
+            self._limits[name] = limit
+        return self._limits[name]
+
+    def _releases(self, name: str, specifier: SpecifierSet) -> list[Release]:
+        permitted = reduce(and_, (need.specifier for need in self._ruled.get(name, ())), specifier)
+        return acceptable(
+            self._fetcher.releases(self.sought(name)),
+            permitted,
+            self._order.as_of,
+            prereleases=self._fetcher.settings.allows_prereleases,
+            is_pin=pin_of(specifier) is not None,
+        )
+
+    def _is_permitted(self, name: str, version: Version) -> bool:
+        return all(need.allows(version) for need in self._ruled.get(name, ()))
+
+    def _read_best(self, name: str, specifier: SpecifierSet) -> None:
+        for version in self.versions(name, specifier)[:1]:
+            self._fetcher.requirements(self.sought(name), version)
+
+
+def _by_name(needs: Iterable[Need]) -> dict[str, list[Need]]:
+    """An auxiliary project's needs come last."""
+    found = defaultdict(list)
+    for need in sorted(needs, key=lambda need: need.is_auxiliary):
+        found[need.name].append(need)
+    return dict(found)
+
+
+def _version_in(filename: str) -> Version:
+    return (parse_wheel_filename if filename.endswith(".whl") else parse_sdist_filename)(filename)[1]

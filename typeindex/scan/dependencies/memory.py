@@ -1,0 +1,78 @@
+"""Remembers what a set of requirements resolved to. That spares an unchanged scan all work, and bridges an outage."""
+
+from contextlib import suppress
+from dataclasses import astuple
+from pathlib import Path
+from typing import NamedTuple
+
+from typeindex.errors import InputError
+from typeindex.model.facts import Problem
+from typeindex.scan.dependencies.checkouts import Checkout
+from typeindex.scan.dependencies.configuration import PipSettings
+from typeindex.scan.dependencies.records import Order, Resolution
+from typeindex.scan.dependencies.store import DAY, Store
+from typeindex.source.declared.markers import HOST_PYTHON
+from typeindex.source.declared.needs import AtPath, Needs, Place
+
+
+class Remembered(NamedTuple):
+    """An earlier resolution, all of whose wheels are still in the store."""
+
+    resolution: Resolution
+    is_fresh: bool
+    """It is too recent for the indexes to be asked again."""
+
+
+class Memory:
+    """Of one order."""
+
+    def __init__(self, store: Store, order: Order, settings: PipSettings) -> None:
+        self._store, self._order, self._stamp = store, order, settings.stamp
+        choices = (order.as_of, order.any_index, order.prefers_checkouts, order.given and order.given.key)
+        needs = (_spelled(order.needs), _spelled(order.pip_constraints))
+        self._question = ("resolution", HOST_PYTHON, settings.identity, *choices, *needs)
+
+    def recall(self) -> Remembered | None:
+        answer = self._store.recall(self._question)
+        with suppress(KeyError, TypeError, ValueError, InputError):
+            if answer is None or answer.value["batch"] != self._batch(answer.value["batch"]):
+                return None
+            kept, python = answer.value, self._order.needs.python
+            wheels = {wheel.package.name: wheel for wheel in self._store.use(kept["wheels"]) if wheel}
+            checkouts = {name: Checkout(name, Path(folder), python) for name, folder, _ in kept["checkouts"]}
+            if len(wheels) < len(kept["wheels"]) or any(checkouts[n].state != then for n, _, then in kept["checkouts"]):
+                return None
+            problems = [Problem(*fields) for fields in kept["problems"]]
+            resolution = Resolution(wheels, checkouts, problems, kept["notes"], kept["by_url"], list(kept["batch"]))
+            return Remembered(resolution, answer.age < DAY and kept["stamp"] == self._stamp)
+        return None
+
+    def remember(self, resolution: Resolution) -> None:
+        answer = {
+            "wheels": [wheel.key for wheel in resolution.wheels.values()],
+            "checkouts": [(name, str(it.folder), it.state) for name, it in resolution.checkouts.items()],
+            "problems": list(map(astuple, resolution.problems)),
+            "notes": resolution.notes,
+            "by_url": resolution.by_url,
+            "batch": self._batch(resolution.sought_in_batch),
+            "stamp": self._stamp,
+        }
+        self._store.remember(self._question, answer)
+
+    def _batch(self, names: list[str]) -> dict[str, list[str]]:
+        return {name: list(map(ascii, self._order.batch.get(name, ()))) for name in names}
+
+
+def _spelled(needs: Needs) -> list[object]:
+    """In a form whose `repr` is the same in every process."""
+    found = [(str(n), n.source, n.role.name, sorted(n.extras), sorted(n.hashes), n.is_auxiliary) for n in needs.found]
+    places = [(name, place, _written_at(place)) for name, place in needs.places.items()]
+    return [needs.python, found, places, needs.default_index, needs.extra_indexes, sorted(needs.own)]
+
+
+def _written_at(place: Place) -> int | None:
+    """An archive in the repository may be replaced."""
+    with suppress(OSError):
+        if isinstance(place, AtPath) and place.is_allowed and not (place.path / "pyproject.toml").exists():
+            return place.path.stat().st_mtime_ns
+    return None

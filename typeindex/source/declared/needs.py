@@ -1,0 +1,242 @@
+"""What a project asks for: its requirements, and where it says that each package comes from."""
+
+import os
+import re
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+from pathlib import Path
+from typing import Final
+from urllib.parse import unquote
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
+
+from typeindex.model.facts import Problem
+from typeindex.model.text import storable
+from typeindex.source.declared.markers import holds
+from typeindex.source.distributions import normalized
+
+NOT_FETCHED: Final = "dependency_not_fetched"
+UNREADABLE: Final = "dependency_unreadable"
+_PUBLIC_INDEX: Final = re.compile(r"(www\.)?pypi(\.python)?\.org(/pypi)?")
+_TORCH_INDEX: Final = re.compile(r"download(-r2)?\.pytorch\.org(/.*)?")
+_TORCH_BUILD: Final = re.compile(r"\+(cpu|cu\d+|rocm\d|xpu)[\w.]*")
+_LOCAL_URL: Final = re.compile(r"(file:/*)?(\$\{PROJECT_ROOT\}|\{root:uri\})/?|file:(//(localhost)?(?=/))?|(?=\.)")
+
+
+class Role(Enum):
+    """What a requirement means for fetching."""
+
+    DECLARED = auto()
+    """The project asks for the package, and so for all that it needs."""
+    COVERED = auto()
+    """The project asks for the package, and its lock file decides what it gets."""
+    LOCKED = auto()
+    """A lock file lists the package. It also lists what that needs, so the package's own list is not followed."""
+    CONSTRAINT = auto()
+    """It limits the version, but only if something else needs the package."""
+
+
+@dataclass(frozen=True)
+class Need:
+    """One requirement whose marker holds."""
+
+    name: str
+    specifier: SpecifierSet
+    source: str
+    """The file or the release that asks for it."""
+    text: str = ""
+    """As it was written, without passwords."""
+    extras: frozenset[str] = frozenset()
+    role: Role = Role.DECLARED
+    group: str | None = None
+    """The extra, group or file for development that asks for it. None if the project always needs it."""
+    hashes: frozenset[str] = frozenset()
+    """Those of the files that may be taken, each as `sha256:HEX`. Empty if any may."""
+    is_auxiliary: bool = False
+    """An example, a test's data or the docs ask for it. It does not decide the version of what the rest needs."""
+
+    def __str__(self) -> str:
+        return f"{self.name}{self.specifier}"
+
+    @property
+    def pin(self) -> Version | None:
+        return pin_of(self.specifier)
+
+    def allows(self, version: Version | str) -> bool:
+        with suppress(ValueError):
+            return self.specifier.contains(Version(str(version)), prereleases=True)
+        return True
+
+
+@dataclass(frozen=True)
+class AtIndex:
+    """The package comes from an index."""
+
+    index: str | None
+    """As `index_name` gives it. None for the public one, and so for whichever the user has in its place."""
+
+
+@dataclass(frozen=True)
+class AtPath:
+    """The package is a folder or an archive on disk."""
+
+    path: Path
+    is_allowed: bool = False
+    """It may be read: it lies in the repository, or the user named it."""
+
+
+@dataclass(frozen=True)
+class AtUrl:
+    """The package is given in a way that is not followed, such as a git URL."""
+
+
+Place = AtIndex | AtPath | AtUrl
+
+
+@dataclass
+class Needs:
+    """Collects requirements for one Python version, the most important first."""
+
+    python: str
+    found: list[Need] = field(default_factory=list)
+    inapplicable: list[Need] = field(default_factory=list)
+    """Those that are declared for another platform or Python."""
+    places: dict[str, Place] = field(default_factory=dict)
+    """By name. Another package may have that name anywhere else."""
+    default_index: str | None = None
+    """Where the packages without a place come from, if not from the public index."""
+    extra_indexes: dict[str, str] = field(default_factory=dict)
+    """Further indexes that any package may come from, each with the file that names it."""
+    own: set[str] = field(default_factory=set)
+    """The names of the projects whose code is scanned."""
+    files: list[str] = field(default_factory=list)
+    """Those that were read."""
+    problems: list[Problem] = field(default_factory=list)
+
+    @property
+    def declared(self) -> list[Need]:
+        return [need for need in self.found if need.role in (Role.DECLARED, Role.COVERED)]
+
+    def place_of(self, name: str) -> Place:
+        return self.places.get(name, AtIndex(self.default_index))
+
+    def add(
+        self,
+        text: str,
+        source: str,
+        *,
+        line: int | None = None,
+        folder: Path | None = None,
+        role: Role = Role.DECLARED,
+        group: str | None = None,
+        hashes: Iterable[str] = (),
+        written: str | None = None,
+        for_extras: Collection[str] = (),
+    ) -> Need | None:
+        """Gives the need, unless it cannot be read or does not apply.
+
+        A path in it starts at `folder`. `written` is the original, where `text` was translated from another syntax.
+        `for_extras` are those that were asked of the package that has this requirement.
+        """
+        try:
+            parsed = Requirement(text)
+            specifier = SpecifierSet(_TORCH_BUILD.sub("", str(parsed.specifier)).replace("===", "=="))
+        except (InvalidRequirement, ValueError, RecursionError) as error:
+            # The lines after the first quote the text, which may be a secret.
+            cause = str(error).partition("\n")[0].partition(": '")[0]
+            self.warn(source, UNREADABLE, f"{f'line {line}' if line else 'an entry'} is not a requirement: {cause}")
+            return None
+        name, shown = normalized(parsed.name), storable(without_secrets(written or text).strip())
+        is_torch_build = bool(_TORCH_BUILD.search(str(parsed.specifier)))
+        allowed = frozenset(() if is_torch_build else hashes)
+        need = Need(name, specifier, source, shown, frozenset(map(normalized, parsed.extras)), role, group, allowed)
+        if not holds(str(parsed.marker or ""), self.python, for_extras):
+            self.inapplicable += [need] if role in (Role.DECLARED, Role.COVERED) else []
+            return None
+        self.found.append(need)
+        if parsed.url:
+            self.places.setdefault(name, place_at(parsed.url, folder))
+        return need
+
+    def tie(self, name: str, url: str) -> None:
+        """Says that the package comes from the index at this URL."""
+        self.places.setdefault(normalized(name), AtIndex(private_index(url)))
+
+    def add_extra_index(self, url: str, source: str) -> None:
+        if index := private_index(url):
+            self.extra_indexes.setdefault(index, source)
+
+    def warn(self, source: str, code: str, reason: str) -> None:
+        self.problems.append(warning(source, code, reason))
+
+    def extend(self, other: "Needs", *, is_auxiliary: bool = False) -> None:
+        """Adds less important needs. An auxiliary project has no say in where an earlier one's packages come from."""
+        if not self.found and not is_auxiliary:
+            self.default_index = self.default_index or other.default_index
+        places = other.places
+        if other.default_index not in (None, self.default_index):
+            places = {need.name: other.place_of(need.name) for need in other.found} | places
+        asked = {need.name for need in self.found} if is_auxiliary else set()
+        self.places = {name: place for name, place in places.items() if name not in asked} | self.places
+        self.found += [replace(need, is_auxiliary=True) for need in other.found] if is_auxiliary else other.found
+        self.inapplicable += other.inapplicable
+        self.extra_indexes = other.extra_indexes | self.extra_indexes
+        self.files += other.files
+        self.problems += other.problems
+
+
+def pin_of(specifier: SpecifierSet) -> Version | None:
+    exact = [Version(part.version) for part in specifier if part.operator == "==" and "*" not in part.version]
+    return max(exact, default=None)
+
+
+def conflict_warning(needs: Iterable[Need], versions: Mapping[str, str]) -> list[Problem]:
+    """At most one, since the projects of a monorepo can differ in dozens of pins. Ranges matter more than pins."""
+    unmet: dict[str, Need] = {}
+    for need in sorted(needs, key=lambda need: need.pin is not None):
+        if need.name in versions and not need.allows(versions[need.name]):
+            unmet.setdefault(need.name, need)
+    used = "; ".join(f"{name} {versions[name]} for {need.specifier}" for name, need in unmet.items())
+    reason = f"some requirements are not met, so the scan uses {used}"
+    return [warning(need.source, "dependency_conflict", reason) for need in list(unmet.values())[:1]]
+
+
+def place_at(url: str, folder: Path | None) -> Place:
+    """`folder` is where a relative path starts. Without one, no path is followed."""
+    start = _LOCAL_URL.match(url)
+    if start is None or folder is None:
+        return AtUrl()
+    return path_place(folder, unquote(url[start.end() :].partition("#")[0]))
+
+
+def path_place(folder: Path, written: str) -> AtPath:
+    return AtPath(Path(os.path.realpath(folder / storable(written))))
+
+
+def index_name(url: str) -> str:
+    """The one spelling of an index, without its scheme, credentials and query."""
+    host, slash, path = re.sub(r"^\w+://([^/]*@)?", "", without_secrets(url.strip())).partition("?")[0].partition("/")
+    return storable(f"{host.lower().removesuffix(':443')}{slash}{path}".rstrip("/").removesuffix("/simple"))
+
+
+def private_index(url: str) -> str | None:
+    """None for the public index, and for PyTorch's, which has builds of public packages."""
+    name = index_name(url)
+    return None if _PUBLIC_INDEX.fullmatch(name) or is_torch_index(url) else name
+
+
+def is_torch_index(url: str) -> bool:
+    return bool(_TORCH_INDEX.fullmatch(index_name(url)))
+
+
+def warning(source: str, code: str, reason: str) -> Problem:
+    return Problem(storable(source), None, "warning", code, storable(reason))
+
+
+def without_secrets(text: str) -> str:
+    """A URL can hold a password before its host, and a token in its query."""
+    return re.sub(r"(://\S*?)\?\S+", r"\1?****", re.sub(r"://(?:[^\s/]*|[^\s/]*:\D\S*?)@", "://****@", text))
