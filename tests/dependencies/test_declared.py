@@ -342,7 +342,7 @@ def test_a_compiled_file_is_a_lock(read, has_input):
         },
         {"pyproject.toml": "[tool.hatch.metadata.hooks.requirements_txt]\nfiles = ['d.in']"},
         {"setup.cfg": "[options]\ninstall_requires = file: d.in"},
-        {"setup.py": "setup(install_requires=open('deps/run.txt').read().split())", "deps/run.txt": "a>1"},
+        {"setup.py": "setup(install_requires=open('deps/run.txt', encoding='utf-8').read().split())", "deps/run.txt": "a>1"},
         {"setup.py": "options = dict(install_requires=['a>1'])\nsetup(**options)"},
         {"pyproject.toml": "[tool.hatch.envs.test]\nextra-dependencies = ['a>1', 'b=={matrix:b}']"},
         {"hatch.toml": "[envs.default]\ndependencies = ['a>1']", "pyproject.toml": ""},

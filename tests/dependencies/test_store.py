@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from support.indexes import a_day_passes, make_sdist, make_wheel, versions
+from support.scans import HOST_PYTHON
 
 from typeindex.errors import InputError
 from typeindex.scan.dependencies import run, store, unpack
@@ -148,6 +149,11 @@ def test_a_wheel_that_was_deleted_from_the_store_is_fetched_again(public, fetch)
     (site,) = fetch("a==1").sites
     site.rename(site.with_name("gone"))
     assert files_in(fetch("a==1")) == ["a.py"]
+
+
+def test_a_version_may_be_that_of_python(public, fetch):
+    public.publish("idna", HOST_PYTHON)
+    assert [versions(fetch(text)) for text in ("idna", "idna>1")] == [{"idna": HOST_PYTHON}] * 2
 
 
 def test_damaged_answers_are_asked_again(public, fetch, cache):

@@ -173,6 +173,13 @@ def test_as_of_gives_what_was_newest_then(public, fetch):
     assert versions(fetch(setting, as_of=then)) == {"below": "2022"}
 
 
+def test_as_of_heeds_no_cap_on_a_python_that_did_not_yet_exist(public, fetch):
+    public.publish("science", "1", at="2021-01-01")
+    public.publish("science", "2", at="2022-01-01", python="<3.11")
+    assert versions(fetch("science", as_of=datetime(2022, 7, 5, tzinfo=UTC))) == {"science": "2"}
+    assert versions(fetch("science", as_of=datetime(2023, 1, 1, tzinfo=UTC), python="3.11")) == {"science": "1"}
+
+
 def test_an_index_without_dates_gets_a_note(public, fetch):
     public.publish("a", "1", at="2021-01-01")
     public.publish("a", "2", at="2024-01-01")
@@ -206,4 +213,5 @@ def test_an_example_does_not_decide_the_projects_versions(public, fetch):
         "examples/lib/demo.py": "",
         "examples/lib/pyproject.toml": "[project]\nname = 'lib'\nversion = '2'",
     }
-    assert versions(fetch(files)) == {"lib": "2", "below": "2", "extra": "1"}
+    found = fetch(files)
+    assert (versions(found), found.problems) == ({"lib": "2", "below": "2", "extra": "1"}, ())

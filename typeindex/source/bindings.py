@@ -31,7 +31,7 @@ class Bindings:
     """What a class's methods assign to `self`."""
 
 
-def parse(source: bytes) -> ast.Module:
+def parse(source: bytes | str) -> ast.Module:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Invalid escapes and the like are not ours to report.
         return ast.parse(source)

@@ -9,7 +9,7 @@ from typeindex.source.bindings import parse
 class SetupScript:
     """The calls in a script, and the variables that their arguments may name. What is computed is left out."""
 
-    def __init__(self, content: bytes) -> None:
+    def __init__(self, content: bytes | str) -> None:
         """Raises what `ast.parse` does."""
         self._assigned: dict[str, list[ast.expr]] = {}
         self._calls: list[ast.Call] = []

@@ -193,7 +193,7 @@ class Choices:
             return None
         if not (matching := [r for r in releases if specifier.contains(r.version, prereleases=True)]):
             raise UnavailableError(f"no release matches. The newest is {releases[0].version}")
-        if not any(release.suits_python for release in matching):
+        if not any(release.runs_on([self._order.needs.python]) for release in matching):
             raise UnavailableError(f"no release that matches runs on Python {self._order.needs.python}")
         is_ruled_out = not any(self._is_permitted(name, release.version) for release in matching)
         raise UnavailableError(_RULED_OUT if is_ruled_out else "the releases that match were yanked")
@@ -232,9 +232,9 @@ class Choices:
         return acceptable(
             self._fetcher.releases(self.sought(name)),
             permitted,
+            self._order.needs.python,
             self._order.as_of,
             prereleases=self._fetcher.settings.allows_prereleases,
-            is_pin=pin_of(specifier) is not None,
         )
 
     def _is_permitted(self, name: str, version: Version) -> bool:

@@ -90,7 +90,7 @@ class Fetcher:
     def stored(self, sought: Sought, version: Version) -> Wheel | None:
         """The wheel, if it takes no network."""
         for hashes in () if self._ask_again else dict.fromkeys((frozenset[str](), sought.hashes)):
-            answer = self.store.recall(self._question(sought._replace(hashes=hashes), version))
+            answer = self.store.recall(self._question("wheel", sought._replace(hashes=hashes), version))
             wheel = self.store.use([str(answer.value)])[0] if answer else None
             if wheel and (hashes == sought.hashes or f"sha256:{wheel.sha256}" in sought.hashes):
                 return wheel
@@ -125,9 +125,10 @@ class Fetcher:
                 answer.set_exception(error)
         return answer.result()
 
-    def _question(self, sought: Sought, version: Version | None) -> tuple[object, ...]:
+    def _question(self, kind: str, sought: Sought, version: Version | None = None) -> tuple[object, ...]:
+        """The key under which the store remembers an answer."""
         which = canonicalize_version(version) if version else self._python
-        return sought.name, which, sought.tied_to, sorted(sought.hashes), sought.preferred, self._context
+        return kind, sought.name, which, sought.tied_to, sorted(sought.hashes), sought.preferred, self._context
 
     def _network(self) -> "Indexes":
         """After one outage nothing more is tried, or each package would wait for its own."""
@@ -155,7 +156,7 @@ class Fetcher:
         return self._once(("files", sought), listed)
 
     def _releases(self, sought: Sought) -> list[Release]:
-        question = self._question(sought, None)
+        question = self._question("releases", sought)
         earlier = self.store.recall(question)
         if not earlier or earlier.age > _LISTING_SECONDS or self._ask_again:
             try:
@@ -183,7 +184,7 @@ class Fetcher:
     def _requirements(self, sought: Sought, version: Version) -> Sequence[str]:
         if wheel := self.stored(sought, version):
             return wheel.package.requirements
-        question = ("requirements", *self._question(sought, version))
+        question = self._question("requirements", sought, version)
         if earlier := None if self._ask_again else self.store.recall(question):
             return list(map(str, earlier.value))
         best = self._candidates(sought, version)[0]
@@ -197,7 +198,7 @@ class Fetcher:
         if wheel := self.stored(sought, version):
             return wheel
         files = [file for file in self._candidates(sought, version) if _agree(file.hashes, sought.hashes) is not False]
-        question = self._question(sought, version)
+        question = self._question("wheel", sought, version)
         wait = -1 if self._deadline is None else max(self._deadline - time.monotonic(), 0)
         with self.store.question_lock(question).acquire(wait):
             # Another scan may have fetched it while this one waited.
@@ -207,7 +208,7 @@ class Fetcher:
                 raise UnavailableError("no file of it in your indexes has a hash that the lock names")
             self.store.remember(question, wheel.key)
         if sought.hashes and sought.tied_to is None and not self.stored(sought._replace(hashes=frozenset()), version):
-            self.store.remember(self._question(sought._replace(hashes=frozenset()), version), wheel.key)
+            self.store.remember(self._question("wheel", sought._replace(hashes=frozenset()), version), wheel.key)
         return wheel
 
     def _download(self, file: "File", sought: Sought) -> Wheel | None:

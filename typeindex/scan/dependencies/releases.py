@@ -14,6 +14,7 @@ from packaging.version import Version
 
 from typeindex.model.text import python_order
 from typeindex.source.declared.markers import HOST_PYTHON, admits
+from typeindex.source.declared.needs import pin_of
 
 if TYPE_CHECKING:
     from typeindex.scan.dependencies.indexes import File
@@ -25,12 +26,24 @@ class Release(NamedTuple):
     version: Version
     uploaded: float | None
     """When its first file was, in seconds since 1970. None if no index tells."""
-    suits_python: bool
+    required_pythons: Sequence[str]
+    """The range that each of its files tells. A mirror may tell none."""
     is_yanked: bool
     has_wheel: bool
     """For any platform."""
     has_fitting_wheel: bool
     has_sdist: bool
+
+    def runs_on(self, pythons: Iterable[str]) -> bool:
+        """On any of them."""
+        return not self.required_pythons or any(admits(r, python) for python in pythons for r in self.required_pythons)
+
+
+def pythons_at(python: str, as_of: datetime | None) -> list[str]:
+    """A release has to admit one of these. Before `python` existed, libraries ruled it out, so the day's counts."""
+    # Since 3.8, a new one has come each October.
+    newest = as_of and f"3.{max(as_of.year - 2011 - (as_of.month <= 10), 6)}"
+    return [python, newest] if newest and python_order(newest) < python_order(python) else [python]
 
 
 def releases_of(files: Iterable["File"], python: str) -> list[Release]:
@@ -45,7 +58,7 @@ def releases_of(files: Iterable["File"], python: str) -> list[Release]:
         Release(
             version,
             uploaded=min(times[version.public], default=None),
-            suits_python=_suits(own, python),
+            required_pythons=sorted({file.link.requires_python for file in own if file.link.requires_python}),
             is_yanked=all(file.link.is_yanked for file in own if file.listed_by == own[0].listed_by),
             has_wheel=any(file.link.is_wheel for file in own),
             has_fitting_wheel=any(_fits(file, python) for file in own),
@@ -55,17 +68,12 @@ def releases_of(files: Iterable["File"], python: str) -> list[Release]:
     ]
 
 
-def _suits(files: Sequence["File"], python: str) -> bool:
-    """A mirror may not tell a file's range of Pythons, so only the files that do tell count."""
-    ranges = {file.link.requires_python for file in files if file.link.requires_python}
-    return not ranges or any(admits(text, python) for text in ranges)
-
-
 def acceptable(
-    releases: Sequence[Release], specifier: SpecifierSet, as_of: datetime | None, *, prereleases: bool, is_pin: bool
+    releases: Sequence[Release], specifier: SpecifierSet, python: str, as_of: datetime | None, *, prereleases: bool
 ) -> list[Release]:
     """Those that an installer would try for a requirement, in its order. A pin gets its version, whatever holds."""
-    usable = [release for release in releases if is_pin or (release.suits_python and not release.is_yanked)]
+    is_pin, pythons = pin_of(specifier) is not None, pythons_at(python, as_of)
+    usable = [release for release in releases if is_pin or (release.runs_on(pythons) and not release.is_yanked)]
     limit = as_of.timestamp() if as_of and not is_pin else None
     in_time = [release for release in usable if limit is None or (release.uploaded or 0) <= limit]
     # A requirement that nothing met at the time gets the first release that did.

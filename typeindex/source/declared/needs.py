@@ -198,7 +198,7 @@ def conflict_warning(needs: Iterable[Need], versions: Mapping[str, str]) -> list
     """At most one, since the projects of a monorepo can differ in dozens of pins. Ranges matter more than pins."""
     unmet: dict[str, Need] = {}
     for need in sorted(needs, key=lambda need: need.pin is not None):
-        if need.name in versions and not need.allows(versions[need.name]):
+        if need.name in versions and not need.is_auxiliary and not need.allows(versions[need.name]):
             unmet.setdefault(need.name, need)
     used = "; ".join(f"{name} {versions[name]} for {need.specifier}" for name, need in unmet.items())
     reason = f"some requirements are not met, so the scan uses {used}"

@@ -66,7 +66,7 @@ class ProjectFiles:
     def _script(self) -> SetupScript:
         def parse(text: str) -> Table:
             try:
-                return {"script": SetupScript(re.sub(r"coding[:=]", "", text).encode())}
+                return {"script": SetupScript(text)}
             except SyntaxError as error:
                 raise UnreadableError(f"line {error.lineno} is not valid Python 3: {error.msg}") from None
             except (ValueError, RecursionError, MemoryError):
