@@ -3,12 +3,14 @@
 import sqlite3
 from contextlib import closing
 
-from support import one
+from support import harbour, one
 from support.databases import execute
 from support.mypy_runs import JSON_FILES
+from support.scans import scanned
 
 import typeindex
 from typeindex.quality.check import read_rules
+from typeindex.query.cookbook import recipe
 
 SOURCE = """
 from typing import NamedTuple
@@ -65,3 +67,17 @@ def test_projects_with_their_own_versions_of_a_module(empty_db, checked, tmp_pat
         assert len(index.check(examples=["private-return-type"]).violations) == 5 * MANY
     few, many = work
     assert {query: many[query] / few[query] for query in QUERIES if many[query] > 1.2 * MANY / FEW * few[query]} == {}
+
+
+def test_the_recipes_on_packages(db, index, tmp_path):
+    names = ("package-versions", "declared-not-imported", "imported-not-declared")
+    work_of = postgres_rows if str(db).startswith("postgresql") else sqlite_steps
+    work = []
+    with scanned(tmp_path, harbour.DOCK, harbour.DOCK_SITE) as add:
+        for numbers in (range(FEW), range(FEW, MANY)):
+            for number in numbers:
+                add(index, f"p{number}")
+            execute(db, "ANALYZE")
+            work.append({name: work_of(db, recipe(name).sql) for name in names})
+    few, many = work
+    assert {name: many[name] / few[name] for name in names if many[name] > 1.2 * MANY / FEW * few[name]} == {}

@@ -3,13 +3,14 @@
 import asyncio
 import json
 import re
+import sys
 from importlib.metadata import version
 from pathlib import Path
 
 import pytest
 from datasette.app import Datasette
 from sqlalchemy import Boolean
-from support import ROOT, records, rows, run
+from support import ROOT, harbour, records, rows, run
 from support.databases import Databases, execute, is_postgres
 from support.scans import scanned
 
@@ -47,7 +48,6 @@ ANSWERS = {
     "missing-imports": [("absent", 1, 1)],
     "mypy-versions": [(MYPY, 2)],
     "never-imported": [("shop", "shop.errors")],
-    "package-versions": [("click", CLICK, 1)],
     f"projects-on-version -p package=Click -p version={CLICK.rpartition('.')[0]}": [("shop", CLICK)],
     "returns-any": [("shop", "shop.cart.extra", "builtins.dict[builtins.str, Any]", "explicit")],
     "subclasses-of": [("shop", "shop.errors.ShopError"), ("shop", "shop.errors.SoldOut")],
@@ -157,6 +157,71 @@ def test_a_known_answer(shop_db, arguments):
     ]
 
 
+PACKAGE_ANSWERS = {
+    "package-versions": [
+        ("black", "24.1", 1),
+        ("click", "7.1.2", 1),
+        ("gunicorn", "21.2.0", 1),
+        ("idna", "3.4", 1),
+        ("probe", "1.0", 1),
+        ("pyyaml", "5.4", 1),
+        ("pyyaml", "6.0", 1),
+        ("requests", "2.20.0", 1),
+        ("requests", "2.25.1", 1),
+        ("urllib3", "1.26.0", 1),
+    ],
+    "projects-on-version -p package=requests -p version=2": [("dock", "2.25.1"), ("quay", "2.20.0")],
+    "projects-on-version -p package=gunicorn -p version=21": [("dock", "21.2.0")],
+    "projects-on-version -p package=click -p version=7.1.2": [("pier", "7.1.2")],
+    "projects-on-version -p package=types-requests -p version=2": [],
+    f"projects-on-version -p package=iniconfig -p version={version('iniconfig')}": [],
+    "declared-not-imported": [
+        ("dock", "gunicorn", "gunicorn>=21", False, None, False),
+        ("dock", "idna", "idna", False, "requests", False),
+        ("dock", "black", "black", True, None, False),
+    ],
+    "imported-not-declared": [
+        ("dock", "absent", "missing", False, False, None),
+        ("dock", "urllib3", "indirect", False, False, "requests"),
+        ("dock", "fakes", "missing", True, False, None),
+        ("dock", "probe", "indirect", True, False, None),
+        ("pier", "PIL", "missing", False, True, None),
+        ("pier", "iniconfig", "lent", False, True, None),
+    ],
+}
+
+
+@pytest.fixture
+def harbour_db(seeded_db, tmp_path):
+    return seeded_db("harbour", lambda index: harbour.fill(index, tmp_path))
+
+
+@pytest.mark.parametrize("arguments", PACKAGE_ANSWERS)
+def test_a_known_answer_about_packages(harbour_db, arguments):
+    found = records("sql", "--named", *arguments.split(), db=harbour_db)
+    assert [tuple(row.values()) for row in found] == PACKAGE_ANSWERS[arguments]
+
+
+def test_no_standard_module_is_undeclared_and_an_unreadable_file_casts_doubt(index, tmp_path):
+    names = sorted(sys.stdlib_module_names - {"__future__"})
+    files = {"m.py": f"import absent, urllib2, {', '.join(names)}", "setup.py": "setup(", "requirements.txt": ""}
+    with scanned(tmp_path, files) as add:
+        add(index)
+    assert rows(index, recipe("imported-not-declared").sql) == [("app", "absent", "missing", False, True, None)]
+
+
+def test_a_query_of_dependencies_names_the_projects_that_lack_them(harbour_db, tmp_path):
+    note = "The declared dependencies of quay are unknown"
+    for query, is_noted in {
+        "SELECT name FROM dependencies WHERE name = 'idna'": True,
+        'SELECT 1 FROM snapshots JOIN "dependencies" USING (snapshot_id) LIMIT 1': True,
+        "SELECT 'from dependencies' AS dependencies FROM snapshots -- from dependencies": False,
+    }.items():
+        (tmp_path / "rule.sql").write_text(query)
+        assert run("sql", query, db=harbour_db).stderr.count(note) == is_noted
+        assert run("check", tmp_path / "rule.sql", db=harbour_db, status=1).stderr.count(note) == is_noted
+
+
 LIBRARY = {
     "kit/py.typed": "",
     "kit/__init__.py": "from kit._core import Client as Client, Retrying as Retrying, make as make\nSession = Client",
@@ -217,7 +282,7 @@ def test_the_pandas_recipe_finds_the_flags_by_their_names():
 
 def test_every_query_is_listed_and_tested(shop_db):
     assert {found["name"] for found in records("cookbook")} == {
-        arguments.split()[0] for arguments in ANSWERS | CODE_ANSWERS
+        arguments.split()[0] for arguments in ANSWERS | CODE_ANSWERS | PACKAGE_ANSWERS
     }
     assert "Did you mean import-cycles" in run("sql", "--named", "import-cycle", db=shop_db, status=2).stderr
     assert "no parameter 'typ'" in run("sql", "--named", "functions-taking", "-p", "typ=x", db=shop_db, status=2).stderr

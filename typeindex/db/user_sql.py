@@ -55,12 +55,6 @@ def tokens(sql: str) -> list[str]:
     return [match[0] for match in _ANY_TOKEN.finditer(sql) if not match[0].startswith(("--", "/*"))]
 
 
-def reads(sql: str, view: str) -> bool:
-    """Whether the statement names the view where a table can stand."""
-    words = " ".join(token.strip('"') for token in tokens(sql.lower()) if not token.endswith("'"))
-    return re.search(rf"(\bfrom|\bjoin|,) (\( )*((main|public) \. )?{view}\b", words) is not None
-
-
 def numbered(sql: str, parameters: Mapping[str, object], marker: Callable[[int], str]) -> tuple[str, list[object]]:
     """The statement with a numbered marker for each `:name` outside quotes and comments, and the values in order."""
     values: list[object] = []

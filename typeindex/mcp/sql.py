@@ -18,9 +18,10 @@ from typeindex.reports.gaps import gaps
 class SqlTool(Tool):
     """Run one read-only SQL query over the index's views, for what the other tools do not answer.
 
-    The views are modules, symbols, functions, arguments, classes, members, imports, distributions (package versions),
-    diagnostics (type errors), occurrences, calls, call_arguments, decorators, coverage, snapshots and more. The
-    resource typeindex://schema describes them all, and `SELECT * FROM functions LIMIT 2` shows one view's columns.
+    The views are modules, symbols, functions, arguments, classes, members, imports, dependencies (package versions),
+    distributions (each module's `library`), diagnostics (type errors), occurrences, calls, call_arguments, decorators,
+    coverage, snapshots and more. The resource typeindex://schema describes them all, and
+    `SELECT * FROM functions LIMIT 2` shows one view's columns.
 
     Views show current snapshots; VIEW_history shows all. Nearly all have project, snapshot_id, module and origin.
     The projects' own code has origin = 'first_party'. Join with USING (project, snapshot_id, symbol_id), or with

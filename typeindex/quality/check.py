@@ -18,6 +18,7 @@ from typeindex.model.text import counted
 from typeindex.quality.examples import EXAMPLES, example_names
 from typeindex.query import baseline, cookbook
 from typeindex.query.hints import sql_hints
+from typeindex.query.hints.lacking import reads
 from typeindex.query.records import CheckReport, Scope, Violation
 from typeindex.query.scope.selection import Selection
 
@@ -43,9 +44,6 @@ class Rule:
         match = _LEADING_COMMENT.match(self.sql)
         text = re.sub(r"(?m)^[ \t]*(--+|\*+)", "", match["block"] or match["lines"] or "") if match else ""
         return " ".join(re.split(r"\n\s*\n", text.strip())[0].split()) or self.name
-
-    def reads(self, view: str) -> bool:
-        return re.search(rf"(?i)(\bfrom|\bjoin|,)\s+{view}\b", self.sql) is not None
 
 
 def read_rules(paths: Iterable[Path], examples: Sequence[str]) -> list[Rule]:
@@ -139,7 +137,7 @@ def _gaps(database: Database, rules: Sequence[Rule]) -> list[str]:
 def _unfilled(selection: Selection, rules: Sequence[Rule]) -> Iterator[str]:
     current = t.current_module.c
     for kind in FACT_KINDS:
-        if names := [rule.name for rule in rules if any(map(rule.reads, kind.views))]:
+        if names := [rule.name for rule in rules if any(reads(rule.sql, view) for view in kind.views)]:
             query = select(func.count()).where(
                 current.origin == FIRST_PARTY,
                 _link.snapshot_id == current.snapshot_id,

@@ -8,7 +8,7 @@ from pathlib import Path
 from typeindex.errors import UnknownNameError
 
 _FOLDER = Path(__file__).parent / "recipes"
-_PART = re.compile(r"\{([\w-]+) (:\w+)\}")
+_PART = re.compile(r"\{([\w-]+)(?: (:\w+))?\}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +24,7 @@ class Recipe:
 def recipes() -> list[Recipe]:
     """A file's first line is its question. Lines of `-- default NAME = VALUE` follow.
 
-    `{PART :parameter}` stands for the SQL in `parts/PART.sql`, with that parameter in the place of its `:name`.
+    `{PART}` stands for the SQL in `parts/PART.sql`. In `{PART :parameter}`, the parameter replaces its `:name`.
     """
     found = []
     for path in sorted(_FOLDER.glob("*.sql")):
@@ -34,12 +34,14 @@ def recipes() -> list[Recipe]:
     return found
 
 
-def _statement(text: str) -> str:
-    def part(match: re.Match[str]) -> str:
-        shared = (_FOLDER / "parts" / f"{match[1]}.sql").read_text(encoding="utf-8")
-        return _statement(shared.replace(":name", match[2]))
+def part(name: str, parameter: str | None = None) -> str:
+    """SQL that several queries share."""
+    text = (_FOLDER / "parts" / f"{name}.sql").read_text(encoding="utf-8")
+    return _statement(text.replace(":name", parameter) if parameter else text)
 
-    return _PART.sub(part, re.sub(r"\A(--.*\n)+", "", text).strip())
+
+def _statement(text: str) -> str:
+    return _PART.sub(lambda match: part(match[1], match[2]), re.sub(r"\A(--.*\n)+", "", text).strip())
 
 
 def recipe(name: str) -> Recipe:

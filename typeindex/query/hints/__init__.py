@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 
 from typeindex.db.database import Database
-from typeindex.query.hints import comparisons, quotes
+from typeindex.query.hints import comparisons, lacking, quotes
 
 
 def sql_hints(
     database: Database, sql: str, parameters: Mapping[str, object], first_rows: Sequence[Sequence[object]]
 ) -> list[str]:
     """`first_rows` are the first two of the answer, or more. The statement is not run again."""
-    hints = quotes.words_taken_as_text(database, sql, parameters)
+    hints = quotes.words_taken_as_text(database, sql, parameters) + lacking.unknown_dependencies(database, sql)
     is_nothing = not first_rows or (len(first_rows) == 1 and all(value in (0, None) for value in first_rows[0]))
     if is_nothing and (compared := comparisons.compared_texts(sql, parameters)):
         from typeindex.query.hints import spellings  # Most queries need not wait for all that it imports.

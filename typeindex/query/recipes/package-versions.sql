@@ -1,6 +1,6 @@
 -- Which versions of which packages do the projects depend on?
-SELECT name, version, count(DISTINCT project) AS projects
-FROM distributions
-WHERE name IS NOT NULL
+WITH {held}
+SELECT name, version, count(*) AS projects
+FROM held
 GROUP BY name, version
-ORDER BY projects DESC, name, version
+ORDER BY projects DESC, name, version NULLS LAST
