@@ -3,7 +3,7 @@ import zipfile
 from contextlib import ExitStack
 
 import pytest
-from support import records, run
+from support import harbour, records, run
 from support.mypy_runs import write
 from support.scans import HOST_PYTHON, scanned
 
@@ -62,6 +62,33 @@ def test_a_project_is_judged_from_the_version_that_it_has(versions_db):
     # The old snapshot stands in for a library that mypy did not find.
     assert {row.projects for row in between if row.path == "lib.gone"} == {("bare", "behind")}
     assert not any("ahead" in row.projects for row in between)
+
+
+def test_the_version_of_the_stubs_decides_nothing(index, scans, tmp_path):
+    scans["lib", "2.0"](index, "lib", "2.0")
+    for project, version, stubs_version in (("behind", "1.0", "9.0"), ("ahead", "3.0", "0.1")):
+        installed = release(version, OLD) | harbour.package("types-lib", stubs_version, {"lib-stubs/__init__.pyi": OLD})
+        with scanned(tmp_path / project, {"app.py": APP}, installed) as add:
+            add(index, project)
+    rows = index.impact(to="lib@2.0")
+    assert {row.projects for row in rows} == {("behind",)}
+    assert "Already past that version: ahead." in rows.notes
+
+
+def test_a_lent_copy_decides_nothing(index, tmp_path):
+    """The copy is later than both versions. It has `IniConfig`, which they lack, and lacks `gone`."""
+    index.scan(write(tmp_path / "pier", harbour.PIER))
+    for label, source in (("0.1", OLD), ("0.2", NEW)):
+        with scanned(tmp_path / label, {"iniconfig/__init__.py": source}) as add:
+            add(index, "iniconfig", label)
+    why = "as another environment only lent the package there, and their own version is unknown: pier."
+    alone, between = index.impact(to="iniconfig@0.2"), index.impact("iniconfig@0.1", "iniconfig@0.2")
+    assert (list(alone), list(alone.notes)) == ([], [f"Not judged, {why} Scan with `deps=True`."])
+    assert [(row.path, row.location) for row in between] == [("iniconfig.gone", "pier.py:3")]
+    assert list(between.notes) == [f"Judged from the old snapshot, {why} Scan with `deps=True`."]
+    notes = index.diff("iniconfig@0.2", "pier", packages=["iniconfig"]).notes
+    assert sum("only lent iniconfig to pier" in note for note in notes) == 1
+    assert list(index.diff("pier", "pier").notes) == []
 
 
 def test_totals_and_the_gate(versions_db):

@@ -1,11 +1,11 @@
 """Walks the public paths of two snapshots side by side, and gives each pair of definitions to the rules."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from operator import attrgetter
 from typing import Final
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from typeindex.analysis.visibility import family, is_dunder, is_public_member
 from typeindex.change.covered import Gaps, covered_names
@@ -22,9 +22,11 @@ from typeindex.change.rules.registry import Finding
 from typeindex.change.surface import ApiModule, ApiSymbol, ComparedSnapshot
 from typeindex.change.translation import TypeTranslator
 from typeindex.change.values import PROPERTY_CLASS
+from typeindex.db import tables as t
 from typeindex.model.choices import MODULE
 from typeindex.model.nodes import FUNCTION_KINDS
 from typeindex.model.rules import Rules
+from typeindex.model.text import listed
 from typeindex.query.resolve.paths import ABSENT
 
 _FACTS: Final = attrgetter(
@@ -49,6 +51,18 @@ def _unlike_rules(old: ComparedSnapshot, new: ComparedSnapshot) -> list[str]:
     ]
 
 
+def _lent_packages(side: ComparedSnapshot, covered: Collection[str]) -> list[str]:
+    link = t.snapshot_module.c
+    query = select(link.module_id, link.library).where(link.snapshot_id == side.snapshot.snapshot_id, link.is_lent)
+    lent = sorted({library for id_, library in side.selection.rows(query) if side.by_id[id_].name in covered})
+    if not lent:
+        return []
+    return [
+        f"Another environment only lent {listed(lent)} to {side.snapshot.project} (@{side.snapshot.snapshot_id}), so "
+        "what is compared may not be the version that the project runs. Scan it with `deps=True`."
+    ]
+
+
 class Diff:
     """The comparison of two snapshots' public APIs."""
 
@@ -58,6 +72,7 @@ class Diff:
         self.old, self.new = ComparedSnapshot(connection, old), ComparedSnapshot(connection, new)
         self.covered = covered_names(self.old, self.new, packages, globs)
         self.notes = [*self.old.selection.notes, *self.new.selection.notes, *_unlike_rules(self.old, self.new)]
+        self.notes += dict.fromkeys(n for side in (self.old, self.new) for n in _lent_packages(side, self.covered))
         self._families = {family(name) for name in self.covered}
         self._changes: dict[Change, list[ApiSymbol]] = {}
         """Each with the new snapshot's definitions that can show it, best first."""

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import cached_property, reduce
 
 from packaging.version import InvalidVersion, Version
-from sqlalchemy import ColumnElement, false, or_, select
+from sqlalchemy import ColumnElement, false, func, or_, select
 
 from typeindex.analysis.slots import parents
 from typeindex.analysis.visibility import top_package
@@ -71,9 +71,9 @@ class Library:
         return self._gaps.doubt(own[0]._replace(name=module)) if own else None
 
     def version(self, side: ComparedSnapshot) -> tuple[str | None, Version | None]:
-        """The distribution's name and version, or else what the snapshot's label says."""
-        query = select(_link.distribution, _link.distribution_version).distinct()
-        query = query.where(_link.snapshot_id == side.snapshot.snapshot_id, _link.distribution.is_not(None))
+        """The name and version of the package that runs, or else what the snapshot's label says."""
+        query = select(_link.library, func.max(_link.library_version)).group_by(_link.library)
+        query = query.where(_link.snapshot_id == side.snapshot.snapshot_id, _link.library.is_not(None))
         rows = side.selection.rows(query.where(among(_link.module_id, (m.id for m in self.modules_of(side)))))
         if len(rows) == 1:
             return normalized(rows[0][0]), _parsed(rows[0][1])
@@ -92,7 +92,7 @@ class Holders:
         """By root: those with a package of their own under that name."""
         self.ahead = 0
         """Those that are past the version from which the upgrade starts."""
-        keys = (_module.id, _module.name, _link.origin, _link.distribution, _link.distribution_version)
+        keys = (_module.id, _module.name, _link.origin, _link.library, _link.library_version, _link.is_lent)
         query = select(*keys, listed(_link.snapshot_id).label("ids"))
         query = query.join(t.snapshot_module, _link.module_id == _module.id).group_by(*keys)
         query = query.where(among(_module.top_package, map(top_package, library.roots)), selection.holds(_module.id))
@@ -108,10 +108,12 @@ class Holders:
             mask = selection.mask_of(row.ids)
             self.modules[row.id] |= mask & self.roots[root]
             self.namesakes[root] |= mask & ~self.roots[root]
-            held = _parsed(row.distribution_version) if normalized(row.distribution or "") == name else None
+            held = _parsed(row.library_version) if normalized(row.library or "") == name else None
             if held and new and _is_ahead(held, old, new):
                 self.ahead |= mask
-        self.any = union(self.roots.values())
+        self.lent = union(selection.mask_of(row.ids) for row, _ in rows if row.is_lent)
+        """Those whose copy another environment only lent. Nothing is judged from such a copy."""
+        self.any = union(self.roots.values()) & ~self.lent
 
 
 def union(masks: Iterable[int]) -> int:

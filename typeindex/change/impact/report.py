@@ -45,8 +45,8 @@ def impact(connection: Connection, diff: Diff, scope: Scope, *, has_old: bool, i
     holders = Holders(selection, library)
     others = sum(1 << n for n, snapshot in enumerate(selection.snapshots) if snapshot.project not in library.projects)
     importers = _importers(selection, library, holders)
-    # Where mypy did not find the library, the old snapshot stands in for it.
-    unfound = union(importers.values()) & others & ~holders.any
+    # Where mypy did not find the library, or found a lent copy, the old snapshot stands in for it.
+    unfound = union(importers.values()) & others & ~holders.any & ~holders.ahead
     judged = (holders.any & others & ~holders.ahead) | (unfound if library.old else 0)
     before = Overlay(selection, library, holders, library.old, unfound) if library.old and unfound else selection
     fleet = Fleet(library, before, Overlay(selection, library, holders, library.new, judged))
@@ -68,7 +68,8 @@ def impact(connection: Connection, diff: Diff, scope: Scope, *, has_old: bool, i
     if ahead := holders.ahead & others:
         limit = "the old version, and so not judged; `to=` judges each from its own" if has_old else "that version"
         notes.append(f"Already past {limit}: {_named(selection, ahead)}.")
-    notes += _blind_spots(selection, importers, unscanned, unfound, judged)
+    notes += _blind_spots(selection, importers, unscanned, judged)
+    notes += _without_library(selection, unfound & ~holders.lent, unfound & holders.lent, has_old=has_old)
     if not holders.any & others and not unfound:
         notes.append(f"No other project has {' or '.join(sorted(library.roots)[:5]) or 'the library'}.")
     return Answer(rows, notes)
@@ -80,7 +81,7 @@ def _importers(selection: Selection, library: Library, holders: Holders) -> dict
     sets = {set_id for (set_id,) in selection.rows(select(c.set_id).where(library.is_named_by(c.imported)).distinct())}
     query = select(_link.module_id, listed(_link.snapshot_id)).group_by(_link.module_id)
     rows = selection.rows(query.where(among(_link.import_set_id, sets), evidence.links_in_scope(selection)))
-    namesakes = union(holders.namesakes.values()) & ~holders.any
+    namesakes = union(holders.namesakes.values()) & ~holders.any & ~holders.lent
     return {id_: selection.mask_of(ids) & ~namesakes & ~holders.modules.get(id_, 0) for id_, ids in rows}
 
 
@@ -134,9 +135,7 @@ def _named(selection: Selection, mask: int) -> str:
     return ", ".join(projects[:20]) + (f" and {len(projects) - 20:,} more" if len(projects) > 20 else "")
 
 
-def _blind_spots(
-    selection: Selection, importers: dict[int, int], unscanned: Unscanned, unfound: int, judged: int
-) -> Iterator[str]:
+def _blind_spots(selection: Selection, importers: dict[int, int], unscanned: Unscanned, judged: int) -> Iterator[str]:
     without_uses = union(mask & unscanned.uses.get(id_, 0) for id_, mask in importers.items())
     without_lines = union(mask & unscanned.occurrences.get(id_, 0) for id_, mask in importers.items())
     if without_uses:
@@ -151,8 +150,18 @@ def _blind_spots(
     if lacking := sum(selection.mask_of(str(id_)) for (id_,) in selection.rows(query.distinct())) & judged:
         names = _named(selection, lacking)
         yield f"No evidence of imports of modules, nor of uses, from {names}: meta entries are missing."
-    names = _named(selection, unfound)
-    if unfound & judged:
+
+
+def _without_library(selection: Selection, unfound: int, lent: int, *, has_old: bool) -> Iterator[str]:
+    if unfound and has_old:
+        names = _named(selection, unfound)
         yield f"No evidence but the paths that they write from {names}: mypy did not find the package there."
     elif unfound:
+        names = _named(selection, unfound)
         yield f"Not judged, as mypy did not find the package there: {names}. Scan with `deps=True`."
+    if lent:
+        how = "Judged from the old snapshot" if has_old else "Not judged"
+        yield (
+            f"{how}, as another environment only lent the package there, and their own version is unknown: "
+            f"{_named(selection, lent)}. Scan with `deps=True`."
+        )
