@@ -5,6 +5,7 @@ from contextlib import ExitStack
 
 import pytest
 from support import depot
+from support.harbour import package
 from support.pages import cells_of, counted_links, links_of, listed, row_of, section, twin
 from support.scans import scanned
 
@@ -17,10 +18,7 @@ FAR = {"far.py": "import van\nfrom acme import tools", "test_far.py": "import va
 
 
 def _distribution(name, version, files):
-    info = f"{name}-{version}.dist-info"
-    markers = {f"{path.rpartition('/')[0]}/py.typed": "" for path in files}
-    metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
-    return files | markers | {f"{info}/METADATA": metadata, f"{info}/RECORD": "".join(f"{p},,\n" for p in files)}
+    return package(name, version, files) | {f"{path.rpartition('/')[0]}/py.typed": "" for path in files}
 
 
 @pytest.fixture(scope="module")

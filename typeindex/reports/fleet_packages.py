@@ -5,6 +5,7 @@ from typing import Final
 
 from typeindex.api.index import Index
 from typeindex.reports.listings import Record, RecordListing, SqlListing, of_sql
+from typeindex.reports.releases import DEPENDENCIES, IS_HELD
 
 _OWN_IMPORTS: Final = """
     ti_current_module c
@@ -19,20 +20,25 @@ _VERSIONS: Final = f"""
         EXCEPT
         SELECT c.snapshot_id, m.name FROM ti_current_module c JOIN ti_module m ON m.id = c.module_id
         WHERE c.origin = 'first_party'
-    ), direct AS MATERIALIZED (
-        SELECT DISTINCT l.snapshot_id, l.distribution
+    ), known AS MATERIALIZED (
+        SELECT DISTINCT l.snapshot_id, l.library, l.library_version AS version, 1 AS is_imported
         FROM imported i CROSS JOIN ti_module m CROSS JOIN ti_snapshot_module l
         WHERE m.name = i.name AND l.snapshot_id = i.snapshot_id AND l.module_id = m.id
-            AND l.distribution IS NOT NULL AND (l.path LIKE '%.py' OR l.path LIKE '%.pyi')
-    ), held AS MATERIALIZED (
-        SELECT DISTINCT l.snapshot_id, s.is_library, l.distribution, l.distribution_version AS version
+            AND l.library IS NOT NULL AND (l.path LIKE '%.py' OR l.path LIKE '%.pyi')
+        UNION ALL
+        SELECT DISTINCT l.snapshot_id, l.library, l.library_version, 0
         FROM ti_snapshot s CROSS JOIN ti_snapshot_module l
-        WHERE s.is_current AND l.snapshot_id = s.id AND l.origin = 'third_party' AND l.distribution IS NOT NULL
+        WHERE s.is_current AND l.snapshot_id = s.id AND l.origin = 'third_party' AND l.library IS NOT NULL
+        UNION ALL
+        SELECT d.snapshot_id, d.name, d.version, CASE WHEN d.is_imported THEN 1 ELSE 0 END
+        FROM ti_snapshot s CROSS JOIN {DEPENDENCIES} AS d WHERE s.is_current AND d.snapshot_id = s.id AND {IS_HELD}
+    ), held AS MATERIALIZED (
+        SELECT snapshot_id, library, max(version) AS version, max(is_imported) = 1 AS is_imported
+        FROM known GROUP BY snapshot_id, library
     )
-    SELECT h.distribution, h.version, count(*) AS projects, count(d.snapshot_id) AS importers,
-        count(d.snapshot_id) FILTER (WHERE NOT h.is_library) AS own_importers
-    FROM held h LEFT JOIN direct d ON d.snapshot_id = h.snapshot_id AND d.distribution = h.distribution
-    GROUP BY h.distribution, h.version"""
+    SELECT h.library, h.version, count(*) AS projects, count(*) FILTER (WHERE h.is_imported) AS importers,
+        count(*) FILTER (WHERE h.is_imported AND NOT s.is_library) AS own_importers
+    FROM held h JOIN ti_snapshot s ON s.id = h.snapshot_id GROUP BY h.library, h.version"""
 
 _NEXT_PREFIX: Final = """
     substr(imported, 1, length(imported) - length(ltrim(substr(imported, {}), replace(imported, '.', ''))))"""
@@ -60,14 +66,15 @@ def most_used_packages(index: Index) -> RecordListing:
     """Those that our projects import come first, then those that libraries import, and last what only comes along."""
     versions: dict[str, list[Record]] = defaultdict(list)
     for row in of_sql(index, _VERSIONS).records:
-        versions[row["distribution"]].append(row)
+        versions[row["library"]].append(row)
     rows = [_package(name, found) for name, found in versions.items()]
     rows.sort(key=lambda row: (-row["own_importers"], -row["importers"], -row["projects"], row["distribution"]))
     return RecordListing(["distribution", "projects", "importers", "own_importers", "indirect"], rows)
 
 
 def _package(name: str, versions: list[Record]) -> Record:
-    commonest = sorted(versions, key=lambda row: (row["projects"], row["version"]), reverse=True)
+    known = [row for row in versions if row["version"]]
+    commonest = sorted(known, key=lambda row: (row["projects"], row["version"]), reverse=True)
     projects, importers, own = (sum(row[key] for row in versions) for key in ("projects", "importers", "own_importers"))
     return {
         "distribution": name,
@@ -77,6 +84,7 @@ def _package(name: str, versions: list[Record]) -> Record:
         "own_importers": own,
         "indirect": projects - importers,
         "projects_by_version": {row["version"]: row["projects"] for row in commonest},
+        "unknown_version": projects - sum(row["projects"] for row in known),
     }
 
 

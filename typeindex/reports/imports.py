@@ -5,13 +5,21 @@ from functools import cached_property
 from typing import Final, NamedTuple
 
 from typeindex.analysis.slots import missing_package, parents
+from typeindex.analysis.visibility import top_package
 from typeindex.api.index import Index
 from typeindex.model.facts import FIRST_PARTY, THIRD_PARTY
 from typeindex.query.records import Snapshot
 from typeindex.reports.listings import Record, RecordListing, of_sql
+from typeindex.reports.releases import DEPENDENCIES
 
 _MODULES: Final = "SELECT module, origin, path, is_test, has_imports FROM modules_history WHERE snapshot_id = :id"
-_INSTALLED: Final = "SELECT module, top_package, name, version FROM distributions_history WHERE snapshot_id = :id"
+_INSTALLED: Final = """
+    SELECT m.name AS module, m.top_package, l.library, l.library_version, l.is_lent
+    FROM ti_snapshot_module l JOIN ti_module m ON m.id = l.module_id
+    WHERE l.snapshot_id = :id AND l.origin = 'third_party'"""
+_PACKAGES: Final = f"SELECT * FROM {DEPENDENCIES} AS d WHERE snapshot_id = :id"
+_SUPPLY: Final = ("requirement", "stubs_name", "stubs_version", "is_imported")
+"""The columns of `dependencies` that a listing has too."""
 _IMPORTS: Final = """
     SELECT module, imported, line, kind, is_suppressed FROM imports_history
     WHERE snapshot_id = :id AND origin = 'first_party'"""
@@ -36,10 +44,11 @@ class ImportLine(NamedTuple):
 
 
 class Dependency(NamedTuple):
-    """A third-party top package, or the share of a namespace that one distribution brings."""
+    """A third-party top package, or the share of a namespace that one library brings."""
 
     package: str
     distribution: str | None
+    """The package that runs, and never its stubs."""
     version: str | None
 
 
@@ -91,11 +100,15 @@ class ProjectImports:
 
     @cached_property
     def installed(self) -> dict[Dependency, list[ImportLine]]:
-        """Every dependency. Those that only other packages need have no imports."""
+        """Every dependency, whether or not mypy read it. Those that only other packages need have no imports."""
         found: dict[Dependency, list[ImportLine]] = {dependency: [] for dependency in self._dependencies.values()}
         for row in self._imports:
             if self._modules.get(row["imported"], {}).get("origin") == THIRD_PARTY and self._is_named(row):
                 found[self._dependencies[row["imported"]]].append(self._line(row))
+        read = {dependency.distribution for dependency in found}
+        for name, package in self._packages.items():
+            if name not in read:
+                found |= self._unread(package)
         return found
 
     @cached_property
@@ -108,23 +121,60 @@ class ProjectImports:
         return found
 
     def dependency_listing(self) -> RecordListing:
-        """What the code imports comes first, then what only tests do, then the rest."""
+        """What the code imports comes first, then what only tests do, then what is only declared, then the rest.
+
+        `source` is as in `dependencies`, but `lent` or `not_found` where that has none.
+        """
         sizes = Counter(self._dependencies.values())
+        sources = {name: row["source"] or "not_found" for name, row in self._packages.items()}
+        sources |= {row["library"]: "lent" for row in self._third_party if row["is_lent"]}
         records = [
-            {**dependency._asdict(), "modules": sizes[dependency], **_counts(lines), "is_direct": bool(lines)}
+            {
+                **dependency._asdict(),
+                "modules": sizes[dependency],
+                **_counts(lines),
+                "is_direct": bool(lines),
+                **{column: self._packages.get(dependency.distribution, {}).get(column) for column in _SUPPLY},
+                "source": sources.get(dependency.distribution),
+            }
             for dependency, lines in self.installed.items()
         ]
-        records.sort(key=lambda row: (*_most_used(row), -row["modules"], row["package"], row["distribution"] or ""))
-        return RecordListing([*Dependency._fields, "modules", "imports", "test_imports", "is_direct"], records)
+        records.sort(key=lambda row: (-row["modules"], row["package"], row["distribution"] or ""))
+        records.sort(key=lambda row: (*_most_used(row), row["requirement"] is None))
+        columns = [*Dependency._fields, "modules", "imports", "test_imports", "is_direct", *_SUPPLY, "source"]
+        return RecordListing(columns, records)
 
     def missing_listing(self) -> RecordListing:
         records = [{"package": package, **_counts(lines)} for package, lines in sorted(self.missing.items())]
         return RecordListing(["package", "imports", "test_imports"], sorted(records, key=_most_used))
 
     @cached_property
+    def _third_party(self) -> list[Record]:
+        return self._rows(_INSTALLED)
+
+    @cached_property
+    def _packages(self) -> dict[str | None, Record]:
+        """The rows of `dependencies`, by name."""
+        return {row["name"]: row for row in self._rows(_PACKAGES)}
+
+    @cached_property
     def _dependencies(self) -> dict[str, Dependency]:
-        rows = self._rows(_INSTALLED)
-        return {row["module"]: Dependency(row["top_package"], row["name"], row["version"]) for row in rows}
+        """By module. A stub may lack the version that another module of its library has."""
+        versions = {row["library"]: row["library_version"] for row in self._third_party if row["library_version"]}
+        versions |= {name: row["version"] for name, row in self._packages.items()}
+        return {
+            row["module"]: Dependency(row["top_package"], row["library"], versions.get(row["library"]))
+            for row in self._third_party
+        }
+
+    def _unread(self, package: Record) -> dict[Dependency, list[ImportLine]]:
+        """A package of which mypy read nothing, with the missing imports that are meant for it."""
+        name, version, tops = package["name"], package["version"], (package["import_names"] or "").split()
+        found: dict[Dependency, list[ImportLine]] = {}
+        for missing, lines in self.missing.items() if package["is_imported"] else ():
+            if (top := top_package(missing)) in tops:
+                found.setdefault(Dependency(top, name, version), []).extend(lines)
+        return found or {Dependency(tops[0] if len(tops) == 1 else name, name, version): []}
 
     def _is_named(self, row: Record) -> bool:
         """The line imports the module for its own sake."""

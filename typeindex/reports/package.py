@@ -3,14 +3,15 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Final
 
 from typeindex.api.index import Index
-from typeindex.model.text import counted
+from typeindex.model.text import counted, listed
 from typeindex.query.records import Snapshot
 from typeindex.reports.fleet import Group
 from typeindex.reports.listings import Record, RecordListing, SqlListing, of_sql
-from typeindex.reports.releases import Package, Release, version_order
+from typeindex.reports.releases import DEPENDENCIES, IS_HELD, Package, Release, version_order
 
 _IN_ROOT: Final = "{0} >= r.name AND {0} < r.name || '/'"
 """A range, which an index serves. No character of a name sorts between the dot and the slash."""
@@ -20,12 +21,21 @@ _DEPENDENTS: Final = f"""
         SELECT s.id AS snapshot_id, p.name AS project, s.is_library, s.is_complete
         FROM ti_snapshot s JOIN ti_project p ON p.id = s.project_id WHERE {{is_chosen}}
     ), root_links AS MATERIALIZED (
-        SELECT l.snapshot_id, l.origin, l.distribution, l.distribution_version
+        SELECT l.snapshot_id, l.origin, l.library, l.library_version, l.is_lent
         FROM roots r CROSS JOIN ti_module m CROSS JOIN chosen s CROSS JOIN ti_snapshot_module l
         WHERE m.name = r.name AND l.snapshot_id = s.snapshot_id AND l.module_id = m.id
     ), holders AS MATERIALIZED (
-        SELECT snapshot_id, min(distribution) AS distribution, min(distribution_version) AS version
-        FROM root_links l WHERE origin = 'third_party' AND {{is_meant}} GROUP BY snapshot_id
+        SELECT snapshot_id, min(library) AS library, max(version) AS version,
+            max(is_read) = 1 AS is_read, max(is_lent) = 1 AS is_lent, max(is_imported) = 1 AS is_imported
+        FROM (
+            SELECT snapshot_id, library, library_version AS version,
+                1 AS is_read, CAST(is_lent AS INTEGER) AS is_lent, 0 AS is_imported
+            FROM root_links l WHERE origin = 'third_party' AND {{is_meant}}
+            UNION ALL
+            SELECT d.snapshot_id, d.name, d.version, 0, 0, CASE WHEN d.is_imported THEN 1 ELSE 0 END
+            FROM chosen s CROSS JOIN {DEPENDENCIES} AS d
+            WHERE d.snapshot_id = s.snapshot_id AND {IS_HELD} AND {{is_named}}
+        ) AS known GROUP BY snapshot_id
     ), own AS NOT MATERIALIZED (
         {{own}}
     ), imported AS MATERIALIZED (
@@ -36,14 +46,17 @@ _DEPENDENTS: Final = f"""
         SELECT snapshot_id, count(*) AS imports, count(*) FILTER (WHERE NOT is_suppressed) AS found
         FROM imported GROUP BY snapshot_id
     ), dependents AS MATERIALIZED (
-        SELECT s.*, h.distribution, h.version, coalesce(i.imports, 0) AS imports, CASE
+        SELECT s.*, h.library AS distribution, h.version, coalesce(i.imports, 0) AS imports, CASE
             WHEN h.snapshot_id IS NULL THEN 'missing'
             WHEN {{is_unversioned}} THEN 'unversioned'
-            WHEN i.found > 0 THEN 'direct'
-            ELSE 'indirect' END AS relation
+            WHEN h.is_imported OR (h.is_read AND i.found > 0) THEN 'direct'
+            ELSE 'indirect' END AS relation,
+            coalesce(h.is_lent, FALSE) AS is_lent, coalesce(h.is_read, FALSE) AS has_modules
         FROM chosen s LEFT JOIN holders h USING (snapshot_id) LEFT JOIN importers i USING (snapshot_id)
         WHERE (h.snapshot_id IS NOT NULL OR i.found = 0) AND {{has_version}}
     )"""
+_HAS_IMPORT_NAME: Final = """d.is_imported
+    AND replace(' ' || d.import_names || ' ', ' ' || CAST(:name AS TEXT) || ' ', '') <> ' ' || d.import_names || ' '"""
 _OWN_OF_CURRENT: Final = """
     SELECT l.* FROM ti_current_module c CROSS JOIN ti_snapshot_module l
     WHERE c.origin = 'first_party' AND l.snapshot_id = c.snapshot_id AND l.module_id = c.module_id"""
@@ -93,7 +106,7 @@ _USERS: Final = """
 
 @dataclass(frozen=True)
 class Dependents:
-    """The projects that have a package or import it: of all current snapshots, or of a `group`, or one `snapshot`."""
+    """The projects that have, pin or import a package: of all current snapshots, or of a `group`, or one `snapshot`."""
 
     index: Index
     package: Package
@@ -104,6 +117,7 @@ class Dependents:
     def projects(self) -> Sequence[Record]:
         """Ours first. A project's `relation` is `direct`, `indirect`, `unversioned` or `missing`.
 
+        `unversioned` is for modules that no known package installed. The others too may lack a `version`.
         They are all fetched, since the versions are counted from them.
         """
         rows = of_sql(self.index, f"{self._start()} SELECT * FROM dependents", **self._parameters()).records
@@ -135,9 +149,8 @@ class Dependents:
         notes = []
         for kind, effect in _EFFECTS.items():
             if projects := [row["project"] for row in rows if row[kind]]:
-                shown = ", ".join(projects[:3]) + (f" and {len(projects) - 3:,} more" if projects[3:] else "")
                 modules = counted(sum(row[kind] for row in rows), "module")
-                notes.append(f"The {kind} of {modules} ({shown}) are unknown, so {effect}.")
+                notes.append(f"The {kind} of {modules} ({listed(projects)}) are unknown, so {effect}.")
         return notes
 
     def _start(self) -> str:
@@ -147,9 +160,10 @@ class Dependents:
         return _DEPENDENTS.format(
             roots=self.package.roots_sql,
             is_chosen=is_chosen,
-            is_meant="(l.distribution = CAST(:name AS TEXT) OR l.distribution IS NULL)" if is_distribution else "1 = 1",
+            is_meant="(l.library = CAST(:name AS TEXT) OR l.library IS NULL)" if is_distribution else "1 = 1",
+            is_named="d.name = CAST(:name AS TEXT)" if is_distribution else _HAS_IMPORT_NAME,
             own=_OWN_OF_ONE.format(self.snapshot.snapshot_id) if self.snapshot else _OWN_OF_CURRENT,
-            is_unversioned="h.version IS NULL" if is_distribution else "1 = 0",
+            is_unversioned="h.library IS NULL" if is_distribution else "1 = 0",
             has_version=self._has_version(),
         )
 
@@ -169,22 +183,28 @@ class Dependents:
 
 
 def version_list(releases: Sequence[Release], projects: Sequence[Record]) -> RecordListing:
-    """Newest first, each with its projects counted, and the release before it. `projects` are from `Dependents`."""
+    """Newest first, each with its projects counted. `projects` are from `Dependents`.
+
+    A version that some snapshot shows has that snapshot, and the release before it.
+    """
     counts = Counter((version_order(row["version"]), row["relation"]) for row in projects if row["version"])
     # A label such as `v1.0` stands for the version as its dependents spell it.
     spellings = {version_order(row["version"]): row["version"] for row in projects if row["version"]}
+    shown = {version_order(release.version): release for release in releases}
+    before = {version_order(later.version): earlier._asdict() for earlier, later in pairwise(releases)}
     rows = []
-    for previous, release in zip([None, *releases], releases, strict=False):
-        order = version_order(release.version)
+    for order in sorted(shown.keys() | spellings.keys(), reverse=True):
+        release = shown.get(order)
+        version = spellings[order] if order in spellings else shown[order].version
         rows.append(
             {
-                "version": spellings.get(order, release.version),
-                "name": spellings.get(order, release.version) or "current",
+                "version": version,
+                "name": version or "current",
                 "direct": counts[order, "direct"],
                 "indirect": counts[order, "indirect"],
-                "snapshot_id": release.snapshot_id,
-                "packages": release.packages,
-                "previous": previous and previous._asdict(),
+                "snapshot_id": release.snapshot_id if release else None,
+                "packages": release.packages if release else (),
+                "previous": before.get(order),
             }
         )
-    return RecordListing(["direct", "indirect"], rows[::-1])
+    return RecordListing(["direct", "indirect"], rows)

@@ -10,25 +10,39 @@ from packaging.version import InvalidVersion, Version
 from typeindex.analysis.slots import parents
 from typeindex.api.index import Index
 from typeindex.model.text import python_order
+from typeindex.query.cookbook import part
 from typeindex.query.records import Snapshot
 from typeindex.reports.listings import of_sql
 from typeindex.source.distributions import normalized
+from typeindex.source.packages import described_by
 
 _MOST_COMPARED: Final = 20
 """Of the dependents on one version, for which of them has most of its modules."""
 _FILES: Final = """
     SELECT name FROM ti_module WHERE id IN (
         SELECT module_id FROM ti_snapshot_module WHERE {which} AND (path LIKE '%.py' OR path LIKE '%.pyi'))"""
-_OF_DISTRIBUTION: Final = "origin = 'third_party' AND distribution = CAST(:name AS TEXT)"
+DEPENDENCIES: Final = f"(SELECT * FROM ti_dependency WHERE {part('is-not-stubs')})"
+"""The packages that snapshots declare or have, without the stubs packages."""
+IS_HELD: Final = "(d.source IS NOT NULL OR d.version IS NOT NULL)"
+"""Of a row `d` of those: the project has it, or pins it."""
+_OF_LIBRARY: Final = "origin = 'third_party' AND library = CAST(:name AS TEXT)"
+_IMPORT_NAMES: Final = f"SELECT DISTINCT import_names FROM {DEPENDENCIES} AS d WHERE name = CAST(:name AS TEXT)"
+_NAMESPACES: Final = """
+    WITH {roots}
+    SELECT name FROM roots r WHERE EXISTS (
+        SELECT 1 FROM ti_module m CROSS JOIN ti_snapshot_module l
+        WHERE m.name = r.name AND l.module_id = m.id AND l.origin = 'third_party'
+            AND l.path NOT LIKE '%.py' AND l.path NOT LIKE '%.pyi')"""
+# Stubs have versions of their own, so they do not show a version of their library.
 _HOLDERS: Final = """
     WITH {roots}
-    SELECT l.distribution_version AS version, l.snapshot_id, r.name AS root, s.is_current, s.is_complete
+    SELECT l.library_version AS version, l.snapshot_id, r.name AS root, s.is_current, s.is_complete
     FROM roots r CROSS JOIN ti_module m CROSS JOIN ti_snapshot_module l CROSS JOIN ti_snapshot s
-    WHERE m.name = r.name AND l.module_id = m.id AND s.id = l.snapshot_id
-        AND l.origin = 'third_party' AND l.distribution_version IS NOT NULL AND {is_meant}"""
+    WHERE m.name = r.name AND l.module_id = m.id AND s.id = l.snapshot_id AND l.origin = 'third_party'
+        AND l.library_version IS NOT NULL AND l.distribution = l.library AND {is_meant}"""
 _REACHED: Final = """
     SELECT snapshot_id, count(*) AS modules FROM ti_snapshot_module
-    WHERE snapshot_id IN ({ids}) AND distribution = CAST(:name AS TEXT) GROUP BY snapshot_id"""
+    WHERE snapshot_id IN ({ids}) AND library = CAST(:name AS TEXT) GROUP BY snapshot_id"""
 
 
 @dataclass(frozen=True)
@@ -37,7 +51,7 @@ class Package:
 
     name: str
     roots: Sequence[str]
-    """Its outermost modules, such as `pytest` and `_pytest`."""
+    """Its outermost modules, such as `pytest` and `_pytest`. Those of a package that was not had may be unknown."""
     is_distribution: bool
     own_snapshots: Sequence[Snapshot]
     """Those whose first-party code it is."""
@@ -45,7 +59,8 @@ class Package:
     @property
     def roots_sql(self) -> str:
         """A common table expression, which needs `parameters`."""
-        return f"roots(name) AS (VALUES {', '.join(f'(CAST(:root_{n} AS TEXT))' for n in range(len(self.roots)))})"
+        values = ", ".join(f"(CAST(:root_{place} AS TEXT))" for place in range(len(self.roots)))
+        return f"roots(name) AS (VALUES {values or '(CAST(NULL AS TEXT))'})"
 
     @property
     def parameters(self) -> dict[str, object]:
@@ -63,21 +78,33 @@ class Release(NamedTuple):
 
 
 def find_package(index: Index, name: str, near: Snapshot | None) -> Package:
-    """The snapshot `near` is searched first, which spares reading the others."""
-    distribution = normalized(name)
+    """The name of a stubs package means its library. The snapshot `near` is searched first, to spare the others."""
+    library = normalized(name)
     names = [row["name"] for row in of_sql(index, "SELECT name FROM ti_project").records]
-    projects = [project for project in names if normalized(project) == distribution]
+    projects = [project for project in names if normalized(project) == library]
     own = index.snapshots(*projects) if projects else []
-    # No index leads from a distribution to its modules, and the current snapshots are far fewer than all.
+    # No index leads from a library to its modules, and the current snapshots are far fewer than all.
     places = [f"snapshot_id = {near.snapshot_id}"] if near else []
     for place in (*places, "snapshot_id IN (SELECT id FROM ti_snapshot WHERE is_current)", "1 = 1"):
-        if roots := _roots(index, f"{place} AND {_OF_DISTRIBUTION}", distribution):
-            return Package(distribution, roots, True, own)
-    if not own:
-        return Package(name, [name], False, own)
-    latest = max(own, key=lambda snapshot: (snapshot.is_current, snapshot.snapshot_id))
-    roots = _roots(index, f"snapshot_id = {latest.snapshot_id} AND origin = 'first_party' AND NOT is_test", name)
-    return Package(distribution, roots or [name], False, own)
+        if roots := _roots(index, f"{place} AND {_OF_LIBRARY}", library):
+            return Package(library, roots, True, own)
+    unread = of_sql(index, _IMPORT_NAMES, name=library).records
+    if own:
+        latest = max(own, key=lambda snapshot: (snapshot.is_current, snapshot.snapshot_id))
+        roots = _roots(index, f"snapshot_id = {latest.snapshot_id} AND origin = 'first_party' AND NOT is_test", name)
+        return Package(library, roots or [name], bool(unread), own)
+    if unread:
+        tops = {top for row in unread for top in (row["import_names"] or "").split()}
+        return Package(library, _without_namespaces(index, sorted(tops)), True, own)
+    if "-" in name and (described := described_by(library)):
+        return find_package(index, described, near)
+    return Package(name, [name], False, own)
+
+
+def _without_namespaces(index: Index, tops: Sequence[str]) -> list[str]:
+    named = Package("", tops, False, ())
+    rows = of_sql(index, _NAMESPACES.format(roots=named.roots_sql), **named.parameters).records
+    return sorted(set(tops) - {row["name"] for row in rows})
 
 
 def _roots(index: Index, which: str, name: str) -> list[str]:
@@ -104,7 +131,7 @@ def releases(index: Index, package: Package) -> list[Release]:
 
 
 def _in_dependents(index: Index, package: Package) -> Iterable[Release]:
-    is_meant = "l.distribution = CAST(:name AS TEXT)" if package.is_distribution else "1 = 1"
+    is_meant = "l.library = CAST(:name AS TEXT)" if package.is_distribution else "1 = 1"
     sql = _HOLDERS.format(roots=package.roots_sql, is_meant=is_meant)
     rows = of_sql(index, sql, **package.parameters).records
     roots: dict[int, list[str]] = defaultdict(list)
@@ -123,14 +150,17 @@ def _in_dependents(index: Index, package: Package) -> Iterable[Release]:
 
 
 def held_version(index: Index, snapshot: Snapshot, packages: Sequence[str]) -> str | None:
-    """Such as `click 8.1.8`, if the packages are all of one distribution that the snapshot depends on."""
+    """Such as `click 8.1.8`, if the packages are all of one library that the snapshot depends on.
+
+    It is only the name if the version is unknown.
+    """
     if not packages:
         return None
     named = Package("", packages, False, ())
     sql = f"""
         WITH {named.roots_sql}
-        SELECT DISTINCT l.distribution || ' ' || l.distribution_version AS held
+        SELECT l.library || coalesce(' ' || max(l.library_version), '') AS held
         FROM roots r CROSS JOIN ti_module m CROSS JOIN ti_snapshot_module l
-        WHERE m.name = r.name AND l.snapshot_id = {snapshot.snapshot_id} AND l.module_id = m.id"""
+        WHERE m.name = r.name AND l.snapshot_id = {snapshot.snapshot_id} AND l.module_id = m.id GROUP BY l.library"""
     rows = of_sql(index, sql, **named.parameters).records
     return rows[0]["held"] if len(rows) == 1 else None

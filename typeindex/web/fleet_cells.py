@@ -6,6 +6,9 @@ from typeindex.reports.listings import Record
 from typeindex.web import cells, locations
 
 INCOMPLETE = Markup(' <span class="tag warning" title="It lost modules at ingest">incomplete</span>')
+LENT = Markup('<span class="tag" title="Another environment only lent its types. Scan with --deps.">lent</span>')
+NO_TYPES = Markup('<span class="tag" title="mypy did not find it, so all from it is Any">no types</span>')
+UNKNOWN = Markup('<span class="quiet">unknown</span>')
 
 
 def marked(cell: cells.Cell, flag: str = "is_complete") -> cells.Cell:

@@ -20,7 +20,7 @@ class Holder(NamedTuple):
     snapshot: Snapshot
     target: Target
     release: str | None
-    """The installed package that it is from, with its version."""
+    """The package that it is from or that its stub describes, with the project's version if that is known."""
     has_source: bool
     shape: Hashable
     """Equal where its types are, whether or not the source was read. That of a class leaves out the members."""
@@ -30,7 +30,7 @@ def holders(selection: Selection, name: str, prefers_module: bool) -> Answer[Hol
     """In the order of their projects."""
     targets = targets_of(selection, name, prefers_module)
     link = t.snapshot_module.c
-    query = select(link.snapshot_id, link.module_id, link.distribution, link.distribution_version, link.source_set_id)
+    query = select(link.snapshot_id, link.module_id, link.library, link.library_version, link.source_set_id)
     query = query.where(
         among(link.module_id, {target.module_id for target in targets} - {None}),
         among(link.snapshot_id, selection.snapshot_ids(selection.everywhere)),
@@ -43,7 +43,7 @@ def holders(selection: Selection, name: str, prefers_module: bool) -> Answer[Hol
         shape = (target.fullname, target.kind, *(types[target.symbol_id] if target.symbol_id is not None else ()))
         for snapshot_id in selection.snapshot_ids(mask):
             if row := links.get((snapshot_id, target.module_id)):
-                release = row.distribution and f"{row.distribution} {row.distribution_version}"
+                release = f"{row.library} {row.library_version}" if row.library_version else row.library
                 found.append(Holder(snapshots[snapshot_id], target, release, row.source_set_id is not None, shape))
     return selection.answer(sorted(found, key=lambda holder: holder.snapshot.project))
 

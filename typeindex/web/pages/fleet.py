@@ -136,6 +136,8 @@ def _versions(counts: Mapping[str, int], row: Record) -> Markup:
     ]
     if len(counts) > _SHOWN_VERSIONS:
         shown.append(cells.link(_package_url(row, _anchor="versions"), f"{len(counts) - _SHOWN_VERSIONS:,} more"))
+    if row["unknown_version"]:
+        shown.append(Markup('<span class="phrase quiet">unknown ({:,})</span>').format(row["unknown_version"]))
     return Markup(", ").join(shown)
 
 
@@ -154,7 +156,7 @@ def _packages(listing: RecordListing, is_mixed: bool) -> Table:
         listing,
         columns,
         "None known. Versions are recorded when a project's environment is on disk at ingest.",
-        hint="An importer's own code imports the package. An indirect user has it through another package.",
+        hint="An importer's own code imports the package. An indirect user has it, and is not known to import it.",
         size=10,
     )
 

@@ -25,8 +25,8 @@ from typeindex.web.tables import Column, Table, number
 
 _RELATIONS: Final = {
     "direct": ("Importers", "Their own code imports it."),
-    "indirect": ("Indirect users", "They have it through another package."),
-    "unversioned": ("Projects on an unknown version", "Their environment was not on disk at ingest."),
+    "indirect": ("Indirect users", "They have it or pin it, and are not known to import it."),
+    "unversioned": ("Projects with an unknown environment", "It was not on disk at ingest, so the version is unknown."),
     "missing": ("Projects that lack it", "They import it, but mypy found no types for it."),
 }
 """The title and the hint of the list of each."""
@@ -76,8 +76,9 @@ def _overview(shown: Dependents) -> Page:
         lists[key] for key in ("unversioned", "missing") if by_relation[key] or (key == "missing" and not is_held)
     ]
     figures = [Figure(table.title.lower(), _size(table), f"#{table.key}" if _size(table) else None) for table in tables]
-    tables += [_apis(shown)] if is_held else []
-    tables += [_imports(shown)] if shown.snapshot or not is_held else []
+    is_read = bool(indexed) or any(row["has_modules"] for row in on_any_version)
+    tables += [_apis(shown)] if is_read else []
+    tables += [_imports(shown)] if shown.snapshot or not is_read else []
     title = f"{found.name} {shown.version}" if shown.version else found.name
     return Page(printable(title), tables, figures=figures, extras={"own_project": _own_project(found.own_snapshots)})
 
@@ -131,13 +132,23 @@ def _projects(shown: Dependents, relation: str, rows: Sequence[Record]) -> Table
     columns = [Column("project", fleet_cells.project)]
     if not shown.package.is_distribution:
         columns.append(Column("distribution", distribution))
-    columns.append(Column("version"))
+    if relation in ("direct", "indirect"):
+        columns.append(Column("relation", _held_version, title="Version"))
     if any(row["imports"] for row in rows):
         columns.append(number("imports", fleet_cells.marked(cells.leading_to(own_imports))))
     title, hint = _RELATIONS[relation]
     listing = RecordListing(["project", "distribution", "imports"], rows)
     is_wide = relation not in ("direct", "indirect")
     return Table(relation, title, listing, columns, "There are none.", hint=hint, size=10, is_wide=is_wide)
+
+
+def _held_version(relation: str, row: Record) -> Markup:
+    parts = [cells.text(row["version"]) if row["version"] else fleet_cells.UNKNOWN]
+    if row["is_lent"]:
+        parts.append(fleet_cells.LENT)
+    elif relation == "direct" and not row["has_modules"]:
+        parts.append(fleet_cells.NO_TYPES)
+    return Markup(" ").join(parts)
 
 
 def _apis(shown: Dependents) -> Table:

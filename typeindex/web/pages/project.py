@@ -19,7 +19,8 @@ from typeindex.reports.project import (
     project_coverage,
     project_history,
 )
-from typeindex.web import cells, charts, links
+from typeindex.source.distributions import normalized
+from typeindex.web import cells, charts, fleet_cells, links
 from typeindex.web.arguments import one_of
 from typeindex.web.page import Figure, Page
 from typeindex.web.project_tabs import ProjectTabs
@@ -150,14 +151,23 @@ def _import_counts(tabs: ProjectTabs, arguments: Callable[[Record], dict[str, ob
 
 
 def _dependencies(tabs: ProjectTabs, imports: ProjectImports) -> Table:
-    def to_page(name: str, record: Record) -> Markup:
-        return cells.link(tabs.url("package", name=name, version=record["version"]), cells.text(name))
-
     def package(name: str, record: Record) -> Markup:
-        """It has a page of its own only if its distribution is unknown."""
-        shown = cells.text(name) if record["distribution"] else to_page(name, record)
-        mark = "" if record["is_direct"] or imports.unknown else cells.tag("indirect")
-        return Markup("<code>{}</code> {}").format(shown, mark)
+        """The library, then the name that code imports if that is another, then why the code does not."""
+        library = record["distribution"] or name
+        parts = [cells.link(tabs.url("package", name=library, version=record["version"]), cells.text(library))]
+        if normalized(name) != normalized(library):
+            parts.append(cells.code(name))
+        if record["requirement"] and record["is_imported"] is False:
+            parts.append(cells.tag("not_imported"))
+        elif not (record["requirement"] or record["is_direct"] or imports.unknown):
+            parts.append(cells.tag("indirect"))
+        return Markup(" ").join(parts)
+
+    def source(value: str, record: Record) -> Markup:
+        return fleet_cells.LENT if value == "lent" else cells.phrase(value, record)
+
+    def stubs(name: str, record: Record) -> Markup:
+        return cells.text(f"{name} {record['stubs_version'] or ''}".strip())
 
     if imports.missing:
         empty = "mypy found none of the packages that it imports."
@@ -166,9 +176,15 @@ def _dependencies(tabs: ProjectTabs, imports: ProjectImports) -> Table:
     else:
         empty = tabs.none("It imports only the standard library.")
     counts = _import_counts(tabs, lambda row: {"dependency": row["package"], "distribution": row["distribution"]})
-    columns = [Column("package", package), Column("distribution", to_page), Column("version"), *counts]
-    is_wide = not imports.missing
-    return Table("dependencies", "Dependencies", imports.dependency_listing(), columns, empty, size=10, is_wide=is_wide)
+    columns = [
+        Column("package", package),
+        Column("version"),
+        Column("requirement", cells.code, title="Declared as"),
+        Column("source", source),
+        Column("stubs_name", stubs, title="Stubs"),
+        *counts,
+    ]
+    return Table("dependencies", "Dependencies", imports.dependency_listing(), columns, empty, size=10)
 
 
 def _missing(tabs: ProjectTabs, imports: ProjectImports) -> Table:
@@ -180,7 +196,6 @@ def _missing(tabs: ProjectTabs, imports: ProjectImports) -> Table:
         "",
         hint="They are imported, but were not installed or have no types. What comes from them is Any.",
         size=10,
-        is_wide=False,
     )
 
 
