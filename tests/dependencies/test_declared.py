@@ -180,6 +180,11 @@ def test_requirements_files(read, tmp_path, encoding):
     assert "hunter2" not in repr(needs)
 
 
+def test_a_file_for_development_is_optional_whoever_includes_it(read):
+    files = {"reqs/base.txt": "a", "reqs/all.txt": "-r dev.txt\nb", "reqs/dev.txt": "-r base.txt\nc"}
+    assert {need.name: need.group for need in read(files).found} == {"a": None, "b": None, "c": "dev"}
+
+
 def test_project_files(read):
     standard = """
         [project]
@@ -342,7 +347,10 @@ def test_a_compiled_file_is_a_lock(read, has_input):
         },
         {"pyproject.toml": "[tool.hatch.metadata.hooks.requirements_txt]\nfiles = ['d.in']"},
         {"setup.cfg": "[options]\ninstall_requires = file: d.in"},
-        {"setup.py": "setup(install_requires=open('deps/run.txt', encoding='utf-8').read().split())", "deps/run.txt": "a>1"},
+        {
+            "setup.py": "setup(install_requires=open('deps/run.txt', encoding='utf-8').read().split())",
+            "deps/run.txt": "a>1",
+        },
         {"setup.py": "options = dict(install_requires=['a>1'])\nsetup(**options)"},
         {"pyproject.toml": "[tool.hatch.envs.test]\nextra-dependencies = ['a>1', 'b=={matrix:b}']"},
         {"hatch.toml": "[envs.default]\ndependencies = ['a>1']", "pyproject.toml": ""},

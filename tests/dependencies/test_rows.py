@@ -101,6 +101,19 @@ def test_an_ingest_fills_what_it_can_see(check, project, tmp_path, index):
     assert dict(rows(index, "SELECT project, has_dependencies FROM snapshots")) == {"project": True, "away": False}
 
 
+def test_stubs_without_their_library(project, tmp_path, index):
+    files = {
+        ("data-science-types", "1"): {"numbers2-stubs/__init__.pyi": "", "frames-stubs/__init__.pyi": ""},
+        ("types-pyyaml", "6"): {"yaml-stubs/__init__.pyi": ""},
+    }
+    write(project, {"app.py": "import frames, yaml", "requirements.txt": "types-absent"})
+    index.scan(project, env=make_site(tmp_path / "env", files))
+    libraries = "SELECT module, library, library_version FROM distributions ORDER BY module"
+    assert rows(index, libraries) == [("frames", "frames", None), ("yaml", "pyyaml", None)]
+    stubs = "SELECT name FROM dependencies WHERE types = 'stubs' AND stubs_name IS NULL ORDER BY name"
+    assert column(index, stubs) == ["data-science-types", "types-absent", "types-pyyaml"]
+
+
 def test_typeindexs_own_click_is_never_taken_for_the_projects(project, index):
     ours = metadata.version("click")
     click = "SELECT version, source, is_imported FROM dependencies WHERE name = 'click'"

@@ -90,7 +90,9 @@ class _Survey:
         holders = [it.name for it in self._by_top_level.get(top_package(module), ()) if is_within(module, it.modules)]
         if holders:
             return next((name for name in (hinted, stubs) if name in holders), holders[0])
-        return hinted or (stubs and normalized(top_package(module)))
+        # A package of stubs for several libraries is named after none of them.
+        is_for_one = stubs and (stubs.startswith("types-") or len(self._packages[stubs].stubs_for) <= 1)
+        return (hinted if is_for_one else None) or (stubs and normalized(top_package(module)))
 
     @cached_property
     def _by_top_level(self) -> dict[str, list[Package]]:
@@ -124,15 +126,16 @@ class _Survey:
         }
         imported |= {name for name, fitting in guessed.items() if fitting}
         is_doubtful = not imports.are_known or bool(unexplained.difference(*guessed.values()))
-        stubs = {library: name for name in sorted(self._held, reverse=True) for library in self._libraries_of(name)}
-        imported |= {name for library, name in stubs.items() if library in imported}
+        describing = {name: libraries for name in sorted(self._held) if (libraries := self._libraries_of(name))}
+        stubs = {library: name for name in reversed(describing) for library in describing[name]}
+        imported |= {name for name, libraries in describing.items() if libraries & imported}
         needed_by = _needed_by(self._held)
         rows = []
         for name in sorted((names | imported) - self._needs.own):
             package, stub = self._packages.get(name), stubs.get(name)
             declared = [need for need in self._asked.get(name, ()) if need.role in (Role.DECLARED, Role.COVERED)]
             declared = sorted(declared, key=_is_optional) or [n for n in self._needs.inapplicable if n.name == name]
-            is_stubs = name in stubs.values()
+            is_stubs = name in describing if package else name.startswith("types-") or name.endswith("-stubs")
             is_unknown = not imports.are_known if package else is_doubtful
             tops = set(map(top_package, package.modules if package else guessed.get(name, ())))
             rows.append(
