@@ -91,6 +91,17 @@ def test_a_lent_copy_decides_nothing(index, tmp_path):
     assert list(index.diff("pier", "pier").notes) == []
 
 
+def test_a_project_that_has_the_library_and_never_imports_it_is_named(index, tmp_path):
+    files = {"app.py": "", "requirements.txt": "gunicorn"}
+    with scanned(tmp_path / "app", files, harbour.package("gunicorn", "19", {"gunicorn/__init__.py": ""})) as add:
+        add(index)
+    with scanned(tmp_path / "new", {"gunicorn/__init__.py": "def serve() -> None: ..."}) as add:
+        add(index, "gunicorn", "23")
+    assert list(index.impact(to="gunicorn@23").notes) == [
+        "These have the package, and their code does not import it: app."
+    ]
+
+
 def test_totals_and_the_gate(versions_db):
     to = ("impact", "--to", "lib@2.0")
     assert records(*to, "--by", "project", "--fail-on", "breaks", db=versions_db, status=1) == [

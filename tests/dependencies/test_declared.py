@@ -351,6 +351,8 @@ def test_a_compiled_file_is_a_lock(read, has_input):
             "setup.py": "setup(install_requires=open('deps/run.txt', encoding='utf-8').read().split())",
             "deps/run.txt": "a>1",
         },
+        {"setup.py": "NEEDS = []\nNEEDS.append('a>1')\nsetup(install_requires=NEEDS)"},
+        {"setup.py": "NEEDS = []\nNEEDS += ['a>1']\nsetup(install_requires=NEEDS)"},
         {"setup.py": "options = dict(install_requires=['a>1'])\nsetup(**options)"},
         {"pyproject.toml": "[tool.hatch.envs.test]\nextra-dependencies = ['a>1', 'b=={matrix:b}']"},
         {"hatch.toml": "[envs.default]\ndependencies = ['a>1']", "pyproject.toml": ""},
@@ -371,6 +373,7 @@ def test_every_common_way_to_declare_is_read(read, files):
     "files",
     [
         {"setup.py": "import setuptools\nsetuptools.setup(install_requires=computed())"},
+        {"setup.py": "NEEDS = ['a']\nif old: NEEDS.append('b')\nsetup(install_requires=NEEDS)"},
         {"pyproject.toml": "[project]\ndynamic = ['dependencies']"},
     ],
 )
@@ -399,3 +402,29 @@ def test_a_nested_project_is_no_stand_in_for_what_the_outermost_pins(read, folde
         f"{folder}/pyproject.toml": f"[project]\nname = 'lib'\nversion = '{version}'",
     }
     assert asked(read(files, [folder])) == ([] if is_own else ["lib==1"])
+
+
+@pytest.mark.parametrize(
+    ("constraint", "standard"),
+    [("^2 || ^1.2", ">=1.2,<3"), ("1.0 || 1.4.*", ">=1.0,<1.5"), ("<1 || >=2", ""), ("^1 || >=3", ">=1")],
+)
+def test_poetrys_alternatives_are_spanned(constraint, standard):
+    assert SpecifierSet(poetry.span(constraint)) == SpecifierSet(standard)
+
+
+@pytest.mark.parametrize("name", ["pyproject.toml", "pylock.toml", "requirements.txt"])
+def test_no_link_leads_out_of_the_repository(read, tmp_path, name):
+    (tmp_path / "outside").write_text("project.dependencies = ['a']\npackages = [{name = 'a'}]")
+    (tmp_path / "repo").mkdir()
+    (tmp_path / "repo" / name).symlink_to(tmp_path / "outside")
+    needs = read({})
+    assert (needs.found, warnings(needs)) == ([], [(name, "it is outside the project, and is not read")])
+
+
+def test_an_odd_path_and_an_odd_password_do_no_harm(read):
+    files = {
+        "pyproject.toml": 'tool.setuptools.dynamic.dependencies.file = "a\\u0000b"',
+        "requirements.txt": "a @ https://me:7x/hunter2@elsewhere.invalid/a.zip",
+    }
+    needs = read(files)
+    assert (len(needs.problems), "hunter2" in repr(needs)) == (1, False)

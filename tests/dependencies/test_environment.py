@@ -3,6 +3,7 @@
 import json
 import sys
 import sysconfig
+from importlib import metadata
 from pathlib import Path
 
 import pytest
@@ -180,3 +181,17 @@ def test_an_environment_that_breaks_a_requirement_gets_a_warning(project):
     install_into(make_env(project / ".venv"), "click", "8", {"click/__init__.py": ""})
     found = choose(write(project, {"requirements.txt": "click==7"}))
     assert (versions(found), [problem.code for problem in found.problems]) == ({"click": "8"}, ["dependency_conflict"])
+
+
+def test_a_lock_tells_another_projects_environment_and_hides_no_declaration(project, tmp_path, monkeypatch):
+    install_into(make_env(tmp_path / "active"), "lib", "9", {"lib.py": ""})
+    monkeypatch.setenv("VIRTUAL_ENV", str(tmp_path / "active"))
+    assert versions(choose(write(project, {"pylock.toml": "packages = [{name = 'lib', version = '1'}]"}))) == {}
+    make_env(project / ".venv")
+    found = choose(write(project, {"pylock.toml": "", "requirements.txt": "lib"}))
+    assert [need.name for need in found.supply.needs.declared] == ["lib"]
+
+
+def test_what_is_deployed_rules_our_version_out(project):
+    files = {"requirements.lock": f"click=={metadata.version('click')}", "deployed.txt": "click==7.1.2"}
+    assert versions(choose(write(project, files), constraints=(Path("deployed.txt"),))) == {}

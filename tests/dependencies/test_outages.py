@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from support import records, rows, run
-from support.indexes import a_day_passes, versions
+from support.indexes import a_day_passes, make_wheel, versions
 from support.mypy_runs import write
 
 from typeindex.errors import InputError
@@ -119,6 +119,31 @@ def test_what_no_index_lists_any_more_is_kept(public, fetch, cache):
     assert (versions(found), "no index lists a, b any more" in found.notes[-1]) == ({"a": "1", "b": "1"}, True)
 
 
+def test_an_index_that_knows_nothing_is_not_believed_for_long(public, fetch, cache):
+    for name in ("lib", "six", "new"):
+        public.publish(name, "1")
+    fetch("lib\nsix==1")
+    a_day_passes(cache)
+    public.fault = 404
+    assert versions(fetch("six==1\nlib\nnew")) == {"lib": "1", "six": "1"}
+    assert versions(fetch("new")) == {}
+    public.fault = None
+    assert [len(versions(fetch(text))) for text in ("new", "six==1\nlib\nnew")] == [1, 3]
+
+
+def test_a_folder_of_links_that_has_gone_is_an_outage(public, fetch, tmp_path, monkeypatch):
+    public.publish("core", "0.1")
+    make_wheel(tmp_path / "links", "core", "5")
+    monkeypatch.setenv("PIP_FIND_LINKS", f"{tmp_path / 'links'} {tmp_path / 'never-there'}")
+    fetch("core")
+    (tmp_path / "links").rename(tmp_path / "unmounted")
+    found = fetch("core")
+    assert (versions(found), "links, which pip's configuration names, is missing" in found.notes[-1]) == (
+        {"core": "5"},
+        True,
+    )
+
+
 def test_the_time_limit_holds_for_a_silent_index(public, fetch):
     public.fault = "silence"
     with pytest.raises(InputError, match="time limit"):
@@ -144,7 +169,7 @@ def test_a_nightly_scan_leaves_every_answer_as_it_was(public, project, cache, db
     result = run(*nightly, db=db)
     assert ("answered 500" in result.stderr, answers()) == (True, before)
 
-    for fault, words in ((500, "answered 500"), (404, "none of its dependencies could be fetched")):
+    for fault, words in ((500, "answered 500"), (404, "no index has lib any more")):
         public.fault = fault
         shutil.rmtree(cache / "wheels")
         shutil.rmtree(cache / "answers")

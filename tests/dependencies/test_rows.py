@@ -101,6 +101,30 @@ def test_an_ingest_fills_what_it_can_see(check, project, tmp_path, index):
     assert dict(rows(index, "SELECT project, has_dependencies FROM snapshots")) == {"project": True, "away": False}
 
 
+def test_what_needs_a_package_and_whether_it_is_deployed(project, tmp_path, index):
+    site = tmp_path / "site-packages"
+    needs = {
+        "passlib": ["bcrypt; extra == 'bcrypt'", "argon; extra == 'argon'", "colour; sys_platform == 'plan9'"],
+        "pytest": ["pluggy", "bcrypt"],
+    }
+    for name in ("passlib", "pytest", "bcrypt", "argon", "colour", "pluggy", "uwsgi"):
+        install_into(site, name, "1", {} if name == "uwsgi" else {f"{name}.py": ""}, needs.get(name, ()))
+    declared = "passlib[bcrypt]\nuwsgi\ncolour; sys_platform == 'plan9'"
+    files = {"app.py": "import uwsgi", "requirements.txt": declared, "requirements-test.txt": "pytest"}
+    index.scan(write(project, files), env=site)
+    assert rows(
+        index, "SELECT name, needed_by, is_optional, is_direct, is_imported FROM dependencies ORDER BY name"
+    ) == [
+        ("argon", None, False, False, False),
+        ("bcrypt", "passlib pytest", False, False, False),
+        ("colour", None, False, False, False),
+        ("passlib", None, False, True, False),
+        ("pluggy", "pytest", True, False, False),
+        ("pytest", None, True, True, False),
+        ("uwsgi", None, False, True, True),
+    ]
+
+
 def test_stubs_without_their_library(project, tmp_path, index):
     files = {
         ("data-science-types", "1"): {"numbers2-stubs/__init__.pyi": "", "frames-stubs/__init__.pyi": ""},

@@ -88,10 +88,57 @@ def test_elsewhere_it_is_taken_only_with_the_locks_hash(public, private, fetch, 
     assert (code_of(fetch(files, use_cache=False)), private.requests) == ([OURS["core.py"]], [])
 
 
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"requirements.txt": "--trusted-host h --index-url {url} --pre\ncore"},
+        {"requirements.txt": "core", "uv.toml": "[[index]]\nurl = '{url}'\ndefault = true", "pyproject.toml": ""},
+        {
+            "requirements.txt": "core",
+            "pyproject.toml": "[[tool.pdm.source]]\nurl = '{url}'\ninclude_packages = ['co*']",
+        },
+        {"requirements.txt": "plain", "backend/main.py": "", "backend/requirements.txt": "-i {url}\ntop"},
+    ],
+    ids=["options on one line", "uv.toml", "a pattern", "what an inner project's package needs"],
+)
+def test_further_ways_to_tie(public, private, fetch, monkeypatch, files):
+    private.publish("core", "1", files=OURS)
+    private.publish("top", "1", ["core"])
+    public.publish("core", "9", files=THEIRS)
+    public.publish("plain", "1")
+    assert code_of(fetch({name: text.format(url=private.url) for name, text in files.items()})) == []
+    monkeypatch.setenv("PIP_EXTRA_INDEX_URL", private.url)
+    assert code_of(fetch({})) == [OURS["core.py"]]
+
+
+def test_a_member_has_the_sources_of_its_workspace(public, private, project):
+    public.publish("core", "9", files=THEIRS)
+    root = tying_files(private.url, "")["uv source"]["pyproject.toml"] + "\nworkspace.members = ['member']"
+    files = {"pyproject.toml": root, "member/pyproject.toml": "[project]\ndependencies = ['core']", "member/m.py": ""}
+    assert versions(environment_of(write(project, files) / "member", deps=True)) == {}
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"requirements.txt": "-f wheelhouse\ncore"},
+        {
+            "pdm.lock": "[[package]]\nname = 'core'\nversion = '1'",
+            "pyproject.toml": "[[tool.pdm.source]]\nurl = 'https://index.invalid/hunter2/simple'",
+        },
+    ],
+)
+def test_what_nothing_vouches_for_gets_a_warning(public, fetch, files):
+    public.publish("core", "1")
+    (problem,) = fetch(files).problems
+    assert (problem.code, "hunter2" in problem.reason) == ("unknown_index", False)
+
+
 def test_a_lock_is_checked_in_whichever_algorithm_it_has(public, fetch):
     file = public.publish("core", "1")
     assert versions(fetch(f"core==1 --hash={hash_of(file, 'md5')}")) == {"core": "1"}
     assert versions(fetch("core==1 --hash=md5:00")) == {}
+    assert versions(fetch("core==1+cpu --hash=md5:00")) == {}
 
 
 def test_an_index_for_no_package_in_particular(public, private, fetch, monkeypatch):
@@ -147,7 +194,7 @@ def batch(tmp_path, public):
 
 
 @pytest.mark.parametrize(
-    "line", ["acme-core @ git+https://git.invalid/core", "acme-core", "-e ../core#egg=acme-core", "-i x\nacme-core"]
+    "line", ["acme-core @ git+https://git.invalid/core", "acme-core", "-e ../core#egg=acme-core", "acme-core==3.1"]
 )
 def test_a_checkout_of_the_batch_serves_for_what_no_index_gives(fetch, batch, tmp_path, line):
     found = fetch({"requirements.txt": "base", "requirements-dev.txt": line}, batch=batch)

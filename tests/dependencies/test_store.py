@@ -64,7 +64,13 @@ TRAP = "import setuptools, pathlib; pathlib.Path({mark!r}).touch()\n"
             ["mail.py"],
         ),
         (
-            {"src/mail/__init__.py": "", "src/mail/py.typed": "", "tests/test_a.py": "", "release.py": ""}
+            {
+                "src/mail/__init__.py": "",
+                "src/mail/py.typed": "",
+                "tests/test_a.py": "",
+                "release.py": "",
+                "contrib/x.py": "",
+            }
             | {"pyproject.toml": "[project]\nname = 'old-mail'\ndependencies = ['base<2']"},
             ["mail/__init__.py", "mail/py.typed"],
         ),

@@ -199,6 +199,9 @@ def test_the_users_files_come_first(public, fetch, project, tmp_path):
     assert "c" in versions(fetch({"pyproject.toml": "[tool.typeindex]\nrequirements = ['ops/more.list']"}))
     with pytest.raises(InputError, match=r"constraint: '\.\./deployed.txt' is not a file in"):
         fetch({"pyproject.toml": "[tool.typeindex]\nconstraint = ['../deployed.txt']"})
+    write(tmp_path, {"list.txt": "Package Version\na 1"})
+    with pytest.raises(InputError, match=r"list.txt: line 1 is not a requirement: .* as `pip freeze` writes one"):
+        fetch({"pyproject.toml": ""}, constraints=(tmp_path / "list.txt",))
     with pytest.raises(InputError, match=r"`requirements=`: '.*absent' is not a file"):
         fetch({"pyproject.toml": ""}, requirements=(tmp_path / "absent",))
 
@@ -215,3 +218,47 @@ def test_an_example_does_not_decide_the_projects_versions(public, fetch):
     }
     found = fetch(files)
     assert (versions(found), found.problems) == ({"lib": "2", "below": "2", "extra": "1"}, ())
+
+
+def test_an_example_is_no_stand_in_for_what_a_dependency_needs(public, fetch):
+    public.publish("top", "1", ["lib"])
+    public.publish("lib", "1")
+    files = {"requirements.txt": "top", "examples/lib/x.py": "", "examples/lib/pyproject.toml": "project.name = 'lib'"}
+    assert versions(fetch(files)) == {"top": "1", "lib": "1"}
+
+
+@pytest.mark.parametrize(
+    ("files", "expected", "has_conflict"),
+    [
+        ({"requirements.txt": "# via apt\ntop==2"}, {"top": "2", "lib": "1"}, False),
+        ({"requirements.txt": "top>1  # via a friend"}, {"top": "2", "lib": "1"}, False),
+        ({"requirements.txt": "lib==1", "requirements-docs.txt": "lib==2  # via x"}, {"lib": "1"}, True),
+        ({"pyproject.toml": "[tool.poetry.dependencies]\nlib = '^2 || ^1'"}, {"lib": "2"}, False),
+        (
+            {"pyproject.toml": "project.dependencies = ['top']\ntool.uv.override-dependencies = ['lib==2']"},
+            {"top": "2", "lib": "2"},
+            False,
+        ),
+        (
+            {
+                "pyproject.toml": "project.dependencies = ['lib>1']",
+                "pylock.toml": "packages = [{name='lib', version='1'}]",
+            },
+            {"lib": "1"},
+            True,
+        ),
+        (
+            {"pyproject.toml": "tool.typeindex.constraint = ['c']", "c": "top==2", "requirements.lock": "top==1"},
+            {"top": "2", "lib": "1"},
+            True,
+        ),
+    ],
+    ids=["a comment", "no pin", "the main file", "alternatives", "an override", "a stale lock", "deployed over locked"],
+)
+def test_what_decides_between_two_files(public, fetch, files, expected, has_conflict):
+    for version in "12":
+        public.publish("top", version, ["lib<2"] if version == "2" else ())
+        public.publish("lib", version)
+    public.publish("lib", "3")
+    found = fetch(files)
+    assert (versions(found), [it.code for it in found.problems]) == (expected, ["dependency_conflict"] * has_conflict)

@@ -210,6 +210,21 @@ def test_no_standard_module_is_undeclared_and_an_unreadable_file_casts_doubt(ind
     assert rows(index, recipe("imported-not-declared").sql) == [("app", "absent", "missing", False, True, None)]
 
 
+def test_what_may_be_our_own_or_is_unseen_is_not_reported_for_sure(index, tmp_path):
+    files = {
+        "app/__init__.py": "",
+        "app/helper.py": "",
+        "app/tool.py": "import helper",
+        "app/queries.py": "import aiosql",
+        "app/queries.pyi": "",
+        "requirements.txt": "aiosql",
+    }
+    with scanned(tmp_path, files, harbour.package("aiosql", "1", {"aiosql/__init__.py": ""})) as add:
+        add(index)
+    assert rows(index, recipe("imported-not-declared").sql) == [("app", "helper", "missing", False, True, None)]
+    assert rows(index, recipe("declared-not-imported").sql) == []
+
+
 def test_a_query_of_dependencies_names_the_projects_that_lack_them(harbour_db, tmp_path):
     note = "The declared dependencies of quay are unknown"
     for query, is_noted in {

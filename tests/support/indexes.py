@@ -18,7 +18,7 @@ from typeindex.scan.layout import find_layout
 from typeindex.scan.records import ScanRequest
 from typeindex.source.distributions import normalized
 
-MAINTENANCE = b"<html><body><h1>Back soon</h1><a href='/status'>Status</a></body></html>"
+MAINTENANCE = b"<html><body><h1>Back soon</h1>Links for help: <a href='/status'>Status</a></body></html>"
 
 
 def metadata(name, version, requires=(), python=">=3"):

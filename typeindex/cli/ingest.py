@@ -114,7 +114,8 @@ def print_report(report: IngestReport, format_name: str | None) -> Exit:
     turn_off_pager()  # A command that changes the index ends without waiting for a reader.
     _say_problems(report.warnings, len(report.warnings), "")
     for item in report.snapshots:
-        prefix = f"{item.project}: " if len(report.snapshots) > 1 and item.project else ""
+        name = f"{item.project}@{item.label}" if item.label else item.project
+        prefix = f"{name}: " if len(report.snapshots) > 1 and item.project else ""
         _say_problems(item.problems, item.errors + item.warnings, prefix)
         # The table has every message, so a long batch repeats only its failures.
         if item.message and (item.status == "failed" or len(report.snapshots) <= _MOST_WITH_NOTES):

@@ -127,6 +127,8 @@ class Packages:
     """The project's own files were at hand, so a package that is not marked as declared is not."""
     is_fetched: bool
     """typeindex chose the versions that the project leaves open."""
+    unlisted: frozenset[str]
+    """The packages that it needs and of which no index has any release."""
 
 
 @dataclass(frozen=True)

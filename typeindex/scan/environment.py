@@ -15,13 +15,14 @@ from typeindex.model.facts import Problem
 from typeindex.model.text import storable
 from typeindex.scan.editable import links_of
 from typeindex.scan.layout.paths import absolute
-from typeindex.scan.lenders import Fit, closure, with_lender
+from typeindex.scan.lenders import EnvironmentFit, closure, with_lender
 from typeindex.scan.records import Environment, Layout, ScanRequest
+from typeindex.source.declared.documents import folders_upward
 from typeindex.source.declared.markers import HOST_PYTHON
 from typeindex.source.declared.needs import Needs, conflict_warning
-from typeindex.source.declared.projects import ProjectTree, folders_upward
+from typeindex.source.declared.projects import ProjectTree
 from typeindex.source.files import is_folder, is_regular, names_in
-from typeindex.source.packages import Held, Sites, Supply, is_within, needs_of_package
+from typeindex.source.packages import HeldPackage, ProjectPackages, Sites, is_in_modules, needs_of_package
 
 _LAYOUTS: Final = (
     "lib/*/site-packages",
@@ -53,20 +54,20 @@ def choose_environment(request: ScanRequest, layout: Layout, deadline: float | N
         dated = replace(request, as_of=request.as_of or settings.as_of or request.committed_at)
         return fetch_declared(tree.needs(python, *given), dated, deadline)
 
-    def needs_for(environment: Environment, *, locks: bool) -> Needs:
-        return tree.needs(request.python or environment.python or python, *given, locks=locks)
+    def needs_for(environment: Environment) -> Needs:
+        return tree.needs(request.python or environment.python or python, *given)
 
     if request.env:
         named = _environment_at(request.env, scanned, str(request.env))
-        return _as_projects(named, needs_for(named, locks=False))
+        return _as_projects(named, needs_for(named))
     lenders = {"typeindex's own": _own_environment(scanned)}
     if found := _project_environment(request.path, scanned):
-        environment = _as_projects(found, needs_for(found, locks=False))
-    elif (active := _active_environment(scanned)) and _is_projects(active, needs := needs_for(active, locks=False)):
+        environment = _as_projects(found, needs_for(found))
+    elif (active := _active_environment(scanned)) and _is_projects(active, needs := needs_for(active)):
         environment = _as_projects(active, needs)
     else:
         needs = tree.needs(python, *given)
-        environment = Environment((), python, supply=Supply(needs), problems=tuple(needs.problems))
+        environment = Environment((), python, supply=ProjectPackages(needs), problems=tuple(needs.problems))
         lenders = {"the active one": active, **lenders} if active else lenders
     for title, lender in lenders.items():
         environment = with_lender(environment, lender, title)
@@ -83,12 +84,12 @@ def package_environments(request: ScanRequest) -> list[Environment]:
 def for_package(environment: Environment, package: str, python: str | None) -> Environment:
     """The environment that holds `package` is its own. What the package needs comes from its metadata."""
     sites, python = Sites(environment.sites), python or environment.python
-    owners = [found for found in sites.all() if any(is_within(module, [package]) for module in found.modules)]
-    owners = owners or [found for found in sites.all() if is_within(package, found.modules)]
+    owners = [found for found in sites.all() if any(is_in_modules(module, [package]) for module in found.modules)]
+    owners = owners or [found for found in sites.all() if is_in_modules(package, found.modules)]
     needs = needs_of_package(owners[0], python or HOST_PYTHON) if len(owners) == 1 else None
     packages = closure(needs.found, sites, needs.python) if needs else []
-    held = {found.name: Held(found, "environment") for found in packages}
-    return replace(environment, python=python, supply=Supply(needs, held))
+    held = {found.name: HeldPackage(found, "environment") for found in packages}
+    return replace(environment, python=python, supply=ProjectPackages(needs, held))
 
 
 def _users_file(file: Path, project: Path, flag: str) -> Path:
@@ -104,11 +105,15 @@ def _as_projects(environment: Environment, needs: Needs) -> Environment:
     """All that it holds is the project's."""
     packages = [package for package in Sites(environment.sites).all() if package.name not in needs.own]
     typed = {owner.name for path, owner in environment.editable.items() if _has_typed_package(path)}
-    held = {it.name: Held(it._replace(is_typed=it.is_typed or it.name in typed), "environment") for it in packages}
+    held = {
+        it.name: HeldPackage(it._replace(is_typed=it.is_typed or it.name in typed), "environment") for it in packages
+    }
     required = [need for need in needs.declared if need.group is None and not need.is_auxiliary]
     unmet = conflict_warning(required, {package.name: package.version for package in packages})
     problems = (*environment.problems, *needs.problems, *unmet)
-    return replace(environment, python=needs.python, supply=Supply(needs, held), problems=problems)
+    return replace(
+        environment, python=needs.python, supply=ProjectPackages(needs.without_locks(), held), problems=problems
+    )
 
 
 def _has_typed_package(folder: Path) -> bool:
@@ -117,7 +122,7 @@ def _has_typed_package(folder: Path) -> bool:
 
 def _is_projects(active: Environment, needs: Needs) -> bool:
     """An environment may be active for another project. conda's `base` is active in every shell."""
-    fit = Fit(needs, Sites(active.sites))
+    fit = EnvironmentFit(needs, Sites(active.sites))
     is_base = os.environ.get("CONDA_DEFAULT_ENV") == "base" and not os.environ.get("VIRTUAL_ENV")
     return fit.is_exact and bool(fit.required) if is_base else fit.is_plausible
 

@@ -3,23 +3,27 @@
 A lender's packages count as the project's, with their versions, only where they are what the project declares.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from typeindex.model.text import listed
 from typeindex.scan.records import Environment
 from typeindex.source.declared.needs import AtIndex, Need, Needs, Role
 from typeindex.source.files import names_in
-from typeindex.source.packages import Held, Package, Sites, needs_of_package
+from typeindex.source.package_graph import PackageGraph
+from typeindex.source.packages import HeldPackage, Package, Sites
 
 
-class Fit:
+class EnvironmentFit:
     """How well an environment's packages meet a project's needs."""
 
     def __init__(self, needs: Needs, sites: Sites) -> None:
         locked = {need.name for need in needs.found if need.role is Role.LOCKED}
+        # Where a lock has a package, what the project declares of it is already accounted for.
         self._deciding = [
-            n for n in needs.found if not n.is_auxiliary and (n.name in locked) == (n.role is Role.LOCKED)
+            need
+            for need in needs.found
+            if not need.is_auxiliary and (need.name not in locked or need.role in (Role.LOCKED, Role.CONSTRAINT))
         ]
         self._sites = sites
         self.forbidden = {
@@ -52,7 +56,7 @@ def with_lender(base: Environment, lender: Environment, title: str) -> Environme
     """Adds to `base` what it lacks and the project does not rule out. `title` is what the summary calls the lender."""
     needs, sites = base.supply.needs, Sites(lender.sites)
     assert needs
-    fit = Fit(needs, sites)
+    fit = EnvironmentFit(needs, sites)
     is_projects = fit.is_exact and not base.sites
     # What the project takes from a URL, a path or a private index is not the public package of that name.
     elsewhere = {need.name for need in needs.found if needs.place_of(need.name) != AtIndex(None)}
@@ -63,7 +67,7 @@ def with_lender(base: Environment, lender: Environment, title: str) -> Environme
     masked = {site / name for site in added for name in names_in(site) if _top_level(name) in taken}
     accepted = closure(needs.declared, sites, needs.python) if is_projects else fit.pinned()
     held = {
-        package.name: Held(package, "environment")
+        package.name: HeldPackage(package, "environment")
         for package in accepted
         if package.name not in refused and taken.isdisjoint(map(_top_level, package.modules))
     }
@@ -88,12 +92,7 @@ def _top_level(name: str) -> str:
     return name.partition(".")[0].removesuffix("-stubs")
 
 
-def closure(needs: Sequence[Need], sites: Sites, python: str) -> Iterable[Package]:
+def closure(needs: Sequence[Need], sites: Sites, python: str) -> list[Package]:
     """The installed packages that the needs lead to, directly or through each other."""
-    found: dict[tuple[str, frozenset[str]], Package] = {}
-    pending = list(needs)
-    for need in pending:
-        if (need.name, need.extras) not in found and (package := sites.get(need.name)):
-            found[need.name, need.extras] = package
-            pending += needs_of_package(package, python, need.extras).found
-    return found.values()
+    names = PackageGraph(sites, python).reached_from((need.name, need.extras) for need in needs)
+    return list(filter(None, map(sites.get, sorted(names))))

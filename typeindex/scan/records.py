@@ -8,7 +8,7 @@ from pathlib import Path
 from typeindex.model.code import ModuleCode
 from typeindex.model.facts import Problem
 from typeindex.source.distributions import Distribution
-from typeindex.source.packages import Supply
+from typeindex.source.packages import ProjectPackages
 
 Batch = Mapping[str, Sequence[Path]]
 """The folders of a batch's projects, by the names of their packages."""
@@ -86,7 +86,7 @@ class Environment:
     """The packages that are installed by reference, by the folder or the file that holds their modules."""
     masked: frozenset[Path] = frozenset()
     """Files and folders directly in `sites` that mypy is not to see."""
-    supply: Supply = field(default_factory=Supply)
+    supply: ProjectPackages = field(default_factory=ProjectPackages)
     problems: tuple[Problem, ...] = ()
     notes: tuple[str, ...] = ()
     """For the summary: which environment was used."""

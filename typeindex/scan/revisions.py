@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 _READ_BY_A_SCAN: Final = (
     *(".py", ".pyi", ".typed", ".toml", ".cfg", ".ini", ".lock", ".txt", ".in", ".pip"),
-    *("Pipfile", ".python-version", ".whl"),
+    *("Pipfile", ".python-version", ".whl", ".tar.gz", ".zip"),
 )
 _ENVIRONMENTS: Final = (".venv", "venv")
 _SUBMODULE: Final = 0o160000

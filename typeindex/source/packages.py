@@ -29,7 +29,7 @@ class Package(NamedTuple):
     requirements: Sequence[str] = ()
 
 
-class Held(NamedTuple):
+class HeldPackage(NamedTuple):
     """A package that a project has."""
 
     package: Package
@@ -37,17 +37,19 @@ class Held(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Supply:
+class ProjectPackages:
     """What a project declares, and what it has."""
 
     needs: Needs | None = None
     """None if its files are not at hand."""
-    held: Mapping[str, Held] = field(default_factory=dict)
+    held: Mapping[str, HeldPackage] = field(default_factory=dict)
     """By name."""
     lenders: tuple[Path, ...] = ()
     """Site folders that are not the project's. A package in them that is not `held` only lends its types."""
     is_fetched: bool = False
     """typeindex chose the versions that the project leaves open, and may choose others tomorrow."""
+    unlisted: frozenset[str] = frozenset()
+    """The packages that it needs and of which no index has any release."""
 
 
 class Sites:
@@ -123,5 +125,5 @@ def described_by(stubs: str) -> str | None:
     return library if library != stubs else None
 
 
-def is_within(module: str, roots: Iterable[str]) -> bool:
+def is_in_modules(module: str, roots: Iterable[str]) -> bool:
     return any(module == root or module.startswith(f"{root}.") for root in roots)

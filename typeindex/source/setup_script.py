@@ -1,6 +1,7 @@
 """What a `setup.py` says in so many words. It is parsed, and never run."""
 
 import ast
+from collections import defaultdict
 from collections.abc import Iterable
 
 from typeindex.source.bindings import parse
@@ -13,7 +14,16 @@ class SetupScript:
         """Raises what `ast.parse` does."""
         self._assigned: dict[str, list[ast.expr]] = {}
         self._calls: list[ast.Call] = []
-        for node in ast.walk(parse(content)):
+        self._added: dict[str, list[ast.expr | ast.stmt]] = defaultdict(list)
+        """What is appended to each variable. Under a condition it is the whole statement, which counts as computed."""
+        tree = parse(content)
+        unconditional = {getattr(statement, "value", None) for statement in tree.body} | set(tree.body)
+        for node in ast.walk(tree):
+            match node:
+                case ast.Call(ast.Attribute(ast.Name(name), "append" | "extend"), [value]) | ast.AugAssign(
+                    ast.Name(name), ast.Add(), value
+                ):
+                    self._added[name].append(value if node in unconditional else node)
             if isinstance(node, ast.Call):
                 self._calls.append(node)
             elif isinstance(node, ast.Assign):
@@ -54,10 +64,10 @@ class SetupScript:
             calls[:0] = [call for call in self._calls if _called(call) == "dict"]
         return next((value for call in reversed(calls) if (value := _keyword(call, name))), None)
 
-    def _parts(self, value: ast.expr | None) -> list[ast.expr]:
+    def _parts(self, value: ast.expr | None) -> list[ast.expr | ast.stmt]:
         """What is left when lists, sums and dictionaries are taken apart, and variables are followed."""
         found, followed = [], set()
-        pending = [value] if value else []
+        pending: list[ast.expr | ast.stmt] = [value] if value else []
         while pending:
             match node := pending.pop():
                 case ast.List(items) | ast.Tuple(items) | ast.Set(items) | ast.Dict(_, items):
@@ -69,7 +79,8 @@ class SetupScript:
                 case ast.Name(name) if name in self._assigned:
                     if name not in followed:
                         followed.add(name)
-                        pending.append(self._assigned[name][0])  # Later ones are mostly for some platform alone.
+                        # Later assignments are mostly for some platform alone.
+                        pending += reversed([self._assigned[name][0], *self._added[name]])
                 case _:
                     found.append(node)
         return found

@@ -8,7 +8,7 @@ from pathlib import Path
 from typeindex.model.code import ModuleCode
 from typeindex.model.facts import Problem
 from typeindex.source.distributions import Distribution
-from typeindex.source.packages import Supply
+from typeindex.source.packages import ProjectPackages
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class Workspace:
     """For the summary: which roots and which environment were used."""
     entry_points: tuple[str, ...] = ()
     """The dotted paths that the project declares as scripts or plugins."""
-    supply: Supply = field(default_factory=Supply)
+    supply: ProjectPackages = field(default_factory=ProjectPackages)
     unfound: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """By own module: the names in its imports that are no modules, such as `a.b` for `from a import b`."""
 

@@ -70,9 +70,18 @@ def impact(connection: Connection, diff: Diff, scope: Scope, *, has_old: bool, i
         notes.append(f"Already past {limit}: {_named(selection, ahead)}.")
     notes += _blind_spots(selection, importers, unscanned, judged)
     notes += _without_library(selection, unfound & ~holders.lent, unfound & holders.lent, has_old=has_old)
-    if not holders.any & others and not unfound:
+    if idle := _having(selection, library) & others & ~holders.any & ~holders.ahead & ~unfound:
+        notes.append(f"These have the package, and their code does not import it: {_named(selection, idle)}.")
+    elif not holders.any & others and not unfound:
         notes.append(f"No other project has {' or '.join(sorted(library.roots)[:5]) or 'the library'}.")
     return Answer(rows, notes)
+
+
+def _having(selection: Selection, library: Library) -> int:
+    """The snapshots whose projects have or declare the library, whether or not mypy read any of it."""
+    query = select(t.dependency.c.snapshot_id).where(t.dependency.c.name == library.version(library.new)[0])
+    ids = set(selection.snapshot_ids(selection.everywhere))
+    return union(selection.mask_of(str(id_)) for (id_,) in selection.rows(query) if id_ in ids)
 
 
 def _importers(selection: Selection, library: Library, holders: Holders) -> dict[int, int]:

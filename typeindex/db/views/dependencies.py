@@ -35,11 +35,11 @@ def with_history() -> tuple[View, View]:
         ),
         Col("stubs_name", c.stubs_name, "The stubs package that describes it; else NULL."),
         Col("stubs_version", c.stubs_version, "The version of that."),
-        Col("is_optional", c.is_optional, "Only an extra, a group, a file for development or an example declares it."),
+        Col("is_optional", c.is_optional, "Only extras, groups, files for development or examples bring it in."),
         Col(
             "needed_by",
             c.needed_by,
-            "The project's other packages that need it without an extra, with spaces between; or NULL.",
+            "The project's other packages that need it, with spaces between; or NULL.",
         ),
         Col(
             "import_names",

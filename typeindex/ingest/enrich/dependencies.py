@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Final
@@ -18,11 +18,10 @@ from typeindex.source.declared.needs import Need, Needs, Role
 from typeindex.source.declared.projects import ProjectTree
 from typeindex.source.distributions import Distribution, normalized
 from typeindex.source.files import is_regular
-from typeindex.source.packages import Held, Package, Sites, Supply, described_by, is_within
+from typeindex.source.package_graph import PackageGraph
+from typeindex.source.packages import HeldPackage, Package, ProjectPackages, Sites, described_by, is_in_modules
 
 _STUBS_PATH: Final = re.compile(r"-stubs(/|$)|/typeshed/(stubs|third_party)/")
-_REQUIRED_NAME: Final = re.compile(r"(?!.*;.*\bextra\b)\s*([\w.-]+)")
-"""Of a requirement that is not for an extra."""
 
 
 def find_packages(draft: Draft, modules: Sequence[StoredModule]) -> tuple[Packages, list[Problem]]:
@@ -31,26 +30,34 @@ def find_packages(draft: Draft, modules: Sequence[StoredModule]) -> tuple[Packag
     supply = draft.workspace.supply if draft.workspace else _beside_cache(draft, owners)
     survey = _Survey(supply, owners, modules, draft.unfound)
     packages = Packages(
-        survey.distributions, survey.libraries, survey.dependencies(), supply.needs is not None, supply.is_fetched
+        survey.distributions,
+        survey.libraries,
+        survey.dependencies(),
+        supply.needs is not None,
+        supply.is_fetched,
+        supply.unlisted,
     )
     return packages, supply.needs.problems if supply.needs and not draft.workspace else []
 
 
-def _beside_cache(draft: Draft, owners: Owners) -> Supply:
+def _beside_cache(draft: Draft, owners: Owners) -> ProjectPackages:
     """An environment that has changed since mypy ran says nothing of the packages that mypy did not read."""
     needs = None
     own = [selected for selected in draft.modules if selected.origin == FIRST_PARTY]
     if draft.root and any(is_regular(selected.file) for selected in own):
         files = [path for selected in own if not (path := Path(selected.path)).is_absolute() and ".." not in path.parts]
-        needs = ProjectTree(draft.root, files).needs(draft.python_version or HOST_PYTHON, locks=not owners.sites)
+        needs = ProjectTree(draft.root, files).needs(draft.python_version or HOST_PYTHON)
+        needs = needs.without_locks() if owners.sites else needs
     packages = Sites(site for site, is_unchanged in owners.sites.items() if is_unchanged).all()
-    return Supply(needs, {package.name: Held(package, "environment") for package in packages})
+    return ProjectPackages(needs, {package.name: HeldPackage(package, "environment") for package in packages})
 
 
 class _Survey:
     """One snapshot's packages."""
 
-    def __init__(self, supply: Supply, owners: Owners, modules: Sequence[StoredModule], unfound: Sequence[str]) -> None:
+    def __init__(
+        self, supply: ProjectPackages, owners: Owners, modules: Sequence[StoredModule], unfound: Sequence[str]
+    ) -> None:
         self._needs = supply.needs or Needs(HOST_PYTHON)
         self._modules = modules
         self._held, self._lent = dict(supply.held), dict[str, Package]()
@@ -65,7 +72,7 @@ class _Survey:
                 if str(stored.selected.file).startswith(lenders):
                     self._lent[owner.name] = package
                 else:
-                    self._held[owner.name] = Held(package, "environment")
+                    self._held[owner.name] = HeldPackage(package, "environment")
         self._packages = self._lent | {name: held.package for name, held in self._held.items()}
         self.distributions: dict[int, Distribution] = {
             module_id: owner for module_id, owner in self._owners.items() if owner.name in self._held and owner.version
@@ -87,7 +94,9 @@ class _Survey:
     def _described(self, module: str, stubs: str | None) -> str | None:
         """The library that has a module, for which the package `stubs`, or mypy itself, has a stub."""
         hinted = stubs and described_by(stubs)
-        holders = [it.name for it in self._by_top_level.get(top_package(module), ()) if is_within(module, it.modules)]
+        holders = [
+            it.name for it in self._by_top_level.get(top_package(module), ()) if is_in_modules(module, it.modules)
+        ]
         if holders:
             return next((name for name in (hinted, stubs) if name in holders), holders[0])
         # A package of stubs for several libraries is named after none of them.
@@ -112,7 +121,9 @@ class _Survey:
     def _version(self, name: str) -> str | None:
         if name in self._held:
             return self._held[name].package.version or None
-        return next((str(need.pin) for need in self._asked.get(name, ()) if need.pin), None)
+        asked = self._asked.get(name, [])
+        deciding = [need for need in asked if not need.is_auxiliary] or asked
+        return next((str(need.pin) for need in deciding if need.pin), None)
 
     def dependencies(self) -> list[Dependency]:
         """In the order of their names."""
@@ -122,35 +133,40 @@ class _Survey:
         unexplained = imports.missing_except(self._packages.values())
         guessed = {
             name: [module for module in unexplained if _fits(name, module)]
-            for name in (names | {need.name for need in self._needs.inapplicable}) - self._packages.keys()
+            for name in names | {need.name for need in self._needs.inapplicable}
         }
         imported |= {name for name, fitting in guessed.items() if fitting}
         is_doubtful = not imports.are_known or bool(unexplained.difference(*guessed.values()))
         describing = {name: libraries for name in sorted(self._held) if (libraries := self._libraries_of(name))}
         stubs = {library: name for name in reversed(describing) for library in describing[name]}
         imported |= {name for name, libraries in describing.items() if libraries & imported}
-        needed_by = _needed_by(self._held)
+        graph = PackageGraph({name: held.package for name, held in self._held.items()}, self._needs.python)
+        required = graph.reached_from((n.name, n.extras) for n in self._needs.declared if not _is_optional(n))
+        optional = graph.reached_from((n.name, n.extras) for n in self._needs.declared) - required
+        graph.reached_from((name, frozenset()) for name in self._held.keys() - required - optional)
         rows = []
         for name in sorted((names | imported) - self._needs.own):
             package, stub = self._packages.get(name), stubs.get(name)
             declared = [need for need in self._asked.get(name, ()) if need.role in (Role.DECLARED, Role.COVERED)]
-            declared = sorted(declared, key=_is_optional) or [n for n in self._needs.inapplicable if n.name == name]
+            # What is declared for another platform or Python only explains an import.
+            elsewhere = [need for need in self._needs.inapplicable if need.name == name and name in imported]
+            requirement = next((need.text for need in (*sorted(declared, key=_is_optional), *elsewhere)), None)
             is_stubs = name in describing if package else name.startswith("types-") or name.endswith("-stubs")
             is_unknown = not imports.are_known if package else is_doubtful
-            tops = set(map(top_package, package.modules if package else guessed.get(name, ())))
+            tops = set(map(top_package, (*(package.modules if package else ()), *guessed.get(name, ()))))
             rows.append(
                 Dependency(
                     name,
                     self._version(name),
-                    requirement=declared[0].text if declared else None,
-                    is_direct=bool(declared),
+                    requirement=requirement,
+                    is_direct=requirement is not None,
                     is_imported=True if name in imported else None if is_unknown else False,
                     source=self._held[name].source if name in self._held else None,
                     types="stubs" if stub or is_stubs else "inline" if package and package.is_typed else "none",
                     stubs_name=stub,
                     stubs_version=stub and self._version(stub),
-                    is_optional=bool(declared) and _is_optional(declared[0]),
-                    needed_by=" ".join(needed_by.get(name, ())) or None,
+                    is_optional=name in optional or (bool(elsewhere) and name not in required),
+                    needed_by=" ".join(sorted(graph.needed_by[name])) or None,
                     import_names=storable(" ".join(sorted(tops))) or None,
                 )
             )
@@ -164,7 +180,7 @@ class _Survey:
         others = imports.missing | {it.name for it in imports.found if it.module_id not in self.libraries}
         for module in others:
             names.update(
-                it.name for it in self._by_top_level.get(top_package(module), ()) if is_within(module, it.modules)
+                it.name for it in self._by_top_level.get(top_package(module), ()) if is_in_modules(module, it.modules)
             )
         return names
 
@@ -180,7 +196,9 @@ class _Imports:
     def __init__(self, modules: Sequence[StoredModule], unfound: Iterable[str]) -> None:
         own = [stored for stored in modules if stored.selected.origin == FIRST_PARTY]
         metas = [stored.selected.entry.meta for stored in own]
-        self.are_known = bool(own) and all(metas)
+        # mypy reads a stub in the place of the source beside it.
+        stubs = (stored.selected.file for stored in own if stored.selected.path.endswith(".pyi"))
+        self.are_known = bool(own) and all(metas) and not any(is_regular(file.with_suffix(".py")) for file in stubs)
         imports = [item for meta in metas if meta for item in meta.imports]
         names = {item.imported for item in imports}
         self.found = [stored for stored in modules if stored.selected.origin == THIRD_PARTY and stored.name in names]
@@ -195,7 +213,7 @@ class _Imports:
     def missing_except(self, packages: Iterable[Package]) -> set[str]:
         """The missing modules that none of the packages has."""
         roots = [module for package in packages for module in package.modules]
-        return {name for name in self.missing if not is_within(name, roots)}
+        return {name for name in self.missing if not is_in_modules(name, roots)}
 
 
 def _fits(package: str, module: str) -> bool:
@@ -206,12 +224,3 @@ def _fits(package: str, module: str) -> bool:
 
 def _is_optional(need: Need) -> bool:
     return need.group is not None or need.is_auxiliary
-
-
-def _needed_by(held: Mapping[str, Held]) -> dict[str, list[str]]:
-    found = defaultdict(list)
-    for name in sorted(held):
-        matches = map(_REQUIRED_NAME.match, held[name].package.requirements)
-        for needed in {normalized(match[1]) for match in matches if match} - {name}:
-            found[needed].append(name)
-    return found

@@ -110,24 +110,20 @@ def is_outdated(connection: Connection, peer: Peer, links: LinkRows) -> bool:
 def refuse_hollow(
     connection: Connection, project: ProjectName, placement: Placement, content: Content, same: Peer | None
 ) -> None:
-    """Raises if a scan got none of the packages that the snapshot which it would displace or refresh had fetched.
+    """Raises if no index knows a package that the snapshot which a scan would displace or refresh had fetched.
 
-    An index that answers "not found" to everything, or a folder of links that is not mounted, shows in no other way.
+    Without a store that remembers the package, an index that answers "not found" to everything shows in no other way.
     """
-    rows = content.packages.dependencies
-    if placement.replace or not content.packages.is_fetched or any(row.source for row in rows):
+    if placement.replace or not content.packages.unlisted:
         return
-    current = select(_snapshot.id).where(
-        _snapshot.project_id == find_project(connection, project), _snapshot.is_current
-    )
+    project_id = find_project(connection, project)
+    current = select(_snapshot.id).where(_snapshot.project_id == project_id, _snapshot.is_current)
     displaced = same.id if same else connection.scalar(current) if placement.make_current else None
-    had = {(row.name, row.requirement) for row in _dependencies(connection, displaced) if row.source in _FETCHED}
-    if lost := [row.name for row in rows if (row.name, row.requirement) in had]:
-        causes = [problem.reason for problem in content.problems if problem.code == "dependency_not_fetched"]
+    had = {row.name for row in _dependencies(connection, displaced) if row.source in _FETCHED}
+    if lost := sorted(had & content.packages.unlisted):
         raise InputError(
-            f"{project.name}: none of its dependencies could be fetched, though @{displaced} has {listed(lost)}, so "
-            f"that snapshot stays as it is. {''.join(f'{cause}. ' for cause in causes[:1])}"
-            "If they are gone for good, pass `replace=True`."
+            f"{project.name}: no index has {listed(lost)} any more, though @{displaced} was fetched with it, so that "
+            "snapshot stays as it is. If it is gone for good, pass `replace=True`."
         )
 
 

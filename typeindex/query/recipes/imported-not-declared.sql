@@ -1,12 +1,14 @@
 -- Which packages does a project import and not declare? `kind` is `indirect` if it has one anyway, `lent` or `missing`.
 -- Rows are matched by grouping where they can be, since PostgreSQL may join two of these lists row by row.
 WITH RECURSIVE own AS (
-    -- Our modules, and what they import. `setup.py` runs in a build, which has requirements of its own.
+    -- Our modules, and what they import. A module's `weight` is 2 for code, 1 for a test, and 0 for `setup.py`, which
+    -- runs in a build with requirements of its own.
     SELECT snapshot_id, module, top_package AS top, NULL AS imported, NULL AS is_suppressed,
         CASE WHEN module = 'setup' THEN 0 WHEN is_test THEN 1 ELSE 2 END AS weight
     FROM modules WHERE origin = 'first_party'
     UNION ALL
-    -- `top` is the name up to its first dot.
+    -- `top` is the name up to its first dot. The databases share no function that finds one, but trimming all the
+    -- name's other characters from the left stops there.
     SELECT snapshot_id, module,
         substr(imported, 1, length(imported) - length(ltrim(imported, replace(imported, '.', '')))),
         imported, is_suppressed, NULL
@@ -58,7 +60,12 @@ WITH RECURSIVE own AS (
     GROUP BY snapshot_id, top
 )
 SELECT project, name, kind, coalesce(weight, 2) = 1 AS is_only_in_tests,
-    -- It may come from a declared package that could not be had, or be declared in a file that could not be read.
+    -- It may be one of our own files, which a script imports as its neighbour. It may come from a declared package that
+    -- could not be had, or be declared in a file that could not be read.
+    kind = 'missing' AND EXISTS (
+        SELECT 1 FROM modules_history m WHERE m.snapshot_id = undeclared.snapshot_id AND m.origin = 'first_party'
+            AND ('/' || m.path LIKE '%/' || name || '.py' OR '/' || m.path LIKE '%/' || name || '/%')
+    ) OR
     kind <> 'indirect' AND snapshot_id IN (SELECT snapshot_id FROM packages WHERE is_direct AND is_imported IS NULL)
         OR snapshot_id IN (SELECT snapshot_id FROM problems WHERE code = 'dependency_unreadable') AS is_doubtful,
     needed_by

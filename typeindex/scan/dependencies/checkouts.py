@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Final
 
+from typeindex.analysis.slots import parents
 from typeindex.scan.layout import find_layout, is_test
 from typeindex.scan.layout.roots import AUXILIARY_NAMES
 from typeindex.source.declared.needs import Need, Needs
@@ -61,6 +62,7 @@ def importable_files(folder: Path, name: str, top_levels: Collection[str] = ()) 
     """
     layout = find_layout(folder)
     nested = [project for project in layout.projects if layout.top / project != folder]
+    packages = {module for file, module in layout.files.items() if file.stem == "__init__"}
     files, loose = {}, {}
     for file, module in layout.files.items():
         top = module.partition(".")[0]
@@ -71,7 +73,9 @@ def importable_files(folder: Path, name: str, top_levels: Collection[str] = ()) 
             is_installed = top in top_levels or f"{top}-stubs" in top_levels
         else:
             is_aside = top in AUXILIARY_NAMES or is_test(layout, file, module) or any(map(file.is_relative_to, nested))
-            is_installed = not is_aside
+            # A folder of loose files is a namespace package only if it has packages in it, or the project's name.
+            is_stray = "/" in path and packages.isdisjoint((*parents(module), module)) and normalized(top) not in name
+            is_installed = not (is_aside or is_stray)
             if is_installed and "/" not in path and normalized(top) != name:
                 loose[path] = layout.top / file
                 continue

@@ -11,21 +11,20 @@ from dataclasses import dataclass
 from functools import partial, reduce
 from operator import and_
 from pathlib import Path
-from typing import Final
+from typing import Final, Self
 
 from packaging.specifiers import SpecifierSet
-from packaging.utils import parse_sdist_filename, parse_wheel_filename
 from packaging.version import Version
 
 from typeindex.errors import InputError
 from typeindex.scan.dependencies.checkouts import Checkout
 from typeindex.scan.dependencies.errors import NotListedError, UnavailableError
-from typeindex.scan.dependencies.fetch import Fetcher, Sought
-from typeindex.scan.dependencies.records import Order
+from typeindex.scan.dependencies.fetch import Fetcher, PackageQuery
+from typeindex.scan.dependencies.records import ResolutionRequest
 from typeindex.scan.dependencies.releases import Release, acceptable
 from typeindex.scan.dependencies.store import Wheel
-from typeindex.source.declared.needs import AtIndex, AtPath, Need, Place, Role, pin_of
-from typeindex.source.declared.requirements import archive_name
+from typeindex.source.declared.needs import AtIndex, AtPath, Need, Place, Role, index_host, pin_of
+from typeindex.source.declared.requirements import release_in
 from typeindex.source.files import is_folder, names_in
 
 _RULED_OUT: Final = "the constraints in pip's configuration rule it out"
@@ -37,20 +36,26 @@ class Missing:
 
     reason: str
     is_by_url: bool = False
+    is_unlisted: bool = False
+    """No index has any release of it."""
+
+    @classmethod
+    def of(cls, error: UnavailableError) -> Self:
+        return cls(str(error), is_unlisted=isinstance(error, NotListedError) and error.is_unknown)
 
 
-Fixed = Wheel | Checkout | Missing
+Choice = Wheel | Checkout | Missing
 
 
 class Choices:
     """`last` has the wheels that the same requirements got last time."""
 
-    def __init__(self, order: Order, fetcher: Fetcher, last: Mapping[str, Wheel]) -> None:
+    def __init__(self, order: ResolutionRequest, fetcher: Fetcher, last: Mapping[str, Wheel]) -> None:
         self._order, self._fetcher, self._last = order, fetcher, last
         self._places: dict[str, Place] = dict(order.needs.places)
         self._asked = _by_name(n for n in order.needs.found if n.role is not Role.COVERED and not n.is_auxiliary)
         self._ruled = _by_name(order.pip_constraints.found)
-        self._fixed: dict[str, Fixed | None] = {order.given.package.name: order.given} if order.given else {}
+        self._fixed: dict[str, Choice | None] = {order.given.package.name: order.given} if order.given else {}
         self._limits: dict[str, SpecifierSet] = {}
         self._listed: set[str] = set()
         self.sought_in_batch: set[str] = set()
@@ -62,15 +67,16 @@ class Choices:
         """By the project, the most important first."""
         return self._asked.get(name, ())
 
-    def locked(self, name: str) -> Need | None:
-        return next((need for need in self.asked_of(name) if need.role is Role.LOCKED), None)
+    def is_locked_at(self, name: str, version: Version | None) -> bool:
+        """Whether a lock has the package in that version, and so lists what it needs."""
+        return any(need.role is Role.LOCKED and need.allows(version or "") for need in self.asked_of(name))
 
     def learn_place(self, name: str, place: Place) -> None:
         """From a dependency's own requirements, which have no say in what the project itself asks for."""
         if name not in self._asked and name not in self._fixed:
             self._places.setdefault(name, place)
 
-    def admit_auxiliary(self, chosen: Mapping[str, Fixed]) -> None:
+    def admit_auxiliary(self, chosen: Mapping[str, Choice]) -> None:
         """From now on the needs of examples and docs count too, but they cannot change what is `chosen`."""
         self._asked = _by_name(need for need in self._order.needs.found if need.role is not Role.COVERED)
         self._fixed, self._limits = dict(chosen), {}
@@ -89,7 +95,7 @@ class Choices:
             else:
                 self._fetcher.ahead(partial(self._read_best, name, need.specifier))
 
-    def fixed(self, name: str, specifier: SpecifierSet) -> Fixed | None:
+    def fixed(self, name: str, specifier: SpecifierSet) -> Choice | None:
         """None if there are releases to choose from. `specifier` is that of the requirement that leads here."""
         if name not in self._fixed:
             if (pin := pin_of(specifier)) and self._is_ordinary(name) and self._stored(name, pin):
@@ -108,7 +114,7 @@ class Choices:
         releases = self._fetcher.releases(self.sought(name)) if name in self._listed else []
         return next((release for release in releases if release.version == version), None)
 
-    def sought(self, name: str) -> Sought:
+    def sought(self, name: str) -> PackageQuery:
         place, order = self._place(name), self._order
         index = place.index if isinstance(place, AtIndex) else None
         if index and order.any_index and not self._fetcher.knows(index):
@@ -116,11 +122,12 @@ class Choices:
         pin = self._pin(name)
         hashed = (need.hashes for need in self.asked_of(name) if need.hashes and need.pin == pin)
         preferred = tuple(filter(self._fetcher.knows, order.needs.extra_indexes)) if index is None else ()
-        return Sought(name, index, next(hashed, frozenset()), preferred)
+        return PackageQuery(name, index, next(hashed, frozenset()), preferred)
 
     def _place(self, name: str) -> Place:
-        default = self._order.pip_constraints.places.get(name, AtIndex(self._order.needs.default_index))
-        return self._places.get(name, default)
+        return (
+            self._places.get(name) or self._order.pip_constraints.places.get(name) or self._order.needs.place_of(name)
+        )
 
     def _is_ordinary(self, name: str) -> bool:
         is_replaced = self._order.prefers_checkouts and name in self._order.batch
@@ -129,7 +136,7 @@ class Choices:
     def _stored(self, name: str, pin: Version) -> bool:
         return self._fetcher.stored(self.sought(name), pin) is not None
 
-    def _decide(self, name: str) -> Fixed | None:
+    def _decide(self, name: str) -> Choice | None:
         place = self._place(name)
         if self._order.prefers_checkouts and isinstance(checkout := self._from_batch(name), Checkout):
             return checkout
@@ -144,7 +151,7 @@ class Choices:
             if isinstance(error, NotListedError) and name in self._last:
                 self.kept.add(name)
                 return self._last[name]
-            missing = Missing(str(error))
+            missing = Missing.of(error)
         found = self._from_batch(name)
         return Missing(f"{missing.reason}; {found.reason}") if isinstance(found, Missing) else found or missing
 
@@ -167,7 +174,7 @@ class Choices:
     def _from_disk(self, name: str, path: Path) -> Wheel | Checkout:
         if not is_folder(path):
             return self._fetcher.local(path, self.sought(name))
-        archives = {file: _version_in(file) for file in names_in(path) if archive_name(file) == name}
+        archives = {file: found[1] for file in names_in(path) if (found := release_in(file)) and found[0] == name}
         if not archives or {"pyproject.toml", "setup.py"} & set(names_in(path)):
             return self._checkout(name, path)
         allowed = [file for file in archives if all(need.allows(archives[file]) for need in self.asked_of(name))]
@@ -184,9 +191,7 @@ class Choices:
         sought = self.sought(name)
         releases = self._fetcher.releases(sought)
         if not releases:
-            raise NotListedError(
-                f"the index {sought.tied_to} does not have it" if sought.tied_to else "no index has it"
-            )
+            raise NotListedError(sought.tied_to, is_unknown=True)
         specifier = self.asked_of(name)[0].specifier if self.asked_of(name) else SpecifierSet()
         if self._releases(name, specifier):
             self._listed.add(name)
@@ -203,8 +208,8 @@ class Choices:
         if sought.tied_to is None or sought.hashes or self._fetcher.knows(sought.tied_to):
             return None
         return (
-            f"the repository takes it from {sought.tied_to}, which pip's configuration does not name, and elsewhere a "
-            "stranger may hold the name. Add that index to pip's, or pass `any_index=True`"
+            f"the repository takes it from {index_host(sought.tied_to)}, which pip's configuration does not name, and "
+            "elsewhere a stranger may hold the name. Add that index to pip's, or pass `any_index=True`"
         )
 
     def _pinned(self, name: str, pin: Version) -> Wheel:
@@ -251,7 +256,3 @@ def _by_name(needs: Iterable[Need]) -> dict[str, list[Need]]:
     for need in sorted(needs, key=lambda need: need.is_auxiliary):
         found[need.name].append(need)
     return dict(found)
-
-
-def _version_in(filename: str) -> Version:
-    return (parse_wheel_filename if filename.endswith(".whl") else parse_sdist_filename)(filename)[1]

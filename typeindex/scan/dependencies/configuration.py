@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Final
+from urllib.parse import unquote
 
 import platformdirs
 
@@ -43,6 +44,12 @@ class PipSettings:
         """Changes when pip would look elsewhere, so that earlier answers do not count. A new password does not."""
         names = [index_name(url) for url in (*self.indexes, *self.links)]
         return ascii((self.uses_default_index, names, self.allows_prereleases))
+
+    @property
+    def folders(self) -> list[Path]:
+        """The indexes and links that are on this machine."""
+        places = (place.removeprefix("file://") for place in (*self.indexes, *self.links))
+        return [Path(unquote(place)) for place in places if "://" not in place]
 
     @property
     def stamp(self) -> str:

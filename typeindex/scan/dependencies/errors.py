@@ -4,6 +4,7 @@ import errno
 
 from typeindex.scan.folders import cache_folder
 from typeindex.scan.space import NO_SPACE
+from typeindex.source.declared.needs import index_host
 
 
 class UnavailableError(Exception):
@@ -11,7 +12,14 @@ class UnavailableError(Exception):
 
 
 class NotListedError(UnavailableError):
-    """No index has a file of it."""
+    """No index has a file of that version. If it `is_unknown`, none has a file of any version."""
+
+    def __init__(self, tied_to: str | None, *, is_unknown: bool) -> None:
+        lacked = "it" if is_unknown else "that version"
+        super().__init__(
+            f"the index {index_host(tied_to)} does not have {lacked}" if tied_to else f"no index has {lacked}"
+        )
+        self.is_unknown = is_unknown
 
 
 class OutageError(Exception):

@@ -23,7 +23,7 @@ from typeindex.scan.dependencies.releases import Release, best_first, releases_o
 from typeindex.scan.dependencies.store import Store, Wheel, digest_of
 from typeindex.scan.dependencies.unpack import MAX_UNPACKED_BYTES, DamagedArchiveError
 from typeindex.source.declared.markers import HOST_PYTHON
-from typeindex.source.declared.needs import index_name
+from typeindex.source.declared.needs import index_host, index_name
 from typeindex.source.files import is_regular
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ _MOST_TRIED: Final = 3
 """Of a release's files, for one that has the lock's hash where the index does not tell theirs."""
 
 
-class Sought(NamedTuple):
+class PackageQuery(NamedTuple):
     """A package, with where it may come from."""
 
     name: str
@@ -60,7 +60,9 @@ class Fetcher:
         self.accepts_old_listings = False
         """Whether an outage may be bridged by what an index listed earlier."""
         self.bridged: str | None = None
-        """The outage that was."""
+        """The outage that was so bridged, if any."""
+        self.has_seen_files = False
+        """Some index has listed some file, so the indexes do not just answer "not found" to everything."""
         self._named = {index_name(url) for url in (*settings.indexes, *settings.links)}
         self._context = (HOST_PYTHON, sysconfig.get_platform(), settings.identity, settings.stamp)
         self._threads = ThreadPoolExecutor(_AT_ONCE)
@@ -77,17 +79,17 @@ class Fetcher:
         """Starts what will probably be asked. A failure shows when it is."""
         self._threads.submit(work)
 
-    def releases(self, sought: Sought) -> list[Release]:
+    def releases(self, sought: PackageQuery) -> list[Release]:
         """The newest first."""
         return self._once(("releases", sought), lambda: self._releases(sought))
 
-    def requirements(self, sought: Sought, version: Version) -> Sequence[str]:
+    def requirements(self, sought: PackageQuery, version: Version) -> Sequence[str]:
         return self._once(("requirements", sought, version), lambda: self._requirements(sought, version))
 
-    def wheel(self, sought: Sought, version: Version) -> Wheel:
+    def wheel(self, sought: PackageQuery, version: Version) -> Wheel:
         return self._once(("wheel", sought, version), lambda: self._wheel(sought, version))
 
-    def stored(self, sought: Sought, version: Version) -> Wheel | None:
+    def stored(self, sought: PackageQuery, version: Version) -> Wheel | None:
         """The wheel, if it takes no network."""
         for hashes in () if self._ask_again else dict.fromkeys((frozenset[str](), sought.hashes)):
             answer = self.store.recall(self._question("wheel", sought._replace(hashes=hashes), version))
@@ -96,7 +98,7 @@ class Fetcher:
                 return wheel
         return None
 
-    def local(self, file: Path, sought: Sought) -> Wheel:
+    def local(self, file: Path, sought: PackageQuery) -> Wheel:
         """For an archive on this machine."""
         if not is_regular(file):
             raise UnavailableError(f"{file.name} is missing")
@@ -125,7 +127,7 @@ class Fetcher:
                 answer.set_exception(error)
         return answer.result()
 
-    def _question(self, kind: str, sought: Sought, version: Version | None = None) -> tuple[object, ...]:
+    def _question(self, kind: str, sought: PackageQuery, version: Version | None = None) -> tuple[object, ...]:
         """The key under which the store remembers an answer."""
         which = canonicalize_version(version) if version else self._python
         return kind, sought.name, which, sought.tied_to, sorted(sought.hashes), sought.preferred, self._context
@@ -137,10 +139,21 @@ class Fetcher:
         with self._lock:
             if self._outage:
                 raise self._outage
-            self._indexes = self._indexes or Indexes(self.settings, self._deadline)
+            if self._indexes is None:
+                self._require_folders()
+                self._indexes = Indexes(self.settings, self._deadline)
             return self._indexes
 
-    def _files(self, sought: Sought) -> list["File"]:
+    def _require_folders(self) -> None:
+        """pip passes over a folder that is missing. One that was there before is probably just not mounted."""
+        for folder in self.settings.folders:
+            was_there = self.store.recall(("folder", folder))
+            if was_there and not folder.exists():
+                raise OutageError(f"{folder}, which pip's configuration names, is missing")
+            if not was_there and folder.exists():
+                self.store.remember(("folder", folder), True)
+
+    def _files(self, sought: PackageQuery) -> list["File"]:
         def listed() -> list["File"]:
             indexes, home = self._network(), sought.tied_to
             try:
@@ -150,12 +163,13 @@ class Fetcher:
             except OutageError as error:
                 self._outage = self._outage or error
                 raise
+            self.has_seen_files |= bool(files)
             homes = [index for index in sought.preferred if any(file.listed_by == index for file in files)]
             return [file for file in files if not homes or file.listed_by == homes[0]]
 
         return self._once(("files", sought), listed)
 
-    def _releases(self, sought: Sought) -> list[Release]:
+    def _releases(self, sought: PackageQuery) -> list[Release]:
         question = self._question("releases", sought)
         earlier = self.store.recall(question)
         if not earlier or earlier.age > _LISTING_SECONDS or self._ask_again:
@@ -168,20 +182,20 @@ class Fetcher:
             else:
                 if releases:
                     self.store.remember(question, [(str(version), *rest) for version, *rest in releases])
-                return releases
+                if releases or not (earlier and self.accepts_old_listings):
+                    return releases
+                self.bridged = f"no index lists {sought.name} any more"
         assert earlier
         return [Release(Version(version), *rest) for version, *rest in earlier.value]
 
-    def _candidates(self, sought: Sought, version: Version) -> list["File"]:
+    def _candidates(self, sought: PackageQuery, version: Version) -> list["File"]:
         pin = SpecifierSet(f"=={version}")
         files = [file for file in self._files(sought) if pin.contains(file.version, prereleases=True)]
         if not files:
-            raise NotListedError(
-                f"{f'the index {sought.tied_to} has no' if sought.tied_to else 'no index has a'} file of it"
-            )
+            raise NotListedError(sought.tied_to, is_unknown=not self._files(sought))
         return best_first(files, self._python)
 
-    def _requirements(self, sought: Sought, version: Version) -> Sequence[str]:
+    def _requirements(self, sought: PackageQuery, version: Version) -> Sequence[str]:
         if wheel := self.stored(sought, version):
             return wheel.package.requirements
         question = self._question("requirements", sought, version)
@@ -194,7 +208,7 @@ class Fetcher:
         self.store.remember(question, requirements)
         return requirements
 
-    def _wheel(self, sought: Sought, version: Version) -> Wheel:
+    def _wheel(self, sought: PackageQuery, version: Version) -> Wheel:
         if wheel := self.stored(sought, version):
             return wheel
         files = [file for file in self._candidates(sought, version) if _agree(file.hashes, sought.hashes) is not False]
@@ -211,13 +225,15 @@ class Fetcher:
             self.store.remember(self._question("wheel", sought._replace(hashes=frozenset()), version), wheel.key)
         return wheel
 
-    def _download(self, file: "File", sought: Sought) -> Wheel | None:
+    def _download(self, file: "File", sought: PackageQuery) -> Wheel | None:
         """None if it is not the file that the lock means."""
         logger.info("fetching %s", file.link.filename)
         with self.store.scratch() as folder:
             path = self._network().download(file, folder, MAX_UNPACKED_BYTES)
             is_whole = _has_hash(path, file.hashes)
-            damaged = OutageError(f"the index {file.listed_by} sent something else for {file.link.filename}")
+            damaged = OutageError(
+                f"the index {index_host(file.listed_by)} sent something else for {file.link.filename}"
+            )
             if is_whole is False:
                 raise damaged
             if sought.hashes and not _has_hash(path, sought.hashes):

@@ -24,12 +24,14 @@ from unearth.fetchers import Fetcher, PyPIClient
 from typeindex.errors import InputError
 from typeindex.scan.dependencies.configuration import PipSettings
 from typeindex.scan.dependencies.errors import OutageError, UnavailableError
-from typeindex.source.declared.needs import index_name, is_torch_index, without_secrets
+from typeindex.source.declared.needs import index_host, index_name, is_torch_index, without_secrets
 from typeindex.source.files import is_folder, is_regular
 
 _T = TypeVar("_T")
 _ACCEPTED: Final = "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html; q=0.1, text/html; q=0.01"
-_LISTS_FILES: Final = re.compile(rb"(?i)pypi:repository-version|links for|href=[^>]*\.(whl|tar\.\w+|zip|egg)\b")
+_LISTS_FILES: Final = re.compile(
+    rb"(?i)pypi:repository-version|<(title|h1)>\s*links for|href=[^>]*\.(whl|tar\.\w+|zip|egg)\b"
+)
 _ARCHIVES: Final = (".whl", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".zip")
 
 
@@ -130,7 +132,9 @@ class Indexes:
             return collector.collect_links_from_location(session, link, expand=is_links) if exists else ()
         if not collector.is_secure_origin(session, link):
             host = link.parsed.hostname
-            raise InputError(f"{index}: it is not served by HTTPS. To use it, give pip `trusted-host = {host}`.")
+            raise InputError(
+                f"{index_host(index)}: it is not served by HTTPS. To use it, give pip `trusted-host = {host}`."
+            )
         if is_links and link.filename.endswith(_ARCHIVES):
             return [link]
         absent = (403, 404, 410) if is_torch_index(url) else () if is_links else (404, 410)
@@ -140,7 +144,8 @@ class Indexes:
     def _get(self, url: str, index: str, absent: Sequence[int]) -> httpx2.Response | None:
         """None for the statuses that mean that it is `absent`."""
         response = self._client.get(url, headers={"Accept": _ACCEPTED}, timeout=self._timeout())
-        if response.status_code in absent:
+        # A bucket of S3 refuses the names that it lacks.
+        if response.status_code in absent or (absent and b"<Code>AccessDenied</Code>" in response.content[:500]):
             return None
         _require_success(response, index)
         return response
@@ -152,7 +157,7 @@ class Indexes:
             except (httpx2.HTTPError, httpx2.InvalidURL) as error:
                 self._timeout()
                 cause = without_secrets(str(error) or type(error).__name__).rstrip(".")
-                raise _RetriedError(f"the connection to the index {index} failed ({cause})") from None
+                raise _RetriedError(f"the connection to the index {index_host(index)} failed ({cause})") from None
 
         def pause(seconds: float) -> None:
             self._stopped.wait(min(seconds, self._timeout()))
@@ -190,7 +195,9 @@ def _require_success(response: httpx2.Response, index: str, what: str = "") -> N
         status = response.status_code
         advice = ". Check the credentials in pip's configuration" if status in (401, 403) else ""
         kind = _RetriedError if status >= 500 or status in (408, 429) else OutageError
-        raise kind(f"the index {index} answered {status} {httpx2.codes.get_reason_phrase(status)}{what}{advice}")
+        raise kind(
+            f"the index {index_host(index)} answered {status} {httpx2.codes.get_reason_phrase(status)}{what}{advice}"
+        )
 
 
 def _parsed(response: httpx2.Response, index: str) -> list[Link]:
@@ -201,4 +208,6 @@ def _parsed(response: httpx2.Response, index: str) -> list[Link]:
             return list(collector.parse_json_response(page))
         if "html" in kind and _LISTS_FILES.search(page.content):
             return list(collector.parse_html_page(page))
-    raise OutageError(f"the index {index} answered with a page that lists no files, such as a notice of maintenance")
+    raise OutageError(
+        f"the index {index_host(index)} answered with a page that lists no files, such as a notice of maintenance"
+    )

@@ -3,16 +3,18 @@
 from contextlib import suppress
 from dataclasses import astuple
 from pathlib import Path
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from typeindex.errors import InputError
 from typeindex.model.facts import Problem
 from typeindex.scan.dependencies.checkouts import Checkout
 from typeindex.scan.dependencies.configuration import PipSettings
-from typeindex.scan.dependencies.records import Order, Resolution
+from typeindex.scan.dependencies.records import Resolution, ResolutionRequest
 from typeindex.scan.dependencies.store import DAY, Store
 from typeindex.source.declared.markers import HOST_PYTHON
 from typeindex.source.declared.needs import AtPath, Needs, Place
+
+_LISTS: Final = ("notes", "by_url", "unlisted", "batch")
 
 
 class Remembered(NamedTuple):
@@ -24,9 +26,9 @@ class Remembered(NamedTuple):
 
 
 class Memory:
-    """Of one order."""
+    """Keeps the latest resolution of one set of requirements and choices."""
 
-    def __init__(self, store: Store, order: Order, settings: PipSettings) -> None:
+    def __init__(self, store: Store, order: ResolutionRequest, settings: PipSettings) -> None:
         self._store, self._order, self._stamp = store, order, settings.stamp
         choices = (order.as_of, order.any_index, order.prefers_checkouts, order.given and order.given.key)
         needs = (_spelled(order.needs), _spelled(order.pip_constraints))
@@ -43,7 +45,7 @@ class Memory:
             if len(wheels) < len(kept["wheels"]) or any(checkouts[n].state != then for n, _, then in kept["checkouts"]):
                 return None
             problems = [Problem(*fields) for fields in kept["problems"]]
-            resolution = Resolution(wheels, checkouts, problems, kept["notes"], kept["by_url"], list(kept["batch"]))
+            resolution = Resolution(wheels, checkouts, problems, *(list(kept[key]) for key in _LISTS))
             return Remembered(resolution, answer.age < DAY and kept["stamp"] == self._stamp)
         return None
 
@@ -54,6 +56,7 @@ class Memory:
             "problems": list(map(astuple, resolution.problems)),
             "notes": resolution.notes,
             "by_url": resolution.by_url,
+            "unlisted": resolution.unlisted,
             "batch": self._batch(resolution.sought_in_batch),
             "stamp": self._stamp,
         }
@@ -67,7 +70,8 @@ def _spelled(needs: Needs) -> list[object]:
     """In a form whose `repr` is the same in every process."""
     found = [(str(n), n.source, n.role.name, sorted(n.extras), sorted(n.hashes), n.is_auxiliary) for n in needs.found]
     places = [(name, place, _written_at(place)) for name, place in needs.places.items()]
-    return [needs.python, found, places, needs.default_index, needs.extra_indexes, sorted(needs.own)]
+    indexes = (needs.tied_patterns, needs.default_index, needs.extra_indexes)
+    return [needs.python, found, places, *indexes, sorted(needs.overridden), sorted(needs.own)]
 
 
 def _written_at(place: Place) -> int | None:

@@ -11,7 +11,7 @@ from typeindex.source.declared.needs import Needs
 
 
 @dataclass(frozen=True)
-class Order:
+class ResolutionRequest:
     """The requirements to resolve, with the user's choices."""
 
     needs: Needs
@@ -35,5 +35,7 @@ class Resolution:
     notes: list[str]
     by_url: list[str]
     """The packages that were left out since they are given by URL."""
+    unlisted: list[str]
+    """Those of which no index has any release."""
     sought_in_batch: list[str]
     """The names for which a checkout of the batch served, or would have."""

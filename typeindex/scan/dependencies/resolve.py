@@ -20,12 +20,21 @@ from resolvelib.structs import RequirementInformation
 from typeindex.model.facts import Problem
 from typeindex.model.text import listed
 from typeindex.scan.dependencies.checkouts import Checkout
-from typeindex.scan.dependencies.choices import Choices, Fixed, Missing
+from typeindex.scan.dependencies.choices import Choice, Choices, Missing
 from typeindex.scan.dependencies.errors import UnavailableError
 from typeindex.scan.dependencies.fetch import Fetcher
-from typeindex.scan.dependencies.records import Order, Resolution
+from typeindex.scan.dependencies.records import Resolution, ResolutionRequest
 from typeindex.scan.dependencies.store import Wheel
-from typeindex.source.declared.needs import NOT_FETCHED, AtIndex, Need, Needs, Role, conflict_warning, warning
+from typeindex.source.declared.needs import (
+    NOT_FETCHED,
+    AtIndex,
+    Need,
+    Needs,
+    Role,
+    conflict_warning,
+    index_host,
+    warning,
+)
 
 _MAX_ROUNDS: Final = 5000
 _MAX_OLDER_RELEASES: Final = 300
@@ -56,7 +65,7 @@ class _Candidate(NamedTuple):
 _Cause = RequirementInformation[_Wanted, _Candidate]
 
 
-def resolve(order: Order, fetcher: Fetcher, last: Mapping[str, Wheel]) -> Resolution:
+def resolve(order: ResolutionRequest, fetcher: Fetcher, last: Mapping[str, Wheel]) -> Resolution:
     """`last` has the wheels that the same requirements got last time."""
     choices = Choices(order, fetcher, last)
     provider = _Provider(order, choices, fetcher)
@@ -66,9 +75,9 @@ def resolve(order: Order, fetcher: Fetcher, last: Mapping[str, Wheel]) -> Resolu
     candidates = provider.settle(needs)
     chosen = provider.fetch(candidates)
 
-    asked = [need for need in order.needs.found if need.role is not Role.COVERED]
+    asked = [need for need in order.needs.found if need.role is not Role.COVERED or need.group is None]
     asked += [need for candidate in candidates for need in provider.needs_of(candidate)]
-    problems = [*provider.problems_of(candidates), *_missing(chosen, asked), *_conflicts(chosen, asked)]
+    problems = [*provider.problems_of(candidates), *_missing(chosen, asked), *_conflicts(order, chosen, asked)]
     problems += _unknown_indexes(order, fetcher, chosen, choices)
     return Resolution(
         wheels={name: choice for name, choice in chosen.items() if isinstance(choice, Wheel)},
@@ -76,6 +85,7 @@ def resolve(order: Order, fetcher: Fetcher, last: Mapping[str, Wheel]) -> Resolu
         problems=list(dict.fromkeys(problems)),
         notes=list(_notes(order, choices, candidates)),
         by_url=[name for name, choice in chosen.items() if isinstance(choice, Missing) and choice.is_by_url],
+        unlisted=[name for name, choice in chosen.items() if isinstance(choice, Missing) and choice.is_unlisted],
         sought_in_batch=sorted(choices.sought_in_batch),
     )
 
@@ -83,7 +93,7 @@ def resolve(order: Order, fetcher: Fetcher, last: Mapping[str, Wheel]) -> Resolu
 class _Provider(AbstractProvider[_Wanted, _Candidate, _Key], BaseReporter[_Wanted, _Candidate, _Key]):
     """Tells resolvelib about packages, and hears from it of conflicts."""
 
-    def __init__(self, order: Order, choices: Choices, fetcher: Fetcher) -> None:
+    def __init__(self, order: ResolutionRequest, choices: Choices, fetcher: Fetcher) -> None:
         self._order, self._choices, self._fetcher = order, choices, fetcher
         self._read: dict[_Candidate, Needs] = {}
         self._keys_read: set[_Key] = set()
@@ -117,7 +127,7 @@ class _Provider(AbstractProvider[_Wanted, _Candidate, _Key], BaseReporter[_Wante
                 pending += [wanted.key for wanted in self.get_dependencies(pins[key])]
         return list(reached.values())
 
-    def fetch(self, candidates: Sequence[_Candidate]) -> dict[str, Fixed]:
+    def fetch(self, candidates: Sequence[_Candidate]) -> dict[str, Choice]:
         chosen = {c.key.name: self._fixed(c) or c.version for c in candidates}
         for name, version in chosen.items():
             if isinstance(version, Version):
@@ -130,9 +140,9 @@ class _Provider(AbstractProvider[_Wanted, _Candidate, _Key], BaseReporter[_Wante
         try:
             return self._fetcher.wheel(self._choices.sought(name), version)
         except UnavailableError as error:
-            return Missing(str(error))
+            return Missing.of(error)
 
-    def _fixed(self, candidate: _Candidate) -> Fixed | None:
+    def _fixed(self, candidate: _Candidate) -> Choice | None:
         return self._choices.fixed(
             candidate.key.name, SpecifierSet(f"=={candidate.version}" if candidate.version else "")
         )
@@ -155,11 +165,11 @@ class _Provider(AbstractProvider[_Wanted, _Candidate, _Key], BaseReporter[_Wante
     def _read_needs(self, candidate: _Candidate) -> Needs:
         (name, extra), fixed = candidate.key, self._fixed(candidate)
         needs = Needs(self._order.needs.python)
-        if isinstance(fixed, Missing) or (self._choices.locked(name) and not extra and not isinstance(fixed, Checkout)):
-            return needs
         if isinstance(fixed, Checkout):
             found = [replace(need, source=f"{name}'s {need.source}") for need in fixed.needs_for(extra)]
             return replace(fixed.needs, found=found, problems=[])
+        if isinstance(fixed, Missing) or (self._choices.is_locked_at(name, candidate.version) and not extra):
+            return needs
         texts = fixed.package.requirements if fixed else ()
         if fixed is None and candidate.version:
             with suppress(UnavailableError):  # It is told when the wheel is fetched.
@@ -234,7 +244,7 @@ class _Provider(AbstractProvider[_Wanted, _Candidate, _Key], BaseReporter[_Wante
             found.append(_Wanted(_Key(name), SpecifierSet(f"=={candidate.version}" if candidate.version else "")))
         for need in needs:
             self._choices.prepare(need)
-            is_free = (name, need.name) in self._dropped or need.name == name
+            is_free = (name, need.name) in self._dropped or need.name in (name, *self._order.needs.overridden)
             found += _wanted(need, SpecifierSet() if is_free else need.specifier)
         return found
 
@@ -246,7 +256,7 @@ def _wanted(need: Need, specifier: SpecifierSet) -> list[_Wanted]:
     return [_Wanted(_Key(need.name, extra), specifier) for extra in (None, *sorted(need.extras))]
 
 
-def _missing(chosen: Mapping[str, Fixed], asked: Sequence[Need]) -> Iterator[Problem]:
+def _missing(chosen: Mapping[str, Choice], asked: Sequence[Need]) -> Iterator[Problem]:
     for name, choice in chosen.items():
         if isinstance(choice, Missing):
             needs = [need for need in asked if need.name == name]
@@ -254,24 +264,28 @@ def _missing(chosen: Mapping[str, Fixed], asked: Sequence[Need]) -> Iterator[Pro
             yield warning(first.source, NOT_FETCHED, f"{first}: {choice.reason}")
 
 
-def _conflicts(chosen: Mapping[str, Fixed], asked: Sequence[Need]) -> list[Problem]:
+def _conflicts(order: ResolutionRequest, chosen: Mapping[str, Choice], asked: Sequence[Need]) -> list[Problem]:
     versions = {name: it.package.version for name, it in chosen.items() if isinstance(it, Wheel)}
     versions |= {name: it.version for name, it in chosen.items() if isinstance(it, Checkout)}
-    return conflict_warning(asked, versions)
+    return conflict_warning((need for need in asked if need.name not in order.needs.overridden), versions)
 
 
-def _unknown_indexes(order: Order, fetcher: Fetcher, chosen: Mapping[str, Fixed], choices: Choices) -> list[Problem]:
+def _unknown_indexes(
+    order: ResolutionRequest, fetcher: Fetcher, chosen: Mapping[str, Choice], choices: Choices
+) -> list[Problem]:
     """Where the repository does not say which packages an index is for, only a hash can vouch for one."""
     unchecked = [name for name, it in chosen.items() if isinstance(it, Wheel) and not choices.sought(name).hashes]
     reason = "it also takes packages from {}, which pip's configuration does not name. One that is meant to come from "
     reason += "there is missing, or is a public package of that name"
     indexes = order.needs.extra_indexes.items() if unchecked and not order.any_index else ()
     return [
-        warning(source, "unknown_index", reason.format(index)) for index, source in indexes if not fetcher.knows(index)
+        warning(source, "unknown_index", reason.format(index_host(index)))
+        for index, source in indexes
+        if not fetcher.knows(index)
     ]
 
 
-def _notes(order: Order, choices: Choices, candidates: Sequence[_Candidate]) -> Iterator[str]:
+def _notes(order: ResolutionRequest, choices: Choices, candidates: Sequence[_Candidate]) -> Iterator[str]:
     if choices.kept:
         yield f"no index lists {listed(sorted(choices.kept))} any more, so the scan uses what was fetched last time"
     if order.as_of is None:

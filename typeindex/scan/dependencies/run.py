@@ -17,7 +17,7 @@ from typeindex.scan.dependencies.checkouts import Checkout
 from typeindex.scan.dependencies.configuration import PipSettings, read_settings
 from typeindex.scan.dependencies.errors import OutageError, UnavailableError, disk_outage
 from typeindex.scan.dependencies.memory import Memory
-from typeindex.scan.dependencies.records import Order, Resolution
+from typeindex.scan.dependencies.records import Resolution, ResolutionRequest
 from typeindex.scan.dependencies.store import Store, Wheel
 from typeindex.scan.records import Environment, ScanRequest
 from typeindex.source import distributions
@@ -27,7 +27,7 @@ from typeindex.source.declared.projects import python_within
 from typeindex.source.declared.requirements import RequirementsReader, archive_name
 from typeindex.source.distributions import Distribution
 from typeindex.source.files import is_regular, names_in
-from typeindex.source.packages import Held, Source, Supply, needs_of_package, package_of
+from typeindex.source.packages import HeldPackage, ProjectPackages, Source, needs_of_package, package_of
 
 _PATH: Final = re.compile(r"[/\\]|\.(whl|zip|tar|tgz|tbz|txz|tlz|tar\.\w+)(\[.*\])?$", re.IGNORECASE)
 _IDENTITY: Final = "wheels"
@@ -53,15 +53,12 @@ def fetch_declared(needs: Needs, request: ScanRequest, deadline: float | None) -
         return replace(environment, problems=problems, notes=("environment: no wheels",))
     had = counted(len(resolution.wheels), "wheel")
     had += f" and the checkout of {listed(list(resolution.checkouts))}" if resolution.checkouts else ""
-    named = (
-        ", ".join(needs.files) if len(needs.files) <= 3 else f"{needs.files[0]} and {len(needs.files) - 1} other files"
-    )
     when = f", as of {request.as_of:%Y-%m-%d}" if _in_the_past(request.as_of) else ""
-    return replace(environment, notes=(f"environment: {had} for {named}{when}", *environment.notes))
+    return replace(environment, notes=(f"environment: {had} for {listed(needs.files)}{when}", *environment.notes))
 
 
 def install(request: ScanRequest, deadline: float | None) -> Installed:
-    """Of `request.requirement`."""
+    """Fetches the release that `request.requirement` means, and its dependencies."""
     text = (request.requirement or "").strip()
     asked = _understand(text)
     with _explained():
@@ -93,7 +90,9 @@ def _resolved(needs: Needs, request: ScanRequest, deadline: float | None, given:
         settings, store = read_settings(), Store()
         as_of = request.as_of if _in_the_past(request.as_of) else None
         ruled = _pips_constraints(settings, needs.python)
-        order = Order(needs, ruled, as_of, request.any_index, request.batch, request.prefer_checkouts, given)
+        order = ResolutionRequest(
+            needs, ruled, as_of, request.any_index, request.batch, request.prefer_checkouts, given
+        )
         memory = Memory(store, order, settings)
         last = memory.recall()
         if last and last.is_fresh and request.use_cache:
@@ -113,7 +112,8 @@ def _resolved(needs: Needs, request: ScanRequest, deadline: float | None, given:
         if fetcher.bridged:
             return _bridged(resolution, fetcher.bridged)
         with suppress(OSError):  # The answer holds, even if it cannot be kept.
-            memory.remember(resolution)
+            if fetcher.has_seen_files or not resolution.unlisted:
+                memory.remember(resolution)
             store.trim()
         return resolution
 
@@ -140,13 +140,17 @@ def _environment(needs: Needs, resolution: Resolution) -> Environment:
     for name, wheel in resolution.wheels.items():
         is_locked = any(need.name == name and need.allows(wheel.package.version) for need in locked)
         source: Source = "lock" if is_locked else "resolved"
-        held[name] = Held(wheel.package, source)
+        held[name] = HeldPackage(wheel.package, source)
         sites += [wheel.site, *wheel.further_sites]
+    problems = [*needs.problems, *resolution.problems]
     editable, masked = dict[Path, Distribution](), set[Path]()
     for name, checkout in resolution.checkouts.items():
         requirements = [str(need) for need in checkout.needs_for(None)]
-        held[name] = Held(package_of(name, checkout.version, list(checkout.files), requirements), "checkout")
-        for root, tops in _roots_of(checkout).items():
+        held[name] = HeldPackage(package_of(name, checkout.version, list(checkout.files), requirements), "checkout")
+        if not (roots := _roots_of(checkout)):
+            reason = f"{name}: its checkout installs a folder under another name, which mypy cannot follow"
+            problems.append(warning(str(checkout.folder), "editable_renamed", reason))
+        for root, tops in roots.items():
             sites.append(root)
             editable |= {root / top: Distribution(name, checkout.version) for top in tops}
             masked.update(root / other for other in names_in(root) if other not in tops)
@@ -156,8 +160,8 @@ def _environment(needs: Needs, resolution: Resolution) -> Environment:
         _IDENTITY,
         editable,
         frozenset(masked - editable.keys()),
-        Supply(needs, held, is_fetched=True),
-        problems=(*needs.problems, *resolution.problems),
+        ProjectPackages(needs, held, is_fetched=True, unlisted=frozenset(resolution.unlisted)),
+        problems=tuple(problems),
         notes=tuple(resolution.notes),
     )
 

@@ -5,13 +5,16 @@ import json
 import os
 import tomllib
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 
 from typeindex.errors import InputError
 from typeindex.model.encodings import decode_text
-from typeindex.source.files import read_regular
+from typeindex.source.files import is_regular, read_regular
+from typeindex.source.git import is_work_tree_top
 
 Table = dict[str, Any]
+PROJECT_FILES: Final = ("pyproject.toml", "setup.cfg", "setup.py", "Pipfile")
+OUTSIDE: Final = "it is outside the project, and is not read"
 
 
 class UnreadableError(Exception):
@@ -19,7 +22,7 @@ class UnreadableError(Exception):
 
 
 def relative_name(file: Path, top: Path) -> str:
-    """For messages."""
+    """The name that messages give a file."""
     return Path(os.path.relpath(file, top)).as_posix()
 
 
@@ -31,6 +34,30 @@ def read_document(file: Path) -> str:
         return decode_text(data, file.name, fallback="cp1252")
     except InputError as error:
         raise UnreadableError(str(error).removeprefix(f"{file.name}: ").removesuffix(".")) from None
+
+
+def read_project_document(file: Path) -> str:
+    """Reads a project's file, unless it is a link that leads out of the repository."""
+    if file.is_symlink() and not is_in_repository(Path(os.path.realpath(file)), folders_upward(file.parent)[-1]):
+        raise UnreadableError(OUTSIDE)
+    return read_document(file)
+
+
+def is_in_repository(real: Path, top: Path) -> bool:
+    """Whether a path without links is one of the files of the repository at `top`."""
+    return real.is_relative_to(top) and ".git" not in real.relative_to(top).parts
+
+
+def folders_upward(path: Path) -> list[Path]:
+    """From `path` up to the top of its repository, or outside of one, up to the nearest project."""
+    folders = [path, *path.parents]
+    if top := next(filter(is_work_tree_top, folders), None) or next(filter(has_project_file, folders), None):
+        return folders[: folders.index(top) + 1]
+    return folders[: 2 if is_regular(path) else 1]
+
+
+def has_project_file(folder: Path) -> bool:
+    return any(os.path.lexists(folder / name) for name in PROJECT_FILES)
 
 
 def parse_toml(text: str) -> Table:

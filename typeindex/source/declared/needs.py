@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Final
 from urllib.parse import unquote
@@ -24,6 +25,7 @@ UNREADABLE: Final = "dependency_unreadable"
 _PUBLIC_INDEX: Final = re.compile(r"(www\.)?pypi(\.python)?\.org(/pypi)?")
 _TORCH_INDEX: Final = re.compile(r"download(-r2)?\.pytorch\.org(/.*)?")
 _TORCH_BUILD: Final = re.compile(r"\+(cpu|cu\d+|rocm\d|xpu)[\w.]*")
+_TORCH_PACKAGE: Final = re.compile(r"(py|execu)?torch.*|xformers|triton.*|fbgemm.*")
 _LOCAL_URL: Final = re.compile(r"(file:/*)?(\$\{PROJECT_ROOT\}|\{root:uri\})/?|file:(//(localhost)?(?=/))?|(?=\.)")
 
 
@@ -107,10 +109,14 @@ class Needs:
     """Those that are declared for another platform or Python."""
     places: dict[str, Place] = field(default_factory=dict)
     """By name. Another package may have that name anywhere else."""
+    tied_patterns: dict[str, str] = field(default_factory=dict)
+    """Globs of names, such as `acme-*`, each with the index that such packages come from."""
     default_index: str | None = None
     """Where the packages without a place come from, if not from the public index."""
     extra_indexes: dict[str, str] = field(default_factory=dict)
     """Further indexes that any package may come from, each with the file that names it."""
+    overridden: set[str] = field(default_factory=set)
+    """The packages whose versions the project decides, whatever other packages ask of them."""
     own: set[str] = field(default_factory=set)
     """The names of the projects whose code is scanned."""
     files: list[str] = field(default_factory=list)
@@ -121,8 +127,13 @@ class Needs:
     def declared(self) -> list[Need]:
         return [need for need in self.found if need.role in (Role.DECLARED, Role.COVERED)]
 
+    def without_locks(self) -> "Needs":
+        """For a project whose environment is known. That, and not its lock, says what else it has."""
+        return replace(self, found=[need for need in self.found if need.role is not Role.LOCKED])
+
     def place_of(self, name: str) -> Place:
-        return self.places.get(name, AtIndex(self.default_index))
+        tied = (index for pattern, index in self.tied_patterns.items() if fnmatchcase(name, pattern))
+        return self.places.get(name) or AtIndex(next(tied, self.default_index))
 
     def add(
         self,
@@ -144,15 +155,16 @@ class Needs:
         """
         try:
             parsed = Requirement(text)
-            specifier = SpecifierSet(_TORCH_BUILD.sub("", str(parsed.specifier)).replace("===", "=="))
+            name, versions = normalized(parsed.name), str(parsed.specifier).replace("===", "==")
+            public = _TORCH_BUILD.sub("", versions) if _TORCH_PACKAGE.fullmatch(name) else versions
+            specifier = SpecifierSet(public)
         except (InvalidRequirement, ValueError, RecursionError) as error:
             # The lines after the first quote the text, which may be a secret.
             cause = str(error).partition("\n")[0].partition(": '")[0]
             self.warn(source, UNREADABLE, f"{f'line {line}' if line else 'an entry'} is not a requirement: {cause}")
             return None
-        name, shown = normalized(parsed.name), storable(without_secrets(written or text).strip())
-        is_torch_build = bool(_TORCH_BUILD.search(str(parsed.specifier)))
-        allowed = frozenset(() if is_torch_build else hashes)
+        shown = storable(without_secrets(written or text).strip())
+        allowed = frozenset(hashes if public == versions else ())
         need = Need(name, specifier, source, shown, frozenset(map(normalized, parsed.extras)), role, group, allowed)
         if not holds(str(parsed.marker or ""), self.python, for_extras):
             self.inapplicable += [need] if role in (Role.DECLARED, Role.COVERED) else []
@@ -174,17 +186,21 @@ class Needs:
         self.problems.append(warning(source, code, reason))
 
     def extend(self, other: "Needs", *, is_auxiliary: bool = False) -> None:
-        """Adds less important needs. An auxiliary project has no say in where an earlier one's packages come from."""
-        if not self.found and not is_auxiliary:
-            self.default_index = self.default_index or other.default_index
-        places = other.places
-        if other.default_index not in (None, self.default_index):
+        """Adds less important needs. An auxiliary project has no say in where an earlier one's packages come from.
+
+        Where `other` has a default index of its own, its packages are tied to that, and theirs may come from it.
+        """
+        places, indexes = other.places, other.extra_indexes
+        if other.default_index and other.default_index != self.default_index and other.found:
             places = {need.name: other.place_of(need.name) for need in other.found} | places
+            indexes = indexes | {other.default_index: other.found[0].source}
         asked = {need.name for need in self.found} if is_auxiliary else set()
         self.places = {name: place for name, place in places.items() if name not in asked} | self.places
         self.found += [replace(need, is_auxiliary=True) for need in other.found] if is_auxiliary else other.found
         self.inapplicable += other.inapplicable
-        self.extra_indexes = other.extra_indexes | self.extra_indexes
+        self.extra_indexes = indexes | self.extra_indexes
+        self.tied_patterns = other.tied_patterns | self.tied_patterns
+        self.overridden |= other.overridden
         self.files += other.files
         self.problems += other.problems
 
@@ -223,6 +239,11 @@ def index_name(url: str) -> str:
     return storable(f"{host.lower().removesuffix(':443')}{slash}{path}".rstrip("/").removesuffix("/simple"))
 
 
+def index_host(index: str) -> str:
+    """What messages call an index. The rest of its name may hold a token."""
+    return index if index.startswith(("/", ".", "the ")) else index.partition("/")[0]
+
+
 def private_index(url: str) -> str | None:
     """None for the public index, and for PyTorch's, which has builds of public packages."""
     name = index_name(url)
@@ -239,4 +260,4 @@ def warning(source: str, code: str, reason: str) -> Problem:
 
 def without_secrets(text: str) -> str:
     """A URL can hold a password before its host, and a token in its query."""
-    return re.sub(r"(://\S*?)\?\S+", r"\1?****", re.sub(r"://(?:[^\s/]*|[^\s/]*:\D\S*?)@", "://****@", text))
+    return re.sub(r"(://\S*?)\?\S+", r"\1?****", re.sub(r"://(?:\S*:\S*|[^\s/]*)@", "://****@", text))

@@ -9,12 +9,13 @@ from typing import Final
 
 from typeindex.source.declared import poetry
 from typeindex.source.declared.documents import (
+    PROJECT_FILES,
     Table,
     UnreadableError,
     line_of,
     parse_ini,
     parse_toml,
-    read_document,
+    read_project_document,
     relative_name,
     strings,
     table,
@@ -27,7 +28,6 @@ from typeindex.source.distributions import normalized
 from typeindex.source.files import is_regular, names_in
 from typeindex.source.setup_script import SetupScript
 
-PROJECT_FILES: Final = ("pyproject.toml", "setup.cfg", "setup.py", "Pipfile")
 _NOT_PACKAGES: Final = ("source", "requires", "scripts", "pipenv")
 """The other tables of a Pipfile are its categories."""
 _LISTS_REQUIREMENTS: Final = re.compile(r"[\w./-]*(req|dep)[\w./-]*\.(txt|in|pip)", re.IGNORECASE)
@@ -42,7 +42,7 @@ class ProjectFiles:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.names = names_in(folder)
-        """Of all that the folder holds."""
+        """The names of all files and folders in it."""
         self._texts: dict[str, str] = {}
         self._faults: dict[str, str] = {}
         self.pyproject = self._parsed("pyproject.toml", parse_toml)
@@ -56,7 +56,7 @@ class ProjectFiles:
         if name not in self.names:
             return {}
         try:
-            self._texts[name] = read_document(self.folder / name)
+            self._texts[name] = read_project_document(self.folder / name)
             return parse(self._texts[name])
         except UnreadableError as error:
             self._faults[name] = str(error)
@@ -111,8 +111,8 @@ class ProjectFiles:
     def read(self, needs: Needs, top: Path, reader: RequirementsReader) -> None:
         """`reader` adds to the same `needs`."""
         hatch = self._parsed("hatch.toml", parse_toml)
-        sources = {name: relative_name(self.folder / name, top) for name in (*PROJECT_FILES, "hatch.toml")}
-        self._read_uv(needs, sources["pyproject.toml"])
+        sources = {name: relative_name(self.folder / name, top) for name in (*PROJECT_FILES, "hatch.toml", "uv.toml")}
+        self.read_uv_settings(needs, top)
         self._read_pdm_sources(needs, sources["pyproject.toml"])
         self._read_poetry(needs, sources["pyproject.toml"])
         self._read_pipfile(needs, sources["Pipfile"])
@@ -192,8 +192,14 @@ class ProjectFiles:
                 if not os.path.isabs(text) and is_regular(self.folder / text):  # noqa: PTH117
                     yield group_of(Path(text)), [text]
 
-    def _read_uv(self, needs: Needs, source: str) -> None:
-        settings = table(self._tool, "uv")
+    @property
+    def is_uv_workspace(self) -> bool:
+        return "workspace" in table(self._tool, "uv")
+
+    def read_uv_settings(self, needs: Needs, top: Path) -> None:
+        """Its indexes, sources and constraints, which hold for the members of its workspace too."""
+        settings = table(self._tool, "uv") | self._parsed("uv.toml", parse_toml)
+        source = relative_name(self.folder / ("uv.toml" if "uv.toml" in self.names else "pyproject.toml"), top)
         indexes = [index for index in tables(settings.get("index")) if isinstance(index.get("url"), str)]
         indexes += [{"url": url, "default": True} for url in strings(settings.get("index-url"))]
         indexes += [{"url": url} for url in strings(settings.get("extra-index-url"))]
@@ -209,17 +215,20 @@ class ProjectFiles:
                     needs.tie(name, urls.get(str(choice["index"]), str(choice["index"])))
                 else:
                     needs.places.setdefault(normalized(name), place_in(choice, self.folder) or AtUrl())
-        for text in strings(settings.get("constraint-dependencies")):
-            needs.add(text, source, line=line_of(text, self._texts["pyproject.toml"]), role=Role.CONSTRAINT)
+        for key in ("override-dependencies", "constraint-dependencies"):
+            for text in strings(settings.get(key)):
+                line = line_of(text, self._texts.get(Path(source).name, ""))
+                if (need := needs.add(text, source, line=line, role=Role.CONSTRAINT)) and key.startswith("override"):
+                    needs.overridden.add(need.name)
 
     def _read_pdm_sources(self, needs: Needs, source: str) -> None:
         for index in tables(table(self._tool, "pdm").get("source")):
             url, included = str(index.get("url", index.get("name"))), strings(index.get("include_packages"))
-            for name in (name for name in included if "*" not in name):
-                needs.tie(name, url)
+            if private := private_index(url):
+                needs.tied_patterns |= dict.fromkeys(map(normalized, included), private)
             if index.get("name") == "pypi":
                 needs.default_index = private_index(url)
-            elif not included or any("*" in name for name in included):
+            elif not included:
                 needs.add_extra_index(url, source)
 
     def _read_poetry(self, needs: Needs, source: str) -> None:
@@ -238,7 +247,7 @@ class ProjectFiles:
             for choice in tables(value) or [{"version": value}] if name != "python" else []:
                 constraint = str(choice.get("version", "*"))
                 marker = "" if poetry.applies(choice, needs.python) else "; python_version < '0'"
-                text = f"{name}[{','.join(strings(choice.get('extras')))}]{poetry.alternatives(constraint)[-1]}{marker}"
+                text = f"{name}[{','.join(strings(choice.get('extras')))}]{poetry.span(constraint)}{marker}"
                 own_group = self._poetry_extra(name) if choice.get("optional") else group
                 line = line_of(f"{name} =", self._texts["pyproject.toml"])
                 written = name if constraint == "*" else f"{name} {constraint}"

@@ -1,6 +1,5 @@
 """Finds the projects in a tree, and joins what they declare. The outermost comes first, and wins."""
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,33 +7,28 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Final
 
+from typeindex.errors import InputError
 from typeindex.model.text import python_order
-from typeindex.source.declared.documents import UnreadableError, relative_name
+from typeindex.source.declared.documents import (
+    PROJECT_FILES,
+    UnreadableError,
+    folders_upward,
+    has_project_file,
+    is_in_repository,
+    relative_name,
+)
 from typeindex.source.declared.locks import lock_sets, read_lock
 from typeindex.source.declared.markers import HOST_PYTHON, admits
 from typeindex.source.declared.needs import UNREADABLE, AtIndex, AtPath, Needs, Place, Role
-from typeindex.source.declared.project_files import PROJECT_FILES, ProjectFiles
-from typeindex.source.declared.requirements import RequirementsReader, group_of, is_inside, requirement_files
+from typeindex.source.declared.project_files import ProjectFiles
+from typeindex.source.declared.requirements import RequirementsReader, group_of, requirement_files
 from typeindex.source.files import is_folder, is_regular, names_in
-from typeindex.source.git import is_work_tree_top
 
 OLDEST_CHECKED_PYTHON: Final = "3.10"
 """The oldest that mypy checks for."""
 _PYTHONS: Final = tuple(f"3.{minor}" for minor in range(30))
 _FOR_TESTS: Final = frozenset({"test", "tests", "testing", "testdata", "fixtures"})
 _AUXILIARY: Final = re.compile(r"(test|doc|example|sample|demo|benchmark|script)s?|testing|testdata|fixtures|bench")
-
-
-def folders_upward(path: Path) -> list[Path]:
-    """From `path` up to the top of its repository, or outside of one, up to the nearest project."""
-    folders = [path, *path.parents]
-    if top := next(filter(is_work_tree_top, folders), None) or next(filter(_has_project_file, folders), None):
-        return folders[: folders.index(top) + 1]
-    return folders[: 2 if is_regular(path) else 1]
-
-
-def _has_project_file(folder: Path) -> bool:
-    return any(os.path.lexists(folder / name) for name in PROJECT_FILES)
 
 
 def is_auxiliary(folder: Path) -> bool:
@@ -102,7 +96,7 @@ class ProjectTree:
         # A project inside a package is a template, or a test's data.
         folders = [self.top / folder for folder in self._scanned if packages.isdisjoint(folder.parents)]
         declaring = sorted(filter(_declares, folders), key=lambda folder: (len(folder.parts), folder))
-        if not any(map(_has_project_file, declaring)) and self.top not in declaring:
+        if not any(map(has_project_file, declaring)) and self.top not in declaring:
             # A part of a project is scanned.
             declaring[:0] = next(([folder] for folder in self._upward[1:] if _declares(folder)), [])
         self._projects = [ProjectFiles(folder) for folder in declaring]
@@ -119,51 +113,63 @@ class ProjectTree:
             wishes += [python for python in checked if python_order(python) >= python_order(OLDEST_CHECKED_PYTHON)]
         return python_within(outermost, wishes)
 
-    def needs(
-        self, python: str, requirements: Sequence[Path] = (), constraints: Sequence[Path] = (), *, locks: bool = True
-    ) -> Needs:
-        """`requirements` and `constraints` are the user's files, which come before all others.
-
-        Without `locks`, the lock files of tools are not read, which is quicker.
-        """
+    def needs(self, python: str, requirements: Sequence[Path] = (), constraints: Sequence[Path] = ()) -> Needs:
+        """`requirements` and `constraints` are the user's files, which come before all others."""
         given, needs = Needs(python), Needs(python)
         for files, role in ((constraints, Role.CONSTRAINT), (requirements, Role.DECLARED)):
             for file in files:
                 self._reader(given, file).read(file, role=role)
+        for problem in (problem for problem in given.problems if problem.code == UNREADABLE):
+            advice = "It must be a requirements file, as `pip freeze` writes one"
+            raise InputError(f"{problem.path}: {problem.reason}. {advice}.")
         locked_folders: set[Path] = set()
+        examples: set[str] = set()
         for project in self._projects:
             folder = self._relative(project.folder)
-            if is_auxiliary(folder) and not _has_project_file(project.folder):
+            if is_auxiliary(folder) and not has_project_file(project.folder):
                 is_test_data = not _FOR_TESTS.isdisjoint(folder.parts[:-1])
                 if is_test_data or locked_folders:
                     continue
-            own = self._needs_of(project, python, locked_folders, locks, has_given=bool(requirements))
-            if project.name and self._is_own(project, needs):
+            own = self._needs_of(project, python, locked_folders, has_given=bool(requirements))
+            if project.name and is_auxiliary(folder):
+                examples.add(project.name)
+            elif project.name and self._is_own(project, needs):
                 needs.own.add(project.name)
+            if not needs.found and not is_auxiliary(folder):  # The outermost project's index is that of all packages.
+                needs.default_index = needs.default_index or own.default_index
             needs.extend(own, is_auxiliary=is_auxiliary(folder))
+        # An example serves the other examples. What the project itself needs under that name is another package.
+        needs.found = [need for need in needs.found if not (need.is_auxiliary and need.name in examples)]
         return self._finished(given, needs)
 
-    def _needs_of(
-        self, project: ProjectFiles, python: str, locked_folders: set[Path], locks: bool, has_given: bool
-    ) -> Needs:
+    def _needs_of(self, project: ProjectFiles, python: str, locked_folders: set[Path], *, has_given: bool) -> Needs:
         """Adds to `locked_folders` those that its lock covers."""
         declared = Needs(python)
         reader = self._reader(declared)
         project.read(declared, self.top, reader)
+        for above in self._projects_above(project):
+            if above.is_uv_workspace:
+                above.read_uv_settings(declared, self.top)
         if project.folder in locked_folders:
             return _covered(declared, Needs(python), is_whole=True)
-        if locks and (locked := self._lock_of(project, declared)):
+        if locked := self._lock_of(project, declared):
             folders = {place.path for place in locked.places.values() if isinstance(place, AtPath)}
             locked_folders |= {project.folder, *folders}
             return _covered(declared, locked, is_whole=False)
-        if locks or not lock_sets(project.names):
-            for file in requirement_files(project.folder, project.names):
-                reader.read(file, group_of(file))
-        declared.found.sort(key=lambda need: need.role is not Role.LOCKED)
+        for file in requirement_files(project.folder, project.names):
+            reader.read(file, group_of(file))
+        declared.found.sort(
+            key=lambda need: (
+                need.name not in declared.overridden,
+                need.group is not None,
+                need.role is not Role.LOCKED,
+            )
+        )
         computed = project.computed()
-        if computed and not has_given and not any(need.group is None for need in declared.declared):
-            reason = f"line {computed[1]} leaves the dependencies to code, which is not run"
-            source = relative_name(project.folder / computed[0], self.top)
+        source = relative_name(project.folder / computed[0], self.top) if computed else ""
+        is_listed = has_given or any(need.group is None and need.source != source for need in declared.declared)
+        if computed and not is_listed:
+            reason = f"line {computed[1]} leaves dependencies to code, which is not run"
             declared.warn(source, UNREADABLE, f"{reason}. Name a file that lists them with `requirements=`")
         return declared
 
@@ -197,16 +203,19 @@ class ProjectTree:
     def _lock_files(self, project: ProjectFiles) -> Iterator[tuple[ProjectFiles, list[Path]]]:
         """A member of a uv workspace is locked by the workspace, which may be above what is scanned."""
         yield from ((project, [project.folder / name for name in names]) for names in lock_sets(project.names))
-        for folder in self._upward[1:] if project is self._projects[0] else []:
-            if folder != project.folder and is_regular(folder / "uv.lock"):
-                yield ProjectFiles(folder), [folder / "uv.lock"]
+        yield from ((it, [it.folder / "uv.lock"]) for it in self._projects_above(project) if "uv.lock" in it.names)
+
+    def _projects_above(self, project: ProjectFiles) -> list[ProjectFiles]:
+        """For the outermost project, the folders of its repository that are above what is scanned."""
+        folders = self._upward[1:] if project is self._projects[0] else []
+        return [ProjectFiles(folder) for folder in folders if folder != project.folder]
 
     def _is_own(self, project: ProjectFiles, outer: Needs) -> bool:
         """False if an outer project takes a package of that name from an index, and this is only its namesake."""
         asked = [need for need in outer.found if need.name == project.name and need.role is not Role.CONSTRAINT]
         if not asked or not isinstance(outer.place_of(asked[0].name), AtIndex):
             return True
-        if is_auxiliary(self._relative(project.folder)) or any(need.role is Role.LOCKED for need in asked):
+        if any(need.role is Role.LOCKED for need in asked):
             return False
         return all(need.allows(project.version) if project.version else not need.specifier for need in asked)
 
@@ -223,6 +232,7 @@ class ProjectTree:
             default_index=given.default_index or found.default_index,
             extra_indexes=found.extra_indexes | given.extra_indexes,
             own=own,
+            overridden=found.overridden - {need.name for need in given.found},
             files=list(dict.fromkeys((*given.files, *found.files))),
             problems=list(dict.fromkeys((*given.problems, *found.problems))),
         )
@@ -243,7 +253,7 @@ def _name_in(folder: Path) -> str | None:
 
 def _allowed_within(boundary: Path, places: dict[str, Place]) -> dict[str, Place]:
     return {
-        name: AtPath(place.path, is_inside(place.path, boundary)) if isinstance(place, AtPath) else place
+        name: AtPath(place.path, is_in_repository(place.path, boundary)) if isinstance(place, AtPath) else place
         for name, place in places.items()
     }
 
@@ -258,12 +268,12 @@ def _covered(declared: Needs, locked: Needs, *, is_whole: bool) -> Needs:
     held = {need.name for need in locked.found}
     lacking = [n for n in declared.declared if not is_whole and n.group is None and n.name not in held]
     others = [replace(need, role=Role.COVERED) for need in declared.declared if need not in lacking]
+    is_unvouched = any(not need.hashes and need.name not in locked.places for need in locked.found)
     return replace(
         declared,
         found=[*locked.found, *lacking, *others],
         places=declared.places | locked.places,
-        # A package that is locked has its hashes, or its index, or both.
-        extra_indexes=declared.extra_indexes if lacking else {},
+        extra_indexes=declared.extra_indexes if lacking or is_unvouched else {},
         files=[*locked.files, *(need.source for need in lacking)],
         problems=[*declared.problems, *locked.problems],
     )
