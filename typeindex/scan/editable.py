@@ -5,8 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Final, NamedTuple
-from urllib.parse import urlsplit
-from urllib.request import url2pathname
+from urllib.parse import unquote, urlsplit
 
 import orjson
 
@@ -76,7 +75,7 @@ def _editable_project(info: Path) -> Path | None:
     try:
         match orjson.loads(read_regular(info / "direct_url.json") or b"{}"):
             case {"url": str(url), "dir_info": {"editable": True}} if url.startswith("file:"):
-                return Path(url2pathname(urlsplit(url).path))
+                return Path(unquote(urlsplit(url).path))
     except ValueError:
         pass
     return None

@@ -1,6 +1,7 @@
 """Where scans keep what they can use again."""
 
 import os
+from functools import cache
 from pathlib import Path
 from typing import Final
 
@@ -13,8 +14,14 @@ _WHEELS: Final = "wheels"
 
 def cache_folder() -> Path:
     """It may not exist yet."""
-    named = os.environ.get("TYPEINDEX_CACHE_DIR")
-    return (Path(named).expanduser() if named else platformdirs.user_cache_path("typeindex", appauthor=False)).resolve()
+    named = os.environ.get("TYPEINDEX_CACHE_DIR") or platformdirs.user_cache_dir("typeindex", appauthor=False)
+    return _resolved(os.path.join(os.getcwd(), os.path.expanduser(named)))  # noqa: PTH109, PTH111, PTH118
+
+
+@cache
+def _resolved(folder: str) -> Path:
+    """Following links takes system calls, and a scan asks for each of its files."""
+    return Path(folder).resolve()
 
 
 def wheels_folder() -> Path:
@@ -24,7 +31,6 @@ def wheels_folder() -> Path:
 
 def shown(path: Path) -> str:
     """The name to store for a file. That of a stored wheel's file does not depend on where the cache is."""
-    # Finding the cache folder takes system calls, which most paths can do without.
     if SITE in path.parts and _WHEELS in path.parts and path.is_relative_to(wheels := wheels_folder()):
         inside = path.relative_to(wheels).parts[1:]
         if inside[:1] == (SITE,):
