@@ -88,7 +88,8 @@ def test_every_page_has_a_json_twin(client):
         43.7,
         [38.8, 43.7],
     )
-    assert [row["distribution"] for row in fleet["packages"]["rows"]] == ["click"]
+    # The shop was checked in this environment, and so has all its packages.
+    assert [row["distribution"] for row in fleet["packages"]["rows"] if row["importers"]] == ["click"]
     assert [row["module"] for row in fleet["incomplete"]["rows"]] == ["m"]
     assert {"fullname": "shop.Cart", "kind": "class"} in twins["/name/shop"]["tables"]["reexports"]["rows"]
     assert twins["/name/shop.Cart"]["definition"]["line"] == 6

@@ -95,7 +95,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         )
     # A command makes many objects and few cycles, and all that it imports lives to the end. Collecting as often as
     # Python does by default, and again at exit, takes a fifth of a large answer's time.
-    gc.set_threshold(100_000, 50, 100)
+    gc.set_threshold(300_000, 50, 100)
     atexit.register(gc.freeze)
     if hasattr(os, "register_at_fork"):  # A worker that collected what it inherits would copy those pages.
         os.register_at_fork(before=gc.freeze)

@@ -79,11 +79,14 @@ def _started(order: CheckOrder, top: Path, libraries: Sequence[str]) -> Iterator
     # `-I` keeps the project and PYTHONPATH off the path, and `-S` leaves `.pth` files unread.
     command = [sys.executable, "-I", "-B", *(() if order.config else ("-S",)), str(_MAIN), str(lifeline), *libraries]
     variables = {name: value for name, value in os.environ.items() if not name.startswith("MYPY")}
+    # A signal that ended this process inside `Popen` would leave nobody to kill the child.
+    blocked = signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGINT, signal.SIGTERM, signal.SIGHUP))
     try:
         with subprocess.Popen(
             command, cwd=top, env=variables, stdin=PIPE, stdout=PIPE, stderr=PIPE, pass_fds=[lifeline]
         ) as child:
             try:
+                signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
                 assert child.stdin
                 with suppress(BrokenPipeError), child.stdin:  # A child that ended at once has said why.
                     child.stdin.write(pickle.dumps(order))
@@ -94,6 +97,7 @@ def _started(order: CheckOrder, top: Path, libraries: Sequence[str]) -> Iterator
     finally:
         os.close(lifeline)
         os.close(held)
+        signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
 
 
 def _ends_within(child: subprocess.Popen[bytes], seconds: float) -> bool:

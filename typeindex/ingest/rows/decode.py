@@ -66,7 +66,7 @@ def decode_batch(batch: Sequence[Undecoded]) -> Decoded:
 def rare_collections() -> Iterator[None]:
     """An ingest makes millions of objects and few cycles; the collector's default pace costs a third of the time."""
     before = gc.get_threshold()
-    gc.set_threshold(200_000, 5, 5)
+    gc.set_threshold(max(before[0], 200_000), 5, 5)
     try:
         yield
     finally:

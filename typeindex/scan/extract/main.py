@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 def main() -> None:
     gc.set_threshold(200_000, 30, 30)  # As mypy does, but before it is imported.
+    signal.pthread_sigmask(signal.SIG_SETMASK, ())  # The parent blocks some while it starts this process.
     _die_with_parent(int(sys.argv[1]))
     results = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # mypy and its plugins print.
