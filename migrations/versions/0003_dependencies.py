@@ -23,6 +23,7 @@ def _add_flag(table: str, name: str) -> None:
 
 
 def upgrade() -> None:
+    _add_flag("ti_import", "is_dynamic")
     _add_flag("ti_snapshot", "has_dependencies")
     op.add_column("ti_snapshot_module", sa.Column("library", TEXT))
     op.add_column("ti_snapshot_module", sa.Column("library_version", TEXT))

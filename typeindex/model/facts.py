@@ -16,6 +16,7 @@ class Import(NamedTuple):
     line: int | None
     kind: str
     is_suppressed: bool
+    is_dynamic: bool = False
 
 
 class Diagnostic(NamedTuple):

@@ -40,5 +40,5 @@ class Rules:
 
 _NUMBERED: Final = tuple(field.name for field in fields(Rules) if field.type is int)
 
-RULES: Final = Rules(rows=2, facts=3, code=2)
+RULES: Final = Rules(rows=3, facts=3, code=3)
 """Today's. Raise a number when the same input should give other rows. `schema` and `mypy` are filled in at ingest."""

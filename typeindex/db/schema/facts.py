@@ -1,6 +1,6 @@
 """The tables of the sets of facts that a snapshot holds about a module. `db/facts.py` declares their kinds."""
 
-from typeindex.db.schema.columns import _flags, _id, _int, _slot_counts, _table, _text
+from typeindex.db.schema.columns import _added_flags, _flags, _id, _int, _slot_counts, _table, _text
 
 import_ = _table(
     "ti_import",
@@ -10,6 +10,7 @@ import_ = _table(
     _int("line", null=True),
     _text("kind"),
     *_flags("is_suppressed"),
+    *_added_flags("is_dynamic"),
 )
 use = _table(
     "ti_use",

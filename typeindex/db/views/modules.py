@@ -105,6 +105,9 @@ def imports(links: Links) -> View:
         Col("line", c.line, "The line of its first import."),
         Col("kind", c.kind, "`top_level`, `in_function` or `type_checking`. Of several, the first in this list."),
         Col("is_suppressed", c.is_suppressed, "mypy did not find the module, or was told to skip it."),
+        Col(
+            "is_dynamic", c.is_dynamic, "Only a call imports it, such as `importlib.import_module` with a literal name."
+        ),
     )
 
 

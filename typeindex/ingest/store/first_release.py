@@ -7,6 +7,7 @@ from sqlalchemy import Connection, exists, select
 from typeindex.db import tables as t
 from typeindex.db.facts import CODE, DIAGNOSTICS, IMPORTS, SOURCES, FactSet
 from typeindex.db.sql import among
+from typeindex.ingest.draft import StoredModule
 from typeindex.ingest.store.links import LinkRows
 from typeindex.ingest.store.modules import module_digest
 from typeindex.model.code import Occurrence
@@ -32,16 +33,16 @@ def has_same_inputs(connection: Connection, snapshot_id: int, links: LinkRows) -
     if old.keys() != new.keys():
         return False
 
-    compared = [IMPORTS] if is_scan else [IMPORTS, DIAGNOSTICS]  # A scan's flags, and so its errors, are ours.
     for name, stored in new.items():
         row = old[name]
         digest = module_digest(stored.content_digest, stored.selected.path, Rules().rows)
         if (row.digest, row.origin) != (digest, stored.selected.origin):
             return False
-        for kind in compared:
-            set_ids = {row._mapping[kind.link.name], links.set_ids[kind].get(stored.module_id)}
-            if len(set_ids) > 1 and None not in set_ids:
-                return False
+        pairs = [(row.import_set_id, _imports_as_then(stored))]
+        if not is_scan:  # A scan's flags, and so its errors, are ours.
+            pairs.append((row.diagnostic_set_id, links.set_ids[DIAGNOSTICS].get(stored.module_id)))
+        if any(then != now and None not in (then, now) for then, now in pairs):
+            return False
         code = content.facts.get(CODE, {}).get(stored.module_id)
         if code and not _functions_used(connection, row.use_set_id) <= _names_in(code):
             return False
@@ -51,6 +52,12 @@ def has_same_inputs(connection: Connection, snapshot_id: int, links: LinkRows) -
     before = _written(connection, [_stored_sources(connection, [row.source_set_id for row in old.values()])], is_scan)
     after = _written(connection, content.facts.get(SOURCES, {}).values(), is_scan)
     return all(after[key] == value for key, value in before.items() if key in after)
+
+
+def _imports_as_then(stored: StoredModule) -> int | None:
+    """The id that its set of imports had in that release: those that mypy lists, with their first four fields."""
+    meta = stored.selected.entry.meta
+    return IMPORTS.set_id({t.import_: [item[:4] for item in meta.imports]}) if meta else None
 
 
 def _functions_used(connection: Connection, use_set_id: int | None) -> set[str]:
