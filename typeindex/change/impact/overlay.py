@@ -12,7 +12,8 @@ from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.query.scope.selection import FEW_MODULES, Selection, listed
 
-_link = t.snapshot_module.c
+_link = t.snapshot_module.alias("source_link").c
+"""An alias, since the statement around a subquery may read the same table."""
 
 
 class Overlay(Selection):

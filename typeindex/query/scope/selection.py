@@ -100,7 +100,8 @@ class Selection:
         self.is_current = all(snapshot.is_current for snapshot in self.snapshots)
         self.links = t.current_module if self.is_current else t.snapshot_module
         ids = [snapshot.snapshot_id for snapshot in self.snapshots]
-        self.is_chosen = among(self.links.c.snapshot_id, ids) if names else true()
+        self._named_ids = ids if names else None
+        self.is_chosen = self._is_chosen(self.links)
         self._bits = {str(snapshot_id): 1 << place for place, snapshot_id in enumerate(ids)}
         self._masks: dict[str, int] = {}
         self._holdings: dict[int, list[Holding]] = {}
@@ -165,7 +166,15 @@ class Selection:
         """Some snapshot of the selection holds the module."""
         if self.few is not None:
             return among(module_id, (held.module_id for held in self.few))
-        return exists().where(self.links.c.module_id == module_id, self.is_chosen)
+        return self._has_link(module_id, is_admitted=False)
+
+    def _has_link(self, module_id: ColumnElement[Any], *, is_admitted: bool) -> ColumnElement[bool]:
+        links = self.links.alias()  # The statement around this one may read the same table.
+        found = exists().where(links.c.module_id == module_id, self._is_chosen(links))
+        return found.where(self.admits(links)) if is_admitted else found
+
+    def _is_chosen(self, links: FromClause) -> ColumnElement[bool]:
+        return true() if self._named_ids is None else among(links.c.snapshot_id, self._named_ids)
 
     def admits(self, links: FromClause) -> ColumnElement[bool]:
         """The rows, of either table of links, that the scope's origins and its choice on tests let through."""
@@ -176,7 +185,7 @@ class Selection:
         """Results may come from the module. `--module` and `--origin` narrow these, not what names mean."""
         held = self.holds(module_id)
         if self.scope.origins or not self.scope.tests:
-            admitted = exists().where(self.links.c.module_id == module_id, self.is_chosen, self.admits(self.links))
+            admitted = self._has_link(module_id, is_admitted=True)
             held = admitted if self.few is None else held & admitted
         return held if self.wanted_modules is None else among(module_id, self.wanted_modules) & held
 
