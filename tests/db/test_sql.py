@@ -4,6 +4,8 @@ import pytest
 from support import one, records, run, spawn
 from support.databases import is_postgres
 
+from typeindex import QueryError
+
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT i FROM n"
 
 
@@ -92,3 +94,13 @@ def test_rows_stream_and_a_closed_pipe_is_quiet(zoo_db, format_name):
         assert "1" in "".join(process.stdout.readline() for _ in range(5))
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == ("", 0)
+
+
+@pytest.mark.parametrize("number", [10**30, 2**63, -(2**63) - 1])
+def test_an_integer_that_the_database_cannot_take(zoo_db, zoo_index, number):
+    assert one(zoo_index, "SELECT :n", n=2**63 - 1, unused=number) == 2**63 - 1
+    if is_postgres(zoo_db):
+        assert one(zoo_index, "SELECT :n", n=number) == number
+    else:
+        with pytest.raises(QueryError, match="the parameter :n does not fit SQLite's 64-bit integers"):
+            one(zoo_index, "SELECT :n", n=number)

@@ -307,3 +307,10 @@ def test_it_logs_apart_from_the_protocol_and_ends_on_a_signal(app_db):
         assert process.wait(30) == -signal.SIGINT
         assert process.stdout.read() == ""
         assert "typeindex.sql: " in process.stderr.read()
+
+
+@only_sqlite
+def test_an_integer_too_large_for_sqlite_is_no_bug(app_db, connect):
+    with typeindex.open(app_db) as index:
+        message = connect(create_server(index)).error("sql", query="SELECT :n", parameters={"n": 10**30})
+    assert message.startswith("the parameter :n does not fit")

@@ -181,3 +181,21 @@ def test_serve_says_why_it_cannot_start(shop_db):
     assert "no such database" in run("serve", status=2).stderr
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "Choose another" in run("serve", "--port", taken.getsockname()[1], db=shop_db, status=2).stderr
+
+
+def test_a_page_that_fails_logs_its_cause_without_the_password(reader, monkeypatch, caplog):
+    password = "hunter2" if is_postgres(reader) else ""
+
+    def fail(*_, **__):
+        raise RuntimeError(f"the cause {password}")
+
+    monkeypatch.setattr("typeindex.web.pages.fleet.Page", fail)
+    with typeindex.open(reader.replace("viewer@", f"viewer:{password}@")) as index:
+        response = create_app(index).test_client().get("/projects")
+    assert response.status_code == 500
+    assert "The page failed with RuntimeError" in response.text
+    assert "the cause" not in response.text
+    (message,) = caplog.messages
+    assert message.startswith("the page /projects failed with RuntimeError: the cause")
+    assert "in fail" in message
+    assert "hunter2" not in message

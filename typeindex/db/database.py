@@ -3,6 +3,7 @@
 import os
 import re
 import threading
+import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -30,13 +31,45 @@ class Database:
         self.name = self.backend.name
         self.is_local = isinstance(self.backend, SQLite)
         self._is_checked = False
+        self._requests = 0
+        self._lock = threading.Lock()
 
     def close(self) -> None:
         self.backend.engine.dispose()
 
     @contextmanager
+    def serving(self) -> Iterator[None]:
+        """For each request of a server. A SQLite file is closed while there is none, so that it can be replaced.
+
+        An open connection would keep the old file's pages, and its write-ahead log, which would damage the new file.
+        """
+        with self._lock:
+            self._requests += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._requests -= 1
+                if self.is_local and not self._requests:
+                    self._forget_file()
+
+    def _forget_file(self) -> None:
+        self.close()
+        self._is_checked = False
+
+    def _notice_replacement(self) -> None:
+        if isinstance(self.backend, SQLite) and self.backend.was_replaced():
+            self._forget_file()
+
+    def traceback_of(self, error: BaseException) -> str:
+        """For a log: where an error was raised, and its message without the database's password."""
+        frames = "".join(traceback.format_tb(error.__traceback__))
+        return f"{type(error).__name__}: {self.backend.explain(error)}\n{frames}".rstrip()
+
+    @contextmanager
     def connected(self) -> Iterator[Connection]:
         """A connection without a lock or a check of the schema."""
+        self._notice_replacement()
         with self.own_errors(), self.backend.engine.connect() as connection:
             sql_log.watch(connection)
             yield connection
@@ -134,6 +167,7 @@ class Database:
 
     def prepare(self, *, create: bool) -> None:
         """Make the database ready for writing."""
+        self._notice_replacement()
         if self._is_checked:
             return
         revision = self.stored_revision()

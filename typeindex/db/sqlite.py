@@ -59,6 +59,16 @@ class SQLite:
         self.path = path.absolute()
         self.engine = create_engine("sqlite://", creator=self._connect, poolclass=QueuePool, max_overflow=-1)
         event.listen(self.engine, "checkin", _close_if_read_only)
+        self._identity: tuple[int, int] | None = None
+
+    def was_replaced(self) -> bool:
+        """Whether the path has come to name another file since this was last asked."""
+        try:
+            status = self.path.stat()
+        except OSError:
+            return False
+        before, self._identity = self._identity, (status.st_dev, status.st_ino)
+        return before not in (None, self._identity)
 
     def exists(self) -> bool:
         if self.path.exists() and not self.path.is_file():
@@ -202,6 +212,9 @@ class SQLite:
         user_sql.require_start(sql, ("SELECT", "WITH", "VALUES", "EXPLAIN", "PRAGMA"))
         statement, values = user_sql.numbered(sql, parameters, lambda number: f"?{number}")
         values = [int(value) if isinstance(value, bool) else value for value in parameter_types.typed(sql, values)]
+        for name in user_sql.parameter_names(sql):
+            if isinstance(value := parameters[name], int) and not -(1 << 63) <= value < 1 << 63:
+                raise QueryError(f"the parameter :{name} does not fit SQLite's 64-bit integers. Give it as a float.")
         driver = _driver(connection)
         driver.set_authorizer(_authorize)
         # Python runs its signal handlers only between bytecodes, so without this Ctrl-C would wait for the query.

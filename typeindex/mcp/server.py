@@ -23,6 +23,7 @@ _MARKDOWN = "text/markdown"
 def serve(index: Index) -> None:
     """Until standard input is closed."""
     server = create_server(index)
+    index.close()  # Until the first request, so that the file can be replaced.
 
     async def run() -> None:
         async with stdio_server() as (incoming, outgoing):

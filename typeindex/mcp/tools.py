@@ -1,7 +1,6 @@
 """The table of tools, and one call from its arguments to its reply or its error, in the tool's own words."""
 
 import re
-import traceback
 from collections.abc import Mapping
 from typing import Final
 
@@ -46,14 +45,15 @@ def call(index: Index, tool: type[Tool], arguments: Mapping[str, object]) -> Rep
     """The reply, or the message of an error."""
     try:
         asked = tool.called_with(arguments)
-        found = asked.ask(index)
+        with index._database.serving():
+            found = asked.ask(index)
         found = found._replace(notes=[_worded(note, tool) for note in found.notes])
         return reply(found, asked.offset, asked.limit, tool.fewer_rows, tool.shorter_values)
     except TypeIndexError as error:
         return shortened(_worded(str(error), tool), _ERROR_CHARACTERS)
     except Exception as error:
         # Only our own errors are known to hold no password.
-        logger.info("the %s tool failed: %s", tool.tool_name, traceback.format_exc())
+        logger.info("the %s tool failed: %s", tool.tool_name, index._database.traceback_of(error))
         return (
             f"typeindex failed with {type(error).__name__}, which is a bug in it. `typeindex mcp -v` logs the details."
         )

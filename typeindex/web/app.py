@@ -5,9 +5,10 @@ import ipaddress
 import json
 import logging
 import socket
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Final
+from wsgiref.types import StartResponse, WSGIEnvironment
 
 from flask import Flask, Response, g, render_template, request
 from waitress.server import create_server
@@ -16,6 +17,7 @@ from werkzeug.middleware.proxy_fix import ProxyFix
 
 from typeindex.api.index import Index
 from typeindex.errors import AmbiguousNameError, DatabaseError, InputError, TypeIndexError, UnknownNameError
+from typeindex.log import logger
 from typeindex.output.formats import plain
 from typeindex.web import cells, links, locations, type_links
 from typeindex.web.choice import find_choice
@@ -87,7 +89,18 @@ def _respond(index: Index, page: Page | Response) -> Response:
     return Response(html, page.status)
 
 
-def _error_page(error: Exception) -> Page:
+def _respond_to_error(index: Index, error: Exception) -> Response:
+    """The cause of a failure is logged. A visitor is shown only our own errors, which hold no password."""
+    if isinstance(error, DatabaseError):
+        logger.error("the page %s failed: %s", request.path, error)
+    if isinstance(error, TypeIndexError | HTTPException):
+        return _respond(index, _error_page(error))
+    logger.error("the page %s failed with %s", request.path, index._database.traceback_of(error))
+    message = f"The page failed with {type(error).__name__}, which is a bug. The server's log has the details."
+    return _respond(index, Page("Internal Server Error", error=message, status=500))
+
+
+def _error_page(error: TypeIndexError | HTTPException) -> Page:
     if isinstance(error, HTTPException):
         return Page(error.name, error=error.description, status=error.code or 500)
     page = Page("Cannot do that", error=str(error), status=503 if isinstance(error, DatabaseError) else 400)
@@ -103,7 +116,13 @@ def create_app(index: Index, hosts: Collection[str] = ()) -> Flask:
     """`hosts` are the names, beside localhost, under which it answers."""
     app = Flask(__name__)
     # A proxy that serves it below a path can name that in X-Forwarded-Prefix. It changes only that answer's links.
-    app.wsgi_app = ProxyFix(app.wsgi_app, x_for=0, x_proto=0, x_prefix=1)  # type: ignore[method-assign]
+    proxied = ProxyFix(app.wsgi_app, x_for=0, x_proto=0, x_prefix=1)
+
+    def answer(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        with index._database.serving():
+            return proxied(environ, start_response)
+
+    app.wsgi_app = answer  # type: ignore[method-assign]
     allowed = {"localhost", *(host.lower() for host in hosts)}
 
     @functools.cache  # A page with several rules must have one function.
@@ -113,8 +132,7 @@ def create_app(index: Index, hosts: Collection[str] = ()) -> Flask:
     for module in _PAGES:
         for rule, make in module.ROUTES.items():
             app.add_url_rule(rule, make.__name__, view(make))
-    for kind in (TypeIndexError, HTTPException):
-        app.register_error_handler(kind, lambda error: _respond(index, _error_page(error)))
+    app.register_error_handler(Exception, functools.partial(_respond_to_error, index))
     app.jinja_env.globals.update(cells=cells, links=links, locations=locations, type_links=type_links, worded=worded)
     app.jinja_env.globals["project_names"] = lambda: [each.project for each in index.projects() if each.snapshot_id]
 
@@ -154,4 +172,5 @@ def listening(
         prefix = f"/{prefix.strip('/')}".rstrip("/")
         app = create_app(index, [host, address, *names_of_machine, *hosts])
         server = create_server(app, sockets=[listener], url_prefix=prefix)
+        index.close()  # Until the first request, so that the file can be replaced.
         yield f"http://{f'[{address}]' if ':' in address else address}:{port}{prefix}/", is_private, server.run
