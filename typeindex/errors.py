@@ -14,6 +14,10 @@ class InputError(TypeIndexError):
     """A path, an option or a piece of text that cannot be used."""
 
 
+class IncompleteAnswerError(InputError):
+    """A baseline was not updated, because the answer has gaps. The message names them."""
+
+
 class DatabaseError(TypeIndexError):
     """The database cannot be opened, is not an index, or failed."""
 

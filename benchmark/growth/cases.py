@@ -188,7 +188,7 @@ def _rules() -> Iterator[Case]:
     for name in example_names():
         (rule,) = read_rules([], [name])
         arguments = ["check", "--example", name, *_assignments(rule.sql)]
-        yield Case("rule", name, False, partial(_command, arguments, statuses=(0, 1)))
+        yield Case("rule", name, False, partial(_command, arguments, statuses=(0, 1, 3)))
 
 
 def _views() -> Iterator[Case]:

@@ -62,7 +62,7 @@ def test_impact(fleet_db):
     ]
     assert found[1].location == "app.py:3"
     result = run("impact", "lib@1", "lib@2", "--project", "cached", "--project", "bystander", db=fleet_db)
-    assert "No evidence of uses from cached:" in result.stderr
+    assert "The occurrences of 3 modules (cached) are unknown" in result.stderr
     assert "1 project affected." in result.stderr
 
 

@@ -1,4 +1,3 @@
-import json
 import zipfile
 from contextlib import ExitStack
 
@@ -58,7 +57,7 @@ def test_a_project_is_judged_from_the_version_that_it_has(versions_db):
     assert {row.projects for row in rows} == {("behind",)}
     assert [row.location for row in rows if row.verdict == "breaks"] == ["app.py:3", "app.py:4"]
     assert "Already past that version: ahead." in rows.notes
-    assert any("did not find the package there: bare" in note for note in rows.notes)
+    assert any("did not find lib in bare" in note for note in rows.notes)
     # The old snapshot stands in for a library that mypy did not find.
     assert {row.projects for row in between if row.path == "lib.gone"} == {("bare", "behind")}
     assert not any("ahead" in row.projects for row in between)
@@ -75,17 +74,20 @@ def test_the_version_of_the_stubs_decides_nothing(index, scans, tmp_path):
     assert "Already past that version: ahead." in rows.notes
 
 
-def test_a_lent_copy_decides_nothing(index, tmp_path):
+def test_a_lent_copy_decides_nothing(index, db, tmp_path):
     """The copy is later than both versions. It has `IniConfig`, which they lack, and lacks `gone`."""
     index.scan(write(tmp_path / "pier", harbour.PIER))
     for label, source in (("0.1", OLD), ("0.2", NEW)):
         with scanned(tmp_path / label, {"iniconfig/__init__.py": source}) as add:
             add(index, "iniconfig", label)
-    why = "as another environment only lent the package there, and their own version is unknown: pier."
+    why = "Another environment only lent iniconfig to pier, whose own version is unknown"
+    remedy = "Scan with `deps=True` or `env=`."
     alone, between = index.impact(to="iniconfig@0.2"), index.impact("iniconfig@0.1", "iniconfig@0.2")
-    assert (list(alone), list(alone.notes)) == ([], [f"Not judged, {why} Scan with `deps=True`."])
+    assert (list(alone), list(alone.notes)) == ([], [f"{why}, so nothing there was judged. {remedy}"])
     assert [(row.path, row.location) for row in between] == [("iniconfig.gone", "pier.py:3")]
-    assert list(between.notes) == [f"Judged from the old snapshot, {why} Scan with `deps=True`."]
+    assert list(between.notes) == [f"{why}, so it was judged from the old snapshot. {remedy}"]
+    assert [gap.kind for gap in (*alone.gaps, *between.gaps)] == ["missing_package"] * 2
+    run("impact", "--to", "iniconfig@0.2", "--fail-on", "breaks", db=db, status=3)
     notes = index.diff("iniconfig@0.2", "pier", packages=["iniconfig"]).notes
     assert sum("only lent iniconfig to pier" in note for note in notes) == 1
     assert list(index.diff("pier", "pier").notes) == []
@@ -109,7 +111,7 @@ def test_totals_and_the_gate(versions_db):
     ]
     changes = records(*to, "--by", "change", db=versions_db)
     assert ("lib.gone", 1, ["behind"]) in [(row["path"], row["breaks"], row["projects"]) for row in changes]
-    run("impact", "--to", "lib@1.0", "--fail-on", "may_break", db=versions_db)
+    run("impact", "--to", "lib@1.0", "--fail-on", "may_break", "--project", "behind", db=versions_db)
     for arguments in ((), ("lib@1.0",), ("lib@1.0", "--to", "lib@2.0")):
         assert "Give OLD and NEW, or --to." in run("impact", *arguments, db=versions_db, status=2).stderr
     assert "Did you mean lib@2.0" in run("impact", "--to", "lib@2.00", db=versions_db, status=2).stderr
@@ -117,7 +119,10 @@ def test_totals_and_the_gate(versions_db):
 
 @pytest.mark.parametrize(
     "gate",
-    [("impact", "--to", "lib@2.0", "--fail-on", "may_break"), ("diff", "lib@1.0", "lib@2.0", "--fail-on", "unknown")],
+    [
+        ("impact", "--to", "lib@2.0", "--project", "behind", "--fail-on", "may_break"),
+        ("diff", "lib@1.0", "lib@2.0", "--fail-on", "unknown"),
+    ],
 )
 def test_a_baseline_accepts_what_it_holds(versions_db, tmp_path, gate):
     file = tmp_path / "accepted.jsonl"
@@ -127,7 +132,7 @@ def test_a_baseline_accepts_what_it_holds(versions_db, tmp_path, gate):
     assert records(*gate, "--baseline", file, db=versions_db) == []
     lines = file.read_text().splitlines()
     assert not any("app.py" in line for line in lines)
-    stale = json.dumps({"rule": "name_removed", "row": {"path": "lib.other"}})
+    stale = next(line for line in lines if "lib.gone" in line).replace("lib.gone", "lib.other")
     file.write_text("\n".join([stale, *(line for line in lines if "lib.gone" not in line)]))
     assert [row["path"] for row in records(*gate, "--baseline", file, db=versions_db, status=1)] == ["lib.gone"]
     assert "no longer found; --update-baseline" in run(*gate, "--baseline", file, db=versions_db, status=1).stderr

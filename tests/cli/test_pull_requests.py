@@ -111,6 +111,34 @@ def test_the_workflows_commands_run(shop, tmp_path):
     assert places(commands(steps[2].stdout)) == CHANGES
 
 
+def test_with_an_unparsable_file_the_workflow_fails_and_still_reports(shop, tmp_path):
+    folder = write(shutil.copytree(shop, tmp_path / "shop") / FOLDER, {"broken.py": "def ("})
+    later_steps = WORKFLOW.partition("run: typeindex scan .")[2].split("\n      - ")[1:]
+    assert ["if: ${{ !cancelled()" in step for step in later_steps] == [True] * 3
+    variables = {"TYPEINDEX_DB": str(tmp_path / "index.db")}
+    variables["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    options = {"cwd": folder, "env": os.environ | variables, "capture_output": True, "text": True}
+    scan, check, _ = re.findall("run: (typeindex .*)", WORKFLOW)
+    assert [subprocess.run(["bash", "-ec", step], **options).returncode for step in (scan, check)] == [3, 0]
+    assert len(sarif_run((folder / "rules.sarif").read_text())["results"]) == 1
+
+
+def test_a_work_tree_that_lost_a_module_does_not_pass(tmp_path):
+    """The function is gone, but its file cannot be parsed."""
+    files = {"lib/__init__.py": "import absent", "lib/a.py": "def f() -> None: ...", "requirements.txt": "?!"}
+    folder = repository(tmp_path / "lib", files, "lib")
+    git(folder, "add", "-A")
+    git(folder, "commit", "-m", "Start")
+    write(folder, {"lib/a.py": "def ("})
+    said = run("diff", "--against", "main", folder, "--fail-on", "breaking", status=3).stderr
+    assert "In the work tree, lib/a.py is not compared" in said
+    assert "The work tree lost 1 module (lib.a), so the answer may lack some results. Mend each" in said
+    assert "mypy did not find absent" in said
+    assert said.count("In the base and the work tree, requirements.txt") == 1
+    with pytest.raises(typeindex.IncompleteAnswerError):
+        typeindex.diff_against("main", folder, baseline=tmp_path / "accepted", update_baseline=True)
+
+
 def test_diff_annotates_this_repository_its_clones_and_no_other(shop_index, shop, tmp_path, monkeypatch):
     def annotations(folder):
         monkeypatch.chdir(folder)

@@ -7,7 +7,7 @@ from support.annotations import SCHEMA, commands, sarif_places, sarif_run
 
 from typeindex.output.annotations import Annotation, FilePosition
 from typeindex.output.github import workflow_commands
-from typeindex.output.sarif import sarif_log
+from typeindex.output.sarif import sarif_log, size_notes
 
 PLAIN = Annotation("error", "rule", "It is bad. It fails.", "Title", "Words.", FilePosition("a.py", 3, 7), ("a",))
 
@@ -55,9 +55,16 @@ def test_a_log_has_uris_plain_text_and_a_location_for_everything():
 def test_fingerprints_are_distinct_and_outlive_edits():
     def fingerprints(*annotations):
         results = sarif_run(sarif_log(annotations, [], "."))["results"]
-        return [result["partialFingerprints"]["typeindex/v1"] for result in results]
+        found = [result["partialFingerprints"] for result in results]
+        assert all(each["primaryLocationLineHash"] == each["typeindex/v1"] for each in found)  # GitHub reads the first.
+        return [each["typeindex/v1"] for each in found]
 
     before = fingerprints(PLAIN, PLAIN, replace(PLAIN, rule="other"))
     after = fingerprints(replace(PLAIN, identity=("b",)), replace(PLAIN, position=FilePosition("a.py", 30)))
     assert len({*before, after[0]}) == 4
     assert after[1] == before[0]
+
+
+def test_a_log_that_github_would_reject_gets_a_note():
+    assert size_notes(25_000) == []
+    assert "this one has 25,001" in size_notes(25_001)[0]

@@ -25,7 +25,7 @@ from typeindex.query import baseline
 def test_values_are_matched_by_name_then_by_place(tmp_path, entry, is_accepted):
     (path := tmp_path / "known.jsonl").write_text(json.dumps({"row": entry, "rule": "r"}))
     found = [Violation("r", "", {"name": "f", "line": 3, "col": 1, "end_col": 4, "module": "m", "count": 2})]
-    assert baseline.sift(found, baseline.read(path), ["r"]) == (([], 0) if is_accepted else (found, 1))
+    assert baseline.sift(found, baseline.read(path)) == (([], []) if is_accepted else (found, [("r", entry)]))
 
 
 def test_a_failed_write_leaves_the_old_file(tmp_path):

@@ -117,7 +117,7 @@ def test_a_baseline_outlives_ids_and_lines(indexed, db, tmp_path):
     assert "0 new violations, and 2 in known.jsonl" in run(*arguments, db=db).stderr
     indexed("def a() -> None: ...\n\ndef added(): ...\nasync def b(): ...\n", project="app", source=True)
     assert [found["row"]["fullname"] for found in records(*arguments, db=db, status=1)] == ["m.added"]
-    assert "accepts 1 violation no longer found" in run(*arguments, db=db, status=1).stderr
+    assert "has 1 violation no longer found" in run(*arguments, db=db, status=1).stderr
 
 
 def test_a_baseline_counts_equal_rows(dirty_db, tmp_path):
@@ -159,11 +159,11 @@ def test_bad_input(dirty_db, tmp_path, files, arguments, said):
 def test_a_gate_says_what_it_cannot_see(index, indexed, db):
     assert "nothing to check" in run("check", "--example", "deprecated-use", db=db, status=2).stderr
     indexed(BEFORE)
-    assert "uses of 1 first-party module are unknown" in run("check", "--example", "deprecated-use", db=db).stderr
+    assert "uses of 1 module (app) are unknown" in run("check", "--example", "deprecated-use", db=db, status=3).stderr
 
 
 @pytest.mark.parametrize("view", ["occurrences", "calls", "call_arguments", "decorators"])
 def test_a_note_when_a_rule_reads_code_that_was_not_scanned(indexed, tmp_path, view):
     (rule := tmp_path / "rule.sql").write_text(f"SELECT line FROM {view}")
     (note,) = indexed(BEFORE).check(rule).notes
-    assert "occurrences of 1 first-party module are unknown" in note
+    assert "occurrences of 1 module (app) are unknown" in note

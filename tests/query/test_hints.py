@@ -74,7 +74,7 @@ def test_the_commands_show_hints_apart_from_the_answer(shop_db, tmp_path):
     result = run("sql", query, "--format", "json", db=shop_db)
     assert (result.stdout.strip(), result.stderr.strip()) == ("[]", CART)
     (tmp_path / "carts.sql").write_text(query)
-    assert f"carts: {CART}" in run("check", "carts.sql", db=shop_db).stderr
+    assert f"carts: {CART}" in run("check", "carts.sql", "--allow-incomplete", db=shop_db).stderr
 
 
 def test_a_word_in_double_quotes_that_is_no_column(shop_db):

@@ -19,7 +19,7 @@ def test_every_answer_tells_of_uncached_files(indexed, db):
     execute(db, *(row.format(index.snapshot("app").snapshot_id, number) for number in (1, 2)))
     note = "The index lacks 2 source files of app"
     for command in ("find C", "coverage", "check --example private-import", "diff lib app", "impact lib lib"):
-        said = run(*command.split(), db=db).stderr
+        said = run(*command.split(), db=db, status=3 if command.startswith("check") else 0).stderr
         assert (said.count(note), "`scan` gets them" in said) == (1, True), command
     client = create_app(index).test_client()
     for page in ("/", "/project/app", "/search?q=C", "/name/m.C", "/diff?old=lib&new=app"):

@@ -119,7 +119,7 @@ def test_uses_are_known_only_where_mypy_saw_the_code(both):
     known = column(both, "SELECT module FROM modules WHERE project = 'one' AND has_uses ORDER BY module")
     assert known == ["main", "quiet", "top"]
     assert sorted(column(both, "SELECT DISTINCT module FROM uses")) == ["main", "top"]
-    assert "The uses of 6 modules (one, two) are unknown" in both.uses("lib.helper").notes[0]
+    assert "The uses of 4 modules (one, two) are unknown" in both.uses("lib.helper").notes[0]
     assert "2 modules" in both.uses("skipped", outgoing=True).notes[0]
     assert both.uses("main", outgoing=True).notes == ()
     assert both.uses("lib.gone", outgoing=True) == []

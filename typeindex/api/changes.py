@@ -24,21 +24,27 @@ class Changes:
         modules: Sequence[str] = (),
         baseline: str | os.PathLike[str] | None = None,
         update_baseline: bool = False,
+        allow_incomplete: bool = False,
         limit: int | None = None,
     ) -> "Answer[typeindex.Change]":
         """The changes to the public API between two snapshots, worst first.
 
         It covers their first-party modules, unless `packages` or globs of `modules` say otherwise.
         The changes in the `baseline` file are left out; `update_baseline` first writes all but the compatible to it.
+        If the answer has `gaps`, that raises `IncompleteAnswerError`, unless you `allow_incomplete`.
         """
         from typeindex.change.baseline import Baseline
         from typeindex.change.diff import Diff
+        from typeindex.change.gaps import compared_gaps, notes_without_losses
 
         check_limit(limit)
-        accepted = Baseline(baseline, update_baseline)
+        accepted = Baseline(baseline, update_baseline, allow_incomplete)
         with self._database.reading() as connection:
             diff = Diff(connection, old, new, as_names(packages), as_names(modules))
-            return accepted.new_changes(Answer(diff.changes(), diff.notes)).first(limit)
+            changes, sides = diff.changes(), (diff.old, diff.new)
+            gaps = compared_gaps(diff, sides, as_names(packages), as_names(modules))
+            answer = Answer(changes, notes_without_losses(diff), gaps=gaps)
+            return accepted.new_changes(answer, diff).first(limit)
 
     def impact(
         self,
@@ -51,14 +57,15 @@ class Changes:
         to: str | None = None,
         baseline: str | os.PathLike[str] | None = None,
         update_baseline: bool = False,
+        allow_incomplete: bool = False,
         limit: int | None = None,
     ) -> "Answer[typeindex.Impact]":
         """The places in other projects that an upgrade of a library breaks, or may break, each with a reason.
 
         Give the library's `old` and `new` snapshots, or only where the upgrade goes `to`. That is a snapshot if one
         matches, or else a requirement, which is first scanned as history. Each project is judged from the version
-        that it has. `scope` narrows the dependents, and `baseline` works as in `diff`. The notes say which kinds of
-        evidence a project could not give.
+        that it has. `scope` narrows the dependents, and `baseline` works as in `diff`. The `gaps` say which projects
+        could not be judged in full.
         """
         from typeindex.api.upgrades import snapshot_for
         from typeindex.change.baseline import Baseline
@@ -66,7 +73,7 @@ class Changes:
         from typeindex.change.impact.report import impact
 
         check_limit(limit)
-        accepted = Baseline(baseline, update_baseline)
+        accepted = Baseline(baseline, update_baseline, allow_incomplete)
         notes: list[str] = []
         if to is not None and old is None and new is None:
             old, notes = snapshot_for(self._database, to)
@@ -75,5 +82,6 @@ class Changes:
             raise InputError("impact needs an old and a new snapshot, or else `to=`.")
         with self._database.reading() as connection:
             diff = Diff(connection, old, new, as_names(packages), as_names(modules))
-            rows = impact(connection, diff, scope, has_old=to is None, is_narrowed=bool(packages or modules))
-        return accepted.new_impacts(Answer(rows, [*notes, *rows.notes])).first(limit)
+            rows, is_judged = impact(connection, diff, scope, as_names(packages), as_names(modules), has_old=to is None)
+            answer = Answer(rows, [*notes, *rows.notes], gaps=rows.gaps)
+            return accepted.new_impacts(answer, is_judged).first(limit)

@@ -1,15 +1,24 @@
 """`diff_against`: a work tree's API changes, with no index prepared."""
 
+import re
 import tempfile
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from typeindex.api.index import Index, StrPath
 from typeindex.change.baseline import Baseline
+from typeindex.change.diff import Diff
+from typeindex.change.gaps import compared_gaps, notes_without_losses
 from typeindex.change.records import Change
-from typeindex.query.records import Answer, check_limit
+from typeindex.ingest.records import IngestReport
+from typeindex.model.facts import Problem
+from typeindex.model.text import listed
+from typeindex.query.gaps import GapFinder
+from typeindex.query.records import Answer, Gap, Scope, as_names, check_limit
 from typeindex.scan import revisions
 
 
@@ -27,6 +36,7 @@ def diff_against(
     trust_config: bool = False,
     baseline: StrPath | None = None,
     update_baseline: bool = False,
+    allow_incomplete: bool = False,
     limit: int | None = None,
 ) -> Answer[Change]:
     """The changes to the public API of a work tree since its branch left the git revision `rev`, worst first.
@@ -34,7 +44,7 @@ def diff_against(
     Both are scanned into a temporary index. The other arguments are those of `Index.scan` and `Index.diff`.
     """
     check_limit(limit)
-    accepted = Baseline(baseline, update_baseline)
+    accepted = Baseline(baseline, update_baseline, allow_incomplete)
     base = revisions.fork_point(Path(path), rev)
     notes = []
     if base.commit != revisions.find_revision(Path(path), rev).commit:
@@ -42,11 +52,45 @@ def diff_against(
     how: dict[str, Any] = {"roots": roots, "exclude": exclude, "env": env, "deps": deps, "python": python}
     if deps and not env:  # Both sides get today's releases, or a dependency's changes would pass for the project's.
         how["as_of"] = datetime.max
+    packages, modules = as_names(packages), as_names(modules)
     with tempfile.TemporaryDirectory(prefix="typeindex-") as folder, Index(Path(folder, "diff.db")) as index:
         # The work tree comes last, so that the kept cache is left warm for it.
-        for side, revs in (("base", [base.commit]), ("work tree", [])):
-            report = index.scan(path, revs=revs, project="diff", label=side, trust_config=trust_config, **how)
-            lost = [problem for problem in report.snapshots[0].problems if problem.severity == "error"]
-            notes += [f"In the {side}, {problem.path} is not compared: {problem.reason}." for problem in lost]
-        changes = index.diff("diff@base", "diff@work tree", packages=packages, modules=modules)
-    return accepted.new_changes(Answer(changes, [*notes, *changes.notes])).first(limit)
+        reports = {
+            side: index.scan(path, revs=revs, project="diff", label=side, trust_config=trust_config, **how)
+            for side, revs in (("base", [base.commit]), ("work tree", []))
+        }
+        with index._database.reading() as connection:
+            diff = Diff(connection, "diff@base", "diff@work tree", packages, modules)
+            changes, sides = diff.changes(), (diff.old, diff.new)
+            notes += [*_problems(reports), *notes_without_losses(diff)]
+            finder = GapFinder(connection, (side.snapshot for side in sides), Scope(tests=False))
+            if unfound := finder.unfound_packages():
+                advice = "" if deps or env else " Add `deps=True` or `env=`."
+                notes.append(
+                    f"mypy did not find {listed(unfound, 10)}, so changes to types from there are not seen.{advice}"
+                )
+            gaps = [
+                _in_plain_words(gap, name)
+                for name, side in zip(reports, sides, strict=True)
+                for gap in compared_gaps(diff, [side], packages, modules)
+            ]
+            return accepted.new_changes(Answer(changes, notes, gaps=gaps), diff).first(limit)
+
+
+def _problems(reports: Mapping[str, IngestReport]) -> Iterator[str]:
+    """The errors and warnings of both scans, each once. Missing imports get one note for all."""
+    sides: dict[Problem, list[str]] = defaultdict(list)
+    for side, report in reports.items():
+        for problem in (*report.warnings, *report.snapshots[0].problems):
+            if problem.code != "missing_import":
+                sides[problem].append(side)
+    for problem, where in sides.items():
+        lost = " is not compared" if problem.severity == "error" else ""
+        yield f"In the {' and the '.join(where)}, {problem.path}{lost}: {problem.reason}."
+
+
+def _in_plain_words(gap: Gap, side: str) -> Gap:
+    """The temporary index is gone when the note is read, so the note names neither its snapshots nor its views."""
+    description = re.sub(r"\bdiff(@base)?(?= lost|, so)", f"the {side}", gap.description, count=1)
+    remedy = "Mend each, or leave it out with `exclude=`." if gap.kind == "lost_module" else gap.remedy
+    return replace(gap, projects=(), description=re.sub("^the", "The", description), remedy=remedy)

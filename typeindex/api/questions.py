@@ -190,17 +190,21 @@ class Questions:
         parameters: Mapping[str, object] | None = None,
         baseline: str | os.PathLike[str] | None = None,
         update_baseline: bool = False,
+        allow_incomplete: bool = False,
     ) -> CheckReport:
         """Run SQL rules, whose rows are violations: files, folders of them, and `examples` that come with typeindex.
 
         The violations in the `baseline` file are accepted; `update_baseline` first writes all present ones to it.
+        If the report has `gaps`, that raises `IncompleteAnswerError`, unless you `allow_incomplete`.
         """
         from typeindex.quality import check
 
         listed = [rules] if isinstance(rules, str | os.PathLike) else rules
         found = check.read_rules(map(Path, listed), as_names(examples))
         file = None if baseline is None else Path(baseline)
-        return check.check(self._database, found, parameters or {}, file, update_baseline)
+        return check.check(
+            self._database, found, parameters or {}, file, update=update_baseline, allow_incomplete=allow_incomplete
+        )
 
     def _ask(self, scope: Scope, question: Callable[[Selection], Answer[R]], limit: int | None = None) -> Answer[R]:
         with self._database.reading() as connection:

@@ -38,7 +38,7 @@ def print_annotations(
         # The runner takes commands from stderr too, so the notes, which can hold file names, do not go there.
         write(workflow_commands(shown, worded))
     else:
-        from typeindex.output.sarif import sarif_log
+        from typeindex.output.sarif import sarif_log, size_notes
 
         write([sarif_log(shown, worded, checkout.stand_in)])
-        say(*shown.notes)
+        say(*shown.notes, *size_notes(len(shown)))

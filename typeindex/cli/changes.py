@@ -22,6 +22,7 @@ from typeindex.change.records import (
 )
 from typeindex.change.totals import impact_by_change, impact_by_project
 from typeindex.cli.annotations import ANNOTATION_FORMATS, annotating_format_option, print_annotations
+from typeindex.cli.gates import as_gate, gate_status
 from typeindex.cli.options import Command, limit_option, no_tests_option, with_index
 from typeindex.cli.output import Exit, is_for_terminal, print_lines, print_records, say
 from typeindex.cli.scan import with_project_options
@@ -75,8 +76,13 @@ def _with_baseline_options(command: Command) -> Command:
 @_with_coverage_options
 @click.option("--against", metavar="REV", help="Compare a work tree with the commit where its branch left REV.")
 @with_project_options
-@click.option("--fail-on", type=click.Choice(SEVERITIES), help="Exit 1 if a change is of this severity or worse.")
+@click.option(
+    "--fail-on",
+    type=click.Choice(SEVERITIES),
+    help="Exit 1 if a change is of this severity or worse, else 3 if not all was compared.",
+)
 @_with_baseline_options
+@as_gate
 @limit_option
 @annotating_format_option
 @with_index
@@ -90,6 +96,7 @@ def diff(
     fail_on: Severity | None,
     baseline: Path | None,
     update_baseline: bool,
+    allow_incomplete: bool,
     limit: int | None,
     format_name: str | None,
     **how: Any,
@@ -106,7 +113,7 @@ def diff(
     """
     work_tree = None
     chosen: dict[str, Any] = {"packages": packages, "modules": modules}
-    chosen |= {"baseline": baseline, "update_baseline": update_baseline}
+    chosen |= {"baseline": baseline, "update_baseline": update_baseline, "allow_incomplete": allow_incomplete}
     if against is not None and new is None:
         work_tree = Path(old or ".")
         changes = typeindex.diff_against(against, work_tree, **chosen, **how)
@@ -134,8 +141,10 @@ def diff(
             print_records(Change, changes, format_name, _TABLE_COLUMNS if format_name in (None, "table") else ())
         say(*changes.notes)
     say(_tally(changes.all_rows))
-    failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1] if fail_on else ()
-    return Exit.FOUND if any(change.severity in failing for change in changes.all_rows) else Exit.DONE
+    if fail_on is None:
+        return Exit.DONE
+    failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1]
+    return gate_status(any(change.severity in failing for change in changes.all_rows), changes.gaps, allow_incomplete)
 
 
 @click.command()
@@ -158,8 +167,13 @@ def diff(
 )
 @no_tests_option
 @click.option("--by", type=click.Choice(["project", "change"]), help="Count the places for each of these.")
-@click.option("--fail-on", type=click.Choice(VERDICTS), help="Exit 1 if a place has this verdict or a worse one.")
+@click.option(
+    "--fail-on",
+    type=click.Choice(VERDICTS),
+    help="Exit 1 if a place has this verdict or a worse one, else 3 if not all was judged.",
+)
 @_with_baseline_options
+@as_gate
 @limit_option
 @annotating_format_option
 @with_index
@@ -174,6 +188,7 @@ def impact(
     fail_on: Verdict | None,
     baseline: Path | None,
     update_baseline: bool,
+    allow_incomplete: bool,
     limit: int | None,
     format_name: str | None,
     **scope: Any,
@@ -201,6 +216,7 @@ def impact(
         scope=Scope(**scope),
         baseline=baseline,
         update_baseline=update_baseline,
+        allow_incomplete=allow_incomplete,
     )
     projects = impact_by_project(found)
     shown: Answer[Any] = Answer()
@@ -223,8 +239,10 @@ def impact(
     breaks, doubts = sum(each.breaks for each in projects), sum(each.may_break for each in projects)
     places = [f"Places: {breaks:,} breaks, {doubts:,} may_break."] if found else []
     say(*shown.notes, *places, f"{counted(len(projects), 'project')} affected.")
-    failing = VERDICTS[: VERDICTS.index(fail_on) + 1] if fail_on else ()
-    return Exit.FOUND if any(row.verdict in failing for row in found) else Exit.DONE
+    if fail_on is None:
+        return Exit.DONE
+    failing = VERDICTS[: VERDICTS.index(fail_on) + 1]
+    return gate_status(any(row.verdict in failing for row in found), found.gaps, allow_incomplete)
 
 
 def _tally(changes: Sequence[Change]) -> str:

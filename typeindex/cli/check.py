@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from typeindex.cli.annotations import ANNOTATION_FORMATS, annotating_format_option, print_annotations
+from typeindex.cli.gates import as_gate, gate_status
 from typeindex.cli.options import limit_option, parse_params, with_index
 from typeindex.cli.output import Exit, is_for_terminal, print_lines, print_records, print_rows, say, show_on_terminal
 from typeindex.model.text import counted
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
     "--baseline", metavar="FILE", type=click.Path(path_type=Path, readable=False), help="Accept the violations in it."
 )
 @click.option("--update-baseline", is_flag=True, help="Write all present violations to the --baseline file.")
+@as_gate
 @limit_option
 @click.option("--show-sql", is_flag=True, help="Print the rules instead of running them, as to copy an example.")
 @annotating_format_option
@@ -47,6 +49,7 @@ def check(
     params: Sequence[str],
     baseline: Path | None,
     update_baseline: bool,
+    allow_incomplete: bool,
     limit: int | None,
     show_sql: bool,
     format_name: str | None,
@@ -54,7 +57,7 @@ def check(
     """Run SQL rules, and exit with 1 if they find something new.
 
     RULE is a .sql file or a folder of them. The rows of its query are violations, and its leading comment is the
-    message.
+    message. If they find nothing, but could not judge all the code, it exits with 3.
 
     \b
     Examples:
@@ -69,7 +72,12 @@ def check(
         print_lines("\n\n".join(rule.sql.strip() for rule in read_rules(paths, examples)).split("\n"))
         return Exit.DONE
     report = index.check(
-        paths, examples=examples, parameters=parse_params(params), baseline=baseline, update_baseline=update_baseline
+        paths,
+        examples=examples,
+        parameters=parse_params(params),
+        baseline=baseline,
+        update_baseline=update_baseline,
+        allow_incomplete=allow_incomplete,
     )
     if format_name in ANNOTATION_FORMATS:
         from typeindex.api.annotations import annotate_violations
@@ -83,7 +91,7 @@ def check(
     accepted = f", and {report.accepted} in {baseline}" if baseline else ""
     found = counted(len(report.violations), "new violation" if baseline else "violation")
     say(f"{counted(len(report.rules), 'rule')}: {found}{accepted}.")
-    return Exit.FOUND if report.violations else Exit.DONE
+    return gate_status(bool(report.violations), report.gaps, allow_incomplete)
 
 
 def _print_violations(shown: Answer[Violation], format_name: str | None) -> None:

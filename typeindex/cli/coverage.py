@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from typeindex.cli.gates import as_gate, gate_status
 from typeindex.cli.options import format_option, limit_option, show_sql_option, with_index, with_scope
 from typeindex.cli.output import Exit, print_records, print_sql, say
 from typeindex.errors import InputError
@@ -39,6 +40,7 @@ def _percent(context: click.Context, parameter: click.Parameter, text: str | Non
 @click.option("--blame", is_flag=True, help="Rank the causes of the slots that are not typed.")
 @click.option("--uses", is_flag=True, help="With --blame: rank definitions by the uses that their Any hides.")
 @click.option("--fail-under", metavar="PERCENT", callback=_percent, help="Exit with 1 if a row of --by is below this.")
+@as_gate
 @with_scope
 @limit_option
 @show_sql_option
@@ -50,6 +52,7 @@ def coverage(
     blame: bool,
     uses: bool,
     fail_under: Fraction | None,
+    allow_incomplete: bool,
     scope: Scope,
     limit: int | None,
     show_sql: bool,
@@ -57,7 +60,7 @@ def coverage(
 ) -> Exit:
     """Count the parameters, returns and variables that are typed, Any or unannotated.
 
-    It covers first-party modules, unless --origin says otherwise.
+    It covers first-party modules, unless --origin says otherwise. --fail-under exits with 3 if a module was lost.
 
     \b
     Examples:
@@ -87,10 +90,13 @@ def coverage(
         columns = [field.name for field in dataclasses.fields(Coverage)]
         print_records(Coverage, answer, format_name, [c for c in columns if c not in LEVELS[LEVELS.index(by) + 1 :]])
     say(*dict.fromkeys(notes))
-    return Exit.DONE if fail_under is None else _gate(answer.all_rows, fail_under)
+    if fail_under is None:
+        return Exit.DONE
+    return gate_status(_report_rows_below(answer.all_rows, fail_under), answer.gaps, allow_incomplete)
 
 
-def _gate(rows: Sequence[Coverage], least: Fraction) -> Exit:
+def _report_rows_below(rows: Sequence[Coverage], least: Fraction) -> bool:
+    """Names the rows that are under the limit, and says whether there are any."""
     if not any(row.slots for row in rows):
         raise InputError("there is no slot in scope, so --fail-under has nothing to judge.")
     below = [row for row in rows if row.typed * 100 < least * row.slots]
@@ -99,4 +105,4 @@ def _gate(rows: Sequence[Coverage], least: Fraction) -> Exit:
         say(f"{name}: {row.percent}% is typed, which is under {float(least):g}%.")
     if len(below) > _MOST_NAMED:
         say(f"So are {len(below) - _MOST_NAMED} more.")
-    return Exit.FOUND if below else Exit.DONE
+    return bool(below)

@@ -35,6 +35,7 @@ class Exit(IntEnum):
     """A gate found something."""
     FAILED = 2
     PARTIAL = 3
+    """Some of the input was lost, or a gate could not judge all that it was asked to."""
     INTERRUPTED = 130
 
 

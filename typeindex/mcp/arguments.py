@@ -78,7 +78,9 @@ class Tool(BaseModel):
         columns = self.columns[form]
         # The last note of a cut answer is about the cut, which the reply words itself.
         own_notes = answer.notes[:-1] if answer.is_cut else answer.notes
-        return Findings(columns, list(map(attrgetter(*columns), answer)), [*notes, *own_notes], not answer.is_cut)
+        gaps = (gap.message for gap in answer.gaps)  # They come early, since a reply has room for only so many notes.
+        rows = list(map(attrgetter(*columns), answer))
+        return Findings(columns, rows, [*notes, *gaps, *own_notes], not answer.is_cut)
 
 
 class ScopedTool(Tool):

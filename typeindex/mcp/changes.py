@@ -92,7 +92,7 @@ class ImpactTool(ComparingTool):
         if self.by == "place":
             return self.findings("place", places, tally)
         totals = projects if self.by == "project" else impact_by_change(places)
-        return self.findings(self.by, Answer[object](totals, places.notes), tally)
+        return self.findings(self.by, Answer[object](totals, places.notes, gaps=places.gaps), tally)
 
 
 def _snapshot_id(index: Index, name: str) -> str:

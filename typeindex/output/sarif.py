@@ -14,6 +14,17 @@ _SCHEMA: Final = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/sch
 _LEVELS: Final = {"error": "error", "warning": "warning", "notice": "note"}
 _LONGEST_DESCRIPTION: Final = 1000
 """GitHub takes no more than 1,024 characters."""
+_MOST_RESULTS: Final = 25_000
+
+
+def size_notes(results: int) -> list[str]:
+    """A warning, if GitHub would not take a log of so many results."""
+    if results <= _MOST_RESULTS:
+        return []
+    return [
+        f"GitHub rejects a log of more than {_MOST_RESULTS:,} results, and this one has {results:,}. "
+        "Accept the present ones with `baseline=`, or narrow the question."
+    ]
 
 
 def sarif_log(annotations: Sequence[Annotation], notes: Sequence[str], stand_in: str) -> str:
@@ -32,7 +43,8 @@ def sarif_log(annotations: Sequence[Annotation], notes: Sequence[str], stand_in:
             "level": _LEVELS[annotation.level],
             "message": _text(annotation.message),
             "locations": [_location(annotation.position or FilePosition(stand_in))],
-            "partialFingerprints": {"typeindex/v1": fingerprint},
+            # GitHub reads only the second. Left out, it is made from the line, which several results can share.
+            "partialFingerprints": {"typeindex/v1": fingerprint, "primaryLocationLineHash": fingerprint},
         }
         for annotation, fingerprint in zip(annotations, _fingerprints(annotations), strict=True)
     ]

@@ -6,25 +6,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Final
 
-from sqlalchemy import func, select
-
-from typeindex.db import tables as t
 from typeindex.db.database import Database
-from typeindex.db.facts import FACT_KINDS
 from typeindex.errors import InputError, QueryError, UnknownNameError
 from typeindex.model.encodings import read_text
-from typeindex.model.facts import FIRST_PARTY
-from typeindex.model.text import counted
 from typeindex.quality.examples import EXAMPLES, example_names
+from typeindex.quality.rule_scopes import RuleScopes
 from typeindex.query import baseline, cookbook
 from typeindex.query.hints import sql_hints
-from typeindex.query.hints.lacking import reads
-from typeindex.query.records import CheckReport, Scope, Violation
-from typeindex.query.scope.selection import Selection
+from typeindex.query.hints.lacking import unknown_dependencies
+from typeindex.query.records import CheckReport, Violation
 
 _LEADING_COMMENT: Final = re.compile(r"\s*(?:/\*(?P<block>.*?)\*/|(?P<lines>(?:[ \t]*--[^\n]*\n?)+))", re.DOTALL)
 _RECIPE: Final = re.compile(r"^-- recipe (\S+)$", re.MULTILINE)
-_link = t.snapshot_module.c
 
 
 @dataclass(frozen=True)
@@ -85,27 +78,36 @@ def _below(folder: Path) -> Iterator[Path]:
 
 
 def check(
-    database: Database, rules: Sequence[Rule], parameters: Mapping[str, object], file: Path | None, update: bool
+    database: Database,
+    rules: Sequence[Rule],
+    parameters: Mapping[str, object],
+    file: Path | None,
+    *,
+    update: bool,
+    allow_incomplete: bool,
 ) -> CheckReport:
     if update and file is None:
         raise InputError("`update_baseline=True` needs `baseline=`.")
-    names, notes = tuple(rule.name for rule in rules), _gaps(database, rules)
     found: list[Violation] = []
+    with database.reading() as connection:
+        scopes = RuleScopes(connection, {rule.name: rule.sql for rule in rules}, parameters)
+        if not scopes.has_snapshots:  # A gate must not pass merely because the index is empty.
+            raise InputError(f"{database.name}: no project has a current snapshot, so there is nothing to check.")
+        gaps, notes = scopes.gaps_and_notes()
     for rule in rules:
         violations = _violations(database, rule, parameters)
         first_rows = [tuple(violation.row.values()) for violation in violations[:2]]
-        notes += [f"{rule.name}: {hint}" for hint in sql_hints(database, rule.sql, parameters, first_rows)]
+        told = unknown_dependencies(database, rule.sql)  # A gap tells that, for the rule's own projects.
+        hints = sql_hints(database, rule.sql, parameters, first_rows)
+        notes += [f"{rule.name}: {hint}" for hint in hints if hint not in told]
         found += violations
     new = found
     if file is not None:
-        if update:
-            baseline.write(file, found)
-        new, gone = baseline.sift(found, baseline.read(file), names)
-        if gone:
-            notes.append(
-                f"{file} accepts {counted(gone, 'violation')} no longer found; `update_baseline=True` drops those."
-            )
-    return CheckReport(names, tuple(new), len(found) - len(new), tuple(notes))
+        new, on_baseline = baseline.apply(
+            file, found, scopes.has_judged, gaps, update=update, allow_incomplete=allow_incomplete, noun="violation"
+        )
+        notes += on_baseline
+    return CheckReport(tuple(rule.name for rule in rules), tuple(new), len(found) - len(new), tuple(notes), tuple(gaps))
 
 
 def _violations(database: Database, rule: Rule, parameters: Mapping[str, object]) -> list[Violation]:
@@ -123,29 +125,3 @@ def _violations(database: Database, rule: Rule, parameters: Mapping[str, object]
 def _order(value: object) -> tuple[int, float, str]:
     """Without ORDER BY, the databases give rows in different orders."""
     return (1, value, "") if isinstance(value, int | float) else (0, 0, "") if value is None else (2, 0, str(value))
-
-
-def _gaps(database: Database, rules: Sequence[Rule]) -> list[str]:
-    """Why the rules may miss something. A gate must not pass merely because the index is empty."""
-    with database.reading() as connection:
-        selection = Selection(connection, Scope())
-        if not selection.snapshots:
-            raise InputError(f"{database.name}: no project has a current snapshot, so there is nothing to check.")
-        return [*selection.notes, *_unfilled(selection, rules)]
-
-
-def _unfilled(selection: Selection, rules: Sequence[Rule]) -> Iterator[str]:
-    current = t.current_module.c
-    for kind in FACT_KINDS:
-        if names := [rule.name for rule in rules if any(reads(rule.sql, view) for view in kind.views)]:
-            query = select(func.count()).where(
-                current.origin == FIRST_PARTY,
-                _link.snapshot_id == current.snapshot_id,
-                _link.module_id == current.module_id,
-                kind.link.is_(None),
-            )
-            if count := selection.connection.scalar(query):
-                yield (
-                    f"The {kind.name} of {counted(count, 'first-party module')} are unknown, so {', '.join(names)} "
-                    f"may miss something. `modules.{kind.flag}` says which."
-                )

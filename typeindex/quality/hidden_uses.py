@@ -6,9 +6,9 @@ from collections.abc import Collection
 from sqlalchemy import func, select
 
 from typeindex.db import tables as t
+from typeindex.db.facts import CODE
 from typeindex.db.sql import among
 from typeindex.quality.coverage import in_scope
-from typeindex.quality.gaps import note_missing_occurrences
 from typeindex.quality.records import HiddenUses
 from typeindex.query.records import Answer
 from typeindex.query.scope.selection import Selection
@@ -39,7 +39,7 @@ def hidden_uses(selection: Selection) -> Answer[HiddenUses]:
             found.append(
                 HiddenUses(counts[culprit], culprit, locations.get((project, culprit)), f"{path}:{line}", names)
             )
-    note_missing_occurrences(selection, selection.snapshots, "so the uses that are hidden there are not counted")
+    selection.add_gaps(selection.gap_finder().missing_facts(CODE, "so the uses that are hidden there are not counted"))
     return selection.answer(found)
 
 

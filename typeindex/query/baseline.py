@@ -8,15 +8,16 @@ import os
 import re
 import shutil
 import uuid
-from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
 from pathlib import Path
 from typing import Final, NamedTuple
 
-from typeindex.errors import InputError
+from typeindex.errors import IncompleteAnswerError, InputError
 from typeindex.model.encodings import read_text
-from typeindex.query.records import Violation
+from typeindex.model.text import counted
+from typeindex.query.records import Gap, Violation
 
 _PASSING: Final = re.compile(r"(.+_)?(id|line)|(end_)?col|taken_at", re.IGNORECASE)
 
@@ -26,6 +27,42 @@ class AcceptedViolation(NamedTuple):
 
     rule: str
     row: Mapping[str, object]
+
+
+class Outcome(NamedTuple):
+    """The violations that a baseline does not accept, and notes on its other entries."""
+
+    new: list[Violation]
+    notes: list[str]
+
+
+def apply(
+    path: Path,
+    found: Sequence[Violation],
+    is_judged: Callable[[AcceptedViolation], bool],
+    gaps: Sequence[Gap],
+    *,
+    update: bool,
+    allow_incomplete: bool,
+    noun: str,
+) -> Outcome:
+    """Sifts what a run found. With `update`, the file first gains all of that, and loses the entries that are gone.
+
+    An entry is gone only if the run would have found it: it `is_judged`, and the answer has no gaps.
+    """
+    if update and gaps and not allow_incomplete:
+        advice = "`allow_incomplete=True` adds what was found, and drops no entry."
+        lines = [f"{path} was not updated, because not all could be judged.", *(gap.message for gap in gaps), advice]
+        raise IncompleteAnswerError("\n".join(lines))
+    # Reading also refuses a file of another kind, which was named by mistake.
+    new, unmatched = sift(found, read(path) if path.exists() or not update else [])
+    kept = [entry for entry in unmatched if gaps or not is_judged(entry)]
+    if update:
+        write(path, found, kept)
+        return Outcome([], [f"{path} keeps {counted(len(kept), noun)} that this run did not judge."] if kept else [])
+    gone = len(unmatched) - len(kept)
+    note = f"{path} has {counted(gone, noun)} no longer found; `update_baseline=True` drops those."
+    return Outcome(new, [note] if gone else [])
 
 
 def read(path: Path) -> list[AcceptedViolation]:
@@ -45,10 +82,9 @@ def read(path: Path) -> list[AcceptedViolation]:
     return known
 
 
-def write(path: Path, violations: Iterable[Violation]) -> None:
-    if path.exists():
-        read(path)  # A file of another kind was named by mistake.
-    lines = sorted(json.dumps({"rule": item.rule, "row": _identity(item)}) for item in violations)
+def write(path: Path, violations: Iterable[Violation], kept: Iterable[AcceptedViolation] = ()) -> None:
+    entries = [*kept, *(AcceptedViolation(item.rule, _identity(item)) for item in violations)]
+    lines = sorted(json.dumps(entry._asdict()) for entry in entries)
     try:
         _replace(path, "".join(f"{line}\n" for line in lines).encode())
     except OSError as error:
@@ -75,20 +111,21 @@ def _replace(path: Path, content: bytes) -> None:
 
 
 def sift(
-    violations: Sequence[Violation], known: Sequence[AcceptedViolation], rules: Collection[str]
-) -> tuple[list[Violation], int]:
-    """The new violations, and how many entries for these rules no longer occur."""
+    violations: Sequence[Violation], known: Sequence[AcceptedViolation]
+) -> tuple[list[Violation], list[AcceptedViolation]]:
+    """The new violations, and the entries that match none."""
     columns = {rule: list(_identity(last)) for rule, last in {item.rule: item for item in violations}.items()}
-    # Counted, so that one more violation with the same values is still new.
-    left = Counter((rule, json.dumps(_in_order(row, columns.get(rule, ())))) for rule, row in known)
+    # Each entry is used once, so that one more violation with the same values is still new.
+    left: dict[tuple[str, str], list[AcceptedViolation]] = defaultdict(list)
+    for entry in known:
+        left[entry.rule, json.dumps(_in_order(entry.row, columns.get(entry.rule, ())))].append(entry)
     new = []
     for violation in violations:
-        key = violation.rule, json.dumps(list(_identity(violation).values()))
-        if left[key]:
-            left[key] -= 1
+        if entries := left[violation.rule, json.dumps(list(_identity(violation).values()))]:
+            entries.pop()
         else:
             new.append(violation)
-    return new, sum(count for (rule, _), count in left.items() if rule in rules)
+    return new, [entry for entries in left.values() for entry in entries]
 
 
 def _in_order(row: Mapping[str, object], columns: Sequence[str]) -> list[object]:

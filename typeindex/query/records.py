@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from typing import Generic, TypeVar
+from typing import Generic, Literal, TypeVar
 
 from typeindex.errors import InputError
 from typeindex.model.text import counted
@@ -46,10 +46,32 @@ class Scope:
             object.__setattr__(self, name, as_names(getattr(self, name)))
 
 
+GapKind = Literal["lost_module", "missing_facts", "missing_package"]
+
+
+@dataclass(frozen=True, slots=True)
+class Gap:
+    """Something that the index lacks to answer all of a question, in some `projects`. A gate does not pass with one.
+
+    `kind` is `lost_module`, `missing_facts` or `missing_package`.
+    """
+
+    kind: GapKind
+    projects: tuple[str, ...]
+    description: str
+    remedy: str
+
+    @property
+    def message(self) -> str:
+        """The description and the remedy, as the answer's notes have them."""
+        return f"{self.description} {self.remedy}"
+
+
 class Answer(list[R], Generic[R]):
     """A list of records.
 
     It also has `notes`, on how the question was understood and what the index lacks, and `sql`.
+    Its `gaps` are the reasons why it may be incomplete; each is among the notes too.
     With a `limit`, it has the first rows of the whole answer, and `is_cut` says whether there are more.
     Each record's `projects` are those that have it. Its `location` is `path:line` in the first of them, or None
     unless sources were read.
@@ -59,9 +81,17 @@ class Answer(list[R], Generic[R]):
     _rest: Sequence[R] | None = ()
     """The rows that a limit cut. None if the question stopped before it had them all."""
 
-    def __init__(self, records: Iterable[R] = (), notes: Iterable[str] = (), sql: str | Callable[[], str] = "") -> None:
+    def __init__(
+        self,
+        records: Iterable[R] = (),
+        notes: Iterable[str] = (),
+        sql: str | Callable[[], str] = "",
+        gaps: Iterable[Gap] = (),
+    ) -> None:
         super().__init__(records)
-        self.notes = tuple(dict.fromkeys(notes))
+        self.gaps = tuple(dict.fromkeys(gaps))
+        """What the index lacks of the code that was asked about. A gate must not pass unless this is empty."""
+        self.notes = tuple(dict.fromkeys([*notes, *(gap.message for gap in self.gaps)]))
         """How the question was understood, and what the index lacks to answer it fully."""
         self._sql = sql
 
@@ -87,7 +117,7 @@ class Answer(list[R], Generic[R]):
         extent = "; there are more" if rest is None else f", of {limit + len(rest):,}"
         notes = self.notes[:-1] if self.is_cut else self.notes
         note = note or f"The answer is cut by `limit=` to {counted(limit, 'row')}{extent}."
-        cut = Answer(self[:limit], [*notes, note], self._sql)
+        cut = Answer(self[:limit], [*notes, note], self._sql, self.gaps)
         cut.is_cut, cut._rest = True, rest
         return cut
 
@@ -300,12 +330,16 @@ class Violation:
 
 @dataclass(frozen=True, slots=True)
 class CheckReport:
-    """`violations` are those beyond the ones that the baseline `accepted`. `notes` say what the rules may miss."""
+    """`violations` are those beyond the ones that the baseline `accepted`. `notes` say what the rules may miss.
+
+    With any of the `gaps`, which are among the notes too, the rules could not judge all the code.
+    """
 
     rules: tuple[str, ...]
     violations: tuple[Violation, ...]
     accepted: int
     notes: tuple[str, ...]
+    gaps: tuple[Gap, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,24 +1,31 @@
 """Runs the judges, and turns what they find into rows and notes."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
+from typeindex.analysis.slots import parents
 from typeindex.change.diff import Diff
+from typeindex.change.gaps import compared_gaps, notes_without_losses
 from typeindex.change.impact.findings import Affected, Cause
 from typeindex.change.impact.heirs import judge_heirs
 from typeindex.change.impact.library import Holders, Library, union
 from typeindex.change.impact.overlay import Overlay
 from typeindex.change.impact.places import judge_places
 from typeindex.change.impact.sides import Fleet, Upgrade
-from typeindex.change.impact.traces import Unscanned, judge_traces, unscanned_modules
+from typeindex.change.impact.traces import judge_traces, unscanned_modules
 from typeindex.change.records import Impact
 from typeindex.db import tables as t
+from typeindex.db.facts import CODE, IMPORTS
 from typeindex.db.sql import among
-from typeindex.query.records import Answer, Scope
+from typeindex.model import text
+from typeindex.model.facts import FIRST_PARTY
+from typeindex.query.baseline import AcceptedViolation
+from typeindex.query.records import Answer, Gap, Scope
 from typeindex.query.references import evidence
 from typeindex.query.references.evidence import Evidence
 from typeindex.query.scope.results import ModuleResult, merge
@@ -38,9 +45,42 @@ class _Row(NamedTuple):
     cause: Cause
 
 
-def impact(connection: Connection, diff: Diff, scope: Scope, *, has_old: bool, is_narrowed: bool) -> Answer[Impact]:
-    """Without `has_old`, only the diff's new side counts. `is_narrowed` says that the user chose its modules."""
-    library = Library(diff, has_old=has_old, is_narrowed=is_narrowed)
+class Extent:
+    """Tells whether a run judged the place of a baseline's entry, and so would have found it if it still broke."""
+
+    def __init__(self, selection: Selection, library: Library, mask: int) -> None:
+        self._selection, self._library, self._mask = selection, library, mask
+
+    def __call__(self, entry: AcceptedViolation) -> bool:
+        project, dependent, path = (str(entry.row.get(key)) for key in ("project", "dependent", "path"))
+        if project not in self._selection.projects(self._mask) or self._selection.scope.public:
+            return False
+        homes = (self._modules.get((project, name)) for name in (dependent, *reversed(parents(dependent))))
+        is_in_scope = next((is_wanted for is_wanted in homes if is_wanted is not None), True)
+        return is_in_scope and self._library.has(path) and self._library.covers(path)
+
+    @cached_property
+    def _modules(self) -> dict[tuple[str, str], bool]:
+        """By project and name: whether the module is in the scope."""
+        selection, module = self._selection, t.module.c
+        keys = (module.id, module.name, _link.origin, _link.is_test)
+        query = select(*keys, listed(_link.snapshot_id)).join(t.snapshot_module, _link.module_id == module.id)
+        query = query.where(among(_link.snapshot_id, selection.snapshot_ids(self._mask))).group_by(*keys)
+        scope, chosen = selection.scope, selection.wanted_modules
+        return {
+            (project, name): origin in scope.origins
+            and (scope.tests or not is_test)
+            and (chosen is None or id_ in chosen)
+            for id_, name, origin, is_test, ids in selection.rows(query)
+            for project in selection.projects(selection.mask_of(ids))
+        }
+
+
+def impact(
+    connection: Connection, diff: Diff, scope: Scope, packages: Sequence[str], globs: Sequence[str], *, has_old: bool
+) -> tuple[Answer[Impact], Extent]:
+    """Without `has_old`, only the diff's new side counts. `packages` and `globs` chose the diff's modules."""
+    library = Library(diff, has_old=has_old, is_narrowed=bool(packages or globs))
     selection = Selection(connection, own_by_default(scope))
     holders = Holders(selection, library)
     others = sum(1 << n for n, snapshot in enumerate(selection.snapshots) if snapshot.project not in library.projects)
@@ -64,17 +104,49 @@ def impact(connection: Connection, diff: Diff, scope: Scope, *, has_old: bool, i
             item._replace(cause=item.cause.doubted(), mask=item.mask & blind),
         ]
     rows = _rows(selection, _wanted(fleet, holders, found))
-    notes = [*diff.notes, *selection.notes]
+    sides, told = (diff.old, diff.new), {gap.message for gap in selection.gaps}
+    notes = [*notes_without_losses(diff), *(note for note in selection.notes if note not in told)]
+    asked = others & ~holders.ahead
+    gaps = [
+        *compared_gaps(diff, sides if has_old else [diff.new], packages, globs),
+        *_gaps(selection, library, holders, asked=asked, judged=judged, unfound=unfound),
+    ]
     if ahead := holders.ahead & others:
         limit = "the old version, and so not judged; `to=` judges each from its own" if has_old else "that version"
         notes.append(f"Already past {limit}: {_named(selection, ahead)}.")
-    notes += _blind_spots(selection, importers, unscanned, judged)
-    notes += _without_library(selection, unfound & ~holders.lent, unfound & holders.lent, has_old=has_old)
+    without_lines = union(mask & unscanned.occurrences.get(id_, 0) for id_, mask in importers.items())
+    if without_lines and not any(gap.kind == "missing_facts" for gap in gaps):
+        notes.append(
+            f"Stubs and installed packages have no occurrences, so their rows are may_break: "
+            f"{_named(selection, without_lines)}."
+        )
     if idle := _having(selection, library) & others & ~holders.any & ~holders.ahead & ~unfound:
         notes.append(f"These have the package, and their code does not import it: {_named(selection, idle)}.")
     elif not holders.any & others and not unfound:
         notes.append(f"No other project has {' or '.join(sorted(library.roots)[:5]) or 'the library'}.")
-    return Answer(rows, notes)
+    return Answer(rows, notes, gaps=gaps), Extent(selection, library, asked)
+
+
+def _gaps(
+    selection: Selection, library: Library, holders: Holders, *, asked: int, judged: int, unfound: int
+) -> Iterator[Gap]:
+    """A lost module, or one whose imports are unknown, may be the only one of its project to use the library."""
+    finder = selection.gap_finder(asked)
+    yield from finder.lost_modules()
+    yield from finder.lost_modules(lambda loss: loss.origin != FIRST_PARTY and library.has(loss.module or ""))
+    yield from finder.missing_facts(IMPORTS)
+    traces = "so only their imports, subclasses, overrides, annotations and uses were checked, and give may_break"
+    yield from selection.gap_finder(judged).missing_facts(CODE, traces)
+    result = (
+        "so only the paths that are written there were judged, from the old snapshot"
+        if library.old
+        else "so nothing there was judged"
+    )
+    yield from finder.package_not_found(selection.snapshot_ids(unfound & ~holders.lent), library.roots, result)
+    result = "so it was judged from the old snapshot" if library.old else "so nothing there was judged"
+    yield from finder.package_not_found(
+        selection.snapshot_ids(unfound & holders.lent), library.roots, result, is_lent=True
+    )
 
 
 def _having(selection: Selection, library: Library) -> int:
@@ -140,37 +212,4 @@ def _order(row: Impact) -> tuple[object, ...]:
 
 
 def _named(selection: Selection, mask: int) -> str:
-    projects = selection.projects(mask)
-    return ", ".join(projects[:20]) + (f" and {len(projects) - 20:,} more" if len(projects) > 20 else "")
-
-
-def _blind_spots(selection: Selection, importers: dict[int, int], unscanned: Unscanned, judged: int) -> Iterator[str]:
-    without_uses = union(mask & unscanned.uses.get(id_, 0) for id_, mask in importers.items())
-    without_lines = union(mask & unscanned.occurrences.get(id_, 0) for id_, mask in importers.items())
-    if without_uses:
-        yield (
-            f"No evidence of uses from {_named(selection, without_uses)}: some modules import the package, but only "
-            "`scan` records calls and attribute accesses, and not in stubs. Their imports, subclasses, overrides and "
-            "annotations were checked, and give may_break."
-        )
-    if older := without_lines & ~without_uses:
-        yield f"No lines or arguments from {_named(selection, older)}, so their rows are may_break. Scan them again."
-    query = select(_link.snapshot_id).where(evidence.links_in_scope(selection), _link.import_set_id.is_(None))
-    if lacking := sum(selection.mask_of(str(id_)) for (id_,) in selection.rows(query.distinct())) & judged:
-        names = _named(selection, lacking)
-        yield f"No evidence of imports of modules, nor of uses, from {names}: meta entries are missing."
-
-
-def _without_library(selection: Selection, unfound: int, lent: int, *, has_old: bool) -> Iterator[str]:
-    if unfound and has_old:
-        names = _named(selection, unfound)
-        yield f"No evidence but the paths that they write from {names}: mypy did not find the package there."
-    elif unfound:
-        names = _named(selection, unfound)
-        yield f"Not judged, as mypy did not find the package there: {names}. Scan with `deps=True`."
-    if lent:
-        how = "Judged from the old snapshot" if has_old else "Not judged"
-        yield (
-            f"{how}, as another environment only lent the package there, and their own version is unknown: "
-            f"{_named(selection, lent)}. Scan with `deps=True`."
-        )
+    return text.listed(selection.projects(mask), 20)

@@ -4,10 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from typeindex.db.facts import CODE
 from typeindex.errors import InputError
 from typeindex.model.choices import CONFIDENCES, Confidence
 from typeindex.model.facts import FIRST_PARTY
-from typeindex.quality.gaps import note_missing_occurrences
 from typeindex.quality.records import Unused
 from typeindex.quality.unused import outside
 from typeindex.quality.unused.classes import Hierarchies, Relatives
@@ -15,7 +15,8 @@ from typeindex.quality.unused.codebases import Candidate, Codebase, read_candida
 from typeindex.quality.unused.evidence import Naming, SignsOfUse
 from typeindex.quality.unused.neighbours import Neighbours
 from typeindex.quality.unused.outside import parents
-from typeindex.query.records import Answer
+from typeindex.query.gaps import GapFinder
+from typeindex.query.records import Answer, Scope
 from typeindex.query.scope import inventory
 from typeindex.query.scope.selection import Selection
 
@@ -42,8 +43,9 @@ def unused(selection: Selection, least: Confidence) -> Answer[Unused]:
             judge = _Judge(selection, evidence, codebase, candidates, relatives)
             found += judge.rows()
             libraries |= judge.libraries
-    lacking = [each.snapshot for each in codebases.values() if len(each.walked) < len(each.modules)]
-    note_missing_occurrences(selection, lacking, "so nothing there is reported, and a use there may be missed")
+    # A use in any project counts, whatever the scope.
+    finder = GapFinder(selection.connection, (each.snapshot for each in codebases.values()), Scope())
+    selection.add_gaps(finder.missing_facts(CODE, "so nothing there is reported, and a use there may be missed"))
     if libraries:
         more = f" and {len(libraries) - _MOST_NAMED:,} more" if len(libraries) > _MOST_NAMED else ""
         names = ", ".join(sorted(libraries)[:_MOST_NAMED])

@@ -1,14 +1,12 @@
 """The note on projects that lack the facts that a query reads."""
 
 import re
-from typing import Final
 
 from typeindex.db import user_sql
 from typeindex.db.database import Database
-from typeindex.model.text import listed
-
-_MOST_NAMED: Final = 10
-_UNDECLARED: Final = "SELECT project FROM snapshots WHERE is_current AND NOT has_dependencies ORDER BY project"
+from typeindex.query.gaps import GapFinder
+from typeindex.query.records import Scope
+from typeindex.query.scope import inventory
 
 
 def reads(sql: str, view: str) -> bool:
@@ -20,11 +18,6 @@ def reads(sql: str, view: str) -> bool:
 def unknown_dependencies(database: Database, sql: str) -> list[str]:
     if not reads(sql, "dependencies"):
         return []
-    with database.user_query(_UNDECLARED, {}) as rows:
-        projects = [str(project) for (project,) in rows]
-    if not projects:
-        return []
-    return [
-        f"The declared dependencies of {listed(projects, _MOST_NAMED)} are unknown, so the answer may lack some. "
-        "`scan` records them, and so does `ingest` beside a project's files; `snapshots.has_dependencies` says which."
-    ]
+    with database.reading() as connection:
+        finder = GapFinder(connection, inventory.current_snapshots(connection), Scope())
+        return [gap.message for gap in finder.missing_declarations()]

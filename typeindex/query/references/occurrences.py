@@ -11,9 +11,9 @@ from typing import Any, NamedTuple, TypeVar
 from sqlalchemy import ColumnElement, exists, func, select, true
 
 from typeindex.db import tables as t
+from typeindex.db.facts import CODE
 from typeindex.db.sql import among
 from typeindex.model.code import CallArgument, Occurrence
-from typeindex.model.facts import FIRST_PARTY
 from typeindex.model.text import counted
 from typeindex.query.references.evidence import links_in_scope
 from typeindex.query.scope.results import PublicNames
@@ -190,15 +190,5 @@ def note_unresolved(
 
 
 def note_missing_occurrences(selection: Selection) -> None:
-    """Says which projects have first-party modules whose code is unknown."""
-    link = selection.links.c
-    query = select(func.count(), listed(link.snapshot_id)).where(link.origin == FIRST_PARTY, link.code_set_id.is_(None))
-    query = query.where(selection.is_chosen, selection.admits(selection.links), _in_modules(selection, link.module_id))
-    ((count, ids),) = selection.rows(query)
-    if count:
-        projects = selection.projects(selection.mask_of(ids))
-        shown = ", ".join(projects[:5]) + (f" and {len(projects) - 5:,} more" if len(projects) > 5 else "")
-        selection.notes.append(
-            f"The occurrences of {counted(count, 'module')} ({shown}) are unknown, so the answer may lack some "
-            "results. Stubs, ingested caches and older snapshots have none; `modules.has_occurrences` says where."
-        )
+    """Gives the answer a gap for the first-party modules whose code is unknown."""
+    selection.add_gaps(selection.gap_finder().missing_facts(CODE))

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, and_, func, select
 
 from typeindex.db import tables as t
+from typeindex.db.facts import USES
 from typeindex.db.sql import among
 from typeindex.model.choices import MODULE
-from typeindex.model.facts import FIRST_PARTY
 from typeindex.model.text import counted, storable
 from typeindex.model.uses import UNTRACKED_MODULES
 from typeindex.query.records import Answer, Usage
@@ -39,7 +39,7 @@ def uses(selection: Selection, name: str, outgoing: bool) -> Answer[Usage]:
         _note_unknown(selection, among(_link.module_id, {target.module_id for target in targets} - {None}))
     else:
         found = [_result(item, masks[item.name]) for item in uses_of(selection, masks)]
-        _note_unknown(selection, _link.origin == FIRST_PARTY)
+        selection.add_gaps(selection.gap_finder().missing_facts(USES))
         if untracked := sorted({used.partition(".")[0] for used in masks} & UNTRACKED_MODULES):
             selection.notes.append(f"`uses` leaves out what {untracked[0]} defines. `refs --lines` lists it.")
 

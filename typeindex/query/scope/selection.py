@@ -16,8 +16,8 @@ from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.errors import InputError
 from typeindex.model.facts import FIRST_PARTY, ORIGINS
-from typeindex.model.text import counted
-from typeindex.query.records import Answer, Scope, Snapshot, check_limit
+from typeindex.query.gaps import GapFinder
+from typeindex.query.records import Answer, Gap, Scope, Snapshot, check_limit
 from typeindex.query.scope import inventory
 
 R = TypeVar("R")
@@ -65,12 +65,6 @@ def bits(mask: int) -> Iterator[int]:
         mask &= mask - 1
 
 
-def _name_of(snapshot: Snapshot) -> str:
-    if snapshot.is_current:
-        return snapshot.project
-    return f"{snapshot.project}@{snapshot.label}" if snapshot.label else f"{snapshot.project} (@{snapshot.snapshot_id})"
-
-
 class Selection:
     """The snapshots and modules that a scope chooses, with the connection and the notes of one question."""
 
@@ -89,6 +83,7 @@ class Selection:
             origins=tuple(scope.origins),
         )
         self.notes: list[str] = []
+        self.gaps: list[Gap] = []
         if unknown := set(scope.origins) - set(ORIGINS):
             raise InputError(f"{min(unknown)!r} is not an origin. Use one of: {', '.join(ORIGINS)}.")
         names = [*scope.projects, *scope.snapshots]
@@ -111,7 +106,6 @@ class Selection:
         them, and so never meets the other projects' versions of a name."""
         self.wanted_modules = self._matching_modules(scope.modules) if scope.modules else None
         self._note_gaps()
-        self._note_uncached()
 
     def _few_modules(self, snapshot_ids: Sequence[int]) -> list[HeldModule] | None:
         link = t.snapshot_module.c
@@ -122,27 +116,19 @@ class Selection:
     def _note_gaps(self) -> None:
         if not self.snapshots:
             self.notes.append("No project has a current snapshot; name another with `snapshots=`.")
-        if incomplete := [snapshot.project for snapshot in self.snapshots if not snapshot.is_complete]:
-            shown = ", ".join(incomplete[:3]) + (", ..." if len(incomplete) > 3 else "")
-            self.notes.append(
-                f"{counted(len(incomplete), 'snapshot')} ({shown}) lost modules at ingest, so the answer may lack "
-                "some results. The `problems` view says which."
-            )
+        finder = self.gap_finder()
+        self.add_gaps(finder.lost_modules())
+        self.notes += finder.other_losses()
 
-    def _note_uncached(self) -> None:
-        problem = t.problem.c
-        query = select(problem.snapshot_id, func.count().label("files")).group_by(problem.snapshot_id)
-        query = query.where(among(problem.snapshot_id, self.snapshot_ids(self.everywhere)), problem.code == "uncached")
-        counts = {row.snapshot_id: row.files for row in self.rows(query)}
-        if not counts:
-            return
-        names = [_name_of(snapshot) for snapshot in self.snapshots if snapshot.snapshot_id in counts]
-        shown = ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
-        self.notes.append(
-            f"The index lacks {counted(sum(counts.values()), 'source file')} of {shown}, so the answer may lack some "
-            "results: before 1.19, mypy does not cache a file with errors. `scan` gets them; the `problems` view "
-            "lists them as `uncached`."
-        )
+    def gap_finder(self, mask: int | None = None) -> GapFinder:
+        """For the scope, in all the snapshots or in those of a mask."""
+        places = bits(self.everywhere if mask is None else mask & self.everywhere)
+        return GapFinder(self.connection, (self.snapshots[place] for place in places), self.scope)
+
+    def add_gaps(self, gaps: Sequence[Gap]) -> None:
+        """The answer will have them. Lost modules are added at the start, since they bear on every question."""
+        self.gaps += gaps
+        self.notes += [gap.message for gap in gaps]
 
     def _matching_modules(self, globs: Sequence[str]) -> dict[int, str]:
         pattern = re.compile("|".join(map(fnmatch.translate, globs)))
@@ -154,7 +140,7 @@ class Selection:
 
     def answer(self, records: Iterable[R], sql: str | Callable[[], str] = "", cut_note: str = "") -> Answer[R]:
         """Cut to the limit, with the notes so far. `sql` must not query, since the connection may close first."""
-        return Answer(records, self.notes, sql).first(self.limit, is_whole=False, note=cut_note)
+        return Answer(records, self.notes, sql, self.gaps).first(self.limit, is_whole=False, note=cut_note)
 
     def has_enough(self, results: Sized) -> bool:
         return self.enough is not None and len(results) >= self.enough

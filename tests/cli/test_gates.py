@@ -1,0 +1,223 @@
+"""No gate passes on code that it has not seen. In each project here, a gap hides a real finding."""
+
+import json
+import shutil
+from contextlib import ExitStack
+
+import pytest
+from support import records, run
+from support.mypy_runs import JSON_FILES, write
+from support.scans import scanned
+
+import typeindex
+
+LIB = "def get(url: str, timeout: int = 0) -> None: ...\n"
+OLD = {"lib/__init__.py": LIB + "def gone() -> None: ...\n", "lib/extra.py": "def helper() -> None: ...\n"}
+NEW = {**OLD, "lib/__init__.py": LIB}
+CLEAN = "import lib\ndef fetch() -> None: lib.get('x', timeout=1)\n"
+GUILTY = "import lib\ndef fetch(url):\n    lib.get(url)\n    lib.gone()\n"
+"""It is not annotated, passes no timeout, and calls what the new version lacks."""
+BROKEN = "\ndef ("
+SCANS = {
+    ("lib", "1"): (OLD, {}),
+    ("lib", "broken"): ({**OLD, "lib/extra.py": BROKEN}, {}),
+    ("lib", "2"): ({**NEW, "tests/test_lib.py": BROKEN}, {}),
+    ("clean", None): ({"app.py": CLEAN + "import absent\n", "native.pyi": "x: int", "space/part.py": ""}, OLD),
+    ("seen", None): ({"app.py": CLEAN, "job.py": GUILTY, "tests/test_job.py": "import lib\nlib.gone()\n"}, OLD),
+    ("lost", None): ({"app.py": CLEAN, "job.py": GUILTY + BROKEN}, OLD),
+    ("lost_test", None): ({"app.py": CLEAN, "tests/test_job.py": GUILTY + BROKEN}, OLD),
+    ("bare", None): ({"job.py": GUILTY}, {}),
+}
+NO_TIMEOUT = """-- A call has no timeout.
+SELECT project, user_fullname FROM calls
+WHERE project = :project AND target = 'lib.get'
+  AND occurrence_id NOT IN (SELECT occurrence_id FROM call_arguments WHERE parameter = 'timeout')
+"""
+
+
+@pytest.fixture(scope="module")
+def scans(tmp_path_factory):
+    with ExitStack() as stack:
+        yield {key: stack.enter_context(scanned(tmp_path_factory.mktemp("scan"), *SCANS[key])) for key in SCANS}
+
+
+@pytest.fixture
+def fleet(seeded_db, scans, check, tmp_path):
+    """`cached` is an ingested cache, and so has no occurrences. `no_meta` also lacks the meta entry of `job`."""
+
+    def fill(index):
+        for (project, label), add in scans.items():
+            add(index, project, label)
+        installed = {f"site-packages/{path}": text for path, text in OLD.items()}
+        files = {"job.py": GUILTY, "quiet.py": "# mypy: ignore-errors\nx: int = ''\n", "mypy.ini": "", **installed}
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("MYPYPATH", "site-packages")
+            folder = check(tmp_path / "cached", files, JSON_FILES, ("job.py", "quiet.py"))
+        index.ingest(folder, project="cached")
+        old = shutil.copytree(folder, tmp_path / "old")
+        for file in old.glob(".mypy_cache/*/job.meta*.json"):
+            file.unlink()
+        index.ingest(old, project="no_meta")
+
+    return seeded_db("gates", fill)
+
+
+@pytest.fixture
+def rule(tmp_path):
+    return write(tmp_path, {"no-timeout.sql": NO_TIMEOUT}) / "no-timeout.sql"
+
+
+def blind(*command, db):
+    """The gate exits with 3, and passes only if the gaps are accepted. Gives what it said."""
+    run(*command, "--allow-incomplete", db=db)
+    said = run(*command, db=db, status=3).stderr
+    assert "--allow-incomplete accepts" in said
+    return said
+
+
+LOST = "lost lost 1 module (job), so the answer may lack some results. The `problems` view says why."
+UNWALKED = "The occurrences of 2 modules (cached) are unknown"
+UNFOUND = "mypy did not find lib in bare"
+
+
+@pytest.mark.parametrize(("project", "gap"), [("lost", LOST), ("cached", UNWALKED), ("bare", UNFOUND)])
+def test_check_and_impact_do_not_pass_with_a_gap(fleet, rule, project, gap):
+    assert gap in blind("check", rule, "-p", f"project={project}", db=fleet)
+    assert gap in blind("impact", "--to", "lib@2", "--project", project, "--fail-on", "breaks", db=fleet)
+    assert gap in run("impact", "--to", "lib@2", "--project", project, db=fleet).stderr
+
+
+@pytest.mark.parametrize(("project", "status"), [("seen", 1), ("clean", 0)])
+def test_without_a_gap_the_findings_decide(fleet, rule, project, status):
+    """Stubs, namespace packages, other missing packages, other projects and the library's lost test are no gaps."""
+    for gate in (
+        ("check", rule, "-p", f"project={project}"),
+        ("impact", "--to", "lib@2", "--project", project, "--fail-on", "breaks"),
+        ("coverage", "--project", project, "--fail-under", "100"),
+    ):
+        assert "Not all could be judged" not in run(*gate, db=fleet, status=status).stderr
+
+
+def test_a_finding_comes_before_a_gap_and_both_are_told(fleet):
+    said = run("impact", "--to", "lib@2", "--fail-on", "breaks", db=fleet, status=1).stderr
+    assert all(part in said for part in (UNFOUND, "lost, lost_test lost 2 modules", "Not all could be judged"))
+
+
+def test_a_parameter_names_a_package(fleet):
+    with typeindex.open(fleet) as index:
+
+        def unfound(function):
+            report = index.check(examples=["missing-argument"], parameters={"function": function, "parameter": "x"})
+            return [gap.projects for gap in report.gaps if gap.kind == "missing_package"]
+
+        assert (unfound("lib.get"), unfound("absent.f"), unfound("library.get")) == ([("bare",)], [("clean",)], [])
+
+
+def test_a_rule_for_an_unknown_project_is_an_error(fleet, rule):
+    assert "Did you mean seen" in run("check", rule, "-p", "project=sen", db=fleet, status=2).stderr
+
+
+def test_each_kind_of_fact_that_a_rule_reads(fleet, tmp_path):
+    def gate(project, query):
+        (tmp_path / "rule.sql").write_text(f"SELECT module FROM {query} AND project = :project")
+        return "check", tmp_path / "rule.sql", "-p", f"project={project}"
+
+    assert "The imports of 1 module" in blind(*gate("no_meta", "imports WHERE module = 'job'"), db=fleet)
+    assert "The diagnostics of 1 module" in blind(*gate("no_meta", "diagnostics WHERE module = 'job'"), db=fleet)
+    assert "The uses of 2 modules" in blind(*gate("cached", "uses_history WHERE used = 'lib.gone'"), db=fleet)
+    assert "The source facts of 2" in blind(*gate("cached", "arguments WHERE default_value = '0'"), db=fleet)
+    silenced = run(*gate("cached", "diagnostics WHERE module = 'quiet'"), db=fleet).stderr
+    assert "The diagnostics of 1 module" in silenced
+    assert "told to ignore" in silenced
+
+
+def test_coverage(fleet):
+    gate = ("coverage", "--fail-under", "100", "--project")
+    assert LOST in blind(*gate, "lost", db=fleet)
+    blind(*gate, "lost_test", db=fleet)
+    run(*gate, "lost_test", "--no-tests", db=fleet)
+    run(*gate, "lost", "--module", "app", db=fleet)
+    run("coverage", "--project", "lost", db=fleet)
+
+
+def test_diff(fleet):
+    """`lib.extra.helper` is gone from a module that cannot be read."""
+    gate = ("diff", "lib@1", "lib@broken", "--fail-on", "breaking")
+    assert "lib@broken lost 1 module (lib.extra)" in blind(*gate, db=fleet)
+    blind("diff", "lib@broken", "lib@1", "--fail-on", "breaking", db=fleet)
+    run(*gate, "--module", "lib", db=fleet)
+    run("diff", "lib@2", "lib@1", "--fail-on", "breaking", db=fleet)
+    assert UNFOUND in blind("diff", "seen", "bare", "--package", "lib", "--fail-on", "breaking", db=fleet)
+    blind("impact", "--to", "lib@broken", "--project", "clean", "--fail-on", "breaks", db=fleet)
+
+
+def test_answers_have_their_gaps_among_their_notes(fleet):
+    with typeindex.open(fleet) as index:
+        answer = index.impact(to="lib@2", limit=1)
+        calls = index.calls("lib.get", scope=typeindex.Scope(["cached", "clean"]))
+    assert [(gap.kind, gap.projects) for gap in answer.gaps] == [
+        ("lost_module", ("lost", "lost_test")),
+        ("missing_facts", ("no_meta",)),
+        ("missing_facts", ("cached", "no_meta")),
+        ("missing_package", ("bare",)),
+    ]
+    assert {gap.message for gap in answer.gaps} < set(answer.notes)
+    assert [(gap.projects, gap.message in calls.notes) for gap in calls.gaps] == [(("cached",), True)]
+
+
+def entries(file):
+    return [json.loads(line) for line in file.read_text().splitlines()]
+
+
+def test_an_incomplete_answer_drops_no_entry(fleet, rule, tmp_path):
+    place = {"project": "lost", "dependent": "job.fetch", "path": "lib.gone", "old": "", "new": "", "verdict": "breaks"}
+    for number, (command, name, row) in enumerate(
+        [
+            (("check", rule, "-p", "project=lost"), "no-timeout", {"project": "lost", "user_fullname": "job.fetch"}),
+            (("impact", "--to", "lib@2", "--project", "lost"), "name_removed", place),
+            (("diff", "lib@1", "lib@broken"), "name_removed", {"severity": "breaking", "path": "lib.extra.helper"}),
+        ]
+    ):
+        (file := tmp_path / f"{number}.jsonl").write_text(before := json.dumps({"rule": name, "row": row}) + "\n")
+        update = (*command, "--baseline", file, "--update-baseline")
+        assert "lost 1 module" in run(*update, db=fleet, status=3).stderr
+        assert file.read_text() == before
+        run(*update, "--allow-incomplete", db=fleet)
+        assert before in file.read_text()
+
+
+def test_a_narrowed_check_keeps_the_other_entries(fleet, rule, tmp_path):
+    def entry(name, project, user):
+        return {"rule": name, "row": {"project": project, "user_fullname": user}}
+
+    others = [entry("no-timeout", "clean", "app.old"), entry("other", "seen", "app.old")]
+    (file := tmp_path / "known.jsonl").write_text(
+        "\n".join(map(json.dumps, [*others, entry("no-timeout", "seen", "x")]))
+    )
+    gate = ("check", rule, "-p", "project=seen", "--baseline", file)
+    assert "has 1 violation no longer found" in run(*gate, db=fleet, status=1).stderr
+    assert "keeps 2 violations" in run(*gate, "--update-baseline", db=fleet).stderr
+    assert entries(file) == [others[0], entry("no-timeout", "seen", "job.fetch"), others[1]]
+
+
+def test_a_narrowed_comparison_keeps_the_other_entries(fleet, tmp_path):
+    update = ("--baseline", file := tmp_path / "known.jsonl", "--update-baseline")
+    run("impact", "--to", "lib@2", "--project", "seen", *update, db=fleet)
+    run("diff", "lib@1", "lib@2", *update, db=fleet)
+    assert [(each["row"]["path"], each["row"].get("dependent", "").rpartition(".")[2]) for each in entries(file)] == [
+        ("lib.gone", "fetch"),
+        ("lib.gone", "test_job"),
+        ("lib.gone", ""),
+    ]
+    whole = file.read_text()
+    for narrowed in (
+        ("impact", "--to", "lib@2", "--project", "clean"),
+        ("impact", "--to", "lib@2", "--project", "seen", "--no-tests"),
+        ("impact", "--to", "lib@2", "--project", "seen", "--module", "lib.extra"),
+        ("diff", "lib@1", "lib@2", "--module", "lib.extra"),
+    ):
+        assert records(*narrowed, *update, db=fleet) == []
+        assert file.read_text() == whole
+    run("impact", "--to", "lib@1", "--project", "seen", *update, db=fleet)
+    run("diff", "lib@1", "lib@1", *update, db=fleet)
+    assert entries(file) == []
