@@ -9,8 +9,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Final
 
+from typeindex.model.secrets import hidden_message
+
 logger: Final = logging.getLogger("typeindex")
 sql_logger: Final = logger.getChild("sql")
+
+
+def _hide_secrets(record: logging.LogRecord) -> bool:
+    """A message may quote an error, or the parameters of a statement."""
+    message = record.getMessage()
+    if (hidden := hidden_message(message)) != message:
+        record.msg, record.args = hidden, ()
+    return True
+
+
+logger.addFilter(_hide_secrets)
+sql_logger.addFilter(_hide_secrets)  # A logger's filters do not see its children's records.
 
 
 @contextmanager

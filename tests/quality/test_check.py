@@ -40,6 +40,7 @@ DIRTY = CLEAN | {
         def leak() -> list[Hidden]: return []
         def loose(a) -> None: ...
         def stale(): lib.old()
+        def _enter(password: str = "x") -> None: ...
     """
 }
 LAYERS = {"lower": "shop.db", "upper": "shop.web", "function": "lib.old", "parameter": "why"}
@@ -47,6 +48,7 @@ FOUND = {
     "deprecated-use": [("shop.db.stale", "lib.old")],
     "deprecated-occurrence": [("shop/db.py", 6, 18, "shop.db.stale", "lib.old", "use new")],
     "missing-argument": [("shop/db.py", 6, 18, "shop.db.stale", "lib.old")],
+    "hard-coded-credential": [("shop/db.py", 7, "shop.db._enter(password)")],
     "layering": [("shop.db", "shop.web", 2)],
     "private-import": [("shop.db", "lib._inner", 1)],
     "private-return-type": [("shop.db.leak", "shop._impl.Hidden", 4)],

@@ -20,7 +20,7 @@ from typeindex.scan.records import ScanRequest
 from typeindex.scan.spool import add_to_spool, spooling
 
 FILES = {
-    "early.py": "import functools\n@functools.cache\ndef make() -> int: return len('')\n",
+    "early.py": "import functools\n@functools.cache\ndef make() -> int: return len(dict(password='x1'))\n",
     "late.py": "import early\ndef use(): ord(str(early.make()))\n",
     "mypy.ini": "[mypy]\nplugins = plug.py\n",
     "plug.py": """
@@ -93,6 +93,8 @@ def test_what_mypy_has_finished_is_stored_unseen_and_just_once(scan, empty_db):
     assert stored["module"] == result.modules == result.new_modules
     shown = dict(execute(empty_db, "SELECT module, count(*) FROM occurrences GROUP BY module"))
     assert (stored["occurrence"], stored["decorator"]) == (shown["early"], 1)
+    values = execute(empty_db, "SELECT value FROM ti_call_argument WHERE keyword = 'password'")
+    assert values == [("'<hidden>'",)]
     assert counts(empty_db) == stored | {"occurrence": shown["early"] + shown["late"]}
 
 

@@ -6,9 +6,9 @@ from typing import Final
 
 from typeindex.analysis.assignability import Fit, Judge, rigid
 from typeindex.analysis.environment import AliasInfo, ClassInfo, MemberInfo, arguments_for, as_ancestor, expand, inside
-from typeindex.analysis.sameness import Sameness
 from typeindex.change.records import Severity
 from typeindex.change.surface import ApiSymbol, ComparedSnapshot
+from typeindex.change.values import SamenessOfHidden
 from typeindex.model import types
 from typeindex.model.types import Type
 
@@ -85,7 +85,7 @@ class TypeTranslator:
     def is_same(self, old: Type | None, new: Type | None) -> bool:
         if old is None or new is None:
             return old is new
-        sameness = Sameness(self)
+        sameness = SamenessOfHidden(self)
         return sameness.matches(old, new) or sameness.matches(_without_self(old), _without_self(new))
 
 

@@ -3,9 +3,11 @@
 from typing import Final, NamedTuple
 
 from typeindex.analysis.environment import arguments_for, as_ancestor, expand
+from typeindex.analysis.sameness import Sameness
 from typeindex.change.surface import ApiSymbol, ComparedSnapshot
 from typeindex.model import runtime, types
 from typeindex.model.nodes import FUNCTION_KINDS, VARIABLE_KINDS
+from typeindex.model.secrets import may_be_same
 from typeindex.model.types import Type
 
 PROPERTY_CLASS: Final = "builtins.property"
@@ -25,6 +27,15 @@ class Value(NamedTuple):
     @property
     def text(self) -> str:
         return self.type.text if self.type else "not annotated"
+
+
+class SamenessOfHidden(Sameness):
+    """Takes a hidden `Literal` for any other of its class, since an older snapshot may have the plain string."""
+
+    def matches_one(self, pattern: Type, actual: Type) -> bool:
+        if pattern.kind == actual.kind == types.LITERAL:
+            return may_be_same(pattern.name, actual.name)
+        return super().matches_one(pattern, actual)
 
 
 def value_of(side: ComparedSnapshot, symbol: ApiSymbol) -> Value | None:

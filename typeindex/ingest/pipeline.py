@@ -15,6 +15,7 @@ from typeindex.ingest.enrich.metas import read_metas
 from typeindex.ingest.enrich.permalinks import find_permalinks
 from typeindex.ingest.enrich.provenance import inputs_of, rules_for
 from typeindex.ingest.enrich.public_names import name_modules
+from typeindex.ingest.enrich.secrets import Secrets
 from typeindex.ingest.enrich.sources import read_sources
 from typeindex.ingest.inputs.kinds import Job
 from typeindex.ingest.records import Ingested, Progress
@@ -30,6 +31,7 @@ from typeindex.ingest.store.snapshots import store_snapshot
 from typeindex.ingest.store.transactions import Transactions, until_done
 from typeindex.log import stage
 from typeindex.model.facts import Problem
+from typeindex.model.secrets import hidden_message
 
 
 def run_job(database: Database, job: Job, processes: int, progress: Progress | None) -> list[Ingested]:
@@ -72,8 +74,10 @@ def _ingest(
     modules = loaded.modules
     with stage(f"{project}: read imports, diagnostics, sources and code"), transactions.reading() as connection:
         codes = dict(draft.workspace.code) if draft.workspace else {}  # Each is unpacked whenever it is asked for.
-        sources = read_sources(connection, draft, modules, codes)
-        findings = [read_metas(modules), sources, read_code(connection, modules, codes, sources)]
+        secrets = Secrets(connection, modules, codes)
+        codes = {name: secrets.hidden_code(name, code) for name, code in codes.items()}
+        sources = read_sources(connection, draft, modules, codes, secrets)
+        findings = [read_metas(modules, secrets), sources, read_code(connection, modules, codes, sources)]
     with stage(f"{project}: find package versions"):
         packages, unreadable = find_packages(draft, modules)
 
@@ -121,7 +125,10 @@ def _placement(job: Job, draft: Draft, make_current: bool) -> Placement:
 
 
 def _presentable(problems: list[Problem], scrubbed: Callable[[str], str]) -> list[Problem]:
-    cleaned = (replace(problem, path=scrubbed(problem.path), reason=scrubbed(problem.reason)) for problem in problems)
+    cleaned = (
+        replace(problem, path=scrubbed(problem.path), reason=hidden_message(scrubbed(problem.reason)))
+        for problem in problems
+    )
     return sorted(cleaned, key=lambda problem: (problem.severity, problem.code, problem.path))
 
 

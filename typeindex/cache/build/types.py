@@ -7,6 +7,7 @@ from typing import Any, Final
 
 from typeindex.cache.faults import MAX_NAME_BYTES, MAX_TYPE_TEXT, Fault, over_limit
 from typeindex.model import signatures, types
+from typeindex.model.secrets import hidden_source
 from typeindex.model.signatures import Parameter, Signature, TypeParameter
 from typeindex.model.text import constant_source, storable
 from typeindex.model.types import Type
@@ -286,7 +287,7 @@ class TypeBuilder:
             source = checked_name(f"{fallback.name}.{value}")
         else:
             source = constant_source(value)
-        return self.counted(Type(types.LITERAL, source, (fallback,)))
+        return self.counted(Type(types.LITERAL, hidden_source(source), (fallback,)))
 
     def _class_object(self, record: Record) -> Type:
         item = self.type(record["item"])

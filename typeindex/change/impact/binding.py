@@ -5,12 +5,13 @@ from functools import lru_cache
 from typing import Final, NamedTuple
 
 from typeindex.analysis.assignability import Fit, Judge
-from typeindex.analysis.environment import alternatives, as_ancestor, expand
+from typeindex.analysis.environment import alternatives, as_ancestor, expand, inside
 from typeindex.change.impact.definitions import Overload
 from typeindex.change.impact.sides import Side
 from typeindex.errors import InputError
 from typeindex.model import signatures, types
 from typeindex.model.parse import parse_type
+from typeindex.model.secrets import is_hidden
 from typeindex.model.signatures import Parameter
 from typeindex.model.types import Type
 from typeindex.query.references.occurrences import RecordedCall
@@ -169,6 +170,8 @@ def _type_misfit(side: Side, argument: Argument, parameter: Parameter) -> str | 
     found = fit(side, argument.type, parameter.type)
     if found == Fit.NO and parameter.type and _may_fit_as_display(side, argument.type, parameter.type):
         return None if argument.is_constant else "unsure"
+    if found == Fit.NO and parameter.type and is_hidden(argument.type.text):  # It may be one of the choices.
+        return "unsure" if any(part.kind == types.LITERAL for part in inside(side, parameter.type)) else "type"
     return {Fit.NO: "type", Fit.UNKNOWN: "unsure"}.get(found)
 
 

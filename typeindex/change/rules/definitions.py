@@ -8,6 +8,7 @@ from typeindex.change.translation import severity_of
 from typeindex.change.values import Value
 from typeindex.model import types
 from typeindex.model.nodes import VARIABLE_KINDS
+from typeindex.model.secrets import may_be_same
 
 DEFINITION: RuleSet[SymbolPair] = RuleSet()
 
@@ -142,7 +143,7 @@ def value_changed(pair: SymbolPair) -> Verdicts:
     """An enum member or a constant has another value. This is breaking for an enum member, which can be looked up by
     value, and compatible for a constant."""
     old, new = pair.old.symbol, pair.new.symbol
-    if old.value and new.value and old.value != new.value:
+    if old.value and new.value and not may_be_same(old.value, new.value):
         yield "breaking" if old.kind == "enum_member" else "compatible", old.value, new.value
 
 

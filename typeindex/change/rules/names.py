@@ -3,6 +3,7 @@
 from typeindex.change.pairs import Absence, OfferPair
 from typeindex.change.rules.classes import info_of
 from typeindex.change.rules.registry import Example, RuleSet, Verdicts, describe
+from typeindex.model.secrets import may_be_same
 
 REMOVED: RuleSet[Absence] = RuleSet()
 ADDED: RuleSet[Absence] = RuleSet()
@@ -167,5 +168,5 @@ def export_removed(pair: OfferPair) -> Verdicts:
 def fallback_changed(pair: OfferPair) -> Verdicts:
     """A function that stands in for a failed import has other parameters. This is unknown: mypy passes over such a
     definition, so only the text of the two can be compared, and only where the source was read."""
-    if pair.old.written and pair.new and pair.new.written and pair.old.written != pair.new.written:
+    if pair.old.written and pair.new and pair.new.written and not may_be_same(pair.old.written, pair.new.written):
         yield "unknown", pair.old.text, pair.new.text

@@ -7,6 +7,7 @@ from typeindex.change.pairs import CallPair, ComparedParameter
 from typeindex.change.rules.registry import RuleSet, Verdicts
 from typeindex.change.translation import severity_of
 from typeindex.model import types
+from typeindex.model.secrets import may_be_same
 from typeindex.model.signatures import (
     KEYWORD_ONLY,
     POSITIONAL_ONLY,
@@ -139,7 +140,12 @@ def default_changed(call: CallPair) -> Verdicts:
     for old, new in call.kept:
         if old.declared.is_required and new.declared.has_default:
             yield "compatible", old.text, new.text
-        elif old.default and new.default and old.default != new.default and "..." not in (old.default, new.default):
+        elif (
+            old.default
+            and new.default
+            and "..." not in (old.default, new.default)
+            and not may_be_same(old.default, new.default)
+        ):
             yield "unknown", old.text, new.text
 
 

@@ -109,7 +109,7 @@ def call_arguments(links: Links) -> View:
             "value",
             c.value,
             "A literal or a `Final` constant as Python source, up to 200 characters; else NULL. "
-            "So the index holds such strings, a password in the code among them.",
+            "A secret in it is `'<hidden>'`.",
         ),
         Col("is_certain", c.is_certain, "False for `*list` and `**dict`, which only may fill the parameter."),
     )

@@ -12,6 +12,7 @@ from typeindex.db.facts import SOURCES, FactSet
 from typeindex.db.sql import among
 from typeindex.ingest.draft import Draft, Findings, StoredModule
 from typeindex.ingest.enrich.missing_packages import MissingPackages
+from typeindex.ingest.enrich.secrets import Secrets, hidden_runtime
 from typeindex.model import types
 from typeindex.model.code import ModuleCode
 from typeindex.model.facts import FIRST_PARTY, Problem
@@ -38,7 +39,11 @@ def is_what_mypy_read(stored: StoredModule, content: bytes | None) -> bool:
 
 
 def read_sources(
-    connection: Connection, draft: Draft, modules: Sequence[StoredModule], codes: Mapping[str, ModuleCode]
+    connection: Connection,
+    draft: Draft,
+    modules: Sequence[StoredModule],
+    codes: Mapping[str, ModuleCode],
+    secrets: Secrets,
 ) -> Findings:
     """From the stored rows, so a module that was not decoded this time gets its facts too."""
     result = Findings()
@@ -53,12 +58,12 @@ def read_sources(
         if isinstance(found, Problem):
             result.problems.append(found)
         else:
-            outlines[stored.name] = found
+            outlines[stored.name] = secrets.hidden_outline(stored.name, found, symbols[stored.module_id])
     blame = MissingPackages(modules, outlines).first_behind
     result.facts[SOURCES] = {
         stored.module_id: _rows(
             source_facts(outlines[stored.name], symbols[stored.module_id], _is_stub(stored), blame),
-            _runtime(stored, codes.get(stored.name)),
+            hidden_runtime(_runtime(stored, codes.get(stored.name))),
         )
         for stored in own
         if stored.name in outlines

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from typeindex.ingest.inputs.projects import ProjectName
 from typeindex.ingest.records import Ingested, Options
+from typeindex.model.secrets import hidden_message
 from typeindex.scan.records import ScanRequest
 from typeindex.source.workspace import Workspace
 
@@ -82,4 +83,4 @@ class Job:
 
     def failed(self, message: str) -> Ingested:
         label, path = self.options.label, self.scrubbed(self.where)
-        return Ingested(self.project.name, "failed", path, label=label, message=self.scrubbed(message))
+        return Ingested(self.project.name, "failed", path, label=label, message=hidden_message(self.scrubbed(message)))

@@ -18,6 +18,7 @@ from typeindex.errors import TypeIndexError
 from typeindex.ingest.draft import Draft, SelectedModule, StoredModule
 from typeindex.ingest.enrich.code import read_code
 from typeindex.ingest.enrich.public_names import name_modules
+from typeindex.ingest.enrich.secrets import Secrets
 from typeindex.ingest.enrich.sources import read_sources
 from typeindex.ingest.inputs.projects import ProjectName
 from typeindex.ingest.records import Ingested
@@ -79,7 +80,9 @@ class HeadStart:
         # Until mypy has finished one of the project's files the scan may be refused, and must make no index.
         if not self._stored and check.modules.isdisjoint(self._walked):
             return
-        if not self._is_named and time.monotonic() >= self._next_look:
+        if not self._is_named:
+            if time.monotonic() < self._next_look:
+                return  # Code may pass the secret of a module that only the next look finds.
             for modules in _in_steps(self._unstored(check)):
                 self._store_modules(modules)
                 yield
@@ -123,7 +126,9 @@ class HeadStart:
         for stored in own:
             stored.selected.origin = FIRST_PARTY  # Whatever its path suggests: only the project's code is walked.
         with self._transactions.reading() as connection:
-            sources = read_sources(connection, Draft(None, "", [], [], reads_sources=True), own, codes)
+            secrets = Secrets(connection, list(self._stored.values()), codes)
+            codes = {name: secrets.hidden_code(name, code) for name, code in codes.items()}
+            sources = read_sources(connection, Draft(None, "", [], [], reads_sources=True), own, codes, secrets)
             found = read_code(connection, own, codes, sources)
         for kind in (CODE, USES):
             store_sets(self._transactions, kind, {kind.set_id(facts): facts for facts in found.facts[kind].values()})

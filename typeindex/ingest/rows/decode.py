@@ -11,6 +11,7 @@ from typeindex.cache import data
 from typeindex.cache.faults import Fault, strange_content
 from typeindex.db.backend import Row
 from typeindex.ingest.rows.modules import module_rows
+from typeindex.ingest.rows.secrets import hide_secrets
 from typeindex.ingest.rows.types import TypeRow, TypeRows
 
 
@@ -53,6 +54,7 @@ def decode_batch(batch: Sequence[Undecoded]) -> Decoded:
             try:
                 module = decoder.decode(item.data, item.cache_version)
                 with strange_content():
+                    hide_secrets(module)
                     rows = module_rows(module, item.module_id, item.digest, item.is_package, types)
                 result.modules[item.digest] = (item.module_id, rows)
             except Fault as fault:

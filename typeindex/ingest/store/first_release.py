@@ -14,6 +14,7 @@ from typeindex.model.code import Occurrence
 from typeindex.model.facts import FIRST_PARTY
 from typeindex.model.nodes import FUNCTION_KINDS
 from typeindex.model.rules import Rules
+from typeindex.model.secrets import may_be_same
 
 _link = t.snapshot_module.c
 
@@ -51,7 +52,8 @@ def has_same_inputs(connection: Connection, snapshot_id: int, links: LinkRows) -
         return False
     before = _written(connection, [_stored_sources(connection, [row.source_set_id for row in old.values()])], is_scan)
     after = _written(connection, content.facts.get(SOURCES, {}).values(), is_scan)
-    return all(after[key] == value for key, value in before.items() if key in after)
+    fields = (pair for key in before.keys() & after.keys() for pair in zip(before[key], after[key], strict=True))
+    return all(may_be_same(str(then), str(now)) for then, now in fields)  # That release hid no secrets.
 
 
 def _imports_as_then(stored: StoredModule) -> int | None:

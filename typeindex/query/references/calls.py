@@ -8,6 +8,7 @@ from sqlalchemy import exists
 
 from typeindex.db import tables as t
 from typeindex.model.code import CallArgument
+from typeindex.model.secrets import HIDDEN
 from typeindex.model.text import counted
 from typeindex.query.records import Answer, Call
 from typeindex.query.references.callees import CalleeParameter, Callees
@@ -29,7 +30,7 @@ def calls(selection: Selection, name: str, with_: Sequence[str], without: Sequen
     conditions += [Condition(text, False, parameters) for text in without]
     for condition in conditions:
         condition.check(selection, name, recorded)
-    found, computed = [], set()
+    found, computed, hidden = [], set(), set()
     for call in _by_source_names(recorded, parameters or ()):
         site, verdicts = call.site, {condition: condition.verdict(call) for condition in conditions}
         if verdict := min(verdicts.values(), default=Passing.YES):
@@ -38,9 +39,16 @@ def calls(selection: Selection, name: str, with_: Sequence[str], without: Sequen
             found.append((key, site.mask))
         elif all(verdicts[condition] or condition.is_computed(call) for condition in conditions):
             computed.add(site.position)
+        elif all(verdicts[each] or each.is_computed(call) or each.is_hidden(call) for each in conditions):
+            hidden.add(site.position)
     if computed:
         selection.notes.append(
             f"Not listed: {counted(len(computed), 'call')} where the value is no constant, and so is unknown."
+        )
+    if hidden:
+        selection.notes.append(
+            f"Not listed: {counted(len(hidden), 'call')} where the value is hidden as a secret, and so is unknown. "
+            f"Ask for the value {HIDDEN} to list those that are hidden whole."
         )
     callees.note_overrides()
     is_called = exists().where(t.call.c.id == t.occurrence.c.id)

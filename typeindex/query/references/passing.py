@@ -8,6 +8,7 @@ from enum import IntEnum
 
 from typeindex.errors import InputError, UnknownNameError
 from typeindex.model.code import CallArgument
+from typeindex.model.secrets import is_hidden, may_be_same
 from typeindex.model.signatures import VAR_KEYWORD
 from typeindex.query.references.callees import CalleeParameter
 from typeindex.query.references.occurrences import RecordedCall
@@ -42,6 +43,10 @@ def is_same_value(stored: str, wanted: str) -> bool:
     return value == other and isinstance(value, bool) == isinstance(other, bool)
 
 
+def _may_hide(stored: str, wanted: str) -> bool:
+    return is_hidden(stored) and may_be_same(stored, repr(_literal(wanted)))
+
+
 class Condition:
     """That a parameter is passed, perhaps with one value, or that it is left out."""
 
@@ -63,6 +68,8 @@ class Condition:
         }
         """The names of the `**kwargs` that take it as a keyword."""
         self._spellings: set[str] = set()
+        self._hidden: set[str] = set()
+        """The stored values that may be the wanted one, for all that their hidden parts tell."""
 
     def check(self, selection: Selection, callee: str, calls: Sequence[RecordedCall]) -> None:
         """Refuses a parameter that the callee cannot have. A decorator may have added some, which the calls show."""
@@ -70,6 +77,7 @@ class Condition:
         if self.value is not None:
             values = {binding.value for binding in bindings if binding.value is not None}
             self._spellings = {value for value in values if is_same_value(value, self.value)}
+            self._hidden = {value for value in values - self._spellings if _may_hide(value, self.value)}
         known = {each.name for each in self._parameters or ()} | {binding.parameter for binding in bindings}
         if self.name in known:
             return
@@ -101,6 +109,10 @@ class Condition:
     def is_computed(self, call: RecordedCall) -> bool:
         """Whether the value is asked about, and the call passes one that is no constant."""
         return self.value is not None and any(each.value is None for each in self._surely_passed(call))
+
+    def is_hidden(self, call: RecordedCall) -> bool:
+        """Whether the value is asked about, and the call passes a hidden one that may be it."""
+        return any(each.value in self._hidden and self._is_for_it(call, each) for each in call.bindings)
 
     def _surely_passed(self, call: RecordedCall) -> list[CallArgument]:
         return [each for each in call.bindings if self._is_for_it(call, each) and (each.is_certain or each.keyword)]

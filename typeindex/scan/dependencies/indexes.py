@@ -22,9 +22,10 @@ from unearth.evaluator import Evaluator
 from unearth.fetchers import Fetcher, PyPIClient
 
 from typeindex.errors import InputError
+from typeindex.model.secrets import without_secrets
 from typeindex.scan.dependencies.configuration import PipSettings
 from typeindex.scan.dependencies.errors import OutageError, UnavailableError
-from typeindex.source.declared.needs import index_host, index_name, is_torch_index, without_secrets
+from typeindex.source.declared.needs import index_host, index_name, is_torch_index
 from typeindex.source.files import is_folder, is_regular
 
 _T = TypeVar("_T")

@@ -12,6 +12,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 
 from typeindex.errors import InputError
 from typeindex.log import stage
+from typeindex.model.secrets import without_secrets
 from typeindex.model.text import counted, listed
 from typeindex.scan.dependencies.checkouts import Checkout
 from typeindex.scan.dependencies.configuration import PipSettings, read_settings
@@ -22,7 +23,7 @@ from typeindex.scan.dependencies.store import Store, Wheel
 from typeindex.scan.records import Environment, ScanRequest
 from typeindex.source import distributions
 from typeindex.source.declared.markers import HOST_PYTHON
-from typeindex.source.declared.needs import Need, Needs, Role, warning, without_secrets
+from typeindex.source.declared.needs import Need, Needs, Role, warning
 from typeindex.source.declared.projects import python_within
 from typeindex.source.declared.requirements import RequirementsReader, archive_name
 from typeindex.source.distributions import Distribution

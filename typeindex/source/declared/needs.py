@@ -16,6 +16,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from typeindex.model.facts import Problem
+from typeindex.model.secrets import without_secrets
 from typeindex.model.text import storable
 from typeindex.source.declared.markers import holds
 from typeindex.source.distributions import normalized
@@ -256,8 +257,3 @@ def is_torch_index(url: str) -> bool:
 
 def warning(source: str, code: str, reason: str) -> Problem:
     return Problem(storable(source), None, "warning", code, storable(reason))
-
-
-def without_secrets(text: str) -> str:
-    """A URL can hold a password before its host, and a token in its query."""
-    return re.sub(r"(://\S*?)\?\S+", r"\1?****", re.sub(r"://(?:\S*:\S*|[^\s/]*)@", "://****@", text))

@@ -1,0 +1,281 @@
+"""A project with a secret in each position. Every one has PLANT in it, and nothing that leaves the index may."""
+
+import re
+import shutil
+import subprocess
+from pathlib import Path
+from unittest import mock
+
+import anyio
+import pytest
+from mcp import Client
+from support import column, one, records, rows, run
+from support.databases import execute, is_postgres
+from support.mypy_runs import write
+from support.scans import scanned
+
+import typeindex
+from typeindex.mcp.server import create_server
+from typeindex.model import rules, secrets
+from typeindex.web.app import create_app
+
+PLANT = "plant3d"
+TOKEN = "gh" + "p_" + PLANT + "x" * 29
+SETTINGS = f'''\
+import enum
+from dataclasses import dataclass
+from typing import Final, Literal, TypedDict
+from typing_extensions import deprecated
+DB_PASSWORD: Final = "{PLANT}-constant"
+COPY: Final = DB_PASSWORD
+JOINED: Final = "bob/" + DB_PASSWORD
+RELEASE: Final = "{TOKEN}"
+URL: Final = "postgresql://bob:{PLANT}-url@db/shop"
+SECRET_KEY: Final = b"{PLANT}-bytes"
+EMPTY_PASSWORD: Final = ""
+TOKEN_TYPE: Final = "bearer"
+api_token: Literal["{PLANT}-annotation"]
+Formed = Literal["{TOKEN}"]
+class Keys(enum.Enum):
+    API_KEY = "{PLANT}-member"
+    ACCESS_TOKEN = "access_token"
+class Options(TypedDict):
+    password: Literal["{PLANT}-key"]
+@dataclass
+class Account:
+    """Such as Account(secret="{PLANT}-docstring")."""
+    secret: Literal["{PLANT}-field"]
+    def __post_init__(self) -> None: ...
+class Client:
+    def __init__(self) -> None:
+        self.auth_token: Final = "{PLANT}-attribute"
+def login(user: str, password: str = "{PLANT}-default", *, url: str = "amqp://u:{PLANT}-in-default@mq") -> None:
+    """Takes {TOKEN}."""
+def exact(token: Literal["{PLANT}-parameter"], credentials: Literal["omit", "include"] = "omit") -> None: ...
+@deprecated("use https://u:{PLANT}-deprecation@host")
+def old() -> None: ...
+try:
+    from _speedups import sign
+except ImportError:
+    def sign(data, secret="{PLANT}-fallback"): ...
+reveal_type(DB_PASSWORD)
+exact("{PLANT}-wrong" if URL else "")
+exact(token="{PLANT}-diagnostic")
+'''
+MAIN = f"""\
+import os
+from typing import Any
+import settings
+from settings import login
+def guard(user: str, password: str, **more: object) -> Any: ...
+login("bob", "{PLANT}-bound")
+login("bob", password="{PLANT}-keyword")
+login("bob", settings.DB_PASSWORD)
+login("ann", "")
+print(settings.DB_PASSWORD, [settings.COPY], settings.api_token, settings.api_token.upper())
+print({{"user": "bob", "X-Api-Key": "{PLANT}-dict"}})
+login(**{{"user": "bob", "password": "{PLANT}-unpacked"}})
+os.getenv("SMTP_PASSWORD", "{PLANT}-environment")
+os.environ["API_TOKEN"] = "{PLANT}-item"
+@guard("bob", "{PLANT}-decorator", token="{PLANT}-decorator-keyword")
+def view(session: Any = guard("bob", "{PLANT}-call-in-default")) -> None:
+    session.connect(passwd="{PLANT}-unresolved")
+def check(password: str, user: Any) -> bool:
+    user.password = "{PLANT}-assigned"
+    return password == "{PLANT}-compared"
+reveal_type(settings.DB_PASSWORD)
+settings.exact(settings.Options(password="{PLANT}-key")["password"])
+setattr(settings, "kind", str(object="password"))
+"""
+FILES = {
+    "settings.py": SETTINGS,
+    "main.py": MAIN,
+    "tests/test_login.py": f'import settings\nsettings.login("bob", "{PLANT}-test")\n',
+    "requirements.txt": f"u:{PLANT}-line@host/simple\nkit @ https://u:{PLANT}-requirement@host.invalid/kit.whl\n",
+}
+
+
+@pytest.fixture(scope="module")
+def add_app(tmp_path_factory):
+    with scanned(tmp_path_factory.mktemp("planted"), FILES) as add:
+        yield add
+
+
+@pytest.fixture
+def planted_db(seeded_db, add_app, checked):
+    def fill(index):
+        add_app(index)
+        index.ingest(checked({"settings.py": SETTINGS}), project="cached", source=True)
+
+    return seeded_db("planted", fill)
+
+
+@pytest.fixture
+def planted(planted_db):
+    with typeindex.open(planted_db) as index:
+        yield index
+
+
+def leaks(text):
+    return sorted(set(re.findall(f"{PLANT}[\\w-]{{0,20}}", text)))
+
+
+def stored(target, request):
+    if is_postgres(target):
+        program = request.getfixturevalue("postgres_programs") / "pg_dump"
+        return subprocess.run([program, target], check=True, capture_output=True, text=True).stdout
+    return "".join(path.read_text("latin-1") for path in Path(target).parent.glob(f"{Path(target).name}*"))
+
+
+def test_none_is_in_the_database(planted_db, request):
+    text = stored(planted_db, request)
+    assert "postgresql://bob:<hidden>@db/shop" in text
+    assert leaks(text) == []
+
+
+@pytest.mark.parametrize("project", ["app", "cached"])
+def test_the_rest_of_each_definition_stays(planted, project):
+    values = "SELECT name, value FROM symbols WHERE project = :p AND module = 'settings' AND value IS NOT NULL"
+    assert dict(rows(planted, values, p=project)) == {
+        **dict.fromkeys(["DB_PASSWORD", "COPY", "RELEASE", "API_KEY", "auth_token"], "'<hidden>'"),
+        "JOINED": "'bob/<hidden>'",
+        "URL": "'postgresql://bob:<hidden>@db/shop'",
+        "SECRET_KEY": "b'<hidden>'",
+        "EMPTY_PASSWORD": "''",
+        "TOKEN_TYPE": "'bearer'",
+        "ACCESS_TOKEN": "'access_token'",
+    }
+    function = "SELECT signature, doc FROM functions WHERE project = :p AND fullname = :name"
+    assert one(planted, function, p=project, name="settings.login") == (
+        "(user: builtins.str, password: builtins.str = '<hidden>', *, url: builtins.str = 'amqp://u:<hidden>@mq')"
+        " -> None",
+        "Takes <hidden>.",
+    )
+    assert one(planted, function, p=project, name="settings.exact")[0] == (
+        "(token: Literal['<hidden>'], credentials: Literal['include'] | Literal['omit'] = 'omit') -> None"
+    )
+    messages = column(planted, "SELECT message FROM diagnostics WHERE project = :p", p=project)
+    assert any("Literal['<hidden>']" in message for message in messages)
+
+
+def test_the_rest_of_each_call_stays(planted):
+    values = "SELECT DISTINCT position, value FROM call_arguments WHERE module = 'main' AND line = :line ORDER BY 1"
+    assert {line: [value for _, value in rows(planted, values, line=line)] for line in (6, 9, 11, 12, 13)} == {
+        6: ["'bob'", "'<hidden>'"],
+        9: ["'ann'", "''"],
+        11: ["{'user': 'bob', 'X-Api-Key': '<hidden>'}"],
+        12: ["{'user': 'bob', 'password': '<hidden>'}"],
+        13: ["'SMTP_PASSWORD'", "'<hidden>'"],
+    }
+    text = one(planted, "SELECT text FROM decorators WHERE fullname = 'main.view'")
+    assert text == "guard(\"bob\", '<hidden>', token='<hidden>')"
+
+
+def test_none_is_in_the_log_or_the_report_of_a_scan(db, tmp_path):
+    result = run("scan", write(tmp_path / "app", FILES), "-vv", db=db)
+    assert "typeindex.sql" in result.stderr
+    assert leaks(result.output + run("sql", "SELECT * FROM problems", db=db).output) == []
+
+
+def test_none_is_on_a_page_or_in_a_reply(planted):
+    names = ["settings", "settings.login", "settings.DB_PASSWORD", "settings.Keys", "settings.Account", "main.view"]
+    client = create_app(planted).test_client()
+    links, pages = ["/", *(f"/search?q={name}" for name in names)], {}
+    for _ in range(3):
+        pages |= {link: client.get(link, follow_redirects=True).text for link in links if link not in pages}
+        links = {link for page in pages.values() for link in re.findall(r'href="(/[^"#&]*)"', page)}
+        links = [link for link in links if re.search("settings|main|/app|/cached", link)]
+    assert any("&lt;hidden&gt;" in page for page in pages.values())
+    assert leaks("".join(pages.values())) == []
+
+    async def replies():
+        asked = [("show", {"name": name}) for name in names] + [("calls", {"name": "settings.login"})]
+        async with Client(create_server(planted)) as assistant:
+            return [(await assistant.call_tool(*each)).content[0].text for each in asked]
+
+    text = "".join(anyio.run(replies))
+    assert "<hidden>" in text
+    assert leaks(text) == []
+
+
+def test_the_example_rule_names_each_place_once(planted_db):
+    rule = ("check", "--example", "hard-coded-credential")
+    with typeindex.open(planted_db) as index:
+        found = [tuple(each.row.values()) for each in index.check(examples=[rule[2]]).violations]
+    places = {(path, line) for project, path, line, _ in found if project == "app"}
+    assert {line for path, line in places if path == "main.py"} == {6, 7, 11, 12, 13, 14, 15, 16, 17, 20, 22}
+    assert {line for path, line in places if path == "settings.py"} == {5, 6, 7, 8, 9, 10, 27, 28, 31, 39}
+    assert {path for path, _ in places} == {"main.py", "settings.py"}
+    assert ("app", "settings.py", 5, "settings.DB_PASSWORD") in found
+    assert ("app", "main.py", 6, "settings.login(password)") in found
+    sarif = run(*rule, "--format", "sarif", db=planted_db, status=1).output
+    assert "settings.DB_PASSWORD" in sarif
+    assert leaks(sarif) == []
+
+
+def test_calls_says_that_values_are_hidden(planted_db):
+    def asked(value):
+        words = ("calls", "settings.login", "--with", f"password={value}", "--project", "app")
+        certain = [row["location"].rpartition(":")[0] for row in records(*words, db=planted_db) if row["is_certain"]]
+        return certain, run(*words, db=planted_db).stderr
+
+    places, notes = asked(f"{PLANT}-keyword")
+    assert places == []
+    assert "4 calls where the value is hidden" in notes
+    assert asked("<hidden>")[0] == ["main.py:6", "main.py:7", "main.py:8", "tests/test_login.py:2"]
+    places, notes = asked("''")
+    assert places == ["main.py:9"]
+    assert "hidden" not in notes
+
+
+def as_an_older_release():
+    """It hid nothing."""
+    older = rules.Rules(rows=2, facts=2, code=2)
+    return [
+        mock.patch.object(rules, "RULES", older),
+        mock.patch.object(secrets, "_hidden_string", lambda source, *_: source),
+        mock.patch("typeindex.ingest.enrich.secrets.hidden_text", str),
+    ]
+
+
+@pytest.fixture
+def add_plain(index):
+    def add(folder, **options):
+        first, second, third = as_an_older_release()
+        with first, second, third:
+            index.ingest(folder, project="lib", source=True, jobs=1, **options)
+
+    return add
+
+
+def test_a_hidden_value_is_no_change(index, add_plain, checked):
+    add_plain(checked({"settings.py": SETTINGS}), label="plain")
+    assert PLANT in one(index, "SELECT value FROM symbols WHERE name = 'DB_PASSWORD'")
+    index.ingest(checked({"settings.py": SETTINGS}), project="lib", source=True, label="hidden")
+    rotated = SETTINGS.replace(PLANT, "r0tated").replace("@db/", "@other/")
+    index.ingest(checked({"settings.py": rotated}), project="lib", source=True, label="rotated")
+    assert list(index.diff("lib@plain", "lib@hidden")) == list(index.diff("lib@hidden", "lib@plain")) == []
+    for old in ("lib@plain", "lib@hidden"):
+        assert [change.path for change in index.diff(old, "lib@rotated")] == ["settings.URL"]
+
+
+def test_clearing_an_older_index(db, index, add_plain, checked, request, tmp_path):
+    """The steps of docs/operations.md."""
+    current = shutil.copytree(checked({"settings.py": SETTINGS}), tmp_path / "current")
+    add_plain(checked({"settings.py": SETTINGS.replace(PLANT, "r0tated").replace("@db/", "@other/")}), label="history")
+    add_plain(current)
+    index.close()
+    assert leaks(stored(db, request))
+    (again,) = records("ingest", current, "--project", "lib", "--source", db=db)
+    assert again["status"] == "unchanged"
+    page = (Path(typeindex.__file__).parents[1] / "docs/operations.md").read_text("utf-8")
+    (query,) = re.findall(r'typeindex sql "(.*rules.*)"', page)
+    (left,) = records("sql", query, db=db)
+    assert left["label"] == "history"
+    run("remove", f"@{left['snapshot_id']}", db=db)
+    run("prune", db=db)
+    if not is_postgres(db):
+        execute(db, "VACUUM")
+    text = stored(db, request)
+    assert (leaks(text), "r0tated" in text) == ([], False)
+    run("db", "verify", db=db)
