@@ -279,3 +279,15 @@ def test_clearing_an_older_index(db, index, add_plain, checked, request, tmp_pat
     text = stored(db, request)
     assert (leaks(text), "r0tated" in text) == ([], False)
     run("db", "verify", db=db)
+
+
+def test_impact_does_not_judge_by_the_mark(index, checked, tmp_path):
+    old = "def fetch(credentials: str, token: str) -> None: ...\n"
+    new = "from typing import Literal\ndef fetch(credentials: Literal['omit', 'include'], token: {}) -> None: ...\n"
+    installed = {"lib/__init__.py": old, "lib/py.typed": ""}
+    with scanned(tmp_path, {"main.py": "import lib\nlib.fetch('omit', 'x1')\n"}, installed) as add:
+        add(index)
+    for label, source in {"1": old, "2": new.format("str"), "3": new.format("int")}.items():
+        index.ingest(checked({"lib/__init__.py": source}), project="lib", label=label)
+    assert {row.verdict for row in index.impact("lib@1", "lib@2")} == {"may_break"}
+    assert "breaks" in {row.verdict for row in index.impact("lib@1", "lib@3")}

@@ -75,7 +75,7 @@ def _ingest(
     with stage(f"{project}: read imports, diagnostics, sources and code"), transactions.reading() as connection:
         codes = dict(draft.workspace.code) if draft.workspace else {}  # Each is unpacked whenever it is asked for.
         secrets = Secrets(connection, modules, codes)
-        codes = {name: secrets.hidden_code(name, code) for name, code in codes.items()}
+        codes = {m.name: secrets.hidden_code(m.name, codes[m.name]) for m in modules if m.name in codes}
         sources = read_sources(connection, draft, modules, codes, secrets)
         findings = [read_metas(modules, secrets), sources, read_code(connection, modules, codes, sources)]
     with stage(f"{project}: find package versions"):
