@@ -8,6 +8,7 @@ down_revision = "0002"
 
 TEXT = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+TIME = sa.DateTime(timezone=True).with_variant(sa.Text(), "sqlite")
 
 # Nothing stored says whose stubs a package has, so its name tells. The library's version stays unknown.
 _LIBRARY = """CASE
@@ -25,6 +26,9 @@ def _add_flag(table: str, name: str) -> None:
 def upgrade() -> None:
     _add_flag("ti_import", "is_dynamic")
     _add_flag("ti_snapshot", "has_dependencies")
+    op.add_column("ti_snapshot", sa.Column("committed_at", TIME))
+    _add_flag("ti_snapshot", "has_edits")
+    op.add_column("ti_snapshot", sa.Column("last_seen_at", TIME))
     op.add_column("ti_snapshot_module", sa.Column("library", TEXT))
     op.add_column("ti_snapshot_module", sa.Column("library_version", TEXT))
     _add_flag("ti_snapshot_module", "is_lent")

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 from support import column, one, project_rows, rows
-from support.databases import Databases
+from support.databases import Databases, execute
 from support.mypy_runs import BINARY_FILES, JSON_FILES, JSON_STORE, run_mypy, write
 
 import typeindex
@@ -270,6 +270,7 @@ def test_every_view_is_the_same_on_both_databases(zoo, check, server, tmp_path):
             index.scan(calling, project="scanned", at=_NOON)
             for folder in (zoo(), broken):
                 index.ingest(folder, project="p", label=folder.name, at=_NOON, source=True)
+            execute(target, "UPDATE ti_snapshot SET last_seen_at = taken_at")  # The clock has moved between the two.
             found = {}
             for view in all_views():
                 # NULL sorts first on one database and last on the other, unless the query says.

@@ -29,6 +29,7 @@ def write(folder, files):
 def make_env(folder, python="3.12"):
     site = folder / f"lib/python{python}/site-packages"
     site.mkdir(parents=True)
+    (folder / "pyvenv.cfg").touch()
     return site
 
 

@@ -107,7 +107,7 @@ MANIFESTS = {
 @pytest.mark.parametrize("form", MANIFESTS)
 def test_manifests_as_people_save_them(tmp_path, form):
     (tmp_path / "list").write_bytes(MANIFESTS[form])
-    lines, unknown = read_manifest(tmp_path / "list")
+    lines, unknown, _ = read_manifest(tmp_path / "list")
     assert [(line.path.name, line.project, line.label, line.time and parse_time(line.time)) for line in lines] == [
         ("a b", "café", "1.10", datetime(2024, 3, 25, tzinfo=UTC)),
         ("c,d", None, None, None),

@@ -24,7 +24,7 @@ def test_a_label_is_no_comment(tmp_path, text, labels):
 
 def test_further_columns(tmp_path):
     (tmp_path / "list").write_text("path,rev,env\nshop,v1,\n")
-    (line,), unknown = read_manifest(tmp_path / "list", (*COLUMNS, "env", "rev"))
+    (line,), unknown, _ = read_manifest(tmp_path / "list", (*COLUMNS, "env", "rev"))
     assert (line.further, unknown) == ({"rev": "v1"}, [])
     assert read_manifest(tmp_path / "list")[1] == ["rev"]
 

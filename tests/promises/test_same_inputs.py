@@ -72,3 +72,11 @@ def test_a_scan_of_other_code_under_the_label_is_refused(release, upgraded_db, i
     source = inputs / "studio/studio/work.py"
     source.write_text(source.read_text().replace("cool(Kiln().fire(Pot(name)))", "cool(Pot(name))"))
     assert_refused(release.steps["labelled_scan"]["command"], upgraded_db)
+
+
+def test_without_a_label_an_added_call_is_a_new_snapshot(release, upgraded_db, inputs):
+    """The call stands on a line that was there, so no definition moves."""
+    source = inputs / "studio/studio/work.py"
+    source.write_text(source.read_text().replace("Pot(name)", "Pot(ascii(name))"))
+    (result,) = records("scan", "studio", "--env", "env", "--project", "studio", db=upgraded_db)
+    assert result["status"] == "added"

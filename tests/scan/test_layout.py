@@ -41,6 +41,8 @@ def test_a_simple_project_is_named_from_its_top_and_from_src(tmp_path):
         "-v.py": "-v",
         "build/lib/shop/__init__.py": None,
         "build/lib.linux-x86_64-cpython-311/shop/__init__.py": None,
+        "build/lib/own.py": "build.lib.own",
+        "web/build/lib/shop.py": "web.build.lib.shop",
         "build/release.py": "build.release",
         "tools/pyvenv.cfg": None,
         "tools/bin/activate_this.py": None,
@@ -199,7 +201,7 @@ def test_odd_files_are_reported_and_never_opened(tmp_path):
     layout = find_layout(folder)
     assert names(layout) == {"good.py": "good"}
     assert problems(layout) == {
-        **dict.fromkeys(["bell\a.py", "__init__.py"], ("error", "blocked")),
+        **dict.fromkeys(["bell\\x07.py", "__init__.py"], ("error", "blocked")),
         **dict.fromkeys(["pipe.py", "dangling.py", "itself.py"], ("error", "unreadable")),
         **dict.fromkeys(["pyproject.toml", "a/setup.cfg"], ("warning", "project_file")),
         "again": ("warning", "passed_over"),
@@ -260,3 +262,50 @@ def test_installed_packages(tmp_path):
     assert names(installed_layout(sites[1], record)) == {"six.py": "six", "lib/sub/m.py": "lib.sub.m"}
     with pytest.raises(InputError, match="no such package"):
         package_layout("absent", sites)
+
+
+@pytest.mark.parametrize("stray", ["src/__init__.py", "__init__.py"])
+@pytest.mark.parametrize(
+    "sign", [{"pyproject.toml": '[tool.setuptools.packages.find]\nwhere = ["src"]'}, {"use.py": "import acme.core"}]
+)
+@pytest.mark.parametrize("part", ["", "src/acme"])
+def test_declared_roots_and_imports_outweigh_a_stray_init(tmp_path, stray, sign, part):
+    files = dict.fromkeys([stray, "pyproject.toml", "src/acme/__init__.py", "src/acme/core.py"], "")
+    layout = find_layout(write(tmp_path / "repo", files | sign) / part)
+    assert {"acme", "acme.core"} <= set(layout.files.values())
+    assert layout.problems == ()
+
+
+def test_a_project_that_is_itself_a_package_stays_one(tmp_path):
+    files = {"__init__.py": "from . import core", "core.py": "", "pyproject.toml": ""}
+    assert set(find_layout(write(tmp_path / "kit", files)).files.values()) == {"kit", "kit.core"}
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "module"),
+    [
+        ("pyproject.toml", '[tool.poetry]\npackages = [{include = "kit", from = "lib", to = "acme"}]', "acme.kit.m"),
+        ("pyproject.toml", '[tool.poetry]\npackages = [{include = "*", from = "lib/kit", to = "acme"}]', "acme.m"),
+        ("pyproject.toml", '[tool.hatch.build.targets.wheel]\nsources = {"lib" = "acme"}', "acme.kit.m"),
+        ("pyproject.toml", '[tool.hatch.build]\nonly-include = ["lib"]\nsources = {"" = "acme"}', "acme.lib.kit.m"),
+        ("pyproject.toml", '[tool.hatch.build.targets.wheel.force-include]\n"lib/kit" = "acme/x"', "acme.x.m"),
+        ("pyproject.toml", '[tool.hatch.build.force-include]\n"lib/kit/m.py" = "acme/n.py"', "acme.n"),
+        ("hatch.toml", '[build.targets.wheel]\npackages = ["lib/kit"]', "kit.m"),
+        ("pyproject.toml", '[tool.scikit-build]\nwheel.packages = ["lib/kit"]', "kit.m"),
+        ("pyproject.toml", '[tool.scikit-build.wheel.packages]\n"acme/kit" = "lib/kit"', "acme.kit.m"),
+    ],
+)
+def test_modules_have_the_names_that_the_wheel_gives_them(tmp_path, file, text, module):
+    check(tmp_path, {"lib/kit/m.py": module, "tests/test_m.py": "tests.test_m"}, {"pyproject.toml": "", file: text})
+
+
+def test_tests_import_their_neighbours_by_plain_name(tmp_path):
+    expected = {
+        "tests/test_a.py": "tests.test_a",
+        "tests/clear.py": "clear",
+        "tests/fakes/__init__.py": "fakes",
+        "tests/redis.py": "tests.redis",
+        "tests/unused.py": "tests.unused",
+        "app.py": "app",
+    }
+    check(tmp_path, expected, {"tests/test_a.py": "import clear, fakes, redis", "app.py": "import redis"})

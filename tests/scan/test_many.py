@@ -64,8 +64,9 @@ def test_a_manifest_of_folders_and_packages(checkouts, db, index, tmp_path):
 
 
 @pytest.mark.parametrize("databases", ["postgres"], indirect=True)
-def test_on_a_cluster(checkouts, db, tmp_path):
+def test_on_a_cluster_whose_workers_are_in_another_folder(checkouts, db, tmp_path, monkeypatch):
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with LocalCluster(**options, local_directory=str(tmp_path / "dask")) as cluster:
-        found = outcomes("--each", checkouts, "--scheduler", cluster.scheduler_address, db=db, status=3)
+        monkeypatch.chdir(checkouts)
+        found = outcomes("--each", ".", "--scheduler", cluster.scheduler_address, db=db, status=3)
     assert found == {"billing": "added", "broken": "failed", "team/shop": "added"}

@@ -1,32 +1,19 @@
 """Commits and tags of real git repositories. git makes them, and says what is right."""
 
 import os
-import subprocess
 
 import pytest
 from support import column, records, rows, run
+from support.git import commit, git
 from support.mypy_runs import write
 
 import typeindex
-from typeindex.scan import revisions
+from typeindex.scan import commits, revisions
 
 VERSIONS = {
     "v9": "def total(items: list[int]) -> int: return 1\ndef old() -> None: ...\n",
     "v10": "def total(items: list[int]) -> int: return 1\n",
 }
-
-
-def git(folder, *arguments, date="2024-01-01T00:00:00Z"):
-    identity = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "core.hooksPath=/dev/null"]
-    variables = os.environ | {"GIT_AUTHOR_DATE": date, "GIT_COMMITTER_DATE": date, "GIT_CONFIG_GLOBAL": os.devnull}
-    command = ["git", *identity, "-C", folder, *arguments]
-    return subprocess.run(command, env=variables, check=True, capture_output=True, text=True).stdout.strip()
-
-
-def commit(folder, files, date):
-    write(folder, files)
-    git(folder, "add", "-A")
-    git(folder, "commit", "-m", "Change", date=date)
 
 
 @pytest.fixture(scope="module")
@@ -74,7 +61,9 @@ def test_tags_are_history_and_nothing_runs(shop, db, index):
     assert rows(index, "SELECT path FROM problems") == []
 
 
-@pytest.mark.parametrize("name", ["main", "main~2", "HEAD^", "refs/heads/work", "v9", "v10~1"])
+@pytest.mark.parametrize(
+    "name", ["main", "main~2", "HEAD^", "refs/heads/work", "v9", "v10~1", "@", "@~1", "v10^{commit}~1"]
+)
 def test_a_revision_is_what_git_says(shop, name):
     expected = git(shop, "rev-parse", f"{name}^{{commit}}")
     for spelling in (name, expected, expected[:8]):
@@ -99,8 +88,8 @@ def test_no_link_leads_out_of_an_export(tmp_path):
     git(folder, "init")
     commit(folder, {}, "2024-01-01T00:00Z")
     (tmp_path / "out").mkdir()
-    top, _ = revisions.export(folder, git(folder, "rev-parse", "HEAD"), tmp_path / "out", whole=False)
-    assert sorted(os.listdir(top)) == ["inside", "real"]
+    top, _ = commits.export(folder, git(folder, "rev-parse", "HEAD"), tmp_path / "out", whole=False)
+    assert sorted(os.listdir(top)) == [".git", "inside", "real"]
     assert (top / "inside/m.py").read_text() == "x = 1"
 
 
@@ -108,6 +97,7 @@ def test_bad_revisions_are_explained(shop, tmp_path):
     for arguments, words in [
         (["scan", shop, "--rev", "nope"], "has no commit 'nope'"),
         (["scan", shop, "--rev", "HEAD~9"], "has no commit 'HEAD~9'"),
+        (["scan", shop, "--rev", "main@{1}"], "git rev-parse"),
         (["scan", shop, "--rev=--help"], "has no commit '--help'"),
         (["scan", shop, "--tags", "2", "--label", "x"], "one --label cannot name several"),
         (["scan", tmp_path, "--tags", "1"], "not in a git repository"),

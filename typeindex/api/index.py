@@ -5,6 +5,7 @@ of other layers through the package, as `"typeindex.Removal"`, which imports the
 """
 
 import os
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -115,6 +116,7 @@ class Index(UseQuestions, Changes):
         exclude: Sequence[str] = (),
         revs: Sequence[str] = (),
         tags: int | None = None,
+        sparse: bool = False,
         env: StrPath | None = None,
         deps: bool = False,
         requirements: Sequence[StrPath] = (),
@@ -147,7 +149,10 @@ class Index(UseQuestions, Changes):
         `requirements` are files that declare more, and `constraint` files give the versions that are deployed.
         With `deps`, unpinned requirements get what was newest `as_of` a time. `prefer_checkouts` lets the projects of
         a batch serve as each other's dependencies. `any_index` seeks in your indexes what a repository ties to another.
+        With `sparse`, a commit is scanned without the files that the work tree's sparse checkout leaves out.
         """
+        if sys.platform == "win32":
+            raise InputError("a scan runs on Linux and macOS only. On Windows, run typeindex in WSL.")
         from typeindex.ingest import run
         from typeindex.ingest.inputs.scans import History, Subjects, plan_scan
         from typeindex.ingest.records import Options
@@ -156,6 +161,7 @@ class Index(UseQuestions, Changes):
         installs = [install] if isinstance(install, str) else install or ()
         subjects = Subjects(_path(path), package, installs, _path(each), _path(manifest))
         template = ScanRequest(
+            sparse=sparse,
             roots=_paths(roots),
             exclude=tuple(as_names(exclude)),
             env=_path(env),

@@ -50,6 +50,7 @@ def diff_against(
     if base.commit != revisions.find_revision(Path(path), rev).commit:
         notes.append(f"Compared with {base.label}, where this branch left {rev}.")
     how: dict[str, Any] = {"roots": roots, "exclude": exclude, "env": env, "deps": deps, "python": python}
+    how["sparse"] = True
     if deps and not env:  # Both sides get today's releases, or a dependency's changes would pass for the project's.
         how["as_of"] = datetime.max
     packages, modules = as_names(packages), as_names(modules)

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable, Iterable
 from typing import Any, Final
 
-from sqlalchemy import ColumnElement, Dialect, bindparam, false
+from sqlalchemy import ColumnElement, Dialect, bindparam, literal_column
 from sqlalchemy.types import UserDefinedType
 
 
@@ -24,7 +24,8 @@ def among(column: ColumnElement[Any], values: Iterable[Any]) -> ColumnElement[bo
     """`IN`, for any number of values. Written into the statement, they escape the limits on parameters."""
     listed = sorted(set(values))
     if not listed:
-        return false()
+        # SQLAlchemy would drop the conditions beside a `false()`, joins among them, and then warn of their lack.
+        return literal_column("1") == literal_column("0")
     if all(type(value) is int for value in listed):
         return column.bool_op("IN")(bindparam(None, listed, type_=_IDS, literal_execute=True))
     return column.in_(bindparam(None, listed, type_=column.type, expanding=True, literal_execute=True))

@@ -161,6 +161,9 @@ snapshot = _table(
     *_added_flags("is_library", "is_dated"),
     _text("permalinks", null=True),
     *_added_flags("has_dependencies"),
+    _column("committed_at", UtcTime(), null=True),
+    *_added_flags("has_edits"),
+    _column("last_seen_at", UtcTime(), null=True),
 )
 dependency = _table(
     "ti_dependency",

@@ -30,6 +30,10 @@ class SelectedModule:
     is_test: bool = False
     editable: Distribution | None = None
     """Its package, if that is installed by reference and so lists no files."""
+    is_in_bounds: bool = True
+    """False if `file` lies behind a link that is not followed."""
+    is_scanned: bool = False
+    """A scan made the entry, so messages name the source, and not the cache's file."""
 
 
 @dataclass
@@ -179,3 +183,5 @@ class Placement:
     git_commit: str | None
     is_library: bool
     permalinks: Permalinks | None
+    committed_at: datetime | None = None
+    has_edits: bool = False

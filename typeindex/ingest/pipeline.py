@@ -82,7 +82,7 @@ def _ingest(
         packages, unreadable = find_packages(draft, modules)
 
     problems = [*draft.problems, *loaded.problems, *unreadable]
-    problems += doubts([stored.selected for stored in modules], problems, draft.where)
+    problems += doubts([stored.selected for stored in modules], problems, draft)
     problems += [problem for found in findings for problem in found.problems]
     problems = _presentable(problems, job.scrubbed)
     facts = {kind: by_module for found in findings for kind, by_module in found.facts.items()}
@@ -119,6 +119,8 @@ def _placement(job: Job, draft: Draft, make_current: bool) -> Placement:
         make_current=make_current,
         replace=options.replace,
         git_commit=options.git_commit,
+        committed_at=options.committed_at,
+        has_edits=options.has_edits,
         is_library=options.is_library,
         permalinks=find_permalinks(job, draft),
     )

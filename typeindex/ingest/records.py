@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import Path
 from typing import Literal
 
 from typeindex.model.facts import Problem
@@ -26,6 +27,11 @@ class Options:
     read_sources: bool = False
     git_commit: str | None = None
     is_library: bool = False
+    committed_at: datetime | None = None
+    has_edits: bool = False
+    """Whether the work tree differs from `git_commit`."""
+    current_folder: Path = Path()
+    """The user's, from which the sources of loose files and archives are sought."""
 
 
 @dataclass(frozen=True)

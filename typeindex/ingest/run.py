@@ -1,19 +1,24 @@
 """Runs an ingest: of one cache in this process, or of many on all cores or a cluster."""
 
+import shlex
 from collections import defaultdict
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
 from typeindex.db.database import Database
 from typeindex.errors import DatabaseError, InputError
+from typeindex.ingest.inputs.absolute import for_any_folder
 from typeindex.ingest.inputs.kinds import Job
 from typeindex.ingest.inputs.plan import Plan, check_options
 from typeindex.ingest.parallel.cluster import run_on_cluster
 from typeindex.ingest.parallel.cores import run_on_cores
 from typeindex.ingest.parallel.task import Outcome, Task, run_jobs
 from typeindex.ingest.records import Ingested, IngestReport, Options, Progress
+from typeindex.ingest.store.projects import current_folders
 from typeindex.ingest.workers import core_count
+from typeindex.model.facts import Problem
+from typeindex.source.files import is_folder
 
 
 def ingest(
@@ -51,7 +56,28 @@ def run_plan(
             results += _run_batch(database, plan.jobs, jobs or core_count(), scheduler, progress)
     if all(result.status == "failed" for result in results):
         raise InputError("\n".join(result.message or "" for result in results))
-    return IngestReport(tuple(results), tuple(plan.warnings))
+    return IngestReport(tuple(results), (*plan.warnings, *_vanished(database, plan)))
+
+
+def _vanished(database: Database, plan: Plan) -> Iterator[Problem]:
+    """A warning for each project that is current, though the plan's folder of projects no longer has it."""
+    if plan.each is None:
+        return
+    with database.reading() as connection:
+        folders = current_folders(connection)
+    top = plan.each.resolve()
+    planned = {job.project.name for job in plan.jobs} | {failure.project for failure in plan.failures}
+    # A folder may also have lost its Python files, or have become a group of repositories.
+    no_projects = {Path(warning.path).resolve() for warning in plan.warnings}
+    no_projects |= {Path(job.project.folder).parent for job in plan.jobs if job.project.folder} - {top}
+    for name, text in folders.items():
+        folder = Path(text)
+        if name not in planned and folder.is_relative_to(top) and (folder in no_projects or not is_folder(folder)):
+            reason = (
+                f"the project {name!r} is no longer here, and its last snapshot is still current. "
+                f"`typeindex remove {shlex.quote(name)}` removes it"
+            )
+            yield Problem(text, None, "warning", "passed_over", reason)
 
 
 def _run_batch(
@@ -60,7 +86,7 @@ def _run_batch(
     # A project's snapshots go in in the order given, since the last becomes current.
     by_project: dict[str, list[Job]] = defaultdict(list)
     for job in jobs:
-        by_project[job.project.name].append(job)
+        by_project[job.project.name].append(for_any_folder(job) if scheduler else job)
     tasks = [Task(database.target, tuple(own)) for own in by_project.values()]
     outcomes: Generator[Outcome, None, None]
     if scheduler:

@@ -17,11 +17,12 @@ from typeindex.scan.editable import links_of
 from typeindex.scan.layout.paths import absolute
 from typeindex.scan.lenders import EnvironmentFit, closure, with_lender
 from typeindex.scan.records import Environment, Layout, ScanRequest
-from typeindex.source.declared.documents import folders_upward
+from typeindex.source.declared.documents import folders_upward, relative_name
 from typeindex.source.declared.markers import HOST_PYTHON
 from typeindex.source.declared.needs import Needs, conflict_warning
 from typeindex.source.declared.projects import ProjectTree
 from typeindex.source.files import is_folder, is_regular, names_in
+from typeindex.source.git_index import why_not_users_own
 from typeindex.source.packages import HeldPackage, ProjectPackages, Sites, is_in_modules, needs_of_package
 
 _LAYOUTS: Final = (
@@ -61,7 +62,8 @@ def choose_environment(request: ScanRequest, layout: Layout, deadline: float | N
         named = _environment_at(request.env, scanned, str(request.env))
         return _as_projects(named, needs_for(named))
     lenders = {"typeindex's own": _own_environment(scanned)}
-    if found := _project_environment(request.path, scanned):
+    found, passed_over = _project_environment(request.path, scanned)
+    if found:
         environment = _as_projects(found, needs_for(found))
     elif (active := _active_environment(scanned)) and _is_projects(active, needs := needs_for(active)):
         environment = _as_projects(active, needs)
@@ -71,7 +73,7 @@ def choose_environment(request: ScanRequest, layout: Layout, deadline: float | N
         lenders = {"the active one": active, **lenders} if active else lenders
     for title, lender in lenders.items():
         environment = with_lender(environment, lender, title)
-    return environment
+    return replace(environment, problems=(*passed_over, *environment.problems))
 
 
 def package_environments(request: ScanRequest) -> list[Environment]:
@@ -143,12 +145,21 @@ def _active_environment(scanned: Sequence[Path]) -> Environment | None:
     return None
 
 
-def _project_environment(path: Path, scanned: Sequence[Path]) -> Environment | None:
-    start = path.resolve()
+def _project_environment(path: Path, scanned: Sequence[Path]) -> tuple[Environment | None, list[Problem]]:
+    """With a warning for each that may have come with the repository, whose `.pth` files could name any folder."""
+    start, problems = path.resolve(), []
     for folder in (parent / name for parent in folders_upward(start) for name in _USUAL_NAMES):
+        if not any(is_folder(folder) and any(folder.glob(layout)) for layout in _LAYOUTS):
+            continue
+        if cause := why_not_users_own(folder):
+            reason = f"{cause}, so this environment is not used. If it is your own, name it with `env=`"
+            problems.append(
+                Problem(storable(relative_name(folder, scanned[0])), None, "warning", "passed_over", reason)
+            )
+            continue
         with suppress(InputError):
-            return _environment_at(folder, scanned, str(folder.name if folder.parent == start else folder))
-    return None
+            return _environment_at(folder, scanned, str(folder.name if folder.parent == start else folder)), problems
+    return None, problems
 
 
 def _environment_at(folder: Path, scanned: Sequence[Path], title: str) -> Environment:

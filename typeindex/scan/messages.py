@@ -43,6 +43,8 @@ class CheckOrder(NamedTuple):
     """The modules that count as missing."""
     masked: frozenset[str] = frozenset()
     """Files and folders directly in `sites` that mypy is not to see."""
+    bounds: tuple[tuple[str, tuple[str, ...] | None], ...] = ()
+    """Folders, each with where its links may lead, or None for anywhere. The nearest decides."""
 
 
 class Blocker(NamedTuple):
@@ -65,6 +67,8 @@ class Finished(NamedTuple):
     rechecked: int
     complaints: tuple[str, ...] = ()
     """About the configuration."""
+    refused_links: tuple[tuple[str, str], ...] = ()
+    """The absolute path of each link that an import led to and that was not followed, with the reason."""
 
 
 class Blocked(NamedTuple):

@@ -40,8 +40,8 @@ def remember(
     listings: Mapping[str, Sequence[str]],
 ) -> None:
     stamps = {path: stamp_of(status, started_ns) for path, status in statuses.items()}
-    # A configuration's plugins may read anything.
-    if order.config is None and None not in stamps.values():
+    # A configuration's plugins may read anything, and a folder's stamp does not tell where its link leads.
+    if order.config is None and not result.refused_links and None not in stamps.values():
         names = {path: frozenset(listing) for path, listing in listings.items()}
         write_record(Path(order.folder) / _FILE, Observed(order, result._replace(rechecked=0), stamps, names))
 

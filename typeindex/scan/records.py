@@ -7,6 +7,7 @@ from pathlib import Path
 
 from typeindex.model.code import ModuleCode
 from typeindex.model.facts import Problem
+from typeindex.source.bounds import Bounds
 from typeindex.source.distributions import Distribution
 from typeindex.source.packages import ProjectPackages
 
@@ -23,6 +24,8 @@ class ScanRequest:
     requirement: str | None = None
     commit: str | None = None
     """Scan `path` as it was in this commit, and not as it is in the work tree."""
+    sparse: bool = False
+    """Leave out of `commit` what the work tree's sparse checkout does."""
     roots: tuple[Path, ...] = ()
     exclude: tuple[str, ...] = ()
     env: Path | None = None
@@ -70,6 +73,8 @@ class Layout:
     notes: tuple[str, ...] = ()
     """For the summary: which roots were used."""
     dependency_settings: DependencySettings = field(default_factory=DependencySettings)
+    bounds: Bounds | None = None
+    """Where its links may lead. None for an installed package."""
 
 
 @dataclass(frozen=True)

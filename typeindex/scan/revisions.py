@@ -13,21 +13,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Final
 
 from typeindex.errors import InputError
-from typeindex.model.facts import Problem
-from typeindex.model.text import storable
 from typeindex.source.git import work_tree_of
 
 if TYPE_CHECKING:
     from dulwich.objects import Commit, ObjectID
     from dulwich.repo import Repo
 
-_READ_BY_A_SCAN: Final = (
-    *(".py", ".pyi", ".typed", ".toml", ".cfg", ".ini", ".lock", ".txt", ".in", ".pip"),
-    *("Pipfile", ".python-version", ".whl", ".tar.gz", ".zip"),
-)
-_ENVIRONMENTS: Final = (".venv", "venv")
-_SUBMODULE: Final = 0o160000
-_SHORT_HASH: Final = 12
+SHORT_HASH: Final = 12
+_PEELED: Final = re.compile(r"\^\{(commit)?\}")
 
 
 @dataclass(frozen=True)
@@ -41,7 +34,7 @@ class Revision:
 
 
 @contextmanager
-def _repository(path: Path) -> Iterator["Repo"]:
+def opened_repository(path: Path) -> Iterator["Repo"]:
     top = work_tree_of(path)
     if top is None:
         raise InputError(f"{path}: it is not in a git repository.")
@@ -60,10 +53,10 @@ def _repository(path: Path) -> Iterator["Repo"]:
         raise InputError(f"{top}: its git repository cannot be read: {error}.") from None
 
 
-def head_commit(path: Path) -> str | None:
+def head_revision(path: Path) -> Revision | None:
     """The commit that a work tree is at, if it is in a repository that has one."""
-    with suppress(InputError, OSError), _repository(path) as repository:
-        return repository.head().decode()
+    with suppress(InputError, OSError), opened_repository(path) as repository:
+        return _revision(find_commit(repository, path, "HEAD"), None)
     return None
 
 
@@ -71,11 +64,11 @@ def blob_ids(path: Path, commit: str, names: Iterable[str]) -> dict[str, str]:
     """Git's id of each of these files that the commit has as a regular one. Their names start at its top."""
     from dulwich.objects import Tree
 
-    with suppress(InputError, OSError), _repository(path) as repository:
+    with suppress(InputError, OSError), opened_repository(path) as repository:
 
         @cache
         def tree(folder: str) -> Tree | None:
-            sha = entry(folder, stat.S_IFDIR) if folder else _commit(repository, path, commit).tree
+            sha = entry(folder, stat.S_IFDIR) if folder else find_commit(repository, path, commit).tree
             found = repository[sha] if sha else None
             return found if isinstance(found, Tree) else None
 
@@ -91,10 +84,11 @@ def blob_ids(path: Path, commit: str, names: Iterable[str]) -> dict[str, str]:
 
 
 def find_revision(path: Path, name: str) -> Revision:
-    with _repository(path) as repository:
-        commit = _commit(repository, path, name)
-        tag = name.removeprefix("refs/").removeprefix("tags/")
-        return _revision(commit, tag if os.fsencode(tag) in _tags(repository) else None)
+    with opened_repository(path) as repository:
+        commit = find_commit(repository, path, name)
+        tag = _PEELED.sub("", name).removeprefix("refs/").removeprefix("tags/")
+        is_tag = not _has_reftable(repository) and os.fsencode(tag) in _tags(repository)
+        return _revision(commit, tag if is_tag else None)
 
 
 def latest_tags(path: Path, count: int) -> list[Revision]:
@@ -102,7 +96,8 @@ def latest_tags(path: Path, count: int) -> list[Revision]:
     from dulwich.objectspec import parse_commit
 
     found = []
-    with _repository(path) as repository:
+    with opened_repository(path) as repository:
+        _require_plain_refs(repository, path)
         for name, target in _tags(repository).items():
             with suppress(ValueError, KeyError):  # A tag can name a file, or a commit that a shallow clone lacks.
                 found.append(_revision(parse_commit(repository, target), os.fsdecode(name)))
@@ -115,11 +110,12 @@ def fork_point(path: Path, name: str) -> Revision:
     """Where the work tree's branch left `name`. A shallow clone may not know, and gives `name` itself."""
     from dulwich.graph import find_merge_base
 
-    with _repository(path) as repository:
-        other = _commit(repository, path, name)
+    with opened_repository(path) as repository:
+        other = find_commit(repository, path, name)
+        _require_plain_refs(repository, path)
         with suppress(KeyError):
-            for base in find_merge_base(repository, [other.id, repository.head()]):
-                return _revision(_commit(repository, path, base.decode()), None)
+            for base in find_merge_base(repository, [other.id, find_commit(repository, path, "HEAD").id]):
+                return _revision(find_commit(repository, path, base.decode()), None)
         return _revision(other, None)
 
 
@@ -128,75 +124,40 @@ def _tags(repository: "Repo") -> dict[bytes, bytes]:
     return {name.removeprefix(b"refs/tags/"): target for name, target in refs if name.startswith(b"refs/tags/")}
 
 
-def _commit(repository: "Repo", path: Path, name: str) -> "Commit":
+def find_commit(repository: "Repo", path: Path, name: str) -> "Commit":
     from dulwich.errors import RefFormatError
     from dulwich.objectspec import AmbiguousShortId, parse_commit, parse_object
 
     # One of dulwich's readers knows short hashes, and the other steps such as `~2`.
-    start = re.split(r"[~^]", name)[0]
+    plain = re.sub(r"^@(?=$|[~^])", "HEAD", _PEELED.sub("", name))
+    if re.search(r"[@^]\{|:|\.\.", plain):
+        raise InputError(f"{path}: {name!r} is a form that only git reads. Give what `git rev-parse` prints for it.")
+    start = re.split(r"[~^]", plain)[0]
+    if not re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", start):
+        _require_plain_refs(repository, path)
     try:
         commit = parse_commit(repository, os.fsencode(start))
-        return parse_commit(repository, parse_object(repository, commit.id + os.fsencode(name[len(start) :])).id)
+        return parse_commit(repository, parse_object(repository, commit.id + os.fsencode(plain[len(start) :])).id)
     except AmbiguousShortId:
         raise InputError(f"{path}: several commits start with {name!r}. Give more of the hash.") from None
     except (KeyError, ValueError, IndexError, AssertionError, RefFormatError):
-        raise InputError(f"{path}: its repository has no commit {name!r}. A shallow clone may lack it.") from None
+        advice = " It is a shallow clone: `git fetch --unshallow` gets the rest." if repository.get_shallow() else ""
+        raise InputError(f"{path}: its repository has no commit {name!r}.{advice}") from None
+
+
+def _has_reftable(repository: "Repo") -> bool:
+    return Path(repository.commondir(), "reftable").is_dir()
+
+
+def _require_plain_refs(repository: "Repo", path: Path) -> None:
+    """dulwich misses refs in the tables that git writes, and gives a linked work tree the main one's `HEAD`."""
+    if _has_reftable(repository):
+        raise InputError(
+            f"{path}: its repository keeps branches and tags in a reftable, which typeindex cannot read. "
+            "Give a commit's full hash, or run `git refs migrate --ref-format=files`."
+        )
 
 
 def _revision(commit: "Commit", tag: str | None) -> Revision:
     full = commit.id.decode()
-    return Revision(full, tag or full[:_SHORT_HASH], datetime.fromtimestamp(commit.commit_time, UTC))
-
-
-def export(path: Path, commit: str, folder: Path, *, whole: bool) -> tuple[Path, list[Problem]]:
-    """Writes a commit's files below `folder`, and gives the place of `path` there.
-
-    Unless `whole`, only the kinds of file that a scan reads are written.
-    """
-    from dulwich.object_store import iter_tree_contents
-
-    problems, links = [], {}
-    with _repository(path) as repository:
-        original = work_tree_of(path) or path
-        inside = Path(os.path.abspath(path)).relative_to(original)  # noqa: PTH100
-        top = folder.resolve() / (original.name or "root")
-        top.mkdir()
-        for entry in iter_tree_contents(repository.object_store, _commit(repository, path, commit).tree):
-            name, mode = Path(os.fsdecode(entry.path)), entry.mode
-            if name.is_absolute() or not {"..", ".git"}.isdisjoint(part.lower() for part in name.parts):
-                raise InputError(f"{path}: the commit has a file named {str(name)!r}, which git would refuse too.")
-            if mode == _SUBMODULE:
-                if name.is_relative_to(inside):
-                    reason = "it is a submodule, whose files are not in the commit"
-                    problems.append(Problem(storable(name.as_posix()), None, "warning", "passed_over", reason))
-            elif stat.S_ISLNK(mode):
-                links[top / name] = os.fsdecode(repository[entry.sha].as_raw_string())
-            elif whole or name.name.endswith(_READ_BY_A_SCAN):
-                (top / name).parent.mkdir(parents=True, exist_ok=True)
-                (top / name).write_bytes(repository[entry.sha].as_raw_string())
-    _make_links(top, links)
-    if not (top / inside).exists():
-        raise InputError(f"{path}: it has no Python file in the commit {commit[:_SHORT_HASH]}.")
-    _lend_environments(original, top, inside)
-    return top / inside, problems
-
-
-def _make_links(top: Path, links: dict[Path, str]) -> None:
-    """After all files, so that none is written through a link. One that leads out of the commit is dropped."""
-    made = []
-    for link, target in links.items():
-        with suppress(OSError, ValueError):
-            if os.path.realpath(link.parent) == str(link.parent):
-                link.parent.mkdir(parents=True, exist_ok=True)
-                link.symlink_to(target)
-                made.append(link)
-    for link in [link for link in made if not Path(os.path.realpath(link)).is_relative_to(top)]:
-        link.unlink()
-
-
-def _lend_environments(original: Path, top: Path, inside: Path) -> None:
-    """A commit has no virtual environment, so it is checked against the work tree's."""
-    for name in (folder / environment for folder in (inside, *inside.parents) for environment in _ENVIRONMENTS):
-        if (original / name / "pyvenv.cfg").is_file() and (top / name).parent.is_dir():
-            with suppress(FileExistsError):
-                (top / name).symlink_to(original / name)
+    return Revision(full, tag or full[:SHORT_HASH], datetime.fromtimestamp(commit.commit_time, UTC))

@@ -19,8 +19,10 @@ from typeindex.scan.checker import Checker
 from typeindex.scan.environment import choose_environment, for_package, package_environments
 from typeindex.scan.kept import CheckFolder, kept_folder, temporary_folder
 from typeindex.scan.layout import find_entry_points, find_layout, installed_layout, is_test, package_layout
-from typeindex.scan.messages import CheckOrder, JournalCode, cache_in, read_journal
+from typeindex.scan.messages import CheckOrder, Finished, JournalCode, cache_in, read_journal
 from typeindex.scan.records import Environment, Layout, Meanwhile, ScanRequest
+from typeindex.source.bounds import Bounds, why_not_followed
+from typeindex.source.declared.documents import folders_upward
 from typeindex.source.declared.projects import OLDEST_CHECKED_PYTHON
 from typeindex.source.files import read_regular
 from typeindex.source.workspace import Places, Workspace
@@ -60,7 +62,7 @@ def scanning(
     with stage("layout and environment"):
         target = _find_target(request, deadline)
     layout, environment = target.layout, target.environment
-    config = _find_config(layout.top) if request.trust_config else None
+    config = _find_config(layout) if request.trust_config else None
     if not layout.files:
         causes = "".join(f"\n{problem.path}: {problem.reason}." for problem in layout.problems[:10])
         raise InputError(f"{target.subject}: it has no Python file that mypy can check.{causes}")
@@ -69,7 +71,8 @@ def scanning(
     foreign = tuple(path for path, is_own in owners.items() if not is_own)
     places = Places(layout.top, foreign, folders.shown)
     with _check_folder(request, key, target, python, config, scratch) as folder:
-        checker = Checker(_order(target, owners, python, config, folder), places, folder, target.subject)
+        order = _order(target, owners, python, config, folder)._replace(bounds=_bounds(request, target, owners))
+        checker = Checker(order, places, folder, target.subject)
         finished = checker.run(deadline, meanwhile)
         journal = read_journal(folder.path)
         yield Workspace(
@@ -84,7 +87,13 @@ def scanning(
             code=JournalCode(journal),
             is_test=lambda file, module: is_test(layout, file, module),
             editable=environment.editable,
-            problems=(*layout.problems, *environment.problems, *doubts, *checker.problems),
+            problems=(
+                *layout.problems,
+                *_refused_links(finished, layout),
+                *environment.problems,
+                *doubts,
+                *checker.problems,
+            ),
             notes=(*layout.notes, *environment.notes),
             entry_points=find_entry_points(layout, target.is_installed),
             supply=environment.supply,
@@ -131,9 +140,10 @@ def _python_version(request: ScanRequest, target: _Target) -> tuple[str | None, 
     return OLDEST_CHECKED_PYTHON, [Problem(".", None, "warning", "old_python", storable(reason))]
 
 
-def _find_config(top: Path) -> Path:
+def _find_config(layout: Layout) -> Path:
+    top = layout.top
     for name, marker in _CONFIGS.items():
-        content = read_regular(top / name)
+        content = None if layout.bounds and why_not_followed(top / name, layout.bounds) else read_regular(top / name)
         if content is not None and marker in content:
             return top / name
     raise InputError(f"{top}: `trust_config=True` found no mypy configuration in {', '.join(_CONFIGS)}.")
@@ -146,6 +156,30 @@ def _owners(target: _Target) -> dict[Path, bool]:
         return dict.fromkeys((*environment.sites, *environment.editable, top), False)
     scanned = {top / path for file in target.layout.files for path in (file, *file.parents)}
     return {path: path in scanned for path in (*environment.sites, *environment.editable, top)}
+
+
+def _bounds(request: ScanRequest, target: _Target, owners: dict[Path, bool]) -> tuple[tuple[str, Bounds | None], ...]:
+    """An environment's links may lead anywhere. Those of the project, and of a checkout that it needs, may not."""
+    layout, environment = target.layout, target.environment
+    found: dict[Path, Bounds | None] = {site: None for site in environment.sites if not owners[site]}
+    if request.deps and not request.env:
+        for held in environment.editable:
+            for site in (site for site in environment.sites if held.is_relative_to(site)):
+                repository = folders_upward(site)[-1]
+                found.pop(site, None)
+                found[repository] = (str(repository.resolve()),)
+    if layout.bounds:
+        found |= dict.fromkeys((layout.top, layout.top.resolve()), layout.bounds)
+    return tuple((str(folder), bounds) for folder, bounds in found.items())
+
+
+def _refused_links(finished: Finished, layout: Layout) -> Iterator[Problem]:
+    """Those that the layout has not reported, such as the ones that git ignores."""
+    known = {problem.path for problem in layout.problems}
+    for link, reason in finished.refused_links:
+        path = storable(link.removeprefix(f"{layout.top.resolve()}/"))
+        if path not in known:
+            yield Problem(path, None, "warning", "passed_over", reason)
 
 
 def _check_folder(

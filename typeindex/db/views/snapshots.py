@@ -31,6 +31,22 @@ def snapshots() -> View:
             c.has_dependencies,
             "Its project's files were at hand, so `dependencies` tells what it declares. False before release 0.3.",
         ),
+        Col(
+            "committed_at",
+            c.committed_at,
+            "The time of `git_commit`, in UTC. NULL without one, and before release 0.3.",
+        ),
+        Col(
+            "has_edits",
+            c.has_edits,
+            "The scanned folder's Python, project or lock files differed from `git_commit`. "
+            "False without a `committed_at`, where it is unknown.",
+        ),
+        Col(
+            "last_seen_at",
+            c.last_seen_at,
+            "When a scan or an ingest last gave this snapshot, even as unchanged. UTC. NULL before release 0.3.",
+        ),
     ]
     return View("snapshots", "a snapshot, current or not", columns, selecting(columns, _SNAPSHOTS))
 

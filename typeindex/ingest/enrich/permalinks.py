@@ -1,6 +1,5 @@
 """Which of a scan's files its commit holds. A work tree can be at a commit and still differ from it."""
 
-import hashlib
 import posixpath
 
 from typeindex.cache.meta import source_matches
@@ -10,6 +9,7 @@ from typeindex.ingest.inputs.projects import web_address
 from typeindex.model.facts import FIRST_PARTY
 from typeindex.model.permalinks import Permalinks
 from typeindex.scan import revisions
+from typeindex.scan.commits import is_blob
 from typeindex.source.files import read_regular
 
 
@@ -26,13 +26,8 @@ def find_permalinks(job: Job, draft: Draft) -> Permalinks | None:
 
 
 def _is_blob(module: SelectedModule, blob_id: str | None) -> bool:
-    """Whether mypy read what git has stored under that id. Hashing the file costs less than unpacking the blob."""
+    """Whether mypy read what git has stored under that id."""
     content, meta = read_regular(module.file), module.entry.meta
     if blob_id is None or content is None or meta is None or not source_matches(meta.source_hash, content):
         return False
-    algorithm = "sha1" if len(blob_id) == 40 else "sha256"
-    # A checkout may have converted the line endings, which moves no line.
-    return any(
-        hashlib.new(algorithm, b"blob %d\0%b" % (len(form), form), usedforsecurity=False).hexdigest() == blob_id
-        for form in (content, content.replace(b"\r\n", b"\n"))
-    )
+    return is_blob(content, blob_id)

@@ -49,7 +49,7 @@ def read_sources(
     result = Findings()
     if not draft.reads_sources:
         return result
-    own = [stored for stored in modules if stored.selected.origin == FIRST_PARTY]
+    own = [stored for stored in modules if stored.selected.origin == FIRST_PARTY and stored.selected.is_in_bounds]
     own = [stored for stored in own if not is_folder(stored.selected.file)]  # A namespace package has no source.
     symbols = _stored_symbols(connection, own)
     outlines: dict[str, ModuleOutline] = {}

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Final
+from typing import Final, NamedTuple
 
 from typeindex.errors import InputError
 from typeindex.model.encodings import read_text
@@ -32,15 +32,31 @@ class Line:
     """The filled cells of the columns that the caller asked for beyond those above."""
 
 
-def read_manifest(file: Path, columns: Sequence[str] = COLUMNS) -> tuple[list[Line], list[str]]:
-    """Its lines, and the names of the columns that mean nothing here."""
+class Manifest(NamedTuple):
+    """What a manifest holds."""
+
+    lines: list[Line]
+    unknown: list[str]
+    """The columns that mean nothing here."""
+    comments: dict[str, str]
+    """The comments that may be meant as rows, by where they stand."""
+
+
+class _Doubtful(str):
+    """The text of such a comment."""
+
+
+def read_manifest(file: Path, columns: Sequence[str] = COLUMNS) -> Manifest:
     # Excel on Windows saves plain "CSV" in the Western code page.
     text = read_text(file, fallback="cp1252")
-    lines = []
+    lines, comments = [], {}
     unknown: set[str] = set()
     is_json = text.lstrip()[:1] in ("{", "[")
     for number, record in _json_records(text) if is_json else _csv_records(text, file, columns):
         where = f"{file}, line {number}"
+        if isinstance(record, _Doubtful):
+            comments[where] = str(record)
+            continue
         if isinstance(record, str):
             lines.append(Line(where, fault=record))
             continue
@@ -55,8 +71,9 @@ def read_manifest(file: Path, columns: Sequence[str] = COLUMNS) -> tuple[list[Li
         else:
             lines.append(Line(where, located(file.parent, path), project, label, time, further=cells))
     if not lines:
-        raise InputError(f"{file}: it lists no caches.")
-    return lines, sorted(unknown)
+        cause = "".join(f" {comment!r} starts with `#`, so it is a comment." for comment in [*comments.values()][:1])
+        raise InputError(f"{file}: it lists no caches.{cause}")
+    return Manifest(lines, sorted(unknown), comments)
 
 
 def _column(heading: str) -> str:
@@ -108,10 +125,13 @@ def _csv_records(text: str, file: Path, columns: Sequence[str]) -> Iterator[tupl
     raise InputError(f"{file}: it has no header row with a `path` column. The columns are {', '.join(columns)}.")
 
 
+def _has_path(row: list[str], header: list[str]) -> bool:
+    return any(cell.strip() for name, cell in zip(header, row, strict=False) if name in ("path", "install"))
+
+
 def _is_comment(row: list[str], header: list[str]) -> bool:
     """A label can be a build's number, such as `#123`. A comment has a space after its `#`, or is prose."""
-    has_path = any(cell.strip() for name, cell in zip(header, row, strict=False) if name in ("path", "install"))
-    if header[0] == "label" and has_path and re.fullmatch(r"#(\d.*|[^\s#]+)", row[0].strip()):
+    if header[0] == "label" and _has_path(row, header) and re.fullmatch(r"#(\d.*|[^\s#]+)", row[0].strip()):
         return False
     return row[0].startswith(("#", "```"))
 
@@ -122,7 +142,12 @@ def _rows(
     reader = csv.reader(io.StringIO(body), delimiter=separator, skipinitialspace=True)
     try:
         for row in reader:
-            if not "".join(row).strip() or _is_comment(row, header) or [_column(cell) for cell in row] == header:
+            if not "".join(row).strip() or [_column(cell) for cell in row] == header:
+                continue
+            if _is_comment(row, header):
+                # With the path first, `#` can only be meant to turn the row off.
+                if re.match(r"#[^\s#]", row[0]) and _has_path(row[1:], header[1:]):
+                    yield offset + reader.line_num, _Doubtful(separator.join(row))
                 continue
             is_too_long = bool("".join(row[len(header) :]).strip())
             fault = f"it has {len(row)} cells, and the header {len(header)}; put a value with {separator!r} in quotes"

@@ -22,7 +22,7 @@ from typeindex.ingest.inputs.plan import below
 from typeindex.ingest.inputs.projects import usable_name
 from typeindex.log import stage
 from typeindex.model.facts import Problem
-from typeindex.scan import revisions
+from typeindex.scan.commits import export, has_edits
 from typeindex.scan.records import Meanwhile, ScanRequest
 from typeindex.source.files import is_regular
 from typeindex.source.git import work_tree_of
@@ -69,7 +69,9 @@ def _scanned(job: Job, request: ScanRequest, scratch: Path | None, meanwhile: Me
         if request.path and request.commit:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="typeindex-", dir=scratch)))
             with stage(f"{job.project.name}: export the commit"):
-                path, problems = revisions.export(request.path, request.commit, folder, whole=request.trust_config)
+                path, problems = export(
+                    request.path, request.commit, folder, whole=request.trust_config, sparse=request.sparse
+                )
             exported, given = str(path), str(request.path)
             roots = tuple(_within(root, request.path) for root in request.roots)
             requirements = _exported(request.requirements, request.path, path)
@@ -89,6 +91,9 @@ def _scanned(job: Job, request: ScanRequest, scratch: Path | None, meanwhile: Me
             job.options, label=job.options.label or (workspace.version and usable_name(workspace.version))
         )
         place = _place(original, request.path, workspace.places.top) if original and request.path else None
+        if original and options.git_commit:
+            is_edited = not request.commit and has_edits(original, options.git_commit, workspace.files)
+            options = replace(options, has_edits=is_edited)
         scanned = ScannedInput(workspace, place)
         yield Job(scanned, job.where, job.project, options, lambda text: lasting(workspace.scrubbed(text)))
 

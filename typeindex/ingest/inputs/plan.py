@@ -38,6 +38,8 @@ class Plan:
     jobs: list[Job] = field(default_factory=list)
     failures: list[Ingested] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
+    each: Path | None = None
+    """The folder of which it has every project."""
 
     def add_paths(self, paths: Sequence[Path], options: Options, where: str = "") -> None:
         """The loose files among them make one snapshot."""
@@ -77,10 +79,13 @@ class Plan:
         self.jobs.append(Job(CacheInput(cache.folders, folder), str(cache.root), project, options))
 
     def manifest_lines(self, file: Path, columns: Sequence[str] = COLUMNS) -> list[Line]:
-        lines, unknown = read_manifest(file, columns)
+        lines, unknown, comments = read_manifest(file, columns)
         if unknown:
             reason = f"these columns are not used: {', '.join(name or '(unnamed)' for name in unknown)}"
             self.warnings.append(Problem(str(file), None, "warning", "passed_over", reason))
+        for where, comment in comments.items():
+            reason = f"{comment!r} starts with `#`, so it is a comment. If it is a row, put `path` first"
+            self.warnings.append(Problem(where, None, "warning", "passed_over", reason))
         return lines
 
     def add_manifest(self, file: Path, options: Options) -> None:

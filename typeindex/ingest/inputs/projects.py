@@ -1,7 +1,6 @@
 """A project's default name, and the repository that the name belongs to."""
 
 import io
-import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +8,7 @@ from pathlib import Path
 from typeindex.errors import InputError
 from typeindex.model.text import storable
 from typeindex.source.files import read_regular
-from typeindex.source.git import work_tree_of
+from typeindex.source.git import shared_git_folder, work_tree_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +19,8 @@ class ProjectName:
     is_default: bool
     remote: str | None = None
     folder: str | None = None
+    command: str = "ingest"
+    """The one that adds it, for advice."""
 
     def is_same_repository(self, remote: str | None, folder: str | None) -> bool:
         if self.remote and remote:
@@ -67,13 +68,10 @@ def _remote_url(work_tree: Path) -> str | None:
     """Read from the files: running git in someone else's checkout can run their commands."""
     from dulwich.config import ConfigFile  # Only an ingest inside a repository needs it.
 
-    git = work_tree / ".git"
     try:
-        if git.is_file():  # a linked work tree, or a submodule
-            git = work_tree / _path_in(git).removeprefix("gitdir:").strip()
-            git /= _path_in(git / "commondir")
+        content = read_regular(shared_git_folder(work_tree) / "config") or b""
         # An include can name any file, and differs from one machine to the next.
-        config = ConfigFile.from_file(io.BytesIO(read_regular(git / "config") or b""), expand_includes=False)
+        config = ConfigFile.from_file(io.BytesIO(content), expand_includes=False)
     except (OSError, ValueError, IndexError):
         return None
     urls = {
@@ -84,10 +82,6 @@ def _remote_url(work_tree: Path) -> str | None:
     }
     chosen = urls.get(b"origin") or next(iter(urls.values()), None)
     return None if chosen is None else chosen.decode(errors="replace").strip()
-
-
-def _path_in(file: Path) -> str:
-    return os.fsdecode(read_regular(file) or b"").strip()
 
 
 def _without_credentials(url: str) -> str:

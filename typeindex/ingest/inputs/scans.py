@@ -20,6 +20,7 @@ from typeindex.model.times import parse_time
 from typeindex.scan import revisions
 from typeindex.scan.records import ScanRequest
 from typeindex.scan.revisions import Revision
+from typeindex.source.declared.documents import has_project_file
 from typeindex.source.declared.projects import packages_in
 from typeindex.source.distributions import normalized
 from typeindex.source.files import is_regular
@@ -138,9 +139,10 @@ class ScanPlan(Plan):
     def _add_project(
         self, path: Path, project: ProjectName, history: History, options: Options, template: ScanRequest
     ) -> None:
-        request = replace(template, path=path)
+        request, project = replace(template, path=path), replace(project, command="scan")
         if not history:
-            options = replace(options, git_commit=revisions.head_commit(path))
+            if head := revisions.head_revision(path):
+                options = replace(options, git_commit=head.commit, committed_at=head.time)
             self.jobs.append(Job(ScanInput(request), str(path), project, options))
             return
         searches: list[Callable[[], list[Revision]]] = [partial(_named, path, name) for name in history.revs]
@@ -159,6 +161,7 @@ class ScanPlan(Plan):
                 taken_at=options.taken_at or revision.time,
                 make_current=False,
                 git_commit=revision.commit,
+                committed_at=revision.time,
             )
             dated = replace(request, commit=revision.commit, committed_at=revision.time)
             self.jobs.append(Job(ScanInput(dated), str(path), project, own))
@@ -166,6 +169,7 @@ class ScanPlan(Plan):
     def add_each(self, top: Path, history: History, options: Options) -> None:
         """Every folder in `top` is a project, unless it only groups repositories, as `owner/repository` does."""
         found = [project for folder in _subfolders(top) for project in _repositories_in(folder) or [folder]]
+        self.each = top
         for folder in found:
             if not _has_python(folder):
                 self.warnings.append(Problem(str(folder), None, "warning", "passed_over", "it has no Python file"))
@@ -260,11 +264,14 @@ def _subfolders(folder: Path) -> list[Path]:
 
 
 def _repositories_in(folder: Path) -> list[Path]:
-    """Empty unless all that the folder holds are repositories."""
+    """The folders in one that groups repositories. Empty if it is a project, which may hold a few too."""
     if is_work_tree_top(folder) or not os.access(folder, os.R_OK | os.X_OK) or any(folder.glob("*.py")):
         return []
     inner = _subfolders(folder)
-    return inner if all(map(is_work_tree_top, inner)) else []
+    others = [subfolder for subfolder in inner if not is_work_tree_top(subfolder)]
+    if others and (len(others) == len(inner) or has_project_file(folder)):
+        return []
+    return inner if len(inner) - len(others) > sum(map(_has_python, others)) else []
 
 
 def _has_python(folder: Path) -> bool:

@@ -7,7 +7,7 @@ from typeindex.cache import data, versions
 from typeindex.cache.faults import Fault
 from typeindex.ingest.draft import Draft, SelectedModule
 from typeindex.model.facts import FIRST_PARTY, Problem
-from typeindex.model.text import counted
+from typeindex.model.text import counted, listed
 
 
 def refusal(draft: Draft) -> Problem | None:
@@ -36,22 +36,22 @@ def refusal(draft: Draft) -> Problem | None:
     return Fault(reason, first.code).problem(draft.where)
 
 
-def doubts(modules: Sequence[SelectedModule], problems: Sequence[Problem], where: str) -> list[Problem]:
+def doubts(modules: Sequence[SelectedModule], problems: Sequence[Problem], draft: Draft) -> list[Problem]:
     """Warnings about the modules that could be read, beyond the `problems` that are known."""
+    where, is_scan = draft.where, draft.workspace is not None
     metas = [selected.entry.meta for selected in modules if selected.entry.meta]
     unknown = {meta.mypy_version for meta in metas if versions.is_unknown(meta.mypy_version, meta.cache_version)}
     reasons = [
         ("unknown_version", f"{versions.unknown_hint(version)}. Its entries were read with the newest known layout")
         for version in sorted(unknown)
     ]
-    if metas and not any(selected.origin == FIRST_PARTY for selected in modules):
+    if metas and not is_scan and not any(selected.origin == FIRST_PARTY for selected in modules):
         reasons.append(("no_first_party", _why_no_first_party(Counter(meta.mypy_version for meta in metas))))
     accounted = {problem.module for problem in problems if problem.severity == "error" or problem.code == "stale"}
     accounted |= {selected.entry.module for selected in modules}
     absent = sorted({item.imported for meta in metas for item in meta.imports if not item.is_suppressed} - accounted)
     if absent:
-        shown = ", ".join(absent[:5]) + (f" and {len(absent) - 5:,} more" if len(absent) > 5 else "")
-        reasons.append(("missing_dependency", f"its modules import others that it lacks: {shown}"))
+        reasons.append(("missing_dependency", f"its modules import others that it lacks: {listed(absent, 5)}"))
     return [Problem(where, None, "warning", code, reason) for code, reason in reasons]
 
 

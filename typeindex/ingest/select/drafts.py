@@ -64,12 +64,14 @@ def _beside_sources(listing: Listing, python: str, where: str, root: Path, optio
     stale = work_tree.stale_entries(listing.entries, root, options.first_party)
     modules, problems = select_entries(listing, root, options.first_party, stale)
     problems += work_tree.uncached(modules, {problem.module for problem in problems}, root)
+    problems += work_tree.bar_links(modules, root) if options.read_sources else []
     return Draft(python, where, modules, problems, options.read_sources, work_tree.unreached(modules), root=root)
 
 
 def _detached(listing: Listing, python: str | None, where: str, options: Options) -> Draft:
     """Its sources, if they are asked for, are sought from the current folder."""
-    modules, problems = select_entries(listing, Path(), options.first_party)
+    modules, problems = select_entries(listing, options.current_folder, options.first_party)
+    problems += work_tree.bar_links(modules, options.current_folder) if options.read_sources else []
     return Draft(python, where, modules, problems, options.read_sources)
 
 

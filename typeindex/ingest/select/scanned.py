@@ -26,7 +26,7 @@ def scanned_draft(workspace: Workspace, first_party: Sequence[str]) -> Draft:
         if file in workspace.blanked:
             blanked_modules[path] = candidate.entry.module
         else:
-            chosen.append(_selected(workspace, candidate.entry, path, file, first_party))
+            chosen.append(replace(_selected(workspace, candidate.entry, path, file, first_party), is_scanned=True))
     problems += [replace(item, module=blanked_modules.get(item.path, item.module)) for item in workspace.problems]
     # By path or by name: the project's configuration can change the one, and an odd file name the other.
     accounted: set[str | None] = {name for item in chosen for name in (item.path, item.entry.module)}

@@ -12,6 +12,8 @@ from typeindex.cache.entries import Entry
 from typeindex.ingest.draft import SelectedModule
 from typeindex.model.facts import FIRST_PARTY, Problem
 from typeindex.model.paths import import_root, is_package, origin_of
+from typeindex.source.bounds import why_not_followed
+from typeindex.source.declared.documents import repository_of
 
 _SUFFIXES: Final = (".py", ".pyi")
 _NOT_OUR_CODE: Final = frozenset({"pyvenv.cfg", "conda-meta", ".mypy_cache", ".git"})
@@ -45,6 +47,21 @@ def _is_gone(path: Path) -> bool:
 
 def _on_disk(modules: Iterable[SelectedModule]) -> list[SelectedModule]:
     return [m for m in modules if m.origin == FIRST_PARTY and m.file.suffix in _SUFFIXES and not _is_gone(m.file)]
+
+
+def bar_links(modules: Iterable[SelectedModule], root: Path) -> list[Problem]:
+    """Marks the sources that lie behind a link which is not followed, and gives a warning for each.
+
+    A path that is written as outside the repository needs no guard: a file counts only if the cache has its hash.
+    """
+    repository, problems = repository_of(root), []
+    for selected in _on_disk(modules):
+        file = Path(os.path.abspath(selected.file))  # noqa: PTH100
+        is_within = file.is_relative_to(repository) or file.is_relative_to(root.absolute())
+        if is_within and (reason := why_not_followed(selected.file, (repository,))):
+            selected.is_in_bounds = False
+            problems.append(Problem(selected.path, selected.entry.module, "warning", "passed_over", reason))
+    return problems
 
 
 def unreached(modules: Sequence[SelectedModule]) -> list[str]:

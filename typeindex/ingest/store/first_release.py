@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from sqlalchemy import Connection, exists, select
 
 from typeindex.db import tables as t
-from typeindex.db.facts import CODE, DIAGNOSTICS, IMPORTS, SOURCES, FactSet
+from typeindex.db.facts import CODE, DIAGNOSTICS, IMPORTS, SOURCES, USES, FactSet
 from typeindex.db.sql import among
 from typeindex.ingest.draft import StoredModule
 from typeindex.ingest.store.links import LinkRows
@@ -19,7 +19,11 @@ from typeindex.model.secrets import may_be_same
 _link = t.snapshot_module.c
 
 
-def has_same_inputs(connection: Connection, snapshot_id: int, links: LinkRows) -> bool:
+def has_same_inputs(connection: Connection, snapshot_id: int, links: LinkRows, *, is_labelled: bool) -> bool:
+    """A use that the snapshot lacks may be an edit, or one that the first release missed.
+
+    Without a label it counts as an edit, since a needless snapshot loses nothing. With one, that would fail a rerun.
+    """
     content = links.content
     query = select(t.snapshot_module, t.module.c.name, t.module.c.digest).where(_link.snapshot_id == snapshot_id)
     old = {row.name: row for row in connection.execute(query.join(t.module, t.module.c.id == _link.module_id))}
@@ -46,6 +50,9 @@ def has_same_inputs(connection: Connection, snapshot_id: int, links: LinkRows) -
             return False
         code = content.facts.get(CODE, {}).get(stored.module_id)
         if code and not _functions_used(connection, row.use_set_id) <= _names_in(code):
+            return False
+        uses = content.facts.get(USES, {}).get(stored.module_id)
+        if uses and not is_labelled and _has_further_uses(connection, row.use_set_id, uses):
             return False
     had_sources = any(row.source_set_id is not None for row in old.values())
     if had_sources != bool(content.facts.get(SOURCES)):
@@ -74,6 +81,15 @@ def _functions_used(connection: Connection, use_set_id: int | None) -> set[str]:
     ]
     used = connection.scalars(select(use.used).where(use.set_id == use_set_id, *are_functions))
     return {name.rpartition(".")[2] for name in used if not name.endswith("__")}
+
+
+def _has_further_uses(connection: Connection, use_set_id: int | None, uses: FactSet) -> bool:
+    """Whether some code now uses a function or a class that it did not. Special methods are not spelled out."""
+    use, symbol = t.use.c, t.symbol.c
+    then = set(map(tuple, connection.execute(select(use.user_fullname, use.used).where(use.set_id == use_set_id))))
+    further = {str(used) for user, used in uses[t.use] if (user, used) not in then and not str(used).endswith("__")}
+    is_callable = exists().where(among(symbol.fullname, further), symbol.kind.in_([*FUNCTION_KINDS, "class"]))
+    return use_set_id is not None and bool(connection.scalar(select(is_callable)))
 
 
 def _names_in(code: FactSet) -> set[str]:

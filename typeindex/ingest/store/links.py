@@ -2,7 +2,7 @@
 
 import hashlib
 
-from sqlalchemy import delete
+from sqlalchemy import delete, select
 
 from typeindex.db import tables as t
 from typeindex.db.facts import FACT_KINDS, NAMES, SNAPSHOT_TABLES
@@ -45,6 +45,19 @@ class LinkRows:
         for kind, by_module in self.content.facts.items():
             store_sets(transactions, kind, {self.set_ids[kind][module]: facts for module, facts in by_module.items()})
 
+    def _problems(self, snapshot_id: int) -> list[tuple[object, ...]]:
+        return [
+            (snapshot_id, position, storable(p.path), p.module, p.severity, p.code, storable(p.reason))
+            for position, p in enumerate(self.content.problems)
+        ]
+
+    def renew_problems(self, writer: Writer, snapshot_id: int) -> None:
+        """For a snapshot that is the same in all else. The fingerprint leaves out warnings, and the words of errors."""
+        is_own, problems = t.problem.c.snapshot_id == snapshot_id, self._problems(snapshot_id)
+        if set(map(tuple, writer.connection.execute(select(t.problem).where(is_own)))) != set(problems):
+            writer.connection.execute(delete(t.problem).where(is_own))
+            writer.insert(t.problem, problems)
+
     def store(self, writer: Writer, snapshot_id: int, names: NameSets) -> None:
         """In the place of any that the snapshot has."""
         for table in SNAPSHOT_TABLES:
@@ -71,11 +84,7 @@ class LinkRows:
             }
             links.append(tuple(values[name] for name in t.snapshot_module.columns.keys()))  # noqa: SIM118
         writer.insert(t.snapshot_module, links)
-        problems = [
-            (snapshot_id, position, storable(p.path), p.module, p.severity, p.code, storable(p.reason))
-            for position, p in enumerate(self.content.problems)
-        ]
-        writer.insert(t.problem, problems)
+        writer.insert(t.problem, self._problems(snapshot_id))
         writer.insert(t.unreached, [(snapshot_id, name) for name in self.content.unreached])
         writer.insert(t.dependency, [(snapshot_id, *row) for row in self.content.packages.dependencies])
         writer.insert(t.entry_point, [(snapshot_id, path) for path in self.content.entry_points])

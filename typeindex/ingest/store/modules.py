@@ -205,7 +205,7 @@ class _Loader:
         entry, meta = selected.entry, selected.entry.meta
         if meta and versions.is_unknown(meta.mypy_version, meta.cache_version):
             fault = Fault(f"{fault.reason}. {versions.unknown_hint(meta.mypy_version)}", fault.code)
-        self.result.problems.append(fault.problem(entry.where, entry.module))
+        self.result.problems.append(fault.problem(selected.path if selected.is_scanned else entry.where, entry.module))
         self.advance()
 
 

@@ -1,6 +1,9 @@
 """Finds a project's row, or makes it."""
 
-from sqlalchemy import Connection, select
+import os
+import shlex
+
+from sqlalchemy import Connection, select, update
 
 from typeindex.db import tables as t
 from typeindex.db.writer import Writer
@@ -12,11 +15,35 @@ def find_project(connection: Connection, wanted: ProjectName) -> int | None:
     """Refuses a default name that another repository has taken."""
     row = connection.execute(select(t.project).where(t.project.c.name == wanted.name)).first()
     if row and wanted.is_default and not wanted.is_same_repository(row.remote, row.folder):
+        command = ["typeindex", wanted.command, wanted.folder or "", "--project", wanted.name]
+        renamed = f" If its remote was renamed, run this once: `{shlex.join(command)}`."
         raise InputError(
             f"the project name {wanted.name!r} belongs to another repository ({row.remote or row.folder}). "
             f"Pass `project=` with a new name, or with {wanted.name!r} if it is the same project."
+            + (renamed if wanted.remote and wanted.folder and _may_move(row.folder, wanted.folder) else "")
         )
     return None if row is None else int(row.id)
+
+
+def follow_repository(connection: Connection, project: ProjectName) -> None:
+    """Records a project's new remote or folder, after `find_project` has accepted its name."""
+    row = connection.execute(select(t.project).where(t.project.c.name == project.name)).one()
+    is_new = (row.remote, row.folder) != (project.remote, project.folder)
+    if is_new and project.remote and project.folder and _may_move(row.folder, project.folder):
+        moved = update(t.project).where(t.project.c.id == row.id)
+        connection.execute(moved.values(remote=project.remote, folder=project.folder))
+
+
+def _may_move(old: str | None, new: str) -> bool:
+    """While the old folder exists, another one may be a fork or a second clone, and takes nothing over."""
+    return old is not None and (old == new or not os.path.lexists(old))
+
+
+def current_folders(connection: Connection) -> dict[str, str]:
+    """The folder of each project that has one, and a current snapshot."""
+    project, snapshot = t.project.c, t.snapshot.c
+    query = select(project.name, project.folder).where(snapshot.project_id == project.id, snapshot.is_current)
+    return {name: folder for name, folder in connection.execute(query.order_by(project.name)) if folder}
 
 
 def add_project(writer: Writer, project: ProjectName, project_id: int) -> int:

@@ -44,7 +44,7 @@ def find_same(connection: Connection, project: ProjectName, placement: Placement
     if placement.is_dated:  # So does one of the same time, so that a list of dated history can be run again.
         queries.append(query.where(_snapshot.taken_at == placement.taken_at).order_by(_snapshot.id.desc()))
     peers = dict.fromkeys(Peer._make(row) for query in queries for row in connection.execute(query))
-    same = next((peer for peer in peers if _is_same(connection, peer, links)), None)
+    same = next((peer for peer in peers if _is_same(connection, peer, links, placement)), None)
     if peers and not same and placement.label is not None and not placement.replace:
         same = next((peer for peer in peers if _only_versions_moved(connection, peer, links.content)), None)
         if same is None:
@@ -55,12 +55,12 @@ def find_same(connection: Connection, project: ProjectName, placement: Placement
     return same
 
 
-def _is_same(connection: Connection, peer: Peer, links: LinkRows) -> bool:
+def _is_same(connection: Connection, peer: Peer, links: LinkRows, placement: Placement) -> bool:
     """Under the same rules the rows decide. Under other rules they differ anyway, so the inputs do."""
     if peer.fingerprint == links.fingerprint:
         return True
     if peer.inputs is None:
-        return first_release.has_same_inputs(connection, peer.id, links)
+        return first_release.has_same_inputs(connection, peer.id, links, is_labelled=placement.label is not None)
     return peer.inputs == links.content.inputs_digest and Rules.parse(peer.rules) != links.content.rules
 
 
@@ -87,17 +87,17 @@ def _asked(dependencies: Iterable[Dependency]) -> set[tuple[str, str | None]]:
 def is_outdated(connection: Connection, peer: Peer, links: LinkRows) -> bool:
     """Whether a snapshot that is the same has to be filled anew.
 
-    That is so if older rules made it, or other versions. Or the project's files have since moved, or declare other
-    packages, or more of them are missing from the cache.
+    That is so if older rules made it, or other versions. Or the project's files have since moved or become
+    tests, or declare other packages, or more of them are missing from the cache.
     """
     content, rules = links.content, Rules.parse(peer.rules)
     if rules != content.rules:
         return content.rules.supersedes(rules)
     if peer.fingerprint != links.fingerprint:
         return True
-    paths = select(_link.path).where(_link.snapshot_id == peer.id, _link.origin == FIRST_PARTY)
-    own = {stored.selected.path for stored in content.modules if stored.selected.origin == FIRST_PARTY}
-    if own != set(connection.scalars(paths)):
+    paths = select(_link.path, _link.is_test).where(_link.snapshot_id == peer.id, _link.origin == FIRST_PARTY)
+    own = {(it.selected.path, it.selected.is_test) for it in content.modules if it.selected.origin == FIRST_PARTY}
+    if own != set(map(tuple, connection.execute(paths))):
         return True
     is_work_tree = not content.is_scan and content.packages.has_declarations and peer.is_current and peer.label is None
     if is_work_tree and set(_dependencies(connection, peer.id)) != set(content.packages.dependencies):

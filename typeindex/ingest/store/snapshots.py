@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection
 from contextlib import nullcontext
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 from sqlalchemy import Connection, func, insert, update
@@ -14,10 +15,11 @@ from typeindex.db.writer import Writer
 from typeindex.ingest.draft import Content, NameSets, Placement
 from typeindex.ingest.inputs.projects import ProjectName
 from typeindex.ingest.store.links import LinkRows
-from typeindex.ingest.store.projects import add_project, find_project
+from typeindex.ingest.store.projects import add_project, find_project, follow_repository
 from typeindex.ingest.store.sameness import find_same, is_outdated, refuse_hollow
 from typeindex.ingest.store.transactions import Transactions
 from typeindex.log import logger
+from typeindex.model.rules import Rules
 
 _snapshot = t.snapshot.c
 
@@ -95,17 +97,22 @@ def _link(
         if same:
             logger.info("%s: refreshing snapshot @%d", project.name, snapshot_id)
         _fill(writer, snapshot_id, links, names)
+    elif links.content.is_scan and Rules.parse(same.rules) == links.content.rules:
+        links.renew_problems(writer, snapshot_id)
+    follow_repository(connection, project)
+    this = update(t.snapshot).where(_snapshot.id == snapshot_id)
+    now = datetime.now(UTC).replace(microsecond=0)
+    connection.execute(this.values(is_library=_snapshot.is_library | placement.is_library, last_seen_at=now))
     # A snapshot that was there keeps its commit, and learns one if it had none.
-    commit = func.coalesce(_snapshot.git_commit, placement.git_commit)
-    library = _snapshot.is_library | placement.is_library
-    connection.execute(
-        update(t.snapshot).where(_snapshot.id == snapshot_id).values(git_commit=commit, is_library=library)
-    )
+    if commit := placement.git_commit:
+        connection.execute(
+            this.where(func.coalesce(_snapshot.git_commit, commit) == commit).values(
+                git_commit=commit, committed_at=placement.committed_at, has_edits=placement.has_edits
+            )
+        )
     # The latest scan knows best which commit has these lines: an edit may have been committed since.
     if placement.permalinks:
-        connection.execute(
-            update(t.snapshot).where(_snapshot.id == snapshot_id).values(permalinks=str(placement.permalinks))
-        )
+        connection.execute(this.values(permalinks=str(placement.permalinks)))
     if placement.make_current or (same and same.is_current):
         make_current(connection, snapshot_id)
     return snapshot_id, same is None

@@ -70,7 +70,7 @@ class _Run:
 
     def __init__(self, order: CheckOrder, options: Options) -> None:
         self._order, self._options = order, options
-        self._files = ScanFiles(order.blanked, order.hidden, order.masked)
+        self._files = ScanFiles(order.blanked, order.hidden, order.masked, order.bounds)
         self._errors = Errors(options, read_source=lambda path: read_py_file(path, self._files.read))
         self._gate = Gate(options, self._is_own)
         self._code: dict[str, bytes] = {}
@@ -100,6 +100,7 @@ class _Run:
         own = frozenset(module for module, state in graph.items() if state.path and self._is_own(state.path))
         finished = Finished("{}.{}".format(*self._options.python_version), own, len(manager.rechecked_modules))
         files = self._files
+        finished = finished._replace(refused_links=tuple(sorted(files.refused_links.items())))
         files.stat_or_none(build.__file__)  # So that another mypy counts as a change.
         remember(self._order, finished, files.started_ns, files.stat_or_none_cache, files.listdir_cache)
         return finished

@@ -4,34 +4,66 @@ import os
 import random
 import stat
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
+import mypy
 from mypy.fscache import FileSystemCache
 from mypy.util import hash_digest
 
 from typeindex.scan.observed import stamp_of
+from typeindex.source.bounds import Bounds, why_not_followed
 
 
 class ScanFiles(FileSystemCache):
     """Shows some files as empty and hides others; and lets no edit pass for an unchanged file."""
 
-    def __init__(self, blanked: Collection[str], hidden: Collection[str], masked: Collection[str]) -> None:
+    def __init__(
+        self,
+        blanked: Collection[str],
+        hidden: Collection[str],
+        masked: Collection[str],
+        bounds: Iterable[tuple[str, Bounds | None]],
+    ) -> None:
         super().__init__()
         self.started_ns = time.time_ns()
         self._blanked, self._hidden = blanked, hidden
         self._masked = masked
         self._masked_in = tuple({f"{os.path.dirname(path)}/" for path in masked})  # noqa: PTH120
         self._sources: dict[str, os.stat_result | None] = {}
+        self._bounds = dict(bounds) | dict.fromkeys(mypy.__path__)
+        self._verdicts: dict[str, tuple[Bounds | None, bool]] = {}
+        self.refused_links: dict[str, str] = {}
+        """By absolute path, with the reason."""
 
     def stat_or_none(self, path: str) -> os.stat_result | None:
         if path.startswith(self._masked_in) and self._is_masked(path):
             return None
         status = super().stat_or_none(path)
-        if status is None or not path.endswith((".py", ".pyi")):
+        if status is None or self._verdict(absolute(path))[1]:
+            return None
+        if not path.endswith((".py", ".pyi")):
             return status
         if path not in self._sources:
             self._sources[path] = None if _is_among(path, self._hidden) else self._restamped(path, status)
         return self._sources[path]
+
+    def _verdict(self, path: str) -> tuple[Bounds | None, bool]:
+        """The bounds that hold at a path, and whether it is, or lies behind, a link that is not followed."""
+        if path not in self._verdicts:
+            parent = os.path.dirname(path)  # noqa: PTH120
+            if path in self._bounds or parent == path:
+                bounds, is_refused = self._bounds.get(path), False
+            else:
+                bounds, is_refused = self._verdict(parent)
+                is_link = bounds and not is_refused and os.path.islink(path)  # noqa: PTH114
+                if bounds and is_link and (reason := why_not_followed(path, bounds)):
+                    self.refused_links[path], is_refused = reason, True
+            self._verdicts[path] = bounds, is_refused
+        return self._verdicts[path]
+
+    def exists_case(self, path: str, prefix: str) -> bool:
+        # mypy finds a namespace package in its parent's listing, without asking for its status.
+        return super().exists_case(path, prefix) and not self._verdict(absolute(path))[1]
 
     def _is_masked(self, path: str) -> bool:
         """Only the nearest site folder counts, since one may lie within what is masked in another."""

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Final
 
 from typeindex.errors import InputError
-from typeindex.model.text import storable
+from typeindex.model.text import listed, storable
 from typeindex.scan.layout.globs import Globs
 from typeindex.scan.layout.groups import find_groups
 from typeindex.scan.layout.ignores import ignores_at
@@ -17,9 +17,10 @@ from typeindex.scan.layout.project_files import Declarations, read_declarations
 from typeindex.scan.layout.roots import find_roots
 from typeindex.scan.layout.search import search_path
 from typeindex.scan.layout.settings import read_settings
-from typeindex.scan.layout.walk import PROJECT_FILES, FileListing
+from typeindex.scan.layout.strays import has_stray_init
+from typeindex.scan.layout.walk import FileListing, has_project_file
 from typeindex.scan.records import Layout
-from typeindex.source.files import is_regular
+from typeindex.source.declared.documents import repository_of
 
 _ROOTS_SHOWN: Final = 4
 
@@ -34,11 +35,17 @@ def find_layout(path: Path, roots: Sequence[Path] = (), exclude: Sequence[str] =
         raise InputError(f"{path}: {cause}.") from None
     folder = target if target.is_dir() else target.parent
     top = _top(folder)
-    own = read_declarations(folder)
-    settings = read_settings(top, folder.relative_to(top), own.settings, roots, exclude)
+    # What the user names may lie anywhere.
+    bounds = (repository_of(top), *(os.path.realpath(given) for given in (target, *(folder / root for root in roots))))
+    own = read_declarations(folder, bounds)
+    settings = read_settings(top, folder.relative_to(top), own.settings, roots, exclude, bounds)
 
-    listing = FileListing(top, Globs(map(os.fsencode, settings.exclude)))
+    listing = FileListing(top, Globs(map(os.fsencode, settings.exclude)), bounds)
     listing.add(target.relative_to(top), ignores_at(folder) if target == folder else None)
+    for package in sorted(listing.packages - {TOP}):
+        is_in_doubt = package.name == "src" or package in listing.projects
+        if is_in_doubt and not listing.is_in_package(package.parent) and has_stray_init(top / package):
+            listing.packages.remove(package)
     projects = _projects(listing, own if target == top else None)
     imports = WrittenImports(listing)
     found = find_roots(listing, projects, settings.roots, imports)
@@ -56,20 +63,29 @@ def find_layout(path: Path, roots: Sequence[Path] = (), exclude: Sequence[str] =
     holders = [project for project in listing.projects if project in projects or top / project == folder]
     problems = sorted(listing.problems, key=lambda problem: problem.path)
     return Layout(
-        top, files, tuple(search), tuple(holders), settings.tests, tuple(problems), _notes(used), settings.dependencies
+        top,
+        files,
+        tuple(search),
+        tuple(holders),
+        settings.tests,
+        tuple(problems),
+        _notes(used),
+        settings.dependencies,
+        bounds,
     )
 
 
 def _top(folder: Path) -> Path:
     """A part of a package keeps its full name, and needs the rest for its imports."""
     top = folder
-    while has_init(top) and is_package_name(top.name):
+    while has_init(top) and is_package_name(top.name) and not has_stray_init(top):
         top = top.parent
     # The package may lie in a namespace package, which only the project around it can tell.
     passed: list[Path] = []
     for above in (top, *top.parents):
-        if any(is_regular(above / name) for name in PROJECT_FILES):
-            roots = [above / root for root in read_declarations(above).roots or ["src"]] if passed else []
+        if has_project_file(above):
+            declared = read_declarations(above, (repository_of(above),)).roots if passed else ()
+            roots = [above / root for root in declared or ["src"]]
             return next((root for root in passed if root in roots and not has_init(root)), top)
         if not is_package_name(above.name):
             break
@@ -82,7 +98,7 @@ def _projects(listing: FileListing, own: Declarations | None) -> dict[Path, Decl
     for folder in listing.projects:
         # In a package, `setup.py` is a module, and a whole project is a template or a test's data.
         if folder != TOP and not listing.is_in_package(folder):
-            declared = read_declarations(listing.top / folder)
+            declared = read_declarations(listing.top / folder, listing.bounds)
             if declared.is_project:
                 projects[folder] = declared
     for folder, declared in projects.items():
@@ -95,5 +111,4 @@ def _notes(roots: set[Path]) -> tuple[str, ...]:
     if roots <= {TOP}:
         return ()
     names = [storable(root.as_posix()) for root in sorted(roots, key=lambda root: (len(root.parts), root))]
-    more = f" and {len(names) - _ROOTS_SHOWN} more" if len(names) > _ROOTS_SHOWN else ""
-    return (f"Import roots: {', '.join(names[:_ROOTS_SHOWN])}{more}",)
+    return (f"Import roots: {listed(names, _ROOTS_SHOWN)}",)

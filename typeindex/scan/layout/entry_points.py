@@ -27,4 +27,4 @@ def _installed(site: Path) -> Iterator[str]:
 
 def _declared(layout: Layout) -> Iterator[str]:
     for folder in layout.projects:
-        yield from read_declarations(layout.top / folder).entry_points
+        yield from read_declarations(layout.top / folder, layout.bounds).entry_points

@@ -27,7 +27,10 @@ def find_groups(listing: FileListing, roots: Roots, imports: WrittenImports) -> 
     groups: dict[tuple[Path, str], Group] = {}
     files_in: dict[Path, list[Path]] = defaultdict(list)
     for file in listing.files:
-        files_in[file.parent].append(file)
+        if module := roots.renamed.get(file):
+            groups[file, ""] = Group(file.parent, module.partition(".")[0], Claim.NESTED, {file: module})
+        else:
+            files_in[file.parent].append(file)
     bases: dict[Path, Path] = {}
     for folder, files in files_in.items():
         if (renamed := _renamed_folder(folder, roots)) is None:

@@ -2,8 +2,6 @@
 
 import codecs
 import io
-import os
-import struct
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -13,33 +11,24 @@ from dulwich.ignore import read_ignore_patterns
 
 from typeindex.scan.layout.globs import Globs
 from typeindex.source.files import is_folder, read_regular
-from typeindex.source.git import work_tree_of
+from typeindex.source.git import shared_git_folder, work_tree_of
+from typeindex.source.git_index import read_index
 
 
 class _Repository:
     """A git folder, whose list of tracked files is read only when a pattern has matched."""
 
     def __init__(self, work_tree: Path) -> None:
-        self.folder = _pointed_to(work_tree / ".git", b"gitdir:") or work_tree / ".git"
-        self.shared = _pointed_to(self.folder / "commondir", b"") or self.folder
+        self.work_tree = work_tree
+        self.is_unreadable = False
+        """Its index was needed, and could not be read."""
 
     @cached_property
     def tracked(self) -> frozenset[str] | None:
         """The tracked files and their folders. None if they cannot be known."""
-        from dulwich.index import UnsupportedIndexFormat, read_index  # Slow to import, and seldom needed.
-
-        if not os.path.lexists(self.folder / "index"):
-            return frozenset()
-        paths: set[str] = set()
-        try:
-            for entry in read_index(io.BytesIO(read_regular(self.folder / "index") or b"")):
-                path = os.fsdecode(entry.name).rstrip("/")
-                while path and path not in paths:
-                    paths.add(path)
-                    path = path.rpartition("/")[0]
-        except (AssertionError, ValueError, struct.error, UnsupportedIndexFormat):
-            return None
-        return frozenset(paths)
+        index = read_index(self.work_tree)
+        self.is_unreadable = index is None
+        return index.tracked if index else None
 
 
 @dataclass(frozen=True)
@@ -56,8 +45,8 @@ class Ignores:
 
     @classmethod
     def at_work_tree(cls, folder: Path) -> Self:
-        repository = _Repository(folder)
-        return cls(repository, "", (*_rules(folder / ".gitignore", 0), *_rules(repository.shared / "info/exclude", 0)))
+        excluded = _rules(shared_git_folder(folder) / "info/exclude", 0)
+        return cls(_Repository(folder), "", (*_rules(folder / ".gitignore", 0), *excluded))
 
     def ignores(self, name: str, is_folder: bool) -> bool:
         if not self._matches(name, is_folder):
@@ -102,10 +91,6 @@ def _ignores_all(ignores: Ignores, folder: Path) -> bool:
 
 def _rules(file: Path, start: int) -> list[tuple[int, Globs]]:
     content = read_regular(file)
+    if content and file.name == ".gitignore" and file.is_symlink():  # git does not follow it either.
+        return []
     return [(start, Globs(read_ignore_patterns(io.BytesIO(content.removeprefix(codecs.BOM_UTF8)))))] if content else []
-
-
-def _pointed_to(file: Path, label: bytes) -> Path | None:
-    """A submodule or a linked work tree has files that say where its git folders are."""
-    content = read_regular(file)
-    return file.parent / os.fsdecode(content.removeprefix(label).strip()) if content else None

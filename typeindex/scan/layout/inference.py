@@ -1,13 +1,17 @@
 """Finds the folders that only the code's imports show to be roots."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Final
 
 from typeindex.scan.layout.imports import WrittenImports
 from typeindex.scan.layout.paths import TOP, is_package_name, module_parts
 from typeindex.scan.layout.roots import LIBRARY_MODULES, Claim, Roots
 from typeindex.scan.layout.walk import FileListing
+
+_PYTEST_FILE: Final = re.compile(r"test_.*\.py|.*_test\.py|conftest\.py")
 
 
 def bases_from_imports(
@@ -35,7 +39,19 @@ def bases_from_imports(
             file.parent == other
             and roots.claim_of(base, module_parts(file, base)[0], listing.packages) is Claim.AUXILIARY
         )
-        return parts[0] not in taken and (len(parts) > 1 or is_script) and module in imports.below(other)
+        is_likely = len(parts) > 1 or is_script or is_test_helper(file, other, module)
+        return parts[0] not in taken and is_likely and module in imports.below(other)
+
+    test_folders = {file.parent for file in bases if _PYTEST_FILE.fullmatch(file.name)} - listing.packages - {TOP}
+
+    def is_test_helper(file: Path, other: Path, module: str) -> bool:
+        """pytest puts a folder of tests on the path. If other code imports the name too, it means a library."""
+        if other not in test_folders or module not in imports.below(other):
+            return False
+        importers = [
+            importer for importer in bases if module in {name.partition(".")[0] for name in imports.of(importer)}
+        ]
+        return file not in importers and all(not test_folders.isdisjoint(importer.parents) for importer in importers)
 
     def needs_its_name(file: Path, other: Path) -> bool:
         base = bases[file]

@@ -115,7 +115,7 @@ def name_files(groups: Sequence[Group], kept: Sequence[Group]) -> dict[Path, str
     }
     for file in left_over:
         path = file.parent if file.stem == "__init__" else file.with_suffix("")
-        parts = [as_identifier(part) for part in path.parts]
+        parts = [as_identifier(part) for part in path.parts] or ["__init__"]
         while parts[0] in LIBRARY_MODULES or not elsewhere.isdisjoint((parts[0], ".".join(parts[:2]))):
             parts[0] += "_"
         module = ".".join(parts)

@@ -1,6 +1,8 @@
 """Reads the import roots that a project declares to its build tool and to mypy. Nothing is run."""
 
 import configparser
+import itertools
+import os
 import re
 import tomllib
 from collections.abc import Callable, Iterator, Mapping
@@ -9,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Final, TypeVar
 
+from typeindex.source.bounds import Bounds, why_not_followed
 from typeindex.source.files import read_regular
 from typeindex.source.setup_script import SetupScript
 
@@ -27,7 +30,7 @@ class Declarations:
     extra_roots: tuple[str, ...]
     """From `mypy_path` and `[tool.typeindex] roots`."""
     renamed: Mapping[str, str]
-    """Folders that are installed under another name, each with that name."""
+    """Folders and files that are installed under another name, each with that name."""
     members: tuple[str, ...]
     """The patterns of a uv workspace."""
     settings: object
@@ -38,10 +41,13 @@ class Declarations:
     """The texts in its tables of scripts and entry points: `module:name`, or lines of `script = module:name`."""
 
 
-def read_declarations(folder: Path) -> Declarations:
+def read_declarations(folder: Path, bounds: Bounds | None) -> Declarations:
     faults: dict[str, str] = {}
 
     def read(name: str, parse: Callable[[bytes], _T]) -> _T | None:
+        if bounds and os.path.islink(folder / name) and (reason := why_not_followed(folder / name, bounds)):  # noqa: PTH114
+            faults[name] = reason.partition(", so ")[0]
+            return None
         content = read_regular(folder / name)
         if content is None:
             with suppress(OSError):
@@ -58,8 +64,15 @@ def read_declarations(folder: Path) -> Declarations:
     setup_py = read("setup.py", _setup_arguments)
     mypy_ini = read("mypy.ini", _ini) or read(".mypy.ini", _ini)
     tool = _at(pyproject, "tool")
-    roots = list(_tool_roots(tool))
+    hatch = _at(read("hatch.toml", _toml), "build") or _at(tool, "hatch", "build")
+    roots = list(_tool_roots(tool, hatch))
     renamed = {}
+    for source, target in _tool_renamings(tool, hatch):
+        names = PurePosixPath(
+            target.strip("/").removesuffix(".pyi").removesuffix(".py").removesuffix("/__init__")
+        ).parts
+        if names and all(name.isidentifier() for name in names):
+            renamed[source] = ".".join(names)
     for options in (_setuptools_table(_at(tool, "setuptools")), _setup_cfg_options(setup_cfg), setup_py):
         roots += _texts(_at(options, "where"))
         for package, place in _table(_at(options, "package_dir")).items():
@@ -94,20 +107,40 @@ def read_declarations(folder: Path) -> Declarations:
     )
 
 
-def _tool_roots(tool: object) -> Iterator[str]:
+def _tool_roots(tool: object, hatch: object) -> Iterator[str]:
     for package in _items(_at(tool, "poetry", "packages")):
-        if _at(package, "include"):
+        if _at(package, "include") and not _at(package, "to"):
             yield from _texts(_at(package, "from")) or ["."]
-    hatch = _at(tool, "hatch", "build")
     for table in (_at(hatch, "targets", "wheel"), hatch):
         yield from (str(PurePosixPath(package.lstrip("/")).parent) for package in _texts(_at(table, "packages")))
         sources = _at(table, "sources")
         stripped = [source for source, target in _table(sources).items() if target == ""]
         yield from (source.lstrip("/") for source in (*_texts(sources), *stripped))
     yield from _texts(_at(tool, "pdm", "build", "package-dir") or _at(tool, "pdm", "package-dir"))
+    yield from (str(PurePosixPath(path).parent) for path in _texts(_at(tool, "scikit-build", "wheel", "packages")))
     yield from _texts(_at(tool, "maturin", "python-source"))
     yield from (root or "." for root in _texts(_at(tool, "uv", "build-backend", "module-root")))
     # Flit names only its module, and looks for it as the conventions do.
+
+
+def _tool_renamings(tool: object, hatch: object) -> Iterator[tuple[str, str]]:
+    """Folders and files, each with the path that it has in the wheel."""
+    for package in _items(_at(tool, "poetry", "packages")):
+        for include, target in itertools.product(_texts(_at(package, "include")), _texts(_at(package, "to"))):
+            fixed = "/".join(itertools.takewhile(lambda part: "*" not in part, include.split("/")))
+            yield f"{''.join(_texts(_at(package, 'from'))) or '.'}/{fixed}", f"{target}/{fixed}"
+    for table in (hatch, _at(hatch, "targets", "wheel")):
+        for source, target in _pairs(_at(table, "sources")):
+            if source:
+                yield source.lstrip("/"), target
+            else:  # A prefix for all that is included.
+                yield from ((path, f"{target}/{path}") for path in _texts(_at(table, "only-include")))
+        yield from _pairs(_at(table, "force-include"))
+    yield from ((source, target) for target, source in _pairs(_at(tool, "scikit-build", "wheel", "packages")))
+
+
+def _pairs(table: object) -> list[tuple[str, str]]:
+    return [(key, value) for key, value in _table(table).items() if isinstance(value, str)]
 
 
 def _setuptools_table(table: object) -> dict[str, object]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Final
 
 from typeindex.scan.layout.imports import WrittenImports
-from typeindex.scan.layout.paths import TOP, inside, is_package_name, module_parts
+from typeindex.scan.layout.paths import SUFFIXES, TOP, inside, is_package_name, module_parts
 from typeindex.scan.layout.project_files import Declarations
 from typeindex.scan.layout.walk import FileListing
 from typeindex.source.files import is_folder
@@ -42,7 +42,7 @@ class Roots:
 
     claims: dict[Path, Claim] = field(default_factory=dict)
     renamed: dict[Path, str] = field(default_factory=dict)
-    """Folders that are installed under another name, each with that name."""
+    """Folders and files that are installed under another name, each with that name."""
 
     def claim_of(self, base: Path, name: str, packages: set[Path]) -> Claim:
         """The claim of the top-level module `name` in the folder `base`."""
@@ -70,7 +70,8 @@ def find_roots(
         declared |= dict.fromkeys(built, claim)
         guessed |= dict.fromkeys(_folders(listing, project, said.extra_roots), claim)
         for place, package in said.renamed.items():
-            roots.renamed |= dict.fromkeys(_folders(listing, project, [place]), package)
+            file = inside(listing.top, listing.top / project / place) if place.endswith(SUFFIXES) else None
+            roots.renamed |= dict.fromkeys([file] if file else _folders(listing, project, [place]), package)
         has_source = project / "src" in folders and project / "src" not in listing.packages
         if has_source:
             guessed[project / "src"] = claim
@@ -102,7 +103,7 @@ def _folders(listing: FileListing, project: Path, written: Sequence[str]) -> lis
         folder = listing.top / project / text
         if not is_folder(folder):
             continue
-        if (root := inside(listing.top, folder)) is None:
+        if (root := inside(listing.top, folder)) is None or listing.why_not_followed(root):
             reason = f"its import root {text!r} is outside the scanned folder, so it is not used"
             listing.report(project, "warning", "project_file", reason)
         else:

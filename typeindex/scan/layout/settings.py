@@ -14,6 +14,7 @@ from typeindex.model.times import parse_time
 from typeindex.scan.layout.globs import Globs, checked_glob
 from typeindex.scan.layout.paths import inside
 from typeindex.scan.records import DependencySettings, Layout
+from typeindex.source.bounds import Bounds, why_not_followed
 from typeindex.source.files import is_folder, is_regular
 
 _KEYS: Final = ("roots", "exclude", "tests", "requirements", "constraint", "as-of")
@@ -29,18 +30,20 @@ class Settings:
     dependencies: DependencySettings
 
 
-def read_settings(top: Path, folder: Path, table: object, roots: Sequence[Path], exclude: Sequence[str]) -> Settings:
+def read_settings(
+    top: Path, folder: Path, table: object, roots: Sequence[Path], exclude: Sequence[str], bounds: Bounds
+) -> Settings:
     """`folder` is the scanned one, below `top`, and `table` is `[tool.typeindex]` of its `pyproject.toml`."""
     scanned = top / folder
     where = f"{scanned / 'pyproject.toml'}: [tool.typeindex]"
     lists = _lists(table, where)
-    given = [_root(top, root, (scanned / root, Path(root)), "`roots=`") for root in roots]
-    given += [_root(top, root, (scanned / root,), f"{where} roots") for root in lists.get("roots", ())]
+    given = [_root(top, root, (scanned / root, Path(root)), "`roots=`", None) for root in roots]
+    given += [_root(top, root, (scanned / root,), f"{where} roots", bounds) for root in lists.get("roots", ())]
     globs = [checked_glob(glob, folder, f"{where} exclude") for glob in lists.get("exclude", ())]
     globs += [checked_glob(glob.removeprefix(str(scanned)), folder, "`exclude=`") for glob in exclude]
     tests = tuple(checked_glob(glob, folder, f"{where} tests") for glob in lists.get("tests", ()))
     files = [
-        tuple(_file(top, scanned / name, f"{where} {key}: {name!r}") for name in lists.get(key, ()))
+        tuple(_file(top, scanned / name, f"{where} {key}: {name!r}", bounds) for name in lists.get(key, ()))
         for key in ("requirements", "constraint")
     ]
     dependencies = DependencySettings(files[0], files[1], _time(table, where))
@@ -88,17 +91,17 @@ def _time(table: object, where: str) -> datetime | None:
         raise InputError(f"{where} as-of: {error}") from None
 
 
-def _file(top: Path, file: Path, where: str) -> Path:
-    relative = inside(top, file) if is_regular(file) else None
+def _file(top: Path, file: Path, where: str, bounds: Bounds) -> Path:
+    relative = inside(top, file) if is_regular(file) and not why_not_followed(file, bounds) else None
     if relative is None:
         raise InputError(f"{where} is not a file in {top}, which is scanned.")
     return relative
 
 
-def _root(top: Path, written: Path | str, readings: Sequence[Path], where: str) -> Path:
+def _root(top: Path, written: Path | str, readings: Sequence[Path], where: str, bounds: Bounds | None) -> Path:
     folders = [reading for reading in readings if is_folder(reading)]
     for folder in folders:
-        if (root := inside(top, folder)) is not None:
+        if (root := inside(top, folder)) is not None and not (bounds and why_not_followed(folder, bounds)):
             return root
     cause = f"is outside {top}, which is scanned" if folders else "is not a folder"
     raise InputError(f"{where}: {str(written)!r} {cause}.")

@@ -56,6 +56,11 @@ def folders_upward(path: Path) -> list[Path]:
     return folders[: 2 if is_regular(path) else 1]
 
 
+def repository_of(folder: Path) -> str:
+    """The real path of the folder within which a project's links may lead."""
+    return str(folders_upward(Path(os.path.realpath(folder)))[-1])
+
+
 def has_project_file(folder: Path) -> bool:
     return any(os.path.lexists(folder / name) for name in PROJECT_FILES)
 

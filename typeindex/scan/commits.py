@@ -1,0 +1,186 @@
+"""A commit's files: written out for a scan, or compared with the work tree. git itself never runs."""
+
+import hashlib
+import os
+import shutil
+import stat
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Final, NamedTuple
+
+from typeindex.errors import InputError
+from typeindex.model.facts import Problem
+from typeindex.model.text import storable
+from typeindex.scan.revisions import SHORT_HASH, find_commit, opened_repository
+from typeindex.source.bounds import why_not_followed
+from typeindex.source.files import is_folder, is_regular, read_regular
+from typeindex.source.git import is_work_tree_top, work_tree_of
+from typeindex.source.git_index import GitIndex, read_index, why_not_users_own
+
+if TYPE_CHECKING:
+    from dulwich.objects import ObjectID
+    from dulwich.repo import Repo
+
+_PYTHON: Final = (".py", ".pyi")
+_COMPARED: Final = (*_PYTHON, "pyproject.toml", "setup.cfg", ".lock", "requirements.txt")
+_READ_BY_A_SCAN: Final = (
+    *(*_PYTHON, ".typed", ".toml", ".cfg", ".ini", ".lock", ".txt", ".in", ".pip"),
+    *("Pipfile", ".python-version", ".whl", ".tar.gz", ".zip"),
+)
+_ENVIRONMENTS: Final = (".venv", "venv")
+_SUBMODULE: Final = 0o160000
+
+
+class _File(NamedTuple):
+    """A file or a link of a commit, or a submodule whose files cannot be had."""
+
+    name: Path
+    mode: int
+    blob_id: str
+    read: Callable[[], bytes]
+    """It works until the next file is asked for."""
+
+
+def _files(work_tree: Path, commit: str, prefix: Path = Path()) -> Iterator[_File]:
+    """With those of each submodule that is checked out, at the commit that is recorded for it."""
+    from dulwich.object_store import iter_tree_contents
+
+    with opened_repository(work_tree) as repository:
+        for entry in iter_tree_contents(repository.object_store, find_commit(repository, work_tree, commit).tree):
+            name, sha = Path(os.fsdecode(entry.path)), entry.sha.decode()
+            if name.is_absolute() or not {"..", ".git"}.isdisjoint(part.lower() for part in name.parts):
+                raise InputError(f"{work_tree}: the commit has a file named {str(name)!r}, which git would refuse too.")
+            if entry.mode == _SUBMODULE and _has_commit(work_tree, name, sha):
+                yield from _files(work_tree / name, sha, prefix / name)
+            else:
+                yield _File(prefix / name, entry.mode, sha, partial(_content, repository, entry.sha))
+
+
+def _content(repository: "Repo", sha: "ObjectID") -> bytes:
+    return repository[sha].as_raw_string()
+
+
+def _has_commit(work_tree: Path, submodule: Path, commit: str) -> bool:
+    folder = work_tree / submodule
+    if not is_work_tree_top(folder) or folder.resolve() != work_tree.resolve() / submodule:
+        return False
+    with suppress(InputError), opened_repository(folder) as repository:
+        return bool(find_commit(repository, folder, commit))
+    return False
+
+
+def _is_left_out(name: Path, work_tree: Path, index: GitIndex) -> bool:
+    """Whether a sparse checkout leaves the file out."""
+    is_skipped = bool(index.skipped) and any(path.as_posix() in index.skipped for path in (name, *name.parents))
+    return is_skipped and not os.path.lexists(work_tree / name)
+
+
+def is_blob(content: bytes, blob_id: str) -> bool:
+    """Whether git stores this content under that id. Hashing a file costs less than unpacking the blob."""
+    algorithm = "sha1" if len(blob_id) == 40 else "sha256"
+    # A checkout may have converted the line endings, which moves no line.
+    return any(
+        hashlib.new(algorithm, b"blob %d\0%b" % (len(form), form), usedforsecurity=False).hexdigest() == blob_id
+        for form in (content, content.replace(b"\r\n", b"\n"))
+    )
+
+
+def has_edits(path: Path, commit: str, scanned: Iterable[Path]) -> bool:
+    """Whether the commit lacks a `scanned` file, or a Python or project file in `path` differs.
+
+    True too if the commit cannot be read, since then nothing shows that it has these files.
+    """
+    if (top := work_tree_of(path)) is None:
+        return True
+    inside = Path(os.path.abspath(path)).relative_to(top)  # noqa: PTH100
+    committed, absent = set(), []
+    with suppress(InputError, OSError):
+        for file in _files(top, commit):
+            committed.add(str(file.name))
+            if stat.S_ISREG(file.mode) and file.name.name.endswith(_COMPARED) and file.name.is_relative_to(inside):
+                content = None if (top / file.name).is_symlink() else read_regular(top / file.name)
+                if content is None:
+                    absent.append(file.name)
+                elif not is_blob(content, file.blob_id):
+                    return True
+        index = (read_index(top) if absent else None) or GitIndex()
+        if not all(_is_left_out(name, top, index) for name in absent):
+            return True
+        others = (file for file in scanned if str(file).removeprefix(f"{top}/") not in committed)
+        return any(os.path.relpath(file.resolve(), top.resolve()) not in committed for file in others)
+    return True
+
+
+def export(path: Path, commit: str, folder: Path, *, whole: bool, sparse: bool = False) -> tuple[Path, list[Problem]]:
+    """Writes a commit's files below `folder`, and gives the place of `path` there.
+
+    Unless `whole`, only the kinds of file that a scan reads are written. With `sparse`, what the work tree's sparse
+    checkout leaves out is not.
+    """
+    original = work_tree_of(path) or path
+    inside = Path(os.path.abspath(path)).relative_to(original)  # noqa: PTH100
+    index = (read_index(original) if sparse else None) or GitIndex()
+    top = folder.resolve() / (original.name or "root")
+    (top / ".git").mkdir(parents=True)  # So that a scan finds the repository's top where it is in the work tree.
+    passed_over, links = {}, {}
+    for file in _files(original, commit):
+        if _is_left_out(file.name, original, index) or file.name.name == ".gitignore":  # All that is here is tracked.
+            continue
+        if file.mode == _SUBMODULE:
+            passed_over[file.name] = "it is a submodule whose commit is not at hand. `git submodule update` fetches it"
+        elif stat.S_ISLNK(file.mode):
+            links[top / file.name] = os.fsdecode(file.read())
+        elif whole or file.name.name.endswith(_READ_BY_A_SCAN):
+            _write(top, file)
+    passed_over |= _make_links(top, links, original, commit)
+    if not (top / inside).exists():
+        raise InputError(f"{path}: it has no Python file in the commit {commit[:SHORT_HASH]}.")
+    passed_over = {name: reason for name, reason in passed_over.items() if name.is_relative_to(inside)}
+    passed_over |= _lend_environments(original, top, inside)
+    problems = [Problem(storable(str(name)), None, "warning", "passed_over", why) for name, why in passed_over.items()]
+    return top / inside, problems
+
+
+def _write(top: Path, file: _File) -> None:
+    (top / file.name).parent.mkdir(parents=True, exist_ok=True)
+    (top / file.name).write_bytes(file.read())
+
+
+def _make_links(top: Path, links: dict[Path, str], original: Path, commit: str) -> dict[Path, str]:
+    """After all files, so that none is written through a link. Gives those that are dropped, with the reasons."""
+    made = []
+    for link, target in links.items():
+        with suppress(OSError, ValueError):
+            if os.path.realpath(link.parent) == str(link.parent):
+                link.parent.mkdir(parents=True, exist_ok=True)
+                link.symlink_to(target)
+                made.append(link)
+    # A module can be a link to a script, which is not among the kinds of file that were written.
+    if lacking := {os.path.realpath(link) for link in made if link.suffix in _PYTHON and not is_regular(link)}:
+        for file in _files(original, commit):
+            if stat.S_ISREG(file.mode) and str(top / file.name) in lacking:
+                _write(top, file)
+    dropped = {link: reason for link in made if (reason := why_not_followed(link, (str(top),)))}
+    of_code = {link.relative_to(top): why for link, why in dropped.items() if link.suffix in ("", *_PYTHON)}
+    for link in dropped:
+        link.unlink()
+    return {name: why for name, why in of_code.items() if not name.name.startswith(".")}
+
+
+def _lend_environments(original: Path, top: Path, inside: Path) -> dict[Path, str]:
+    """A commit is checked against the user's own environment in the work tree. Gives those that the commit ships."""
+    shipped = {}
+    for name in (folder / environment for folder in (inside, *inside.parents) for environment in _ENVIRONMENTS):
+        copy = top / name
+        if is_regular(copy / "pyvenv.cfg"):
+            shipped[name] = "git tracks it, so this environment is not used"
+            if copy.is_symlink():
+                copy.unlink()
+            else:
+                shutil.rmtree(copy)
+        if is_folder(copy.parent) and not why_not_users_own(original / name):
+            with suppress(FileExistsError):
+                copy.symlink_to(original / name)
+    return shipped

@@ -1,0 +1,33 @@
+"""How far a repository's links may lead. The process that runs mypy imports this, so it imports little."""
+
+import os
+from pathlib import Path
+from typing import Final
+
+from typeindex.source.files import is_regular, read_regular
+
+Bounds = tuple[str, ...]
+"""The real paths of the folders, or files, that may be read."""
+
+_PYTHON: Final = (".py", ".pyi")
+
+
+def why_not_followed(path: str | Path, bounds: Bounds) -> str | None:
+    """Why a path of a repository is not to be read, given where its links lead. None if it may be."""
+    real = os.path.realpath(path)
+    insides = [f"{real}/".removeprefix(start) for bound in bounds if f"{real}/".startswith(start := _as_prefix(bound))]
+    if all(".git" in inside.split("/") for inside in insides):
+        return "it is a link that leads out of the repository, so it is not followed"
+    is_disguised = os.fspath(path).endswith(_PYTHON) and not real.endswith(_PYTHON) and is_regular(Path(real))
+    if is_disguised and "" not in insides and not _is_python_script(Path(real)):
+        return "it is a link to a file that is not Python, so it is not followed"
+    return None
+
+
+def _as_prefix(folder: str) -> str:
+    return f"{folder.rstrip('/')}/"
+
+
+def _is_python_script(file: Path) -> bool:
+    first_line = (read_regular(file) or b"").partition(b"\n")[0]
+    return first_line.startswith(b"#!") and b"python" in first_line
