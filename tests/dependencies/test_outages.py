@@ -158,8 +158,9 @@ def test_a_nightly_scan_leaves_every_answer_as_it_was(public, project, cache, db
     nightly = ("scan", "--manifest", "fleet.csv", "--deps", "--jobs", "1")
 
     def answers():
-        queries = ("SELECT * FROM snapshots", "SELECT * FROM dependencies", "SELECT project, target FROM calls")
-        return [sorted(rows(index, query)) for query in queries]
+        queries = ("SELECT * FROM dependencies", "SELECT project, target FROM calls")
+        snapshots = sorted(row[:-1] for row in rows(index, "SELECT * FROM snapshots"))  # Only `last_seen_at` moves.
+        return [snapshots, *(sorted(rows(index, query)) for query in queries)]
 
     run(*nightly, db=db)
     before = answers()

@@ -96,3 +96,13 @@ def test_each_real_file_is_listed_once(tmp_path):
     link(tmp_path, {f"{one}/to_{other}": f"../{other}" for one, other in itertools.permutations(folders, 2)})
     link(tmp_path, {"alias.py": "a/m.py", "kit": ".hidden/kit", "kit_again": ".hidden/kit"})
     assert sorted(find_layout(tmp_path).files.values()) == [*(f"{name}.m" for name in folders), "kit.m"]
+
+
+def test_a_checkout_that_serves_as_a_dependency_has_its_bounds_too(outside, tmp_path, index):
+    needing = '[project]\nname = "app"\nversion = "1"\ndependencies = ["kit @ git+https://example.com/kit"]'
+    write(tmp_path / "co/app", {"pyproject.toml": needing, "app.py": "import kit.near, kit.far"})
+    kit = {"pyproject.toml": '[project]\nname = "kit"\nversion = "1"', "kit/__init__.py": "", "kit/near.py": ""}
+    link(write(tmp_path / "co/kit", kit), {"kit/far.py": outside / "far.py"})
+    index.scan(each=tmp_path / "co", deps=True, jobs=1)
+    held = "SELECT module FROM modules WHERE project = 'app' AND module LIKE 'kit%' ORDER BY 1"
+    assert column(index, held) == ["kit", "kit.near"]

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from sqlalchemy import Connection, exists, select
 
 from typeindex.db import tables as t
-from typeindex.db.facts import CODE, DIAGNOSTICS, IMPORTS, SOURCES, USES, FactSet
+from typeindex.db.facts import CODE, DIAGNOSTICS, IMPORTS, SOURCES, FactSet
 from typeindex.db.sql import among
 from typeindex.ingest.draft import StoredModule
 from typeindex.ingest.store.links import LinkRows
 from typeindex.ingest.store.modules import module_digest
-from typeindex.model.code import Occurrence
+from typeindex.model.code import CallSite, Occurrence
 from typeindex.model.facts import FIRST_PARTY
 from typeindex.model.nodes import FUNCTION_KINDS
 from typeindex.model.rules import Rules
@@ -20,7 +20,7 @@ _link = t.snapshot_module.c
 
 
 def has_same_inputs(connection: Connection, snapshot_id: int, links: LinkRows, *, is_labelled: bool) -> bool:
-    """A use that the snapshot lacks may be an edit, or one that the first release missed.
+    """A call that the snapshot does not show may be an edit, or of a kind that the first release left out.
 
     Without a label it counts as an edit, since a needless snapshot loses nothing. With one, that would fail a rerun.
     """
@@ -51,8 +51,7 @@ def has_same_inputs(connection: Connection, snapshot_id: int, links: LinkRows, *
         code = content.facts.get(CODE, {}).get(stored.module_id)
         if code and not _functions_used(connection, row.use_set_id) <= _names_in(code):
             return False
-        uses = content.facts.get(USES, {}).get(stored.module_id)
-        if uses and not is_labelled and _has_further_uses(connection, row.use_set_id, uses):
+        if code and not is_labelled and _has_further_calls(connection, row.use_set_id, code):
             return False
     had_sources = any(row.source_set_id is not None for row in old.values())
     if had_sources != bool(content.facts.get(SOURCES)):
@@ -83,13 +82,16 @@ def _functions_used(connection: Connection, use_set_id: int | None) -> set[str]:
     return {name.rpartition(".")[2] for name in used if not name.endswith("__")}
 
 
-def _has_further_uses(connection: Connection, use_set_id: int | None, uses: FactSet) -> bool:
-    """Whether some code now uses a function or a class that it did not. Special methods are not spelled out."""
-    use, symbol = t.use.c, t.symbol.c
+def _has_further_calls(connection: Connection, use_set_id: int | None, code: FactSet) -> bool:
+    """Whether the code has a call that the stored uses do not show. A class stands for its special methods."""
+    use = t.use.c
     then = set(map(tuple, connection.execute(select(use.user_fullname, use.used).where(use.set_id == use_set_id))))
-    further = {str(used) for user, used in uses[t.use] if (user, used) not in then and not str(used).endswith("__")}
-    is_callable = exists().where(among(symbol.fullname, further), symbol.kind.in_([*FUNCTION_KINDS, "class"]))
-    return use_set_id is not None and bool(connection.scalar(select(is_callable)))
+    occurrences = list(map(Occurrence._make, code[t.occurrence]))
+    for call in map(CallSite._make, code[t.call]):
+        found = occurrences[call.occurrence]
+        if call.target and then.isdisjoint((found.user_fullname, used) for used in (call.target, found.target)):
+            return True
+    return False
 
 
 def _names_in(code: FactSet) -> set[str]:

@@ -25,6 +25,8 @@ def has_stray_init(package: Path) -> bool:
         return False
     if any(absolute(project / root).is_relative_to(package) for root in declared.roots):
         return True
+    if package == project and declared.renamed:  # It builds its packages from folders within.
+        return True
     if package != project and package.name != "src":
         return False
     listing = FileListing(project, bounds=bounds)
