@@ -89,3 +89,8 @@ def test_a_refused_module_is_named_by_its_source(tmp_path, db):
     assert result["errors"] == 2
     assert sorted(execute(db, "SELECT path FROM problems WHERE severity = 'error'")) == [("m.py",), ("two\\nlines.py",)]
     assert "no first-party module" not in run("scan", "app", db=db, status=3).stderr
+
+
+def test_a_project_that_pins_another_mypy_still_has_the_standard_library(tmp_path, index):
+    index.scan(write(tmp_path / "app", {"requirements.txt": "mypy==1.0", "m.py": "import os, mypy.api"}))
+    assert column(index, "SELECT module FROM modules WHERE module IN ('os', 'mypy.api')") == ["os"]

@@ -5,6 +5,7 @@ import random
 import stat
 import time
 from collections.abc import Collection, Iterable
+from typing import Final
 
 import mypy
 from mypy.fscache import FileSystemCache
@@ -12,6 +13,9 @@ from mypy.util import hash_digest
 
 from typeindex.scan.observed import stamp_of
 from typeindex.source.bounds import Bounds, why_not_followed
+
+_TYPESHED: Final = f"{os.path.dirname(mypy.__file__)}/typeshed"  # noqa: PTH120
+"""It is never masked, though the package `mypy` is for a project that pins another release."""
 
 
 class ScanFiles(FileSystemCache):
@@ -36,7 +40,7 @@ class ScanFiles(FileSystemCache):
         """By absolute path, with the reason."""
 
     def stat_or_none(self, path: str) -> os.stat_result | None:
-        if path.startswith(self._masked_in) and self._is_masked(path):
+        if path.startswith(self._masked_in) and not path.startswith(_TYPESHED) and self._is_masked(path):
             return None
         status = super().stat_or_none(path)
         if status is None or self._verdict(absolute(path))[1]:
