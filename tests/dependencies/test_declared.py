@@ -421,6 +421,14 @@ def test_no_link_leads_out_of_the_repository(read, tmp_path, name):
     assert (needs.found, warnings(needs)) == ([], [(name, "it is outside the project, and is not read")])
 
 
+@pytest.mark.parametrize("name", [".env", ".env.local", "conf/prod.env", "tls.pem"])
+def test_a_file_for_secrets_is_not_included(read, name):
+    files = {name: "KEY=hunter2\nhunter2", ".requirements.txt": "b"}
+    needs = read(files | {"requirements.txt": f"a\n-r {name}\n-r .requirements.txt"})
+    assert asked(needs) == ["a", "b"]
+    assert warnings(needs) == [(name, "its name is that of a file for secrets, so it is not read")]
+
+
 def test_an_odd_path_and_an_odd_password_do_no_harm(read):
     files = {
         "pyproject.toml": 'tool.setuptools.dynamic.dependencies.file = "a\\u0000b"',

@@ -125,6 +125,9 @@ class RequirementsReader:
         self._seen.add((real, role is Role.CONSTRAINT))
         if not self._may_read(real):
             raise UnreadableError(OUTSIDE)
+        if self._boundary is not None and _is_for_secrets(real):
+            # A line of a key or a password can pass for a package's name, which would be stored and sent to an index.
+            raise UnreadableError("its name is that of a file for secrets, so it is not read")
         text = read_document(file)
         needs.files.append(source)
         further = []
@@ -212,6 +215,12 @@ class RequirementsReader:
 
     def _checked(self, place: Place) -> Place:
         return AtPath(place.path, self._may_read(place.path)) if isinstance(place, AtPath) else place
+
+
+def _is_for_secrets(file: Path) -> bool:
+    """Whether it is an `.env` file, a key, or a hidden file such as `.netrc` that is not named for requirements."""
+    is_hidden = file.name.startswith(".") and _WORDS.isdisjoint(re.split(r"[-_.]", file.name.lower()))
+    return is_hidden or file.suffix in (".env", ".pem", ".key")
 
 
 def release_in(filename: str) -> tuple[str, Version] | None:
