@@ -25,6 +25,7 @@ def _add_flag(table: str, name: str) -> None:
 
 def upgrade() -> None:
     _add_flag("ti_import", "is_dynamic")
+    _add_flag("ti_source_symbol", "has_secret")
     _add_flag("ti_snapshot", "has_dependencies")
     op.add_column("ti_snapshot", sa.Column("committed_at", TIME))
     _add_flag("ti_snapshot", "has_edits")

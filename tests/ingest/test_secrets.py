@@ -61,6 +61,11 @@ except ImportError:
 reveal_type(DB_PASSWORD)
 exact("{PLANT}-wrong" if URL else "")
 exact(token="{PLANT}-diagnostic")
+SIGNING_KEY = "{PLANT}-plain"
+DATABASES = {{
+    "default": {{"USER": "bob", "PASSWORD": "{PLANT}-nested"}},
+}}
+SMTP_PASSWORD = str("file").upper()
 '''
 MAIN = f"""\
 import os
@@ -86,12 +91,18 @@ def check(password: str, user: Any) -> bool:
 reveal_type(settings.DB_PASSWORD)
 settings.exact(settings.Options(password="{PLANT}-key")["password"])
 setattr(settings, "kind", str(object="password"))
+from typing import Final
+BORROWED: Final = settings.DB_PASSWORD
+print(BORROWED)
 """
 FILES = {
     "settings.py": SETTINGS,
     "main.py": MAIN,
+    "further.py": "import main\nprint(main.BORROWED)\nreveal_type(main.BORROWED)\n",
     "tests/test_login.py": f'import settings\nsettings.login("bob", "{PLANT}-test")\n',
-    "requirements.txt": f"u:{PLANT}-line@host/simple\nkit @ https://u:{PLANT}-requirement@host.invalid/kit.whl\n",
+    "requirements.txt": f"u:{PLANT}-line@host/simple\nkit @ https://u:{PLANT}-requirement@host.invalid/kit.whl\n"
+    "-r .env\n",
+    ".env": f'KEY="\n{PLANT}-dotenv\n"\n',
 }
 
 
@@ -154,6 +165,8 @@ def test_the_rest_of_each_definition_stays(planted, project):
     assert one(planted, function, p=project, name="settings.exact")[0] == (
         "(token: Literal['<hidden>'], credentials: Literal['include'] | Literal['omit'] = 'omit') -> None"
     )
+    plain = "SELECT name FROM symbols WHERE project = :p AND has_secret AND value IS NULL ORDER BY 1"
+    assert column(planted, plain, p=project) == ["DATABASES", "SIGNING_KEY"]
     messages = column(planted, "SELECT message FROM diagnostics WHERE project = :p", p=project)
     assert any("Literal['<hidden>']" in message for message in messages)
 
@@ -203,9 +216,9 @@ def test_the_example_rule_names_each_place_once(planted_db):
     with typeindex.open(planted_db) as index:
         found = [tuple(each.row.values()) for each in index.check(examples=[rule[2]]).violations]
     places = {(path, line) for project, path, line, _ in found if project == "app"}
-    assert {line for path, line in places if path == "main.py"} == {6, 7, 11, 12, 13, 14, 15, 16, 17, 20, 22}
-    assert {line for path, line in places if path == "settings.py"} == {5, 6, 7, 8, 9, 10, 27, 28, 31, 39}
-    assert {path for path, _ in places} == {"main.py", "settings.py"}
+    assert {line for path, line in places if path == "main.py"} == {6, 7, 11, 12, 13, 14, 15, 16, 17, 20, 22, 26}
+    assert {line for path, line in places if path == "settings.py"} == {5, 6, 7, 8, 9, 10, 27, 28, 31, 39, 40, 41}
+    assert {path for path, _ in places} == {"main.py", "settings.py", "further.py"}
     assert ("app", "settings.py", 5, "settings.DB_PASSWORD") in found
     assert ("app", "main.py", 6, "settings.login(password)") in found
     sarif = run(*rule, "--format", "sarif", db=planted_db, status=1).output

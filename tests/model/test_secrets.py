@@ -70,7 +70,20 @@ def test_source(name, source, hidden):
 
 
 @pytest.mark.parametrize(
-    "source", ["''", "b''", "None", "5", "'***'", "'<pad>'", "'{password}'", "os.environ['P']", "getenv('P')"]
+    "source",
+    [
+        "''",
+        "b''",
+        "None",
+        "5",
+        "'***'",
+        "'<pad>'",
+        "'{password}'",
+        "'true'",
+        "'Bearer '",
+        "os.environ['P']",
+        "getenv('P')",
+    ],
 )
 def test_what_is_no_secret_under_the_name_of_one(source):
     assert secrets.hidden_source(source, "password") == source

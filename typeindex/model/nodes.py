@@ -61,6 +61,8 @@ class Variable:
     is_abstract: bool = False
     is_read_only: bool = False
     is_enum_member: bool = False
+    is_copy: bool = False
+    """Its `value` is a string that it takes from a constant of another module or of a class."""
 
 
 @dataclass(slots=True)

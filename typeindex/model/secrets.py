@@ -37,7 +37,7 @@ _QUALIFIED_WORDS: Final = {
 """The last words that name a credential only after one of some others."""
 _TOKENS_OF_TEXT: Final = frozenset(
     {"bos", "eos", "pad", "unk", "sep", "cls", "mask", "oov", "start", "end", "stop", "special", "image", "video"}
-    | {"audio", "word", "prefix", "suffix"}
+    | {"audio", "word", "prefix", "suffix", "open", "close"}
 )
 """After one of these, a token is a piece of text."""
 
@@ -68,7 +68,10 @@ _SETTING: Final = r"""(?<![\w-])([\w-]{2,80})(=)([^\s&;,'"`()\[\]\\=]++)(?![(\[]
 _QUOTED_SETTING: Final = (
     r"""(?<![\w-])([\w-]{2,80})((?:\\?['"]\]?)?(?:: ?\w+)? ?[:=] ?[bru]?(\\?['"]))((?:(?!\3).){1,2000})(?=\3)"""
 )
-_PLACEHOLDER: Final = r"[\W_]*|<[^<>]*>|\[[A-Za-z_]+\]+|--[a-z-]+|\$?\{+[\w. ]*\}+|%(?:\(\w+\))?s|\$[A-Z_]+"
+_PLACEHOLDER: Final = (
+    r"[\W_]*|<[^<>]*>|\[[A-Za-z_]+\]+|--[a-z-]+|\$?\{+[\w. ]*\}+|%(?:\(\w+\))?s|\$[A-Z_]+"
+    r"|(?i:true|false|(?:bearer|basic) ?)"  # a switch, or the name of a scheme alone
+)
 _STRING: Final = (
     r"""(?i:[brfut]{0,2})(?s:'''(?:[^\\]|\\.)*?(?:'''|\\?\Z)|\"\"\"(?:[^\\]|\\.)*?(?:\"\"\"|\\?\Z)"""
     r"""|'(?:[^'\\]|\\.)*+(?:'|\\?\Z)|"(?:[^"\\]|\\.)*+(?:"|\\?\Z))"""

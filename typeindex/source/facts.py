@@ -1,7 +1,7 @@
 """Joins a module's outline to its stored definitions, as the rows of its source facts."""
 
 import inspect
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -53,6 +53,7 @@ class SymbolFact(NamedTuple):
     doc: str | None
     end_line: int
     docstring: str | None
+    has_secret: bool
 
 
 class SignatureFact(NamedTuple):
@@ -99,15 +100,20 @@ def source_facts(
     symbols: Sequence[StoredSymbol],
     is_stub: bool,
     missing_package: Callable[[Sequence[str]], str | None],
+    with_secrets: Collection[str],
 ) -> Facts:
-    """`missing_package` gives the package to blame for one of the outline's `missing` fields."""
+    """`missing_package` gives the package to blame for one of the outline's `missing` fields.
+
+    `with_secrets` has the paths of the variables that are assigned a secret.
+    """
     facts = Facts()
     for symbol in symbols:
         found = outline.symbols.get(symbol.path)
         if found is None or not _agree(symbol, found):
             continue
         doc, docstring = _first_line(found.docstring), _dedented(found.docstring)
-        facts.symbols.append(SymbolFact(symbol.id, found.line, doc, found.end_line, docstring))
+        has_secret = symbol.path in with_secrets
+        facts.symbols.append(SymbolFact(symbol.id, found.line, doc, found.end_line, docstring, has_secret))
         for signature, written in zip(symbol.signatures, found.defs, strict=True):
             _add_def(facts, signature, written, found, is_stub or signature.is_overload)
         for number, paths in _missing_paths(symbol, found):

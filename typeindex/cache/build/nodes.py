@@ -113,7 +113,10 @@ class _ModuleBuilder:
             value = self.types.detailed(record["type"]).value if is_final and record["type"] is not None else None
         is_classvar, is_abstract = "is_classvar" in flags, "is_abstract_var" in flags
         is_read_only = "is_property" in flags and "is_settable_property" not in flags
-        return Variable(self.types.annotation(record["type"]), value, is_final, is_classvar, is_abstract, is_read_only)
+        # mypy gives a `final_value` to each string that it can work out from the module's own top-level constants.
+        is_copy = record.get("final_value") is None and (value or "").startswith(("'", '"'))
+        type_ = self.types.annotation(record["type"])
+        return Variable(type_, value, is_final, is_classvar, is_abstract, is_read_only, is_copy=is_copy)
 
     def alias(self, record: Record) -> Alias:
         declared = record["alias_tvars"]

@@ -38,6 +38,7 @@ source_symbol = _table(
     _text("doc", null=True),
     _int("end_line", null=True),
     _text("docstring", null=True),
+    *_added_flags("has_secret"),
 )
 source_signature = _table(
     "ti_source_signature",

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import ColumnElement, FromClause, Integer, Select, case, cast, func, literal, null, union_all
+from sqlalchemy import ColumnElement, FromClause, Integer, Select, case, cast, false, func, literal, null, union_all
 
 from typeindex.db import tables as t
 from typeindex.db.views.common import (
@@ -69,7 +69,12 @@ def symbols(links: Links) -> View:
             "What a function or a variable of `Callable` type returns. NULL if its overloads differ: see `functions`.",
         ),
         Col("any_cause", _symbol.any_cause, f"Why the first Any in `type` (a function's returns) is one: {ANY_CAUSES}"),
-        Col("value", _symbol.value, "The value of a `Final` constant or an enum member, as Python source."),
+        Col(
+            "value",
+            _symbol.value,
+            "The value of a `Final` constant or an enum member, as Python source. NULL for a string that a constant "
+            "only copies from another module or a class, since that may be a secret.",
+        ),
         IS_PUBLIC,
         Col("is_final", _symbol.is_final, "It is `Final`, or has `@final`."),
         Col("is_classvar", _symbol.is_classvar, "It is a `ClassVar`."),
@@ -85,6 +90,11 @@ def symbols(links: Links) -> View:
         Col("line", t.source_symbol.c.line, f"The line of its `def`, `class` or first assignment. {NEEDS_SOURCE}"),
         Col("doc", t.source_symbol.c.doc, "The first line of a function's or a class's docstring, if `line` is known."),
         *end_and_docstring(t.source_symbol.c.end_line, t.source_symbol.c.docstring),
+        Col(
+            "has_secret",
+            func.coalesce(t.source_symbol.c.has_secret, false()),
+            "Its first assignment has a secret as a literal. False without `line`, and before release 0.3.",
+        ),
     )
 
 

@@ -112,8 +112,10 @@ class Secrets:
     def _arguments(self, module: str, code: ModuleCode) -> Iterator[CallArgument]:
         read = self._by_definition.keys() & {each.target for each in code.occurrences} if self._declared else ()
         constants = set[str]().union(*(self._by_definition[name] for name in read if name))
-        variables = _credential_lines(code.outline)
-        lines: list[bytes] = []
+        source = read_regular(self._files[module]) or b""
+        # A string that the module does not spell can only come from a constant, whatever that is called.
+        constants |= {secret for secret in self._declared if secret.encode(errors="replace") not in source}
+        variables, lines = _credential_lines(code.outline), source.splitlines()
         for number, group in itertools.groupby(code.arguments, attrgetter("occurrence")):
             arguments, callee = list(group), code.occurrences[number]
             names = _credentials(arguments, callee.name, variables.get(callee.line))
@@ -121,7 +123,6 @@ class Secrets:
             known = constants
             if callee.name in _COMPARISONS and (arguments[0].value or "").endswith(("'", '"')):
                 # The other side may be a local, which only the source names.
-                lines = lines or (read_regular(self._files[module]) or b"").splitlines()
                 line = b"".join(lines[callee.line - 1 : callee.line])
                 known = constants | compared_secrets(line.decode(errors="replace"))
             for each in arguments:

@@ -21,6 +21,7 @@ from typeindex.model.paths import is_package
 from typeindex.model.runtime import RuntimeFact
 from typeindex.model.signatures import Parameter
 from typeindex.model.text import python_order
+from typeindex.source.credentials import secret_variables
 from typeindex.source.facts import Facts, MissingSlot, StoredSignature, StoredSymbol, source_facts
 from typeindex.source.files import is_folder, read_regular
 from typeindex.source.outline import parsed_outline
@@ -62,7 +63,13 @@ def read_sources(
     blame = MissingPackages(modules, outlines).first_behind
     result.facts[SOURCES] = {
         stored.module_id: _rows(
-            source_facts(outlines[stored.name], symbols[stored.module_id], _is_stub(stored), blame),
+            source_facts(
+                outlines[stored.name],
+                symbols[stored.module_id],
+                _is_stub(stored),
+                blame,
+                set(secret_variables(outlines[stored.name], read_regular(stored.selected.file) or b"")),
+            ),
             hidden_runtime(_runtime(stored, codes.get(stored.name))),
         )
         for stored in own

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from typeindex.model import nodes
 from typeindex.model.nodes import Binding, Module
-from typeindex.model.secrets import hidden_source, hidden_text, hidden_type, is_credential, spells_name
+from typeindex.model.secrets import hidden_source, hidden_text, hidden_type, is_credential, is_hidden, spells_name
 from typeindex.model.types import Type
 
 
@@ -75,6 +75,8 @@ def _variable(name: str, node: nodes.Variable, found: set[str]) -> nodes.Variabl
     value = node.value
     if value and not (node.is_enum_member and spells_name(name, value)):
         value = hidden_source(value, name, found=found)
+    if node.is_copy and not node.is_enum_member and not is_hidden(value):
+        value = None  # It may be another module's secret, and a module's rows cannot depend on other modules.
     type_ = _type(node.type, name, found)
     return node if value == node.value and type_ is node.type else replace(node, value=value, type=type_)
 

@@ -1,13 +1,15 @@
--- A credential is written in the code, as a constant, a parameter's default or an argument.
+-- A credential is written in the code, as a variable's value, a parameter's default or an argument.
 --
 -- It goes by the marks that stand for secrets in the index. Tests and enum members are left out, since their strings
--- are seldom real. A variable's value is known only if it is `Final`. It needs the calls that `scan` records.
+-- are seldom real. A function's local variables are not in the index. It needs the calls that `scan` records.
 WITH constants AS MATERIALIZED (
-    SELECT snapshot_id, module, origin, line, fullname, kind FROM symbols WHERE value LIKE '%<hidden>%'
+    SELECT snapshot_id, module, origin, line, fullname, kind, value FROM symbols
+    WHERE has_secret OR value LIKE '%<hidden>%'
 ), passed_on AS MATERIALIZED (
     -- A constant is told where it is written, and not again on each line that passes it.
     SELECT snapshot_id, module, line FROM occurrences
-    WHERE role = 'read' AND (snapshot_id, target) IN (SELECT snapshot_id, fullname FROM constants)
+    WHERE role = 'read'
+        AND (snapshot_id, target) IN (SELECT snapshot_id, fullname FROM constants WHERE value IS NOT NULL)
 ), defaults AS MATERIALIZED (
     SELECT snapshot_id, signature_id, name FROM arguments
     WHERE origin = 'first_party' AND default_value LIKE '%<hidden>%'
