@@ -9,6 +9,7 @@ from typeindex.model.types import Type
 
 TYPED: Final = "typed"
 UNANNOTATED: Final = "unannotated"
+ALIAS: Final = "alias"
 DECORATOR: Final = "decorator"
 MISSING_IMPORT: Final = "missing_import"
 
@@ -30,7 +31,12 @@ def of_function(declarations: Sequence[Declaration], has_self: bool) -> list[Slo
     """Overloads share their slots, and each slot is as weak as in the weakest of them."""
     if len(declarations) == 1:
         return _declared(0, declarations[0], has_self)
-    slots: list[Slot] = []
+    return [max(shared, key=lambda slot: _WEAKNESS.get(slot[0], 1)) for shared in shared_slots(declarations, has_self)]
+
+
+def shared_slots(declarations: Sequence[Declaration], has_self: bool) -> list[list[Slot]]:
+    """Each of a function's slots, as every overload that has it declares it."""
+    slots: list[list[Slot]] = []
     places: dict[str | int, int] = {}
     for overload, declaration in enumerate(declarations):
         declared = [(slot, _keys(declaration, slot[2])) for slot in _declared(overload, declaration, has_self)]
@@ -41,12 +47,11 @@ def of_function(declarations: Sequence[Declaration], has_self: bool) -> list[Slo
                 place = places.get(keys[-1])
                 if place is None or place in taken:
                     place = len(slots)
-                    slots.append(slot)
+                    slots.append([])
                 taken.add(place)
             for key in keys:
                 places.setdefault(key, place)
-            if _WEAKNESS.get(slot[0], 1) > _WEAKNESS.get(slots[place][0], 1):
-                slots[place] = slot
+            slots[place].append(slot)
     return slots
 
 

@@ -9,6 +9,7 @@ from sqlalchemy import select
 from typeindex.analysis import slots
 from typeindex.db import tables as t
 from typeindex.db.sql import among
+from typeindex.quality.aliased_slots import AliasedSlot, aliased_slots
 from typeindex.quality.coverage import in_scope
 from typeindex.query.scope.selection import Selection, listed
 
@@ -39,7 +40,8 @@ class AnySlot(NamedTuple):
     """A parameter, return or variable whose type has Any in it."""
 
     symbol_id: int
-    number: int
+    number: int | None
+    """Among the stored slots of its symbol. None if only an alias has the Any."""
     cause: str
     fullname: str
     signature_id: int | None
@@ -51,7 +53,10 @@ class Causes:
 
     def __init__(self, selection: Selection, only: Collection[int] | None = None) -> None:
         """`only` narrows the scope to the modules with these ids."""
-        self.modules = _modules(selection, only)
+        self._aliased: dict[int, list[AliasedSlot]] = defaultdict(list)
+        for slot in aliased_slots(selection, only):
+            self._aliased[slot.module_id].append(slot)
+        self.modules = _modules(selection, only, self._aliased.keys())
         self._any_slots = _any_slots(selection, {module.module_id for module in self.modules})
         affected = [module for module in self.modules if self._any_slots[module.module_id]]
         self._public = _public(selection, affected) if selection.scope.public else None
@@ -59,6 +64,10 @@ class Causes:
 
     def of(self, module: ModuleSlots) -> Iterator[tuple[AnySlot, Cause, int]]:
         """Each with the snapshots where that is the slot's cause."""
+        for each in self._aliased.get(module.module_id, ()):
+            if mask := each.mask & module.mask:
+                slot = AnySlot(each.symbol_id, None, slots.ALIAS, each.fullname, each.signature_id, each.position)
+                yield slot, Cause(slots.ALIAS, each.alias), mask
         unnamed = []
         for slot in self._any_slots[module.module_id]:
             if self._public is not None and (module.name_set_id, slot.symbol_id) not in self._public:
@@ -75,7 +84,7 @@ class Causes:
             yield from ((slot, cause, mask) for slot in unnamed)
 
 
-def _modules(selection: Selection, only: Collection[int] | None) -> list[ModuleSlots]:
+def _modules(selection: Selection, only: Collection[int] | None, aliased: Collection[int]) -> list[ModuleSlots]:
     links = selection.links
     source = links.join(t.module, t.module.c.id == links.c.module_id)
     if selection.is_current:
@@ -88,7 +97,8 @@ def _modules(selection: Selection, only: Collection[int] | None) -> list[ModuleS
     sets = (_link.name_set_id, _link.source_set_id, _link.import_set_id)
     keys = (_link.module_id, t.module.c.name, counts.c.unannotated_slots, *sets)
     query = select(*keys, listed(_link.snapshot_id)).select_from(source)
-    query = query.where(in_scope(selection, links), counts.c.any_slots + counts.c.unannotated_slots > 0)
+    is_weak = (counts.c.any_slots + counts.c.unannotated_slots > 0) | among(links.c.module_id, aliased)
+    query = query.where(in_scope(selection, links), is_weak)
     if only is not None:
         query = query.where(among(links.c.module_id, only))
     return [ModuleSlots._make((*row, selection.mask_of(ids))) for *row, ids in selection.rows(query.group_by(*keys))]
@@ -116,7 +126,7 @@ class _MissingPackages:
         source, imports, module = t.source_missing.c, t.import_.c, t.module.c
         source_sets = {holding.source_set_id for holding in holdings} - {None}
         rows = selection.rows(select(t.source_missing).where(among(source.set_id, source_sets)))
-        self.named: dict[tuple[int | None, int, int], str] = {
+        self.named: dict[tuple[int | None, int, int | None], str] = {
             (r.set_id, r.symbol_id, r.number): r.package for r in rows
         }
         import_sets = {holding.import_set_id for holding in holdings} - {None}

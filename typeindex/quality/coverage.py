@@ -1,5 +1,6 @@
-"""`coverage`: how many slots are typed, summed from the counts that ingest stored."""
+"""`coverage`: how many slots are typed, summed from the counts that ingest stored, less what aliases hide."""
 
+from collections import Counter
 from dataclasses import replace
 from typing import Any
 
@@ -9,6 +10,7 @@ from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.errors import InputError
 from typeindex.model.choices import LEVELS, Level
+from typeindex.quality.aliased_slots import aliased_slots
 from typeindex.query.records import Answer, Coverage, Scope
 from typeindex.query.scope import view_sql
 from typeindex.query.scope.selection import Selection, own_by_default
@@ -47,8 +49,9 @@ def coverage(selection: Selection, by: Level) -> Answer[Coverage]:
     sums = [func.coalesce(func.sum(counts.c[name]), 0) for name in t.SLOT_COUNTS]
     query = select(*keys, *sums).select_from(source).where(in_scope(selection, links)).group_by(*keys)
     projects = {snapshot.snapshot_id: snapshot.project for snapshot in selection.snapshots}
-    found = []
+    found, aliased = [], _aliased(selection, depth)
     for snapshot_id, *names, typed, any_, unannotated in selection.rows(query):
+        typed, any_ = typed - aliased[snapshot_id, *names], any_ + aliased[snapshot_id, *names]
         package, name = (*names, None, None)[:2]
         slots = typed + any_ + unannotated
         percent = percent_typed(typed, slots)
@@ -58,7 +61,18 @@ def coverage(selection: Selection, by: Level) -> Answer[Coverage]:
     if not found:
         selection.notes.append(f"No {' or '.join(selection.scope.origins)} module is in scope.")
     records = sorted(found, key=lambda row: (row.project, row.snapshot_id, row.package or "", row.module or ""))
-    return selection.answer(records, lambda: _sql(selection, depth))
+    caveat = (
+        "-- The view does not follow aliases, so it counts some slots as typed that have an Any.\n" if aliased else ""
+    )
+    return selection.answer(records, lambda: caveat + _sql(selection, depth))
+
+
+def _aliased(selection: Selection, depth: int) -> Counter[tuple[object, ...]]:
+    """How many slots have an Any only through an alias, by snapshot and by the names of the level."""
+    found, module = aliased_slots(selection), t.module.c
+    query = select(module.id, module.top_package, module.name).where(among(module.id, {s.module_id for s in found}))
+    names = {id_: rest[:depth] for id_, *rest in selection.rows(query)} if found else {}
+    return Counter((id_, *names[slot.module_id]) for slot in found for id_ in selection.snapshot_ids(slot.mask))
 
 
 def _sql(selection: Selection, depth: int) -> str:

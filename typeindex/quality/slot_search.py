@@ -7,8 +7,10 @@ from typing import Final, NamedTuple
 
 from sqlalchemy import or_, select
 
-from typeindex.analysis.slots import DECORATOR, MISSING_IMPORT, TYPED, UNANNOTATED
+from typeindex.analysis.slots import ALIAS, DECORATOR, MISSING_IMPORT, TYPED, UNANNOTATED
 from typeindex.db import tables as t
+from typeindex.db.sql import among
+from typeindex.quality.aliased_slots import aliased_slots
 from typeindex.quality.causes import Cause, Causes
 from typeindex.quality.coverage import in_scope
 from typeindex.quality.stored_slots import SlotKey, StoredSlot, stored_slots
@@ -16,7 +18,7 @@ from typeindex.query.scope.selection import Selection
 
 ANY: Final = "any"
 STATES: Final = (TYPED, ANY, UNANNOTATED)
-CAUSES: Final = (UNANNOTATED, "explicit", MISSING_IMPORT, "omitted_generics", DECORATOR, "error", "other")
+CAUSES: Final = (UNANNOTATED, "explicit", MISSING_IMPORT, "omitted_generics", ALIAS, DECORATOR, "error", "other")
 
 _link, _module = t.snapshot_module.c, t.module.c
 _NO_ANNOTATION: Final = Cause(UNANNOTATED)
@@ -87,7 +89,9 @@ class SlotSearch:
     def _count(self) -> dict[int, int]:
         wanted = self._wanted
         with_any: Counter[int] = Counter()
+        aliased = Counter(slot.module_id for slot in aliased_slots(self._selection, self._modules))
         if wanted.admits(ANY, None):
+            with_any.update(aliased)
             with_any.update({module_id: module.any_slots for module_id, module in self._modules.items()})
         elif ANY in wanted.states and wanted.cause != UNANNOTATED:
             causes = Causes(self._selection, self._modules)
@@ -98,7 +102,11 @@ class SlotSearch:
         return {
             module_id: count
             for module_id, module in self._modules.items()
-            if (count := typed * module.typed_slots + with_any[module_id] + unannotated * module.unannotated_slots)
+            if (
+                count := typed * (module.typed_slots - aliased[module_id])
+                + with_any[module_id]
+                + unannotated * module.unannotated_slots
+            )
         }
 
     def in_modules(self, module_ids: Sequence[int]) -> list[ListedSlot]:
@@ -109,7 +117,10 @@ class SlotSearch:
             for module in found.modules
             for slot, cause, _ in found.of(module)
         }
-        symbols = or_(*(t.symbol.c[f"{state}_slots"] > 0 for state in self._wanted.states))
+        aliased = {symbol_id for (symbol_id, _, _), cause in causes.items() if cause.cause == ALIAS}
+        symbols = or_(
+            among(t.symbol.c.id, aliased), *(t.symbol.c[f"{state}_slots"] > 0 for state in self._wanted.states)
+        )
         places = {module_id: place for place, module_id in enumerate(module_ids)}
         stored = stored_slots(self._selection, module_ids, symbols, causes)
         listed = []

@@ -9,7 +9,7 @@ from typeindex.db import tables as t
 from typeindex.db.views.common import Col, Links, View
 
 _MEANINGS: Final = {
-    "typed_slots": "whose type has no Any in it",
+    "typed_slots": "whose type has no Any in it; an alias is not followed",
     "any_slots": "whose type has an Any at any depth, or is erased by a decorator",
     "unannotated_slots": "that have no annotation, and no type that mypy inferred",
 }

@@ -134,7 +134,7 @@ def _causes(tabs: ProjectTabs, coverage: ProjectCoverage, has_tests: bool) -> Ta
         return number(name, cells.leading_to(url), title)
 
     def culprit(value: str, record: Record) -> Markup:
-        return cells.name(value, record) if record["cause"] == "decorator" else cells.code(value)
+        return cells.name(value, record) if record["cause"] in ("decorator", "alias") else cells.code(value)
 
     apart = [count("code_slots", "In code", "no"), count("test_slots", "In tests", "only")] if has_tests else []
     columns = [Column("cause", cells.phrase), count("slots", "Slots", None), *apart]
