@@ -6,10 +6,14 @@ from contextlib import ExitStack
 
 import pytest
 from support import records, run
+from support.dashboards import as_reader
 from support.mypy_runs import JSON_FILES, write
 from support.scans import scanned
 
 import typeindex
+from typeindex.mcp import tools
+from typeindex.mcp.changes import ImpactTool
+from typeindex.web.app import create_app
 
 LIB = "def get(url: str, timeout: int = 0) -> None: ...\n"
 OLD = {"lib/__init__.py": LIB + "def gone() -> None: ...\n", "lib/extra.py": "def helper() -> None: ...\n"}
@@ -163,6 +167,30 @@ def test_answers_have_their_gaps_among_their_notes(fleet):
     ]
     assert {gap.message for gap in answer.gaps} < set(answer.notes)
     assert [(gap.projects, gap.message in calls.notes) for gap in calls.gaps] == [(("cached",), True)]
+
+
+def test_the_pages_and_mcp_tell_the_same_gaps(fleet):
+    with typeindex.open(as_reader(fleet)) as index:
+        client = create_app(index).test_client()
+
+        def page(path):
+            return client.get(f"{path}&format=json").json["notes"]
+
+        gaps = index.impact(to="lib@2").gaps
+        assert len(gaps) == 4
+        reply = tools.call(index, ImpactTool, {"to": "lib@2", "by": "project"})
+        for notes in (page("/upgrade?to=lib@2"), reply.notes):
+            assert [gap for gap in gaps if not any(note.startswith(gap.description) for note in notes)] == []
+        for path, gap in {
+            "/?": "The uses of 4 modules (cached, no_meta) are unknown",
+            "/deprecated/lib.gone?project=cached": "The uses of 2 modules (cached) are unknown",
+            "/package/lib?": "The imports of 1 module (no_meta) are unknown",
+            "/imports?project=no_meta": "The imports of 1 module (no_meta) are unknown",
+            "/name/lib.get?view=callers&project=cached": UNWALKED,
+            "/diff?old=lib@1&new=lib@broken": "lib@broken lost 1 module (lib.extra)",
+            **{f"/{tab}?project=lost": LOST for tab in ("project/lost", "slots", "annotate", "unused", "imports")},
+        }.items():
+            assert any(note.startswith(gap) for note in page(path)), path
 
 
 def entries(file):

@@ -287,5 +287,5 @@ def test_imports_go_up_and_down_and_to_their_lines(town_client):
 def test_data_without_imports_claims_none(index, checked, tmp_path):
     index.ingest(shutil.copy(checked("x = 1", JSON_FILES) / ".mypy_cache/3.13/m.data.json", tmp_path), project="loose")
     client = create_app(index).test_client()
-    for url in ("/project/loose", "/imports?project=loose"):
-        assert "could not tell" in client.get(url).text, url
+    assert "could not tell" in client.get("/project/loose").text
+    assert "The imports of 1 module (loose) are unknown" in client.get("/imports?project=loose").text

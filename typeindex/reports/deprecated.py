@@ -5,7 +5,10 @@ from dataclasses import dataclass
 from typing import Final
 
 from typeindex.api.index import Index
+from typeindex.db.facts import USES
 from typeindex.reports.listings import SqlListing, of_sql
+
+DEPRECATED_NEEDS: Final = {USES: "so a deprecated name is found there only if it is imported"}
 
 # The rows that the recipe `deprecated-names` counts. The views make it read every use; the tables let this start from
 # the few names that are deprecated.

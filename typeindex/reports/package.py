@@ -7,9 +7,10 @@ from itertools import pairwise
 from typing import Final
 
 from typeindex.api.index import Index
-from typeindex.model.text import counted, listed
-from typeindex.query.records import Snapshot
+from typeindex.db.facts import IMPORTS, USES
+from typeindex.query.records import Scope, Snapshot
 from typeindex.reports.fleet import Group
+from typeindex.reports.gaps import gaps
 from typeindex.reports.listings import Record, RecordListing, SqlListing, of_sql
 from typeindex.reports.releases import DEPENDENCIES, IS_HELD, Package, Release, version_order
 
@@ -64,14 +65,8 @@ _OWN_OF_ONE: Final = "SELECT * FROM ti_snapshot_module WHERE snapshot_id = {} AN
 _IMPORT_LINES: Final = """
     SELECT d.project, i.path || coalesce(':' || i.line, '') AS location, i.imported, i.is_test, i.path, i.line
     FROM imported i JOIN dependents d USING (snapshot_id)"""
-_UNKNOWN: Final = """
-    SELECT s.project, count(*) FILTER (WHERE l.import_set_id IS NULL) AS imports, count(*) AS uses
-    FROM own l JOIN holders h USING (snapshot_id) JOIN chosen s USING (snapshot_id)
-    WHERE {has_version} AND l.code_set_id IS NULL AND l.path LIKE '%.py' GROUP BY s.project ORDER BY s.project"""
-_EFFECTS: Final = {
-    "imports": "an indirect user may be an importer",
-    "uses": "the counts may be too low. Only `scan` records uses; `modules.has_occurrences` says where",
-}
+_HOLDERS: Final = "SELECT snapshot_id FROM holders h JOIN chosen s USING (snapshot_id) WHERE {has_version}"
+_NEEDS: Final = {IMPORTS: "so an indirect user may be an importer", USES: "so the counts may be too low"}
 
 # The fleet is entered by the names that it uses, and one snapshot by its modules.
 _FLEET_FIRST: Final = "roots r CROSS JOIN ti_occurrence o CROSS JOIN ti_snapshot_module l"
@@ -142,16 +137,11 @@ class Dependents:
         columns, order = "project snapshot_id location role user_fullname", "is_library, project, path, line, col, role"
         return self._listing(sql, columns, order, "project location user_fullname", api)
 
-    def notes(self) -> list[str]:
-        """What the snapshots cannot tell."""
-        sql = f"{self._start()} {_UNKNOWN.format(has_version=self._has_version())}"
+    def notes(self, scope: Scope) -> Sequence[str]:
+        """The gaps of the scope, and the facts that the projects with the package lack."""
+        sql = f"{self._start()} {_HOLDERS.format(has_version=self._has_version())}"
         rows = of_sql(self.index, sql, **self._parameters()).records
-        notes = []
-        for kind, effect in _EFFECTS.items():
-            if projects := [row["project"] for row in rows if row[kind]]:
-                modules = counted(sum(row[kind] for row in rows), "module")
-                notes.append(f"The {kind} of {modules} ({listed(projects)}) are unknown, so {effect}.")
-        return notes
+        return gaps(self.index, scope, _NEEDS, {row["snapshot_id"] for row in rows})
 
     def _start(self) -> str:
         is_chosen = f"s.id = {self.snapshot.snapshot_id}" if self.snapshot else "s.is_current"

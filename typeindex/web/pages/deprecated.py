@@ -7,7 +7,7 @@ from flask import request
 
 from typeindex.api.index import Index
 from typeindex.query.records import Scope
-from typeindex.reports.deprecated import deprecated_uses
+from typeindex.reports.deprecated import DEPRECATED_NEEDS, deprecated_uses
 from typeindex.reports.gaps import gaps
 from typeindex.reports.known_names import with_pages
 from typeindex.reports.listings import Record
@@ -20,7 +20,7 @@ from typeindex.web.tables import Column, Table, number
 
 def deprecated(index: Index, name: str) -> Page:
     project, message = argument("project"), request.args.get("message")
-    notes = gaps(index, Scope(projects=[project] if project else []))
+    notes = gaps(index, Scope(projects=[project] if project else []), DEPRECATED_NEEDS)
     uses = deprecated_uses(index, name, project, message)
 
     def own_modules(row: Record) -> str:

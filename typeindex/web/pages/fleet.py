@@ -10,7 +10,7 @@ from markupsafe import Markup
 from typeindex.api.index import Index
 from typeindex.output.formats import printable
 from typeindex.reports import fleet as report
-from typeindex.reports.deprecated import deprecated_names
+from typeindex.reports.deprecated import DEPRECATED_NEEDS, deprecated_names
 from typeindex.reports.fleet import FleetCounts, Group, ProjectFilter
 from typeindex.reports.fleet_packages import missing_packages, most_used_packages
 from typeindex.reports.gaps import gaps
@@ -50,7 +50,7 @@ def fleet(index: Index) -> Page:
         Figure("packages", len(packages.records), "#packages" if packages.records else None),
         Figure("incomplete", counts.incomplete, _projects_url(incomplete="on") if counts.incomplete else None),
     ]
-    return Page("Fleet", tables, notes=gaps(index), figures=figures, within=_ALL)
+    return Page("Fleet", tables, notes=gaps(index, needs=DEPRECATED_NEEDS), figures=figures, within=_ALL)
 
 
 def projects(index: Index) -> Page:

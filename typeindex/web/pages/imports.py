@@ -8,8 +8,8 @@ from markupsafe import Markup
 
 from typeindex.analysis.slots import parents
 from typeindex.api.index import Index
+from typeindex.db.facts import IMPORTS
 from typeindex.errors import UnknownNameError
-from typeindex.model.text import counted
 from typeindex.reports.gaps import gaps
 from typeindex.reports.import_graph import TOP, TOP_LEVEL, Edge, ImportGraph, Part, is_inside, main_package
 from typeindex.reports.imports import ImportLine, ProjectImports
@@ -34,11 +34,7 @@ _KINDS: Final = {None: "All imports", TOP_LEVEL: "Only those that run on import"
 def imports(index: Index) -> Page:
     tabs = ProjectTabs(index)
     found = ProjectImports(index, tabs.snapshot)
-    notes = list(gaps(index, scope_of(tabs.snapshot)))
-    if found.unknown:
-        notes.append(
-            f"The cache could not tell the imports of {counted(found.unknown, 'module')}, so they are left out."
-        )
+    notes = list(gaps(index, scope_of(tabs.snapshot), {IMPORTS: "so they are left out"}))
     tests = one_of("tests", ["no", "only"])
     if request.args.get("dependency") or request.args.get("missing"):
         lines = [line for line in _outside_lines(found) if not tests or line.is_test == (tests == "only")]

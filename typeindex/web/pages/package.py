@@ -12,7 +12,6 @@ from typeindex.errors import UnknownNameError
 from typeindex.output.formats import printable
 from typeindex.query.records import Snapshot
 from typeindex.reports.fleet import GROUPS
-from typeindex.reports.gaps import gaps
 from typeindex.reports.known_names import with_pages
 from typeindex.reports.listings import Record, RecordListing
 from typeindex.reports.package import Dependents, version_list
@@ -39,7 +38,7 @@ def package(index: Index, name: str) -> Page:
     snapshot = index.snapshot(chosen) if chosen else None
     found = find_package(index, name, snapshot)
     dependents = Dependents(index, found, snapshot, one_of("group", GROUPS), argument("version"))
-    notes = [*gaps(index, within.scope()), *dependents.notes()]
+    notes = dependents.notes(within.scope())
     api = argument("api")
     page = _api_page(dependents, api) if api else _overview(dependents)
     narrowed = {"version": dependents.version and f"Only version {dependents.version}"}
