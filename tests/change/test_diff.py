@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 from support import records, run, spawn
 from support.change_cases import CASES, sources
@@ -90,6 +92,36 @@ def test_a_module_that_mypy_never_reached_is_not_removed(indexed, check, tmp_pat
     index = indexed(PACKAGE, project="old")
     index.ingest(check(tmp_path / "app", PACKAGE, targets=["p/a.py"]), project="new")
     assert summary(index.diff("old", "new")) == ["unknown module_removed p.b"]
+
+
+def test_a_package_beside_those_that_mypy_reached_is_not_removed(indexed, check, tmp_path):
+    files = {**PACKAGE, "q/__init__.py": "", "top.py": ""}
+    index = indexed(files, project="old")
+    index.ingest(check(tmp_path / "app", files, targets=["p"]), project="new")
+    assert summary(index.diff("old", "new")) == ["unknown module_removed q", "unknown module_removed top"]
+
+
+@pytest.mark.parametrize("is_archive", [False, True])
+def test_a_cache_away_from_its_sources_does_not_show_that_a_module_is_gone(indexed, checked, tmp_path, is_archive):
+    index = indexed(PACKAGE, project="old")
+    beside = checked({"p/__init__.py": "", "top.py": ""})
+    away = shutil.copytree(beside / ".mypy_cache", tmp_path / "away/.mypy_cache").parent
+    index.ingest(shutil.make_archive("cache", "tar", away) if is_archive else away, project="new")
+    gone = ["module_removed p.a", "module_removed p.b"]
+    assert summary(index.diff("old", "new")) == [
+        "breaking name_removed p.f",
+        "compatible module_added top",
+        *(f"unknown {change}" for change in gone),
+    ]
+    index.ingest(beside, project="new")
+    assert {f"breaking {change}" for change in gone} <= set(summary(index.diff("old", "new")))
+
+
+def test_a_module_that_only_one_project_reached_is_not_added(indexed):
+    indexed("import json", project="old")
+    changes = indexed("import json.tool", project="new").diff("old", "new", packages=["json"])
+    assert changes == []
+    assert changes.notes == ("Only the new snapshot has json.tool, which the old one may just have missed.",)
 
 
 def test_one_source_differs_in_nothing(zoo, index, tmp_path):

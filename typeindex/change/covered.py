@@ -9,11 +9,8 @@ from typeindex.cache import versions
 from typeindex.change.surface import ApiModule, ComparedSnapshot
 from typeindex.db import tables as t
 from typeindex.errors import InputError
-from typeindex.model.facts import FIRST_PARTY
-
-
-def _is_within(name: str, package: str) -> bool:
-    return name == package or name.startswith(f"{package}.")
+from typeindex.model.facts import ANY_MODULE, FIRST_PARTY
+from typeindex.query.gaps import is_within
 
 
 def covered_names(
@@ -26,7 +23,7 @@ def covered_names(
         if names := {module.name for module in modules if module.origin == FIRST_PARTY}:
             return names - tests
         raise InputError("neither snapshot has a first-party module. Choose some with `packages=` or `modules=`.")
-    found = {package: {m.name for m in modules if _is_within(m.name, package)} for package in packages}
+    found = {package: {m.name for m in modules if is_within(m.name, package)} for package in packages}
     found |= {glob: {m.name for m in modules if fnmatch.fnmatchcase(m.name, glob)} for glob in globs}
     if unmatched := [pattern for pattern, names in found.items() if not names]:
         raise InputError(f"neither snapshot has a module that matches {unmatched[0]!r}.")
@@ -47,10 +44,18 @@ class Gaps:
         self._caches_all = bool(own) and all(v and versions.release(v) >= versions.CACHES_ERRORS for v in own)
 
     def doubt(self, module: ApiModule) -> str | None:
+        """None only if something shows that the module is gone."""
+        is_unchecked = ANY_MODULE in self._unreached and module.name not in self._deleted
+        return self.known_doubt(module) or (
+            "perhaps not given to mypy: no sources were at hand" if is_unchecked else None
+        )
+
+    def known_doubt(self, module: ApiModule) -> str | None:
+        """None unless something suggests that the module still exists."""
         if module.name in self._deleted:
             return None
         if self._lost & {module.name, None}:
             return "perhaps lost at ingest"
-        if module.origin != FIRST_PARTY or any(_is_within(module.name, name) for name in self._unreached):
+        if module.origin != FIRST_PARTY or any(is_within(module.name, name) for name in self._unreached):
             return "perhaps not reached by mypy"
         return None if self._caches_all else "perhaps not cached: before 1.19, mypy skips modules with errors"

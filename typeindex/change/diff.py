@@ -139,8 +139,14 @@ class Diff:
             doubt = self.gaps.doubt(module)
             severity: Severity = "unknown" if doubt else "breaking"
             self._changes[Change(severity, "module_removed", module.name, MODULE, doubt, module.name, None)] = []
-        for name in come:
+        old_gaps = Gaps(self.old)
+        missed = {name for name in come if old_gaps.doubt(self.new.modules[name])}
+        for name in come - missed:
             self._changes[Change("compatible", "module_added", name, None, MODULE, None, None)] = []
+        if missed:
+            self.notes.append(
+                f"Only the new snapshot has {listed(sorted(missed))}, which the old one may just have missed."
+            )
         return gone, come
 
     def _is_still_a_module(self, path: str) -> bool:
@@ -169,7 +175,7 @@ class Diff:
             return "perhaps behind the module's __getattr__"
         # `from lost import *` leaves no trace of the names that it would have brought.
         home = self.old.by_id[symbol.module_id] if symbol else None
-        return None if home is None or home.name in self.new.modules else self.gaps.doubt(home)
+        return None if home is None or home.name in self.new.modules else self.gaps.known_doubt(home)
 
     def _compare_unseen(self, offers: Mapping[str, Offer]) -> None:
         """Names whose definitions the old snapshot lacks. They can still be seen to go."""

@@ -195,7 +195,8 @@ problem = _table(
 )
 unreached = _table(
     "ti_unreached",
-    "A first-party module or package that was on disk, and not in the cache. `diff` must not call it removed.",
+    "A first-party module or package that was on disk, and not in the cache. `diff` must not call it removed. "
+    "`*` says that the sources were not at hand, so that it may be any.",
     _id("snapshot_id", "ti_snapshot", key=True),
     _text("module", key=True),
 )

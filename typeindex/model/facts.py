@@ -7,6 +7,8 @@ STDLIB: Final = "stdlib"
 THIRD_PARTY: Final = "third_party"
 FIRST_PARTY: Final = "first_party"
 ORIGINS: Final = (FIRST_PARTY, THIRD_PARTY, STDLIB)
+ANY_MODULE: Final = "*"
+"""Among the modules that mypy did not reach: it is not known which those are."""
 
 
 class Import(NamedTuple):

@@ -12,12 +12,14 @@ UNSEEN: RuleSet[OfferPair] = RuleSet()
 describe(
     "module_removed",
     """A public module is gone. This is breaking, since importing it fails. It is unknown if the new snapshot may have
-    lost the module at ingest, or if mypy may never have reached it.""",
+    lost the module at ingest, if mypy may never have reached it, or if it is a cache that was ingested away from its
+    sources.""",
     Example("def load() -> None: ...", None, "lib.load()"),
 )
 describe(
     "module_added",
-    "There is a new public module. This is compatible, and its names are not listed one by one.",
+    """There is a new public module. This is compatible, and its names are not listed one by one. If the old snapshot
+    may just have missed the module, only a note names it.""",
     Example(None, "def load() -> None: ...", "", "compatible"),
 )
 

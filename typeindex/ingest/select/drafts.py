@@ -13,6 +13,7 @@ from typeindex.ingest.select import work_tree
 from typeindex.ingest.select.doubts import refusal
 from typeindex.ingest.select.entries import select_entries
 from typeindex.ingest.select.scanned import scanned_draft
+from typeindex.model.facts import ANY_MODULE
 from typeindex.model.text import python_order
 
 
@@ -72,7 +73,8 @@ def _detached(listing: Listing, python: str | None, where: str, options: Options
     """Its sources, if they are asked for, are sought from the current folder."""
     modules, problems = select_entries(listing, options.current_folder, options.first_party)
     problems += work_tree.bar_links(modules, options.current_folder) if options.read_sources else []
-    return Draft(python, where, modules, problems, options.read_sources)
+    unreached = work_tree.unreached(modules) if options.read_sources else [ANY_MODULE]
+    return Draft(python, where, modules, problems, options.read_sources, unreached)
 
 
 def _usable(drafts: list[Draft], note: str | None) -> list[Draft]:

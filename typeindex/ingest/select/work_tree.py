@@ -10,7 +10,7 @@ from typing import Final
 from typeindex.cache import versions
 from typeindex.cache.entries import Entry
 from typeindex.ingest.draft import SelectedModule
-from typeindex.model.facts import FIRST_PARTY, Problem
+from typeindex.model.facts import ANY_MODULE, FIRST_PARTY, Problem
 from typeindex.model.paths import import_root, is_package, origin_of
 from typeindex.source.bounds import why_not_followed
 from typeindex.source.declared.documents import repository_of
@@ -65,11 +65,17 @@ def bar_links(modules: Iterable[SelectedModule], root: Path) -> list[Problem]:
 
 
 def unreached(modules: Sequence[SelectedModule]) -> list[str]:
-    """The modules and packages that lie beside first-party ones, and that mypy did not get to."""
+    """The modules and packages that lie beside first-party ones, and that mypy did not get to.
+
+    Without their sources, that may be any module.
+    """
     packages: dict[Path, str] = {}
     for selected in _on_disk(modules):
-        name = selected.entry.module
-        packages[selected.file.parent] = f"{name}." if is_package(selected.path) else name[: name.rfind(".") + 1]
+        parts = selected.entry.module.split(".")[: None if is_package(selected.path) else -1]
+        for depth, folder in zip(range(len(parts), -1, -1), selected.file.absolute().parents, strict=False):
+            packages[folder] = "".join(f"{part}." for part in parts[:depth])
+    if not packages:
+        return [ANY_MODULE] if any(selected.origin == FIRST_PARTY for selected in modules) else []
     found = set()
     for folder, prefix in packages.items():
         with suppress(OSError):

@@ -12,7 +12,7 @@ from typeindex.ingest.inputs.projects import ProjectName
 from typeindex.ingest.store import first_release
 from typeindex.ingest.store.links import LinkRows
 from typeindex.ingest.store.projects import find_project
-from typeindex.model.facts import FIRST_PARTY
+from typeindex.model.facts import ANY_MODULE, FIRST_PARTY
 from typeindex.model.rules import Rules
 from typeindex.model.text import listed
 from typeindex.source.distributions import Distribution
@@ -102,6 +102,9 @@ def is_outdated(connection: Connection, peer: Peer, links: LinkRows) -> bool:
     is_work_tree = not content.is_scan and content.packages.has_declarations and peer.is_current and peer.label is None
     if is_work_tree and set(_dependencies(connection, peer.id)) != set(content.packages.dependencies):
         return True
+    unreached = select(t.unreached.c.module).where(t.unreached.c.snapshot_id == peer.id)
+    if ANY_MODULE not in content.unreached and ANY_MODULE in connection.scalars(unreached).all():
+        return True  # Its sources are now at hand.
     uncached = {found.module for found in content.problems if found.code == "uncached"}
     known = select(t.problem.c.module).where(t.problem.c.snapshot_id == peer.id, t.problem.c.code == "uncached")
     return bool(uncached) and uncached != set(connection.scalars(known))
