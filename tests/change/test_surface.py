@@ -25,6 +25,10 @@ DROP = ["breaking name_removed drop"]
 PURE = "def pack(data: bytes<<, level: int|>>) -> None: ..."
 TRY = "try:\n  from ._speedups import pack\nexcept ImportError:\n  "
 PACK = ["breaking parameter_removed pack"]
+ABSENT = "try:\n  from absent import pack\nexcept ImportError:\n  "
+BOTH = "def keep(): ...\ndef drop(): ..."
+LOSES = "def keep(): ...\n<<def drop(): ...|>>"
+FACADE = ["breaking name_removed plots.drop"]
 LAZY = "def __getattr__(name: str) -> int: return 1\n"
 DATA = "import dataclasses\n@dataclasses.dataclass({})\nclass C:\n  x: int\n"
 ORDER = [f"breaking name_removed C.__{name}__" for name in ("lt", "le", "gt", "ge")]
@@ -160,6 +164,33 @@ CASES = {
         ["compatible kind_changed C.x"],
         ["breaking kind_changed C.x"],
     ),
+    "facade": Case({"__init__.py": "", "plots.py": "from ._w import *", "_w.py": LOSES}, FACADE),
+    "facade_by_name": Case({"__init__.py": "", "plots.py": "from ._w import keep<<, drop|>>", "_w.py": BOTH}, FACADE),
+    "facade_changed": Case(
+        {"__init__.py": "", "plots.py": "from ._w import *", "_w.py": PURE}, ["breaking parameter_removed plots.pack"]
+    ),
+    "facade_of_public": Case(
+        {"__init__.py": "", "plots.py": "<<from .w import *|from .w import keep>>", "w.py": BOTH}, FACADE, []
+    ),
+    "star_beside_own": Case(
+        {"__init__.py": "", "plots.py": "from ._w import *\ndef own(): ...", "_w.py": LOSES}, FACADE, []
+    ),
+    "import_for_own_use": Case(
+        {"__init__.py": "", "plots.py": "from ._w import keep<<, drop|>>\ndef own(): ...", "_w.py": BOTH}, []
+    ),
+    "script": Case({"__init__.py": "", "admin.py": "from .w import keep<<, drop|>>\nkeep()", "w.py": BOTH}, []),
+    "only_fallback": Case({"__init__.py": "", "m.py": ABSENT + PURE}, ["unknown fallback_changed m.pack"], []),
+    "only_fallback_in_package": Case(ABSENT + PURE, ["unknown fallback_changed pack"], []),
+    "only_fallback_gone": Case(f"<<{ABSENT}def pack(): ...|>>", ["breaking export_removed pack"], []),
+    "fallback_made_plain": Case(
+        f"<<{ABSENT}|>>{PURE}", ["unknown fallback_changed pack"], ["compatible name_added pack"]
+    ),
+    "fallback_made_plain_alike": Case(f"<<{ABSENT}|>>def pack(a, *, b=1): ...", [], ["compatible name_added pack"]),
+    "private_fallback": Case((ABSENT + PURE).replace("pack", "_pack"), []),
+    "version_gone": Case("<<__version__ = '1'|>>", ["breaking name_removed __version__"]),
+    "version_not_imported": Case("<<from absent import __version__|>>", ["breaking name_removed __version__"]),
+    "version_raised": Case("import typing\n__version__: typing.Final = '<<1|2>>'", []),
+    "version_served": Case(f"<<__version__ = '1'|{LAZY}>>", ["unknown name_removed __version__"]),
     "module_for_own_use": Case({"__init__.py": "<<from .a import b|>>", "a/__init__.py": "", "a/b.py": ""}, []),
     "module_listed": Case(
         {"__init__.py": "<<from .a import b|>>\n__all__ = [<<'b'|>>]", "a/__init__.py": "", "a/b.py": ""},

@@ -163,6 +163,20 @@ CASES = [
         "breaking parameter_moved C.__init__",
     ),
     (
+        c("a: int", head="C(NamedTuple)") + c(head="D(C)"),
+        c("a: int", "b: int = 0", head="C(NamedTuple)") + c(head="D(C)"),
+        "breaking tuple_grew C",
+        "compatible name_added C.b",
+        "compatible parameter_added C.__init__",
+    ),
+    (
+        c("a: int", head="_B(NamedTuple)") + c(head="C(_B)"),
+        c("a: int", "b: int = 0", head="_B(NamedTuple)") + c(head="C(_B)"),
+        "breaking tuple_grew C",
+        "compatible name_added C.b",
+        "compatible parameter_added C.__init__",
+    ),
+    (
         "@dataclasses.dataclass\n" + c("a: int"),
         "@dataclasses.dataclass(frozen=True)\n" + c("a: int"),
         "breaking setter_changed C.a",

@@ -97,6 +97,7 @@ class Diff:
         guessed = {path for path, offer in offers.items() if offer.doubt}
         self._compare_unseen({path: offer for path, offer in offers.items() if not offer.symbol})
         self._tell_of_lazy_modules(before)
+        self._tell_of_lost_versions(before, {*old_paths, *offers})
         for side, paths, others in ((new, old_paths, new_paths), (old, new_paths, old_paths)):
             for path in paths.keys() - others.keys():
                 side.paths.expect(path)
@@ -188,9 +189,20 @@ class Diff:
             doubt = offer.doubt or (None if found or is_unlisted else self._why_still_there(path, None))
             if found and found.doubt == ONLY_LISTED != offer.doubt:
                 found, doubt = None, "still in __all__, with no definition in sight"
+            if found and offer.written:
+                found = self._new_offers.as_written(found, offer.written)
             self._report(
                 path, None, found.symbol if found else None, None, UNSEEN.apply(OfferPair(offer, found, doubt))
             )
+
+    def _tell_of_lost_versions(self, modules: Iterable[ApiModule], compared: Collection[str]) -> None:
+        """Programs read a package's `__version__`, though no `__all__` lists it. Its value is meant to change."""
+        tops = (m.name for m in modules if m.is_public and "." not in m.name and m.name in self.new.modules)
+        for path in (f"{top}.{name}" for top in tops for name in ("__version__", "__version_info__")):
+            if path not in compared and self._old_offers.at(path) and not self._new_offers.at(path):
+                doubt = self._why_still_there(path, None)
+                severity: Severity = "unknown" if doubt else "breaking"
+                self._changes[Change(severity, "name_removed", path, "variable", doubt, path, None)] = []
 
     def _tell_of_lazy_modules(self, modules: Iterable[ApiModule]) -> None:
         """Those with a `__getattr__` whose names are not known."""

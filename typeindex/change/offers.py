@@ -1,12 +1,13 @@
 """The names that a module offers beyond its stored public paths, which are only those that mypy could follow."""
 
+import ast
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from typing import Final, NamedTuple
 
 from sqlalchemy import select
 
-from typeindex.analysis.visibility import family, is_public_name
+from typeindex.analysis.visibility import family, is_dunder, is_public_module, is_public_name
 from typeindex.change.surface import ApiModule, ApiSymbol, ComparedSnapshot
 from typeindex.db import tables as t
 from typeindex.db.sql import among
@@ -47,6 +48,29 @@ class _Listing(NamedTuple):
     is_whole: bool
 
 
+def _parameters(written: str) -> list[tuple[str, bool]] | None:
+    """Their names, and whether each has a default. None if this Python cannot parse them."""
+    try:
+        (function,) = ast.parse(f"def f{written}: ...").body
+    except (SyntaxError, ValueError):
+        return None
+    assert isinstance(function, ast.FunctionDef)
+    args = function.args
+    positional = [*args.posonlyargs, *args.args]
+    found = [
+        *((arg, place >= len(positional) - len(args.defaults)) for place, arg in enumerate(positional)),
+        (args.vararg, False),
+        *((arg, default is not None) for arg, default in zip(args.kwonlyargs, args.kw_defaults, strict=True)),
+        (args.kwarg, False),
+    ]
+    return [(arg.arg, has_default) for arg, has_default in found if arg]
+
+
+def _is_own_private(module: ApiModule, target: str) -> bool:
+    """Whether an imported name is defined in a private module of the same package."""
+    return family(target) == family(module.name) and not is_public_module(target.rpartition(".")[0])
+
+
 class Offers:
     """Follows computed `__all__` lists, star imports and fallback imports in one snapshot."""
 
@@ -84,6 +108,15 @@ class Offers:
             return Offer(self._side.symbol(target.symbol_id))
         return Offer(None, text=MODULE) if target and target.kind == MODULE else self._follow(path, set())
 
+    def as_written(self, offer: Offer, fallback: str) -> Offer:
+        """A plain function that took a fallback's place, with `written` set if their parameters differ."""
+        if offer.symbol is None or offer.symbol.kind != "function" or len(offer.symbol.defs) != 1:
+            return offer
+        arguments = self._side.arguments(offer.symbol, offer.symbol.defs[0])
+        now = [(argument.parameter.name, argument.parameter.has_default) for argument in arguments]
+        written = offer.symbol.defs[0].text
+        return offer if now == _parameters(fallback) else offer._replace(text=f"function {written}", written=written)
+
     def promises(self, module: ApiModule, name: str) -> bool | None:
         """False if an `__all__` leaves the name out. None if it may be in a part that could not be followed."""
         if not module.has_all:
@@ -106,11 +139,13 @@ class Offers:
         imports = self._imported(module)
         is_package = module.name in self._packages
         guarded = self._side.runtime_facts(module, runtime.GUARDED)
+        is_facade = self._is_facade(module)
         is_open = module.has_all and not self._listing(module).is_whole
         for name, (target, is_exported, _) in imports.items():
             if not is_public_name(name, is_listed=False):
                 continue
-            if is_exported:
+            is_fallback_def = target is None and name in self._side.runtime_facts(module, runtime.FALLBACK_DEF)
+            if is_exported or is_fallback_def or (is_facade and target and _is_own_private(module, target)):
                 yield name, None
             elif target is None and is_package and name in guarded:
                 fallback = self._side.runtime_facts(module, runtime.FALLBACK).get(name, "")
@@ -122,9 +157,14 @@ class Offers:
                 yield name, MAY_BE_LISTED
         if module.has_all:
             yield from ((name, None) for name in self._listing(module).names)
-        elif is_package:
-            own = (other for other in self._starred(module) if family(other.name) == family(module.name))
-            yield from ((name, None) for other in own for name in self._listing(other).names)
+        elif not module.is_stub or is_package:
+            for other in self._starred(module):
+                if family(other.name) == family(module.name) and (is_package or is_facade or not other.is_public):
+                    yield from ((name, None) for name in self._listing(other).names)
+
+    def _is_facade(self, module: ApiModule) -> bool:
+        """Whether it defines nothing and has no `__all__`, so that it imports names only to offer them."""
+        return not (module.has_all or module.is_stub) and all(map(is_dunder, self._side.globals_of(module)))
 
     def _may_be_listed(self, module: ApiModule, target: str) -> bool:
         """The sign of `__all__ += other.__all__`: the other module lists the name, and this one has a name for it."""

@@ -118,6 +118,29 @@ def protocol_changed(pair: SymbolPair) -> Verdicts:
         yield ("breaking", "protocol", "class") if info_of(pair.old).is_protocol else ("unknown", "class", "protocol")
 
 
+def _tuple_fields(version: SymbolVersion) -> tuple[str, list[str]] | None:
+    """The named tuple that the class is or inherits from, and its fields."""
+    for name in info_of(version).ancestors:
+        if (info := version.side.world.class_(name)) and info.is_named_tuple and info.fields:
+            return name, [field.name for field in info.fields]
+    return None
+
+
+@CLASS.rule(
+    old="from typing import NamedTuple\nclass Point(NamedTuple):\n    x: int\n    y: int",
+    new="from typing import NamedTuple\nclass Point(NamedTuple):\n    x: int\n    y: int\n    z: int = 0",
+    use="x, y = lib.Point(1, 2)",
+)
+def tuple_grew(pair: SymbolPair) -> Verdicts:
+    """A named tuple has more fields. This is breaking even if they have defaults, since code that unpacks it gets too
+    many values."""
+    old, new = _tuple_fields(pair.old), _tuple_fields(pair.new)
+    if old and new and len(new[1]) > len(old[1]):
+        is_told_of_base = old[0] == new[0] != pair.old.symbol.fullname and _is_public(pair.old, old[0])
+        if not is_told_of_base:
+            yield "breaking", ", ".join(old[1]), ", ".join(new[1])
+
+
 @CLASS.rule(
     old="from typing import TypedDict\nclass Options(TypedDict, total=False):\n    depth: int",
     new="from typing import TypedDict\nclass Options(TypedDict):\n    depth: int",
