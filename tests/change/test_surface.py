@@ -29,6 +29,8 @@ ABSENT = "try:\n  from absent import pack\nexcept ImportError:\n  "
 BOTH = "def keep(): ...\ndef drop(): ..."
 LOSES = "def keep(): ...\n<<def drop(): ...|>>"
 FACADE = ["breaking name_removed plots.drop"]
+FIELD = ["unknown default_changed C.__init__"]
+DEFAULT = ["unknown default_changed f"]
 LAZY = "def __getattr__(name: str) -> int: return 1\n"
 DATA = "import dataclasses\n@dataclasses.dataclass({})\nclass C:\n  x: int\n"
 ORDER = [f"breaking name_removed C.__{name}__" for name in ("lt", "le", "gt", "ge")]
@@ -187,6 +189,42 @@ CASES = {
     ),
     "fallback_made_plain_alike": Case(f"<<{ABSENT}|>>def pack(a, *, b=1): ...", [], ["compatible name_added pack"]),
     "private_fallback": Case((ABSENT + PURE).replace("pack", "_pack"), []),
+    "field_default": Case(DATA.format("") + "  on: bool = <<True|False>>", FIELD, []),
+    "field_default_by_call": Case(
+        DATA.format("") + "  on: bool = dataclasses.field(default=<<True|False>>)", FIELD, []
+    ),
+    "field_factory": Case(
+        DATA.format("") + "  on: object = dataclasses.field(default_factory=<<list|dict>>)", FIELD, []
+    ),
+    "field_respelled": Case(DATA.format("") + "  on: int = <<5|dataclasses.field(default=5, repr=False)>>", []),
+    "factory_respelled": Case(
+        DATA.format("") + "  on: object = dataclasses.field(default_factory=<<list|lambda: []>>)", []
+    ),
+    "factory_of_attrs": Case(
+        "import attr\n@attr.define\nclass C:\n  on: object = <<attr.field(factory=set)|attr.Factory(set)>>", []
+    ),
+    "field_constant": Case("_N = <<1|2>>\n" + DATA.format("") + "  on: int = _N", FIELD, []),
+    "field_inherited": Case(
+        DATA.format("").replace("C:", "_B:") + "  on: int = <<1|2>>\n@dataclasses.dataclass\nclass C(_B): ...",
+        FIELD,
+        [],
+    ),
+    "tuple_default": Case("import typing\nclass C(typing.NamedTuple):\n  on: str = <<'a'|'b'>>", FIELD, []),
+    "constant": Case("limit = <<500|600>>\ndef f(n=limit): ...", DEFAULT, []),
+    "constant_elsewhere": Case(
+        {"__init__.py": "from . import _c\ndef f(n=_c.B + 1): ...", "_c.py": "A = <<1|2>>\nB = A * 2"}, DEFAULT, []
+    ),
+    "constant_imported": Case(
+        {"__init__.py": "from ._c import _A as _B\ndef f(n=_B): ...", "_c.py": "_A = <<1|2>>"}, DEFAULT, []
+    ),
+    "constant_of_class": Case(
+        "_N = 0\nclass C:\n  _N = <<1|2>>\n  def f(self, n=_N): ...", ["unknown default_changed C.f"], []
+    ),
+    "constant_named": Case("import typing\n<<|_N: typing.Final = 500>>\ndef f(n=<<500|_N>>): ...", []),
+    "constant_renamed": Case("<<_A|_B>> = 'a'\ndef f(n=<<_A|_B>>): ...", []),
+    "constant_named_and_changed": Case("<<|_N = 600>>\ndef f(n=<<500|_N>>): ...", DEFAULT, []),
+    "constant_reassigned": Case("_N = <<1|2>>\n_N = 3\ndef f(n=_N): ...", []),
+    "constants_in_a_circle": Case("_A: int = _B\n_B: int = _A\n<<|_C = 1>>\ndef f(n=_A): ...", []),
     "version_gone": Case("<<__version__ = '1'|>>", ["breaking name_removed __version__"]),
     "version_not_imported": Case("<<from absent import __version__|>>", ["breaking name_removed __version__"]),
     "version_raised": Case("import typing\n__version__: typing.Final = '<<1|2>>'", []),

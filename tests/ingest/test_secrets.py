@@ -66,6 +66,12 @@ DATABASES = {{
     "default": {{"USER": "bob", "PASSWORD": "{PLANT}-nested"}},
 }}
 SMTP_PASSWORD = str("file").upper()
+USERS = [("bob", "{PLANT}-table")]
+@dataclass
+class Mail:
+    password: str = "{PLANT}-field-default"
+FALLBACK = "{PLANT}-named-default"
+def send(password: str = FALLBACK) -> None: ...
 '''
 MAIN = f"""\
 import os
@@ -166,7 +172,7 @@ def test_the_rest_of_each_definition_stays(planted, project):
         "(token: Literal['<hidden>'], credentials: Literal['include'] | Literal['omit'] = 'omit') -> None"
     )
     plain = "SELECT name FROM symbols WHERE project = :p AND has_secret AND value IS NULL ORDER BY 1"
-    assert column(planted, plain, p=project) == ["DATABASES", "SIGNING_KEY"]
+    assert column(planted, plain, p=project) == ["DATABASES", "SIGNING_KEY", "password"]
     messages = column(planted, "SELECT message FROM diagnostics WHERE project = :p", p=project)
     assert any("Literal['<hidden>']" in message for message in messages)
 
@@ -217,7 +223,7 @@ def test_the_example_rule_names_each_place_once(planted_db):
         found = [tuple(each.row.values()) for each in index.check(examples=[rule[2]]).violations]
     places = {(path, line) for project, path, line, _ in found if project == "app"}
     assert {line for path, line in places if path == "main.py"} == {6, 7, 11, 12, 13, 14, 15, 16, 17, 20, 22, 26}
-    assert {line for path, line in places if path == "settings.py"} == {5, 6, 7, 8, 9, 10, 27, 28, 31, 39, 40, 41}
+    assert {line for path, line in places if path == "settings.py"} == {*range(5, 11), 27, 28, 31, 39, 40, 41, 48}
     assert {path for path, _ in places} == {"main.py", "settings.py", "further.py"}
     assert ("app", "settings.py", 5, "settings.DB_PASSWORD") in found
     assert ("app", "main.py", 6, "settings.login(password)") in found

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, select
 
 from typeindex.analysis.visibility import family, is_dunder, is_public_member
 from typeindex.change.covered import Gaps, covered_names
+from typeindex.change.defaults import all_defaults
 from typeindex.change.locations import with_locations
 from typeindex.change.offers import MAY_BE_LISTED, ONLY_LISTED, Offer, Offers
 from typeindex.change.pairs import CONSTRUCTORS, Absence, OfferPair, SymbolPair, SymbolVersion
@@ -262,6 +263,7 @@ class Diff:
             and old.type != PROPERTY_CLASS
             and [def_[1:] for def_ in old.defs] == [def_[1:] for def_ in new.defs]
             and self.translator.means_the_same(old.type)
+            and all_defaults(self.old, old) == all_defaults(self.new, new)
         )
 
     def _is_own(self, symbol: ApiSymbol) -> bool:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from typeindex.analysis.assignability import Judge, rigid
 from typeindex.analysis.visibility import is_dunder
+from typeindex.change.defaults import Default, default_of
 from typeindex.change.offers import Offer
 from typeindex.change.surface import ApiSymbol, ComparedSnapshot, Def
 from typeindex.change.translation import TypeTranslator, class_variables
@@ -27,13 +28,17 @@ class ComparedParameter(NamedTuple):
     type: Type | None
     place: int | None
     """Among the positional ones."""
-    default: str | None
+    default: Default | None
+
+    @property
+    def written_default(self) -> str | None:
+        return self.default.written if self.default else None
 
     @property
     def text(self) -> str:
         label = self.declared.name or (None if self.place is None else f"#{self.place + 1}")
         shown = replace(self.declared, name=label, kind=self.declared.kind if self.declared.kind in VARIADIC else "")
-        return signatures.signature_text([shown], None, [self.default])[1:-1]
+        return signatures.signature_text([shown], None, [self.written_default])[1:-1]
 
 
 class CallForm(NamedTuple):
@@ -46,7 +51,7 @@ class CallForm(NamedTuple):
 
     @property
     def text(self) -> str:
-        parameters, defaults = [slot.declared for slot in self.slots], [slot.default for slot in self.slots]
+        parameters, defaults = [slot.declared for slot in self.slots], [slot.written_default for slot in self.slots]
         return signatures.signature_text(parameters, self.declared_result, defaults)
 
     def of_kind(self, kind: str) -> ComparedParameter | None:
@@ -125,7 +130,8 @@ class SymbolVersion:
         arguments = self.side.arguments(self.symbol, def_)
         has_self = bool(arguments and arguments[0].is_self)
         parameters = [argument.parameter for argument in arguments]
-        result, defaults = self.side.type(def_.return_type_id), [argument.default for argument in arguments]
+        result = self.side.type(def_.return_type_id)
+        defaults = [default_of(self.side, self.symbol, argument) for argument in arguments]
         # Callers get what the decorators make of it.
         decorated = self.side.type(def_.decorated_type_id)
         if decorated and decorated.kind == types.CALLABLE and decorated.args[0].kind == types.PARAMETERS:
@@ -141,7 +147,7 @@ class SymbolVersion:
     def _form(
         self,
         parameters: Sequence[Parameter],
-        defaults: Sequence[str | None],
+        defaults: Sequence[Default | None],
         result: Type | None,
         is_async: bool,
         self_variable: str | None = None,

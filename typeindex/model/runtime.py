@@ -15,6 +15,7 @@ SETTER: Final = "setter"  # likewise, if it has one
 EQUALITY: Final = "equality"  # name: a dataclass or an attrs class; value: GENERATED or INHERITED
 HASH: Final = "hash"  # name: likewise; value: GENERATED, INHERITED or REMOVED
 MATCH_ARGS: Final = "match_args"  # name: a class; value: the names in its `__match_args__`, with commas
+VALUE: Final = "value"  # name: a constant, or `Class.x` of a constant or a field; value: its source, or its default's
 
 WHOLE: Final = "whole"
 PARTIAL: Final = "partial"

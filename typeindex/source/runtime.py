@@ -1,7 +1,6 @@
 """Reads from a module's source what will happen at run time, where mypy does not follow it."""
 
 import ast
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Final
 
@@ -9,14 +8,10 @@ from typeindex.model import runtime
 from typeindex.model.runtime import RuntimeFact
 from typeindex.model.text import storable
 from typeindex.source.bindings import Def, parse
+from typeindex.source.constants import value_facts
 from typeindex.source.dunder_all import all_facts
 from typeindex.source.names import full_name, imported_from, imported_names
 
-_SIGNS: Final = re.compile(
-    rb"__all__|__match_args__|import ?\*|\nexcept\b|ImportError|ModuleNotFoundError"
-    rb"|property\(|dataclass|(import|from) attr"
-)
-"""A file with none of these is not parsed."""
 _RECORD_MAKERS: Final = frozenset(
     {"dataclasses.dataclass", "pydantic.dataclasses.dataclass", "attr.s", "attr.attrs", "attr.dataclass"}
     | {f"{module}.{name}" for module in ("attr", "attrs") for name in ("define", "mutable", "frozen")}
@@ -25,8 +20,6 @@ _RECORD_MAKERS: Final = frozenset(
 
 def runtime_facts(source: bytes, module: str, is_package: bool) -> list[RuntimeFact]:
     """Empty for a file that this Python cannot parse: the cache alone then speaks for it."""
-    if not _SIGNS.search(source):
-        return []
     try:
         facts = set(_facts(parse(source), module, is_package))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
@@ -37,6 +30,7 @@ def runtime_facts(source: bytes, module: str, is_package: bool) -> list[RuntimeF
 def _facts(tree: ast.Module, module: str, is_package: bool) -> Iterator[RuntimeFact]:
     imports = imported_names(tree, module, is_package)
     statements = list(_run(tree.body))
+    yield from value_facts(tree)
     if any("__all__" in _own_names(statement) for statement, _ in statements):
         yield from all_facts(tree, statements, module, imports)
     for statement, _ in statements:

@@ -7,7 +7,6 @@ from typeindex.change.pairs import CallPair, ComparedParameter
 from typeindex.change.rules.registry import RuleSet, Verdicts
 from typeindex.change.translation import severity_of
 from typeindex.model import types
-from typeindex.model.secrets import may_be_same
 from typeindex.model.signatures import (
     KEYWORD_ONLY,
     POSITIONAL_ONLY,
@@ -135,18 +134,14 @@ def parameter_required(call: CallPair) -> Verdicts:
     severity="unknown",
 )
 def default_changed(call: CallPair) -> Verdicts:
-    """A parameter has another default. This is unknown: the calls that leave it out still run, and may do something
-    else. It shows only where the source was read. Gaining a default is compatible."""
+    """A parameter or a field has another default, or a constant that the default names has another value. This is
+    unknown: the calls that leave it out still run, and may do something else. It shows only where the source was read.
+    Gaining a default is compatible."""
     for old, new in call.kept:
         if old.declared.is_required and new.declared.has_default:
             yield "compatible", old.text, new.text
-        elif (
-            old.default
-            and new.default
-            and "..." not in (old.default, new.default)
-            and not may_be_same(old.default, new.default)
-        ):
-            yield "unknown", old.text, new.text
+        elif old.default and new.default and old.default.differs_from(new.default):
+            yield "unknown", old.text + old.default.explanation, new.text + new.default.explanation
 
 
 def _is_unchanged(call: CallPair, old: Type | None, new: Type | None) -> bool:

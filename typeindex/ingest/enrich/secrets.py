@@ -19,7 +19,7 @@ from typeindex.ingest.rows.secrets import hide_secrets
 from typeindex.model.code import CallArgument, ModuleCode
 from typeindex.model.facts import FIRST_PARTY
 from typeindex.model.outline import ModuleOutline, OutlinedDef, OutlinedParameter
-from typeindex.model.runtime import FALLBACK_DEF, RuntimeFact
+from typeindex.model.runtime import FALLBACK_DEF, VALUE, RuntimeFact
 from typeindex.model.secrets import (
     DEFAULTS,
     HIDDEN,
@@ -135,8 +135,12 @@ class Secrets:
 
 
 def hidden_runtime(facts: Sequence[RuntimeFact]) -> list[RuntimeFact]:
-    """Of these, only a fallback's signature has strings."""
-    hidden = (fact._replace(value=hidden_source(fact.value)) if fact.kind == FALLBACK_DEF else fact for fact in facts)
+    """Of these, only a fallback's signature and the value of a constant or a field have strings."""
+    hidden = []
+    for fact in facts:
+        name = fact.name.rpartition(".")[2] if fact.kind == VALUE else None
+        has_strings = fact.kind in (FALLBACK_DEF, VALUE)
+        hidden.append(fact._replace(value=hidden_source(fact.value, name)) if has_strings else fact)
     return list(dict.fromkeys(hidden))
 
 

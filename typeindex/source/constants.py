@@ -1,0 +1,120 @@
+"""The values that a default can stand for: constants, and the defaults of a class's fields."""
+
+import ast
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Final
+
+from typeindex.model import runtime
+from typeindex.model.runtime import RuntimeFact
+from typeindex.model.secrets import is_credential
+from typeindex.source.bindings import Def
+
+_FIELD_MAKERS: Final = frozenset({"field", "Field", "ib", "attrib"})
+_MOST_PARTS: Final = 40
+_LONGEST: Final = 200
+
+
+def value_facts(tree: ast.Module) -> Iterator[RuntimeFact]:
+    """Of the names that are assigned once: fields, those in capitals, and those that a default here mentions.
+
+    What the default of a credential mentions may be a secret under an innocent name, and is left out.
+    """
+    assigned: dict[str, list[ast.expr | None]] = defaultdict(list)
+    fields: set[str] = set()
+    defaults: list[tuple[str, ast.expr]] = []
+    for prefix, statement in _statements(tree.body, ""):
+        if isinstance(statement, Def):
+            defaults += _parameter_defaults(statement.args)
+        elif isinstance(statement, ast.AugAssign) and isinstance(statement.target, ast.Name):
+            assigned[prefix + statement.target.id].append(None)
+        elif isinstance(statement, ast.Assign | ast.AnnAssign) and statement.value:
+            is_declared = isinstance(statement, ast.AnnAssign) or _callee(statement.value) in _FIELD_MAKERS
+            is_field = bool(prefix) and is_declared
+            value = _field_default(statement.value) if is_field else statement.value
+            for target in statement.targets if isinstance(statement, ast.Assign) else [statement.target]:
+                if isinstance(target, ast.Name):
+                    assigned[prefix + target.id].append(value)
+                    if is_field and value:
+                        fields.add(prefix + target.id)
+                        defaults.append((target.id, value))
+    mentioned = _names_in(value for _, value in defaults)
+    secret = _names_in(value for name, value in defaults if is_credential(name))
+    for path, (value, *others) in assigned.items():
+        name = path.rpartition(".")[2]
+        if value is None or others or name in secret:
+            continue
+        if (path in fields or name in mentioned or _may_serve_elsewhere(name, value)) and (text := _text(value)):
+            yield RuntimeFact(runtime.VALUE, path, text)
+
+
+def _parameter_defaults(args: ast.arguments) -> list[tuple[str, ast.expr]]:
+    positional = zip(reversed([*args.posonlyargs, *args.args]), reversed(args.defaults), strict=False)
+    pairs = (*positional, *zip(args.kwonlyargs, args.kw_defaults, strict=True))
+    return [(parameter.arg, default) for parameter, default in pairs if default]
+
+
+def _names_in(values: Iterable[ast.expr]) -> set[str]:
+    return {getattr(node, "id", "") or getattr(node, "attr", "") for value in values for node in ast.walk(value)}
+
+
+def _statements(body: Sequence[ast.AST], prefix: str) -> Iterator[tuple[str, ast.AST]]:
+    """Those outside functions, each with the path of its class."""
+    for statement in body:
+        yield prefix, statement
+        if isinstance(statement, ast.ClassDef):
+            yield from _statements(statement.body, f"{prefix}{statement.name}.")
+        elif not isinstance(statement, Def):
+            inner = [node for node in ast.iter_child_nodes(statement) if not isinstance(node, ast.expr)]
+            yield from _statements(inner, prefix)
+
+
+def _may_serve_elsewhere(name: str, value: ast.expr) -> bool:
+    """Another module's default may name one in capitals. A table of strings seldom is a default, so it is not kept."""
+    return name.isupper() and (isinstance(value, ast.Constant) or not _has_string(value))
+
+
+def _has_string(value: ast.expr) -> bool:
+    return any(isinstance(node, ast.Constant) and isinstance(node.value, str | bytes) for node in ast.walk(value))
+
+
+def _callee(value: ast.expr | None) -> str:
+    """The last name of what it calls, if it is a call."""
+    return getattr(value.func, "id", "") or getattr(value.func, "attr", "") if isinstance(value, ast.Call) else ""
+
+
+def _field_default(value: ast.expr) -> ast.expr | None:
+    """The same for each way to declare it, so that a change of spelling is none of the default."""
+    default: ast.expr | None = value
+    if isinstance(value, ast.Call) and _callee(value) in _FIELD_MAKERS:
+        given = {keyword.arg: keyword.value for keyword in value.keywords}
+        if factory := given.get("default_factory") or given.get("factory"):
+            return _made_by(factory)
+        default = given.get("default") or next(iter(value.args), None)
+    if isinstance(default, ast.Call) and _callee(default) == "Factory" and default.args:
+        return _made_by(default.args[0])
+    return default
+
+
+def _made_by(factory: ast.expr) -> ast.expr:
+    if isinstance(factory, ast.Lambda):
+        return factory.body
+    if isinstance(factory, ast.Name) and factory.id in ("list", "dict"):
+        return ast.List([], ast.Load()) if factory.id == "list" else ast.Dict([], [])
+    return ast.Call(factory, [], [])
+
+
+def _text(value: ast.expr) -> str | None:
+    """None if it is long, or passes a string to a call: only the callee's parameters would tell a secret there."""
+    parts = []
+    for node in ast.walk(value):
+        parts.append(node)
+        if len(parts) > _MOST_PARTS:
+            return None
+    if any(isinstance(part, ast.Call) and _has_string(part) for part in parts):
+        return None
+    try:
+        text = ast.unparse(value)
+    except ValueError:  # an integer too large to print
+        return None
+    return text if len(text) <= _LONGEST else None
