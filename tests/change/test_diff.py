@@ -124,6 +124,23 @@ def test_a_module_that_only_one_project_reached_is_not_added(indexed):
     assert changes.notes == ("Only the new snapshot has json.tool, which the old one may just have missed.",)
 
 
+def test_a_default_is_told_with_its_constant_and_unread_sources_are_a_gap(indexed, db):
+    for number in (1, 2):
+        code = f"LIMIT = {number}\ndef f(n: int = LIMIT): ..."
+        indexed(code, project=f"read{number}", source=True)
+        index = indexed(code, project=f"unread{number}")
+    read = index.diff("read1", "read2")
+    assert [(change.old, change.new) for change in read if change.rule == "default_changed"] == [
+        ("n: builtins.int = LIMIT; LIMIT = 1", "n: builtins.int = LIMIT; LIMIT = 2")
+    ]
+    assert read.notes == ()
+    run("diff", "read1", "read2", "--fail-on", "unknown", db=db, status=1)
+    blind = ("diff", "unread1", "unread2", "--fail-on", "unknown")
+    said = run(*blind, db=db, status=3).stderr
+    assert "The source facts of 1 module (unread2) are unknown, so a change in a default" in said
+    run(*blind, "--allow-incomplete", db=db)
+
+
 def test_one_source_differs_in_nothing(zoo, index, tmp_path):
     index.ingest(zoo(), project="binary")
     index.ingest(zoo(JSON_FILES), project="json")
@@ -135,7 +152,9 @@ def test_one_source_differs_in_nothing(zoo, index, tmp_path):
 
 def test_the_command(compared, db):
     compared("def f(x: int | None) -> None: ...", "def f(x: int) -> None: ...\ny = 1")
-    assert run("diff", "p@old", "p", db=db).stderr == "1 breaking, 0 unknown, 1 compatible.\n"
+    *_, note, totals = run("diff", "p@old", "p", db=db).stderr.splitlines()
+    assert "`scan` records them, and so does an ingest with --source;" in note
+    assert totals == "1 breaking, 0 unknown, 1 compatible."
     assert (
         records("diff", "p@old", "p@new", "--fail-on", "breaking", db=db, status=1)[0]["rule"]
         == "parameter_type_changed"
@@ -143,7 +162,7 @@ def test_the_command(compared, db):
     with spawn("diff", "p@old", "p@new", "--fail-on", "breaking", "--db", db) as process:
         process.stdout.close()  # A reader that leaves early does not open the gate.
         assert process.wait() == 1
-    run("diff", "p@new", "p@new", "--fail-on", "compatible", db=db)
+    run("diff", "p@new", "p@new", "--fail-on", "compatible", "--allow-incomplete", db=db)
     lines = run("diff", "p@old", "p@new", "--format", "markdown", db=db).stdout.splitlines()
     assert lines[0] == "## API changes from `p@old` to `p@new`"
     assert "| `m.f` | parameter type changed | `x: builtins.int \\| None` | `x: builtins.int` |" in lines

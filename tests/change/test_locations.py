@@ -67,6 +67,6 @@ def test_a_change_is_at_what_is_left_of_it(versions, db, tmp_path):
         "severity,rule,path,old,new,fullname,class_fullname,location\n"
     )
 
-    run("diff", "p@old", "bare", "--baseline", "accepted", "--update-baseline", db=db)
+    run("diff", "p@old", "bare", "--baseline", "accepted", "--update-baseline", "--allow-incomplete", db=db)
     run("diff", "p@old", "p@new", "--baseline", "accepted", "--fail-on", "unknown", db=db)
     assert typeindex.Change("breaking", "name_removed", "p.f", None, None, None, None).location is None

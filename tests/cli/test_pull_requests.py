@@ -80,7 +80,7 @@ def shop_cache(shop, check):
 def shop_index(shared_db, shop_cache, checked):
     def fill(index):
         index.ingest(shop_cache, project="shop", source=True)
-        index.ingest(checked({"lib/__init__.py": BASE[LIB]}), project="shop", label="base", current=False)
+        index.ingest(checked({"lib/__init__.py": BASE[LIB]}), project="shop", label="base", current=False, source=True)
 
     return shared_db("pull request", fill)
 

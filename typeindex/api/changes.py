@@ -35,14 +35,14 @@ class Changes:
         """
         from typeindex.change.baseline import Baseline
         from typeindex.change.diff import Diff
-        from typeindex.change.gaps import compared_gaps, notes_without_losses
+        from typeindex.change.gaps import compared_gaps, notes_without_losses, unread_sources
 
         check_limit(limit)
         accepted = Baseline(baseline, update_baseline, allow_incomplete)
         with self._database.reading() as connection:
             diff = Diff(connection, old, new, as_names(packages), as_names(modules))
             changes, sides = diff.changes(), (diff.old, diff.new)
-            gaps = compared_gaps(diff, sides, as_names(packages), as_names(modules))
+            gaps = [*compared_gaps(diff, sides, as_names(packages), as_names(modules)), *unread_sources(diff)]
             answer = Answer(changes, notes_without_losses(diff), gaps=gaps)
             return accepted.new_changes(answer, diff).first(limit)
 

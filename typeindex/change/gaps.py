@@ -5,6 +5,9 @@ from collections.abc import Sequence
 
 from typeindex.change.diff import Diff
 from typeindex.change.surface import ComparedSnapshot
+from typeindex.db import tables as t
+from typeindex.db.facts import SOURCES
+from typeindex.db.sql import among
 from typeindex.model.facts import FIRST_PARTY
 from typeindex.query.gaps import Loss, is_within
 from typeindex.query.records import Gap
@@ -27,6 +30,14 @@ def compared_gaps(
     names = [*packages, *(glob.partition("*")[0].rstrip(".") for glob in globs)]
     finders = [side.selection.gap_finder() for side in sides]
     return [gap for finder in finders for gap in (*finder.lost_modules(is_compared), *finder.missing_packages(names))]
+
+
+def unread_sources(diff: Diff) -> list[Gap]:
+    """The compared first-party modules of which only mypy's cache is known."""
+    is_compared = among(t.module.c.name, diff.covered)
+    result = "so a change in a default, or in what only happens at run time, may be missed"
+    sides = {side.snapshot: side for side in (diff.old, diff.new)}.values()
+    return [gap for side in sides for gap in side.selection.gap_finder().missing_facts(SOURCES, result, is_compared)]
 
 
 def notes_without_losses(diff: Diff) -> list[str]:

@@ -17,7 +17,7 @@ from sqlalchemy import ColumnElement, Connection, and_, func, select
 from typeindex.analysis.slots import missing_package, parents
 from typeindex.analysis.visibility import top_package
 from typeindex.db import tables as t
-from typeindex.db.facts import FactKind
+from typeindex.db.facts import SOURCES, FactKind
 from typeindex.db.sql import among
 from typeindex.model.facts import FIRST_PARTY, STDLIB, THIRD_PARTY
 from typeindex.model.paths import is_test_module, origin_of
@@ -110,7 +110,8 @@ class GapFinder:
             return []
         modules = counted(counts.total(), "module")
         what = f"The {kind.name} of {modules} ({self._named(counts)}) are unknown, {consequence}."
-        remedy = f"`scan` records them; `modules.{kind.flag}` says where they are missing."
+        others = ", and so does an ingest with `source=True`" if kind is SOURCES else ""
+        remedy = f"`scan` records them{others}; `modules.{kind.flag}` says where they are missing."
         return [self._gap("missing_facts", counts, what, remedy)]
 
     def missing_declarations(self, consequence: str = MAY_LACK) -> list[Gap]:
