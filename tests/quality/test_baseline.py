@@ -25,7 +25,7 @@ from typeindex.query import baseline
 def test_values_are_matched_by_name_then_by_place(tmp_path, entry, is_accepted):
     (path := tmp_path / "known.jsonl").write_text(json.dumps({"row": entry, "rule": "r"}))
     found = [Violation("r", "", {"name": "f", "line": 3, "col": 1, "end_col": 4, "module": "m", "count": 2})]
-    assert baseline.sift(found, baseline.read(path)) == (([], []) if is_accepted else (found, [("r", entry)]))
+    assert baseline.sift(found, baseline.read(path)) == (([], []) if is_accepted else (found, [("r", entry, None)]))
 
 
 def test_a_failed_write_leaves_the_old_file(tmp_path):
@@ -47,4 +47,4 @@ def test_a_link_and_permissions_stay(tmp_path):
     (link := tmp_path / "link.jsonl").symlink_to(real)
     baseline.write(link, [Violation("r", "", {"name": "g"})])
     assert (link.is_symlink(), real.stat().st_mode & 0o777) == (True, 0o640)
-    assert baseline.read(real) == [("r", {"name": "g"})]
+    assert baseline.read(real) == [("r", {"name": "g"}, None)]

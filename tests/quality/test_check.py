@@ -122,6 +122,27 @@ def test_a_baseline_outlives_ids_and_lines(indexed, db, tmp_path):
     assert "has 1 violation no longer found" in run(*arguments, db=db, status=1).stderr
 
 
+def test_runs_of_a_rule_with_other_parameters_share_a_baseline(dirty_db, tmp_path):
+    """The first entry has no parameters, as an earlier release wrote it."""
+    query = "SELECT :name AS name"
+    write(tmp_path, {"r.sql": query, "known.jsonl": '{"rule": "r", "row": {"name": "a"}}\n'})
+
+    def check(name, *options, status=0):
+        arguments = ("check", "r.sql", "-p", f"name={name}", "-p", "unused=1", "--baseline", "known.jsonl")
+        return run(*arguments, *options, db=dirty_db, status=status).stderr
+
+    check("a")
+    check("a", "--update-baseline")
+    assert "no longer found" not in check("b", status=1)
+    assert "keeps 1 violation" in check("b", "--update-baseline")
+    check("a")
+    check("b")
+    write(tmp_path, {"r.sql": f"{query} WHERE 1 = 0"})
+    check("a", "--update-baseline")
+    left = '{"rule": "r", "parameters": {"name": "b"}, "row": {"name": "b"}}\n'
+    assert (tmp_path / "known.jsonl").read_text() == left
+
+
 def test_a_baseline_counts_equal_rows(dirty_db, tmp_path):
     arguments = ("check", "r.sql", "--baseline", "known.jsonl")
     first = "SELECT 1 AS line, avg(1.5), sum(2) AS total"

@@ -104,7 +104,14 @@ def check(
     new = found
     if file is not None:
         new, on_baseline = baseline.apply(
-            file, found, scopes.has_judged, gaps, update=update, allow_incomplete=allow_incomplete, noun="violation"
+            file,
+            found,
+            scopes.has_judged,
+            gaps,
+            update=update,
+            allow_incomplete=allow_incomplete,
+            noun="violation",
+            parameters=scopes.parameters(),
         )
         notes += on_baseline
     return CheckReport(tuple(rule.name for rule in rules), tuple(new), len(found) - len(new), tuple(notes), tuple(gaps))

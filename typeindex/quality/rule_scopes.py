@@ -50,6 +50,13 @@ class RuleScopes:
             return any(snapshot.project == entry.row["project"] for snapshot in snapshots)
         return len(snapshots) == len(self._current)
 
+    def parameters(self) -> dict[str, dict[str, str]]:
+        """What tells runs of each rule apart in a baseline. `has_judged` sees to `:project`."""
+        return {
+            name: {key: str(value) for key, value in sorted(_given(sql, self._parameters).items()) if key != "project"}
+            for name, sql in self._rules.items()
+        }
+
     def gaps_and_notes(self) -> tuple[list[Gap], list[str]]:
         """The notes tell each gap, and what else the rules may miss."""
         groups: dict[tuple[Snapshot, ...], dict[str, str]] = defaultdict(dict)

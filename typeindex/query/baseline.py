@@ -27,6 +27,8 @@ class AcceptedViolation(NamedTuple):
 
     rule: str
     row: Mapping[str, object]
+    parameters: Mapping[str, object] | None = None
+    """Those that its rule was run with. An entry without any counts for every run."""
 
 
 class Outcome(NamedTuple):
@@ -45,22 +47,29 @@ def apply(
     update: bool,
     allow_incomplete: bool,
     noun: str,
+    parameters: Mapping[str, Mapping[str, object]] | None = None,
 ) -> Outcome:
     """Sifts what a run found. With `update`, the file first gains all of that, and loses the entries that are gone.
 
     An entry is gone only if the run would have found it: it `is_judged`, and the answer has no gaps.
+    `parameters` has each rule's by its name. The entries of a run with other parameters are left alone.
     """
     if update and gaps and not allow_incomplete:
         advice = "`allow_incomplete=True` adds what was found, and drops no entry."
         lines = [f"{path} was not updated, because not all could be judged.", *(gap.message for gap in gaps), advice]
         raise IncompleteAnswerError("\n".join(lines))
+    own: list[AcceptedViolation] = []
+    others: list[AcceptedViolation] = []
     # Reading also refuses a file of another kind, which was named by mistake.
-    new, unmatched = sift(found, read(path) if path.exists() or not update else [])
+    for entry in read(path) if path.exists() or not update else []:
+        (own if entry.parameters in (None, (parameters or {}).get(entry.rule)) else others).append(entry)
+    new, unmatched = sift(found, own)
     kept = [entry for entry in unmatched if gaps or not is_judged(entry)]
-    if update:
-        write(path, found, kept)
-        return Outcome([], [f"{path} keeps {counted(len(kept), noun)} that this run did not judge."] if kept else [])
     gone = len(unmatched) - len(kept)
+    if update:
+        kept += others
+        write(path, found, kept, parameters)
+        return Outcome([], [f"{path} keeps {counted(len(kept), noun)} that this run did not judge."] if kept else [])
     note = f"{path} has {counted(gone, noun)} no longer found; `update_baseline=True` drops those."
     return Outcome(new, [note] if gone else [])
 
@@ -76,19 +85,29 @@ def read(path: Path) -> list[AcceptedViolation]:
             entry = None
         match entry:
             case {"rule": str(rule), "row": dict(row)}:
-                known.append(AcceptedViolation(rule, row))
+                known.append(AcceptedViolation(rule, row, entry.get("parameters")))
             case _ if line.strip():
                 raise InputError(f'{path}: line {number} is not a baseline entry, like {{"rule": ..., "row": ...}}.')
     return known
 
 
-def write(path: Path, violations: Iterable[Violation], kept: Iterable[AcceptedViolation] = ()) -> None:
-    entries = [*kept, *(AcceptedViolation(item.rule, _identity(item)) for item in violations)]
-    lines = sorted(json.dumps(entry._asdict()) for entry in entries)
+def write(
+    path: Path,
+    violations: Iterable[Violation],
+    kept: Iterable[AcceptedViolation] = (),
+    parameters: Mapping[str, Mapping[str, object]] | None = None,
+) -> None:
+    found = (AcceptedViolation(item.rule, _identity(item), (parameters or {}).get(item.rule)) for item in violations)
+    lines = sorted(map(_line, (*kept, *found)))
     try:
         _replace(path, "".join(f"{line}\n" for line in lines).encode())
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}.") from None
+
+
+def _line(entry: AcceptedViolation) -> str:
+    parameters = {"parameters": entry.parameters} if entry.parameters else {}
+    return json.dumps({"rule": entry.rule, **parameters, "row": entry.row})
 
 
 def _replace(path: Path, content: bytes) -> None:
