@@ -115,13 +115,11 @@ def test_a_member_of_a_class_is_none_of_its_metaclass(both):
     assert used_by(both, "top.pick") == {"top.Mode", "top.Mode.FAST"}
 
 
-def test_uses_are_known_only_where_mypy_saw_the_code(both):
+def test_uses_are_known_also_where_plain_mypy_would_not_look(both):
     known = column(both, "SELECT module FROM modules WHERE project = 'one' AND has_uses ORDER BY module")
-    assert known == ["main", "quiet", "top"]
-    assert sorted(column(both, "SELECT DISTINCT module FROM uses")) == ["main", "top"]
-    assert "The uses of 4 modules (one, two) are unknown" in both.uses("lib.helper").notes[0]
-    assert "2 modules" in both.uses("skipped", outgoing=True).notes[0]
-    assert both.uses("main", outgoing=True).notes == ()
+    assert known == ["ignored", "main", "quiet", "skipped", "stubbed", "top"]
+    assert set(column(both, "SELECT module FROM uses")) == set(known) - {"quiet"}
+    assert both.uses("lib.helper").notes == ()
     assert both.uses("lib.gone", outgoing=True) == []
     assert "`uses` leaves out what builtins defines. `refs --lines` lists it." in both.uses("len").notes
 
@@ -130,10 +128,11 @@ def test_the_command(uses_db, both):
     assert records("uses", "lib.Child.run", db=uses_db) == [
         {"user_fullname": "main.calls", "used": f"{CORE}.Base.run", "projects": ["one", "two"], "location": "main.py:5"}
     ]
-    users = ["main", "main.Sub.fresh", "main._hidden", "main.reexported"]
+    users = ["ignored.f", "main", "main.Sub.fresh", "main._hidden", "main.reexported", "skipped.f", "stubbed.f"]
     assert [found.user_fullname for found in both.uses("lib.helper")] == users
     public = both.uses("lib.helper", scope=Scope(projects=["two"], public=True))
-    assert [(found.user_fullname, found.projects) for found in public] == [(users[1], ("two",)), (users[3], ("two",))]
+    functions = [user for user in users if user not in ("main", "main._hidden")]
+    assert [(found.user_fullname, found.projects) for found in public] == [(user, ("two",)) for user in functions]
     assert [found.user_fullname for found in both.uses("lib.gone")] == ["main.broken"]
     outgoing = records("uses", "main.Sub", "--outgoing", db=uses_db)
     assert [found["used"] for found in outgoing] == [f"{CORE}.Child", f"{CORE}.helper", f"{CORE}.Child.stop"]

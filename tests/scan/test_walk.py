@@ -273,8 +273,6 @@ FILES = {
     "deep.py": f"from lib import helper\nx = {' + '.join(['helper()'] * 1000)}\n",
     "marked.py": "\ufefffrom lib import helper; helper()\n",
     "uncalled.py": "from lib import Child\nchild: Child\nrun = child.run\n",
-    "skipped.py": "# mypy: ignore-errors\nimport lib\ndef f(): lib.helper()\n",
-    "ignored.py": "# type: ignore\nimport lib\ndef f(): lib.helper()\n",
     "stubbed.pyi": "def f() -> None: ...\n",
 }
 
@@ -487,12 +485,16 @@ def test_a_call_through_an_alias_is_one_of_the_class(walked):
     assert found == {("read", f"{CORE}.Alias", f"{CORE}.Alias"), ("call", f"{CORE}.Child", f"{CORE}.Alias")}
 
 
-def test_a_call_through_a_variable_that_holds_one_function_is_one_of_the_function(walked):
-    assert bindings(walked, "/local", "go") == (f"{CORE}.Base.route", [("path", 1)])
-    assert bindings(walked, '"global"', "download") == (f"{CORE}.fetch", [("url", 0)])
-    assert bindings(walked, "close(10", "close") == ("called.Door.shut", [("speed", 1)])
+def test_a_call_through_a_variable_is_also_one_of_the_function_that_it_holds(walked):
+    def targets(text, name):
+        calls = walked.calls("called", text, name)
+        return {call.target: [(each.parameter, each.parameter_position) for each in passed] for call, passed in calls}
+
+    assert targets("/local", "go") == {f"{CORE}.Base.route": [("path", 1)]}
+    assert targets('"global"', "download") == {"called.download": [("url", 0)], f"{CORE}.fetch": [("url", 0)]}
+    assert targets("close(10", "close") == {"called.Door.close": [("speed", 0)], "called.Door.shut": [("speed", 1)]}
     assert {"called.download", "called.Door.close"} <= used_by(walked, "called", "called.sites")
-    assert walked.on("called", '"unknown"') == []
+    assert targets('"unknown"', "either").keys() == {f"{CORE}.helper"}
 
 
 def test_decorations(walked):
@@ -561,8 +563,8 @@ def test_a_deep_expression_is_walked_whole(walked):
     assert sum(call.target == f"{CORE}.helper" for call in walked.code["deep"].calls) == 1000
 
 
-def test_code_is_whole_only_where_mypy_saw_it(walked):
-    assert {module for module, code in walked.code.items() if not code.is_whole} == {"skipped", "ignored", "stubbed"}
+def test_a_stub_has_an_outline_and_no_code(walked):
+    assert {module for module, code in walked.code.items() if not code.is_whole} == {"stubbed"}
     assert walked.code["stubbed"].outline.symbols["f"].line == 1
 
 

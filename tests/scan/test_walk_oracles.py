@@ -149,7 +149,7 @@ def test_the_cache_and_the_messages_are_those_of_plain_mypy(runs):
 
 @pytest.fixture
 def statements():
-    walk = Mock(findings=FoundOccurrences("m"), place=SimpleNamespace())
+    walk = Mock(findings=FoundOccurrences("m"), place=SimpleNamespace(), listed=[])
     walk.report_unknown = lambda node: walk.findings.unknown_nodes.append(type(node).__name__)
     return Statements(walk), walk.findings
 

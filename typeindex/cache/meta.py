@@ -23,7 +23,6 @@ _SEPARATE_ERRORS_SINCE: Final = 7
 _FROM_IMPORT: Final = 5
 _IN_FUNCTION: Final = 20
 _TYPE_CHECKING: Final = 25
-_INDIRECT: Final = 30
 _IMPORT_KINDS: Final = {_IN_FUNCTION: "in_function", _TYPE_CHECKING: "type_checking"}
 _FORMATTED_ERROR: Final = re.compile(
     r".+?(?::(?P<line>\d+)(?::\d+)*)?: (?P<severity>error|note): (?P<message>.*?)(?:  \[(?P<code>[\w-]+)\])?"
@@ -193,7 +192,7 @@ def _imports(record: Record) -> tuple[Import, ...]:
     # Old releases list priorities and lines for the modules that were found, and none for the rest.
     priorities = dict(zip(names, record["dep_prios"], strict=False))
     lines = dict(zip(names, record.get("dep_lines", ()), strict=False))
-    direct = sorted({name for name in names if priorities.get(name, _FROM_IMPORT) < _INDIRECT})
+    direct = sorted({name for name in names if priorities.get(name, _FROM_IMPORT) <= _TYPE_CHECKING})
     # `import a.b` and `from a import b` give `a` the priority of an import in a function, wherever they stand.
     for name in reversed(direct) if _IN_FUNCTION in priorities.values() else ():
         parent, priority = name.rpartition(".")[0], priorities.get(name, _IN_FUNCTION)

@@ -10,7 +10,9 @@ from typeindex.model.facts import Diagnostic
 
 _SETTINGS: Final = re.compile(rb"^# mypy: (.*)", re.MULTILINE)
 _IGNORE_ERRORS: Final = re.compile(r"(?P<negated>no[-_])?ignore[-_]errors\s*(?:=\s*(?P<value>\w+))?")
-_TYPE_IGNORE: Final = re.compile(rb"#\s*type:\s*ignore\s*(#.*)?")
+_TYPE_IGNORE: Final = re.compile(rb"#\s*(?:type|mypy):\s*ignore(?![\w-])")
+_CODE: Final = re.compile(rb"(?:^|[\r\n])[ \t\f]*[^#\s]")
+_BOM: Final = b"\xef\xbb\xbf"
 
 
 def known_diagnostics(meta: Meta, source_path: Path) -> tuple[Diagnostic, ...] | None:
@@ -25,16 +27,22 @@ def known_diagnostics(meta: Meta, source_path: Path) -> tuple[Diagnostic, ...] |
 
 
 def silences_errors(source: bytes) -> bool:
-    """Whether it has `# mypy: ignore-errors`, or a bare `# type: ignore` before any code."""
-    source = source.removeprefix(b"\xef\xbb\xbf")
+    """Whether it has `# mypy: ignore-errors`, or a `# type: ignore` before any code."""
+    source = source.removeprefix(_BOM)
     is_ignored = False
     for setting in b",".join(_SETTINGS.findall(source)).decode("latin-1").split(","):
         if match := _IGNORE_ERRORS.fullmatch(setting.strip()):
             value = configparser.ConfigParser.BOOLEAN_STATES.get((match["value"] or "true").lower())
             is_ignored = is_ignored if value is None else value != bool(match["negated"])
-    for line in map(bytes.strip, source.splitlines()):
-        if _TYPE_IGNORE.fullmatch(line):
-            return True
-        if line and not line.startswith(b"#"):
-            break
-    return is_ignored
+    return is_ignored or _has_leading_ignore(source)
+
+
+def is_emptied(source: bytes) -> bool:
+    """Whether it has code, and a `# type: ignore` before that, which makes mypy drop all of it."""
+    source = source.removeprefix(_BOM)
+    return _has_leading_ignore(source) and _CODE.search(source) is not None
+
+
+def _has_leading_ignore(source: bytes) -> bool:
+    code = _CODE.search(source)
+    return any(_TYPE_IGNORE.match(line.strip()) for line in source[: code.start() if code else None].splitlines())

@@ -34,3 +34,9 @@ def among(column: ColumnElement[Any], values: Iterable[Any]) -> ColumnElement[bo
 def content_id(text: str) -> int:
     """An id that every writer derives alike, without asking the others."""
     return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest(), signed=True)
+
+
+def code_path_sql(path: str) -> str:
+    """`model.paths.code_path` of a column, for both databases."""
+    is_stub = f"substr({path}, length({path}) - 3) = '.pyi'"
+    return f"CASE WHEN {is_stub} THEN substr({path}, 1, length({path}) - 1) ELSE {path} END"

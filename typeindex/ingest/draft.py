@@ -10,7 +10,7 @@ from typing import NamedTuple
 from typeindex.cache.entries import Entry
 from typeindex.db.backend import Row
 from typeindex.db.facts import FactKind, FactSet
-from typeindex.model.facts import Problem
+from typeindex.model.facts import Import, Problem
 from typeindex.model.permalinks import Permalinks
 from typeindex.model.rules import Rules
 from typeindex.source.distributions import Distribution
@@ -34,6 +34,14 @@ class SelectedModule:
     """False if `file` lies behind a link that is not followed."""
     is_scanned: bool = False
     """A scan made the entry, so messages name the source, and not the cache's file."""
+    walked_imports: Sequence[Import] | None = None
+
+    @property
+    def imports(self) -> Sequence[Import] | None:
+        """A scan knows more of them than mypy's entry. None if they are unknown."""
+        if self.walked_imports is not None:
+            return self.walked_imports
+        return self.entry.meta.imports if self.entry.meta else None
 
 
 @dataclass

@@ -9,6 +9,7 @@ from functools import partial
 from typeindex.db.database import Database
 from typeindex.errors import InputError
 from typeindex.ingest.draft import Content, Draft, Placement
+from typeindex.ingest.enrich.aliases import with_calls_through_aliases
 from typeindex.ingest.enrich.code import read_code
 from typeindex.ingest.enrich.dependencies import find_packages
 from typeindex.ingest.enrich.metas import read_metas
@@ -74,6 +75,7 @@ def _ingest(
     modules = loaded.modules
     with stage(f"{project}: read imports, diagnostics, sources and code"), transactions.reading() as connection:
         codes = dict(draft.workspace.code) if draft.workspace else {}  # Each is unpacked whenever it is asked for.
+        codes = with_calls_through_aliases(codes)
         secrets = Secrets(connection, modules, codes)
         codes = {m.name: secrets.hidden_code(m.name, codes[m.name]) for m in modules if m.name in codes}
         sources = read_sources(connection, draft, modules, codes, secrets)

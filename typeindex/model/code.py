@@ -3,10 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Final, NamedTuple
 
+from typeindex.model.facts import Import
 from typeindex.model.outline import ModuleOutline
 from typeindex.model.runtime import RuntimeFact
 
-ROLES: Final = ("call", "read", "write", "delete", "import", "annotation", "base", "decorator")
+ROLES: Final = ("call", "read", "write", "delete", "import", "annotation", "base", "decorator", "keyword", "listed")
 ARGUMENT_KINDS: Final = ("positional", "keyword", "star", "double_star")
 
 
@@ -71,6 +72,20 @@ class Use(NamedTuple):
     used: str
 
 
+class Alias(NamedTuple):
+    """That a module assigns a function, a class or another variable to a variable which other modules may call."""
+
+    variable: str
+    target: str | None
+    written_path: str | None
+    callee: str | None
+    """As `CallSite.target`."""
+    skipped: int | None
+    """How many of its first parameters the variable's type lacks, such as a bound `self`. None if they differ more."""
+    becomes_method: bool
+    """It is a function in a class body, and so takes the instance on which it is called."""
+
+
 @dataclass
 class ModuleCode:
     """The code inside a module. Its lists are in the order of the source."""
@@ -80,8 +95,11 @@ class ModuleCode:
     arguments: list[CallArgument] = field(default_factory=list)
     decorations: list[Decoration] = field(default_factory=list)
     uses: list[Use] = field(default_factory=list)
+    aliases: list[Alias] = field(default_factory=list)
+    imports: list[Import] | None = None
+    """In the order of their names, with those that mypy passes over. None if it was not walked."""
     is_whole: bool = True
-    """False if mypy did not look into its functions, as in a stub. Its occurrences and uses are then unknown."""
+    """False for a stub, which is not walked. Its occurrences and uses are then unknown."""
     unknown_nodes: list[str] = field(default_factory=list)
     """The kinds of node that the walker met and does not know, and the statements that it failed on."""
     outline: ModuleOutline | None = None

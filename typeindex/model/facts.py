@@ -9,6 +9,8 @@ FIRST_PARTY: Final = "first_party"
 ORIGINS: Final = (FIRST_PARTY, THIRD_PARTY, STDLIB)
 ANY_MODULE: Final = "*"
 """Among the modules that mypy did not reach: it is not known which those are."""
+IMPORT_KINDS: Final = ("top_level", "in_function", "type_checking")
+"""From the one that runs soonest."""
 
 
 class Import(NamedTuple):
@@ -19,6 +21,13 @@ class Import(NamedTuple):
     kind: str
     is_suppressed: bool
     is_dynamic: bool = False
+
+    def joined(self, other: "Import") -> "Import":
+        """One row for two imports of the same module."""
+        lines = (line for line in (self.line, other.line) if line is not None)
+        kind = min(self.kind, other.kind, key=IMPORT_KINDS.index)
+        is_dynamic = self.is_dynamic and other.is_dynamic
+        return self._replace(line=min(lines, default=None), kind=kind, is_dynamic=is_dynamic)
 
 
 class Diagnostic(NamedTuple):

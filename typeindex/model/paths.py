@@ -27,6 +27,17 @@ def is_package(path: str) -> bool:
     return path.replace("\\", "/").rpartition("/")[2] in ("__init__.py", "__init__.pyi")
 
 
+def with_parents(module: str) -> list[str]:
+    """`a`, `a.b` and `a.b.c` for `a.b.c`."""
+    parts = module.split(".")
+    return [".".join(parts[:count]) for count in range(1, len(parts) + 1) if parts[count - 1]] or [module]
+
+
+def code_path(path: str) -> str:
+    """The file that a module's occurrences are in. A stub has none, so for a stub it is the source beside it."""
+    return path.removesuffix("i") if path.endswith(".pyi") else path
+
+
 def import_root(module: str, path: str) -> str:
     """The folder from which `path` is imported as `module`."""
     parts = path.replace("\\", "/").split("/")

@@ -6,6 +6,7 @@ from typing import Final
 
 from typeindex.api.index import Index
 from typeindex.db.facts import USES
+from typeindex.db.sql import code_path_sql
 from typeindex.reports.listings import SqlListing, of_sql
 
 DEPRECATED_NEEDS: Final = {USES: "so a deprecated name is found there only if it is imported"}
@@ -41,9 +42,9 @@ _PROJECTS: Final = """
     SELECT project, fullname, deprecation_message, count(*) AS modules, s.is_library, s.is_complete
     FROM users JOIN ti_snapshot s ON s.id = snapshot_id
     GROUP BY project, fullname, deprecation_message, is_library, is_complete"""
-_LINES: Final = """
-    SELECT u.project, u.snapshot_id, u.path || ':' || o.line AS location,
-        o.role, o.user_fullname, u.is_test, u.path, o.line, o.col
+_LINES: Final = f"""
+    SELECT u.project, u.snapshot_id, {code_path_sql("u.path")} || ':' || o.line AS location,
+        o.role, o.user_fullname, u.is_test, {code_path_sql("u.path")} AS path, o.line, o.col
     FROM users u JOIN ti_occurrence o ON o.set_id = u.code_set_id WHERE o.target = u.fullname"""
 
 

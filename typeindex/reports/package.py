@@ -8,6 +8,7 @@ from typing import Final
 
 from typeindex.api.index import Index
 from typeindex.db.facts import IMPORTS, USES
+from typeindex.db.sql import code_path_sql
 from typeindex.query.records import Scope, Snapshot
 from typeindex.reports.fleet import Group
 from typeindex.reports.gaps import gaps
@@ -72,12 +73,12 @@ _NEEDS: Final = {IMPORTS: "so an indirect user may be an importer", USES: "so th
 _FLEET_FIRST: Final = "roots r CROSS JOIN ti_occurrence o CROSS JOIN ti_snapshot_module l"
 _SNAPSHOT_FIRST: Final = "own l CROSS JOIN ti_occurrence o CROSS JOIN roots r"
 _USED: Final = f""", used AS (
-        SELECT s.project, s.is_library, l.snapshot_id, l.path, l.is_test,
+        SELECT s.project, s.is_library, l.snapshot_id, {code_path_sql("l.path")} AS path, l.is_test,
             o.target, o.line, o.col, o.role, o.user_fullname
         FROM {{source}} CROSS JOIN holders h CROSS JOIN chosen s
         WHERE {_IN_ROOT.format("o.target")} AND l.code_set_id = o.set_id AND l.origin = 'first_party'
             AND h.snapshot_id = l.snapshot_id AND s.snapshot_id = l.snapshot_id
-            AND o.role <> 'import' AND {{has_version}}
+            AND o.role NOT IN ('import', 'listed') AND {{has_version}}
     )"""
 _APIS: Final = """
     SELECT target, uses, test_uses, projects, coalesce((

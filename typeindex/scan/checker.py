@@ -1,7 +1,9 @@
 """Runs mypy until it finishes. A file that stops it is set aside, and the next run goes on from the cache."""
 
+import ast
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 from typing import Final
 
@@ -9,11 +11,12 @@ from typeindex.errors import InputError
 from typeindex.log import logger, stage
 from typeindex.model.facts import Problem
 from typeindex.model.text import storable
-from typeindex.scan.child import ChildError, mypy_folders, run_child
+from typeindex.scan.child import ChildError, CrashError, mypy_folders, run_child
 from typeindex.scan.kept import CheckFolder
 from typeindex.scan.messages import Blocked, Blocker, CheckOrder, CheckResult, Failed, Finished, cache_in
 from typeindex.scan.observed import unchanged_result
 from typeindex.scan.records import Meanwhile
+from typeindex.source.files import read_regular
 from typeindex.source.workspace import Places
 
 _MAX_CRASHES: Final = 20
@@ -64,8 +67,28 @@ class Checker:
                 )
         except subprocess.TimeoutExpired:
             raise self._failure("mypy did not finish in time. Allow it more seconds with `timeout=`") from None
+        except CrashError as crash:
+            if (culprit := self._nested_too_deeply()) is None:
+                raise self._failure(str(crash)) from None
+            self._folder.empty()
+            return Blocked([Blocker("crash", str(culprit), None, 0, "it is nested too deeply")])
         except ChildError as error:
             raise self._failure(str(error)) from None
+
+    def _nested_too_deeply(self) -> Path | None:
+        """mypy cannot name the file on which it ran out of stack. This is the largest that Python's parser refuses."""
+        files = (self._places.top / file for file in (*self.order.sources, *self.order.beside_stubs))
+        contents = {file: read_regular(file) or b"" for file in files if str(file) not in self.order.blanked}
+        for file in sorted(contents, key=lambda file: -len(contents[file])):
+            try:
+                with warnings.catch_warnings(action="ignore"):
+                    ast.parse(contents[file])
+            except (RecursionError, MemoryError):
+                return file
+            except (SyntaxError, ValueError) as error:
+                if "too many" in str(error):  # Of nested parentheses, or of levels of indentation.
+                    return file
+        return None
 
     def _plugin_advice(self, reason: str) -> str:
         own = "{}.{}".format(*sys.version_info)

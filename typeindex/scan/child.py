@@ -29,6 +29,10 @@ class ChildError(Exception):
     """The child ended without a result, so what it wrote cannot be trusted."""
 
 
+class CrashError(ChildError):
+    """A signal ended the child, as when it runs out of stack."""
+
+
 def mypy_folders(top: Path) -> list[str]:
     """Where this Python finds mypy and what it needs, passing over the current folder and the project's."""
     installed = {Path(folder).resolve() for folder in (*site.getsitepackages(), site.getusersitepackages())}
@@ -68,7 +72,7 @@ def run_child(
     if child.returncode == -signal.SIGKILL:
         raise ChildError("mypy was killed, perhaps because memory ran out")
     if child.returncode < 0:
-        raise ChildError(f"mypy crashed ({signal.strsignal(-child.returncode)})")
+        raise CrashError(f"mypy crashed ({signal.strsignal(-child.returncode)})")
     raise ChildError(": ".join([f"mypy ended with status {child.returncode}", *said.strip().splitlines()[-1:]]))
 
 

@@ -49,6 +49,11 @@ class CheckFolder:
             except OSError as error:
                 raise (self.no_space() if error.errno in NO_SPACE else error) from None
 
+    def empty(self) -> None:
+        """After a run of mypy that did not end in order."""
+        shutil.rmtree(self.path)
+        self.path.mkdir(mode=0o700)
+
     def require_space(self, output: str) -> None:
         """After mypy has written here, and said `output`."""
         if is_full(self.path, output):

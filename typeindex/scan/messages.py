@@ -8,9 +8,12 @@ from pathlib import Path
 from typing import Any, Final, Literal, NamedTuple
 
 from typeindex.model.code import CallArgument, CallSite, ModuleCode, Occurrence, Use
+from typeindex.model.facts import Import
 
 MYPY_SERIES: Final = "2.5"
 """The child uses mypy's internals, which hold only within a minor version."""
+STAND_IN: Final = "__beside_stub__"
+"""Ends the name of the module as which mypy checks a source that has a stub beside it. The index never shows it."""
 _ROW_CLASSES: Final[Mapping[str, Any]] = {
     "occurrences": Occurrence,
     "calls": CallSite,
@@ -43,6 +46,8 @@ class CheckOrder(NamedTuple):
     """The modules that count as missing."""
     masked: frozenset[str] = frozenset()
     """Files and folders directly in `sites` that mypy is not to see."""
+    beside_stubs: tuple[str, ...] = ()
+    """The `.py` files that lie beside a `.pyi` among the `sources`."""
     bounds: tuple[tuple[str, tuple[str, ...] | None], ...] = ()
     """Folders, each with where its links may lead, or None for anywhere. The nearest decides."""
 
@@ -94,6 +99,8 @@ class JournalEntry(NamedTuple):
     """Whether each thing that it imports was a module."""
     code: bytes | None
     """Its packed `ModuleCode`, if it is the project's own."""
+    walked_imports: list[Import] | None
+    """From that code, to be had without unpacking it."""
 
 
 class Journal(NamedTuple):
@@ -107,6 +114,10 @@ class Journal(NamedTuple):
         """The names in a module's imports that are no modules, such as `a.b` for `from a import b`."""
         imports = self.entries[module].imports if module in self.entries else {}
         return [name for name, is_module in imports.items() if not is_module]
+
+    def stand_in_of(self, module: str) -> str | None:
+        """For a stub with a source beside it."""
+        return next((name for name in (module + STAND_IN, f"{module}.{STAND_IN}") if name in self.entries), None)
 
 
 def cache_in(folder: Path) -> Path:
@@ -149,10 +160,22 @@ class JournalCode(Mapping[str, ModuleCode]):
     """The code of each module, which is unpacked only when it is asked for, to save memory."""
 
     def __init__(self, journal: Journal) -> None:
-        self._packed = {module: entry.code for module, entry in journal.entries.items() if entry.code is not None}
+        self._journal = journal
+        self._packed = {
+            module: entry.code
+            for module, entry in journal.entries.items()
+            if entry.code is not None and not module.endswith(STAND_IN)
+        }
 
     def __getitem__(self, module: str) -> ModuleCode:
-        return unpack_code(self._packed[module])
+        """A stub has its own outline, and the code of the source beside it."""
+        own = unpack_code(self._packed[module])
+        stand_in = self._journal.stand_in_of(module)
+        if stand_in is None or (packed := self._journal.entries[stand_in].code) is None:
+            return own
+        source = unpack_code(packed)
+        unknown_nodes = own.unknown_nodes + source.unknown_nodes
+        return replace(source, outline=own.outline, runtime=own.runtime, unknown_nodes=unknown_nodes)
 
     def __contains__(self, module: object) -> bool:
         return module in self._packed

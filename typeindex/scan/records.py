@@ -75,6 +75,8 @@ class Layout:
     dependency_settings: DependencySettings = field(default_factory=DependencySettings)
     bounds: Bounds | None = None
     """Where its links may lead. None for an installed package."""
+    beside_stubs: tuple[Path, ...] = ()
+    """The sources that are not among `files`, since a stub beside them is."""
 
 
 @dataclass(frozen=True)

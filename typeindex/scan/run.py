@@ -98,6 +98,10 @@ def scanning(
             entry_points=find_entry_points(layout, target.is_installed),
             supply=environment.supply,
             unfound={module: journal.unfound_by(module) for module in finished.own_modules},
+            imports={
+                name: rows for name, entry in journal.entries.items() if (rows := entry.walked_imports) is not None
+            },
+            stand_ins={name: module for module in finished.own_modules if (name := journal.stand_in_of(module))},
         )
 
 
@@ -213,4 +217,5 @@ def _order(
         plugin_path=tuple(map(str, plugin_path)),
         folder=str(folder.path),
         masked=frozenset(map(str, target.environment.masked)),
+        beside_stubs=tuple(map(str, layout.beside_stubs)),
     )

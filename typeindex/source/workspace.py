@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from typeindex.model.code import ModuleCode
-from typeindex.model.facts import Problem
+from typeindex.model.facts import Import, Problem
 from typeindex.source.distributions import Distribution
 from typeindex.source.packages import ProjectPackages
 
@@ -76,6 +76,10 @@ class Workspace:
     supply: ProjectPackages = field(default_factory=ProjectPackages)
     unfound: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """By own module: the names in its imports that are no modules, such as `a.b` for `from a import b`."""
+    imports: Mapping[str, Sequence[Import]] = field(default_factory=dict)
+    """By each module that was walked: all its imports, also those that mypy passes over."""
+    stand_ins: Mapping[str, str] = field(default_factory=dict)
+    """The modules as which mypy checked the sources beside stubs, each with its stub's. They are not indexed."""
 
     def scrubbed(self, text: str) -> str:
         return self.places.scrubbed(text)

@@ -49,6 +49,9 @@ def judge_places(selection: Selection, fleet: Fleet, mask: int, heirs: Collectio
     sites = {*occurrences_where(selection, *in_library), *(call.site for call in recorded)}
     by_path: dict[str, list[Site]] = defaultdict(list)
     for site in sorted(sites, key=lambda site: site.occurrence_id):
+        # The call that has a keyword is judged, and so is the import of what `__all__` lists.
+        if site.occurrence.role in ("keyword", "listed"):
+            continue
         if site.mask & mask and (path := site.occurrence.written_path or site.occurrence.target):
             by_path[path].append(site._replace(mask=site.mask & mask))
     fleet.expect([*by_path, *(site.occurrence.target or "" for site in sites), *(c.callee or "" for c in recorded)])

@@ -64,6 +64,7 @@ def _variables(selection: Selection, sources: Sequence[Source]) -> dict[tuple[in
     holdings = selection.holdings(site.module_id for site, _ in sources)
     sets = {holding.source_set_id for site, _ in sources for holding in holdings[site.module_id]} - {None}
     query = select(symbol.module_id, c.line, symbol.fullname).join(t.symbol, symbol.id == c.symbol_id)
+    query = query.where(t.module.c.id == symbol.module_id, ~t.module.c.is_stub)  # A stub has other lines.
     query = query.where(among(c.set_id, sets), among(symbol.kind, ("variable", "attribute")))
     found = defaultdict(set)
     for module_id, line, name in selection.rows(query.where(among(c.line, (s.occurrence.line for s, _ in sources)))):

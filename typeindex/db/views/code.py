@@ -1,8 +1,9 @@
 """The views of the code inside a module: what it names, what it calls and with what, and what decorates it."""
 
-from sqlalchemy import ColumnElement, FromClause, Table, select
+from sqlalchemy import ColumnElement, FromClause, Table, Text, literal_column, select
 
 from typeindex.db import tables as t
+from typeindex.db.sql import code_path_sql
 from typeindex.db.views.common import Col, Links, View
 from typeindex.model.code import ARGUMENT_KINDS, ROLES
 
@@ -25,7 +26,7 @@ def _one_of(words: tuple[str, ...]) -> str:
 def _place(links: Links, table: Table = t.occurrence) -> tuple[Col, ...]:
     return (
         Col("occurrence_id", table.c.id, "The occurrence. Snapshots in which its module is the same share it."),
-        Col("path", _path(links), "The source file, as in `modules`."),
+        Col("path", _path(links), "The source file: as in `modules`, or the one beside the module's stub."),
         Col("line", table.c.line, "The line of the name, from 1."),
     )
 
@@ -33,9 +34,10 @@ def _place(links: Links, table: Table = t.occurrence) -> tuple[Col, ...]:
 def _path(links: Links) -> ColumnElement[str]:
     """A lookup, since a join on the link's two keys misleads both planners into reading every occurrence."""
     full = t.snapshot_module.c
+    path = literal_column(code_path_sql("ti_snapshot_module.path"), Text)
     if links.is_history:
-        return full.path
-    query = select(full.path).where(full.snapshot_id == links.c.snapshot_id, full.module_id == links.c.module_id)
+        return path
+    query = select(path).where(full.snapshot_id == links.c.snapshot_id, full.module_id == links.c.module_id)
     return query.correlate_except(t.snapshot_module).scalar_subquery()
 
 

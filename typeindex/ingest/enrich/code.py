@@ -32,8 +32,10 @@ def read_code(
             if code.is_whole:
                 whole[stored.module_id] = code
     symbol_ids = _decoratable(connection, [module_id for module_id, code in whole.items() if code.decorations])
+    # The code of a stub is that of the source beside it, which has other lines.
+    stubs = {stored.module_id for stored in modules if stored.selected.path.endswith(".pyi")}
     for module_id, code in whole.items():
-        source_facts = sources.facts.get(SOURCES, {}).get(module_id, {})
+        source_facts = {} if module_id in stubs else sources.facts.get(SOURCES, {}).get(module_id, {})
         findings.facts[USES][module_id] = {t.use: sorted(set(code.uses))}
         findings.facts[CODE][module_id] = {
             t.occurrence: code.occurrences,

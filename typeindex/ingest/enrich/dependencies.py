@@ -195,11 +195,14 @@ class _Imports:
 
     def __init__(self, modules: Sequence[StoredModule], unfound: Iterable[str]) -> None:
         own = [stored for stored in modules if stored.selected.origin == FIRST_PARTY]
-        metas = [stored.selected.entry.meta for stored in own]
-        # mypy reads a stub in the place of the source beside it.
-        stubs = (stored.selected.file for stored in own if stored.selected.path.endswith(".pyi"))
-        self.are_known = bool(own) and all(metas) and not any(is_regular(file.with_suffix(".py")) for file in stubs)
-        imports = [item for meta in metas if meta for item in meta.imports]
+        known = [stored.selected.imports for stored in own]
+        # Plain mypy reads a stub in the place of the source beside it.
+        unwalked = (it.selected for it in own if it.selected.walked_imports is None)
+        stubs = (selected.file for selected in unwalked if selected.path.endswith(".pyi"))
+        self.are_known = (
+            bool(own) and None not in known and not any(is_regular(file.with_suffix(".py")) for file in stubs)
+        )
+        imports = [item for rows in known for item in rows or ()]
         names = {item.imported for item in imports}
         self.found = [stored for stored in modules if stored.selected.origin == THIRD_PARTY and stored.name in names]
         files = {

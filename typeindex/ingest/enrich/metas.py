@@ -14,7 +14,7 @@ def read_metas(modules: Sequence[StoredModule], secrets: Secrets) -> Findings:
     findings = Findings({IMPORTS: {}, DIAGNOSTICS: {}})
     for stored in modules:
         if meta := stored.selected.entry.meta:
-            findings.facts[IMPORTS][stored.module_id] = {t.import_: meta.imports}
+            findings.facts[IMPORTS][stored.module_id] = {t.import_: stored.selected.imports or ()}
             diagnostics = known_diagnostics(meta, stored.selected.file)
             if diagnostics is not None:
                 known = secrets.in_types(stored.name) if diagnostics else ()

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from operator import attrgetter
+from pathlib import Path
 from typing import Final
 
 from sqlalchemy import Connection, or_, select
@@ -19,6 +20,7 @@ from typeindex.ingest.rows.secrets import hide_secrets
 from typeindex.model.code import CallArgument, ModuleCode
 from typeindex.model.facts import FIRST_PARTY
 from typeindex.model.outline import ModuleOutline, OutlinedDef, OutlinedParameter
+from typeindex.model.paths import code_path
 from typeindex.model.runtime import FALLBACK_DEF, VALUE, RuntimeFact
 from typeindex.model.secrets import (
     DEFAULTS,
@@ -48,7 +50,7 @@ class Secrets:
     ) -> None:
         self._by_definition = _of_definitions(connection, modules, codes)
         self._declared = set[str]().union(*self._by_definition.values())
-        self._files = {stored.name: stored.selected.file for stored in modules if stored.name in codes}
+        self._files = {it.name: Path(code_path(str(it.selected.file))) for it in modules if it.name in codes}
         self._by_line: dict[str, dict[int, set[str]]] = defaultdict(lambda: defaultdict(set))
 
     def _passed(self, module: str, first: int, last: int) -> set[str]:

@@ -85,16 +85,8 @@ def _is_stub(stored: StoredModule) -> bool:
 def _outline(
     draft: Draft, stored: StoredModule, symbols: Sequence[StoredSymbol], code: ModuleCode | None
 ) -> ModuleOutline | Problem:
-    """A scan has it from mypy's tree. Where mypy dropped the bodies of functions, their docstrings went too."""
-    if code is None or code.outline is None:
-        return _parsed(draft, stored, symbols)
-    if code.is_whole or _is_stub(stored):
-        return code.outline
-    parsed = _parsed(draft, stored, symbols)
-    if isinstance(parsed, Problem):
-        return code.outline
-    without_defs = {path: symbol for path, symbol in code.outline.symbols.items() if not symbol.defs}
-    return ModuleOutline(parsed.symbols | without_defs, code.outline.imports)
+    """A scan has it from mypy's tree."""
+    return code.outline if code and code.outline else _parsed(draft, stored, symbols)
 
 
 def _parsed(draft: Draft, stored: StoredModule, symbols: Sequence[StoredSymbol]) -> ModuleOutline | Problem:

@@ -33,6 +33,7 @@ from typeindex.ingest.store.transactions import Overtaken, Transactions
 from typeindex.log import logger
 from typeindex.model.code import ModuleCode
 from typeindex.model.facts import FIRST_PARTY
+from typeindex.scan.messages import STAND_IN
 from typeindex.scan.records import RunningCheck
 
 _GLANCE: Final = 0.002
@@ -97,6 +98,7 @@ class HeadStart:
         started = time.process_time()
         listed = (entry for folder in check.cache.glob("[0-9]*") for entry in list_folder(folder).entries)
         entries = [entry for entry in listed if entry.meta and entry.module not in self._stored]
+        entries = [entry for entry in entries if not entry.module.endswith(STAND_IN)]
         self._next_look = time.monotonic() + _TIME_PER_LOOK * (time.process_time() - started)
         modules, _ = select_entries(Listing(entries, []), check.top, ())
         return [module for module in modules if Path(os.path.normpath(module.file)) not in check.blanked]

@@ -66,7 +66,11 @@ def _beside_sources(listing: Listing, python: str, where: str, root: Path, optio
     modules, problems = select_entries(listing, root, options.first_party, stale)
     problems += work_tree.uncached(modules, {problem.module for problem in problems}, root)
     problems += work_tree.bar_links(modules, root) if options.read_sources else []
-    return Draft(python, where, modules, problems, options.read_sources, work_tree.unreached(modules), root=root)
+    unreached = work_tree.unreached(modules)
+    emptied = work_tree.emptied(modules) if options.read_sources else []
+    lost = {problem.module for problem in emptied}
+    modules = [selected for selected in modules if selected.entry.module not in lost]
+    return Draft(python, where, modules, problems + emptied, options.read_sources, unreached, root=root)
 
 
 def _detached(listing: Listing, python: str | None, where: str, options: Options) -> Draft:

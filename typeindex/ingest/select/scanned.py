@@ -9,7 +9,7 @@ from typeindex.analysis.slots import missing_package
 from typeindex.cache.entries import Entry, list_folder
 from typeindex.ingest.draft import Draft, SelectedModule
 from typeindex.ingest.select.entries import select_entries
-from typeindex.model.facts import FIRST_PARTY, STDLIB, THIRD_PARTY, Problem
+from typeindex.model.facts import FIRST_PARTY, STDLIB, THIRD_PARTY, Import, Problem
 from typeindex.model.paths import is_test_module, origin_of
 from typeindex.model.text import storable
 from typeindex.source.workspace import Workspace
@@ -20,7 +20,10 @@ def scanned_draft(workspace: Workspace, first_party: Sequence[str]) -> Draft:
     candidates, problems = select_entries(list_folder(workspace.cache), places.top, ())
     chosen = []
     blanked_modules = {}
-    for candidate in candidates:
+    stand_ins = {
+        workspace.stand_ins[it.entry.module]: it.entry for it in candidates if it.entry.module in workspace.stand_ins
+    }
+    for candidate in (it for it in candidates if it.entry.module not in workspace.stand_ins):
         file = Path(os.path.normpath(places.top / candidate.entry.source_path))
         path = storable(places.shown(file))
         if file in workspace.blanked:
@@ -35,7 +38,9 @@ def scanned_draft(workspace: Workspace, first_party: Sequence[str]) -> Draft:
         if module not in accounted and (path := storable(places.shown(file))) not in accounted:
             problems.append(Problem(path, storable(module), "error", "blocked", "mypy left no entry for it"))
     namespaces = {item.entry.module for item in chosen if not item.path.endswith((".py", ".pyi"))}
-    unfound = _unfound(chosen, workspace, namespaces)
+    for item in chosen:
+        item.walked_imports = _walked_imports(item, workspace, stand_ins.get(item.entry.module))
+    unfound = _unfound(chosen, stand_ins, workspace, namespaces)
     problems += _missing_imports(chosen, unfound, namespaces)
     lacking = sorted({name for names in unfound.values() for name in names})
     python, subject = workspace.cache.name, workspace.subject
@@ -54,19 +59,30 @@ def _selected(workspace: Workspace, entry: Entry, path: str, file: Path, first_p
     return SelectedModule(entry, origin, path, file, editable=editable)
 
 
-def _unfound(chosen: Sequence[SelectedModule], workspace: Workspace, namespaces: set[str]) -> dict[str, list[str]]:
-    """By first-party module: what it imports and mypy did not find.
+def _walked_imports(item: SelectedModule, workspace: Workspace, stand_in: Entry | None) -> Sequence[Import] | None:
+    """A stub has its own and its source's. Lines are those of the stub, which is the module's file."""
+    if stand_in is None or (of_source := workspace.imports.get(stand_in.module)) is None:
+        return workspace.imports.get(item.entry.module)
+    rows = {row.imported: row for row in item.imports or ()}
+    for row in (row._replace(line=None) for row in of_source):
+        rows[row.imported] = rows[row.imported].joined(row) if row.imported in rows else row
+    return [rows[name] for name in sorted(rows)]
+
+
+def _unfound(
+    chosen: Sequence[SelectedModule], stand_ins: Mapping[str, Entry], workspace: Workspace, namespaces: set[str]
+) -> dict[str, list[str]]:
+    """By first-party module: what it imports on this platform, and mypy did not find.
 
     mypy takes `from namespace import absent` for a missing attribute, though a namespace package has only modules.
     """
-    return {
-        item.entry.module: [
-            *(imported.imported for imported in item.entry.meta.imports if imported.is_suppressed),
-            *(name for name in workspace.unfound.get(item.entry.module, ()) if _is_in(name, namespaces)),
-        ]
-        for item in chosen
-        if item.origin == FIRST_PARTY and item.entry.meta
-    }
+    found = {}
+    for item in (item for item in chosen if item.origin == FIRST_PARTY):
+        module = item.entry.module
+        metas = (entry.meta for entry in (item.entry, stand_ins.get(module)) if entry and entry.meta)
+        found[module] = [row.imported for meta in metas for row in meta.imports if row.is_suppressed]
+        found[module] += [name for name in workspace.unfound.get(module, ()) if _is_in(name, namespaces)]
+    return found
 
 
 def _is_in(name: str, namespaces: set[str]) -> bool:

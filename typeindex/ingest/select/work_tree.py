@@ -9,11 +9,14 @@ from typing import Final
 
 from typeindex.cache import versions
 from typeindex.cache.entries import Entry
+from typeindex.cache.meta import source_matches
+from typeindex.cache.silenced import is_emptied
 from typeindex.ingest.draft import SelectedModule
 from typeindex.model.facts import ANY_MODULE, FIRST_PARTY, Problem
 from typeindex.model.paths import import_root, is_package, origin_of
 from typeindex.source.bounds import why_not_followed
 from typeindex.source.declared.documents import repository_of
+from typeindex.source.files import read_regular
 
 _SUFFIXES: Final = (".py", ".pyi")
 _NOT_OUR_CODE: Final = frozenset({"pyvenv.cfg", "conda-meta", ".mypy_cache", ".git"})
@@ -61,6 +64,17 @@ def bar_links(modules: Iterable[SelectedModule], root: Path) -> list[Problem]:
         if is_within and (reason := why_not_followed(selected.file, (repository,))):
             selected.is_in_bounds = False
             problems.append(Problem(selected.path, selected.entry.module, "warning", "passed_over", reason))
+    return problems
+
+
+def emptied(modules: Iterable[SelectedModule]) -> list[Problem]:
+    """An error for each module whose entry is empty only because mypy was told to ignore the file."""
+    reason = "mypy left out all its code, for the `# type: ignore` at its top. `typeindex scan` indexes it"
+    problems = []
+    for selected in _on_disk(modules):
+        content, meta = read_regular(selected.file) if selected.is_in_bounds else None, selected.entry.meta
+        if content and meta and is_emptied(content) and source_matches(meta.source_hash, content):
+            problems.append(Problem(selected.path, selected.entry.module, "error", "ignored", reason))
     return problems
 
 

@@ -72,8 +72,12 @@ def _only_versions_moved(connection: Connection, peer: Peer, content: Content) -
     if not content.is_scan or peer.inputs != content.inputs.digest(then):
         return False
     packages = content.packages
-    if Rules.parse(peer.rules).facts < content.rules.facts:  # Older rules read fewer locks, and kept lent versions.
-        return packages.is_fetched or then.issuperset(packages.distributions.values())
+    if Rules.parse(peer.rules).facts < content.rules.facts:
+        # Older rules read fewer locks and fewer imports, and kept lent versions.
+        names = {name for name, _ in then}
+        return packages.is_fetched or all(
+            now in then or now.name not in names for now in packages.distributions.values()
+        )
     return packages.is_fetched and _asked(_dependencies(connection, peer.id)) == _asked(packages.dependencies)
 
 

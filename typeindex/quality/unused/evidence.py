@@ -10,11 +10,16 @@ from sqlalchemy import case, func, select
 
 from typeindex.db import tables as t
 from typeindex.db.sql import among
+from typeindex.model.paths import code_path
 from typeindex.quality.unused.codebases import Candidate, Codebase, OwnModule, grouped, inside
 from typeindex.quality.unused.neighbours import Neighbours
 from typeindex.query.scope.selection import Selection
 
 _occurrence, _call, _argument, _cross_ref = t.occurrence.c, t.call.c, t.call_argument.c, t.cross_ref.c
+_HOW: Final = {"import": "import", "write": "write", "keyword": "write"}
+"""By the role of an occurrence. Any other is a use."""
+_IS_NOT_LISTED: Final = _occurrence.role != "listed"
+"""To stand in `__all__` or `__slots__` is no use."""
 _NAME_IN_QUOTES: Final = re.compile(r"""['"]([\w.:]+)['"]""")
 
 
@@ -73,16 +78,16 @@ class SignsOfUse:
 
     def _resolved(self, packages: Collection[str]) -> Iterator[tuple[str, Naming]]:
         target, user = _occurrence.target, _occurrence.user_fullname
-        how = case((among(_occurrence.role, ("import", "write")), _occurrence.role), else_="use")
+        how = case(_HOW, value=_occurrence.role, else_="use")
         is_recursion = func.substr(user + ".", 1, func.length(target) + 1) == target + "."
-        query = select(target, _occurrence.set_id, how).distinct().where(~is_recursion)
+        query = select(target, _occurrence.set_id, how).distinct().where(~is_recursion, _IS_NOT_LISTED)
         query = query.where(self._neighbours.is_heard_inside(target, packages, _occurrence.set_id, self._by_code_set))
         for name, set_id, way in self._selection.rows(query):
             yield from ((name, Naming(module, way)) for module in self._by_code_set.get(set_id, ()))
 
     def _unresolved(self, packages: Collection[str]) -> Iterator[tuple[str, OwnModule]]:
         path = _occurrence.written_path
-        query = select(path, _occurrence.set_id).distinct()
+        query = select(path, _occurrence.set_id).distinct().where(_IS_NOT_LISTED)
         query = query.where(self._neighbours.is_heard_inside(path, packages, _occurrence.set_id, self._by_code_set))
         for written, set_id in self._selection.rows(query.where(func.coalesce(_occurrence.target, "") == "")):
             yield from ((written, module) for module in self._by_code_set.get(set_id, ()))
@@ -129,9 +134,11 @@ class SignsOfUse:
         query = query.where(
             among(_occurrence.set_id, {s for id_ in snapshot_ids for s in self.codebases[id_].code_set_ids})
         )
-        rows = self._selection.rows(query.where(_occurrence.target.is_(None), among(_occurrence.name, names)))
+        rows = self._selection.rows(
+            query.where(_occurrence.target.is_(None), _IS_NOT_LISTED, among(_occurrence.name, names))
+        )
         places = (
-            (module.snapshot_id, name, module.path, line)
+            (module.snapshot_id, name, code_path(module.path), line)
             for name, set_id, line in rows
             for module in self._by_code_set.get(set_id, ())
             if module.snapshot_id in snapshot_ids
@@ -144,7 +151,7 @@ class SignsOfUse:
         """The parts of its string arguments that look like names or dotted paths, each with its first place."""
         snapshot_id = codebase.snapshot.snapshot_id
         if snapshot_id not in self._strings:
-            paths = {module.code_set_id: module.path for module in codebase.walked}
+            paths = {module.code_set_id: code_path(module.path) for module in codebase.walked}
             query = select(_call.set_id, _call.line, _argument.value).where(among(_call.set_id, paths))
             query = query.join_from(t.call, t.call_argument, _argument.occurrence_id == _call.id)
             rows = self._selection.rows(query.where(_argument.value.is_not(None)))

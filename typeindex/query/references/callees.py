@@ -10,8 +10,10 @@ from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.errors import InputError
 from typeindex.model.choices import MODULE
+from typeindex.model.nodes import FUNCTION_KINDS
 from typeindex.model.signatures import KEYWORD_ONLY
-from typeindex.query.references.occurrences import RecordedCall, calls_where
+from typeindex.model.text import counted
+from typeindex.query.references.occurrences import RecordedCall, calls_where, occurrences_where
 from typeindex.query.references.sought import Sought, sought
 from typeindex.query.resolve.catalog import Catalog, World
 from typeindex.query.resolve.names import TYPE_KINDS, Names
@@ -21,6 +23,7 @@ from typeindex.query.scope.results import in_sets
 from typeindex.query.scope.selection import Selection
 
 _CONSTRUCTORS: Final = ("__init__", "__new__")
+_CALLED: Final = frozenset(FUNCTION_KINDS) - {"property"}
 _call, _occurrence, _symbol = t.call.c, t.occurrence.c, t.symbol.c
 
 
@@ -123,6 +126,17 @@ class Callees:
         if names := sorted({name for (name,) in self._selection.rows(query)}):
             shown = ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
             self._selection.notes.append(f"The calls of what overrides it in subclasses are not listed: {shown}.")
+
+    def note_values(self) -> None:
+        """Whoever gets a function as a value may call it, and only a variable's calls are followed."""
+        functions = by_name({target: mask for target, mask in self.meant.targets.items() if target.kind in _CALLED})
+        is_read = among(_occurrence.target, functions) & (_occurrence.role == "read")
+        sites = occurrences_where(self._selection, is_read)
+        if places := {site.position for site in sites if site.mask & functions[site.occurrence.target or ""]}:
+            self._selection.notes.append(
+                f"It is passed or stored as a value in {counted(len(places), 'place')}, first at {min(places)}. "
+                "Its calls from there are listed only if they go through a variable that it was assigned to."
+            )
 
     def parameters(self) -> list[CalleeParameter] | None:
         """None if the index has no signature for it, as for a variable or a name from a missing package."""

@@ -53,6 +53,7 @@ def calls(selection: Selection, name: str, with_: Sequence[str], without: Sequen
     callees.note_overrides()
     is_called = exists().where(t.call.c.id == t.occurrence.c.id)
     note_unresolved(selection, callees.meant.masks, callees.meant.paths, "call", is_called)
+    callees.note_values()
     note_missing_occurrences(selection)
 
     def sql() -> str:

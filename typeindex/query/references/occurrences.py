@@ -14,6 +14,7 @@ from typeindex.db import tables as t
 from typeindex.db.facts import CODE
 from typeindex.db.sql import among
 from typeindex.model.code import CallArgument, Occurrence
+from typeindex.model.paths import code_path
 from typeindex.model.text import counted
 from typeindex.query.references.evidence import links_in_scope
 from typeindex.query.scope.results import PublicNames
@@ -143,7 +144,7 @@ def _files(selection: Selection, set_ids: Iterable[int]) -> dict[int, list[tuple
     query = select(*keys, listed(_link.snapshot_id)).where(among(_link.code_set_id, set_ids), _is_wanted(selection))
     files = defaultdict(list)
     for set_id, module_id, path, ids in selection.rows(query.group_by(*keys)):
-        files[set_id].append((module_id, path, selection.mask_of(ids)))
+        files[set_id].append((module_id, code_path(path), selection.mask_of(ids)))
     return files
 
 

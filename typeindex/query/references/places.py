@@ -8,11 +8,12 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 from typing import Final, NamedTuple
 
-from sqlalchemy import select
+from sqlalchemy import or_, select
 
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.errors import AmbiguousNameError, InputError, UnknownNameError
+from typeindex.model.paths import code_path
 from typeindex.model.text import storable
 from typeindex.query.records import Answer, Named
 from typeindex.query.references.occurrences import merged, occurrences_where, public_masks
@@ -111,8 +112,9 @@ def _files(selection: Selection, written: str) -> list[_File]:
     )
     folders = {row.id: row.folder for row in selection.rows(of_snapshots.where(among(t.snapshot.c.id, snapshot_ids)))}
     query = select(*(_link[name] for name in _File._fields[:-1])).where(among(_link.snapshot_id, snapshot_ids))
-    rows = selection.rows(query.where(_link.path.endswith(wanted.name, autoescape=True)))
-    namesakes = [_File._make((*row, folders[row.snapshot_id])) for row in rows]
+    endings = (_link.path.endswith(name, autoescape=True) for name in (wanted.name, f"{wanted.name}i"))
+    links = (_File._make((*row, folders[row.snapshot_id])) for row in selection.rows(query.where(or_(*endings))))
+    namesakes = [file for link in links for file in _stub_and_source(link)]
     files = [file for file in namesakes if file.path == str(wanted)]
     if not files and Path(written).is_file():
         files = _on_disk(namesakes, Path(written).resolve())
@@ -124,6 +126,13 @@ def _files(selection: Selection, written: str) -> list[_File]:
         close = difflib.get_close_matches(str(wanted), {file.path for file in namesakes}, cutoff=0.3)
         raise UnknownNameError(f"the index has no file {written!r}.", close)
     return files
+
+
+def _stub_and_source(file: _File) -> list[_File]:
+    """A stub has a module's definitions, and the source beside it has the occurrences."""
+    if file.code_set_id is None or code_path(file.path) == file.path:
+        return [file]
+    return [file._replace(code_set_id=None), file._replace(path=code_path(file.path), source_set_id=None)]
 
 
 def _on_disk(namesakes: list[_File], on_disk: Path) -> list[_File]:

@@ -23,13 +23,17 @@ from mypy.util import read_py_file
 from mypy.version import __version__
 
 from typeindex.model.code import ModuleCode
+from typeindex.model.facts import Import
 from typeindex.scan.extract.blockers import crash_blocker, parser_blockers, reported_blockers
 from typeindex.scan.extract.files import ScanFiles, absolute
 from typeindex.scan.extract.gate import Gate
 from typeindex.scan.extract.options import ConfigurationError, scan_options
+from typeindex.scan.extract.parsing import WholeParser
 from typeindex.scan.extract.plugin import Extractor
+from typeindex.scan.extract.stand_ins import stand_ins
 from typeindex.scan.messages import (
     Blocked,
+    Blocker,
     CheckOrder,
     CheckResult,
     Failed,
@@ -47,7 +51,7 @@ _INTERNALS: Final = (
     (build, ("load_plugins_from_config",)),
     (build.State, ("requires_read",)),
     (Plugin, ("get_additional_indirect_deps", "report_config_data")),
-    (nativeparse, ("native_parse",)),
+    (nativeparse, ("native_parse", "ast_serialize", "read_statements")),
 )
 
 
@@ -70,18 +74,24 @@ class _Run:
 
     def __init__(self, order: CheckOrder, options: Options) -> None:
         self._order, self._options = order, options
-        self._files = ScanFiles(order.blanked, order.hidden, order.masked, order.bounds)
+        self._sources = dict(order.sources)
+        self._stand_ins: dict[str, str] = {}
+        """The source that each stand-in's file shows."""
+        for source, (file, module) in stand_ins(order).items():
+            self._sources[file], self._stand_ins[file] = module, source
+        self._files = ScanFiles(order.blanked, order.hidden, order.masked, order.bounds, self._stand_ins)
         self._errors = Errors(options, read_source=lambda path: read_py_file(path, self._files.read))
         self._gate = Gate(options, self._is_own)
         self._code: dict[str, bytes] = {}
+        self._imports: dict[str, list[Import] | None] = {}
         self._plugins_digest = ""
         self._said = io.StringIO()
         self._typeshed = default_lib_path(build.default_data_dir(), options.python_version, options.custom_typeshed_dir)
         self._owners = {**order.owners, **dict.fromkeys(self._typeshed, False)}
-        self._given = {absolute(str(path)) for file in map(Path, order.sources) for path in (file, *file.parents)}
+        self._given = {absolute(str(path)) for file in map(Path, self._sources) for path in (file, *file.parents)}
 
     def result(self) -> CheckResult:
-        sources = [BuildSource(file, module) for file, module in sorted(self._order.sources.items())]
+        sources = [BuildSource(file, module) for file, module in sorted(self._sources.items())]
         try:
             manager = self._manager(sources)
         except CompileError as stop:
@@ -90,20 +100,30 @@ class _Run:
         except Exception as error:
             return Failed(f"mypy could not start, or a plugin could not: {_last_words(error)}")
         try:
-            with contextlib.redirect_stderr(self._said), _order_free_notes(self._errors):
+            with (
+                contextlib.redirect_stderr(self._said),
+                _order_free_notes(self._errors),
+                WholeParser(self._options, self._is_own).installed(self._errors),
+            ):
                 graph = build.dispatch(sources, manager, self._said, [])
         except (Exception, SystemExit) as stop:
             self._save(manager, self._finished(manager), self._gate.vouched.keys() - manager.rechecked_modules)
-            return self._explained(stop, manager)
+            result = self._explained(stop, manager)
+            return Blocked(list(map(self._in_real_file, result.blockers))) if isinstance(result, Blocked) else result
         self._drop_other_entries(manager, graph)
         self._save(manager, self._gate.written, graph.keys() - manager.rechecked_modules)
-        own = frozenset(module for module, state in graph.items() if state.path and self._is_own(state.path))
+        paths = {module: state.path for module, state in graph.items() if state.path not in self._stand_ins}
+        own = frozenset(module for module, path in paths.items() if path and self._is_own(path))
         finished = Finished("{}.{}".format(*self._options.python_version), own, len(manager.rechecked_modules))
         files = self._files
         finished = finished._replace(refused_links=tuple(sorted(files.refused_links.items())))
         files.stat_or_none(build.__file__)  # So that another mypy counts as a change.
         remember(self._order, finished, files.started_ns, files.stat_or_none_cache, files.listdir_cache)
         return finished
+
+    def _in_real_file(self, blocker: Blocker) -> Blocker:
+        sources = (source for file, source in self._stand_ins.items() if absolute(file) == blocker.file)
+        return next((blocker._replace(file=absolute(source), module=None) for source in sources), blocker)
 
     def _is_own(self, path: str) -> bool:
         path = absolute(path)
@@ -117,12 +137,12 @@ class _Run:
         return self._is_own(tree.path) and absolute(tree.path) not in self._order.blanked
 
     def _deliver(self, module: str, code: ModuleCode) -> None:
-        self._code[module] = pack_code(code)
+        self._code[module], self._imports[module] = pack_code(code), code.imports
         add_to_spool(Path(self._order.folder), module, self._code[module])
 
     def _manager(self, sources: list[BuildSource]) -> build.BuildManager:
         order, options = self._order, self._options
-        extractor = Extractor(options, self._is_walked, self._deliver)
+        extractor = Extractor(options, self._is_walked, self._files.read, self._deliver)
         loaded = set(sys.modules)
         sys.path[:0] = order.plugin_path
         configured, snapshot = build.load_plugins_from_config(options, self._errors, self._said)
@@ -169,7 +189,8 @@ class _Run:
         manager.commit()
         manager.metastore.close()
         entries = {module: self._gate.vouched[module] for module in untouched}
-        entries |= {module: self._gate.entry(module, self._code.get(module)) for module in checked}
+        for module in checked:
+            entries[module] = self._gate.entry(module, self._code.get(module), self._imports.get(module))
         write_journal(Path(self._order.folder), Journal(self._plugins_digest, entries))
 
     def _drop_other_entries(self, manager: build.BuildManager, graph: build.Graph) -> None:

@@ -4,7 +4,7 @@ import os
 import random
 import stat
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import Final
 
 import mypy
@@ -27,8 +27,11 @@ class ScanFiles(FileSystemCache):
         hidden: Collection[str],
         masked: Collection[str],
         bounds: Iterable[tuple[str, Bounds | None]],
+        copies: Mapping[str, str],
     ) -> None:
+        """`copies` has the real file of each one that exists only for mypy."""
         super().__init__()
+        self._copies = copies
         self.started_ns = time.time_ns()
         self._blanked, self._hidden = blanked, hidden
         self._masked = masked
@@ -40,6 +43,7 @@ class ScanFiles(FileSystemCache):
         """By absolute path, with the reason."""
 
     def stat_or_none(self, path: str) -> os.stat_result | None:
+        path = self._copies.get(path, path)
         if path.startswith(self._masked_in) and not path.startswith(_TYPESHED) and self._is_masked(path):
             return None
         status = super().stat_or_none(path)
@@ -84,13 +88,15 @@ class ScanFiles(FileSystemCache):
 
     def exists(self, path: str, real_only: bool = False) -> bool:
         # The native parser reads a real file by itself, and any other through this class.
+        if path in self._copies:
+            return not real_only
         return not (real_only and _is_among(path, self._blanked)) and super().exists(path, real_only)
 
     def read(self, path: str) -> bytes:
-        return b"" if _is_among(path, self._blanked) else super().read(path)
+        return b"" if _is_among(path, self._blanked) else super().read(self._copies.get(path, path))
 
     def hash_digest(self, path: str) -> str:
-        return hash_digest(b"") if _is_among(path, self._blanked) else super().hash_digest(path)
+        return hash_digest(b"") if _is_among(path, self._blanked) else super().hash_digest(self._copies.get(path, path))
 
 
 def absolute(path: str) -> str:

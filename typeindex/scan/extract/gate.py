@@ -1,15 +1,21 @@
-"""Decides which of mypy's cache entries may be used again. mypy's own test lets some stale ones pass."""
+"""Decides which modules mypy loads, and which of its entries may be used again. Its own test lets stale ones pass."""
 
 from collections.abc import Callable, Iterator
 from functools import cache
+from typing import Final
 
-from mypy.build import BuildManager
-from mypy.nodes import Import, ImportAll, ImportFrom, MypyFile
+from mypy.build import PRI_INDIRECT, BuildManager
+from mypy.nodes import MypyFile
 from mypy.options import Options
 from mypy.plugin import Plugin, ReportConfigContext
-from mypy.util import correct_relative_import
 
+from typeindex.model.facts import Import
+from typeindex.scan.extract.imported import named_by, passed_over
+from typeindex.scan.extract.stand_ins import real_name
 from typeindex.scan.messages import JournalEntry
+
+_FOR_THE_WALK: Final = PRI_INDIRECT - 1
+"""The weakest priority at which mypy still checks a module before the one that imports it."""
 
 
 class Gate(Plugin):
@@ -26,10 +32,10 @@ class Gate(Plugin):
         self.written: dict[str, str] = {}
         """The path of each module whose entry mypy began to write, in that order."""
 
-    def entry(self, module: str, code: bytes | None) -> JournalEntry:
+    def entry(self, module: str, code: bytes | None, rows: list[Import] | None) -> JournalEntry:
         """For a module that was written in this run. mypy looks at its imports only if the old entry was refused."""
         imports = self._imports[module] if module in self._imports else self.vouched[module].imports
-        return JournalEntry(self.written[module], imports, code)
+        return JournalEntry(self.written[module], imports, code, rows)
 
     def report_config_data(self, ctx: ReportConfigContext) -> bool | None:
         """mypy stores the answer in an entry, and refuses the entry when the answer is another."""
@@ -48,28 +54,27 @@ class Gate(Plugin):
         return all(self._is_module(name) == was_module for name, was_module in entry.imports.items())
 
     def get_additional_deps(self, file: MypyFile) -> list[tuple[int, str, int]]:
-        is_fixed = file.is_typeshed_file(self.options)
-        self._imports[file.fullname] = {} if is_fixed else {name: self._is_module(name) for name in self._named(file)}
-        return []
+        """Has mypy load what first-party code imports where mypy does not look, so that the walk can resolve it."""
+        if file.is_typeshed_file(self.options):
+            self._imports[file.fullname] = {}
+            return []
+        further: set[str] = set()
+        if file.path.endswith(".py") and self._is_own(file.path):
+            further = passed_over(file, self.manager.fscache.read(file.path))
+            further |= {real_name(file.fullname)} - {file.fullname}
+        self._imports[file.fullname] = {name: self._is_module(name) for name in (*self._named(file), *sorted(further))}
+        return [(_FOR_THE_WALK, name, 1) for name in sorted(further) if self._is_module(name)]
 
     def _named(self, file: MypyFile) -> Iterator[str]:
         """What its imports name that is a module, or could come to be one."""
         is_own = self._is_own(file.path)
         for node in file.imports:
-            if node.is_unreachable:
-                continue
-            if isinstance(node, Import):
-                yield from (name for name, _ in node.ids)
-                continue
-            assert isinstance(node, ImportFrom | ImportAll)
-            parent, is_valid = correct_relative_import(
-                file.fullname, node.relative, node.id, file.is_package_init_file()
-            )
-            if is_valid and parent:
-                yield parent
+            if not node.is_unreachable:
+                modules, taken = named_by(node, file)
+                yield from modules
                 # To spare lookups, a dependency's plain module is taken not to turn into a package.
-                if isinstance(node, ImportFrom) and (is_own or not self._is_plain_module(parent)):
-                    yield from (f"{parent}.{name}" for name, _ in node.names)
+                if taken and (is_own or not self._is_plain_module(modules[0])):
+                    yield from taken
 
     def _is_plain_module(self, module: str) -> bool:
         path = self.manager.find_module_cache.find_module(module, fast_path=True)

@@ -9,6 +9,7 @@ from mypy.errorcodes import error_codes
 from mypy.main import process_options
 from mypy.options import BuildType, Options
 
+from typeindex.scan.extract.stand_ins import stand_ins
 from typeindex.scan.messages import CheckOrder, cache_in
 
 # Fixed, because flags change what mypy caches, and scans must be comparable.
@@ -72,7 +73,7 @@ def scan_options(order: CheckOrder) -> tuple[Options, list[str]]:
     options.sqlite_num_shards = 1
     options.show_traceback = False
     # Code that narrowing rules out still runs, or may. Dependencies keep the entries that plain mypy writes.
-    for module in order.sources.values():
+    for module in (*order.sources.values(), *(module for _, module in stand_ins(order).values())):
         _set(options, module, check_unreachable=True)
     # Under `ignore_errors` mypy would not look into functions.
     for module in silenced:

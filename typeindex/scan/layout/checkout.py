@@ -11,7 +11,7 @@ from typeindex.scan.layout.globs import Globs
 from typeindex.scan.layout.groups import find_groups
 from typeindex.scan.layout.ignores import ignores_at
 from typeindex.scan.layout.imports import WrittenImports
-from typeindex.scan.layout.naming import keepers, name_files
+from typeindex.scan.layout.naming import beside_stubs, keepers, name_files
 from typeindex.scan.layout.paths import TOP, absolute, has_init, is_package_name
 from typeindex.scan.layout.project_files import Declarations, read_declarations
 from typeindex.scan.layout.roots import find_roots
@@ -72,6 +72,7 @@ def find_layout(path: Path, roots: Sequence[Path] = (), exclude: Sequence[str] =
         _notes(used),
         settings.dependencies,
         bounds,
+        beside_stubs(listing, files),
     )
 
 

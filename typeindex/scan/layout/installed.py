@@ -6,7 +6,7 @@ from pathlib import Path
 from typeindex.errors import InputError
 from typeindex.scan.layout.groups import find_groups
 from typeindex.scan.layout.imports import WrittenImports
-from typeindex.scan.layout.naming import keepers, name_files
+from typeindex.scan.layout.naming import beside_stubs, keepers, name_files
 from typeindex.scan.layout.paths import SUFFIXES, TOP, absolute, has_init
 from typeindex.scan.layout.roots import Claim, Roots
 from typeindex.scan.layout.walk import FileListing
@@ -50,4 +50,10 @@ def _layout(listing: FileListing, further_roots: Sequence[Path] = ()) -> Layout:
     roots, imports = Roots(dict.fromkeys((TOP, *further_roots), Claim.GIVEN)), WrittenImports(listing)
     groups = find_groups(listing, roots, imports)
     files = name_files(groups, keepers(groups, listing, roots, imports))
-    return Layout(listing.top, files, tuple(roots.claims), problems=tuple(listing.problems))
+    return Layout(
+        listing.top,
+        files,
+        tuple(roots.claims),
+        problems=tuple(listing.problems),
+        beside_stubs=beside_stubs(listing, files),
+    )

@@ -128,3 +128,9 @@ def _without_stubbed(files: Mapping[Path, str]) -> list[Path]:
     """As in an import, a stub hides the source beside it, and a package comes before a module."""
     stubbed = {file.with_suffix(".py") for file in files if file.suffix == ".pyi"}
     return sorted((file for file in files if file not in stubbed), key=lambda file: file.stem != "__init__")
+
+
+def beside_stubs(listing: FileListing, files: Mapping[Path, str]) -> tuple[Path, ...]:
+    """The sources that the stubs among `files` hide."""
+    hidden = {file.with_suffix(".py") for file in files if file.suffix == ".pyi"}
+    return tuple(sorted(hidden.intersection(listing.files)))

@@ -6,8 +6,11 @@ from mypy.types import Type, UnboundType
 
 from typeindex.scan.extract.walk.expressions import ANNOTATED, LITERAL, Expressions
 from typeindex.scan.extract.walk.references import resolve_member
-from typeindex.scan.extract.walk.referents import Referent
+from typeindex.scan.extract.walk.referents import Referent, class_of
 from typeindex.scan.extract.walk.source import Span
+
+_Part = tuple[Span, str, Referent, Type | None]
+"""A name in an annotation, with its meaning and the type of what stands before its dot."""
 
 
 class Annotations:
@@ -37,23 +40,29 @@ class Annotations:
             else:
                 pending += reversed(_parts(part))
 
+    def instance_of(self, annotation: Type | None) -> Type | None:
+        """The type that an annotation gives in code that mypy passed over, if it simply names a class."""
+        if type(annotation) is not UnboundType:
+            return None
+        first, *rest = annotation.name.split(".")
+        referent = self._walk.lookup(first)
+        for name in rest:
+            referent = resolve_member(self._walk, referent, None, name)[0]
+        info = class_of(referent.node)
+        return self._walk.inference.instance_of(info) if info and not referent.is_local else None
+
     def _named(self, type_: UnboundType, comment_lines: range | None) -> list[Type]:
         """Gives the arguments that are still to be walked."""
         walk = self._walk
-        parts: list[tuple[Span, str, Referent, Type | None]] = []
-        referent: Referent | None = None
-        for name in type_.name.split("."):
-            receiver = None
-            if referent is None:
-                referent = walk.names.lookup(name, walk.place.scope)
-            else:
-                receiver = None if isinstance(referent.node, MypyFile) else walk.inference.declared_type(referent)
-                referent = resolve_member(walk, referent, receiver, name)[0]
-            if referent.is_local:
-                return list(type_.args)
-            if span := self._span(name, type_, parts[-1][0] if parts else None, comment_lines):
-                parts.append((span, name, referent, receiver))
-        target = referent and (referent.target or referent.path)
+        first = walk.lookup(type_.name.partition(".")[0])
+        parts = self._dotted(first, type_, comment_lines)
+        if parts is None:
+            return list(type_.args)
+        referent = parts[-1][2] if parts else first
+        for other in first.others:
+            for span, name, meaning, owner in self._dotted(other, type_, comment_lines) or ():
+                walk.record(span, "annotation", name, meaning, owner)
+        target = referent.target or referent.path
         if target in ANNOTATED and len(type_.args) > 1 and parts and comment_lines is None:
             # Its metadata is any expression, such as `Depends(session)`, and the parser keeps little of that.
             start = parts[0][0]
@@ -64,6 +73,21 @@ class Annotations:
         if target in LITERAL:
             return [argument for argument in type_.args if getattr(argument, "original_str_expr", None) is None]
         return list(type_.args[:1] if target in ANNOTATED else type_.args)
+
+    def _dotted(self, referent: Referent, type_: UnboundType, comment_lines: range | None) -> list[_Part] | None:
+        """The names between the dots, of which the first means `referent`. None if it is local."""
+        walk = self._walk
+        parts: list[_Part] = []
+        for position, name in enumerate(type_.name.split(".")):
+            receiver = None
+            if position:
+                receiver = None if isinstance(referent.node, MypyFile) else walk.inference.declared_type(referent)
+                referent = resolve_member(walk, referent, receiver, name)[0]
+            if referent.is_local:
+                return parts or None
+            if span := self._span(name, type_, parts[-1][0] if parts else None, comment_lines):
+                parts.append((span, name, referent, receiver))
+        return parts
 
     def _span(self, name: str, type_: Context, after: Span | None, comment_lines: range | None) -> Span | None:
         source = self._walk.place.source

@@ -88,7 +88,7 @@ class Binder:
         if isinstance(proper, UnionType):
             callables = [item for item in alternatives(proper) if isinstance(item, FunctionLike)]
             proper = callables[0] if len(callables) == 1 else None
-        signature = self._signature(callee, _takes_receiver(callee), proper, passed, result)
+        signature = self._signature(callee, takes_receiver(callee), proper, passed, result)
         return self._bound(callee.target, signature, passed, result)
 
     def special_call(self, method: Referent, passed: list[Passed], result: Type | None) -> BoundCall:
@@ -113,10 +113,10 @@ class Binder:
         return self._bound(method.target, self._signature(method, True, proper, passed, result), passed, result)
 
     def _signature(
-        self, callee: Referent, takes_receiver: bool, type_: Type | None, passed: list[Passed], result: Type | None
+        self, callee: Referent, is_bound: bool, type_: Type | None, passed: list[Passed], result: Type | None
     ) -> _Signature | None:
         declarations = self._declarations(callee.node)
-        skipped = int(takes_receiver)
+        skipped = int(is_bound)
         proper = get_proper_type(type_)
         if isinstance(proper, Overloaded):
             actuals = Actuals(
@@ -248,7 +248,7 @@ def _takes_anything(seen: CallableType, declared: CallableType) -> bool:
     return seen.arg_kinds == [nodes.ARG_STAR, nodes.ARG_STAR2] and declared.arg_kinds[-2:] != seen.arg_kinds
 
 
-def _takes_receiver(callee: Referent) -> bool:
+def takes_receiver(callee: Referent) -> bool:
     if callee.receiver is None or not isinstance(callee.node, _FUNCTIONS):
         return False
     node = callee.node.func if isinstance(callee.node, Decorator) else callee.node

@@ -10,7 +10,9 @@ from mypy.nodes import ClassDef, Decorator, Expression, FuncDef, FuncItem, Overl
 from mypy.types import CallableType, TypeVarType
 
 from typeindex.model.code import Decoration
+from typeindex.scan.extract.walk.aliases import Held
 from typeindex.scan.extract.walk.annotations import Annotations
+from typeindex.scan.extract.walk.bindings import Branch
 from typeindex.scan.extract.walk.expressions import Expressions
 from typeindex.scan.extract.walk.findings import FoundOccurrence
 from typeindex.scan.extract.walk.members import member_in
@@ -44,7 +46,7 @@ class DefinitionVisitor:
         self.function(node.func)
 
     def function(self, node: FuncDef) -> None:
-        walk = self._walk
+        walk, aliases = self._walk, self._expressions.aliases
         outer = walk.place
         fullname = f"{outer.scope.prefix}.{node.name}"
         user = outer.user if outer.in_function else fullname
@@ -58,13 +60,29 @@ class DefinitionVisitor:
                     self._annotations.visit(type_, lines)
             info = None if node.is_static or node.is_class else outer.scope.info
             receiver = walk.inference.instance_of(info) if info else None
-            for copy in _checked_copies(node):
+            defaults = [aliases.held_by(argument.initializer) for argument in node.arguments]
+            copies = _checked_copies(node)
+            # A copy has lost some annotations, and the original has no types.
+            for copy in dict.fromkeys([*copies, node]):
                 scope = LexicalScope(f"{fullname}.<locals>", walk.place.scope, is_local=True)
                 for position, argument in enumerate(copy.arguments):
                     inferred = receiver if position == 0 else None
+                    if outer.is_unreachable and not argument.kind.is_star():
+                        inferred = self._annotations.instance_of(argument.type_annotation) or inferred
                     parameter = Referent(argument.variable, is_local=True, blame=user, inferred=inferred)
                     scope.names[argument.variable.name] = parameter
-                self.pending.append((walk.place._replace(scope=scope, guards_imports=False), copy.body.body))
+                is_second_look = outer.is_second_look or copy not in copies
+                inner = walk.place._replace(
+                    scope=scope,
+                    branch=Branch(outer.branch),
+                    loop=None,
+                    guards_imports=False,
+                    is_second_look=is_second_look,
+                )
+                with walk.at(inner):
+                    for argument, held in zip(node.arguments, defaults, strict=True):
+                        aliases.bind_name(argument.variable.name, tuple(Held(each.referent) for each in held))
+                self.pending.append((inner, copy.body.body))
         self._define(node.name, node)
 
     def class_(self, node: ClassDef) -> None:
@@ -101,9 +119,11 @@ class DefinitionVisitor:
 
     def _define(self, name: str, node: nodes.SymbolNode | None) -> None:
         place = self._walk.place
+        self._walk.note_definition(name)
         if name not in place.scope.names or (name in place.scope.unreached and not place.is_unreachable):
             place.scope.names[name] = Referent(node, is_local=True) if place.scope.is_local else None
             place.scope.unreached.discard(name)
+        self._expressions.aliases.bind_name(name, ())
 
     def _decorators(self, decorators: list[Expression], node: FuncDef | ClassDef) -> None:
         walk, source = self._walk, self._walk.place.source

@@ -1,6 +1,7 @@
 """Walks expressions. Each method takes a node and its role, and gives what the expression means, if that is known."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Final
 
 from mypy import nativeparse, nodes
@@ -11,9 +12,12 @@ from mypy.parse import load_from_raw
 from mypy.types import Type
 
 from typeindex.model.uses import UNTRACKED_MODULES
+from typeindex.scan.extract.imported import IMPORTERS
 from typeindex.scan.extract.walk import guards, special_methods
-from typeindex.scan.extract.walk.calls import Passed, is_function
+from typeindex.scan.extract.walk.aliases import Aliases, Held
+from typeindex.scan.extract.walk.calls import Passed
 from typeindex.scan.extract.walk.findings import FoundOccurrence
+from typeindex.scan.extract.walk.imports import ImportVisitor
 from typeindex.scan.extract.walk.members import constructor, member_in
 from typeindex.scan.extract.walk.references import (
     Mention,
@@ -25,6 +29,7 @@ from typeindex.scan.extract.walk.references import (
 from typeindex.scan.extract.walk.referents import Referent, class_of
 from typeindex.scan.extract.walk.scopes import spelled
 from typeindex.scan.extract.walk.source import SourceText, Span
+from typeindex.scan.extract.walk.spelled_names import record_fields, record_key, record_listed
 from typeindex.scan.extract.walk.state import Walk
 from typeindex.scan.extract.walk.texts import value_of
 
@@ -39,6 +44,7 @@ _TYPE_ARGUMENTS: Final = {
     for name, position in (("cast", 0), ("assert_type", 1), ("NewType", 1), ("TypedDict", 1), ("TypeAliasType", 1))
 }
 _TYPE_VARIABLES: Final = frozenset({"typing.TypeVar", "typing_extensions.TypeVar"})
+_NAMED_TUPLES: Final = frozenset({"typing.NamedTuple", "typing_extensions.NamedTuple"})
 _CLASS_TESTS: Final = frozenset({"builtins.isinstance", "builtins.issubclass", "builtins.super"})
 _TAKE_TYPES: Final = frozenset({*_TYPE_ARGUMENTS, *_TYPE_VARIABLES, *_CLASS_TESTS})
 _REFERENCES: Final = (nodes.NameExpr, nodes.MemberExpr, nodes.SuperExpr)
@@ -58,6 +64,8 @@ class Expressions:
     def __init__(self, walk: Walk) -> None:
         self.walk = walk
         self.type_of = walk.inference.type_of
+        self.aliases = Aliases(walk)
+        self.imports = ImportVisitor(walk)
         self.last_callee: FoundOccurrence | None = None
         """The occurrence of the outermost name in the expression that was walked last, for a decorator."""
         # mypy's visitors are compiled, and cannot be subclassed.
@@ -106,16 +114,24 @@ class Expressions:
         referent = self.visit(node, role)
         return Passed(self.type_of(node, referent), value_of(node, referent.node if referent else None), kind, keyword)
 
-    def assign(self, target: Expression | None, value: Referent | None = None, type_: Type | None = None) -> None:
-        """The first assignment to a name defines it, and is no occurrence."""
-        if not isinstance(target, nodes.NameExpr):
+    def assign(
+        self,
+        target: Expression | None,
+        value: Referent | None = None,
+        type_: Type | None = None,
+        held: tuple[Held, ...] = (),
+    ) -> None:
+        """`held` is what a call of the target would then call."""
+        if isinstance(target, nodes.NameExpr):
+            self._assign_name(target, value, type_)
+        else:
             self.visit(target, "write")
-            return
+        if target is not None:
+            self.aliases.bind(target, held)
+
+    def _assign_name(self, target: nodes.NameExpr, value: Referent | None, type_: Type | None) -> None:
+        """The first assignment to a name defines it, and is no occurrence."""
         scope, name = self.walk.place.scope, spelled(target)
-        if target.node and target.is_new_def and value and value.target and is_function(value.node):
-            self.walk.function_aliases[target.node] = value
-        elif target.node:
-            self.walk.function_aliases.pop(target.node, None)
         if name in scope.globals:
             self._reference(target, "write")
         elif scope.is_local:
@@ -135,6 +151,9 @@ class Expressions:
         names = special_methods.ASYNC_ITERATION if is_async else special_methods.ITERATION
         record_special(self.walk, self.walk.place.source.first_line_of(node), self.type_of(node, referent), names, [])
         return _derived(referent)
+
+    def iterate_into(self, target: Expression, sequence: Expression, is_async: bool) -> None:
+        self.assign(target, self.iterate(sequence, is_async), held=self.aliases.held_by_items(sequence))
 
     def fragment(self, text: str, start: Span) -> bool:
         """Walks an annotation that mypy's tree has as a string, or in part. False if it is no expression."""
@@ -164,11 +183,12 @@ class Expressions:
             self.assign(node)
             return None
         name = spelled(node)
-        referent = self.walk.names.lookup(name, self.walk.place.scope, node)
-        if referent.is_local:
-            self.last_callee = None
-            return referent
-        self.last_callee = self._note(self.walk.place.source.first_name(node, name), name, referent, None, role)
+        referent = self.walk.lookup(name, node)
+        self.last_callee = None
+        self.walk.meanings[node] = meanings = [referent, *referent.others]
+        if not referent.is_local:
+            span = self.walk.place.source.first_name(node, name)
+            self.last_callee, *_ = [self._note(span, name, each, None, role) for each in meanings]
         return referent
 
     def _reference(self, node: nodes.NameExpr | nodes.MemberExpr | nodes.SuperExpr, role: str) -> Referent:
@@ -187,18 +207,32 @@ class Expressions:
 
     def _mention(self, node: nodes.NameExpr | nodes.MemberExpr | nodes.SuperExpr, role: str) -> Mention:
         """Walks all of a reference but its last name."""
-        walk, name = self.walk, node.name
-        source = walk.place.source
         if isinstance(node, nodes.NameExpr):
             name = spelled(node)
-            return Mention(source.first_name(node, name), name, [walk.names.lookup(name, walk.place.scope, node)])
-        if isinstance(node, nodes.SuperExpr):
-            return self._super(node)
+            referent = self.walk.lookup(name, node)
+            mention = Mention(self.walk.place.source.first_name(node, name), name, [referent, *referent.others])
+        else:
+            mention = self._super(node) if isinstance(node, nodes.SuperExpr) else self._member(node, role)
+        self.walk.meanings[node] = mention.referents
+        return mention
+
+    def _member(self, node: nodes.MemberExpr, role: str) -> Mention:
         base = self.visit(node.expr, role if role == "annotation" else OPERAND)
+        receiver, referents = self._member_of(base, node)
+        if base and base.others:
+            found = [*referents, *(each for other in base.others for each in self._member_of(other, node)[1])]
+            first, *others = {each.target or each.path: each for each in found}.values()
+            referents = [replace(first, others=tuple(others)), *others]
+        return Mention(self.walk.place.source.last_name(node, node.name), node.name, referents, receiver)
+
+    def _member_of(self, base: Referent | None, node: nodes.MemberExpr) -> tuple[Type | None, list[Referent]]:
+        """The receiver's type, and the members."""
         is_module = base is not None and isinstance(base.node, MypyFile)
         receiver = None if is_module else self.type_of(node.expr, base)
-        referents = resolve_member(walk, base, receiver, name, node.node)
-        return Mention(source.last_name(node, name), name, referents, receiver)
+        if base and base.is_unchecked:
+            found = resolve_member(self.walk, base, receiver, node.name)
+            return receiver, [replace(each, is_unchecked=True) for each in found]
+        return receiver, resolve_member(self.walk, base, receiver, node.name, node.node)
 
     def _super(self, node: nodes.SuperExpr) -> Mention:
         walk, name = self.walk, node.name
@@ -238,22 +272,49 @@ class Expressions:
         for position, (argument, kind, keyword) in enumerate(
             zip(node.args, node.arg_kinds, node.arg_names, strict=True)
         ):
+            if target in _NAMED_TUPLES and position == 1:
+                self._named_tuple_fields(argument)
+                passed.append(Passed(self.type_of(argument, None), None, kind, keyword))
+                continue
             own_role = _role_of_argument(target, position, keyword) if target in _TAKE_TYPES else "read"
             passed.append(self.passed(argument, own_role, kind, keyword))
         callee_type = self.type_of(callee, referent)
-        result = self.type_of(node, None) or walk.inference.result_of(callee_type)
+        is_unchecked = referent is not None and referent.is_unchecked
+        result = (None if is_unchecked else self.type_of(node, None)) or walk.inference.result_of(callee_type)
         if mention is None:
             record_value_call(walk, walk.place.source.last_character(callee), callee_type, passed, result)
             self.last_callee = None
         else:
             call_role = "decorator" if role == "decorator" else "call"
+            self._beyond_callee(node, mention, callee_type, passed)
+            self.aliases.note_call(callee, mention, call_role, callee_type, passed, result)
             self.last_callee = record_call(walk, mention, call_role, callee_type, passed, result)
             if (names := special_methods.BY_BUILTIN.get(target or "")) and passed and passed[0].kind == ARG_POS:
                 rest = passed[1:2] if target in ("builtins.divmod", "builtins.pow", "builtins.round") else []
                 record_special(walk, mention.span, passed[0].type, names, rest, result)
         # What a container's method gives is Any because of the container's own type.
         is_generic = target is not None and target.partition(".")[0] in UNTRACKED_MODULES
-        return Referent(is_local=True, blame=referent.blame if referent and not is_generic else None, inferred=result)
+        blame = referent.blame if referent and not is_generic else None
+        return Referent(is_local=True, blame=blame, inferred=result, is_unchecked=is_unchecked)
+
+    def _beyond_callee(
+        self, node: nodes.CallExpr, mention: Mention, callee_type: Type | None, passed: list[Passed]
+    ) -> None:
+        """Records what a call names or calls by way of its arguments."""
+        target = mention.referents[0].target
+        record_fields(self.walk, node, mention, callee_type, passed)
+        if target in IMPORTERS:
+            self.imports.dynamic(node)
+        elif target == "functools.partial" and node.arg_kinds[:1] == [ARG_POS]:
+            self.aliases.note_partial(node.args[0], passed)
+        elif mention.name in ("append", "extend") and isinstance(node.callee, nodes.MemberExpr) and node.args:
+            record_listed(self.walk, node.callee.expr, node.args[0])
+
+    def _named_tuple_fields(self, fields: Expression) -> None:
+        """The second of each pair is an annotation."""
+        for pair in _items(fields):
+            for position, part in enumerate(_items(pair)):
+                self.visit(part, "annotation" if position else "read")
 
     def _generic_class(self, node: nodes.IndexExpr) -> nodes.NameExpr | nodes.MemberExpr | None:
         """The `Box` of `Box[int]()`."""
@@ -279,8 +340,9 @@ class Expressions:
             passed = [self.passed(node.index), *([value] if value else [])]
             names = special_methods.BY_ROLE_OF_INDEX.get(role, ("__getitem__",))
             result = None if role in special_methods.BY_ROLE_OF_INDEX else self.type_of(node, None)
-            span = self._symbol("[", node.base, node)
-            record_special(self.walk, span, self.type_of(node.base, base), names, passed, result)
+            span, container = self._symbol("[", node.base, node), self.type_of(node.base, base)
+            record_special(self.walk, span, container, names, passed, result)
+            record_key(self.walk, node.index, container, role if role in ("write", "delete") else "read")
         return _derived(base)
 
     def assign_item(self, node: nodes.IndexExpr, value: Passed) -> None:
@@ -317,6 +379,7 @@ class Expressions:
             if operator in ("in", "not in"):
                 span = self._symbol("in", node.operands[position], node)
                 record_special(self.walk, span, right.type, special_methods.MEMBERSHIP, [left], result)
+                record_key(self.walk, node.operands[position], right.type, "read")
             elif operator in op_methods:
                 span = self._symbol(operator, node.operands[position], node)
                 self._operator(operator, span, (left, right), chosen[position] if chosen else None, result)
@@ -352,7 +415,7 @@ class Expressions:
 
     def _walrus(self, node: nodes.AssignmentExpr, role: str) -> Referent | None:
         value = self.visit(node.value)
-        self.assign(node.target, value, self.type_of(node.value, value))
+        self.assign(node.target, value, self.type_of(node.value, value), self.aliases.held_by(node.value))
         return _derived(value)
 
     def _conditional(self, node: nodes.ConditionalExpr, role: str) -> None:
@@ -367,8 +430,10 @@ class Expressions:
                 self.visit(item, role)
 
     def _dictionary(self, node: nodes.DictExpr, role: str) -> None:
+        mapping = self.type_of(node, None)
         for key, value in node.items:
             self.visit(key)
+            record_key(self.walk, key, mapping, "keyword")
             self.visit(value, "annotation" if role == "annotation" else "read")
 
     def _template(self, node: nodes.TemplateStrExpr, role: str) -> None:
@@ -385,7 +450,7 @@ class Expressions:
         with walk.at(walk.in_local_scope()):
             clauses = zip(node.indices, node.sequences, node.condlists, node.is_async, strict=True)
             for index, sequence, conditions, is_async in clauses:
-                self.assign(index, self.iterate(sequence, is_async))
+                self.iterate_into(index, sequence, is_async)
                 for condition in conditions:
                     self.visit(condition)
                     walk.place = walk.guarded(guards.is_guard(condition))
@@ -395,9 +460,11 @@ class Expressions:
     def _lambda(self, node: nodes.LambdaExpr, role: str) -> None:
         for argument in node.arguments:
             self.visit(argument.initializer)
+        defaults = [self.aliases.held_by(argument.initializer) for argument in node.arguments]
         with self.walk.at(self.walk.in_local_scope()):
-            for argument in node.arguments:
+            for argument, held in zip(node.arguments, defaults, strict=True):
                 self.walk.place.scope.names[argument.variable.name] = Referent(argument.variable, is_local=True)
+                self.aliases.bind_name(argument.variable.name, held)
             self.visit(node.expr())
 
     def _symbol(self, symbol: str, after: Expression, within: Expression) -> Span:
@@ -410,8 +477,8 @@ def _derived(referent: Referent | None) -> Referent | None:
     return Referent(is_local=True, blame=referent.blame) if referent and referent.blame else None
 
 
-def _items(index: Expression) -> list[Expression]:
-    return index.items if isinstance(index, nodes.TupleExpr) else [index]
+def _items(node: Expression) -> list[Expression]:
+    return node.items if isinstance(node, nodes.TupleExpr | nodes.ListExpr) else [node]
 
 
 def _role_of_argument(callee: str | None, position: int, keyword: str | None) -> str:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 
 from typeindex.model.code import CallArgument, CallSite, Decoration, ModuleCode, Occurrence, Use
+from typeindex.model.facts import Import
 from typeindex.model.nodes import is_invented
 from typeindex.model.uses import UNTRACKED_MODULES
 from typeindex.scan.extract.walk.calls import BoundCall
@@ -37,13 +38,18 @@ class FoundOccurrences:
 
     module: str
     found: list[FoundOccurrence] = field(default_factory=list)
+    second_look: list[FoundOccurrence] = field(default_factory=list)
+    """These count only at the places that have no other."""
+    imports: dict[str, Import] = field(default_factory=dict)
     decorations: list[tuple[Decoration, FoundOccurrence | None]] = field(default_factory=list)
     unknown_nodes: list[str] = field(default_factory=list)
     class_paths: dict[str, str] = field(default_factory=dict)
     """The path by which this module first names each class."""
 
     def code(self) -> ModuleCode:
-        code = ModuleCode(unknown_nodes=list(dict.fromkeys(self.unknown_nodes)))
+        code = ModuleCode(imports=sorted(self.imports.values()), unknown_nodes=list(dict.fromkeys(self.unknown_nodes)))
+        seen = {finding.span for finding in self.found} if self.second_look else set()
+        self.found += [finding for finding in self.second_look if finding.span not in seen]
         texts = _Texts()
         # A function with constrained type variables is walked once for each constraint.
         numbers: dict[_Identity, int] = {}
@@ -53,7 +59,7 @@ class FoundOccurrences:
                 continue
             number = numbers[identity] = len(numbers)
             code.occurrences.append(self._occurrence(finding, texts))
-            if finding.role != "write" or not self._defines_again(finding):
+            if finding.role != "listed" and (finding.role != "write" or not self._defines_again(finding)):
                 named[finding.user, finding.referent.target or finding.referent.path] = None
             if finding.constructor:
                 named[finding.user, finding.constructor] = None
@@ -64,6 +70,7 @@ class FoundOccurrences:
         decorations = [
             row._replace(occurrence=numbers[_identity(finding)] if finding else None)
             for row, finding in self.decorations
+            if finding is None or _identity(finding) in numbers
         ]
         code.decorations = sorted(dict.fromkeys(decorations), key=attrgetter("line"))
         uses = [Use(bounded(user), bounded(used)) for user, used in named if used and self._is_use(user, used)]

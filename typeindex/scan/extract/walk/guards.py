@@ -1,4 +1,4 @@
-"""Tells code that expects a name to be missing."""
+"""Tells code that expects a name to be missing, and code that only type checkers read."""
 
 import re
 from collections.abc import Iterator
@@ -53,6 +53,20 @@ def is_guard(condition: Expression) -> bool:
         elif isinstance(part, nodes.OpExpr):
             pending += [part.left, part.right]
     return False
+
+
+def value_at_run_time(condition: Expression) -> bool | None:
+    """What a condition is when the code runs, if `TYPE_CHECKING` alone decides that."""
+    if isinstance(condition, _NAMED):
+        return False if condition.name in ("TYPE_CHECKING", "MYPY") else None
+    if isinstance(condition, nodes.UnaryExpr) and condition.op == "not":
+        value = value_at_run_time(condition.expr)
+        return None if value is None else not value
+    if isinstance(condition, nodes.OpExpr) and condition.op in ("and", "or"):
+        deciding = condition.op == "or"
+        values = {value_at_run_time(condition.left), value_at_run_time(condition.right)}
+        return deciding if deciding in values else None if None in values else not deciding
+    return None
 
 
 @lru_cache(maxsize=4096)

@@ -1,10 +1,17 @@
 """Walks import statements, and binds each name to the path that it was imported by."""
 
-from mypy.nodes import Import, ImportAll, ImportBase, ImportFrom
+from mypy import nodes
+from mypy.nodes import CallExpr, ImportAll, ImportBase, ImportFrom, MypyFile
 
+from typeindex.model.facts import Import
+from typeindex.model.paths import with_parents
+from typeindex.scan.extract.imported import imported_by
+from typeindex.scan.extract.walk.bindings import Binding
 from typeindex.scan.extract.walk.referents import Referent
+from typeindex.scan.extract.walk.scopes import LexicalScope
 from typeindex.scan.extract.walk.source import Span
 from typeindex.scan.extract.walk.state import Walk
+from typeindex.scan.extract.walk.texts import bounded
 
 
 class ImportVisitor:
@@ -13,11 +20,13 @@ class ImportVisitor:
     def __init__(self, walk: Walk) -> None:
         self._walk = walk
 
-    def modules(self, node: Import) -> None:
+    def modules(self, node: nodes.Import) -> None:
         names = self._walk.names
         span = self._seek(node, None, "import")
         for path, alias in node.ids:
             span = self._module(node, span, path, names.module(path))
+            for each in with_parents(path):
+                self._add_import(each, node.line)
             if alias:
                 span = self._seek(node, span, "as", alias)
             top = path.partition(".")[0]
@@ -26,6 +35,7 @@ class ImportVisitor:
     def names(self, node: ImportFrom) -> None:
         walk = self._walk
         module = walk.names.module(walk.names.absolute(node.id, node.relative))
+        self._add_import(module.path or "", node.line)
         span = self._seek(node, None, "from")
         if node.id:
             span = self._module(node, span, node.id, module)
@@ -34,6 +44,8 @@ class ImportVisitor:
             referent = walk.names.imported(module, name)
             span = self._seek(node, span, name)
             walk.record(span, "import", name, referent)
+            if walk.names.module(submodule := f"{module.path}.{name}").node:
+                self._add_import(submodule, node.line)
             if alias:
                 span = self._seek(node, span, "as", alias)
             self._bind(alias or name, referent)
@@ -41,9 +53,33 @@ class ImportVisitor:
     def everything(self, node: ImportAll) -> None:
         walk = self._walk
         path = walk.names.absolute(node.id, node.relative)
-        walk.record(self._seek(node, None, "import", "*"), "import", "*", walk.names.module(path))
+        module = walk.names.module(path)
+        walk.record(self._seek(node, None, "import", "*"), "import", "*", module)
+        self._add_import(path, node.line)
         if not walk.place.is_unreachable:
             walk.names.star_imports.append(path)
+        if walk.place.branch.parent and isinstance(module.node, MypyFile):
+            for name, symbol in module.node.names.items():
+                if symbol.module_public and not symbol.module_hidden and not name.startswith("_"):
+                    self._add_binding(name, walk.names.imported(module, name), walk.names.top)
+
+    def dynamic(self, call: CallExpr) -> None:
+        """A call of `importlib.import_module`, or of its like."""
+        walk = self._walk
+        if found := imported_by(call, walk.names.tree):
+            string, path = found
+            walk.record(walk.place.source.inside(string), "import", path.rpartition(".")[2], walk.names.module(path))
+            for each in with_parents(path):
+                self._add_import(each, string.line, is_dynamic=True)
+
+    def _add_import(self, path: str, line: int, is_dynamic: bool = False) -> None:
+        walk = self._walk
+        place, imports = walk.place, walk.findings.imports
+        if path.startswith(".") or path in ("", walk.names.tree.fullname):
+            return
+        kind = "in_function" if place.in_function else "type_checking" if place.is_for_type_checkers else "top_level"
+        row = Import(bounded(path), line, kind, walk.names.module(path).node is None, is_dynamic)
+        imports[path] = imports[path].joined(row) if path in imports else row
 
     def _module(self, node: ImportBase, after: Span, path: str, module: Referent) -> Span:
         parts = path.split(".")
@@ -59,10 +95,20 @@ class ImportVisitor:
             span = source.find(token, span, node) or span
         return span
 
+    def _add_binding(self, name: str, referent: Referent, scope: LexicalScope) -> None:
+        walk = self._walk
+        bindings = scope.imports.setdefault(name, [])
+        if not bindings and name in scope.names and not scope.is_local:
+            bindings.append(Binding(walk.place.branch.parent or walk.place.branch, (None,)))
+        if bindings or walk.place.branch.parent:
+            walk.contested.add(name)
+        bindings.append(Binding(walk.place.branch, (referent,)))
+
     def _bind(self, name: str, referent: Referent) -> None:
         """As for mypy, the first import counts, unless it is for another platform or version."""
         place = self._walk.place
         scope = self._walk.names.top if name in place.scope.globals else place.scope
+        self._add_binding(name, referent, scope)
         known = scope.names.get(name)
         is_imported = known is not None and not known.is_local
         if name in scope.names and name not in scope.unreached and (is_imported or place.is_unreachable):

@@ -10,7 +10,7 @@ from mypy.nodes import Context, Decorator, Expression, FuncBase, MypyFile, Symbo
 from mypy.options import Options
 from mypy.plugin import Plugin
 from mypy.typeops import function_type, type_object_type
-from mypy.types import CallableType, Instance, NoneType, PartialType, Type, get_proper_type
+from mypy.types import CallableType, Instance, NoneType, PartialType, Type, UnboundType, get_proper_type
 from mypy.typevars import fill_typevars_with_any
 
 from typeindex.scan.extract.walk.members import members
@@ -44,7 +44,7 @@ class Inference:
         return self._builtins.get(name) or self._builtins.setdefault(name, self.checker.named_type(f"builtins.{name}"))
 
     def type_of(self, expression: Expression, referent: Referent | None) -> Type | None:
-        type_ = self._stored.get(expression)
+        type_ = None if referent and referent.is_unchecked else self._stored.get(expression)
         if type_ is not None and type(type_) is not PartialType:
             return type_
         if name := _LITERAL_CLASSES.get(type(expression)):
@@ -62,7 +62,7 @@ class Inference:
         if referent.receiver is not None:
             return self.member_type(referent.receiver, node.name)
         type_ = self.symbol_type(node)
-        return referent.inferred if type_ is None or type(type_) is PartialType else type_
+        return referent.inferred if type_ is None or type(type_) in (PartialType, UnboundType) else type_
 
     def symbol_type(self, node: SymbolNode) -> Type | None:
         if isinstance(node, Decorator):

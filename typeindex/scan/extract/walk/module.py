@@ -2,7 +2,7 @@
 
 import gc
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Final
 
 from mypy.checker_state import checker_state
@@ -12,7 +12,10 @@ from mypy.state import state
 from mypy.types import Type, TypeVarId
 
 from typeindex.model.code import ModuleCode
+from typeindex.model.paths import with_parents
 from typeindex.scan.extract.walk.inference import Inference
+from typeindex.scan.extract.walk.members import alternatives, denoted_class, instance_class
+from typeindex.scan.extract.walk.referents import Referent, class_of
 from typeindex.scan.extract.walk.scopes import NameLookup
 from typeindex.scan.extract.walk.source import SourceText
 from typeindex.scan.extract.walk.state import Walk
@@ -23,8 +26,14 @@ _RECURSION_LIMIT: Final = 1 << 18
 
 
 def walk_module(
-    tree: MypyFile, source: SourceText, types: Mapping[Expression, Type], modules: dict[str, MypyFile], options: Options
-) -> ModuleCode:
+    tree: MypyFile,
+    source: SourceText,
+    types: Mapping[Expression, Type],
+    modules: dict[str, MypyFile],
+    imported: Iterable[str],
+    options: Options,
+) -> tuple[ModuleCode, set[str]]:
+    """With the modules that tell what its unchecked code means. `imported` may be loaded for this one's sake."""
     # Checking a call numbers fresh type variables, and later numbers reach the cache.
     next_id, limit = TypeVarId.next_raw_id, sys.getrecursionlimit()
     sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
@@ -33,14 +42,28 @@ def walk_module(
     gc.disable()
     try:
         inference = Inference(tree, types, modules, options)
-        walk = Walk(NameLookup(tree, modules), source, inference)
+        walk = Walk(NameLookup(tree, modules, imported), source, inference)
         with checker_state.set(inference.checker), state.strict_optional_set(options.strict_optional):
-            Statements(walk).visit_module(tree.defs)
+            aliases = Statements(walk).visit_module(tree.defs)
         code = walk.findings.code()
+        code.aliases = aliases
         walk.findings.found.clear()
-        return code
+        walk.meanings.clear()
+        return code, _modules_of(walk.unchecked, modules)
     finally:
         TypeVarId.next_raw_id = next_id
         sys.setrecursionlimit(limit)
         if collects:
             gc.enable()
+
+
+def _modules_of(referents: Iterable[Referent], modules: Mapping[str, MypyFile]) -> set[str]:
+    """Those that define the referents, their classes and the bases of these."""
+    found: set[str] = set()
+    for referent in referents:
+        receivers = alternatives(referent.receiver) if referent.receiver else []
+        classes = [class_of(referent.node), *(denoted_class(each) or instance_class(each) for each in receivers)]
+        found.update(base.module_name for info in classes if info for base in info.mro)
+        if referent.node and referent.target:
+            found.update([name for name in with_parents(referent.target)[:-1] if name in modules][-1:])
+    return found

@@ -61,16 +61,13 @@ def record_call(
     span, name, referents, receiver = mention
     findings = []
     for referent in referents:
-        type_ = callee_type if len(referents) == 1 else walk.inference.declared_type(referent)
+        type_ = (
+            callee_type if len(referents) == 1 and not referent.is_unchecked else walk.inference.declared_type(referent)
+        )
         info = class_of(referent.node)
         if info and isinstance(referent.node, TypeAlias):
             walk.record(span, "read", name, referent, receiver)
             referent = replace(referent_of(info, referent.path), receiver_class=referent.receiver_class)
-        elif referent.node and (function := walk.function_aliases.get(referent.node)):
-            walk.record(span, "read", name, referent, receiver)
-            # After `close = shut` in a class body, `door.close` binds `self` as `door.shut` does.
-            is_method = referent.receiver is not None and function.receiver is None
-            referent = replace(referent, node=function.node, target=function.target) if is_method else function
         finding = walk.record(span, role, name, referent, receiver)
         inner = None if info or is_function(referent.node) else record_value_call(walk, span, type_, passed, result)
         if finding is None:

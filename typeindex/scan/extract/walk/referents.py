@@ -29,6 +29,10 @@ class Referent:
     hidden_by: str | None = None
     inferred: Type | None = None
     """The type of a value in code that mypy did not check, where declarations tell it."""
+    others: "tuple[Referent, ...]" = ()
+    """What else the expression may mean, where a name is imported in several ways."""
+    is_unchecked: bool = False
+    """Whether mypy took the name for something else, so that its type for the expression is not this one's."""
 
 
 def is_defined(node: SymbolNode | None) -> bool:

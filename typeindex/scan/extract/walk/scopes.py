@@ -5,13 +5,16 @@ mypy binds no names in annotations or in code for another platform, and keeps no
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Final
 
-from mypy.nodes import LDEF, Import, ImportFrom, MypyFile, NameExpr, SymbolNode, TypeInfo
+from mypy.nodes import LDEF, MypyFile, NameExpr, SymbolNode, TypeInfo
 from mypy.types import Type
 from mypy.util import correct_relative_import
 
+from typeindex.model.paths import with_parents
+from typeindex.scan.extract.walk.bindings import Binding
 from typeindex.scan.extract.walk.referents import Referent, referent_of
 
 _NO_DEFINITIONS: Final = frozenset(
@@ -21,7 +24,7 @@ _NO_DEFINITIONS: Final = frozenset(
 _NOTHING: Final = Referent(is_local=True)
 
 
-@dataclass
+@dataclass(eq=False)
 class LexicalScope:
     """A module, a class body, or a function, lambda or comprehension, with the names that it has bound so far."""
 
@@ -41,6 +44,9 @@ class LexicalScope:
     inferred: dict[str, Type | None] = field(default_factory=dict)
     """The types of the first values of its variables, which mypy lacks in code that it does not check."""
     globals: set[str] = field(default_factory=set)
+    nonlocals: set[str] = field(default_factory=set)
+    imports: dict[str, list[Binding[Referent | None]]] = field(default_factory=dict)
+    """All the imports of each name, with None for a definition that takes turns with them."""
 
     def enclosing_class(self) -> TypeInfo | None:
         return self.info or (self.parent.enclosing_class() if self.parent else None)
@@ -49,7 +55,7 @@ class LexicalScope:
 class NameLookup:
     """Looks up the names of one module."""
 
-    def __init__(self, tree: MypyFile, modules: dict[str, MypyFile]) -> None:
+    def __init__(self, tree: MypyFile, modules: dict[str, MypyFile], imported: Iterable[str]) -> None:
         self.tree = tree
         self.top = LexicalScope(tree.fullname)
         self.star_imports: list[str] = []
@@ -57,16 +63,7 @@ class NameLookup:
         self._builtins: dict[SymbolNode, Referent] = {}
         # Which other modules are loaded depends on what the cache held, so they must not count.
         self._visible = {"builtins", tree.fullname, *tree.module_refs}
-        for statement in tree.imports:
-            if statement.is_unreachable:
-                continue
-            if isinstance(statement, Import):
-                paths = [path for path, _ in statement.ids]
-            else:
-                base = self.absolute(getattr(statement, "id", ""), getattr(statement, "relative", 0))
-                names = statement.names if isinstance(statement, ImportFrom) else []
-                paths = [base, *(f"{base}.{name}" for name, _ in names)]
-            self._visible.update(prefix for path in paths for prefix in _prefixes(path))
+        self._visible.update(parent for path in imported for parent in with_parents(path))
 
     def absolute(self, module: str, level: int) -> str:
         path, is_valid = correct_relative_import(self.tree.fullname, level, module, self.tree.is_package_init_file())
@@ -75,7 +72,7 @@ class NameLookup:
     def module(self, path: str) -> Referent:
         found = referent_of(self._module(path), path)
         if found.node is None:
-            found.blame = next(prefix for prefix in _prefixes(path) if self._module(prefix) is None)
+            found.blame = next(prefix for prefix in with_parents(path) if self._module(prefix) is None)
         return found
 
     def in_module(self, module: Referent, name: str, node: SymbolNode | None = None) -> Referent:
@@ -123,6 +120,30 @@ class NameLookup:
             node = symbol.node  # An annotation may name what the class defines further down.
         return self._global(name, node)
 
+    def owner(self, name: str, scope: LexicalScope) -> LexicalScope:
+        """The scope whose variable a name is."""
+        current, sees_class = scope, True
+        while current.parent and name not in current.globals:
+            if name in current.names and name not in current.nonlocals and (sees_class or not current.is_class):
+                return current
+            current, sees_class = current.parent, sees_class and current.sees_class
+        return self.top
+
+    def definition(self, name: str, scope: LexicalScope) -> Referent | None:
+        """What a module or a class body itself defines under a name, if the index holds that."""
+        symbols = self.tree.names if scope is self.top else scope.info.names if scope.info else None
+        found = referent_of(symbols[name].node, None) if symbols and name in symbols else None
+        return found if found and found.target == f"{scope.prefix}.{name}" else None
+
+    def without_imports(self, name: str) -> Referent | None:
+        """What a name means where none of its own imports has run: a builtin, or what a `*` brought."""
+        symbol = self.tree.names.get(name) or self._modules["builtins"].names.get(name)
+        found = referent_of(symbol.node, None) if symbol else None
+        if found is None or found.target is None:
+            return None
+        self._trace_to_star_import(name, found)
+        return found
+
     def _global(self, name: str, node: SymbolNode | None) -> Referent:
         if bound := self.top.names.get(name):
             return bound
@@ -161,8 +182,3 @@ class NameLookup:
 def spelled(expression: NameExpr) -> str:
     """mypy adds primes to a name that several `with` statements bind."""
     return expression.name.rstrip("'")
-
-
-def _prefixes(path: str) -> list[str]:
-    parts = path.split(".")
-    return [".".join(parts[:count]) for count in range(1, len(parts) + 1) if parts[count - 1]] or [path]

@@ -3,7 +3,7 @@
 import re
 from typing import Final, NamedTuple, Self
 
-from mypy.nodes import Context
+from mypy.nodes import Context, StrExpr
 from mypy.util import decode_python_encoding
 
 _LINE_END: Final = re.compile(r"\r\n?|\n")
@@ -98,6 +98,11 @@ class SourceText:
         first, newline, _ = text.partition("\n")
         found = f"{self.line_text(line)}\n".find(first + newline, column + 1)
         return Span(line, found, found) if found >= 0 else None
+
+    def inside(self, string: StrExpr) -> Span:
+        """The content of a string, or all of it if the source spells that in another way."""
+        start = self.find_text(string.value, string) if "\n" not in string.value else None
+        return Span(start.line, start.start, start.start + len(string.value)) if start else self.first_line_of(string)
 
     def last_character(self, node: Context) -> Span:
         line, column, _ = self.end(node)

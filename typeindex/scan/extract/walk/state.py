@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import NamedTuple
 
-from mypy.nodes import Node, SymbolNode, TypeInfo
+from mypy.nodes import Expression, NameExpr, Node, TypeInfo
 from mypy.types import Type
 
+from typeindex.scan.extract.walk.bindings import Binding, Branch, in_force
 from typeindex.scan.extract.walk.calls import Binder
 from typeindex.scan.extract.walk.findings import FoundOccurrence, FoundOccurrences
 from typeindex.scan.extract.walk.inference import Inference
-from typeindex.scan.extract.walk.referents import Referent
+from typeindex.scan.extract.walk.referents import Referent, referent_of
 from typeindex.scan.extract.walk.scopes import LexicalScope, NameLookup
 from typeindex.scan.extract.walk.source import SourceText, Span
 from typeindex.scan.extract.walk.texts import TypeTexts
@@ -22,11 +24,17 @@ class Place(NamedTuple):
     scope: LexicalScope
     user: str
     source: SourceText
+    branch: Branch
+    loop: Branch | None = None
+    """The body of the outermost loop within the function."""
     in_function: bool = False
     is_guarded: bool = False
     guards_imports: bool = False
     is_unreachable: bool = False
     """Whether mypy passed over it, as it is for another platform or version."""
+    is_for_type_checkers: bool = False
+    is_second_look: bool = False
+    """Whether this code has been walked in another form already, so that only what that lacked is wanted."""
 
 
 class Walk:
@@ -38,9 +46,32 @@ class Walk:
         self.texts = TypeTexts()
         self.binder = Binder(inference, self.texts)
         self.findings = FoundOccurrences(names.tree.fullname)
-        self.function_aliases: dict[SymbolNode, Referent] = {}
-        """The function in each variable that this module assigns just once. mypy's cache keeps no such fact."""
-        self.place = Place(names.top, names.tree.fullname, source)
+        self.meanings: dict[Expression, list[Referent]] = {}
+        """Of each name and member that has been walked."""
+        self.unchecked: list[Referent] = []
+        """What the walk has resolved by itself, so that mypy does not know the module to depend on it."""
+        self.listed: list[tuple[Place, Span, str]] = []
+        """The strings in `__all__`."""
+        self.contested: set[str] = set()
+        """The names that some scope imports in a branch, or binds again after or before an import."""
+        self.place = Place(names.top, names.tree.fullname, source, Branch())
+
+    def lookup(self, name: str, expression: NameExpr | None = None) -> Referent:
+        """What a bare name means here. Of several meanings, a resolved one comes first, and mypy's before others."""
+        found = self.names.lookup(name, self.place.scope, expression)
+        if name not in self.contested:
+            return found
+        owner = self.names.owner(name, self.place.scope)
+        if name not in owner.imports:
+            return found
+        bound, is_sure = in_force(owner.imports[name], self.place.branch)
+        possible = [each or self.names.definition(name, owner) for each in bound]
+        possible += [] if is_sure or owner.parent else [self.names.without_imports(name)]
+        distinct = {each.target or each.path: each for each in reversed(possible) if each}
+        checked = referent_of(expression.node, None).target if expression else found.target
+        meanings = [replace(each, is_unchecked=each.target != checked) for each in reversed(distinct.values())]
+        first, *others = sorted(meanings, key=lambda each: (each.target is None, each.is_unchecked)) or [found]
+        return replace(first, others=tuple(others))
 
     @contextmanager
     def at(self, place: Place) -> Iterator[None]:
@@ -71,13 +102,21 @@ class Walk:
         if referent.is_local:
             return None
         place = self.place
+        if place.is_unreachable or referent.is_unchecked:
+            self.unchecked.append(referent)
         is_guarded = place.is_guarded or (place.guards_imports and role == "import")
         receiver_type = None if receiver is None else self.texts.of(receiver)
         finding = FoundOccurrence(span, role, name, referent, place.user, receiver_type, is_implicit, is_guarded)
-        self.findings.found.append(finding)
+        (self.findings.second_look if place.is_second_look else self.findings.found).append(finding)
         if type(referent.node) is TypeInfo and referent.path and not (is_implicit or referent.receiver_class):
             self.findings.class_paths.setdefault(referent.node.fullname, referent.path)
         return finding
+
+    def note_definition(self, name: str) -> None:
+        """A module's or a class's own definition may be the fallback for an import of that name."""
+        if (bindings := self.place.scope.imports.get(name)) is not None:
+            bindings.append(Binding(self.place.branch, (None,)))
+            self.contested.add(name)
 
     def report_unknown(self, node: Node | Type) -> None:
         self.findings.unknown_nodes.append(type(node).__name__)

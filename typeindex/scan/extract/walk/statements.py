@@ -6,16 +6,19 @@ from typing import Any
 from mypy import nodes
 from mypy.nodes import Block, Statement
 
+from typeindex.model.code import Alias
 from typeindex.scan.extract.walk import guards, special_methods
+from typeindex.scan.extract.walk.aliases import paired
 from typeindex.scan.extract.walk.annotations import Annotations
+from typeindex.scan.extract.walk.bindings import Branch
 from typeindex.scan.extract.walk.calls import Passed
 from typeindex.scan.extract.walk.definitions import DefinitionVisitor
 from typeindex.scan.extract.walk.expressions import OPERAND, Expressions
-from typeindex.scan.extract.walk.imports import ImportVisitor
 from typeindex.scan.extract.walk.patterns import Patterns
 from typeindex.scan.extract.walk.references import record_special
 from typeindex.scan.extract.walk.referents import Referent
 from typeindex.scan.extract.walk.scopes import spelled
+from typeindex.scan.extract.walk.spelled_names import record_exports, record_listed
 from typeindex.scan.extract.walk.state import Walk
 from typeindex.scan.extract.walk.texts import value_of
 
@@ -29,10 +32,10 @@ class Statements:
         self.patterns = Patterns(expressions)
         self._annotations = Annotations(expressions)
         self._definitions = definitions = DefinitionVisitor(expressions, self._annotations, self._visit_all)
-        imports = ImportVisitor(walk)
+        imports = expressions.imports
         self.handlers: dict[type, Callable[[Any], object]] = {
             **dict.fromkeys((nodes.PassStmt, nodes.BreakStmt, nodes.ContinueStmt), lambda node: None),
-            nodes.NonlocalDecl: lambda node: None,
+            nodes.NonlocalDecl: lambda node: walk.place.scope.nonlocals.update(node.names),
             nodes.GlobalDecl: lambda node: walk.place.scope.globals.update(node.names),
             nodes.ExpressionStmt: lambda node: expressions.visit(node.expr),
             nodes.ReturnStmt: lambda node: expressions.visit(node.expr),
@@ -46,7 +49,7 @@ class Statements:
             nodes.Decorator: definitions.decorated,
             nodes.OverloadedFuncDef: definitions.overloaded,
             nodes.ClassDef: definitions.class_,
-            nodes.Block: self._block,
+            nodes.Block: lambda node: self._block(node, is_sure=True),
             nodes.AssignmentStmt: self._assignment,
             nodes.OperatorAssignmentStmt: self._augmented_assignment,
             nodes.TypeAliasStmt: self._type_alias,
@@ -58,12 +61,14 @@ class Statements:
             nodes.MatchStmt: self._match,
         }
 
-    def visit_module(self, statements: Sequence[Statement]) -> None:
+    def visit_module(self, statements: Sequence[Statement]) -> list[Alias]:
         self._visit_all(statements)
         while self._definitions.pending:
             place, body = self._definitions.pending.popleft()
             with self._walk.at(place):
                 self._visit_all(body)
+        record_exports(self._walk)
+        return self.expressions.aliases.finish()
 
     def _visit_all(self, statements: Sequence[Statement]) -> None:
         walk = self._walk
@@ -77,17 +82,29 @@ class Statements:
                 )
             walk.place = place
 
-    def _block(self, block: Block | None, is_guarded: bool = False, guards_imports: bool = False) -> None:
+    def _block(
+        self,
+        block: Block | None,
+        is_guarded: bool = False,
+        guards_imports: bool = False,
+        *,
+        is_for_type_checkers: bool = False,
+        is_loop: bool = False,
+        is_sure: bool = False,
+    ) -> None:
+        """A block `is_sure` if it runs whenever the code around it does."""
         if block is None:
             return
-        place = before = self._walk.place
-        if is_guarded or guards_imports or block.is_unreachable:
-            place = place._replace(
-                is_guarded=place.is_guarded or is_guarded,
-                guards_imports=place.guards_imports or guards_imports,
-                is_unreachable=place.is_unreachable or block.is_unreachable,
-            )
-        self._walk.place = place
+        before = self._walk.place
+        branch = before.branch if is_sure else Branch(before.branch)
+        self._walk.place = before._replace(
+            branch=branch,
+            loop=before.loop or (branch if is_loop else None),
+            is_guarded=before.is_guarded or is_guarded,
+            guards_imports=before.guards_imports or guards_imports,
+            is_unreachable=before.is_unreachable or block.is_unreachable,
+            is_for_type_checkers=before.is_for_type_checkers or is_for_type_checkers,
+        )
         self._visit_all(block.body)
         self._walk.place = before
 
@@ -98,14 +115,21 @@ class Statements:
         value = expressions.visit(node.rvalue, _role_of_value(node))
         type_ = expressions.type_of(node.rvalue, value)
         for target in node.lvalues:
+            record_listed(self._walk, target, node.rvalue)
             if isinstance(target, nodes.IndexExpr):
                 expressions.assign_item(target, Passed(type_, value_of(node.rvalue, value.node if value else None)))
+            elif isinstance(target, nodes.TupleExpr | nodes.ListExpr):
+                # All values are taken before any is assigned, as in `a, b = b, a`.
+                parts = [(part, expressions.aliases.held_by(given)) for part, given in paired(target, node.rvalue)]
+                for part, held in parts:
+                    expressions.assign(part, held=held)
             else:
-                expressions.assign(target, value, type_)
+                expressions.assign(target, value, type_, expressions.aliases.held_by(node.rvalue))
 
     def _augmented_assignment(self, node: nodes.OperatorAssignmentStmt) -> None:
         expressions, source = self.expressions, self._walk.place.source
         value = expressions.passed(node.rvalue)
+        record_listed(self._walk, node.lvalue, node.rvalue)
         target: Referent | None
         if isinstance(node.lvalue, nodes.NameExpr):
             target = self._walk.names.lookup(spelled(node.lvalue), self._walk.place.scope, node.lvalue)
@@ -122,22 +146,24 @@ class Statements:
         self.expressions.visit(node.value.expr(), "annotation")
 
     def _if(self, node: nodes.IfStmt) -> None:
-        is_guarded = False
+        is_guarded = is_decided = False
         for condition, body in zip(node.expr, node.body, strict=True):
             self.expressions.visit(condition)
             is_guarded = is_guarded or guards.is_guard(condition)
-            self._block(body, is_guarded)
-        self._block(node.else_body, is_guarded)
+            value = guards.value_at_run_time(condition)
+            self._block(body, is_guarded, is_for_type_checkers=is_decided or value is False)
+            is_decided = is_decided or value is True
+        self._block(node.else_body, is_guarded, is_for_type_checkers=is_decided)
 
     def _while(self, node: nodes.WhileStmt) -> None:
         self.expressions.visit(node.expr)
-        self._block(node.body, guards.is_guard(node.expr))
+        self._block(node.body, guards.is_guard(node.expr), is_loop=True)
         self._block(node.else_body)
 
     def _for(self, node: nodes.ForStmt) -> None:
         self._annotations.visit(node.unanalyzed_index_type, range(node.line, node.body.line + 1))
-        self.expressions.assign(node.index, self.expressions.iterate(node.expr, node.is_async))
-        self._block(node.body)
+        self.expressions.iterate_into(node.index, node.expr, node.is_async)
+        self._block(node.body, is_loop=True)
         self._block(node.else_body)
 
     def _try(self, node: nodes.TryStmt) -> None:
@@ -148,7 +174,7 @@ class Statements:
             self.expressions.assign(name)
             self._block(handler, guards_imports=is_fallback)
         self._block(node.else_body)
-        self._block(node.finally_body)
+        self._block(node.finally_body, is_sure=True)
 
     def _with(self, node: nodes.WithStmt) -> None:
         walk, expressions = self._walk, self.expressions
@@ -159,7 +185,8 @@ class Statements:
             for name in ("__aenter__", "__aexit__") if node.is_async else ("__enter__", "__exit__"):
                 record_special(walk, span, type_, (name,), [])
             expressions.assign(target, value)
-        self._block(node.body, any(map(guards.suppresses_missing_name, node.expr)))
+        is_guarded = any(map(guards.suppresses_missing_name, node.expr))
+        self._block(node.body, is_guarded, is_sure=not is_guarded)
 
     def _match(self, node: nodes.MatchStmt) -> None:
         self.expressions.visit(node.subject)
