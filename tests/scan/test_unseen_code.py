@@ -443,10 +443,9 @@ def test_a_file_that_crashes_mypy_hard_or_stops_it_is_all_that_is_lost(tmp_path)
 def test_a_cache_in_which_mypy_emptied_a_file_has_lost_that_module(db, checked):
     source = {"lib.py": "def f() -> None: ...\n", "other.py": "# type: ignore\n"}
     with typeindex.open(db) as index:
-        assert index.ingest(checked(source), label="1").is_complete
-        assert not index.ingest(
-            checked(source | {"lib.py": f"# type: ignore\n{source['lib.py']}"}), label="2"
-        ).is_complete
+        assert index.ingest(checked(source), project="app", label="1").is_complete
+        ignored = source | {"lib.py": f"# type: ignore\n{source['lib.py']}"}
+        assert not index.ingest(checked(ignored), project="app", label="2").is_complete
         assert rows(index, "SELECT module, severity, code FROM problems") == [("lib", "error", "ignored")]
         changes = index.diff("app@1", "app@2")
         assert changes.gaps and "breaking" not in {change.severity for change in changes}

@@ -67,7 +67,7 @@ def _beside_sources(listing: Listing, python: str, where: str, root: Path, optio
     problems += work_tree.uncached(modules, {problem.module for problem in problems}, root)
     problems += work_tree.bar_links(modules, root) if options.read_sources else []
     unreached = work_tree.unreached(modules)
-    emptied = work_tree.emptied(modules) if options.read_sources else []
+    emptied = work_tree.emptied(modules)
     lost = {problem.module for problem in emptied}
     modules = [selected for selected in modules if selected.entry.module not in lost]
     return Draft(python, where, modules, problems + emptied, options.read_sources, unreached, root=root)
