@@ -9,11 +9,14 @@ from pathlib import Path
 from typing import Final
 
 import typeindex as api
+from benchmark.completeness import Tally, check_project
 from benchmark.databases import Databases
 from benchmark.indexes import Loaded
 from benchmark.measure import measure, typeindex
-from benchmark.places import HOME
+from benchmark.places import HOME, say
 from benchmark.table import Row, amount
+from typeindex.scan.folders import SITE, wheels_folder
+from typeindex.source.distributions import normalized
 
 MANIFEST: Final = Path(__file__).with_name("packages.csv")
 _PARTIAL: Final = 3
@@ -46,5 +49,26 @@ def rows(databases: Databases) -> Iterator[Row]:
         print(*loss, sep=": ", file=sys.stderr)
     yield Row("Packages scanned", name, f"{scanned}, with {modules:,} modules", "", "", f"{wanted}", scanned == wanted)
     yield Row("Files lost in them", name, str(len(losses)), "", "", "0", not losses)
+    yield _completeness(name, target)
     sizes = (amount(cost.seconds, "s"), amount(cost.megabytes, "MB"), amount(databases.size(target) / 1e6, "MB"))
     yield Row("Their time, memory and size", name, ", ".join(sizes), "", "", "none", True)
+
+
+def _completeness(database: str, target: str) -> Row:
+    """Against Python's own parser, on the wheels as the scan unpacked them."""
+    sites = {tuple(folder.name.split("-")[:2]): folder / SITE for folder in wheels_folder().iterdir()}
+    by_pin = {(normalized(name), version): site for (name, version), site in sites.items()}
+    tally = Tally()
+    with api.open(target) as index:
+        for name, _, version in (pin.partition("==") for pin in pins()):
+            check_project(index, normalized(name), by_pin[normalized(name), version], tally)
+    for kind, count in tally.explained.most_common():
+        say(f"{count:,} have no row, as {kind}.")
+    for path in tally.unparsed:
+        say(f"{path}: this Python cannot parse it, so it was not checked.")
+    for missing in tally.unexplained:
+        say(f"{missing.path}:{missing.line}: the {missing.kind} {missing.name} has no row.")
+    measure = f"Imports, calls, attributes and names in their {tally.files:,} files that lack a row without a reason"
+    return Row(
+        measure, database, f"{len(tally.unexplained):,}", f"{tally.found:,} have one", "", "0", not tally.unexplained
+    )
