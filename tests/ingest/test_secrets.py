@@ -105,6 +105,16 @@ FILES = {
     "settings.py": SETTINGS,
     "main.py": MAIN,
     "further.py": "import main\nprint(main.BORROWED)\nreveal_type(main.BORROWED)\n",
+    "tests/stubbed.pyi": "",
+    "tests/stubbed.py": f"""
+        import settings, typing
+        DB_PASSWORD: typing.Final = "{PLANT}-beside-stub"
+        print(DB_PASSWORD)
+        api_key = dict(default="{PLANT}-beside-stub-default")
+        class Session:
+            def __init__(self, login=settings.login): self.login = login
+            def open(self): self.login("bob", "{PLANT}-through-alias")
+    """,
     "tests/test_login.py": f'import settings\nsettings.login("bob", "{PLANT}-test")\n',
     "requirements.txt": f"u:{PLANT}-line@host/simple\nkit @ https://u:{PLANT}-requirement@host.invalid/kit.whl\n"
     "-r .env\n",
@@ -240,7 +250,7 @@ def test_calls_says_that_values_are_hidden(planted_db):
 
     places, notes = asked(f"{PLANT}-keyword")
     assert places == []
-    assert "4 calls where the value is hidden" in notes
+    assert "5 calls where the value is hidden" in notes
     assert asked("<hidden>")[0] == ["main.py:6", "main.py:7", "main.py:8", "tests/test_login.py:2"]
     places, notes = asked("''")
     assert places == ["main.py:9"]

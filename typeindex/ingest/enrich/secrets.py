@@ -117,10 +117,15 @@ class Secrets:
         source = read_regular(self._files[module]) or b""
         # A string that the module does not spell can only come from a constant, whatever that is called.
         constants |= {secret for secret in self._declared if secret.encode(errors="replace") not in source}
-        variables, lines = _credential_lines(code.outline), source.splitlines()
-        for number, group in itertools.groupby(code.arguments, attrgetter("occurrence")):
-            arguments, callee = list(group), code.occurrences[number]
-            names = _credentials(arguments, callee.name, variables.get(callee.line))
+        variables, lines = _credential_lines(code.source_outline or code.outline), source.splitlines()
+        groups = itertools.groupby(code.arguments, attrgetter("occurrence"))
+        calls = [(code.occurrences[number], list(group)) for number, group in groups]
+        # A call has a row for each thing that its name may be, and one of them may know the parameters.
+        by_place: dict[tuple[int, int], dict[int, str]] = defaultdict(dict)
+        for callee, arguments in calls:
+            by_place[callee.line, callee.col] |= _credentials(arguments, callee.name, variables.get(callee.line))
+        for callee, arguments in calls:
+            names = by_place[callee.line, callee.col]
             found: set[str] = set()
             known = constants
             if callee.name in _COMPARISONS and (arguments[0].value or "").endswith(("'", '"')):

@@ -10,6 +10,7 @@ from mypy.types import FunctionLike, Instance, LiteralType, ProperType, Type, ge
 from typeindex.cache.build.types import TypeBuilder
 from typeindex.cache.faults import MAX_NAME_BYTES, Fault
 from typeindex.model.text import constant_source, storable
+from typeindex.scan.messages import STAND_IN
 
 MAX_VALUE: Final = 200
 _BRACKETS: Final = {nodes.ListExpr: ("[", "]"), nodes.TupleExpr: ("(", ")"), nodes.SetExpr: ("{", "}")}
@@ -69,6 +70,8 @@ def constant_of(node: SymbolNode | None) -> str | None:
         return f"{node.info.fullname}.{node.name}"
     if not node.is_final:
         return None
+    if STAND_IN in node.fullname and not isinstance(node.final_value, int | float):
+        return None  # The index has no definition by which to tell whether it is a secret.
     if node.final_value is not None:
         return constant_source(node.final_value)
     declared = get_proper_type(node.type)
