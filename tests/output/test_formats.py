@@ -56,3 +56,9 @@ def test_json_keeps_every_value():
     assert json.loads(render("json", list("aabcdef"), [row])) == [
         {"a": 1, "a_2": 2, "b": 10**30, "c": 0.5, "d": "inf", "e": "00ff", "f": "2025-01-02T00:00:00Z"}
     ]
+
+
+def test_a_table_goes_on_past_the_rows_that_gave_its_widths():
+    rows = [*([number, "x"] for number in range(1000)), ["no number", None], [1001, "wider than the rest"]]
+    lines = render("table", ["n", "text"], rows).splitlines()
+    assert (len(lines), lines[-3:]) == (1004, ["999  x", "no number", "1001  wider than the rest"])
