@@ -139,6 +139,18 @@ def test_a_work_tree_that_lost_a_module_does_not_pass(tmp_path):
         typeindex.diff_against("main", folder, baseline=tmp_path / "accepted", update_baseline=True)
 
 
+def test_a_shallow_clone_says_what_it_is_compared_with(tmp_path):
+    full = repository(tmp_path / "full", {"lib.py": ""}, "lib")
+    git(full, "add", "-A")
+    git(full, "commit", "-m", "Start")
+    git(full, "branch", "topic")
+    git(write(full, {"lib.py": "def later() -> None: ..."}), "commit", "-am", "Add")
+    git(tmp_path, "clone", "--depth=1", "--no-single-branch", "--branch=topic", full.as_uri(), "shallow")
+    changes = typeindex.diff_against("origin/main", tmp_path / "shallow")
+    assert [change.path for change in changes] == ["lib.later"]
+    assert changes.notes[0].startswith("Compared with origin/main itself, since the history does not show")
+
+
 def test_diff_annotates_this_repository_its_clones_and_no_other(shop_index, shop, tmp_path, monkeypatch):
     def annotations(folder):
         monkeypatch.chdir(folder)

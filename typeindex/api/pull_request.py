@@ -45,9 +45,14 @@ def diff_against(
     """
     check_limit(limit)
     accepted = Baseline(baseline, update_baseline, allow_incomplete)
-    base = revisions.fork_point(Path(path), rev)
-    notes = []
-    if base.commit != revisions.find_revision(Path(path), rev).commit:
+    fork, named = revisions.fork_point(Path(path), rev), revisions.find_revision(Path(path), rev)
+    base, notes = fork or named, []
+    if fork is None:
+        notes.append(
+            f"Compared with {rev} itself, since the history does not show where this branch left it. What {rev} has "
+            "gained since then counts as removed. In a shallow clone, run `git fetch --unshallow`."
+        )
+    elif fork.commit != named.commit:
         notes.append(f"Compared with {base.label}, where this branch left {rev}.")
     how: dict[str, Any] = {"roots": roots, "exclude": exclude, "env": env, "deps": deps, "python": python}
     how["sparse"] = True

@@ -106,8 +106,8 @@ def latest_tags(path: Path, count: int) -> list[Revision]:
     return sorted(found, key=lambda revision: (revision.time, len(revision.label), revision.label))[-count:]
 
 
-def fork_point(path: Path, name: str) -> Revision:
-    """Where the work tree's branch left `name`. A shallow clone may not know, and gives `name` itself."""
+def fork_point(path: Path, name: str) -> Revision | None:
+    """Where the work tree's branch left `name`. None if the history does not show it, as in a shallow clone."""
     from dulwich.graph import find_merge_base
 
     with opened_repository(path) as repository:
@@ -116,7 +116,7 @@ def fork_point(path: Path, name: str) -> Revision:
         with suppress(KeyError):
             for base in find_merge_base(repository, [other.id, find_commit(repository, path, "HEAD").id]):
                 return _revision(find_commit(repository, path, base.decode()), None)
-        return _revision(other, None)
+        return None
 
 
 def _tags(repository: "Repo") -> dict[bytes, bytes]:
