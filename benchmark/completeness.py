@@ -66,11 +66,11 @@ def check_project(index: Index, project: str, top: Path, tally: Tally) -> None:
         with index.sql(query, {"project": project}) as found:
             return list(map(tuple, found))
 
-    files = {
-        str(module): path
-        for module, stored in rows("module, path", "modules WHERE (path LIKE '%.py' OR path LIKE '%.pyi')")
-        if (top / (path := str(Path(str(stored)).with_suffix(".py")))).is_file()
-    }
+    files = {}
+    for module, stored in rows("module, path", "modules WHERE (path LIKE '%.py' OR path LIKE '%.pyi')"):
+        path = str(stored).removesuffix("i")
+        if path == stored or (top / path).is_file():
+            files[str(module)] = path
     calls = {number for (number,) in rows("occurrence_id", "calls WHERE 1 = 1")}
     occurrences: dict[str, dict[int, list[_Row]]] = defaultdict(lambda: defaultdict(list))
     for number, file, line, col, name in rows(

@@ -15,7 +15,7 @@ from benchmark.indexes import Loaded
 from benchmark.measure import measure, typeindex
 from benchmark.places import HOME, say
 from benchmark.table import Row, amount
-from typeindex.scan.folders import SITE, wheels_folder
+from typeindex.scan.folders import wheels_folder
 from typeindex.source.distributions import normalized
 
 MANIFEST: Final = Path(__file__).with_name("packages.csv")
@@ -56,8 +56,8 @@ def rows(databases: Databases) -> Iterator[Row]:
 
 def _completeness(database: str, target: str) -> Row:
     """Against Python's own parser, on the wheels as the scan unpacked them."""
-    sites = {tuple(folder.name.split("-")[:2]): folder / SITE for folder in wheels_folder().iterdir()}
-    by_pin = {(normalized(name), version): site for (name, version), site in sites.items()}
+    folders = {tuple(folder.name.split("-")[:2]): folder for folder in wheels_folder().iterdir()}
+    by_pin = {(normalized(name), version): folder for (name, version), folder in folders.items()}
     tally = Tally()
     with api.open(target) as index:
         for name, _, version in (pin.partition("==") for pin in pins()):

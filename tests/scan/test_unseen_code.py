@@ -187,6 +187,30 @@ FILES = {
         def fields(job: Job, pet: Pet):
             Job(retries=1), dataclasses.replace(job, retries=2), pet._replace(owner=Owner()), Plain(size=1)
     """,
+    "app/dropped.py": """
+        import functools, sys, typing
+        from collections import namedtuple
+        from app import high, slow
+        class Screen:
+            def clear(self) -> None: ...
+            if sys.platform == "win32":
+                @functools.cache
+                def size(self, packer: slow.Packer):
+                    import getpass
+                    return high.show("w"), self.clear(), getpass.getuser()
+            else:
+                @functools.cache
+                def size(self, packer): ...
+        class Row(namedtuple("Base", "key")):
+            def __new__(cls): return super().__new__(cls, 1)
+            def first(self): return self.key
+            if not typing.TYPE_CHECKING:
+                name = "x"
+                other = name
+        @typing.no_type_check
+        def unchecked(screen: Screen): ...
+        def no_types(a: list[slow.pack("é", size=1)], b: int or str): ...
+    """,
     "app/stubbed.pyi": "import datetime\nclass Box:\n    def get(self) -> int: ...\ndef f(size: int) -> None: ...\n",
     "app/stubbed.py": """
         import functools, textwrap
@@ -296,6 +320,18 @@ def test_imports_count_wherever_they_stand(app):
 def test_another_platforms_branch_is_resolved(app):
     assert called_by(app, "branches.windows_only") == ["absent_here.call", "app.high.show", "winlib.Window.show"]
     assert called_by(app, "branches.locks") == ["app.posix.lock", "app.windows.lock"]
+
+
+def test_what_mypys_parser_drops_is_walked(app):
+    assert called_by(app, "dropped.Screen.size") == ["app.dropped.Screen.clear", "app.high.show", "getpass.getuser"]
+    assert column(app, "SELECT line FROM decorators WHERE fullname = 'app.dropped.Screen.size' ORDER BY line") == [
+        7,
+        12,
+    ]
+    assert imports_of(app, "app.dropped")["getpass"] == ("in_function", False, False)
+    assert references(app, "app.dropped.Screen") == [("annotation", "unchecked")]
+    assert called_by(app, "dropped.no_types") == ["app.slow.pack"]
+    assert references(app, "app.dropped.Row.key") == [("read", "first")]
 
 
 @pytest.mark.parametrize(

@@ -37,6 +37,10 @@ class Annotations:
                 self._expressions.fragment(quoted, start)
             elif type(part) is UnboundType:
                 pending += reversed(self._named(part, comment_lines))
+            elif type(part) is types.RawExpressionType and part.literal_value is None and comment_lines is None:
+                # It is no type to mypy, as pydantic's `conint(gt=0)` is not, and the parser has kept only its place.
+                source = self._walk.place.source
+                self._expressions.fragment(source.between(source.start(part), part), source.start(part))
             else:
                 pending += reversed(_parts(part))
 

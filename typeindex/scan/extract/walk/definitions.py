@@ -16,7 +16,7 @@ from typeindex.scan.extract.walk.bindings import Branch
 from typeindex.scan.extract.walk.expressions import Expressions
 from typeindex.scan.extract.walk.findings import FoundOccurrence
 from typeindex.scan.extract.walk.members import member_in
-from typeindex.scan.extract.walk.referents import Referent
+from typeindex.scan.extract.walk.referents import Referent, class_of
 from typeindex.scan.extract.walk.scopes import LexicalScope
 from typeindex.scan.extract.walk.state import Place
 from typeindex.scan.extract.walk.texts import bounded
@@ -50,6 +50,9 @@ class DefinitionVisitor:
         outer = walk.place
         fullname = f"{outer.scope.prefix}.{node.name}"
         user = outer.user if outer.in_function else fullname
+        walk.seen.lines.add(node.line)
+        if node.unanalyzed_type is None:
+            walk.seen.unannotated.add(node.line)
         with walk.at(outer._replace(user=user, in_function=True)):
             for argument in node.arguments:
                 self._expressions.visit(argument.initializer)
@@ -67,7 +70,7 @@ class DefinitionVisitor:
                 scope = LexicalScope(f"{fullname}.<locals>", walk.place.scope, is_local=True)
                 for position, argument in enumerate(copy.arguments):
                     inferred = receiver if position == 0 else None
-                    if outer.is_unreachable and not argument.kind.is_star():
+                    if not node.fullname and not argument.kind.is_star():  # mypy has not analysed the function.
                         inferred = self._annotations.instance_of(argument.type_annotation) or inferred
                     parameter = Referent(argument.variable, is_local=True, blame=user, inferred=inferred)
                     scope.names[argument.variable.name] = parameter
@@ -90,6 +93,8 @@ class DefinitionVisitor:
         outer = walk.place
         fullname = f"{outer.scope.prefix}.{node.name}"
         info = node.info or None  # mypy makes none for a class that it passes over.
+        if info is None and (namesake := walk.names.definition(node.name, outer.scope)):
+            info = class_of(namesake.node)
         self._decorators(node.decorators, node)
         with walk.at(outer._replace(user=outer.user if outer.in_function else fullname)):
             self.type_parameters(node.type_args)

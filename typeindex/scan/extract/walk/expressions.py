@@ -11,6 +11,7 @@ from mypy.operators import op_methods, unary_op_methods
 from mypy.parse import load_from_raw
 from mypy.types import Type
 
+from typeindex.model.nodes import is_invented
 from typeindex.model.uses import UNTRACKED_MODULES
 from typeindex.scan.extract.imported import IMPORTERS
 from typeindex.scan.extract.walk import guards, special_methods
@@ -250,7 +251,9 @@ class Expressions:
         found = found or Referent(receiver=receiver, hidden_by=info.fullname if info.fallback_to_any else None)
         bases = [base.type for base in info.bases if base.type.get(name) or found.node is None]
         if bases and not found.hidden_by:
-            found.receiver_class, found.path = bases[0].fullname, f"{bases[0].fullname}.{name}"
+            owner = info if is_invented(bases[0].fullname) else bases[0]
+            found.receiver_class, found.path = owner.fullname, f"{owner.fullname}.{name}"
+            found.is_local = found.is_local and is_invented(owner.fullname)
         return Mention(span, name, [found], receiver)
 
     def _call(self, node: nodes.CallExpr, role: str) -> Referent | None:

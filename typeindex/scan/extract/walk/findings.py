@@ -1,5 +1,6 @@
 """Collects what the walk finds, and puts it in the order of the source."""
 
+from collections.abc import Container
 from dataclasses import dataclass, field
 from operator import attrgetter
 
@@ -45,6 +46,14 @@ class FoundOccurrences:
     unknown_nodes: list[str] = field(default_factory=list)
     class_paths: dict[str, str] = field(default_factory=dict)
     """The path by which this module first names each class."""
+
+    def take_lines(self, other: "FoundOccurrences", lines: Container[int]) -> list[FoundOccurrence]:
+        """Adds what another walk of the module found on some lines, and gives its occurrences there."""
+        taken = [finding for finding in other.found if finding.span.line in lines]
+        self.second_look += taken
+        self.decorations += [pair for pair in other.decorations if pair[0].line in lines]
+        self.imports = other.imports | self.imports
+        return taken
 
     def code(self) -> ModuleCode:
         code = ModuleCode(imports=sorted(self.imports.values()), unknown_nodes=list(dict.fromkeys(self.unknown_nodes)))

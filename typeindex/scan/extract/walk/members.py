@@ -92,6 +92,7 @@ def members(type_: Type, name: str, type_class: TypeInfo, is_special: bool = Fal
         member = member or Referent(receiver=receiver)
         if not is_invented(info.fullname) and not info.is_intersection:
             member.receiver_class, member.path = info.fullname, f"{info.fullname}.{name}"
+            member.is_local = False  # Its owner may be a base without a name, as in `class Row(namedtuple(...))`.
         else:
             member.path = member.target
         if member.node is None and info.fallback_to_any:

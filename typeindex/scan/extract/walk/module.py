@@ -2,7 +2,7 @@
 
 import gc
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Final
 
 from mypy.checker_state import checker_state
@@ -13,6 +13,7 @@ from mypy.types import Type, TypeVarId
 
 from typeindex.model.code import ModuleCode
 from typeindex.model.paths import with_parents
+from typeindex.scan.extract.walk.dropped import dropped_code
 from typeindex.scan.extract.walk.inference import Inference
 from typeindex.scan.extract.walk.members import alternatives, denoted_class, instance_class
 from typeindex.scan.extract.walk.referents import Referent, class_of
@@ -30,7 +31,7 @@ def walk_module(
     source: SourceText,
     types: Mapping[Expression, Type],
     modules: dict[str, MypyFile],
-    imported: Iterable[str],
+    imported: Collection[str],
     options: Options,
 ) -> tuple[ModuleCode, set[str]]:
     """With the modules that tell what its unchecked code means. `imported` may be loaded for this one's sake."""
@@ -45,6 +46,11 @@ def walk_module(
         walk = Walk(NameLookup(tree, modules, imported), source, inference)
         with checker_state.set(inference.checker), state.strict_optional_set(options.strict_optional):
             aliases = Statements(walk).visit_module(tree.defs)
+            statements, lines = dropped_code(tree.path, source, walk.seen, options)
+            if lines:
+                again = Walk(NameLookup(tree, modules, imported), source, inference)
+                Statements(again).visit_module(statements)
+                walk.unchecked += [each.referent for each in walk.findings.take_lines(again.findings, lines)]
         code = walk.findings.code()
         code.aliases = aliases
         walk.findings.found.clear()

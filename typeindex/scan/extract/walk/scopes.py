@@ -111,7 +111,10 @@ class NameLookup:
                     return replace(bound, node=node) if bound.is_local and node and node is not bound.node else bound
                 symbol = current.info.names.get(name) if current.info else None
                 node = node or (symbol.node if symbol else None)
-                return referent_of(node, None) if node else Referent(is_local=True)
+                if node:
+                    return referent_of(node, None)
+                # Of a class, in code that mypy passed over.
+                return Referent(path=f"{current.prefix}.{name}", is_local="<locals>" in current.prefix)
             current, sees_class = current.parent, sees_class and current.sees_class
         if expression and expression.kind == LDEF and name not in self.top.names:
             return Referent(node, is_local=True)

@@ -23,10 +23,10 @@ class SourceText:
 
     def __init__(self, text: str, first_line: int = 1, has_bom: bool = False) -> None:
         self.text = text
-        self._lines = _LINE_END.split(text)
+        self.lines = _LINE_END.split(text)
         self._first_line = first_line
         self._has_bom = has_bom
-        self._uneven = {number for number, line in enumerate(self._lines, first_line) if not line.isascii()}
+        self._uneven = {number for number, line in enumerate(self.lines, first_line) if not line.isascii()}
         """The lines on which mypy's columns are wrong."""
         if has_bom:
             self._uneven.add(1)
@@ -35,9 +35,14 @@ class SourceText:
     def of_file(cls, content: bytes) -> Self:
         return cls(decode_python_encoding(content), has_bom=content.startswith(_BOM.encode()))
 
+    @property
+    def with_bom(self) -> str:
+        """The text as the parser had it."""
+        return _BOM * self._has_bom + self.text
+
     def line_text(self, line: int) -> str:
         index = line - self._first_line
-        return self._lines[index] if 0 <= index < len(self._lines) else ""
+        return self.lines[index] if 0 <= index < len(self.lines) else ""
 
     def start(self, node: Context) -> Span:
         """An empty span at the node's start or, after non-ASCII text, up to three characters before it."""

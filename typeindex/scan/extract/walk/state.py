@@ -10,6 +10,7 @@ from mypy.types import Type
 
 from typeindex.scan.extract.walk.bindings import Binding, Branch, in_force
 from typeindex.scan.extract.walk.calls import Binder
+from typeindex.scan.extract.walk.dropped import Seen
 from typeindex.scan.extract.walk.findings import FoundOccurrence, FoundOccurrences
 from typeindex.scan.extract.walk.inference import Inference
 from typeindex.scan.extract.walk.referents import Referent, referent_of
@@ -50,6 +51,7 @@ class Walk:
         """Of each name and member that has been walked."""
         self.unchecked: list[Referent] = []
         """What the walk has resolved by itself, so that mypy does not know the module to depend on it."""
+        self.seen = Seen()
         self.listed: list[tuple[Place, Span, str]] = []
         """The strings in `__all__`."""
         self.contested: set[str] = set()

@@ -146,6 +146,7 @@ class Statements:
         self.expressions.visit(node.value.expr(), "annotation")
 
     def _if(self, node: nodes.IfStmt) -> None:
+        self._walk.seen.lines.add(node.line)
         is_guarded = is_decided = False
         for condition, body in zip(node.expr, node.body, strict=True):
             self.expressions.visit(condition)
