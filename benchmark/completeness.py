@@ -88,9 +88,8 @@ def check_project(index: Index, project: str, top: Path, tally: Tally) -> None:
                 parsed[module] = ast.parse(text), text.split("\n")
         except SyntaxError:
             tally.unparsed.append(path)
-    local_members = {name for tree, _ in parsed.values() for name in _members_of_local_classes(tree)}
     for module, (tree, lines) in parsed.items():
-        path = files[module]
+        path, local_members = files[module], set(_members_of_local_classes(tree))
         tally.files += 1
         _FileCheck(path, module, lines, occurrences[path], imports[module], local_members, tally).visit_module(tree)
 

@@ -77,11 +77,7 @@ def _extract(folder: Path, package: str, interpreter: Path) -> tuple[dict[str, M
     with chdir(folder):
         sources, options = process_options([*flags, f"--python-executable={interpreter}", package])
         paths = {source.module: source.path or "" for source in sources}
-        build(
-            sources,
-            options,
-            extra_plugins=[Extractor(options, is_wanted, lambda file: Path(file).read_bytes(), deliver)],
-        )
+        build(sources, options, extra_plugins=[Extractor(options, is_wanted, deliver)])
     return found, sum(seconds), time.process_time() - sum(seconds)
 
 

@@ -106,3 +106,15 @@ def test_a_checkout_that_serves_as_a_dependency_has_its_bounds_too(outside, tmp_
     index.scan(each=tmp_path / "co", deps=True, jobs=1)
     held = "SELECT module FROM modules WHERE project = 'app' AND module LIKE 'kit%' ORDER BY 1"
     assert column(index, held) == ["kit", "kit.near"]
+
+
+def test_a_repository_that_is_a_package_sees_nothing_of_its_neighbours(outside, tmp_path, index):
+    top = write(tmp_path / "plugin", {"__init__.py": "import outside.far, plugin.own", "own.py": ""})
+    repository(link(top, {"linked.py": "../outside/far.py"}), {})
+    (result,) = index.scan(top).snapshots
+    assert column(index, PLACES, id=result.snapshot_id) == []
+    assert column(index, "SELECT module FROM modules WHERE origin = 'first_party' ORDER BY 1") == [
+        "plugin",
+        "plugin.own",
+    ]
+    assert column(index, PASSED_OVER, id=result.snapshot_id) == ["plugin/linked.py"]

@@ -6,7 +6,8 @@ from support.git import commit, git, repository
 from support.mypy_runs import write
 
 import typeindex
-from typeindex.scan import commits, revisions
+from typeindex.scan import revisions
+from typeindex.scan.edits import has_edits
 from typeindex.scan.layout import find_layout
 
 FILES = {"kit/__init__.py": "", "kit/a/m.py": "def a() -> int: ...", "kit/b/m.py": "def b() -> int: ..."}
@@ -33,7 +34,7 @@ def test_edits_are_what_git_calls_so(clean):
     for name in ("kit/local.py", "kit/new.py", "kit/a/m.py", "kit/a/lib/m.py", None):
         write(clean, {name: "x = 1"}) if name else (clean / "kit/a/m.py").unlink()
         scanned = [clean / file for file in find_layout(clean).files]
-        assert commits.has_edits(clean, head, scanned) == bool(git(clean, "status", "--porcelain")), name
+        assert has_edits(clean, head, scanned) == bool(git(clean, "status", "--porcelain")), name
         git(clean, "clean", "-f")
         git(clean, "reset", "--hard", "--recurse-submodules")
 

@@ -42,6 +42,8 @@ def test_a_simple_project_is_named_from_its_top_and_from_src(tmp_path):
         "build/lib/shop/__init__.py": None,
         "build/lib.linux-x86_64-cpython-311/shop/__init__.py": None,
         "build/lib/own.py": "build.lib.own",
+        "build/lib/inner.py": "build.lib.inner",
+        "src/shop/inner.py": "shop.inner",
         "web/build/lib/shop.py": "web.build.lib.shop",
         "build/release.py": "build.release",
         "tools/pyvenv.cfg": None,
@@ -50,7 +52,8 @@ def test_a_simple_project_is_named_from_its_top_and_from_src(tmp_path):
         "node_modules/x.py": None,
     }
     layout = check(tmp_path, expected, {"scripts/a.py": "import b"})
-    assert (layout.top, layout.problems, layout.roots[:2]) == (tmp_path, (), (Path("src"), Path()))
+    assert (layout.top, layout.roots[:2]) == (tmp_path, (Path("src"), Path()))
+    assert [problem.reason for problem in layout.problems] == ["it is taken for a built copy of src/shop"] * 2
 
 
 @pytest.mark.parametrize(

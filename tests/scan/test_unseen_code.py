@@ -13,8 +13,10 @@ from benchmark.completeness import LOCAL, Tally, check_project
 from typeindex.scan.records import ScanRequest
 from typeindex.scan.run import scanning
 
+CHAIN = "f = f or f or util.helper; " * 40
+"""Copying what `f` holds at each step would take for ever."""
 INSTALLED = {
-    "fast.py": "def pack(data, level=1): ...\nclass Packer: ...\n",
+    "fast.py": "def pack(data, level=1): ...\nclass Packer:\n    def run(self): ...\n",
     "winlib.py": "class Window:\n    def show(self, modal: bool) -> None: ...\n",
     "plugged.py": "",
 }
@@ -27,7 +29,7 @@ FILES = {
         def never() -> None: ...
     """,
     "app/high.py": "def show(text: str) -> None: ...\n",
-    "app/slow.py": "def pack(data, size=0): ...\nclass Packer: ...\n",
+    "app/slow.py": "def pack(data, size=0): ...\nclass Packer:\n    def run(self): ...\n",
     "app/posix.py": "def lock() -> None: ...\n",
     "app/windows.py": "def lock() -> None: ...\n",
     "app/ignored.py": """
@@ -85,6 +87,10 @@ FILES = {
             importlib.import_module("app.util"), load(".slow", __package__), __import__("plugged")
             importlib.import_module("nowhere.near"), importlib.import_module(name), load("os")
         def locks(): lock()
+        lazy = lambda: __import__("app", globals(), locals(), ["ignored", "nothing"], 0)
+        if sys.platform == "win32":
+            from app.inner import part
+            part.later()
     """,
     "app/fallbacks.py": """
         import sys
@@ -108,14 +114,23 @@ FILES = {
             from app.posix import lock
             def elsewhere(): lock()
         from app.util import helper as last
+        def early(): last()
         from app.util import never as last
         def packs(): pack(b"", 9)
         def annotated(packer: Packer): ...
         def loads(): json.loads("1")
         def shows(): show("x")
         def shadowed(): last()
+        def instance(packer: Packer): packer.run()
     """,
-    "app/aliases.py": """
+    "app/compatible.py": """
+        from app import fallbacks
+        from app.fallbacks import Packer, json
+        def module(): json.dumps(1)
+        def function(): fallbacks.pack(b"")
+        def instance(): Packer().run()
+    """,
+    "app/aliases.py": f"""
         import functools, subprocess
         from app import high, slow, util
         shared = util.helper
@@ -123,7 +138,7 @@ FILES = {
         def default(_run=subprocess.run): _run("ls", shell=True)
         def partial(): return functools.partial(slow.pack, 1)
         def unpacked():
-            a, b = high.show, util.helper
+            a, *rest, b = high.show, 1, 2, util.helper
             b(1)
         def chosen(flag): (f := high.show if flag else slow.pack); f("x")
         def reassigned():
@@ -140,8 +155,13 @@ FILES = {
                 f(g())
                 f = slow.pack
         def closure():
+            f = None
+            later = lambda: f("x")
             f = high.show
-            return lambda: f("x")
+        def chained(flags):
+            f = util.never
+            {CHAIN}
+            f()
         def hooked(): hook()
         def install():
             global hook
@@ -173,6 +193,11 @@ FILES = {
         Pet = NamedTuple("Pet", [("owner", "Owner")])
         class Config(TypedDict):
             host: str
+        class Wider(Config): ...
+        def inherited(wider: Wider):
+            wider.update(host="x")
+            match wider:
+                case {"host": _}: ...
         @dataclasses.dataclass
         class Job:
             retries: int = 0
@@ -306,9 +331,9 @@ def test_imports_count_wherever_they_stand(app):
     dynamic = ("in_function", False, True)
     assert imports_of(app, "app.branches") == {
         **dict.fromkeys(("importlib", "os", "sys", "typing", "decimal", "statistics", "csv", "winlib"), top),
-        **dict.fromkeys(("app.high", "app.windows", "app.posix"), top),
+        **dict.fromkeys(("app.high", "app.windows", "app.posix", "app.inner", "app.inner.part"), top),
         **dict.fromkeys(("fractions", "array"), for_checkers),
-        **dict.fromkeys(("app", "app.util", "app.slow", "plugged"), dynamic),
+        **dict.fromkeys(("app", "app.util", "app.slow", "app.ignored", "plugged"), dynamic),
         **dict.fromkeys(("nowhere", "nowhere.near"), ("in_function", True, True)),
         "absent_here": ("top_level", True, False),
     }
@@ -342,6 +367,11 @@ def test_what_mypys_parser_drops_is_walked(app):
         ("fallbacks.shows", ["app.fallbacks.show", "app.high.show"]),
         ("fallbacks.on_windows", ["app.windows.lock"]),
         ("fallbacks.elsewhere", ["app.posix.lock"]),
+        ("fallbacks.instance", ["app.slow.Packer.run", "fast.Packer.run"]),
+        ("compatible.module", ["app.fallbacks.json.dumps", "json.dumps"]),
+        ("compatible.function", ["app.slow.pack", "fast.pack"]),
+        ("compatible.instance", ["app.slow.Packer", "app.slow.Packer.run", "fast.Packer", "fast.Packer.run"]),
+        ("fallbacks.early", ["app.util.helper", "app.util.never"]),
         ("fallbacks.shadowed", ["app.util.never"]),
         ("aliases.default", ["subprocess.run"]),
         ("aliases.unpacked", ["app.util.helper"]),
@@ -350,6 +380,7 @@ def test_what_mypys_parser_drops_is_walked(app):
         ("aliases.forgotten", []),
         ("aliases.looped", ["app.high.show", "app.slow.pack", "app.util.helper", "app.util.never"]),
         ("aliases.closure", ["app.high.show"]),
+        ("aliases.chained", ["app.util.helper", "app.util.never"]),
         ("aliases.hooked", ["app.aliases.hook", "app.util.helper"]),
         ("aliases.Runner.attribute", ["app.aliases.Runner._run", "subprocess.run"]),
         ("afar.variable", ["app.aliases.shared", "app.util.helper"]),
@@ -372,6 +403,7 @@ def test_each_target_binds_the_arguments_to_its_own_parameters(app):
     assert bound("fallbacks.packs", "fast.pack") == [("data", 0), ("level", 1)]
     assert bound("fallbacks.packs", "app.slow.pack") == [("data", 0), ("size", 1)]
     assert bound("afar.variable", "app.util.helper") == [("size", 0)]
+    assert bound("afar.attribute", "subprocess.call")[1:] == [("shell", None)]
     assert bound("afar.member", "app.aliases.Runner.method") == [("speed", 1)]
     assert ("annotation", "annotated") in references(app, "app.slow.Packer")
     assert ("annotation", "annotated") in references(app, "fast.Packer")
@@ -395,10 +427,10 @@ def test_calls_says_where_a_function_is_handed_on(app):
 def test_strings_and_keywords_that_name_a_definition_are_references(app):
     assert references(app, "app.spelled.Hit") == [("annotation", "scan")]
     assert references(app, "app.spelled.Owner") == [("annotation", "spelled"), ("call", "fields")]
-    assert [role for role, _ in references(app, "app.spelled.Config.host")] == [
-        *["read"] * 3,
-        "write",
-        *["keyword"] * 2,
+    assert references(app, "app.spelled.Config.host") == [
+        *[("keyword", "inherited"), ("read", "inherited")],
+        *[("read", "keys")] * 3,
+        *[("write", "keys"), ("keyword", "keys"), ("keyword", "keys")],
     ]
     assert references(app, "app.spelled.Job.retries") == [("keyword", "fields")] * 2
     assert references(app, "app.spelled.Pet.owner") == [("keyword", "fields")]
@@ -446,9 +478,12 @@ def test_a_source_beside_a_stub_is_walked_in_the_stubs_names(app):
             "app/stubbed.pyi": "def _private(value: int) -> str: ...\n",
             "app/high.py": "from app.slow import pack as show\n",
         },
+        {"app/fallbacks.py": FILES["app/fallbacks.py"].replace("import json", "import pickle as json")},
+        {"app/compatible.py": FILES["app/compatible.py"].replace("dumps", "dump")},
+        {"app/inner/part.py": "def later(): ...\n"},
         {"nowhere/near.py": "", "absent_here.py": "def call(): ...\n", "app/ignored.py": "x: int = ''\n"},
     ],
-    ids=["source", "stub and re-export", "modules appear"],
+    ids=["source", "stub and re-export", "a fallback", "its user", "only another platform's", "modules appear"],
 )
 def test_a_warm_scan_equals_a_cold_one(tmp_path, edit):
     def found(request):
@@ -477,7 +512,7 @@ def test_a_file_that_crashes_mypy_hard_or_stops_it_is_all_that_is_lost(tmp_path)
 
 
 def test_a_cache_in_which_mypy_emptied_a_file_has_lost_that_module(db, checked):
-    source = {"lib.py": "def f() -> None: ...\n", "other.py": "# type: ignore\n"}
+    source = {"lib.py": "def f() -> None: ...\n", "bare.py": "# type: ignore\n", "kept.py": "# type: ignore - x\ny = 1"}
     with typeindex.open(db) as index:
         assert index.ingest(checked(source), project="app", label="1").is_complete
         ignored = source | {"lib.py": f"# type: ignore\n{source['lib.py']}"}
@@ -485,3 +520,14 @@ def test_a_cache_in_which_mypy_emptied_a_file_has_lost_that_module(db, checked):
         assert rows(index, "SELECT module, severity, code FROM problems") == [("lib", "error", "ignored")]
         changes = index.diff("app@1", "app@2")
         assert changes.gaps and "breaking" not in {change.severity for change in changes}
+
+
+def test_an_excluded_file_that_only_another_python_imports_stays_out(tmp_path):
+    files = {"main.py": "import sys\nif sys.version_info < (3,):\n    from old import show\n", "old.py": "print 1\n"}
+    request = ScanRequest(write(tmp_path / "app", files), exclude=("old.py",))
+    with scanning(request) as workspace:
+        assert (workspace.problems, workspace.own_modules) == ((), {"main"})
+    write(request.path, {"old.py": "def show(): ...\n"})
+    for exclude, target in (((), "old.show"), (("old.py",), None)):
+        with scanning(replace(request, exclude=exclude)) as workspace:
+            assert workspace.code["main"].occurrences[-1].target == target

@@ -60,9 +60,7 @@ def _child(plugin, *arguments):
     sys.setrecursionlimit(RECURSION_LIMIT)
     sources, options = process_options(list(arguments))
     wanted, code = {source.module for source in sources}, {}
-    extractor = Extractor(
-        options, lambda tree: tree.fullname in wanted, lambda file: Path(file).read_bytes(), code.__setitem__
-    )
+    extractor = Extractor(options, lambda tree: tree.fullname in wanted, code.__setitem__)
     result = build(sources, options, extra_plugins=[extractor] if plugin == "True" else [])
     sys.stdout.buffer.write(pickle.dumps((code, result.errors)))
 

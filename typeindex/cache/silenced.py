@@ -10,7 +10,7 @@ from typeindex.model.facts import Diagnostic
 
 _SETTINGS: Final = re.compile(rb"^# mypy: (.*)", re.MULTILINE)
 _IGNORE_ERRORS: Final = re.compile(r"(?P<negated>no[-_])?ignore[-_]errors\s*(?:=\s*(?P<value>\w+))?")
-_TYPE_IGNORE: Final = re.compile(rb"#\s*(?:type|mypy):\s*ignore(?![\w-])")
+_TYPE_IGNORE: Final = re.compile(rb"#\s*(?:type|mypy):\s*ignore\s*(\[[^\]]*\])?\s*(#.*)?")
 _CODE: Final = re.compile(rb"(?:^|[\r\n])[ \t\f]*[^#\s]")
 _BOM: Final = b"\xef\xbb\xbf"
 
@@ -45,4 +45,4 @@ def is_emptied(source: bytes) -> bool:
 
 def _has_leading_ignore(source: bytes) -> bool:
     code = _CODE.search(source)
-    return any(_TYPE_IGNORE.match(line.strip()) for line in source[: code.start() if code else None].splitlines())
+    return any(_TYPE_IGNORE.fullmatch(line.strip()) for line in source[: code.start() if code else None].splitlines())

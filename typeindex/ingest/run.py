@@ -70,11 +70,16 @@ def _vanished(database: Database, plan: Plan) -> Iterator[Problem]:
     # A folder may also have lost its Python files, or have become a group of repositories.
     no_projects = {Path(warning.path).resolve() for warning in plan.warnings}
     no_projects |= {Path(job.project.folder).parent for job in plan.jobs if job.project.folder} - {top}
+    holders = {Path(job.project.folder): job.project.name for job in plan.jobs if job.project.folder}
     for name, text in folders.items():
         folder = Path(text)
-        if name not in planned and folder.is_relative_to(top) and (folder in no_projects or not is_folder(folder)):
+        holder = holders.get(folder.parent)
+        if name in planned or not folder.is_relative_to(top):
+            continue
+        if holder or folder in no_projects or not is_folder(folder):
+            fate = f"now a part of {holder!r}" if holder else "no longer here"
             reason = (
-                f"the project {name!r} is no longer here, and its last snapshot is still current. "
+                f"the project {name!r} is {fate}, and its last snapshot is still current. "
                 f"`typeindex remove {shlex.quote(name)}` removes it"
             )
             yield Problem(text, None, "warning", "passed_over", reason)

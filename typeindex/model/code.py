@@ -84,6 +84,8 @@ class Alias(NamedTuple):
     """How many of its first parameters the variable's type lacks, such as a bound `self`. None if they differ more."""
     becomes_method: bool
     """It is a function in a class body, and so takes the instance on which it is called."""
+    keywords: tuple[str, ...]
+    """The parameters that it takes by name."""
 
 
 @dataclass

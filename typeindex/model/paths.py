@@ -6,6 +6,9 @@ from typing import Final
 
 from typeindex.model.facts import FIRST_PARTY, STDLIB, THIRD_PARTY
 
+PYTHON_SUFFIXES: Final = (".py", ".pyi")
+ENVIRONMENT_NAMES: Final = (".venv", "venv")
+"""The folders in which a project usually has its virtual environment."""
 _STDLIB_PATH: Final = re.compile(r"(^|/)typeshed/stdlib/")
 _THIRD_PARTY_PATH: Final = re.compile(
     r"(^|/)(site-packages|dist-packages|typeshed/(stubs|third_party))/", re.IGNORECASE

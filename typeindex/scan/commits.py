@@ -1,10 +1,9 @@
-"""A commit's files: written out for a scan, or compared with the work tree. git itself never runs."""
+"""Lists a commit's files, and writes them out for a scan. git itself never runs."""
 
-import hashlib
 import os
 import shutil
 import stat
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -12,10 +11,11 @@ from typing import TYPE_CHECKING, Final, NamedTuple
 
 from typeindex.errors import InputError
 from typeindex.model.facts import Problem
+from typeindex.model.paths import ENVIRONMENT_NAMES, PYTHON_SUFFIXES
 from typeindex.model.text import storable
 from typeindex.scan.revisions import SHORT_HASH, find_commit, opened_repository
 from typeindex.source.bounds import why_not_followed
-from typeindex.source.files import is_folder, is_regular, read_regular
+from typeindex.source.files import is_folder, is_regular
 from typeindex.source.git import is_work_tree_top, work_tree_of
 from typeindex.source.git_index import GitIndex, read_index, why_not_users_own
 
@@ -23,13 +23,10 @@ if TYPE_CHECKING:
     from dulwich.objects import ObjectID
     from dulwich.repo import Repo
 
-_PYTHON: Final = (".py", ".pyi")
-_COMPARED: Final = (*_PYTHON, "pyproject.toml", "setup.cfg", ".lock", "requirements.txt")
 _READ_BY_A_SCAN: Final = (
-    *(*_PYTHON, ".typed", ".toml", ".cfg", ".ini", ".lock", ".txt", ".in", ".pip"),
+    *(*PYTHON_SUFFIXES, ".typed", ".toml", ".cfg", ".ini", ".lock", ".txt", ".in", ".pip"),
     *("Pipfile", ".python-version", ".whl", ".tar.gz", ".zip"),
 )
-_ENVIRONMENTS: Final = (".venv", "venv")
 _SUBMODULE: Final = 0o160000
 
 
@@ -43,7 +40,7 @@ class _File(NamedTuple):
     """It works until the next file is asked for."""
 
 
-def _files(work_tree: Path, commit: str, prefix: Path = Path()) -> Iterator[_File]:
+def files_of(work_tree: Path, commit: str, prefix: Path = Path()) -> Iterator[_File]:
     """With those of each submodule that is checked out, at the commit that is recorded for it."""
     from dulwich.object_store import iter_tree_contents
 
@@ -53,7 +50,7 @@ def _files(work_tree: Path, commit: str, prefix: Path = Path()) -> Iterator[_Fil
             if name.is_absolute() or not {"..", ".git"}.isdisjoint(part.lower() for part in name.parts):
                 raise InputError(f"{work_tree}: the commit has a file named {str(name)!r}, which git would refuse too.")
             if entry.mode == _SUBMODULE and _has_commit(work_tree, name, sha):
-                yield from _files(work_tree / name, sha, prefix / name)
+                yield from files_of(work_tree / name, sha, prefix / name)
             else:
                 yield _File(prefix / name, entry.mode, sha, partial(_content, repository, entry.sha))
 
@@ -71,46 +68,10 @@ def _has_commit(work_tree: Path, submodule: Path, commit: str) -> bool:
     return False
 
 
-def _is_left_out(name: Path, work_tree: Path, index: GitIndex) -> bool:
+def is_left_out(name: Path, work_tree: Path, index: GitIndex) -> bool:
     """Whether a sparse checkout leaves the file out."""
     is_skipped = bool(index.skipped) and any(path.as_posix() in index.skipped for path in (name, *name.parents))
     return is_skipped and not os.path.lexists(work_tree / name)
-
-
-def is_blob(content: bytes, blob_id: str) -> bool:
-    """Whether git stores this content under that id. Hashing a file costs less than unpacking the blob."""
-    algorithm = "sha1" if len(blob_id) == 40 else "sha256"
-    # A checkout may have converted the line endings, which moves no line.
-    return any(
-        hashlib.new(algorithm, b"blob %d\0%b" % (len(form), form), usedforsecurity=False).hexdigest() == blob_id
-        for form in (content, content.replace(b"\r\n", b"\n"))
-    )
-
-
-def has_edits(path: Path, commit: str, scanned: Iterable[Path]) -> bool:
-    """Whether the commit lacks a `scanned` file, or a Python or project file in `path` differs.
-
-    True too if the commit cannot be read, since then nothing shows that it has these files.
-    """
-    if (top := work_tree_of(path)) is None:
-        return True
-    inside = Path(os.path.abspath(path)).relative_to(top)  # noqa: PTH100
-    committed, absent = set(), []
-    with suppress(InputError, OSError):
-        for file in _files(top, commit):
-            committed.add(str(file.name))
-            if stat.S_ISREG(file.mode) and file.name.name.endswith(_COMPARED) and file.name.is_relative_to(inside):
-                content = None if (top / file.name).is_symlink() else read_regular(top / file.name)
-                if content is None:
-                    absent.append(file.name)
-                elif not is_blob(content, file.blob_id):
-                    return True
-        index = (read_index(top) if absent else None) or GitIndex()
-        if not all(_is_left_out(name, top, index) for name in absent):
-            return True
-        others = (file for file in scanned if str(file).removeprefix(f"{top}/") not in committed)
-        return any(os.path.relpath(file.resolve(), top.resolve()) not in committed for file in others)
-    return True
 
 
 def export(path: Path, commit: str, folder: Path, *, whole: bool, sparse: bool = False) -> tuple[Path, list[Problem]]:
@@ -125,8 +86,8 @@ def export(path: Path, commit: str, folder: Path, *, whole: bool, sparse: bool =
     top = folder.resolve() / (original.name or "root")
     (top / ".git").mkdir(parents=True)  # So that a scan finds the repository's top where it is in the work tree.
     passed_over, links = {}, {}
-    for file in _files(original, commit):
-        if _is_left_out(file.name, original, index) or file.name.name == ".gitignore":  # All that is here is tracked.
+    for file in files_of(original, commit):
+        if is_left_out(file.name, original, index) or file.name.name == ".gitignore":  # All that is here is tracked.
             continue
         if file.mode == _SUBMODULE:
             passed_over[file.name] = "it is a submodule whose commit is not at hand. `git submodule update` fetches it"
@@ -158,12 +119,12 @@ def _make_links(top: Path, links: dict[Path, str], original: Path, commit: str) 
                 link.symlink_to(target)
                 made.append(link)
     # A module can be a link to a script, which is not among the kinds of file that were written.
-    if lacking := {os.path.realpath(link) for link in made if link.suffix in _PYTHON and not is_regular(link)}:
-        for file in _files(original, commit):
+    if lacking := {os.path.realpath(link) for link in made if link.suffix in PYTHON_SUFFIXES and not is_regular(link)}:
+        for file in files_of(original, commit):
             if stat.S_ISREG(file.mode) and str(top / file.name) in lacking:
                 _write(top, file)
     dropped = {link: reason for link in made if (reason := why_not_followed(link, (str(top),)))}
-    of_code = {link.relative_to(top): why for link, why in dropped.items() if link.suffix in ("", *_PYTHON)}
+    of_code = {link.relative_to(top): why for link, why in dropped.items() if link.suffix in ("", *PYTHON_SUFFIXES)}
     for link in dropped:
         link.unlink()
     return {name: why for name, why in of_code.items() if not name.name.startswith(".")}
@@ -172,7 +133,7 @@ def _make_links(top: Path, links: dict[Path, str], original: Path, commit: str) 
 def _lend_environments(original: Path, top: Path, inside: Path) -> dict[Path, str]:
     """A commit is checked against the user's own environment in the work tree. Gives those that the commit ships."""
     shipped = {}
-    for name in (folder / environment for folder in (inside, *inside.parents) for environment in _ENVIRONMENTS):
+    for name in (folder / environment for folder in (inside, *inside.parents) for environment in ENVIRONMENT_NAMES):
         copy = top / name
         if is_regular(copy / "pyvenv.cfg"):
             shipped[name] = "git tracks it, so this environment is not used"

@@ -12,6 +12,7 @@ from typing import Final
 
 from typeindex.errors import InputError
 from typeindex.model.facts import Problem
+from typeindex.model.paths import ENVIRONMENT_NAMES
 from typeindex.model.text import storable
 from typeindex.scan.editable import links_of
 from typeindex.scan.layout.paths import absolute
@@ -32,7 +33,6 @@ _LAYOUTS: Final = (
     "lib/*/dist-packages",
     "Lib/site-packages",
 )
-_USUAL_NAMES: Final = (".venv", "venv")
 
 
 def choose_environment(request: ScanRequest, layout: Layout, deadline: float | None) -> Environment:
@@ -148,7 +148,7 @@ def _active_environment(scanned: Sequence[Path]) -> Environment | None:
 def _project_environment(path: Path, scanned: Sequence[Path]) -> tuple[Environment | None, list[Problem]]:
     """With a warning for each that may have come with the repository, whose `.pth` files could name any folder."""
     start, problems = path.resolve(), []
-    for folder in (parent / name for parent in folders_upward(start) for name in _USUAL_NAMES):
+    for folder in (parent / name for parent in folders_upward(start) for name in ENVIRONMENT_NAMES):
         if not any(is_folder(folder) and any(folder.glob(layout)) for layout in _LAYOUTS):
             continue
         if cause := why_not_users_own(folder):

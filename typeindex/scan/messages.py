@@ -21,6 +21,9 @@ _ROW_CLASSES: Final[Mapping[str, Any]] = {
     "uses": Use,
 }
 
+Fallbacks = dict[str, list[tuple[str, str | None]]]
+"""By a name that a module imports in several ways: each module that it comes from, with the name there, if any."""
+
 
 class CheckOrder(NamedTuple):
     """One run of mypy. Relative paths start at the folder in which it runs."""
@@ -97,6 +100,9 @@ class JournalEntry(NamedTuple):
     path: str
     imports: dict[str, bool]
     """Whether each thing that it imports was a module."""
+    further_imports: dict[str, bool]
+    """Whether each thing that it imports where mypy does not look was loaded."""
+    fallbacks: Fallbacks
     code: bytes | None
     """Its packed `ModuleCode`, if it is the project's own."""
     walked_imports: list[Import] | None
@@ -112,8 +118,8 @@ class Journal(NamedTuple):
 
     def unfound_by(self, module: str) -> list[str]:
         """The names in a module's imports that are no modules, such as `a.b` for `from a import b`."""
-        imports = self.entries[module].imports if module in self.entries else {}
-        return [name for name, is_module in imports.items() if not is_module]
+        entries = (self.entries[name] for name in (module, self.stand_in_of(module)) if name in self.entries)
+        return [name for entry in entries for name, is_module in entry.imports.items() if not is_module]
 
     def stand_in_of(self, module: str) -> str | None:
         """For a stub with a source beside it."""

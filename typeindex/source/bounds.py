@@ -2,14 +2,12 @@
 
 import os
 from pathlib import Path
-from typing import Final
 
+from typeindex.model.paths import PYTHON_SUFFIXES
 from typeindex.source.files import is_regular, read_regular
 
 Bounds = tuple[str, ...]
 """The real paths of the folders, or files, that may be read."""
-
-_PYTHON: Final = (".py", ".pyi")
 
 
 def why_not_followed(path: str | Path, bounds: Bounds) -> str | None:
@@ -18,7 +16,9 @@ def why_not_followed(path: str | Path, bounds: Bounds) -> str | None:
     insides = [f"{real}/".removeprefix(start) for bound in bounds if f"{real}/".startswith(start := _as_prefix(bound))]
     if all(".git" in inside.split("/") for inside in insides):
         return "it is a link that leads out of the repository, so it is not followed"
-    is_disguised = os.fspath(path).endswith(_PYTHON) and not real.endswith(_PYTHON) and is_regular(Path(real))
+    is_disguised = (
+        os.fspath(path).endswith(PYTHON_SUFFIXES) and not real.endswith(PYTHON_SUFFIXES) and is_regular(Path(real))
+    )
     if is_disguised and "" not in insides and not _is_python_script(Path(real)):
         return "it is a link to a file that is not Python, so it is not followed"
     return None

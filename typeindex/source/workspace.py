@@ -81,5 +81,11 @@ class Workspace:
     stand_ins: Mapping[str, str] = field(default_factory=dict)
     """The modules as which mypy checked the sources beside stubs, each with its stub's. They are not indexed."""
 
+    @property
+    def read_files(self) -> list[Path]:
+        """`files`, and the sources beside the stubs among them."""
+        stubs = set(self.stand_ins.values())
+        return [*self.files, *(file.with_suffix(".py") for file, module in self.files.items() if module in stubs)]
+
     def scrubbed(self, text: str) -> str:
         return self.places.scrubbed(text)

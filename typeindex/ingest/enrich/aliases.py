@@ -4,7 +4,7 @@ The walk has done so within each module. Between modules it cannot, since a warm
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import replace
 
 from typeindex.model.code import Alias, CallArgument, CallSite, ModuleCode, Occurrence, Use
@@ -59,16 +59,19 @@ def _add_call(code: ModuleCode, site: Occurrence, call: CallSite, arguments: lis
         skipped += 1
     code.occurrences.append(site._replace(target=alias.target, written_path=alias.written_path, receiver_type=None))
     code.calls.append(CallSite(number, alias.callee, None, call.result_type))
-    code.arguments += dict.fromkeys(_rebound(each, skipped)._replace(occurrence=number) for each in arguments)
+    code.arguments += dict.fromkeys(
+        _rebound(each, skipped, alias.keywords)._replace(occurrence=number) for each in arguments
+    )
     for used in {alias.target or alias.written_path, alias.callee} - {site.user_fullname}:
         if used and used.partition(".")[0] not in UNTRACKED_MODULES:
             code.uses.append(Use(site.user_fullname, used))
 
 
-def _rebound(argument: CallArgument, skipped: int | None) -> CallArgument:
+def _rebound(argument: CallArgument, skipped: int | None, keywords: Container[str | None]) -> CallArgument:
     """The variable's parameters are the function's only if it has the function's type."""
     if skipped is None or argument.parameter_position is None:
-        return argument._replace(parameter=None, parameter_position=None)
+        parameter = argument.keyword if argument.keyword in keywords else None
+        return argument._replace(parameter=parameter, parameter_position=None)
     return argument._replace(parameter_position=argument.parameter_position + skipped)
 
 

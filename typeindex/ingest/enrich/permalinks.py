@@ -9,7 +9,7 @@ from typeindex.ingest.inputs.projects import web_address
 from typeindex.model.facts import FIRST_PARTY
 from typeindex.model.permalinks import Permalinks
 from typeindex.scan import revisions
-from typeindex.scan.commits import is_blob
+from typeindex.scan.edits import is_blob
 from typeindex.source.files import read_regular
 
 

@@ -22,7 +22,8 @@ from typeindex.ingest.inputs.plan import below
 from typeindex.ingest.inputs.projects import usable_name
 from typeindex.log import stage
 from typeindex.model.facts import Problem
-from typeindex.scan.commits import export, has_edits
+from typeindex.scan.commits import export
+from typeindex.scan.edits import has_edits
 from typeindex.scan.records import Meanwhile, ScanRequest
 from typeindex.source.files import is_regular
 from typeindex.source.git import work_tree_of
@@ -92,7 +93,7 @@ def _scanned(job: Job, request: ScanRequest, scratch: Path | None, meanwhile: Me
         )
         place = _place(original, request.path, workspace.places.top) if original and request.path else None
         if original and options.git_commit:
-            is_edited = not request.commit and has_edits(original, options.git_commit, workspace.files)
+            is_edited = not request.commit and has_edits(original, options.git_commit, workspace.read_files)
             options = replace(options, has_edits=is_edited)
         scanned = ScannedInput(workspace, place)
         yield Job(scanned, job.where, job.project, options, lambda text: lasting(workspace.scrubbed(text)))

@@ -12,7 +12,7 @@ from typeindex.errors import InputError
 from typeindex.model.choices import MODULE
 from typeindex.model.nodes import FUNCTION_KINDS
 from typeindex.model.signatures import KEYWORD_ONLY
-from typeindex.model.text import counted
+from typeindex.model.text import counted, listed
 from typeindex.query.references.occurrences import RecordedCall, calls_where, occurrences_where
 from typeindex.query.references.sought import Sought, sought
 from typeindex.query.resolve.catalog import Catalog, World
@@ -124,8 +124,9 @@ class Callees:
         query = query.where(among(_symbol.name.concat(""), (name for _, name in members)))
         query = query.where(self._selection.holds(_symbol.module_id))
         if names := sorted({name for (name,) in self._selection.rows(query)}):
-            shown = ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
-            self._selection.notes.append(f"The calls of what overrides it in subclasses are not listed: {shown}.")
+            self._selection.notes.append(
+                f"The calls of what overrides it in subclasses are not listed: {listed(names)}."
+            )
 
     def note_values(self) -> None:
         """Whoever gets a function as a value may call it, and only a variable's calls are followed."""

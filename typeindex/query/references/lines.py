@@ -1,6 +1,8 @@
 """`refs --lines`: every place where code names a definition."""
 
-from sqlalchemy import true
+from dataclasses import replace
+
+from sqlalchemy import select, true
 
 from typeindex.db import tables as t
 from typeindex.db.sql import among
@@ -16,7 +18,7 @@ from typeindex.query.scope.selection import Selection
 def lines(selection: Selection, name: str) -> Answer[ReferenceLine]:
     """The call of a class is an implicit call of its constructor."""
     meant = sought(Names(Catalog(selection)), name)
-    masks, call, occurrence = meant.masks, t.call.c, t.occurrence.c
+    masks, call, occurrence = _with_inherited_keys(selection, meant.masks), t.call.c, t.occurrence.c
     found = []
     for site in occurrences_where(selection, among(occurrence.target, masks), meant.is_unresolved):
         o = site.occurrence
@@ -46,3 +48,22 @@ def lines(selection: Selection, name: str) -> Answer[ReferenceLine]:
         ReferenceLine(str(key[0]), *key[1:], selection.projects(mask)) for key, mask in merged(found, selection.enough)
     ]
     return selection.answer(records, sql)
+
+
+def _with_inherited_keys(selection: Selection, masks: dict[str, int]) -> dict[str, int]:
+    """mypy copies a TypedDict's keys into each subclass, and only the occurrence of the base shows from where."""
+    c, found = t.class_.c, dict(masks)
+    owners = select(c.fullname).where(among(c.fullname, (name.rpartition(".")[0] for name in masks)), c.is_typed_dict)
+    typed_dicts = {name for (name,) in selection.rows(owners)}
+    if not typed_dicts:
+        return masks
+    anywhere = Selection(selection.connection, replace(selection.scope, modules=(), public=False, tests=True))
+    pending = [name for name in masks if name.rpartition(".")[0] in typed_dicts]
+    for name in pending:
+        owner, _, key = name.rpartition(".")
+        for site in occurrences_where(anywhere, (t.occurrence.c.target == owner) & (t.occurrence.c.role == "base")):
+            inherited = f"{site.occurrence.user_fullname}.{key}"
+            if further := site.mask & found[name] & ~found.get(inherited, 0):
+                found[inherited] = found.get(inherited, 0) | further
+                pending.append(inherited)
+    return found

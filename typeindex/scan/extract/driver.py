@@ -26,7 +26,8 @@ from typeindex.model.code import ModuleCode
 from typeindex.model.facts import Import
 from typeindex.scan.extract.blockers import crash_blocker, parser_blockers, reported_blockers
 from typeindex.scan.extract.files import ScanFiles, absolute
-from typeindex.scan.extract.gate import Gate
+from typeindex.scan.extract.freshness import Freshness
+from typeindex.scan.extract.further_imports import FurtherImports
 from typeindex.scan.extract.options import ConfigurationError, scan_options
 from typeindex.scan.extract.parsing import WholeParser
 from typeindex.scan.extract.plugin import Extractor
@@ -81,7 +82,8 @@ class _Run:
             self._sources[file], self._stand_ins[file] = module, source
         self._files = ScanFiles(order.blanked, order.hidden, order.masked, order.bounds, self._stand_ins)
         self._errors = Errors(options, read_source=lambda path: read_py_file(path, self._files.read))
-        self._gate = Gate(options, self._is_own)
+        self._further = FurtherImports(options, self._is_own, lambda path: absolute(path) in self._given)
+        self._freshness = Freshness(options, self._is_own, self._further)
         self._code: dict[str, bytes] = {}
         self._imports: dict[str, list[Import] | None] = {}
         self._plugins_digest = ""
@@ -107,11 +109,11 @@ class _Run:
             ):
                 graph = build.dispatch(sources, manager, self._said, [])
         except (Exception, SystemExit) as stop:
-            self._save(manager, self._finished(manager), self._gate.vouched.keys() - manager.rechecked_modules)
+            self._save(manager, self._finished(manager), self._freshness.vouched.keys() - manager.rechecked_modules)
             result = self._explained(stop, manager)
             return Blocked(list(map(self._in_real_file, result.blockers))) if isinstance(result, Blocked) else result
         self._drop_other_entries(manager, graph)
-        self._save(manager, self._gate.written, graph.keys() - manager.rechecked_modules)
+        self._save(manager, self._freshness.written, graph.keys() - manager.rechecked_modules)
         paths = {module: state.path for module, state in graph.items() if state.path not in self._stand_ins}
         own = frozenset(module for module, path in paths.items() if path and self._is_own(path))
         finished = Finished("{}.{}".format(*self._options.python_version), own, len(manager.rechecked_modules))
@@ -142,18 +144,27 @@ class _Run:
 
     def _manager(self, sources: list[BuildSource]) -> build.BuildManager:
         order, options = self._order, self._options
-        extractor = Extractor(options, self._is_walked, self._files.read, self._deliver)
+        extractor = Extractor(
+            options,
+            self._is_walked,
+            self._deliver,
+            self._files.read,
+            self._further.modules_of,
+            self._freshness.fallbacks_of,
+        )
         loaded = set(sys.modules)
         sys.path[:0] = order.plugin_path
         configured, snapshot = build.load_plugins_from_config(options, self._errors, self._said)
         # Ours answer no hook, but must be asked for each, so they come first.
-        plugin = ChainedPlugin(options, [extractor, self._gate, *configured, DefaultPlugin(options)])
+        plugin = ChainedPlugin(
+            options, [extractor, self._freshness, self._further, *configured, DefaultPlugin(options)]
+        )
         options.process_error_codes(error_callback=build.build_error)
         # A plugin's answers depend on all the code that it ran, such as Django's settings and models.
         self._plugins_digest = _digest_of_modules(sys.modules.keys() - loaded)
         journal = read_journal(Path(order.folder))
         if journal.plugins == self._plugins_digest:
-            self._gate.vouched = journal.entries
+            self._freshness.vouched = journal.entries
         search_paths = SearchPaths((), (), order.sites, tuple(self._typeshed))
         # Relative, so that entries stay good when the project is in another folder.
         search_paths.mypy_path = tuple(dict.fromkeys((*order.roots, *map(_relative, options.mypy_path))))
@@ -174,23 +185,23 @@ class _Run:
             stderr=self._said,
             metastore=build.create_metastore(options, parallel_worker=False),
         )
-        self._gate.manager = manager
+        self._freshness.manager = self._further.manager = manager
         reset_global_state()
         return manager
 
     def _finished(self, manager: build.BuildManager) -> set[str]:
         """After a failure. mypy counts an import cycle as done before it checks the functions, so not the last."""
-        if not self._gate.written:
+        if not self._freshness.written:
             return set()
-        last = manager.scc_by_mod_id[next(reversed(self._gate.written))]
-        return self._gate.written.keys() - last.mod_ids
+        last = manager.scc_by_mod_id[next(reversed(self._freshness.written))]
+        return self._freshness.written.keys() - last.mod_ids
 
     def _save(self, manager: build.BuildManager, checked: Collection[str], untouched: Collection[str]) -> None:
         manager.commit()
         manager.metastore.close()
-        entries = {module: self._gate.vouched[module] for module in untouched}
+        entries = {module: self._freshness.vouched[module] for module in untouched}
         for module in checked:
-            entries[module] = self._gate.entry(module, self._code.get(module), self._imports.get(module))
+            entries[module] = self._freshness.entry(module, self._code.get(module), self._imports.get(module))
         write_journal(Path(self._order.folder), Journal(self._plugins_digest, entries))
 
     def _drop_other_entries(self, manager: build.BuildManager, graph: build.Graph) -> None:
@@ -205,7 +216,7 @@ class _Run:
     def _explained(self, stop: BaseException, manager: build.BuildManager) -> CheckResult:
         if not isinstance(stop, CompileError):
             is_writing = any(frame.name == "write_cache" for frame in traceback.extract_tb(stop.__traceback__))
-            writing = next(reversed(self._gate.written.values()), None) if is_writing else None
+            writing = next(reversed(self._freshness.written.values()), None) if is_writing else None
             crash = crash_blocker(stop, self._said.getvalue(), writing)
             return Blocked([crash]) if crash else Failed(f"mypy crashed: {_last_words(stop)}")
         blockers = reported_blockers(self._errors, stop)

@@ -39,6 +39,7 @@ class ScanFiles(FileSystemCache):
         self._sources: dict[str, os.stat_result | None] = {}
         self._bounds = dict(bounds) | dict.fromkeys(mypy.__path__)
         self._verdicts: dict[str, tuple[Bounds | None, bool]] = {}
+        self._above: dict[tuple[str, Bounds], bool] = {}
         self.refused_links: dict[str, str] = {}
         """By absolute path, with the reason."""
 
@@ -66,8 +67,16 @@ class ScanFiles(FileSystemCache):
                 is_link = bounds and not is_refused and os.path.islink(path)  # noqa: PTH114
                 if bounds and is_link and (reason := why_not_followed(path, bounds)):
                     self.refused_links[path], is_refused = reason, True
+                elif bounds and not is_refused and self._is_above(parent, bounds):
+                    is_refused = not self._is_above(path, bounds) and why_not_followed(path, bounds) is not None
             self._verdicts[path] = bounds, is_refused
         return self._verdicts[path]
+
+    def _is_above(self, folder: str, bounds: Bounds) -> bool:
+        """Whether it holds the repository, as the folder in which mypy runs does if the repository is a package."""
+        if (folder, bounds) not in self._above:
+            self._above[folder, bounds] = bounds[0].startswith(f"{os.path.realpath(folder).rstrip('/')}/")
+        return self._above[folder, bounds]
 
     def exists_case(self, path: str, prefix: str) -> bool:
         # mypy finds a namespace package in its parent's listing, without asking for its status.

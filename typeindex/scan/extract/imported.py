@@ -1,6 +1,7 @@
 """The modules that a file names in its imports, and in calls such as `importlib.import_module("shop.cart")`."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from importlib.util import resolve_name
 from typing import Final
@@ -12,6 +13,7 @@ from mypy.util import correct_relative_import
 
 from typeindex.model.paths import with_parents
 from typeindex.scan.extract.stand_ins import real_name
+from typeindex.scan.messages import Fallbacks
 
 IMPORTERS: Final = frozenset({"importlib.import_module", "builtins.__import__", "importlib._bootstrap.__import__"})
 _NAMES: Final = frozenset(name.rpartition(".")[2] for name in IMPORTERS)
@@ -30,7 +32,22 @@ def named_by(node: ImportBase, tree: MypyFile) -> tuple[list[str], list[str]]:
     return [parent], [f"{parent}.{name}" for name, _ in node.names] if isinstance(node, ImportFrom) else []
 
 
-def passed_over(tree: MypyFile, content: bytes) -> set[str]:
+def fallback_imports(tree: MypyFile) -> Fallbacks:
+    """The names that a module imports from more than one place."""
+    sources: dict[str, dict[tuple[str, str | None], None]] = defaultdict(dict)
+    for node in (node for node in tree.imports if node.is_top_level):
+        if isinstance(node, Import):
+            for path, alias in node.ids:
+                top = path.partition(".")[0]
+                sources[alias or top][path if alias else top, None] = None
+        elif isinstance(node, ImportFrom):
+            for module in named_by(node, tree)[0]:
+                for name, alias in node.names:
+                    sources[alias or name][module, name] = None
+    return {name: list(places) for name, places in sources.items() if len(places) > 1}
+
+
+def unchecked_imports(tree: MypyFile, content: bytes) -> set[str]:
     """The names, of modules or not, that the file imports in another platform's branch or by a call."""
     statements = (named_by(node, tree) for node in tree.imports if node.is_unreachable)
     names = [name for modules, taken in statements for name in (*modules, *taken)]
@@ -47,19 +64,23 @@ def _possible_dynamic_imports(tree: MypyFile, content: bytes) -> Iterator[str]:
         if not isinstance(node, CallExpr) or getattr(node.callee, "name", None) not in spellings:
             continue
         if found := imported_by(node, tree):
-            yield found[1]
+            yield from (module for _, module in found)
 
 
-def imported_by(call: CallExpr, tree: MypyFile) -> tuple[StrExpr, str] | None:
-    """The string, and the absolute name of the module. None if the call computes either."""
-    name = _argument(call, 0, "name")
-    if not isinstance(name, StrExpr) or _argument(call, 4, "level") is not None:
-        return None
+def imported_by(call: CallExpr, tree: MypyFile) -> list[tuple[StrExpr, str]]:
+    """The module's string and absolute name, and then those of `fromlist`. Empty if the call computes the module."""
+    name, level = _argument(call, 0, "name"), _argument(call, 4, "level")
+    if not isinstance(name, StrExpr) or not (level is None or isinstance(level, nodes.IntExpr)):
+        return []
+    dots, anchor = "." * min(level.value, 10) if level else "", _argument(call, 1, "package")
+    package = _package(nodes.NameExpr("__package__") if dots else anchor, tree)
     try:
-        module = resolve_name(name.value, _package(_argument(call, 1, "package"), tree))
+        module = resolve_name(dots + name.value, package)
     except ImportError:
-        return None
-    return (name, module) if _MODULE.fullmatch(module) else None
+        return []
+    taken = [item for item in getattr(_argument(call, 3, "fromlist"), "items", ()) if isinstance(item, StrExpr)]
+    found = [(name, module), *((item, f"{module}.{item.value}") for item in taken)]
+    return [pair for pair in found if _MODULE.fullmatch(pair[1])]
 
 
 def _argument(call: CallExpr, position: int, keyword: str) -> Expression | None:

@@ -1,6 +1,6 @@
 """The mypy plugin that hands each checked module's typed tree to the walker, just before mypy frees it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from mypy.checker import TypeChecker
@@ -10,11 +10,13 @@ from mypy.options import Options
 from mypy.plugin import Plugin
 
 from typeindex.model.code import ModuleCode
-from typeindex.scan.extract.imported import named_by, passed_over
+from typeindex.scan.extract.imported import named_by
 from typeindex.scan.extract.outline import outline
 from typeindex.scan.extract.stand_ins import as_code_of_stub, modules_of_classes, real_name
 from typeindex.scan.extract.walk.module import walk_module
+from typeindex.scan.extract.walk.scopes import Surroundings
 from typeindex.scan.extract.walk.source import SourceText
+from typeindex.scan.messages import Fallbacks
 from typeindex.source.runtime import runtime_facts
 
 
@@ -25,12 +27,14 @@ class Extractor(Plugin):
         self,
         options: Options,
         is_wanted: Callable[[MypyFile], bool],
-        read: Callable[[str], bytes],
         deliver: Callable[[str, ModuleCode], None],
+        read: Callable[[str], bytes] = lambda path: Path(path).read_bytes(),
+        further_imports: Callable[[MypyFile], Iterable[str]] = lambda tree: (),
+        fallbacks_of: Callable[[str], Fallbacks] = lambda module: {},
     ) -> None:
         super().__init__(options)
         self._is_wanted = is_wanted
-        self._read = read
+        self._read, self._further_imports, self._fallbacks_of = read, further_imports, fallbacks_of
         self._deliver = deliver
         self._checkers: dict[str, TypeChecker] = {}
 
@@ -71,9 +75,10 @@ class Extractor(Plugin):
 
     def _walk(self, tree: MypyFile, content: bytes, checker: TypeChecker | None) -> tuple[ModuleCode, set[str]]:
         assert self._modules is not None
-        statements = (named_by(node, tree) for node in tree.imports)
-        imported = passed_over(tree, content).union(*(names for both in statements for names in both))
+        statements = (named_by(node, tree) for node in tree.imports if not node.is_unreachable)
+        imported = set(self._further_imports(tree)).union(*(names for both in statements for names in both))
         # A module in which mypy asked for no hook calls nothing that it knows, and declared types serve for it.
         types = checker._type_maps[0] if checker else {}
         options = checker.options if checker else self.options.clone_for_module(tree.fullname)
-        return walk_module(tree, SourceText.of_file(content), types, self._modules, imported, options)
+        surroundings = Surroundings(self._modules, imported, self._fallbacks_of)
+        return walk_module(tree, SourceText.of_file(content), types, surroundings, options)

@@ -106,7 +106,7 @@ def _declared_in(stub: MypyFile, fullname: str) -> str | None:
     for name in members:
         classes = symbol.node.mro if symbol and isinstance(symbol.node, TypeInfo) else []
         owner = next((info for info in classes if name in _members(info)), None)
-        if owner is None:
+        if owner is None or owner.fullname == "builtins.object":
             return None
         symbol, found = owner.names.get(name), f"{owner.fullname}.{name}"
     return found

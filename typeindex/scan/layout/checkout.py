@@ -21,6 +21,7 @@ from typeindex.scan.layout.strays import has_stray_init
 from typeindex.scan.layout.walk import FileListing, has_project_file
 from typeindex.scan.records import Layout
 from typeindex.source.declared.documents import repository_of
+from typeindex.source.git import work_tree_of
 
 _ROOTS_SHOWN: Final = 4
 
@@ -36,7 +37,9 @@ def find_layout(path: Path, roots: Sequence[Path] = (), exclude: Sequence[str] =
     folder = target if target.is_dir() else target.parent
     top = _top(folder)
     # What the user names may lie anywhere.
-    bounds = (repository_of(top), *(os.path.realpath(given) for given in (target, *(folder / root for root in roots))))
+    # A repository that is itself a package has `top` above it.
+    repository = os.path.realpath(work_tree) if (work_tree := work_tree_of(folder)) else repository_of(top)
+    bounds = (repository, *(os.path.realpath(given) for given in (target, *(folder / root for root in roots))))
     own = read_declarations(folder, bounds)
     settings = read_settings(top, folder.relative_to(top), own.settings, roots, exclude, bounds)
 

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Final
 
@@ -44,13 +45,19 @@ def bases_from_imports(
 
     test_folders = {file.parent for file in bases if _PYTEST_FILE.fullmatch(file.name)} - listing.packages - {TOP}
 
+    @cache
+    def importers_by_name() -> dict[str, set[Path]]:
+        found = defaultdict(set)
+        for importer in bases:
+            for name in imports.of(importer):
+                found[name.partition(".")[0]].add(importer)
+        return found
+
     def is_test_helper(file: Path, other: Path, module: str) -> bool:
         """pytest puts a folder of tests on the path. If other code imports the name too, it means a library."""
         if other not in test_folders or module not in imports.below(other):
             return False
-        importers = [
-            importer for importer in bases if module in {name.partition(".")[0] for name in imports.of(importer)}
-        ]
+        importers = importers_by_name()[module]
         return file not in importers and all(not test_folders.isdisjoint(importer.parents) for importer in importers)
 
     def needs_its_name(file: Path, other: Path) -> bool:

@@ -126,11 +126,13 @@ class _Walk:
             listing.report(link.path, "warning", "passed_over", f"it is a link to {first}, which is indexed")
 
     def _add_unless_copy(self, project: Path, built: _Found) -> None:
-        """setuptools copies a project's modules into `build/lib`. What has no namesake there is no such copy."""
+        """setuptools copies a project's top-level packages and modules into `build/lib`. The rest is no such copy."""
         listing, name = self._listing, built.path.name
-        sources = (file for file in listing.files if file.is_relative_to(project) and "build" not in file.parts)
-        if any(name in file.parts[len(project.parts) :] for file in sources):
-            return
+        for file in (file for file in listing.files if file.is_relative_to(project) and "build" not in file.parts):
+            original = next((path for path in (file, *file.parents) if path.name == name), None)
+            if original and original != project and original.parent not in listing.packages:
+                listing.report(built.path, "warning", "passed_over", f"it is taken for a built copy of {original}")
+                return
         if is_folder(listing.top / built.path):
             self._descend(built)
         else:

@@ -6,8 +6,8 @@ modules.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Final, NamedTuple
 
 from mypy import nodes
@@ -15,24 +15,36 @@ from mypy.nodes import Expression, Var
 from mypy.types import FunctionLike, Instance, Type, get_proper_type
 
 from typeindex.model.code import Alias
-from typeindex.scan.extract.walk.bindings import Binding, in_force
+from typeindex.scan.extract.walk.bindings import Binding, Moment, in_force
 from typeindex.scan.extract.walk.calls import Passed, is_function, takes_receiver
 from typeindex.scan.extract.walk.members import alternatives, constructor, denoted_class
 from typeindex.scan.extract.walk.references import Mention
 from typeindex.scan.extract.walk.referents import Referent, class_of, referent_of
-from typeindex.scan.extract.walk.scopes import spelled
+from typeindex.scan.extract.walk.scopes import LexicalScope, spelled
 from typeindex.scan.extract.walk.state import Place, Walk
 from typeindex.scan.extract.walk.texts import bounded
 
 _SEQUENCES: Final = (nodes.TupleExpr, nodes.ListExpr)
 
 
-class Held(NamedTuple):
-    """A function, a class or another variable that a variable was given."""
+class _Named(NamedTuple):
+    """A function, a class or a variable that other code can name too."""
 
     referent: Referent
     becomes_method: bool = False
     """After `close = shut` in a class body, `door.close` binds `self` as `door.shut` does."""
+
+
+@dataclass(eq=False, slots=True)
+class _ReadName:
+    """A bare name where it is read. What it holds there is known only when the walk has met all its bindings."""
+
+    bindings: "Sequence[Binding[Given]]"
+    moment: Moment
+
+
+Given = _Named | _ReadName
+"""What an assignment gives a variable, if that may be something to call."""
 
 
 class _Call(NamedTuple):
@@ -44,9 +56,8 @@ class _Call(NamedTuple):
     callee_type: Type | None
     passed: list[Passed]
     result: Type | None
-    bindings: Sequence[Binding[Held]] | None
-    """Of a bare name. The list still grows, and had `earlier` items at the call."""
-    earlier: int
+    given: Sequence[Given] | None
+    """None for an attribute, which holds whatever is assigned to it anywhere."""
     is_implicit: bool = False
 
 
@@ -55,61 +66,52 @@ class Aliases:
 
     def __init__(self, walk: Walk) -> None:
         self._walk = walk
-        self._by_name: dict[tuple[object, str], list[Binding[Held]]] = defaultdict(list)
-        """By scope and name."""
-        self._from_afar: dict[int, list[Held]] = defaultdict(list)
-        """What functions assign after `global` or `nonlocal`, by the identity of the name's list of bindings."""
-        self._by_fullname: dict[str, list[tuple[Held, Var]]] = defaultdict(list)
+        self._by_name: dict[tuple[LexicalScope, str], list[Binding[Given]]] = defaultdict(list)
+        self._assigned: dict[str, tuple[Var, list[Given]]] = {}
+        """By full name: the variables that are definitions."""
         self._calls: list[_Call] = []
 
-    def held_by(self, value: Expression | None) -> tuple[Held, ...]:
-        """What an expression that has been walked may give, if it takes that from a name."""
+    def given_by(self, value: Expression | None, is_static: bool = False) -> tuple[Given, ...]:
+        """Of an expression that has been walked. A function that `is_static` does not become a method in a class."""
         if isinstance(value, nodes.ConditionalExpr):
-            return self.held_by(value.if_expr) + self.held_by(value.else_expr)
+            return self.given_by(value.if_expr, is_static) + self.given_by(value.else_expr, is_static)
         if isinstance(value, nodes.OpExpr) and value.op in ("or", "and"):
-            return (self.held_by(value.left) if value.op == "or" else ()) + self.held_by(value.right)
+            left = self.given_by(value.left, is_static) if value.op == "or" else ()
+            return left + self.given_by(value.right, is_static)
         if isinstance(value, nodes.AssignmentExpr):
-            return self.held_by(value.value)
+            return self.given_by(value.value, is_static)
         if isinstance(value, nodes.CallExpr):
             wrapper = next((each.target for each in self._walk.meanings.get(value.callee, ())), None)
             is_passed_on = wrapper in ("builtins.staticmethod", "typing.cast") and value.args
-            held = self.held_by(value.args[-1]) if is_passed_on else ()
-            return tuple(Held(each.referent) for each in held) if wrapper == "builtins.staticmethod" else held
+            return self.given_by(value.args[-1], is_static or wrapper != "typing.cast") if is_passed_on else ()
         referents = self._walk.meanings.get(value, ()) if value else ()
         if isinstance(value, nodes.NameExpr) and referents and referents[0].is_local:
-            return tuple(in_force(self._bindings(spelled(value)), self._walk.place.branch)[0])
-        is_in_class = self._walk.place.scope.is_class
-        return tuple(
-            Held(each, is_in_class and is_function(each.node) and each.receiver is None)
-            for each in referents
-            if _may_be_called(each)
-        )
+            return (self._read(spelled(value)),)
+        binds = self._walk.place.scope.is_class and not is_static
+        callables = filter(_may_be_called, referents)
+        return tuple(_Named(each, binds and is_function(each.node) and each.receiver is None) for each in callables)
 
-    def held_by_items(self, sequence: Expression) -> tuple[Held, ...]:
+    def given_by_items(self, sequence: Expression) -> tuple[Given, ...]:
         items = sequence.items if isinstance(sequence, _SEQUENCES) else ()
-        return tuple(held for item in items for held in self.held_by(item))
+        return tuple(given for item in items for given in self.given_by(item))
 
-    def bind(self, target: Expression, held: tuple[Held, ...]) -> None:
+    def _read(self, name: str) -> _ReadName:
+        owner = self._walk.names.owner(name, self._walk.place.scope)
+        return _ReadName(self._by_name[owner, name], self._walk.moment(owner))
+
+    def bind(self, target: Expression, given: tuple[Given, ...]) -> None:
         """After the target has been walked."""
         if isinstance(target, nodes.NameExpr):
-            self.bind_name(spelled(target), held)
-        if held and isinstance(target, nodes.RefExpr):
-            named = self._walk.meanings.get(target) or [referent_of(target.node, None)]
-            for variable in named:
+            self.bind_name(spelled(target), given)
+        if given and isinstance(target, nodes.RefExpr):
+            for variable in self._walk.meanings.get(target) or [referent_of(target.node, None)]:
                 if variable.target and isinstance(variable.node, Var):
-                    self._by_fullname[variable.target] += [(each, variable.node) for each in held]
+                    self._assigned.setdefault(variable.target, (variable.node, []))[1].extend(given)
 
-    def bind_name(self, name: str, held: tuple[Held, ...]) -> None:
-        place = self._walk.place
-        owner = self._walk.names.owner(name, place.scope)
-        if held or (owner, name) in self._by_name:
-            bindings = self._by_name[owner, name]
-            bindings.append(Binding(place.branch, held))
-            if owner is not place.scope:
-                self._from_afar[id(bindings)] += held
-
-    def _bindings(self, name: str) -> list[Binding[Held]]:
-        return self._by_name[self._walk.names.owner(name, self._walk.place.scope), name]
+    def bind_name(self, name: str, given: tuple[Given, ...]) -> None:
+        owner = self._walk.names.owner(name, self._walk.place.scope)
+        if given or self._by_name.get((owner, name)):
+            self._by_name[owner, name].append(self._walk.binding(owner, given))
 
     def note_call(
         self,
@@ -120,62 +122,33 @@ class Aliases:
         passed: list[Passed],
         result: Type | None,
     ) -> None:
-        bindings = self._bindings(mention.name) if isinstance(callee, nodes.NameExpr) else None
-        if bindings is not None or any(isinstance(each.node, Var) for each in mention.referents):
-            call = _Call(self._walk.place, mention, role, callee_type, passed, result, bindings, len(bindings or ()))
-            self._calls.append(call)
+        given = [self._read(mention.name)] if isinstance(callee, nodes.NameExpr) else None
+        if given or any(isinstance(each.node, Var) for each in mention.referents):
+            self._calls.append(_Call(self._walk.place, mention, role, callee_type, passed, result, given))
 
     def note_partial(self, function: Expression, passed: list[Passed]) -> None:
         """`functools.partial(f, 1)` counts as the call `f(1, **more)`."""
-        source, (_, *given) = self._walk.place.source, passed
-        name = function.name if isinstance(function, nodes.NameExpr | nodes.MemberExpr) else None
-        if name and (held := tuple(Held(each.referent) for each in self.held_by(function))):
-            mention = Mention(source.last_name(function, name), name, [Referent()])
-            arguments = [*given, Passed(None, None, nodes.ARG_STAR2)]
-            bindings = [Binding(self._walk.place.branch, held)]
-            self._calls.append(_Call(self._walk.place, mention, "call", None, arguments, None, bindings, 1, True))
+        if isinstance(function, nodes.NameExpr | nodes.MemberExpr):
+            place = self._walk.place
+            mention = Mention(place.source.last_name(function, function.name), function.name, [Referent()])
+            arguments = [*passed[1:], Passed(None, None, nodes.ARG_STAR2)]
+            given = self.given_by(function, is_static=True)
+            self._calls.append(_Call(place, mention, "call", None, arguments, None, given, is_implicit=True))
 
     def finish(self) -> list[Alias]:
         """Records the calls of what the called variables hold, and gives what other modules need to do the same."""
+        held = {name: _named_in(given) for name, (_, given) in self._assigned.items()}
         for call in self._calls:
-            held = self._held_at(call)
-            if not held:
-                continue
-            with self._walk.at(call.place):
-                for referent in self._reached(held, call.mention.referents[0]):
-                    self._record(call, referent)
-        aliases = (
-            self._exported(name, held, variable)
-            for name, assigned in self._by_fullname.items()
-            for held, variable in assigned
-        )
-        return list(dict.fromkeys(aliases))
-
-    def _held_at(self, call: _Call) -> list[Held]:
-        if call.bindings is None:
-            variables = (each.target or "" for each in call.mention.referents)
-            return [held for name in variables for held, _ in self._by_fullname.get(name, ())]
-        if not call.bindings:
-            return []
-        held, _ = in_force(call.bindings[: call.earlier], call.place.branch)
-        if loop := call.place.loop:
-            later = (binding for binding in call.bindings[call.earlier :] if loop.holds(binding.branch))
-            held += [each for binding in later for each in binding.meanings]
-        return held + self._from_afar.get(id(call.bindings), [])
-
-    def _reached(self, held: list[Held], variable: Referent) -> Iterator[Referent]:
-        """Those, and what the variables among them hold in turn."""
-        seen = {variable.target or variable.path}
-        pending = [(each, variable) for each in held]
-        for (referent, becomes_method), holder in pending:
-            if (name := referent.target or referent.path) in seen:
-                continue
-            seen.add(name)
-            if becomes_method and holder.receiver is not None:
-                yield replace(holder, node=referent.node, target=referent.target)
+            variables = call.mention.referents
+            if call.given is None:
+                named = [each for variable in variables for each in held.get(variable.target or "", ())]
             else:
-                yield referent
-            pending += [(each, referent) for each, _ in self._by_fullname.get(referent.target or "", ())]
+                named = _named_in(call.given)
+            for referent in _callees(named, variables[0], held) if named else ():
+                with self._walk.at(call.place):
+                    self._record(call, referent)
+        aliases = (self._exported(name, each, self._assigned[name][0]) for name in held for each in held[name])
+        return list(dict.fromkeys(aliases))
 
     def _record(self, call: _Call, referent: Referent) -> None:
         walk = self._walk
@@ -194,45 +167,75 @@ class Aliases:
                 else binder.call(referent, type_, passed, result)
             )
 
-    def _exported(self, name: str, held: Held, variable: Var) -> Alias:
-        referent = held.referent
+    def _exported(self, name: str, named: _Named, variable: Var) -> Alias:
+        referent = named.referent
         info = class_of(referent.node)
         method = constructor(info) if info else None
-        is_alike = not info and _have_same_parameters(variable.type, self._walk.inference.declared_type(referent))
+        own, parameters = _parameters(variable.type), _parameters(self._walk.inference.declared_type(referent))
+        is_alike = not info and own is not None and own == parameters
+        keywords = tuple(
+            sorted({name for each in parameters or () for name, kind in each if name and not kind.is_star()})
+        )
         names = (info.fullname if info else referent.target, referent.path, (method or referent).target)
         target, path, callee = (each and bounded(each) for each in names)
         skipped = int(takes_receiver(referent)) if is_alike else None
-        return Alias(bounded(name), target, path, callee, skipped, held.becomes_method)
+        return Alias(bounded(name), target, path, callee, skipped, named.becomes_method, keywords)
 
 
-def paired(target: Expression, value: Expression) -> Iterator[tuple[Expression, Expression]]:
-    """The parts of `a, b = c, d` that belong together. Any other assignment is one pair."""
-    targets, values = _plain_items(target), _plain_items(value)
-    if targets and len(targets) == len(values):
-        for pair in zip(targets, values, strict=True):
-            yield from paired(*pair)
-    else:
+def _named_in(given: Sequence[Given]) -> list[_Named]:
+    """Follows the bare names to what they hold."""
+    pending, followed, found = list(given), set(), []
+    for each in pending:
+        if isinstance(each, _Named):
+            found.append(each)
+        elif each.bindings and each not in followed:
+            followed.add(each)
+            pending += in_force(each.bindings, each.moment)[0]
+    return found
+
+
+def _callees(named: list[_Named], variable: Referent, held: Mapping[str, list[_Named]]) -> Iterator[Referent]:
+    """What a call of `variable` calls: each of `named` and, where that is a variable too, what it holds."""
+    seen = {variable.target or variable.path}
+    pending = [(each, variable) for each in named]
+    for (referent, becomes_method), holder in pending:
+        if (name := referent.target or referent.path) in seen:
+            continue
+        seen.add(name)
+        is_bound = becomes_method and holder.receiver is not None
+        yield replace(holder, node=referent.node, target=referent.target) if is_bound else referent
+        pending += [(each, referent) for each in held.get(referent.target or "", ())]
+
+
+def paired(target: Expression, value: Expression | None) -> Iterator[tuple[Expression, Expression | None]]:
+    """Each target of `a, *b = c, d, e` with its value, or with None if the statement does not show it."""
+    if not isinstance(target, _SEQUENCES):
         yield target, value
-
-
-def _plain_items(node: Expression) -> list[Expression]:
-    items = node.items if isinstance(node, _SEQUENCES) else []
-    return [] if any(isinstance(item, nodes.StarExpr) for item in items) else items
+        return
+    values: list[Expression | None] = list(value.items) if isinstance(value, _SEQUENCES) else []
+    star = next((at for at, item in enumerate(target.items) if isinstance(item, nodes.StarExpr)), None)
+    is_plain = not any(isinstance(item, nodes.StarExpr) for item in values)
+    if star is not None:
+        values[star : len(values) - len(target.items[star + 1 :])] = [None]
+    for part, given in zip(target.items, values if is_plain else [], strict=False):
+        yield from paired(part, given)
+    for part in target.items[len(values) if is_plain else 0 :]:
+        yield from paired(part, None)
 
 
 def _may_be_called(referent: Referent) -> bool:
-    """An instance is left out, since its type tells whose `__call__` runs."""
+    """An instance of a class is left out, since its type tells whose `__call__` runs."""
     node = referent.node
     if referent.is_local or node is None:
         return not referent.is_local and referent.path is not None and referent.receiver is None
     if isinstance(node, Var):
-        return type(node.type) is not Instance
+        return type(node.type) is not Instance or node.type.type.is_protocol
     return is_function(node) or class_of(node) is not None
 
 
-def _have_same_parameters(first: Type | None, second: Type | None) -> bool:
-    def parameters(type_: Type | None) -> list[object] | None:
-        proper = get_proper_type(type_)
-        return [(item.arg_names, item.arg_kinds) for item in proper.items] if isinstance(proper, FunctionLike) else None
-
-    return (own := parameters(first)) is not None and own == parameters(second)
+def _parameters(type_: Type | None) -> list[list[tuple[str | None, nodes.ArgKind]]] | None:
+    """For each overload."""
+    proper = get_proper_type(type_)
+    if not isinstance(proper, FunctionLike):
+        return None
+    return [list(zip(item.arg_names, item.arg_kinds, strict=True)) for item in proper.items]

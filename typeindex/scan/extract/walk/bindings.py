@@ -1,4 +1,4 @@
-"""Which of the statements that bind a name may be in force at a place, as far as the nesting of blocks tells."""
+"""Which of the statements that bind a name may be in force at a place, as far as their order and nesting tell."""
 
 from __future__ import annotations
 
@@ -23,17 +23,40 @@ class Branch:
         return other is self
 
 
+class Moment(NamedTuple):
+    """When a name is bound or read, as seen from the scope that owns it."""
+
+    branch: Branch
+    loop: Branch | None
+    time: int
+    """How many bindings the walk had met. For code in an inner function, when it met that function."""
+    is_in_inner_function: bool
+    """Such code may run at any later time."""
+
+
 class Binding(NamedTuple, Generic[T]):
     """One statement that binds a name, with what the name may then stand for."""
 
-    branch: Branch
+    moment: Moment
     meanings: tuple[T, ...]
 
 
-def in_force(bindings: Sequence[Binding[T]], here: Branch) -> tuple[list[T], bool]:
-    """What a name may stand for after these bindings, and whether one of them is sure to have run."""
+def in_force(bindings: Sequence[Binding[T]], read: Moment) -> tuple[list[T], bool]:
+    """What a name may stand for where it is read, and whether one of the bindings is sure to have run by then."""
+    sure, since = None, bindings
     for position in reversed(range(len(bindings))):
-        if (sure := bindings[position].branch).holds(here):
-            since = (binding for binding in bindings[position:] if sure.holds(binding.branch))
-            return [meaning for binding in since for meaning in binding.meanings], True
-    return [meaning for binding in bindings for meaning in binding.meanings], False
+        bound = bindings[position].moment
+        if bound.time <= read.time and not bound.is_in_inner_function and bound.branch.holds(read.branch):
+            sure, since = bound.branch, bindings[position:]
+            break
+    possible = (each for each in since if _may_precede(each.moment, read, sure))
+    return [meaning for binding in possible for meaning in binding.meanings], sure is not None
+
+
+def _may_precede(bound: Moment, read: Moment, sure: Branch | None) -> bool:
+    """`sure` is the branch of the last binding that has surely run. One outside it belongs to another way through."""
+    if bound.is_in_inner_function:
+        return True
+    if sure and not sure.holds(bound.branch):
+        return False
+    return bound.time <= read.time or read.is_in_inner_function or bool(read.loop and read.loop.holds(bound.branch))

@@ -10,7 +10,6 @@ from mypy.nodes import ClassDef, Decorator, Expression, FuncDef, FuncItem, Overl
 from mypy.types import CallableType, TypeVarType
 
 from typeindex.model.code import Decoration
-from typeindex.scan.extract.walk.aliases import Held
 from typeindex.scan.extract.walk.annotations import Annotations
 from typeindex.scan.extract.walk.bindings import Branch
 from typeindex.scan.extract.walk.expressions import Expressions
@@ -63,28 +62,30 @@ class DefinitionVisitor:
                     self._annotations.visit(type_, lines)
             info = None if node.is_static or node.is_class else outer.scope.info
             receiver = walk.inference.instance_of(info) if info else None
-            defaults = [aliases.held_by(argument.initializer) for argument in node.arguments]
+            defaults = [aliases.given_by(argument.initializer, is_static=True) for argument in node.arguments]
             copies = _checked_copies(node)
             # A copy has lost some annotations, and the original has no types.
             for copy in dict.fromkeys([*copies, node]):
-                scope = LexicalScope(f"{fullname}.<locals>", walk.place.scope, is_local=True)
+                scope = LexicalScope(
+                    f"{fullname}.<locals>", walk.place.scope, is_local=True, defined_at=walk.bindings_met
+                )
                 for position, argument in enumerate(copy.arguments):
                     inferred = receiver if position == 0 else None
                     if not node.fullname and not argument.kind.is_star():  # mypy has not analysed the function.
                         inferred = self._annotations.instance_of(argument.type_annotation) or inferred
                     parameter = Referent(argument.variable, is_local=True, blame=user, inferred=inferred)
                     scope.names[argument.variable.name] = parameter
-                is_second_look = outer.is_second_look or copy not in copies
+                is_walked_again = outer.is_walked_again or copy not in copies
                 inner = walk.place._replace(
                     scope=scope,
                     branch=Branch(outer.branch),
                     loop=None,
                     guards_imports=False,
-                    is_second_look=is_second_look,
+                    is_walked_again=is_walked_again,
                 )
                 with walk.at(inner):
                     for argument, held in zip(node.arguments, defaults, strict=True):
-                        aliases.bind_name(argument.variable.name, tuple(Held(each.referent) for each in held))
+                        aliases.bind_name(argument.variable.name, held)
                 self.pending.append((inner, copy.body.body))
         self._define(node.name, node)
 
@@ -124,7 +125,8 @@ class DefinitionVisitor:
 
     def _define(self, name: str, node: nodes.SymbolNode | None) -> None:
         place = self._walk.place
-        self._walk.note_definition(name)
+        if name in place.scope.imports:
+            self._walk.bind_imported_name(name, place.scope, None)
         if name not in place.scope.names or (name in place.scope.unreached and not place.is_unreachable):
             place.scope.names[name] = Referent(node, is_local=True) if place.scope.is_local else None
             place.scope.unreached.discard(name)

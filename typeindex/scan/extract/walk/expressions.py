@@ -12,25 +12,21 @@ from mypy.parse import load_from_raw
 from mypy.types import Type
 
 from typeindex.model.nodes import is_invented
-from typeindex.model.uses import UNTRACKED_MODULES
-from typeindex.scan.extract.imported import IMPORTERS
 from typeindex.scan.extract.walk import guards, special_methods
-from typeindex.scan.extract.walk.aliases import Aliases, Held
+from typeindex.scan.extract.walk.aliases import Aliases, Given
 from typeindex.scan.extract.walk.calls import Passed
 from typeindex.scan.extract.walk.findings import FoundOccurrence
-from typeindex.scan.extract.walk.imports import ImportVisitor
 from typeindex.scan.extract.walk.members import constructor, member_in
 from typeindex.scan.extract.walk.references import (
     Mention,
-    record_call,
     record_special,
-    record_value_call,
     resolve_member,
+    with_alternative_members,
 )
 from typeindex.scan.extract.walk.referents import Referent, class_of
 from typeindex.scan.extract.walk.scopes import spelled
 from typeindex.scan.extract.walk.source import SourceText, Span
-from typeindex.scan.extract.walk.spelled_names import record_fields, record_key, record_listed
+from typeindex.scan.extract.walk.spelled_names import record_key
 from typeindex.scan.extract.walk.state import Walk
 from typeindex.scan.extract.walk.texts import value_of
 
@@ -39,16 +35,6 @@ OPERAND: Final = "operand"
 
 LITERAL: Final = frozenset({"typing.Literal", "typing_extensions.Literal"})
 ANNOTATED: Final = frozenset({"typing.Annotated", "typing_extensions.Annotated"})
-_TYPE_ARGUMENTS: Final = {
-    f"{module}.{name}": position
-    for module in ("typing", "typing_extensions")
-    for name, position in (("cast", 0), ("assert_type", 1), ("NewType", 1), ("TypedDict", 1), ("TypeAliasType", 1))
-}
-_TYPE_VARIABLES: Final = frozenset({"typing.TypeVar", "typing_extensions.TypeVar"})
-_NAMED_TUPLES: Final = frozenset({"typing.NamedTuple", "typing_extensions.NamedTuple"})
-_CLASS_TESTS: Final = frozenset({"builtins.isinstance", "builtins.issubclass", "builtins.super"})
-_TAKE_TYPES: Final = frozenset({*_TYPE_ARGUMENTS, *_TYPE_VARIABLES, *_CLASS_TESTS})
-_REFERENCES: Final = (nodes.NameExpr, nodes.MemberExpr, nodes.SuperExpr)
 _LEAVES: Final = (
     nodes.IntExpr,
     nodes.BytesExpr,
@@ -66,7 +52,6 @@ class Expressions:
         self.walk = walk
         self.type_of = walk.inference.type_of
         self.aliases = Aliases(walk)
-        self.imports = ImportVisitor(walk)
         self.last_callee: FoundOccurrence | None = None
         """The occurrence of the outermost name in the expression that was walked last, for a decorator."""
         # mypy's visitors are compiled, and cannot be subclassed.
@@ -76,7 +61,6 @@ class Expressions:
             nodes.NameExpr: self._name,
             nodes.MemberExpr: self._reference,
             nodes.SuperExpr: self._reference,
-            nodes.CallExpr: self._call,
             nodes.IndexExpr: self._index,
             nodes.SliceExpr: self._slice,
             nodes.OpExpr: self._binary,
@@ -120,15 +104,15 @@ class Expressions:
         target: Expression | None,
         value: Referent | None = None,
         type_: Type | None = None,
-        held: tuple[Held, ...] = (),
+        given: tuple[Given, ...] = (),
     ) -> None:
-        """`held` is what a call of the target would then call."""
+        """`given` is what a call of the target would then call."""
         if isinstance(target, nodes.NameExpr):
             self._assign_name(target, value, type_)
         else:
             self.visit(target, "write")
         if target is not None:
-            self.aliases.bind(target, held)
+            self.aliases.bind(target, given)
 
     def _assign_name(self, target: nodes.NameExpr, value: Referent | None, type_: Type | None) -> None:
         """The first assignment to a name defines it, and is no occurrence."""
@@ -154,7 +138,7 @@ class Expressions:
         return _derived(referent)
 
     def iterate_into(self, target: Expression, sequence: Expression, is_async: bool) -> None:
-        self.assign(target, self.iterate(sequence, is_async), held=self.aliases.held_by_items(sequence))
+        self.assign(target, self.iterate(sequence, is_async), given=self.aliases.given_by_items(sequence))
 
     def fragment(self, text: str, start: Span) -> bool:
         """Walks an annotation that mypy's tree has as a string, or in part. False if it is no expression."""
@@ -193,7 +177,7 @@ class Expressions:
         return referent
 
     def _reference(self, node: nodes.NameExpr | nodes.MemberExpr | nodes.SuperExpr, role: str) -> Referent:
-        span, name, referents, receiver = self._mention(node, role)
+        span, name, referents, receiver = self.mention(node, role)
         for referent in referents:
             self.last_callee = self._note(span, name, referent, receiver, role)
         return referents[0]
@@ -206,7 +190,7 @@ class Expressions:
             finding.constructor = method.target
         return finding
 
-    def _mention(self, node: nodes.NameExpr | nodes.MemberExpr | nodes.SuperExpr, role: str) -> Mention:
+    def mention(self, node: nodes.NameExpr | nodes.MemberExpr | nodes.SuperExpr, role: str) -> Mention:
         """Walks all of a reference but its last name."""
         if isinstance(node, nodes.NameExpr):
             name = spelled(node)
@@ -224,6 +208,9 @@ class Expressions:
             found = [*referents, *(each for other in base.others for each in self._member_of(other, node)[1])]
             first, *others = {each.target or each.path: each for each in found}.values()
             referents = [replace(first, others=tuple(others)), *others]
+            self.walk.note_alternatives(referents)
+        if self.walk.class_alternatives and not self.walk.place.is_unreachable:
+            referents = with_alternative_members(self.walk, referents, node.name)
         return Mention(self.walk.place.source.last_name(node, node.name), node.name, referents, receiver)
 
     def _member_of(self, base: Referent | None, node: nodes.MemberExpr) -> tuple[Type | None, list[Referent]]:
@@ -256,86 +243,16 @@ class Expressions:
             found.is_local = found.is_local and is_invented(owner.fullname)
         return Mention(span, name, [found], receiver)
 
-    def _call(self, node: nodes.CallExpr, role: str) -> Referent | None:
-        walk, callee = self.walk, node.callee
-        if isinstance(callee, nodes.MemberExpr) and callee.end_line is None and type(callee.expr) is nodes.StrExpr:
-            # mypy spells an f-string as calls of `format` and `join`.
-            for argument in node.args:
-                self.visit(argument, OPERAND)
-            return Referent(is_local=True, inferred=walk.inference.builtin("str"))
-        mention = None
-        if isinstance(callee, nodes.IndexExpr) and (generic := self._generic_class(callee)):
-            mention = self._mention(generic, role)
-            self.visit(callee.index, "annotation")
-        elif isinstance(callee, _REFERENCES):
-            mention = self._mention(callee, OPERAND)
-        referent = mention.referents[0] if mention else self.visit(callee, OPERAND)
-        target = referent.target if referent else None
-        passed = []
-        for position, (argument, kind, keyword) in enumerate(
-            zip(node.args, node.arg_kinds, node.arg_names, strict=True)
-        ):
-            if target in _NAMED_TUPLES and position == 1:
-                self._named_tuple_fields(argument)
-                passed.append(Passed(self.type_of(argument, None), None, kind, keyword))
-                continue
-            own_role = _role_of_argument(target, position, keyword) if target in _TAKE_TYPES else "read"
-            passed.append(self.passed(argument, own_role, kind, keyword))
-        callee_type = self.type_of(callee, referent)
-        is_unchecked = referent is not None and referent.is_unchecked
-        result = (None if is_unchecked else self.type_of(node, None)) or walk.inference.result_of(callee_type)
-        if mention is None:
-            record_value_call(walk, walk.place.source.last_character(callee), callee_type, passed, result)
-            self.last_callee = None
-        else:
-            call_role = "decorator" if role == "decorator" else "call"
-            self._beyond_callee(node, mention, callee_type, passed)
-            self.aliases.note_call(callee, mention, call_role, callee_type, passed, result)
-            self.last_callee = record_call(walk, mention, call_role, callee_type, passed, result)
-            if (names := special_methods.BY_BUILTIN.get(target or "")) and passed and passed[0].kind == ARG_POS:
-                rest = passed[1:2] if target in ("builtins.divmod", "builtins.pow", "builtins.round") else []
-                record_special(walk, mention.span, passed[0].type, names, rest, result)
-        # What a container's method gives is Any because of the container's own type.
-        is_generic = target is not None and target.partition(".")[0] in UNTRACKED_MODULES
-        blame = referent.blame if referent and not is_generic else None
-        return Referent(is_local=True, blame=blame, inferred=result, is_unchecked=is_unchecked)
-
-    def _beyond_callee(
-        self, node: nodes.CallExpr, mention: Mention, callee_type: Type | None, passed: list[Passed]
-    ) -> None:
-        """Records what a call names or calls by way of its arguments."""
-        target = mention.referents[0].target
-        record_fields(self.walk, node, mention, callee_type, passed)
-        if target in IMPORTERS:
-            self.imports.dynamic(node)
-        elif target == "functools.partial" and node.arg_kinds[:1] == [ARG_POS]:
-            self.aliases.note_partial(node.args[0], passed)
-        elif mention.name in ("append", "extend") and isinstance(node.callee, nodes.MemberExpr) and node.args:
-            record_listed(self.walk, node.callee.expr, node.args[0])
-
-    def _named_tuple_fields(self, fields: Expression) -> None:
-        """The second of each pair is an annotation."""
-        for pair in _items(fields):
-            for position, part in enumerate(_items(pair)):
-                self.visit(part, "annotation" if position else "read")
-
-    def _generic_class(self, node: nodes.IndexExpr) -> nodes.NameExpr | nodes.MemberExpr | None:
-        """The `Box` of `Box[int]()`."""
-        base = node.base
-        if isinstance(base, nodes.NameExpr | nodes.MemberExpr) and class_of(base.node) and node.analyzed:
-            return base
-        return None
-
     def _index(self, node: nodes.IndexExpr, role: str, value: Passed | None = None) -> Referent | None:
         base = self.visit(node.base, role if role in ("annotation", "base") else OPERAND)
         info = class_of(base.node) if base else None
         target = (base.target or base.path) if base else None
         is_type = role in ("annotation", "base") or node.analyzed is not None or (info and not info.is_enum)
         if target in LITERAL:
-            for item in _items(node.index):
+            for item in items_of(node.index):
                 self.visit(None if isinstance(item, nodes.StrExpr) else item, "annotation")
         elif target in ANNOTATED:
-            for position, item in enumerate(_items(node.index)):
+            for position, item in enumerate(items_of(node.index)):
                 self.visit(item, "read" if position else "annotation")
         elif is_type:
             self.visit(node.index, "annotation")
@@ -418,7 +335,7 @@ class Expressions:
 
     def _walrus(self, node: nodes.AssignmentExpr, role: str) -> Referent | None:
         value = self.visit(node.value)
-        self.assign(node.target, value, self.type_of(node.value, value), self.aliases.held_by(node.value))
+        self.assign(node.target, value, self.type_of(node.value, value), self.aliases.given_by(node.value))
         return _derived(value)
 
     def _conditional(self, node: nodes.ConditionalExpr, role: str) -> None:
@@ -463,11 +380,11 @@ class Expressions:
     def _lambda(self, node: nodes.LambdaExpr, role: str) -> None:
         for argument in node.arguments:
             self.visit(argument.initializer)
-        defaults = [self.aliases.held_by(argument.initializer) for argument in node.arguments]
-        with self.walk.at(self.walk.in_local_scope()):
-            for argument, held in zip(node.arguments, defaults, strict=True):
+        defaults = [self.aliases.given_by(argument.initializer, is_static=True) for argument in node.arguments]
+        with self.walk.at(self.walk.in_local_scope(is_lambda=True)):
+            for argument, given in zip(node.arguments, defaults, strict=True):
                 self.walk.place.scope.names[argument.variable.name] = Referent(argument.variable, is_local=True)
-                self.aliases.bind_name(argument.variable.name, held)
+                self.aliases.bind_name(argument.variable.name, given)
             self.visit(node.expr())
 
     def _symbol(self, symbol: str, after: Expression, within: Expression) -> Span:
@@ -480,13 +397,5 @@ def _derived(referent: Referent | None) -> Referent | None:
     return Referent(is_local=True, blame=referent.blame) if referent and referent.blame else None
 
 
-def _items(node: Expression) -> list[Expression]:
+def items_of(node: Expression) -> list[Expression]:
     return node.items if isinstance(node, nodes.TupleExpr | nodes.ListExpr) else [node]
-
-
-def _role_of_argument(callee: str | None, position: int, keyword: str | None) -> str:
-    if callee in _CLASS_TESTS:
-        return OPERAND
-    if callee in _TYPE_VARIABLES:
-        return "annotation" if keyword in ("bound", "default") or (position and not keyword) else "read"
-    return "annotation" if callee and _TYPE_ARGUMENTS.get(callee) == position and not keyword else "read"

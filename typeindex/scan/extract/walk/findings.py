@@ -39,7 +39,7 @@ class FoundOccurrences:
 
     module: str
     found: list[FoundOccurrence] = field(default_factory=list)
-    second_look: list[FoundOccurrence] = field(default_factory=list)
+    found_again: list[FoundOccurrence] = field(default_factory=list)
     """These count only at the places that have no other."""
     imports: dict[str, Import] = field(default_factory=dict)
     decorations: list[tuple[Decoration, FoundOccurrence | None]] = field(default_factory=list)
@@ -50,15 +50,15 @@ class FoundOccurrences:
     def take_lines(self, other: "FoundOccurrences", lines: Container[int]) -> list[FoundOccurrence]:
         """Adds what another walk of the module found on some lines, and gives its occurrences there."""
         taken = [finding for finding in other.found if finding.span.line in lines]
-        self.second_look += taken
+        self.found_again += taken
         self.decorations += [pair for pair in other.decorations if pair[0].line in lines]
         self.imports = other.imports | self.imports
         return taken
 
     def code(self) -> ModuleCode:
         code = ModuleCode(imports=sorted(self.imports.values()), unknown_nodes=list(dict.fromkeys(self.unknown_nodes)))
-        seen = {finding.span for finding in self.found} if self.second_look else set()
-        self.found += [finding for finding in self.second_look if finding.span not in seen]
+        seen = {finding.span for finding in self.found} if self.found_again else set()
+        self.found += [finding for finding in self.found_again if finding.span not in seen]
         texts = _Texts()
         # A function with constrained type variables is walked once for each constraint.
         numbers: dict[_Identity, int] = {}

@@ -6,7 +6,6 @@ from mypy.nodes import CallExpr, ImportAll, ImportBase, ImportFrom, MypyFile
 from typeindex.model.facts import Import
 from typeindex.model.paths import with_parents
 from typeindex.scan.extract.imported import imported_by
-from typeindex.scan.extract.walk.bindings import Binding
 from typeindex.scan.extract.walk.referents import Referent
 from typeindex.scan.extract.walk.scopes import LexicalScope
 from typeindex.scan.extract.walk.source import Span
@@ -43,7 +42,9 @@ class ImportVisitor:
         for name, alias in node.names:
             referent = walk.names.imported(module, name)
             span = self._seek(node, span, name)
-            walk.record(span, "import", name, referent)
+            for each in (referent, *referent.others):
+                walk.record(span, "import", name, each)
+            walk.note_alternatives((referent, *referent.others))
             if walk.names.module(submodule := f"{module.path}.{name}").node:
                 self._add_import(submodule, node.line)
             if alias:
@@ -66,10 +67,13 @@ class ImportVisitor:
     def dynamic(self, call: CallExpr) -> None:
         """A call of `importlib.import_module`, or of its like."""
         walk = self._walk
-        if found := imported_by(call, walk.names.tree):
-            string, path = found
-            walk.record(walk.place.source.inside(string), "import", path.rpartition(".")[2], walk.names.module(path))
-            for each in with_parents(path):
+        for position, (string, path) in enumerate(imported_by(call, walk.names.tree)):
+            parent, _, name = path.rpartition(".")
+            module = walk.names.module(path)
+            is_module = position == 0 or module.node is not None
+            referent = module if is_module else walk.names.imported(walk.names.module(parent), name)
+            walk.record(walk.place.source.inside(string), "import", name, referent)
+            for each in with_parents(path) if is_module else ():
                 self._add_import(each, string.line, is_dynamic=True)
 
     def _add_import(self, path: str, line: int, is_dynamic: bool = False) -> None:
@@ -77,7 +81,8 @@ class ImportVisitor:
         place, imports = walk.place, walk.findings.imports
         if path.startswith(".") or path in ("", walk.names.tree.fullname):
             return
-        kind = "in_function" if place.in_function else "type_checking" if place.is_for_type_checkers else "top_level"
+        is_in_function = walk.moment(walk.names.top).is_in_inner_function
+        kind = "in_function" if is_in_function else "type_checking" if place.is_for_type_checkers else "top_level"
         row = Import(bounded(path), line, kind, walk.names.module(path).node is None, is_dynamic)
         imports[path] = imports[path].joined(row) if path in imports else row
 
@@ -97,12 +102,11 @@ class ImportVisitor:
 
     def _add_binding(self, name: str, referent: Referent, scope: LexicalScope) -> None:
         walk = self._walk
-        bindings = scope.imports.setdefault(name, [])
-        if not bindings and name in scope.names and not scope.is_local:
-            bindings.append(Binding(walk.place.branch.parent or walk.place.branch, (None,)))
-        if bindings or walk.place.branch.parent:
-            walk.contested.add(name)
-        bindings.append(Binding(walk.place.branch, (referent,)))
+        branch = walk.place.branch
+        if name not in scope.imports and name in scope.names and not scope.is_local:
+            with walk.at(walk.place._replace(branch=branch.parent or branch)):
+                walk.bind_imported_name(name, scope, None)
+        walk.bind_imported_name(name, scope, referent)
 
     def _bind(self, name: str, referent: Referent) -> None:
         """As for mypy, the first import counts, unless it is for another platform or version."""

@@ -2,7 +2,7 @@
 
 import gc
 import sys
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Final
 
 from mypy.checker_state import checker_state
@@ -17,7 +17,7 @@ from typeindex.scan.extract.walk.dropped import dropped_code
 from typeindex.scan.extract.walk.inference import Inference
 from typeindex.scan.extract.walk.members import alternatives, denoted_class, instance_class
 from typeindex.scan.extract.walk.referents import Referent, class_of
-from typeindex.scan.extract.walk.scopes import NameLookup
+from typeindex.scan.extract.walk.scopes import NameLookup, Surroundings
 from typeindex.scan.extract.walk.source import SourceText
 from typeindex.scan.extract.walk.state import Walk
 from typeindex.scan.extract.walk.statements import Statements
@@ -30,11 +30,11 @@ def walk_module(
     tree: MypyFile,
     source: SourceText,
     types: Mapping[Expression, Type],
-    modules: dict[str, MypyFile],
-    imported: Collection[str],
+    surroundings: Surroundings,
     options: Options,
 ) -> tuple[ModuleCode, set[str]]:
-    """With the modules that tell what its unchecked code means. `imported` may be loaded for this one's sake."""
+    """With the modules that tell what its unchecked code means."""
+    modules = surroundings.modules
     # Checking a call numbers fresh type variables, and later numbers reach the cache.
     next_id, limit = TypeVarId.next_raw_id, sys.getrecursionlimit()
     sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
@@ -43,12 +43,12 @@ def walk_module(
     gc.disable()
     try:
         inference = Inference(tree, types, modules, options)
-        walk = Walk(NameLookup(tree, modules, imported), source, inference)
+        walk = Walk(NameLookup(tree, surroundings), source, inference)
         with checker_state.set(inference.checker), state.strict_optional_set(options.strict_optional):
             aliases = Statements(walk).visit_module(tree.defs)
             statements, lines = dropped_code(tree.path, source, walk.seen, options)
             if lines:
-                again = Walk(NameLookup(tree, modules, imported), source, inference)
+                again = Walk(NameLookup(tree, surroundings), source, inference)
                 Statements(again).visit_module(statements)
                 walk.unchecked += [each.referent for each in walk.findings.take_lines(again.findings, lines)]
         code = walk.findings.code()
@@ -71,5 +71,5 @@ def _modules_of(referents: Iterable[Referent], modules: Mapping[str, MypyFile]) 
         classes = [class_of(referent.node), *(denoted_class(each) or instance_class(each) for each in receivers)]
         found.update(base.module_name for info in classes if info for base in info.mro)
         if referent.node and referent.target:
-            found.update([name for name in with_parents(referent.target)[:-1] if name in modules][-1:])
+            found.update([name for name in with_parents(referent.target) if name in modules][-1:])
     return found

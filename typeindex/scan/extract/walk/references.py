@@ -28,7 +28,9 @@ def resolve_member(
 ) -> list[Referent]:
     """What `base.name` may mean: one referent at least. `node` is what mypy bound it to, if anything."""
     if base and isinstance(base.node, MypyFile):
-        return [walk.names.in_module(base, name, node)]
+        member = walk.names.in_module(base, name, node)
+        walk.note_alternatives((member, *member.others))
+        return [member, *member.others]
     found = walk.inference.members(receiver, name) if receiver else []
     if base and base.path and found and class_of(base.node):
         return [replace(found[0], path=f"{base.path}.{name}", receiver_class=base.receiver_class)]
@@ -43,6 +45,18 @@ def resolve_member(
         blame = base.hidden_by if base else None
     path = f"{base.path}.{name}" if base and is_as_written else None
     return [*found, Referent(path=path, hidden_by=blame, blame=blame)]
+
+
+def with_alternative_members(walk: Walk, members: list[Referent], name: str) -> list[Referent]:
+    """Adds those of the classes that another import may have put in the place of the receiver's."""
+    found = {each.target or each.path: each for each in members}
+    for member in members:
+        own = member.receiver.type if type(member.receiver) is Instance else None
+        for info in walk.class_alternatives.get(own, ()) if own else ():
+            for other in walk.inference.members(walk.inference.instance_of(info), name):
+                if other.target:
+                    found.setdefault(other.target, replace(other, is_unchecked=True))
+    return list(found.values())
 
 
 def _missing_package(walk: Walk, type_: AnyType) -> str | None:

@@ -5,9 +5,9 @@ mypy binds no names in annotations or in code for another platform, and keeps no
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
-from typing import Final
+from typing import Final, NamedTuple
 
 from mypy.nodes import LDEF, MypyFile, NameExpr, SymbolNode, TypeInfo
 from mypy.types import Type
@@ -16,6 +16,7 @@ from mypy.util import correct_relative_import
 from typeindex.model.paths import with_parents
 from typeindex.scan.extract.walk.bindings import Binding
 from typeindex.scan.extract.walk.referents import Referent, referent_of
+from typeindex.scan.messages import Fallbacks
 
 _NO_DEFINITIONS: Final = frozenset(
     {"None", "True", "False", "__debug__", "__class__", "__module__", "__qualname__", "__builtins__", "__loader__"}
@@ -43,6 +44,8 @@ class LexicalScope:
     """Names that so far only an import which mypy passed over has bound."""
     inferred: dict[str, Type | None] = field(default_factory=dict)
     """The types of the first values of its variables, which mypy lacks in code that it does not check."""
+    defined_at: int | None = None
+    """Of a function: how many bindings the walk had met when it met the function."""
     globals: set[str] = field(default_factory=set)
     nonlocals: set[str] = field(default_factory=set)
     imports: dict[str, list[Binding[Referent | None]]] = field(default_factory=dict)
@@ -52,14 +55,23 @@ class LexicalScope:
         return self.info or (self.parent.enclosing_class() if self.parent else None)
 
 
+class Surroundings(NamedTuple):
+    """What the walk of a module knows of other modules."""
+
+    modules: dict[str, MypyFile]
+    imported: Collection[str]
+    """The names that it imports. Those that are modules have been loaded for its sake."""
+    fallbacks_of: Callable[[str], Fallbacks]
+
+
 class NameLookup:
     """Looks up the names of one module."""
 
-    def __init__(self, tree: MypyFile, modules: dict[str, MypyFile], imported: Iterable[str]) -> None:
+    def __init__(self, tree: MypyFile, surroundings: Surroundings) -> None:
         self.tree = tree
         self.top = LexicalScope(tree.fullname)
         self.star_imports: list[str] = []
-        self._modules = modules
+        self._modules, imported, self._fallbacks_of = surroundings
         self._builtins: dict[SymbolNode, Referent] = {}
         # Which other modules are loaded depends on what the cache held, so they must not count.
         self._visible = {"builtins", tree.fullname, *tree.module_refs}
@@ -90,7 +102,25 @@ class NameLookup:
             found = referent_of(self._module(f"{module.node.fullname}.{name}"), path)
         if found.node is None and "__getattr__" in module.node.names:
             found.blame = f"{module.node.fullname}.__getattr__"
-        return found
+        return found if module.node is self.tree else self._with_fallbacks(found, module.node, name)
+
+    def _with_fallbacks(self, found: Referent, module: MypyFile, name: str) -> Referent:
+        """Adds what else a first-party module imports under the name. A resolved meaning comes first."""
+        symbol = module.names.get(name)
+        # A package may pass on the variable that mypy made up for an import that it could not find.
+        owner, _, own_name = (symbol.fullname or "" if symbol else "").rpartition(".")
+        places = self._fallbacks_of(module.fullname).get(name) or self._fallbacks_of(owner).get(own_name)
+        if not places:
+            return found
+        meanings = {found.target: found}
+        for path, taken in places:
+            source = self._modules.get(path)
+            member = source.names.get(taken) if source and taken else None
+            node = member.node if member else self._modules.get(f"{path}.{taken}") if taken else source
+            if (other := referent_of(node, found.path)).target:
+                meanings.setdefault(other.target, replace(other, is_unchecked=True))
+        first, *others = sorted(meanings.values(), key=lambda each: each.target is None)
+        return replace(first, others=tuple(others))
 
     def imported(self, module: Referent, name: str) -> Referent:
         """As `in_module`, for `from module import name`."""
@@ -164,6 +194,8 @@ class NameLookup:
             found.path = found.path or f"{self.tree.fullname}.{name}"
         else:
             self._trace_to_star_import(name, found)
+            if found.path and (module := self._module(found.path.rpartition(".")[0])):
+                return self._with_fallbacks(found, module, name)
         return found
 
     def _trace_to_star_import(self, name: str, found: Referent) -> None:

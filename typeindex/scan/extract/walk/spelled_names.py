@@ -54,10 +54,10 @@ def record_fields(walk: Walk, call: CallExpr, mention: Mention, callee_type: Typ
 def _filled_classes(mention: Mention, callee_type: Type | None, passed: list[Passed]) -> Iterator[TypeInfo]:
     """The classes whose fields the call's keywords are."""
     is_copier = any(each.target in _COPIERS for each in mention.referents)
-    copied = passed[0].type if is_copier else mention.receiver if mention.name == "_replace" else None
+    copied = passed[0].type if is_copier else mention.receiver if mention.name in ("_replace", "update") else None
     if copied is not None:
         classes = map(instance_class, alternatives(copied))
-        yield from (info for info in classes if info and (is_copier or info.is_named_tuple))
+        yield from (info for info in classes if info and (is_copier or info.is_named_tuple or info.typeddict_type))
         return
     named = [class_of(each.node) for each in mention.referents]
     held = map(denoted_class, alternatives(callee_type)) if callee_type else ()
@@ -65,7 +65,7 @@ def _filled_classes(mention: Mention, callee_type: Type | None, passed: list[Pas
 
 
 def _has_generated_constructor(info: TypeInfo) -> bool:
-    """The parameters of one that is written out are its own affair."""
+    """Only then are its parameters the fields. A constructor that is written out may do anything with them."""
     if info.typeddict_type:
         return True
     method = constructor(info)

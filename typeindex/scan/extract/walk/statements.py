@@ -5,20 +5,23 @@ from typing import Any
 
 from mypy import nodes
 from mypy.nodes import Block, Statement
+from mypy.patterns import MappingPattern
 
 from typeindex.model.code import Alias
 from typeindex.scan.extract.walk import guards, special_methods
 from typeindex.scan.extract.walk.aliases import paired
 from typeindex.scan.extract.walk.annotations import Annotations
 from typeindex.scan.extract.walk.bindings import Branch
+from typeindex.scan.extract.walk.call_expressions import CallVisitor
 from typeindex.scan.extract.walk.calls import Passed
 from typeindex.scan.extract.walk.definitions import DefinitionVisitor
 from typeindex.scan.extract.walk.expressions import OPERAND, Expressions
+from typeindex.scan.extract.walk.imports import ImportVisitor
 from typeindex.scan.extract.walk.patterns import Patterns
 from typeindex.scan.extract.walk.references import record_special
 from typeindex.scan.extract.walk.referents import Referent
 from typeindex.scan.extract.walk.scopes import spelled
-from typeindex.scan.extract.walk.spelled_names import record_exports, record_listed
+from typeindex.scan.extract.walk.spelled_names import record_exports, record_key, record_listed
 from typeindex.scan.extract.walk.state import Walk
 from typeindex.scan.extract.walk.texts import value_of
 
@@ -29,10 +32,11 @@ class Statements:
     def __init__(self, walk: Walk) -> None:
         self._walk = walk
         self.expressions = expressions = Expressions(walk)
+        imports = ImportVisitor(walk)
+        expressions.handlers[nodes.CallExpr] = CallVisitor(expressions, imports).visit
         self.patterns = Patterns(expressions)
         self._annotations = Annotations(expressions)
         self._definitions = definitions = DefinitionVisitor(expressions, self._annotations, self._visit_all)
-        imports = expressions.imports
         self.handlers: dict[type, Callable[[Any], object]] = {
             **dict.fromkeys((nodes.PassStmt, nodes.BreakStmt, nodes.ContinueStmt), lambda node: None),
             nodes.NonlocalDecl: lambda node: walk.place.scope.nonlocals.update(node.names),
@@ -120,11 +124,11 @@ class Statements:
                 expressions.assign_item(target, Passed(type_, value_of(node.rvalue, value.node if value else None)))
             elif isinstance(target, nodes.TupleExpr | nodes.ListExpr):
                 # All values are taken before any is assigned, as in `a, b = b, a`.
-                parts = [(part, expressions.aliases.held_by(given)) for part, given in paired(target, node.rvalue)]
-                for part, held in parts:
-                    expressions.assign(part, held=held)
+                parts = [(part, expressions.aliases.given_by(item)) for part, item in paired(target, node.rvalue)]
+                for part, given in parts:
+                    expressions.assign(part, given=given)
             else:
-                expressions.assign(target, value, type_, expressions.aliases.held_by(node.rvalue))
+                expressions.assign(target, value, type_, expressions.aliases.given_by(node.rvalue))
 
     def _augmented_assignment(self, node: nodes.OperatorAssignmentStmt) -> None:
         expressions, source = self.expressions, self._walk.place.source
@@ -190,9 +194,11 @@ class Statements:
         self._block(node.body, is_guarded, is_sure=not is_guarded)
 
     def _match(self, node: nodes.MatchStmt) -> None:
-        self.expressions.visit(node.subject)
+        subject = self.expressions.type_of(node.subject, self.expressions.visit(node.subject))
         for pattern, condition, body in zip(node.patterns, node.guards, node.bodies, strict=True):
             self.patterns.visit(pattern)
+            for key in pattern.keys if isinstance(pattern, MappingPattern) else ():
+                record_key(self._walk, key, subject, "read")
             self.expressions.visit(condition)
             self._block(body, guards.is_guard(node.subject) or (condition is not None and guards.is_guard(condition)))
 

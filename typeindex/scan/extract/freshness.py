@@ -1,69 +1,71 @@
-"""Decides which modules mypy loads, and which of its entries may be used again. Its own test lets stale ones pass."""
+"""Decides which of mypy's cache entries may be used again. mypy's own test lets some stale ones pass."""
 
 from collections.abc import Callable, Iterator
 from functools import cache
-from typing import Final
 
-from mypy.build import PRI_INDIRECT, BuildManager
+from mypy.build import BuildManager
 from mypy.nodes import MypyFile
 from mypy.options import Options
 from mypy.plugin import Plugin, ReportConfigContext
 
 from typeindex.model.facts import Import
-from typeindex.scan.extract.imported import named_by, passed_over
-from typeindex.scan.extract.stand_ins import real_name
-from typeindex.scan.messages import JournalEntry
-
-_FOR_THE_WALK: Final = PRI_INDIRECT - 1
-"""The weakest priority at which mypy still checks a module before the one that imports it."""
+from typeindex.scan.extract.further_imports import FurtherImports
+from typeindex.scan.extract.imported import fallback_imports, named_by
+from typeindex.scan.messages import Fallbacks, JournalEntry
 
 
-class Gate(Plugin):
+class Freshness(Plugin):
     """Makes mypy check a module again unless the journal vouches for its entry."""
 
     manager: BuildManager
 
-    def __init__(self, options: Options, is_own: Callable[[str], bool]) -> None:
+    def __init__(self, options: Options, is_own: Callable[[str], bool], further: FurtherImports) -> None:
         super().__init__(options)
-        self._is_own = is_own
+        self._is_own, self._further = is_own, further
         self._is_module = cache(lambda name: self.manager.is_module(name))
-        self._imports: dict[str, dict[str, bool]] = {}
+        self._imports: dict[str, tuple[dict[str, bool], dict[str, bool], Fallbacks]] = {}
         self.vouched: dict[str, JournalEntry] = {}
         self.written: dict[str, str] = {}
         """The path of each module whose entry mypy began to write, in that order."""
 
     def entry(self, module: str, code: bytes | None, rows: list[Import] | None) -> JournalEntry:
         """For a module that was written in this run. mypy looks at its imports only if the old entry was refused."""
-        imports = self._imports[module] if module in self._imports else self.vouched[module].imports
-        return JournalEntry(self.written[module], imports, code, rows)
+        known = self._imports.get(module) or self.vouched[module][1:4]
+        return JournalEntry(self.written[module], *known, code, rows)
 
-    def report_config_data(self, ctx: ReportConfigContext) -> bool | None:
-        """mypy stores the answer in an entry, and refuses the entry when the answer is another."""
+    def fallbacks_of(self, module: str) -> Fallbacks:
+        """Of a first-party module. mypy's entry has only the first import of each name."""
+        if module in self._imports:
+            return self._imports[module][2]
+        return self.vouched[module].fallbacks if module in self.vouched else {}
+
+    def report_config_data(self, ctx: ReportConfigContext) -> bool | str | None:
+        """mypy stores the answer in an entry, and refuses the entry when the answer is another.
+
+        It is also part of the module's interface, so its importers are checked again when its fallbacks change.
+        """
         if not ctx.is_check:
             self.written[ctx.id] = ctx.path
         elif not self._is_vouched(ctx.id, ctx.path):
             return None
-        return self._is_own(ctx.path)
+        return repr(fallbacks) if (fallbacks := self.fallbacks_of(ctx.id)) else self._is_own(ctx.path)
 
     def _is_vouched(self, module: str, path: str) -> bool:
         entry = self.vouched.get(module)
         # mypy would keep the entry of a file that moved, with the old path in it.
         if entry is None or entry.path != path:
             return False
+        if any(self._further.is_loaded(name) != was_loaded for name, was_loaded in entry.further_imports.items()):
+            return False
         # And that of a file with `from pkg import name`, when `name` has become a module.
         return all(self._is_module(name) == was_module for name, was_module in entry.imports.items())
 
     def get_additional_deps(self, file: MypyFile) -> list[tuple[int, str, int]]:
-        """Has mypy load what first-party code imports where mypy does not look, so that the walk can resolve it."""
-        if file.is_typeshed_file(self.options):
-            self._imports[file.fullname] = {}
-            return []
-        further: set[str] = set()
-        if file.path.endswith(".py") and self._is_own(file.path):
-            further = passed_over(file, self.manager.fscache.read(file.path))
-            further |= {real_name(file.fullname)} - {file.fullname}
-        self._imports[file.fullname] = {name: self._is_module(name) for name in (*self._named(file), *sorted(further))}
-        return [(_FOR_THE_WALK, name, 1) for name in sorted(further) if self._is_module(name)]
+        is_fixed = file.is_typeshed_file(self.options)
+        imports = {} if is_fixed else {name: self._is_module(name) for name in self._named(file)}
+        fallbacks = fallback_imports(file) if not is_fixed and self._is_own(file.path) else {}
+        self._imports[file.fullname] = imports, self._further.names_in(file), fallbacks
+        return []
 
     def _named(self, file: MypyFile) -> Iterator[str]:
         """What its imports name that is a module, or could come to be one."""
