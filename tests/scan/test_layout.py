@@ -310,5 +310,9 @@ def test_tests_import_their_neighbours_by_plain_name(tmp_path):
         "tests/redis.py": "tests.redis",
         "tests/unused.py": "tests.unused",
         "app.py": "app",
+        "shop/__init__.py": "shop",
+        "shop/tests/test_b.py": "shop.tests.test_b",
+        "shop/tests/fixtures.py": "fixtures",
     }
-    check(tmp_path, expected, {"tests/test_a.py": "import clear, fakes, redis", "app.py": "import redis"})
+    imports = {"tests/test_a.py": "import clear, fakes, redis", "shop/tests/test_b.py": "import fixtures"}
+    check(tmp_path, expected, imports | {"app.py": "import redis"})

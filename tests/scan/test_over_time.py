@@ -30,7 +30,11 @@ def test_a_renamed_remote_and_a_deleted_checkout(tmp_path, db, index):
     run(*shlex.split(advice)[1:], db=db)
     assert "warning" not in run(*each, db=db).stderr
 
-    shutil.rmtree(tmp_path / "co/shop")
+    (tmp_path / "co/shop").rename(tmp_path / "co/store")
+    assert "the project 'shop' is now scanned as 'store'" in run(*each, db=db).stderr
+    index.remove("store")
+
+    shutil.rmtree(tmp_path / "co/store")
     execute(db, "UPDATE ti_snapshot SET last_seen_at = NULL")
     assert "`typeindex remove shop`" in run(*each, db=db).stderr
     assert column(index, "SELECT project FROM snapshots WHERE last_seen_at >= taken_at") == ["kept"]

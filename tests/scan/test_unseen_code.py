@@ -10,6 +10,7 @@ from support.scans import scanned
 
 import typeindex
 from benchmark.completeness import LOCAL, Tally, check_project
+from typeindex.quality.locations import ViolationPlace, locate_violations
 from typeindex.scan.records import ScanRequest
 from typeindex.scan.run import scanning
 
@@ -449,7 +450,7 @@ def test_what_only_such_code_uses_is_not_unused(app):
     assert "app.spelled.scan" in unused
 
 
-def test_a_source_beside_a_stub_is_walked_in_the_stubs_names(app):
+def test_a_source_beside_a_stub_is_walked_in_the_stubs_names(app, tmp_path):
     query = """
         SELECT path, line, user_fullname, target, written_path FROM occurrences
         WHERE module = 'app.stubbed' AND role = 'call'"""
@@ -467,6 +468,10 @@ def test_a_source_beside_a_stub_is_walked_in_the_stubs_names(app):
     lines = dict(rows(app, "SELECT imported, line FROM imports WHERE module = 'app.stubbed'"))
     assert lines == {"datetime": 1, "functools": None, "textwrap": None, "app": None, "app.util": None}
     assert rows(app, "SELECT fullname, line FROM decorators WHERE module = 'app.stubbed'") == [("app.stubbed.f", 6)]
+    rule = write(tmp_path, {"rule.sql": "SELECT module, path, line FROM calls WHERE target = 'textwrap.dedent'"})
+    with app._database.reading() as connection:
+        places = locate_violations(connection, app.check([rule / "rule.sql"]).violations)
+    assert places == [ViolationPlace("app", "app/stubbed.py", 5)]
     assert "beside_stub__" not in repr(view_rows(app))
 
 

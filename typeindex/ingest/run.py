@@ -71,13 +71,16 @@ def _vanished(database: Database, plan: Plan) -> Iterator[Problem]:
     no_projects = {Path(warning.path).resolve() for warning in plan.warnings}
     no_projects |= {Path(job.project.folder).parent for job in plan.jobs if job.project.folder} - {top}
     holders = {Path(job.project.folder): job.project.name for job in plan.jobs if job.project.folder}
-    for name, text in folders.items():
+    by_remote = {job.project.remote: job.project.name for job in plan.jobs if job.project.remote}
+    for name, text, remote in folders:
         folder = Path(text)
         holder = holders.get(folder.parent)
         if name in planned or not folder.is_relative_to(top):
             continue
         if holder or folder in no_projects or not is_folder(folder):
-            fate = f"now a part of {holder!r}" if holder else "no longer here"
+            successor = by_remote.get(remote or "")
+            fate = f"now scanned as {successor!r}" if successor else "no longer here"
+            fate = f"now a part of {holder!r}" if holder else fate
             reason = (
                 f"the project {name!r} is {fate}, and its last snapshot is still current. "
                 f"`typeindex remove {shlex.quote(name)}` removes it"

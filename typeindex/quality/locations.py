@@ -7,6 +7,7 @@ from typing import Final, NamedTuple
 from sqlalchemy import Connection, Text, column, select, table
 
 from typeindex.db.sql import among
+from typeindex.model.paths import code_path
 from typeindex.query.records import Violation
 
 _NAME_COLUMNS: Final = ("user_fullname", "fullname", "public_name", "class_fullname")
@@ -43,9 +44,10 @@ def locate_violations(connection: Connection, violations: Sequence[Violation]) -
     homes = {definition.module for found in definitions.values() for definition in found}
     modules = _files(connection, "module", values("module", "user_fullname") | homes)
     named = {key: _with_files(found, modules) for key, found in definitions.items()}
+    stubs = _files(connection, "path", {f"{path}i" for path in values("path")})
     places = {
         "module": modules,
-        "path": _files(connection, "path", values("path")),
+        "path": {code_path(path): found for path, found in stubs.items()} | _files(connection, "path", values("path")),
         # A module is the user of what its top level names.
         "user_fullname": modules | named["fullname"],
         "fullname": named["fullname"],
@@ -65,7 +67,11 @@ def _place(row: dict[str, object], places: dict[str, _Places]) -> ViolationPlace
     if not found:
         return None
     if line := _position(row.get("line")):
-        return found[0]._replace(line=line, column=_position(row.get("col")))
+        # A stub's occurrences, which alone have columns, are in the source beside it.
+        source, col = code_path(found[0].path), _position(row.get("col"))
+        return ViolationPlace(
+            found[0].project, source if col or row.get("path") == source else found[0].path, line, col
+        )
     in_that_file = (place for place in found if (place.project, place.path) == (found[0].project, found[0].path))
     return next((place for place in in_that_file if place.line), found[0])
 

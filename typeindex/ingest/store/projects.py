@@ -16,7 +16,7 @@ def find_project(connection: Connection, wanted: ProjectName) -> int | None:
     row = connection.execute(select(t.project).where(t.project.c.name == wanted.name)).first()
     if row and wanted.is_default and not wanted.is_same_repository(row.remote, row.folder):
         command = ["typeindex", wanted.command, wanted.folder or "", "--project", wanted.name]
-        renamed = f" If its remote was renamed, run this once: `{shlex.join(command)}`."
+        renamed = f" If its remote was renamed, run this once, with your other options: `{shlex.join(command)}`."
         raise InputError(
             f"the project name {wanted.name!r} belongs to another repository ({row.remote or row.folder}). "
             f"Pass `project=` with a new name, or with {wanted.name!r} if it is the same project."
@@ -39,11 +39,12 @@ def _may_move(old: str | None, new: str) -> bool:
     return old is not None and (old == new or not os.path.lexists(old))
 
 
-def current_folders(connection: Connection) -> dict[str, str]:
-    """The folder of each project that has one, and a current snapshot."""
+def current_folders(connection: Connection) -> list[tuple[str, str, str | None]]:
+    """The name, folder and remote of each project that has a folder, and a current snapshot."""
     project, snapshot = t.project.c, t.snapshot.c
-    query = select(project.name, project.folder).where(snapshot.project_id == project.id, snapshot.is_current)
-    return {name: folder for name, folder in connection.execute(query.order_by(project.name)) if folder}
+    query = select(project.name, project.folder, project.remote).order_by(project.name)
+    rows = connection.execute(query.where(snapshot.project_id == project.id, snapshot.is_current))
+    return [(name, folder, remote) for name, folder, remote in rows if folder]
 
 
 def add_project(writer: Writer, project: ProjectName, project_id: int) -> int:

@@ -32,6 +32,8 @@ def bases_from_imports(
     def is_shown(file: Path, other: Path) -> bool:
         parts, base = module_parts(file, other), bases[file]
         module = ".".join(parts)
+        if other in test_folders_in_packages:
+            return parts[0] not in taken and is_test_helper(file, other, module)
         if base not in roots.claims:
             is_portion = parts[0] in namespaces and file.stem == "__init__"
             return len(parts) > 1 and (is_portion or module in imports.below(TOP))
@@ -44,6 +46,7 @@ def bases_from_imports(
         return parts[0] not in taken and is_likely and module in imports.below(other)
 
     test_folders = {file.parent for file in bases if _PYTEST_FILE.fullmatch(file.name)} - listing.packages - {TOP}
+    test_folders_in_packages = set(filter(listing.is_in_package, test_folders))
 
     @cache
     def importers_by_name() -> dict[str, set[Path]]:
@@ -72,6 +75,8 @@ def bases_from_imports(
     for file, base in bases.items():
         if file.parts[:-1] not in others:
             others[file.parts[:-1]] = list(_other_bases(file.parent, base, listing, roots))
+            # A folder of tests may also lie within a package, which no other root does.
+            others[file.parts[:-1]] += {file.parent} & test_folders_in_packages
         for other in others[file.parts[:-1]]:
             candidates[other, module_parts(file, other)[0]].append(file)
     moved: dict[Path, Path] = {}
