@@ -369,7 +369,7 @@ def test_what_mypys_parser_drops_is_walked(app):
         ("fallbacks.on_windows", ["app.windows.lock"]),
         ("fallbacks.elsewhere", ["app.posix.lock"]),
         ("fallbacks.instance", ["app.slow.Packer.run", "fast.Packer.run"]),
-        ("compatible.module", ["app.fallbacks.json.dumps", "json.dumps"]),
+        ("compatible.module", ["json.dumps"]),
         ("compatible.function", ["app.slow.pack", "fast.pack"]),
         ("compatible.instance", ["app.slow.Packer", "app.slow.Packer.run", "fast.Packer", "fast.Packer.run"]),
         ("fallbacks.early", ["app.util.helper", "app.util.never"]),

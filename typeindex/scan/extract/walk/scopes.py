@@ -105,21 +105,21 @@ class NameLookup:
         return found if module.node is self.tree else self._with_fallbacks(found, module.node, name)
 
     def _with_fallbacks(self, found: Referent, module: MypyFile, name: str) -> Referent:
-        """Adds what else a first-party module imports under the name. A resolved meaning comes first."""
+        """Adds what else a first-party module imports under the name."""
         symbol = module.names.get(name)
         # A package may pass on the variable that mypy made up for an import that it could not find.
         owner, _, own_name = (symbol.fullname or "" if symbol else "").rpartition(".")
         places = self._fallbacks_of(module.fullname).get(name) or self._fallbacks_of(owner).get(own_name)
         if not places:
             return found
-        meanings = {found.target: found}
+        meanings = {found.target: found} if found.target else {}
         for path, taken in places:
             source = self._modules.get(path)
             member = source.names.get(taken) if source and taken else None
             node = member.node if member else self._modules.get(f"{path}.{taken}") if taken else source
             if (other := referent_of(node, found.path)).target:
                 meanings.setdefault(other.target, replace(other, is_unchecked=True))
-        first, *others = sorted(meanings.values(), key=lambda each: each.target is None)
+        first, *others = meanings.values() or [found]
         return replace(first, others=tuple(others))
 
     def imported(self, module: Referent, name: str) -> Referent:
