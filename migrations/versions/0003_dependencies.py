@@ -1,4 +1,4 @@
-"""What each project declares and has, and the library that each third-party module stands for."""
+"""Projects' dependencies, the library that each third-party module stands for, and more causes of an Any."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -56,3 +56,27 @@ def upgrade() -> None:
         sqlite_with_rowid=False,
     )
     op.create_index("ti_dependency_by_name", "ti_dependency", ["name"])
+    op.add_column("ti_any_slot", sa.Column("missing_name", TEXT))
+    op.add_column("ti_snapshot_module", sa.Column("alias_set_id", ID))
+    op.add_column("ti_current_module", sa.Column("alias_set_id", ID))
+    is_alias = sa.text("kind = 'alias'")
+    op.create_index(
+        "ti_symbol_by_alias_module", "ti_symbol", ["module_id"], sqlite_where=is_alias, postgresql_where=is_alias
+    )
+    op.create_table(
+        "ti_aliased_slot",
+        sa.Column("set_id", ID, primary_key=True, autoincrement=False),
+        sa.Column("symbol_id", ID, primary_key=True, autoincrement=False),
+        sa.Column("number", sa.Integer(), primary_key=True, autoincrement=False),
+        sa.Column("alias", TEXT, nullable=False),
+        sa.Column("signature_id", ID),
+        sa.Column("position", sa.Integer()),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "ti_aliased_count",
+        sa.Column("set_id", ID, primary_key=True, autoincrement=False),
+        sa.Column("slots", sa.Integer(), nullable=False),
+        sa.Column("public_slots", sa.Integer(), nullable=False),
+        sqlite_with_rowid=False,
+    )

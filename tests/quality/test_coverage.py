@@ -71,18 +71,40 @@ def test_each_cause_is_told_apart(both):
     assert blamed(both, "shop.causes") == [
         (1, "error", None),
         (1, "explicit", None),
-        (1, "missing_import", "absent"),
+        (1, "missing_import", ("absent",)),
         (1, "omitted_generics", None),
         (1, "unannotated", None),
     ]
 
 
 def test_only_sources_tell_several_missing_packages_apart(both, coverage_db):
-    assert blamed(both, "other.*") == [(6, "missing_import", ("first", "other.native", "second"))]
+    assert blamed(both, "other.*") == [
+        (5, "missing_import", ("first", "other.native", "second")),
+        (1, "missing_import", ("third",)),
+    ]
     named = [(slots, culprit) for slots, _, culprit in blamed(both, "other.*", "read")]
     assert named == [(2, "first"), (2, "second"), (1, "other.native"), (1, "third")]
     worst = records("coverage", "--blame", db=coverage_db)[0]
     assert (worst["slots"], worst["cause"], worst["projects"]) == (12, "unannotated", ["cached", "read"])
+
+
+FAILED_IMPORTS = {
+    "lender.py": "import far\ndef make() -> list[far.Thing]: ...\n",
+    "whole.py": "from lender import make\nimport near\nborrowed = make()\n",
+    "mistaken.py": "import near\nfrom typing import Nothing  # type: ignore\nheld: Nothing\n",
+    "clean.py": "from typing import Nothing  # type: ignore\nheld: Nothing\n",
+    "boxed.py": "class Box:\n    import inner\n    held: inner.Thing\n",
+}
+
+
+@pytest.mark.parametrize("source", [False, True])
+def test_a_module_s_own_missing_package_is_not_blamed_for_another_s_any(db, checked, source):
+    with typeindex.open(db) as index:
+        index.ingest(checked(FAILED_IMPORTS), project="cached", source=source)
+        assert blamed(index, "whole") == [(1, "missing_import", "far")]
+        assert blamed(index, "mistaken") == [(1, "missing_import", ("near",))]
+        assert blamed(index, "clean") == [(1, "missing_import", None)]
+        assert blamed(index, "boxed") == [(1, "missing_import", "inner")]
 
 
 def test_nothing_to_blame(both):

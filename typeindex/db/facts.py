@@ -29,7 +29,7 @@ class FactKind:
     """The column of `ti_snapshot_module` that holds a set's id."""
     tables: tuple[Table, ...]
     flag: str | None = None
-    """The column of the `modules` view that says whether they are known. None if they always are."""
+    """The column of the `modules` view that says whether they are known. None if every ingest gives them."""
     views: tuple[str, ...] = ()
     """The views that have no rows for a module where they are unknown."""
     witnesses: int = 1
@@ -68,7 +68,10 @@ CODE: Final = FactKind(
 )
 """Its rows have no ids until they are stored: they refer to an occurrence by its position in the set."""
 
-FACT_KINDS: Final = (NAMES, IMPORTS, DIAGNOSTICS, SOURCES, USES, CODE)
+ALIASED: Final = FactKind("aliased slots", _link.alias_set_id, (t.aliased_slot, t.aliased_count))
+"""Like the names, they follow from a snapshot's modules. Only a snapshot from before revision 0003 lacks them."""
+
+FACT_KINDS: Final = (NAMES, IMPORTS, DIAGNOSTICS, SOURCES, USES, CODE, ALIASED)
 
 SNAPSHOT_TABLES: Final = tuple(table for table in t.metadata.tables.values() if "snapshot_id" in table.c)
 """The tables whose rows belong to one snapshot, and go with it."""

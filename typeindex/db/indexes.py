@@ -55,6 +55,7 @@ INDEXES: Final = (
     _index(t.symbol.c.class_id, t.symbol.c.name, where="class_id IS NOT NULL"),
     _index(t.symbol.c.type_id, where="type_id IS NOT NULL"),
     _index(t.symbol.c.type_id, where="kind = 'alias'", name="aliased"),
+    _index(t.symbol.c.module_id, where="kind = 'alias'", name="alias_module"),
     _index(t.symbol.c.module_id, where="deprecation_message IS NOT NULL", name="deprecated"),
     _index(t.class_.c.module_id),
     _index(t.class_.c.fullname, t.class_.c.module_id),

@@ -23,6 +23,8 @@ from typeindex.db.schema.columns import (
     metadata,
 )
 from typeindex.db.schema.facts import (
+    aliased_count,
+    aliased_slot,
     call,
     call_argument,
     decorator,
@@ -66,6 +68,8 @@ __all__ = [
     "TEXT",
     "VERSION_TABLE",
     "UtcTime",
+    "aliased_count",
+    "aliased_slot",
     "any_slot",
     "argument",
     "base",
@@ -227,6 +231,7 @@ snapshot_module = _table(
     _derived("library", _OLDER_LIBRARY),
     _derived("library_version", f"CASE WHEN {_OLDER_LIBRARY} = distribution THEN distribution_version END"),
     *_added_flags("is_lent"),
+    _id("alias_set_id", null=True),
 )
 current_module = _table(
     "ti_current_module",
@@ -239,4 +244,5 @@ current_module = _table(
     _id("source_set_id", null=True),
     *_added_flags("is_test"),
     _id("code_set_id", null=True),
+    _id("alias_set_id", null=True),
 )

@@ -101,6 +101,22 @@ class NameSets:
     """The rows to add to the memo, by the digest of their inputs."""
 
 
+class AliasSets(NamedTuple):
+    """The sets of slots whose alias has an Any that a snapshot's modules get."""
+
+    set_ids: dict[int, int]
+    """By module id."""
+    new_sets: dict[int, FactSet]
+    """By set id: those that were worked out, and not taken from another snapshot."""
+
+
+class Derived(NamedTuple):
+    """The facts that follow from which modules a snapshot holds, and so are no part of its fingerprint."""
+
+    names: NameSets
+    aliased_slots: AliasSets
+
+
 class Library(NamedTuple):
     """The package that runs where a module is used. For a stub, that is the one that it describes."""
 
@@ -157,7 +173,7 @@ class Inputs:
 
 @dataclass(frozen=True)
 class Content:
-    """All that a snapshot holds, but for its public names, which follow from the modules."""
+    """All that a snapshot holds, but for what is `Derived` from its modules."""
 
     modules: Sequence[StoredModule]
     facts: Mapping[FactKind, Mapping[int, FactSet]]

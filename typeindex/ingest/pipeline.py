@@ -1,14 +1,18 @@
 """The stages that make snapshots of one input, in their order."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 
+from sqlalchemy import Connection
+
+from typeindex.analysis.public_names import Nameable
 from typeindex.db.database import Database
 from typeindex.errors import InputError
-from typeindex.ingest.draft import Content, Draft, Placement
+from typeindex.ingest.draft import Content, Derived, Draft, Placement
+from typeindex.ingest.enrich.aliased_slots import find_aliased_slots
 from typeindex.ingest.enrich.aliases import with_calls_through_aliases
 from typeindex.ingest.enrich.code import read_code
 from typeindex.ingest.enrich.dependencies import find_packages
@@ -92,8 +96,8 @@ def _ingest(
     entry_points = draft.workspace.entry_points if draft.workspace else ()
     content = Content(modules, facts, packages, problems, draft.unreached, inputs, rules_for(draft), entry_points)
     with stage(f"{project}: name and link the snapshot"), first_load.flushing():
-        naming = partial(name_modules, at_hand=loaded.definitions)
-        snapshot_id, is_new = store_snapshot(transactions, job.project, placement, content, naming)
+        derive = partial(_derive, at_hand=loaded.definitions)
+        snapshot_id, is_new = store_snapshot(transactions, job.project, placement, content, derive)
 
     errors = sum(problem.severity == "error" for problem in problems)
     return Ingested(
@@ -109,6 +113,11 @@ def _ingest(
         warnings=len(problems) - errors,
         problems=_first_of_each_kind(problems),
     )
+
+
+def _derive(connection: Connection, module_ids: Collection[int], at_hand: Mapping[int, list[Nameable]]) -> Derived:
+    names = name_modules(connection, module_ids, at_hand)
+    return Derived(names, find_aliased_slots(connection, names))
 
 
 def _placement(job: Job, draft: Draft, make_current: bool) -> Placement:

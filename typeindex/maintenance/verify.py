@@ -76,7 +76,7 @@ def _snapshots() -> Iterator[_Check]:
     yield "the views show all of a current snapshot", t.snapshot, s.is_current & (shown != s.module_count)
     original = exists().where(
         *(link[name] == current[name] for name in ("snapshot_id", "module_id", "name_set_id", "origin")),
-        *(link[name].is_not_distinct_from(current[name]) for name in ("source_set_id", "code_set_id")),
+        *(link[name].is_not_distinct_from(current[name]) for name in ("source_set_id", "code_set_id", "alias_set_id")),
         s.id == link.snapshot_id,
         s.is_current,
         t.project.c.id == s.project_id,
@@ -162,6 +162,13 @@ def _slots() -> Iterator[_Check]:
     yield "a name set's slots are counted", t.public_name, ~exists().where(public.set_id == named.set_id)
     causes = _count(t.any_slot, t.any_slot.c.symbol_id == symbol.id)
     yield "each slot with Any has its cause", t.symbol, causes != symbol.any_slots
+    link, aliased, counted = t.snapshot_module.c, t.aliased_slot.c, t.aliased_count.c
+    in_set = aliased.set_id == link.alias_set_id
+    is_public = (named.set_id == link.name_set_id) & (named.symbol_id == aliased.symbol_id)
+    found = {"slots": _count(t.aliased_slot, in_set), "public_slots": _count(t.aliased_slot, in_set, is_public)}
+    stored = {name: select(counted[name]).where(counted.set_id == link.alias_set_id) for name in found}
+    is_miscounted = or_(*(stored[name].scalar_subquery().is_distinct_from(found[name]) for name in found))
+    yield "a link's aliased slots are counted", t.snapshot_module, (link.alias_set_id != t.EMPTY_SET) & is_miscounted
 
 
 def _modules() -> Iterator[_Check]:

@@ -39,7 +39,7 @@ class Type:
     """An immutable type. Equal `text` means the same type to a reader; equal `key` also means the same
     bounds on its variables and the same causes of its Anys."""
 
-    __slots__ = ("any_cause", "args", "depth", "key", "kind", "name", "text")
+    __slots__ = ("any_cause", "args", "depth", "key", "kind", "missing_name", "name", "text")
 
     def __init__(self, kind: str, name: str = "", args: tuple[Type, ...] = ()) -> None:
         self.kind = kind
@@ -58,6 +58,8 @@ class Type:
         self.depth: int = depth + 1
         # A variable's bound is not part of its text, so an Any in there is not the type's.
         self.any_cause: str | None = None if kind == VARIABLE else cause
+        self.missing_name: str | None = None
+        """Of an Any from a failed import: the full name that the import bound. It is no part of `key`."""
         self.key: str = self.text if is_plain else f"{kind} {name!r}({','.join([a.key for a in args])})"
 
     def __eq__(self, other: object) -> bool:
@@ -124,6 +126,20 @@ NEVER: Final = Type(SPECIAL, "Never")
 ELLIPSIS: Final = Type(SPECIAL, "...")
 EXPLICIT_ANY: Final = Type(ANY, "explicit")
 OTHER_ANY: Final = Type(ANY, "other")
+
+
+def missing_any(missing_name: str) -> Type:
+    """The Any that stands for a name which a failed import bound."""
+    type_ = Type(ANY, "missing_import")
+    type_.missing_name = missing_name
+    return type_
+
+
+def first_any(type_: Type) -> Type:
+    """The Any that gives a type its `any_cause`. The type must have one."""
+    while type_.kind != ANY:
+        type_ = next(arg for arg in type_.args if arg.any_cause)
+    return type_
 
 
 def named(name: str, *args: Type) -> Type:

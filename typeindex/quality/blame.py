@@ -11,6 +11,8 @@ from typeindex.query.scope.selection import Selection
 def blame(selection: Selection) -> list[Blame]:
     costs: dict[Cause, Counter[str]] = defaultdict(Counter)
     masks: dict[Cause, int] = defaultdict(int)
+    consequence = "so some causes are left out, and the missing packages are guesses"
+    selection.add_gaps(selection.gap_finder().unfollowed_aliases(consequence))
     causes = Causes(selection)
     for module in causes.modules:
         counts = Counter((cause, mask) for _, cause, mask in causes.of(module))

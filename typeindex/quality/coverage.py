@@ -1,16 +1,15 @@
-"""`coverage`: how many slots are typed, summed from the counts that ingest stored, less what aliases hide."""
+"""`coverage`: how many slots are typed, summed from the counts that ingest stored."""
 
-from collections import Counter
 from dataclasses import replace
 from typing import Any
 
 from sqlalchemy import ColumnElement, FromClause, func, select, true
 
 from typeindex.db import tables as t
+from typeindex.db.slot_counts import slot_counts, with_counts
 from typeindex.db.sql import among
 from typeindex.errors import InputError
 from typeindex.model.choices import LEVELS, Level
-from typeindex.quality.aliased_slots import aliased_slots
 from typeindex.query.records import Answer, Coverage, Scope
 from typeindex.query.scope import view_sql
 from typeindex.query.scope.selection import Selection, own_by_default
@@ -40,18 +39,14 @@ def coverage(selection: Selection, by: Level) -> Answer[Coverage]:
     if by not in LEVELS:
         raise InputError(f"{by!r} is not a level. Use one of: {', '.join(LEVELS)}.")
     depth, links, module = LEVELS.index(by), selection.links, t.module.c
-    source = links.join(t.module, module.id == links.c.module_id)
-    counts = t.module
-    if selection.scope.public:
-        counts = t.public_slots
-        source = source.outerjoin(counts, counts.c.set_id == links.c.name_set_id)
+    selection.add_gaps(selection.gap_finder().unfollowed_aliases())
+    source = with_counts(links.join(t.module, module.id == links.c.module_id), links, public=selection.scope.public)
     keys: list[ColumnElement[Any]] = [links.c.snapshot_id, *(module.top_package, module.name)[:depth]]
-    sums = [func.coalesce(func.sum(counts.c[name]), 0) for name in t.SLOT_COUNTS]
+    sums = map(func.sum, slot_counts(public=selection.scope.public))
     query = select(*keys, *sums).select_from(source).where(in_scope(selection, links)).group_by(*keys)
     projects = {snapshot.snapshot_id: snapshot.project for snapshot in selection.snapshots}
-    found, aliased = [], _aliased(selection, depth)
+    found = []
     for snapshot_id, *names, typed, any_, unannotated in selection.rows(query):
-        typed, any_ = typed - aliased[snapshot_id, *names], any_ + aliased[snapshot_id, *names]
         package, name = (*names, None, None)[:2]
         slots = typed + any_ + unannotated
         percent = percent_typed(typed, slots)
@@ -61,18 +56,7 @@ def coverage(selection: Selection, by: Level) -> Answer[Coverage]:
     if not found:
         selection.notes.append(f"No {' or '.join(selection.scope.origins)} module is in scope.")
     records = sorted(found, key=lambda row: (row.project, row.snapshot_id, row.package or "", row.module or ""))
-    caveat = (
-        "-- The view does not follow aliases, so it counts some slots as typed that have an Any.\n" if aliased else ""
-    )
-    return selection.answer(records, lambda: caveat + _sql(selection, depth))
-
-
-def _aliased(selection: Selection, depth: int) -> Counter[tuple[object, ...]]:
-    """How many slots have an Any only through an alias, by snapshot and by the names of the level."""
-    found, module = aliased_slots(selection), t.module.c
-    query = select(module.id, module.top_package, module.name).where(among(module.id, {s.module_id for s in found}))
-    names = {id_: rest[:depth] for id_, *rest in selection.rows(query)} if found else {}
-    return Counter((id_, *names[slot.module_id]) for slot in found for id_ in selection.snapshot_ids(slot.mask))
+    return selection.answer(records, lambda: _sql(selection, depth))
 
 
 def _sql(selection: Selection, depth: int) -> str:

@@ -80,6 +80,8 @@ class RuleScopes:
                 )
         if names := [name for name, sql in rules.items() if _reads_view(sql, "dependencies")]:
             yield from finder.missing_declarations(_missed(names))
+        if names := [name for name, sql in rules.items() if _reads_view(sql, "coverage")]:
+            yield from finder.unfollowed_aliases(_missed(names))
         for name, sql in rules.items():
             values = [str(value) for key, value in _given(sql, self._parameters).items() if key != "project"]
             texts = [*values, *(token for token in user_sql.tokens(sql) if token.endswith("'"))]

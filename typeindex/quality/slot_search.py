@@ -9,8 +9,8 @@ from sqlalchemy import or_, select
 
 from typeindex.analysis.slots import ALIAS, DECORATOR, MISSING_IMPORT, TYPED, UNANNOTATED
 from typeindex.db import tables as t
+from typeindex.db.slot_counts import slot_counts, with_counts
 from typeindex.db.sql import among
-from typeindex.quality.aliased_slots import aliased_slots
 from typeindex.quality.causes import Cause, Causes
 from typeindex.quality.coverage import in_scope
 from typeindex.quality.stored_slots import SlotKey, StoredSlot, stored_slots
@@ -73,9 +73,10 @@ class SlotSearch:
 
     def __init__(self, selection: Selection, wanted: SlotFilter) -> None:
         self._selection, self._wanted = selection, wanted
-        counts = (_module[name] for name in t.SLOT_COUNTS)
+        counts = (count.label(name) for name, count in slot_counts(public=False)._asdict().items())
         query = select(_module.id, _module.name, _link.path, _link.is_test, *counts)
-        query = query.join_from(t.snapshot_module, t.module, _module.id == _link.module_id)
+        source = t.snapshot_module.join(t.module, _module.id == _link.module_id)
+        query = query.select_from(with_counts(source, t.snapshot_module, public=False))
         query = query.where(in_scope(selection, t.snapshot_module)).order_by(_link.is_test, _module.name)
         narrowing = ((_module.top_package, wanted.package), (_module.name, wanted.module))
         query = query.where(*(column == value for column, value in narrowing if value is not None))
@@ -89,9 +90,7 @@ class SlotSearch:
     def _count(self) -> dict[int, int]:
         wanted = self._wanted
         with_any: Counter[int] = Counter()
-        aliased = Counter(slot.module_id for slot in aliased_slots(self._selection, self._modules))
         if wanted.admits(ANY, None):
-            with_any.update(aliased)
             with_any.update({module_id: module.any_slots for module_id, module in self._modules.items()})
         elif ANY in wanted.states and wanted.cause != UNANNOTATED:
             causes = Causes(self._selection, self._modules)
@@ -102,11 +101,7 @@ class SlotSearch:
         return {
             module_id: count
             for module_id, module in self._modules.items()
-            if (
-                count := typed * (module.typed_slots - aliased[module_id])
-                + with_any[module_id]
-                + unannotated * module.unannotated_slots
-            )
+            if (count := typed * module.typed_slots + with_any[module_id] + unannotated * module.unannotated_slots)
         }
 
     def in_modules(self, module_ids: Sequence[int]) -> list[ListedSlot]:

@@ -127,6 +127,17 @@ class GapFinder:
         )
         return [self._gap("missing_facts", ids, what, remedy)]
 
+    def unfollowed_aliases(self, consequence: str = "so coverage may be too high") -> list[Gap]:
+        """The snapshots that were stored before coverage followed aliases. One link tells for all of a snapshot's."""
+        c = t.snapshot.c
+        of_a_link = select(_link.alias_set_id).where(_link.snapshot_id == c.id).limit(1).scalar_subquery()
+        query = select(c.id).where(among(c.id, self._snapshots), c.module_count > 0, of_a_link.is_(None))
+        if not (ids := self._connection.scalars(query).all()):
+            return []
+        what = f"An older typeindex counted every alias in {self._named(ids)} as typed, {consequence}."
+        remedy = "Scan or ingest again; `coverage.has_resolved_aliases` says where."
+        return [self._gap("missing_facts", ids, what, remedy)]
+
     def missing_packages(self, names: Collection[str], consequence: str = MAY_LACK) -> list[Gap]:
         """The packages that first-party code imports and mypy did not find, if one of the `names` means them.
 

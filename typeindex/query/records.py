@@ -308,7 +308,7 @@ class Coverage:
 class Blame:
     """A cause of slots that are not typed. `culprit` is the missing package, or the function that a decorator erased.
 
-    Where several missing packages could be the one, they are the `candidates`.
+    Where the missing package is not certain, those that it may be are the `candidates`.
     """
 
     slots: int

@@ -22,6 +22,11 @@ _PROJECTS: Final = """
             AS is_library
     FROM ti_project p LEFT JOIN ti_snapshot s ON s.project_id = p.id AND s.is_current
     WHERE EXISTS (SELECT 1 FROM ti_snapshot h WHERE h.project_id = p.id)"""
+# Rounded down, as `Index.coverage` does.
+_COVERAGE: Final = """
+    SELECT snapshot_id, sum(slots) AS slots,
+        CAST(sum(typed_slots) * 1000 / nullif(sum(slots), 0) AS DOUBLE PRECISION) / 10 AS coverage
+    FROM coverage WHERE origin = 'first_party' GROUP BY snapshot_id"""
 _RUN_MYPY: Final = """
     SELECT snapshot_id FROM modules WHERE origin = 'first_party' AND mypy_version = CAST(:mypy AS TEXT)
     UNION
@@ -75,19 +80,10 @@ def project_list(index: Index, wanted: ProjectFilter) -> SqlListing:
         ),
     }
     where = " AND ".join(condition for condition, applies in conditions.items() if applies) or "1 = 1"
-    sql = f"SELECT * FROM ({_PROJECTS}) AS p LEFT JOIN ({_coverage(index)}) AS c USING (snapshot_id) WHERE {where}"
+    sql = f"SELECT * FROM ({_PROJECTS}) AS p LEFT JOIN ({_COVERAGE}) AS c USING (snapshot_id) WHERE {where}"
     columns = ["project", "coverage", "snapshots", "modules", "taken_at", "label", "slots", "is_complete", "is_library"]
     parameters = {"mypy": wanted.mypy, "missing": wanted.missing}
     return SqlListing(index, sql, columns, "project", ["project", "label"], parameters)
-
-
-def _coverage(index: Index) -> str:
-    """The answer of `Index.coverage` as a table to join and sort by, since the view does not follow aliases."""
-    rows = [f"({each.snapshot_id}, {each.slots}, {each.percent or 0})" for each in index.coverage()]
-    return f"""
-        SELECT column1 AS snapshot_id, column2 AS slots,
-            CASE WHEN column2 > 0 THEN CAST(column3 AS DOUBLE PRECISION) END AS coverage
-        FROM (VALUES {", ".join(rows) or "(0, 0, 0)"}) AS counted"""
 
 
 def with_trends(index: Index, projects: Sequence[Record]) -> list[Record]:

@@ -25,6 +25,7 @@ _ANYS: Final = {
     5: Type(types.ANY, "error"),
 }
 _NO_DEFAULT: Final = _ANYS[4]
+_FROM_MISSING_IMPORT: Final = 3
 _FROM_ANOTHER_ANY: Final = 7
 _VARIANCES: Final = {0: "invariant", 1: "covariant", 2: "contravariant", 3: "inferred"}
 _FLAVORS: Final = {1: ".args", 2: ".kwargs"}
@@ -211,6 +212,8 @@ class TypeBuilder:
         if number == _FROM_ANOTHER_ANY and record.get("source_any"):
             source = self.type(record["source_any"])
             return types.OTHER_ANY if source is UNANNOTATED else source
+        if number == _FROM_MISSING_IMPORT and (name := record.get("missing_import_name")):
+            return types.missing_any(checked_name(name))
         return _ANYS.get(number, types.OTHER_ANY)
 
     def _unbound(self, record: Record) -> Type:

@@ -151,6 +151,23 @@ public_path = _table(
 public_slots = _table(
     "ti_public_slots", "The slots of the symbols in a name set, summed.", _id("set_id", key=True), *_slot_counts()
 )
+aliased_slot = _table(
+    "ti_aliased_slot",
+    "A slot that its module counts as typed, and whose type leads to the Any in `alias`, in a set that links share.",
+    _id("set_id", key=True),
+    _id("symbol_id", "ti_symbol", key=True),
+    _int("number", key=True),
+    _text("alias"),
+    _id("signature_id", "ti_signature", null=True),
+    _int("position", null=True),
+)
+aliased_count = _table(
+    "ti_aliased_count",
+    "How many slots a set of `ti_aliased_slot` has, and how many of them belong to a symbol with a public name.",
+    _id("set_id", key=True),
+    _int("slots"),
+    _int("public_slots"),
+)
 naming = _table(
     "ti_naming",
     "A memo: the name set that a module gets, given a digest of all that its package's names depend on.",

@@ -37,12 +37,14 @@ symbol = _table(
 )
 any_slot = _table(
     "ti_any_slot",
-    "A slot with Any in it: a variable, or the result of a `def`, or its parameter at `position`.",
+    "A slot with Any in it: a variable, or the result of a `def`, or its parameter at `position`. "
+    "`missing_name` is the full name that a failed import bound, such as `app.np`.",
     _id("symbol_id", "ti_symbol", key=True),
     _int("number", key=True),
     _text("cause"),
     _id("signature_id", "ti_signature", null=True),
     _int("position", null=True),
+    _text("missing_name", null=True),
 )
 class_ = _table(
     "ti_class",

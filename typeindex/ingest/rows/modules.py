@@ -67,11 +67,11 @@ class _Builder:
                 has_self = is_member and (node.binding != "staticmethod" or name == "__new__")
                 if is_counted:
                     found = slots.of_function(node.declarations, has_self)
-                    typed, any_, unannotated = self.count_slots(symbol_id, found)
+                    typed, any_, unannotated = self.count_slots(symbol_id, node, found)
                 details = self.function(symbol_id, fullname, is_member, has_self, node)
             elif type(node) is nodes.Variable:
                 if is_counted:
-                    typed, any_, unannotated = self.count_slots(symbol_id, slots.of_variable(name, node))
+                    typed, any_, unannotated = self.count_slots(symbol_id, node, slots.of_variable(name, node))
                 details = self.variable(is_member, node)
             elif type(node) is nodes.Class:
                 is_within_local = is_local or nodes.is_invented(name)
@@ -88,7 +88,9 @@ class _Builder:
             if type(node) is nodes.Class:
                 self.namespace(node.names, fullname, symbol_id, is_within_local)
 
-    def count_slots(self, symbol_id: int, found: Sequence[slots.Slot]) -> tuple[int, int, int]:
+    def count_slots(
+        self, symbol_id: int, node: nodes.Function | nodes.Variable, found: Sequence[slots.Slot]
+    ) -> tuple[int, int, int]:
         """Comes before the rows of the symbol's own signatures."""
         typed = any_ = unannotated = 0
         for state, overload, position in found:
@@ -98,7 +100,8 @@ class _Builder:
                 unannotated += 1
             else:
                 signature_id = None if overload is None else self.first_id + len(self.signatures) + overload
-                self.rows[t.any_slot].append((symbol_id, any_, state, signature_id, position))
+                missing_name = _missing_name(node, overload, position) if state == slots.MISSING_IMPORT else None
+                self.rows[t.any_slot].append((symbol_id, any_, state, signature_id, position, missing_name))
                 any_ += 1
         return typed, any_, unannotated
 
@@ -284,6 +287,16 @@ def _details(
         is_abstract,
         is_read_only,
     )
+
+
+def _missing_name(node: nodes.Function | nodes.Variable, overload: int | None, position: int | None) -> str | None:
+    """The name that the failed import behind a slot's first Any bound, if mypy kept it."""
+    if isinstance(node, nodes.Variable):
+        type_ = node.type
+    else:
+        declaration = node.declarations[overload or 0]
+        type_ = declaration.written_return if position is None else declaration.signature.parameters[position].type
+    return types.first_any(type_).missing_name if type_ else None
 
 
 def _call_result(type_: Type) -> str | None:

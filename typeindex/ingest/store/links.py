@@ -5,9 +5,9 @@ import hashlib
 from sqlalchemy import delete, select
 
 from typeindex.db import tables as t
-from typeindex.db.facts import FACT_KINDS, NAMES, SNAPSHOT_TABLES
+from typeindex.db.facts import ALIASED, FACT_KINDS, NAMES, SNAPSHOT_TABLES
 from typeindex.db.writer import Writer
-from typeindex.ingest.draft import Content, NameSets
+from typeindex.ingest.draft import Content, Derived
 from typeindex.ingest.store.sets import store_names, store_sets
 from typeindex.ingest.store.transactions import Transactions
 from typeindex.model.text import storable
@@ -39,9 +39,10 @@ class LinkRows:
         digest.update(" ".join(self.content.entry_points).encode())
         return digest.hexdigest()[:32]
 
-    def store_sets(self, transactions: Transactions, names: NameSets) -> None:
+    def store_sets(self, transactions: Transactions, derived: Derived) -> None:
         """Store all that the links will refer to."""
-        store_names(transactions, names)
+        store_names(transactions, derived.names)
+        store_sets(transactions, ALIASED, derived.aliased_slots.new_sets)
         for kind, by_module in self.content.facts.items():
             store_sets(transactions, kind, {self.set_ids[kind][module]: facts for module, facts in by_module.items()})
 
@@ -58,11 +59,11 @@ class LinkRows:
             writer.connection.execute(delete(t.problem).where(is_own))
             writer.insert(t.problem, problems)
 
-    def store(self, writer: Writer, snapshot_id: int, names: NameSets) -> None:
+    def store(self, writer: Writer, snapshot_id: int, derived: Derived) -> None:
         """In the place of any that the snapshot has."""
         for table in SNAPSHOT_TABLES:
             writer.connection.execute(delete(table).where(table.c.snapshot_id == snapshot_id))
-        set_ids = {**self.set_ids, NAMES: names.set_ids}
+        set_ids = {**self.set_ids, NAMES: derived.names.set_ids, ALIASED: derived.aliased_slots.set_ids}
         links = []
         for stored in sorted(self.content.modules, key=lambda stored: stored.module_id):
             meta = stored.selected.entry.meta

@@ -12,7 +12,7 @@ from typeindex.db import tables as t
 from typeindex.db.current import make_current
 from typeindex.db.sql import content_id
 from typeindex.db.writer import Writer
-from typeindex.ingest.draft import Content, NameSets, Placement
+from typeindex.ingest.draft import Content, Derived, Placement
 from typeindex.ingest.inputs.projects import ProjectName
 from typeindex.ingest.store.links import LinkRows
 from typeindex.ingest.store.projects import add_project, find_project, follow_repository
@@ -36,11 +36,11 @@ def store_snapshot(
     project: ProjectName,
     placement: Placement,
     content: Content,
-    name_modules: Callable[[Connection, Collection[int]], NameSets],
+    derive: Callable[[Connection, Collection[int]], Derived],
 ) -> tuple[int, bool]:
-    """Gives the snapshot's id, and whether it is new. `name_modules` is called only if links are to be written."""
+    """Gives the snapshot's id, and whether it is new. `derive` is called only if links are to be written."""
     with nullcontext(()) if transactions.is_alone else statistics.refreshing_ahead(transactions.database) as fresh:
-        result = _prepare_and_link(transactions, project, placement, LinkRows(content), name_modules)
+        result = _prepare_and_link(transactions, project, placement, LinkRows(content), derive)
     with transactions.writing() as writer:
         statistics.refresh(writer, fresh)
     return result
@@ -51,7 +51,7 @@ def _prepare_and_link(
     project: ProjectName,
     placement: Placement,
     links: LinkRows,
-    name_modules: Callable[[Connection, Collection[int]], NameSets],
+    derive: Callable[[Connection, Collection[int]], Derived],
 ) -> tuple[int, bool]:
     """All that can be done without the project's lock comes first."""
     content, result = links.content, None
@@ -60,15 +60,15 @@ def _prepare_and_link(
             same = find_same(connection, project, placement, links)
             refuse_hollow(connection, project, placement, content, same)
             is_needed = same is None or is_outdated(connection, same, links)
-            names = name_modules(connection, [stored.module_id for stored in content.modules]) if is_needed else None
+            derived = derive(connection, [stored.module_id for stored in content.modules]) if is_needed else None
         new_ids = None
-        if names:
-            links.store_sets(transactions, names)
+        if derived:
+            links.store_sets(transactions, derived)
             with transactions.writing() as writer:
                 writer.advance("links", len(content.modules))
                 new_ids = None if same else _NewIds(writer.advance("snapshot"), writer.advance("project"))
         with transactions.writing() as writer:
-            result = _link(writer, project, placement, links, names, new_ids)
+            result = _link(writer, project, placement, links, derived, new_ids)
     return result
 
 
@@ -77,7 +77,7 @@ def _link(
     project: ProjectName,
     placement: Placement,
     links: LinkRows,
-    names: NameSets | None,
+    derived: Derived | None,
     new_ids: _NewIds | None,
 ) -> tuple[int, bool] | None:
     """Keeps out only the writers of this project. Gives None if one of them has left more to do than was prepared."""
@@ -92,11 +92,11 @@ def _link(
     else:
         return None
     if same is None or is_outdated(connection, same, links):
-        if names is None:
+        if derived is None:
             return None
         if same:
             logger.info("%s: refreshing snapshot @%d", project.name, snapshot_id)
-        _fill(writer, snapshot_id, links, names)
+        _fill(writer, snapshot_id, links, derived)
     elif links.content.is_scan and Rules.parse(same.rules) == links.content.rules:
         links.renew_problems(writer, snapshot_id)
     follow_repository(connection, project)
@@ -144,10 +144,10 @@ def _add_row(writer: Writer, project: ProjectName, placement: Placement, new_ids
     return new_ids.snapshot
 
 
-def _fill(writer: Writer, snapshot_id: int, links: LinkRows, names: NameSets) -> None:
+def _fill(writer: Writer, snapshot_id: int, links: LinkRows, derived: Derived) -> None:
     """Leaves the snapshot not current, since the views' copy of its links goes with the links."""
     content = links.content
-    links.store(writer, snapshot_id, names)
+    links.store(writer, snapshot_id, derived)
     writer.connection.execute(
         update(t.snapshot)
         .where(_snapshot.id == snapshot_id)

@@ -138,7 +138,7 @@ def _causes(tabs: ProjectTabs, coverage: ProjectCoverage, has_tests: bool) -> Ta
 
     apart = [count("code_slots", "In code", "no"), count("test_slots", "In tests", "only")] if has_tests else []
     columns = [Column("cause", cells.phrase), count("slots", "Slots", None), *apart]
-    columns += [Column("culprit", culprit), Column("candidates", cells.code, title="Culprit is one of")]
+    columns += [Column("culprit", culprit), Column("candidates", cells.code, title="Culprit may be")]
     empty = tabs.none("Everything is typed." if coverage.whole.total["slots"] else _NO_SLOTS)
     return Table("causes", "Causes of Any", coverage.causes, columns, empty, size=10, is_wide=has_tests)
 

@@ -87,7 +87,8 @@ def _slot(kind: str, record: Record) -> Markup:
 def _cause(cause: str, record: Record) -> Markup:
     """A decorator's culprit is the row's own definition."""
     packages = [record["culprit"]] if record["culprit"] and cause != "decorator" else record["candidates"]
-    return Markup(" ").join([cells.phrase(cause, record), Markup(" or ").join(map(cells.code, packages))])
+    doubt = ["perhaps"] if len(record["candidates"]) == 1 else []
+    return Markup(" ").join([cells.phrase(cause, record), *doubt, Markup(" or ").join(map(cells.code, packages))])
 
 
 ROUTES: Final = {"/slots": slots}
