@@ -1,11 +1,7 @@
 """The section on `scan --deps`: an unchanged scan of a small web application, against release 0.2.0."""
 
-import compileall
-import io
 import os
 import statistics
-import subprocess
-import tarfile
 import tempfile
 import time
 from collections.abc import Iterator
@@ -14,10 +10,10 @@ from typing import Final
 
 from benchmark.databases import Databases
 from benchmark.measure import measure, typeindex
-from benchmark.places import HOME, built
+from benchmark.places import HOME
+from benchmark.release import released_source
 from benchmark.table import Row, compared
 
-_RELEASE: Final = "0714ffd"
 _ROUNDS: Final = 15
 _PINS: Final = {
     "alembic": "1.12.1",
@@ -34,16 +30,6 @@ _PINS: Final = {
 _APPLICATION: Final = "import flask, redis, requests, sqlalchemy\n\napp = flask.Flask(__name__)\n"
 
 
-def _released_source() -> Path:
-    def build(folder: Path) -> None:
-        archive = subprocess.run(["git", "archive", _RELEASE], cwd=HOME.parent, check=True, capture_output=True).stdout
-        with tarfile.open(fileobj=io.BytesIO(archive)) as tree:
-            tree.extractall(folder, filter="data")
-        compileall.compile_dir(folder / "typeindex", quiet=1)
-
-    return built(f"release-{_RELEASE}", build)
-
-
 def _unchanged_seconds(databases: Databases, requirements: str) -> list[float]:
     """Today's and the release's, each with an index and a cache folder of its own. They take turns."""
     with tempfile.TemporaryDirectory() as name:
@@ -55,7 +41,7 @@ def _unchanged_seconds(databases: Databases, requirements: str) -> list[float]:
                 typeindex(databases.new(), "scan", project, "--deps"),
                 {**os.environ, "PYTHONPATH": str(source), "TYPEINDEX_CACHE_DIR": f"{name}/cache-{number}"},
             )
-            for number, source in enumerate((HOME.parent, _released_source()))
+            for number, source in enumerate((HOME.parent, released_source()))
         ]
 
         def one_round() -> list[float]:

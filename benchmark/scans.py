@@ -1,4 +1,4 @@
-"""The section on `scan`: rich 14.1.0 as a source folder, cold and warm, against plain mypy."""
+"""The section on `scan`: rich 14.1.0 as a source folder, cold and warm, against plain mypy and the last release."""
 
 import os
 import shutil
@@ -12,9 +12,12 @@ from typing import Final
 from benchmark import environments
 from benchmark.databases import Databases
 from benchmark.measure import REPEATS, measure, typeindex
+from benchmark.places import HOME
+from benchmark.release import released_source
 from benchmark.table import Row, compared
 
 _FLAGS: Final = ("--namespace-packages", "--explicit-package-bases", "--follow-untyped-imports", "--check-untyped-defs")
+_ROUNDS_BESIDE_RELEASE: Final = 7
 _LEAF: Final = "rich/diagnose.py"
 """No other module imports it."""
 _TARGETS: Final = {"into an empty index": 2.0, "again, unchanged": 0.35, "after an edit to a leaf module": 0.7}
@@ -39,7 +42,22 @@ def _round(databases: Databases) -> list[float]:
     return times
 
 
+def _first_scan(databases: Databases, source: Path) -> float:
+    """By the typeindex in `source`, into an empty index."""
+    interpreter = environments.python("rich")
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        shutil.copytree(environments.site_packages(interpreter) / "rich", folder / "app/rich")
+        variables = {**os.environ, "PYTHONPATH": str(source), "TYPEINDEX_CACHE_DIR": str(folder / "kept")}
+        scan = typeindex(databases.new(), "scan", "app", "--env", interpreter.parent.parent)
+        return measure(scan, folder, watch_memory=False, variables=variables).seconds
+
+
 def rows(databases: Databases) -> Iterator[Row]:
     mypy, *scans = map(statistics.median, zip(*(_round(databases) for _ in range(REPEATS)), strict=True))
     for (step, most), seconds in zip(_TARGETS.items(), scans, strict=True):
         yield compared(f"`scan` of rich {step}, against mypy's cold run", databases.name, seconds, mypy, "s", most)
+    sources = (HOME.parent, released_source())
+    rounds = ([_first_scan(databases, source) for source in sources] for _ in range(_ROUNDS_BESIDE_RELEASE))
+    today, then = map(statistics.median, zip(*rounds, strict=True))
+    yield compared("A first `scan` of rich, against release 0.2.0", databases.name, today, then, "s", 1.1)
