@@ -28,6 +28,7 @@ PACK = ["breaking parameter_removed pack"]
 ABSENT = "try:\n  from absent import pack\nexcept ImportError:\n  "
 BOTH = "def keep(): ...\ndef drop(): ..."
 LOSES = "def keep(): ...\n<<def drop(): ...|>>"
+MAIN = "if __name__ == '__main__':\n  "
 FACADE = ["breaking name_removed plots.drop"]
 FIELD = ["unknown default_changed C.__init__"]
 DEFAULT = ["unknown default_changed f"]
@@ -166,10 +167,14 @@ CASES = {
         ["compatible kind_changed C.x"],
         ["breaking kind_changed C.x"],
     ),
-    "facade": Case({"__init__.py": "", "plots.py": "from ._w import *", "_w.py": LOSES}, FACADE),
-    "facade_by_name": Case({"__init__.py": "", "plots.py": "from ._w import keep<<, drop|>>", "_w.py": BOTH}, FACADE),
+    "facade": Case({"__init__.py": "", "plots.py": "from ._w import *", "_w.py": LOSES}, FACADE, unknown(FACADE)),
+    "facade_by_name": Case(
+        {"__init__.py": "", "plots.py": "from ._w import keep<<, drop|>>", "_w.py": BOTH}, FACADE, unknown(FACADE)
+    ),
     "facade_changed": Case(
-        {"__init__.py": "", "plots.py": "from ._w import *", "_w.py": PURE}, ["breaking parameter_removed plots.pack"]
+        {"__init__.py": "", "plots.py": "from ._w import *", "_w.py": PURE},
+        ["breaking parameter_removed plots.pack"],
+        ["unknown parameter_removed plots.pack"],
     ),
     "facade_of_public": Case(
         {"__init__.py": "", "plots.py": "<<from .w import *|from .w import keep>>", "w.py": BOTH}, FACADE, []
@@ -181,6 +186,14 @@ CASES = {
         {"__init__.py": "", "plots.py": "from ._w import keep<<, drop|>>\ndef own(): ...", "_w.py": BOTH}, []
     ),
     "script": Case({"__init__.py": "", "admin.py": "from .w import keep<<, drop|>>\nkeep()", "w.py": BOTH}, []),
+    "script_of_private": Case(
+        {"__init__.py": "", "admin.py": f"from ._w import keep<<, drop|>>\n{MAIN}keep()<<; drop()|>>", "_w.py": BOTH},
+        [],
+        ["unknown name_removed admin.drop"],
+    ),
+    "script_with_star": Case(
+        {"__init__.py": "", "admin.py": f"from .w import <<*|keep>>\n{MAIN}keep()<<; drop()|>>", "w.py": BOTH}, []
+    ),
     "only_fallback": Case({"__init__.py": "", "m.py": ABSENT + PURE}, ["unknown fallback_changed m.pack"], []),
     "only_fallback_in_package": Case(ABSENT + PURE, ["unknown fallback_changed pack"], []),
     "only_fallback_gone": Case(f"<<{ABSENT}def pack(): ...|>>", ["breaking export_removed pack"], []),
@@ -188,6 +201,17 @@ CASES = {
         f"<<{ABSENT}|>>{PURE}", ["unknown fallback_changed pack"], ["compatible name_added pack"]
     ),
     "fallback_made_plain_alike": Case(f"<<{ABSENT}|>>def pack(a, *, b=1): ...", [], ["compatible name_added pack"]),
+    **{
+        f"fallback_made_{name}": Case(
+            f"<<{ABSENT}|>>def pack(<<{old}|{new}>>): ...", changes, ["compatible name_added pack"]
+        )
+        for name, old, new, changes in (
+            ("keyword_only", "a, b=1", "a, *, b=1", ["unknown fallback_changed pack"]),
+            ("not_variadic", "a, *args", "a, *, args", ["unknown fallback_changed pack"]),
+            ("positional_only", "a, b", "a, /, b", ["unknown fallback_changed pack"]),
+            ("plain_with_each_kind", "a, /, b, *c, d, **e", "a, /, b, *c, d, **e", []),
+        )
+    },
     "private_fallback": Case((ABSENT + PURE).replace("pack", "_pack"), []),
     "field_default": Case(DATA.format("") + "  on: bool = <<True|False>>", FIELD, []),
     "field_default_by_call": Case(

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 import pytest
 from support import records, run
 from support.dashboards import as_reader
+from support.databases import execute
 from support.mypy_runs import JSON_FILES, write
 from support.scans import scanned
 
@@ -32,6 +33,13 @@ SCANS = {
     ("lost_test", None): ({"app.py": CLEAN, "tests/test_job.py": GUILTY + BROKEN}, OLD),
     ("bare", None): ({"job.py": GUILTY}, {}),
 }
+ELSEWHERE = """import sys
+if sys.platform == "win32":
+    import winonly
+    winonly.beep()
+if sys.version_info < (3, 8):
+    import backport
+"""
 NO_TIMEOUT = """-- A call has no timeout.
 SELECT project, user_fullname FROM calls
 WHERE project = :project AND target = 'lib.get'
@@ -193,6 +201,120 @@ def test_the_pages_and_mcp_tell_the_same_gaps(fleet):
             assert any(note.startswith(gap) for note in page(path)), path
 
 
+def rule_of(folder, sql):
+    return write(folder, {"rule.sql": sql}) / "rule.sql"
+
+
+@pytest.mark.parametrize("value", ["lib@1", "@1", "seen*", "see%", ""])
+@pytest.mark.parametrize("condition", ["project = :project", "project IN (:project)", "lower(project) = :project"])
+def test_a_project_that_matches_nothing_is_an_error(fleet, tmp_path, condition, value):
+    rule = rule_of(tmp_path, f"SELECT project FROM modules WHERE {condition}")
+    assert "project" in run("check", rule, "-p", f"project={value}", db=fleet, status=2).stderr
+
+
+def test_gaps_are_sought_in_all_projects_unless_the_rule_plainly_chooses(fleet, tmp_path):
+    def gate(condition, project):
+        rule = rule_of(tmp_path, f"SELECT project FROM modules WHERE module = 'none' AND {condition}")
+        return "check", rule, "-p", f"project={project}"
+
+    run(*gate("project LIKE :project", "cl%"), db=fleet)
+    run(*gate("project LIKE :project", "zz%"), db=fleet, status=2)
+    assert "lost 2 modules" in blind(*gate("project LIKE :project", "lo%"), db=fleet)
+    assert "lost_test lost" in blind(*gate("project <> :project", "clean"), db=fleet)
+    assert "lost_test lost" in blind(*gate("(:project = '' OR project = :project)", ""), db=fleet)
+
+
+@pytest.mark.parametrize("pattern", [r"'abs\_ent.%' ESCAPE '\'", "'abs_e%'", "'%s_ent.%'"])
+def test_a_pattern_names_a_package(db, indexed, tmp_path, pattern):
+    indexed({"app.py": "import abs_ent  # type: ignore"})
+    rule = rule_of(tmp_path, f"SELECT fullname FROM functions WHERE return_type LIKE {pattern} AND module = 'app'")
+    assert "mypy did not find abs_ent" in blind("check", rule, db=db)
+
+
+@pytest.mark.parametrize("condition", ["has_secret", "end_line > 500", "doc = 'x'"])
+def test_columns_from_sources_need_the_sources(fleet, tmp_path, condition):
+    rule = rule_of(tmp_path, f"SELECT fullname FROM symbols WHERE project = :project AND {condition}")
+    assert "The source facts of 2" in blind("check", rule, "-p", "project=cached", db=fleet)
+
+
+def test_what_only_other_platforms_import(index, db, tmp_path):
+    """Its imports and its written paths are known, and `--deps` would not fetch it."""
+    with scanned(tmp_path, {"app.py": ELSEWHERE}) as add:
+        add(index)
+
+    def gate(query):
+        return "check", rule_of(tmp_path, f"SELECT module FROM {query}")
+
+    run(*gate("imports WHERE imported IN ('winonly', 'backport') AND module <> 'app'"), db=db)
+    run(*gate("occurrences WHERE written_path = 'winonly.crash'"), db=db)
+    run(*gate("occurrences WHERE written_path = 'winonly.beep'"), db=db, status=1)
+    said = blind(*gate("calls WHERE target = 'winonly.beep'"), db=db)
+    assert "occurrences.written_path" in said
+    assert "--deps" not in said
+
+
+def test_an_older_scan(index, db, tmp_path):
+    """It neither marked secrets nor read the source beside a stub, and it emptied a file that mypy is to ignore."""
+    with scanned(tmp_path, {"native.pyi": "x: int", "ignored.py": ""}) as add:
+        add(index)
+    queries = {
+        "symbols WHERE has_secret": "neither hid nor marked the secrets of app",
+        "symbols WHERE value LIKE '%<hidden>%'": "neither hid nor marked the secrets of app",
+        "calls": "The occurrences of 1 module (app) are unknown",
+        "imports WHERE origin = 'first_party' AND imported = 'os'": "The imports of 1 module (app) are unknown",
+    }
+    for query in queries:
+        run("check", rule_of(tmp_path, f"SELECT module FROM {query}"), db=db)
+    execute(db, "UPDATE ti_snapshot SET rules = 'rows=2 facts=2 code=2 mypy=1.19.0'")
+    for query, gap in queries.items():
+        assert gap in blind("check", rule_of(tmp_path, f"SELECT module FROM {query}"), db=db)
+    execute(db, "UPDATE ti_snapshot_module SET code_set_id = NULL")
+    assert "app lost 1 module (ignored)" in blind("coverage", "--fail-under", "100", db=db)
+
+
+def test_a_cache_does_not_show_the_source_beside_a_stub(db, indexed, tmp_path):
+    indexed({"app/__init__.pyi": "x: int", "app/__init__.py": "x = eval('1')"}, source=True)
+    assert "A stub counts too" in blind("check", rule_of(tmp_path, "SELECT module FROM calls"), db=db)
+
+
+def test_what_mypy_did_not_reach(index, db, check, tmp_path):
+    """What lies beside the package counts only if it is asked about."""
+    files = {"app/__init__.py": "", "app/a.py": "x: int", "app/b.py": "def f(x): ...", "setup.py": ""}
+    index.ingest(check(tmp_path / "app", files, JSON_FILES, ("app/a.py",)), source=True)
+    gate = ("coverage", "--fail-under", "90")
+    assert "mypy did not reach app.b in app," in blind(*gate, db=db)
+    assert "mypy did not reach app.b in app," in blind("diff", "app", "app", "--fail-on", "breaking", db=db)
+    run(*gate, "--module", "app.a", db=db)
+    assert "did not reach setup in" in blind(*gate, "--module", "app.a", "--module", "setup", db=db)
+
+
+def test_a_module_that_links_out_of_the_repository_is_lost(db, tmp_path):
+    folder = write(tmp_path / "app", {"pyproject.toml": "", "app.py": "x: int"})
+    (folder / "job.py").symlink_to(write(tmp_path, {"outside.py": GUILTY}) / "outside.py")
+    run("scan", folder, db=db, status=3)
+    assert "app lost 1 module (job.py)" in blind("coverage", "--fail-under", "100", db=db)
+    run("scan", folder, "--exclude", "job.py", db=db)
+    run("coverage", "--fail-under", "100", db=db)
+
+
+def test_a_removed_module_that_cannot_be_confirmed(index, db, checked, tmp_path):
+    for label, files in (("1", OLD), ("2", {"lib/__init__.py": OLD["lib/__init__.py"]})):
+        away = shutil.copytree(checked(files) / ".mypy_cache", tmp_path / label / ".mypy_cache")
+        index.ingest(away, project="lib", label=label)
+    for project, source in (("user", "import lib.extra"), ("other", CLEAN)):
+        with scanned(tmp_path / project, {"app.py": source}, OLD) as add:
+            add(index, project)
+    gate = ("impact", "lib@1", "lib@2", "--fail-on", "breaks", "--project")
+    assert "lib lacks lib.extra, which may be removed or only missed" in blind(*gate, "user", db=db)
+    run(*gate, "other", db=db)
+
+
+def test_outgoing_uses_have_a_gap(fleet):
+    with typeindex.open(fleet) as index:
+        answer = index.uses("job.fetch", outgoing=True, scope=typeindex.Scope(["cached", "seen"]))
+    assert [(gap.kind, gap.projects) for gap in answer.gaps] == [("missing_facts", ("cached",))]
+
+
 def entries(file):
     return [json.loads(line) for line in file.read_text().splitlines()]
 
@@ -226,6 +348,30 @@ def test_a_narrowed_check_keeps_the_other_entries(fleet, rule, tmp_path):
     assert "has 1 violation no longer found" in run(*gate, db=fleet, status=1).stderr
     assert "keeps 2 violations" in run(*gate, "--update-baseline", db=fleet).stderr
     assert entries(file) == [others[0], entry("no-timeout", "seen", "job.fetch"), others[1]]
+
+
+@pytest.mark.parametrize(
+    ("columns", "condition", "project", "kept"),
+    [
+        ("project", "project LIKE :project", "se%", ["clean", "elsewhere"]),
+        ("project AS repo", "project = :project", "seen", ["clean", "elsewhere"]),
+        ("project repo", "true", "seen", ["elsewhere"]),
+        ("project || '' AS repo", "true", "seen", ["clean", "elsewhere", "seen"]),
+        ("module AS repo", "project = :project", "seen", ["clean", "elsewhere", "seen"]),
+        ("project", "project <> :project", "seen", ["clean", "elsewhere", "seen"]),
+    ],
+)
+def test_an_update_drops_only_entries_of_projects_that_it_surely_judged(
+    index, db, scans, tmp_path, columns, condition, project, kept
+):
+    for name in ("clean", "seen"):
+        scans[name, None](index, name)
+    column = columns.split()[-1]
+    known = (json.dumps({"rule": "rule", "row": {column: name}}) for name in ("clean", "elsewhere", "seen"))
+    (file := tmp_path / "known.jsonl").write_text("\n".join(known))
+    rule = rule_of(tmp_path, f"SELECT {columns} FROM modules WHERE module = 'none' AND {condition}")
+    run("check", rule, "-p", f"project={project}", "--baseline", file, "--update-baseline", db=db)
+    assert [entry["row"][column] for entry in entries(file)] == kept
 
 
 def test_a_narrowed_comparison_keeps_the_other_entries(fleet, tmp_path):

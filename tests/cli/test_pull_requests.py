@@ -138,6 +138,13 @@ def test_a_work_tree_that_lost_a_module_does_not_pass(tmp_path):
     with pytest.raises(typeindex.IncompleteAnswerError):
         typeindex.diff_against("main", folder, baseline=tmp_path / "accepted", update_baseline=True)
 
+    git(folder, "commit", "-am", "Break")
+    write(folder, files)
+    said = run("diff", "--against", "main", folder, "--fail-on", "breaking", status=3).stderr
+    assert "The base lost 1 module (lib.a)" in said
+    assert "cannot be mended, so accept this with --allow-incomplete" in said.replace("`", "")
+    assert "Mend each" not in said
+
 
 def test_a_shallow_clone_says_what_it_is_compared_with(tmp_path):
     full = repository(tmp_path / "full", {"lib.py": ""}, "lib")

@@ -35,7 +35,7 @@ class Changes:
         """
         from typeindex.change.baseline import Baseline
         from typeindex.change.diff import Diff
-        from typeindex.change.gaps import compared_gaps, notes_without_losses, unread_sources
+        from typeindex.change.gaps import compared_gaps, unread_sources
 
         check_limit(limit)
         accepted = Baseline(baseline, update_baseline, allow_incomplete)
@@ -43,7 +43,7 @@ class Changes:
             diff = Diff(connection, old, new, as_names(packages), as_names(modules))
             changes, sides = diff.changes(), (diff.old, diff.new)
             gaps = [*compared_gaps(diff, sides, as_names(packages), as_names(modules)), *unread_sources(diff)]
-            answer = Answer(changes, notes_without_losses(diff), gaps=gaps)
+            answer = Answer(changes, diff.notes, gaps=gaps)
             return accepted.new_changes(answer, diff).first(limit)
 
     def impact(
@@ -82,6 +82,6 @@ class Changes:
             raise InputError("impact needs an old and a new snapshot, or else `to=`.")
         with self._database.reading() as connection:
             diff = Diff(connection, old, new, as_names(packages), as_names(modules))
-            rows, is_judged = impact(connection, diff, scope, as_names(packages), as_names(modules), has_old=to is None)
+            rows, judged = impact(connection, diff, scope, as_names(packages), as_names(modules), has_old=to is None)
             answer = Answer(rows, [*notes, *rows.notes], gaps=rows.gaps)
-            return accepted.new_impacts(answer, is_judged).first(limit)
+            return accepted.new_impacts(answer, judged.has).first(limit)

@@ -1,10 +1,8 @@
 """`diff_against`: a work tree's API changes, with no index prepared."""
 
-import re
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -12,13 +10,13 @@ from typing import Any
 from typeindex.api.index import Index, StrPath
 from typeindex.change.baseline import Baseline
 from typeindex.change.diff import Diff
-from typeindex.change.gaps import compared_gaps, notes_without_losses
+from typeindex.change.gaps import compared_gaps
 from typeindex.change.records import Change
 from typeindex.ingest.records import IngestReport
 from typeindex.model.facts import Problem
 from typeindex.model.text import listed
-from typeindex.query.gaps import GapFinder
-from typeindex.query.records import Answer, Gap, Scope, as_names, check_limit
+from typeindex.query.gaps import BASE, WORK_TREE, GapFinder
+from typeindex.query.records import Answer, Scope, as_names, check_limit
 from typeindex.scan import revisions
 
 
@@ -68,7 +66,7 @@ def diff_against(
         with index._database.reading() as connection:
             diff = Diff(connection, "diff@base", "diff@work tree", packages, modules)
             changes, sides = diff.changes(), (diff.old, diff.new)
-            notes += [*_problems(reports), *notes_without_losses(diff)]
+            notes += [*_problems(reports), *diff.notes]
             finder = GapFinder(connection, (side.snapshot for side in sides), Scope(tests=False))
             if unfound := finder.unfound_packages():
                 advice = "" if deps or env else " Add `deps=True` or `env=`."
@@ -76,9 +74,8 @@ def diff_against(
                     f"mypy did not find {listed(unfound, 10)}, so changes to types from there are not seen.{advice}"
                 )
             gaps = [
-                _in_plain_words(gap, name)
-                for name, side in zip(reports, sides, strict=True)
-                for gap in compared_gaps(diff, [side], packages, modules)
+                *compared_gaps(diff, [diff.old], packages, modules, BASE),
+                *compared_gaps(diff, [diff.new], packages, modules, WORK_TREE),
             ]
             return accepted.new_changes(Answer(changes, notes, gaps=gaps), diff).first(limit)
 
@@ -93,10 +90,3 @@ def _problems(reports: Mapping[str, IngestReport]) -> Iterator[str]:
     for problem, where in sides.items():
         lost = " is not compared" if problem.severity == "error" else ""
         yield f"In the {' and the '.join(where)}, {problem.path}{lost}: {problem.reason}."
-
-
-def _in_plain_words(gap: Gap, side: str) -> Gap:
-    """The temporary index is gone when the note is read, so the note names neither its snapshots nor its views."""
-    description = re.sub(r"\bdiff(@base)?(?= lost|, so)", f"the {side}", gap.description, count=1)
-    remedy = "Mend each, or leave it out with `exclude=`." if gap.kind == "lost_module" else gap.remedy
-    return replace(gap, projects=(), description=re.sub("^the", "The", description), remedy=remedy)

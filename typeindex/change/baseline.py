@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
-from typeindex.analysis.slots import parents
 from typeindex.change.diff import Diff
 from typeindex.change.records import Change, Impact
 from typeindex.errors import InputError
+from typeindex.model.paths import nearest_module
 from typeindex.model.text import counted
 from typeindex.query import baseline
 from typeindex.query.baseline import AcceptedViolation
@@ -31,15 +31,14 @@ class Baseline:
 
     def new_changes(self, changes: Answer[Change], diff: Diff) -> Answer[Change]:
         """A compatible change needs no accepting, and stays."""
+        modules = diff.old.modules.keys() | diff.new.modules.keys()
 
         def entries(c: Change) -> list[Violation]:
             row = {"severity": c.severity, "path": c.path, "old": c.old, "new": c.new}
             return [] if c.severity == "compatible" else [Violation(c.rule, "", row)]
 
         def is_judged(entry: AcceptedViolation) -> bool:
-            path = str(entry.row.get("path"))
-            homes = (m for m in (path, *reversed(parents(path))) if m in diff.old.modules or m in diff.new.modules)
-            return "severity" in entry.row and next(homes, None) in diff.covered
+            return "severity" in entry.row and nearest_module(str(entry.row.get("path")), modules) in diff.covered
 
         kept, notes = self._sift(changes, entries, is_judged, "change")
         rows = [change for change, new in kept if new or change.severity == "compatible"]

@@ -30,8 +30,8 @@ def covered_names(
     return set().union(*(names - tests or names for names in found.values()))
 
 
-class Gaps:
-    """Why a snapshot may lack a module that still exists."""
+class AbsentModules:
+    """Tells whether a module that a snapshot lacks is gone, or may only have been missed."""
 
     def __init__(self, side: ComparedSnapshot) -> None:
         snapshot_id, p = side.snapshot.snapshot_id, t.problem.c
@@ -43,15 +43,15 @@ class Gaps:
         own = [module.mypy_version for module in side.modules.values() if module.origin == FIRST_PARTY]
         self._caches_all = bool(own) and all(v and versions.release(v) >= versions.CACHES_ERRORS for v in own)
 
-    def doubt(self, module: ApiModule) -> str | None:
-        """None only if something shows that the module is gone."""
+    def why_not_surely_gone(self, module: ApiModule) -> str | None:
+        """Why the module may still exist. None only if something shows that it is gone."""
         is_unchecked = ANY_MODULE in self._unreached and module.name not in self._deleted
-        return self.known_doubt(module) or (
+        return self.sign_that_it_exists(module) or (
             "perhaps not given to mypy: no sources were at hand" if is_unchecked else None
         )
 
-    def known_doubt(self, module: ApiModule) -> str | None:
-        """None unless something suggests that the module still exists."""
+    def sign_that_it_exists(self, module: ApiModule) -> str | None:
+        """What suggests that the module still exists, if anything. That no sources were at hand suggests nothing."""
         if module.name in self._deleted:
             return None
         if self._lost & {module.name, None}:

@@ -8,7 +8,7 @@ from typing import Final
 from sqlalchemy import Connection, select
 
 from typeindex.analysis.visibility import family, is_dunder, is_public_member
-from typeindex.change.covered import Gaps, covered_names
+from typeindex.change.covered import AbsentModules, covered_names
 from typeindex.change.defaults import all_defaults
 from typeindex.change.locations import with_locations
 from typeindex.change.offers import MAY_BE_LISTED, ONLY_LISTED, Offer, Offers
@@ -85,7 +85,7 @@ class Diff:
         old, new = self.old, self.new
         if old.modules == new.modules:
             return []
-        self.translator, self.gaps = TypeTranslator(old, new), Gaps(new)
+        self.translator, self._absent = TypeTranslator(old, new), AbsentModules(new)
         before, after = ([side.modules[name] for name in self.covered & side.modules.keys()] for side in (old, new))
         for side in (old, new):
             side.load(module.id for module in side.modules.values() if family(module.name) in self._families)
@@ -138,11 +138,11 @@ class Diff:
         }
         come = {m.name for m in after if m.is_public and m.name not in self.old.modules}
         for module in gone:
-            doubt = self.gaps.doubt(module)
+            doubt = self._absent.why_not_surely_gone(module)
             severity: Severity = "unknown" if doubt else "breaking"
             self._changes[Change(severity, "module_removed", module.name, MODULE, doubt, module.name, None)] = []
-        old_gaps = Gaps(self.old)
-        missed = {name for name in come if old_gaps.doubt(self.new.modules[name])}
+        absent_before = AbsentModules(self.old)
+        missed = {name for name in come if absent_before.why_not_surely_gone(self.new.modules[name])}
         for name in come - missed:
             self._changes[Change("compatible", "module_added", name, None, MODULE, None, None)] = []
         if missed:
@@ -177,7 +177,7 @@ class Diff:
             return "perhaps behind the module's __getattr__"
         # `from lost import *` leaves no trace of the names that it would have brought.
         home = self.old.by_id[symbol.module_id] if symbol else None
-        return None if home is None or home.name in self.new.modules else self.gaps.known_doubt(home)
+        return None if home is None or home.name in self.new.modules else self._absent.sign_that_it_exists(home)
 
     def _compare_unseen(self, offers: Mapping[str, Offer]) -> None:
         """Names whose definitions the old snapshot lacks. They can still be seen to go."""

@@ -1,6 +1,5 @@
 """Which gaps bear on a comparison of two snapshots."""
 
-import fnmatch
 from collections.abc import Sequence
 
 from typeindex.change.diff import Diff
@@ -9,12 +8,16 @@ from typeindex.db import tables as t
 from typeindex.db.facts import SOURCES
 from typeindex.db.sql import among
 from typeindex.model.facts import FIRST_PARTY
-from typeindex.query.gaps import Loss, is_within
+from typeindex.query.gaps import Display, GapFinder, Loss, is_within
 from typeindex.query.records import Gap
 
 
 def compared_gaps(
-    diff: Diff, sides: Sequence[ComparedSnapshot], packages: Sequence[str], globs: Sequence[str]
+    diff: Diff,
+    sides: Sequence[ComparedSnapshot],
+    packages: Sequence[str],
+    globs: Sequence[str],
+    display: Display | None = None,
 ) -> list[Gap]:
     """The modules that a side lost of those that are compared, and the chosen packages that it did not find."""
     has_tests = any(side.modules[name].is_test for side in sides for name in diff.covered & side.modules.keys())
@@ -22,13 +25,14 @@ def compared_gaps(
     def is_compared(loss: Loss) -> bool:
         if loss.is_test and not has_tests:
             return False
-        if loss.module is None or not (packages or globs):
+        if loss.module is None:
             return loss.origin == FIRST_PARTY
-        name = loss.module
-        return any(is_within(name, each) for each in packages) or any(fnmatch.fnmatchcase(name, each) for each in globs)
+        if not (packages or globs):
+            return loss.origin == FIRST_PARTY and (not loss.is_neighbour or loss.module in diff.covered)
+        return any(is_within(loss.module, each) for each in packages) or any(map(loss.matches, (*packages, *globs)))
 
     names = [*packages, *(glob.partition("*")[0].rstrip(".") for glob in globs)]
-    finders = [side.selection.gap_finder() for side in sides]
+    finders = [GapFinder(side.selection.connection, [side.snapshot], side.selection.scope, display) for side in sides]
     return [gap for finder in finders for gap in (*finder.lost_modules(is_compared), *finder.missing_packages(names))]
 
 
@@ -38,9 +42,3 @@ def unread_sources(diff: Diff) -> list[Gap]:
     result = "so a change in a default, or in what only happens at run time, may be missed"
     sides = {side.snapshot: side for side in (diff.old, diff.new)}.values()
     return [gap for side in sides for gap in side.selection.gap_finder().missing_facts(SOURCES, result, is_compared)]
-
-
-def notes_without_losses(diff: Diff) -> list[str]:
-    """A side's own notes tell of all that it lost, though only what is compared matters."""
-    told = {gap.message for side in (diff.old, diff.new) for gap in side.selection.gaps}
-    return [note for note in diff.notes if note not in told]

@@ -2,7 +2,7 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Final, NamedTuple
 
 from sqlalchemy import select
@@ -13,10 +13,14 @@ from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.model import runtime
 from typeindex.model.choices import MODULE
+from typeindex.model.rules import Rules
+from typeindex.model.signatures import POSITIONAL_ONLY, Parameter
+from typeindex.source.outline import written_parameters
 
 _UNSEEN: Final = "imported name"
 MAY_BE_LISTED: Final = "perhaps listed in a computed __all__"
 ONLY_LISTED: Final = "perhaps listed without ever being defined"
+_MAY_BE_USED: Final = "perhaps imported only for the module's own use"
 _MAY_BE_FALLBACK: Final = "perhaps the fallback of a missing import"
 
 
@@ -48,22 +52,20 @@ class _Listing(NamedTuple):
     is_whole: bool
 
 
-def _parameters(written: str) -> list[tuple[str, bool]] | None:
-    """Their names, and whether each has a default. None if this Python cannot parse them."""
+def _has_parameters(written: str, parameters: Sequence[Parameter]) -> bool:
+    """Whether a `def`'s text has these names, kinds and optional parameters. False if this Python cannot parse it."""
     try:
         (function,) = ast.parse(f"def f{written}: ...").body
     except (SyntaxError, ValueError):
-        return None
+        return False
     assert isinstance(function, ast.FunctionDef)
-    args = function.args
-    positional = [*args.posonlyargs, *args.args]
-    found = [
-        *((arg, place >= len(positional) - len(args.defaults)) for place, arg in enumerate(positional)),
-        (args.vararg, False),
-        *((arg, default is not None) for arg, default in zip(args.kwonlyargs, args.kw_defaults, strict=True)),
-        (args.kwarg, False),
+    expected = [
+        (None, POSITIONAL_ONLY, default is not None)
+        if argument in function.args.posonlyargs
+        else (argument.arg, kind, default is not None)
+        for argument, kind, default in written_parameters(function)
     ]
-    return [(arg.arg, has_default) for arg, has_default in found if arg]
+    return expected == [(None if p.kind == POSITIONAL_ONLY else p.name, p.kind, p.has_default) for p in parameters]
 
 
 def _is_own_private(module: ApiModule, target: str) -> bool:
@@ -113,9 +115,10 @@ class Offers:
         if offer.symbol is None or offer.symbol.kind != "function" or len(offer.symbol.defs) != 1:
             return offer
         arguments = self._side.arguments(offer.symbol, offer.symbol.defs[0])
-        now = [(argument.parameter.name, argument.parameter.has_default) for argument in arguments]
+        if _has_parameters(fallback, [argument.parameter for argument in arguments]):
+            return offer
         written = offer.symbol.defs[0].text
-        return offer if now == _parameters(fallback) else offer._replace(text=f"function {written}", written=written)
+        return offer._replace(text=f"function {written}", written=written)
 
     def promises(self, module: ApiModule, name: str) -> bool | None:
         """False if an `__all__` leaves the name out. None if it may be in a part that could not be followed."""
@@ -145,8 +148,10 @@ class Offers:
             if not is_public_name(name, is_listed=False):
                 continue
             is_fallback_def = target is None and name in self._side.runtime_facts(module, runtime.FALLBACK_DEF)
-            if is_exported or is_fallback_def or (is_facade and target and _is_own_private(module, target)):
+            if is_exported or is_fallback_def:
                 yield name, None
+            elif is_facade and target and _is_own_private(module, target):
+                yield from self._passed_on(module, [name])
             elif target is None and is_package and name in guarded:
                 fallback = self._side.runtime_facts(module, runtime.FALLBACK).get(name, "")
                 if family(module.name) in (family(guarded[name]), family(fallback)):
@@ -159,11 +164,27 @@ class Offers:
             yield from ((name, None) for name in self._listing(module).names)
         elif not module.is_stub or is_package:
             for other in self._starred(module):
-                if family(other.name) == family(module.name) and (is_package or is_facade or not other.is_public):
+                if family(other.name) != family(module.name):
+                    continue
+                if is_facade and not is_package:
+                    yield from self._passed_on(module, self._listing(other).names, is_sure=not other.is_public)
+                elif is_package or not other.is_public:
                     yield from ((name, None) for name in self._listing(other).names)
 
+    def _passed_on(
+        self, module: ApiModule, names: Iterable[str], *, is_sure: bool = False
+    ) -> Iterator[tuple[str, str | None]]:
+        """Those of a facade's imports that it does not use itself, as a script would. Only its source tells that.
+
+        Without the source they are in doubt, unless the caller `is_sure`. A package offers even what it uses.
+        """
+        used = self._side.runtime_facts(module, runtime.USED)
+        is_read = module.source_set_id is not None and Rules.parse(self._side.snapshot.rules).notes_used_imports
+        doubt = None if is_sure or is_read or module.name in self._packages else _MAY_BE_USED
+        return ((name, doubt) for name in names if name not in used)
+
     def _is_facade(self, module: ApiModule) -> bool:
-        """Whether it defines nothing and has no `__all__`, so that it imports names only to offer them."""
+        """Whether it defines nothing and has no `__all__`, so that what it imports and does not use is on offer."""
         return not (module.has_all or module.is_stub) and all(map(is_dunder, self._side.globals_of(module)))
 
     def _may_be_listed(self, module: ApiModule, target: str) -> bool:

@@ -13,6 +13,11 @@ IMPORT_KINDS: Final = ("top_level", "in_function", "type_checking")
 """From the one that runs soonest."""
 
 
+def missing_import_reason(imported: str) -> str:
+    """The reason of a `missing_import` problem."""
+    return f"mypy did not find {imported}, so what comes from it is Any"
+
+
 class Import(NamedTuple):
     """A module that another module imports."""
 

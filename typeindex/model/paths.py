@@ -1,7 +1,7 @@
 """What the path of a source file says of its module."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Final
 
 from typeindex.model.facts import FIRST_PARTY, STDLIB, THIRD_PARTY
@@ -34,6 +34,11 @@ def with_parents(module: str) -> list[str]:
     """`a`, `a.b` and `a.b.c` for `a.b.c`."""
     parts = module.split(".")
     return [".".join(parts[:count]) for count in range(1, len(parts) + 1) if parts[count - 1]] or [module]
+
+
+def nearest_module(path: str, modules: Container[str]) -> str | None:
+    """The innermost of the modules that a dotted path leads through, or is."""
+    return next((name for name in reversed(with_parents(path)) if name in modules), None)
 
 
 def code_path(path: str) -> str:

@@ -37,6 +37,21 @@ class Rules:
         """They differ, and none of these rules is the older one."""
         return self != other and all(getattr(self, name) >= getattr(other, name) for name in _NUMBERED)
 
+    @property
+    def hides_secrets(self) -> bool:
+        """Whether secrets were replaced by a mark, and their definitions flagged."""
+        return self.facts >= 3
+
+    @property
+    def notes_used_imports(self) -> bool:
+        """Whether a source that was read has the names that `runtime.USED` stands for."""
+        return self.facts >= 3
+
+    @property
+    def walks_all_code(self) -> bool:
+        """Whether a scan also walked sources beside stubs, silenced files and other platforms' branches."""
+        return bool(self.mypy) and self.code >= 3
+
 
 _NUMBERED: Final = tuple(field.name for field in fields(Rules) if field.type is int)
 

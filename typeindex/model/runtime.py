@@ -10,6 +10,7 @@ STAR_IMPORT: Final = "star_import"  # name: the module
 GUARDED: Final = "guarded"  # name: one that a `try` imports; value: the full name that it tries
 FALLBACK: Final = "fallback"  # name: such a name; value: the full name that it stands for if that fails
 FALLBACK_DEF: Final = "fallback_def"  # name: such a name; value: the signature of the `def` that it is if that fails
+USED: Final = "used"  # name: one that is read by a module which defines no function or class, and is no package
 GETTER: Final = "getter"  # name: `Class.x`, of `x = property(...)`; value: the function's name, or empty
 SETTER: Final = "setter"  # likewise, if it has one
 EQUALITY: Final = "equality"  # name: a dataclass or an attrs class; value: GENERATED or INHERITED

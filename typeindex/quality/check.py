@@ -12,8 +12,7 @@ from typeindex.model.encodings import read_text
 from typeindex.quality.examples import EXAMPLES, example_names
 from typeindex.quality.rule_scopes import RuleScopes
 from typeindex.query import baseline, cookbook
-from typeindex.query.hints import sql_hints
-from typeindex.query.hints.lacking import unknown_dependencies
+from typeindex.query.hints import spelling_hints
 from typeindex.query.records import CheckReport, Violation
 
 _LEADING_COMMENT: Final = re.compile(r"\s*(?:/\*(?P<block>.*?)\*/|(?P<lines>(?:[ \t]*--[^\n]*\n?)+))", re.DOTALL)
@@ -97,9 +96,7 @@ def check(
     for rule in rules:
         violations = _violations(database, rule, parameters)
         first_rows = [tuple(violation.row.values()) for violation in violations[:2]]
-        told = unknown_dependencies(database, rule.sql)  # A gap tells that, for the rule's own projects.
-        hints = sql_hints(database, rule.sql, parameters, first_rows)
-        notes += [f"{rule.name}: {hint}" for hint in hints if hint not in told]
+        notes += [f"{rule.name}: {hint}" for hint in spelling_hints(database, rule.sql, parameters, first_rows)]
         found += violations
     new = found
     if file is not None:
@@ -114,6 +111,7 @@ def check(
             parameters=scopes.parameters(),
         )
         notes += on_baseline
+    notes += [gap.message for gap in gaps]
     return CheckReport(tuple(rule.name for rule in rules), tuple(new), len(found) - len(new), tuple(notes), tuple(gaps))
 
 

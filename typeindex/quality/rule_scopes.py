@@ -1,64 +1,99 @@
 """What the rules of a `check` ask about: which projects, which kinds of fact, and which packages."""
 
-import re
+import fnmatch
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from typing import Final
+from functools import cache
+from typing import Final, NoReturn
 
-from sqlalchemy import ColumnElement, Connection, exists, select
+from sqlalchemy import Column, ColumnElement, Connection, exists, select
+from sqlalchemy.sql import visitors
 
 from typeindex.cache import versions
 from typeindex.db import tables as t
-from typeindex.db import user_sql
-from typeindex.db.facts import DIAGNOSTICS, FACT_KINDS, SOURCES, FactKind
+from typeindex.db.facts import CODE, DIAGNOSTICS, FACT_KINDS, SOURCES, USES, FactKind
 from typeindex.db.sql import among
-from typeindex.model.text import listed
+from typeindex.db.views import all_views
+from typeindex.errors import UnknownNameError
+from typeindex.model.secrets import HIDDEN
+from typeindex.model.text import listed, storable
+from typeindex.quality.rule_text import LIKE, RuleText, names_in
 from typeindex.query.baseline import AcceptedViolation
 from typeindex.query.gaps import GapFinder
 from typeindex.query.hints.lacking import reads
 from typeindex.query.records import Gap, Scope, Snapshot
 from typeindex.query.scope import inventory
 
-_NAME: Final = re.compile(r"[^\W\d][\w-]*(?:\.\w+)*")
-_SOURCE_COLUMNS: Final = frozenset({"doc", "docstring", "default_value"})
-"""The columns that are NULL unless the source was read. Lines are too, but they only place a violation."""
+_PROJECT: Final = "project"
 _link = t.snapshot_module.c
 
 
 class RuleScopes:
-    """A rule covers the project that its `:project` names, or else all. `rules` has each one's SQL by its name."""
+    """A rule covers the projects that its `:project` plainly chooses, or else all. `rules` has SQL by name."""
 
     def __init__(self, connection: Connection, rules: Mapping[str, str], parameters: Mapping[str, object]) -> None:
         self._connection, self._rules, self._parameters = connection, rules, parameters
-        self._current = inventory.current_snapshots(connection)
+        self._texts = {name: RuleText(sql) for name, sql in rules.items()}
+        self._current = tuple(inventory.current_snapshots(connection))
         self.has_snapshots = bool(self._current)
-        self._snapshots = {name: self._snapshots_of(sql) for name, sql in rules.items() if self.has_snapshots}
+        self._snapshots = {name: self._snapshots_of(text) for name, text in self._texts.items() if self.has_snapshots}
 
-    def _snapshots_of(self, sql: str) -> tuple[Snapshot, ...]:
-        """A project that does not exist is an error, or the rule would pass unseen. A pattern stands for all."""
-        name = str(_given(sql, self._parameters).get("project") or "")
-        if named := tuple(snapshot for snapshot in self._current if snapshot.project == name):
-            return named
-        if name and not re.search(r"[%*]", name):
-            inventory.find_snapshot(self._connection, name)
-        return tuple(self._current)
+    def _snapshots_of(self, text: RuleText) -> tuple[Snapshot, ...]:
+        """A value that matches no project is an error, or the rule would pass unseen."""
+        if _PROJECT not in self._given(text):
+            return self._current
+        given = self._parameters[_PROJECT]
+        value = "" if given is None else str(given)
+        if None in text.project_operators or text.has_word("escape"):
+            self._check_loosely(value, text)
+            return self._current
+        names = self._projects_like(value) if text.project_operators == {LIKE} else {value}
+        if not (chosen := tuple(snapshot for snapshot in self._current if snapshot.project in names)):
+            self._refuse(value)
+        return chosen if text.is_narrowed else self._current
+
+    def _check_loosely(self, value: str, text: RuleText) -> None:
+        """For a rule that makes its own use of `:project`, and may let an empty or a special value stand for all."""
+        names = {snapshot.project for snapshot in self._current}
+        is_special = f"'{value}'" in text.texts or (not value and text.has_word("or", "case", "coalesce", "nullif"))
+        is_like = text.has_word("like", "ilike") and self._projects_like(value.replace("\\", ""))
+        is_glob = text.has_word("glob", "replace") and fnmatch.filter(names, value)
+        if "@" in value and text.has_word("label"):
+            inventory.find_snapshot(self._connection, value)
+        elif not (value in names or is_special or is_like or is_glob):
+            self._refuse(value)
+
+    def _projects_like(self, pattern: str) -> set[str]:
+        name = t.project.c.name
+        return set(self._connection.scalars(select(name).where(name.like(storable(pattern)))))
+
+    def _refuse(self, value: str) -> NoReturn:
+        if value:
+            inventory.find_snapshot(self._connection, value)  # Its error suggests a name.
+        projects = listed([snapshot.project for snapshot in self._current], 10)
+        raise UnknownNameError(f"the parameter project={value!r} matches no project's name. The index has {projects}.")
 
     def has_judged(self, entry: AcceptedViolation) -> bool:
-        """Whether the rules would find a baseline's entry, if it still held."""
-        snapshots = self._snapshots.get(entry.rule, ())
-        if "project" in entry.row:
-            return any(snapshot.project == entry.row["project"] for snapshot in snapshots)
-        return len(snapshots) == len(self._current)
+        """Whether the rules would surely find a baseline's entry, if it still held.
+
+        A file may be shared with runs on other projects or other indexes, so an entry's project must be known.
+        """
+        text = self._texts.get(entry.rule)
+        if text is None or (text.has_parameter(_PROJECT) and not text.is_narrowed):
+            return False
+        if projects := [value for column, value in entry.row.items() if column.lower() in text.project_columns]:
+            return all(any(s.project == project for s in self._snapshots[entry.rule]) for project in projects)
+        return not (text.has_parameter(_PROJECT) or text.selects_project)
 
     def parameters(self) -> dict[str, dict[str, str]]:
         """What tells runs of each rule apart in a baseline. `has_judged` sees to `:project`."""
         return {
-            name: {key: str(value) for key, value in sorted(_given(sql, self._parameters).items()) if key != "project"}
-            for name, sql in self._rules.items()
+            name: {key: str(value) for key, value in sorted(self._given(text).items()) if key != _PROJECT}
+            for name, text in self._texts.items()
         }
 
     def gaps_and_notes(self) -> tuple[list[Gap], list[str]]:
-        """The notes tell each gap, and what else the rules may miss."""
+        """The notes tell what the rules may miss besides the gaps."""
         groups: dict[tuple[Snapshot, ...], dict[str, str]] = defaultdict(dict)
         for name, snapshots in self._snapshots.items():
             groups[snapshots][name] = self._rules[name]
@@ -68,9 +103,8 @@ class RuleScopes:
             finder = GapFinder(self._connection, snapshots, Scope())
             gaps += self._gaps(finder, rules)
             if names := [name for name, sql in rules.items() if _reads_facts(sql, DIAGNOSTICS)]:
-                silenced = finder.missing_facts(DIAGNOSTICS, _missed(names), self._is_silenced())
-                notes += [f"{gap.description} mypy was told to ignore their errors." for gap in silenced]
-        return gaps, [*(gap.message for gap in gaps), *notes]
+                notes += finder.silenced_diagnostics(_missed(names), self._is_silenced())
+        return gaps, notes
 
     def _gaps(self, finder: GapFinder, rules: Mapping[str, str]) -> Iterator[Gap]:
         for kind in FACT_KINDS:
@@ -82,12 +116,25 @@ class RuleScopes:
             yield from finder.missing_declarations(_missed(names))
         if names := [name for name, sql in rules.items() if _reads_view(sql, "coverage")]:
             yield from finder.unfollowed_aliases(_missed(names))
+        if names := [name for name in rules if self._reads_secret_marks(self._texts[name])]:
+            yield from finder.unmarked_secrets(_missed(names))
         for name, sql in rules.items():
-            values = [str(value) for key, value in _given(sql, self._parameters).items() if key != "project"]
-            texts = [*values, *(token for token in user_sql.tokens(sql) if token.endswith("'"))]
+            text = self._texts[name]
+            needs_targets = (_reads_facts(sql, CODE) or _reads_facts(sql, USES)) and not text.has_word("written_path")
             yield from finder.missing_packages(
-                {word for text in texts for word in _NAME.findall(text)}, _missed([name])
+                names_in(self._values(text)), _missed([name]), needs_targets=needs_targets
             )
+
+    def _reads_secret_marks(self, text: RuleText) -> bool:
+        return text.has_word("has_secret") or any(HIDDEN in value.lower() for value in self._values(text))
+
+    def _given(self, text: RuleText) -> dict[str, object]:
+        """The parameters that a rule uses."""
+        return {name: value for name, value in self._parameters.items() if text.has_parameter(name)}
+
+    def _values(self, text: RuleText) -> list[str]:
+        """A rule's quoted texts and parameters, except its project."""
+        return [*text.texts, *(str(value) for key, value in self._given(text).items() if key != _PROJECT)]
 
     def _is_silenced(self) -> ColumnElement[bool]:
         """For a module without diagnostics: its mypy would have cached them, and its meta entry could be read."""
@@ -102,10 +149,15 @@ class RuleScopes:
         return _link.mypy_version.is_not(None) & among(_link.mypy_version, caching) & ~is_damaged
 
 
-def _given(sql: str, parameters: Mapping[str, object]) -> dict[str, object]:
-    """The parameters that the statement uses."""
-    tokens = set(user_sql.tokens(sql))
-    return {name: value for name, value in parameters.items() if f":{name}" in tokens}
+@cache
+def _source_columns() -> frozenset[str]:
+    """The views' columns that come from source files alone. `line` is left out, since it only places a violation."""
+
+    def is_from_sources(value: ColumnElement[object]) -> bool:
+        tables = {part.table for part in visitors.iterate(value) if isinstance(part, Column)}
+        return bool(tables) and tables <= set(SOURCES.tables)
+
+    return frozenset(col.name for view in all_views() for col in view.columns if is_from_sources(col.value)) - {"line"}
 
 
 def _reads_view(sql: str, view: str) -> bool:
@@ -114,7 +166,7 @@ def _reads_view(sql: str, view: str) -> bool:
 
 def _reads_facts(sql: str, kind: FactKind) -> bool:
     if kind is SOURCES:
-        return any(token.strip('"') in _SOURCE_COLUMNS for token in user_sql.tokens(sql.lower()))
+        return RuleText(sql).has_word(*_source_columns())
     return any(_reads_view(sql, view) for view in kind.views)
 
 

@@ -1,8 +1,8 @@
 """A question's gaps: what the index lacks to answer all that was asked.
 
-Every gap is found and worded here. An answer carries its gaps, and has each among its notes, so the commands, the
-pages and `mcp` tell the same ones. A gate that has a gap does not pass. Unresolved members are no gap, since every real
-project has them.
+Every gap is made here, with its description and its remedy. A question adds only a clause on what follows for it.
+An answer carries its gaps, and has each among its notes, so the commands, the pages and `mcp` tell the same ones.
+A gate that has a gap does not pass. Unresolved members are no gap, since every real project has them.
 """
 
 import fnmatch
@@ -12,22 +12,27 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cached_property
 from typing import Final, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, and_, func, select
+from sqlalchemy import ColumnElement, Connection, and_, false, func, select
 
 from typeindex.analysis.slots import missing_package, parents
 from typeindex.analysis.visibility import top_package
 from typeindex.db import tables as t
-from typeindex.db.facts import SOURCES, FactKind
+from typeindex.db.facts import CODE, DIAGNOSTICS, IMPORTS, SOURCES, USES, FactKind
 from typeindex.db.sql import among
-from typeindex.model.facts import FIRST_PARTY, STDLIB, THIRD_PARTY
-from typeindex.model.paths import is_test_module, origin_of
+from typeindex.model.facts import ANY_MODULE, FIRST_PARTY, STDLIB, THIRD_PARTY, missing_import_reason
+from typeindex.model.paths import PYTHON_SUFFIXES, is_package, is_test_module, origin_of, with_parents
+from typeindex.model.rules import Rules
 from typeindex.model.text import counted, listed
 from typeindex.query.records import Gap, GapKind, Scope, Snapshot
 
 MAY_LACK: Final = "so the answer may lack some results"
 _MOST_NAMED: Final = 10
+_FETCH: Final = "Scan with `deps=True` or `env=`."
 _UNCACHED: Final = "uncached"
-_SOURCES: Final = (".py", ".pyi")
+_EMPTIED: Final = "emptied"
+_UNREACHED: Final = "unreached"
+_NEIGHBOUR: Final = "neighbour"
+"""Unreached, and beside the project's packages, as a `setup.py` is. It matters only to a question that names it."""
 _link, _module, _problem = t.snapshot_module.c, t.module.c, t.problem.c
 
 
@@ -44,6 +49,38 @@ class Loss(NamedTuple):
     def is_test(self) -> bool:
         return self.origin == FIRST_PARTY and is_test_module(self.module or "", self.path)
 
+    @property
+    def is_neighbour(self) -> bool:
+        return self.code == _NEIGHBOUR
+
+    def matches(self, glob: str) -> bool:
+        """Whether a glob may mean the module. What mypy did not reach may be a package, with modules of any name."""
+        if self.code in (_UNREACHED, _NEIGHBOUR) and glob.startswith(f"{self.module}."):
+            return True
+        return self.module is None or fnmatch.fnmatchcase(self.module, glob)
+
+
+class Display(NamedTuple):
+    """How to speak of a snapshot whose index is gone when the gap is read, so that no view can be named."""
+
+    name: str
+    remedy_for_losses: str
+
+
+BASE: Final = Display("the base", "A commit cannot be mended, so accept this with `allow_incomplete=True`.")
+WORK_TREE: Final = Display("the work tree", "Mend each, or leave it out with `exclude=`.")
+
+
+class _Unfound(NamedTuple):
+    """A package that first-party code imports and mypy did not find."""
+
+    snapshot_id: int
+    package: str
+    namespaces: list[str]
+    """The namespace packages that it would be in."""
+    is_needed: bool
+    """False if it is imported only dynamically, or for another platform or Python, so that no scan would fetch it."""
+
 
 def is_within(name: str, package: str) -> bool:
     return name == package or name.startswith(f"{package}.")
@@ -55,32 +92,45 @@ class GapFinder:
     Each method gives an empty list if there is no such gap.
     """
 
-    def __init__(self, connection: Connection, snapshots: Iterable[Snapshot], scope: Scope) -> None:
-        self._connection, self._scope = connection, scope
+    def __init__(
+        self, connection: Connection, snapshots: Iterable[Snapshot], scope: Scope, display: Display | None = None
+    ) -> None:
+        self._connection, self._scope, self._display = connection, scope, display
         self._snapshots = {snapshot.snapshot_id: snapshot for snapshot in snapshots}
 
     def lost_modules(self, is_wanted: Callable[[Loss], bool] | None = None) -> list[Gap]:
-        """The modules that could not be read, or that mypy did not cache. `is_wanted` replaces the scope."""
-        losses = list(filter(is_wanted or self._is_in_scope, self._losses))
-        gaps = []
-        if lost := [loss for loss in losses if loss.code != _UNCACHED]:
-            ids = {loss.snapshot_id for loss in lost}
-            names = listed(sorted({loss.module or loss.path for loss in lost}))
-            what = f"{self._named(ids)} lost {counted(len(lost), 'module')} ({names}), {MAY_LACK}."
-            remedy = "The `problems` view says why. Mend or exclude each, and scan or ingest again."
-            gaps.append(self._gap("lost_module", ids, what, remedy))
-        if uncached := [loss.snapshot_id for loss in losses if loss.code == _UNCACHED]:
+        """The modules that could not be read, or that mypy did not reach or cache. `is_wanted` replaces the scope."""
+        by_code: dict[str | None, list[Loss]] = defaultdict(list)
+        for loss in filter(is_wanted or self._is_in_scope, self._losses):
+            code = _UNREACHED if loss.is_neighbour else loss.code
+            by_code[code if code in (_UNCACHED, _EMPTIED, _UNREACHED) else None].append(loss)
+        return [self._gap_of_losses(code, losses) for code, losses in by_code.items()]
+
+    def _gap_of_losses(self, code: str | None, losses: Sequence[Loss]) -> Gap:
+        ids = {loss.snapshot_id for loss in losses}
+        projects, names = self._named(ids), listed(sorted({loss.module or loss.path for loss in losses}))
+        what = f"{self._named(ids, starts_sentence=True)} lost {counted(len(losses), 'module')} ({names}), {MAY_LACK}."
+        if code == _UNCACHED:
             what = (
-                f"The index lacks {counted(len(uncached), 'source file')} of {self._named(uncached)}, {MAY_LACK}: "
+                f"The index lacks {counted(len(losses), 'source file')} of {projects}, {MAY_LACK}: "
                 "before 1.19, mypy does not cache a file with errors."
             )
             remedy = "`scan` gets them; the `problems` view lists them as `uncached`."
-            gaps.append(self._gap("lost_module", uncached, what, remedy))
-        return gaps
+        elif code == _UNREACHED:
+            what = f"mypy did not reach {names} in {projects}, {MAY_LACK}."
+            remedy = "Run mypy on that code too and ingest again, or use `scan`."
+        elif code == _EMPTIED:
+            remedy = "An older scan left out all the code under a leading `# type: ignore`. Scan again."
+        elif self._display:
+            remedy = self._display.remedy_for_losses
+        else:
+            remedy = "The `problems` view says why. Mend or exclude each, and scan or ingest again."
+        return self._gap("lost_module", ids, what, remedy)
 
     def other_losses(self) -> list[str]:
         """A note on the lost modules that are outside the scope. They are no gap, though names may lead into them."""
-        lost = [loss for loss in self._losses if not self._is_in_scope(loss)]
+        imported = (loss for loss in self._losses if loss.code not in (_UNREACHED, _NEIGHBOUR, _EMPTIED))
+        lost = [loss for loss in imported if not self._is_in_scope(loss)]
         if not lost:
             return []
         return [
@@ -88,31 +138,78 @@ class GapFinder:
             "in question, so some names and types may be unknown. The `problems` view says which."
         ]
 
+    def unconfirmed_removals(self, modules: Collection[str]) -> list[Gap]:
+        """For modules that a library's new snapshot lacks, where nothing shows that their files are gone."""
+        if not modules:
+            return []
+        what = (
+            f"{self._named(self._snapshots)} lacks {listed(sorted(modules))}, which may be removed or only missed, "
+            "so what uses that is only may_break."
+        )
+        remedy = "Scan that version of the library, or ingest its cache beside its sources."
+        return [self._gap("missing_facts", self._snapshots, what, remedy)]
+
     def missing_facts(
         self, kind: FactKind, consequence: str = MAY_LACK, where: ColumnElement[bool] | None = None
     ) -> list[Gap]:
-        """The first-party source modules without a kind of fact. `where` is a further condition on their links.
-
-        A stub and the folder of a namespace package have no code, and so lack nothing.
-        """
-        scope = self._scope
-        if FIRST_PARTY not in (scope.origins or [FIRST_PARTY]):
+        """The first-party modules without a kind of fact. `where` is a further condition on their links."""
+        if FIRST_PARTY not in (self._scope.origins or [FIRST_PARTY]):
             return []
-        keys = [_link.snapshot_id, *([_module.name] if scope.modules else [])]
+        is_wanted = self._is_own_link() if where is None else self._is_own_link() & where
+        return self._missing_facts(kind, consequence, is_wanted, by_name=bool(self._scope.modules))
+
+    def missing_facts_of(self, kind: FactKind, module_ids: Collection[int]) -> list[Gap]:
+        """The same for the modules that a question is about, whatever their origin."""
+        return self._missing_facts(kind, MAY_LACK, self._is_link() & among(_link.module_id, module_ids), by_name=False)
+
+    def silenced_diagnostics(self, consequence: str, is_silenced: ColumnElement[bool]) -> list[str]:
+        """A note on the modules whose errors the user silenced. They are no gap."""
+        found = self.missing_facts(DIAGNOSTICS, consequence, is_silenced)
+        return [f"{gap.description} mypy was told to ignore their errors." for gap in found]
+
+    def _missing_facts(
+        self, kind: FactKind, consequence: str, is_wanted: ColumnElement[bool], *, by_name: bool
+    ) -> list[Gap]:
+        keys = [_link.snapshot_id, _module.is_stub, *([_module.name] if by_name else [])]
         query = select(func.count(), *keys).join_from(t.snapshot_module, t.module, _module.id == _link.module_id)
-        query = query.where(self._is_own_link(), kind.link.is_(None), *([] if where is None else [where]))
-        query = query.where(~_module.is_stub, _link.path.like("%.py") | (_module.symbol_count > 0))
         counts: Counter[int] = Counter()
-        for count, snapshot_id, *name in self._connection.execute(query.group_by(*keys)):
+        has_stubs = False
+        for count, snapshot_id, is_stub, *name in self._connection.execute(
+            query.where(is_wanted, self._lacks(kind)).group_by(*keys)
+        ):
             if not name or self._matches(name[0]):
                 counts[snapshot_id] += count
+                has_stubs |= is_stub
         if not counts:
             return []
         modules = counted(counts.total(), "module")
         what = f"The {kind.name} of {modules} ({self._named(counts)}) are unknown, {consequence}."
         others = ", and so does an ingest with `source=True`" if kind is SOURCES else ""
         remedy = f"`scan` records them{others}; `modules.{kind.flag}` says where they are missing."
+        if has_stubs and kind in (IMPORTS, USES, CODE):
+            remedy += " A stub counts too, since a source may lie beside it."
         return [self._gap("missing_facts", counts, what, remedy)]
+
+    def _lacks(self, kind: FactKind) -> ColumnElement[bool]:
+        """Whether a module lacks a kind of fact. The folder of a namespace package has no code, and lacks nothing.
+
+        Only today's scan reads the source beside a stub. So there a stub without code has no source, and anywhere
+        else even its known imports may be only a part.
+        """
+        is_file = _link.path.like("%.py") | _module.is_stub | (_module.symbol_count > 0)
+        if kind not in (IMPORTS, USES, CODE):
+            return kind.link.is_(None) & is_file
+        unwalked = self._made_under(lambda rules: not rules.walks_all_code)
+        may_have_source = among(_link.snapshot_id, unwalked) if unwalked else false()
+        is_unread = _module.is_stub & (may_have_source | (_link.origin != FIRST_PARTY))
+        return is_unread | (kind.link.is_(None) & ~_module.is_stub & is_file)
+
+    def unmarked_secrets(self, consequence: str) -> list[Gap]:
+        """The snapshots that were stored before secrets were hidden, and so have no marks to find them by."""
+        if not (ids := self._made_under(lambda rules: not rules.hides_secrets)):
+            return []
+        what = f"An older typeindex neither hid nor marked the secrets of {self._named(ids)}, {consequence}."
+        return [self._gap("missing_facts", ids, what, "Scan or ingest again.")]
 
     def missing_declarations(self, consequence: str = MAY_LACK) -> list[Gap]:
         """The projects whose declared dependencies are unknown."""
@@ -138,41 +235,74 @@ class GapFinder:
         remedy = "Scan or ingest again; `coverage.has_resolved_aliases` says where."
         return [self._gap("missing_facts", ids, what, remedy)]
 
-    def missing_packages(self, names: Collection[str], consequence: str = MAY_LACK) -> list[Gap]:
+    def missing_packages(
+        self, names: Collection[str], consequence: str = MAY_LACK, *, needs_targets: bool = False
+    ) -> list[Gap]:
         """The packages that first-party code imports and mypy did not find, if one of the `names` means them.
 
-        A name is a dotted path that leads into the package, or the name under which it is installed.
+        A name is a dotted path that leads into the package, a glob for one, or the name under which it is installed.
+        What only other platforms import has its rows, but without targets. So it counts only if one `needs_targets`.
         """
         if not names:
             return []
         installed = self._import_names(names)
         named = [
-            (snapshot_id, package)
-            for snapshot_id, package, namespaces in self._unfound()
-            if any(is_within(name, package) or name in namespaces for name in (*names, *installed[snapshot_id]))
+            each for each in self._unfound if any(_means(name, each) for name in (*names, *installed[each.snapshot_id]))
         ]
-        return self.package_not_found({id_ for id_, _ in named}, {package for _, package in named}, consequence)
+        needed, others = [each for each in named if each.is_needed], [each for each in named if not each.is_needed]
+        gaps = self._not_found({each.snapshot_id for each in needed}, {each.package for each in needed}, consequence)
+        if needs_targets:
+            remedy = "Have the rule match `occurrences.written_path`, or scan with an `env=` that has the package."
+            ids, packages = {each.snapshot_id for each in others}, {each.package for each in others}
+            gaps += self._only_imported_elsewhere(ids, packages, consequence, remedy)
+        return gaps
 
-    def package_not_found(
-        self, snapshot_ids: Collection[int], packages: Iterable[str], consequence: str, *, is_lent: bool = False
-    ) -> list[Gap]:
-        """For a question that has itself worked out where a package is missing, or was only lent."""
+    def missing_library(self, packages: Collection[str], *, has_old: bool, is_lent: bool = False) -> list[Gap]:
+        """For `impact`: each of the snapshots imports the library, and does not have it or was only lent it."""
+        if not self._snapshots:
+            return []
+        consequence = "so nothing there was judged"
+        if is_lent:
+            consequence = "so it was judged from the old snapshot" if has_old else consequence
+            what = (
+                f"Another environment only lent {listed(sorted(packages), _MOST_NAMED)} to "
+                f"{self._named(self._snapshots)}, whose own version is unknown, {consequence}."
+            )
+            return [self._gap("missing_package", self._snapshots, what, _FETCH)]
+        if has_old:
+            consequence = "so only the paths that are written there were judged, from the old snapshot"
+        own = [each for each in self._unfound if any(_means(package, each) for package in packages)]
+        elsewhere = {each.snapshot_id for each in own} - {each.snapshot_id for each in own if each.is_needed}
+        remedy = "Scan with an `env=` that has the package, or accept this with `allow_incomplete=True`."
+        return [
+            *self._not_found(self._snapshots.keys() - elsewhere, packages, consequence),
+            *self._only_imported_elsewhere(elsewhere, packages, consequence, remedy),
+        ]
+
+    def _not_found(self, snapshot_ids: Collection[int], packages: Iterable[str], consequence: str) -> list[Gap]:
         if not snapshot_ids:
             return []
-        names, projects = listed(sorted(packages), _MOST_NAMED), self._named(snapshot_ids)
+        names = listed(sorted(packages), _MOST_NAMED)
+        what = f"mypy did not find {names} in {self._named(snapshot_ids)}, {consequence}."
+        return [self._gap("missing_package", snapshot_ids, what, _FETCH)]
+
+    def _only_imported_elsewhere(
+        self, snapshot_ids: Collection[int], packages: Iterable[str], consequence: str, remedy: str
+    ) -> list[Gap]:
+        if not snapshot_ids:
+            return []
         what = (
-            f"Another environment only lent {names} to {projects}, whose own version is unknown, {consequence}."
-            if is_lent
-            else f"mypy did not find {names} in {projects}, {consequence}."
+            f"{self._named(snapshot_ids)} imports {listed(sorted(packages), _MOST_NAMED)} only dynamically, or for "
+            f"another platform or Python, and mypy did not find it, {consequence}."
         )
-        return [self._gap("missing_package", snapshot_ids, what, "Scan with `deps=True` or `env=`.")]
+        return [self._gap("missing_package", snapshot_ids, what, remedy)]
 
     def unfound_packages(self) -> list[str]:
-        """All that first-party code imports and mypy did not find."""
-        return sorted({package for _, package, _ in self._unfound()})
+        """All that first-party code imports on this platform, and mypy did not find."""
+        return sorted({each.package for each in self._unfound if each.is_needed})
 
-    def _unfound(self) -> list[tuple[int, str, list[str]]]:
-        """Each missing package with its snapshot's id, and with the namespace packages that it would be in."""
+    @cached_property
+    def _unfound(self) -> list[_Unfound]:
         c = t.import_.c
         query = select(_link.snapshot_id, c.imported).distinct()
         query = query.join_from(t.snapshot_module, t.import_, c.set_id == _link.import_set_id)
@@ -186,10 +316,23 @@ class GapFinder:
         ):
             paths[snapshot_id][name] = path
         missing = {(id_, missing_package(name, paths[id_])) for id_, name in imports if name not in paths[id_]}
+        needed, walked = self._warned_packages(), set(self._made_under(lambda rules: rules.walks_all_code))
         return [
-            (id_, package, [part for part in parents(package) if not paths[id_][part].endswith(_SOURCES)])
+            _Unfound(
+                id_,
+                package,
+                [part for part in parents(package) if not paths[id_][part].endswith(PYTHON_SUFFIXES)],
+                id_ not in walked or (id_, top_package(package)) in needed,
+            )
             for id_, package in missing
         ]
+
+    def _warned_packages(self) -> set[tuple[int, str]]:
+        """By snapshot, the top packages that have a `missing_import`. Only this platform's imports give one."""
+        query = select(_problem.snapshot_id, _problem.reason).where(_problem.code == "missing_import")
+        rows = self._connection.execute(query.where(among(_problem.snapshot_id, self._snapshots)))
+        before, _, after = missing_import_reason(ANY_MODULE).partition(ANY_MODULE)
+        return {(id_, top_package(reason.removeprefix(before).removesuffix(after))) for id_, reason in rows}
 
     def _import_names(self, names: Iterable[str]) -> dict[int, list[str]]:
         """For each snapshot, the top-level modules of its dependencies of these names: `yaml` for `PyYAML`."""
@@ -205,6 +348,11 @@ class GapFinder:
 
     @cached_property
     def _losses(self) -> list[Loss]:
+        recorded = self._recorded_losses()
+        return [*recorded, *self._emptied(), *self._unreached(recorded)]
+
+    def _recorded_losses(self) -> list[Loss]:
+        """Those in the `problems` view."""
         query = select(_problem.snapshot_id, _problem.path, _problem.module, _problem.code)
         is_loss = (_problem.severity == "error") | (_problem.code == _UNCACHED)
         rows = self._connection.execute(query.where(among(_problem.snapshot_id, self._snapshots), is_loss)).all()
@@ -223,7 +371,7 @@ class GapFinder:
             known = origins.get((snapshot_id, top))
             if code == _UNCACHED or known == FIRST_PARTY:
                 return FIRST_PARTY
-            if path.endswith(_SOURCES):
+            if path.endswith(PYTHON_SUFFIXES):
                 is_installed = origin_of(module or "", path) == THIRD_PARTY
                 is_subject = self._snapshots[snapshot_id].is_library and not known
                 return THIRD_PARTY if is_installed and not is_subject else FIRST_PARTY
@@ -231,13 +379,50 @@ class GapFinder:
 
         return [Loss(id_, path, name, code, origin_of_loss(id_, path, name, code)) for id_, path, name, code in rows]
 
+    def _emptied(self) -> list[Loss]:
+        """The files that an older scan stored without definitions and did not walk."""
+        if not (ids := self._made_under(lambda rules: bool(rules.mypy) and not rules.walks_all_code)):
+            return []
+        query = select(_link.snapshot_id, _link.path, _module.name)
+        query = query.join_from(t.snapshot_module, t.module, _module.id == _link.module_id)
+        query = query.where(among(_link.snapshot_id, ids), _link.origin == FIRST_PARTY, _link.path.like("%.py"))
+        query = query.where(_link.code_set_id.is_(None), _module.symbol_count == 0, _module.cross_ref_count == 0)
+        return [Loss(id_, path, name, _EMPTIED, FIRST_PARTY) for id_, path, name in self._connection.execute(query)]
+
+    def _unreached(self, recorded: Iterable[Loss]) -> list[Loss]:
+        """What lay on disk beside a cache's modules and is not in it, unless a `recorded` loss tells of it."""
+        c = t.unreached.c
+        query = select(c.snapshot_id, c.module).where(among(c.snapshot_id, self._snapshots), c.module != ANY_MODULE)
+        told = {(loss.snapshot_id, name) for loss in recorded for name in with_parents(loss.module or "")}
+        rows = [(id_, name) for id_, name in self._connection.execute(query) if (id_, name) not in told]
+        flat = self._with_plain_modules({id_ for id_, name in rows if "." not in name})
+        codes = (_UNREACHED if "." in name or id_ in flat else _NEIGHBOUR for id_, name in rows)
+        return [
+            Loss(id_, f"{name.replace('.', '/')}.py", name, code, FIRST_PARTY)
+            for (id_, name), code in zip(rows, codes, strict=True)
+        ]
+
+    def _with_plain_modules(self, snapshot_ids: Collection[int]) -> set[int]:
+        """Those with first-party code outside any package. What lies beside such code is part of the project."""
+        if not snapshot_ids:
+            return set()
+        query = select(_link.snapshot_id, _link.path)
+        query = query.join_from(t.snapshot_module, t.module, _module.id == _link.module_id)
+        query = query.where(among(_link.snapshot_id, snapshot_ids), _link.origin == FIRST_PARTY, ~_link.is_test)
+        rows = self._connection.execute(query.where(_module.name == _module.top_package))
+        return {id_ for id_, path in rows if path.endswith(".py") and not is_package(path)}
+
     def _is_in_scope(self, loss: Loss) -> bool:
         scope = self._scope
         return (
             loss.origin in (scope.origins or [FIRST_PARTY])
             and (scope.tests or not loss.is_test)
-            and (loss.module is None or self._matches(loss.module))
+            and (any(map(loss.matches, scope.modules)) if scope.modules else not loss.is_neighbour)
         )
+
+    def _made_under(self, is_wanted: Callable[[Rules], bool]) -> list[int]:
+        """The ids of the snapshots whose rules are as wanted."""
+        return [id_ for id_, snapshot in self._snapshots.items() if is_wanted(Rules.parse(snapshot.rules))]
 
     def _matches(self, module: str) -> bool:
         return not self._scope.modules or any(fnmatch.fnmatchcase(module, glob) for glob in self._scope.modules)
@@ -255,12 +440,21 @@ class GapFinder:
     def _sorted(self, snapshot_ids: Iterable[int]) -> Sequence[Snapshot]:
         return sorted((self._snapshots[id_] for id_ in set(snapshot_ids)), key=lambda s: (s.project, s.snapshot_id))
 
-    def _named(self, snapshot_ids: Iterable[int]) -> str:
+    def _named(self, snapshot_ids: Iterable[int], *, starts_sentence: bool = False) -> str:
+        if self._display:
+            return self._display.name.capitalize() if starts_sentence else self._display.name
         return listed([_name_of(snapshot) for snapshot in self._sorted(snapshot_ids)], _MOST_NAMED)
 
     def _gap(self, kind: GapKind, snapshot_ids: Iterable[int], description: str, remedy: str) -> Gap:
         projects = dict.fromkeys(snapshot.project for snapshot in self._sorted(snapshot_ids))
-        return Gap(kind, tuple(projects), description, remedy)
+        return Gap(kind, () if self._display else tuple(projects), description, remedy)
+
+
+def _means(name: str, unfound: _Unfound) -> bool:
+    """Whether a dotted path, or a glob for one, leads into a missing package."""
+    if "*" in name:
+        return any(fnmatch.fnmatchcase(unfound.package.lower(), part) for part in with_parents(name.lower()))
+    return is_within(name, unfound.package) or name in unfound.namespaces
 
 
 def _name_of(snapshot: Snapshot) -> str:

@@ -14,16 +14,16 @@ def gaps(
     index: Index,
     scope: Scope = EVERYTHING,
     needs: Mapping[FactKind, str] | None = None,
-    among: Collection[int] | None = None,
+    snapshot_ids: Collection[int] | None = None,
 ) -> Sequence[str]:
     """The notes that every answer in the scope has, and those on missing facts.
 
-    `needs` has each kind of fact that the page reads, with what follows where it is missing. `among` has the ids of
+    `needs` has each kind of fact that the page reads, with what follows where it is missing. `snapshot_ids` has
     the snapshots that it reads them from, if that is not the whole scope.
     """
 
     def ask(selection: Selection) -> Answer[None]:
-        snapshots = [each for each in selection.snapshots if among is None or each.snapshot_id in among]
+        snapshots = [each for each in selection.snapshots if snapshot_ids is None or each.snapshot_id in snapshot_ids]
         finder = GapFinder(selection.connection, snapshots, scope)
         for kind, consequence in (needs or {}).items():
             selection.add_gaps(finder.missing_facts(kind, consequence))

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Final, NamedTuple
 
 from typeindex.analysis.slots import parents
+from typeindex.query.gaps import is_within
 from typeindex.reports.imports import ImportLine
 from typeindex.reports.layers import layers
 
@@ -46,7 +47,7 @@ def part_of(module: str, package: str) -> str:
 
 
 def is_inside(module: str, package: str) -> bool:
-    return package == TOP or module == package or module.startswith(f"{package}.")
+    return package == TOP or is_within(module, package)
 
 
 def main_package(lines: Sequence[ImportLine], modules: Iterable[str]) -> str:

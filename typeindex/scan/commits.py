@@ -127,6 +127,8 @@ def _make_links(top: Path, links: dict[Path, str], original: Path, commit: str) 
     of_code = {link.relative_to(top): why for link, why in dropped.items() if link.suffix in ("", *PYTHON_SUFFIXES)}
     for link in dropped:
         link.unlink()
+        if link.suffix in PYTHON_SUFFIXES:  # A link to itself leads nowhere. The module is lost, unless it is excluded.
+            link.symlink_to(link.name)
     return {name: why for name, why in of_code.items() if not name.name.startswith(".")}
 
 

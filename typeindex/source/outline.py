@@ -20,7 +20,7 @@ _ASSIGNMENTS: Final = ("Assign", "AnnAssign", "TypeAlias")
 """By name, since Python 3.11 lacks the last."""
 
 
-class _Written(NamedTuple):
+class WrittenParameter(NamedTuple):
     """A parameter in the source."""
 
     node: ast.arg
@@ -99,7 +99,7 @@ def _function(module: str, symbol: StoredSymbol, bindings: Sequence[BindingState
     for node in chosen:
         parameters = tuple(
             OutlinedParameter(item.node.arg, _default(item.default), _missing(module, symbol, item.node.annotation))
-            for item in _parameters(node)
+            for item in written_parameters(node)
         )
         missing = _missing(module, symbol, node.returns)
         defs.append(OutlinedDef(node.lineno, _end(node), _docstring(node) or shared, parameters, missing))
@@ -124,28 +124,29 @@ def _defs_read(symbol: StoredSymbol, bindings: Sequence[BindingStatement]) -> tu
     return chosen, None
 
 
-def _parameters(node: Def) -> list[_Written]:
+def written_parameters(node: Def) -> list[WrittenParameter]:
+    """The parameters of a `def`, in order. Those that are positional-only are not told from the other positional."""
     args = node.args
     positional = [*args.posonlyargs, *args.args]
     defaults = [None] * (len(positional) - len(args.defaults)) + args.defaults
     result = [
-        _Written(item, signatures.POSITIONAL_OR_KEYWORD, default)
+        WrittenParameter(item, signatures.POSITIONAL_OR_KEYWORD, default)
         for item, default in zip(positional, defaults, strict=True)
     ]
     if args.vararg:
-        result.append(_Written(args.vararg, signatures.VAR_POSITIONAL, None))
+        result.append(WrittenParameter(args.vararg, signatures.VAR_POSITIONAL, None))
     result += [
-        _Written(item, signatures.KEYWORD_ONLY, default)
+        WrittenParameter(item, signatures.KEYWORD_ONLY, default)
         for item, default in zip(args.kwonlyargs, args.kw_defaults, strict=True)
     ]
     if args.kwarg:
-        result.append(_Written(args.kwarg, signatures.VAR_KEYWORD, None))
+        result.append(WrittenParameter(args.kwarg, signatures.VAR_KEYWORD, None))
     return result
 
 
 def _fits(node: Def, signature: StoredSignature) -> bool:
     """Whether a parameter is positional-only is not compared: mypy makes more of them so than the source does."""
-    written = _parameters(node)
+    written = written_parameters(node)
     return (
         isinstance(node, ast.AsyncFunctionDef) == signature.is_async
         and len(written) == len(signature.parameters)

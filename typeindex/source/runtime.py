@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Final
 
+from typeindex.analysis.visibility import is_dunder
 from typeindex.model import runtime
 from typeindex.model.runtime import RuntimeFact
 from typeindex.model.text import storable
@@ -33,6 +34,8 @@ def _facts(tree: ast.Module, module: str, is_package: bool) -> Iterator[RuntimeF
     yield from value_facts(tree)
     if any("__all__" in _own_names(statement) for statement, _ in statements):
         yield from all_facts(tree, statements, module, imports)
+    if not is_package:
+        yield from _used_names(tree, [statement for statement, _ in statements])
     for statement, _ in statements:
         if isinstance(statement, ast.ImportFrom) and statement.names[0].name == "*":
             yield RuntimeFact(runtime.STAR_IMPORT, imported_from(statement, module, is_package))
@@ -40,6 +43,14 @@ def _facts(tree: ast.Module, module: str, is_package: bool) -> Iterator[RuntimeF
             yield from _fallbacks(statement, module, is_package, imports)
         elif isinstance(statement, ast.ClassDef):
             yield from _class_facts(statement, statement.name, module, imports)
+
+
+def _used_names(tree: ast.Module, statements: Sequence[ast.AST]) -> Iterator[RuntimeFact]:
+    """What tells a script from a module that only passes names on. Neither defines anything but dunders."""
+    defined = (statement.name for statement in statements if isinstance(statement, Def | ast.ClassDef))
+    if any(isinstance(each, ast.ImportFrom) for each in statements) and all(map(is_dunder, defined)):
+        read = (node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load))
+        yield from (RuntimeFact(runtime.USED, name) for name in read)
 
 
 def _run(body: Sequence[ast.AST], is_certain: bool = True) -> Iterator[tuple[ast.AST, bool]]:

@@ -10,12 +10,13 @@ from sqlalchemy import ColumnElement, false, func, or_, select
 
 from typeindex.analysis.slots import parents
 from typeindex.analysis.visibility import top_package
-from typeindex.change.covered import Gaps
+from typeindex.change.covered import AbsentModules
 from typeindex.change.diff import Diff
 from typeindex.change.surface import ApiModule, ComparedSnapshot
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.model.facts import FIRST_PARTY
+from typeindex.model.paths import nearest_module
 from typeindex.query.scope.selection import Selection, listed
 from typeindex.source.distributions import normalized
 
@@ -40,6 +41,8 @@ class Library:
         sides = [side for side in (diff.old, diff.new) if any(m.origin == FIRST_PARTY for m in self.modules_of(side))]
         self.projects = {side.snapshot.project for side in sides}
         """Its own. An application whose snapshots hold two versions of it is none of them."""
+        self.doubted: dict[str, str] = {}
+        """The paths that would be broken if a module were surely gone, each with that module."""
 
     def has(self, name: str) -> bool:
         return name in self.roots or name.startswith(self._prefixes)
@@ -51,8 +54,7 @@ class Library:
         """Whether one of the names is in a module that the user asked about."""
         if self._covered is None:
             return True
-        homes = (next((m for m in (name, *reversed(parents(name))) if m in self._modules), None) for name in names)
-        return not self._covered.isdisjoint(homes)
+        return any(nearest_module(name, self._modules) in self._covered for name in names)
 
     def modules_of(self, side: ComparedSnapshot) -> list[ApiModule]:
         return [module for module in side.modules.values() if self.has(module.name)]
@@ -62,13 +64,16 @@ class Library:
         return or_(false(), *((column >= root) & (column < f"{root}/") for root in sorted(self.roots)))
 
     @cached_property
-    def _gaps(self) -> Gaps:
-        return Gaps(self.new)
+    def _absent(self) -> AbsentModules:
+        return AbsentModules(self.new)
 
-    def doubt_of_absence(self, module: str) -> str | None:
-        """Why a module that the new snapshot lacks may exist all the same."""
+    def doubt_of_absence(self, module: str, path: str) -> str | None:
+        """Why a module that the new snapshot lacks may exist all the same. If so, the `path` is noted as `doubted`."""
         own = self.modules_of(self.new)
-        return self._gaps.doubt(own[0]._replace(name=module)) if own else None
+        doubt = self._absent.why_not_surely_gone(own[0]._replace(name=module)) if own else None
+        if doubt:
+            self.doubted[path] = module
+        return doubt
 
     def version(self, side: ComparedSnapshot) -> tuple[str | None, Version | None]:
         """The name and version of the package that runs, or else what the snapshot's label says."""

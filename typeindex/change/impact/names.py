@@ -73,7 +73,7 @@ def _lost_name(upgrade: Upgrade, path: str, old: Target) -> Cause | None:
     was = upgrade.before.follow(lost) or old
     if was.kind == MODULE and was.fullname == lost:
         cause = Cause("breaks", "module_removed", lost, f"the module `{lost}` no longer exists", MODULE)
-        doubt = upgrade.library.doubt_of_absence(lost)
+        doubt = upgrade.library.doubt_of_absence(lost, lost)
         return cause.doubted(doubt) if doubt else cause
     stored = upgrade.before.stored(was)
     reason = f"`{lost}` no longer exists"
@@ -85,7 +85,7 @@ def _lost_name(upgrade: Upgrade, path: str, old: Target) -> Cause | None:
     source = was.fullname.rpartition(".")[0]
     # `from lost import *` leaves no trace of the names that it would have brought.
     is_lost = upgrade.library.has(source) and not after.follow(source)
-    doubt = upgrade.library.doubt_of_absence(source) if is_lost else None
+    doubt = upgrade.library.doubt_of_absence(source, lost) if is_lost else None
     return cause.doubted(f"`{source}` is {doubt}") if doubt else cause
 
 

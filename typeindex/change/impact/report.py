@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, select
 
-from typeindex.analysis.slots import parents
 from typeindex.change.diff import Diff
-from typeindex.change.gaps import compared_gaps, notes_without_losses
+from typeindex.change.gaps import compared_gaps
 from typeindex.change.impact.findings import Affected, Cause
 from typeindex.change.impact.heirs import judge_heirs
 from typeindex.change.impact.library import Holders, Library, union
@@ -24,6 +23,7 @@ from typeindex.db.facts import CODE, IMPORTS
 from typeindex.db.sql import among
 from typeindex.model import text
 from typeindex.model.facts import FIRST_PARTY
+from typeindex.model.paths import nearest_module
 from typeindex.query.baseline import AcceptedViolation
 from typeindex.query.records import Answer, Gap, Scope
 from typeindex.query.references import evidence
@@ -45,40 +45,41 @@ class _Row(NamedTuple):
     cause: Cause
 
 
-class Extent:
-    """Tells whether a run judged the place of a baseline's entry, and so would have found it if it still broke."""
+class JudgedPlaces:
+    """The projects, modules and paths of the library that one run of `impact` judged."""
 
     def __init__(self, selection: Selection, library: Library, mask: int) -> None:
         self._selection, self._library, self._mask = selection, library, mask
 
-    def __call__(self, entry: AcceptedViolation) -> bool:
+    def has(self, entry: AcceptedViolation) -> bool:
+        """Whether the run would have found a baseline's entry, if its place still broke."""
         project, dependent, path = (str(entry.row.get(key)) for key in ("project", "dependent", "path"))
         if project not in self._selection.projects(self._mask) or self._selection.scope.public:
             return False
-        homes = (self._modules.get((project, name)) for name in (dependent, *reversed(parents(dependent))))
-        is_in_scope = next((is_wanted for is_wanted in homes if is_wanted is not None), True)
+        modules = self._modules[project]
+        home = nearest_module(dependent, modules)
+        is_in_scope = home is None or modules[home]
         return is_in_scope and self._library.has(path) and self._library.covers(path)
 
     @cached_property
-    def _modules(self) -> dict[tuple[str, str], bool]:
+    def _modules(self) -> dict[str, dict[str, bool]]:
         """By project and name: whether the module is in the scope."""
         selection, module = self._selection, t.module.c
         keys = (module.id, module.name, _link.origin, _link.is_test)
         query = select(*keys, listed(_link.snapshot_id)).join(t.snapshot_module, _link.module_id == module.id)
         query = query.where(among(_link.snapshot_id, selection.snapshot_ids(self._mask))).group_by(*keys)
         scope, chosen = selection.scope, selection.wanted_modules
-        return {
-            (project, name): origin in scope.origins
-            and (scope.tests or not is_test)
-            and (chosen is None or id_ in chosen)
-            for id_, name, origin, is_test, ids in selection.rows(query)
-            for project in selection.projects(selection.mask_of(ids))
-        }
+        found: dict[str, dict[str, bool]] = defaultdict(dict)
+        for id_, name, origin, is_test, ids in selection.rows(query):
+            is_wanted = origin in scope.origins and (scope.tests or not is_test) and (chosen is None or id_ in chosen)
+            for project in selection.projects(selection.mask_of(ids)):
+                found[project][name] = is_wanted
+        return found
 
 
 def impact(
     connection: Connection, diff: Diff, scope: Scope, packages: Sequence[str], globs: Sequence[str], *, has_old: bool
-) -> tuple[Answer[Impact], Extent]:
+) -> tuple[Answer[Impact], JudgedPlaces]:
     """Without `has_old`, only the diff's new side counts. `packages` and `globs` chose the diff's modules."""
     library = Library(diff, has_old=has_old, is_narrowed=bool(packages or globs))
     selection = Selection(connection, own_by_default(scope))
@@ -104,11 +105,12 @@ def impact(
             item._replace(cause=item.cause.doubted(), mask=item.mask & blind),
         ]
     rows = _rows(selection, _wanted(fleet, holders, found))
-    sides, told = (diff.old, diff.new), {gap.message for gap in selection.gaps}
-    notes = [*notes_without_losses(diff), *(note for note in selection.notes if note not in told)]
+    notes = [*diff.notes, *selection.notes]
+    doubted = {library.doubted[row.path] for row in rows if row.path in library.doubted}
     asked = others & ~holders.ahead
     gaps = [
-        *compared_gaps(diff, sides if has_old else [diff.new], packages, globs),
+        *compared_gaps(diff, [diff.old, diff.new] if has_old else [diff.new], packages, globs),
+        *diff.new.selection.gap_finder().unconfirmed_removals(doubted),
         *_gaps(selection, library, holders, asked=asked, judged=judged, unfound=unfound),
     ]
     if ahead := holders.ahead & others:
@@ -124,7 +126,7 @@ def impact(
         notes.append(f"These have the package, and their code does not import it: {_named(selection, idle)}.")
     elif not holders.any & others and not unfound:
         notes.append(f"No other project has {' or '.join(sorted(library.roots)[:5]) or 'the library'}.")
-    return Answer(rows, notes, gaps=gaps), Extent(selection, library, asked)
+    return Answer(rows, notes, gaps=gaps), JudgedPlaces(selection, library, asked)
 
 
 def _gaps(
@@ -137,15 +139,10 @@ def _gaps(
     yield from finder.missing_facts(IMPORTS)
     traces = "so only their imports, subclasses, overrides, annotations and uses were checked, and give may_break"
     yield from selection.gap_finder(judged).missing_facts(CODE, traces)
-    result = (
-        "so only the paths that are written there were judged, from the old snapshot"
-        if library.old
-        else "so nothing there was judged"
-    )
-    yield from finder.package_not_found(selection.snapshot_ids(unfound & ~holders.lent), library.roots, result)
-    result = "so it was judged from the old snapshot" if library.old else "so nothing there was judged"
-    yield from finder.package_not_found(
-        selection.snapshot_ids(unfound & holders.lent), library.roots, result, is_lent=True
+    has_old = library.old is not None
+    yield from selection.gap_finder(unfound & ~holders.lent).missing_library(library.roots, has_old=has_old)
+    yield from selection.gap_finder(unfound & holders.lent).missing_library(
+        library.roots, has_old=has_old, is_lent=True
     )
 
 

@@ -9,7 +9,7 @@ from typeindex.analysis.slots import missing_package
 from typeindex.cache.entries import Entry, list_folder
 from typeindex.ingest.draft import Draft, SelectedModule
 from typeindex.ingest.select.entries import select_entries
-from typeindex.model.facts import FIRST_PARTY, STDLIB, THIRD_PARTY, Import, Problem
+from typeindex.model.facts import FIRST_PARTY, STDLIB, THIRD_PARTY, Import, Problem, missing_import_reason
 from typeindex.model.paths import is_test_module, origin_of
 from typeindex.model.text import storable
 from typeindex.source.workspace import Workspace
@@ -97,7 +97,7 @@ def _missing_imports(
     found: dict[str, Problem] = {}
     for item in chosen:
         for name in unfound.get(item.entry.module, ()):
-            reason = f"mypy did not find {name}, so what comes from it is Any"
+            reason = missing_import_reason(name)
             problem = Problem(item.path or "", item.entry.module, "warning", "missing_import", reason)
             found.setdefault(missing_package(name, namespaces), problem)
     return list(found.values())

@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, and_, func, select
+from sqlalchemy import select
 
 from typeindex.db import tables as t
 from typeindex.db.facts import USES
 from typeindex.db.sql import among
 from typeindex.model.choices import MODULE
-from typeindex.model.text import counted, storable
+from typeindex.model.text import storable
 from typeindex.model.uses import UNTRACKED_MODULES
 from typeindex.query.records import Answer, Usage
 from typeindex.query.references.evidence import Evidence, uses_of, uses_where
@@ -19,7 +19,7 @@ from typeindex.query.resolve.names import Names
 from typeindex.query.resolve.paths import ABSENT, Target, by_name
 from typeindex.query.scope import view_sql
 from typeindex.query.scope.results import ModuleResult, merge_sorted
-from typeindex.query.scope.selection import Selection, listed
+from typeindex.query.scope.selection import Selection
 
 _use, _link = t.use.c, t.snapshot_module.c
 
@@ -36,7 +36,8 @@ def uses(selection: Selection, name: str, outgoing: bool) -> Answer[Usage]:
     masks = by_name(targets)
     if outgoing:
         found = _used_by(selection, targets)
-        _note_unknown(selection, among(_link.module_id, {target.module_id for target in targets} - {None}))
+        module_ids = {target.module_id for target in targets if target.module_id is not None}
+        selection.add_gaps(selection.gap_finder().missing_facts_of(USES, module_ids))
     else:
         found = [_result(item, masks[item.name]) for item in uses_of(selection, masks)]
         selection.add_gaps(selection.gap_finder().missing_facts(USES))
@@ -97,19 +98,3 @@ def _is_user_sql(selection: Selection, targets: Mapping[Target, int]) -> str:
             start = f"substr(user_fullname || '.', 1, {len(prefix)})"
             conditions.append(view_sql.where_it_holds(selection, start, {prefix: mask}))
     return view_sql.any_of(dict.fromkeys(conditions))
-
-
-def _note_unknown(selection: Selection, is_relevant: ColumnElement[bool]) -> None:
-    query = select(func.count(), listed(_link.snapshot_id)).where(is_relevant, _link.use_set_id.is_(None))
-    if selection.is_current:  # Their copy of the links has an index on the origin.
-        current = t.current_module.c
-        is_same = and_(*(current[name] == _link[name] for name in ("snapshot_id", "module_id", "origin")))
-        query = query.join_from(t.snapshot_module, t.current_module, is_same)
-    ((count, ids),) = selection.rows(query.where(selection.is_chosen))
-    if count:
-        projects = selection.projects(selection.mask_of(ids))
-        shown = ", ".join(projects[:3]) + (", ..." if len(projects) > 3 else "")
-        selection.notes.append(
-            f"The uses of {counted(count, 'module')} ({shown}) are unknown, so the answer may lack some results. "
-            "Only `scan` records them; `modules.has_uses` says where."
-        )

@@ -128,7 +128,6 @@ class Selection:
     def add_gaps(self, gaps: Sequence[Gap]) -> None:
         """The answer will have them. Lost modules are added at the start, since they bear on every question."""
         self.gaps += gaps
-        self.notes += [gap.message for gap in gaps]
 
     def _matching_modules(self, globs: Sequence[str]) -> dict[int, str]:
         pattern = re.compile("|".join(map(fnmatch.translate, globs)))

@@ -204,7 +204,7 @@ class _Walk:
 
     def _add_link(self, link: _Found, is_subfolder: bool) -> None:
         if reason := self._listing.why_not_followed(link.path):
-            self._listing.report(link.path, "warning", "passed_over", reason)
+            self._listing.report(link.path, "warning" if is_subfolder else "error", "passed_over", reason)
         elif is_subfolder:
             self._links.append(link._replace(real=self._real(link.path)))
         else:
