@@ -6,7 +6,6 @@ A gate that has a gap does not pass. Unresolved members are no gap, since every 
 """
 
 import fnmatch
-import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cached_property
@@ -19,45 +18,17 @@ from typeindex.analysis.visibility import top_package
 from typeindex.db import tables as t
 from typeindex.db.facts import CODE, DIAGNOSTICS, IMPORTS, SOURCES, USES, FactKind
 from typeindex.db.sql import among
-from typeindex.model.facts import ANY_MODULE, FIRST_PARTY, STDLIB, THIRD_PARTY, missing_import_reason
-from typeindex.model.paths import PYTHON_SUFFIXES, is_package, is_test_module, origin_of, with_parents
+from typeindex.model.facts import ANY_MODULE, FIRST_PARTY, missing_import_reason
+from typeindex.model.paths import PYTHON_SUFFIXES, with_parents
 from typeindex.model.rules import Rules
 from typeindex.model.text import counted, listed
+from typeindex.query.losses import EMPTIED, NEIGHBOUR, UNCACHED, UNREACHED, Loss, find_losses
 from typeindex.query.records import Gap, GapKind, Scope, Snapshot
 
 MAY_LACK: Final = "so the answer may lack some results"
 _MOST_NAMED: Final = 10
 _FETCH: Final = "Scan with `deps=True` or `env=`."
-_UNCACHED: Final = "uncached"
-_EMPTIED: Final = "emptied"
-_UNREACHED: Final = "unreached"
-_NEIGHBOUR: Final = "neighbour"
-"""Unreached, and beside the project's packages, as a `setup.py` is. It matters only to a question that names it."""
 _link, _module, _problem = t.snapshot_module.c, t.module.c, t.problem.c
-
-
-class Loss(NamedTuple):
-    """A file that a snapshot lacks. If nothing shows its `origin`, it counts as first-party."""
-
-    snapshot_id: int
-    path: str
-    module: str | None
-    code: str
-    origin: str
-
-    @property
-    def is_test(self) -> bool:
-        return self.origin == FIRST_PARTY and is_test_module(self.module or "", self.path)
-
-    @property
-    def is_neighbour(self) -> bool:
-        return self.code == _NEIGHBOUR
-
-    def matches(self, glob: str) -> bool:
-        """Whether a glob may mean the module. What mypy did not reach may be a package, with modules of any name."""
-        if self.code in (_UNREACHED, _NEIGHBOUR) and glob.startswith(f"{self.module}."):
-            return True
-        return self.module is None or fnmatch.fnmatchcase(self.module, glob)
 
 
 class Display(NamedTuple):
@@ -102,24 +73,24 @@ class GapFinder:
         """The modules that could not be read, or that mypy did not reach or cache. `is_wanted` replaces the scope."""
         by_code: dict[str | None, list[Loss]] = defaultdict(list)
         for loss in filter(is_wanted or self._is_in_scope, self._losses):
-            code = _UNREACHED if loss.is_neighbour else loss.code
-            by_code[code if code in (_UNCACHED, _EMPTIED, _UNREACHED) else None].append(loss)
+            code = UNREACHED if loss.is_neighbour else loss.code
+            by_code[code if code in (UNCACHED, EMPTIED, UNREACHED) else None].append(loss)
         return [self._gap_of_losses(code, losses) for code, losses in by_code.items()]
 
     def _gap_of_losses(self, code: str | None, losses: Sequence[Loss]) -> Gap:
         ids = {loss.snapshot_id for loss in losses}
         projects, names = self._named(ids), listed(sorted({loss.module or loss.path for loss in losses}))
         what = f"{self._named(ids, starts_sentence=True)} lost {counted(len(losses), 'module')} ({names}), {MAY_LACK}."
-        if code == _UNCACHED:
+        if code == UNCACHED:
             what = (
                 f"The index lacks {counted(len(losses), 'source file')} of {projects}, {MAY_LACK}: "
                 "before 1.19, mypy does not cache a file with errors."
             )
             remedy = "`scan` gets them; the `problems` view lists them as `uncached`."
-        elif code == _UNREACHED:
+        elif code == UNREACHED:
             what = f"mypy did not reach {names} in {projects}, {MAY_LACK}."
             remedy = "Run mypy on that code too and ingest again, or use `scan`."
-        elif code == _EMPTIED:
+        elif code == EMPTIED:
             remedy = "An older scan left out all the code under a leading `# type: ignore`. Scan again."
         elif self._display:
             remedy = self._display.remedy_for_losses
@@ -129,7 +100,7 @@ class GapFinder:
 
     def other_losses(self) -> list[str]:
         """A note on the lost modules that are outside the scope. They are no gap, though names may lead into them."""
-        imported = (loss for loss in self._losses if loss.code not in (_UNREACHED, _NEIGHBOUR, _EMPTIED))
+        imported = (loss for loss in self._losses if loss.code not in (UNREACHED, NEIGHBOUR, EMPTIED))
         lost = [loss for loss in imported if not self._is_in_scope(loss)]
         if not lost:
             return []
@@ -348,69 +319,7 @@ class GapFinder:
 
     @cached_property
     def _losses(self) -> list[Loss]:
-        recorded = self._recorded_losses()
-        return [*recorded, *self._emptied(), *self._unreached(recorded)]
-
-    def _recorded_losses(self) -> list[Loss]:
-        """Those in the `problems` view."""
-        query = select(_problem.snapshot_id, _problem.path, _problem.module, _problem.code)
-        is_loss = (_problem.severity == "error") | (_problem.code == _UNCACHED)
-        rows = self._connection.execute(query.where(among(_problem.snapshot_id, self._snapshots), is_loss)).all()
-        origins: dict[tuple[int, str], str] = {}
-        if tops := {top_package(row.module) for row in rows if row.module and row.code != _UNCACHED}:
-            held = select(_link.snapshot_id, _module.top_package, _link.origin).distinct()
-            held = held.join_from(t.snapshot_module, t.module, _module.id == _link.module_id)
-            held = held.where(among(_link.snapshot_id, {row.snapshot_id for row in rows}))
-            for snapshot_id, top, origin in self._connection.execute(held.where(among(_module.top_package, tops))):
-                if origins.get((snapshot_id, top)) != FIRST_PARTY:
-                    origins[snapshot_id, top] = origin
-
-        def origin_of_loss(snapshot_id: int, path: str, module: str | None, code: str) -> str:
-            """A source file's path tells it. An entry of a cache goes by the rest of its package."""
-            top = top_package(module or "")
-            known = origins.get((snapshot_id, top))
-            if code == _UNCACHED or known == FIRST_PARTY:
-                return FIRST_PARTY
-            if path.endswith(PYTHON_SUFFIXES):
-                is_installed = origin_of(module or "", path) == THIRD_PARTY
-                is_subject = self._snapshots[snapshot_id].is_library and not known
-                return THIRD_PARTY if is_installed and not is_subject else FIRST_PARTY
-            return known or (STDLIB if top in sys.stdlib_module_names else FIRST_PARTY)
-
-        return [Loss(id_, path, name, code, origin_of_loss(id_, path, name, code)) for id_, path, name, code in rows]
-
-    def _emptied(self) -> list[Loss]:
-        """The files that an older scan stored without definitions and did not walk."""
-        if not (ids := self._made_under(lambda rules: bool(rules.mypy) and not rules.walks_all_code)):
-            return []
-        query = select(_link.snapshot_id, _link.path, _module.name)
-        query = query.join_from(t.snapshot_module, t.module, _module.id == _link.module_id)
-        query = query.where(among(_link.snapshot_id, ids), _link.origin == FIRST_PARTY, _link.path.like("%.py"))
-        query = query.where(_link.code_set_id.is_(None), _module.symbol_count == 0, _module.cross_ref_count == 0)
-        return [Loss(id_, path, name, _EMPTIED, FIRST_PARTY) for id_, path, name in self._connection.execute(query)]
-
-    def _unreached(self, recorded: Iterable[Loss]) -> list[Loss]:
-        """What lay on disk beside a cache's modules and is not in it, unless a `recorded` loss tells of it."""
-        c = t.unreached.c
-        query = select(c.snapshot_id, c.module).where(among(c.snapshot_id, self._snapshots), c.module != ANY_MODULE)
-        told = {(loss.snapshot_id, name) for loss in recorded for name in with_parents(loss.module or "")}
-        rows = [(id_, name) for id_, name in self._connection.execute(query) if (id_, name) not in told]
-        flat = self._with_plain_modules({id_ for id_, name in rows if "." not in name})
-        codes = (_UNREACHED if "." in name or id_ in flat else _NEIGHBOUR for id_, name in rows)
-        return [
-            Loss(id_, f"{name.replace('.', '/')}.py", name, code, FIRST_PARTY)
-            for (id_, name), code in zip(rows, codes, strict=True)
-        ]
-
-    def _with_plain_modules(self, snapshot_ids: Collection[int]) -> set[int]:
-        """Those with first-party code outside any package. What lies beside such code is part of the project."""
-        if not snapshot_ids:
-            return set()
-        query = select(_link.snapshot_id, _link.path)
-        query = query.join_from(t.snapshot_module, t.module, _module.id == _link.module_id)
-        query = query.where(among(_link.snapshot_id, snapshot_ids), _link.origin == FIRST_PARTY, ~_link.is_test)
-        rows = self._connection.execute(query.where(_module.name == _module.top_package))
-        return {id_ for id_, path in rows if path.endswith(".py") and not is_package(path)}
+        return find_losses(self._connection, self._snapshots)
 
     def _is_in_scope(self, loss: Loss) -> bool:
         scope = self._scope

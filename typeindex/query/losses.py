@@ -1,0 +1,119 @@
+"""Finds the modules that snapshots are known to lack. `gaps.py` says which of them matter to a question."""
+
+import fnmatch
+import sys
+from collections.abc import Collection, Iterable, Mapping
+from typing import Final, NamedTuple
+
+from sqlalchemy import Connection, select
+
+from typeindex.analysis.visibility import top_package
+from typeindex.db import tables as t
+from typeindex.db.sql import among
+from typeindex.model.facts import ANY_MODULE, FIRST_PARTY, STDLIB, THIRD_PARTY
+from typeindex.model.paths import PYTHON_SUFFIXES, is_package, is_test_module, origin_of, with_parents
+from typeindex.model.rules import Rules
+from typeindex.query.records import Snapshot
+
+UNCACHED: Final = "uncached"
+EMPTIED: Final = "emptied"
+UNREACHED: Final = "unreached"
+NEIGHBOUR: Final = "neighbour"
+"""Unreached, and beside the project's packages, as a `setup.py` is. It matters only to a question that names it."""
+_link, _module, _problem = t.snapshot_module.c, t.module.c, t.problem.c
+
+
+class Loss(NamedTuple):
+    """A file that a snapshot lacks. If nothing shows its `origin`, it counts as first-party."""
+
+    snapshot_id: int
+    path: str
+    module: str | None
+    code: str
+    origin: str
+
+    @property
+    def is_test(self) -> bool:
+        return self.origin == FIRST_PARTY and is_test_module(self.module or "", self.path)
+
+    @property
+    def is_neighbour(self) -> bool:
+        return self.code == NEIGHBOUR
+
+    def matches(self, glob: str) -> bool:
+        """Whether a glob may mean the module. What mypy did not reach may be a package, with modules of any name."""
+        if self.code in (UNREACHED, NEIGHBOUR) and glob.startswith(f"{self.module}."):
+            return True
+        return self.module is None or fnmatch.fnmatchcase(self.module, glob)
+
+
+def find_losses(connection: Connection, snapshots: Mapping[int, Snapshot]) -> list[Loss]:
+    """All that the snapshots lack, whatever its origin. They are given by their ids."""
+    recorded = _recorded(connection, snapshots)
+    return [*recorded, *_emptied(connection, snapshots), *_unreached(connection, snapshots, recorded)]
+
+
+def _recorded(connection: Connection, snapshots: Mapping[int, Snapshot]) -> list[Loss]:
+    """Those in the `problems` view."""
+    query = select(_problem.snapshot_id, _problem.path, _problem.module, _problem.code)
+    is_loss = (_problem.severity == "error") | (_problem.code == UNCACHED)
+    rows = connection.execute(query.where(among(_problem.snapshot_id, snapshots), is_loss)).all()
+    origins: dict[tuple[int, str], str] = {}
+    if tops := {top_package(row.module) for row in rows if row.module and row.code != UNCACHED}:
+        held = select(_link.snapshot_id, _module.top_package, _link.origin).distinct()
+        held = held.join_from(t.snapshot_module, t.module, _module.id == _link.module_id)
+        held = held.where(among(_link.snapshot_id, {row.snapshot_id for row in rows}))
+        for snapshot_id, top, origin in connection.execute(held.where(among(_module.top_package, tops))):
+            if origins.get((snapshot_id, top)) != FIRST_PARTY:
+                origins[snapshot_id, top] = origin
+
+    def origin_of_loss(snapshot_id: int, path: str, module: str | None, code: str) -> str:
+        """A source file's path tells it. An entry of a cache goes by the rest of its package."""
+        top = top_package(module or "")
+        known = origins.get((snapshot_id, top))
+        if code == UNCACHED or known == FIRST_PARTY:
+            return FIRST_PARTY
+        if path.endswith(PYTHON_SUFFIXES):
+            is_installed = origin_of(module or "", path) == THIRD_PARTY
+            is_subject = snapshots[snapshot_id].is_library and not known
+            return THIRD_PARTY if is_installed and not is_subject else FIRST_PARTY
+        return known or (STDLIB if top in sys.stdlib_module_names else FIRST_PARTY)
+
+    return [Loss(id_, path, name, code, origin_of_loss(id_, path, name, code)) for id_, path, name, code in rows]
+
+
+def _emptied(connection: Connection, snapshots: Mapping[int, Snapshot]) -> list[Loss]:
+    """The files that an older scan stored without definitions and did not walk."""
+    rules = {id_: Rules.parse(snapshot.rules) for id_, snapshot in snapshots.items()}
+    if not (ids := [id_ for id_, each in rules.items() if each.mypy and not each.walks_all_code]):
+        return []
+    query = select(_link.snapshot_id, _link.path, _module.name)
+    query = query.join_from(t.snapshot_module, t.module, _module.id == _link.module_id)
+    query = query.where(among(_link.snapshot_id, ids), _link.origin == FIRST_PARTY, _link.path.like("%.py"))
+    query = query.where(_link.code_set_id.is_(None), _module.symbol_count == 0, _module.cross_ref_count == 0)
+    return [Loss(id_, path, name, EMPTIED, FIRST_PARTY) for id_, path, name in connection.execute(query)]
+
+
+def _unreached(connection: Connection, snapshots: Collection[int], recorded: Iterable[Loss]) -> list[Loss]:
+    """What lay on disk beside a cache's modules and is not in it, unless a `recorded` loss tells of it."""
+    c = t.unreached.c
+    query = select(c.snapshot_id, c.module).where(among(c.snapshot_id, snapshots), c.module != ANY_MODULE)
+    told = {(loss.snapshot_id, name) for loss in recorded for name in with_parents(loss.module or "")}
+    rows = [(id_, name) for id_, name in connection.execute(query) if (id_, name) not in told]
+    flat = _with_plain_modules(connection, {id_ for id_, name in rows if "." not in name})
+    codes = (UNREACHED if "." in name or id_ in flat else NEIGHBOUR for id_, name in rows)
+    return [
+        Loss(id_, f"{name.replace('.', '/')}.py", name, code, FIRST_PARTY)
+        for (id_, name), code in zip(rows, codes, strict=True)
+    ]
+
+
+def _with_plain_modules(connection: Connection, snapshot_ids: Collection[int]) -> set[int]:
+    """Those with first-party code outside any package. What lies beside such code is part of the project."""
+    if not snapshot_ids:
+        return set()
+    query = select(_link.snapshot_id, _link.path)
+    query = query.join_from(t.snapshot_module, t.module, _module.id == _link.module_id)
+    query = query.where(among(_link.snapshot_id, snapshot_ids), _link.origin == FIRST_PARTY, ~_link.is_test)
+    rows = connection.execute(query.where(_module.name == _module.top_package))
+    return {id_ for id_, path in rows if path.endswith(".py") and not is_package(path)}
