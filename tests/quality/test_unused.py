@@ -181,7 +181,8 @@ def test_another_projects_use_counts_unless_it_means_its_own(index, add, add_cli
 def test_a_project_without_occurrences_is_named(indexed):
     answer = indexed("def f(): ...").unused()
     assert answer == []
-    assert "The occurrences of 1 module (app) are unknown" in answer.notes[0]
+    assert "The occurrences of 1 module (app) are unknown" in answer.gaps[0].message
+    assert answer.gaps[0].message in answer.notes
 
 
 def test_definitions_are_ranked_by_the_uses_that_they_hide(app_db):
