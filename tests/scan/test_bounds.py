@@ -47,6 +47,8 @@ def test_mypy_follows_no_import_through_a_link_that_leaves(outside, tmp_path, in
     for snapshot in (result, past):
         own = "SELECT module FROM modules_history WHERE origin = 'first_party' AND snapshot_id = :id ORDER BY 1"
         assert column(index, own, id=snapshot.snapshot_id) == ["main", "script", "shared"]
+        lost = [problem.path for problem in snapshot.problems if problem.severity == "error"]
+        assert sorted(lost) == ["file.py", "hop.py", "settings.py"]
     assert len(column(index, PASSED_OVER, id=past.snapshot_id)) == 4
 
 

@@ -89,7 +89,8 @@ def test_no_link_leads_out_of_an_export(tmp_path):
     commit(folder, {}, "2024-01-01T00:00Z")
     (tmp_path / "out").mkdir()
     top, _ = commits.export(folder, git(folder, "rev-parse", "HEAD"), tmp_path / "out", whole=False)
-    assert sorted(os.listdir(top)) == [".git", "inside", "real"]
+    assert sorted(os.listdir(top)) == [".git", "inside", "outside.py", "real"]
+    assert str((top / "outside.py").readlink()) == "outside.py"
     assert (top / "inside/m.py").read_text() == "x = 1"
 
 
