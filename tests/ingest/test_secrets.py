@@ -72,6 +72,25 @@ class Mail:
     password: str = "{PLANT}-field-default"
 FALLBACK = "{PLANT}-named-default"
 def send(password: str = FALLBACK) -> None: ...
+import os, other
+PAYMENTS = "{PLANT}-unneeded"
+RAW = "{PLANT}-raw"
+MAIL_PASSWORD = RAW
+FIRST = DB_PASS = "{PLANT}-two-names"
+DEEP = "{PLANT}-chain"
+SHALLOW = DEEP
+TABLE = {{"db": "{PLANT}-item-of-table"}}
+def named(raw: str = RAW, first: str = FIRST, password: str = SHALLOW, secret: str = TABLE["db"]) -> None: ...
+def borrowed(password: str = other.INNOCENT, secret: str = other.FIXED, mode: str = other.MODE) -> None: ...
+SPARE: Final = "{PLANT}-final-default"
+def spare(password: str = SPARE, db_password: str = os.getenv("A", "{PLANT}-lookup-in-default")) -> None: ...
+def passes_on(word: str = "{PLANT}-passed-on") -> None:
+    login("bob", password=word)
+class Plain:
+    payments: str = "{PLANT}-no-field"
+PG_PASSWORD: Final = "postgres"
+PG_USER: Final = "postgres"
+DRIVER: Final = "postgresql+psycopg"
 '''
 MAIN = f"""\
 import os
@@ -101,9 +120,60 @@ from typing import Final
 BORROWED: Final = settings.DB_PASSWORD
 print(BORROWED)
 """
+OTHER = f"""\
+from typing import Final
+INNOCENT = "{PLANT}-other-module"
+FIXED: Final = "{PLANT}-other-final"
+MODE = "fast"
+"""
+CACHED = {"settings.py": SETTINGS, "other.py": OTHER}
+BOUND = f"""\
+import argparse, os, settings
+from typing import Any, Final
+from unittest.mock import patch
+from settings import login
+login("postgres", "postgres")
+login(settings.PG_USER, settings.PG_PASSWORD, url=settings.DRIVER)
+def parse(parser: Any) -> None:
+    token = parser.expect("name")
+    password = input("Password: ") or os.environ["LOGIN"].strip("x")
+    print(["username", "password", "email"], token, password)
+class SecretStr:
+    def __init__(self, value: str) -> None: ...
+argparse.ArgumentParser().add_argument("-p", "--password", default="{PLANT}-argparse")
+API_TOKEN = SecretStr("{PLANT}-wrapped")
+api_secret = bytes.fromhex("{PLANT}-hex")
+click: Any
+@click.option("-p", "--password", default="{PLANT}-click")
+@patch("settings.DB_PASSWORD", "{PLANT}-patch")
+def command() -> None:
+    login("bob", password=str("{PLANT}-converted"))
+    login("bob", password=os.environ.get("DB_LOGIN", "{PLANT}-looked-up"))
+    login("bob", os.environ.get("DB_LOGIN", "{PLANT}-looked-up-positional"))
+    login("bob", "x" + "{PLANT}-added")
+    password = os.environ.get("DB_LOGIN", "{PLANT}-local")
+    word = os.getenv("DB_LOGIN", "{PLANT}-innocent-local")
+    click.connect(password=word)
+    setattr(click, "password", "{PLANT}-setattr")
+    click.run(["mysql", "--password", "{PLANT}-argv"], [("password", "{PLANT}-pair")])
+    print("password={PLANT}-comma,host=db", "password={PLANT}secret", "password: {PLANT}-yaml")
+    print("Authorization: Basic {PLANT}-header", "https://{PLANT}-user@host.invalid")
+LOCAL_PASSWORD: Final = "{PLANT}-joined"
+def joins() -> None:
+    joined: Final = "bob/" + LOCAL_PASSWORD
+    print(joined)
+"""
+NEWER = f"""\
+import os
+class Box[T]:
+    def open[U](self, item: U) -> None:
+        password = os.getenv("LOGIN", "{PLANT}-newer-syntax")
+"""
 FILES = {
-    "settings.py": SETTINGS,
+    **CACHED,
     "main.py": MAIN,
+    "bound.py": BOUND,
+    "tests/newer.py": NEWER,
     "further.py": "import main\nprint(main.BORROWED)\nreveal_type(main.BORROWED)\n",
     "tests/stubbed.pyi": "",
     "tests/stubbed.py": f"""
@@ -132,7 +202,7 @@ def add_app(tmp_path_factory):
 def planted_db(seeded_db, add_app, checked):
     def fill(index):
         add_app(index)
-        index.ingest(checked({"settings.py": SETTINGS}), project="cached", source=True)
+        index.ingest(checked(CACHED), project="cached", source=True)
 
     return seeded_db("planted", fill)
 
@@ -165,7 +235,9 @@ def test_the_rest_of_each_definition_stays(planted, project):
     values = "SELECT name, value FROM symbols WHERE project = :p AND module = 'settings' AND value IS NOT NULL"
     assert dict(rows(planted, values, p=project)) == {
         **dict.fromkeys(["DB_PASSWORD", "COPY", "RELEASE", "API_KEY", "auth_token"], "'<hidden>'"),
-        "JOINED": "'bob/<hidden>'",
+        **dict.fromkeys(["JOINED", "SPARE", "PG_PASSWORD"], "'<hidden>'"),
+        "PG_USER": "'postgres'",
+        "DRIVER": "'postgresql+psycopg'",
         "URL": "'postgresql://bob:<hidden>@db/shop'",
         "SECRET_KEY": "b'<hidden>'",
         "EMPTY_PASSWORD": "''",
@@ -182,7 +254,7 @@ def test_the_rest_of_each_definition_stays(planted, project):
         "(token: Literal['<hidden>'], credentials: Literal['include'] | Literal['omit'] = 'omit') -> None"
     )
     plain = "SELECT name FROM symbols WHERE project = :p AND has_secret AND value IS NULL ORDER BY 1"
-    assert column(planted, plain, p=project) == ["DATABASES", "SIGNING_KEY", "password"]
+    assert column(planted, plain, p=project) == ["DATABASES", "DB_PASS", "SIGNING_KEY", "password"]
     messages = column(planted, "SELECT message FROM diagnostics WHERE project = :p", p=project)
     assert any("Literal['<hidden>']" in message for message in messages)
 
@@ -198,6 +270,22 @@ def test_the_rest_of_each_call_stays(planted):
     }
     text = one(planted, "SELECT text FROM decorators WHERE fullname = 'main.view'")
     assert text == "guard(\"bob\", '<hidden>', token='<hidden>')"
+
+
+def test_what_is_no_secret_stays_beside_one(planted):
+    """To hide the user `postgres` would tell that the password is the same."""
+    values = "SELECT DISTINCT line, position, value FROM call_arguments WHERE module = 'bound' AND line <= 10"
+    assert [value for *_, value in sorted(rows(planted, f"{values} AND value IS NOT NULL"))] == [
+        *("'postgres'", "'<hidden>'"),
+        *("'postgres'", "'<hidden>'", "'postgresql+psycopg'"),
+        *("'name'", "'LOGIN'", "'Password: '", "'x'", "['username', 'password', 'email']"),
+    ]
+
+
+def test_without_sources_a_constant_that_may_hold_a_secret_has_no_value(index, checked):
+    index.ingest(checked(CACHED))
+    names = "SELECT name, value FROM symbols WHERE module = 'settings' AND name IN ('COPY', 'JOINED', 'DRIVER')"
+    assert dict(rows(index, names)) == {"COPY": None, "JOINED": None, "DRIVER": None}
 
 
 def test_none_is_in_the_log_or_the_report_of_a_scan(db, tmp_path):
@@ -233,8 +321,12 @@ def test_the_example_rule_names_each_place_once(planted_db):
         found = [tuple(each.row.values()) for each in index.check(examples=[rule[2]]).violations]
     places = {(path, line) for project, path, line, _ in found if project == "app"}
     assert {line for path, line in places if path == "main.py"} == {6, 7, 11, 12, 13, 14, 15, 16, 17, 20, 22, 26}
-    assert {line for path, line in places if path == "settings.py"} == {*range(5, 11), 27, 28, 31, 39, 40, 41, 48}
-    assert {path for path, _ in places} == {"main.py", "settings.py", "further.py"}
+    assert {line for path, line in places if path == "settings.py"} == {
+        *range(5, 11),
+        *(27, 28, 31, 39, 40, 41, 44, 48),
+        *(55, 61, 62, 63, 67),
+    }
+    assert {path for path, _ in places} == {"main.py", "settings.py", "further.py", "other.py", "bound.py"}
     assert ("app", "settings.py", 5, "settings.DB_PASSWORD") in found
     assert ("app", "main.py", 6, "settings.login(password)") in found
     sarif = run(*rule, "--format", "sarif", db=planted_db, status=1).output
@@ -250,8 +342,12 @@ def test_calls_says_that_values_are_hidden(planted_db):
 
     places, notes = asked(f"{PLANT}-keyword")
     assert places == []
-    assert "5 calls where the value is hidden" in notes
-    assert asked("<hidden>")[0] == ["main.py:6", "main.py:7", "main.py:8", "tests/test_login.py:2"]
+    assert "7 calls where the value is hidden" in notes
+    assert asked("<hidden>")[0] == [
+        *("bound.py:5", "bound.py:6"),
+        *("main.py:6", "main.py:7", "main.py:8"),
+        *("tests/stubbed.py:7", "tests/test_login.py:2"),
+    ]
     places, notes = asked("''")
     assert places == ["main.py:9"]
     assert "hidden" not in notes
@@ -278,20 +374,64 @@ def add_plain(index):
 
 
 def test_a_hidden_value_is_no_change(index, add_plain, checked):
-    add_plain(checked({"settings.py": SETTINGS}), label="plain")
+    add_plain(checked(CACHED), label="plain")
     assert PLANT in one(index, "SELECT value FROM symbols WHERE name = 'DB_PASSWORD'")
-    index.ingest(checked({"settings.py": SETTINGS}), project="lib", source=True, label="hidden")
+    index.ingest(checked(CACHED), project="lib", source=True, label="hidden")
     rotated = SETTINGS.replace(PLANT, "r0tated").replace("@db/", "@other/")
-    index.ingest(checked({"settings.py": rotated}), project="lib", source=True, label="rotated")
+    index.ingest(checked(CACHED | {"settings.py": rotated}), project="lib", source=True, label="rotated")
     assert list(index.diff("lib@plain", "lib@hidden")) == list(index.diff("lib@hidden", "lib@plain")) == []
     for old in ("lib@plain", "lib@hidden"):
         assert [change.path for change in index.diff(old, "lib@rotated")] == ["settings.URL"]
 
 
+def test_hiding_takes_no_change_away(index, checked):
+    def version(*choices, member, mode):
+        functions = (f"def f{n}({name}: Literal[{each}]) -> None: ...\n" for n, (name, each) in enumerate(choices))
+        library = f"""\
+import enum, dataclasses, typing, pack
+from typing import Literal
+class Kind(enum.Enum):
+    AUTH = "{member}"
+def run(mode: str = pack.MODE) -> None: ...
+@dataclasses.dataclass
+class Job:
+    mode: str = "{mode}"
+class Task(typing.NamedTuple):
+    mode: str = "{mode}"
+"""
+        files = {"pack/__init__.py": "from pack.modes import *", "pack/modes.py": f"MODE = '{mode}'"}
+        return checked({"lib.py": library + "".join(functions), **files})
+
+    cases = [
+        ("auth", '"digest", "ntlm"', '"digest"', "breaking"),
+        ("auth", '"oauth1", "oauth2"', '"oauth2", "oauth3"', "breaking"),
+        ("auth", '"digest"', '"ntlm"', "breaking"),
+        ("auth", '"digest"', '"digest", "ntlm"', "compatible"),
+        ("token", '"a", "b"', '"a"', "breaking"),
+        ("token", '"a"', '"a", "b"', "unknown"),
+        ("password", '"x1!", "y2!"', '"x1!"', "breaking"),
+        ("password", '"a", "x1!"', '"b", "x1!"', "breaking"),
+        ("url", '"db://u:x1@h", "db://u:y2@h"', '"db://u:x1@h"', "breaking"),
+        ("password", '"x1!", "y2!"', '"z3!", "y2!"', None),
+    ]
+    old = version(*((name, old) for name, old, _, _ in cases), member="authentication", mode="fast")
+    new = version(*((name, new) for name, _, new, _ in cases), member="authn", mode="slow")
+    for label, folder in (("old", old), ("new", new)):
+        index.ingest(folder, project="lib", label=label, source=True)
+    assert {change.path: change.severity for change in index.diff("lib@old", "lib@new")} == {
+        **{f"lib.f{n}": severity for n, (*_, severity) in enumerate(cases) if severity},
+        **dict.fromkeys(["lib.run", "lib.Job.__init__", "lib.Task.__init__"], "unknown"),
+        "lib.Kind.AUTH": "breaking",
+    }
+
+
 def test_clearing_an_older_index(db, index, add_plain, checked, request, tmp_path):
     """The steps of docs/operations.md."""
-    current = shutil.copytree(checked({"settings.py": SETTINGS}), tmp_path / "current")
-    add_plain(checked({"settings.py": SETTINGS.replace(PLANT, "r0tated").replace("@db/", "@other/")}), label="history")
+    current = shutil.copytree(checked(CACHED), tmp_path / "current")
+    add_plain(
+        checked(CACHED | {"settings.py": SETTINGS.replace(PLANT, "r0tated").replace("@db/", "@other/")}),
+        label="history",
+    )
     add_plain(current)
     index.close()
     assert leaks(stored(db, request))

@@ -8,6 +8,8 @@ import pytest
 from typeindex.log import logger, sql_logger
 from typeindex.model import secrets
 from typeindex.model.parse import parse_type
+from typeindex.source.credential_lines import credential_lines
+from typeindex.source.secrets import SourceSecrets
 
 FILLER = "aB3dE5gH7j" * 10
 TOKENS = [
@@ -60,6 +62,14 @@ def test_a_token_is_hidden_whatever_its_name(token):
         ("url", "'redis://:a/b@db'", "'redis://:<hidden>@db'"),
         ("url", "'https://h/?api_key=x1&page=2'", "'https://h/?api_key=<hidden>&page=2'"),
         ("dsn", "'host=db password=x1 user=bob'", "'host=db password=<hidden> user=bob'"),
+        ("dsn", "'password=abc,host=db'", "'password=<hidden>,host=db'"),
+        ("dsn", "'password=abc, host=db'", "'password=<hidden>, host=db'"),
+        ("dsn", "'password=topsecret'", "'password=<hidden>'"),
+        ("yaml", r"'user: bob\n  password: abc\n'", r"'user: bob\n  password: <hidden>\n'"),
+        ("ini", "'password = abc'", "'password = <hidden>'"),
+        ("header", "'Authorization: Basic YTpi=='", "'Authorization: Basic <hidden>'"),
+        ("url", "'git+https://abc@host/kit'", "'git+https://<hidden>@host/kit'"),
+        ("url", "'https://abc:x-oauth-basic@host'", "'https://<hidden>:<hidden>@host'"),
         ("body", """'{"password": "x", "user": "bob"}'""", """'{"password": "<hidden>", "user": "bob"}'"""),
     ],
 )
@@ -96,6 +106,10 @@ def test_what_is_no_secret_under_the_name_of_one(source):
         "ssh://git@host:22/repository@v1",
         "postgresql://{user}:{password}@host",
         "password: The user's password.",
+        "password: str",
+        "Invalid token: 5",
+        "Authorization: Bearer {token}",
+        "https://git@host/kit",
         "login(user, password=password, token=None)",
         "Starts with -----BEGIN " + "PRIVATE KEY----- and goes on.",
         "task-" + FILLER[:40],
@@ -109,7 +123,11 @@ def test_text_without_secrets_stays(text):
     ("name", "text", "hidden"),
     [
         ("password", "Literal['x'] | None", "Literal['<hidden>'] | None"),
-        ("password", "Literal['x1!', 'y2!']", "Literal['<hidden>']"),
+        ("password", "Literal['x1!', 'y2!']", "Literal['<hidden>', '<hidden>#2']"),
+        ("password", "Literal['swordfish']", "Literal['<hidden>']"),
+        ("auth", "Literal['digest']", "Literal['digest']"),
+        ("auth", "Literal['aB3dE5']", "Literal['<hidden>']"),
+        ("token", "Literal['oauth2', 'SCRAM-SHA-256']", "Literal['oauth2', 'SCRAM-SHA-256']"),
         ("credentials", "Literal['omit', 'same-origin']", "Literal['omit', 'same-origin']"),
         ("token", "Literal[False]", "Literal[False]"),
         ("mode", "Literal['password']", "Literal['password']"),
@@ -129,8 +147,8 @@ def test_a_line_that_cannot_be_read():
     assert (
         secrets.hidden_message("'u:x1@host/simple' is no requirement") == "'u:<hidden>@host/simple' is no requirement"
     )
-    assert secrets.without_secrets("kit @ https://x1@host/a?sig=2") == "kit @ https://****@host/a?****"
-    assert secrets.without_secrets("git@host:team/kit") == "git@host:team/kit"
+    assert secrets.hidden_requirement("kit @ https://x1@host/a?sig=2") == "kit @ https://****@host/a?****"
+    assert secrets.hidden_requirement("git@host:team/kit") == "git@host:team/kit"
 
 
 def test_the_log(caplog):
@@ -140,9 +158,31 @@ def test_the_log(caplog):
     assert caplog.messages == ["failed: db://u:<hidden>@host", "('<hidden>',)"]
 
 
-@pytest.mark.parametrize("part", ["a", "token=", "token='", "://a:", "Literal['", "'\\", "eyJ", "a:", "Bearer ", "pw-"])
+PARTS = ["a", "token=", "token='", "://a:", "Literal['", "'\\", "eyJ", "a:", "Bearer ", "pw-", "://", ":", " ", "1"]
+PARTS += ["Literal[\\'", "pw=a, ", "pw: a,", "https://a", "eyJ-", ".eyJ", "\n" + "a" * 20]
+
+
+@pytest.mark.parametrize("part", PARTS)
 def test_long_text_takes_no_long_time(part):
-    text, started = "@ password='" + part * 20_000, time.process_time()
-    for hide in (secrets.hidden_source, secrets.hidden_message, secrets.hidden_diagnostic):
+    text, started = "@ https://Literal[password='" + part * 20_000, time.process_time()
+    for hide in (secrets.hidden_source, secrets.hidden_diagnostic, secrets.hidden_requirement):
         hide(text)
+    credential_lines(text.encode())
+    assert time.process_time() - started < 3
+
+
+def test_a_long_chain_of_variables_is_followed_in_no_long_time(tmp_path):
+    chain = "".join(f"v{number + 1} = v{number}\n" for number in range(5_000))
+    branches = "if a: pass\n" + "elif a: pass\n" * 1_500
+    (tmp_path / "m.py").write_text(f"v0: Final = 'x1'\n{chain}{branches}password = v5000\n")
+    started = time.process_time()
+    assert SourceSecrets({"m": tmp_path / "m.py"}).hints["m"].secret == ("v0",)
+    assert time.process_time() - started < 3
+
+
+def test_many_known_secrets_take_no_long_time():
+    strings, started = {f"{number}-made-up" for number in range(20_000)}, time.process_time()
+    known = secrets.KnownSecrets(strings, parts=strings)
+    assert {secrets.hidden_source(repr(f"bob/{each}"), known=known) for each in strings} == {"'<hidden>'"}
+    assert secrets.hidden_source("'bob'", known=known) == "'bob'"
     assert time.process_time() - started < 3

@@ -20,7 +20,8 @@ from typeindex.scan.records import ScanRequest
 from typeindex.scan.spool import add_to_spool, spooling
 
 FILES = {
-    "early.py": "import functools\n@functools.cache\ndef make() -> int: return len(dict(password='x1'))\n",
+    "early.py": "import functools, typing\nSPARE: typing.Final = 'x1'\n"
+    "@functools.cache\ndef make() -> int: return len(dict(password=SPARE))\n",
     "late.py": "import early\ndef use(): ord(str(early.make()))\n",
     "mypy.ini": "[mypy]\nplugins = plug.py\n",
     "plug.py": """
@@ -94,7 +95,7 @@ def test_what_mypy_has_finished_is_stored_unseen_and_just_once(scan, empty_db):
     shown = dict(execute(empty_db, "SELECT module, count(*) FROM occurrences GROUP BY module"))
     assert (stored["occurrence"], stored["decorator"]) == (shown["early"], 1)
     values = execute(empty_db, "SELECT value FROM ti_call_argument WHERE keyword = 'password'")
-    assert values == [("'<hidden>'",)]
+    assert values == execute(empty_db, "SELECT value FROM ti_symbol WHERE name = 'SPARE'") == [("'<hidden>'",)]
     assert counts(empty_db) == stored | {"occurrence": shown["early"] + shown["late"]}
 
 

@@ -8,7 +8,7 @@ from typeindex.analysis.assignability import Fit, Judge, rigid
 from typeindex.analysis.environment import AliasInfo, ClassInfo, MemberInfo, arguments_for, as_ancestor, expand, inside
 from typeindex.change.records import Severity
 from typeindex.change.surface import ApiSymbol, ComparedSnapshot
-from typeindex.change.values import SamenessOfHidden
+from typeindex.change.values import SamenessOfHidden, may_fit_if_shown
 from typeindex.model import types
 from typeindex.model.types import Type
 
@@ -130,4 +130,6 @@ def severity_of(judge: Judge, value: Type | None, target: Type | None) -> Severi
         parts = inside(judge.environment, value)
         is_vague = any(part.kind == types.ANY or part.name == "builtins.type" for part in parts)
         return "unknown" if is_vague and expand(judge.environment, target).kind != types.ANY else "compatible"
+    if fit == Fit.NO and may_fit_if_shown(judge.environment, value, target):
+        return "unknown"
     return "breaking" if fit == Fit.NO else "unknown" if fit == Fit.UNKNOWN else "compatible"

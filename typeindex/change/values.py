@@ -2,12 +2,12 @@
 
 from typing import Final, NamedTuple
 
-from typeindex.analysis.environment import arguments_for, as_ancestor, expand
+from typeindex.analysis.environment import TypeEnvironment, alternatives, arguments_for, as_ancestor, expand
 from typeindex.analysis.sameness import Sameness
 from typeindex.change.surface import ApiSymbol, ComparedSnapshot
 from typeindex.model import runtime, types
 from typeindex.model.nodes import FUNCTION_KINDS, VARIABLE_KINDS
-from typeindex.model.secrets import may_be_same
+from typeindex.model.secrets import is_hidden, may_be_same
 from typeindex.model.types import Type
 
 PROPERTY_CLASS: Final = "builtins.property"
@@ -36,6 +36,29 @@ class SamenessOfHidden(Sameness):
         if pattern.kind == actual.kind == types.LITERAL:
             return may_be_same(pattern.name, actual.name)
         return super().matches_one(pattern, actual)
+
+    def _compare(self, pattern: Type, actual: Type) -> bool:
+        """A hidden choice stands for one choice only, and for none that both types show."""
+        sides = [set(alternatives(self.environment, each)) for each in (pattern, actual)]
+        if not any(each.kind == types.LITERAL and is_hidden(each.name) for side in sides for each in side):
+            return super()._compare(pattern, actual)
+        wanted, found = (
+            [each for each in side - other if each.kind == types.LITERAL] for side, other in (sides, sides[::-1])
+        )
+        return (
+            len(wanted) == len(found)
+            and super()._compare(types.union(wanted), types.union(found))
+            and super()._compare(pattern, actual)
+        )
+
+
+def may_fit_if_shown(environment: TypeEnvironment, value: Type, target: Type) -> bool:
+    """Whether each choice that the target lacks may be one of its other choices, since one of the two is hidden."""
+    values, targets = set(alternatives(environment, value)), set(alternatives(environment, target))
+    lacking, others = values - targets, [each.name for each in targets - values if each.kind == types.LITERAL]
+    return 0 < len(lacking) <= len(others) and all(
+        each.kind == types.LITERAL and any(may_be_same(each.name, other) for other in others) for each in lacking
+    )
 
 
 def value_of(side: ComparedSnapshot, symbol: ApiSymbol) -> Value | None:

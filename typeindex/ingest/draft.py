@@ -13,6 +13,7 @@ from typeindex.db.facts import FactKind, FactSet
 from typeindex.model.facts import Import, Problem
 from typeindex.model.permalinks import Permalinks
 from typeindex.model.rules import Rules
+from typeindex.model.secrets import NO_HINTS, SourceHints
 from typeindex.source.distributions import Distribution
 from typeindex.source.workspace import Workspace
 
@@ -35,6 +36,7 @@ class SelectedModule:
     is_scanned: bool = False
     """A scan made the entry, so messages name the source, and not the cache's file."""
     walked_imports: Sequence[Import] | None = None
+    hints: SourceHints = NO_HINTS
 
     @property
     def imports(self) -> Sequence[Import] | None:

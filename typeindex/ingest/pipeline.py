@@ -20,7 +20,7 @@ from typeindex.ingest.enrich.metas import read_metas
 from typeindex.ingest.enrich.permalinks import find_permalinks
 from typeindex.ingest.enrich.provenance import inputs_of, rules_for
 from typeindex.ingest.enrich.public_names import name_modules
-from typeindex.ingest.enrich.secrets import Secrets
+from typeindex.ingest.enrich.secrets import Secrets, read_source_secrets
 from typeindex.ingest.enrich.sources import read_sources
 from typeindex.ingest.inputs.kinds import Job
 from typeindex.ingest.records import Ingested, Progress
@@ -73,6 +73,7 @@ def _ingest(
     with transactions.reading() as connection:
         find_project(connection, job.project)  # A name that is taken fails before the work, not after.
     mend_mentions(transactions)
+    source_secrets = read_source_secrets(draft)
     first_load = FirstLoad(transactions, decoders)
     with stage(f"{project}: decode and store new modules"), first_load.storing(draft.modules) as loading:
         loaded = store_modules(loading, draft.modules, decoders, progress)
@@ -80,7 +81,7 @@ def _ingest(
     with stage(f"{project}: read imports, diagnostics, sources and code"), transactions.reading() as connection:
         codes = dict(draft.workspace.code) if draft.workspace else {}  # Each is unpacked whenever it is asked for.
         codes = with_calls_through_aliases(codes)
-        secrets = Secrets(connection, modules, codes)
+        secrets = Secrets(connection, modules, codes, source_secrets)
         codes = {m.name: secrets.hidden_code(m.name, codes[m.name]) for m in modules if m.name in codes}
         sources = read_sources(connection, draft, modules, codes, secrets)
         findings = [read_metas(modules, secrets), sources, read_code(connection, modules, codes, sources)]

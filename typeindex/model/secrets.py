@@ -7,9 +7,9 @@ The index stores constants as Python source, so most functions here take and giv
 import ast
 import re
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Container, Iterable, Iterator
 from functools import cache, lru_cache
-from typing import Final
+from typing import Final, NamedTuple
 
 from typeindex.model import types
 from typeindex.model.types import Type
@@ -25,6 +25,7 @@ _CREDENTIAL_WORDS: Final = frozenset(
 _KINDS_OF_KEY: Final = frozenset(
     {"secret", "api", "access", "private", "signing", "encryption", "auth", "license", "licence", "master", "app"}
     | {"account", "consumer", "client", "subscription", "hmac", "jwt", "fernet", "aes", "ssh", "shared", "admin"}
+    | {"aws", "stripe", "openai", "anthropic", "sendgrid", "mailgun", "twilio"}
 )
 _QUALIFIED_WORDS: Final = {
     "key": _KINDS_OF_KEY,
@@ -40,6 +41,8 @@ _TOKENS_OF_TEXT: Final = frozenset(
     | {"audio", "word", "prefix", "suffix", "open", "close"}
 )
 """After one of these, a token is a piece of text."""
+_METHOD_WORDS: Final = frozenset({"auth", "authorization", "credential", "credentials", "creds"})
+"""A name that ends in one of these often holds a way to log in, such as `digest`, and no secret."""
 
 _TOKEN_FORMS: Final = (
     r"(?:AKIA|ASIA)[A-Z2-7]{16}\b",  # AWS
@@ -55,14 +58,25 @@ _TOKEN_FORMS: Final = (
     r"SG\.[\w-]{22}\.[\w-]{43}",  # SendGrid
     r"shp(?:at|ca|pa|ss)_[a-f0-9]{32}|do[opr]_v1_[a-f0-9]{64}|dapi[a-f0-9]{32}",  # Shopify, DigitalOcean, Databricks
     r"hv[sb]\.[\w-]{24,}|AGE-SECRET-KEY-1[A-Z0-9]{58}",  # Vault, age
-    r"eyJ[\w-]{8,2000}\.eyJ[\w-]{8,}\.[\w-]*",  # a JSON Web Token
+    r"eyJ[\w-]{8,2000}+\.eyJ[\w-]{8,}+(?:\.[\w-]*)?",  # a JSON Web Token
     r"(?<=[Bb]earer )(?=[A-Za-z_.-]*\d)[\w.+/=-]{20,}",
 )
+_SHORTEST_TOKEN: Final = 20
+_TOKEN_BYTES: Final = bytes(ord("x" if chr(n).isalnum() or chr(n) in "_-" else " ") for n in range(128)).ljust(256)
+"""Turns each character that a token may have into an `x`, so that a long word is found without a pattern."""
 _PRIVATE_KEY: Final = (
     r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?=(?s:.){0,200}?[A-Za-z0-9+/]{40})"
     r"(?s:.*?)(?:-----END [A-Z ]+-----|(?=['\"]?\Z))"
 )
 _URL_PASSWORD: Final = r"""(://[^\s/:'"?#]{0,200}:)([^\s/"]{1,500}|(?!\d*[/?#',\]])[^\s@"]{1,500})(?=@)"""
+_URL_USER: Final = r"(https?://)(?!(?i:git|user|username)[:@])([\w.~%+=-]{1,500}+)(?=(?::|:x-oauth-basic)?@[\w{\[])"
+"""Without a password, the user is often a token."""
+_HEADER: Final = r"""(?i)(authorization: ?(?:basic|bearer|token|bot|api-?key) )([^\s'"`\\]++)"""
+_LISTED_SETTING: Final = (
+    r"""((?:^|(?<=[,;{'"]))[ \t]{0,80}+(?:- )?([\w.-]{2,80}+)(?: ?: | = ))"""
+    r"""([^\s,;'"`()\[\]{}\\]++)(?=[ \t\r]*+$|[,;}]| +#|['"](?!\w))"""
+)
+"""As in a header, YAML or an INI file: the name starts a line or an item, and the value ends it."""
 _SETTING: Final = r"""(?<![\w-])([\w-]{2,80})(=)([^\s&;,'"`()\[\]\\=]++)(?![(\[])"""
 """As in a connection string or a URL's query."""
 _QUOTED_SETTING: Final = (
@@ -70,7 +84,7 @@ _QUOTED_SETTING: Final = (
 )
 _PLACEHOLDER: Final = (
     r"[\W_]*|<[^<>]*>|\[[A-Za-z_]+\]+|--[a-z-]+|\$?\{+[\w. ]*\}+|%(?:\(\w+\))?s|\$[A-Z_]+"
-    r"|(?i:true|false|(?:bearer|basic) ?)"  # a switch, or the name of a scheme alone
+    r"|(?i:true|false|(?:bearer|basic) ?|token )"  # a switch, or the name of a scheme alone
 )
 _STRING: Final = (
     r"""(?i:[brfut]{0,2})(?s:'''(?:[^\\]|\\.)*?(?:'''|\\?\Z)|\"\"\"(?:[^\\]|\\.)*?(?:\"\"\"|\\?\Z)"""
@@ -78,11 +92,15 @@ _STRING: Final = (
 )
 """It may lack its end, since a long decorator is cut."""
 _PIECE: Final = rf"(?P<string>{_STRING})|(?P<comment>#.*)|\w+|[=!]=|\S"
-_LITERAL_TYPE: Final = r"""Literal\[(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[^\]'"])*+\]?"""
-_SIGNS: Final = ("pass", "pw", "secret", "token", "key", "cred", "auth")
+_LITERAL_TYPE: Final = r"""Literal\[(?:'(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?|[^\]'"])*+\]?"""
+_PLAIN_WORDS: Final = r"'(?=.{1,32}'\Z)(?:[A-Za-z_.+ -]|\d{1,4}+(?![A-Za-z\d]))++'"
+"""A word may end in a number, as `oauth2` and `SCRAM-SHA-256` do."""
+SIGNS: Final = ("pass", "pw", "secret", "token", "key", "cred", "auth")
 """Every name of a credential has one of these."""
-_SHORTEST_PART: Final = 8
-"""A known secret that is shorter is hidden only where it is a whole string."""
+_SHORTEST_PART: Final = 4
+"""A known secret that is shorter is recognised only where it is a whole string."""
+_HEAD: Final = 8
+"""Within another string, a known secret is recognised by so many of its first characters."""
 
 DEFAULTS: Final = frozenset({"default", "fallback", "value"})
 """The parameters that take the value of what another argument, or the call's own variable, names."""
@@ -90,6 +108,37 @@ LOOKUPS: Final = frozenset(
     {"get", "getenv", "pop", "setdefault", "setenv", "putenv", "__setitem__", "env", "config", "set"}
 )
 """The functions that take a name, and then a value for it."""
+
+
+class SourceHints(NamedTuple):
+    """What the sources tell of a module's `Final` constants, and its cache entry does not. They go by their paths."""
+
+    secret: tuple[str, ...] = ()
+    """Those that are bound to a credential somewhere, or are made of a secret."""
+    written_out: tuple[tuple[str, str], ...] = ()
+    """Those that are a literal, with its string. What they have in common with a secret is chance."""
+
+
+NO_HINTS: Final = SourceHints()
+
+
+class KnownSecrets:
+    """Tells whether a string is a known secret or may be made of one, in the same time however many there are."""
+
+    def __init__(self, *wholes: Collection[str], parts: Iterable[str] = ()) -> None:
+        """`parts` are the secrets that mypy may have joined to other strings."""
+        self._wholes = wholes
+        self._heads = {part[:_HEAD] for part in parts if len(part) >= _SHORTEST_PART}
+        self._lengths = set(map(len, self._heads))
+
+    def __bool__(self) -> bool:
+        return any(self._wholes) or bool(self._heads)
+
+    def __contains__(self, string: object) -> bool:
+        assert isinstance(string, str)
+        return any(string in whole for whole in self._wholes) or any(
+            string[start : start + length] in self._heads for length in self._lengths for start in range(len(string))
+        )
 
 
 @cache
@@ -119,56 +168,91 @@ def spells_name(name: str, source: str) -> bool:
     return _compiled(r"[\W_]+").sub("", name).lower() == _compiled(r"[\W_]+").sub("", source).lower()
 
 
+def is_method_of_login(name: str | None, source: str) -> bool:
+    """Whether a `Literal` or an enum member is plain words under a name such as `auth`."""
+    return not _METHOD_WORDS.isdisjoint(_words(name or "")[-1:]) and bool(_compiled(_PLAIN_WORDS).fullmatch(source))
+
+
 def _has_sign(text: str) -> bool:
-    return any(map(text.lower().__contains__, _SIGNS))
+    return any(map(text.lower().__contains__, SIGNS))
 
 
 def _words(name: str) -> list[str]:
     return [word.lower() for word in _compiled(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+").findall(name)]
 
 
-def _is_placeholder(string: str) -> bool:
+def is_placeholder(string: str) -> bool:
+    """Whether a string is no secret even under a credential's name."""
     return bool(_compiled(_PLACEHOLDER).fullmatch(string))
 
 
-def hidden_text(text: str) -> str:
+def hidden_text(text: str, is_prose: bool = True) -> str:
     """Prose, or the inside of a string, without tokens, the passwords of URLs and the values of `password=...`."""
     if "PRIVATE KEY" in text:
         text = _compiled(_PRIVATE_KEY).sub(HIDDEN, text)
-    if len(text) >= 20 and _compiled(r"[\w-]{20}").search(text):
-        text = _tokens().sub(HIDDEN, text)
+    text = _without_tokens(text) if len(text) >= _SHORTEST_TOKEN else text
     if "://" in text and "@" in text:
-        text = _compiled(_URL_PASSWORD).sub(lambda url: url[0] if _is_placeholder(url[2]) else url[1] + HIDDEN, text)
+        text = _compiled(_URL_PASSWORD).sub(
+            _without_second_group, _compiled(_URL_USER).sub(_without_second_group, text)
+        )
     if ("=" in text or ":" in text) and _has_sign(text):
-        text = "\n".join([_without_settings(line) if _has_sign(line) else line for line in text.split("\n")])
+        text = "\n".join([_without_settings(line, is_prose) if _has_sign(line) else line for line in text.split("\n")])
     return text
+
+
+def _without_tokens(text: str) -> str:
+    """Tries the forms only on the lines that have a long word, since they are slow."""
+    words = text.encode("ascii", "replace").translate(_TOKEN_BYTES)
+    parts, done = [], 0
+    while (word := words.find(b"x" * _SHORTEST_TOKEN, done)) >= 0:
+        start, end = text.rfind("\n", 0, word) + 1, text.find("\n", word) + 1 or len(text)
+        parts += [text[done:start], _tokens().sub(HIDDEN, text[start:end])]
+        done = end
+    return "".join(parts) + text[done:]
+
+
+def _without_second_group(match: re.Match[str]) -> str:
+    return match[0] if is_placeholder(match[2]) else match[1] + HIDDEN
 
 
 @cache
 def _tokens() -> re.Pattern[str]:
-    return re.compile(rf"(?:(?<![A-Za-z0-9])|(?<=\\[nt]))(?:{'|'.join(_TOKEN_FORMS)})", re.ASCII)
+    return re.compile(rf"(?:(?<![A-Za-z0-9])|(?<=\\[nt]))(?=[\w.+/=-]{{20}})(?:{'|'.join(_TOKEN_FORMS)})", re.ASCII)
 
 
-def _without_settings(line: str) -> str:
+def _without_settings(line: str, is_prose: bool) -> str:
+    def is_secret(name: str, value: str) -> bool:
+        return is_credential(name) and value not in ("None", "NULL", "null") and not is_placeholder(value)
+
     def quoted(match: re.Match[str]) -> str:
         name, between, _, value = match.groups()
-        is_secret = is_credential(name) and not _is_placeholder(value)
-        return name + between + (HIDDEN if is_secret else _without_settings(value))
+        return name + between + (HIDDEN if is_secret(name, value) else _without_settings(value, is_prose))
+
+    def listed(match: re.Match[str]) -> str:
+        start, name, value = match.groups()
+        # A docstring gives a parameter's type or meaning in the same form.
+        is_word = is_prose and _compiled(r"[A-Za-z_.:~|/-]+").fullmatch(value)
+        return start + HIDDEN if is_secret(name, value) and not is_word else match[0]
 
     def bare(match: re.Match[str]) -> str:
         name, _, value = match.groups()
-        # In an example of code, what follows is a variable or a constant of Python's.
-        is_code = (
-            value in ("None", "True", "False", "NULL") or is_credential(value) or line[match.end() :][:1] in (",", ")")
-        )
-        return f"{name}={HIDDEN}" if is_credential(name) and not is_code and not _is_placeholder(value) else match[0]
+        return f"{name}={HIDDEN}" if is_secret(name, value) and not _is_argument(match, opening) else match[0]
 
-    line = _compiled(_QUOTED_SETTING).sub(quoted, line)
+    line = _compiled(_HEADER).sub(_without_second_group, line)
+    line = _compiled(_LISTED_SETTING).sub(listed, _compiled(_QUOTED_SETTING).sub(quoted, line))
+    opening = line.find("(")
     return _compiled(_SETTING).sub(bare, line)
 
 
+def _is_argument(setting: re.Match[str], opening: int) -> bool:
+    """Whether a setting is a variable that an example of code passes. The line's first `(` is at `opening`."""
+    after = setting.string[setting.end() : setting.end() + 2]
+    is_in_call = after == "," or after.startswith(")") or (after == ", " and 0 <= opening < setting.start())
+    return is_in_call and bool(_compiled(r"[A-Za-z_.]+\d?").fullmatch(setting[3]))
+
+
 def hidden_source(
-    source: str, name: str | None = None, known: Collection[str] = (), found: set[str] | None = None
+    source: str, name: str | None = None, known: Container[str] = (), found: set[str] | None = None
 ) -> str:
     """An expression that is bound to `name`, without its secrets. Python need not be able to parse it."""
     if "'" not in source and '"' not in source:
@@ -213,23 +297,22 @@ def hidden_source(
     return "".join(parts) + source[done:]
 
 
-def _hidden_string(source: str, is_bound: bool, known: Collection[str], found: set[str] | None) -> str:
+def _hidden_string(source: str, is_bound: bool, known: Container[str], found: set[str] | None) -> str:
     """One string literal. Bytes stay bytes."""
-    plain = _plain(source)
-    if plain in known or (is_bound and not _is_placeholder(plain)):
+    plain = plain_string(source)
+    if plain in known or (is_bound and not is_placeholder(plain)):
         if found is not None:
             found.add(plain)
         new = HIDDEN
     else:
-        new = hidden_text(plain)
-        for secret in sorted((each for each in known if len(each) >= _SHORTEST_PART), key=len, reverse=True):
-            new = new.replace(secret, HIDDEN)
+        new = hidden_text(plain, is_prose=False)
     if new == plain:
         return source
     return f"b{new!a}" if _compiled("[rR]?[bB]").match(source) else repr(new)
 
 
-def _plain(source: str) -> str:
+def plain_string(source: str) -> str:
+    """What a string literal stands for. Bytes are read as Latin-1."""
     if source[0] == source[-1] == "'" and "\\" not in source and not source.startswith("'''"):
         return source[1:-1]
     try:
@@ -240,11 +323,9 @@ def _plain(source: str) -> str:
     return value.decode("latin-1") if isinstance(value, bytes) else str(value)
 
 
-def compared_secrets(line: str) -> set[str]:
-    """The strings that a line of code compares with a credential. A bare `token` is most often a parser's."""
-    comparisons = _compiled(rf"""\b(\w++)['"\])]* *[=!]= *({_STRING})""").findall(line) if _has_sign(line) else ()
-    strings = {_plain(string) for name, string in comparisons if is_credential(name) and name.lower() != "token"}
-    return {string for string in strings if not _is_placeholder(string)}
+def strings_in(source: str) -> list[str]:
+    """What the string literals of an expression stand for."""
+    return [plain_string(string) for string in _compiled(_STRING).findall(source)]
 
 
 def hidden_type(type_: Type, name: str | None, found: set[str] | None = None, is_choice: bool = False) -> Type:
@@ -255,7 +336,7 @@ def hidden_type(type_: Type, name: str | None, found: set[str] | None = None, is
     if "Literal[" not in type_.text:
         return type_
     if type_.kind == types.LITERAL:
-        if is_choice and _compiled(r"'[A-Za-z_-]{1,24}'").fullmatch(type_.name):
+        if is_method_of_login(name, type_.name) or (is_choice and _compiled(_PLAIN_WORDS).fullmatch(type_.name)):
             return type_
         return Type(types.LITERAL, hidden_source(type_.name, name, found=found), type_.args)
     if type_.kind == types.KEY or type_.kind in types.PARAMETER_FORMS:
@@ -264,10 +345,28 @@ def hidden_type(type_: Type, name: str | None, found: set[str] | None = None, is
         return type_
     is_choice = is_choice or sum(member.kind == types.LITERAL for member in type_.members) > 1
     args = tuple([hidden_type(arg, name, found, is_choice) for arg in type_.args])
-    return type_ if args == type_.args else types.rebuilt(type_, args)
+    if args == type_.args:
+        return type_
+    return types.union(told_apart(args)) if type_.kind == types.UNION else types.rebuilt(type_, args)
 
 
-def hidden_literals(text: str, name: str | None = None, known: Collection[str] = ()) -> str:
+def told_apart(members: Iterable[Type]) -> Iterator[Type]:
+    """Numbers the hidden `Literal`s of a union that look alike, so that it keeps its number of choices."""
+    seen: dict[str, int] = {}
+    for member in members:
+        if member.kind == types.LITERAL and HIDDEN in member.name:
+            name = _unnumbered(member.name)
+            seen[name] = seen.get(name, 0) + 1
+            numbered = name.replace(HIDDEN, f"{HIDDEN}#{seen[name]}", 1) if seen[name] > 1 else name
+            member = Type(types.LITERAL, numbered, member.args)
+        yield member
+
+
+def _unnumbered(text: str) -> str:
+    return _compiled(rf"{HIDDEN}#\d+").sub(HIDDEN, text)
+
+
+def hidden_literals(text: str, name: str | None = None, known: Container[str] = ()) -> str:
     """The text of a type, or a message about types, without the secrets in its `Literal`s."""
     if "Literal[" not in text:
         return text
@@ -276,10 +375,10 @@ def hidden_literals(text: str, name: str | None = None, known: Collection[str] =
     )
 
 
-def hidden_diagnostic(message: str, known: Collection[str] = ()) -> str:
+def hidden_diagnostic(message: str, known: Container[str] = ()) -> str:
     """A message of mypy's. If it names a credential or holds a known one, any of its `Literal`s may be another."""
     if "Literal[" in message:
-        names = _compiled(r"\w+(?=\"|: )").findall(message)
+        names = _compiled(r"\b\w++(?=\"|: )").findall(message)
         if any(map(is_credential, names)) or hidden_literals(message, known=known) != message:
             message = hidden_literals(message, "secret")
     return hidden_text(message)
@@ -292,9 +391,18 @@ def hidden_message(message: str) -> str:
     return hidden_text(message)
 
 
-def without_secrets(text: str) -> str:
-    """For a requirement or the URL of a package index. There, a user's name or any query may be a token too."""
-    return hidden_message(re.sub(r"(://\S*?)\?\S+", r"\1?****", re.sub(r"://(?:\S*:\S*|[^\s/]*)@", "://****@", text)))
+def hidden_requirement(text: str) -> str:
+    """A requirement, a package index's URL or an error about one. There, any user or query may be a token too."""
+    return hidden_message(_compiled(r"(?<=://)\S+").sub(lambda rest: _without_user_and_query(rest[0]), text))
+
+
+def _without_user_and_query(url: str) -> str:
+    """Takes a URL without its scheme. A password may have any character, and a path may have `@`."""
+    user = url[: url.rfind("@") + 1]
+    if ":" not in user:
+        user = user[: user.partition("/")[0].rfind("@") + 1]
+    address, mark, query = url.removeprefix(user).partition("?")
+    return ("****@" if user else "") + address + mark + ("****" if query else "")
 
 
 def is_hidden(text: str | None) -> bool:
@@ -310,7 +418,7 @@ def may_be_same(one: str, other: str) -> bool:
 def _stands_for(hidden: str, text: str) -> bool:
     if HIDDEN not in hidden:
         return False
-    first, *middle, last = hidden.replace('"', "'").split(HIDDEN)
+    first, *middle, last = _unnumbered(hidden).replace('"', "'").split(HIDDEN)
     text, end = text.replace('"', "'"), len(first)
     for part in middle:
         if (start := text.find(part, end + 1)) < 0:

@@ -59,7 +59,7 @@ def run_child(
     with spooling(folder.path) if meanwhile else nullcontext() as spool, _started(order, top, libraries) as child:
         if meanwhile and spool:
             blanked = frozenset(map(Path, order.blanked))
-            modules = frozenset(module for file, module in order.sources.items() if top / file not in blanked)
+            modules = {module: top / file for file, module in order.sources.items() if top / file not in blanked}
             ends_within = partial(_ends_within, child)
             meanwhile(RunningCheck(top, cache_in(folder.path), modules, blanked, spool.take, ends_within))
         stdout, stderr = child.communicate(timeout=None if deadline is None else max(deadline - time.monotonic(), 0))

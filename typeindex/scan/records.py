@@ -107,8 +107,8 @@ class RunningCheck:
     """The folder in which it runs."""
     cache: Path
     """It gets a folder for the Python version."""
-    modules: frozenset[str]
-    """Those that it was asked to check, but for the blanked ones."""
+    modules: Mapping[str, Path]
+    """The file of each that it was asked to check, but for the blanked ones."""
     blanked: frozenset[Path]
     """Files that it is shown as empty."""
     newly_walked: Callable[[], Mapping[str, ModuleCode]]

@@ -55,6 +55,13 @@ def bindings_in(scope: ast.Module | ast.ClassDef, python: tuple[int, ...]) -> Bi
     return result
 
 
+def parameter_defaults(args: ast.arguments) -> list[tuple[str, ast.expr]]:
+    """The name and the default of each parameter that has one."""
+    positional = zip(reversed([*args.posonlyargs, *args.args]), reversed(args.defaults), strict=False)
+    pairs = (*positional, *zip(args.kwonlyargs, args.kw_defaults, strict=True))
+    return [(parameter.arg, default) for parameter, default in pairs if default]
+
+
 def decorators(node: Def) -> list[str]:
     """The last part of each one's name."""
     return [getattr(item, "attr", None) or getattr(item, "id", "") for item in node.decorator_list]

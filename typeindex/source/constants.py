@@ -3,12 +3,13 @@
 import ast
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Final
 
 from typeindex.model import runtime
 from typeindex.model.runtime import RuntimeFact
-from typeindex.model.secrets import is_credential
-from typeindex.source.bindings import Def
+from typeindex.source.bindings import Def, parameter_defaults
+from typeindex.source.names import last_name
 
 _FIELD_MAKERS: Final = frozenset({"field", "Field", "ib", "attrib"})
 _MOST_PARTS: Final = 40
@@ -18,14 +19,14 @@ _LONGEST: Final = 200
 def value_facts(tree: ast.Module) -> Iterator[RuntimeFact]:
     """Of the names that are assigned once: fields, those in capitals, and those that a default here mentions.
 
-    What the default of a credential mentions may be a secret under an innocent name, and is left out.
+    These may be secrets. `ingest/enrich/constants.py` chooses which are stored.
     """
     assigned: dict[str, list[ast.expr | None]] = defaultdict(list)
     fields: set[str] = set()
-    defaults: list[tuple[str, ast.expr]] = []
+    defaults: list[ast.expr] = []
     for prefix, statement in _statements(tree.body, ""):
         if isinstance(statement, Def):
-            defaults += _parameter_defaults(statement.args)
+            defaults += [default for _, default in parameter_defaults(statement.args)]
         elif isinstance(statement, ast.AugAssign) and isinstance(statement.target, ast.Name):
             assigned[prefix + statement.target.id].append(None)
         elif isinstance(statement, ast.Assign | ast.AnnAssign) and statement.value:
@@ -37,25 +38,24 @@ def value_facts(tree: ast.Module) -> Iterator[RuntimeFact]:
                     assigned[prefix + target.id].append(value)
                     if is_field and value:
                         fields.add(prefix + target.id)
-                        defaults.append((target.id, value))
-    mentioned = _names_in(value for _, value in defaults)
-    secret = _names_in(value for name, value in defaults if is_credential(name))
+                        defaults.append(value)
+    mentioned = _names_in(defaults)
     for path, (value, *others) in assigned.items():
         name = path.rpartition(".")[2]
-        if value is None or others or name in secret:
+        if value is None or others:
             continue
         if (path in fields or name in mentioned or _may_serve_elsewhere(name, value)) and (text := _text(value)):
             yield RuntimeFact(runtime.VALUE, path, text)
 
 
-def _parameter_defaults(args: ast.arguments) -> list[tuple[str, ast.expr]]:
-    positional = zip(reversed([*args.posonlyargs, *args.args]), reversed(args.defaults), strict=False)
-    pairs = (*positional, *zip(args.kwonlyargs, args.kw_defaults, strict=True))
-    return [(parameter.arg, default) for parameter, default in pairs if default]
-
-
 def _names_in(values: Iterable[ast.expr]) -> set[str]:
-    return {getattr(node, "id", "") or getattr(node, "attr", "") for value in values for node in ast.walk(value)}
+    return {
+        last_name(node)
+        for value in values
+        if not isinstance(value, ast.Constant)
+        for node in ast.walk(value)
+        if isinstance(node, ast.expr)
+    }
 
 
 def _statements(body: Sequence[ast.AST], prefix: str) -> Iterator[tuple[str, ast.AST]]:
@@ -71,16 +71,24 @@ def _statements(body: Sequence[ast.AST], prefix: str) -> Iterator[tuple[str, ast
 
 def _may_serve_elsewhere(name: str, value: ast.expr) -> bool:
     """Another module's default may name one in capitals. A table of strings seldom is a default, so it is not kept."""
-    return name.isupper() and (isinstance(value, ast.Constant) or not _has_string(value))
+    return name.isupper() and (isinstance(value, ast.Constant) or not any(map(_is_string, _parts(value))))
 
 
-def _has_string(value: ast.expr) -> bool:
-    return any(isinstance(node, ast.Constant) and isinstance(node.value, str | bytes) for node in ast.walk(value))
+def _parts(value: ast.expr) -> list[ast.AST]:
+    """Its nodes, but no more than show it to be too long."""
+    parts: list[ast.AST] = [value]
+    for part in parts:
+        parts += islice(ast.iter_child_nodes(part), _MOST_PARTS + 1 - len(parts))
+    return parts
+
+
+def _is_string(node: ast.AST) -> bool:
+    return isinstance(node, ast.Constant) and isinstance(node.value, str | bytes)
 
 
 def _callee(value: ast.expr | None) -> str:
     """The last name of what it calls, if it is a call."""
-    return getattr(value.func, "id", "") or getattr(value.func, "attr", "") if isinstance(value, ast.Call) else ""
+    return last_name(value.func) if isinstance(value, ast.Call) else ""
 
 
 def _field_default(value: ast.expr) -> ast.expr | None:
@@ -106,12 +114,10 @@ def _made_by(factory: ast.expr) -> ast.expr:
 
 def _text(value: ast.expr) -> str | None:
     """None if it is long, or passes a string to a call: only the callee's parameters would tell a secret there."""
-    parts = []
-    for node in ast.walk(value):
-        parts.append(node)
-        if len(parts) > _MOST_PARTS:
-            return None
-    if any(isinstance(part, ast.Call) and _has_string(part) for part in parts):
+    parts = _parts(value)
+    if len(parts) > _MOST_PARTS:
+        return None
+    if any(_is_string(inner) for part in parts if isinstance(part, ast.Call) for inner in _parts(part)):
         return None
     try:
         text = ast.unparse(value)

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from functools import cache
 
 from typeindex.model.outline import ModuleOutline
 from typeindex.model.secrets import hidden_source, hidden_text, is_credential, spells_name
@@ -11,11 +12,17 @@ from typeindex.source.bindings import parse
 def secret_variables(outline: ModuleOutline, source: bytes) -> Iterator[str]:
     """The paths of the variables whose defining statement has a secret as a literal."""
     lines = source.splitlines()
+
+    @cache  # One statement may assign many names.
+    def assigns(name: str, first: int, last: int) -> bool:
+        statement = b"\n".join(lines[first - 1 : last]).decode(errors="replace")
+        return ("'" in statement or '"' in statement) and assigns_secret(name, statement)
+
     classes = {path.rpartition(".")[0] for path in outline.symbols}
     for path, symbol in outline.symbols.items():
         if not symbol.defs and path not in classes:
-            statement = b"\n".join(lines[symbol.line - 1 : symbol.end_line]).decode(errors="replace")
-            if assigns_secret(path.rpartition(".")[2], statement):
+            name = path.rpartition(".")[2]
+            if assigns(name if is_credential(name) else "", symbol.line, symbol.end_line):
                 yield path
 
 

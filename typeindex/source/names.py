@@ -3,9 +3,13 @@
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from typing import Final
 
+from typeindex.model.paths import with_parents
+
+_LONGEST_CHAIN: Final = 8
+"""How many re-exports in a row are followed."""
 _DOTTED: Final = re.compile(r"[^\W\d][\w.]*")
 
 
@@ -46,6 +50,33 @@ def full_name(expression: ast.expr, module: str, imports: Mapping[str, str]) -> 
         owner = full_name(expression.value, module, imports)
         return owner and f"{owner}.{expression.attr}"
     return imports.get(expression.id, f"{module}.{expression.id}") if isinstance(expression, ast.Name) else None
+
+
+def last_name(expression: ast.expr) -> str:
+    """The `b` of `b` and of `a.b`. Empty for any other expression."""
+    return getattr(expression, "id", "") or getattr(expression, "attr", "")
+
+
+def definitions_of(
+    fullname: str, modules: Container[str], imports_of: Callable[[str], tuple[Mapping[str, str], Sequence[str]]]
+) -> Iterator[tuple[str, str]]:
+    """Each of these modules that may define a name, with the name's path in it.
+
+    `imports_of` gives a module's imported names, and the modules from which it imports `*`.
+    """
+    pending, seen = [(fullname, 0)], {fullname}
+    for name, steps in pending:
+        owners = [each for each in with_parents(name) if each in modules]
+        if not owners or (module := owners[-1]) == name:
+            continue
+        path = name.removeprefix(f"{module}.")
+        yield module, path
+        imports, stars = imports_of(module)
+        first, dot, rest = path.partition(".")
+        for further in [imports[first] + dot + rest] if first in imports else [f"{star}.{path}" for star in stars]:
+            if further not in seen and steps < _LONGEST_CHAIN:
+                seen.add(further)
+                pending.append((further, steps + 1))
 
 
 def _statements(tree: ast.Module) -> Iterator[ast.AST]:

@@ -8,9 +8,10 @@ from typeindex.analysis.visibility import is_dunder
 from typeindex.model import runtime
 from typeindex.model.runtime import RuntimeFact
 from typeindex.model.text import storable
-from typeindex.source.bindings import Def, parse
+from typeindex.source.bindings import Def
 from typeindex.source.constants import value_facts
 from typeindex.source.dunder_all import all_facts
+from typeindex.source.excerpts import parse_without_bodies
 from typeindex.source.names import full_name, imported_from, imported_names
 
 _RECORD_MAKERS: Final = frozenset(
@@ -22,7 +23,10 @@ _RECORD_MAKERS: Final = frozenset(
 def runtime_facts(source: bytes, module: str, is_package: bool) -> list[RuntimeFact]:
     """Empty for a file that this Python cannot parse: the cache alone then speaks for it."""
     try:
-        facts = set(_facts(parse(source), module, is_package))
+        # A function's body matters only if it imports a name, or may take part in making `__all__`.
+        has_all = b"__all__" in source
+        tree = parse_without_bodies(source, lambda function, _first, _last: has_all or b"import " in function)
+        facts = set(_facts(tree, module, is_package))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return []
     return sorted({RuntimeFact(kind, storable(name), storable(value)) for kind, name, value in facts})

@@ -7,7 +7,7 @@ from typing import Any, Final
 
 from typeindex.cache.faults import MAX_NAME_BYTES, MAX_TYPE_TEXT, Fault, over_limit
 from typeindex.model import signatures, types
-from typeindex.model.secrets import hidden_source
+from typeindex.model.secrets import hidden_source, told_apart
 from typeindex.model.signatures import Parameter, Signature, TypeParameter
 from typeindex.model.text import constant_source, storable
 from typeindex.model.types import Type
@@ -97,7 +97,7 @@ class TypeBuilder:
             "UninhabitedType": lambda record: types.NEVER,
             "DeletedType": lambda record: types.OTHER_ANY,
             "UnboundType": self._unbound,
-            "UnionType": lambda record: self.counted(types.union(self.all(record["items"]))),
+            "UnionType": lambda record: self.counted(types.union(told_apart(self.all(record["items"])))),
             "CallableType": self._callable,
             "Overloaded": self._overloaded,
             "Parameters": self._parameters,

@@ -1,12 +1,7 @@
 """Hides the secrets in what a scan learned of the code, and finds those that definitions pass on to other places."""
 
-import itertools
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from operator import attrgetter
-from pathlib import Path
-from typing import Final
 
 from sqlalchemy import Connection, or_, select
 
@@ -15,28 +10,39 @@ from typeindex.cache.faults import Fault
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.errors import InputError
-from typeindex.ingest.draft import StoredModule
+from typeindex.ingest.draft import Draft, SelectedModule, StoredModule
 from typeindex.ingest.rows.secrets import hide_secrets
-from typeindex.model.code import CallArgument, ModuleCode
+from typeindex.model.code import CallArgument, ModuleCode, Occurrence
 from typeindex.model.facts import FIRST_PARTY
 from typeindex.model.outline import ModuleOutline, OutlinedDef, OutlinedParameter
-from typeindex.model.paths import code_path
-from typeindex.model.runtime import FALLBACK_DEF, VALUE, RuntimeFact
 from typeindex.model.secrets import (
     DEFAULTS,
     HIDDEN,
     LOOKUPS,
-    compared_secrets,
+    NO_HINTS,
+    KnownSecrets,
     hidden_literals,
     hidden_source,
     hidden_text,
     is_credential,
     names_credential,
+    strings_in,
 )
-from typeindex.source.facts import StoredSymbol
-from typeindex.source.files import read_regular
+from typeindex.source.facts import StoredSignature, StoredSymbol
+from typeindex.source.secrets import SourceSecrets
 
-_COMPARISONS: Final = ("__eq__", "__ne__")
+
+def read_source_secrets(draft: Draft) -> SourceSecrets:
+    """Reads the project's files for secrets, and gives the modules their hints. It must come before they are stored."""
+    own = [each for each in draft.modules if each.origin == FIRST_PARTY and each.is_in_bounds and draft.reads_sources]
+    secrets = SourceSecrets({each.entry.module: each.file for each in own})
+    give_hints(own, secrets)
+    return secrets
+
+
+def give_hints(modules: Iterable[SelectedModule], secrets: SourceSecrets) -> None:
+    for selected in modules:
+        selected.hints = secrets.hints.get(selected.entry.module, NO_HINTS)
 
 
 class Secrets:
@@ -46,28 +52,39 @@ class Secrets:
     """
 
     def __init__(
-        self, connection: Connection, modules: Sequence[StoredModule], codes: Mapping[str, ModuleCode]
+        self,
+        connection: Connection,
+        modules: Sequence[StoredModule],
+        codes: Mapping[str, ModuleCode],
+        in_sources: SourceSecrets,
     ) -> None:
-        self._by_definition = _of_definitions(connection, modules, codes)
-        self._declared = set[str]().union(*self._by_definition.values())
-        self._files = {it.name: Path(code_path(str(it.selected.file))) for it in modules if it.name in codes}
-        self._by_line: dict[str, dict[int, set[str]]] = defaultdict(lambda: defaultdict(set))
+        self.in_sources = in_sources
+        self._by_module = _of_definitions(connection, modules, codes)
+        self._declared = set[str]().union(*self._by_module.values())
+        self._by_line: dict[str, dict[int, set[str]]] = {}
+        """What each module spells or passes as a credential. What it passes is known once `hidden_code` has had it."""
 
-    def _passed(self, module: str, first: int, last: int) -> set[str]:
-        """What the calls on some lines pass as credentials. It is known once `hidden_code` has had the module."""
-        by_line = self._by_line.get(module, {})
-        return set[str]().union(*(strings for line, strings in by_line.items() if first <= line <= last))
+    def _lines(self, module: str) -> dict[int, set[str]]:
+        if module not in self._by_line:
+            self._by_line[module] = self.in_sources.strings(module)
+        return self._by_line[module]
 
-    def in_types(self, module: str) -> set[str]:
-        """What a `Literal` in the module's code or diagnostics may hold."""
-        return self._declared.union(*self._by_line.get(module, {}).values())
+    def _on_lines(self, module: str, first: int, last: int) -> KnownSecrets:
+        by_line = self._lines(module)
+        lines = range(first, last + 1) if by_line else ()
+        return KnownSecrets(set[str]().union(*(by_line[line] for line in lines if line in by_line)))
+
+    def in_types(self, module: str) -> KnownSecrets:
+        """The secrets that a value or a `Literal` in the module's code or diagnostics may be, or be made of."""
+        own = set[str]().union(*self._lines(module).values())
+        return KnownSecrets(self._declared, own, parts=self._by_module.get(module, ()))
 
     def hidden_code(self, module: str, code: ModuleCode) -> ModuleCode:
         """Its outline and run-time facts stay as they are: `read_sources` has those, for caches too."""
         arguments = list(self._arguments(module, code))
         known = self.in_types(module)
         decorations = [
-            each._replace(text=hidden_source(each.text, known=self._passed(module, each.line, each.definition_line)))
+            each._replace(text=hidden_source(each.text, known=self._on_lines(module, each.line, each.definition_line)))
             for each in code.decorations
         ]
         occurrences = [
@@ -89,104 +106,94 @@ class Secrets:
         symbols = {}
         for path, symbol in outline.symbols.items():
             docstring = _text(symbol.docstring)
-            types = [p.type.text for signature in signatures.get(path, ()) for p in signature.parameters if p.type]
             defs = tuple(
                 each._replace(
                     # Most have their symbol's docstring, which need not be searched again.
                     docstring=docstring if each.docstring == symbol.docstring else _text(each.docstring),
-                    parameters=tuple(self._parameters(module, each, types)),
+                    parameters=tuple(self._parameters(module, path, each, signatures.get(path, ()))),
                 )
                 for each in symbol.defs
             )
             symbols[path] = symbol._replace(docstring=docstring, defs=defs) if docstring or defs else symbol
         return replace(outline, symbols=symbols)
 
-    def _parameters(self, module: str, written: OutlinedDef, types: Sequence[str]) -> Iterator[OutlinedParameter]:
-        """A default stays if the stored `types` offer it as a choice."""
+    def _parameters(
+        self, module: str, path: str, written: OutlinedDef, signatures: Sequence[StoredSignature]
+    ) -> Iterator[OutlinedParameter]:
+        """A default stays if the parameter's stored type offers it as a choice."""
         for each in written.parameters:
-            if each.default:
-                known = self._passed(module, written.line, written.end_line) if "(" in each.default else ()
-                default = hidden_source(each.default, each.name, known)
+            if each.default and ("'" in each.default or '"' in each.default):
+                is_one_string = each.default.endswith(("'", '"')) and len(strings_in(each.default)) == 1
+                known = () if is_one_string else self._on_lines(module, written.line, written.end_line)
+                is_secret = self.in_sources.is_secret(f"{module}.{path}.<locals>.{each.name}")
+                default = hidden_source(each.default, "secret" if is_secret else None, known)
+                types = (p.type.text for signature in signatures for p in signature.parameters if p.type)
                 if default != each.default and not any(f"Literal[{each.default}]" in text for text in types):
                     each = each._replace(default=default)
             yield each
 
     def _arguments(self, module: str, code: ModuleCode) -> Iterator[CallArgument]:
-        read = self._by_definition.keys() & {each.target for each in code.occurrences} if self._declared else ()
-        constants = set[str]().union(*(self._by_definition[name] for name in read if name))
-        source = read_regular(self._files[module]) or b""
-        # A string that the module does not spell can only come from a constant, whatever that is called.
-        constants |= {secret for secret in self._declared if secret.encode(errors="replace") not in source}
-        variables, lines = _credential_lines(code.source_outline or code.outline), source.splitlines()
-        groups = itertools.groupby(code.arguments, attrgetter("occurrence"))
-        calls = [(code.occurrences[number], list(group)) for number, group in groups]
         # A call has a row for each thing that its name may be, and one of them may know the parameters.
-        by_place: dict[tuple[int, int], dict[int, str]] = defaultdict(dict)
-        for callee, arguments in calls:
-            by_place[callee.line, callee.col] |= _credentials(arguments, callee.name, variables.get(callee.line))
-        for callee, arguments in calls:
-            names = by_place[callee.line, callee.col]
-            found: set[str] = set()
-            known = constants
-            if callee.name in _COMPARISONS and (arguments[0].value or "").endswith(("'", '"')):
-                # The other side may be a local, which only the source names.
-                line = b"".join(lines[callee.line - 1 : callee.line])
-                known = constants | compared_secrets(line.decode(errors="replace"))
-            for each in arguments:
-                name = names.get(each.position)
-                value = each.value and hidden_source(each.value, name, known, found)
-                type_ = each.type and hidden_literals(each.type, name, self._declared)
-                yield each if (value, type_) == (each.value, each.type) else each._replace(value=value, type=type_)
-            if found:
-                self._by_line[module][callee.line] |= found
+        bound = set()
+        positional = []
+        for each in _credentials(code):
+            callee = code.occurrences[each.occurrence]
+            bound.add((callee.line, callee.col, each.position))
+            if each.kind == "positional" and not callee.is_implicit and _may_be_made_of_string(each):
+                positional.append((callee.line, callee.end_col - 1, each.position))
+        self.in_sources.bind_arguments(module, positional)
+        by_line = self._by_line[module] = self.in_sources.strings(module)
+        known = self.in_types(module)
+        for each in code.arguments:
+            has_string = each.value and ("'" in each.value or '"' in each.value)
+            if has_string or (each.type and "Literal[" in each.type):
+                callee, found = code.occurrences[each.occurrence], set[str]()
+                name = "secret" if (callee.line, callee.col, each.position) in bound else None
+                copied = self._copied(module, callee, each, known) if known else ()
+                value = each.value and hidden_source(each.value, name, copied, found)
+                each = each._replace(value=value, type=each.type and hidden_literals(each.type, name, known))
+                if found:
+                    by_line.setdefault(callee.line, set()).update(found)
+            yield each
 
-
-def hidden_runtime(facts: Sequence[RuntimeFact]) -> list[RuntimeFact]:
-    """Of these, only a fallback's signature and the value of a constant or a field have strings."""
-    hidden = []
-    for fact in facts:
-        name = fact.name.rpartition(".")[2] if fact.kind == VALUE else None
-        has_strings = fact.kind in (FALLBACK_DEF, VALUE)
-        hidden.append(fact._replace(value=hidden_source(fact.value, name)) if has_strings else fact)
-    return list(dict.fromkeys(hidden))
+    def _copied(self, module: str, callee: Occurrence, argument: CallArgument, known: Container[str]) -> set[str]:
+        """The known secrets in an argument, but for the strings that equal one by chance."""
+        strings = {string for string in strings_in(argument.value or "") if string in known}
+        place = callee.line, callee.end_col - 1, argument.keyword or argument.position
+        return strings and strings - self.in_sources.innocent_strings(module, *place)
 
 
 def _text(docstring: str | None) -> str | None:
     return docstring and hidden_text(docstring)
 
 
-def _credentials(arguments: Sequence[CallArgument], callee: str, variable: str | None) -> dict[int, str]:
-    """The credential that each of a call's arguments is bound to, if any, by the argument's position."""
-    first = arguments[0].value
-    subject = first if names_credential(first) else None
-    names = {}
-    for each in arguments:
+def _credentials(code: ModuleCode) -> Iterator[CallArgument]:
+    """The arguments that are bound to a credential."""
+    names = {each.keyword for each in code.arguments} | {each.parameter for each in code.arguments}
+    credentials = set(filter(is_credential, names))
+    first = None
+    for each in code.arguments:
         # `**{"user": "bob"}` only may fill a parameter, and its keys tell which.
         parameter = None if each.kind == "double_star" else each.parameter
-        candidates = [each.keyword, parameter]
-        if (each.keyword or parameter) in DEFAULTS or (each.position == 1 and callee in LOOKUPS):
-            candidates += [subject if each.position else None, variable]
-        if name := next(filter(is_credential, candidates), None):
-            names[each.position] = name
-    return names
+        first = first if each.position else each.value
+        if each.keyword in credentials or parameter in credentials:
+            yield each
+        elif each.position and first:
+            is_looked_up = each.position == 1 and code.occurrences[each.occurrence].name in LOOKUPS
+            if (is_looked_up or (each.keyword or parameter) in DEFAULTS) and names_credential(first):
+                yield each
 
 
-def _credential_lines(outline: ModuleOutline | None) -> dict[int, str]:
-    """The lines of the statements that assign to a credential, as `password: str = Field(default=...)` does."""
-    symbols = outline.symbols if outline else {}
-    classes = {path.rpartition(".")[0] for path in symbols}
-    return {
-        line: path
-        for path, symbol in symbols.items()
-        if not symbol.defs and path not in classes and is_credential(path.rpartition(".")[2])
-        for line in range(symbol.line, symbol.end_line + 1)
-    }
+def _may_be_made_of_string(argument: CallArgument) -> bool:
+    """Not a switch, nor a parser's token. To find what an argument is made of, its file must be parsed."""
+    is_plain = argument.type is None or argument.type.startswith(("builtins.str", "builtins.bytes", "Any", "Literal["))
+    return is_plain or (argument.type not in ("None", "builtins.bool") and argument.parameter != "token")
 
 
 def _of_definitions(
     connection: Connection, modules: Sequence[StoredModule], codes: Mapping[str, ModuleCode]
 ) -> dict[str, set[str]]:
-    """The stored rows tell which modules had secrets. Only those are decoded again."""
+    """The secrets of each module's definitions. Only those whose stored rows show one are decoded again."""
     targets = {each.target for code in codes.values() for each in code.occurrences if each.role == "read"}
     named = {target for target in targets if target and is_credential(target.rpartition(".")[2])}
     own = [stored.module_id for stored in modules if stored.selected.origin == FIRST_PARTY]
@@ -197,7 +204,8 @@ def _of_definitions(
             entry = stored.selected.entry
             assert entry.data
             try:
-                found |= hide_secrets(data.decode(entry.data.read(), entry.meta.cache_version if entry.meta else None))
+                module = data.decode(entry.data.read(), entry.meta.cache_version if entry.meta else None)
+                found[stored.name] = set[str]().union(*hide_secrets(module, stored.selected.hints).values())
             except Fault as fault:
                 raise InputError(f"{stored.name} could not be read a second time: {fault.reason}") from None
     return found

@@ -11,8 +11,9 @@ from typeindex.db import tables as t
 from typeindex.db.facts import SOURCES, FactSet
 from typeindex.db.sql import among
 from typeindex.ingest.draft import Draft, Findings, StoredModule
+from typeindex.ingest.enrich.constants import stored_runtime
 from typeindex.ingest.enrich.missing_packages import MissingPackages
-from typeindex.ingest.enrich.secrets import Secrets, hidden_runtime
+from typeindex.ingest.enrich.secrets import Secrets
 from typeindex.model import types
 from typeindex.model.code import ModuleCode
 from typeindex.model.facts import FIRST_PARTY, Problem
@@ -61,6 +62,8 @@ def read_sources(
         else:
             outlines[stored.name] = secrets.hidden_outline(stored.name, found, symbols[stored.module_id])
     blame = MissingPackages(modules, outlines).first_behind
+    found_runtime = {it.name: _runtime(it, codes.get(it.name)) for it in own if it.name in outlines}
+    runtime = stored_runtime(connection, own, outlines, found_runtime, secrets.in_sources.is_secret)
     result.facts[SOURCES] = {
         stored.module_id: _rows(
             source_facts(
@@ -70,7 +73,7 @@ def read_sources(
                 blame,
                 set(secret_variables(outlines[stored.name], read_regular(stored.selected.file) or b"")),
             ),
-            hidden_runtime(_runtime(stored, codes.get(stored.name))),
+            runtime[stored.name],
         )
         for stored in own
         if stored.name in outlines

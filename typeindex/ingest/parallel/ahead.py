@@ -18,7 +18,7 @@ from typeindex.errors import TypeIndexError
 from typeindex.ingest.draft import Draft, SelectedModule, StoredModule
 from typeindex.ingest.enrich.code import read_code
 from typeindex.ingest.enrich.public_names import name_modules
-from typeindex.ingest.enrich.secrets import Secrets
+from typeindex.ingest.enrich.secrets import Secrets, give_hints
 from typeindex.ingest.enrich.sources import read_sources
 from typeindex.ingest.inputs.projects import ProjectName
 from typeindex.ingest.records import Ingested
@@ -35,6 +35,7 @@ from typeindex.model.code import ModuleCode
 from typeindex.model.facts import FIRST_PARTY
 from typeindex.scan.messages import STAND_IN
 from typeindex.scan.records import RunningCheck
+from typeindex.source.secrets import SourceSecrets
 
 _GLANCE: Final = 0.002
 _PAUSE: Final = 0.1
@@ -56,11 +57,13 @@ class HeadStart:
         self._new_count = 0
         self._next_look = 0.0
         self._is_named = False
+        self._source_secrets = SourceSecrets({})
 
     def follow(self, check: RunningCheck) -> None:
         """Returns when that run of mypy has ended, or sooner."""
         try:
             with rare_collections():
+                self._source_secrets = SourceSecrets(check.modules)
                 while not check.ends_within(_PAUSE):
                     for _ in self._steps(check):
                         if check.ends_within(_GLANCE):
@@ -79,7 +82,7 @@ class HeadStart:
         """Does what can be done by now, and yields wherever it may be left off."""
         self._walked |= check.newly_walked()
         # Until mypy has finished one of the project's files the scan may be refused, and must make no index.
-        if not self._stored and check.modules.isdisjoint(self._walked):
+        if not self._stored and check.modules.keys().isdisjoint(self._walked):
             return
         if not self._is_named:
             if time.monotonic() < self._next_look:
@@ -88,7 +91,7 @@ class HeadStart:
                 self._store_modules(modules)
                 yield
             # mypy writes a module after all that it imports, so no more will come.
-            if self._stored.keys() >= check.modules:
+            if self._stored.keys() >= check.modules.keys():
                 self._store_names()
                 yield
         self._store_code()
@@ -109,6 +112,7 @@ class HeadStart:
             with self._transactions.reading() as connection:
                 find_project(connection, self._project)
             mend_mentions(self._transactions)
+        give_hints(modules, self._source_secrets)
         with Decoders(1, self._database) as decoders:
             loaded = store_modules(self._transactions, modules, decoders, None)
         self._new_count += loaded.new_count
@@ -128,7 +132,7 @@ class HeadStart:
         for stored in own:
             stored.selected.origin = FIRST_PARTY  # Whatever its path suggests: only the project's code is walked.
         with self._transactions.reading() as connection:
-            secrets = Secrets(connection, list(self._stored.values()), codes)
+            secrets = Secrets(connection, list(self._stored.values()), codes, self._source_secrets)
             codes = {name: secrets.hidden_code(name, code) for name, code in codes.items()}
             sources = read_sources(connection, Draft(None, "", [], [], reads_sources=True), own, codes, secrets)
             found = read_code(connection, own, codes, sources)

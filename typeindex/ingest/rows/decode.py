@@ -13,6 +13,7 @@ from typeindex.db.backend import Row
 from typeindex.ingest.rows.modules import module_rows
 from typeindex.ingest.rows.secrets import hide_secrets
 from typeindex.ingest.rows.types import TypeRow, TypeRows
+from typeindex.model.secrets import NO_HINTS, SourceHints
 
 
 class Undecoded(NamedTuple):
@@ -23,6 +24,7 @@ class Undecoded(NamedTuple):
     is_package: bool
     cache_version: int | None
     data: bytes
+    hints: SourceHints = NO_HINTS
 
 
 @dataclass
@@ -54,7 +56,7 @@ def decode_batch(batch: Sequence[Undecoded]) -> Decoded:
             try:
                 module = decoder.decode(item.data, item.cache_version)
                 with strange_content():
-                    hide_secrets(module)
+                    hide_secrets(module, item.hints)
                     rows = module_rows(module, item.module_id, item.digest, item.is_package, types)
                 result.modules[item.digest] = (item.module_id, rows)
             except Fault as fault:

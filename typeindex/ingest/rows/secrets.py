@@ -6,23 +6,55 @@ from dataclasses import replace
 
 from typeindex.model import nodes
 from typeindex.model.nodes import Binding, Module
-from typeindex.model.secrets import hidden_source, hidden_text, hidden_type, is_credential, is_hidden, spells_name
+from typeindex.model.secrets import (
+    NO_HINTS,
+    KnownSecrets,
+    SourceHints,
+    hidden_source,
+    hidden_text,
+    hidden_type,
+    is_credential,
+    is_hidden,
+    is_method_of_login,
+    plain_string,
+    spells_name,
+)
 from typeindex.model.types import Type
 
 
-def hide_secrets(module: Module) -> dict[str, set[str]]:
+def hide_secrets(module: Module, hints: SourceHints = NO_HINTS) -> dict[str, set[str]]:
     """Changes the module. Gives the strings that were hidden for their names, by the definition's full name.
 
     Nodes are replaced and never altered, since a decoder shares them among modules.
     """
     found: dict[str, set[str]] = defaultdict(set)
     _hide_in(module.names, module.name, found)
-    if known := set().union(*found.values()):
-        # mypy gives `COPY: Final = PASSWORD` the value too, and joins constants that are added.
-        for fullname, binding, node in _constants(module.names, module.name):
-            if node.value and (value := hidden_source(node.value, known=known, found=found[fullname])) != node.value:
-                binding.node = replace(node, value=value)
+    if hints.secret or any(found.values()):
+        _hide_under_other_names(module, hints, found)
     return {fullname: strings for fullname, strings in found.items() if strings}
+
+
+def _hide_under_other_names(module: Module, hints: SourceHints, found: dict[str, set[str]]) -> None:
+    """mypy gives `COPY: Final = PASSWORD` the value too, and joins constants that are added.
+
+    Only the source tells such a constant from one that has the same letters by chance. Without it, neither keeps its
+    value: to hide a part of `postgresql` would tell that the password is `postgres`.
+    """
+    secret, written_out = set(hints.secret), dict(hints.written_out)
+    constants = list(_constants(module.names, ""))
+    for path, binding, node in constants:
+        if path in secret and node.value:
+            strings = found[f"{module.name}.{path}"]
+            value, type_ = hidden_source(node.value, "secret", found=strings), _type(node.type, "secret", strings)
+            binding.node = replace(node, value=value, type=type_)
+    secrets = set[str]().union(*found.values())
+    known = KnownSecrets(secrets, parts=secrets)
+    for path, binding, node in constants:
+        if path not in secret and node.value and node.value.endswith(("'", '"')):
+            string = plain_string(node.value)
+            if string in known and not is_hidden(string) and written_out.get(path) != string:
+                found[f"{module.name}.{path}"].add(string)
+                binding.node = replace(node, value=None)
 
 
 def _hide_in(names: dict[str, Binding], prefix: str, found: dict[str, set[str]]) -> None:
@@ -46,9 +78,9 @@ def _hide_in(names: dict[str, Binding], prefix: str, found: dict[str, set[str]])
 def _constants(names: dict[str, Binding], prefix: str) -> Iterator[tuple[str, Binding, nodes.Variable]]:
     for name, binding in names.items():
         if isinstance(binding.node, nodes.Class):
-            yield from _constants(binding.node.names, f"{prefix}.{name}")
+            yield from _constants(binding.node.names, f"{prefix}{name}.")
         elif isinstance(binding.node, nodes.Variable):
-            yield f"{prefix}.{name}", binding, binding.node
+            yield prefix + name, binding, binding.node
 
 
 def _has_literal(type_: Type | None) -> bool:
@@ -73,7 +105,7 @@ def _text(text: str | None) -> str | None:
 
 def _variable(name: str, node: nodes.Variable, found: set[str]) -> nodes.Variable:
     value = node.value
-    if value and not (node.is_enum_member and spells_name(name, value)):
+    if value and not (node.is_enum_member and (spells_name(name, value) or is_method_of_login(name, value))):
         value = hidden_source(value, name, found=found)
     if node.is_copy and not node.is_enum_member and not is_hidden(value):
         value = None  # It may be another module's secret, and a module's rows cannot depend on other modules.

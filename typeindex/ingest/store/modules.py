@@ -6,6 +6,7 @@ Ingests that meet the same new modules share the work: each decodes those that i
 
 import hashlib
 import itertools
+import json
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
@@ -30,6 +31,7 @@ from typeindex.log import logger
 from typeindex.model import rules
 from typeindex.model.facts import Problem
 from typeindex.model.paths import is_package
+from typeindex.model.secrets import NO_HINTS, SourceHints
 
 _LOOKUP_BYTES: Final = 16 << 20
 _BATCH_BYTES: Final = 2 << 20
@@ -66,11 +68,14 @@ class _Identified(NamedTuple):
     def undecoded(self, module_id: int) -> Undecoded:
         selected = self.stored.selected
         version = selected.entry.meta.cache_version if selected.entry.meta else None
-        return Undecoded(module_id, self.stored.digest, is_package(selected.path), version, self.content)
+        return Undecoded(
+            module_id, self.stored.digest, is_package(selected.path), version, self.content, selected.hints
+        )
 
 
-def module_digest(content_digest: str, path: str, row_rules: int) -> str:
-    """Being a package changes what a module exports, and only the path tells."""
+def module_digest(content_digest: str, path: str, row_rules: int, hints: SourceHints = NO_HINTS) -> str:
+    """Being a package changes what a module exports, and only the path tells. `hints` change what is hidden."""
+    content_digest += json.dumps(hints) if any(hints) else ""
     return hashlib.sha256(f"{row_rules} {is_package(path)} {content_digest}".encode()).hexdigest()[:32]
 
 
@@ -128,7 +133,7 @@ class _Loader:
         self.result.content_digests[entry.module] = identity.digest
         if entry.meta and not entry.meta.describes(content):
             entry.doubt("mismatch", "it is not the data that its meta describes: mypy was writing it, or it is damaged")
-        digest = module_digest(identity.digest, selected.path, rules.RULES.rows)
+        digest = module_digest(identity.digest, selected.path, rules.RULES.rows, selected.hints)
         return _Identified(StoredModule(selected, identity.digest, digest), content)
 
     def add(self, group: list[_Identified]) -> None:

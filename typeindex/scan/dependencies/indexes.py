@@ -22,7 +22,7 @@ from unearth.evaluator import Evaluator
 from unearth.fetchers import Fetcher, PyPIClient
 
 from typeindex.errors import InputError
-from typeindex.model.secrets import without_secrets
+from typeindex.model.secrets import hidden_requirement
 from typeindex.scan.dependencies.configuration import PipSettings
 from typeindex.scan.dependencies.errors import OutageError, UnavailableError
 from typeindex.source.declared.needs import index_host, index_name, is_torch_index
@@ -68,7 +68,7 @@ class Indexes:
                 trusted_hosts=settings.trusted_hosts, verify=_tls(settings), proxy=proxy, follow_redirects=True
             )
         except (OSError, ValueError, ImportError, httpx2.InvalidURL) as error:
-            cause = without_secrets(str(error)).rstrip(".")
+            cause = hidden_requirement(str(error)).rstrip(".")
             raise InputError(f"pip's `cert`, `client-cert` or `proxy` cannot be used: {cause}.") from None
         self._client.auth = unearth.auth.MultiDomainBasicAuth(False, [*self._indexes, *settings.links])
         self._stopped = threading.Event()
@@ -157,7 +157,7 @@ class Indexes:
                 return attempt()
             except (httpx2.HTTPError, httpx2.InvalidURL) as error:
                 self._timeout()
-                cause = without_secrets(str(error) or type(error).__name__).rstrip(".")
+                cause = hidden_requirement(str(error) or type(error).__name__).rstrip(".")
                 raise _RetriedError(f"the connection to the index {index_host(index)} failed ({cause})") from None
 
         def pause(seconds: float) -> None:

@@ -12,7 +12,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 
 from typeindex.errors import InputError
 from typeindex.log import stage
-from typeindex.model.secrets import without_secrets
+from typeindex.model.secrets import hidden_requirement
 from typeindex.model.text import counted, listed
 from typeindex.scan.dependencies.checkouts import Checkout
 from typeindex.scan.dependencies.configuration import PipSettings, read_settings
@@ -209,7 +209,7 @@ def _understand(requirement: str) -> Requirement | Path:
     if requirement.endswith(".whl") and is_regular(wheel := Path(requirement)):
         return wheel
     raise InputError(
-        f"{without_secrets(requirement)!r} is neither a requirement, such as 'click==8.1.7', nor a wheel file. "
+        f"{hidden_requirement(requirement)!r} is neither a requirement, such as 'click==8.1.7', nor a wheel file. "
         "URLs, folders and source archives are not installed, since that would run their code."
     )
 

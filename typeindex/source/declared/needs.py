@@ -16,7 +16,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from typeindex.model.facts import Problem
-from typeindex.model.secrets import without_secrets
+from typeindex.model.secrets import hidden_requirement
 from typeindex.model.text import storable
 from typeindex.source.declared.markers import holds
 from typeindex.source.distributions import normalized
@@ -164,7 +164,7 @@ class Needs:
             cause = str(error).partition("\n")[0].partition(": '")[0]
             self.warn(source, UNREADABLE, f"{f'line {line}' if line else 'an entry'} is not a requirement: {cause}")
             return None
-        shown = storable(without_secrets(written or text).strip())
+        shown = storable(hidden_requirement(written or text).strip())
         allowed = frozenset(hashes if public == versions else ())
         need = Need(name, specifier, source, shown, frozenset(map(normalized, parsed.extras)), role, group, allowed)
         if not holds(str(parsed.marker or ""), self.python, for_extras):
@@ -236,7 +236,9 @@ def path_place(folder: Path, written: str) -> AtPath:
 
 def index_name(url: str) -> str:
     """The one spelling of an index, without its scheme, credentials and query."""
-    host, slash, path = re.sub(r"^\w+://([^/]*@)?", "", without_secrets(url.strip())).partition("?")[0].partition("/")
+    host, slash, path = (
+        re.sub(r"^\w+://([^/]*@)?", "", hidden_requirement(url.strip())).partition("?")[0].partition("/")
+    )
     return storable(f"{host.lower().removesuffix(':443')}{slash}{path}".rstrip("/").removesuffix("/simple"))
 
 

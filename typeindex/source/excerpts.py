@@ -1,0 +1,90 @@
+"""Parses part of a file: the functions that matter, or the statements that are not too new for this Python."""
+
+import ast
+import io
+import re
+import tokenize
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Final
+
+from typeindex.source.bindings import parse
+
+_ERRORS: Final = (SyntaxError, ValueError, RecursionError, MemoryError)
+_TYPE_PARAMETERS: Final = re.compile(r"\A((?:async +)?(?:def|class) +\w+)(\[.{0,500}?\])(?=[(:])")
+_FUNCTION: Final = re.compile(rb"\n([ \t]*+)(?:async )?def .*+(?:\n(?:\1[ \t)].*+|[ \t\r]*+(?=\n)))*+")
+_END_OF_HEAD: Final = re.compile(rb":[ \t\r]*+(?:#.{0,200}+)?\n")
+_NO_CODE: Final = (tokenize.INDENT, tokenize.DEDENT, tokenize.COMMENT, tokenize.NL)
+
+
+def parse_without_bodies(source: bytes, is_wanted: Callable[[bytes, int, int], bool]) -> ast.Module:
+    """Empties most functions, which are the most of a file. Nothing else moves. Raises what `parse` raises.
+
+    `is_wanted` takes a function's text and its first and last lines, and tells whether to keep it.
+    """
+    padded, line, done, quotes = b"\n" + source, 0, 0, 0
+
+    def emptied(function: re.Match[bytes]) -> bytes:
+        nonlocal line, done, quotes
+        before, text = padded[done : function.start()], function[0]
+        first = line + before.count(b"\n") + 1
+        line, done = first + text.count(b"\n") - 1, function.end()
+        starts_in_string = (quotes := quotes + _triple_quotes(before)) % 2
+        ends_in_string = (quotes := quotes + _triple_quotes(text)) % 2
+        head = _END_OF_HEAD.search(text)
+        if starts_in_string or ends_in_string or not head or is_wanted(text, first, line):
+            return text
+        if text.count(b"(", 0, head.start()) != text.count(b")", 0, head.start()):
+            return text
+        return text[: head.end()] + function[1] + b" pass" + b"\n" * text.count(b"\n", head.end())
+
+    with suppress(SyntaxError):
+        return parse(_FUNCTION.sub(emptied, padded)[1:])
+    return parse(source)  # The functions were told by their indentation, which may mislead.
+
+
+def _triple_quotes(text: bytes) -> int:
+    return text.count(b'"""') + text.count(b"'''")
+
+
+def parse_what_can_be(source: bytes, is_wanted: Callable[[bytes, int, int], bool]) -> ast.Module:
+    """As `parse_without_bodies`, but if the whole cannot be parsed, gives the statements that can.
+
+    They then stand within their functions and classes, but after the `if` or the loop that they belong to.
+    """
+    with suppress(*_ERRORS):
+        return parse_without_bodies(source, is_wanted)
+    module = ast.Module([], [])
+    bodies = [(-1, module.body)]
+    for line, column, text in _logical_lines(source.decode(errors="replace")):
+        while column <= bodies[-1][0]:
+            bodies.pop()
+        for statement in _statements(text, column):
+            bodies[-1][1].append(ast.increment_lineno(statement, line - 2))
+            if isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+                bodies.append((column, statement.body))
+    return module
+
+
+def _logical_lines(source: str) -> Iterator[tuple[int, int, str]]:
+    """Each with the line and the column at which it starts."""
+    lines, start = source.split("\n"), None
+    with suppress(tokenize.TokenError, SyntaxError):
+        for token in tokenize.generate_tokens(io.StringIO(source).readline):
+            if token.type == tokenize.NEWLINE and start:
+                yield *start, "\n".join(lines[start[0] - 1 : token.start[0]])[start[1] :]
+                start = None
+            elif start is None and token.type not in _NO_CODE:
+                start = token.start
+
+
+def _statements(text: str, column: int) -> list[ast.stmt]:
+    """Parses a logical line as line 2, in its own column. The head of a block gets an empty body."""
+    text = _TYPE_PARAMETERS.sub(lambda head: head[1] + " " * len(head[2]), text)
+    text = re.sub(r"\A@", "+", re.sub(r"\Aelif\b", "if  ", text))
+    opening = f"if 1:\n{' ' * column}" if column else "\n"
+    for body in ("", f"\n{' ' * column} pass"):
+        with suppress(*_ERRORS):
+            statements = parse(opening + text + body).body
+            return statements[0].body if column and isinstance(statements[0], ast.If) else statements
+    return []
