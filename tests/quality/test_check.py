@@ -89,6 +89,14 @@ def test_an_example_fires_only_when_it_should(seeded_db, scans, dirty_db, name):
         assert index.check(examples=[name], parameters=LAYERS) == typeindex.CheckReport((name,), (), 0, ())
 
 
+def test_an_example_does_not_pass_for_a_name_that_the_views_lack(dirty_db):
+    with typeindex.open(dirty_db) as index:
+        (typo,) = index.check(examples=["layering"], parameters=LAYERS | {"lower": "shop.bd"}).violations
+        assert typo.row["module"] == "no module is in shop.bd"
+        by_last_name = index.check(examples=["missing-argument"], parameters=LAYERS | {"function": "old"})
+        assert [found.row["target"] for found in by_last_name.violations] == ["lib.old"]
+
+
 def test_files_folders_and_messages(dirty_db, tmp_path):
     write(
         tmp_path, {"rules/deep/untyped.sql": UNTYPED, "rules/notes.txt": "?", "rules/none.sql": "SELECT 1 WHERE 1 = 0"}

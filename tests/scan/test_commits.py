@@ -53,3 +53,17 @@ def test_a_missing_commit_has_its_true_cause(tmp_path):
     assert "in a reftable" in run("scan", "full", "--rev", "main", status=2).stderr
     assert revisions.head_revision(full) is None
     assert revisions.find_revision(full, head).commit == head
+
+
+@pytest.mark.parametrize("revs", [(), "HEAD"])
+def test_a_submodule_that_is_not_checked_out_is_lost_if_it_is_imported(tmp_path, index, revs):
+    top = repository(tmp_path / "app", {"kit/__init__.py": "from kit.vendored.m import f"})
+    for place in ("kit/vendored", "theme"):
+        git(top, "submodule", "add", repository(tmp_path / place, {"m.py": "def f() -> int: ..."}), place)
+    commit(top, {})
+    git(tmp_path, "clone", top, "clone")
+    (result,) = index.scan(tmp_path / "clone", revs=revs).snapshots
+    assert [(found.path, found.module, found.severity) for found in result.problems if found.code == "submodule"] == [
+        ("kit/vendored", "kit.vendored", "error"),
+        ("theme", None, "warning"),
+    ]

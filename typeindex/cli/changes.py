@@ -140,7 +140,7 @@ def diff(
         else:
             print_records(Change, changes, format_name, _TABLE_COLUMNS if format_name in (None, "table") else ())
         say(*changes.notes)
-    say(_tally(changes.all_rows))
+    say("No new changes." if baseline and not changes.all_rows else _tally(changes.all_rows))
     if fail_on is None:
         return Exit.DONE
     failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1]

@@ -9,6 +9,9 @@ FIRST_PARTY: Final = "first_party"
 ORIGINS: Final = (FIRST_PARTY, THIRD_PARTY, STDLIB)
 ANY_MODULE: Final = "*"
 """Among the modules that mypy did not reach: it is not known which those are."""
+ABSENT_SUBMODULE: Final = "submodule"
+"""The code of a warning, which becomes an error if the project imports from that folder."""
+WHY_NO_SUBMODULE: Final = "it is a submodule whose files are not at hand. `git submodule update --init` fetches them"
 IMPORT_KINDS: Final = ("top_level", "in_function", "type_checking")
 """From the one that runs soonest."""
 

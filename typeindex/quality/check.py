@@ -52,9 +52,11 @@ def read_rules(paths: Iterable[Path], examples: Sequence[str]) -> list[Rule]:
 
 
 def _read_rule(file: Path) -> str:
-    """An example may share its query with the cookbook, by a line `-- recipe NAME`."""
+    """An example may share its query with the cookbook, by a line `-- recipe NAME`, or use its parts."""
     text = read_text(file)
-    return _RECIPE.sub(lambda match: cookbook.recipe(match[1]).sql, text) if file.parent == EXAMPLES else text
+    if file.parent != EXAMPLES:
+        return text
+    return _RECIPE.sub(lambda match: cookbook.recipe(match[1]).sql, cookbook.with_parts(text))
 
 
 def _files(path: Path) -> list[Path]:

@@ -40,8 +40,13 @@ def part(name: str, parameter: str | None = None) -> str:
     return _statement(text.replace(":name", parameter) if parameter else text)
 
 
+def with_parts(sql: str) -> str:
+    """Puts each part's SQL in the place of its name."""
+    return _PART.sub(lambda match: part(match[1], match[2]), sql)
+
+
 def _statement(text: str) -> str:
-    return _PART.sub(lambda match: part(match[1], match[2]), re.sub(r"\A(--.*\n)+", "", text).strip())
+    return with_parts(re.sub(r"\A(--.*\n)+", "", text).strip())
 
 
 def recipe(name: str) -> Recipe:

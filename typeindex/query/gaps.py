@@ -27,7 +27,7 @@ from typeindex.query.records import Gap, GapKind, Scope, Snapshot
 
 MAY_LACK: Final = "so the answer may lack some results"
 _MOST_NAMED: Final = 10
-_FETCH: Final = "Scan with `deps=True` or `env=`."
+_FETCH: Final = "Scan with `deps=True` or `env=`. For a package that is not declared, add `requirements=`."
 _link, _module, _problem = t.snapshot_module.c, t.module.c, t.problem.c
 
 
@@ -95,7 +95,7 @@ class GapFinder:
         elif self._display:
             remedy = self._display.remedy_for_losses
         else:
-            remedy = "The `problems` view says why. Mend or exclude each, and scan or ingest again."
+            remedy = "The `problems` view says why. Mend each, or exclude one that nothing imports, and scan or ingest again."
         return self._gap("lost_module", ids, what, remedy)
 
     def other_losses(self) -> list[str]:

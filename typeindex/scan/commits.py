@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Final, NamedTuple
 
 from typeindex.errors import InputError
-from typeindex.model.facts import Problem
+from typeindex.model.facts import ABSENT_SUBMODULE, WHY_NO_SUBMODULE, Problem
 from typeindex.model.paths import ENVIRONMENT_NAMES, PYTHON_SUFFIXES
 from typeindex.model.text import storable
 from typeindex.scan.revisions import SHORT_HASH, find_commit, opened_repository
@@ -85,22 +85,25 @@ def export(path: Path, commit: str, folder: Path, *, whole: bool, sparse: bool =
     index = (read_index(original) if sparse else None) or GitIndex()
     top = folder.resolve() / (original.name or "root")
     (top / ".git").mkdir(parents=True)  # So that a scan finds the repository's top where it is in the work tree.
-    passed_over, links = {}, {}
+    submodules, links = [], {}
     for file in files_of(original, commit):
         if is_left_out(file.name, original, index) or file.name.name == ".gitignore":  # All that is here is tracked.
             continue
         if file.mode == _SUBMODULE:
-            passed_over[file.name] = "it is a submodule whose commit is not at hand. `git submodule update` fetches it"
+            submodules.append(file.name)
+            (top / file.name).mkdir(parents=True, exist_ok=True)  # As git leaves it.
         elif stat.S_ISLNK(file.mode):
             links[top / file.name] = os.fsdecode(file.read())
         elif whole or file.name.name.endswith(_READ_BY_A_SCAN):
             _write(top, file)
-    passed_over |= _make_links(top, links, original, commit)
+    passed_over = _make_links(top, links, original, commit)
     if not (top / inside).exists():
         raise InputError(f"{path}: it has no Python file in the commit {commit[:SHORT_HASH]}.")
     passed_over = {name: reason for name, reason in passed_over.items() if name.is_relative_to(inside)}
     passed_over |= _lend_environments(original, top, inside)
     problems = [Problem(storable(str(name)), None, "warning", "passed_over", why) for name, why in passed_over.items()]
+    absent = (storable(str(name)) for name in submodules if name.is_relative_to(inside))
+    problems += [Problem(name, None, "warning", ABSENT_SUBMODULE, WHY_NO_SUBMODULE) for name in absent]
     return top / inside, problems
 
 

@@ -9,7 +9,15 @@ from typeindex.analysis.slots import missing_package
 from typeindex.cache.entries import Entry, list_folder
 from typeindex.ingest.draft import Draft, SelectedModule
 from typeindex.ingest.select.entries import select_entries
-from typeindex.model.facts import FIRST_PARTY, STDLIB, THIRD_PARTY, Import, Problem, missing_import_reason
+from typeindex.model.facts import (
+    ABSENT_SUBMODULE,
+    FIRST_PARTY,
+    STDLIB,
+    THIRD_PARTY,
+    Import,
+    Problem,
+    missing_import_reason,
+)
 from typeindex.model.paths import is_test_module, origin_of
 from typeindex.model.text import storable
 from typeindex.source.workspace import Workspace
@@ -18,7 +26,7 @@ from typeindex.source.workspace import Workspace
 def scanned_draft(workspace: Workspace, first_party: Sequence[str]) -> Draft:
     places = workspace.places
     candidates, problems = select_entries(list_folder(workspace.cache), places.top, ())
-    chosen = []
+    chosen: list[SelectedModule] = []
     blanked_modules = {}
     stand_ins = {
         workspace.stand_ins[it.entry.module]: it.entry for it in candidates if it.entry.module in workspace.stand_ins
@@ -37,6 +45,7 @@ def scanned_draft(workspace: Workspace, first_party: Sequence[str]) -> Draft:
     for file, module in workspace.files.items():
         if module not in accounted and (path := storable(places.shown(file))) not in accounted:
             problems.append(Problem(path, storable(module), "error", "blocked", "mypy left no entry for it"))
+    chosen, problems = _without_absent_submodules(chosen, problems)
     namespaces = {item.entry.module for item in chosen if not item.path.endswith((".py", ".pyi"))}
     for item in chosen:
         item.walked_imports = _walked_imports(item, workspace, stand_ins.get(item.entry.module))
@@ -57,6 +66,21 @@ def _selected(workspace: Workspace, entry: Entry, path: str, file: Path, first_p
     holders = (file, *file.parents) if workspace.editable and origin_of(module, path) == FIRST_PARTY else ()
     editable = next((workspace.editable[holder] for holder in holders if holder in workspace.editable), None)
     return SelectedModule(entry, origin, path, file, editable=editable)
+
+
+def _without_absent_submodules(
+    chosen: list[SelectedModule], problems: list[Problem]
+) -> tuple[list[SelectedModule], list[Problem]]:
+    """mypy takes a submodule's empty folder for a package if the project imports from it. That package is lost."""
+    absent = [problem for problem in problems if problem.code == ABSENT_SUBMODULE]
+    own = [item for item in chosen if item.origin == FIRST_PARTY] if absent else []
+    lost = {problem: item.entry.module for problem in absent for item in own if _is_at(item, problem.path)}
+    errors = [replace(each, module=lost[each], severity="error") if each in lost else each for each in problems]
+    return [item for item in chosen if item.entry.module not in lost.values()], errors
+
+
+def _is_at(item: SelectedModule, folder: str) -> bool:
+    return item.file.as_posix().endswith(f"/{folder}")
 
 
 def _walked_imports(item: SelectedModule, workspace: Workspace, stand_in: Entry | None) -> Sequence[Import] | None:

@@ -12,7 +12,7 @@ from dulwich.ignore import read_ignore_patterns
 from typeindex.scan.layout.globs import Globs
 from typeindex.source.files import is_folder, read_regular
 from typeindex.source.git import shared_git_folder, work_tree_of
-from typeindex.source.git_index import read_index
+from typeindex.source.git_index import GitIndex, read_index
 
 
 class _Repository:
@@ -24,11 +24,14 @@ class _Repository:
         """Its index was needed, and could not be read."""
 
     @cached_property
+    def index(self) -> GitIndex | None:
+        return read_index(self.work_tree)
+
+    @property
     def tracked(self) -> frozenset[str] | None:
         """The tracked files and their folders. None if they cannot be known."""
-        index = read_index(self.work_tree)
-        self.is_unreadable = index is None
-        return index.tracked if index else None
+        self.is_unreadable = self.index is None
+        return self.index.tracked if self.index else None
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,11 @@ class Ignores:
             return False
         tracked = self.repository.tracked
         return tracked is not None and self.prefix + name not in tracked
+
+    def is_submodule(self) -> bool:
+        """Whether git has this folder as one entry, and not by its files."""
+        index = self.repository.index
+        return index is not None and self.prefix.rstrip("/") in index.files
 
     def within(self, folder: Path) -> Self:
         """The rules of a folder directly in this one."""

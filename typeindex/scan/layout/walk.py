@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Final, Literal, NamedTuple
 
-from typeindex.model.facts import Problem
+from typeindex.model.facts import ABSENT_SUBMODULE, WHY_NO_SUBMODULE, Problem
 from typeindex.scan.layout.globs import Globs
 from typeindex.scan.layout.ignores import Ignores
 from typeindex.scan.layout.paths import SUFFIXES, TOP, has_init, is_package_name
@@ -159,6 +159,8 @@ class _Walk:
             ignores = Ignores.at_work_tree(place) if ".git" in entries else ignores and ignores.within(place)
         if ignores and (folder == self._start or ".git" in entries):
             self._repositories[folder] = ignores
+        if not entries and ignores and ignores.is_submodule():
+            listing.report(folder, "warning", ABSENT_SUBMODULE, WHY_NO_SUBMODULE)
         listing.folders.append(folder)
         if not _INITS.isdisjoint(entries):
             listing.packages.add(folder)
