@@ -79,7 +79,8 @@ def folder(request, checked):
 
 
 def test_classes_and_type_variables_are_as_written(index, folder):
-    assert index.ingest(folder).is_complete
+    (result,) = index.ingest(folder).snapshots
+    assert [found.module for found in result.problems if found.severity == "error"] == ["top"]
 
     def stub(name):
         (found,) = index.show(f"m.{name}")

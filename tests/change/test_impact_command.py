@@ -81,7 +81,7 @@ def test_a_lent_copy_decides_nothing(index, db, tmp_path):
         with scanned(tmp_path / label, {"iniconfig/__init__.py": source}) as add:
             add(index, "iniconfig", label)
     why = "Another environment only lent iniconfig to pier, whose own version is unknown"
-    remedy = "Scan with `deps=True` or `env=`."
+    remedy = "Scan with `deps=True` or `env=`. For a package that is not declared, add `requirements=`."
     alone, between = index.impact(to="iniconfig@0.2"), index.impact("iniconfig@0.1", "iniconfig@0.2")
     assert (list(alone), list(alone.notes)) == ([], [f"{why}, so nothing there was judged. {remedy}"])
     assert [(row.path, row.location) for row in between] == [("iniconfig.gone", "pier.py:3")]

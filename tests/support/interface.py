@@ -16,6 +16,8 @@ from typeindex.db.views import all_views
 from typeindex.mcp.replies import Reply
 from typeindex.mcp.resources import RESOURCES
 from typeindex.mcp.tools import TOOLS
+from typeindex.quality.check import read_rules
+from typeindex.quality.examples import example_names
 from typeindex.web.app import create_app
 
 LISTING = ROOT / "tests/data/interface.txt"
@@ -88,11 +90,8 @@ def _api():
 
 def _queries(index):
     queries = {f"recipe {recipe.name}": (recipe.sql, recipe.parameters) for recipe in index.cookbook()}
-    for path in sorted(Path(typeindex.__file__).parent.glob("quality/rules/*.sql")):
-        sql = path.read_text("utf-8")
-        if shared := re.search(r"^-- recipe (\S+)$", sql, re.MULTILINE):
-            sql = queries[f"recipe {shared[1]}"][0]
-        queries[f"rule {path.stem}"] = sql, dict.fromkeys(re.findall(r"(?<![:\w]):(\w+)", sql), "shop")
+    for rule in read_rules([], example_names()):
+        queries[f"rule {rule.name}"] = rule.sql, dict.fromkeys(re.findall(r"(?<![:\w]):(\w+)", rule.sql), "shop")
     for name, (sql, parameters) in queries.items():
         with index.sql(sql, parameters) as found:
             yield name, list(found.columns)

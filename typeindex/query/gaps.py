@@ -95,7 +95,7 @@ class GapFinder:
         elif self._display:
             remedy = self._display.remedy_for_losses
         else:
-            remedy = "The `problems` view says why. Mend each, or exclude one that nothing imports, and scan or ingest again."
+            remedy = "The `problems` view says why. Mend each, or exclude it if nothing imports it, and scan again."
         return self._gap("lost_module", ids, what, remedy)
 
     def other_losses(self) -> list[str]:

@@ -18,7 +18,7 @@ from typeindex.model.facts import (
     Problem,
     missing_import_reason,
 )
-from typeindex.model.paths import is_test_module, origin_of
+from typeindex.model.paths import PYTHON_SUFFIXES, is_test_module, origin_of, with_parents
 from typeindex.model.text import storable
 from typeindex.source.workspace import Workspace
 
@@ -71,16 +71,17 @@ def _selected(workspace: Workspace, entry: Entry, path: str, file: Path, first_p
 def _without_absent_submodules(
     chosen: list[SelectedModule], problems: list[Problem]
 ) -> tuple[list[SelectedModule], list[Problem]]:
-    """mypy takes a submodule's empty folder for a package if the project imports from it. That package is lost."""
-    absent = [problem for problem in problems if problem.code == ABSENT_SUBMODULE]
-    own = [item for item in chosen if item.origin == FIRST_PARTY] if absent else []
-    lost = {problem: item.entry.module for problem in absent for item in own if _is_at(item, problem.path)}
+    """A submodule that the project imports from is lost. mypy may have taken its empty folder for a package."""
+    if not (absent := [problem for problem in problems if problem.code == ABSENT_SUBMODULE]):
+        return chosen, problems
+    own = [item for item in chosen if item.origin == FIRST_PARTY]
+    names = {item.entry.module for item in own}
+    names.update(name for item in own for row in item.imports or () for name in with_parents(row.imported))
+    names -= {name for it in chosen if it.file.suffix in PYTHON_SUFFIXES for name in with_parents(it.entry.module)}
+    folders = {f"/{name.replace('.', '/')}": name for name in names}
+    lost = {each: folders[end] for each in absent for end in sorted(folders, key=len) if f"/{each.path}".endswith(end)}
     errors = [replace(each, module=lost[each], severity="error") if each in lost else each for each in problems]
     return [item for item in chosen if item.entry.module not in lost.values()], errors
-
-
-def _is_at(item: SelectedModule, folder: str) -> bool:
-    return item.file.as_posix().endswith(f"/{folder}")
 
 
 def _walked_imports(item: SelectedModule, workspace: Workspace, stand_in: Entry | None) -> Sequence[Import] | None:
