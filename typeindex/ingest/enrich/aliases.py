@@ -34,8 +34,13 @@ def _reached(variable: str, caller: str, aliases: Mapping[str, list[tuple[str, A
 
 
 def _with_further_calls(module: str, code: ModuleCode, aliases: Mapping[str, list[tuple[str, Alias]]]) -> ModuleCode:
-    calls = [call for call in code.calls if call.target in aliases]
-    if not calls:
+    further = [
+        (call, alias)
+        for call in code.calls
+        if call.target in aliases
+        for alias in _reached(call.target or "", module, aliases)
+    ]
+    if not further:
         return code
     arguments = defaultdict(list)
     for argument in code.arguments:
@@ -44,12 +49,11 @@ def _with_further_calls(module: str, code: ModuleCode, aliases: Mapping[str, lis
         code, occurrences=[*code.occurrences], calls=[*code.calls], arguments=[*code.arguments], uses=[*code.uses]
     )
     known = {(each.line, each.col, each.target or each.written_path) for each in code.occurrences}
-    for call in calls:
+    for call, alias in further:
         site = code.occurrences[call.occurrence]
-        for alias in _reached(call.target or "", module, aliases):
-            if (place := (site.line, site.col, alias.target or alias.written_path)) not in known:
-                known.add(place)
-                _add_call(code, site, call, arguments[call.occurrence], alias)
+        if (place := (site.line, site.col, alias.target or alias.written_path)) not in known:
+            known.add(place)
+            _add_call(code, site, call, arguments[call.occurrence], alias)
     return _in_source_order(code)
 
 

@@ -4,6 +4,7 @@ mypy drops a file under a leading `# type: ignore`, the bodies of its functions 
 that follows an `assert` that fails on this platform. A scan keeps that code, and drops only the errors in it.
 """
 
+import codecs
 import re
 from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
@@ -24,8 +25,8 @@ if TYPE_CHECKING:
 
 _HEADER: Final = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s*#[^\r\n]*)*")
 _IGNORE: Final = re.compile(rb"(?:type|mypy):[ \t]*ignore(?![\w-])")
-_ASSERT: Final = re.compile(rb"(?:^|^\xef\xbb\xbf|[\r\n]|;[ \t]*)(assert)\b")
-"""One that may stand at the top level."""
+_ASSERT: Final = re.compile(rb"assert\b")
+_MOST_SPACES: Final = 80
 
 
 class _Parsed(NamedTuple):
@@ -101,7 +102,7 @@ class WholeParser:
 
     def _without_last_assert(self, parsed: _Parsed, content: bytes) -> tuple[int, bytes] | None:
         """If the tree ends with an `assert`: its line, and the source with two plain statements in its place."""
-        if b"assert" not in content or not _ASSERT.search(content):
+        if not any(_top_level_asserts(content)):
             return None
         data = ReadBuffer(parsed.statements)
         statements = nativeparse.read_statements(nativeparse.State(self._options), data, read_int(data))
@@ -110,11 +111,19 @@ class WholeParser:
         lines = content.splitlines(keepends=True)
         text = lines[last.line - 1]
         # mypy's column is never too large, and is too small only after non-ASCII text.
-        found = next((match for match in _ASSERT.finditer(text) if match.start(1) >= last.column), None)
+        found = next((match for match in _top_level_asserts(text) if match.start() >= last.column), None)
         if found is None:
             return None
-        lines[last.line - 1] = text[: found.start(1)] + b"pass; " + text[found.end(1) :]
+        lines[last.line - 1] = text[: found.start()] + b"pass; " + text[found.end() :]
         return last.line, b"".join(lines)
+
+
+def _top_level_asserts(content: bytes) -> Iterator[re.Match[bytes]]:
+    """Each `assert` that starts a line or follows a semicolon. Some may be in a string or a block."""
+    for match in _ASSERT.finditer(content):
+        before = content[max(match.start() - _MOST_SPACES, 0) : match.start()]
+        if before in (b"", codecs.BOM_UTF8) or before.endswith((b"\n", b"\r")) or before.rstrip(b" \t").endswith(b";"):
+            yield match
 
 
 def _without_lines(content: bytes, numbers: Container[int]) -> bytes:

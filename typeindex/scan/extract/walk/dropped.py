@@ -31,8 +31,9 @@ class Seen:
 
 def dropped_code(path: str, source: SourceText, seen: Seen, options: Options) -> tuple[list[Statement], set[int]]:
     """The whole file's statements, with no name bound, and the lines that mypy's own tree lacks. Mostly none does."""
-    unseen = (text for line, text in enumerate(source.lines, 1) if line not in seen.lines)
-    if "@" not in source.text or not ("no_type_check" in source.text or any(map(_DEF_OR_IF.match, unseen))):
+    numbered = enumerate(source.lines if "@" in source.text else (), 1)
+    unseen = [text for line, text in numbered if ("def" in text or "if" in text) and line not in seen.lines]
+    if "no_type_check" not in source.text and not any(map(_DEF_OR_IF.match, unseen)):
         return [], set()
     # `+` takes the place of `@`, which makes a statement of each decorator and moves no name.
     raw, _, _ = nativeparse.native_parse(path, options, _DECORATOR.sub(r"\1+", source.with_bom))
