@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Final
@@ -57,12 +57,15 @@ class Listing:
         return max((entry.written for entry in dated or self.entries), default=(0, 0))
 
 
-def list_folder(folder: Path) -> Listing:
-    """Plain files and every SQLite store, since mypy leaves one behind when it moves to another."""
+def list_folder(folder: Path, known: Container[str] = ()) -> Listing:
+    """Plain files and every SQLite store, since mypy leaves one behind when it moves to another.
+
+    A store's entries for the `known` modules are passed over.
+    """
     listing = Listing([], [])
     files = stores.list_files(folder, listing.problems)
     wanted = (path for path in files if ENTRY_NAME.fullmatch(path.name) or _is_store(path, folder))
-    _add_files(listing, ((path, path.relative_to(folder).as_posix()) for path in wanted))
+    _add_files(listing, ((path, path.relative_to(folder).as_posix()) for path in wanted), known)
     return listing
 
 
@@ -77,7 +80,7 @@ def list_loose(paths: Sequence[Path]) -> Listing:
     return listing
 
 
-def _add_files(listing: Listing, files: Iterable[tuple[Path, str]]) -> None:
+def _add_files(listing: Listing, files: Iterable[tuple[Path, str]], known: Container[str] = ()) -> None:
     blobs = []
     for path, name in files:
         try:
@@ -85,7 +88,7 @@ def _add_files(listing: Listing, files: Iterable[tuple[Path, str]]) -> None:
                 listing.problems.append(stores.passed_over(path, "it is not a regular file"))
             elif stores.STORE_NAME.fullmatch(path.name):
                 for table in stores.read_store(path):
-                    listing.entries += _pair(blob for blob in table if ENTRY_NAME.fullmatch(blob.name))
+                    listing.entries += _pair((blob for blob in table if ENTRY_NAME.fullmatch(blob.name)), known)
             else:
                 blobs.append(stores.file_blob(path, name))
         except Fault as fault:
@@ -111,7 +114,7 @@ def _dated_by_neighbours(entries: list[Entry]) -> list[Entry]:
     ]
 
 
-def _pair(blobs: Iterable[Blob]) -> list[Entry]:
+def _pair(blobs: Iterable[Blob], known: Container[str] = ()) -> list[Entry]:
     """Data and meta belong together only within one store and one format."""
     groups: dict[tuple[str, str], dict[str, Blob]] = defaultdict(dict)
     for blob in blobs:
@@ -124,14 +127,19 @@ def _pair(blobs: Iterable[Blob]) -> list[Entry]:
         twin = groups.get((stem, "json"), {})
         if suffix == "ff" and "meta" not in group and "meta" in twin and "data" not in twin:
             group["meta"] = twin.pop("meta")
-    return [_entry(stem, group) for (stem, _), group in sorted(groups.items()) if group.keys() & {"data", "meta"}]
+    found = ((stem, group) for (stem, _), group in sorted(groups.items()) if group.keys() & {"data", "meta"})
+    return [_entry(stem, group) for stem, group in found if not known or _module_of(stem) not in known]
+
+
+def _module_of(stem: str) -> str:
+    """As far as the name of its entry tells."""
+    return storable(stem.removesuffix("/__init__").replace("/", "."))
 
 
 def _entry(stem: str, group: dict[str, Blob]) -> Entry:
     data_blob, meta_blob = group.get("data"), group.get("meta")
     newest = max(blob.mtime for blob in group.values())
-    guessed_name = storable(stem.removesuffix("/__init__").replace("/", "."))
-    entry = Entry(guessed_name, "", (data_blob or group["meta"]).where, (newest, newest), data_blob, None)
+    entry = Entry(_module_of(stem), "", (data_blob or group["meta"]).where, (newest, newest), data_blob, None)
     meta_fault = None
     if meta_blob:
         try:

@@ -186,6 +186,7 @@ def is_placeholder(string: str) -> bool:
     return bool(_compiled(_PLACEHOLDER).fullmatch(string))
 
 
+@lru_cache(maxsize=4096)  # A scan asks twice: while mypy is at work, and when it has ended.
 def hidden_text(text: str, is_prose: bool = True) -> str:
     """Prose, or the inside of a string, without tokens, the passwords of URLs and the values of `password=...`."""
     if "PRIVATE KEY" in text:

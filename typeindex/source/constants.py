@@ -9,7 +9,7 @@ from typing import Final
 from typeindex.model import runtime
 from typeindex.model.runtime import RuntimeFact
 from typeindex.source.bindings import Def, parameter_defaults
-from typeindex.source.names import last_name
+from typeindex.source.names import inner_statements, last_name
 
 _FIELD_MAKERS: Final = frozenset({"field", "Field", "ib", "attrib"})
 _MOST_PARTS: Final = 40
@@ -65,8 +65,7 @@ def _statements(body: Sequence[ast.AST], prefix: str) -> Iterator[tuple[str, ast
         if isinstance(statement, ast.ClassDef):
             yield from _statements(statement.body, f"{prefix}{statement.name}.")
         elif not isinstance(statement, Def):
-            inner = [node for node in ast.iter_child_nodes(statement) if not isinstance(node, ast.expr)]
-            yield from _statements(inner, prefix)
+            yield from _statements(inner_statements(statement), prefix)
 
 
 def _may_serve_elsewhere(name: str, value: ast.expr) -> bool:

@@ -79,10 +79,19 @@ def definitions_of(
                 pending.append((further, steps + 1))
 
 
+def inner_statements(node: ast.AST) -> list[ast.AST]:
+    """Those directly in its blocks, in order. An `except` and a `case` count as statements."""
+    if not hasattr(node, "body") and not isinstance(node, ast.Match):
+        return []
+    return [
+        inner for block in ("body", "cases", "handlers", "orelse", "finalbody") for inner in getattr(node, block, ())
+    ]
+
+
 def _statements(tree: ast.Module) -> Iterator[ast.AST]:
     """At any depth. Most of a tree is expressions, which this does not enter."""
     pending: list[ast.AST] = [tree]
     while pending:
         node = pending.pop()
         yield node
-        pending += [child for child in ast.iter_child_nodes(node) if not isinstance(child, ast.expr)]
+        pending += inner_statements(node)

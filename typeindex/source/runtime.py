@@ -12,7 +12,7 @@ from typeindex.source.bindings import Def
 from typeindex.source.constants import value_facts
 from typeindex.source.dunder_all import all_facts
 from typeindex.source.excerpts import parse_without_bodies
-from typeindex.source.names import full_name, imported_from, imported_names
+from typeindex.source.names import full_name, imported_from, imported_names, inner_statements
 
 _RECORD_MAKERS: Final = frozenset(
     {"dataclasses.dataclass", "pydantic.dataclasses.dataclass", "attr.s", "attr.attrs", "attr.dataclass"}
@@ -62,8 +62,7 @@ def _run(body: Sequence[ast.AST], is_certain: bool = True) -> Iterator[tuple[ast
     for statement in body:
         yield statement, is_certain
         if not isinstance(statement, Def | ast.ClassDef):
-            inner = [node for node in ast.iter_child_nodes(statement) if not isinstance(node, ast.expr)]
-            yield from _run(inner, is_certain=False)
+            yield from _run(inner_statements(statement), is_certain=False)
 
 
 def _own_names(statement: ast.AST) -> list[str]:

@@ -37,6 +37,7 @@ from typeindex.scan.messages import STAND_IN
 from typeindex.scan.records import RunningCheck
 from typeindex.source.secrets import SourceSecrets
 
+_FEW_FILES: Final = 10
 _GLANCE: Final = 0.002
 _PAUSE: Final = 0.1
 _TIME_PER_LOOK: Final = 6
@@ -81,8 +82,9 @@ class HeadStart:
     def _steps(self, check: RunningCheck) -> Iterator[None]:
         """Does what can be done by now, and yields wherever it may be left off."""
         self._walked |= check.newly_walked()
-        # Until mypy has finished one of the project's files the scan may be refused, and must make no index.
-        if not self._stored and check.modules.keys().isdisjoint(self._walked):
+        # A scan is refused if mypy stops at every file, and must then make no index. mypy writes nothing before it has
+        # parsed all files, so from then on that can happen only to a project of very few.
+        if not self._stored and len(check.modules) < _FEW_FILES and check.modules.keys().isdisjoint(self._walked):
             return
         if not self._is_named:
             if time.monotonic() < self._next_look:
@@ -99,7 +101,7 @@ class HeadStart:
     def _unstored(self, check: RunningCheck) -> list[SelectedModule]:
         """mypy writes a module's data and then its meta, before it checks the functions."""
         started = time.process_time()
-        listed = (entry for folder in check.cache.glob("[0-9]*") for entry in list_folder(folder).entries)
+        listed = (entry for folder in check.cache.glob("[0-9]*") for entry in list_folder(folder, self._stored).entries)
         entries = [entry for entry in listed if entry.meta and entry.module not in self._stored]
         entries = [entry for entry in entries if not entry.module.endswith(STAND_IN)]
         self._next_look = time.monotonic() + _TIME_PER_LOOK * (time.process_time() - started)
@@ -134,7 +136,8 @@ class HeadStart:
         with self._transactions.reading() as connection:
             secrets = Secrets(connection, list(self._stored.values()), codes, self._source_secrets)
             codes = {name: secrets.hidden_code(name, code) for name, code in codes.items()}
-            sources = read_sources(connection, Draft(None, "", [], [], reads_sources=True), own, codes, secrets)
+            decorated = [stored for stored in own if codes[stored.name].decorations]  # Only they need their lines.
+            sources = read_sources(connection, Draft(None, "", [], [], reads_sources=True), decorated, codes, secrets)
             found = read_code(connection, own, codes, sources)
         for kind in (CODE, USES):
             store_sets(self._transactions, kind, {kind.set_id(facts): facts for facts in found.facts[kind].values()})
