@@ -12,6 +12,7 @@ from support.mypy_runs import write
 import typeindex
 from typeindex.db.database import Database
 from typeindex.ingest.inputs.projects import ProjectName
+from typeindex.ingest.parallel import ahead
 from typeindex.ingest.parallel.ahead import HeadStart
 from typeindex.model.code import ModuleCode
 from typeindex.scan import run as scan_run
@@ -100,11 +101,14 @@ def test_what_mypy_has_finished_is_stored_unseen_and_just_once(scan, empty_db):
 
 
 @pytest.mark.parametrize("databases", ["sqlite"], indirect=True)
-def test_no_index_is_made_until_mypy_has_finished_a_file_of_the_project(halfway, empty_db):
+@pytest.mark.parametrize("is_small", [True, False])
+def test_no_index_is_made_until_mypy_has_finished_a_file_of_a_small_project(halfway, empty_db, monkeypatch, is_small):
+    monkeypatch.setattr(ahead, "_FEW_FILES", len(halfway[1].modules) + is_small)
     pauses = iter([False, False, True])
     check = replace(halfway[1], newly_walked=dict, ends_within=lambda _: next(pauses))
-    HeadStart(Database(empty_db), ProjectName("app", is_default=False)).follow(check)
-    assert not Path(empty_db).exists()
+    with closing(Database(empty_db)) as database:
+        HeadStart(database, ProjectName("app", is_default=False)).follow(check)
+    assert Path(empty_db).exists() != is_small
 
 
 def test_a_record_is_taken_from_the_spool_only_when_it_is_whole(tmp_path):
