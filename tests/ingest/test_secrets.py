@@ -173,6 +173,7 @@ FILES = {
     **CACHED,
     "main.py": MAIN,
     "bound.py": BOUND,
+    "innocent.py": 'def read(config): print("token=%r", config.get("auth", "type"))\n',
     "tests/newer.py": NEWER,
     "further.py": "import main\nprint(main.BORROWED)\nreveal_type(main.BORROWED)\n",
     "tests/stubbed.pyi": "",
@@ -280,6 +281,11 @@ def test_what_is_no_secret_stays_beside_one(planted):
         *("'postgres'", "'<hidden>'", "'postgresql+psycopg'"),
         *("'name'", "'LOGIN'", "'Password: '", "'x'", "['username', 'password', 'email']"),
     ]
+
+
+def test_a_format_and_the_name_of_an_option_stay(planted):
+    values = column(planted, "SELECT DISTINCT value FROM call_arguments WHERE module = 'innocent' AND value <> ''")
+    assert sorted(values) == ["'auth'", "'token=%r'", "'type'"]
 
 
 def test_without_sources_a_constant_that_may_hold_a_secret_has_no_value(index, checked):

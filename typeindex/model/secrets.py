@@ -83,7 +83,7 @@ _QUOTED_SETTING: Final = (
     r"""(?<![\w-])([\w-]{2,80})((?:\\?['"]\]?)?(?:: ?\w+)? ?[:=] ?[bru]?(\\?['"]))((?:(?!\3).){1,2000})(?=\3)"""
 )
 _PLACEHOLDER: Final = (
-    r"[\W_]*|<[^<>]*>|\[[A-Za-z_]+\]+|--[a-z-]+|\$?\{+[\w. ]*\}+|%(?:\(\w+\))?s|\$[A-Z_]+"
+    r"[\W_]*|<[^<>]*>|\[[A-Za-z_]+\]+|--[a-z-]+|\$?\{+[\w. ]*\}+|%(?:\(\w+\))?[srd]|\$[A-Z_]+"
     r"|(?i:true|false|(?:bearer|basic) ?|token )"  # a switch, or the name of a scheme alone
 )
 _STRING: Final = (
@@ -161,6 +161,11 @@ def is_credential(name: str | None) -> bool:
 def names_credential(source: str | None) -> bool:
     """Whether source is a string that is itself such a name, as a dictionary's key or an option's name is."""
     return bool(source and _compiled(r"""[bu]?(['"])[\w.-]{2,80}\1""").fullmatch(source) and is_credential(source))
+
+
+def is_section(method: str, first: str | None) -> bool:
+    """Whether a call is `config.get("auth", "type")`, which names a section and an option, and gives no default."""
+    return method == "get" and (first or "").lower() in ("'auth'", "'authorization'", "'credentials'")
 
 
 def spells_name(name: str, source: str) -> bool:

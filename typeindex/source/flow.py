@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Final, NamedTuple
 
-from typeindex.model.secrets import DEFAULTS, LOOKUPS, is_credential, names_credential
+from typeindex.model.secrets import DEFAULTS, LOOKUPS, is_credential, is_section, names_credential
 from typeindex.source.bindings import Def, parameter_defaults
 from typeindex.source.excerpts import parse_what_can_be
 from typeindex.source.names import imported_from, imported_names, last_name
@@ -258,7 +258,8 @@ def _bound_by(node: ast.AST) -> Iterator[ast.expr]:
         case ast.Call():
             if any(map(_spells_credential, node.args)):
                 yield from (each.value for each in node.keywords if each.arg in _VALUE_KEYWORDS)
-            if last_name(node.func) in _SETTERS and len(node.args) > 1 and _spells_credential(node.args[-2]):
+            method, key = last_name(node.func), node.args[-2] if len(node.args) > 1 else None
+            if key and method in _SETTERS and _spells_credential(key) and not is_section(method, repr(string_of(key))):
                 yield node.args[-1]
             yield from _after_options(node.args)
         case ast.List() | ast.Tuple():

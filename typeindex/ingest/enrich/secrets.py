@@ -25,6 +25,7 @@ from typeindex.model.secrets import (
     hidden_source,
     hidden_text,
     is_credential,
+    is_section,
     names_credential,
     strings_in,
 )
@@ -179,7 +180,8 @@ def _credentials(code: ModuleCode) -> Iterator[CallArgument]:
         if each.keyword in credentials or parameter in credentials:
             yield each
         elif each.position and first:
-            is_looked_up = each.position == 1 and code.occurrences[each.occurrence].name in LOOKUPS
+            method = code.occurrences[each.occurrence].name
+            is_looked_up = each.position == 1 and method in LOOKUPS and not is_section(method, first)
             if (is_looked_up or (each.keyword or parameter) in DEFAULTS) and names_credential(first):
                 yield each
 
