@@ -258,8 +258,9 @@ def _bound_by(node: ast.AST) -> Iterator[ast.expr]:
         case ast.Call():
             if any(map(_spells_credential, node.args)):
                 yield from (each.value for each in node.keywords if each.arg in _VALUE_KEYWORDS)
-            method, key = last_name(node.func), node.args[-2] if len(node.args) > 1 else None
-            if key and method in _SETTERS and _spells_credential(key) and not is_section(method, repr(string_of(key))):
+            method = last_name(node.func)
+            is_setting = method in _SETTERS and len(node.args) > 1 and _spells_credential(node.args[-2])
+            if is_setting and not is_section(method, repr(string_of(node.args[-2]))):
                 yield node.args[-1]
             yield from _after_options(node.args)
         case ast.List() | ast.Tuple():
