@@ -87,7 +87,11 @@ FILES = {
         def dynamic(name):
             importlib.import_module("app.util"), load(".slow", __package__), __import__("plugged")
             importlib.import_module("nowhere.near"), importlib.import_module(name), load("os")
-        def locks(): lock()
+        def locks():
+            lock()
+            if sys.platform == "win32":
+                def inner() -> int: ...
+                print(inner())
         lazy = lambda: __import__("app", globals(), locals(), ["ignored", "nothing"], 0)
         if sys.platform == "win32":
             from app.inner import part

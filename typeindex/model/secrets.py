@@ -383,11 +383,25 @@ def hidden_literals(text: str, name: str | None = None, known: Container[str] = 
 
 def hidden_diagnostic(message: str, known: Container[str] = ()) -> str:
     """A message of mypy's. If it names a credential or holds a known one, any of its `Literal`s may be another."""
-    if "Literal[" in message:
+    if "Literal[" in message and message.lstrip().startswith("def "):
+        message = _hidden_signature(message, known)
+    elif "Literal[" in message:
         names = _compiled(r"\b\w++(?=\"|: )").findall(message)
         if any(map(is_credential, names)) or hidden_literals(message, known=known) != message:
             message = hidden_literals(message, "secret")
     return hidden_text(message)
+
+
+def _hidden_signature(text: str, known: Container[str]) -> str:
+    """In a signature, each `Literal` belongs to the parameter before it."""
+    parameter = None
+
+    def hidden(match: re.Match[str]) -> str:
+        nonlocal parameter
+        parameter = match[1] or parameter
+        return hidden_literals(match[0], parameter, known)
+
+    return _compiled(rf"{_LITERAL_TYPE}|\b(\w++): ").sub(hidden, text)
 
 
 def hidden_message(message: str) -> str:

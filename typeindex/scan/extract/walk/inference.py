@@ -68,7 +68,8 @@ class Inference:
         if isinstance(node, Decorator):
             return node.var.type
         if isinstance(node, FuncBase):
-            return function_type(node, self.builtin("function"))
+            # A function that mypy passed over has no full name, and its annotations are no types yet.
+            return function_type(node, self.builtin("function")) if node.fullname else None
         return node.type if isinstance(node, Var) else None
 
     def members(self, receiver: Type, name: str, is_special: bool = False) -> list[Referent]:
