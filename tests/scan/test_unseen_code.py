@@ -239,6 +239,9 @@ FILES = {
                 other = name
         @typing.no_type_check
         def unchecked(screen: Screen): ...
+        class Twice(typing.TypedDict):
+            key: int
+            key: Row
         def no_types(a: list[slow.pack("é", size=1)], b: int or str): ...
     """,
     "app/stubbed.pyi": "import datetime\nclass Box:\n    def get(self) -> int: ...\ndef f(size: int) -> None: ...\n",
@@ -361,6 +364,7 @@ def test_what_mypys_parser_drops_is_walked(app):
     assert imports_of(app, "app.dropped")["getpass"] == ("in_function", False, False)
     assert references(app, "app.dropped.Screen") == [("annotation", "unchecked")]
     assert called_by(app, "dropped.no_types") == ["app.slow.pack"]
+    assert references(app, "app.dropped.Row") == [("annotation", "dropped")]
     assert references(app, "app.dropped.Row.key") == [("read", "first")]
 
 

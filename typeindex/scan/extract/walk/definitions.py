@@ -109,6 +109,9 @@ class DefinitionVisitor:
             symbol.node for symbol in (info.names.values() if info else ()) if symbol.plugin_generated
         }
         body = [part for part in (*node.defs.body, *node.removed_statements) if part not in generated]
+        if info and info.typeddict_type:
+            met = {line for part in body for line in range(part.line, (part.end_line or part.line) + 1)}
+            walk.seen.between_keys |= set(range(node.line + 1, (node.end_line or node.line) + 1)) - met
         with walk.at(outer._replace(scope=scope)):
             self._visit_body(sorted(body, key=lambda part: part.line))
 

@@ -1,7 +1,8 @@
-"""Finds the code that mypy's parser drops, so that it can be walked in a tree of its own.
+"""Finds the code that mypy drops from its tree, so that it can be walked in a tree of its own.
 
 To join overloads, the parser takes a decorated function out of an `if`, and throws away the condition and the other
 arms. It also drops the annotations under `@no_type_check`. It does neither in a file that has no decorators.
+And a TypedDict's key is dropped where the class has it a second time.
 """
 
 import re
@@ -18,6 +19,7 @@ from mypy.parse import load_from_raw
 from typeindex.scan.extract.walk.source import SourceText
 
 _DEF_OR_IF: Final = re.compile(r"[ \t]*(?:(?:async[ \t]+)?def\b|(?:el)?if\b.*[:(][ \t]*(?:#.*)?$)")
+_KEY: Final = re.compile(r"[ \t]+\w+[ \t]*:")
 _DECORATOR: Final = re.compile(r"^([ \t]*)@", re.MULTILINE)
 
 
@@ -27,13 +29,16 @@ class Seen:
 
     lines: set[int] = field(default_factory=set)
     unannotated: set[int] = field(default_factory=set)
+    between_keys: set[int] = field(default_factory=set)
+    """The lines of TypedDicts on which the walk met no statement."""
 
 
 def dropped_code(path: str, source: SourceText, seen: Seen, options: Options) -> tuple[list[Statement], set[int]]:
     """The whole file's statements, with no name bound, and the lines that mypy's own tree lacks. Mostly none does."""
     numbered = enumerate(source.lines if "@" in source.text else (), 1)
     unseen = [text for line, text in numbered if ("def" in text or "if" in text) and line not in seen.lines]
-    if "no_type_check" not in source.text and not any(map(_DEF_OR_IF.match, unseen)):
+    has_lost_key = any(_KEY.match(source.line_text(line)) for line in seen.between_keys)
+    if not (has_lost_key or "no_type_check" in source.text or any(map(_DEF_OR_IF.match, unseen))):
         return [], set()
     # `+` takes the place of `@`, which makes a statement of each decorator and moves no name.
     raw, _, _ = nativeparse.native_parse(path, options, _DECORATOR.sub(r"\1+", source.with_bom))
@@ -54,6 +59,8 @@ def _dropped_lines(node: Statement, seen: Seen) -> range:
         return range(node.line, (node.end_line or node.line) + 1)
     if isinstance(node, FuncDef) and node.type and node.line in seen.unannotated:
         return range(node.line, max(node.body.line, node.line + 1))
+    if isinstance(node, nodes.AssignmentStmt) and node.line in seen.between_keys:
+        return range(node.line, (node.end_line or node.line) + 1)
     if isinstance(node, IfStmt) and node.line not in seen.lines:
         return range(node.line, (node.expr[0].end_line or node.line) + 1)
     return range(0)
