@@ -280,6 +280,7 @@ def test_a_cache_does_not_show_the_source_beside_a_stub(db, indexed, tmp_path):
 def test_what_mypy_did_not_reach(index, db, check, tmp_path):
     """What lies beside the package counts only if it is asked about."""
     files = {"app/__init__.py": "", "app/a.py": "x: int", "app/b.py": "def f(x): ...", "setup.py": ""}
+    files |= {"app/templates/main.py.jinja": "", "app/node_modules/x.py": ""}
     index.ingest(check(tmp_path / "app", files, JSON_FILES, ("app/a.py",)), source=True)
     gate = ("coverage", "--fail-under", "90")
     assert "mypy did not reach app.b in app," in blind(*gate, db=db)

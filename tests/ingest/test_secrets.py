@@ -176,6 +176,15 @@ FILES = {
     "innocent.py": 'def read(config): print("token=%r", config.get("auth", "type"))\n',
     "tests/newer.py": NEWER,
     "further.py": "import main\nprint(main.BORROWED)\nreveal_type(main.BORROWED)\n",
+    "tests/a_source.py": f'import os\nLOGIN = os.getenv("LOGIN", "{PLANT}-passed-later")\n',
+    "tests/b_user.py": f"""
+        import os, settings
+        from tests import a_source
+        settings.login("bob", a_source.LOGIN)
+        print("münchen", settings.login("bob", os.getenv("A", "{PLANT}-after-an-umlaut")))
+        def f(headers: dict[str, str], password=dict(main="{PLANT}-in-dict")):
+            headers.get("Authorization", "{PLANT}"), headers.get("auth", "{PLANT}-default")
+    """,
     "tests/stubbed.pyi": "",
     "tests/stubbed.py": f"""
         import settings, typing

@@ -93,6 +93,14 @@ def test_an_example_does_not_pass_for_a_name_that_the_views_lack(dirty_db):
     with typeindex.open(dirty_db) as index:
         (typo,) = index.check(examples=["layering"], parameters=LAYERS | {"lower": "shop.bd"}).violations
         assert typo.row["module"] == "no module is in shop.bd"
+        (typo,) = index.check(examples=["layering"], parameters=LAYERS | {"upper": "shop.wbe"}).violations
+        assert typo.row["module"] == "no module is in shop.wbe"
+        (typo,) = index.check(examples=["missing-argument"], parameters=LAYERS | {"function": "lib.odl"}).violations
+        assert typo.row["target"] == "its module has no lib.odl"
+        for name in ("layering", "missing-argument"):
+            assert not index.check(
+                examples=[name], parameters=LAYERS | {"upper": "yaml", "function": "yaml.load"}
+            ).violations
         by_last_name = index.check(examples=["missing-argument"], parameters=LAYERS | {"function": "old"})
         assert [found.row["target"] for found in by_last_name.violations] == ["lib.old"]
 

@@ -28,3 +28,4 @@ def test_only_plain_forms_narrow_a_rule(condition, is_narrowed):
 
 def test_a_short_pattern_is_no_glob():
     assert names_in([r"'%.\_%'", "'ya%'", "'yam%'"]) == {"_", "ya", "yam", "yam*"}
+    assert names_in(["'%client%'"]) == {"client"}

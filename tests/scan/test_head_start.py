@@ -23,7 +23,8 @@ from typeindex.scan.spool import add_to_spool, spooling
 FILES = {
     "early.py": "import functools, typing\nSPARE: typing.Final = 'x1'\n"
     "@functools.cache\ndef make() -> int: return len(dict(password=SPARE))\n",
-    "late.py": "import early\ndef use(): ord(str(early.make()))\n",
+    "login.py": "import os\nNAME = os.getenv('NAME', 'made-up')\n",
+    "late.py": "import early, login\ndef enter(password): ...\ndef use(): enter(login.NAME), ord(str(early.make()))\n",
     "mypy.ini": "[mypy]\nplugins = plug.py\n",
     "plug.py": """
         import os, time
@@ -47,7 +48,7 @@ def halfway(tmp_path_factory):
         while not (folder / "waiting").exists():
             assert not check.ends_within(0.05)
         walked, cache = check.newly_walked(), shutil.copytree(check.cache, folder / "cache")
-        assert (list(walked), check.newly_walked()) == (["early"], {})
+        assert (sorted(walked), check.newly_walked()) == (["early", "login"], {})
         checks.append(replace(check, cache=cache, newly_walked=lambda: walked))
         (folder / "go").touch()
 
@@ -97,7 +98,8 @@ def test_what_mypy_has_finished_is_stored_unseen_and_just_once(scan, empty_db):
     assert (stored["occurrence"], stored["decorator"]) == (shown["early"], 1)
     values = execute(empty_db, "SELECT value FROM ti_call_argument WHERE keyword = 'password'")
     assert values == execute(empty_db, "SELECT value FROM ti_symbol WHERE name = 'SPARE'") == [("'<hidden>'",)]
-    assert counts(empty_db) == stored | {"occurrence": shown["early"] + shown["late"]}
+    assert counts(empty_db) == stored | {"occurrence": sum(shown.values())}
+    assert execute(empty_db, "SELECT * FROM ti_call_argument WHERE value LIKE '%made-up%'") == []
 
 
 @pytest.mark.parametrize("databases", ["sqlite"], indirect=True)

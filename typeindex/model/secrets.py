@@ -163,9 +163,10 @@ def names_credential(source: str | None) -> bool:
     return bool(source and _compiled(r"""[bu]?(['"])[\w.-]{2,80}\1""").fullmatch(source) and is_credential(source))
 
 
-def is_section(method: str, first: str | None) -> bool:
+def is_section(method: str, first: str | None, second: str | None) -> bool:
     """Whether a call is `config.get("auth", "type")`, which names a section and an option, and gives no default."""
-    return method == "get" and (first or "").lower() in ("'auth'", "'authorization'", "'credentials'")
+    is_option = _compiled(r"'[a-z]+\d?(?:_[a-z]+\d?)*'").fullmatch(second or "") is not None
+    return method == "get" and first == "'auth'" and is_option
 
 
 def spells_name(name: str, source: str) -> bool:
@@ -270,6 +271,7 @@ def hidden_source(
     texts = ["", "", *(piece[0] for piece in pieces), ""]
     within = [is_bound]  # For each open bracket: whether all that is in it is bound to a credential.
     has_default = [False]  # Whether its first string names a credential, so that its `default=` is one.
+    callees = [""]  # What stands before it.
     parts, done = [], 0
     for number, piece in enumerate(pieces):
         earlier, before, text, after = texts[number : number + 4]
@@ -286,15 +288,18 @@ def hidden_source(
         elif text in ("=", ":", "==", "!="):
             is_named = is_credential(before) if before.isidentifier() else names_credential(before)
             if text == "=":  # Of `password = Option(help=..., default=...)`, only the default is the password.
-                is_bound = is_named or (before in DEFAULTS and (within[-1] or has_default[-1]))
+                is_item = callees[-1] == "dict" and within[-1]
+                is_bound = is_named or is_item or (before in DEFAULTS and (within[-1] or has_default[-1]))
             else:
                 is_bound = is_named or within[-1]
         elif text in ("(", "[", "{"):
             within.append(is_bound)
             has_default.append(False)
+            callees.append(before)
         elif text in (")", "]", "}") and len(within) > 1:
             is_bound = within.pop()
             has_default.pop()
+            callees.pop()
         elif text == ",":
             is_bound = within[-1]
         if new != text:

@@ -93,6 +93,8 @@ def names_in(texts: Iterable[str]) -> set[str]:
     for text in texts:
         for name in _NAME.findall(re.sub(r"[\\!^#$|~](?=_)", "", text)):  # An escaped underscore is a plain one.
             names.update(part.strip(".") for part in name.split("%"))
-            if sum(map(str.isalnum, name.partition(".")[0])) >= _SHORTEST_FRAGMENT:
+            # `%client%` is about any name, and `%requests.%` about a package.
+            is_loose = name.startswith("%") and "." not in name
+            if not is_loose and sum(map(str.isalnum, name.partition(".")[0])) >= _SHORTEST_FRAGMENT:
                 names.add(name.replace("%", "*"))
     return names - {""}

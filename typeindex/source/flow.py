@@ -1,6 +1,7 @@
 """Finds the expressions that one file binds to a credential, and the strings and variables that make them up."""
 
 import ast
+import codecs
 import re
 from bisect import bisect_left
 from collections import defaultdict
@@ -75,6 +76,7 @@ class ModuleFlow:
     def __init__(self, module: str, is_package: bool, source: bytes, lines: Sequence[int] | None) -> None:
         """Of its functions, only those that have one of the `lines` are sure to be read. None stands for all."""
         self.module, self._is_package, self._lines = module, is_package, lines
+        self._source = source
         self._tree = parse_what_can_be(source, self._is_wanted)
         self.assigned: dict[str, list[Value]] = defaultdict(list)
         """By path, such as `Box.size` or `f.<locals>.x`. A parameter is assigned its default."""
@@ -178,11 +180,20 @@ class ModuleFlow:
     @cached_property
     def _arguments(self) -> dict[tuple[int | None, int | None, int | str | None], Value]:
         return {
-            (call.func.end_lineno, call.func.end_col_offset, place): Value(argument, scope)
+            (call.func.end_lineno, self._end_column(call.func), place): Value(argument, scope)
             for call, scope in self._nodes()
             if isinstance(call, ast.Call)
             for place, argument in (*enumerate(call.args), *((each.arg, each.value) for each in call.keywords))
         }
+
+    def _end_column(self, node: ast.expr) -> int:
+        """In characters, as an occurrence has it. `ast` counts bytes."""
+        line = self._source_lines[(node.end_lineno or node.lineno) - 1]
+        return len(line[: node.end_col_offset].decode(errors="replace"))
+
+    @cached_property
+    def _source_lines(self) -> list[bytes]:
+        return self._source.removeprefix(codecs.BOM_UTF8).splitlines()
 
     @cached_property
     def strings_by_line(self) -> dict[int, list[ast.expr]]:
@@ -260,7 +271,7 @@ def _bound_by(node: ast.AST) -> Iterator[ast.expr]:
                 yield from (each.value for each in node.keywords if each.arg in _VALUE_KEYWORDS)
             method = last_name(node.func)
             is_setting = method in _SETTERS and len(node.args) > 1 and _spells_credential(node.args[-2])
-            if is_setting and not is_section(method, repr(string_of(node.args[-2]))):
+            if is_setting and not is_section(method, *(repr(string_of(each)) for each in node.args[-2:])):
                 yield node.args[-1]
             yield from _after_options(node.args)
         case ast.List() | ast.Tuple():
@@ -323,10 +334,19 @@ def _handed_on(call: ast.Call) -> Iterator[ast.expr]:
         yield from call.args
     elif name in _CONVERSIONS or name.endswith(_CODECS):
         yield from call.args[:1]
-    elif name.startswith("Secret"):
+    elif name.startswith("Secret") or name == "dict":
         yield from (*call.args, *(each.value for each in call.keywords))
     elif _may_wrap(name) and (len(call.args) == 1 or is_credential(name)):
         yield from (each for each in call.args[-1:] if not _is_label(each))
+
+
+def may_hand_on(callee: str, position: int, keyword: str | None) -> bool:
+    """False if `_handed_on` never gives such an argument, whatever the rest of the call is."""
+    if callee in ("format", "dict") or callee.startswith("Secret"):
+        return True
+    if keyword:
+        return keyword in _VALUE_KEYWORDS
+    return position > 0 or callee in _CONVERSIONS or callee.endswith(_CODECS) or _may_wrap(callee)
 
 
 def _may_wrap(callee: str) -> bool:

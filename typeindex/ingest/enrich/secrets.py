@@ -30,6 +30,7 @@ from typeindex.model.secrets import (
     strings_in,
 )
 from typeindex.source.facts import StoredSignature, StoredSymbol
+from typeindex.source.flow import may_hand_on
 from typeindex.source.secrets import SourceSecrets
 
 
@@ -64,6 +65,21 @@ class Secrets:
         self._declared = set[str]().union(*self._by_module.values())
         self._by_line: dict[str, dict[int, set[str]]] = {}
         """What each module spells or passes as a credential. What it passes is known once `hidden_code` has had it."""
+        # One module may pass another's variable as a credential, so all are bound before any is hidden.
+        self._bound = {module: self._bind(module, code) for module, code in codes.items()}
+
+    def _bind(self, module: str, code: ModuleCode) -> set[tuple[int, int, int]]:
+        """Tells the sources which arguments are credentials, and gives the line, column and position of each."""
+        # A call has a row for each thing that its name may be, and one of them may know the parameters.
+        bound = set()
+        positional = []
+        for each in _credentials(code):
+            callee = code.occurrences[each.occurrence]
+            bound.add((callee.line, callee.col, each.position))
+            if each.kind == "positional" and not callee.is_implicit and _may_be_made_of_string(each):
+                positional.append((callee.line, callee.end_col - 1, each.position))
+        self.in_sources.bind_arguments(module, positional)
+        return bound
 
     def _lines(self, module: str) -> dict[int, set[str]]:
         if module not in self._by_line:
@@ -134,16 +150,7 @@ class Secrets:
             yield each
 
     def _arguments(self, module: str, code: ModuleCode) -> Iterator[CallArgument]:
-        # A call has a row for each thing that its name may be, and one of them may know the parameters.
-        bound = set()
-        positional = []
-        for each in _credentials(code):
-            callee = code.occurrences[each.occurrence]
-            bound.add((callee.line, callee.col, each.position))
-            if each.kind == "positional" and not callee.is_implicit and _may_be_made_of_string(each):
-                positional.append((callee.line, callee.end_col - 1, each.position))
-        self.in_sources.bind_arguments(module, positional)
-        by_line = self._by_line[module] = self.in_sources.strings(module)
+        bound, by_line = self._bound[module], self._lines(module)
         known = self.in_types(module)
         for each in code.arguments:
             has_string = each.value and ("'" in each.value or '"' in each.value)
@@ -164,6 +171,19 @@ class Secrets:
         return strings and strings - self.in_sources.innocent_strings(module, *place)
 
 
+def may_gain_secrets(code: ModuleCode) -> bool:
+    """Whether a string among its arguments may be a variable's value, which another module can pass as a credential."""
+    symbols = code.outline.symbols if code.outline else {}
+    classes = {path.rpartition(".")[0] for path in symbols}
+    variables = (symbol for path, symbol in symbols.items() if not symbol.defs and path not in classes)
+    lines = {line for symbol in variables for line in range(symbol.line, symbol.end_line + 1)}
+    strings = (each for each in code.arguments if each.value and ("'" in each.value or '"' in each.value))
+    callees = ((code.occurrences[each.occurrence], each) for each in strings)
+    return any(
+        callee.line in lines and may_hand_on(callee.name, each.position, each.keyword) for callee, each in callees
+    )
+
+
 def _text(docstring: str | None) -> str | None:
     return docstring and hidden_text(docstring)
 
@@ -181,7 +201,7 @@ def _credentials(code: ModuleCode) -> Iterator[CallArgument]:
             yield each
         elif each.position and first:
             method = code.occurrences[each.occurrence].name
-            is_looked_up = each.position == 1 and method in LOOKUPS and not is_section(method, first)
+            is_looked_up = each.position == 1 and method in LOOKUPS and not is_section(method, first, each.value)
             if (is_looked_up or (each.keyword or parameter) in DEFAULTS) and names_credential(first):
                 yield each
 

@@ -18,7 +18,7 @@ from typeindex.errors import TypeIndexError
 from typeindex.ingest.draft import Draft, SelectedModule, StoredModule
 from typeindex.ingest.enrich.code import read_code
 from typeindex.ingest.enrich.public_names import name_modules
-from typeindex.ingest.enrich.secrets import Secrets, give_hints
+from typeindex.ingest.enrich.secrets import Secrets, give_hints, may_gain_secrets
 from typeindex.ingest.enrich.sources import read_sources
 from typeindex.ingest.inputs.projects import ProjectName
 from typeindex.ingest.records import Ingested
@@ -128,6 +128,8 @@ class HeadStart:
 
     def _store_code(self) -> None:
         codes = {name: self._walked.pop(name) for name in self._walked.keys() & self._stored.keys()}
+        # What is stored stays in the file's bytes, so a module waits if a later one may yet show it to have a secret.
+        codes = {name: code for name, code in codes.items() if not may_gain_secrets(code)}
         if not codes:
             return
         own = [self._stored[name] for name in sorted(codes)]

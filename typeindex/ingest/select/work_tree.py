@@ -93,7 +93,12 @@ def unreached(modules: Sequence[SelectedModule]) -> list[str]:
     found = set()
     for folder, prefix in packages.items():
         with suppress(OSError):
-            sources = [*folder.glob("*.py"), *folder.glob("*.pyi"), *(path.parent for path in folder.glob("*/*.py*"))]
+            inner = {path.parent for path in folder.glob("*/*.py*") if path.suffix in _SUFFIXES}
+            sources = [
+                *folder.glob("*.py"),
+                *folder.glob("*.pyi"),
+                *(path for path in inner if path.name != "node_modules"),
+            ]
             found |= {prefix + path.stem for path in sources if path.stem.isidentifier() and path.stem[:2] != "__"}
     return sorted(found - {selected.entry.module for selected in modules})
 

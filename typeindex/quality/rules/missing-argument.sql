@@ -10,3 +10,8 @@ WHERE occurrence_id IN (SELECT occurrence_id FROM called) AND occurrence_id NOT 
     WHERE occurrence_id IN (SELECT occurrence_id FROM called)
       AND (:parameter IN (parameter, keyword) OR kind = 'double_star')
 )
+UNION ALL
+SELECT NULL, NULL, NULL, NULL, NULL, 'its module has no ' || :function
+WHERE NOT EXISTS (SELECT 1 FROM called)
+  AND NOT EXISTS (SELECT 1 FROM symbols WHERE fullname IN (SELECT fullname FROM meant))
+  AND EXISTS (SELECT 1 FROM modules WHERE module = rtrim(rtrim(:function, replace(:function, '.', '')), '.'))
