@@ -5,6 +5,7 @@ from typing import Final
 
 from typeindex.model import signatures, types
 from typeindex.model.nodes import Declaration, Variable
+from typeindex.model.paths import parents
 from typeindex.model.types import Type
 
 TYPED: Final = "typed"
@@ -53,12 +54,6 @@ def shared_slots(declarations: Sequence[Declaration], has_self: bool) -> list[li
                 places.setdefault(key, place)
             slots[place].append(slot)
     return slots
-
-
-def parents(name: str) -> list[str]:
-    """Outermost first."""
-    parts = name.split(".")
-    return [".".join(parts[:end]) for end in range(1, len(parts))]
 
 
 def missing_package(imported: str, modules: Container[str]) -> str:

@@ -1,5 +1,6 @@
 """Comments that make mypy drop a whole file's errors. They leave no trace in its cache."""
 
+import codecs
 import configparser
 import re
 from pathlib import Path
@@ -12,7 +13,6 @@ _SETTINGS: Final = re.compile(rb"^# mypy: (.*)", re.MULTILINE)
 _IGNORE_ERRORS: Final = re.compile(r"(?P<negated>no[-_])?ignore[-_]errors\s*(?:=\s*(?P<value>\w+))?")
 _TYPE_IGNORE: Final = re.compile(rb"#\s*(?:type|mypy):\s*ignore\s*(\[[^\]]*\])?\s*(#.*)?")
 _CODE: Final = re.compile(rb"(?:^|[\r\n])[ \t\f]*[^#\s]")
-_BOM: Final = b"\xef\xbb\xbf"
 
 
 def known_diagnostics(meta: Meta, source_path: Path) -> tuple[Diagnostic, ...] | None:
@@ -28,7 +28,7 @@ def known_diagnostics(meta: Meta, source_path: Path) -> tuple[Diagnostic, ...] |
 
 def silences_errors(source: bytes) -> bool:
     """Whether it has `# mypy: ignore-errors`, or a `# type: ignore` before any code."""
-    source = source.removeprefix(_BOM)
+    source = source.removeprefix(codecs.BOM_UTF8)
     is_ignored = False
     for setting in b",".join(_SETTINGS.findall(source)).decode("latin-1").split(","):
         if match := _IGNORE_ERRORS.fullmatch(setting.strip()):
@@ -39,7 +39,7 @@ def silences_errors(source: bytes) -> bool:
 
 def is_emptied(source: bytes) -> bool:
     """Whether it has code, and a `# type: ignore` before that, which makes mypy drop all of it."""
-    source = source.removeprefix(_BOM)
+    source = source.removeprefix(codecs.BOM_UTF8)
     return _has_leading_ignore(source) and _CODE.search(source) is not None
 
 

@@ -10,7 +10,7 @@ from typeindex.change.surface import ApiModule, ComparedSnapshot
 from typeindex.db import tables as t
 from typeindex.errors import InputError
 from typeindex.model.facts import ANY_MODULE, FIRST_PARTY
-from typeindex.query.gaps import is_within
+from typeindex.model.paths import is_within
 
 
 def covered_names(

@@ -8,7 +8,8 @@ from typeindex.db import tables as t
 from typeindex.db.facts import SOURCES
 from typeindex.db.sql import among
 from typeindex.model.facts import FIRST_PARTY
-from typeindex.query.gaps import Display, GapFinder, is_within
+from typeindex.model.paths import is_within
+from typeindex.query.gaps import Display, GapFinder
 from typeindex.query.losses import Loss
 from typeindex.query.records import Gap
 

@@ -27,9 +27,9 @@ from typeindex.cli.options import Command, limit_option, no_tests_option, with_i
 from typeindex.cli.output import Exit, is_for_terminal, print_lines, print_records, say
 from typeindex.cli.scan import with_project_options
 from typeindex.model.facts import ORIGINS
-from typeindex.model.text import counted
+from typeindex.model.text import counted, printable
 from typeindex.output.flags import with_flags
-from typeindex.output.formats import markdown_text, printable
+from typeindex.output.formats import markdown_text
 from typeindex.query.records import Answer, Scope
 
 if TYPE_CHECKING:

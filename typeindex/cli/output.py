@@ -16,8 +16,9 @@ from typing import TYPE_CHECKING, Any, Final, TextIO
 import click
 
 from typeindex.cli.paging import page
+from typeindex.model.text import printable
 from typeindex.output.flags import with_flags
-from typeindex.output.formats import FORMATS, Row, printable
+from typeindex.output.formats import FORMATS, Row
 from typeindex.output.terminal.wrapping import terminal_size, wrap_message
 
 if TYPE_CHECKING:

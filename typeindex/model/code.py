@@ -106,7 +106,5 @@ class ModuleCode:
     """The kinds of node that the walker met and does not know, and the statements that it failed on."""
     outline: ModuleOutline | None = None
     """The lines, docstrings and defaults of its definitions. A stub has them too."""
-    source_outline: ModuleOutline | None = None
-    """Of the source beside a stub, which the occurrences are in."""
     runtime: list[RuntimeFact] | None = None
     """Read here, so that they are kept with the rest. None if that failed."""

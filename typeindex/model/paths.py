@@ -18,7 +18,7 @@ _TEST_FILE: Final = re.compile(r"test_.*|.*_test|conftest|tests")
 
 def origin_of(module: str, path: str, first_party: Sequence[str] = ()) -> str:
     """`first_party` are the packages that the user calls their own, wherever they lie."""
-    if any(module == package or module.startswith(f"{package}.") for package in first_party):
+    if any(is_within(module, package) for package in first_party):
         return FIRST_PARTY
     path = path.replace("\\", "/")
     if _STDLIB_PATH.search(path):
@@ -28,6 +28,16 @@ def origin_of(module: str, path: str, first_party: Sequence[str] = ()) -> str:
 
 def is_package(path: str) -> bool:
     return path.replace("\\", "/").rpartition("/")[2] in ("__init__.py", "__init__.pyi")
+
+
+def is_within(name: str, package: str) -> bool:
+    return name == package or name.startswith(f"{package}.")
+
+
+def parents(name: str) -> list[str]:
+    """`a` and `a.b` for `a.b.c`."""
+    parts = name.split(".")
+    return [".".join(parts[:end]) for end in range(1, len(parts))]
 
 
 def with_parents(module: str) -> list[str]:
@@ -60,7 +70,7 @@ def is_test_module(module: str, path: str) -> bool:
     is_foreign = re.match(r"/|[A-Za-z]:|\.\./", path) or _THIRD_PARTY_PATH.search(path)
     outside = [] if is_foreign else root.split("/")
     *packages, name = module.split(".")
-    if is_package(path) or not path.endswith((".py", ".pyi")):
+    if is_package(path) or not path.endswith(PYTHON_SUFFIXES):
         packages.append(name)
     elif _TEST_FILE.fullmatch(name):
         return True

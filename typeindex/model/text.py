@@ -1,4 +1,4 @@
-"""Text that both databases can hold."""
+"""Text that both databases can hold, and that is safe to show."""
 
 import re
 from collections.abc import Sequence
@@ -11,6 +11,13 @@ def storable(text: str) -> str:
     if text.isprintable():
         return text
     return _UNSTORABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def printable(text: str) -> str:
+    """Control characters as escapes, so that text cannot move a terminal's cursor or reorder a line."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 def constant_source(value: object) -> str:

@@ -12,6 +12,8 @@ from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from typing import Final
 
+from typeindex.model.text import printable
+
 Row = Sequence[object]
 Writer = Callable[[Sequence[str], Iterable[Row]], Iterator[str]]
 
@@ -22,13 +24,6 @@ _PLAIN_NUMBER: Final = re.compile(r"[-+]?\d+(\.\d+)?([eE][-+]?\d+)?")
 _FORMULA: Final = re.compile(r"[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
 # An underscore between letters is no emphasis, and nearly every name has one.
 _MARKDOWN_MARKS: Final = re.compile(r"[\\`*\[\]<>|~&$@]|(?<![^\W_])_|_(?![^\W_])")
-
-
-def printable(text: str) -> str:
-    """Control characters as escapes, so that text cannot move a terminal's cursor or reorder a line."""
-    if text.isprintable():
-        return text
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 def plain(value: object) -> object:

@@ -10,6 +10,7 @@ from typeindex.analysis import slots
 from typeindex.db import tables as t
 from typeindex.db.slot_counts import slot_counts, with_counts
 from typeindex.db.sql import among
+from typeindex.model.paths import parents
 from typeindex.quality.coverage import in_scope
 from typeindex.query.scope.selection import Selection, listed
 
@@ -151,7 +152,7 @@ def _failed_import(module: ModuleSlots, slot: AnySlot) -> _FailedImport:
     if module.alias_set_id is None:
         return _FailedImport((module.module,), None)
     name = slot.through or ""
-    return _FailedImport(tuple(reversed(slots.parents(name))), name.rpartition(".")[2])
+    return _FailedImport(tuple(reversed(parents(name))), name.rpartition(".")[2])
 
 
 class _FailedImports:
@@ -172,8 +173,8 @@ class _FailedImports:
         self._unfound: dict[int | None, list[str]] = defaultdict(list)
         for set_id, imported in selection.rows(query):
             self._unfound[set_id].append(imported)
-        parents = {parent for names in self._unfound.values() for name in names for parent in slots.parents(name)}
-        self._read_links(parents - self._links.keys())
+        enclosing = {parent for names in self._unfound.values() for name in names for parent in parents(name)}
+        self._read_links(enclosing - self._links.keys())
         self._causes: dict[_FailedImport, dict[Cause, int]] = {}
 
     def _read_links(self, modules: Collection[str]) -> None:
@@ -205,7 +206,7 @@ class _FailedImports:
 
     def _as_packages(self, imported: Sequence[str], mask: int) -> Iterator[tuple[tuple[str, ...], int]]:
         """The package to blame for a missing module depends on which of its parents a snapshot has."""
-        held = {parent: sum(self._links[parent].values()) for name in imported for parent in slots.parents(name)}
+        held = {parent: sum(self._links[parent].values()) for name in imported for parent in parents(name)}
         groups = [mask]
         for holders in set(held.values()):
             groups = [part for group in groups for part in (group & holders, group & ~holders) if part]

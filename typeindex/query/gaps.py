@@ -13,13 +13,13 @@ from typing import Final, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, and_, false, func, select
 
-from typeindex.analysis.slots import missing_package, parents
+from typeindex.analysis.slots import missing_package
 from typeindex.analysis.visibility import top_package
 from typeindex.db import tables as t
 from typeindex.db.facts import CODE, DIAGNOSTICS, IMPORTS, SOURCES, USES, FactKind
 from typeindex.db.sql import among
 from typeindex.model.facts import ANY_MODULE, FIRST_PARTY, missing_import_reason
-from typeindex.model.paths import PYTHON_SUFFIXES, with_parents
+from typeindex.model.paths import PYTHON_SUFFIXES, is_within, parents, with_parents
 from typeindex.model.rules import Rules
 from typeindex.model.text import counted, listed
 from typeindex.query.losses import EMPTIED, NEIGHBOUR, UNCACHED, UNREACHED, Loss, find_losses
@@ -51,10 +51,6 @@ class _Unfound(NamedTuple):
     """The namespace packages that it would be in."""
     is_needed: bool
     """False if it is imported only dynamically, or for another platform or Python, so that no scan would fetch it."""
-
-
-def is_within(name: str, package: str) -> bool:
-    return name == package or name.startswith(f"{package}.")
 
 
 class GapFinder:

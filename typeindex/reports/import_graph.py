@@ -4,8 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Final, NamedTuple
 
-from typeindex.analysis.slots import parents
-from typeindex.query.gaps import is_within
+from typeindex.model.paths import is_within, parents
 from typeindex.reports.imports import ImportLine
 from typeindex.reports.layers import layers
 

@@ -4,10 +4,11 @@ from collections import Counter
 from functools import cached_property
 from typing import Final, NamedTuple
 
-from typeindex.analysis.slots import missing_package, parents
+from typeindex.analysis.slots import missing_package
 from typeindex.analysis.visibility import top_package
 from typeindex.api.index import Index
 from typeindex.model.facts import FIRST_PARTY, THIRD_PARTY
+from typeindex.model.paths import parents
 from typeindex.query.records import Snapshot
 from typeindex.reports.listings import Record, RecordListing, of_sql
 from typeindex.reports.releases import DEPENDENCIES

@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 from typeindex.api.index import Index
 from typeindex.errors import UnknownNameError
+from typeindex.model.paths import PYTHON_SUFFIXES
 from typeindex.model.permalinks import Permalinks
 from typeindex.query.navigate.permalinks import own_paths, permalinks
 from typeindex.query.scope import inventory
@@ -38,7 +39,7 @@ class CodeLinks:
 
     def url(self, path: str, line: int | None, snapshots: Sequence[str]) -> str | None:
         """In the first of the snapshots that has the file as its own: a later one may have other lines in it."""
-        if not path.endswith((".py", ".pyi")) or not any(map(self._permalinks, snapshots)):
+        if not path.endswith(PYTHON_SUFFIXES) or not any(map(self._permalinks, snapshots)):
             return None
         owner = next((snapshot for snapshot in snapshots if path in self._own_paths(snapshot)), None)
         links = self._permalinks(owner) if owner else None

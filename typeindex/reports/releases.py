@@ -7,8 +7,8 @@ from typing import Final, NamedTuple
 
 from packaging.version import InvalidVersion, Version
 
-from typeindex.analysis.slots import parents
 from typeindex.api.index import Index
+from typeindex.model.paths import parents
 from typeindex.model.text import python_order
 from typeindex.query.cookbook import part
 from typeindex.query.records import Snapshot

@@ -12,7 +12,7 @@ from typing import Final
 
 from typeindex.errors import InputError
 from typeindex.model.facts import Problem
-from typeindex.model.paths import ENVIRONMENT_NAMES
+from typeindex.model.paths import ENVIRONMENT_NAMES, is_within
 from typeindex.model.text import storable
 from typeindex.scan.editable import links_of
 from typeindex.scan.layout.paths import absolute
@@ -86,7 +86,7 @@ def package_environments(request: ScanRequest) -> list[Environment]:
 def for_package(environment: Environment, package: str, python: str | None) -> Environment:
     """The environment that holds `package` is its own. What the package needs comes from its metadata."""
     sites, python = Sites(environment.sites), python or environment.python
-    owners = [found for found in sites.all() if any(is_in_modules(module, [package]) for module in found.modules)]
+    owners = [found for found in sites.all() if any(is_within(module, package) for module in found.modules)]
     owners = owners or [found for found in sites.all() if is_in_modules(package, found.modules)]
     needs = needs_of_package(owners[0], python or HOST_PYTHON) if len(owners) == 1 else None
     packages = closure(needs.found, sites, needs.python) if needs else []

@@ -181,9 +181,7 @@ class JournalCode(Mapping[str, ModuleCode]):
             return own
         source = unpack_code(packed)
         unknown_nodes = own.unknown_nodes + source.unknown_nodes
-        return replace(
-            source, outline=own.outline, source_outline=source.outline, runtime=own.runtime, unknown_nodes=unknown_nodes
-        )
+        return replace(source, outline=own.outline, runtime=own.runtime, unknown_nodes=unknown_nodes)
 
     def __contains__(self, module: object) -> bool:
         return module in self._packed

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from typeindex.source.conditions import Verdict, judge
+from typeindex.source.names import inner_statements
 
 Def = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -90,9 +91,7 @@ def _statements(body: Sequence[ast.AST], python: tuple[int, ...], is_sure: bool)
         elif not isinstance(statement, Def | ast.ClassDef):
             # mypy can rule out a `case` by its guard.
             is_read = is_sure and not isinstance(statement, ast.Match)
-            yield from _statements(
-                [node for node in ast.iter_child_nodes(statement) if _is_block(node)], python, is_read
-            )
+            yield from _statements(inner_statements(statement), python, is_read)
 
 
 def _is_block(node: ast.AST) -> bool:

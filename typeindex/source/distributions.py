@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from packaging.utils import canonicalize_name
 
+from typeindex.model.paths import PYTHON_SUFFIXES
 from typeindex.model.text import storable
 from typeindex.source.files import read_regular
 
@@ -85,7 +86,7 @@ def recorded_files(info: Path) -> Iterator[str]:
 
 
 def recorded_sources(info: Path) -> Iterator[str]:
-    return (path for path in recorded_files(info) if path.endswith((".py", ".pyi")))
+    return (path for path in recorded_files(info) if path.endswith(PYTHON_SUFFIXES))
 
 
 def owners(site: Path, files: Collection[str], folders: Collection[str]) -> dict[str, Distribution]:

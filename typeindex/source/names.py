@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from typing import Final
 
-from typeindex.model.paths import with_parents
+from typeindex.model.paths import nearest_module
 
 _LONGEST_CHAIN: Final = 8
 """How many re-exports in a row are followed."""
@@ -66,8 +66,8 @@ def definitions_of(
     """
     pending, seen = [(fullname, 0)], {fullname}
     for name, steps in pending:
-        owners = [each for each in with_parents(name) if each in modules]
-        if not owners or (module := owners[-1]) == name:
+        module = nearest_module(name, modules)
+        if module is None or module == name:
             continue
         path = name.removeprefix(f"{module}.")
         yield module, path

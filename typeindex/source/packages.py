@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Final, Literal, NamedTuple
 
+from typeindex.model.paths import is_within
 from typeindex.source import distributions
 from typeindex.source.declared.needs import Needs
 from typeindex.source.files import is_regular, names_in
@@ -126,4 +127,4 @@ def described_by(stubs: str) -> str | None:
 
 
 def is_in_modules(module: str, roots: Iterable[str]) -> bool:
-    return any(module == root or module.startswith(f"{root}.") for root in roots)
+    return any(is_within(module, root) for root in roots)

@@ -12,7 +12,7 @@ import pygal
 from markupsafe import Markup
 from pygal.style import Style
 
-from typeindex.output.formats import printable
+from typeindex.model.text import printable
 
 Series = Mapping[str, Sequence[float | None]]
 """By name, a value for each label."""

@@ -7,8 +7,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Final, NamedTuple
 
-from typeindex.model.text import counted
-from typeindex.output.formats import printable
+from typeindex.model.text import counted, printable
 from typeindex.reports.import_graph import Edge, Part
 
 MOST_PARTS: Final = 40

@@ -7,7 +7,7 @@ from typing import Final
 from flask import g
 from markupsafe import Markup
 
-from typeindex.output.formats import printable
+from typeindex.model.text import printable
 from typeindex.reports.listings import Record
 from typeindex.reports.permalinks import CodeLinks
 from typeindex.web import cells

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Final, NamedTuple
 
 from typeindex.api.index import Index
-from typeindex.output.formats import printable
+from typeindex.model.text import printable
 from typeindex.query.records import Snapshot
 from typeindex.reports.history import oldest_first
 from typeindex.reports.releases import held_version

@@ -7,7 +7,7 @@ from flask import g
 from markupsafe import Markup, escape
 
 from typeindex.errors import UnknownNameError
-from typeindex.output.formats import printable
+from typeindex.model.text import printable
 from typeindex.reports.definition import definitions_among
 from typeindex.web.links import Within, chosen, name_url
 from typeindex.web.type_names import type_names

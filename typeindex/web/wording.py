@@ -5,8 +5,8 @@ from typing import Final
 
 from markupsafe import Markup, escape
 
+from typeindex.model.text import printable
 from typeindex.output.flags import with_flags
-from typeindex.output.formats import printable
 
 _CODE: Final = re.compile(r"`([^`]+)`")
 

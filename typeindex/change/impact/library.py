@@ -8,7 +8,6 @@ from functools import cached_property, reduce
 from packaging.version import InvalidVersion, Version
 from sqlalchemy import ColumnElement, false, func, or_, select
 
-from typeindex.analysis.slots import parents
 from typeindex.analysis.visibility import top_package
 from typeindex.change.covered import AbsentModules
 from typeindex.change.diff import Diff
@@ -16,7 +15,7 @@ from typeindex.change.surface import ApiModule, ComparedSnapshot
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.model.facts import FIRST_PARTY
-from typeindex.model.paths import nearest_module
+from typeindex.model.paths import PYTHON_SUFFIXES, nearest_module, parents
 from typeindex.query.scope.selection import Selection, listed
 from typeindex.source.distributions import normalized
 
@@ -33,7 +32,7 @@ class Library:
         query = query.where(among(_link.snapshot_id, (side.snapshot.snapshot_id for side in (diff.old, diff.new))))
         query = query.where(among(_module.top_package, map(top_package, diff.covered)))
         # A namespace package is a folder that other distributions share.
-        files = {name for name, path in self.new.selection.rows(query) if path.endswith((".py", ".pyi"))}
+        files = {name for name, path in self.new.selection.rows(query) if path.endswith(PYTHON_SUFFIXES)}
         roots = (next((part for part in (*parents(name), name) if part in files), None) for name in diff.covered)
         self.roots = set(filter(None, roots))
         self._prefixes = tuple(f"{root}." for root in self.roots)

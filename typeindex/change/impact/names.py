@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from typing import Final, NamedTuple
 
 from typeindex.analysis.assignability import Fit
-from typeindex.analysis.slots import parents
 from typeindex.change.impact.binding import erased, fit
 from typeindex.change.impact.definitions import Stored
 from typeindex.change.impact.findings import Cause, shown
 from typeindex.change.impact.sides import Upgrade
 from typeindex.model import types
 from typeindex.model.choices import MODULE
+from typeindex.model.paths import parents
 from typeindex.model.types import Type
 from typeindex.query.resolve.paths import ABSENT, Target
 

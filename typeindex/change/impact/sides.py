@@ -7,12 +7,12 @@ from typing import Final, TypeVar, TypeVarTuple
 from sqlalchemy import select
 
 from typeindex.analysis.environment import AliasInfo, ClassInfo, expand
-from typeindex.analysis.slots import parents
 from typeindex.change.impact.definitions import Definitions, Stored
 from typeindex.change.impact.library import Library
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.model import types
+from typeindex.model.paths import parents
 from typeindex.query.resolve.catalog import Catalog, Variants, World
 from typeindex.query.resolve.paths import ABSENT, Paths, Target
 from typeindex.query.scope.selection import Selection

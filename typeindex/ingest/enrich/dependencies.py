@@ -7,11 +7,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Final
 
-from typeindex.analysis.slots import parents
 from typeindex.analysis.visibility import top_package
 from typeindex.ingest.draft import Dependency, Draft, Library, Packages, StoredModule
 from typeindex.ingest.enrich.distributions import Owners, find_owners
 from typeindex.model.facts import FIRST_PARTY, THIRD_PARTY, Problem
+from typeindex.model.paths import PYTHON_SUFFIXES, parents
 from typeindex.model.text import storable
 from typeindex.source.declared.markers import HOST_PYTHON
 from typeindex.source.declared.needs import Need, Needs, Role
@@ -174,7 +174,7 @@ class _Survey:
 
     def _imported(self, imports: "_Imports") -> set[str]:
         """The packages that have a module that the project imports, or a stub for one."""
-        reached = [stored.module_id for stored in imports.found if stored.selected.path.endswith((".py", ".pyi"))]
+        reached = [stored.module_id for stored in imports.found if stored.selected.path.endswith(PYTHON_SUFFIXES)]
         names = {self.libraries[module_id].name for module_id in reached if module_id in self.libraries}
         # A compiled module has no file for mypy, and an `.egg-info` lists no files.
         others = imports.missing | {it.name for it in imports.found if it.module_id not in self.libraries}
@@ -208,7 +208,7 @@ class _Imports:
         files = {
             it.name
             for it in modules
-            if it.selected.origin != THIRD_PARTY and it.selected.path.endswith((".py", ".pyi"))
+            if it.selected.origin != THIRD_PARTY and it.selected.path.endswith(PYTHON_SUFFIXES)
         }
         suppressed = {item.imported for item in imports if item.is_suppressed}
         self.missing = {name for name in suppressed.union(unfound) if top_package(name) not in files}

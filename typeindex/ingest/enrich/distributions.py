@@ -9,7 +9,7 @@ from typing import Final, NamedTuple
 from typeindex.ingest.draft import StoredModule
 from typeindex.ingest.enrich.sources import is_what_mypy_read
 from typeindex.model.facts import THIRD_PARTY
-from typeindex.model.paths import import_root
+from typeindex.model.paths import PYTHON_SUFFIXES, import_root
 from typeindex.source import distributions
 from typeindex.source.distributions import Distribution
 from typeindex.source.files import read_regular
@@ -37,7 +37,7 @@ def find_owners(modules: Sequence[StoredModule]) -> Owners:
             by_site[site][path[len(site) + 1 :]] = stored
     found = Owners({stored.module_id: stored.selected.editable for stored in modules if stored.selected.editable}, {})
     for site, members in by_site.items():
-        folders = {path for path in members if not path.endswith((".py", ".pyi"))}
+        folders = {path for path in members if not path.endswith(PYTHON_SUFFIXES)}
         owners = distributions.owners(Path(site), members.keys() - folders, folders)
         # The environment may have been upgraded since mypy ran. A folder has no hash, so it goes by the files in it.
         files = {path: owner for path, owner in owners.items() if path not in folders and _is_unchanged(members[path])}

@@ -7,6 +7,7 @@ from typeindex.analysis import slots
 from typeindex.analysis.reexports import follow_reexports
 from typeindex.ingest.draft import StoredModule
 from typeindex.model.outline import ModuleOutline
+from typeindex.model.paths import parents
 
 _MOST_DOTS: Final = 50
 """A circle of imports can make a path longer at each step, and so never repeat it."""
@@ -32,7 +33,7 @@ class MissingPackages:
 
     def _imported_as(self, path: str) -> str | None:
         """`app.np.ndarray` is `numpy.ndarray`, if `app` imports that as `np`."""
-        owner = next((part for part in reversed(slots.parents(path)) if part in self._modules), "")
+        owner = next((part for part in reversed(parents(path)) if part in self._modules), "")
         if owner not in self._outlines or path.count(".") > _MOST_DOTS:
             return None
         first, dot, rest = path[len(owner) + 1 :].partition(".")
@@ -40,4 +41,4 @@ class MissingPackages:
         return target and target + dot + rest
 
     def _missing_part(self, path: str) -> str | None:
-        return next((part for part in (*slots.parents(path), path) if part in self._lacking), None)
+        return next((part for part in (*parents(path), path) if part in self._lacking), None)

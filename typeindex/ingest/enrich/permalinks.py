@@ -7,6 +7,7 @@ from typeindex.ingest.draft import Draft, SelectedModule
 from typeindex.ingest.inputs.kinds import Job, ScannedInput
 from typeindex.ingest.inputs.projects import web_address
 from typeindex.model.facts import FIRST_PARTY
+from typeindex.model.paths import PYTHON_SUFFIXES
 from typeindex.model.permalinks import Permalinks
 from typeindex.scan import revisions
 from typeindex.scan.edits import is_blob
@@ -18,7 +19,7 @@ def find_permalinks(job: Job, draft: Draft) -> Permalinks | None:
     place, commit = job.input.place if isinstance(job.input, ScannedInput) else None, job.options.git_commit
     if not place or not commit or not (repository := web_address(place.work_tree)):
         return None
-    own = [module for module in draft.modules if module.origin == FIRST_PARTY and module.path.endswith((".py", ".pyi"))]
+    own = [module for module in draft.modules if module.origin == FIRST_PARTY and module.path.endswith(PYTHON_SUFFIXES)]
     by_name = {posixpath.join(place.folder, module.path): module for module in own}
     blobs = revisions.blob_ids(place.work_tree, commit, by_name)
     edited = sorted(module.path for name, module in by_name.items() if not _is_blob(module, blobs.get(name)))

@@ -16,6 +16,7 @@ from typeindex.ingest.inputs.plan import Plan, below, check_options, options_of
 from typeindex.ingest.inputs.projects import ProjectName, name_project, usable_name
 from typeindex.ingest.records import Options
 from typeindex.model.facts import Problem
+from typeindex.model.paths import PYTHON_SUFFIXES
 from typeindex.model.times import parse_time
 from typeindex.scan import revisions
 from typeindex.scan.records import ScanRequest
@@ -278,7 +279,7 @@ def _has_python(folder: Path) -> bool:
     """A folder that cannot be listed may have some, and its scan will say why it fails."""
     unlisted: list[OSError] = []
     for _, subfolders, files in os.walk(folder, onerror=unlisted.append):
-        if any(name.endswith((".py", ".pyi")) for name in files) and "pyvenv.cfg" not in files:
+        if any(name.endswith(PYTHON_SUFFIXES) for name in files) and "pyvenv.cfg" not in files:
             return True
         is_environment = "pyvenv.cfg" in files
         subfolders[:] = [s for s in subfolders if not (is_environment or s.startswith(".") or s in _NEVER_SOURCES)]

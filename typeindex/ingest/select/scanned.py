@@ -46,7 +46,7 @@ def scanned_draft(workspace: Workspace, first_party: Sequence[str]) -> Draft:
         if module not in accounted and (path := storable(places.shown(file))) not in accounted:
             problems.append(Problem(path, storable(module), "error", "blocked", "mypy left no entry for it"))
     chosen, problems = _without_absent_submodules(chosen, problems)
-    namespaces = {item.entry.module for item in chosen if not item.path.endswith((".py", ".pyi"))}
+    namespaces = {item.entry.module for item in chosen if not item.path.endswith(PYTHON_SUFFIXES)}
     for item in chosen:
         item.walked_imports = _walked_imports(item, workspace, stand_ins.get(item.entry.module))
     unfound = _unfound(chosen, stand_ins, workspace, namespaces)

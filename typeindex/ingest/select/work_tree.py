@@ -13,12 +13,11 @@ from typeindex.cache.meta import source_matches
 from typeindex.cache.silenced import is_emptied
 from typeindex.ingest.draft import SelectedModule
 from typeindex.model.facts import ANY_MODULE, FIRST_PARTY, Problem
-from typeindex.model.paths import import_root, is_package, origin_of
+from typeindex.model.paths import PYTHON_SUFFIXES, import_root, is_package, origin_of
 from typeindex.source.bounds import why_not_followed
 from typeindex.source.declared.documents import repository_of
 from typeindex.source.files import read_regular
 
-_SUFFIXES: Final = (".py", ".pyi")
 _NOT_OUR_CODE: Final = frozenset({"pyvenv.cfg", "conda-meta", ".mypy_cache", ".git"})
 """A folder that holds one of these is an environment, or another project."""
 
@@ -33,7 +32,7 @@ def stale_entries(entries: Iterable[Entry], root: Path, first_party: Sequence[st
     for neighbours in by_root.values():
         paths = {entry.where: root / entry.source_path.replace("\\", "/") for entry in neighbours}
         gone = {where for where, path in paths.items() if _is_gone(path)}
-        if any(path.suffix in _SUFFIXES for where, path in paths.items() if where not in gone):
+        if any(path.suffix in PYTHON_SUFFIXES for where, path in paths.items() if where not in gone):
             stale |= gone
     return stale
 
@@ -49,7 +48,7 @@ def _is_gone(path: Path) -> bool:
 
 
 def _on_disk(modules: Iterable[SelectedModule]) -> list[SelectedModule]:
-    return [m for m in modules if m.origin == FIRST_PARTY and m.file.suffix in _SUFFIXES and not _is_gone(m.file)]
+    return [m for m in modules if m.origin == FIRST_PARTY and m.file.suffix in PYTHON_SUFFIXES and not _is_gone(m.file)]
 
 
 def bar_links(modules: Iterable[SelectedModule], root: Path) -> list[Problem]:
@@ -93,7 +92,7 @@ def unreached(modules: Sequence[SelectedModule]) -> list[str]:
     found = set()
     for folder, prefix in packages.items():
         with suppress(OSError):
-            inner = {path.parent for path in folder.glob("*/*.py*") if path.suffix in _SUFFIXES}
+            inner = {path.parent for path in folder.glob("*/*.py*") if path.suffix in PYTHON_SUFFIXES}
             sources = [
                 *folder.glob("*.py"),
                 *folder.glob("*.pyi"),
@@ -137,7 +136,7 @@ def _importable_files(top: Path, known_folders: Collection[Path], roots: Collect
     """A folder without Python files of its own ends the search, as `build` does, unless cached modules lie below."""
     for name, subfolders, files in os.walk(top):
         folder = Path(name)
-        sources = sorted(folder / file for file in files if file.endswith(_SUFFIXES))
+        sources = sorted(folder / file for file in files if file.endswith(PYTHON_SUFFIXES))
         is_foreign = not _NOT_OUR_CODE.isdisjoint((*files, *subfolders))
         if folder != top and (folder in roots or (folder not in known_folders and (is_foreign or not sources))):
             subfolders.clear()

@@ -9,7 +9,7 @@ from rich.color import ColorSystem
 from rich.console import Console
 from rich.style import Style
 
-from typeindex.output.formats import printable
+from typeindex.model.text import printable
 from typeindex.output.terminal.wrapping import terminal_size
 
 

@@ -10,8 +10,8 @@ from typing import Any
 from sqlalchemy import ColumnElement
 
 from typeindex.db.sql import among
+from typeindex.model.paths import parents
 from typeindex.quality.unused.codebases import Codebase, OwnModule, inside
-from typeindex.quality.unused.outside import parents
 from typeindex.query.scope.selection import FEW_MODULES
 
 

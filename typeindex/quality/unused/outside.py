@@ -7,6 +7,7 @@ from sqlalchemy import Subquery, select
 
 from typeindex.db import tables as t
 from typeindex.db.sql import among
+from typeindex.model.paths import PYTHON_SUFFIXES, parents
 from typeindex.quality.unused.codebases import Codebase
 from typeindex.query.scope.selection import Selection
 
@@ -90,7 +91,7 @@ def library_packages(
     """
     if codebase.snapshot.is_library:
         return codebase.packages
-    files = {name: m for name, m in codebase.modules.items() if m.path.endswith((".py", ".pyi")) and not m.is_test}
+    files = {name: m for name, m in codebase.modules.items() if m.path.endswith(PYTHON_SUFFIXES) and not m.is_test}
     outermost = [m for name, m in files.items() if not any(parent in files for parent in parents(name))]
     offering = {module.name for module in outermost if module.has_all}
     c = t.public_path.c
@@ -100,8 +101,3 @@ def library_packages(
         if path != target:
             offering.add(path)
     return {name.partition(".")[0] for name in (*offering, *used_elsewhere)} & codebase.packages
-
-
-def parents(name: str) -> list[str]:
-    """`a` and `a.b`, for `a.b.c`."""
-    return [name[:place] for place, character in enumerate(name) if character == "."]

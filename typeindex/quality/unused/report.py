@@ -8,13 +8,13 @@ from typeindex.db.facts import CODE
 from typeindex.errors import InputError
 from typeindex.model.choices import CONFIDENCES, Confidence
 from typeindex.model.facts import FIRST_PARTY
+from typeindex.model.paths import parents
 from typeindex.quality.records import Unused
 from typeindex.quality.unused import outside
 from typeindex.quality.unused.classes import Hierarchies, Relatives
 from typeindex.quality.unused.codebases import Candidate, Codebase, read_candidates, read_codebases
 from typeindex.quality.unused.evidence import Naming, SignsOfUse
 from typeindex.quality.unused.neighbours import Neighbours
-from typeindex.quality.unused.outside import parents
 from typeindex.query.gaps import GapFinder
 from typeindex.query.records import Answer, Scope
 from typeindex.query.scope import inventory

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Final
 
-from typeindex.analysis.slots import parents
+from typeindex.model.paths import parents
 from typeindex.scan.layout import find_layout, is_test
 from typeindex.scan.layout.roots import AUXILIARY_NAMES
 from typeindex.source.declared.needs import Need, Needs

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import IO, Final, NamedTuple
 
 from typeindex.errors import InputError
+from typeindex.model.paths import PYTHON_SUFFIXES
 from typeindex.scan.dependencies.checkouts import importable_files
 from typeindex.scan.dependencies.errors import UnavailableError
 from typeindex.source import distributions
@@ -104,7 +105,7 @@ def _installed_path(parts: list[str], size: int) -> list[str]:
         parts = parts[2:] if parts[1:2] in (["purelib"], ["platlib"]) else []
     if not parts or "__pycache__" in parts or parts[-1].endswith(".pyc"):
         return []
-    return parts if size <= MAX_FILE_BYTES or parts[-1].endswith((".py", ".pyi")) else []
+    return parts if size <= MAX_FILE_BYTES or parts[-1].endswith(PYTHON_SUFFIXES) else []
 
 
 def _source_path(parts: list[str], size: int) -> list[str]:

@@ -12,6 +12,7 @@ from mypy.options import Options
 from mypy.parse import load_from_raw, parse
 from mypy.util import DecodeError, get_available_threads
 
+from typeindex.model.paths import PYTHON_SUFFIXES
 from typeindex.scan.extract.files import absolute
 from typeindex.scan.messages import Blocker
 
@@ -24,7 +25,7 @@ def reported_blockers(errors: Errors, stop: CompileError | None = None) -> list[
     """The first in each file."""
     found = []
     for file in sorted(errors.has_blockers):
-        if file.endswith((".py", ".pyi")) or Path(file).is_dir():
+        if file.endswith(PYTHON_SUFFIXES) or Path(file).is_dir():
             error = next(error for error in errors.error_info_map[file] if error.blocker)
             blocker = Blocker("error", absolute(file), error.module, error.line, error.message)
             if error.message.startswith(_FOUND_TWICE):

@@ -11,6 +11,7 @@ import mypy
 from mypy.fscache import FileSystemCache
 from mypy.util import hash_digest
 
+from typeindex.model.paths import PYTHON_SUFFIXES
 from typeindex.scan.observed import stamp_of
 from typeindex.source.bounds import Bounds, why_not_followed
 
@@ -50,7 +51,7 @@ class ScanFiles(FileSystemCache):
         status = super().stat_or_none(path)
         if status is None or self._verdict(absolute(path))[1]:
             return None
-        if not path.endswith((".py", ".pyi")):
+        if not path.endswith(PYTHON_SUFFIXES):
             return status
         if path not in self._sources:
             self._sources[path] = None if _is_among(path, self._hidden) else self._restamped(path, status)

@@ -9,6 +9,7 @@ from mypy.options import Options
 from mypy.plugin import Plugin, ReportConfigContext
 
 from typeindex.model.facts import Import
+from typeindex.model.paths import PYTHON_SUFFIXES
 from typeindex.scan.extract.further_imports import FurtherImports
 from typeindex.scan.extract.imported import fallback_imports, named_by
 from typeindex.scan.messages import Fallbacks, JournalEntry
@@ -80,4 +81,4 @@ class Freshness(Plugin):
 
     def _is_plain_module(self, module: str) -> bool:
         path = self.manager.find_module_cache.find_module(module, fast_path=True)
-        return isinstance(path, str) and path.endswith((".py", ".pyi")) and "__init__." not in path
+        return isinstance(path, str) and path.endswith(PYTHON_SUFFIXES) and "__init__." not in path

@@ -20,6 +20,8 @@ from mypy.errors import ErrorInfo, Errors, ErrorWatcher
 from mypy.nodes import AssertStmt
 from mypy.options import Options
 
+from typeindex.model.paths import PYTHON_SUFFIXES
+
 if TYPE_CHECKING:
     from ast_serialize import ParseError, _ASTData
 
@@ -66,7 +68,7 @@ class WholeParser:
         return first is not None and not error.blocker and max(error.line, 0) >= first
 
     def parse(self, file: str, source: str | bytes | None = None, **settings: Any) -> tuple[Any, ...]:
-        if not file.endswith((".py", ".pyi")) or not self._is_own(file):
+        if not file.endswith(PYTHON_SUFFIXES) or not self._is_own(file):
             return self._parse(file, source, **settings)
         settings["skip_function_bodies"] = False
 

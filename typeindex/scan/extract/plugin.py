@@ -66,7 +66,7 @@ class Extractor(Plugin):
                 consulted |= modules
             if (module := real_name(tree.fullname)) != tree.fullname:
                 consulted |= modules_of_classes(self._modules[module])
-                code = as_code_of_stub(code, self._modules[module])
+                return as_code_of_stub(code, self._modules[module])  # The outline and the rest are the stub's.
             code.outline = outline(tree, content)
             code.runtime = runtime_facts(content, tree.fullname, tree.is_package_init_file())
         except Exception as error:  # mypy would take it for a crash of its own, and stop.

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from typeindex.errors import InputError
+from typeindex.model.paths import PYTHON_SUFFIXES
 from typeindex.scan.layout.groups import find_groups
 from typeindex.scan.layout.imports import WrittenImports
 from typeindex.scan.layout.naming import beside_stubs, keepers, name_files
-from typeindex.scan.layout.paths import SUFFIXES, TOP, absolute, has_init
+from typeindex.scan.layout.paths import TOP, absolute, has_init
 from typeindex.scan.layout.roots import Claim, Roots
 from typeindex.scan.layout.walk import FileListing
 from typeindex.scan.records import Layout
@@ -23,7 +24,7 @@ def package_layout(package: str, sites: Sequence[Path]) -> Layout:
     for top_name in (first, f"{first}-stubs"):
         folder = Path(top_name, *rest)
         for site in sites:
-            files = [file for suffix in SUFFIXES[::-1] if is_regular(site / (file := Path(f"{folder}{suffix}")))]
+            files = [file for suffix in PYTHON_SUFFIXES[::-1] if is_regular(site / (file := Path(f"{folder}{suffix}")))]
             listing = FileListing(absolute(site))
             if files and not has_init(site / folder):
                 listing.add(files[0])
@@ -38,7 +39,7 @@ def package_layout(package: str, sites: Sequence[Path]) -> Layout:
 def installed_layout(site: Path, files: Iterable[str], further_roots: Sequence[Path] = ()) -> Layout:
     """`files` are those of a distribution's RECORD. Its `.pth` files add the `further_roots`, which lie in `site`."""
     listing = FileListing(absolute(site))
-    for file in sorted({Path(name) for name in files if name.endswith(SUFFIXES)}):
+    for file in sorted({Path(name) for name in files if name.endswith(PYTHON_SUFFIXES)}):
         # A RECORD also lists scripts and data, which are installed outside the site folder.
         if not file.is_absolute() and ".." not in file.parts:
             listing.add_file(file, is_regular(site / file))

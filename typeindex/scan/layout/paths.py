@@ -5,14 +5,14 @@ import re
 from pathlib import Path
 from typing import Final
 
+from typeindex.model.paths import PYTHON_SUFFIXES
 from typeindex.source.files import is_regular
 
 TOP: Final = Path()
-SUFFIXES: Final = (".py", ".pyi")
 
 
 def has_init(folder: Path) -> bool:
-    return any(is_regular(folder / f"__init__{suffix}") for suffix in SUFFIXES)
+    return any(is_regular(folder / f"__init__{suffix}") for suffix in PYTHON_SUFFIXES)
 
 
 def is_package_name(name: str) -> bool:

@@ -8,8 +8,9 @@ from enum import IntEnum
 from pathlib import Path
 from typing import Final
 
+from typeindex.model.paths import PYTHON_SUFFIXES
 from typeindex.scan.layout.imports import WrittenImports
-from typeindex.scan.layout.paths import SUFFIXES, TOP, inside, is_package_name, module_parts
+from typeindex.scan.layout.paths import TOP, inside, is_package_name, module_parts
 from typeindex.scan.layout.project_files import Declarations
 from typeindex.scan.layout.walk import FileListing
 from typeindex.source.files import is_folder
@@ -70,7 +71,7 @@ def find_roots(
         declared |= dict.fromkeys(built, claim)
         guessed |= dict.fromkeys(_folders(listing, project, said.extra_roots), claim)
         for place, package in said.renamed.items():
-            file = inside(listing.top, listing.top / project / place) if place.endswith(SUFFIXES) else None
+            file = inside(listing.top, listing.top / project / place) if place.endswith(PYTHON_SUFFIXES) else None
             roots.renamed |= dict.fromkeys([file] if file else _folders(listing, project, [place]), package)
         has_source = project / "src" in folders and project / "src" not in listing.packages
         if has_source:

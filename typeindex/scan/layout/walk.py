@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import Final, Literal, NamedTuple
 
 from typeindex.model.facts import ABSENT_SUBMODULE, WHY_NO_SUBMODULE, Problem
+from typeindex.model.paths import PYTHON_SUFFIXES
+from typeindex.model.text import printable
 from typeindex.scan.layout.globs import Globs
 from typeindex.scan.layout.ignores import Ignores
-from typeindex.scan.layout.paths import SUFFIXES, TOP, has_init, is_package_name
+from typeindex.scan.layout.paths import TOP, has_init, is_package_name
 from typeindex.source.bounds import Bounds, why_not_followed
 from typeindex.source.files import is_folder, is_regular
 
@@ -36,7 +38,7 @@ class FileListing:
     problems: list[Problem] = field(default_factory=list)
 
     def report(self, path: Path, severity: Literal["error", "warning"], code: str, reason: str) -> None:
-        self.problems.append(Problem(_printable(path.as_posix()), None, severity, code, _printable(reason)))
+        self.problems.append(Problem(printable(path.as_posix()), None, severity, code, printable(reason)))
 
     def why_not_followed(self, path: Path) -> str | None:
         return None if self.bounds is None else why_not_followed(self.top / path, self.bounds)
@@ -50,7 +52,7 @@ class FileListing:
         self.packages.update(above for above in path.parents if above.parts and has_init(self.top / above))
         if is_folder(self.top / path):
             _Walk(self, path).run(ignores)
-        elif path.suffix in SUFFIXES:
+        elif path.suffix in PYTHON_SUFFIXES:
             self.add_file(path, is_regular(self.top / path))
 
     def _may_have_stray_init(self) -> bool:
@@ -172,7 +174,7 @@ class _Walk:
             child = _Found(folder / name, f"{real}/{name}", ignores)
             if name in PROJECT_FILES and not is_subfolder and listing.projects[-1:] != [folder]:
                 listing.projects.append(folder)
-            if not (is_subfolder or name.endswith(SUFFIXES)):
+            if not (is_subfolder or name.endswith(PYTHON_SUFFIXES)):
                 continue
             if entry.is_symlink():
                 self._add_link(child, is_subfolder)
@@ -186,7 +188,7 @@ class _Walk:
     def _is_wanted(self, folder: Path, name: str, is_subfolder: bool, ignores: Ignores | None) -> bool:
         if name in _SKIPPED or name.startswith("."):
             return False
-        if not (is_subfolder or name.endswith(SUFFIXES) or name in PROJECT_FILES):
+        if not (is_subfolder or name.endswith(PYTHON_SUFFIXES) or name in PROJECT_FILES):
             return False
         path = folder / name
         if self._listing.exclude.verdict(path.as_posix(), is_subfolder):
@@ -223,11 +225,6 @@ class _Walk:
 
 def has_project_file(folder: Path) -> bool:
     return any(is_regular(folder / name) for name in PROJECT_FILES)
-
-
-def _printable(text: str) -> str:
-    """A file's name can hold a line break, or a terminal's escape codes."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 def _holds(question: Callable[[], bool]) -> bool:

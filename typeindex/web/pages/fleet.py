@@ -8,7 +8,7 @@ from flask import request
 from markupsafe import Markup
 
 from typeindex.api.index import Index
-from typeindex.output.formats import printable
+from typeindex.model.text import printable
 from typeindex.reports import fleet as report
 from typeindex.reports.deprecated import DEPRECATED_NEEDS, deprecated_names
 from typeindex.reports.fleet import FleetCounts, Group, ProjectFilter

@@ -6,10 +6,10 @@ from typing import Final
 from flask import request
 from markupsafe import Markup
 
-from typeindex.analysis.slots import parents
 from typeindex.api.index import Index
 from typeindex.db.facts import IMPORTS
 from typeindex.errors import UnknownNameError
+from typeindex.model.paths import parents
 from typeindex.reports.gaps import gaps
 from typeindex.reports.import_graph import TOP, TOP_LEVEL, Edge, ImportGraph, Part, is_inside, main_package
 from typeindex.reports.imports import ImportLine, ProjectImports

@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from typeindex.api.index import Index
 from typeindex.errors import UnknownNameError
-from typeindex.output.formats import printable
+from typeindex.model.text import printable
 from typeindex.query.records import Snapshot
 from typeindex.reports.fleet import GROUPS
 from typeindex.reports.known_names import with_pages

@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from typeindex.api.index import Index
 from typeindex.change.records import VERDICTS, Impact
-from typeindex.output.formats import printable
+from typeindex.model.text import printable
 from typeindex.query.records import Snapshot
 from typeindex.reports import upgrade as report
 from typeindex.reports.known_names import with_pages

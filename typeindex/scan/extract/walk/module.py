@@ -12,7 +12,7 @@ from mypy.state import state
 from mypy.types import Type, TypeVarId
 
 from typeindex.model.code import ModuleCode
-from typeindex.model.paths import with_parents
+from typeindex.model.paths import nearest_module
 from typeindex.scan.extract.walk.dropped import dropped_code
 from typeindex.scan.extract.walk.inference import Inference
 from typeindex.scan.extract.walk.members import alternatives, denoted_class, instance_class
@@ -70,6 +70,6 @@ def _modules_of(referents: Iterable[Referent], modules: Mapping[str, MypyFile]) 
         receivers = alternatives(referent.receiver) if referent.receiver else []
         classes = [class_of(referent.node), *(denoted_class(each) or instance_class(each) for each in receivers)]
         found.update(base.module_name for info in classes if info for base in info.mro)
-        if referent.node and referent.target:
-            found.update([name for name in with_parents(referent.target) if name in modules][-1:])
+        if referent.node and referent.target and (module := nearest_module(referent.target, modules)):
+            found.add(module)
     return found

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from markupsafe import Markup
 
 from typeindex.model.choices import MODULE
-from typeindex.output.formats import printable
+from typeindex.model.text import printable
 from typeindex.query.navigate.holders import Holder
 from typeindex.reports.definition import DefinitionReport
 from typeindex.reports.listings import Record, RecordListing
