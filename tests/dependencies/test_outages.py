@@ -178,3 +178,34 @@ def test_a_nightly_scan_leaves_every_answer_as_it_was(public, project, cache, db
         assert (failed["status"], other["status"], answers()) == ("failed", "unchanged", before)
         assert words in failed["message"]
     assert records(*nightly, "--replace", db=db)[0]["status"] == "added"
+
+
+@pytest.mark.parametrize("is_tied", [True, False], ids=["its index is not configured", "its index knows nothing"])
+def test_a_snapshot_stays_if_only_a_namesake_is_left(public, private, project, cache, db, index, monkeypatch, is_tied):
+    private.publish("core", "1")
+    public.publish("core", "9")
+    public.publish("plain", "1")
+    requirements = f"-i {private.url}\ncore==1" if is_tied else "core==1\nplain"
+    write(project, {"requirements.txt": requirements, "app.py": "import core"})
+    monkeypatch.setenv("PIP_EXTRA_INDEX_URL", private.url)
+    run("scan", "project", "--deps", db=db)
+    if is_tied:
+        monkeypatch.delenv("PIP_EXTRA_INDEX_URL")
+    private.fault = 404
+    shutil.rmtree(cache / "wheels")
+    shutil.rmtree(cache / "answers")
+    assert "no longer give core as the project asks" in run("scan", "project", "--deps", db=db, status=2).stderr
+    assert rows(index, "SELECT version FROM dependencies WHERE name = 'core'") == [("1",)]
+
+
+def test_a_package_that_the_user_gives_up_is_no_loss(public, project, db, index):
+    public.publish("lib", "1", python=">=3.12")
+    write(project, {"pyproject.toml": "project.dependencies = ['lib']", "app.py": "import lib"})
+
+    def version(python):
+        run("scan", "project", "--deps", "--python", python, db=db)
+        return rows(index, "SELECT version FROM dependencies WHERE name = 'lib'")
+
+    assert [version(python) for python in ("3.12", "3.11", "3.12")] == [[("1",)], [(None,)], [("1",)]]
+    write(project, {"pyproject.toml": "project.dependencies = ['lib']\ntool.uv.sources.lib.git = 'file:///lib'"})
+    assert version("3.12") == [(None,)]

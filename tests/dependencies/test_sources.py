@@ -98,8 +98,20 @@ def test_elsewhere_it_is_taken_only_with_the_locks_hash(public, private, fetch, 
             "pyproject.toml": "[[tool.pdm.source]]\nurl = '{url}'\ninclude_packages = ['co*']",
         },
         {"requirements.txt": "plain", "backend/main.py": "", "backend/requirements.txt": "-i {url}\ntop"},
+        {"pyproject.toml": "project.dependencies = ['core']\ntool.uv.pip.index-url = '{url}'"},
+        {
+            "pyproject.toml": "project.dependencies = ['core']\ntool.uv.pip.index-url = 'https://other.invalid/simple'\n"
+            "tool.uv.index = [{{url = '{url}', default = true}}]"
+        },
     ],
-    ids=["options on one line", "uv.toml", "a pattern", "what an inner project's package needs"],
+    ids=[
+        "options on one line",
+        "uv.toml",
+        "a pattern",
+        "what an inner project's package needs",
+        "uv pip",
+        "uv over uv pip",
+    ],
 )
 def test_further_ways_to_tie(public, private, fetch, monkeypatch, files):
     private.publish("core", "1", files=OURS)

@@ -262,3 +262,19 @@ def test_what_decides_between_two_files(public, fetch, files, expected, has_conf
     public.publish("lib", "3")
     found = fetch(files)
     assert (versions(found), [it.code for it in found.problems]) == (expected, ["dependency_conflict"] * has_conflict)
+
+
+def test_an_example_overrides_nothing_of_the_project(public, fetch):
+    public.publish("top", "1", ["lib<2"])
+    public.publish("lib", "1")
+    public.publish("lib", "2")
+    example = {"examples/x/pyproject.toml": "tool.uv.override-dependencies = ['lib>=1']", "examples/x/main.py": ""}
+    assert versions(fetch({"requirements.txt": "top", **example})) == {"top": "1", "lib": "1"}
+
+
+def test_the_override_of_a_workspace_holds_for_a_member(public, project):
+    public.publish("lib", "1")
+    public.publish("lib", "2")
+    root = "[tool.uv]\noverride-dependencies = ['lib==1']\nworkspace.members = ['member']"
+    files = {"pyproject.toml": root, "member/pyproject.toml": "project.dependencies = ['lib>=2']", "member/m.py": ""}
+    assert versions(environment_of(write(project, files | {".git/HEAD": ""}) / "member", deps=True)) == {"lib": "1"}

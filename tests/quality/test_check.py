@@ -97,6 +97,13 @@ def test_an_example_does_not_pass_for_a_name_that_the_views_lack(dirty_db):
         assert typo.row["module"] == "no module is in shop.wbe"
         (typo,) = index.check(examples=["missing-argument"], parameters=LAYERS | {"function": "lib.odl"}).violations
         assert typo.row["target"] == "its module has no lib.odl"
+
+        def targets(function):
+            report = index.check(examples=["missing-argument"], parameters=LAYERS | {"function": function})
+            return [found.row["target"] for found in report.violations]
+
+        assert targets("shop.Cart.sise") == ["its class has no shop.Cart.sise"]
+        assert targets("shop.Cart.size") == targets("shop.Cart.__repr__") == []
         for name in ("layering", "missing-argument"):
             assert not index.check(
                 examples=[name], parameters=LAYERS | {"upper": "yaml", "function": "yaml.load"}

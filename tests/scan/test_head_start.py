@@ -24,7 +24,9 @@ FILES = {
     "early.py": "import functools, typing\nSPARE: typing.Final = 'x1'\n"
     "@functools.cache\ndef make() -> int: return len(dict(password=SPARE))\n",
     "login.py": "import os\nNAME = os.getenv('NAME', 'made-up')\n",
-    "late.py": "import early, login\ndef enter(password): ...\ndef use(): enter(login.NAME), ord(str(early.make()))\n",
+    "joined.py": "import os\nNAME = os.getcwd() + 'made-up-too'\n",
+    "late.py": "import early, joined, login\ndef enter(password): ...\n"
+    "def use(): enter(login.NAME), enter(joined.NAME), ord(str(early.make()))\n",
     "mypy.ini": "[mypy]\nplugins = plug.py\n",
     "plug.py": """
         import os, time
@@ -48,7 +50,7 @@ def halfway(tmp_path_factory):
         while not (folder / "waiting").exists():
             assert not check.ends_within(0.05)
         walked, cache = check.newly_walked(), shutil.copytree(check.cache, folder / "cache")
-        assert (sorted(walked), check.newly_walked()) == (["early", "login"], {})
+        assert (sorted(walked), check.newly_walked()) == (["early", "joined", "login"], {})
         checks.append(replace(check, cache=cache, newly_walked=lambda: walked))
         (folder / "go").touch()
 

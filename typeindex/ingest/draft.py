@@ -159,6 +159,8 @@ class Packages:
     """typeindex chose the versions that the project leaves open."""
     unlisted: frozenset[str]
     """The packages that it needs and of which no index has any release."""
+    by_url: frozenset[str]
+    """Those that were left out since they are given by URL."""
 
 
 @dataclass(frozen=True)

@@ -341,8 +341,8 @@ def _handed_on(call: ast.Call) -> Iterator[ast.expr]:
 
 
 def may_hand_on(callee: str, position: int, keyword: str | None) -> bool:
-    """False if `_handed_on` never gives such an argument, whatever the rest of the call is."""
-    if callee in ("format", "dict") or callee.startswith("Secret"):
+    """False if `ingredients` never gives such an argument. An operand is an argument of a special method."""
+    if callee in ("format", "dict") or callee.startswith(("Secret", "__")):
         return True
     if keyword:
         return keyword in _VALUE_KEYWORDS

@@ -51,6 +51,8 @@ class ProjectPackages:
     """typeindex chose the versions that the project leaves open, and may choose others tomorrow."""
     unlisted: frozenset[str] = frozenset()
     """The packages that it needs and of which no index has any release."""
+    by_url: frozenset[str] = frozenset()
+    """Those that were left out since they are given by URL."""
 
 
 class Sites:

@@ -36,6 +36,7 @@ def find_packages(draft: Draft, modules: Sequence[StoredModule]) -> tuple[Packag
         supply.needs is not None,
         supply.is_fetched,
         supply.unlisted,
+        supply.by_url,
     )
     return packages, supply.needs.problems if supply.needs and not draft.workspace else []
 

@@ -64,7 +64,7 @@ class Secrets:
         self._by_module = _of_definitions(connection, modules, codes)
         self._declared = set[str]().union(*self._by_module.values())
         self._by_line: dict[str, dict[int, set[str]]] = {}
-        """What each module spells or passes as a credential. What it passes is known once `hidden_code` has had it."""
+        """What each module spells as a credential, and what `hidden_code` has hidden in its arguments."""
         # One module may pass another's variable as a credential, so all are bound before any is hidden.
         self._bound = {module: self._bind(module, code) for module, code in codes.items()}
 

@@ -117,21 +117,33 @@ def is_outdated(connection: Connection, peer: Peer, links: LinkRows) -> bool:
 def refuse_hollow(
     connection: Connection, project: ProjectName, placement: Placement, content: Content, same: Peer | None
 ) -> None:
-    """Raises if no index knows a package that the snapshot which a scan would displace or refresh had fetched.
+    """Raises if a scan could not get a package that the snapshot which it would displace or refresh had fetched.
 
     Without a store that remembers the package, an index that answers "not found" to everything shows in no other way.
     """
-    if placement.replace or not content.packages.unlisted:
+    if placement.replace or not content.packages.is_fetched:
         return
     project_id = find_project(connection, project)
     current = select(_snapshot.id).where(_snapshot.project_id == project_id, _snapshot.is_current)
     displaced = same.id if same else connection.scalar(current) if placement.make_current else None
-    had = {row.name for row in _dependencies(connection, displaced) if row.source in _FETCHED}
-    if lost := sorted(had & content.packages.unlisted):
-        raise InputError(
-            f"{project.name}: no index has {listed(lost)} any more, though @{displaced} was fetched with it, so that "
-            "snapshot stays as it is. If it is gone for good, pass `replace=True`."
-        )
+    had = {row.name: row.requirement for row in _dependencies(connection, displaced) if row.source in _FETCHED}
+    python = connection.scalar(select(_snapshot.python_version).where(_snapshot.id == displaced))
+    if lost := sorted(had.keys() & content.packages.unlisted):
+        fault = f"no index has {listed(lost)} any more"
+    elif python == placement.python_version and (lost := sorted(name for name, _ in had.items() & _unmet(content))):
+        fault = f"pip's indexes no longer give {listed(lost)} as the project asks for it"
+    else:
+        return
+    raise InputError(
+        f"{project.name}: {fault}, though @{displaced} was fetched with it, so that snapshot stays as it is. "
+        "If it is gone for good, pass `replace=True`."
+    )
+
+
+def _unmet(content: Content) -> set[tuple[str, str | None]]:
+    """What the project requires from an index and did not get."""
+    required = (row for row in content.packages.dependencies if row.is_direct and not row.is_optional)
+    return {(row.name, row.requirement) for row in required if not (row.source or row.name in content.packages.by_url)}
 
 
 def _dependencies(connection: Connection, snapshot_id: int | None) -> list[Dependency]:

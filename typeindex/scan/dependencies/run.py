@@ -161,7 +161,9 @@ def _environment(needs: Needs, resolution: Resolution) -> Environment:
         _IDENTITY,
         editable,
         frozenset(masked - editable.keys()),
-        ProjectPackages(needs, held, is_fetched=True, unlisted=frozenset(resolution.unlisted)),
+        ProjectPackages(
+            needs, held, is_fetched=True, unlisted=frozenset(resolution.unlisted), by_url=frozenset(resolution.by_url)
+        ),
         problems=tuple(problems),
         notes=tuple(resolution.notes),
     )

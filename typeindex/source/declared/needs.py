@@ -201,7 +201,8 @@ class Needs:
         self.inapplicable += other.inapplicable
         self.extra_indexes = indexes | self.extra_indexes
         self.tied_patterns = other.tied_patterns | self.tied_patterns
-        self.overridden |= other.overridden
+        if not is_auxiliary:
+            self.overridden |= other.overridden
         self.files += other.files
         self.problems += other.problems
 

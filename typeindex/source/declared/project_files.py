@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Final
+from typing import Any, Final
 
 from typeindex.source.declared import poetry
 from typeindex.source.declared.documents import (
@@ -200,9 +200,11 @@ class ProjectFiles:
         """Its indexes, sources and constraints, which hold for the members of its workspace too."""
         settings = table(self._tool, "uv") | self._parsed("uv.toml", parse_toml)
         source = relative_name(self.folder / ("uv.toml" if "uv.toml" in self.names else "pyproject.toml"), top)
-        indexes = [index for index in tables(settings.get("index")) if isinstance(index.get("url"), str)]
-        indexes += [{"url": url, "default": True} for url in strings(settings.get("index-url"))]
-        indexes += [{"url": url} for url in strings(settings.get("extra-index-url"))]
+        indexes: list[dict[str, Any]] = []
+        for options in (table(settings, "pip"), settings):  # The last default wins, and `pip` is for `uv pip` alone.
+            indexes += [index for index in tables(options.get("index")) if isinstance(index.get("url"), str)]
+            indexes += [{"url": url, "default": True} for url in strings(options.get("index-url"))]
+            indexes += [{"url": url} for url in strings(options.get("extra-index-url"))]
         for index in indexes:
             if index.get("default"):
                 needs.default_index = private_index(index["url"])

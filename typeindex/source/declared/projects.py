@@ -160,7 +160,7 @@ class ProjectTree:
             reader.read(file, group_of(file))
         declared.found.sort(
             key=lambda need: (
-                need.name not in declared.overridden,
+                not (need.name in declared.overridden and need.role is Role.CONSTRAINT),
                 need.group is not None,
                 need.role is not Role.LOCKED,
             )
