@@ -405,11 +405,18 @@ def test_a_nested_project_is_no_stand_in_for_what_the_outermost_pins(read, folde
 
 
 @pytest.mark.parametrize(
-    ("constraint", "standard"),
-    [("^2 || ^1.2", ">=1.2,<3"), ("1.0 || 1.4.*", ">=1.0,<1.5"), ("<1 || >=2", ""), ("^1 || >=3", ">=1")],
+    ("constraint", "allowed"),
+    [
+        ("^2 || ^1.2", "1.2 1.4.1 2"),
+        ("1.0 || 1.4.*", "1 1.4.1"),
+        ("<1 || >=2", "0.9 2 3"),
+        ("^1 || >=3", "1 1.2 1.4.1 3"),
+        ("<2.0 || >2.0", "0.9 1 1.2 1.4.1 3"),
+    ],
 )
-def test_poetrys_alternatives_are_spanned(constraint, standard):
-    assert SpecifierSet(poetry.span(constraint)) == SpecifierSet(standard)
+def test_a_version_must_be_in_one_of_poetrys_alternatives(read, constraint, allowed):
+    (need,) = read({"pyproject.toml": f"tool.poetry.dependencies.lib = '{constraint}'"}).found
+    assert list(filter(need.allows, ["0.9", "1", "1.2", "1.4.1", "2", "3"])) == allowed.split()
 
 
 @pytest.mark.parametrize("name", ["pyproject.toml", "pylock.toml", "requirements.txt"])

@@ -123,6 +123,42 @@ def test_further_ways_to_tie(public, private, fetch, monkeypatch, files):
     assert code_of(fetch({})) == [OURS["core.py"]]
 
 
+@pytest.mark.parametrize(
+    "settings",
+    [
+        "[[tool.pdm.source]]\nurl = '{url}'\ninclude_packages = ['co*']",
+        "[tool.uv]\nsources.core.index = 'ours'\nsources.coat.index = 'ours'\n"
+        "index = [{{name = 'ours', url = '{url}', explicit = true}}]",
+    ],
+    ids=["a pattern", "by name"],
+)
+@pytest.mark.parametrize(("folder", "asked"), [(".", "core"), (".", "top"), ("packages/deep", "core")])
+def test_an_example_ties_only_the_packages_that_it_alone_needs(public, private, fetch, settings, folder, asked):
+    for name, needs in {"top": ["core"], "core": [], "demo": ["coat"], "coat": []}.items():
+        public.publish(name, "1", needs)
+    files = {
+        f"{folder}/main.py": "",
+        f"{folder}/pyproject.toml": f"project.dependencies = ['{asked}']",
+        "examples/main.py": "",
+        "examples/pyproject.toml": "project.dependencies = ['demo', 'core']\n" + settings.format(url=private.url),
+    }
+    found = fetch(files)
+    assert versions(found) == {asked: "1", "core": "1", "demo": "1"}
+    assert [problem.reason.partition(":")[0] for problem in found.problems] == ["coat"]
+
+
+def test_a_checkouts_alternatives_hold_for_what_it_needs(public, fetch, project):
+    for version in "123":
+        public.publish("lib", version)
+    files = {
+        "libs/kit/pyproject.toml": "[tool.poetry]\nname = 'kit'\ndependencies.lib = '<2 || >3'",
+        "libs/kit/kit.py": "",
+        "service/main.py": "",
+        "service/requirements.txt": "-e ../libs/kit",
+    }
+    assert versions(environment_of(write(project, files) / "service", deps=True))["lib"] == "1"
+
+
 def test_a_member_has_the_sources_of_its_workspace(public, private, project):
     public.publish("core", "9", files=THEIRS)
     root = tying_files(private.url, "")["uv source"]["pyproject.toml"] + "\nworkspace.members = ['member']"

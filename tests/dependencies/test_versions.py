@@ -234,6 +234,7 @@ def test_an_example_is_no_stand_in_for_what_a_dependency_needs(public, fetch):
         ({"requirements.txt": "top>1  # via a friend"}, {"top": "2", "lib": "1"}, False),
         ({"requirements.txt": "lib==1", "requirements-docs.txt": "lib==2  # via x"}, {"lib": "1"}, True),
         ({"pyproject.toml": "[tool.poetry.dependencies]\nlib = '^2 || ^1'"}, {"lib": "2"}, False),
+        ({"pyproject.toml": "[tool.poetry.dependencies]\nlib = '<2 || >3'"}, {"lib": "1"}, False),
         (
             {"pyproject.toml": "project.dependencies = ['top']\ntool.uv.override-dependencies = ['lib==2']"},
             {"top": "2", "lib": "2"},
@@ -253,7 +254,16 @@ def test_an_example_is_no_stand_in_for_what_a_dependency_needs(public, fetch):
             True,
         ),
     ],
-    ids=["a comment", "no pin", "the main file", "alternatives", "an override", "a stale lock", "deployed over locked"],
+    ids=[
+        "a comment",
+        "no pin",
+        "the main file",
+        "either",
+        "a gap",
+        "an override",
+        "a stale lock",
+        "deployed over locked",
+    ],
 )
 def test_what_decides_between_two_files(public, fetch, files, expected, has_conflict):
     for version in "12":

@@ -52,8 +52,9 @@ class Choices:
 
     def __init__(self, order: ResolutionRequest, fetcher: Fetcher, last: Mapping[str, Wheel]) -> None:
         self._order, self._fetcher, self._last = order, fetcher, last
-        self._places: dict[str, Place] = dict(order.needs.places)
-        self._asked = _by_name(n for n in order.needs.found if n.role is not Role.COVERED and not n.is_auxiliary)
+        self._needs = order.needs.without_auxiliary()
+        self._places: dict[str, Place] = dict(self._needs.places)
+        self._asked = _by_name(need for need in self._needs.found if need.role is not Role.COVERED)
         self._ruled = _by_name(order.pip_constraints.found)
         self._fixed: dict[str, Choice | None] = {order.given.package.name: order.given} if order.given else {}
         self._limits: dict[str, SpecifierSet] = {}
@@ -78,7 +79,9 @@ class Choices:
 
     def admit_auxiliary(self, chosen: Mapping[str, Choice]) -> None:
         """From now on the needs of examples and docs count too, but they cannot change what is `chosen`."""
-        self._asked = _by_name(need for need in self._order.needs.found if need.role is not Role.COVERED)
+        self._needs = self._order.needs
+        self._places = {name: place for name, place in self._needs.places.items() if name not in chosen} | self._places
+        self._asked = _by_name(need for need in self._needs.found if need.role is not Role.COVERED)
         self._fixed, self._limits = dict(chosen), {}
 
     def is_fixed(self, name: str) -> bool:
@@ -125,9 +128,7 @@ class Choices:
         return PackageQuery(name, index, next(hashed, frozenset()), preferred)
 
     def _place(self, name: str) -> Place:
-        return (
-            self._places.get(name) or self._order.pip_constraints.places.get(name) or self._order.needs.place_of(name)
-        )
+        return self._places.get(name) or self._order.pip_constraints.places.get(name) or self._needs.place_of(name)
 
     def _is_ordinary(self, name: str) -> bool:
         is_replaced = self._order.prefers_checkouts and name in self._order.batch
@@ -192,7 +193,7 @@ class Choices:
         releases = self._fetcher.releases(sought)
         if not releases:
             raise NotListedError(sought.tied_to, is_unknown=True)
-        specifier = self.asked_of(name)[0].specifier if self.asked_of(name) else SpecifierSet()
+        specifier = self._specifier(self.asked_of(name)[0]) if self.asked_of(name) else SpecifierSet()
         if self._releases(name, specifier):
             self._listed.add(name)
             return None
@@ -228,9 +229,14 @@ class Choices:
         if name not in self._limits:
             limit = SpecifierSet()
             for need in self.asked_of(name):
-                limit = narrower if self._releases(name, narrower := limit & need.specifier) else limit
+                limit = narrower if self._releases(name, narrower := limit & self._specifier(need)) else limit
             self._limits[name] = limit
         return self._limits[name]
+
+    def _specifier(self, need: Need) -> SpecifierSet:
+        """For a need with alternatives, one that excludes each release that is in none of them."""
+        releases = self._fetcher.releases(self.sought(need.name)) if need.one_of else []
+        return need.specifier & ",".join(f"!={it.version}" for it in releases if not need.allows(it.version))
 
     def _releases(self, name: str, specifier: SpecifierSet) -> list[Release]:
         permitted = reduce(and_, (need.specifier for need in self._ruled.get(name, ())), specifier)

@@ -70,7 +70,7 @@ def _spelled(needs: Needs) -> list[object]:
     """In a form whose `repr` is the same in every process."""
     found = [(str(n), n.source, n.role.name, sorted(n.extras), sorted(n.hashes), n.is_auxiliary) for n in needs.found]
     places = [(name, place, _written_at(place)) for name, place in needs.places.items()]
-    indexes = (needs.tied_patterns, needs.default_index, needs.extra_indexes)
+    indexes = (needs.tied_patterns, sorted(needs.auxiliary_ties), needs.default_index, needs.extra_indexes)
     return [needs.python, found, places, *indexes, sorted(needs.overridden), sorted(needs.own)]
 
 

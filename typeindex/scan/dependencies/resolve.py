@@ -33,6 +33,7 @@ from typeindex.source.declared.needs import (
     Role,
     conflict_warning,
     index_host,
+    meets,
     warning,
 )
 
@@ -54,6 +55,11 @@ class _Wanted(NamedTuple):
 
     key: _Key
     specifier: SpecifierSet
+    one_of: tuple[SpecifierSet, ...] = ()
+    """As in `Need`."""
+
+    def allows(self, version: Version | None) -> bool:
+        return version is None or meets(version, self.specifier, self.one_of)
 
 
 class _Candidate(NamedTuple):
@@ -106,7 +112,7 @@ class _Provider(AbstractProvider[_Wanted, _Candidate, _Key], BaseReporter[_Wante
         for need in needs:
             self._choices.prepare(need)
         # `Choices` applies the project's own specifiers.
-        roots = [wanted for need in needs for wanted in _wanted(need, SpecifierSet())]
+        roots = [wanted for need in needs for wanted in _wanted(need, any_version=True)]
         while True:
             try:
                 state = resolvers.Resolution(self, self).resolve(roots, _MAX_ROUNDS + 2 * len(roots))
@@ -183,7 +189,7 @@ class _Provider(AbstractProvider[_Wanted, _Candidate, _Key], BaseReporter[_Wante
         droppable = [
             (parent.key.name, wanted)
             for wanted, parent in causes
-            if parent and wanted.specifier and parent.key.name != wanted.key.name
+            if parent and (wanted.specifier or wanted.one_of) and parent.key.name != wanted.key.name
         ]
         unmet = [pair for pair in droppable if not self._matches(pair[1].key, [pair[1]])]
         furthest = sorted(droppable, key=lambda pair: -self._first_seen[pair[0]])
@@ -196,12 +202,8 @@ class _Provider(AbstractProvider[_Wanted, _Candidate, _Key], BaseReporter[_Wante
     def _matches(self, key: _Key, wanted: Sequence[_Wanted]) -> list[_Candidate]:
         specifier = reduce(and_, (item.specifier for item in wanted), SpecifierSet())
         fixed = self._choices.fixed(key.name, specifier)
-        if fixed is None:
-            return [_Candidate(key, version) for version in self._choices.versions(key.name, specifier)]
-        version = None
-        with suppress(InvalidVersion):
-            version = Version(fixed.package.version) if isinstance(fixed, Wheel) else None
-        return [_Candidate(key, version)] if version is None or specifier.contains(version, prereleases=True) else []
+        versions = self._choices.versions(key.name, specifier) if fixed is None else [_version_of(fixed)]
+        return [_Candidate(key, version) for version in versions if all(item.allows(version) for item in wanted)]
 
     def identify(self, requirement_or_candidate: _Wanted | _Candidate) -> _Key:
         self._first_seen.setdefault(requirement_or_candidate.key.name, len(self._first_seen))
@@ -235,7 +237,7 @@ class _Provider(AbstractProvider[_Wanted, _Candidate, _Key], BaseReporter[_Wante
         return older in self._read or len(self._read) - len(self._keys_read) < _MAX_OLDER_RELEASES
 
     def is_satisfied_by(self, requirement: _Wanted, candidate: _Candidate) -> bool:
-        return candidate.version is None or requirement.specifier.contains(candidate.version, prereleases=True)
+        return requirement.allows(candidate.version)
 
     def get_dependencies(self, candidate: _Candidate) -> list[_Wanted]:
         name, needs = candidate.key.name, self.needs_of(candidate)
@@ -245,15 +247,23 @@ class _Provider(AbstractProvider[_Wanted, _Candidate, _Key], BaseReporter[_Wante
         for need in needs:
             self._choices.prepare(need)
             is_free = (name, need.name) in self._dropped or need.name in (name, *self._order.needs.overridden)
-            found += _wanted(need, SpecifierSet() if is_free else need.specifier)
+            found += _wanted(need, any_version=is_free)
         return found
 
     def resolving_conflicts(self, causes: Sequence[_Cause]) -> None:  # type: ignore[override]
         self._causes = list(causes)
 
 
-def _wanted(need: Need, specifier: SpecifierSet) -> list[_Wanted]:
-    return [_Wanted(_Key(need.name, extra), specifier) for extra in (None, *sorted(need.extras))]
+def _wanted(need: Need, *, any_version: bool) -> list[_Wanted]:
+    specifier, one_of = (SpecifierSet(), ()) if any_version else (need.specifier, need.one_of)
+    return [_Wanted(_Key(need.name, extra), specifier, one_of) for extra in (None, *sorted(need.extras))]
+
+
+def _version_of(choice: Choice) -> Version | None:
+    """None for what meets any requirement."""
+    with suppress(InvalidVersion):
+        return Version(choice.package.version) if isinstance(choice, Wheel) else None
+    return None
 
 
 def _missing(chosen: Mapping[str, Choice], asked: Sequence[Need]) -> Iterator[Problem]:

@@ -23,6 +23,7 @@ from typeindex.source.distributions import normalized
 
 NOT_FETCHED: Final = "dependency_not_fetched"
 UNREADABLE: Final = "dependency_unreadable"
+_DESCRIBED: Final = "the "
 _PUBLIC_INDEX: Final = re.compile(r"(www\.)?pypi(\.python)?\.org(/pypi)?")
 _TORCH_INDEX: Final = re.compile(r"download(-r2)?\.pytorch\.org(/.*)?")
 _TORCH_BUILD: Final = re.compile(r"\+(cpu|cu\d+|rocm\d|xpu)[\w.]*")
@@ -61,9 +62,16 @@ class Need:
     """Those of the files that may be taken, each as `sha256:HEX`. Empty if any may."""
     is_auxiliary: bool = False
     """An example, a test's data or the docs ask for it. It does not decide the version of what the rest needs."""
+    one_of: tuple[SpecifierSet, ...] = ()
+    """The sides of Poetry's `||`, which no single specifier can say. If there are any, a version must meet one."""
 
     def __str__(self) -> str:
-        return f"{self.name}{self.specifier}"
+        return f"{self.name}{self.versions}"
+
+    @property
+    def versions(self) -> str:
+        """Those that it allows, as text. Empty if any will do."""
+        return " || ".join(map(str, self.one_of)) or str(self.specifier)
 
     @property
     def pin(self) -> Version | None:
@@ -71,7 +79,7 @@ class Need:
 
     def allows(self, version: Version | str) -> bool:
         with suppress(ValueError):
-            return self.specifier.contains(Version(str(version)), prereleases=True)
+            return meets(Version(str(version)), self.specifier, self.one_of)
         return True
 
 
@@ -112,6 +120,8 @@ class Needs:
     """By name. Another package may have that name anywhere else."""
     tied_patterns: dict[str, str] = field(default_factory=dict)
     """Globs of names, such as `acme-*`, each with the index that such packages come from."""
+    auxiliary_ties: set[str] = field(default_factory=set)
+    """The keys of `places` and `tied_patterns` that only an example, a test's data or the docs give."""
     default_index: str | None = None
     """Where the packages without a place come from, if not from the public index."""
     extra_indexes: dict[str, str] = field(default_factory=dict)
@@ -132,6 +142,15 @@ class Needs:
         """For a project whose environment is known. That, and not its lock, says what else it has."""
         return replace(self, found=[need for need in self.found if need.role is not Role.LOCKED])
 
+    def without_auxiliary(self) -> "Needs":
+        """What the project needs, and from where, if its examples, its tests' data and its docs have no say."""
+        return replace(
+            self,
+            found=[need for need in self.found if not need.is_auxiliary],
+            places={name: place for name, place in self.places.items() if name not in self.auxiliary_ties},
+            tied_patterns={glob: it for glob, it in self.tied_patterns.items() if glob not in self.auxiliary_ties},
+        )
+
     def place_of(self, name: str) -> Place:
         tied = (index for pattern, index in self.tied_patterns.items() if fnmatchcase(name, pattern))
         return self.places.get(name) or AtIndex(next(tied, self.default_index))
@@ -148,6 +167,7 @@ class Needs:
         hashes: Iterable[str] = (),
         written: str | None = None,
         for_extras: Collection[str] = (),
+        one_of: Iterable[str] = (),
     ) -> Need | None:
         """Gives the need, unless it cannot be read or does not apply.
 
@@ -158,7 +178,7 @@ class Needs:
             parsed = Requirement(text)
             name, versions = normalized(parsed.name), str(parsed.specifier).replace("===", "==")
             public = _TORCH_BUILD.sub("", versions) if _TORCH_PACKAGE.fullmatch(name) else versions
-            specifier = SpecifierSet(public)
+            specifier, sides = SpecifierSet(public), tuple(map(SpecifierSet, one_of))
         except (InvalidRequirement, ValueError, RecursionError) as error:
             # The lines after the first quote the text, which may be a secret.
             cause = str(error).partition("\n")[0].partition(": '")[0]
@@ -166,7 +186,8 @@ class Needs:
             return None
         shown = storable(hidden_requirement(written or text).strip())
         allowed = frozenset(hashes if public == versions else ())
-        need = Need(name, specifier, source, shown, frozenset(map(normalized, parsed.extras)), role, group, allowed)
+        extras = frozenset(map(normalized, parsed.extras))
+        need = Need(name, specifier, source, shown, extras, role, group, allowed, one_of=sides)
         if not holds(str(parsed.marker or ""), self.python, for_extras):
             self.inapplicable += [need] if role in (Role.DECLARED, Role.COVERED) else []
             return None
@@ -187,7 +208,7 @@ class Needs:
         self.problems.append(warning(source, code, reason))
 
     def extend(self, other: "Needs", *, is_auxiliary: bool = False) -> None:
-        """Adds less important needs. An auxiliary project has no say in where an earlier one's packages come from.
+        """Adds less important needs. Those of auxiliary projects must come last.
 
         Where `other` has a default index of its own, its packages are tied to that, and theirs may come from it.
         """
@@ -196,7 +217,10 @@ class Needs:
             places = {need.name: other.place_of(need.name) for need in other.found} | places
             indexes = indexes | {other.default_index: other.found[0].source}
         asked = {need.name for need in self.found} if is_auxiliary else set()
-        self.places = {name: place for name, place in places.items() if name not in asked} | self.places
+        places = {name: place for name, place in places.items() if name not in asked}
+        if is_auxiliary:
+            self.auxiliary_ties |= {*places, *other.tied_patterns} - {*self.places, *self.tied_patterns}
+        self.places = places | self.places
         self.found += [replace(need, is_auxiliary=True) for need in other.found] if is_auxiliary else other.found
         self.inapplicable += other.inapplicable
         self.extra_indexes = indexes | self.extra_indexes
@@ -205,6 +229,12 @@ class Needs:
             self.overridden |= other.overridden
         self.files += other.files
         self.problems += other.problems
+
+
+def meets(version: Version, specifier: SpecifierSet, one_of: Iterable[SpecifierSet]) -> bool:
+    """Whether the version is in `specifier`, and in one of the alternatives if there are any."""
+    sides = [side.contains(version, prereleases=True) for side in one_of]
+    return specifier.contains(version, prereleases=True) and (any(sides) or not sides)
 
 
 def pin_of(specifier: SpecifierSet) -> Version | None:
@@ -218,7 +248,7 @@ def conflict_warning(needs: Iterable[Need], versions: Mapping[str, str]) -> list
     for need in sorted(needs, key=lambda need: need.pin is not None):
         if need.name in versions and not need.is_auxiliary and not need.allows(versions[need.name]):
             unmet.setdefault(need.name, need)
-    used = "; ".join(f"{name} {versions[name]} for {need.specifier}" for name, need in unmet.items())
+    used = "; ".join(f"{name} {versions[name]} for {need.versions}" for name, need in unmet.items())
     reason = f"some requirements are not met, so the scan uses {used}"
     return [warning(need.source, "dependency_conflict", reason) for need in list(unmet.values())[:1]]
 
@@ -243,9 +273,14 @@ def index_name(url: str) -> str:
     return storable(f"{host.lower().removesuffix(':443')}{slash}{path}".rstrip("/").removesuffix("/simple"))
 
 
+def index_described_as(words: str) -> str:
+    """The name for a source of packages that has no URL, such as a file's links. No configuration knows it."""
+    return _DESCRIBED + words
+
+
 def index_host(index: str) -> str:
-    """What messages call an index. The rest of its name may hold a token."""
-    return index if index.startswith(("/", ".", "the ")) else index.partition("/")[0]
+    """What messages call an index. The rest of a URL may hold a token."""
+    return index if index.startswith(("/", ".", _DESCRIBED)) else index.partition("/")[0]
 
 
 def private_index(url: str) -> str | None:

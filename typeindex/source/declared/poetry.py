@@ -17,33 +17,6 @@ def alternatives(constraint: str) -> list[str]:
     ]
 
 
-def span(constraint: str) -> str:
-    """One specifier for a constraint. The standard has no `||`, so alternatives give the range that spans them."""
-    sides = alternatives(constraint)
-    if len(sides) == 1:
-        return sides[0]
-    try:
-        lows, highs = ([_bound(SpecifierSet(side), sign) for side in sides] for sign in "><")
-    except ValueError:
-        return sides[-1]
-    low, high = list(filter(None, lows)), list(filter(None, highs))
-    bounds = [min(low)] if len(low) == len(sides) else []
-    bounds += [max(high)] if len(high) == len(sides) else []
-    return ",".join(f"{operator}{version}" for version, operator in bounds)
-
-
-def _bound(side: SpecifierSet, sign: str) -> tuple[Version, str] | None:
-    """The lower bound for the sign `>`, and the upper for `<`, with its operator."""
-    for part in side:
-        if part.operator == "==" and part.version.endswith(".*"):
-            *same, last = Version(part.version[:-2]).release
-            following = Version(".".join(map(str, [*same, last + 1])))
-            return (Version(part.version[:-2]), ">=") if sign == ">" else (following, "<")
-        if part.operator == "==" or part.operator.startswith(sign):
-            return Version(part.version), f"{sign}=" if part.operator == "==" else part.operator
-    return None
-
-
 def _clause(operator: str, version: str) -> str:
     if version == "*":
         return ""

@@ -249,11 +249,13 @@ class ProjectFiles:
             for choice in tables(value) or [{"version": value}] if name != "python" else []:
                 constraint = str(choice.get("version", "*"))
                 marker = "" if poetry.applies(choice, needs.python) else "; python_version < '0'"
-                text = f"{name}[{','.join(strings(choice.get('extras')))}]{poetry.span(constraint)}{marker}"
+                sides = poetry.alternatives(constraint)
+                versions, one_of = (sides[0], []) if len(sides) == 1 else ("", sides)
+                text = f"{name}[{','.join(strings(choice.get('extras')))}]{versions}{marker}"
                 own_group = self._poetry_extra(name) if choice.get("optional") else group
                 line = line_of(f"{name} =", self._texts["pyproject.toml"])
                 written = name if constraint == "*" else f"{name} {constraint}"
-                if needs.add(text, source, line=line, group=own_group, written=written):
+                if needs.add(text, source, line=line, group=own_group, written=written, one_of=one_of):
                     self._tie(needs, name, choice, urls.get(str(choice.get("source"))))
 
     def _poetry_extra(self, name: str) -> str:

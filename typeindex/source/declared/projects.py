@@ -123,7 +123,8 @@ class ProjectTree:
             advice = "It must be a requirements file, as `pip freeze` writes one"
             raise InputError(f"{problem.path}: {problem.reason}. {advice}.")
         locked_folders: set[Path] = set()
-        examples: set[str] = set()
+        examples: set[str | None] = set()
+        auxiliary: list[Needs] = []
         for project in self._projects:
             folder = self._relative(project.folder)
             if is_auxiliary(folder) and not has_project_file(project.folder):
@@ -131,13 +132,17 @@ class ProjectTree:
                 if is_test_data or locked_folders:
                     continue
             own = self._needs_of(project, python, locked_folders, has_given=bool(requirements))
-            if project.name and is_auxiliary(folder):
+            if is_auxiliary(folder):
                 examples.add(project.name)
-            elif project.name and self._is_own(project, needs):
+                auxiliary.append(own)
+                continue
+            if project.name and self._is_own(project, needs):
                 needs.own.add(project.name)
-            if not needs.found and not is_auxiliary(folder):  # The outermost project's index is that of all packages.
+            if not needs.found:  # The outermost project's index is that of all packages.
                 needs.default_index = needs.default_index or own.default_index
-            needs.extend(own, is_auxiliary=is_auxiliary(folder))
+            needs.extend(own)
+        for own in auxiliary:
+            needs.extend(own, is_auxiliary=True)
         # An example serves the other examples. What the project itself needs under that name is another package.
         needs.found = [need for need in needs.found if not (need.is_auxiliary and need.name in examples)]
         return self._finished(given, needs)
@@ -217,7 +222,7 @@ class ProjectTree:
             return True
         if any(need.role is Role.LOCKED for need in asked):
             return False
-        return all(need.allows(project.version) if project.version else not need.specifier for need in asked)
+        return all(need.allows(project.version) if project.version else not need.versions for need in asked)
 
     def _finished(self, given: Needs, found: Needs) -> Needs:
         """Puts the user's needs first, and leaves out the scanned code itself."""
@@ -231,6 +236,7 @@ class ProjectTree:
             places={name: place for name, place in places.items() if name not in own},
             default_index=given.default_index or found.default_index,
             extra_indexes=found.extra_indexes | given.extra_indexes,
+            auxiliary_ties=found.auxiliary_ties - given.places.keys(),
             own=own,
             overridden=found.overridden - {need.name for need in given.found},
             files=list(dict.fromkeys((*given.files, *found.files))),

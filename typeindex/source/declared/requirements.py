@@ -20,6 +20,7 @@ from typeindex.source.declared.needs import (
     Needs,
     Place,
     Role,
+    index_described_as,
     path_place,
     place_at,
     private_index,
@@ -164,13 +165,14 @@ class RequirementsReader:
         if flag in ("-i", "--index-url", "--pypi-url"):
             needs.default_index = private_index(value)
         elif flag == "--no-index":
-            needs.default_index = f"the links in {source}"
+            needs.default_index = index_described_as(f"links in {source}")
         elif flag == "--extra-index-url" or (flag in ("-f", "--find-links") and _URL.match(value)):
             needs.add_extra_index(value, source)
         elif flag in ("-f", "--find-links"):
             folder = path_place(file.parent, value.removeprefix("file:")).path
             if not is_folder(folder):
-                needs.extra_indexes.setdefault(f"the missing folder {relative_name(folder, self._top)}", source)
+                missing = index_described_as(f"missing folder {relative_name(folder, self._top)}")
+                needs.extra_indexes.setdefault(missing, source)
             # Only the names are read, also outside the repository, so that no index stands in for these packages.
             for package in filter(None, map(archive_name, names_in(folder))):
                 needs.places.setdefault(package, self._checked(AtPath(folder)))
