@@ -180,21 +180,36 @@ def test_a_nightly_scan_leaves_every_answer_as_it_was(public, project, cache, db
     assert records(*nightly, "--replace", db=db)[0]["status"] == "added"
 
 
-@pytest.mark.parametrize("is_tied", [True, False], ids=["its index is not configured", "its index knows nothing"])
-def test_a_snapshot_stays_if_only_a_namesake_is_left(public, private, project, cache, db, index, monkeypatch, is_tied):
+@pytest.mark.parametrize(
+    ("files", "namesake", "cause"),
+    [
+        ({"requirements.txt": "-i {url}\ncore==1"}, "9", "which pip's configuration does not name"),
+        ({"requirements.txt": "core==1\nplain"}, "9", "(core==1: no index has"),
+        ({"requirements.txt": "plain", "requirements-dev.txt": "core==1"}, "9", "(core==1: no index has"),
+        ({"requirements.txt": "core==1\n  # via top\ntop==1\n  # via -r x.in"}, "9", "(core==1: no index has"),
+        ({"requirements.txt": "top"}, "0.1", "asks for it, though"),
+        ({"requirements.txt": "core\nplain"}, "0.1", "asks for it, though"),
+    ],
+    ids=["its index is not configured", "pinned", "for development", "in a lock", "pinned by a package", "not pinned"],
+)
+def test_a_snapshot_stays_if_only_a_namesake_is_left(
+    public, private, project, cache, db, index, monkeypatch, files, namesake, cause
+):
     private.publish("core", "1")
-    public.publish("core", "9")
+    public.publish("core", namesake)
+    public.publish("top", "1", ["core==1"])
     public.publish("plain", "1")
-    requirements = f"-i {private.url}\ncore==1" if is_tied else "core==1\nplain"
-    write(project, {"requirements.txt": requirements, "app.py": "import core"})
+    write(project, {name: text.format(url=private.url) for name, text in files.items()} | {"app.py": "import core"})
     monkeypatch.setenv("PIP_EXTRA_INDEX_URL", private.url)
     run("scan", "project", "--deps", db=db)
-    if is_tied:
+    if "{url}" in files["requirements.txt"]:
         monkeypatch.delenv("PIP_EXTRA_INDEX_URL")
     private.fault = 404
     shutil.rmtree(cache / "wheels")
     shutil.rmtree(cache / "answers")
-    assert "no longer give core as the project asks" in run("scan", "project", "--deps", db=db, status=2).stderr
+    message = run("scan", "project", "--deps", db=db, status=2).stderr
+    assert "core can no longer be had as the project asks" in message
+    assert cause in message
     assert rows(index, "SELECT version FROM dependencies WHERE name = 'core'") == [("1",)]
 
 

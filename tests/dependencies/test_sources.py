@@ -7,6 +7,7 @@ import ssl
 import subprocess
 import sys
 from contextlib import closing
+from datetime import UTC, datetime
 
 import pytest
 from support import lacking
@@ -103,6 +104,10 @@ def test_elsewhere_it_is_taken_only_with_the_locks_hash(public, private, fetch, 
             "pyproject.toml": "project.dependencies = ['core']\ntool.uv.pip.index-url = 'https://other.invalid/simple'\n"
             "tool.uv.index = [{{url = '{url}', default = true}}]"
         },
+        {
+            "pyproject.toml": "project.dependencies = ['core']\ntool.uv.index-url = 'https://pypi.org/simple'\n"
+            "tool.uv.index = [{{url = '{url}', default = true}}, {{url = 'https://pypi.org/simple', default = true}}]"
+        },
     ],
     ids=[
         "options on one line",
@@ -111,6 +116,7 @@ def test_elsewhere_it_is_taken_only_with_the_locks_hash(public, private, fetch, 
         "what an inner project's package needs",
         "uv pip",
         "uv over uv pip",
+        "the first of uv's defaults",
     ],
 )
 def test_further_ways_to_tie(public, private, fetch, monkeypatch, files):
@@ -124,39 +130,63 @@ def test_further_ways_to_tie(public, private, fetch, monkeypatch, files):
 
 
 @pytest.mark.parametrize(
-    "settings",
+    ("files", "expected"),
     [
-        "[[tool.pdm.source]]\nurl = '{url}'\ninclude_packages = ['co*']",
-        "[tool.uv]\nsources.core.index = 'ours'\nsources.coat.index = 'ours'\n"
-        "index = [{{name = 'ours', url = '{url}', explicit = true}}]",
+        ({"requirements.txt": "core"}, {"core": "9"}),
+        (
+            {"libs/deep/main.py": "", "libs/deep/pyproject.toml": "project.dependencies = ['core']"},
+            {"core": "9"},
+        ),
+        ({"requirements.txt": "top"}, {"top": "1"}),
+        ({"requirements.txt": "-c limits.txt", "limits.txt": "core>=1"}, {}),
+        ({"docs/conf.py": "", "docs/requirements.txt": "core"}, {}),
     ],
-    ids=["a pattern", "by name"],
+    ids=["listed", "listed deeper down", "needed by a package", "only constrained", "listed by the docs"],
 )
-@pytest.mark.parametrize(("folder", "asked"), [(".", "core"), (".", "top"), ("packages/deep", "core")])
-def test_an_example_ties_only_the_packages_that_it_alone_needs(public, private, fetch, settings, folder, asked):
-    for name, needs in {"top": ["core"], "core": [], "demo": ["coat"], "coat": []}.items():
-        public.publish(name, "1", needs)
-    files = {
-        f"{folder}/main.py": "",
-        f"{folder}/pyproject.toml": f"project.dependencies = ['{asked}']",
-        "examples/main.py": "",
-        "examples/pyproject.toml": "project.dependencies = ['demo', 'core']\n" + settings.format(url=private.url),
-    }
-    found = fetch(files)
-    assert versions(found) == {asked: "1", "core": "1", "demo": "1"}
-    assert [problem.reason.partition(":")[0] for problem in found.problems] == ["coat"]
+def test_an_examples_tie_holds_unless_the_project_lists_the_package(public, private, fetch, files, expected):
+    public.publish("core", "9")
+    public.publish("top", "1", ["core"])
+    example = tying_files(private.url, "")["uv source"]["pyproject.toml"]
+    found = fetch(files | {"examples/main.py": "", "examples/pyproject.toml": example})
+    assert versions(found) == expected
+    assert len(found.problems) == ("core" not in expected)
 
 
-def test_a_checkouts_alternatives_hold_for_what_it_needs(public, fetch, project):
-    for version in "123":
-        public.publish("lib", version)
+def test_an_examples_index_does_not_choose_the_projects_versions(public, private, fetch, monkeypatch):
+    public.publish("top", "2")
+    private.publish("top", "1")
+    private.publish("demo", "1")
+    monkeypatch.setenv("PIP_EXTRA_INDEX_URL", private.url)
+    example = {"examples/main.py": "", "examples/requirements.txt": f"-i {private.url}\ndemo"}
+    assert versions(fetch({"requirements.txt": "top"} | example)) == {"top": "2", "demo": "1"}
+
+
+@pytest.mark.parametrize(
+    ("constraint", "year", "expected"),
+    [("<2 || >4", None, "1"), ("^2 || ^3", 2021, "2"), ("^2 || ^4.0b1", None, "4.0b2"), ("^1 || >3", None, "1")],
+    ids=["a gap", "too early for either", "a pre-release that is asked for", "one that is not"],
+)
+@pytest.mark.parametrize("scanned", ["service", "libs/kit"])
+def test_poetrys_alternatives_choose_the_version(public, project, scanned, constraint, year, expected):
+    for version, released in {"1": 2020, "2": 2022, "3": 2023, "4.0b2": 2024}.items():
+        public.publish("lib", version, at=f"{released}-01-01")
     files = {
-        "libs/kit/pyproject.toml": "[tool.poetry]\nname = 'kit'\ndependencies.lib = '<2 || >3'",
+        "libs/kit/pyproject.toml": f"[tool.poetry]\nname = 'kit'\ndependencies.lib = '{constraint}'",
         "libs/kit/kit.py": "",
         "service/main.py": "",
         "service/requirements.txt": "-e ../libs/kit",
     }
-    assert versions(environment_of(write(project, files) / "service", deps=True))["lib"] == "1"
+    as_of = year and datetime(year, 1, 1, tzinfo=UTC)
+    assert versions(environment_of(write(project, files) / scanned, deps=True, as_of=as_of))["lib"] == expected
+
+
+@pytest.mark.parametrize("table", ["tool.uv", "tool.uv.pip"])
+def test_uvs_links_stand_in_the_place_of_an_index(public, project, fetch, table):
+    public.publish("core", "9")
+    public.publish("plain", "1")
+    make_wheel(project / "wheels", "core", "1")
+    settings = f"project.dependencies = ['core', 'plain']\n[{table}]\nno-index = true\nfind-links = ['wheels']"
+    assert versions(fetch({"pyproject.toml": settings})) == {"core": "1"}
 
 
 def test_a_member_has_the_sources_of_its_workspace(public, private, project):

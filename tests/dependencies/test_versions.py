@@ -241,6 +241,11 @@ def test_an_example_is_no_stand_in_for_what_a_dependency_needs(public, fetch):
             False,
         ),
         (
+            {"pyproject.toml": "project.dependencies = ['lib==1']\ntool.uv.override-dependencies = ['lib<3']"},
+            {"lib": "2"},
+            False,
+        ),
+        (
             {
                 "pyproject.toml": "project.dependencies = ['lib>1']",
                 "pylock.toml": "packages = [{name='lib', version='1'}]",
@@ -261,6 +266,7 @@ def test_an_example_is_no_stand_in_for_what_a_dependency_needs(public, fetch):
         "either",
         "a gap",
         "an override",
+        "an override of a pin",
         "a stale lock",
         "deployed over locked",
     ],

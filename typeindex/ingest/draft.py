@@ -15,6 +15,7 @@ from typeindex.model.permalinks import Permalinks
 from typeindex.model.rules import Rules
 from typeindex.model.secrets import NO_HINTS, SourceHints
 from typeindex.source.distributions import Distribution
+from typeindex.source.packages import Fetched
 from typeindex.source.workspace import Workspace
 
 
@@ -155,12 +156,8 @@ class Packages:
     dependencies: Sequence[Dependency]
     has_declarations: bool
     """The project's own files were at hand, so a package that is not marked as declared is not."""
-    is_fetched: bool
-    """typeindex chose the versions that the project leaves open."""
-    unlisted: frozenset[str]
-    """The packages that it needs and of which no index has any release."""
-    by_url: frozenset[str]
-    """Those that were left out since they are given by URL."""
+    fetched: Fetched | None
+    """None unless typeindex chose the versions that the project leaves open."""
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,17 @@ class HeldPackage(NamedTuple):
     source: Source
 
 
+class Fetched(NamedTuple):
+    """What the indexes said of a project's packages, by which a later stage tells a loss from a choice."""
+
+    unlisted: frozenset[str]
+    """The packages that it needs and of which no index has any release."""
+    by_url: frozenset[str]
+    """Those that were left out since they are given by URL."""
+    newest: Mapping[str, str]
+    """The newest version that is listed, of each package that was chosen among releases."""
+
+
 @dataclass(frozen=True)
 class ProjectPackages:
     """What a project declares, and what it has."""
@@ -47,12 +58,8 @@ class ProjectPackages:
     """By name."""
     lenders: tuple[Path, ...] = ()
     """Site folders that are not the project's. A package in them that is not `held` only lends its types."""
-    is_fetched: bool = False
-    """typeindex chose the versions that the project leaves open, and may choose others tomorrow."""
-    unlisted: frozenset[str] = frozenset()
-    """The packages that it needs and of which no index has any release."""
-    by_url: frozenset[str] = frozenset()
-    """Those that were left out since they are given by URL."""
+    fetched: Fetched | None = None
+    """None unless typeindex chose the versions that the project leaves open. It may choose others tomorrow."""
 
 
 class Sites:

@@ -30,13 +30,7 @@ def find_packages(draft: Draft, modules: Sequence[StoredModule]) -> tuple[Packag
     supply = draft.workspace.supply if draft.workspace else _beside_cache(draft, owners)
     survey = _Survey(supply, owners, modules, draft.unfound)
     packages = Packages(
-        survey.distributions,
-        survey.libraries,
-        survey.dependencies(),
-        supply.needs is not None,
-        supply.is_fetched,
-        supply.unlisted,
-        supply.by_url,
+        survey.distributions, survey.libraries, survey.dependencies(), supply.needs is not None, supply.fetched
     )
     return packages, supply.needs.problems if supply.needs and not draft.workspace else []
 

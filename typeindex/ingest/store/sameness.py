@@ -1,8 +1,11 @@
 """Decides whether an input is a new snapshot, repeats a stored one, or refreshes it."""
 
+import re
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import NamedTuple
 
+from packaging.version import InvalidVersion, Version
 from sqlalchemy import Connection, select
 
 from typeindex.db import tables as t
@@ -15,7 +18,9 @@ from typeindex.ingest.store.projects import find_project
 from typeindex.model.facts import ANY_MODULE, FIRST_PARTY
 from typeindex.model.rules import Rules
 from typeindex.model.text import listed
+from typeindex.source.declared.needs import NOT_FETCHED
 from typeindex.source.distributions import Distribution
+from typeindex.source.packages import Fetched
 
 _snapshot, _link = t.snapshot.c, t.snapshot_module.c
 _FETCHED = ("lock", "resolved")
@@ -75,10 +80,10 @@ def _only_versions_moved(connection: Connection, peer: Peer, content: Content) -
     if Rules.parse(peer.rules).facts < content.rules.facts:
         # Older rules read fewer locks and fewer imports, and kept lent versions.
         names = {name for name, _ in then}
-        return packages.is_fetched or all(
+        return bool(packages.fetched) or all(
             now in then or now.name not in names for now in packages.distributions.values()
         )
-    return packages.is_fetched and _asked(_dependencies(connection, peer.id)) == _asked(packages.dependencies)
+    return bool(packages.fetched) and _asked(_dependencies(connection, peer.id)) == _asked(packages.dependencies)
 
 
 def _asked(dependencies: Iterable[Dependency]) -> set[tuple[str, str | None]]:
@@ -121,29 +126,41 @@ def refuse_hollow(
 
     Without a store that remembers the package, an index that answers "not found" to everything shows in no other way.
     """
-    if placement.replace or not content.packages.is_fetched:
+    fetched = content.packages.fetched
+    if placement.replace or fetched is None:
         return
     project_id = find_project(connection, project)
     current = select(_snapshot.id).where(_snapshot.project_id == project_id, _snapshot.is_current)
     displaced = same.id if same else connection.scalar(current) if placement.make_current else None
-    had = {row.name: row.requirement for row in _dependencies(connection, displaced) if row.source in _FETCHED}
+    had = {row.name: row for row in _dependencies(connection, displaced) if row.source in _FETCHED}
     python = connection.scalar(select(_snapshot.python_version).where(_snapshot.id == displaced))
-    if lost := sorted(had.keys() & content.packages.unlisted):
+    rows = content.packages.dependencies if python == placement.python_version else ()
+    if lost := sorted(had.keys() & fetched.unlisted):
         fault = f"no index has {listed(lost)} any more"
-    elif python == placement.python_version and (lost := sorted(name for name, _ in had.items() & _unmet(content))):
-        fault = f"pip's indexes no longer give {listed(lost)} as the project asks for it"
+    elif lost := [row.name for row in rows if row.name in had and _is_lost(had[row.name], row, fetched)]:
+        fault = f"{listed(lost)} can no longer be had as the project asks for it{_why_not_fetched(lost[0], content)}"
     else:
         return
     raise InputError(
         f"{project.name}: {fault}, though @{displaced} was fetched with it, so that snapshot stays as it is. "
-        "If it is gone for good, pass `replace=True`."
+        "If that is as it should be, pass `replace=True`."
     )
 
 
-def _unmet(content: Content) -> set[tuple[str, str | None]]:
-    """What the project requires from an index and did not get."""
-    required = (row for row in content.packages.dependencies if row.is_direct and not row.is_optional)
-    return {(row.name, row.requirement) for row in required if not (row.source or row.name in content.packages.by_url)}
+def _is_lost(before: Dependency, now: Dependency, fetched: Fetched) -> bool:
+    """Whether an unchanged requirement now gets nothing, or an older version since the indexes lack its own."""
+    if now.requirement != before.requirement or now.name in fetched.by_url:
+        return False
+    if now.source is None:  # Of a package that only a lock lists, the version is all that is required.
+        return now.requirement is not None or now.version == before.version
+    with suppress(KeyError, InvalidVersion):
+        return Version(Version(before.version or "").public) > Version(fetched.newest[now.name])
+    return False
+
+
+def _why_not_fetched(name: str, content: Content) -> str:
+    reasons = (problem.reason for problem in content.problems if problem.code == NOT_FETCHED)
+    return next((f" ({reason})" for reason in reasons if re.match(rf"{re.escape(name)}[<>=!~:]", reason)), "")
 
 
 def _dependencies(connection: Connection, snapshot_id: int | None) -> list[Dependency]:

@@ -13,7 +13,6 @@ from operator import and_
 from pathlib import Path
 from typing import Final, Self
 
-from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from typeindex.errors import InputError
@@ -23,8 +22,9 @@ from typeindex.scan.dependencies.fetch import Fetcher, PackageQuery
 from typeindex.scan.dependencies.records import ResolutionRequest
 from typeindex.scan.dependencies.releases import Release, acceptable
 from typeindex.scan.dependencies.store import Wheel
-from typeindex.source.declared.needs import AtIndex, AtPath, Need, Place, Role, index_host, pin_of
+from typeindex.source.declared.needs import AtIndex, AtPath, Need, Place, Role, index_host
 from typeindex.source.declared.requirements import release_in
+from typeindex.source.declared.versions import ANY_VERSION, VersionSet
 from typeindex.source.files import is_folder, names_in
 
 _RULED_OUT: Final = "the constraints in pip's configuration rule it out"
@@ -52,13 +52,13 @@ class Choices:
 
     def __init__(self, order: ResolutionRequest, fetcher: Fetcher, last: Mapping[str, Wheel]) -> None:
         self._order, self._fetcher, self._last = order, fetcher, last
-        self._needs = order.needs.without_auxiliary()
-        self._places: dict[str, Place] = dict(self._needs.places)
-        self._asked = _by_name(need for need in self._needs.found if need.role is not Role.COVERED)
+        self._places: dict[str, Place] = dict(order.needs.places)
+        self._asked = _by_name(n for n in order.needs.found if n.role is not Role.COVERED and not n.is_auxiliary)
+        self._extra_indexes = [it for it in order.needs.extra_indexes if it not in order.needs.auxiliary_indexes]
         self._ruled = _by_name(order.pip_constraints.found)
         self._fixed: dict[str, Choice | None] = {order.given.package.name: order.given} if order.given else {}
-        self._limits: dict[str, SpecifierSet] = {}
-        self._listed: set[str] = set()
+        self._limits: dict[str, VersionSet] = {}
+        self._listed: dict[str, Sequence[Release]] = {}
         self.sought_in_batch: set[str] = set()
         """The names for which a checkout would have served."""
         self.kept: set[str] = set()
@@ -79,9 +79,8 @@ class Choices:
 
     def admit_auxiliary(self, chosen: Mapping[str, Choice]) -> None:
         """From now on the needs of examples and docs count too, but they cannot change what is `chosen`."""
-        self._needs = self._order.needs
-        self._places = {name: place for name, place in self._needs.places.items() if name not in chosen} | self._places
-        self._asked = _by_name(need for need in self._needs.found if need.role is not Role.COVERED)
+        self._asked = _by_name(need for need in self._order.needs.found if need.role is not Role.COVERED)
+        self._extra_indexes = list(self._order.needs.extra_indexes)
         self._fixed, self._limits = dict(chosen), {}
 
     def is_fixed(self, name: str) -> bool:
@@ -98,24 +97,27 @@ class Choices:
             else:
                 self._fetcher.ahead(partial(self._read_best, name, need.specifier))
 
-    def fixed(self, name: str, specifier: SpecifierSet) -> Choice | None:
+    def fixed(self, name: str, specifier: VersionSet) -> Choice | None:
         """None if there are releases to choose from. `specifier` is that of the requirement that leads here."""
         if name not in self._fixed:
-            if (pin := pin_of(specifier)) and self._is_ordinary(name) and self._stored(name, pin):
+            if (pin := specifier.pin) and self._is_ordinary(name) and self._stored(name, pin):
                 return None  # A pin that is in the store needs no list of releases.
             self._fixed[name] = self._decide(name)
         return self._fixed[name]
 
-    def versions(self, name: str, specifier: SpecifierSet) -> list[Version]:
+    def versions(self, name: str, specifier: VersionSet) -> list[Version]:
         """Those that the project and `specifier` allow, the best first."""
-        if (pin := pin_of(specifier)) and not self.asked_of(name) and self._stored(name, pin):
-            return [pin] if specifier.contains(pin, prereleases=True) and self._is_permitted(name, pin) else []
+        if (pin := specifier.pin) and not self.asked_of(name) and self._stored(name, pin):
+            return [pin] if pin in specifier and self._is_permitted(name, pin) else []
         return [release.version for release in self._releases(name, specifier & self._limit(name))]
 
     def release(self, name: str, version: Version) -> Release | None:
         """What the indexes say of a version that was chosen among others."""
-        releases = self._fetcher.releases(self.sought(name)) if name in self._listed else []
-        return next((release for release in releases if release.version == version), None)
+        return next((release for release in self._listed.get(name, ()) if release.version == version), None)
+
+    def newest_listed(self) -> dict[str, str]:
+        """The newest version that the indexes have of each package that was chosen among releases."""
+        return {name: str(releases[0].version) for name, releases in sorted(self._listed.items())}
 
     def sought(self, name: str) -> PackageQuery:
         place, order = self._place(name), self._order
@@ -124,11 +126,13 @@ class Choices:
             index = None
         pin = self._pin(name)
         hashed = (need.hashes for need in self.asked_of(name) if need.hashes and need.pin == pin)
-        preferred = tuple(filter(self._fetcher.knows, order.needs.extra_indexes)) if index is None else ()
+        preferred = tuple(filter(self._fetcher.knows, self._extra_indexes)) if index is None else ()
         return PackageQuery(name, index, next(hashed, frozenset()), preferred)
 
     def _place(self, name: str) -> Place:
-        return self._places.get(name) or self._order.pip_constraints.places.get(name) or self._needs.place_of(name)
+        return (
+            self._places.get(name) or self._order.pip_constraints.places.get(name) or self._order.needs.place_of(name)
+        )
 
     def _is_ordinary(self, name: str) -> bool:
         is_replaced = self._order.prefers_checkouts and name in self._order.batch
@@ -193,11 +197,11 @@ class Choices:
         releases = self._fetcher.releases(sought)
         if not releases:
             raise NotListedError(sought.tied_to, is_unknown=True)
-        specifier = self._specifier(self.asked_of(name)[0]) if self.asked_of(name) else SpecifierSet()
+        specifier = self.asked_of(name)[0].specifier if self.asked_of(name) else ANY_VERSION
         if self._releases(name, specifier):
-            self._listed.add(name)
+            self._listed[name] = releases
             return None
-        if not (matching := [r for r in releases if specifier.contains(r.version, prereleases=True)]):
+        if not (matching := [r for r in releases if r.version in specifier]):
             raise UnavailableError(f"no release matches. The newest is {releases[0].version}")
         if not any(release.runs_on([self._order.needs.python]) for release in matching):
             raise UnavailableError(f"no release that matches runs on Python {self._order.needs.python}")
@@ -224,21 +228,16 @@ class Choices:
         pins = ((place, need.pin) for place, need in enumerate(asked))
         return next((pin for place, pin in pins if pin and all(need.allows(pin) for need in asked[:place])), None)
 
-    def _limit(self, name: str) -> SpecifierSet:
+    def _limit(self, name: str) -> VersionSet:
         """The project's requirements, but for those that do not go with the more important ones."""
         if name not in self._limits:
-            limit = SpecifierSet()
+            limit = ANY_VERSION
             for need in self.asked_of(name):
-                limit = narrower if self._releases(name, narrower := limit & self._specifier(need)) else limit
+                limit = narrower if self._releases(name, narrower := limit & need.specifier) else limit
             self._limits[name] = limit
         return self._limits[name]
 
-    def _specifier(self, need: Need) -> SpecifierSet:
-        """For a need with alternatives, one that excludes each release that is in none of them."""
-        releases = self._fetcher.releases(self.sought(need.name)) if need.one_of else []
-        return need.specifier & ",".join(f"!={it.version}" for it in releases if not need.allows(it.version))
-
-    def _releases(self, name: str, specifier: SpecifierSet) -> list[Release]:
+    def _releases(self, name: str, specifier: VersionSet) -> list[Release]:
         permitted = reduce(and_, (need.specifier for need in self._ruled.get(name, ())), specifier)
         return acceptable(
             self._fetcher.releases(self.sought(name)),
@@ -251,7 +250,7 @@ class Choices:
     def _is_permitted(self, name: str, version: Version) -> bool:
         return all(need.allows(version) for need in self._ruled.get(name, ()))
 
-    def _read_best(self, name: str, specifier: SpecifierSet) -> None:
+    def _read_best(self, name: str, specifier: VersionSet) -> None:
         for version in self.versions(name, specifier)[:1]:
             self._fetcher.requirements(self.sought(name), version)
 

@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Final, NamedTuple, TypeVar
 
 from packaging.metadata import parse_email
-from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_version
 from packaging.version import Version
 
@@ -24,6 +23,7 @@ from typeindex.scan.dependencies.store import Store, Wheel, digest_of
 from typeindex.scan.dependencies.unpack import MAX_UNPACKED_BYTES, DamagedArchiveError
 from typeindex.source.declared.markers import HOST_PYTHON
 from typeindex.source.declared.needs import index_host, index_name
+from typeindex.source.declared.versions import VersionSet
 from typeindex.source.files import is_regular
 
 if TYPE_CHECKING:
@@ -189,8 +189,8 @@ class Fetcher:
         return [Release(Version(version), *rest) for version, *rest in earlier.value]
 
     def _candidates(self, sought: PackageQuery, version: Version) -> list["File"]:
-        pin = SpecifierSet(f"=={version}")
-        files = [file for file in self._files(sought) if pin.contains(file.version, prereleases=True)]
+        pin = VersionSet.parse(f"=={version}")
+        files = [file for file in self._files(sought) if file.version in pin]
         if not files:
             raise NotListedError(sought.tied_to, is_unknown=not self._files(sought))
         return best_first(files, self._python)

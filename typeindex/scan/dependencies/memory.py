@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import astuple
 from pathlib import Path
-from typing import Final, NamedTuple
+from typing import NamedTuple
 
 from typeindex.errors import InputError
 from typeindex.model.facts import Problem
@@ -13,8 +13,6 @@ from typeindex.scan.dependencies.records import Resolution, ResolutionRequest
 from typeindex.scan.dependencies.store import DAY, Store
 from typeindex.source.declared.markers import HOST_PYTHON
 from typeindex.source.declared.needs import AtPath, Needs, Place
-
-_LISTS: Final = ("notes", "by_url", "unlisted", "batch")
 
 
 class Remembered(NamedTuple):
@@ -45,7 +43,8 @@ class Memory:
             if len(wheels) < len(kept["wheels"]) or any(checkouts[n].state != then for n, _, then in kept["checkouts"]):
                 return None
             problems = [Problem(*fields) for fields in kept["problems"]]
-            resolution = Resolution(wheels, checkouts, problems, *(list(kept[key]) for key in _LISTS))
+            notes, by_url, unlisted, batch = (list(kept[key]) for key in ("notes", "by_url", "unlisted", "batch"))
+            resolution = Resolution(wheels, checkouts, problems, notes, by_url, unlisted, batch, dict(kept["newest"]))
             return Remembered(resolution, answer.age < DAY and kept["stamp"] == self._stamp)
         return None
 
@@ -58,6 +57,7 @@ class Memory:
             "by_url": resolution.by_url,
             "unlisted": resolution.unlisted,
             "batch": self._batch(resolution.sought_in_batch),
+            "newest": resolution.newest,
             "stamp": self._stamp,
         }
         self._store.remember(self._question, answer)
@@ -70,7 +70,7 @@ def _spelled(needs: Needs) -> list[object]:
     """In a form whose `repr` is the same in every process."""
     found = [(str(n), n.source, n.role.name, sorted(n.extras), sorted(n.hashes), n.is_auxiliary) for n in needs.found]
     places = [(name, place, _written_at(place)) for name, place in needs.places.items()]
-    indexes = (needs.tied_patterns, sorted(needs.auxiliary_ties), needs.default_index, needs.extra_indexes)
+    indexes = (needs.tied_patterns, needs.default_index, needs.extra_indexes, sorted(needs.auxiliary_indexes))
     return [needs.python, found, places, *indexes, sorted(needs.overridden), sorted(needs.own)]
 
 

@@ -39,3 +39,5 @@ class Resolution:
     """Those of which no index has any release."""
     sought_in_batch: list[str]
     """The names for which a checkout of the batch served, or would have."""
+    newest: dict[str, str]
+    """The newest version that the indexes list, of each package that was chosen among releases."""

@@ -8,13 +8,12 @@ from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from packaging import tags
-from packaging.specifiers import SpecifierSet
 from packaging.utils import parse_wheel_filename
 from packaging.version import Version
 
 from typeindex.model.text import python_order
 from typeindex.source.declared.markers import HOST_PYTHON, admits
-from typeindex.source.declared.needs import pin_of
+from typeindex.source.declared.versions import VersionSet
 
 if TYPE_CHECKING:
     from typeindex.scan.dependencies.indexes import File
@@ -69,10 +68,10 @@ def releases_of(files: Iterable["File"], python: str) -> list[Release]:
 
 
 def acceptable(
-    releases: Sequence[Release], specifier: SpecifierSet, python: str, as_of: datetime | None, *, prereleases: bool
+    releases: Sequence[Release], specifier: VersionSet, python: str, as_of: datetime | None, *, prereleases: bool
 ) -> list[Release]:
     """Those that an installer would try for a requirement, in its order. A pin gets its version, whatever holds."""
-    is_pin, pythons = pin_of(specifier) is not None, pythons_at(python, as_of)
+    is_pin, pythons = specifier.pin is not None, pythons_at(python, as_of)
     usable = [release for release in releases if is_pin or (release.runs_on(pythons) and not release.is_yanked)]
     limit = as_of.timestamp() if as_of and not is_pin else None
     in_time = [release for release in usable if limit is None or (release.uploaded or 0) <= limit]
@@ -85,8 +84,8 @@ def acceptable(
     return [release for release in found if release.has_wheel or not found[0].has_wheel]
 
 
-def _allowed(releases: Sequence[Release], specifier: SpecifierSet, prereleases: bool) -> list[Release]:
-    versions = set(specifier.filter([release.version for release in releases], prereleases or None))
+def _allowed(releases: Sequence[Release], specifier: VersionSet, prereleases: bool) -> list[Release]:
+    versions = specifier.installable((release.version for release in releases), prereleases=prereleases)
     return [release for release in releases if release.version in versions]
 
 

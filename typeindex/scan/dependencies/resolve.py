@@ -12,7 +12,6 @@ from functools import partial, reduce
 from operator import and_
 from typing import Final, NamedTuple
 
-from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
 from resolvelib import AbstractProvider, BaseReporter, ResolutionImpossible, ResolutionTooDeep, resolvers
 from resolvelib.structs import RequirementInformation
@@ -33,9 +32,9 @@ from typeindex.source.declared.needs import (
     Role,
     conflict_warning,
     index_host,
-    meets,
     warning,
 )
+from typeindex.source.declared.versions import ANY_VERSION, VersionSet
 
 _MAX_ROUNDS: Final = 5000
 _MAX_OLDER_RELEASES: Final = 300
@@ -54,18 +53,17 @@ class _Wanted(NamedTuple):
     """A requirement, as the resolver has it."""
 
     key: _Key
-    specifier: SpecifierSet
-    one_of: tuple[SpecifierSet, ...] = ()
-    """As in `Need`."""
-
-    def allows(self, version: Version | None) -> bool:
-        return version is None or meets(version, self.specifier, self.one_of)
+    specifier: VersionSet
 
 
 class _Candidate(NamedTuple):
     key: _Key
     version: Version | None
     """None for what meets any requirement: a checkout, or a package that cannot be had."""
+
+    @property
+    def specifier(self) -> VersionSet:
+        return VersionSet.parse(f"=={self.version}") if self.version else ANY_VERSION
 
 
 _Cause = RequirementInformation[_Wanted, _Candidate]
@@ -93,6 +91,7 @@ def resolve(order: ResolutionRequest, fetcher: Fetcher, last: Mapping[str, Wheel
         by_url=[name for name, choice in chosen.items() if isinstance(choice, Missing) and choice.is_by_url],
         unlisted=[name for name, choice in chosen.items() if isinstance(choice, Missing) and choice.is_unlisted],
         sought_in_batch=sorted(choices.sought_in_batch),
+        newest=choices.newest_listed(),
     )
 
 
@@ -112,7 +111,7 @@ class _Provider(AbstractProvider[_Wanted, _Candidate, _Key], BaseReporter[_Wante
         for need in needs:
             self._choices.prepare(need)
         # `Choices` applies the project's own specifiers.
-        roots = [wanted for need in needs for wanted in _wanted(need, any_version=True)]
+        roots = [wanted for need in needs for wanted in _wanted(need, ANY_VERSION)]
         while True:
             try:
                 state = resolvers.Resolution(self, self).resolve(roots, _MAX_ROUNDS + 2 * len(roots))
@@ -149,9 +148,7 @@ class _Provider(AbstractProvider[_Wanted, _Candidate, _Key], BaseReporter[_Wante
             return Missing.of(error)
 
     def _fixed(self, candidate: _Candidate) -> Choice | None:
-        return self._choices.fixed(
-            candidate.key.name, SpecifierSet(f"=={candidate.version}" if candidate.version else "")
-        )
+        return self._choices.fixed(candidate.key.name, candidate.specifier)
 
     def needs_of(self, candidate: _Candidate) -> list[Need]:
         return [need for need in self._needs(candidate).found if need.name not in self._order.needs.own]
@@ -189,7 +186,7 @@ class _Provider(AbstractProvider[_Wanted, _Candidate, _Key], BaseReporter[_Wante
         droppable = [
             (parent.key.name, wanted)
             for wanted, parent in causes
-            if parent and (wanted.specifier or wanted.one_of) and parent.key.name != wanted.key.name
+            if parent and wanted.specifier and parent.key.name != wanted.key.name
         ]
         unmet = [pair for pair in droppable if not self._matches(pair[1].key, [pair[1]])]
         furthest = sorted(droppable, key=lambda pair: -self._first_seen[pair[0]])
@@ -200,10 +197,14 @@ class _Provider(AbstractProvider[_Wanted, _Candidate, _Key], BaseReporter[_Wante
         self._dropped.update(pairs)
 
     def _matches(self, key: _Key, wanted: Sequence[_Wanted]) -> list[_Candidate]:
-        specifier = reduce(and_, (item.specifier for item in wanted), SpecifierSet())
+        specifier = reduce(and_, (item.specifier for item in wanted), ANY_VERSION)
         fixed = self._choices.fixed(key.name, specifier)
-        versions = self._choices.versions(key.name, specifier) if fixed is None else [_version_of(fixed)]
-        return [_Candidate(key, version) for version in versions if all(item.allows(version) for item in wanted)]
+        if fixed is None:
+            return [_Candidate(key, version) for version in self._choices.versions(key.name, specifier)]
+        version = None
+        with suppress(InvalidVersion):
+            version = Version(fixed.package.version) if isinstance(fixed, Wheel) else None
+        return [_Candidate(key, version)] if version is None or version in specifier else []
 
     def identify(self, requirement_or_candidate: _Wanted | _Candidate) -> _Key:
         self._first_seen.setdefault(requirement_or_candidate.key.name, len(self._first_seen))
@@ -237,33 +238,25 @@ class _Provider(AbstractProvider[_Wanted, _Candidate, _Key], BaseReporter[_Wante
         return older in self._read or len(self._read) - len(self._keys_read) < _MAX_OLDER_RELEASES
 
     def is_satisfied_by(self, requirement: _Wanted, candidate: _Candidate) -> bool:
-        return requirement.allows(candidate.version)
+        return candidate.version is None or candidate.version in requirement.specifier
 
     def get_dependencies(self, candidate: _Candidate) -> list[_Wanted]:
         name, needs = candidate.key.name, self.needs_of(candidate)
         found = []
         if candidate.key.extra:
-            found.append(_Wanted(_Key(name), SpecifierSet(f"=={candidate.version}" if candidate.version else "")))
+            found.append(_Wanted(_Key(name), candidate.specifier))
         for need in needs:
             self._choices.prepare(need)
             is_free = (name, need.name) in self._dropped or need.name in (name, *self._order.needs.overridden)
-            found += _wanted(need, any_version=is_free)
+            found += _wanted(need, ANY_VERSION if is_free else need.specifier)
         return found
 
     def resolving_conflicts(self, causes: Sequence[_Cause]) -> None:  # type: ignore[override]
         self._causes = list(causes)
 
 
-def _wanted(need: Need, *, any_version: bool) -> list[_Wanted]:
-    specifier, one_of = (SpecifierSet(), ()) if any_version else (need.specifier, need.one_of)
-    return [_Wanted(_Key(need.name, extra), specifier, one_of) for extra in (None, *sorted(need.extras))]
-
-
-def _version_of(choice: Choice) -> Version | None:
-    """None for what meets any requirement."""
-    with suppress(InvalidVersion):
-        return Version(choice.package.version) if isinstance(choice, Wheel) else None
-    return None
+def _wanted(need: Need, specifier: VersionSet) -> list[_Wanted]:
+    return [_Wanted(_Key(need.name, extra), specifier) for extra in (None, *sorted(need.extras))]
 
 
 def _missing(chosen: Mapping[str, Choice], asked: Sequence[Need]) -> Iterator[Problem]:

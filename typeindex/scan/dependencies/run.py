@@ -26,9 +26,10 @@ from typeindex.source.declared.markers import HOST_PYTHON
 from typeindex.source.declared.needs import Need, Needs, Role, warning
 from typeindex.source.declared.projects import python_within
 from typeindex.source.declared.requirements import RequirementsReader, archive_name
+from typeindex.source.declared.versions import ANY_VERSION
 from typeindex.source.distributions import Distribution
 from typeindex.source.files import is_regular, names_in
-from typeindex.source.packages import HeldPackage, ProjectPackages, Source, needs_of_package, package_of
+from typeindex.source.packages import Fetched, HeldPackage, ProjectPackages, Source, needs_of_package, package_of
 
 _PATH: Final = re.compile(r"[/\\]|\.(whl|zip|tar|tgz|tbz|txz|tlz|tar\.\w+)(\[.*\])?$", re.IGNORECASE)
 _IDENTITY: Final = "wheels"
@@ -71,7 +72,7 @@ def install(request: ScanRequest, deadline: float | None) -> Installed:
         name = wheel.package.name
         python = request.python or python_within([[wheel.required_python]])
         needs = _users_constraints(request, python)
-        needs.found.insert(0, Need(name, Requirement(name).specifier, text, extras=extras))
+        needs.found.insert(0, Need(name, ANY_VERSION, text, extras=extras))
         resolution = _resolved(needs, request, deadline, wheel)
     if resolution.by_url:
         names = ", ".join(resolution.by_url)
@@ -146,7 +147,7 @@ def _environment(needs: Needs, resolution: Resolution) -> Environment:
     problems = [*needs.problems, *resolution.problems]
     editable, masked = dict[Path, Distribution](), set[Path]()
     for name, checkout in resolution.checkouts.items():
-        requirements = [str(need) for need in checkout.needs_for(None)]
+        requirements = [need.name for need in checkout.needs_for(None)]
         held[name] = HeldPackage(package_of(name, checkout.version, list(checkout.files), requirements), "checkout")
         if not (roots := _roots_of(checkout)):
             reason = f"{name}: its checkout installs a folder under another name, which mypy cannot follow"
@@ -155,15 +156,14 @@ def _environment(needs: Needs, resolution: Resolution) -> Environment:
             sites.append(root)
             editable |= {root / top: Distribution(name, checkout.version) for top in tops}
             masked.update(root / other for other in names_in(root) if other not in tops)
+    fetched = Fetched(frozenset(resolution.unlisted), frozenset(resolution.by_url), resolution.newest)
     return Environment(
         tuple(dict.fromkeys(sites)),
         needs.python,
         _IDENTITY,
         editable,
         frozenset(masked - editable.keys()),
-        ProjectPackages(
-            needs, held, is_fetched=True, unlisted=frozenset(resolution.unlisted), by_url=frozenset(resolution.by_url)
-        ),
+        ProjectPackages(needs, held, fetched=fetched),
         problems=tuple(problems),
         notes=tuple(resolution.notes),
     )

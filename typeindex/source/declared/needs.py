@@ -12,18 +12,19 @@ from typing import Final
 from urllib.parse import unquote
 
 from packaging.requirements import InvalidRequirement, Requirement
-from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from typeindex.model.facts import Problem
 from typeindex.model.secrets import hidden_requirement
 from typeindex.model.text import storable
 from typeindex.source.declared.markers import holds
+from typeindex.source.declared.versions import VersionSet
 from typeindex.source.distributions import normalized
 
 NOT_FETCHED: Final = "dependency_not_fetched"
 UNREADABLE: Final = "dependency_unreadable"
 _DESCRIBED: Final = "the "
+"""How the name of an index starts that is given in words, and not by a URL or a path."""
 _PUBLIC_INDEX: Final = re.compile(r"(www\.)?pypi(\.python)?\.org(/pypi)?")
 _TORCH_INDEX: Final = re.compile(r"download(-r2)?\.pytorch\.org(/.*)?")
 _TORCH_BUILD: Final = re.compile(r"\+(cpu|cu\d+|rocm\d|xpu)[\w.]*")
@@ -49,7 +50,7 @@ class Need:
     """One requirement whose marker holds."""
 
     name: str
-    specifier: SpecifierSet
+    specifier: VersionSet
     source: str
     """The file or the release that asks for it."""
     text: str = ""
@@ -62,24 +63,17 @@ class Need:
     """Those of the files that may be taken, each as `sha256:HEX`. Empty if any may."""
     is_auxiliary: bool = False
     """An example, a test's data or the docs ask for it. It does not decide the version of what the rest needs."""
-    one_of: tuple[SpecifierSet, ...] = ()
-    """The sides of Poetry's `||`, which no single specifier can say. If there are any, a version must meet one."""
 
     def __str__(self) -> str:
-        return f"{self.name}{self.versions}"
-
-    @property
-    def versions(self) -> str:
-        """Those that it allows, as text. Empty if any will do."""
-        return " || ".join(map(str, self.one_of)) or str(self.specifier)
+        return f"{self.name}{self.specifier}"
 
     @property
     def pin(self) -> Version | None:
-        return pin_of(self.specifier)
+        return self.specifier.pin
 
     def allows(self, version: Version | str) -> bool:
         with suppress(ValueError):
-            return meets(Version(str(version)), self.specifier, self.one_of)
+            return Version(str(version)) in self.specifier
         return True
 
 
@@ -120,12 +114,12 @@ class Needs:
     """By name. Another package may have that name anywhere else."""
     tied_patterns: dict[str, str] = field(default_factory=dict)
     """Globs of names, such as `acme-*`, each with the index that such packages come from."""
-    auxiliary_ties: set[str] = field(default_factory=set)
-    """The keys of `places` and `tied_patterns` that only an example, a test's data or the docs give."""
     default_index: str | None = None
     """Where the packages without a place come from, if not from the public index."""
     extra_indexes: dict[str, str] = field(default_factory=dict)
     """Further indexes that any package may come from, each with the file that names it."""
+    auxiliary_indexes: set[str] = field(default_factory=set)
+    """Those of `extra_indexes` that only an example, a test's data or the docs name."""
     overridden: set[str] = field(default_factory=set)
     """The packages whose versions the project decides, whatever other packages ask of them."""
     own: set[str] = field(default_factory=set)
@@ -141,15 +135,6 @@ class Needs:
     def without_locks(self) -> "Needs":
         """For a project whose environment is known. That, and not its lock, says what else it has."""
         return replace(self, found=[need for need in self.found if need.role is not Role.LOCKED])
-
-    def without_auxiliary(self) -> "Needs":
-        """What the project needs, and from where, if its examples, its tests' data and its docs have no say."""
-        return replace(
-            self,
-            found=[need for need in self.found if not need.is_auxiliary],
-            places={name: place for name, place in self.places.items() if name not in self.auxiliary_ties},
-            tied_patterns={glob: it for glob, it in self.tied_patterns.items() if glob not in self.auxiliary_ties},
-        )
 
     def place_of(self, name: str) -> Place:
         tied = (index for pattern, index in self.tied_patterns.items() if fnmatchcase(name, pattern))
@@ -167,18 +152,19 @@ class Needs:
         hashes: Iterable[str] = (),
         written: str | None = None,
         for_extras: Collection[str] = (),
-        one_of: Iterable[str] = (),
+        one_of: Collection[str] = (),
     ) -> Need | None:
         """Gives the need, unless it cannot be read or does not apply.
 
         A path in it starts at `folder`. `written` is the original, where `text` was translated from another syntax.
         `for_extras` are those that were asked of the package that has this requirement.
+        `one_of` has the sides of Poetry's `||`, which `text` cannot say.
         """
         try:
             parsed = Requirement(text)
             name, versions = normalized(parsed.name), str(parsed.specifier).replace("===", "==")
             public = _TORCH_BUILD.sub("", versions) if _TORCH_PACKAGE.fullmatch(name) else versions
-            specifier, sides = SpecifierSet(public), tuple(map(SpecifierSet, one_of))
+            specifier = VersionSet.parse(*(one_of or [public]))
         except (InvalidRequirement, ValueError, RecursionError) as error:
             # The lines after the first quote the text, which may be a secret.
             cause = str(error).partition("\n")[0].partition(": '")[0]
@@ -186,8 +172,7 @@ class Needs:
             return None
         shown = storable(hidden_requirement(written or text).strip())
         allowed = frozenset(hashes if public == versions else ())
-        extras = frozenset(map(normalized, parsed.extras))
-        need = Need(name, specifier, source, shown, extras, role, group, allowed, one_of=sides)
+        need = Need(name, specifier, source, shown, frozenset(map(normalized, parsed.extras)), role, group, allowed)
         if not holds(str(parsed.marker or ""), self.python, for_extras):
             self.inapplicable += [need] if role in (Role.DECLARED, Role.COVERED) else []
             return None
@@ -210,16 +195,19 @@ class Needs:
     def extend(self, other: "Needs", *, is_auxiliary: bool = False) -> None:
         """Adds less important needs. Those of auxiliary projects must come last.
 
+        They have no say in where a package comes from that a main project lists. For any other, their word holds:
+        a name that the repository calls private anywhere may be a stranger's on the public index.
+
         Where `other` has a default index of its own, its packages are tied to that, and theirs may come from it.
         """
         places, indexes = other.places, other.extra_indexes
         if other.default_index and other.default_index != self.default_index and other.found:
             places = {need.name: other.place_of(need.name) for need in other.found} | places
             indexes = indexes | {other.default_index: other.found[0].source}
-        asked = {need.name for need in self.found} if is_auxiliary else set()
-        places = {name: place for name, place in places.items() if name not in asked}
         if is_auxiliary:
-            self.auxiliary_ties |= {*places, *other.tied_patterns} - {*self.places, *self.tied_patterns}
+            listed = {need.name for need in self.found if not need.is_auxiliary and need.role is not Role.CONSTRAINT}
+            places = {name: place for name, place in places.items() if name not in listed}
+            self.auxiliary_indexes |= indexes.keys() - self.extra_indexes.keys()
         self.places = places | self.places
         self.found += [replace(need, is_auxiliary=True) for need in other.found] if is_auxiliary else other.found
         self.inapplicable += other.inapplicable
@@ -231,24 +219,13 @@ class Needs:
         self.problems += other.problems
 
 
-def meets(version: Version, specifier: SpecifierSet, one_of: Iterable[SpecifierSet]) -> bool:
-    """Whether the version is in `specifier`, and in one of the alternatives if there are any."""
-    sides = [side.contains(version, prereleases=True) for side in one_of]
-    return specifier.contains(version, prereleases=True) and (any(sides) or not sides)
-
-
-def pin_of(specifier: SpecifierSet) -> Version | None:
-    exact = [Version(part.version) for part in specifier if part.operator == "==" and "*" not in part.version]
-    return max(exact, default=None)
-
-
 def conflict_warning(needs: Iterable[Need], versions: Mapping[str, str]) -> list[Problem]:
     """At most one, since the projects of a monorepo can differ in dozens of pins. Ranges matter more than pins."""
     unmet: dict[str, Need] = {}
     for need in sorted(needs, key=lambda need: need.pin is not None):
         if need.name in versions and not need.is_auxiliary and not need.allows(versions[need.name]):
             unmet.setdefault(need.name, need)
-    used = "; ".join(f"{name} {versions[name]} for {need.versions}" for name, need in unmet.items())
+    used = "; ".join(f"{name} {versions[name]} for {need.specifier}" for name, need in unmet.items())
     reason = f"some requirements are not met, so the scan uses {used}"
     return [warning(need.source, "dependency_conflict", reason) for need in list(unmet.values())[:1]]
 

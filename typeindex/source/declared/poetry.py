@@ -2,11 +2,11 @@
 
 import re
 
-from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
 
 from typeindex.source.declared.documents import Table, strings
 from typeindex.source.declared.markers import admits, can_hold
+from typeindex.source.declared.versions import VersionSet
 
 
 def alternatives(constraint: str) -> list[str]:
@@ -39,7 +39,7 @@ def _clause(operator: str, version: str) -> str:
 def allows(constraint: str, version: str) -> bool:
     """True if either cannot be read."""
     try:
-        return any(SpecifierSet(side).contains(Version(version), prereleases=True) for side in alternatives(constraint))
+        return Version(version) in VersionSet.parse(*alternatives(constraint))
     except ValueError:
         return True
 

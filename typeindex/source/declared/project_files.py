@@ -112,7 +112,7 @@ class ProjectFiles:
         """`reader` adds to the same `needs`."""
         hatch = self._parsed("hatch.toml", parse_toml)
         sources = {name: relative_name(self.folder / name, top) for name in (*PROJECT_FILES, "hatch.toml", "uv.toml")}
-        self.read_uv_settings(needs, top)
+        self.read_uv_settings(needs, top, reader)
         self._read_pdm_sources(needs, sources["pyproject.toml"])
         self._read_poetry(needs, sources["pyproject.toml"])
         self._read_pipfile(needs, sources["Pipfile"])
@@ -196,18 +196,23 @@ class ProjectFiles:
     def is_uv_workspace(self) -> bool:
         return "workspace" in table(self._tool, "uv")
 
-    def read_uv_settings(self, needs: Needs, top: Path) -> None:
+    def read_uv_settings(self, needs: Needs, top: Path, reader: RequirementsReader) -> None:
         """Its indexes, sources and constraints, which hold for the members of its workspace too."""
         settings = table(self._tool, "uv") | self._parsed("uv.toml", parse_toml)
-        source = relative_name(self.folder / ("uv.toml" if "uv.toml" in self.names else "pyproject.toml"), top)
+        file = self.folder / ("uv.toml" if "uv.toml" in self.names else "pyproject.toml")
+        source = relative_name(file, top)
         indexes: list[dict[str, Any]] = []
-        for options in (table(settings, "pip"), settings):  # The last default wins, and `pip` is for `uv pip` alone.
+        for options in (settings, table(settings, "pip")):
             indexes += [index for index in tables(options.get("index")) if isinstance(index.get("url"), str)]
             indexes += [{"url": url, "default": True} for url in strings(options.get("index-url"))]
             indexes += [{"url": url} for url in strings(options.get("extra-index-url"))]
+            for links in strings(options.get("find-links")):
+                reader.apply_option("--find-links", links, file)
+            if options.get("no-index"):
+                reader.apply_option("--no-index", "", file)
         for index in indexes:
-            if index.get("default"):
-                needs.default_index = private_index(index["url"])
+            if index.get("default"):  # Of several defaults, the first private one holds, as that is the safe guess.
+                needs.default_index = needs.default_index or private_index(index["url"])
             elif not index.get("explicit"):
                 needs.add_extra_index(index["url"], source)
         urls = {str(index.get("name")): index["url"] for index in indexes}
@@ -219,7 +224,7 @@ class ProjectFiles:
                     needs.places.setdefault(normalized(name), place_in(choice, self.folder) or AtUrl())
         for key in ("override-dependencies", "constraint-dependencies"):
             for text in strings(settings.get(key)):
-                line = line_of(text, self._texts.get(Path(source).name, ""))
+                line = line_of(text, self._texts.get(file.name, ""))
                 if (need := needs.add(text, source, line=line, role=Role.CONSTRAINT)) and key.startswith("override"):
                     needs.overridden.add(need.name)
 

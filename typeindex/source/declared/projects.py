@@ -19,9 +19,10 @@ from typeindex.source.declared.documents import (
 )
 from typeindex.source.declared.locks import lock_sets, read_lock
 from typeindex.source.declared.markers import HOST_PYTHON, admits
-from typeindex.source.declared.needs import UNREADABLE, AtIndex, AtPath, Needs, Place, Role
+from typeindex.source.declared.needs import UNREADABLE, AtIndex, AtPath, Need, Needs, Place, Role
 from typeindex.source.declared.project_files import ProjectFiles
 from typeindex.source.declared.requirements import RequirementsReader, group_of, requirement_files
+from typeindex.source.declared.versions import ANY_VERSION
 from typeindex.source.files import is_folder, is_regular, names_in
 
 OLDEST_CHECKED_PYTHON: Final = "3.10"
@@ -154,7 +155,7 @@ class ProjectTree:
         project.read(declared, self.top, reader)
         for above in self._projects_above(project):
             if above.is_uv_workspace:
-                above.read_uv_settings(declared, self.top)
+                above.read_uv_settings(declared, self.top, reader)
         if project.folder in locked_folders:
             return _covered(declared, Needs(python), is_whole=True)
         if locked := self._lock_of(project, declared):
@@ -222,7 +223,7 @@ class ProjectTree:
             return True
         if any(need.role is Role.LOCKED for need in asked):
             return False
-        return all(need.allows(project.version) if project.version else not need.versions for need in asked)
+        return all(need.allows(project.version) if project.version else not need.specifier for need in asked)
 
     def _finished(self, given: Needs, found: Needs) -> Needs:
         """Puts the user's needs first, and leaves out the scanned code itself."""
@@ -231,12 +232,12 @@ class ProjectTree:
         own = found.own | {name for name, at in places.items() if isinstance(at, AtPath) and at.path in holders}
         return replace(
             found,
-            found=[need for need in (*given.found, *found.found) if need.name not in own],
+            found=[need for need in (*given.found, *_with_overrides(found)) if need.name not in own],
             inapplicable=[need for need in (*given.inapplicable, *found.inapplicable) if need.name not in own],
             places={name: place for name, place in places.items() if name not in own},
             default_index=given.default_index or found.default_index,
             extra_indexes=found.extra_indexes | given.extra_indexes,
-            auxiliary_ties=found.auxiliary_ties - given.places.keys(),
+            auxiliary_indexes=found.auxiliary_indexes - given.extra_indexes.keys(),
             own=own,
             overridden=found.overridden - {need.name for need in given.found},
             files=list(dict.fromkeys((*given.files, *found.files))),
@@ -251,6 +252,13 @@ class ProjectTree:
 
     def _relative(self, folder: Path) -> Path:
         return folder.relative_to(self.top) if folder.is_relative_to(self.top) else Path()
+
+
+def _with_overrides(needs: Needs) -> Iterator[Need]:
+    """The needs, where an override replaces the versions that the project itself declares."""
+    for need in needs.found:
+        is_replaced = need.name in needs.overridden and need.role is Role.DECLARED
+        yield replace(need, specifier=ANY_VERSION) if is_replaced else need
 
 
 def _name_in(folder: Path) -> str | None:

@@ -159,6 +159,10 @@ class RequirementsReader:
     def _may_read(self, real: Path) -> bool:
         return self._boundary is None or is_in_repository(real, self._boundary)
 
+    def apply_option(self, flag: str, value: str, file: Path) -> None:
+        """Takes a setting in another kind of file as the option of pip that means the same."""
+        self._apply_option(flag, value, file, self._needs)
+
     def _apply_option(self, flag: str, value: str, file: Path, needs: Needs) -> None:
         """Options only say where packages belong. Nothing is ever fetched from an address that a repository gives."""
         source = relative_name(file, self._top)
