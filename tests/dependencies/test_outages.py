@@ -184,11 +184,11 @@ def test_a_nightly_scan_leaves_every_answer_as_it_was(public, project, cache, db
     ("files", "namesake", "cause"),
     [
         ({"requirements.txt": "-i {url}\ncore==1"}, "9", "which pip's configuration does not name"),
-        ({"requirements.txt": "core==1\nplain"}, "9", "(core==1: no index has"),
-        ({"requirements.txt": "plain", "requirements-dev.txt": "core==1"}, "9", "(core==1: no index has"),
-        ({"requirements.txt": "core==1\n  # via top\ntop==1\n  # via -r x.in"}, "9", "(core==1: no index has"),
-        ({"requirements.txt": "top"}, "0.1", "asks for it, though"),
-        ({"requirements.txt": "core\nplain"}, "0.1", "asks for it, though"),
+        ({"requirements.txt": "core==1\nplain"}, "9", "core can no longer be had as the project asks for it (no index"),
+        ({"requirements.txt": "plain", "requirements-dev.txt": "core==1"}, "9", "core can no longer be had"),
+        ({"requirements.txt": "core==1\n  # via top\ntop==1\n  # via -r x.in"}, "9", "core can no longer be had"),
+        ({"requirements.txt": "top"}, "0.1", "no index lists core 1 any more (the newest is 0.1)"),
+        ({"requirements.txt": "core\nplain"}, "0.1", "no index lists core 1 any more (the newest is 0.1)"),
     ],
     ids=["its index is not configured", "pinned", "for development", "in a lock", "pinned by a package", "not pinned"],
 )
@@ -207,10 +207,28 @@ def test_a_snapshot_stays_if_only_a_namesake_is_left(
     private.fault = 404
     shutil.rmtree(cache / "wheels")
     shutil.rmtree(cache / "answers")
-    message = run("scan", "project", "--deps", db=db, status=2).stderr
-    assert "core can no longer be had as the project asks" in message
-    assert cause in message
+    assert cause in run("scan", "project", "--deps", db=db, status=2).stderr
     assert rows(index, "SELECT version FROM dependencies WHERE name = 'core'") == [("1",)]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "version"),
+    [
+        ("top==1\ncore; sys_platform == 'none'", "top==2\ncore; sys_platform == 'none'", None),
+        ("core", "-i {url}\ncore", "1"),
+    ],
+    ids=["nothing needs it any more", "it moves to its own index"],
+)
+def test_a_change_of_the_project_is_no_loss(public, private, project, db, index, monkeypatch, before, after, version):
+    public.publish("top", "1", ["core"])
+    public.publish("top", "2")
+    public.publish("core", "9")
+    private.publish("core", "1")
+    monkeypatch.setenv("PIP_EXTRA_INDEX_URL", private.url)
+    for text in (before, after):
+        write(project, {"requirements.txt": text.format(url=private.url), "app.py": "import core"})
+        run("scan", "project", "--deps", db=db)
+    assert rows(index, "SELECT version FROM dependencies WHERE name = 'core'") == [(version,)]
 
 
 def test_a_package_that_the_user_gives_up_is_no_loss(public, project, db, index):

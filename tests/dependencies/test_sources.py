@@ -185,7 +185,8 @@ def test_uvs_links_stand_in_the_place_of_an_index(public, project, fetch, table)
     public.publish("core", "9")
     public.publish("plain", "1")
     make_wheel(project / "wheels", "core", "1")
-    settings = f"project.dependencies = ['core', 'plain']\n[{table}]\nno-index = true\nfind-links = ['wheels']"
+    make_wheel(project / "wheels", "old", "1")
+    settings = f"project.dependencies = ['core', 'plain', 'old>1']\n[{table}]\nno-index = true\nfind-links = ['wheels']"
     assert versions(fetch({"pyproject.toml": settings})) == {"core": "1"}
 
 

@@ -280,6 +280,22 @@ def test_what_decides_between_two_files(public, fetch, files, expected, has_conf
     assert (versions(found), [it.code for it in found.problems]) == (expected, ["dependency_conflict"] * has_conflict)
 
 
+@pytest.mark.parametrize(
+    ("files", "version"),
+    [
+        ({"requirements.txt": "lib==1", "sub/m.py": "", "sub/pyproject.toml": "{override}"}, "1"),
+        ({"requirements.txt": "lib==1", "pyproject.toml": "{override}"}, "1"),
+        ({"pyproject.toml": "project.dependencies = ['lib==1', 'x']\n{override}", "pylock.toml": "{lock}"}, "2"),
+    ],
+    ids=["of an outer project", "in a requirements file", "that a lock lacks"],
+)
+def test_an_override_replaces_only_its_own_projects_requirement(public, fetch, files, version):
+    for name, release in (("lib", "1"), ("lib", "2"), ("lib", "3"), ("x", "1")):
+        public.publish(name, release)
+    parts = {"override": "tool.uv.override-dependencies = ['lib<3']", "lock": "packages = [{name='x', version='1'}]"}
+    assert versions(fetch({name: text.format(**parts) for name, text in files.items()}))["lib"] == version
+
+
 def test_an_example_overrides_nothing_of_the_project(public, fetch):
     public.publish("top", "1", ["lib<2"])
     public.publish("lib", "1")

@@ -40,12 +40,12 @@ class HeldPackage(NamedTuple):
 class Fetched(NamedTuple):
     """What the indexes said of a project's packages, by which a later stage tells a loss from a choice."""
 
-    unlisted: frozenset[str]
+    unlisted: list[str]
     """The packages that it needs and of which no index has any release."""
-    by_url: frozenset[str]
-    """Those that were left out since they are given by URL."""
-    newest: Mapping[str, str]
-    """The newest version that is listed, of each package that was chosen among releases."""
+    unmet: dict[str, str]
+    """All that were sought and could not be had, each with the reason. One that is given by URL is not sought."""
+    newest: dict[str, str]
+    """The newest version that is listed, of each package that was chosen among the releases of all indexes."""
 
 
 @dataclass(frozen=True)

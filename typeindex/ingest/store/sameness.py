@@ -1,8 +1,6 @@
 """Decides whether an input is a new snapshot, repeats a stored one, or refreshes it."""
 
-import re
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import NamedTuple
 
 from packaging.version import InvalidVersion, Version
@@ -18,7 +16,6 @@ from typeindex.ingest.store.projects import find_project
 from typeindex.model.facts import ANY_MODULE, FIRST_PARTY
 from typeindex.model.rules import Rules
 from typeindex.model.text import listed
-from typeindex.source.declared.needs import NOT_FETCHED
 from typeindex.source.distributions import Distribution
 from typeindex.source.packages import Fetched
 
@@ -134,11 +131,12 @@ def refuse_hollow(
     displaced = same.id if same else connection.scalar(current) if placement.make_current else None
     had = {row.name: row for row in _dependencies(connection, displaced) if row.source in _FETCHED}
     python = connection.scalar(select(_snapshot.python_version).where(_snapshot.id == displaced))
-    rows = content.packages.dependencies if python == placement.python_version else ()
-    if lost := sorted(had.keys() & fetched.unlisted):
-        fault = f"no index has {listed(lost)} any more"
-    elif lost := [row.name for row in rows if row.name in had and _is_lost(had[row.name], row, fetched)]:
-        fault = f"{listed(lost)} can no longer be had as the project asks for it{_why_not_fetched(lost[0], content)}"
+    losses = (_loss(had[row.name], row, fetched) for row in content.packages.dependencies if row.name in had)
+    if unlisted := sorted(had.keys() & fetched.unlisted):
+        fault = f"no index has {listed(unlisted)} any more"
+    # Under another Python, the same requirement may rightly get something else.
+    elif python == placement.python_version and (loss := next(filter(None, losses), None)):
+        fault = loss
     else:
         return
     raise InputError(
@@ -147,20 +145,25 @@ def refuse_hollow(
     )
 
 
-def _is_lost(before: Dependency, now: Dependency, fetched: Fetched) -> bool:
-    """Whether an unchanged requirement now gets nothing, or an older version since the indexes lack its own."""
-    if now.requirement != before.requirement or now.name in fetched.by_url:
+def _loss(before: Dependency, now: Dependency, fetched: Fetched) -> str | None:
+    """Says so if an unchanged requirement now gets nothing, or an older version since the indexes lack its own."""
+    # Of a package that only a lock lists, the version is all that is required.
+    is_pin_changed = now.requirement is None and now.source is None and now.version != before.version
+    if now.requirement != before.requirement or is_pin_changed:
+        return None
+    if reason := fetched.unmet.get(now.name):
+        return f"{now.name} can no longer be had as the project asks for it ({reason})"
+    if (newest := fetched.newest.get(now.name)) and _is_newer(before.version or "", newest):
+        return f"no index lists {now.name} {before.version} any more (the newest is {newest})"
+    return None
+
+
+def _is_newer(version: str, other: str) -> bool:
+    """A local build, such as `2.1+cpu`, counts as its release."""
+    try:
+        return Version(version.partition("+")[0]) > Version(other)
+    except InvalidVersion:
         return False
-    if now.source is None:  # Of a package that only a lock lists, the version is all that is required.
-        return now.requirement is not None or now.version == before.version
-    with suppress(KeyError, InvalidVersion):
-        return Version(Version(before.version or "").public) > Version(fetched.newest[now.name])
-    return False
-
-
-def _why_not_fetched(name: str, content: Content) -> str:
-    reasons = (problem.reason for problem in content.problems if problem.code == NOT_FETCHED)
-    return next((f" ({reason})" for reason in reasons if re.match(rf"{re.escape(name)}[<>=!~:]", reason)), "")
 
 
 def _dependencies(connection: Connection, snapshot_id: int | None) -> list[Dependency]:

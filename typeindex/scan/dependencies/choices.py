@@ -16,13 +16,14 @@ from typing import Final, Self
 from packaging.version import Version
 
 from typeindex.errors import InputError
+from typeindex.model.text import listed
 from typeindex.scan.dependencies.checkouts import Checkout
 from typeindex.scan.dependencies.errors import NotListedError, UnavailableError
 from typeindex.scan.dependencies.fetch import Fetcher, PackageQuery
 from typeindex.scan.dependencies.records import ResolutionRequest
 from typeindex.scan.dependencies.releases import Release, acceptable
 from typeindex.scan.dependencies.store import Wheel
-from typeindex.source.declared.needs import AtIndex, AtPath, Need, Place, Role, index_host
+from typeindex.source.declared.needs import AtIndex, AtPath, Need, Place, Role, index_host, is_described
 from typeindex.source.declared.requirements import release_in
 from typeindex.source.declared.versions import ANY_VERSION, VersionSet
 from typeindex.source.files import is_folder, names_in
@@ -116,8 +117,9 @@ class Choices:
         return next((release for release in self._listed.get(name, ()) if release.version == version), None)
 
     def newest_listed(self) -> dict[str, str]:
-        """The newest version that the indexes have of each package that was chosen among releases."""
-        return {name: str(releases[0].version) for name, releases in sorted(self._listed.items())}
+        """The newest version that the indexes have of each package that was chosen among the releases of all."""
+        untied = (name for name in sorted(self._listed) if self.sought(name).tied_to is None)
+        return {name: str(self._listed[name][0].version) for name in untied}
 
     def sought(self, name: str) -> PackageQuery:
         place, order = self._place(name), self._order
@@ -183,7 +185,9 @@ class Choices:
         if not archives or {"pyproject.toml", "setup.py"} & set(names_in(path)):
             return self._checkout(name, path)
         allowed = [file for file in archives if all(need.allows(archives[file]) for need in self.asked_of(name))]
-        best = max(allowed or archives, key=lambda file: (archives[file], file.endswith(".whl")))
+        if not allowed:
+            raise UnavailableError(f"the folder of links has only {listed(sorted(archives))}")
+        best = max(allowed, key=lambda file: (archives[file], file.endswith(".whl")))
         if (path / best).is_symlink():
             raise UnavailableError(f"{best} is a link, which is not followed")
         return self._fetcher.local(path / best, self.sought(name))
@@ -212,9 +216,10 @@ class Choices:
         sought = self.sought(name)
         if sought.tied_to is None or sought.hashes or self._fetcher.knows(sought.tied_to):
             return None
+        remedy = "Pass" if is_described(sought.tied_to) else "Add that index to pip's, or pass"
         return (
             f"the repository takes it from {index_host(sought.tied_to)}, which pip's configuration does not name, and "
-            "elsewhere a stranger may hold the name. Add that index to pip's, or pass `any_index=True`"
+            f"elsewhere a stranger may hold the name. {remedy} `any_index=True`"
         )
 
     def _pinned(self, name: str, pin: Version) -> Wheel:

@@ -13,6 +13,7 @@ from typeindex.scan.dependencies.records import Resolution, ResolutionRequest
 from typeindex.scan.dependencies.store import DAY, Store
 from typeindex.source.declared.markers import HOST_PYTHON
 from typeindex.source.declared.needs import AtPath, Needs, Place
+from typeindex.source.packages import Fetched
 
 
 class Remembered(NamedTuple):
@@ -43,8 +44,8 @@ class Memory:
             if len(wheels) < len(kept["wheels"]) or any(checkouts[n].state != then for n, _, then in kept["checkouts"]):
                 return None
             problems = [Problem(*fields) for fields in kept["problems"]]
-            notes, by_url, unlisted, batch = (list(kept[key]) for key in ("notes", "by_url", "unlisted", "batch"))
-            resolution = Resolution(wheels, checkouts, problems, notes, by_url, unlisted, batch, dict(kept["newest"]))
+            notes, by_url, batch = (list(kept[key]) for key in ("notes", "by_url", "batch"))
+            resolution = Resolution(wheels, checkouts, problems, notes, by_url, batch, Fetched(**kept["fetched"]))
             return Remembered(resolution, answer.age < DAY and kept["stamp"] == self._stamp)
         return None
 
@@ -55,9 +56,8 @@ class Memory:
             "problems": list(map(astuple, resolution.problems)),
             "notes": resolution.notes,
             "by_url": resolution.by_url,
-            "unlisted": resolution.unlisted,
             "batch": self._batch(resolution.sought_in_batch),
-            "newest": resolution.newest,
+            "fetched": resolution.fetched._asdict(),
             "stamp": self._stamp,
         }
         self._store.remember(self._question, answer)

@@ -8,6 +8,7 @@ from typeindex.scan.dependencies.checkouts import Checkout
 from typeindex.scan.dependencies.store import Wheel
 from typeindex.scan.records import Batch
 from typeindex.source.declared.needs import Needs
+from typeindex.source.packages import Fetched
 
 
 @dataclass(frozen=True)
@@ -35,9 +36,6 @@ class Resolution:
     notes: list[str]
     by_url: list[str]
     """The packages that were left out since they are given by URL."""
-    unlisted: list[str]
-    """Those of which no index has any release."""
     sought_in_batch: list[str]
     """The names for which a checkout of the batch served, or would have."""
-    newest: dict[str, str]
-    """The newest version that the indexes list, of each package that was chosen among releases."""
+    fetched: Fetched

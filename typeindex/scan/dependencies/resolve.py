@@ -35,6 +35,7 @@ from typeindex.source.declared.needs import (
     warning,
 )
 from typeindex.source.declared.versions import ANY_VERSION, VersionSet
+from typeindex.source.packages import Fetched
 
 _MAX_ROUNDS: Final = 5000
 _MAX_OLDER_RELEASES: Final = 300
@@ -83,15 +84,19 @@ def resolve(order: ResolutionRequest, fetcher: Fetcher, last: Mapping[str, Wheel
     asked += [need for candidate in candidates for need in provider.needs_of(candidate)]
     problems = [*provider.problems_of(candidates), *_missing(chosen, asked), *_conflicts(order, chosen, asked)]
     problems += _unknown_indexes(order, fetcher, chosen, choices)
+    missing = {name: choice for name, choice in chosen.items() if isinstance(choice, Missing)}
     return Resolution(
         wheels={name: choice for name, choice in chosen.items() if isinstance(choice, Wheel)},
         checkouts={name: choice for name, choice in chosen.items() if isinstance(choice, Checkout)},
         problems=list(dict.fromkeys(problems)),
         notes=list(_notes(order, choices, candidates)),
-        by_url=[name for name, choice in chosen.items() if isinstance(choice, Missing) and choice.is_by_url],
-        unlisted=[name for name, choice in chosen.items() if isinstance(choice, Missing) and choice.is_unlisted],
+        by_url=[name for name, choice in missing.items() if choice.is_by_url],
         sought_in_batch=sorted(choices.sought_in_batch),
-        newest=choices.newest_listed(),
+        fetched=Fetched(
+            unlisted=[name for name, choice in missing.items() if choice.is_unlisted],
+            unmet={name: choice.reason for name, choice in missing.items() if not choice.is_by_url},
+            newest=choices.newest_listed(),
+        ),
     )
 
 

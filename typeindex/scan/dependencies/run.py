@@ -29,7 +29,7 @@ from typeindex.source.declared.requirements import RequirementsReader, archive_n
 from typeindex.source.declared.versions import ANY_VERSION
 from typeindex.source.distributions import Distribution
 from typeindex.source.files import is_regular, names_in
-from typeindex.source.packages import Fetched, HeldPackage, ProjectPackages, Source, needs_of_package, package_of
+from typeindex.source.packages import HeldPackage, ProjectPackages, Source, needs_of_package, package_of
 
 _PATH: Final = re.compile(r"[/\\]|\.(whl|zip|tar|tgz|tbz|txz|tlz|tar\.\w+)(\[.*\])?$", re.IGNORECASE)
 _IDENTITY: Final = "wheels"
@@ -114,7 +114,7 @@ def _resolved(needs: Needs, request: ScanRequest, deadline: float | None, given:
         if fetcher.bridged:
             return _bridged(resolution, fetcher.bridged)
         with suppress(OSError):  # The answer holds, even if it cannot be kept.
-            if fetcher.has_seen_files or not resolution.unlisted:
+            if fetcher.has_seen_files or not resolution.fetched.unlisted:
                 memory.remember(resolution)
             store.trim()
         return resolution
@@ -156,14 +156,13 @@ def _environment(needs: Needs, resolution: Resolution) -> Environment:
             sites.append(root)
             editable |= {root / top: Distribution(name, checkout.version) for top in tops}
             masked.update(root / other for other in names_in(root) if other not in tops)
-    fetched = Fetched(frozenset(resolution.unlisted), frozenset(resolution.by_url), resolution.newest)
     return Environment(
         tuple(dict.fromkeys(sites)),
         needs.python,
         _IDENTITY,
         editable,
         frozenset(masked - editable.keys()),
-        ProjectPackages(needs, held, fetched=fetched),
+        ProjectPackages(needs, held, fetched=resolution.fetched),
         problems=tuple(problems),
         notes=tuple(resolution.notes),
     )

@@ -189,6 +189,15 @@ class Needs:
         if index := private_index(url):
             self.extra_indexes.setdefault(index, source)
 
+    def apply_overrides(self) -> None:
+        """Gives what the project itself declares the versions of its override, as uv does."""
+        overrides = [need for need in self.found if need.role is Role.CONSTRAINT and need.name in self.overridden]
+        versions = {need.name: need.specifier for need in reversed(overrides)}
+        self.found = [
+            replace(need, specifier=versions.get(need.name, need.specifier)) if need.role is Role.DECLARED else need
+            for need in self.found
+        ]
+
     def warn(self, source: str, code: str, reason: str) -> None:
         self.problems.append(warning(source, code, reason))
 
@@ -255,9 +264,13 @@ def index_described_as(words: str) -> str:
     return _DESCRIBED + words
 
 
+def is_described(index: str) -> bool:
+    return index.startswith(_DESCRIBED)
+
+
 def index_host(index: str) -> str:
     """What messages call an index. The rest of a URL may hold a token."""
-    return index if index.startswith(("/", ".", _DESCRIBED)) else index.partition("/")[0]
+    return index if is_described(index) or index.startswith(("/", ".")) else index.partition("/")[0]
 
 
 def private_index(url: str) -> str | None:

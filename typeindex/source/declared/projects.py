@@ -19,10 +19,9 @@ from typeindex.source.declared.documents import (
 )
 from typeindex.source.declared.locks import lock_sets, read_lock
 from typeindex.source.declared.markers import HOST_PYTHON, admits
-from typeindex.source.declared.needs import UNREADABLE, AtIndex, AtPath, Need, Needs, Place, Role
+from typeindex.source.declared.needs import UNREADABLE, AtIndex, AtPath, Needs, Place, Role
 from typeindex.source.declared.project_files import ProjectFiles
 from typeindex.source.declared.requirements import RequirementsReader, group_of, requirement_files
-from typeindex.source.declared.versions import ANY_VERSION
 from typeindex.source.files import is_folder, is_regular, names_in
 
 OLDEST_CHECKED_PYTHON: Final = "3.10"
@@ -124,7 +123,7 @@ class ProjectTree:
             advice = "It must be a requirements file, as `pip freeze` writes one"
             raise InputError(f"{problem.path}: {problem.reason}. {advice}.")
         locked_folders: set[Path] = set()
-        examples: set[str | None] = set()
+        examples: set[str] = set()
         auxiliary: list[Needs] = []
         for project in self._projects:
             folder = self._relative(project.folder)
@@ -134,7 +133,7 @@ class ProjectTree:
                     continue
             own = self._needs_of(project, python, locked_folders, has_given=bool(requirements))
             if is_auxiliary(folder):
-                examples.add(project.name)
+                examples.update([project.name] if project.name else [])
                 auxiliary.append(own)
                 continue
             if project.name and self._is_own(project, needs):
@@ -156,6 +155,7 @@ class ProjectTree:
         for above in self._projects_above(project):
             if above.is_uv_workspace:
                 above.read_uv_settings(declared, self.top, reader)
+        declared.apply_overrides()
         if project.folder in locked_folders:
             return _covered(declared, Needs(python), is_whole=True)
         if locked := self._lock_of(project, declared):
@@ -232,7 +232,7 @@ class ProjectTree:
         own = found.own | {name for name, at in places.items() if isinstance(at, AtPath) and at.path in holders}
         return replace(
             found,
-            found=[need for need in (*given.found, *_with_overrides(found)) if need.name not in own],
+            found=[need for need in (*given.found, *found.found) if need.name not in own],
             inapplicable=[need for need in (*given.inapplicable, *found.inapplicable) if need.name not in own],
             places={name: place for name, place in places.items() if name not in own},
             default_index=given.default_index or found.default_index,
@@ -252,13 +252,6 @@ class ProjectTree:
 
     def _relative(self, folder: Path) -> Path:
         return folder.relative_to(self.top) if folder.is_relative_to(self.top) else Path()
-
-
-def _with_overrides(needs: Needs) -> Iterator[Need]:
-    """The needs, where an override replaces the versions that the project itself declares."""
-    for need in needs.found:
-        is_replaced = need.name in needs.overridden and need.role is Role.DECLARED
-        yield replace(need, specifier=ANY_VERSION) if is_replaced else need
 
 
 def _name_in(folder: Path) -> str | None:
