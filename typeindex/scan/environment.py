@@ -39,7 +39,7 @@ def choose_environment(request: ScanRequest, layout: Layout, deadline: float | N
     """For a source folder or file. `deadline` is a value of `time.monotonic()`."""
     assert request.path
     scanned = [layout.top.resolve(), request.path.resolve()]
-    tree = ProjectTree(layout.top, layout.files, layout.projects)
+    tree = ProjectTree(layout.top, layout.files, layout.projects, layout.reader)
     settings = layout.dependency_settings
     given = [
         [*(_users_file(file, request.path, flag) for file in files), *(tree.top / file for file in of_project)]

@@ -8,6 +8,7 @@ from pathlib import Path
 from typeindex.model.code import ModuleCode
 from typeindex.model.facts import Problem
 from typeindex.source.bounds import Bounds
+from typeindex.source.declared.reader import ProjectReader
 from typeindex.source.distributions import Distribution
 from typeindex.source.packages import ProjectPackages
 
@@ -77,6 +78,8 @@ class Layout:
     """Where its links may lead. None for an installed package."""
     beside_stubs: tuple[Path, ...] = ()
     """The sources that are not among `files`, since a stub beside them is."""
+    reader: ProjectReader = field(default_factory=ProjectReader, compare=False, repr=False)
+    """It holds the project files that were read to find the layout, so that later stages need not read them again."""
 
 
 @dataclass(frozen=True)

@@ -147,7 +147,8 @@ def _python_version(request: ScanRequest, target: _Target) -> tuple[str | None, 
 def _find_config(layout: Layout) -> Path:
     top = layout.top
     for name, marker in _CONFIGS.items():
-        content = None if layout.bounds and why_not_followed(top / name, layout.bounds) else read_regular(top / name)
+        is_refused = layout.bounds and why_not_followed(top / name, layout.bounds)
+        content = None if is_refused else layout.reader.content(top / name)
         if content is not None and marker in content:
             return top / name
     raise InputError(f"{top}: `trust_config=True` found no mypy configuration in {', '.join(_CONFIGS)}.")

@@ -12,6 +12,7 @@ from typeindex.scan.layout.roots import AUXILIARY_NAMES
 from typeindex.source.declared.needs import Need, Needs
 from typeindex.source.declared.project_files import ProjectFiles
 from typeindex.source.declared.projects import package_needs
+from typeindex.source.declared.reader import ProjectReader
 from typeindex.source.distributions import normalized
 from typeindex.source.files import is_regular, read_regular
 
@@ -24,7 +25,7 @@ class Checkout:
 
     def __init__(self, name: str, folder: Path, python: str) -> None:
         self.name, self.folder, self._python = name, folder, python
-        self._project = ProjectFiles(folder)
+        self._project = ProjectFiles(folder, ProjectReader())
 
     @cached_property
     def needs(self) -> Needs:
@@ -32,7 +33,7 @@ class Checkout:
 
     @cached_property
     def files(self) -> dict[str, Path]:
-        return importable_files(self.folder, self.name)
+        return importable_files(self._project, self.name)
 
     @cached_property
     def version(self) -> str:
@@ -55,13 +56,13 @@ class Checkout:
         return ascii([self.version, [(need.text, need.group) for need in self.needs.declared], self.needs.places])
 
 
-def importable_files(folder: Path, name: str, top_levels: Collection[str] = ()) -> dict[str, Path]:
+def importable_files(project: ProjectFiles, name: str, top_levels: Collection[str] = ()) -> dict[str, Path]:
     """The files that installing the project `name` would bring, by their paths in a site folder.
 
     `top_levels` are the modules and packages that its build is known to install.
     """
-    layout = find_layout(folder)
-    nested = [project for project in layout.projects if layout.top / project != folder]
+    layout = find_layout(project.folder, reader=project.reader)
+    nested = [folder for folder in layout.projects if layout.top / folder != project.folder]
     packages = {module for file, module in layout.files.items() if file.stem == "__init__"}
     files, loose = {}, {}
     for file, module in layout.files.items():

@@ -22,6 +22,7 @@ from typeindex.source import distributions
 from typeindex.source.declared.markers import HOST_PYTHON
 from typeindex.source.declared.project_files import ProjectFiles
 from typeindex.source.declared.projects import package_needs
+from typeindex.source.declared.reader import ProjectReader
 from typeindex.source.files import is_regular
 
 MAX_UNPACKED_BYTES: Final = 2 << 30
@@ -120,15 +121,17 @@ def _install_sources(source: Path, name: str, site: Path, filename: str) -> list
         raise UnavailableError(f"{filename}: it is not an sdist, since it has no PKG-INFO for {name}")
     (source / ".git").mkdir()  # So that nothing above it is taken for a part of its project.
     egg_infos = sorted((*source.glob("*.egg-info"), *source.glob("*/*.egg-info")), key=lambda path: len(path.parts))
+    project = ProjectFiles(source, ProjectReader())
+    top_levels = [top for info in egg_infos[:1] for top in distributions.top_level_names(info)]
     try:
-        files = importable_files(source, name, [top for i in egg_infos[:1] for top in distributions.top_level_names(i)])
+        files = importable_files(project, name, top_levels)
     except InputError as error:
         raise UnavailableError(f"{filename}: {str(error).replace(f'{source}/', '').rstrip('.')}") from None
     for path, file in files.items():
         (site / path).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(file, site / path)
     listed = (distributions.requirements_of(info) for info in (source, *egg_infos[:1]) if is_regular(info / "PKG-INFO"))
-    requirements = next(filter(None, listed), None) or _declared_requirements(source)
+    requirements = next(filter(None, listed), None) or _declared_requirements(project)
     headers = [("Metadata-Version", "2.1"), ("Name", name), ("Version", found.version)]
     headers += [("Requires-Python", distributions.required_python(source))]
     headers += [("Requires-Dist", text) for text in requirements]
@@ -137,7 +140,7 @@ def _install_sources(source: Path, name: str, site: Path, filename: str) -> list
     return list(files)
 
 
-def _declared_requirements(source: Path) -> list[str]:
+def _declared_requirements(project: ProjectFiles) -> list[str]:
     """For an sdist whose metadata does not list them."""
-    needs = package_needs(ProjectFiles(source), HOST_PYTHON)
+    needs = package_needs(project, HOST_PYTHON)
     return [need.text for need in (*needs.declared, *needs.inapplicable) if need.group is None]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Final
 
-from typeindex.scan.layout.project_files import read_declarations
+from typeindex.scan.layout.declarations import read_declarations
 from typeindex.scan.records import Layout
 from typeindex.source.files import read_regular
 
@@ -27,4 +27,4 @@ def _installed(site: Path) -> Iterator[str]:
 
 def _declared(layout: Layout) -> Iterator[str]:
     for folder in layout.projects:
-        yield from read_declarations(layout.top / folder, layout.bounds).entry_points
+        yield from read_declarations(layout.top / folder, layout.bounds, layout.reader).entry_points

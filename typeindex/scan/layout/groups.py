@@ -6,9 +6,9 @@ from pathlib import Path
 
 from typeindex.scan.layout.imports import WrittenImports
 from typeindex.scan.layout.inference import bases_from_imports
+from typeindex.scan.layout.listing import FileListing
 from typeindex.scan.layout.paths import is_package_name, module_parts
 from typeindex.scan.layout.roots import Claim, Roots
-from typeindex.scan.layout.walk import FileListing
 
 
 @dataclass(eq=False)

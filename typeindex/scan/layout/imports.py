@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Final
 
-from typeindex.scan.layout.walk import FileListing
+from typeindex.scan.layout.listing import FileListing
 from typeindex.source.files import read_regular
 
 _IMPORT: Final = re.compile(r"import[ \t(*\\][ \t]*(?:(?<=\()[^()]*|\([^()]*|[^\n;#]*)")

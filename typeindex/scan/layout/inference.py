@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Final
 
 from typeindex.scan.layout.imports import WrittenImports
+from typeindex.scan.layout.listing import FileListing
 from typeindex.scan.layout.paths import TOP, is_package_name, module_parts
 from typeindex.scan.layout.roots import LIBRARY_MODULES, Claim, Roots
-from typeindex.scan.layout.walk import FileListing
 
 _PYTEST_FILE: Final = re.compile(r"test_.*\.py|.*_test\.py|conftest\.py")
 

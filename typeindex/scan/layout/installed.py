@@ -7,10 +7,10 @@ from typeindex.errors import InputError
 from typeindex.model.paths import PYTHON_SUFFIXES
 from typeindex.scan.layout.groups import find_groups
 from typeindex.scan.layout.imports import WrittenImports
+from typeindex.scan.layout.listing import FileListing
 from typeindex.scan.layout.naming import beside_stubs, keepers, name_files
 from typeindex.scan.layout.paths import TOP, absolute, has_init
 from typeindex.scan.layout.roots import Claim, Roots
-from typeindex.scan.layout.walk import FileListing
 from typeindex.scan.records import Layout
 from typeindex.source.files import is_folder, is_regular
 

@@ -8,9 +8,9 @@ from typing import Final
 
 from typeindex.scan.layout.groups import Group
 from typeindex.scan.layout.imports import WrittenImports
+from typeindex.scan.layout.listing import FileListing
 from typeindex.scan.layout.paths import TOP, as_identifier, module_parts
 from typeindex.scan.layout.roots import LIBRARY_MODULES, Claim, Roots
-from typeindex.scan.layout.walk import FileListing
 from typeindex.source.files import read_regular
 
 _EXTENDS_PATH: Final = re.compile(rb"\b(extend_path|declare_namespace)\b")

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Final
 
 from typeindex.model.paths import PYTHON_SUFFIXES
+from typeindex.scan.layout.declarations import Declarations
 from typeindex.scan.layout.imports import WrittenImports
+from typeindex.scan.layout.listing import FileListing
 from typeindex.scan.layout.paths import TOP, inside, is_package_name, module_parts
-from typeindex.scan.layout.project_files import Declarations
-from typeindex.scan.layout.walk import FileListing
 from typeindex.source.files import is_folder
 
 LIBRARY_MODULES: Final = sys.stdlib_module_names | {"typing_extensions", "mypy_extensions", "_typeshed"}

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from typeindex.scan.layout.groups import Group
 from typeindex.scan.layout.imports import WrittenImports
+from typeindex.scan.layout.listing import FileListing
 from typeindex.scan.layout.paths import TOP, is_package_name
 from typeindex.scan.layout.roots import LIBRARY_MODULES, Claim, Roots
-from typeindex.scan.layout.walk import FileListing
 
 
 def search_path(

@@ -9,16 +9,29 @@ from typing import Any, Final
 
 from typeindex.errors import InputError
 from typeindex.model.encodings import decode_text
+from typeindex.source.bounds import is_in_repository
 from typeindex.source.files import is_regular, read_regular
 from typeindex.source.git import is_work_tree_top
+from typeindex.source.setup_script import SetupScript
 
 Table = dict[str, Any]
-PROJECT_FILES: Final = ("pyproject.toml", "setup.cfg", "setup.py", "Pipfile")
+BUILD_FILES: Final = ("pyproject.toml", "setup.cfg", "setup.py")
+"""The files that can say how a project is built, and so where its modules are."""
+PROJECT_FILES: Final = (*BUILD_FILES, "Pipfile")
+"""The files that mark a project's folder. A `Pipfile` only lists dependencies."""
 OUTSIDE: Final = "it is outside the project, and is not read"
 
 
 class UnreadableError(Exception):
     """A file cannot be read. The message has the line and the cause, and quotes nothing, as that might be a secret."""
+
+
+class ParseError(UnreadableError):
+    """A file was read, and its syntax is wrong."""
+
+    def __init__(self, message: str, cause: BaseException) -> None:
+        super().__init__(message)
+        self.parser_message = str(cause)
 
 
 def relative_name(file: Path, top: Path) -> str:
@@ -27,25 +40,23 @@ def relative_name(file: Path, top: Path) -> str:
 
 
 def read_document(file: Path) -> str:
-    data = read_regular(file)
+    return decode_document(read_regular(file), file.name)
+
+
+def decode_document(data: bytes | None, name: str) -> str:
+    """The text of the file called `name`. `data` is None if the file could not be read."""
     if data is None:
         raise UnreadableError("it is missing, or cannot be read")
     try:
-        return decode_text(data, file.name, fallback="cp1252")
+        return decode_text(data, name, fallback="cp1252")
     except InputError as error:
-        raise UnreadableError(str(error).removeprefix(f"{file.name}: ").removesuffix(".")) from None
+        raise UnreadableError(str(error).removeprefix(f"{name}: ").removesuffix(".")) from None
 
 
-def read_project_document(file: Path) -> str:
-    """Reads a project's file, unless it is a link that leads out of the repository."""
-    if file.is_symlink() and not is_in_repository(Path(os.path.realpath(file)), folders_upward(file.parent)[-1]):
+def require_in_repository(file: Path) -> None:
+    """Raises `UnreadableError` if a project's file is a link that leads out of the repository."""
+    if file.is_symlink() and not is_in_repository(os.path.realpath(file), folders_upward(file.parent)[-1]):
         raise UnreadableError(OUTSIDE)
-    return read_document(file)
-
-
-def is_in_repository(real: Path, top: Path) -> bool:
-    """Whether a path without links is one of the files of the repository at `top`."""
-    return real.is_relative_to(top) and ".git" not in real.relative_to(top).parts
 
 
 def folders_upward(path: Path) -> list[Path]:
@@ -61,23 +72,29 @@ def repository_of(folder: Path) -> str:
     return str(folders_upward(Path(os.path.realpath(folder)))[-1])
 
 
+def has_build_file(folder: Path) -> bool:
+    """Whether the folder has one of the `BUILD_FILES` as a regular file."""
+    return any(is_regular(folder / name) for name in BUILD_FILES)
+
+
 def has_project_file(folder: Path) -> bool:
+    """Whether the folder has one of the `PROJECT_FILES`, even one that cannot be read."""
     return any(os.path.lexists(folder / name) for name in PROJECT_FILES)
 
 
 def parse_toml(text: str) -> Table:
     try:
         return tomllib.loads(text)
-    except (ValueError, RecursionError) as error:
+    except (ValueError, RecursionError, MemoryError) as error:
         cause = str(error).replace("end of document", f"line {len(text.splitlines())}")
-        raise UnreadableError(f"it is not valid TOML: {cause}") from None
+        raise ParseError(f"it is not valid TOML: {cause}", error) from None
 
 
 def parse_json(text: str) -> Table:
     try:
         return table(json.loads(text))
     except (ValueError, RecursionError) as error:
-        raise UnreadableError(f"it is not valid JSON: {error}") from None
+        raise ParseError(f"it is not valid JSON: {error}", error) from None
 
 
 def parse_ini(text: str) -> Table:
@@ -86,10 +103,19 @@ def parse_ini(text: str) -> Table:
     try:
         parser.read_string(text)
     except configparser.MissingSectionHeaderError as error:
-        raise UnreadableError(f"line {error.lineno} stands before any [section]") from None
+        raise ParseError(f"line {error.lineno} stands before any [section]", error) from None
     except configparser.ParsingError as error:
-        raise UnreadableError(f"line {error.errors[0][0]} is neither a [section] nor a setting") from None
+        raise ParseError(f"line {error.errors[0][0]} is neither a [section] nor a setting", error) from None
     return {section: dict(parser[section]) for section in parser.sections()}
+
+
+def parse_setup_script(source: str | bytes) -> SetupScript:
+    try:
+        return SetupScript(source)
+    except SyntaxError as error:
+        raise ParseError(f"line {error.lineno} is not valid Python 3: {error.msg}", error) from None
+    except (ValueError, RecursionError, MemoryError) as error:
+        raise ParseError("it is not valid Python", error) from None
 
 
 def line_of(part: str, text: str) -> int | None:
@@ -98,11 +124,17 @@ def line_of(part: str, text: str) -> int | None:
     return text.count("\n", 0, place) + 1 if place >= 0 else None
 
 
-def table(value: object, *keys: str) -> Table:
-    """The table that the keys lead to, or an empty one."""
+def value_at(value: object, *keys: str) -> object:
+    """The value that the keys lead to through nested tables, or None."""
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
-    return value if isinstance(value, dict) else {}
+    return value
+
+
+def table(value: object, *keys: str) -> Table:
+    """The table that the keys lead to, or an empty one."""
+    found = value_at(value, *keys) if keys else value
+    return found if isinstance(found, dict) else {}
 
 
 def tables(value: object) -> list[Table]:

@@ -22,7 +22,8 @@ from typeindex.source.declared.documents import (
     line_of,
     parse_json,
     parse_toml,
-    read_project_document,
+    read_document,
+    require_in_repository,
     strings,
     table,
     tables,
@@ -65,7 +66,8 @@ def read_lock(file: Path, source: str, declared: Needs, settings: Table, scanned
 
     Of a workspace, only the members in or around the folder `scanned` count.
     """
-    text, python = read_project_document(file), declared.python
+    require_in_repository(file)
+    text, python = read_document(file), declared.python
     document = parse_json(text) if file.name == "Pipfile.lock" else parse_toml(text)
     if not document.keys() & {"package", "packages", "lock-version", "version", "metadata", "_meta"}:
         raise UnreadableError("it is empty" if not document else "it is not a lock file")

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Final
+from typing import Any, Final, TypeVar
 
 from typeindex.source.declared import poetry
 from typeindex.source.declared.documents import (
@@ -14,8 +14,8 @@ from typeindex.source.declared.documents import (
     UnreadableError,
     line_of,
     parse_ini,
+    parse_setup_script,
     parse_toml,
-    read_project_document,
     relative_name,
     strings,
     table,
@@ -23,6 +23,7 @@ from typeindex.source.declared.documents import (
 )
 from typeindex.source.declared.markers import can_hold
 from typeindex.source.declared.needs import UNREADABLE, AtUrl, Needs, Place, Role, path_place, private_index
+from typeindex.source.declared.reader import ProjectReader
 from typeindex.source.declared.requirements import RequirementsReader, group_of
 from typeindex.source.distributions import normalized
 from typeindex.source.files import is_regular, names_in
@@ -32,6 +33,7 @@ _NOT_PACKAGES: Final = ("source", "requires", "scripts", "pipenv")
 """The other tables of a Pipfile are its categories."""
 _LISTS_REQUIREMENTS: Final = re.compile(r"[\w./-]*(req|dep)[\w./-]*\.(txt|in|pip)", re.IGNORECASE)
 
+_Parsed = TypeVar("_Parsed")
 _Groups = Iterator[tuple[str | None, list[str]]]
 """Requirements or files, by the extra or group that they are for."""
 
@@ -39,40 +41,36 @@ _Groups = Iterator[tuple[str | None, list[str]]]
 class ProjectFiles:
     """The files that describe the project in one folder. Any may be missing."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, reader: ProjectReader) -> None:
+        self.folder, self.reader = folder, reader
         self.names = names_in(folder)
         """The names of all files and folders in it."""
         self._texts: dict[str, str] = {}
         self._faults: dict[str, str] = {}
-        self.pyproject = self._parsed("pyproject.toml", parse_toml)
-        self._setup = self._parsed("setup.cfg", parse_ini)
-        self._pipfile = self._parsed("Pipfile", parse_toml)
+        self.pyproject = self._table("pyproject.toml", parse_toml)
+        self._setup = self._table("setup.cfg", parse_ini)
+        self._pipfile = self._table("Pipfile", parse_toml)
         self._project = table(self.pyproject, "project")
         self._tool = table(self.pyproject, "tool")
         self._poetry = table(self._tool, "poetry")
 
-    def _parsed(self, name: str, parse: Callable[[str], Table]) -> Table:
+    def _parsed(self, name: str, parse: Callable[[str], _Parsed]) -> _Parsed | None:
+        """Parses one of the folder's files. None if it is missing, or has a fault, which is noted for a warning."""
         if name not in self.names:
-            return {}
+            return None
         try:
-            self._texts[name] = read_project_document(self.folder / name)
-            return parse(self._texts[name])
+            self._texts[name] = self.reader.text(self.folder / name)
+            return self.reader.parsed(self._texts[name], parse)
         except UnreadableError as error:
             self._faults[name] = str(error)
-            return {}
+            return None
+
+    def _table(self, name: str, parse: Callable[[str], Table]) -> Table:
+        return self._parsed(name, parse) or {}
 
     @cached_property
     def _script(self) -> SetupScript:
-        def parse(text: str) -> Table:
-            try:
-                return {"script": SetupScript(text)}
-            except SyntaxError as error:
-                raise UnreadableError(f"line {error.lineno} is not valid Python 3: {error.msg}") from None
-            except (ValueError, RecursionError, MemoryError):
-                raise UnreadableError("it is not valid Python") from None
-
-        return self._parsed("setup.py", parse).get("script") or SetupScript(b"")
+        return self._parsed("setup.py", parse_setup_script) or SetupScript(b"")
 
     def _field(self, key: str) -> str | None:
         sections = (self._project, self._poetry, table(self._setup, "metadata"))
@@ -99,20 +97,21 @@ class ProjectFiles:
 
     def pinned_pythons(self) -> list[str]:
         """The versions that pyenv, uv or Pipenv would use, as they are written."""
-        listed = self._parsed(".python-version", lambda text: {"lines": text.splitlines()}).get("lines")
-        return strings(listed) + strings(list(table(self._pipfile, "requires").values()))
+        listed = self._parsed(".python-version", str.splitlines) or []
+        return listed + strings(list(table(self._pipfile, "requires").values()))
 
     def mypy_pythons(self) -> list[str]:
         """`python_version`, from the first of mypy's configuration files that the folder has."""
-        files = [self._parsed("mypy.ini", parse_ini), self._parsed(".mypy.ini", parse_ini), self._tool, self._setup]
+        files = [self._table("mypy.ini", parse_ini), self._table(".mypy.ini", parse_ini), self._tool, self._setup]
         section = next((table(file, "mypy") for file in files if "mypy" in file), {})
         return [str(section["python_version"])] if "python_version" in section else []
 
-    def read(self, needs: Needs, top: Path, reader: RequirementsReader) -> None:
-        """`reader` adds to the same `needs`."""
-        hatch = self._parsed("hatch.toml", parse_toml)
+    def read(self, requirements: RequirementsReader) -> None:
+        """Adds what the files declare to `requirements.needs`, with the requirements files that they name."""
+        needs, top = requirements.needs, requirements.top
+        hatch = self._table("hatch.toml", parse_toml)
         sources = {name: relative_name(self.folder / name, top) for name in (*PROJECT_FILES, "hatch.toml", "uv.toml")}
-        self.read_uv_settings(needs, top, reader)
+        self.read_uv_settings(requirements)
         self._read_pdm_sources(needs, sources["pyproject.toml"])
         self._read_poetry(needs, sources["pyproject.toml"])
         self._read_pipfile(needs, sources["Pipfile"])
@@ -126,9 +125,9 @@ class ProjectFiles:
             for group, text in ((group, text) for group, texts in groups for text in texts):
                 if text.startswith("file:") and name == "setup.cfg":
                     for file in text.removeprefix("file:").split(","):
-                        reader.read(self.folder / file.strip(), group)
+                        requirements.read(self.folder / file.strip(), group)
                 elif text.startswith("-e"):
-                    reader.read_line(text, sources[name], self.folder, group)
+                    requirements.read_line(text, sources[name], self.folder, group)
                 else:
                     line = line_of(text, self._texts[name])
                     needs.add(text, sources[name], line=line, folder=self.folder, group=group)
@@ -136,7 +135,7 @@ class ProjectFiles:
             needs.files += [sources[name]] if is_project or any(texts for _, texts in groups) else []
         for group, files in self._dynamic_files():
             for file in files:
-                reader.read(self.folder / file, group)
+                requirements.read(self.folder / file, group)
         for name in (name for name in sources if name in self._faults):
             needs.warn(sources[name], UNREADABLE, self._faults[name])
 
@@ -196,20 +195,21 @@ class ProjectFiles:
     def is_uv_workspace(self) -> bool:
         return "workspace" in table(self._tool, "uv")
 
-    def read_uv_settings(self, needs: Needs, top: Path, reader: RequirementsReader) -> None:
-        """Its indexes, sources and constraints, which hold for the members of its workspace too."""
-        settings = table(self._tool, "uv") | self._parsed("uv.toml", parse_toml)
+    def read_uv_settings(self, requirements: RequirementsReader) -> None:
+        """Adds uv's indexes, sources and constraints to `requirements.needs`. They hold for a workspace's members."""
+        needs = requirements.needs
+        settings = table(self._tool, "uv") | self._table("uv.toml", parse_toml)
         file = self.folder / ("uv.toml" if "uv.toml" in self.names else "pyproject.toml")
-        source = relative_name(file, top)
+        source = relative_name(file, requirements.top)
         indexes: list[dict[str, Any]] = []
         for options in (settings, table(settings, "pip")):
             indexes += [index for index in tables(options.get("index")) if isinstance(index.get("url"), str)]
             indexes += [{"url": url, "default": True} for url in strings(options.get("index-url"))]
             indexes += [{"url": url} for url in strings(options.get("extra-index-url"))]
             for links in strings(options.get("find-links")):
-                reader.apply_option("--find-links", links, file)
+                requirements.apply_option("--find-links", links, file, needs)
             if options.get("no-index"):
-                reader.apply_option("--no-index", "", file)
+                requirements.apply_option("--no-index", "", file, needs)
         for index in indexes:
             if index.get("default"):  # Of several defaults, the first private one holds, as that is the safe guess.
                 needs.default_index = needs.default_index or private_index(index["url"])

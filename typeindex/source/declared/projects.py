@@ -4,23 +4,25 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Final
 
 from typeindex.errors import InputError
 from typeindex.model.text import python_order
+from typeindex.source.bounds import is_in_repository
 from typeindex.source.declared.documents import (
     PROJECT_FILES,
     UnreadableError,
     folders_upward,
     has_project_file,
-    is_in_repository,
     relative_name,
 )
 from typeindex.source.declared.locks import lock_sets, read_lock
 from typeindex.source.declared.markers import HOST_PYTHON, admits
 from typeindex.source.declared.needs import UNREADABLE, AtIndex, AtPath, Needs, Place, Role
 from typeindex.source.declared.project_files import ProjectFiles
+from typeindex.source.declared.reader import ProjectReader
 from typeindex.source.declared.requirements import RequirementsReader, group_of, requirement_files
 from typeindex.source.files import is_folder, is_regular, names_in
 
@@ -54,11 +56,11 @@ def package_needs(project: ProjectFiles, python: str) -> Needs:
     """What a project needs when it is installed as another's dependency, which takes no notice of its lock."""
     needs, folder = Needs(python), project.folder.resolve()
     boundary = folders_upward(folder)[-1]
-    reader = RequirementsReader(needs, folder, boundary, _name_in)
-    project.read(needs, folder, reader)
+    requirements = RequirementsReader(needs, folder, boundary, partial(_name_in, project.reader))
+    project.read(requirements)
     if project.computed() and not any(need.group is None for need in needs.declared):
         for file in requirement_files(folder, project.names)[:1]:
-            reader.read(file, group_of(file))
+            requirements.read(file, group_of(file))
     needs.places = _allowed_within(boundary, needs.places)
     return needs
 
@@ -66,6 +68,7 @@ def package_needs(project: ProjectFiles, python: str) -> Needs:
 def packages_in(checkouts: Sequence[Path]) -> dict[str, list[Path]]:
     """The folders of the projects in these checkouts, by name. One at the top of its checkout hides deeper ones."""
     found: dict[str, list[Path]] = {}
+    reader = ProjectReader()
     for pattern in ("", "*/", "*/*/"):
         level = defaultdict(list)
         for checkout in filter(is_folder, checkouts):
@@ -73,7 +76,7 @@ def packages_in(checkouts: Sequence[Path]) -> dict[str, list[Path]]:
             for folder in sorted(folders):
                 inner = folder.relative_to(checkout)
                 is_aside = is_auxiliary(inner) or any(part.startswith(".") for part in inner.parts)
-                if not is_aside and folder.resolve() == folder and (name := _name_in(folder)):
+                if not is_aside and folder.resolve() == folder and (name := _name_in(reader, folder)):
                     level[name].append(folder)
         found = level | found
     return dict(found)
@@ -82,8 +85,11 @@ def packages_in(checkouts: Sequence[Path]) -> dict[str, list[Path]]:
 class ProjectTree:
     """The folders that declare dependencies for some code. `files` are its Python files, relative to `top`."""
 
-    def __init__(self, top: Path, files: Iterable[Path], projects: Iterable[Path] = ()) -> None:
-        """`projects` are further folders to look in."""
+    def __init__(
+        self, top: Path, files: Iterable[Path], projects: Iterable[Path] = (), reader: ProjectReader | None = None
+    ) -> None:
+        """`projects` are further folders to look in. `reader` is the scan's, if it has read some files already."""
+        self._reader = reader or ProjectReader()
         self.top = top.resolve()
         self._upward = folders_upward(self.top)
         self._boundary = self._upward[-1]
@@ -99,14 +105,17 @@ class ProjectTree:
         if not any(map(has_project_file, declaring)) and self.top not in declaring:
             # A part of a project is scanned.
             declaring[:0] = next(([folder] for folder in self._upward[1:] if _declares(folder)), [])
-        self._projects = [ProjectFiles(folder) for folder in declaring]
+        self._projects = [ProjectFiles(folder, self._reader) for folder in declaring]
 
     def python(self, *, heeds_mypy: bool) -> str:
         """The one that the outermost projects run on. With `heeds_mypy`, mypy's `python_version` is a sign of that."""
         main = [project for project in self._projects if not is_auxiliary(self._relative(project.folder))]
         ranges = {project.folder: allowed for project in main if (allowed := project.python_ranges())}
         outermost = [allowed for folder, allowed in ranges.items() if ranges.keys().isdisjoint(folder.parents)]
-        pinning = [*main[:1], *(ProjectFiles(f) for f in self._upward if is_regular(f / ".python-version"))]
+        pinning = [
+            *main[:1],
+            *(ProjectFiles(f, self._reader) for f in self._upward if is_regular(f / ".python-version")),
+        ]
         wishes = _versions(text for project in pinning for text in project.pinned_pythons())
         if heeds_mypy:
             checked = _versions(text for project in main[:1] for text in project.mypy_pythons())
@@ -118,7 +127,7 @@ class ProjectTree:
         given, needs = Needs(python), Needs(python)
         for files, role in ((constraints, Role.CONSTRAINT), (requirements, Role.DECLARED)):
             for file in files:
-                self._reader(given, file).read(file, role=role)
+                self._requirements_reader(given, file).read(file, role=role)
         for problem in (problem for problem in given.problems if problem.code == UNREADABLE):
             advice = "It must be a requirements file, as `pip freeze` writes one"
             raise InputError(f"{problem.path}: {problem.reason}. {advice}.")
@@ -150,11 +159,11 @@ class ProjectTree:
     def _needs_of(self, project: ProjectFiles, python: str, locked_folders: set[Path], *, has_given: bool) -> Needs:
         """Adds to `locked_folders` those that its lock covers."""
         declared = Needs(python)
-        reader = self._reader(declared)
-        project.read(declared, self.top, reader)
+        requirements = self._requirements_reader(declared)
+        project.read(requirements)
         for above in self._projects_above(project):
             if above.is_uv_workspace:
-                above.read_uv_settings(declared, self.top, reader)
+                above.read_uv_settings(requirements)
         declared.apply_overrides()
         if project.folder in locked_folders:
             return _covered(declared, Needs(python), is_whole=True)
@@ -163,7 +172,7 @@ class ProjectTree:
             locked_folders |= {project.folder, *folders}
             return _covered(declared, locked, is_whole=False)
         for file in requirement_files(project.folder, project.names):
-            reader.read(file, group_of(file))
+            requirements.read(file, group_of(file))
         declared.found.sort(
             key=lambda need: (
                 not (need.name in declared.overridden and need.role is Role.CONSTRAINT),
@@ -214,7 +223,7 @@ class ProjectTree:
     def _projects_above(self, project: ProjectFiles) -> list[ProjectFiles]:
         """For the outermost project, the folders of its repository that are above what is scanned."""
         folders = self._upward[1:] if project is self._projects[0] else []
-        return [ProjectFiles(folder) for folder in folders if folder != project.folder]
+        return [ProjectFiles(folder, self._reader) for folder in folders if folder != project.folder]
 
     def _is_own(self, project: ProjectFiles, outer: Needs) -> bool:
         """False if an outer project takes a package of that name from an index, and this is only its namesake."""
@@ -244,18 +253,18 @@ class ProjectTree:
             problems=list(dict.fromkeys((*given.problems, *found.problems))),
         )
 
-    def _reader(self, needs: Needs, users_file: Path | None = None) -> RequirementsReader:
+    def _requirements_reader(self, needs: Needs, users_file: Path | None = None) -> RequirementsReader:
         """A file that the user names may lead anywhere, unless it is one of the repository's."""
         is_foreign = users_file is not None and not users_file.absolute().is_relative_to(self._boundary)
         boundary = None if is_foreign else self._boundary
-        return RequirementsReader(needs, self.top, boundary, _name_in)
+        return RequirementsReader(needs, self.top, boundary, partial(_name_in, self._reader))
 
     def _relative(self, folder: Path) -> Path:
         return folder.relative_to(self.top) if folder.is_relative_to(self.top) else Path()
 
 
-def _name_in(folder: Path) -> str | None:
-    return ProjectFiles(folder).name
+def _name_in(reader: ProjectReader, folder: Path) -> str | None:
+    return ProjectFiles(folder, reader).name
 
 
 def _allowed_within(boundary: Path, places: dict[str, Place]) -> dict[str, Place]:

@@ -11,7 +11,8 @@ from packaging.utils import parse_sdist_filename, parse_wheel_filename
 from packaging.version import Version
 
 from typeindex.model.text import storable
-from typeindex.source.declared.documents import OUTSIDE, UnreadableError, is_in_repository, read_document, relative_name
+from typeindex.source.bounds import is_in_repository
+from typeindex.source.declared.documents import OUTSIDE, UnreadableError, read_document, relative_name
 from typeindex.source.declared.needs import (
     NOT_FETCHED,
     UNREADABLE,
@@ -91,12 +92,12 @@ class RequirementsReader:
     """
 
     def __init__(self, needs: Needs, top: Path, boundary: Path | None, name_in: Callable[[Path], str | None]) -> None:
-        self._needs, self._top, self._boundary, self._name_in = needs, top, boundary, name_in
+        self.needs, self.top, self._boundary, self._name_in = needs, top, boundary, name_in
         self._seen: set[tuple[Path, bool]] = set()
 
     def read(self, first: Path, group: str | None = None, role: Role = Role.DECLARED) -> None:
         """Reads a file, and those that its `-r` and `-c` name. An index that one of them names holds for all."""
-        needs = Needs(self._needs.python)
+        needs = Needs(self.needs.python)
         pending = [(first, role)]
         while pending:
             file, role = pending.pop(0)
@@ -105,22 +106,21 @@ class RequirementsReader:
                     file, role, group or (None if file == first else group_of(file)), first.parent, needs
                 )
             except UnreadableError as error:
-                needs.warn(relative_name(file, self._top), UNREADABLE, str(error))
-        if (
-            group is None or not self._needs.found
-        ):  # What the project's other files require is installed together with this.
-            self._needs.default_index = self._needs.default_index or needs.default_index
-        self._needs.extend(needs)
+                needs.warn(relative_name(file, self.top), UNREADABLE, str(error))
+        # What the project's other files require is installed together with this.
+        if group is None or not self.needs.found:
+            self.needs.default_index = self.needs.default_index or needs.default_index
+        self.needs.extend(needs)
 
     def read_line(self, text: str, source: str, folder: Path, group: str | None) -> None:
         """For an entry of a project file that is written as in a requirements file, such as `-e ./lib`."""
-        self._add(_Line(0, _EDITABLE.sub("", text), ""), source, folder, Role.DECLARED, group, self._needs)
+        self._add(_Line(0, _EDITABLE.sub("", text), ""), source, folder, Role.DECLARED, group, self.needs)
 
     def _read_one(
         self, file: Path, role: Role, group: str | None, folder: Path, needs: Needs
     ) -> list[tuple[Path, Role]]:
         """Gives the files that this one leads to."""
-        source, real = relative_name(file, self._top), Path(os.path.realpath(storable(str(file))))
+        source, real = relative_name(file, self.top), Path(os.path.realpath(storable(str(file))))
         if (real, role is Role.CONSTRAINT) in self._seen:
             return []
         self._seen.add((real, role is Role.CONSTRAINT))
@@ -140,7 +140,7 @@ class RequirementsReader:
             if line.text.startswith("-") and not _EDITABLE.match(line.text):
                 for flag, value in ((flag, value.strip("\"'")) for flag, value in _OPTION.findall(line.text)):
                     if flag not in _INCLUDES:
-                        self._apply_option(flag, value, file, needs)
+                        self.apply_option(flag, value, file, needs)
                     elif _URL.match(value):
                         reason = f"line {line.number} includes a file by URL, which is not followed"
                         needs.warn(source, NOT_FETCHED, reason)
@@ -159,13 +159,12 @@ class RequirementsReader:
     def _may_read(self, real: Path) -> bool:
         return self._boundary is None or is_in_repository(real, self._boundary)
 
-    def apply_option(self, flag: str, value: str, file: Path) -> None:
-        """Takes a setting in another kind of file as the option of pip that means the same."""
-        self._apply_option(flag, value, file, self._needs)
+    def apply_option(self, flag: str, value: str, file: Path, needs: Needs) -> None:
+        """Notes in `needs` what an option of pip in `file` says of where packages belong.
 
-    def _apply_option(self, flag: str, value: str, file: Path, needs: Needs) -> None:
-        """Options only say where packages belong. Nothing is ever fetched from an address that a repository gives."""
-        source = relative_name(file, self._top)
+        Nothing is ever fetched from an address that a repository gives.
+        """
+        source = relative_name(file, self.top)
         if flag in ("-i", "--index-url", "--pypi-url"):
             needs.default_index = private_index(value)
         elif flag == "--no-index":
@@ -175,7 +174,7 @@ class RequirementsReader:
         elif flag in ("-f", "--find-links"):
             folder = path_place(file.parent, value.removeprefix("file:")).path
             if not is_folder(folder):
-                missing = index_described_as(f"missing folder {relative_name(folder, self._top)}")
+                missing = index_described_as(f"missing folder {relative_name(folder, self.top)}")
                 needs.extra_indexes.setdefault(missing, source)
             # Only the names are read, also outside the repository, so that no index stands in for these packages.
             for package in filter(None, map(archive_name, names_in(folder))):

@@ -14,9 +14,9 @@ from typeindex.scan.layout.globs import Globs
 from typeindex.scan.layout.ignores import Ignores
 from typeindex.scan.layout.paths import TOP, has_init, is_package_name
 from typeindex.source.bounds import Bounds, why_not_followed
+from typeindex.source.declared.documents import BUILD_FILES, has_build_file
 from typeindex.source.files import is_folder, is_regular
 
-PROJECT_FILES: Final = frozenset({"pyproject.toml", "setup.cfg", "setup.py"})
 _SKIPPED: Final = frozenset({"__pycache__", "site-packages", "dist-packages", "node_modules"})
 _ENVIRONMENT_MARKERS: Final = frozenset({"pyvenv.cfg", "conda-meta"})
 _INITS: Final = frozenset({"__init__.py", "__init__.pyi"})
@@ -56,7 +56,7 @@ class FileListing:
             self.add_file(path, is_regular(self.top / path))
 
     def _may_have_stray_init(self) -> bool:
-        return self.bounds is not None and (is_package_name(self.top.name) or has_project_file(self.top))
+        return self.bounds is not None and (is_package_name(self.top.name) or has_build_file(self.top))
 
     def add_file(self, file: Path, is_regular: bool) -> None:
         if not str(file).isprintable():
@@ -172,7 +172,7 @@ class _Walk:
             if not self._is_wanted(folder, name, is_subfolder, ignores):
                 continue
             child = _Found(folder / name, f"{real}/{name}", ignores)
-            if name in PROJECT_FILES and not is_subfolder and listing.projects[-1:] != [folder]:
+            if name in BUILD_FILES and not is_subfolder and listing.projects[-1:] != [folder]:
                 listing.projects.append(folder)
             if not (is_subfolder or name.endswith(PYTHON_SUFFIXES)):
                 continue
@@ -188,7 +188,7 @@ class _Walk:
     def _is_wanted(self, folder: Path, name: str, is_subfolder: bool, ignores: Ignores | None) -> bool:
         if name in _SKIPPED or name.startswith("."):
             return False
-        if not (is_subfolder or name.endswith(PYTHON_SUFFIXES) or name in PROJECT_FILES):
+        if not (is_subfolder or name.endswith(PYTHON_SUFFIXES) or name in BUILD_FILES):
             return False
         path = folder / name
         if self._listing.exclude.verdict(path.as_posix(), is_subfolder):
@@ -221,10 +221,6 @@ class _Walk:
         except OSError as error:
             self._listing.report(folder, "error", "unreadable", f"it cannot be listed: {error.strerror}")
             return {}
-
-
-def has_project_file(folder: Path) -> bool:
-    return any(is_regular(folder / name) for name in PROJECT_FILES)
 
 
 def _holds(question: Callable[[], bool]) -> bool:
