@@ -1,30 +1,47 @@
-"""Gives a parameter that arrives as text the type that its place in a statement calls for.
+"""Converts a query's parameters from text, as the command line gives them, to the types that SQLite needs.
 
-PostgreSQL does this by itself. In SQLite a number never equals a text, so the wrong type gives no rows and no error.
+`-p n=2` must mean on SQLite what it means on PostgreSQL, whose server takes each parameter's type from its place in
+the statement. In SQLite a number never equals a text, so the wrong type gives wrong rows and no error. Neither SQLite
+nor its driver can do the conversion:
+
+- A prepared statement does not tell what types its parameters should have.
+- Affinity converts a text only where it is compared with a column, and not in `length(name) = :n` or `count(*) > :n`.
+  It neither reads `true` as a flag, nor refuses a word where a number belongs.
+- The value alone cannot decide: `3.11` is a number beside `avg(line)`, and a text beside `substr(version, 1, 4)`.
+
+So this module reads the tokens around each parameter, and knows the types of the views' columns.
 """
 
 import re
 from collections.abc import Sequence
+from enum import Enum, auto
 from functools import cache, cached_property
-from typing import Final, Literal
+from typing import Final
 
 from sqlalchemy import Boolean, Float, Integer, Numeric, String
 
 from typeindex.db import user_sql
 from typeindex.errors import QueryError
 
-_Kind = Literal["number", "text", "flag"]
+
+class _Kind(Enum):
+    """The type of value that a place in a statement calls for."""
+
+    NUMBER = auto()
+    TEXT = auto()
+    FLAG = auto()
+
 
 _COMPARISONS: Final = frozenset({"=", "==", "!=", "<>", "<", "<=", ">", ">=", "is", "between"})
 _ARITHMETIC: Final = frozenset("+-*/%")
 _FUNCTIONS: Final[dict[str, _Kind]] = {
-    **dict.fromkeys(("count", "sum", "total", "avg", "length", "abs", "round", "instr"), "number"),
-    **dict.fromkeys(("lower", "upper", "substr", "substring", "trim", "ltrim", "rtrim", "replace"), "text"),
+    **dict.fromkeys(("count", "sum", "total", "avg", "length", "abs", "round", "instr"), _Kind.NUMBER),
+    **dict.fromkeys(("lower", "upper", "substr", "substring", "trim", "ltrim", "rtrim", "replace"), _Kind.TEXT),
 }
 _LIKE_THEIR_ARGUMENT: Final = frozenset({"min", "max", "coalesce", "ifnull", "nullif"})
 _CASTS: Final[dict[str, _Kind]] = {
-    **dict.fromkeys(("int", "integer", "bigint", "real", "float", "numeric"), "number"),
-    "text": "text",
+    **dict.fromkeys(("int", "integer", "bigint", "real", "float", "numeric"), _Kind.NUMBER),
+    "text": _Kind.TEXT,
 }
 _FLAGS: Final = {
     **dict.fromkeys(("true", "t", "yes", "y", "on", "1"), 1),
@@ -44,9 +61,9 @@ def typed(sql: str, values: Sequence[object]) -> list[object]:
 
 
 def _converted(name: str, value: str, kind: _Kind | None) -> object:
-    if kind == "text":
+    if kind is _Kind.TEXT:
         return value
-    if kind == "flag":
+    if kind is _Kind.FLAG:
         if (flag := _FLAGS.get(value.strip().lower())) is None:
             raise QueryError(f"the parameter {name} must be true or false, not {value!r}.")
         return flag
@@ -72,9 +89,9 @@ class _Statement:
     def kind_wanted_at(self, at: int) -> _Kind | None:
         before, after = self.token(at - 1), self.token(at + 1)
         if "||" in (before, after) or {before, after} & {"like", "glob"}:
-            return "text"
+            return _Kind.TEXT
         if before in ("limit", "offset") or {before, after} & _ARITHMETIC:
-            return "number"
+            return _Kind.NUMBER
         if (self.token(at - 2), before, after) == ("cast", "(", "as"):
             return _CASTS.get(self.token(at + 2))
         if before in _COMPARISONS:
@@ -98,15 +115,15 @@ class _Statement:
         elif self.token(start - 1) == ".":
             start -= 2
         if self.token(start - 1) == "||":
-            return "text"
-        return "number" if self.token(start - 1) in _ARITHMETIC else self._kind_starting_at(start)
+            return _Kind.TEXT
+        return _Kind.NUMBER if self.token(start - 1) in _ARITHMETIC else self._kind_starting_at(start)
 
     def _kind_starting_at(self, at: int) -> _Kind | None:
         token, following = self.token(at), self.token(at + 1)
         if token.startswith("'") or following == "||":
-            return "text"
+            return _Kind.TEXT
         if token[:1].isdigit():
-            return "number"
+            return _Kind.NUMBER
         if following == "." or (following == "(" and token in _LIKE_THEIR_ARGUMENT):
             return self._kind_starting_at(at + 2)
         if following == "(":
@@ -153,7 +170,7 @@ def _view_columns() -> dict[str, dict[str, _Kind | None]]:
 
 def _kind_of(sql_type: object) -> _Kind | None:
     if isinstance(sql_type, Boolean):
-        return "flag"
+        return _Kind.FLAG
     if isinstance(sql_type, Integer | Numeric | Float):
-        return "number"
-    return "text" if isinstance(sql_type, String) else None
+        return _Kind.NUMBER
+    return _Kind.TEXT if isinstance(sql_type, String) else None
