@@ -25,16 +25,28 @@ def test_with_a_byte_order_mark(codec, fallback):
 
 
 @pytest.mark.parametrize("fallback", [None, "cp1252"])
-@pytest.mark.parametrize("codec", ["utf-8", "utf-16-le", "utf-16-be"])
-def test_without_a_byte_order_mark(codec, fallback):
+def test_utf_8_needs_no_byte_order_mark(fallback):
     for text in texts():
-        # Only a zero byte shows that a file is in UTF-16.
-        if codec == "utf-8" or text[0] <= "\xff":
-            assert decode_text(text.encode(codec), "file", fallback) == text
+        assert decode_text(text.encode(), "file", fallback) == text
 
 
-def test_utf_16_that_starts_with_an_ideograph():
-    assert decode_text("中\npath\n".encode("utf-16-le"), "file") == "中\npath\n"
+@pytest.mark.parametrize("fallback", [None, "cp1252"])
+@pytest.mark.parametrize("codec", ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+def test_a_wide_encoding_without_a_byte_order_mark_is_refused(codec, fallback):
+    # Only a zero byte shows that a file is in one.
+    for text in ["中\npath\n", *(text for text in texts() if text[0] <= "\xff")]:
+        with pytest.raises(InputError, match=r"file: .*UTF-16 .*without a byte order mark; save it as UTF-8"):
+            decode_text(text.encode(codec), "file", fallback)
+
+
+@pytest.mark.parametrize("codec", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
+def test_an_empty_file_is_empty_text(codec):
+    assert decode_text("".encode(codec), "file", "cp1252") == ""
+
+
+def test_damaged_utf_16_is_not_taken_for_the_western_code_page():
+    with pytest.raises(InputError, match="file: it is not valid UTF-16"):
+        decode_text("path".encode("utf-16")[:-1], "file", "cp1252")
 
 
 def test_the_western_code_page_is_read_only_on_request():

@@ -7,18 +7,11 @@ from typing import Any, Final
 import orjson
 
 from typeindex.cache.faults import MAX_VALUES, Fault, over_limit
-from typeindex.model.encodings import encoding_of, not_decodable
+from typeindex.model.encodings import UndecodableError, decode
 
 _DIGITS_TO_ZERO: Final = bytes.maketrans(b"123456789", b"000000000")
 _OBJECT_START: Final = re.compile(r'\{\s*"')
 _CONFLICT: Final = re.compile(r"^<{7}(?: |\r?$)", re.MULTILINE)
-
-
-def as_text(data: bytes, errors: str = "strict") -> str:
-    try:
-        return data.decode(encoding_of(data), errors)
-    except UnicodeDecodeError as error:
-        raise Fault(not_decodable(error)) from None
 
 
 def read_object(data: bytes) -> dict[str, Any]:
@@ -42,7 +35,11 @@ def read_objects(data: bytes) -> list[dict[str, Any]]:
         else:
             if isinstance(value, dict):
                 return [value]
-    return _embedded_objects(as_text(data))
+    try:
+        text = decode(data)
+    except UndecodableError as error:
+        raise Fault(str(error)) from None
+    return _embedded_objects(text)
 
 
 def _embedded_objects(text: str) -> list[dict[str, Any]]:

@@ -1,45 +1,49 @@
-"""Text files as editors, shells and spreadsheets save them.
+"""Reads text files as editors, shells and spreadsheets save them: UTF-8, or UTF-16 or UTF-32 with a byte order mark.
 
-The libraries for this either guess by statistics, and then misread short UTF-8 such as `SELECT '£5'`, or lack UTF-16
-without a byte order mark, or Windows-1252.
+The mark is read by `json.detect_encoding`, the call with which `json.loads` takes bytes. Libraries that guess the
+encoding misread short UTF-8 such as `SELECT '£5'`, or give garbage for a damaged file where an error belongs.
 """
 
-import codecs
+import json
 from pathlib import Path
 from typing import Final
 
 from typeindex.errors import InputError
 
-_BOMS: Final = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_WITH_A_MARK: Final = ("utf-8-sig", "utf-16", "utf-32")
 
 
-def encoding_of(data: bytes) -> str:
-    for bom, name in _BOMS:
-        if data.startswith(bom):
-            return name
-    if b"\0" in data[:4]:
-        return "utf-16-be" if data[0] == 0 else "utf-16-le"
-    return "utf-8"
+class UndecodableError(Exception):
+    """Bytes are not text in an encoding that typeindex reads. The message has the cause and the remedy."""
 
 
-def not_decodable(error: UnicodeDecodeError) -> str:
-    return f"it is not valid {error.encoding.upper()} at byte {error.start:,}; save it as UTF-8"
+def decode(data: bytes, fallback: str | None = None) -> str:
+    """Turns bytes into text. `fallback` is the encoding to use for what should be UTF-8 and is not."""
+    encoding = json.detect_encoding(data)
+    if encoding not in _WITH_A_MARK:
+        if 0 < data[:4].count(0) < 4:  # Four zero bytes are damage, and no text.
+            raise UndecodableError("it seems to be UTF-16 or UTF-32 without a byte order mark; save it as UTF-8")
+        encoding = "utf-8"
+    try:
+        return data.decode(encoding)
+    except UnicodeDecodeError as error:
+        if fallback and error.encoding == "utf-8":
+            return data.decode(fallback, errors="replace")
+        cause = f"it is not valid {error.encoding.upper()} at byte {error.start:,}"
+        raise UndecodableError(f"{cause}; save it as UTF-8") from None
+
+
+def preview(head: bytes) -> str:
+    """Gives whatever is readable in the first bytes of a file, to tell what kind of file it is. It never fails."""
+    return head.decode(json.detect_encoding(head), errors="ignore")
 
 
 def decode_text(data: bytes, source: str, fallback: str | None = None) -> str:
+    """Decodes a user's file, and ends each line with a line feed. `source` names the file in an error."""
     try:
-        text = data.decode(encoding_of(data))
-    except UnicodeDecodeError as error:
-        if fallback is None or error.encoding != "utf-8":
-            raise InputError(f"{source}: {not_decodable(error)}.") from None
-        text = data.decode(fallback, errors="replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+        return decode(data, fallback).replace("\r\n", "\n").replace("\r", "\n")
+    except UndecodableError as error:
+        raise InputError(f"{source}: {error}.") from None
 
 
 def read_text(path: Path, fallback: str | None = None) -> str:
