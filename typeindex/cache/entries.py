@@ -39,6 +39,17 @@ class Entry:
         """Its meta is missing or damaged. A refused one is neither: it may be the work of a newer mypy."""
         return self.meta is None and not (self.fault and self.fault.code == versions.REFUSED)
 
+    @property
+    def cache_version(self) -> int | None:
+        """The number of the data's binary layout; None for JSON, or without a meta."""
+        return self.meta.cache_version if self.meta else None
+
+    def with_version_hint(self, fault: Fault) -> Fault:
+        """Adds advice to a fault of this entry, if a mypy that typeindex does not know wrote it."""
+        if self.meta and versions.is_unknown(self.meta.mypy_version, self.meta.cache_version):
+            return Fault(f"{fault.reason}. {versions.unknown_hint(self.meta.mypy_version)}", fault.code)
+        return fault
+
     def doubt(self, code: str, reason: str, where: str | None = None) -> None:
         self.doubts.append(Problem(where or self.where, self.module, "warning", code, reason))
 

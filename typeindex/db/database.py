@@ -93,9 +93,9 @@ class Database:
             if not self._is_checked:
                 revision = self._revision(connection)
                 if self._upgrades_on_write(revision):
-                    from typeindex.db import stand_ins  # It imports both dialects, which takes time.
+                    from typeindex.db import older_schema  # It imports both dialects, which takes time.
 
-                    stand_ins.create(connection)
+                    older_schema.shadow(connection)
                 else:
                     self._require_current(revision)
             yield connection

@@ -24,8 +24,7 @@ from typeindex.ingest.enrich.secrets import Secrets, read_source_secrets
 from typeindex.ingest.enrich.sources import read_sources
 from typeindex.ingest.inputs.kinds import Job
 from typeindex.ingest.records import Ingested, Progress
-from typeindex.ingest.rows.decode import rare_collections
-from typeindex.ingest.rows.pool import Decoders
+from typeindex.ingest.rows.decode import Decoders, rare_collections
 from typeindex.ingest.select.doubts import doubts
 from typeindex.ingest.select.drafts import select_drafts
 from typeindex.ingest.store.first_load import FirstLoad

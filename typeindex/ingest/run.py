@@ -8,10 +8,9 @@ from pathlib import Path
 
 from typeindex.db.database import Database
 from typeindex.errors import DatabaseError, InputError
-from typeindex.ingest.inputs.absolute import for_any_folder
 from typeindex.ingest.inputs.kinds import Job
 from typeindex.ingest.inputs.plan import Plan, check_options
-from typeindex.ingest.parallel.cluster import run_on_cluster
+from typeindex.ingest.parallel.cluster import for_any_folder, run_on_cluster
 from typeindex.ingest.parallel.cores import run_on_cores
 from typeindex.ingest.parallel.task import Outcome, Task, run_jobs
 from typeindex.ingest.records import Ingested, IngestReport, Options, Progress

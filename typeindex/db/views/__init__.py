@@ -3,7 +3,7 @@
 A view only ever gains columns, at the end. Any change to one needs a new revision, or old databases keep the old.
 """
 
-from typeindex.db.views import classes, code, coverage, definitions, dependencies, modules, snapshots, uses
+from typeindex.db.views import classes, code, definitions, modules, snapshots
 from typeindex.db.views.common import View, with_history
 
 _PER_MODULE = (
@@ -23,19 +23,19 @@ _PER_MODULE = (
     definitions.type_mentions,
     modules.diagnostics,
     modules.distributions,
-    uses.uses,
+    code.uses,
     code.occurrences,
     code.calls,
     code.call_arguments,
     code.decorators,
-    coverage.coverage,
+    modules.coverage,
 )
 
 
 def all_views() -> list[View]:
     return [
         *(view for define in _PER_MODULE for view in with_history(define)),
-        *dependencies.with_history(),
+        *snapshots.dependencies(),
         snapshots.snapshots(),
         snapshots.problems(),
     ]

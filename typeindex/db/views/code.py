@@ -1,4 +1,4 @@
-"""The views of the code inside a module: what it names, what it calls and with what, and what decorates it."""
+"""The views of the code inside a module: what it names and uses, what it calls and with what, and its decorators."""
 
 from sqlalchemy import ColumnElement, FromClause, Table, Text, literal_column, select
 
@@ -135,4 +135,19 @@ def decorators(links: Links) -> View:
         Col("text", c.text, "Its source."),
         Col("line", c.line, "Its line."),
         Col("occurrence_id", c.occurrence_id, "Its row in `occurrences`, and in `calls` if it has arguments."),
+    )
+
+
+def uses(links: Links) -> View:
+    c = t.use.c
+    return links.view(
+        "uses",
+        "a use of a definition by the code of a module with `has_uses`; `module` is the user's",
+        links.with_details().join(t.use, c.set_id == t.snapshot_module.c.use_set_id),
+        Col("user_fullname", c.user_fullname, "The outermost function; a class, for its bases; or else the module."),
+        Col(
+            "used",
+            c.used,
+            "The `fullname` of the definition, or a module. A name that leads to neither stays as it is written.",
+        ),
     )

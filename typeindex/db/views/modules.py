@@ -1,14 +1,21 @@
-"""The views of modules, and of the names and imports that tie them together."""
+"""The views of modules: their imports, public paths, packages and errors, and how much of each is typed."""
 
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, Final
 
 from sqlalchemy import ColumnElement, FromClause, func, literal, select
 
 from typeindex.db import tables as t
+from typeindex.db.slot_counts import slot_counts, with_counts
 from typeindex.db.views.common import Col, Links, View
 from typeindex.model.facts import THIRD_PARTY
 
 _link = t.snapshot_module.c
+_SLOT_MEANINGS: Final = {
+    "typed_slots": "whose type has no Any in it, nor in the target of an alias that it names",
+    "any_slots": "whose type has an Any at any depth, also through an alias, or is erased by a decorator",
+    "unannotated_slots": "that have no annotation, and no type that mypy inferred",
+}
 
 
 def modules(links: Links) -> View:
@@ -146,4 +153,27 @@ def diagnostics(links: Links) -> View:
         Col("severity", c.severity, "`error` or `note`."),
         Col("code", c.code, "mypy's error code, such as `return-value`."),
         Col("message", c.message, "mypy's words."),
+    )
+
+
+def _slot_columns(whose: str, *, public: bool) -> Iterator[Col]:
+    prefix = "public_" if public else ""
+    typed, any_, unannotated = counts = slot_counts(public=public)
+    yield Col(f"{prefix}slots", typed + any_ + unannotated, f"The parameters, returns and variables of {whose}.")
+    for (name, meaning), count in zip(_SLOT_MEANINGS.items(), counts, strict=True):
+        yield Col(prefix + name, count, f"Those {meaning}.")
+
+
+def coverage(links: Links) -> View:
+    return links.view(
+        "coverage",
+        "a module, with its slots counted; overloads count once, and `self` and generated members do not",
+        with_counts(links.source, links.table, public=True),
+        *_slot_columns("the module", public=False),
+        *_slot_columns("its definitions that have a `public_name`, unless it is a test", public=True),
+        Col(
+            "has_resolved_aliases",
+            links.c.alias_set_id.is_not(None),
+            "False in a snapshot that typeindex 0.2 or older made, which counts every alias as typed.",
+        ),
     )

@@ -5,28 +5,39 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Final
+from typing import Final, NamedTuple
 
 from typeindex.analysis.visibility import top_package
 from typeindex.ingest.draft import Dependency, Draft, Library, Packages, StoredModule
-from typeindex.ingest.enrich.distributions import Owners, find_owners
+from typeindex.ingest.enrich.sources import is_what_mypy_read
 from typeindex.model.facts import FIRST_PARTY, THIRD_PARTY, Problem
-from typeindex.model.paths import PYTHON_SUFFIXES, parents
+from typeindex.model.paths import PYTHON_SUFFIXES, import_root, parents
 from typeindex.model.text import storable
+from typeindex.source import distributions
 from typeindex.source.declared.markers import HOST_PYTHON
 from typeindex.source.declared.needs import Need, Needs, Role
 from typeindex.source.declared.projects import ProjectTree
 from typeindex.source.distributions import Distribution, normalized
-from typeindex.source.files import is_regular
+from typeindex.source.files import is_regular, read_regular
 from typeindex.source.package_graph import PackageGraph
 from typeindex.source.packages import HeldPackage, Package, ProjectPackages, Sites, described_by, is_in_modules
 
 _STUBS_PATH: Final = re.compile(r"-stubs(/|$)|/typeshed/(stubs|third_party)/")
+_INSIDE_A_SITE: Final = re.compile(r"(.*/(?:site|dist)-packages)/(?!mypy/typeshed/).*")
+
+
+class _Owners(NamedTuple):
+    """The packages that list the third-party modules."""
+
+    by_module: dict[int, Distribution]
+    """By module id."""
+    sites: dict[Path, bool]
+    """The folders that they are installed in, each with whether all that mypy read there is as it was."""
 
 
 def find_packages(draft: Draft, modules: Sequence[StoredModule]) -> tuple[Packages, list[Problem]]:
     """With the warnings on the files beside a cache. A scan has given its own."""
-    owners = find_owners(modules)
+    owners = _find_owners(modules)
     supply = draft.workspace.supply if draft.workspace else _beside_cache(draft, owners)
     survey = _Survey(supply, owners, modules, draft.unfound)
     packages = Packages(
@@ -35,7 +46,7 @@ def find_packages(draft: Draft, modules: Sequence[StoredModule]) -> tuple[Packag
     return packages, supply.needs.problems if supply.needs and not draft.workspace else []
 
 
-def _beside_cache(draft: Draft, owners: Owners) -> ProjectPackages:
+def _beside_cache(draft: Draft, owners: _Owners) -> ProjectPackages:
     """An environment that has changed since mypy ran says nothing of the packages that mypy did not read."""
     needs = None
     own = [selected for selected in draft.modules if selected.origin == FIRST_PARTY]
@@ -51,7 +62,7 @@ class _Survey:
     """One snapshot's packages."""
 
     def __init__(
-        self, supply: ProjectPackages, owners: Owners, modules: Sequence[StoredModule], unfound: Sequence[str]
+        self, supply: ProjectPackages, owners: _Owners, modules: Sequence[StoredModule], unfound: Sequence[str]
     ) -> None:
         self._needs = supply.needs or Needs(HOST_PYTHON)
         self._modules = modules
@@ -222,3 +233,31 @@ def _fits(package: str, module: str) -> bool:
 
 def _is_optional(need: Need) -> bool:
     return need.group is not None or need.is_auxiliary
+
+
+def _find_owners(modules: Sequence[StoredModule]) -> _Owners:
+    by_site: dict[str, dict[str, StoredModule]] = defaultdict(dict)
+    for stored in modules:
+        if stored.selected.origin == THIRD_PARTY and not stored.selected.editable:
+            path = stored.selected.file.as_posix()
+            # A `.pth` file can make a folder within the site a root.
+            root = import_root(stored.name, path)
+            site = inside[1] if (inside := _INSIDE_A_SITE.fullmatch(root)) else root
+            by_site[site][path[len(site) + 1 :]] = stored
+    found = _Owners({stored.module_id: stored.selected.editable for stored in modules if stored.selected.editable}, {})
+    for site, members in by_site.items():
+        folders = {path for path in members if not path.endswith(PYTHON_SUFFIXES)}
+        owners = distributions.owners(Path(site), members.keys() - folders, folders)
+        # The environment may have been upgraded since mypy ran. A folder has no hash, so it goes by the files in it.
+        files = {path: owner for path, owner in owners.items() if path not in folders and _is_unchanged(members[path])}
+        confirmed = set(files.values())
+        kept = files | {path: owners[path] for path in folders if owners.get(path) in confirmed}
+        found.by_module.update({members[path].module_id: owner for path, owner in kept.items()})
+        if owners:
+            found.sites[Path(site)] = len(files) == len(owners.keys() - folders)
+    return found
+
+
+def _is_unchanged(stored: StoredModule) -> bool:
+    meta, file = stored.selected.entry.meta, stored.selected.file
+    return bool(meta and meta.is_untouched(file)) or is_what_mypy_read(stored, read_regular(file))

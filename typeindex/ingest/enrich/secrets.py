@@ -226,7 +226,7 @@ def _of_definitions(
             entry = stored.selected.entry
             assert entry.data
             try:
-                module = data.decode(entry.data.read(), entry.meta.cache_version if entry.meta else None)
+                module = data.decode(entry.data.read(), entry.cache_version)
                 found[stored.name] = set[str]().union(*hide_secrets(module, stored.selected.hints).values())
             except Fault as fault:
                 raise InputError(f"{stored.name} could not be read a second time: {fault.reason}") from None

@@ -2,9 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from typing import Final
 
 from sqlalchemy import Connection, select
 
+from typeindex.analysis import slots
+from typeindex.analysis.reexports import follow_reexports
 from typeindex.analysis.slots import MISSING_IMPORT
 from typeindex.cache.meta import source_matches
 from typeindex.db import tables as t
@@ -12,13 +15,12 @@ from typeindex.db.facts import SOURCES, FactSet
 from typeindex.db.sql import among
 from typeindex.ingest.draft import Draft, Findings, StoredModule
 from typeindex.ingest.enrich.constants import stored_runtime
-from typeindex.ingest.enrich.missing_packages import MissingPackages
 from typeindex.ingest.enrich.secrets import Secrets
 from typeindex.model import types
 from typeindex.model.code import ModuleCode
 from typeindex.model.facts import FIRST_PARTY, Problem
 from typeindex.model.outline import ModuleOutline
-from typeindex.model.paths import is_package
+from typeindex.model.paths import is_package, parents
 from typeindex.model.runtime import RuntimeFact
 from typeindex.model.signatures import Parameter
 from typeindex.model.text import python_order
@@ -27,6 +29,9 @@ from typeindex.source.facts import Facts, MissingSlot, StoredSignature, StoredSy
 from typeindex.source.files import is_folder, read_regular
 from typeindex.source.outline import parsed_outline
 from typeindex.source.runtime import runtime_facts
+
+_MOST_DOTS: Final = 50
+"""A circle of imports can make a path longer at each step, and so never repeat it."""
 
 
 def is_what_mypy_read(stored: StoredModule, content: bytes | None) -> bool:
@@ -61,7 +66,7 @@ def read_sources(
             result.problems.append(found)
         else:
             outlines[stored.name] = secrets.hidden_outline(stored.name, found, symbols[stored.module_id])
-    blame = MissingPackages(modules, outlines).first_behind
+    blame = _MissingPackages(modules, outlines).behind
     found_runtime = {it.name: _runtime(it, codes.get(it.name)) for it in own if it.name in outlines}
     runtime = stored_runtime(connection, own, outlines, found_runtime, secrets.in_sources.is_secret)
     result.facts[SOURCES] = {
@@ -168,3 +173,34 @@ def _stored_symbols(connection: Connection, modules: Sequence[StoredModule]) -> 
     for signature_id, name, kind, has_default, text in connection.execute(parameters.order_by(d.id, a.position)):
         signatures[signature_id].parameters.append(Parameter(name, kind, has_default, _printed_as(text)))
     return result
+
+
+class _MissingPackages:
+    """Follows paths through the import statements of a snapshot's outlines, to the modules that mypy did not find."""
+
+    def __init__(self, modules: Sequence[StoredModule], outlines: Mapping[str, ModuleOutline]) -> None:
+        self._modules = {stored.name for stored in modules}
+        self._outlines = outlines
+        metas = (stored.selected.entry.meta for stored in modules)
+        suppressed = {item.imported for meta in metas if meta for item in meta.imports if item.is_suppressed}
+        self._lacking = suppressed - self._modules
+
+    def behind(self, paths: Sequence[str]) -> str | None:
+        """Through the modules that only pass a name on, as a `compat` module does."""
+        for path in paths:
+            end = follow_reexports(path, self._imported_as, self._missing_part).name
+            if missing := self._missing_part(end):
+                return slots.missing_package(missing, self._modules)
+        return None
+
+    def _imported_as(self, path: str) -> str | None:
+        """`app.np.ndarray` is `numpy.ndarray`, if `app` imports that as `np`."""
+        owner = next((part for part in reversed(parents(path)) if part in self._modules), "")
+        if owner not in self._outlines or path.count(".") > _MOST_DOTS:
+            return None
+        first, dot, rest = path[len(owner) + 1 :].partition(".")
+        target = self._outlines[owner].imports.get(first)
+        return target and target + dot + rest
+
+    def _missing_part(self, path: str) -> str | None:
+        return next((part for part in (*parents(path), path) if part in self._lacking), None)

@@ -22,8 +22,7 @@ from typeindex.ingest.enrich.secrets import Secrets, give_hints, may_gain_secret
 from typeindex.ingest.enrich.sources import read_sources
 from typeindex.ingest.inputs.projects import ProjectName
 from typeindex.ingest.records import Ingested
-from typeindex.ingest.rows.decode import rare_collections
-from typeindex.ingest.rows.pool import Decoders
+from typeindex.ingest.rows.decode import Decoders, rare_collections
 from typeindex.ingest.select.entries import select_entries
 from typeindex.ingest.store.mentions import mend_mentions
 from typeindex.ingest.store.modules import store_modules

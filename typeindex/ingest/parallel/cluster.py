@@ -1,12 +1,16 @@
 """Runs tasks on a Dask cluster. Its workers read the caches by the same paths, and write to PostgreSQL themselves."""
 
 from collections.abc import Generator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Final
 
 from typeindex.errors import DatabaseError, InputError
+from typeindex.ingest.inputs.kinds import ArchiveInput, CacheInput, Input, Job, LooseInput, ScanInput
 from typeindex.ingest.parallel.task import Outcome, Task, run_task
 from typeindex.ingest.records import Ingested
+from typeindex.scan.records import ScanRequest
+from typeindex.source.files import is_folder, is_regular
 
 PATIENCE: Final = 30
 """Seconds to wait for the scheduler, and then for its first worker."""
@@ -45,3 +49,44 @@ def _run_on_worker(task: Task) -> list[Ingested] | DatabaseError:
     from distributed import get_worker
 
     return run_task(task, Path(get_worker().local_directory))
+
+
+def for_any_folder(job: Job) -> Job:
+    return replace(job, input=_absolute_input(job.input), options=replace(job.options, current_folder=Path.cwd()))
+
+
+def _absolute_input(given: Input) -> Input:
+    match given:
+        case CacheInput(folders, root):
+            return CacheInput({python: folder.absolute() for python, folder in folders.items()}, root.absolute())
+        case LooseInput(files):
+            return LooseInput(tuple(file.absolute() for file in files))
+        case ArchiveInput(file):
+            return ArchiveInput(file.absolute())
+        case ScanInput(request):
+            return ScanInput(_absolute_request(request))
+    return given
+
+
+def _absolute_request(request: ScanRequest) -> ScanRequest:
+    project = request.path and (request.path if is_folder(request.path) else request.path.parent)
+
+    def located(paths: tuple[Path, ...]) -> tuple[Path, ...]:
+        """A path starts at the current folder if only that has it. Otherwise it starts at the project."""
+        return tuple(
+            path.absolute() if project is None or (path.exists() and not (project / path).exists()) else path
+            for path in paths
+        )
+
+    wanted = request.requirement
+    return replace(
+        request,
+        path=request.path and request.path.absolute(),
+        requirement=str(Path(wanted).absolute())
+        if wanted and wanted.endswith(".whl") and is_regular(Path(wanted))
+        else wanted,
+        env=request.env and request.env.absolute(),
+        roots=located(request.roots),
+        requirements=located(request.requirements),
+        constraints=located(request.constraints),
+    )

@@ -1,18 +1,21 @@
-"""Decodes a batch of new modules into rows. It touches no database, so any process can do it."""
+"""Decodes batches of new modules into rows, in this process or in a pool of others. Decoding needs no database."""
 
 import gc
 import marshal
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from typeindex.cache import data
 from typeindex.cache.faults import Fault, strange_content
 from typeindex.db.backend import Row
+from typeindex.db.database import Database
 from typeindex.ingest.rows.modules import module_rows
 from typeindex.ingest.rows.secrets import hide_secrets
 from typeindex.ingest.rows.types import TypeRow, TypeRows
+from typeindex.ingest.workers import Workers
 from typeindex.model.secrets import NO_HINTS, SourceHints
 
 
@@ -75,3 +78,42 @@ def rare_collections() -> Iterator[None]:
         yield
     finally:
         gc.set_threshold(*before)
+
+
+class Decoders:
+    """Decodes batches in this process until one is large enough to pay for starting others."""
+
+    def __init__(self, processes: int, database: Database) -> None:
+        self._database = database
+        self._processes = processes
+        self._workers: Workers | None = None
+
+    @property
+    def backlog(self) -> int:
+        """How many batches may be under way. It bounds memory."""
+        return self._processes + 1 if self._workers else 0
+
+    @property
+    def is_parallel(self) -> bool:
+        return self._processes > 1
+
+    def start(self) -> None:
+        """Start the processes, if there are to be any. Call it outside any transaction."""
+        if self._workers is None and self.is_parallel:
+            self._workers = Workers(self._processes, self._database)
+
+    def submit(self, batch: Sequence[Undecoded], is_worth_a_process: bool) -> Future[Decoded]:
+        if is_worth_a_process:
+            self.start()
+        if self._workers:
+            return self._workers.pool.submit(decode_batch, batch)
+        done: Future[Decoded] = Future()
+        done.set_result(decode_batch(batch))
+        return done
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._workers:
+            self._workers.stop(at_once=False)

@@ -13,16 +13,14 @@ from typeindex.model.text import counted, listed
 def refusal(draft: Draft) -> Problem | None:
     """Why not one module can be read. Asked before the database is opened, so that a failure leaves no file."""
     errors = [problem for problem in draft.problems if problem.severity == "error"]
-    blobs = [(selected.entry.data, selected.entry.meta) for selected in draft.modules if selected.entry.data]
-    for blob, meta in sorted(blobs, key=lambda pair: pair[0].size):
+    blobs = [(selected.entry.data, selected.entry) for selected in draft.modules if selected.entry.data]
+    for blob, entry in sorted(blobs, key=lambda pair: pair[0].size):
         try:
             content = blob.read()
             data.identify(content)
-            data.decode(content, meta.cache_version if meta else None)
+            data.decode(content, entry.cache_version)
         except Fault as fault:
-            is_unknown = meta and versions.is_unknown(meta.mypy_version, meta.cache_version)
-            hint = f". {versions.unknown_hint(meta.mypy_version)}" if meta and is_unknown else ""
-            errors.append(Fault(fault.reason + hint, fault.code).problem(blob.where))
+            errors.append(entry.with_version_hint(fault).problem(blob.where))
         else:
             return None
     if not errors:

@@ -12,7 +12,7 @@ from sqlalchemy import Connection, select
 from typeindex.db import sqlite_bulk, statistics
 from typeindex.db import tables as t
 from typeindex.ingest.draft import SelectedModule
-from typeindex.ingest.rows.pool import Decoders
+from typeindex.ingest.rows.decode import Decoders
 from typeindex.ingest.store.transactions import Transactions
 from typeindex.log import logger
 

@@ -8,23 +8,25 @@ import hashlib
 import itertools
 import json
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from operator import itemgetter
 from typing import Final, NamedTuple
 
+from sqlalchemy import Connection, select
+
 from typeindex.analysis.public_names import Nameable
-from typeindex.cache import data, versions
+from typeindex.cache import data
 from typeindex.cache.faults import Fault
 from typeindex.db import tables as t
-from typeindex.db.backend import Row
-from typeindex.db.writer import MOST_LOCKS
+from typeindex.db.backend import Backend, Row, UnstorableText
+from typeindex.db.sql import among
+from typeindex.db.writer import MOST_LOCKS, Writer, present
+from typeindex.errors import InputError
 from typeindex.ingest.draft import SelectedModule, StoredModule
 from typeindex.ingest.records import Progress
-from typeindex.ingest.rows.decode import Decoded, Undecoded
-from typeindex.ingest.rows.pool import Decoders
-from typeindex.ingest.store.batches import known_modules, store_batch
+from typeindex.ingest.rows.decode import Decoded, Decoders, Undecoded
 from typeindex.ingest.store.claims import Claims
 from typeindex.ingest.store.transactions import Transactions
 from typeindex.log import logger
@@ -67,9 +69,13 @@ class _Identified(NamedTuple):
 
     def undecoded(self, module_id: int) -> Undecoded:
         selected = self.stored.selected
-        version = selected.entry.meta.cache_version if selected.entry.meta else None
         return Undecoded(
-            module_id, self.stored.digest, is_package(selected.path), version, self.content, selected.hints
+            module_id,
+            self.stored.digest,
+            is_package(selected.path),
+            selected.entry.cache_version,
+            self.content,
+            selected.hints,
         )
 
 
@@ -152,7 +158,7 @@ class _Loader:
         if not modules:
             return []
         with self.transactions.reading() as connection:
-            known = known_modules(connection, _digests(modules))
+            known = _known_modules(connection, _digests(modules))
         for stored, _ in modules:
             if stored.digest in known:
                 self.keep(stored, known[stored.digest])
@@ -207,9 +213,7 @@ class _Loader:
         self.advance()
 
     def lose(self, selected: SelectedModule, fault: Fault) -> None:
-        entry, meta = selected.entry, selected.entry.meta
-        if meta and versions.is_unknown(meta.mypy_version, meta.cache_version):
-            fault = Fault(f"{fault.reason}. {versions.unknown_hint(meta.mypy_version)}", fault.code)
+        entry, fault = selected.entry, selected.entry.with_version_hint(fault)
         self.result.problems.append(fault.problem(selected.path if selected.is_scanned else entry.where, entry.module))
         self.advance()
 
@@ -231,3 +235,68 @@ def _batches(modules: list[_Identified]) -> Iterator[list[_Identified]]:
         if size > _BATCH_BYTES or len(batch) == MOST_LOCKS or module is modules[-1]:
             yield batch
             batch, size = [], 0
+
+
+class _WrittenBatch(NamedTuple):
+    """Where a batch's modules are, whoever stored them."""
+
+    ids: dict[str, int]
+    """By digest."""
+    new_count: int
+
+
+def _known_modules(connection: Connection, digests: Collection[str]) -> dict[str, int]:
+    """The ids of those that are stored, by digest."""
+    query = select(t.module.c.digest, t.module.c.id).where(among(t.module.c.digest, digests))
+    return {digest: module_id for digest, module_id in connection.execute(query)}  # noqa: C416
+
+
+def store_batch(transactions: Transactions, batch: Sequence[StoredModule], decoded: Decoded) -> _WrittenBatch:
+    try:
+        with transactions.writing() as writer:
+            return _write_batch(writer, decoded)
+    except UnstorableText as error:
+        culprit = _first_unstorable(transactions.database.backend, batch, decoded)
+        raise InputError(f"the module {culprit} cannot be stored: {error}") from None
+
+
+def _write_batch(writer: Writer, decoded: Decoded) -> _WrittenBatch:
+    """Whoever adds a module's own row adds the rest of it, and likewise for a type."""
+    ids = _known_modules(writer.connection, decoded.modules)
+    missing = [rows[t.module.name][0] for digest, (_, rows) in decoded.modules.items() if digest not in ids]
+    added = writer.insert_missing(t.module.c.digest, missing)
+    new = {digest: module for digest, module in decoded.modules.items() if digest in added}
+    for table in t.metadata.tables.values():
+        if table is not t.module:
+            writer.insert(table, [row for _, rows in new.values() for row in rows.get(table.name, ())])
+    if new:
+        _insert_types(writer, decoded)  # Last, since a writer with one of the same types waits for the commit.
+    ids |= {digest: module_id for digest, (module_id, _) in new.items()}
+    if overlooked := decoded.modules.keys() - ids.keys():
+        ids |= _known_modules(writer.connection, overlooked)
+    return _WrittenBatch(ids, len(new))
+
+
+def _insert_types(writer: Writer, decoded: Decoded) -> None:
+    missing = sorted(decoded.types.keys() - present(writer.connection, t.type_.c.id, decoded.types))
+    edges: list[Row] = []
+    mentions: list[Row] = []
+    for type_id in sorted(writer.insert_missing(t.type_.c.id, [decoded.types[type_id].row for type_id in missing])):
+        type_ = decoded.types[type_id]
+        edges += [(type_id, position, arg) for position, arg in enumerate(type_.args)]
+        if not type_.is_fragment:
+            mentions += [(type_id, name, relation) for name, relation in type_.mentions.items()]
+    writer.insert(t.type_arg, edges)
+    writer.insert(t.type_mention, mentions)
+
+
+def _first_unstorable(backend: Backend, batch: Sequence[StoredModule], decoded: Decoded) -> str:
+    """The first module with a character that the database's encoding lacks."""
+    for stored in batch:
+        _, rows = decoded.modules.get(stored.digest, (0, {}))
+        values = [value for table in rows.values() for row in table for value in row]
+        mentioned = [decoded.types[value] for value in values if isinstance(value, int) and value in decoded.types]
+        values += [part for type_ in mentioned for part in type_.row]
+        if not backend.can_store("".join({char for value in values if isinstance(value, str) for char in value})):
+            return stored.name
+    return f"{batch[0].name}, or one after it,"

@@ -15,8 +15,9 @@ from typeindex.db.writer import Writer
 from typeindex.ingest.draft import Content, Derived, Placement
 from typeindex.ingest.inputs.projects import ProjectName
 from typeindex.ingest.store.links import LinkRows
+from typeindex.ingest.store.lost_packages import refuse_hollow
 from typeindex.ingest.store.projects import add_project, find_project, follow_repository
-from typeindex.ingest.store.sameness import find_same, is_outdated, refuse_hollow
+from typeindex.ingest.store.sameness import find_same, is_outdated
 from typeindex.ingest.store.transactions import Transactions
 from typeindex.log import logger
 from typeindex.model.rules import Rules

@@ -13,9 +13,11 @@ from sqlalchemy.dialects import sqlite
 from typeindex.db import structure, tables
 
 
-def create(connection: Connection) -> None:
+def shadow(connection: Connection) -> None:
     """Stand in for each table that the file lacks in whole or in part, and for each of our views."""
-    statements = [statement for table in tables.metadata.tables.values() if (statement := _for(connection, table))]
+    statements = [
+        statement for table in tables.metadata.tables.values() if (statement := _shadow_of(connection, table))
+    ]
     users_own = structure.existing_names(connection) - structure.own_views(connection)
     statements += [statement for name, statement in _views().items() if name not in users_own]
     connection.exec_driver_sql("PRAGMA query_only = OFF")
@@ -24,7 +26,7 @@ def create(connection: Connection) -> None:
     connection.exec_driver_sql("PRAGMA query_only = ON")
 
 
-def _for(connection: Connection, table: Table) -> str | None:
+def _shadow_of(connection: Connection, table: Table) -> str | None:
     stored = {row.name for row in connection.exec_driver_sql(f"PRAGMA main.table_info({table.name})")}
     if not stored:
         return f"CREATE TEMP TABLE {table.name} ({', '.join(f'[{column.name}]' for column in table.columns)})"

@@ -1,0 +1,66 @@
+"""Refuses a scan that can no longer fetch a package, so that it does not displace a snapshot that has the package."""
+
+from packaging.version import InvalidVersion, Version
+from sqlalchemy import Connection, select
+
+from typeindex.db import tables as t
+from typeindex.errors import InputError
+from typeindex.ingest.draft import Content, Dependency, Placement
+from typeindex.ingest.inputs.projects import ProjectName
+from typeindex.ingest.store.projects import find_project
+from typeindex.ingest.store.sameness import StoredSnapshot, stored_dependencies
+from typeindex.model.text import listed
+from typeindex.source.packages import Fetched
+
+_snapshot = t.snapshot.c
+_FETCHED = ("lock", "resolved")
+
+
+def refuse_hollow(
+    connection: Connection, project: ProjectName, placement: Placement, content: Content, same: StoredSnapshot | None
+) -> None:
+    """Raises if a scan could not get a package that the snapshot which it would displace or refresh had fetched.
+
+    Without a store that remembers the package, an index that answers "not found" to everything shows in no other way.
+    """
+    fetched = content.packages.fetched
+    if placement.replace or fetched is None:
+        return
+    project_id = find_project(connection, project)
+    current = select(_snapshot.id).where(_snapshot.project_id == project_id, _snapshot.is_current)
+    displaced = same.id if same else connection.scalar(current) if placement.make_current else None
+    had = {row.name: row for row in stored_dependencies(connection, displaced) if row.source in _FETCHED}
+    python = connection.scalar(select(_snapshot.python_version).where(_snapshot.id == displaced))
+    losses = (_loss(had[row.name], row, fetched) for row in content.packages.dependencies if row.name in had)
+    if unlisted := sorted(had.keys() & fetched.unlisted):
+        fault = f"no index has {listed(unlisted)} any more"
+    # Under another Python, the same requirement may rightly get something else.
+    elif python == placement.python_version and (loss := next(filter(None, losses), None)):
+        fault = loss
+    else:
+        return
+    raise InputError(
+        f"{project.name}: {fault}, though @{displaced} was fetched with it, so that snapshot stays as it is. "
+        "If that is as it should be, pass `replace=True`."
+    )
+
+
+def _loss(before: Dependency, now: Dependency, fetched: Fetched) -> str | None:
+    """Says so if an unchanged requirement now gets nothing, or an older version since the indexes lack its own."""
+    # Of a package that only a lock lists, the version is all that is required.
+    is_pin_changed = now.requirement is None and now.source is None and now.version != before.version
+    if now.requirement != before.requirement or is_pin_changed:
+        return None
+    if reason := fetched.unmet.get(now.name):
+        return f"{now.name} can no longer be had as the project asks for it ({reason})"
+    if (newest := fetched.newest.get(now.name)) and _is_newer(before.version or "", newest):
+        return f"no index lists {now.name} {before.version} any more (the newest is {newest})"
+    return None
+
+
+def _is_newer(version: str, other: str) -> bool:
+    """A local build, such as `2.1+cpu`, counts as its release."""
+    try:
+        return Version(version.partition("+")[0]) > Version(other)
+    except InvalidVersion:
+        return False
