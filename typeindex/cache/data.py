@@ -10,7 +10,7 @@ from typeindex.cache import json_text, versions
 from typeindex.cache.binary import modules
 from typeindex.cache.build.nodes import build_module
 from typeindex.cache.build.types import TypeBuilder, checked_name
-from typeindex.cache.faults import MAX_BINARY_BYTES, Fault, check_size, strange_content
+from typeindex.cache.faults import MAX_BINARY_BYTES, Fault, check_size, errors_as_faults
 from typeindex.model.nodes import Module
 from typeindex.model.text import storable
 
@@ -37,7 +37,7 @@ def is_binary(data: bytes) -> bool:
 
 
 def identify(data: bytes) -> Identity:
-    with strange_content():
+    with errors_as_faults():
         if is_binary(data):
             check_size(len(data), MAX_BINARY_BYTES)
             name = modules.module_name(data)
@@ -80,7 +80,7 @@ class Decoder:
             self._forget()
         self._types.start_module()
         try:
-            with strange_content():
+            with errors_as_faults():
                 record = self._binary.read(data, cache_version) if is_binary(data) else json_text.read_object(data)
                 return build_module(record, self._types)
         finally:

@@ -35,7 +35,7 @@ class Entry:
     """Warnings that hold if this entry is used."""
 
     @property
-    def has_lost_its_time(self) -> bool:
+    def lacks_recorded_time(self) -> bool:
         """Its meta is missing or damaged. A refused one is neither: it may be the work of a newer mypy."""
         return self.meta is None and not (self.fault and self.fault.code == versions.REFUSED)
 
@@ -64,7 +64,7 @@ class Listing:
     @property
     def written(self) -> tuple[float, float]:
         """When mypy last wrote here. Files' times, which a checkout resets, count only if no time is recorded."""
-        dated = [entry for entry in self.entries if not entry.has_lost_its_time]
+        dated = [entry for entry in self.entries if not entry.lacks_recorded_time]
         return max((entry.written for entry in dated or self.entries), default=(0, 0))
 
 
@@ -119,7 +119,7 @@ def _dated_by_neighbours(entries: list[Entry]) -> list[Entry]:
             newest[suffix] = max(newest[suffix], entry.meta.written)
     return [
         replace(entry, written=(newest.get(Path(entry.where).suffix, entry.written[0]), entry.written[1]))
-        if entry.has_lost_its_time
+        if entry.lacks_recorded_time
         else entry
         for entry in entries
     ]

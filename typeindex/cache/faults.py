@@ -40,7 +40,7 @@ def check_size(size: int, limit: int) -> None:
 
 
 @contextmanager
-def strange_content() -> Iterator[None]:
+def errors_as_faults() -> Iterator[None]:
     """Damage can put any value in any field, so decoders trust the shape and let this name the failure."""
     try:
         yield

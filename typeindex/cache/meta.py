@@ -11,7 +11,7 @@ from typing import Any, Final
 from typeindex.cache import json_text, versions
 from typeindex.cache.binary import wire
 from typeindex.cache.build.types import Record, checked_name
-from typeindex.cache.faults import MAX_BINARY_BYTES, Fault, check_size, strange_content
+from typeindex.cache.faults import MAX_BINARY_BYTES, Fault, check_size, errors_as_faults
 from typeindex.model.facts import Diagnostic, Import
 from typeindex.model.text import storable
 
@@ -88,7 +88,7 @@ def source_matches(source_hash: str, source: bytes) -> bool:
 
 
 def read_meta(data: bytes, is_binary: bool) -> Meta:
-    with strange_content():
+    with errors_as_faults():
         record = _binary_meta(data) if is_binary else json_text.read_object(data)
         version = checked_name(record["version_id"])
         if versions.release(version) < versions.OLDEST:
@@ -114,7 +114,7 @@ def read_meta(data: bytes, is_binary: bool) -> Meta:
 
 def read_diagnostics(data: bytes, suffix: str) -> tuple[Diagnostic, ...]:
     """From the entry that holds them since mypy 1.20."""
-    with strange_content():
+    with errors_as_faults():
         if suffix.endswith(".json"):
             return _diagnostics(json_text.read_object(data)["error_lines"])
         check_size(len(data), MAX_BINARY_BYTES)

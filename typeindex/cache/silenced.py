@@ -37,7 +37,7 @@ def silences_errors(source: bytes) -> bool:
     return is_ignored or _has_leading_ignore(source)
 
 
-def is_emptied(source: bytes) -> bool:
+def is_wholly_ignored(source: bytes) -> bool:
     """Whether it has code, and a `# type: ignore` before that, which makes mypy drop all of it."""
     source = source.removeprefix(codecs.BOM_UTF8)
     return _has_leading_ignore(source) and _CODE.search(source) is not None

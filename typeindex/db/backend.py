@@ -85,7 +85,7 @@ class Backend(Protocol):
     ) -> AbstractContextManager[Rows]:
         """Run one statement that only reads, within a read transaction."""
 
-    def confine(self, connection: Connection) -> Callable[[], None]:
+    def limit_query(self, connection: Connection) -> Callable[[], None]:
         """Limit what a stranger's query can take. Gives a function with which another thread can stop it."""
 
     def file_access(self, connection: Connection) -> str | None:

@@ -70,12 +70,12 @@ class Database:
     def connected(self) -> Iterator[Connection]:
         """A connection without a lock or a check of the schema."""
         self._notice_replacement()
-        with self.own_errors(), self.backend.engine.connect() as connection:
+        with self.translating_errors(), self.backend.engine.connect() as connection:
             sql_log.watch(connection)
             yield connection
 
     @contextmanager
-    def own_errors(self) -> Iterator[None]:
+    def translating_errors(self) -> Iterator[None]:
         """Raises a driver's errors as ours."""
         try:
             yield
@@ -101,7 +101,7 @@ class Database:
             yield connection
 
     @contextmanager
-    def rehearsing(self) -> Iterator[Connection]:
+    def writing_dry_run(self) -> Iterator[Connection]:
         """A write transaction that is undone at the end, together with any upgrade that it needed."""
         self._require_existing()
         with self.connected() as connection:
@@ -133,17 +133,17 @@ class Database:
         values = {name: storable(value) if isinstance(value, str) else value for name, value in parameters.items()}
         with (
             self.reading() as connection,
-            nullcontext() if untrusted_for is None else self._confined(connection, untrusted_for),
+            nullcontext() if untrusted_for is None else self._limited(connection, untrusted_for),
             sql_log.logged(sql, values),
             self.backend.user_query(connection, sql, values) as rows,
         ):
             yield rows
 
     @contextmanager
-    def _confined(self, connection: Connection, seconds: float) -> Iterator[None]:
+    def _limited(self, connection: Connection, seconds: float) -> Iterator[None]:
         if reason := self.backend.file_access(connection):
             raise QueryError(reason)
-        stop, is_done, is_late = self.backend.confine(connection), threading.Event(), threading.Event()
+        stop, is_done, is_late = self.backend.limit_query(connection), threading.Event(), threading.Event()
 
         def watch() -> None:
             # Again and again: a stop that comes between two steps of the query is lost.

@@ -32,7 +32,7 @@ class FactKind:
     """The column of the `modules` view that says whether they are known. None if every ingest gives them."""
     views: tuple[str, ...] = ()
     """The views that have no rows for a module where they are unknown."""
-    witnesses: int = 1
+    main_table_count: int = 1
     """A set that is not empty has rows in at least one of this many tables, counted from the first."""
     details: tuple[Table, ...] = ()
     """Tables without a `set_id`. A row starts with the id of a row of the first of `tables`, and goes with it."""
@@ -44,7 +44,9 @@ class FactKind:
 
 _link = t.snapshot_module.c
 
-NAMES: Final = FactKind("public names", _link.name_set_id, (t.public_name, t.public_path, t.public_slots), witnesses=2)
+NAMES: Final = FactKind(
+    "public names", _link.name_set_id, (t.public_name, t.public_path, t.public_slots), main_table_count=2
+)
 IMPORTS: Final = FactKind("imports", _link.import_set_id, (t.import_,), "has_imports", ("imports",))
 DIAGNOSTICS: Final = FactKind(
     "diagnostics", _link.diagnostic_set_id, (t.diagnostic,), "has_diagnostics", ("diagnostics",)
@@ -54,7 +56,7 @@ SOURCES: Final = FactKind(
     _link.source_set_id,
     (t.source_symbol, t.source_runtime, t.source_signature, t.source_argument, t.source_missing),
     "has_source",
-    witnesses=2,
+    main_table_count=2,
 )
 USES: Final = FactKind("uses", _link.use_set_id, (t.use,), "has_uses", ("uses",))
 CODE: Final = FactKind(
@@ -63,7 +65,7 @@ CODE: Final = FactKind(
     (t.occurrence, t.decorator, t.call),
     "has_occurrences",
     ("occurrences", "calls", "call_arguments", "decorators"),
-    witnesses=2,
+    main_table_count=2,
     details=(t.call_argument,),
 )
 """Its rows have no ids until they are stored: they refer to an occurrence by its position in the set."""

@@ -51,7 +51,7 @@ class _AdvisoryLocks:
     def _call(self, function: str, keys: Collection[int]) -> list[int]:
         from typeindex.db.postgres import for_keys  # Its driver is in an extra.
 
-        with self._database.own_errors():
+        with self._database.translating_errors():
             return [key for key, is_done in self._connection.exec_driver_sql(for_keys(function, keys)) if is_done]
 
 

@@ -94,11 +94,11 @@ class SQLite:
             connection = self._open("mode=rw", _ReadOnlyConnection)
         else:
             # Locking would make -wal and -shm files that the owner cannot write. `reading` checks instead.
-            version = self._version()
+            version = self._time_and_size()
             connection = unlocked = self._open("immutable=1", _ReadOnlyConnection)
             unlocked.opened_at = version
         try:
-            self._when_free(connection, "PRAGMA cache_size = -65536")
+            self._execute_when_unlocked(connection, "PRAGMA cache_size = -65536")
         except BaseException:
             connection.close()
             raise
@@ -108,14 +108,14 @@ class SQLite:
         uri = f"{self.path.as_uri()}?{mode}"
         return kind(uri, uri=True, timeout=_QUIET_WAIT, isolation_level=None, check_same_thread=False)
 
-    def _version(self) -> tuple[int, int] | None:
+    def _time_and_size(self) -> tuple[int, int] | None:
         try:
             status = self.path.stat()
         except OSError:
             return None
         return status.st_mtime_ns, status.st_size
 
-    def _when_free(self, driver: sqlite3.Connection, statement: str) -> None:
+    def _execute_when_unlocked(self, driver: sqlite3.Connection, statement: str) -> None:
         """Wait for other writers, however long they take. Short waits keep Ctrl-C working."""
         started = time.monotonic()
         with logged(statement):
@@ -124,9 +124,9 @@ class SQLite:
             except sqlite3.OperationalError as error:
                 if not _is_busy(error):
                     raise
-                self._wait_for(driver, statement, started)
+                self._retry_while_locked(driver, statement, started)
 
-    def _wait_for(self, driver: sqlite3.Connection, statement: str, started: float) -> None:
+    def _retry_while_locked(self, driver: sqlite3.Connection, statement: str, started: float) -> None:
         import tenacity  # Most commands never wait, and need not pay for the import.
 
         has_told = False
@@ -147,11 +147,11 @@ class SQLite:
         driver = _driver(connection)
         connection.exec_driver_sql("PRAGMA query_only = ON")
         connection.exec_driver_sql("BEGIN")
-        self._when_free(driver, "PRAGMA schema_version")  # The first read takes the lock.
+        self._execute_when_unlocked(driver, "PRAGMA schema_version")  # The first read takes the lock.
         try:
             yield
         finally:
-            if isinstance(driver, _ReadOnlyConnection) and driver.opened_at not in (None, self._version()):
+            if isinstance(driver, _ReadOnlyConnection) and driver.opened_at not in (None, self._time_and_size()):
                 raise DatabaseError(f"{self.name}: its owner changed it while it was being read. Ask again.")
 
     def begin_write(self, connection: Connection, *, shared: bool = False) -> None:
@@ -159,15 +159,15 @@ class SQLite:
         driver = _driver(connection)
         connection.exec_driver_sql("PRAGMA query_only = OFF")
         # With a write-ahead log, readers and the writer do not block each other. Someone else's file keeps its mode.
-        self._when_free(driver, "PRAGMA schema_version")
+        self._execute_when_unlocked(driver, "PRAGMA schema_version")
         if connection.exec_driver_sql("PRAGMA page_count").scalar() == 0:
             connection.exec_driver_sql(f"PRAGMA page_size = {_PAGE_BYTES}")
-            self._when_free(driver, "PRAGMA journal_mode = WAL")
+            self._execute_when_unlocked(driver, "PRAGMA journal_mode = WAL")
         if connection.exec_driver_sql("PRAGMA journal_mode").scalar() == "wal":
             connection.exec_driver_sql("PRAGMA synchronous = NORMAL")
             pages = _LOG_BYTES // connection.exec_driver_sql("PRAGMA page_size").scalar_one()
             connection.exec_driver_sql(f"PRAGMA wal_autocheckpoint = {pages}").close()
-        self._when_free(driver, "BEGIN IMMEDIATE")
+        self._execute_when_unlocked(driver, "BEGIN IMMEDIATE")
 
     def waiting(self, connection: Connection) -> AbstractContextManager[None]:
         return nullcontext()
@@ -188,7 +188,7 @@ class SQLite:
         # Any failure undoes the whole transaction, so OR FAIL can spare each statement a journal of its own.
         start = f"INSERT OR FAIL INTO {table.name} ({', '.join(table.columns.keys())}) VALUES "
         markers = f"({', '.join('?' * len(table.columns))})"
-        values = _unadapted(table, rows)
+        values = _flat_values(table, rows)
         # Many rows to a statement open each index once for them all.
         done = 0
         for count in (_ROWS_PER_INSERT, 1):
@@ -231,7 +231,7 @@ class SQLite:
         finally:
             driver.set_authorizer(None)
 
-    def confine(self, connection: Connection) -> Callable[[], None]:
+    def limit_query(self, connection: Connection) -> Callable[[], None]:
         driver = _driver(connection)
         driver.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, 1 << 20)
         driver.setlimit(sqlite3.SQLITE_LIMIT_COLUMN, 200)
@@ -264,7 +264,7 @@ def _is_busy(error: BaseException) -> bool:
     return isinstance(error, sqlite3.OperationalError) and error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY
 
 
-def _unadapted(table: Table, rows: Sequence[Row]) -> list[Any]:
+def _flat_values(table: Table, rows: Sequence[Row]) -> list[Any]:
     """All the rows' values in one list, with numbers for bools and None.
 
     The driver looks for an adapter for each of those, which is slow, and may find the host program's. It binds numbers

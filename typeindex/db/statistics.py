@@ -38,7 +38,7 @@ def refresh(writer: Writer, fresh: Collection[Table] = ()) -> None:
 
 
 @contextmanager
-def refreshing_ahead(database: Database) -> Iterator[Collection[Table]]:
+def refreshing_in_background(database: Database) -> Iterator[Collection[Table]]:
     """Has a server start on the modules' tables, if they are due, while the caller does other work. Gives those tables.
 
     Enter and leave it outside any transaction.

@@ -12,7 +12,7 @@ from typeindex.db.database import Database
 from typeindex.db.sql import among
 from typeindex.db.sql_log import logged
 
-COLLECTIONS: Final = "collections"
+PRUNE_COUNTER: Final = "collections"
 """Counts the times that unused rows were freed. What a writer saw before one may be gone after it."""
 MOST_LOCKS: Final = 128
 """How many keys a writer should hold at once. By default, PostgreSQL has room for as many for every two connections."""
@@ -60,7 +60,7 @@ class Writer:
             return int(self.connection.execute(upsert, {"name": name, "value": value}).scalar_one())
 
 
-def present(connection: Connection, column: ColumnElement[Any], values: Collection[int]) -> set[int]:
+def stored_values(connection: Connection, column: ColumnElement[Any], values: Collection[int]) -> set[int]:
     """Those of the values that the column has."""
     return set(connection.scalars(select(column).where(among(column, values)).distinct()).all()) if values else set()
 

@@ -32,7 +32,7 @@ class SelectedModule:
     is_test: bool = False
     editable: Distribution | None = None
     """Its package, if that is installed by reference and so lists no files."""
-    is_in_bounds: bool = True
+    may_read_source: bool = True
     """False if `file` lies behind a link that is not followed."""
     is_scanned: bool = False
     """A scan made the entry, so messages name the source, and not the cache's file."""

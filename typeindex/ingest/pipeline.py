@@ -24,15 +24,15 @@ from typeindex.ingest.enrich.secrets import Secrets, read_source_secrets
 from typeindex.ingest.enrich.sources import read_sources
 from typeindex.ingest.inputs.kinds import Job
 from typeindex.ingest.records import Ingested, Progress
-from typeindex.ingest.rows.decode import Decoders, rare_collections
+from typeindex.ingest.rows.decode import Decoders, rare_garbage_collection
 from typeindex.ingest.select.doubts import doubts
 from typeindex.ingest.select.drafts import select_drafts
 from typeindex.ingest.store.first_load import FirstLoad
-from typeindex.ingest.store.mentions import mend_mentions
+from typeindex.ingest.store.mentions import rebuild_outdated_mentions
 from typeindex.ingest.store.modules import store_modules
 from typeindex.ingest.store.projects import find_project
 from typeindex.ingest.store.snapshots import store_snapshot
-from typeindex.ingest.store.transactions import Transactions, until_done
+from typeindex.ingest.store.transactions import Transactions, retry_if_pruned
 from typeindex.log import stage
 from typeindex.model.facts import Problem
 from typeindex.model.secrets import hidden_message
@@ -41,7 +41,7 @@ from typeindex.model.secrets import hidden_message
 def run_job(database: Database, job: Job, processes: int, progress: Progress | None) -> list[Ingested]:
     """The job's input must have been opened."""
     results: list[Ingested] = []
-    with rare_collections(), Decoders(processes, database) as decoders:
+    with rare_garbage_collection(), Decoders(processes, database) as decoders:
         with stage(f"{job.project.name}: select entries"):
             drafts, note = select_drafts(job)
         with stage(f"{job.project.name}: prepare the database"):
@@ -51,7 +51,7 @@ def run_job(database: Database, job: Job, processes: int, progress: Progress | N
             placement = _placement(job, draft, make_current=job.options.make_current and draft is drafts[-1])
             attempt = partial(_ingest, job=job, draft=draft, placement=placement, decoders=decoders, progress=progress)
             try:
-                result = until_done(database, attempt)
+                result = retry_if_pruned(database, attempt)
             except InputError as error:
                 return [*results, job.failed(str(error))]
             results.append(replace(result, message=note))
@@ -71,7 +71,7 @@ def _ingest(
         decoders = Decoders(1, transactions.database)
     with transactions.reading() as connection:
         find_project(connection, job.project)  # A name that is taken fails before the work, not after.
-    mend_mentions(transactions)
+    rebuild_outdated_mentions(transactions)
     source_secrets = read_source_secrets(draft)
     first_load = FirstLoad(transactions, decoders)
     with stage(f"{project}: decode and store new modules"), first_load.storing(draft.modules) as loading:
@@ -96,7 +96,7 @@ def _ingest(
     entry_points = draft.workspace.entry_points if draft.workspace else ()
     content = Content(modules, facts, packages, problems, draft.unreached, inputs, rules_for(draft), entry_points)
     with stage(f"{project}: name and link the snapshot"), first_load.flushing():
-        derive = partial(_derive, at_hand=loaded.definitions)
+        derive = partial(_derive, loaded_definitions=loaded.definitions)
         snapshot_id, is_new = store_snapshot(transactions, job.project, placement, content, derive)
 
     errors = sum(problem.severity == "error" for problem in problems)
@@ -115,8 +115,10 @@ def _ingest(
     )
 
 
-def _derive(connection: Connection, module_ids: Collection[int], at_hand: Mapping[int, list[Nameable]]) -> Derived:
-    names = name_modules(connection, module_ids, at_hand)
+def _derive(
+    connection: Connection, module_ids: Collection[int], loaded_definitions: Mapping[int, list[Nameable]]
+) -> Derived:
+    names = name_modules(connection, module_ids, loaded_definitions)
     return Derived(names, find_aliased_slots(connection, names))
 
 

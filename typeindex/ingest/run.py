@@ -10,7 +10,7 @@ from typeindex.db.database import Database
 from typeindex.errors import DatabaseError, InputError
 from typeindex.ingest.inputs.kinds import Job
 from typeindex.ingest.inputs.plan import Plan, check_options
-from typeindex.ingest.parallel.cluster import for_any_folder, run_on_cluster
+from typeindex.ingest.parallel.cluster import run_on_cluster, with_absolute_paths
 from typeindex.ingest.parallel.cores import run_on_cores
 from typeindex.ingest.parallel.task import Outcome, Task, run_jobs
 from typeindex.ingest.records import Ingested, IngestReport, Options, Progress
@@ -55,10 +55,10 @@ def run_plan(
             results += _run_batch(database, plan.jobs, jobs or core_count(), scheduler, progress)
     if all(result.status == "failed" for result in results):
         raise InputError("\n".join(result.message or "" for result in results))
-    return IngestReport(tuple(results), (*plan.warnings, *_vanished(database, plan)))
+    return IngestReport(tuple(results), (*plan.warnings, *_vanished_projects(database, plan)))
 
 
-def _vanished(database: Database, plan: Plan) -> Iterator[Problem]:
+def _vanished_projects(database: Database, plan: Plan) -> Iterator[Problem]:
     """A warning for each project that is current, though the plan's folder of projects no longer has it."""
     if plan.each is None:
         return
@@ -93,7 +93,7 @@ def _run_batch(
     # A project's snapshots go in in the order given, since the last becomes current.
     by_project: dict[str, list[Job]] = defaultdict(list)
     for job in jobs:
-        by_project[job.project.name].append(for_any_folder(job) if scheduler else job)
+        by_project[job.project.name].append(with_absolute_paths(job) if scheduler else job)
     tasks = [Task(database.target, tuple(own)) for own in by_project.values()]
     outcomes: Generator[Outcome, None, None]
     if scheduler:

@@ -9,7 +9,7 @@ from sqlalchemy import Column, Connection, Table, delete, exists, select
 from typeindex.db import tables as t
 from typeindex.db.facts import FACT_KINDS
 from typeindex.db.sql import among
-from typeindex.db.writer import COLLECTIONS, Writer
+from typeindex.db.writer import PRUNE_COUNTER, Writer
 
 _link = t.snapshot_module.c
 _CHILDREN: Final[dict[Table, tuple[Column[Any], ...]]] = {
@@ -35,7 +35,7 @@ def collect(writer: Writer) -> tuple[int, int]:
     _delete(connection, t.module.c.id, modules)
     types = _free_types(connection) if modules else 0
     if freed:
-        writer.advance(COLLECTIONS)  # Tells the ingests under way to look again.
+        writer.advance(PRUNE_COUNTER)  # Tells the ingests under way to look again.
     return len(modules), types
 
 

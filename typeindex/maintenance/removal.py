@@ -64,7 +64,7 @@ def _age(snapshot: Snapshot) -> tuple[datetime, int]:
 def _remove(database: Database, choose: Callable[[Connection], list[Snapshot]], dry_run: bool) -> Removal:
     if not dry_run:
         database.prepare(create=False)
-    with database.rehearsing() if dry_run else database.writing() as connection:
+    with database.writing_dry_run() if dry_run else database.writing() as connection:
         removed = sorted(set(choose(connection)), key=lambda snapshot: (snapshot.project, snapshot.snapshot_id))
         ids = [snapshot.snapshot_id for snapshot in removed]
         for table in SNAPSHOT_TABLES:
@@ -73,8 +73,10 @@ def _remove(database: Database, choose: Callable[[Connection], list[Snapshot]], 
         connection.execute(delete(t.project).where(~exists().where(t.snapshot.c.project_id == t.project.c.id)))
         # Or the project would drop out of every view without a word.
         orphaned = {snapshot.project for snapshot in removed if snapshot.is_current}
-        heirs = {s.project: s for s in sorted(inventory.snapshots(connection), key=_age) if s.project in orphaned}
-        for heir in heirs.values():
-            make_current(connection, heir.snapshot_id)
+        successors = {s.project: s for s in sorted(inventory.snapshots(connection), key=_age) if s.project in orphaned}
+        for successor in successors.values():
+            make_current(connection, successor.snapshot_id)
         modules, types = collect(Writer(database, connection))
-    return Removal(tuple(removed), tuple(replace(heir, is_current=True) for heir in heirs.values()), modules, types)
+    return Removal(
+        tuple(removed), tuple(replace(successor, is_current=True) for successor in successors.values()), modules, types
+    )

@@ -87,7 +87,7 @@ def _snapshots() -> Iterator[_Check]:
 
 def _sets() -> Iterator[_Check]:
     for kind in FACT_KINDS:
-        tables = kind.tables[: kind.witnesses]
+        tables = kind.tables[: kind.main_table_count]
         is_stored = or_(*(exists().where(table.c.set_id == kind.link) for table in tables))
         invariant = f"a link's set of rows is in {' or '.join(table.name for table in tables)}"
         yield invariant, t.snapshot_module, (kind.link != t.EMPTY_SET) & ~is_stored

@@ -150,7 +150,7 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 @lru_cache(maxsize=1 << 16)
 def is_credential(name: str | None) -> bool:
     """Whether a name ends in a word for a credential, in any style: `db_password`, `apiKey`, `X-Auth-Token`."""
-    if not name or not _has_sign(name):
+    if not name or not _may_name_credential(name):
         return False
     *_, before, last = "", "", *_words(name)
     if last == "token":
@@ -179,7 +179,7 @@ def is_method_of_login(name: str | None, source: str) -> bool:
     return not _METHOD_WORDS.isdisjoint(_words(name or "")[-1:]) and bool(_compiled(_PLAIN_WORDS).fullmatch(source))
 
 
-def _has_sign(text: str) -> bool:
+def _may_name_credential(text: str) -> bool:
     return any(map(text.lower().__contains__, SIGNS))
 
 
@@ -202,8 +202,10 @@ def hidden_text(text: str, is_prose: bool = True) -> str:
         text = _compiled(_URL_PASSWORD).sub(
             _without_second_group, _compiled(_URL_USER).sub(_without_second_group, text)
         )
-    if ("=" in text or ":" in text) and _has_sign(text):
-        text = "\n".join([_without_settings(line, is_prose) if _has_sign(line) else line for line in text.split("\n")])
+    if ("=" in text or ":" in text) and _may_name_credential(text):
+        text = "\n".join(
+            [_without_settings(line, is_prose) if _may_name_credential(line) else line for line in text.split("\n")]
+        )
     return text
 
 
@@ -265,7 +267,7 @@ def hidden_source(
     if "'" not in source and '"' not in source:
         return hidden_text(source) if "#" in source else source
     is_bound = is_credential(name)
-    if not (is_bound or known or _has_sign(source)) and hidden_text(source) == source:
+    if not (is_bound or known or _may_name_credential(source)) and hidden_text(source) == source:
         return source
     pieces = list(_compiled(_PIECE).finditer(source))
     texts = ["", "", *(piece[0] for piece in pieces), ""]
@@ -352,16 +354,16 @@ def hidden_type(type_: Type, name: str | None, found: set[str] | None = None, is
         return Type(types.LITERAL, hidden_source(type_.name, name, found=found), type_.args)
     if type_.kind == types.KEY or type_.kind in types.PARAMETER_FORMS:
         name = type_.name
-    elif not is_credential(name) and not _has_sign(type_.text):
+    elif not is_credential(name) and not _may_name_credential(type_.text):
         return type_
     is_choice = is_choice or sum(member.kind == types.LITERAL for member in type_.members) > 1
     args = tuple([hidden_type(arg, name, found, is_choice) for arg in type_.args])
     if args == type_.args:
         return type_
-    return types.union(told_apart(args)) if type_.kind == types.UNION else types.rebuilt(type_, args)
+    return types.union(numbered_hidden_literals(args)) if type_.kind == types.UNION else types.rebuilt(type_, args)
 
 
-def told_apart(members: Iterable[Type]) -> Iterator[Type]:
+def numbered_hidden_literals(members: Iterable[Type]) -> Iterator[Type]:
     """Numbers the hidden `Literal`s of a union that look alike, so that it keeps its number of choices."""
     seen: dict[str, int] = {}
     for member in members:
@@ -437,10 +439,10 @@ def is_hidden(text: str | None) -> bool:
 
 def may_be_same(one: str, other: str) -> bool:
     """Whether two texts are equal, or would be if what is hidden in one were what the other has in its place."""
-    return one == other or _stands_for(one, other) or _stands_for(other, one)
+    return one == other or _matches_hidden(one, other) or _matches_hidden(other, one)
 
 
-def _stands_for(hidden: str, text: str) -> bool:
+def _matches_hidden(hidden: str, text: str) -> bool:
     if HIDDEN not in hidden:
         return False
     first, *middle, last = _unnumbered(hidden).replace('"', "'").split(HIDDEN)

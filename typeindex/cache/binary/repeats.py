@@ -21,14 +21,14 @@ _COMMON_CLASSES: Final = {
     86: "builtins.bool",
     87: "builtins.object",
 }
-_GOES_ON: Final = object()
+_ONLY_A_PREFIX: Final = object()
 
 
 def remembering(read_new: Reader) -> Reader:
     def read(data: bytes, at: int, depth: int, reading: Reading) -> tuple[Value, int]:
         known = reading.types
         end = data.find(END, at) + 1
-        while (value := known.get(data[at:end])) is _GOES_ON:
+        while (value := known.get(data[at:end])) is _ONLY_A_PREFIX:
             end = data.find(END, end) + 1
         if value is not None:
             return value, end
@@ -36,7 +36,7 @@ def remembering(read_new: Reader) -> Reader:
         if last - at > MOST_BYTES_TO_RECOGNISE:
             return value, last
         while end < last:
-            known[data[at:end]] = _GOES_ON
+            known[data[at:end]] = _ONLY_A_PREFIX
             end = data.find(END, end) + 1
         known[data[at:last]] = value
         return value, last
@@ -81,7 +81,7 @@ def read_types(data: bytes, at: int, count: int, depth: int, reading: Reading) -
             value = known.get(data[at:end])
         else:
             end = find(END, at) + 1
-            while (value := known.get(data[at:end])) is _GOES_ON:
+            while (value := known.get(data[at:end])) is _ONLY_A_PREFIX:
                 end = find(END, end) + 1
         if value is None:
             value, end = reading.readers[tag](data, at, depth + 1, reading)

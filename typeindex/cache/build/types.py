@@ -7,7 +7,7 @@ from typing import Any, Final
 
 from typeindex.cache.faults import MAX_NAME_BYTES, MAX_TYPE_TEXT, Fault, over_limit
 from typeindex.model import signatures, types
-from typeindex.model.secrets import hidden_source, told_apart
+from typeindex.model.secrets import hidden_source, numbered_hidden_literals
 from typeindex.model.signatures import Parameter, Signature, TypeParameter
 from typeindex.model.text import constant_source, storable
 from typeindex.model.types import Type
@@ -43,7 +43,7 @@ _ANONYMOUS_DICTS: Final = ("typing.", "typing_extensions.", "mypy_extensions.")
 
 
 @dataclass(slots=True)
-class Detailed:
+class DetailedType:
     """A type with what its declaration needs and the type leaves out."""
 
     type: Type
@@ -57,7 +57,7 @@ class Detailed:
     """Of a TypedDict."""
 
 
-Built = Type | Signature | Detailed
+Built = Type | Signature | DetailedType
 
 
 def checked_name(value: object) -> str:
@@ -97,7 +97,7 @@ class TypeBuilder:
             "UninhabitedType": lambda record: types.NEVER,
             "DeletedType": lambda record: types.OTHER_ANY,
             "UnboundType": self._unbound,
-            "UnionType": lambda record: self.counted(types.union(told_apart(self.all(record["items"])))),
+            "UnionType": lambda record: self.counted(types.union(numbered_hidden_literals(self.all(record["items"])))),
             "CallableType": self._callable,
             "Overloaded": self._overloaded,
             "Parameters": self._parameters,
@@ -125,7 +125,7 @@ class TypeBuilder:
             return self._classes.get(value) or self._classes.setdefault(value, self._named(value, ()))
         if kind is dict:
             return self.builders[value[".class"]](value)
-        if kind is Type or kind is Signature or kind is Detailed:
+        if kind is Type or kind is Signature or kind is DetailedType:
             result: Built = value
             return result
         raise Fault(f"it is damaged: a {kind.__name__} stands where a type belongs")
@@ -133,14 +133,14 @@ class TypeBuilder:
     def type(self, value: Any) -> Type:
         if type(value) is Type:
             return value
-        if type(value) is Detailed:
+        if type(value) is DetailedType:
             return value.type
         if type(value) is str and value in self._classes:
             return self._classes[value]
         built = self.built(value)
         if isinstance(built, Type):
             return built
-        if isinstance(built, Detailed):
+        if isinstance(built, DetailedType):
             return built.type
         if id(built) not in self._callables:
             self._callables[id(built)] = built, self.counted(built.as_type())
@@ -153,9 +153,9 @@ class TypeBuilder:
         type_ = value if value is None or type(value) is Type else self.type(value)
         return None if type_ is UNANNOTATED else type_
 
-    def detailed(self, value: Any) -> Detailed:
+    def detailed(self, value: Any) -> DetailedType:
         built = self.built(value)
-        return built if isinstance(built, Detailed) else Detailed(self.type(built))
+        return built if isinstance(built, DetailedType) else DetailedType(self.type(built))
 
     def counted(self, type_: Type) -> Type:
         self.text_size += len(type_.key) + len(type_.text)
@@ -204,7 +204,7 @@ class TypeBuilder:
         type_ = self._named(record["type_ref"], self.all(record["args"]))
         if known := record.get("last_known_value"):
             literal = self.type(known)
-            return Detailed(type_, value=literal.name if literal.kind == types.LITERAL else None)
+            return DetailedType(type_, value=literal.name if literal.kind == types.LITERAL else None)
         return type_
 
     def _any(self, record: Record) -> Type:
@@ -261,7 +261,7 @@ class TypeBuilder:
             return fallback
         return self.counted(Type(types.TUPLE, "", self.all(record["items"])))
 
-    def _typed_dict(self, record: Record) -> Detailed:
+    def _typed_dict(self, record: Record) -> DetailedType:
         required, read_only = set(record["required_keys"]), set(record.get("readonly_keys", ()))
         keys = []
         # Sorted, as the binary format has lost the declared order.
@@ -275,7 +275,7 @@ class TypeBuilder:
         type_ = self.type(record["fallback"])
         if type_.name.startswith(_ANONYMOUS_DICTS) and type_.name.endswith("._TypedDict"):
             type_ = self.counted(Type(types.TYPED_DICT, "", tuple(keys)))
-        return Detailed(type_, keys=tuple(keys), is_closed=bool(record.get("is_closed")))
+        return DetailedType(type_, keys=tuple(keys), is_closed=bool(record.get("is_closed")))
 
     def _literal(self, record: Record) -> Type:
         fallback, value = self.type(record["fallback"]), record["value"]
@@ -304,23 +304,23 @@ class TypeBuilder:
         name = checked_name(record["name"]).rpartition(".")[2]
         return TypeParameter(name, kind, default=None if default is _NO_DEFAULT else default)
 
-    def type_var(self, record: Record) -> Detailed:
+    def type_var(self, record: Record) -> DetailedType:
         parameter = self._declared(record, "type_var")
         bound = self.type(record["upper_bound"])
         parameter.bound = None if bound.name == types.OBJECT_CLASS else bound
         parameter.constraints = self.all(record["values"])
         parameter.variance = _VARIANCES[record["variance"]]
         limit = types.union(parameter.constraints) if parameter.constraints else parameter.bound
-        return Detailed(self.counted(Type(types.VARIABLE, parameter.name, (limit,) if limit else ())), parameter)
+        return DetailedType(self.counted(Type(types.VARIABLE, parameter.name, (limit,) if limit else ())), parameter)
 
-    def param_spec(self, record: Record) -> Detailed:
+    def param_spec(self, record: Record) -> DetailedType:
         parameter = self._declared(record, "param_spec")
         flavor = _FLAVORS.get(record.get("flavor", 0), "")
         type_ = Type(types.VARIABLE, parameter.name + flavor)
         if not flavor and record.get("prefix") and (prefix := self.type(record["prefix"]).args):
             type_ = self.counted(types.wrapped("Concatenate", *prefix, type_))
-        return Detailed(type_, parameter)
+        return DetailedType(type_, parameter)
 
-    def type_var_tuple(self, record: Record) -> Detailed:
+    def type_var_tuple(self, record: Record) -> DetailedType:
         parameter = self._declared(record, "type_var_tuple")
-        return Detailed(Type(types.VARIABLE, parameter.name), parameter)
+        return DetailedType(Type(types.VARIABLE, parameter.name), parameter)

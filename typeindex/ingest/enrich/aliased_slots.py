@@ -34,7 +34,7 @@ _Place = tuple[int | None, int | None]
 """The id of a `def` unless it is a variable, and the position of a parameter."""
 
 
-class _Suspect(NamedTuple):
+class _Candidate(NamedTuple):
     """A symbol with types that lead to an Any through an alias."""
 
     module_id: int
@@ -47,9 +47,9 @@ def find_aliased_slots(connection: Connection, names: NameSets) -> AliasSets:
     """Gives each module of a snapshot its set. `names` has the modules, and tells which slots are public."""
     aliases = _aliases_with_any(connection, names.set_ids.keys())
     known = _reusable_sets(connection, names, aliases)
-    suspects = _suspects(connection, names.set_ids.keys() - known.keys(), aliases)
-    rows = _slot_rows(connection, suspects)
-    public = _public_symbols(connection, names, rows.keys(), suspects.keys())
+    candidates = _candidates(connection, names.set_ids.keys() - known.keys(), aliases)
+    rows = _slot_rows(connection, candidates)
+    public = _public_symbols(connection, names, rows.keys(), candidates.keys())
     found = AliasSets(dict.fromkeys(names.set_ids, t.EMPTY_SET) | known, {})
     for module_id, own in rows.items():
         facts: FactSet = {t.aliased_slot: own, t.aliased_count: [(len(own), sum(row[0] in public for row in own))]}
@@ -69,8 +69,8 @@ def _reusable_sets(connection: Connection, names: NameSets, aliases: Mapping[str
     links = connection.execute(query).all()
     shared = {module_id: set_id for module_id, name_set, set_id in links if names.set_ids.get(module_id) == name_set}
     theirs = _aliases_with_any(connection, [link.module_id for link in links])
-    for suspect in _suspects(connection, shared.keys(), dict(aliases.items() ^ theirs.items())).values():
-        shared.pop(suspect.module_id, None)
+    for candidate in _candidates(connection, shared.keys(), dict(aliases.items() ^ theirs.items())).values():
+        shared.pop(candidate.module_id, None)
     return shared
 
 
@@ -86,13 +86,13 @@ def _similar_snapshot(connection: Connection, module_ids: Collection[int]) -> in
     return snapshot_id
 
 
-def _slot_rows(connection: Connection, suspects: Mapping[int, _Suspect]) -> dict[int, list[Row]]:
+def _slot_rows(connection: Connection, candidates: Mapping[int, _Candidate]) -> dict[int, list[Row]]:
     """By module id, the rows of `ti_aliased_slot`: a slot counts once, and only if it was counted as typed."""
-    counted = _counted_as_any(connection, suspects)
-    overloaded = _typed_slots(connection, [id_ for id_, suspect in suspects.items() if suspect.is_overloaded])
+    counted = _counted_as_any(connection, candidates)
+    overloaded = _typed_slots(connection, [id_ for id_, candidate in candidates.items() if candidate.is_overloaded])
     rows: dict[int, list[Row]] = defaultdict(list)
-    for symbol_id, (module_id, is_overloaded, aliases) in sorted(suspects.items()):
-        shared = overloaded[symbol_id] if is_overloaded else [[place] for place in sorted(aliases, key=_in_order)]
+    for symbol_id, (module_id, is_overloaded, aliases) in sorted(candidates.items()):
+        shared = overloaded[symbol_id] if is_overloaded else [[place] for place in sorted(aliases, key=_slot_order)]
         still_typed = (places for places in shared if counted[symbol_id].isdisjoint(places))
         firsts = (next(filter(aliases.__contains__, places), None) for places in still_typed)
         for number, place in enumerate(filter(None, firsts)):
@@ -100,7 +100,7 @@ def _slot_rows(connection: Connection, suspects: Mapping[int, _Suspect]) -> dict
     return rows
 
 
-def _in_order(place: _Place) -> tuple[bool, int]:
+def _slot_order(place: _Place) -> tuple[bool, int]:
     """The parameters, and then the result."""
     return place[1] is None, place[1] or 0
 
@@ -136,7 +136,9 @@ def _types_with_any(connection: Connection, aliases: Mapping[str, str]) -> dict[
     return found
 
 
-def _suspects(connection: Connection, module_ids: Collection[int], aliases: Mapping[str, str]) -> dict[int, _Suspect]:
+def _candidates(
+    connection: Connection, module_ids: Collection[int], aliases: Mapping[str, str]
+) -> dict[int, _Candidate]:
     """By id, the symbols of the modules that name one of the aliases in a slot."""
     by_type = _types_with_any(connection, aliases) if module_ids and aliases else {}
     if not by_type:
@@ -150,10 +152,10 @@ def _suspects(connection: Connection, module_ids: Collection[int], aliases: Mapp
         defs.add_columns(null(), _signature.return_type_id).where(among(_signature.return_type_id, by_type)),
         symbols.add_columns(null(), null(), null(), _symbol.type_id).where(among(_symbol.type_id, by_type)),
     )
-    found: dict[int, _Suspect] = {}
+    found: dict[int, _Candidate] = {}
     for symbol_id, module_id, overload, signature_id, position, type_id in connection.execute(query).all():
-        suspect = found.setdefault(symbol_id, _Suspect(module_id, overload is not None, {}))
-        suspect.aliases[signature_id, position] = by_type[type_id]
+        candidate = found.setdefault(symbol_id, _Candidate(module_id, overload is not None, {}))
+        candidate.aliases[signature_id, position] = by_type[type_id]
     return found
 
 
@@ -174,10 +176,10 @@ def _typed_slots(connection: Connection, symbol_ids: Collection[int]) -> dict[in
     query = query.outerjoin(t.argument, _argument.signature_id == _signature.id)
     query = query.where(among(_signature.symbol_id, symbol_ids)).order_by(_signature.id, _argument.position)
     rows = connection.execute(query).all()
-    return {symbol_id: list(_annotated(list(own))) for symbol_id, own in groupby(rows, key=itemgetter(0))}
+    return {symbol_id: list(_slots_typed_in_all(list(own))) for symbol_id, own in groupby(rows, key=itemgetter(0))}
 
 
-def _annotated(rows: Sequence[Sequence[Any]]) -> Iterator[list[_Place]]:
+def _slots_typed_in_all(rows: Sequence[Sequence[Any]]) -> Iterator[list[_Place]]:
     """Pairs the parameters of one function's overloads, by the rule by which its slots were counted."""
     ids, declarations, has_self = [], [], False
     for (signature_id, return_type_id), own in groupby(rows, key=itemgetter(1, 2)):

@@ -19,7 +19,7 @@ def with_calls_through_aliases(codes: Mapping[str, ModuleCode]) -> dict[str, Mod
     return {module: _with_further_calls(module, code, aliases) for module, code in codes.items()}
 
 
-def _reached(variable: str, caller: str, aliases: Mapping[str, list[tuple[str, Alias]]]) -> Iterator[Alias]:
+def _assigned_elsewhere(variable: str, caller: str, aliases: Mapping[str, list[tuple[str, Alias]]]) -> Iterator[Alias]:
     """What a variable holds, directly or through others, but for what the calling module itself gave it."""
     pending = [alias for module, alias in aliases[variable] if module != caller]
     seen: set[str | None] = {variable}
@@ -38,7 +38,7 @@ def _with_further_calls(module: str, code: ModuleCode, aliases: Mapping[str, lis
         (call, alias)
         for call in code.calls
         if call.target in aliases
-        for alias in _reached(call.target or "", module, aliases)
+        for alias in _assigned_elsewhere(call.target or "", module, aliases)
     ]
     if not further:
         return code

@@ -27,7 +27,7 @@ def stored_runtime(
     is_secret: Callable[[str], bool],
 ) -> dict[str, list[RuntimeFact]]:
     """Each module's facts, without secrets and needless strings. `is_secret` takes a variable's full name."""
-    needed = _needed(outlines, facts, _generated_defaults(connection, modules, outlines))
+    needed = _values_behind_defaults(outlines, facts, _generated_defaults(connection, modules, outlines))
     result = {}
     for module, own in facts.items():
         kept = []
@@ -45,7 +45,7 @@ def stored_runtime(
     return result
 
 
-def _needed(
+def _values_behind_defaults(
     outlines: Mapping[str, ModuleOutline],
     facts: Mapping[str, Sequence[RuntimeFact]],
     fields: Iterator[tuple[str, str]],

@@ -38,15 +38,15 @@ class _Owners(NamedTuple):
 def find_packages(draft: Draft, modules: Sequence[StoredModule]) -> tuple[Packages, list[Problem]]:
     """With the warnings on the files beside a cache. A scan has given its own."""
     owners = _find_owners(modules)
-    supply = draft.workspace.supply if draft.workspace else _beside_cache(draft, owners)
-    survey = _Survey(supply, owners, modules, draft.unfound)
+    supply = draft.workspace.supply if draft.workspace else _packages_beside_cache(draft, owners)
+    found = _SnapshotPackages(supply, owners, modules, draft.unfound)
     packages = Packages(
-        survey.distributions, survey.libraries, survey.dependencies(), supply.needs is not None, supply.fetched
+        found.distributions, found.libraries, found.dependencies(), supply.needs is not None, supply.fetched
     )
     return packages, supply.needs.problems if supply.needs and not draft.workspace else []
 
 
-def _beside_cache(draft: Draft, owners: _Owners) -> ProjectPackages:
+def _packages_beside_cache(draft: Draft, owners: _Owners) -> ProjectPackages:
     """An environment that has changed since mypy ran says nothing of the packages that mypy did not read."""
     needs = None
     own = [selected for selected in draft.modules if selected.origin == FIRST_PARTY]
@@ -58,7 +58,7 @@ def _beside_cache(draft: Draft, owners: _Owners) -> ProjectPackages:
     return ProjectPackages(needs, {package.name: HeldPackage(package, "environment") for package in packages})
 
 
-class _Survey:
+class _SnapshotPackages:
     """One snapshot's packages."""
 
     def __init__(
@@ -68,10 +68,10 @@ class _Survey:
         self._modules = modules
         self._held, self._lent = dict(supply.held), dict[str, Package]()
         sites = Sites(owners.sites)
-        theirs = [stored for stored in modules if stored.selected.origin == THIRD_PARTY]
+        third_party = [stored for stored in modules if stored.selected.origin == THIRD_PARTY]
         lenders = tuple(f"{site}/" for site in supply.lenders)
-        self._owners = {it.module_id: owner for it in theirs if (owner := owners.by_module.get(it.module_id))}
-        for stored in theirs:
+        self._owners = {it.module_id: owner for it in third_party if (owner := owners.by_module.get(it.module_id))}
+        for stored in third_party:
             owner = self._owners.get(stored.module_id)
             if owner and owner.name not in self._held and owner.name not in self._lent:
                 package = sites.get(owner.name) or Package(*owner)
@@ -84,20 +84,20 @@ class _Survey:
             module_id: owner for module_id, owner in self._owners.items() if owner.name in self._held and owner.version
         }
         """By module id, as is `libraries`."""
-        self.libraries = {it.module_id: library for it in theirs if (library := self._library_of(it))}
+        self.libraries = {it.module_id: library for it in third_party if (library := self._library_of(it))}
         self._unfound = set(unfound)
 
     def _library_of(self, stored: StoredModule) -> Library | None:
         owner = self._owners.get(stored.module_id)
         name = owner.name if owner else None
         if _STUBS_PATH.search(stored.selected.path):
-            name = self._described(stored.name, name)
+            name = self._library_of_stub(stored.name, name)
         if name is None:
             return None
         is_lent = name not in self._held and (name in self._lent or (owner is not None and owner.name in self._lent))
         return Library(name, None if is_lent else self._version(name), is_lent)
 
-    def _described(self, module: str, stubs: str | None) -> str | None:
+    def _library_of_stub(self, module: str, stubs: str | None) -> str | None:
         """The library that has a module, for which the package `stubs`, or mypy itself, has a stub."""
         hinted = stubs and described_by(stubs)
         holders = [
@@ -118,7 +118,7 @@ class _Survey:
         return found
 
     @cached_property
-    def _asked(self) -> dict[str, list[Need]]:
+    def _needs_by_name(self) -> dict[str, list[Need]]:
         found = defaultdict(list)
         for need in self._needs.found:
             found[need.name].append(need)
@@ -127,7 +127,7 @@ class _Survey:
     def _version(self, name: str) -> str | None:
         if name in self._held:
             return self._held[name].package.version or None
-        asked = self._asked.get(name, [])
+        asked = self._needs_by_name.get(name, [])
         deciding = [need for need in asked if not need.is_auxiliary] or asked
         return next((str(need.pin) for need in deciding if need.pin), None)
 
@@ -138,12 +138,12 @@ class _Survey:
         names = {need.name for need in self._needs.found if need.role is not Role.CONSTRAINT} | self._held.keys()
         unexplained = imports.missing_except(self._packages.values())
         guessed = {
-            name: [module for module in unexplained if _fits(name, module)]
+            name: [module for module in unexplained if _name_suggests(name, module)]
             for name in names | {need.name for need in self._needs.inapplicable}
         }
         imported |= {name for name, fitting in guessed.items() if fitting}
         is_doubtful = not imports.are_known or bool(unexplained.difference(*guessed.values()))
-        describing = {name: libraries for name in sorted(self._held) if (libraries := self._libraries_of(name))}
+        describing = {name: libraries for name in sorted(self._held) if (libraries := self._stubbed_libraries(name))}
         stubs = {library: name for name in reversed(describing) for library in describing[name]}
         imported |= {name for name, libraries in describing.items() if libraries & imported}
         graph = PackageGraph({name: held.package for name, held in self._held.items()}, self._needs.python)
@@ -153,7 +153,9 @@ class _Survey:
         rows = []
         for name in sorted((names | imported) - self._needs.own):
             package, stub = self._packages.get(name), stubs.get(name)
-            declared = [need for need in self._asked.get(name, ()) if need.role in (Role.DECLARED, Role.COVERED)]
+            declared = [
+                need for need in self._needs_by_name.get(name, ()) if need.role in (Role.DECLARED, Role.COVERED)
+            ]
             # What is declared for another platform or Python only explains an import.
             elsewhere = [need for need in self._needs.inapplicable if need.name == name and name in imported]
             requirement = next((need.text for need in (*sorted(declared, key=_is_optional), *elsewhere)), None)
@@ -190,9 +192,9 @@ class _Survey:
             )
         return names
 
-    def _libraries_of(self, name: str) -> set[str]:
+    def _stubbed_libraries(self, name: str) -> set[str]:
         """Those that a package has stubs for, other than itself."""
-        libraries = (self._described(module, name) for module in self._packages[name].stubs_for)
+        libraries = (self._library_of_stub(module, name) for module in self._packages[name].stubs_for)
         return {library for library in libraries if library and library != name}
 
 
@@ -225,7 +227,7 @@ class _Imports:
         return {name for name in self.missing if not is_in_modules(name, roots)}
 
 
-def _fits(package: str, module: str) -> bool:
+def _name_suggests(package: str, module: str) -> bool:
     """Whether a package's name suggests the module: `flask-mail` and `flask_mail`, or `pyyaml` and `yaml`."""
     plain = re.sub(r"^(python-|py-?|django-(?=.))|-(binary|python|py)$", "", package)
     return not {package, plain}.isdisjoint(normalized(name) for name in (*parents(module), module))

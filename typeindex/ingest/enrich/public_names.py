@@ -48,9 +48,9 @@ class _Family:
 
 
 def name_modules(
-    connection: Connection, module_ids: Collection[int], at_hand: Mapping[int, list[Nameable]]
+    connection: Connection, module_ids: Collection[int], loaded_definitions: Mapping[int, list[Nameable]]
 ) -> NameSets:
-    """`at_hand` has the definitions of some modules, by id. Those of the others are read if they are needed."""
+    """`loaded_definitions` has the definitions of some modules, by id. Those of the others are read if they are needed."""
     query = select(t.module.c.id, t.module.c.name, t.module.c.has_all).where(among(t.module.c.id, module_ids))
     modules = {row[0]: ModuleInfo._make(row) for row in connection.execute(query.order_by(t.module.c.id)).all()}
     families: dict[str, list[ModuleInfo]] = defaultdict(list)
@@ -67,8 +67,8 @@ def name_modules(
     memo = select(t.naming.c.module_id, t.naming.c.name_set_id).where(among(t.naming.c.inputs, inputs.values()))
     naming = NameSets({row[0]: row[1] for row in connection.execute(memo).all()})
     unnamed = {name: members for name, members in families.items() if any(m.id not in naming.set_ids for m in members)}
-    for name, stored in _read_families(connection, unnamed, at_hand).items():
-        for module_id, found in _name(connection, families[name], stored, foreign[name]).items():
+    for name, stored in _read_families(connection, unnamed, loaded_definitions).items():
+        for module_id, found in _names_of_family(connection, families[name], stored, foreign[name]).items():
             set_id, rows = _as_set(found)
             naming.set_ids[module_id], naming.new_sets[set_id] = set_id, rows
             naming.memo.setdefault(inputs[name], []).append((inputs[name], module_id, set_id))
@@ -84,18 +84,20 @@ def _as_set(found: NameSet) -> tuple[int, FactSet]:
 
 
 def _read_families(
-    connection: Connection, members: Mapping[str, Sequence[ModuleInfo]], at_hand: Mapping[int, list[Nameable]]
+    connection: Connection,
+    members: Mapping[str, Sequence[ModuleInfo]],
+    loaded_definitions: Mapping[int, list[Nameable]],
 ) -> dict[str, _Family]:
     """All at once: a new index has no statistics yet, and its planner may read a whole table for each query."""
     families = {name: _Family() for name in members}
     by_module = {module.id: families[name] for name, modules in members.items() for module in modules}
     if not by_module:
         return families
-    query = _DEFINITIONS.where(among(_symbol.module_id, by_module.keys() - at_hand.keys()))
+    query = _DEFINITIONS.where(among(_symbol.module_id, by_module.keys() - loaded_definitions.keys()))
     rows = connection.execute(query.order_by(_symbol.module_id, _symbol.id)).all()
     read = {module_id: list(map(Nameable._make, own)) for module_id, own in groupby(rows, key=itemgetter(1))}
     for module_id, stored in by_module.items():
-        stored.definitions += at_hand.get(module_id) or read.get(module_id, ())
+        stored.definitions += loaded_definitions.get(module_id) or read.get(module_id, ())
     class_, step = t.class_.c, t.mro.c
     steps = select(class_.module_id, step.class_id, step.ancestor).where(
         class_.id == step.class_id, among(class_.module_id, by_module)
@@ -107,7 +109,7 @@ def _read_families(
     return families
 
 
-def _name(
+def _names_of_family(
     connection: Connection, members: list[ModuleInfo], stored: _Family, foreign: list[Export]
 ) -> dict[int, NameSet]:
     def definitions(names: Set[str]) -> list[Nameable]:

@@ -36,7 +36,9 @@ from typeindex.source.secrets import SourceSecrets
 
 def read_source_secrets(draft: Draft) -> SourceSecrets:
     """Reads the project's files for secrets, and gives the modules their hints. It must come before they are stored."""
-    own = [each for each in draft.modules if each.origin == FIRST_PARTY and each.is_in_bounds and draft.reads_sources]
+    own = [
+        each for each in draft.modules if each.origin == FIRST_PARTY and each.may_read_source and draft.reads_sources
+    ]
     secrets = SourceSecrets({each.entry.module: each.file for each in own})
     give_hints(own, secrets)
     return secrets
@@ -61,7 +63,7 @@ class Secrets:
         in_sources: SourceSecrets,
     ) -> None:
         self.in_sources = in_sources
-        self._by_module = _of_definitions(connection, modules, codes)
+        self._by_module = _secrets_of_definitions(connection, modules, codes)
         self._declared = set[str]().union(*self._by_module.values())
         self._by_line: dict[str, dict[int, set[str]]] = {}
         """What each module spells as a credential, and what `hidden_code` has hidden in its arguments."""
@@ -81,19 +83,19 @@ class Secrets:
         self.in_sources.bind_arguments(module, positional)
         return bound
 
-    def _lines(self, module: str) -> dict[int, set[str]]:
+    def _secrets_by_line(self, module: str) -> dict[int, set[str]]:
         if module not in self._by_line:
             self._by_line[module] = self.in_sources.strings(module)
         return self._by_line[module]
 
-    def _on_lines(self, module: str, first: int, last: int) -> KnownSecrets:
-        by_line = self._lines(module)
+    def _secrets_on_lines(self, module: str, first: int, last: int) -> KnownSecrets:
+        by_line = self._secrets_by_line(module)
         lines = range(first, last + 1) if by_line else ()
         return KnownSecrets(set[str]().union(*(by_line[line] for line in lines if line in by_line)))
 
     def in_types(self, module: str) -> KnownSecrets:
         """The secrets that a value or a `Literal` in the module's code or diagnostics may be, or be made of."""
-        own = set[str]().union(*self._lines(module).values())
+        own = set[str]().union(*self._secrets_by_line(module).values())
         return KnownSecrets(self._declared, own, parts=self._by_module.get(module, ()))
 
     def hidden_code(self, module: str, code: ModuleCode) -> ModuleCode:
@@ -101,7 +103,9 @@ class Secrets:
         arguments = list(self._arguments(module, code))
         known = self.in_types(module)
         decorations = [
-            each._replace(text=hidden_source(each.text, known=self._on_lines(module, each.line, each.definition_line)))
+            each._replace(
+                text=hidden_source(each.text, known=self._secrets_on_lines(module, each.line, each.definition_line))
+            )
             for each in code.decorations
         ]
         occurrences = [
@@ -122,11 +126,11 @@ class Secrets:
         signatures = {symbol.path: symbol.signatures for symbol in stored}
         symbols = {}
         for path, symbol in outline.symbols.items():
-            docstring = _text(symbol.docstring)
+            docstring = _hidden_docstring(symbol.docstring)
             defs = tuple(
                 each._replace(
                     # Most have their symbol's docstring, which need not be searched again.
-                    docstring=docstring if each.docstring == symbol.docstring else _text(each.docstring),
+                    docstring=docstring if each.docstring == symbol.docstring else _hidden_docstring(each.docstring),
                     parameters=tuple(self._parameters(module, path, each, signatures.get(path, ()))),
                 )
                 for each in symbol.defs
@@ -141,7 +145,7 @@ class Secrets:
         for each in written.parameters:
             if each.default and ("'" in each.default or '"' in each.default):
                 is_one_string = each.default.endswith(("'", '"')) and len(strings_in(each.default)) == 1
-                known = () if is_one_string else self._on_lines(module, written.line, written.end_line)
+                known = () if is_one_string else self._secrets_on_lines(module, written.line, written.end_line)
                 is_secret = self.in_sources.is_secret(f"{module}.{path}.<locals>.{each.name}")
                 default = hidden_source(each.default, "secret" if is_secret else None, known)
                 types = (p.type.text for signature in signatures for p in signature.parameters if p.type)
@@ -150,21 +154,23 @@ class Secrets:
             yield each
 
     def _arguments(self, module: str, code: ModuleCode) -> Iterator[CallArgument]:
-        bound, by_line = self._bound[module], self._lines(module)
+        bound, by_line = self._bound[module], self._secrets_by_line(module)
         known = self.in_types(module)
         for each in code.arguments:
             has_string = each.value and ("'" in each.value or '"' in each.value)
             if has_string or (each.type and "Literal[" in each.type):
                 callee, found = code.occurrences[each.occurrence], set[str]()
                 name = "secret" if (callee.line, callee.col, each.position) in bound else None
-                copied = self._copied(module, callee, each, known) if known else ()
+                copied = self._copied_secrets(module, callee, each, known) if known else ()
                 value = each.value and hidden_source(each.value, name, copied, found)
                 each = each._replace(value=value, type=each.type and hidden_literals(each.type, name, known))
                 if found:
                     by_line.setdefault(callee.line, set()).update(found)
             yield each
 
-    def _copied(self, module: str, callee: Occurrence, argument: CallArgument, known: Container[str]) -> set[str]:
+    def _copied_secrets(
+        self, module: str, callee: Occurrence, argument: CallArgument, known: Container[str]
+    ) -> set[str]:
         """The known secrets in an argument, but for the strings that equal one by chance."""
         strings = {string for string in strings_in(argument.value or "") if string in known}
         place = callee.line, callee.end_col - 1, argument.keyword or argument.position
@@ -184,7 +190,7 @@ def may_gain_secrets(code: ModuleCode) -> bool:
     )
 
 
-def _text(docstring: str | None) -> str | None:
+def _hidden_docstring(docstring: str | None) -> str | None:
     return docstring and hidden_text(docstring)
 
 
@@ -212,14 +218,14 @@ def _may_be_made_of_string(argument: CallArgument) -> bool:
     return is_plain or (argument.type not in ("None", "builtins.bool") and argument.parameter != "token")
 
 
-def _of_definitions(
+def _secrets_of_definitions(
     connection: Connection, modules: Sequence[StoredModule], codes: Mapping[str, ModuleCode]
 ) -> dict[str, set[str]]:
     """The secrets of each module's definitions. Only those whose stored rows show one are decoded again."""
     targets = {each.target for code in codes.values() for each in code.occurrences if each.role == "read"}
     named = {target for target in targets if target and is_credential(target.rpartition(".")[2])}
     own = [stored.module_id for stored in modules if stored.selected.origin == FIRST_PARTY]
-    holders = _holders(connection, own, named)
+    holders = _modules_with_hidden_values(connection, own, named)
     found: dict[str, set[str]] = {}
     for stored in modules:
         if stored.module_id in holders:
@@ -233,7 +239,9 @@ def _of_definitions(
     return found
 
 
-def _holders(connection: Connection, module_ids: Collection[int], fullnames: Collection[str]) -> set[int]:
+def _modules_with_hidden_values(
+    connection: Connection, module_ids: Collection[int], fullnames: Collection[str]
+) -> set[int]:
     """Of these modules, and of those that define these names, the ones that have a hidden value or type."""
     c = t.symbol.c
     query = select(c.module_id).distinct().where(or_(c.value.contains(HIDDEN), c.type.contains(HIDDEN)))

@@ -56,7 +56,7 @@ def read_sources(
     result = Findings()
     if not draft.reads_sources:
         return result
-    own = [stored for stored in modules if stored.selected.origin == FIRST_PARTY and stored.selected.is_in_bounds]
+    own = [stored for stored in modules if stored.selected.origin == FIRST_PARTY and stored.selected.may_read_source]
     own = [stored for stored in own if not is_folder(stored.selected.file)]  # A namespace package has no source.
     symbols = _stored_symbols(connection, own)
     outlines: dict[str, ModuleOutline] = {}
@@ -66,7 +66,7 @@ def read_sources(
             result.problems.append(found)
         else:
             outlines[stored.name] = secrets.hidden_outline(stored.name, found, symbols[stored.module_id])
-    blame = _MissingPackages(modules, outlines).behind
+    missing_package = _MissingPackages(modules, outlines).behind
     found_runtime = {it.name: _runtime(it, codes.get(it.name)) for it in own if it.name in outlines}
     runtime = stored_runtime(connection, own, outlines, found_runtime, secrets.in_sources.is_secret)
     result.facts[SOURCES] = {
@@ -75,7 +75,7 @@ def read_sources(
                 outlines[stored.name],
                 symbols[stored.module_id],
                 _is_stub(stored),
-                blame,
+                missing_package,
                 set(secret_variables(outlines[stored.name], read_regular(stored.selected.file) or b"")),
             ),
             runtime[stored.name],

@@ -42,7 +42,7 @@ class Manifest(NamedTuple):
     """The comments that may be meant as rows, by where they stand."""
 
 
-class _Doubtful(str):
+class _PossibleRow(str):
     """The text of such a comment."""
 
 
@@ -54,7 +54,7 @@ def read_manifest(file: Path, columns: Sequence[str] = COLUMNS) -> Manifest:
     is_json = text.lstrip()[:1] in ("{", "[")
     for number, record in _json_records(text) if is_json else _csv_records(text, file, columns):
         where = f"{file}, line {number}"
-        if isinstance(record, _Doubtful):
+        if isinstance(record, _PossibleRow):
             comments[where] = str(record)
             continue
         if isinstance(record, str):
@@ -147,7 +147,7 @@ def _rows(
             if _is_comment(row, header):
                 # With the path first, `#` can only be meant to turn the row off.
                 if re.match(r"#[^\s#]", row[0]) and _has_path(row[1:], header[1:]):
-                    yield offset + reader.line_num, _Doubtful(separator.join(row))
+                    yield offset + reader.line_num, _PossibleRow(separator.join(row))
                 continue
             is_too_long = bool("".join(row[len(header) :]).strip())
             fault = f"it has {len(row)} cells, and the header {len(header)}; put a value with {separator!r} in quotes"

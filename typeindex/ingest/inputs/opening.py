@@ -18,7 +18,7 @@ from typeindex.ingest.inputs.kinds import (
     ScanInput,
     ScannedInput,
 )
-from typeindex.ingest.inputs.plan import below
+from typeindex.ingest.inputs.plan import subproject
 from typeindex.ingest.inputs.projects import usable_name
 from typeindex.log import stage
 from typeindex.model.facts import Problem
@@ -55,7 +55,7 @@ def _unpacked(job: Job, archive: Path, top: Path) -> list[Job]:
     jobs = [replace(job, input=LooseInput(tuple(found.loose)))] if found.loose else []
     for cache in found.caches:
         place = cache.root.relative_to(top).parent if len(found.caches) > 1 else Path()
-        jobs.append(replace(job, input=DetachedInput(cache.folders), project=below(job.project, place)))
+        jobs.append(replace(job, input=DetachedInput(cache.folders), project=subproject(job.project, place)))
     return jobs
 
 
@@ -74,32 +74,32 @@ def _scanned(job: Job, request: ScanRequest, scratch: Path | None, meanwhile: Me
                     request.path, request.commit, folder, whole=request.trust_config, sparse=request.sparse
                 )
             exported, given = str(path), str(request.path)
-            roots = tuple(_within(root, request.path) for root in request.roots)
+            roots = tuple(_relative_to_project(root, request.path) for root in request.roots)
             requirements = _exported(request.requirements, request.path, path)
             constraints = _exported(request.constraints, request.path, path)
             request = replace(request, path=path, roots=roots, requirements=requirements, constraints=constraints)
 
-        def lasting(text: str) -> str:
+        def with_original_path(text: str) -> str:
             return text.replace(exported, given) if exported else text
 
         try:
             key = job.project.folder or job.project.remote or ""
             workspace = stack.enter_context(run.scanning(request, key, scratch, meanwhile))
         except InputError as error:
-            raise InputError(lasting(str(error))) from None
+            raise InputError(with_original_path(str(error))) from None
         workspace = replace(workspace, problems=(*workspace.problems, *problems))
         options = replace(
             job.options, label=job.options.label or (workspace.version and usable_name(workspace.version))
         )
-        place = _place(original, request.path, workspace.places.top) if original and request.path else None
+        place = _repository_place(original, request.path, workspace.places.top) if original and request.path else None
         if original and options.git_commit:
             is_edited = not request.commit and has_edits(original, options.git_commit, workspace.read_files)
             options = replace(options, has_edits=is_edited)
         scanned = ScannedInput(workspace, place)
-        yield Job(scanned, job.where, job.project, options, lambda text: lasting(workspace.scrubbed(text)))
+        yield Job(scanned, job.where, job.project, options, lambda text: with_original_path(workspace.scrubbed(text)))
 
 
-def _place(original: Path, scanned: Path, top: Path) -> RepositoryPlace | None:
+def _repository_place(original: Path, scanned: Path, top: Path) -> RepositoryPlace | None:
     """`scanned` is `original`, or its copy from a commit. mypy ran in `top`, at or above that."""
     if (work_tree := work_tree_of(original)) is None:
         return None
@@ -110,7 +110,7 @@ def _place(original: Path, scanned: Path, top: Path) -> RepositoryPlace | None:
     return RepositoryPlace(work_tree, "/".join(start.relative_to(tree).parts)) if start.is_relative_to(tree) else None
 
 
-def _within(given: Path, project: Path) -> Path:
+def _relative_to_project(given: Path, project: Path) -> Path:
     """A root or a file that was given from the current folder, as it is from the project's."""
     is_from_here = given.exists() and given.resolve().is_relative_to(project.resolve())
     return given.resolve().relative_to(project.resolve()) if is_from_here else given
@@ -118,5 +118,5 @@ def _within(given: Path, project: Path) -> Path:
 
 def _exported(files: tuple[Path, ...], project: Path, copy: Path) -> tuple[Path, ...]:
     """The commit's own copy of each of the project's files that it has. Any other is the work tree's."""
-    inner = [_within(file, project) for file in files]
+    inner = [_relative_to_project(file, project) for file in files]
     return tuple(next(filter(is_regular, (copy / file, project / file)), file).absolute() for file in inner)

@@ -26,7 +26,7 @@ def check_options(options: Options) -> None:
         raise InputError(f"{options.python!r} is not a Python version. Write it as 3.12, or `all`.")
 
 
-def below(project: ProjectName, inner: Path) -> ProjectName:
+def subproject(project: ProjectName, inner: Path) -> ProjectName:
     """Several caches under one name would replace each other as its current snapshot, so each gets its own."""
     return replace(project, name=usable_name("/".join((project.name, *inner.parts))))
 
@@ -62,7 +62,9 @@ class Plan:
             for archive in found.archives:
                 name = options.project or usable_name(archives.stem(archive))
                 project = ProjectName(name, options.project is None, None, storable(str(archive.resolve())))
-                project = below(project, Path(archives.stem(archive))) if options.project and not is_one else project
+                project = (
+                    subproject(project, Path(archives.stem(archive))) if options.project and not is_one else project
+                )
                 self.jobs.append(Job(ArchiveInput(archive), str(archive), project, options))
         if loose:
             folder = Path(os.path.commonpath([path.parent for path in loose]))
@@ -75,7 +77,7 @@ class Plan:
         top = cache.found_from if folder.is_relative_to(cache.found_from) else folder
         project = name_project(options.project, folder, top)
         if options.project and not is_one:
-            project = below(project, folder.relative_to(top))
+            project = subproject(project, folder.relative_to(top))
         self.jobs.append(Job(CacheInput(cache.folders, folder), str(cache.root), project, options))
 
     def manifest_lines(self, file: Path, columns: Sequence[str] = COLUMNS) -> list[Line]:

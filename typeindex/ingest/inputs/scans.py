@@ -12,7 +12,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from typeindex.errors import InputError
 from typeindex.ingest.inputs import manifest
 from typeindex.ingest.inputs.kinds import Job, ScanInput
-from typeindex.ingest.inputs.plan import Plan, below, check_options, options_of
+from typeindex.ingest.inputs.plan import Plan, check_options, options_of, subproject
 from typeindex.ingest.inputs.projects import ProjectName, name_project, usable_name
 from typeindex.ingest.records import Options
 from typeindex.model.facts import Problem
@@ -178,7 +178,7 @@ class ScanPlan(Plan):
             absolute, inside = Path(os.path.abspath(folder)), folder.relative_to(top)  # noqa: PTH100
             project = name_project(options.project, absolute, absolute)
             if options.project:
-                project = below(project, inside)
+                project = subproject(project, inside)
             elif len(inside.parts) > 1:
                 project = replace(project, name=usable_name(inside.as_posix()))
             self._add_project(folder, project, history, options, self.template)

@@ -22,13 +22,13 @@ from typeindex.ingest.enrich.secrets import Secrets, give_hints, may_gain_secret
 from typeindex.ingest.enrich.sources import read_sources
 from typeindex.ingest.inputs.projects import ProjectName
 from typeindex.ingest.records import Ingested
-from typeindex.ingest.rows.decode import Decoders, rare_collections
+from typeindex.ingest.rows.decode import Decoders, rare_garbage_collection
 from typeindex.ingest.select.entries import select_entries
-from typeindex.ingest.store.mentions import mend_mentions
+from typeindex.ingest.store.mentions import rebuild_outdated_mentions
 from typeindex.ingest.store.modules import store_modules
 from typeindex.ingest.store.projects import find_project
 from typeindex.ingest.store.sets import store_names, store_sets
-from typeindex.ingest.store.transactions import Overtaken, Transactions
+from typeindex.ingest.store.transactions import PrunedMeanwhile, Transactions
 from typeindex.log import logger
 from typeindex.model.code import ModuleCode
 from typeindex.model.facts import FIRST_PARTY
@@ -37,9 +37,9 @@ from typeindex.scan.records import RunningCheck
 from typeindex.source.secrets import SourceSecrets
 
 _FEW_FILES: Final = 10
-_GLANCE: Final = 0.002
-_PAUSE: Final = 0.1
-_TIME_PER_LOOK: Final = 6
+_PAUSE_BETWEEN_STEPS: Final = 0.002
+_POLL_SECONDS: Final = 0.1
+_LISTING_INTERVAL_FACTOR: Final = 6
 """Each look reads the whole cache, so looks are this many times as far apart as they are long."""
 _STEP_BYTES: Final = 2 << 20
 """No more is begun at once, since all cores can decode what is left when mypy ends."""
@@ -55,23 +55,23 @@ class HeadStart:
         self._walked: dict[str, ModuleCode] = {}
         """The code that waits for its module to be stored."""
         self._new_count = 0
-        self._next_look = 0.0
+        self._next_listing = 0.0
         self._is_named = False
         self._source_secrets = SourceSecrets({})
 
     def follow(self, check: RunningCheck) -> None:
         """Returns when that run of mypy has ended, or sooner."""
         try:
-            with rare_collections():
+            with rare_garbage_collection():
                 self._source_secrets = SourceSecrets(check.modules)
-                while not check.ends_within(_PAUSE):
+                while not check.ends_within(_POLL_SECONDS):
                     for _ in self._steps(check):
-                        if check.ends_within(_GLANCE):
+                        if check.ends_within(_PAUSE_BETWEEN_STEPS):
                             return
-        except (TypeIndexError, Overtaken, OSError) as error:
+        except (TypeIndexError, PrunedMeanwhile, OSError) as error:
             logger.info("%s: nothing more is stored before mypy ends: %s", self._project.name, error)
 
-    def counted_in(self, result: Ingested) -> Ingested:
+    def add_new_modules(self, result: Ingested) -> Ingested:
         return replace(result, new_modules=min(result.new_modules + self._new_count, result.modules))
 
     def forget(self) -> None:
@@ -86,7 +86,7 @@ class HeadStart:
         if not self._stored and len(check.modules) < _FEW_FILES and check.modules.keys().isdisjoint(self._walked):
             return
         if not self._is_named:
-            if time.monotonic() < self._next_look:
+            if time.monotonic() < self._next_listing:
                 return  # Code may pass the secret of a module that only the next look finds.
             for modules in _in_steps(self._unstored(check)):
                 self._store_modules(modules)
@@ -103,7 +103,7 @@ class HeadStart:
         listed = (entry for folder in check.cache.glob("[0-9]*") for entry in list_folder(folder, self._stored).entries)
         entries = [entry for entry in listed if entry.meta and entry.module not in self._stored]
         entries = [entry for entry in entries if not entry.module.endswith(STAND_IN)]
-        self._next_look = time.monotonic() + _TIME_PER_LOOK * (time.process_time() - started)
+        self._next_listing = time.monotonic() + _LISTING_INTERVAL_FACTOR * (time.process_time() - started)
         modules, _ = select_entries(Listing(entries, []), check.top, ())
         return [module for module in modules if Path(os.path.normpath(module.file)) not in check.blanked]
 
@@ -112,7 +112,7 @@ class HeadStart:
             self._database.prepare(create=True)
             with self._transactions.reading() as connection:
                 find_project(connection, self._project)
-            mend_mentions(self._transactions)
+            rebuild_outdated_mentions(self._transactions)
         give_hints(modules, self._source_secrets)
         with Decoders(1, self._database) as decoders:
             loaded = store_modules(self._transactions, modules, decoders, None)
@@ -121,7 +121,9 @@ class HeadStart:
 
     def _store_names(self) -> None:
         with self._transactions.reading() as connection:
-            names = name_modules(connection, [stored.module_id for stored in self._stored.values()], at_hand={})
+            names = name_modules(
+                connection, [stored.module_id for stored in self._stored.values()], loaded_definitions={}
+            )
         store_names(self._transactions, names)
         self._is_named = True
 

@@ -51,7 +51,7 @@ def _run_on_worker(task: Task) -> list[Ingested] | DatabaseError:
     return run_task(task, Path(get_worker().local_directory))
 
 
-def for_any_folder(job: Job) -> Job:
+def with_absolute_paths(job: Job) -> Job:
     return replace(job, input=_absolute_input(job.input), options=replace(job.options, current_folder=Path.cwd()))
 
 

@@ -59,7 +59,7 @@ def run_jobs(
             with opened(job, scratch, head_start.follow if processes > 1 else None) as parts:
                 head_start.forget()
                 for part in parts:
-                    results += map(head_start.counted_in, _run_part(database, part, processes, progress))
+                    results += map(head_start.add_new_modules, _run_part(database, part, processes, progress))
         except InputError as error:
             results.append(job.failed(str(error)))
         except (OSError, MemoryError) as error:

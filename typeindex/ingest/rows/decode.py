@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 from typeindex.cache import data
-from typeindex.cache.faults import Fault, strange_content
+from typeindex.cache.faults import Fault, errors_as_faults
 from typeindex.db.backend import Row
 from typeindex.db.database import Database
 from typeindex.ingest.rows.modules import module_rows
@@ -53,12 +53,12 @@ def _unpacked(packed: bytes, faults: dict[str, Fault]) -> Decoded:
 def decode_batch(batch: Sequence[Undecoded]) -> Decoded:
     decoder, types = data.Decoder(), TypeRows()
     result = Decoded({}, types.by_id, {})
-    with rare_collections():
+    with rare_garbage_collection():
         for item in batch:
             known = len(types.by_id)
             try:
                 module = decoder.decode(item.data, item.cache_version)
-                with strange_content():
+                with errors_as_faults():
                     hide_secrets(module, item.hints)
                     rows = module_rows(module, item.module_id, item.digest, item.is_package, types)
                 result.modules[item.digest] = (item.module_id, rows)
@@ -70,7 +70,7 @@ def decode_batch(batch: Sequence[Undecoded]) -> Decoded:
 
 
 @contextmanager
-def rare_collections() -> Iterator[None]:
+def rare_garbage_collection() -> Iterator[None]:
     """An ingest makes millions of objects and few cycles; the collector's default pace costs a third of the time."""
     before = gc.get_threshold()
     gc.set_threshold(max(before[0], 200_000), 5, 5)

@@ -10,7 +10,7 @@ from typeindex.model.facts import FIRST_PARTY, Problem
 from typeindex.model.text import counted, listed
 
 
-def refusal(draft: Draft) -> Problem | None:
+def why_unreadable(draft: Draft) -> Problem | None:
     """Why not one module can be read. Asked before the database is opened, so that a failure leaves no file."""
     errors = [problem for problem in draft.problems if problem.severity == "error"]
     blobs = [(selected.entry.data, selected.entry) for selected in draft.modules if selected.entry.data]

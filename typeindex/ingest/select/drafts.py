@@ -10,7 +10,7 @@ from typeindex.ingest.draft import Draft
 from typeindex.ingest.inputs.kinds import CacheInput, DetachedInput, Job, LooseInput, ScannedInput
 from typeindex.ingest.records import Options
 from typeindex.ingest.select import work_tree
-from typeindex.ingest.select.doubts import refusal
+from typeindex.ingest.select.doubts import why_unreadable
 from typeindex.ingest.select.entries import select_entries
 from typeindex.ingest.select.scanned import scanned_draft
 from typeindex.model.facts import ANY_MODULE
@@ -65,18 +65,18 @@ def _beside_sources(listing: Listing, python: str, where: str, root: Path, optio
     stale = work_tree.stale_entries(listing.entries, root, options.first_party)
     modules, problems = select_entries(listing, root, options.first_party, stale)
     problems += work_tree.uncached(modules, {problem.module for problem in problems}, root)
-    problems += work_tree.bar_links(modules, root) if options.read_sources else []
+    problems += work_tree.exclude_linked_sources(modules, root) if options.read_sources else []
     unreached = work_tree.unreached(modules)
-    emptied = work_tree.emptied(modules)
-    lost = {problem.module for problem in emptied}
+    ignored = work_tree.ignored_modules(modules)
+    lost = {problem.module for problem in ignored}
     modules = [selected for selected in modules if selected.entry.module not in lost]
-    return Draft(python, where, modules, problems + emptied, options.read_sources, unreached, root=root)
+    return Draft(python, where, modules, problems + ignored, options.read_sources, unreached, root=root)
 
 
 def _detached(listing: Listing, python: str | None, where: str, options: Options) -> Draft:
     """Its sources, if they are asked for, are sought from the current folder."""
     modules, problems = select_entries(listing, options.current_folder, options.first_party)
-    problems += work_tree.bar_links(modules, options.current_folder) if options.read_sources else []
+    problems += work_tree.exclude_linked_sources(modules, options.current_folder) if options.read_sources else []
     unreached = work_tree.unreached(modules) if options.read_sources else [ANY_MODULE]
     return Draft(python, where, modules, problems, options.read_sources, unreached)
 
@@ -85,7 +85,7 @@ def _usable(drafts: list[Draft], note: str | None) -> list[Draft]:
     """A Python version that cannot be read at all is a problem of each that can."""
     usable, refusals = [], []
     for draft in drafts:
-        if found := refusal(draft):
+        if found := why_unreadable(draft):
             refusals.append(found)
         else:
             usable.append(draft)

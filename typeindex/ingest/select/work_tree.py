@@ -10,7 +10,7 @@ from typing import Final
 from typeindex.cache import versions
 from typeindex.cache.entries import Entry
 from typeindex.cache.meta import source_matches
-from typeindex.cache.silenced import is_emptied
+from typeindex.cache.silenced import is_wholly_ignored
 from typeindex.ingest.draft import SelectedModule
 from typeindex.model.facts import ANY_MODULE, FIRST_PARTY, Problem
 from typeindex.model.paths import PYTHON_SUFFIXES, import_root, is_package, origin_of
@@ -51,7 +51,7 @@ def _on_disk(modules: Iterable[SelectedModule]) -> list[SelectedModule]:
     return [m for m in modules if m.origin == FIRST_PARTY and m.file.suffix in PYTHON_SUFFIXES and not _is_gone(m.file)]
 
 
-def bar_links(modules: Iterable[SelectedModule], root: Path) -> list[Problem]:
+def exclude_linked_sources(modules: Iterable[SelectedModule], root: Path) -> list[Problem]:
     """Marks the sources that lie behind a link which is not followed, and gives a warning for each.
 
     A path that is written as outside the repository needs no guard: a file counts only if the cache has its hash.
@@ -61,18 +61,18 @@ def bar_links(modules: Iterable[SelectedModule], root: Path) -> list[Problem]:
         file = Path(os.path.abspath(selected.file))  # noqa: PTH100
         is_within = file.is_relative_to(repository) or file.is_relative_to(root.absolute())
         if is_within and (reason := why_not_followed(selected.file, (repository,))):
-            selected.is_in_bounds = False
+            selected.may_read_source = False
             problems.append(Problem(selected.path, selected.entry.module, "warning", "passed_over", reason))
     return problems
 
 
-def emptied(modules: Iterable[SelectedModule]) -> list[Problem]:
+def ignored_modules(modules: Iterable[SelectedModule]) -> list[Problem]:
     """An error for each module whose entry is empty only because mypy was told to ignore the file."""
     reason = "mypy left out all its code, for the `# type: ignore` at its top. `typeindex scan` indexes it"
     problems = []
     for selected in _on_disk(modules):
-        content, meta = read_regular(selected.file) if selected.is_in_bounds else None, selected.entry.meta
-        if content and meta and is_emptied(content) and source_matches(meta.source_hash, content):
+        content, meta = read_regular(selected.file) if selected.may_read_source else None, selected.entry.meta
+        if content and meta and is_wholly_ignored(content) and source_matches(meta.source_hash, content):
             problems.append(Problem(selected.path, selected.entry.module, "error", "ignored", reason))
     return problems
 

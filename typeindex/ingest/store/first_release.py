@@ -43,7 +43,7 @@ def has_same_inputs(connection: Connection, snapshot_id: int, links: LinkRows, *
         digest = module_digest(stored.content_digest, stored.selected.path, Rules().rows)
         if (row.digest, row.origin) != (digest, stored.selected.origin):
             return False
-        pairs = [(row.import_set_id, _imports_as_then(stored))]
+        pairs = [(row.import_set_id, _first_release_import_set(stored))]
         if not is_scan:  # A scan's flags, and so its errors, are ours.
             pairs.append((row.diagnostic_set_id, links.set_ids[DIAGNOSTICS].get(stored.module_id)))
         if any(then != now and None not in (then, now) for then, now in pairs):
@@ -56,13 +56,15 @@ def has_same_inputs(connection: Connection, snapshot_id: int, links: LinkRows, *
     had_sources = any(row.source_set_id is not None for row in old.values())
     if had_sources != bool(content.facts.get(SOURCES)):
         return False
-    before = _written(connection, [_stored_sources(connection, [row.source_set_id for row in old.values()])], is_scan)
-    after = _written(connection, content.facts.get(SOURCES, {}).values(), is_scan)
+    before = _source_details(
+        connection, [_stored_sources(connection, [row.source_set_id for row in old.values()])], is_scan
+    )
+    after = _source_details(connection, content.facts.get(SOURCES, {}).values(), is_scan)
     fields = (pair for key in before.keys() & after.keys() for pair in zip(before[key], after[key], strict=True))
     return all(may_be_same(str(then), str(now)) for then, now in fields)  # That release hid no secrets.
 
 
-def _imports_as_then(stored: StoredModule) -> int | None:
+def _first_release_import_set(stored: StoredModule) -> int | None:
     """The id that its set of imports had in that release: those that mypy lists, with their first four fields."""
     meta = stored.selected.entry.meta
     return IMPORTS.set_id({t.import_: [item[:4] for item in meta.imports]}) if meta else None
@@ -109,7 +111,7 @@ def _stored_sources(connection: Connection, set_ids: Sequence[int | None]) -> Fa
     }
 
 
-def _written(
+def _source_details(
     connection: Connection, sets: Iterable[FactSet], is_scan: bool
 ) -> Mapping[tuple[object, ...], tuple[object, ...]]:
     """The line and first docstring line of each definition, and the name and default of each parameter.

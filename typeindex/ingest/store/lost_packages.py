@@ -16,7 +16,7 @@ _snapshot = t.snapshot.c
 _FETCHED = ("lock", "resolved")
 
 
-def refuse_hollow(
+def refuse_lost_packages(
     connection: Connection, project: ProjectName, placement: Placement, content: Content, same: StoredSnapshot | None
 ) -> None:
     """Raises if a scan could not get a package that the snapshot which it would displace or refresh had fetched.

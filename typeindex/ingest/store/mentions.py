@@ -21,7 +21,7 @@ from typeindex.model.types import Type
 _COUNTER: Final = "mention_rules"
 
 
-def mend_mentions(transactions: Transactions) -> None:
+def rebuild_outdated_mentions(transactions: Transactions) -> None:
     with transactions.reading() as connection:
         if not _are_outdated(connection):
             return

@@ -22,7 +22,7 @@ from typeindex.cache.faults import Fault
 from typeindex.db import tables as t
 from typeindex.db.backend import Backend, Row, UnstorableText
 from typeindex.db.sql import among
-from typeindex.db.writer import MOST_LOCKS, Writer, present
+from typeindex.db.writer import MOST_LOCKS, Writer, stored_values
 from typeindex.errors import InputError
 from typeindex.ingest.draft import SelectedModule, StoredModule
 from typeindex.ingest.records import Progress
@@ -45,7 +45,7 @@ _NAMEABLE_PART: Final = itemgetter(*map(t.symbol.columns.keys().index, Nameable.
 
 
 @dataclass
-class Loaded:
+class StoredModules:
     """The modules that are in the database, and why the others are not."""
 
     modules: list[StoredModule] = field(default_factory=list)
@@ -87,7 +87,7 @@ def module_digest(content_digest: str, path: str, row_rules: int, hints: SourceH
 
 def store_modules(
     transactions: Transactions, modules: Sequence[SelectedModule], decoders: Decoders, progress: Progress | None
-) -> Loaded:
+) -> StoredModules:
     done = itertools.count(1)
     with Claims(transactions) as claims:
         loader = _Loader(transactions, claims, decoders, lambda: progress and progress(next(done), len(modules)))
@@ -109,7 +109,7 @@ class _Loader:
         self.claims = claims
         self.decoders = decoders
         self.advance = advance
-        self.result = Loaded()
+        self.result = StoredModules()
         self.running: deque[tuple[list[StoredModule], Future[Decoded]]] = deque()
         self.left_to_others: list[_Identified] = []
         self.decoded_count = 0
@@ -278,7 +278,7 @@ def _write_batch(writer: Writer, decoded: Decoded) -> _WrittenBatch:
 
 
 def _insert_types(writer: Writer, decoded: Decoded) -> None:
-    missing = sorted(decoded.types.keys() - present(writer.connection, t.type_.c.id, decoded.types))
+    missing = sorted(decoded.types.keys() - stored_values(writer.connection, t.type_.c.id, decoded.types))
     edges: list[Row] = []
     mentions: list[Row] = []
     for type_id in sorted(writer.insert_missing(t.type_.c.id, [decoded.types[type_id].row for type_id in missing])):

@@ -13,7 +13,7 @@ from typeindex.db import tables as t
 from typeindex.db.backend import Row
 from typeindex.db.facts import CODE, NAMES, FactKind, FactSet
 from typeindex.db.sql import among
-from typeindex.db.writer import MOST_LOCKS, Writer, present
+from typeindex.db.writer import MOST_LOCKS, Writer, stored_values
 from typeindex.ingest.draft import NameSets
 from typeindex.ingest.store.transactions import Transactions
 
@@ -24,7 +24,7 @@ def store_names(transactions: Transactions, names: NameSets) -> None:
     for portion in _portions(transactions, names.memo):
         with transactions.writing() as writer:
             writer.lock(portion)
-            remembered = present(writer.connection, t.naming.c.inputs, portion)
+            remembered = stored_values(writer.connection, t.naming.c.inputs, portion)
             writer.insert(t.naming, [row for key in portion if key not in remembered for row in names.memo[key]])
 
 
@@ -53,7 +53,7 @@ def store_sets(transactions: Transactions, kind: FactKind, sets: Mapping[int, Fa
 def _missing(connection: Connection, kind: FactKind, set_ids: Collection[int]) -> list[int]:
     missing = set(set_ids) - {t.EMPTY_SET}
     for table in kind.tables:
-        missing -= present(connection, table.c.set_id, missing)
+        missing -= stored_values(connection, table.c.set_id, missing)
     return sorted(missing)
 
 

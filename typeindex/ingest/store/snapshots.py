@@ -15,7 +15,7 @@ from typeindex.db.writer import Writer
 from typeindex.ingest.draft import Content, Derived, Placement
 from typeindex.ingest.inputs.projects import ProjectName
 from typeindex.ingest.store.links import LinkRows
-from typeindex.ingest.store.lost_packages import refuse_hollow
+from typeindex.ingest.store.lost_packages import refuse_lost_packages
 from typeindex.ingest.store.projects import add_project, find_project, follow_repository
 from typeindex.ingest.store.sameness import find_same, is_outdated
 from typeindex.ingest.store.transactions import Transactions
@@ -40,7 +40,11 @@ def store_snapshot(
     derive: Callable[[Connection, Collection[int]], Derived],
 ) -> tuple[int, bool]:
     """Gives the snapshot's id, and whether it is new. `derive` is called only if links are to be written."""
-    with nullcontext(()) if transactions.is_alone else statistics.refreshing_ahead(transactions.database) as fresh:
+    with (
+        nullcontext(())
+        if transactions.is_alone
+        else statistics.refreshing_in_background(transactions.database) as fresh
+    ):
         result = _prepare_and_link(transactions, project, placement, LinkRows(content), derive)
     with transactions.writing() as writer:
         statistics.refresh(writer, fresh)
@@ -59,7 +63,7 @@ def _prepare_and_link(
     while result is None:
         with transactions.reading() as connection:
             same = find_same(connection, project, placement, links)
-            refuse_hollow(connection, project, placement, content, same)
+            refuse_lost_packages(connection, project, placement, content, same)
             is_needed = same is None or is_outdated(connection, same, links)
             derived = derive(connection, [stored.module_id for stored in content.modules]) if is_needed else None
         new_ids = None

@@ -7,13 +7,13 @@ from typing import Final, TypeVar
 from sqlalchemy import Connection
 
 from typeindex.db.database import Database
-from typeindex.db.writer import COLLECTIONS, Writer, counter, writing
+from typeindex.db.writer import PRUNE_COUNTER, Writer, counter, writing
 
 _SHARED_ATTEMPTS: Final = 2
 _Result = TypeVar("_Result")
 
 
-class Overtaken(Exception):
+class PrunedMeanwhile(Exception):
     """Unused rows were freed during the ingest, and some that it relies on may be among them."""
 
 
@@ -26,7 +26,7 @@ class Transactions:
     def __init__(self, database: Database, held: Writer | None = None) -> None:
         self.database = database
         self._held = held
-        self._collections: int | None = None
+        self._prune_count: int | None = None
 
     @property
     def is_alone(self) -> bool:
@@ -39,7 +39,7 @@ class Transactions:
             yield self._held.connection
             return
         with self.database.reading() as connection:
-            self._check(connection)
+            self._raise_if_pruned(connection)
             yield connection
 
     @contextmanager
@@ -48,7 +48,7 @@ class Transactions:
             yield self._held
             return
         with writing(self.database, shared=shared) as writer:
-            self._check(writer.connection)
+            self._raise_if_pruned(writer.connection)
             yield writer
 
     def reserve(self, counter_name: str, count: int) -> int:
@@ -56,17 +56,17 @@ class Transactions:
         with self.writing() as writer:
             return writer.advance(counter_name, count)
 
-    def _check(self, connection: Connection) -> None:
-        collections = counter(connection, COLLECTIONS)
-        if self._collections not in (None, collections):
-            raise Overtaken
-        self._collections = collections
+    def _raise_if_pruned(self, connection: Connection) -> None:
+        prune_count = counter(connection, PRUNE_COUNTER)
+        if self._prune_count not in (None, prune_count):
+            raise PrunedMeanwhile
+        self._prune_count = prune_count
 
 
-def until_done(database: Database, ingest: Callable[[Transactions], _Result]) -> _Result:
+def retry_if_pruned(database: Database, ingest: Callable[[Transactions], _Result]) -> _Result:
     """Starts an ingest again if it is overtaken. If that keeps happening, it runs in one exclusive transaction."""
     for _ in range(_SHARED_ATTEMPTS):
-        with suppress(Overtaken):
+        with suppress(PrunedMeanwhile):
             return ingest(Transactions(database))
     with writing(database) as held:
         return ingest(Transactions(database, held))
