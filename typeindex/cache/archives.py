@@ -1,4 +1,4 @@
-"""Caches packed as `.zip` or `.tar.*`, as CI servers keep them. Only what a cache consists of is unpacked."""
+"""Unpacks caches that are packed as `.zip` or `.tar.*`, as CI servers keep them. Other files are left out."""
 
 import lzma
 import os
@@ -28,7 +28,7 @@ class _Member(NamedTuple):
     size: int
     mtime: float
     open: Callable[[], IO[bytes] | None] | None
-    """None unless it is a regular file."""
+    """Opens the member. None unless it is a regular file."""
 
 
 def is_archive(path: Path) -> bool:
@@ -40,7 +40,7 @@ def stem(path: Path) -> str:
 
 
 def unpack(archive: Path, folder: Path) -> None:
-    """No link is ever made, and every name is checked, so nothing can land outside `folder`."""
+    """Unpacks the cache's files into `folder`. It makes no links and checks every name, so nothing lands outside."""
     too_large = InputError(f"{archive}: it holds more than {MAX_BYTES / 2**30:g} GiB or {MAX_MEMBERS:,} files.")
     declared = written = 0
     try:

@@ -1,4 +1,4 @@
-"""A module's data entry: named and digested without decoding, and decoded only if it is new."""
+"""Identifies a module's data entry by name and digest without decoding it, and decodes an entry that is new."""
 
 import hashlib
 import json
@@ -29,7 +29,7 @@ class Identity:
     module: str
     path: str
     digest: str
-    """Of the bytes without the path, which is all that differs between two checkouts of one module."""
+    """The digest of the bytes without the path, which is all that differs between two checkouts of one module."""
 
 
 def is_binary(data: bytes) -> bool:
@@ -75,7 +75,7 @@ class Decoder:
         self._forget()
 
     def decode(self, data: bytes, cache_version: int | None = None) -> Module:
-        """`data` has passed `identify`."""
+        """Decodes an entry, which must have passed `identify`."""
         if self._text_size > _MOST_KNOWN_TEXT or self._binary.known_count > _MOST_KNOWN_VALUES:
             self._forget()
         self._types.start_module()
@@ -93,5 +93,5 @@ class Decoder:
 
 
 def decode(data: bytes, cache_version: int | None = None) -> Module:
-    """One entry by itself."""
+    """Decodes a single entry. For many, a `Decoder` is quicker."""
     return Decoder().decode(data, cache_version)

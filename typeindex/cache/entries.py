@@ -1,4 +1,4 @@
-"""The entries of a Python folder, or of loose files: each module's data paired with its meta."""
+"""Lists the entries of a cache's folder for one Python, or of loose files: each module's data with its meta."""
 
 import re
 from collections import defaultdict
@@ -26,7 +26,7 @@ class Entry:
     source_path: str
     where: str
     written: tuple[float, float]
-    """Orders entries by age."""
+    """The time that mypy recorded, and then the file's time. It orders entries by age."""
     data: Blob | None
     meta: Meta | None
     fault: Fault | None = None
@@ -36,7 +36,10 @@ class Entry:
 
     @property
     def lacks_recorded_time(self) -> bool:
-        """Its meta is missing or damaged. A refused one is neither: it may be the work of a newer mypy."""
+        """Whether its meta is missing or damaged, so that only the file's time dates it.
+
+        A meta of an unsupported version does not count: it may be the work of a newer mypy.
+        """
         return self.meta is None and not (self.fault and self.fault.code == versions.REFUSED)
 
     @property
@@ -69,7 +72,9 @@ class Listing:
 
 
 def list_folder(folder: Path, known: Container[str] = ()) -> Listing:
-    """Plain files and every SQLite store, since mypy leaves one behind when it moves to another.
+    """Lists the entries in a folder's plain files and in all its SQLite stores.
+
+    mypy leaves a store behind when it moves to another.
 
     A store's entries for the `known` modules are passed over.
     """
@@ -85,7 +90,7 @@ def _is_store(path: Path, folder: Path) -> bool:
 
 
 def list_loose(paths: Sequence[Path]) -> Listing:
-    """A file that is not named as one of mypy's is taken for a data file."""
+    """Lists the entries in loose files. A file that is not named as one of mypy's is taken for a data file."""
     listing = Listing([], [])
     _add_files(listing, ((path, path.as_posix()) for path in paths))
     return listing
@@ -108,7 +113,7 @@ def _add_files(listing: Listing, files: Iterable[tuple[Path, str]], known: Conta
 
 
 def _dated_by_neighbours(entries: list[Entry]) -> list[Entry]:
-    """Plain files that lost their recorded time take the newest one of their format, as mypy writes one at a time.
+    """Gives each plain file without a recorded time the newest one of its format, as mypy writes one format at a time.
 
     Their own times would put them ahead of every other entry after a checkout or a copy.
     """
@@ -126,7 +131,7 @@ def _dated_by_neighbours(entries: list[Entry]) -> list[Entry]:
 
 
 def _pair(blobs: Iterable[Blob], known: Container[str] = ()) -> list[Entry]:
-    """Data and meta belong together only within one store and one format."""
+    """Groups files or rows into entries. Data and meta belong together only within one store and one format."""
     groups: dict[tuple[str, str], dict[str, Blob]] = defaultdict(dict)
     for blob in blobs:
         if not _NOT_A_MODULE.fullmatch(blob.name):
@@ -143,7 +148,7 @@ def _pair(blobs: Iterable[Blob], known: Container[str] = ()) -> list[Entry]:
 
 
 def _module_of(stem: str) -> str:
-    """As far as the name of its entry tells."""
+    """Guesses a module's name from the name of its entry."""
     return storable(stem.removesuffix("/__init__").replace("/", "."))
 
 

@@ -13,13 +13,13 @@ MAX_VALUES: Final = 4_000_000
 MAX_RECORDS: Final = MAX_VALUES // 4
 MAX_NESTING: Final = 250
 MAX_TYPE_TEXT: Final = 64 << 20
-"""Characters in all of a module's types. A small entry can print large, as text repeats at each depth."""
+"""The limit on characters in all of a module's types. A small entry can print large, as text repeats at each depth."""
 MAX_NAME_BYTES: Final = 2_000
-"""PostgreSQL cannot index more than 2,704."""
+"""The limit for one name. PostgreSQL cannot index more than 2,704 bytes."""
 
 
 class Fault(Exception):
-    """An entry that cannot be used."""
+    """The reason why an entry cannot be used, with the code of the problem that it becomes."""
 
     def __init__(self, reason: str, code: str = "unreadable") -> None:
         super().__init__(reason, code)
@@ -41,7 +41,10 @@ def check_size(size: int, limit: int) -> None:
 
 @contextmanager
 def errors_as_faults() -> Iterator[None]:
-    """Damage can put any value in any field, so decoders trust the shape and let this name the failure."""
+    """Turns the errors that damaged content causes into a `Fault`.
+
+    Damage can put any value in any field, so decoders trust the shape and let this name the failure.
+    """
     try:
         yield
     except RecursionError:

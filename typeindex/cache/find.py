@@ -29,7 +29,7 @@ class Cache:
 
     root: Path
     folders: dict[str, Path]
-    """By Python version."""
+    """The subfolders, keyed by Python version."""
     found_from: Path
     """The folder that the user named, or the one that holds the cache."""
 
@@ -107,7 +107,10 @@ def _search(start: Path, warnings: list[Problem]) -> Iterator[Cache]:
 
 
 def _is_searched(child: os.DirEntry[str], start: Path, warnings: list[Problem]) -> bool:
-    """Links are followed where people put them on purpose: to a cache, or to a checkout in a folder of them."""
+    """Whether the search for caches enters a folder.
+
+    Links are followed where people put them on purpose: to a cache, or to a checkout in a folder of them.
+    """
     try:
         if child.name in _NEVER_SEARCHED or not child.is_dir():
             return False
@@ -148,7 +151,7 @@ def _files(folder: Path) -> list[Path]:
 
 
 def _loose_files(folder: Path) -> list[Path]:
-    """The data files in a folder, whatever their names. A piece of a cache is read with its subfolders."""
+    """Finds the data files in a folder, whatever their names. A piece of a cache is read with its subfolders."""
     files = _files(folder)
     if any(ENTRY_NAME.fullmatch(path.name) for path in files):
         files += [

@@ -1,4 +1,4 @@
-"""JSON as mypy writes it, and as people save it: re-encoded, re-indented, or pasted into other text."""
+"""Reads JSON as mypy writes it, and as people save it: re-encoded, re-indented, or pasted into other text."""
 
 import json
 import re
@@ -15,7 +15,7 @@ _CONFLICT: Final = re.compile(r"^<{7}(?: |\r?$)", re.MULTILINE)
 
 
 def read_object(data: bytes) -> dict[str, Any]:
-    """The one JSON object in `data`."""
+    """Reads the JSON object in `data`. Raises a `Fault` unless there is exactly one."""
     objects = read_objects(data)
     if len(objects) > 1:
         raise Fault(f"it holds {len(objects)} JSON objects, where one belongs; save each in a file of its own")
@@ -70,5 +70,5 @@ def _embedded_objects(text: str) -> list[dict[str, Any]]:
 
 
 def _unescape_table_cell(text: str) -> str:
-    """Markdown writes a `|` in a cell as `\\|`, which is no escape in JSON."""
+    """Undoes Markdown's escape of a `|` in a table's cell, `\\|`, which is no escape in JSON."""
     return re.sub(r"\\.", lambda match: "|" if match[0] == "\\|" else match[0], text)

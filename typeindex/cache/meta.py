@@ -51,14 +51,17 @@ class Meta:
     """The source's time in whole seconds and its size, when mypy read it."""
     imports: tuple[Import, ...]
     diagnostics: tuple[Diagnostic, ...] | None
-    """None if this entry cannot tell."""
+    """The module's errors and notes. None if this entry cannot tell."""
     interface_hash: bytes | None
     plugin_data: Any
     is_silenced: bool = False
     """mypy dropped the module's errors, as it does in installed packages and with `--follow-imports=silent`."""
 
     def describes(self, data: bytes) -> bool:
-        """Whether these are the bytes that mypy wrote. JSON is not checked, as people reformat it."""
+        """Whether `data` is the data entry that mypy wrote with this meta.
+
+        JSON is not checked, as people reformat it.
+        """
         if self.interface_hash is None:
             return True
         of_data = hashlib.sha1(data, usedforsecurity=False)
@@ -82,7 +85,7 @@ class Meta:
 
 
 def source_matches(source_hash: str, source: bytes) -> bool:
-    """Whether `source` is the file that mypy read. The algorithm changed twice; the length tells which."""
+    """Whether `source` is the file that mypy read. mypy has used three algorithms; the hash's length tells which."""
     algorithm = _HASHES.get(len(source_hash))
     return algorithm is not None and hashlib.new(algorithm, source, usedforsecurity=False).hexdigest() == source_hash
 
@@ -113,7 +116,7 @@ def read_meta(data: bytes, is_binary: bool) -> Meta:
 
 
 def read_diagnostics(data: bytes, suffix: str) -> tuple[Diagnostic, ...]:
-    """From the entry that holds them since mypy 1.20."""
+    """Reads a module's errors from the separate entry that holds them since mypy 1.20."""
     with errors_as_faults():
         if suffix.endswith(".json"):
             return _diagnostics(json_text.read_object(data)["error_lines"])
@@ -158,7 +161,7 @@ def _binary_meta(data: bytes) -> Record:
 
 
 def _binary_errors(data: bytes, at: int) -> tuple[list[Any], int]:
-    """A list of tuples that, unlike any other tuple, carry no count."""
+    """Reads the list of errors at `at`. Its tuples, unlike any others in the format, carry no count."""
     if data[at] != wire.LIST:
         raise Fault(f"it is damaged: no list of errors starts at byte {at}")
     count, at = wire.read_count(data, at + 1)

@@ -1,4 +1,4 @@
-"""Comments that make mypy drop a whole file's errors. They leave no trace in its cache."""
+"""Recognises the comments that make mypy drop a whole file's errors. They leave no trace in its cache."""
 
 import codecs
 import configparser
@@ -27,7 +27,7 @@ def known_diagnostics(meta: Meta, source_path: Path) -> tuple[Diagnostic, ...] |
 
 
 def silences_errors(source: bytes) -> bool:
-    """Whether it has `# mypy: ignore-errors`, or a `# type: ignore` before any code."""
+    """Whether a source has `# mypy: ignore-errors`, or a `# type: ignore` before any code."""
     source = source.removeprefix(codecs.BOM_UTF8)
     is_ignored = False
     for setting in b",".join(_SETTINGS.findall(source)).decode("latin-1").split(","):
@@ -38,7 +38,7 @@ def silences_errors(source: bytes) -> bool:
 
 
 def is_wholly_ignored(source: bytes) -> bool:
-    """Whether it has code, and a `# type: ignore` before that, which makes mypy drop all of it."""
+    """Whether a source has code after a leading `# type: ignore`, which makes mypy drop all of that code."""
     source = source.removeprefix(codecs.BOM_UTF8)
     return _has_leading_ignore(source) and _CODE.search(source) is not None
 

@@ -23,12 +23,12 @@ _ATTEMPTS: Final = 20
 
 @dataclass(slots=True)
 class Blob:
-    """A file or a row."""
+    """One stored part of an entry: a plain file, or a row of a SQLite store."""
 
     name: str
     """Its path within the store, with forward slashes."""
     where: str
-    """For messages."""
+    """What messages call it."""
     mtime: float
     size: int
     content: bytes | None = None
@@ -54,7 +54,7 @@ def passed_over(path: Path | str, reason: str) -> Problem:
 
 
 def is_special(path: Path) -> bool:
-    """A pipe or a device, which could block a reader forever."""
+    """Whether a path is no regular file, such as a pipe or a device, which could block a reader forever."""
     with suppress(OSError):
         return not stat.S_ISREG(path.stat().st_mode)
     return False
@@ -69,7 +69,7 @@ def file_blob(path: Path, name: str) -> Blob:
 
 
 def list_files(folder: Path, problems: list[Problem]) -> Iterator[Path]:
-    """Every file below a Python folder. What cannot be listed may hold modules, so it is an error."""
+    """Lists every file below a cache's folder. A folder that cannot be listed may hold modules, so it is an error."""
 
     def unlisted(error: OSError) -> None:
         problems.append(Fault(f"the folder cannot be listed: {error.strerror}").problem(error.filename))
@@ -114,7 +114,10 @@ def _read_once(path: Path) -> list[list[Blob]]:
 
 
 def _state(path: Path) -> list[object]:
-    """Changes when a copy may be torn. A log that only grows does no harm, so its header stands for it."""
+    """Gives a value that changes whenever a copy of the store may be torn.
+
+    A log that only grows does no harm, so its header stands for it.
+    """
     state: list[object] = [None] * (1 + len(_JOURNALS))
     with suppress(OSError):
         status = path.stat()

@@ -11,7 +11,7 @@ from typeindex.cache.faults import Fault
 OLDEST: Final = (0, 620)
 NEWEST: Final = (2, 5)
 CACHES_ERRORS: Final = (1, 19)
-"""Earlier releases cache no module that has an error, nor any module that imports one."""
+"""The first release that caches a module with an error. Earlier ones leave out that, and all that import it."""
 
 REFUSED: Final = "unsupported_version"
 
@@ -27,7 +27,10 @@ def release(version: str) -> tuple[int, int]:
 
 
 def is_unknown(version: str, cache_version: int | None) -> bool:
-    """A development build can change the binary layout without changing its number."""
+    """Whether a cache comes from a mypy whose format typeindex may not know.
+
+    A development build can change the binary layout without changing its number.
+    """
     is_binary = cache_version is not None
     return release(version) > NEWEST or (is_binary and ("dev" in version or cache_version not in layouts.RELEASES))
 

@@ -41,7 +41,7 @@ class Backend(Protocol):
     """One database, behind the operations that SQLite and PostgreSQL do in different ways."""
 
     name: str
-    """For messages. It holds no password."""
+    """What messages call the database. It holds no password."""
     upgrades_on_write: bool
     driver_error: type[Exception]
     engine: Engine
@@ -52,7 +52,7 @@ class Backend(Protocol):
         """Make an empty database, if this kind can be made."""
 
     def reading(self, connection: Connection) -> AbstractContextManager[None]:
-        """A transaction that sees one state of the database, and cannot change it."""
+        """Start a transaction that sees one state of the database, and cannot change it."""
 
     def require_unicode(self, connection: Connection) -> None:
         """Raise an error unless the database can hold any text, as a new index must."""
@@ -61,13 +61,13 @@ class Backend(Protocol):
         """Whether the database's encoding has every character of the text."""
 
     def unstorable(self, error: BaseException) -> UnstorableText | None:
-        """A driver's error as ours, if it is about a character that the encoding lacks."""
+        """Translate a driver's error, if it is about a character that the encoding lacks."""
 
     def begin_write(self, connection: Connection, *, shared: bool = False) -> None:
         """Start a transaction once no other writer has one. A `shared` one may run beside others that are shared."""
 
     def waiting(self, connection: Connection) -> AbstractContextManager[None]:
-        """For statements that may wait for another shared writer, which no limit on time may cut short."""
+        """Lift the limits on time, for statements that may have to wait for another shared writer."""
 
     def lock(self, connection: Connection, keys: Collection[int]) -> None:
         """Wait until no other transaction holds any of the keys, and hold them. A transaction may call it once."""
@@ -86,7 +86,7 @@ class Backend(Protocol):
         """Run one statement that only reads, within a read transaction."""
 
     def limit_query(self, connection: Connection) -> Callable[[], None]:
-        """Limit what a stranger's query can take. Gives a function with which another thread can stop it."""
+        """Limit what an untrusted query can use. Gives a function with which another thread can stop it."""
 
     def file_access(self, connection: Connection) -> str | None:
         """Why a query on this connection could reach the server's files; None if it cannot."""

@@ -1,4 +1,4 @@
-"""Which snapshot of a project the views show."""
+"""Makes a snapshot the current one of its project, which is the one that the views show."""
 
 from sqlalchemy import Connection, delete, insert, literal, select, update
 

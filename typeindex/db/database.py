@@ -39,7 +39,9 @@ class Database:
 
     @contextmanager
     def serving(self) -> Iterator[None]:
-        """For each request of a server. A SQLite file is closed while there is none, so that it can be replaced.
+        """Marks the time during which a server handles a request.
+
+        A SQLite file is closed while there is none, so that it can be replaced.
 
         An open connection would keep the old file's pages, and its write-ahead log, which would damage the new file.
         """
@@ -62,13 +64,13 @@ class Database:
             self._forget_file()
 
     def traceback_of(self, error: BaseException) -> str:
-        """For a log: where an error was raised, and its message without the database's password."""
+        """Formats an error for a log: where it was raised, and its message without the database's password."""
         frames = "".join(traceback.format_tb(error.__traceback__))
         return f"{type(error).__name__}: {self.backend.explain(error)}\n{frames}".rstrip()
 
     @contextmanager
     def connected(self) -> Iterator[Connection]:
-        """A connection without a lock or a check of the schema."""
+        """Gives a connection, without a lock or a check of the schema."""
         self._notice_replacement()
         with self.translating_errors(), self.backend.engine.connect() as connection:
             sql_log.watch(connection)
@@ -76,7 +78,7 @@ class Database:
 
     @contextmanager
     def translating_errors(self) -> Iterator[None]:
-        """Raises a driver's errors as ours."""
+        """Turns a driver's errors into typeindex's own."""
         try:
             yield
         except (DBAPIError, self.backend.driver_error) as error:
@@ -102,7 +104,7 @@ class Database:
 
     @contextmanager
     def writing_dry_run(self) -> Iterator[Connection]:
-        """A write transaction that is undone at the end, together with any upgrade that it needed."""
+        """Gives a write transaction that is undone at the end, together with any upgrade that it needed."""
         self._require_existing()
         with self.connected() as connection:
             self.backend.begin_write(connection)
@@ -117,7 +119,10 @@ class Database:
 
     @contextmanager
     def writing(self, *, shared: bool = False) -> Iterator[Connection]:
-        """Commits at the end. Call `prepare` first. Writers that only add rows can be `shared`, and run at once."""
+        """Gives a write transaction, and commits it at the end.
+
+        Call `prepare` first. Writers that only add rows can be `shared`, and then run at the same time.
+        """
         with self.connected() as connection:
             self.backend.begin_write(connection, shared=shared)
             yield connection

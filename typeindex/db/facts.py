@@ -24,7 +24,7 @@ class FactKind:
     """Facts that are stored, and are known or unknown, together."""
 
     name: str
-    """What a note calls them."""
+    """What messages call these facts."""
     link: Column[Any]
     """The column of `ti_snapshot_module` that holds a set's id."""
     tables: tuple[Table, ...]
@@ -33,9 +33,15 @@ class FactKind:
     views: tuple[str, ...] = ()
     """The views that have no rows for a module where they are unknown."""
     main_table_count: int = 1
-    """A set that is not empty has rows in at least one of this many tables, counted from the first."""
+    """How many of `tables`, counted from the first, show that a set is stored.
+
+    A set that is not empty has rows in at least one of them.
+    """
     details: tuple[Table, ...] = ()
-    """Tables without a `set_id`. A row starts with the id of a row of the first of `tables`, and goes with it."""
+    """Further tables, which have no `set_id`.
+
+    Each row starts with the id of a row of the first of `tables`, and is deleted with that.
+    """
 
     def set_id(self, facts: FactSet) -> int:
         parts = [[tuple(row) for row in facts.get(table, ())] for table in (*self.tables, *self.details)]
@@ -68,12 +74,18 @@ CODE: Final = FactKind(
     main_table_count=2,
     details=(t.call_argument,),
 )
-"""Its rows have no ids until they are stored: they refer to an occurrence by its position in the set."""
+"""Occurrences, with their calls and decorators.
+
+The rows have no ids until they are stored, and refer to an occurrence by its position in the set.
+"""
 
 ALIASED: Final = FactKind("aliased slots", _link.alias_set_id, (t.aliased_slot, t.aliased_count))
-"""Like the names, they follow from a snapshot's modules. Only a snapshot from before revision 0003 lacks them."""
+"""The slots whose alias has an Any.
+
+Like the public names, they follow from a snapshot's modules. Only a snapshot from before revision 0003 lacks them.
+"""
 
 FACT_KINDS: Final = (NAMES, IMPORTS, DIAGNOSTICS, SOURCES, USES, CODE, ALIASED)
 
 SNAPSHOT_TABLES: Final = tuple(table for table in t.metadata.tables.values() if "snapshot_id" in table.c)
-"""The tables whose rows belong to one snapshot, and go with it."""
+"""The tables whose rows belong to one snapshot, and are deleted with it."""

@@ -7,7 +7,7 @@ from sqlalchemy import Column, Index, text
 from typeindex.db import tables as t
 
 _LONG_TEXT: Final = "spgist"
-"""A B-tree on PostgreSQL refuses the longest type texts; a radix tree does not."""
+"""PostgreSQL's kind of index for type texts: a radix tree, since a B-tree refuses the longest ones."""
 
 
 def _index(

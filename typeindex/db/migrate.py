@@ -28,7 +28,7 @@ def config(connection: Connection | None = None) -> "Config":
 
 
 def upgrade(connection: Connection, database_name: str, is_new: bool) -> None:
-    """Within the caller's transaction."""
+    """Creates or migrates the tables, and makes the views anew, within the caller's transaction."""
     views = all_views()
     names = {view.name for view in views}
     own_views = set() if is_new else structure.own_views(connection)
@@ -69,7 +69,7 @@ def run_migrations(connection: Connection) -> None:
 
 
 def _create_tables(connection: Connection) -> None:
-    """What all the migrations would make, in a fraction of their time. A test holds the two to be equal."""
+    """Creates what all the migrations would, in a fraction of their time. A test holds the two to be equal."""
     version = Table(
         tables.VERSION_TABLE,
         MetaData(),

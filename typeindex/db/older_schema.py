@@ -14,7 +14,7 @@ from typeindex.db import structure, tables
 
 
 def shadow(connection: Connection) -> None:
-    """Stand in for each table that the file lacks in whole or in part, and for each of our views."""
+    """Makes a temporary twin of each table that the file lacks in whole or in part, and of each of our views."""
     statements = [
         statement for table in tables.metadata.tables.values() if (statement := _shadow_of(connection, table))
     ]
@@ -37,7 +37,10 @@ def _shadow_of(connection: Connection, table: Table) -> str | None:
 
 
 def _older_value(column: Column[Any]) -> str:
-    """A column that a migration adds is nullable, or a flag that defaults to false, or follows from older ones."""
+    """Gives the SQL for a column that the file lacks.
+
+    A column that a migration adds is nullable, or a flag that defaults to false, or follows from older ones.
+    """
     return str(column.info.get("older", "NULL" if column.nullable else 0))
 
 

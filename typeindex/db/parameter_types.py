@@ -51,7 +51,7 @@ _NUMBER: Final = re.compile(r"\s*[-+]?(?:(?P<whole>\d{1,18})|(?:\d+\.?\d*|\.\d+)
 
 
 def typed(sql: str, values: Sequence[object]) -> list[object]:
-    """`values` has an item for each `:name` in the statement, in order."""
+    """Converts the texts among `values`, which has an item for each `:name` in the statement, in order."""
     statement = _Statement(sql)
     places = [(at, token) for at, token in enumerate(user_sql.tokens(sql)) if re.match(r":\w", token)]
     return [
@@ -138,7 +138,7 @@ class _Statement:
         return self._columns.get(token)
 
     def _partner(self, at: int, step: int) -> int:
-        """The place of the bracket that matches the one at `at`."""
+        """Finds the position of the bracket that matches the one at `at`."""
         depth = 0
         while 0 <= at < len(self.tokens):
             depth += {"(": 1, ")": -1}.get(self.tokens[at], 0)
@@ -149,7 +149,7 @@ class _Statement:
 
     @cached_property
     def _columns(self) -> dict[str, _Kind | None]:
-        """Of the views that the statement names. A name that has two types among them tells nothing."""
+        """The types of the columns in the views that the statement names. None for a name with two types among them."""
         kinds: dict[str, _Kind | None] = {}
         for view, columns in _view_columns().items():
             if view in self.tokens:

@@ -1,4 +1,4 @@
-"""PostgreSQL, through psycopg 3."""
+"""The backend for PostgreSQL, through psycopg 3."""
 
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -70,7 +70,7 @@ class Postgres:
         return True
 
     def create(self) -> None:
-        """Making a database is the administrator's job."""
+        """Does nothing: making a database is the administrator's job."""
 
     @contextmanager
     def reading(self, connection: Connection) -> Iterator[None]:
@@ -235,7 +235,10 @@ def _parsed(target: str) -> URL:
 
 
 def _as_libpq_reads(address: str) -> URL:
-    """For several hosts, or a socket's folder as the host, which SQLAlchemy takes only in the query."""
+    """Parses a URL with libpq.
+
+    SQLAlchemy takes several hosts, or a socket's folder as the host, only in a URL's query.
+    """
     options = {key: str(value) for key, value in conninfo_to_dict(f"postgresql://{address}").items()}
     if "@" in options.get("host", "") or not re.fullmatch(r"[\d,]*", options.get("port", "")):
         raise ValueError("part of the password was read as a host or a port")

@@ -34,7 +34,11 @@ def detach(connection: Connection, name: str) -> None:
 
 
 def replace(connection: Connection, name: str, query: str) -> None:
-    """In place if the columns allow it. If not, the server refuses while a user's view stands on it, and names that."""
+    """Replaces a view's query, in place if the columns allow it.
+
+    Otherwise the view is made anew with its grants. The server refuses that while a user's view stands on it, and names
+    that view.
+    """
     try:
         with connection.begin_nested():
             connection.exec_driver_sql(f"CREATE OR REPLACE VIEW {name} AS {query}")

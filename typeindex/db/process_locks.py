@@ -16,20 +16,20 @@ if sys.platform != "win32":
     import fcntl
 
 _IN_USE: Final = 0
-"""The byte of the file on which each process that has it open holds a shared lock."""
+"""The byte of the lock file on which each process that has it open holds a shared lock."""
 
 
 class ProcessLocks(Protocol):
     """Locks on 64-bit keys, among the processes that write one index."""
 
     def take(self, keys: Collection[int]) -> list[int]:
-        """Gives those that were free."""
+        """Locks the keys that are free, without waiting, and gives them."""
 
     def release(self, keys: Collection[int]) -> None: ...
 
 
 def process_locks(database: Database) -> AbstractContextManager[ProcessLocks | None]:
-    """Gives None where there can be none."""
+    """Opens the locks for a database. Gives None where they are not available, as for SQLite on Windows."""
     if not isinstance(database.backend, SQLite):
         return _on_server(database)
     return nullcontext() if sys.platform == "win32" else _in_file(Path(f"{database.backend.path.resolve()}-claims"))
@@ -84,7 +84,10 @@ class _ByteLocks:
 
 @contextmanager
 def _in_file(path: Path) -> Iterator[ProcessLocks | None]:
-    """Not the database's own file: closing that would drop SQLite's locks. The last process to leave removes it."""
+    """Opens locks in a file beside the database, which the last process to leave removes.
+
+    The database's own file would not do: closing it would drop SQLite's locks.
+    """
     try:
         descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
     except OSError:  # It is another user's.

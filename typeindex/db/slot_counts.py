@@ -16,7 +16,7 @@ class SlotCounts(NamedTuple):
 
 
 def with_counts(source: FromClause, links: FromClause, *, public: bool) -> FromClause:
-    """Joins what `slot_counts` reads to a source that has `ti_module` and either table of links."""
+    """Joins the tables that `slot_counts` reads. `source` must have `ti_module` and either table of links."""
     source = source.outerjoin(t.aliased_count, t.aliased_count.c.set_id == links.c.alias_set_id)
     if not public:
         return source

@@ -9,7 +9,7 @@ from sqlalchemy.types import UserDefinedType
 
 
 class _Ids(UserDefinedType[list[int]]):
-    """Written all at once: SQLAlchemy takes long over thousands of single values."""
+    """A list of ids that is written into SQL at once. SQLAlchemy takes long over thousands of single values."""
 
     cache_ok = True
 
@@ -21,7 +21,10 @@ _IDS: Final = _Ids()
 
 
 def among(column: ColumnElement[Any], values: Iterable[Any]) -> ColumnElement[bool]:
-    """`IN`, for any number of values. Written into the statement, they escape the limits on parameters."""
+    """Gives `column IN values`, for any number of values.
+
+    They are written into the statement, and so escape the limits on parameters.
+    """
     listed = sorted(set(values))
     if not listed:
         # SQLAlchemy would drop the conditions beside a `false()`, joins among them, and then warn of their lack.
@@ -32,11 +35,11 @@ def among(column: ColumnElement[Any], values: Iterable[Any]) -> ColumnElement[bo
 
 
 def content_id(text: str) -> int:
-    """An id that every writer derives alike, without asking the others."""
+    """Derives a 64-bit id from a text, so that all writers get the same id without asking each other."""
     return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest(), signed=True)
 
 
 def code_path_sql(path: str) -> str:
-    """`model.paths.code_path` of a column, for both databases."""
+    """Gives the SQL that does to a column what `model.paths.code_path` does to a path, on both databases."""
     is_stub = f"substr({path}, length({path}) - 3) = '.pyi'"
     return f"CASE WHEN {is_stub} THEN substr({path}, 1, length({path}) - 1) ELSE {path} END"

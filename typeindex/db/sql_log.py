@@ -29,7 +29,7 @@ def watch(connection: Connection) -> None:
 
 @contextmanager
 def logged(statement: str, parameters: object = None) -> Iterator[None]:
-    """For a statement that goes straight to the driver."""
+    """Logs a statement that goes straight to the driver, where `watch` does not see it."""
     started = time.perf_counter()
     try:
         yield

@@ -1,4 +1,4 @@
-"""SQLite."""
+"""The backend for SQLite."""
 
 import math
 import os
@@ -29,7 +29,10 @@ _ROWS_PER_INSERT: Final = 40
 _OLDEST_VERSION: Final = (3, 35)  # The first with MATERIALIZED.
 _QUIET_WAIT: Final = 5.0  # Seconds.
 _PAGE_BYTES: Final = 8 << 10
-"""For a new file. A first ingest is slower with the usual 4 KB, and a further project takes more room with 16 KB."""
+"""The page size of a new file.
+
+A first ingest is slower with the usual 4 KB, and a further project takes more room with 16 KB.
+"""
 _LOG_BYTES: Final = 64 << 20
 
 
@@ -37,7 +40,7 @@ _AnyConnection = TypeVar("_AnyConnection", bound=sqlite3.Connection)
 
 
 class _ReadOnlyConnection(sqlite3.Connection):
-    """For a user who cannot write the file or its folder. It serves one transaction, and is then closed."""
+    """A connection for a user who cannot write the file or its folder. It is closed after one transaction."""
 
     opened_at: tuple[int, int] | None = None
     """The file's time and size, if it is read without locks."""
@@ -116,7 +119,7 @@ class SQLite:
         return status.st_mtime_ns, status.st_size
 
     def _execute_when_unlocked(self, driver: sqlite3.Connection, statement: str) -> None:
-        """Wait for other writers, however long they take. Short waits keep Ctrl-C working."""
+        """Runs a statement once no other writer blocks it, however long that takes. Short waits keep Ctrl-C working."""
         started = time.monotonic()
         with logged(statement):
             try:
@@ -155,7 +158,7 @@ class SQLite:
                 raise DatabaseError(f"{self.name}: its owner changed it while it was being read. Ask again.")
 
     def begin_write(self, connection: Connection, *, shared: bool = False) -> None:
-        """A file has one writer at a time, shared or not."""
+        """Starts a write transaction. A file has one writer at a time, shared or not."""
         driver = _driver(connection)
         connection.exec_driver_sql("PRAGMA query_only = OFF")
         # With a write-ahead log, readers and the writer do not block each other. Someone else's file keeps its mode.
@@ -173,10 +176,10 @@ class SQLite:
         return nullcontext()
 
     def lock(self, connection: Connection, keys: Collection[int]) -> None:
-        """The one writer holds them all."""
+        """Does nothing: the one writer holds all keys."""
 
     def require_unicode(self, connection: Connection) -> None:
-        """Each of SQLite's encodings is Unicode."""
+        """Does nothing: each of SQLite's encodings is Unicode."""
 
     def can_store(self, text: str) -> bool:
         return True

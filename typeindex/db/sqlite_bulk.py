@@ -12,7 +12,10 @@ from typeindex.db import tables
 
 @contextmanager
 def without_indexes(connection: Connection) -> Iterator[None]:
-    """Drops our tables' indexes, but for the unique ones, and builds them again. After an error, roll back."""
+    """Drops our tables' indexes, except the unique ones, and builds them again.
+
+    After an error, the caller must roll back.
+    """
     listed = "SELECT name, tbl_name, sql FROM sqlite_master WHERE sql GLOB 'CREATE INDEX *' ORDER BY rowid"
     indexes = [row for row in connection.exec_driver_sql(listed).all() if row.tbl_name in tables.metadata.tables]
     for index in indexes:
@@ -23,13 +26,16 @@ def without_indexes(connection: Connection) -> Iterator[None]:
 
 
 def postpone_checkpoint(connection: Connection) -> None:
-    """This transaction's commit leaves its pages in the log. The next one's does not."""
+    """Makes this transaction's commit leave its pages in the write-ahead log. Later commits are as usual."""
     connection.exec_driver_sql("PRAGMA wal_autocheckpoint = 0").close()
 
 
 @contextmanager
 def checkpointing(engine: Engine) -> Iterator[None]:
-    """Copies the log into the file meanwhile. That is mostly waiting for the disk, and keeps out nobody."""
+    """Copies the write-ahead log into the file on another thread.
+
+    That is mostly waiting for the disk, and blocks nobody.
+    """
 
     def checkpoint() -> None:
         # What is not copied stays safe in the log.

@@ -27,7 +27,10 @@ _LARGEST_OF_MODULES: Final = (
 
 
 def refresh(writer: Writer, fresh: Collection[Table] = ()) -> None:
-    """Only after growth by half, so that the cost per ingest stays constant."""
+    """Analyzes the tables that have grown by half, which keeps the cost per ingest constant.
+
+    `fresh` are done already.
+    """
     for name, tables in (("module", list(t.metadata.tables.values())), ("occurrence", CODE.tables), ("links", _LINKS)):
         if _has_grown(writer.connection, name):
             size = counter(writer.connection, name)
@@ -39,7 +42,7 @@ def refresh(writer: Writer, fresh: Collection[Table] = ()) -> None:
 
 @contextmanager
 def refreshing_in_background(database: Database) -> Iterator[Collection[Table]]:
-    """Has a server start on the modules' tables, if they are due, while the caller does other work. Gives those tables.
+    """Has a server analyze the largest tables, if they are due, while the caller goes on. Gives those tables.
 
     Enter and leave it outside any transaction.
     """
@@ -65,5 +68,5 @@ def _has_grown(connection: Connection, name: str) -> bool:
 
 
 def expire(writer: Writer) -> None:
-    """The next `refresh` covers every table, however little has grown."""
+    """Makes the next `refresh` cover every table, however little has grown."""
     writer.set_counter("analyzed_module", 0)

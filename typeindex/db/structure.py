@@ -6,7 +6,7 @@ from typeindex.db import indexes, tables
 
 
 def existing_names(connection: Connection) -> set[str]:
-    """Every name that a new table or view cannot take, whoever made its bearer."""
+    """Lists every name that a new table or view cannot take, whether typeindex or the user made what has it."""
     if connection.dialect.name == "sqlite":
         query = "SELECT lower(name) FROM sqlite_master WHERE type != 'trigger'"
         return set(connection.exec_driver_sql(query).scalars())
@@ -25,7 +25,10 @@ def table_and_index_names() -> set[str]:
 
 
 def missing_names(connection: Connection) -> list[str]:
-    """What the index has lost. A view that yielded its name to a user's is not lost, nor is what an upgrade adds."""
+    """Lists the tables, indexes and views that the index has lost.
+
+    A view that yielded its name to a user's is not lost, nor is what an upgrade adds.
+    """
     wanted = own_views(connection)
     if connection.scalar(select(column("version_num")).select_from(table(tables.VERSION_TABLE))) == tables.REVISION:
         wanted |= table_and_index_names()

@@ -128,7 +128,7 @@ _OLDER_LIBRARY: Final = """CASE
     WHEN distribution LIKE '%-stubs' OR distribution LIKE '%-types'
         THEN substr(distribution, 1, length(distribution) - 6)
     ELSE distribution END"""
-"""Before revision 0003 nothing said whose stubs a package has, so its name tells."""
+"""SQL that guesses a module's library from its package's name, since no column had it before revision 0003."""
 
 counter = _table(
     "ti_counter",

@@ -51,12 +51,15 @@ def with_tokens(sql: str, replacements: Mapping[str, str]) -> str:
 
 
 def tokens(sql: str) -> list[str]:
-    """Words, quoted texts, parameters and operators, without the comments."""
+    """Splits a statement into words, quoted texts, parameters and operators, without the comments."""
     return [match[0] for match in _ANY_TOKEN.finditer(sql) if not match[0].startswith(("--", "/*"))]
 
 
 def numbered(sql: str, parameters: Mapping[str, object], marker: Callable[[int], str]) -> tuple[str, list[object]]:
-    """The statement with a numbered marker for each `:name` outside quotes and comments, and the values in order."""
+    """Puts a numbered marker for each `:name` outside quotes and comments.
+
+    Gives the statement, and the values in order.
+    """
     values: list[object] = []
 
     def replace(match: re.Match[str]) -> str:

@@ -13,9 +13,9 @@ from typeindex.db.sql import among
 from typeindex.db.sql_log import logged
 
 PRUNE_COUNTER: Final = "collections"
-"""Counts the times that unused rows were freed. What a writer saw before one may be gone after it."""
+"""The counter that is raised whenever unused rows are freed. Rows that a writer saw before may be gone after."""
 MOST_LOCKS: Final = 128
-"""How many keys a writer should hold at once. By default, PostgreSQL has room for as many for every two connections."""
+"""How many keys a writer should lock at once. By default, PostgreSQL has room for this many per two connections."""
 
 
 class Writer:
@@ -61,7 +61,7 @@ class Writer:
 
 
 def stored_values(connection: Connection, column: ColumnElement[Any], values: Collection[int]) -> set[int]:
-    """Those of the values that the column has."""
+    """Gives the subset of `values` that occurs in the column."""
     return set(connection.scalars(select(column).where(among(column, values)).distinct()).all()) if values else set()
 
 

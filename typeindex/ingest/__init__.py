@@ -1,1 +1,1 @@
-"""Caches into rows."""
+"""Turns caches and scans into the rows of snapshots."""

@@ -26,12 +26,12 @@ class SelectedModule:
     entry: Entry
     origin: str
     path: str
-    """Of its source, as the index stores it."""
+    """The path of its source, as the index stores it."""
     file: Path
     """Where to look for that source during the ingest. It may not be there."""
     is_test: bool = False
     editable: Distribution | None = None
-    """Its package, if that is installed by reference and so lists no files."""
+    """Its package, if that is an editable install and so lists no files."""
     may_read_source: bool = True
     """False if `file` lies behind a link that is not followed."""
     is_scanned: bool = False
@@ -41,7 +41,7 @@ class SelectedModule:
 
     @property
     def imports(self) -> Sequence[Import] | None:
-        """A scan knows more of them than mypy's entry. None if they are unknown."""
+        """The module's imports: a scan's, which has more of them, or else mypy's. None if they are unknown."""
         if self.walked_imports is not None:
             return self.walked_imports
         return self.entry.meta.imports if self.entry.meta else None
@@ -49,18 +49,18 @@ class SelectedModule:
 
 @dataclass
 class Draft:
-    """A snapshot to be, as selection leaves it: nothing has been decoded or stored."""
+    """The modules that were selected for a snapshot, before any is decoded or stored."""
 
     python_version: str | None
     where: str
-    """For messages."""
+    """What messages call the input."""
     modules: list[SelectedModule]
     problems: list[Problem]
     reads_sources: bool
     unreached: Sequence[str] = ()
     """The first-party modules and packages that are on disk, and not in the cache."""
     workspace: Workspace | None = None
-    """If a scan made the cache."""
+    """What the scan learned, if a scan made the cache."""
     root: Path | None = None
     """Where mypy ran, for a cache that lies beside its sources."""
     unfound: Sequence[str] = ()
@@ -73,7 +73,7 @@ class StoredModule:
 
     selected: SelectedModule
     content_digest: str
-    """Of the entry's bytes, whatever the rules that made rows of them."""
+    """The digest of the entry's bytes, which does not depend on the rules that make rows of them."""
     digest: str
     """The key under which its rows are stored."""
     module_id: int = 0
@@ -88,7 +88,7 @@ class Findings:
     """What one stage has learned about the stored modules."""
 
     facts: dict[FactKind, dict[int, FactSet]] = field(default_factory=dict)
-    """By kind, and then by the id of each module for which that kind is known."""
+    """The sets of facts, by kind and then by module id. A module is left out where that kind is unknown."""
     problems: list[Problem] = field(default_factory=list)
 
 
@@ -97,20 +97,20 @@ class NameSets:
     """The sets of public names that a snapshot's modules get."""
 
     set_ids: dict[int, int] = field(default_factory=dict)
-    """By module id."""
+    """The id of each module's set, by module id."""
     new_sets: dict[int, FactSet] = field(default_factory=dict)
-    """By set id: those that were worked out, and not found in the memo."""
+    """The sets that were worked out, and not found in the memo `ti_naming`, by set id."""
     memo: dict[int, list[Row]] = field(default_factory=dict)
     """The rows to add to the memo, by the digest of their inputs."""
 
 
 class AliasSets(NamedTuple):
-    """The sets of slots whose alias has an Any that a snapshot's modules get."""
+    """The sets of aliased slots that a snapshot's modules get: slots that have an Any only through an alias."""
 
     set_ids: dict[int, int]
-    """By module id."""
+    """The id of each module's set, by module id."""
     new_sets: dict[int, FactSet]
-    """By set id: those that were worked out, and not taken from another snapshot."""
+    """The sets that were worked out, and not taken from another snapshot, by set id."""
 
 
 class Derived(NamedTuple):
@@ -148,21 +148,21 @@ class Dependency(NamedTuple):
 
 @dataclass(frozen=True)
 class Packages:
-    """What a snapshot has from other people."""
+    """The third-party packages of a snapshot."""
 
     distributions: Mapping[int, Distribution]
-    """By module id, as is `libraries`."""
+    """The package that each module came from. This and `libraries` are keyed by module id."""
     libraries: Mapping[int, Library]
     dependencies: Sequence[Dependency]
     has_declarations: bool
-    """The project's own files were at hand, so a package that is not marked as declared is not."""
+    """Whether the project's own files were read. Only then is it known that a package is not declared."""
     fetched: Fetched | None
-    """None unless typeindex chose the versions that the project leaves open."""
+    """What fetching found. None unless typeindex chose the versions that the project leaves open."""
 
 
 @dataclass(frozen=True)
 class Inputs:
-    """What a snapshot was made from, but for the versions of its packages."""
+    """What a snapshot was made from, except the versions of its packages, which `digest` adds."""
 
     sources: Sequence[str]
     rest: Sequence[object]
@@ -174,7 +174,7 @@ class Inputs:
 
 @dataclass(frozen=True)
 class Content:
-    """All that a snapshot holds, but for what is `Derived` from its modules."""
+    """All that a snapshot holds, except what is `Derived` from its modules."""
 
     modules: Sequence[StoredModule]
     facts: Mapping[FactKind, Mapping[int, FactSet]]

@@ -39,7 +39,7 @@ from typeindex.model.secrets import hidden_message
 
 
 def run_job(database: Database, job: Job, processes: int, progress: Progress | None) -> list[Ingested]:
-    """The job's input must have been opened."""
+    """Makes the snapshots of one job, whose input must have been opened."""
     results: list[Ingested] = []
     with rare_garbage_collection(), Decoders(processes, database) as decoders:
         with stage(f"{job.project.name}: select entries"):
@@ -148,6 +148,6 @@ def _presentable(problems: list[Problem], scrubbed: Callable[[str], str]) -> lis
 
 
 def _first_of_each_kind(problems: list[Problem]) -> tuple[Problem, ...]:
-    """A batch keeps every result, so a result must stay small."""
+    """Keeps the first ten problems of each kind. A batch keeps every result, so a result must stay small."""
     kinds = itertools.groupby(problems, key=lambda problem: (problem.severity, problem.code))
     return tuple(problem for _, kind in kinds for problem in itertools.islice(kind, 10))

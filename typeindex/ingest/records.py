@@ -31,7 +31,7 @@ class Options:
     has_edits: bool = False
     """Whether the work tree differs from `git_commit`."""
     current_folder: Path = Path()
-    """The user's, from which the sources of loose files and archives are sought."""
+    """The user's current folder, from which the sources of loose files and archives are sought."""
 
 
 @dataclass(frozen=True)
@@ -46,11 +46,11 @@ class Ingested:
     python_version: str | None = None
     modules: int = 0
     new_modules: int = 0
-    """Those that no other snapshot had brought already."""
+    """How many of the modules were not stored already."""
     errors: int = 0
     warnings: int = 0
     problems: tuple[Problem, ...] = ()
-    """The first ten of each kind. The `problems` view has all."""
+    """The first ten problems of each kind. The `problems` view has all."""
     message: str | None = None
     """Why it failed; or which other Python versions the cache has; or the roots and the environment of a scan."""
 

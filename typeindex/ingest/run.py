@@ -43,7 +43,7 @@ def ingest(
 def run_plan(
     database: Database, plan: Plan, jobs: int | None, scheduler: str | None, progress: Progress | None
 ) -> IngestReport:
-    """Raises only if nothing could be ingested."""
+    """Runs the jobs of a plan. A bad input gives a failed result, and raises only if nothing could be ingested."""
     if scheduler and database.is_local:
         raise InputError("a cluster's workers can only write to PostgreSQL. Pass its URL with `target=`.")
     results = list(plan.failures)

@@ -25,7 +25,7 @@ class Workers:
     """A pool of processes. Their temporary files are in one folder, which goes with the pool."""
 
     def __init__(self, count: int, database: Database) -> None:
-        """Start it outside any transaction."""
+        """Starts the processes. Call it outside any transaction."""
         database.close()  # A forked child must not inherit a connection.
         # Forking starts at once, and asks no `if __name__ == "__main__"` of the caller. Threads make it unsafe.
         can_fork = sys.platform == "linux" and threading.active_count() == 1
@@ -37,7 +37,10 @@ class Workers:
         self.pool.submit(int).result()
 
     def stop(self, at_once: bool) -> None:
-        """`at_once` ends the work under way. That is safe, as whatever is not committed never shows."""
+        """Ends the processes.
+
+        `at_once` also ends the work under way, which is safe, as whatever is not committed never shows.
+        """
         self._must_end.value = at_once
         try:
             self.pool.shutdown(cancel_futures=True)
@@ -55,7 +58,7 @@ def _start(parent: int, must_end: "c_byte", scratch: str) -> None:
 
 
 def _watch(parent: int, must_end: "c_byte", scratch: str) -> None:
-    """A worker whose parent was killed would otherwise wait for work forever."""
+    """Ends this worker when it is told to, or when its parent was killed and it would otherwise wait forever."""
     while os.getppid() == parent and not must_end.value:
         time.sleep(0.1)
     if os.getppid() != parent:

@@ -21,7 +21,7 @@ _CHILDREN: Final[dict[Table, tuple[Column[Any], ...]]] = {
 
 
 def collect(writer: Writer) -> tuple[int, int]:
-    """Gives how many modules and types it freed."""
+    """Deletes the rows that no snapshot holds, and gives how many modules and types that were."""
     connection = writer.connection
     modules = connection.scalars(select(t.module.c.id).where(~exists().where(_link.module_id == t.module.c.id))).all()
     freed = _free_sets(connection) + len(modules)
@@ -61,7 +61,7 @@ def _free_sets(connection: Connection) -> int:
 
 
 def _forget_names(connection: Connection, modules: Collection[int]) -> None:
-    """A memo goes as a whole when any part of it does."""
+    """Deletes each memo in `ti_naming` that refers to a freed module or set. A memo goes as a whole."""
     held, gone = _values(connection, _link.name_set_id), set(modules)
     rows = connection.execute(select(t.naming))
     _delete(

@@ -1,4 +1,4 @@
-"""`remove` and `prune`."""
+"""Removes snapshots: by name with `remove`, and by age or number with `prune`."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -36,7 +36,10 @@ def remove(database: Database, names: Sequence[str], dry_run: bool) -> Removal:
 def prune(
     database: Database, keep: int | None, before: datetime | None, projects: Sequence[str], dry_run: bool
 ) -> Removal:
-    """With both rules, a snapshot goes only if both say so. With neither, none does, and unused rows are freed."""
+    """Removes the snapshots that are past the `keep` newest of their project, and older than `before`.
+
+    Current and labelled ones stay. With neither rule, no snapshot goes, and only unused rows are freed.
+    """
     if keep is not None and keep < 0:
         raise InputError("the number of snapshots to keep cannot be negative.")
 

@@ -1,4 +1,4 @@
-"""The index's own invariants. The tables declare no foreign keys, so this is what holds them together."""
+"""Checks the index's invariants. The tables declare no foreign keys, so nothing else checks their references."""
 
 from collections.abc import Iterator
 from typing import Any

@@ -6,12 +6,12 @@ from typeindex.model.nodes import SYMBOL_KINDS
 
 Match = Literal["exact", "union", "hierarchy", "nested"]
 MATCHES: Final[tuple[Match, ...]] = get_args(Match)
-"""Closest first."""
+"""The ways in which a type can match, closest first."""
 Level = Literal["project", "package", "module"]
 LEVELS: Final[tuple[Level, ...]] = get_args(Level)
 Confidence = Literal["high", "medium", "low"]
 CONFIDENCES: Final[tuple[Confidence, ...]] = get_args(Confidence)
-"""Surest first."""
+"""The levels of confidence, surest first."""
 MODULE: Final = "module"
 KINDS: Final = (*SYMBOL_KINDS, MODULE)
 """The kinds of what `find` lists."""

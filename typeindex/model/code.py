@@ -46,7 +46,7 @@ class CallArgument(NamedTuple):
     keyword: str | None
     parameter: str | None
     parameter_position: int | None
-    """As `arguments.position` counts, with `self`."""
+    """The parameter's position as `arguments.position` counts it, with `self`."""
     type: str | None
     value: str | None
     is_certain: bool
@@ -66,22 +66,22 @@ class Decoration(NamedTuple):
 
 
 class Use(NamedTuple):
-    """That some code uses a definition, however often."""
+    """A definition that some code uses, however often."""
 
     user_fullname: str
     used: str
 
 
 class Alias(NamedTuple):
-    """That a module assigns a function, a class or another variable to a variable which other modules may call."""
+    """An assignment of a function, a class or another variable to a variable that other modules may call."""
 
     variable: str
     target: str | None
     written_path: str | None
     callee: str | None
-    """As `CallSite.target`."""
+    """The function that a call of it runs, as in `CallSite.target`."""
     skipped: int | None
-    """How many of its first parameters the variable's type lacks, such as a bound `self`. None if they differ more."""
+    """How many leading parameters the variable's type lacks, such as a bound `self`. None if the types differ more."""
     becomes_method: bool
     """It is a function in a class body, and so takes the instance on which it is called."""
     keywords: tuple[str, ...]
@@ -99,7 +99,7 @@ class ModuleCode:
     uses: list[Use] = field(default_factory=list)
     aliases: list[Alias] = field(default_factory=list)
     imports: list[Import] | None = None
-    """In the order of their names, with those that mypy passes over. None if it was not walked."""
+    """The imports in the order of their names, with those that mypy passes over. None if the module was not walked."""
     is_whole: bool = True
     """False for a stub, which is not walked. Its occurrences and uses are then unknown."""
     unknown_nodes: list[str] = field(default_factory=list)
@@ -107,4 +107,4 @@ class ModuleCode:
     outline: ModuleOutline | None = None
     """The lines, docstrings and defaults of its definitions. A stub has them too."""
     runtime: list[RuntimeFact] | None = None
-    """Read here, so that they are kept with the rest. None if that failed."""
+    """The module's run-time facts, which are read here so that they are kept with the rest. None if that failed."""

@@ -8,12 +8,12 @@ THIRD_PARTY: Final = "third_party"
 FIRST_PARTY: Final = "first_party"
 ORIGINS: Final = (FIRST_PARTY, THIRD_PARTY, STDLIB)
 ANY_MODULE: Final = "*"
-"""Among the modules that mypy did not reach: it is not known which those are."""
+"""Stands in the list of modules that mypy did not reach, when it is not known which those are."""
 ABSENT_SUBMODULE: Final = "submodule"
-"""The code of a warning, which becomes an error if the project imports from that folder."""
+"""The problem code for a git submodule without files: a warning, or an error if the project imports from it."""
 WHY_NO_SUBMODULE: Final = "it is a submodule whose files are not at hand. `git submodule update --init` fetches them"
 IMPORT_KINDS: Final = ("top_level", "in_function", "type_checking")
-"""From the one that runs soonest."""
+"""The kinds of import, from the one that runs soonest."""
 
 
 def missing_import_reason(imported: str) -> str:
@@ -31,7 +31,7 @@ class Import(NamedTuple):
     is_dynamic: bool = False
 
     def joined(self, other: "Import") -> "Import":
-        """One row for two imports of the same module."""
+        """Merges two imports of the same module into one row."""
         lines = (line for line in (self.line, other.line) if line is not None)
         kind = min(self.kind, other.kind, key=IMPORT_KINDS.index)
         is_dynamic = self.is_dynamic and other.is_dynamic

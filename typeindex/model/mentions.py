@@ -9,18 +9,18 @@ EXACT: Final = "exact"
 UNION: Final = "union"
 NESTED: Final = "nested"
 IMPLIED: Final = "implied"
-"""Not a name in the text, yet a search must find the type by it: a bound, a literal's class, `None`."""
+"""The relation of a name that is not in a type's text, and must still find it: a bound, a literal's class, `None`."""
 
 _CLOSENESS: Final = {EXACT: 0, UNION: 1, NESTED: 2, IMPLIED: 3}
 _AT_BEST: Final = {
     nearest: {relation: max(relation, nearest, key=_CLOSENESS.__getitem__) for relation in _CLOSENESS}
     for nearest in _CLOSENESS
 }
-"""By how near a child can be, what each of the child's relations becomes."""
+"""What a child's relation becomes in its parent, keyed by the closest relation that the parent allows."""
 
 
 def head(type_: Type) -> str | None:
-    """The name under which the outermost node is filed. A union or a fragment has none."""
+    """Gives the name under which a type's outermost node is indexed. A union or a fragment has none."""
     kind = type_.kind
     if kind in _FILED_BY_NAME:
         return type_.name
@@ -39,7 +39,7 @@ _HEADS: Final = {
 
 
 def mentions(type_: Type, of_args: list[dict[str, str]]) -> dict[str, str]:
-    """Each name with its closest relation, given the same for the type's children."""
+    """Gives each name in a type with its closest relation. `of_args` has the same for the type's children."""
     kind = type_.kind
     result: dict[str, str] = {}
     nearest = UNION if kind == types.UNION else NESTED

@@ -28,7 +28,7 @@ class Declaration:
 
     @property
     def written_return(self) -> Type | None:
-        """Without the wrappers that mypy adds for `async def` and `@types.coroutine`."""
+        """The return type as written, without the wrappers that mypy adds for `async def` and `@types.coroutine`."""
         returns = self.signature.returns
         if returns and returns.name == "typing.AwaitableGenerator" and len(returns.args) == 4:
             return returns.args[3]
@@ -121,7 +121,7 @@ class CrossRef:
     """A name bound to a definition elsewhere."""
 
     target: str | None
-    """None for a name from an import that mypy could not find."""
+    """The full name of the definition. None for a name from an import that mypy could not find."""
 
 
 Node = Function | Variable | Class | Alias | TypeParameter | CrossRef

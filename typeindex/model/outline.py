@@ -13,7 +13,7 @@ class OutlinedParameter(NamedTuple):
 
     name: str
     default: str | None
-    """As Python source."""
+    """The default value, as Python source."""
     missing: tuple[str, ...] = ()
 
 
@@ -23,10 +23,10 @@ class OutlinedDef(NamedTuple):
     line: int
     end_line: int
     docstring: str | None
-    """Not dedented. An overload without one has its implementation's."""
+    """The docstring, not dedented. An overload without one has its implementation's."""
     parameters: tuple[OutlinedParameter, ...]
     missing: tuple[str, ...] = ()
-    """For its result."""
+    """The paths to a failed import behind its result."""
 
 
 class OutlinedSymbol(NamedTuple):
@@ -37,7 +37,7 @@ class OutlinedSymbol(NamedTuple):
     docstring: str | None = None
     defs: tuple[OutlinedDef, ...] = ()
     missing: tuple[str, ...] = ()
-    """For a variable's type."""
+    """The paths to a failed import behind a variable's type."""
 
 
 @dataclass
@@ -45,6 +45,6 @@ class ModuleOutline:
     """The definitions that mypy kept of one module."""
 
     symbols: dict[str, OutlinedSymbol] = field(default_factory=dict)
-    """By the path within the module, such as `Box.size`."""
+    """The definitions, keyed by their path within the module, such as `Box.size`."""
     imports: dict[str, str] = field(default_factory=dict)
     """What each name that an import binds stands for. A name with several meanings is left out."""

@@ -1,4 +1,4 @@
-"""Type text back into types. Reads all that typeindex prints, and the usual spellings of annotations.
+"""Parses type text back into types. It reads all that typeindex prints, and the usual spellings of annotations.
 
 Python's own parser would do for most of it, but not for mypy's invented names (`Name@12`,
 `<subclass of "a.A" and "b.B">`), nor for unions of thousands of members.
@@ -29,7 +29,10 @@ _PARAMETER_NAME = re.compile(r"(?=[*\w])(?P<stars>\*{0,2})\s*(?P<name>[^\W\d]\w*
 _PLAINLY_PARAMETERS = (None, "self", "cls", "args", "kwargs")
 _ANY_VALUE = Type(types.VARIABLE, "_")
 _QUALIFIERS = ("Final", "ClassVar", "Required", "InitVar")
-"""Not `dataclasses.InitVar` in full: the index holds that as a class of its own."""
+"""The wrappers that are dropped from a type.
+
+`dataclasses.InitVar` in full is not one: the index holds that as a class of its own.
+"""
 _ADVICE = {
     "or": "Write a union as int | None",
     "?": "Write an optional type as int | None",
@@ -38,7 +41,7 @@ _ADVICE = {
     "<": "Type arguments stand in square brackets, as in list[int]",
     "->": "Write a function's type as Callable[[int], str]",
 }
-"""By the start of what the parser did not expect."""
+"""The advice for an error, keyed by the start of what the parser did not expect."""
 _TYPING_PREFIX = re.compile(r"^(?:typing|typing_extensions|collections\.abc|mypy_extensions|builtins)\.")
 _SIMPLE = {"None": types.NONE, "Any": types.EXPLICIT_ANY, "Never": types.NEVER, "NoReturn": types.NEVER}
 _OLD_SPELLINGS = {
@@ -54,7 +57,10 @@ _OLD_SPELLINGS = {
 
 
 def parse_type(text: str) -> Type:
-    """A name without a dot comes back as a type variable; only an index can tell that it is a class."""
+    """Parses one type.
+
+    A name without a dot comes back as a type variable; only an index can tell that it is a class.
+    """
     parser = _Parser(text)
     result = parser.union()
     parser.expect("")
@@ -62,7 +68,7 @@ def parse_type(text: str) -> Type:
 
 
 def parse_call(text: str) -> tuple[list[Type], Type | None]:
-    """`A, B -> C`, or a signature as Python writes it. Either side may be empty."""
+    """Parses `A, B -> C`, or a signature as Python writes it, into arguments and a result. Either may be missing."""
     parser = _CallParser(text)
     given = parser.values()
     result = parser.union() if parser.accept("->") and parser.token else None
@@ -92,7 +98,7 @@ class _Parser:
         self.fail(f"expected {wanted}, found {repr(self.token) if self.token else 'the end'}", self.token)
 
     def end_of_expression(self, start: int) -> int:
-        """Where the Python source that starts there meets a comma, an arrow or a bracket that it did not open."""
+        """Finds where the Python source at `start` meets a comma, an arrow or a bracket that it did not open."""
         depth = 0
         for piece in _SOURCE_PIECE.finditer(self.text, start):
             if depth == 0 and piece[0] in (",", "->", ")", "]", "}"):
@@ -302,11 +308,14 @@ class _CallParser(_Parser):
         return end + 1
 
     def is_whole_side(self) -> bool:
-        """The parenthesis may also be that of the first value alone, as in `(A | B), C`."""
+        """Whether the parenthesis at hand encloses all the values, and not only the first, as in `(A | B), C`."""
         return not self.text[self.after_brackets(self.start) :].lstrip().startswith((",", "|"))
 
     def value(self, is_def: bool) -> list[Type]:
-        """`*args` stands for one value, and `**kwargs`, `cls` and the markers `/` and `*` for none."""
+        """Reads one parameter, and gives the types of the values that it stands for.
+
+        `*args` stands for one value, and `**kwargs`, `cls` and the markers `/` and `*` for none.
+        """
         if self.accept("/"):
             return []
         match = _PARAMETER_NAME.match(self.text, self.start)

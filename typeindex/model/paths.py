@@ -17,7 +17,10 @@ _TEST_FILE: Final = re.compile(r"test_.*|.*_test|conftest|tests")
 
 
 def origin_of(module: str, path: str, first_party: Sequence[str] = ()) -> str:
-    """`first_party` are the packages that the user calls their own, wherever they lie."""
+    """Tells from its path whether a module is first-party, third-party or of the standard library.
+
+    `first_party` are the packages that the user calls their own, wherever they lie.
+    """
     if any(is_within(module, package) for package in first_party):
         return FIRST_PARTY
     path = path.replace("\\", "/")
@@ -35,13 +38,13 @@ def is_within(name: str, package: str) -> bool:
 
 
 def parents(name: str) -> list[str]:
-    """`a` and `a.b` for `a.b.c`."""
+    """Lists the parents of a dotted name: `a` and `a.b` for `a.b.c`."""
     parts = name.split(".")
     return [".".join(parts[:end]) for end in range(1, len(parts))]
 
 
 def with_parents(module: str) -> list[str]:
-    """`a`, `a.b` and `a.b.c` for `a.b.c`."""
+    """Lists a dotted name after its parents: `a`, `a.b` and `a.b.c` for `a.b.c`."""
     parts = module.split(".")
     return [".".join(parts[:count]) for count in range(1, len(parts) + 1) if parts[count - 1]] or [module]
 
@@ -63,7 +66,10 @@ def import_root(module: str, path: str) -> str:
 
 
 def is_test_module(module: str, path: str) -> bool:
-    """By pytest's conventions. A `test` folder counts only outside a package, so `django.test` is no test."""
+    """Whether a module is a test, by pytest's conventions.
+
+    A `test` folder counts only outside a package, so `django.test` is no test.
+    """
     path = path.replace("\\", "/")
     root = import_root(module, path)
     # What lies above an installed package, or above the root of an absolute path, says nothing of the project.

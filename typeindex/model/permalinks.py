@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 
 class Permalinks(NamedTuple):
-    """The commit that holds a snapshot's first-party files just as they were scanned, but for the `edited` ones."""
+    """The commit that holds a snapshot's first-party files just as they were scanned, except the `edited` ones."""
 
     repository: str
     """`host/path`, without a scheme or credentials. The host has its port if the remote is an HTTPS one."""

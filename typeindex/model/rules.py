@@ -6,7 +6,10 @@ from typing import Final, Self
 
 @dataclass(frozen=True)
 class Rules:
-    """Each number counts the changes to one kind of row. The defaults are the first release's."""
+    """The version of each set of rules, which counts the changes to one kind of row.
+
+    The defaults are the first release's.
+    """
 
     schema: int = 1
     """The newest migration. A new column or table needs no other number raised."""
@@ -15,7 +18,7 @@ class Rules:
     names: int = 1
     """Which paths are public, and which is the best."""
     mentions: int = 1
-    """The names that a stored type is filed under."""
+    """The names that a stored type is indexed under."""
     facts: int = 1
     """Imports, diagnostics, problems, package versions, and what is read from source files."""
     code: int = 1
@@ -28,13 +31,13 @@ class Rules:
 
     @classmethod
     def parse(cls, text: str | None) -> Self:
-        """From `snapshots.rules`. A rule that only a later release knows is left out."""
+        """Reads the text of `snapshots.rules`. A rule that only a later release knows is left out."""
         values = dict(word.split("=", 1) for word in (text or "").split())
         numbers = {name: int(values[name]) for name in _NUMBERED if name in values}
         return cls(**numbers, mypy=values.get("mypy", ""))
 
     def supersedes(self, other: "Rules") -> bool:
-        """They differ, and none of these rules is the older one."""
+        """Whether these rules differ from the `other`, and none of them is older."""
         return self != other and all(getattr(self, name) >= getattr(other, name) for name in _NUMBERED)
 
     @property
@@ -56,4 +59,7 @@ class Rules:
 _NUMBERED: Final = tuple(field.name for field in fields(Rules) if field.type is int)
 
 RULES: Final = Rules(rows=3, facts=3, code=3)
-"""Today's. Raise a number when the same input should give other rows. `schema` and `mypy` are filled in at ingest."""
+"""The rules of this release.
+
+Raise a number when the same input should give other rows. `schema` and `mypy` are filled in at ingest.
+"""

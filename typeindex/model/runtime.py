@@ -26,7 +26,7 @@ REMOVED: Final = "removed"
 
 
 class RuntimeFact(NamedTuple):
-    """One such statement. The comments on the kinds say what `name` and `value` hold."""
+    """One thing that a source says of run time. The comments on the kinds say what `name` and `value` hold."""
 
     kind: str
     name: str

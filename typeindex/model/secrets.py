@@ -17,7 +17,7 @@ from typeindex.model.types import Type
 HIDDEN: Final = "<hidden>"
 
 _CREDENTIAL_ENDINGS: Final = ("password", "passwd", "passphrase", "secret", "apikey", "secretkey", "authtoken")
-"""These count even when they are joined to another word, as in `PGPASSWORD`."""
+"""The words that name a credential even when they are joined to another word, as in `PGPASSWORD`."""
 _CREDENTIAL_WORDS: Final = frozenset(
     {"passwords", "pwd", "pw", "passcode", "secrets", "credential", "credentials", "creds", "authorization", "auth"}
     | {"accesskey", "privatekey", "accesstoken", "apitoken"}
@@ -35,12 +35,12 @@ _QUALIFIED_WORDS: Final = {
     "pass": frozenset({"db", "database", "smtp", "mail", "email", "user", "admin", "root", "proxy", "auth", "ftp"})
     | {"redis", "mysql", "pg", "postgres", "mongo", "rabbitmq", "ldap", "ssh", "sudo", "login"},
 }
-"""The last words that name a credential only after one of some others."""
+"""The words that name a credential only after certain others, each with those others."""
 _TOKENS_OF_TEXT: Final = frozenset(
     {"bos", "eos", "pad", "unk", "sep", "cls", "mask", "oov", "start", "end", "stop", "special", "image", "video"}
     | {"audio", "word", "prefix", "suffix", "open", "close"}
 )
-"""After one of these, a token is a piece of text."""
+"""The words after which `token` means a piece of text, and no credential."""
 _METHOD_WORDS: Final = frozenset({"auth", "authorization", "credential", "credentials", "creds"})
 """A name that ends in one of these often holds a way to log in, such as `digest`, and no secret."""
 
@@ -70,15 +70,15 @@ _PRIVATE_KEY: Final = (
 )
 _URL_PASSWORD: Final = r"""(://[^\s/:'"?#]{0,200}:)([^\s/"]{1,500}|(?!\d*[/?#',\]])[^\s@"]{1,500})(?=@)"""
 _URL_USER: Final = r"(https?://)(?!(?i:git|user|username)[:@])([\w.~%+=-]{1,500}+)(?=(?::|:x-oauth-basic)?@[\w{\[])"
-"""Without a password, the user is often a token."""
+"""Matches the user of a URL without a password, which is often a token."""
 _HEADER: Final = r"""(?i)(authorization: ?(?:basic|bearer|token|bot|api-?key) )([^\s'"`\\]++)"""
 _LISTED_SETTING: Final = (
     r"""((?:^|(?<=[,;{'"]))[ \t]{0,80}+(?:- )?([\w.-]{2,80}+)(?: ?: | = ))"""
     r"""([^\s,;'"`()\[\]{}\\]++)(?=[ \t\r]*+$|[,;}]| +#|['"](?!\w))"""
 )
-"""As in a header, YAML or an INI file: the name starts a line or an item, and the value ends it."""
+"""Matches a setting in a header, YAML or an INI file: the name starts a line or an item, and the value ends it."""
 _SETTING: Final = r"""(?<![\w-])([\w-]{2,80})(=)([^\s&;,'"`()\[\]\\=]++)(?![(\[])"""
-"""As in a connection string or a URL's query."""
+"""Matches a setting in a connection string or a URL's query."""
 _QUOTED_SETTING: Final = (
     r"""(?<![\w-])([\w-]{2,80})((?:\\?['"]\]?)?(?:: ?\w+)? ?[:=] ?[bru]?(\\?['"]))((?:(?!\3).){1,2000})(?=\3)"""
 )
@@ -90,13 +90,13 @@ _STRING: Final = (
     r"""(?i:[brfut]{0,2})(?s:'''(?:[^\\]|\\.)*?(?:'''|\\?\Z)|\"\"\"(?:[^\\]|\\.)*?(?:\"\"\"|\\?\Z)"""
     r"""|'(?:[^'\\]|\\.)*+(?:'|\\?\Z)|"(?:[^"\\]|\\.)*+(?:"|\\?\Z))"""
 )
-"""It may lack its end, since a long decorator is cut."""
+"""Matches a string literal. It may lack its end, since a long decorator is cut."""
 _PIECE: Final = rf"(?P<string>{_STRING})|(?P<comment>#.*)|\w+|[=!]=|\S"
 _LITERAL_TYPE: Final = r"""Literal\[(?:'(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?|[^\]'"])*+\]?"""
 _PLAIN_WORDS: Final = r"'(?=.{1,32}'\Z)(?:[A-Za-z_.+ -]|\d{1,4}+(?![A-Za-z\d]))++'"
-"""A word may end in a number, as `oauth2` and `SCRAM-SHA-256` do."""
+"""Matches a short string of plain words. A word may end in a number, as `oauth2` and `SCRAM-SHA-256` do."""
 SIGNS: Final = ("pass", "pw", "secret", "token", "key", "cred", "auth")
-"""Every name of a credential has one of these."""
+"""Every name of a credential contains one of these, so a text without any needs no closer look."""
 _SHORTEST_PART: Final = 4
 """A known secret that is shorter is recognised only where it is a whole string."""
 _HEAD: Final = 8
@@ -111,12 +111,12 @@ LOOKUPS: Final = frozenset(
 
 
 class SourceHints(NamedTuple):
-    """What the sources tell of a module's `Final` constants, and its cache entry does not. They go by their paths."""
+    """What the sources tell of a module's `Final` constants, and its cache entry does not."""
 
     secret: tuple[str, ...] = ()
-    """Those that are bound to a credential somewhere, or are made of a secret."""
+    """The paths of the constants that are bound to a credential somewhere, or are made of a secret."""
     written_out: tuple[tuple[str, str], ...] = ()
-    """Those that are a literal, with its string. What they have in common with a secret is chance."""
+    """The path and the string of each constant that is a literal. What one has in common with a secret is chance."""
 
 
 NO_HINTS: Final = SourceHints()
@@ -126,7 +126,7 @@ class KnownSecrets:
     """Tells whether a string is a known secret or may be made of one, in the same time however many there are."""
 
     def __init__(self, *wholes: Collection[str], parts: Iterable[str] = ()) -> None:
-        """`parts` are the secrets that mypy may have joined to other strings."""
+        """`wholes` match only a whole string. `parts` are the secrets that mypy may have joined to other strings."""
         self._wholes = wholes
         self._heads = {part[:_HEAD] for part in parts if len(part) >= _SHORTEST_PART}
         self._lengths = set(map(len, self._heads))
@@ -143,7 +143,7 @@ class KnownSecrets:
 
 @cache
 def _compiled(pattern: str) -> re.Pattern[str]:
-    """On first use, since every command imports this module."""
+    """Compiles a pattern on first use, since every command imports this module."""
     return re.compile(pattern)
 
 
@@ -194,7 +194,7 @@ def is_placeholder(string: str) -> bool:
 
 @lru_cache(maxsize=4096)  # A scan asks twice: while mypy is at work, and when it has ended.
 def hidden_text(text: str, is_prose: bool = True) -> str:
-    """Prose, or the inside of a string, without tokens, the passwords of URLs and the values of `password=...`."""
+    """Hides tokens, the passwords of URLs and the values of `password=...`, in prose or in the inside of a string."""
     if "PRIVATE KEY" in text:
         text = _compiled(_PRIVATE_KEY).sub(HIDDEN, text)
     text = _without_tokens(text) if len(text) >= _SHORTEST_TOKEN else text
@@ -210,7 +210,7 @@ def hidden_text(text: str, is_prose: bool = True) -> str:
 
 
 def _without_tokens(text: str) -> str:
-    """Tries the forms only on the lines that have a long word, since they are slow."""
+    """Hides the tokens in a text. The patterns are slow, so they are tried only on lines that have a long word."""
     words = text.encode("ascii", "replace").translate(_TOKEN_BYTES)
     parts, done = [], 0
     while (word := words.find(b"x" * _SHORTEST_TOKEN, done)) >= 0:
@@ -263,7 +263,7 @@ def _is_argument(setting: re.Match[str], opening: int) -> bool:
 def hidden_source(
     source: str, name: str | None = None, known: Container[str] = (), found: set[str] | None = None
 ) -> str:
-    """An expression that is bound to `name`, without its secrets. Python need not be able to parse it."""
+    """Hides the secrets in an expression that is bound to `name`. Python need not be able to parse it."""
     if "'" not in source and '"' not in source:
         return hidden_text(source) if "#" in source else source
     is_bound = is_credential(name)
@@ -311,7 +311,7 @@ def hidden_source(
 
 
 def _hidden_string(source: str, is_bound: bool, known: Container[str], found: set[str] | None) -> str:
-    """One string literal. Bytes stay bytes."""
+    """Hides the secrets in one string literal. Bytes stay bytes."""
     plain = plain_string(source)
     if plain in known or (is_bound and not is_placeholder(plain)):
         if found is not None:
@@ -389,7 +389,10 @@ def hidden_literals(text: str, name: str | None = None, known: Container[str] = 
 
 
 def hidden_diagnostic(message: str, known: Container[str] = ()) -> str:
-    """A message of mypy's. If it names a credential or holds a known one, any of its `Literal`s may be another."""
+    """Hides the secrets in a message of mypy's.
+
+    If it names a credential or holds a known one, all its `Literal`s are hidden, since any may be another.
+    """
     if "Literal[" in message and message.lstrip().startswith("def "):
         message = _hidden_signature(message, known)
     elif "Literal[" in message:
@@ -400,7 +403,7 @@ def hidden_diagnostic(message: str, known: Container[str] = ()) -> str:
 
 
 def _hidden_signature(text: str, known: Container[str]) -> str:
-    """In a signature, each `Literal` belongs to the parameter before it."""
+    """Hides the secrets in a signature, where each `Literal` belongs to the parameter before it."""
     parameter = None
 
     def hidden(match: re.Match[str]) -> str:
@@ -412,19 +415,25 @@ def _hidden_signature(text: str, known: Container[str]) -> str:
 
 
 def hidden_message(message: str) -> str:
-    """A message that may quote a line that could not be read, where a URL may lack its scheme."""
+    """Hides the secrets in a message. It may quote a line that could not be read, where a URL may lack its scheme."""
     if "@" in message:
         message = _compiled(r"""((?<![^\s'"`(=])[\w.%+-]{1,200}:)(?!//)\S{1,500}(?=@\w)""").sub(rf"\1{HIDDEN}", message)
     return hidden_text(message)
 
 
 def hidden_requirement(text: str) -> str:
-    """A requirement, a package index's URL or an error about one. There, any user or query may be a token too."""
+    """Hides the secrets in a requirement, a package index's URL or an error about one.
+
+    There, any user or query may be a token too.
+    """
     return hidden_message(_compiled(r"(?<=://)\S+").sub(lambda rest: _without_user_and_query(rest[0]), text))
 
 
 def _without_user_and_query(url: str) -> str:
-    """Takes a URL without its scheme. A password may have any character, and a path may have `@`."""
+    """Hides the user and the query of a URL without its scheme.
+
+    A password may have any character, and a path may have `@`.
+    """
     user = url[: url.rfind("@") + 1]
     if ":" not in user:
         user = user[: user.partition("/")[0].rfind("@") + 1]
@@ -433,7 +442,7 @@ def _without_user_and_query(url: str) -> str:
 
 
 def is_hidden(text: str | None) -> bool:
-    """Whether any part of it is."""
+    """Whether any part of a text has been hidden."""
     return text is not None and HIDDEN in text
 
 

@@ -14,7 +14,7 @@ def storable(text: str) -> str:
 
 
 def printable(text: str) -> str:
-    """Control characters as escapes, so that text cannot move a terminal's cursor or reorder a line."""
+    """Escapes control characters, so that text cannot move a terminal's cursor or reorder a line."""
     if text.isprintable():
         return text
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
@@ -33,10 +33,10 @@ def counted(number: int, noun: str) -> str:
 
 
 def listed(names: Sequence[str], most: int = 3) -> str:
-    """`a, b, c and 2 more`."""
+    """Joins the first names, and counts the rest: `a, b, c and 2 more`."""
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
 def python_order(version: str | None) -> tuple[int, ...]:
-    """Sorts 3.9 before 3.10."""
+    """Gives the key that sorts Python versions, so that 3.9 comes before 3.10."""
     return tuple(int(part) for part in version.split(".")) if version else ()

@@ -21,7 +21,7 @@ _UNITS: Final = {"h": timedelta(hours=1), "d": timedelta(days=1), "w": timedelta
 
 
 def parse_time(text: str) -> datetime:
-    """ISO 8601, seconds since 1970, or a spelling of git or a spreadsheet where that can mean only one moment."""
+    """Reads ISO 8601, seconds since 1970, or a spelling of git or a spreadsheet that can mean only one moment."""
     text = " ".join(text.split()).removesuffix(" UTC")
     if (epoch := _EPOCH.fullmatch(text)) and not _DATE_AND_HOUR.fullmatch(text):
         return datetime.fromtimestamp(int(epoch[1]), UTC)
@@ -34,7 +34,10 @@ def parse_time(text: str) -> datetime:
 
 
 def _spelled_out(text: str) -> datetime:
-    """dateutil guesses freely, so its reading counts only if no default and no order of day and month decided it."""
+    """Reads a time with dateutil.
+
+    That guesses freely, so its reading counts only if no default and no order of day and month decided it.
+    """
     from dateutil import parser  # Most commands read no such time.
 
     plain = _NEEDLESS_PM.sub(r"\1", text.replace(",", " "))
@@ -65,14 +68,14 @@ def _spelled_out(text: str) -> datetime:
 
 
 def _zone(name: str | None, offset: int | None) -> timezone:
-    """An abbreviation such as CST or IST names several zones."""
+    """Gives dateutil a time's zone. It refuses an abbreviation such as CST or IST, which names several zones."""
     if name not in (None, "UTC", "GMT", "Z"):
         raise ValueError(name)
     return timezone(timedelta(seconds=offset or 0))
 
 
 def parse_age(text: str) -> datetime:
-    """The moment that `30d`, `12h` or `8w` ago was, or a time itself."""
+    """Reads an age such as `30d`, `12h` or `8w` as the moment that long ago. It also reads a time itself."""
     if match := re.fullmatch(r"(\d{1,4}) ?(h|d|w)(?:ours?|ays?|eeks?)?", text.strip(), re.ASCII):
         return datetime.now(UTC) - int(match[1]) * _UNITS[match[2]]
     try:

@@ -59,7 +59,7 @@ class Type:
         # A variable's bound is not part of its text, so an Any in there is not the type's.
         self.any_cause: str | None = None if kind == VARIABLE else cause
         self.missing_name: str | None = None
-        """Of an Any from a failed import: the full name that the import bound. It is no part of `key`."""
+        """For an Any from a failed import, the full name that the import bound. It is no part of `key`."""
         self.key: str = self.text if is_plain else f"{kind} {name!r}({','.join([a.key for a in args])})"
 
     def __eq__(self, other: object) -> bool:
@@ -151,7 +151,7 @@ def wrapped(wrapper: str, *args: Type) -> Type:
 
 
 def union(items: Iterable[Type]) -> Type:
-    """Flattened, without repeats, sorted, and with None last."""
+    """Makes a union that is flattened, without repeats, sorted, and with None last."""
     by_text = {member.text: member for item in items for member in item.members}
     last = [by_text.pop("None")] if "None" in by_text else []
     members = tuple([by_text[text] for text in sorted(by_text)] + last)
@@ -161,7 +161,7 @@ def union(items: Iterable[Type]) -> Type:
 
 
 def rebuilt(original: Type, args: Sequence[Type]) -> Type:
-    """The same kind of node over other children."""
+    """Makes the same kind of node as `original`, over other children."""
     return union(args) if original.kind == UNION else Type(original.kind, original.name, tuple(args))
 
 

@@ -3,4 +3,4 @@
 from typing import Final
 
 UNTRACKED_MODULES: Final = frozenset({"builtins", "typing", "typing_extensions", "mypy_extensions"})
-"""Nearly all code uses their definitions, so only `occurrences` lists that."""
+"""The modules whose definitions nearly all code uses. Only `occurrences` lists those uses."""

@@ -1,1 +1,1 @@
-"""mypy's binary format, read into records with the JSON format's field names."""
+"""Reads mypy's binary format into records with the JSON format's field names."""

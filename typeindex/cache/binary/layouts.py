@@ -14,7 +14,7 @@ from typing import Final, NamedTuple
 RELEASES: Final = {0: "1.19.0", 1: "1.19.1", 7: "1.20", 8: "2.0", 10: "2.2", 11: "2.4", 12: "2.5"}
 NEWEST: Final = max(RELEASES)
 PACKED_FLAGS_SINCE: Final = 7
-"""Before it, each flag is a field of its own."""
+"""The first cache version that packs a record's flags into one integer. Earlier, each flag is a field."""
 
 
 @dataclass(frozen=True)
@@ -164,7 +164,7 @@ RECORDS: Final[dict[int, tuple[str, tuple[WireField, ...]]]] = {
 
 
 class WireLayout(NamedTuple):
-    """One record in one version."""
+    """The fields that one kind of record has in one cache version."""
 
     record: str
     fields: tuple[WireField, ...]

@@ -1,4 +1,4 @@
-"""Binary data entries into the shape of the JSON format, with their types already built."""
+"""Reads binary data entries into the shape of the JSON format, with their types already built."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -25,7 +25,7 @@ class ModuleReader:
         return sum(map(len, self._known_by_version.values()))
 
     def read(self, data: bytes, version: int | None) -> Record:
-        """`version` is the meta's CACHE_VERSION. Without one, each layout is tried, newest first."""
+        """Reads one entry. `version` is the meta's CACHE_VERSION; without one, each layout is tried, newest first."""
         if version in RELEASES or (version or 0) > NEWEST:
             return self._read(data, min(version or 0, NEWEST))
         faults = []
@@ -52,7 +52,10 @@ def module_name(data: bytes) -> str:
 
 
 def find_path(data: bytes) -> tuple[str, int, int]:
-    """The source path and its span. Only a flag and a short list follow it, so it is found from the end."""
+    """Finds the source path and its span in an entry.
+
+    Only a flag and a short list follow it, so the search starts at the end.
+    """
     start = len(data)
     while (start := data.rfind(wire.STR, max(1, len(data) - 8192), start)) > 0:
         if data[start - 1] > 1:

@@ -17,10 +17,13 @@ _SYMBOL: Final = 61
 _CALLABLE: Final = 110
 _OVERLOADED: Final = 111
 _TYPES: Final = frozenset(range(repeats.FULL_INSTANCE, 150)) - {_OVERLOADED}
-"""Those that are built as they are read. Most overloaded types are never asked for, so they stay records."""
+"""The tags of the types that are built as they are read.
+
+Most overloaded types are never asked for, so they stay records.
+"""
 
 _SHORT_RUN: Final = 6
-"""The bytes by which repeating fields are looked up, unless they close their record."""
+"""How many bytes are used to look up a run of repeating fields, unless the run closes its record."""
 
 # Code that reads the value at `at` into `{field}`.
 _ANY_VALUE: Final = "{field}, at = reading.readers[tag](data, at, depth, reading)"
@@ -87,7 +90,7 @@ class WrongLayout(Fault):
 
 @cache
 def readers(version: int) -> list[Reader]:
-    """By tag. They give a record as the JSON format has it, and a type built."""
+    """Gives the reader for each tag. A reader gives a record as the JSON format has it, or a built type."""
     result = list(wire.READERS)
     read_callable = _compiled(_CALLABLE, layouts(version)[_CALLABLE], wire.unknown)
     for tag, layout in layouts(version).items():
@@ -144,7 +147,7 @@ def _source(tag: int, layout: WireLayout) -> str:
 
 
 def _field_lines(tag: int, field: WireField) -> list[str]:
-    """They check the field's tag, and read it into `its_NAME`."""
+    """Gives the lines of code that check a field's tag, and read the field into `its_NAME`."""
     test, code = _FIELDS[field.kind.removesuffix("?")]
     cases = [(test, code)]
     if field.kind.endswith("?"):
@@ -159,7 +162,7 @@ def _field_lines(tag: int, field: WireField) -> list[str]:
 
 
 def _remembered(layout: WireLayout, run: list[WireField], reads: list[str]) -> list[str]:
-    """Lines that look a run of fields up by the bytes ahead, and only otherwise do its `reads`."""
+    """Gives the lines of code that look up a run of fields by the bytes ahead, and do its `reads` only if it is new."""
     end = "data.find(255, at) + 1" if run[-1] is layout.fields[-1] else f"at + {_SHORT_RUN}"
     known = f"reading.runs['{layout.record}.{run[0].name}']"
     values = "".join(f"its_{field.name}, " for field in run if field.is_used)

@@ -25,6 +25,8 @@ _ONLY_A_PREFIX: Final = object()
 
 
 def remembering(read_new: Reader) -> Reader:
+    """Wraps a reader, so that it reads each distinct record only once."""
+
     def read(data: bytes, at: int, depth: int, reading: Reading) -> tuple[Value, int]:
         known = reading.types
         end = data.find(END, at) + 1
@@ -45,7 +47,7 @@ def remembering(read_new: Reader) -> Reader:
 
 
 def instance(read_full: Reader) -> Reader:
-    """A class without arguments has a short form, with no end mark."""
+    """Makes the reader of `Instance` records. A class without arguments has a short form, with no end mark."""
     read_known = remembering(lambda data, at, depth, reading: read_full(data, at + 1, depth, reading))
 
     def read(data: bytes, at: int, depth: int, reading: Reading) -> tuple[Value, int]:
@@ -70,7 +72,7 @@ def instance(read_full: Reader) -> Reader:
 
 
 def read_types(data: bytes, at: int, count: int, depth: int, reading: Reading) -> tuple[list[Value], int]:
-    """The items of a list. Most are known, and those cost no call."""
+    """Reads the items of a list of types. Most were read before, and those cost no call."""
     known, find = reading.types, data.find
     values: list[Value] = []
     while count:
@@ -91,7 +93,10 @@ def read_types(data: bytes, at: int, count: int, depth: int, reading: Reading) -
 
 
 def callable_(read_callable: Reader) -> Reader:
-    """A decorator that changes nothing repeats its function's signature, right after the function."""
+    """Makes the reader of `CallableType` records.
+
+    A decorator that changes nothing repeats its function's signature right after the function, so that is tried first.
+    """
     read_known = remembering(read_callable)
 
     def read(data: bytes, at: int, depth: int, reading: Reading) -> tuple[Value, int]:

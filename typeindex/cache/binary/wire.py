@@ -1,4 +1,4 @@
-"""The values of mypy's binary format, from 1.19 on. This knows no version, and so no record."""
+"""Reads the plain values of mypy's binary format, from 1.19 on. Records differ by version, and are read elsewhere."""
 
 import struct
 from collections import defaultdict
@@ -10,7 +10,7 @@ from typeindex.cache.faults import MAX_NESTING, MAX_RECORDS, MAX_VALUES, Fault, 
 
 Value = Any
 Reader = Callable[[bytes, int, int, "Reading"], tuple[Value, int]]
-"""From the offset of a value's tag and its depth, to the value and the offset after it."""
+"""A function that takes the offset of a value's tag and its depth, and gives the value and the offset after it."""
 
 NONE: Final = 2
 INT: Final = 3
@@ -19,20 +19,20 @@ LIST: Final = 20
 DICT: Final = 30
 END: Final = 255
 STR_SPANS: Final = tuple(0 if byte & 1 or byte < 20 else (byte >> 1) - 8 for byte in range(256))
-"""By the byte after a string's tag, the size of the whole value; 0 if that byte alone does not tell."""
+"""The size of a whole string value, indexed by the byte after its tag; 0 if that byte alone does not tell."""
 
 SMALL_INTS: Final = bytes(span - 2 if span else END for span in STR_SPANS)
-"""By an integer's first byte, its value; END if it is negative or has more bytes."""
+"""An integer's value, indexed by its first byte; END if it is negative or has more bytes."""
 _FLOAT: Final = struct.Struct("<d")
 
 
 @dataclass(slots=True)
 class Known:
-    """What has been read, by its bytes. It serves the entries of one version."""
+    """The values that have been read, keyed by their bytes. All entries of one cache version share them."""
 
     types: dict[bytes, Value] = field(default_factory=dict)
     runs: dict[str, dict[bytes, tuple[Value, ...]]] = field(default_factory=lambda: defaultdict(dict))
-    """By the record and first field of a run of fields: their values, and the size of their bytes."""
+    """The values and the byte size of each run of repeating fields, keyed by its record and first field."""
 
     def __len__(self) -> int:
         return len(self.types) + sum(map(len, self.runs.values()))
@@ -45,7 +45,7 @@ class Reading:
 
     def __init__(self, readers: Sequence[Reader], builders: Mapping[str, Callable[[Any], Value]], known: Known) -> None:
         self.readers = readers
-        """By tag."""
+        """The reader for each tag."""
         self.builders = builders
         self.types, self.runs = known.types, known.runs
         self.last_signature: tuple[bytes, Value] | None = None
@@ -53,7 +53,7 @@ class Reading:
         self.records_left = MAX_RECORDS
 
     def size(self, data: bytes, at: int) -> tuple[int, int]:
-        """Of the collection whose tag is at `at`, with the offset of its first item."""
+        """Reads the size of the collection whose tag is at `at`, and gives it with the offset of the first item."""
         if size := STR_SPANS[data[at + 1]]:
             size, at = size - 2, at + 2
         else:
@@ -65,7 +65,7 @@ class Reading:
 
 
 def read_values(data: bytes, at: int, count: int, reading: Reading | None = None) -> tuple[list[Value], int]:
-    """`count` tagged values, and the offset after them."""
+    """Reads `count` tagged values, and gives them with the offset after them."""
     reading = reading or Reading(READERS, {}, Known())
     values = []
     try:
@@ -93,7 +93,7 @@ def too_deep() -> Fault:
 
 
 def read_int(data: bytes, at: int) -> tuple[int, int]:
-    """An integer without a tag, and the offset after it."""
+    """Reads an integer without a tag, and gives it with the offset after it."""
     first = data[at]
     if not first & 1:
         return (first >> 1) - 10, at + 1

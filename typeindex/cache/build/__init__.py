@@ -1,1 +1,1 @@
-"""Records of either format into the model."""
+"""Builds the model from the records of either of mypy's formats."""

@@ -17,7 +17,7 @@ def is_pydantic_model(record: Record) -> bool:
 
 
 def build_fields(names: dict[str, Binding], record: Record, builder: TypeBuilder) -> list[Field]:
-    """`names` holds the members of the class that `record` describes."""
+    """Lists the fields of the class that `record` describes. `names` holds its members."""
     metadata = record.get("metadata", {})
     if "is_named_tuple" in record["flags"]:
         return [
@@ -62,7 +62,10 @@ def _field(position: int | None, item: Record, names: dict[str, Binding], builde
 
 
 def _pydantic_fields(metadata: Record, names: dict[str, Binding], builder: TypeBuilder) -> list[Field]:
-    """A cache sorts them by name, so their order comes from the constructor, where that names them."""
+    """Lists the fields of a pydantic model.
+
+    A cache sorts them by name, so their order comes from the constructor, where that names them.
+    """
     parameters = _constructor_parameters(names.get("__init__"))
     positions = {p.name: position for position, p in enumerate(parameters) if p.kind not in signatures.VARIADIC}
     fields = []
@@ -76,7 +79,7 @@ def _pydantic_fields(metadata: Record, names: dict[str, Binding], builder: TypeB
 
 
 def _constructor_parameters(constructor: Binding | None) -> list[Parameter]:
-    """Without `self` or `cls`."""
+    """Gives a constructor's parameters, without `self` or `cls`."""
     if not constructor or not isinstance(constructor.node, Function) or not constructor.node.declarations:
         return []
     return constructor.node.declarations[0].signature.parameters[1:]

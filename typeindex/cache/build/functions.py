@@ -1,4 +1,4 @@
-"""mypy's FuncDef, Decorator and OverloadedFuncDef records into the model's functions."""
+"""Builds the model's functions from mypy's FuncDef, Decorator and OverloadedFuncDef records."""
 
 from dataclasses import replace
 from typing import Any, Final
@@ -11,7 +11,10 @@ from typeindex.model.signatures import Parameter, Signature
 from typeindex.model.text import storable
 
 _MAX_PARAMETERS: Final = MAX_VALUES // 2
-"""Each has a name and a kind. The binary reader does not count the values that it recognises."""
+"""The limit for one module.
+
+A parameter is two values, a name and a kind, and the binary reader does not count the values that it has seen before.
+"""
 
 # Python binds these without a decorator. mypy's flags for them vary by version.
 _IMPLICIT_BINDINGS: Final = {
@@ -78,7 +81,10 @@ def _declaration(record: Record, builder: TypeBuilder) -> Declaration:
 
 
 def _named(parameters: list[Parameter], names: list[str | None]) -> list[Parameter]:
-    """Before 0.920 the definition kept the positional-only names that its type dropped."""
+    """Fills in the names of positional-only parameters.
+
+    Before mypy 0.920 a definition kept the names that its type dropped.
+    """
     named = [
         replace(parameter, name=storable(name)) if parameter.name is None and name is not None else parameter
         for parameter, name in zip(parameters, names, strict=False)

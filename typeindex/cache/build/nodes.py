@@ -1,4 +1,4 @@
-"""mypy's symbol tables into the model's modules, classes and variables."""
+"""Builds the model's modules, classes and variables from mypy's symbol tables."""
 
 import re
 from typing import Final
@@ -24,7 +24,7 @@ _WRITTEN_BY_MYPY: Final = frozenset(
     {"__init__", "__new__", "__annotations__", "__doc__", "__match_args__", "__replace__", "_asdict", "_make"}
     | {"_replace", "_fields", "_field_defaults", "_field_types", "_source"}
 )
-"""Members of a NamedTuple or a NewType. mypy marks only some of them as generated."""
+"""The members that mypy adds to a NamedTuple or a NewType. It marks only some of them as generated."""
 _FUNCTIONS: Final = ("FuncDef", "Decorator", "OverloadedFuncDef")
 
 
@@ -193,6 +193,6 @@ class _ModuleBuilder:
 
 
 def _is_marked_member(function: Function) -> bool:
-    """Whether it has `@enum.member`. A cache keeps no decorators, but it keeps the type that they return."""
+    """Whether a function has `@enum.member`. A cache keeps no decorators, but it keeps the type that they return."""
     decorated = function.declarations[0].decorated_type if function.declarations else None
     return decorated is not None and decorated.name == "enum.member"

@@ -1,4 +1,4 @@
-"""mypy's type records into the model's types. Both formats arrive here with the JSON format's field names."""
+"""Builds the model's types from mypy's type records. Both formats arrive with the JSON format's field names."""
 
 import warnings
 from collections.abc import Callable, Collection, Sequence
@@ -15,7 +15,10 @@ from typeindex.model.types import Type
 Record = dict[str, Any]
 
 UNANNOTATED: Final = Type(types.ANY, "other")
-"""mypy's Any for a missing annotation. Compared by identity: it is None alone, and an Any inside a type."""
+"""mypy's Any for a missing annotation.
+
+It is compared by identity, and becomes None where it is a whole annotation, and an Any inside a type.
+"""
 
 _ANYS: Final = {
     1: UNANNOTATED,
@@ -44,23 +47,24 @@ _ANONYMOUS_DICTS: Final = ("typing.", "typing_extensions.", "mypy_extensions.")
 
 @dataclass(slots=True)
 class DetailedType:
-    """A type with what its declaration needs and the type leaves out."""
+    """A type, with details that a declaration needs and that `Type` does not keep."""
 
     type: Type
     parameter: TypeParameter | None = None
-    """Of a type variable."""
+    """The declaration, if the type is a type variable."""
     value: str | None = None
-    """Of an instance whose value mypy knows."""
+    """The value as source, if the type is an instance whose value mypy knows."""
     keys: tuple[Type, ...] = ()
-    """Of a TypedDict."""
+    """The keys, if the type is a TypedDict."""
     is_closed: bool = False
-    """Of a TypedDict."""
+    """Whether the type is a closed TypedDict."""
 
 
 Built = Type | Signature | DetailedType
 
 
 def checked_name(value: object) -> str:
+    """Gives a name from a cache in a form that can be stored. Raises a `Fault` if it is no string, or too long."""
     if type(value) is str and len(value) <= _SURELY_SHORT and value.isprintable():
         return value
     if not isinstance(value, str):
@@ -72,7 +76,10 @@ def checked_name(value: object) -> str:
 
 
 def are_plain_names(values: Collection[str], prefix: str = "") -> bool:
-    """Whether `checked_name` would give each as it is, even after `prefix`. Asking once for many is much quicker."""
+    """Whether `checked_name` would leave all the names unchanged, even after `prefix`.
+
+    This is much quicker than checking each.
+    """
     return (prefix + "".join(values)).isprintable() and len(prefix) + max(map(len, values), default=0) <= _SURELY_SHORT
 
 
@@ -81,11 +88,14 @@ class TypeBuilder:
 
     def __init__(self) -> None:
         self.alias_variables: Collection[str] = ()
-        """Before mypy 1.0, the variables of a generic alias are unbound names in its target."""
+        """The variables of the generic alias that is being built.
+
+        Before mypy 1.0, they are unbound names in its target.
+        """
         self._classes: dict[str, Type] = {}
         self._parameter_names: dict[str, str] = {}
         self._callables: dict[int, tuple[Signature, Type]] = {}
-        """By the signature's identity, which holding it keeps unique."""
+        """The type of each signature, keyed by the signature's `id`. Holding the signature keeps that unique."""
         self.text_size = 0
         self.parameter_count = 0
         self.builders: dict[str, Callable[[Record], Built]] = {
@@ -114,12 +124,15 @@ class TypeBuilder:
         }
 
     def start_module(self) -> None:
-        """The limits are for each module."""
+        """Resets the counts, since the limits apply to each module."""
         self.alias_variables = ()
         self.text_size = self.parameter_count = 0
 
     def built(self, value: Any) -> Built:
-        """The binary reader builds from the leaves up and the JSON reader from the root down."""
+        """Builds a type record, or passes on one that is built already.
+
+        The binary reader builds from the leaves up, and the JSON reader from the root down.
+        """
         kind = type(value)
         if kind is str:
             return self._classes.get(value) or self._classes.setdefault(value, self._named(value, ()))
@@ -158,6 +171,7 @@ class TypeBuilder:
         return built if isinstance(built, DetailedType) else DetailedType(self.type(built))
 
     def counted(self, type_: Type) -> Type:
+        """Counts a new type against the module's limits, and gives it back."""
         self.text_size += len(type_.key) + len(type_.text)
         if self.text_size > MAX_TYPE_TEXT:
             raise over_limit(f"{MAX_TYPE_TEXT >> 20} Mi characters of type text in one module")

@@ -32,7 +32,7 @@ ID: Final = BigInteger().with_variant(Integer(), "sqlite")
 
 
 class UtcTime(TypeDecorator[datetime]):
-    """ISO 8601 text on SQLite, so that it prints and compares as it does on PostgreSQL."""
+    """A time in UTC. On SQLite it is ISO 8601 text, so that it prints and compares as it does on PostgreSQL."""
 
     impl = DateTime
     cache_ok = True
@@ -80,7 +80,10 @@ def _added_flags(*names: str) -> list[Column[Any]]:
 
 
 def _derived(name: str, older: str) -> Column[Any]:
-    """Text that its migration fills in. `older` is the SQL that gives it in a SQLite file that is read as it is."""
+    """Declares a text column that its migration fills in.
+
+    `older` is the SQL that gives its value in an older SQLite file that is read without an upgrade.
+    """
     return Column(name, TEXT, nullable=True, info={"refers": None, "older": older})
 
 

@@ -20,7 +20,9 @@ _CLASS = (Col("class_id", _class.id, "The class."), Col("class_fullname", _class
 
 
 def _is_ancestor(links: Links, peer: FromClause, ancestor: FromClause) -> ColumnElement[bool]:
-    """The class is the one that a step of an MRO names, in a module that `peer` links to the same snapshot.
+    """Gives the condition that `ancestor` is the class that a step of an MRO names, in the same snapshot.
+
+    `peer` is the link to that class's module.
 
     As a join, it lets a planner choose the shorter way: through the snapshot's modules, or the name's stored versions.
     """

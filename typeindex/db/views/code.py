@@ -32,7 +32,10 @@ def _place(links: Links, table: Table = t.occurrence) -> tuple[Col, ...]:
 
 
 def _path(links: Links) -> ColumnElement[str]:
-    """A lookup, since a join on the link's two keys misleads both planners into reading every occurrence."""
+    """Gives the file that a module's code is in.
+
+    It is a subquery, since a join on the link's two keys misleads both planners into reading every occurrence.
+    """
     full = t.snapshot_module.c
     path = literal_column(code_path_sql("ti_snapshot_module.path"), Text)
     if links.is_history:

@@ -34,7 +34,7 @@ def selecting(columns: list[Col], source: FromClause) -> Select[Any]:
 
 
 class Links:
-    """The modules of the current snapshots, or of all."""
+    """The start of a view: the links to the modules of the current snapshots, or with `is_history` of all."""
 
     def __init__(self, is_history: bool) -> None:
         self.is_history = is_history
@@ -57,7 +57,7 @@ class Links:
         return self.source.join(table, table.c.module_id == self.c.module_id)
 
     def with_details(self) -> FromClause:
-        """With the columns that only the full link has."""
+        """Joins `ti_snapshot_module`, for the columns that `ti_current_module` does not copy."""
         full = t.snapshot_module
         if self.is_history:
             return self.source
@@ -70,7 +70,7 @@ class Links:
         return source.outerjoin(names, (names.c.set_id == self.c.name_set_id) & (names.c.symbol_id == symbol_id))
 
     def with_source(self, source: FromClause, facts: Table, *key: ColumnElement[Any]) -> FromClause:
-        """With a table of facts from source files. `key` is the rest of its primary key."""
+        """Joins a table of facts from source files. `key` is the rest of its primary key, after the set's id."""
         pairs = zip(facts.primary_key, (self.c.source_set_id, *key), strict=True)
         return source.outerjoin(facts, and_(*(column == value for column, value in pairs)))
 

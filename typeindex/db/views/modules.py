@@ -47,7 +47,10 @@ def modules(links: Links) -> View:
 
 
 def _kind_of(links: Links, target: ColumnElement[Any]) -> list[ColumnElement[Any]]:
-    """A name that is both a module and a definition means the module, as it does to mypy."""
+    """Gives the subqueries that find the kind of `target`: as a module, and then as a definition.
+
+    A name that is both a module and a definition means the module, as it does to mypy.
+    """
     module, symbol = t.module.alias(), t.symbol.alias()
     as_module = _in_snapshot(links, literal("module"), module, module.c.id, module.c.name == target)
     return [

@@ -28,10 +28,10 @@ from typeindex.model.nodes import Declaration
 _symbol, _signature, _argument, _mention = t.symbol.c, t.signature.c, t.argument.c, t.type_mention.c
 _link = t.snapshot_module.c
 _IS_ALIAS: Final = _symbol.kind == literal_column("'alias'")
-"""As a literal, so that the partial index on aliases serves."""
+"""The condition that a symbol is an alias. The kind is a literal, so that the partial index on aliases is used."""
 
 _Place = tuple[int | None, int | None]
-"""The id of a `def` unless it is a variable, and the position of a parameter."""
+"""Where a slot is: the id of its `def` (None for a variable), and its position (None unless a parameter)."""
 
 
 class _Candidate(NamedTuple):
@@ -40,7 +40,7 @@ class _Candidate(NamedTuple):
     module_id: int
     is_overloaded: bool
     aliases: dict[_Place, str]
-    """Where it has such a type, and the alias that the Any is written in."""
+    """For each place with such a type, the alias that the Any is written in."""
 
 
 def find_aliased_slots(connection: Connection, names: NameSets) -> AliasSets:
@@ -59,7 +59,7 @@ def find_aliased_slots(connection: Connection, names: NameSets) -> AliasSets:
 
 
 def _reusable_sets(connection: Connection, names: NameSets, aliases: Mapping[str, str]) -> dict[int, int]:
-    """By module id, the sets of a similar snapshot that hold here too.
+    """Finds the sets of a similar snapshot that hold here too, by module id.
 
     That is so where a module has the same public names, and names no alias on which the two snapshots differ.
     """
@@ -75,7 +75,10 @@ def _reusable_sets(connection: Connection, names: NameSets, aliases: Mapping[str
 
 
 def _similar_snapshot(connection: Connection, module_ids: Collection[int]) -> int | None:
-    """The latest that has the largest of these packages, judged by the modules that some snapshot holds."""
+    """Finds the latest snapshot that has the largest of these modules' packages.
+
+    Only modules that some snapshot already holds count toward a package's size.
+    """
     module = t.module.c
     has_set = _link.alias_set_id.is_not(None)
     package_size = func.sum(module.symbol_count).over(partition_by=module.top_package)
@@ -87,7 +90,7 @@ def _similar_snapshot(connection: Connection, module_ids: Collection[int]) -> in
 
 
 def _slot_rows(connection: Connection, candidates: Mapping[int, _Candidate]) -> dict[int, list[Row]]:
-    """By module id, the rows of `ti_aliased_slot`: a slot counts once, and only if it was counted as typed."""
+    """Makes the rows of `ti_aliased_slot`, by module id. A slot counts once, and only if it was counted as typed."""
     counted = _counted_as_any(connection, candidates)
     overloaded = _typed_slots(connection, [id_ for id_, candidate in candidates.items() if candidate.is_overloaded])
     rows: dict[int, list[Row]] = defaultdict(list)
@@ -101,7 +104,7 @@ def _slot_rows(connection: Connection, candidates: Mapping[int, _Candidate]) -> 
 
 
 def _slot_order(place: _Place) -> tuple[bool, int]:
-    """The parameters, and then the result."""
+    """Sorts the parameters by position, and then the result."""
     return place[1] is None, place[1] or 0
 
 
@@ -139,7 +142,7 @@ def _types_with_any(connection: Connection, aliases: Mapping[str, str]) -> dict[
 def _candidates(
     connection: Connection, module_ids: Collection[int], aliases: Mapping[str, str]
 ) -> dict[int, _Candidate]:
-    """By id, the symbols of the modules that name one of the aliases in a slot."""
+    """Finds the symbols of the modules that name one of the aliases in a slot, by symbol id."""
     by_type = _types_with_any(connection, aliases) if module_ids and aliases else {}
     if not by_type:
         return {}
@@ -160,7 +163,7 @@ def _candidates(
 
 
 def _counted_as_any(connection: Connection, symbol_ids: Collection[int]) -> dict[int, set[_Place]]:
-    """For each symbol, the slots that its stored module already counts as Any."""
+    """Finds the slots of each symbol that its stored module already counts as Any."""
     slot = t.any_slot.c
     query = select(slot.symbol_id, slot.signature_id, slot.position).where(among(slot.symbol_id, symbol_ids))
     found = defaultdict(set)
@@ -170,7 +173,10 @@ def _counted_as_any(connection: Connection, symbol_ids: Collection[int]) -> dict
 
 
 def _typed_slots(connection: Connection, symbol_ids: Collection[int]) -> dict[int, list[list[_Place]]]:
-    """For each overloaded function, the slots that all its overloads annotate, as their places in those."""
+    """Finds, for each overloaded function, the slots that all its overloads annotate.
+
+    A slot is given as its places in the overloads.
+    """
     parameter: tuple[ColumnElement[Any], ...] = (_argument.name, _argument.kind, _argument.is_self, _argument.type_id)
     query = select(_signature.symbol_id, _signature.id, _signature.return_type_id, *parameter)
     query = query.outerjoin(t.argument, _argument.signature_id == _signature.id)
@@ -180,7 +186,10 @@ def _typed_slots(connection: Connection, symbol_ids: Collection[int]) -> dict[in
 
 
 def _slots_typed_in_all(rows: Sequence[Sequence[Any]]) -> Iterator[list[_Place]]:
-    """Pairs the parameters of one function's overloads, by the rule by which its slots were counted."""
+    """Yields the slots that all overloads of one function annotate.
+
+    Their parameters are paired by the same rule as when the slots were counted.
+    """
     ids, declarations, has_self = [], [], False
     for (signature_id, return_type_id), own in groupby(rows, key=itemgetter(1, 2)):
         parameters = []
@@ -199,7 +208,10 @@ def _slots_typed_in_all(rows: Sequence[Sequence[Any]]) -> Iterator[list[_Place]]
 def _public_symbols(
     connection: Connection, names: NameSets, module_ids: Collection[int], symbol_ids: Collection[int]
 ) -> set[object]:
-    """Has those of the symbols that have a public name. New sets of names are not stored yet."""
+    """Gives a set with those of the symbols that have a public name, and perhaps others.
+
+    New sets of names are not stored yet, so they are read from `names`.
+    """
     set_ids = {names.set_ids[module_id] for module_id in module_ids}
     found = {row[0] for id_ in set_ids & names.new_sets.keys() for row in names.new_sets[id_][t.public_name]}
     if stored := set_ids - names.new_sets.keys():

@@ -1,4 +1,4 @@
-"""Makes the call of a variable a call of what other modules assign to that variable.
+"""Follows a call through a variable, to the functions that other modules assign to that variable.
 
 The walk has done so within each module. Between modules it cannot, since a warm scan walks only those that changed.
 """
@@ -20,7 +20,7 @@ def with_calls_through_aliases(codes: Mapping[str, ModuleCode]) -> dict[str, Mod
 
 
 def _assigned_elsewhere(variable: str, caller: str, aliases: Mapping[str, list[tuple[str, Alias]]]) -> Iterator[Alias]:
-    """What a variable holds, directly or through others, but for what the calling module itself gave it."""
+    """Yields what a variable holds, directly or through others, except what the calling module assigns to it."""
     pending = [alias for module, alias in aliases[variable] if module != caller]
     seen: set[str | None] = {variable}
     for alias in pending:
@@ -72,7 +72,10 @@ def _add_call(code: ModuleCode, site: Occurrence, call: CallSite, arguments: lis
 
 
 def _rebound(argument: CallArgument, skipped: int | None, keywords: Container[str | None]) -> CallArgument:
-    """The variable's parameters are the function's only if it has the function's type."""
+    """Binds an argument of the variable's call to the function's parameters.
+
+    Positions carry over only if the variable has the function's type.
+    """
     if skipped is None or argument.parameter_position is None:
         parameter = argument.keyword if argument.keyword in keywords else None
         return argument._replace(parameter=parameter, parameter_position=None)

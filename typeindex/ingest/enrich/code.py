@@ -19,7 +19,10 @@ from typeindex.source.files import is_folder
 def read_code(
     connection: Connection, modules: Sequence[StoredModule], codes: Mapping[str, ModuleCode], sources: Findings
 ) -> Findings:
-    """`sources` has the lines of the `def`s, which tell the overload that a decorator is on."""
+    """Makes the sets of occurrences and uses of each first-party module.
+
+    `sources` has the lines of the `def`s, which tell the overload that a decorator is on.
+    """
     if not codes:
         return Findings()
     findings = Findings({CODE: {}, USES: {}})
@@ -52,7 +55,7 @@ def _unknown_node(stored: StoredModule, kind: str) -> Problem:
 
 
 def _decoratable(connection: Connection, module_ids: Collection[int]) -> dict[int, dict[str, int]]:
-    """The ids of the symbols that a `def` or a `class` can make, by module id and then by full name."""
+    """Finds the ids of the symbols that a `def` or a `class` can make, by module id and then by full name."""
     symbol = t.symbol.c
     query = select(symbol.module_id, symbol.fullname, symbol.id).where(
         among(symbol.module_id, module_ids), among(symbol.kind, [*FUNCTION_KINDS, "class", "enum_member"])

@@ -26,7 +26,10 @@ def stored_runtime(
     facts: Mapping[str, Sequence[RuntimeFact]],
     is_secret: Callable[[str], bool],
 ) -> dict[str, list[RuntimeFact]]:
-    """Each module's facts, without secrets and needless strings. `is_secret` takes a variable's full name."""
+    """Gives each module's run-time facts, without secrets and needless strings.
+
+    `is_secret` takes a variable's full name.
+    """
     needed = _values_behind_defaults(outlines, facts, _generated_defaults(connection, modules, outlines))
     result = {}
     for module, own in facts.items():
@@ -50,7 +53,7 @@ def _values_behind_defaults(
     facts: Mapping[str, Sequence[RuntimeFact]],
     fields: Iterator[tuple[str, str]],
 ) -> dict[tuple[str, str], bool]:
-    """The module and the path of each value that a default stands for, with whether that default is a credential's."""
+    """Finds the values that defaults refer to, by module and path, each with whether the default is a credential's."""
     values: dict[tuple[str, str], str] = {}
     stars = {}
     for module, own in facts.items():

@@ -30,13 +30,16 @@ class _Owners(NamedTuple):
     """The packages that list the third-party modules."""
 
     by_module: dict[int, Distribution]
-    """By module id."""
+    """The package of each module, by module id."""
     sites: dict[Path, bool]
-    """The folders that they are installed in, each with whether all that mypy read there is as it was."""
+    """The folders that the packages are installed in, each with whether all that mypy read there is unchanged."""
 
 
 def find_packages(draft: Draft, modules: Sequence[StoredModule]) -> tuple[Packages, list[Problem]]:
-    """With the warnings on the files beside a cache. A scan has given its own."""
+    """Finds a snapshot's packages.
+
+    Also gives the warnings on the project files beside a cache; a scan has already given its own.
+    """
     owners = _find_owners(modules)
     supply = draft.workspace.supply if draft.workspace else _packages_beside_cache(draft, owners)
     found = _SnapshotPackages(supply, owners, modules, draft.unfound)
@@ -47,7 +50,10 @@ def find_packages(draft: Draft, modules: Sequence[StoredModule]) -> tuple[Packag
 
 
 def _packages_beside_cache(draft: Draft, owners: _Owners) -> ProjectPackages:
-    """An environment that has changed since mypy ran says nothing of the packages that mypy did not read."""
+    """Reads a project's packages from the files and the environments beside its cache.
+
+    An environment that has changed since mypy ran says nothing of the packages that mypy did not read.
+    """
     needs = None
     own = [selected for selected in draft.modules if selected.origin == FIRST_PARTY]
     if draft.root and any(is_regular(selected.file) for selected in own):
@@ -59,7 +65,7 @@ def _packages_beside_cache(draft: Draft, owners: _Owners) -> ProjectPackages:
 
 
 class _SnapshotPackages:
-    """One snapshot's packages."""
+    """Works out which packages one snapshot has, and which library each third-party module belongs to."""
 
     def __init__(
         self, supply: ProjectPackages, owners: _Owners, modules: Sequence[StoredModule], unfound: Sequence[str]
@@ -83,7 +89,7 @@ class _SnapshotPackages:
         self.distributions: dict[int, Distribution] = {
             module_id: owner for module_id, owner in self._owners.items() if owner.name in self._held and owner.version
         }
-        """By module id, as is `libraries`."""
+        """The package that each module came from. This and `libraries` are keyed by module id."""
         self.libraries = {it.module_id: library for it in third_party if (library := self._library_of(it))}
         self._unfound = set(unfound)
 
@@ -98,7 +104,7 @@ class _SnapshotPackages:
         return Library(name, None if is_lent else self._version(name), is_lent)
 
     def _library_of_stub(self, module: str, stubs: str | None) -> str | None:
-        """The library that has a module, for which the package `stubs`, or mypy itself, has a stub."""
+        """Names the library that a stub describes. `stubs` is the stub's own package, or None if it came with mypy."""
         hinted = stubs and described_by(stubs)
         holders = [
             it.name for it in self._by_top_level.get(top_package(module), ()) if is_in_modules(module, it.modules)
@@ -132,7 +138,7 @@ class _SnapshotPackages:
         return next((str(need.pin) for need in deciding if need.pin), None)
 
     def dependencies(self) -> list[Dependency]:
-        """In the order of their names."""
+        """Gives the rows of `dependencies`, in the order of their names."""
         imports = _Imports(self._modules, self._unfound)
         imported = self._imported(imports)
         names = {need.name for need in self._needs.found if need.role is not Role.CONSTRAINT} | self._held.keys()
@@ -193,7 +199,7 @@ class _SnapshotPackages:
         return names
 
     def _stubbed_libraries(self, name: str) -> set[str]:
-        """Those that a package has stubs for, other than itself."""
+        """Names the libraries that a package has stubs for, other than itself."""
         libraries = (self._library_of_stub(module, name) for module in self._packages[name].stubs_for)
         return {library for library in libraries if library and library != name}
 
@@ -238,6 +244,7 @@ def _is_optional(need: Need) -> bool:
 
 
 def _find_owners(modules: Sequence[StoredModule]) -> _Owners:
+    """Finds the installed package that each third-party module came from."""
     by_site: dict[str, dict[str, StoredModule]] = defaultdict(dict)
     for stored in modules:
         if stored.selected.origin == THIRD_PARTY and not stored.selected.editable:

@@ -15,7 +15,10 @@ from typeindex.source.files import read_regular
 
 
 def find_permalinks(job: Job, draft: Draft) -> Permalinks | None:
-    """None unless it is a scan of a repository with a remote, whose commit holds some of the files."""
+    """Finds where a scan's files can be read on the web.
+
+    Gives None unless it scanned a repository with a remote, whose commit holds some of the files.
+    """
     place, commit = job.input.place if isinstance(job.input, ScannedInput) else None, job.options.git_commit
     if not place or not commit or not (repository := web_address(place.work_tree)):
         return None

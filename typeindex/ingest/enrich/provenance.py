@@ -19,7 +19,10 @@ def rules_for(draft: Draft) -> Rules:
 
 
 def inputs_of(draft: Draft, content_digests: Mapping[str, str], problems: Sequence[Problem]) -> Inputs:
-    """A scan is made from sources and dependencies; a cache, from its entries and what lay on disk beside it."""
+    """Describes what a snapshot was made from.
+
+    A scan is made from sources and dependencies; a cache, from its entries and what lay on disk beside it.
+    """
     own = [selected for selected in draft.modules if selected.origin == FIRST_PARTY]
     sources = sorted(selected.entry.meta.source_hash for selected in own if selected.entry.meta)
     if draft.workspace:

@@ -42,15 +42,18 @@ class _Family:
 
     definitions: list[Nameable] = field(default_factory=list)
     mros: dict[int, list[str]] = field(default_factory=lambda: defaultdict(list))
-    """By class id."""
+    """The MRO of each class, by class id."""
     imports: list[_Import] = field(default_factory=list)
-    """Those of the family's own definitions and modules."""
+    """The exported names that lead to the family's own definitions and modules."""
 
 
 def name_modules(
     connection: Connection, module_ids: Collection[int], loaded_definitions: Mapping[int, list[Nameable]]
 ) -> NameSets:
-    """`loaded_definitions` has the definitions of some modules, by id. Those of the others are read if they are needed."""
+    """Gives each module its set of public names.
+
+    `loaded_definitions` has the definitions of some modules, by id. Those of the others are read if they are needed.
+    """
     query = select(t.module.c.id, t.module.c.name, t.module.c.has_all).where(among(t.module.c.id, module_ids))
     modules = {row[0]: ModuleInfo._make(row) for row in connection.execute(query.order_by(t.module.c.id)).all()}
     families: dict[str, list[ModuleInfo]] = defaultdict(list)
@@ -88,7 +91,10 @@ def _read_families(
     members: Mapping[str, Sequence[ModuleInfo]],
     loaded_definitions: Mapping[int, list[Nameable]],
 ) -> dict[str, _Family]:
-    """All at once: a new index has no statistics yet, and its planner may read a whole table for each query."""
+    """Reads what naming needs of the families, in a few queries for them all.
+
+    A new index has no statistics yet, and its planner may read a whole table for each query.
+    """
     families = {name: _Family() for name in members}
     by_module = {module.id: families[name] for name, modules in members.items() for module in modules}
     if not by_module:
@@ -136,7 +142,9 @@ def _exports(
     imports: Sequence[_Import],
     definitions: Callable[[Set[str]], Iterable[Nameable]],
 ) -> list[Export]:
-    """With the definitions that the imports lead to within `modules`. Chains are loaded in bulk, a step at a time.
+    """Pairs each import with the definition that it leads to within `modules`.
+
+    Chains are loaded in bulk, a step at a time.
 
     `definitions` gives those that have one of some full names, in the order of their ids.
     """

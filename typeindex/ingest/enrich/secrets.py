@@ -66,7 +66,7 @@ class Secrets:
         self._by_module = _secrets_of_definitions(connection, modules, codes)
         self._declared = set[str]().union(*self._by_module.values())
         self._by_line: dict[str, dict[int, set[str]]] = {}
-        """What each module spells as a credential, and what `hidden_code` has hidden in its arguments."""
+        """The secrets by module and line: what is written as a credential, and what `hidden_code` hid in arguments."""
         # One module may pass another's variable as a credential, so all are bound before any is hidden.
         self._bound = {module: self._bind(module, code) for module, code in codes.items()}
 
@@ -99,7 +99,10 @@ class Secrets:
         return KnownSecrets(self._declared, own, parts=self._by_module.get(module, ()))
 
     def hidden_code(self, module: str, code: ModuleCode) -> ModuleCode:
-        """Its outline and run-time facts stay as they are: `read_sources` has those, for caches too."""
+        """Gives a module's code without its secrets.
+
+        The outline and the run-time facts stay as they are: `read_sources` handles those, for caches too.
+        """
         arguments = list(self._arguments(module, code))
         known = self.in_types(module)
         decorations = [
@@ -141,7 +144,10 @@ class Secrets:
     def _parameters(
         self, module: str, path: str, written: OutlinedDef, signatures: Sequence[StoredSignature]
     ) -> Iterator[OutlinedParameter]:
-        """A default stays if the parameter's stored type offers it as a choice."""
+        """Yields a `def`'s parameters without the secrets in their defaults.
+
+        A default stays if the parameter's stored type offers it as a choice.
+        """
         for each in written.parameters:
             if each.default and ("'" in each.default or '"' in each.default):
                 is_one_string = each.default.endswith(("'", '"')) and len(strings_in(each.default)) == 1
@@ -171,14 +177,17 @@ class Secrets:
     def _copied_secrets(
         self, module: str, callee: Occurrence, argument: CallArgument, known: Container[str]
     ) -> set[str]:
-        """The known secrets in an argument, but for the strings that equal one by chance."""
+        """Gives the known secrets in an argument, except the strings that equal one by chance."""
         strings = {string for string in strings_in(argument.value or "") if string in known}
         place = callee.line, callee.end_col - 1, argument.keyword or argument.position
         return strings and strings - self.in_sources.innocent_strings(module, *place)
 
 
 def may_gain_secrets(code: ModuleCode) -> bool:
-    """Whether a string among its arguments may be a variable's value, which another module can pass as a credential."""
+    """Whether a module that is read later could still show a string in this code to be a secret.
+
+    That is so if an argument may become a variable's value, which another module can pass as a credential.
+    """
     symbols = code.outline.symbols if code.outline else {}
     classes = {path.rpartition(".")[0] for path in symbols}
     variables = (symbol for path, symbol in symbols.items() if not symbol.defs and path not in classes)
@@ -213,7 +222,10 @@ def _credentials(code: ModuleCode) -> Iterator[CallArgument]:
 
 
 def _may_be_made_of_string(argument: CallArgument) -> bool:
-    """Not a switch, nor a parser's token. To find what an argument is made of, its file must be parsed."""
+    """Whether an argument can hold a secret string, as a switch or a parser's token cannot.
+
+    This saves work: to find what an argument is made of, its file must be parsed.
+    """
     is_plain = argument.type is None or argument.type.startswith(("builtins.str", "builtins.bytes", "Any", "Literal["))
     return is_plain or (argument.type not in ("None", "builtins.bool") and argument.parameter != "token")
 
@@ -221,7 +233,7 @@ def _may_be_made_of_string(argument: CallArgument) -> bool:
 def _secrets_of_definitions(
     connection: Connection, modules: Sequence[StoredModule], codes: Mapping[str, ModuleCode]
 ) -> dict[str, set[str]]:
-    """The secrets of each module's definitions. Only those whose stored rows show one are decoded again."""
+    """Finds the secrets of each module's definitions. Only modules whose stored rows show one are decoded again."""
     targets = {each.target for code in codes.values() for each in code.occurrences if each.role == "read"}
     named = {target for target in targets if target and is_credential(target.rpartition(".")[2])}
     own = [stored.module_id for stored in modules if stored.selected.origin == FIRST_PARTY]
@@ -242,7 +254,7 @@ def _secrets_of_definitions(
 def _modules_with_hidden_values(
     connection: Connection, module_ids: Collection[int], fullnames: Collection[str]
 ) -> set[int]:
-    """Of these modules, and of those that define these names, the ones that have a hidden value or type."""
+    """Finds the modules with a hidden value or type, among `module_ids` and those that define `fullnames`."""
     c = t.symbol.c
     query = select(c.module_id).distinct().where(or_(c.value.contains(HIDDEN), c.type.contains(HIDDEN)))
     return {

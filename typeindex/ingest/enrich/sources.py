@@ -1,4 +1,4 @@
-"""Lines, docstrings and defaults, from the source files. A file counts only if it is the one that mypy read."""
+"""Reads lines, docstrings and defaults from the source files. A file counts only if it is the one that mypy read."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -31,7 +31,10 @@ from typeindex.source.outline import parsed_outline
 from typeindex.source.runtime import runtime_facts
 
 _MOST_DOTS: Final = 50
-"""A circle of imports can make a path longer at each step, and so never repeat it."""
+"""The longest path that is followed.
+
+A circle of imports can make a path longer at each step, and so never repeat it.
+"""
 
 
 def is_what_mypy_read(stored: StoredModule, content: bytes | None) -> bool:
@@ -52,7 +55,10 @@ def read_sources(
     codes: Mapping[str, ModuleCode],
     secrets: Secrets,
 ) -> Findings:
-    """From the stored rows, so a module that was not decoded this time gets its facts too."""
+    """Makes the set of source facts of each first-party module.
+
+    It starts from the stored rows, so a module that was not decoded this time gets its facts too.
+    """
     result = Findings()
     if not draft.reads_sources:
         return result
@@ -93,7 +99,7 @@ def _is_stub(stored: StoredModule) -> bool:
 def _outline(
     draft: Draft, stored: StoredModule, symbols: Sequence[StoredSymbol], code: ModuleCode | None
 ) -> ModuleOutline | Problem:
-    """A scan has it from mypy's tree."""
+    """Gives a module's outline: the one that a scan made from mypy's tree, or else one parsed from the file."""
     return code.outline if code and code.outline else _parsed(draft, stored, symbols)
 
 
@@ -135,12 +141,18 @@ def _rows(facts: Facts, runtime: Sequence[RuntimeFact]) -> FactSet:
 
 
 def _printed_as(text: str | None) -> types.Type | None:
-    """A signature needs only a type's text, and a type variable prints as its name."""
+    """Makes a stand-in type that prints as `text`.
+
+    A signature needs only a type's text, and a type variable prints as its name.
+    """
     return None if text is None else types.Type(types.VARIABLE, text)
 
 
 def _stored_symbols(connection: Connection, modules: Sequence[StoredModule]) -> dict[int, list[StoredSymbol]]:
-    """By module id. What mypy generated has no source."""
+    """Reads the stored symbols of the modules, by module id.
+
+    Those that mypy generated have no source, and are left out.
+    """
     s, d, a, slot = t.symbol.c, t.signature.c, t.argument.c, t.any_slot.c
     module_names = {stored.module_id: stored.name for stored in modules}
     result: dict[int, list[StoredSymbol]] = defaultdict(list)
@@ -176,7 +188,10 @@ def _stored_symbols(connection: Connection, modules: Sequence[StoredModule]) -> 
 
 
 class _MissingPackages:
-    """Follows paths through the import statements of a snapshot's outlines, to the modules that mypy did not find."""
+    """Names the missing package behind a slot's Any, which the cache does not.
+
+    It follows paths through the import statements of a snapshot's outlines, to the modules that mypy did not find.
+    """
 
     def __init__(self, modules: Sequence[StoredModule], outlines: Mapping[str, ModuleOutline]) -> None:
         self._modules = {stored.name for stored in modules}
@@ -186,7 +201,7 @@ class _MissingPackages:
         self._lacking = suppressed - self._modules
 
     def behind(self, paths: Sequence[str]) -> str | None:
-        """Through the modules that only pass a name on, as a `compat` module does."""
+        """Names the missing package that the first of the paths leads to, also through modules that pass a name on."""
         for path in paths:
             end = follow_reexports(path, self._imported_as, self._missing_part).name
             if missing := self._missing_part(end):
@@ -194,7 +209,7 @@ class _MissingPackages:
         return None
 
     def _imported_as(self, path: str) -> str | None:
-        """`app.np.ndarray` is `numpy.ndarray`, if `app` imports that as `np`."""
+        """Follows one import: `app.np.ndarray` is `numpy.ndarray`, if `app` imports that as `np`."""
         owner = next((part for part in reversed(parents(path)) if part in self._modules), "")
         if owner not in self._outlines or path.count(".") > _MOST_DOTS:
             return None

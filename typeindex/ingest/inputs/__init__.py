@@ -1,1 +1,1 @@
-"""Paths and manifests into jobs."""
+"""Turns paths and manifests into jobs."""

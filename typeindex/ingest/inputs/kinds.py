@@ -16,7 +16,7 @@ class CacheInput:
     """A cache where mypy left it."""
 
     folders: dict[str, Path]
-    """By Python version."""
+    """The cache's subfolders, keyed by Python version."""
     source_root: Path
     """Where mypy ran, and so where the relative paths in it start."""
 
@@ -55,7 +55,7 @@ class RepositoryPlace:
 
     work_tree: Path
     folder: str
-    """Below the repository's top; empty for the top itself."""
+    """The path from the repository's top; empty for the top itself."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class Job:
     project: ProjectName
     options: Options
     scrubbed: Callable[[str], str] = str
-    """Puts lasting names in the place of temporary folders in a message."""
+    """Rewrites a message, so that it names the user's paths and not temporary folders."""
 
     def failed(self, message: str) -> Ingested:
         label, path = self.options.label, self.scrubbed(self.where)

@@ -1,4 +1,4 @@
-"""A list of things to ingest or scan, as CSV or JSON Lines."""
+"""Reads a manifest: a list of things to ingest or scan, as CSV or JSON Lines."""
 
 import csv
 import io
@@ -27,7 +27,7 @@ class Line:
     label: str | None = None
     time: str | None = None
     fault: str | None = None
-    """Why the line cannot be used. The others still can."""
+    """Why this line cannot be used, if so. That does not stop the other lines."""
     further: Mapping[str, str] = field(default_factory=dict, hash=False)
     """The filled cells of the columns that the caller asked for beyond those above."""
 
@@ -37,13 +37,13 @@ class Manifest(NamedTuple):
 
     lines: list[Line]
     unknown: list[str]
-    """The columns that mean nothing here."""
+    """The names of the columns that typeindex does not use."""
     comments: dict[str, str]
     """The comments that may be meant as rows, by where they stand."""
 
 
 class _PossibleRow(str):
-    """The text of such a comment."""
+    """The text of a comment that may be meant as a row."""
 
 
 def read_manifest(file: Path, columns: Sequence[str] = COLUMNS) -> Manifest:
@@ -87,7 +87,10 @@ def located(folder: Path, text: str) -> Path:
 
 
 def _json_records(text: str) -> Iterator[tuple[int, Mapping[str, object] | str]]:
-    """JSON Lines; also objects that span lines, or stand in one array."""
+    """Yields each record of JSON Lines, or why it is none, with its line.
+
+    Objects may also span lines, or stand in one array.
+    """
     # Numbers stay as they are written: the label 1.10 is not 1.1.
     decoder = json.JSONDecoder(parse_float=str, parse_int=str)
     at, line = 0, 1
@@ -109,7 +112,10 @@ def _json_records(text: str) -> Iterator[tuple[int, Mapping[str, object] | str]]
 
 
 def _csv_records(text: str, file: Path, columns: Sequence[str]) -> Iterator[tuple[int, Mapping[str, object] | str]]:
-    """The header is the first row with a `path` cell, whichever separator that takes. Titles may stand above it."""
+    """Yields each row of a CSV file, or why it is none, with its line.
+
+    The header is the first row with a `path` cell, whichever separator that takes. Titles may stand above it.
+    """
     lines = text.split("\n")
     for number, line in enumerate(lines[:50]):
         for separator in (mark for mark in ",;\t|" if mark in line or mark == ","):
@@ -130,7 +136,10 @@ def _has_path(row: list[str], header: list[str]) -> bool:
 
 
 def _is_comment(row: list[str], header: list[str]) -> bool:
-    """A label can be a build's number, such as `#123`. A comment has a space after its `#`, or is prose."""
+    """Whether a row is a comment.
+
+    A label can be a build's number, such as `#123`. A comment has a space after its `#`, or is prose.
+    """
     if header[0] == "label" and _has_path(row, header) and re.fullmatch(r"#(\d.*|[^\s#]+)", row[0].strip()):
         return False
     return row[0].startswith(("#", "```"))

@@ -31,7 +31,10 @@ from typeindex.source.git import work_tree_of
 
 @contextmanager
 def opened(job: Job, scratch: Path | None, meanwhile: Meanwhile | None) -> Iterator[list[Job]]:
-    """The jobs that the pipeline can run in the place of this one. Temporary folders are made in `scratch`."""
+    """Unpacks or scans a job's input, and gives the jobs that the pipeline can run in its place.
+
+    Temporary folders are made in `scratch`.
+    """
     match job.input:
         case ArchiveInput(file):
             with tempfile.TemporaryDirectory(prefix="typeindex-", dir=scratch) as folder:
@@ -100,7 +103,10 @@ def _scanned(job: Job, request: ScanRequest, scratch: Path | None, meanwhile: Me
 
 
 def _repository_place(original: Path, scanned: Path, top: Path) -> RepositoryPlace | None:
-    """`scanned` is `original`, or its copy from a commit. mypy ran in `top`, at or above that."""
+    """Finds where a scan's paths start in its repository.
+
+    `scanned` is `original`, or its copy from a commit. mypy ran in `top`, at or above that.
+    """
     if (work_tree := work_tree_of(original)) is None:
         return None
     start, tree = (
@@ -111,12 +117,12 @@ def _repository_place(original: Path, scanned: Path, top: Path) -> RepositoryPla
 
 
 def _relative_to_project(given: Path, project: Path) -> Path:
-    """A root or a file that was given from the current folder, as it is from the project's."""
+    """Makes a path that was given from the current folder relative to the project, if it lies in the project."""
     is_from_here = given.exists() and given.resolve().is_relative_to(project.resolve())
     return given.resolve().relative_to(project.resolve()) if is_from_here else given
 
 
 def _exported(files: tuple[Path, ...], project: Path, copy: Path) -> tuple[Path, ...]:
-    """The commit's own copy of each of the project's files that it has. Any other is the work tree's."""
+    """Replaces each of the project's files by the commit's copy, or by the work tree's if the commit has none."""
     inner = [_relative_to_project(file, project) for file in files]
     return tuple(next(filter(is_regular, (copy / file, project / file)), file).absolute() for file in inner)

@@ -1,4 +1,4 @@
-"""From paths and manifests to jobs. An input that cannot be used becomes a failed result, and stops no other."""
+"""Turns paths and manifests into jobs. An input that cannot be used becomes a failed result, and stops no other."""
 
 import os
 from collections.abc import Sequence
@@ -27,7 +27,10 @@ def check_options(options: Options) -> None:
 
 
 def subproject(project: ProjectName, inner: Path) -> ProjectName:
-    """Several caches under one name would replace each other as its current snapshot, so each gets its own."""
+    """Names the project in a subfolder.
+
+    Several caches under one name would replace each other as its current snapshot, so each gets its own.
+    """
     return replace(project, name=usable_name("/".join((project.name, *inner.parts))))
 
 
@@ -39,10 +42,10 @@ class Plan:
     failures: list[Ingested] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
     each: Path | None = None
-    """The folder of which it has every project."""
+    """The folder whose projects are all being scanned, if `each=` gave one."""
 
     def add_paths(self, paths: Sequence[Path], options: Options, where: str = "") -> None:
-        """The loose files among them make one snapshot."""
+        """Adds a job for each cache and archive in the paths, and one for all their loose files together."""
         loose: dict[Path, None] = {}
         seen: set[Path] = set()
         for path in paths:

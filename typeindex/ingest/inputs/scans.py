@@ -1,4 +1,4 @@
-"""From folders, packages, requirements, revisions and manifests to the jobs that scan them."""
+"""Turns folders, packages, requirements, revisions and manifests into the jobs that scan them."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -35,7 +35,7 @@ _NEVER_SOURCES: Final = frozenset({"node_modules", "site-packages"})
 
 @dataclass(frozen=True)
 class History:
-    """The commits to scan in the place of a work tree. Neither is given for the work tree itself."""
+    """The commits to scan in the place of a work tree. If it is empty, the work tree itself is scanned."""
 
     revs: Sequence[str] = ()
     tags: int | None = None
@@ -168,7 +168,10 @@ class ScanPlan(Plan):
             self.jobs.append(Job(ScanInput(dated), str(path), project, own))
 
     def add_each(self, top: Path, history: History, options: Options) -> None:
-        """Every folder in `top` is a project, unless it only groups repositories, as `owner/repository` does."""
+        """Adds a job for each folder in `top`.
+
+        A folder that only groups repositories, as in `owner/repository`, gives a job for each of those.
+        """
         found = [project for folder in _subfolders(top) for project in _repositories_in(folder) or [folder]]
         self.each = top
         for folder in found:
@@ -204,7 +207,7 @@ class ScanPlan(Plan):
                 self.add_path(line.path, History([rev]) if rev else history, own, template)
 
     def share_checkouts(self) -> None:
-        """Tells each scan that fetches dependencies of the batch's work trees, which may be among them."""
+        """Tells each scan that fetches dependencies about the batch's work trees, since it may depend on one."""
         requests = {place: job.input.request for place, job in enumerate(self.jobs) if isinstance(job.input, ScanInput)}
         fetching = {place: request for place, request in requests.items() if request.deps and not request.commit}
         folders = {request.path.resolve() for request in requests.values() if request.path and not request.commit}
@@ -215,11 +218,11 @@ class ScanPlan(Plan):
 
 
 def _template_of(line: manifest.Line, template: ScanRequest, folder: Path) -> ScanRequest:
-    """With the cells of a manifest's line in the place of what was chosen for all. `folder` holds the manifest."""
+    """Overrides the options for all scans with the cells of a manifest's line. `folder` holds the manifest."""
     cells = line.further
 
     def files(column: str, default: tuple[Path, ...]) -> tuple[Path, ...]:
-        """A path starts at the project if the file is there, and else at the manifest."""
+        """Finds the file that a cell names: in the project if it is there, and else from the manifest's folder."""
         if column not in cells:
             return default
         if line.path and is_regular(inner := manifest.located(line.path, cells[column])):
@@ -265,7 +268,10 @@ def _subfolders(folder: Path) -> list[Path]:
 
 
 def _repositories_in(folder: Path) -> list[Path]:
-    """The folders in one that groups repositories. Empty if it is a project, which may hold a few too."""
+    """Lists the subfolders of a folder that only groups repositories.
+
+    The list is empty if the folder is a project, which may hold a few repositories too.
+    """
     if is_work_tree_top(folder) or not os.access(folder, os.R_OK | os.X_OK) or any(folder.glob("*.py")):
         return []
     inner = _subfolders(folder)
@@ -276,7 +282,7 @@ def _repositories_in(folder: Path) -> list[Path]:
 
 
 def _has_python(folder: Path) -> bool:
-    """A folder that cannot be listed may have some, and its scan will say why it fails."""
+    """Whether a folder has Python files. One that cannot be listed counts, so that its scan says why it fails."""
     unlisted: list[OSError] = []
     for _, subfolders, files in os.walk(folder, onerror=unlisted.append):
         if any(name.endswith(PYTHON_SUFFIXES) for name in files) and "pyvenv.cfg" not in files:

@@ -18,7 +18,7 @@ _MOST_FILES: Final = 200
 
 
 def source_root(cache: Cache) -> Path:
-    """The folder above the cache in which the most recorded paths lead to the files that mypy read."""
+    """Finds the folder above the cache in which the most recorded paths lead to the files that mypy read."""
     holder = cache.root.parent
     candidates = _at_and_above(holder)
     # Reading a cache twice would slow a batch, so the usual place is taken on trust.
@@ -31,7 +31,7 @@ def source_root(cache: Cache) -> Path:
 
 
 def _at_and_above(folder: Path) -> list[Path]:
-    """Nearest first, and not past the top of a work tree."""
+    """Lists a folder and its parents, nearest first, and not past the top of a work tree."""
     top = work_tree_of(folder)
     return [above for above in (folder, *folder.parents)[:_MOST_LEVELS] if top is None or above.is_relative_to(top)]
 
@@ -41,7 +41,10 @@ def _holds_python(folder: Path) -> bool:
 
 
 def _has_source(folder: Path, entry: Entry) -> bool:
-    """The name alone is no proof: every other project has a `setup.py`, and an empty `__init__.py`."""
+    """Whether the folder has the very file that mypy read for an entry.
+
+    The name alone is no proof: every other project has a `setup.py`, and an empty `__init__.py`.
+    """
     file = Path(os.path.normpath(folder / entry.source_path.replace("\\", "/")))
     content = read_regular(file) if file.is_relative_to(folder) else None
     return bool(content and entry.meta and source_matches(entry.meta.source_hash, content))

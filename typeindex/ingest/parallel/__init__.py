@@ -1,1 +1,1 @@
-"""Many projects at once, on this machine's cores or on a cluster."""
+"""Ingests many projects at once, on this machine's cores or on a cluster."""

@@ -40,13 +40,13 @@ _FEW_FILES: Final = 10
 _PAUSE_BETWEEN_STEPS: Final = 0.002
 _POLL_SECONDS: Final = 0.1
 _LISTING_INTERVAL_FACTOR: Final = 6
-"""Each look reads the whole cache, so looks are this many times as far apart as they are long."""
+"""Each listing reads the whole cache, so the pause between two is this many times as long as one takes."""
 _STEP_BYTES: Final = 2 << 20
-"""No more is begun at once, since all cores can decode what is left when mypy ends."""
+"""The most data that is stored in one step. It is small, since all cores can decode what is left when mypy ends."""
 
 
 class HeadStart:
-    """What one scan has stored before its ingest began."""
+    """Stores what it can of one scan before the ingest begins, and remembers what that was."""
 
     def __init__(self, database: Database, project: ProjectName) -> None:
         self._database, self._project = database, project
@@ -60,7 +60,7 @@ class HeadStart:
         self._source_secrets = SourceSecrets({})
 
     def follow(self, check: RunningCheck) -> None:
-        """Returns when that run of mypy has ended, or sooner."""
+        """Stores what a run of mypy finishes, until that run ends or something goes wrong."""
         try:
             with rare_garbage_collection():
                 self._source_secrets = SourceSecrets(check.modules)
@@ -72,6 +72,7 @@ class HeadStart:
             logger.info("%s: nothing more is stored before mypy ends: %s", self._project.name, error)
 
     def add_new_modules(self, result: Ingested) -> Ingested:
+        """Adds the modules that were stored ahead to a result's count of new ones."""
         return replace(result, new_modules=min(result.new_modules + self._new_count, result.modules))
 
     def forget(self) -> None:
@@ -79,7 +80,7 @@ class HeadStart:
         self._stored, self._walked = {}, {}
 
     def _steps(self, check: RunningCheck) -> Iterator[None]:
-        """Does what can be done by now, and yields wherever it may be left off."""
+        """Stores what mypy has finished so far, and yields wherever the work may be left off."""
         self._walked |= check.newly_walked()
         # A scan is refused if mypy stops at every file, and must then make no index. mypy writes nothing before it has
         # parsed all files, so from then on that can happen only to a project of very few.
@@ -98,7 +99,10 @@ class HeadStart:
         self._store_code()
 
     def _unstored(self, check: RunningCheck) -> list[SelectedModule]:
-        """mypy writes a module's data and then its meta, before it checks the functions."""
+        """Lists the modules that mypy has written and that are not stored yet.
+
+        mypy writes a module's data and then its meta, before it checks the functions.
+        """
         started = time.process_time()
         listed = (entry for folder in check.cache.glob("[0-9]*") for entry in list_folder(folder, self._stored).entries)
         entries = [entry for entry in listed if entry.meta and entry.module not in self._stored]

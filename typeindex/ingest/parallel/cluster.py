@@ -45,13 +45,14 @@ def run_on_cluster(address: str, tasks: Sequence[Task]) -> Generator[Outcome, No
 
 
 def _run_on_worker(task: Task) -> list[Ingested] | DatabaseError:
-    """Dask clears a dead worker's own folder, so temporary files go there."""
+    """Runs a task on a Dask worker. Dask clears a dead worker's own folder, so temporary files go there."""
     from distributed import get_worker
 
     return run_task(task, Path(get_worker().local_directory))
 
 
 def with_absolute_paths(job: Job) -> Job:
+    """Makes a job's paths absolute, since a cluster's worker has another current folder."""
     return replace(job, input=_absolute_input(job.input), options=replace(job.options, current_folder=Path.cwd()))
 
 
@@ -72,7 +73,7 @@ def _absolute_request(request: ScanRequest) -> ScanRequest:
     project = request.path and (request.path if is_folder(request.path) else request.path.parent)
 
     def located(paths: tuple[Path, ...]) -> tuple[Path, ...]:
-        """A path starts at the current folder if only that has it. Otherwise it starts at the project."""
+        """Makes a path absolute if only the current folder has it. Any other stays relative to the project."""
         return tuple(
             path.absolute() if project is None or (path.exists() and not (project / path).exists()) else path
             for path in paths

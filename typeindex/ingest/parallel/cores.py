@@ -24,7 +24,7 @@ def run_on_cores(database: Database, tasks: Sequence[Task], processes: int) -> G
 def _run(
     database: Database, tasks: Sequence[Task], waiting: deque[int], processes: int
 ) -> Generator[Outcome, None, list[int]]:
-    """Until all are done or the pool breaks. Returns the tasks that were under way then."""
+    """Runs the waiting tasks until all are done or the pool breaks. Returns the tasks that were under way then."""
     workers = Workers(processes, database)
     running: dict[Future[list[Ingested] | DatabaseError], int] = {}
     try:

@@ -17,7 +17,7 @@ from typeindex.ingest.pipeline import run_job
 from typeindex.ingest.records import Ingested, Progress
 
 RETRY_SECONDS: Final = 30
-"""Long enough for a server to restart."""
+"""How long an ingest keeps trying to reach the database: long enough for a server to restart."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,10 @@ Outcome = tuple[int, list[Ingested] | DatabaseError]
 
 
 def run_task(task: Task, scratch: Path | None = None) -> list[Ingested] | DatabaseError:
-    """A failure of the database is returned, not raised, so that a scheduler neither logs nor retries it."""
+    """Runs a task on a connection of its own.
+
+    A failure of the database is returned, not raised, so that a scheduler neither logs nor retries it.
+    """
     try:
         database = Database(task.target)
         try:
@@ -51,7 +54,7 @@ def run_task(task: Task, scratch: Path | None = None) -> list[Ingested] | Databa
 def run_jobs(
     database: Database, jobs: Sequence[Job], processes: int, progress: Progress | None, scratch: Path | None = None
 ) -> list[Ingested]:
-    """A failure that is an input's own is a result; one of the database is an error."""
+    """Runs jobs one after another. A bad input gives a failed result, and a failure of the database raises."""
     results: list[Ingested] = []
     for job in jobs:
         head_start = HeadStart(database, job.project)
@@ -77,7 +80,10 @@ def _run_part(database: Database, job: Job, processes: int, progress: Progress |
 
 
 def _with_retries(ingest: Callable[[], list[Ingested]]) -> list[Ingested]:
-    """Safe to repeat: what was committed before the connection dropped is found, not added again."""
+    """Runs an ingest, and repeats it while the database cannot be reached.
+
+    That is safe: what was committed before the connection dropped is found, not added again.
+    """
     with suppress(Unreachable):
         return ingest()
     import tenacity  # Few ingests need it, and it is slow to import.

@@ -1,1 +1,1 @@
-"""Modules into rows, with the pool of processes that decodes them."""
+"""Turns modules into rows, with the pool of processes that decodes them."""

@@ -35,13 +35,13 @@ class Decoded:
     """The rows of a batch, and the faults of the modules that gave none."""
 
     modules: dict[str, tuple[int, dict[str, list[Row]]]]
-    """By digest: the module's id, and its rows by table."""
+    """Each module's id and its rows by table name, keyed by the module's digest."""
     types: dict[int, TypeRow]
     faults: dict[str, Fault]
-    """By digest."""
+    """Why a module gave no rows, keyed by its digest."""
 
     def __reduce__(self) -> tuple[Callable[..., "Decoded"], tuple[bytes, dict[str, Fault]]]:
-        """Rows are plain values, which `marshal` packs in a fraction of the time that `pickle` takes."""
+        """Packs the rows for another process with `marshal`, which takes a fraction of the time of `pickle`."""
         return _unpacked, (marshal.dumps((self.modules, list(map(tuple, self.types.values())))), self.faults)
 
 
@@ -71,7 +71,10 @@ def decode_batch(batch: Sequence[Undecoded]) -> Decoded:
 
 @contextmanager
 def rare_garbage_collection() -> Iterator[None]:
-    """An ingest makes millions of objects and few cycles; the collector's default pace costs a third of the time."""
+    """Makes Python's garbage collector run less often.
+
+    An ingest makes millions of objects and few cycles; the collector's default pace costs a third of the time.
+    """
     before = gc.get_threshold()
     gc.set_threshold(max(before[0], 200_000), 5, 5)
     try:

@@ -1,4 +1,4 @@
-"""A module into rows. Each tuple here is in the column order of its table in `db.tables`."""
+"""Turns a module into rows. Each tuple here is in the column order of its table in `db.tables`."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ _MAX_NUMBER: Final = (1 << t.MODULE_ID_SHIFT) - 1
 def module_rows(
     module: Module, module_id: int, digest: str, is_package: bool, type_rows: TypeRows
 ) -> dict[str, list[Row]]:
-    """Rows by table name. The module's types are added to `type_rows`."""
+    """Gives a module's rows by table name, and adds its types to `type_rows`."""
     type_rows.rows_left = MAX_TYPE_ROWS
     builder = _Builder(module, module_id, is_package, type_rows)
     builder.namespace(module.names, module.name, None, is_local=False)
@@ -91,7 +91,10 @@ class _Builder:
     def count_slots(
         self, symbol_id: int, node: nodes.Function | nodes.Variable, found: Sequence[slots.Slot]
     ) -> tuple[int, int, int]:
-        """Comes before the rows of the symbol's own signatures."""
+        """Counts a symbol's typed, Any and unannotated slots, and adds a row for each with an Any.
+
+        Call it before the rows of the symbol's signatures are added, since it works out their ids.
+        """
         typed = any_ = unannotated = 0
         for state, overload, position in found:
             if state == slots.TYPED:
@@ -186,7 +189,7 @@ class _Builder:
         return signature_id
 
     def arguments(self, signature_id: int, parameters: Sequence[signatures.Parameter], has_self: bool) -> bool:
-        """Tells whether any is annotated."""
+        """Adds the rows of a signature's parameters, and tells whether any is annotated."""
         rows, type_id = self.parameters, self.type_id
         is_annotated = False
         for position, p in enumerate(parameters):

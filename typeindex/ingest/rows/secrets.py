@@ -23,7 +23,9 @@ from typeindex.model.types import Type
 
 
 def hide_secrets(module: Module, hints: SourceHints = NO_HINTS) -> dict[str, set[str]]:
-    """Changes the module. Gives the strings that were hidden for their names, by the definition's full name.
+    """Hides a module's secrets in place.
+
+    Gives the strings that were hidden for their names, by the definition's full name.
 
     Nodes are replaced and never altered, since a decoder shares them among modules.
     """
@@ -35,7 +37,9 @@ def hide_secrets(module: Module, hints: SourceHints = NO_HINTS) -> dict[str, set
 
 
 def _hide_under_other_names(module: Module, hints: SourceHints, found: dict[str, set[str]]) -> None:
-    """mypy gives `COPY: Final = PASSWORD` the value too, and joins constants that are added.
+    """Hides the constants that copy a secret or are made of one.
+
+    mypy gives `COPY: Final = PASSWORD` the value too, and joins constants that are added.
 
     Only the source tells such a constant from one that has the same letters by chance. Without it, neither keeps its
     value: to hide a part of `postgresql` would tell that the password is `postgres`.

@@ -1,4 +1,4 @@
-"""Types into rows."""
+"""Turns types into rows."""
 
 from typing import Final, NamedTuple
 
@@ -51,7 +51,7 @@ class TypeRows:
         return type_id
 
     def keep_first(self, count: int) -> None:
-        """Forget the types of a module that was refused halfway."""
+        """Forgets all but the first `count` types, to drop those of a module that was refused halfway."""
         while len(self.by_id) > count:
             self.by_id.popitem()
             self._ids.popitem()

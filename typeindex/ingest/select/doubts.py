@@ -11,7 +11,10 @@ from typeindex.model.text import counted, listed
 
 
 def why_unreadable(draft: Draft) -> Problem | None:
-    """Why not one module can be read. Asked before the database is opened, so that a failure leaves no file."""
+    """Says why a draft cannot be used, if not one of its modules can be read.
+
+    It is asked before the database is opened, so that a failure leaves no file.
+    """
     errors = [problem for problem in draft.problems if problem.severity == "error"]
     blobs = [(selected.entry.data, selected.entry) for selected in draft.modules if selected.entry.data]
     for blob, entry in sorted(blobs, key=lambda pair: pair[0].size):

@@ -1,4 +1,4 @@
-"""From an input to the drafts of its snapshots: one for each Python version that is wanted."""
+"""Makes the drafts of an input's snapshots: one for each Python version that is wanted."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -46,7 +46,7 @@ def select_drafts(job: Job) -> Drafts:
 
 
 def _wanted_listings(job: Job, folders: Mapping[str, Path]) -> tuple[dict[str, Listing], str | None]:
-    """By Python version; and a note on those that were passed over."""
+    """Lists the entries of each Python version that is wanted, with a note on the versions that were passed over."""
     available, python = sorted(folders, key=python_order), job.options.python
     if python is not None and python != "all":
         if python not in folders:
@@ -74,7 +74,10 @@ def _beside_sources(listing: Listing, python: str, where: str, root: Path, optio
 
 
 def _detached(listing: Listing, python: str | None, where: str, options: Options) -> Draft:
-    """Its sources, if they are asked for, are sought from the current folder."""
+    """Makes the draft of a cache that is away from its sources.
+
+    If they are asked for, they are sought from the current folder.
+    """
     modules, problems = select_entries(listing, options.current_folder, options.first_party)
     problems += work_tree.exclude_linked_sources(modules, options.current_folder) if options.read_sources else []
     unreached = work_tree.unreached(modules) if options.read_sources else [ANY_MODULE]
@@ -82,7 +85,10 @@ def _detached(listing: Listing, python: str | None, where: str, options: Options
 
 
 def _usable(drafts: list[Draft], note: str | None) -> list[Draft]:
-    """A Python version that cannot be read at all is a problem of each that can."""
+    """Keeps the drafts that can be read, and raises if there is none.
+
+    Each of the others becomes a problem of those that are kept.
+    """
     usable, refusals = [], []
     for draft in drafts:
         if found := why_unreadable(draft):

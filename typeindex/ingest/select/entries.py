@@ -13,7 +13,10 @@ from typeindex.model.paths import is_test_module, origin_of
 def select_entries(
     listing: Listing, root: Path, first_party: Sequence[str], stale: Collection[str] = ()
 ) -> tuple[list[SelectedModule], list[Problem]]:
-    """One usable entry per module, and the reasons for leaving out the others. Relative paths start at `root`."""
+    """Chooses one entry for each module, and gives the reasons for leaving out the others.
+
+    Relative paths start at `root`.
+    """
     problems = list(listing.problems)
     by_module: dict[str, list[Entry]] = defaultdict(list)
     for entry in listing.entries:

@@ -1,4 +1,4 @@
-"""Chooses among the entries of the cache that a scan made, and gives them lasting paths."""
+"""Chooses among the entries of the cache that a scan made, and gives them paths without temporary folders."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -71,7 +71,10 @@ def _selected(workspace: Workspace, entry: Entry, path: str, file: Path, first_p
 def _without_absent_submodules(
     chosen: list[SelectedModule], problems: list[Problem]
 ) -> tuple[list[SelectedModule], list[Problem]]:
-    """A submodule that the project imports from is lost. mypy may have taken its empty folder for a package."""
+    """Makes an error of each absent git submodule that the project imports from, and drops its module.
+
+    mypy may have taken its empty folder for a package.
+    """
     if not (absent := [problem for problem in problems if problem.code == ABSENT_SUBMODULE]):
         return chosen, problems
     own = [item for item in chosen if item.origin == FIRST_PARTY]
@@ -85,7 +88,10 @@ def _without_absent_submodules(
 
 
 def _walked_imports(item: SelectedModule, workspace: Workspace, stand_in: Entry | None) -> Sequence[Import] | None:
-    """A stub has its own and its source's. Lines are those of the stub, which is the module's file."""
+    """Gives the imports that the scan's walk found in a module.
+
+    A stub has its own and those of the source beside it. Lines are those of the stub, which is the module's file.
+    """
     if stand_in is None or (of_source := workspace.imports.get(stand_in.module)) is None:
         return workspace.imports.get(item.entry.module)
     rows = {row.imported: row for row in item.imports or ()}
@@ -97,7 +103,7 @@ def _walked_imports(item: SelectedModule, workspace: Workspace, stand_in: Entry 
 def _unfound(
     chosen: Sequence[SelectedModule], stand_ins: Mapping[str, Entry], workspace: Workspace, namespaces: set[str]
 ) -> dict[str, list[str]]:
-    """By first-party module: what it imports on this platform, and mypy did not find.
+    """Lists, for each first-party module, what it imports on this platform and mypy did not find.
 
     mypy takes `from namespace import absent` for a missing attribute, though a namespace package has only modules.
     """

@@ -23,7 +23,10 @@ _NOT_OUR_CODE: Final = frozenset({"pyvenv.cfg", "conda-meta", ".mypy_cache", ".g
 
 
 def stale_entries(entries: Iterable[Entry], root: Path, first_party: Sequence[str]) -> set[str]:
-    """mypy never removes an entry. But if no neighbour's source is there either, the cache has merely moved."""
+    """Finds the first-party entries whose source file is gone, since mypy never removes an entry.
+
+    If no neighbour's source is there either, the cache has merely moved, and nothing is stale.
+    """
     by_root: dict[str, list[Entry]] = defaultdict(list)
     for entry in entries:
         if entry.source_path and origin_of(entry.module, entry.source_path, first_party) == FIRST_PARTY:
@@ -133,7 +136,10 @@ def uncached(modules: Sequence[SelectedModule], accounted: Collection[str | None
 
 
 def _importable_files(top: Path, known_folders: Collection[Path], roots: Collection[Path]) -> Iterator[Path]:
-    """A folder without Python files of its own ends the search, as `build` does, unless cached modules lie below."""
+    """Yields the Python files below `top` that could be imported from there.
+
+    A folder without Python files of its own ends the search, as `build` does, unless cached modules lie below.
+    """
     for name, subfolders, files in os.walk(top):
         folder = Path(name)
         sources = sorted(folder / file for file in files if file.endswith(PYTHON_SUFFIXES))

@@ -1,1 +1,1 @@
-"""Rows into the database: first the modules, then the snapshot that links them."""
+"""Writes rows into the database: first the modules, then the snapshot that links them."""

@@ -34,12 +34,15 @@ class Claims:
         return self._locks is not None
 
     def open(self) -> None:
-        """Start to take part. Until then, every claim is granted, and nobody else knows of it."""
+        """Starts to share claims with other ingests.
+
+        Until then, every claim is granted, and nobody else knows of it.
+        """
         if self._locks is None and self._waited < self._patience:
             self._locks = self._stack.enter_context(process_locks(self._database))
 
     def take(self, digests: Collection[str]) -> set[str]:
-        """Gives those that nobody else had claimed."""
+        """Claims the modules that nobody else has claimed, and gives their digests."""
         if self._locks is None:
             return set(digests)
         by_key = {content_id(digest): digest for digest in digests}
@@ -53,7 +56,10 @@ class Claims:
             self._locks.release([content_id(digest) for digest in digests])
 
     def wait(self) -> None:
-        """Give the others a moment. When patience runs out, their claims are ignored."""
+        """Pauses, so that other ingests can finish what they claimed.
+
+        After too long a wait, their claims are ignored.
+        """
         pause = min(max(self._waited / 4, _SHORTEST_PAUSE), _LONGEST_PAUSE)
         time.sleep(pause)
         self._waited += pause

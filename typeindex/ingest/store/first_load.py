@@ -17,11 +17,14 @@ from typeindex.ingest.store.transactions import Transactions
 from typeindex.log import logger
 
 LEAST_BYTES: Final = 8 << 20
-"""With less, building the indexes on one core takes longer than filling them while the others decode."""
+"""The smallest cache that is loaded in this way.
+
+With less, building the indexes on one core takes longer than filling them while the others decode.
+"""
 
 
 class FirstLoad:
-    """Two steps of an ingest. Both change nothing unless it is such a load."""
+    """Wraps two steps of an ingest. They run as usual unless it is a large first load into SQLite."""
 
     def __init__(self, transactions: Transactions, decoders: Decoders) -> None:
         self._transactions, self._decoders = transactions, decoders

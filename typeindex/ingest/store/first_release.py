@@ -1,4 +1,7 @@
-"""Knows a snapshot of the first release, which stored no digest of its inputs, by the rows that it did store."""
+"""Recognises the input of a snapshot that the first release made.
+
+That stored no digest of the inputs, so the rows that it did store are compared.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -20,7 +23,9 @@ _link = t.snapshot_module.c
 
 
 def has_same_inputs(connection: Connection, snapshot_id: int, links: LinkRows, *, is_labelled: bool) -> bool:
-    """A call that the snapshot does not show may be an edit, or of a kind that the first release left out.
+    """Whether a snapshot of the first release was made from the same input as `links`.
+
+    A call that the snapshot does not show may be an edit, or of a kind that the first release left out.
 
     Without a label it counts as an edit, since a needless snapshot loses nothing. With one, that would fail a rerun.
     """
@@ -65,13 +70,16 @@ def has_same_inputs(connection: Connection, snapshot_id: int, links: LinkRows, *
 
 
 def _first_release_import_set(stored: StoredModule) -> int | None:
-    """The id that its set of imports had in that release: those that mypy lists, with their first four fields."""
+    """Gives the id that a module's set of imports had in the first release.
+
+    That stored the imports that mypy lists, with their first four fields.
+    """
     meta = stored.selected.entry.meta
     return IMPORTS.set_id({t.import_: [item[:4] for item in meta.imports]}) if meta else None
 
 
 def _functions_used(connection: Connection, use_set_id: int | None) -> set[str]:
-    """The last names of the functions that a module's functions used. An edit to a body shows in nothing else.
+    """Gives the last names of the functions that a module's functions used. An edit to a body shows in nothing else.
 
     That release also listed what the code does not spell: special methods, and the classes behind an alias.
     """
@@ -97,7 +105,7 @@ def _has_further_calls(connection: Connection, use_set_id: int | None, code: Fac
 
 
 def _names_in(code: FactSet) -> set[str]:
-    """Those that it spells, and the last names of what they stand for."""
+    """Gives the names that the code spells, and the last names of what they stand for."""
     occurrences = [Occurrence._make(row) for row in code[t.occurrence]]
     return {name.rpartition(".")[2] for found in occurrences for name in (found.name, found.target) if name}
 

@@ -22,11 +22,14 @@ class LinkRows:
             kind: {module_id: kind.set_id(facts) for module_id, facts in content.facts.get(kind, {}).items()}
             for kind in FACT_KINDS
         }
-        """By kind, and then by the id of each module for which that kind is known."""
+        """The ids of the sets, by kind and then by module id. A module is left out where that kind is unknown."""
         self.fingerprint = self._fingerprint()
 
     def _fingerprint(self) -> str:
-        """Paths and warnings are left out: they differ between two checkouts of one commit."""
+        """Digests the snapshot's content.
+
+        Paths and warnings are left out: they differ between two checkouts of one commit.
+        """
         digest, packages = hashlib.sha256(), self.content.packages
         for stored in self.content.modules:
             sets = [by_module.get(stored.module_id) for by_module in self.set_ids.values()]
@@ -53,14 +56,17 @@ class LinkRows:
         ]
 
     def renew_problems(self, writer: Writer, snapshot_id: int) -> None:
-        """For a snapshot that is the same in all else. The fingerprint leaves out warnings, and the words of errors."""
+        """Rewrites the problems of a snapshot that is otherwise unchanged.
+
+        The fingerprint leaves out warnings, and the words of errors.
+        """
         is_own, problems = t.problem.c.snapshot_id == snapshot_id, self._problems(snapshot_id)
         if set(map(tuple, writer.connection.execute(select(t.problem).where(is_own)))) != set(problems):
             writer.connection.execute(delete(t.problem).where(is_own))
             writer.insert(t.problem, problems)
 
     def store(self, writer: Writer, snapshot_id: int, derived: Derived) -> None:
-        """In the place of any that the snapshot has."""
+        """Writes a snapshot's links and its other rows, in the place of any that it has."""
         for table in SNAPSHOT_TABLES:
             writer.connection.execute(delete(table).where(table.c.snapshot_id == snapshot_id))
         set_ids = {**self.set_ids, NAMES: derived.names.set_ids, ALIASED: derived.aliased_slots.set_ids}

@@ -19,7 +19,7 @@ _FETCHED = ("lock", "resolved")
 def refuse_lost_packages(
     connection: Connection, project: ProjectName, placement: Placement, content: Content, same: StoredSnapshot | None
 ) -> None:
-    """Raises if a scan could not get a package that the snapshot which it would displace or refresh had fetched.
+    """Raises if a scan could not get a package that the snapshot it would displace or refresh has.
 
     Without a store that remembers the package, an index that answers "not found" to everything shows in no other way.
     """
@@ -46,7 +46,10 @@ def refuse_lost_packages(
 
 
 def _loss(before: Dependency, now: Dependency, fetched: Fetched) -> str | None:
-    """Says so if an unchanged requirement now gets nothing, or an older version since the indexes lack its own."""
+    """Describes what was lost of a package whose requirement is unchanged, or gives None.
+
+    It may now get nothing, or an older version because the indexes lack the one that it had.
+    """
     # Of a package that only a lock lists, the version is all that is required.
     is_pin_changed = now.requirement is None and now.source is None and now.version != before.version
     if now.requirement != before.requirement or is_pin_changed:
@@ -59,7 +62,7 @@ def _loss(before: Dependency, now: Dependency, fetched: Fetched) -> str | None:
 
 
 def _is_newer(version: str, other: str) -> bool:
-    """A local build, such as `2.1+cpu`, counts as its release."""
+    """Whether `version` is newer than `other`. A local build, such as `2.1+cpu`, counts as its release."""
     try:
         return Version(version.partition("+")[0]) > Version(other)
     except InvalidVersion:

@@ -1,4 +1,4 @@
-"""Files the stored types again when the rule for their mentions has changed.
+"""Rebuilds `ti_type_mention` from the stored types, when the rule for their mentions has changed.
 
 A type is stored under a digest of its tree alone, so decoding a module anew would find it there and leave it.
 """

@@ -38,7 +38,7 @@ from typeindex.model.secrets import NO_HINTS, SourceHints
 _LOOKUP_BYTES: Final = 16 << 20
 _BATCH_BYTES: Final = 2 << 20
 _UNSHARED_BYTES: Final = 128 << 10
-"""So little is decoded sooner than it is shared out."""
+"""Up to this much new data, decoding it is quicker than sharing it with other ingests."""
 _JSON_WEIGHT: Final = 3
 """JSON takes this many times the bytes of the binary format for the same module."""
 _NAMEABLE_PART: Final = itemgetter(*map(t.symbol.columns.keys().index, Nameable._fields))
@@ -52,9 +52,9 @@ class StoredModules:
     problems: list[Problem] = field(default_factory=list)
     new_count: int = 0
     content_digests: dict[str, str] = field(default_factory=dict)
-    """By module, also for those that could not be decoded."""
+    """The digest of each entry by module name, also for those that could not be decoded."""
     definitions: dict[int, list[Nameable]] = field(default_factory=dict)
-    """By the id of each module that this ingest stored, so that naming need not read them back."""
+    """The definitions of the modules that this ingest stored, by module id, so that naming need not read them back."""
 
 
 class _Identified(NamedTuple):
@@ -80,7 +80,11 @@ class _Identified(NamedTuple):
 
 
 def module_digest(content_digest: str, path: str, row_rules: int, hints: SourceHints = NO_HINTS) -> str:
-    """Being a package changes what a module exports, and only the path tells. `hints` change what is hidden."""
+    """Gives the digest under which a module's rows are stored.
+
+    It covers more than the entry. Being a package changes what a module exports, and only the path tells that. `hints`
+    change what is hidden.
+    """
     content_digest += json.dumps(hints) if any(hints) else ""
     return hashlib.sha256(f"{row_rules} {is_package(path)} {content_digest}".encode()).hexdigest()[:32]
 
@@ -143,7 +147,10 @@ class _Loader:
         return _Identified(StoredModule(selected, identity.digest, digest), content)
 
     def add(self, group: list[_Identified]) -> None:
-        """Also looks again at the modules that were left to others."""
+        """Keeps the known modules of a group, and claims and decodes the new ones.
+
+        It also looks again at the modules that were left to other ingests.
+        """
         new = self.unknown([*self.left_to_others, *group])
         self.left_to_others = []
         weight = sum(module.weight for module in new)
@@ -154,7 +161,7 @@ class _Loader:
                 self.submit(claimed, is_worth_a_process=weight > _BATCH_BYTES)
 
     def unknown(self, modules: list[_Identified]) -> list[_Identified]:
-        """Keeps those that the database has, and gives the others."""
+        """Keeps the modules that the database has, and gives the others."""
         if not modules:
             return []
         with self.transactions.reading() as connection:
@@ -238,20 +245,21 @@ def _batches(modules: list[_Identified]) -> Iterator[list[_Identified]]:
 
 
 class _WrittenBatch(NamedTuple):
-    """Where a batch's modules are, whoever stored them."""
+    """The ids of a batch's modules, whoever stored them, and how many this ingest stored."""
 
     ids: dict[str, int]
-    """By digest."""
+    """The module ids, by digest."""
     new_count: int
 
 
 def _known_modules(connection: Connection, digests: Collection[str]) -> dict[str, int]:
-    """The ids of those that are stored, by digest."""
+    """Finds the ids of the modules that are stored already, by digest."""
     query = select(t.module.c.digest, t.module.c.id).where(among(t.module.c.digest, digests))
     return {digest: module_id for digest, module_id in connection.execute(query)}  # noqa: C416
 
 
 def store_batch(transactions: Transactions, batch: Sequence[StoredModule], decoded: Decoded) -> _WrittenBatch:
+    """Writes a decoded batch, whole or not at all, while other writers may be adding some of the same modules."""
     try:
         with transactions.writing() as writer:
             return _write_batch(writer, decoded)
@@ -261,7 +269,10 @@ def store_batch(transactions: Transactions, batch: Sequence[StoredModule], decod
 
 
 def _write_batch(writer: Writer, decoded: Decoded) -> _WrittenBatch:
-    """Whoever adds a module's own row adds the rest of it, and likewise for a type."""
+    """Inserts the modules and types that the database lacks.
+
+    Whoever adds a module's own row adds the rest of it, and likewise for a type.
+    """
     ids = _known_modules(writer.connection, decoded.modules)
     missing = [rows[t.module.name][0] for digest, (_, rows) in decoded.modules.items() if digest not in ids]
     added = writer.insert_missing(t.module.c.digest, missing)
@@ -291,7 +302,7 @@ def _insert_types(writer: Writer, decoded: Decoded) -> None:
 
 
 def _first_unstorable(backend: Backend, batch: Sequence[StoredModule], decoded: Decoded) -> str:
-    """The first module with a character that the database's encoding lacks."""
+    """Names the first module with a character that the database's encoding lacks."""
     for stored in batch:
         _, rows = decoded.modules.get(stored.digest, (0, {}))
         values = [value for table in rows.values() for row in table for value in row]

@@ -12,7 +12,7 @@ from typeindex.ingest.inputs.projects import ProjectName
 
 
 def find_project(connection: Connection, wanted: ProjectName) -> int | None:
-    """Refuses a default name that another repository has taken."""
+    """Finds a project's id, or None if it is new. Refuses a default name that another repository has taken."""
     row = connection.execute(select(t.project).where(t.project.c.name == wanted.name)).first()
     if row and wanted.is_default and not wanted.is_same_repository(row.remote, row.folder):
         command = ["typeindex", wanted.command, wanted.folder or "", "--project", wanted.name]
@@ -35,7 +35,10 @@ def follow_repository(connection: Connection, project: ProjectName) -> None:
 
 
 def _may_move(old: str | None, new: str) -> bool:
-    """While the old folder exists, another one may be a fork or a second clone, and takes nothing over."""
+    """Whether a project may be recorded at the folder `new`.
+
+    While the old folder exists, another one may be a fork or a second clone, and takes nothing over.
+    """
     return old is not None and (old == new or not os.path.lexists(old))
 
 

@@ -33,7 +33,7 @@ class StoredSnapshot(NamedTuple):
 def find_same(
     connection: Connection, project: ProjectName, placement: Placement, links: LinkRows
 ) -> StoredSnapshot | None:
-    """The snapshot that makes a new one needless. Refuses a label that is taken by other content."""
+    """Finds the stored snapshot that makes a new one needless. Refuses a label that is taken by other content."""
     query = select(*(_snapshot[name] for name in StoredSnapshot._fields)).where(
         _snapshot.project_id == find_project(connection, project), _snapshot.python_version == placement.python_version
     )
@@ -56,7 +56,10 @@ def find_same(
 
 
 def _is_same(connection: Connection, stored: StoredSnapshot, links: LinkRows, placement: Placement) -> bool:
-    """Under the same rules the rows decide. Under other rules they differ anyway, so the inputs do."""
+    """Whether a stored snapshot repeats the new one.
+
+    Under the same rules the rows decide. Under other rules they differ anyway, so the inputs do.
+    """
     if stored.fingerprint == links.fingerprint:
         return True
     if stored.inputs is None:
@@ -65,7 +68,7 @@ def _is_same(connection: Connection, stored: StoredSnapshot, links: LinkRows, pl
 
 
 def _only_versions_moved(connection: Connection, stored: StoredSnapshot, content: Content) -> bool:
-    """Whether it is a scan of the same sources and requirements, for which typeindex has now chosen other versions."""
+    """Whether the stored snapshot is a scan of the same sources and requirements, with other versions fetched."""
     query = select(_link.distribution, _link.distribution_version).distinct()
     rows = connection.execute(query.where(_link.snapshot_id == stored.id, _link.distribution.is_not(None)))
     then = set(map(Distribution._make, rows))
@@ -84,14 +87,14 @@ def _only_versions_moved(connection: Connection, stored: StoredSnapshot, content
 
 
 def _decided_by_project(dependencies: Iterable[Dependency]) -> set[tuple[str, str | None]]:
-    """What the project's own files decide, or an environment."""
+    """Gives the versions and requirements that typeindex did not choose: the project's own, or an environment's."""
     rows = list(dependencies)
     decided = {(row.name, row.version) for row in rows if row.source in ("lock", "environment")}
     return decided | {(row.name, row.requirement) for row in rows if row.is_direct}
 
 
 def is_outdated(connection: Connection, stored: StoredSnapshot, links: LinkRows) -> bool:
-    """Whether a snapshot that is the same has to be filled anew.
+    """Whether a stored snapshot of the same input has to be filled anew.
 
     That is so if older rules made it, or other versions. Or the project's files have since moved or become
     tests, or declare other packages, or more of them are missing from the cache.

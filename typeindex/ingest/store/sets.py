@@ -19,7 +19,10 @@ from typeindex.ingest.store.transactions import Transactions
 
 
 def store_names(transactions: Transactions, names: NameSets) -> None:
-    """The memo comes last, since whoever finds a set there takes it to be stored."""
+    """Stores the new sets of public names, and their memo.
+
+    The memo comes last, since whoever finds a set there takes it to be stored.
+    """
     store_sets(transactions, NAMES, names.new_sets)
     for portion in _portions(transactions, names.memo):
         with transactions.writing() as writer:
@@ -29,7 +32,7 @@ def store_names(transactions: Transactions, names: NameSets) -> None:
 
 
 def store_sets(transactions: Transactions, kind: FactKind, sets: Mapping[int, FactSet]) -> None:
-    """Add those that the database lacks. `sets` is by id."""
+    """Adds the sets that the database lacks. `sets` is keyed by set id."""
     if not sets.keys() - {t.EMPTY_SET}:
         return
     with transactions.reading() as connection:
@@ -58,14 +61,14 @@ def _missing(connection: Connection, kind: FactKind, set_ids: Collection[int]) -
 
 
 def _portions(transactions: Transactions, keys: Collection[int]) -> Iterator[list[int]]:
-    """As many keys as one transaction can lock."""
+    """Splits keys into lists that one transaction can lock."""
     ordered = sorted(keys)
     size = max(len(ordered), 1) if transactions.database.is_local else MOST_LOCKS
     return (ordered[start : start + size] for start in range(0, len(ordered), size))
 
 
 def _reserve_occurrences(transactions: Transactions, sets: Mapping[int, FactSet]) -> dict[int, int]:
-    """The id of the first occurrence of each set."""
+    """Reserves ids for the occurrences of the sets, and gives the first id of each set."""
     counts = {set_id: len(facts[t.occurrence]) for set_id, facts in sets.items()}
     first_ids = {}
     next_id = transactions.reserve("occurrence", sum(counts.values())) if counts else 0

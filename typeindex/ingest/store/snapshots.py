@@ -39,7 +39,7 @@ def store_snapshot(
     content: Content,
     derive: Callable[[Connection, Collection[int]], Derived],
 ) -> tuple[int, bool]:
-    """Gives the snapshot's id, and whether it is new. `derive` is called only if links are to be written."""
+    """Stores a snapshot, and gives its id and whether it is new. `derive` is called only if links are to be written."""
     with (
         nullcontext(())
         if transactions.is_alone
@@ -58,7 +58,7 @@ def _prepare_and_link(
     links: LinkRows,
     derive: Callable[[Connection, Collection[int]], Derived],
 ) -> tuple[int, bool]:
-    """All that can be done without the project's lock comes first."""
+    """Stores all that needs no lock on the project, and then links the snapshot under that lock."""
     content, result = links.content, None
     while result is None:
         with transactions.reading() as connection:
@@ -85,7 +85,10 @@ def _link(
     derived: Derived | None,
     new_ids: _NewIds | None,
 ) -> tuple[int, bool] | None:
-    """Keeps out only the writers of this project. Gives None if one of them has left more to do than was prepared."""
+    """Adds or refreshes the snapshot, under a lock that keeps out only the writers of this project.
+
+    Gives None if one of them has left more to do than was prepared.
+    """
     connection = writer.connection
     writer.lock([content_id(f"project {project.name}")])
     # Asked again under the lock: another writer may have added or removed the same snapshot.
@@ -124,7 +127,7 @@ def _link(
 
 
 def _add_row(writer: Writer, project: ProjectName, placement: Placement, new_ids: _NewIds) -> int:
-    """The snapshot as yet without content."""
+    """Adds the row of a snapshot that has no content yet, and gives its id."""
     project_id = find_project(writer.connection, project) or add_project(writer, project, new_ids.project)
     if placement.label is not None:
         # The snapshot that had the label stays, as unlabelled history.
@@ -150,7 +153,10 @@ def _add_row(writer: Writer, project: ProjectName, placement: Placement, new_ids
 
 
 def _fill(writer: Writer, snapshot_id: int, links: LinkRows, derived: Derived) -> None:
-    """Leaves the snapshot not current, since the views' copy of its links goes with the links."""
+    """Writes a snapshot's content.
+
+    It leaves the snapshot not current, since the views' copy of its links is deleted with the old links.
+    """
     content = links.content
     links.store(writer, snapshot_id, derived)
     writer.connection.execute(

@@ -18,9 +18,9 @@ class PrunedMeanwhile(Exception):
 
 
 class Transactions:
-    """Has a transaction for each step, so that other ingests can run beside it, and `prune` between the steps.
+    """Gives each step of an ingest a transaction, so that other ingests and `prune` can run between the steps.
 
-    Given a `held` transaction it does everything in that one, where nothing can overtake it.
+    Given a `held` transaction it does everything in that one, where no rows can be freed meanwhile.
     """
 
     def __init__(self, database: Database, held: Writer | None = None) -> None:
@@ -52,7 +52,10 @@ class Transactions:
             yield writer
 
     def reserve(self, counter_name: str, count: int) -> int:
-        """Gives the first of `count` ids. The transaction is for this alone, so nobody waits long for the counter."""
+        """Reserves `count` ids, and gives the first.
+
+        The transaction is for this alone, so nobody waits long for the counter.
+        """
         with self.writing() as writer:
             return writer.advance(counter_name, count)
 
@@ -64,7 +67,10 @@ class Transactions:
 
 
 def retry_if_pruned(database: Database, ingest: Callable[[Transactions], _Result]) -> _Result:
-    """Starts an ingest again if it is overtaken. If that keeps happening, it runs in one exclusive transaction."""
+    """Runs an ingest, and starts it again if rows were freed meanwhile.
+
+    If that keeps happening, it runs in one exclusive transaction.
+    """
     for _ in range(_SHARED_ATTEMPTS):
         with suppress(PrunedMeanwhile):
             return ingest(Transactions(database))
