@@ -1,10 +1,12 @@
 """Writes the pages of the manual that come from the code. A test fails when they are out of date."""
 
+import copy
 import dataclasses
 import importlib
 import inspect
 import re
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
 import click
@@ -19,6 +21,11 @@ from typeindex.db.views.common import Col, Links
 
 DOCS = Path(__file__).parent.parent / "docs"
 GENERATED = "<!-- The rest is written by scripts/make_docs.py. -->"
+SHARED_BY = 8
+"""An option that this many commands have is described once, and not with each command."""
+
+HelpRecord = tuple[str, str]
+"""An option as `--help` shows it: how it is written, and what it does."""
 
 
 def _columns(columns: list[Col]) -> Iterator[str]:
@@ -42,19 +49,51 @@ def schema() -> Iterator[str]:
 
 def commands() -> Iterator[str]:
     root = cli.context_class(cli, info_name="typeindex", terminal_width=110, **cli.context_settings)
+    contexts = {
+        job: [each for name in names for each in _contexts(cli.commands[name], root)] for job, names in GROUPS.items()
+    }
+    counts = Counter(
+        record for group in contexts.values() for context in group for record in _options(context).values()
+    )
+    shared = [record for record, count in counts.items() if count >= SHARED_BY]
+    formatter = root.make_formatter()
+    formatter.write_dl(shared)
     yield from ("```text", cli.get_help(root), "```", "")
-    for job, names in GROUPS.items():
+    yield from (
+        "## Shared options",
+        "",
+        "Many commands take these options. Each command below says which it takes.",
+        "",
+    )
+    yield from ("```text", formatter.getvalue().rstrip(), "```", "")
+    for job, group in contexts.items():
         yield from (f"## {job}", "")
-        for name in names:
-            yield from _help(cli.commands[name], root)
+        for context in group:
+            yield from _help(context, shared)
 
 
-def _help(command: click.Command, parent: click.Context) -> Iterator[str]:
+def _contexts(command: click.Command, parent: click.Context) -> Iterator[click.Context]:
+    """The context of a command, and those of its subcommands."""
     context = command.context_class(command, parent, command.name)
+    yield context
+    for subcommand in command.commands.values() if isinstance(command, click.Group) else ():
+        yield from _contexts(subcommand, context)
+
+
+def _options(context: click.Context) -> dict[click.Parameter, HelpRecord]:
+    return {option: record for option in context.command.params if (record := option.get_help_record(context))}
+
+
+def _help(context: click.Context, shared: Collection[HelpRecord]) -> Iterator[str]:
+    """A command's help, with the shared options only named."""
+    taken = [option for option, record in _options(context).items() if record in shared]
+    command = copy.copy(context.command)
+    command.params = [parameter for parameter in command.params if parameter not in taken]
+    command.add_help_option = False
     title = context.command_path.removeprefix("typeindex ")
     yield from (f"### {title}", "", "```text", command.get_help(context), "```", "")
-    for subcommand in command.commands.values() if isinstance(command, click.Group) else ():
-        yield from _help(subcommand, context)
+    if taken:
+        yield from ("Shared options: " + ", ".join(f"`{option.opts[-1]}`" for option in taken) + ".", "")
 
 
 def _callable(name: str, function: Callable[..., object]) -> Iterator[str]:
