@@ -11,6 +11,7 @@ from typeindex.db import tables as t
 from typeindex.db.slot_counts import slot_counts, with_counts
 from typeindex.db.sql import among
 from typeindex.model.paths import parents
+from typeindex.model.snapshot_sets import SnapshotSet
 from typeindex.quality.coverage import in_scope
 from typeindex.query.scope.selection import Selection, listed
 
@@ -34,7 +35,7 @@ class ModuleSlots(NamedTuple):
     name_set_id: int
     source_set_id: int | None
     alias_set_id: int | None
-    mask: int
+    snapshots: SnapshotSet
 
 
 class AnySlot(NamedTuple):
@@ -73,20 +74,20 @@ class Causes:
     def _slots(self, module: ModuleSlots) -> list[AnySlot]:
         return self._aliased[module.alias_set_id] + self._any_slots[module.module_id]
 
-    def of(self, module: ModuleSlots) -> Iterator[tuple[AnySlot, Cause, int]]:
+    def of(self, module: ModuleSlots) -> Iterator[tuple[AnySlot, Cause, SnapshotSet]]:
         """Each with the snapshots where that is the slot's cause."""
         for slot in self._slots(module):
             if self._public is not None and (module.name_set_id, slot.symbol_id) not in self._public:
                 continue
             if slot.cause != slots.MISSING_IMPORT:
                 culprit = slot.fullname if slot.cause == slots.DECORATOR else slot.through
-                yield slot, Cause(slot.cause, culprit), module.mask
+                yield slot, Cause(slot.cause, culprit), module.snapshots
             elif package := self._named.get((module.source_set_id, slot.symbol_id, slot.number)):
-                yield slot, Cause(slot.cause, package), module.mask
+                yield slot, Cause(slot.cause, package), module.snapshots
             else:
-                for cause, mask in self._failed_imports.causes(_failed_import(module, slot)).items():
-                    if mask & module.mask:
-                        yield slot, cause, mask & module.mask
+                for cause, snapshots in self._failed_imports.causes(_failed_import(module, slot)).items():
+                    if snapshots & module.snapshots:
+                        yield slot, cause, snapshots & module.snapshots
 
 
 def _modules(selection: Selection, only: Collection[int] | None) -> list[ModuleSlots]:
@@ -100,7 +101,7 @@ def _modules(selection: Selection, only: Collection[int] | None) -> list[ModuleS
     if only is not None:
         query = query.where(among(links.c.module_id, only))
     rows = selection.rows(query.group_by(*keys, *sets))
-    return [ModuleSlots._make((*row, selection.mask_of(ids))) for *row, ids in rows]
+    return [ModuleSlots._make((*row, selection.set_of(ids))) for *row, ids in rows]
 
 
 def _any_slots(selection: Selection, module_ids: Collection[int]) -> dict[int, list[AnySlot]]:
@@ -164,52 +165,56 @@ class _FailedImports:
 
     def __init__(self, selection: Selection, importers: Collection[str]) -> None:
         self._selection = selection
-        self._links: dict[str, dict[int | None, int]] = defaultdict(dict)
+        self._links: dict[str, dict[int | None, SnapshotSet]] = defaultdict(dict)
         """For a module's name: the ids of its sets of imports, each with the snapshots that have it."""
         self._read_links(importers)
         imports = t.import_.c
-        set_ids = {set_id for masks in self._links.values() for set_id in masks} - {None}
+        set_ids = {set_id for snapshots_of in self._links.values() for set_id in snapshots_of} - {None}
         query = select(imports.set_id, imports.imported).where(among(imports.set_id, set_ids), imports.is_suppressed)
         self._unfound: dict[int | None, list[str]] = defaultdict(list)
         for set_id, imported in selection.rows(query):
             self._unfound[set_id].append(imported)
         enclosing = {parent for names in self._unfound.values() for name in names for parent in parents(name)}
         self._read_links(enclosing - self._links.keys())
-        self._causes: dict[_FailedImport, dict[Cause, int]] = {}
+        self._causes: dict[_FailedImport, dict[Cause, SnapshotSet]] = {}
 
     def _read_links(self, modules: Collection[str]) -> None:
         selection, keys = self._selection, (t.module.c.name, _link.import_set_id)
         query = select(*keys, listed(_link.snapshot_id)).join(t.snapshot_module, _link.module_id == t.module.c.id)
         is_chosen = among(_link.snapshot_id, selection.snapshot_ids(selection.everywhere))
         for name, set_id, ids in selection.rows(query.where(among(keys[0], modules), is_chosen).group_by(*keys)):
-            self._links[name][set_id] = selection.mask_of(ids)
+            self._links[name][set_id] = selection.set_of(ids)
 
-    def causes(self, failed: _FailedImport) -> dict[Cause, int]:
+    def causes(self, failed: _FailedImport) -> dict[Cause, SnapshotSet]:
         """Each with the snapshots where it holds. Together they cover all snapshots."""
         if failed not in self._causes:
-            found: dict[Cause, int] = defaultdict(int)
-            for packages, mask in self._missing_packages(failed.importers):
+            found: dict[Cause, SnapshotSet] = defaultdict(SnapshotSet)
+            for packages, snapshots in self._missing_packages(failed.importers):
                 is_named = len(packages) == 1 and failed.bound_name in (packages[0], None)
                 cause = Cause(slots.MISSING_IMPORT, packages[0] if is_named else None, () if is_named else packages)
-                found[cause] |= mask
+                found[cause] |= snapshots
             self._causes[failed] = found
         return self._causes[failed]
 
-    def _missing_packages(self, importers: Sequence[str]) -> Iterator[tuple[tuple[str, ...], int]]:
+    def _missing_packages(self, importers: Sequence[str]) -> Iterator[tuple[tuple[str, ...], SnapshotSet]]:
         """The packages that the importing module lacks, with the snapshots where it does."""
         left = self._selection.everywhere
         for importer in importers:
-            for set_id, mask in self._links[importer].items():
-                yield from self._as_packages(self._unfound[set_id], mask & left)
-                left &= ~mask
+            for set_id, snapshots in self._links[importer].items():
+                yield from self._as_packages(self._unfound[set_id], snapshots & left)
+                left -= snapshots
         yield (), left
 
-    def _as_packages(self, imported: Sequence[str], mask: int) -> Iterator[tuple[tuple[str, ...], int]]:
+    def _as_packages(
+        self, imported: Sequence[str], snapshots: SnapshotSet
+    ) -> Iterator[tuple[tuple[str, ...], SnapshotSet]]:
         """The package to blame for a missing module depends on which of its parents a snapshot has."""
-        held = {parent: sum(self._links[parent].values()) for name in imported for parent in parents(name)}
-        groups = [mask]
+        held = {
+            parent: SnapshotSet.union(self._links[parent].values()) for name in imported for parent in parents(name)
+        }
+        groups = [snapshots]
         for holders in set(held.values()):
-            groups = [part for group in groups for part in (group & holders, group & ~holders) if part]
+            groups = [part for group in groups for part in (group & holders, group - holders) if part]
         for group in groups:
             present = {parent for parent, holders in held.items() if holders & group}
             yield tuple(sorted({slots.missing_package(name, present) for name in imported})), group

@@ -7,7 +7,7 @@ from typeindex.api.index import Index
 from typeindex.query.records import Answer, Scope
 from typeindex.query.resolve.catalog import Catalog
 from typeindex.query.resolve.paths import Paths
-from typeindex.query.scope.selection import Selection, bits
+from typeindex.query.scope.selection import Selection
 from typeindex.reports.listings import Record
 
 
@@ -30,9 +30,9 @@ def known_names(index: Index, wanted: Iterable[NameIn]) -> set[NameIn]:
         return Answer(
             NameIn(selection.snapshots[place].snapshot_id, name)
             for name in names
-            for target, mask in paths.resolve(name).items()
+            for target, snapshots in paths.resolve(name).items()
             if target.module_id is not None
-            for place in bits(mask)
+            for place in snapshots
         )
 
     scope = Scope(snapshots=sorted({f"@{each.snapshot_id}" for each in asked}))

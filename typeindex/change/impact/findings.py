@@ -4,6 +4,7 @@ import re
 from typing import Final, NamedTuple, Self
 
 from typeindex.change.records import Verdict
+from typeindex.model.snapshot_sets import SnapshotSet
 from typeindex.model.types import Type
 from typeindex.query.references.occurrences import Site
 
@@ -25,22 +26,24 @@ class Cause(NamedTuple):
 
 
 class Affected(NamedTuple):
-    """A place with a cause, in the snapshots of `mask`. Without a `line`, the place is the definition `symbol_id`."""
+    """A place with a cause, in some `snapshots`. Without a `line`, the place is the definition `symbol_id`."""
 
     cause: Cause
     dependent: str
     evidence: str
     module_id: int
-    mask: int
+    snapshots: SnapshotSet
     line: int | None = None
     symbol_id: int | None = None
 
 
-def at_site(site: Site, cause: Cause, mask: int) -> Affected:
+def at_site(site: Site, cause: Cause, snapshots: SnapshotSet) -> Affected:
     occurrence = site.occurrence
     evidence = {"import": "imports", "annotation": "annotation", "base": "subclasses"}.get(occurrence.role, "uses")
     cause = cause.doubted("the code guards against that") if occurrence.is_guarded else cause
-    return Affected(cause, occurrence.user_fullname, evidence, site.module_id, mask & site.mask, occurrence.line)
+    return Affected(
+        cause, occurrence.user_fullname, evidence, site.module_id, snapshots & site.snapshots, occurrence.line
+    )
 
 
 def shown(type_: Type | None) -> str:

@@ -33,15 +33,17 @@ class _Clash(NamedTuple):
 def judge_heirs(fleet: Fleet, heirs: list[Evidence]) -> Iterator[Affected]:
     fleet.expect(heir.dependent for heir in heirs)
     for heir in heirs:
-        for _ in fleet.judge(heir.mask, _announce, heir.dependent):
+        for _ in fleet.judge(heir.snapshots, _announce, heir.dependent):
             pass
     for heir in heirs:
-        for found, mask in fleet.judge(heir.mask, _judge_class, heir.dependent):
+        for found, snapshots in fleet.judge(heir.snapshots, _judge_class, heir.dependent):
             for member, cause in found:
                 if member:
-                    yield Affected(cause, member.fullname, "overrides", heir.module_id, mask, symbol_id=member.id)
+                    yield Affected(cause, member.fullname, "overrides", heir.module_id, snapshots, symbol_id=member.id)
                 else:
-                    yield Affected(cause, heir.dependent, "subclasses", heir.module_id, mask, symbol_id=heir.symbol_id)
+                    yield Affected(
+                        cause, heir.dependent, "subclasses", heir.module_id, snapshots, symbol_id=heir.symbol_id
+                    )
 
 
 def _inherited(upgrade: Upgrade, side: Side, class_: str, name: str) -> Target | None:

@@ -1,9 +1,8 @@
 """The library that is upgraded: which modules are its own, and which version of them each project holds."""
 
-import operator
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cached_property, reduce
+from functools import cached_property
 
 from packaging.version import InvalidVersion, Version
 from sqlalchemy import ColumnElement, false, func, or_, select
@@ -16,6 +15,7 @@ from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.model.facts import FIRST_PARTY
 from typeindex.model.paths import PYTHON_SUFFIXES, nearest_module, parents
+from typeindex.model.snapshot_sets import NOWHERE, SnapshotSet
 from typeindex.query.scope.selection import Selection, listed
 from typeindex.source.distributions import normalized
 
@@ -86,15 +86,15 @@ class Library:
 
 
 class Holders:
-    """How the selected snapshots hold a library. Every number here is a mask of snapshots."""
+    """How the selected snapshots hold a library."""
 
     def __init__(self, selection: Selection, library: Library) -> None:
-        self.modules: dict[int, int] = defaultdict(int)
+        self.modules: dict[int, SnapshotSet] = defaultdict(SnapshotSet)
         """By the id of each module of the library."""
-        self.roots: dict[str, int] = defaultdict(int)
-        self.namesakes: dict[str, int] = defaultdict(int)
+        self.roots: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
+        self.namesakes: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
         """By root: those with a package of their own under that name."""
-        self.ahead = 0
+        self.ahead = NOWHERE
         """Those that are past the version from which the upgrade starts."""
         keys = (_module.id, _module.name, _link.origin, _link.library, _link.library_version, _link.is_lent)
         query = select(*keys, listed(_link.snapshot_id).label("ids"))
@@ -105,23 +105,19 @@ class Holders:
         released = _released(selection, library, (row.id for row, _ in rows if row.origin == FIRST_PARTY))
         for row, root in rows:
             if row.origin != FIRST_PARTY or row.id in released:
-                self.roots[root] |= selection.mask_of(row.ids)
+                self.roots[root] |= selection.set_of(row.ids)
         name, new = library.version(library.new)
         old = library.version(library.old)[1] if library.old else None
         for row, root in rows:
-            mask = selection.mask_of(row.ids)
-            self.modules[row.id] |= mask & self.roots[root]
-            self.namesakes[root] |= mask & ~self.roots[root]
+            snapshots = selection.set_of(row.ids)
+            self.modules[row.id] |= snapshots & self.roots[root]
+            self.namesakes[root] |= snapshots - self.roots[root]
             held = _parsed(row.library_version) if normalized(row.library or "") == name else None
             if held and new and _is_ahead(held, old, new):
-                self.ahead |= mask
-        self.lent = union(selection.mask_of(row.ids) for row, _ in rows if row.is_lent)
+                self.ahead |= snapshots
+        self.lent = SnapshotSet.union(selection.set_of(row.ids) for row, _ in rows if row.is_lent)
         """Those whose copy another environment only lent. Nothing is judged from such a copy."""
-        self.any = union(self.roots.values()) & ~self.lent
-
-
-def union(masks: Iterable[int]) -> int:
-    return reduce(operator.or_, masks, 0)
+        self.any = SnapshotSet.union(self.roots.values()) - self.lent
 
 
 def _is_ahead(held: Version, old: Version | None, new: Version) -> bool:

@@ -10,6 +10,7 @@ from typeindex.change.impact.library import Holders, Library
 from typeindex.change.surface import ComparedSnapshot
 from typeindex.db import tables as t
 from typeindex.db.sql import among
+from typeindex.model.snapshot_sets import NOWHERE, SnapshotSet
 from typeindex.query.scope.selection import FEW_MODULES, Selection, listed
 
 _link = t.snapshot_module.alias("source_link").c
@@ -17,17 +18,17 @@ _link = t.snapshot_module.alias("source_link").c
 
 
 class Overlay(Selection):
-    """A selection in whose snapshots of `mask` the library's modules are those of `source`.
+    """A selection in whose snapshots of `snapshots` the library's modules are those of `source`.
 
     They gain what else `source` has and they lack, such as a new dependency. Only what a `Catalog` asks is changed.
     """
 
     def __init__(
-        self, base: Selection, library: Library, holders: Holders, source: ComparedSnapshot, mask: int
+        self, base: Selection, library: Library, holders: Holders, source: ComparedSnapshot, snapshots: SnapshotSet
     ) -> None:
         vars(self).update(vars(base))
-        self._library, self._holders, self._source, self._mask = library, holders, source, mask
-        self._gained: dict[int, int] = {}
+        self._library, self._holders, self._source, self._snapshots = library, holders, source, snapshots
+        self._gained: dict[int, SnapshotSet] = {}
 
     def holds(self, module_id: ColumnElement[Any]) -> ColumnElement[bool]:
         if self.few is not None and len(self._source.by_id) <= FEW_MODULES:
@@ -35,26 +36,27 @@ class Overlay(Selection):
         in_source = exists().where(_link.snapshot_id == self._source.snapshot.snapshot_id, _link.module_id == module_id)
         return super().holds(module_id) | in_source
 
-    def masks(self, module_ids: Iterable[int]) -> dict[int, int]:
-        own = super().masks(module_ids)
+    def snapshots_holding(self, module_ids: Iterable[int]) -> dict[int, SnapshotSet]:
+        own = super().snapshots_holding(module_ids)
         self._load_gains(own.keys() & self._source.by_id.keys() - self._gained.keys())
         replaced = self._holders.modules
         return {
-            id_: mask & ~(replaced.get(id_, 0) & self._mask) | self._gained.get(id_, 0) for id_, mask in own.items()
+            id_: snapshots - (replaced.get(id_, NOWHERE) & self._snapshots) | self._gained.get(id_, NOWHERE)
+            for id_, snapshots in own.items()
         }
 
     def _load_gains(self, module_ids: Iterable[int]) -> None:
         others = {}
         for module in map(self._source.by_id.__getitem__, module_ids):
             if root := self._library.root_of(module.name):
-                self._gained[module.id] = self._mask & ~self._holders.namesakes[root]
+                self._gained[module.id] = self._snapshots - self._holders.namesakes[root]
             else:
                 others[module.name] = module.id
         if not others:
             return
         query = select(t.module.c.name, listed(self.links.c.snapshot_id)).group_by(t.module.c.name)
         query = query.join(self.links, self.links.c.module_id == t.module.c.id)
-        held: dict[str, int] = defaultdict(int)
+        held: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
         for name, ids in self.rows(query.where(among(t.module.c.name, others), self.is_chosen)):
-            held[name] = self.mask_of(ids)
-        self._gained |= {module_id: self._mask & ~held[name] for name, module_id in others.items()}
+            held[name] = self.set_of(ids)
+        self._gained |= {module_id: self._snapshots - held[name] for name, module_id in others.items()}

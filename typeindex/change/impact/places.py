@@ -8,7 +8,6 @@ from typeindex.change.impact import calls, names
 from typeindex.change.impact.binding import Argument, arguments_of
 from typeindex.change.impact.definitions import Stored
 from typeindex.change.impact.findings import Affected, Cause, at_site
-from typeindex.change.impact.library import union
 from typeindex.change.impact.results import Source, judge_results
 from typeindex.change.impact.sides import CONSTRUCTORS, Fleet, Side, Upgrade
 from typeindex.change.impact.values import ChangedResult, changed_result
@@ -16,6 +15,7 @@ from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.model import types
 from typeindex.model.nodes import VARIABLE_KINDS
+from typeindex.model.snapshot_sets import SnapshotSet
 from typeindex.model.types import Type
 from typeindex.query.references.occurrences import RecordedCall, Site, calls_where, occurrences_where
 from typeindex.query.scope.selection import Selection
@@ -39,7 +39,9 @@ class _Outcome(NamedTuple):
     result: ChangedResult | None = None
 
 
-def judge_places(selection: Selection, fleet: Fleet, mask: int, heirs: Collection[str]) -> Iterator[Affected]:
+def judge_places(
+    selection: Selection, fleet: Fleet, snapshots: SnapshotSet, heirs: Collection[str]
+) -> Iterator[Affected]:
     """`heirs` are the projects' classes that descend from the library's."""
     library = fleet.library
     in_library = [library.is_named_by(column) for column in (_occurrence.target, _occurrence.written_path)]
@@ -52,15 +54,15 @@ def judge_places(selection: Selection, fleet: Fleet, mask: int, heirs: Collectio
         # The call that has a keyword is judged, and so is the import of what `__all__` lists.
         if site.occurrence.role in ("keyword", "listed"):
             continue
-        if site.mask & mask and (path := site.occurrence.written_path or site.occurrence.target):
-            by_path[path].append(site._replace(mask=site.mask & mask))
+        if site.snapshots & snapshots and (path := site.occurrence.written_path or site.occurrence.target):
+            by_path[path].append(site._replace(snapshots=site.snapshots & snapshots))
     fleet.expect([*by_path, *(site.occurrence.target or "" for site in sites), *(c.callee or "" for c in recorded)])
 
     lost: list[tuple[Site, Cause]] = []
     usages: dict[tuple[names.Followed, _Usage], list[Site]] = defaultdict(list)
     for path, written in by_path.items():
-        for followed, where in fleet.judge(union(site.mask for site in written), _follow, path):
-            for site in (site._replace(mask=site.mask & where) for site in written if site.mask & where):
+        for followed, where in fleet.judge(SnapshotSet.union(site.snapshots for site in written), _follow, path):
+            for site in (site._replace(snapshots=site.snapshots & where) for site in written if site.snapshots & where):
                 if followed.loss and followed.stand_in and site.occurrence.role != "import":
                     yield at_site(
                         site, names.as_stand_in(followed.loss, followed.stand_in, site.occurrence.role), where
@@ -73,10 +75,12 @@ def judge_places(selection: Selection, fleet: Fleet, mask: int, heirs: Collectio
 
     results = []
     for (followed, usage), alike in usages.items():
-        for outcome, where in fleet.judge(union(site.mask for site in alike), _judge, followed, usage):
-            for site in (site for site in alike if site.mask & where):
+        for outcome, where in fleet.judge(SnapshotSet.union(site.snapshots for site in alike), _judge, followed, usage):
+            for site in (site for site in alike if site.snapshots & where):
                 yield from (at_site(site, cause, where) for cause in outcome.causes)
-                results += [Source(site._replace(mask=site.mask & where), outcome.result)] if outcome.result else []
+                results += (
+                    [Source(site._replace(snapshots=site.snapshots & where), outcome.result)] if outcome.result else []
+                )
     yield from judge_results(selection, fleet, results)
 
 
@@ -114,7 +118,7 @@ def _first_failures(lost: Sequence[tuple[Site, Cause]], sites: Collection[Site])
             is_dotted = (site.module_id, occurrence.line, occurrence.col - 1) in ends
             is_first = path == cause.path and (is_dotted or not imports)
         if is_first:
-            yield at_site(site, cause, site.mask)
+            yield at_site(site, cause, site.snapshots)
 
 
 def _judge(upgrade: Upgrade, followed: names.Followed, usage: _Usage) -> _Outcome:

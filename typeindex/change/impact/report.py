@@ -12,7 +12,7 @@ from typeindex.change.diff import Diff
 from typeindex.change.gaps import compared_gaps
 from typeindex.change.impact.findings import Affected, Cause
 from typeindex.change.impact.heirs import judge_heirs
-from typeindex.change.impact.library import Holders, Library, union
+from typeindex.change.impact.library import Holders, Library
 from typeindex.change.impact.overlay import Overlay
 from typeindex.change.impact.places import judge_places
 from typeindex.change.impact.sides import Fleet, Upgrade
@@ -24,12 +24,13 @@ from typeindex.db.sql import among
 from typeindex.model import text
 from typeindex.model.facts import FIRST_PARTY
 from typeindex.model.paths import nearest_module
+from typeindex.model.snapshot_sets import NOWHERE, SnapshotSet
 from typeindex.query.baseline import AcceptedViolation
 from typeindex.query.records import Answer, Gap, Scope
 from typeindex.query.references import evidence
 from typeindex.query.references.evidence import Evidence
 from typeindex.query.scope.results import ModuleResult, merge
-from typeindex.query.scope.selection import Selection, bits, listed, own_by_default
+from typeindex.query.scope.selection import Selection, listed, own_by_default
 
 _link = t.snapshot_module.c
 
@@ -37,7 +38,7 @@ _link = t.snapshot_module.c
 class _Row(NamedTuple):
     """What makes two results the same. Projects share none, since each has its own lines."""
 
-    snapshot: int
+    snapshot: SnapshotSet
     module_id: int
     line: int | None
     dependent: str
@@ -48,13 +49,13 @@ class _Row(NamedTuple):
 class JudgedPlaces:
     """The projects, modules and paths of the library that one run of `impact` judged."""
 
-    def __init__(self, selection: Selection, library: Library, mask: int) -> None:
-        self._selection, self._library, self._mask = selection, library, mask
+    def __init__(self, selection: Selection, library: Library, snapshots: SnapshotSet) -> None:
+        self._selection, self._library, self._snapshots = selection, library, snapshots
 
     def has(self, entry: AcceptedViolation) -> bool:
         """Whether the run would have found a baseline's entry, if its place still broke."""
         project, dependent, path = (str(entry.row.get(key)) for key in ("project", "dependent", "path"))
-        if project not in self._selection.projects(self._mask) or self._selection.scope.public:
+        if project not in self._selection.projects(self._snapshots) or self._selection.scope.public:
             return False
         modules = self._modules[project]
         home = nearest_module(dependent, modules)
@@ -67,12 +68,12 @@ class JudgedPlaces:
         selection, module = self._selection, t.module.c
         keys = (module.id, module.name, _link.origin, _link.is_test)
         query = select(*keys, listed(_link.snapshot_id)).join(t.snapshot_module, _link.module_id == module.id)
-        query = query.where(among(_link.snapshot_id, selection.snapshot_ids(self._mask))).group_by(*keys)
+        query = query.where(among(_link.snapshot_id, selection.snapshot_ids(self._snapshots))).group_by(*keys)
         scope, chosen = selection.scope, selection.wanted_modules
         found: dict[str, dict[str, bool]] = defaultdict(dict)
         for id_, name, origin, is_test, ids in selection.rows(query):
             is_wanted = origin in scope.origins and (scope.tests or not is_test) and (chosen is None or id_ in chosen)
-            for project in selection.projects(selection.mask_of(ids)):
+            for project in selection.projects(selection.set_of(ids)):
                 found[project][name] = is_wanted
         return found
 
@@ -84,11 +85,11 @@ def impact(
     library = Library(diff, has_old=has_old, is_narrowed=bool(packages or globs))
     selection = Selection(connection, own_by_default(scope))
     holders = Holders(selection, library)
-    others = sum(1 << n for n, snapshot in enumerate(selection.snapshots) if snapshot.project not in library.projects)
+    others = selection.where(lambda snapshot: snapshot.project not in library.projects)
     importers = _importers(selection, library, holders)
     # Where mypy did not find the library, or found a lent copy, the old snapshot stands in for it.
-    unfound = union(importers.values()) & others & ~holders.any & ~holders.ahead
-    judged = (holders.any & others & ~holders.ahead) | (unfound if library.old else 0)
+    unfound = (SnapshotSet.union(importers.values()) & others) - holders.any - holders.ahead
+    judged = ((holders.any & others) - holders.ahead) | (unfound if library.old else NOWHERE)
     before = Overlay(selection, library, holders, library.old, unfound) if library.old and unfound else selection
     fleet = Fleet(library, before, Overlay(selection, library, holders, library.new, judged))
 
@@ -99,15 +100,15 @@ def impact(
         *judge_traces(selection, fleet, unscanned, importers),
     ]
     for item in judge_heirs(fleet, heirs):
-        blind = unscanned.occurrences.get(item.module_id, 0)
+        blind = unscanned.occurrences.get(item.module_id, NOWHERE)
         found += [
-            item._replace(mask=item.mask & ~blind),
-            item._replace(cause=item.cause.doubted(), mask=item.mask & blind),
+            item._replace(snapshots=item.snapshots - blind),
+            item._replace(cause=item.cause.doubted(), snapshots=item.snapshots & blind),
         ]
     rows = _rows(selection, _wanted(fleet, holders, found))
     notes = [*diff.notes, *selection.notes]
     doubted = {library.doubted[row.path] for row in rows if row.path in library.doubted}
-    asked = others & ~holders.ahead
+    asked = others - holders.ahead
     gaps = [
         *compared_gaps(diff, [diff.old, diff.new] if has_old else [diff.new], packages, globs),
         *diff.new.selection.gap_finder().unconfirmed_removals(doubted),
@@ -116,13 +117,15 @@ def impact(
     if ahead := holders.ahead & others:
         limit = "the old version, and so not judged; `to=` judges each from its own" if has_old else "that version"
         notes.append(f"Already past {limit}: {_named(selection, ahead)}.")
-    without_lines = union(mask & unscanned.occurrences.get(id_, 0) for id_, mask in importers.items())
+    without_lines = SnapshotSet.union(
+        snapshots & unscanned.occurrences.get(id_, NOWHERE) for id_, snapshots in importers.items()
+    )
     if without_lines and not any(gap.kind == "missing_facts" for gap in gaps):
         notes.append(
             f"Stubs and installed packages have no occurrences, so their rows are may_break: "
             f"{_named(selection, without_lines)}."
         )
-    if idle := _having(selection, library) & others & ~holders.any & ~holders.ahead & ~unfound:
+    if idle := (_having(selection, library) & others) - holders.any - holders.ahead - unfound:
         notes.append(f"These have the package, and their code does not import it: {_named(selection, idle)}.")
     elif not holders.any & others and not unfound:
         notes.append(f"No other project has {' or '.join(sorted(library.roots)[:5]) or 'the library'}.")
@@ -130,7 +133,13 @@ def impact(
 
 
 def _gaps(
-    selection: Selection, library: Library, holders: Holders, *, asked: int, judged: int, unfound: int
+    selection: Selection,
+    library: Library,
+    holders: Holders,
+    *,
+    asked: SnapshotSet,
+    judged: SnapshotSet,
+    unfound: SnapshotSet,
 ) -> Iterator[Gap]:
     """A lost module, or one whose imports are unknown, may be the only one of its project to use the library."""
     finder = selection.gap_finder(asked)
@@ -140,47 +149,47 @@ def _gaps(
     traces = "so only their imports, subclasses, overrides, annotations and uses were checked, and give may_break"
     yield from selection.gap_finder(judged).missing_facts(CODE, traces)
     has_old = library.old is not None
-    yield from selection.gap_finder(unfound & ~holders.lent).missing_library(library.roots, has_old=has_old)
+    yield from selection.gap_finder(unfound - holders.lent).missing_library(library.roots, has_old=has_old)
     yield from selection.gap_finder(unfound & holders.lent).missing_library(
         library.roots, has_old=has_old, is_lent=True
     )
 
 
-def _having(selection: Selection, library: Library) -> int:
+def _having(selection: Selection, library: Library) -> SnapshotSet:
     """The snapshots whose projects have or declare the library, whether or not mypy read any of it."""
     query = select(t.dependency.c.snapshot_id).where(t.dependency.c.name == library.version(library.new)[0])
     ids = set(selection.snapshot_ids(selection.everywhere))
-    return union(selection.mask_of(str(id_)) for (id_,) in selection.rows(query) if id_ in ids)
+    return SnapshotSet.union(selection.set_of(str(id_)) for (id_,) in selection.rows(query) if id_ in ids)
 
 
-def _importers(selection: Selection, library: Library, holders: Holders) -> dict[int, int]:
+def _importers(selection: Selection, library: Library, holders: Holders) -> dict[int, SnapshotSet]:
     """The modules that import the library, each with its snapshots."""
     c = t.import_.c
     sets = {set_id for (set_id,) in selection.rows(select(c.set_id).where(library.is_named_by(c.imported)).distinct())}
     query = select(_link.module_id, listed(_link.snapshot_id)).group_by(_link.module_id)
     rows = selection.rows(query.where(among(_link.import_set_id, sets), evidence.links_in_scope(selection)))
-    namesakes = union(holders.namesakes.values()) & ~holders.any & ~holders.lent
-    return {id_: selection.mask_of(ids) & ~namesakes & ~holders.modules.get(id_, 0) for id_, ids in rows}
+    namesakes = SnapshotSet.union(holders.namesakes.values()) - holders.any - holders.lent
+    return {id_: selection.set_of(ids) - namesakes - holders.modules.get(id_, NOWHERE) for id_, ids in rows}
 
 
-def _heirs(selection: Selection, library: Library, mask: int) -> list[Evidence]:
+def _heirs(selection: Selection, library: Library, snapshots: SnapshotSet) -> list[Evidence]:
     ancestor = t.mro.c.ancestor
     query = select(ancestor).join(t.class_, t.class_.c.id == t.mro.c.class_id).distinct()
     query = query.where(library.is_named_by(ancestor), selection.wants(t.class_.c.module_id))
     bases = [name for (name,) in selection.rows(query)]
     classes = {heir.symbol_id: heir for heir in evidence.subclasses_of(selection, bases)}
-    masks = selection.masks(heir.module_id for heir in classes.values())
-    heirs = (heir._replace(mask=masks[heir.module_id] & mask) for heir in classes.values())
-    return [heir for heir in heirs if heir.mask and not library.has(heir.dependent)]
+    snapshots_of = selection.snapshots_holding(heir.module_id for heir in classes.values())
+    heirs = (heir._replace(snapshots=snapshots_of[heir.module_id] & snapshots) for heir in classes.values())
+    return [heir for heir in heirs if heir.snapshots and not library.has(heir.dependent)]
 
 
 def _wanted(fleet: Fleet, holders: Holders, found: Iterable[Affected]) -> Iterator[Affected]:
     for item in found:
         # A project may carry a copy of the library, which is no dependent of itself.
-        mask = item.mask & ~holders.modules.get(item.module_id, 0)
-        for is_covered, where in fleet.judge(mask, _is_covered, item.cause.path):
+        snapshots = item.snapshots - holders.modules.get(item.module_id, NOWHERE)
+        for is_covered, where in fleet.judge(snapshots, _is_covered, item.cause.path):
             if is_covered:
-                yield item._replace(mask=where)
+                yield item._replace(snapshots=where)
 
 
 def _is_covered(upgrade: Upgrade, path: str) -> bool:
@@ -193,14 +202,18 @@ def _is_covered(upgrade: Upgrade, path: str) -> bool:
 def _rows(selection: Selection, found: Iterable[Affected]) -> list[Impact]:
     results = []
     for item in found:
-        for bit in (1 << place for place in bits(item.mask)):
-            row = _Row(bit, item.module_id, item.line, item.dependent, item.evidence, item.cause)
-            results.append(ModuleResult(row, item.module_id, item.symbol_id, bit, line=item.line))
-    masks: dict[Impact, int] = defaultdict(int)
+        for snapshot in map(SnapshotSet.only, item.snapshots):
+            row = _Row(snapshot, item.module_id, item.line, item.dependent, item.evidence, item.cause)
+            results.append(ModuleResult(row, item.module_id, item.symbol_id, snapshot, line=item.line))
+    snapshots_of: dict[Impact, SnapshotSet] = defaultdict(SnapshotSet)
     for result in merge(selection, results):
         _, _, _, dependent, how, (verdict, rule, path, reason, old, new) = result.facts
-        masks[Impact((), dependent, how, path, rule, old, new, result.location, verdict, reason)] |= result.mask
-    return sorted((replace(row, projects=selection.projects(mask)) for row, mask in masks.items()), key=_order)
+        snapshots_of[Impact((), dependent, how, path, rule, old, new, result.location, verdict, reason)] |= (
+            result.snapshots
+        )
+    return sorted(
+        (replace(row, projects=selection.projects(snapshots)) for row, snapshots in snapshots_of.items()), key=_order
+    )
 
 
 def _order(row: Impact) -> tuple[object, ...]:
@@ -208,5 +221,5 @@ def _order(row: Impact) -> tuple[object, ...]:
     return row.projects, row.verdict, path, int(line), row.dependent, row.path, row.reason, row.evidence
 
 
-def _named(selection: Selection, mask: int) -> str:
-    return text.listed(selection.projects(mask), 20)
+def _named(selection: Selection, snapshots: SnapshotSet) -> str:
+    return text.listed(selection.projects(snapshots), 20)

@@ -46,13 +46,13 @@ def judge_results(selection: Selection, fleet: Fleet, sources: Sequence[Source])
     untyped = []
     variables = _variables(selection, sources)
     for site, result in sources:
-        line = [each for each in on_lines[site.module_id, site.occurrence.line] if each.mask & site.mask]
+        line = [each for each in on_lines[site.module_id, site.occurrence.line] if each.snapshots & site.snapshots]
         # The Any of a value that is called is blamed on the variable that holds it.
         culprits = {result.fullname, *(s.occurrence.target for s in line if s.position == site.position)}
         variable = variables.get((site.module_id, site.occurrence.line)) if _is_whole_value(site, line) else None
         if variable:
-            for cause, mask in fleet.judge(site.mask, _judge_assignment, result, variable):
-                yield from [at_site(site, cause, mask)] if cause else []
+            for cause, snapshots in fleet.judge(site.snapshots, _judge_assignment, result, variable):
+                yield from [at_site(site, cause, snapshots)] if cause else []
         if result.old.kind == types.ANY:
             untyped.append(UntypedSource(site, result, set(filter(None, culprits)), variable))
     yield from judge_untyped(selection, fleet, untyped)
@@ -121,15 +121,19 @@ def _typed_uses(
         earlier = [
             Source(site, result)
             for site, result, texts in by_user[use.module_id, occurrence.user_fullname]
-            if site.mask & use.mask and occurrence.receiver_type in texts and site.occurrence_id != use.occurrence_id
+            if site.snapshots & use.snapshots
+            and occurrence.receiver_type in texts
+            and site.occurrence_id != use.occurrence_id
             # An operator may stand before its operand.
             if site.position < use.position or (occurrence.is_implicit and site.occurrence.line == occurrence.line)
         ]
         if earlier:
             site, result = max(earlier, key=lambda source: source.site.position)
             is_chained = site.occurrence.line == occurrence.line
-            for cause, mask in fleet.judge(site.mask & use.mask, _judge_use, result, occurrence.name, is_chained):
-                yield from [at_site(use, cause, mask)] if cause else []
+            for cause, snapshots in fleet.judge(
+                site.snapshots & use.snapshots, _judge_use, result, occurrence.name, is_chained
+            ):
+                yield from [at_site(use, cause, snapshots)] if cause else []
 
 
 def _judge_use(upgrade: Upgrade, result: ChangedResult, name: str, is_chained: bool) -> Cause | None:

@@ -13,6 +13,7 @@ from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.model import types
 from typeindex.model.paths import parents
+from typeindex.model.snapshot_sets import SnapshotSet
 from typeindex.query.resolve.catalog import Catalog, Variants, World
 from typeindex.query.resolve.paths import ABSENT, Paths, Target
 from typeindex.query.scope.selection import Selection
@@ -63,15 +64,15 @@ class Side(World):
 
     def __init__(self, namespaces: Namespaces, upgrade: "Upgrade") -> None:
         self._namespaces, self._upgrade = namespaces, upgrade
-        super().__init__(namespaces.catalog, upgrade.mask)
+        super().__init__(namespaces.catalog, upgrade.snapshots)
 
     @property
-    def mask(self) -> int:
-        return self._upgrade.mask
+    def snapshots(self) -> SnapshotSet:
+        return self._upgrade.snapshots
 
-    @mask.setter
-    def mask(self, mask: int) -> None:
-        self._upgrade.mask = mask
+    @snapshots.setter
+    def snapshots(self, snapshots: SnapshotSet) -> None:
+        self._upgrade.snapshots = snapshots
 
     def follow(self, path: str) -> Target | None:
         owner, _, name = path.rpartition(".")
@@ -163,10 +164,10 @@ class UpgradedSide(Side):
 
 
 class Upgrade:
-    """Both sides, for the snapshots of `mask`, which narrows as names are looked up."""
+    """Both sides, for some `snapshots`, which narrows as names are looked up."""
 
-    def __init__(self, library: Library, before: Namespaces, after: Namespaces, mask: int) -> None:
-        self.library, self.mask = library, mask
+    def __init__(self, library: Library, before: Namespaces, after: Namespaces, snapshots: SnapshotSet) -> None:
+        self.library, self.snapshots = library, snapshots
         self.mended: dict[str, ClassInfo] = {}
         self.before, self.after = Side(before, self), UpgradedSide(after, self)
         self._seeking: set[str] = set()
@@ -200,8 +201,10 @@ class Fleet:
             side.expect(names)
             side.paths.expect_definitions(shorter)
 
-    def judge(self, mask: int, question: Callable[[Upgrade, *Args], R], *args: *Args) -> Iterator[tuple[R, int]]:
-        while mask:
-            upgrade = Upgrade(self.library, *self._sides, mask)
-            yield question(upgrade, *args), upgrade.mask
-            mask &= ~upgrade.mask
+    def judge(
+        self, snapshots: SnapshotSet, question: Callable[[Upgrade, *Args], R], *args: *Args
+    ) -> Iterator[tuple[R, SnapshotSet]]:
+        while snapshots:
+            upgrade = Upgrade(self.library, *self._sides, snapshots)
+            yield question(upgrade, *args), upgrade.snapshots
+            snapshots -= upgrade.snapshots

@@ -11,6 +11,7 @@ from typeindex.change.impact import calls, names
 from typeindex.change.impact.findings import Affected, Cause
 from typeindex.change.impact.sides import CONSTRUCTORS, Fleet, Upgrade
 from typeindex.db import tables as t
+from typeindex.model.snapshot_sets import ANYWHERE, NOWHERE, SnapshotSet
 from typeindex.query.references import evidence
 from typeindex.query.scope.selection import Selection, listed
 
@@ -20,24 +21,24 @@ _link = t.snapshot_module.c
 class Unscanned(NamedTuple):
     """For each module, the snapshots that lack its occurrences, and those that lack its uses too."""
 
-    occurrences: Mapping[int, int]
-    uses: Mapping[int, int]
+    occurrences: Mapping[int, SnapshotSet]
+    uses: Mapping[int, SnapshotSet]
     untold: set[int]
     """Those that may reach the library with no recorded import of it: they have uses, or unknown imports."""
 
 
-def unscanned_modules(selection: Selection, mask: int) -> Unscanned:
+def unscanned_modules(selection: Selection, snapshots: SnapshotSet) -> Unscanned:
     has_uses = _link.use_set_id.is_not(None)
     keys = (_link.module_id, has_uses, _link.import_set_id.is_(None))
     query = select(*keys, listed(_link.snapshot_id)).group_by(*keys)
     untold = set()
-    occurrences: dict[int, int] = defaultdict(int)
-    uses: dict[int, int] = defaultdict(int)
+    occurrences: dict[int, SnapshotSet] = defaultdict(SnapshotSet)
+    uses: dict[int, SnapshotSet] = defaultdict(SnapshotSet)
     query = query.where(evidence.links_in_scope(selection), _link.code_set_id.is_(None))
     for module_id, is_known, lacks_imports, ids in selection.rows(query):
-        if where := selection.mask_of(ids) & mask:
+        if where := selection.set_of(ids) & snapshots:
             occurrences[module_id] |= where
-            uses[module_id] |= 0 if is_known else where
+            uses[module_id] |= NOWHERE if is_known else where
             untold |= {module_id} if is_known or lacks_imports else set()
     return Unscanned(dict(occurrences), dict(uses), untold)
 
@@ -70,17 +71,17 @@ def judge_traces(
     ]
     fleet.expect(item.name for _, item in found)
     # mypy counts an import or an annotation as a use too. One row says the most telling.
-    told: dict[tuple[int, str, str], int] = defaultdict(int)
+    told: dict[tuple[int, str, str], SnapshotSet] = defaultdict(SnapshotSet)
     for kind, item in found:
         # Where the uses are unknown, to import a function is the best evidence of a call that there is.
-        may_call = -1 if kind == "uses" else unscanned.uses[item.module_id] if kind == "imports" else 0
-        where = item.mask & unscanned.occurrences[item.module_id]
-        for part, is_call in ((where & may_call, True), (where & ~may_call, False)):
-            for cause, mask in fleet.judge(part, _judge, item.name, imported[item.module_id], is_call):
-                if cause and (mask := mask & ~told[item.module_id, item.dependent, cause.path]):
-                    told[item.module_id, item.dependent, cause.path] |= mask
+        may_call = ANYWHERE if kind == "uses" else unscanned.uses[item.module_id] if kind == "imports" else NOWHERE
+        where = item.snapshots & unscanned.occurrences[item.module_id]
+        for part, is_call in ((where & may_call, True), (where - may_call, False)):
+            for cause, snapshots in fleet.judge(part, _judge, item.name, imported[item.module_id], is_call):
+                if cause and (snapshots := snapshots - told[item.module_id, item.dependent, cause.path]):
+                    told[item.module_id, item.dependent, cause.path] |= snapshots
                     yield Affected(
-                        cause.doubted(), item.dependent, kind, item.module_id, mask, item.line, item.symbol_id
+                        cause.doubted(), item.dependent, kind, item.module_id, snapshots, item.line, item.symbol_id
                     )
 
 

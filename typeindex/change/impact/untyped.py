@@ -64,7 +64,7 @@ def judge_untyped(selection: Selection, fleet: Fleet, sources: Sequence[UntypedS
         earlier = [
             (site, result) for site, result in local[use.module_id, user, culprit] if site.position < use.position
         ]
-        if options := [source for source in earlier or shared[culprit] if source[0].mask & use.mask]:
+        if options := [source for source in earlier or shared[culprit] if source[0].snapshots & use.snapshots]:
             chains[*max(options, key=lambda source: source[0].position), use.path, user].append(use)
     for (site, result, *_), chain in chains.items():
         steps = [
@@ -76,8 +76,8 @@ def judge_untyped(selection: Selection, fleet: Fleet, sources: Sequence[UntypedS
             )
             for previous, use in zip([site, *chain], chain, strict=False)
         ]
-        for found, mask in fleet.judge(site.mask, _judge_steps, result, steps):
-            yield from (at_site(chain[number], cause, mask) for number, cause in found)
+        for found, snapshots in fleet.judge(site.snapshots, _judge_steps, result, steps):
+            yield from (at_site(chain[number], cause, snapshots) for number, cause in found)
 
 
 def _judge_steps(upgrade: Upgrade, result: ChangedResult, steps: Sequence[_Step]) -> list[tuple[int, Cause]]:

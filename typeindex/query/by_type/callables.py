@@ -11,6 +11,7 @@ from typeindex.db.sql import among
 from typeindex.model import signatures, types
 from typeindex.model.nodes import VARIABLE_KINDS
 from typeindex.model.signatures import Signature
+from typeindex.model.snapshot_sets import SnapshotSet
 from typeindex.model.types import Type
 from typeindex.query.by_type import anchors
 from typeindex.query.resolve.catalog import Catalog
@@ -19,7 +20,7 @@ _symbol = t.symbol.c
 
 
 class CallableVariable(NamedTuple):
-    """One way to call a variable, in the snapshots of `mask`."""
+    """One way to call a variable, in some `snapshots`."""
 
     module_id: int
     symbol_id: int
@@ -28,7 +29,7 @@ class CallableVariable(NamedTuple):
     overload: int
     declared: Type
     signature: Signature
-    mask: int
+    snapshots: SnapshotSet
 
     @property
     def text(self) -> str:
@@ -63,8 +64,8 @@ def callable_variables(catalog: Catalog, mentioning: set[str] | None) -> Iterato
         for type_id in {row.type_id for row in rows}
     }
     for module_id, symbol_id, fullname, kind, type_id in rows:
-        for found, mask in cases[type_id]:
+        for found, snapshots in cases[type_id]:
             for overload, signature in enumerate(found):
                 yield CallableVariable(
-                    module_id, symbol_id, fullname, kind, overload, declared[type_id], signature, mask
+                    module_id, symbol_id, fullname, kind, overload, declared[type_id], signature, snapshots
                 )

@@ -14,6 +14,7 @@ from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.model import signatures, types
 from typeindex.model.signatures import Signature
+from typeindex.model.snapshot_sets import SnapshotSet
 from typeindex.model.types import Type
 from typeindex.query.resolve.catalog import Catalog
 
@@ -23,12 +24,12 @@ _symbol, _class = t.symbol.c, t.class_.c
 
 
 class CallableClass(NamedTuple):
-    """A class that can have instances, in the snapshots of `mask`."""
+    """A class that can have instances, in some `snapshots`."""
 
     module_id: int
     symbol_id: int
     fullname: str
-    mask: int
+    snapshots: SnapshotSet
 
 
 def callable_classes(catalog: Catalog, names: set[str] | None, ancestors: set[str] | None) -> list[CallableClass]:
@@ -44,8 +45,8 @@ def callable_classes(catalog: Catalog, names: set[str] | None, ancestors: set[st
         )
     rows = selection.rows(query)
     catalog.expect(row.fullname for row in rows)
-    masks = selection.masks(row.module_id for row in rows)
-    return [CallableClass(module_id, id_, fullname, masks[module_id]) for module_id, id_, fullname in rows]
+    snapshots_of = selection.snapshots_holding(row.module_id for row in rows)
+    return [CallableClass(module_id, id_, fullname, snapshots_of[module_id]) for module_id, id_, fullname in rows]
 
 
 def ways_to_call(environment: TypeEnvironment, class_name: str) -> list[Signature]:

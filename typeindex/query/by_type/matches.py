@@ -13,6 +13,7 @@ from typeindex.errors import InputError
 from typeindex.model import types
 from typeindex.model.choices import MATCHES, Match
 from typeindex.model.nodes import VARIABLE_KINDS
+from typeindex.model.snapshot_sets import NOWHERE, SnapshotSet
 from typeindex.model.types import Type
 from typeindex.query.by_type import anchors
 from typeindex.query.by_type.callables import callable_variables
@@ -63,15 +64,15 @@ class _TypeQuestion:
             names = (anchors.with_ancestors if is_parameter else anchors.with_subclasses)(catalog, names)
         self.anchors = names and anchors.with_aliases(catalog, names)
         self.found: list[ModuleResult[_MatchKey]] = []
-        self._steps: dict[Type, list[tuple[int, int]]] = {}
-        self._variables: dict[tuple[str, str], int] = defaultdict(int)
+        self._steps: dict[Type, list[tuple[int, SnapshotSet]]] = {}
+        self._variables: dict[tuple[str, str], SnapshotSet] = defaultdict(SnapshotSet)
         """The snapshots where callable variables match, by their type and the signature that it reads as."""
 
-    def steps(self, declared: Type) -> list[tuple[int, int]]:
+    def steps(self, declared: Type) -> list[tuple[int, SnapshotSet]]:
         """How closely a type matches, with the snapshots where it does."""
         if declared not in self._steps:
             cases = self.catalog.cases(self.selection.everywhere, self._match, declared)
-            self._steps[declared] = [(MATCHES.index(found), mask) for found, mask in cases if found]
+            self._steps[declared] = [(MATCHES.index(found), snapshots) for found, snapshots in cases if found]
         return self._steps[declared]
 
     def _match(self, world: World, declared: Type) -> Match | None:
@@ -85,14 +86,14 @@ class _TypeQuestion:
         return {type_id: declared[type_id] for type_id in type_ids if self.steps(declared[type_id])}
 
     def add_closest(
-        self, options: Iterable[tuple[_MatchKey, int]], module_id: int, symbol_id: int, signature_id: int | None
-    ) -> int:
+        self, options: Iterable[tuple[_MatchKey, SnapshotSet]], module_id: int, symbol_id: int, signature_id: int | None
+    ) -> SnapshotSet:
         """One result per snapshot, of the ways in which a signature matches. Gives the snapshots that got one."""
-        taken = 0
-        for facts, mask in sorted(options):
-            if mask & ~taken:
-                self.found.append(ModuleResult(facts, module_id, symbol_id, mask & ~taken, signature_id))
-                taken |= mask
+        taken = NOWHERE
+        for facts, snapshots in sorted(options):
+            if snapshots - taken:
+                self.found.append(ModuleResult(facts, module_id, symbol_id, snapshots - taken, signature_id))
+                taken |= snapshots
         return taken
 
     def add_variables(self) -> None:
@@ -104,18 +105,18 @@ class _TypeQuestion:
             options = [
                 (
                     _MatchKey(step, variable.fullname, variable.overload, variable.text, variable.kind, position, name),
-                    mask & variable.mask,
+                    snapshots & variable.snapshots,
                 )
                 for position, name, type_ in slots
-                for step, mask in self.steps(type_)
+                for step, snapshots in self.steps(type_)
             ]
             if taken := self.add_closest(options, variable.module_id, variable.symbol_id, None):
                 self._variables[variable.declared.text, variable.text] |= taken
 
     def sql(self, source: str, prefix: str, column: str, used: Iterable[tuple[str, Type]], *conditions: str) -> str:
         """`used` pairs each function with its type that matched."""
-        masks: dict[str, int] = defaultdict(int)
-        generic: dict[str, int] = defaultdict(int)
+        snapshots_of: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
+        generic: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
         users: dict[Type, list[str]] = defaultdict(list)
         for fullname, type_ in used:
             users[type_].append(fullname)
@@ -124,9 +125,11 @@ class _TypeQuestion:
             # Two variables with one name may have other bounds, so their text alone does not tell.
             is_generic = any(part.kind == types.VARIABLE for part in type_.walk())
             functions.update(fullnames if is_generic else ())
-            (generic if is_generic else masks)[type_.text] |= sum(mask for _, mask in self.steps(type_))
+            (generic if is_generic else snapshots_of)[type_.text] |= SnapshotSet.union(
+                snapshots for _, snapshots in self.steps(type_)
+            )
         selection = self.selection
-        options = [view_sql.where_it_holds(selection, column, masks)]
+        options = [view_sql.where_it_holds(selection, column, snapshots_of)]
         if generic:
             options.append(
                 f"{view_sql.where_it_holds(selection, column, generic)} AND {view_sql.one_of('fullname', functions)}"
@@ -146,10 +149,10 @@ class _TypeQuestion:
         selection = self.selection
         pairs = ",\n    ".join(f"({', '.join(map(view_sql.literal, pair))})" for pair in sorted(self._variables))
         source = f"{view_sql.view(selection, 'symbols')}\nJOIN (VALUES {pairs}) v ON v.column1 = type"
-        masks = {f"{type_} {signature}": mask for (type_, signature), mask in self._variables.items()}
+        snapshots_of = {f"{type_} {signature}": snapshots for (type_, signature), snapshots in self._variables.items()}
         conditions = [view_sql.one_of("kind", VARIABLE_KINDS)]
-        if any(mask != selection.everywhere for mask in masks.values()):
-            conditions.append(view_sql.where_it_holds(selection, "type || ' ' || v.column2", masks))
+        if any(snapshots != selection.everywhere for snapshots in snapshots_of.values()):
+            conditions.append(view_sql.where_it_holds(selection, "type || ' ' || v.column2", snapshots_of))
         return view_sql.select(selection, "fullname, public_name, kind, v.column2", source, *conditions)
 
 
@@ -162,9 +165,9 @@ def returns(selection: Selection, text: str, widest: Match) -> Answer[Hit]:
     )
     steps = {type_id: question.steps(type_) for type_id, type_ in matching.items()}
     for module_id, symbol_id, signature_id, fullname, overload, signature, kind, type_id in rows:
-        for step, mask in steps[type_id]:
+        for step, snapshots in steps[type_id]:
             facts = _MatchKey(step, fullname, overload or 0, signature, kind)
-            question.found.append(ModuleResult(facts, module_id, symbol_id, mask, signature_id))
+            question.found.append(ModuleResult(facts, module_id, symbol_id, snapshots, signature_id))
     question.add_variables()
     records = [
         Hit(
@@ -173,7 +176,7 @@ def returns(selection: Selection, text: str, widest: Match) -> Answer[Hit]:
             f.kind,
             item.signature or f.signature,
             MATCHES[f.step],
-            selection.projects(item.mask),
+            selection.projects(item.snapshots),
             item.location,
         )
         for item in merge_sorted(selection, question.found)
@@ -197,12 +200,12 @@ def accepts(selection: Selection, text: str, widest: Match) -> Answer[ParameterH
     )
     steps = {type_id: question.steps(type_) for type_id, type_ in matching.items()}
     source_names = _source_names(selection, [(row.module_id, row.id) for row in rows if row.name is None])
-    options: dict[tuple[int, int, int], list[tuple[_MatchKey, int]]] = defaultdict(list)
+    options: dict[tuple[int, int, int], list[tuple[_MatchKey, SnapshotSet]]] = defaultdict(list)
     for module_id, symbol_id, signature_id, fullname, overload, signature, kind, type_id, position, name in rows:
         name = name or source_names.get((signature_id, position), f"_{position}")
-        for step, mask in steps[type_id]:
+        for step, snapshots in steps[type_id]:
             facts = _MatchKey(step, fullname, overload or 0, signature, kind, position, name)
-            options[module_id, symbol_id, signature_id].append((facts, mask))
+            options[module_id, symbol_id, signature_id].append((facts, snapshots))
     for ids, listed in options.items():
         question.add_closest(listed, *ids)
     question.add_variables()
@@ -220,7 +223,7 @@ def accepts(selection: Selection, text: str, widest: Match) -> Answer[ParameterH
             f.parameter,
             item.signature or f.signature,
             MATCHES[f.step],
-            selection.projects(item.mask),
+            selection.projects(item.snapshots),
             item.location,
         )
         for item in merge_sorted(selection, question.found)

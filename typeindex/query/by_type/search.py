@@ -17,6 +17,7 @@ from typeindex.errors import InputError
 from typeindex.model import signatures, types
 from typeindex.model.parse import parse_call
 from typeindex.model.signatures import Parameter
+from typeindex.model.snapshot_sets import SnapshotSet
 from typeindex.model.text import storable
 from typeindex.model.types import Type
 from typeindex.query.by_type import anchors, constructors
@@ -70,7 +71,7 @@ class _Search:
         self.wanted = None if wanted is None or wanted == WILDCARD else rigid(names.understood(wanted))
         self._alone: dict[tuple[str, Type | None], Meanings[Fit]] = {}
         self._results: dict[Type, bool] = {}
-        self._scores: dict[tuple[object, ...], list[tuple[Score, int]]] = {}
+        self._scores: dict[tuple[object, ...], list[tuple[Score, SnapshotSet]]] = {}
 
     def fits_alone(self, number: int, declared: Type | None) -> Meanings[Fit]:
         value = self.values[number]
@@ -79,7 +80,7 @@ class _Search:
             self._alone[value.key, declared] = Meanings(cases)
         return self._alone[value.key, declared]
 
-    def scores(self, parameters: Sequence[Parameter], returns: Type | None) -> list[tuple[Score, int]]:
+    def scores(self, parameters: Sequence[Parameter], returns: Type | None) -> list[tuple[Score, SnapshotSet]]:
         """With the snapshots where each holds. Most signatures differ only in names, so these are remembered."""
         result = (returns, self.wanted) if returns and self.wanted else None
         key = (result, *((p.kind, p.has_default, p.type) for p in parameters))
@@ -94,7 +95,7 @@ class _Search:
             return []
         if key not in self._scores:
             self._scores[key] = [
-                (found, mask) for found, mask in self.catalog.cases(self.selection.everywhere, score) if found
+                (found, snapshots) for found, snapshots in self.catalog.cases(self.selection.everywhere, score) if found
             ]
         return self._scores[key]
 
@@ -177,9 +178,13 @@ class _Search:
                 listed = listed[1:]
             elif signature_id in has_self and listed[0].type is None:
                 listed[0].type = types.named(fullname.removesuffix(f".{name}"))
-            for score, mask in self.scores(listed, results.get(result_id)):
+            for score, snapshots in self.scores(listed, results.get(result_id)):
                 yield ModuleResult(
-                    _SearchKey(score, fullname, overload or 0, text, kind), module_id, symbol_id, mask, signature_id
+                    _SearchKey(score, fullname, overload or 0, text, kind),
+                    module_id,
+                    symbol_id,
+                    snapshots,
+                    signature_id,
                 )
 
     def classes(self) -> Iterator[ModuleResult[_SearchKey]]:
@@ -190,11 +195,11 @@ class _Search:
         listed = [class_ for class_ in listed if self.can_give(types.named(class_.fullname))]
         self.catalog.expect_members([class_.fullname for class_ in listed], constructors.CONSTRUCTORS)
         for class_ in listed:
-            for forms, where in self.catalog.cases(class_.mask, constructors.ways_to_call, class_.fullname):
+            for forms, where in self.catalog.cases(class_.snapshots, constructors.ways_to_call, class_.fullname):
                 for overload, form in enumerate(forms):
-                    for score, mask in self.scores(form.parameters, form.returns):
+                    for score, snapshots in self.scores(form.parameters, form.returns):
                         facts = _SearchKey(score, class_.fullname, overload, constructors.text_of(form), "class")
-                        yield ModuleResult(facts, class_.module_id, class_.symbol_id, mask & where)
+                        yield ModuleResult(facts, class_.module_id, class_.symbol_id, snapshots & where)
 
     def _constructible(self) -> set[str]:
         """The classes that define a constructor which may take the values."""
@@ -220,15 +225,15 @@ class _Search:
 
     def variables(self) -> Iterator[ModuleResult[_SearchKey]]:
         for variable in callable_variables(self.catalog, None):
-            left = variable.mask
+            left = variable.snapshots
             options = [
                 option for result in variable.results for option in self.scores(variable.signature.parameters, result)
             ]
-            for score, mask in sorted(options):
-                if mask & left:
+            for score, snapshots in sorted(options):
+                if snapshots & left:
                     facts = _SearchKey(score, variable.fullname, variable.overload, variable.text, variable.kind)
-                    yield ModuleResult(facts, variable.module_id, variable.symbol_id, mask & left)
-                    left &= ~mask
+                    yield ModuleResult(facts, variable.module_id, variable.symbol_id, snapshots & left)
+                    left -= snapshots
 
 
 def _can_take(count: int, is_implicit: ColumnElement[bool] = _IS_IMPLICIT) -> ColumnElement[bool]:
@@ -261,7 +266,7 @@ def search(selection: Selection, text: str) -> Answer[Hit]:
             f.kind,
             item.signature or f.signature,
             _match_name(f.score),
-            selection.projects(item.mask),
+            selection.projects(item.snapshots),
             item.location,
         )
         for item in merged
@@ -272,10 +277,10 @@ def search(selection: Selection, text: str) -> Answer[Hit]:
 
 
 def _sql(selection: Selection, merged: Sequence[MergedResult[_SearchKey]]) -> str:
-    masks: dict[str, int] = defaultdict(int)
+    snapshots_of: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
     for item in merged:
-        masks[item.facts.fullname] |= item.mask
-    found = view_sql.where_it_holds(selection, "fullname", masks)
+        snapshots_of[item.facts.fullname] |= item.snapshots
+    found = view_sql.where_it_holds(selection, "fullname", snapshots_of)
     source = (
         f"{view_sql.view(selection, 'symbols')} s\nLEFT JOIN {view_sql.view(selection, 'arguments')} a"
         " USING (project, snapshot_id, module, top_package, origin, symbol_id)"

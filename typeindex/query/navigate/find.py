@@ -92,7 +92,9 @@ def find(selection: Selection, text: str, kinds: Sequence[str]) -> Answer[Symbol
 
     merged = [item for item in with_names(selection, found) if any(map(pattern.matches, names(item)))]
     records = [
-        Symbol(item.facts.fullname, item.public_name, item.facts.kind, selection.projects(item.mask), item.location)
+        Symbol(
+            item.facts.fullname, item.public_name, item.facts.kind, selection.projects(item.snapshots), item.location
+        )
         for item in with_places(selection, sorted(merged, key=rank)[: selection.enough])
     ]
     return selection.answer(records, lambda: _sql(selection, pattern, kinds, merged))

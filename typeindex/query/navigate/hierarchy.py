@@ -9,6 +9,7 @@ from sqlalchemy import Column, select
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.errors import InputError, UnknownNameError
+from typeindex.model.snapshot_sets import NOWHERE, SnapshotSet
 from typeindex.query.records import Ancestor, Answer, Member, Subclass, Symbol
 from typeindex.query.resolve.catalog import Catalog, World
 from typeindex.query.resolve.names import Names
@@ -21,16 +22,16 @@ _symbol, _class, _mro = t.symbol.c, t.class_.c, t.mro.c
 
 
 class _Heir(NamedTuple):
-    """A class that descends from `ancestor`, in the snapshots of `mask`."""
+    """A class that descends from `ancestor`, in some `snapshots`."""
 
     module_id: int
     class_id: int
     fullname: str
     ancestor: str
-    mask: int
+    snapshots: SnapshotSet
 
 
-def _lineages(names: Names, classes: Mapping[Target, int]) -> Iterator[tuple[list[Target], int]]:
+def _lineages(names: Names, classes: Mapping[Target, SnapshotSet]) -> Iterator[tuple[list[Target], SnapshotSet]]:
     """Each class's MRO, with the snapshots where it is that."""
     notes = names.selection.notes
 
@@ -45,8 +46,8 @@ def _lineages(names: Names, classes: Mapping[Target, int]) -> Iterator[tuple[lis
 
     if all(class_.kind == ABSENT for class_ in classes):
         raise UnknownNameError(f"{next(iter(classes)).fullname} is mentioned, but its module is not in the index.")
-    for class_, mask in classes.items():
-        yield from names.catalog.cases(mask, lineage, class_)
+    for class_, snapshots in classes.items():
+        yield from names.catalog.cases(snapshots, lineage, class_)
 
 
 def mro(selection: Selection, name: str) -> Answer[Ancestor]:
@@ -54,18 +55,20 @@ def mro(selection: Selection, name: str) -> Answer[Ancestor]:
     classes = names.classes(name)
     found = [
         # An ancestor that the snapshot lacks is still a step; it is filed under the class's own module.
-        ModuleResult((position, step.fullname), step.module_id or lineage[0].module_id or 0, step.symbol_id, mask)
-        for lineage, mask in _lineages(names, classes)
+        ModuleResult((position, step.fullname), step.module_id or lineage[0].module_id or 0, step.symbol_id, snapshots)
+        for lineage, snapshots in _lineages(names, classes)
         for position, step in enumerate(lineage)
     ]
     merged = merge_sorted(selection, found)
-    records = [Ancestor(*item.facts, item.public_name, selection.projects(item.mask), item.location) for item in merged]
+    records = [
+        Ancestor(*item.facts, item.public_name, selection.projects(item.snapshots), item.location) for item in merged
+    ]
     return selection.answer(
         records, lambda: _of_class(selection, "position, ancestor", "mros", classes, "a.ancestor = s.fullname")
     )
 
 
-def _of_class(selection: Selection, columns: str, view: str, classes: Mapping[Target, int], same: str) -> str:
+def _of_class(selection: Selection, columns: str, view: str, classes: Mapping[Target, SnapshotSet], same: str) -> str:
     """The scope narrows by where an ancestor or a member is defined, which these views' own `module` does not say."""
     scope = selection.scope
     condition = view_sql.where_it_holds(selection, "class_fullname", by_name(classes))
@@ -78,11 +81,11 @@ def _of_class(selection: Selection, columns: str, view: str, classes: Mapping[Ta
     return f"SELECT {columns}, project\nFROM {source} a\nWHERE {condition}\n  AND EXISTS ({defined})\nORDER BY 1"
 
 
-def _heirs(selection: Selection, masks: Mapping[str, int]) -> list[_Heir]:
+def _heirs(selection: Selection, snapshots_of: Mapping[str, SnapshotSet]) -> list[_Heir]:
     query = select(_class.module_id, _class.id, _class.fullname, _mro.ancestor).join(t.mro, _mro.class_id == _class.id)
-    query = query.where(among(_mro.ancestor, masks), _mro.position > 0, selection.holds(_class.module_id))
+    query = query.where(among(_mro.ancestor, snapshots_of), _mro.position > 0, selection.holds(_class.module_id))
     return [
-        _Heir(module_id, id_, name, ancestor, masks[ancestor])
+        _Heir(module_id, id_, name, ancestor, snapshots_of[ancestor])
         for module_id, id_, name, ancestor in selection.rows(query)
     ]
 
@@ -99,56 +102,60 @@ def _in_order(selection: Selection, column: Column[str], class_ids: Iterable[int
 
 def subclasses(selection: Selection, name: str, structural: bool = False) -> Answer[Subclass]:
     catalog = Catalog(selection)
-    masks = by_name(Names(catalog).classes(name))
-    if any(info.is_typed_dict for fullname in masks for info in catalog.classes.of(fullname)):
+    snapshots_of = by_name(Names(catalog).classes(name))
+    if any(info.is_typed_dict for fullname in snapshots_of for info in catalog.classes.of(fullname)):
         selection.notes.append("mypy does not cache which TypedDicts inherit from which.")
-    protocols = [fullname for fullname in masks if any(info.is_protocol for info in catalog.classes.of(fullname))]
+    protocols = [
+        fullname for fullname in snapshots_of if any(info.is_protocol for info in catalog.classes.of(fullname))
+    ]
     if structural and not protocols:
         raise InputError(f"{name} is not a protocol in the index, so `structural=True` does not apply to it.")
     if protocols and not structural:
         selection.notes.append(
             f"{name} is a protocol. `structural=True` also lists the classes that satisfy it without inheriting it."
         )
-    heirs = _heirs(selection, masks)
-    family = masks.keys() | {heir.fullname for heir in heirs}
+    heirs = _heirs(selection, snapshots_of)
+    family = snapshots_of.keys() | {heir.fullname for heir in heirs}
     bases = _in_order(selection, t.base.c.base, (heir.class_id for heir in heirs))
     found = []
     for heir in heirs:
         # A class between the two may be missing from the snapshot.
         base = next((base for base in bases[heir.class_id] if base in family), heir.ancestor)
-        found.append(ModuleResult((heir.fullname, base), heir.module_id, heir.class_id, heir.mask))
+        found.append(ModuleResult((heir.fullname, base), heir.module_id, heir.class_id, heir.snapshots))
     if structural:
         from typeindex.query.navigate.structural import implementers  # It imports all of assignability.
 
         found += [
-            ModuleResult((class_.fullname, protocol), class_.module_id, class_.class_id, class_.mask)
+            ModuleResult((class_.fullname, protocol), class_.module_id, class_.class_id, class_.snapshots)
             for protocol in protocols
-            for class_ in implementers(catalog, protocol, masks[protocol])
+            for class_ in implementers(catalog, protocol, snapshots_of[protocol])
         ]
-    held = selection.masks(item.module_id for item in found) if structural else {}
+    held = selection.snapshots_holding(item.module_id for item in found) if structural else {}
     merged = merge_sorted(selection, found)
     records = [
-        Subclass(item.facts[0], item.public_name, item.facts[1], selection.projects(item.mask), item.location)
+        Subclass(item.facts[0], item.public_name, item.facts[1], selection.projects(item.snapshots), item.location)
         for item in merged
     ]
     return selection.answer(
-        records, lambda: _listed_sql(selection, found, held) if structural else _subclasses_sql(selection, masks)
+        records, lambda: _listed_sql(selection, found, held) if structural else _subclasses_sql(selection, snapshots_of)
     )
 
 
-def _listed_sql(selection: Selection, found: Iterable[ModuleResult[tuple[str, str]]], held: Mapping[int, int]) -> str:
-    masks: dict[str, int] = defaultdict(int)
+def _listed_sql(
+    selection: Selection, found: Iterable[ModuleResult[tuple[str, str]]], held: Mapping[int, SnapshotSet]
+) -> str:
+    snapshots_of: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
     for item in found:
-        if mask := item.mask & held[item.module_id]:
-            masks[item.facts[0]] |= mask
-    condition = view_sql.where_it_holds(selection, "fullname", masks)
+        if snapshots := item.snapshots & held[item.module_id]:
+            snapshots_of[item.facts[0]] |= snapshots
+    condition = view_sql.where_it_holds(selection, "fullname", snapshots_of)
     comment = "-- SQL cannot compare signatures, so this lists the classes found."
     return f"{comment}\n{view_sql.select(selection, 'fullname, public_name', 'classes', condition)}"
 
 
-def _subclasses_sql(selection: Selection, masks: Mapping[str, int]) -> str:
+def _subclasses_sql(selection: Selection, snapshots_of: Mapping[str, SnapshotSet]) -> str:
     source = view_sql.joined(selection, "classes", "mros", "class_id")
-    condition = view_sql.where_it_holds(selection, "ancestor", masks)
+    condition = view_sql.where_it_holds(selection, "ancestor", snapshots_of)
     return view_sql.select(selection, "fullname, public_name", source, condition, "position > 0")
 
 
@@ -177,7 +184,7 @@ def members(selection: Selection, name: str) -> Answer[Member]:
     for row in selection.rows(query.where(among(_symbol.class_id, {step.symbol_id for step in steps} - {None}))):
         own[row.class_id].append(row)
     found = []
-    for lineage, mask in lineages:
+    for lineage, snapshots in lineages:
         seen = set()
         for step in lineage:
             for _, module_id, symbol_id, member, kind, type_, signature_id, signature in own[step.symbol_id]:
@@ -188,12 +195,14 @@ def members(selection: Selection, name: str) -> Answer[Member]:
                             (member, kind, step.fullname, signature or type_ or ""),
                             module_id,
                             symbol_id,
-                            mask,
+                            snapshots,
                             signature_id,
                         )
                     )
     records = [
-        Member(*item.facts[:3], item.signature or item.facts[3] or None, selection.projects(item.mask), item.location)
+        Member(
+            *item.facts[:3], item.signature or item.facts[3] or None, selection.projects(item.snapshots), item.location
+        )
         for item in merge_sorted(selection, found)
     ]
     return selection.answer(
@@ -228,30 +237,32 @@ def overrides(selection: Selection, path: str) -> Answer[Symbol]:
         _symbol.name == member, selection.holds(_class.module_id)
     )
     rows = selection.rows(query.where(among(_class.fullname, {name for mro in mros.values() for name in mro})))
-    held = selection.masks([*(heir.module_id for heir in heirs), *(row.module_id for row in rows)])
+    held = selection.snapshots_holding([*(heir.module_id for heir in heirs), *(row.module_id for row in rows)])
     # By the class's name, and not by each of its versions, since every heir would meet them all.
-    defines: dict[str, int] = defaultdict(int)
+    defines: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
     for row in rows:
         defines[row.class_fullname] |= held[row.module_id]
-    provides: dict[str, int] = defaultdict(int)
+    provides: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
     for heir in heirs:
-        left = heir.mask & held[heir.module_id]
+        left = heir.snapshots & held[heir.module_id]
         for ancestor in mros[heir.class_id]:
             provides[ancestor] |= left & defines[ancestor]
-            left &= ~defines[ancestor]
+            left -= defines[ancestor]
     found = []
     for class_name, module_id, symbol_id, fullname, kind in rows:
-        if mask := provides[class_name] & held[module_id] & ~originals.get(fullname, 0):
-            found.append(ModuleResult((fullname, kind), module_id, symbol_id, mask))
-        provides[class_name] &= ~held[module_id]
+        if snapshots := (provides[class_name] & held[module_id]) - originals.get(fullname, NOWHERE):
+            found.append(ModuleResult((fullname, kind), module_id, symbol_id, snapshots))
+        provides[class_name] -= held[module_id]
     records = [
-        Symbol(item.facts[0], item.public_name, item.facts[1], selection.projects(item.mask), item.location)
+        Symbol(item.facts[0], item.public_name, item.facts[1], selection.projects(item.snapshots), item.location)
         for item in merge_sorted(selection, found)
     ]
     return selection.answer(records, lambda: _overrides_sql(selection, member, classes, originals))
 
 
-def _overrides_sql(selection: Selection, member: str, classes: Mapping[str, int], originals: Mapping[str, int]) -> str:
+def _overrides_sql(
+    selection: Selection, member: str, classes: Mapping[str, SnapshotSet], originals: Mapping[str, SnapshotSet]
+) -> str:
     is_heir = view_sql.where_it_holds(selection, "ancestor", classes)
     heirs_sql = f"SELECT snapshot_id, class_id FROM {view_sql.view(selection, 'mros')} WHERE {is_heir}"
     inherited = (

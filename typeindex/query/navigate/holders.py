@@ -37,14 +37,14 @@ def holders(selection: Selection, name: str, prefers_module: bool) -> Answer[Hol
     )
     links = {(row.snapshot_id, row.module_id): row for row in selection.rows(query)}
     types = _types(selection, (target.symbol_id for target in targets if target.symbol_id is not None))
-    snapshots = {snapshot.snapshot_id: snapshot for snapshot in selection.snapshots}
+    by_id = {snapshot.snapshot_id: snapshot for snapshot in selection.snapshots}
     found = []
-    for target, mask in targets.items():
+    for target, snapshots in targets.items():
         shape = (target.fullname, target.kind, *(types[target.symbol_id] if target.symbol_id is not None else ()))
-        for snapshot_id in selection.snapshot_ids(mask):
+        for snapshot_id in selection.snapshot_ids(snapshots):
             if row := links.get((snapshot_id, target.module_id)):
                 release = f"{row.library} {row.library_version}" if row.library_version else row.library
-                found.append(Holder(snapshots[snapshot_id], target, release, row.source_set_id is not None, shape))
+                found.append(Holder(by_id[snapshot_id], target, release, row.source_set_id is not None, shape))
     return selection.answer(sorted(found, key=lambda holder: holder.snapshot.project))
 
 

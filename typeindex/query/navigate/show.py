@@ -10,6 +10,7 @@ from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.errors import UnknownNameError
 from typeindex.model.choices import MODULE
+from typeindex.model.snapshot_sets import SnapshotSet
 from typeindex.model.text import storable
 from typeindex.query.navigate.stubs import Stubs
 from typeindex.query.records import Answer, Definition
@@ -25,14 +26,17 @@ _Form = tuple[str, str | None, str, str]
 """A full name, a public name, a kind and a stub."""
 
 
-def modules_named(selection: Selection, name: str) -> dict[Target, int]:
+def modules_named(selection: Selection, name: str) -> dict[Target, SnapshotSet]:
     """With their snapshots. As a path, the name may mean a function that the module's package binds to it."""
     module = t.module.c
     rows = selection.rows(select(module.id).where(module.name == storable(name), selection.holds(module.id)))
-    return {Target(name, MODULE, id_): mask for id_, mask in selection.masks(row.id for row in rows).items()}
+    return {
+        Target(name, MODULE, id_): snapshots
+        for id_, snapshots in selection.snapshots_holding(row.id for row in rows).items()
+    }
 
 
-def targets_of(selection: Selection, name: str, prefers_module: bool) -> dict[Target, int]:
+def targets_of(selection: Selection, name: str, prefers_module: bool) -> dict[Target, SnapshotSet]:
     return (modules_named(selection, name) if prefers_module else None) or Names(Catalog(selection)).find(name)
 
 
@@ -45,7 +49,7 @@ def show(selection: Selection, name: str, prefers_module: bool = False) -> Answe
     public_names = PublicNames(selection, [(module_id, target.symbol_id) for module_id, target in stored])
     scope, stubs_of = selection.scope, cache(partial(Stubs, selection))
     forms: dict[_Form, tuple[int, Target, int | None]] = {}
-    masks: dict[_Form, int] = defaultdict(int)
+    snapshots_of: dict[_Form, SnapshotSet] = defaultdict(SnapshotSet)
     for module_id, target in stored:
         if selection.wanted_modules is not None and module_id not in selection.wanted_modules:
             continue
@@ -53,23 +57,26 @@ def show(selection: Selection, name: str, prefers_module: bool = False) -> Answe
             if (public_name or not scope.public) and holding.is_wanted:
                 stub = stubs_of(module_id, holding.source_set_id)
                 key = (target.fullname, public_name, target.kind, stub.text(target.symbol_id))
-                mask = holding.mask & targets[target]
-                if not masks[key] or mask & -mask < masks[key] & -masks[key]:  # It is the first project's.
+                snapshots = holding.snapshots & targets[target]
+                if not snapshots_of[key] or snapshots.first < snapshots_of[key].first:
                     forms[key] = (module_id, target, stub.line(target.symbol_id))
-                masks[key] |= mask
+                snapshots_of[key] |= snapshots
     results = []
     for key, (module_id, target, line) in forms.items():
-        (fullname, public_name, kind, text), mask = key, masks[key]
-        place = (selection.first(mask & selection.masks([module_id])[module_id]).snapshot_id, module_id)
-        paths = _public_paths(selection, target, mask) | ({public_name} if public_name else set())
+        (fullname, public_name, kind, text), snapshots = key, snapshots_of[key]
+        place = (
+            selection.first(snapshots & selection.snapshots_holding([module_id])[module_id]).snapshot_id,
+            module_id,
+        )
+        paths = _public_paths(selection, target, snapshots) | ({public_name} if public_name else set())
         names = tuple(sorted(paths, key=lambda path: (path != public_name, path.count("."), path)))
         path = source_paths(selection, [place])[place]
-        results.append(Definition(fullname, public_name, kind, names, path, line, text, selection.projects(mask)))
+        results.append(Definition(fullname, public_name, kind, names, path, line, text, selection.projects(snapshots)))
     records = sorted(results, key=lambda result: result.projects)
     return selection.answer(records, lambda: _sql(selection, targets))
 
 
-def _public_paths(selection: Selection, target: Target, mask: int) -> set[str]:
+def _public_paths(selection: Selection, target: Target, snapshots: SnapshotSet) -> set[str]:
     """A member has those of its class."""
     symbol_id, suffix = target.symbol_id, ""
     while symbol_id is not None:
@@ -80,18 +87,18 @@ def _public_paths(selection: Selection, target: Target, mask: int) -> set[str]:
             return set()
         symbol_id, suffix = class_id, f".{name}{suffix}"
     link, c = selection.links.c, t.public_path.c
-    held = select(link.name_set_id).where(among(link.snapshot_id, selection.snapshot_ids(mask)))
+    held = select(link.name_set_id).where(among(link.snapshot_id, selection.snapshot_ids(snapshots)))
     return {
         path + suffix for (path,) in selection.rows(select(c.path).where(c.symbol_id == symbol_id, c.set_id.in_(held)))
     }
 
 
-def _sql(selection: Selection, targets: dict[Target, int]) -> str:
-    masks = by_name(targets)
+def _sql(selection: Selection, targets: dict[Target, SnapshotSet]) -> str:
+    snapshots_of = by_name(targets)
     columns = (
         ("fullname", "module")
         if any(target.symbol_id is None for target in targets)
         else ("fullname", "class_fullname")
     )
-    condition = view_sql.any_of(f"({view_sql.where_it_holds(selection, column, masks)})" for column in columns)
+    condition = view_sql.any_of(f"({view_sql.where_it_holds(selection, column, snapshots_of)})" for column in columns)
     return view_sql.select(selection, "fullname, public_name, kind, type, value", "symbols", condition) + "\nORDER BY 1"

@@ -11,6 +11,7 @@ from typeindex.analysis.assignability.protocols import required_members
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.model import types
+from typeindex.model.snapshot_sets import SnapshotSet
 from typeindex.query.resolve.catalog import Catalog, World
 
 _NAMES_IN_A_NOTE: Final = 5
@@ -18,15 +19,15 @@ _symbol, _class, _mro = t.symbol.c, t.class_.c, t.mro.c
 
 
 class Implementer(NamedTuple):
-    """A class that satisfies a protocol, in the snapshots of `mask`."""
+    """A class that satisfies a protocol, in some `snapshots`."""
 
     module_id: int
     class_id: int
     fullname: str
-    mask: int
+    snapshots: SnapshotSet
 
 
-def implementers(catalog: Catalog, protocol: str, mask: int) -> Iterator[Implementer]:
+def implementers(catalog: Catalog, protocol: str, snapshots: SnapshotSet) -> Iterator[Implementer]:
     """Only classes that declare each member count: `__getattr__`, or a base that is Any, would satisfy them all."""
     selection = catalog.selection
     undecided = set()
@@ -37,10 +38,10 @@ def implementers(catalog: Catalog, protocol: str, mask: int) -> Iterator[Impleme
             return Fit.NO
         return Judge(world).fit(types.named(class_name), types.named(protocol))
 
-    for names, where in catalog.cases(mask, required_members, protocol):
+    for names, where in catalog.cases(snapshots, required_members, protocol):
         candidates = _declaring_all(catalog, names)
         catalog.expect_members([fullname for _, _, fullname in candidates], names)
-        held = selection.masks(module_id for module_id, _, _ in candidates)
+        held = selection.snapshots_holding(module_id for module_id, _, _ in candidates)
         for module_id, class_id, fullname in candidates:
             for fit, found in catalog.cases(where & held[module_id], judge, fullname):
                 if fit == Fit.UNKNOWN:

@@ -12,6 +12,7 @@ from typeindex.errors import InputError
 from typeindex.model.choices import MODULE
 from typeindex.model.nodes import FUNCTION_KINDS
 from typeindex.model.signatures import KEYWORD_ONLY
+from typeindex.model.snapshot_sets import ANYWHERE, NOWHERE, SnapshotSet
 from typeindex.model.text import counted, listed
 from typeindex.query.references.occurrences import RecordedCall, calls_where, occurrences_where
 from typeindex.query.references.sought import Sought, sought
@@ -28,7 +29,7 @@ _call, _occurrence, _symbol = t.call.c, t.occurrence.c, t.symbol.c
 
 
 class CalleeParameter(NamedTuple):
-    """A parameter of a callee, in the snapshots of `mask`."""
+    """A parameter of a callee, in some `snapshots`."""
 
     callee: str
     overload_index: int | None
@@ -37,7 +38,7 @@ class CalleeParameter(NamedTuple):
     kind: str
     is_nameless: bool
     """Calls bind to it by position alone. Its `name`, if any, is from the source."""
-    mask: int
+    snapshots: SnapshotSet
 
 
 class Callees:
@@ -49,22 +50,26 @@ class Callees:
         self.meant = self._through_aliases(name, sought(self._names, name))
         if all(target.kind == MODULE for target in self.meant.targets):
             raise InputError(f"{name} is a module, which cannot be called. Name a function or a class in it.")
-        self.classes = by_name({target: mask for target, mask in self.meant.targets.items() if target.kind == "class"})
-        self.functions: dict[str, int] = defaultdict(int)
+        self.classes = by_name(
+            {target: snapshots for target, snapshots in self.meant.targets.items() if target.kind == "class"}
+        )
+        self.functions: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
         """Every call of these counts."""
-        self.inherited: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(int))
+        self.inherited: dict[str, dict[str, SnapshotSet]] = defaultdict(lambda: defaultdict(SnapshotSet))
         """For a constructor that the class only inherits: the classes whose calls of it count."""
-        self.functions.update({name: mask for name, mask in self.meant.masks.items() if name not in self.classes})
-        for class_, mask in self.classes.items():
-            self._add_constructor(class_, mask)
+        self.functions.update(
+            {name: snapshots for name, snapshots in self.meant.snapshots_of.items() if name not in self.classes}
+        )
+        for class_, snapshots in self.classes.items():
+            self._add_constructor(class_, snapshots)
 
     def _through_aliases(self, name: str, meant: Sought) -> Sought:
         if any(target.kind == "alias" for target in meant.targets):
-            others = {target: mask for target, mask in meant.targets.items() if target.kind not in TYPE_KINDS}
+            others = {target: snapshots for target, snapshots in meant.targets.items() if target.kind not in TYPE_KINDS}
             return meant._replace(targets=others | self._names.classes(name))
         return meant
 
-    def _add_constructor(self, class_: str, mask: int) -> None:
+    def _add_constructor(self, class_: str, snapshots: SnapshotSet) -> None:
         def constructor_of(world: World) -> str | None:
             info = world.class_(class_)
             candidates = [f"{base}.{name}" for base in (info.ancestors if info else ()) for name in _CONSTRUCTORS]
@@ -73,39 +78,39 @@ class Callees:
             is_hidden = info and (info.is_typed_dict or (info.has_unknown_base and found == "builtins.object.__init__"))
             return None if is_hidden else found
 
-        for constructor, where in self._names.catalog.cases(mask, constructor_of):
+        for constructor, where in self._names.catalog.cases(snapshots, constructor_of):
             if constructor and constructor.rpartition(".")[0] == class_:
                 self.functions[constructor] |= where
             elif constructor:
-                for heir, held in ((class_, -1), *self._heirs(class_)):
+                for heir, held in ((class_, ANYWHERE), *self._heirs(class_)):
                     self.inherited[constructor][heir] |= where & held
 
-    def _heirs(self, class_: str) -> list[tuple[str, int]]:
+    def _heirs(self, class_: str) -> list[tuple[str, SnapshotSet]]:
         c, step = t.class_.c, t.mro.c
         query = select(c.fullname, c.module_id).join(t.mro, step.class_id == c.id)
         query = query.where(step.ancestor == class_, step.position > 0)
         rows = self._selection.rows(query.where(self._selection.holds(c.module_id)))
-        masks = self._selection.masks(row.module_id for row in rows)
-        return [(fullname, masks[module_id]) for fullname, module_id in rows if masks[module_id]]
+        snapshots_of = self._selection.snapshots_holding(row.module_id for row in rows)
+        return [(fullname, snapshots_of[module_id]) for fullname, module_id in rows if snapshots_of[module_id]]
 
     def calls(self) -> list[RecordedCall]:
         classes = {*self.classes, *(heir for heirs in self.inherited.values() for heir in heirs)}
         conditions = (among(_call.target, self.functions), among(_occurrence.target, classes), self.meant.is_unresolved)
         found = (call.within(self._meant_in(call)) for call in calls_where(self._selection, *conditions))
-        return [call for call in found if call.site.mask]
+        return [call for call in found if call.site.snapshots]
 
-    def _meant_in(self, call: RecordedCall) -> int:
+    def _meant_in(self, call: RecordedCall) -> SnapshotSet:
         target, callee = call.site.occurrence.target, call.callee or ""
         if target is None:
-            return -1
-        inherited = self.inherited.get(callee, {}).get(target, 0)
-        return self.functions.get(callee, 0) | self.classes.get(target, 0) | inherited
+            return ANYWHERE
+        inherited = self.inherited.get(callee, {}).get(target, NOWHERE)
+        return self.functions.get(callee, NOWHERE) | self.classes.get(target, NOWHERE) | inherited
 
     def sql(self) -> str:
         """A condition on `occurrences o` and `calls j`."""
 
-        def holds(column: str, masks: Mapping[str, int]) -> str:
-            return view_sql.where_it_holds(self._selection, column, masks)
+        def holds(column: str, snapshots_of: Mapping[str, SnapshotSet]) -> str:
+            return view_sql.where_it_holds(self._selection, column, snapshots_of)
 
         conditions = [holds("j.target", self.functions), holds("o.target", self.classes), self.meant.is_unresolved_sql]
         conditions += [
@@ -117,7 +122,7 @@ class Callees:
     def note_overrides(self) -> None:
         """Their calls are not listed, which nobody should have to guess."""
         members = [(class_, name) for class_ in self.classes for name in _CONSTRUCTORS]
-        members += [name.rpartition(".")[::2] for name in self.meant.masks if name not in self.classes]
+        members += [name.rpartition(".")[::2] for name in self.meant.snapshots_of if name not in self.classes]
         step = t.mro.c
         query = select(_symbol.fullname).join_from(t.mro, t.symbol, _symbol.class_id == step.class_id)
         query = query.where(among(step.ancestor, (owner for owner, _ in members)), step.position > 0)
@@ -130,10 +135,12 @@ class Callees:
 
     def note_values(self) -> None:
         """Whoever gets a function as a value may call it, and only a variable's calls are followed."""
-        functions = by_name({target: mask for target, mask in self.meant.targets.items() if target.kind in _CALLED})
+        functions = by_name(
+            {target: snapshots for target, snapshots in self.meant.targets.items() if target.kind in _CALLED}
+        )
         is_read = among(_occurrence.target, functions) & (_occurrence.role == "read")
         sites = occurrences_where(self._selection, is_read)
-        if places := {site.position for site in sites if site.mask & functions[site.occurrence.target or ""]}:
+        if places := {site.position for site in sites if site.snapshots & functions[site.occurrence.target or ""]}:
             self._selection.notes.append(
                 f"It is passed or stored as a value in {counted(len(places), 'place')}, first at {min(places)}. "
                 "Its calls from there are listed only if they go through a variable that it was assigned to."
@@ -141,11 +148,11 @@ class Callees:
 
     def parameters(self) -> list[CalleeParameter] | None:
         """None if the index has no signature for it, as for a variable or a name from a missing package."""
-        masks = {**dict.fromkeys(self.inherited, -1), **self.functions}
+        snapshots_of = {**dict.fromkeys(self.inherited, ANYWHERE), **self.functions}
         signature = t.signature.c
         query = select(signature.id, signature.module_id, signature.fullname, signature.overload_index)
         query = query.join(t.symbol, _symbol.id == signature.symbol_id).where(_symbol.kind != "property")
-        query = query.where(among(signature.fullname, masks), self._selection.holds(signature.module_id))
+        query = query.where(among(signature.fullname, snapshots_of), self._selection.holds(signature.module_id))
         signatures = {row.id: row for row in self._selection.rows(query)}
         if not signatures:
             return list(self._keys()) or None
@@ -158,9 +165,9 @@ class Callees:
             _, module_id, callee, overload_index = signatures[row.signature_id]
             for holding in holdings[module_id]:
                 name = row.name or source_names.get((holding.source_set_id, row.signature_id, row.position))
-                if mask := holding.mask & masks[callee]:
+                if snapshots := holding.snapshots & snapshots_of[callee]:
                     found.append(
-                        CalleeParameter(callee, overload_index, row.position, name, row.kind, not row.name, mask)
+                        CalleeParameter(callee, overload_index, row.position, name, row.kind, not row.name, snapshots)
                     )
         return found
 
@@ -170,4 +177,4 @@ class Callees:
         ids: Collection[int] = {target.symbol_id for target in self.meant.targets if target.symbol_id}
         query = select(c.fullname, t.field.c.name).join(t.field, t.field.c.class_id == c.id)
         for fullname, name in self._selection.rows(query.where(among(c.id, ids), c.is_typed_dict)):
-            yield CalleeParameter(fullname, None, None, name, KEYWORD_ONLY, False, -1)
+            yield CalleeParameter(fullname, None, None, name, KEYWORD_ONLY, False, ANYWHERE)

@@ -36,7 +36,7 @@ def calls(selection: Selection, name: str, with_: Sequence[str], without: Sequen
         if verdict := min(verdicts.values(), default=Passing.YES):
             arguments = ", ".join(map(_written, call.arguments))
             key = (site.position, site.occurrence.user_fullname, site.named or "", arguments, verdict is Passing.YES)
-            found.append((key, site.mask))
+            found.append((key, site.snapshots))
         elif all(verdicts[condition] or condition.is_computed(call) for condition in conditions):
             computed.add(site.position)
         elif all(verdicts[each] or each.is_computed(call) or each.is_hidden(call) for each in conditions):
@@ -52,7 +52,7 @@ def calls(selection: Selection, name: str, with_: Sequence[str], without: Sequen
         )
     callees.note_overrides()
     is_called = exists().where(t.call.c.id == t.occurrence.c.id)
-    note_unresolved(selection, callees.meant.masks, callees.meant.paths, "call", is_called)
+    note_unresolved(selection, callees.meant.snapshots_of, callees.meant.paths, "call", is_called)
     callees.note_values()
     note_missing_occurrences(selection)
 
@@ -63,17 +63,19 @@ def calls(selection: Selection, name: str, with_: Sequence[str], without: Sequen
         narrowing = (callees.sql(), *(maybe for maybe, _ in both))
         return occurrences_sql(selection, columns, "calls", *narrowing, owner="o.user_fullname")
 
-    records = [Call(str(key[0]), *key[1:], selection.projects(mask)) for key, mask in merged(found, selection.enough)]
+    records = [
+        Call(str(key[0]), *key[1:], selection.projects(snapshots)) for key, snapshots in merged(found, selection.enough)
+    ]
     return selection.answer(records, sql)
 
 
 def _by_source_names(recorded: Iterable[RecordedCall], parameters: Iterable[CalleeParameter]) -> Iterator[RecordedCall]:
     """Splits each call among the snapshots that may name the callee's positional-only parameters differently."""
-    masks = {parameter.mask for parameter in parameters if parameter.is_nameless and parameter.name}
+    snapshots_of = {parameter.snapshots for parameter in parameters if parameter.is_nameless and parameter.name}
     for call in recorded:
-        parts = [call.site.mask]
-        for mask in masks:
-            parts = [side for part in parts for side in (part & mask, part & ~mask) if side]
+        parts = [call.site.snapshots]
+        for snapshots in snapshots_of:
+            parts = [side for part in parts for side in (part & snapshots, part - snapshots) if side]
         yield from map(call.within, parts)
 
 

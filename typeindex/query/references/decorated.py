@@ -8,6 +8,7 @@ from sqlalchemy import select
 
 from typeindex.db import tables as t
 from typeindex.db.sql import among
+from typeindex.model.snapshot_sets import ANYWHERE, NOWHERE
 from typeindex.query.navigate.find import Pattern, check_kinds
 from typeindex.query.records import Answer, Decorated
 from typeindex.query.references.occurrences import (
@@ -15,7 +16,7 @@ from typeindex.query.references.occurrences import (
     note_missing_occurrences,
     note_unresolved,
     occurrences_where,
-    public_masks,
+    where_public,
 )
 from typeindex.query.references.sought import occurrences_sql, sought
 from typeindex.query.resolve.catalog import Catalog
@@ -32,7 +33,7 @@ def decorated(selection: Selection, name: str, text: str | None, kinds: Sequence
     check_kinds(kinds)
     kinds = tuple(kinds)
     meant = sought(Names(Catalog(selection)), name)
-    masks, c, symbol = meant.masks, t.decorator.c, t.symbol.c
+    snapshots_of, c, symbol = meant.snapshots_of, t.decorator.c, t.symbol.c
     query = select(c.occurrence_id, c.fullname, c.decorator, c.text, symbol.kind)
     query = query.outerjoin_from(t.decorator, t.symbol, symbol.id == c.symbol_id)
     rows = [
@@ -42,7 +43,7 @@ def decorated(selection: Selection, name: str, text: str | None, kinds: Sequence
         pattern = Pattern(text)
         rows = [row for row in rows if pattern.matches(row.fullname if pattern.is_dotted else _last(row.fullname))]
     # It is the decorated definition that must be public, and not the module that applies the decorator.
-    public = public_masks(selection, (row.fullname for row in rows)) if selection.scope.public else None
+    public = where_public(selection, (row.fullname for row in rows)) if selection.scope.public else None
     anywhere = (
         Selection(selection.connection, replace(selection.scope, public=False)) if public is not None else selection
     )
@@ -52,14 +53,14 @@ def decorated(selection: Selection, name: str, text: str | None, kinds: Sequence
     found = [
         (
             (site.position, row.fullname, row.kind or _LOCAL, row.text),
-            site.mask
-            & (masks.get(row.decorator, 0) if site.occurrence.target else -1)
-            & (-1 if public is None else public[row.fullname]),
+            site.snapshots
+            & (snapshots_of.get(row.decorator, NOWHERE) if site.occurrence.target else ANYWHERE)
+            & (ANYWHERE if public is None else public[row.fullname]),
         )
         for row in rows
         for site in sites[row.occurrence_id]
     ]
-    note_unresolved(selection, masks, meant.paths, "decorator", t.occurrence.c.role == "decorator")
+    note_unresolved(selection, snapshots_of, meant.paths, "decorator", t.occurrence.c.role == "decorator")
     note_missing_occurrences(selection)
 
     def sql() -> str:
@@ -67,7 +68,9 @@ def decorated(selection: Selection, name: str, text: str | None, kinds: Sequence
             f"(SELECT kind FROM {view_sql.view(selection, 'symbols')} s\n"
             "    WHERE s.snapshot_id = o.snapshot_id AND s.symbol_id = j.symbol_id)"
         )
-        is_named = view_sql.any_of([view_sql.where_it_holds(selection, "o.target", masks), meant.is_unresolved_sql])
+        is_named = view_sql.any_of(
+            [view_sql.where_it_holds(selection, "o.target", snapshots_of), meant.is_unresolved_sql]
+        )
         conditions = [is_named, *([view_sql.one_of(kind, kinds)] if kinds else [])]
         if text is not None:
             conditions.append(view_sql.one_of("j.fullname", (row.fullname for row in rows)))
@@ -75,7 +78,8 @@ def decorated(selection: Selection, name: str, text: str | None, kinds: Sequence
         return occurrences_sql(selection, columns, "decorators", *conditions, owner="j.fullname")
 
     records = [
-        Decorated(str(key[0]), *key[1:], selection.projects(mask)) for key, mask in merged(found, selection.enough)
+        Decorated(str(key[0]), *key[1:], selection.projects(snapshots))
+        for key, snapshots in merged(found, selection.enough)
     ]
     return selection.answer(records, sql)
 

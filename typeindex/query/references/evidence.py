@@ -11,6 +11,7 @@ from sqlalchemy import ColumnElement, select, true
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.model.mentions import IMPLIED
+from typeindex.model.snapshot_sets import ANYWHERE, SnapshotSet
 from typeindex.query.scope.selection import Selection, listed
 
 _link, _module, _symbol, _signature = t.snapshot_module.c, t.module.c, t.symbol.c, t.signature.c
@@ -26,7 +27,7 @@ class Evidence(NamedTuple):
     symbol_id: int | None = None
     detail: str = ""
     """How it depends on the name, as `refs` shows it."""
-    mask: int = -1
+    snapshots: SnapshotSet = ANYWHERE
     """The snapshots where it holds, of those that have the module."""
     line: int | None = None
     exported_as: str | None = None
@@ -60,7 +61,7 @@ def uses_where(selection: Selection, condition: ColumnElement[bool]) -> Iterator
     )
     symbol_ids = {(module_id, fullname): symbol_id for module_id, fullname, symbol_id in selection.rows(users)}
     for module_id, user, used, ids in rows:
-        yield Evidence(used, user, module_id, symbol_ids.get((module_id, user)), "code", selection.mask_of(ids))
+        yield Evidence(used, user, module_id, symbol_ids.get((module_id, user)), "code", selection.set_of(ids))
 
 
 def imports_of(selection: Selection, modules: Collection[str]) -> Iterator[Evidence]:
@@ -73,7 +74,7 @@ def imports_of(selection: Selection, modules: Collection[str]) -> Iterator[Evide
     query = query.join(t.snapshot_module, _link.import_set_id == c.set_id).join(t.module, _module.id == _link.module_id)
     query = query.where(among(c.imported, modules), links_in_scope(selection))
     for module_id, module, imported, kind, line, ids in selection.rows(query.group_by(*keys)):
-        yield Evidence(imported, module, module_id, None, kind, selection.mask_of(ids), line)
+        yield Evidence(imported, module, module_id, None, kind, selection.set_of(ids), line)
 
 
 def bindings_of(selection: Selection, names: Collection[str]) -> Iterator[Evidence]:

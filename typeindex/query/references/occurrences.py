@@ -1,11 +1,11 @@
 """Reads occurrences and calls, each with its file and its snapshots. Every question about lines of code starts here.
 
-Unlike `evidence`, these functions apply the whole scope. The names that they take come with the mask of the snapshots
+Unlike `evidence`, these functions apply the whole scope. The names that they take come with the snapshots
 in which each is meant.
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from sqlalchemy import ColumnElement, exists, func, select, true
@@ -15,6 +15,7 @@ from typeindex.db.facts import CODE
 from typeindex.db.sql import among
 from typeindex.model.code import CallArgument, Occurrence
 from typeindex.model.paths import code_path
+from typeindex.model.snapshot_sets import SnapshotSet
 from typeindex.model.text import counted
 from typeindex.query.references.evidence import links_in_scope
 from typeindex.query.scope.results import PublicNames
@@ -36,13 +37,13 @@ class Position(NamedTuple):
 
 
 class Site(NamedTuple):
-    """An occurrence, in the snapshots of `mask`, which all have it in the same file."""
+    """An occurrence, in some `snapshots`, which all have it in the same file."""
 
     occurrence_id: int
     occurrence: Occurrence
     module_id: int
     path: str
-    mask: int
+    snapshots: SnapshotSet
 
     @property
     def position(self) -> Position:
@@ -69,31 +70,8 @@ class RecordedCall(NamedTuple):
         """Each argument once, in the call's order: its `kind`, `keyword` and `type` bind it to another signature."""
         return list({binding.position: binding for binding in reversed(self.bindings)}.values())[::-1]
 
-    def within(self, mask: int) -> "RecordedCall":
-        return self._replace(site=self.site._replace(mask=self.site.mask & mask))
-
-
-def occurrences_of(selection: Selection, targets: Mapping[str, int], paths: Mapping[str, int]) -> list[Site]:
-    """The occurrences that name one of the definitions, or that are written as one of the paths."""
-    sites = occurrences_where(selection, among(_occurrence.target, targets), among(_occurrence.written_path, paths))
-    meant = (site._replace(mask=site.mask & _meant_in(site, targets, paths)) for site in sites)
-    return [site for site in meant if site.mask]
-
-
-def calls_of(selection: Selection, targets: Mapping[str, int], paths: Mapping[str, int]) -> list[RecordedCall]:
-    """The calls of the definitions, and those written as one of the paths. A constructor gives the calls of classes."""
-    calls = calls_where(
-        selection,
-        among(_call.target, targets),
-        among(_occurrence.target, targets),
-        among(_occurrence.written_path, paths),
-    )
-    meant = (call.within(_meant_in(call.site, targets, paths) | targets.get(call.callee or "", 0)) for call in calls)
-    return [call for call in meant if call.site.mask]
-
-
-def _meant_in(site: Site, targets: Mapping[str, int], paths: Mapping[str, int]) -> int:
-    return targets.get(site.occurrence.target or "", 0) | paths.get(site.occurrence.written_path or "", 0)
+    def within(self, snapshots: SnapshotSet) -> "RecordedCall":
+        return self._replace(site=self.site._replace(snapshots=self.site.snapshots & snapshots))
 
 
 def occurrences_where(selection: Selection, *alternatives: ColumnElement[bool]) -> list[Site]:
@@ -138,40 +116,42 @@ def _is_in_scope(selection: Selection) -> ColumnElement[bool]:
     return selection.may_hold_set(_occurrence.set_id, "code_set_id") & is_held
 
 
-def _files(selection: Selection, set_ids: Iterable[int]) -> dict[int, list[tuple[int, str, int]]]:
-    """For each set of occurrences: the modules that have it, each with its path and the mask of its snapshots."""
+def _files(selection: Selection, set_ids: Iterable[int]) -> dict[int, list[tuple[int, str, SnapshotSet]]]:
+    """For each set of occurrences: the modules that have it, each with its path and its snapshots."""
     keys = (_link.code_set_id, _link.module_id, _link.path)
     query = select(*keys, listed(_link.snapshot_id)).where(among(_link.code_set_id, set_ids), _is_wanted(selection))
     files = defaultdict(list)
     for set_id, module_id, path, ids in selection.rows(query.group_by(*keys)):
-        files[set_id].append((module_id, code_path(path), selection.mask_of(ids)))
+        files[set_id].append((module_id, code_path(path), selection.set_of(ids)))
     return files
 
 
 def _of_public_users(selection: Selection, sites: Sequence[Site]) -> list[Site]:
-    masks = public_masks(selection, (site.occurrence.user_fullname for site in sites))
-    public = (site._replace(mask=site.mask & masks[site.occurrence.user_fullname]) for site in sites)
-    return [site for site in public if site.mask]
+    snapshots_of = where_public(selection, (site.occurrence.user_fullname for site in sites))
+    public = (site._replace(snapshots=site.snapshots & snapshots_of[site.occurrence.user_fullname]) for site in sites)
+    return [site for site in public if site.snapshots]
 
 
-def public_masks(selection: Selection, fullnames: Iterable[str]) -> dict[str, int]:
+def where_public(selection: Selection, fullnames: Iterable[str]) -> dict[str, SnapshotSet]:
     """The snapshots in which each definition has a public name; 0 for any other name."""
     symbol = t.symbol.c
     query = select(symbol.module_id, symbol.id, symbol.fullname).where(among(symbol.fullname, fullnames))
     rows = selection.rows(query.where(selection.holds(symbol.module_id)))
     public_names = PublicNames(selection, [(row.module_id, row.id) for row in rows])
-    masks: dict[str, int] = defaultdict(int)
+    snapshots_of: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
     for module_id, symbol_id, fullname in rows:
-        masks[fullname] |= sum(holding.mask for name, holding in public_names.all(module_id, symbol_id) if name)
-    return masks
+        snapshots_of[fullname] |= SnapshotSet.union(
+            holding.snapshots for name, holding in public_names.all(module_id, symbol_id) if name
+        )
+    return snapshots_of
 
 
-def merged(found: Iterable[tuple[K, int]], most: int | None = None) -> list[tuple[K, int]]:
-    """Results that are alike in all, their position too, become one with the masks of all. They come in order."""
-    masks: dict[Any, int] = defaultdict(int)
-    for key, mask in found:
-        masks[key] |= mask
-    return sorted((key, mask) for key, mask in masks.items() if mask)[:most]
+def merged(found: Iterable[tuple[K, SnapshotSet]], most: int | None = None) -> list[tuple[K, SnapshotSet]]:
+    """Results that are alike in all, their position too, become one with the snapshots of all. They come in order."""
+    snapshots_of: dict[Any, SnapshotSet] = defaultdict(SnapshotSet)
+    for key, snapshots in found:
+        snapshots_of[key] |= snapshots
+    return sorted((key, snapshots) for key, snapshots in snapshots_of.items() if snapshots)[:most]
 
 
 def note_unresolved(

@@ -60,11 +60,13 @@ class Condition:
             raise InputError(f"`without=` takes a parameter's name and no value, but got {text!r}.")
         self._parameters = parameters
         self._by_position = [each for each in parameters or () if each.is_nameless and each.name == self.name]
-        having = {(each.callee, each.overload_index, each.mask) for each in parameters or () if each.name == self.name}
+        having = {
+            (each.callee, each.overload_index, each.snapshots) for each in parameters or () if each.name == self.name
+        }
         self._catchers = {
             each.name or ""
             for each in parameters or ()
-            if each.kind == VAR_KEYWORD and (each.callee, each.overload_index, each.mask) not in having
+            if each.kind == VAR_KEYWORD and (each.callee, each.overload_index, each.snapshots) not in having
         }
         """The names of the `**kwargs` that take it as a keyword."""
         self._spellings: set[str] = set()
@@ -167,12 +169,12 @@ def binds_to(call: RecordedCall, binding: CallArgument, parameter: CalleeParamet
         binding.parameter is None
         and (call.callee, binding.parameter_position) == (parameter.callee, parameter.position)
         and call.overload_index in (None, parameter.overload_index)
-        and bool(call.site.mask & parameter.mask)
+        and bool(call.site.snapshots & parameter.snapshots)
     )
 
 
 def _binds_to_sql(selection: Selection, parameter: CalleeParameter) -> str:
     index = parameter.overload_index
     overload = "j.overload_index IS NULL" if index is None else f"coalesce(j.overload_index, {index}) = {index}"
-    callee = view_sql.where_it_holds(selection, "a.target", {parameter.callee: parameter.mask})
+    callee = view_sql.where_it_holds(selection, "a.target", {parameter.callee: parameter.snapshots})
     return f"a.parameter IS NULL AND a.parameter_position = {parameter.position} AND {overload} AND {callee}"

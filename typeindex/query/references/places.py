@@ -14,9 +14,10 @@ from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.errors import AmbiguousNameError, InputError, UnknownNameError
 from typeindex.model.paths import code_path
+from typeindex.model.snapshot_sets import NOWHERE, SnapshotSet
 from typeindex.model.text import storable
 from typeindex.query.records import Answer, Named
-from typeindex.query.references.occurrences import merged, occurrences_where, public_masks
+from typeindex.query.references.occurrences import merged, occurrences_where, where_public
 from typeindex.query.references.sought import occurrences_sql
 from typeindex.query.scope import view_sql
 from typeindex.query.scope.results import in_sets, source_paths
@@ -53,17 +54,20 @@ def named_at(selection: Selection, place: str) -> Answer[Named]:
     if not match or 0 in (line := int(match[2]), col := match[3] and int(match[3])):
         raise InputError(f"{place!r} is not a place. Write PATH:LINE or PATH:LINE:COL, counting from 1.")
     files = _files(selection, match[1])
-    path, mask = files[0].path, _mask(selection, files)
+    path, snapshots = files[0].path, _snapshots(selection, files)
     c = t.occurrence.c
     is_there = among(c.set_id, (file.code_set_id for file in files if file.code_set_id is not None)) & (c.line == line)
     found = [
-        (_Name(site.occurrence.col, site.occurrence.role, site.occurrence.name, site.named or ""), site.mask & mask)
+        (
+            _Name(site.occurrence.col, site.occurrence.role, site.occurrence.name, site.named or ""),
+            site.snapshots & snapshots,
+        )
         for site in occurrences_where(selection, is_there & (c.col <= col) & (c.end_col > col) if col else is_there)
-        if site.path == path and site.mask & mask
+        if site.path == path and site.snapshots & snapshots
     ]
     with_definitions = not (col and found)
     found += _defined(selection, files, line) if with_definitions else []
-    if lacking := _mask(selection, (file for file in files if file.code_set_id is None)):
+    if lacking := _snapshots(selection, (file for file in files if file.code_set_id is None)):
         selection.notes.append(
             f"The occurrences of {path} ({', '.join(selection.projects(lacking)[:5])}) are unknown. Dependencies, "
             "stubs, ingested caches and older snapshots have none."
@@ -84,7 +88,7 @@ def named_at(selection: Selection, place: str) -> Answer[Named]:
     ]
 
     def sql() -> str:
-        holds = view_sql.where_it_holds(selection, "path", {path: mask})
+        holds = view_sql.where_it_holds(selection, "path", {path: snapshots})
         conditions = [holds, f"line = {line}", *([f"col <= {col} AND end_col > {col}"] if col else [])]
         columns = "role, name, coalesce(target, written_path) AS target"
         selects = [occurrences_sql(selection, columns, "", *conditions, owner="o.user_fullname")]
@@ -98,9 +102,9 @@ def named_at(selection: Selection, place: str) -> Answer[Named]:
     return selection.answer(records, sql)
 
 
-def _mask(selection: Selection, files: Iterable[_File]) -> int:
+def _snapshots(selection: Selection, files: Iterable[_File]) -> SnapshotSet:
     ids = ",".join(str(file.snapshot_id) for file in files)
-    return selection.mask_of(ids) if ids else 0
+    return selection.set_of(ids) if ids else NOWHERE
 
 
 def _files(selection: Selection, written: str) -> list[_File]:
@@ -143,27 +147,27 @@ def _on_disk(namesakes: list[_File], on_disk: Path) -> list[_File]:
     return [file for file in ends if len(file.path) == longest]
 
 
-def _defined(selection: Selection, files: list[_File], line: int) -> Iterator[tuple[_Name, int]]:
+def _defined(selection: Selection, files: list[_File], line: int) -> Iterator[tuple[_Name, SnapshotSet]]:
     source = t.source_symbol.c
     query = select(source.set_id, _symbol.module_id, _symbol.name, _symbol.fullname)
     query = query.join_from(t.source_symbol, t.symbol, _symbol.id == source.symbol_id).where(source.line == line)
     sets = (file.source_set_id for file in files if file.source_set_id is not None)
     rows = selection.rows(query.where(among(source.set_id, sets), selection.wants(_symbol.module_id)))
-    public = public_masks(selection, (row.fullname for row in rows)) if selection.scope.public else None
+    public = where_public(selection, (row.fullname for row in rows)) if selection.scope.public else None
     by_set = defaultdict(list)
     for file in files:
         by_set[file.source_set_id].append(file)
     holdings = selection.holdings(row.module_id for row in rows)
     for set_id, module_id, name, fullname in rows:
-        mask = _mask(selection, by_set[set_id])
-        mask &= sum(holding.mask for holding in holdings[module_id] if holding.is_wanted)
-        if mask := mask if public is None else mask & public[fullname]:
-            yield _Name(0, _DEFINITION, name, fullname), mask
+        snapshots = _snapshots(selection, by_set[set_id])
+        snapshots &= SnapshotSet.union(holding.snapshots for holding in holdings[module_id] if holding.is_wanted)
+        if snapshots := snapshots if public is None else snapshots & public[fullname]:
+            yield _Name(0, _DEFINITION, name, fullname), snapshots
 
 
 def _with_definitions(
-    selection: Selection, found: list[tuple[_Name, int]]
-) -> Iterator[tuple[tuple[_Name, str, str], int]]:
+    selection: Selection, found: list[tuple[_Name, SnapshotSet]]
+) -> Iterator[tuple[tuple[_Name, str, str], SnapshotSet]]:
     """Adds each target's signature or type, and its location, as each snapshot has them. Empty text is unknown."""
     signature = t.signature.c
     first = select(signature.signature).where(signature.symbol_id == _symbol.id).order_by(signature.id).limit(1)
@@ -174,20 +178,20 @@ def _with_definitions(
     sets = (holding.source_set_id for row in rows for holding in holdings[row.module_id])
     sources = in_sets(selection, t.source_symbol, sets, t.source_symbol.c.symbol_id, (row.id for row in rows))
     lines = {(row.set_id, row.symbol_id): row.line for row in sources}
-    meant: dict[str, int] = defaultdict(int)
-    for name, mask in found:
-        meant[name.target] |= mask
+    meant: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
+    for name, snapshots in found:
+        meant[name.target] |= snapshots
     held = [
         (snapshot_id, row, lines.get((holding.source_set_id, row.id)))
         for row in rows
         for holding in holdings[row.module_id]
-        for snapshot_id in selection.snapshot_ids(holding.mask & meant[row.fullname])
+        for snapshot_id in selection.snapshot_ids(holding.snapshots & meant[row.fullname])
     ]
     paths = source_paths(selection, ((snapshot_id, row.module_id) for snapshot_id, row, _ in held))
     details = {
         (fullname, snapshot_id): (text or type_ or "", f"{paths[snapshot_id, module_id]}:{line}" if line else "")
         for snapshot_id, (module_id, _, fullname, type_, text), line in held
     }
-    for name, mask in found:
-        for id_ in selection.snapshot_ids(mask):
-            yield (name, *details.get((name.target, id_), ("", ""))), selection.mask_of(str(id_))
+    for name, snapshots in found:
+        for id_ in selection.snapshot_ids(snapshots):
+            yield (name, *details.get((name.target, id_), ("", ""))), selection.set_of(str(id_))

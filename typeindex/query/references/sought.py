@@ -8,6 +8,7 @@ from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.errors import UnknownNameError
 from typeindex.model import types
+from typeindex.model.snapshot_sets import NOWHERE, SnapshotSet
 from typeindex.model.text import storable
 from typeindex.query.resolve.names import Names
 from typeindex.query.resolve.paths import ABSENT, Target, by_name
@@ -20,12 +21,12 @@ _occurrence = t.occurrence.c
 class Sought(NamedTuple):
     """The definitions that a name means, each with the snapshots where it does."""
 
-    targets: dict[Target, int]
+    targets: dict[Target, SnapshotSet]
     paths: frozenset[str]
     """Where an occurrence has no target, as for a missing package, it counts if it is written as one of these."""
 
     @property
-    def masks(self) -> dict[str, int]:
+    def snapshots_of(self) -> dict[str, SnapshotSet]:
         return by_name(self.targets)
 
     @property
@@ -60,21 +61,23 @@ def _targets_written_as(selection: Selection, path: str) -> set[str | None]:
     return {target for (target,) in selection.rows(query)}
 
 
-def _member_of_variable(names: Names, path: str) -> dict[Target, int]:
+def _member_of_variable(names: Names, path: str) -> dict[Target, SnapshotSet]:
     """`os.environ.get` is the `get` of that variable's class."""
     owner, _, member = path.rpartition(".")
-    variables = {target.symbol_id: mask for target, mask in names.paths.resolve(owner).items() if target.symbol_id}
+    variables = {
+        target.symbol_id: snapshots for target, snapshots in names.paths.resolve(owner).items() if target.symbol_id
+    }
     symbol, type_ = t.symbol.c, t.type_.c
     query = select(symbol.id, type_.name).join_from(t.symbol, t.type_, type_.id == symbol.type_id)
-    found: dict[Target, int] = {}
+    found: dict[Target, SnapshotSet] = {}
     for symbol_id, class_ in names.selection.rows(query.where(among(symbol.id, variables), type_.kind == types.NAMED)):
-        for target, mask in names.paths.resolve(f"{class_}.{member}").items():
-            found[target] = found.get(target, 0) | mask & variables[symbol_id]
+        for target, snapshots in names.paths.resolve(f"{class_}.{member}").items():
+            found[target] = found.get(target, NOWHERE) | snapshots & variables[symbol_id]
             names.selection.notes.append(f"{path} is taken to mean {target.fullname}, on any value.")
     return found
 
 
-def _note_inherited(names: Names, path: str, targets: dict[Target, int]) -> None:
+def _note_inherited(names: Names, path: str, targets: dict[Target, SnapshotSet]) -> None:
     owners = names.paths.resolve(path.rpartition(".")[0])
     if classes := {owner.fullname for owner in owners if owner.kind == "class"}:
         names.selection.notes += [

@@ -10,6 +10,7 @@ from typeindex.db import tables as t
 from typeindex.db.facts import USES
 from typeindex.db.sql import among
 from typeindex.model.choices import MODULE
+from typeindex.model.snapshot_sets import SnapshotSet
 from typeindex.model.text import storable
 from typeindex.model.uses import UNTRACKED_MODULES
 from typeindex.query.records import Answer, Usage
@@ -33,28 +34,32 @@ class _UsageKey(NamedTuple):
 
 def uses(selection: Selection, name: str, outgoing: bool) -> Answer[Usage]:
     targets = _targets(selection, name)
-    masks = by_name(targets)
+    snapshots_of = by_name(targets)
     if outgoing:
         found = _used_by(selection, targets)
         module_ids = {target.module_id for target in targets if target.module_id is not None}
         selection.add_gaps(selection.gap_finder().missing_facts_of(USES, module_ids))
     else:
-        found = [_result(item, masks[item.name]) for item in uses_of(selection, masks)]
+        found = [_result(item, snapshots_of[item.name]) for item in uses_of(selection, snapshots_of)]
         selection.add_gaps(selection.gap_finder().missing_facts(USES))
-        if untracked := sorted({used.partition(".")[0] for used in masks} & UNTRACKED_MODULES):
+        if untracked := sorted({used.partition(".")[0] for used in snapshots_of} & UNTRACKED_MODULES):
             selection.notes.append(f"`uses` leaves out what {untracked[0]} defines. `refs --lines` lists it.")
 
     def sql() -> str:
-        condition = _is_user_sql(selection, targets) if outgoing else view_sql.where_it_holds(selection, "used", masks)
+        condition = (
+            _is_user_sql(selection, targets) if outgoing else view_sql.where_it_holds(selection, "used", snapshots_of)
+        )
         return uses_sql(selection, "user_fullname, used", condition)
 
     merged = merge_sorted(selection, found)
-    records = [Usage(*item.facts, selection.projects(item.mask), item.location) for item in merged]
+    records = [Usage(*item.facts, selection.projects(item.snapshots), item.location) for item in merged]
     return selection.answer(records, sql)
 
 
-def _result(item: Evidence, mask: int) -> ModuleResult[_UsageKey]:
-    return ModuleResult(_UsageKey(item.dependent, item.name), item.module_id, item.symbol_id, item.mask & mask)
+def _result(item: Evidence, snapshots: SnapshotSet) -> ModuleResult[_UsageKey]:
+    return ModuleResult(
+        _UsageKey(item.dependent, item.name), item.module_id, item.symbol_id, item.snapshots & snapshots
+    )
 
 
 def uses_sql(selection: Selection, columns: str, condition: str) -> str:
@@ -65,36 +70,36 @@ def uses_sql(selection: Selection, columns: str, condition: str) -> str:
     return view_sql.select(selection, columns, f"{view_sql.view(selection, 'uses')} u", condition, public=is_public)
 
 
-def _targets(selection: Selection, name: str) -> dict[Target, int]:
+def _targets(selection: Selection, name: str) -> dict[Target, SnapshotSet]:
     """A name that code uses is known even where nothing defines it, as after an upgrade that removed it."""
     names, path = Names(Catalog(selection)), storable(name.strip())
     if not selection.rows(select(_use.set_id).where(_use.used == path).limit(1)):
         return names.find(name)
     found = names.paths.resolve(path)
-    return found | {Target(path, ABSENT): selection.everywhere & ~sum(found.values())}
+    return found | {Target(path, ABSENT): selection.everywhere - SnapshotSet.union(found.values())}
 
 
-def _used_by(selection: Selection, targets: Mapping[Target, int]) -> list[ModuleResult[_UsageKey]]:
+def _used_by(selection: Selection, targets: Mapping[Target, SnapshotSet]) -> list[ModuleResult[_UsageKey]]:
     """A class stands for its members too, and a module for all its code."""
     by_module = defaultdict(list)
-    for target, mask in targets.items():
+    for target, snapshots in targets.items():
         if target.module_id is not None:
-            by_module[target.module_id].append((target, mask))
+            by_module[target.module_id].append((target, snapshots))
     return [
-        _result(item, mask)
+        _result(item, snapshots)
         for item in uses_where(selection, among(_link.module_id, by_module))
-        for target, mask in by_module[item.module_id]
+        for target, snapshots in by_module[item.module_id]
         if target.kind == MODULE or f"{item.dependent}.".startswith(f"{target.fullname}.")
     ]
 
 
-def _is_user_sql(selection: Selection, targets: Mapping[Target, int]) -> str:
+def _is_user_sql(selection: Selection, targets: Mapping[Target, SnapshotSet]) -> str:
     conditions = []
-    for target, mask in targets.items():
+    for target, snapshots in targets.items():
         if target.kind == MODULE:
-            conditions.append(view_sql.where_it_holds(selection, "module", {target.fullname: mask}))
+            conditions.append(view_sql.where_it_holds(selection, "module", {target.fullname: snapshots}))
         elif target.module_id is not None:
             prefix = f"{target.fullname}."
             start = f"substr(user_fullname || '.', 1, {len(prefix)})"
-            conditions.append(view_sql.where_it_holds(selection, start, {prefix: mask}))
+            conditions.append(view_sql.where_it_holds(selection, start, {prefix: snapshots}))
     return view_sql.any_of(dict.fromkeys(conditions))

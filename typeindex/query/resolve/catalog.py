@@ -1,7 +1,7 @@
 """What names mean, snapshot by snapshot.
 
 One stored module meets different neighbours in different snapshots: an alias that it uses may have another
-target, a class other bases. So each name has variants, each with the mask of the snapshots where it holds.
+target, a class other bases. So each name has variants, each with the snapshots where it holds.
 """
 
 from collections import Counter, defaultdict
@@ -15,9 +15,10 @@ from typeindex.analysis.environment import LOST, AliasInfo, ClassInfo, Declared,
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.model import types
+from typeindex.model.snapshot_sets import NOWHERE, SnapshotSet
 from typeindex.model.types import Type
 from typeindex.query.resolve.members import MemberKinds, load_fields, load_kinds, load_members
-from typeindex.query.scope.selection import Selection, bits, first_bit
+from typeindex.query.scope.selection import Selection
 
 V = TypeVar("V", bound=Hashable)
 R = TypeVar("R")
@@ -28,29 +29,29 @@ _FEW_VARIANTS: Final = 8
 _symbol = t.symbol.c
 
 
-class Meanings(dict[V, int]):
-    """The variants of one name, each with its mask. No two masks overlap."""
+class Meanings(dict[V, SnapshotSet]):
+    """The variants of one name, each with its snapshots. No two snapshots_of overlap."""
 
-    anywhere = 0
+    anywhere = NOWHERE
     """The snapshots that have any of them."""
 
-    def __init__(self, found: Iterable[tuple[V, int]] = ()) -> None:
+    def __init__(self, found: Iterable[tuple[V, SnapshotSet]] = ()) -> None:
         """Two definitions can share a full name. The first wins."""
-        for value, mask in found:
-            if mask := mask & ~self.anywhere:
-                self[value] = self.get(value, 0) | mask
-                self.anywhere |= mask
+        for value, snapshots in found:
+            if snapshots := snapshots - self.anywhere:
+                self[value] = self.get(value, NOWHERE) | snapshots
+                self.anywhere |= snapshots
 
     @cached_property
-    def _by_snapshot(self) -> dict[int, tuple[V, int]]:
-        return {place: (value, mask) for value, mask in self.items() for place in bits(mask)}
+    def _by_snapshot(self) -> dict[int, tuple[V, SnapshotSet]]:
+        return {place: (value, snapshots) for value, snapshots in self.items() for place in snapshots}
 
-    def one_within(self, mask: int) -> tuple[V, int] | None:
+    def one_within(self, snapshots: SnapshotSet) -> tuple[V, SnapshotSet] | None:
         """A variant that holds in some of these snapshots. To search many for it would make `cases` quadratic."""
         if len(self) > _FEW_VARIANTS:
-            return self._by_snapshot.get(first_bit(mask & self.anywhere))
+            return self._by_snapshot.get((snapshots & self.anywhere).first)
         for variant in self.items():
-            if variant[1] & mask:
+            if variant[1] & snapshots:
                 return variant
         return None
 
@@ -68,10 +69,10 @@ class Variants(Generic[V]):
         if name not in self.known:
             names, self.expected = {each for each in (name, *self.expected) if each not in self.known}, set()
             found = self._load(names)
-            masks = self._selection.masks(module_id for _, module_id, _ in found)
+            snapshots_of = self._selection.snapshots_holding(module_id for _, module_id, _ in found)
             by_name = defaultdict(list)
             for found_name, module_id, value in found:
-                by_name[found_name].append((value, masks[module_id]))
+                by_name[found_name].append((value, snapshots_of[module_id]))
             self.known |= {each: Meanings(by_name.get(each, ())) for each in names}
         return self.known[name]
 
@@ -93,12 +94,14 @@ class Catalog:
         self._member_misses: Counter[str] = Counter()
         self._types: dict[int, Type] = {}
 
-    def cases(self, mask: int, judge: Callable[["World", *Args], R], *args: *Args) -> Iterator[tuple[R, int]]:
+    def cases(
+        self, snapshots: SnapshotSet, judge: Callable[["World", *Args], R], *args: *Args
+    ) -> Iterator[tuple[R, SnapshotSet]]:
         """Calls `judge` once for each group of snapshots that agree on all the names that it looks up."""
-        while mask:
-            world = World(self, mask)
-            yield judge(world, *args), world.mask
-            mask &= ~world.mask
+        while snapshots:
+            world = World(self, snapshots)
+            yield judge(world, *args), world.snapshots
+            snapshots -= world.snapshots
 
     def expect(self, names: Iterable[str]) -> None:
         listed = set(names)
@@ -226,14 +229,14 @@ class Catalog:
 class World:
     """An environment over several snapshots, which narrows to those that agree as names are looked up."""
 
-    def __init__(self, catalog: Catalog, mask: int) -> None:
+    def __init__(self, catalog: Catalog, snapshots: SnapshotSet) -> None:
         self.catalog = catalog
-        self.mask = mask
+        self.snapshots = snapshots
 
     def pick(self, variants: Meanings[V]) -> V | None:
-        if not variants or not (found := variants.one_within(self.mask)):
+        if not variants or not (found := variants.one_within(self.snapshots)):
             return None
-        self.mask &= found[1]
+        self.snapshots &= found[1]
         return found[0]
 
     def alias(self, name: str) -> AliasInfo | None:

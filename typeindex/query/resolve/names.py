@@ -15,6 +15,7 @@ from typeindex.model import types
 from typeindex.model.choices import MODULE
 from typeindex.model.nodes import SYMBOL_KINDS
 from typeindex.model.parse import parse_type
+from typeindex.model.snapshot_sets import NOWHERE, SnapshotSet
 from typeindex.model.text import storable
 from typeindex.model.types import Type
 from typeindex.query.resolve import forms
@@ -39,7 +40,7 @@ class Names:
     def type(self, text: str) -> Type:
         return self.understood(parse_type(storable(text)))
 
-    def find(self, name: str, what: str = "name", kinds: Collection[str] = SYMBOL_KINDS) -> dict[Target, int]:
+    def find(self, name: str, what: str = "name", kinds: Collection[str] = SYMBOL_KINDS) -> dict[Target, SnapshotSet]:
         """What a path names, with the snapshots where it does. Its first part may be a bare name."""
         path = storable(name.strip())
         first, dot, rest = path.partition(".")
@@ -59,17 +60,17 @@ class Names:
             return {Target(path, ABSENT): self.selection.everywhere}
         raise self.unknown(path, what, kinds)
 
-    def classes(self, name: str) -> dict[Target, int]:
+    def classes(self, name: str) -> dict[Target, SnapshotSet]:
         def through_alias(world: World, target: Target) -> Target:
             if target.kind == "alias":
                 return self.paths.lookup(world, expand(world, types.named(target.fullname)).name) or target
             return target
 
-        found: dict[Target, int] = {}
-        for target, mask in self.find(name, "class", TYPE_KINDS).items():
-            for class_, where in self.catalog.cases(mask, through_alias, target):
-                found[class_] = found.get(class_, 0) | where
-        if classes := {target: mask for target, mask in found.items() if target.kind in ("class", ABSENT)}:
+        found: dict[Target, SnapshotSet] = {}
+        for target, snapshots in self.find(name, "class", TYPE_KINDS).items():
+            for class_, where in self.catalog.cases(snapshots, through_alias, target):
+                found[class_] = found.get(class_, NOWHERE) | where
+        if classes := {target: snapshots for target, snapshots in found.items() if target.kind in ("class", ABSENT)}:
             return classes
         raise UnknownNameError(f"{name} is not a class: its kind is {_commonest(found).kind}.")
 
@@ -87,7 +88,7 @@ class Names:
                 owner, _, member = _commonest(found).fullname.rpartition(".")
             else:
                 owner = self._head(Type(types.NAMED if "." in owner else types.VARIABLE, owner)).name
-                owner = _commonest(self.paths.resolve(owner) or {Target(owner, ABSENT): 0}).fullname
+                owner = _commonest(self.paths.resolve(owner) or {Target(owner, ABSENT): NOWHERE}).fullname
             return Type(types.LITERAL, f"{owner}.{member}", (types.named(owner),))
         if type_.kind == types.CALLABLE and type_.args and self._is_stored_variable(type_.args[0]):
             args = [type_.args[0], self._understood(type_.args[1])]  # Though a class may have that name too.
@@ -142,7 +143,7 @@ class Names:
 
     def _dotted_type(self, path: str) -> Type | None:
         found = self.paths.resolve(path)
-        usable = {target: mask for target, mask in found.items() if target.kind in (*TYPE_KINDS, ABSENT)}
+        usable = {target: snapshots for target, snapshots in found.items() if target.kind in (*TYPE_KINDS, ABSENT)}
         if not usable:
             if self.is_mentioned(path):
                 return types.named(path)
@@ -152,17 +153,17 @@ class Names:
             if other.kind == "type_variable" or other.fullname.endswith(".Self"):
                 return Type(types.VARIABLE, other.fullname.rpartition(".")[2])
             raise UnknownNameError(f"{path} is not a type: its kind is {other.kind}.")
-        meanings: dict[str, int] = {}
-        for target, mask in usable.items():
-            meanings[target.fullname] = meanings.get(target.fullname, 0) | mask
+        meanings: dict[str, SnapshotSet] = {}
+        for target, snapshots in usable.items():
+            meanings[target.fullname] = meanings.get(target.fullname, NOWHERE) | snapshots
         self.catalog.expect(meanings)
         if len(meanings) == 1:
             return types.named(next(iter(meanings)))
         # It moved between versions. A snapshot that lacks the path may still mention what it usually means.
-        meanings[_commonest(usable).fullname] |= self.selection.everywhere & ~sum(meanings.values())
+        meanings[_commonest(usable).fullname] |= self.selection.everywhere - SnapshotSet.union(meanings.values())
         name = f"{path}?"
         self.catalog.aliases.known[name] = Meanings(
-            (AliasInfo(types.named(meaning)), mask) for meaning, mask in meanings.items()
+            (AliasInfo(types.named(meaning)), snapshots) for meaning, snapshots in meanings.items()
         )
         return types.named(name)
 
@@ -230,5 +231,5 @@ class Names:
         return UnknownNameError(f"the index knows no {what} {name!r}.", sorted(paths, key=distance)[:3])
 
 
-def _commonest(found: dict[Target, int]) -> Target:
-    return max(found, key=lambda target: (found[target].bit_count(), target.fullname))
+def _commonest(found: dict[Target, SnapshotSet]) -> Target:
+    return max(found, key=lambda target: (found[target].count, target.fullname))

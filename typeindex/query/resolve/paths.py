@@ -12,6 +12,7 @@ from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.model import types
 from typeindex.model.choices import MODULE
+from typeindex.model.snapshot_sets import NOWHERE, SnapshotSet
 from typeindex.query.resolve.catalog import Catalog, Variants, World
 
 REFERENCE = "reference"
@@ -29,12 +30,12 @@ class Target(NamedTuple):
     symbol_id: int | None = None
 
 
-def by_name(targets: Mapping[Target, int]) -> dict[str, int]:
+def by_name(targets: Mapping[Target, SnapshotSet]) -> dict[str, SnapshotSet]:
     """The snapshots of each full name."""
-    masks: dict[str, int] = defaultdict(int)
-    for target, mask in targets.items():
-        masks[target.fullname] |= mask
-    return masks
+    snapshots_of: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
+    for target, snapshots in targets.items():
+        snapshots_of[target.fullname] |= snapshots
+    return snapshots_of
 
 
 class Paths:
@@ -45,15 +46,15 @@ class Paths:
         self._modules = Variants(catalog.selection, self._load_modules)
         self._bound = Variants(catalog.selection, self._load_bound)
 
-    def resolve(self, path: str) -> dict[Target, int]:
+    def resolve(self, path: str) -> dict[Target, SnapshotSet]:
         """Each thing that the path names, with the snapshots where it does."""
         self.expect(path)
-        found: dict[Target, int] = {}
-        for target, mask in self.catalog.cases(
+        found: dict[Target, SnapshotSet] = {}
+        for target, snapshots in self.catalog.cases(
             self.catalog.selection.everywhere, lambda world: self.follow(world, path)
         ):
             if target:
-                found[target] = found.get(target, 0) | mask
+                found[target] = found.get(target, NOWHERE) | snapshots
         return found
 
     def expect(self, path: str) -> None:

@@ -9,7 +9,8 @@ from sqlalchemy import ColumnElement, Row, Table, select
 
 from typeindex.db import tables as t
 from typeindex.db.sql import among
-from typeindex.query.scope.selection import Holding, Selection, first_bit
+from typeindex.model.snapshot_sets import ANYWHERE, NOWHERE, SnapshotSet
+from typeindex.query.scope.selection import Holding, Selection
 
 F = TypeVar("F", bound=Hashable)
 
@@ -21,7 +22,7 @@ class ModuleResult(NamedTuple, Generic[F]):
     """Results with equal facts are merged across snapshots."""
     module_id: int
     symbol_id: int | None
-    mask: int = -1
+    snapshots: SnapshotSet = ANYWHERE
     signature_id: int | None = None
     public_name: str | None = None
     """For a result that is no symbol."""
@@ -35,7 +36,7 @@ class MergedResult(Generic[F]):
 
     facts: F
     public_name: str | None
-    mask: int = 0
+    snapshots: SnapshotSet = NOWHERE
     location: str | None = None
     signature: str | None = None
     """With the names and defaults that only the source has."""
@@ -69,9 +70,11 @@ class PublicNames:
         rows = in_sets(selection, t.public_name, sets, t.public_name.c.symbol_id, (symbol for _, symbol in symbols))
         self._names: dict[tuple[int, int | None], str] = {(set_id, symbol): name for set_id, symbol, name in rows}
 
-    def all(self, module_id: int, symbol_id: int | None, mask: int = -1) -> Iterator[tuple[str | None, Holding]]:
+    def all(
+        self, module_id: int, symbol_id: int | None, snapshots: SnapshotSet = ANYWHERE
+    ) -> Iterator[tuple[str | None, Holding]]:
         for holding in self._holdings[module_id]:
-            if holding.mask & mask:
+            if holding.snapshots & snapshots:
                 yield self._names.get((holding.name_set_id, symbol_id)), holding
 
 
@@ -122,13 +125,13 @@ def with_names(selection: Selection, found: Sequence[ModuleResult[F]]) -> list[M
     public_names = PublicNames(selection, [(item.module_id, item.symbol_id) for item in found])
     merged: dict[tuple[F, str | None], MergedResult[F]] = {}
     for item in found:
-        for name, holding in public_names.all(item.module_id, item.symbol_id, item.mask):
+        for name, holding in public_names.all(item.module_id, item.symbol_id, item.snapshots):
             key = (item.facts, name or item.public_name)
             if (scope.public and not key[1]) or not holding.is_wanted:
                 continue
             if (result := merged.get(key)) is None:
                 result = merged[key] = MergedResult(*key)
-            result.mask |= holding.mask & item.mask
+            result.snapshots |= holding.snapshots & item.snapshots
             if item.line or holding.source_set_id is not None:
                 result.sources.append((item, holding))
     return list(merged.values())
@@ -154,16 +157,22 @@ def with_places(selection: Selection, merged: Sequence[MergedResult[F]]) -> list
     def_facts = {(row.set_id, row.signature_id): (row.line, row.signature) for row in defs}
 
     def place_of(result: MergedResult[F]) -> _Place | None:
-        for item, holding in sorted(result.sources, key=lambda source: first_bit(source[0].mask & source[1].mask)):
+        for item, holding in sorted(
+            result.sources, key=lambda source: (source[0].snapshots & source[1].snapshots).first
+        ):
             line, signature = def_facts.get((holding.source_set_id, item.signature_id), (None, None))
             if line := line or item.line or symbol_lines.get((holding.source_set_id, item.symbol_id)):
-                return _Place(selection.first(item.mask & holding.mask).snapshot_id, item.module_id, line, signature)
+                return _Place(
+                    selection.first(item.snapshots & holding.snapshots).snapshot_id, item.module_id, line, signature
+                )
         return None
 
     places = [place_of(result) if result.sources else None for result in merged]
     paths = source_paths(selection, (place[:2] for place in places if place))
     return [
-        MergedResult(result.facts, result.public_name, result.mask, f"{paths[place[:2]]}:{place.line}", place.signature)
+        MergedResult(
+            result.facts, result.public_name, result.snapshots, f"{paths[place[:2]]}:{place.line}", place.signature
+        )
         if place
         else result
         for result, place in zip(merged, places, strict=True)

@@ -1,12 +1,12 @@
 """The snapshots that a question covers, and which of them hold a given module.
 
 Questions find their hits among the stored modules, each of which exists once, and attach projects last.
-That keeps their cost nearly the same for 500 projects as for one. A set of snapshots is a bit mask.
+That keeps their cost nearly the same for 500 projects as for one.
 """
 
 import fnmatch
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
+from collections.abc import Callable, Iterable, Sequence, Sized
 from dataclasses import replace
 from typing import Any, Final, Literal, NamedTuple, TypeVar
 
@@ -16,6 +16,7 @@ from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.errors import InputError
 from typeindex.model.facts import FIRST_PARTY, ORIGINS
+from typeindex.model.snapshot_sets import ANYWHERE, SnapshotSet
 from typeindex.query.gaps import GapFinder
 from typeindex.query.records import Answer, Gap, Scope, Snapshot, check_limit
 from typeindex.query.scope import inventory
@@ -31,7 +32,7 @@ class Holding(NamedTuple):
     name_set_id: int
     origin: str
     source_set_id: int | None
-    mask: int
+    snapshots: SnapshotSet
     is_wanted: bool
     """The scope's origins, and its choice on tests, let results come from it."""
 
@@ -51,18 +52,6 @@ def own_by_default(scope: Scope) -> Scope:
 def listed(snapshot_id: ColumnElement[Any]) -> ColumnElement[str]:
     """A group's snapshots in one value, which costs far less to fetch than a row for each."""
     return func.aggregate_strings(cast(snapshot_id, Text), ",")
-
-
-def first_bit(mask: int) -> int:
-    """The place of a mask's first snapshot."""
-    return (mask & -mask).bit_length() - 1
-
-
-def bits(mask: int) -> Iterator[int]:
-    """The places of a mask's snapshots. It costs nothing for those that are not in it."""
-    while mask:
-        yield first_bit(mask)
-        mask &= mask - 1
 
 
 class Selection:
@@ -91,16 +80,16 @@ class Selection:
             connection
         )
         self.snapshots = sorted(set(chosen), key=lambda snapshot: (snapshot.project, snapshot.snapshot_id))
-        self.everywhere = (1 << len(self.snapshots)) - 1
+        self.everywhere = SnapshotSet.up_to(len(self.snapshots))
         self.is_current = all(snapshot.is_current for snapshot in self.snapshots)
         self.links = t.current_module if self.is_current else t.snapshot_module
         ids = [snapshot.snapshot_id for snapshot in self.snapshots]
         self._named_ids = ids if names else None
         self.is_chosen = self._is_chosen(self.links)
-        self._bits = {str(snapshot_id): 1 << place for place, snapshot_id in enumerate(ids)}
-        self._masks: dict[str, int] = {}
+        self._alone = {str(snapshot_id): SnapshotSet.only(number) for number, snapshot_id in enumerate(ids)}
+        self._sets: dict[str, SnapshotSet] = {}
         self._holdings: dict[int, list[Holding]] = {}
-        self._projects: dict[int, tuple[str, ...]] = {}
+        self._projects: dict[SnapshotSet, tuple[str, ...]] = {}
         self.few = self._few_modules(ids) if names else None
         """All the modules of the named snapshots, if they are few. A planner that is given their ids can start from
         them, and so never meets the other projects' versions of a name."""
@@ -120,10 +109,9 @@ class Selection:
         self.add_gaps(finder.lost_modules())
         self.notes += finder.other_losses()
 
-    def gap_finder(self, mask: int | None = None) -> GapFinder:
-        """For the scope, in all the snapshots or in those of a mask."""
-        places = bits(self.everywhere if mask is None else mask & self.everywhere)
-        return GapFinder(self.connection, (self.snapshots[place] for place in places), self.scope)
+    def gap_finder(self, snapshots: SnapshotSet = ANYWHERE) -> GapFinder:
+        """For the scope, in all the snapshots or in the given ones."""
+        return GapFinder(self.connection, self.records(snapshots), self.scope)
 
     def add_gaps(self, gaps: Sequence[Gap]) -> None:
         """The answer will have them. Lost modules are added at the start, since they bear on every question."""
@@ -190,29 +178,37 @@ class Selection:
             self._holdings |= {module_id: [] for module_id in missing}
             for module_id, name_set_id, origin, source_set_id, *is_test, ids in self.rows(query.group_by(*keys)):
                 is_wanted = not any(is_test) and origin in (self.scope.origins or ORIGINS)
-                holding = Holding(name_set_id, origin, source_set_id, self.mask_of(ids), is_wanted)
+                holding = Holding(name_set_id, origin, source_set_id, self.set_of(ids), is_wanted)
                 self._holdings[module_id].append(holding)
         return self._holdings
 
-    def mask_of(self, snapshot_ids: str) -> int:
-        """From a value of `listed`. Most modules are held by the same few sets of snapshots."""
-        if snapshot_ids not in self._masks:
-            self._masks[snapshot_ids] = sum(map(self._bits.__getitem__, set(snapshot_ids.split(","))))
-        return self._masks[snapshot_ids]
+    def set_of(self, snapshot_ids: str) -> SnapshotSet:
+        """The snapshots in a value of `listed`. Most modules are held by the same few sets of snapshots."""
+        if snapshot_ids not in self._sets:
+            self._sets[snapshot_ids] = SnapshotSet.union(map(self._alone.__getitem__, snapshot_ids.split(",")))
+        return self._sets[snapshot_ids]
 
-    def masks(self, module_ids: Iterable[int]) -> dict[int, int]:
+    def snapshots_holding(self, module_ids: Iterable[int]) -> dict[int, SnapshotSet]:
         wanted = set(module_ids)
         holdings = self.holdings(wanted)
-        return {module_id: sum(holding.mask for holding in holdings[module_id]) for module_id in wanted}
+        return {
+            module_id: SnapshotSet.union(holding.snapshots for holding in holdings[module_id]) for module_id in wanted
+        }
 
-    def projects(self, mask: int) -> tuple[str, ...]:
-        if mask not in self._projects:
-            names = (self.snapshots[place].project for place in bits(mask & self.everywhere))
-            self._projects[mask] = tuple(dict.fromkeys(names))
-        return self._projects[mask]
+    def where(self, is_wanted: Callable[[Snapshot], bool]) -> SnapshotSet:
+        return SnapshotSet.union(SnapshotSet.only(n) for n, it in enumerate(self.snapshots) if is_wanted(it))
 
-    def first(self, mask: int) -> Snapshot:
-        return self.snapshots[first_bit(mask)]
+    def records(self, snapshots: SnapshotSet) -> list[Snapshot]:
+        return [self.snapshots[number] for number in snapshots & self.everywhere]
 
-    def snapshot_ids(self, mask: int) -> list[int]:
-        return [self.snapshots[place].snapshot_id for place in bits(mask & self.everywhere)]
+    def projects(self, snapshots: SnapshotSet) -> tuple[str, ...]:
+        if snapshots not in self._projects:
+            names = (snapshot.project for snapshot in self.records(snapshots))
+            self._projects[snapshots] = tuple(dict.fromkeys(names))
+        return self._projects[snapshots]
+
+    def first(self, snapshots: SnapshotSet) -> Snapshot:
+        return self.snapshots[snapshots.first]
+
+    def snapshot_ids(self, snapshots: SnapshotSet) -> list[int]:
+        return [snapshot.snapshot_id for snapshot in self.records(snapshots)]

@@ -6,6 +6,7 @@ The commands themselves read the tables, which is faster for a fleet but is no i
 import re
 from collections.abc import Iterable, Mapping
 
+from typeindex.model.snapshot_sets import SnapshotSet
 from typeindex.query.scope.selection import Selection
 
 
@@ -26,15 +27,19 @@ def any_of(conditions: Iterable[str]) -> str:
     return "({})".format("\n    OR ".join(listed)) if len(listed) > 1 else listed[0] if listed else "FALSE"
 
 
-def where_it_holds(selection: Selection, column: str, masks: Mapping[str, int]) -> str:
-    """The column has one of the values, each in the snapshots of its mask."""
-    by_mask: dict[int, list[str]] = {}
-    for value, mask in masks.items():
-        by_mask.setdefault(mask & selection.everywhere, []).append(value)
+def where_it_holds(selection: Selection, column: str, snapshots_of: Mapping[str, SnapshotSet]) -> str:
+    """The column has one of the values, each in the snapshots that are given with it."""
+    by_snapshots: dict[SnapshotSet, list[str]] = {}
+    for value, snapshots in snapshots_of.items():
+        by_snapshots.setdefault(snapshots & selection.everywhere, []).append(value)
     return any_of(
         one_of(column, values)
-        + ("" if mask == selection.everywhere else f" AND {one_of('snapshot_id', selection.snapshot_ids(mask))}")
-        for mask, values in by_mask.items()
+        + (
+            ""
+            if snapshots == selection.everywhere
+            else f" AND {one_of('snapshot_id', selection.snapshot_ids(snapshots))}"
+        )
+        for snapshots, values in by_snapshots.items()
     )
 
 

@@ -1,0 +1,66 @@
+"""A set of snapshots, kept as the bits of an integer.
+
+A question numbers the snapshots that it covers from 0, and bit n stands for snapshot n. A set has a meaning only
+within that question. Nearly every row of an answer carries one, so they must be cheap: with 500 projects, `&` on two of
+these takes a small fraction of the time that it takes on two `set`s.
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import Final
+
+_and, _or = int.__and__, int.__or__
+
+
+class SnapshotSet(int):
+    """Some of the snapshots that a question covers. `&`, `|` and `-` work as for a `set`, and an empty one is false.
+
+    `SnapshotSet()` is empty. Iterating gives the numbers of its snapshots, in order.
+    """
+
+    __slots__ = ()
+
+    @classmethod
+    def only(cls, number: int) -> "SnapshotSet":
+        return cls(1 << number)
+
+    @classmethod
+    def up_to(cls, count: int) -> "SnapshotSet":
+        """The snapshots numbered 0 to `count` - 1."""
+        return cls((1 << count) - 1)
+
+    @classmethod
+    def union(cls, sets: Iterable["SnapshotSet"]) -> "SnapshotSet":
+        bits = 0
+        for each in sets:
+            bits = _or(bits, each)
+        return cls(bits)
+
+    def __and__(self, other: "SnapshotSet") -> "SnapshotSet":  # type: ignore[override]
+        return self if self == other else SnapshotSet(_and(self, other))
+
+    def __or__(self, other: "SnapshotSet") -> "SnapshotSet":  # type: ignore[override]
+        return SnapshotSet(_or(self, other)) if self else other
+
+    def __sub__(self, other: "SnapshotSet") -> "SnapshotSet":  # type: ignore[override]
+        return SnapshotSet(_and(self, ~other)) if other else self
+
+    def __iter__(self) -> Iterator[int]:
+        assert self >= 0, "a set that comes from ANYWHERE has no end"
+        bits = int(self)
+        while bits:
+            yield (bits & -bits).bit_length() - 1
+            bits &= bits - 1
+
+    @property
+    def first(self) -> int:
+        """The lowest number in the set, or -1 if it is empty."""
+        return _and(self, -self).bit_length() - 1
+
+    @property
+    def count(self) -> int:
+        return self.bit_count()
+
+
+NOWHERE: Final = SnapshotSet()
+ANYWHERE: Final = SnapshotSet(-1)
+"""Holds every snapshot of any question, so `&` with it narrows nothing. It cannot be iterated or counted."""
