@@ -24,8 +24,8 @@ READING = {
     "query.scope.selection.FEW_MODULES": 0,
     "change.impact.overlay.FEW_MODULES": 0,
     "quality.unused.neighbours.FEW_MODULES": 0,
-    "query.resolve.catalog._FEW": 0,
-    "query.resolve.catalog._FEW_VARIANTS": 0,
+    "definitions.catalog._FEW": 0,
+    "definitions.variants._FEW_VARIANTS": 0,
     "db.postgres._FETCH_SIZE": 1,
     "cli.paging._LINES_AT_ONCE": 1,
 }

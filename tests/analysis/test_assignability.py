@@ -11,8 +11,9 @@ from support.type_pairs import generate
 
 from typeindex.analysis.assignability import Fit, Judge, rigid
 from typeindex.db import tables as t
+from typeindex.definitions.catalog import Catalog
+from typeindex.definitions.lookup import Definitions
 from typeindex.query.records import Scope
-from typeindex.query.resolve.catalog import Catalog, World
 
 SEED, COUNT = 1, 2_400
 
@@ -34,13 +35,15 @@ def judged_by_mypy(check, tmp_path_factory):
 
 def judge_cases(selection):
     catalog = Catalog(selection)
-    world = World(catalog, selection.everywhere)
+    definitions = Definitions(catalog, selection.everywhere)
     query = select(t.signature.c.fullname, t.argument.c.name, t.argument.c.type_id)
     query = query.join(t.argument, t.argument.c.signature_id == t.signature.c.id)
     rows = selection.rows(query.where(t.signature.c.fullname.like("m.case%")))
-    known = catalog.types(row.type_id for row in rows)
+    known = catalog.types.load(row.type_id for row in rows)
     declared = {(fullname, name): rigid(known[type_id]) for fullname, name, type_id in rows}
-    return [Judge(world).fit(declared[f"m.case{n}", "value"], declared[f"m.case{n}", "target"]) for n in range(COUNT)]
+    return [
+        Judge(definitions).fit(declared[f"m.case{n}", "value"], declared[f"m.case{n}", "target"]) for n in range(COUNT)
+    ]
 
 
 def test_generated_pairs_agree_with_mypy(index, judged_by_mypy):

@@ -9,7 +9,8 @@ from support.scans import scanned
 
 import typeindex
 from typeindex import AmbiguousNameError, InputError, Scope, UnknownNameError
-from typeindex.query.references.occurrences import calls_of
+from typeindex.db import tables as t
+from typeindex.query.references.occurrences import calls_where
 from typeindex.query.scope.selection import Selection
 
 INSTALLED = {
@@ -262,8 +263,8 @@ def test_the_ways_to_write_a_path(code, tmp_path):
 
 def test_recorded_calls_are_found_by_target_and_by_path(code):
     with code._database.reading() as connection:
-        selection = Selection(connection, ONE)
-        found = calls_of(selection, {"lib._core.send": -1}, {"absent.post": -1, "lib.get": 0})
+        is_named = t.occurrence.c.target == "lib._core.send", t.occurrence.c.written_path == "absent.post"
+        found = calls_where(Selection(connection, ONE), *is_named, t.call.c.target == "lib._core.send")
     shapes = {call.site.position.line: [(each.kind, each.keyword) for each in call.arguments] for call in found}
     assert set(shapes) == {TAGS[tag] for tag in ("one", "true", "spread", "named", "unbound")}
     assert shapes[TAGS["spread"]] == [("positional", None), ("double_star", None)]

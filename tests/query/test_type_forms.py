@@ -5,7 +5,6 @@ from support import column, run
 
 import typeindex
 from typeindex import Scope
-from typeindex.query.resolve.catalog import Catalog
 from typeindex.query.resolve.names import Names
 from typeindex.query.scope.selection import Selection
 
@@ -71,5 +70,5 @@ def test_no_type_that_mypy_wrote_is_refused(zoo_index):
     texts = column(zoo_index, "SELECT type FROM arguments WHERE origin = 'first_party' AND type LIKE '%[%' GROUP BY 1")
     assert len(texts) > 10
     with zoo_index._database.reading() as connection:
-        names = Names(Catalog(Selection(connection, Scope())))
+        names = Names(Selection(connection, Scope()))
         assert [names.type(text).text.count(",") for text in texts] == [text.count(",") for text in texts]

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Final, NamedTuple, Protocol
 
-from typeindex.model import types
+from typeindex.model import signatures, types
+from typeindex.model.signatures import Signature
 from typeindex.model.types import Type
 
 WILDCARD: Final = Type(types.VARIABLE, "_")
@@ -88,6 +89,12 @@ def overloads(function: Type) -> tuple[Type, ...]:
 
 def overloaded(forms: Sequence[Type]) -> Type:
     return forms[0] if len(forms) == 1 else types.wrapped("Overload", *forms)
+
+
+def call_signatures(environment: TypeEnvironment, type_: Type) -> list[Signature]:
+    """The ways to call a value of this type. Class objects and unions of callables are left out."""
+    items = overloads(expand(environment, type_))
+    return [signatures.signature_of(item) for item in items if item.kind == types.CALLABLE]
 
 
 def filled(type_: Type, values: Mapping[str, Type]) -> Type:

@@ -4,10 +4,12 @@ import ast
 from collections.abc import Mapping
 from typing import Final, NamedTuple
 
-from typeindex.change.surface import ApiParameter, ApiSymbol, ComparedSnapshot
+from typeindex.change.surface import ApiParameter, ComparedSnapshot
+from typeindex.definitions.symbols import StoredSymbol
 from typeindex.model import runtime
 from typeindex.model.nodes import VARIABLE_KINDS
 from typeindex.model.secrets import may_be_same
+from typeindex.model.signatures import CONSTRUCTORS
 from typeindex.source.bindings import parse
 
 _DEEPEST: Final = 3
@@ -35,12 +37,12 @@ class Default(NamedTuple):
         )
 
 
-def default_of(side: ComparedSnapshot, function: ApiSymbol, argument: ApiParameter) -> Default | None:
-    """None if there is none, or if the source does not tell it."""
+def default_of(side: ComparedSnapshot, function: StoredSymbol, argument: ApiParameter) -> Default | None:
+    """A parameter's default. None if it has none, or if the source does not tell it."""
     if argument.default is not None:
         return _expanded(side, argument.default, function.module_id, function.class_id)
     name = argument.parameter.name
-    is_constructor = function.name in ("__init__", "__new__") and side.by_id[function.module_id].source_set_id
+    is_constructor = function.name in CONSTRUCTORS and side.by_id[function.module_id].source_set_id
     if not (is_constructor and argument.parameter.has_default and function.class_id is not None):
         return None
     class_ = side.symbol(function.class_id)
@@ -50,17 +52,21 @@ def default_of(side: ComparedSnapshot, function: ApiSymbol, argument: ApiParamet
     return _expanded(side, written, field.module_id, None) if field and written else None
 
 
-def _is_generated(side: ComparedSnapshot, constructor: ApiSymbol) -> bool:
-    info = side.world.class_(constructor.fullname.rpartition(".")[0])
+def _is_generated(side: ComparedSnapshot, constructor: StoredSymbol) -> bool:
+    info = side.class_(constructor.fullname.rpartition(".")[0])
     return constructor.is_generated or bool(info and info.is_named_tuple)
 
 
-def all_defaults(side: ComparedSnapshot, symbol: ApiSymbol) -> list[Default | None]:
-    """Those of all its `def`s, if its source was read."""
+def all_defaults(side: ComparedSnapshot, symbol: StoredSymbol) -> list[Default | None]:
+    """The defaults of all of a function's signatures, if its source was read."""
     if side.by_id[symbol.module_id].source_set_id is None:
         return []
-    defs = (def_ for def_ in symbol.defs if "=" in def_.text)
-    return [default_of(side, symbol, argument) for def_ in defs for argument in side.arguments(symbol, def_)]
+    with_defaults = (signature for signature in symbol.signatures if "=" in side.written(signature))
+    return [
+        default_of(side, symbol, argument)
+        for signature in with_defaults
+        for argument in side.arguments(symbol, signature)
+    ]
 
 
 def _expanded(side: ComparedSnapshot, written: str, module_id: int, class_id: int | None, depth: int = 0) -> Default:
@@ -93,10 +99,10 @@ def _expression(text: str) -> ast.expr | None:
     return statement.value if isinstance(statement, ast.Expr) else None
 
 
-def _constant(side: ComparedSnapshot, name: str, module_id: int, class_id: int | None) -> ApiSymbol | None:
+def _constant(side: ComparedSnapshot, name: str, module_id: int, class_id: int | None) -> StoredSymbol | None:
     """The variable that a dotted name means there. An enum's member stands for itself, whatever its value."""
     found = None if class_id is None else side.symbol(class_id).members.get(name)
     if found is None and all(part.isidentifier() for part in name.split(".")):
         target = side.resolve(f"{side.by_id[module_id].name}.{name}")
-        found = side.symbol(target.symbol_id) if target and target.symbol_id is not None else None
+        found = side.symbol_at(target)
     return found if found and found.kind in VARIABLE_KINDS and found.kind != "enum_member" else None

@@ -12,7 +12,7 @@ from typeindex.change.covered import AbsentModules, covered_names
 from typeindex.change.defaults import all_defaults
 from typeindex.change.locations import with_locations
 from typeindex.change.offers import MAY_BE_LISTED, ONLY_LISTED, Offer, Offers
-from typeindex.change.pairs import CONSTRUCTORS, Absence, OfferPair, SymbolPair, SymbolVersion
+from typeindex.change.pairs import Absence, OfferPair, SymbolPair, SymbolVersion
 from typeindex.change.records import SEVERITIES, Change, Severity
 from typeindex.change.rules.classes import CLASS, info_of
 from typeindex.change.rules.definitions import DEFINITION
@@ -20,18 +20,20 @@ from typeindex.change.rules.instances import INSTANCES
 from typeindex.change.rules.names import ADDED, REMOVED, UNSEEN
 from typeindex.change.rules.overloads import compare_calls
 from typeindex.change.rules.registry import Finding
-from typeindex.change.surface import ApiModule, ApiSymbol, ComparedSnapshot
+from typeindex.change.surface import ApiModule, ComparedSnapshot
 from typeindex.change.translation import TypeTranslator
 from typeindex.change.values import PROPERTY_CLASS
 from typeindex.db import tables as t
+from typeindex.definitions.lookup import ABSENT
+from typeindex.definitions.symbols import StoredSignature, StoredSymbol
 from typeindex.model.choices import MODULE
 from typeindex.model.nodes import FUNCTION_KINDS
 from typeindex.model.rules import Rules
+from typeindex.model.signatures import CONSTRUCTORS
 from typeindex.model.text import listed
-from typeindex.query.resolve.paths import ABSENT
 
 _FACTS: Final = attrgetter(
-    "kind", "type", "type_id", "value", "setter_type_id", "deprecation", "is_final", "is_abstract", "is_read_only"
+    "kind", "type_text", "type_id", "value", "setter_type_id", "deprecation", "is_final", "is_abstract", "is_read_only"
 )
 _COMPARED_RULES: Final = attrgetter("rows", "names", "facts")
 """The rules that shape what a diff reads: definitions, public paths, and what source files add."""
@@ -75,11 +77,11 @@ class Diff:
         self.notes = [*self.old.selection.notes, *self.new.selection.notes, *_unlike_rules(self.old, self.new)]
         self.notes += dict.fromkeys(n for side in (self.old, self.new) for n in _lent_packages(side, self.covered))
         self._families = {family(name) for name in self.covered}
-        self._changes: dict[Change, list[ApiSymbol]] = {}
+        self._changes: dict[Change, list[StoredSymbol]] = {}
         """Each with the new snapshot's definitions that can show it, best first."""
         self._is_guess = False
         """The path that is being compared may not be public, or may lead elsewhere."""
-        self._told: dict[tuple[ApiSymbol | None, ApiSymbol | None], list[ApiSymbol | None]] = defaultdict(list)
+        self._told: dict[tuple[StoredSymbol | None, StoredSymbol | None], list[StoredSymbol | None]] = defaultdict(list)
 
     def changes(self) -> list[Change]:
         old, new = self.old, self.new
@@ -101,7 +103,7 @@ class Diff:
         self._tell_of_lost_versions(before, {*old_paths, *offers})
         for side, paths, others in ((new, old_paths, new_paths), (old, new_paths, old_paths)):
             for path in paths.keys() - others.keys():
-                side.paths.expect(path)
+                side.catalog.expect_path(path)
 
         pairs = []
         for path in sorted(old_paths, key=_best_first):
@@ -127,10 +129,6 @@ class Diff:
             key=lambda c: (SEVERITIES.index(c.severity), c.path, c.rule, c.old or "", c.new or ""),
         )
 
-    def lives_on(self, change: Change) -> bool:
-        """Whether the definition behind a removed path is still there under another."""
-        return change.fullname is not None and self.new.definition(self.translator.home(change.fullname)) is not None
-
     def _modules(self, before: list[ApiModule], after: list[ApiModule]) -> tuple[set[ApiModule], set[str]]:
         """A module that came or went is one change, not one for each of its names."""
         gone = {
@@ -155,7 +153,7 @@ class Diff:
         target = self.new.resolve(path)
         return target is not None and target.kind == MODULE
 
-    def _report_removed(self, path: str, symbol: ApiSymbol, doubt: str | None) -> None:
+    def _report_removed(self, path: str, symbol: StoredSymbol, doubt: str | None) -> None:
         """`doubt` says why the old snapshot may not have offered the path."""
         module = self.old.modules.get(path.rpartition(".")[0])
         is_promised = self._old_offers.promises(module, path.rpartition(".")[2]) if module else True
@@ -169,7 +167,7 @@ class Diff:
         )
         self._report(path, symbol, None, None, REMOVED.apply(absence))
 
-    def _why_still_there(self, path: str, symbol: ApiSymbol | None) -> str | None:
+    def _why_still_there(self, path: str, symbol: StoredSymbol | None) -> str | None:
         target = self.new.resolve(path)
         if target or self.new.is_listed_import(path) is not None:
             return "now a module" if target and target.kind != ABSENT else "now from a module that the snapshot lacks"
@@ -216,13 +214,12 @@ class Diff:
             elif module.has_all:
                 names.append(module.name)
         if names:
-            shown = ", ".join(sorted(names)[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
             self.notes.append(
-                f"Names that only a module's __getattr__ serves were not compared in {shown}: "
+                f"Names that only a module's __getattr__ serves were not compared in {listed(sorted(names))}: "
                 "the source was not read, or does not spell out __all__."
             )
 
-    def _compare(self, path: str, old: ApiSymbol, new: ApiSymbol, classes: SymbolPair | None) -> None:
+    def _compare(self, path: str, old: StoredSymbol, new: StoredSymbol, classes: SymbolPair | None) -> None:
         if "alias" in (old.kind, new.kind) and "class" in (self.old.as_class(old).kind, self.new.as_class(new).kind):
             old, new = self.old.as_class(old), self.new.as_class(new)
         is_class = old.kind == new.kind == "class"
@@ -249,7 +246,7 @@ class Diff:
         if is_class:
             self._compare_members(path, pair)
 
-    def _is_news(self, old: ApiSymbol | None, new: ApiSymbol | None, classes: SymbolPair | None) -> bool:
+    def _is_news(self, old: StoredSymbol | None, new: StoredSymbol | None, classes: SymbolPair | None) -> bool:
         """Notes a pair as told, unless it was. A class speaks for its heirs, but not for others with the same base."""
         owner, told = classes.old.symbol if classes else None, self._told[old, new]
         if any(owner is None or class_ is None or class_ in self.old.lineage(owner) for class_ in told):
@@ -257,16 +254,16 @@ class Diff:
         told.append(owner)
         return True
 
-    def _is_plainly_same(self, old: ApiSymbol, new: ApiSymbol) -> bool:
+    def _is_plainly_same(self, old: StoredSymbol, new: StoredSymbol) -> bool:
         return (
             _FACTS(old) == _FACTS(new)
-            and old.type != PROPERTY_CLASS
-            and [def_[1:] for def_ in old.defs] == [def_[1:] for def_ in new.defs]
-            and self.translator.means_the_same(old.type)
+            and old.type_text != PROPERTY_CLASS
+            and _signature_facts(self.old, old) == _signature_facts(self.new, new)
+            and self.translator.means_the_same(old.type_text)
             and all_defaults(self.old, old) == all_defaults(self.new, new)
         )
 
-    def _is_own(self, symbol: ApiSymbol) -> bool:
+    def _is_own(self, symbol: StoredSymbol) -> bool:
         return family(symbol.fullname) in self._families
 
     def _compare_members(self, path: str, classes: SymbolPair) -> None:
@@ -290,7 +287,7 @@ class Diff:
         }
 
     def _report_absent(
-        self, path: str, old: ApiSymbol | None, new: ApiSymbol | None, classes: SymbolPair | None
+        self, path: str, old: StoredSymbol | None, new: StoredSymbol | None, classes: SymbolPair | None
     ) -> None:
         if not self._is_news(old, new, classes):
             return
@@ -309,8 +306,8 @@ class Diff:
     def _report(
         self,
         path: str,
-        old: ApiSymbol | None,
-        new: ApiSymbol | None,
+        old: StoredSymbol | None,
+        new: StoredSymbol | None,
         classes: SymbolPair | None,
         findings: Iterable[Finding],
     ) -> None:
@@ -323,27 +320,27 @@ class Diff:
             self._changes[Change(severity, rule, path, *texts, fullname, class_name)] = shown_at
 
 
-def _is_machinery(member: ApiSymbol) -> bool:
+def _signature_facts(side: ComparedSnapshot, symbol: StoredSymbol) -> list[StoredSignature]:
+    """A symbol's signatures as they are written, without the ids that tell two snapshots' apart."""
+    return [signature._replace(id=0, text=side.written(signature)) for signature in symbol.signatures]
+
+
+def _is_machinery(member: StoredSymbol) -> bool:
     """What mypy generated, and class attributes such as `__slots__`."""
     if member.name in _ORDERING:
         return False
     return member.is_generated or (is_dunder(member.name) and member.kind not in FUNCTION_KINDS)
 
 
-def _members(version: SymbolVersion) -> dict[str, ApiSymbol]:
-    """After overriding. `__init__` stands for the constructor, which may be a `__new__`."""
-    members: dict[str, ApiSymbol] = {}
-    for step in reversed(version.side.lineage(version.symbol)):
-        if step:
-            members |= step.members
-            if "__init__" not in step.members and "__new__" in step.members:
-                members["__init__"] = step.members["__new__"]
-    if (
-        info_of(version).has_unknown_base
-        and members.get("__init__")
-        and members["__init__"].fullname == "builtins.object.__init__"
-    ):
-        del members["__init__"]
+def _members(version: SymbolVersion) -> dict[str, StoredSymbol]:
+    """A class's own and inherited members. `__init__` stands for the constructor, which may be a `__new__`."""
+    members: dict[str, StoredSymbol] = {}
+    for step in filter(None, reversed(version.side.lineage(version.symbol))):
+        members |= step.members
+    if constructor := version.side.constructor(version.symbol):
+        members["__init__"] = constructor
+    elif info_of(version).has_unknown_base:
+        members.pop("__init__", None)
     return members
 
 

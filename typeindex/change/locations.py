@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from typeindex.change.records import Change
-from typeindex.change.surface import ApiModule, ApiSymbol, ComparedSnapshot
+from typeindex.change.surface import ApiModule, ComparedSnapshot
 from typeindex.db import tables as t
+from typeindex.definitions.symbols import StoredSymbol
 from typeindex.query.scope.results import in_sets, source_paths
 
 
-def with_locations(new: ComparedSnapshot, changes: Mapping[Change, Sequence[ApiSymbol]]) -> list[Change]:
+def with_locations(new: ComparedSnapshot, changes: Mapping[Change, Sequence[StoredSymbol]]) -> list[Change]:
     """Each change comes with the definitions of `new` that can show it, best first.
 
     It is put at the first of those whose line is known, or else at the top of the module that offers its path.

@@ -8,9 +8,10 @@ from typing import Final, NamedTuple
 from sqlalchemy import select
 
 from typeindex.analysis.visibility import family, is_dunder, is_public_module, is_public_name
-from typeindex.change.surface import ApiModule, ApiSymbol, ComparedSnapshot
+from typeindex.change.surface import ApiModule, ComparedSnapshot
 from typeindex.db import tables as t
 from typeindex.db.sql import among
+from typeindex.definitions.symbols import StoredSymbol
 from typeindex.model import runtime
 from typeindex.model.choices import MODULE
 from typeindex.model.rules import Rules
@@ -27,7 +28,7 @@ _MAY_BE_FALLBACK: Final = "perhaps the fallback of a missing import"
 class Offer(NamedTuple):
     """What a name of a module stands for."""
 
-    symbol: ApiSymbol | None
+    symbol: StoredSymbol | None
     """None if the snapshot lacks the definition."""
     doubt: str | None = None
     """Why this is a guess."""
@@ -94,7 +95,7 @@ class Offers:
             if (path := f"{module.name}.{name}") not in known and path not in self._side.modules
         ]
         targets = (self._imported(module).get(name) for module, name, _ in wanted)
-        self._side.paths.expect_definitions(found.target for found in targets if found and found.target)
+        self._side.catalog.expect_definitions(found.target for found in targets if found and found.target)
         offers = {}
         for module, name, doubt in wanted:
             offer = self._find(module, name, set())
@@ -112,12 +113,12 @@ class Offers:
 
     def as_written(self, offer: Offer, fallback: str) -> Offer:
         """A plain function that took a fallback's place, with `written` set if their parameters differ."""
-        if offer.symbol is None or offer.symbol.kind != "function" or len(offer.symbol.defs) != 1:
+        if offer.symbol is None or offer.symbol.kind != "function" or len(offer.symbol.signatures) != 1:
             return offer
-        arguments = self._side.arguments(offer.symbol, offer.symbol.defs[0])
+        arguments = self._side.arguments(offer.symbol, offer.symbol.signatures[0])
         if _has_parameters(fallback, [argument.parameter for argument in arguments]):
             return offer
-        written = offer.symbol.defs[0].text
+        written = self._side.written(offer.symbol.signatures[0])
         return offer._replace(text=f"function {written}", written=written)
 
     def promises(self, module: ApiModule, name: str) -> bool | None:
@@ -270,7 +271,7 @@ class Offers:
     def _starred_is_missing(self, module: ApiModule) -> bool:
         return any(name not in self._side.modules for name in self._side.runtime_facts(module, runtime.STAR_IMPORT))
 
-    def _guess_fallback(self, module: ApiModule, name: str) -> ApiSymbol | None:
+    def _guess_fallback(self, module: ApiModule, name: str) -> StoredSymbol | None:
         """The sign in a cache: the name is from a missing import, and a neighbour that the module imports has it."""
         side = self._side
         own = (other for other in self._dependencies_of(module) if family(other) == family(module.name))

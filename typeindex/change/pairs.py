@@ -6,19 +6,18 @@ from functools import cached_property
 from typing import NamedTuple
 
 from typeindex.analysis.assignability import Judge, rigid
+from typeindex.analysis.environment import call_signatures
 from typeindex.analysis.visibility import is_dunder
 from typeindex.change.defaults import Default, default_of
 from typeindex.change.offers import Offer
-from typeindex.change.surface import ApiSymbol, ComparedSnapshot, Def
+from typeindex.change.surface import ComparedSnapshot
 from typeindex.change.translation import TypeTranslator, class_variables
 from typeindex.change.values import Value, value_of
+from typeindex.definitions.symbols import StoredSignature, StoredSymbol
 from typeindex.model import signatures, types
-from typeindex.model.nodes import FUNCTION_KINDS, VARIABLE_KINDS
-from typeindex.model.signatures import POSITIONAL, VARIADIC, Parameter
+from typeindex.model.nodes import VARIABLE_KINDS
+from typeindex.model.signatures import CONSTRUCTORS, POSITIONAL, VARIADIC, Parameter
 from typeindex.model.types import Type
-from typeindex.query.by_type.callables import call_signatures
-
-CONSTRUCTORS = ("__init__", "__new__")
 
 
 class ComparedParameter(NamedTuple):
@@ -65,8 +64,8 @@ class SymbolVersion:
         self,
         translator: TypeTranslator,
         side: ComparedSnapshot,
-        symbol: ApiSymbol,
-        class_: ApiSymbol | None,
+        symbol: StoredSymbol,
+        class_: StoredSymbol | None,
         shared: int = 0,
     ) -> None:
         self.translator = translator
@@ -92,7 +91,7 @@ class SymbolVersion:
 
     @property
     def is_function(self) -> bool:
-        return self.symbol.kind in FUNCTION_KINDS and self.symbol.kind != "property"
+        return self.symbol.is_function
 
     @property
     def is_value(self) -> bool:
@@ -101,7 +100,7 @@ class SymbolVersion:
     @property
     def value_type(self) -> Type | None:
         symbol = self.symbol
-        return self.side.type(symbol.defs[0].return_type_id if symbol.defs else symbol.type_id)
+        return self.side.type(symbol.signatures[0].return_type_id if symbol.signatures else symbol.type_id)
 
     @cached_property
     def value(self) -> Value | None:
@@ -111,29 +110,29 @@ class SymbolVersion:
     @property
     def text(self) -> str:
         symbol = self.symbol
-        if self.is_function and symbol.defs:
-            return f"{symbol.kind} {symbol.defs[0].text}"
-        return f"{symbol.kind}: {symbol.type}" if symbol.type else symbol.kind
+        if self.is_function and symbol.signatures:
+            return f"{symbol.kind} {self.side.written(symbol.signatures[0])}"
+        return f"{symbol.kind}: {symbol.type_text}" if symbol.type_text else symbol.kind
 
     @cached_property
     def forms(self) -> list[CallForm]:
         if self.is_function:
-            return [self._form_of(def_) for def_ in self.symbol.defs]
+            return [self._form_of(signature) for signature in self.symbol.signatures]
         type_ = self.value_type if self.symbol.kind in VARIABLE_KINDS else None
-        found = call_signatures(self.side.world, type_) if type_ else []
+        found = call_signatures(self.side.definitions, type_) if type_ else []
         return [
             self._form(s.parameters, [], s.returns, bool(s.returns and signatures.awaited(s.returns) is not s.returns))
             for s in found
         ]
 
-    def _form_of(self, def_: Def) -> CallForm:
-        arguments = self.side.arguments(self.symbol, def_)
+    def _form_of(self, signature: StoredSignature) -> CallForm:
+        arguments = self.side.arguments(self.symbol, signature)
         has_self = bool(arguments and arguments[0].is_self)
         parameters = [argument.parameter for argument in arguments]
-        result = self.side.type(def_.return_type_id)
+        result = self.side.type(signature.return_type_id)
         defaults = [default_of(self.side, self.symbol, argument) for argument in arguments]
         # Callers get what the decorators make of it.
-        decorated = self.side.type(def_.decorated_type_id)
+        decorated = self.side.type(signature.decorated_type_id)
         if decorated and decorated.kind == types.CALLABLE and decorated.args[0].kind == types.PARAMETERS:
             seen = signatures.signature_of(decorated)
             known = {p.name: default for p, default in zip(parameters, defaults, strict=True)}
@@ -142,7 +141,7 @@ class SymbolVersion:
         own = own.args[0] if own and own.is_wrapped_in("type") else own
         self_variable = own.name if own and own.kind == types.VARIABLE else None
         result = None if self.symbol.name in CONSTRUCTORS else result
-        return self._form(parameters[has_self:], defaults[has_self:], result, def_.is_async, self_variable)
+        return self._form(parameters[has_self:], defaults[has_self:], result, signature.is_async, self_variable)
 
     def _form(
         self,

@@ -7,8 +7,9 @@ from typing import Final
 from typeindex.analysis.assignability import Fit, Judge, rigid
 from typeindex.analysis.environment import AliasInfo, ClassInfo, MemberInfo, arguments_for, as_ancestor, expand, inside
 from typeindex.change.records import Severity
-from typeindex.change.surface import ApiSymbol, ComparedSnapshot
+from typeindex.change.surface import ComparedSnapshot
 from typeindex.change.values import SamenessOfHidden, may_fit_if_shown
+from typeindex.definitions.symbols import StoredSymbol
 from typeindex.model import types
 from typeindex.model.types import Type
 
@@ -48,18 +49,18 @@ class TypeTranslator:
 
     def alias(self, name: str) -> AliasInfo | None:
         if not name.startswith(_OLD):
-            return self.new.world.alias(name)
-        alias = self.old.world.alias(name.removeprefix(_OLD))
+            return self.new.definitions.alias(name)
+        alias = self.old.definitions.alias(name.removeprefix(_OLD))
         return alias and alias._replace(target=self.carried(alias.target))
 
     def class_(self, name: str) -> ClassInfo | None:
-        return self.new.world.class_(name)
+        return self.new.definitions.class_(name)
 
     def members(self, name: str) -> Mapping[str, str]:
-        return self.new.world.members(name)
+        return self.new.definitions.members(name)
 
     def member(self, class_name: str, name: str) -> MemberInfo | None:
-        return self.new.world.member(class_name, name)
+        return self.new.definitions.member(class_name, name)
 
     def home(self, fullname: str) -> str:
         """An old class's full name in the new snapshot: where its old name or its public name leads now."""
@@ -67,7 +68,7 @@ class TypeTranslator:
             found = self.new.definition(fullname)
             if found is None and (before := self.old.definition(fullname)) and (path := self.old.public_name(before)):
                 target = self.new.resolve(path)
-                found = self.new.symbol(target.symbol_id) if target and target.symbol_id is not None else None
+                found = self.new.symbol_at(target)
             self._homes[fullname] = self.new.as_class(found).fullname if found else fullname
         return self._homes[fullname]
 
@@ -76,7 +77,7 @@ class TypeTranslator:
             args = tuple(map(self.carried, type_.args))
             name = type_.name
             if type_.kind == types.NAMED:
-                name = _OLD + name if self.old.world.alias(name) else self.home(name)
+                name = _OLD + name if self.old.definitions.alias(name) else self.home(name)
             elif type_.kind == types.LITERAL and name.startswith(type_.args[0].name):
                 name = args[0].name + name.removeprefix(type_.args[0].name)
             self._carried[type_] = types.union(args) if type_.kind == types.UNION else Type(type_.kind, name, args)
@@ -99,13 +100,13 @@ def _without_self(type_: Type) -> Type:
 
 
 def class_variables(
-    side: ComparedSnapshot, class_: ApiSymbol | None, member: ApiSymbol, shared: int
+    side: ComparedSnapshot, class_: StoredSymbol | None, member: StoredSymbol, shared: int
 ) -> dict[str, Type]:
     """What a member's class variables and `Self` are, seen from `class_`, whose own are named by their position.
 
     Only the first `shared` are in both snapshots. The old one's users never chose the others, so those are Any.
     """
-    info = class_ and side.world.class_(class_.fullname)
+    info = class_ and side.class_(class_.fullname)
     if not class_ or not info or member.class_id is None:
         return {}
     instance = types.named(
@@ -113,7 +114,7 @@ def class_variables(
         *(rigid(Type(types.VARIABLE, f"${n}")) if n < shared else types.OTHER_ANY for n in range(len(info.parameters))),
     )
     owner = side.symbol(member.class_id).fullname
-    seen_as, owner_info = as_ancestor(side.world, instance, owner), side.world.class_(owner)
+    seen_as, owner_info = as_ancestor(side.definitions, instance, owner), side.class_(owner)
     # `Self` is whichever class the user has, even where the name leads to a copy of the old one.
     own = types.rebuilt(_SELF, [instance])
     return {"Self": own, **(arguments_for(owner_info.parameters, seen_as.args) if seen_as and owner_info else {})}

@@ -4,7 +4,8 @@ from typing import Final, NamedTuple
 
 from typeindex.analysis.environment import TypeEnvironment, alternatives, arguments_for, as_ancestor, expand
 from typeindex.analysis.sameness import Sameness
-from typeindex.change.surface import ApiSymbol, ComparedSnapshot
+from typeindex.change.surface import ComparedSnapshot
+from typeindex.definitions.symbols import StoredSymbol
 from typeindex.model import runtime, types
 from typeindex.model.nodes import FUNCTION_KINDS, VARIABLE_KINDS
 from typeindex.model.secrets import is_hidden, may_be_same
@@ -61,13 +62,13 @@ def may_fit_if_shown(environment: TypeEnvironment, value: Type, target: Type) ->
     )
 
 
-def value_of(side: ComparedSnapshot, symbol: ApiSymbol) -> Value | None:
+def value_of(side: ComparedSnapshot, symbol: StoredSymbol) -> Value | None:
     """None for a function, a class or a type."""
     if symbol.kind == "property":
-        type_ = side.type(symbol.defs[0].return_type_id if symbol.defs else symbol.type_id)
-        return Value(type_, symbol.is_read_only, side.type(symbol.setter_type_id))
+        type_ = side.type(symbol.signatures[0].return_type_id if symbol.signatures else symbol.type_id)
+        return Value(type_, symbol.is_read_only, symbol.setter_type)
     if symbol.kind in VARIABLE_KINDS:
-        type_ = side.type(symbol.type_id)
+        type_ = symbol.type
         if symbol.kind == "attribute" and type_ and not symbol.is_instance_attribute:
             if type_.name == PROPERTY_CLASS:
                 return _called_property(side, symbol)
@@ -76,26 +77,26 @@ def value_of(side: ComparedSnapshot, symbol: ApiSymbol) -> Value | None:
         return Value(type_, symbol.is_read_only)
     if symbol.kind == "method" and side.runtime_fact(symbol, runtime.GETTER) is not None:
         return _called_property(side, symbol)  # After `x = property(x)`, mypy keeps the method.
-    if symbol.kind in FUNCTION_KINDS and symbol.class_id is not None and len(symbol.defs) == 1:
-        decorated = side.type(symbol.defs[0].decorated_type_id)
+    if symbol.kind in FUNCTION_KINDS and symbol.class_id is not None and len(symbol.signatures) == 1:
+        decorated = side.type(symbol.signatures[0].decorated_type_id)
         return _described(side, decorated) if decorated else None
     return None
 
 
-def _called_property(side: ComparedSnapshot, symbol: ApiSymbol) -> Value:
+def _called_property(side: ComparedSnapshot, symbol: StoredSymbol) -> Value:
     """Of `x = property(get, set)`, a cache keeps only that it is a property."""
     getter_name, setter_name = (side.runtime_fact(symbol, kind) for kind in (runtime.GETTER, runtime.SETTER))
     if getter_name is None or symbol.class_id is None:
         return Value(types.OTHER_ANY, None)
     members = side.symbol(symbol.class_id).members
     getter, setter = members.get(getter_name), members.get(setter_name or "")
-    type_ = side.type(getter.defs[0].return_type_id) if getter and getter.defs else types.OTHER_ANY
+    type_ = side.type(getter.signatures[0].return_type_id) if getter and getter.signatures else types.OTHER_ANY
     return Value(type_, setter_name is None, _parameter_type(side, setter, 1) if setter else None)
 
 
 def _described(side: ComparedSnapshot, type_: Type) -> Value | None:
     """None unless the type is a descriptor. One that can be called stands for a method."""
-    instance = expand(side.world, type_)
+    instance = expand(side.definitions, type_)
     class_ = side.definition(instance.name) if instance.kind == types.NAMED else None
     if class_ is None or class_.kind != "class" or side.member(class_, "__call__"):
         return None
@@ -104,9 +105,9 @@ def _described(side: ComparedSnapshot, type_: Type) -> Value | None:
         return None
     # The overload that takes None is for reading it on the class.
     results = {
-        side.type(def_.return_type_id)
-        for def_ in getter.defs
-        if [argument.parameter.type for argument in side.arguments(getter, def_)[1:2]] != [types.NONE]
+        side.type(signature.return_type_id)
+        for signature in getter.signatures
+        if [argument.parameter.type for argument in side.arguments(getter, signature)[1:2]] != [types.NONE]
     }
     read = _filled_in(side, instance, getter, results.pop() if len(results) == 1 else None)
     taken = _filled_in(side, instance, setter, _parameter_type(side, setter, 2)) if setter else None
@@ -115,15 +116,15 @@ def _described(side: ComparedSnapshot, type_: Type) -> Value | None:
     return Value(read, None if is_unclear else False, taken, type_)
 
 
-def _parameter_type(side: ComparedSnapshot, function: ApiSymbol, position: int) -> Type | None:
-    arguments = side.arguments(function, function.defs[0]) if len(function.defs) == 1 else []
+def _parameter_type(side: ComparedSnapshot, function: StoredSymbol, position: int) -> Type | None:
+    arguments = side.arguments(function, function.signatures[0]) if len(function.signatures) == 1 else []
     return arguments[position].parameter.type if position < len(arguments) else None
 
 
-def _filled_in(side: ComparedSnapshot, instance: Type, method: ApiSymbol, type_: Type | None) -> Type:
+def _filled_in(side: ComparedSnapshot, instance: Type, method: StoredSymbol, type_: Type | None) -> Type:
     """With the descriptor's type arguments. Any, if that leaves a variable of the method's own."""
     owner = method.fullname.rpartition(".")[0]
-    seen_as, info = as_ancestor(side.world, instance, owner), side.world.class_(owner)
+    seen_as, info = as_ancestor(side.definitions, instance, owner), side.class_(owner)
     values = arguments_for(info.parameters, seen_as.args) if seen_as and info else {}
     if type_ is None or any(part.kind == types.VARIABLE and part.name not in values for part in type_.walk()):
         return types.OTHER_ANY

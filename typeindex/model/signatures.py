@@ -15,6 +15,7 @@ VAR_KEYWORD: Final = "var_keyword"
 POSITIONAL: Final = (POSITIONAL_ONLY, POSITIONAL_OR_KEYWORD)
 VARIADIC: Final = (VAR_POSITIONAL, VAR_KEYWORD)
 
+CONSTRUCTORS: Final = ("__init__", "__new__")
 COROUTINE_CLASS: Final = "typing.Coroutine"
 
 

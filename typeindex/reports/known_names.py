@@ -4,9 +4,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from typeindex.api.index import Index
+from typeindex.definitions.catalog import Catalog
 from typeindex.query.records import Answer, Scope
-from typeindex.query.resolve.catalog import Catalog
-from typeindex.query.resolve.paths import Paths
 from typeindex.query.scope.selection import Selection
 from typeindex.reports.listings import Record
 
@@ -24,13 +23,13 @@ def known_names(index: Index, wanted: Iterable[NameIn]) -> set[NameIn]:
     names = {each.name for each in asked}
 
     def resolve(selection: Selection) -> Answer[NameIn]:
-        paths = Paths(Catalog(selection))
+        catalog = Catalog(selection)
         for name in names:
-            paths.expect(name)
+            catalog.expect_path(name)
         return Answer(
             NameIn(selection.snapshots[place].snapshot_id, name)
             for name in names
-            for target, snapshots in paths.resolve(name).items()
+            for target, snapshots in catalog.resolve(name).items()
             if target.module_id is not None
             for place in snapshots
         )

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Final
 from typeindex.analysis.assignability.fit import Fit, worst
 from typeindex.analysis.assignability.members import (
     as_instance,
+    bound_member,
     constructor,
-    find_member,
     instance_of_class_object,
-    is_fully_known,
 )
 from typeindex.analysis.assignability.parameters import fit_parameters
 from typeindex.analysis.assignability.variables import is_marked, is_solvable
 from typeindex.analysis.environment import WILDCARD, expand, overloaded, overloads
+from typeindex.analysis.inheritance import is_fully_known
 from typeindex.model import signatures, types
 from typeindex.model.types import Type
 
@@ -40,7 +40,7 @@ def fit_callable(judge: "Judge", value: Type, target: Type) -> Fit:
         instance = None if value == types.NONE else as_instance(judge.environment, value)
         if instance is None:
             return Fit.NO
-        if call := find_member(judge, instance, "__call__", value):
+        if call := bound_member(judge, instance, "__call__", value):
             return min(judge.fit(call.type, target), Fit.WIDENED)
         return Fit.NO if is_fully_known(judge.environment, instance.name) else Fit.UNKNOWN
     return fit_function(judge, value, target)

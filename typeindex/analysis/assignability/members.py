@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Final, NamedTuple
 
+from typeindex.analysis import inheritance
 from typeindex.analysis.assignability.fit import Fit
 from typeindex.analysis.assignability.variables import marked, rigid, variables_in
 from typeindex.analysis.environment import (
@@ -76,19 +77,7 @@ def no_unless_unknown(environment: TypeEnvironment, value: Type, if_absent: Fit 
     return if_absent if info is None else Fit.UNKNOWN if info.has_unknown_base else Fit.NO
 
 
-def owner_of(environment: TypeEnvironment, class_name: str, name: str) -> str | None:
-    """The first ancestor that defines a member."""
-    info = environment.class_(class_name)
-    return next((owner for owner in (info.ancestors if info else ()) if name in environment.members(owner)), None)
-
-
-def is_fully_known(environment: TypeEnvironment, class_name: str) -> bool:
-    """Whether a member that was not found is surely not there."""
-    info = environment.class_(class_name)
-    return info is not None and not info.has_unknown_base and all(map(environment.class_, info.ancestors))
-
-
-def find_member(
+def bound_member(
     judge: "Judge",
     instance: Type,
     name: str,
@@ -102,11 +91,11 @@ def find_member(
     A method's own type variables are new ones to solve; but those of a member that a protocol requires are rigid.
     """
     environment = judge.environment
-    owner = owner_of(environment, instance.name, name)
-    info = environment.member(owner, name) if owner else None
-    if owner is None or info is None:
+    found = inheritance.find_member(environment, instance.name, name)
+    info = environment.member(*found) if found else None
+    if found is None or info is None:
         return None
-    receiver = receiver or instance
+    owner, receiver = found.owner, receiver or instance
     owner_info, seen_as = environment.class_(owner), as_ancestor(environment, instance, owner)
     known = arguments_for(owner_info.parameters, seen_as.args) if owner_info and seen_as else {}
     known["Self"] = receiver
@@ -183,7 +172,7 @@ def _without_receiver(judge: "Judge", function: Type, receiver: Type, is_checked
 
 def _through_descriptor(judge: "Judge", member: BoundMember, receiver: Type) -> BoundMember:
     descriptor = expand(judge.environment, member.type)
-    getter = find_member(judge, descriptor, "__get__") if descriptor.kind == types.NAMED else None
+    getter = bound_member(judge, descriptor, "__get__") if descriptor.kind == types.NAMED else None
     if getter is None:
         return member
     read = LOST
@@ -192,7 +181,7 @@ def _through_descriptor(judge: "Judge", member: BoundMember, receiver: Type) -> 
             read = judge.resolved(signatures.signature_of(form).returns or types.OTHER_ANY)
             break
     written = member.written and read
-    setter = find_member(judge, descriptor, "__set__")
+    setter = bound_member(judge, descriptor, "__set__")
     if setter and setter.type.kind == types.CALLABLE:
         parameters = signatures.signature_of(setter.type).parameters
         written = parameters[1].type if len(parameters) > 1 else types.OTHER_ANY
@@ -203,8 +192,9 @@ def dynamic_member(judge: "Judge", instance: Type, receiver: Type) -> BoundMembe
     """What `__getattr__` gives for any name that the class does not define."""
 
     for hook in ("__getattribute__", "__getattr__"):
-        is_own = owner_of(judge.environment, instance.name, hook) not in (None, types.OBJECT_CLASS)
-        if is_own and (found := find_member(judge, instance, hook, receiver)):
+        member = inheritance.find_member(judge.environment, instance.name, hook)
+        is_own = member is not None and member.owner != types.OBJECT_CLASS
+        if is_own and (found := bound_member(judge, instance, hook, receiver)):
             if found.type.kind == types.CALLABLE:
                 type_ = signatures.signature_of(found.type).returns or types.OTHER_ANY
             else:
@@ -215,18 +205,13 @@ def dynamic_member(judge: "Judge", instance: Type, receiver: Type) -> BoundMembe
 
 def constructor(judge: "Judge", instance: Type) -> Type | None:
     """The class as a function that gives `instance`. None if the snapshot does not tell."""
-    environment = judge.environment
-    info = environment.class_(instance.name)
-    if info is None or info.is_typed_dict:
+    member = inheritance.find_constructor(judge.environment, instance.name)
+    if member is None:
         return None
-    owners = {name: owner_of(environment, instance.name, name) for name in ("__init__", "__new__")}
-    places = {name: info.ancestors.index(owner) for name, owner in owners.items() if owner}
-    if not places:
+    owner, name = member
+    if owner == types.OBJECT_CLASS and not inheritance.is_fully_known(judge.environment, instance.name):
         return None
-    name = min(places, key=places.__getitem__)
-    if owners[name] == types.OBJECT_CLASS and not is_fully_known(environment, instance.name):
-        return None
-    found = find_member(judge, instance, name)
+    found = bound_member(judge, instance, name)
     if found is None or any(form.kind != types.CALLABLE for form in overloads(found.type)):
         return None
     forms = []
@@ -234,6 +219,6 @@ def constructor(judge: "Judge", instance: Type) -> Type | None:
         if name == "__new__":
             form = _without_receiver(judge, form, instance, is_checked=False) or form
         shape, returns = form.args
-        is_declared = returns.kind == types.NAMED and (name == "__init__" or owners[name] == instance.name)
+        is_declared = returns.kind == types.NAMED and (name == "__init__" or owner == instance.name)
         forms.append(Type(types.CALLABLE, "", (shape, returns if is_declared else instance)))
     return overloaded(forms)

@@ -8,15 +8,14 @@ from typeindex.analysis.assignability.fit import Fit, worst
 from typeindex.analysis.assignability.members import (
     BoundMember,
     as_instance,
+    bound_member,
     constructor,
     dynamic_member,
-    find_member,
     instance_of_class_object,
-    is_fully_known,
-    owner_of,
 )
 from typeindex.analysis.assignability.variables import is_marked, variables_in
 from typeindex.analysis.environment import LOST, MemberInfo, TypeEnvironment, expand, overloads
+from typeindex.analysis.inheritance import find_member, is_fully_known
 from typeindex.model import signatures, types
 from typeindex.model.types import Type
 
@@ -96,7 +95,7 @@ def _fit_members(judge: "Judge", value: Type, target: Type, names: list[str]) ->
     lacking = {
         name
         for name in names
-        if not owner_of(environment, instance.name, name) and not (is_function and name == "__call__")
+        if not find_member(environment, instance.name, name) and not (is_function and name == "__call__")
     }
     dynamic = dynamic_member(judge, instance, value) if lacking else None
     if lacking and not dynamic:
@@ -108,13 +107,13 @@ def _fit_members(judge: "Judge", value: Type, target: Type, names: list[str]) ->
         elif is_function and name == "__call__":
             offered = BoundMember(value, None, MemberInfo("method", value))
         else:
-            is_of_tuple = as_tuple and owner_of(environment, instance.name, name) == types.TUPLE_CLASS
-            found = find_member(judge, as_tuple if as_tuple and is_of_tuple else instance, name, value)
+            is_of_tuple = as_tuple and find_member(environment, instance.name, name) == (types.TUPLE_CLASS, name)
+            found = bound_member(judge, as_tuple if as_tuple and is_of_tuple else instance, name, value)
             if found is None:
                 yield Fit.NO
                 return
             offered = found
-        wanted = find_member(judge, target, name, value, is_required=True)
+        wanted = bound_member(judge, target, name, value, is_required=True)
         if wanted is None or offered.type == LOST:
             yield Fit.UNKNOWN
             continue
@@ -135,8 +134,8 @@ def _fit_class_members(judge: "Judge", value: Type, target: Type, names: list[st
             call = constructor(judge, instance) or LOST
             offered: BoundMember | None = BoundMember(call, None, MemberInfo("method", call))
         else:
-            offered = find_member(judge, instance, name, on_class=True)
-        wanted = find_member(judge, target, name, value, is_required=True)
+            offered = bound_member(judge, instance, name, on_class=True)
+        wanted = bound_member(judge, target, name, value, is_required=True)
         if offered is None or wanted is None:
             yield Fit.NO if wanted and is_fully_known(judge.environment, instance.name) else Fit.UNKNOWN
             continue

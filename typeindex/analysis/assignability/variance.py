@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Final
 
 from typeindex.analysis.assignability.fit import Fit, worst
-from typeindex.analysis.assignability.members import find_member
+from typeindex.analysis.assignability.members import bound_member
 from typeindex.analysis.assignability.variables import marked, rigid
 from typeindex.analysis.environment import LOST, OBJECT, ClassInfo, arguments_for, filled
 from typeindex.analysis.visibility import is_dunder
@@ -64,6 +64,6 @@ def _uses(judge: "Judge", class_name: str, info: ClassInfo, position: int, varia
     for base in info.bases:
         yield keeps_to_it(filled(base, arguments_for(info.parameters, arguments)))
     for name in sorted(judge.environment.members(class_name).keys() - _NOT_ON_INSTANCES):
-        if member := find_member(judge, instance, name):
+        if member := bound_member(judge, instance, name):
             is_private = name.startswith("_") and not is_dunder(name)
             yield keeps_to_it(member.type, member.written not in (None, LOST) and not is_private)

@@ -1,18 +1,17 @@
 """Judges a call: whether the arguments that the old signature took fit the new one."""
 
 from collections.abc import Iterator, Sequence
-from typing import Final, NamedTuple
+from typing import Final
 
 from typeindex.analysis.assignability import Fit
 from typeindex.analysis.environment import as_ancestor, expand
-from typeindex.change.impact.binding import Argument, Bound, Misfit, best_binding, erased, fit
-from typeindex.change.impact.definitions import Overload, Stored
 from typeindex.change.impact.findings import Cause, shown
-from typeindex.change.impact.sides import CONSTRUCTORS, Side, Upgrade
+from typeindex.change.impact.upgrade import Upgrade
+from typeindex.definitions.calls import Argument, BoundCall, Callee, Misfit, best_binding, erased, fit
+from typeindex.definitions.lookup import Definitions, Target
+from typeindex.definitions.symbols import Overload, StoredSymbol
 from typeindex.model import signatures, types
 from typeindex.model.signatures import VARIADIC, Parameter
-from typeindex.query.by_type.callables import call_signatures
-from typeindex.query.resolve.paths import Target
 
 _CALLEE: Final = "<callee>"
 """Stands in a reason for the name, which is looked up only for the few calls that break."""
@@ -20,39 +19,12 @@ TAKES_ANYTHING: Final = Overload([Parameter(None, kind, False, None) for kind in
 """The signature of a value of type Any."""
 
 
-class Callee(NamedTuple):
-    """What a call runs, with the signatures that take its arguments."""
-
-    stored: Stored
-    overloads: list[Overload]
-
-
-def callee_of(side: Side, target: Target, *, is_on_class: bool = False) -> Callee | None:
-    """None if its signatures are unknown."""
-    if class_ := side.class_of(target):
-        info, stored = side.class_(class_), side.stored(side.attribute(class_, *CONSTRUCTORS))
-        is_default = stored is None or stored.fullname.startswith(types.OBJECT_CLASS)
-        if not info or not stored or info.is_typed_dict or (is_default and info.has_unknown_base):
-            return None
-        return Callee(stored, [each.bound() for each in stored.overloads]) if stored.overloads else None
-    if (stored := side.stored(target)) is None:
-        return None
-    if stored.is_function:
-        is_unbound = stored.name == "__new__" or (is_on_class and stored.kind == "method")
-        overloads = [each if is_unbound else each.bound() for each in stored.overloads]
-    else:
-        found = call_signatures(side, stored.value_type) if stored.value_type else []
-        # Whether a function that a class holds gets `self` is not recorded.
-        overloads = [Overload(s.parameters, s.returns, is_certain=stored.kind != "attribute") for s in found]
-    return Callee(stored, overloads) if overloads else None
-
-
 def names_of(upgrade: Upgrade, target: Target, callee: Callee) -> tuple[str, str]:
     """The path of the change, and the name by which a sentence calls it."""
     if class_ := upgrade.before.class_of(target):
         name = upgrade.public(next(filter(upgrade.library.has, upgrade.before.ancestors(class_)), class_))
         return f"{name}.__init__", name
-    name = upgrade.public(callee.stored.fullname)
+    name = upgrade.public(callee.symbol.fullname)
     return name, name
 
 
@@ -61,8 +33,8 @@ class CallChange:
 
     def __init__(self, upgrade: Upgrade, target: Target, old: Callee, new: Callee, passed: Sequence[Argument]) -> None:
         self._upgrade, self._arguments, self._target, self._callees = upgrade, passed, target, (old, new)
-        self.old: Bound = best_binding(upgrade.before, old.overloads, passed)
-        self.new: Bound = best_binding(upgrade.after, new.overloads, passed)
+        self.old: BoundCall = best_binding(upgrade.before, old.overloads, passed)
+        self.new: BoundCall = best_binding(upgrade.after, new.overloads, passed)
 
     def causes(self) -> list[Cause]:
         found = [*self._misfits()] if self.new.fails else [*self._misfits(), *self._doubts()]
@@ -135,7 +107,7 @@ class CallChange:
         return fit(self._upgrade.after, erased(was.type), erased(now.type)) == Fit.NO
 
     def _doubts(self) -> Iterator[Cause]:
-        """What binds, and may go wrong all the same."""
+        """The causes for which a call that still binds may go wrong: an argument has moved, or its type is unknown."""
         old, new = self.old.overload, self.new.overload
         is_plain = all(len(callee.overloads) == 1 for callee in self._callees)
         for place, now in self.new.parameters.items():
@@ -191,7 +163,7 @@ class CallChange:
             yield Cause("breaks", "async_changed", "", f"calls {_CALLEE}, which has become a `{texts[1]}`", *texts)
 
 
-def _refusing(side: Side, bound: Bound, arguments: Sequence[Argument]) -> Parameter | None:
+def _refusing(side: Definitions, bound: BoundCall, arguments: Sequence[Argument]) -> Parameter | None:
     """A parameter that a `**mapping` may fill, and that does not take its values."""
     given = {parameter.name for parameter in bound.parameters.values()}
     free = [p for p in bound.overload.parameters if p.name not in given and _named(bound.overload, p.name)]
@@ -252,7 +224,7 @@ def judge_instantiation(upgrade: Upgrade, old_class: str, new_class: str) -> Ite
         yield Cause("breaks", "abstract_member_added", path, reason)
 
 
-def judge_uncallable(upgrade: Upgrade, old: Stored, new: Stored) -> Iterator[Cause]:
+def judge_uncallable(upgrade: Upgrade, old: StoredSymbol, new: StoredSymbol) -> Iterator[Cause]:
     """A function that has become a value."""
     type_ = expand(upgrade.after, new.value_type) if new.value_type and old.is_function else None
     info = upgrade.after.class_(type_.name) if type_ and type_.kind == types.NAMED else None

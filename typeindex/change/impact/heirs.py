@@ -6,16 +6,16 @@ from typing import NamedTuple
 from typeindex.analysis.assignability import Fit
 from typeindex.analysis.environment import arguments_for, as_ancestor
 from typeindex.analysis.visibility import is_dunder
-from typeindex.change.impact.binding import Argument, Misfit, bind, erased, fit
 from typeindex.change.impact.calls import parameter_text
-from typeindex.change.impact.definitions import Overload, Stored
 from typeindex.change.impact.findings import Affected, Cause, shown
-from typeindex.change.impact.sides import CONSTRUCTORS, Fleet, Side, Upgrade
+from typeindex.change.impact.upgrade import Fleet, Upgrade
+from typeindex.definitions.calls import Argument, Misfit, bind, erased, fit
+from typeindex.definitions.lookup import Definitions, Target
+from typeindex.definitions.symbols import Overload, StoredSymbol
 from typeindex.model import signatures, types
-from typeindex.model.signatures import Parameter
+from typeindex.model.signatures import CONSTRUCTORS, Parameter
 from typeindex.model.types import Type
 from typeindex.query.references.evidence import Evidence
-from typeindex.query.resolve.paths import Target
 
 _UNCHECKED = frozenset({*CONSTRUCTORS, "__init_subclass__", "__post_init__", "__slots__", "__match_args__", "__hash__"})
 """An override of these need not fit its base."""
@@ -46,7 +46,7 @@ def judge_heirs(fleet: Fleet, heirs: list[Evidence]) -> Iterator[Affected]:
                     )
 
 
-def _inherited(upgrade: Upgrade, side: Side, class_: str, name: str) -> Target | None:
+def _inherited(upgrade: Upgrade, side: Definitions, class_: str, name: str) -> Target | None:
     """The member of that name which the class has from its nearest base in the library."""
     bases = (base for base in side.ancestors(class_)[1:] if upgrade.library.has(base))
     return next((body[name] for body in map(side.body, bases) if name in body), None)
@@ -64,19 +64,19 @@ def _overrides(upgrade: Upgrade, class_: str) -> Iterator[tuple[Target, Target |
 def _announce(upgrade: Upgrade, class_: str) -> None:
     """So that what `_judge_class` reads is loaded at once."""
     for own, old, new in _overrides(upgrade, class_):
-        upgrade.before.expect([own, old])
-        upgrade.after.expect([new])
+        upgrade.before.expect_symbols([own, old])
+        upgrade.after.expect_symbols([new])
     for side in (upgrade.before, upgrade.after):
-        side.expect(map(side.definition, side.ancestors(class_)))
+        side.expect_symbols(map(side.definition, side.ancestors(class_)))
 
 
-def _judge_class(upgrade: Upgrade, class_: str) -> list[tuple[Stored | None, Cause]]:
+def _judge_class(upgrade: Upgrade, class_: str) -> list[tuple[StoredSymbol | None, Cause]]:
     before, after = upgrade.before, upgrade.after
-    found: list[tuple[Stored | None, Cause]] = [(None, cause) for cause in _of_bases(upgrade, class_)]
+    found: list[tuple[StoredSymbol | None, Cause]] = [(None, cause) for cause in _of_bases(upgrade, class_)]
     info = after.class_(class_)
     bases = info.ancestors[1:] if info and not info.has_unknown_base else ()
     for targets in _overrides(upgrade, class_):
-        own, old, new = before.stored(targets[0]), before.stored(targets[1]), after.stored(targets[2])
+        own, old, new = before.symbol(targets[0]), before.symbol(targets[1]), after.symbol(targets[2])
         if own is None or own.is_generated:
             continue
         if new:
@@ -92,7 +92,7 @@ def _of_bases(upgrade: Upgrade, class_: str) -> Iterator[Cause]:
     before, after = upgrade.before, upgrade.after
     info = before.class_(class_)
     for base in (base.name for base in (info.bases if info else ()) if upgrade.library.has(base.name)):
-        old, new = before.stored(before.definition(base)), after.stored(upgrade.home(base))
+        old, new = before.symbol(before.definition(base)), after.symbol(upgrade.home(base))
         if old and new and new.is_final and not old.is_final:
             path = upgrade.public(base)
             yield Cause("breaks", "made_final", path, f"inherits from `{path}`, which has become final")
@@ -103,7 +103,9 @@ def _of_bases(upgrade: Upgrade, class_: str) -> Iterator[Cause]:
             yield Cause("may_break", "abstract_member_added", path, reason)
 
 
-def _of_override(upgrade: Upgrade, class_: str, own: Stored, old: Stored | None, new: Stored) -> Iterator[Cause]:
+def _of_override(
+    upgrade: Upgrade, class_: str, own: StoredSymbol, old: StoredSymbol | None, new: StoredSymbol
+) -> Iterator[Cause]:
     clash = _clash(upgrade.after, class_, own, new)
     if clash is None:
         return
@@ -118,7 +120,7 @@ def _of_override(upgrade: Upgrade, class_: str, own: Stored, old: Stored | None,
     yield cause if is_checked or (old and clash.is_at_run_time) else cause.doubted()
 
 
-def _clash(side: Side, class_: str, own: Stored, base: Stored) -> _Clash | None:
+def _clash(side: Definitions, class_: str, own: StoredSymbol, base: StoredSymbol) -> _Clash | None:
     if base.is_final:
         return _Clash("made_final", "which is final", None)
     owner = base.fullname.rpartition(".")[0]
@@ -147,7 +149,7 @@ def _clash(side: Side, class_: str, own: Stored, base: Stored) -> _Clash | None:
     return None
 
 
-def _signature_clash(side: Side, own: Overload, base: Overload) -> _Clash | None:
+def _signature_clash(side: Definitions, own: Overload, base: Overload) -> _Clash | None:
     """The override must take the fullest call of the base, and the barest."""
     plain = [p for p in base.parameters if p.kind not in signatures.VARIADIC]
     stars = [p for p in base.parameters if p.kind in signatures.VARIADIC]

@@ -4,15 +4,16 @@ from collections.abc import Iterator
 from typing import Final, NamedTuple
 
 from typeindex.analysis.assignability import Fit
-from typeindex.change.impact.binding import erased, fit
-from typeindex.change.impact.definitions import Stored
+from typeindex.analysis.inheritance import is_fully_known
 from typeindex.change.impact.findings import Cause, shown
-from typeindex.change.impact.sides import Upgrade
+from typeindex.change.impact.upgrade import Upgrade
+from typeindex.definitions.calls import erased, fit
+from typeindex.definitions.lookup import ABSENT, Target
+from typeindex.definitions.symbols import StoredSymbol
 from typeindex.model import types
 from typeindex.model.choices import MODULE
 from typeindex.model.paths import parents
 from typeindex.model.types import Type
-from typeindex.query.resolve.paths import ABSENT, Target
 
 _WITH_FALLBACK: Final = frozenset(
     {"__bool__", "__contains__", "__iter__", "__iadd__", "__isub__", "__imul__", "__ior__", "__iand__", "__ne__"}
@@ -47,7 +48,7 @@ def follow(upgrade: Upgrade, path: str) -> Followed:
         return Followed(old, upgrade.home(old.fullname) if upgrade.library.has(old.fullname) else old)
     if new := after.follow(path):
         return Followed(old, new)
-    fallback = after.stored(after.follow(f"{owner}.__getattr__"))
+    fallback = after.symbol(after.follow(f"{owner}.__getattr__"))
     served = fallback.overloads[0].returns if fallback and fallback.overloads else None
     is_opaque = served is not None and served.name == types.OBJECT_CLASS
     return Followed(old, None, _lost_name(upgrade, path, old), served if is_opaque else None)
@@ -75,7 +76,7 @@ def _lost_name(upgrade: Upgrade, path: str, old: Target) -> Cause | None:
         cause = Cause("breaks", "module_removed", lost, f"the module `{lost}` no longer exists", MODULE)
         doubt = upgrade.library.doubt_of_absence(lost, lost)
         return cause.doubted(doubt) if doubt else cause
-    stored = upgrade.before.stored(was)
+    stored = upgrade.before.symbol(was)
     reason = f"`{lost}` no longer exists"
     if upgrade.library.has(was.fullname) and (home := upgrade.home(was.fullname)):
         reason += f" (it is at `{upgrade.after.paths_to(home.fullname)[0]}`)"
@@ -91,19 +92,18 @@ def _lost_name(upgrade: Upgrade, path: str, old: Target) -> Cause | None:
 
 def follow_member(upgrade: Upgrade, old_class: str, new_class: str | None, name: str) -> Followed:
     before, after = upgrade.before, upgrade.after
-    old = before.attribute(old_class, name) or before.on_metaclass(old_class, name)
+    old = before.attribute(old_class, name) or before.metaclass_attribute(old_class, name)
     if old is None and new_class and before.may_have_anything(old_class) and not after.may_have_anything(new_class):
         old = Target(f"{old_class}.{name}", ABSENT)
     if old is None or new_class is None:
         return Followed(old)
-    if new := after.attribute(new_class, name) or after.on_metaclass(new_class, name):
+    if new := after.attribute(new_class, name) or after.metaclass_attribute(new_class, name):
         return Followed(old, new)
-    info = after.class_(new_class)
-    is_blind = not info or info.has_unknown_base or not all(map(after.class_, info.ancestors))
+    is_blind = not is_fully_known(after, new_class)
     if is_blind and not upgrade.library.has(new_class):
         return Followed(old)  # Its base is gone, which is told where the base is named.
     owner = upgrade.public(next(filter(upgrade.library.has, before.ancestors(old_class)), old_class))
-    stored = before.stored(old)
+    stored = before.symbol(old)
     reason = f"`{owner}` no longer has `{name}`"
     cause = Cause("breaks", "name_removed", f"{owner}.{name}", reason, stored.text if stored else None)
     if stored is None:
@@ -117,7 +117,7 @@ def follow_member(upgrade: Upgrade, old_class: str, new_class: str | None, name:
     return Followed(old, None, cause)
 
 
-def judge_write(upgrade: Upgrade, old: Stored, new: Stored) -> Iterator[Cause]:
+def judge_write(upgrade: Upgrade, old: StoredSymbol, new: StoredSymbol) -> Iterator[Cause]:
     if (new.is_read_only or new.is_final) and not (old.is_read_only or old.is_final):
         path = upgrade.public(old.fullname)
         rule, word = ("setter_changed", "read-only") if new.is_read_only else ("made_final", "final")
@@ -130,7 +130,7 @@ def judge_write(upgrade: Upgrade, old: Stored, new: Stored) -> Iterator[Cause]:
         yield Cause("may_break", "type_changed", path, reason, old.text, new.text)
 
 
-def judge_read(upgrade: Upgrade, old: Stored, new: Stored, role: str) -> Iterator[Cause]:
+def judge_read(upgrade: Upgrade, old: StoredSymbol, new: StoredSymbol, role: str) -> Iterator[Cause]:
     """Of a name that is neither called nor assigned to."""
     was_value = old.value_type is not None and old.value_type.kind not in (types.ANY, types.CALLABLE)
     if role == "read" and new.is_function and (was_value or old.kind == "property"):

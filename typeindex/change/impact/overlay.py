@@ -1,10 +1,10 @@
 """Snapshots as they would be with another version of a library."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, exists, select
+from sqlalchemy import ColumnElement, Executable, Row, exists, select
 
 from typeindex.change.impact.library import Holders, Library
 from typeindex.change.surface import ComparedSnapshot
@@ -17,33 +17,35 @@ _link = t.snapshot_module.alias("source_link").c
 """An alias, since the statement around a subquery may read the same table."""
 
 
-class Overlay(Selection):
-    """A selection in whose snapshots of `snapshots` the library's modules are those of `source`.
+class Overlay:
+    """The modules that a selection holds, if in some `snapshots` the library's modules were those of `source`.
 
-    They gain what else `source` has and they lack, such as a new dependency. Only what a `Catalog` asks is changed.
+    Those snapshots also gain what else `source` has and they lack, such as a new dependency.
     """
 
     def __init__(
         self, base: Selection, library: Library, holders: Holders, source: ComparedSnapshot, snapshots: SnapshotSet
     ) -> None:
-        vars(self).update(vars(base))
+        self._base, self.everywhere = base, base.everywhere
         self._library, self._holders, self._source, self._snapshots = library, holders, source, snapshots
         self._gained: dict[int, SnapshotSet] = {}
 
+    def rows(self, statement: Executable) -> Sequence[Row[*tuple[Any, ...]]]:
+        return self._base.rows(statement)
+
     def holds(self, module_id: ColumnElement[Any]) -> ColumnElement[bool]:
-        if self.few is not None and len(self._source.by_id) <= FEW_MODULES:
-            return among(module_id, [*(held.module_id for held in self.few), *self._source.by_id])
+        if self._base.few is not None and len(self._source.by_id) <= FEW_MODULES:
+            return among(module_id, [*(held.module_id for held in self._base.few), *self._source.by_id])
         in_source = exists().where(_link.snapshot_id == self._source.snapshot.snapshot_id, _link.module_id == module_id)
-        return super().holds(module_id) | in_source
+        return self._base.holds(module_id) | in_source
 
     def snapshots_holding(self, module_ids: Iterable[int]) -> dict[int, SnapshotSet]:
-        own = super().snapshots_holding(module_ids)
-        self._load_gains(own.keys() & self._source.by_id.keys() - self._gained.keys())
-        replaced = self._holders.modules
-        return {
-            id_: snapshots - (replaced.get(id_, NOWHERE) & self._snapshots) | self._gained.get(id_, NOWHERE)
-            for id_, snapshots in own.items()
-        }
+        holding = self._base.snapshots_holding(module_ids)
+        self._load_gains((holding.keys() & self._source.by_id.keys()) - self._gained.keys())
+        for module_id, snapshots in holding.items():
+            replaced = self._holders.modules.get(module_id, NOWHERE) & self._snapshots
+            holding[module_id] = (snapshots - replaced) | self._gained.get(module_id, NOWHERE)
+        return holding
 
     def _load_gains(self, module_ids: Iterable[int]) -> None:
         others = {}
@@ -54,9 +56,10 @@ class Overlay(Selection):
                 others[module.name] = module.id
         if not others:
             return
-        query = select(t.module.c.name, listed(self.links.c.snapshot_id)).group_by(t.module.c.name)
-        query = query.join(self.links, self.links.c.module_id == t.module.c.id)
+        links = self._base.links
+        query = select(t.module.c.name, listed(links.c.snapshot_id)).group_by(t.module.c.name)
+        query = query.join(links, links.c.module_id == t.module.c.id)
         held: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
-        for name, ids in self.rows(query.where(among(t.module.c.name, others), self.is_chosen)):
-            held[name] = self.set_of(ids)
+        for name, ids in self.rows(query.where(among(t.module.c.name, others), self._base.is_chosen)):
+            held[name] = self._base.set_of(ids)
         self._gained |= {module_id: self._snapshots - held[name] for name, module_id in others.items()}

@@ -5,14 +5,16 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from typeindex.change.impact import calls, names
-from typeindex.change.impact.binding import Argument, arguments_of
-from typeindex.change.impact.definitions import Stored
+from typeindex.change.impact.arguments import arguments_of
 from typeindex.change.impact.findings import Affected, Cause, at_site
 from typeindex.change.impact.results import Source, judge_results
-from typeindex.change.impact.sides import CONSTRUCTORS, Fleet, Side, Upgrade
+from typeindex.change.impact.upgrade import Fleet, Upgrade
 from typeindex.change.impact.values import ChangedResult, changed_result
 from typeindex.db import tables as t
 from typeindex.db.sql import among
+from typeindex.definitions.calls import Argument, Callee, callee_of
+from typeindex.definitions.lookup import Definitions
+from typeindex.definitions.symbols import StoredSymbol
 from typeindex.model import types
 from typeindex.model.nodes import VARIABLE_KINDS
 from typeindex.model.snapshot_sets import SnapshotSet
@@ -89,7 +91,7 @@ def _follow(upgrade: Upgrade, path: str) -> names.Followed:
     followed = names.follow(upgrade, path)
     for side, target in ((upgrade.before, followed.old), (upgrade.after, followed.new)):
         class_ = side.class_of(target)
-        side.expect([target, side.attribute(class_, *CONSTRUCTORS) if class_ else None])
+        side.expect_symbols([target, side.constructor(class_) if class_ else None])
     return followed
 
 
@@ -123,7 +125,7 @@ def _first_failures(lost: Sequence[tuple[Site, Cause]], sites: Collection[Site])
 
 def _judge(upgrade: Upgrade, followed: names.Followed, usage: _Usage) -> _Outcome:
     before, after = upgrade.before, upgrade.after
-    old, new = before.stored(followed.old), after.stored(followed.new)
+    old, new = before.symbol(followed.old), after.symbol(followed.new)
     if not (old and new and followed.old and followed.new):
         return _Outcome()
     if usage.role in ("write", "delete"):
@@ -135,11 +137,11 @@ def _judge(upgrade: Upgrade, followed: names.Followed, usage: _Usage) -> _Outcom
     old_class, new_class = before.class_of(followed.old), after.class_of(followed.new)
     if old_class and new_class and not usage.is_implicit:  # A `type[C]` may hold any subclass.
         causes += calls.judge_instantiation(upgrade, old_class, new_class)
-    was = calls.callee_of(before, followed.old, is_on_class=usage.is_on_class)
-    now = calls.callee_of(after, followed.new, is_on_class=usage.is_on_class)
+    was = callee_of(before, followed.old, is_on_class=usage.is_on_class)
+    now = callee_of(after, followed.new, is_on_class=usage.is_on_class)
     if was is None and old.kind in VARIABLE_KINDS and (old.type or types.OTHER_ANY).kind == types.ANY:
-        was = calls.Callee(old, [calls.TAKES_ANYTHING])
-    if not was or not now or (was.stored.id == now.stored.id and not upgrade.library.has(was.stored.fullname)):
+        was = Callee(old, [calls.TAKES_ANYTHING])
+    if not was or not now or (was.symbol.id == now.symbol.id and not upgrade.library.has(was.symbol.fullname)):
         return _Outcome(causes)
     change = calls.CallChange(upgrade, followed.old, was, now, usage.arguments)
     causes += change.causes()
@@ -156,12 +158,12 @@ def _judge(upgrade: Upgrade, followed: names.Followed, usage: _Usage) -> _Outcom
     return _Outcome(causes, changed_result(old.fullname, "return_type_changed", *returned))
 
 
-def _has_unknown_base(side: Side, class_: str) -> bool:
+def _has_unknown_base(side: Definitions, class_: str) -> bool:
     info = side.class_(class_)
     return info is None or info.has_unknown_base
 
 
-def _read(stored: Stored, usage: _Usage) -> Type | None:
+def _read(stored: StoredSymbol, usage: _Usage) -> Type | None:
     """Read on its class, a property is a function to a type checker."""
     is_getter = usage.is_on_class and stored.kind == "property"
     return Type(types.CALLABLE) if is_getter else stored.value_type

@@ -15,8 +15,8 @@ from typeindex.change.impact.heirs import judge_heirs
 from typeindex.change.impact.library import Holders, Library
 from typeindex.change.impact.overlay import Overlay
 from typeindex.change.impact.places import judge_places
-from typeindex.change.impact.sides import Fleet, Upgrade
 from typeindex.change.impact.traces import judge_traces, unscanned_modules
+from typeindex.change.impact.upgrade import Fleet, Upgrade
 from typeindex.change.records import Impact
 from typeindex.db import tables as t
 from typeindex.db.facts import CODE, IMPORTS

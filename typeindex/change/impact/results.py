@@ -11,13 +11,13 @@ from sqlalchemy import ColumnElement, select
 
 from typeindex.analysis.assignability import Fit
 from typeindex.analysis.environment import alternatives, expand, inside
-from typeindex.change.impact.binding import erased, fit
 from typeindex.change.impact.findings import Affected, Cause, at_site, shown
-from typeindex.change.impact.sides import Fleet, Upgrade
 from typeindex.change.impact.untyped import UntypedSource, judge_untyped
+from typeindex.change.impact.upgrade import Fleet, Upgrade
 from typeindex.change.impact.values import ChangedResult, lacks
 from typeindex.db import tables as t
 from typeindex.db.sql import among
+from typeindex.definitions.calls import erased, fit
 from typeindex.model import types
 from typeindex.query.references.occurrences import Site, occurrences_where
 from typeindex.query.scope.selection import Selection
@@ -85,7 +85,7 @@ def _is_whole_value(site: Site, line: Sequence[Site]) -> bool:
 
 
 def _judge_assignment(upgrade: Upgrade, result: ChangedResult, variable: str) -> Cause | None:
-    stored = upgrade.before.stored(upgrade.before.definition(variable))
+    stored = upgrade.before.symbol(upgrade.before.definition(variable))
     declared = stored and stored.type and erased(stored.type)
     old = erased(result.old)
     # A variable with the very type of its value may have no annotation, and would change along.

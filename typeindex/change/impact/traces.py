@@ -9,8 +9,10 @@ from sqlalchemy import Column, select
 
 from typeindex.change.impact import calls, names
 from typeindex.change.impact.findings import Affected, Cause
-from typeindex.change.impact.sides import CONSTRUCTORS, Fleet, Upgrade
+from typeindex.change.impact.upgrade import Fleet, Upgrade
 from typeindex.db import tables as t
+from typeindex.definitions.calls import callee_of
+from typeindex.model.signatures import CONSTRUCTORS
 from typeindex.model.snapshot_sets import ANYWHERE, NOWHERE, SnapshotSet
 from typeindex.query.references import evidence
 from typeindex.query.scope.selection import Selection, listed
@@ -93,7 +95,7 @@ def _judge(upgrade: Upgrade, fullname: str, imported: Collection[str], is_call: 
     old, new, loss, _ = next((followed for followed in options if followed.new), options[0])
     if not (old and new and is_call):
         return loss
-    was, now = calls.callee_of(upgrade.before, old), calls.callee_of(upgrade.after, new)
+    was, now = callee_of(upgrade.before, old), callee_of(upgrade.after, new)
     if not was or not now:
         return None
     path, name = calls.names_of(upgrade, old, was)

@@ -9,13 +9,14 @@ from typing import NamedTuple
 
 from typeindex.analysis.environment import alternatives
 from typeindex.change.impact import calls
-from typeindex.change.impact.binding import Argument, arguments_of
+from typeindex.change.impact.arguments import arguments_of
 from typeindex.change.impact.findings import Affected, Cause, at_site, shown
 from typeindex.change.impact.names import follow_member
-from typeindex.change.impact.sides import Fleet, Upgrade
+from typeindex.change.impact.upgrade import Fleet, Upgrade
 from typeindex.change.impact.values import ChangedResult, class_of_value, lacks, member_value
 from typeindex.db import tables as t
 from typeindex.db.sql import among
+from typeindex.definitions.calls import Argument, callee_of
 from typeindex.model import types
 from typeindex.model.types import Type
 from typeindex.query.references.occurrences import Site, calls_where, occurrences_where
@@ -149,5 +150,5 @@ def _judge_member(upgrade: Upgrade, result: ChangedResult, receiver: Type, step:
     class_ = class_of_value(options[0]) or ""
     old, new = before.attribute(class_, step.name), after.attribute(class_, step.name)
     if step.arguments is not None and old and new and upgrade.library.has(new.fullname):
-        was, now = calls.callee_of(before, old), calls.callee_of(after, new)
+        was, now = callee_of(before, old), callee_of(after, new)
         yield from calls.CallChange(upgrade, old, was, now, step.arguments).causes() if was and now else ()

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from typeindex.analysis.environment import alternatives
-from typeindex.change.impact.sides import Side
+from typeindex.definitions.lookup import Definitions
 from typeindex.model import signatures, types
 from typeindex.model.types import Type
 
@@ -48,20 +48,20 @@ def class_of_value(type_: Type) -> str | None:
     )
 
 
-def lacks(side: Side, type_: Type, name: str) -> bool:
+def lacks(side: Definitions, type_: Type, name: str) -> bool:
     """Whether a value of this type, which is no union, surely has no such member."""
     class_ = class_of_value(type_)
     return bool(class_ and not side.may_have_anything(class_) and not side.attribute(class_, name))
 
 
-def member_value(side: Side, type_: Type, name: str) -> Type:
+def member_value(side: Definitions, type_: Type, name: str) -> Type:
     """What it gives to read the member, or to call it if it is a method. Any if that is unknown."""
     found = []
     for option in alternatives(side, type_):
         class_ = class_of_value(option)
         if option == types.NONE:
             continue
-        stored = side.stored(side.attribute(class_, name)) if class_ else None
+        stored = side.symbol(side.attribute(class_, name)) if class_ else None
         results = {each.returns for each in stored.overloads} if stored and stored.is_function else None
         value = stored and stored.value_type if results is None else results.pop() if len(results) == 1 else None
         found.append(

@@ -13,7 +13,7 @@ CLASS: RuleSet[SymbolPair] = RuleSet()
 
 
 def info_of(version: SymbolVersion) -> ClassInfo:
-    info = version.side.world.class_(version.symbol.fullname)
+    info = version.side.class_(version.symbol.fullname)
     assert info
     return info
 
@@ -21,7 +21,7 @@ def info_of(version: SymbolVersion) -> ClassInfo:
 def _declared_bases(version: SymbolVersion) -> list[str]:
     """Those that the class's own package chose. What they inherit in turn is another package's business."""
     own = family(version.symbol.fullname)
-    infos = [version.side.world.class_(name) for name in info_of(version).ancestors if family(name) == own]
+    infos = [version.side.class_(name) for name in info_of(version).ancestors if family(name) == own]
     return list(
         dict.fromkeys(base.name for info in infos if info for base in info.bases if base.name != types.OBJECT_CLASS)
     )
@@ -48,7 +48,7 @@ def base_removed(pair: SymbolPair) -> Verdicts:
             and (home := pair.translator.home(name)) not in new.ancestors
             and _is_public(pair.old, name)
         ):
-            base = pair.new.side.world.class_(home)
+            base = pair.new.side.class_(home)
             yield "unknown" if new.has_unknown_base or base is None or base.is_protocol else "breaking", name, None
 
 
@@ -72,7 +72,7 @@ def base_added(pair: SymbolPair) -> Verdicts:
 
 def _seen_as(version: SymbolVersion, ancestor: str) -> Type | None:
     variables = (rigid(Type(types.VARIABLE, f"${n}")) for n in range(len(info_of(version).parameters)))
-    return as_ancestor(version.side.world, types.named(version.symbol.fullname, *variables), ancestor)
+    return as_ancestor(version.side.definitions, types.named(version.symbol.fullname, *variables), ancestor)
 
 
 @CLASS.rule(
@@ -121,7 +121,7 @@ def protocol_changed(pair: SymbolPair) -> Verdicts:
 def _tuple_fields(version: SymbolVersion) -> tuple[str, list[str]] | None:
     """The named tuple that the class is or inherits from, and its fields."""
     for name in info_of(version).ancestors:
-        if (info := version.side.world.class_(name)) and info.is_named_tuple and info.fields:
+        if (info := version.side.class_(name)) and info.is_named_tuple and info.fields:
             return name, [field.name for field in info.fields]
     return None
 

@@ -1,7 +1,7 @@
 """Rules for a definition that both snapshots have."""
 
 from typeindex.analysis.assignability import Judge
-from typeindex.change.pairs import CONSTRUCTORS, SymbolPair, SymbolVersion
+from typeindex.change.pairs import SymbolPair, SymbolVersion
 from typeindex.change.records import Severity
 from typeindex.change.rules.registry import RuleSet, Verdicts
 from typeindex.change.translation import severity_of
@@ -9,6 +9,7 @@ from typeindex.change.values import Value
 from typeindex.model import types
 from typeindex.model.nodes import VARIABLE_KINDS
 from typeindex.model.secrets import may_be_same
+from typeindex.model.signatures import CONSTRUCTORS
 
 DEFINITION: RuleSet[SymbolPair] = RuleSet()
 
@@ -79,8 +80,8 @@ def kind_changed(pair: SymbolPair) -> Verdicts:
 def decorators_changed(pair: SymbolPair) -> Verdicts:
     """Decorators make another kind of object of a function. This is unknown, since the cache does not tell how that
     object is called."""
-    if pair.old.symbol.defs and pair.new.symbol.defs and not _are_values(pair):
-        made = [version.side.type(version.symbol.defs[0].decorated_type_id) for version in (pair.old, pair.new)]
+    if pair.old.symbol.signatures and pair.new.symbol.signatures and not _are_values(pair):
+        made = [version.side.type(version.symbol.signatures[0].decorated_type_id) for version in (pair.old, pair.new)]
         old, new = (None if type_ and type_.kind == types.CALLABLE else type_ for type_ in made)
         if (old and pair.translator.carried(old).name) != (new and new.name):
             yield "unknown", old.text if old else None, new.text if new else None
@@ -160,7 +161,7 @@ def alias_changed(pair: SymbolPair) -> Verdicts:
         before, after = (version.comparable(types.named(version.symbol.fullname)) for version in (old, new))
         if not (pair.translator.is_same(before, after) and pair.translator.is_same(after, before)):
             fits = {severity_of(Judge(pair.translator), *ends) for ends in ((before, after), (after, before))}
-            yield "breaking" if fits == {"breaking"} else "unknown", old.symbol.type, new.symbol.type
+            yield "breaking" if fits == {"breaking"} else "unknown", old.symbol.type_text, new.symbol.type_text
 
 
 @DEFINITION.rule(
@@ -203,7 +204,7 @@ def deprecated(pair: SymbolPair) -> Verdicts:
     before, after = (
         {
             message
-            for message in (version.symbol.deprecation, *(d.deprecation for d in version.symbol.defs))
+            for message in (version.symbol.deprecation, *(d.deprecation for d in version.symbol.signatures))
             if message is not None
         }
         for version in (pair.old, pair.new)

@@ -7,7 +7,8 @@ from typeindex.analysis.visibility import family
 from typeindex.change.pairs import SymbolPair, SymbolVersion
 from typeindex.change.rules.classes import info_of
 from typeindex.change.rules.registry import RuleSet, Verdicts
-from typeindex.change.surface import ApiSymbol, ComparedSnapshot
+from typeindex.change.surface import ComparedSnapshot
+from typeindex.definitions.symbols import StoredSymbol
 from typeindex.model import runtime, types
 
 INSTANCES: RuleSet[SymbolPair] = RuleSet()
@@ -17,14 +18,14 @@ class _Trait(NamedTuple):
     """Whether instances can do something, as one class of the MRO decides it."""
 
     is_present: bool
-    class_: ApiSymbol
+    class_: StoredSymbol
     is_sure: bool = True
 
 
-_Decider = Callable[[ComparedSnapshot, ApiSymbol], _Trait | None]
+_Decider = Callable[[ComparedSnapshot, StoredSymbol], _Trait | None]
 
 
-def _equality(side: ComparedSnapshot, class_: ApiSymbol) -> _Trait | None:
+def _equality(side: ComparedSnapshot, class_: StoredSymbol) -> _Trait | None:
     """Whether instances are equal by value. None if the class leaves it to its bases."""
     if "__eq__" in class_.members:
         return _Trait(class_.fullname != types.OBJECT_CLASS, class_)
@@ -34,11 +35,11 @@ def _equality(side: ComparedSnapshot, class_: ApiSymbol) -> _Trait | None:
     return _Trait(True, class_, is_sure=False) if side.is_dataclass(class_) else None
 
 
-def _hashing(side: ComparedSnapshot, class_: ApiSymbol) -> _Trait | None:
+def _hashing(side: ComparedSnapshot, class_: StoredSymbol) -> _Trait | None:
     own = class_.members.get("__hash__")
     written = side.runtime_fact(class_, runtime.HASH)
     if own and not (own.is_generated and written):
-        return _Trait(own.type != types.NONE.text, class_)
+        return _Trait(own.type_text != types.NONE.text, class_)
     if written in (runtime.GENERATED, runtime.REMOVED):
         return _Trait(written == runtime.GENERATED, class_)
     if not written and side.is_dataclass(class_):
@@ -112,7 +113,7 @@ def _match_args(version: SymbolVersion) -> list[str] | None:
         return None if info_of(version).has_unknown_base else []
     if (written := side.runtime_fact(side.symbol(member.class_id), runtime.MATCH_ARGS)) is not None:
         return written.split(",") if written else []
-    type_ = side.type(member.type_id)
+    type_ = member.type
     if type_ is None or type_.kind != types.TUPLE:
         return None
     return [item.name.strip("'") if item.kind == types.LITERAL else "_" for item in type_.args]

@@ -8,10 +8,10 @@ from sqlalchemy import ColumnElement, select
 from typeindex.analysis.environment import WILDCARD, alternatives
 from typeindex.db import tables as t
 from typeindex.db.sql import among
+from typeindex.definitions.catalog import Catalog
 from typeindex.model import types
 from typeindex.model.mentions import head
 from typeindex.model.types import Type
-from typeindex.query.resolve.catalog import Catalog
 
 # Forms that are instances of a class without naming it.
 _FORMS_OF = {"builtins.type": "type", "builtins.function": "Callable", "Callable": "Overload"}
@@ -21,7 +21,7 @@ _mention = t.type_mention.c
 
 def heads(catalog: Catalog, wanted: Type) -> set[str] | None:
     """The outermost names of the type's alternatives, in any snapshot. None if it leaves everything open."""
-    cases = catalog.cases(catalog.selection.everywhere, lambda world: alternatives(world, wanted))
+    cases = catalog.cases(catalog.held.everywhere, lambda definitions: alternatives(definitions, wanted))
     members = [member for found, _ in cases for member in found]
     if WILDCARD in members:
         return None
@@ -33,13 +33,13 @@ def with_subclasses(catalog: Catalog, names: set[str]) -> set[str] | None:
     if types.OBJECT_CLASS in names:
         return None
     query = select(t.class_.c.fullname).join(t.mro, t.mro.c.class_id == t.class_.c.id)
-    query = query.where(among(t.mro.c.ancestor, names), catalog.selection.holds(t.class_.c.module_id))
-    found = names | {row.fullname for row in catalog.selection.rows(query.distinct())}
+    query = query.where(among(t.mro.c.ancestor, names), catalog.held.holds(t.class_.c.module_id))
+    found = names | {row.fullname for row in catalog.held.rows(query.distinct())}
     return found | (_GUARDS if "builtins.bool" in found else set())
 
 
 def with_ancestors(catalog: Catalog, names: set[str]) -> set[str]:
-    catalog.expect(names)
+    catalog.expect_types(names)
     found = {ancestor for name in names for info in catalog.classes.of(name) for ancestor in info.ancestors}
     return names | (found - {types.OBJECT_CLASS})
 
@@ -55,7 +55,7 @@ def with_aliases(catalog: Catalog, names: Iterable[str]) -> set[str]:
     found = new = set(names)
     while new:
         query = aliases.where(among(_mention.name, new)).union(moved.where(among(ref.target, new)))
-        new = {row[0] for row in catalog.selection.rows(query)} - found
+        new = {row[0] for row in catalog.held.rows(query)} - found
         found = found | new
     return found
 

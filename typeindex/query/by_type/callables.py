@@ -5,16 +5,17 @@ from typing import NamedTuple
 
 from sqlalchemy import select
 
-from typeindex.analysis.environment import TypeEnvironment, expand
+from typeindex.analysis.environment import call_signatures
 from typeindex.db import tables as t
 from typeindex.db.sql import among
-from typeindex.model import signatures, types
+from typeindex.definitions.catalog import Catalog
+from typeindex.model import signatures
 from typeindex.model.nodes import VARIABLE_KINDS
 from typeindex.model.signatures import Signature
 from typeindex.model.snapshot_sets import SnapshotSet
 from typeindex.model.types import Type
 from typeindex.query.by_type import anchors
-from typeindex.query.resolve.catalog import Catalog
+from typeindex.query.scope.selection import Selection
 
 _symbol = t.symbol.c
 
@@ -42,15 +43,9 @@ class CallableVariable(NamedTuple):
         return {returns, signatures.awaited(returns)} if returns else set()
 
 
-def call_signatures(environment: TypeEnvironment, type_: Type) -> list[Signature]:
-    """Class objects and unions of callables are left out."""
-    type_ = expand(environment, type_)
-    items = type_.args if type_.is_wrapped_in("Overload") else (type_,)
-    return [signatures.signature_of(item) for item in items if item.kind == types.CALLABLE]
-
-
-def callable_variables(catalog: Catalog, mentioning: set[str] | None) -> Iterator[CallableVariable]:
-    selection = catalog.selection
+def callable_variables(
+    selection: Selection, catalog: Catalog, mentioning: set[str] | None
+) -> Iterator[CallableVariable]:
     query = select(_symbol.module_id, _symbol.id, _symbol.fullname, _symbol.kind, _symbol.type_id).where(
         anchors.mentions_any(_symbol.type_id, mentioning),
         anchors.mentions_any(_symbol.type_id.op("+")(0), anchors.with_aliases(catalog, ["Callable"])),
@@ -58,7 +53,7 @@ def callable_variables(catalog: Catalog, mentioning: set[str] | None) -> Iterato
         selection.wants(_symbol.module_id),
     )
     rows = selection.rows(query)
-    declared = catalog.types(row.type_id for row in rows)
+    declared = catalog.types.load(row.type_id for row in rows)
     cases = {
         type_id: list(catalog.cases(selection.everywhere, call_signatures, declared[type_id]))
         for type_id in {row.type_id for row in rows}

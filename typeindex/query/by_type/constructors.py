@@ -12,13 +12,13 @@ from typeindex.analysis.assignability.variables import variables_in
 from typeindex.analysis.environment import TypeEnvironment, overloads
 from typeindex.db import tables as t
 from typeindex.db.sql import among
+from typeindex.definitions.catalog import Catalog
 from typeindex.model import signatures, types
-from typeindex.model.signatures import Signature
+from typeindex.model.signatures import CONSTRUCTORS, Signature
 from typeindex.model.snapshot_sets import SnapshotSet
 from typeindex.model.types import Type
-from typeindex.query.resolve.catalog import Catalog
+from typeindex.query.scope.selection import Selection
 
-CONSTRUCTORS: Final = ("__init__", "__new__")
 _MARK: Final = re.compile(r"(?<=\w)#\d+\b")
 _symbol, _class = t.symbol.c, t.class_.c
 
@@ -32,9 +32,10 @@ class CallableClass(NamedTuple):
     snapshots: SnapshotSet
 
 
-def callable_classes(catalog: Catalog, names: set[str] | None, ancestors: set[str] | None) -> list[CallableClass]:
+def callable_classes(
+    selection: Selection, catalog: Catalog, names: set[str] | None, ancestors: set[str] | None
+) -> list[CallableClass]:
     """Those with one of the names, and with one of the ancestors. None leaves either open."""
-    selection = catalog.selection
     query = select(_class.module_id, _class.id, _class.fullname).join(t.symbol, _symbol.id == _class.id)
     query = query.where(~_symbol.is_abstract, ~_symbol.is_local, ~_class.is_protocol, selection.wants(_class.module_id))
     if names is not None:
@@ -44,7 +45,7 @@ def callable_classes(catalog: Catalog, names: set[str] | None, ancestors: set[st
             exists().where(t.mro.c.class_id == _class.id, among(t.mro.c.ancestor.concat(""), ancestors))
         )
     rows = selection.rows(query)
-    catalog.expect(row.fullname for row in rows)
+    catalog.expect_types(row.fullname for row in rows)
     snapshots_of = selection.snapshots_holding(row.module_id for row in rows)
     return [CallableClass(module_id, id_, fullname, snapshots_of[module_id]) for module_id, id_, fullname in rows]
 

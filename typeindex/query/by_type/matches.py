@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, select
 from typeindex.analysis.matching import Matcher
 from typeindex.db import tables as t
 from typeindex.db.sql import among
+from typeindex.definitions.lookup import Definitions
 from typeindex.errors import InputError
 from typeindex.model import types
 from typeindex.model.choices import MATCHES, Match
@@ -18,7 +19,6 @@ from typeindex.model.types import Type
 from typeindex.query.by_type import anchors
 from typeindex.query.by_type.callables import callable_variables
 from typeindex.query.records import Answer, Hit, ParameterHit
-from typeindex.query.resolve.catalog import Catalog, World
 from typeindex.query.resolve.names import Names
 from typeindex.query.scope import view_sql
 from typeindex.query.scope.results import ModuleResult, in_sets, merge_sorted
@@ -55,8 +55,9 @@ class _TypeQuestion:
         if widest not in MATCHES:
             raise InputError(f"{widest!r} is not a way to match. Use one of: {', '.join(MATCHES)}.")
         self.selection = selection
-        self.catalog = catalog = Catalog(selection)
-        self.wanted = Names(catalog).type(text)
+        reader = Names(selection)
+        self.catalog = catalog = reader.catalog
+        self.wanted = reader.type(text)
         self.widest = widest
         self.is_parameter = is_parameter
         names = anchors.heads(catalog, self.wanted)
@@ -75,14 +76,14 @@ class _TypeQuestion:
             self._steps[declared] = [(MATCHES.index(found), snapshots) for found, snapshots in cases if found]
         return self._steps[declared]
 
-    def _match(self, world: World, declared: Type) -> Match | None:
-        return Matcher(world, self.wanted, self.widest, self.is_parameter).match(declared)
+    def _match(self, definitions: Definitions, declared: Type) -> Match | None:
+        return Matcher(definitions, self.wanted, self.widest, self.is_parameter).match(declared)
 
     def matching(self, type_id: ColumnElement[Any], *conditions: ColumnElement[bool]) -> dict[int, Type]:
         """The types in a column that match somewhere."""
         query = select(type_id).where(anchors.mentions_any(type_id, self.anchors), *conditions).distinct()
         type_ids = [row[0] for row in self.selection.rows(query)]
-        declared = self.catalog.types(type_ids)
+        declared = self.catalog.types.load(type_ids)
         return {type_id: declared[type_id] for type_id in type_ids if self.steps(declared[type_id])}
 
     def add_closest(
@@ -97,7 +98,7 @@ class _TypeQuestion:
         return taken
 
     def add_variables(self) -> None:
-        for variable in callable_variables(self.catalog, self.anchors):
+        for variable in callable_variables(self.selection, self.catalog, self.anchors):
             if self.is_parameter:
                 slots = [(n, p.name or f"_{n}", p.type) for n, p in enumerate(variable.signature.parameters) if p.type]
             else:

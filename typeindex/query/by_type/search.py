@@ -13,17 +13,18 @@ from typeindex.analysis.calls import Score
 from typeindex.analysis.environment import WILDCARD
 from typeindex.db import tables as t
 from typeindex.db.sql import among
+from typeindex.definitions.lookup import Definitions
+from typeindex.definitions.variants import Variants
 from typeindex.errors import InputError
 from typeindex.model import signatures, types
 from typeindex.model.parse import parse_call
-from typeindex.model.signatures import Parameter
+from typeindex.model.signatures import CONSTRUCTORS, Parameter
 from typeindex.model.snapshot_sets import SnapshotSet
 from typeindex.model.text import storable
 from typeindex.model.types import Type
 from typeindex.query.by_type import anchors, constructors
 from typeindex.query.by_type.callables import callable_variables
 from typeindex.query.records import Answer, Hit
-from typeindex.query.resolve.catalog import Catalog, Meanings, World
 from typeindex.query.resolve.names import Names
 from typeindex.query.scope import view_sql
 from typeindex.query.scope.results import MergedResult, ModuleResult, with_names, with_places
@@ -65,19 +66,19 @@ class _Search:
             meant = f"{given[0].text[1:-1]} -> {wanted.text if wanted else ''}".strip()
             raise InputError(f"the values of a search stand without square brackets. Write {meant!r}.")
         self.selection = selection
-        self.catalog = Catalog(selection)
-        names = Names(self.catalog)
+        names = Names(selection)
+        self.catalog = names.catalog
         self.values = [rigid(names.understood(type_)) for type_ in given]
         self.wanted = None if wanted is None or wanted == WILDCARD else rigid(names.understood(wanted))
-        self._alone: dict[tuple[str, Type | None], Meanings[Fit]] = {}
+        self._alone: dict[tuple[str, Type | None], Variants[Fit]] = {}
         self._results: dict[Type, bool] = {}
         self._scores: dict[tuple[object, ...], list[tuple[Score, SnapshotSet]]] = {}
 
-    def fits_alone(self, number: int, declared: Type | None) -> Meanings[Fit]:
+    def fits_alone(self, number: int, declared: Type | None) -> Variants[Fit]:
         value = self.values[number]
         if (value.key, declared) not in self._alone:
             cases = self.catalog.cases(self.selection.everywhere, calls.parameter_fit, value, declared)
-            self._alone[value.key, declared] = Meanings(cases)
+            self._alone[value.key, declared] = Variants(cases)
         return self._alone[value.key, declared]
 
     def scores(self, parameters: Sequence[Parameter], returns: Type | None) -> list[tuple[Score, SnapshotSet]]:
@@ -85,11 +86,11 @@ class _Search:
         result = (returns, self.wanted) if returns and self.wanted else None
         key = (result, *((p.kind, p.has_default, p.type) for p in parameters))
 
-        def score(world: World) -> Score | None:
+        def score(definitions: Definitions) -> Score | None:
             def alone(number: int, declared: Type | None) -> Fit:
-                return world.pick(self.fits_alone(number, declared)) or Fit.NO
+                return definitions.pick(self.fits_alone(number, declared)) or Fit.NO
 
-            return calls.score_call(world, self.values, parameters, result, alone)
+            return calls.score_call(definitions, self.values, parameters, result, alone)
 
         if result and not self.can_give(result[0]):
             return []
@@ -102,9 +103,9 @@ class _Search:
     def can_give(self, declared: Type) -> bool:
         """Whether a result can fit in some snapshot, if the arguments go along."""
 
-        def can_fit(world: World, wanted: Type) -> bool:
+        def can_fit(definitions: Definitions, wanted: Type) -> bool:
             at_best = calls.without_bounds(declared) if calls.is_open(wanted) else declared
-            return is_solvable(declared) or calls.result_fit(Judge(world), at_best, wanted) != Fit.NO
+            return is_solvable(declared) or calls.result_fit(Judge(definitions), at_best, wanted) != Fit.NO
 
         if self.wanted and declared not in self._results:
             cases = self.catalog.cases(self.selection.everywhere, can_fit, self.wanted)
@@ -118,7 +119,7 @@ class _Search:
         assert wanted
         names = anchors.heads(self.catalog, wanted)
         if names and wanted.kind != types.VARIABLE:
-            self.catalog.expect(names)
+            self.catalog.expect_types(names)
             infos = [info for name in names for info in self.catalog.classes.of(name)]
             is_structural = any(info.is_protocol or info.is_typed_dict for info in infos) or "Callable" in names
             promoted = {narrow for name in names for narrow in PROMOTIONS.get(name, ())}
@@ -134,7 +135,7 @@ class _Search:
         )
         query = select(_signature.return_type_id)
         type_ids = [row[0] for row in self.selection.rows(query.where(is_candidate).union(query.where(is_variable)))]
-        declared = self.catalog.types(type_ids)
+        declared = self.catalog.types.load(type_ids)
         return {type_id: declared[type_id] for type_id in type_ids if self.can_give(declared[type_id])}
 
     def functions(self) -> Iterator[ModuleResult[_SearchKey]]:
@@ -149,7 +150,7 @@ class _Search:
         of_candidates = of_candidates.join(t.symbol, _symbol.id == _signature.symbol_id).where(is_candidate)
         # Required parameters rule most signatures out, and few distinct types stand for them all.
         needed = [row[0] for row in selection.rows(of_candidates.where(_IS_REQUIRED).distinct()) if row[0] is not None]
-        declared = self.catalog.types(needed)
+        declared = self.catalog.types.load(needed)
         unfilled = {n for n in needed if not any(any(self.fits_alone(v, declared[n])) for v in range(len(self.values)))}
         is_blocked = exists().where(
             _argument.signature_id == _signature.id,
@@ -170,7 +171,7 @@ class _Search:
         ).join(t.symbol, _symbol.id == _signature.symbol_id)
         rows = selection.rows(query.where(is_candidate, ~is_blocked.correlate(t.signature, t.symbol)))
         parameters, has_self = self._parameters(row.id for row in rows)
-        self.catalog.expect(row.fullname.removesuffix(f".{row.name}") for row in rows if row.id in has_self)
+        self.catalog.expect_types(row.fullname.removesuffix(f".{row.name}") for row in rows if row.id in has_self)
 
         for signature_id, module_id, symbol_id, fullname, overload, text, result_id, kind, name in rows:
             listed = parameters[signature_id]
@@ -191,9 +192,11 @@ class _Search:
         """Like a method, a constructor is listed where it is defined, unless a result type asks for its heirs."""
         names = self.result_heads if self.wanted else None
         owners = self._constructible() if names is None else None
-        listed = constructors.callable_classes(self.catalog, *((names, owners) if self.wanted else (owners, None)))
+        listed = constructors.callable_classes(
+            self.selection, self.catalog, *((names, owners) if self.wanted else (owners, None))
+        )
         listed = [class_ for class_ in listed if self.can_give(types.named(class_.fullname))]
-        self.catalog.expect_members([class_.fullname for class_ in listed], constructors.CONSTRUCTORS)
+        self.catalog.expect_members([class_.fullname for class_ in listed], CONSTRUCTORS)
         for class_ in listed:
             for forms, where in self.catalog.cases(class_.snapshots, constructors.ways_to_call, class_.fullname):
                 for overload, form in enumerate(forms):
@@ -205,7 +208,7 @@ class _Search:
         """The classes that define a constructor which may take the values."""
         query = select(_signature.id, _signature.fullname).join(t.symbol, _symbol.id == _signature.symbol_id)
         query = query.where(
-            among(_symbol.name, constructors.CONSTRUCTORS),
+            among(_symbol.name, CONSTRUCTORS),
             _can_take(len(self.values), _argument.is_self),
             self.selection.holds(_signature.module_id),
         )
@@ -217,14 +220,14 @@ class _Search:
         """Those of each signature, and the signatures whose first is `self` or `cls`."""
         arguments = select(t.argument).where(among(_argument.signature_id, signature_ids))
         rows = self.selection.rows(arguments.order_by(_argument.signature_id, _argument.position))
-        declared = self.catalog.types(row.type_id for row in rows)
+        declared = self.catalog.types.load(row.type_id for row in rows)
         parameters: dict[int, list[Parameter]] = defaultdict(list)
         for signature_id, _, name, kind, has_default, _, type_id in rows:
             parameters[signature_id].append(Parameter(name, kind, has_default, declared.get(type_id)))
         return parameters, {row.signature_id for row in rows if row.is_self}
 
     def variables(self) -> Iterator[ModuleResult[_SearchKey]]:
-        for variable in callable_variables(self.catalog, None):
+        for variable in callable_variables(self.selection, self.catalog, None):
             left = variable.snapshots
             options = [
                 option for result in variable.results for option in self.scores(variable.signature.parameters, result)

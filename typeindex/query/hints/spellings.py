@@ -6,15 +6,15 @@ from sqlalchemy import exists, select
 
 from typeindex.db import tables as t
 from typeindex.db.database import Database
+from typeindex.definitions.lookup import Target
 from typeindex.errors import AmbiguousNameError, InputError, UnknownNameError
 from typeindex.model import types
+from typeindex.model.signatures import CONSTRUCTORS
 from typeindex.model.text import storable
 from typeindex.model.types import Type
 from typeindex.query.hints.comparisons import ComparedText
 from typeindex.query.records import Scope
-from typeindex.query.resolve.catalog import Catalog
 from typeindex.query.resolve.names import Names
-from typeindex.query.resolve.paths import Target
 from typeindex.query.scope.selection import Selection
 
 
@@ -27,7 +27,7 @@ class _QuickNames(Names):
 
 def other_spellings(database: Database, compared: Sequence[ComparedText]) -> list[str]:
     with database.reading() as connection:
-        names = _QuickNames(Catalog(Selection(connection, Scope())))
+        names = _QuickNames(Selection(connection, Scope()))
         return [hint for each in compared if storable(each.text) == each.text and (hint := _hint(names, each))]
 
 
@@ -45,7 +45,7 @@ def _hint(names: Names, compared: ComparedText) -> str | None:
         else:
             return None
     except AmbiguousNameError as error:
-        fullnames = {target.fullname for path in error.candidates[:5] for target in names.paths.resolve(path)}
+        fullnames = {target.fullname for path in error.candidates[:5] for target in names.catalog.resolve(path)}
         return f"The views hold full names. {_quoted(text)} may be {_either(fullnames)}." if fullnames else None
     except (InputError, UnknownNameError):
         return None
@@ -79,7 +79,7 @@ def _callees(names: Names, target: Target) -> list[Target]:
     """`calls` has a class's constructor in its place."""
     if target.kind != "class":
         return [target]
-    found = [each for name in ("__init__", "__new__") for each in names.paths.resolve(f"{target.fullname}.{name}")]
+    found = [each for name in CONSTRUCTORS for each in names.catalog.resolve(f"{target.fullname}.{name}")]
     return [each for each in found if not each.fullname.startswith(f"{types.OBJECT_CLASS}.")] or found[:1]
 
 

@@ -7,9 +7,9 @@ from sqlalchemy import ColumnElement, Connection, exists, func, select
 
 from typeindex.db import tables as t
 from typeindex.db.sql import among
+from typeindex.definitions.lookup import Target
 from typeindex.model.choices import MODULE
 from typeindex.model.text import storable
-from typeindex.query.resolve.paths import Target
 
 _MOST_PARTS: Final = 50
 _symbol, _module, _link = t.symbol.c, t.module.c, t.snapshot_module.c

@@ -8,12 +8,11 @@ from sqlalchemy import Column, select
 
 from typeindex.db import tables as t
 from typeindex.db.sql import among
+from typeindex.definitions.lookup import ABSENT, Definitions, Target, by_name
 from typeindex.errors import InputError, UnknownNameError
 from typeindex.model.snapshot_sets import NOWHERE, SnapshotSet
 from typeindex.query.records import Ancestor, Answer, Member, Subclass, Symbol
-from typeindex.query.resolve.catalog import Catalog, World
 from typeindex.query.resolve.names import Names
-from typeindex.query.resolve.paths import ABSENT, Target, by_name
 from typeindex.query.scope import view_sql
 from typeindex.query.scope.results import ModuleResult, merge_sorted
 from typeindex.query.scope.selection import Selection
@@ -35,14 +34,14 @@ def _lineages(names: Names, classes: Mapping[Target, SnapshotSet]) -> Iterator[t
     """Each class's MRO, with the snapshots where it is that."""
     notes = names.selection.notes
 
-    def lineage(world: World, class_: Target) -> list[Target]:
-        info = world.class_(class_.fullname)
+    def lineage(definitions: Definitions, class_: Target) -> list[Target]:
+        info = definitions.class_(class_.fullname)
         if info is None:
             return []
         if info.has_unknown_base:
             notes.append(f"{class_.fullname} has a base that mypy could not find, so it inherits more than this shows.")
-        names.paths.expect_definitions(info.ancestors)
-        return [class_, *(names.paths.lookup(world, name) or Target(name, ABSENT) for name in info.ancestors[1:])]
+        names.catalog.expect_definitions(info.ancestors)
+        return [class_, *(definitions.definition(name) or Target(name, ABSENT) for name in info.ancestors[1:])]
 
     if all(class_.kind == ABSENT for class_ in classes):
         raise UnknownNameError(f"{next(iter(classes)).fullname} is mentioned, but its module is not in the index.")
@@ -51,7 +50,7 @@ def _lineages(names: Names, classes: Mapping[Target, SnapshotSet]) -> Iterator[t
 
 
 def mro(selection: Selection, name: str) -> Answer[Ancestor]:
-    names = Names(Catalog(selection))
+    names = Names(selection)
     classes = names.classes(name)
     found = [
         # An ancestor that the snapshot lacks is still a step; it is filed under the class's own module.
@@ -101,8 +100,8 @@ def _in_order(selection: Selection, column: Column[str], class_ids: Iterable[int
 
 
 def subclasses(selection: Selection, name: str, structural: bool = False) -> Answer[Subclass]:
-    catalog = Catalog(selection)
-    snapshots_of = by_name(Names(catalog).classes(name))
+    names = Names(selection)
+    catalog, snapshots_of = names.catalog, by_name(names.classes(name))
     if any(info.is_typed_dict for fullname in snapshots_of for info in catalog.classes.of(fullname)):
         selection.notes.append("mypy does not cache which TypedDicts inherit from which.")
     protocols = [
@@ -128,7 +127,7 @@ def subclasses(selection: Selection, name: str, structural: bool = False) -> Ans
         found += [
             ModuleResult((class_.fullname, protocol), class_.module_id, class_.class_id, class_.snapshots)
             for protocol in protocols
-            for class_ in implementers(catalog, protocol, snapshots_of[protocol])
+            for class_ in implementers(selection, catalog, protocol, snapshots_of[protocol])
         ]
     held = selection.snapshots_holding(item.module_id for item in found) if structural else {}
     merged = merge_sorted(selection, found)
@@ -160,7 +159,7 @@ def _subclasses_sql(selection: Selection, snapshots_of: Mapping[str, SnapshotSet
 
 
 def members(selection: Selection, name: str) -> Answer[Member]:
-    names = Names(Catalog(selection))
+    names = Names(selection)
     classes = names.classes(name)
     lineages = list(_lineages(names, classes))
     steps = {step for lineage, _ in lineages for step in lineage}
@@ -225,7 +224,7 @@ def overrides(selection: Selection, path: str) -> Answer[Symbol]:
     owner, _, member = path.rpartition(".")
     if not owner:
         raise InputError(f"write {path!r} with its class, as in Module.forward.")
-    names = Names(Catalog(selection))
+    names = Names(selection)
     classes = by_name(names.classes(owner))
     originals = by_name(names.find(path, "member"))
     heirs = _heirs(selection, classes)

@@ -8,9 +8,9 @@ from sqlalchemy import select
 
 from typeindex.db import tables as t
 from typeindex.db.sql import among
+from typeindex.definitions.lookup import Target
 from typeindex.query.navigate.show import targets_of
 from typeindex.query.records import Answer, Snapshot
-from typeindex.query.resolve.paths import Target
 from typeindex.query.scope.selection import Selection
 
 

@@ -8,15 +8,14 @@ from sqlalchemy import select
 from typeindex.analysis.visibility import is_public_member
 from typeindex.db import tables as t
 from typeindex.db.sql import among
+from typeindex.definitions.lookup import Target, by_name
 from typeindex.errors import UnknownNameError
 from typeindex.model.choices import MODULE
 from typeindex.model.snapshot_sets import SnapshotSet
 from typeindex.model.text import storable
 from typeindex.query.navigate.stubs import Stubs
 from typeindex.query.records import Answer, Definition
-from typeindex.query.resolve.catalog import Catalog
 from typeindex.query.resolve.names import Names
-from typeindex.query.resolve.paths import Target, by_name
 from typeindex.query.scope import view_sql
 from typeindex.query.scope.results import PublicNames, source_paths
 from typeindex.query.scope.selection import Selection
@@ -37,7 +36,7 @@ def modules_named(selection: Selection, name: str) -> dict[Target, SnapshotSet]:
 
 
 def targets_of(selection: Selection, name: str, prefers_module: bool) -> dict[Target, SnapshotSet]:
-    return (modules_named(selection, name) if prefers_module else None) or Names(Catalog(selection)).find(name)
+    return (modules_named(selection, name) if prefers_module else None) or Names(selection).find(name)
 
 
 def show(selection: Selection, name: str, prefers_module: bool = False) -> Answer[Definition]:

@@ -10,9 +10,11 @@ from typeindex.analysis.assignability import Fit, Judge
 from typeindex.analysis.assignability.protocols import required_members
 from typeindex.db import tables as t
 from typeindex.db.sql import among
+from typeindex.definitions.catalog import Catalog
+from typeindex.definitions.lookup import Definitions
 from typeindex.model import types
 from typeindex.model.snapshot_sets import SnapshotSet
-from typeindex.query.resolve.catalog import Catalog, World
+from typeindex.query.scope.selection import Selection
 
 _NAMES_IN_A_NOTE: Final = 5
 _symbol, _class, _mro = t.symbol.c, t.class_.c, t.mro.c
@@ -27,19 +29,20 @@ class Implementer(NamedTuple):
     snapshots: SnapshotSet
 
 
-def implementers(catalog: Catalog, protocol: str, snapshots: SnapshotSet) -> Iterator[Implementer]:
+def implementers(
+    selection: Selection, catalog: Catalog, protocol: str, snapshots: SnapshotSet
+) -> Iterator[Implementer]:
     """Only classes that declare each member count: `__getattr__`, or a base that is Any, would satisfy them all."""
-    selection = catalog.selection
     undecided = set()
 
-    def judge(world: World, class_name: str) -> Fit:
-        info, wanted = world.class_(class_name), world.class_(protocol)
+    def judge(definitions: Definitions, class_name: str) -> Fit:
+        info, wanted = definitions.class_(class_name), definitions.class_(protocol)
         if info is None or wanted is None or not wanted.is_protocol or protocol in info.ancestors:
             return Fit.NO
-        return Judge(world).fit(types.named(class_name), types.named(protocol))
+        return Judge(definitions).fit(types.named(class_name), types.named(protocol))
 
     for names, where in catalog.cases(snapshots, required_members, protocol):
-        candidates = _declaring_all(catalog, names)
+        candidates = _declaring_all(selection, names)
         catalog.expect_members([fullname for _, _, fullname in candidates], names)
         held = selection.snapshots_holding(module_id for module_id, _, _ in candidates)
         for module_id, class_id, fullname in candidates:
@@ -56,9 +59,8 @@ def implementers(catalog: Catalog, protocol: str, snapshots: SnapshotSet) -> Ite
         )
 
 
-def _declaring_all(catalog: Catalog, names: list[str]) -> list[tuple[int, int, str]]:
+def _declaring_all(selection: Selection, names: list[str]) -> list[tuple[int, int, str]]:
     """The module's id, the id and the name of each class that has all these members, in some snapshot."""
-    selection = catalog.selection
     ref = t.cross_ref.c
     defined = select(_class.fullname, _symbol.name).join(t.symbol, _symbol.class_id == _class.id)
     imported = select(_class.fullname, ref.name).join(t.cross_ref, ref.class_id == _class.id)

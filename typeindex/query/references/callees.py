@@ -6,24 +6,23 @@ from typing import Final, NamedTuple
 
 from sqlalchemy import select
 
+from typeindex.analysis.inheritance import find_constructor
 from typeindex.db import tables as t
 from typeindex.db.sql import among
+from typeindex.definitions.lookup import by_name
 from typeindex.errors import InputError
 from typeindex.model.choices import MODULE
 from typeindex.model.nodes import FUNCTION_KINDS
-from typeindex.model.signatures import KEYWORD_ONLY
+from typeindex.model.signatures import CONSTRUCTORS, KEYWORD_ONLY
 from typeindex.model.snapshot_sets import ANYWHERE, NOWHERE, SnapshotSet
 from typeindex.model.text import counted, listed
 from typeindex.query.references.occurrences import RecordedCall, calls_where, occurrences_where
 from typeindex.query.references.sought import Sought, sought
-from typeindex.query.resolve.catalog import Catalog, World
 from typeindex.query.resolve.names import TYPE_KINDS, Names
-from typeindex.query.resolve.paths import by_name
 from typeindex.query.scope import view_sql
 from typeindex.query.scope.results import in_sets
 from typeindex.query.scope.selection import Selection
 
-_CONSTRUCTORS: Final = ("__init__", "__new__")
 _CALLED: Final = frozenset(FUNCTION_KINDS) - {"property"}
 _call, _occurrence, _symbol = t.call.c, t.occurrence.c, t.symbol.c
 
@@ -46,7 +45,7 @@ class Callees:
 
     def __init__(self, selection: Selection, name: str) -> None:
         self._selection = selection
-        self._names = Names(Catalog(selection))
+        self._names = Names(selection)
         self.meant = self._through_aliases(name, sought(self._names, name))
         if all(target.kind == MODULE for target in self.meant.targets):
             raise InputError(f"{name} is a module, which cannot be called. Name a function or a class in it.")
@@ -70,20 +69,12 @@ class Callees:
         return meant
 
     def _add_constructor(self, class_: str, snapshots: SnapshotSet) -> None:
-        def constructor_of(world: World) -> str | None:
-            info = world.class_(class_)
-            candidates = [f"{base}.{name}" for base in (info.ancestors if info else ()) for name in _CONSTRUCTORS]
-            self._names.paths.expect_definitions(candidates)
-            found = next((name for name in candidates if self._names.paths.lookup(world, name)), None)
-            is_hidden = info and (info.is_typed_dict or (info.has_unknown_base and found == "builtins.object.__init__"))
-            return None if is_hidden else found
-
-        for constructor, where in self._names.catalog.cases(snapshots, constructor_of):
-            if constructor and constructor.rpartition(".")[0] == class_:
-                self.functions[constructor] |= where
-            elif constructor:
+        for found, where in self._names.catalog.cases(snapshots, find_constructor, class_):
+            if found and found.owner == class_:
+                self.functions[found.fullname] |= where
+            elif found:
                 for heir, held in ((class_, ANYWHERE), *self._heirs(class_)):
-                    self.inherited[constructor][heir] |= where & held
+                    self.inherited[found.fullname][heir] |= where & held
 
     def _heirs(self, class_: str) -> list[tuple[str, SnapshotSet]]:
         c, step = t.class_.c, t.mro.c
@@ -121,7 +112,7 @@ class Callees:
 
     def note_overrides(self) -> None:
         """Their calls are not listed, which nobody should have to guess."""
-        members = [(class_, name) for class_ in self.classes for name in _CONSTRUCTORS]
+        members = [(class_, name) for class_ in self.classes for name in CONSTRUCTORS]
         members += [name.rpartition(".")[::2] for name in self.meant.snapshots_of if name not in self.classes]
         step = t.mro.c
         query = select(_symbol.fullname).join_from(t.mro, t.symbol, _symbol.class_id == step.class_id)

@@ -19,7 +19,6 @@ from typeindex.query.references.occurrences import (
     where_public,
 )
 from typeindex.query.references.sought import occurrences_sql, sought
-from typeindex.query.resolve.catalog import Catalog
 from typeindex.query.resolve.names import Names
 from typeindex.query.scope import view_sql
 from typeindex.query.scope.selection import Selection
@@ -32,7 +31,7 @@ def decorated(selection: Selection, name: str, text: str | None, kinds: Sequence
     """A pattern with a dot is held against the full name; one without, against its last part."""
     check_kinds(kinds)
     kinds = tuple(kinds)
-    meant = sought(Names(Catalog(selection)), name)
+    meant = sought(Names(selection), name)
     snapshots_of, c, symbol = meant.snapshots_of, t.decorator.c, t.symbol.c
     query = select(c.occurrence_id, c.fullname, c.decorator, c.text, symbol.kind)
     query = query.outerjoin_from(t.decorator, t.symbol, symbol.id == c.symbol_id)

@@ -6,11 +6,11 @@ from sqlalchemy import select, true
 
 from typeindex.db import tables as t
 from typeindex.db.sql import among
+from typeindex.model.signatures import CONSTRUCTORS
 from typeindex.model.snapshot_sets import NOWHERE, SnapshotSet
 from typeindex.query.records import Answer, ReferenceLine
 from typeindex.query.references.occurrences import merged, note_missing_occurrences, note_unresolved, occurrences_where
 from typeindex.query.references.sought import occurrences_sql, sought
-from typeindex.query.resolve.catalog import Catalog
 from typeindex.query.resolve.names import Names
 from typeindex.query.scope import view_sql
 from typeindex.query.scope.selection import Selection
@@ -18,7 +18,7 @@ from typeindex.query.scope.selection import Selection
 
 def lines(selection: Selection, name: str) -> Answer[ReferenceLine]:
     """The call of a class is an implicit call of its constructor."""
-    meant = sought(Names(Catalog(selection)), name)
+    meant = sought(Names(selection), name)
     snapshots_of, call, occurrence = _with_inherited_keys(selection, meant.snapshots_of), t.call.c, t.occurrence.c
     found = []
     for site in occurrences_where(selection, among(occurrence.target, snapshots_of), meant.is_unresolved):
@@ -28,7 +28,7 @@ def lines(selection: Selection, name: str) -> Answer[ReferenceLine]:
     constructors = {
         fullname: snapshots
         for fullname, snapshots in snapshots_of.items()
-        if fullname.endswith((".__init__", ".__new__"))
+        if fullname.rpartition(".")[2] in CONSTRUCTORS
     }
     for fullname, snapshots in constructors.items():
         is_construction = (call.id == occurrence.id) & (call.target == fullname) & (occurrence.target != fullname)

@@ -3,15 +3,14 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from typeindex.definitions.lookup import by_name
 from typeindex.model.choices import MODULE
 from typeindex.model.snapshot_sets import SnapshotSet
 from typeindex.query.records import Answer, Reference
 from typeindex.query.references import evidence
 from typeindex.query.references.evidence import Evidence
 from typeindex.query.references.uses import uses_sql
-from typeindex.query.resolve.catalog import Catalog
 from typeindex.query.resolve.names import Names
-from typeindex.query.resolve.paths import by_name
 from typeindex.query.scope import view_sql
 from typeindex.query.scope.results import MergedResult, ModuleResult, merge_sorted
 from typeindex.query.scope.selection import Selection
@@ -29,7 +28,7 @@ class _ReferenceKey(NamedTuple):
 
 
 def refs(selection: Selection, name: str) -> Answer[Reference]:
-    targets = Names(Catalog(selection)).find(name)
+    targets = Names(selection).find(name)
     snapshots_of = by_name(targets)
     modules = by_name({target: snapshots for target, snapshots in targets.items() if target.kind == MODULE})
     merged: list[MergedResult[_ReferenceKey]] = []

@@ -6,12 +6,12 @@ from sqlalchemy import ColumnElement, exists, select
 
 from typeindex.db import tables as t
 from typeindex.db.sql import among
+from typeindex.definitions.lookup import ABSENT, Target, by_name
 from typeindex.errors import UnknownNameError
 from typeindex.model import types
 from typeindex.model.snapshot_sets import NOWHERE, SnapshotSet
 from typeindex.model.text import storable
 from typeindex.query.resolve.names import Names
-from typeindex.query.resolve.paths import ABSENT, Target, by_name
 from typeindex.query.scope import view_sql
 from typeindex.query.scope.selection import Selection
 
@@ -41,7 +41,7 @@ class Sought(NamedTuple):
 def sought(names: Names, name: str) -> Sought:
     """A path that code writes is known even where nothing defines it."""
     selection, path = names.selection, storable(name.strip())
-    if not names.paths.resolve(path) and (written := _targets_written_as(selection, path)):
+    if not names.catalog.resolve(path) and (written := _targets_written_as(selection, path)):
         if None in written:
             selection.notes.append(f"The index has no definition of {path}, so it is sought as it is written.")
         targets = {Target(fullname or path, ABSENT): selection.everywhere for fullname in written}
@@ -65,20 +65,20 @@ def _member_of_variable(names: Names, path: str) -> dict[Target, SnapshotSet]:
     """`os.environ.get` is the `get` of that variable's class."""
     owner, _, member = path.rpartition(".")
     variables = {
-        target.symbol_id: snapshots for target, snapshots in names.paths.resolve(owner).items() if target.symbol_id
+        target.symbol_id: snapshots for target, snapshots in names.catalog.resolve(owner).items() if target.symbol_id
     }
     symbol, type_ = t.symbol.c, t.type_.c
     query = select(symbol.id, type_.name).join_from(t.symbol, t.type_, type_.id == symbol.type_id)
     found: dict[Target, SnapshotSet] = {}
     for symbol_id, class_ in names.selection.rows(query.where(among(symbol.id, variables), type_.kind == types.NAMED)):
-        for target, snapshots in names.paths.resolve(f"{class_}.{member}").items():
+        for target, snapshots in names.catalog.resolve(f"{class_}.{member}").items():
             found[target] = found.get(target, NOWHERE) | snapshots & variables[symbol_id]
             names.selection.notes.append(f"{path} is taken to mean {target.fullname}, on any value.")
     return found
 
 
 def _note_inherited(names: Names, path: str, targets: dict[Target, SnapshotSet]) -> None:
-    owners = names.paths.resolve(path.rpartition(".")[0])
+    owners = names.catalog.resolve(path.rpartition(".")[0])
     if classes := {owner.fullname for owner in owners if owner.kind == "class"}:
         names.selection.notes += [
             f"{path} is {fullname}, so the answer covers every class that shares it."

@@ -9,15 +9,14 @@ from sqlalchemy import select
 from typeindex.db import tables as t
 from typeindex.db.facts import USES
 from typeindex.db.sql import among
+from typeindex.definitions.lookup import ABSENT, Target, by_name
 from typeindex.model.choices import MODULE
 from typeindex.model.snapshot_sets import SnapshotSet
 from typeindex.model.text import storable
 from typeindex.model.uses import UNTRACKED_MODULES
 from typeindex.query.records import Answer, Usage
 from typeindex.query.references.evidence import Evidence, uses_of, uses_where
-from typeindex.query.resolve.catalog import Catalog
 from typeindex.query.resolve.names import Names
-from typeindex.query.resolve.paths import ABSENT, Target, by_name
 from typeindex.query.scope import view_sql
 from typeindex.query.scope.results import ModuleResult, merge_sorted
 from typeindex.query.scope.selection import Selection
@@ -72,10 +71,10 @@ def uses_sql(selection: Selection, columns: str, condition: str) -> str:
 
 def _targets(selection: Selection, name: str) -> dict[Target, SnapshotSet]:
     """A name that code uses is known even where nothing defines it, as after an upgrade that removed it."""
-    names, path = Names(Catalog(selection)), storable(name.strip())
+    names, path = Names(selection), storable(name.strip())
     if not selection.rows(select(_use.set_id).where(_use.used == path).limit(1)):
         return names.find(name)
-    found = names.paths.resolve(path)
+    found = names.catalog.resolve(path)
     return found | {Target(path, ABSENT): selection.everywhere - SnapshotSet.union(found.values())}
 
 

@@ -10,6 +10,9 @@ from sqlalchemy import exists, func, select
 from typeindex.analysis.environment import WILDCARD, AliasInfo, expand
 from typeindex.db import tables as t
 from typeindex.db.sql import among
+from typeindex.definitions.catalog import Catalog
+from typeindex.definitions.lookup import ABSENT, Definitions, Target
+from typeindex.definitions.variants import Variants
 from typeindex.errors import AmbiguousNameError, InputError, UnknownNameError
 from typeindex.model import types
 from typeindex.model.choices import MODULE
@@ -19,9 +22,8 @@ from typeindex.model.snapshot_sets import NOWHERE, SnapshotSet
 from typeindex.model.text import storable
 from typeindex.model.types import Type
 from typeindex.query.resolve import forms
-from typeindex.query.resolve.catalog import Catalog, Meanings, World
-from typeindex.query.resolve.paths import ABSENT, Paths, Target
 from typeindex.query.scope.results import PublicNames
+from typeindex.query.scope.selection import Selection
 
 TYPE_KINDS: Final = ("class", "alias")
 _VARIABLE_NAME: Final = re.compile(r"_?[A-Za-z]\d?|Self|.+\.(kw)?args")
@@ -31,10 +33,9 @@ _symbol, _mention = t.symbol.c, t.type_mention.c
 class Names:
     """Works out what the names and types that a user wrote mean in the selected snapshots."""
 
-    def __init__(self, catalog: Catalog) -> None:
-        self.catalog = catalog
-        self.selection = catalog.selection
-        self.paths = Paths(catalog)
+    def __init__(self, selection: Selection) -> None:
+        self.selection = selection
+        self.catalog = Catalog(selection)
         self._types: dict[tuple[str, str], Type] = {}
 
     def type(self, text: str) -> Type:
@@ -47,23 +48,23 @@ class Names:
         # `datetime` is a module and a class; which is meant depends on the question.
         may_be_module = bool(dot) or kinds is SYMBOL_KINDS
         for prefix in ("", "builtins.", "typing.")[0 if may_be_module else 1 :]:
-            found = self.paths.resolve(prefix + path)
+            found = self.catalog.resolve(prefix + path)
             if found and (not prefix or dot or _commonest(found).kind in kinds):
                 return found
-        is_module = any(target.kind == MODULE for target in self.paths.resolve(first))
+        is_module = any(target.kind == MODULE for target in self.catalog.resolve(first))
         start = None
         if not (dot and is_module):
             start = self.best_path(first, ["class"]) or self.best_path(first, TYPE_KINDS if dot else kinds)
-        if start and (found := self.paths.resolve(start + dot + rest)):
+        if start and (found := self.catalog.resolve(start + dot + rest)):
             return found
         if self.is_mentioned(path) and dot:
             return {Target(path, ABSENT): self.selection.everywhere}
         raise self.unknown(path, what, kinds)
 
     def classes(self, name: str) -> dict[Target, SnapshotSet]:
-        def through_alias(world: World, target: Target) -> Target:
+        def through_alias(definitions: Definitions, target: Target) -> Target:
             if target.kind == "alias":
-                return self.paths.lookup(world, expand(world, types.named(target.fullname)).name) or target
+                return definitions.definition(expand(definitions, types.named(target.fullname)).name) or target
             return target
 
         found: dict[Target, SnapshotSet] = {}
@@ -84,11 +85,11 @@ class Names:
             if not type_.name.startswith(type_.args[0].name):
                 return type_
             owner, _, member = type_.name.rpartition(".")
-            if found := self.paths.resolve(type_.name):  # an enum's member, or a sentinel
+            if found := self.catalog.resolve(type_.name):  # an enum's member, or a sentinel
                 owner, _, member = _commonest(found).fullname.rpartition(".")
             else:
                 owner = self._head(Type(types.NAMED if "." in owner else types.VARIABLE, owner)).name
-                owner = _commonest(self.paths.resolve(owner) or {Target(owner, ABSENT): NOWHERE}).fullname
+                owner = _commonest(self.catalog.resolve(owner) or {Target(owner, ABSENT): NOWHERE}).fullname
             return Type(types.LITERAL, f"{owner}.{member}", (types.named(owner),))
         if type_.kind == types.CALLABLE and type_.args and self._is_stored_variable(type_.args[0]):
             args = [type_.args[0], self._understood(type_.args[1])]  # Though a class may have that name too.
@@ -142,7 +143,7 @@ class Names:
         return bool(self.selection.rows(select(_mention.type_id).where(_mention.name == name).limit(1)))
 
     def _dotted_type(self, path: str) -> Type | None:
-        found = self.paths.resolve(path)
+        found = self.catalog.resolve(path)
         usable = {target: snapshots for target, snapshots in found.items() if target.kind in (*TYPE_KINDS, ABSENT)}
         if not usable:
             if self.is_mentioned(path):
@@ -156,20 +157,20 @@ class Names:
         meanings: dict[str, SnapshotSet] = {}
         for target, snapshots in usable.items():
             meanings[target.fullname] = meanings.get(target.fullname, NOWHERE) | snapshots
-        self.catalog.expect(meanings)
+        self.catalog.expect_types(meanings)
         if len(meanings) == 1:
             return types.named(next(iter(meanings)))
         # It moved between versions. A snapshot that lacks the path may still mention what it usually means.
         meanings[_commonest(usable).fullname] |= self.selection.everywhere - SnapshotSet.union(meanings.values())
         name = f"{path}?"
-        self.catalog.aliases.known[name] = Meanings(
+        self.catalog.aliases.known[name] = Variants(
             (AliasInfo(types.named(meaning)), snapshots) for meaning, snapshots in meanings.items()
         )
         return types.named(name)
 
     def _bare_type(self, name: str) -> Type | None:
         for path in (f"builtins.{name}", f"typing.{name}"):
-            if any(target.kind in TYPE_KINDS for target in self.paths.resolve(path)) or self.is_mentioned(path):
+            if any(target.kind in TYPE_KINDS for target in self.catalog.resolve(path)) or self.is_mentioned(path):
                 return self._dotted_type(path)
         path_of = self.best_path(name, ["class"]) or self.best_path(name, ["alias"])
         if path_of is None and self.is_mentioned(name):

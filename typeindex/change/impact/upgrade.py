@@ -1,0 +1,125 @@
+"""The definitions of some projects before an upgrade of a library, and after it."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar, TypeVarTuple
+
+from typeindex.analysis.environment import AliasInfo, ClassInfo, expand
+from typeindex.change.impact.library import Library
+from typeindex.definitions.catalog import Catalog
+from typeindex.definitions.lookup import ABSENT, Definitions, Target
+from typeindex.definitions.variants import HeldModules
+from typeindex.model import types
+from typeindex.model.paths import parents
+from typeindex.model.snapshot_sets import SnapshotSet
+
+R = TypeVar("R")
+Args = TypeVarTuple("Args")
+
+
+class Upgrade:
+    """The definitions `before` and `after` an upgrade. They narrow together, to the `snapshots` that agree on both."""
+
+    def __init__(self, library: Library, before: Catalog, after: Catalog, snapshots: SnapshotSet) -> None:
+        self.library, self.snapshots = library, snapshots
+        self.before, self.after = _UpgradeDefinitions(before, self), _DefinitionsAfter(after, self)
+        self._seeking: set[str] = set()
+
+    def home(self, fullname: str) -> Target | None:
+        """Where an old definition is after the upgrade."""
+        if fullname in self._seeking:
+            return None
+        self._seeking.add(fullname)
+        found = (self.after.follow(path) for path in self.before.paths_to(fullname))
+        home = next((target for target in found if target and target.kind != ABSENT), None)
+        self._seeking.remove(fullname)
+        return home
+
+    def public(self, fullname: str) -> str:
+        """The name by which people know a definition, before the upgrade or after."""
+        return min(self.before.paths_to(fullname)[0], self.after.paths_to(fullname)[0], key=len)
+
+
+class _UpgradeDefinitions(Definitions):
+    """The definitions on one side of an upgrade, which keeps the snapshots for both."""
+
+    def __init__(self, catalog: Catalog, upgrade: Upgrade) -> None:
+        self._upgrade = upgrade
+        super().__init__(catalog, upgrade.snapshots)
+
+    @property
+    def snapshots(self) -> SnapshotSet:
+        return self._upgrade.snapshots
+
+    @snapshots.setter
+    def snapshots(self, snapshots: SnapshotSet) -> None:
+        self._upgrade.snapshots = snapshots
+
+    def follow(self, path: str) -> Target | None:
+        """As for any definitions, but a function that a class imports is not followed: there it may be a method."""
+        owner, _, name = path.rpartition(".")
+        class_ = self.class_of(super().follow(owner)) if owner else None
+        return self.attribute(class_, name) if class_ else super().follow(path)
+
+
+class _DefinitionsAfter(_UpgradeDefinitions):
+    """The definitions after the upgrade.
+
+    The projects' own modules were checked against the old version. So they still name its classes, which may have
+    moved, and their MROs still run through those. Both are worked out anew here.
+    """
+
+    def __init__(self, catalog: Catalog, upgrade: Upgrade) -> None:
+        super().__init__(catalog, upgrade)
+        self._rebased: dict[str, ClassInfo] = {}
+
+    def alias(self, name: str) -> AliasInfo | None:
+        if (found := super().alias(name)) or not self._upgrade.library.has(name) or super().class_(name):
+            return found
+        home = self._upgrade.home(name) if self._upgrade.before.class_(name) else None
+        if home and home.kind in ("class", "alias") and home.fullname != name:
+            return AliasInfo(types.named(home.fullname))
+        return None
+
+    def class_(self, name: str) -> ClassInfo | None:
+        info, library = super().class_(name), self._upgrade.library
+        if info is None or library.has(name) or not any(map(library.has, info.ancestors)):
+            return info
+        if name not in self._rebased:
+            self._rebased[name] = info  # Ends a circle of bases.
+            bases = tuple(expand(self, base) for base in info.bases)
+            known = [self.class_(base.name) for base in bases if base.kind == types.NAMED]
+            steps = [name, *(step for base in known if base for step in base.ancestors)]
+            self._rebased[name] = info._replace(
+                ancestors=tuple(reversed(dict.fromkeys(reversed(steps)))),
+                bases=bases,
+                has_unknown_base=info.has_unknown_base or any(not base or base.has_unknown_base for base in known),
+            )
+        return self._rebased[name]
+
+
+class Fleet:
+    """Asks a question about an upgrade once for each group of projects that agree on all that the answer depends on."""
+
+    def __init__(self, library: Library, before: HeldModules, after: HeldModules) -> None:
+        self.library = library
+        self._catalogs = Catalog(before), Catalog(after)
+
+    def expect(self, paths: Iterable[str]) -> None:
+        """Says that these paths will be followed, so that what they lead to is loaded in one batch."""
+        names = set(paths)
+        owners = names | {path.rpartition(".")[0] for path in names}
+        shorter = {f"{package}.{name.rpartition('.')[2]}" for name in names for package in parents(name)[:-1]}
+        for catalog in self._catalogs:
+            for path in names:
+                catalog.expect_path(path)
+            catalog.expect_definitions(shorter)
+            catalog.expect_types(owners)
+            catalog.bodies.expected |= owners
+
+    def judge(
+        self, snapshots: SnapshotSet, question: Callable[[Upgrade, *Args], R], *args: *Args
+    ) -> Iterator[tuple[R, SnapshotSet]]:
+        while snapshots:
+            upgrade = Upgrade(self.library, *self._catalogs, snapshots)
+            yield question(upgrade, *args), upgrade.snapshots
+            snapshots -= upgrade.snapshots
