@@ -16,7 +16,7 @@ _MAX_ORDERS: Final = 720
 
 
 class Score(NamedTuple):
-    """Sorts best first."""
+    """How well a function fits a search. Its fields make the best one sort first."""
 
     worst: int
     """How far the worst fit is from exact."""
@@ -34,7 +34,10 @@ class Score(NamedTuple):
 
 
 def parameter_fit(environment: TypeEnvironment, value: Type, declared: Type | None) -> Fit:
-    """For one parameter alone, whatever the others make of its type variables. At best, if the value has some too."""
+    """How well a value fits one parameter, whatever the others make of its type variables.
+
+    If the value has type variables too, this is the best that it can do.
+    """
     declared = declared or types.OTHER_ANY
     class_ = expand(environment, value)
     # A snapshot without the class has no such value to pass, unless the parameter itself names the class.
@@ -56,13 +59,19 @@ def without_bounds(declared: Type) -> Type:
 
 
 def _bounds(declared: Iterable[Type | None]) -> dict[str, Type]:
-    """Not that of `Self`, or every method that returns it would answer a search for `T -> T`."""
+    """The bounds of the type variables in some types, by name.
+
+    That of `Self` is left out, or every method that returns it would answer a search for `T -> T`.
+    """
     variables = (variable for type_ in declared if type_ for variable in variables_in(type_).values())
     return {variable.name: variable.args[0] for variable in variables if variable.args and variable.name != "Self"}
 
 
 def result_fit(judge: Judge, declared: Type, wanted: Type) -> Fit:
-    """Any, Never, and a variable that no argument decides would fit every search, so they fit none."""
+    """How well a declared result fits the wanted one.
+
+    Any, Never, and a variable that no argument decides would fit every search, so they fit none.
+    """
     if wanted == WILDCARD:
         return Fit.EXACT
     declared = expand(judge.environment, declared)
@@ -83,7 +92,10 @@ def score_call(
     result: tuple[Type, Type] | None,
     alone: Callable[[int, Type | None], Fit],
 ) -> Score | None:
-    """`result` is the declared type and the wanted one. `alone` gives `parameter_fit` for the nth value."""
+    """Scores the best way to pass the values to the parameters, or gives None if there is no way.
+
+    `result` is the declared type and the wanted one. `alone` gives `parameter_fit` for the nth value.
+    """
     # `**kwargs` takes any value under some name, which tells nothing.
     open_to = [
         [n for n, p in enumerate(parameters) if p.kind != signatures.VAR_KEYWORD and alone(v, p.type)]

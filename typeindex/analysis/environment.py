@@ -111,7 +111,7 @@ def _with_bare_stars(type_: Type) -> Type:
 
 
 def arguments_for(parameters: Sequence[Declared], args: Sequence[Type]) -> dict[str, Type]:
-    """Missing arguments are wildcards, so that a bare generic stands for all its forms."""
+    """The value of each type parameter. A missing one is a wildcard: a bare generic stands for all its forms."""
     star = next((n for n, parameter in enumerate(parameters) if parameter.kind == "type_var_tuple"), None)
     if star is not None and args:
         end = len(args) - (len(parameters) - star - 1)
@@ -170,7 +170,10 @@ def inside(environment: TypeEnvironment, type_: Type) -> Iterator[Type]:
 
 
 def as_ancestor(environment: TypeEnvironment, instance: Type, ancestor: str) -> Type | None:
-    """`list[int]` as a `Sequence` is `Sequence[int]`. None if it is no such thing by inheritance."""
+    """An instance seen as one of its ancestors, or None if it has no such ancestor.
+
+    `list[int]` as a `Sequence` is `Sequence[int]`.
+    """
     for _ in range(types.MAX_DEPTH):
         if instance.name == ancestor:
             return instance

@@ -9,7 +9,10 @@ from typeindex.model.types import Type
 
 
 class Matcher:
-    """`is_parameter` turns the hierarchy around: a result may be a subclass, a parameter a superclass."""
+    """Matches declared types against a wanted one.
+
+    `is_parameter` turns the hierarchy around: a result may be a subclass, and a parameter a superclass.
+    """
 
     def __init__(self, environment: TypeEnvironment, wanted: Type, widest: Match, is_parameter: bool) -> None:
         self.environment = environment
@@ -37,7 +40,7 @@ class Matcher:
         )
 
     def _narrows(self, declared: Type) -> bool:
-        """A function that returns `int` returns an `int | None`."""
+        """Whether a result is a part of the wanted type, as `int` is of `int | None`."""
         wanted = alternatives(self.environment, self.wanted)
         return not self.is_parameter and all(
             any(self.sameness.matches_one(w, f) or self._is_related(w, f) for w in wanted)

@@ -52,7 +52,7 @@ class NameSet:
 
 
 class _Path(NamedTuple):
-    """Sorts best first."""
+    """A public path to a definition. Its fields make the best one sort first."""
 
     tier: int
     dots: int
@@ -118,7 +118,7 @@ def name_family(
 
 
 def _module_paths(modules: Sequence[ModuleInfo], exports: Iterable[Export]) -> dict[int, list[str]]:
-    """A public module goes by its name; a private one by the public aliases of it, as after `import _a as a`."""
+    """The paths of each module: a public one's name, and a private one's aliases, as after `import _a as a`."""
     prefixes = {module.id: [module.name] if is_public_module(module.name) else [] for module in modules}
     private = {module.name: module.id for module in modules if not is_public_module(module.name)}
     for export in exports:
@@ -135,11 +135,11 @@ def _name_members(
 ) -> None:
     classes = {definition.id: definition for definition in definitions if definition.id in mros}
     taken = {definition.fullname for definition in definitions if definition.class_id is not None}
-    heirs: dict[str, list[tuple[int, _Path, int]]] = defaultdict(list)
+    subclasses: dict[str, list[tuple[int, _Path, int]]] = defaultdict(list)
     for class_id, path in deliberate.items():
         for position, ancestor in enumerate(mros.get(class_id, ())[1:], 1):
-            heirs[ancestor].append((position, path, class_id))
-    for found in heirs.values():
+            subclasses[ancestor].append((position, path, class_id))
+    for found in subclasses.values():
         found.sort()
 
     for member in definitions:
@@ -147,12 +147,12 @@ def _name_members(
             continue
         owner = classes[member.class_id]
         prefix = names.get(owner.id)
-        if (prefix is None and owner.fullname not in heirs) or not is_public_member(member.name):
+        if (prefix is None and owner.fullname not in subclasses) or not is_public_member(member.name):
             continue
         if owner.id not in deliberate and (owner.class_id is None or prefix is None):
-            for position, path, heir in heirs.get(owner.fullname, ()):
+            for position, path, subclass in subclasses.get(owner.fullname, ()):
                 # A subclass that overrides the member would name another definition.
-                if not any(f"{nearer}.{member.name}" in taken for nearer in mros[heir][:position]):
+                if not any(f"{nearer}.{member.name}" in taken for nearer in mros[subclass][:position]):
                     prefix = path.text
                     break
         if prefix:

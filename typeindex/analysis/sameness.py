@@ -6,7 +6,7 @@ from typeindex.model.types import Type
 
 
 class Sameness:
-    """A pattern is a type in which `_` and bare generics, such as `list`, leave things open."""
+    """Matches types against patterns, in which `_` and bare generics such as `list` leave things open."""
 
     def __init__(self, environment: TypeEnvironment) -> None:
         self.environment = environment
@@ -38,7 +38,7 @@ class Sameness:
         )
 
     def matches_one(self, pattern: Type, actual: Type) -> bool:
-        """For two alternatives: neither is an alias or a union."""
+        """Like `matches`, for two types of which neither is an alias or a union."""
         if pattern.text == actual.text or pattern == WILDCARD:
             return True
         if not pattern.args and pattern.kind in (types.NAMED, types.CALLABLE):

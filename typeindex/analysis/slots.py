@@ -29,7 +29,7 @@ def of_variable(name: str, variable: Variable) -> list[Slot]:
 
 
 def of_function(declarations: Sequence[Declaration], has_self: bool) -> list[Slot]:
-    """Overloads share their slots, and each slot is as weak as in the weakest of them."""
+    """The slots of a function. Overloads share theirs, and each is as weak as in the weakest overload."""
     if len(declarations) == 1:
         return _declared(0, declarations[0], has_self)
     return [max(shared, key=lambda slot: _WEAKNESS.get(slot[0], 1)) for shared in shared_slots(declarations, has_self)]
@@ -73,7 +73,7 @@ def _declared(overload: int, declaration: Declaration, has_self: bool) -> list[S
 
 
 def _keys(declaration: Declaration, position: int | None) -> tuple[str | int, ...]:
-    """By which a slot is known in other overloads: its name, then its position."""
+    """The keys by which a slot is found in other overloads: its name, then its position."""
     if position is None:
         return ("return",)
     parameter = declaration.signature.parameters[position]
@@ -92,7 +92,7 @@ def _erased(decorated: Type) -> tuple[bool, bool]:
 
 
 def _state(type_: Type | None, is_erased: bool = False) -> str:
-    """A decorator is blamed only for what would be typed without it."""
+    """The state of a slot with this type. A decorator is blamed only for what would be typed without it."""
     if type_ is None:
         return UNANNOTATED
     return type_.any_cause or (DECORATOR if is_erased else TYPED)

@@ -17,7 +17,7 @@ def is_public_module(name: str) -> bool:
 
 
 def is_public_name(name: str, is_listed: bool) -> bool:
-    """At module level."""
+    """Whether a name at the top level of a module is public."""
     return (is_listed or not name.startswith("_")) and not is_invented(name)
 
 
@@ -30,7 +30,7 @@ def is_public_member(name: str) -> bool:
 
 
 def is_listed(module: Module, binding: Binding) -> bool:
-    """Whether `__all__` has it."""
+    """Whether the module's `__all__` has the name."""
     return binding.is_starred and "__all__" in module.names
 
 

@@ -30,7 +30,7 @@ class Baseline:
             baseline.read(self._file)
 
     def new_changes(self, changes: Answer[Change], diff: Diff) -> Answer[Change]:
-        """A compatible change needs no accepting, and stays."""
+        """Leaves out the changes that the baseline accepts. A compatible change needs no accepting, and stays."""
         modules = diff.old.modules.keys() | diff.new.modules.keys()
 
         def entries(c: Change) -> list[Violation]:
@@ -45,7 +45,10 @@ class Baseline:
         return Answer(rows, notes, gaps=changes.gaps)
 
     def new_impacts(self, rows: Answer[Impact], is_judged: Callable[[AcceptedViolation], bool]) -> Answer[Impact]:
-        """Each project has entries of its own. Neither lines nor the wording of reasons are part of one."""
+        """Leaves out the rows that the baseline accepts.
+
+        Each project has entries of its own. Neither lines nor the wording of reasons are part of one.
+        """
 
         def entries(r: Impact) -> list[Violation]:
             row = {"dependent": r.dependent, "path": r.path, "old": r.old, "new": r.new, "verdict": r.verdict}
@@ -62,7 +65,7 @@ class Baseline:
         is_judged: Callable[[AcceptedViolation], bool],
         noun: str,
     ) -> tuple[list[tuple[R, list[Violation]]], list[str]]:
-        """Each record, with those of its entries that are not accepted."""
+        """Gives each record with those of its entries that are not accepted, and the notes on the baseline."""
         pairs, notes = [(record, entries(record)) for record in records], list(records.notes)
         if self._file is None:
             return pairs, notes

@@ -29,7 +29,7 @@ class Default(NamedTuple):
         return "".join(f"; {name} = {value}" for name, value in self.constants.items())
 
     def differs_from(self, other: "Default") -> bool:
-        """A constant whose value only one of them knows is taken to be the same."""
+        """Whether the two defaults differ. A constant whose value only one of them knows counts as the same."""
         if "..." in (self.written, other.written) or may_be_same(self.expanded, other.expanded):
             return False
         return not may_be_same(self.written, other.written) or not all(

@@ -10,9 +10,9 @@ from sqlalchemy import Connection, select
 from typeindex.analysis.visibility import family, is_dunder, is_public_member
 from typeindex.change.covered import AbsentModules, covered_names
 from typeindex.change.defaults import all_defaults
+from typeindex.change.exports import MAY_BE_LISTED, ONLY_LISTED, Export, Exports
 from typeindex.change.locations import with_locations
-from typeindex.change.offers import MAY_BE_LISTED, ONLY_LISTED, Offer, Offers
-from typeindex.change.pairs import Absence, OfferPair, SymbolPair, SymbolVersion
+from typeindex.change.pairs import Absence, ExportPair, SymbolPair, SymbolVersion
 from typeindex.change.records import SEVERITIES, Change, Severity
 from typeindex.change.rules.classes import CLASS, info_of
 from typeindex.change.rules.definitions import DEFINITION
@@ -81,7 +81,9 @@ class Diff:
         """Each with the new snapshot's definitions that can show it, best first."""
         self._is_guess = False
         """The path that is being compared may not be public, or may lead elsewhere."""
-        self._told: dict[tuple[StoredSymbol | None, StoredSymbol | None], list[StoredSymbol | None]] = defaultdict(list)
+        self._reported: dict[tuple[StoredSymbol | None, StoredSymbol | None], list[StoredSymbol | None]] = defaultdict(
+            list
+        )
 
     def changes(self) -> list[Change]:
         old, new = self.old, self.new
@@ -94,13 +96,13 @@ class Diff:
         gone, come = self._modules(before, after)
         old_paths = old.public_paths(module for module in before if module not in gone)
         new_paths = new.public_paths(after)
-        self._old_offers, self._new_offers = Offers(old, before), Offers(new, after)
-        offers = self._old_offers.beyond(old_paths, (module for module in before if module not in gone))
-        old_paths |= {path: offer.symbol.id for path, offer in offers.items() if offer.symbol}
-        guessed = {path for path, offer in offers.items() if offer.doubt}
-        self._compare_unseen({path: offer for path, offer in offers.items() if not offer.symbol})
-        self._tell_of_lazy_modules(before)
-        self._tell_of_lost_versions(before, {*old_paths, *offers})
+        self._old_exports, self._new_exports = Exports(old, before), Exports(new, after)
+        exports = self._old_exports.beyond(old_paths, (module for module in before if module not in gone))
+        old_paths |= {path: export.symbol.id for path, export in exports.items() if export.symbol}
+        guessed = {path for path, export in exports.items() if export.doubt}
+        self._compare_unseen({path: export for path, export in exports.items() if not export.symbol})
+        self._report_lazy_modules(before)
+        self._report_lost_versions(before, {*old_paths, *exports})
         for side, paths, others in ((new, old_paths, new_paths), (old, new_paths, old_paths)):
             for path in paths.keys() - others.keys():
                 side.catalog.expect_path(path)
@@ -110,19 +112,19 @@ class Diff:
             symbol = old.symbol(old_paths[path])
             if path in new_paths:
                 pairs.append((path, symbol, new.symbol(new_paths[path])))
-            elif (offer := self._new_offers.at(path)) and offer.symbol:
-                pairs.append((path, symbol, offer.symbol))
-                guessed |= {path} if offer.doubt else set()
+            elif (export := self._new_exports.at(path)) and export.symbol:
+                pairs.append((path, symbol, export.symbol))
+                guessed |= {path} if export.doubt else set()
             else:
-                self._report_removed(path, symbol, offers[path].doubt if path in offers else None)
-        # Bases first, so that a member's change is told of the class that defines it, not of each heir.
+                self._report_removed(path, symbol, exports[path].doubt if path in exports else None)
+        # Bases first, so that a member's change is reported for the class that defines it, not of each subclass.
         pairs.sort(key=lambda pair: (pair[0] in guessed, len(old.lineage(pair[1])) if pair[1].kind == "class" else 0))
         for path, symbol, found in pairs:
             self._is_guess = path in guessed
             self._compare(path, symbol, found, None)
         self._is_guess = False
         for path in sorted(new_paths.keys() - old_paths.keys(), key=_best_first):
-            if path.rpartition(".")[0] not in come and path not in offers and not old.resolve(path):
+            if path.rpartition(".")[0] not in come and path not in exports and not old.resolve(path):
                 self._report_absent(path, None, new.symbol(new_paths[path]), None)
         return sorted(
             with_locations(new, self._changes),
@@ -130,7 +132,10 @@ class Diff:
         )
 
     def _modules(self, before: list[ApiModule], after: list[ApiModule]) -> tuple[set[ApiModule], set[str]]:
-        """A module that came or went is one change, not one for each of its names."""
+        """Reports the public modules that went and came, and gives both.
+
+        Each is one change, and not one for each of its names.
+        """
         gone = {
             m for m in before if m.is_public and m.name not in self.new.modules and not self._is_still_a_module(m.name)
         }
@@ -154,9 +159,9 @@ class Diff:
         return target is not None and target.kind == MODULE
 
     def _report_removed(self, path: str, symbol: StoredSymbol, doubt: str | None) -> None:
-        """`doubt` says why the old snapshot may not have offered the path."""
+        """Reports a public path that the new snapshot lacks. `doubt` says why it may not have been public."""
         module = self.old.modules.get(path.rpartition(".")[0])
-        is_promised = self._old_offers.promises(module, path.rpartition(".")[2]) if module else True
+        is_promised = self._old_exports.promises(module, path.rpartition(".")[2]) if module else True
         if is_promised is None:
             doubt = doubt or MAY_BE_LISTED
         absence = Absence(
@@ -177,36 +182,39 @@ class Diff:
         home = self.old.by_id[symbol.module_id] if symbol else None
         return None if home is None or home.name in self.new.modules else self._absent.sign_that_it_exists(home)
 
-    def _compare_unseen(self, offers: Mapping[str, Offer]) -> None:
-        """Names whose definitions the old snapshot lacks. They can still be seen to go."""
-        for path, offer in offers.items():
+    def _compare_unseen(self, exports: Mapping[str, Export]) -> None:
+        """Compares the exports whose definitions the old snapshot lacks, which can still be seen to go."""
+        for path, export in exports.items():
             module_name, _, name = path.rpartition(".")
             module = self.new.modules.get(module_name)
-            found = self._new_offers.at(path)
+            found = self._new_exports.at(path)
             # A name that leaves `__all__` is lost to `import *`, whatever `__getattr__` makes of it.
-            is_unlisted = module and module.has_all and self._new_offers.promises(module, name) is False
-            doubt = offer.doubt or (None if found or is_unlisted else self._why_still_there(path, None))
-            if found and found.doubt == ONLY_LISTED != offer.doubt:
+            is_unlisted = module and module.has_all and self._new_exports.promises(module, name) is False
+            doubt = export.doubt or (None if found or is_unlisted else self._why_still_there(path, None))
+            if found and found.doubt == ONLY_LISTED != export.doubt:
                 found, doubt = None, "still in __all__, with no definition in sight"
-            if found and offer.written:
-                found = self._new_offers.as_written(found, offer.written)
+            if found and export.written:
+                found = self._new_exports.as_written(found, export.written)
             self._report(
-                path, None, found.symbol if found else None, None, UNSEEN.apply(OfferPair(offer, found, doubt))
+                path, None, found.symbol if found else None, None, UNSEEN.apply(ExportPair(export, found, doubt))
             )
 
-    def _tell_of_lost_versions(self, modules: Iterable[ApiModule], compared: Collection[str]) -> None:
-        """Programs read a package's `__version__`, though no `__all__` lists it. Its value is meant to change."""
+    def _report_lost_versions(self, modules: Iterable[ApiModule], compared: Collection[str]) -> None:
+        """Reports a `__version__` that is gone.
+
+        Programs read it, though no `__all__` lists it. Its value is meant to change, so that is not compared.
+        """
         tops = (m.name for m in modules if m.is_public and "." not in m.name and m.name in self.new.modules)
         for path in (f"{top}.{name}" for top in tops for name in ("__version__", "__version_info__")):
-            if path not in compared and self._old_offers.at(path) and not self._new_offers.at(path):
+            if path not in compared and self._old_exports.at(path) and not self._new_exports.at(path):
                 doubt = self._why_still_there(path, None)
                 severity: Severity = "unknown" if doubt else "breaking"
                 self._changes[Change(severity, "name_removed", path, "variable", doubt, path, None)] = []
 
-    def _tell_of_lazy_modules(self, modules: Iterable[ApiModule]) -> None:
-        """Those with a `__getattr__` whose names are not known."""
+    def _report_lazy_modules(self, modules: Iterable[ApiModule]) -> None:
+        """Reports or notes the modules whose `__getattr__` serves names that are not known."""
         names = []
-        for module in filter(self._old_offers.hides_names, modules):
+        for module in filter(self._old_exports.hides_names, modules):
             path = f"{module.name}.__getattr__"
             if module.name in self.new.modules and not self.new.resolve(path):
                 doubt = "the names that it served may be gone"
@@ -247,11 +255,14 @@ class Diff:
             self._compare_members(path, pair)
 
     def _is_news(self, old: StoredSymbol | None, new: StoredSymbol | None, classes: SymbolPair | None) -> bool:
-        """Notes a pair as told, unless it was. A class speaks for its heirs, but not for others with the same base."""
-        owner, told = classes.old.symbol if classes else None, self._told[old, new]
-        if any(owner is None or class_ is None or class_ in self.old.lineage(owner) for class_ in told):
+        """Whether this pair of definitions is yet to be reported. It then counts as reported.
+
+        What is reported of a class covers its subclasses, but not other classes with the same base.
+        """
+        owner, reported = classes.old.symbol if classes else None, self._reported[old, new]
+        if any(owner is None or class_ is None or class_ in self.old.lineage(owner) for class_ in reported):
             return False
-        told.append(owner)
+        reported.append(owner)
         return True
 
     def _is_plainly_same(self, old: StoredSymbol, new: StoredSymbol) -> bool:
@@ -276,7 +287,10 @@ class Diff:
                 self._report_absent(f"{path}.{name}", before, after, classes)
 
     def _own_names(self, version: SymbolVersion) -> set[str]:
-        """Those that the compared packages define. A dependency's members change with the dependency."""
+        """The names of a class's public members that the compared packages define.
+
+        The members that it inherits from a dependency change with that dependency.
+        """
         is_dict = info_of(version).is_typed_dict
         return {
             "__init__" if name in CONSTRUCTORS else name
@@ -326,7 +340,7 @@ def _signature_facts(side: ComparedSnapshot, symbol: StoredSymbol) -> list[Store
 
 
 def _is_machinery(member: StoredSymbol) -> bool:
-    """What mypy generated, and class attributes such as `__slots__`."""
+    """Whether mypy generated the member, or it is a class attribute such as `__slots__`. Users name neither."""
     if member.name in _ORDERING:
         return False
     return member.is_generated or (is_dunder(member.name) and member.kind not in FUNCTION_KINDS)

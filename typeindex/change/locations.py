@@ -11,7 +11,7 @@ from typeindex.query.scope.results import in_sets, source_paths
 
 
 def with_locations(new: ComparedSnapshot, changes: Mapping[Change, Sequence[StoredSymbol]]) -> list[Change]:
-    """Each change comes with the definitions of `new` that can show it, best first.
+    """Gives each change its location. `changes` has the definitions of `new` that can show it, best first.
 
     It is put at the first of those whose line is known, or else at the top of the module that offers its path.
     """
@@ -33,7 +33,7 @@ def with_locations(new: ComparedSnapshot, changes: Mapping[Change, Sequence[Stor
 
 
 def _offering_module(new: ComparedSnapshot, change: Change) -> ApiModule | None:
-    """For a module that is gone, the nearest package that is left."""
+    """The module that has a change's path. For a module that is gone, the nearest package that is left."""
     # A function can have the path of the submodule that it hides.
     name = change.path if change.rule == "module_added" else change.path.rpartition(".")[0]
     while name and name not in new.modules:

@@ -9,7 +9,7 @@ from typeindex.analysis.assignability import Judge, rigid
 from typeindex.analysis.environment import call_signatures
 from typeindex.analysis.visibility import is_dunder
 from typeindex.change.defaults import Default, default_of
-from typeindex.change.offers import Offer
+from typeindex.change.exports import Export
 from typeindex.change.surface import ComparedSnapshot
 from typeindex.change.translation import TypeTranslator, class_variables
 from typeindex.change.values import Value, value_of
@@ -80,7 +80,10 @@ class SymbolVersion:
         return class_variables(self.side, self.class_, self.symbol, self.shared)
 
     def comparable(self, type_: Type | None, self_variable: str | None = None) -> Type | None:
-        """An old function's variables stand for whatever its callers chose; a new one's may be solved to suit."""
+        """The type as it is compared: in the new snapshot's names, and with its class's variables filled in.
+
+        An old function's variables stand for whatever its callers chose; a new one's may be solved to suit.
+        """
         if type_ is None:
             return None
         values = self._variables
@@ -177,20 +180,20 @@ class SymbolPair(NamedTuple):
 
     @property
     def may_be_mypys_doing(self) -> bool:
-        """What a variable is may be inferred, and releases of mypy infer differently."""
+        """Whether a difference may come from mypy, whose releases infer the types of variables differently."""
         return self.is_checked_differently and all(v.symbol.kind in VARIABLE_KINDS for v in (self.old, self.new))
 
     @property
     def is_checked_differently(self) -> bool:
-        """By two releases of mypy."""
+        """Whether the two versions were checked by different releases of mypy."""
         return len({v.side.by_id[v.symbol.module_id].mypy_version for v in (self.old, self.new)}) > 1
 
 
-class OfferPair(NamedTuple):
+class ExportPair(NamedTuple):
     """A name whose definition the old snapshot lacks, and what the new one has at its path."""
 
-    old: Offer
-    new: Offer | None
+    old: Export
+    new: Export | None
     doubt: str | None
     """Why it may still be there, or may never have been public."""
 

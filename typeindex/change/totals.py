@@ -38,7 +38,7 @@ def impact_by_change(rows: Iterable[Impact]) -> list[ChangeImpact]:
 
 
 def _uncut(rows: Iterable[Impact]) -> Iterable[Impact]:
-    """A total counts the rows that a limit cut, too."""
+    """The rows with those that a limit cut, since a total counts them too."""
     return rows.all_rows if isinstance(rows, Answer) else rows
 
 

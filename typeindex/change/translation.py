@@ -91,7 +91,7 @@ class TypeTranslator:
 
 
 def _without_self(type_: Type) -> Type:
-    """With its class in the place of `Self`."""
+    """The type with its class in the place of `Self`."""
     if _SELF.name not in type_.text:
         return type_
     return types.substitute(
@@ -121,7 +121,10 @@ def class_variables(
 
 
 def severity_of(judge: Judge, value: Type | None, target: Type | None) -> Severity:
-    """Of passing the values of one side to what the other expects. None is an annotation that is not there."""
+    """How bad it is to pass values of one side's type to what the other side expects.
+
+    None stands for an annotation that is not there.
+    """
     value, target = value or types.OTHER_ANY, target or types.OTHER_ANY
     if {"missing_import", "error"} & {value.any_cause, target.any_cause}:
         return "breaking" if judge.fit(value, target) == Fit.NO else "unknown"

@@ -39,7 +39,7 @@ class SamenessOfHidden(Sameness):
         return super().matches_one(pattern, actual)
 
     def _compare(self, pattern: Type, actual: Type) -> bool:
-        """A hidden choice stands for one choice only, and for none that both types show."""
+        """Compares two types so that a hidden choice stands for one choice only, and for none that both show."""
         sides = [set(alternatives(self.environment, each)) for each in (pattern, actual)]
         if not any(each.kind == types.LITERAL and is_hidden(each.name) for side in sides for each in side):
             return super()._compare(pattern, actual)
@@ -63,7 +63,7 @@ def may_fit_if_shown(environment: TypeEnvironment, value: Type, target: Type) ->
 
 
 def value_of(side: ComparedSnapshot, symbol: StoredSymbol) -> Value | None:
-    """None for a function, a class or a type."""
+    """What reading and assigning a symbol give and take. None for a function, a class or a type."""
     if symbol.kind == "property":
         type_ = side.type(symbol.signatures[0].return_type_id if symbol.signatures else symbol.type_id)
         return Value(type_, symbol.is_read_only, symbol.setter_type)
@@ -84,7 +84,7 @@ def value_of(side: ComparedSnapshot, symbol: StoredSymbol) -> Value | None:
 
 
 def _called_property(side: ComparedSnapshot, symbol: StoredSymbol) -> Value:
-    """Of `x = property(get, set)`, a cache keeps only that it is a property."""
+    """The value of `x = property(get, set)`. Without its source, only that it is a property is known."""
     getter_name, setter_name = (side.runtime_fact(symbol, kind) for kind in (runtime.GETTER, runtime.SETTER))
     if getter_name is None or symbol.class_id is None:
         return Value(types.OTHER_ANY, None)
@@ -95,7 +95,10 @@ def _called_property(side: ComparedSnapshot, symbol: StoredSymbol) -> Value:
 
 
 def _described(side: ComparedSnapshot, type_: Type) -> Value | None:
-    """None unless the type is a descriptor. One that can be called stands for a method."""
+    """The value that a descriptor of this type stands for.
+
+    None if the type is no descriptor, or can be called and so stands for a method.
+    """
     instance = expand(side.definitions, type_)
     class_ = side.definition(instance.name) if instance.kind == types.NAMED else None
     if class_ is None or class_.kind != "class" or side.member(class_, "__call__"):
@@ -122,7 +125,10 @@ def _parameter_type(side: ComparedSnapshot, function: StoredSymbol, position: in
 
 
 def _filled_in(side: ComparedSnapshot, instance: Type, method: StoredSymbol, type_: Type | None) -> Type:
-    """With the descriptor's type arguments. Any, if that leaves a variable of the method's own."""
+    """A type of a descriptor's method, with the descriptor's type arguments filled in.
+
+    It is Any if that leaves a variable of the method's own.
+    """
     owner = method.fullname.rpartition(".")[0]
     seen_as, info = as_ancestor(side.definitions, instance, owner), side.class_(owner)
     values = arguments_for(info.parameters, seen_as.args) if seen_as and info else {}

@@ -1,6 +1,7 @@
 """Finds the signatures that a call runs, binds its arguments to them, and says what does not fit."""
 
 from collections.abc import Iterator, Sequence
+from enum import Enum, auto
 from typing import Final, NamedTuple
 
 from typeindex.analysis.assignability import Fit, Judge
@@ -32,11 +33,25 @@ class Argument(NamedTuple):
     is_constant: bool = False
 
 
+class MisfitKind(Enum):
+    """What is wrong with an argument or a parameter."""
+
+    UNEXPECTED = auto()
+    """No parameter takes the argument."""
+    TWICE = auto()
+    """Its parameter has another argument already."""
+    MISSING = auto()
+    """A required parameter gets none."""
+    TYPE = auto()
+    """The argument's type does not fit."""
+    UNSURE = auto()
+    """Its type may not fit."""
+
+
 class Misfit(NamedTuple):
     """What is wrong with one argument, or with one parameter that gets none."""
 
-    kind: str
-    """`unexpected`, `twice`, `missing`, `type`, or `unsure` for a type that may not fit."""
+    kind: MisfitKind
     position: int | None
     parameter: Parameter | None = None
 
@@ -52,11 +67,12 @@ class BoundCall(NamedTuple):
     @property
     def badness(self) -> tuple[int, int, int]:
         kinds = [misfit.kind for misfit in self.misfits]
-        return len(kinds) - kinds.count("type") - kinds.count("unsure"), kinds.count("type"), kinds.count("unsure")
+        wrong, unsure = kinds.count(MisfitKind.TYPE), kinds.count(MisfitKind.UNSURE)
+        return len(kinds) - wrong - unsure, wrong, unsure
 
     @property
     def fails(self) -> bool:
-        return any(misfit.kind != "unsure" for misfit in self.misfits)
+        return any(misfit.kind != MisfitKind.UNSURE for misfit in self.misfits)
 
 
 def callee_of(definitions: Definitions, target: Target, *, is_on_class: bool = False) -> Callee | None:
@@ -132,9 +148,9 @@ def bind(definitions: Definitions, overload: Overload, arguments: Sequence[Argum
         else:
             continue
         if parameter is None:
-            bound.misfits.append(Misfit("unexpected", place))
+            bound.misfits.append(Misfit(MisfitKind.UNEXPECTED, place))
         elif parameter.kind not in signatures.VARIADIC and any(parameter is p for p in bound.parameters.values()):
-            bound.misfits.append(Misfit("twice", place, parameter))
+            bound.misfits.append(Misfit(MisfitKind.TWICE, place, parameter))
         else:
             bound.parameters[place] = parameter
             if kind := _type_misfit(definitions, argument, parameter):
@@ -143,7 +159,7 @@ def bind(definitions: Definitions, overload: Overload, arguments: Sequence[Argum
         is_open = "star" in kinds and parameter.kind in signatures.POSITIONAL
         is_open |= "double_star" in kinds and parameter.name in named
         if parameter.is_required and not is_open and not any(parameter is p for p in bound.parameters.values()):
-            bound.misfits.append(Misfit("missing", None, parameter))
+            bound.misfits.append(Misfit(MisfitKind.MISSING, None, parameter))
     return bound
 
 
@@ -167,13 +183,14 @@ def _unpacked(definitions: Definitions, parameters: Sequence[Parameter]) -> Iter
             yield parameter
 
 
-def _type_misfit(definitions: Definitions, argument: Argument, parameter: Parameter) -> str | None:
+def _type_misfit(definitions: Definitions, argument: Argument, parameter: Parameter) -> MisfitKind | None:
     found = fit(definitions, argument.type, parameter.type)
     if found == Fit.NO and parameter.type and _may_fit_as_display(definitions, argument.type, parameter.type):
-        return None if argument.is_constant else "unsure"
+        return None if argument.is_constant else MisfitKind.UNSURE
     if found == Fit.NO and parameter.type and is_hidden(argument.type.text):  # It may be one of the choices.
-        return "unsure" if any(part.kind == types.LITERAL for part in inside(definitions, parameter.type)) else "type"
-    return {Fit.NO: "type", Fit.UNKNOWN: "unsure"}.get(found)
+        has_literals = any(part.kind == types.LITERAL for part in inside(definitions, parameter.type))
+        return MisfitKind.UNSURE if has_literals else MisfitKind.TYPE
+    return {Fit.NO: MisfitKind.TYPE, Fit.UNKNOWN: MisfitKind.UNSURE}.get(found)
 
 
 def _may_fit_as_display(definitions: Definitions, value: Type, target: Type) -> bool:

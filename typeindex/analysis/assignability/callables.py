@@ -47,7 +47,7 @@ def fit_callable(judge: "Judge", value: Type, target: Type) -> Fit:
 
 
 def fit_function(judge: "Judge", value: Type, target: Type, names_matter: bool = True) -> Fit:
-    """Both are functions. `names_matter` is about the parameters that can be passed by position."""
+    """How well one function fits another. `names_matter` is about what can be passed by position."""
 
     def best(*pairs: tuple[Type, Type]) -> Fit:
         return judge.best(pairs, lambda offered, wanted: _fit_signature(judge, offered, wanted, names_matter))
@@ -65,7 +65,10 @@ def fit_function(judge: "Judge", value: Type, target: Type, names_matter: bool =
 
 
 def _tentatively(judge: "Judge", compare: Callable[..., Fit], *pairs: tuple[Type, Type]) -> Fit:
-    """A generic function may be solved in another way for each overload that it stands for."""
+    """Compares without keeping the solutions of a generic function's own variables.
+
+    It may be solved in another way for each overload that it stands for.
+    """
     before = judge.solved
     fit = compare(*pairs)
     judge.solved = {name: found for name, found in judge.solved.items() if name in before or not is_marked(name)}
@@ -83,7 +86,7 @@ def _fit_signature(judge: "Judge", value: Type, target: Type, names_matter: bool
 
 
 def fit_parameter_list(judge: "Judge", value: Type, target: Type) -> Fit:
-    """For the arguments of a ParamSpec."""
+    """How well one list of parameters fits another, as the arguments of a ParamSpec."""
     if types.ANY in (value.kind, target.kind):
         return Fit.ANY
     tail, wanted_tail = (side.args[-1] if side.is_wrapped_in("Concatenate") else side for side in (value, target))
@@ -114,7 +117,10 @@ def _fit_class_object(judge: "Judge", value: Type, target: Type) -> Fit:
 
 
 def _fit_overloads(judge: "Judge", value: Type, target: Type, compare: Callable[..., Fit]) -> Fit:
-    """Each wanted overload needs its match, in the same order, and no other overload may take its calls first."""
+    """How well one overloaded function fits another.
+
+    Each wanted overload needs its match, in the same order, and no other overload may take its calls first.
+    """
     fits = []
     matched: list[int] = []
     for wanted in target.args:

@@ -69,7 +69,7 @@ def _fit_arguments(judge: "Judge", value: Type, target: Type) -> Iterator[Fit]:
 
 
 def fit_class_object(judge: "Judge", value: Type, target: Type) -> Fit:
-    """The target is `type[...]`."""
+    """How well a value fits a target that is `type[...]`."""
     wanted = expand(judge.environment, target.args[0])
     if value.is_wrapped_in("type"):
         return judge.fit(value.args[0], wanted)

@@ -19,7 +19,7 @@ class Fit(IntEnum):
 
 
 def worst(fits: Iterable[Fit], at_most: Fit = Fit.EXACT) -> Fit:
-    """Stops at the first NO."""
+    """The worst of some fits. It stops at the first NO."""
     for fit in fits:
         if fit == Fit.NO:
             return fit

@@ -37,7 +37,7 @@ class Judge:
         self._marks = 0
 
     def fit(self, value: Type, target: Type) -> Fit:
-        """A failed attempt leaves no solutions behind."""
+        """How well a value's type fits a target type. A failed attempt leaves no solutions behind."""
         if not self._assumed:
             self._steps = 0
         self._steps += 1
@@ -57,12 +57,12 @@ class Judge:
         return result
 
     def equivalent(self, value: Type, target: Type) -> Fit:
-        """Each fits the other, as what can be both read and written must."""
+        """How well each type fits the other, as they must for what can be both read and written."""
         forward = self.fit(value, target)
         return forward if forward in (Fit.NO, Fit.EXACT) else min(forward, self.fit(target, value))
 
     def best(self, pairs: Iterable[tuple[Type, Type]], compare: Callable[[Type, Type], Fit] | None = None) -> Fit:
-        """Keeps the solutions of the pair that fits best."""
+        """The best fit among some pairs. It keeps the solutions of that pair."""
         before = kept = self.solved, self._floors
         best = Fit.NO
         for value, target in pairs:
@@ -86,7 +86,7 @@ class Judge:
         return str(self._marks)
 
     def allow_steps(self, count: int) -> None:
-        """The limit is for types that unfold without end, and not for long ones."""
+        """Raises the limit on steps, which is meant for types that unfold without end, and not for long ones."""
         self._steps -= count
 
     def _fit(self, value: Type, target: Type) -> Fit:

@@ -86,9 +86,10 @@ def bound_member(
     on_class: bool = False,
     is_required: bool = False,
 ) -> BoundMember | None:
-    """`receiver` is what `Self` stands for, if not the instance. `on_class` reads it from the class object.
+    """A member's type as an instance has it, with its type arguments and `self` filled in.
 
-    A method's own type variables are new ones to solve; but those of a member that a protocol requires are rigid.
+    `receiver` is what `Self` stands for, if not the instance. `on_class` reads it from the class object. A method's own
+    type variables are new ones to solve; but those of a member that a protocol requires are rigid.
     """
     environment = judge.environment
     found = inheritance.find_member(environment, instance.name, name)
@@ -155,7 +156,7 @@ def _receiver_variable(function: Type, receiver: Type) -> dict[str, Type]:
 
 
 def _without_receiver(judge: "Judge", function: Type, receiver: Type, is_checked: bool) -> Type | None:
-    """None if the function is declared for other receivers, as in `self: Box[int]`."""
+    """A method without its `self`. None if it is declared for other receivers, as in `self: Box[int]`."""
     first = _first_type(function)
     if first is None:
         return function

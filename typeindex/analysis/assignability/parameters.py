@@ -89,7 +89,7 @@ class _ParameterList:
 
     @property
     def is_open(self) -> bool:
-        """It ends in `...`, or in `*args: Any, **kwargs: Any`, which means the same."""
+        """Whether it ends in `...`, or in `*args: Any, **kwargs: Any`, which means the same."""
         is_last = self.tail is not None or [item.kind for item in self.items[-2:]] == ["VarArg", "KwArg"]
         return is_last and _is_anything(self.star) and _is_anything(self.double_star)
 
@@ -172,7 +172,7 @@ def _fit_calls(judge: "Judge", offered: _ParameterList, wanted: _ParameterList, 
 
 
 def _share_one_job(by_name: _Way, by_position: _Way) -> bool:
-    """As `*args` and `**kwargs` do, for an argument that can be passed either way."""
+    """Whether two optional parameters together take an argument either way, as `*args` and `**kwargs` do."""
     return (
         by_name.position is None and by_position.name is None and not (by_name.is_required or by_position.is_required)
     )

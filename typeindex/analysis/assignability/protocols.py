@@ -65,7 +65,7 @@ def fit_protocol(judge: "Judge", value: Type, target: Type) -> Fit:
 
 
 def _fit_class_object(judge: "Judge", value: Type, target: Type, names: list[str]) -> Fit:
-    """By what its class defines, or else by what its metaclass does."""
+    """How well a class object fits a protocol, by what the class defines or else by its metaclass."""
     own = worst(_fit_class_members(judge, value, target, names))
     metaclass = as_instance(judge.environment, value)
     if own >= Fit.WIDENED or metaclass is None:
@@ -124,7 +124,7 @@ def _fit_members(judge: "Judge", value: Type, target: Type, names: list[str]) ->
 
 
 def _fit_class_members(judge: "Judge", value: Type, target: Type, names: list[str]) -> Iterator[Fit]:
-    """A class object has what its class body defines, with methods that still take `self`."""
+    """Compares a protocol's members with those of a class's body, whose methods still take `self`."""
     instance = instance_of_class_object(judge.environment, value)
     if instance is None:
         yield Fit.ANY if expand(judge.environment, value.args[0]).kind == types.ANY else Fit.UNKNOWN
@@ -163,7 +163,10 @@ def _fit_member(judge: "Judge", name: str, offered: BoundMember, wanted: BoundMe
 
 
 def _gives_any(member: Type) -> bool:
-    """An Any among the parameters, or in what the protocol asks, takes nothing from how well a member fits."""
+    """Whether reading or calling a member gives Any.
+
+    An Any among the parameters, or in what the protocol asks, takes nothing from how well a member fits.
+    """
     results = (
         signatures.signature_of(form).returns if form.kind == types.CALLABLE else form for form in overloads(member)
     )

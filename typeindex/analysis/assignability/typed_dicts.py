@@ -19,7 +19,7 @@ def is_typed_dict(environment: TypeEnvironment, type_: Type) -> bool:
 
 
 def keys_of(environment: TypeEnvironment, type_: Type) -> dict[str, FieldInfo] | None:
-    """None if it is no TypedDict."""
+    """The keys of a TypedDict, or None if the type is no TypedDict."""
     if type_.kind == types.TYPED_DICT:
         return {key.name: _written_key(key) for key in type_.args}
     info = environment.class_(type_.name) if type_.kind == types.NAMED else None

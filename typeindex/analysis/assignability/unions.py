@@ -58,7 +58,7 @@ def _through_aliases(environment: TypeEnvironment, type_: Type) -> _Alternatives
 
 
 def fit_union(judge: "Judge", value: Type, target: Type) -> Fit:
-    """One side at least is a union."""
+    """How well a value fits a target, where at least one of them is a union."""
     offered, wanted = _through_aliases(judge.environment, value), _through_aliases(judge.environment, target)
     judge.allow_steps(4 * (len(offered.others) + len(wanted.others)))
     fit = worst(_fit_members(judge, offered, wanted, target))
@@ -110,7 +110,7 @@ def _fit_some_member(judge: "Judge", value: Type, wanted: _Alternatives) -> Fit:
 
 
 def _fit_literals(environment: TypeEnvironment, value: Type, wanted: _Alternatives) -> Fit:
-    """`bool`, or an enum, is the union of its values."""
+    """How well `bool` or an enum, which is the union of its values, fits the wanted literals."""
     if value not in wanted.literals:
         return Fit.NO
     if value.name == "builtins.bool":

@@ -9,16 +9,17 @@ from typeindex.analysis.assignability.variables import marked, rigid
 from typeindex.analysis.environment import LOST, OBJECT, ClassInfo, arguments_for, filled
 from typeindex.analysis.visibility import is_dunder
 from typeindex.model import types
+from typeindex.model.signatures import CONSTRUCTORS
 from typeindex.model.types import Type
 
 if TYPE_CHECKING:
     from typeindex.analysis.assignability.judge import Judge
 
-_NOT_ON_INSTANCES: Final = frozenset({"__init__", "__new__", "__replace__"})
+_NOT_ON_INSTANCES: Final = frozenset({*CONSTRUCTORS, "__replace__"})
 
 
 def fit_argument(judge: "Judge", given: Type, wanted: Type, variance: str | None) -> Fit:
-    """Where the variance is not known, only what holds for all three is sure."""
+    """How well a type argument fits. Where the variance is not known, only what holds for all three is sure."""
     if variance == "covariant":
         return judge.fit(given, wanted)
     if variance == "contravariant":
@@ -30,7 +31,7 @@ def fit_argument(judge: "Judge", given: Type, wanted: Type, variance: str | None
 
 
 def inferred(judge: "Judge", class_name: str, position: int) -> str | None:
-    """None if it rests on something that the snapshot lacks."""
+    """Infers the variance of a class's type parameter. None if it rests on something that the snapshot lacks."""
     key = (class_name, position)
     info = judge.environment.class_(class_name)
     if key not in judge.variances and info:

@@ -7,7 +7,7 @@ from typeindex.analysis.assignability import Fit
 from typeindex.analysis.environment import as_ancestor, expand
 from typeindex.change.impact.findings import Cause, shown
 from typeindex.change.impact.upgrade import Upgrade
-from typeindex.definitions.calls import Argument, BoundCall, Callee, Misfit, best_binding, erased, fit
+from typeindex.definitions.calls import Argument, BoundCall, Callee, Misfit, MisfitKind, best_binding, erased, fit
 from typeindex.definitions.lookup import Definitions, Target
 from typeindex.definitions.symbols import Overload, StoredSymbol
 from typeindex.model import signatures, types
@@ -56,12 +56,12 @@ class CallChange:
         return f"`{name}`" if name else f"argument {place + 1}"
 
     def _misfits(self) -> Iterator[Cause]:
-        """Only what fitted before can break."""
-        excused = {misfit.position for misfit in self.old.misfits if misfit.kind != "unsure"}
+        """The causes for which arguments no longer fit. One that did not fit before is no break."""
+        excused = {misfit.position for misfit in self.old.misfits if misfit.kind != MisfitKind.UNSURE}
         unsure = {misfit.position for misfit in self.old.misfits}
-        is_unexpected = any(misfit.kind == "unexpected" for misfit in self.new.misfits)
+        is_unexpected = any(misfit.kind == MisfitKind.UNEXPECTED for misfit in self.new.misfits)
         for misfit in self.new.misfits:
-            if misfit.position in (unsure if misfit.kind == "unsure" else excused):
+            if misfit.position in (unsure if misfit.kind == MisfitKind.UNSURE else excused):
                 continue
             if misfit.position is not None:
                 yield from self._of_argument(misfit, misfit.position)
@@ -82,7 +82,7 @@ class CallChange:
             self.old.parameters.get(place),
             misfit[2],
         )
-        if misfit.kind == "unexpected":
+        if misfit.kind == MisfitKind.UNEXPECTED:
             if was and was.kind not in VARIADIC and (now := _named(self.new.overload, was.name)):
                 how = "keyword" if argument.keyword else "position"
                 yield _cause(
@@ -90,13 +90,13 @@ class CallChange:
                 )
             else:
                 yield _cause("parameter_removed", f"passes {label}, which {_CALLEE} no longer takes", was, None)
-        elif misfit.kind == "twice":
+        elif misfit.kind == MisfitKind.TWICE:
             yield _cause("parameter_moved", f"passes {label}, which {_CALLEE} now gets by position too", was, now)
         elif now:
             given = argument.type.args[0] if argument.type.kind == types.LITERAL and not _has_literals(now) else None
             reason = f"passes {shown(given or argument.type)} as {label}, where {_CALLEE} now takes {shown(now.type)}"
             cause = _cause("parameter_type_changed", reason, was, now)
-            if misfit.kind == "type":
+            if misfit.kind == MisfitKind.TYPE:
                 yield cause
             elif was and was.type and self._is_narrowed(was, now):
                 yield cause.doubted()
@@ -184,7 +184,7 @@ def lost_keywords(old: Overload, new: Overload) -> list[Parameter]:
 
 
 def newly_required(old: Overload, new: Overload) -> list[Parameter]:
-    """Apart from those that were only renamed."""
+    """The parameters that only the new signature requires, apart from those that were only renamed."""
     before, after = ([p for p in each.parameters if p.is_required] for each in (old, new))
     is_open = any(parameter.kind in VARIADIC for parameter in old.parameters)
     return [] if is_open or len(after) <= len(before) else [p for p in after if p.name not in [b.name for b in before]]
@@ -203,7 +203,7 @@ def _has_literals(parameter: Parameter) -> bool:
 
 
 def _cause(rule: str, reason: str, old: Parameter | None, new: Parameter | None) -> Cause:
-    """`CallChange.causes` fills in the path, and the callee's name."""
+    """A cause without its path and its callee's name, which `CallChange.causes` fills in."""
     return Cause("breaks", rule, "", reason, parameter_text(old), parameter_text(new))
 
 
@@ -225,7 +225,7 @@ def judge_instantiation(upgrade: Upgrade, old_class: str, new_class: str) -> Ite
 
 
 def judge_uncallable(upgrade: Upgrade, old: StoredSymbol, new: StoredSymbol) -> Iterator[Cause]:
-    """A function that has become a value."""
+    """Finds the cause if a called function has become a value that cannot be called."""
     type_ = expand(upgrade.after, new.value_type) if new.value_type and old.is_function else None
     info = upgrade.after.class_(type_.name) if type_ and type_.kind == types.NAMED else None
     if type_ and info and not info.has_unknown_base and not upgrade.after.attribute(type_.name, "__call__"):

@@ -59,7 +59,10 @@ class Library:
         return [module for module in side.modules.values() if self.has(module.name)]
 
     def is_named_by(self, column: ColumnElement[str]) -> ColumnElement[bool]:
-        """As ranges, which an index serves. No character of a name sorts before the slash."""
+        """The SQL condition that a column holds a name in the library.
+
+        It is written as ranges, which an index serves: no character of a name sorts before the slash.
+        """
         return or_(false(), *((column >= root) & (column < f"{root}/") for root in sorted(self.roots)))
 
     @cached_property
@@ -85,7 +88,7 @@ class Library:
         return (normalized(side.snapshot.project), _parsed(side.snapshot.label)) if is_own else (None, None)
 
 
-class Holders:
+class LibraryHolders:
     """How the selected snapshots hold a library."""
 
     def __init__(self, selection: Selection, library: Library) -> None:
@@ -121,12 +124,18 @@ class Holders:
 
 
 def _is_ahead(held: Version, old: Version | None, new: Version) -> bool:
-    """A checkout keeps its version while it changes, so to have the new one's number proves nothing."""
+    """Whether a project's version is past the one from which the upgrade starts.
+
+    A checkout keeps its version while it changes, so to have the new one's number proves nothing.
+    """
     return held > new if old is None else old < new and held > old
 
 
 def _released(selection: Selection, library: Library, module_ids: Iterable[int]) -> set[int]:
-    """Those that the library's own project has had too. They tell a copy of it from a package of the same name."""
+    """The modules, among these, that the library's own project has had too.
+
+    They tell a copy of the library from a package of the same name.
+    """
     sides = [side.snapshot.project for side in (library.old, library.new) if side]
     query = select(_link.module_id).join(t.module, _module.id == _link.module_id)
     query = query.join(t.snapshot, t.snapshot.c.id == _link.snapshot_id)

@@ -131,7 +131,7 @@ def judge_write(upgrade: Upgrade, old: StoredSymbol, new: StoredSymbol) -> Itera
 
 
 def judge_read(upgrade: Upgrade, old: StoredSymbol, new: StoredSymbol, role: str) -> Iterator[Cause]:
-    """Of a name that is neither called nor assigned to."""
+    """Judges a use of a name that is neither called nor assigned to."""
     was_value = old.value_type is not None and old.value_type.kind not in (types.ANY, types.CALLABLE)
     if role == "read" and new.is_function and (was_value or old.kind == "property"):
         verdict, what = "may_break", f"a {new.kind}"

@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Executable, Row, exists, select
 
-from typeindex.change.impact.library import Holders, Library
+from typeindex.change.impact.library import Library, LibraryHolders
 from typeindex.change.surface import ComparedSnapshot
 from typeindex.db import tables as t
 from typeindex.db.sql import among
@@ -24,7 +24,12 @@ class Overlay:
     """
 
     def __init__(
-        self, base: Selection, library: Library, holders: Holders, source: ComparedSnapshot, snapshots: SnapshotSet
+        self,
+        base: Selection,
+        library: Library,
+        holders: LibraryHolders,
+        source: ComparedSnapshot,
+        snapshots: SnapshotSet,
     ) -> None:
         self._base, self.everywhere = base, base.everywhere
         self._library, self._holders, self._source, self._snapshots = library, holders, source, snapshots

@@ -42,13 +42,16 @@ class _Outcome(NamedTuple):
 
 
 def judge_places(
-    selection: Selection, fleet: Fleet, snapshots: SnapshotSet, heirs: Collection[str]
+    selection: Selection, fleet: Fleet, snapshots: SnapshotSet, subclasses: Collection[str]
 ) -> Iterator[Affected]:
-    """`heirs` are the projects' classes that descend from the library's."""
+    """Finds the occurrences that an upgrade breaks, or may.
+
+    `subclasses` are the projects' classes that descend from the library's.
+    """
     library = fleet.library
     in_library = [library.is_named_by(column) for column in (_occurrence.target, _occurrence.written_path)]
-    of_heirs = among(_occurrence.target, heirs) & (_occurrence.role == "call")
-    recorded = calls_where(selection, *in_library, of_heirs, library.is_named_by(t.call.c.target))
+    of_subclasses = among(_occurrence.target, subclasses) & (_occurrence.role == "call")
+    recorded = calls_where(selection, *in_library, of_subclasses, library.is_named_by(t.call.c.target))
     by_id = {call.site.occurrence_id: call for call in recorded}
     sites = {*occurrences_where(selection, *in_library), *(call.site for call in recorded)}
     by_path: dict[str, list[Site]] = defaultdict(list)
@@ -87,7 +90,7 @@ def judge_places(
 
 
 def _follow(upgrade: Upgrade, path: str) -> names.Followed:
-    """Also announces what `_judge` will read, so that all of it is loaded at once."""
+    """Follows a path on both sides, and says what `_judge` will read, so that it is loaded in one batch."""
     followed = names.follow(upgrade, path)
     for side, target in ((upgrade.before, followed.old), (upgrade.after, followed.new)):
         class_ = side.class_of(target)
@@ -103,7 +106,10 @@ def _usage(site: Site, call: RecordedCall | None) -> _Usage:
 
 
 def _first_failures(lost: Sequence[tuple[Site, Cause]], sites: Collection[Site]) -> Iterator[Affected]:
-    """A lost name breaks the line that looks it up: its import, and not each use of what the import binds."""
+    """Of the places that name something lost, those that fail first.
+
+    A lost name breaks the line that looks it up: its import, and not each use of what the import binds.
+    """
     imported: dict[tuple[int, str], set[str | None]] = defaultdict(set)
     for site, cause in lost:
         if site.occurrence.role == "import":
@@ -164,6 +170,6 @@ def _has_unknown_base(side: Definitions, class_: str) -> bool:
 
 
 def _read(stored: StoredSymbol, usage: _Usage) -> Type | None:
-    """Read on its class, a property is a function to a type checker."""
+    """The type that a read gives. Read on its class, a property is a function to a type checker."""
     is_getter = usage.is_on_class and stored.kind == "property"
     return Type(types.CALLABLE) if is_getter else stored.value_type

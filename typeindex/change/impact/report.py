@@ -11,10 +11,10 @@ from sqlalchemy import Connection, select
 from typeindex.change.diff import Diff
 from typeindex.change.gaps import compared_gaps
 from typeindex.change.impact.findings import Affected, Cause
-from typeindex.change.impact.heirs import judge_heirs
-from typeindex.change.impact.library import Holders, Library
+from typeindex.change.impact.library import Library, LibraryHolders
 from typeindex.change.impact.overlay import Overlay
 from typeindex.change.impact.places import judge_places
+from typeindex.change.impact.subclasses import judge_subclasses
 from typeindex.change.impact.traces import judge_traces, unscanned_modules
 from typeindex.change.impact.upgrade import Fleet, Upgrade
 from typeindex.change.records import Impact
@@ -64,7 +64,7 @@ class JudgedPlaces:
 
     @cached_property
     def _modules(self) -> dict[str, dict[str, bool]]:
-        """By project and name: whether the module is in the scope."""
+        """Whether each module is in the scope, by project and name."""
         selection, module = self._selection, t.module.c
         keys = (module.id, module.name, _link.origin, _link.is_test)
         query = select(*keys, listed(_link.snapshot_id)).join(t.snapshot_module, _link.module_id == module.id)
@@ -81,10 +81,13 @@ class JudgedPlaces:
 def impact(
     connection: Connection, diff: Diff, scope: Scope, packages: Sequence[str], globs: Sequence[str], *, has_old: bool
 ) -> tuple[Answer[Impact], JudgedPlaces]:
-    """Without `has_old`, only the diff's new side counts. `packages` and `globs` chose the diff's modules."""
+    """Finds the places that an upgrade breaks, and says which places it judged.
+
+    Without `has_old`, only the diff's new side counts. `packages` and `globs` chose the diff's modules.
+    """
     library = Library(diff, has_old=has_old, is_narrowed=bool(packages or globs))
     selection = Selection(connection, own_by_default(scope))
-    holders = Holders(selection, library)
+    holders = LibraryHolders(selection, library)
     others = selection.where(lambda snapshot: snapshot.project not in library.projects)
     importers = _importers(selection, library, holders)
     # Where mypy did not find the library, or found a lent copy, the old snapshot stands in for it.
@@ -94,12 +97,12 @@ def impact(
     fleet = Fleet(library, before, Overlay(selection, library, holders, library.new, judged))
 
     unscanned = unscanned_modules(selection, judged)
-    heirs = _heirs(selection, library, judged)
+    subclasses = _subclasses(selection, library, judged)
     found = [
-        *judge_places(selection, fleet, judged, {heir.dependent for heir in heirs}),
+        *judge_places(selection, fleet, judged, {subclass.dependent for subclass in subclasses}),
         *judge_traces(selection, fleet, unscanned, importers),
     ]
-    for item in judge_heirs(fleet, heirs):
+    for item in judge_subclasses(fleet, subclasses):
         blind = unscanned.occurrences.get(item.module_id, NOWHERE)
         found += [
             item._replace(snapshots=item.snapshots - blind),
@@ -135,13 +138,16 @@ def impact(
 def _gaps(
     selection: Selection,
     library: Library,
-    holders: Holders,
+    holders: LibraryHolders,
     *,
     asked: SnapshotSet,
     judged: SnapshotSet,
     unfound: SnapshotSet,
 ) -> Iterator[Gap]:
-    """A lost module, or one whose imports are unknown, may be the only one of its project to use the library."""
+    """What keeps the projects from being judged in full.
+
+    A lost module, or one whose imports are unknown, may be the only one of its project to use the library.
+    """
     finder = selection.gap_finder(asked)
     yield from finder.lost_modules()
     yield from finder.lost_modules(lambda loss: loss.origin != FIRST_PARTY and library.has(loss.module or ""))
@@ -162,7 +168,7 @@ def _having(selection: Selection, library: Library) -> SnapshotSet:
     return SnapshotSet.union(selection.set_of(str(id_)) for (id_,) in selection.rows(query) if id_ in ids)
 
 
-def _importers(selection: Selection, library: Library, holders: Holders) -> dict[int, SnapshotSet]:
+def _importers(selection: Selection, library: Library, holders: LibraryHolders) -> dict[int, SnapshotSet]:
     """The modules that import the library, each with its snapshots."""
     c = t.import_.c
     sets = {set_id for (set_id,) in selection.rows(select(c.set_id).where(library.is_named_by(c.imported)).distinct())}
@@ -172,18 +178,20 @@ def _importers(selection: Selection, library: Library, holders: Holders) -> dict
     return {id_: selection.set_of(ids) - namesakes - holders.modules.get(id_, NOWHERE) for id_, ids in rows}
 
 
-def _heirs(selection: Selection, library: Library, snapshots: SnapshotSet) -> list[Evidence]:
+def _subclasses(selection: Selection, library: Library, snapshots: SnapshotSet) -> list[Evidence]:
     ancestor = t.mro.c.ancestor
     query = select(ancestor).join(t.class_, t.class_.c.id == t.mro.c.class_id).distinct()
     query = query.where(library.is_named_by(ancestor), selection.wants(t.class_.c.module_id))
     bases = [name for (name,) in selection.rows(query)]
-    classes = {heir.symbol_id: heir for heir in evidence.subclasses_of(selection, bases)}
-    snapshots_of = selection.snapshots_holding(heir.module_id for heir in classes.values())
-    heirs = (heir._replace(snapshots=snapshots_of[heir.module_id] & snapshots) for heir in classes.values())
-    return [heir for heir in heirs if heir.snapshots and not library.has(heir.dependent)]
+    classes = {subclass.symbol_id: subclass for subclass in evidence.subclasses_of(selection, bases)}
+    snapshots_of = selection.snapshots_holding(subclass.module_id for subclass in classes.values())
+    subclasses = (
+        subclass._replace(snapshots=snapshots_of[subclass.module_id] & snapshots) for subclass in classes.values()
+    )
+    return [subclass for subclass in subclasses if subclass.snapshots and not library.has(subclass.dependent)]
 
 
-def _wanted(fleet: Fleet, holders: Holders, found: Iterable[Affected]) -> Iterator[Affected]:
+def _wanted(fleet: Fleet, holders: LibraryHolders, found: Iterable[Affected]) -> Iterator[Affected]:
     for item in found:
         # A project may carry a copy of the library, which is no dependent of itself.
         snapshots = item.snapshots - holders.modules.get(item.module_id, NOWHERE)

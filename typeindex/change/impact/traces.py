@@ -88,7 +88,10 @@ def judge_traces(
 
 
 def _judge(upgrade: Upgrade, fullname: str, imported: Collection[str], is_call: bool) -> Cause | None:
-    """The path that the code wrote is unknown. It is taken to start at a module that the code imports."""
+    """Finds why a trace of a definition may break.
+
+    The path that the code wrote is unknown. It is taken to start at a module that the code imports.
+    """
     paths = upgrade.before.paths_to(fullname)
     likely = [path for path in paths if path.rpartition(".")[0] in imported] or paths
     options = [names.follow(upgrade, path) for path in ([fullname] if fullname in imported else likely)]

@@ -19,7 +19,7 @@ def info_of(version: SymbolVersion) -> ClassInfo:
 
 
 def _declared_bases(version: SymbolVersion) -> list[str]:
-    """Those that the class's own package chose. What they inherit in turn is another package's business."""
+    """The bases that the class's own package chose. What those inherit is another package's business."""
     own = family(version.symbol.fullname)
     infos = [version.side.class_(name) for name in info_of(version).ancestors if family(name) == own]
     return list(

@@ -15,7 +15,7 @@ DEFINITION: RuleSet[SymbolPair] = RuleSet()
 
 
 def _is_opaque(version: SymbolVersion) -> bool:
-    """A variable that may hold a class, a function or a type, for all that its own type tells."""
+    """Whether it is a variable that may hold a class, a function or a type, for all that its type tells."""
     if version.symbol.kind not in VARIABLE_KINDS:
         return False
     type_ = version.value_type
@@ -29,7 +29,10 @@ def _is_opaque(version: SymbolVersion) -> bool:
 
 
 def _are_values(pair: SymbolPair) -> bool:
-    """Two decorated methods are compared as methods, whatever their decorators make of them."""
+    """Whether both versions are read as values.
+
+    Two decorated methods are compared as methods, whatever their decorators make of them.
+    """
     return bool(pair.old.value and pair.new.value) and (pair.old.is_value or pair.new.is_value)
 
 

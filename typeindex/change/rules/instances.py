@@ -106,7 +106,10 @@ def hash_removed(pair: SymbolPair) -> Verdicts:
 
 
 def _match_args(version: SymbolVersion) -> list[str] | None:
-    """With `_` for a name that only the source has. None if not even their number is known."""
+    """The class's `__match_args__`, with `_` for a name that only the source has.
+
+    None if not even their number is known.
+    """
     side = version.side
     member = side.member(version.symbol, "__match_args__")
     if member is None or member.class_id is None:

@@ -1,13 +1,13 @@
 """Rules for a name that only one snapshot has."""
 
-from typeindex.change.pairs import Absence, OfferPair
+from typeindex.change.pairs import Absence, ExportPair
 from typeindex.change.rules.classes import info_of
 from typeindex.change.rules.registry import Example, RuleSet, Verdicts, describe
 from typeindex.model.secrets import may_be_same
 
 REMOVED: RuleSet[Absence] = RuleSet()
 ADDED: RuleSet[Absence] = RuleSet()
-UNSEEN: RuleSet[OfferPair] = RuleSet()
+UNSEEN: RuleSet[ExportPair] = RuleSet()
 
 describe(
     "module_removed",
@@ -153,7 +153,7 @@ def key_added(absence: Absence) -> Verdicts:
     new="__all__: list[str] = []",
     use="print(lib.fast)",
 )
-def export_removed(pair: OfferPair) -> Verdicts:
+def export_removed(pair: ExportPair) -> Verdicts:
     """A module does not offer a name any more whose definition the old snapshot lacks: it came from an import that mypy
     could not find, or from the module's `__getattr__`, or it stood for a module. This is breaking, since importing it
     fails. It is unknown if a `__getattr__` may still serve it."""
@@ -167,7 +167,7 @@ def export_removed(pair: OfferPair) -> Verdicts:
     use='lib.pack(b"", 9)',
     severity="unknown",
 )
-def fallback_changed(pair: OfferPair) -> Verdicts:
+def fallback_changed(pair: ExportPair) -> Verdicts:
     """A function that stands in for a failed import has other parameters. This is unknown: mypy passes over such a
     definition, so only the text of the two can be compared, and only where the source was read."""
     if pair.old.written and pair.new and pair.new.written and not may_be_same(pair.old.written, pair.new.written):

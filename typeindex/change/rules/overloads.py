@@ -63,7 +63,10 @@ def compare_calls(pair: SymbolPair) -> list[Finding]:
 def _across_overloads(
     finding: Finding, calls: Sequence[CallPair], options: Sequence[Sequence[Finding]]
 ) -> Finding | None:
-    """One signature is often split into overloads that each take a part of a union, or do without a parameter."""
+    """Drops or softens a finding on a parameter where the new overloads together take its values.
+
+    One signature is often split into overloads that each take a part of a union, or do without a parameter.
+    """
     slot = next((slot for slot in calls[0].old.slots if slot.text == finding.old), None)
     if finding.severity != "breaking" or len(calls) == 1 or finding.rule not in _SHAREABLE or slot is None:
         return finding

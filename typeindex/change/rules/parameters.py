@@ -145,7 +145,7 @@ def default_changed(call: CallPair) -> Verdicts:
 
 
 def _is_unchanged(call: CallPair, old: Type | None, new: Type | None) -> bool:
-    """Also if only the names of type variables differ."""
+    """Whether a parameter's type is the same, or differs only in the names of type variables."""
     if old is None or new is None:
         return old is new
     renamed = {name: value for name, (value, _) in call.judge.solved.items() if value.kind == types.VARIABLE}

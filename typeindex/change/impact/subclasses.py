@@ -9,7 +9,7 @@ from typeindex.analysis.visibility import is_dunder
 from typeindex.change.impact.calls import parameter_text
 from typeindex.change.impact.findings import Affected, Cause, shown
 from typeindex.change.impact.upgrade import Fleet, Upgrade
-from typeindex.definitions.calls import Argument, Misfit, bind, erased, fit
+from typeindex.definitions.calls import Argument, Misfit, MisfitKind, bind, erased, fit
 from typeindex.definitions.lookup import Definitions, Target
 from typeindex.definitions.symbols import Overload, StoredSymbol
 from typeindex.model import signatures, types
@@ -30,19 +30,26 @@ class _Clash(NamedTuple):
     is_at_run_time: bool = False
 
 
-def judge_heirs(fleet: Fleet, heirs: list[Evidence]) -> Iterator[Affected]:
-    fleet.expect(heir.dependent for heir in heirs)
-    for heir in heirs:
-        for _ in fleet.judge(heir.snapshots, _announce, heir.dependent):
+def judge_subclasses(fleet: Fleet, subclasses: list[Evidence]) -> Iterator[Affected]:
+    fleet.expect(subclass.dependent for subclass in subclasses)
+    for subclass in subclasses:
+        for _ in fleet.judge(subclass.snapshots, _announce, subclass.dependent):
             pass
-    for heir in heirs:
-        for found, snapshots in fleet.judge(heir.snapshots, _judge_class, heir.dependent):
+    for subclass in subclasses:
+        for found, snapshots in fleet.judge(subclass.snapshots, _judge_class, subclass.dependent):
             for member, cause in found:
                 if member:
-                    yield Affected(cause, member.fullname, "overrides", heir.module_id, snapshots, symbol_id=member.id)
+                    yield Affected(
+                        cause, member.fullname, "overrides", subclass.module_id, snapshots, symbol_id=member.id
+                    )
                 else:
                     yield Affected(
-                        cause, heir.dependent, "subclasses", heir.module_id, snapshots, symbol_id=heir.symbol_id
+                        cause,
+                        subclass.dependent,
+                        "subclasses",
+                        subclass.module_id,
+                        snapshots,
+                        symbol_id=subclass.symbol_id,
                     )
 
 
@@ -62,7 +69,7 @@ def _overrides(upgrade: Upgrade, class_: str) -> Iterator[tuple[Target, Target |
 
 
 def _announce(upgrade: Upgrade, class_: str) -> None:
-    """So that what `_judge_class` reads is loaded at once."""
+    """Says what `_judge_class` will read, so that it is loaded in one batch."""
     for own, old, new in _overrides(upgrade, class_):
         upgrade.before.expect_symbols([own, old])
         upgrade.after.expect_symbols([new])
@@ -150,14 +157,14 @@ def _clash(side: Definitions, class_: str, own: StoredSymbol, base: StoredSymbol
 
 
 def _signature_clash(side: Definitions, own: Overload, base: Overload) -> _Clash | None:
-    """The override must take the fullest call of the base, and the barest."""
+    """How an override's signature fails to take the fullest call of its base, or the barest."""
     plain = [p for p in base.parameters if p.kind not in signatures.VARIADIC]
     stars = [p for p in base.parameters if p.kind in signatures.VARIADIC]
     is_open = len(stars) == 2 and all(p.type and p.type.kind == types.ANY for p in stars)
     for passed in ([p for p in plain if p.is_required], plain):
         arguments = [_as_argument(parameter) for parameter in passed]
         for misfit in bind(side, own, arguments).misfits:
-            if misfit.kind != "unsure" and not (is_open and misfit.kind == "missing"):
+            if misfit.kind != MisfitKind.UNSURE and not (is_open and misfit.kind == MisfitKind.MISSING):
                 return _described(misfit, passed)
     kinds = {parameter.kind for parameter in own.parameters}
     if not is_open and (star := next((p for p in stars if p.kind not in kinds), None)):
@@ -180,6 +187,6 @@ def _described(misfit: Misfit, passed: list[Parameter]) -> _Clash:
         return _Clash("parameter_removed", f"and requires `{name}`, which its callers need not pass", None, True)
     parameter = passed[misfit.position]
     label, text = f"`{parameter.name or misfit.position + 1}`", parameter_text(parameter)
-    if misfit.kind == "type":
+    if misfit.kind == MisfitKind.TYPE:
         return _Clash("parameter_type_changed", f"and does not take {shown(parameter.type)} as {label}", text)
     return _Clash("parameter_added", f"and does not take its parameter {label}", text, parameter.is_required)

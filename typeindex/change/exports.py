@@ -1,4 +1,4 @@
-"""The names that a module offers beyond its stored public paths, which are only those that mypy could follow."""
+"""The names that a module exports beyond its stored public paths, which are only those that mypy could follow."""
 
 import ast
 from collections import defaultdict
@@ -7,6 +7,7 @@ from typing import Final, NamedTuple
 
 from sqlalchemy import select
 
+from typeindex.analysis.reexports import follow_reexports
 from typeindex.analysis.visibility import family, is_dunder, is_public_module, is_public_name
 from typeindex.change.surface import ApiModule, ComparedSnapshot
 from typeindex.db import tables as t
@@ -25,7 +26,7 @@ _MAY_BE_USED: Final = "perhaps imported only for the module's own use"
 _MAY_BE_FALLBACK: Final = "perhaps the fallback of a missing import"
 
 
-class Offer(NamedTuple):
+class Export(NamedTuple):
     """What a name of a module stands for."""
 
     symbol: StoredSymbol | None
@@ -74,7 +75,7 @@ def _is_own_private(module: ApiModule, target: str) -> bool:
     return family(target) == family(module.name) and not is_public_module(target.rpartition(".")[0])
 
 
-class Offers:
+class Exports:
     """Follows computed `__all__` lists, star imports and fallback imports in one snapshot."""
 
     def __init__(self, side: ComparedSnapshot, expected: Iterable[ApiModule]) -> None:
@@ -85,8 +86,8 @@ class Offers:
         self._packages = {name.rpartition(".")[0] for name in side.modules}
         self._load(expected)
 
-    def beyond(self, known: Collection[str], modules: Iterable[ApiModule]) -> dict[str, Offer]:
-        """By path: what the public modules offer, less the `known` paths."""
+    def beyond(self, known: Collection[str], modules: Iterable[ApiModule]) -> dict[str, Export]:
+        """What the public modules export, by path, less the `known` paths."""
         wanted = [
             (module, name, doubt)
             for module in modules
@@ -96,33 +97,36 @@ class Offers:
         ]
         targets = (self._imported(module).get(name) for module, name, _ in wanted)
         self._side.catalog.expect_definitions(found.target for found in targets if found and found.target)
-        offers = {}
+        exports = {}
         for module, name, doubt in wanted:
-            offer = self._find(module, name, set())
+            export = self._follow(f"{module.name}.{name}", set())
             # A package imports modules for its own use.
-            if offer and (offer.text != MODULE or (module.has_all and name in self._listing(module).names)):
-                offers[f"{module.name}.{name}"] = offer._replace(doubt=offer.doubt or doubt)
-        return offers
+            if export and (export.text != MODULE or (module.has_all and name in self._listing(module).names)):
+                exports[f"{module.name}.{name}"] = export._replace(doubt=export.doubt or doubt)
+        return exports
 
-    def at(self, path: str) -> Offer | None:
+    def at(self, path: str) -> Export | None:
         """What a path leads to, public or not."""
         target = self._side.resolve(path)
         if target and target.symbol_id is not None:
-            return Offer(self._side.symbol(target.symbol_id))
-        return Offer(None, text=MODULE) if target and target.kind == MODULE else self._follow(path, set())
+            return Export(self._side.symbol(target.symbol_id))
+        return Export(None, text=MODULE) if target and target.kind == MODULE else self._follow(path, set())
 
-    def as_written(self, offer: Offer, fallback: str) -> Offer:
-        """A plain function that took a fallback's place, with `written` set if their parameters differ."""
-        if offer.symbol is None or offer.symbol.kind != "function" or len(offer.symbol.signatures) != 1:
-            return offer
-        arguments = self._side.arguments(offer.symbol, offer.symbol.signatures[0])
+    def as_written(self, export: Export, fallback: str) -> Export:
+        """The export, with `written` set if it is a plain function whose parameters differ from the fallback's."""
+        if export.symbol is None or export.symbol.kind != "function" or len(export.symbol.signatures) != 1:
+            return export
+        arguments = self._side.arguments(export.symbol, export.symbol.signatures[0])
         if _has_parameters(fallback, [argument.parameter for argument in arguments]):
-            return offer
-        written = self._side.written(offer.symbol.signatures[0])
-        return offer._replace(text=f"function {written}", written=written)
+            return export
+        written = self._side.written(export.symbol.signatures[0])
+        return export._replace(text=f"function {written}", written=written)
 
     def promises(self, module: ApiModule, name: str) -> bool | None:
-        """False if an `__all__` leaves the name out. None if it may be in a part that could not be followed."""
+        """Whether a module's `__all__`, if it has one, lists the name.
+
+        None if the name may be in a part of the list that could not be followed.
+        """
         if not module.has_all:
             return True
         listing = self._listing(module)
@@ -139,7 +143,10 @@ class Offers:
         return name in self._side.globals_of(module) or name in self._imported(module)
 
     def _public_names(self, module: ApiModule) -> Iterator[tuple[str, str | None]]:
-        """Each with its doubt. A later entry for a name overrules an earlier one."""
+        """The names that a module exports, each with the reason to doubt that, if there is one.
+
+        A later entry for a name overrules an earlier one.
+        """
         imports = self._imported(module)
         is_package = module.name in self._packages
         guarded = self._side.runtime_facts(module, runtime.GUARDED)
@@ -175,9 +182,9 @@ class Offers:
     def _passed_on(
         self, module: ApiModule, names: Iterable[str], *, is_sure: bool = False
     ) -> Iterator[tuple[str, str | None]]:
-        """Those of a facade's imports that it does not use itself, as a script would. Only its source tells that.
+        """The imports that a facade does not use itself, as a script would, each with its doubt.
 
-        Without the source they are in doubt, unless the caller `is_sure`. A package offers even what it uses.
+        Without the source they are in doubt, unless the caller `is_sure`. A package exports even what it uses.
         """
         used = self._side.runtime_facts(module, runtime.USED)
         is_read = module.source_set_id is not None and Rules.parse(self._side.snapshot.rules).notes_used_imports
@@ -185,11 +192,14 @@ class Offers:
         return ((name, doubt) for name in names if name not in used)
 
     def _is_facade(self, module: ApiModule) -> bool:
-        """Whether it defines nothing and has no `__all__`, so that what it imports and does not use is on offer."""
+        """Whether a module defines nothing and has no `__all__`, so that it exports what it only imports."""
         return not (module.has_all or module.is_stub) and all(map(is_dunder, self._side.globals_of(module)))
 
     def _may_be_listed(self, module: ApiModule, target: str) -> bool:
-        """The sign of `__all__ += other.__all__`: the other module lists the name, and this one has a name for it."""
+        """Whether an imported name may get into `__all__` by `__all__ += other.__all__`.
+
+        The sign is that the other module lists the name, and this one has a name for that module or its list.
+        """
         home_name, _, name = target.rpartition(".")
         home = self._side.modules.get(home_name)
         if not home or not home.has_all or family(home_name) != family(module.name):
@@ -199,7 +209,7 @@ class Offers:
         return is_at_hand and name in self._listing(home).names
 
     def _listing(self, module: ApiModule) -> _Listing:
-        """For a module without `__all__`, what `import *` takes of its own package."""
+        """The names in a module's `__all__`. Without one, what `import *` takes of its own package."""
         if module.id not in self._listings:
             self._listings[module.id] = _Listing(frozenset(), False)  # What a circle of modules finds.
             self._listings[module.id] = self._read_all(module) if module.has_all else self._everything(module)
@@ -232,47 +242,56 @@ class Offers:
         names = self._side.runtime_facts(module, runtime.STAR_IMPORT)
         return [self._side.modules[name] for name in names if name in self._side.modules]
 
-    def _follow(self, path: str, seen: set[str]) -> Offer | None:
+    def _follow(self, path: str, seen: set[str]) -> Export | None:
+        """What a path leads to, or None if its module does not bind the name. `seen` ends circles of fallbacks."""
+        end = follow_reexports(path, self._imported_from, self._side.modules.__contains__)
+        if end.reason == "module":
+            return Export(None, text=MODULE)
+        module_name, _, name = end.name.rpartition(".")
+        module, found = self._side.modules.get(module_name), None
+        if module and end.reason != "circle" and end.name not in seen:
+            seen.add(end.name)
+            found = self._bound_in(module, name, seen)
+        return found or (Export(None) if self._imported_from(path) else None)
+
+    def _imported_from(self, path: str) -> str | None:
         module_name, _, name = path.rpartition(".")
         module = self._side.modules.get(module_name)
-        return self._find(module, name, seen) if module else None
+        found = self._imported(module).get(name) if module and name not in self._side.globals_of(module) else None
+        return found.target if found else None
 
-    def _find(self, module: ApiModule, name: str, seen: set[str]) -> Offer | None:
-        """None if the module does not bind the name."""
-        side, path = self._side, f"{module.name}.{name}"
-        if path in seen:
-            return None
-        seen.add(path)
+    def _bound_in(self, module: ApiModule, name: str, seen: set[str]) -> Export | None:
+        """What a module binds a name to, other than by an import that mypy could follow."""
+        side = self._side
         if symbol := side.globals_of(module).get(name):
-            return Offer(symbol)
-        if found := self._imported(module).get(name):
-            if found.target in side.modules:
-                return Offer(None, text=MODULE)
-            if found.target:
-                return self._follow(found.target, seen) or Offer(None)
+            return Export(symbol)
+        if name in self._imported(module):
             if fallback := side.runtime_facts(module, runtime.FALLBACK).get(name):
-                return self._follow(fallback, seen) or Offer(None)
+                return self._follow(fallback, seen) or Export(None)
             if written := side.runtime_facts(module, runtime.FALLBACK_DEF).get(name):
-                return Offer(None, text=f"function {written}", written=written)
+                return Export(None, text=f"function {written}", written=written)
             is_read = bool(side.runtime_facts(module, runtime.GUARDED))
             guess = None if is_read else self._guess_fallback(module, name)
-            return Offer(guess, _MAY_BE_FALLBACK if guess else None)
+            return Export(guess, _MAY_BE_FALLBACK if guess else None)
         # mypy leaves out of a star import what it did not find in `__all__`.
         for other in self._starred(module):
-            if name in self._listing(other).names and (offer := self._find(other, name, seen)):
-                return offer
+            if name in self._listing(other).names and (export := self._follow(f"{other.name}.{name}", seen)):
+                return export
         if module.has_all and name in self._listing(module).names:
             if self._is_lazy(module):
-                return Offer(None, text="name from __getattr__")
+                return Export(None, text="name from __getattr__")
             # mypy does not see a `__getattr__` under `if not TYPE_CHECKING`, nor what is put into `globals()`.
-            return Offer(None) if self._starred_is_missing(module) else Offer(None, ONLY_LISTED, "name in __all__")
+            return Export(None) if self._starred_is_missing(module) else Export(None, ONLY_LISTED, "name in __all__")
         return None
 
     def _starred_is_missing(self, module: ApiModule) -> bool:
         return any(name not in self._side.modules for name in self._side.runtime_facts(module, runtime.STAR_IMPORT))
 
     def _guess_fallback(self, module: ApiModule, name: str) -> StoredSymbol | None:
-        """The sign in a cache: the name is from a missing import, and a neighbour that the module imports has it."""
+        """The definition that probably stands in for a name from a missing import, where no source tells.
+
+        The sign in a cache is that a neighbour which the module imports defines the name.
+        """
         side = self._side
         own = (other for other in self._dependencies_of(module) if family(other) == family(module.name))
         found = (side.globals_of(side.modules[other]).get(name) for other in own if other in side.modules)
