@@ -1,9 +1,7 @@
 """Runs mypy until it finishes. A file that stops it is set aside, and the next run goes on from the cache."""
 
-import ast
 import subprocess
-import sys
-import warnings
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Final
 
@@ -13,9 +11,11 @@ from typeindex.model.facts import Problem
 from typeindex.model.text import storable
 from typeindex.scan.child import ChildError, CrashError, mypy_folders, run_child
 from typeindex.scan.kept import CheckFolder
-from typeindex.scan.messages import Blocked, Blocker, CheckOrder, CheckResult, Failed, Finished, cache_in
+from typeindex.scan.messages import Blocked, Blocker, BlockerKind, CheckRequest, CheckResult, Failed, Finished, cache_in
 from typeindex.scan.observed import unchanged_result
 from typeindex.scan.records import Meanwhile
+from typeindex.source.bindings import parse
+from typeindex.source.declared.markers import HOST_PYTHON
 from typeindex.source.files import read_regular
 from typeindex.source.workspace import Places
 
@@ -23,11 +23,17 @@ _MAX_CRASHES: Final = 20
 """With more, the fault is not in the files."""
 
 
+def nothing_to_check(subject: str, problems: Sequence[Problem]) -> InputError:
+    """The error for a scan that has no file left, with the first few causes."""
+    causes = "".join(f"\n{problem.path}: {problem.reason}." for problem in problems[:10])
+    return InputError(f"{subject}: it has no Python file that mypy can check.{causes}")
+
+
 class Checker:
     """The runs of mypy in one scan, and what they had to leave out."""
 
-    def __init__(self, order: CheckOrder, places: Places, folder: CheckFolder, subject: str) -> None:
-        self.order = order
+    def __init__(self, request: CheckRequest, places: Places, folder: CheckFolder, subject: str) -> None:
+        self.request = request
         self.problems: list[Problem] = []
         self._places, self._folder, self._subject = places, folder, subject
         self._libraries = mypy_folders(places.top)
@@ -36,13 +42,13 @@ class Checker:
     @property
     def files(self) -> dict[Path, str]:
         """The files that mypy is given, with their modules."""
-        return {self._places.top / file: module for file, module in self.order.sources.items()}
+        return {self._places.top / file: module for file, module in self.request.sources.items()}
 
     def run(self, deadline: float | None, meanwhile: Meanwhile | None) -> Finished:
         # Other work could overrun a deadline. And a warm cache has entries that this run will replace or drop.
         if deadline is not None or cache_in(self._folder.path).exists():
             meanwhile = None
-        while any(str(file) not in self.order.blanked for file in self.files):
+        while any(str(file) not in self.request.blanked for file in self.files):
             match result := self._attempt(deadline, meanwhile):
                 case Finished():
                     logger.info("mypy checked %d modules", result.rechecked)
@@ -55,15 +61,14 @@ class Checker:
                         self._set_aside(blocker)
                 case Failed(reason):
                     raise self._failure(reason.rstrip(".") + self._plugin_advice(reason))
-        causes = "".join(f"\n{problem.path}: {problem.reason}." for problem in self.problems[:10])
-        raise InputError(f"{self._subject}: it has no Python file that mypy can check.{causes}")
+        raise nothing_to_check(self._subject, self.problems)
 
     def _attempt(self, deadline: float | None, meanwhile: Meanwhile | None) -> CheckResult:
         try:
             with stage("mypy"):
                 top = self._places.top
-                return unchanged_result(self.order, top) or run_child(
-                    self.order, top, self._libraries, self._folder, deadline, meanwhile
+                return unchanged_result(self.request, top) or run_child(
+                    self.request, top, self._libraries, self._folder, deadline, meanwhile
                 )
         except subprocess.TimeoutExpired:
             raise self._failure("mypy did not finish in time. Allow it more seconds with `timeout=`") from None
@@ -71,18 +76,17 @@ class Checker:
             if (culprit := self._nested_too_deeply()) is None:
                 raise self._failure(str(crash)) from None
             self._folder.empty()
-            return Blocked([Blocker("crash", str(culprit), None, 0, "it is nested too deeply")])
+            return Blocked([Blocker(BlockerKind.CRASH, str(culprit), None, 0, "it is nested too deeply")])
         except ChildError as error:
             raise self._failure(str(error)) from None
 
     def _nested_too_deeply(self) -> Path | None:
         """mypy cannot name the file on which it ran out of stack. This is the largest that Python's parser refuses."""
-        files = (self._places.top / file for file in (*self.order.sources, *self.order.beside_stubs))
-        contents = {file: read_regular(file) or b"" for file in files if str(file) not in self.order.blanked}
+        files = (self._places.top / file for file in (*self.request.sources, *self.request.beside_stubs))
+        contents = {file: read_regular(file) or b"" for file in files if str(file) not in self.request.blanked}
         for file in sorted(contents, key=lambda file: -len(contents[file])):
             try:
-                with warnings.catch_warnings(action="ignore"):
-                    ast.parse(contents[file])
+                parse(contents[file])
             except (RecursionError, MemoryError):
                 return file
             except (SyntaxError, ValueError) as error:
@@ -91,41 +95,41 @@ class Checker:
         return None
 
     def _plugin_advice(self, reason: str) -> str:
-        own = "{}.{}".format(*sys.version_info)
-        if "plugin" not in reason or self.order.python in (None, own):
+        if "plugin" not in reason or self.request.python in (None, HOST_PYTHON):
             return ""
-        return f". Plugins run in typeindex's Python, {own}, so install typeindex under Python {self.order.python}"
+        advice = f"install typeindex under Python {self.request.python}"
+        return f". Plugins run in typeindex's Python, {HOST_PYTHON}, so {advice}"
 
     def _failure(self, reason: str) -> InputError:
         return InputError(f"{self._subject}: {self._places.scrubbed(reason).rstrip('.')}.")
 
     def _set_aside(self, blocker: Blocker) -> None:
-        order, file = self.order, Path(blocker.file)
+        request, file = self.request, Path(blocker.file)
         given = str(file.relative_to(self._places.top)) if file.is_relative_to(self._places.top) else None
-        others = {other: module for other, module in order.sources.items() if other != given}
+        others = {other: module for other, module in request.sources.items() if other != given}
         shown, message = self._places.shown(file), blocker.message.rstrip(".")
         place = f" at line {blocker.line}" if blocker.line > 0 else ""
-        if blocker.kind == "found_twice" and blocker.module and blocker.module not in order.skipped:
-            self.order = order._replace(skipped=order.skipped | {blocker.module})
+        if blocker.kind is BlockerKind.FOUND_TWICE and blocker.module and blocker.module not in request.skipped:
+            self.request = request._replace(skipped=request.skipped | {blocker.module})
             reason = f"it is also imported as {blocker.module}, and what comes by that name is Any"
             self._add_problem(Problem(shown, None, "warning", "duplicate_module", reason))
             return
-        self._crashes += blocker.kind == "crash"
-        verb = "crashed" if blocker.kind == "crash" else "stopped"
+        self._crashes += blocker.kind is BlockerKind.CRASH
+        verb = "crashed" if blocker.kind is BlockerKind.CRASH else "stopped"
         is_hopeless = self._crashes > _MAX_CRASHES or "/typeshed/stdlib/" in blocker.file
-        if is_hopeless or blocker.file in order.blanked | order.hidden:
+        if is_hopeless or blocker.file in request.blanked | request.hidden:
             raise self._failure(f"mypy {verb} in {shown}{place}: {message}")
-        if blocker.kind == "shadows":
-            self.order = order._replace(sources=others, hidden=order.hidden | {blocker.file})
+        if blocker.kind is BlockerKind.SHADOWS:
+            self.request = request._replace(sources=others, hidden=request.hidden | {blocker.file})
         else:
-            self.order = order._replace(blanked=order.blanked | {blocker.file})
+            self.request = request._replace(blanked=request.blanked | {blocker.file})
         reason = self._places.scrubbed(f"mypy {verb}{place}, so this file was left out: {message}")
-        self._add_problem(Problem(shown, order.sources.get(given or ""), "error", "blocked", reason))
+        self._add_problem(Problem(shown, request.sources.get(given or ""), "error", "blocked", reason))
 
     def _add_complaint(self, complaint: str) -> None:
-        config = self.order.config or "."
-        said = complaint.removeprefix(config).lstrip(": ").rstrip(".")
-        self._add_problem(Problem(config, None, "warning", "mypy_config", f"mypy passed over a setting: {said}"))
+        config = self.request.config or "."
+        message = complaint.removeprefix(config).lstrip(": ").rstrip(".")
+        self._add_problem(Problem(config, None, "warning", "mypy_config", f"mypy passed over a setting: {message}"))
 
     def _add_problem(self, problem: Problem) -> None:
         module = problem.module and storable(problem.module)

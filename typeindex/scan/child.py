@@ -17,7 +17,7 @@ from typing import Final
 
 from typeindex.errors import InputError
 from typeindex.scan.kept import CheckFolder
-from typeindex.scan.messages import CheckOrder, CheckResult, cache_in
+from typeindex.scan.messages import CheckRequest, CheckResult, cache_in
 from typeindex.scan.records import Meanwhile, RunningCheck
 from typeindex.scan.spool import spooling
 
@@ -48,7 +48,7 @@ def mypy_folders(top: Path) -> list[str]:
 
 
 def run_child(
-    order: CheckOrder,
+    request: CheckRequest,
     top: Path,
     libraries: Sequence[str],
     folder: CheckFolder,
@@ -56,32 +56,32 @@ def run_child(
     meanwhile: Meanwhile | None = None,
 ) -> CheckResult:
     """`deadline` is by `time.monotonic`. Raises `subprocess.TimeoutExpired` when it has passed."""
-    with spooling(folder.path) if meanwhile else nullcontext() as spool, _started(order, top, libraries) as child:
+    with spooling(folder.path) if meanwhile else nullcontext() as spool, _started(request, top, libraries) as child:
         if meanwhile and spool:
-            blanked = frozenset(map(Path, order.blanked))
-            modules = {module: top / file for file, module in order.sources.items() if top / file not in blanked}
+            blanked = frozenset(map(Path, request.blanked))
+            modules = {module: top / file for file, module in request.sources.items() if top / file not in blanked}
             ends_within = partial(_ends_within, child)
             meanwhile(RunningCheck(top, cache_in(folder.path), modules, blanked, spool.take, ends_within))
         stdout, stderr = child.communicate(timeout=None if deadline is None else max(deadline - time.monotonic(), 0))
-    said = stderr.decode(errors="replace")
+    output = stderr.decode(errors="replace")
     if child.returncode == 0 and stdout:
         result: CheckResult = pickle.loads(stdout)
-        folder.require_space(f"{said}{result}")
+        folder.require_space(f"{output}{result}")
         return result
-    folder.require_space(said)
+    folder.require_space(output)
     if child.returncode == -signal.SIGKILL:
         raise ChildError("mypy was killed, perhaps because memory ran out")
     if child.returncode < 0:
         raise CrashError(f"mypy crashed ({signal.strsignal(-child.returncode)})")
-    raise ChildError(": ".join([f"mypy ended with status {child.returncode}", *said.strip().splitlines()[-1:]]))
+    raise ChildError(": ".join([f"mypy ended with status {child.returncode}", *output.strip().splitlines()[-1:]]))
 
 
 @contextmanager
-def _started(order: CheckOrder, top: Path, libraries: Sequence[str]) -> Iterator[subprocess.Popen[bytes]]:
+def _started(request: CheckRequest, top: Path, libraries: Sequence[str]) -> Iterator[subprocess.Popen[bytes]]:
     """The child has its order, and is killed if it outlasts the context."""
     lifeline, held = os.pipe()
     # `-I` keeps the project and PYTHONPATH off the path, and `-S` leaves `.pth` files unread.
-    command = [sys.executable, "-I", "-B", *(() if order.config else ("-S",)), str(_MAIN), str(lifeline), *libraries]
+    command = [sys.executable, "-I", "-B", *(() if request.config else ("-S",)), str(_MAIN), str(lifeline), *libraries]
     variables = {name: value for name, value in os.environ.items() if not name.startswith("MYPY")}
     # A signal that ended this process inside `Popen` would leave nobody to kill the child.
     blocked = signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGINT, signal.SIGTERM, signal.SIGHUP))
@@ -93,7 +93,7 @@ def _started(order: CheckOrder, top: Path, libraries: Sequence[str]) -> Iterator
                 signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
                 assert child.stdin
                 with suppress(BrokenPipeError), child.stdin:  # A child that ended at once has said why.
-                    child.stdin.write(pickle.dumps(order))
+                    child.stdin.write(pickle.dumps(request))
                 child.stdin = None
                 yield child
             finally:

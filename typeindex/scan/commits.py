@@ -15,7 +15,7 @@ from typeindex.model.paths import ENVIRONMENT_NAMES, PYTHON_SUFFIXES
 from typeindex.model.text import storable
 from typeindex.scan.revisions import SHORT_HASH, find_commit, opened_repository
 from typeindex.source.bounds import why_not_followed
-from typeindex.source.files import is_folder, is_regular
+from typeindex.source.files import absolute, is_folder, is_regular
 from typeindex.source.git import is_work_tree_top, work_tree_of
 from typeindex.source.git_index import GitIndex, read_index, why_not_users_own
 
@@ -81,7 +81,7 @@ def export(path: Path, commit: str, folder: Path, *, whole: bool, sparse: bool =
     checkout leaves out is not.
     """
     original = work_tree_of(path) or path
-    inside = Path(os.path.abspath(path)).relative_to(original)  # noqa: PTH100
+    inside = absolute(path).relative_to(original)
     index = (read_index(original) if sparse else None) or GitIndex()
     top = folder.resolve() / (original.name or "root")
     (top / ".git").mkdir(parents=True)  # So that a scan finds the repository's top where it is in the work tree.

@@ -10,13 +10,14 @@ from urllib.parse import unquote, urlsplit
 import orjson
 
 from typeindex.source import distributions
+from typeindex.source.bindings import PARSE_ERRORS
 from typeindex.source.distributions import Distribution
 from typeindex.source.files import is_folder, is_regular, read_regular
 
 _HOOK: Final = re.compile(r"(__editable__\w*_finder|_editable_impl_\w+|_\w+)\.py")
 
 
-class Link(NamedTuple):
+class SiteLink(NamedTuple):
     """Modules that a site folder refers to."""
 
     target: Path
@@ -27,13 +28,13 @@ class Link(NamedTuple):
     """None unless it is an editable install."""
 
 
-def links_of(site: Path) -> list[Link]:
+def links_of(site: Path) -> list[SiteLink]:
     links = [link for info in distributions.info_folders(site) for link in _editable_links(site, info)]
     known = {link.target for link in links}
     for file in sorted(site.glob("*.pth")):
         for folder in named_folders(file):
             if folder not in known:
-                links.append(Link(folder, folder, None if folder.is_relative_to(site) else _owner(file, folder)))
+                links.append(SiteLink(folder, folder, None if folder.is_relative_to(site) else _owner(file, folder)))
     return links
 
 
@@ -52,7 +53,7 @@ def _owner(path_file: Path, folder: Path) -> Distribution | None:
     return distributions.describe(owners[0]) if len(owners) == 1 else None
 
 
-def _editable_links(site: Path, info: Path) -> list[Link]:
+def _editable_links(site: Path, info: Path) -> list[SiteLink]:
     project = _editable_project(info)
     if project is None:
         return []
@@ -60,7 +61,7 @@ def _editable_links(site: Path, info: Path) -> list[Link]:
     links = []
     for name in distributions.recorded_files(info):
         if name.endswith(".pth"):
-            links += [Link(folder, folder, distribution) for folder in named_folders(site / name)]
+            links += [SiteLink(folder, folder, distribution) for folder in named_folders(site / name)]
         elif _HOOK.fullmatch(name):
             for module, path in _hooked_modules(site / name):
                 links += _hooked_link(module, site / path, distribution)
@@ -68,7 +69,7 @@ def _editable_links(site: Path, info: Path) -> list[Link]:
         return links
     # The hook is of an unknown kind, so the usual layouts decide.
     root = (project / "src" if is_folder(project / "src") else project).resolve()
-    return [Link(root, root, distribution)]
+    return [SiteLink(root, root, distribution)]
 
 
 def _editable_project(info: Path) -> Path | None:
@@ -85,7 +86,7 @@ def _hooked_modules(hook: Path) -> Iterator[tuple[str, str]]:
     """Each module with its path, from setuptools' `MAPPING` or the `map_module` calls that Hatch and PDM write."""
     try:
         tree = ast.parse(read_regular(hook) or b"")
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    except PARSE_ERRORS:
         return
     for statement in tree.body:
         match statement:
@@ -104,7 +105,7 @@ def _hooked_modules(hook: Path) -> Iterator[tuple[str, str]]:
                     yield module, path
 
 
-def _hooked_link(module: str, path: Path, distribution: Distribution | None) -> list[Link]:
+def _hooked_link(module: str, path: Path, distribution: Distribution | None) -> list[SiteLink]:
     if path.name == "__init__.py":
         path = path.parent
     if not is_folder(path):
@@ -113,4 +114,4 @@ def _hooked_link(module: str, path: Path, distribution: Distribution | None) -> 
             return []
     path, parts = path.resolve(), module.split(".")
     is_named_alike = path.as_posix().removesuffix(".py").split("/")[-len(parts) :] == parts
-    return [Link(path, path.parents[len(parts) - 1] if is_named_alike else None, distribution)]
+    return [SiteLink(path, path.parents[len(parts) - 1] if is_named_alike else None, distribution)]

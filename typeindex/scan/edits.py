@@ -12,7 +12,7 @@ from typing import Final
 from typeindex.errors import InputError
 from typeindex.model.paths import PYTHON_SUFFIXES
 from typeindex.scan.commits import files_of, is_left_out
-from typeindex.source.files import read_regular
+from typeindex.source.files import absolute, read_regular
 from typeindex.source.git import work_tree_of
 from typeindex.source.git_index import GitIndex, read_index
 
@@ -36,7 +36,7 @@ def has_edits(path: Path, commit: str, scanned: Iterable[Path]) -> bool:
     """
     if (top := work_tree_of(path)) is None:
         return True
-    inside = f"{os.path.abspath(path)}/".removeprefix(f"{top}/")  # noqa: PTH100
+    inside = f"{absolute(path)}/".removeprefix(f"{top}/")
     absent = []
     with suppress(InputError, OSError):
         committed = _blob_ids(top, commit)

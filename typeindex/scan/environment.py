@@ -15,17 +15,17 @@ from typeindex.model.facts import Problem
 from typeindex.model.paths import ENVIRONMENT_NAMES, is_within
 from typeindex.model.text import storable
 from typeindex.scan.editable import links_of
-from typeindex.scan.layout.paths import absolute
-from typeindex.scan.lenders import EnvironmentFit, closure, with_lender
+from typeindex.scan.lenders import EnvironmentFit, packages_needed, with_lender
 from typeindex.scan.records import Environment, Layout, ScanRequest
 from typeindex.source.declared.documents import folders_upward, relative_name
 from typeindex.source.declared.markers import HOST_PYTHON
 from typeindex.source.declared.needs import Needs, conflict_warning
 from typeindex.source.declared.projects import ProjectTree
-from typeindex.source.files import is_folder, is_regular, names_in
+from typeindex.source.files import absolute, is_folder, is_regular, names_in
 from typeindex.source.git_index import why_not_users_own
 from typeindex.source.packages import HeldPackage, ProjectPackages, Sites, is_in_modules, needs_of_package
 
+SITE_NAMES: Final = ("site-packages", "dist-packages")
 _LAYOUTS: Final = (
     "lib/*/site-packages",
     "lib64/*/site-packages",
@@ -60,13 +60,13 @@ def choose_environment(request: ScanRequest, layout: Layout, deadline: float | N
 
     if request.env:
         named = _environment_at(request.env, scanned, str(request.env))
-        return _as_projects(named, needs_for(named))
+        return _as_project_environment(named, needs_for(named))
     lenders = {"typeindex's own": _own_environment(scanned)}
     found, passed_over = _project_environment(request.path, scanned)
     if found:
-        environment = _as_projects(found, needs_for(found))
-    elif (active := _active_environment(scanned)) and _is_projects(active, needs := needs_for(active)):
-        environment = _as_projects(active, needs)
+        environment = _as_project_environment(found, needs_for(found))
+    elif (active := _active_environment(scanned)) and _belongs_to_project(active, needs := needs_for(active)):
+        environment = _as_project_environment(active, needs)
     else:
         needs = tree.needs(python, *given)
         environment = Environment((), python, supply=ProjectPackages(needs), problems=tuple(needs.problems))
@@ -89,7 +89,7 @@ def for_package(environment: Environment, package: str, python: str | None) -> E
     owners = [found for found in sites.all() if any(is_within(module, package) for module in found.modules)]
     owners = owners or [found for found in sites.all() if is_in_modules(package, found.modules)]
     needs = needs_of_package(owners[0], python or HOST_PYTHON) if len(owners) == 1 else None
-    packages = closure(needs.found, sites, needs.python) if needs else []
+    packages = packages_needed(needs.found, sites, needs.python) if needs else []
     held = {found.name: HeldPackage(found, "environment") for found in packages}
     return replace(environment, python=python, supply=ProjectPackages(needs, held))
 
@@ -103,7 +103,7 @@ def _users_file(file: Path, project: Path, flag: str) -> Path:
     raise InputError(f"{flag}: {str(file)!r} is not a file, in {project} or in the current folder.")
 
 
-def _as_projects(environment: Environment, needs: Needs) -> Environment:
+def _as_project_environment(environment: Environment, needs: Needs) -> Environment:
     """All that it holds is the project's."""
     packages = [package for package in Sites(environment.sites).all() if package.name not in needs.own]
     typed = {owner.name for path, owner in environment.editable.items() if _has_typed_package(path)}
@@ -122,7 +122,7 @@ def _has_typed_package(folder: Path) -> bool:
     return is_folder(folder) and any(is_regular(folder / name / "py.typed") for name in ("", *names_in(folder)))
 
 
-def _is_projects(active: Environment, needs: Needs) -> bool:
+def _belongs_to_project(active: Environment, needs: Needs) -> bool:
     """An environment may be active for another project. conda's `base` is active in every shell."""
     fit = EnvironmentFit(needs, Sites(active.sites))
     is_base = os.environ.get("CONDA_DEFAULT_ENV") == "base" and not os.environ.get("VIRTUAL_ENV")
@@ -172,7 +172,7 @@ def _sites_at(folder: Path) -> tuple[tuple[Path, ...], str | None]:
     """An environment's site folders, and its Python version if their names tell it."""
     if not is_folder(folder):
         raise InputError(f"{folder}: no such folder.")
-    if folder.name in ("site-packages", "dist-packages"):
+    if folder.name in SITE_NAMES:
         sites = [folder.resolve()]
     else:
         sites = [path.resolve() for layout in _LAYOUTS for path in sorted(folder.glob(layout))]

@@ -1,5 +1,6 @@
 """Where scans keep what they can use again."""
 
+import errno
 import os
 from functools import cache
 from pathlib import Path
@@ -9,6 +10,8 @@ import platformdirs
 
 SITE: Final = "site-packages"
 """The folder of a stored wheel that holds its files. Origins and distributions go by this name."""
+NO_SPACE: Final = (errno.ENOSPC, errno.EDQUOT)
+"""The numbers of the errors that mean a full disk."""
 _WHEELS: Final = "wheels"
 
 

@@ -5,6 +5,7 @@ runs and made again when it has ended in order, so one that was damaged, or whos
 """
 
 import hashlib
+import re
 import shutil
 import tempfile
 import zlib
@@ -18,12 +19,13 @@ from filelock import FileLock, Timeout
 
 from typeindex.errors import InputError
 from typeindex.log import logger
-from typeindex.scan.folders import cache_folder
-from typeindex.scan.space import NO_SPACE, is_full, no_space
+from typeindex.scan.folders import NO_SPACE, cache_folder
 
 MAX_BYTES: Final = 4 << 30
 """Of all kept caches together. Beyond it the least recently used go."""
 _SEAL: Final = "seal"
+_SIGNS_OF_FULL_DISK: Final = re.compile("No space left on device|Disk quota exceeded|database or disk is full")
+_LEAST_FREE_BYTES: Final = 1 << 20
 _CHILDS_SOURCE: Final = (
     "scan/extract/**/*.py",
     "scan/messages.py",
@@ -39,13 +41,13 @@ class CheckFolder:
     """Where mypy keeps its cache during one scan, which has it to itself."""
 
     path: Path
-    rules: str | None
+    logic_digest: str | None
     """A digest of all that the content depends on and mypy does not watch. None for a temporary folder."""
 
     def seal(self) -> None:
-        if self.rules is not None:
+        if self.logic_digest is not None:
             try:
-                (self.path / _SEAL).write_text(_seal_of(self.path, self.rules))
+                (self.path / _SEAL).write_text(_seal_of(self.path, self.logic_digest))
             except OSError as error:
                 raise (self.no_space() if error.errno in NO_SPACE else error) from None
 
@@ -55,13 +57,20 @@ class CheckFolder:
         self.path.mkdir(mode=0o700)
 
     def require_space(self, output: str) -> None:
-        """After mypy has written here, and said `output`."""
-        if is_full(self.path, output):
+        """Raises if the disk filled up while mypy wrote here, and printed `output`.
+
+        mypy reports a full disk as an internal error, or leaves entries out in silence.
+        """
+        if _SIGNS_OF_FULL_DISK.search(output) or shutil.disk_usage(self.path).free < _LEAST_FREE_BYTES:
             shutil.rmtree(self.path, ignore_errors=True)
             raise self.no_space()
 
     def no_space(self) -> InputError:
-        return no_space(self.path.parent) if self.rules is None else no_space(cache_folder(), "TYPEINDEX_CACHE_DIR")
+        return (
+            _no_space(self.path.parent)
+            if self.logic_digest is None
+            else _no_space(cache_folder(), "TYPEINDEX_CACHE_DIR")
+        )
 
 
 @contextmanager
@@ -69,7 +78,7 @@ def temporary_folder(scratch: Path | None) -> Iterator[CheckFolder]:
     try:
         temporary = tempfile.TemporaryDirectory(prefix="typeindex-", dir=scratch, ignore_cleanup_errors=True)
     except OSError as error:
-        raise (no_space(scratch or Path(tempfile.gettempdir())) if error.errno in NO_SPACE else error) from None
+        raise (_no_space(scratch or Path(tempfile.gettempdir())) if error.errno in NO_SPACE else error) from None
     with temporary as name:
         yield CheckFolder(Path(name).resolve(), None)
 
@@ -83,26 +92,33 @@ def kept_folder(identity: tuple[str, ...], config: bytes, scratch: Path | None) 
             home.mkdir(parents=True, exist_ok=True)
             path = home / hashlib.sha256(repr(identity).encode()).hexdigest()[:24]
             stack.enter_context(_lock(path))
-            folder = _opened(path, _rules(config))
+            folder = _opened(path, _logic_digest(config))
             stack.callback(_evict, home, path)
         except Timeout:
             logger.info("another scan is using this project's kept cache, so this one runs without it")
             folder = stack.enter_context(temporary_folder(scratch))
         except OSError as error:
             if error.errno in NO_SPACE:
-                raise no_space(cache_folder(), "TYPEINDEX_CACHE_DIR") from None
+                raise _no_space(cache_folder(), "TYPEINDEX_CACHE_DIR") from None
             logger.warning("%s: no cache can be kept there (%s), so mypy starts cold", cache_folder(), error.strerror)
             folder = stack.enter_context(temporary_folder(scratch))
         yield folder
+
+
+def _no_space(folder: Path, variable: str = "TMPDIR") -> InputError:
+    """The error for a full disk. `variable` is the environment variable that moves the folder."""
+    return InputError(
+        f"{folder}: no space is left for the scan's files. Free some, or set {variable} to another folder."
+    )
 
 
 def _lock(path: Path) -> FileLock:
     return FileLock(path.with_suffix(".lock"), timeout=0)
 
 
-def _opened(path: Path, rules: str) -> CheckFolder:
+def _opened(path: Path, logic_digest: str) -> CheckFolder:
     try:
-        is_sound = (path / _SEAL).read_bytes() == _seal_of(path, rules).encode()
+        is_sound = (path / _SEAL).read_bytes() == _seal_of(path, logic_digest).encode()
     except OSError:
         is_sound = False
     if is_sound:
@@ -112,17 +128,17 @@ def _opened(path: Path, rules: str) -> CheckFolder:
             logger.info("%s: the kept cache is damaged, unfinished or out of date, so mypy starts cold", path)
             shutil.rmtree(path)
         path.mkdir(mode=0o700)
-    return CheckFolder(path, rules)
+    return CheckFolder(path, logic_digest)
 
 
-def _rules(config: bytes) -> str:
+def _logic_digest(config: bytes) -> str:
     """The flags are in the child's source, like all that decides what the walk finds."""
     package = Path(__file__).parents[1]
     files = sorted(file for pattern in _CHILDS_SOURCE for file in package.glob(pattern))
     return hashlib.sha256(b"".join([config, *(file.read_bytes() for file in files)])).hexdigest()
 
 
-def _seal_of(path: Path, rules: str) -> str:
+def _seal_of(path: Path, logic_digest: str) -> str:
     """Its first word is the folder's size."""
     size = checksum = 0
     for file in sorted(path.rglob("*")):
@@ -131,7 +147,7 @@ def _seal_of(path: Path, rules: str) -> str:
             with file.open("rb") as stream:
                 while block := stream.read(1 << 20):
                     size, checksum = size + len(block), zlib.crc32(block, checksum)
-    return f"{size} {checksum} {rules}"
+    return f"{size} {checksum} {logic_digest}"
 
 
 def _evict(home: Path, in_use: Path) -> None:

@@ -57,22 +57,22 @@ def with_lender(base: Environment, lender: Environment, title: str) -> Environme
     needs, sites = base.supply.needs, Sites(lender.sites)
     assert needs
     fit = EnvironmentFit(needs, sites)
-    is_projects = fit.is_exact and not base.sites
+    belongs_to_project = fit.is_exact and not base.sites
     # What the project takes from a URL, a path or a private index is not the public package of that name.
     elsewhere = {need.name for need in needs.found if needs.place_of(need.name) != AtIndex(None)}
-    refused = fit.forbidden | {name: it for name in elsewhere if not is_projects and (it := sites.get(name))}
+    refused = fit.forbidden | {name: it for name in elsewhere if not belongs_to_project and (it := sites.get(name))}
     taken = {_top_level(name) for site in base.sites for name in names_in(site) if site / name not in base.masked}
     taken |= {_top_level(module) for package in refused.values() for module in (*package.modules, *package.stubs_for)}
     added = tuple(site for site in lender.sites if site not in base.sites)
     masked = {site / name for site in added for name in names_in(site) if _top_level(name) in taken}
-    accepted = closure(needs.declared, sites, needs.python) if is_projects else fit.pinned()
+    accepted = packages_needed(needs.declared, sites, needs.python) if belongs_to_project else fit.pinned()
     held = {
         package.name: HeldPackage(package, "environment")
         for package in accepted
         if package.name not in refused and taken.isdisjoint(map(_top_level, package.modules))
     }
     note = f"{base.notes[0]}, then {title}" if base.notes else f"environment: {title}"
-    if not base.sites and not is_projects:
+    if not base.sites and not belongs_to_project:
         causes = [f"has {name} {package.version}" for name, package in list(fit.forbidden.items())[:1]]
         causes += [f"lacks {listed(fit.lacking)}"] if fit.lacking else []
         note += f", which {' and '.join(causes)}. It is not the project's, and only lends types: pass `deps=True`"
@@ -92,7 +92,7 @@ def _top_level(name: str) -> str:
     return name.partition(".")[0].removesuffix("-stubs")
 
 
-def closure(needs: Sequence[Need], sites: Sites, python: str) -> list[Package]:
+def packages_needed(needs: Sequence[Need], sites: Sites, python: str) -> list[Package]:
     """The installed packages that the needs lead to, directly or through each other."""
     names = PackageGraph(sites, python).reached_from((need.name, need.extras) for need in needs)
     return list(filter(None, map(sites.get, sorted(names))))

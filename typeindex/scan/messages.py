@@ -4,8 +4,9 @@ import io
 import pickle
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from enum import Enum, auto
 from pathlib import Path
-from typing import Any, Final, Literal, NamedTuple
+from typing import Any, Final, NamedTuple
 
 from typeindex.model.code import CallArgument, CallSite, ModuleCode, Occurrence, Use
 from typeindex.model.facts import Import
@@ -25,7 +26,7 @@ Fallbacks = dict[str, list[tuple[str, str | None]]]
 """By a name that a module imports in several ways: each module that it comes from, with the name there, if any."""
 
 
-class CheckOrder(NamedTuple):
+class CheckRequest(NamedTuple):
     """One run of mypy. Relative paths start at the folder in which it runs."""
 
     sources: Mapping[str, str]
@@ -55,10 +56,22 @@ class CheckOrder(NamedTuple):
     """Folders, each with where its links may lead, or None for anywhere. The nearest decides."""
 
 
+class BlockerKind(Enum):
+    """How a file stops mypy."""
+
+    ERROR = auto()
+    """It has an error that mypy cannot go on from, such as one of syntax."""
+    CRASH = auto()
+    SHADOWS = auto()
+    """It hides a library module that mypy needs."""
+    FOUND_TWICE = auto()
+    """An import leads to it under a second module name."""
+
+
 class Blocker(NamedTuple):
     """A file that stops mypy."""
 
-    kind: Literal["error", "crash", "shadows", "found_twice"]
+    kind: BlockerKind
     file: str
     """An absolute path."""
     module: str | None

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Final, NamedTuple
 
-from typeindex.scan.messages import CheckOrder, Finished, read_record, write_record
+from typeindex.scan.messages import CheckRequest, Finished, read_record, write_record
 
 _SETTLED_NS: Final = 2 * 10**9
 """Some file systems record times this coarsely, so a file that is younger can change again and keep its time."""
@@ -17,7 +17,7 @@ _FILE: Final = "observed"
 class Observed(NamedTuple):
     """A finished run, with each path that it asked about and each folder that it listed."""
 
-    order: CheckOrder
+    request: CheckRequest
     result: Finished
     stamps: dict[str, int | None]
     listings: dict[str, frozenset[str]]
@@ -33,7 +33,7 @@ def stamp_of(status: os.stat_result | None, now_ns: int) -> int | None:
 
 
 def remember(
-    order: CheckOrder,
+    request: CheckRequest,
     result: Finished,
     started_ns: int,
     statuses: Mapping[str, os.stat_result | None],
@@ -41,18 +41,18 @@ def remember(
 ) -> None:
     stamps = {path: stamp_of(status, started_ns) for path, status in statuses.items()}
     # A configuration's plugins may read anything, and a folder's stamp does not tell where its link leads.
-    if order.config is None and not result.refused_links and None not in stamps.values():
+    if request.config is None and not result.refused_links and None not in stamps.values():
         names = {path: frozenset(listing) for path, listing in listings.items()}
-        write_record(Path(order.folder) / _FILE, Observed(order, result._replace(rechecked=0), stamps, names))
+        write_record(Path(request.folder) / _FILE, Observed(request, result._replace(rechecked=0), stamps, names))
 
 
-def unchanged_result(order: CheckOrder, top: Path) -> Finished | None:
+def unchanged_result(request: CheckRequest, top: Path) -> Finished | None:
     """The last result, if mypy would give it again. Otherwise that is forgotten, as the cache is about to change."""
-    file = Path(order.folder) / _FILE
+    file = Path(request.folder) / _FILE
     if not file.exists():
         return None
     observed: Observed = read_record(file.read_bytes())
-    if observed.order == order and _is_as_it_was(observed, top):
+    if observed.request == request and _is_as_it_was(observed, top):
         return observed.result
     file.unlink()
     return None

@@ -15,21 +15,21 @@ from typeindex.log import stage
 from typeindex.model.facts import Problem
 from typeindex.model.text import python_order, storable
 from typeindex.scan import folders
-from typeindex.scan.checker import Checker
-from typeindex.scan.environment import choose_environment, for_package, package_environments
+from typeindex.scan.checker import Checker, nothing_to_check
+from typeindex.scan.environment import SITE_NAMES, choose_environment, for_package, package_environments
 from typeindex.scan.kept import CheckFolder, kept_folder, temporary_folder
 from typeindex.scan.layout import find_entry_points, find_layout, installed_layout, is_test, package_layout
-from typeindex.scan.messages import CheckOrder, Finished, JournalCode, cache_in, read_journal
+from typeindex.scan.messages import CheckRequest, Finished, JournalCode, cache_in, read_journal
 from typeindex.scan.records import Environment, Layout, Meanwhile, ScanRequest
 from typeindex.source.bounds import Bounds, why_not_followed
 from typeindex.source.declared.documents import folders_upward
+from typeindex.source.declared.markers import HOST_PYTHON
 from typeindex.source.declared.projects import OLDEST_CHECKED_PYTHON
 from typeindex.source.files import read_regular
 from typeindex.source.workspace import Places, Workspace
 
 _CONFIGS: Final = {"mypy.ini": b"", ".mypy.ini": b"", "pyproject.toml": b"tool.mypy", "setup.cfg": b"[mypy"}
 """In mypy's order, each with the text that shows it to be for mypy."""
-_SITE_NAMES: Final = ("site-packages", "dist-packages")
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class _Target:
     @property
     def is_installed(self) -> bool:
         """Its folder holds other people's packages too."""
-        return self.package is not None or self.layout.top.name in _SITE_NAMES
+        return self.package is not None or self.layout.top.name in SITE_NAMES
 
 
 @contextmanager
@@ -64,15 +64,14 @@ def scanning(
     layout, environment = target.layout, target.environment
     config = _find_config(layout) if request.trust_config else None
     if not layout.files:
-        causes = "".join(f"\n{problem.path}: {problem.reason}." for problem in layout.problems[:10])
-        raise InputError(f"{target.subject}: it has no Python file that mypy can check.{causes}")
-    python, doubts = _python_version(request, target)
+        raise nothing_to_check(target.subject, layout.problems)
+    python, version_warnings = _python_version(request, target)
     owners = _owners(target)
     foreign = tuple(path for path, is_own in owners.items() if not is_own)
     places = Places(layout.top, foreign, folders.shown)
     with _check_folder(request, key, target, python, config, scratch) as folder:
-        order = _order(target, owners, python, config, folder)._replace(bounds=_bounds(request, target, owners))
-        checker = Checker(order, places, folder, target.subject)
+        check = _check_request(target, owners, python, config, folder)._replace(bounds=_bounds(request, target, owners))
+        checker = Checker(check, places, folder, target.subject)
         finished = checker.run(deadline, meanwhile)
         journal = read_journal(folder.path)
         yield Workspace(
@@ -83,7 +82,7 @@ def scanning(
             cache=cache_in(folder.path) / finished.python,
             files=checker.files,
             own_modules=finished.own_modules,
-            blanked=frozenset(map(Path, checker.order.blanked)),
+            blanked=frozenset(map(Path, checker.request.blanked)),
             code=JournalCode(journal),
             is_test=lambda file, module: is_test(layout, file, module),
             editable=environment.editable,
@@ -91,7 +90,7 @@ def scanning(
                 *layout.problems,
                 *_refused_links(finished, layout),
                 *environment.problems,
-                *doubts,
+                *version_warnings,
                 *checker.problems,
             ),
             notes=(*layout.notes, *environment.notes),
@@ -193,14 +192,14 @@ def _check_folder(
     if not request.use_cache:
         return temporary_folder(scratch)
     project = key or target.package or str(Path(target.subject).resolve())
-    version = python or "{}.{}".format(*sys.version_info)
+    version = python or HOST_PYTHON
     identity = (project, target.environment.identity, version, "trusted" if config else "")
     return kept_folder(identity, (config and read_regular(config)) or b"", scratch)
 
 
-def _order(
+def _check_request(
     target: _Target, owners: dict[Path, bool], python: str | None, config: Path | None, folder: CheckFolder
-) -> CheckOrder:
+) -> CheckRequest:
     layout = target.layout
     roots = [layout.top / root for root in layout.roots]
     sites = [site for site in target.environment.sites if not owners[site] or site not in roots]
@@ -208,7 +207,7 @@ def _order(
         # As a root, the folder's `typing_extensions.py` would stop mypy, and its stubs-only packages would not count.
         sites, roots = [*(root for root in roots if root not in sites), *sites], []
     plugin_path = [*roots, layout.top, *sites, *(Path(entry).absolute() for entry in sys.path)] if config else []
-    return CheckOrder(
+    return CheckRequest(
         sources={str(file): module for file, module in layout.files.items()},
         roots=() if target.is_installed else tuple(map(str, layout.roots)),
         sites=tuple(map(str, sites)),

@@ -1,15 +1,42 @@
 """The statements that bind each name of a module or a class, in the code that mypy may have read."""
 
 import ast
+import operator
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Any, Final
 
-from typeindex.source.conditions import Verdict, judge
 from typeindex.source.names import inner_statements
 
 Def = ast.FunctionDef | ast.AsyncFunctionDef
+PARSE_ERRORS: Final = (SyntaxError, ValueError, RecursionError, MemoryError)
+"""What Python's parser raises for a source that it refuses."""
+
+
+class _Verdict(Enum):
+    """What mypy made of the condition of an `if`."""
+
+    TRUE = auto()
+    FALSE = auto()
+    BOTH = auto()
+    """mypy cannot decide it, so it read both branches."""
+    UNSURE = auto()
+    """mypy may have decided it, from a setting that is not at hand: the platform, or `--always-true`."""
+
+
+_NAMES: Final = {"TYPE_CHECKING": _Verdict.TRUE, "MYPY": _Verdict.TRUE, "PY3": _Verdict.TRUE, "PY2": _Verdict.FALSE}
+_OPPOSITES: Final = {_Verdict.TRUE: _Verdict.FALSE, _Verdict.FALSE: _Verdict.TRUE}
+_COMPARISONS: Final[dict[type[ast.cmpop], Callable[[Any, Any], bool]]] = {
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,10 +111,10 @@ def _statements(body: Sequence[ast.AST], python: tuple[int, ...], is_sure: bool)
     for statement in body:
         yield statement, is_sure
         if isinstance(statement, ast.If):
-            verdict = judge(statement.test, python)
-            for branch, skipped_if in ((statement.body, Verdict.FALSE), (statement.orelse, Verdict.TRUE)):
+            verdict = _judge(statement.test, python)
+            for branch, skipped_if in ((statement.body, _Verdict.FALSE), (statement.orelse, _Verdict.TRUE)):
                 if verdict is not skipped_if:
-                    yield from _statements(branch, python, is_sure and verdict is not Verdict.UNSURE)
+                    yield from _statements(branch, python, is_sure and verdict is not _Verdict.UNSURE)
         elif not isinstance(statement, Def | ast.ClassDef):
             # mypy can rule out a `case` by its guard.
             is_read = is_sure and not isinstance(statement, ast.Match)
@@ -115,3 +142,40 @@ def _targets(statement: ast.AST) -> Iterator[ast.expr | ast.pattern | ast.Except
             pending += node.ifs
         elif not isinstance(node, ast.Lambda):
             pending += ast.iter_child_nodes(node)
+
+
+def _judge(test: ast.expr, python: tuple[int, ...]) -> _Verdict:
+    """Tells which branch of an `if` mypy read. `python` is the version that it checked for, or empty if unknown."""
+    match test:
+        case ast.Name(id=name) | ast.Attribute(attr=name):
+            return _NAMES.get(name, _Verdict.UNSURE)
+        case ast.UnaryOp(op=ast.Not(), operand=operand):
+            verdict = _judge(operand, python)
+            return _OPPOSITES.get(verdict, verdict)
+        case ast.BoolOp(op=op, values=values):
+            neutral = _Verdict.TRUE if isinstance(op, ast.And) else _Verdict.FALSE
+            verdicts = [verdict for value in values if (verdict := _judge(value, python)) is not neutral]
+            if not verdicts:
+                return neutral
+            # Releases of mypy differ on an operand that decides after one that does not.
+            return verdicts[0] if verdicts[0] in _OPPOSITES or len(set(verdicts)) == 1 else _Verdict.UNSURE
+        case ast.Compare(left=left, ops=[op], comparators=[right]) if python and type(op) in _COMPARISONS:
+            if (result := _compare_version(left, op, right, python)) is not None:
+                return _Verdict.TRUE if result else _Verdict.FALSE
+    names = {getattr(node, "attr", None) or getattr(node, "id", None) for node in ast.walk(test)}
+    return _Verdict.UNSURE if names & {"version_info", "platform"} or isinstance(test, ast.Constant) else _Verdict.BOTH
+
+
+def _compare_version(left: ast.expr, op: ast.cmpop, right: ast.expr, python: tuple[int, ...]) -> bool | None:
+    compare = _COMPARISONS[type(op)]
+    match ast.unparse(left), right:
+        case "sys.version_info[0]", ast.Constant(value=int(major)):
+            return compare(python[0], major)
+        case "sys.version_info[1]", ast.Constant(value=int(minor)):
+            return compare(python[1], minor)
+        case "sys.version_info" | "sys.version_info[:2]", ast.Tuple(elts=items):
+            numbers = tuple(item.value for item in items if isinstance(item, ast.Constant) and type(item.value) is int)
+            is_ordering = not isinstance(op, ast.Eq | ast.NotEq)
+            if len(numbers) == len(items) and (len(items) == 2 or (len(items) == 1 and is_ordering)):
+                return compare(python, numbers)
+    return None

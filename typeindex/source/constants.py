@@ -44,7 +44,9 @@ def value_facts(tree: ast.Module) -> Iterator[RuntimeFact]:
         name = path.rpartition(".")[2]
         if value is None or others:
             continue
-        if (path in fields or name in mentioned or _may_serve_elsewhere(name, value)) and (text := _text(value)):
+        if (path in fields or name in mentioned or _may_be_default_elsewhere(name, value)) and (
+            text := _storable_source(value)
+        ):
             yield RuntimeFact(runtime.VALUE, path, text)
 
 
@@ -68,7 +70,7 @@ def _statements(body: Sequence[ast.AST], prefix: str) -> Iterator[tuple[str, ast
             yield from _statements(inner_statements(statement), prefix)
 
 
-def _may_serve_elsewhere(name: str, value: ast.expr) -> bool:
+def _may_be_default_elsewhere(name: str, value: ast.expr) -> bool:
     """Another module's default may name one in capitals. A table of strings seldom is a default, so it is not kept."""
     return name.isupper() and (isinstance(value, ast.Constant) or not any(map(_is_string, _parts(value))))
 
@@ -111,7 +113,7 @@ def _made_by(factory: ast.expr) -> ast.expr:
     return ast.Call(factory, [], [])
 
 
-def _text(value: ast.expr) -> str | None:
+def _storable_source(value: ast.expr) -> str | None:
     """None if it is long, or passes a string to a call: only the callee's parameters would tell a secret there."""
     parts = _parts(value)
     if len(parts) > _MOST_PARTS:

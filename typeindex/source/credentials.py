@@ -6,7 +6,7 @@ from functools import cache
 
 from typeindex.model.outline import ModuleOutline
 from typeindex.model.secrets import hidden_source, hidden_text, is_credential, spells_name
-from typeindex.source.bindings import parse
+from typeindex.source.bindings import PARSE_ERRORS, parse
 
 
 def secret_variables(outline: ModuleOutline, source: bytes) -> Iterator[str]:
@@ -32,7 +32,7 @@ def assigns_secret(name: str, statement: str) -> bool:
         return False
     try:
         first = parse(statement.lstrip()).body[:1]
-    except (SyntaxError, ValueError, RecursionError, MemoryError):  # It is part of another statement, as of a `with`.
+    except PARSE_ERRORS:  # It is part of another statement, as of a `with`.
         return False
     return any(isinstance(node, ast.Assign | ast.AnnAssign) and _is_secret(node.value, name) for node in first)
 

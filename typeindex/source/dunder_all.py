@@ -18,7 +18,7 @@ def all_facts(
     tree: ast.Module, statements: Sequence[tuple[ast.AST, bool]], module: str, imports: Mapping[str, str]
 ) -> _Parts:
     """`statements` are those that run on import, each with whether it always does."""
-    reader = _Reader(module, imports)
+    reader = _NameLists(module, imports)
     for statement, is_certain in statements:
         reader.run(statement, is_certain)
     if "__all__" not in reader.lists:
@@ -46,7 +46,7 @@ def _changed_by(node: ast.AST) -> list[str]:
     return []
 
 
-class _Reader:
+class _NameLists:
     """Follows the lists of names that a module builds. Both branches of an `if` count."""
 
     def __init__(self, module: str, imports: Mapping[str, str]) -> None:

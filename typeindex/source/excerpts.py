@@ -8,9 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Final
 
-from typeindex.source.bindings import parse
+from typeindex.source.bindings import PARSE_ERRORS, parse
 
-_ERRORS: Final = (SyntaxError, ValueError, RecursionError, MemoryError)
 _TYPE_PARAMETERS: Final = re.compile(r"\A((?:async +)?(?:def|class) +\w+)(\[.{0,500}?\])(?=[(:])")
 _FUNCTION: Final = re.compile(rb"\n([ \t]*+)(?:async )?def .*+(?:\n(?:\1[ \t)].*+|[ \t\r]*+(?=\n)))*+")
 _END_OF_HEAD: Final = re.compile(rb":[ \t\r]*+(?:#.{0,200}+)?\n")
@@ -52,7 +51,7 @@ def parse_what_can_be(source: bytes, is_wanted: Callable[[bytes, int, int], bool
 
     They then stand within their functions and classes, but after the `if` or the loop that they belong to.
     """
-    with suppress(*_ERRORS):
+    with suppress(*PARSE_ERRORS):
         return parse_without_bodies(source, is_wanted)
     module = ast.Module([], [])
     bodies = [(-1, module.body)]
@@ -84,7 +83,7 @@ def _statements(text: str, column: int) -> list[ast.stmt]:
     text = re.sub(r"\A@", "+", re.sub(r"\Aelif\b", "if  ", text))
     opening = f"if 1:\n{' ' * column}" if column else "\n"
     for body in ("", f"\n{' ' * column} pass"):
-        with suppress(*_ERRORS):
+        with suppress(*PARSE_ERRORS):
             statements = parse(opening + text + body).body
             return statements[0].body if column and isinstance(statements[0], ast.If) else statements
     return []

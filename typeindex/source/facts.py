@@ -109,7 +109,7 @@ def source_facts(
     facts = Facts()
     for symbol in symbols:
         found = outline.symbols.get(symbol.path)
-        if found is None or not _agree(symbol, found):
+        if found is None or not _signatures_match(symbol, found):
             continue
         doc, docstring = _first_line(found.docstring), _dedented(found.docstring)
         has_secret = symbol.path in with_secrets
@@ -122,7 +122,7 @@ def source_facts(
     return facts
 
 
-def _agree(symbol: StoredSymbol, found: OutlinedSymbol) -> bool:
+def _signatures_match(symbol: StoredSymbol, found: OutlinedSymbol) -> bool:
     """A plugin, or `@enum.member`, can make of a `def` something that is not written there."""
     stored = [len(signature.parameters) for signature in symbol.signatures]
     is_function = symbol.kind in FUNCTION_KINDS

@@ -37,3 +37,8 @@ def names_in(folder: Path) -> list[str]:
         return sorted(os.listdir(folder))  # noqa: PTH208 (several times faster than making paths)
     except (OSError, ValueError):
         return []
+
+
+def absolute(path: Path) -> Path:
+    """Makes a path absolute without following its links, so that it keeps the name that the user knows."""
+    return Path(os.path.abspath(path))  # noqa: PTH100

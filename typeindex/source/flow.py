@@ -34,6 +34,8 @@ _CODECS: Final = ("encode", "decode")
 _METHODS_OF_STRINGS: Final = frozenset(
     {*_CODECS, "strip", "lstrip", "rstrip", "lower", "upper", "replace", "hex", "get_secret_value"}
 )
+_SETTINGS_OBJECTS: Final = ("env", "config")
+"""Any method of an object with one of these names looks up a setting, and takes a default second."""
 _TAKE_NO_VALUE: Final = ("Path", "Field", "Column", "Var", "Type", "Error", "Exception")
 """The classes that end in one of these take a place, a label or a message."""
 _SETTERS: Final = LOOKUPS | {
@@ -326,7 +328,7 @@ def _handed_on(call: ast.Call) -> Iterator[ast.expr]:
     yield from (each.value for each in call.keywords if each.arg in _VALUE_KEYWORDS)
     if receiver and name in _METHODS_OF_STRINGS and last_name(receiver) not in ("codecs", "str", "bytes"):
         yield receiver
-    elif name in LOOKUPS or (receiver and last_name(receiver) in ("env", "config")) or name == "cast":
+    elif name in LOOKUPS or (receiver and last_name(receiver) in _SETTINGS_OBJECTS) or name == "cast":
         yield from call.args[1:2]
     elif name == "getattr":
         yield from call.args[2:]
@@ -341,12 +343,14 @@ def _handed_on(call: ast.Call) -> Iterator[ast.expr]:
 
 
 def may_hand_on(callee: str, position: int, keyword: str | None) -> bool:
-    """False if `ingredients` never gives such an argument. An operand is an argument of a special method."""
-    if callee in ("format", "dict") or callee.startswith(("Secret", "__")):
+    """Whether `ingredients` could give this argument of a call, of which only the callee's last name is known."""
+    if callee.startswith("__"):  # An operand is an argument of a special method.
         return True
-    if keyword:
-        return keyword in _VALUE_KEYWORDS
-    return position > 0 or callee in _CONVERSIONS or callee.endswith(_CODECS) or _may_wrap(callee)
+    argument = ast.Constant(None)
+    positional: list[ast.expr] = [] if keyword else [*[ast.Constant(None)] * position, argument]
+    keywords = [ast.keyword(keyword, argument)] if keyword else []
+    spellings = ast.Name(callee), *(ast.Attribute(ast.Name(receiver), callee) for receiver in _SETTINGS_OBJECTS)
+    return any(argument in _handed_on(ast.Call(function, positional, keywords)) for function in spellings)
 
 
 def _may_wrap(callee: str) -> bool:

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from typeindex.source.files import read_regular
+from typeindex.source.files import absolute, read_regular
 
 
 def is_work_tree_top(folder: Path) -> bool:
@@ -13,8 +13,8 @@ def is_work_tree_top(folder: Path) -> bool:
 
 def work_tree_of(path: Path) -> Path | None:
     """The top of the work tree that holds a file or a folder."""
-    absolute = Path(os.path.abspath(path))  # noqa: PTH100 (a link keeps the name that the user knows)
-    return next(filter(is_work_tree_top, (absolute, *absolute.parents)), None)
+    start = absolute(path)
+    return next(filter(is_work_tree_top, (start, *start.parents)), None)
 
 
 def git_folder(work_tree: Path) -> Path:

@@ -10,13 +10,13 @@ from typeindex.model.paths import nearest_module
 
 _LONGEST_CHAIN: Final = 8
 """How many re-exports in a row are followed."""
-_DOTTED: Final = re.compile(r"[^\W\d][\w.]*")
+DOTTED_NAME: Final = re.compile(r"[^\W\d][\w.]*")
 
 
 def dotted_names(expression: ast.expr) -> list[str]:
     """In order, and those in quotes too."""
     try:
-        return _DOTTED.findall(ast.unparse(expression))
+        return DOTTED_NAME.findall(ast.unparse(expression))
     except (ValueError, RecursionError):  # an integer or a nesting too large to print
         return []
 

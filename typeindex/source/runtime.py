@@ -8,7 +8,7 @@ from typeindex.analysis.visibility import is_dunder
 from typeindex.model import runtime
 from typeindex.model.runtime import RuntimeFact
 from typeindex.model.text import storable
-from typeindex.source.bindings import Def
+from typeindex.source.bindings import PARSE_ERRORS, Def
 from typeindex.source.constants import value_facts
 from typeindex.source.dunder_all import all_facts
 from typeindex.source.excerpts import parse_without_bodies
@@ -27,16 +27,16 @@ def runtime_facts(source: bytes, module: str, is_package: bool) -> list[RuntimeF
         has_all = b"__all__" in source
         tree = parse_without_bodies(source, lambda function, _first, _last: has_all or b"import " in function)
         facts = set(_facts(tree, module, is_package))
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    except PARSE_ERRORS:
         return []
     return sorted({RuntimeFact(kind, storable(name), storable(value)) for kind, name, value in facts})
 
 
 def _facts(tree: ast.Module, module: str, is_package: bool) -> Iterator[RuntimeFact]:
     imports = imported_names(tree, module, is_package)
-    statements = list(_run(tree.body))
+    statements = list(_block_statements(tree.body))
     yield from value_facts(tree)
-    if any("__all__" in _own_names(statement) for statement, _ in statements):
+    if any("__all__" in _bound_names(statement) for statement, _ in statements):
         yield from all_facts(tree, statements, module, imports)
     if not is_package:
         yield from _used_names(tree, [statement for statement, _ in statements])
@@ -57,15 +57,15 @@ def _used_names(tree: ast.Module, statements: Sequence[ast.AST]) -> Iterator[Run
         yield from (RuntimeFact(runtime.USED, name) for name in read)
 
 
-def _run(body: Sequence[ast.AST], is_certain: bool = True) -> Iterator[tuple[ast.AST, bool]]:
+def _block_statements(body: Sequence[ast.AST], is_certain: bool = True) -> Iterator[tuple[ast.AST, bool]]:
     """The statements of a block and of the blocks in it, but not of functions or classes. Does each always run?"""
     for statement in body:
         yield statement, is_certain
         if not isinstance(statement, Def | ast.ClassDef):
-            yield from _run(inner_statements(statement), is_certain=False)
+            yield from _block_statements(inner_statements(statement), is_certain=False)
 
 
-def _own_names(statement: ast.AST) -> list[str]:
+def _bound_names(statement: ast.AST) -> list[str]:
     """Those that an assignment or an import binds."""
     if isinstance(statement, ast.ImportFrom):
         return [alias.asname or alias.name for alias in statement.names]
@@ -80,7 +80,7 @@ def _fallbacks(block: ast.Try, module: str, is_package: bool, imports: Mapping[s
     def imported(body: Sequence[ast.AST]) -> dict[str, str]:
         return {
             alias.asname or alias.name: f"{imported_from(statement, module, is_package)}.{alias.name}"
-            for statement, _ in _run(body)
+            for statement, _ in _block_statements(body)
             if isinstance(statement, ast.ImportFrom)
             for alias in statement.names
         }
@@ -91,27 +91,27 @@ def _fallbacks(block: ast.Try, module: str, is_package: bool, imports: Mapping[s
         yield RuntimeFact(runtime.GUARDED, name, target)
         if name in instead or "*" in instead:
             yield RuntimeFact(runtime.FALLBACK, name, instead.get(name) or instead["*"].removesuffix("*") + name)
-    for statement, _ in _run(block.handlers):
+    for statement, _ in _block_statements(block.handlers):
         if isinstance(statement, Def) and statement.name in tried:
             yield RuntimeFact(runtime.FALLBACK_DEF, statement.name, f"({ast.unparse(statement.args)})")
         elif isinstance(statement, ast.Assign) and (other := full_name(statement.value, module, imports)):
-            yield from (RuntimeFact(runtime.FALLBACK, name, other) for name in _own_names(statement) if name in tried)
+            yield from (RuntimeFact(runtime.FALLBACK, name, other) for name in _bound_names(statement) if name in tried)
 
 
 def _class_facts(node: ast.ClassDef, path: str, module: str, imports: Mapping[str, str]) -> Iterator[RuntimeFact]:
     for decorator in node.decorator_list:
         call = decorator if isinstance(decorator, ast.Call) else ast.Call(decorator, [], [])
         if (maker := full_name(call.func, module, imports)) in _RECORD_MAKERS:
-            yield from _generated(path, call, is_frozen=maker.endswith("frozen"))
-    for statement, _ in _run(node.body):
+            yield from _generated_methods(path, call, is_frozen=maker.endswith("frozen"))
+    for statement, _ in _block_statements(node.body):
         if isinstance(statement, ast.ClassDef):
             yield from _class_facts(statement, f"{path}.{statement.name}", module, imports)
         elif isinstance(statement, ast.Assign | ast.AnnAssign):
-            for name in _own_names(statement):
-                yield from _assigned(path, name, statement.value)
+            for name in _bound_names(statement):
+                yield from _assignment_facts(path, name, statement.value)
 
 
-def _generated(path: str, call: ast.Call, is_frozen: bool) -> Iterator[RuntimeFact]:
+def _generated_methods(path: str, call: ast.Call, is_frozen: bool) -> Iterator[RuntimeFact]:
     """Nothing, if an option that matters is computed."""
     options = {keyword.arg: keyword.value for keyword in call.keywords}
     given = {name: options[name] for name in ("eq", "cmp", "frozen", "unsafe_hash", "hash") if name in options}
@@ -127,7 +127,7 @@ def _generated(path: str, call: ast.Call, is_frozen: bool) -> Iterator[RuntimeFa
         yield RuntimeFact(runtime.HASH, path, runtime.REMOVED if is_removed else runtime.INHERITED)
 
 
-def _assigned(class_path: str, name: str, value: ast.expr | None) -> Iterator[RuntimeFact]:
+def _assignment_facts(class_path: str, name: str, value: ast.expr | None) -> Iterator[RuntimeFact]:
     match value:
         case ast.Tuple(elts=items) if name == "__match_args__":
             names = [str(item.value) for item in items if isinstance(item, ast.Constant)]

@@ -41,7 +41,7 @@ def name_project(given: str | None, folder: Path, found_from: Path) -> ProjectNa
     work_tree = work_tree_of(folder)
     top = work_tree or found_from
     default = "/".join((top.name or "root", *folder.relative_to(top).parts))
-    remote = _remote(work_tree) if work_tree else None
+    remote = _remote_identity(work_tree) if work_tree else None
     return ProjectName(given or usable_name(default), given is None, remote, storable(str(folder.resolve())))
 
 
@@ -58,7 +58,7 @@ def web_address(work_tree: Path) -> str | None:
     return f"{host}{port[1] if port else ''}/{path}" if host.strip(".") and path else None
 
 
-def _remote(work_tree: Path) -> str | None:
+def _remote_identity(work_tree: Path) -> str | None:
     url = _remote_url(work_tree)
     # Indexes identify a project by this text, and hold a backslash as the file writes it.
     return None if url is None else _without_credentials(url.replace("\\", "\\\\"))

@@ -51,13 +51,13 @@ Choice = Wheel | Checkout | Missing
 class Choices:
     """`last` has the wheels that the same requirements got last time."""
 
-    def __init__(self, order: ResolutionRequest, fetcher: Fetcher, last: Mapping[str, Wheel]) -> None:
-        self._order, self._fetcher, self._last = order, fetcher, last
-        self._places: dict[str, Place] = dict(order.needs.places)
-        self._asked = _by_name(n for n in order.needs.found if n.role is not Role.COVERED and not n.is_auxiliary)
-        self._extra_indexes = [it for it in order.needs.extra_indexes if it not in order.needs.auxiliary_indexes]
-        self._ruled = _by_name(order.pip_constraints.found)
-        self._fixed: dict[str, Choice | None] = {order.given.package.name: order.given} if order.given else {}
+    def __init__(self, request: ResolutionRequest, fetcher: Fetcher, last: Mapping[str, Wheel]) -> None:
+        self._request, self._fetcher, self._last = request, fetcher, last
+        self._places: dict[str, Place] = dict(request.needs.places)
+        self._asked = _by_name(n for n in request.needs.found if n.role is not Role.COVERED and not n.is_auxiliary)
+        self._extra_indexes = [it for it in request.needs.extra_indexes if it not in request.needs.auxiliary_indexes]
+        self._pip_constraints = _by_name(request.pip_constraints.found)
+        self._fixed: dict[str, Choice | None] = {request.given.package.name: request.given} if request.given else {}
         self._limits: dict[str, VersionSet] = {}
         self._listed: dict[str, Sequence[Release]] = {}
         self.sought_in_batch: set[str] = set()
@@ -80,8 +80,8 @@ class Choices:
 
     def admit_auxiliary(self, chosen: Mapping[str, Choice]) -> None:
         """From now on the needs of examples and docs count too, but they cannot change what is `chosen`."""
-        self._asked = _by_name(need for need in self._order.needs.found if need.role is not Role.COVERED)
-        self._extra_indexes = list(self._order.needs.extra_indexes)
+        self._asked = _by_name(need for need in self._request.needs.found if need.role is not Role.COVERED)
+        self._extra_indexes = list(self._request.needs.extra_indexes)
         self._fixed, self._limits = dict(chosen), {}
 
     def is_fixed(self, name: str) -> bool:
@@ -90,18 +90,18 @@ class Choices:
     def prepare(self, need: Need) -> None:
         """Starts to fetch what `fixed` and `releases` will need."""
         name = need.name
-        if name in self._fixed or (self._order.prefers_checkouts and name in self._order.batch):
+        if name in self._fixed or (self._request.prefers_checkouts and name in self._request.batch):
             return
         if isinstance(self._place(name), AtIndex) and not self._refusal(name):
             if pin := self._pin(name):
-                self._fetcher.ahead(partial(self._pinned, name, pin))
+                self._fetcher.prefetch(partial(self._pinned, name, pin))
             else:
-                self._fetcher.ahead(partial(self._read_best, name, need.specifier))
+                self._fetcher.prefetch(partial(self._prefetch_requirements, name, need.specifier))
 
     def fixed(self, name: str, specifier: VersionSet) -> Choice | None:
         """None if there are releases to choose from. `specifier` is that of the requirement that leads here."""
         if name not in self._fixed:
-            if (pin := specifier.pin) and self._is_ordinary(name) and self._stored(name, pin):
+            if (pin := specifier.pin) and self._is_indirect_from_index(name) and self._stored(name, pin):
                 return None  # A pin that is in the store needs no list of releases.
             self._fixed[name] = self._decide(name)
         return self._fixed[name]
@@ -118,34 +118,36 @@ class Choices:
 
     def newest_listed(self) -> dict[str, str]:
         """The newest version that the indexes have of each package that was chosen among the releases of all."""
-        untied = (name for name in sorted(self._listed) if self.sought(name).tied_to is None)
+        untied = (name for name in sorted(self._listed) if self.query_for(name).tied_to is None)
         return {name: str(self._listed[name][0].version) for name in untied}
 
-    def sought(self, name: str) -> PackageQuery:
-        place, order = self._place(name), self._order
+    def query_for(self, name: str) -> PackageQuery:
+        place, request = self._place(name), self._request
         index = place.index if isinstance(place, AtIndex) else None
-        if index and order.any_index and not self._fetcher.knows(index):
+        if index and request.any_index and not self._fetcher.is_configured(index):
             index = None
         pin = self._pin(name)
         hashed = (need.hashes for need in self.asked_of(name) if need.hashes and need.pin == pin)
-        preferred = tuple(filter(self._fetcher.knows, self._extra_indexes)) if index is None else ()
+        preferred = tuple(filter(self._fetcher.is_configured, self._extra_indexes)) if index is None else ()
         return PackageQuery(name, index, next(hashed, frozenset()), preferred)
 
     def _place(self, name: str) -> Place:
         return (
-            self._places.get(name) or self._order.pip_constraints.places.get(name) or self._order.needs.place_of(name)
+            self._places.get(name)
+            or self._request.pip_constraints.places.get(name)
+            or self._request.needs.place_of(name)
         )
 
-    def _is_ordinary(self, name: str) -> bool:
-        is_replaced = self._order.prefers_checkouts and name in self._order.batch
+    def _is_indirect_from_index(self, name: str) -> bool:
+        is_replaced = self._request.prefers_checkouts and name in self._request.batch
         return not (self.asked_of(name) or is_replaced) and isinstance(self._place(name), AtIndex)
 
     def _stored(self, name: str, pin: Version) -> bool:
-        return self._fetcher.stored(self.sought(name), pin) is not None
+        return self._fetcher.stored(self.query_for(name), pin) is not None
 
     def _decide(self, name: str) -> Choice | None:
         place = self._place(name)
-        if self._order.prefers_checkouts and isinstance(checkout := self._from_batch(name), Checkout):
+        if self._request.prefers_checkouts and isinstance(checkout := self._from_batch(name), Checkout):
             return checkout
         try:
             if isinstance(place, AtIndex):
@@ -164,7 +166,7 @@ class Choices:
 
     def _from_batch(self, name: str) -> Checkout | Missing | None:
         self.sought_in_batch.add(name)
-        folders = self._order.batch.get(name, ())
+        folders = self._request.batch.get(name, ())
         if len(folders) > 1:
             return Missing(f"{len(folders)} checkouts have its name: {', '.join(map(str, folders[:3]))}")
         with suppress(UnavailableError):
@@ -172,7 +174,7 @@ class Choices:
         return None
 
     def _checkout(self, name: str, folder: Path) -> Checkout:
-        checkout = Checkout(name, folder, self._order.needs.python)
+        checkout = Checkout(name, folder, self._request.needs.python)
         with suppress(InputError):
             if checkout.files:
                 return checkout
@@ -180,7 +182,7 @@ class Choices:
 
     def _from_disk(self, name: str, path: Path) -> Wheel | Checkout:
         if not is_folder(path):
-            return self._fetcher.local(path, self.sought(name))
+            return self._fetcher.local(path, self.query_for(name))
         archives = {file: found[1] for file in names_in(path) if (found := release_in(file)) and found[0] == name}
         if not archives or {"pyproject.toml", "setup.py"} & set(names_in(path)):
             return self._checkout(name, path)
@@ -190,42 +192,42 @@ class Choices:
         best = max(allowed, key=lambda file: (archives[file], file.endswith(".whl")))
         if (path / best).is_symlink():
             raise UnavailableError(f"{best} is a link, which is not followed")
-        return self._fetcher.local(path / best, self.sought(name))
+        return self._fetcher.local(path / best, self.query_for(name))
 
     def _from_index(self, name: str) -> Wheel | None:
         if refusal := self._refusal(name):
             raise UnavailableError(refusal)
         if pin := self._pin(name):
             return self._pinned(name, pin)
-        sought = self.sought(name)
-        releases = self._fetcher.releases(sought)
+        query = self.query_for(name)
+        releases = self._fetcher.releases(query)
         if not releases:
-            raise NotListedError(sought.tied_to, is_unknown=True)
+            raise NotListedError(query.tied_to, is_unknown=True)
         specifier = self.asked_of(name)[0].specifier if self.asked_of(name) else ANY_VERSION
         if self._releases(name, specifier):
             self._listed[name] = releases
             return None
         if not (matching := [r for r in releases if r.version in specifier]):
             raise UnavailableError(f"no release matches. The newest is {releases[0].version}")
-        if not any(release.runs_on([self._order.needs.python]) for release in matching):
-            raise UnavailableError(f"no release that matches runs on Python {self._order.needs.python}")
+        if not any(release.runs_on([self._request.needs.python]) for release in matching):
+            raise UnavailableError(f"no release that matches runs on Python {self._request.needs.python}")
         is_ruled_out = not any(self._is_permitted(name, release.version) for release in matching)
         raise UnavailableError(_RULED_OUT if is_ruled_out else "the releases that match were yanked")
 
     def _refusal(self, name: str) -> str | None:
-        sought = self.sought(name)
-        if sought.tied_to is None or sought.hashes or self._fetcher.knows(sought.tied_to):
+        query = self.query_for(name)
+        if query.tied_to is None or query.hashes or self._fetcher.is_configured(query.tied_to):
             return None
-        remedy = "Pass" if is_described(sought.tied_to) else "Add that index to pip's, or pass"
+        remedy = "Pass" if is_described(query.tied_to) else "Add that index to pip's, or pass"
         return (
-            f"the repository takes it from {index_host(sought.tied_to)}, which pip's configuration does not name, and "
+            f"the repository takes it from {index_host(query.tied_to)}, which pip's configuration does not name, and "
             f"elsewhere a stranger may hold the name. {remedy} `any_index=True`"
         )
 
     def _pinned(self, name: str, pin: Version) -> Wheel:
         if not self._is_permitted(name, pin):
             raise UnavailableError(_RULED_OUT)
-        return self._fetcher.wheel(self.sought(name), pin)
+        return self._fetcher.wheel(self.query_for(name), pin)
 
     def _pin(self, name: str) -> Version | None:
         """The project's first pin that all its more important requirements allow."""
@@ -243,21 +245,21 @@ class Choices:
         return self._limits[name]
 
     def _releases(self, name: str, specifier: VersionSet) -> list[Release]:
-        permitted = reduce(and_, (need.specifier for need in self._ruled.get(name, ())), specifier)
+        permitted = reduce(and_, (need.specifier for need in self._pip_constraints.get(name, ())), specifier)
         return acceptable(
-            self._fetcher.releases(self.sought(name)),
+            self._fetcher.releases(self.query_for(name)),
             permitted,
-            self._order.needs.python,
-            self._order.as_of,
+            self._request.needs.python,
+            self._request.as_of,
             prereleases=self._fetcher.settings.allows_prereleases,
         )
 
     def _is_permitted(self, name: str, version: Version) -> bool:
-        return all(need.allows(version) for need in self._ruled.get(name, ()))
+        return all(need.allows(version) for need in self._pip_constraints.get(name, ()))
 
-    def _read_best(self, name: str, specifier: VersionSet) -> None:
+    def _prefetch_requirements(self, name: str, specifier: VersionSet) -> None:
         for version in self.versions(name, specifier)[:1]:
-            self._fetcher.requirements(self.sought(name), version)
+            self._fetcher.requirements(self.query_for(name), version)
 
 
 def _by_name(needs: Iterable[Need]) -> dict[str, list[Need]]:

@@ -2,8 +2,7 @@
 
 import errno
 
-from typeindex.scan.folders import cache_folder
-from typeindex.scan.space import NO_SPACE
+from typeindex.scan.folders import NO_SPACE, cache_folder
 from typeindex.source.declared.needs import index_host
 
 

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from typeindex.scan.dependencies.indexes import File, Indexes
 
 _T = TypeVar("_T")
-_AT_ONCE: Final = 6
+_THREADS: Final = 6
 _LISTING_SECONDS: Final = 60 * 60
 """A list of releases is kept long enough to serve the other projects of a batch."""
 _MOST_TRIED: Final = 3
@@ -65,47 +65,47 @@ class Fetcher:
         """Some index has listed some file, so the indexes do not just answer "not found" to everything."""
         self._named = {index_name(url) for url in (*settings.indexes, *settings.links)}
         self._context = (HOST_PYTHON, sysconfig.get_platform(), settings.identity, settings.stamp)
-        self._threads = ThreadPoolExecutor(_AT_ONCE)
+        self._threads = ThreadPoolExecutor(_THREADS)
         self._lock = threading.Lock()
         self._answers: dict[Hashable, Future[Any]] = {}
         self._indexes: Indexes | None = None
         self._outage: OutageError | None = None
 
-    def knows(self, index: str) -> bool:
+    def is_configured(self, index: str) -> bool:
         """Whether the user's configuration names the index."""
         return index in self._named
 
-    def ahead(self, work: Callable[[], object]) -> None:
+    def prefetch(self, work: Callable[[], object]) -> None:
         """Starts what will probably be asked. A failure shows when it is."""
         self._threads.submit(work)
 
-    def releases(self, sought: PackageQuery) -> list[Release]:
+    def releases(self, query: PackageQuery) -> list[Release]:
         """The newest first."""
-        return self._once(("releases", sought), lambda: self._releases(sought))
+        return self._memoized(("releases", query), lambda: self._releases(query))
 
-    def requirements(self, sought: PackageQuery, version: Version) -> Sequence[str]:
-        return self._once(("requirements", sought, version), lambda: self._requirements(sought, version))
+    def requirements(self, query: PackageQuery, version: Version) -> Sequence[str]:
+        return self._memoized(("requirements", query, version), lambda: self._requirements(query, version))
 
-    def wheel(self, sought: PackageQuery, version: Version) -> Wheel:
-        return self._once(("wheel", sought, version), lambda: self._wheel(sought, version))
+    def wheel(self, query: PackageQuery, version: Version) -> Wheel:
+        return self._memoized(("wheel", query, version), lambda: self._wheel(query, version))
 
-    def stored(self, sought: PackageQuery, version: Version) -> Wheel | None:
+    def stored(self, query: PackageQuery, version: Version) -> Wheel | None:
         """The wheel, if it takes no network."""
-        for hashes in () if self._ask_again else dict.fromkeys((frozenset[str](), sought.hashes)):
-            answer = self.store.recall(self._question("wheel", sought._replace(hashes=hashes), version))
+        for hashes in () if self._ask_again else dict.fromkeys((frozenset[str](), query.hashes)):
+            answer = self.store.recall(self._key("wheel", query._replace(hashes=hashes), version))
             wheel = self.store.use([str(answer.value)])[0] if answer else None
-            if wheel and (hashes == sought.hashes or f"sha256:{wheel.sha256}" in sought.hashes):
+            if wheel and (hashes == query.hashes or f"sha256:{wheel.sha256}" in query.hashes):
                 return wheel
         return None
 
-    def local(self, file: Path, sought: PackageQuery) -> Wheel:
+    def local(self, file: Path, query: PackageQuery) -> Wheel:
         """For an archive on this machine."""
         if not is_regular(file):
             raise UnavailableError(f"{file.name} is missing")
         with _disk_faults():
-            if _has_hash(file, sought.hashes) is False:
+            if _has_hash(file, query.hashes) is False:
                 raise UnavailableError(f"{file.name} does not have the hash that the lock names")
-            return self.store.add(file, sought.name)
+            return self.store.add(file, query.name)
 
     def close(self) -> None:
         self._outage = self._outage or OutageError("the downloads were stopped")
@@ -115,7 +115,7 @@ class Fetcher:
         if self._indexes:
             self._indexes.close()
 
-    def _once(self, key: Hashable, work: Callable[[], _T]) -> _T:
+    def _memoized(self, key: Hashable, work: Callable[[], _T]) -> _T:
         with self._lock:
             is_first = key not in self._answers
             answer: Future[_T] = self._answers.setdefault(key, Future())
@@ -127,10 +127,10 @@ class Fetcher:
                 answer.set_exception(error)
         return answer.result()
 
-    def _question(self, kind: str, sought: PackageQuery, version: Version | None = None) -> tuple[object, ...]:
+    def _key(self, kind: str, query: PackageQuery, version: Version | None = None) -> tuple[object, ...]:
         """The key under which the store remembers an answer."""
         which = canonicalize_version(version) if version else self._python
-        return kind, sought.name, which, sought.tied_to, sorted(sought.hashes), sought.preferred, self._context
+        return kind, query.name, which, query.tied_to, sorted(query.hashes), query.preferred, self._context
 
     def _network(self) -> "Indexes":
         """After one outage nothing more is tried, or each package would wait for its own."""
@@ -153,79 +153,81 @@ class Fetcher:
             if not was_there and folder.exists():
                 self.store.remember(("folder", folder), True)
 
-    def _files(self, sought: PackageQuery) -> list["File"]:
+    def _files(self, query: PackageQuery) -> list["File"]:
         def listed() -> list["File"]:
-            indexes, home = self._network(), sought.tied_to
+            indexes, home = self._network(), query.tied_to
             try:
-                files = indexes.files(sought.name, home) if home and self.knows(home) else []
-                if not files and (home is None or sought.hashes):
-                    files = indexes.files(sought.name)
+                files = indexes.files(query.name, home) if home and self.is_configured(home) else []
+                if not files and (home is None or query.hashes):
+                    files = indexes.files(query.name)
             except OutageError as error:
                 self._outage = self._outage or error
                 raise
             self.has_seen_files |= bool(files)
-            homes = [index for index in sought.preferred if any(file.listed_by == index for file in files)]
+            homes = [index for index in query.preferred if any(file.listed_by == index for file in files)]
             return [file for file in files if not homes or file.listed_by == homes[0]]
 
-        return self._once(("files", sought), listed)
+        return self._memoized(("files", query), listed)
 
-    def _releases(self, sought: PackageQuery) -> list[Release]:
-        question = self._question("releases", sought)
-        earlier = self.store.recall(question)
+    def _releases(self, query: PackageQuery) -> list[Release]:
+        key = self._key("releases", query)
+        earlier = self.store.recall(key)
         if not earlier or earlier.age > _LISTING_SECONDS or self._ask_again:
             try:
-                releases = releases_of(self._files(sought), self._python)
+                releases = releases_of(self._files(query), self._python)
             except OutageError as error:
                 if not (earlier and self.accepts_old_listings):
                     raise
                 self.bridged = str(error)
             else:
                 if releases:
-                    self.store.remember(question, [(str(version), *rest) for version, *rest in releases])
+                    self.store.remember(key, [(str(version), *rest) for version, *rest in releases])
                 if releases or not (earlier and self.accepts_old_listings):
                     return releases
-                self.bridged = f"no index lists {sought.name} any more"
+                self.bridged = f"no index lists {query.name} any more"
         assert earlier
         return [Release(Version(version), *rest) for version, *rest in earlier.value]
 
-    def _candidates(self, sought: PackageQuery, version: Version) -> list["File"]:
+    def _candidates(self, query: PackageQuery, version: Version) -> list["File"]:
         pin = VersionSet.parse(f"=={version}")
-        files = [file for file in self._files(sought) if file.version in pin]
+        files = [file for file in self._files(query) if file.version in pin]
         if not files:
-            raise NotListedError(sought.tied_to, is_unknown=not self._files(sought))
+            raise NotListedError(query.tied_to, is_unknown=not self._files(query))
         return best_first(files, self._python)
 
-    def _requirements(self, sought: PackageQuery, version: Version) -> Sequence[str]:
-        if wheel := self.stored(sought, version):
+    def _requirements(self, query: PackageQuery, version: Version) -> Sequence[str]:
+        if wheel := self.stored(query, version):
             return wheel.package.requirements
-        question = self._question("requirements", sought, version)
-        if earlier := None if self._ask_again else self.store.recall(question):
+        key = self._key("requirements", query, version)
+        if earlier := None if self._ask_again else self.store.recall(key):
             return list(map(str, earlier.value))
-        best = self._candidates(sought, version)[0]
+        best = self._candidates(query, version)[0]
         if (metadata := self._network().metadata(best)) is None:
-            return self.wheel(sought, version).package.requirements
+            return self.wheel(query, version).package.requirements
         requirements = parse_email(metadata)[0].get("requires_dist", [])
-        self.store.remember(question, requirements)
+        self.store.remember(key, requirements)
         return requirements
 
-    def _wheel(self, sought: PackageQuery, version: Version) -> Wheel:
-        if wheel := self.stored(sought, version):
+    def _wheel(self, query: PackageQuery, version: Version) -> Wheel:
+        if wheel := self.stored(query, version):
             return wheel
-        files = [file for file in self._candidates(sought, version) if _agree(file.hashes, sought.hashes) is not False]
-        question = self._question("wheel", sought, version)
+        files = [
+            file for file in self._candidates(query, version) if _hashes_match(file.hashes, query.hashes) is not False
+        ]
+        key = self._key("wheel", query, version)
         wait = -1 if self._deadline is None else max(self._deadline - time.monotonic(), 0)
-        with self.store.question_lock(question).acquire(wait):
+        with self.store.download_lock(key).acquire(wait):
             # Another scan may have fetched it while this one waited.
-            downloads = (self._download(file, sought) for file in files[:_MOST_TRIED])
-            wheel = self.stored(sought, version) or next(filter(None, downloads), None)
+            downloads = (self._download(file, query) for file in files[:_MOST_TRIED])
+            wheel = self.stored(query, version) or next(filter(None, downloads), None)
             if wheel is None:
                 raise UnavailableError("no file of it in your indexes has a hash that the lock names")
-            self.store.remember(question, wheel.key)
-        if sought.hashes and sought.tied_to is None and not self.stored(sought._replace(hashes=frozenset()), version):
-            self.store.remember(self._question("wheel", sought._replace(hashes=frozenset()), version), wheel.key)
+            self.store.remember(key, wheel.key)
+        if query.hashes and query.tied_to is None and not self.stored(query._replace(hashes=frozenset()), version):
+            self.store.remember(self._key("wheel", query._replace(hashes=frozenset()), version), wheel.key)
         return wheel
 
-    def _download(self, file: "File", sought: PackageQuery) -> Wheel | None:
+    def _download(self, file: "File", query: PackageQuery) -> Wheel | None:
         """None if it is not the file that the lock means."""
         logger.info("fetching %s", file.link.filename)
         with self.store.scratch() as folder:
@@ -236,12 +238,12 @@ class Fetcher:
             )
             if is_whole is False:
                 raise damaged
-            if sought.hashes and not _has_hash(path, sought.hashes):
+            if query.hashes and not _has_hash(path, query.hashes):
                 if is_whole or file.link.is_file or _looks_like_archive(path):
                     return None
                 raise damaged
             try:
-                return self.store.add(path, sought.name)
+                return self.store.add(path, query.name)
             except DamagedArchiveError:
                 if is_whole or file.link.is_file:
                     raise
@@ -256,7 +258,7 @@ def _by_algorithm(hashes: Collection[str]) -> dict[str, set[str]]:
     return values
 
 
-def _agree(listed: Collection[str], locked: Collection[str]) -> bool | None:
+def _hashes_match(listed: Collection[str], locked: Collection[str]) -> bool | None:
     """Whether a file that an index lists with these hashes is one that a lock names. None if they cannot tell."""
     ours, theirs = _by_algorithm(listed), _by_algorithm(locked)
     if any(values & ours.get(algorithm, set()) for algorithm, values in theirs.items()):

@@ -50,7 +50,7 @@ class _Key(NamedTuple):
     extra: str | None = None
 
 
-class _Wanted(NamedTuple):
+class _Requirement(NamedTuple):
     """A requirement, as the resolver has it."""
 
     key: _Key
@@ -67,29 +67,31 @@ class _Candidate(NamedTuple):
         return VersionSet.parse(f"=={self.version}") if self.version else ANY_VERSION
 
 
-_Cause = RequirementInformation[_Wanted, _Candidate]
+_Cause = RequirementInformation[_Requirement, _Candidate]
 
 
-def resolve(order: ResolutionRequest, fetcher: Fetcher, last: Mapping[str, Wheel]) -> Resolution:
+def resolve(request: ResolutionRequest, fetcher: Fetcher, last: Mapping[str, Wheel]) -> Resolution:
     """`last` has the wheels that the same requirements got last time."""
-    choices = Choices(order, fetcher, last)
-    provider = _Provider(order, choices, fetcher)
-    needs = [need for need in order.needs.found if need.role in (Role.DECLARED, Role.LOCKED)]
+    choices = Choices(request, fetcher, last)
+    provider = _Provider(request, choices, fetcher)
+    needs = [need for need in request.needs.found if need.role in (Role.DECLARED, Role.LOCKED)]
     if any(need.is_auxiliary for need in needs):
-        choices.admit_auxiliary(provider.fetch(provider.settle([need for need in needs if not need.is_auxiliary])))
-    candidates = provider.settle(needs)
+        choices.admit_auxiliary(
+            provider.fetch(provider.choose_versions([need for need in needs if not need.is_auxiliary]))
+        )
+    candidates = provider.choose_versions(needs)
     chosen = provider.fetch(candidates)
 
-    asked = [need for need in order.needs.found if need.role is not Role.COVERED or need.group is None]
+    asked = [need for need in request.needs.found if need.role is not Role.COVERED or need.group is None]
     asked += [need for candidate in candidates for need in provider.needs_of(candidate)]
-    problems = [*provider.problems_of(candidates), *_missing(chosen, asked), *_conflicts(order, chosen, asked)]
-    problems += _unknown_indexes(order, fetcher, chosen, choices)
+    problems = [*provider.problems_of(candidates), *_missing(chosen, asked), *_conflicts(request, chosen, asked)]
+    problems += _unknown_indexes(request, fetcher, chosen, choices)
     missing = {name: choice for name, choice in chosen.items() if isinstance(choice, Missing)}
     return Resolution(
         wheels={name: choice for name, choice in chosen.items() if isinstance(choice, Wheel)},
         checkouts={name: choice for name, choice in chosen.items() if isinstance(choice, Checkout)},
         problems=list(dict.fromkeys(problems)),
-        notes=list(_notes(order, choices, candidates)),
+        notes=list(_notes(request, choices, candidates)),
         by_url=[name for name, choice in missing.items() if choice.is_by_url],
         sought_in_batch=sorted(choices.sought_in_batch),
         fetched=Fetched(
@@ -100,11 +102,11 @@ def resolve(order: ResolutionRequest, fetcher: Fetcher, last: Mapping[str, Wheel
     )
 
 
-class _Provider(AbstractProvider[_Wanted, _Candidate, _Key], BaseReporter[_Wanted, _Candidate, _Key]):
+class _Provider(AbstractProvider[_Requirement, _Candidate, _Key], BaseReporter[_Requirement, _Candidate, _Key]):
     """Tells resolvelib about packages, and hears from it of conflicts."""
 
-    def __init__(self, order: ResolutionRequest, choices: Choices, fetcher: Fetcher) -> None:
-        self._order, self._choices, self._fetcher = order, choices, fetcher
+    def __init__(self, request: ResolutionRequest, choices: Choices, fetcher: Fetcher) -> None:
+        self._request, self._choices, self._fetcher = request, choices, fetcher
         self._read: dict[_Candidate, Needs] = {}
         self._keys_read: set[_Key] = set()
         self._first_seen: dict[str, int] = {}
@@ -112,11 +114,11 @@ class _Provider(AbstractProvider[_Wanted, _Candidate, _Key], BaseReporter[_Wante
         """The names of a package and of one that it needs, where any version of the second will do."""
         self._causes: Sequence[_Cause] = ()
 
-    def settle(self, needs: Sequence[Need]) -> list[_Candidate]:
+    def choose_versions(self, needs: Sequence[Need]) -> list[_Candidate]:
         for need in needs:
             self._choices.prepare(need)
         # `Choices` applies the project's own specifiers.
-        roots = [wanted for need in needs for wanted in _wanted(need, ANY_VERSION)]
+        roots = [wanted for need in needs for wanted in _requirements_for(need, ANY_VERSION)]
         while True:
             try:
                 state = resolvers.Resolution(self, self).resolve(roots, _MAX_ROUNDS + 2 * len(roots))
@@ -127,7 +129,7 @@ class _Provider(AbstractProvider[_Wanted, _Candidate, _Key], BaseReporter[_Wante
             else:
                 return self._reached(roots, state.mapping)
 
-    def _reached(self, roots: Sequence[_Wanted], pins: Mapping[_Key, _Candidate]) -> list[_Candidate]:
+    def _reached(self, roots: Sequence[_Requirement], pins: Mapping[_Key, _Candidate]) -> list[_Candidate]:
         """Without what only a discarded version needed. resolvelib's own walk recurses for ever in a cycle of those."""
         reached: dict[_Key, _Candidate] = {}
         pending = [wanted.key for wanted in roots]
@@ -141,14 +143,14 @@ class _Provider(AbstractProvider[_Wanted, _Candidate, _Key], BaseReporter[_Wante
         chosen = {c.key.name: self._fixed(c) or c.version for c in candidates}
         for name, version in chosen.items():
             if isinstance(version, Version):
-                self._fetcher.ahead(partial(self._wheel, name, version))
+                self._fetcher.prefetch(partial(self._wheel, name, version))
         return {
             name: self._wheel(name, it) if isinstance(it, Version) else it for name, it in sorted(chosen.items()) if it
         }
 
     def _wheel(self, name: str, version: Version) -> Wheel | Missing:
         try:
-            return self._fetcher.wheel(self._choices.sought(name), version)
+            return self._fetcher.wheel(self._choices.query_for(name), version)
         except UnavailableError as error:
             return Missing.of(error)
 
@@ -156,7 +158,7 @@ class _Provider(AbstractProvider[_Wanted, _Candidate, _Key], BaseReporter[_Wante
         return self._choices.fixed(candidate.key.name, candidate.specifier)
 
     def needs_of(self, candidate: _Candidate) -> list[Need]:
-        return [need for need in self._needs(candidate).found if need.name not in self._order.needs.own]
+        return [need for need in self._needs(candidate).found if need.name not in self._request.needs.own]
 
     def problems_of(self, candidates: Sequence[_Candidate]) -> list[Problem]:
         return [problem for candidate in candidates for problem in self._needs(candidate).problems]
@@ -172,7 +174,7 @@ class _Provider(AbstractProvider[_Wanted, _Candidate, _Key], BaseReporter[_Wante
 
     def _read_needs(self, candidate: _Candidate) -> Needs:
         (name, extra), fixed = candidate.key, self._fixed(candidate)
-        needs = Needs(self._order.needs.python)
+        needs = Needs(self._request.needs.python)
         if isinstance(fixed, Checkout):
             found = [replace(need, source=f"{name}'s {need.source}") for need in fixed.needs_for(extra)]
             return replace(fixed.needs, found=found, problems=[])
@@ -181,7 +183,7 @@ class _Provider(AbstractProvider[_Wanted, _Candidate, _Key], BaseReporter[_Wante
         texts = fixed.package.requirements if fixed else ()
         if fixed is None and candidate.version:
             with suppress(UnavailableError):  # It is told when the wheel is fetched.
-                texts = self._fetcher.requirements(self._choices.sought(name), candidate.version)
+                texts = self._fetcher.requirements(self._choices.query_for(name), candidate.version)
         for text in texts:
             needs.add(text, f"{name} {candidate.version}", for_extras=[extra] if extra else ())
         return needs
@@ -201,7 +203,7 @@ class _Provider(AbstractProvider[_Wanted, _Candidate, _Key], BaseReporter[_Wante
         assert not self._dropped.issuperset(pairs), "requirements without versions cannot conflict"
         self._dropped.update(pairs)
 
-    def _matches(self, key: _Key, wanted: Sequence[_Wanted]) -> list[_Candidate]:
+    def _matches(self, key: _Key, wanted: Sequence[_Requirement]) -> list[_Candidate]:
         specifier = reduce(and_, (item.specifier for item in wanted), ANY_VERSION)
         fixed = self._choices.fixed(key.name, specifier)
         if fixed is None:
@@ -211,7 +213,7 @@ class _Provider(AbstractProvider[_Wanted, _Candidate, _Key], BaseReporter[_Wante
             version = Version(fixed.package.version) if isinstance(fixed, Wheel) else None
         return [_Candidate(key, version)] if version is None or version in specifier else []
 
-    def identify(self, requirement_or_candidate: _Wanted | _Candidate) -> _Key:
+    def identify(self, requirement_or_candidate: _Requirement | _Candidate) -> _Key:
         self._first_seen.setdefault(requirement_or_candidate.key.name, len(self._first_seen))
         return requirement_or_candidate.key
 
@@ -231,7 +233,7 @@ class _Provider(AbstractProvider[_Wanted, _Candidate, _Key], BaseReporter[_Wante
     def find_matches(
         self,
         identifier: _Key,
-        requirements: Mapping[_Key, Iterator[_Wanted]],
+        requirements: Mapping[_Key, Iterator[_Requirement]],
         incompatibilities: Mapping[_Key, Iterator[_Candidate]],
     ) -> Callable[[], Iterator[_Candidate]]:
         wanted = [item for key in {identifier, _Key(identifier.name)} for item in requirements.get(key, ())]
@@ -242,26 +244,26 @@ class _Provider(AbstractProvider[_Wanted, _Candidate, _Key], BaseReporter[_Wante
     def _may_read(self, older: _Candidate) -> bool:
         return older in self._read or len(self._read) - len(self._keys_read) < _MAX_OLDER_RELEASES
 
-    def is_satisfied_by(self, requirement: _Wanted, candidate: _Candidate) -> bool:
+    def is_satisfied_by(self, requirement: _Requirement, candidate: _Candidate) -> bool:
         return candidate.version is None or candidate.version in requirement.specifier
 
-    def get_dependencies(self, candidate: _Candidate) -> list[_Wanted]:
+    def get_dependencies(self, candidate: _Candidate) -> list[_Requirement]:
         name, needs = candidate.key.name, self.needs_of(candidate)
         found = []
         if candidate.key.extra:
-            found.append(_Wanted(_Key(name), candidate.specifier))
+            found.append(_Requirement(_Key(name), candidate.specifier))
         for need in needs:
             self._choices.prepare(need)
-            is_free = (name, need.name) in self._dropped or need.name in (name, *self._order.needs.overridden)
-            found += _wanted(need, ANY_VERSION if is_free else need.specifier)
+            is_free = (name, need.name) in self._dropped or need.name in (name, *self._request.needs.overridden)
+            found += _requirements_for(need, ANY_VERSION if is_free else need.specifier)
         return found
 
     def resolving_conflicts(self, causes: Sequence[_Cause]) -> None:  # type: ignore[override]
         self._causes = list(causes)
 
 
-def _wanted(need: Need, specifier: VersionSet) -> list[_Wanted]:
-    return [_Wanted(_Key(need.name, extra), specifier) for extra in (None, *sorted(need.extras))]
+def _requirements_for(need: Need, specifier: VersionSet) -> list[_Requirement]:
+    return [_Requirement(_Key(need.name, extra), specifier) for extra in (None, *sorted(need.extras))]
 
 
 def _missing(chosen: Mapping[str, Choice], asked: Sequence[Need]) -> Iterator[Problem]:
@@ -272,36 +274,38 @@ def _missing(chosen: Mapping[str, Choice], asked: Sequence[Need]) -> Iterator[Pr
             yield warning(first.source, NOT_FETCHED, f"{first}: {choice.reason}")
 
 
-def _conflicts(order: ResolutionRequest, chosen: Mapping[str, Choice], asked: Sequence[Need]) -> list[Problem]:
+def _conflicts(request: ResolutionRequest, chosen: Mapping[str, Choice], asked: Sequence[Need]) -> list[Problem]:
     versions = {name: it.package.version for name, it in chosen.items() if isinstance(it, Wheel)}
     versions |= {name: it.version for name, it in chosen.items() if isinstance(it, Checkout)}
-    return conflict_warning((need for need in asked if need.name not in order.needs.overridden), versions)
+    return conflict_warning((need for need in asked if need.name not in request.needs.overridden), versions)
 
 
 def _unknown_indexes(
-    order: ResolutionRequest, fetcher: Fetcher, chosen: Mapping[str, Choice], choices: Choices
+    request: ResolutionRequest, fetcher: Fetcher, chosen: Mapping[str, Choice], choices: Choices
 ) -> list[Problem]:
     """Where the repository does not say which packages an index is for, only a hash can vouch for one."""
-    unchecked = [name for name, it in chosen.items() if isinstance(it, Wheel) and not choices.sought(name).hashes]
+    unchecked = [name for name, it in chosen.items() if isinstance(it, Wheel) and not choices.query_for(name).hashes]
     reason = "it also takes packages from {}, which pip's configuration does not name. One that is meant to come from "
     reason += "there is missing, or is a public package of that name"
-    indexes = order.needs.extra_indexes.items() if unchecked and not order.any_index else ()
+    indexes = request.needs.extra_indexes.items() if unchecked and not request.any_index else ()
     return [
         warning(source, "unknown_index", reason.format(index_host(index)))
         for index, source in indexes
-        if not fetcher.knows(index)
+        if not fetcher.is_configured(index)
     ]
 
 
-def _notes(order: ResolutionRequest, choices: Choices, candidates: Sequence[_Candidate]) -> Iterator[str]:
+def _notes(request: ResolutionRequest, choices: Choices, candidates: Sequence[_Candidate]) -> Iterator[str]:
     if choices.kept:
         yield f"no index lists {listed(sorted(choices.kept))} any more, so the scan uses what was fetched last time"
-    if order.as_of is None:
+    if request.as_of is None:
         return
     plain = [(c.key.name, c.version) for c in candidates if c.version and not c.key.extra]
     releases = {name: release for name, version in plain if (release := choices.release(name, version))}
-    day = f"{order.as_of:%Y-%m-%d}"
+    day = f"{request.as_of:%Y-%m-%d}"
     if undated := sorted(name for name, release in releases.items() if release.uploaded is None):
         yield f"the index has no dates for {listed(undated)}, so the newest releases stand for those of {day}"
-    if later := sorted(name for name, release in releases.items() if (release.uploaded or 0) > order.as_of.timestamp()):
+    if later := sorted(
+        name for name, release in releases.items() if (release.uploaded or 0) > request.as_of.timestamp()
+    ):
         yield f"no release of {listed(later)} would do on {day}, so the scan uses the first that does"

@@ -17,8 +17,8 @@ from typeindex.model.text import counted, listed
 from typeindex.scan.dependencies.checkouts import Checkout
 from typeindex.scan.dependencies.configuration import PipSettings, read_settings
 from typeindex.scan.dependencies.errors import OutageError, UnavailableError, disk_outage
-from typeindex.scan.dependencies.memory import Memory
 from typeindex.scan.dependencies.records import Resolution, ResolutionRequest
+from typeindex.scan.dependencies.resolution_cache import ResolutionCache
 from typeindex.scan.dependencies.store import Store, Wheel
 from typeindex.scan.records import Environment, ScanRequest
 from typeindex.source import distributions
@@ -46,24 +46,24 @@ class Installed(NamedTuple):
 
 
 def fetch_declared(needs: Needs, request: ScanRequest, deadline: float | None) -> Environment:
-    with _explained():
+    with _outages_as_input_errors():
         resolution = _resolved(needs, request, deadline)
     environment = _environment(needs, resolution)
     if not needs.files:
         reason = "no file that declares dependencies was found. Name one with `requirements=`"
         problems = (*environment.problems, warning(".", "no_dependencies", reason))
         return replace(environment, problems=problems, notes=("environment: no wheels",))
-    had = counted(len(resolution.wheels), "wheel")
-    had += f" and the checkout of {listed(list(resolution.checkouts))}" if resolution.checkouts else ""
+    fetched = counted(len(resolution.wheels), "wheel")
+    fetched += f" and the checkout of {listed(list(resolution.checkouts))}" if resolution.checkouts else ""
     when = f", as of {request.as_of:%Y-%m-%d}" if _in_the_past(request.as_of) else ""
-    return replace(environment, notes=(f"environment: {had} for {listed(needs.files)}{when}", *environment.notes))
+    return replace(environment, notes=(f"environment: {fetched} for {listed(needs.files)}{when}", *environment.notes))
 
 
 def install(request: ScanRequest, deadline: float | None) -> Installed:
     """Fetches the release that `request.requirement` means, and its dependencies."""
     text = (request.requirement or "").strip()
-    asked = _understand(text)
-    with _explained():
+    asked = _parsed_requirement(text)
+    with _outages_as_input_errors():
         if isinstance(asked, Path):
             wheel, extras, notes = _local_wheel(asked), frozenset[str](), list[str]()
         else:
@@ -91,12 +91,12 @@ def _resolved(needs: Needs, request: ScanRequest, deadline: float | None, given:
     with stage("dependencies"):
         settings, store = read_settings(), Store()
         as_of = request.as_of if _in_the_past(request.as_of) else None
-        ruled = _pips_constraints(settings, needs.python)
-        order = ResolutionRequest(
-            needs, ruled, as_of, request.any_index, request.batch, request.prefer_checkouts, given
+        pip_constraints = _pips_constraints(settings, needs.python)
+        to_resolve = ResolutionRequest(
+            needs, pip_constraints, as_of, request.any_index, request.batch, request.prefer_checkouts, given
         )
-        memory = Memory(store, order, settings)
-        last = memory.recall()
+        cache = ResolutionCache(store, to_resolve, settings)
+        last = cache.recall()
         if last and last.is_fresh and request.use_cache:
             return last.resolution
         # Only now, since the resolver and the client of the indexes are slow to import.
@@ -106,27 +106,27 @@ def _resolved(needs: Needs, request: ScanRequest, deadline: float | None, given:
         try:
             with closing(Fetcher(store, settings, needs.python, deadline, not request.use_cache)) as fetcher:
                 fetcher.accepts_old_listings = last is None
-                resolution = resolve(order, fetcher, last.resolution.wheels if last else {})
+                resolution = resolve(to_resolve, fetcher, last.resolution.wheels if last else {})
         except OutageError as error:
             if last is None:
                 raise
-            return _bridged(last.resolution, str(error))
+            return _with_outage_note(last.resolution, str(error))
         if fetcher.bridged:
-            return _bridged(resolution, fetcher.bridged)
+            return _with_outage_note(resolution, fetcher.bridged)
         with suppress(OSError):  # The answer holds, even if it cannot be kept.
             if fetcher.has_seen_files or not resolution.fetched.unlisted:
-                memory.remember(resolution)
+                cache.remember(resolution)
             store.trim()
         return resolution
 
 
-def _bridged(resolution: Resolution, outage: str) -> Resolution:
+def _with_outage_note(resolution: Resolution, outage: str) -> Resolution:
     note = f"{outage}. The scan uses the versions that were fetched last time"
     return replace(resolution, notes=[*resolution.notes, note])
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def _outages_as_input_errors() -> Iterator[None]:
     try:
         yield
     except TimeoutError:
@@ -201,7 +201,7 @@ def _read_constraints(files: tuple[Path, ...], python: str) -> Needs:
     return needs
 
 
-def _understand(requirement: str) -> Requirement | Path:
+def _parsed_requirement(requirement: str) -> Requirement | Path:
     with suppress(InvalidRequirement):
         parsed = Requirement(requirement)
         # A file's name can be a valid requirement too.

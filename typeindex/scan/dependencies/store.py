@@ -68,21 +68,21 @@ class Store:
         with tempfile.TemporaryDirectory(dir=self._scratch, ignore_cleanup_errors=True) as name:
             yield Path(name)
 
-    def recall(self, question: object) -> Answer | None:
-        file = self._answer_file(question)
+    def recall(self, answer_key: object) -> Answer | None:
+        file = self._answer_file(answer_key)
         with suppress(OSError, ValueError):
             return Answer(orjson.loads(file.read_bytes()), time.time() - file.stat().st_mtime)
         return None
 
-    def remember(self, question: object, answer: object) -> None:
-        """The `repr` of the question must be the same each time, and the answer must be fit for JSON."""
+    def remember(self, answer_key: object, answer: object) -> None:
+        """The `repr` of the key must be the same each time, and the answer must be fit for JSON."""
         with self.scratch() as scratch:
             (scratch / "answer").write_bytes(orjson.dumps(answer))
-            (scratch / "answer").replace(self._answer_file(question))
+            (scratch / "answer").replace(self._answer_file(answer_key))
 
-    def question_lock(self, question: object) -> FileLock:
-        """Held during a download, so that scans that run at once fetch a wheel once. Questions share 256 locks."""
-        return FileLock(self._answers / f"{self._answer_file(question).name[:2]}.lock")
+    def download_lock(self, answer_key: object) -> FileLock:
+        """Held during a download, so that scans that run at once fetch a wheel once. Keys share 256 locks."""
+        return FileLock(self._answers / f"{self._answer_file(answer_key).name[:2]}.lock")
 
     def use(self, keys: Iterable[str]) -> list[Wheel | None]:
         """The stored wheels of these keys, which then stay for at least a day. None for one that is gone."""
@@ -140,8 +140,8 @@ class Store:
             if file.suffix == ".json":
                 file.unlink(missing_ok=True)
 
-    def _answer_file(self, question: object) -> Path:
-        return self._answers / f"{hashlib.sha256(ascii(question).encode()).hexdigest()[:32]}.json"
+    def _answer_file(self, answer_key: object) -> Path:
+        return self._answers / f"{hashlib.sha256(ascii(answer_key).encode()).hexdigest()[:32]}.json"
 
 
 def digest_of(file: Path, algorithm: str) -> str:

@@ -14,7 +14,7 @@ from mypy.util import DecodeError, get_available_threads
 
 from typeindex.model.paths import PYTHON_SUFFIXES
 from typeindex.scan.extract.files import absolute
-from typeindex.scan.messages import Blocker
+from typeindex.scan.messages import Blocker, BlockerKind
 
 _UNREADABLE: Final = re.compile(r"(?P<file>.+\.py[id]?): error: (?P<message>.*)")
 _CRASH: Final = re.compile(r"^(?P<file>.+?\.pyi?)(?::(?P<line>\d+))?: error: INTERNAL ERROR", re.MULTILINE)
@@ -27,26 +27,26 @@ def reported_blockers(errors: Errors, stop: CompileError | None = None) -> list[
     for file in sorted(errors.has_blockers):
         if file.endswith(PYTHON_SUFFIXES) or Path(file).is_dir():
             error = next(error for error in errors.error_info_map[file] if error.blocker)
-            blocker = Blocker("error", absolute(file), error.module, error.line, error.message)
+            blocker = Blocker(BlockerKind.ERROR, absolute(file), error.module, error.line, error.message)
             if error.message.startswith(_FOUND_TWICE):
-                blocker = blocker._replace(kind="found_twice")
+                blocker = blocker._replace(kind=BlockerKind.FOUND_TWICE)
             elif "shadows library module" in error.message:
-                blocker = blocker._replace(kind="shadows")
+                blocker = blocker._replace(kind=BlockerKind.SHADOWS)
             found.append(blocker)
     if stop and not errors.has_blockers and (match := _UNREADABLE.fullmatch(stop.messages[0])):
-        found.append(Blocker("error", absolute(match["file"]), stop.module_with_blocker, 0, match["message"]))
+        found.append(Blocker(BlockerKind.ERROR, absolute(match["file"]), stop.module_with_blocker, 0, match["message"]))
     return found
 
 
-def crash_blocker(stop: BaseException, said: str, writing: str | None) -> Blocker | None:
+def crash_blocker(stop: BaseException, output: str, writing: str | None) -> Blocker | None:
     """mypy names the file that it was checking, and exits. While `writing` a file's entry it only raises."""
     error = stop
     while isinstance(error, SystemExit) and error.__context__:
         error = error.__context__
     cause = f"{type(error).__name__}: {error}".splitlines()[0][:200].removesuffix(": ")
-    if match := _CRASH.search(said):
-        return Blocker("crash", absolute(match["file"]), None, int(match["line"] or 0), cause)
-    return Blocker("crash", absolute(writing), None, 0, cause) if writing else None
+    if match := _CRASH.search(output):
+        return Blocker(BlockerKind.CRASH, absolute(match["file"]), None, int(match["line"] or 0), cause)
+    return Blocker(BlockerKind.CRASH, absolute(writing), None, 0, cause) if writing else None
 
 
 def parser_blockers(sources: Mapping[str, str], options: Options) -> Iterator[Blocker]:
@@ -62,7 +62,7 @@ def _parser_blockers(file: str, module: str, options: Options) -> list[Blocker]:
     try:
         raw = parse(None, file, module, errors, options).raw_data
     except (UnicodeDecodeError, DecodeError) as error:
-        return [Blocker("error", absolute(file), module, 0, f"Cannot decode file: {error}")]
+        return [Blocker(BlockerKind.ERROR, absolute(file), module, 0, f"Cannot decode file: {error}")]
     except Exception:
         return []  # mypy will say what is wrong when it gets there.
     if raw is None:

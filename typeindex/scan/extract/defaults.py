@@ -19,7 +19,7 @@ _Point = tuple[int, int]
 def written_defaults(lines: Sequence[str], line: int) -> list[str | None]:
     """Of the `def` that starts on `line`, in order. Empty if its parameters cannot be split."""
     try:
-        return [_spelling(_text(lines, start, end)) for start, end in _spans(lines, line)]
+        return [_normalized(_source_between(lines, start, end)) for start, end in _spans(lines, line)]
     except (tokenize.TokenError, SyntaxError):
         return []
 
@@ -56,12 +56,12 @@ def _between_parameters(lines: Sequence[str], line: int) -> Iterator[tokenize.To
             yield token
 
 
-def _text(lines: Sequence[str], start: _Point, end: _Point) -> str:
+def _source_between(lines: Sequence[str], start: _Point, end: _Point) -> str:
     return ("".join(lines[start[0] - 1 : end[0] - 1]) + lines[end[0] - 1][: end[1]])[start[1] :].strip()
 
 
 @lru_cache(maxsize=1024)  # Most defaults are `None` and a few other constants.
-def _spelling(text: str) -> str | None:
+def _normalized(text: str) -> str | None:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # Invalid escapes and the like are not ours to report.

@@ -35,7 +35,8 @@ from typeindex.scan.extract.stand_ins import stand_ins
 from typeindex.scan.messages import (
     Blocked,
     Blocker,
-    CheckOrder,
+    BlockerKind,
+    CheckRequest,
     CheckResult,
     Failed,
     Finished,
@@ -60,36 +61,36 @@ def lacking_internals() -> list[str]:
     return [name for owner, names in _INTERNALS for name in names if not hasattr(owner, name)]
 
 
-def check(order: CheckOrder) -> CheckResult:
+def check(request: CheckRequest) -> CheckResult:
     sys.setrecursionlimit(RECURSION_LIMIT)
     try:
-        options, complaints = scan_options(order)
+        options, complaints = scan_options(request)
     except ConfigurationError as error:
         return Failed(f"mypy refuses its options: {error}")
-    result = _Run(order, options).result()
+    result = _Run(request, options).result()
     return result._replace(complaints=tuple(complaints)) if isinstance(result, Finished) else result
 
 
 class _Run:
     """Runs mypy once, and keeps the journal in step with what it wrote."""
 
-    def __init__(self, order: CheckOrder, options: Options) -> None:
-        self._order, self._options = order, options
-        self._sources = dict(order.sources)
+    def __init__(self, request: CheckRequest, options: Options) -> None:
+        self._request, self._options = request, options
+        self._sources = dict(request.sources)
         self._stand_ins: dict[str, str] = {}
         """The source that each stand-in's file shows."""
-        for source, (file, module) in stand_ins(order).items():
+        for source, (file, module) in stand_ins(request).items():
             self._sources[file], self._stand_ins[file] = module, source
-        self._files = ScanFiles(order.blanked, order.hidden, order.masked, order.bounds, self._stand_ins)
+        self._files = ScanFiles(request.blanked, request.hidden, request.masked, request.bounds, self._stand_ins)
         self._errors = Errors(options, read_source=lambda path: read_py_file(path, self._files.read))
         self._further = FurtherImports(options, self._is_own, lambda path: absolute(path) in self._given)
         self._freshness = Freshness(options, self._is_own, self._further)
         self._code: dict[str, bytes] = {}
         self._imports: dict[str, list[Import] | None] = {}
         self._plugins_digest = ""
-        self._said = io.StringIO()
+        self._output = io.StringIO()
         self._typeshed = default_lib_path(build.default_data_dir(), options.python_version, options.custom_typeshed_dir)
-        self._owners = {**order.owners, **dict.fromkeys(self._typeshed, False)}
+        self._owners = {**request.owners, **dict.fromkeys(self._typeshed, False)}
         self._given = {absolute(str(path)) for file in map(Path, self._sources) for path in (file, *file.parents)}
 
     def result(self) -> CheckResult:
@@ -100,17 +101,17 @@ class _Run:
             blockers = reported_blockers(self._errors)
             return Blocked(blockers) if blockers else _failure(stop)
         except Exception as error:
-            return Failed(f"mypy could not start, or a plugin could not: {_last_words(error)}")
+            return Failed(f"mypy could not start, or a plugin could not: {_error_line(error)}")
         try:
             with (
-                contextlib.redirect_stderr(self._said),
-                _order_free_notes(self._errors),
+                contextlib.redirect_stderr(self._output),
+                _notes_independent_of_order(self._errors),
                 WholeParser(self._options, self._is_own).installed(self._errors),
             ):
-                graph = build.dispatch(sources, manager, self._said, [])
+                graph = build.dispatch(sources, manager, self._output, [])
         except (Exception, SystemExit) as stop:
             self._save(manager, self._finished(manager), self._freshness.vouched.keys() - manager.rechecked_modules)
-            result = self._explained(stop, manager)
+            result = self._failure_result(stop, manager)
             return Blocked(list(map(self._in_real_file, result.blockers))) if isinstance(result, Blocked) else result
         self._drop_other_entries(manager, graph)
         self._save(manager, self._freshness.written, graph.keys() - manager.rechecked_modules)
@@ -120,7 +121,7 @@ class _Run:
         files = self._files
         finished = finished._replace(refused_links=tuple(sorted(files.refused_links.items())))
         files.stat_or_none(build.__file__)  # So that another mypy counts as a change.
-        remember(self._order, finished, files.started_ns, files.stat_or_none_cache, files.listdir_cache)
+        remember(self._request, finished, files.started_ns, files.stat_or_none_cache, files.listdir_cache)
         return finished
 
     def _in_real_file(self, blocker: Blocker) -> Blocker:
@@ -136,14 +137,14 @@ class _Run:
         return self._owners.get(path, True)
 
     def _is_walked(self, tree: MypyFile) -> bool:
-        return self._is_own(tree.path) and absolute(tree.path) not in self._order.blanked
+        return self._is_own(tree.path) and absolute(tree.path) not in self._request.blanked
 
     def _deliver(self, module: str, code: ModuleCode) -> None:
         self._code[module], self._imports[module] = pack_code(code), code.imports
-        add_to_spool(Path(self._order.folder), module, self._code[module])
+        add_to_spool(Path(self._request.folder), module, self._code[module])
 
     def _manager(self, sources: list[BuildSource]) -> build.BuildManager:
-        order, options = self._order, self._options
+        request, options = self._request, self._options
         extractor = Extractor(
             options,
             self._is_walked,
@@ -153,8 +154,8 @@ class _Run:
             self._freshness.fallbacks_of,
         )
         loaded = set(sys.modules)
-        sys.path[:0] = order.plugin_path
-        configured, snapshot = build.load_plugins_from_config(options, self._errors, self._said)
+        sys.path[:0] = request.plugin_path
+        configured, snapshot = build.load_plugins_from_config(options, self._errors, self._output)
         # Ours answer no hook, but must be asked for each, so they come first.
         plugin = ChainedPlugin(
             options, [extractor, self._freshness, self._further, *configured, DefaultPlugin(options)]
@@ -162,12 +163,12 @@ class _Run:
         options.process_error_codes(error_callback=build.build_error)
         # A plugin's answers depend on all the code that it ran, such as Django's settings and models.
         self._plugins_digest = _digest_of_modules(sys.modules.keys() - loaded)
-        journal = read_journal(Path(order.folder))
+        journal = read_journal(Path(request.folder))
         if journal.plugins == self._plugins_digest:
             self._freshness.vouched = journal.entries
-        search_paths = SearchPaths((), (), order.sites, tuple(self._typeshed))
+        search_paths = SearchPaths((), (), request.sites, tuple(self._typeshed))
         # Relative, so that entries stay good when the project is in another folder.
-        search_paths.mypy_path = tuple(dict.fromkeys((*order.roots, *map(_relative, options.mypy_path))))
+        search_paths.mypy_path = tuple(dict.fromkeys((*request.roots, *map(_relative, options.mypy_path))))
         manager = build.BuildManager(
             build.default_data_dir(),
             search_paths,
@@ -181,8 +182,8 @@ class _Run:
             errors=self._errors,
             flush_errors=lambda *_: None,  # The messages are read from the cache.
             fscache=self._files,
-            stdout=self._said,
-            stderr=self._said,
+            stdout=self._output,
+            stderr=self._output,
             metastore=build.create_metastore(options, parallel_worker=False),
         )
         self._freshness.manager = self._further.manager = manager
@@ -202,7 +203,7 @@ class _Run:
         entries = {module: self._freshness.vouched[module] for module in untouched}
         for module in checked:
             entries[module] = self._freshness.entry(module, self._code.get(module), self._imports.get(module))
-        write_journal(Path(self._order.folder), Journal(self._plugins_digest, entries))
+        write_journal(Path(self._request.folder), Journal(self._plugins_digest, entries))
 
     def _drop_other_entries(self, manager: build.BuildManager, graph: build.Graph) -> None:
         """Deleted files and dropped dependencies leave theirs behind."""
@@ -213,24 +214,24 @@ class _Run:
         for name in set(manager.metastore.list_all()) - wanted:
             manager.metastore.remove(name)
 
-    def _explained(self, stop: BaseException, manager: build.BuildManager) -> CheckResult:
+    def _failure_result(self, stop: BaseException, manager: build.BuildManager) -> CheckResult:
         if not isinstance(stop, CompileError):
             is_writing = any(frame.name == "write_cache" for frame in traceback.extract_tb(stop.__traceback__))
             writing = next(reversed(self._freshness.written.values()), None) if is_writing else None
-            crash = crash_blocker(stop, self._said.getvalue(), writing)
-            return Blocked([crash]) if crash else Failed(f"mypy crashed: {_last_words(stop)}")
+            crash = crash_blocker(stop, self._output.getvalue(), writing)
+            return Blocked([crash]) if crash else Failed(f"mypy crashed: {_error_line(stop)}")
         blockers = reported_blockers(self._errors, stop)
         if not blockers:
             return _failure(stop)
-        known = {blocker.file for blocker in blockers if blocker.kind == "error"}
+        known = {blocker.file for blocker in blockers if blocker.kind is BlockerKind.ERROR}
         # Once is enough, and not at all if every file has been parsed.
-        if known and not self._order.blanked and not manager.scc_by_id:
-            rest = {file: module for file, module in self._order.sources.items() if absolute(file) not in known}
+        if known and not self._request.blanked and not manager.scc_by_id:
+            rest = {file: module for file, module in self._request.sources.items() if absolute(file) not in known}
             blockers += parser_blockers(rest, self._options)
         return Blocked(blockers)
 
 
-def _order_free_notes(errors: Errors) -> ErrorWatcher:
+def _notes_independent_of_order(errors: Errors) -> ErrorWatcher:
     """mypy gives some advice once in a run, so in a warm run at another file. A hint goes to each, the rest to none."""
     given: set[tuple[str, str]] = set()
 
@@ -264,5 +265,5 @@ def _failure(stop: CompileError) -> Failed:
     return Failed("mypy stopped: " + "\n".join(stop.messages[-5:]))
 
 
-def _last_words(error: BaseException) -> str:
+def _error_line(error: BaseException) -> str:
     return traceback.format_exception_only(error)[-1].strip()

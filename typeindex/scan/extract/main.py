@@ -1,4 +1,4 @@
-"""Starts the child process: `python -I main.py LIFELINE FOLDER...`, with an order on stdin and the result on stdout.
+"""Starts the child process: `python -I main.py LIFELINE FOLDER...`, with a request on stdin and the result on stdout.
 
 LIFELINE is a pipe that closes when the parent ends. The folders hold mypy and what it needs.
 """
@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from typeindex.scan.messages import CheckOrder, CheckResult
+    from typeindex.scan.messages import CheckRequest, CheckResult
 
 
 def main() -> None:
@@ -53,7 +53,7 @@ def _import_typeindex() -> None:
     spec.loader.exec_module(sys.modules[spec.name])
 
 
-def _run(order: "CheckOrder") -> "CheckResult":
+def _run(request: "CheckRequest") -> "CheckResult":
     from typeindex.scan.messages import MYPY_SERIES, Failed
 
     advice = f"A scan needs mypy {MYPY_SERIES}: pip install 'mypy=={MYPY_SERIES}.*'"
@@ -67,7 +67,7 @@ def _run(order: "CheckOrder") -> "CheckResult":
         lacking = driver.lacking_internals()
     except ImportError as error:
         return Failed(f"mypy cannot be loaded ({error}). {advice}")
-    return Failed(f"this mypy lacks {', '.join(lacking)}. {advice}") if lacking else driver.check(order)
+    return Failed(f"this mypy lacks {', '.join(lacking)}. {advice}") if lacking else driver.check(request)
 
 
 if __name__ == "__main__":

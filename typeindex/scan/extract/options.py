@@ -10,7 +10,7 @@ from mypy.main import process_options
 from mypy.options import BuildType, Options
 
 from typeindex.scan.extract.stand_ins import stand_ins
-from typeindex.scan.messages import CheckOrder, cache_in
+from typeindex.scan.messages import CheckRequest, cache_in
 
 # Fixed, because flags change what mypy caches, and scans must be comparable.
 _FLAGS: Final = ("--namespace-packages", "--explicit-package-bases", "--follow-untyped-imports", "--check-untyped-defs")
@@ -58,10 +58,10 @@ class ConfigurationError(Exception):
     """mypy refuses the options."""
 
 
-def scan_options(order: CheckOrder) -> tuple[Options, list[str]]:
+def scan_options(request: CheckRequest) -> tuple[Options, list[str]]:
     """With what mypy says is wrong in the configuration, and goes on without."""
-    options, complaints = _parsed(order)
-    silenced = _silenced(options, order.sources.values()) if order.config else []
+    options, complaints = _parsed(request)
+    silenced = _silenced(options, request.sources.values()) if request.config else []
     defaults = Options()
     for name in _FROM_DEFAULTS:
         setattr(options, name, getattr(defaults, name))
@@ -69,16 +69,16 @@ def scan_options(order: CheckOrder) -> tuple[Options, list[str]]:
         for name in _FIXED_FOR_EACH_MODULE:
             section.pop(name, None)
     options.build_type = BuildType.STANDARD
-    options.cache_dir = str(cache_in(Path(order.folder)))
+    options.cache_dir = str(cache_in(Path(request.folder)))
     options.sqlite_num_shards = 1
     options.show_traceback = False
     # Code that narrowing rules out still runs, or may. Dependencies keep the entries that plain mypy writes.
-    for module in (*order.sources.values(), *(module for _, module in stand_ins(order).values())):
+    for module in (*request.sources.values(), *(module for _, module in stand_ins(request).values())):
         _set(options, module, check_unreachable=True)
     # Under `ignore_errors` mypy would not look into functions.
     for module in silenced:
         _set(options, module, disable_error_code=sorted(error_codes), enable_error_code=[])
-    for module in order.skipped:
+    for module in request.skipped:
         _set(options, module, follow_imports="skip", follow_imports_for_stubs=True)
     return options, complaints
 
@@ -94,15 +94,15 @@ def _silenced(options: Options, modules: Iterable[str]) -> list[str]:
     return [module for module in modules if probe.clone_for_module(module).ignore_errors]
 
 
-def _parsed(order: CheckOrder) -> tuple[Options, list[str]]:
+def _parsed(request: CheckRequest) -> tuple[Options, list[str]]:
     # With `--no-site-packages` mypy starts no interpreter, and with `-m` it does not seek the configuration's files.
-    arguments = [*_FLAGS, f"--config-file={order.config or ''}", "--no-site-packages", "-m", "builtins"]
-    arguments += [f"--python-version={order.python}"] if order.python else []
-    said = io.StringIO()
+    arguments = [*_FLAGS, f"--config-file={request.config or ''}", "--no-site-packages", "-m", "builtins"]
+    arguments += [f"--python-version={request.python}"] if request.python else []
+    output = io.StringIO()
     try:
-        return process_options(arguments, stdout=said, stderr=said)[1], said.getvalue().splitlines()
+        return process_options(arguments, stdout=output, stderr=output)[1], output.getvalue().splitlines()
     except SystemExit:
-        raise ConfigurationError(said.getvalue().rpartition("error: ")[2].strip()) from None
+        raise ConfigurationError(output.getvalue().rpartition("error: ")[2].strip()) from None
 
 
 def _set(options: Options, module: str, **settings: object) -> None:

@@ -13,8 +13,8 @@ from mypy.util import correct_relative_import, decode_python_encoding
 from typeindex.model.outline import ModuleOutline, OutlinedDef, OutlinedParameter, OutlinedSymbol
 from typeindex.model.text import storable
 from typeindex.scan.extract.defaults import written_defaults
+from typeindex.source.names import DOTTED_NAME
 
-_DOTTED: Final = re.compile(r"[^\W\d][\w.]*")
 _F_STRING: Final = re.compile("r?fr?['\"]", re.IGNORECASE)
 
 _Function = nodes.FuncDef | nodes.Decorator | nodes.OverloadedFuncDef
@@ -125,7 +125,7 @@ class _Outliner:
         if not failed:
             return ()
         named = [cause.missing_import_name for cause in failed if cause.missing_import_name]
-        spelled = [f"{self.tree.fullname}.{name}" for name in _DOTTED.findall(str(written or ""))]
+        spelled = [f"{self.tree.fullname}.{name}" for name in DOTTED_NAME.findall(str(written or ""))]
         return tuple(dict.fromkeys([*named, *spelled]))
 
 

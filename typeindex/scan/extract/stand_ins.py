@@ -14,17 +14,17 @@ from mypy.nodes import MypyFile, TypeInfo
 
 from typeindex.model.code import ModuleCode
 from typeindex.scan.extract.files import absolute
-from typeindex.scan.messages import STAND_IN, CheckOrder
+from typeindex.scan.messages import STAND_IN, CheckRequest
 
 _MARK: Final = re.compile(rf"\.?{STAND_IN}")
 
 
-def stand_ins(order: CheckOrder) -> dict[str, tuple[str, str]]:
+def stand_ins(request: CheckRequest) -> dict[str, tuple[str, str]]:
     """The file and the module of each source's stand-in. It lies in the same package, so relative imports hold."""
     found = {}
-    for source in order.beside_stubs:
-        path, module = PurePath(source), order.sources.get(f"{source}i")
-        if module and order.blanked.isdisjoint({absolute(source), absolute(f"{source}i")}):
+    for source in request.beside_stubs:
+        path, module = PurePath(source), request.sources.get(f"{source}i")
+        if module and request.blanked.isdisjoint({absolute(source), absolute(f"{source}i")}):
             is_package = path.stem == "__init__"
             file = path.with_stem(STAND_IN if is_package else path.stem + STAND_IN)
             found[source] = str(file), f"{module}{'.' * is_package}{STAND_IN}"

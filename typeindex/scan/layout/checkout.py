@@ -13,14 +13,15 @@ from typeindex.scan.layout.groups import find_groups
 from typeindex.scan.layout.ignores import ignores_at
 from typeindex.scan.layout.imports import WrittenImports
 from typeindex.scan.layout.listing import FileListing
-from typeindex.scan.layout.naming import beside_stubs, keepers, name_files
-from typeindex.scan.layout.paths import TOP, absolute, has_init, is_package_name, module_parts
+from typeindex.scan.layout.naming import beside_stubs, groups_with_plain_names, name_files
+from typeindex.scan.layout.paths import TOP, has_init, is_package_name, module_parts
 from typeindex.scan.layout.roots import LIBRARY_MODULES, find_roots
 from typeindex.scan.layout.search import search_path
 from typeindex.scan.layout.settings import read_settings
 from typeindex.scan.records import Layout
 from typeindex.source.declared.documents import has_build_file, repository_of
 from typeindex.source.declared.reader import ProjectReader
+from typeindex.source.files import absolute
 from typeindex.source.git import work_tree_of
 
 _ROOTS_SHOWN: Final = 4
@@ -59,7 +60,7 @@ def find_layout(
     imports = WrittenImports(listing)
     found = find_roots(listing, projects, settings.roots, imports)
     groups = find_groups(listing, found, imports)
-    kept = keepers(groups, listing, found, imports)
+    kept = groups_with_plain_names(groups, listing, found, imports)
     files = name_files(groups, kept)
     search = search_path(groups, kept, files, listing, found, imports)
 

@@ -8,11 +8,11 @@ from typeindex.model.paths import PYTHON_SUFFIXES
 from typeindex.scan.layout.groups import find_groups
 from typeindex.scan.layout.imports import WrittenImports
 from typeindex.scan.layout.listing import FileListing
-from typeindex.scan.layout.naming import beside_stubs, keepers, name_files
-from typeindex.scan.layout.paths import TOP, absolute, has_init
+from typeindex.scan.layout.naming import beside_stubs, groups_with_plain_names, name_files
+from typeindex.scan.layout.paths import TOP, has_init
 from typeindex.scan.layout.roots import Claim, Roots
 from typeindex.scan.records import Layout
-from typeindex.source.files import is_folder, is_regular
+from typeindex.source.files import absolute, is_folder, is_regular
 
 
 def package_layout(package: str, sites: Sequence[Path]) -> Layout:
@@ -50,7 +50,7 @@ def installed_layout(site: Path, files: Iterable[str], further_roots: Sequence[P
 def _layout(listing: FileListing, further_roots: Sequence[Path] = ()) -> Layout:
     roots, imports = Roots(dict.fromkeys((TOP, *further_roots), Claim.GIVEN)), WrittenImports(listing)
     groups = find_groups(listing, roots, imports)
-    files = name_files(groups, keepers(groups, listing, roots, imports))
+    files = name_files(groups, groups_with_plain_names(groups, listing, roots, imports))
     return Layout(
         listing.top,
         files,

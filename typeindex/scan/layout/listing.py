@@ -168,7 +168,7 @@ class _Walk:
             listing.packages.add(folder)
         is_built = self._is_build_output(folder)
         for name, entry in entries.items():
-            is_subfolder = _holds(entry.is_dir)
+            is_subfolder = _is_true(entry.is_dir)
             if not self._is_wanted(folder, name, is_subfolder, ignores):
                 continue
             child = _Found(folder / name, f"{real}/{name}", ignores)
@@ -183,7 +183,7 @@ class _Walk:
             elif is_subfolder:
                 self._waiting.append(child)
             else:
-                self._add_file(child, _holds(entry.is_file))
+                self._add_file(child, _is_true(entry.is_file))
 
     def _is_wanted(self, folder: Path, name: str, is_subfolder: bool, ignores: Ignores | None) -> bool:
         if name in _SKIPPED or name.startswith("."):
@@ -223,7 +223,7 @@ class _Walk:
             return {}
 
 
-def _holds(question: Callable[[], bool]) -> bool:
+def _is_true(question: Callable[[], bool]) -> bool:
     try:
         return question()
     except OSError:  # A link to itself, for example.

@@ -16,7 +16,9 @@ from typeindex.source.files import read_regular
 _EXTENDS_PATH: Final = re.compile(rb"\b(extend_path|declare_namespace)\b")
 
 
-def keepers(groups: Sequence[Group], listing: FileListing, roots: Roots, imports: WrittenImports) -> list[Group]:
+def groups_with_plain_names(
+    groups: Sequence[Group], listing: FileListing, roots: Roots, imports: WrittenImports
+) -> list[Group]:
     """The groups that keep their plain names, the strongest claim first. The others are named by their paths."""
     order = {root: place for place, root in enumerate(roots.claims)}
     rivals: dict[str, list[Group]] = defaultdict(list)

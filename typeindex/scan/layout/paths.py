@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Final
 
 from typeindex.model.paths import PYTHON_SUFFIXES
-from typeindex.source.files import is_regular
+from typeindex.source.files import absolute, is_regular
 
 TOP: Final = Path()
 
@@ -27,10 +27,6 @@ def module_parts(file: Path, root: Path) -> tuple[str, ...]:
 
 def as_identifier(name: str) -> str:
     return re.sub(r"\W", "_", name)
-
-
-def absolute(path: Path) -> Path:
-    return Path(os.path.abspath(path))  # noqa: PTH100 (a link keeps the name that the user knows)
 
 
 def inside(top: Path, path: Path) -> Path | None:

@@ -65,19 +65,19 @@ def find_roots(
     folders = {above for folder in {file.parent for file in listing.files} for above in (folder, *folder.parents)}
     declared: dict[Path, Claim] = {}
     guessed: dict[Path, Claim] = {}
-    for project, said in projects.items():
+    for project, declarations in projects.items():
         claim = Claim.MAIN if project == TOP else Claim.NESTED
-        built = _folders(listing, project, said.roots)
+        built = _folders(listing, project, declarations.roots)
         declared |= dict.fromkeys(built, claim)
-        guessed |= dict.fromkeys(_folders(listing, project, said.extra_roots), claim)
-        for place, package in said.renamed.items():
+        guessed |= dict.fromkeys(_folders(listing, project, declarations.extra_roots), claim)
+        for place, package in declarations.renamed.items():
             file = inside(listing.top, listing.top / project / place) if place.endswith(PYTHON_SUFFIXES) else None
             roots.renamed |= dict.fromkeys([file] if file else _folders(listing, project, [place]), package)
         has_source = project / "src" in folders and project / "src" not in listing.packages
         if has_source:
             guessed[project / "src"] = claim
         guessed[project] = Claim.AUXILIARY if built or has_source else Claim.NESTED
-        for pattern in said.members:
+        for pattern in declarations.members:
             members = sorted(folder for folder in folders if folder.parts and _is_member(folder, project / pattern))
             guessed |= {member / "src": Claim.NESTED for member in members if member / "src" in folders}
     for folder in sorted(folder for folder in folders if folder.name == "src"):

@@ -33,8 +33,8 @@ from typeindex.source.declared.needs import AtUrl, Need, Needs, Place, Role, is_
 from typeindex.source.declared.project_files import pipenv_requirement, place_in
 from typeindex.source.distributions import normalized
 
-_STANDARD: Final = re.compile(r"pylock\.([^.]+\.)?toml")
-_OF_TOOLS: Final = ("uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock")
+_PYLOCK: Final = re.compile(r"pylock\.([^.]+\.)?toml")
+_TOOL_LOCKS: Final = ("uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock")
 
 
 @dataclass
@@ -57,8 +57,8 @@ class _Entry:
 
 def lock_sets(names: Iterable[str]) -> list[list[str]]:
     """The locks among a folder's files, in the order of preference. Those in one list are read together."""
-    standard = sorted(filter(_STANDARD.fullmatch, names), key=lambda name: (name.count("."), "prod" not in name, name))
-    return [*([standard] if standard else []), *([name] for name in _OF_TOOLS if name in names)]
+    standard = sorted(filter(_PYLOCK.fullmatch, names), key=lambda name: (name.count("."), "prod" not in name, name))
+    return [*([standard] if standard else []), *([name] for name in _TOOL_LOCKS if name in names)]
 
 
 def read_lock(file: Path, source: str, declared: Needs, settings: Table, scanned: Path) -> Needs:
@@ -73,19 +73,19 @@ def read_lock(file: Path, source: str, declared: Needs, settings: Table, scanned
         raise UnreadableError("it is empty" if not document else "it is not a lock file")
     if file.name == "uv.lock":
         chosen = uv_lock.installed(document, settings, python, file.parent, scanned)
-        entries = [_of_uv(entry, file.parent) for entry in chosen]
+        entries = [_uv_entry(entry, file.parent) for entry in chosen]
     elif file.name == "Pipfile.lock":
-        entries = _by_markers(_of_pipenv(document, file.parent), python)
-    elif file.name in _OF_TOOLS:
+        entries = _chosen_by_markers(_pipenv_entries(document, file.parent), python)
+    elif file.name in _TOOL_LOCKS:
         packages = _named(document.get("package"))
-        read = _of_poetry if file.name == "poetry.lock" else _of_pdm
+        read = _poetry_entry if file.name == "poetry.lock" else _pdm_entry
         entries = [read(entry, table(document, "metadata"), file.parent, python) for entry in packages]
         # Newer locks say in each entry when it applies. In older ones that follows from what needs it.
         has_markers = all("groups" in entry for entry in packages)
-        entries = _by_markers(entries, python) if has_markers else _by_needs(entries, declared)
+        entries = _chosen_by_markers(entries, python) if has_markers else _chosen_by_needs(entries, declared)
     else:
-        entries = [_of_standard(entry, file.parent, python) for entry in _named(document.get("packages"))]
-        entries = _by_markers(entries, python, strings(document.get("default-groups")))
+        entries = [_pylock_entry(entry, file.parent, python) for entry in _named(document.get("packages"))]
+        entries = _chosen_by_markers(entries, python, strings(document.get("default-groups")))
     locked = Needs(python, files=[source])
     for entry in entries:
         hashes = () if entry.index and is_torch_index(entry.index) else entry.hashes
@@ -113,7 +113,7 @@ def _version(text: str) -> Version | None:
     return None
 
 
-def _applying(entries: Iterable[_Entry], python: str) -> dict[str, list[_Entry]]:
+def _applicable_by_name(entries: Iterable[_Entry], python: str) -> dict[str, list[_Entry]]:
     by_name = defaultdict(list)
     for entry in entries:
         if not entry.markers or any(can_hold(marker, python) for marker in entry.markers):
@@ -121,19 +121,19 @@ def _applying(entries: Iterable[_Entry], python: str) -> dict[str, list[_Entry]]
     return by_name
 
 
-def _by_markers(entries: Iterable[_Entry], python: str, default_groups: Sequence[str] = ()) -> list[_Entry]:
+def _chosen_by_markers(entries: Iterable[_Entry], python: str, default_groups: Sequence[str] = ()) -> list[_Entry]:
     """Of several versions, the one that is installed when no further group or extra is asked for."""
 
     def preference(entry: _Entry) -> tuple[object, ...]:
         is_default = not entry.markers or any(holds(marker, python, default_groups) for marker in entry.markers)
         return entry.suits_python, is_default, _version(entry.version) or Version("0")
 
-    return [max(versions, key=preference) for versions in _applying(entries, python).values()]
+    return [max(versions, key=preference) for versions in _applicable_by_name(entries, python).values()]
 
 
-def _by_needs(entries: Sequence[_Entry], declared: Needs) -> list[_Entry]:
+def _chosen_by_needs(entries: Sequence[_Entry], declared: Needs) -> list[_Entry]:
     """What the project's requirements lead to, and what nothing accounts for."""
-    by_name = _applying(entries, declared.python)
+    by_name = _applicable_by_name(entries, declared.python)
     accounted = {name for entry in entries for name in entry.mentions} | {need.name for need in declared.inapplicable}
     roots = [*(need.name for need in declared.declared), *(name for name in by_name if name not in accounted)]
     asked: dict[str, set[str]] = defaultdict(set)
@@ -159,7 +159,7 @@ def _best(versions: Sequence[_Entry], declared: Sequence[Need], asked: Iterable[
     return max(versions, key=preference) if len(versions) > 1 else versions[0]
 
 
-def _of_standard(package: Table, folder: Path, python: str) -> _Entry:
+def _pylock_entry(package: Table, folder: Path, python: str) -> _Entry:
     entry = _entry(package)
     entry.markers = strings(package.get("marker"))
     entry.suits_python = admits(str(package.get("requires-python", "")), python)
@@ -173,7 +173,7 @@ def _of_standard(package: Table, folder: Path, python: str) -> _Entry:
     return entry
 
 
-def _of_uv(package: Table, folder: Path) -> _Entry:
+def _uv_entry(package: Table, folder: Path) -> _Entry:
     entry, source = _entry(package), table(package, "source")
     entry.hashes = _hashes([*tables(package.get("wheels")), *tables(package.get("sdist"))])
     entry.index = next(iter(strings(source.get("registry"))), None)
@@ -182,7 +182,7 @@ def _of_uv(package: Table, folder: Path) -> _Entry:
     return entry
 
 
-def _of_poetry(package: Table, metadata: Table, folder: Path, python: str) -> _Entry:
+def _poetry_entry(package: Table, metadata: Table, folder: Path, python: str) -> _Entry:
     entry, source = _entry(package), table(package, "source")
     kind, url = source.get("type"), str(source.get("url", ""))
     if kind in ("directory", "file", "git", "url"):
@@ -203,7 +203,7 @@ def _of_poetry(package: Table, metadata: Table, folder: Path, python: str) -> _E
     return entry
 
 
-def _of_pdm(package: Table, metadata: Table, folder: Path, python: str) -> _Entry:
+def _pdm_entry(package: Table, metadata: Table, folder: Path, python: str) -> _Entry:
     entry = _entry(package)
     entry.place = place_in(package, folder)
     entry.hashes = _hashes(package.get("files") or table(metadata, "files").get(f"{entry.name} {entry.version}"))
@@ -218,7 +218,7 @@ def _of_pdm(package: Table, metadata: Table, folder: Path, python: str) -> _Entr
     return entry
 
 
-def _of_pipenv(document: Table, folder: Path) -> Iterator[_Entry]:
+def _pipenv_entries(document: Table, folder: Path) -> Iterator[_Entry]:
     indexes = {
         str(index.get("name")): str(index.get("url")) for index in tables(table(document, "_meta").get("sources"))
     }

@@ -116,10 +116,10 @@ class ProjectFiles:
         self._read_poetry(needs, sources["pyproject.toml"])
         self._read_pipfile(needs, sources["Pipfile"])
         listed = {
-            "pyproject.toml": [*self._standard(), *_hatch_environments(table(self._tool, "hatch"))],
+            "pyproject.toml": [*self._pyproject_groups(), *_hatch_environments(table(self._tool, "hatch"))],
             "hatch.toml": list(_hatch_environments(hatch)),
-            "setup.cfg": list(self._of_setup_cfg()),
-            "setup.py": list(self._of_script()),
+            "setup.cfg": list(self._setup_cfg_groups()),
+            "setup.py": list(self._setup_py_groups()),
         }
         for name, groups in listed.items():
             for group, text in ((group, text) for group, texts in groups for text in texts):
@@ -139,7 +139,7 @@ class ProjectFiles:
         for name in (name for name in sources if name in self._faults):
             needs.warn(sources[name], UNREADABLE, self._faults[name])
 
-    def computed(self) -> tuple[str, int | None] | None:
+    def computed_at(self) -> tuple[str, int | None] | None:
         """The file and the line that leave the project's dependencies to code, if one does."""
         if line := self._script.computed_line("install_requires"):
             return "setup.py", line
@@ -148,7 +148,7 @@ class ProjectFiles:
             return "pyproject.toml", line_of("dynamic", self._texts["pyproject.toml"])
         return None
 
-    def _standard(self) -> _Groups:
+    def _pyproject_groups(self) -> _Groups:
         flit = table(self._tool, "flit", "metadata")
         yield None, strings(self._project.get("dependencies")) + strings(flit.get("requires"))
         groups = [
@@ -160,7 +160,7 @@ class ProjectFiles:
         ]
         yield from ((normalized(name), strings(texts)) for group in groups for name, texts in group.items())
 
-    def _of_setup_cfg(self) -> _Groups:
+    def _setup_cfg_groups(self) -> _Groups:
         options = table(self._setup, "options")
         values = {None: options.get("install_requires", ""), "test": options.get("tests_require", "")}
         for group, value in (*values.items(), *table(self._setup, "options.extras_require").items()):
@@ -168,7 +168,7 @@ class ProjectFiles:
             lines = _lines([value if "\n" in value else value.replace(";", "\n")])
             yield group and normalized(group), [line for line in lines if not line.startswith("%(")]
 
-    def _of_script(self) -> _Groups:
+    def _setup_py_groups(self) -> _Groups:
         yield None, _lines(self._script.strings("install_requires"))
         yield "test", _lines(self._script.strings("tests_require"))
         for key, texts in self._script.strings_by_key("extras_require").items():

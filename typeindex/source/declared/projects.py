@@ -58,7 +58,7 @@ def package_needs(project: ProjectFiles, python: str) -> Needs:
     boundary = folders_upward(folder)[-1]
     requirements = RequirementsReader(needs, folder, boundary, partial(_name_in, project.reader))
     project.read(requirements)
-    if project.computed() and not any(need.group is None for need in needs.declared):
+    if project.computed_at() and not any(need.group is None for need in needs.declared):
         for file in requirement_files(folder, project.names)[:1]:
             requirements.read(file, group_of(file))
     needs.places = _allowed_within(boundary, needs.places)
@@ -180,7 +180,7 @@ class ProjectTree:
                 need.role is not Role.LOCKED,
             )
         )
-        computed = project.computed()
+        computed = project.computed_at()
         source = relative_name(project.folder / computed[0], self.top) if computed else ""
         is_listed = has_given or any(need.group is None and need.source != source for need in declared.declared)
         if computed and not is_listed:

@@ -3,19 +3,28 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from enum import StrEnum
 from pathlib import Path
 from typing import Final, NamedTuple
 
 from typeindex.source.declared.documents import Table, strings, table, tables
 from typeindex.source.declared.markers import can_hold, holds
 
-_TABLES: Final = {"group": "dev-dependencies", "extra": "optional-dependencies"}
+
+class _Kind(StrEnum):
+    """The two kinds of optional dependencies, as the lock's conflicts and markers spell them."""
+
+    GROUP = "group"
+    EXTRA = "extra"
+
+
+_TABLES: Final = {_Kind.GROUP: "dev-dependencies", _Kind.EXTRA: "optional-dependencies"}
 
 
 class _Choice(NamedTuple):
     """An extra or a group of a member of the workspace."""
 
-    kind: str
+    kind: _Kind
     package: str
     name: str
 
@@ -45,7 +54,7 @@ def installed(lock: Table, settings: Table, python: str, folder: Path, scanned: 
         [set(_conflicting(items)) for items in lock["conflicts"]] if isinstance(lock.get("conflicts"), list) else []
     )
     defaults = table(settings, "tool", "uv").get("default-groups", ["dev"])
-    is_default = {c: c.kind == "group" and (defaults == "all" or c.name in strings(defaults)) for c in choices}
+    is_default = {c: c.kind is _Kind.GROUP and (defaults == "all" or c.name in strings(defaults)) for c in choices}
     safe = [choice for choice in choices if is_default[choice] or not any(choice in group for group in conflicts)]
     # An extra such as `cpu`, which conflicts with no default, adds the packages that are lacking without it.
     selections = dict.fromkeys((_without_conflicts(safe, conflicts), _without_conflicts([*safe, *choices], conflicts)))
@@ -105,7 +114,7 @@ def _reached(packages: Sequence[Table], edges: list[Table], python: str, active:
         for extra in (None, *strings(edge.get("extra") or edge.get("extras"))):
             if (name, extra) not in followed:
                 followed.add((name, extra))
-                listed = table(package, _TABLES["extra"]).get(extra) if extra else package.get("dependencies")
+                listed = table(package, _TABLES[_Kind.EXTRA]).get(extra) if extra else package.get("dependencies")
                 edges += tables(listed)
     return found
 

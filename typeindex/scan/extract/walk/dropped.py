@@ -24,7 +24,7 @@ _DECORATOR: Final = re.compile(r"^([ \t]*)@", re.MULTILINE)
 
 
 @dataclass
-class Seen:
+class SeenLines:
     """The lines of the `def`s and `if`s that a walk has met."""
 
     lines: set[int] = field(default_factory=set)
@@ -33,7 +33,7 @@ class Seen:
     """The lines of TypedDicts on which the walk met no statement."""
 
 
-def dropped_code(path: str, source: SourceText, seen: Seen, options: Options) -> tuple[list[Statement], set[int]]:
+def dropped_code(path: str, source: SourceText, seen: SeenLines, options: Options) -> tuple[list[Statement], set[int]]:
     """The whole file's statements, with no name bound, and the lines that mypy's own tree lacks. Mostly none does."""
     numbered = enumerate(source.lines if "@" in source.text else (), 1)
     unseen = [text for line, text in numbered if ("def" in text or "if" in text) and line not in seen.lines]
@@ -54,7 +54,7 @@ def dropped_code(path: str, source: SourceText, seen: Seen, options: Options) ->
     return module.body, lines
 
 
-def _dropped_lines(node: Statement, seen: Seen) -> range:
+def _dropped_lines(node: Statement, seen: SeenLines) -> range:
     if isinstance(node, FuncDef) and node.line not in seen.lines:
         return range(node.line, (node.end_line or node.line) + 1)
     if isinstance(node, FuncDef) and node.type and node.line in seen.unannotated:
@@ -72,7 +72,7 @@ def _blocks_of(node: Statement) -> Iterator[Block]:
         yield from part if isinstance(part, list) else [part] if part else []
 
 
-def _with_decorators(statements: list[Statement], seen: Seen, lines: set[int]) -> Iterator[Statement]:
+def _with_decorators(statements: list[Statement], seen: SeenLines, lines: set[int]) -> Iterator[Statement]:
     """Puts the decorators back on their definitions, and adds the lines of a dropped function's."""
     decorators: list[Expression] = []
     for node in statements:

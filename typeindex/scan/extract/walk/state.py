@@ -10,7 +10,7 @@ from mypy.types import Type
 
 from typeindex.scan.extract.walk.bindings import Binding, Branch, Moment, in_force
 from typeindex.scan.extract.walk.calls import Binder
-from typeindex.scan.extract.walk.dropped import Seen
+from typeindex.scan.extract.walk.dropped import SeenLines
 from typeindex.scan.extract.walk.findings import FoundOccurrence, FoundOccurrences
 from typeindex.scan.extract.walk.inference import Inference
 from typeindex.scan.extract.walk.referents import Referent, class_of, referent_of
@@ -53,7 +53,7 @@ class Walk:
         """Of each name and member that has been walked."""
         self.unchecked: list[Referent] = []
         """What the walk has resolved by itself, so that mypy does not know the module to depend on it."""
-        self.seen = Seen()
+        self.seen = SeenLines()
         self.listed: list[tuple[Place, Span, str]] = []
         """The strings in `__all__`."""
         self.class_alternatives: dict[TypeInfo, list[TypeInfo]] = {}

@@ -44,9 +44,9 @@ class TypeTexts:
         try:
             return self._texts[key]
         except KeyError:
-            return self._texts.setdefault(key, self._spell(type_))
+            return self._texts.setdefault(key, self._text_of(type_))
 
-    def _spell(self, type_: Type) -> str | None:
+    def _text_of(self, type_: Type) -> str | None:
         if type(type_) is Instance and not type_.args and not type_.type.is_intersection:
             return bounded(type_.type.fullname)
         if isinstance(type_, ProperType) and isinstance(type_, FunctionLike):

@@ -16,7 +16,7 @@ from typeindex.source.declared.needs import AtPath, Needs, Place
 from typeindex.source.packages import Fetched
 
 
-class Remembered(NamedTuple):
+class CachedResolution(NamedTuple):
     """An earlier resolution, all of whose wheels are still in the store."""
 
     resolution: Resolution
@@ -24,21 +24,21 @@ class Remembered(NamedTuple):
     """It is too recent for the indexes to be asked again."""
 
 
-class Memory:
+class ResolutionCache:
     """Keeps the latest resolution of one set of requirements and choices."""
 
-    def __init__(self, store: Store, order: ResolutionRequest, settings: PipSettings) -> None:
-        self._store, self._order, self._stamp = store, order, settings.stamp
-        choices = (order.as_of, order.any_index, order.prefers_checkouts, order.given and order.given.key)
-        needs = (_spelled(order.needs), _spelled(order.pip_constraints))
-        self._question = ("resolution", HOST_PYTHON, settings.identity, *choices, *needs)
+    def __init__(self, store: Store, request: ResolutionRequest, settings: PipSettings) -> None:
+        self._store, self._request, self._stamp = store, request, settings.stamp
+        choices = (request.as_of, request.any_index, request.prefers_checkouts, request.given and request.given.key)
+        needs = (_as_key(request.needs), _as_key(request.pip_constraints))
+        self._key = ("resolution", HOST_PYTHON, settings.identity, *choices, *needs)
 
-    def recall(self) -> Remembered | None:
-        answer = self._store.recall(self._question)
+    def recall(self) -> CachedResolution | None:
+        answer = self._store.recall(self._key)
         with suppress(KeyError, TypeError, ValueError, InputError):
             if answer is None or answer.value["batch"] != self._batch(answer.value["batch"]):
                 return None
-            kept, python = answer.value, self._order.needs.python
+            kept, python = answer.value, self._request.needs.python
             wheels = {wheel.package.name: wheel for wheel in self._store.use(kept["wheels"]) if wheel}
             checkouts = {name: Checkout(name, Path(folder), python) for name, folder, _ in kept["checkouts"]}
             if len(wheels) < len(kept["wheels"]) or any(checkouts[n].state != then for n, _, then in kept["checkouts"]):
@@ -46,7 +46,7 @@ class Memory:
             problems = [Problem(*fields) for fields in kept["problems"]]
             notes, by_url, batch = (list(kept[key]) for key in ("notes", "by_url", "batch"))
             resolution = Resolution(wheels, checkouts, problems, notes, by_url, batch, Fetched(**kept["fetched"]))
-            return Remembered(resolution, answer.age < DAY and kept["stamp"] == self._stamp)
+            return CachedResolution(resolution, answer.age < DAY and kept["stamp"] == self._stamp)
         return None
 
     def remember(self, resolution: Resolution) -> None:
@@ -60,21 +60,21 @@ class Memory:
             "fetched": resolution.fetched._asdict(),
             "stamp": self._stamp,
         }
-        self._store.remember(self._question, answer)
+        self._store.remember(self._key, answer)
 
     def _batch(self, names: list[str]) -> dict[str, list[str]]:
-        return {name: list(map(ascii, self._order.batch.get(name, ()))) for name in names}
+        return {name: list(map(ascii, self._request.batch.get(name, ()))) for name in names}
 
 
-def _spelled(needs: Needs) -> list[object]:
+def _as_key(needs: Needs) -> list[object]:
     """In a form whose `repr` is the same in every process."""
     found = [(str(n), n.source, n.role.name, sorted(n.extras), sorted(n.hashes), n.is_auxiliary) for n in needs.found]
-    places = [(name, place, _written_at(place)) for name, place in needs.places.items()]
+    places = [(name, place, _modified_at(place)) for name, place in needs.places.items()]
     indexes = (needs.tied_patterns, needs.default_index, needs.extra_indexes, sorted(needs.auxiliary_indexes))
     return [needs.python, found, places, *indexes, sorted(needs.overridden), sorted(needs.own)]
 
 
-def _written_at(place: Place) -> int | None:
+def _modified_at(place: Place) -> int | None:
     """An archive in the repository may be replaced."""
     with suppress(OSError):
         if isinstance(place, AtPath) and place.is_allowed and not (place.path / "pyproject.toml").exists():
