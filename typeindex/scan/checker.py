@@ -20,7 +20,7 @@ from typeindex.source.files import read_regular
 from typeindex.source.workspace import Places
 
 _MAX_CRASHES: Final = 20
-"""With more, the fault is not in the files."""
+"""How many files may crash mypy in one scan. With more, the fault is not in the files."""
 
 
 def nothing_to_check(subject: str, problems: Sequence[Problem]) -> InputError:
@@ -81,7 +81,10 @@ class Checker:
             raise self._failure(str(error)) from None
 
     def _nested_too_deeply(self) -> Path | None:
-        """mypy cannot name the file on which it ran out of stack. This is the largest that Python's parser refuses."""
+        """The largest file that Python's parser finds too deeply nested.
+
+        mypy cannot name the file on which it ran out of stack.
+        """
         files = (self._places.top / file for file in (*self.request.sources, *self.request.beside_stubs))
         contents = {file: read_regular(file) or b"" for file in files if str(file) not in self.request.blanked}
         for file in sorted(contents, key=lambda file: -len(contents[file])):

@@ -55,7 +55,10 @@ def run_child(
     deadline: float | None,
     meanwhile: Meanwhile | None = None,
 ) -> CheckResult:
-    """`deadline` is by `time.monotonic`. Raises `subprocess.TimeoutExpired` when it has passed."""
+    """Runs mypy once, and returns its result.
+
+    `deadline` is by `time.monotonic`. Raises `subprocess.TimeoutExpired` when it has passed.
+    """
     with spooling(folder.path) if meanwhile else nullcontext() as spool, _started(request, top, libraries) as child:
         if meanwhile and spool:
             blanked = frozenset(map(Path, request.blanked))
@@ -78,7 +81,7 @@ def run_child(
 
 @contextmanager
 def _started(request: CheckRequest, top: Path, libraries: Sequence[str]) -> Iterator[subprocess.Popen[bytes]]:
-    """The child has its order, and is killed if it outlasts the context."""
+    """Starts the child, and hands it the request. It is killed if it outlasts the context."""
     lifeline, held = os.pipe()
     # `-I` keeps the project and PYTHONPATH off the path, and `-S` leaves `.pth` files unread.
     command = [sys.executable, "-I", "-B", *(() if request.config else ("-S",)), str(_MAIN), str(lifeline), *libraries]
@@ -105,7 +108,7 @@ def _started(request: CheckRequest, top: Path, libraries: Sequence[str]) -> Iter
 
 
 def _ends_within(child: subprocess.Popen[bytes], seconds: float) -> bool:
-    """What it says meanwhile is kept for the next `communicate`."""
+    """Waits for the child, and tells whether it ended in time. Its output is kept for the next `communicate`."""
     with suppress(subprocess.TimeoutExpired):
         if child.poll() is None:
             child.communicate(timeout=seconds)

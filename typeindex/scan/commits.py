@@ -37,11 +37,11 @@ class _File(NamedTuple):
     mode: int
     blob_id: str
     read: Callable[[], bytes]
-    """It works until the next file is asked for."""
+    """Gives its content. It works only until the next file is asked for."""
 
 
 def files_of(work_tree: Path, commit: str, prefix: Path = Path()) -> Iterator[_File]:
-    """With those of each submodule that is checked out, at the commit that is recorded for it."""
+    """The files of a commit, with those of each submodule that is checked out, at the commit recorded for it."""
     from dulwich.object_store import iter_tree_contents
 
     with opened_repository(work_tree) as repository:
@@ -113,7 +113,10 @@ def _write(top: Path, file: _File) -> None:
 
 
 def _make_links(top: Path, links: dict[Path, str], original: Path, commit: str) -> dict[Path, str]:
-    """After all files, so that none is written through a link. Gives those that are dropped, with the reasons."""
+    """Makes a commit's links, and returns those that are dropped, with the reasons.
+
+    It must come after all files, so that none is written through a link.
+    """
     made = []
     for link, target in links.items():
         with suppress(OSError, ValueError):
@@ -136,7 +139,10 @@ def _make_links(top: Path, links: dict[Path, str], original: Path, commit: str) 
 
 
 def _lend_environments(original: Path, top: Path, inside: Path) -> dict[Path, str]:
-    """A commit is checked against the user's own environment in the work tree. Gives those that the commit ships."""
+    """Links the user's own environments from the work tree into the export, to check the commit against them.
+
+    It removes those that the commit ships, and returns them with the reason.
+    """
     shipped = {}
     for name in (folder / environment for folder in (inside, *inside.parents) for environment in ENVIRONMENT_NAMES):
         copy = top / name

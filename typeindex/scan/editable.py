@@ -25,7 +25,7 @@ class SiteLink(NamedTuple):
     root: Path | None
     """The folder to search for them. None if they are imported by another name than their folder's."""
     distribution: Distribution | None
-    """None unless it is an editable install."""
+    """The package that they belong to. None unless it is an editable install."""
 
 
 def links_of(site: Path) -> list[SiteLink]:
@@ -39,14 +39,14 @@ def links_of(site: Path) -> list[SiteLink]:
 
 
 def named_folders(path_file: Path) -> list[Path]:
-    """The `import` lines of a `.pth` file are code, and skipped."""
+    """The folders that a `.pth` file adds to the search path. Its `import` lines are code, and are skipped."""
     lines = (read_regular(path_file) or b"").decode("utf-8-sig", errors="replace").splitlines()
     named = [path_file.parent / line.strip() for line in lines if not re.match(r"#|import[ \t]|\s*$", line)]
     return [folder.resolve() for folder in named if is_folder(folder)]
 
 
 def _owner(path_file: Path, folder: Path) -> Distribution | None:
-    """For installers that write no `direct_url.json`, such as `setup.py develop`."""
+    """The package that wrote a `.pth` file, for installers that write no `direct_url.json`, as `setup.py develop`."""
     infos = distributions.info_folders(path_file.parent)
     owners = [info for info in infos if path_file.name in distributions.recorded_files(info)]
     owners = owners or list(folder.glob("*.egg-info"))

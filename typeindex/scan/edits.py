@@ -57,5 +57,8 @@ def has_edits(path: Path, commit: str, scanned: Iterable[Path]) -> bool:
 
 @lru_cache(maxsize=1)
 def _blob_ids(top: Path, commit: str) -> dict[str, str | None]:
-    """By path; None for what is no regular file. It is kept, since one repository may hold a batch's projects."""
+    """Git's id of each file of a commit, by path; None for what is no regular file.
+
+    It is kept, since one repository may hold a batch's projects.
+    """
     return {str(file.name): file.blob_id if stat.S_ISREG(file.mode) else None for file in files_of(top, commit)}

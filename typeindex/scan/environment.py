@@ -36,7 +36,7 @@ _LAYOUTS: Final = (
 
 
 def choose_environment(request: ScanRequest, layout: Layout, deadline: float | None) -> Environment:
-    """For a source folder or file. `deadline` is a value of `time.monotonic()`."""
+    """Finds or fetches the dependencies of a source folder or file. `deadline` is a value of `time.monotonic()`."""
     assert request.path
     scanned = [layout.top.resolve(), request.path.resolve()]
     tree = ProjectTree(layout.top, layout.files, layout.projects, layout.reader)
@@ -77,14 +77,14 @@ def choose_environment(request: ScanRequest, layout: Layout, deadline: float | N
 
 
 def package_environments(request: ScanRequest) -> list[Environment]:
-    """Those in which to seek an installed package, in order."""
+    """The environments in which to seek an installed package, in order."""
     if request.env:
         return [_environment_at(request.env, [], str(request.env))]
     return [environment for environment in (_active_environment([]), _own_environment([])) if environment]
 
 
 def for_package(environment: Environment, package: str, python: str | None) -> Environment:
-    """The environment that holds `package` is its own. What the package needs comes from its metadata."""
+    """Makes the environment that holds `package` that package's own. What it needs comes from its metadata."""
     sites, python = Sites(environment.sites), python or environment.python
     owners = [found for found in sites.all() if any(is_within(module, package) for module in found.modules)]
     owners = owners or [found for found in sites.all() if is_in_modules(package, found.modules)]
@@ -95,7 +95,10 @@ def for_package(environment: Environment, package: str, python: str | None) -> E
 
 
 def _users_file(file: Path, project: Path, flag: str) -> Path:
-    """A relative path starts at the project if it is there, and else at the current folder."""
+    """Finds a file that the user named.
+
+    A relative path starts at the project if it is there, and else at the current folder.
+    """
     folder = project.resolve() if is_folder(project) else project.resolve().parent
     for reading in (folder / file, file):
         if is_regular(reading):
@@ -104,7 +107,7 @@ def _users_file(file: Path, project: Path, flag: str) -> Path:
 
 
 def _as_project_environment(environment: Environment, needs: Needs) -> Environment:
-    """All that it holds is the project's."""
+    """Makes an environment the project's own, so that all its packages count as the project's."""
     packages = [package for package in Sites(environment.sites).all() if package.name not in needs.own]
     typed = {owner.name for path, owner in environment.editable.items() if _has_typed_package(path)}
     held = {
@@ -123,7 +126,10 @@ def _has_typed_package(folder: Path) -> bool:
 
 
 def _belongs_to_project(active: Environment, needs: Needs) -> bool:
-    """An environment may be active for another project. conda's `base` is active in every shell."""
+    """Whether the active environment is this project's.
+
+    It may be active for another project, and conda's `base` is active in every shell.
+    """
     fit = EnvironmentFit(needs, Sites(active.sites))
     is_base = os.environ.get("CONDA_DEFAULT_ENV") == "base" and not os.environ.get("VIRTUAL_ENV")
     return fit.is_exact and bool(fit.required) if is_base else fit.is_plausible
@@ -137,7 +143,7 @@ def _own_environment(scanned: Sequence[Path]) -> Environment:
 
 
 def _active_environment(scanned: Sequence[Path]) -> Environment | None:
-    """None if that is typeindex's own."""
+    """The environment that is active in the shell. None if there is none, or if it is typeindex's own."""
     named = os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX")
     if named and Path(named).resolve() != Path(sys.prefix).resolve():
         with suppress(InputError):
@@ -146,7 +152,10 @@ def _active_environment(scanned: Sequence[Path]) -> Environment | None:
 
 
 def _project_environment(path: Path, scanned: Sequence[Path]) -> tuple[Environment | None, list[Problem]]:
-    """With a warning for each that may have come with the repository, whose `.pth` files could name any folder."""
+    """The user's `.venv` or the like, in or above the project.
+
+    It comes with a warning for each that may have come with the repository, whose `.pth` files could name any folder.
+    """
     start, problems = path.resolve(), []
     for folder in (parent / name for parent in folders_upward(start) for name in ENVIRONMENT_NAMES):
         if not any(is_folder(folder) and any(folder.glob(layout)) for layout in _LAYOUTS):

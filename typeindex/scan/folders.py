@@ -16,19 +16,19 @@ _WHEELS: Final = "wheels"
 
 
 def cache_folder() -> Path:
-    """It may not exist yet."""
+    """The folder in which typeindex keeps things between scans. It may not exist yet."""
     named = os.environ.get("TYPEINDEX_CACHE_DIR") or platformdirs.user_cache_dir("typeindex", appauthor=False)
     return _resolved(os.path.join(os.getcwd(), os.path.expanduser(named)))  # noqa: PTH109, PTH111, PTH118
 
 
 @cache
 def _resolved(folder: str) -> Path:
-    """Following links takes system calls, and a scan asks for each of its files."""
+    """Follows a folder's links only once, since that takes system calls, and a scan asks for each of its files."""
     return Path(folder).resolve()
 
 
 def wheels_folder() -> Path:
-    """It has a folder for each stored wheel."""
+    """The folder that has a folder for each stored wheel."""
     return cache_folder() / _WHEELS
 
 

@@ -22,7 +22,7 @@ from typeindex.log import logger
 from typeindex.scan.folders import NO_SPACE, cache_folder
 
 MAX_BYTES: Final = 4 << 30
-"""Of all kept caches together. Beyond it the least recently used go."""
+"""The most that all kept caches may take together. Beyond it the least recently used go."""
 _SEAL: Final = "seal"
 _SIGNS_OF_FULL_DISK: Final = re.compile("No space left on device|Disk quota exceeded|database or disk is full")
 _LEAST_FREE_BYTES: Final = 1 << 20
@@ -52,7 +52,7 @@ class CheckFolder:
                 raise (self.no_space() if error.errno in NO_SPACE else error) from None
 
     def empty(self) -> None:
-        """After a run of mypy that did not end in order."""
+        """Deletes the folder's content, after a run of mypy that did not end in order."""
         shutil.rmtree(self.path)
         self.path.mkdir(mode=0o700)
 
@@ -85,7 +85,7 @@ def temporary_folder(scratch: Path | None) -> Iterator[CheckFolder]:
 
 @contextmanager
 def kept_folder(identity: tuple[str, ...], config: bytes, scratch: Path | None) -> Iterator[CheckFolder]:
-    """The folder of a project, unsealed. If another scan has it, or it cannot be had, a temporary one."""
+    """Locks and unseals the kept folder of a project. If another scan has it, or it cannot be had, a temporary one."""
     with ExitStack() as stack:
         try:
             home = cache_folder().absolute() / "checked"
@@ -132,14 +132,14 @@ def _opened(path: Path, logic_digest: str) -> CheckFolder:
 
 
 def _logic_digest(config: bytes) -> str:
-    """The flags are in the child's source, like all that decides what the walk finds."""
+    """A digest of mypy's configuration and of the child's source, which has the flags and all logic of the walk."""
     package = Path(__file__).parents[1]
     files = sorted(file for pattern in _CHILDS_SOURCE for file in package.glob(pattern))
     return hashlib.sha256(b"".join([config, *(file.read_bytes() for file in files)])).hexdigest()
 
 
 def _seal_of(path: Path, logic_digest: str) -> str:
-    """Its first word is the folder's size."""
+    """The text of a folder's seal: its size, a checksum of its files, and the digest of the logic that wrote them."""
     size = checksum = 0
     for file in sorted(path.rglob("*")):
         # A reader of SQLite may leave an empty log, and the index of one.

@@ -38,12 +38,15 @@ class EnvironmentFit:
 
     @property
     def is_exact(self) -> bool:
-        """It has all that the project requires, and nothing that the project rules out."""
+        """Whether the environment has all that the project requires, and nothing that the project rules out."""
         return not self.forbidden and not self.lacking
 
     @property
     def is_plausible(self) -> bool:
-        """It has nothing that the project rules out, and some of what it requires. It may be a little out of date."""
+        """Whether the environment may be the project's, though a little out of date.
+
+        It has nothing that the project rules out, and some of what it requires.
+        """
         return not self.forbidden and (not self.required or self.lacking != self.required)
 
     def pinned(self) -> list[Package]:

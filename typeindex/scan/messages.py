@@ -37,15 +37,15 @@ class CheckRequest(NamedTuple):
     """Whether each of these absolute paths holds the project's own code. For other files the nearest decides."""
     python: str | None
     config: str | None
-    """Only with one does any of the project's code run."""
+    """The name of mypy's configuration file. Only with one does any of the project's code run."""
     plugin_path: tuple[str, ...]
     """Where the configuration's plugins are imported from."""
     folder: str
-    """For mypy's cache and the journal."""
+    """The folder for mypy's cache and the journal."""
     blanked: frozenset[str] = frozenset()
     """The absolute paths of the files that mypy is to see as empty."""
     hidden: frozenset[str] = frozenset()
-    """And of those that it is not to see."""
+    """The absolute paths of the files that mypy is not to see."""
     skipped: frozenset[str] = frozenset()
     """The modules that count as missing."""
     masked: frozenset[str] = frozenset()
@@ -87,7 +87,7 @@ class Finished(NamedTuple):
     own_modules: frozenset[str]
     rechecked: int
     complaints: tuple[str, ...] = ()
-    """About the configuration."""
+    """What mypy found wrong in the configuration."""
     refused_links: tuple[tuple[str, str], ...] = ()
     """The absolute path of each link that an import led to and that was not followed, with the reason."""
 
@@ -119,7 +119,7 @@ class JournalEntry(NamedTuple):
     code: bytes | None
     """Its packed `ModuleCode`, if it is the project's own."""
     walked_imports: list[Import] | None
-    """From that code, to be had without unpacking it."""
+    """The imports in that code, to be had without unpacking it."""
 
 
 class Journal(NamedTuple):
@@ -135,7 +135,7 @@ class Journal(NamedTuple):
         return [name for entry in entries for name, is_module in entry.imports.items() if not is_module]
 
     def stand_in_of(self, module: str) -> str | None:
-        """For a stub with a source beside it."""
+        """The module as which mypy checked the source beside a stub, if there is one."""
         return next((name for name in (module + STAND_IN, f"{module}.{STAND_IN}") if name in self.entries), None)
 
 
@@ -164,7 +164,7 @@ def write_record(file: Path, record: object) -> None:
 
 
 def pack_code(code: ModuleCode) -> bytes:
-    """Plain tuples are pickled several times faster than named ones."""
+    """Pickles a module's code, with its rows as plain tuples, which is several times faster than with named ones."""
     rows: dict[str, Any] = {name: list(map(tuple, getattr(code, name))) for name in _ROW_CLASSES}
     return pickle.dumps(replace(code, **rows))
 
@@ -187,7 +187,7 @@ class JournalCode(Mapping[str, ModuleCode]):
         }
 
     def __getitem__(self, module: str) -> ModuleCode:
-        """A stub has its own outline, and the code of the source beside it."""
+        """Unpacks a module's code. A stub has its own outline, and the code of the source beside it."""
         own = unpack_code(self._packed[module])
         stand_in = self._journal.stand_in_of(module)
         if stand_in is None or (packed := self._journal.entries[stand_in].code) is None:

@@ -10,7 +10,10 @@ from typing import Final, NamedTuple
 from typeindex.scan.messages import CheckRequest, Finished, read_record, write_record
 
 _SETTLED_NS: Final = 2 * 10**9
-"""Some file systems record times this coarsely, so a file that is younger can change again and keep its time."""
+"""The age from which a file's time can be trusted.
+
+Some file systems record times this coarsely, so a file that is younger can change again and keep its time.
+"""
 _FILE: Final = "observed"
 
 

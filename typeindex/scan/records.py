@@ -26,7 +26,7 @@ class ScanRequest:
     commit: str | None = None
     """Scan `path` as it was in this commit, and not as it is in the work tree."""
     sparse: bool = False
-    """Leave out of `commit` what the work tree's sparse checkout does."""
+    """Whether to leave out of `commit` what the work tree's sparse checkout does."""
     roots: tuple[Path, ...] = ()
     exclude: tuple[str, ...] = ()
     env: Path | None = None
@@ -35,9 +35,12 @@ class ScanRequest:
     trust_config: bool = False
     use_cache: bool = True
     timeout: float | None = None
-    """In seconds, for fetching its dependencies and running mypy."""
+    """The seconds allowed for fetching its dependencies and running mypy."""
     requirements: tuple[Path, ...] = ()
-    """Like `constraints` and `roots`, they are relative to `path` or to the current folder."""
+    """The user's requirements files.
+
+    Like `constraints` and `roots`, they are relative to `path` or to the current folder.
+    """
     constraints: tuple[Path, ...] = ()
     as_of: datetime | None = None
     committed_at: datetime | None = None
@@ -69,7 +72,7 @@ class Layout:
     projects: tuple[Path, ...] = ()
     """The folders that hold a `pyproject.toml`, a `setup.cfg` or a `setup.py`."""
     test_globs: tuple[str, ...] | None = None
-    """From `[tool.typeindex] tests`. None if pytest's conventions decide."""
+    """The patterns of `[tool.typeindex] tests`. None if pytest's conventions decide."""
     problems: tuple[Problem, ...] = ()
     notes: tuple[str, ...] = ()
     """For the summary: which roots were used."""
@@ -91,7 +94,7 @@ class Environment:
     python: str | None = None
     """The version to check for. None for the Python that runs typeindex."""
     identity: str = ""
-    """The same from one scan to the next, even after an upgrade. It is part of the kept cache's key."""
+    """A name that is the same from one scan to the next, even after an upgrade. It is part of the kept cache's key."""
     editable: Mapping[Path, Distribution] = field(default_factory=dict)
     """The packages that are installed by reference, by the folder or the file that holds their modules."""
     masked: frozenset[Path] = frozenset()
@@ -109,15 +112,15 @@ class RunningCheck:
     top: Path
     """The folder in which it runs."""
     cache: Path
-    """It gets a folder for the Python version."""
+    """mypy's cache folder, in which it makes one for the Python version."""
     modules: Mapping[str, Path]
-    """The file of each that it was asked to check, but for the blanked ones."""
+    """The file of each module that it was asked to check, but for the blanked ones."""
     blanked: frozenset[Path]
     """Files that it is shown as empty."""
     newly_walked: Callable[[], Mapping[str, ModuleCode]]
     """The code of the project's modules that it has finished since the last call."""
     ends_within: Callable[[float], bool]
-    """Waits that many seconds at most."""
+    """Waits that many seconds at most, and tells whether mypy has ended."""
 
 
 Meanwhile = Callable[[RunningCheck], None]

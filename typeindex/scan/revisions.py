@@ -92,7 +92,7 @@ def find_revision(path: Path, name: str) -> Revision:
 
 
 def latest_tags(path: Path, count: int) -> list[Revision]:
-    """By the times of their commits, oldest first."""
+    """The last `count` tags by the times of their commits, oldest first."""
     from dulwich.objectspec import parse_commit
 
     found = []
@@ -150,7 +150,10 @@ def _has_reftable(repository: "Repo") -> bool:
 
 
 def _require_plain_refs(repository: "Repo", path: Path) -> None:
-    """dulwich misses refs in the tables that git writes, and gives a linked work tree the main one's `HEAD`."""
+    """Raises if the repository keeps its refs in a reftable.
+
+    dulwich misses refs in the tables that git writes, and gives a linked work tree the main one's `HEAD`.
+    """
     if _has_reftable(repository):
         raise InputError(
             f"{path}: its repository keeps branches and tags in a reftable, which typeindex cannot read. "

@@ -1,4 +1,4 @@
-"""From a folder, a package's name or a requirement to a cache that an ingest can read."""
+"""Runs a scan: from a folder, a package's name or a requirement to a cache that an ingest can read."""
 
 import re
 import sys
@@ -29,7 +29,7 @@ from typeindex.source.files import read_regular
 from typeindex.source.workspace import Places, Workspace
 
 _CONFIGS: Final = {"mypy.ini": b"", ".mypy.ini": b"", "pyproject.toml": b"tool.mypy", "setup.cfg": b"[mypy"}
-"""In mypy's order, each with the text that shows it to be for mypy."""
+"""mypy's configuration files in its order, each with the text that shows it to be for mypy."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class _Target:
 
     @property
     def is_installed(self) -> bool:
-        """Its folder holds other people's packages too."""
+        """Whether the code is in a site folder, which holds other people's packages too."""
         return self.package is not None or self.layout.top.name in SITE_NAMES
 
 
@@ -52,7 +52,7 @@ class _Target:
 def scanning(
     request: ScanRequest, key: str = "", scratch: Path | None = None, meanwhile: Meanwhile | None = None
 ) -> Iterator[Workspace]:
-    """The workspace lasts as long as the context.
+    """Runs mypy on what a request names, and gives the workspace, which lasts as long as the context.
 
     `key` names the project for the kept cache, which otherwise goes by where the project is. Temporary folders are
     made in `scratch`. `meanwhile` is called during each run of mypy, if the scan is cold and has no time limit.
@@ -105,7 +105,7 @@ def scanning(
 
 
 def _require_tools(request: ScanRequest) -> None:
-    """What depends on the machine that scans, and on its mypy. Whoever made the request has checked the rest."""
+    """Checks what depends on the machine that scans, and on its mypy. Whoever made the request has checked the rest."""
     if request.python is not None:
         if not re.fullmatch(r"\d\.\d\d?", request.python):
             raise InputError("a scan is for one Python version. Write it as 3.12.")
@@ -163,7 +163,10 @@ def _owners(target: _Target) -> dict[Path, bool]:
 
 
 def _bounds(request: ScanRequest, target: _Target, owners: dict[Path, bool]) -> tuple[tuple[str, Bounds | None], ...]:
-    """An environment's links may lead anywhere. Those of the project, and of a checkout that it needs, may not."""
+    """Where the links in each folder may lead.
+
+    An environment's links may lead anywhere. Those of the project, and of a checkout that it needs, may not.
+    """
     layout, environment = target.layout, target.environment
     found: dict[Path, Bounds | None] = {site: None for site in environment.sites if not owners[site]}
     if request.deps and not request.env:
@@ -178,7 +181,7 @@ def _bounds(request: ScanRequest, target: _Target, owners: dict[Path, bool]) -> 
 
 
 def _refused_links(finished: Finished, layout: Layout) -> Iterator[Problem]:
-    """Those that the layout has not reported, such as the ones that git ignores."""
+    """Warns of the refused links that the layout has not reported, such as the ones that git ignores."""
     known = {problem.path for problem in layout.problems}
     for link, reason in finished.refused_links:
         path = storable(link.removeprefix(f"{layout.top.resolve()}/"))

@@ -14,7 +14,7 @@ _LENGTH_BYTES: Final = 8
 
 
 def add_to_spool(folder: Path, module: str, packed_code: bytes) -> None:
-    """Only if the parent reads one."""
+    """Appends a module's code to the spool, if the parent reads one."""
     if (folder / _FILE).exists():
         record = pickle.dumps((module, packed_code))
         with (folder / _FILE).open("ab") as file:
@@ -22,7 +22,7 @@ def add_to_spool(folder: Path, module: str, packed_code: bytes) -> None:
 
 
 class Spool:
-    """The parent's end."""
+    """Reads the spool, in the parent."""
 
     def __init__(self, file: BinaryIO) -> None:
         self._file = file

@@ -47,7 +47,7 @@ class BindingStatement:
     """A `def`, a `class`, or the statement that assigns."""
     line: int
     is_sure: bool
-    """mypy read it for certain."""
+    """Whether mypy certainly read it, and did not pass over its branch."""
 
 
 @dataclass
@@ -91,7 +91,7 @@ def parameter_defaults(args: ast.arguments) -> list[tuple[str, ast.expr]]:
 
 
 def decorators(node: Def) -> list[str]:
-    """The last part of each one's name."""
+    """The last part of the name of each of a function's decorators."""
     return [getattr(item, "attr", None) or getattr(item, "id", "") for item in node.decorator_list]
 
 
@@ -107,7 +107,10 @@ def _add_attributes(result: Bindings, method: Def, receiver: str, python: tuple[
 
 
 def _statements(body: Sequence[ast.AST], python: tuple[int, ...], is_sure: bool) -> Iterator[tuple[ast.AST, bool]]:
-    """In source order, through blocks but not into functions or classes."""
+    """The statements of a block in source order, each with whether mypy certainly read it.
+
+    It enters inner blocks, but not functions or classes.
+    """
     for statement in body:
         yield statement, is_sure
         if isinstance(statement, ast.If):

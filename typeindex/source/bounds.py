@@ -1,4 +1,7 @@
-"""How far a repository's links may lead. The process that runs mypy imports this, so it imports little."""
+"""Decides which of a repository's links may be followed.
+
+The process that runs mypy imports this, so it imports little.
+"""
 
 import os
 from pathlib import Path

@@ -17,7 +17,7 @@ _LONGEST: Final = 200
 
 
 def value_facts(tree: ast.Module) -> Iterator[RuntimeFact]:
-    """Of the names that are assigned once: fields, those in capitals, and those that a default here mentions.
+    """The values of the names that are assigned once: fields, those in capitals, and those that a default mentions.
 
     These may be secrets. `ingest/enrich/constants.py` chooses which are stored.
     """
@@ -61,7 +61,7 @@ def _names_in(values: Iterable[ast.expr]) -> set[str]:
 
 
 def _statements(body: Sequence[ast.AST], prefix: str) -> Iterator[tuple[str, ast.AST]]:
-    """Those outside functions, each with the path of its class."""
+    """The statements outside functions, each with the path of its class."""
     for statement in body:
         yield prefix, statement
         if isinstance(statement, ast.ClassDef):
@@ -71,12 +71,15 @@ def _statements(body: Sequence[ast.AST], prefix: str) -> Iterator[tuple[str, ast
 
 
 def _may_be_default_elsewhere(name: str, value: ast.expr) -> bool:
-    """Another module's default may name one in capitals. A table of strings seldom is a default, so it is not kept."""
+    """Whether another module's default may name this constant, as it may one in capitals.
+
+    A table of strings seldom is a default, so it is not kept.
+    """
     return name.isupper() and (isinstance(value, ast.Constant) or not any(map(_is_string, _parts(value))))
 
 
 def _parts(value: ast.expr) -> list[ast.AST]:
-    """Its nodes, but no more than show it to be too long."""
+    """The nodes of an expression, up to one more than `_MOST_PARTS`."""
     parts: list[ast.AST] = [value]
     for part in parts:
         parts += islice(ast.iter_child_nodes(part), _MOST_PARTS + 1 - len(parts))
@@ -88,12 +91,12 @@ def _is_string(node: ast.AST) -> bool:
 
 
 def _callee(value: ast.expr | None) -> str:
-    """The last name of what it calls, if it is a call."""
+    """The last name of the function that an expression calls. Empty if it is no call."""
     return last_name(value.func) if isinstance(value, ast.Call) else ""
 
 
 def _field_default(value: ast.expr) -> ast.expr | None:
-    """The same for each way to declare it, so that a change of spelling is none of the default."""
+    """A field's default, in one form for every way to declare it, so that a new spelling is no new default."""
     default: ast.expr | None = value
     if isinstance(value, ast.Call) and _callee(value) in _FIELD_MAKERS:
         given = {keyword.arg: keyword.value for keyword in value.keywords}
@@ -114,7 +117,10 @@ def _made_by(factory: ast.expr) -> ast.expr:
 
 
 def _storable_source(value: ast.expr) -> str | None:
-    """None if it is long, or passes a string to a call: only the callee's parameters would tell a secret there."""
+    """The source of a value, or None if it is long or passes a string to a call.
+
+    Only the callee's parameters would tell whether such a string is a secret.
+    """
     parts = _parts(value)
     if len(parts) > _MOST_PARTS:
         return None

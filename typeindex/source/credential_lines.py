@@ -18,7 +18,7 @@ _SIMPLE_VALUE: Final = re.compile(
 
 
 def credential_lines(source: bytes) -> list[int]:
-    """In order, and counted from 1. Line ends must be `\\n`."""
+    """The numbers of the lines that may bind a credential, in order and from 1. Line ends must be `\\n`."""
     lowered, places = source.lower(), []
     for sign in SIGNS:
         for match in re.finditer(rb"%b\w{0,80}" % sign.encode(), lowered):
@@ -33,7 +33,7 @@ def credential_lines(source: bytes) -> list[int]:
 
 
 def _may_bind(source: bytes, start: int, end: int) -> bool:
-    """`start` lies within the name that ends at `end`."""
+    """Whether a name is a credential's and may be given a secret. `start` lies within the name that ends at `end`."""
     before = source[max(start - 80, 0) : start].rpartition(b"\n")[2]
     if not (_BINDS.match(source, end) or b"==" in before or b"!=" in before):
         return False

@@ -20,7 +20,7 @@ class Distribution(NamedTuple):
 
     name: str
     version: str
-    """Empty for a checkout whose build works it out."""
+    """Its version. Empty for a checkout whose build works it out."""
 
 
 class _InfoFolder(metadata.PathDistribution):
@@ -64,7 +64,7 @@ def requirements_of(info: Path) -> list[str]:
 
 
 def required_python(info: Path) -> str:
-    """Such as `>=3.9`. Empty if the distribution does not say."""
+    """The Python versions that a distribution runs on, such as `>=3.9`. Empty if the distribution does not say."""
     return "".join(_InfoFolder(info).metadata.get_all("Requires-Python", [])[:1])
 
 
@@ -90,7 +90,10 @@ def recorded_sources(info: Path) -> Iterator[str]:
 
 
 def owners(site: Path, files: Collection[str], folders: Collection[str]) -> dict[str, Distribution]:
-    """By path, relative to `site`. A file or a namespace package's folder that several claim has no owner."""
+    """The distribution of each of these files and folders, by its path relative to `site`.
+
+    A file or a namespace package's folder that several claim has no owner.
+    """
     wanted = set(files)
     prefixes = tuple(f"{folder}/" for folder in folders)
     claims: dict[str, list[Distribution | None]] = defaultdict(list)

@@ -17,7 +17,10 @@ _Parts = set[RuntimeFact]
 def all_facts(
     tree: ast.Module, statements: Sequence[tuple[ast.AST, bool]], module: str, imports: Mapping[str, str]
 ) -> _Parts:
-    """`statements` are those that run on import, each with whether it always does."""
+    """The facts on what `__all__` lists.
+
+    `statements` are those that run on import, each with whether it always does.
+    """
     reader = _NameLists(module, imports)
     for statement, is_certain in statements:
         reader.run(statement, is_certain)

@@ -17,7 +17,9 @@ _NO_CODE: Final = (tokenize.INDENT, tokenize.DEDENT, tokenize.COMMENT, tokenize.
 
 
 def parse_without_bodies(source: bytes, is_wanted: Callable[[bytes, int, int], bool]) -> ast.Module:
-    """Empties most functions, which are the most of a file. Nothing else moves. Raises what `parse` raises.
+    """Parses a file with most of its functions emptied, which is quicker. Nothing else moves.
+
+    It raises what `parse` raises.
 
     `is_wanted` takes a function's text and its first and last lines, and tells whether to keep it.
     """
@@ -47,7 +49,7 @@ def _triple_quotes(text: bytes) -> int:
 
 
 def parse_what_can_be(source: bytes, is_wanted: Callable[[bytes, int, int], bool]) -> ast.Module:
-    """As `parse_without_bodies`, but if the whole cannot be parsed, gives the statements that can.
+    """Parses a file as `parse_without_bodies` does, or if that fails, each statement that can be parsed by itself.
 
     They then stand within their functions and classes, but after the `if` or the loop that they belong to.
     """
@@ -66,7 +68,7 @@ def parse_what_can_be(source: bytes, is_wanted: Callable[[bytes, int, int], bool
 
 
 def _logical_lines(source: str) -> Iterator[tuple[int, int, str]]:
-    """Each with the line and the column at which it starts."""
+    """The logical lines of a source, each with the line and the column at which it starts."""
     lines, start = source.split("\n"), None
     with suppress(tokenize.TokenError, SyntaxError):
         for token in tokenize.generate_tokens(io.StringIO(source).readline):

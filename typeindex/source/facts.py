@@ -39,7 +39,7 @@ class StoredSymbol:
     class_id: int | None
     name: str
     path: str
-    """Within its module."""
+    """Its dotted name within its module."""
     kind: str
     signatures: list[StoredSignature] = field(default_factory=list)
     missing_slots: list[MissingSlot] = field(default_factory=list)
@@ -65,7 +65,7 @@ class SignatureFact(NamedTuple):
     signature: str
     end_line: int
     docstring: str | None
-    """None if it is the symbol's."""
+    """Its own docstring. None if that is the symbol's."""
 
 
 class ArgumentFact(NamedTuple):
@@ -102,7 +102,9 @@ def source_facts(
     missing_package: Callable[[Sequence[str]], str | None],
     with_secrets: Collection[str],
 ) -> Facts:
-    """`missing_package` gives the package to blame for one of the outline's `missing` fields.
+    """Pairs a module's stored symbols with its outline.
+
+    `missing_package` gives the package to blame for one of the outline's `missing` fields.
 
     `with_secrets` has the paths of the variables that are assigned a secret.
     """
@@ -123,7 +125,10 @@ def source_facts(
 
 
 def _signatures_match(symbol: StoredSymbol, found: OutlinedSymbol) -> bool:
-    """A plugin, or `@enum.member`, can make of a `def` something that is not written there."""
+    """Whether the stored symbol has the signatures that the source writes.
+
+    A plugin, or `@enum.member`, can make of a `def` something that is not written there.
+    """
     stored = [len(signature.parameters) for signature in symbol.signatures]
     is_function = symbol.kind in FUNCTION_KINDS
     return stored == [len(written.parameters) for written in found.defs] and is_function == bool(stored)

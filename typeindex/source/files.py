@@ -9,7 +9,10 @@ _MAX_BYTES: Final = 64 << 20
 
 
 def read_regular(path: Path) -> bytes | None:
-    """None unless it is a readable regular file of a sane size. Opening a pipe would wait forever."""
+    """A file's content, or None unless it is a readable regular file of a sane size.
+
+    Opening a pipe would wait forever.
+    """
     try:
         status = path.stat()
         return path.read_bytes() if stat.S_ISREG(status.st_mode) and status.st_size <= _MAX_BYTES else None
@@ -32,7 +35,7 @@ def is_folder(path: Path) -> bool:
 
 
 def names_in(folder: Path) -> list[str]:
-    """In order. Empty if the folder cannot be listed."""
+    """The sorted names in a folder. Empty if the folder cannot be listed."""
     try:
         return sorted(os.listdir(folder))  # noqa: PTH208 (several times faster than making paths)
     except (OSError, ValueError):

@@ -37,7 +37,7 @@ _METHODS_OF_STRINGS: Final = frozenset(
 _SETTINGS_OBJECTS: Final = ("env", "config")
 """Any method of an object with one of these names looks up a setting, and takes a default second."""
 _TAKE_NO_VALUE: Final = ("Path", "Field", "Column", "Var", "Type", "Error", "Exception")
-"""The classes that end in one of these take a place, a label or a message."""
+"""The endings of the names of classes that take a place, a label or a message, and no secret."""
 _SETTERS: Final = LOOKUPS | {
     "setattr",
     "getattr",
@@ -51,9 +51,9 @@ _SETTERS: Final = LOOKUPS | {
 """The functions whose last argument is a value for what the one before it names."""
 _VALUE_KEYWORDS: Final = DEFAULTS | {"default_factory", "new", "const"}
 _COMMON_WORDS: Final = ("token", "auth")
-"""Alone, these are most often a parser's token and the name of a package or a section."""
+"""Credentials' names that, alone, most often mean a parser's token, or a package or a section."""
 _SETS_ATTRIBUTE: Final = re.compile(rb"self\.\w++(?::[^=\n]{1,80}+| )= ?[^\n'\"]{0,200}+(?:['\"]|(?<=\()\n)")
-"""What a function assigns to `self` may be read in another, if it has a string."""
+"""Matches the assignment of a string to `self`, which another function may read."""
 
 
 class Scope(NamedTuple):
@@ -76,16 +76,19 @@ class ModuleFlow:
     """The assignments and the credentials of one file."""
 
     def __init__(self, module: str, is_package: bool, source: bytes, lines: Sequence[int] | None) -> None:
-        """Of its functions, only those that have one of the `lines` are sure to be read. None stands for all."""
+        """Parses a file. Only the functions that have one of the `lines` are sure to be read; None stands for all."""
         self.module, self._is_package, self._lines = module, is_package, lines
         self._source = source
         self._tree = parse_what_can_be(source, self._is_wanted)
         self.assigned: dict[str, list[Value]] = defaultdict(list)
-        """By path, such as `Box.size` or `f.<locals>.x`. A parameter is assigned its default."""
+        """The values of each variable, by its path, such as `Box.size` or `f.<locals>.x`.
+
+        A parameter is assigned its default.
+        """
         self.finals: dict[str, Value] = {}
         self.star_imports: list[str] = []
         self._expressions: list[Value] = []
-        """Those on the lines that are part of no other."""
+        """The outermost expressions on the lines that were asked for."""
         self._visit_statements()
 
     @cached_property
@@ -93,7 +96,7 @@ class ModuleFlow:
         return imported_names(self._tree, self.module, self._is_package)
 
     def _visit_statements(self) -> None:
-        """In the order of the source, and without recursion, since a chain of `elif`s may be long."""
+        """Visits all statements in source order, and without recursion, since a chain of `elif`s may be long."""
         pending: list[tuple[ast.AST, Scope]] = [(self._tree, Scope())]
         while pending:
             node, scope = pending.pop()
@@ -121,7 +124,7 @@ class ModuleFlow:
         return first is None or self._has_line(first, getattr(node, "end_lineno", first))
 
     def _nodes(self) -> Iterator[tuple[ast.AST, Scope]]:
-        """The parts of the expressions that are on the lines."""
+        """All nodes of the expressions on the lines that were asked for."""
         for expression, scope, _ in self._expressions:
             pending: list[ast.AST] = [expression]
             for node in pending:
@@ -189,7 +192,7 @@ class ModuleFlow:
         }
 
     def _end_column(self, node: ast.expr) -> int:
-        """In characters, as an occurrence has it. `ast` counts bytes."""
+        """The column at which a node ends, in characters, as an occurrence has it. `ast` counts bytes."""
         line = self._source_lines[(node.end_lineno or node.lineno) - 1]
         return len(line[: node.end_col_offset].decode(errors="replace"))
 
@@ -226,7 +229,10 @@ def _paired(target: ast.expr, value: ast.expr) -> Iterator[tuple[ast.expr, ast.e
 
 
 def _path_of(target: ast.expr, scope: Scope) -> str:
-    """An item or an attribute of another object gets a path that no expression names, and that ends in its own name."""
+    """The path of the variable that an assignment's target is.
+
+    An item or an attribute of another object gets a path that no expression names, and that ends in its own name.
+    """
     if isinstance(target, ast.Name):
         return scope.prefixes[0] + target.id
     if isinstance(target, ast.Attribute) and last_name(target.value) in ("self", "cls") and scope.class_path:

@@ -7,7 +7,7 @@ from typeindex.source.files import absolute, read_regular
 
 
 def is_work_tree_top(folder: Path) -> bool:
-    """In a linked work tree or a submodule, `.git` is a file."""
+    """Whether a folder has a `.git`. In a linked work tree or a submodule, `.git` is a file."""
     return os.path.lexists(folder / ".git")
 
 

@@ -23,11 +23,14 @@ _SKIP_WORK_TREE: Final = 0x4000
 
 @dataclass(frozen=True)
 class GitIndex:
-    """Paths from the top of a work tree. A submodule counts as a file, as does a folder that a sparse index folds."""
+    """The files that git tracks, by their paths from the top of a work tree.
+
+    A submodule counts as a file, as does a folder that a sparse index folds.
+    """
 
     files: frozenset[str] = frozenset()
     skipped: frozenset[str] = frozenset()
-    """Those that a sparse checkout leaves out."""
+    """The files that a sparse checkout leaves out."""
 
     @cached_property
     def tracked(self) -> frozenset[str]:
@@ -46,7 +49,7 @@ class _Entry(NamedTuple):
 
 
 def read_index(work_tree: Path) -> GitIndex | None:
-    """None if it cannot be read."""
+    """Reads the index of a work tree. None if it cannot be read."""
     folder = git_folder(work_tree)
     if not os.path.lexists(folder / "index"):
         return GitIndex()
@@ -112,7 +115,10 @@ def _varint(data: bytes, at: int) -> tuple[int, int]:
 
 
 def _merged(shared: list[_Entry], own: list[_Entry], bitmaps: bytes) -> list[_Entry]:
-    """The bitmaps say which shared entries are deleted, and which are replaced by the first of `own`."""
+    """Joins the two parts of a split index.
+
+    The bitmaps say which shared entries are deleted, and which are replaced by the first of `own`.
+    """
     if not bitmaps:
         return [*shared, *own]
     second = 12 + 8 * struct.unpack_from(">I", bitmaps, 4)[0]
@@ -123,7 +129,10 @@ def _merged(shared: list[_Entry], own: list[_Entry], bitmaps: bytes) -> list[_En
 
 
 def _set_bits(bitmap: bytes, limit: int) -> Iterator[int]:
-    """Of an EWAH bitmap. Each marker word gives a run of equal words, and how many plain words follow."""
+    """The positions of the set bits of an EWAH bitmap.
+
+    Each marker word gives a run of equal words, and how many plain words follow.
+    """
     words = struct.unpack_from(f">{struct.unpack_from('>I', bitmap, 4)[0]}Q", bitmap, 8)
     at = position = 0
     while at < len(words):

@@ -14,7 +14,7 @@ DOTTED_NAME: Final = re.compile(r"[^\W\d][\w.]*")
 
 
 def dotted_names(expression: ast.expr) -> list[str]:
-    """In order, and those in quotes too."""
+    """The dotted names in an expression, in order, with those in quotes."""
     try:
         return DOTTED_NAME.findall(ast.unparse(expression))
     except (ValueError, RecursionError):  # an integer or a nesting too large to print
@@ -80,7 +80,7 @@ def definitions_of(
 
 
 def inner_statements(node: ast.AST) -> list[ast.AST]:
-    """Those directly in its blocks, in order. An `except` and a `case` count as statements."""
+    """The statements directly in a node's blocks, in order. An `except` and a `case` count as statements."""
     if not hasattr(node, "body") and not isinstance(node, ast.Match):
         return []
     return [
@@ -89,7 +89,7 @@ def inner_statements(node: ast.AST) -> list[ast.AST]:
 
 
 def _statements(tree: ast.Module) -> Iterator[ast.AST]:
-    """At any depth. Most of a tree is expressions, which this does not enter."""
+    """All statements of a tree, at any depth. It does not enter expressions, which are most of a tree."""
     pending: list[ast.AST] = [tree]
     while pending:
         node = pending.pop()

@@ -17,7 +17,7 @@ from typeindex.source.names import dotted_names, imported_names
 
 _ACCESSORS: Final = frozenset({"getter", "setter", "deleter"})
 _ASSIGNMENTS: Final = ("Assign", "AnnAssign", "TypeAlias")
-"""By name, since Python 3.11 lacks the last."""
+"""The classes of the statements that assign. They are given by name, since Python 3.11 lacks the last."""
 
 
 class WrittenParameter(NamedTuple):
@@ -31,7 +31,10 @@ class WrittenParameter(NamedTuple):
 def parsed_outline(
     source: bytes, module: str, is_package: bool, symbols: Sequence[StoredSymbol], python: tuple[int, ...]
 ) -> ModuleOutline:
-    """`symbols` has each class before its members. Raises what `ast.parse` raises."""
+    """Parses a module's source, and finds the statement of each stored symbol.
+
+    `symbols` has each class before its members. Raises what `ast.parse` raises.
+    """
     tree = parse(source)
     outline = ModuleOutline(imports=imported_names(tree, module, is_package))
     scopes: dict[int | None, Bindings] = {None: bindings_in(tree, python)}
@@ -57,17 +60,17 @@ def parsed_outline(
 
 
 def _first(bindings: Sequence[BindingStatement]) -> BindingStatement | None:
-    """Of several definitions, mypy keeps the first that it reads."""
+    """The definition that mypy keeps, which is the first that it reads. None if that is in doubt."""
     return bindings[0] if bindings and (bindings[0].is_sure or len(bindings) == 1) else None
 
 
 def _can_make_class(node: ast.AST) -> bool:
-    """A call can: `NewType(...)`, `NamedTuple(...)`."""
+    """Whether a statement can define a class, as the calls `NewType(...)` and `NamedTuple(...)` do too."""
     return isinstance(node, ast.ClassDef) or (isinstance(node, ast.Assign) and isinstance(node.value, ast.Call))
 
 
 def _end_of(binding: BindingStatement) -> int:
-    """The body of a `for` or a `with` is no part of the variable that it binds."""
+    """The last line of a definition. The body of a `for` or a `with` is no part of the variable that it binds."""
     node = binding.node
     is_whole = isinstance(node, ast.ClassDef) or type(node).__name__ in _ASSIGNMENTS
     return _end(node) if is_whole and isinstance(node, ast.stmt) else binding.line
@@ -107,7 +110,7 @@ def _function(module: str, symbol: StoredSymbol, bindings: Sequence[BindingState
 
 
 def _defs_read(symbol: StoredSymbol, bindings: Sequence[BindingStatement]) -> tuple[list[Def], Def | None]:
-    """One for each of the symbol's signatures, or none. Then the implementation, if they are overloads."""
+    """The `def` of each of the symbol's signatures, or none at all; and the implementation, if they are overloads."""
     defs = {binding.node: binding for binding in bindings if isinstance(binding.node, Def)}
     if symbol.signatures[0].is_overload:
         overloads = [node for node in defs if any(name.endswith("overload") for name in decorators(node))]
@@ -145,7 +148,10 @@ def written_parameters(node: Def) -> list[WrittenParameter]:
 
 
 def _fits(node: Def, signature: StoredSignature) -> bool:
-    """Whether a parameter is positional-only is not compared: mypy makes more of them so than the source does."""
+    """Whether a `def` has the parameters of a stored signature.
+
+    Being positional-only is not compared: mypy makes more parameters so than the source does.
+    """
     written = written_parameters(node)
     return (
         isinstance(node, ast.AsyncFunctionDef) == signature.is_async

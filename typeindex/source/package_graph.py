@@ -17,12 +17,12 @@ Wanted = tuple[str, frozenset[str]]
 
 
 class PackageGraph:
-    """`packages` are those that the project has, by name."""
+    """Follows the requirements of installed packages. `packages` are those that the project has, by name."""
 
     def __init__(self, packages: Mapping[str, Package] | Sites, python: str) -> None:
         self._packages, self._python = packages, python
         self.needed_by: dict[str, set[str]] = defaultdict(set)
-        """By name, as far as `reached_from` has gone."""
+        """The packages that need each package, by name, as far as `reached_from` has gone."""
 
     def reached_from(self, roots: Iterable[Wanted]) -> set[str]:
         """The names of the roots, and of all that they need, directly or through each other."""

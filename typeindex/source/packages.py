@@ -43,7 +43,10 @@ class Fetched(NamedTuple):
     unlisted: list[str]
     """The packages that it needs and of which no index has any release."""
     unmet: dict[str, str]
-    """All that were sought and could not be had, each with the reason. One that is given by URL is not sought."""
+    """The packages that were sought and could not be had, each with the reason.
+
+    One that is given by URL is not sought.
+    """
     newest: dict[str, str]
     """The newest version that is listed, of each package that was chosen among the releases of all indexes."""
 
@@ -53,13 +56,16 @@ class ProjectPackages:
     """What a project declares, and what it has."""
 
     needs: Needs | None = None
-    """None if its files are not at hand."""
+    """What it declares. None if its files are not at hand."""
     held: Mapping[str, HeldPackage] = field(default_factory=dict)
-    """By name."""
+    """The packages that it has, by name."""
     lenders: tuple[Path, ...] = ()
     """Site folders that are not the project's. A package in them that is not `held` only lends its types."""
     fetched: Fetched | None = None
-    """None unless typeindex chose the versions that the project leaves open. It may choose others tomorrow."""
+    """What the indexes said.
+
+    None unless typeindex chose the versions that the project leaves open. It may choose others tomorrow.
+    """
 
 
 class Sites:
@@ -83,7 +89,7 @@ class Sites:
 
 
 def read_package(info: Path) -> Package | None:
-    """From its `.dist-info` or `.egg-info` folder."""
+    """Reads a package from its `.dist-info` or `.egg-info` folder."""
     if (found := distributions.describe(info)) is None:
         return None
     files = list(distributions.recorded_files(info))
@@ -95,7 +101,7 @@ def read_package(info: Path) -> Package | None:
 
 
 def package_of(name: str, version: str, files: Sequence[str], requirements: Sequence[str]) -> Package:
-    """`files` are named from the site folder."""
+    """Describes the package that installs `files`, which are named from the site folder."""
     roots = _outermost([file for file in files if file.endswith(_MODULE_SUFFIXES)])
     modules = sorted(root for root in roots if "-" not in root)
     stubs_for = sorted(root.replace("-stubs", "") for root in roots if "-" in root)
@@ -104,7 +110,10 @@ def package_of(name: str, version: str, files: Sequence[str], requirements: Sequ
 
 
 def _outermost(files: Sequence[str]) -> set[str]:
-    """A folder without an `__init__` is a namespace, which other packages may share, and so is not one of them."""
+    """The outermost modules and packages that the files make up.
+
+    A folder without an `__init__` is a namespace, which other packages may share, and so is not one of them.
+    """
     packages = {file.rpartition("/")[0] for file in files if "/__init__." in file}
     roots = set()
     for file in files:
@@ -119,7 +128,7 @@ def _outermost(files: Sequence[str]) -> set[str]:
 
 
 def needs_of_package(package: Package, python: str, extras: Collection[str] = ()) -> Needs:
-    """What its metadata declares, with the `extras` as groups. Other extras are left out."""
+    """What a package's metadata declares, with the `extras` as groups. Other extras are left out."""
     needs, source = Needs(python, own={package.name}), f"{package.name} {package.version}"
     for text in package.requirements:
         for group in (None, *sorted(extras)):

@@ -21,7 +21,10 @@ _RECORD_MAKERS: Final = frozenset(
 
 
 def runtime_facts(source: bytes, module: str, is_package: bool) -> list[RuntimeFact]:
-    """Empty for a file that this Python cannot parse: the cache alone then speaks for it."""
+    """The run-time facts of a module.
+
+    Empty for a file that this Python cannot parse: the cache alone then speaks for it.
+    """
     try:
         # A function's body matters only if it imports a name, or may take part in making `__all__`.
         has_all = b"__all__" in source
@@ -50,7 +53,10 @@ def _facts(tree: ast.Module, module: str, is_package: bool) -> Iterator[RuntimeF
 
 
 def _used_names(tree: ast.Module, statements: Sequence[ast.AST]) -> Iterator[RuntimeFact]:
-    """What tells a script from a module that only passes names on. Neither defines anything but dunders."""
+    """The names that a module reads, if it has imports and defines nothing but dunders.
+
+    They tell a script from a module that only passes names on.
+    """
     defined = (statement.name for statement in statements if isinstance(statement, Def | ast.ClassDef))
     if any(isinstance(each, ast.ImportFrom) for each in statements) and all(map(is_dunder, defined)):
         read = (node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load))
@@ -58,7 +64,10 @@ def _used_names(tree: ast.Module, statements: Sequence[ast.AST]) -> Iterator[Run
 
 
 def _block_statements(body: Sequence[ast.AST], is_certain: bool = True) -> Iterator[tuple[ast.AST, bool]]:
-    """The statements of a block and of the blocks in it, but not of functions or classes. Does each always run?"""
+    """The statements of a block and of the blocks in it, each with whether it always runs.
+
+    Those in functions and classes are left out.
+    """
     for statement in body:
         yield statement, is_certain
         if not isinstance(statement, Def | ast.ClassDef):
@@ -66,7 +75,7 @@ def _block_statements(body: Sequence[ast.AST], is_certain: bool = True) -> Itera
 
 
 def _bound_names(statement: ast.AST) -> list[str]:
-    """Those that an assignment or an import binds."""
+    """The names that an assignment or an import binds."""
     if isinstance(statement, ast.ImportFrom):
         return [alias.asname or alias.name for alias in statement.names]
     targets = statement.targets if isinstance(statement, ast.Assign) else []
@@ -75,7 +84,10 @@ def _bound_names(statement: ast.AST) -> list[str]:
 
 
 def _fallbacks(block: ast.Try, module: str, is_package: bool, imports: Mapping[str, str]) -> Iterator[RuntimeFact]:
-    """mypy keeps the first import of a name, even if it cannot find that module."""
+    """The imports that a `try` guards, and what its handlers bind instead.
+
+    mypy keeps the first import of a name, even if it cannot find that module.
+    """
 
     def imported(body: Sequence[ast.AST]) -> dict[str, str]:
         return {
@@ -112,7 +124,7 @@ def _class_facts(node: ast.ClassDef, path: str, module: str, imports: Mapping[st
 
 
 def _generated_methods(path: str, call: ast.Call, is_frozen: bool) -> Iterator[RuntimeFact]:
-    """Nothing, if an option that matters is computed."""
+    """The `__eq__` and `__hash__` that a decorator gives a class. Nothing, if an option that matters is computed."""
     options = {keyword.arg: keyword.value for keyword in call.keywords}
     given = {name: options[name] for name in ("eq", "cmp", "frozen", "unsafe_hash", "hash") if name in options}
     values = {name: value.value for name, value in given.items() if isinstance(value, ast.Constant)}

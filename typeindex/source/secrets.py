@@ -16,7 +16,7 @@ from typeindex.source.flow import ModuleFlow, Value, ingredients, string_of
 from typeindex.source.names import definitions_of
 
 _TREES_KEPT: Final = 8
-"""A tree takes much memory, and most are needed once."""
+"""How many parsed files are kept. A tree takes much memory, and most are needed once."""
 
 
 class SourceSecrets:
@@ -33,7 +33,7 @@ class SourceSecrets:
         self._waiting: set[str] = set()
         """The secret variables that another file may define."""
         self._strings: dict[str, dict[int, dict[int, str]]] = defaultdict(lambda: defaultdict(dict))
-        """By module, line and column."""
+        """The secret strings, by module, line and column."""
         self._with_secret_finals: set[str] = set()
         for module, file in files.items():
             beside = _code_file(file)

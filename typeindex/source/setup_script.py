@@ -1,4 +1,4 @@
-"""What a `setup.py` says in so many words. It is parsed, and never run."""
+"""Reads the literal arguments in a `setup.py`. It is parsed, and never run."""
 
 import ast
 from collections import defaultdict
@@ -11,7 +11,7 @@ class SetupScript:
     """The calls in a script, and the variables that their arguments may name. What is computed is left out."""
 
     def __init__(self, content: bytes | str) -> None:
-        """Raises what `ast.parse` does."""
+        """Parses a script, and raises what `ast.parse` does."""
         self._assigned: dict[str, list[ast.expr]] = {}
         self._calls: list[ast.Call] = []
         self._added: dict[str, list[ast.expr | ast.stmt]] = defaultdict(list)
@@ -31,11 +31,11 @@ class SetupScript:
                     self._assigned.setdefault(name, []).append(node.value)
 
     def strings(self, argument: str) -> list[str]:
-        """Those in the lists, sums, variables and dictionary values of an argument of `setup()`."""
+        """The strings in the lists, sums, variables and dictionary values of an argument of `setup()`."""
         return _strings(self._parts(self._argument(argument)))
 
     def strings_by_key(self, argument: str) -> dict[str, list[str]]:
-        """The same for each key of an argument that is a dictionary."""
+        """The strings under each key of an argument of `setup()` that is a dictionary."""
         node = self._argument(argument)
         if isinstance(node, ast.Name) and node.id in self._assigned:
             node = self._assigned[node.id][0]
@@ -58,7 +58,10 @@ class SetupScript:
         return list(dict.fromkeys(_strings(node for value in values for node in ast.walk(value))))
 
     def _argument(self, name: str) -> ast.expr | None:
-        """Scripts often gather the arguments of `setup()` in a `dict()`, which serves if `setup()` lacks it."""
+        """An argument of `setup()`, by its keyword.
+
+        Scripts often gather the arguments of `setup()` in a `dict()`, which serves if `setup()` lacks it.
+        """
         calls = [call for call in self._calls if _called(call) == "setup"]
         if any(keyword.arg is None for call in calls for keyword in call.keywords):
             calls[:0] = [call for call in self._calls if _called(call) == "dict"]
@@ -86,16 +89,19 @@ class SetupScript:
         return found
 
     def values(self, keyword: str) -> list[object]:
-        """Of this keyword in any call, since scripts often gather the arguments of `setup()` in a `dict()`."""
+        """The literal values of a keyword in any call.
+
+        Scripts often gather the arguments of `setup()` in a `dict()`.
+        """
         return [value for call in self._calls if (value := self._literal(_keyword(call, keyword)))]
 
     def searched_folders(self) -> list[object]:
-        """What `find_packages` is given."""
+        """The folder that each call of `find_packages` is given."""
         searches = (call for call in self._calls if _called(call) in ("find_packages", "find_namespace_packages"))
         return [self._literal(call.args[0] if call.args else _keyword(call, "where")) for call in searches]
 
     def _literal(self, node: ast.expr | None, is_nested: bool = False) -> object:
-        """A constant, a list of them, or a dictionary of those."""
+        """The value of a constant, a list of them, or a dictionary of those. None for anything else."""
         if isinstance(node, ast.Name) and node.id in self._assigned:
             node = self._assigned[node.id][-1]
         match node:

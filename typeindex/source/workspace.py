@@ -20,7 +20,7 @@ class Places:
     foreign: tuple[Path, ...]
     """The folders of installed packages. They may lie below `top`, or be it."""
     lasting_name: Callable[[Path], str]
-    """For a file that is not named from `top`."""
+    """Gives the name to store for a file that is not named from `top`."""
 
     def shown(self, path: Path) -> str:
         if path.is_relative_to(self.top) and not (self._inner and self._inner & {path, *path.parents}):
@@ -28,7 +28,7 @@ class Places:
         return self.lasting_name(path)
 
     def scrubbed(self, text: str) -> str:
-        """With the paths in it as the index has them."""
+        """A text with its paths as the index has them."""
         for prefix, shown in self._prefixes.items():
             text = text.replace(prefix, shown)
         return text
@@ -59,13 +59,13 @@ class Workspace:
     files: Mapping[Path, str]
     """The files that mypy was asked to check, with their modules."""
     own_modules: frozenset[str]
-    """Those modules, their packages, and the project's other files that they import."""
+    """The modules of `files`, their packages, and the project's other modules that they import."""
     blanked: frozenset[Path]
     """Files that mypy was shown as empty. Their entries say nothing true."""
     code: Mapping[str, ModuleCode]
-    """By the name of each of the project's own modules."""
+    """What the walk found in each of the project's own modules, by name."""
     is_test: Callable[[Path, str], bool]
-    """Of a path relative to `places.top`, and its module."""
+    """Tells whether a file is a test, from its path relative to `places.top` and its module."""
     editable: Mapping[Path, Distribution]
     """The packages that are installed by reference, by the folder or the file that holds their modules."""
     problems: tuple[Problem, ...]

@@ -20,7 +20,7 @@ class ProjectName:
     remote: str | None = None
     folder: str | None = None
     command: str = "ingest"
-    """The one that adds it, for advice."""
+    """The command that adds the project, which advice names."""
 
     def is_same_repository(self, remote: str | None, folder: str | None) -> bool:
         if self.remote and remote:
@@ -37,7 +37,10 @@ def check_name(what: str, name: str) -> str:
 
 
 def name_project(given: str | None, folder: Path, found_from: Path) -> ProjectName:
-    """`folder` holds the cache, and is at or below `found_from`."""
+    """Names a project as the user did, or else by its folder in its repository.
+
+    `folder` holds the cache, and is at or below `found_from`.
+    """
     work_tree = work_tree_of(folder)
     top = work_tree or found_from
     default = "/".join((top.name or "root", *folder.relative_to(top).parts))
@@ -46,7 +49,7 @@ def name_project(given: str | None, folder: Path, found_from: Path) -> ProjectNa
 
 
 def usable_name(text: str) -> str:
-    """A default never fails. CI servers name workspaces `shop@2`."""
+    """Makes a valid project name of any text, so that a default never fails. CI servers name workspaces `shop@2`."""
     return "".join(char if char.isprintable() and char != "@" else "_" for char in text)[-400:]
 
 
@@ -65,7 +68,10 @@ def _remote_identity(work_tree: Path) -> str | None:
 
 
 def _remote_url(work_tree: Path) -> str | None:
-    """Read from the files: running git in someone else's checkout can run their commands."""
+    """The URL of `origin`, or else of the first remote.
+
+    It is read from the files: running git in someone else's checkout can run their commands.
+    """
     from dulwich.config import ConfigFile  # Only an ingest inside a repository needs it.
 
     try:
@@ -85,7 +91,7 @@ def _remote_url(work_tree: Path) -> str | None:
 
 
 def _without_credentials(url: str) -> str:
-    """Also one spelling for the HTTPS and SSH forms: `host/path`."""
+    """A remote's URL as `host/path`, which has no password, and is the same for the HTTPS and SSH forms."""
     address = re.sub(r"^[\w+.-]+://", "", url).rpartition("@")[2].partition("?")[0]
     address = re.sub(r"^([^/:]+):(\d+/)?", r"\1/", address)
     return storable(address.rstrip("/").removesuffix(".git").lower())

@@ -37,7 +37,7 @@ class Checkout:
 
     @cached_property
     def version(self) -> str:
-        """Empty if neither its project files nor its modules spell it out."""
+        """The checkout's version. Empty if neither its project files nor its modules spell it out."""
         if self._project.version:
             return self._project.version
         near = (
@@ -52,7 +52,7 @@ class Checkout:
 
     @property
     def state(self) -> str:
-        """Changes when it could lead to other versions of its dependencies."""
+        """A text that changes whenever the checkout could lead to other versions of its dependencies."""
         return ascii([self.version, [(need.text, need.group) for need in self.needs.declared], self.needs.places])
 
 

@@ -49,7 +49,10 @@ Choice = Wheel | Checkout | Missing
 
 
 class Choices:
-    """`last` has the wheels that the same requirements got last time."""
+    """The options for each package in one resolution.
+
+    `last` has the wheels that the same requirements got last time.
+    """
 
     def __init__(self, request: ResolutionRequest, fetcher: Fetcher, last: Mapping[str, Wheel]) -> None:
         self._request, self._fetcher, self._last = request, fetcher, last
@@ -66,7 +69,7 @@ class Choices:
         """The names that have last time's wheel, since no index lists them any more."""
 
     def asked_of(self, name: str) -> Sequence[Need]:
-        """By the project, the most important first."""
+        """The project's own requirements on a package, the most important first."""
         return self._asked.get(name, ())
 
     def is_locked_at(self, name: str, version: Version | None) -> bool:
@@ -74,12 +77,12 @@ class Choices:
         return any(need.role is Role.LOCKED and need.allows(version or "") for need in self.asked_of(name))
 
     def learn_place(self, name: str, place: Place) -> None:
-        """From a dependency's own requirements, which have no say in what the project itself asks for."""
+        """Notes where a dependency says that a package comes from, unless the project itself asks for the package."""
         if name not in self._asked and name not in self._fixed:
             self._places.setdefault(name, place)
 
     def admit_auxiliary(self, chosen: Mapping[str, Choice]) -> None:
-        """From now on the needs of examples and docs count too, but they cannot change what is `chosen`."""
+        """Lets the needs of examples and docs count from now on. They cannot change what is `chosen`."""
         self._asked = _by_name(need for need in self._request.needs.found if need.role is not Role.COVERED)
         self._extra_indexes = list(self._request.needs.extra_indexes)
         self._fixed, self._limits = dict(chosen), {}
@@ -99,7 +102,10 @@ class Choices:
                 self._fetcher.prefetch(partial(self._prefetch_requirements, name, need.specifier))
 
     def fixed(self, name: str, specifier: VersionSet) -> Choice | None:
-        """None if there are releases to choose from. `specifier` is that of the requirement that leads here."""
+        """The one thing that a package can be, or None if there are releases to choose from.
+
+        `specifier` is that of the requirement that leads here.
+        """
         if name not in self._fixed:
             if (pin := specifier.pin) and self._is_indirect_from_index(name) and self._stored(name, pin):
                 return None  # A pin that is in the store needs no list of releases.
@@ -107,7 +113,7 @@ class Choices:
         return self._fixed[name]
 
     def versions(self, name: str, specifier: VersionSet) -> list[Version]:
-        """Those that the project and `specifier` allow, the best first."""
+        """The versions of a package that the project and `specifier` allow, the best first."""
         if (pin := specifier.pin) and not self.asked_of(name) and self._stored(name, pin):
             return [pin] if pin in specifier and self._is_permitted(name, pin) else []
         return [release.version for release in self._releases(name, specifier & self._limit(name))]
@@ -236,7 +242,7 @@ class Choices:
         return next((pin for place, pin in pins if pin and all(need.allows(pin) for need in asked[:place])), None)
 
     def _limit(self, name: str) -> VersionSet:
-        """The project's requirements, but for those that do not go with the more important ones."""
+        """The versions that the project's requirements allow, ignoring each that conflicts with more important ones."""
         if name not in self._limits:
             limit = ANY_VERSION
             for need in self.asked_of(name):
@@ -263,7 +269,7 @@ class Choices:
 
 
 def _by_name(needs: Iterable[Need]) -> dict[str, list[Need]]:
-    """An auxiliary project's needs come last."""
+    """Groups needs by their package. An auxiliary project's needs come last."""
     found = defaultdict(list)
     for need in sorted(needs, key=lambda need: need.is_auxiliary):
         found[need.name].append(need)

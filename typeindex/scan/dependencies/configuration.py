@@ -27,7 +27,7 @@ class PipSettings:
 
     uses_default_index: bool
     indexes: tuple[str, ...] = field(repr=False)
-    """URLs or absolute paths, as are `links`."""
+    """The indexes, each as a URL or an absolute path. So are the `links`."""
     links: tuple[str, ...] = field(repr=False)
     constraints: tuple[Path, ...]
     allows_prereleases: bool
@@ -41,7 +41,10 @@ class PipSettings:
 
     @property
     def identity(self) -> str:
-        """Changes when pip would look elsewhere, so that earlier answers do not count. A new password does not."""
+        """A text that changes when pip would look elsewhere, so that earlier answers do not count.
+
+        A new password does not change it.
+        """
         names = [index_name(url) for url in (*self.indexes, *self.links)]
         return ascii((self.uses_default_index, names, self.allows_prereleases))
 
@@ -53,7 +56,7 @@ class PipSettings:
 
     @property
     def stamp(self) -> str:
-        """Changes when a folder of links gains or loses a file."""
+        """A text that changes when a folder of links gains or loses a file."""
         times = []
         for link in self.links:
             with suppress(OSError):
@@ -95,7 +98,7 @@ def read_settings() -> PipSettings:
 
 
 def _files() -> Iterator[Path]:
-    """The later wins."""
+    """The paths of pip's configuration files. A later one wins."""
     named = os.environ.get("PIP_CONFIG_FILE")
     if named == os.devnull:
         return
@@ -116,7 +119,7 @@ def _read_file(file: Path) -> Mapping[str, Mapping[str, str]]:
 
 
 def _located(text: str) -> str:
-    """A relative path starts at the current folder."""
+    """Makes a path absolute, from the current folder. A URL stays as it is."""
     return text if "://" in text else os.path.abspath(os.path.expanduser(text.removeprefix("file:")))  # noqa: PTH100, PTH111
 
 

@@ -1,4 +1,4 @@
-"""The two ways in which a package is not had. Only the first is an answer."""
+"""The two ways in which fetching a package fails: it is unavailable, or there is an outage that may pass."""
 
 import errno
 

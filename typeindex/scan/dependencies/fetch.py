@@ -32,9 +32,9 @@ if TYPE_CHECKING:
 _T = TypeVar("_T")
 _THREADS: Final = 6
 _LISTING_SECONDS: Final = 60 * 60
-"""A list of releases is kept long enough to serve the other projects of a batch."""
+"""How long a list of releases is kept: long enough to serve the other projects of a batch."""
 _MOST_TRIED: Final = 3
-"""Of a release's files, for one that has the lock's hash where the index does not tell theirs."""
+"""How many of a release's files are tried for the lock's hash, where the index does not tell theirs."""
 
 
 class PackageQuery(NamedTuple):
@@ -44,13 +44,16 @@ class PackageQuery(NamedTuple):
     tied_to: str | None = None
     """The index that the repository ties it to."""
     hashes: frozenset[str] = frozenset()
-    """Those of the files that may be taken. Empty if any may."""
+    """The hashes of the files that may be taken. Empty if any may."""
     preferred: tuple[str, ...] = ()
     """Indexes that the repository names for no package in particular. The first that has it is its home."""
 
 
 class Fetcher:
-    """Serves one scan, within its time limit. Each question is worked out once, whichever thread asks it first."""
+    """Fetches packages for one scan, within its time limit.
+
+    Each question is worked out once, whichever thread asks it first.
+    """
 
     def __init__(
         self, store: Store, settings: PipSettings, python: str, deadline: float | None, ask_again: bool
@@ -76,11 +79,11 @@ class Fetcher:
         return index in self._named
 
     def prefetch(self, work: Callable[[], object]) -> None:
-        """Starts what will probably be asked. A failure shows when it is."""
+        """Starts, in another thread, work that will probably be asked for. A failure shows only when it is."""
         self._threads.submit(work)
 
     def releases(self, query: PackageQuery) -> list[Release]:
-        """The newest first."""
+        """The releases of a package, the newest first."""
         return self._memoized(("releases", query), lambda: self._releases(query))
 
     def requirements(self, query: PackageQuery, version: Version) -> Sequence[str]:
@@ -90,7 +93,7 @@ class Fetcher:
         return self._memoized(("wheel", query, version), lambda: self._wheel(query, version))
 
     def stored(self, query: PackageQuery, version: Version) -> Wheel | None:
-        """The wheel, if it takes no network."""
+        """The wheel of a version, if the store has it and no index need be asked."""
         for hashes in () if self._ask_again else dict.fromkeys((frozenset[str](), query.hashes)):
             answer = self.store.recall(self._key("wheel", query._replace(hashes=hashes), version))
             wheel = self.store.use([str(answer.value)])[0] if answer else None
@@ -99,7 +102,7 @@ class Fetcher:
         return None
 
     def local(self, file: Path, query: PackageQuery) -> Wheel:
-        """For an archive on this machine."""
+        """Adds an archive on this machine to the store, and returns its wheel."""
         if not is_regular(file):
             raise UnavailableError(f"{file.name} is missing")
         with _disk_faults():
@@ -133,7 +136,7 @@ class Fetcher:
         return kind, query.name, which, query.tied_to, sorted(query.hashes), query.preferred, self._context
 
     def _network(self) -> "Indexes":
-        """After one outage nothing more is tried, or each package would wait for its own."""
+        """The client of the indexes. After one outage nothing more is tried, or each package would wait for its own."""
         from typeindex.scan.dependencies.indexes import Indexes  # It is slow to import, and pins may not need it.
 
         with self._lock:
@@ -145,7 +148,10 @@ class Fetcher:
             return self._indexes
 
     def _require_folders(self) -> None:
-        """pip passes over a folder that is missing. One that was there before is probably just not mounted."""
+        """Raises if a folder of pip's configuration has gone missing.
+
+        pip passes over a folder that is missing. One that was there before is probably just not mounted.
+        """
         for folder in self.settings.folders:
             was_there = self.store.recall(("folder", folder))
             if was_there and not folder.exists():
@@ -228,7 +234,7 @@ class Fetcher:
         return wheel
 
     def _download(self, file: "File", query: PackageQuery) -> Wheel | None:
-        """None if it is not the file that the lock means."""
+        """Downloads a file into the store. None if it is not the file that the lock means."""
         logger.info("fetching %s", file.link.filename)
         with self.store.scratch() as folder:
             path = self._network().download(file, folder, MAX_UNPACKED_BYTES)
@@ -267,7 +273,7 @@ def _hashes_match(listed: Collection[str], locked: Collection[str]) -> bool | No
 
 
 def _has_hash(file: Path, hashes: Collection[str]) -> bool | None:
-    """None if there is none to compare with."""
+    """Whether a file has one of the hashes. None if there is none to compare with."""
     values = _by_algorithm(hashes)
     return any(digest_of(file, algorithm) in own for algorithm, own in values.items()) if values else None
 

@@ -46,7 +46,7 @@ class File(NamedTuple):
 
     @property
     def hashes(self) -> frozenset[str]:
-        """As far as the index tells them."""
+        """The file's hashes, as far as the index tells them."""
         return frozenset(f"{name}:{value}" for name, (value,) in (self.link.hash_option or {}).items() if value)
 
 
@@ -55,7 +55,10 @@ class _RetriedError(OutageError):
 
 
 class Indexes:
-    """Several threads may use it at once. `deadline` is a value of `time.monotonic()`."""
+    """A client of the user's indexes.
+
+    Several threads may use it at once. `deadline` is a value of `time.monotonic()`.
+    """
 
     def __init__(self, settings: PipSettings, deadline: float | None) -> None:
         self._settings, self._deadline = settings, deadline
@@ -74,14 +77,14 @@ class Indexes:
         self._stopped = threading.Event()
 
     def stop(self) -> None:
-        """What is under way fails."""
+        """Makes the requests that are under way fail."""
         self._stopped.set()
 
     def close(self) -> None:
         self._client.close()
 
     def files(self, name: str, only: str | None = None) -> list[File]:
-        """From every index and link, or `only` from the one of that name."""
+        """The files of a package, from every index and link, or `only` from the one of that name."""
         pages = [(f"{url.rstrip('/')}/{name}/", url, False) for url in self._indexes]
         pages += [(url, url, True) for url in self._settings.links]
         evaluator = Evaluator(name, ignore_compatibility=True, allow_yanked=True)
@@ -105,7 +108,7 @@ class Indexes:
         return response.content if response and b"Metadata-Version:" in response.content[:1000] else None
 
     def download(self, file: File, folder: Path, most_bytes: int) -> Path:
-        """Gives a file on this machine where it is."""
+        """Downloads a file into `folder`, and returns its path. A file on this machine stays where it is."""
         if file.link.is_file:
             return file.link.file_path
 
@@ -143,7 +146,7 @@ class Indexes:
         return _parsed(response, index) if response else ()
 
     def _get(self, url: str, index: str, absent: Sequence[int]) -> httpx2.Response | None:
-        """None for the statuses that mean that it is `absent`."""
+        """Requests a URL. None if the status is one of those that mean that it is `absent`."""
         response = self._client.get(url, headers={"Accept": _ACCEPTED}, timeout=self._timeout())
         # A bucket of S3 refuses the names that it lacks.
         if response.status_code in absent or (absent and b"<Code>AccessDenied</Code>" in response.content[:500]):

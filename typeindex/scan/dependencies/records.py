@@ -17,13 +17,13 @@ class ResolutionRequest:
 
     needs: Needs
     pip_constraints: Needs
-    """From pip's configuration. They rule versions out, even pinned ones."""
+    """The constraints in pip's configuration. They rule versions out, even pinned ones."""
     as_of: datetime | None = None
     any_index: bool = False
     batch: Batch = field(default_factory=dict)
     prefers_checkouts: bool = False
     given: Wheel | None = None
-    """It is taken for its package, whatever is asked."""
+    """A wheel that is taken for its package, whatever is asked."""
 
 
 @dataclass(frozen=True)

@@ -24,29 +24,32 @@ class Release(NamedTuple):
 
     version: Version
     uploaded: float | None
-    """When its first file was, in seconds since 1970. None if no index tells."""
+    """When its first file was uploaded, in seconds since 1970. None if no index tells."""
     required_pythons: Sequence[str]
     """The range that each of its files tells. A mirror may tell none."""
     is_yanked: bool
     has_wheel: bool
-    """For any platform."""
+    """It has a wheel for some platform."""
     has_fitting_wheel: bool
     has_sdist: bool
 
     def runs_on(self, pythons: Iterable[str]) -> bool:
-        """On any of them."""
+        """Whether it runs on any of these Python versions."""
         return not self.required_pythons or any(admits(r, python) for python in pythons for r in self.required_pythons)
 
 
 def pythons_at(python: str, as_of: datetime | None) -> list[str]:
-    """A release has to admit one of these. Before `python` existed, libraries ruled it out, so the day's counts."""
+    """The Python versions of which a release has to admit one.
+
+    Before `python` existed, libraries ruled it out, so the newest Python at `as_of` counts too.
+    """
     # Since 3.8, a new one has come each October.
     newest = as_of and f"3.{max(as_of.year - 2011 - (as_of.month <= 10), 6)}"
     return [python, newest] if newest and python_order(newest) < python_order(python) else [python]
 
 
 def releases_of(files: Iterable["File"], python: str) -> list[Release]:
-    """The newest first."""
+    """Groups an index's files into releases, the newest first."""
     by_version: dict[Version, list[File]] = defaultdict(list)
     times: dict[str, list[float]] = defaultdict(list)
     for file in files:
@@ -70,7 +73,7 @@ def releases_of(files: Iterable["File"], python: str) -> list[Release]:
 def acceptable(
     releases: Sequence[Release], specifier: VersionSet, python: str, as_of: datetime | None, *, prereleases: bool
 ) -> list[Release]:
-    """Those that an installer would try for a requirement, in its order. A pin gets its version, whatever holds."""
+    """The releases that an installer would try for a requirement, in its order. A pin always gets its version."""
     is_pin, pythons = specifier.pin is not None, pythons_at(python, as_of)
     usable = [release for release in releases if is_pin or (release.runs_on(pythons) and not release.is_yanked)]
     limit = as_of.timestamp() if as_of and not is_pin else None
@@ -90,7 +93,10 @@ def _allowed(releases: Sequence[Release], specifier: VersionSet, prereleases: bo
 
 
 def best_first(files: Iterable["File"], python: str) -> list["File"]:
-    """A wheel for the running Python comes first, since a plugin can import its compiled parts."""
+    """Sorts a release's files by how well they serve a scan.
+
+    A wheel for the running Python comes first, since a plugin can import its compiled parts.
+    """
     system = {"darwin": "macosx", "win32": "win"}.get(sys.platform, sys.platform)
 
     def preference(file: "File") -> tuple[object, ...]:

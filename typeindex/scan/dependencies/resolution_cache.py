@@ -67,7 +67,7 @@ class ResolutionCache:
 
 
 def _as_key(needs: Needs) -> list[object]:
-    """In a form whose `repr` is the same in every process."""
+    """The needs in a form whose `repr` is the same in every process."""
     found = [(str(n), n.source, n.role.name, sorted(n.extras), sorted(n.hashes), n.is_auxiliary) for n in needs.found]
     places = [(name, place, _modified_at(place)) for name, place in needs.places.items()]
     indexes = (needs.tied_patterns, needs.default_index, needs.extra_indexes, sorted(needs.auxiliary_indexes))
@@ -75,7 +75,7 @@ def _as_key(needs: Needs) -> list[object]:
 
 
 def _modified_at(place: Place) -> int | None:
-    """An archive in the repository may be replaced."""
+    """When an archive or a folder of links in the repository last changed, since it may be replaced."""
     with suppress(OSError):
         if isinstance(place, AtPath) and place.is_allowed and not (place.path / "pyproject.toml").exists():
             return place.path.stat().st_mtime_ns

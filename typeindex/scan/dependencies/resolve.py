@@ -39,7 +39,7 @@ from typeindex.source.packages import Fetched
 
 _MAX_ROUNDS: Final = 5000
 _MAX_OLDER_RELEASES: Final = 300
-"""How many are read, in all, to settle conflicts."""
+"""How many older releases are read, in all, to settle conflicts."""
 _MAX_OF_ONE_PACKAGE: Final = 100
 
 
@@ -60,7 +60,7 @@ class _Requirement(NamedTuple):
 class _Candidate(NamedTuple):
     key: _Key
     version: Version | None
-    """None for what meets any requirement: a checkout, or a package that cannot be had."""
+    """Its version, or None for what meets any requirement: a checkout, or a package that cannot be had."""
 
     @property
     def specifier(self) -> VersionSet:
@@ -71,7 +71,7 @@ _Cause = RequirementInformation[_Requirement, _Candidate]
 
 
 def resolve(request: ResolutionRequest, fetcher: Fetcher, last: Mapping[str, Wheel]) -> Resolution:
-    """`last` has the wheels that the same requirements got last time."""
+    """Chooses and fetches a version of each package. `last` has the wheels that the same requirements got last time."""
     choices = Choices(request, fetcher, last)
     provider = _Provider(request, choices, fetcher)
     needs = [need for need in request.needs.found if need.role in (Role.DECLARED, Role.LOCKED)]
@@ -130,7 +130,10 @@ class _Provider(AbstractProvider[_Requirement, _Candidate, _Key], BaseReporter[_
                 return self._reached(roots, state.mapping)
 
     def _reached(self, roots: Sequence[_Requirement], pins: Mapping[_Key, _Candidate]) -> list[_Candidate]:
-        """Without what only a discarded version needed. resolvelib's own walk recurses for ever in a cycle of those."""
+        """The pinned candidates that the roots lead to, without what only a discarded version needed.
+
+        resolvelib's own walk recurses for ever in a cycle of those.
+        """
         reached: dict[_Key, _Candidate] = {}
         pending = [wanted.key for wanted in roots]
         for key in pending:
@@ -189,7 +192,7 @@ class _Provider(AbstractProvider[_Requirement, _Candidate, _Key], BaseReporter[_
         return needs
 
     def _drop_one(self, causes: Sequence[_Cause]) -> None:
-        """Prefers a requirement that cannot be met even alone, and else takes the one that was reached last."""
+        """Drops a conflicting requirement: one that cannot be met even alone, or else the one that was reached last."""
         droppable = [
             (parent.key.name, wanted)
             for wanted, parent in causes
@@ -283,7 +286,10 @@ def _conflicts(request: ResolutionRequest, chosen: Mapping[str, Choice], asked: 
 def _unknown_indexes(
     request: ResolutionRequest, fetcher: Fetcher, chosen: Mapping[str, Choice], choices: Choices
 ) -> list[Problem]:
-    """Where the repository does not say which packages an index is for, only a hash can vouch for one."""
+    """Warns of the extra indexes that the repository names and pip's configuration does not.
+
+    Where the repository does not say which packages an index is for, only a hash can vouch for one.
+    """
     unchecked = [name for name, it in chosen.items() if isinstance(it, Wheel) and not choices.query_for(name).hashes]
     reason = "it also takes packages from {}, which pip's configuration does not name. One that is meant to come from "
     reason += "there is missing, or is a public package of that name"

@@ -1,4 +1,4 @@
-"""From a project's needs, or from one requirement, to the folders that hold its dependencies."""
+"""Fetches a project's dependencies, or one release with its own, and gives the folders that hold them."""
 
 import re
 from collections.abc import Iterator
@@ -87,7 +87,10 @@ def install(request: ScanRequest, deadline: float | None) -> Installed:
 
 
 def _resolved(needs: Needs, request: ScanRequest, deadline: float | None, given: Wheel | None = None) -> Resolution:
-    """In an outage it is last time's resolution, with a note. Without one, the outage is raised."""
+    """Resolves the needs, or recalls a recent resolution of them.
+
+    In an outage it gives last time's resolution, with a note. Without one, the outage is raised.
+    """
     with stage("dependencies"):
         settings, store = read_settings(), Store()
         as_of = request.as_of if _in_the_past(request.as_of) else None

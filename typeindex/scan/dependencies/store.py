@@ -23,7 +23,7 @@ from typeindex.source.packages import Package, read_package
 DAY: Final = 24 * 60 * 60
 MAX_STORE_BYTES: Final = 5 << 30
 _SUMMARY: Final = "wheel.json"
-"""Describes a stored wheel. Its time of modification is when a scan last used the wheel."""
+"""The file that describes a stored wheel. Its time of modification is when a scan last used the wheel."""
 
 
 @dataclass(frozen=True)
@@ -43,15 +43,18 @@ class Wheel:
 
 
 class Answer(NamedTuple):
-    """What was remembered."""
+    """Something that the store has remembered, and how long ago."""
 
     value: Any
     age: float
-    """In seconds."""
+    """Its age in seconds."""
 
 
 class Store:
-    """Whatever is in it is whole, since it is written elsewhere and then renamed."""
+    """The wheels and answers in the cache folder.
+
+    Whatever is in it is whole, since it is written elsewhere and then renamed.
+    """
 
     def __init__(self) -> None:
         self._wheels = wheels_folder()
@@ -75,13 +78,16 @@ class Store:
         return None
 
     def remember(self, answer_key: object, answer: object) -> None:
-        """The `repr` of the key must be the same each time, and the answer must be fit for JSON."""
+        """Keeps an answer. The `repr` of the key must be the same each time, and the answer must be fit for JSON."""
         with self.scratch() as scratch:
             (scratch / "answer").write_bytes(orjson.dumps(answer))
             (scratch / "answer").replace(self._answer_file(answer_key))
 
     def download_lock(self, answer_key: object) -> FileLock:
-        """Held during a download, so that scans that run at once fetch a wheel once. Keys share 256 locks."""
+        """The lock to hold during a download, so that scans that run at once fetch a wheel once.
+
+        Keys share 256 locks.
+        """
         return FileLock(self._answers / f"{self._answer_file(answer_key).name[:2]}.lock")
 
     def use(self, keys: Iterable[str]) -> list[Wheel | None]:
@@ -90,7 +96,10 @@ class Store:
             return [_used(self._wheels / key) for key in keys]
 
     def add(self, file: Path, name: str) -> Wheel:
-        """Archives are told apart by their content, since a private build may have the name of a public one."""
+        """Unpacks an archive into the store, unless it is there already.
+
+        Archives are told apart by their content, since a private build may have the name of a public one.
+        """
         from typeindex.scan.dependencies.unpack import unpack  # An unchanged scan adds nothing.
 
         sha256 = digest_of(file, "sha256")

@@ -44,7 +44,10 @@ class _Member(NamedTuple):
 
 
 def unpack(file: Path, name: str, site: Path) -> tuple[Path, int]:
-    """Gives the `.dist-info` folder of the package `name`, and the size of all. It may leave files beside `site`."""
+    """Unpacks an archive into `site`, and returns the `.dist-info` folder of `name` and the size of all files.
+
+    It may leave files beside `site`.
+    """
     if file.suffix == ".whl":
         paths, size = _extract(file, site, _installed_path)
     else:
@@ -61,7 +64,10 @@ def unpack(file: Path, name: str, site: Path) -> tuple[Path, int]:
 
 
 def _extract(file: Path, folder: Path, path_of: Callable[[list[str], int], list[str]]) -> tuple[list[str], int]:
-    """`path_of` takes the parts of a member's name and its size, and gives no parts for one that is left out."""
+    """Writes an archive's members into `folder`, and returns their paths and their total size.
+
+    `path_of` takes the parts of a member's name and its size, and gives no parts for one that is left out.
+    """
     paths, size = [], 0
     try:
         with _members(file) as members:
@@ -110,7 +116,7 @@ def _installed_path(parts: list[str], size: int) -> list[str]:
 
 
 def _source_path(parts: list[str], size: int) -> list[str]:
-    """An sdist has one folder, which holds everything."""
+    """The path to which an sdist's member is written: without the one folder that holds everything."""
     return parts[1:] if parts[-1].endswith(_READ_IN_AN_SDIST) and size <= MAX_FILE_BYTES and ".git" not in parts else []
 
 
@@ -141,6 +147,6 @@ def _install_sources(source: Path, name: str, site: Path, filename: str) -> list
 
 
 def _declared_requirements(project: ProjectFiles) -> list[str]:
-    """For an sdist whose metadata does not list them."""
+    """The requirements in the project files of an sdist, for one whose metadata does not list them."""
     needs = package_needs(project, HOST_PYTHON)
     return [need.text for need in (*needs.declared, *needs.inapplicable) if need.group is None]

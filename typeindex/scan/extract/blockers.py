@@ -22,7 +22,7 @@ _FOUND_TWICE: Final = "Source file found twice"
 
 
 def reported_blockers(errors: Errors, stop: CompileError | None = None) -> list[Blocker]:
-    """The first in each file."""
+    """The first blocking error that mypy reported in each file."""
     found = []
     for file in sorted(errors.has_blockers):
         if file.endswith(PYTHON_SUFFIXES) or Path(file).is_dir():
@@ -39,7 +39,10 @@ def reported_blockers(errors: Errors, stop: CompileError | None = None) -> list[
 
 
 def crash_blocker(stop: BaseException, output: str, writing: str | None) -> Blocker | None:
-    """mypy names the file that it was checking, and exits. While `writing` a file's entry it only raises."""
+    """The file on which mypy crashed, if that can be told.
+
+    mypy names the file that it was checking, and exits. While `writing` a file's entry it only raises.
+    """
     error = stop
     while isinstance(error, SystemExit) and error.__context__:
         error = error.__context__
@@ -50,7 +53,7 @@ def crash_blocker(stop: BaseException, output: str, writing: str | None) -> Bloc
 
 
 def parser_blockers(sources: Mapping[str, str], options: Options) -> Iterator[Blocker]:
-    """`sources` has the module of each file."""
+    """Parses files as mypy would, and gives those that would stop it. `sources` has the module of each file."""
     own_options = [options.clone_for_module(module) for module in sources.values()]
     with ThreadPoolExecutor(min(get_available_threads(), 8)) as pool:
         for blockers in pool.map(_parser_blockers, sources, sources.values(), own_options):

@@ -17,7 +17,10 @@ _Point = tuple[int, int]
 
 
 def written_defaults(lines: Sequence[str], line: int) -> list[str | None]:
-    """Of the `def` that starts on `line`, in order. Empty if its parameters cannot be split."""
+    """The source of each default of the `def` that starts on `line`, in order.
+
+    Empty if its parameters cannot be split.
+    """
     try:
         return [_normalized(_source_between(lines, start, end)) for start, end in _spans(lines, line)]
     except (tokenize.TokenError, SyntaxError):

@@ -191,7 +191,10 @@ class _Run:
         return manager
 
     def _finished(self, manager: build.BuildManager) -> set[str]:
-        """After a failure. mypy counts an import cycle as done before it checks the functions, so not the last."""
+        """The modules that mypy had checked to the end when it failed.
+
+        It counts an import cycle as done before it checks the functions, so the last cycle is left out.
+        """
         if not self._freshness.written:
             return set()
         last = manager.scc_by_mod_id[next(reversed(self._freshness.written))]
@@ -206,7 +209,7 @@ class _Run:
         write_journal(Path(self._request.folder), Journal(self._plugins_digest, entries))
 
     def _drop_other_entries(self, manager: build.BuildManager, graph: build.Graph) -> None:
-        """Deleted files and dropped dependencies leave theirs behind."""
+        """Removes the cache entries that deleted files and dropped dependencies have left behind."""
         wanted = {build.PLUGIN_SNAPSHOT_FILE}
         for module, state in graph.items():
             meta, data, _ = build.get_cache_names(module, state.xpath, self._options)
@@ -232,7 +235,11 @@ class _Run:
 
 
 def _notes_independent_of_order(errors: Errors) -> ErrorWatcher:
-    """mypy gives some advice once in a run, so in a warm run at another file. A hint goes to each, the rest to none."""
+    """Makes mypy's notes the same in a warm run as in a cold one.
+
+    mypy gives some advice once in a run, so in a warm run at another file. Here each file gets the hints, and none gets
+    the rest.
+    """
     given: set[tuple[str, str]] = set()
 
     def is_dropped(file: str, note: ErrorInfo) -> bool:

@@ -16,7 +16,7 @@ from typeindex.scan.observed import stamp_of
 from typeindex.source.bounds import Bounds, why_not_followed
 
 _TYPESHED: Final = f"{os.path.dirname(mypy.__file__)}/typeshed"  # noqa: PTH120
-"""It is never masked, though the package `mypy` is for a project that pins another release."""
+"""mypy's own stubs. They are never masked, though the package `mypy` is for a project that pins another release."""
 
 
 class ScanFiles(FileSystemCache):
@@ -42,7 +42,7 @@ class ScanFiles(FileSystemCache):
         self._verdicts: dict[str, tuple[Bounds | None, bool]] = {}
         self._above: dict[tuple[str, Bounds], bool] = {}
         self.refused_links: dict[str, str] = {}
-        """By absolute path, with the reason."""
+        """The links that were not followed, by absolute path, with the reason."""
 
     def stat_or_none(self, path: str) -> os.stat_result | None:
         path = self._copies.get(path, path)
@@ -84,12 +84,18 @@ class ScanFiles(FileSystemCache):
         return super().exists_case(path, prefix) and not self._verdict(absolute(path))[1]
 
     def _is_masked(self, path: str) -> bool:
-        """Only the nearest site folder counts, since one may lie within what is masked in another."""
+        """Whether a path is in a masked entry of a site folder.
+
+        Only the nearest site folder counts, since one may lie within what is masked in another.
+        """
         site = max((site for site in self._masked_in if path.startswith(site)), key=len)
         return site + path[len(site) :].partition("/")[0] in self._masked
 
     def _restamped(self, path: str, status: os.stat_result) -> os.stat_result:
-        """mypy compares a file's hash only if its size or its time, in whole seconds, differs. So it gets a stamp."""
+        """A file's status, with a stamp that changes with every edit in the place of its time.
+
+        mypy compares a file's hash only if its size or its time, in whole seconds, differs.
+        """
         fields = list(status)
         if _is_among(path, self._blanked):
             fields[stat.ST_SIZE] = 0
@@ -110,7 +116,7 @@ class ScanFiles(FileSystemCache):
 
 
 def absolute(path: str) -> str:
-    """Links stay, as they do for mypy."""
+    """Makes a path absolute without following its links, as mypy does."""
     return os.path.abspath(path)  # noqa: PTH100
 
 

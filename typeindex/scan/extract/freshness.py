@@ -30,18 +30,24 @@ class Freshness(Plugin):
         """The path of each module whose entry mypy began to write, in that order."""
 
     def entry(self, module: str, code: bytes | None, rows: list[Import] | None) -> JournalEntry:
-        """For a module that was written in this run. mypy looks at its imports only if the old entry was refused."""
+        """The journal's entry for a module that was written in this run.
+
+        mypy looks at its imports only if the old entry was refused.
+        """
         known = self._imports.get(module) or self.vouched[module][1:4]
         return JournalEntry(self.written[module], *known, code, rows)
 
     def fallbacks_of(self, module: str) -> Fallbacks:
-        """Of a first-party module. mypy's entry has only the first import of each name."""
+        """The names that a first-party module imports in several ways.
+
+        mypy's entry has only the first import of each name.
+        """
         if module in self._imports:
             return self._imports[module][2]
         return self.vouched[module].fallbacks if module in self.vouched else {}
 
     def report_config_data(self, ctx: ReportConfigContext) -> bool | str | None:
-        """mypy stores the answer in an entry, and refuses the entry when the answer is another.
+        """Gives mypy a value that it stores in an entry. It refuses the entry when the value is another.
 
         It is also part of the module's interface, so its importers are checked again when its fallbacks change.
         """

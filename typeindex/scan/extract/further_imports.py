@@ -13,7 +13,7 @@ from typeindex.scan.extract.imported import unchecked_imports
 from typeindex.scan.extract.stand_ins import real_name
 
 _PRIORITY: Final = PRI_INDIRECT - 1
-"""The weakest at which mypy still checks a module before the one that imports it."""
+"""The weakest priority at which mypy still checks a module before the one that imports it."""
 
 
 class FurtherImports(Plugin):
@@ -28,7 +28,10 @@ class FurtherImports(Plugin):
         self._found: dict[str, dict[str, bool]] = {}
 
     def _is_loaded(self, name: str) -> bool:
-        """A file that the user excluded is not, since it may be for a Python that mypy cannot parse."""
+        """Whether a name is a module that mypy is to load.
+
+        A file that the user excluded is not, since it may be for a Python that mypy cannot parse.
+        """
         if not self.manager.is_module(name):
             return False
         path = self.manager.find_module_cache.find_module(name, fast_path=True)

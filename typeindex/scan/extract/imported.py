@@ -18,7 +18,7 @@ from typeindex.scan.messages import Fallbacks
 IMPORTERS: Final = frozenset({"importlib.import_module", "builtins.__import__", "importlib._bootstrap.__import__"})
 _NAMES: Final = frozenset(name.rpartition(".")[2] for name in IMPORTERS)
 _MODULE: Final = re.compile(r"[\w-]{1,200}(\.[\w-]{1,200}){0,9}")
-"""A file need not be named by an identifier, as Django's migrations are not."""
+"""Matches a module's name. A file need not be named by an identifier, as Django's migrations are not."""
 
 
 def named_by(node: ImportBase, tree: MypyFile) -> tuple[list[str], list[str]]:
@@ -55,7 +55,10 @@ def unchecked_imports(tree: MypyFile, content: bytes) -> set[str]:
 
 
 def _possible_dynamic_imports(tree: MypyFile, content: bytes) -> Iterator[str]:
-    """mypy may have bound no name yet, so the callee goes by its spelling."""
+    """The modules that the file's calls may import.
+
+    mypy may have bound no name yet, so the callee goes by its spelling.
+    """
     if not any(name.encode() in content for name in _NAMES):
         return
     imported = (pair for node in tree.imports if isinstance(node, ImportFrom) for pair in node.names)
@@ -68,7 +71,12 @@ def _possible_dynamic_imports(tree: MypyFile, content: bytes) -> Iterator[str]:
 
 
 def imported_by(call: CallExpr, tree: MypyFile) -> list[tuple[StrExpr, str]]:
-    """The module's string and absolute name, and then those of `fromlist`. Empty if the call computes the module."""
+    """The modules that a call imports, each as its string and its absolute name.
+
+    The main one comes first, and then those of `fromlist`. Empty if the call computes the module.
+
+    Empty if the call computes the module.
+    """
     name, level = _argument(call, 0, "name"), _argument(call, 4, "level")
     if not isinstance(name, StrExpr) or not (level is None or isinstance(level, nodes.IntExpr)):
         return []

@@ -46,7 +46,7 @@ def _die_with_parent(lifeline: int) -> None:
 
 
 def _import_typeindex() -> None:
-    """By its file: the folder around it may be the very project that is scanned."""
+    """Imports typeindex by its file, since the folder around it may be the very project that is scanned."""
     spec = importlib.util.spec_from_file_location("typeindex", Path(__file__).parents[2] / "__init__.py")
     assert spec and spec.loader
     sys.modules[spec.name] = importlib.util.module_from_spec(spec)

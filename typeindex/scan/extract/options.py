@@ -59,7 +59,7 @@ class ConfigurationError(Exception):
 
 
 def scan_options(request: CheckRequest) -> tuple[Options, list[str]]:
-    """With what mypy says is wrong in the configuration, and goes on without."""
+    """mypy's options for a request, with its complaints of the settings in the configuration that it passes over."""
     options, complaints = _parsed(request)
     silenced = _silenced(options, request.sources.values()) if request.config else []
     defaults = Options()
@@ -84,7 +84,10 @@ def scan_options(request: CheckRequest) -> tuple[Options, list[str]]:
 
 
 def _silenced(options: Options, modules: Iterable[str]) -> list[str]:
-    """Those under `ignore_errors`. It is asked of options without error codes, as plugins have yet to add theirs."""
+    """The modules that are under `ignore_errors`.
+
+    It is asked of options without error codes, as plugins have yet to add theirs.
+    """
     probe = Options()
     probe.ignore_errors = options.ignore_errors
     probe.per_module_options = {

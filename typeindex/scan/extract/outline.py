@@ -22,7 +22,7 @@ _Assignment = nodes.AssignmentStmt | nodes.TypeAliasStmt
 
 
 def outline(tree: nodes.MypyFile, source: bytes) -> ModuleOutline:
-    """`tree` has been checked, and not yet freed."""
+    """Outlines a module whose `tree` has been checked, and not yet freed."""
     outliner = _Outliner(tree, source)
     return ModuleOutline(dict(outliner.namespace(tree.names, "")), _imports(tree))
 
@@ -35,7 +35,7 @@ class _Outliner:
         self.lines = io.StringIO(decode_python_encoding(source), newline=None).readlines()
         self.classes: dict[nodes.TypeInfo, nodes.ClassDef] = {}
         self.assignments: dict[tuple[str, int], _Assignment] = {}
-        """By each name that it assigns, and the line of that name."""
+        """The assignments, by each name that they assign and the line of that name."""
         for statement in _statements(tree.defs):
             if isinstance(statement, nodes.ClassDef):
                 self.classes[statement.info] = statement
@@ -54,7 +54,10 @@ class _Outliner:
                 yield path, symbol
 
     def is_defined_here(self, node: nodes.SymbolNode, path: str) -> bool:
-        """And not just imported. mypy gives some members no full name, or that of a class that it has replaced."""
+        """Whether a symbol is defined in this module, and not just imported.
+
+        mypy gives some members no full name, or that of a class that it has replaced.
+        """
         is_member = "." in path and not isinstance(node, nodes.TypeInfo | nodes.MypyFile)
         return is_member or node.fullname == f"{self.tree.fullname}.{path}"
 
@@ -120,7 +123,10 @@ class _Outliner:
         return None
 
     def missing(self, type_: types.Type | None, written: types.Type | str | None) -> tuple[str, ...]:
-        """mypy names the import that failed, but not a missing submodule of a package that it found."""
+        """The dotted names whose failed import may have made a type Any.
+
+        mypy names the import that failed, but not a missing submodule of a package that it found.
+        """
         failed = type_.accept(_FailedImports()) if type_ else []
         if not failed:
             return ()
@@ -158,14 +164,14 @@ def _end(statement: nodes.Statement) -> int:
 
 
 def _leading_name(expression: nodes.Expression) -> str | None:
-    """`np.zeros`, of `np.zeros(3)[0]`."""
+    """The dotted name that an expression starts with: `np.zeros`, of `np.zeros(3)[0]`."""
     while isinstance(expression, nodes.CallExpr | nodes.IndexExpr):
         expression = expression.callee if isinstance(expression, nodes.CallExpr) else expression.base
     return nodes.get_member_expr_fullname(expression) if isinstance(expression, nodes.MemberExpr) else None
 
 
 def _statements(body: Sequence[nodes.Statement], is_deep: bool = True) -> Iterator[nodes.Statement]:
-    """Those that mypy read, in source order. `is_deep` goes into functions and classes too."""
+    """The statements that mypy read, in source order. `is_deep` goes into functions and classes too."""
     pending = list(reversed(body))
     while pending:
         statement = pending.pop()

@@ -103,7 +103,7 @@ class WholeParser:
         return tuple(parsed)
 
     def _without_last_assert(self, parsed: _Parsed, content: bytes) -> tuple[int, bytes] | None:
-        """If the tree ends with an `assert`: its line, and the source with two plain statements in its place."""
+        """The line of the `assert` that ends the tree, if any, and the source with plain statements in its place."""
         if not any(_top_level_asserts(content)):
             return None
         data = ReadBuffer(parsed.statements)

@@ -39,7 +39,10 @@ class Extractor(Plugin):
         self._checkers: dict[str, TypeChecker] = {}
 
     def _note_checker(self, fullname: str) -> None:
-        """Only its checker holds a module's types, and mypy shows the checker only while it asks for a hook."""
+        """Remembers the checker of the module that mypy is at.
+
+        Only its checker holds a module's types, and mypy shows the checker only while it asks for a hook.
+        """
         checker = checker_state.type_checker
         if isinstance(checker, TypeChecker):
             self._checkers[checker.tree.fullname] = checker
@@ -47,7 +50,10 @@ class Extractor(Plugin):
     get_function_hook = get_method_hook = get_attribute_hook = get_class_attribute_hook = _note_checker
 
     def get_additional_indirect_deps(self, file: MypyFile) -> set[str]:
-        """The modules on which the walk's findings depend, so that a change in one has this one walked again."""
+        """Walks a module that mypy has checked, and returns the modules on which the findings depend.
+
+        So a change in one of them has this one walked again.
+        """
         checker = self._checkers.pop(file.fullname, None)
         consulted: set[str] = set()
         if self._is_wanted(file):

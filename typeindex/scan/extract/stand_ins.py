@@ -37,7 +37,10 @@ def real_name(text: str) -> str:
 
 
 def as_code_of_stub(code: ModuleCode, stub: MypyFile) -> ModuleCode:
-    """The index holds the stub's definitions. So a name that only the source defines keeps its path, and no target."""
+    """Gives a stand-in's code the names of the real module.
+
+    The index holds the stub's definitions. So a name that only the source defines keeps its path, and no target.
+    """
 
     def text(name: str | None) -> str | None:
         return name and real_name(name)
@@ -93,7 +96,7 @@ def as_code_of_stub(code: ModuleCode, stub: MypyFile) -> ModuleCode:
 
 
 def modules_of_classes(stub: MypyFile) -> set[str]:
-    """Those that the stub's classes inherit from, and so may take a member from."""
+    """The modules that the stub's classes inherit from, and so may take a member from."""
     classes = (symbol.node for symbol in stub.names.values() if isinstance(symbol.node, TypeInfo))
     return {base.module_name for info in classes for base in info.mro}
 

@@ -88,7 +88,10 @@ def find_layout(
 
 
 def _top(folder: Path, reader: ProjectReader) -> Path:
-    """A part of a package keeps its full name, and needs the rest for its imports."""
+    """The folder in which mypy runs: the given one, or the one above its package.
+
+    A part of a package keeps its full name, and needs the rest for its imports.
+    """
     top = folder
     while has_init(top) and is_package_name(top.name) and not _has_stray_init(top, reader):
         top = top.parent

@@ -1,4 +1,4 @@
-"""Reads the import roots that a project declares to its build tool and to mypy. Nothing is run."""
+"""Reads the import roots and entry points that a project declares to its build tool and to mypy. Nothing is run."""
 
 import itertools
 import os
@@ -36,11 +36,11 @@ class Declarations:
     """What the files in a project's folder say. Paths are as written, relative to that folder."""
 
     is_project: bool
-    """False if there is only a `setup.py` that builds nothing."""
+    """Whether the folder holds a project. It does not if it has only a `setup.py` that builds nothing."""
     roots: tuple[str, ...]
     """The folders from which its packages are built."""
     extra_roots: tuple[str, ...]
-    """From `mypy_path` and `[tool.typeindex] roots`."""
+    """The further roots that `mypy_path` and `[tool.typeindex] roots` name."""
     renamed: Mapping[str, str]
     """Folders and files that are installed under another name, each with that name."""
     members: tuple[str, ...]
@@ -218,7 +218,7 @@ def _setup_arguments(script: SetupScript) -> Table:
 
 
 def _all_texts(value: object) -> Iterator[str]:
-    """At any depth of tables and lists."""
+    """The strings at any depth of tables and lists."""
     if isinstance(value, str):
         yield value
     elif isinstance(value, dict | list):

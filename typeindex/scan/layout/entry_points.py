@@ -13,7 +13,7 @@ _REFERENCE: Final = re.compile(r"(?m)(?:^|=)[ \t]*([\w.]+)(?:[ \t]*:[ \t]*([\w.]
 
 
 def find_entry_points(layout: Layout, is_installed: bool) -> tuple[str, ...]:
-    """The dotted paths of those that lead into the scanned modules."""
+    """The dotted paths of the entry points that lead into the scanned modules."""
     texts = _installed(layout.top) if is_installed else _declared(layout)
     packages = {module.partition(".")[0] for module in layout.files.values()}
     paths = {".".join(filter(None, parts)) for text in texts for parts in _REFERENCE.findall(text)}

@@ -22,7 +22,10 @@ class Globs:
         self._patterns.reverse()
 
     def verdict(self, path: str, is_folder: bool) -> bool | None:
-        """True if `path` is selected, False if a `!` takes it back, else None. Its parents are not considered."""
+        """Tells whether the patterns select a path.
+
+        True if `path` is selected, False if a `!` takes it back, else None. Its parents are not considered.
+        """
         text = os.fsencode(path)
         for pattern in self._patterns:
             if pattern.matches(text, is_folder):

@@ -20,7 +20,7 @@ class Group:
     name: str
     claim: Claim
     files: dict[Path, str] = field(default_factory=dict)
-    """Each with the module that it is, if the group keeps its name."""
+    """Its files, each with the module that it is if the group keeps its name."""
 
 
 def find_groups(listing: FileListing, roots: Roots, imports: WrittenImports) -> list[Group]:
@@ -62,7 +62,10 @@ def _renamed_folder(folder: Path, roots: Roots) -> Path | None:
 
 
 def _base(folder: Path, listing: FileListing, roots: Roots) -> Path:
-    """The nearest root. Under a folder such as `my-tool`, which cannot be a package, names start at an `__init__`."""
+    """The folder at which the module names of a folder's files start, which is the nearest root.
+
+    Under a folder such as `my-tool`, which cannot be a package, names start at an `__init__`.
+    """
     base = folder
     while folder not in roots.claims and is_package_name(folder.name):
         if folder in listing.packages:

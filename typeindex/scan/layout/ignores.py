@@ -42,7 +42,7 @@ class Ignores:
     prefix: str
     """The folder's path in the work tree, with a closing slash unless it is empty."""
     rules: tuple[tuple[int, Globs], ...]
-    """The nearest first, each with the length of its own folder's prefix."""
+    """The patterns of each ignore file, the nearest first, with the length of its own folder's prefix."""
     is_matched: bool = False
     """A pattern matches this folder or one above it, so only tracked files count."""
 
@@ -75,7 +75,10 @@ class Ignores:
 
 
 def ignores_at(folder: Path) -> Ignores | None:
-    """None outside a work tree, and in a folder that is itself ignored: whoever names that wants its files."""
+    """The rules that hold in a folder.
+
+    None outside a work tree, and in a folder that is itself ignored: whoever names that wants its files.
+    """
     folder = folder.resolve()
     work_tree = work_tree_of(folder)
     if work_tree is None:

@@ -23,7 +23,7 @@ class WrittenImports:
         self._in_folder: dict[Path, set[str]] = {}
 
     def of(self, file: Path) -> set[str]:
-        """`from a import b` gives `a` and `a.b`. A relative name keeps its dots."""
+        """The names that a file imports. `from a import b` gives `a` and `a.b`. A relative name keeps its dots."""
         if file not in self._in_file:
             content = read_regular(self._listing.top / file) or b""
             self._in_file[file] = set(_imported(content.decode("utf-8-sig", "replace")))

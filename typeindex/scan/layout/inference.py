@@ -18,7 +18,7 @@ _PYTEST_FILE: Final = re.compile(r"test_.*\.py|.*_test\.py|conftest\.py")
 def bases_from_imports(
     bases: Mapping[Path, Path], listing: FileListing, roots: Roots, imports: WrittenImports
 ) -> dict[Path, Path]:
-    """`bases` has the folder at which each file's name starts. Gives the files whose imports show another."""
+    """The files whose imports show that their names start at another folder than in `bases`, each with that folder."""
     rooted = {
         (base, module_parts(file, base)[0])
         for file, base in bases.items()
@@ -57,7 +57,10 @@ def bases_from_imports(
         return found
 
     def is_test_helper(file: Path, other: Path, module: str) -> bool:
-        """pytest puts a folder of tests on the path. If other code imports the name too, it means a library."""
+        """Whether only tests import the file, by a name that starts at the folder `other`.
+
+        pytest puts a folder of tests on the path. If other code imports the name too, it means a library.
+        """
         if other not in test_folders or module not in imports.below(other):
             return False
         importers = importers_by_name()[module]

@@ -16,7 +16,7 @@ from typeindex.source.files import absolute, is_folder, is_regular
 
 
 def package_layout(package: str, sites: Sequence[Path]) -> Layout:
-    """`package` is written as in an import."""
+    """The layout of a package, written as in an import, in the first of the site folders that has it."""
     first, *rest = package.split(".")
     if not all(part.isidentifier() for part in (first, *rest)):
         raise InputError(f"{package!r} is not a package's name. Write it as in an import, such as 'yaml'.")
@@ -37,7 +37,10 @@ def package_layout(package: str, sites: Sequence[Path]) -> Layout:
 
 
 def installed_layout(site: Path, files: Iterable[str], further_roots: Sequence[Path] = ()) -> Layout:
-    """`files` are those of a distribution's RECORD. Its `.pth` files add the `further_roots`, which lie in `site`."""
+    """The layout of one distribution.
+
+    `files` are those of a distribution's RECORD. Its `.pth` files add the `further_roots`, which lie in `site`.
+    """
     listing = FileListing(absolute(site))
     for file in sorted({Path(name) for name in files if name.endswith(PYTHON_SUFFIXES)}):
         # A RECORD also lists scripts and data, which are installed outside the site folder.

@@ -29,7 +29,7 @@ class FileListing:
     top: Path
     exclude: Globs = field(default_factory=lambda: Globs(()))
     bounds: Bounds | None = None
-    """None for an environment, whose links are the user's own."""
+    """Where its links may lead. None for an environment, whose links are the user's own."""
     files: list[Path] = field(default_factory=list)
     packages: set[Path] = field(default_factory=set)
     """The folders that have an `__init__`, even one that is ignored or excluded."""
@@ -48,7 +48,7 @@ class FileListing:
         return any(above in self.packages for above in (folder, *folder.parents) if above.parts)
 
     def add(self, path: Path, ignores: Ignores | None = None) -> None:
-        """List a file, or all that is below a folder."""
+        """Lists a file, or all that is below a folder."""
         self.packages.update(above for above in path.parents if above.parts and has_init(self.top / above))
         if is_folder(self.top / path):
             _Walk(self, path).run(ignores)
@@ -78,7 +78,7 @@ class _Found(NamedTuple):
     path: Path
     real: str
     ignores: Ignores | None
-    """Those of the folder above it; for the first folder, its own."""
+    """The rules of the folder above it; for the first folder, its own."""
 
 
 class _Walk:
@@ -128,7 +128,7 @@ class _Walk:
             listing.report(link.path, "warning", "passed_over", f"it is a link to {first}, which is indexed")
 
     def _add_unless_copy(self, project: Path, built: _Found) -> None:
-        """setuptools copies a project's top-level packages and modules into `build/lib`. The rest is no such copy."""
+        """Lists an entry of `build/lib`, unless it is setuptools' copy of one of the project's packages or modules."""
         listing, name = self._listing, built.path.name
         for file in (file for file in listing.files if file.is_relative_to(project) and "build" not in file.parts):
             original = next((path for path in (file, *file.parents) if path.name == name), None)

@@ -58,7 +58,7 @@ def _reaches_above(group: Group, imports: WrittenImports) -> bool:
 
 
 def _winners(claimants: list[Group], listing: FileListing, imports: WrittenImports) -> list[Group]:
-    """The portions of a namespace package, and at most one other group."""
+    """The groups that keep a name that several claim: the portions of a namespace package, and at most one other."""
     counts = Counter(module for group in claimants for module in set(group.files.values()))
     portions = {group: None for group in claimants if _is_portion(group, counts, listing)}
     best = _strongest([group for group in claimants if group not in portions], imports)
@@ -74,7 +74,10 @@ def _winners(claimants: list[Group], listing: FileListing, imports: WrittenImpor
 
 
 def _strongest(groups: list[Group], imports: WrittenImports) -> Group | None:
-    """None if they are equals: to choose one would lead the others' imports to the wrong code."""
+    """The group with the best claim.
+
+    None if they are equals: to choose one would lead the others' imports to the wrong code.
+    """
     if not groups:
         return None
     first = groups[0]
@@ -127,7 +130,10 @@ def name_files(groups: Sequence[Group], kept: Sequence[Group]) -> dict[Path, str
 
 
 def _without_stubbed(files: Mapping[Path, str]) -> list[Path]:
-    """As in an import, a stub hides the source beside it, and a package comes before a module."""
+    """The files that are modules, packages first.
+
+    As in an import, a stub hides the source beside it, and a package comes before a module.
+    """
     stubbed = {file.with_suffix(".py") for file in files if file.suffix == ".pyi"}
     return sorted((file for file in files if file not in stubbed), key=lambda file: file.stem != "__init__")
 

@@ -19,7 +19,10 @@ def search_path(
     roots: Roots,
     imports: WrittenImports,
 ) -> list[Path]:
-    """mypy finds the listed files by their modules alone. It needs these folders for namespaces and unlisted files."""
+    """The folders for mypy to search, in order.
+
+    mypy finds the listed files by their modules alone. It needs these folders for namespaces and unlisted files.
+    """
     keeping, used = set(kept), {group.base for group in kept}
     renamed_in = {group.base for group in groups if group not in keeping}
     folders = [root for root, claim in roots.claims.items() if claim is not Claim.AUXILIARY or root in used]

@@ -33,7 +33,10 @@ class Settings:
 def read_settings(
     top: Path, folder: Path, table: object, roots: Sequence[Path], exclude: Sequence[str], bounds: Bounds
 ) -> Settings:
-    """`folder` is the scanned one, below `top`, and `table` is `[tool.typeindex]` of its `pyproject.toml`."""
+    """Checks the arguments and the project's settings, and joins them.
+
+    `folder` is the scanned one, below `top`, and `table` is `[tool.typeindex]` of its `pyproject.toml`.
+    """
     scanned = top / folder
     where = f"{scanned / 'pyproject.toml'}: [tool.typeindex]"
     lists = _lists(table, where)
@@ -51,7 +54,7 @@ def read_settings(
 
 
 def is_test(layout: Layout, path: Path, module: str) -> bool:
-    """`path` is relative to the layout's top, or absolute."""
+    """Whether a file is a test. `path` is relative to the layout's top, or absolute."""
     path = path.relative_to(layout.top) if path.is_relative_to(layout.top) else path
     if layout.test_globs is None or path.is_absolute():
         # A module that is named by its whole path, such as `tool.test.cases`, hides that `test` is outside a package.

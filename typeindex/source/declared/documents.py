@@ -1,4 +1,4 @@
-"""Reads a repository's files, in which any value may be of the wrong kind."""
+"""Decodes and parses a repository's files, and looks into their tables, where any value may be of the wrong kind."""
 
 import configparser
 import json
@@ -60,7 +60,7 @@ def require_in_repository(file: Path) -> None:
 
 
 def folders_upward(path: Path) -> list[Path]:
-    """From `path` up to the top of its repository, or outside of one, up to the nearest project."""
+    """The folders from `path` up to the top of its repository, or outside of one, up to the nearest project."""
     folders = [path, *path.parents]
     if top := next(filter(is_work_tree_top, folders), None) or next(filter(has_project_file, folders), None):
         return folders[: folders.index(top) + 1]
@@ -98,7 +98,7 @@ def parse_json(text: str) -> Table:
 
 
 def parse_ini(text: str) -> Table:
-    """The sections by name."""
+    """The sections of an INI file, by name."""
     parser = configparser.ConfigParser(interpolation=None, strict=False)
     try:
         parser.read_string(text)
@@ -138,10 +138,10 @@ def table(value: object, *keys: str) -> Table:
 
 
 def tables(value: object) -> list[Table]:
-    """One value stands for a list of it."""
+    """The tables in a list. A single table counts as a list of one."""
     return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, dict)]
 
 
 def strings(value: object) -> list[str]:
-    """One value stands for a list of it."""
+    """The strings in a list. A single string counts as a list of one."""
     return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str)]

@@ -47,12 +47,12 @@ class _Entry:
     index: str | None = None
     hashes: list[str] = field(default_factory=list)
     markers: list[str] = field(default_factory=list)
-    """It applies if one of them holds, or if there are none."""
+    """The entry applies if one of these holds, or if there are none."""
     suits_python: bool = True
     needs: list[tuple[str, str]] = field(default_factory=list)
     """The name and the allowed versions of each package that it needs here."""
     mentions: list[str] = field(default_factory=list)
-    """The names of those that it needs anywhere."""
+    """The names of the packages that it needs on any platform."""
 
 
 def lock_sets(names: Iterable[str]) -> list[list[str]]:
@@ -62,7 +62,9 @@ def lock_sets(names: Iterable[str]) -> list[list[str]]:
 
 
 def read_lock(file: Path, source: str, declared: Needs, settings: Table, scanned: Path) -> Needs:
-    """`declared` is what the project's other files say, and `settings` is the `pyproject.toml` beside the lock.
+    """The packages that a lock file would install here.
+
+    `declared` is what the project's other files say, and `settings` is the `pyproject.toml` beside the lock.
 
     Of a workspace, only the members in or around the folder `scanned` count.
     """
@@ -122,7 +124,7 @@ def _applicable_by_name(entries: Iterable[_Entry], python: str) -> dict[str, lis
 
 
 def _chosen_by_markers(entries: Iterable[_Entry], python: str, default_groups: Sequence[str] = ()) -> list[_Entry]:
-    """Of several versions, the one that is installed when no further group or extra is asked for."""
+    """For each package, the version that is installed when no further group or extra is asked for."""
 
     def preference(entry: _Entry) -> tuple[object, ...]:
         is_default = not entry.markers or any(holds(marker, python, default_groups) for marker in entry.markers)
@@ -132,7 +134,7 @@ def _chosen_by_markers(entries: Iterable[_Entry], python: str, default_groups: S
 
 
 def _chosen_by_needs(entries: Sequence[_Entry], declared: Needs) -> list[_Entry]:
-    """What the project's requirements lead to, and what nothing accounts for."""
+    """The entries that the project's requirements lead to, and those that no requirement accounts for."""
     by_name = _applicable_by_name(entries, declared.python)
     accounted = {name for entry in entries for name in entry.mentions} | {need.name for need in declared.inapplicable}
     roots = [*(need.name for need in declared.declared), *(name for name in by_name if name not in accounted)]

@@ -17,12 +17,15 @@ _QUOTED: Final = re.compile(r"""["']([\w.-]+)["']""")
 
 
 def holds(marker: str, python: str, extras: Collection[str] = ()) -> bool:
-    """`extras` are the extras and groups that were asked for. A marker that cannot be read holds."""
+    """Whether an environment marker is true.
+
+    `extras` are the extras and groups that were asked for. A marker that cannot be read holds.
+    """
     return not marker or _holds(marker, python, frozenset(extras))
 
 
 def can_hold(marker: str, python: str) -> bool:
-    """Whether it holds for some choice of extras and groups: none, one, or all."""
+    """Whether a marker is true for some choice of extras and groups: none, one, or all."""
     names = set(map(normalized, _QUOTED.findall(marker))) if re.search("extra|dependency_groups", marker) else set()
     return any(holds(marker, python, chosen) for chosen in ((), *([name] for name in names), names))
 
@@ -30,7 +33,10 @@ def can_hold(marker: str, python: str) -> bool:
 @lru_cache(maxsize=4096)
 def _holds(marker: str, python: str, extras: frozenset[str]) -> bool:
     def judged(test: re.Match[str]) -> str:
-        """packaging knows one `extra` at a time, and lock files test for several at once."""
+        """Replaces a test of `extra` by one that has the same result.
+
+        packaging knows one `extra` at a time, and lock files test for several at once.
+        """
         is_true = (normalized(test[2]) in extras) == (test[1] == "==")
         return "python_version >= '0'" if is_true else "python_version < '0'"
 
@@ -56,5 +62,5 @@ def admits(required: str, python: str) -> bool:
 
 
 def _latest_patch(python: str) -> str:
-    """Stands for a Python of which only the minor version is known."""
+    """The full version that stands for a Python of which only the minor version is known."""
     return f"{python}.99"

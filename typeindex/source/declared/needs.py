@@ -54,13 +54,13 @@ class Need:
     source: str
     """The file or the release that asks for it."""
     text: str = ""
-    """As it was written, without passwords."""
+    """The requirement as it was written, without passwords."""
     extras: frozenset[str] = frozenset()
     role: Role = Role.DECLARED
     group: str | None = None
     """The extra, group or file for development that asks for it. None if the project always needs it."""
     hashes: frozenset[str] = frozenset()
-    """Those of the files that may be taken, each as `sha256:HEX`. Empty if any may."""
+    """The hashes of the files that may be taken, each as `sha256:HEX`. Empty if any may."""
     is_auxiliary: bool = False
     """An example, a test's data or the docs ask for it. It does not decide the version of what the rest needs."""
 
@@ -82,7 +82,7 @@ class AtIndex:
     """The package comes from an index."""
 
     index: str | None
-    """As `index_name` gives it. None for the public one, and so for whichever the user has in its place."""
+    """Its name, as `index_name` gives it. None for the public one, and so for whichever the user has in its place."""
 
 
 @dataclass(frozen=True)
@@ -109,9 +109,9 @@ class Needs:
     python: str
     found: list[Need] = field(default_factory=list)
     inapplicable: list[Need] = field(default_factory=list)
-    """Those that are declared for another platform or Python."""
+    """The requirements that are declared for another platform or Python."""
     places: dict[str, Place] = field(default_factory=dict)
-    """By name. Another package may have that name anywhere else."""
+    """Where each package comes from, by name. Anywhere else, another package may have that name."""
     tied_patterns: dict[str, str] = field(default_factory=dict)
     """Globs of names, such as `acme-*`, each with the index that such packages come from."""
     default_index: str | None = None
@@ -119,13 +119,13 @@ class Needs:
     extra_indexes: dict[str, str] = field(default_factory=dict)
     """Further indexes that any package may come from, each with the file that names it."""
     auxiliary_indexes: set[str] = field(default_factory=set)
-    """Those of `extra_indexes` that only an example, a test's data or the docs name."""
+    """The `extra_indexes` that only an example, a test's data or the docs name."""
     overridden: set[str] = field(default_factory=set)
     """The packages whose versions the project decides, whatever other packages ask of them."""
     own: set[str] = field(default_factory=set)
     """The names of the projects whose code is scanned."""
     files: list[str] = field(default_factory=list)
-    """Those that were read."""
+    """The files that were read."""
     problems: list[Problem] = field(default_factory=list)
 
     @property
@@ -133,7 +133,7 @@ class Needs:
         return [need for need in self.found if need.role in (Role.DECLARED, Role.COVERED)]
 
     def without_locks(self) -> "Needs":
-        """For a project whose environment is known. That, and not its lock, says what else it has."""
+        """A copy without the locked packages, for a project whose environment says what else it has."""
         return replace(self, found=[need for need in self.found if need.role is not Role.LOCKED])
 
     def place_of(self, name: str) -> Place:
@@ -154,7 +154,7 @@ class Needs:
         for_extras: Collection[str] = (),
         one_of: Collection[str] = (),
     ) -> Need | None:
-        """Gives the need, unless it cannot be read or does not apply.
+        """Parses and adds a requirement, and returns it. None if it cannot be read or does not apply.
 
         A path in it starts at `folder`. `written` is the original, where `text` was translated from another syntax.
         `for_extras` are those that were asked of the package that has this requirement.
@@ -229,7 +229,10 @@ class Needs:
 
 
 def conflict_warning(needs: Iterable[Need], versions: Mapping[str, str]) -> list[Problem]:
-    """At most one, since the projects of a monorepo can differ in dozens of pins. Ranges matter more than pins."""
+    """A warning of the requirements that `versions` do not meet, if there are any.
+
+    There is at most one, since the projects of a monorepo can differ in dozens of pins. Ranges matter more than pins.
+    """
     unmet: dict[str, Need] = {}
     for need in sorted(needs, key=lambda need: need.pin is not None):
         if need.name in versions and not need.is_auxiliary and not need.allows(versions[need.name]):
@@ -240,7 +243,10 @@ def conflict_warning(needs: Iterable[Need], versions: Mapping[str, str]) -> list
 
 
 def place_at(url: str, folder: Path | None) -> Place:
-    """`folder` is where a relative path starts. Without one, no path is followed."""
+    """The place that a requirement's URL names.
+
+    `folder` is where a relative path starts. Without one, no path is followed.
+    """
     start = _LOCAL_URL.match(url)
     if start is None or folder is None:
         return AtUrl()
@@ -274,7 +280,10 @@ def index_host(index: str) -> str:
 
 
 def private_index(url: str) -> str | None:
-    """None for the public index, and for PyTorch's, which has builds of public packages."""
+    """The name of the index at a URL.
+
+    None for the public index, and for PyTorch's, which has builds of public packages.
+    """
     name = index_name(url)
     return None if _PUBLIC_INDEX.fullmatch(name) or is_torch_index(url) else name
 

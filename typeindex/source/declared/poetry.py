@@ -1,4 +1,4 @@
-"""Poetry's way to write versions and conditions, in the standard's terms."""
+"""Translates Poetry's way to write versions and conditions into the standard's."""
 
 import re
 
@@ -10,7 +10,7 @@ from typeindex.source.declared.versions import VersionSet
 
 
 def alternatives(constraint: str) -> list[str]:
-    """A specifier for each side of a `||`."""
+    """A standard specifier for each side of the `||` in one of Poetry's constraints."""
     return [
         ",".join(filter(None, (_clause(*found) for found in re.findall(r"([<>=!~^]*)\s*([^\s,<>=!~^]+)", side))))
         for side in re.split(r"\|+", constraint)
@@ -37,7 +37,7 @@ def _clause(operator: str, version: str) -> str:
 
 
 def allows(constraint: str, version: str) -> bool:
-    """True if either cannot be read."""
+    """Whether a constraint allows a version. True if either cannot be read."""
     try:
         return Version(version) in VersionSet.parse(*alternatives(constraint))
     except ValueError:

@@ -30,7 +30,7 @@ from typeindex.source.files import is_regular, names_in
 from typeindex.source.setup_script import SetupScript
 
 _NOT_PACKAGES: Final = ("source", "requires", "scripts", "pipenv")
-"""The other tables of a Pipfile are its categories."""
+"""The tables of a Pipfile that list no packages. The others are its categories."""
 _LISTS_REQUIREMENTS: Final = re.compile(r"[\w./-]*(req|dep)[\w./-]*\.(txt|in|pip)", re.IGNORECASE)
 
 _Parsed = TypeVar("_Parsed")
@@ -83,12 +83,12 @@ class ProjectFiles:
 
     @cached_property
     def version(self) -> str | None:
-        """None if the build works it out."""
+        """The version that the files spell out. None if the build works it out."""
         version = self._field("version")
         return version if version and re.fullmatch(r"v?\d[\w.!+-]*", version) else None
 
     def python_ranges(self) -> list[str]:
-        """The project runs on a Python that is in any of them. Empty if it does not say."""
+        """The ranges of Python versions that the project runs on, of which any will do. Empty if it does not say."""
         ranges = strings(self._project.get("requires-python"))
         for text in strings(table(self._poetry, "dependencies").get("python")):
             ranges = ranges or poetry.alternatives(text)

@@ -27,7 +27,7 @@ from typeindex.source.declared.requirements import RequirementsReader, group_of,
 from typeindex.source.files import is_folder, is_regular, names_in
 
 OLDEST_CHECKED_PYTHON: Final = "3.10"
-"""The oldest that mypy checks for."""
+"""The oldest Python version that mypy checks for."""
 _PYTHONS: Final = tuple(f"3.{minor}" for minor in range(30))
 _FOR_TESTS: Final = frozenset({"test", "tests", "testing", "testdata", "fixtures"})
 _AUXILIARY: Final = re.compile(r"(test|doc|example|sample|demo|benchmark|script)s?|testing|testdata|fixtures|bench")
@@ -39,7 +39,9 @@ def is_auxiliary(folder: Path) -> bool:
 
 
 def python_within(ranges: Sequence[Sequence[str]], wishes: Iterable[str] = ()) -> str:
-    """The first wish that all projects allow; else the running Python; else the allowed one that is nearest to that.
+    """Chooses a Python version that all projects allow.
+
+    It is the first such wish; else the running Python; else the allowed one that is nearest to that.
 
     Each item of `ranges` is a project's, and has alternatives.
     """
@@ -108,7 +110,10 @@ class ProjectTree:
         self._projects = [ProjectFiles(folder, self._reader) for folder in declaring]
 
     def python(self, *, heeds_mypy: bool) -> str:
-        """The one that the outermost projects run on. With `heeds_mypy`, mypy's `python_version` is a sign of that."""
+        """The Python version that the outermost projects run on.
+
+        With `heeds_mypy`, mypy's `python_version` is a sign of that.
+        """
         main = [project for project in self._projects if not is_auxiliary(self._relative(project.folder))]
         ranges = {project.folder: allowed for project in main if (allowed := project.python_ranges())}
         outermost = [allowed for folder, allowed in ranges.items() if ranges.keys().isdisjoint(folder.parents)]
@@ -123,7 +128,10 @@ class ProjectTree:
         return python_within(outermost, wishes)
 
     def needs(self, python: str, requirements: Sequence[Path] = (), constraints: Sequence[Path] = ()) -> Needs:
-        """`requirements` and `constraints` are the user's files, which come before all others."""
+        """All that the projects require.
+
+        `requirements` and `constraints` are the user's files, which come before all others.
+        """
         given, needs = Needs(python), Needs(python)
         for files, role in ((constraints, Role.CONSTRAINT), (requirements, Role.DECLARED)):
             for file in files:
@@ -157,7 +165,10 @@ class ProjectTree:
         return self._finished(given, needs)
 
     def _needs_of(self, project: ProjectFiles, python: str, locked_folders: set[Path], *, has_given: bool) -> Needs:
-        """Adds to `locked_folders` those that its lock covers."""
+        """What one project requires, under its lock if it has one.
+
+        It adds to `locked_folders` those that the lock covers.
+        """
         declared = Needs(python)
         requirements = self._requirements_reader(declared)
         project.read(requirements)
@@ -189,7 +200,10 @@ class ProjectTree:
         return declared
 
     def _lock_of(self, project: ProjectFiles, declared: Needs) -> Needs | None:
-        """Of the locks that can be read, the first that has the most of the declared names."""
+        """The packages of the project's lock.
+
+        Of the locks that can be read, it is the first that has the most of the declared names.
+        """
         names = {need.name for need in declared.declared} - {project.name}
         best: tuple[int, Needs] | None = None
         passed_over = []
@@ -216,7 +230,10 @@ class ProjectTree:
         return best[1] if best else None
 
     def _lock_files(self, project: ProjectFiles) -> Iterator[tuple[ProjectFiles, list[Path]]]:
-        """A member of a uv workspace is locked by the workspace, which may be above what is scanned."""
+        """The sets of lock files that may cover a project, each with the project that holds them.
+
+        A member of a uv workspace is locked by the workspace, which may be above what is scanned.
+        """
         yield from ((project, [project.folder / name for name in names]) for names in lock_sets(project.names))
         yield from ((it, [it.folder / "uv.lock"]) for it in self._projects_above(project) if "uv.lock" in it.names)
 
@@ -226,7 +243,10 @@ class ProjectTree:
         return [ProjectFiles(folder, self._reader) for folder in folders if folder != project.folder]
 
     def _is_own(self, project: ProjectFiles, outer: Needs) -> bool:
-        """False if an outer project takes a package of that name from an index, and this is only its namesake."""
+        """Whether the project is scanned code under its name.
+
+        It is not if an outer project takes a package of that name from an index, and this is only its namesake.
+        """
         asked = [need for need in outer.found if need.name == project.name and need.role is not Role.CONSTRAINT]
         if not asked or not isinstance(outer.place_of(asked[0].name), AtIndex):
             return True
@@ -254,7 +274,10 @@ class ProjectTree:
         )
 
     def _requirements_reader(self, needs: Needs, users_file: Path | None = None) -> RequirementsReader:
-        """A file that the user names may lead anywhere, unless it is one of the repository's."""
+        """A reader that stays within the repository.
+
+        A file that the user names may lead anywhere, unless it is one of the repository's.
+        """
         is_foreign = users_file is not None and not users_file.absolute().is_relative_to(self._boundary)
         boundary = None if is_foreign else self._boundary
         return RequirementsReader(needs, self.top, boundary, partial(_name_in, self._reader))
@@ -296,5 +319,5 @@ def _covered(declared: Needs, locked: Needs, *, is_whole: bool) -> Needs:
 
 
 def _versions(texts: Iterable[str]) -> list[str]:
-    """`3.12` for `3.12.4`, `cpython@3.12` and `pypy3.12-7.3`."""
+    """The minor Python versions in some texts: `3.12` for `3.12.4`, `cpython@3.12` and `pypy3.12-7.3`."""
     return [found[1] for text in texts if (found := re.match(r"\s*[a-z]*[-@]?(3\.\d+)", text))]

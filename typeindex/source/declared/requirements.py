@@ -55,11 +55,14 @@ class _Line(NamedTuple):
     number: int
     text: str
     comments: str
-    """Those beside it and indented below it, where a compiled file says what needs the package."""
+    """The comments beside it and indented below it, where a compiled file says what needs the package."""
 
 
 def requirement_files(folder: Path, names: Iterable[str]) -> list[Path]:
-    """Of a folder that holds `names`, the main one first. Those with the oldest supported versions are left out."""
+    """The requirements files of a folder that holds `names`, the main one first.
+
+    Those with the oldest supported versions are left out.
+    """
     files = []
     for name in names:
         if name in _WORDS and is_folder(folder / name):
@@ -80,7 +83,7 @@ def _importance(file: Path) -> tuple[object, ...]:
 
 
 def group_of(file: Path) -> str | None:
-    """The word of its name that shows it to be for development, such as `test`."""
+    """The word of a file's name that shows it to be for development, such as `test`."""
     return min(filter(_FOR_DEVELOPMENT.fullmatch, _words(file.name)), default=None)
 
 
@@ -113,13 +116,13 @@ class RequirementsReader:
         self.needs.extend(needs)
 
     def read_line(self, text: str, source: str, folder: Path, group: str | None) -> None:
-        """For an entry of a project file that is written as in a requirements file, such as `-e ./lib`."""
+        """Reads an entry of a project file that is written as in a requirements file, such as `-e ./lib`."""
         self._add(_Line(0, _EDITABLE.sub("", text), ""), source, folder, Role.DECLARED, group, self.needs)
 
     def _read_one(
         self, file: Path, role: Role, group: str | None, folder: Path, needs: Needs
     ) -> list[tuple[Path, Role]]:
-        """Gives the files that this one leads to."""
+        """Reads one file into `needs`, and returns the files that it leads to."""
         source, real = relative_name(file, self.top), Path(os.path.realpath(storable(str(file))))
         if (real, role is Role.CONSTRAINT) in self._seen:
             return []
@@ -181,7 +184,7 @@ class RequirementsReader:
                 needs.places.setdefault(package, self._checked(AtPath(folder)))
 
     def _add(self, line: _Line, source: str, folder: Path, role: Role, group: str | None, needs: Needs) -> bool:
-        """Whether it is a requirement that applies."""
+        """Adds a line's requirement to `needs`, and tells whether it is one that applies."""
         written = text = re.split(r"\s--\w", line.text, maxsplit=1)[0].strip()
         place: Place | None = None
         if _URL.match(text) or _PATH.match(text):

@@ -35,7 +35,7 @@ class _Choice(NamedTuple):
 
 
 def folder_of(package: Table) -> str | None:
-    """For a package that is a folder."""
+    """The path of a package that is a folder, as the lock writes it. None for any other."""
     source = table(package, "source")
     return next(iter(strings([source.get(key) for key in ("editable", "virtual", "directory")])), None)
 
@@ -72,7 +72,7 @@ def installed(lock: Table, settings: Table, python: str, folder: Path, scanned: 
 
 
 def _members(lock: Table, packages: Sequence[Table], folder: Path, scanned: Path) -> list[Table]:
-    """Those in the scanned folder, or else the one that holds it. Without any, all packages count."""
+    """The workspace's members in the scanned folder, or else the one that holds it. Without any, all packages count."""
     names = strings(table(lock, "manifest").get("members"))
     paths = {id(p): Path(os.path.normpath(folder / path)) for p in packages if (path := folder_of(p)) is not None}
     local = [package for package in packages if id(package) in paths]
@@ -88,7 +88,7 @@ def _conflicting(items: object) -> Iterator[_Choice]:
 
 
 def _without_conflicts(choices: Iterable[_Choice], conflicts: Sequence[set[_Choice]]) -> tuple[_Choice, ...]:
-    """Of two that conflict, the earlier stays."""
+    """Drops each choice that conflicts with an earlier one."""
     kept: dict[_Choice, None] = {}
     for choice in choices:
         if not any(choice in group and not group.isdisjoint(kept) for group in conflicts):
@@ -97,7 +97,7 @@ def _without_conflicts(choices: Iterable[_Choice], conflicts: Sequence[set[_Choi
 
 
 def _reached(packages: Sequence[Table], edges: list[Table], python: str, active: set[str]) -> dict[str, Table]:
-    """By name. `edges` grows as the walk goes on."""
+    """The packages that the edges lead to, by name. `edges` grows as the walk goes on."""
     by_name = defaultdict(list)
     for package in packages:
         by_name[package["name"]].append(package)

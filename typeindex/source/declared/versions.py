@@ -22,7 +22,7 @@ class VersionSet:
         return " || ".join(map(str, self.alternatives))
 
     def __bool__(self) -> bool:
-        """False if any version will do."""
+        """Whether the set rules out any version."""
         return all(self.alternatives)
 
     def __contains__(self, version: Version) -> bool:
@@ -40,7 +40,7 @@ class VersionSet:
         return None if others else max(exact, default=None)
 
     def installable(self, versions: Iterable[Version], *, prereleases: bool) -> set[Version]:
-        """Those that are in the set. A pre-release counts only if it is asked for, or if nothing else fits."""
+        """The `versions` that are in the set. A pre-release counts only if it is asked for, or if nothing else fits."""
         fitting = {version for version in versions if version in self}
         if prereleases or any(specifier.prereleases for specifier in self.alternatives):
             return fitting

@@ -32,7 +32,10 @@ class _Named(NamedTuple):
 
     referent: Referent
     becomes_method: bool = False
-    """After `close = shut` in a class body, `door.close` binds `self` as `door.shut` does."""
+    """Whether it is a function that is assigned in a class body.
+
+    After `close = shut` in a class body, `door.close` binds `self` as `door.shut` does.
+    """
 
 
 @dataclass(eq=False, slots=True)
@@ -57,7 +60,7 @@ class _Call(NamedTuple):
     passed: list[Passed]
     result: Type | None
     given: Sequence[Given] | None
-    """None for an attribute, which holds whatever is assigned to it anywhere."""
+    """What the variable was given. None for an attribute, which holds whatever is assigned to it anywhere."""
     is_implicit: bool = False
 
 
@@ -72,7 +75,10 @@ class Aliases:
         self._calls: list[_Call] = []
 
     def given_by(self, value: Expression | None, is_static: bool = False) -> tuple[Given, ...]:
-        """Of an expression that has been walked. A function that `is_static` does not become a method in a class."""
+        """The things to call that an expression may stand for, once it has been walked.
+
+        A function that `is_static` does not become a method in a class.
+        """
         if isinstance(value, nodes.ConditionalExpr):
             return self.given_by(value.if_expr, is_static) + self.given_by(value.else_expr, is_static)
         if isinstance(value, nodes.OpExpr) and value.op in ("or", "and"):
@@ -100,7 +106,7 @@ class Aliases:
         return _ReadName(self._by_name[owner, name], self._walk.moment(owner))
 
     def bind(self, target: Expression, given: tuple[Given, ...]) -> None:
-        """After the target has been walked."""
+        """Notes what an assignment gives its target, which must have been walked."""
         if isinstance(target, nodes.NameExpr):
             self.bind_name(spelled(target), given)
         if given and isinstance(target, nodes.RefExpr):
@@ -127,7 +133,7 @@ class Aliases:
             self._calls.append(_Call(self._walk.place, mention, role, callee_type, passed, result, given))
 
     def note_partial(self, function: Expression, passed: list[Passed]) -> None:
-        """`functools.partial(f, 1)` counts as the call `f(1, **more)`."""
+        """Notes `functools.partial(f, 1)` as the call `f(1, **more)`."""
         if isinstance(function, nodes.NameExpr | nodes.MemberExpr):
             place = self._walk.place
             mention = Mention(place.source.last_name(function, function.name), function.name, [Referent()])
@@ -224,7 +230,10 @@ def paired(target: Expression, value: Expression | None) -> Iterator[tuple[Expre
 
 
 def _may_be_called(referent: Referent) -> bool:
-    """An instance of a class is left out, since its type tells whose `__call__` runs."""
+    """Whether a referent is worth following as something to call.
+
+    An instance of a class is left out, since its type tells whose `__call__` runs.
+    """
     node = referent.node
     if referent.is_local or node is None:
         return not referent.is_local and referent.path is not None and referent.receiver is None
@@ -234,7 +243,7 @@ def _may_be_called(referent: Referent) -> bool:
 
 
 def _parameters(type_: Type | None) -> list[list[tuple[str | None, nodes.ArgKind]]] | None:
-    """For each overload."""
+    """The names and kinds of a function's parameters, for each overload. None for any other type."""
     proper = get_proper_type(type_)
     if not isinstance(proper, FunctionLike):
         return None

@@ -21,7 +21,10 @@ class Annotations:
         self._walk = expressions.walk
 
     def visit(self, type_: Type | None, comment_lines: range | None = None) -> None:
-        """`comment_lines` are where to look for its names, if it is a `# type:` comment."""
+        """Records the names in an annotation.
+
+        `comment_lines` are where to look for its names, if it is a `# type:` comment.
+        """
         pending = [type_] if type_ else []
         while pending:
             part = pending.pop()
@@ -56,7 +59,7 @@ class Annotations:
         return self._walk.inference.instance_of(info) if info and not referent.is_local else None
 
     def _named(self, type_: UnboundType, comment_lines: range | None) -> list[Type]:
-        """Gives the arguments that are still to be walked."""
+        """Records the parts of a named type, and returns its arguments that are still to be walked."""
         walk = self._walk
         first = walk.lookup(type_.name.partition(".")[0])
         parts = self._dotted(first, type_, comment_lines)

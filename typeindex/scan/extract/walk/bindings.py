@@ -31,7 +31,7 @@ class Moment(NamedTuple):
     time: int
     """How many bindings the walk had met. For code in an inner function, when it met that function."""
     is_in_inner_function: bool
-    """Such code may run at any later time."""
+    """Whether the code is in an inner function, and so may run at any later time."""
 
 
 class Binding(NamedTuple, Generic[T]):
@@ -54,7 +54,10 @@ def in_force(bindings: Sequence[Binding[T]], read: Moment) -> tuple[list[T], boo
 
 
 def _may_precede(bound: Moment, read: Moment, sure: Branch | None) -> bool:
-    """`sure` is the branch of the last binding that has surely run. One outside it belongs to another way through."""
+    """Whether a binding may run before a read.
+
+    `sure` is the branch of the last binding that has surely run. One outside it belongs to another way through.
+    """
     if bound.is_in_inner_function:
         return True
     if sure and not sure.holds(bound.branch):

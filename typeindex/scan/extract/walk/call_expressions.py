@@ -95,7 +95,7 @@ class CallVisitor:
             record_listed(self._walk, node.callee.expr, node.args[0])
 
     def _named_tuple_fields(self, fields: Expression) -> None:
-        """The second of each pair is an annotation."""
+        """Walks the fields in a call of `NamedTuple`. The second of each pair is an annotation."""
         for pair in items_of(fields):
             for position, part in enumerate(items_of(pair)):
                 self._expressions.visit(part, "annotation" if position else "read")

@@ -81,7 +81,10 @@ class Binder:
         self._special_signatures: dict[FuncDef, _Signature] = {}
 
     def call(self, callee: Referent, type_: Type | None, passed: list[Passed], result: Type | None) -> BoundCall:
-        """Of a function, a method or any other value. `type_` is the callee's as mypy saw it there, if it did."""
+        """Binds a call of a function, a method or any other value.
+
+        `type_` is the callee's as mypy saw it there, if it did.
+        """
         proper = get_proper_type(type_)
         if proper is None or isinstance(proper, UnionType):
             proper = get_proper_type(self._inference.declared_type(callee))
@@ -92,7 +95,7 @@ class Binder:
         return self._bound(callee.target, signature, passed, result)
 
     def special_call(self, method: Referent, passed: list[Passed], result: Type | None) -> BoundCall:
-        """Of a method that Python calls on `method.receiver` without its name."""
+        """Binds a call of a method that Python makes on `method.receiver` without its name."""
         if not isinstance(method.node, FuncDef):
             return self.call(method, None, passed, result)
         # Operators are frequent, and a plain method needs no binding to its receiver to tell its parameters.
@@ -226,7 +229,10 @@ def _positions(item: CallableType, declared: CallableType, skipped: int) -> Sequ
 def _declared_index(
     items: list[CallableType], position: int, declarations: list[CallableType], receiver: Type | None
 ) -> int | None:
-    """Binding a method drops the overloads whose `self` does not fit the receiver."""
+    """The place among the declared overloads of the item at `position`.
+
+    Binding a method drops the overloads whose `self` does not fit the receiver.
+    """
     if len(items) == len(declarations):
         return position
     remaining = iter(enumerate(declarations))

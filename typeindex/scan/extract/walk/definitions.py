@@ -116,7 +116,7 @@ class DefinitionVisitor:
             self._visit_body(sorted(body, key=lambda part: part.line))
 
     def type_parameters(self, parameters: list[TypeParam] | None) -> None:
-        """Moves the walk into their scope."""
+        """Opens a scope for type parameters, moves the walk into it, and walks their bounds and defaults."""
         if not parameters:
             return
         self._walk.place = self._walk.in_local_scope()
@@ -151,7 +151,7 @@ class DefinitionVisitor:
             walk.findings.decorations.append((row, finding))
 
     def _accessor(self, decorator: Expression, name: str) -> FoundOccurrence | None:
-        """`@size.setter` continues the definition of `size`, and is no use of it."""
+        """Records a decorator such as `@size.setter`, which continues the definition of `size`, and is no use of it."""
         if not isinstance(decorator, nodes.MemberExpr) or decorator.name not in _ACCESSORS:
             return None
         if not isinstance(decorator.expr, nodes.NameExpr) or decorator.expr.name != name:
@@ -168,7 +168,10 @@ class DefinitionVisitor:
 
 
 def _checked_copies(node: FuncDef) -> Sequence[FuncItem]:
-    """mypy checks a copy of a function for each combination of constraints, and has types for those alone."""
+    """The forms of a function that mypy checked.
+
+    mypy checks a copy of a function for each combination of constraints, and has types for those alone.
+    """
     if not node.expanded or node.expanded[-1] is node:
         return [node]
     variables = [*(node.type.variables if isinstance(node.type, CallableType) else ())]

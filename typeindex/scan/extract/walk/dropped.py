@@ -34,7 +34,10 @@ class SeenLines:
 
 
 def dropped_code(path: str, source: SourceText, seen: SeenLines, options: Options) -> tuple[list[Statement], set[int]]:
-    """The whole file's statements, with no name bound, and the lines that mypy's own tree lacks. Mostly none does."""
+    """Parses a file again if mypy's own tree may lack some of its lines, which is rare.
+
+    It returns the whole file's statements, with no name bound, and those lines.
+    """
     numbered = enumerate(source.lines if "@" in source.text else (), 1)
     unseen = [text for line, text in numbered if ("def" in text or "if" in text) and line not in seen.lines]
     has_lost_key = any(_KEY.match(source.line_text(line)) for line in seen.between_keys)

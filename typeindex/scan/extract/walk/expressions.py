@@ -95,7 +95,7 @@ class Expressions:
     def passed(
         self, node: Expression, role: str = "read", kind: ArgKind = ARG_POS, keyword: str | None = None
     ) -> Passed:
-        """Walks what is, to Python, an argument."""
+        """Walks an expression that is, to Python, an argument, and returns its type and value."""
         referent = self.visit(node, role)
         return Passed(self.type_of(node, referent), value_of(node, referent.node if referent else None), kind, keyword)
 
@@ -106,7 +106,7 @@ class Expressions:
         type_: Type | None = None,
         given: tuple[Given, ...] = (),
     ) -> None:
-        """`given` is what a call of the target would then call."""
+        """Walks the target of an assignment. `given` is what a call of the target would then call."""
         if isinstance(target, nodes.NameExpr):
             self._assign_name(target, value, type_)
         else:
@@ -115,7 +115,10 @@ class Expressions:
             self.aliases.bind(target, given)
 
     def _assign_name(self, target: nodes.NameExpr, value: Referent | None, type_: Type | None) -> None:
-        """The first assignment to a name defines it, and is no occurrence."""
+        """Binds a bare name, or records a write to it.
+
+        The first assignment to a name defines it, and is no occurrence.
+        """
         scope, name = self.walk.place.scope, spelled(target)
         if name in scope.globals:
             self._reference(target, "write")
@@ -393,7 +396,7 @@ class Expressions:
 
 
 def _derived(referent: Referent | None) -> Referent | None:
-    """For a value that is taken from another, and is Any if that one is."""
+    """The referent of a value that is taken from another, and so is Any if that one is."""
     return Referent(is_local=True, blame=referent.blame) if referent and referent.blame else None
 
 

@@ -18,7 +18,7 @@ _Identity = tuple[Span, str, str, str | None, bool]
 
 @dataclass(slots=True, eq=False)
 class FoundOccurrence:
-    """An occurrence, with what hangs on it."""
+    """An occurrence, with the call or the constructor that belongs to it."""
 
     span: Span
     role: str
@@ -30,7 +30,7 @@ class FoundOccurrence:
     is_guarded: bool
     call: BoundCall | None = None
     constructor: str | None = None
-    """Of a class that is passed as a value, which whoever gets it may call."""
+    """The constructor of a class that is passed as a value, which whoever gets it may call."""
 
 
 @dataclass
@@ -40,7 +40,7 @@ class FoundOccurrences:
     module: str
     found: list[FoundOccurrence] = field(default_factory=list)
     found_again: list[FoundOccurrence] = field(default_factory=list)
-    """These count only at the places that have no other."""
+    """The occurrences from a second walk of the same code. They count only at the places that have no other."""
     imports: dict[str, Import] = field(default_factory=dict)
     decorations: list[tuple[Decoration, FoundOccurrence | None]] = field(default_factory=list)
     unknown_nodes: list[str] = field(default_factory=list)

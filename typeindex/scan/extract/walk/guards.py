@@ -23,7 +23,10 @@ def catches_missing_name(caught: Expression | None) -> bool:
 
 
 def catches_everything(caught: Expression | None) -> bool:
-    """Such a handler guards imports only: around other code, it is there for other errors."""
+    """Whether an `except` is bare or broad.
+
+    Such a handler guards imports only: around other code, it is there for other errors.
+    """
     return caught is None or not _BROAD.isdisjoint(_class_names(caught))
 
 
@@ -34,7 +37,7 @@ def suppresses_missing_name(manager: Expression) -> bool:
 
 
 def is_guard(condition: Expression) -> bool:
-    """Whether it has a `hasattr`, or a test of a version."""
+    """Whether a condition has a `hasattr`, or a test of a version."""
     pending = [condition]
     while pending:
         part = pending.pop()

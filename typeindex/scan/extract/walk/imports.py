@@ -65,7 +65,7 @@ class ImportVisitor:
                     self._add_binding(name, walk.names.imported(module, name), walk.names.top)
 
     def dynamic(self, call: CallExpr) -> None:
-        """A call of `importlib.import_module`, or of its like."""
+        """Records a call of `importlib.import_module`, or of its like."""
         walk = self._walk
         for position, (string, path) in enumerate(imported_by(call, walk.names.tree)):
             parent, _, name = path.rpartition(".")
@@ -109,7 +109,10 @@ class ImportVisitor:
         walk.bind_imported_name(name, scope, referent)
 
     def _bind(self, name: str, referent: Referent) -> None:
-        """As for mypy, the first import counts, unless it is for another platform or version."""
+        """Binds an imported name in its scope.
+
+        As for mypy, the first import counts, unless it is for another platform or version.
+        """
         place = self._walk.place
         scope = self._walk.names.top if name in place.scope.globals else place.scope
         self._add_binding(name, referent, scope)

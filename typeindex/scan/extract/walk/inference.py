@@ -26,7 +26,7 @@ _LITERAL_CLASSES: Final[dict[type, str]] = {
 
 
 class Inference:
-    """Answers with a checker of its own, so that no question leaves a trace in mypy's."""
+    """Tells the types in one module. It has a checker of its own, so that no question leaves a trace in mypy's."""
 
     def __init__(
         self, tree: MypyFile, stored: Mapping[Expression, Type], modules: dict[str, MypyFile], options: Options
@@ -86,7 +86,7 @@ class Inference:
         return self._member_types[key]
 
     def result_of(self, callee: Type | None) -> Type | None:
-        """Where that takes no inference."""
+        """The type of a call's result, where that takes no inference."""
         proper = get_proper_type(callee)
         if not isinstance(proper, CallableType):
             return None

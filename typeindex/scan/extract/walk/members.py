@@ -61,7 +61,7 @@ def denoted_class(type_: ProperType) -> TypeInfo | None:
 
 
 def member_in(classes: Sequence[TypeInfo], name: str, receiver: Type | None) -> Referent | None:
-    """From the first of the classes that has it."""
+    """The member of that name, from the first of the classes that has it."""
     for info in classes:
         if (symbol := info.names.get(name)) is None:
             continue
@@ -77,7 +77,10 @@ def member_in(classes: Sequence[TypeInfo], name: str, receiver: Type | None) -> 
 
 
 def members(type_: Type, name: str, type_class: TypeInfo, is_special: bool = False) -> list[Referent]:
-    """One for each definition, and for each class that lacks it. Python seeks special methods on the value's class."""
+    """What a member of a type may be: one referent for each definition, and for each class that lacks it.
+
+    Python seeks special methods on the value's class.
+    """
     found: dict[str | None, Referent] = {}
     for receiver in alternatives(type_):
         denoted = denoted_class(receiver)
@@ -102,7 +105,10 @@ def members(type_: Type, name: str, type_class: TypeInfo, is_special: bool = Fal
 
 
 def constructor(info: TypeInfo) -> Referent | None:
-    """As mypy chooses: whichever comes first in the MRO, and `__init__` in a tie. None if a base may hide it."""
+    """A class's `__init__` or `__new__`. None if an unknown base may hide it.
+
+    As for mypy, it is whichever comes first in the MRO, and `__init__` in a tie.
+    """
     for base in info.mro:
         if base.fullname == "builtins.object" and info.fallback_to_any:
             break

@@ -23,7 +23,10 @@ from typeindex.scan.extract.walk.state import Walk
 from typeindex.scan.extract.walk.statements import Statements
 
 _RECURSION_LIMIT: Final = 1 << 18
-"""Several frames for each level that mypy can check. Calls between Python functions take no room on the C stack."""
+"""It allows several frames for each level that mypy can check.
+
+Calls between Python functions take no room on the C stack.
+"""
 
 
 def walk_module(
@@ -33,7 +36,7 @@ def walk_module(
     surroundings: Surroundings,
     options: Options,
 ) -> tuple[ModuleCode, set[str]]:
-    """With the modules that tell what its unchecked code means."""
+    """Returns a module's code, and the modules that tell what its unchecked code means."""
     modules = surroundings.modules
     # Checking a call numbers fresh type variables, and later numbers reach the cache.
     next_id, limit = TypeVarId.next_raw_id, sys.getrecursionlimit()
@@ -64,7 +67,7 @@ def walk_module(
 
 
 def _modules_of(referents: Iterable[Referent], modules: Mapping[str, MypyFile]) -> set[str]:
-    """Those that define the referents, their classes and the bases of these."""
+    """The modules that define the referents, their classes and the bases of these."""
     found: set[str] = set()
     for referent in referents:
         receivers = alternatives(referent.receiver) if referent.receiver else []

@@ -25,7 +25,7 @@ class Choice(NamedTuple):
 
     position: int
     is_chosen: bool
-    """False if none fits, or if a union or an Any among the arguments leaves several."""
+    """Whether it is certain: not if none fits, or if a union or an Any among the arguments leaves several."""
 
 
 class Overloads:

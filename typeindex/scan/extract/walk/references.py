@@ -48,7 +48,7 @@ def resolve_member(
 
 
 def with_alternative_members(walk: Walk, members: list[Referent], name: str) -> list[Referent]:
-    """Adds those of the classes that another import may have put in the place of the receiver's."""
+    """Adds the members of the classes that another import may have put in the place of the receiver's."""
     found = {each.target or each.path: each for each in members}
     for member in members:
         own = member.receiver.type if type(member.receiver) is Instance else None
@@ -60,7 +60,10 @@ def with_alternative_members(walk: Walk, members: list[Referent], name: str) -> 
 
 
 def _missing_package(walk: Walk, type_: AnyType) -> str | None:
-    """mypy names such an Any after the name that the failed import binds."""
+    """The package whose failed import gave this Any.
+
+    mypy names such an Any after the name that the failed import binds.
+    """
     owner, _, name = (type_.missing_import_name or "").rpartition(".")
     if not name or owner not in ("", walk.names.tree.fullname):
         return None
@@ -71,7 +74,7 @@ def _missing_package(walk: Walk, type_: AnyType) -> str | None:
 def record_call(
     walk: Walk, mention: Mention, role: str, callee_type: Type | None, passed: list[Passed], result: Type | None
 ) -> FoundOccurrence | None:
-    """Gives the first occurrence of the callee's name."""
+    """Records a call of a name, once for each thing that it may mean, and returns the first occurrence."""
     span, name, referents, receiver = mention
     findings = []
     for referent in referents:
@@ -99,7 +102,7 @@ def record_call(
 def record_value_call(
     walk: Walk, span: Span, type_: Type | None, passed: list[Passed], result: Type | None
 ) -> FoundOccurrence | None:
-    """To call a value is to call the class that it holds, or its `__call__`."""
+    """Records a call of a value, as one of the class that it holds or of its `__call__`."""
     first = None
     for item in alternatives(type_) if type_ else ():
         finding = None
@@ -127,7 +130,7 @@ def record_special(
     passed: list[Passed],
     result: Type | None = None,
 ) -> FoundOccurrence | None:
-    """Python calls the first of these special methods that the receiver has."""
+    """Records an implicit call of the first of these special methods that the receiver has, as Python makes it."""
     if receiver is None or isinstance(get_proper_type(receiver), AnyType):
         return None
     first = None

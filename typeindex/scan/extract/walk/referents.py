@@ -36,12 +36,15 @@ class Referent:
 
 
 def is_defined(node: SymbolNode | None) -> bool:
-    """mypy makes up a variable for a name that it cannot import, or that a module's `__getattr__` serves."""
+    """Whether a node is a real definition.
+
+    mypy makes up a variable for a name that it cannot import, or that a module's `__getattr__` serves.
+    """
     return node is not None and not (isinstance(node, Var) and (node.is_suppressed_import or node.from_module_getattr))
 
 
 def referent_of(node: SymbolNode | None, path: str | None) -> Referent:
-    """For a symbol that a module or a class body holds."""
+    """The referent of a symbol that a module or a class body holds."""
     if node is None or not is_defined(node):
         return Referent(path=path)
     target = node.fullname

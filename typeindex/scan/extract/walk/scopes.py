@@ -39,7 +39,7 @@ class LexicalScope:
     sees_class: bool = False
     """Whether code that stands right in it sees the names of a class body around it, as a method's does not."""
     names: dict[str, Referent | None] = field(default_factory=dict)
-    """None stands for a definition that mypy's symbol table has."""
+    """What each name is bound to. None stands for a definition that mypy's symbol table has."""
     unreached: set[str] = field(default_factory=set)
     """Names that so far only an import which mypy passed over has bound."""
     inferred: dict[str, Type | None] = field(default_factory=dict)
@@ -123,7 +123,7 @@ class NameLookup:
         return replace(first, others=tuple(others))
 
     def imported(self, module: Referent, name: str) -> Referent:
-        """As `in_module`, for `from module import name`."""
+        """What `from module import name` binds."""
         # In `from .run import run`, a package hides its submodule, but `from . import run` before it finds that.
         submodule = self._module(f"{module.path}.{name}") if module.node is self.tree else None
         found = self.in_module(module, name, None if name in self.top.names else submodule)
@@ -215,5 +215,5 @@ class NameLookup:
 
 
 def spelled(expression: NameExpr) -> str:
-    """mypy adds primes to a name that several `with` statements bind."""
+    """A name as the source spells it. mypy adds primes to a name that several `with` statements bind."""
     return expression.name.rstrip("'")

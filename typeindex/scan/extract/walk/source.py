@@ -51,7 +51,7 @@ class SourceText:
         return Span(line, column, column)
 
     def end(self, node: Context) -> Span:
-        """As `start`, for the node's end."""
+        """An empty span at the node's end or, after non-ASCII text, a little before it."""
         if node.end_line is None or node.end_column is None:
             return self.start(node)
         line = node.end_line + self._first_line - 1
@@ -151,7 +151,7 @@ class SourceText:
 
 
 def _index(text: str, token: str, start: int) -> int:
-    """As `str.find`, but a name must stand whole."""
+    """Finds a token as `str.find` does, but a name must stand whole."""
     found = text.find(token, start)
     if not token.isidentifier():
         return found

@@ -16,13 +16,13 @@ from typeindex.scan.extract.walk.source import Span
 from typeindex.scan.extract.walk.state import Walk
 
 _ROLE_OF_KEY: Final = {"get": "read", "pop": "delete", "setdefault": "write"}
-"""By the method of a TypedDict that takes it first."""
+"""The role of a key, by the method of a TypedDict that takes it first."""
 _COPIERS: Final = frozenset({"dataclasses.replace", "copy.replace", "attr.evolve", "attr.assoc"})
-"""They take an object, and new values for its fields."""
+"""The functions that take an object, and new values for its fields."""
 
 
 def record_key(walk: Walk, key: Expression | None, mapping: Type | None, role: str) -> None:
-    """The `"host"` of `config["host"]`, if `mapping` is a TypedDict."""
+    """Records the `"host"` of `config["host"]`, if `mapping` is a TypedDict."""
     if isinstance(key, StrExpr) and mapping is not None:
         for item in alternatives(mapping):
             if isinstance(item, TypedDictType) and (referent := _key_of(item.fallback.type, key.value)):
@@ -37,7 +37,7 @@ def _key_of(info: TypeInfo, name: str) -> Referent | None:
 
 
 def record_fields(walk: Walk, call: CallExpr, mention: Mention, callee_type: Type | None, passed: list[Passed]) -> None:
-    """The fields and keys that a call's arguments name."""
+    """Records the fields and keys that a call's arguments name."""
     if call.args and mention.receiver is not None and mention.name in _ROLE_OF_KEY:
         record_key(walk, call.args[0], mention.receiver, _ROLE_OF_KEY[mention.name])
     if not any(call.arg_names):
@@ -65,7 +65,10 @@ def _filled_classes(mention: Mention, callee_type: Type | None, passed: list[Pas
 
 
 def _has_generated_constructor(info: TypeInfo) -> bool:
-    """Only then are its parameters the fields. A constructor that is written out may do anything with them."""
+    """Whether a class's constructor is generated, so that its parameters are the fields.
+
+    A constructor that is written out may do anything with them.
+    """
     if info.typeddict_type:
         return True
     method = constructor(info)
@@ -85,7 +88,7 @@ def _field_of(info: TypeInfo, keyword: str) -> Referent | None:
 
 
 def record_listed(walk: Walk, variable: Expression, value: Expression) -> None:
-    """The strings in what is assigned or added to `__all__` or `__slots__`."""
+    """Records the strings in what is assigned or added to `__all__` or `__slots__`."""
     scope = walk.place.scope
     name = variable.name if isinstance(variable, nodes.NameExpr) else None
     if name == "__all__" and scope is walk.names.top:
@@ -100,7 +103,7 @@ def record_listed(walk: Walk, variable: Expression, value: Expression) -> None:
 
 
 def record_exports(walk: Walk) -> None:
-    """At the end of the walk, since `__all__` mostly stands above what it lists."""
+    """Records the names in `__all__`. It comes at the end of the walk, since `__all__` mostly stands above them."""
     for place, span, name in walk.listed:
         with walk.at(place):
             _record_export(walk, span, name)

@@ -50,14 +50,14 @@ class Walk:
         self.binder = Binder(inference, self.texts)
         self.findings = FoundOccurrences(names.tree.fullname)
         self.meanings: dict[Expression, list[Referent]] = {}
-        """Of each name and member that has been walked."""
+        """What each name and member that has been walked may mean."""
         self.unchecked: list[Referent] = []
         """What the walk has resolved by itself, so that mypy does not know the module to depend on it."""
         self.seen = SeenLines()
         self.listed: list[tuple[Place, Span, str]] = []
         """The strings in `__all__`."""
         self.class_alternatives: dict[TypeInfo, list[TypeInfo]] = {}
-        """For a class that is imported as one of several under one name: all of those."""
+        """The classes that are imported under one name, by each of them."""
         self._with_several_imports: set[str] = set()
         """The names that may mean more than one import or definition, in some scope."""
         self.bindings_met = 0
@@ -93,7 +93,7 @@ class Walk:
         return self.place._replace(is_guarded=True) if is_guarded else self.place
 
     def in_local_scope(self, is_lambda: bool = False) -> Place:
-        """For a comprehension, a lambda or type parameters."""
+        """The present place in a new scope, for a comprehension, a lambda or type parameters."""
         scope, defined_at = self.place.scope, self.bindings_met if is_lambda else None
         inner = LexicalScope(scope.prefix, scope, is_local=True, sees_class=True, defined_at=defined_at)
         return self.place._replace(scope=inner)
@@ -121,7 +121,7 @@ class Walk:
         return finding
 
     def moment(self, owner: LexicalScope) -> Moment:
-        """The present, for a name that belongs to `owner`."""
+        """The present moment of the walk, for a name that belongs to `owner`."""
         time, scope = None, self.place.scope
         while scope is not owner and scope.parent:
             time, scope = time if scope.defined_at is None else scope.defined_at, scope.parent
@@ -132,7 +132,10 @@ class Walk:
         return Binding(self.moment(owner), meanings)
 
     def bind_imported_name(self, name: str, scope: LexicalScope, referent: Referent | None) -> None:
-        """None stands for the scope's own definition, which may be the fallback for an import."""
+        """Notes one of the imports of a name.
+
+        None stands for the scope's own definition, which may be the fallback for an import.
+        """
         bindings = scope.imports.setdefault(name, [])
         bindings.append(self.binding(scope, (referent,)))
         if len(bindings) > 1 or self.place.branch.parent:
@@ -141,7 +144,10 @@ class Walk:
             self.note_alternatives(each.meanings[0] or self.names.definition(name, scope) for each in bindings)
 
     def note_alternatives(self, referents: Iterable[Referent | None]) -> None:
-        """mypy takes an instance of any of these classes for one of the first."""
+        """Notes that several classes are imported under one name.
+
+        mypy takes an instance of any of these classes for one of the first.
+        """
         classes = list(dict.fromkeys(info for each in referents if each and (info := class_of(each.node))))
         if len(classes) > 1:
             self.class_alternatives |= dict.fromkeys(classes, classes)

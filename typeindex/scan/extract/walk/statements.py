@@ -96,7 +96,7 @@ class Statements:
         is_loop: bool = False,
         is_sure: bool = False,
     ) -> None:
-        """A block `is_sure` if it runs whenever the code around it does."""
+        """Walks a block. A block `is_sure` if it runs whenever the code around it does."""
         if block is None:
             return
         before = self._walk.place

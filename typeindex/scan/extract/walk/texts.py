@@ -22,7 +22,7 @@ _CONSTANT_NODES: Final = frozenset(
 
 
 def bounded(text: str) -> str:
-    """Cut to what PostgreSQL can index."""
+    """Cuts a text to the length that PostgreSQL can index."""
     if len(text) <= MAX_NAME_BYTES // 4 and text.isprintable():
         return text
     return storable(text).encode()[:MAX_NAME_BYTES].decode(errors="ignore")
@@ -36,7 +36,7 @@ class TypeTexts:
         self._builder = TypeBuilder()
 
     def of(self, type_: Type | None) -> str | None:
-        """None for a type that is unknown or too long: a part of one could not be parsed."""
+        """The text of a type. None for a type that is unknown or too long: a part of one could not be parsed."""
         if type_ is None:
             return None
         # A class without arguments is the commonest, and is quicker to look up than a type with a known value.
