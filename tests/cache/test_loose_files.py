@@ -33,8 +33,8 @@ FORMS = {
     "escaped cell": lambda text: ("| data |\n|---|\n| " + text.replace("|", "\\|") + " |\n").encode(),
     "bom": lambda text: text.encode("utf-8-sig"),
     "utf-16": lambda text: pretty(text).encode("utf-16"),
-    "utf-16-be": lambda text: f"\ufeff{text}".encode("utf-16-be"),
-    "utf-16-le": lambda text: f"\ufeff{text}".encode("utf-16-le"),
+    "utf-16-be": lambda text: text.encode("utf-16-be"),
+    "utf-16-le": lambda text: text.encode("utf-16-le"),
     "utf-32": lambda text: text.encode("utf-32"),
     "crlf": lambda text: pretty(text).replace("\n", "\r\n").encode(),
     "cr and tabs": lambda text: pretty(text, indent="\t").replace("\n", "\r").encode(),
@@ -57,15 +57,6 @@ def test_every_saved_form_gives_the_clean_rows(checked, index, tmp_path):
     shutil.copy(checked(SOURCE, BINARY_FILES) / ".mypy_cache/3.13/m.data.ff", tmp_path / "upload.bin")
     index.ingest(tmp_path / "upload.bin", project="binary")
     assert view_rows(index, "project = 'binary'") == expected
-
-
-@pytest.mark.parametrize("codec", ["utf-16-le", "utf-16-be"])
-def test_utf_16_without_a_byte_order_mark_is_refused_by_name(checked, tmp_path, codec):
-    clean = checked(SOURCE, JSON_FILES) / ".mypy_cache/3.13/m.data.json"
-    (tmp_path / "saved").mkdir()
-    (tmp_path / "saved/wide.txt").write_text(clean.read_text("utf-8"), codec)
-    error = run("ingest", tmp_path / "saved", db=tmp_path / "index.db", status=2).stderr
-    assert "wide.txt: it seems to be UTF-16 or UTF-32 without a byte order mark; save it as UTF-8" in error
 
 
 def test_the_files_of_one_call_make_one_snapshot(checked, db, index, tmp_path):

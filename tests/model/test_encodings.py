@@ -17,41 +17,36 @@ def texts():
         yield start + "".join(chance.choices(chance.choice(ALPHABETS), k=chance.choice([1, 3, 20])))
 
 
-@pytest.mark.parametrize("fallback", [None, "cp1252"])
 @pytest.mark.parametrize("codec", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
-def test_with_a_byte_order_mark(codec, fallback):
+def test_with_a_byte_order_mark(codec):
     for text in texts():
-        assert decode_text(f"\ufeff{text}".encode(codec), "file", fallback) == text
+        assert decode_text(f"\ufeff{text}".encode(codec), "file") == text
 
 
-@pytest.mark.parametrize("fallback", [None, "cp1252"])
-def test_utf_8_needs_no_byte_order_mark(fallback):
+def test_utf_8_needs_no_byte_order_mark():
     for text in texts():
-        assert decode_text(text.encode(), "file", fallback) == text
+        assert decode_text(text.encode(), "file") == text
 
 
-@pytest.mark.parametrize("fallback", [None, "cp1252"])
 @pytest.mark.parametrize("codec", ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
-def test_a_wide_encoding_without_a_byte_order_mark_is_refused(codec, fallback):
+def test_a_wide_encoding_without_a_byte_order_mark_is_refused(codec):
     # Only a zero byte shows that a file is in one.
     for text in ["中\npath\n", *(text for text in texts() if text[0] <= "\xff")]:
         with pytest.raises(InputError, match=r"file: .*UTF-16 .*without a byte order mark; save it as UTF-8"):
-            decode_text(text.encode(codec), "file", fallback)
+            decode_text(text.encode(codec), "file")
 
 
 @pytest.mark.parametrize("codec", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
 def test_an_empty_file_is_empty_text(codec):
-    assert decode_text("".encode(codec), "file", "cp1252") == ""
+    assert decode_text("".encode(codec), "file") == ""
 
 
 def test_damaged_utf_16_is_not_taken_for_the_western_code_page():
-    with pytest.raises(InputError, match="file: it is not valid UTF-16"):
-        decode_text("path".encode("utf-16")[:-1], "file", "cp1252")
+    with pytest.raises(InputError, match="file: it is damaged"):
+        decode_text("path".encode("utf-16")[:-1], "file")
 
 
-def test_the_western_code_page_is_read_only_on_request():
+def test_the_western_code_page():
     for text in texts():
         if max(text) == "é":
-            assert decode_text(text.encode("cp1252"), "file", "cp1252") == text
-            with pytest.raises(InputError, match="file: it is not valid UTF-8"):
-                decode_text(text.encode("cp1252"), "file")
+            assert decode_text(text.encode("cp1252"), "file") == text

@@ -7,10 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Final
 
-from typeindex.cache import archives, data, stores
+from typeindex.cache import archives, data, json_text, stores
 from typeindex.cache.entries import ENTRY_NAME
 from typeindex.errors import InputError
-from typeindex.model.encodings import preview
 from typeindex.model.facts import Problem
 
 PYTHON_VERSION: Final = re.compile(r"\d\.\d{1,2}", re.ASCII)
@@ -171,4 +170,4 @@ def _looks_like_data(path: Path) -> bool:
     except OSError:
         return False
     is_store = stores.STORE_NAME.fullmatch(path.name) and b"CREATE TABLE files" in head
-    return bool(is_store or data.is_binary(head) or _DATA_MARKER.search(preview(head)))
+    return bool(is_store or data.is_binary(head) or _DATA_MARKER.search(json_text.as_text(head, errors="ignore")))

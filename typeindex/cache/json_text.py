@@ -7,11 +7,15 @@ from typing import Any, Final
 import orjson
 
 from typeindex.cache.faults import MAX_VALUES, Fault, over_limit
-from typeindex.model.encodings import UndecodableError, decode
 
 _DIGITS_TO_ZERO: Final = bytes.maketrans(b"123456789", b"000000000")
 _OBJECT_START: Final = re.compile(r'\{\s*"')
 _CONFLICT: Final = re.compile(r"^<{7}(?: |\r?$)", re.MULTILINE)
+
+
+def as_text(data: bytes, errors: str = "strict") -> str:
+    """Decodes data as `json.loads` does. No code page is tried, so that a damaged byte is a fault and not a name."""
+    return data.decode(json.detect_encoding(data), errors)
 
 
 def read_object(data: bytes) -> dict[str, Any]:
@@ -36,9 +40,9 @@ def read_objects(data: bytes) -> list[dict[str, Any]]:
             if isinstance(value, dict):
                 return [value]
     try:
-        text = decode(data)
-    except UndecodableError as error:
-        raise Fault(str(error)) from None
+        text = as_text(data)
+    except UnicodeDecodeError as error:
+        raise Fault(f"it is not valid {error.encoding.upper()} at byte {error.start:,}; save it as UTF-8") from None
     return _embedded_objects(text)
 
 

@@ -15,6 +15,8 @@ from typeindex.source.bounds import Bounds, why_not_followed
 from typeindex.source.declared.documents import (
     ParseError,
     Table,
+    UnreadableError,
+    decode_document,
     parse_ini,
     parse_setup_script,
     parse_toml,
@@ -61,10 +63,10 @@ class _BuildFiles:
         self.faults: dict[str, str] = {}
 
     def toml(self, name: str) -> Table | None:
-        return self._parsed(name, _utf8, parse_toml)
+        return self._parsed(name, partial(decode_document, name=name), parse_toml)
 
     def ini(self, name: str) -> Table | None:
-        return self._parsed(name, partial(_utf8, errors="replace"), parse_ini)
+        return self._parsed(name, partial(decode_document, name=name), parse_ini)
 
     def setup_script(self) -> SetupScript | None:
         """The folder's `setup.py`, unless that builds nothing."""
@@ -79,7 +81,7 @@ class _BuildFiles:
             return None
         try:
             return self._reader.parsed(decode(content), parse)
-        except (ParseError, UnicodeDecodeError) as error:
+        except UnreadableError as error:
             cause, _, _ = (error.parser_message if isinstance(error, ParseError) else str(error)).partition("\n")
             self.faults[name] = f"it is not valid ({cause.rstrip('.')})"
             return None
@@ -93,11 +95,6 @@ class _BuildFiles:
         if content is None and os.path.lexists(file):
             self.faults[name] = "it is not a readable file"
         return content
-
-
-def _utf8(content: bytes, errors: str = "strict") -> str:
-    """Decodes a file as build tools do, which take no other encoding."""
-    return content.decode("utf-8-sig", errors).replace("\r\n", "\n")
 
 
 def _python_source(content: bytes) -> str | bytes:

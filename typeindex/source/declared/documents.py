@@ -48,7 +48,7 @@ def decode_document(data: bytes | None, name: str) -> str:
     if data is None:
         raise UnreadableError("it is missing, or cannot be read")
     try:
-        return decode_text(data, name, fallback="cp1252")
+        return decode_text(data, name)
     except InputError as error:
         raise UnreadableError(str(error).removeprefix(f"{name}: ").removesuffix(".")) from None
 
