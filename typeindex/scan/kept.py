@@ -30,7 +30,9 @@ _CHILDS_SOURCE: Final = (
     "scan/extract/**/*.py",
     "scan/messages.py",
     "scan/observed.py",
+    "analysis/visibility.py",
     "cache/build/*.py",
+    "cache/faults.py",
     "source/*.py",
     "model/*.py",
 )
