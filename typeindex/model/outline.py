@@ -48,3 +48,8 @@ class ModuleOutline:
     """The definitions, keyed by their path within the module, such as `Box.size`."""
     imports: dict[str, str] = field(default_factory=dict)
     """What each name that an import binds stands for. A name with several meanings is left out."""
+
+    def variables(self) -> dict[str, OutlinedSymbol]:
+        """The symbols that are neither functions nor classes with members, by their paths."""
+        classes = {path.rpartition(".")[0] for path in self.symbols}
+        return {path: symbol for path, symbol in self.symbols.items() if not symbol.defs and path not in classes}

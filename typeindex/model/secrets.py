@@ -9,7 +9,7 @@ import re
 import warnings
 from collections.abc import Collection, Container, Iterable, Iterator
 from functools import cache, lru_cache
-from typing import Final, NamedTuple
+from typing import Final, NamedTuple, TypeGuard
 
 from typeindex.model import types
 from typeindex.model.types import Type
@@ -439,6 +439,11 @@ def _without_user_and_query(url: str) -> str:
         user = user[: user.partition("/")[0].rfind("@") + 1]
     address, mark, query = url.removeprefix(user).partition("?")
     return ("****@" if user else "") + address + mark + ("****" if query else "")
+
+
+def has_quote(source: str | None) -> TypeGuard[str]:
+    """Whether some source may have a string in it. It is a quick test, which spares parsing most."""
+    return source is not None and ("'" in source or '"' in source)
 
 
 def is_hidden(text: str | None) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from typeindex.model.outline import ModuleOutline
-from typeindex.model.secrets import hidden_source, hidden_text, is_credential, spells_name
+from typeindex.model.secrets import has_quote, hidden_source, hidden_text, is_credential, spells_name
 from typeindex.source.bindings import PARSE_ERRORS, parse
 
 
@@ -16,14 +16,12 @@ def secret_variables(outline: ModuleOutline, source: bytes) -> Iterator[str]:
     @cache  # One statement may assign many names.
     def assigns(name: str, first: int, last: int) -> bool:
         statement = b"\n".join(lines[first - 1 : last]).decode(errors="replace")
-        return ("'" in statement or '"' in statement) and assigns_secret(name, statement)
+        return has_quote(statement) and assigns_secret(name, statement)
 
-    classes = {path.rpartition(".")[0] for path in outline.symbols}
-    for path, symbol in outline.symbols.items():
-        if not symbol.defs and path not in classes:
-            name = path.rpartition(".")[2]
-            if assigns(name if is_credential(name) else "", symbol.line, symbol.end_line):
-                yield path
+    for path, symbol in outline.variables().items():
+        name = path.rpartition(".")[2]
+        if assigns(name if is_credential(name) else "", symbol.line, symbol.end_line):
+            yield path
 
 
 def assigns_secret(name: str, statement: str) -> bool:

@@ -12,7 +12,7 @@ from typeindex.ingest.draft import StoredModule
 from typeindex.model import runtime
 from typeindex.model.outline import ModuleOutline
 from typeindex.model.runtime import RuntimeFact
-from typeindex.model.secrets import hidden_source, is_credential
+from typeindex.model.secrets import has_quote, hidden_source, is_credential
 from typeindex.source.names import definitions_of
 
 _NAME_OR_STRING: Final = re.compile(r"""'(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?|([^\W\d][\w.]*+)""")
@@ -38,7 +38,7 @@ def stored_runtime(
             if fact.kind == runtime.VALUE:
                 is_for_credential = needed.get((module, fact.name))
                 is_hidden = is_for_credential or is_secret(f"{module}.{fact.name}")
-                if is_for_credential is None and (is_hidden or "'" in fact.value or '"' in fact.value):
+                if is_for_credential is None and (is_hidden or has_quote(fact.value)):
                     continue
                 fact = fact._replace(value=hidden_source(fact.value, "secret" if is_hidden else None))
             elif fact.kind == runtime.FALLBACK_DEF:

@@ -21,6 +21,7 @@ from typeindex.model.secrets import (
     LOOKUPS,
     NO_HINTS,
     KnownSecrets,
+    has_quote,
     hidden_literals,
     hidden_source,
     hidden_text,
@@ -149,7 +150,7 @@ class Secrets:
         A default stays if the parameter's stored type offers it as a choice.
         """
         for each in written.parameters:
-            if each.default and ("'" in each.default or '"' in each.default):
+            if has_quote(each.default):
                 is_one_string = each.default.endswith(("'", '"')) and len(strings_in(each.default)) == 1
                 known = () if is_one_string else self._secrets_on_lines(module, written.line, written.end_line)
                 is_secret = self.in_sources.is_secret(f"{module}.{path}.<locals>.{each.name}")
@@ -163,7 +164,7 @@ class Secrets:
         bound, by_line = self._bound[module], self._secrets_by_line(module)
         known = self.in_types(module)
         for each in code.arguments:
-            has_string = each.value and ("'" in each.value or '"' in each.value)
+            has_string = has_quote(each.value)
             if has_string or (each.type and "Literal[" in each.type):
                 callee, found = code.occurrences[each.occurrence], set[str]()
                 name = "secret" if (callee.line, callee.col, each.position) in bound else None
@@ -188,11 +189,9 @@ def may_gain_secrets(code: ModuleCode) -> bool:
 
     That is so if an argument may become a variable's value, which another module can pass as a credential.
     """
-    symbols = code.outline.symbols if code.outline else {}
-    classes = {path.rpartition(".")[0] for path in symbols}
-    variables = (symbol for path, symbol in symbols.items() if not symbol.defs and path not in classes)
+    variables = code.outline.variables().values() if code.outline else ()
     lines = {line for symbol in variables for line in range(symbol.line, symbol.end_line + 1)}
-    strings = (each for each in code.arguments if each.value and ("'" in each.value or '"' in each.value))
+    strings = (each for each in code.arguments if has_quote(each.value))
     callees = ((code.occurrences[each.occurrence], each) for each in strings)
     return any(
         callee.line in lines and may_hand_on(callee.name, each.position, each.keyword) for callee, each in callees
