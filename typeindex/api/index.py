@@ -10,17 +10,20 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import typeindex
 from typeindex.api.changes import Changes
-from typeindex.api.unused import UseQuestions
+from typeindex.api.questions import Questions
 from typeindex.db import tables
 from typeindex.db.backend import Breach, Rows
 from typeindex.db.database import Database
 from typeindex.errors import InputError
 from typeindex.query.records import Project, Snapshot, as_names
 from typeindex.query.scope import inventory
+
+if TYPE_CHECKING:
+    from typeindex.api.internal import Internal
 
 StrPath = str | os.PathLike[str]
 
@@ -43,7 +46,7 @@ def _paths(given: StrPath | Iterable[StrPath]) -> tuple[Path, ...]:
     return tuple(map(Path, [given] if isinstance(given, str | os.PathLike) else given))
 
 
-class Index(UseQuestions, Changes):
+class Index(Questions, Changes):
     """Connects when it is first used. Each call sees one consistent state of the database."""
 
     def __init__(self, target: StrPath) -> None:
@@ -62,6 +65,13 @@ class Index(UseQuestions, Changes):
     def name(self) -> str:
         """The file's path, or the URL without its password."""
         return self._database.name
+
+    @property
+    def internal(self) -> "Internal":
+        """What only typeindex's own pages, tools and commands need. It is unstable: any release may change it."""
+        from typeindex.api.internal import Internal
+
+        return Internal(self)
 
     def close(self) -> None:
         """Close its connections. Leaving a `with` block does that too."""

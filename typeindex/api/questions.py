@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
+import typeindex
 from typeindex.db.database import Database
-from typeindex.model.choices import Level, Match
+from typeindex.model.choices import Confidence, Level, Match
 from typeindex.query.records import (
     Ancestor,
     Answer,
@@ -181,6 +182,24 @@ class Questions:
         from typeindex.quality import blame, coverage
 
         return self._ask(coverage.covered(scope), lambda selection: selection.answer(blame.blame(selection)), limit)
+
+    def unused(
+        self, *, confidence: Confidence = "low", scope: Scope = EVERYTHING, limit: int | None = None
+    ) -> "Answer[typeindex.Unused]":
+        """The first-party definitions that no indexed project uses, surest first, down to a `confidence`.
+
+        `scope` narrows what is reported. A use in any project's current snapshot counts.
+        """
+        from typeindex.quality.unused.report import unused
+
+        return self._ask(scope, lambda selection: unused(selection, confidence), limit)
+
+    def hidden_uses(self, *, scope: Scope = EVERYTHING, limit: int | None = None) -> "Answer[typeindex.HiddenUses]":
+        """What to annotate first: definitions and missing packages, by the uses of members that their Any hides."""
+        from typeindex.quality.coverage import covered
+        from typeindex.quality.hidden_uses import hidden_uses
+
+        return self._ask(covered(scope), hidden_uses, limit)
 
     def check(
         self,

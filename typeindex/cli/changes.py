@@ -31,6 +31,7 @@ from typeindex.model.text import counted, printable
 from typeindex.output.flags import with_flags
 from typeindex.output.formats import markdown_text
 from typeindex.query.records import Answer, Scope
+from typeindex.reports.totals import changes_by_severity, places_by_verdict, tally
 
 if TYPE_CHECKING:
     from typeindex.api.index import Index
@@ -40,7 +41,7 @@ _IMPACT_COLUMNS = ("projects", "verdict", "location", "dependent", "reason")
 _HEADINGS = {"breaking": "Breaking", "unknown": "Could not be judged", "compatible": "Compatible"}
 
 
-def _with_coverage_options(command: Command) -> Command:
+def _with_module_options(command: Command) -> Command:
     """Adds the options that say which modules are compared."""
     for option in (
         click.option("--module", "modules", multiple=True, metavar="GLOB", help="Compare these modules. Repeatable."),
@@ -73,7 +74,7 @@ def _with_baseline_options(command: Command) -> Command:
 @click.command()
 @click.argument("old", required=False)
 @click.argument("new", required=False)
-@_with_coverage_options
+@_with_module_options
 @click.option("--against", metavar="REV", help="Compare a work tree with the commit where its branch left REV.")
 @with_project_options
 @click.option(
@@ -140,7 +141,7 @@ def diff(
         else:
             print_records(Change, changes, format_name, _TABLE_COLUMNS if format_name in (None, "table") else ())
         say(*changes.notes)
-    say("No new changes." if baseline and not changes.all_rows else _tally(changes.all_rows))
+    say("No new changes." if baseline and not changes.all_rows else _summary(changes.all_rows))
     if fail_on is None:
         return Exit.DONE
     failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1]
@@ -151,7 +152,7 @@ def diff(
 @click.argument("old", required=False)
 @click.argument("new", required=False)
 @click.option("--to", metavar="SNAPSHOT_OR_REQUIREMENT", help="The new version, in the place of OLD and NEW.")
-@_with_coverage_options
+@_with_module_options
 @click.option(
     "--project", "projects", multiple=True, metavar="NAME", help="Only dependents in this project. Repeatable."
 )
@@ -236,8 +237,7 @@ def impact(
         shown = found.first(limit)
         is_for_people = is_for_terminal(format_name)
         print_records(Impact, shown, format_name, _IMPACT_COLUMNS if is_for_people else ())
-    breaks, doubts = sum(each.breaks for each in projects), sum(each.may_break for each in projects)
-    places = [f"Places: {breaks:,} breaks, {doubts:,} may_break."] if found else []
+    places = [f"Places: {tally(places_by_verdict(projects))}."] if found else []
     say(*shown.notes, *places, f"{counted(len(projects), 'project')} affected.")
     if fail_on is None:
         return Exit.DONE
@@ -245,13 +245,8 @@ def impact(
     return gate_status(any(row.verdict in failing for row in found), found.gaps, allow_incomplete)
 
 
-def _tally(changes: Sequence[Change]) -> str:
-    severities = [change.severity for change in changes]
-    return (
-        ", ".join(f"{severities.count(severity):,} {severity}" for severity in SEVERITIES) + "."
-        if changes
-        else "No changes."
-    )
+def _summary(changes: Sequence[Change]) -> str:
+    return f"{tally(changes_by_severity(changes))}." if changes else "No changes."
 
 
 def _code(text: str | None) -> str:
@@ -264,7 +259,7 @@ def _code(text: str | None) -> str:
 
 
 def _for_a_pull_request(old: str, new: str, changes: Answer[Change]) -> Iterator[str]:
-    yield from (f"## API changes from {_code(old)} to {_code(new)}", "", _tally(changes.all_rows))
+    yield from (f"## API changes from {_code(old)} to {_code(new)}", "", _summary(changes.all_rows))
     yield from (line for note in changes.notes for line in ("", f"> {markdown_text(with_flags(note))}"))
     for severity, heading in _HEADINGS.items():
         if listed := [change for change in changes if change.severity == severity]:

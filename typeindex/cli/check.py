@@ -67,9 +67,7 @@ def check(
     if show_sql and limit:
         raise click.UsageError("--show-sql prints the rules as they are, so it does not go with --limit.")
     if show_sql:
-        from typeindex.quality.check import read_rules
-
-        print_lines("\n\n".join(rule.sql.strip() for rule in read_rules(paths, examples)).split("\n"))
+        print_lines("\n\n".join(sql.strip() for sql in index.internal.rule_texts(paths, examples)).split("\n"))
         return Exit.DONE
     report = index.check(
         paths,

@@ -1,12 +1,11 @@
 """The tools that compare snapshots."""
 
-from collections import Counter
 from typing import ClassVar, Literal
 
 from pydantic import Field
 
 from typeindex.api.index import Index
-from typeindex.change.records import SEVERITIES, ChangeImpact, ProjectImpact
+from typeindex.change.records import ChangeImpact, ProjectImpact
 from typeindex.change.totals import impact_by_change, impact_by_project
 from typeindex.errors import InputError, UnknownNameError
 from typeindex.mcp.arguments import Name, Names, Tool, columns_of, one_of
@@ -14,6 +13,7 @@ from typeindex.mcp.replies import Findings
 from typeindex.model.facts import ORIGINS
 from typeindex.model.text import counted
 from typeindex.query.records import Answer, Scope
+from typeindex.reports.totals import changes_by_severity, places_by_verdict, tally
 
 
 class ComparingTool(Tool):
@@ -39,9 +39,7 @@ class DiffTool(ComparingTool):
 
     def ask(self, index: Index) -> Findings:
         changes = index.diff(self.old, self.new, packages=self.packages, modules=self.modules)
-        counts = Counter(change.severity for change in changes)
-        tally = ", ".join(f"{counts[severity]:,} {severity}" for severity in SEVERITIES)
-        return self.findings("changes", changes, f"Changes: {tally}.")
+        return self.findings("changes", changes, f"Changes: {tally(changes_by_severity(changes))}.")
 
 
 class ImpactTool(ComparingTool):
@@ -87,16 +85,15 @@ class ImpactTool(ComparingTool):
             old, new, to=None if self.old else to, packages=self.packages, modules=self.modules, scope=scope
         )
         projects = impact_by_project(places)
-        breaks, doubts = sum(each.breaks for each in projects), sum(each.may_break for each in projects)
-        tally = f"Places: {breaks:,} breaks, {doubts:,} may_break, in {counted(len(projects), 'project')}."
+        summary = f"Places: {tally(places_by_verdict(projects))}, in {counted(len(projects), 'project')}."
         if self.by == "place":
-            return self.findings("place", places, tally)
+            return self.findings("place", places, summary)
         totals = projects if self.by == "project" else impact_by_change(places)
-        return self.findings(self.by, Answer[object](totals, places.notes, gaps=places.gaps), tally)
+        return self.findings(self.by, Answer[object](totals, places.notes, gaps=places.gaps), summary)
 
 
 def _snapshot_id(index: Index, name: str) -> str:
-    """`Index.impact` installs and scans what may be a requirement. `@ID` never is, even if the snapshot is gone."""
+    """Names a snapshot as `@ID`, which `Index.impact` never takes for a requirement to install, even if it is gone."""
     try:
         return f"@{index.snapshot(name).snapshot_id}"
     except UnknownNameError as error:

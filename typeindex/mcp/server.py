@@ -49,7 +49,7 @@ def create_server(index: Index) -> Server[Any]:
     return Server(
         "typeindex",
         version=version("typeindex"),
-        instructions=INSTRUCTIONS.format(database="SQLite" if index._database.is_local else "PostgreSQL"),
+        instructions=INSTRUCTIONS.format(database="SQLite" if index.internal.is_sqlite else "PostgreSQL"),
         on_list_tools=_list_tools,
         on_call_tool=call_tool,
         on_list_resources=_list_resources,

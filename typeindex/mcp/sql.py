@@ -6,13 +6,11 @@ from pydantic import Field
 
 from typeindex.api.index import Index
 from typeindex.api.untrusted import MOST_ROWS, bounded_query
-from typeindex.db import user_sql
 from typeindex.db.views import all_views
 from typeindex.errors import InputError, QueryError
 from typeindex.mcp.arguments import Tool
 from typeindex.mcp.replies import Findings
 from typeindex.query import cookbook
-from typeindex.reports.gaps import gaps
 
 
 class SqlTool(Tool):
@@ -53,23 +51,25 @@ class SqlTool(Tool):
             recipe = cookbook.recipe(self.named)
             sql, parameters = recipe.sql, {**recipe.parameters, **parameters}
             notes = [recipe.question, *([f"Its `parameters` were {parameters}."] if parameters else [])]
-        names = user_sql.parameter_names(sql)
+        names = index.internal.parameter_names(sql)
         if unknown := sorted(parameters.keys() - names):
             raise InputError(f"the query has no parameter {unknown[0]!r}. It has: {', '.join(names) or 'none'}.")
         try:
             found = bounded_query(index, sql, parameters, self.enough)
         except QueryError as error:
-            raise QueryError(f"{error}{_schema_hint(sql, str(error))}") from None
+            raise QueryError(f"{error}{_schema_hint(index, sql, str(error))}") from None
         if found.is_cut and len(found.rows) <= self.offset:
             raise QueryError("the rows are too large to read. Select fewer or shorter columns.")
-        return Findings(found.columns, found.rows, [*notes, *found.notes, *gaps(index)], not found.is_cut)
+        return Findings(
+            found.columns, found.rows, [*notes, *found.notes, *index.internal.gap_notes()], not found.is_cut
+        )
 
 
-def _schema_hint(sql: str, message: str) -> str:
+def _schema_hint(index: Index, sql: str, message: str) -> str:
     """Not every assistant can read a resource, so an error about a name brings the names that there are."""
     views = {view.name: view for view in all_views()}
     if "column" in message:
-        named = [views[word] for word in dict.fromkeys(user_sql.tokens(sql.lower())) if word in views]
+        named = [views[word] for word in dict.fromkeys(index.internal.sql_tokens(sql.lower())) if word in views]
         return "".join(f"\n{view.name} has: {', '.join(column.name for column in view.columns)}." for view in named)
     if "table" in message or "relation" in message:
         return f"\nThe views are: {', '.join(name for name, view in views.items() if not view.is_history)}."

@@ -45,7 +45,7 @@ def call(index: Index, tool: type[Tool], arguments: Mapping[str, object]) -> Rep
     """The reply, or the message of an error."""
     try:
         asked = tool.called_with(arguments)
-        with index._database.serving():
+        with index.internal.serving():
             found = asked.ask(index)
         found = found._replace(notes=[_worded(note, tool) for note in found.notes])
         return reply(found, asked.offset, asked.limit, tool.fewer_rows, tool.shorter_values)
@@ -53,7 +53,7 @@ def call(index: Index, tool: type[Tool], arguments: Mapping[str, object]) -> Rep
         return shortened(_worded(str(error), tool), _ERROR_CHARACTERS)
     except Exception as error:
         # Only our own errors are known to hold no password.
-        logger.info("the %s tool failed: %s", tool.tool_name, index._database.traceback_of(error))
+        logger.info("the %s tool failed: %s", tool.tool_name, index.internal.traceback_of(error))
         return (
             f"typeindex failed with {type(error).__name__}, which is a bug in it. `typeindex mcp -v` logs the details."
         )

@@ -3,10 +3,11 @@
 from typing import Final
 
 from typeindex.api.index import Index
+from typeindex.query.dashboard.records import Listing, Record
 from typeindex.query.navigate.details import overload_counts
 from typeindex.query.records import Answer
 from typeindex.reports.definition import DefinitionReport
-from typeindex.reports.listings import Record, SqlListing
+from typeindex.reports.listings import paged_sql
 
 _DEFINITIONS: Final = """
     SELECT fullname, kind, doc, is_public, line, symbol_id FROM symbols_history
@@ -26,7 +27,7 @@ _IMPORTERS: Final = """
 
 
 def members(index: Index, report: DefinitionReport) -> Answer[Record]:
-    """The class's own first, and public ones before the rest. `type` is the first of the `overloads`."""
+    """Lists a class's members: its own first, and public ones before the rest. `type` is the first of `overloads`."""
     fullname = report.definition.fullname
     found = index.members(fullname, scope=report.scope)
     ordered = sorted(found, key=lambda member: (member.defined_in != fullname, member.name.startswith("_")))
@@ -47,25 +48,25 @@ def members(index: Index, report: DefinitionReport) -> Answer[Record]:
     return Answer(records, found.notes)
 
 
-def definitions(index: Index, module: DefinitionReport) -> SqlListing:
+def definitions(index: Index, module: DefinitionReport) -> Listing:
     columns = ["fullname", "kind", "doc", "line"]
     order = "is_public DESC, fullname, symbol_id"
-    return SqlListing(index, _DEFINITIONS, columns, order, columns[:3], _parameters(module))
+    return paged_sql(index, _DEFINITIONS, columns, order, columns[:3], **_parameters(module))
 
 
-def reexports(index: Index, module: DefinitionReport) -> SqlListing:
+def reexports(index: Index, module: DefinitionReport) -> Listing:
     columns = ["fullname", "kind"]
-    return SqlListing(index, _REEXPORTS, columns, "fullname, kind", columns, _parameters(module))
+    return paged_sql(index, _REEXPORTS, columns, "fullname, kind", columns, **_parameters(module))
 
 
-def submodules(index: Index, module: DefinitionReport) -> SqlListing:
-    return SqlListing(index, _SUBMODULES, ["module"], "module", ["module"], _parameters(module))
+def submodules(index: Index, module: DefinitionReport) -> Listing:
+    return paged_sql(index, _SUBMODULES, ["module"], "module", ["module"], **_parameters(module))
 
 
-def importers(index: Index, module: DefinitionReport) -> SqlListing:
-    """The project's own modules first."""
+def importers(index: Index, module: DefinitionReport) -> Listing:
+    """Lists the modules that import a module, the project's own first."""
     columns = ["module", "kind", "origin", "location"]
-    return SqlListing(index, _IMPORTERS, columns, "is_dependency, module", columns, _parameters(module))
+    return paged_sql(index, _IMPORTERS, columns, "is_dependency, module", columns, **_parameters(module))
 
 
 def _parameters(module: DefinitionReport) -> dict[str, object]:

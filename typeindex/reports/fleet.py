@@ -2,31 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Final, Literal, NamedTuple
+from typing import Final, NamedTuple
 
 from typeindex.api.index import Index
 from typeindex.query.cookbook import recipe
-from typeindex.reports.fleet_packages import MISSING_IMPORTS
+from typeindex.query.dashboard.records import Group, Listing, Record
+from typeindex.query.records import Project
 from typeindex.reports.history import coverage_history, oldest_first
-from typeindex.reports.listings import Record, SqlListing, of_sql
-
-Group = Literal["own", "libraries"]
-GROUPS: Final[tuple[Group, ...]] = ("own", "libraries")
+from typeindex.reports.listings import RecordListing, of_sql, paged_sql
 
 _TREND_LENGTH: Final = 12
+_COLUMNS: Final = (
+    *("project", "coverage", "snapshots", "modules", "taken_at"),
+    *("label", "slots", "is_complete", "is_library"),
+)
 # A project with only history, as `impact --to` leaves one, is a library if all its snapshots are.
-_PROJECTS: Final = """
-    SELECT p.name AS project, s.id AS snapshot_id, s.label, s.module_count AS modules, s.taken_at, s.is_complete,
-        (SELECT count(*) FROM ti_snapshot h WHERE h.project_id = p.id) AS snapshots,
-        coalesce(s.is_library, NOT EXISTS (SELECT 1 FROM ti_snapshot h WHERE h.project_id = p.id AND NOT h.is_library))
-            AS is_library
-    FROM ti_project p LEFT JOIN ti_snapshot s ON s.project_id = p.id AND s.is_current
-    WHERE EXISTS (SELECT 1 FROM ti_snapshot h WHERE h.project_id = p.id)"""
-# Rounded down, as `Index.coverage` does.
-_COVERAGE: Final = """
-    SELECT snapshot_id, sum(slots) AS slots,
-        CAST(sum(typed_slots) * 1000 / nullif(sum(slots), 0) AS DOUBLE PRECISION) / 10 AS coverage
-    FROM coverage WHERE origin = 'first_party' GROUP BY snapshot_id"""
+_LIBRARIES: Final = """
+    SELECT project FROM snapshots GROUP BY project
+    HAVING coalesce(max(CAST(is_library AS INTEGER)) FILTER (WHERE is_current), min(CAST(is_library AS INTEGER))) = 1"""
 _RUN_MYPY: Final = """
     SELECT snapshot_id FROM modules WHERE origin = 'first_party' AND mypy_version = CAST(:mypy AS TEXT)
     UNION
@@ -61,33 +54,58 @@ class FleetCounts(NamedTuple):
     snapshots: int
 
 
-def fleet_counts(index: Index) -> FleetCounts:
-    sql = f"""
-        SELECT count(*) AS projects, count(*) FILTER (WHERE is_library) AS libraries,
-            count(*) FILTER (WHERE NOT is_complete) AS incomplete, coalesce(sum(snapshots), 0) AS snapshots
-        FROM ({_PROJECTS}) AS projects"""
-    return FleetCounts(**of_sql(index, sql).records[0])
+class Fleet:
+    """All projects with their coverage, as `projects` and `coverage` give them. It reads them once for a page."""
+
+    def __init__(self, index: Index) -> None:
+        self._index = index
+        self._projects = index.projects()
+        self._libraries = {row["project"] for row in of_sql(index, _LIBRARIES).records}
+        self._coverage = {row.project: row for row in index.coverage()}
+
+    def counts(self) -> FleetCounts:
+        return FleetCounts(
+            projects=len(self._projects),
+            libraries=len(self._libraries),
+            incomplete=sum(project.is_complete is False for project in self._projects),
+            snapshots=sum(project.snapshots for project in self._projects),
+        )
+
+    def listing(self, wanted: ProjectFilter) -> RecordListing:
+        projects = self._projects
+        if wanted.group:
+            projects = [p for p in projects if (p.project in self._libraries) == (wanted.group == "libraries")]
+        if wanted.is_incomplete:
+            projects = [p for p in projects if p.is_complete is False]
+        if wanted.mypy:
+            running = {row["snapshot_id"] for row in of_sql(self._index, _RUN_MYPY, mypy=wanted.mypy).records}
+            projects = [p for p in projects if p.snapshot_id in running]
+        if wanted.missing:
+            lacking = self._index.internal.snapshots_lacking(wanted.missing)
+            projects = [p for p in projects if p.snapshot_id in lacking]
+        return RecordListing(_COLUMNS, list(map(self._row, projects)))
+
+    def _row(self, project: Project) -> Record:
+        coverage = self._coverage.get(project.project)
+        return {
+            "project": project.project,
+            "coverage": coverage.percent if coverage else None,
+            "snapshots": project.snapshots,
+            "modules": project.module_count,
+            "taken_at": project.taken_at,
+            "label": project.label,
+            "slots": coverage.slots if coverage else None,
+            "is_complete": project.is_complete,
+            "is_library": project.project in self._libraries,
+        }
 
 
-def project_list(index: Index, wanted: ProjectFilter) -> SqlListing:
-    conditions = {
-        "is_library": wanted.group == "libraries",
-        "NOT is_library": wanted.group == "own",
-        "NOT is_complete": wanted.is_incomplete,
-        f"snapshot_id IN ({_RUN_MYPY})": wanted.mypy,
-        f"snapshot_id IN (SELECT snapshot_id FROM ({MISSING_IMPORTS}) AS m WHERE package = CAST(:missing AS TEXT))": (
-            wanted.missing
-        ),
-    }
-    where = " AND ".join(condition for condition, applies in conditions.items() if applies) or "1 = 1"
-    sql = f"SELECT * FROM ({_PROJECTS}) AS p LEFT JOIN ({_COVERAGE}) AS c USING (snapshot_id) WHERE {where}"
-    columns = ["project", "coverage", "snapshots", "modules", "taken_at", "label", "slots", "is_complete", "is_library"]
-    parameters = {"mypy": wanted.mypy, "missing": wanted.missing}
-    return SqlListing(index, sql, columns, "project", ["project", "label"], parameters)
+def project_list(index: Index, wanted: ProjectFilter) -> RecordListing:
+    return Fleet(index).listing(wanted)
 
 
 def with_trends(index: Index, projects: Sequence[Record]) -> list[Record]:
-    """Adds `trend` to some rows of `project_list`, its `change`, and whether all its snapshots are complete."""
+    """Adds to some rows of a list of projects their `trend`, its `change`, and whether its snapshots are complete."""
     names = [row["project"] for row in projects if row["snapshots"] > 1 or row["coverage"] is None]
     own = oldest_first(index, index.snapshots(*names) if names else [])
     recent = [s for found in own.values() for s in found if s.is_current or s in found[-_TREND_LENGTH:]]
@@ -103,19 +121,19 @@ def with_trends(index: Index, projects: Sequence[Record]) -> list[Record]:
     return rows
 
 
-def snapshot_list(index: Index, project: str | None) -> SqlListing:
+def snapshot_list(index: Index, project: str | None) -> Listing:
     sql = _SNAPSHOTS + (" WHERE project = CAST(:project AS TEXT)" if project else "")
     columns = ["project", "snapshot", "label", "python_version", "taken_at", "is_current", "is_complete", "is_library"]
     searched = ["project", "label", "python_version"]
-    return SqlListing(index, sql, columns, "project, taken_at DESC, snapshot_id DESC", searched, {"project": project})
+    return paged_sql(index, sql, columns, "project, taken_at DESC, snapshot_id DESC", searched, project=project)
 
 
-def mypy_versions(index: Index) -> SqlListing:
+def mypy_versions(index: Index) -> Listing:
     columns = ["mypy_version", "projects"]
-    return SqlListing(index, recipe("mypy-versions").sql, columns, "projects DESC, mypy_version", columns[:1])
+    return paged_sql(index, recipe("mypy-versions").sql, columns, "projects DESC, mypy_version", columns[:1])
 
 
-def losses(index: Index) -> SqlListing:
+def losses(index: Index) -> Listing:
     """What the current snapshots lost at ingest."""
     columns = ["project", "module", "code", "reason", "path"]
-    return SqlListing(index, _LOSSES, columns, "project, path, code, reason, module", columns)
+    return paged_sql(index, _LOSSES, columns, "project, path, code, reason, module", columns)

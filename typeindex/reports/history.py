@@ -15,7 +15,8 @@ def oldest_first(index: Index, snapshots: Sequence[Snapshot]) -> dict[str, list[
     own = defaultdict(list)
     for snapshot in dict.fromkeys(snapshots):
         own[snapshot.project].append(snapshot)
-    dated = _dated(index, [snapshot for found in own.values() if len(found) > 1 for snapshot in found])
+    compared = [snapshot for found in own.values() if len(found) > 1 for snapshot in found]
+    dated = index.internal.dated_ids(compared) if compared else set()
     return {project: _ordered(found, dated) for project, found in own.items()}
 
 
@@ -38,17 +39,11 @@ def coverage_history(index: Index, snapshots: Sequence[Snapshot]) -> dict[str, l
     return history
 
 
-def _dated(index: Index, snapshots: Sequence[Snapshot]) -> set[object]:
-    """The ids of those whose time was given."""
-    if not snapshots:
-        return set()
-    ids = ", ".join(str(snapshot.snapshot_id) for snapshot in snapshots)
-    with index.sql(f"SELECT id FROM ti_snapshot WHERE is_dated AND id IN ({ids})") as found:
-        return {row[0] for row in found}
+def _ordered(snapshots: Sequence[Snapshot], dated: Container[int]) -> list[Snapshot]:
+    """Sorts one project's snapshots. Those with an id in `dated` have a time that was given.
 
-
-def _ordered(snapshots: Sequence[Snapshot], dated: Container[object]) -> list[Snapshot]:
-    """The time of an ingest only says that the code is no newer. A release is also older than any higher one."""
+    The time of an ingest only says that the code is no newer. A release is also older than any higher one.
+    """
     versions = {snapshot: version for snapshot in snapshots if (version := _version(snapshot))}
     moments = {snapshot: (snapshot.taken_at, snapshot.snapshot_id) for snapshot in snapshots}
     earliest = max(moments.values())
@@ -66,7 +61,7 @@ def _ordered(snapshots: Sequence[Snapshot], dated: Container[object]) -> list[Sn
 
 
 def _version(snapshot: Snapshot) -> Version | None:
-    """A bare number, or a commit such as `123a456`, would pass for a version too."""
+    """The label as a version. It needs a dot or a `v`, or a number or a commit such as `123a456` would pass too."""
     label = snapshot.label or ""
     try:
         return Version(label) if "." in label or label.startswith("v") else None

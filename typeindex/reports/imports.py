@@ -9,16 +9,11 @@ from typeindex.analysis.visibility import top_package
 from typeindex.api.index import Index
 from typeindex.model.facts import FIRST_PARTY, THIRD_PARTY
 from typeindex.model.paths import parents
+from typeindex.query.dashboard.records import Record
 from typeindex.query.records import Snapshot
-from typeindex.reports.listings import Record, RecordListing, of_sql
-from typeindex.reports.releases import DEPENDENCIES
+from typeindex.reports.listings import RecordListing, of_sql
 
 _MODULES: Final = "SELECT module, origin, path, is_test, has_imports FROM modules_history WHERE snapshot_id = :id"
-_INSTALLED: Final = """
-    SELECT m.name AS module, m.top_package, l.library, l.library_version, l.is_lent
-    FROM ti_snapshot_module l JOIN ti_module m ON m.id = l.module_id
-    WHERE l.snapshot_id = :id AND l.origin = 'third_party'"""
-_PACKAGES: Final = f"SELECT * FROM {DEPENDENCIES} AS d WHERE snapshot_id = :id"
 _SUPPLY: Final = ("requirement", "stubs_name", "stubs_version", "is_imported")
 """The columns of `dependencies` that a listing has too."""
 _IMPORTS: Final = """
@@ -30,7 +25,7 @@ _IMPORTED_NAMES: Final = """
 
 
 class ImportLine(NamedTuple):
-    """That one module imports another, at the first line where it does. `kind` is as in the `imports` view."""
+    """An import of one module by another, at the first line that has it. `kind` is as in the `imports` view."""
 
     module: str
     imported: str
@@ -65,7 +60,7 @@ class ProjectImports:
         self._modules = {row["module"]: row for row in self._rows(_MODULES)}
         own = [row for row in self._modules.values() if row["origin"] == FIRST_PARTY]
         self.is_test: dict[str, bool] = {row["module"]: row["is_test"] for row in own}
-        """For each first-party module."""
+        """Whether each first-party module is a test."""
         self.unknown = sum(not row["has_imports"] for row in own)
         """The number of modules whose cache could not tell their imports."""
         self._imports = sorted(self._rows(_IMPORTS), key=lambda row: (row["module"], row["line"] or 0, row["imported"]))
@@ -78,7 +73,7 @@ class ProjectImports:
 
     @cached_property
     def own(self) -> list[ImportLine]:
-        """Of first-party modules. mypy keeps one line for each pair, so a scan's names tell more."""
+        """The imports between first-party modules. mypy keeps one line for each pair, so a scan's names tell more."""
         on_the_way = set()
         taken: dict[tuple[str, str], Record] = {}  # Where a module first takes from another what is no module.
         for name in sorted(self._rows(_IMPORTED_NAMES), key=lambda name: (_is_in_function(name), name["line"])):
@@ -114,7 +109,7 @@ class ProjectImports:
 
     @cached_property
     def missing(self) -> dict[str, list[ImportLine]]:
-        """By the name that `coverage --blame` gives the package."""
+        """The imports of each missing package, by the name that `coverage --blame` gives it."""
         found: dict[str, list[ImportLine]] = {}
         for row in self._imports:
             if row["is_suppressed"] and row["imported"] not in self._modules and self._is_named(row):
@@ -122,7 +117,7 @@ class ProjectImports:
         return found
 
     def dependency_listing(self) -> RecordListing:
-        """What the code imports comes first, then what only tests do, then what is only declared, then the rest.
+        """Lists what the code imports, then what only tests do, then what is only declared, then the rest.
 
         `source` is as in `dependencies`, but `lent` or `not_found` where that has none.
         """
@@ -151,16 +146,16 @@ class ProjectImports:
 
     @cached_property
     def _third_party(self) -> list[Record]:
-        return self._rows(_INSTALLED)
+        return self._index.internal.third_party_modules(self._snapshot)
 
     @cached_property
     def _packages(self) -> dict[str | None, Record]:
         """The rows of `dependencies`, by name."""
-        return {row["name"]: row for row in self._rows(_PACKAGES)}
+        return {row["name"]: row for row in self._index.internal.dependencies(self._snapshot)}
 
     @cached_property
     def _dependencies(self) -> dict[str, Dependency]:
-        """By module. A stub may lack the version that another module of its library has."""
+        """Each third-party module's dependency. A stub may lack the version that its library's other modules have."""
         versions = {row["library"]: row["library_version"] for row in self._third_party if row["library_version"]}
         versions |= {name: row["version"] for name, row in self._packages.items()}
         return {
@@ -178,7 +173,7 @@ class ProjectImports:
         return found or {Dependency(tops[0] if len(tops) == 1 else name, name, version): []}
 
     def _is_named(self, row: Record) -> bool:
-        """The line imports the module for its own sake."""
+        """Whether the line imports the module for its own sake, and not on the way to a submodule."""
         return (row["module"], row["imported"], row["line"]) not in self._on_the_way
 
     def _line(self, row: Record) -> ImportLine:

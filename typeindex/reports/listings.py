@@ -1,93 +1,14 @@
-"""Lists with named columns, which can be sorted, filtered and cut into pages."""
+"""Makes lists that can be sorted, filtered and cut into pages, from answers or from SQL over the views."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from datetime import datetime
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any, NamedTuple, Protocol
+from typing import Any
 
 from typeindex.api.index import Index
 from typeindex.output.formats import as_text
-from typeindex.query.cookbook import recipe
-
-Record = dict[str, Any]
-"""One row, by column."""
-
-
-@dataclass(frozen=True)
-class Window:
-    """The part of a list that a reader asks for."""
-
-    size: int
-    number: int = 1
-    """The page, from 1. One past the end gives the last."""
-    sort: str | None = None
-    """A column. Rows without a value come last, and equal rows keep the list's own order."""
-    is_descending: bool = False
-    words: tuple[str, ...] = ()
-    """Each must be in some column of a row, in any case."""
-
-    def pages(self, total: int) -> int:
-        return max(1, -(-total // self.size))
-
-
-class ListPage(NamedTuple):
-    """The rows in a window."""
-
-    records: list[Record]
-    number: int
-    total: int
-    """How many rows pass the filter, on all pages."""
-
-
-class Listing(Protocol):
-    """A list that gives one page at a time."""
-
-    @property
-    def columns(self) -> Sequence[str]: ...
-
-    def page(self, window: Window) -> ListPage: ...
-
-
-@dataclass(frozen=True)
-class SqlListing:
-    """A query that the database sorts, filters and pages, so that only one page is fetched.
-
-    Columns named `is_…` or `has_…` come as flags, and those named `…_at` as times, from either database.
-    """
-
-    index: Index
-    sql: str
-    columns: Sequence[str]
-    order: str
-    """The list's own ORDER BY, over its columns. It must leave no ties, or a row could be on two pages."""
-    searched: Sequence[str]
-    """The columns of text that a filter looks in."""
-    parameters: Mapping[str, object] = field(default_factory=dict)
-
-    def page(self, window: Window) -> ListPage:
-        found = self._fetch(window, window.number)
-        if not found.records and window.number > 1:
-            first = self._fetch(window, 1)
-            return self._fetch(window, window.pages(first.total)) if first.total > window.size else first
-        return found
-
-    def _fetch(self, window: Window, number: int) -> ListPage:
-        text = " || ' ' || ".join(f"""coalesce(CAST("{column}" AS TEXT), '')""" for column in self.searched) or "''"
-        words = {f"word_{place}": _like_pattern(word) for place, word in enumerate(window.words)}
-        where = " AND ".join(f"lower({text}) LIKE lower(:{name}) ESCAPE '\\'" for name in words) or "1 = 1"
-        order = self.order
-        if window.sort in self.columns:
-            order = f'"{window.sort}" {"DESC" if window.is_descending else "ASC"} NULLS LAST, {order}'
-        chosen = ", ".join(f'"{column}"' for column in self.columns)
-        query = (
-            f"SELECT {chosen}, count(*) OVER () FROM (\n{self.sql}\n) AS listed WHERE {where} "
-            f"ORDER BY {order} LIMIT {window.size} OFFSET {(number - 1) * window.size}"
-        )
-        with self.index.sql(query, {**self.parameters, **words}) as found:
-            rows = list(found)
-        records = [_record(self.columns, row[:-1]) for row in rows]
-        return ListPage(records, number, int(str(rows[0][-1])) if rows else 0)
+from typeindex.query.dashboard.listings import SqlListing, as_records
+from typeindex.query.dashboard.records import Listing, ListPage, Record, Window
 
 
 @dataclass(frozen=True)
@@ -109,38 +30,22 @@ class RecordListing:
 
 
 def of_records(records: Iterable[object], columns: str) -> RecordListing:
-    """`columns` are attributes of the records, with spaces between."""
+    """Lists some attributes of records. `columns` has their names, with spaces between."""
     names = columns.split()
     return RecordListing(names, [{name: getattr(record, name) for name in names} for record in records])
 
 
 def of_sql(index: Index, sql: str, **parameters: object) -> RecordListing:
-    """Fetches every row."""
+    """Lists all the rows of a query, which are fetched at once."""
     with index.sql(sql, parameters) as found:
-        return RecordListing(found.columns, [_record(found.columns, row) for row in found])
+        return RecordListing(found.columns, as_records(found))
 
 
-def of_recipe(index: Index, name: str) -> RecordListing:
-    return of_sql(index, recipe(name).sql)
-
-
-def _record(columns: Sequence[str], row: Sequence[object]) -> Record:
-    return {column: _value(column, value) for column, value in zip(columns, row, strict=True)}
-
-
-def _value(column: str, value: object) -> object:
-    """SQLite has no flags or times, and PostgreSQL's sums are decimals."""
-    if isinstance(value, Decimal):
-        return int(value) if value == value.to_integral_value() else float(value)
-    if isinstance(value, int) and column.startswith(("is_", "has_")):
-        return bool(value)
-    if isinstance(value, str) and column.endswith("_at"):
-        return datetime.fromisoformat(value)
-    return value
-
-
-def _like_pattern(word: str) -> str:
-    return "%" + word.replace("\\", "\\\\").replace("%", "\\%").replace("_", "\\_") + "%"
+def paged_sql(
+    index: Index, sql: str, columns: Sequence[str], order: str, searched: Sequence[str], **parameters: object
+) -> Listing:
+    """Lists the rows of a query, of which only the page that is shown is fetched. `SqlListing` has the arguments."""
+    return SqlListing(index, sql, columns, order, searched, parameters)
 
 
 def _has_words(record: Record, words: Sequence[str]) -> bool:
@@ -151,5 +56,5 @@ def _has_words(record: Record, words: Sequence[str]) -> bool:
 
 
 def _rank(value: object) -> tuple[int, Any]:
-    """A column of SQLite can hold numbers beside text."""
+    """A sort key that puts numbers before text, since a column of SQLite can hold both."""
     return (0, value) if isinstance(value, int | float | Decimal) else (1, as_text(value))

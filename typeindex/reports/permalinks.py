@@ -11,8 +11,6 @@ from typeindex.api.index import Index
 from typeindex.errors import UnknownNameError
 from typeindex.model.paths import PYTHON_SUFFIXES
 from typeindex.model.permalinks import Permalinks
-from typeindex.query.navigate.permalinks import own_paths, permalinks
-from typeindex.query.scope import inventory
 
 _REPOSITORY: Final = re.compile(r"(?P<host>(?:[a-z0-9-]+\.)+[a-z]+(?::\d+)?)(?P<path>(?:/(?!\.+(?:/|$))[\w.~+-]+){2,})")
 _SSH_NAME: Final = re.compile(r"^(?:ssh\.|altssh\.)?(github\.com|gitlab\.com)(?:[-_][\w-]+)?(?=/)")
@@ -21,7 +19,7 @@ _BLOB: Final = {"github": "blob", "gitlab": "-/blob"}
 
 
 def folder_url(links: Permalinks) -> str | None:
-    """None unless the host's name says that it runs GitHub or GitLab."""
+    """The address below which a snapshot's files are. None unless the host's name says it runs GitHub or GitLab."""
     if not (found := _REPOSITORY.fullmatch(_SSH_NAME.sub(r"\1", links.repository))):
         return None
     blob = next((_BLOB[word] for word in re.split(r"[-.]", found["host"]) if word in _BLOB), None)
@@ -38,7 +36,7 @@ class CodeLinks:
         self._own_paths = cache(self._read_own_paths)
 
     def url(self, path: str, line: int | None, snapshots: Sequence[str]) -> str | None:
-        """In the first of the snapshots that has the file as its own: a later one may have other lines in it."""
+        """The address of a line, in the first of the snapshots that owns the file. A later one may have other lines."""
         if not path.endswith(PYTHON_SUFFIXES) or not any(map(self._permalinks, snapshots)):
             return None
         owner = next((snapshot for snapshot in snapshots if path in self._own_paths(snapshot)), None)
@@ -48,11 +46,11 @@ class CodeLinks:
         return f"{folder}/{quote(path)}{f'#L{line}' if line else ''}"
 
     def _read_permalinks(self, snapshot: str) -> Permalinks | None:
-        with suppress(UnknownNameError), self._index._database.reading() as connection:
-            return permalinks(connection, inventory.find_snapshot(connection, snapshot).snapshot_id)
+        with suppress(UnknownNameError):
+            return self._index.internal.permalinks(snapshot)
         return None
 
     def _read_own_paths(self, snapshot: str) -> set[str]:
-        with suppress(UnknownNameError), self._index._database.reading() as connection:
-            return own_paths(connection, inventory.find_snapshot(connection, snapshot).snapshot_id)
+        with suppress(UnknownNameError):
+            return self._index.internal.own_paths(snapshot)
         return set()

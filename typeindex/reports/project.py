@@ -7,9 +7,10 @@ from typing import Final
 
 from typeindex.api.index import Index
 from typeindex.quality.coverage import percent_typed
+from typeindex.query.dashboard.records import Listing, Record
 from typeindex.query.records import Coverage, Snapshot
 from typeindex.reports.history import coverage_history, oldest_first
-from typeindex.reports.listings import Listing, Record, RecordListing, SqlListing, of_records, of_sql
+from typeindex.reports.listings import RecordListing, of_records, of_sql, paged_sql
 from typeindex.reports.slots import scope_of
 
 _COUNTS: Final = ("percent", "slots", "any", "unannotated")
@@ -29,7 +30,7 @@ class CoverageTables:
     modules: RecordListing
 
     def ranked(self) -> "CoverageTables":
-        """The largest packages first, and the modules that lack the most."""
+        """The same tables, with the largest packages first, and the modules that lack the most."""
         packages = sorted(self.packages.records, key=lambda row: -row["slots"])
         modules = sorted(self.modules.records, key=lambda row: (-row["any"] - row["unannotated"], -row["slots"]))
         return CoverageTables(
@@ -61,7 +62,7 @@ class ProjectHistory:
 
 
 def project_coverage(index: Index, shown: Snapshot, tests: Collection[str]) -> ProjectCoverage:
-    """`tests` are the names of its test modules."""
+    """Counts the slots of a snapshot and their causes. `tests` are the names of its test modules."""
     modules = index.coverage(by="module", scope=scope_of(shown))
     in_tests = [row for row in modules if row.module in tests]
     in_code = [row for row in modules if row.module not in tests]
@@ -114,21 +115,21 @@ def project_history(index: Index, shown: Snapshot) -> ProjectHistory:
 
 
 def lacks_modules(index: Index, snapshot: Snapshot) -> bool:
-    """Some were lost at ingest, or mypy never cached them."""
+    """Whether some modules were lost at ingest, or mypy never cached them."""
     return not snapshot.is_complete or bool(of_sql(index, _UNCACHED, id=snapshot.snapshot_id).records)
 
 
 def lacks_occurrences(index: Index, snapshot: Snapshot) -> bool:
-    """For all its modules."""
+    """Whether none of its modules has occurrences, as when it was not scanned."""
     return not of_sql(index, _WALKED, id=snapshot.snapshot_id).records
 
 
 def problem_listing(index: Index, snapshot: Snapshot) -> Listing:
     columns = ["severity", "code", "path", "reason", "module"]
-    return SqlListing(index, _PROBLEMS, columns, ", ".join(columns), columns, {"id": snapshot.snapshot_id})
+    return paged_sql(index, _PROBLEMS, columns, ", ".join(columns), columns, id=snapshot.snapshot_id)
 
 
 def module_listing(index: Index, snapshot: Snapshot) -> Listing:
-    """With those of dependencies and of the standard library."""
+    """Lists a snapshot's modules, with those of dependencies and of the standard library."""
     columns = ["module", "origin", "path", "is_test"]
-    return SqlListing(index, _MODULES, columns, "origin, is_test, module", columns[:3], {"id": snapshot.snapshot_id})
+    return paged_sql(index, _MODULES, columns, "origin, is_test, module", columns[:3], id=snapshot.snapshot_id)

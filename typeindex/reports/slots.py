@@ -8,9 +8,10 @@ from typeindex.api.index import Index
 from typeindex.errors import UnknownNameError
 from typeindex.quality.coverage import covered
 from typeindex.quality.slot_search import ListedSlot, SlotFilter, SlotSearch
+from typeindex.query.dashboard.records import Listing, ListPage, Window
 from typeindex.query.records import Scope, Snapshot
 from typeindex.query.scope.selection import Selection
-from typeindex.reports.listings import Listing, ListPage, RecordListing, SqlListing, Window
+from typeindex.reports.listings import RecordListing, paged_sql
 
 _HIDDEN_LINES: Final = """
     SELECT path || ':' || line || ':' || col AS location, name AS member, role, user_fullname, module, path, line, col,
@@ -65,11 +66,12 @@ def _covering(counts: Mapping[int, int], window: Window) -> tuple[list[int], int
 
 def hidden_lines(index: Index, snapshot: Snapshot, culprit: str, *, tests: bool) -> Listing:
     """The uses that `Index.hidden_uses` counts for one culprit."""
-    return SqlListing(
+    return paged_sql(
         index,
         _HIDDEN_LINES + ("" if tests else _NOT_IN_TESTS),
         ["location", "member", "role", "user_fullname", "module"],
         order="path, line, col, occurrence_id",
         searched=["location", "member", "role", "user_fullname"],
-        parameters={"id": snapshot.snapshot_id, "culprit": culprit},
+        id=snapshot.snapshot_id,
+        culprit=culprit,
     )

@@ -4,15 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Final
 
-from typeindex.change.records import Impact
-from typeindex.change.totals import impact_by_change, impact_by_project
-from typeindex.reports.listings import Record, RecordListing, of_records
+from typeindex.change.records import Impact, ProjectImpact
+from typeindex.change.totals import impact_by_change
+from typeindex.query.dashboard.records import Record
+from typeindex.reports.listings import RecordListing, of_records
 
 _LINE_COLUMNS: Final = ("project", "location", "verdict", "dependent")
 
 
-def by_project(rows: Sequence[Impact]) -> RecordListing:
-    return of_records(impact_by_project(rows), "project breaks may_break changes")
+def by_project(projects: Sequence[ProjectImpact]) -> RecordListing:
+    return of_records(projects, "project breaks may_break changes")
 
 
 def by_change(rows: Sequence[Impact]) -> RecordListing:
@@ -21,7 +22,7 @@ def by_change(rows: Sequence[Impact]) -> RecordListing:
 
 
 def by_line(rows: Iterable[Impact], verdict: str | None) -> RecordListing:
-    """Worst first. A place with several causes is one row under the worst verdict, as the totals count it."""
+    """Lists the places, worst first. One with several causes is one row under the worst verdict, as in the totals."""
     causes: dict[tuple[str, str], list[Impact]] = defaultdict(list)
     for row in rows:
         for project in row.projects:

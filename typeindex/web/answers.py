@@ -8,7 +8,8 @@ from flask import request
 from markupsafe import Markup
 
 from typeindex.model.choices import MODULE
-from typeindex.reports.listings import Record, RecordListing
+from typeindex.query.dashboard.records import Record
+from typeindex.reports.listings import RecordListing
 from typeindex.web import cells, type_links
 from typeindex.web.links import chosen, here
 from typeindex.web.tables import Column, Table

@@ -95,7 +95,7 @@ def _respond_to_error(index: Index, error: Exception) -> Response:
         logger.error("the page %s failed: %s", request.path, error)
     if isinstance(error, TypeIndexError | HTTPException):
         return _respond(index, _error_page(error))
-    logger.error("the page %s failed with %s", request.path, index._database.traceback_of(error))
+    logger.error("the page %s failed with %s", request.path, index.internal.traceback_of(error))
     message = f"The page failed with {type(error).__name__}, which is a bug. The server's log has the details."
     return _respond(index, Page("Internal Server Error", error=message, status=500))
 
@@ -119,7 +119,7 @@ def create_app(index: Index, hosts: Collection[str] = ()) -> Flask:
     proxied = ProxyFix(app.wsgi_app, x_for=0, x_proto=0, x_prefix=1)
 
     def answer(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        with index._database.serving():
+        with index.internal.serving():
             return proxied(environ, start_response)
 
     app.wsgi_app = answer  # type: ignore[method-assign]

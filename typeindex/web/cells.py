@@ -11,7 +11,7 @@ from markupsafe import Markup, escape
 
 from typeindex.model.text import printable
 from typeindex.output.formats import as_text
-from typeindex.reports.listings import Record
+from typeindex.query.dashboard.records import Record
 from typeindex.web.links import Within, chosen, name_url, project_url
 from typeindex.web.type_links import linked, name_link
 

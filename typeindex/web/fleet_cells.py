@@ -2,7 +2,7 @@
 
 from markupsafe import Markup
 
-from typeindex.reports.listings import Record
+from typeindex.query.dashboard.records import Record
 from typeindex.web import cells, locations
 
 INCOMPLETE = Markup(' <span class="tag warning" title="It lost modules at ingest">incomplete</span>')

@@ -8,7 +8,7 @@ from flask import g
 from markupsafe import Markup
 
 from typeindex.model.text import printable
-from typeindex.reports.listings import Record
+from typeindex.query.dashboard.records import Record
 from typeindex.reports.permalinks import CodeLinks
 from typeindex.web import cells
 

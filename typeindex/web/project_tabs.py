@@ -9,7 +9,6 @@ from typeindex.api.index import Index
 from typeindex.errors import InputError, UnknownNameError
 from typeindex.model.text import python_order
 from typeindex.query.records import Snapshot
-from typeindex.reports.gaps import gaps
 from typeindex.reports.history import oldest_first
 from typeindex.reports.project import lacks_modules
 from typeindex.reports.slots import scope_of
@@ -59,7 +58,7 @@ class ProjectTabs:
             f"{name}: {_TABS[endpoint].lower()}" if endpoint in _TABS else name,
             list(tables),
             {"project": name, "snapshot": f"@{self.snapshot.snapshot_id}", **(facts or {})},
-            list(gaps(self._index, scope_of(self.snapshot)) if notes is None else notes),
+            list(self._index.internal.gap_notes(scope_of(self.snapshot)) if notes is None else notes),
             figures=figures,
             tabs=[Tab("Overview", links.project_url(self.within), endpoint == "project"), *tabs],
             within=self.within,

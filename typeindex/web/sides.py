@@ -8,7 +8,6 @@ from typeindex.api.index import Index
 from typeindex.model.text import printable
 from typeindex.query.records import Snapshot
 from typeindex.reports.history import oldest_first
-from typeindex.reports.releases import held_version
 from typeindex.web.choice import snapshot_name
 
 _MOST_UNLABELLED: Final = 30
@@ -30,7 +29,7 @@ def side_names(index: Index, sides: Sequence[Snapshot], packages: Sequence[str])
     """For titles. A snapshot that only depends on the packages is named by their version."""
     names = []
     for side in sides:
-        held = held_version(index, side, packages)
+        held = index.internal.held_version(side, packages)
         names.append(f"{held} in {snapshot_name(side)}" if held else snapshot_name(side))
     if len(set(names)) < len(set(sides)):
         names = [f"{name} ({_distinction(side, sides)})" for name, side in zip(names, sides, strict=True)]

@@ -6,7 +6,7 @@ from typing import Final
 
 from flask import request
 
-from typeindex.reports.listings import Listing, Record, Window
+from typeindex.query.dashboard.records import Listing, Record, Window
 from typeindex.web import cells
 from typeindex.web.links import here
 

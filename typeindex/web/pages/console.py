@@ -11,13 +11,12 @@ from markupsafe import Markup
 
 from typeindex.api.index import Index
 from typeindex.api.untrusted import BoundedRows, bounded_query
-from typeindex.db import user_sql
 from typeindex.db.views import all_views
 from typeindex.errors import InputError, QueryError, TypeIndexError
 from typeindex.output.formats import FORMATS, as_text, distinct_names
 from typeindex.query import cookbook
-from typeindex.reports.gaps import gaps
-from typeindex.reports.listings import Record, RecordListing
+from typeindex.query.dashboard.records import Record
+from typeindex.reports.listings import RecordListing
 from typeindex.web import cells, charts
 from typeindex.web.page import Page
 from typeindex.web.tables import Column, Table
@@ -32,7 +31,8 @@ def console(index: Index) -> Page | Response:
     chosen = cookbook.recipe(request.args["named"]) if request.args.get("named") else None
     sql = request.args.get("q", chosen.sql if chosen else "")
     defaults = chosen.parameters if chosen else {}
-    parameters = {name: request.args.get(f"p_{name}", defaults.get(name, "")) for name in user_sql.parameter_names(sql)}
+    names = index.internal.parameter_names(sql)
+    parameters = {name: request.args.get(f"p_{name}", defaults.get(name, "")) for name in names}
     refusal = index.why_unsafe_for_untrusted_sql()
     facts = {"q": sql, "parameters": parameters, "is_off": bool(refusal), "is_cut_off": False}
     extras: dict[str, object] = {"recipes": cookbook.recipes(), "views": _VIEWS, "charts": _CHARTS}
@@ -47,7 +47,7 @@ def console(index: Index) -> Page | Response:
                 return _download(found, kind)
             facts["is_cut_off"] = found.is_cut
             page.tables = [table := _table(found)]
-            notes += [*found.notes, *gaps(index)]
+            notes += [*found.notes, *index.internal.gap_notes()]
             if found.is_cut:
                 notes.append(f"Only the first {len(found.rows):,} rows are here. `typeindex sql` has no limit.")
             if (kind := request.args.get("chart", "")) in _CHARTS and table.records:

@@ -6,22 +6,23 @@ from typing import Final
 from flask import request
 
 from typeindex.api.index import Index
+from typeindex.db.facts import USES
+from typeindex.query.dashboard.records import Record
 from typeindex.query.records import Scope
-from typeindex.reports.deprecated import DEPRECATED_NEEDS, deprecated_uses
-from typeindex.reports.gaps import gaps
 from typeindex.reports.known_names import with_pages
-from typeindex.reports.listings import Record
 from typeindex.web import cells, fleet_cells, links
 from typeindex.web.arguments import argument
 from typeindex.web.links import Within
 from typeindex.web.page import Page
 from typeindex.web.tables import Column, Table, number
 
+DEPRECATED_NEEDS: Final = {USES: "so a deprecated name is found there only if it is imported"}
+
 
 def deprecated(index: Index, name: str) -> Page:
     project, message = argument("project"), request.args.get("message")
-    notes = gaps(index, Scope(projects=[project] if project else []), DEPRECATED_NEEDS)
-    uses = deprecated_uses(index, name, project, message)
+    notes = index.internal.gap_notes(Scope(projects=[project] if project else []), DEPRECATED_NEEDS)
+    uses = index.internal.deprecated_uses(name, project, message)
 
     def own_modules(row: Record) -> str:
         return links.url("deprecated", Within(row["project"]), name=name, message=message, _anchor="modules")

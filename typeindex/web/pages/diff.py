@@ -1,6 +1,5 @@
 """The page of the changes between two snapshots."""
 
-from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from typing import Final
@@ -9,10 +8,12 @@ from markupsafe import Markup
 
 from typeindex.api.index import Index
 from typeindex.change.records import SEVERITIES, Change
+from typeindex.change.totals import impact_by_project
+from typeindex.query.dashboard.records import Record
 from typeindex.query.records import Snapshot
 from typeindex.reports.known_names import NameIn, known_names
-from typeindex.reports.listings import Record, RecordListing
-from typeindex.reports.releases import find_package, releases
+from typeindex.reports.listings import RecordListing
+from typeindex.reports.totals import changes_by_severity
 from typeindex.web import cells, links, locations, sides
 from typeindex.web.arguments import argument, names, one_of
 from typeindex.web.links import Within
@@ -43,20 +44,20 @@ def diff(index: Index) -> Page:
     impacts = index.impact(reference(old), reference(new), packages=packages)
     old_name, new_name = sides.side_names(index, [old, new], packages)
     url = partial(links.url, "diff", _ALL, old=reference(old), new=reference(new), package=packages)
-    counts = Counter(change.severity for change in changes)
     figures = [
-        Figure(key, counts[key], url(severity=key, _anchor="changes") if counts[key] else None) for key in SEVERITIES
+        Figure(severity, count, url(severity=severity, _anchor="changes") if count else None)
+        for severity, count in changes_by_severity(changes).items()
     ]
     compared = {"old": reference(old), "to": reference(new), "package": packages}
-    affected = len({project for row in impacts for project in row.projects})
+    projects = impact_by_project(impacts)
     figures.append(
-        Figure("affected projects", affected, links.url("upgrade", _ALL, **compared) if affected else "#projects")
+        Figure("affected projects", len(projects), links.url("upgrade", _ALL, **compared) if projects else "#projects")
     )
     shown = [change for change in changes if severity in (None, change.severity)]
     empty = f"No change is {severity}." if changes else "The public API is the same in both."
     tables = [
         _changes(index, shown, (old, new), (old_name, new_name), empty),
-        affected_projects(impacts, compared, "Affected projects"),
+        affected_projects(projects, compared, "Affected projects"),
     ]
     # Whom it breaks comes first. That it breaks nobody, and what was not judged, can follow the changes.
     tables = tables[::-1] if impacts else tables
@@ -71,10 +72,10 @@ def diff(index: Index) -> Page:
 
 
 def _related(index: Index, compared: Sequence[Snapshot], packages: Sequence[str]) -> list[Snapshot]:
-    """Those of the two projects, and of the projects that hold the package's other versions."""
+    """The snapshots of the two projects, and of the projects that hold the package's other versions."""
     projects = {side.project for side in compared}
     if packages:
-        versions = releases(index, find_package(index, packages[-1], compared[0]))
+        versions = index.internal.releases(index.internal.find_package(packages[-1], compared[0]))
         projects |= {index.snapshot(f"@{release.snapshot_id}").project for release in versions}
     return index.snapshots(*projects)
 
@@ -101,7 +102,7 @@ def _changes(
         return rows
 
     def name(path: str, row: Record) -> Markup:
-        """It opens the new side, unless that lacks it."""
+        """Links a changed name to the new side, or to the old one if the new lacks it."""
         if row["rule"] in _OF_MODULES:
             shown = cells.module(path, _row_in(new if row["rule"] == "module_added" else old))
         else:

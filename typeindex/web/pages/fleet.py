@@ -9,17 +9,17 @@ from markupsafe import Markup
 
 from typeindex.api.index import Index
 from typeindex.model.text import printable
+from typeindex.query.dashboard.records import GROUPS, Group, Record
 from typeindex.reports import fleet as report
-from typeindex.reports.deprecated import DEPRECATED_NEEDS, deprecated_names
-from typeindex.reports.fleet import FleetCounts, Group, ProjectFilter
-from typeindex.reports.fleet_packages import missing_packages, most_used_packages
-from typeindex.reports.gaps import gaps
-from typeindex.reports.listings import Record, RecordListing
+from typeindex.reports.fleet import Fleet, ProjectFilter
+from typeindex.reports.listings import RecordListing
+from typeindex.reports.packages import most_used_packages
 from typeindex.web import cells, charts, links
 from typeindex.web.arguments import argument, one_of
 from typeindex.web.fleet_cells import marked
 from typeindex.web.links import Within
 from typeindex.web.page import Figure, Page
+from typeindex.web.pages.deprecated import DEPRECATED_NEEDS
 from typeindex.web.tables import Column, Table, number
 
 _ALL: Final = Within()
@@ -28,13 +28,14 @@ _TITLES: Final[Mapping[Group | None, str]] = {None: "Projects", "own": "Our proj
 
 
 def fleet(index: Index) -> Page:
-    counts = report.fleet_counts(index)
+    found = Fleet(index)
+    counts = found.counts()
     if not counts.projects:
         return Page("Fleet", template="welcome.html")
     is_mixed = 0 < counts.libraries < counts.projects
     packages = most_used_packages(index)
     tables = [
-        *_project_tables(index, counts, is_mixed),
+        *_project_tables(index, found, is_mixed),
         _packages(packages, is_mixed),
         _missing(index, is_mixed),
         _mypy_versions(index),
@@ -50,11 +51,11 @@ def fleet(index: Index) -> Page:
         Figure("packages", len(packages.records), "#packages" if packages.records else None),
         Figure("incomplete", counts.incomplete, _projects_url(incomplete="on") if counts.incomplete else None),
     ]
-    return Page("Fleet", tables, notes=gaps(index, needs=DEPRECATED_NEEDS), figures=figures, within=_ALL)
+    return Page("Fleet", tables, notes=index.internal.gap_notes(needs=DEPRECATED_NEEDS), figures=figures, within=_ALL)
 
 
 def projects(index: Index) -> Page:
-    group = one_of("group", report.GROUPS)
+    group = one_of("group", GROUPS)
     wanted = ProjectFilter(group, argument("mypy"), argument("missing"), bool(argument("incomplete")))
     clauses = [
         wanted.mypy and f"run mypy {wanted.mypy}",
@@ -62,7 +63,7 @@ def projects(index: Index) -> Page:
         "lost modules" if wanted.is_incomplete else None,
     ]
     title = " that ".join(filter(None, [_TITLES[group], " and ".join(filter(None, clauses))]))
-    tables = [_project_table(index, "projects", _TITLES[group], wanted)]
+    tables = [_project_table(index, "projects", _TITLES[group], report.project_list(index, wanted))]
     return Page(printable(title), tables + ([_losses(index)] if wanted.is_incomplete else []), within=_ALL)
 
 
@@ -86,18 +87,18 @@ def _projects_url(**arguments: str) -> str:
     return links.url("projects", _ALL, **arguments)
 
 
-def _project_tables(index: Index, counts: FleetCounts, is_mixed: bool) -> list[Table]:
-    """The list `projects` has all of them. Where there are both kinds, only programs get it."""
-    tables = []
+def _project_tables(index: Index, found: Fleet, is_mixed: bool) -> list[Table]:
+    """A table for each group of projects, or one for all. The JSON twin always has the one for all, `projects`."""
+    tables, counts = [], found.counts()
     if not is_mixed or request.args.get("format") == "json":
         title = _TITLES["libraries" if counts.libraries == counts.projects else None]
-        tables.append(_project_table(index, "projects", title, ProjectFilter()))
-    for group in report.GROUPS if is_mixed else ():
-        tables.append(_project_table(index, group, _TITLES[group], ProjectFilter(group)))
+        tables.append(_project_table(index, "projects", title, found.listing(ProjectFilter())))
+    for group in GROUPS if is_mixed else ():
+        tables.append(_project_table(index, group, _TITLES[group], found.listing(ProjectFilter(group))))
     return tables
 
 
-def _project_table(index: Index, key: str, title: str, wanted: ProjectFilter) -> Table:
+def _project_table(index: Index, key: str, title: str, listing: RecordListing) -> Table:
     def own_modules(row: Record) -> str:
         return links.project_url(Within(row["project"]), view="modules")
 
@@ -110,14 +111,14 @@ def _project_table(index: Index, key: str, title: str, wanted: ProjectFilter) ->
         number("snapshots", cells.leading_to(lambda row: links.url("snapshots", Within(row["project"])))),
         Column("taken_at"),
     ]
-    listing, size = report.project_list(index, wanted), 10 if key == "libraries" else 50
+    size = 10 if key == "libraries" else 50
     return Table(
         key, title, listing, columns, "There are none.", size=size, complete=partial(report.with_trends, index)
     )
 
 
 def _label(label: str, row: Record) -> Markup:
-    """A library's label is its version."""
+    """Shows a project's label. That of a library is its version, and links to the package."""
     if not row["is_library"]:
         return cells.text(label)
     return cells.link(links.url("package", _ALL, name=row["project"]), printable(label))
@@ -171,7 +172,7 @@ def _missing(index: Index, is_mixed: bool) -> Table:
     return Table(
         "missing",
         "Missing packages",
-        missing_packages(index),
+        index.internal.missing_packages(),
         columns,
         "No project is known to import a package that mypy did not find.",
         hint="mypy found no types for these imports, so all from them is Any.",
@@ -204,7 +205,7 @@ def _deprecated(index: Index) -> Table:
         number("modules", cells.leading_to(partial(uses, anchor="modules"))),
     ]
     empty = "No first-party code imports or uses one."
-    return Table("deprecated", "Deprecated names in use", deprecated_names(index), columns, empty, size=10)
+    return Table("deprecated", "Deprecated names in use", index.internal.deprecated_names(), columns, empty, size=10)
 
 
 def _losses(index: Index) -> Table:

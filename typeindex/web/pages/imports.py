@@ -10,10 +10,10 @@ from typeindex.api.index import Index
 from typeindex.db.facts import IMPORTS
 from typeindex.errors import UnknownNameError
 from typeindex.model.paths import parents
-from typeindex.reports.gaps import gaps
+from typeindex.query.dashboard.records import Record
 from typeindex.reports.import_graph import TOP, TOP_LEVEL, Edge, ImportGraph, Part, is_inside, main_package
 from typeindex.reports.imports import ImportLine, ProjectImports
-from typeindex.reports.listings import Record, RecordListing, of_records
+from typeindex.reports.listings import RecordListing, of_records
 from typeindex.reports.project import lacks_occurrences
 from typeindex.reports.slots import scope_of
 from typeindex.web import cells, locations
@@ -34,7 +34,7 @@ _KINDS: Final = {None: "All imports", TOP_LEVEL: "Only those that run on import"
 def imports(index: Index) -> Page:
     tabs = ProjectTabs(index)
     found = ProjectImports(index, tabs.snapshot)
-    notes = list(gaps(index, scope_of(tabs.snapshot), {IMPORTS: "so they are left out"}))
+    notes = list(index.internal.gap_notes(scope_of(tabs.snapshot), {IMPORTS: "so they are left out"}))
     tests = one_of("tests", ["no", "only"])
     if request.args.get("dependency") or request.args.get("missing"):
         lines = [line for line in _outside_lines(found) if not tests or line.is_test == (tests == "only")]

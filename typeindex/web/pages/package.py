@@ -8,14 +8,14 @@ from typing import Any, Final
 from markupsafe import Markup
 
 from typeindex.api.index import Index
+from typeindex.db.facts import IMPORTS, USES
 from typeindex.errors import UnknownNameError
 from typeindex.model.text import printable
+from typeindex.query.dashboard.records import GROUPS, Dependents, Record, Release
 from typeindex.query.records import Snapshot
-from typeindex.reports.fleet import GROUPS
 from typeindex.reports.known_names import with_pages
-from typeindex.reports.listings import Record, RecordListing
-from typeindex.reports.package import Dependents, version_list
-from typeindex.reports.releases import Release, find_package, releases
+from typeindex.reports.listings import RecordListing
+from typeindex.reports.packages import version_list
 from typeindex.web import cells, fleet_cells, links, locations
 from typeindex.web.arguments import argument, one_of
 from typeindex.web.links import Within
@@ -30,17 +30,18 @@ _RELATIONS: Final = {
 }
 """The title and the hint of the list of each."""
 _GROUP_NAMES: Final = {"own": "Only our projects", "libraries": "Only libraries"}
+_NEEDS: Final = {IMPORTS: "so an indirect user may be an importer", USES: "so the counts may be too low"}
 
 
 def package(index: Index, name: str) -> Page:
     within = links.requested()
     chosen = within.snapshot or within.project
     snapshot = index.snapshot(chosen) if chosen else None
-    found = find_package(index, name, snapshot)
-    dependents = Dependents(index, found, snapshot, one_of("group", GROUPS), argument("version"))
-    notes = dependents.notes(within.scope())
+    found = index.internal.find_package(name, snapshot)
+    dependents = Dependents(found, snapshot, one_of("group", GROUPS), argument("version"))
+    notes = index.internal.gap_notes(within.scope(), _NEEDS, index.internal.holder_ids(dependents))
     api = argument("api")
-    page = _api_page(dependents, api) if api else _overview(dependents)
+    page = _api_page(index, dependents, api) if api else _overview(index, dependents)
     narrowed = {"version": dependents.version and f"Only version {dependents.version}"}
     narrowed["group"] = dependents.group and _GROUP_NAMES[dependents.group]
     return replace(
@@ -58,11 +59,11 @@ def _url(shown: Dependents, within: Within | None = None, **arguments: Any) -> s
     return links.url("package", within, name=shown.package.name, **kept)
 
 
-def _overview(shown: Dependents) -> Page:
-    index, found = shown.index, shown.package
-    on_any_version = replace(shown, version=None).projects()
+def _overview(index: Index, shown: Dependents) -> Page:
+    found = shown.package
+    on_any_version = index.internal.dependents(replace(shown, version=None))
     projects = [row for row in on_any_version if shown.version in (None, row["version"])]
-    indexed = releases(index, found)
+    indexed = index.internal.releases(found)
     is_narrowed = shown.snapshot or shown.group
     if not (on_any_version or indexed or found.is_distribution or found.own_snapshots or is_narrowed):
         raise UnknownNameError(f"no project has or imports a package {found.name!r}.")
@@ -76,14 +77,14 @@ def _overview(shown: Dependents) -> Page:
     ]
     figures = [Figure(table.title.lower(), _size(table), f"#{table.key}" if _size(table) else None) for table in tables]
     is_read = bool(indexed) or any(row["has_modules"] for row in on_any_version)
-    tables += [_apis(shown)] if is_read else []
-    tables += [_imports(shown)] if shown.snapshot or not is_read else []
+    tables += [_apis(index, shown)] if is_read else []
+    tables += [_imports(index, shown)] if shown.snapshot or not is_read else []
     title = f"{found.name} {shown.version}" if shown.version else found.name
     return Page(printable(title), tables, figures=figures, extras={"own_project": _own_project(found.own_snapshots)})
 
 
 def _size(table: Table) -> int:
-    """Whatever its filter is."""
+    """The number of rows in a table, whatever its filter is."""
     assert isinstance(table.listing, RecordListing)
     return len(table.listing.records)
 
@@ -150,7 +151,7 @@ def _held_version(relation: str, row: Record) -> Markup:
     return Markup(" ").join(parts)
 
 
-def _apis(shown: Dependents) -> Table:
+def _apis(index: Index, shown: Dependents) -> Table:
     def lines(row: Record, anchor: str | None = None) -> str:
         return _url(shown, api=row["target"], _anchor=anchor)
 
@@ -160,16 +161,20 @@ def _apis(shown: Dependents) -> Table:
         number("uses", cells.leading_to(partial(lines, anchor="uses")), "In code"),
         number("test_uses", cells.leading_to(partial(lines, anchor="test_uses")), "In tests"),
     ]
-    return Table("apis", "Most used APIs", shown.apis(), columns, "No use of it is recorded.", size=20)
+    return Table(
+        "apis", "Most used APIs", index.internal.used_apis(shown), columns, "No use of it is recorded.", size=20
+    )
 
 
-def _imports(shown: Dependents) -> Table:
+def _imports(index: Index, shown: Dependents) -> Table:
     columns = [Column("location", fleet_cells.location), Column("imported", cells.code)]
     columns = columns if shown.snapshot else [Column("project", cells.project), *columns]
-    return Table("imports", "Imports", shown.import_lines(), columns, "No import of it is recorded.", size=20)
+    return Table(
+        "imports", "Imports", index.internal.import_lines(shown), columns, "No import of it is recorded.", size=20
+    )
 
 
-def _api_page(shown: Dependents, api: str) -> Page:
+def _api_page(index: Index, shown: Dependents, api: str) -> Page:
     def own_lines(anchor: str, row: Record) -> str:
         return _url(shown, cells.within_row(row), api=api, _anchor=anchor)
 
@@ -190,16 +195,17 @@ def _api_page(shown: Dependents, api: str) -> Page:
         Table(
             "projects",
             "Projects",
-            shown.users(api),
+            index.internal.api_users(shown, api),
             users,
             none,
             size=10,
-            complete=partial(with_pages, shown.index, "target"),
+            complete=partial(with_pages, index, "target"),
         )
     ]
     for key, title, in_tests in (("uses", "In code", False), ("test_uses", "In tests", True)):
-        complete = partial(with_pages, shown.index, "user_fullname")
-        tables.append(Table(key, title, shown.use_lines(api, in_tests=in_tests), lines, none, complete=complete))
+        complete = partial(with_pages, index, "user_fullname")
+        listing = index.internal.api_lines(shown, api, in_tests=in_tests)
+        tables.append(Table(key, title, listing, lines, none, complete=complete))
     return Page(f"Uses of {printable(api)}", tables)
 
 

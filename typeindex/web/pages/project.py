@@ -5,11 +5,12 @@ from collections.abc import Callable, Sequence
 from typing import Final
 
 from markupsafe import Markup
+from packaging.utils import canonicalize_name
 
 from typeindex.api.index import Index
+from typeindex.query.dashboard.records import Record
 from typeindex.query.records import Snapshot
 from typeindex.reports.imports import ProjectImports
-from typeindex.reports.listings import Record
 from typeindex.reports.project import (
     CoverageTables,
     ProjectCoverage,
@@ -19,7 +20,6 @@ from typeindex.reports.project import (
     project_coverage,
     project_history,
 )
-from typeindex.source.distributions import normalized
 from typeindex.web import cells, charts, fleet_cells, links
 from typeindex.web.arguments import one_of
 from typeindex.web.page import Figure, Page
@@ -155,7 +155,7 @@ def _dependencies(tabs: ProjectTabs, imports: ProjectImports) -> Table:
         """The library, then the name that code imports if that is another, then why the code does not."""
         library = record["distribution"] or name
         parts = [cells.link(tabs.url("package", name=library, version=record["version"]), cells.text(library))]
-        if normalized(name) != normalized(library):
+        if canonicalize_name(name) != canonicalize_name(library):
             parts.append(cells.code(name))
         if record["requirement"] and record["is_imported"] is False:
             parts.append(cells.tag("not_imported"))

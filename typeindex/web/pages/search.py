@@ -12,8 +12,9 @@ from typeindex.api.index import Index
 from typeindex.errors import AmbiguousNameError, DatabaseError, TypeIndexError, UnknownNameError
 from typeindex.model.choices import KINDS, MATCHES, Match
 from typeindex.model.facts import ORIGINS
+from typeindex.query.dashboard.records import Record
 from typeindex.query.records import Answer, Scope
-from typeindex.reports.listings import Record, RecordListing, of_records
+from typeindex.reports.listings import RecordListing, of_records
 from typeindex.web import answers, cells
 from typeindex.web.arguments import names, one_of
 from typeindex.web.links import here, requested

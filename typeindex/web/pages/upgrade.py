@@ -7,13 +7,14 @@ from typing import Any, Final
 from markupsafe import Markup
 
 from typeindex.api.index import Index
-from typeindex.change.records import VERDICTS, Impact
+from typeindex.change.records import VERDICTS, Impact, ProjectImpact
+from typeindex.change.totals import impact_by_project
 from typeindex.model.text import printable
+from typeindex.query.dashboard.records import Record
 from typeindex.query.records import Snapshot
 from typeindex.reports import upgrade as report
 from typeindex.reports.known_names import with_pages
-from typeindex.reports.listings import Record
-from typeindex.reports.releases import held_version
+from typeindex.reports.totals import places_by_verdict
 from typeindex.web import cells, fleet_cells, links, locations, sides
 from typeindex.web.arguments import argument, names, one_of
 from typeindex.web.links import Within
@@ -41,18 +42,17 @@ def upgrade(index: Index) -> Page:
 
     compared = {"to": reference(new), "old": old and reference(old), "package": packages}
     url = partial(_url, {**compared, "change": path, "rule": rule})
-    projects, changes = report.by_project(rows), report.by_change(rows)
-    totals = {key: sum(row[key] for row in projects.records) for key in VERDICTS}
+    projects, changes = impact_by_project(rows), report.by_change(rows)
     figures = [
-        Figure("projects", len(projects.records), url(_anchor="projects") if rows else None),
+        Figure("projects", len(projects), url(_anchor="projects") if rows else None),
         *(
             Figure(key.replace("_", " "), total, url(verdict=key, _anchor="lines") if total else None)
-            for key, total in totals.items()
+            for key, total in places_by_verdict(projects).items()
         ),
         Figure("changes", len(changes.records), url(_anchor="changes") if rows else None),
     ]
     tables = [
-        affected_projects(rows, {**compared, "change": path, "rule": rule}),
+        affected_projects(projects, {**compared, "change": path, "rule": rule}),
         Table("changes", "By change", changes, _change_columns(compared), _NONE, size=10),
         _lines(index, rows, verdict),
     ]
@@ -79,7 +79,7 @@ def _url(kept: dict[str, Any], within: Within | None = None, **arguments: Any) -
 
 
 def _partial_view(index: Index, new: Snapshot, packages: Sequence[str]) -> list[str]:
-    if not held_version(index, new, packages):
+    if not index.internal.held_version(new, packages):
         return []
     return [
         f"This version is known as a dependency of {new.project}, which holds only the modules that mypy reached "
@@ -88,12 +88,12 @@ def _partial_view(index: Index, new: Snapshot, packages: Sequence[str]) -> list[
 
 
 def _package_name(index: Index, new: Snapshot, packages: Sequence[str]) -> str:
-    held = held_version(index, new, packages)
+    held = index.internal.held_version(new, packages)
     return held.partition(" ")[0] if held else new.project
 
 
-def affected_projects(rows: Sequence[Impact], compared: dict[str, Any], title: str = "By project") -> Table:
-    """`compared` has the arguments of the upgrade's page."""
+def affected_projects(projects: Sequence[ProjectImpact], compared: dict[str, Any], title: str = "By project") -> Table:
+    """The table of the projects that an upgrade affects. `compared` has the arguments of the upgrade's page."""
 
     def own(row: Record, **arguments: Any) -> str:
         return _url(compared, cells.within_row(row), **arguments)
@@ -104,7 +104,7 @@ def affected_projects(rows: Sequence[Impact], compared: dict[str, Any], title: s
         number("changes", cells.leading_to(partial(own, _anchor="changes"))),
     ]
     hint = "Lines that break, lines that may, and the changes that cause them."
-    return Table("projects", title, report.by_project(rows), columns, _NONE, hint=hint, size=10)
+    return Table("projects", title, report.by_project(projects), columns, _NONE, hint=hint, size=10)
 
 
 def _change_columns(compared: dict[str, Any]) -> list[Column]:

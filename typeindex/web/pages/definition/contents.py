@@ -8,10 +8,11 @@ from markupsafe import Markup
 from typeindex.api.index import Index
 from typeindex.errors import UnknownNameError
 from typeindex.model.choices import MODULE
+from typeindex.query.dashboard.records import Record
 from typeindex.query.records import Subclass, Symbol
 from typeindex.reports import contents
 from typeindex.reports.definition import DefinitionReport
-from typeindex.reports.listings import Record, RecordListing
+from typeindex.reports.listings import RecordListing
 from typeindex.web import answers, cells, type_links
 from typeindex.web.links import requested
 from typeindex.web.locations import location

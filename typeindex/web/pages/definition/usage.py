@@ -9,8 +9,9 @@ from markupsafe import Markup
 
 from typeindex.api.index import Index
 from typeindex.errors import InputError, UnknownNameError
+from typeindex.query.dashboard.records import Record
 from typeindex.query.records import Scope
-from typeindex.reports.listings import Record, of_records
+from typeindex.reports.listings import of_records
 from typeindex.web import answers, cells
 from typeindex.web.arguments import one_of
 from typeindex.web.links import requested

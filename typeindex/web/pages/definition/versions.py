@@ -6,9 +6,10 @@ from markupsafe import Markup
 
 from typeindex.model.choices import MODULE
 from typeindex.model.text import printable
+from typeindex.query.dashboard.records import Record
 from typeindex.query.navigate.holders import Holder
 from typeindex.reports.definition import DefinitionReport
-from typeindex.reports.listings import Record, RecordListing
+from typeindex.reports.listings import RecordListing
 from typeindex.web import answers, cells
 from typeindex.web.choice import snapshot_name
 from typeindex.web.links import Within, name_url

@@ -1,15 +1,10 @@
 """The deprecated names that first-party code imports or uses, and where it does."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Final
 
-from typeindex.api.index import Index
-from typeindex.db.facts import USES
 from typeindex.db.sql import code_path_sql
-from typeindex.reports.listings import SqlListing, of_sql
-
-DEPRECATED_NEEDS: Final = {USES: "so a deprecated name is found there only if it is imported"}
+from typeindex.query.dashboard.listings import SqlListing, SqlReader, read_all
+from typeindex.query.dashboard.records import DeprecatedUses
 
 # The rows that the recipe `deprecated-names` counts. The views make it read every use; the tables let this start from
 # the few names that are deprecated.
@@ -48,24 +43,13 @@ _LINES: Final = f"""
     FROM users u JOIN ti_occurrence o ON o.set_id = u.code_set_id WHERE o.target = u.fullname"""
 
 
-@dataclass(frozen=True)
-class DeprecatedUses:
-    """Where the current snapshots use one deprecated name."""
-
-    projects: SqlListing
-    modules: SqlListing
-    lines: SqlListing
-    notes: Sequence[str]
-
-
-def deprecated_names(index: Index) -> SqlListing:
-    """A name has a row for each of its messages, which can differ between versions."""
+def deprecated_names(reader: SqlReader) -> SqlListing:
     sql = _USERS.format(is_meant="1 = 1", is_chosen="1 = 1") + _NAMES
     columns = ["fullname", "deprecation_message", "projects", "modules", "has_other_messages"]
-    return SqlListing(index, sql, columns, "modules DESC, fullname, deprecation_message", columns[:2])
+    return SqlListing(reader, sql, columns, "modules DESC, fullname, deprecation_message", columns[:2])
 
 
-def deprecated_uses(index: Index, name: str, project: str | None, message: str | None) -> DeprecatedUses:
+def deprecated_uses(reader: SqlReader, name: str, project: str | None, message: str | None) -> DeprecatedUses:
     has_message = "" if message is None else " AND deprecation_message = CAST(:message AS TEXT)"
     start = _USERS.format(
         is_meant=f"fullname = CAST(:name AS TEXT){has_message}",
@@ -74,9 +58,9 @@ def deprecated_uses(index: Index, name: str, project: str | None, message: str |
     parameters = {"name": name, "project": project, "message": message}
 
     def listing(sql: str, columns: str, order: str, searched: str) -> SqlListing:
-        return SqlListing(index, f"{start} {sql}", columns.split(), order, searched.split(), parameters)
+        return SqlListing(reader, f"{start} {sql}", columns.split(), order, searched.split(), parameters)
 
-    unscanned = of_sql(index, f"{start} SELECT 1 FROM users WHERE code_set_id IS NULL LIMIT 1", **parameters).records
+    unscanned = read_all(reader, f"{start} SELECT 1 FROM users WHERE code_set_id IS NULL LIMIT 1", **parameters)
     return DeprecatedUses(
         listing(
             _PROJECTS,

@@ -1,11 +1,10 @@
 """The packages that the current snapshots depend on, and those that they lack."""
 
-from collections import defaultdict
 from typing import Final
 
-from typeindex.api.index import Index
-from typeindex.reports.listings import Record, RecordListing, SqlListing, of_sql
-from typeindex.reports.releases import DEPENDENCIES, IS_HELD
+from typeindex.query.dashboard.listings import SqlListing, SqlReader, read_all
+from typeindex.query.dashboard.packages import DEPENDENCIES, IS_HELD
+from typeindex.query.dashboard.records import Record
 
 _OWN_IMPORTS: Final = """
     ti_current_module c
@@ -46,7 +45,7 @@ _NEXT_PREFIX: Final = """
 _ORIGIN: Final = """(
     SELECT min(h.origin) FROM ti_module m CROSS JOIN ti_current_module h
     WHERE m.name = package AND h.snapshot_id = prefixes.snapshot_id AND h.module_id = m.id)"""
-MISSING_IMPORTS: Final = f"""
+_MISSING_IMPORTS: Final = f"""
     WITH RECURSIVE prefixes AS (
         SELECT c.snapshot_id, imported, {_NEXT_PREFIX.format(1)} AS package FROM {_OWN_IMPORTS} AND i.is_suppressed
         UNION
@@ -59,35 +58,18 @@ MISSING_IMPORTS: Final = f"""
 _MISSING: Final = f"""
     SELECT package, count(DISTINCT snapshot_id) AS projects,
         count(DISTINCT snapshot_id) FILTER (WHERE NOT s.is_library) AS own_projects
-    FROM ({MISSING_IMPORTS}) AS missing JOIN ti_snapshot s ON s.id = snapshot_id GROUP BY package"""
+    FROM ({_MISSING_IMPORTS}) AS missing JOIN ti_snapshot s ON s.id = snapshot_id GROUP BY package"""
 
 
-def most_used_packages(index: Index) -> RecordListing:
-    """Those that our projects import come first, then those that libraries import, and last what only comes along."""
-    versions: dict[str, list[Record]] = defaultdict(list)
-    for row in of_sql(index, _VERSIONS).records:
-        versions[row["library"]].append(row)
-    rows = [_package(name, found) for name, found in versions.items()]
-    rows.sort(key=lambda row: (-row["own_importers"], -row["importers"], -row["projects"], row["distribution"]))
-    return RecordListing(["distribution", "projects", "importers", "own_importers", "indirect"], rows)
+def package_versions(reader: SqlReader) -> list[Record]:
+    return read_all(reader, _VERSIONS)
 
 
-def _package(name: str, versions: list[Record]) -> Record:
-    known = [row for row in versions if row["version"]]
-    commonest = sorted(known, key=lambda row: (row["projects"], row["version"]), reverse=True)
-    projects, importers, own = (sum(row[key] for row in versions) for key in ("projects", "importers", "own_importers"))
-    return {
-        "distribution": name,
-        "projects": projects,
-        "versions": [f"{row['version']} ({row['projects']})" for row in commonest],
-        "importers": importers,
-        "own_importers": own,
-        "indirect": projects - importers,
-        "projects_by_version": {row["version"]: row["projects"] for row in commonest},
-        "unknown_version": projects - sum(row["projects"] for row in known),
-    }
+def snapshots_lacking(reader: SqlReader, package: str) -> set[int]:
+    sql = f"SELECT snapshot_id FROM ({_MISSING_IMPORTS}) AS missing WHERE package = CAST(:package AS TEXT)"
+    return {row["snapshot_id"] for row in read_all(reader, sql, package=package)}
 
 
-def missing_packages(index: Index) -> SqlListing:
+def missing_packages(reader: SqlReader) -> SqlListing:
     columns = ["package", "projects", "own_projects"]
-    return SqlListing(index, _MISSING, columns, "own_projects DESC, projects DESC, package", ["package"])
+    return SqlListing(reader, _MISSING, columns, "own_projects DESC, projects DESC, package", ["package"])

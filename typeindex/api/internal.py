@@ -1,0 +1,164 @@
+"""`Index.internal`: what only our own pages, tools and commands need of an index. It can change with any release."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from packaging.utils import canonicalize_name
+
+from typeindex.api.index import Index
+from typeindex.api.questions import EVERYTHING
+from typeindex.db import user_sql
+from typeindex.db.facts import FactKind
+from typeindex.model.permalinks import Permalinks
+from typeindex.query.dashboard import dependents, deprecated, fleet, packages, snapshots
+from typeindex.query.dashboard.records import Dependents, DeprecatedUses, Listing, Package, Record, Release
+from typeindex.query.records import Scope, Snapshot
+from typeindex.query.scope import inventory
+
+
+class Internal:
+    """The methods of an index that are no promise. Like the public ones, they never give out a connection."""
+
+    def __init__(self, index: Index) -> None:
+        self._index = index
+        self._database = index._database
+
+    # For servers
+
+    @property
+    def is_sqlite(self) -> bool:
+        return self._database.is_local
+
+    def serving(self) -> AbstractContextManager[None]:
+        """Wraps one request. A SQLite file is closed while there is none, so that it can be replaced."""
+        return self._database.serving()
+
+    def traceback_of(self, error: BaseException) -> str:
+        """Describes an error for a log, without the database's password."""
+        return self._database.traceback_of(error)
+
+    # SQL text
+
+    def parameter_names(self, sql: str) -> list[str]:
+        """The `:name` parameters that `Index.sql` needs for a query, in their order."""
+        return user_sql.parameter_names(sql)
+
+    def sql_tokens(self, sql: str) -> list[str]:
+        """The words, quoted texts, parameters and operators of a query."""
+        return user_sql.tokens(sql)
+
+    def rule_texts(self, paths: Iterable[Path], examples: Sequence[str]) -> list[str]:
+        """The SQL of the rules that `Index.check` would run."""
+        from typeindex.quality.check import read_rules
+
+        return [rule.sql for rule in read_rules(paths, examples)]
+
+    # Snapshots
+
+    def gap_notes(
+        self,
+        scope: Scope = EVERYTHING,
+        needs: Mapping[FactKind, str] | None = None,
+        snapshot_ids: Collection[int] | None = None,
+    ) -> Sequence[str]:
+        """The notes that every answer in the scope has, for figures that come from SQL and so bring none.
+
+        `needs` adds notes on missing facts: it has each kind that the page reads, with what follows where that is
+        missing. `snapshot_ids` has the snapshots that it reads them from, if that is not the whole scope.
+        """
+        return self._index._ask(scope, lambda selection: snapshots.gaps(selection, needs or {}, snapshot_ids)).notes
+
+    def dated_ids(self, among: Iterable[Snapshot]) -> set[int]:
+        """The ids of the snapshots whose time was given, and so is not just that of the ingest."""
+        with self._database.reading() as connection:
+            return snapshots.dated_ids(connection, (snapshot.snapshot_id for snapshot in among))
+
+    def permalinks(self, snapshot: str) -> Permalinks | None:
+        """The commit that has a snapshot's own files, if that is known."""
+        with self._database.reading() as connection:
+            return snapshots.permalinks(connection, inventory.find_snapshot(connection, snapshot).snapshot_id)
+
+    def own_paths(self, snapshot: str) -> set[str]:
+        """The paths of a snapshot's first-party modules. That of a namespace package is a folder."""
+        with self._database.reading() as connection:
+            return snapshots.own_paths(connection, inventory.find_snapshot(connection, snapshot).snapshot_id)
+
+    def third_party_modules(self, snapshot: Snapshot) -> list[Record]:
+        """Rows of `module`, `top_package`, `library`, `library_version` and `is_lent`."""
+        return packages.third_party_modules(self._index, snapshot)
+
+    def dependencies(self, snapshot: Snapshot) -> list[Record]:
+        """A snapshot's rows of the view `dependencies`, without the stubs packages."""
+        return packages.dependencies(self._index, snapshot)
+
+    # All current snapshots
+
+    def package_versions(self) -> list[Record]:
+        """Counts the `projects`, `importers` and `own_importers` of each `library` and `version`."""
+        return fleet.package_versions(self._index)
+
+    def missing_packages(self) -> Listing:
+        """Counts the projects that import each package which mypy did not find."""
+        return fleet.missing_packages(self._index)
+
+    def snapshots_lacking(self, package: str) -> set[int]:
+        """The ids of the snapshots that `missing_packages` counts for a package."""
+        return fleet.snapshots_lacking(self._index, package)
+
+    def deprecated_names(self) -> Listing:
+        """Counts the users of each deprecated name. It has a row for each message, since versions can differ."""
+        return deprecated.deprecated_names(self._index)
+
+    def deprecated_uses(self, name: str, project: str | None, message: str | None) -> DeprecatedUses:
+        """The projects, modules and lines that `deprecated_names` counts for a name."""
+        return deprecated.deprecated_uses(self._index, name, project, message)
+
+    # One package
+
+    def find_package(self, name: str, near: Snapshot | None) -> Package:
+        """What a package's name means. That of a stubs package means its library. `near` is searched first."""
+        from typeindex.source.packages import described_by
+
+        projects = packages.projects_named(self._index, name)
+        own = self._index.snapshots(*projects) if projects else []
+        if found := packages.find_package(self._index, name, own, near):
+            return found
+        if "-" in name and (library := described_by(canonicalize_name(name))):
+            return self.find_package(library, near)
+        return Package(name, [name], False, own)
+
+    def releases(self, package: Package) -> list[Release]:
+        """The versions of a package that some snapshot shows, oldest first."""
+        return packages.releases(self._index, package)
+
+    def held_version(self, snapshot: Snapshot, names: Sequence[str]) -> str | None:
+        """The one library of a snapshot that has the top packages of these names, such as `click 8.1.8`."""
+        return packages.held_version(self._index, snapshot, names)
+
+    def dependents(self, which: Dependents) -> list[Record]:
+        """Lists the projects, ours first. A `relation` is `direct`, `indirect`, `unversioned` or `missing`.
+
+        `unversioned` is for modules that no known package installed. The others too may lack a `version`.
+        """
+        return dependents.projects(self._index, which)
+
+    def holder_ids(self, which: Dependents) -> set[int]:
+        """The snapshot ids of the dependents that have or pin the package."""
+        return dependents.holder_ids(self._index, which)
+
+    def import_lines(self, which: Dependents) -> Listing:
+        """The lines at which the dependents import the package."""
+        return dependents.import_lines(self._index, which)
+
+    def used_apis(self, which: Dependents) -> Listing:
+        """Counts the uses of the package's definitions in the dependents' code. An import is no use."""
+        return dependents.apis(self._index, which)
+
+    def api_users(self, which: Dependents, api: str) -> Listing:
+        """Counts each dependent's uses of one definition."""
+        return dependents.api_users(self._index, which, api)
+
+    def api_lines(self, which: Dependents, api: str, *, in_tests: bool) -> Listing:
+        """The lines that use one definition, either in the dependents' tests or in their other code."""
+        return dependents.api_lines(self._index, which, api, in_tests=in_tests)
