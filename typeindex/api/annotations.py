@@ -31,12 +31,12 @@ def project_homes(index: Index) -> dict[str, ProjectHome]:
 
 
 def home_at(path: Path) -> ProjectHome:
-    """That of a project that is scanned from this folder or file."""
+    """The home of a project that is scanned from this folder or file."""
     return ProjectHome(None, str((path if path.is_dir() else path.parent).resolve()))
 
 
 def annotate_changes(changes: Iterable[Change], home: ProjectHome, checkout: Checkout) -> Iterator[Annotation]:
-    """`home` is that of the new snapshot's project."""
+    """Makes an annotation of each change. `home` is that of the new snapshot's project."""
     for change in changes:
         position = _position(checkout, home, change.location)
         words = change.rule.replace("_", " ")
@@ -55,7 +55,7 @@ def annotate_changes(changes: Iterable[Change], home: ProjectHome, checkout: Che
 
 
 def annotate_impacts(index: Index, rows: Iterable[Impact], checkout: Checkout) -> Iterator[Annotation]:
-    """One for each of a row's projects, since each has a file of its own."""
+    """Makes an annotation for each project of each row, since each has a file of its own."""
     homes = project_homes(index)
     for row in rows:
         for project in row.projects:

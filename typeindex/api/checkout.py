@@ -36,7 +36,7 @@ class Checkout:
         return next((name for name in _PROJECT_FILES if os.path.isfile((self._top or self._folder) / name)), ".")  # noqa: PTH113
 
     def name_of(self, home: ProjectHome, path: str) -> str | None:
-        """None if the checkout does not have that file."""
+        """Names a project's file from the top of the checkout. None if the checkout does not have it."""
         if (home, path) not in self._names:
             self._names[home, path] = self._find(home, path.replace("\\", "/"))
         return self._names[home, path]
@@ -56,14 +56,14 @@ class Checkout:
 
 
 def _counterpart(top: Path, folder: str) -> Path:
-    """For a folder of another clone: the longest end of its path that this clone has too."""
+    """Finds a folder of another clone in this one, by the longest end of its path that exists here."""
     parts = PurePosixPath(folder.replace("\\", "/")).parts
     ends = (top.joinpath(*parts[start:]) for start in range(1, len(parts)))
     return next(filter(os.path.isdir, ends), top)
 
 
 def _below(top: Path, folder: Path, path: str) -> str | None:
-    """mypy ran in the project's folder or above it, and seldom inside a package."""
+    """Finds a file and names it from `top`. mypy ran in the project's folder or above, and seldom inside a package."""
     bases = [base for base in (folder, *folder.parents) if base.is_relative_to(top)]
     for base in sorted(bases, key=lambda base: os.path.lexists(base / "__init__.py")):
         file = Path(os.path.normpath(base / path))

@@ -34,7 +34,7 @@ def open(target: StrPath | None = None) -> "Index":
 
 
 def _aware(moment: datetime | None) -> datetime | None:
-    """A time without a zone is UTC, as on the command line."""
+    """Takes a time without a zone as UTC, as the command line does."""
     return moment.replace(tzinfo=UTC) if moment and not moment.tzinfo else moment
 
 
@@ -273,7 +273,7 @@ class Index(Questions, Changes):
             return inventory.projects(connection)
 
     def snapshot(self, name: str) -> Snapshot:
-        """The one that `PROJECT`, `PROJECT@LABEL` or `@ID` names."""
+        """The snapshot that `PROJECT`, `PROJECT@LABEL` or `@ID` names."""
         with self._database.reading() as connection:
             return inventory.find_snapshot(connection, name)
 

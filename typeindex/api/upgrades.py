@@ -11,7 +11,7 @@ from typeindex.source.distributions import normalized
 
 
 def snapshot_for(database: Database, to: str) -> tuple[str, list[str]]:
-    """Its name, and notes on how it was found."""
+    """Gives the snapshot's name, and notes on how it was found."""
     requirement = _requirement(to)
     with database.reading() as connection:
         try:
@@ -28,7 +28,7 @@ def snapshot_for(database: Database, to: str) -> tuple[str, list[str]]:
 
 
 def _requirement(text: str) -> Requirement | None:
-    """`PROJECT@LABEL` reads as a requirement with a URL, and is none."""
+    """Parses a requirement. One with a URL is refused, since `PROJECT@LABEL` reads as that."""
     try:
         requirement = Requirement(text)
     except InvalidRequirement:
@@ -37,7 +37,7 @@ def _requirement(text: str) -> Requirement | None:
 
 
 def _is_pinned(requirement: Requirement, snapshot: Snapshot) -> bool:
-    """A range may have a newer release by now, so only an exact version is taken from the index."""
+    """Whether the requirement names exactly the snapshot's version. A range may have a newer release by now."""
     is_same = normalized(snapshot.project) == normalized(requirement.name) and not requirement.extras
     return is_same and str(requirement.specifier) == f"=={snapshot.label}"
 

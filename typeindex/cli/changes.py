@@ -1,9 +1,8 @@
-"""`diff` and `impact`."""
+"""The commands that compare snapshots: `diff` and `impact`."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,24 +20,26 @@ from typeindex.change.records import (
     Verdict,
 )
 from typeindex.change.totals import impact_by_change, impact_by_project
-from typeindex.cli.annotations import ANNOTATION_FORMATS, annotating_format_option, print_annotations
-from typeindex.cli.gates import as_gate, gate_status
+from typeindex.cli.gates import exit_status, with_allow_incomplete
 from typeindex.cli.options import Command, limit_option, no_tests_option, with_index
 from typeindex.cli.output import Exit, is_for_terminal, print_lines, print_records, say
+from typeindex.cli.pull_requests import (
+    ANNOTATION_FORMATS,
+    annotating_format_option,
+    markdown_comment,
+    print_annotations,
+)
 from typeindex.cli.scan import with_project_options
 from typeindex.model.facts import ORIGINS
-from typeindex.model.text import counted, printable
-from typeindex.output.flags import with_flags
-from typeindex.output.formats import markdown_text
+from typeindex.model.text import counted
 from typeindex.query.records import Answer, Scope
-from typeindex.reports.totals import changes_by_severity, places_by_verdict, tally
+from typeindex.reports.totals import diff_summary, places_by_verdict, tally
 
 if TYPE_CHECKING:
     from typeindex.api.index import Index
 
 _TABLE_COLUMNS = ("severity", "rule", "path", "old", "new")
 _IMPACT_COLUMNS = ("projects", "verdict", "location", "dependent", "reason")
-_HEADINGS = {"breaking": "Breaking", "unknown": "Could not be judged", "compatible": "Compatible"}
 
 
 def _with_module_options(command: Command) -> Command:
@@ -83,7 +84,7 @@ def _with_baseline_options(command: Command) -> Command:
     help="Exit 1 if a change is of this severity or worse, else 3 if not all was compared.",
 )
 @_with_baseline_options
-@as_gate
+@with_allow_incomplete
 @limit_option
 @annotating_format_option
 @with_index
@@ -135,17 +136,17 @@ def diff(
     else:
         changes = changes.first(limit)
         if format_name == "markdown":
-            print_lines(_for_a_pull_request(old, new, changes))
+            print_lines(markdown_comment(old, new, changes))
         elif work_tree and is_for_terminal(format_name):  # The places are in files that the reader has at hand.
             print_records(Change, changes, format_name, (*_TABLE_COLUMNS, "location"))
         else:
             print_records(Change, changes, format_name, _TABLE_COLUMNS if format_name in (None, "table") else ())
         say(*changes.notes)
-    say("No new changes." if baseline and not changes.all_rows else _summary(changes.all_rows))
+    say("No new changes." if baseline and not changes.all_rows else diff_summary(changes.all_rows))
     if fail_on is None:
         return Exit.DONE
     failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1]
-    return gate_status(any(change.severity in failing for change in changes.all_rows), changes.gaps, allow_incomplete)
+    return exit_status(any(change.severity in failing for change in changes.all_rows), changes.gaps, allow_incomplete)
 
 
 @click.command()
@@ -174,7 +175,7 @@ def diff(
     help="Exit 1 if a place has this verdict or a worse one, else 3 if not all was judged.",
 )
 @_with_baseline_options
-@as_gate
+@with_allow_incomplete
 @limit_option
 @annotating_format_option
 @with_index
@@ -242,36 +243,4 @@ def impact(
     if fail_on is None:
         return Exit.DONE
     failing = VERDICTS[: VERDICTS.index(fail_on) + 1]
-    return gate_status(any(row.verdict in failing for row in found), found.gaps, allow_incomplete)
-
-
-def _summary(changes: Sequence[Change]) -> str:
-    return f"{tally(changes_by_severity(changes))}." if changes else "No changes."
-
-
-def _code(text: str | None) -> str:
-    if not text:
-        return ""
-    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
-    padding = " " if len(fence) > 1 else ""
-    # Within a table, a bar ends the cell even inside code.
-    return fence + padding + printable(text).replace("|", "\\|") + padding + fence
-
-
-def _for_a_pull_request(old: str, new: str, changes: Answer[Change]) -> Iterator[str]:
-    yield from (f"## API changes from {_code(old)} to {_code(new)}", "", _summary(changes.all_rows))
-    yield from (line for note in changes.notes for line in ("", f"> {markdown_text(with_flags(note))}"))
-    for severity, heading in _HEADINGS.items():
-        if listed := [change for change in changes if change.severity == severity]:
-            # The long tail is folded away, so that the breaks are what a reviewer sees.
-            is_folded = severity == "compatible"
-            yield from (
-                "",
-                f"<details><summary>{heading} ({len(listed):,})</summary>" if is_folded else f"### {heading}",
-                "",
-            )
-            yield from ("| path | change | old | new |", "| --- | --- | --- | --- |")
-            yield from (
-                f"| {_code(c.path)} | {c.rule.replace('_', ' ')} | {_code(c.old)} | {_code(c.new)} |" for c in listed
-            )
-            yield from ("", "</details>") if is_folded else ()
+    return exit_status(any(row.verdict in failing for row in found), found.gaps, allow_incomplete)

@@ -1,4 +1,4 @@
-"""`check`."""
+"""The command `check`, which runs SQL rules."""
 
 from __future__ import annotations
 
@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from typeindex.cli.annotations import ANNOTATION_FORMATS, annotating_format_option, print_annotations
-from typeindex.cli.gates import as_gate, gate_status
+from typeindex.cli.gates import exit_status, with_allow_incomplete
 from typeindex.cli.options import limit_option, parse_params, with_index
 from typeindex.cli.output import Exit, is_for_terminal, print_lines, print_records, print_rows, say, show_on_terminal
+from typeindex.cli.pull_requests import ANNOTATION_FORMATS, annotating_format_option, print_annotations
 from typeindex.model.text import counted
 from typeindex.output.annotations import row_text
 from typeindex.quality.examples import example_names
@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     "--baseline", metavar="FILE", type=click.Path(path_type=Path, readable=False), help="Accept the violations in it."
 )
 @click.option("--update-baseline", is_flag=True, help="Write all present violations to the --baseline file.")
-@as_gate
+@with_allow_incomplete
 @limit_option
 @click.option("--show-sql", is_flag=True, help="Print the rules instead of running them, as to copy an example.")
 @annotating_format_option
@@ -89,7 +89,7 @@ def check(
     accepted = f", and {report.accepted} in {baseline}" if baseline else ""
     found = counted(len(report.violations), "new violation" if baseline else "violation")
     say(f"{counted(len(report.rules), 'rule')}: {found}{accepted}.")
-    return gate_status(bool(report.violations), report.gaps, allow_incomplete)
+    return exit_status(bool(report.violations), report.gaps, allow_incomplete)
 
 
 def _print_violations(shown: Answer[Violation], format_name: str | None) -> None:

@@ -1,4 +1,4 @@
-"""`coverage`."""
+"""The command `coverage`, which counts typed slots and can fail a build."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from typeindex.cli.gates import as_gate, gate_status
+from typeindex.cli.gates import exit_status, with_allow_incomplete
 from typeindex.cli.options import format_option, limit_option, show_sql_option, with_index, with_scope
 from typeindex.cli.output import Exit, print_records, print_sql, say
 from typeindex.errors import InputError
@@ -26,7 +26,7 @@ _MOST_NAMED = 10
 
 
 def _percent(context: click.Context, parameter: click.Parameter, text: str | None) -> Fraction | None:
-    """Exact, so that 7 slots of 1,000 meet 0.7."""
+    """Parses a percentage as an exact fraction, so that 7 slots of 1,000 meet 0.7."""
     try:
         if text is None or 0 <= float(text) <= 100:
             return None if text is None else Fraction(str(float(text)))
@@ -40,7 +40,7 @@ def _percent(context: click.Context, parameter: click.Parameter, text: str | Non
 @click.option("--blame", is_flag=True, help="Rank the causes of the slots that are not typed.")
 @click.option("--uses", is_flag=True, help="With --blame: rank definitions by the uses that their Any hides.")
 @click.option("--fail-under", metavar="PERCENT", callback=_percent, help="Exit with 1 if a row of --by is below this.")
-@as_gate
+@with_allow_incomplete
 @with_scope
 @limit_option
 @show_sql_option
@@ -92,7 +92,7 @@ def coverage(
     say(*dict.fromkeys(notes))
     if fail_under is None:
         return Exit.DONE
-    return gate_status(_report_rows_below(answer.all_rows, fail_under), answer.gaps, allow_incomplete)
+    return exit_status(_report_rows_below(answer.all_rows, fail_under), answer.gaps, allow_incomplete)
 
 
 def _report_rows_below(rows: Sequence[Coverage], least: Fraction) -> bool:

@@ -1,4 +1,4 @@
-"""What the commands that can gate a build share: `--allow-incomplete`, and the rule for their exit status."""
+"""What the commands that can fail a build share: `--allow-incomplete`, and the rule for their exit status."""
 
 import functools
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ _CAUSES: Final[dict[GapKind, str]] = {
 }
 
 
-def as_gate(command: Command) -> Command:
+def with_allow_incomplete(command: Command) -> Command:
     """Adds `--allow-incomplete`. A baseline that refuses an incomplete answer ends the command with 3."""
 
     @click.option("--allow-incomplete", is_flag=True, help="Accept the gaps of the index, and do not exit with 3.")
@@ -33,8 +33,8 @@ def as_gate(command: Command) -> Command:
     return run
 
 
-def gate_status(has_found: bool, gaps: Sequence[Gap], allow_incomplete: bool) -> Exit:
-    """Call it after the answer's notes are printed, since they name each gap and its remedy."""
+def exit_status(has_found: bool, gaps: Sequence[Gap], allow_incomplete: bool) -> Exit:
+    """Chooses 1 for a finding, else 3 for gaps, else 0. Print the notes first: they name each gap and its remedy."""
     is_incomplete = bool(gaps) and not allow_incomplete
     if is_incomplete:
         causes = ", and ".join(dict.fromkeys(_CAUSES[gap.kind] for gap in gaps))

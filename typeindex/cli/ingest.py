@@ -1,4 +1,4 @@
-"""`ingest`."""
+"""The command `ingest`, with the options, the progress bar and the report that `scan` shares."""
 
 from __future__ import annotations
 

@@ -20,7 +20,7 @@ from typeindex.log import stage
 
 @contextmanager
 def _wrapping_usage_errors() -> Iterator[None]:
-    """click prints one on a single line, however narrow the terminal is."""
+    """Wraps a usage error to the terminal's width, where click would print it on a single line."""
     try:
         yield
     except click.ClickException as error:

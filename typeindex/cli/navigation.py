@@ -17,8 +17,6 @@ from typeindex.query.records import (
     Definition,
     Member,
     Named,
-    Reference,
-    ReferenceLine,
     Scope,
     Subclass,
     Symbol,
@@ -48,7 +46,7 @@ def _print_tree(classes: Sequence[Subclass]) -> None:
 
 
 def _nearest_first(classes: Sequence[Subclass]) -> Iterator[Subclass]:
-    """Each class comes after its base, so that a limit cuts a tree's twigs and leaves no branch loose."""
+    """Puts each class after its base, so that a limit never keeps a class without its base."""
     while classes:
         waiting = {found.fullname for found in classes}
         later = [found for found in classes if found.base in waiting]
@@ -135,19 +133,3 @@ def overrides(index: Index, text: str, scope: Scope, limit: int | None) -> Answe
       typeindex overrides torch.nn.Module.forward
     """
     return index.overrides(text, scope=scope, limit=limit)
-
-
-@click.command()
-@click.option("--lines", is_flag=True, help="List every occurrence in scanned code, at its path:line:col.")
-@question("NAME", Reference, other_record=lambda options: ReferenceLine if options["lines"] else None)
-def refs(
-    index: Index, text: str, scope: Scope, limit: int | None, lines: bool
-) -> Answer[Reference] | Answer[ReferenceLine]:
-    """List who imports, re-exports, inherits from, mentions or uses a name.
-
-    \b
-    Examples:
-      typeindex refs httpx.Client
-      typeindex refs httpx.Client --lines --project shop
-    """
-    return index.occurrences(text, scope=scope, limit=limit) if lines else index.refs(text, scope=scope, limit=limit)

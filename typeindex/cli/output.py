@@ -33,10 +33,10 @@ class Exit(IntEnum):
 
     DONE = 0
     FOUND = 1
-    """A gate found something."""
+    """`check`, `--fail-on` or the like found something."""
     FAILED = 2
     PARTIAL = 3
-    """Some of the input was lost, or a gate could not judge all that it was asked to."""
+    """Some of the input was lost, or such a check could not judge all that it was asked to."""
     INTERRUPTED = 130
 
 
@@ -65,7 +65,7 @@ def show_on_terminal(draw: Callable[[Screen], Iterable[str]]) -> None:
 
 
 def write(pieces: Iterable[str]) -> None:
-    """A closed pipe ends the output quietly, and leaves the command's exit status as it would have been."""
+    """Writes to stdout. A closed pipe ends the output quietly, and does not change the command's exit status."""
     try:
         sys.stdout.writelines(pieces)
         sys.stdout.flush()
@@ -74,7 +74,7 @@ def write(pieces: Iterable[str]) -> None:
 
 
 def discard_output() -> None:
-    """Or Python would try again at exit, and complain."""
+    """Points stdout at the null device. Otherwise Python would flush it again at exit, and complain."""
     if sys.stdout is sys.__stdout__:
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 
@@ -91,7 +91,7 @@ def print_rows(columns: Sequence[str], rows: Iterable[Row], format_name: str | N
 def print_records(
     kind: type[Any], records: Sequence[object], format_name: str | None, columns: Sequence[str] = ()
 ) -> None:
-    """`columns` defaults to the fields of `kind`."""
+    """Prints records as rows. `columns` defaults to the fields of `kind`."""
     names = columns or [field.name for field in dataclasses.fields(kind)]
     if is_for_terminal(format_name):
         from typeindex.output.terminal.answers import records_table

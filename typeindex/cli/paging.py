@@ -12,12 +12,12 @@ _LINES_AT_ONCE: Final = 100
 
 
 def turn_off_pager() -> None:
-    """For the rest of this command."""
+    """Turns the pager off for the rest of this command."""
     click.get_current_context().meta[__name__] = False
 
 
 def add_pager_option(command: click.Command, is_hidden: bool = False) -> None:
-    """It can stand before or after a command's name. The help lists it once."""
+    """Adds `--no-pager`, which can stand before or after a command's name. The help lists it once."""
     command.params.append(
         click.Option(
             ["--no-pager"],
@@ -31,7 +31,7 @@ def add_pager_option(command: click.Command, is_hidden: bool = False) -> None:
 
 
 def page(lines: Iterable[str], height: int) -> None:
-    """Returns when the reader has left the pager. Lines that nobody asked to see are never made."""
+    """Shows lines, through the pager if they fill the screen. Lines that the reader never reaches are never made."""
     remaining = iter(lines)
     start = list(islice(remaining, height))
     is_wanted = click.get_current_context().meta.get(__name__, True) and os.environ.get("PAGER") != ""
@@ -44,7 +44,7 @@ def page(lines: Iterable[str], height: int) -> None:
 
 
 def _pieces(start: list[str], remaining: Iterator[str]) -> Iterator[str]:
-    """click ends the last line itself."""
+    """Joins lines into pieces for the pager. click ends the last line itself."""
     yield "\n".join(start)
     while lines := list(islice(remaining, _LINES_AT_ONCE)):
         yield "\n" + "\n".join(lines)

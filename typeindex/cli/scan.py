@@ -1,4 +1,4 @@
-"""`scan`."""
+"""The command `scan`, with the options that `diff --against` shares."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`sql`."""
+"""The commands for asking in SQL: `sql`, `cookbook` and `datasette`."""
 
 from __future__ import annotations
 

@@ -20,7 +20,7 @@ class _Handler(logging.Handler):
 
 
 def _set_verbosity(context: click.Context, parameter: click.Parameter, count: int) -> None:
-    """Called for the group and again for its command. All is put back when the command ends."""
+    """Sets the log's level until the command ends. It is called for the group and again for its command."""
     root = context.find_root()
     if context is root:
         handler, level = _Handler(), logger.level
@@ -32,7 +32,7 @@ def _set_verbosity(context: click.Context, parameter: click.Parameter, count: in
 
 
 def add_verbose_option(command: click.Command, is_hidden: bool = False) -> None:
-    """It can stand before or after a command's name. The help lists it once."""
+    """Adds `-v`, which can stand before or after a command's name. The help lists it once."""
     command.params.append(
         click.Option(
             ["-v", "--verbose"],

@@ -36,7 +36,7 @@ class Tool(BaseModel):
 
     tool_name: ClassVar[str]
     columns: ClassVar[Mapping[str, Sequence[str]]]
-    """Those of each form that its answer can have."""
+    """The columns of each form that its answer can have."""
     fewer_rows: ClassVar[str]
     shorter_values: ClassVar[str] = "A smaller `limit` leaves each value more room."
     wording: ClassVar[Mapping[str, str]] = {}
@@ -51,7 +51,7 @@ class Tool(BaseModel):
 
     @classmethod
     def called_with(cls, arguments: Mapping[str, object]) -> Self:
-        """Models often send null for an argument that they leave out."""
+        """Validates a call's arguments. A null is dropped, since models often send it for one that they leave out."""
         try:
             return cls.model_validate({name: value for name, value in arguments.items() if value is not None})
         except ValidationError as error:
@@ -68,7 +68,7 @@ class Tool(BaseModel):
 
     @property
     def enough(self) -> int:
-        """A question may stop at so many rows."""
+        """The number of rows at which a question may stop."""
         return self.offset + self.limit
 
     def ask(self, index: Index) -> Findings:

@@ -16,7 +16,7 @@ from typeindex.query.records import Answer, Snapshot, is_place
 
 
 def _fits(name: str, pattern: str) -> bool:
-    """The pattern is a glob, or else part of the name."""
+    """Whether the name fits a glob, or else contains the pattern, ignoring case."""
     return fnmatchcase(name.lower(), pattern.lower() if set(pattern) & set("*?[") else f"*{pattern.lower()}*")
 
 
@@ -230,7 +230,7 @@ class HierarchyTool(ScopedTool):
         return self.findings(self.relation, getattr(index, self.relation)(self.name, **self.narrowing))
 
     def _members(self, index: Index) -> Answer[records.Member]:
-        """In the order of names, a first page would have little but the methods of `object`."""
+        """Lists public members first. In the order of names, a first page would have little but those of `object`."""
         members = index.members(self.name, scope=self.scope)
         wanted = [member for member in members if _fits(member.name, self.pattern)]
         wanted.sort(key=lambda member: (member.name.startswith("_"), member.defined_in == "builtins.object"))

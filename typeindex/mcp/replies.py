@@ -10,7 +10,7 @@ from typeindex.errors import InputError
 from typeindex.output.formats import Row, plain
 
 MOST_CHARACTERS: Final = 24_000
-"""Of a whole reply, as JSON. The limits below leave room in it for one row, whatever the notes and the columns are."""
+"""The longest reply, as JSON. The limits below leave room for one row, whatever the notes and the columns are."""
 _MOST_COLUMNS: Final = 100
 _COLUMN_CHARACTERS: Final = 64
 _MOST_NOTES: Final = 12
@@ -56,7 +56,7 @@ def shortened(text: str, most: int) -> str:
 
 
 def reply(found: Findings, offset: int, limit: int, fewer_rows: str, shorter_values: str) -> Reply:
-    """`fewer_rows` and `shorter_values` are sentences that say how to ask for what was cut."""
+    """Cuts findings to a reply. `fewer_rows` and `shorter_values` are sentences on how to ask for what was cut."""
     if len(found.columns) > _MOST_COLUMNS:
         raise InputError(f"the answer has {len(found.columns):,} columns. Select at most {_MOST_COLUMNS}.")
     columns = [shortened(name, _COLUMN_CHARACTERS) for name in found.columns]

@@ -21,7 +21,7 @@ _MARKDOWN = "text/markdown"
 
 
 def serve(index: Index) -> None:
-    """Until standard input is closed."""
+    """Answers requests until standard input is closed."""
     server = create_server(index)
     index.close()  # Until the first request, so that the file can be replaced.
 
@@ -74,7 +74,7 @@ def _described(tool: type[Tool]) -> types.Tool:
 
 
 def _json_schema(model: type[BaseModel]) -> dict[str, Any]:
-    """Without the titles and the docstring, which would cost a model's attention and tell it nothing more."""
+    """The JSON schema, without the titles and the docstring, which would cost an assistant's attention for nothing."""
     schema = model.model_json_schema()
     for each in (schema, *schema["properties"].values()):
         each.pop("title", None)

@@ -66,7 +66,7 @@ class SqlTool(Tool):
 
 
 def _schema_hint(index: Index, sql: str, message: str) -> str:
-    """Not every assistant can read a resource, so an error about a name brings the names that there are."""
+    """Lists the views or columns that exist, for an error about one. Not every assistant can read a resource."""
     views = {view.name: view for view in all_views()}
     if "column" in message:
         named = [views[word] for word in dict.fromkeys(index.internal.sql_tokens(sql.lower())) if word in views]

@@ -42,7 +42,7 @@ _WORDING: Final = {
 
 
 def call(index: Index, tool: type[Tool], arguments: Mapping[str, object]) -> Reply | str:
-    """The reply, or the message of an error."""
+    """Runs a tool, and gives its reply or the message of an error."""
     try:
         asked = tool.called_with(arguments)
         with index.internal.serving():
@@ -60,7 +60,7 @@ def call(index: Index, tool: type[Tool], arguments: Mapping[str, object]) -> Rep
 
 
 def _worded(message: str, tool: type[Tool]) -> str:
-    """An argument of the Python API becomes the tool's. One that it lacks is a flag, for the user to give."""
+    """Rewords a message with the tool's arguments. One that the tool lacks becomes a flag, for the user to give."""
     for phrase, own in {**tool.wording, **_WORDING}.items():
         message = message.replace(phrase, own)
     message, names = storable(message), tool.argument_names()

@@ -32,7 +32,7 @@ class Annotation:
     position: FilePosition | None
     """None if it is in no known file of the repository."""
     identity: tuple[str | None, ...]
-    """With the rule, what tells it from others. It has no line, so it outlives edits."""
+    """The values that, with the rule, tell it from other annotations. They have no line, so they outlive edits."""
 
 
 def worst_first(annotation: Annotation) -> tuple[int, bool]:

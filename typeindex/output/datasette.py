@@ -6,7 +6,7 @@ from typeindex.query.cookbook import recipes
 
 
 def metadata(database: str) -> dict[str, object]:
-    """`database` is the file's name without its suffix, which is what Datasette calls it."""
+    """Builds the metadata. `database` is the file's name without its suffix, which is what Datasette calls it."""
     described: dict[str, object] = {name: {"hidden": True} for name in (*tables.metadata.tables, tables.VERSION_TABLE)}
     for view in all_views():
         described[view.name] = {

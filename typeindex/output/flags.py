@@ -1,4 +1,4 @@
-"""Messages name the Python API's arguments. People know them as flags."""
+"""Rewords messages, which name the Python API's arguments, with the flags that people know."""
 
 import re
 from typing import Final

@@ -56,7 +56,7 @@ def as_text(value: object, most_items: int | None = None) -> str:
 
 
 def text_width(text: str) -> int:
-    """In a terminal's columns, where a character can take two, or none."""
+    """Measures text in a terminal's columns, where a character can take two, or none."""
     if text.isascii():
         return len(text)
     from wcwidth import wcswidth
@@ -65,7 +65,7 @@ def text_width(text: str) -> int:
 
 
 def _table(columns: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
-    """Column widths come from the first rows, so that the rest can stream. No value is ever cut."""
+    """Writes an aligned table. Its widths come from the first rows, so that the rest can stream. No value is cut."""
     remaining = iter(rows)
     sample = list(itertools.islice(remaining, _SAMPLED_ROWS))
 
@@ -94,7 +94,7 @@ def _table(columns: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
 
 
 def distinct_names(columns: Sequence[str]) -> list[str]:
-    """An object cannot hold two columns of one name, which any join can give."""
+    """Numbers the columns that repeat a name. Any join can give those, and a JSON object cannot hold them."""
     names: list[str] = []
     for column in columns:
         candidates = itertools.chain([column], (f"{column}_{n}" for n in itertools.count(2)))

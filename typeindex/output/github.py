@@ -11,7 +11,7 @@ _IN_PROPERTY: Final = _IN_DATA | str.maketrans({":": "%3A", ",": "%2C"})
 
 
 def workflow_commands(annotations: Sequence[Annotation], notes: Sequence[str]) -> Iterator[str]:
-    """One line each. GitHub shows only ten of a level, so the notes go ahead of the other notices."""
+    """Writes a line for each annotation and note. GitHub shows only ten of a level, so notes are the first notices."""
     yield from (_annotating(annotation) for annotation in annotations if annotation.level != "notice")
     yield from (_command("notice", {"title": "typeindex"}, note) for note in notes)
     yield from (_annotating(annotation) for annotation in annotations if annotation.level == "notice")

@@ -28,7 +28,7 @@ def size_notes(results: int) -> list[str]:
 
 
 def sarif_log(annotations: Sequence[Annotation], notes: Sequence[str], stand_in: str) -> str:
-    """GitHub refuses a result without a location, so one that has no position is put in the file `stand_in`."""
+    """Writes the log. GitHub refuses a result without a location, so such a one is put in the file `stand_in`."""
     descriptions = {annotation.rule: annotation.rule_description for annotation in annotations}
     indexes = {rule: index for index, rule in enumerate(sorted(descriptions))}
     driver = {
@@ -69,7 +69,7 @@ def _rule(name: str, description: str) -> dict[str, object]:
 
 
 def _text(text: str) -> dict[str, str]:
-    """In SARIF's plain text, `{0}` is a placeholder and `[words](target)` is a link."""
+    """Escapes a message: in SARIF's plain text, `{0}` is a placeholder and `[words](target)` is a link."""
     return {"text": text.replace("{", "{{").replace("}", "}}").replace("](", "] (")}
 
 
@@ -80,7 +80,7 @@ def _location(position: FilePosition) -> dict[str, object]:
 
 
 def _fingerprints(annotations: Sequence[Annotation]) -> Iterator[str]:
-    """Those with the same identity, such as two like calls in one function, are numbered."""
+    """Digests each annotation's identity. Equal ones, such as two like calls in one function, are numbered."""
     seen: Counter[str] = Counter()
     for annotation in annotations:
         digest = hashlib.sha256(json.dumps([annotation.rule, *annotation.identity]).encode()).hexdigest()[:32]

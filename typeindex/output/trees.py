@@ -21,7 +21,7 @@ class Branch(NamedTuple):
 
 
 def branches(classes: Sequence[Subclass]) -> Iterator[Branch]:
-    """A class with several bases in the tree stands under the first."""
+    """Draws the classes as a tree. One with several bases in the tree stands under the first."""
     children: dict[str, dict[str, Subclass]] = defaultdict(dict)
     for found in classes:
         children[found.base][found.fullname] = found

@@ -13,7 +13,7 @@ TOP: Final = ""
 TOP_LEVEL: Final = "top_level"
 _DOMINANT_SHARE: Final = 0.75
 _TOP_LEVEL_WEIGHT: Final = 1000
-"""An import is put in a function, or under TYPE_CHECKING, because it goes against the intended order."""
+"""The weight of a top-level import. One in a function or under TYPE_CHECKING is there because it breaks the order."""
 
 
 class Part(NamedTuple):
@@ -50,7 +50,7 @@ def is_inside(module: str, package: str) -> bool:
 
 
 def main_package(lines: Sequence[ImportLine], modules: Iterable[str]) -> str:
-    """Where to start: down from the top, for as long as nearly all imports stay inside one package."""
+    """Finds the package to show first: down from the top, for as long as nearly all imports stay inside one package."""
     package, code = TOP, [line for line in lines if not line.is_test]
     packages = {parent for module in modules for parent in parents(module)}
     while True:
@@ -114,7 +114,7 @@ class ImportGraph:
         return [part for part in linked if part in kept]
 
     def lines(self, importer: str | None, imported: str | None) -> list[ImportLine]:
-        """Behind an edge, or with None behind all the inner edges that fit the other end."""
+        """The imports behind an edge. With None at one end, those of all the inner edges that fit the other."""
         if importer and imported and (importer, imported) in self.crossing:
             return self.crossing[importer, imported]
         fitting = (pair for pair in self.inner if importer in (None, pair[0]) and imported in (None, pair[1]))

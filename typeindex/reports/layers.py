@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 Weights = Mapping[tuple[str, str], int]
-"""For each edge, as its start and its end."""
+"""The weight of each edge, by its start and its end."""
 
 
 def layers(nodes: Iterable[str], weights: Weights) -> list[list[str]]:
@@ -43,7 +43,7 @@ def _untangled(
     backwards: Mapping[str, Sequence[str]],
     weights: Weights,
 ) -> list[str]:
-    """Next comes always the node that the rest need least, against how much it needs them."""
+    """Orders the nodes of a cycle. Next is always the one that the rest need least, against how much it needs them."""
     left = set(group)
     needed = Counter({node: sum(weights[start, node] for start in backwards[node] if start in left) for node in left})
     needs = Counter({node: sum(weights[node, end] for end in forwards[node] if end in left) for node in left})

@@ -20,3 +20,7 @@ def places_by_verdict(projects: Sequence[ProjectImpact]) -> dict[Verdict, int]:
 def tally(counts: dict[Severity, int] | dict[Verdict, int]) -> str:
     """Puts counts into words: `2 breaks, 1 may_break`."""
     return ", ".join(f"{count:,} {name}" for name, count in counts.items())
+
+
+def diff_summary(changes: Sequence[Change]) -> str:
+    return f"{tally(changes_by_severity(changes))}." if changes else "No changes."

@@ -41,7 +41,7 @@ def projects(names: Sequence[str], record: Record | None = None) -> Markup:
 
 
 def projects_column() -> list[Column]:
-    """None where a project is chosen, since every row would name that."""
+    """The column of a row's projects, unless a project is chosen, which every row would then name."""
     return [] if chosen().arguments else [Column("projects", projects)]
 
 
@@ -63,5 +63,5 @@ def asked_projects(tables: Sequence[Table], *further: Sequence[str]) -> list[Tab
 
 
 def _digest(names: Sequence[str]) -> str:
-    """Hundreds of names do not fit in a URL."""
+    """A short key for a list of projects, since hundreds of names do not fit in a URL."""
     return hashlib.blake2b("\n".join(names).encode(), digest_size=6).hexdigest()

@@ -62,7 +62,10 @@ _POLICY: Final = (
 
 
 def _is_own_host(header: str, allowed: Collection[str]) -> bool:
-    """Another site can point its name at this address, to read the pages from a browser. It cannot do so with an IP."""
+    """Whether a Host header names this server.
+
+    Another site can point its name at this address, to read the pages from a browser. It cannot do so with an IP.
+    """
     name = (header.partition("]")[0][1:] if header.startswith("[") else header.partition(":")[0]).lower()
     try:
         return name in allowed or ipaddress.ip_address(name).is_loopback or bool({"0.0.0.0", "::"} & set(allowed))
@@ -90,7 +93,7 @@ def _respond(index: Index, page: Page | Response) -> Response:
 
 
 def _respond_to_error(index: Index, error: Exception) -> Response:
-    """The cause of a failure is logged. A visitor is shown only our own errors, which hold no password."""
+    """Logs a failure and makes its page. A visitor is shown only our own errors, which hold no password."""
     if isinstance(error, DatabaseError):
         logger.error("the page %s failed: %s", request.path, error)
     if isinstance(error, TypeIndexError | HTTPException):
@@ -113,7 +116,7 @@ def _error_page(error: TypeIndexError | HTTPException) -> Page:
 
 
 def create_app(index: Index, hosts: Collection[str] = ()) -> Flask:
-    """`hosts` are the names, beside localhost, under which it answers."""
+    """Makes the dashboard. `hosts` are the names, beside localhost, under which it answers."""
     app = Flask(__name__)
     # A proxy that serves it below a path can name that in X-Forwarded-Prefix. It changes only that answer's links.
     proxied = ProxyFix(app.wsgi_app, x_for=0, x_proto=0, x_prefix=1)

@@ -11,7 +11,7 @@ Word = TypeVar("Word", bound=str)
 
 
 def argument(key: str) -> str | None:
-    """None if it is absent or empty, as a form's unfilled field is."""
+    """The value of an argument. None if it is absent or empty, as a form's unfilled field is."""
     return request.args.get(key, "").strip() or None
 
 
@@ -23,5 +23,5 @@ def one_of(key: str, choices: Sequence[Word]) -> Word | None:
 
 
 def names(key: str) -> list[str]:
-    """The argument can be repeated, and one field can hold several names."""
+    """The names in an argument, which can be repeated, and can hold several with spaces or commas between."""
     return list(dict.fromkeys(" ".join(request.args.getlist(key)).replace(",", " ").split()))

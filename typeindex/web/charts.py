@@ -24,7 +24,7 @@ class _Size(NamedTuple):
     name: str
     width: int
     most_labels: int
-    """Along the bottom of a line chart."""
+    """How many labels fit along the bottom of a line chart."""
     longest_label: int
 
 
@@ -49,7 +49,7 @@ MOST_SERIES: Final = len(_STYLE.colors)
 
 
 def line_chart(labels: Sequence[str], series: Series, *, is_percent: bool = False) -> Markup:
-    """Its axis covers the values, and not all from zero. Points show their values where there is room."""
+    """Draws lines, on an axis that covers just the values. Points show their values where there is room."""
     values = [value for line in series.values() for value in line if value is not None]
     margin = max((max(values) - min(values)) / 5, 1 if is_percent else abs(max(values)) / 50 or 1)
     low, high = min(values) - margin, max(values) + margin
@@ -110,7 +110,7 @@ def _number(value: float, is_percent: bool) -> str:
 
 
 def _shortened(label: str, length: int) -> str:
-    """Dotted names differ at their ends."""
+    """Cuts a long label at its start, since dotted names differ at their ends."""
     return label if len(label) <= length else f"…{label[1 - length :]}"
 
 
@@ -129,5 +129,5 @@ def _drawn(kind: str, draw: Callable[[_Size], Any], labels: Sequence[str], serie
 
 
 def _svg(document: str) -> Markup:
-    """The library escapes the labels. Its script is for tooltips, and the pages allow no scripts."""
+    """Makes pygal's SVG part of a page, without its script for tooltips, which no page allows. pygal escapes labels."""
     return Markup(re.sub(r"<\?xml.*?\?>|<script\b.*?</script>|<title>Pygal</title>", "", document, flags=re.DOTALL))

@@ -16,14 +16,14 @@ class Choice(NamedTuple):
 
 
 def snapshot_name(snapshot: Snapshot) -> str:
-    """For people: the project with its label, or with its date if it has none and is not current."""
+    """Names a snapshot for people: the project with its label, or with its date if it has none and is not current."""
     if snapshot.label:
         return f"{snapshot.project} {snapshot.label}"
     return snapshot.project if snapshot.is_current else f"{snapshot.project} of {snapshot.taken_at:%Y-%m-%d %H:%M}"
 
 
 def find_choice(index: Index, within: Within) -> Choice | None:
-    """None if all projects are meant, or if there is no such snapshot, which the page then says itself."""
+    """Looks up the chosen snapshot. None if all projects are meant, or if it is unknown, which the page itself says."""
     if not (name := within.snapshot or within.project):
         return None
     try:

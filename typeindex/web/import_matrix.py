@@ -11,7 +11,7 @@ from typeindex.model.text import counted, printable
 from typeindex.reports.import_graph import Edge, Part
 
 MOST_PARTS: Final = 40
-"""So many columns fit a wide window."""
+"""The number of columns that fit a wide window."""
 _SHADES: Final = 3
 
 
@@ -40,7 +40,7 @@ def import_matrix(
     part_url: Callable[[str], str],
     edge_url: Callable[[str, str], str],
 ) -> list[MatrixRow]:
-    """The columns are the same parts, in the same order."""
+    """Makes a row for each part. The columns are the same parts, in the same order."""
     by_ends = {(edge.importer, edge.imported): edge for edge in edges}
     heaviest = max([8, *(edge.imports for edge in edges)])
 

@@ -15,7 +15,7 @@ from typeindex.web import cells
 _PLACE: Final = re.compile(r"(?P<path>.*?)(?::(?P<line>\d{1,9})(?::\d+)?)?", re.DOTALL)
 _INSTALLED: Final = re.compile(r"(?:.*/)?((?:site-packages|dist-packages|typeshed)/.+)")
 _MOST_TRIED: Final = 5
-"""Of a row's projects, since each costs a lookup."""
+"""How many of a row's projects are searched for its file. Each costs a lookup."""
 
 
 def location(value: str, record: Record) -> Markup:

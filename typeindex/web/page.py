@@ -42,7 +42,7 @@ class Page:
     within: Within | None = None
     """The project or snapshot that it is about, if the URL's arguments do not say."""
     extras: Mapping[str, object] = field(default_factory=dict)
-    """For the template alone, such as a chart. The twin lacks them."""
+    """Values for the template alone, such as a chart. The JSON twin lacks them."""
     error: str | None = None
     suggestions: Sequence[str] = ()
     status: int = 200

@@ -28,13 +28,13 @@ class ProjectTabs:
         self.snapshot = _requested_snapshot(index, name)
         self.within = links.Within.of(self.snapshot)
         self.caveat = "incomplete" if lacks_modules(index, self.snapshot) else None
-        """It stands beside each figure of a snapshot that lacks some of its modules."""
+        """The word beside each figure of a snapshot that lacks some of its modules."""
 
     def url(self, endpoint: str, **arguments: object) -> str:
         return links.url(endpoint, self.within, **arguments)
 
     def figure(self, label: str, value: object, url: str | None = None) -> Figure:
-        """Zero leads nowhere."""
+        """Makes a figure with the caveat. One of zero has no link."""
         return Figure(label, value, url if value else None, self.caveat)
 
     def none(self, finding: str) -> str:
@@ -51,7 +51,7 @@ class ProjectTabs:
         template: str = "project_tab.html",
         **extras: object,
     ) -> Page:
-        """Without `notes`, it has those on what the snapshot lacks. The `extras` are for the template."""
+        """Makes the page of a tab. `notes` default to what the snapshot lacks, and `extras` are for the template."""
         name, endpoint = self.snapshot.project, request.endpoint or ""
         tabs = [Tab(label, self.url(other), other == endpoint) for other, label in _TABS.items()]
         return Page(
@@ -75,7 +75,7 @@ def switch(argument: str, labels: Mapping[str | None, str]) -> list[Tab]:
 
 
 def _requested_snapshot(index: Index, name: str | None) -> Snapshot:
-    """From `PROJECT` or `PROJECT@LABEL` in the path or the arguments, and `snapshot`."""
+    """Finds the snapshot from `PROJECT` or `PROJECT@LABEL` in the path or the arguments, and from `snapshot`."""
     requested = links.requested()
     name = name or requested.project
     if not name:
@@ -101,6 +101,6 @@ def _of_sole_project(index: Index) -> Snapshot:
 
 
 def _default(index: Index, snapshots: Sequence[Snapshot]) -> Snapshot:
-    """The current one, or else the newest."""
+    """A project's current snapshot, or else its newest."""
     current = next((snapshot for snapshot in snapshots if snapshot.is_current), None)
     return current or oldest_first(index, snapshots)[snapshots[0].project][-1]

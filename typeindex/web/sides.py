@@ -11,7 +11,7 @@ from typeindex.reports.history import oldest_first
 from typeindex.web.choice import snapshot_name
 
 _MOST_UNLABELLED: Final = 30
-"""Of each project's snapshots. A nightly history would make a list too long to choose from."""
+"""How many of a project's newest snapshots a form offers. A nightly history would be too long to choose from."""
 
 
 class Option(NamedTuple):
@@ -26,7 +26,7 @@ def reference(snapshot: Snapshot) -> str:
 
 
 def side_names(index: Index, sides: Sequence[Snapshot], packages: Sequence[str]) -> list[str]:
-    """For titles. A snapshot that only depends on the packages is named by their version."""
+    """Names the snapshots for a title. One that only depends on the packages is named by their version."""
     names = []
     for side in sides:
         held = index.internal.held_version(side, packages)
@@ -37,7 +37,7 @@ def side_names(index: Index, sides: Sequence[Snapshot], packages: Sequence[str])
 
 
 def options(index: Index, snapshots: Sequence[Snapshot], chosen: Sequence[Snapshot] = ()) -> list[Option]:
-    """By project, newest first."""
+    """The snapshots that a form offers, by project and newest first."""
     found = []
     for own in oldest_first(index, snapshots).values():
         newest_first = own[::-1]

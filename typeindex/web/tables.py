@@ -23,7 +23,7 @@ class Column:
     cell: cells.Cell = cells.text
     _: KW_ONLY
     title: str | None = None
-    """By default the name, with spaces."""
+    """The heading. By default it is the name, with spaces."""
     is_number: bool = False
     """It is aligned to the right, and sorted from the largest."""
 
@@ -79,7 +79,7 @@ class Table:
 
     @property
     def shown_columns(self) -> list[Column]:
-        """A column that is empty on the whole page is left out."""
+        """The columns, without those that are empty on the whole page."""
         filled = [c for c in self.columns if any(record[c.name] not in (None, "", (), []) for record in self.records)]
         return list(self.columns) if self.columns[0].cell is cells.plain else filled
 
@@ -87,7 +87,7 @@ class Table:
         return here(**{f"{self.key}_page": self.number + step}) if 1 <= self.number + step <= self.pages else None
 
     def sorted_as(self, column: Column) -> str | None:
-        """In the words of `aria-sort`."""
+        """How the table is sorted by a column, in the words of `aria-sort`."""
         if self.window.sort != column.name:
             return None
         return "descending" if self.window.is_descending else "ascending"

@@ -28,7 +28,7 @@ def name_link(name: str, label: str | None = None, within: Within | None = None,
 
 
 def expect(texts: Iterable[str | None]) -> None:
-    """These are about to be linked, so one lookup can serve them all."""
+    """Announces texts that are about to be linked, so that one lookup can serve them all."""
     g.setdefault("expected_names", set()).update(found["name"] for text in texts for found in type_names(text or ""))
 
 
@@ -46,7 +46,7 @@ def linked(text: str, within: Within | None = None) -> Markup:
 
 
 def _look_up(names: set[str], within: Within) -> dict[str, bool]:
-    """The result has these names, and others that the request has asked about."""
+    """Tells whether each name is defined. The result also has other names that the request has asked about."""
     known: dict[str, bool] = g.setdefault("defined_names", {}).setdefault(within, {})
     if missing := names - known.keys():
         missing |= g.pop("expected_names", set())

@@ -15,7 +15,7 @@ _TOKEN: Final = re.compile(
 
 
 def type_names(text: str) -> Iterator[re.Match[str]]:
-    """Each is the match's group `name`."""
+    """Gives a match for each full name, which is its group `name`."""
     brackets: list[str] = []
     value_depth = None  # How many brackets were open at the `=` of the value that is being passed.
     open_lambdas = 0  # Their parameters have commas.

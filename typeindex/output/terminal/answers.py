@@ -37,7 +37,7 @@ _SENTENCE: Final = re.compile(r"\w [a-z]+ \w")
 
 
 def records_table(screen: Screen, names: Sequence[str], records: Sequence[object]) -> Iterator[str]:
-    """`names` are the fields to show."""
+    """Lays records out as a table. `names` are the fields to show."""
     if not records:
         yield screen.paint("No rows.", Look.FAINT)
         return
@@ -67,7 +67,7 @@ def _key(names: Sequence[str]) -> str:
 
 
 def _with_one_name(fields: Fields) -> Fields:
-    """The public name stands for the full name. Both are shown if they end differently, or two share a public name."""
+    """Shows the public name for the full one. Both are shown if they end differently, or two share a public name."""
     if not {"fullname", "public_name"} <= fields.keys():
         return fields
     pairs = list(zip(fields["fullname"], fields["public_name"], strict=True))
@@ -101,7 +101,7 @@ def _described_name(record: object) -> str:
 
 
 def _with_short_types(fields: Fields, described: Sequence[str]) -> tuple[Fields, list[str]]:
-    """Also gives the sentences that explain the short names."""
+    """Shortens the names in types, and gives the sentences that explain the short names."""
     typed = {
         name: [without_self_type(text or "", method) for text, method in zip(fields[name], described, strict=True)]
         for name in (*_TYPES, *_CLASSES)

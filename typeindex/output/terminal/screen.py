@@ -36,7 +36,7 @@ class Screen:
         self._has_colour = bool(console.color_system) and not console.no_color and not console.legacy_windows
 
     def text(self, value: str) -> str:
-        """With escapes for all that the terminal would act on or cannot show, so that it is measured as it is shown."""
+        """Escapes all that the terminal would act on or cannot show, so that text is measured as it is shown."""
         value = printable(value)
         return value.encode(self._encoding, "backslashreplace").decode(self._encoding) if self.is_ascii else value
 

@@ -52,7 +52,7 @@ def without_self_type(text: str, method: str) -> str:
 
 
 def _parameters_start(text: str) -> int:
-    """Type parameters come before, and can have parentheses of their own."""
+    """Finds the parenthesis that opens the parameters. Type parameters come before, and can have their own."""
     depth = 0
     for match in _TOKEN.finditer(text):
         if match[0] == "(" and not depth:
@@ -103,7 +103,7 @@ def _one_literal(match: re.Match[str]) -> str:
 
 
 def _mentions(text: str) -> Iterator[_Mention]:
-    """Strings and the defaults of parameters are values, and stay as they were written."""
+    """Finds the names of types in text. Strings and the defaults of parameters are values, and are passed over."""
     has_defaults = not _DECLARATION.match(text)
     brackets: list[str] = []
     default_depth, open_lambdas = None, 0

@@ -15,7 +15,7 @@ from typeindex.output.terminal.wrapping import wrap
 _GAP: Final = 2
 _INDENT: Final = 4
 _READABLE_WIDTH: Final = 36
-"""Text that is wrapped in a narrower column is hard to read."""
+"""The narrowest column in which wrapped text is still easy to read."""
 _WORD_WIDTH: Final = 18
 """A column up to this wide holds short words, such as kinds."""
 _NEGLIGIBLE_WIDTH: Final = 4
@@ -41,7 +41,7 @@ class Column:
     content: Content
     look: Look = Look.PLAIN
     looks: Mapping[str, Look] = field(default_factory=dict)
-    """For particular values."""
+    """The looks of particular values."""
     needs_title: bool = True
     """False if a value explains itself when it stands below its row."""
 
@@ -51,7 +51,7 @@ class Column:
 
     @property
     def label(self) -> str:
-        """Code has colons of its own."""
+        """What precedes a value below its row. Code gets no colon, since it has colons of its own."""
         return f"{self.title}{' ' if self.content is Content.CODE else ':'} " if self.needs_title else ""
 
     def look_of(self, text: str) -> Look:
@@ -67,7 +67,7 @@ class Column:
 
     @property
     def usual_width(self) -> int:
-        """Enough for nine cells of ten, so that a few long ones do not decide the layout."""
+        """A width that fits nine cells of ten, so that a few long ones do not decide the layout."""
         usual = max(self._widths[len(self._widths) * 9 // 10], text_width(self.title))
         is_near = self.full_width <= max(_WORD_WIDTH, usual + _NEGLIGIBLE_WIDTH)
         return self.full_width if is_near or self.content is Content.NUMBER else max(usual, 1)
@@ -78,12 +78,12 @@ class Column:
 
     @property
     def wanted_width(self) -> int:
-        """A few very long names would open a gap in every other row, so the column does not grow for them."""
+        """The width to grow to. It leaves out a few very long names, which would open a gap in every other row."""
         return self.full_width if self.wraps or self.full_width - self.usual_width <= _WORD_WIDTH else self.usual_width
 
     @property
     def least_width(self) -> int:
-        """At which a usual cell takes two lines at most."""
+        """The width at which a usual cell takes two lines at most."""
         usual = self.usual_width
         return max(min(usual, _READABLE_WIDTH), usual // 2) if self.wraps else usual
 
@@ -97,7 +97,7 @@ def are_numbers(values: Iterable[object]) -> bool:
 
 
 def table(screen: Screen, columns: Sequence[Column], key: Column) -> Iterator[str]:
-    """The `key` says what a row is about, and is always on its first line."""
+    """Lays columns out to fit the screen. The `key` says what a row is about, and is always on its first line."""
     beside = list(columns)
     while (widths := _widths_beside(screen.width, beside, key)) is None:
         # Columns that are mostly empty go first, and then the widest, with text that wraps before names.
@@ -173,7 +173,7 @@ def _header(screen: Screen, widths: Mapping[Column, int], rule_width: int = 0) -
 
 
 def _row(screen: Screen, widths: Mapping[Column, int], row: int) -> Iterator[str]:
-    """A name that is wider than its column pushes the rest aside, or if there is no room, down to the next line."""
+    """Lays out one row. A name that is wider than its column pushes the rest aside, or else down to the next line."""
     if (pushed := _pushed_aside(widths, row)) and sum(pushed.values()) + _GAP * (len(pushed) - 1) <= screen.width:
         yield from _side_by_side(screen, pushed, row)
         return
@@ -219,7 +219,7 @@ def _side_by_side(screen: Screen, widths: Mapping[Column, int], row: int, margin
 
 
 def _all_below(screen: Screen, columns: Sequence[Column], row: int) -> Iterator[str]:
-    """Short values share a line. Code has lines of its own, so that an old and a new type stand one above the other."""
+    """Lays out the values below a row. Short ones share a line; code does not, so that two types can be compared."""
     line, used = "", 0
     for column in columns:
         text, label = column.cells[row], column.label

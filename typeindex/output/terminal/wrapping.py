@@ -27,14 +27,14 @@ class _Break(NamedTuple):
 
 
 def terminal_size(stream: TextIO) -> tuple[int, int]:
-    """Columns and lines. $COLUMNS and $LINES come first."""
+    """Gives the terminal's columns and lines. $COLUMNS and $LINES override them."""
     own = os.get_terminal_size(stream.fileno())
     columns, lines = shutil.get_terminal_size(own if all(own) else _USUAL_SIZE)
     return columns, lines
 
 
 def wrap(text: str, width: int, hang: int = 0, *, is_code: bool = False) -> list[str]:
-    """Lines after the first are indented by `hang`. Nothing is lost but the spaces at a break.
+    """Breaks text into lines, all but the first indented by `hang`. Nothing is lost but the spaces at a break.
 
     Code breaks between parameters before it breaks inside one. A word is split only if no line could hold it.
     """
@@ -62,7 +62,7 @@ def wrap(text: str, width: int, hang: int = 0, *, is_code: bool = False) -> list
 
 
 def wrap_message(text: str, width: int) -> Iterator[str]:
-    """The rest of a long line stands a little to the right of its start."""
+    """Wraps each line of a message. The rest of a long line stands a little to the right of its start."""
     for line in text.split("\n"):
         yield from wrap(line, width, len(line) - len(line.lstrip(" ")) + 2)
 

@@ -142,7 +142,7 @@ class _GraphView:
         return self._url(importer=importer, imported=imported)
 
     def _part_url(self, part: str) -> str:
-        """Into a package, or else to the module's page."""
+        """The URL of a package's own graph, or else of the module's page."""
         if part in self._packages:
             return self._url(package=part)
         return self._tabs.url("definition", name=part.removesuffix(".__init__"), kind="module")

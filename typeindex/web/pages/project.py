@@ -109,7 +109,7 @@ def _coverage_tables(
     names = {row["module"] for row in coverage.modules.records}
 
     def package(value: str, record: Record) -> Markup:
-        """A namespace may be no module of the snapshot."""
+        """Links a package to its page, unless it is a namespace that is no module of the snapshot."""
         return cells.module(value, record) if value in names else cells.code(value)
 
     # A module that is there is whole, but its package may not be.

@@ -35,7 +35,7 @@ class SearchForm:
     text: str
     mode: str
     match: str
-    """Empty for the command's own default."""
+    """How closely types must match. Empty for the command's own default."""
     kinds: list[str]
     decorator: str
     scope: Scope
@@ -128,7 +128,7 @@ def _listing(form: SearchForm, found: Answer[Any]) -> tuple[RecordListing, list[
 
 
 def _decorated(value: str, record: Record) -> Markup:
-    """A function inside a function has no page."""
+    """Links a decorated name to its page. A function inside a function has none."""
     return answers.name(value, record) if record["kind"] in KINDS else cells.code(value)
 
 

@@ -73,7 +73,7 @@ def slots(index: Index) -> Page:
 
 
 def _definition(fullname: str, record: Record) -> Markup:
-    """Its location tells the module."""
+    """Links to a slot's definition, named without its module, which the location tells."""
     label = fullname.removeprefix(f"{record['module']}.")
     return Markup("<code>{}</code>").format(type_links.name_link(fullname, label))
 
@@ -85,7 +85,7 @@ def _slot(kind: str, record: Record) -> Markup:
 
 
 def _cause(cause: str, record: Record) -> Markup:
-    """A decorator's culprit is the row's own definition."""
+    """Shows a cause with its culprit, but not that of a decorator, which is the row's own definition."""
     packages = [record["culprit"]] if record["culprit"] and cause != "decorator" else record["candidates"]
     doubt = ["perhaps"] if len(record["candidates"]) == 1 else []
     return Markup(" ").join([cells.phrase(cause, record), *doubt, Markup(" or ").join(map(cells.code, packages))])

@@ -21,7 +21,7 @@ from typeindex.web.tables import Column, Table
 def absent(
     index: Index, name: str, losses: Sequence[Loss], is_module: bool, error: UnknownNameError | None = None
 ) -> Page:
-    """It is "not found" only if nothing in the choice accounts for the name."""
+    """Makes the page. It says "not found" only if nothing in the chosen projects accounts for the name."""
     scope, choice = requested().scope(), find_choice(index, requested())
     place = f"`{choice.name}`" if choice else "The index"
     elsewhere = _elsewhere(index, name, is_module) if choice else []

@@ -34,7 +34,7 @@ def add_implementers(index: Index, name: str, report: DefinitionReport, page: Pa
     found = index.subclasses(name, structural=True, scope=requested().scope())
     hint = "The classes that satisfy the protocol, whether or not they inherit from it."
     empty = "No class in the index satisfies it."
-    page.tables = [_heirs("implementers", "implementer", found, report, empty, hint=hint)]
+    page.tables = [_descendants("implementers", "implementer", found, report, empty, hint=hint)]
     page.notes = [*page.notes, *found.notes]
 
 
@@ -42,7 +42,7 @@ def _add_class(index: Index, name: str, report: DefinitionReport, page: Page) ->
     members = contents.members(index, report)
     steps = index.mro(report.definition.fullname, scope=report.scope)[1:]
     ancestors = RecordListing(["ancestor"], [{"ancestor": step.public_name or step.fullname} for step in steps])
-    heirs = index.subclasses(name, scope=requested().scope())
+    subclasses = index.subclasses(name, scope=requested().scope())
     columns = [
         Column("member", _last_part),
         Column("kind"),
@@ -54,13 +54,19 @@ def _add_class(index: Index, name: str, report: DefinitionReport, page: Page) ->
     root = "It is the root of all classes."
     page.tables = [
         Table("ancestors", "Ancestors", ancestors, [Column("ancestor", answers.name)], root, size=10, is_wide=False),
-        _heirs(
-            "subclasses", "subclass", heirs, report, "No class in the index descends from it.", size=10, is_wide=False
+        _descendants(
+            "subclasses",
+            "subclass",
+            subclasses,
+            report,
+            "No class in the index descends from it.",
+            size=10,
+            is_wide=False,
         ),
         answers.table("members", "Members", listing, columns, "It has no members."),
     ]
     # For a protocol, the tab of implementers stands in for the hint at `structural=`.
-    page.notes = [*page.notes, *members.notes, *(note for note in heirs.notes if "`structural=" not in note)]
+    page.notes = [*page.notes, *members.notes, *(note for note in subclasses.notes if "`structural=" not in note)]
 
 
 def _add_overrides(index: Index, report: DefinitionReport, page: Page) -> None:
@@ -68,22 +74,24 @@ def _add_overrides(index: Index, report: DefinitionReport, page: Page) -> None:
         found = index.overrides(report.definition.fullname, scope=requested().scope())
     except UnknownNameError:  # The class's name leads elsewhere, as when a later definition took it.
         return
-    page.tables = [_heirs("overrides", "override", found, report, "No subclass in the index overrides it.", size=25)]
+    page.tables = [
+        _descendants("overrides", "override", found, report, "No subclass in the index overrides it.", size=25)
+    ]
     page.notes = [*page.notes, *found.notes]
 
 
-def _heirs(
+def _descendants(
     key: str, column: str, found: Iterable[Subclass | Symbol], report: DefinitionReport, empty: str, **options: Any
 ) -> Table:
-    """Of those that the projects with this version have. `column` is the key of their names."""
+    """A table of the subclasses or overrides in the projects with this version. `column` is the key of their names."""
     holders = set(report.version.projects)
     rows: dict[str, Record] = {}
-    for heir in found:
-        if projects := holders.intersection(heir.projects):
-            name = heir.public_name or heir.fullname
-            place = heir.location if holders.issuperset(heir.projects) else None  # It may be another version's.
+    for each in found:
+        if projects := holders.intersection(each.projects):
+            name = each.public_name or each.fullname
+            place = each.location if holders.issuperset(each.projects) else None  # It may be another version's.
             row = rows.setdefault(name, {column: name, "projects": (), "location": place})
-            row["projects"] += tuple(project for project in heir.projects if project in projects)
+            row["projects"] += tuple(project for project in each.projects if project in projects)
     columns = [Column(column, answers.name)]
     if options.get("is_wide", True):
         columns.append(Column("location", location))
@@ -131,12 +139,15 @@ def _module_tables(index: Index, report: DefinitionReport) -> list[Table]:
 
 
 def _in_shown(report: DefinitionReport) -> cells.Cell:
-    """For a location. A `snapshot` in the row would make all its links choose that."""
+    """A cell for a location in the shown snapshot. A `snapshot` in the row would make all its links choose that."""
     return lambda value, record: location(value, {"snapshot": f"@{report.holder.snapshot.snapshot_id}"})
 
 
 def _reexport(value: str, record: Record) -> Markup:
-    """Without a kind, the snapshot lacks what it stands for. With `module`, it may still be a function's name."""
+    """Links a re-export, unless it has no kind: then the snapshot lacks its target.
+
+    The link never asks for a module, since the name of one may still be a function's.
+    """
     return answers.name(value, {}) if record["kind"] else cells.code(value)
 
 

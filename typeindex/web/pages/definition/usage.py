@@ -78,7 +78,7 @@ def _scope() -> Scope:
 
 
 def _user(value: str, record: Record) -> Markup:
-    """Code outside any function belongs to its module, which may share its name with a function."""
+    """Links to the code that a line is in. That can be its module, which may share its name with a function."""
     file = _FILE_ENDING.sub("", record["location"]).replace("/", ".")
     return answers.name(value, record, is_module=f".{file}".endswith(f".{value}"))
 

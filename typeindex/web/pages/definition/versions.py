@@ -22,13 +22,13 @@ def holder_name(holder: Holder) -> str:
 
 
 def holder_link(name: str, holder: Holder) -> Markup:
-    """To the definition, with the holder's project chosen."""
+    """A link to the definition, with the holder's project chosen."""
     kind = MODULE if holder.target.kind == MODULE else None
     return cells.link(name_url(name, Within(holder.snapshot.project), kind=kind), printable(holder_name(holder)))
 
 
 def wording(report: DefinitionReport) -> dict[str, object]:
-    """For the template's lines on which version this is."""
+    """What the template needs to say which version is shown."""
     return {"holder_link": holder_link, "projects": answers.projects, "versions_url": view_url("versions")}
 
 

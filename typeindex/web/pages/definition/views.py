@@ -9,13 +9,13 @@ from typeindex.web.page import Tab
 
 
 def current_view(offered: Sequence[str]) -> str:
-    """The first, unless the URL asks for another."""
+    """The view that the URL asks for, or else the first."""
     asked = request.args.get("view", "")
     return asked if asked in offered else offered[0]
 
 
 def view_url(view: str | None) -> str:
-    """Without the state of this view's lists and form."""
+    """The URL of a view of the same name, without the state of this view's lists and form."""
     kept = {key: request.args.get(key) for key in ("kind", "held_by")}
     return name_url((request.view_args or {})["name"], None, view=view, **kept)
 

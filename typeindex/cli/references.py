@@ -1,0 +1,93 @@
+"""The commands that tell who uses a name, and what nobody uses."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import click
+
+from typeindex.cli.options import format_option, limit_option, question, with_index, with_scope
+from typeindex.cli.output import print_records, say
+from typeindex.model.choices import CONFIDENCES, Confidence
+from typeindex.quality.records import Unused
+from typeindex.query.records import Answer, Call, Reference, ReferenceLine, Scope, Usage
+
+if TYPE_CHECKING:
+    from typeindex.api.index import Index
+
+
+@click.command()
+@click.option("--lines", is_flag=True, help="List every occurrence in scanned code, at its path:line:col.")
+@question("NAME", Reference, other_record=lambda options: ReferenceLine if options["lines"] else None)
+def refs(
+    index: Index, text: str, scope: Scope, limit: int | None, lines: bool
+) -> Answer[Reference] | Answer[ReferenceLine]:
+    """List who imports, re-exports, inherits from, mentions or uses a name.
+
+    \b
+    Examples:
+      typeindex refs httpx.Client
+      typeindex refs httpx.Client --lines --project shop
+    """
+    return index.occurrences(text, scope=scope, limit=limit) if lines else index.refs(text, scope=scope, limit=limit)
+
+
+@click.command()
+@click.option("--outgoing", is_flag=True, help="List what NAME uses. A class or a module stands for all its code.")
+@question("NAME", Usage)
+def uses(index: Index, text: str, scope: Scope, limit: int | None, outgoing: bool) -> Answer[Usage]:
+    """List the code that uses a function, class or attribute.
+
+    Only `scan` records uses, and they are a lower bound: mypy cannot follow a value of type Any.
+
+    \b
+    Examples:
+      typeindex uses httpx.Client.get
+      typeindex uses shop.cart.Cart --outgoing
+    """
+    return index.uses(text, outgoing=outgoing, scope=scope, limit=limit)
+
+
+@click.command()
+@click.option(
+    "--with", "with_", multiple=True, metavar="PARAM[=VALUE]", help="Only calls that pass this parameter. Repeatable."
+)
+@click.option("--without", multiple=True, metavar="PARAM", help="Only calls that leave it out. Repeatable.")
+@question("NAME", Call)
+def calls(
+    index: Index, text: str, scope: Scope, limit: int | None, with_: Sequence[str], without: Sequence[str]
+) -> Answer[Call]:
+    """List the calls of a function or a class, with their arguments.
+
+    A parameter counts whether it is passed by position or by keyword. Where *args or **kwargs may hold it, the call
+    is listed, and is_certain is false. Only `scan` records calls.
+
+    \b
+    Examples:
+      typeindex calls requests.get --without timeout
+      typeindex calls subprocess.run --with shell=True
+    """
+    return index.calls(text, with_=with_, without=without, scope=scope, limit=limit)
+
+
+@click.command()
+@click.option(
+    "--confidence", type=click.Choice(CONFIDENCES), default="low", show_default=True, help="The lowest to list."
+)
+@with_scope
+@limit_option
+@format_option
+@with_index
+def unused(index: Index, confidence: Confidence, scope: Scope, limit: int | None, format_name: str | None) -> None:
+    """List the first-party definitions that no indexed project uses, surest first.
+
+    The scope options narrow what is listed; a use in any project counts. It needs snapshots that `scan` made.
+
+    \b
+    Example:
+      typeindex unused --project shop --confidence high
+    """
+    answer = index.unused(confidence=confidence, scope=scope, limit=limit)
+    print_records(Unused, answer, format_name)
+    say(*answer.notes)
