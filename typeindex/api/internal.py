@@ -1,7 +1,7 @@
 """`Index.internal`: what only our own pages, tools and commands need of an index. It can change with any release."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
@@ -11,10 +11,27 @@ from typeindex.api.questions import EVERYTHING
 from typeindex.db import user_sql
 from typeindex.db.facts import FactKind
 from typeindex.model.permalinks import Permalinks
-from typeindex.query.dashboard import dependents, deprecated, fleet, packages, snapshots
-from typeindex.query.dashboard.records import Dependents, DeprecatedUses, Listing, Package, Record, Release
-from typeindex.query.records import Scope, Snapshot
+from typeindex.quality import coverage, slot_search
+from typeindex.quality.slot_records import ListedSlot, SlotFilter
+from typeindex.query.dashboard import absence, definitions, dependents, deprecated, fleet, packages, snapshots
+from typeindex.query.dashboard.records import (
+    Dependents,
+    DeprecatedUses,
+    Details,
+    Holder,
+    Listing,
+    ListPage,
+    Loss,
+    NameIn,
+    Package,
+    Record,
+    Release,
+    Window,
+)
+from typeindex.query.navigate import show
+from typeindex.query.records import Answer, Definition, Scope, Snapshot
 from typeindex.query.scope import inventory
+from typeindex.query.scope.selection import Selection
 
 
 class Internal:
@@ -67,7 +84,8 @@ class Internal:
         `needs` adds notes on missing facts: it has each kind that the page reads, with what follows where that is
         missing. `snapshot_ids` has the snapshots that it reads them from, if that is not the whole scope.
         """
-        return self._index._ask(scope, lambda selection: snapshots.gaps(selection, needs or {}, snapshot_ids)).notes
+        with self._selecting(scope) as selection:
+            return snapshots.gap_notes(selection, needs or {}, snapshot_ids)
 
     def dated_ids(self, among: Iterable[Snapshot]) -> set[int]:
         """The ids of the snapshots whose time was given, and so is not just that of the ingest."""
@@ -162,3 +180,72 @@ class Internal:
     def api_lines(self, which: Dependents, api: str, *, in_tests: bool) -> Listing:
         """The lines that use one definition, either in the dependents' tests or in their other code."""
         return dependents.api_lines(self._index, which, api, in_tests=in_tests)
+
+    # One name
+
+    def show(self, name: str, scope: Scope, prefers_module: bool) -> Answer[Definition]:
+        """`Index.show`, which can be told to prefer a module to a definition of the same name."""
+        with self._selecting(scope) as selection:
+            return show.show(selection, name, prefers_module)
+
+    def holders(self, name: str, scope: Scope, prefers_module: bool) -> Answer[Holder]:
+        """The snapshots that have what `show` finds, in the order of their projects."""
+        with self._selecting(scope) as selection:
+            return definitions.holders(selection, name, prefers_module)
+
+    def details(self, holder: Holder) -> Details:
+        """What one snapshot knows of a definition beyond its stub."""
+        with self._database.reading() as connection:
+            return definitions.details(connection, holder.snapshot.snapshot_id, holder.target)
+
+    def namesake_kinds(self, name: str, scope: Scope) -> list[str]:
+        """The kinds of all that a name means, if one of those is a module."""
+        with self._selecting(scope) as selection:
+            return definitions.namesake_kinds(selection, name)
+
+    def losses(self, name: str, scope: Scope) -> list[Loss]:
+        """The snapshots' losses of the module that has this name, or that would define it."""
+        with self._selecting(scope) as selection:
+            return absence.losses(selection, name)
+
+    def is_referred_to(self, name: str, scope: Scope) -> bool:
+        """Whether some code has the name, even if nothing defines it."""
+        with self._selecting(scope) as selection:
+            return absence.is_referred_to(selection, name)
+
+    # Many names
+
+    def known_definitions(self, fullnames: Iterable[str], snapshot: str | None) -> set[str]:
+        """The full names that the snapshot defines. Without one, those that some current snapshot defines."""
+        with self._database.reading() as connection:
+            snapshot_id = inventory.find_snapshot(connection, snapshot).snapshot_id if snapshot else None
+            return definitions.known_definitions(connection, fullnames, snapshot_id)
+
+    def known_paths(self, paths: Iterable[NameIn]) -> set[NameIn]:
+        """The dotted paths that lead to a module or a definition, each in its own snapshot."""
+        if not (asked := set(paths)):
+            return set()
+        with self._selecting(Scope(snapshots=sorted({f"@{path.snapshot_id}" for path in asked}))) as selection:
+            return asked.intersection(definitions.known_paths(selection, {path.name for path in asked}))
+
+    def overload_counts(self, fullnames: Iterable[str], snapshot: Snapshot) -> dict[str, int]:
+        """Counts the overloads of each of the functions that has some."""
+        with self._database.reading() as connection:
+            return definitions.overload_counts(connection, fullnames, snapshot.snapshot_id)
+
+    # Slots
+
+    def all_slots(self, scope: Scope, wanted: SlotFilter) -> list[ListedSlot]:
+        """The slots that `Index.coverage` counts, in a scope of one snapshot."""
+        with self._selecting(coverage.covered(scope)) as selection:
+            return slot_search.all_slots(selection, wanted)
+
+    def page_of_slots(self, scope: Scope, wanted: SlotFilter, window: Window) -> ListPage:
+        """One page of `all_slots`, for which only the modules on it are read. It does not sort or filter."""
+        with self._selecting(coverage.covered(scope)) as selection:
+            return slot_search.page_of_slots(selection, wanted, window)
+
+    @contextmanager
+    def _selecting(self, scope: Scope) -> Iterator[Selection]:
+        with self._database.reading() as connection:
+            yield Selection(connection, scope)

@@ -60,9 +60,8 @@ class SqlTool(Tool):
             raise QueryError(f"{error}{_schema_hint(index, sql, str(error))}") from None
         if found.is_cut and len(found.rows) <= self.offset:
             raise QueryError("the rows are too large to read. Select fewer or shorter columns.")
-        return Findings(
-            found.columns, found.rows, [*notes, *found.notes, *index.internal.gap_notes()], not found.is_cut
-        )
+        notes += [*found.notes, *index.internal.gap_notes()]
+        return Findings(found.columns, found.rows, notes, not found.is_cut)
 
 
 def _schema_hint(index: Index, sql: str, message: str) -> str:

@@ -3,36 +3,33 @@
 from dataclasses import replace
 from typing import Any
 
-from sqlalchemy import ColumnElement, FromClause, func, select, true
+from sqlalchemy import ColumnElement, FromClause, func, literal, select, true
 
 from typeindex.db import tables as t
 from typeindex.db.slot_counts import slot_counts, with_counts
 from typeindex.db.sql import among
 from typeindex.errors import InputError
 from typeindex.model.choices import LEVELS, Level
+from typeindex.model.facts import FIRST_PARTY
+from typeindex.quality.records import percent_typed
 from typeindex.query.records import Answer, Coverage, Scope
 from typeindex.query.scope import view_sql
 from typeindex.query.scope.selection import Selection, own_by_default
 
 
 def covered(scope: Scope) -> Scope:
-    """First-party modules unless it names origins. A test is no public API."""
+    """Narrows a scope to first-party modules, unless it names origins. With `public`, tests are left out too."""
     return replace(own_by_default(scope), tests=scope.tests and not scope.public)
 
 
 def in_scope(selection: Selection, links: FromClause) -> ColumnElement[bool]:
-    """For either table of links."""
+    """The condition that a row, of either table of links, is in the selection's scope."""
     modules = selection.wanted_modules
     return (
         among(links.c.snapshot_id, selection.snapshot_ids(selection.everywhere))
         & selection.admits(links)
         & (true() if modules is None else among(links.c.module_id, modules))
     )
-
-
-def percent_typed(typed: int, slots: int) -> float | None:
-    """Rounded down, so that 100 means all."""
-    return typed * 1000 // slots / 10 if slots else None
 
 
 def coverage(selection: Selection, by: Level) -> Answer[Coverage]:
@@ -43,7 +40,7 @@ def coverage(selection: Selection, by: Level) -> Answer[Coverage]:
     source = with_counts(links.join(t.module, module.id == links.c.module_id), links, public=selection.scope.public)
     keys: list[ColumnElement[Any]] = [links.c.snapshot_id, *(module.top_package, module.name)[:depth]]
     sums = map(func.sum, slot_counts(public=selection.scope.public))
-    query = select(*keys, *sums).select_from(source).where(in_scope(selection, links)).group_by(*keys)
+    query = select(*keys, *sums).select_from(source).where(_is_counted(selection)).group_by(*keys)
     projects = {snapshot.snapshot_id: snapshot.project for snapshot in selection.snapshots}
     found = []
     for snapshot_id, *names, typed, any_, unannotated in selection.rows(query):
@@ -57,6 +54,13 @@ def coverage(selection: Selection, by: Level) -> Answer[Coverage]:
         selection.notes.append(f"No {' or '.join(selection.scope.origins)} module is in scope.")
     records = sorted(found, key=lambda row: (row.project, row.snapshot_id, row.package or "", row.module or ""))
     return selection.answer(records, lambda: _sql(selection, depth))
+
+
+def _is_counted(selection: Selection) -> ColumnElement[bool]:
+    """`in_scope`, but for a whole fleet in the one form for which SQLite uses its index of first-party links."""
+    if selection.scope == covered(Scope()):
+        return selection.links.c.origin == literal(FIRST_PARTY, literal_execute=True)
+    return in_scope(selection, selection.links)
 
 
 def _sql(selection: Selection, depth: int) -> str:

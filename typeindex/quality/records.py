@@ -29,3 +29,8 @@ class HiddenUses:
     location: str | None
     example: str
     projects: tuple[str, ...]
+
+
+def percent_typed(typed: int, slots: int) -> float | None:
+    """The share of slots that are typed, rounded down to a tenth, so that 100 means all. None without slots."""
+    return typed * 1000 // slots / 10 if slots else None

@@ -1,68 +1,26 @@
 """The very parameters, returns and variables behind a figure of `coverage`, or behind a row of its blame."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Final, NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Final
 
 from sqlalchemy import or_, select
 
-from typeindex.analysis.slots import ALIAS, DECORATOR, MISSING_IMPORT, TYPED, UNANNOTATED
+from typeindex.analysis.slots import ALIAS, TYPED, UNANNOTATED
 from typeindex.db import tables as t
 from typeindex.db.slot_counts import slot_counts, with_counts
 from typeindex.db.sql import among
+from typeindex.errors import UnknownNameError
 from typeindex.quality.causes import Cause, Causes
 from typeindex.quality.coverage import in_scope
+from typeindex.quality.slot_records import ANY, ListedSlot, SlotFilter
 from typeindex.quality.stored_slots import SlotKey, StoredSlot, stored_slots
+from typeindex.query.dashboard.records import ListPage, Window
 from typeindex.query.scope.selection import Selection
-
-ANY: Final = "any"
-STATES: Final = (TYPED, ANY, UNANNOTATED)
-CAUSES: Final = (UNANNOTATED, "explicit", MISSING_IMPORT, "omitted_generics", ALIAS, DECORATOR, "error", "other")
 
 _link, _module = t.snapshot_module.c, t.module.c
 _NO_ANNOTATION: Final = Cause(UNANNOTATED)
-
-
-@dataclass(frozen=True)
-class SlotFilter:
-    """Which of a snapshot's slots are wanted. None takes all."""
-
-    states: tuple[str, ...] = (ANY, UNANNOTATED)
-    package: str | None = None
-    """A top package."""
-    module: str | None = None
-    is_test: bool | None = None
-    cause: str | None = None
-    culprit: str | None = None
-    candidates: tuple[str, ...] | None = None
-    """These are the candidates exactly, and so there is no culprit."""
-
-    def admits(self, state: str, cause: Cause | None) -> bool:
-        """A typed slot has no cause."""
-        name, culprit, candidates = cause or (None, None, None)
-        return (
-            state in self.states
-            and self.cause in (None, name)
-            and self.culprit in (None, culprit)
-            and (self.candidates is None or (culprit, candidates) == (None, self.candidates))
-        )
-
-
-class ListedSlot(NamedTuple):
-    """A slot, with what `coverage --blame` holds against it. `location` has no line unless the source was read."""
-
-    fullname: str
-    kind: str
-    parameter: str | None
-    type: str | None
-    state: str
-    cause: str | None
-    culprit: str | None
-    candidates: tuple[str, ...]
-    location: str
-    module: str
-    is_test: bool
 
 
 class SlotSearch:
@@ -82,10 +40,10 @@ class SlotSearch:
         query = query.where(*(column == value for column, value in narrowing if value is not None))
         modules = selection.rows(query)
         self.has_modules = bool(modules)
-        """The package or the module exists, whether or not it has tests."""
+        """Whether the package or the module exists, even if `is_test` leaves it out."""
         self._modules = {row.id: row for row in modules if wanted.is_test in (None, row.is_test)}
         self.counts = self._count()
-        """By the module's id, with the code before the tests."""
+        """The number of wanted slots by the module's id, with the code before the tests."""
 
     def _count(self) -> dict[int, int]:
         wanted = self._wanted
@@ -105,7 +63,7 @@ class SlotSearch:
         }
 
     def in_modules(self, module_ids: Sequence[int]) -> list[ListedSlot]:
-        """Module by module, each in the order of its source."""
+        """Lists the wanted slots module by module, each in the order of its source."""
         found = Causes(self._selection, module_ids)
         causes: dict[SlotKey, Cause] = {
             (slot.symbol_id, slot.signature_id, slot.position): cause
@@ -141,3 +99,38 @@ class SlotSearch:
             module=module.name,
             is_test=module.is_test,
         )
+
+
+def all_slots(selection: Selection, wanted: SlotFilter) -> list[ListedSlot]:
+    search = _search(selection, wanted)
+    return search.in_modules(list(search.counts))
+
+
+def page_of_slots(selection: Selection, wanted: SlotFilter, window: Window) -> ListPage:
+    """Reads only the modules on the page, and so cannot sort or filter."""
+    search = _search(selection, wanted)
+    total = sum(search.counts.values())
+    window = replace(window, number=min(window.number, window.pages(total)))
+    modules, skipped = _covering(search.counts, window)
+    found = search.in_modules(modules)[skipped : skipped + window.size]
+    return ListPage([slot._asdict() for slot in found], window.number, total)
+
+
+def _search(selection: Selection, wanted: SlotFilter) -> SlotSearch:
+    search = SlotSearch(selection, wanted)
+    if not search.has_modules and (name := wanted.module or wanted.package):
+        raise UnknownNameError(f"{selection.snapshots[0].project} has no such first-party code as {name!r}.")
+    return search
+
+
+def _covering(counts: Mapping[int, int], window: Window) -> tuple[list[int], int]:
+    """The modules with a row in the window, and how many rows of the first come before it."""
+    start = (window.number - 1) * window.size
+    modules, before, end = [], 0, 0
+    for module_id, count in counts.items():
+        end += count
+        if end <= start:
+            before = end
+        elif end - count < start + window.size:
+            modules.append(module_id)
+    return modules, start - before

@@ -4,7 +4,6 @@ from typing import Final
 
 from typeindex.api.index import Index
 from typeindex.query.dashboard.records import Listing, Record
-from typeindex.query.navigate.details import overload_counts
 from typeindex.query.records import Answer
 from typeindex.reports.definition import DefinitionReport
 from typeindex.reports.listings import paged_sql
@@ -32,8 +31,7 @@ def members(index: Index, report: DefinitionReport) -> Answer[Record]:
     found = index.members(fullname, scope=report.scope)
     ordered = sorted(found, key=lambda member: (member.defined_in != fullname, member.name.startswith("_")))
     by_name = {f"{member.defined_in}.{member.name}": member for member in ordered}
-    with index._database.reading() as connection:
-        counts = overload_counts(connection, by_name, report.holder.snapshot.snapshot_id)
+    counts = index.internal.overload_counts(by_name, report.holder.snapshot)
     records = (
         {
             "member": name,

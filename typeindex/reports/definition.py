@@ -1,19 +1,17 @@
-"""One version of a definition, whole, beside its other versions."""
+"""One version of a definition beside its other versions, and which names have a page."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from typeindex.api.index import Index
+from typeindex.api.questions import EVERYTHING
+from typeindex.errors import AmbiguousNameError, UnknownNameError
 from typeindex.model.choices import MODULE
 from typeindex.model.types import OBJECT_CLASS
-from typeindex.query.navigate import show
-from typeindex.query.navigate.details import Details, details, known_definitions
-from typeindex.query.navigate.holders import Holder, holders
-from typeindex.query.records import Answer, Definition, Scope
-from typeindex.query.scope import inventory
-from typeindex.query.scope.selection import Selection
+from typeindex.query.dashboard.records import Details, Holder, NameIn, Record
+from typeindex.query.records import Definition, Scope
 
 
 class Version(NamedTuple):
@@ -27,7 +25,7 @@ class Version(NamedTuple):
 
     @property
     def fullest(self) -> Holder:
-        """Only one that has the source knows docstrings, defaults and lines."""
+        """A holder that has the source, if any does. Only such a one knows docstrings, defaults and lines."""
         return max(self.holders, key=lambda holder: holder.has_source)
 
 
@@ -50,14 +48,10 @@ class DefinitionReport:
         return Scope(snapshots=[f"@{self.holder.snapshot.snapshot_id}"])
 
 
-def holders_of(index: Index, name: str, scope: Scope, is_module: bool) -> Answer[Holder]:
-    return index._ask(scope, lambda selection: holders(selection, name, is_module))
-
-
 def definition_report(index: Index, name: str, scope: Scope, is_module: bool, held_by: str | None) -> DefinitionReport:
-    """Of the version that the project `held_by` has, or else most projects. `scope` has one snapshot of each."""
-    forms = _forms(index, name, scope, is_module)
-    found = holders_of(index, name, scope, is_module)
+    """Reports the version that the project `held_by` has, or else most projects. `scope` has one snapshot of each."""
+    forms = index.internal.show(name, scope, is_module)
+    found = index.internal.holders(name, scope, is_module)
     versions = _versions(index, name, scope, found, forms)
     version = next((version for version in versions if held_by in version.projects), versions[0])
     asked = next((holder for holder in version.holders if holder.snapshot.project == held_by), None)
@@ -66,40 +60,34 @@ def definition_report(index: Index, name: str, scope: Scope, is_module: bool, he
     own = Scope(snapshots=[f"@{snapshot_id}"])
     form = definition = next(form for form in forms if project in form.projects)
     if form.projects[0] != project:  # The path and the line are the first project's.
-        (placed,) = _forms(index, name, own, is_module)
+        (placed,) = index.internal.show(name, own, is_module)
         definition = replace(form, path=placed.path, line=placed.line)
-    with index._database.reading() as connection:
-        known = details(connection, snapshot_id, holder.target)
+    known = index.internal.details(holder)
     others = [other for other in versions if other is not version]
     other_forms = [other for other in forms if other is not form]
-    namesake = _namesake(index, name, own, holder)
+    namesake = next((kind for kind in index.internal.namesake_kinds(name, own) if kind != holder.target.kind), None)
     return DefinitionReport(holder, definition, known, version, others, other_forms, namesake, forms.notes)
 
 
-def definitions_among(index: Index, fullnames: Iterable[str], snapshot: str | None) -> set[str]:
-    """Those that the snapshot or project defines; without one, any project."""
-    with index._database.reading() as connection:
-        snapshot_id = inventory.find_snapshot(connection, snapshot).snapshot_id if snapshot else None
-        return known_definitions(connection, fullnames, snapshot_id)
+def holders_of(index: Index, name: str, is_module: bool = False, scope: Scope = EVERYTHING) -> list[Holder]:
+    """The snapshots in which the name has a page, if any."""
+    try:
+        found = index.internal.holders(name, scope, is_module)
+    except (UnknownNameError, AmbiguousNameError):
+        return []
+    return [holder for holder in found if not is_module or holder.target.kind == MODULE]
 
 
-def _forms(index: Index, name: str, scope: Scope, is_module: bool) -> Answer[Definition]:
-    return index._ask(scope, lambda selection: show.show(selection, name, is_module))
-
-
-def _namesake(index: Index, name: str, scope: Scope, holder: Holder) -> str | None:
-    def kinds(selection: Selection) -> Answer[str]:
-        if not show.modules_named(selection, name):
-            return Answer()
-        return Answer([MODULE, *(t.kind for t in show.targets_of(selection, name, False) if t.module_id is not None)])
-
-    return next((kind for kind in index._ask(scope, kinds) if kind != holder.target.kind), None)
+def with_pages(index: Index, column: str, rows: list[Record]) -> list[Record]:
+    """Adds `has_page`: whether the snapshot of the row's `snapshot_id` knows the name in the column."""
+    known = index.internal.known_paths(NameIn(row["snapshot_id"], row[column]) for row in rows)
+    return [{**row, "has_page": (row["snapshot_id"], row[column]) in known} for row in rows]
 
 
 def _versions(
     index: Index, name: str, scope: Scope, found: Sequence[Holder], forms: Sequence[Definition]
 ) -> list[Version]:
-    """The most common first, and of those one whose source is known."""
+    """Groups the holders into versions: the most common first, and among equals one whose source is known."""
     traits: dict[str, list[Hashable]] = {holder.snapshot.project: [holder.shape] for holder in found}
     for place, projects in enumerate(_agreeing(index, name, scope, found, forms) if len(found) > 1 else ()):
         for project in traits.keys() & projects:

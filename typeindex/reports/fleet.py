@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Final, NamedTuple
 
 from typeindex.api.index import Index
 from typeindex.query.cookbook import recipe
 from typeindex.query.dashboard.records import Group, Listing, Record
-from typeindex.query.records import Project
+from typeindex.query.records import Coverage, Project
 from typeindex.reports.history import coverage_history, oldest_first
 from typeindex.reports.listings import RecordListing, of_sql, paged_sql
 
@@ -61,7 +62,6 @@ class Fleet:
         self._index = index
         self._projects = index.projects()
         self._libraries = {row["project"] for row in of_sql(index, _LIBRARIES).records}
-        self._coverage = {row.project: row for row in index.coverage()}
 
     def counts(self) -> FleetCounts:
         return FleetCounts(
@@ -84,6 +84,10 @@ class Fleet:
             lacking = self._index.internal.snapshots_lacking(wanted.missing)
             projects = [p for p in projects if p.snapshot_id in lacking]
         return RecordListing(_COLUMNS, list(map(self._row, projects)))
+
+    @cached_property
+    def _coverage(self) -> dict[str, Coverage]:
+        return {row.project: row for row in self._index.coverage()}
 
     def _row(self, project: Project) -> Record:
         coverage = self._coverage.get(project.project)

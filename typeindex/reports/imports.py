@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Final, NamedTuple
 
 from typeindex.analysis.slots import missing_package
-from typeindex.analysis.visibility import top_package
 from typeindex.api.index import Index
 from typeindex.model.facts import FIRST_PARTY, THIRD_PARTY
 from typeindex.model.paths import parents
@@ -168,7 +167,7 @@ class ProjectImports:
         name, version, tops = package["name"], package["version"], (package["import_names"] or "").split()
         found: dict[Dependency, list[ImportLine]] = {}
         for missing, lines in self.missing.items() if package["is_imported"] else ():
-            if (top := top_package(missing)) in tops:
+            if (top := missing.partition(".")[0]) in tops:
                 found.setdefault(Dependency(top, name, version), []).extend(lines)
         return found or {Dependency(tops[0] if len(tops) == 1 else name, name, version): []}
 

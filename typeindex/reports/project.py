@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Final
 
 from typeindex.api.index import Index
-from typeindex.quality.coverage import percent_typed
+from typeindex.quality.records import percent_typed
 from typeindex.query.dashboard.records import Listing, Record
 from typeindex.query.records import Coverage, Snapshot
 from typeindex.reports.history import coverage_history, oldest_first

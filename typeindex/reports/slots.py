@@ -1,16 +1,12 @@
 """The slots behind a figure of coverage, and the lines whose uses an Any hides."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Final
 
 from typeindex.api.index import Index
-from typeindex.errors import UnknownNameError
-from typeindex.quality.coverage import covered
-from typeindex.quality.slot_search import ListedSlot, SlotFilter, SlotSearch
+from typeindex.quality.slot_records import ListedSlot, SlotFilter
 from typeindex.query.dashboard.records import Listing, ListPage, Window
 from typeindex.query.records import Scope, Snapshot
-from typeindex.query.scope.selection import Selection
 from typeindex.reports.listings import RecordListing, paged_sql
 
 _HIDDEN_LINES: Final = """
@@ -37,31 +33,11 @@ class SlotListing:
         return ListedSlot._fields
 
     def page(self, window: Window) -> ListPage:
-        with self.index._database.reading() as connection:
-            search = SlotSearch(Selection(connection, covered(scope_of(self.snapshot))), self.wanted)
-            if not search.has_modules and (name := self.wanted.module or self.wanted.package):
-                raise UnknownNameError(f"{self.snapshot.project} has no such first-party code as {name!r}.")
-            if window.sort or window.words:
-                records = [slot._asdict() for slot in search.in_modules(list(search.counts))]
-                return RecordListing(self.columns, records).page(window)
-            total = sum(search.counts.values())
-            window = replace(window, number=min(window.number, window.pages(total)))
-            modules, skipped = _covering(search.counts, window)
-            found = search.in_modules(modules)[skipped : skipped + window.size]
-            return ListPage([slot._asdict() for slot in found], window.number, total)
-
-
-def _covering(counts: Mapping[int, int], window: Window) -> tuple[list[int], int]:
-    """The modules with a row in the window, and how many rows of the first come before it."""
-    start = (window.number - 1) * window.size
-    modules, before, end = [], 0, 0
-    for module_id, count in counts.items():
-        end += count
-        if end <= start:
-            before = end
-        elif end - count < start + window.size:
-            modules.append(module_id)
-    return modules, start - before
+        scope = scope_of(self.snapshot)
+        if not (window.sort or window.words):
+            return self.index.internal.page_of_slots(scope, self.wanted, window)
+        records = [slot._asdict() for slot in self.index.internal.all_slots(scope, self.wanted)]
+        return RecordListing(self.columns, records).page(window)
 
 
 def hidden_lines(index: Index, snapshot: Snapshot, culprit: str, *, tests: bool) -> Listing:

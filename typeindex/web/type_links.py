@@ -6,9 +6,9 @@ from typing import Any
 from flask import g
 from markupsafe import Markup, escape
 
+from typeindex.api.index import Index
 from typeindex.errors import UnknownNameError
 from typeindex.model.text import printable
-from typeindex.reports.definition import definitions_among
 from typeindex.web.links import Within, chosen, name_url
 from typeindex.web.type_names import type_names
 
@@ -50,8 +50,9 @@ def _look_up(names: set[str], within: Within) -> dict[str, bool]:
     known: dict[str, bool] = g.setdefault("defined_names", {}).setdefault(within, {})
     if missing := names - known.keys():
         missing |= g.pop("expected_names", set())
+        index: Index = g.index
         try:
-            defined = definitions_among(g.index, missing, within.snapshot or within.project)
+            defined = index.internal.known_definitions(missing, within.snapshot or within.project)
         except UnknownNameError:  # There is no such snapshot.
             defined = set()
         known |= {name: name in defined for name in missing}

@@ -1,11 +1,12 @@
 """What the dashboard's questions take and give."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, Final, Literal, NamedTuple, Protocol
 
 from packaging.version import InvalidVersion, Version
 
+from typeindex.definitions.lookup import Target
 from typeindex.query.records import Snapshot
 
 Group = Literal["own", "libraries"]
@@ -99,3 +100,60 @@ class DeprecatedUses:
     modules: Listing
     lines: Listing
     notes: Sequence[str]
+
+
+class Holder(NamedTuple):
+    """A snapshot that has a definition."""
+
+    snapshot: Snapshot
+    target: Target
+    release: str | None
+    """The package that it is from or that its stub describes, with the project's version if that is known."""
+    has_source: bool
+    shape: Hashable
+    """A key that is equal where the types are, whether or not the source was read. A class's has no members."""
+
+
+class AppliedDecorator(NamedTuple):
+    """A decorator as the source has it. `decorator` is its full name, if that is known."""
+
+    text: str
+    decorator: str | None
+    line: int
+
+
+class Parent(NamedTuple):
+    """A package, module or class that a definition is in."""
+
+    fullname: str
+    kind: str | None
+    """`module` or `class`; None if the snapshot lacks it."""
+
+
+class Details(NamedTuple):
+    """A definition or a module, in one snapshot."""
+
+    origin: str
+    is_test: bool
+    is_protocol: bool
+    parents: Sequence[Parent]
+    """From the top package down."""
+    docstring: str | None
+    decorators: Sequence[AppliedDecorator]
+
+
+class Loss(NamedTuple):
+    """A module that a snapshot should have had."""
+
+    project: str
+    module: str
+    path: str
+    code: str
+    reason: str
+
+
+class NameIn(NamedTuple):
+    """A dotted path in a snapshot."""
+
+    snapshot_id: int
+    name: str

@@ -1,6 +1,6 @@
 """What the index knows of snapshots beyond their rows in the view: their gaps, their times and their repositories."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from sqlalchemy import Connection, select
 
@@ -10,17 +10,17 @@ from typeindex.db.sql import among
 from typeindex.model.facts import FIRST_PARTY
 from typeindex.model.permalinks import Permalinks
 from typeindex.query.gaps import GapFinder
-from typeindex.query.records import Answer
 from typeindex.query.scope.selection import Selection
 
 
-def gaps(selection: Selection, needs: Mapping[FactKind, str], snapshot_ids: Collection[int] | None) -> Answer[None]:
-    """An answer without rows, whose notes say what the index lacks."""
+def gap_notes(
+    selection: Selection, needs: Mapping[FactKind, str], snapshot_ids: Collection[int] | None
+) -> Sequence[str]:
     snapshots = [each for each in selection.snapshots if snapshot_ids is None or each.snapshot_id in snapshot_ids]
     finder = GapFinder(selection.connection, snapshots, selection.scope)
     for kind, consequence in needs.items():
         selection.add_gaps(finder.missing_facts(kind, consequence))
-    return selection.answer(())
+    return selection.answer(()).notes
 
 
 def dated_ids(connection: Connection, snapshot_ids: Iterable[int]) -> set[int]:

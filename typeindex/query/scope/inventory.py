@@ -1,10 +1,9 @@
 """Which projects and snapshots the index holds."""
 
 import difflib
-from collections import defaultdict
 from collections.abc import Sequence
 
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ColumnElement, Connection, func, select
 
 from typeindex.db import tables as t
 from typeindex.db.sql import among
@@ -51,15 +50,12 @@ def current_snapshots(connection: Connection) -> list[Snapshot]:
 
 
 def projects(connection: Connection) -> list[Project]:
-    by_name: dict[str, list[Snapshot]] = defaultdict(list)
-    for snapshot in _snapshots(connection):
-        by_name[snapshot.project].append(snapshot)
-    result = []
-    for name, own in by_name.items():
-        s = next((snapshot for snapshot in own if snapshot.is_current), None)
-        details = (s.snapshot_id, s.label, s.python_version, s.taken_at, s.is_complete, s.module_count) if s else None
-        result.append(Project(name, len(own), *(details or (None, None, None, None, None, None))))
-    return result
+    counts = select(_c.project_id, func.count().label("snapshots")).group_by(_c.project_id).subquery()
+    current = (_c.id, _c.label, _c.python_version, _c.taken_at, _c.is_complete, _c.module_count)
+    source = t.project.join(counts, counts.c.project_id == t.project.c.id)
+    source = source.outerjoin(t.snapshot, (_c.project_id == t.project.c.id) & _c.is_current)
+    query = select(t.project.c.name, counts.c.snapshots, *current).select_from(source).order_by(t.project.c.name)
+    return [Project(*row) for row in connection.execute(query)]
 
 
 def named_snapshots(connection: Connection, name: str) -> list[Snapshot]:

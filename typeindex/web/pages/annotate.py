@@ -6,7 +6,6 @@ from flask import request
 
 from typeindex.api.index import Index
 from typeindex.model.text import storable
-from typeindex.reports.definition import definitions_among
 from typeindex.reports.listings import of_records
 from typeindex.reports.project import lacks_occurrences
 from typeindex.reports.slots import hidden_lines, scope_of
@@ -48,7 +47,8 @@ def annotate(index: Index) -> Page:
         hint="Annotate the definition, or install the missing package, and mypy can check these uses of members.",
     )
     # A missing package has no page.
-    defined = definitions_among(index, {row["culprit"] for row in table.records}, f"@{tabs.snapshot.snapshot_id}")
+    culprits = {row["culprit"] for row in table.records}
+    defined = index.internal.known_definitions(culprits, f"@{tabs.snapshot.snapshot_id}")
     return tabs.page([table], notes=found.notes, switches=switches)
 
 

@@ -9,7 +9,7 @@ from typeindex.api.index import Index
 from typeindex.db.facts import USES
 from typeindex.query.dashboard.records import Record
 from typeindex.query.records import Scope
-from typeindex.reports.known_names import with_pages
+from typeindex.reports.definition import with_pages
 from typeindex.web import cells, fleet_cells, links
 from typeindex.web.arguments import argument
 from typeindex.web.links import Within

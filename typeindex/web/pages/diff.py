@@ -9,9 +9,8 @@ from markupsafe import Markup
 from typeindex.api.index import Index
 from typeindex.change.records import SEVERITIES, Change
 from typeindex.change.totals import impact_by_project
-from typeindex.query.dashboard.records import Record
+from typeindex.query.dashboard.records import NameIn, Record
 from typeindex.query.records import Snapshot
-from typeindex.reports.known_names import NameIn, known_names
 from typeindex.reports.listings import RecordListing
 from typeindex.reports.totals import changes_by_severity
 from typeindex.web import cells, links, locations, sides
@@ -98,7 +97,8 @@ def _changes(
     known: set[NameIn] = set()
 
     def find_pages(rows: list[Record]) -> list[Record]:
-        known.update(known_names(index, (NameIn(side.snapshot_id, row["name"]) for row in rows for side in compared)))
+        paths = (NameIn(side.snapshot_id, row["name"]) for row in rows for side in compared)
+        known.update(index.internal.known_paths(paths))
         return rows
 
     def name(path: str, row: Record) -> Markup:

@@ -13,7 +13,7 @@ from typeindex.errors import UnknownNameError
 from typeindex.model.text import printable
 from typeindex.query.dashboard.records import GROUPS, Dependents, Record, Release
 from typeindex.query.records import Snapshot
-from typeindex.reports.known_names import with_pages
+from typeindex.reports.definition import with_pages
 from typeindex.reports.listings import RecordListing
 from typeindex.reports.packages import version_list
 from typeindex.web import cells, fleet_cells, links, locations

@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from typeindex.api.index import Index
 from typeindex.model.text import storable
-from typeindex.quality.slot_search import CAUSES, STATES, SlotFilter
+from typeindex.quality.slot_records import CAUSES, STATES, SlotFilter
 from typeindex.query.dashboard.records import Record
 from typeindex.reports.slots import SlotListing
 from typeindex.web import cells, locations, type_links

@@ -13,7 +13,7 @@ from typeindex.model.text import printable
 from typeindex.query.dashboard.records import Record
 from typeindex.query.records import Snapshot
 from typeindex.reports import upgrade as report
-from typeindex.reports.known_names import with_pages
+from typeindex.reports.definition import with_pages
 from typeindex.reports.totals import places_by_verdict
 from typeindex.web import cells, fleet_cells, links, locations, sides
 from typeindex.web.arguments import argument, names, one_of

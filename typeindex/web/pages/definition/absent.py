@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from typeindex.api.index import Index
 from typeindex.errors import UnknownNameError
-from typeindex.query.navigate.absence import Loss
-from typeindex.reports.absence import having, is_referred_to
+from typeindex.query.dashboard.records import Loss
+from typeindex.reports.definition import holders_of
 from typeindex.reports.listings import RecordListing
 from typeindex.web import answers, cells
 from typeindex.web.choice import find_choice
@@ -25,9 +25,9 @@ def absent(
     scope, choice = requested().scope(), find_choice(index, requested())
     place = f"`{choice.name}`" if choice else "The index"
     elsewhere = _elsewhere(index, name, is_module) if choice else []
-    if not losses and not is_referred_to(index, name, scope):
+    if not losses and not index.internal.is_referred_to(name, scope):
         lack = f"{place} has no {'module' if is_module else 'definition of'} `{name}`."
-        suggested = [other for other in error.suggestions if having(index, other, scope=scope)] if error else []
+        suggested = [other for other in error.suggestions if holders_of(index, other, scope=scope)] if error else []
         said = f"{lack} Did you mean one of these?" if suggested else lack
         return Page("Not found", elsewhere, error=said, suggestions=suggested, status=404)
     if losses:
@@ -60,7 +60,7 @@ def _losses(losses: Sequence[Loss]) -> Table:
 
 
 def _elsewhere(index: Index, name: str, is_module: bool) -> list[Table]:
-    holders = {holder_name(holder): holder for holder in having(index, name, is_module)}
+    holders = {holder_name(holder): holder for holder in holders_of(index, name, is_module)}
     records = [{"version": version, "project": holder.snapshot.project} for version, holder in holders.items()]
     column = Column("version", lambda value, record: holder_link(name, holders[value]), title="Project")
     listing = RecordListing(["version", "project"], records)

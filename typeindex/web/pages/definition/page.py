@@ -8,7 +8,6 @@ from typeindex.api.index import Index
 from typeindex.errors import AmbiguousNameError, UnknownNameError
 from typeindex.model.choices import MODULE
 from typeindex.model.nodes import FUNCTION_KINDS, VARIABLE_KINDS
-from typeindex.reports.absence import losses_of
 from typeindex.reports.definition import DefinitionReport, definition_report
 from typeindex.web import answers, type_links
 from typeindex.web.links import requested
@@ -21,7 +20,7 @@ from typeindex.web.pages.definition.views import current_view, tabs
 def definition(index: Index, name: str) -> Page:
     within, is_module = requested(), request.args.get("kind") == MODULE
     try:
-        losses = losses_of(index, name, within.scope())
+        losses = index.internal.losses(name, within.scope())
     except UnknownNameError as error:  # It is about the project, so its suggestions are no definitions.
         return Page("Not found", error=str(error), status=404)
     # A lost module's name must not be taken for some variable's.

@@ -6,8 +6,7 @@ from markupsafe import Markup
 
 from typeindex.model.choices import MODULE
 from typeindex.model.text import printable
-from typeindex.query.dashboard.records import Record
-from typeindex.query.navigate.holders import Holder
+from typeindex.query.dashboard.records import Holder, Record
 from typeindex.reports.definition import DefinitionReport
 from typeindex.reports.listings import RecordListing
 from typeindex.web import answers, cells

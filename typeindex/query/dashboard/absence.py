@@ -1,31 +1,22 @@
 """Why the snapshots have no definition of a name."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from sqlalchemy import Select, select
 
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.model.text import storable
-from typeindex.query.navigate.details import prefixes
+from typeindex.query.dashboard.definitions import prefixes
+from typeindex.query.dashboard.records import Loss
 from typeindex.query.scope.selection import Selection
 
 _module, _link = t.module.c, t.snapshot_module.c
 
 
-class Loss(NamedTuple):
-    """A module that a snapshot should have had."""
-
-    project: str
-    module: str
-    path: str
-    code: str
-    reason: str
-
-
 def losses(selection: Selection, name: str) -> list[Loss]:
-    """Of the module that has this name, or that would define it."""
+    """The snapshots' losses of the module that has this name, or that would define it."""
     names, problem = prefixes(storable(name)), t.problem.c
     projects = {snapshot.snapshot_id: snapshot.project for snapshot in selection.snapshots}
     query = select(problem.snapshot_id, problem.module, problem.path, problem.code, problem.reason).where(
@@ -50,8 +41,8 @@ def _traces(selection: Selection, name: str) -> Iterator[Select[Any]]:
     is_chosen = among(_link.snapshot_id, selection.snapshot_ids(selection.everywhere))
     for column in (ref.target, ref.fullname):
         yield select(ref.module_id).where(column == name, selection.holds(ref.module_id))
-    heirs = select(t.class_.c.id).join(t.mro, t.mro.c.class_id == t.class_.c.id)
-    yield heirs.where(t.mro.c.ancestor == name, selection.holds(t.class_.c.module_id))
+    subclasses = select(t.class_.c.id).join(t.mro, t.mro.c.class_id == t.class_.c.id)
+    yield subclasses.where(t.mro.c.ancestor == name, selection.holds(t.class_.c.module_id))
     types = select(mention.type_id).where(mention.name == name)
     signature, argument = t.signature.c, t.argument.c
     yield select(t.symbol.c.id).where(t.symbol.c.type_id.in_(types), selection.holds(t.symbol.c.module_id))
