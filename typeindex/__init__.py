@@ -21,15 +21,12 @@ if TYPE_CHECKING:
     from typeindex.ingest.records import Ingested, IngestReport
     from typeindex.maintenance.records import Removal
     from typeindex.model.facts import Problem
-    from typeindex.quality.records import HiddenUses, Unused
+    from typeindex.quality.records import Blame, CheckReport, Coverage, HiddenUses, Unused
     from typeindex.query.cookbook import Recipe
     from typeindex.query.records import (
         Ancestor,
         Answer,
-        Blame,
         Call,
-        CheckReport,
-        Coverage,
         Decorated,
         Definition,
         Gap,
@@ -116,7 +113,7 @@ _HOMES = {
     "ingest.records": ("Ingested", "IngestReport"),
     "maintenance.records": ("Removal",),
     "model.facts": ("Problem",),
-    "quality.records": ("HiddenUses", "Unused"),
+    "quality.records": ("Blame", "CheckReport", "Coverage", "HiddenUses", "Unused"),
     "query.cookbook": ("Recipe",),
 }
 """Where each name is defined. The rest are in `query.records`."""

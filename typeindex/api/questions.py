@@ -11,10 +11,7 @@ from typeindex.model.choices import Confidence, Level, Match
 from typeindex.query.records import (
     Ancestor,
     Answer,
-    Blame,
     Call,
-    CheckReport,
-    Coverage,
     Decorated,
     Definition,
     Hit,
@@ -170,14 +167,14 @@ class Questions:
 
     def coverage(
         self, *, by: Level = "project", scope: Scope = EVERYTHING, limit: int | None = None
-    ) -> Answer[Coverage]:
+    ) -> "Answer[typeindex.Coverage]":
         """The slots that are typed, Any or unannotated: in first-party modules, unless the scope names origins."""
         from typeindex.quality import coverage
 
         check_limit(limit)
         return self._ask(coverage.covered(scope), lambda selection: coverage.coverage(selection, by)).first(limit)
 
-    def blame(self, *, scope: Scope = EVERYTHING, limit: int | None = None) -> Answer[Blame]:
+    def blame(self, *, scope: Scope = EVERYTHING, limit: int | None = None) -> "Answer[typeindex.Blame]":
         """The causes of the slots that `coverage` does not count as typed, the costliest first."""
         from typeindex.quality import blame, coverage
 
@@ -210,7 +207,7 @@ class Questions:
         baseline: str | os.PathLike[str] | None = None,
         update_baseline: bool = False,
         allow_incomplete: bool = False,
-    ) -> CheckReport:
+    ) -> "typeindex.CheckReport":
         """Run SQL rules, whose rows are violations: files, folders of them, and `examples` that come with typeindex.
 
         The violations in the `baseline` file are accepted; `update_baseline` first writes all present ones to it.

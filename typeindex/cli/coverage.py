@@ -15,8 +15,8 @@ from typeindex.cli.options import format_option, limit_option, show_sql_option, 
 from typeindex.cli.output import Exit, print_records, print_sql, say
 from typeindex.errors import InputError
 from typeindex.model.choices import LEVELS, Level
-from typeindex.quality.records import HiddenUses
-from typeindex.query.records import Blame, Coverage, Scope
+from typeindex.quality.records import Blame, Coverage, HiddenUses
+from typeindex.query.records import Scope
 
 if TYPE_CHECKING:
     from typeindex.api.index import Index

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from typeindex.analysis import slots
 from typeindex.model.snapshot_sets import SnapshotSet
 from typeindex.quality.causes import Cause, Causes
-from typeindex.query.records import Blame
+from typeindex.quality.records import Blame
 from typeindex.query.scope.selection import Selection
 
 

@@ -10,10 +10,11 @@ from typeindex.db.database import Database
 from typeindex.errors import InputError, QueryError, UnknownNameError
 from typeindex.model.encodings import read_text
 from typeindex.quality.examples import EXAMPLES, example_names
+from typeindex.quality.records import CheckReport
 from typeindex.quality.rule_scopes import RuleScopes
 from typeindex.query import baseline, cookbook
 from typeindex.query.hints import spelling_hints
-from typeindex.query.records import CheckReport, Violation
+from typeindex.query.records import Violation
 
 _LEADING_COMMENT: Final = re.compile(r"\s*(?:/\*(?P<block>.*?)\*/|(?P<lines>(?:[ \t]*--[^\n]*\n?)+))", re.DOTALL)
 _RECIPE: Final = re.compile(r"^-- recipe (\S+)$", re.MULTILINE)

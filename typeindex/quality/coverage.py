@@ -11,8 +11,8 @@ from typeindex.db.sql import among
 from typeindex.errors import InputError
 from typeindex.model.choices import LEVELS, Level
 from typeindex.model.facts import FIRST_PARTY
-from typeindex.quality.records import percent_typed
-from typeindex.query.records import Answer, Coverage, Scope
+from typeindex.quality.records import Coverage, percent_typed
+from typeindex.query.records import Answer, Scope
 from typeindex.query.scope import view_sql
 from typeindex.query.scope.selection import Selection, own_by_default
 

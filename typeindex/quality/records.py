@@ -1,8 +1,44 @@
-"""What the questions about the code inside modules give."""
+"""What `coverage`, `unused` and `check` give."""
 
 from dataclasses import dataclass
 
 from typeindex.model.choices import Confidence
+from typeindex.query.records import Gap, Violation
+
+
+@dataclass(frozen=True, slots=True)
+class Coverage:
+    """The slots of a project, a top package or a module. `percent` is typed, rounded down; None without slots."""
+
+    project: str
+    snapshot_id: int
+    package: str | None
+    module: str | None
+    slots: int
+    typed: int
+    any: int
+    unannotated: int
+    percent: float | None
+
+
+def percent_typed(typed: int, slots: int) -> float | None:
+    """The share of slots that are typed, rounded down to a tenth, so that 100 means all. None without slots."""
+    return typed * 1000 // slots / 10 if slots else None
+
+
+@dataclass(frozen=True, slots=True)
+class Blame:
+    """A cause of slots that are not typed. `culprit` is the missing package, or the function that a decorator erased.
+
+    Where the missing package is not certain, those that it may be are the `candidates`.
+    """
+
+    slots: int
+    cause: str
+    culprit: str | None
+    candidates: tuple[str, ...]
+    worst_module: str
+    projects: tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +67,16 @@ class HiddenUses:
     projects: tuple[str, ...]
 
 
-def percent_typed(typed: int, slots: int) -> float | None:
-    """The share of slots that are typed, rounded down to a tenth, so that 100 means all. None without slots."""
-    return typed * 1000 // slots / 10 if slots else None
+@dataclass(frozen=True, slots=True)
+class CheckReport:
+    """The outcome of `check`. Its `violations` are those beyond the ones that the baseline `accepted`.
+
+    `notes` say what the rules may miss.
+    With any of the `gaps`, which are among the notes too, the rules could not judge all the code.
+    """
+
+    rules: tuple[str, ...]
+    violations: tuple[Violation, ...]
+    accepted: int
+    notes: tuple[str, ...]
+    gaps: tuple[Gap, ...] = ()

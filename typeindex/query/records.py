@@ -13,7 +13,7 @@ R = TypeVar("R")
 
 
 def as_names(given: Sequence[str]) -> Sequence[str]:
-    """A string is one name, not a sequence of letters. An empty one is none."""
+    """Takes a string as one name, and not as a sequence of letters. An empty one is no name."""
     return (given,) if given and isinstance(given, str) else given
 
 
@@ -33,7 +33,7 @@ class Scope:
 
     projects: Sequence[str] = ()
     snapshots: Sequence[str] = ()
-    """Each is `PROJECT`, `PROJECT@LABEL` or `@ID`."""
+    """Snapshots, each as `PROJECT`, `PROJECT@LABEL` or `@ID`."""
     modules: Sequence[str] = ()
     """Globs over the names of the modules that results are in."""
     origins: Sequence[str] = ()
@@ -103,7 +103,7 @@ class Answer(list[R], Generic[R]):
 
     @property
     def all_rows(self) -> list[R]:
-        """With those that a limit cut, for a gate or a total. `coverage`, `diff` and `impact` always have them."""
+        """All rows, with those that a limit cut, as for a total. `coverage`, `diff` and `impact` always have them."""
         if self._rest is None:
             raise InputError("this question stopped at its `limit=`. Ask it without one to get all its rows.")
         return [*self, *self._rest]
@@ -192,7 +192,7 @@ class Ancestor:
 
 @dataclass(frozen=True, slots=True)
 class Subclass:
-    """`base` is the first direct base through which it descends from the class that was asked about."""
+    """A class that descends from the one that was asked about. `base` is the first direct base by which it does."""
 
     fullname: str
     public_name: str | None
@@ -203,7 +203,7 @@ class Subclass:
 
 @dataclass(frozen=True, slots=True)
 class Member:
-    """`type` is a method's signature (the first, if it is overloaded), or else the member's type."""
+    """A member of a class. `type` is a method's signature (the first, if it is overloaded), or else its type."""
 
     name: str
     kind: str
@@ -215,7 +215,7 @@ class Member:
 
 @dataclass(frozen=True, slots=True)
 class Reference:
-    """`fullname` is the code that `imports`, `reexports`, `inherits` from, `mentions` or `uses` a name."""
+    """Code that refers to a name: `fullname` `imports`, `reexports`, `inherits` from, `mentions` or `uses` it."""
 
     relation: str
     fullname: str
@@ -290,56 +290,12 @@ class Named:
 
 
 @dataclass(frozen=True, slots=True)
-class Coverage:
-    """The slots of a project, a top package or a module. `percent` is typed, rounded down; None without slots."""
-
-    project: str
-    snapshot_id: int
-    package: str | None
-    module: str | None
-    slots: int
-    typed: int
-    any: int
-    unannotated: int
-    percent: float | None
-
-
-@dataclass(frozen=True, slots=True)
-class Blame:
-    """A cause of slots that are not typed. `culprit` is the missing package, or the function that a decorator erased.
-
-    Where the missing package is not certain, those that it may be are the `candidates`.
-    """
-
-    slots: int
-    cause: str
-    culprit: str | None
-    candidates: tuple[str, ...]
-    worst_module: str
-    projects: tuple[str, ...]
-
-
-@dataclass(frozen=True, slots=True)
 class Violation:
     """A row that a rule found, by column name."""
 
     rule: str
     message: str
     row: Mapping[str, object]
-
-
-@dataclass(frozen=True, slots=True)
-class CheckReport:
-    """`violations` are those beyond the ones that the baseline `accepted`. `notes` say what the rules may miss.
-
-    With any of the `gaps`, which are among the notes too, the rules could not judge all the code.
-    """
-
-    rules: tuple[str, ...]
-    violations: tuple[Violation, ...]
-    accepted: int
-    notes: tuple[str, ...]
-    gaps: tuple[Gap, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -361,7 +317,7 @@ class Snapshot:
 
 @dataclass(frozen=True, slots=True)
 class Project:
-    """The fields after `snapshots` describe its current snapshot, and are None if it has none."""
+    """A project. The fields after `snapshots` describe its current snapshot, and are None if it has none."""
 
     project: str
     snapshots: int

@@ -6,9 +6,10 @@ from functools import cached_property
 from typing import Final, NamedTuple
 
 from typeindex.api.index import Index
+from typeindex.quality.records import Coverage
 from typeindex.query.cookbook import recipe
 from typeindex.query.dashboard.records import Group, Listing, Record
-from typeindex.query.records import Coverage, Project
+from typeindex.query.records import Project
 from typeindex.reports.history import coverage_history, oldest_first
 from typeindex.reports.listings import RecordListing, of_sql, paged_sql
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from typing import Final
 
 from typeindex.api.index import Index
-from typeindex.quality.records import percent_typed
+from typeindex.quality.records import Coverage, percent_typed
 from typeindex.query.dashboard.records import Listing, Record
-from typeindex.query.records import Coverage, Snapshot
+from typeindex.query.records import Snapshot
 from typeindex.reports.history import coverage_history, oldest_first
 from typeindex.reports.listings import RecordListing, of_records, of_sql, paged_sql
 from typeindex.reports.slots import scope_of
