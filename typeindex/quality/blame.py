@@ -11,7 +11,7 @@ from typeindex.query.scope.selection import Selection
 
 def blame(selection: Selection) -> list[Blame]:
     costs: dict[Cause, Counter[str]] = defaultdict(Counter)
-    snapshots_of: dict[Cause, SnapshotSet] = defaultdict(SnapshotSet)
+    affected: dict[Cause, SnapshotSet] = defaultdict(SnapshotSet)
     consequence = "so some causes are left out, and the missing packages are guesses"
     selection.add_gaps(selection.gap_finder().unfollowed_aliases(consequence))
     causes = Causes(selection)
@@ -21,9 +21,9 @@ def blame(selection: Selection) -> list[Blame]:
             counts[Cause(slots.UNANNOTATED), module.snapshots] += module.unannotated
         for (cause, snapshots), count in counts.items():
             costs[cause][module.module] += count * snapshots.count
-            snapshots_of[cause] |= snapshots
+            affected[cause] |= snapshots
     found = []
     for cause, by_module in costs.items():
         worst = min(by_module, key=lambda module: (-by_module[module], module))
-        found.append(Blame(by_module.total(), *cause, worst, selection.projects(snapshots_of[cause])))
+        found.append(Blame(by_module.total(), *cause, worst, selection.projects(affected[cause])))
     return sorted(found, key=lambda row: (-row.slots, row.cause, row.culprit or "", row.candidates))

@@ -27,7 +27,7 @@ class Cause(NamedTuple):
 
 
 class ModuleSlots(NamedTuple):
-    """Snapshots in which a module has the same slots and causes."""
+    """A module, with the snapshots in which it has the same slots and causes."""
 
     module_id: int
     module: str
@@ -60,8 +60,8 @@ class Causes:
         self._any_slots = _any_slots(selection, {module.module_id for module in self.modules})
         self._aliased = _aliased_slots(selection, {module.alias_set_id for module in self.modules} - {None})
         affected = [module for module in self.modules if self._slots(module)]
-        self._public = _public(selection, affected) if selection.scope.public else None
-        self._named = _named_by_sources(selection, affected)
+        self._public_symbols = _public_symbols(selection, affected) if selection.scope.public else None
+        self._package_of_slot = _named_by_sources(selection, affected)
         importers = {
             importer
             for module in affected
@@ -75,14 +75,14 @@ class Causes:
         return self._aliased[module.alias_set_id] + self._any_slots[module.module_id]
 
     def of(self, module: ModuleSlots) -> Iterator[tuple[AnySlot, Cause, SnapshotSet]]:
-        """Each with the snapshots where that is the slot's cause."""
+        """Gives each slot of a module that has an Any, with its cause and the snapshots where that is the cause."""
         for slot in self._slots(module):
-            if self._public is not None and (module.name_set_id, slot.symbol_id) not in self._public:
+            if self._public_symbols is not None and (module.name_set_id, slot.symbol_id) not in self._public_symbols:
                 continue
             if slot.cause != slots.MISSING_IMPORT:
                 culprit = slot.fullname if slot.cause == slots.DECORATOR else slot.through
                 yield slot, Cause(slot.cause, culprit), module.snapshots
-            elif package := self._named.get((module.source_set_id, slot.symbol_id, slot.number)):
+            elif package := self._package_of_slot.get((module.source_set_id, slot.symbol_id, slot.number)):
                 yield slot, Cause(slot.cause, package), module.snapshots
             else:
                 for cause, snapshots in self._failed_imports.causes(_failed_import(module, slot)).items():
@@ -105,7 +105,7 @@ def _modules(selection: Selection, only: Collection[int] | None) -> list[ModuleS
 
 
 def _any_slots(selection: Selection, module_ids: Collection[int]) -> dict[int, list[AnySlot]]:
-    """By module id."""
+    """Reads the slots whose own type has an Any, by the id of their module."""
     details = (_slot.symbol_id, _slot.number, _slot.cause, _symbol.fullname, _slot.signature_id, _slot.position)
     query = select(_symbol.module_id, *details, _slot.missing_name)
     query = query.join_from(t.symbol, t.any_slot, _slot.symbol_id == _symbol.id)
@@ -116,25 +116,25 @@ def _any_slots(selection: Selection, module_ids: Collection[int]) -> dict[int, l
 
 
 def _aliased_slots(selection: Selection, set_ids: Collection[int | None]) -> dict[int | None, list[AnySlot]]:
-    """By set id."""
+    """Reads the slots whose alias has an Any, by the id of their set."""
     query = select(t.aliased_slot, _symbol.fullname).join(t.symbol, _symbol.id == t.aliased_slot.c.symbol_id)
     found: dict[int | None, list[AnySlot]] = defaultdict(list)
-    for r in selection.rows(query.where(among(t.aliased_slot.c.set_id, set_ids))):
-        found[r.set_id].append(
-            AnySlot(r.symbol_id, r.number, slots.ALIAS, r.fullname, r.signature_id, r.position, r.alias)
+    for row in selection.rows(query.where(among(t.aliased_slot.c.set_id, set_ids))):
+        found[row.set_id].append(
+            AnySlot(row.symbol_id, row.number, slots.ALIAS, row.fullname, row.signature_id, row.position, row.alias)
         )
     return found
 
 
-def _public(selection: Selection, holdings: Sequence[ModuleSlots]) -> set[tuple[int, int]]:
+def _public_symbols(selection: Selection, modules: Sequence[ModuleSlots]) -> set[tuple[int, int]]:
     named = t.public_name.c
-    query = select(named.set_id, named.symbol_id).where(among(named.set_id, (h.name_set_id for h in holdings)))
+    query = select(named.set_id, named.symbol_id).where(among(named.set_id, (module.name_set_id for module in modules)))
     return {(row.set_id, row.symbol_id) for row in selection.rows(query)}
 
 
-def _named_by_sources(selection: Selection, holdings: Sequence[ModuleSlots]) -> dict[tuple[int | None, int, int], str]:
-    """The missing packages that the sources lead to, by the set of source facts, the symbol and the slot's number."""
-    source_sets = {holding.source_set_id for holding in holdings} - {None}
+def _named_by_sources(selection: Selection, modules: Sequence[ModuleSlots]) -> dict[tuple[int | None, int, int], str]:
+    """Reads the missing package that the source names for a slot, by set of source facts, symbol and slot."""
+    source_sets = {module.source_set_id for module in modules} - {None}
     rows = selection.rows(select(t.source_missing).where(among(t.source_missing.c.set_id, source_sets)))
     return {(row.set_id, row.symbol_id, row.number): row.package for row in rows}
 
@@ -143,13 +143,16 @@ class _FailedImport(NamedTuple):
     """What a cache tells of the import behind an Any."""
 
     importers: tuple[str, ...]
-    """The module that made it is the first of these that a snapshot has."""
+    """The modules that may have made the import. It is the first of these that a snapshot has."""
     bound_name: str | None
-    """`np` for `import numpy as np`. None in an older snapshot, where the importer is a guess."""
+    """The name that it bound: `np` for `import numpy as np`. None in an older snapshot, whose importer is a guess."""
 
 
 def _failed_import(module: ModuleSlots, slot: AnySlot) -> _FailedImport:
-    """A snapshot from before revision 0003 keeps the answer that it gave, and has a gap that says so."""
+    """Tells which import failed for a slot.
+
+    A snapshot from before revision 0003 does not record that, so the slot's own module is taken. A gap says so.
+    """
     if module.alias_set_id is None:
         return _FailedImport((module.module,), None)
     name = slot.through or ""
@@ -166,10 +169,10 @@ class _FailedImports:
     def __init__(self, selection: Selection, importers: Collection[str]) -> None:
         self._selection = selection
         self._links: dict[str, dict[int | None, SnapshotSet]] = defaultdict(dict)
-        """For a module's name: the ids of its sets of imports, each with the snapshots that have it."""
+        """The ids of each module's sets of imports, by its name, each with the snapshots that have it."""
         self._read_links(importers)
         imports = t.import_.c
-        set_ids = {set_id for snapshots_of in self._links.values() for set_id in snapshots_of} - {None}
+        set_ids = {set_id for by_set in self._links.values() for set_id in by_set} - {None}
         query = select(imports.set_id, imports.imported).where(among(imports.set_id, set_ids), imports.is_suppressed)
         self._unfound: dict[int | None, list[str]] = defaultdict(list)
         for set_id, imported in selection.rows(query):
@@ -186,7 +189,7 @@ class _FailedImports:
             self._links[name][set_id] = selection.set_of(ids)
 
     def causes(self, failed: _FailedImport) -> dict[Cause, SnapshotSet]:
-        """Each with the snapshots where it holds. Together they cover all snapshots."""
+        """Gives the causes of a failed import, each with the snapshots where it holds. Together they cover all."""
         if failed not in self._causes:
             found: dict[Cause, SnapshotSet] = defaultdict(SnapshotSet)
             for packages, snapshots in self._missing_packages(failed.importers):
@@ -197,18 +200,18 @@ class _FailedImports:
         return self._causes[failed]
 
     def _missing_packages(self, importers: Sequence[str]) -> Iterator[tuple[tuple[str, ...], SnapshotSet]]:
-        """The packages that the importing module lacks, with the snapshots where it does."""
-        left = self._selection.everywhere
+        """Finds the packages that the importing module lacks, with the snapshots where it does."""
+        remaining = self._selection.everywhere
         for importer in importers:
             for set_id, snapshots in self._links[importer].items():
-                yield from self._as_packages(self._unfound[set_id], snapshots & left)
-                left -= snapshots
-        yield (), left
+                yield from self._as_packages(self._unfound[set_id], snapshots & remaining)
+                remaining -= snapshots
+        yield (), remaining
 
     def _as_packages(
         self, imported: Sequence[str], snapshots: SnapshotSet
     ) -> Iterator[tuple[tuple[str, ...], SnapshotSet]]:
-        """The package to blame for a missing module depends on which of its parents a snapshot has."""
+        """Turns missing modules into the packages to blame, which depend on the parents that a snapshot has."""
         held = {
             parent: SnapshotSet.union(self._links[parent].values()) for name in imported for parent in parents(name)
         }

@@ -53,7 +53,7 @@ def read_rules(paths: Iterable[Path], examples: Sequence[str]) -> list[Rule]:
 
 
 def _read_rule(file: Path) -> str:
-    """An example may share its query with the cookbook, by a line `-- recipe NAME`, or use its parts."""
+    """Reads a rule's SQL. An example may take a query of the cookbook, by `-- recipe NAME`, or use its parts."""
     text = read_text(file)
     if file.parent != EXAMPLES:
         return text
@@ -71,7 +71,7 @@ def _files(path: Path) -> list[Path]:
 
 
 def _below(folder: Path) -> Iterator[Path]:
-    """Unlike a glob, it fails on a folder that cannot be listed."""
+    """Yields the `.sql` files below a folder. Unlike a glob, it fails on a folder that cannot be listed."""
     for child in sorted(child for child in folder.iterdir() if not child.name.startswith(".")):
         if child.is_dir():
             yield from _below(child)
@@ -131,5 +131,5 @@ def _violations(database: Database, rule: Rule, parameters: Mapping[str, object]
 
 
 def _order(value: object) -> tuple[int, float, str]:
-    """Without ORDER BY, the databases give rows in different orders."""
+    """Gives a sort key for any value, since the databases give rows in different orders without ORDER BY."""
     return (1, value, "") if isinstance(value, int | float) else (0, 0, "") if value is None else (2, 0, str(value))

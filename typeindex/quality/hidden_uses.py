@@ -17,7 +17,10 @@ _link, _occurrence = t.snapshot_module.c, t.occurrence.c
 
 
 def hidden_uses(selection: Selection) -> Answer[HiddenUses]:
-    """The scope chooses the code whose uses count. With `public`, only culprits that have a public name stay."""
+    """Ranks the definitions by the uses that their Any hides.
+
+    The scope chooses the code whose uses count. With `public`, only culprits that have a public name stay.
+    """
     projects = {snapshot.snapshot_id: snapshot.project for snapshot in selection.snapshots}
     keys = (_occurrence.hidden_by, _link.snapshot_id, _link.path)
     query = select(*keys, func.min(_occurrence.line), func.count()).group_by(*keys)
@@ -29,7 +32,7 @@ def hidden_uses(selection: Selection) -> Answer[HiddenUses]:
         counts[culprit] += count
         places[culprit].append((projects[snapshot_id], path, line))
     ranked = sorted(counts, key=lambda culprit: (-counts[culprit], culprit))
-    ranked = ranked if selection.scope.public else ranked[: selection.enough]
+    ranked = ranked if selection.scope.public else ranked[: selection.rows_needed]
     locations, public = _definitions(selection, ranked)
     found = []
     for culprit in ranked:
@@ -44,7 +47,7 @@ def hidden_uses(selection: Selection) -> Answer[HiddenUses]:
 
 
 def _definitions(selection: Selection, fullnames: Collection[str]) -> tuple[dict[tuple[str, str], str], set[str]]:
-    """Their locations, by project and name, and those that have a public name."""
+    """Finds the locations of definitions, by project and name, and tells which of them have a public name."""
     projects = {snapshot.snapshot_id: snapshot.project for snapshot in selection.snapshots}
     symbol, source, named = t.symbol.c, t.source_symbol.c, t.public_name.c
     query = (

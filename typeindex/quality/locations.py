@@ -27,11 +27,14 @@ class ViolationPlace(NamedTuple):
 
 
 _Places = dict[str, dict[str, ViolationPlace]]
-"""By a value of a column, and then by project."""
+"""Places by a value of a column, and then by project."""
 
 
 def locate_violations(connection: Connection, violations: Sequence[Violation]) -> list[ViolationPlace | None]:
-    """The file is that of `module`, or `path`, or that of a named definition. `line` and `col` are within it."""
+    """Finds the place of each violation, or None if its columns do not tell.
+
+    The file is that of the column `module`, or `path`, or that of a named definition. `line` and `col` are within it.
+    """
     rows = [{name.lower(): value for name, value in violation.row.items()} for violation in violations]
 
     def values(*columns: str) -> set[str]:

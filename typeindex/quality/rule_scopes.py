@@ -17,10 +17,10 @@ from typeindex.db.views import all_views
 from typeindex.errors import UnknownNameError
 from typeindex.model.secrets import HIDDEN
 from typeindex.model.text import listed, storable
-from typeindex.quality.rule_text import LIKE, RuleText, names_in
+from typeindex.quality.rule_text import Operator, RuleText, names_in
 from typeindex.query.baseline import AcceptedViolation
 from typeindex.query.gaps import GapFinder
-from typeindex.query.hints.lacking import reads
+from typeindex.query.hints import reads
 from typeindex.query.records import Gap, Scope, Snapshot
 from typeindex.query.scope import inventory
 
@@ -29,7 +29,10 @@ _link = t.snapshot_module.c
 
 
 class RuleScopes:
-    """A rule covers the projects that its `:project` plainly chooses, or else all. `rules` has SQL by name."""
+    """Works out which snapshots each rule covers, and what the index lacks for it. `rules` has SQL by name.
+
+    A rule covers the projects that its `:project` plainly chooses, or else all.
+    """
 
     def __init__(self, connection: Connection, rules: Mapping[str, str], parameters: Mapping[str, object]) -> None:
         self._connection, self._rules, self._parameters = connection, rules, parameters
@@ -39,7 +42,7 @@ class RuleScopes:
         self._snapshots = {name: self._snapshots_of(text) for name, text in self._texts.items() if self.has_snapshots}
 
     def _snapshots_of(self, text: RuleText) -> tuple[Snapshot, ...]:
-        """A value that matches no project is an error, or the rule would pass unseen."""
+        """Finds the snapshots that a rule covers. A `:project` that matches none is refused, or the rule would pass."""
         if _PROJECT not in self._given(text):
             return self._current
         given = self._parameters[_PROJECT]
@@ -47,13 +50,16 @@ class RuleScopes:
         if None in text.project_operators or text.has_word("escape"):
             self._check_loosely(value, text)
             return self._current
-        names = self._projects_like(value) if text.project_operators == {LIKE} else {value}
+        names = self._projects_like(value) if text.project_operators == {Operator.LIKE} else {value}
         if not (chosen := tuple(snapshot for snapshot in self._current if snapshot.project in names)):
             self._refuse(value)
         return chosen if text.is_narrowed else self._current
 
     def _check_loosely(self, value: str, text: RuleText) -> None:
-        """For a rule that makes its own use of `:project`, and may let an empty or a special value stand for all."""
+        """Refuses a `:project` that can mean nothing, in a rule that makes its own use of that parameter.
+
+        Such a rule may let an empty or a special value stand for all projects.
+        """
         names = {snapshot.project for snapshot in self._current}
         is_special = f"'{value}'" in text.texts or (not value and text.has_word("or", "case", "coalesce", "nullif"))
         is_like = text.has_word("like", "ilike") and self._projects_like(value.replace("\\", ""))
@@ -86,14 +92,14 @@ class RuleScopes:
         return not (text.has_parameter(_PROJECT) or text.selects_project)
 
     def parameters(self) -> dict[str, dict[str, str]]:
-        """What tells runs of each rule apart in a baseline. `has_judged` sees to `:project`."""
+        """Gives the parameters that tell a rule's runs apart in a baseline. `has_judged` deals with `:project`."""
         return {
             name: {key: str(value) for key, value in sorted(self._given(text).items()) if key != _PROJECT}
             for name, text in self._texts.items()
         }
 
     def gaps_and_notes(self) -> tuple[list[Gap], list[str]]:
-        """The notes tell what the rules may miss besides the gaps."""
+        """Finds the gaps of all the rules, and notes on what else they may miss."""
         groups: dict[tuple[Snapshot, ...], dict[str, str]] = defaultdict(dict)
         for name, snapshots in self._snapshots.items():
             groups[snapshots][name] = self._rules[name]
@@ -103,26 +109,26 @@ class RuleScopes:
             finder = GapFinder(self._connection, snapshots, Scope())
             gaps += self._gaps(finder, rules)
             if names := [name for name, sql in rules.items() if _reads_facts(sql, DIAGNOSTICS)]:
-                notes += finder.silenced_diagnostics(_missed(names), self._is_silenced())
+                notes += finder.silenced_diagnostics(_may_miss(names), self._is_silenced())
         return gaps, notes
 
     def _gaps(self, finder: GapFinder, rules: Mapping[str, str]) -> Iterator[Gap]:
         for kind in FACT_KINDS:
             if names := [name for name, sql in rules.items() if _reads_facts(sql, kind)]:
                 yield from finder.missing_facts(
-                    kind, _missed(names), ~self._is_silenced() if kind is DIAGNOSTICS else None
+                    kind, _may_miss(names), ~self._is_silenced() if kind is DIAGNOSTICS else None
                 )
         if names := [name for name, sql in rules.items() if _reads_view(sql, "dependencies")]:
-            yield from finder.missing_declarations(_missed(names))
+            yield from finder.missing_declarations(_may_miss(names))
         if names := [name for name, sql in rules.items() if _reads_view(sql, "coverage")]:
-            yield from finder.unfollowed_aliases(_missed(names))
+            yield from finder.unfollowed_aliases(_may_miss(names))
         if names := [name for name in rules if self._reads_secret_marks(self._texts[name])]:
-            yield from finder.unmarked_secrets(_missed(names))
+            yield from finder.unmarked_secrets(_may_miss(names))
         for name, sql in rules.items():
             text = self._texts[name]
             needs_targets = (_reads_facts(sql, CODE) or _reads_facts(sql, USES)) and not text.has_word("written_path")
             yield from finder.missing_packages(
-                names_in(self._values(text)), _missed([name]), needs_targets=needs_targets
+                names_in(self._values(text)), _may_miss([name]), needs_targets=needs_targets
             )
 
     def _reads_secret_marks(self, text: RuleText) -> bool:
@@ -137,7 +143,10 @@ class RuleScopes:
         return [*text.texts, *(str(value) for key, value in self._given(text).items() if key != _PROJECT)]
 
     def _is_silenced(self) -> ColumnElement[bool]:
-        """For a module without diagnostics: its mypy would have cached them, and its meta entry could be read."""
+        """The SQL condition that a module has no diagnostics only because the user silenced them.
+
+        That is so if its mypy would have cached them, and its meta entry could be read.
+        """
         used = self._connection.scalars(select(_link.mypy_version).distinct().where(_link.diagnostic_set_id.is_(None)))
         caching = [version for version in used if version and versions.release(version) >= versions.CACHES_ERRORS]
         problem = t.problem.c
@@ -170,5 +179,5 @@ def _reads_facts(sql: str, kind: FactKind) -> bool:
     return any(_reads_view(sql, view) for view in kind.views)
 
 
-def _missed(rules: list[str]) -> str:
+def _may_miss(rules: list[str]) -> str:
     return f"so {listed(rules, 10)} may miss something"

@@ -5,13 +5,20 @@ The statement is read as tokens, and not parsed. So only plain forms are recogni
 
 import re
 from collections.abc import Iterable, Iterator
+from enum import Enum, auto
 from typing import Final
 
 from typeindex.db import user_sql
 
-EQUALS: Final = "="
-LIKE: Final = "like"
-_OPERATORS: Final = {"=": EQUALS, "is": EQUALS, "like": LIKE}
+
+class Operator(Enum):
+    """A way in which a rule compares the column `project` with `:project`."""
+
+    EQUALS = auto()
+    LIKE = auto()
+
+
+_OPERATORS: Final = {"=": Operator.EQUALS, "is": Operator.EQUALS, "like": Operator.LIKE}
 _COLUMN: Final = r"(?:\w+ \. )?project"
 _PLAIN_TERM: Final = re.compile(rf"{_COLUMN} (?:=|is|like) :project|:project = {_COLUMN}")
 _COMPARISON: Final = re.compile(rf"(?:\bproject (\S+) )?:project\b(?: (\S+) {_COLUMN}\b)?")
@@ -43,7 +50,7 @@ class RuleText:
         return f":{name}" in self._tokens
 
     @property
-    def project_operators(self) -> set[str | None]:
+    def project_operators(self) -> set[Operator | None]:
         """How it compares the column `project` with `:project`. None stands for any other use of that parameter."""
         return {_OPERATORS.get(left) or _OPERATORS.get(right) for left, right in _COMPARISON.findall(self._text)}
 
@@ -56,7 +63,9 @@ class RuleText:
         """
         asks_for_others = re.search(r"\bproject (?:<>|!=|not|is not)\s", self._text)
         return (
-            self.project_operators in ({EQUALS}, {LIKE}) and not asks_for_others and all(map(_narrows, self._selects))
+            self.project_operators in ({Operator.EQUALS}, {Operator.LIKE})
+            and not asks_for_others
+            and all(map(_narrows, self._selects))
         )
 
     @property
@@ -71,7 +80,7 @@ class RuleText:
 
 
 def _outside_brackets(words: Iterable[str]) -> Iterator[str]:
-    """Each outermost pair of brackets is left empty."""
+    """Yields the words outside any brackets, so that each outermost pair is left empty."""
     depth = 0
     for word in words:
         depth -= word == ")"

@@ -36,7 +36,10 @@ class StoredSlot(NamedTuple):
 def stored_slots(
     selection: Selection, module_ids: Sequence[int], symbols: ColumnElement[bool], with_any: Container[SlotKey]
 ) -> Iterator[StoredSlot]:
-    """All the slots of some `symbols` in one snapshot. `with_any` tells which overload stands for a shared slot."""
+    """Reads all the slots of some `symbols` in one snapshot.
+
+    `with_any` has the slots with an Any, and so tells which overload stands for a slot that several share.
+    """
 
     def rows(query: Select[*tuple[Any, ...]]) -> Sequence[_Stored]:
         in_snapshot = _link.snapshot_id == selection.snapshots[0].snapshot_id
@@ -65,7 +68,10 @@ def stored_slots(
 def _places(
     defs: Sequence[_Stored], parameters: Mapping[int, Sequence[_Stored]], with_any: Container[SlotKey]
 ) -> list[tuple[_Stored, int | None]]:
-    """Asks the rule by which ingest counted. Of a type, that needs to know only how weak it is."""
+    """Finds a function's slots by the rule that ingest counted with, each as a `def` and a parameter's position.
+
+    That rule only asks whether a type is missing or has an Any, so stand-ins do for the types.
+    """
 
     def stand_in(def_: _Stored, position: int | None, text: str | None) -> types.Type | None:
         if text is None:

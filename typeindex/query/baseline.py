@@ -19,7 +19,7 @@ from typeindex.model.encodings import read_text
 from typeindex.model.text import counted
 from typeindex.query.records import Gap, Violation
 
-_PASSING: Final = re.compile(r"(.+_)?(id|line)|(end_)?col|taken_at", re.IGNORECASE)
+_UNSTABLE_COLUMN: Final = re.compile(r"(.+_)?(id|line)|(end_)?col|taken_at", re.IGNORECASE)
 
 
 class AcceptedViolation(NamedTuple):
@@ -28,7 +28,7 @@ class AcceptedViolation(NamedTuple):
     rule: str
     row: Mapping[str, object]
     parameters: Mapping[str, object] | None = None
-    """Those that its rule was run with. An entry without any counts for every run."""
+    """The parameters that its rule was run with. An entry without any counts for every run."""
 
 
 class Outcome(NamedTuple):
@@ -111,7 +111,10 @@ def _line(entry: AcceptedViolation) -> str:
 
 
 def _replace(path: Path, content: bytes) -> None:
-    """A failure, such as a full disk, leaves the old file whole. A link and the file's permissions stay."""
+    """Replaces a file's content, so that a failure such as a full disk leaves the old file whole.
+
+    A symbolic link and the file's permissions stay.
+    """
     if path.exists() and not (path.is_file() and os.access(path, os.W_OK)):
         path.write_bytes(content)  # A device must not be replaced, and a read-only file must refuse.
         return
@@ -132,19 +135,19 @@ def _replace(path: Path, content: bytes) -> None:
 def sift(
     violations: Sequence[Violation], known: Sequence[AcceptedViolation]
 ) -> tuple[list[Violation], list[AcceptedViolation]]:
-    """The new violations, and the entries that match none."""
+    """Gives the violations that no entry accepts, and the entries that match no violation."""
     columns = {rule: list(_identity(last)) for rule, last in {item.rule: item for item in violations}.items()}
     # Each entry is used once, so that one more violation with the same values is still new.
-    left: dict[tuple[str, str], list[AcceptedViolation]] = defaultdict(list)
+    unmatched: dict[tuple[str, str], list[AcceptedViolation]] = defaultdict(list)
     for entry in known:
-        left[entry.rule, json.dumps(_in_order(entry.row, columns.get(entry.rule, ())))].append(entry)
+        unmatched[entry.rule, json.dumps(_in_order(entry.row, columns.get(entry.rule, ())))].append(entry)
     new = []
     for violation in violations:
-        if entries := left[violation.rule, json.dumps(list(_identity(violation).values()))]:
+        if entries := unmatched[violation.rule, json.dumps(list(_identity(violation).values()))]:
             entries.pop()
         else:
             new.append(violation)
-    return new, [entry for entries in left.values() for entry in entries]
+    return new, [entry for entries in unmatched.values() for entry in entries]
 
 
 def _in_order(row: Mapping[str, object], columns: Sequence[str]) -> list[object]:
@@ -152,7 +155,9 @@ def _in_order(row: Mapping[str, object], columns: Sequence[str]) -> list[object]
 
     They are found by name, and the rest by place: each database has its own name for a column without AS.
     """
-    row = {name: value for name, value in row.items() if not _PASSING.fullmatch(name)}  # Older files hold `col`.
+    row = {
+        name: value for name, value in row.items() if not _UNSTABLE_COLUMN.fullmatch(name)
+    }  # Older files hold `col`.
     if len(row) != len(columns):
         return list(row.values())
     others = (value for name, value in row.items() if name not in columns)
@@ -160,7 +165,8 @@ def _in_order(row: Mapping[str, object], columns: Sequence[str]) -> list[object]
 
 
 def _identity(violation: Violation) -> dict[str, object]:
-    row = {name: _portable(value) for name, value in violation.row.items() if not _PASSING.fullmatch(name)}
+    """Gives the values by which a baseline knows a violation."""
+    row = {name: _portable(value) for name, value in violation.row.items() if not _UNSTABLE_COLUMN.fullmatch(name)}
     if not row:
         raise InputError(
             f"the rule {violation.rule} selects only ids and lines, which a baseline cannot keep. Select a name too."
@@ -169,7 +175,7 @@ def _identity(violation: Violation) -> dict[str, object]:
 
 
 def _portable(value: object) -> object:
-    """The same from both databases, which differ in the types of flags, sums and averages."""
+    """Makes a value the same from both databases, which differ in the types of flags, sums and averages."""
     if isinstance(value, float | Decimal):
         number = float(f"{value:.12g}")
         return int(number) if number.is_integer() else number

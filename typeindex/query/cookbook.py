@@ -22,7 +22,9 @@ class Recipe:
 
 
 def recipes() -> list[Recipe]:
-    """A file's first line is its question. Lines of `-- default NAME = VALUE` follow.
+    """Reads all the queries of the cookbook.
+
+    A file's first line is its question. Lines of `-- default NAME = VALUE` follow.
 
     `{PART}` stands for the SQL in `parts/PART.sql`. In `{PART :parameter}`, the parameter replaces its `:name`.
     """
@@ -35,7 +37,7 @@ def recipes() -> list[Recipe]:
 
 
 def part(name: str, parameter: str | None = None) -> str:
-    """SQL that several queries share."""
+    """Reads a piece of SQL that several queries share."""
     text = (_FOLDER / "parts" / f"{name}.sql").read_text(encoding="utf-8")
     return _statement(text.replace(":name", parameter) if parameter else text)
 

@@ -22,17 +22,17 @@ from typeindex.model.facts import ANY_MODULE, FIRST_PARTY, missing_import_reason
 from typeindex.model.paths import PYTHON_SUFFIXES, is_within, parents, with_parents
 from typeindex.model.rules import Rules
 from typeindex.model.text import counted, listed
-from typeindex.query.losses import EMPTIED, NEIGHBOUR, UNCACHED, UNREACHED, Loss, find_losses
+from typeindex.query.losses import Loss, LossKind, find_losses
 from typeindex.query.records import Gap, GapKind, Scope, Snapshot
 
 MAY_LACK: Final = "so the answer may lack some results"
 _MOST_NAMED: Final = 10
-_FETCH: Final = "Scan with `deps=True` or `env=`. For a package that is not declared, add `requirements=`."
+_FETCH_REMEDY: Final = "Scan with `deps=True` or `env=`. For a package that is not declared, add `requirements=`."
 _link, _module, _problem = t.snapshot_module.c, t.module.c, t.problem.c
 
 
 class Display(NamedTuple):
-    """How to speak of a snapshot whose index is gone when the gap is read, so that no view can be named."""
+    """How a gap speaks of a temporary snapshot. Its index is gone when the gap is read, so no view can be named."""
 
     name: str
     remedy_for_losses: str
@@ -42,7 +42,7 @@ BASE: Final = Display("the base", "A commit cannot be mended, so accept this wit
 WORK_TREE: Final = Display("the work tree", "Mend each, or leave it out with `exclude=`.")
 
 
-class _Unfound(NamedTuple):
+class _MissingPackage(NamedTuple):
     """A package that first-party code imports and mypy did not find."""
 
     snapshot_id: int
@@ -66,27 +66,31 @@ class GapFinder:
         self._snapshots = {snapshot.snapshot_id: snapshot for snapshot in snapshots}
 
     def lost_modules(self, is_wanted: Callable[[Loss], bool] | None = None) -> list[Gap]:
-        """The modules that could not be read, or that mypy did not reach or cache. `is_wanted` replaces the scope."""
-        by_code: dict[str | None, list[Loss]] = defaultdict(list)
-        for loss in filter(is_wanted or self._is_in_scope, self._losses):
-            code = UNREACHED if loss.is_neighbour else loss.code
-            by_code[code if code in (UNCACHED, EMPTIED, UNREACHED) else None].append(loss)
-        return [self._gap_of_losses(code, losses) for code, losses in by_code.items()]
+        """Finds the gaps for the modules that could not be read, or that mypy did not reach or cache.
 
-    def _gap_of_losses(self, code: str | None, losses: Sequence[Loss]) -> Gap:
+        `is_wanted` chooses the losses in the place of the scope.
+        """
+        by_kind: dict[LossKind, list[Loss]] = defaultdict(list)
+        for loss in filter(is_wanted or self._is_in_scope, self._losses):
+            by_kind[LossKind.UNREACHED if loss.is_neighbour else loss.kind].append(loss)
+        return [self._gap_of_losses(kind, losses) for kind, losses in by_kind.items()]
+
+    def _gap_of_losses(self, kind: LossKind, losses: Sequence[Loss]) -> Gap:
         ids = {loss.snapshot_id for loss in losses}
-        projects, names = self._named(ids), listed(sorted({loss.module or loss.path for loss in losses}))
-        what = f"{self._named(ids, starts_sentence=True)} lost {counted(len(losses), 'module')} ({names}), {MAY_LACK}."
-        if code == UNCACHED:
+        projects, names = self._names_of(ids), listed(sorted({loss.module or loss.path for loss in losses}))
+        what = (
+            f"{self._names_of(ids, starts_sentence=True)} lost {counted(len(losses), 'module')} ({names}), {MAY_LACK}."
+        )
+        if kind is LossKind.UNCACHED:
             what = (
                 f"The index lacks {counted(len(losses), 'source file')} of {projects}, {MAY_LACK}: "
                 "before 1.19, mypy does not cache a file with errors."
             )
             remedy = "`scan` gets them; the `problems` view lists them as `uncached`."
-        elif code == UNREACHED:
+        elif kind is LossKind.UNREACHED:
             what = f"mypy did not reach {names} in {projects}, {MAY_LACK}."
             remedy = "Run mypy on that code too and ingest again, or use `scan`."
-        elif code == EMPTIED:
+        elif kind is LossKind.EMPTIED:
             remedy = "An older scan left out all the code under a leading `# type: ignore`. Scan again."
         elif self._display:
             remedy = self._display.remedy_for_losses
@@ -95,22 +99,22 @@ class GapFinder:
         return self._gap("lost_module", ids, what, remedy)
 
     def other_losses(self) -> list[str]:
-        """A note on the lost modules that are outside the scope. They are no gap, though names may lead into them."""
-        imported = (loss for loss in self._losses if loss.code not in (UNREACHED, NEIGHBOUR, EMPTIED))
+        """Notes the lost modules that are outside the scope. They are no gap, though names may lead into them."""
+        imported = (loss for loss in self._losses if loss.kind in (LossKind.FAILED, LossKind.UNCACHED))
         lost = [loss for loss in imported if not self._is_in_scope(loss)]
         if not lost:
             return []
         return [
-            f"{self._named(loss.snapshot_id for loss in lost)} lost {counted(len(lost), 'module')} outside the code "
+            f"{self._names_of(loss.snapshot_id for loss in lost)} lost {counted(len(lost), 'module')} outside the code "
             "in question, so some names and types may be unknown. The `problems` view says which."
         ]
 
     def unconfirmed_removals(self, modules: Collection[str]) -> list[Gap]:
-        """For modules that a library's new snapshot lacks, where nothing shows that their files are gone."""
+        """Makes the gap for modules that a library's new snapshot lacks, where nothing shows that they are gone."""
         if not modules:
             return []
         what = (
-            f"{self._named(self._snapshots)} lacks {listed(sorted(modules))}, which may be removed or only missed, "
+            f"{self._names_of(self._snapshots)} lacks {listed(sorted(modules))}, which may be removed or only missed, "
             "so what uses that is only may_break."
         )
         remedy = "Scan that version of the library, or ingest its cache beside its sources."
@@ -119,18 +123,18 @@ class GapFinder:
     def missing_facts(
         self, kind: FactKind, consequence: str = MAY_LACK, where: ColumnElement[bool] | None = None
     ) -> list[Gap]:
-        """The first-party modules without a kind of fact. `where` is a further condition on their links."""
+        """Finds the first-party modules without a kind of fact. `where` is a further condition on their links."""
         if FIRST_PARTY not in (self._scope.origins or [FIRST_PARTY]):
             return []
         is_wanted = self._is_own_link() if where is None else self._is_own_link() & where
         return self._missing_facts(kind, consequence, is_wanted, by_name=bool(self._scope.modules))
 
     def missing_facts_of(self, kind: FactKind, module_ids: Collection[int]) -> list[Gap]:
-        """The same for the modules that a question is about, whatever their origin."""
+        """Finds which of the given modules lack a kind of fact, whatever their origin."""
         return self._missing_facts(kind, MAY_LACK, self._is_link() & among(_link.module_id, module_ids), by_name=False)
 
     def silenced_diagnostics(self, consequence: str, is_silenced: ColumnElement[bool]) -> list[str]:
-        """A note on the modules whose errors the user silenced. They are no gap."""
+        """Notes the modules whose errors the user silenced. They are no gap."""
         found = self.missing_facts(DIAGNOSTICS, consequence, is_silenced)
         return [f"{gap.description} mypy was told to ignore their errors." for gap in found]
 
@@ -150,7 +154,7 @@ class GapFinder:
         if not counts:
             return []
         modules = counted(counts.total(), "module")
-        what = f"The {kind.name} of {modules} ({self._named(counts)}) are unknown, {consequence}."
+        what = f"The {kind.name} of {modules} ({self._names_of(counts)}) are unknown, {consequence}."
         others = ", and so does an ingest with `source=True`" if kind is SOURCES else ""
         remedy = f"`scan` records them{others}; `modules.{kind.flag}` says where they are missing."
         if has_stubs and kind in (IMPORTS, USES, CODE):
@@ -158,10 +162,10 @@ class GapFinder:
         return [self._gap("missing_facts", counts, what, remedy)]
 
     def _lacks(self, kind: FactKind) -> ColumnElement[bool]:
-        """Whether a module lacks a kind of fact. The folder of a namespace package has no code, and lacks nothing.
+        """The SQL condition that a module lacks a kind of fact. A namespace package's folder lacks nothing.
 
-        Only today's scan reads the source beside a stub. So there a stub without code has no source, and anywhere
-        else even its known imports may be only a part.
+        Only a scan under the current rules reads the source beside a stub. After such a scan, a stub without code has
+        no source. Anywhere else, even the known imports of a stub may be only a part of them.
         """
         is_file = _link.path.like("%.py") | _module.is_stub | (_module.symbol_count > 0)
         if kind not in (IMPORTS, USES, CODE):
@@ -172,19 +176,19 @@ class GapFinder:
         return is_unread | (kind.link.is_(None) & ~_module.is_stub & is_file)
 
     def unmarked_secrets(self, consequence: str) -> list[Gap]:
-        """The snapshots that were stored before secrets were hidden, and so have no marks to find them by."""
+        """Finds the snapshots that were stored before secrets were hidden, and so have no marks on them."""
         if not (ids := self._made_under(lambda rules: not rules.hides_secrets)):
             return []
-        what = f"An older typeindex neither hid nor marked the secrets of {self._named(ids)}, {consequence}."
+        what = f"An older typeindex neither hid nor marked the secrets of {self._names_of(ids)}, {consequence}."
         return [self._gap("missing_facts", ids, what, "Scan or ingest again.")]
 
     def missing_declarations(self, consequence: str = MAY_LACK) -> list[Gap]:
-        """The projects whose declared dependencies are unknown."""
+        """Finds the projects whose declared dependencies are unknown."""
         c = t.snapshot.c
         ids = self._connection.scalars(select(c.id).where(among(c.id, self._snapshots), ~c.has_dependencies)).all()
         if not ids:
             return []
-        what = f"The declared dependencies of {self._named(ids)} are unknown, {consequence}."
+        what = f"The declared dependencies of {self._names_of(ids)} are unknown, {consequence}."
         remedy = (
             "`scan` records them, and so does `ingest` beside a project's files; "
             "`snapshots.has_dependencies` says which."
@@ -192,13 +196,13 @@ class GapFinder:
         return [self._gap("missing_facts", ids, what, remedy)]
 
     def unfollowed_aliases(self, consequence: str = "so coverage may be too high") -> list[Gap]:
-        """The snapshots that were stored before coverage followed aliases. One link tells for all of a snapshot's."""
+        """Finds the snapshots that were stored before coverage followed aliases. Any one of their links shows it."""
         c = t.snapshot.c
         of_a_link = select(_link.alias_set_id).where(_link.snapshot_id == c.id).limit(1).scalar_subquery()
         query = select(c.id).where(among(c.id, self._snapshots), c.module_count > 0, of_a_link.is_(None))
         if not (ids := self._connection.scalars(query).all()):
             return []
-        what = f"An older typeindex counted every alias in {self._named(ids)} as typed, {consequence}."
+        what = f"An older typeindex counted every alias in {self._names_of(ids)} as typed, {consequence}."
         remedy = "Scan or ingest again; `coverage.has_resolved_aliases` says where."
         return [self._gap("missing_facts", ids, what, remedy)]
 
@@ -214,7 +218,9 @@ class GapFinder:
             return []
         installed = self._import_names(names)
         named = [
-            each for each in self._unfound if any(_means(name, each) for name in (*names, *installed[each.snapshot_id]))
+            each
+            for each in self._missing_packages
+            if any(_leads_into(name, each) for name in (*names, *installed[each.snapshot_id]))
         ]
         needed, others = [each for each in named if each.is_needed], [each for each in named if not each.is_needed]
         gaps = self._not_found({each.snapshot_id for each in needed}, {each.package for each in needed}, consequence)
@@ -225,7 +231,7 @@ class GapFinder:
         return gaps
 
     def missing_library(self, packages: Collection[str], *, has_old: bool, is_lent: bool = False) -> list[Gap]:
-        """For `impact`: each of the snapshots imports the library, and does not have it or was only lent it."""
+        """Makes the gaps of `impact` for snapshots that import a library, and lack it or were only lent it."""
         if not self._snapshots:
             return []
         consequence = "so nothing there was judged"
@@ -233,12 +239,12 @@ class GapFinder:
             consequence = "so it was judged from the old snapshot" if has_old else consequence
             what = (
                 f"Another environment only lent {listed(sorted(packages), _MOST_NAMED)} to "
-                f"{self._named(self._snapshots)}, whose own version is unknown, {consequence}."
+                f"{self._names_of(self._snapshots)}, whose own version is unknown, {consequence}."
             )
-            return [self._gap("missing_package", self._snapshots, what, _FETCH)]
+            return [self._gap("missing_package", self._snapshots, what, _FETCH_REMEDY)]
         if has_old:
             consequence = "so only the paths that are written there were judged, from the old snapshot"
-        own = [each for each in self._unfound if any(_means(package, each) for package in packages)]
+        own = [each for each in self._missing_packages if any(_leads_into(package, each) for package in packages)]
         elsewhere = {each.snapshot_id for each in own} - {each.snapshot_id for each in own if each.is_needed}
         remedy = "Scan with an `env=` that has the package, or accept this with `allow_incomplete=True`."
         return [
@@ -250,8 +256,8 @@ class GapFinder:
         if not snapshot_ids:
             return []
         names = listed(sorted(packages), _MOST_NAMED)
-        what = f"mypy did not find {names} in {self._named(snapshot_ids)}, {consequence}."
-        return [self._gap("missing_package", snapshot_ids, what, _FETCH)]
+        what = f"mypy did not find {names} in {self._names_of(snapshot_ids)}, {consequence}."
+        return [self._gap("missing_package", snapshot_ids, what, _FETCH_REMEDY)]
 
     def _only_imported_elsewhere(
         self, snapshot_ids: Collection[int], packages: Iterable[str], consequence: str, remedy: str
@@ -259,17 +265,17 @@ class GapFinder:
         if not snapshot_ids:
             return []
         what = (
-            f"{self._named(snapshot_ids)} imports {listed(sorted(packages), _MOST_NAMED)} only dynamically, or for "
+            f"{self._names_of(snapshot_ids)} imports {listed(sorted(packages), _MOST_NAMED)} only dynamically, or for "
             f"another platform or Python, and mypy did not find it, {consequence}."
         )
         return [self._gap("missing_package", snapshot_ids, what, remedy)]
 
     def unfound_packages(self) -> list[str]:
-        """All that first-party code imports on this platform, and mypy did not find."""
-        return sorted({each.package for each in self._unfound if each.is_needed})
+        """Lists the packages that first-party code imports on this platform, and that mypy did not find."""
+        return sorted({each.package for each in self._missing_packages if each.is_needed})
 
     @cached_property
-    def _unfound(self) -> list[_Unfound]:
+    def _missing_packages(self) -> list[_MissingPackage]:
         c = t.import_.c
         query = select(_link.snapshot_id, c.imported).distinct()
         query = query.join_from(t.snapshot_module, t.import_, c.set_id == _link.import_set_id)
@@ -285,7 +291,7 @@ class GapFinder:
         missing = {(id_, missing_package(name, paths[id_])) for id_, name in imports if name not in paths[id_]}
         needed, walked = self._warned_packages(), set(self._made_under(lambda rules: rules.walks_all_code))
         return [
-            _Unfound(
+            _MissingPackage(
                 id_,
                 package,
                 [part for part in parents(package) if not paths[id_][part].endswith(PYTHON_SUFFIXES)],
@@ -295,14 +301,14 @@ class GapFinder:
         ]
 
     def _warned_packages(self) -> set[tuple[int, str]]:
-        """By snapshot, the top packages that have a `missing_import`. Only this platform's imports give one."""
+        """Finds the top packages with a `missing_import`, by snapshot. Only this platform's imports give one."""
         query = select(_problem.snapshot_id, _problem.reason).where(_problem.code == "missing_import")
         rows = self._connection.execute(query.where(among(_problem.snapshot_id, self._snapshots)))
         before, _, after = missing_import_reason(ANY_MODULE).partition(ANY_MODULE)
         return {(id_, top_package(reason.removeprefix(before).removesuffix(after))) for id_, reason in rows}
 
     def _import_names(self, names: Iterable[str]) -> dict[int, list[str]]:
-        """For each snapshot, the top-level modules of its dependencies of these names: `yaml` for `PyYAML`."""
+        """Finds the top-level modules of the dependencies with these names, by snapshot: `yaml` for `PyYAML`."""
         c = t.dependency.c
         spelled = {name.lower().replace("_", "-").replace(".", "-") for name in names}
         query = select(c.snapshot_id, c.import_names).where(
@@ -345,7 +351,7 @@ class GapFinder:
     def _sorted(self, snapshot_ids: Iterable[int]) -> Sequence[Snapshot]:
         return sorted((self._snapshots[id_] for id_ in set(snapshot_ids)), key=lambda s: (s.project, s.snapshot_id))
 
-    def _named(self, snapshot_ids: Iterable[int], *, starts_sentence: bool = False) -> str:
+    def _names_of(self, snapshot_ids: Iterable[int], *, starts_sentence: bool = False) -> str:
         if self._display:
             return self._display.name.capitalize() if starts_sentence else self._display.name
         return listed([_name_of(snapshot) for snapshot in self._sorted(snapshot_ids)], _MOST_NAMED)
@@ -355,11 +361,11 @@ class GapFinder:
         return Gap(kind, () if self._display else tuple(projects), description, remedy)
 
 
-def _means(name: str, unfound: _Unfound) -> bool:
+def _leads_into(name: str, missing: _MissingPackage) -> bool:
     """Whether a dotted path, or a glob for one, leads into a missing package."""
     if "*" in name:
-        return any(fnmatch.fnmatchcase(unfound.package.lower(), part) for part in with_parents(name.lower()))
-    return is_within(name, unfound.package) or name in unfound.namespaces
+        return any(fnmatch.fnmatchcase(missing.package.lower(), part) for part in with_parents(name.lower()))
+    return is_within(name, missing.package) or name in missing.namespaces
 
 
 def _name_of(snapshot: Snapshot) -> str:

@@ -3,6 +3,7 @@
 import fnmatch
 import sys
 from collections.abc import Collection, Iterable, Mapping
+from enum import Enum, auto
 from typing import Final, NamedTuple
 
 from sqlalchemy import Connection, select
@@ -15,12 +16,23 @@ from typeindex.model.paths import PYTHON_SUFFIXES, is_package, is_test_module, o
 from typeindex.model.rules import Rules
 from typeindex.query.records import Snapshot
 
-UNCACHED: Final = "uncached"
-EMPTIED: Final = "emptied"
-UNREACHED: Final = "unreached"
-NEIGHBOUR: Final = "neighbour"
-"""Unreached, and beside the project's packages, as a `setup.py` is. It matters only to a question that names it."""
+_UNCACHED_CODE: Final = "uncached"
 _link, _module, _problem = t.snapshot_module.c, t.module.c, t.problem.c
+
+
+class LossKind(Enum):
+    """Why a snapshot lacks a module."""
+
+    FAILED = auto()
+    """It could not be read or checked, and the `problems` view has an error for it."""
+    UNCACHED = auto()
+    """It has errors, and before 1.19 mypy does not cache such a file."""
+    EMPTIED = auto()
+    """An older scan stored it without its definitions."""
+    UNREACHED = auto()
+    """It lay on disk among the project's code, and mypy did not reach it."""
+    NEIGHBOUR = auto()
+    """It is unreached and beside the project's packages, as a `setup.py` is. It matters only if a question names it."""
 
 
 class Loss(NamedTuple):
@@ -29,7 +41,7 @@ class Loss(NamedTuple):
     snapshot_id: int
     path: str
     module: str | None
-    code: str
+    kind: LossKind
     origin: str
 
     @property
@@ -38,28 +50,28 @@ class Loss(NamedTuple):
 
     @property
     def is_neighbour(self) -> bool:
-        return self.code == NEIGHBOUR
+        return self.kind is LossKind.NEIGHBOUR
 
     def matches(self, glob: str) -> bool:
         """Whether a glob may mean the module. What mypy did not reach may be a package, with modules of any name."""
-        if self.code in (UNREACHED, NEIGHBOUR) and glob.startswith(f"{self.module}."):
+        if self.kind in (LossKind.UNREACHED, LossKind.NEIGHBOUR) and glob.startswith(f"{self.module}."):
             return True
         return self.module is None or fnmatch.fnmatchcase(self.module, glob)
 
 
 def find_losses(connection: Connection, snapshots: Mapping[int, Snapshot]) -> list[Loss]:
-    """All that the snapshots lack, whatever its origin. They are given by their ids."""
+    """Finds all the modules that the snapshots lack, of any origin. `snapshots` has them by their ids."""
     recorded = _recorded(connection, snapshots)
     return [*recorded, *_emptied(connection, snapshots), *_unreached(connection, snapshots, recorded)]
 
 
 def _recorded(connection: Connection, snapshots: Mapping[int, Snapshot]) -> list[Loss]:
-    """Those in the `problems` view."""
+    """Finds the losses that the `problems` view records."""
     query = select(_problem.snapshot_id, _problem.path, _problem.module, _problem.code)
-    is_loss = (_problem.severity == "error") | (_problem.code == UNCACHED)
+    is_loss = (_problem.severity == "error") | (_problem.code == _UNCACHED_CODE)
     rows = connection.execute(query.where(among(_problem.snapshot_id, snapshots), is_loss)).all()
     origins: dict[tuple[int, str], str] = {}
-    if tops := {top_package(row.module) for row in rows if row.module and row.code != UNCACHED}:
+    if tops := {top_package(row.module) for row in rows if row.module and row.code != _UNCACHED_CODE}:
         held = select(_link.snapshot_id, _module.top_package, _link.origin).distinct()
         held = held.join_from(t.snapshot_module, t.module, _module.id == _link.module_id)
         held = held.where(among(_link.snapshot_id, {row.snapshot_id for row in rows}))
@@ -67,11 +79,11 @@ def _recorded(connection: Connection, snapshots: Mapping[int, Snapshot]) -> list
             if origins.get((snapshot_id, top)) != FIRST_PARTY:
                 origins[snapshot_id, top] = origin
 
-    def origin_of_loss(snapshot_id: int, path: str, module: str | None, code: str) -> str:
-        """A source file's path tells it. An entry of a cache goes by the rest of its package."""
+    def origin_of_loss(snapshot_id: int, path: str, module: str | None, kind: LossKind) -> str:
+        """Tells a source file's origin from its path, and a cache entry's from the rest of its package."""
         top = top_package(module or "")
         known = origins.get((snapshot_id, top))
-        if code == UNCACHED or known == FIRST_PARTY:
+        if kind is LossKind.UNCACHED or known == FIRST_PARTY:
             return FIRST_PARTY
         if path.endswith(PYTHON_SUFFIXES):
             is_installed = origin_of(module or "", path) == THIRD_PARTY
@@ -79,11 +91,15 @@ def _recorded(connection: Connection, snapshots: Mapping[int, Snapshot]) -> list
             return THIRD_PARTY if is_installed and not is_subject else FIRST_PARTY
         return known or (STDLIB if top in sys.stdlib_module_names else FIRST_PARTY)
 
-    return [Loss(id_, path, name, code, origin_of_loss(id_, path, name, code)) for id_, path, name, code in rows]
+    found = []
+    for id_, path, name, code in rows:
+        kind = LossKind.UNCACHED if code == _UNCACHED_CODE else LossKind.FAILED
+        found.append(Loss(id_, path, name, kind, origin_of_loss(id_, path, name, kind)))
+    return found
 
 
 def _emptied(connection: Connection, snapshots: Mapping[int, Snapshot]) -> list[Loss]:
-    """The files that an older scan stored without definitions and did not walk."""
+    """Finds the files that an older scan stored without definitions and did not walk."""
     rules = {id_: Rules.parse(snapshot.rules) for id_, snapshot in snapshots.items()}
     if not (ids := [id_ for id_, each in rules.items() if each.mypy and not each.walks_all_code]):
         return []
@@ -91,25 +107,28 @@ def _emptied(connection: Connection, snapshots: Mapping[int, Snapshot]) -> list[
     query = query.join_from(t.snapshot_module, t.module, _module.id == _link.module_id)
     query = query.where(among(_link.snapshot_id, ids), _link.origin == FIRST_PARTY, _link.path.like("%.py"))
     query = query.where(_link.code_set_id.is_(None), _module.symbol_count == 0, _module.cross_ref_count == 0)
-    return [Loss(id_, path, name, EMPTIED, FIRST_PARTY) for id_, path, name in connection.execute(query)]
+    return [Loss(id_, path, name, LossKind.EMPTIED, FIRST_PARTY) for id_, path, name in connection.execute(query)]
 
 
 def _unreached(connection: Connection, snapshots: Collection[int], recorded: Iterable[Loss]) -> list[Loss]:
-    """What lay on disk beside a cache's modules and is not in it, unless a `recorded` loss tells of it."""
+    """Finds the files that lay on disk beside a cache's modules and are not in it, unless they are `recorded`."""
     c = t.unreached.c
     query = select(c.snapshot_id, c.module).where(among(c.snapshot_id, snapshots), c.module != ANY_MODULE)
-    told = {(loss.snapshot_id, name) for loss in recorded for name in with_parents(loss.module or "")}
-    rows = [(id_, name) for id_, name in connection.execute(query) if (id_, name) not in told]
+    known = {(loss.snapshot_id, name) for loss in recorded for name in with_parents(loss.module or "")}
+    rows = [(id_, name) for id_, name in connection.execute(query) if (id_, name) not in known]
     flat = _with_plain_modules(connection, {id_ for id_, name in rows if "." not in name})
-    codes = (UNREACHED if "." in name or id_ in flat else NEIGHBOUR for id_, name in rows)
+    kinds = (LossKind.UNREACHED if "." in name or id_ in flat else LossKind.NEIGHBOUR for id_, name in rows)
     return [
-        Loss(id_, f"{name.replace('.', '/')}.py", name, code, FIRST_PARTY)
-        for (id_, name), code in zip(rows, codes, strict=True)
+        Loss(id_, f"{name.replace('.', '/')}.py", name, kind, FIRST_PARTY)
+        for (id_, name), kind in zip(rows, kinds, strict=True)
     ]
 
 
 def _with_plain_modules(connection: Connection, snapshot_ids: Collection[int]) -> set[int]:
-    """Those with first-party code outside any package. What lies beside such code is part of the project."""
+    """Finds the snapshots with first-party code outside any package.
+
+    What lies beside such code is part of the project.
+    """
     if not snapshot_ids:
         return set()
     query = select(_link.snapshot_id, _link.path)

@@ -59,6 +59,7 @@ class Codebase:
 
     @property
     def walked(self) -> list[OwnModule]:
+        """The modules whose occurrences are known."""
         return [module for module in self.modules.values() if module.code_set_id is not None]
 
     @property
@@ -71,13 +72,13 @@ class Codebase:
         return {module.name.partition(".")[0] for module in self.walked if not module.is_test}
 
     def has_namesake(self, module: OwnModule) -> bool:
-        """Another project's module has the name of one of these, so by that name this code means its own."""
+        """Whether this codebase has its own module with the name of another one's, and so means its own by it."""
         own = self.modules.get(module.name)
         return own is not None and own.code_set_id is not None and own.snapshot_id != module.snapshot_id
 
 
 def read_codebases(selection: Selection, snapshots: Iterable[Snapshot]) -> dict[int, Codebase]:
-    """By snapshot id."""
+    """Reads the codebase of each snapshot, by the snapshot's id."""
     found = {snapshot.snapshot_id: Codebase(snapshot) for snapshot in snapshots}
     columns = (t.module.c[name] if name in ("name", "has_all") else _link[name] for name in OwnModule._fields)
     query = select(*columns).join_from(t.snapshot_module, t.module, t.module.c.id == _link.module_id)
@@ -105,7 +106,7 @@ def read_candidates(selection: Selection, modules: Collection[OwnModule]) -> lis
 
 
 def grouped(pairs: Iterable[Any]) -> defaultdict[Any, set[Any]]:
-    """The second values of the pairs, by the first."""
+    """Groups the second values of the pairs by the first."""
     found = defaultdict(set)
     for key, value in pairs:
         found[key].add(value)
@@ -113,5 +114,8 @@ def grouped(pairs: Iterable[Any]) -> defaultdict[Any, set[Any]]:
 
 
 def inside(column: ColumnElement[Any], packages: Iterable[str]) -> ColumnElement[bool]:
-    """A dotted name is below one of these. As ranges, since an index serves those on both databases."""
+    """The SQL condition that a dotted name is below one of the packages.
+
+    It is written as ranges, since an index serves those on both databases.
+    """
     return or_(false(), *(and_(column > f"{name}.", column < f"{name}/") for name in sorted(packages)))

@@ -4,107 +4,123 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Final, NamedTuple
 
 from sqlalchemy import case, func, select
 
+from typeindex.analysis.reexports import follow_reexports
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.model.paths import code_path
 from typeindex.quality.unused.codebases import Candidate, Codebase, OwnModule, grouped, inside
-from typeindex.quality.unused.neighbours import Neighbours
+from typeindex.quality.unused.neighbours import PossibleUsers
 from typeindex.query.scope.selection import Selection
 
 _occurrence, _call, _argument, _cross_ref = t.occurrence.c, t.call.c, t.call_argument.c, t.cross_ref.c
-_HOW: Final = {"import": "import", "write": "write", "keyword": "write"}
-"""By the role of an occurrence. Any other is a use."""
 _IS_NOT_LISTED: Final = _occurrence.role != "listed"
-"""To stand in `__all__` or `__slots__` is no use."""
+"""Leaves out the names in `__all__` and `__slots__`, which do not count as uses."""
 _NAME_IN_QUOTES: Final = re.compile(r"""['"]([\w.:]+)['"]""")
 
 
-class Naming(NamedTuple):
-    """That a module names a definition, and how: `import`, `write` or `use`."""
+class Access(StrEnum):
+    """What code does with a definition that it names."""
+
+    IMPORT = "import"
+    WRITE = "write"
+    USE = "use"
+
+
+_ACCESS_BY_ROLE: Final = {"import": Access.IMPORT.value, "write": Access.WRITE.value, "keyword": Access.WRITE.value}
+"""An occurrence with any other role is a use."""
+
+
+class Mention(NamedTuple):
+    """A module that names a definition, and what it does with it."""
 
     module: OwnModule
-    how: str
+    access: Access
 
 
 @dataclass
-class _Said:
-    """What code says of the names in one top package."""
+class _PackageMentions:
+    """The mentions of the names in one top package, each with the name."""
 
-    at_home: defaultdict[int, list[tuple[str, Naming]]] = field(default_factory=lambda: defaultdict(list))
-    """By snapshot, of its own definitions."""
-    abroad: list[tuple[str, Naming]] = field(default_factory=list)
+    internal: defaultdict[int, list[tuple[str, Mention]]] = field(default_factory=lambda: defaultdict(list))
+    """What each snapshot names of its own definitions, by the snapshot's id."""
+    external: list[tuple[str, Mention]] = field(default_factory=list)
+    """What code names in modules that its own project does not have."""
     unresolved: list[tuple[str, OwnModule]] = field(default_factory=list)
     """The paths that are written where mypy found no definition."""
 
 
 class SignsOfUse:
-    """The code of all the snapshots whose uses count."""
+    """Finds the signs that a definition is used, in the code of all the snapshots whose uses count."""
 
-    def __init__(self, selection: Selection, neighbours: Neighbours) -> None:
-        self._selection, self._neighbours = selection, neighbours
-        self.codebases = neighbours.codebases
-        unwalked = [module for module in neighbours.modules if module.code_set_id is None]
-        self._by_code_set = grouped((module.code_set_id, module) for module in neighbours.modules)
+    def __init__(self, selection: Selection, users: PossibleUsers) -> None:
+        self._selection, self._users = selection, users
+        self.codebases = users.codebases
+        unwalked = [module for module in users.modules if module.code_set_id is None]
+        self._by_code_set = grouped((module.code_set_id, module) for module in users.modules)
         self._unwalked_by_use_set = grouped((module.use_set_id, module) for module in unwalked)
         self._unwalked_by_id = grouped((module.module_id, module) for module in unwalked)
-        self._said: dict[str, _Said] = {}
+        self._by_package: dict[str, _PackageMentions] = {}
         self._strings: dict[int, dict[str, str]] = {}
 
-    def namings(self, codebase: Codebase) -> defaultdict[str, set[Naming]]:
-        """By the name of each definition or module. What a definition says of itself is left out."""
-        if unread := codebase.packages - self._said.keys():
+    def mentions(self, codebase: Codebase) -> defaultdict[str, set[Mention]]:
+        """Finds who names each definition or module of a codebase. A definition's mentions of itself are left out."""
+        if unread := codebase.packages - self._by_package.keys():
             self._read(unread)
-        snapshot_id, said = codebase.snapshot.snapshot_id, [self._said[package] for package in codebase.packages]
-        found = [pair for each in said for pair in (*each.at_home[snapshot_id], *each.abroad)]
+        snapshot_id = codebase.snapshot.snapshot_id
+        packages = [self._by_package[package] for package in codebase.packages]
+        found = [pair for each in packages for pair in (*each.internal[snapshot_id], *each.external)]
         # A project that was scanned without this one installed still says by which paths it reaches it.
-        written = [pair for each in said for pair in each.unresolved if pair[1].snapshot_id != snapshot_id]
-        followed = self.followed(codebase, {path for path, _ in written})
-        return grouped((*found, *((followed[path], Naming(module, "use")) for path, module in written)))
+        written = [pair for each in packages for pair in each.unresolved if pair[1].snapshot_id != snapshot_id]
+        followed = self.follow_paths(codebase, {path for path, _ in written})
+        return grouped((*found, *((followed[path], Mention(module, Access.USE)) for path, module in written)))
 
     def _read(self, packages: Collection[str]) -> None:
-        self._said |= {package: _Said() for package in packages}
-        means_its_own = self._neighbours.means_its_own
-        for name, naming in (*self._resolved(packages), *self._of_unwalked(packages)):
-            said = self._said[name.partition(".")[0]]
-            listed = said.at_home[naming.module.snapshot_id] if means_its_own(naming.module, name) else said.abroad
-            listed.append((name, naming))
+        self._by_package |= {package: _PackageMentions() for package in packages}
+        means_its_own = self._users.means_its_own
+        for name, mention in (*self._resolved(packages), *self._of_unwalked(packages)):
+            package_mentions = self._by_package[name.partition(".")[0]]
+            if means_its_own(mention.module, name):
+                package_mentions.internal[mention.module.snapshot_id].append((name, mention))
+            else:
+                package_mentions.external.append((name, mention))
         for path, module in self._unresolved(packages):
             if not means_its_own(module, path):
-                self._said[path.partition(".")[0]].unresolved.append((path, module))
+                self._by_package[path.partition(".")[0]].unresolved.append((path, module))
 
-    def _resolved(self, packages: Collection[str]) -> Iterator[tuple[str, Naming]]:
+    def _resolved(self, packages: Collection[str]) -> Iterator[tuple[str, Mention]]:
         target, user = _occurrence.target, _occurrence.user_fullname
-        how = case(_HOW, value=_occurrence.role, else_="use")
+        access = case(_ACCESS_BY_ROLE, value=_occurrence.role, else_=Access.USE.value)
         is_recursion = func.substr(user + ".", 1, func.length(target) + 1) == target + "."
-        query = select(target, _occurrence.set_id, how).distinct().where(~is_recursion, _IS_NOT_LISTED)
-        query = query.where(self._neighbours.is_heard_inside(target, packages, _occurrence.set_id, self._by_code_set))
+        query = select(target, _occurrence.set_id, access).distinct().where(~is_recursion, _IS_NOT_LISTED)
+        query = query.where(self._users.names_inside(target, packages, _occurrence.set_id, self._by_code_set))
         for name, set_id, way in self._selection.rows(query):
-            yield from ((name, Naming(module, way)) for module in self._by_code_set.get(set_id, ()))
+            yield from ((name, Mention(module, Access(way))) for module in self._by_code_set.get(set_id, ()))
 
     def _unresolved(self, packages: Collection[str]) -> Iterator[tuple[str, OwnModule]]:
         path = _occurrence.written_path
         query = select(path, _occurrence.set_id).distinct().where(_IS_NOT_LISTED)
-        query = query.where(self._neighbours.is_heard_inside(path, packages, _occurrence.set_id, self._by_code_set))
+        query = query.where(self._users.names_inside(path, packages, _occurrence.set_id, self._by_code_set))
         for written, set_id in self._selection.rows(query.where(func.coalesce(_occurrence.target, "") == "")):
             yield from ((written, module) for module in self._by_code_set.get(set_id, ()))
 
-    def _of_unwalked(self, packages: Collection[str]) -> Iterator[tuple[str, Naming]]:
-        """Without occurrences, a module still tells what it imports, and one from an old scan what it uses."""
+    def _of_unwalked(self, packages: Collection[str]) -> Iterator[tuple[str, Mention]]:
+        """Finds the mentions in modules without occurrences: their imports, and the uses that an old scan stored."""
         if self._unwalked_by_id:
             imports = select(_cross_ref.target, _cross_ref.module_id).where(inside(_cross_ref.target, packages))
             for name, module_id in self._selection.rows(imports):
-                yield from ((name, Naming(module, "use")) for module in self._unwalked_by_id.get(module_id, ()))
+                yield from ((name, Mention(module, Access.USE)) for module in self._unwalked_by_id.get(module_id, ()))
         if any(self._unwalked_by_use_set):
             uses = select(t.use.c.used, t.use.c.set_id).where(inside(t.use.c.used, packages))
             for name, set_id in self._selection.rows(uses):
-                yield from ((name, Naming(module, "use")) for module in self._unwalked_by_use_set.get(set_id, ()))
+                yield from ((name, Mention(module, Access.USE)) for module in self._unwalked_by_use_set.get(set_id, ()))
 
-    def followed(self, codebase: Codebase, paths: Collection[str]) -> dict[str, str]:
-        """Where each dotted path leads through the codebase's re-exports."""
+    def follow_paths(self, codebase: Codebase, paths: Collection[str]) -> dict[str, str]:
+        """Finds where each dotted path leads through the codebase's re-exports."""
         if not paths:
             return {}
         module_ids = [module.module_id for module in codebase.modules.values()]
@@ -115,16 +131,17 @@ class SignsOfUse:
             reached, *rest = path.split(".")
             for part in rest:
                 reached = f"{reached}.{part}"
-                reached = reached if reached in codebase.modules else targets.get(reached, reached)
+                if reached not in codebase.modules:
+                    reached = follow_reexports(reached, targets.get, codebase.modules.get).name
             found[path] = reached
         return found
 
-    def outside(self, candidate: Candidate, namings: Iterable[Naming]) -> list[Naming]:
-        """Without those by projects that mean a definition of their own."""
-        return [n for n in namings if not self.codebases[n.module.snapshot_id].has_namesake(candidate.module)]
+    def without_namesakes(self, candidate: Candidate, mentions: Iterable[Mention]) -> list[Mention]:
+        """Drops the mentions by projects that mean their own definition of the same name."""
+        return [it for it in mentions if not self.codebases[it.module.snapshot_id].has_namesake(candidate.module)]
 
     def spellings(self, names: Collection[str], snapshot_ids: Collection[int]) -> dict[tuple[int, str], str]:
-        """Where an unresolved name or a string argument spells one of the names, by snapshot and name."""
+        """Finds where an unresolved name or a string argument spells one of the names, by snapshot and name."""
         found: dict[tuple[int, str], str] = {}
         for snapshot_id in snapshot_ids:
             strings = self._strings_of(self.codebases[snapshot_id])
@@ -148,7 +165,7 @@ class SignsOfUse:
         return found
 
     def _strings_of(self, codebase: Codebase) -> dict[str, str]:
-        """The parts of its string arguments that look like names or dotted paths, each with its first place."""
+        """Finds the names in a codebase's string arguments, alone or in dotted paths, each with its first place."""
         snapshot_id = codebase.snapshot.snapshot_id
         if snapshot_id not in self._strings:
             paths = {module.code_set_id: code_path(module.path) for module in codebase.walked}

@@ -47,13 +47,13 @@ def entry_points(selection: Selection, codebase: Codebase) -> set[str]:
 
 
 def imported_modules(selection: Selection, codebase: Codebase) -> set[str]:
-    """Those that its own code imports, tests apart."""
+    """Finds the modules that a codebase imports outside its tests."""
     set_ids = {module.import_set_id or t.EMPTY_SET for module in codebase.modules.values() if not module.is_test}
     return set(selection.connection.scalars(select(t.import_.c.imported).where(among(t.import_.c.set_id, set_ids))))
 
 
 def unseen_code(selection: Selection, codebase: Codebase) -> dict[str, str]:
-    """By top package, the path of a stub or of a module that was lost, whose code may use the rest of the package."""
+    """Finds, by top package, the path of a stub or of a lost module, whose code may use the rest of the package."""
     c = t.problem.c
     lost = select(c.module, c.path).where(c.snapshot_id == codebase.snapshot.snapshot_id, c.severity == "error")
     found = [(module, path) for module, path in selection.rows(lost) if module]
@@ -70,7 +70,11 @@ def computed_lookups(codebase: Codebase) -> Subquery:
 
 
 def searched_modules(selection: Selection, codebase: Codebase) -> set[str]:
-    """Those that call `globals`, or are named in the line of such a call: a module's type does not say which it is."""
+    """Finds the modules whose names may be looked up by a computed text.
+
+    They call `globals`, or are named in the line of a `getattr` on a module. The line has to do, since a module's type
+    does not say which module it is.
+    """
     lookups, c = computed_lookups(codebase).c, t.occurrence.c
     query = select(c.target).where(c.set_id == lookups.set_id, c.line == lookups.line)
     query = query.where(lookups.type == "types.ModuleType")
@@ -81,13 +85,13 @@ def searched_modules(selection: Selection, codebase: Codebase) -> set[str]:
 
 
 def library_packages(
-    selection: Selection, codebase: Codebase, used_elsewhere: Collection[str], entered: Collection[str]
+    selection: Selection, codebase: Codebase, used_elsewhere: Collection[str], entry_paths: Collection[str]
 ) -> set[str]:
     """The top packages whose public names are meant for others.
 
     They were scanned as installed, or another project uses them, or their outermost module offers names: it has
     `__all__`, or re-exports a definition. An application's `__init__.py` does neither, or holds one of the
-    entry points, `entered`, and imports names for its sake.
+    entry points, `entry_paths`, and imports names for its sake.
     """
     if codebase.snapshot.is_library:
         return codebase.packages
@@ -95,7 +99,7 @@ def library_packages(
     outermost = [m for name, m in files.items() if not any(parent in files for parent in parents(name))]
     offering = {module.name for module in outermost if module.has_all}
     c = t.public_path.c
-    programs = {path.rpartition(".")[0] for path in entered}
+    programs = {path.rpartition(".")[0] for path in entry_paths}
     set_ids = {m.name_set_id for m in outermost if "__init__." in m.path and m.name not in programs}
     for path, target in selection.rows(select(c.path, c.target).where(among(c.set_id, set_ids))):
         if path != target:

@@ -20,7 +20,7 @@ _mention = t.type_mention.c
 
 
 def heads(catalog: Catalog, wanted: Type) -> set[str] | None:
-    """The outermost names of the type's alternatives, in any snapshot. None if it leaves everything open."""
+    """Finds the outermost names of the type's alternatives, in any snapshot. Gives None if any type can match."""
     cases = catalog.cases(catalog.held.everywhere, lambda definitions: alternatives(definitions, wanted))
     members = [member for found, _ in cases for member in found]
     if WILDCARD in members:
@@ -30,6 +30,7 @@ def heads(catalog: Catalog, wanted: Type) -> set[str] | None:
 
 
 def with_subclasses(catalog: Catalog, names: set[str]) -> set[str] | None:
+    """Adds the subclasses of the names. Gives None for `object`, since any type can then match."""
     if types.OBJECT_CLASS in names:
         return None
     query = select(t.class_.c.fullname).join(t.mro, t.mro.c.class_id == t.class_.c.id)
@@ -61,6 +62,7 @@ def with_aliases(catalog: Catalog, names: Iterable[str]) -> set[str]:
 
 
 def mentions_any(type_id: ColumnElement[Any], names: set[str] | None) -> ColumnElement[bool]:
+    """The SQL condition that a type mentions one of the names. With None, any type will do."""
     if names is None:
         return type_id.is_not(None)
     return type_id.in_(select(_mention.type_id).where(among(_mention.name, names)))

@@ -38,7 +38,7 @@ class CallableVariable(NamedTuple):
 
     @property
     def results(self) -> set[Type]:
-        """The type of a variable cannot tell whether an `async def` is behind it."""
+        """The types that a call may give: as declared, and awaited, since an `async def` may be behind it."""
         returns = self.signature.returns
         return {returns, signatures.awaited(returns)} if returns else set()
 
@@ -46,6 +46,7 @@ class CallableVariable(NamedTuple):
 def callable_variables(
     selection: Selection, catalog: Catalog, mentioning: set[str] | None
 ) -> Iterator[CallableVariable]:
+    """Finds the variables in scope that can be called, and whose type mentions one of the names if any are given."""
     query = select(_symbol.module_id, _symbol.id, _symbol.fullname, _symbol.kind, _symbol.type_id).where(
         anchors.mentions_any(_symbol.type_id, mentioning),
         anchors.mentions_any(_symbol.type_id.op("+")(0), anchors.with_aliases(catalog, ["Callable"])),

@@ -35,7 +35,7 @@ class CallableClass(NamedTuple):
 def callable_classes(
     selection: Selection, catalog: Catalog, names: set[str] | None, ancestors: set[str] | None
 ) -> list[CallableClass]:
-    """Those with one of the names, and with one of the ancestors. None leaves either open."""
+    """Finds the classes that can have instances, with one of the names and one of the ancestors. None allows any."""
     query = select(_class.module_id, _class.id, _class.fullname).join(t.symbol, _symbol.id == _class.id)
     query = query.where(~_symbol.is_abstract, ~_symbol.is_local, ~_class.is_protocol, selection.wants(_class.module_id))
     if names is not None:
@@ -46,8 +46,8 @@ def callable_classes(
         )
     rows = selection.rows(query)
     catalog.expect_types(row.fullname for row in rows)
-    snapshots_of = selection.snapshots_holding(row.module_id for row in rows)
-    return [CallableClass(module_id, id_, fullname, snapshots_of[module_id]) for module_id, id_, fullname in rows]
+    held = selection.snapshots_holding(row.module_id for row in rows)
+    return [CallableClass(module_id, id_, fullname, held[module_id]) for module_id, id_, fullname in rows]
 
 
 def ways_to_call(environment: TypeEnvironment, class_name: str) -> list[Signature]:
@@ -56,7 +56,7 @@ def ways_to_call(environment: TypeEnvironment, class_name: str) -> list[Signatur
 
 
 def text_of(signature: Signature) -> str:
-    """Without the marks that tell one method's type variables from another's."""
+    """Writes a signature without the marks that tell one method's type variables from another's."""
     return _MARK.sub("", signatures.signature_text(signature.parameters, signature.returns))
 
 

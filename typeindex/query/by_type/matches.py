@@ -37,9 +37,10 @@ _FUNCTIONS = select(
 
 
 class _MatchKey(NamedTuple):
-    """Sorts closest first."""
+    """What makes two results the same across snapshots. The closest match sorts first."""
 
-    step: int
+    closeness: int
+    """The place in `MATCHES` of the way in which it matches."""
     fullname: str
     overload: int
     signature: str
@@ -65,31 +66,31 @@ class _TypeQuestion:
             names = (anchors.with_ancestors if is_parameter else anchors.with_subclasses)(catalog, names)
         self.anchors = names and anchors.with_aliases(catalog, names)
         self.found: list[ModuleResult[_MatchKey]] = []
-        self._steps: dict[Type, list[tuple[int, SnapshotSet]]] = {}
+        self._matches: dict[Type, list[tuple[int, SnapshotSet]]] = {}
         self._variables: dict[tuple[str, str], SnapshotSet] = defaultdict(SnapshotSet)
         """The snapshots where callable variables match, by their type and the signature that it reads as."""
 
-    def steps(self, declared: Type) -> list[tuple[int, SnapshotSet]]:
-        """How closely a type matches, with the snapshots where it does."""
-        if declared not in self._steps:
+    def matches(self, declared: Type) -> list[tuple[int, SnapshotSet]]:
+        """Tells how closely a type matches, with the snapshots where it does."""
+        if declared not in self._matches:
             cases = self.catalog.cases(self.selection.everywhere, self._match, declared)
-            self._steps[declared] = [(MATCHES.index(found), snapshots) for found, snapshots in cases if found]
-        return self._steps[declared]
+            self._matches[declared] = [(MATCHES.index(found), snapshots) for found, snapshots in cases if found]
+        return self._matches[declared]
 
     def _match(self, definitions: Definitions, declared: Type) -> Match | None:
         return Matcher(definitions, self.wanted, self.widest, self.is_parameter).match(declared)
 
-    def matching(self, type_id: ColumnElement[Any], *conditions: ColumnElement[bool]) -> dict[int, Type]:
-        """The types in a column that match somewhere."""
+    def matching_types(self, type_id: ColumnElement[Any], *conditions: ColumnElement[bool]) -> dict[int, Type]:
+        """Finds the types in a column that match in some snapshot, by their ids."""
         query = select(type_id).where(anchors.mentions_any(type_id, self.anchors), *conditions).distinct()
         type_ids = [row[0] for row in self.selection.rows(query)]
         declared = self.catalog.types.load(type_ids)
-        return {type_id: declared[type_id] for type_id in type_ids if self.steps(declared[type_id])}
+        return {type_id: declared[type_id] for type_id in type_ids if self.matches(declared[type_id])}
 
     def add_closest(
         self, options: Iterable[tuple[_MatchKey, SnapshotSet]], module_id: int, symbol_id: int, signature_id: int | None
     ) -> SnapshotSet:
-        """One result per snapshot, of the ways in which a signature matches. Gives the snapshots that got one."""
+        """Adds, for each snapshot, the closest way in which a signature matches. Gives the snapshots that got one."""
         taken = NOWHERE
         for facts, snapshots in sorted(options):
             if snapshots - taken:
@@ -105,18 +106,23 @@ class _TypeQuestion:
                 slots = [(0, "", result) for result in variable.results]
             options = [
                 (
-                    _MatchKey(step, variable.fullname, variable.overload, variable.text, variable.kind, position, name),
+                    _MatchKey(
+                        closeness, variable.fullname, variable.overload, variable.text, variable.kind, position, name
+                    ),
                     snapshots & variable.snapshots,
                 )
                 for position, name, type_ in slots
-                for step, snapshots in self.steps(type_)
+                for closeness, snapshots in self.matches(type_)
             ]
             if taken := self.add_closest(options, variable.module_id, variable.symbol_id, None):
                 self._variables[variable.declared.text, variable.text] |= taken
 
     def sql(self, source: str, prefix: str, column: str, used: Iterable[tuple[str, Type]], *conditions: str) -> str:
-        """`used` pairs each function with its type that matched."""
-        snapshots_of: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
+        """Writes the question over the views, by listing the types that matched.
+
+        `column` of `source` has the type, and `used` pairs each function with its type that matched.
+        """
+        plain: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
         generic: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
         users: dict[Type, list[str]] = defaultdict(list)
         for fullname, type_ in used:
@@ -126,11 +132,11 @@ class _TypeQuestion:
             # Two variables with one name may have other bounds, so their text alone does not tell.
             is_generic = any(part.kind == types.VARIABLE for part in type_.walk())
             functions.update(fullnames if is_generic else ())
-            (generic if is_generic else snapshots_of)[type_.text] |= SnapshotSet.union(
-                snapshots for _, snapshots in self.steps(type_)
+            (generic if is_generic else plain)[type_.text] |= SnapshotSet.union(
+                snapshots for _, snapshots in self.matches(type_)
             )
         selection = self.selection
-        options = [view_sql.where_it_holds(selection, column, snapshots_of)]
+        options = [view_sql.where_it_holds(selection, column, plain)]
         if generic:
             options.append(
                 f"{view_sql.where_it_holds(selection, column, generic)} AND {view_sql.one_of('fullname', functions)}"
@@ -146,42 +152,41 @@ class _TypeQuestion:
         return view_sql.union(*selects)
 
     def _variables_sql(self) -> str:
-        """No view has a callable variable's signature, so the query lists them beside their types."""
+        """Selects the callable variables. No view has their signatures, so it lists those beside their types."""
         selection = self.selection
         pairs = ",\n    ".join(f"({', '.join(map(view_sql.literal, pair))})" for pair in sorted(self._variables))
         source = f"{view_sql.view(selection, 'symbols')}\nJOIN (VALUES {pairs}) v ON v.column1 = type"
-        snapshots_of = {f"{type_} {signature}": snapshots for (type_, signature), snapshots in self._variables.items()}
+        by_text = {f"{type_} {signature}": snapshots for (type_, signature), snapshots in self._variables.items()}
         conditions = [view_sql.one_of("kind", VARIABLE_KINDS)]
-        if any(snapshots != selection.everywhere for snapshots in snapshots_of.values()):
-            conditions.append(view_sql.where_it_holds(selection, "type || ' ' || v.column2", snapshots_of))
+        if any(snapshots != selection.everywhere for snapshots in by_text.values()):
+            conditions.append(view_sql.where_it_holds(selection, "type || ' ' || v.column2", by_text))
         return view_sql.select(selection, "fullname, public_name, kind, v.column2", source, *conditions)
 
 
 def returns(selection: Selection, text: str, widest: Match) -> Answer[Hit]:
     question = _TypeQuestion(selection, text, widest, is_parameter=False)
-    matching = question.matching(_signature.return_type_id)
+    matching = question.matching_types(_signature.return_type_id)
     query = _FUNCTIONS.add_columns(_signature.return_type_id)
     rows = selection.rows(
         query.where(among(_signature.return_type_id, matching), selection.wants(_signature.module_id))
     )
-    steps = {type_id: question.steps(type_) for type_id, type_ in matching.items()}
+    matches = {type_id: question.matches(type_) for type_id, type_ in matching.items()}
     for module_id, symbol_id, signature_id, fullname, overload, signature, kind, type_id in rows:
-        for step, snapshots in steps[type_id]:
-            facts = _MatchKey(step, fullname, overload or 0, signature, kind)
+        for closeness, snapshots in matches[type_id]:
+            facts = _MatchKey(closeness, fullname, overload or 0, signature, kind)
             question.found.append(ModuleResult(facts, module_id, symbol_id, snapshots, signature_id))
     question.add_variables()
     records = [
         Hit(
-            f.fullname,
+            item.facts.fullname,
             item.public_name,
-            f.kind,
-            item.signature or f.signature,
-            MATCHES[f.step],
+            item.facts.kind,
+            item.signature or item.facts.signature,
+            MATCHES[item.facts.closeness],
             selection.projects(item.snapshots),
             item.location,
         )
         for item in merge_sorted(selection, question.found)
-        for f in [item.facts]
     ]
     return selection.answer(
         records,
@@ -193,22 +198,22 @@ def returns(selection: Selection, text: str, widest: Match) -> Answer[Hit]:
 
 def accepts(selection: Selection, text: str, widest: Match) -> Answer[ParameterHit]:
     question = _TypeQuestion(selection, text, widest, is_parameter=True)
-    matching = question.matching(_argument.type_id, ~_argument.is_self)
+    matching = question.matching_types(_argument.type_id, ~_argument.is_self)
     query = _FUNCTIONS.add_columns(_argument.type_id, _argument.position, _argument.name)
     query = query.join(t.argument, _argument.signature_id == _signature.id)
     rows = selection.rows(
         query.where(among(_argument.type_id, matching), ~_argument.is_self, selection.wants(_signature.module_id))
     )
-    steps = {type_id: question.steps(type_) for type_id, type_ in matching.items()}
+    matches = {type_id: question.matches(type_) for type_id, type_ in matching.items()}
     source_names = _source_names(selection, [(row.module_id, row.id) for row in rows if row.name is None])
     options: dict[tuple[int, int, int], list[tuple[_MatchKey, SnapshotSet]]] = defaultdict(list)
     for module_id, symbol_id, signature_id, fullname, overload, signature, kind, type_id, position, name in rows:
         name = name or source_names.get((signature_id, position), f"_{position}")
-        for step, snapshots in steps[type_id]:
-            facts = _MatchKey(step, fullname, overload or 0, signature, kind, position, name)
+        for closeness, snapshots in matches[type_id]:
+            facts = _MatchKey(closeness, fullname, overload or 0, signature, kind, position, name)
             options[module_id, symbol_id, signature_id].append((facts, snapshots))
-    for ids, listed in options.items():
-        question.add_closest(listed, *ids)
+    for ids, ways in options.items():
+        question.add_closest(ways, *ids)
     question.add_variables()
 
     def sql() -> str:
@@ -218,23 +223,25 @@ def accepts(selection: Selection, text: str, widest: Match) -> Answer[ParameterH
 
     records = [
         ParameterHit(
-            f.fullname,
+            item.facts.fullname,
             item.public_name,
-            f.kind,
-            f.parameter,
-            item.signature or f.signature,
-            MATCHES[f.step],
+            item.facts.kind,
+            item.facts.parameter,
+            item.signature or item.facts.signature,
+            MATCHES[item.facts.closeness],
             selection.projects(item.snapshots),
             item.location,
         )
         for item in merge_sorted(selection, question.found)
-        for f in [item.facts]
     ]
     return selection.answer(records, sql)
 
 
 def _source_names(selection: Selection, unnamed: list[tuple[int, int]]) -> dict[tuple[int, int], str]:
-    """By signature and position, for pairs of a module's id and a signature's."""
+    """Reads the parameters' names that only the source has, by signature and position.
+
+    `unnamed` has pairs of a module's id and a signature's id.
+    """
     module_ids = {module_id for module_id, _ in unnamed}
     holdings = selection.holdings(module_ids)
     sets = (holding.source_set_id for module_id in module_ids for holding in holdings[module_id])

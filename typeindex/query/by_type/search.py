@@ -63,26 +63,30 @@ class _Search:
         if len(given) > calls.MAX_VALUES:
             raise InputError(f"a search can take {calls.MAX_VALUES} values at most.")
         if len(given) == 1 and given[0].kind == types.PARAMETERS and len(given[0].args) != 1:
-            meant = f"{given[0].text[1:-1]} -> {wanted.text if wanted else ''}".strip()
-            raise InputError(f"the values of a search stand without square brackets. Write {meant!r}.")
+            corrected = f"{given[0].text[1:-1]} -> {wanted.text if wanted else ''}".strip()
+            raise InputError(f"the values of a search stand without square brackets. Write {corrected!r}.")
         self.selection = selection
         names = Names(selection)
         self.catalog = names.catalog
-        self.values = [rigid(names.understood(type_)) for type_ in given]
-        self.wanted = None if wanted is None or wanted == WILDCARD else rigid(names.understood(wanted))
-        self._alone: dict[tuple[str, Type | None], Variants[Fit]] = {}
-        self._results: dict[Type, bool] = {}
+        self.values = [rigid(names.resolve_type(type_)) for type_ in given]
+        self.wanted = None if wanted is None or wanted == WILDCARD else rigid(names.resolve_type(wanted))
+        self._fits_alone: dict[tuple[str, Type | None], Variants[Fit]] = {}
+        self._can_give: dict[Type, bool] = {}
         self._scores: dict[tuple[object, ...], list[tuple[Score, SnapshotSet]]] = {}
 
     def fits_alone(self, number: int, declared: Type | None) -> Variants[Fit]:
+        """How well the value with this number fits a parameter's type, without regard to the other values."""
         value = self.values[number]
-        if (value.key, declared) not in self._alone:
+        if (value.key, declared) not in self._fits_alone:
             cases = self.catalog.cases(self.selection.everywhere, calls.parameter_fit, value, declared)
-            self._alone[value.key, declared] = Variants(cases)
-        return self._alone[value.key, declared]
+            self._fits_alone[value.key, declared] = Variants(cases)
+        return self._fits_alone[value.key, declared]
 
     def scores(self, parameters: Sequence[Parameter], returns: Type | None) -> list[tuple[Score, SnapshotSet]]:
-        """With the snapshots where each holds. Most signatures differ only in names, so these are remembered."""
+        """Scores a signature, with the snapshots where each score holds.
+
+        Most signatures differ only in their names, so scores are remembered.
+        """
         result = (returns, self.wanted) if returns and self.wanted else None
         key = (result, *((p.kind, p.has_default, p.type) for p in parameters))
 
@@ -101,20 +105,20 @@ class _Search:
         return self._scores[key]
 
     def can_give(self, declared: Type) -> bool:
-        """Whether a result can fit in some snapshot, if the arguments go along."""
+        """Whether a return type can fit the wanted one in some snapshot, given suitable arguments."""
 
         def can_fit(definitions: Definitions, wanted: Type) -> bool:
             at_best = calls.without_bounds(declared) if calls.is_open(wanted) else declared
             return is_solvable(declared) or calls.result_fit(Judge(definitions), at_best, wanted) != Fit.NO
 
-        if self.wanted and declared not in self._results:
+        if self.wanted and declared not in self._can_give:
             cases = self.catalog.cases(self.selection.everywhere, can_fit, self.wanted)
-            self._results[declared] = any(fits for fits, _ in cases)
-        return self._results.get(declared, True)
+            self._can_give[declared] = any(fits for fits, _ in cases)
+        return self._can_give.get(declared, True)
 
     @cached_property
     def result_heads(self) -> set[str] | None:
-        """A result that fits has one of these outermost names. None if it can have any."""
+        """The outermost names that a fitting return type can have, or None if it can have any."""
         wanted = self.wanted
         assert wanted
         names = anchors.heads(self.catalog, wanted)
@@ -127,7 +131,7 @@ class _Search:
         return names
 
     def result_types(self) -> dict[int, Type]:
-        """The return types that can fit, if the arguments go along."""
+        """Finds the stored return types that can fit, given suitable arguments."""
         names = self.result_heads
         is_variable = _signature.return_type_id.in_(select(t.type_.c.id).where(t.type_.c.kind == types.VARIABLE))
         is_candidate = anchors.mentions_any(
@@ -174,12 +178,12 @@ class _Search:
         self.catalog.expect_types(row.fullname.removesuffix(f".{row.name}") for row in rows if row.id in has_self)
 
         for signature_id, module_id, symbol_id, fullname, overload, text, result_id, kind, name in rows:
-            listed = parameters[signature_id]
+            taken = parameters[signature_id]
             if signature_id in has_self and kind in ("classmethod", "staticmethod"):
-                listed = listed[1:]
-            elif signature_id in has_self and listed[0].type is None:
-                listed[0].type = types.named(fullname.removesuffix(f".{name}"))
-            for score, snapshots in self.scores(listed, results.get(result_id)):
+                taken = taken[1:]
+            elif signature_id in has_self and taken[0].type is None:
+                taken[0].type = types.named(fullname.removesuffix(f".{name}"))
+            for score, snapshots in self.scores(taken, results.get(result_id)):
                 yield ModuleResult(
                     _SearchKey(score, fullname, overload or 0, text, kind),
                     module_id,
@@ -189,15 +193,18 @@ class _Search:
                 )
 
     def classes(self) -> Iterator[ModuleResult[_SearchKey]]:
-        """Like a method, a constructor is listed where it is defined, unless a result type asks for its heirs."""
+        """Scores classes by their constructors.
+
+        Like a method, a constructor is listed where it is defined, unless a result type asks for subclasses.
+        """
         names = self.result_heads if self.wanted else None
         owners = self._constructible() if names is None else None
-        listed = constructors.callable_classes(
+        classes = constructors.callable_classes(
             self.selection, self.catalog, *((names, owners) if self.wanted else (owners, None))
         )
-        listed = [class_ for class_ in listed if self.can_give(types.named(class_.fullname))]
-        self.catalog.expect_members([class_.fullname for class_ in listed], CONSTRUCTORS)
-        for class_ in listed:
+        classes = [class_ for class_ in classes if self.can_give(types.named(class_.fullname))]
+        self.catalog.expect_members([class_.fullname for class_ in classes], CONSTRUCTORS)
+        for class_ in classes:
             for forms, where in self.catalog.cases(class_.snapshots, constructors.ways_to_call, class_.fullname):
                 for overload, form in enumerate(forms):
                     for score, snapshots in self.scores(form.parameters, form.returns):
@@ -217,7 +224,7 @@ class _Search:
         return {fullname.rpartition(".")[0] for id_, fullname in rows if self.scores(parameters[id_][1:], None)}
 
     def _parameters(self, signature_ids: Iterable[int]) -> tuple[dict[int, list[Parameter]], set[int]]:
-        """Those of each signature, and the signatures whose first is `self` or `cls`."""
+        """Reads the parameters of each signature, and tells which signatures start with `self` or `cls`."""
         arguments = select(t.argument).where(among(_argument.signature_id, signature_ids))
         rows = self.selection.rows(arguments.order_by(_argument.signature_id, _argument.position))
         declared = self.catalog.types.load(row.type_id for row in rows)
@@ -228,19 +235,19 @@ class _Search:
 
     def variables(self) -> Iterator[ModuleResult[_SearchKey]]:
         for variable in callable_variables(self.selection, self.catalog, None):
-            left = variable.snapshots
+            remaining = variable.snapshots
             options = [
                 option for result in variable.results for option in self.scores(variable.signature.parameters, result)
             ]
             for score, snapshots in sorted(options):
-                if snapshots & left:
+                if snapshots & remaining:
                     facts = _SearchKey(score, variable.fullname, variable.overload, variable.text, variable.kind)
-                    yield ModuleResult(facts, variable.module_id, variable.symbol_id, snapshots & left)
-                    left -= snapshots
+                    yield ModuleResult(facts, variable.module_id, variable.symbol_id, snapshots & remaining)
+                    remaining -= snapshots
 
 
 def _can_take(count: int, is_implicit: ColumnElement[bool] = _IS_IMPLICIT) -> ColumnElement[bool]:
-    """The signature needs no more values than that, and has room for them."""
+    """The SQL condition that a signature needs no more than `count` values, and has room for that many."""
     is_own = _argument.signature_id == _signature.id
     required = select(func.count()).where(is_own, _IS_REQUIRED, ~is_implicit).correlate(t.signature, t.symbol)
     has_star = exists().where(is_own, _argument.kind == signatures.VAR_POSITIONAL).correlate(t.signature)
@@ -248,7 +255,7 @@ def _can_take(count: int, is_implicit: ColumnElement[bool] = _IS_IMPLICIT) -> Co
 
 
 def _rank(item: MergedResult[_SearchKey]) -> tuple[object, ...]:
-    """By the word in `match`, and under each word the public names first."""
+    """Orders results by the word in `match`, and under each word puts the public names first."""
     score, name = item.facts.score, item.public_name or item.facts.fullname
     is_bounded = _match_name(score) == BOUNDED
     return score.worst, is_bounded, item.public_name is None, score, name.count("."), name, item.facts
@@ -261,32 +268,31 @@ def _match_name(score: Score) -> str:
 def search(selection: Selection, text: str) -> Answer[Hit]:
     question = _Search(selection, text)
     named = with_names(selection, [*question.functions(), *question.variables(), *question.classes()])
-    merged = with_places(selection, sorted(named, key=_rank)[: selection.enough])
+    merged = with_places(selection, sorted(named, key=_rank)[: selection.rows_needed])
     records = [
         Hit(
-            f.fullname,
+            item.facts.fullname,
             item.public_name,
-            f.kind,
-            item.signature or f.signature,
-            _match_name(f.score),
+            item.facts.kind,
+            item.signature or item.facts.signature,
+            _match_name(item.facts.score),
             selection.projects(item.snapshots),
             item.location,
         )
         for item in merged
-        for f in [item.facts]
     ]
     cut_note = f"These are the best {selection.limit or 0:,} of {len(named):,} results."
     return selection.answer(records, lambda: _sql(selection, merged[: selection.limit]), cut_note)
 
 
 def _sql(selection: Selection, merged: Sequence[MergedResult[_SearchKey]]) -> str:
-    snapshots_of: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
+    fullnames: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
     for item in merged:
-        snapshots_of[item.facts.fullname] |= item.snapshots
-    found = view_sql.where_it_holds(selection, "fullname", snapshots_of)
+        fullnames[item.facts.fullname] |= item.snapshots
+    found = view_sql.where_it_holds(selection, "fullname", fullnames)
     source = (
         f"{view_sql.view(selection, 'symbols')} s\nLEFT JOIN {view_sql.view(selection, 'arguments')} a"
-        " USING (project, snapshot_id, module, top_package, origin, symbol_id)"
+        f" {view_sql.using('symbol_id')}"
     )
     columns = "fullname, a.overload_index, a.position, a.name, a.type, a.has_default, s.return_type"
     comment = "-- SQL cannot unify type variables, so this lists the functions found, with their parameters."

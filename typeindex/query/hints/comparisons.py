@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from enum import Enum, auto
 from itertools import pairwise
-from typing import Final, Literal, NamedTuple
+from typing import Final, NamedTuple
 
 from typeindex.db import user_sql
 from typeindex.errors import InputError
 from typeindex.model.parse import parse_type
-
-Holds = Literal["types", "names", "callees"]
 
 TYPE_COLUMNS: Final = frozenset(
     {"type", "return_type", "decorated_type", "setter_type", "receiver_type", "result_type", "bound", "default_type"}
@@ -24,13 +23,22 @@ _MOST_TEXTS: Final = 10
 _LONGEST_TEXT: Final = 500
 
 
+class Content(Enum):
+    """What a column of the views holds."""
+
+    TYPES = auto()
+    NAMES = auto()
+    CALLEES = auto()
+    """Full names, but with a class's constructor in the place of the class."""
+
+
 class ComparedText(NamedTuple):
     """A literal or the value of a parameter, with what the column on the other side holds."""
 
     text: str
-    holds: Holds
+    content: Content
     is_looked_up: bool
-    """The statement follows re-exports by itself, as the cookbook does."""
+    """Whether the statement follows re-exports by itself, as the cookbook does."""
 
     @property
     def is_path(self) -> bool:
@@ -42,7 +50,7 @@ class ComparedText(NamedTuple):
 
 
 def _is_special_form(text: str) -> bool:
-    """Such as `List` or `typing.Any`, which no re-export leads from."""
+    """Whether a name is one such as `List` or `typing.Any`, which the views spell otherwise without a re-export."""
     try:
         return bool(_PATH.fullmatch(text)) and parse_type(text).text != text
     except InputError:
@@ -64,16 +72,16 @@ def compared_texts(sql: str, parameters: Mapping[str, object]) -> list[ComparedT
         is_looked_up = column in ("fullname", "public_name") and "cross_refs" in views
         if column == "public_name" and not is_looked_up:
             continue
-        holds: Holds = "callees" if column == "target" and is_of_calls else "names"
+        content = Content.CALLEES if column == "target" and is_of_calls else Content.NAMES
         if column in TYPE_COLUMNS or (is_looked_up and (compares_types or _is_special_form(text))):
-            holds = "types"
+            content = Content.TYPES
         if text not in found or is_looked_up:
-            found[text] = ComparedText(text, holds, is_looked_up)
+            found[text] = ComparedText(text, content, is_looked_up)
     return [each for each in found.values() if not each.is_resolved_by_statement][:_MOST_TEXTS]
 
 
 def _comparisons(words: Sequence[str]) -> Iterator[tuple[str, int]]:
-    """Each column of names or types, with the place of a literal or a parameter that it must equal."""
+    """Finds each column of names or types, with the place of a literal or a parameter that it must equal."""
     padded = [*words, "", "", ""]
 
     def is_value(at: int) -> bool:

@@ -1,4 +1,7 @@
-"""SQLite takes a word in double quotes as text if no column has that name, where PostgreSQL gives an error."""
+"""Finds the words in double quotes that SQLite took as text, as it does if no column has that name.
+
+PostgreSQL gives an error for those.
+"""
 
 from collections.abc import Mapping
 from typing import Final
@@ -11,7 +14,11 @@ _MOST_WORDS: Final = 5
 
 
 def words_taken_as_text(database: Database, sql: str, parameters: Mapping[str, object]) -> list[str]:
-    """A word in backticks can only be a name, so SQLite itself tells, when it plans the statement written that way."""
+    """Gives a hint for each such word.
+
+    A word in backticks can only be a name. So SQLite itself tells which they are, when it plans the statement with
+    backticks in the place of the quotes.
+    """
     if not database.is_local or user_sql.first_word(sql) in ("EXPLAIN", "PRAGMA"):
         return []
     words = {token: token[1:-1].replace('""', '"') for token in user_sql.tokens(sql) if token.startswith('"')}

@@ -12,9 +12,9 @@ from typeindex.model import types
 from typeindex.model.signatures import CONSTRUCTORS
 from typeindex.model.text import storable
 from typeindex.model.types import Type
-from typeindex.query.hints.comparisons import ComparedText
+from typeindex.query.hints.comparisons import ComparedText, Content
 from typeindex.query.records import Scope
-from typeindex.query.resolve.names import Names
+from typeindex.query.resolve.names import MOVED_MARK, Names
 from typeindex.query.scope.selection import Selection
 
 
@@ -34,7 +34,7 @@ def other_spellings(database: Database, compared: Sequence[ComparedText]) -> lis
 def _hint(names: Names, compared: ComparedText) -> str | None:
     text = compared.text
     try:
-        if compared.holds == "types":
+        if compared.content is Content.TYPES:
             spelled = [] if _is_stored_type(names, text) else _type_spellings(names, names.type(text))
         elif compared.is_path:
             spelled = _name_spellings(names, compared)
@@ -57,8 +57,8 @@ def _is_stored_type(names: Names, text: str) -> bool:
 
 
 def _type_spellings(names: Names, type_: Type) -> list[str]:
-    """A name that moved between versions has one spelling for each."""
-    moved = {part.name for part in type_.walk() if part.kind == types.NAMED and part.name.endswith("?")}
+    """Spells a type as the views do. A name that moved between versions has one spelling for each."""
+    moved = {part.name for part in type_.walk() if part.kind == types.NAMED and part.name.endswith(MOVED_MARK)}
     spelled = [type_.text]
     for name in moved:
         targets = [alias.target.name for alias in names.catalog.aliases.of(name)]
@@ -68,7 +68,7 @@ def _type_spellings(names: Names, type_: Type) -> list[str]:
 
 def _name_spellings(names: Names, compared: ComparedText) -> list[str]:
     targets = list(names.find(compared.text))
-    if compared.holds == "callees":
+    if compared.content is Content.CALLEES:
         targets = [callee for target in targets for callee in _callees(names, target)]
     elif names.selection.connection.scalar(select(exists().where(t.symbol.c.fullname == compared.text))):
         return []  # It moved, and the question may be about the snapshots from before.
@@ -76,7 +76,7 @@ def _name_spellings(names: Names, compared: ComparedText) -> list[str]:
 
 
 def _callees(names: Names, target: Target) -> list[Target]:
-    """`calls` has a class's constructor in its place."""
+    """Gives what the view `calls` has for a target: a class's constructor, or else the target itself."""
     if target.kind != "class":
         return [target]
     found = [each for name in CONSTRUCTORS for each in names.catalog.resolve(f"{target.fullname}.{name}")]

@@ -29,7 +29,11 @@ class _SymbolKey(NamedTuple):
 
 
 class Pattern:
-    """Python decides what matches, since the databases fold the case of other letters than ASCII differently."""
+    """A part of a name, or a glob, which matches whatever the case.
+
+    SQL only narrows the candidates. Python decides what matches, since the databases differ in how they fold the case
+    of letters outside ASCII.
+    """
 
     def __init__(self, text: str) -> None:
         self.text = storable(text).lower()
@@ -40,7 +44,7 @@ class Pattern:
         escaped = re.sub(r"[%_!]", r"!\g<0>", re.sub(r"\[[!^]?\]?[^]]*\]|[^\x00-\x7f]", "*", self.text))
         like = escaped.replace("*", "%").replace("?", "_")
         self.like = like if is_glob else f"%{like}%"
-        """Lets through all that matches; if the pattern `is_plain`, nothing else."""
+        """A LIKE pattern that lets through all that matches. If the pattern `is_plain`, it lets through no more."""
 
     def narrows(self, column: ColumnElement[Any]) -> ColumnElement[bool]:
         return func.lower(column).like(self.like, escape="!")
@@ -49,6 +53,7 @@ class Pattern:
         return text is not None and self._regex.match(text.lower()) is not None
 
     def sql(self, column: str, found: Sequence[str | None]) -> str:
+        """The condition over the views. Where LIKE cannot say it, this lists the names that were `found`."""
         if self.is_plain:
             return f"lower({column}) LIKE {view_sql.literal(self.like)} ESCAPE '!'"
         return view_sql.one_of(column, (name for name in found if name and self.matches(name)))
@@ -60,7 +65,10 @@ def check_kinds(kinds: Sequence[str]) -> None:
 
 
 def find(selection: Selection, text: str, kinds: Sequence[str]) -> Answer[Symbol]:
-    """A pattern with a dot is held against full and public names; one without, against the last part."""
+    """Finds definitions and modules by a pattern.
+
+    A pattern with a dot is compared with full and public names, and one without a dot with a name's last part.
+    """
     check_kinds(kinds)
     pattern = Pattern(text)
     kinds = tuple(kinds)
@@ -95,7 +103,7 @@ def find(selection: Selection, text: str, kinds: Sequence[str]) -> Answer[Symbol
         Symbol(
             item.facts.fullname, item.public_name, item.facts.kind, selection.projects(item.snapshots), item.location
         )
-        for item in with_places(selection, sorted(merged, key=rank)[: selection.enough])
+        for item in with_places(selection, sorted(merged, key=rank)[: selection.rows_needed])
     ]
     return selection.answer(records, lambda: _sql(selection, pattern, kinds, merged))
 
@@ -118,7 +126,7 @@ def _sql(
 
 
 def complete(selection: Selection, start: str) -> Answer[str]:
-    """The public paths that go on from `start`, up to their next dot."""
+    """Lists the public paths that go on from `start`, up to their next dot."""
     paths: set[str] = set()
     for column in (t.public_path.c.path, t.public_name.c.public_name) if "." in start else (t.module.c.top_package,):
         found = selection.rows(

@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import Column, select
+from sqlalchemy import Column, Select, select
 
 from typeindex.db import tables as t
 from typeindex.db.sql import among
@@ -20,7 +20,7 @@ from typeindex.query.scope.selection import Selection
 _symbol, _class, _mro = t.symbol.c, t.class_.c, t.mro.c
 
 
-class _Heir(NamedTuple):
+class _Descendant(NamedTuple):
     """A class that descends from `ancestor`, in some `snapshots`."""
 
     module_id: int
@@ -30,8 +30,14 @@ class _Heir(NamedTuple):
     snapshots: SnapshotSet
 
 
+def select_subclasses(ancestors: Iterable[str]) -> Select[*tuple[Any, ...]]:
+    """Selects each stored class below the ancestors, at any depth: its module's id, id, full name and that ancestor."""
+    query = select(_class.module_id, _class.id, _class.fullname, _mro.ancestor).join(t.mro, _mro.class_id == _class.id)
+    return query.where(among(_mro.ancestor, ancestors), _mro.position > 0)
+
+
 def _lineages(names: Names, classes: Mapping[Target, SnapshotSet]) -> Iterator[tuple[list[Target], SnapshotSet]]:
-    """Each class's MRO, with the snapshots where it is that."""
+    """Gives each class's MRO, once for each group of snapshots that agree on it."""
     notes = names.selection.notes
 
     def lineage(definitions: Definitions, class_: Target) -> list[Target]:
@@ -63,34 +69,36 @@ def mro(selection: Selection, name: str) -> Answer[Ancestor]:
         Ancestor(*item.facts, item.public_name, selection.projects(item.snapshots), item.location) for item in merged
     ]
     return selection.answer(
-        records, lambda: _of_class(selection, "position, ancestor", "mros", classes, "a.ancestor = s.fullname")
+        records, lambda: _of_class_sql(selection, "position, ancestor", "mros", classes, "a.ancestor = s.fullname")
     )
 
 
-def _of_class(selection: Selection, columns: str, view: str, classes: Mapping[Target, SnapshotSet], same: str) -> str:
-    """The scope narrows by where an ancestor or a member is defined, which these views' own `module` does not say."""
+def _of_class_sql(
+    selection: Selection, columns: str, view: str, classes: Mapping[Target, SnapshotSet], is_same_symbol: str
+) -> str:
+    """Writes `mro` or `members` over the views.
+
+    The scope narrows by where an ancestor or a member is defined, which the `module` of these views does not say. So it
+    is applied to `symbols s`, which `is_same_symbol` joins to the view `a`.
+    """
     scope = selection.scope
     condition = view_sql.where_it_holds(selection, "class_fullname", by_name(classes))
     if scope.tests and not (scope.modules or scope.origins or scope.public):
         return view_sql.select(selection, columns, view, condition) + "\nORDER BY 1"
     defined = view_sql.select(
-        selection, "1", f"{view_sql.view(selection, 'symbols')} s", "s.snapshot_id = a.snapshot_id", same
+        selection, "1", f"{view_sql.view(selection, 'symbols')} s", "s.snapshot_id = a.snapshot_id", is_same_symbol
     )
     source = view_sql.view(selection, view)
     return f"SELECT {columns}, project\nFROM {source} a\nWHERE {condition}\n  AND EXISTS ({defined})\nORDER BY 1"
 
 
-def _heirs(selection: Selection, snapshots_of: Mapping[str, SnapshotSet]) -> list[_Heir]:
-    query = select(_class.module_id, _class.id, _class.fullname, _mro.ancestor).join(t.mro, _mro.class_id == _class.id)
-    query = query.where(among(_mro.ancestor, snapshots_of), _mro.position > 0, selection.holds(_class.module_id))
-    return [
-        _Heir(module_id, id_, name, ancestor, snapshots_of[ancestor])
-        for module_id, id_, name, ancestor in selection.rows(query)
-    ]
+def _descendants(selection: Selection, ancestors: Mapping[str, SnapshotSet]) -> list[_Descendant]:
+    rows = selection.rows(select_subclasses(ancestors).where(selection.holds(_class.module_id)))
+    return [_Descendant(module_id, id_, name, ancestor, ancestors[ancestor]) for module_id, id_, name, ancestor in rows]
 
 
-def _in_order(selection: Selection, column: Column[str], class_ids: Iterable[int]) -> dict[int, list[str]]:
-    """Each class's bases, or its ancestors."""
+def _names_by_class(selection: Selection, column: Column[str], class_ids: Iterable[int]) -> dict[int, list[str]]:
+    """Reads each class's bases, or its ancestors, in their order."""
     c = column.table.c
     query = select(c.class_id, column).where(among(c.class_id, class_ids))
     result: dict[int, list[str]] = defaultdict(list)
@@ -101,33 +109,33 @@ def _in_order(selection: Selection, column: Column[str], class_ids: Iterable[int
 
 def subclasses(selection: Selection, name: str, structural: bool = False) -> Answer[Subclass]:
     names = Names(selection)
-    catalog, snapshots_of = names.catalog, by_name(names.classes(name))
-    if any(info.is_typed_dict for fullname in snapshots_of for info in catalog.classes.of(fullname)):
+    catalog, ancestors = names.catalog, by_name(names.classes(name))
+    if any(info.is_typed_dict for fullname in ancestors for info in catalog.classes.of(fullname)):
         selection.notes.append("mypy does not cache which TypedDicts inherit from which.")
-    protocols = [
-        fullname for fullname in snapshots_of if any(info.is_protocol for info in catalog.classes.of(fullname))
-    ]
+    protocols = [fullname for fullname in ancestors if any(info.is_protocol for info in catalog.classes.of(fullname))]
     if structural and not protocols:
         raise InputError(f"{name} is not a protocol in the index, so `structural=True` does not apply to it.")
     if protocols and not structural:
         selection.notes.append(
             f"{name} is a protocol. `structural=True` also lists the classes that satisfy it without inheriting it."
         )
-    heirs = _heirs(selection, snapshots_of)
-    family = snapshots_of.keys() | {heir.fullname for heir in heirs}
-    bases = _in_order(selection, t.base.c.base, (heir.class_id for heir in heirs))
+    descendants = _descendants(selection, ancestors)
+    family = ancestors.keys() | {descendant.fullname for descendant in descendants}
+    bases = _names_by_class(selection, t.base.c.base, (descendant.class_id for descendant in descendants))
     found = []
-    for heir in heirs:
+    for descendant in descendants:
         # A class between the two may be missing from the snapshot.
-        base = next((base for base in bases[heir.class_id] if base in family), heir.ancestor)
-        found.append(ModuleResult((heir.fullname, base), heir.module_id, heir.class_id, heir.snapshots))
+        base = next((base for base in bases[descendant.class_id] if base in family), descendant.ancestor)
+        found.append(
+            ModuleResult((descendant.fullname, base), descendant.module_id, descendant.class_id, descendant.snapshots)
+        )
     if structural:
         from typeindex.query.navigate.structural import implementers  # It imports all of assignability.
 
         found += [
             ModuleResult((class_.fullname, protocol), class_.module_id, class_.class_id, class_.snapshots)
             for protocol in protocols
-            for class_ in implementers(selection, catalog, protocol, snapshots_of[protocol])
+            for class_ in implementers(selection, catalog, protocol, ancestors[protocol])
         ]
     held = selection.snapshots_holding(item.module_id for item in found) if structural else {}
     merged = merge_sorted(selection, found)
@@ -136,25 +144,26 @@ def subclasses(selection: Selection, name: str, structural: bool = False) -> Ans
         for item in merged
     ]
     return selection.answer(
-        records, lambda: _listed_sql(selection, found, held) if structural else _subclasses_sql(selection, snapshots_of)
+        records,
+        lambda: _structural_sql(selection, found, held) if structural else _subclasses_sql(selection, ancestors),
     )
 
 
-def _listed_sql(
+def _structural_sql(
     selection: Selection, found: Iterable[ModuleResult[tuple[str, str]]], held: Mapping[int, SnapshotSet]
 ) -> str:
-    snapshots_of: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
+    classes: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
     for item in found:
         if snapshots := item.snapshots & held[item.module_id]:
-            snapshots_of[item.facts[0]] |= snapshots
-    condition = view_sql.where_it_holds(selection, "fullname", snapshots_of)
+            classes[item.facts[0]] |= snapshots
+    condition = view_sql.where_it_holds(selection, "fullname", classes)
     comment = "-- SQL cannot compare signatures, so this lists the classes found."
     return f"{comment}\n{view_sql.select(selection, 'fullname, public_name', 'classes', condition)}"
 
 
-def _subclasses_sql(selection: Selection, snapshots_of: Mapping[str, SnapshotSet]) -> str:
+def _subclasses_sql(selection: Selection, ancestors: Mapping[str, SnapshotSet]) -> str:
     source = view_sql.joined(selection, "classes", "mros", "class_id")
-    condition = view_sql.where_it_holds(selection, "ancestor", snapshots_of)
+    condition = view_sql.where_it_holds(selection, "ancestor", ancestors)
     return view_sql.select(selection, "fullname, public_name", source, condition, "position > 0")
 
 
@@ -166,8 +175,8 @@ def members(selection: Selection, name: str) -> Answer[Member]:
     if absent := sorted(step.fullname for step in steps if step.kind == ABSENT):
         selection.notes.append(f"The members that come from {', '.join(absent)} are missing, as their modules are.")
     _note_imported_members(selection, steps)
-    first = t.signature.c
-    is_first = (first.symbol_id == _symbol.id) & (first.overload_index.is_(None) | (first.overload_index == 0))
+    stored = t.signature.c
+    is_first = (stored.symbol_id == _symbol.id) & (stored.overload_index.is_(None) | (stored.overload_index == 0))
     query = select(
         _symbol.class_id,
         _symbol.module_id,
@@ -175,8 +184,8 @@ def members(selection: Selection, name: str) -> Answer[Member]:
         _symbol.name,
         _symbol.kind,
         _symbol.type,
-        first.id,
-        first.signature,
+        stored.id,
+        stored.signature,
     )
     query = query.outerjoin(t.signature, is_first & (_symbol.kind != "property"))
     own = defaultdict(list)
@@ -205,7 +214,8 @@ def members(selection: Selection, name: str) -> Answer[Member]:
         for item in merge_sorted(selection, found)
     ]
     return selection.answer(
-        records, lambda: _of_class(selection, "name, kind, defined_in", "members", classes, "a.symbol_id = s.symbol_id")
+        records,
+        lambda: _of_class_sql(selection, "name, kind, defined_in", "members", classes, "a.symbol_id = s.symbol_id"),
     )
 
 
@@ -220,15 +230,15 @@ def _note_imported_members(selection: Selection, classes: set[Target]) -> None:
 
 
 def overrides(selection: Selection, path: str) -> Answer[Symbol]:
-    """The other definitions that subclasses get for a member: their own, or a mixin's."""
+    """Finds the other definitions that subclasses get for a member: their own, or a mixin's."""
     owner, _, member = path.rpartition(".")
     if not owner:
         raise InputError(f"write {path!r} with its class, as in Module.forward.")
     names = Names(selection)
     classes = by_name(names.classes(owner))
     originals = by_name(names.find(path, "member"))
-    heirs = _heirs(selection, classes)
-    mros = _in_order(selection, _mro.ancestor, (heir.class_id for heir in heirs))
+    descendants = _descendants(selection, classes)
+    mros = _names_by_class(selection, _mro.ancestor, (descendant.class_id for descendant in descendants))
     query = select(
         _class.fullname.label("class_fullname"), _symbol.module_id, _symbol.id, _symbol.fullname, _symbol.kind
     )
@@ -236,17 +246,19 @@ def overrides(selection: Selection, path: str) -> Answer[Symbol]:
         _symbol.name == member, selection.holds(_class.module_id)
     )
     rows = selection.rows(query.where(among(_class.fullname, {name for mro in mros.values() for name in mro})))
-    held = selection.snapshots_holding([*(heir.module_id for heir in heirs), *(row.module_id for row in rows)])
-    # By the class's name, and not by each of its versions, since every heir would meet them all.
+    held = selection.snapshots_holding(
+        [*(descendant.module_id for descendant in descendants), *(row.module_id for row in rows)]
+    )
+    # By the class's name, and not by each of its versions, since every subclass would meet them all.
     defines: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
     for row in rows:
         defines[row.class_fullname] |= held[row.module_id]
     provides: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
-    for heir in heirs:
-        left = heir.snapshots & held[heir.module_id]
-        for ancestor in mros[heir.class_id]:
-            provides[ancestor] |= left & defines[ancestor]
-            left -= defines[ancestor]
+    for descendant in descendants:
+        remaining = descendant.snapshots & held[descendant.module_id]
+        for ancestor in mros[descendant.class_id]:
+            provides[ancestor] |= remaining & defines[ancestor]
+            remaining -= defines[ancestor]
     found = []
     for class_name, module_id, symbol_id, fullname, kind in rows:
         if snapshots := (provides[class_name] & held[module_id]) - originals.get(fullname, NOWHERE):
@@ -262,11 +274,11 @@ def overrides(selection: Selection, path: str) -> Answer[Symbol]:
 def _overrides_sql(
     selection: Selection, member: str, classes: Mapping[str, SnapshotSet], originals: Mapping[str, SnapshotSet]
 ) -> str:
-    is_heir = view_sql.where_it_holds(selection, "ancestor", classes)
-    heirs_sql = f"SELECT snapshot_id, class_id FROM {view_sql.view(selection, 'mros')} WHERE {is_heir}"
+    is_descendant = view_sql.where_it_holds(selection, "ancestor", classes)
+    descendants_sql = f"SELECT snapshot_id, class_id FROM {view_sql.view(selection, 'mros')} WHERE {is_descendant}"
     inherited = (
         f"(snapshot_id, symbol_id) IN (\n    SELECT snapshot_id, symbol_id FROM {view_sql.view(selection, 'members')}\n"
-        f"    WHERE name = {view_sql.literal(member)} AND (snapshot_id, class_id) IN ({heirs_sql}))"
+        f"    WHERE name = {view_sql.literal(member)} AND (snapshot_id, class_id) IN ({descendants_sql}))"
     )
     is_other = f"NOT ({view_sql.where_it_holds(selection, 'fullname', originals)})"
     return view_sql.select(selection, "fullname, public_name, kind", "symbols", is_other, inherited)

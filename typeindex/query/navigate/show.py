@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from functools import cache, partial
+from typing import NamedTuple
 
 from sqlalchemy import select
 
@@ -21,12 +22,22 @@ from typeindex.query.scope.results import PublicNames, source_paths
 from typeindex.query.scope.selection import Selection
 
 _symbol = t.symbol.c
-_Form = tuple[str, str | None, str, str]
-"""A full name, a public name, a kind and a stub."""
+
+
+class _Form(NamedTuple):
+    """What makes two results of `show` the same across snapshots."""
+
+    fullname: str
+    public_name: str | None
+    kind: str
+    stub: str
 
 
 def modules_named(selection: Selection, name: str) -> dict[Target, SnapshotSet]:
-    """With their snapshots. As a path, the name may mean a function that the module's package binds to it."""
+    """Finds the modules with exactly this name, each with its snapshots.
+
+    `Names.find` may give something else: a function that the module's package binds to the same name.
+    """
     module = t.module.c
     rows = selection.rows(select(module.id).where(module.name == storable(name), selection.holds(module.id)))
     return {
@@ -40,29 +51,29 @@ def targets_of(selection: Selection, name: str, prefers_module: bool) -> dict[Ta
 
 
 def show(selection: Selection, name: str, prefers_module: bool = False) -> Answer[Definition]:
-    """One result for each form that the definition has across the snapshots."""
+    """Gives one result for each form that the definition has across the snapshots."""
     targets = targets_of(selection, name, prefers_module)
     stored = [(target.module_id, target) for target in targets if target.module_id is not None]
     if not stored:
         raise UnknownNameError(f"{next(iter(targets)).fullname} is referred to, but the index lacks its definition.")
     public_names = PublicNames(selection, [(module_id, target.symbol_id) for module_id, target in stored])
     scope, stubs_of = selection.scope, cache(partial(Stubs, selection))
-    forms: dict[_Form, tuple[int, Target, int | None]] = {}
-    snapshots_of: dict[_Form, SnapshotSet] = defaultdict(SnapshotSet)
+    first_seen: dict[_Form, tuple[int, Target, int | None]] = {}
+    form_snapshots: dict[_Form, SnapshotSet] = defaultdict(SnapshotSet)
     for module_id, target in stored:
         if selection.wanted_modules is not None and module_id not in selection.wanted_modules:
             continue
         for public_name, holding in public_names.all(module_id, target.symbol_id, targets[target]):
             if (public_name or not scope.public) and holding.is_wanted:
                 stub = stubs_of(module_id, holding.source_set_id)
-                key = (target.fullname, public_name, target.kind, stub.text(target.symbol_id))
+                form = _Form(target.fullname, public_name, target.kind, stub.text(target.symbol_id))
                 snapshots = holding.snapshots & targets[target]
-                if not snapshots_of[key] or snapshots.first < snapshots_of[key].first:
-                    forms[key] = (module_id, target, stub.line(target.symbol_id))
-                snapshots_of[key] |= snapshots
+                if not form_snapshots[form] or snapshots.first < form_snapshots[form].first:
+                    first_seen[form] = (module_id, target, stub.line(target.symbol_id))
+                form_snapshots[form] |= snapshots
     results = []
-    for key, (module_id, target, line) in forms.items():
-        (fullname, public_name, kind, text), snapshots = key, snapshots_of[key]
+    for form, (module_id, target, line) in first_seen.items():
+        (fullname, public_name, kind, text), snapshots = form, form_snapshots[form]
         place = (
             selection.first(snapshots & selection.snapshots_holding([module_id])[module_id]).snapshot_id,
             module_id,
@@ -76,7 +87,7 @@ def show(selection: Selection, name: str, prefers_module: bool = False) -> Answe
 
 
 def _public_paths(selection: Selection, target: Target, snapshots: SnapshotSet) -> set[str]:
-    """A member has those of its class."""
+    """Finds all the public paths to a definition. A member is reached by those of its class."""
     symbol_id, suffix = target.symbol_id, ""
     while symbol_id is not None:
         ((class_id, name),) = selection.rows(select(_symbol.class_id, _symbol.name).where(_symbol.id == symbol_id))
@@ -93,11 +104,11 @@ def _public_paths(selection: Selection, target: Target, snapshots: SnapshotSet) 
 
 
 def _sql(selection: Selection, targets: dict[Target, SnapshotSet]) -> str:
-    snapshots_of = by_name(targets)
+    fullnames = by_name(targets)
     columns = (
         ("fullname", "module")
         if any(target.symbol_id is None for target in targets)
         else ("fullname", "class_fullname")
     )
-    condition = view_sql.any_of(f"({view_sql.where_it_holds(selection, column, snapshots_of)})" for column in columns)
+    condition = view_sql.any_of(f"({view_sql.where_it_holds(selection, column, fullnames)})" for column in columns)
     return view_sql.select(selection, "fullname, public_name, kind, type, value", "symbols", condition) + "\nORDER BY 1"

@@ -14,6 +14,7 @@ from typeindex.definitions.catalog import Catalog
 from typeindex.definitions.lookup import Definitions
 from typeindex.model import types
 from typeindex.model.snapshot_sets import SnapshotSet
+from typeindex.model.text import listed
 from typeindex.query.scope.selection import Selection
 
 _NAMES_IN_A_NOTE: Final = 5
@@ -32,7 +33,10 @@ class Implementer(NamedTuple):
 def implementers(
     selection: Selection, catalog: Catalog, protocol: str, snapshots: SnapshotSet
 ) -> Iterator[Implementer]:
-    """Only classes that declare each member count: `__getattr__`, or a base that is Any, would satisfy them all."""
+    """Finds the classes that satisfy a protocol without descending from it.
+
+    Only classes that declare each member count: `__getattr__`, or a base that is Any, would satisfy every protocol.
+    """
     undecided = set()
 
     def judge(definitions: Definitions, class_name: str) -> Fit:
@@ -52,15 +56,14 @@ def implementers(
                 elif fit:
                     yield Implementer(module_id, class_id, fullname, found)
     if undecided:
-        listed, rest = sorted(undecided)[:_NAMES_IN_A_NOTE], len(undecided) - _NAMES_IN_A_NOTE
+        examples = listed(sorted(undecided), _NAMES_IN_A_NOTE)
         selection.notes.append(
-            f"Not listed, as the index cannot tell whether their members fit {protocol}: {', '.join(listed)}"
-            + (f" and {rest:,} more." if rest > 0 else ".")
+            f"Not listed, as the index cannot tell whether their members fit {protocol}: {examples}."
         )
 
 
 def _declaring_all(selection: Selection, names: list[str]) -> list[tuple[int, int, str]]:
-    """The module's id, the id and the name of each class that has all these members, in some snapshot."""
+    """Finds the classes that have all these members in some snapshot, each as its module's id, id and name."""
     ref = t.cross_ref.c
     defined = select(_class.fullname, _symbol.name).join(t.symbol, _symbol.class_id == _class.id)
     imported = select(_class.fullname, ref.name).join(t.cross_ref, ref.class_id == _class.id)
@@ -68,9 +71,9 @@ def _declaring_all(selection: Selection, names: list[str]) -> list[tuple[int, in
     for query in (defined.where(among(_symbol.name, names)), imported.where(among(ref.name, names))):
         for class_name, name in selection.rows(query.where(selection.holds(_class.module_id))):
             own[class_name].add(name)
-    heirs = select(_class.module_id, _class.id, _class.fullname, _mro.ancestor).join(t.mro, _mro.class_id == _class.id)
-    heirs = heirs.where(among(_mro.ancestor, own) if names else _mro.position == 0, selection.wants(_class.module_id))
+    steps = select(_class.module_id, _class.id, _class.fullname, _mro.ancestor).join(t.mro, _mro.class_id == _class.id)
+    steps = steps.where(among(_mro.ancestor, own) if names else _mro.position == 0, selection.wants(_class.module_id))
     inherited: dict[tuple[int, int, str], set[str]] = defaultdict(set)
-    for module_id, class_id, fullname, ancestor in selection.rows(heirs):
+    for module_id, class_id, fullname, ancestor in selection.rows(steps):
         inherited[module_id, class_id, fullname] |= own[ancestor]
     return [class_ for class_, found in inherited.items() if len(found) == len(names)]

@@ -57,7 +57,7 @@ class Stubs:
         return next((int(row.line) for row in self.sources[symbol_id]), None)
 
     def text(self, symbol_id: int | None) -> str:
-        """Of a symbol, or of the whole module."""
+        """Writes the stub of a symbol, or with None that of the whole module."""
         return "\n".join(self._body(None) if symbol_id is None else self._lines(self.symbols[symbol_id]))
 
     def _body(self, class_id: int | None) -> Iterator[str]:

@@ -12,9 +12,8 @@ from typeindex.model.secrets import HIDDEN
 from typeindex.model.text import counted
 from typeindex.query.records import Answer, Call
 from typeindex.query.references.callees import CalleeParameter, Callees
-from typeindex.query.references.occurrences import RecordedCall, merged, note_missing_occurrences, note_unresolved
-from typeindex.query.references.passing import Condition, Passing
-from typeindex.query.references.sought import occurrences_sql
+from typeindex.query.references.occurrences import RecordedCall, merged, note_unknown_code, occurrences_sql
+from typeindex.query.references.passing import Condition, Verdict
 from typeindex.query.scope.selection import Selection
 
 _STARS: Final = {"star": "*", "double_star": "**"}
@@ -26,16 +25,16 @@ def calls(selection: Selection, name: str, with_: Sequence[str], without: Sequen
     callees = Callees(selection, name)
     recorded = callees.calls()
     parameters = callees.parameters() if with_ or without else None
-    conditions = [Condition(text, True, parameters) for text in with_]
-    conditions += [Condition(text, False, parameters) for text in without]
+    conditions = [Condition(text, True, parameters, recorded) for text in with_]
+    conditions += [Condition(text, False, parameters, recorded) for text in without]
     for condition in conditions:
-        condition.check(selection, name, recorded)
+        condition.check(selection, name)
     found, computed, hidden = [], set(), set()
     for call in _by_source_names(recorded, parameters or ()):
         site, verdicts = call.site, {condition: condition.verdict(call) for condition in conditions}
-        if verdict := min(verdicts.values(), default=Passing.YES):
+        if verdict := min(verdicts.values(), default=Verdict.YES):
             arguments = ", ".join(map(_written, call.arguments))
-            key = (site.position, site.occurrence.user_fullname, site.named or "", arguments, verdict is Passing.YES)
+            key = (site.position, site.occurrence.user_fullname, site.named or "", arguments, verdict is Verdict.YES)
             found.append((key, site.snapshots))
         elif all(verdicts[condition] or condition.is_computed(call) for condition in conditions):
             computed.add(site.position)
@@ -52,35 +51,35 @@ def calls(selection: Selection, name: str, with_: Sequence[str], without: Sequen
         )
     callees.note_overrides()
     is_called = exists().where(t.call.c.id == t.occurrence.c.id)
-    note_unresolved(selection, callees.meant.snapshots_of, callees.meant.paths, "call", is_called)
+    note_unknown_code(selection, callees.written.fullnames, callees.written.paths, "call", is_called)
     callees.note_values()
-    note_missing_occurrences(selection)
 
     def sql() -> str:
-        both = [condition.sql(selection) for condition in conditions]
+        both = [condition.verdict_sql(selection) for condition in conditions]
         is_certain = "\n  AND ".join(yes for _, yes in both) or "TRUE"
         columns = f"o.user_fullname, coalesce(o.target, written_path) AS called,\n  {is_certain} AS is_certain"
-        narrowing = (callees.sql(), *(maybe for maybe, _ in both))
-        return occurrences_sql(selection, columns, "calls", *narrowing, owner="o.user_fullname")
+        narrowing = (callees.calls_sql(), *(maybe for maybe, _ in both))
+        return occurrences_sql(selection, columns, *narrowing, joined="calls")
 
     records = [
-        Call(str(key[0]), *key[1:], selection.projects(snapshots)) for key, snapshots in merged(found, selection.enough)
+        Call(str(key[0]), *key[1:], selection.projects(snapshots))
+        for key, snapshots in merged(found, selection.rows_needed)
     ]
     return selection.answer(records, sql)
 
 
 def _by_source_names(recorded: Iterable[RecordedCall], parameters: Iterable[CalleeParameter]) -> Iterator[RecordedCall]:
     """Splits each call among the snapshots that may name the callee's positional-only parameters differently."""
-    snapshots_of = {parameter.snapshots for parameter in parameters if parameter.is_nameless and parameter.name}
+    naming_groups = {parameter.snapshots for parameter in parameters if parameter.is_nameless and parameter.name}
     for call in recorded:
         parts = [call.site.snapshots]
-        for snapshots in snapshots_of:
+        for snapshots in naming_groups:
             parts = [side for part in parts for side in (part & snapshots, part - snapshots) if side]
         yield from map(call.within, parts)
 
 
 def _written(argument: CallArgument) -> str:
-    """As in the source, with `<its type>` for what is no constant."""
+    """Writes an argument as in the source, with `<its type>` for what is no constant."""
     type_ = _QUALIFIER.sub(lambda match: match[1] or "", argument.type or "?")
     prefix = f"{argument.keyword}=" if argument.keyword else _STARS.get(argument.kind, "")
     return prefix + (argument.value or f"<{type_}>")

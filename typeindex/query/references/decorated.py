@@ -13,12 +13,12 @@ from typeindex.query.navigate.find import Pattern, check_kinds
 from typeindex.query.records import Answer, Decorated
 from typeindex.query.references.occurrences import (
     merged,
-    note_missing_occurrences,
-    note_unresolved,
+    note_unknown_code,
+    occurrences_sql,
     occurrences_where,
     where_public,
 )
-from typeindex.query.references.sought import occurrences_sql, sought
+from typeindex.query.references.written_names import look_up
 from typeindex.query.resolve.names import Names
 from typeindex.query.scope import view_sql
 from typeindex.query.scope.selection import Selection
@@ -28,57 +28,56 @@ _LOCAL = "local"
 
 
 def decorated(selection: Selection, name: str, text: str | None, kinds: Sequence[str]) -> Answer[Decorated]:
-    """A pattern with a dot is held against the full name; one without, against its last part."""
+    """Finds the definitions under a decorator, or only those whose names match the pattern `text`.
+
+    A pattern with a dot is compared with the full name, and one without a dot with its last part.
+    """
     check_kinds(kinds)
     kinds = tuple(kinds)
-    meant = sought(Names(selection), name)
-    snapshots_of, c, symbol = meant.snapshots_of, t.decorator.c, t.symbol.c
+    written = look_up(Names(selection), name)
+    decorators, c, symbol = written.fullnames, t.decorator.c, t.symbol.c
     query = select(c.occurrence_id, c.fullname, c.decorator, c.text, symbol.kind)
     query = query.outerjoin_from(t.decorator, t.symbol, symbol.id == c.symbol_id)
     rows = [
-        row for row in selection.rows(query.where(among(c.decorator, meant.paths))) if not kinds or row.kind in kinds
+        row for row in selection.rows(query.where(among(c.decorator, written.paths))) if not kinds or row.kind in kinds
     ]
     if text is not None:
         pattern = Pattern(text)
         rows = [row for row in rows if pattern.matches(row.fullname if pattern.is_dotted else _last(row.fullname))]
     # It is the decorated definition that must be public, and not the module that applies the decorator.
     public = where_public(selection, (row.fullname for row in rows)) if selection.scope.public else None
-    anywhere = (
+    with_private = (
         Selection(selection.connection, replace(selection.scope, public=False)) if public is not None else selection
     )
     sites = defaultdict(list)
-    for site in occurrences_where(anywhere, among(t.occurrence.c.id, (row.occurrence_id for row in rows))):
+    for site in occurrences_where(with_private, among(t.occurrence.c.id, (row.occurrence_id for row in rows))):
         sites[site.occurrence_id].append(site)
     found = [
         (
             (site.position, row.fullname, row.kind or _LOCAL, row.text),
             site.snapshots
-            & (snapshots_of.get(row.decorator, NOWHERE) if site.occurrence.target else ANYWHERE)
+            & (decorators.get(row.decorator, NOWHERE) if site.occurrence.target else ANYWHERE)
             & (ANYWHERE if public is None else public[row.fullname]),
         )
         for row in rows
         for site in sites[row.occurrence_id]
     ]
-    note_unresolved(selection, snapshots_of, meant.paths, "decorator", t.occurrence.c.role == "decorator")
-    note_missing_occurrences(selection)
+    note_unknown_code(selection, decorators, written.paths, "decorator", t.occurrence.c.role == "decorator")
 
     def sql() -> str:
         kind = (
             f"(SELECT kind FROM {view_sql.view(selection, 'symbols')} s\n"
             "    WHERE s.snapshot_id = o.snapshot_id AND s.symbol_id = j.symbol_id)"
         )
-        is_named = view_sql.any_of(
-            [view_sql.where_it_holds(selection, "o.target", snapshots_of), meant.is_unresolved_sql]
-        )
-        conditions = [is_named, *([view_sql.one_of(kind, kinds)] if kinds else [])]
+        conditions = [written.is_named_sql(selection, decorators), *([view_sql.one_of(kind, kinds)] if kinds else [])]
         if text is not None:
             conditions.append(view_sql.one_of("j.fullname", (row.fullname for row in rows)))
         columns = f"j.fullname, coalesce({kind}, '{_LOCAL}') AS kind, j.text"
-        return occurrences_sql(selection, columns, "decorators", *conditions, owner="j.fullname")
+        return occurrences_sql(selection, columns, *conditions, joined="decorators", owner="j.fullname")
 
     records = [
         Decorated(str(key[0]), *key[1:], selection.projects(snapshots))
-        for key, snapshots in merged(found, selection.enough)
+        for key, snapshots in merged(found, selection.rows_needed)
     ]
     return selection.answer(records, sql)
 

@@ -12,6 +12,8 @@ from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.model.mentions import IMPLIED
 from typeindex.model.snapshot_sets import ANYWHERE, SnapshotSet
+from typeindex.query.navigate.hierarchy import select_subclasses
+from typeindex.query.scope import view_sql
 from typeindex.query.scope.selection import Selection, listed
 
 _link, _module, _symbol, _signature = t.snapshot_module.c, t.module.c, t.symbol.c, t.signature.c
@@ -35,7 +37,7 @@ class Evidence(NamedTuple):
 
 
 def links_in_scope(selection: Selection, snapshot_id: ColumnElement[int] = _link.snapshot_id) -> ColumnElement[bool]:
-    """The rows of `ti_snapshot_module` that are in the selection's snapshots, and that it admits."""
+    """The SQL condition that a row of `ti_snapshot_module` is of a selected snapshot, and that the scope admits it."""
     is_chosen = among(snapshot_id, selection.snapshot_ids(selection.everywhere))
     return is_chosen & selection.admits(t.snapshot_module)
 
@@ -46,7 +48,7 @@ def uses_of(selection: Selection, names: Collection[str]) -> Iterator[Evidence]:
 
 
 def uses_where(selection: Selection, condition: ColumnElement[bool]) -> Iterator[Evidence]:
-    """The condition is on `ti_use` and `ti_snapshot_module`."""
+    """The uses that meet a condition on `ti_use` and `ti_snapshot_module`."""
     keys = (_link.module_id, _use.user_fullname, _use.used)
     query = select(*keys, listed(_link.snapshot_id))
     query = query.join_from(t.use, t.snapshot_module, _link.use_set_id == _use.set_id)
@@ -62,6 +64,12 @@ def uses_where(selection: Selection, condition: ColumnElement[bool]) -> Iterator
     symbol_ids = {(module_id, fullname): symbol_id for module_id, fullname, symbol_id in selection.rows(users)}
     for module_id, user, used, ids in rows:
         yield Evidence(used, user, module_id, symbol_ids.get((module_id, user)), "code", selection.set_of(ids))
+
+
+def uses_sql(selection: Selection, columns: str, condition: str) -> str:
+    """Writes the same over the view `uses u`."""
+    is_public = view_sql.is_public_name(selection, "u", "u.user_fullname")
+    return view_sql.select(selection, columns, f"{view_sql.view(selection, 'uses')} u", condition, public=is_public)
 
 
 def imports_of(selection: Selection, modules: Collection[str]) -> Iterator[Evidence]:
@@ -123,7 +131,5 @@ def bases_with(selection: Selection, names: Collection[str]) -> Iterator[tuple[E
 
 def subclasses_of(selection: Selection, names: Collection[str]) -> Iterator[Evidence]:
     """The classes that descend from the names, at any depth."""
-    c, step = t.class_.c, t.mro.c
-    query = select(step.ancestor, c.fullname, c.module_id, c.id).join(t.class_, c.id == step.class_id)
-    query = query.where(among(step.ancestor, names), step.position > 0, selection.wants(c.module_id))
-    return (Evidence(*row) for row in selection.rows(query))
+    rows = selection.rows(select_subclasses(names).where(selection.wants(t.class_.c.module_id)))
+    return (Evidence(ancestor, fullname, module_id, class_id) for module_id, class_id, fullname, ancestor in rows)

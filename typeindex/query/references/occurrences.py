@@ -1,7 +1,6 @@
 """Reads occurrences and calls, each with its file and its snapshots. Every question about lines of code starts here.
 
-Unlike `evidence`, these functions apply the whole scope. The names that they take come with the snapshots
-in which each is meant.
+Unlike those of `evidence.py`, these functions apply the whole scope.
 """
 
 from collections import defaultdict
@@ -18,6 +17,7 @@ from typeindex.model.paths import code_path
 from typeindex.model.snapshot_sets import SnapshotSet
 from typeindex.model.text import counted
 from typeindex.query.references.evidence import links_in_scope
+from typeindex.query.scope import view_sql
 from typeindex.query.scope.results import PublicNames
 from typeindex.query.scope.selection import Selection, listed
 
@@ -51,7 +51,7 @@ class Site(NamedTuple):
 
     @property
     def named(self) -> str | None:
-        """The definition, or else the path as it is written."""
+        """The full name of what is named, or the path as it is written if that was not resolved."""
         return self.occurrence.target or self.occurrence.written_path
 
 
@@ -60,14 +60,14 @@ class RecordedCall(NamedTuple):
 
     site: Site
     callee: str | None
-    """For a class, its `__init__` or `__new__`; the class itself is the occurrence's target."""
+    """The function that is called. For a class that is its `__init__` or `__new__`, and the site has the class."""
     overload_index: int | None
     bindings: Sequence[CallArgument]
     """A row for each argument and each parameter that it may fill."""
 
     @property
     def arguments(self) -> list[CallArgument]:
-        """Each argument once, in the call's order: its `kind`, `keyword` and `type` bind it to another signature."""
+        """Each argument once, in the call's order. Its `kind`, `keyword` and `type` can bind it to any signature."""
         return list({binding.position: binding for binding in reversed(self.bindings)}.values())[::-1]
 
     def within(self, snapshots: SnapshotSet) -> "RecordedCall":
@@ -75,7 +75,10 @@ class RecordedCall(NamedTuple):
 
 
 def occurrences_where(selection: Selection, *alternatives: ColumnElement[bool]) -> list[Site]:
-    """Those that meet any of the conditions on `ti_occurrence`. Each gets a query of its own, and so an index."""
+    """Reads the occurrences in scope that meet any of the conditions on `ti_occurrence`.
+
+    Each condition gets a query of its own, so that each can use an index.
+    """
     query = select(_occurrence.id, _occurrence.set_id, *(_occurrence[name] for name in Occurrence._fields))
     query = query.where(_is_in_scope(selection))
     rows = {row.id: row for condition in alternatives for row in selection.rows(query.where(condition))}
@@ -88,8 +91,23 @@ def occurrences_where(selection: Selection, *alternatives: ColumnElement[bool]) 
     return _of_public_users(selection, sites) if selection.scope.public else sites
 
 
+def occurrences_sql(
+    selection: Selection, columns: str, *conditions: str, joined: str | None = None, owner: str = "o.user_fullname"
+) -> str:
+    """Writes the same over the view `occurrences o`, with the view `joined` as `j` if there is one.
+
+    `--public` keeps the rows whose column `owner` names a public definition.
+    """
+    source = f"{view_sql.view(selection, 'occurrences')} o"
+    if joined:
+        source += f"\nJOIN {view_sql.view(selection, joined)} j {view_sql.using('occurrence_id')}"
+    columns = f"DISTINCT o.path || ':' || o.line || ':' || o.col AS location, {columns}"
+    is_public = view_sql.is_public_name(selection, "o", owner)
+    return view_sql.select(selection, columns, source, *conditions, public=is_public)
+
+
 def calls_where(selection: Selection, *alternatives: ColumnElement[bool]) -> list[RecordedCall]:
-    """Those that meet any of the conditions on `ti_call` and `ti_occurrence`."""
+    """Reads the calls in scope that meet any of the conditions on `ti_call` and `ti_occurrence`."""
     sites = occurrences_where(selection, *((_call.id == _occurrence.id) & condition for condition in alternatives))
     ids = {site.occurrence_id for site in sites}
     query = select(_call.id, _call.target, _call.overload_index).where(among(_call.id, ids))
@@ -117,7 +135,7 @@ def _is_in_scope(selection: Selection) -> ColumnElement[bool]:
 
 
 def _files(selection: Selection, set_ids: Iterable[int]) -> dict[int, list[tuple[int, str, SnapshotSet]]]:
-    """For each set of occurrences: the modules that have it, each with its path and its snapshots."""
+    """Finds the modules that have each set of occurrences, each with its path and its snapshots."""
     keys = (_link.code_set_id, _link.module_id, _link.path)
     query = select(*keys, listed(_link.snapshot_id)).where(among(_link.code_set_id, set_ids), _is_wanted(selection))
     files = defaultdict(list)
@@ -127,37 +145,42 @@ def _files(selection: Selection, set_ids: Iterable[int]) -> dict[int, list[tuple
 
 
 def _of_public_users(selection: Selection, sites: Sequence[Site]) -> list[Site]:
-    snapshots_of = where_public(selection, (site.occurrence.user_fullname for site in sites))
-    public = (site._replace(snapshots=site.snapshots & snapshots_of[site.occurrence.user_fullname]) for site in sites)
+    public_in = where_public(selection, (site.occurrence.user_fullname for site in sites))
+    public = (site._replace(snapshots=site.snapshots & public_in[site.occurrence.user_fullname]) for site in sites)
     return [site for site in public if site.snapshots]
 
 
 def where_public(selection: Selection, fullnames: Iterable[str]) -> dict[str, SnapshotSet]:
-    """The snapshots in which each definition has a public name; 0 for any other name."""
+    """Finds the snapshots in which each definition has a public name. Any other name gives the empty set."""
     symbol = t.symbol.c
     query = select(symbol.module_id, symbol.id, symbol.fullname).where(among(symbol.fullname, fullnames))
     rows = selection.rows(query.where(selection.holds(symbol.module_id)))
     public_names = PublicNames(selection, [(row.module_id, row.id) for row in rows])
-    snapshots_of: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
+    public_in: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
     for module_id, symbol_id, fullname in rows:
-        snapshots_of[fullname] |= SnapshotSet.union(
+        public_in[fullname] |= SnapshotSet.union(
             holding.snapshots for name, holding in public_names.all(module_id, symbol_id) if name
         )
-    return snapshots_of
+    return public_in
 
 
 def merged(found: Iterable[tuple[K, SnapshotSet]], most: int | None = None) -> list[tuple[K, SnapshotSet]]:
-    """Results that are alike in all, their position too, become one with the snapshots of all. They come in order."""
-    snapshots_of: dict[Any, SnapshotSet] = defaultdict(SnapshotSet)
+    """Merges equal results into one with the snapshots of all, and gives the first `most` in order."""
+    by_key: dict[Any, SnapshotSet] = defaultdict(SnapshotSet)
     for key, snapshots in found:
-        snapshots_of[key] |= snapshots
-    return sorted((key, snapshots) for key, snapshots in snapshots_of.items() if snapshots)[:most]
+        by_key[key] |= snapshots
+    return sorted((key, snapshots) for key, snapshots in by_key.items() if snapshots)[:most]
 
 
-def note_unresolved(
-    selection: Selection, names: Iterable[str], paths: Iterable[str], what: str, narrowing: ColumnElement[bool]
+def note_unknown_code(
+    selection: Selection, names: Iterable[str], paths: Iterable[str], noun: str, narrowing: ColumnElement[bool]
 ) -> None:
-    """Counts what has one of the names and no target, apart from the `paths`, which the answer lists."""
+    """Tells what an answer about lines of code may have missed.
+
+    A note counts the occurrences that are spelled like one of the names and have no target. Those that are written as
+    one of the `paths` are not counted, since the answer lists them. A gap names the first-party modules whose
+    occurrences are unknown.
+    """
     spelled = sorted({name.rpartition(".")[2] for name in names})
     query = select(func.count()).select_from(t.occurrence)
     query = query.where(_occurrence.target.is_(None), among(_occurrence.name, spelled), narrowing)
@@ -165,11 +188,7 @@ def note_unresolved(
     ((count,),) = selection.rows(query)
     if count:
         selection.notes.append(
-            f"{counted(count, what)} named {' or '.join(spelled)} could not be resolved, as on a value of type Any, "
+            f"{counted(count, noun)} named {' or '.join(spelled)} could not be resolved, as on a value of type Any, "
             "so the answer may lack some results. The `occurrences` view has each, with a NULL `target`."
         )
-
-
-def note_missing_occurrences(selection: Selection) -> None:
-    """Gives the answer a gap for the first-party modules whose code is unknown."""
     selection.add_gaps(selection.gap_finder().missing_facts(CODE))

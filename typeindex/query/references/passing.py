@@ -1,4 +1,7 @@
-"""Whether a call passes a parameter, and with which value: the conditions of `--with` and `--without`."""
+"""Whether a call passes a parameter, and with which value: the conditions of `--with` and `--without`.
+
+Each test of a call is followed by its twin for `--show-sql`, in which `a` is a row of the view `call_arguments`.
+"""
 
 import ast
 import difflib
@@ -18,7 +21,7 @@ from typeindex.query.scope.selection import Selection
 _UNPACKED = ("star", "double_star")
 
 
-class Passing(IntEnum):
+class Verdict(IntEnum):
     """Whether a call meets a condition. Of several conditions, the lowest verdict holds."""
 
     NO = 0
@@ -27,7 +30,7 @@ class Passing(IntEnum):
 
 
 def _literal(text: str) -> object:
-    """Text that is no literal is a string without its quotes."""
+    """Reads a Python literal. Any other text is taken as a string without its quotes."""
     try:
         with warnings.catch_warnings(action="ignore"):
             return ast.literal_eval(text)
@@ -35,8 +38,11 @@ def _literal(text: str) -> object:
         return text
 
 
-def is_same_value(stored: str, wanted: str) -> bool:
-    """5 is 5.0, but 1 is not True. An enum's member is stored by its full name, and any end of that will do."""
+def _is_same_value(stored: str, wanted: str) -> bool:
+    """Whether a stored constant is the value that the user wrote.
+
+    5 is 5.0, but 1 is not True. An enum's member is stored by its full name, and any end of that will do.
+    """
     value, other = _literal(stored), _literal(wanted)
     if value is stored:
         return f".{stored}".endswith(f".{wanted}")
@@ -48,9 +54,11 @@ def _may_hide(stored: str, wanted: str) -> bool:
 
 
 class Condition:
-    """That a parameter is passed, perhaps with one value, or that it is left out."""
+    """The condition that a parameter is passed, perhaps with one value, or that it is left out."""
 
-    def __init__(self, text: str, is_wanted: bool, parameters: Sequence[CalleeParameter] | None) -> None:
+    def __init__(
+        self, text: str, is_wanted: bool, parameters: Sequence[CalleeParameter] | None, calls: Sequence[RecordedCall]
+    ) -> None:
         name, has_value, value = text.partition("=")
         self.name, self.is_wanted = name.strip().lstrip("*"), is_wanted
         self.value = value if has_value else None
@@ -63,28 +71,26 @@ class Condition:
         having = {
             (each.callee, each.overload_index, each.snapshots) for each in parameters or () if each.name == self.name
         }
-        self._catchers = {
+        self._kwargs_names = {
             each.name or ""
             for each in parameters or ()
             if each.kind == VAR_KEYWORD and (each.callee, each.overload_index, each.snapshots) not in having
         }
-        """The names of the `**kwargs` that take it as a keyword."""
-        self._spellings: set[str] = set()
-        self._hidden: set[str] = set()
-        """The stored values that may be the wanted one, for all that their hidden parts tell."""
+        """The names of the `**kwargs` that would take this name as a keyword."""
+        self._bindings = [binding for call in calls for binding in call.bindings]
+        values = {each.value for each in self._bindings if each.value is not None} if has_value else set()
+        self._equal_values = {stored for stored in values if _is_same_value(stored, value)}
+        """The ways in which the calls spell the wanted value."""
+        self._hidden_values = {stored for stored in values - self._equal_values if _may_hide(stored, value)}
+        """The values with a hidden secret in them that may be the wanted one."""
 
-    def check(self, selection: Selection, callee: str, calls: Sequence[RecordedCall]) -> None:
+    def check(self, selection: Selection, callee: str) -> None:
         """Refuses a parameter that the callee cannot have. A decorator may have added some, which the calls show."""
-        bindings = [binding for call in calls for binding in call.bindings]
-        if self.value is not None:
-            values = {binding.value for binding in bindings if binding.value is not None}
-            self._spellings = {value for value in values if is_same_value(value, self.value)}
-            self._hidden = {value for value in values - self._spellings if _may_hide(value, self.value)}
-        known = {each.name for each in self._parameters or ()} | {binding.parameter for binding in bindings}
+        known = {each.name for each in self._parameters or ()} | {binding.parameter for binding in self._bindings}
         if self.name in known:
             return
-        is_open = self._parameters is None or bool(self._catchers)
-        keywords = {binding.keyword for binding in bindings} if is_open else set()
+        is_open = self._parameters is None or bool(self._kwargs_names)
+        keywords = {binding.keyword for binding in self._bindings} if is_open else set()
         names = sorted(name for name in (known | keywords) - {"self", "cls"} if name)
         close = difflib.get_close_matches(self.name, names)
         if not is_open:
@@ -96,43 +102,20 @@ class Condition:
             hint = f" Did you mean {', '.join(close)}?" if close else ""
             selection.notes.append(f"{callee} {reason}, and no call passes one named {self.name!r}.{hint}")
 
-    def verdict(self, call: RecordedCall) -> Passing:
-        """The call's snapshots must agree on the callee's parameters."""
+    def verdict(self, call: RecordedCall) -> Verdict:
+        """Judges whether a call meets the condition. Its snapshots must agree on the callee's parameters."""
         sure = self._surely_passed(call)
-        possible = [each for each in call.bindings if self._is_for_it(call, each) or self._may_hold(each)]
+        possible = [each for each in call.bindings if self._fills(call, each) or self._may_fill(each)]
         if self.value is None:
-            passes = Passing.YES if sure else Passing.MAYBE if possible else Passing.NO
-            return passes if self.is_wanted else Passing(Passing.YES - passes)
+            passes = Verdict.YES if sure else Verdict.MAYBE if possible else Verdict.NO
+            return passes if self.is_wanted else Verdict(Verdict.YES - passes)
         if sure:
-            return Passing.YES if any(each.value in self._spellings for each in sure) else Passing.NO
-        may_be = any(each.kind in _UNPACKED or each.value in self._spellings for each in possible)
-        return Passing.MAYBE if may_be else Passing.NO
+            return Verdict.YES if any(each.value in self._equal_values for each in sure) else Verdict.NO
+        may_be = any(each.kind in _UNPACKED or each.value in self._equal_values for each in possible)
+        return Verdict.MAYBE if may_be else Verdict.NO
 
-    def is_computed(self, call: RecordedCall) -> bool:
-        """Whether the value is asked about, and the call passes one that is no constant."""
-        return self.value is not None and any(each.value is None for each in self._surely_passed(call))
-
-    def is_hidden(self, call: RecordedCall) -> bool:
-        """Whether the value is asked about, and the call passes a hidden one that may be it."""
-        return any(each.value in self._hidden and self._is_for_it(call, each) for each in call.bindings)
-
-    def _surely_passed(self, call: RecordedCall) -> list[CallArgument]:
-        return [each for each in call.bindings if self._is_for_it(call, each) and (each.is_certain or each.keyword)]
-
-    def _is_for_it(self, call: RecordedCall, binding: CallArgument) -> bool:
-        return self.name in (binding.keyword, binding.parameter) or any(
-            binds_to(call, binding, parameter) for parameter in self._by_position
-        )
-
-    def _may_hold(self, binding: CallArgument) -> bool:
-        is_unknown = self._parameters is None
-        if binding.kind == "double_star":
-            return is_unknown or binding.parameter is None or binding.parameter in self._catchers
-        is_unbound = binding.parameter is None and (is_unknown or binding.parameter_position is None)
-        return is_unbound and binding.kind != "keyword"
-
-    def sql(self, selection: Selection) -> tuple[str, str]:
-        """Conditions on `calls j`: that the verdict is at least MAYBE, and that it is YES."""
+    def verdict_sql(self, selection: Selection) -> tuple[str, str]:
+        """Writes the same as two conditions on the view `calls j`: that it is at least MAYBE, and that it is YES."""
 
         def has(condition: str) -> str:
             return (
@@ -140,31 +123,61 @@ class Condition:
                 f"    WHERE a.snapshot_id = o.snapshot_id AND a.occurrence_id = o.occurrence_id AND {condition})"
             )
 
-        name = view_sql.literal(self.name)
-        by_position = dict.fromkeys(_binds_to_sql(selection, parameter) for parameter in self._by_position)
-        is_for_it = view_sql.any_of([f"a.keyword = {name}", f"a.parameter = {name}", *by_position])
-        is_sure = f"{is_for_it} AND (a.is_certain OR a.kind = 'keyword')"
-        may_hold = [is_for_it]
-        if self._parameters is None:
-            may_hold += ["a.kind = 'double_star'", "a.kind <> 'keyword' AND a.parameter IS NULL"]
-        else:
-            may_hold += [
-                f"a.kind = 'double_star' AND (a.parameter IS NULL OR {view_sql.one_of('a.parameter', self._catchers)})",
-                "a.kind <> 'keyword' AND a.parameter IS NULL AND a.parameter_position IS NULL",
-            ]
-        is_possible = view_sql.any_of(may_hold)
+        is_sure = self._surely_passed_sql(selection)
+        is_possible = view_sql.any_of([self._fills_sql(selection), *self._may_fill_sql()])
         if not self.is_wanted:
             return f"NOT {has(is_sure)}", f"NOT {has(is_possible)}"
         if self.value is None:
             return has(is_possible), has(is_sure)
-        is_same = view_sql.one_of("a.value", self._spellings)
+        is_same = view_sql.one_of("a.value", self._equal_values)
         yes = has(f"{is_sure} AND {is_same}")
         maybe = has(f"{is_possible} AND ({view_sql.one_of('a.kind', _UNPACKED)} OR {is_same})")
         return f"({yes}\n    OR NOT {has(is_sure)} AND {maybe})", yes
 
+    def is_computed(self, call: RecordedCall) -> bool:
+        """Whether the value is asked about, and the call passes one that is no constant."""
+        return self.value is not None and any(each.value is None for each in self._surely_passed(call))
 
-def binds_to(call: RecordedCall, binding: CallArgument, parameter: CalleeParameter) -> bool:
-    """By its position, for a parameter that has no name in mypy's tree."""
+    def is_hidden(self, call: RecordedCall) -> bool:
+        """Whether the value is asked about, and the call passes a hidden one that may be it."""
+        return any(each.value in self._hidden_values and self._fills(call, each) for each in call.bindings)
+
+    def _surely_passed(self, call: RecordedCall) -> list[CallArgument]:
+        return [each for each in call.bindings if self._fills(call, each) and (each.is_certain or each.keyword)]
+
+    def _surely_passed_sql(self, selection: Selection) -> str:
+        return f"{self._fills_sql(selection)} AND (a.is_certain OR a.kind = 'keyword')"
+
+    def _fills(self, call: RecordedCall, binding: CallArgument) -> bool:
+        """Whether an argument is bound to the parameter, by its name or by its position."""
+        return self.name in (binding.keyword, binding.parameter) or any(
+            _binds_to(call, binding, parameter) for parameter in self._by_position
+        )
+
+    def _fills_sql(self, selection: Selection) -> str:
+        name = view_sql.literal(self.name)
+        by_position = dict.fromkeys(_binds_to_sql(selection, parameter) for parameter in self._by_position)
+        return view_sql.any_of([f"a.keyword = {name}", f"a.parameter = {name}", *by_position])
+
+    def _may_fill(self, binding: CallArgument) -> bool:
+        """Whether an argument may reach the parameter without being bound to it, as `**options` may."""
+        is_unknown = self._parameters is None
+        if binding.kind == "double_star":
+            return is_unknown or binding.parameter is None or binding.parameter in self._kwargs_names
+        is_unbound = binding.parameter is None and (is_unknown or binding.parameter_position is None)
+        return is_unbound and binding.kind != "keyword"
+
+    def _may_fill_sql(self) -> list[str]:
+        if self._parameters is None:
+            return ["a.kind = 'double_star'", "a.kind <> 'keyword' AND a.parameter IS NULL"]
+        return [
+            f"a.kind = 'double_star' AND (a.parameter IS NULL OR {view_sql.one_of('a.parameter', self._kwargs_names)})",
+            "a.kind <> 'keyword' AND a.parameter IS NULL AND a.parameter_position IS NULL",
+        ]
+
+
+def _binds_to(call: RecordedCall, binding: CallArgument, parameter: CalleeParameter) -> bool:
+    """Whether an argument is bound by its position to a parameter that has no name in mypy's tree."""
     return (
         binding.parameter is None
         and (call.callee, binding.parameter_position) == (parameter.callee, parameter.position)

@@ -17,8 +17,7 @@ from typeindex.model.paths import code_path
 from typeindex.model.snapshot_sets import NOWHERE, SnapshotSet
 from typeindex.model.text import storable
 from typeindex.query.records import Answer, Named
-from typeindex.query.references.occurrences import merged, occurrences_where, where_public
-from typeindex.query.references.sought import occurrences_sql
+from typeindex.query.references.occurrences import merged, occurrences_sql, occurrences_where, where_public
 from typeindex.query.scope import view_sql
 from typeindex.query.scope.results import in_sets, source_paths
 from typeindex.query.scope.selection import Selection
@@ -40,7 +39,7 @@ class _File(NamedTuple):
 
 
 class _Name(NamedTuple):
-    """A result, before its definition is looked up. A definition has no column, and so 0."""
+    """A result, before its definition is looked up. A definition has no column, so its `col` is 0."""
 
     col: int
     role: str
@@ -49,7 +48,10 @@ class _Name(NamedTuple):
 
 
 def named_at(selection: Selection, place: str) -> Answer[Named]:
-    """With a column, only the names that span it, or else the line's definitions."""
+    """Finds what a line defines and names.
+
+    With a column, it gives only the names that span that column, or the line's definitions if there are none.
+    """
     match = _PLACE.fullmatch(place.strip())
     if not match or 0 in (line := int(match[2]), col := match[3] and int(match[3])):
         raise InputError(f"{place!r} is not a place. Write PATH:LINE or PATH:LINE:COL, counting from 1.")
@@ -91,7 +93,7 @@ def named_at(selection: Selection, place: str) -> Answer[Named]:
         holds = view_sql.where_it_holds(selection, "path", {path: snapshots})
         conditions = [holds, f"line = {line}", *([f"col <= {col} AND end_col > {col}"] if col else [])]
         columns = "role, name, coalesce(target, written_path) AS target"
-        selects = [occurrences_sql(selection, columns, "", *conditions, owner="o.user_fullname")]
+        selects = [occurrences_sql(selection, columns, *conditions)]
         if with_definitions:
             modules = f"SELECT snapshot_id, module FROM {view_sql.view(selection, 'modules')} WHERE {holds}"
             columns = f"{view_sql.literal(f'{path}:{line}')}, '{_DEFINITION}', name, fullname"
@@ -108,7 +110,10 @@ def _snapshots(selection: Selection, files: Iterable[_File]) -> SnapshotSet:
 
 
 def _files(selection: Selection, written: str) -> list[_File]:
-    """The files with one path: the one that is written, the one that ends so, or the one that a file on disk has."""
+    """Finds the file that a written path means, in each snapshot that has it.
+
+    It tries the path as it is written, then as a file on disk, and then as the end of a longer path.
+    """
     wanted = PurePosixPath(storable(written).replace(os.sep, "/"))
     snapshot_ids = selection.snapshot_ids(selection.everywhere)
     of_snapshots = select(t.snapshot.c.id, t.project.c.folder).join(
@@ -118,30 +123,30 @@ def _files(selection: Selection, written: str) -> list[_File]:
     query = select(*(_link[name] for name in _File._fields[:-1])).where(among(_link.snapshot_id, snapshot_ids))
     endings = (_link.path.endswith(name, autoescape=True) for name in (wanted.name, f"{wanted.name}i"))
     links = (_File._make((*row, folders[row.snapshot_id])) for row in selection.rows(query.where(or_(*endings))))
-    namesakes = [file for link in links for file in _stub_and_source(link)]
-    files = [file for file in namesakes if file.path == str(wanted)]
+    candidates = [file for link in links for file in _stub_and_source(link)]
+    files = [file for file in candidates if file.path == str(wanted)]
     if not files and Path(written).is_file():
-        files = _on_disk(namesakes, Path(written).resolve())
-    files = files or [file for file in namesakes if file.path.endswith(f"/{wanted}")]
+        files = _on_disk(candidates, Path(written).resolve())
+    files = files or [file for file in candidates if file.path.endswith(f"/{wanted}")]
     paths = sorted({file.path for file in files})
     if len(paths) > 1:
         raise AmbiguousNameError(written, paths[:10])
     if not files:
-        close = difflib.get_close_matches(str(wanted), {file.path for file in namesakes}, cutoff=0.3)
+        close = difflib.get_close_matches(str(wanted), {file.path for file in candidates}, cutoff=0.3)
         raise UnknownNameError(f"the index has no file {written!r}.", close)
     return files
 
 
 def _stub_and_source(file: _File) -> list[_File]:
-    """A stub has a module's definitions, and the source beside it has the occurrences."""
+    """Splits a stub's link in two: the stub has the definitions, and the source beside it has the occurrences."""
     if file.code_set_id is None or code_path(file.path) == file.path:
         return [file]
     return [file._replace(code_set_id=None), file._replace(path=code_path(file.path), source_set_id=None)]
 
 
-def _on_disk(namesakes: list[_File], on_disk: Path) -> list[_File]:
-    """Those of the project whose folder holds it; failing that, those whose path is the longest end of it."""
-    ends = [file for file in namesakes if f"/{on_disk.as_posix()}".endswith(f"/{file.path}")]
+def _on_disk(candidates: list[_File], on_disk: Path) -> list[_File]:
+    """Picks the files whose path is the longest end of a path on disk, preferring a project whose folder holds it."""
+    ends = [file for file in candidates if f"/{on_disk.as_posix()}".endswith(f"/{file.path}")]
     ends = [file for file in ends if file.folder and on_disk.is_relative_to(file.folder)] or ends
     longest = max((len(file.path) for file in ends), default=0)
     return [file for file in ends if len(file.path) == longest]
@@ -178,14 +183,14 @@ def _with_definitions(
     sets = (holding.source_set_id for row in rows for holding in holdings[row.module_id])
     sources = in_sets(selection, t.source_symbol, sets, t.source_symbol.c.symbol_id, (row.id for row in rows))
     lines = {(row.set_id, row.symbol_id): row.line for row in sources}
-    meant: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
+    named_in: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
     for name, snapshots in found:
-        meant[name.target] |= snapshots
+        named_in[name.target] |= snapshots
     held = [
         (snapshot_id, row, lines.get((holding.source_set_id, row.id)))
         for row in rows
         for holding in holdings[row.module_id]
-        for snapshot_id in selection.snapshot_ids(holding.snapshots & meant[row.fullname])
+        for snapshot_id in selection.snapshot_ids(holding.snapshots & named_in[row.fullname])
     ]
     paths = source_paths(selection, ((snapshot_id, row.module_id) for snapshot_id, row, _ in held))
     details = {

@@ -15,7 +15,7 @@ from typeindex.model.snapshot_sets import SnapshotSet
 from typeindex.model.text import storable
 from typeindex.model.uses import UNTRACKED_MODULES
 from typeindex.query.records import Answer, Usage
-from typeindex.query.references.evidence import Evidence, uses_of, uses_where
+from typeindex.query.references.evidence import Evidence, uses_of, uses_sql, uses_where
 from typeindex.query.resolve.names import Names
 from typeindex.query.scope import view_sql
 from typeindex.query.scope.results import ModuleResult, merge_sorted
@@ -33,20 +33,20 @@ class _UsageKey(NamedTuple):
 
 def uses(selection: Selection, name: str, outgoing: bool) -> Answer[Usage]:
     targets = _targets(selection, name)
-    snapshots_of = by_name(targets)
+    fullnames = by_name(targets)
     if outgoing:
         found = _used_by(selection, targets)
         module_ids = {target.module_id for target in targets if target.module_id is not None}
         selection.add_gaps(selection.gap_finder().missing_facts_of(USES, module_ids))
     else:
-        found = [_result(item, snapshots_of[item.name]) for item in uses_of(selection, snapshots_of)]
+        found = [_result(item, fullnames[item.name]) for item in uses_of(selection, fullnames)]
         selection.add_gaps(selection.gap_finder().missing_facts(USES))
-        if untracked := sorted({used.partition(".")[0] for used in snapshots_of} & UNTRACKED_MODULES):
+        if untracked := sorted({used.partition(".")[0] for used in fullnames} & UNTRACKED_MODULES):
             selection.notes.append(f"`uses` leaves out what {untracked[0]} defines. `refs --lines` lists it.")
 
     def sql() -> str:
         condition = (
-            _is_user_sql(selection, targets) if outgoing else view_sql.where_it_holds(selection, "used", snapshots_of)
+            _used_by_sql(selection, targets) if outgoing else view_sql.where_it_holds(selection, "used", fullnames)
         )
         return uses_sql(selection, "user_fullname, used", condition)
 
@@ -61,16 +61,11 @@ def _result(item: Evidence, snapshots: SnapshotSet) -> ModuleResult[_UsageKey]:
     )
 
 
-def uses_sql(selection: Selection, columns: str, condition: str) -> str:
-    is_public = (
-        f"EXISTS (SELECT 1 FROM {view_sql.view(selection, 'symbols')} s\n"
-        "    WHERE s.snapshot_id = u.snapshot_id AND s.fullname = u.user_fullname AND s.is_public)"
-    )
-    return view_sql.select(selection, columns, f"{view_sql.view(selection, 'uses')} u", condition, public=is_public)
-
-
 def _targets(selection: Selection, name: str) -> dict[Target, SnapshotSet]:
-    """A name that code uses is known even where nothing defines it, as after an upgrade that removed it."""
+    """Finds what a name means.
+
+    A name that code uses is accepted even where nothing defines it, as after an upgrade that removed it.
+    """
     names, path = Names(selection), storable(name.strip())
     if not selection.rows(select(_use.set_id).where(_use.used == path).limit(1)):
         return names.find(name)
@@ -79,7 +74,7 @@ def _targets(selection: Selection, name: str) -> dict[Target, SnapshotSet]:
 
 
 def _used_by(selection: Selection, targets: Mapping[Target, SnapshotSet]) -> list[ModuleResult[_UsageKey]]:
-    """A class stands for its members too, and a module for all its code."""
+    """Finds what the targets' code uses. A class stands for its members too, and a module for all its code."""
     by_module = defaultdict(list)
     for target, snapshots in targets.items():
         if target.module_id is not None:
@@ -92,7 +87,7 @@ def _used_by(selection: Selection, targets: Mapping[Target, SnapshotSet]) -> lis
     ]
 
 
-def _is_user_sql(selection: Selection, targets: Mapping[Target, SnapshotSet]) -> str:
+def _used_by_sql(selection: Selection, targets: Mapping[Target, SnapshotSet]) -> str:
     conditions = []
     for target, snapshots in targets.items():
         if target.kind == MODULE:

@@ -23,15 +23,15 @@ class _TypeParameter(NamedTuple):
 
 
 def require_type(written: Type) -> None:
-    """For a place where neither a list of parameters nor `...` can stand."""
+    """Refuses a list of parameters, or `...`, in a place where only a type can stand."""
     if written == types.ELLIPSIS:
         raise InputError(
             "`...` is no type: it stands only in tuple[int, ...] and Callable[..., int]. Write _ for any type."
         )
     if written.kind == types.PARAMETERS:
         items = written.text[1:-1]
-        meant = f"tuple[{items}]" if len(written.args) > 1 else f"list[{items or '_'}]"
-        raise InputError(f"{written.text} is no type. Write {meant}.")
+        corrected = f"tuple[{items}]" if len(written.args) > 1 else f"list[{items or '_'}]"
+        raise InputError(f"{written.text} is no type. Write {corrected}.")
 
 
 def is_parameter_list(type_: Type) -> bool:
@@ -40,7 +40,7 @@ def is_parameter_list(type_: Type) -> bool:
 
 
 def require_parts(written: Type, args: Sequence[Type]) -> None:
-    """For all but a class or an alias. `args` are the parts, with their names understood."""
+    """Refuses wrong parts in a type that is no class or alias. `args` are the parts, with their names resolved."""
     parts = written.args
     if written.kind == types.CALLABLE and parts:
         if not is_parameter_list(args[0]):
@@ -54,7 +54,7 @@ def require_parts(written: Type, args: Sequence[Type]) -> None:
 
 
 def type_arguments(selection: Selection, written: Type, fullname: str, args: Sequence[Type]) -> Sequence[Type]:
-    """The arguments of a class or an alias, with the defaults of those left out. They must suit some version of it."""
+    """Completes the arguments of a class or an alias with their defaults. They must suit some version of it."""
     versions = _type_parameters(selection, fullname)
     suited = [declared for declared in versions if _takes(declared, len(args))]
     if versions and not suited:
@@ -80,7 +80,10 @@ def type_arguments(selection: Selection, written: Type, fullname: str, args: Seq
 
 
 def _type_parameters(selection: Selection, fullname: str) -> list[list[_TypeParameter]]:
-    """Those of each stored version. An alias that declares none may yet pass its arguments on, so it is left out."""
+    """Reads the type parameters of each stored version of a class or an alias.
+
+    An alias that declares none may yet pass its arguments on, so it is left out.
+    """
     symbol, own = t.symbol.c, t.type_parameter.c
     query = select(symbol.id, symbol.kind, own.name, own.kind, own.default_type)
     query = query.outerjoin(t.type_parameter, own.symbol_id == symbol.id).order_by(symbol.id, own.number)
@@ -111,5 +114,5 @@ def _wrong_count(written: Type, declared: Sequence[_TypeParameter]) -> str:
     start = f"{name} takes {len(declared)} type argument{'s' * (len(declared) > 1)}, not {len(given)}."
     if len(given) < len(declared):
         return f"{start} Write _ for any type, as in {name}[{', '.join(given + ['_'] * (len(declared) - len(given)))}]."
-    meant = " | ".join(given) if len(declared) == 1 else ", ".join(given[: len(declared)])
-    return f"{start} Write {name}[{meant}]."
+    corrected = " | ".join(given) if len(declared) == 1 else ", ".join(given[: len(declared)])
+    return f"{start} Write {name}[{corrected}]."

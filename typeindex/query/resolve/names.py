@@ -11,11 +11,12 @@ from typeindex.analysis.environment import WILDCARD, AliasInfo, expand
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.definitions.catalog import Catalog
-from typeindex.definitions.lookup import ABSENT, Definitions, Target
+from typeindex.definitions.lookup import ABSENT, Definitions, Target, by_name
 from typeindex.definitions.variants import Variants
 from typeindex.errors import AmbiguousNameError, InputError, UnknownNameError
 from typeindex.model import types
 from typeindex.model.choices import MODULE
+from typeindex.model.facts import FIRST_PARTY
 from typeindex.model.nodes import SYMBOL_KINDS
 from typeindex.model.parse import parse_type
 from typeindex.model.snapshot_sets import NOWHERE, SnapshotSet
@@ -26,6 +27,8 @@ from typeindex.query.scope.results import PublicNames
 from typeindex.query.scope.selection import Selection
 
 TYPE_KINDS: Final = ("class", "alias")
+MOVED_MARK: Final = "?"
+"""Ends the name of a made-up alias for a type that moved, which has a target for each version."""
 _VARIABLE_NAME: Final = re.compile(r"_?[A-Za-z]\d?|Self|.+\.(kw)?args")
 _symbol, _mention = t.symbol.c, t.type_mention.c
 
@@ -36,13 +39,14 @@ class Names:
     def __init__(self, selection: Selection) -> None:
         self.selection = selection
         self.catalog = Catalog(selection)
-        self._types: dict[tuple[str, str], Type] = {}
+        self._heads: dict[tuple[str, str], Type] = {}
 
     def type(self, text: str) -> Type:
-        return self.understood(parse_type(storable(text)))
+        """Parses a type that a user wrote, and resolves the names in it."""
+        return self.resolve_type(parse_type(storable(text)))
 
     def find(self, name: str, what: str = "name", kinds: Collection[str] = SYMBOL_KINDS) -> dict[Target, SnapshotSet]:
-        """What a path names, with the snapshots where it does. Its first part may be a bare name."""
+        """Finds what a path names, with the snapshots where it does. Its first part may be a bare name."""
         path = storable(name.strip())
         first, dot, rest = path.partition(".")
         # `datetime` is a module and a class; which is meant depends on the question.
@@ -62,6 +66,8 @@ class Names:
         raise self.unknown(path, what, kinds)
 
     def classes(self, name: str) -> dict[Target, SnapshotSet]:
+        """Finds the classes that a path names, through aliases."""
+
         def through_alias(definitions: Definitions, target: Target) -> Target:
             if target.kind == "alias":
                 return definitions.definition(expand(definitions, types.named(target.fullname)).name) or target
@@ -75,12 +81,12 @@ class Names:
             return classes
         raise UnknownNameError(f"{name} is not a class: its kind is {_commonest(found).kind}.")
 
-    def understood(self, type_: Type) -> Type:
-        """The type with each name in it known to the catalog."""
+    def resolve_type(self, type_: Type) -> Type:
+        """Replaces each name in a type with the full name under which the catalog knows it."""
         forms.require_type(type_)
-        return self._understood(type_)
+        return self._resolve_parts(type_)
 
-    def _understood(self, type_: Type) -> Type:
+    def _resolve_parts(self, type_: Type) -> Type:
         if type_.kind == types.LITERAL:
             if not type_.name.startswith(type_.args[0].name):
                 return type_
@@ -88,15 +94,15 @@ class Names:
             if found := self.catalog.resolve(type_.name):  # an enum's member, or a sentinel
                 owner, _, member = _commonest(found).fullname.rpartition(".")
             else:
-                owner = self._head(Type(types.NAMED if "." in owner else types.VARIABLE, owner)).name
+                owner = self._resolve_head(Type(types.NAMED if "." in owner else types.VARIABLE, owner)).name
                 owner = _commonest(self.catalog.resolve(owner) or {Target(owner, ABSENT): NOWHERE}).fullname
             return Type(types.LITERAL, f"{owner}.{member}", (types.named(owner),))
         if type_.kind == types.CALLABLE and type_.args and self._is_stored_variable(type_.args[0]):
-            args = [type_.args[0], self._understood(type_.args[1])]  # Though a class may have that name too.
+            args = [type_.args[0], self._resolve_parts(type_.args[1])]  # Though a class may have that name too.
         else:
-            args = [self._understood(arg) for arg in type_.args]
+            args = [self._resolve_parts(arg) for arg in type_.args]
         if type_.kind in (types.NAMED, types.VARIABLE) and type_ != WILDCARD:
-            head = self._head(type_)
+            head = self._resolve_head(type_)
             if args and head.kind == types.VARIABLE:
                 raise InputError(f"{type_.name} takes no type arguments. Write {type_.name} alone.")
             if not args:
@@ -115,24 +121,24 @@ class Names:
         if name != WILDCARD.name and "P" not in name and note not in self.selection.notes:
             self.selection.notes.append(note)
 
-    def _head(self, type_: Type) -> Type:
+    def _resolve_head(self, type_: Type) -> Type:
         key = (type_.kind, type_.name)
-        if key not in self._types:
+        if key not in self._heads:
             name = type_.name
             if type_.kind == types.VARIABLE and _VARIABLE_NAME.fullmatch(name) and not self._defines_type(name):
-                self._types[key] = type_
+                self._heads[key] = type_
             else:
                 found = self._dotted_type(name) if "." in name else self._bare_type(name)
                 if found is None:
                     raise self.unknown(name, "type", TYPE_KINDS)
-                self._types[key] = found
-        return self._types[key]
+                self._heads[key] = found
+        return self._heads[key]
 
     def _defines_type(self, name: str) -> bool:
-        """A short name is a type variable, unless the user's own code has a class of that name."""
+        """Whether first-party code has a class of this short name, which would otherwise be a type variable."""
         own = exists().where(
             self.selection.links.c.module_id == _symbol.module_id,
-            self.selection.links.c.origin == "first_party",
+            self.selection.links.c.origin == FIRST_PARTY,
             self.selection.is_chosen,
         )
         return bool(
@@ -140,6 +146,7 @@ class Names:
         )
 
     def is_mentioned(self, name: str) -> bool:
+        """Whether some stored type has this name in it, even if nothing defines it."""
         return bool(self.selection.rows(select(_mention.type_id).where(_mention.name == name).limit(1)))
 
     def _dotted_type(self, path: str) -> Type | None:
@@ -154,15 +161,13 @@ class Names:
             if other.kind == "type_variable" or other.fullname.endswith(".Self"):
                 return Type(types.VARIABLE, other.fullname.rpartition(".")[2])
             raise UnknownNameError(f"{path} is not a type: its kind is {other.kind}.")
-        meanings: dict[str, SnapshotSet] = {}
-        for target, snapshots in usable.items():
-            meanings[target.fullname] = meanings.get(target.fullname, NOWHERE) | snapshots
+        meanings = by_name(usable)
         self.catalog.expect_types(meanings)
         if len(meanings) == 1:
             return types.named(next(iter(meanings)))
         # It moved between versions. A snapshot that lacks the path may still mention what it usually means.
         meanings[_commonest(usable).fullname] |= self.selection.everywhere - SnapshotSet.union(meanings.values())
-        name = f"{path}?"
+        name = path + MOVED_MARK
         self.catalog.aliases.known[name] = Variants(
             (AliasInfo(types.named(meaning)), snapshots) for meaning, snapshots in meanings.items()
         )
@@ -172,18 +177,18 @@ class Names:
         for path in (f"builtins.{name}", f"typing.{name}"):
             if any(target.kind in TYPE_KINDS for target in self.catalog.resolve(path)) or self.is_mentioned(path):
                 return self._dotted_type(path)
-        path_of = self.best_path(name, ["class"]) or self.best_path(name, ["alias"])
-        if path_of is None and self.is_mentioned(name):
+        best = self.best_path(name, ["class"]) or self.best_path(name, ["alias"])
+        if best is None and self.is_mentioned(name):
             return Type(types.VARIABLE, name)
-        if path_of is None:
+        if best is None:
             endings = select(_mention.name).where(_mention.name.endswith(f".{name}", autoescape=True)).distinct()
-            path_of = self._shortest(
+            best = self._shortest(
                 name, [row.name for row in self.selection.rows(endings) if row.name.endswith(f".{name}")]
             )
-        return self._dotted_type(path_of) if path_of else None
+        return self._dotted_type(best) if best else None
 
     def best_path(self, name: str, kinds: Collection[str]) -> str | None:
-        """The path to the definition called `name` whose public name has the fewest dots."""
+        """Finds the path to the definition called `name` whose public name has the fewest dots."""
         query = select(_symbol.module_id, _symbol.id, _symbol.fullname)
         rows = self.selection.rows(
             query.where(_symbol.name == name, among(_symbol.kind, kinds), self.selection.holds(_symbol.module_id))
@@ -207,6 +212,7 @@ class Names:
         return best[0] if best else None
 
     def unknown(self, name: str, what: str, kinds: Collection[str]) -> UnknownNameError:
+        """Makes the error for a name that the index lacks, with up to three suggestions."""
         last = name.rpartition(".")[2]
         is_candidate = among(_symbol.kind, kinds) & func.length(_symbol.name).between(len(last) - 2, len(last) + 2)
         known = [row.name for row in self.selection.rows(select(_symbol.name).where(is_candidate).distinct())]
@@ -233,4 +239,5 @@ class Names:
 
 
 def _commonest(found: dict[Target, SnapshotSet]) -> Target:
+    """Picks the target that the most snapshots have."""
     return max(found, key=lambda target: (found[target].count, target.fullname))

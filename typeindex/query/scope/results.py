@@ -25,9 +25,9 @@ class ModuleResult(NamedTuple, Generic[F]):
     snapshots: SnapshotSet = ANYWHERE
     signature_id: int | None = None
     public_name: str | None = None
-    """For a result that is no symbol."""
+    """The public name of a result that is no symbol, and so has none stored."""
     line: int | None = None
-    """If it is known without sources."""
+    """The line, if it is known without the source files."""
 
 
 @dataclass(slots=True)
@@ -39,9 +39,9 @@ class MergedResult(Generic[F]):
     snapshots: SnapshotSet = NOWHERE
     location: str | None = None
     signature: str | None = None
-    """With the names and defaults that only the source has."""
+    """The signature with the names and defaults that only the source has."""
     sources: list[tuple[ModuleResult[F], Holding]] = field(default_factory=list)
-    """Where its line may be known."""
+    """The results that were merged into this one and whose line may be known."""
 
 
 def in_sets(
@@ -51,7 +51,7 @@ def in_sets(
     key: ColumnElement[Any],
     ids: Iterable[int | None],
 ) -> Sequence[Row[*tuple[Any, ...]]]:
-    """The rows for some ids, in some of the sets that links share."""
+    """Reads the rows of a table of facts that are in one of the sets, and whose `key` is one of the ids."""
     sets, wanted = set(set_ids) - {None}, set(ids) - {None}
     if not sets or not wanted:
         return []
@@ -73,13 +73,14 @@ class PublicNames:
     def all(
         self, module_id: int, symbol_id: int | None, snapshots: SnapshotSet = ANYWHERE
     ) -> Iterator[tuple[str | None, Holding]]:
+        """Gives a symbol's public name, or None, for each way in which the snapshots hold its module."""
         for holding in self._holdings[module_id]:
             if holding.snapshots & snapshots:
                 yield self._names.get((holding.name_set_id, symbol_id)), holding
 
 
 def source_paths(selection: Selection, wanted: Iterable[tuple[int, int]]) -> dict[tuple[int, int], str]:
-    """For pairs of a snapshot's id and a module's."""
+    """Looks up the path for each pair of a snapshot's id and a module's id."""
     pairs = set(wanted)
     link = t.snapshot_module.c
     query = select(link.snapshot_id, link.module_id, link.path)
@@ -90,22 +91,22 @@ def source_paths(selection: Selection, wanted: Iterable[tuple[int, int]]) -> dic
 
 
 def merge(selection: Selection, found: Sequence[ModuleResult[F]]) -> list[MergedResult[F]]:
-    """All of them, in no order and whatever the limit."""
+    """Merges all the results across snapshots, in no order and whatever the limit."""
     return with_places(selection, with_names(selection, found))
 
 
 def merge_sorted(selection: Selection, found: Sequence[ModuleResult[F]]) -> list[MergedResult[F]]:
-    """In the order of their facts, and no more than the limit needs."""
+    """Merges the results across snapshots, in the order of their facts, and no more than the limit needs."""
     merged: list[MergedResult[F]] = []
-    for batch in _batches(found, selection.enough):
+    for batch in _batches(found, selection.rows_needed):
         merged += sorted(with_names(selection, batch), key=lambda item: (item.facts, item.public_name or ""))
         if selection.has_enough(merged):
             break
-    return with_places(selection, merged[: selection.enough])
+    return with_places(selection, merged[: selection.rows_needed])
 
 
 def _batches(found: Sequence[ModuleResult[F]], size: int | None) -> Iterator[Sequence[ModuleResult[F]]]:
-    """The results with the first `size` facts, then ever more, since the scope may drop any number of them."""
+    """Yields the results with the first `size` facts, then ever larger batches, as the scope may drop any number."""
     if size is None:
         yield found
         return

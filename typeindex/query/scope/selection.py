@@ -23,18 +23,21 @@ from typeindex.query.scope import inventory
 
 R = TypeVar("R")
 FEW_MODULES: Final = 500
-"""So many can be listed in each statement at little cost. A larger project's own size outweighs its neighbours."""
+"""The most modules whose ids are listed in each statement, which costs little up to this number.
+
+A larger project gains little by such a list, since its own size outweighs what other projects add to the work.
+"""
 
 
 class Holding(NamedTuple):
-    """Snapshots that hold a module in the same way."""
+    """The snapshots that hold a module with the same public names, origin and source facts."""
 
     name_set_id: int
     origin: str
     source_set_id: int | None
     snapshots: SnapshotSet
     is_wanted: bool
-    """The scope's origins, and its choice on tests, let results come from it."""
+    """Whether the scope's origins, and its choice on tests, let results come from it."""
 
 
 class HeldModule(NamedTuple):
@@ -46,11 +49,15 @@ class HeldModule(NamedTuple):
 
 
 def own_by_default(scope: Scope) -> Scope:
+    """Narrows a scope to first-party code, unless it names its origins."""
     return scope if scope.origins else replace(scope, origins=(FIRST_PARTY,))
 
 
 def listed(snapshot_id: ColumnElement[Any]) -> ColumnElement[str]:
-    """A group's snapshots in one value, which costs far less to fetch than a row for each."""
+    """Aggregates a group's snapshot ids into one text, which costs far less to fetch than a row for each.
+
+    `Selection.set_of` reads that text.
+    """
     return func.aggregate_strings(cast(snapshot_id, Text), ",")
 
 
@@ -61,7 +68,7 @@ class Selection:
         check_limit(limit)
         self.connection = connection
         self.limit = limit
-        self.enough = None if limit is None else limit + 1
+        self.rows_needed = None if limit is None else limit + 1
         """A question may stop at so many rows. The one past the limit shows that there are more."""
         # Copied, as the SQL is built later and the caller may change its lists.
         self.scope = replace(
@@ -86,8 +93,8 @@ class Selection:
         ids = [snapshot.snapshot_id for snapshot in self.snapshots]
         self._named_ids = ids if names else None
         self.is_chosen = self._is_chosen(self.links)
-        self._alone = {str(snapshot_id): SnapshotSet.only(number) for number, snapshot_id in enumerate(ids)}
-        self._sets: dict[str, SnapshotSet] = {}
+        self._by_id = {str(snapshot_id): SnapshotSet.only(number) for number, snapshot_id in enumerate(ids)}
+        self._sets_by_text: dict[str, SnapshotSet] = {}
         self._holdings: dict[int, list[Holding]] = {}
         self._projects: dict[SnapshotSet, tuple[str, ...]] = {}
         self.few = self._few_modules(ids) if names else None
@@ -110,11 +117,11 @@ class Selection:
         self.notes += finder.other_losses()
 
     def gap_finder(self, snapshots: SnapshotSet = ANYWHERE) -> GapFinder:
-        """For the scope, in all the snapshots or in the given ones."""
+        """Makes a finder of the gaps within the scope, in all the snapshots or in the given ones."""
         return GapFinder(self.connection, self.records(snapshots), self.scope)
 
     def add_gaps(self, gaps: Sequence[Gap]) -> None:
-        """The answer will have them. Lost modules are added at the start, since they bear on every question."""
+        """Adds gaps to the answer. Lost modules are there from the start, since they bear on every question."""
         self.gaps += gaps
 
     def _matching_modules(self, globs: Sequence[str]) -> dict[int, str]:
@@ -126,17 +133,20 @@ class Selection:
         return found
 
     def answer(self, records: Iterable[R], sql: str | Callable[[], str] = "", cut_note: str = "") -> Answer[R]:
-        """Cut to the limit, with the notes so far. `sql` must not query, since the connection may close first."""
+        """Makes the answer from the records, cut to the limit, with the notes and gaps so far.
+
+        `sql` must not query, since the connection may close before it is called.
+        """
         return Answer(records, self.notes, sql, self.gaps).first(self.limit, is_whole=False, note=cut_note)
 
     def has_enough(self, results: Sized) -> bool:
-        return self.enough is not None and len(results) >= self.enough
+        return self.rows_needed is not None and len(results) >= self.rows_needed
 
     def rows(self, statement: Executable) -> Sequence[Row[*tuple[Any, ...]]]:
         return self.connection.execute(statement).all()
 
     def holds(self, module_id: ColumnElement[Any]) -> ColumnElement[bool]:
-        """Some snapshot of the selection holds the module."""
+        """The SQL condition that some selected snapshot holds the module."""
         if self.few is not None:
             return among(module_id, (held.module_id for held in self.few))
         return self._has_link(module_id, is_admitted=False)
@@ -150,12 +160,16 @@ class Selection:
         return true() if self._named_ids is None else among(links.c.snapshot_id, self._named_ids)
 
     def admits(self, links: FromClause) -> ColumnElement[bool]:
-        """The rows, of either table of links, that the scope's origins and its choice on tests let through."""
+        """The SQL condition that a link, in either table of links, passes `--origin` and `--no-tests`."""
         of_origin = among(links.c.origin, self.scope.origins) if self.scope.origins else true()
         return of_origin if self.scope.tests else of_origin & ~links.c.is_test
 
     def wants(self, module_id: ColumnElement[Any]) -> ColumnElement[bool]:
-        """Results may come from the module. `--module` and `--origin` narrow these, not what names mean."""
+        """The SQL condition that results may come from the module.
+
+        Unlike `holds`, it applies `--module`, `--origin` and `--no-tests`. Those narrow the results, but not what names
+        mean.
+        """
         held = self.holds(module_id)
         if self.scope.origins or not self.scope.tests:
             admitted = self._has_link(module_id, is_admitted=True)
@@ -165,11 +179,14 @@ class Selection:
     def may_hold_set(
         self, set_id: ColumnElement[Any], kind: Literal["use_set_id", "code_set_id"]
     ) -> ColumnElement[bool]:
-        """Only a hint for the planners: it can be true of other sets too."""
+        """Narrows a query to the selected snapshots' sets of facts, if those are few.
+
+        It is only a hint for the planners, and can be true of other sets too.
+        """
         return true() if self.few is None else among(set_id, {getattr(held, kind) for held in self.few} - {None})
 
     def holdings(self, module_ids: Iterable[int]) -> dict[int, list[Holding]]:
-        """The result has these modules, and others that were asked for before."""
+        """Tells how the snapshots hold each of the modules. The result also has those that were asked for before."""
         if missing := set(module_ids) - self._holdings.keys():
             link = self.links.c
             keys = [link.module_id, link.name_set_id, link.origin, link.source_set_id]
@@ -183,10 +200,10 @@ class Selection:
         return self._holdings
 
     def set_of(self, snapshot_ids: str) -> SnapshotSet:
-        """The snapshots in a value of `listed`. Most modules are held by the same few sets of snapshots."""
-        if snapshot_ids not in self._sets:
-            self._sets[snapshot_ids] = SnapshotSet.union(map(self._alone.__getitem__, snapshot_ids.split(",")))
-        return self._sets[snapshot_ids]
+        """Reads the snapshots from a value of `listed`. Most modules are held by the same few sets of them."""
+        if snapshot_ids not in self._sets_by_text:
+            self._sets_by_text[snapshot_ids] = SnapshotSet.union(map(self._by_id.__getitem__, snapshot_ids.split(",")))
+        return self._sets_by_text[snapshot_ids]
 
     def snapshots_holding(self, module_ids: Iterable[int]) -> dict[int, SnapshotSet]:
         wanted = set(module_ids)
@@ -196,6 +213,7 @@ class Selection:
         }
 
     def where(self, is_wanted: Callable[[Snapshot], bool]) -> SnapshotSet:
+        """The selected snapshots that meet a condition."""
         return SnapshotSet.union(SnapshotSet.only(n) for n, it in enumerate(self.snapshots) if is_wanted(it))
 
     def records(self, snapshots: SnapshotSet) -> list[Snapshot]:

@@ -1,9 +1,12 @@
-"""A question as SQL over the views, for `--show-sql`. It runs as it stands on either database.
+"""Builds a question's SQL over the views, for `--show-sql`. That SQL runs as it stands on either database.
 
-The commands themselves read the tables, which is faster for a fleet but is no interface to learn from.
+The commands read the tables instead. The views repeat each row for every project that has it, so most questions would
+be slower over them in a large fleet. And this SQL is meant to be read, so it selects only an answer's main columns.
+Tests hold that the two forms agree on those.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 from typeindex.model.snapshot_sets import SnapshotSet
@@ -15,46 +18,61 @@ def literal(value: str | int) -> str:
 
 
 def one_of(column: str, values: Iterable[str | int]) -> str:
-    listed = [literal(value) for value in sorted(set(values), key=str)]
-    if len(listed) < 2:
-        return f"{column} = {listed[0]}" if listed else "FALSE"
-    inline = ", ".join(listed)
-    return f"{column} IN ({inline})" if len(inline) < 90 else "{} IN (\n    {})".format(column, ",\n    ".join(listed))
-
-
-def any_of(conditions: Iterable[str]) -> str:
-    listed = list(conditions)
-    return "({})".format("\n    OR ".join(listed)) if len(listed) > 1 else listed[0] if listed else "FALSE"
-
-
-def where_it_holds(selection: Selection, column: str, snapshots_of: Mapping[str, SnapshotSet]) -> str:
-    """The column has one of the values, each in the snapshots that are given with it."""
-    by_snapshots: dict[SnapshotSet, list[str]] = {}
-    for value, snapshots in snapshots_of.items():
-        by_snapshots.setdefault(snapshots & selection.everywhere, []).append(value)
-    return any_of(
-        one_of(column, values)
-        + (
-            ""
-            if snapshots == selection.everywhere
-            else f" AND {one_of('snapshot_id', selection.snapshot_ids(snapshots))}"
-        )
-        for snapshots, values in by_snapshots.items()
+    literals = [literal(value) for value in sorted(set(values), key=str)]
+    if len(literals) < 2:
+        return f"{column} = {literals[0]}" if literals else "FALSE"
+    inline = ", ".join(literals)
+    return (
+        f"{column} IN ({inline})" if len(inline) < 90 else "{} IN (\n    {})".format(column, ",\n    ".join(literals))
     )
 
 
+def any_of(conditions: Iterable[str]) -> str:
+    options = list(conditions)
+    return "({})".format("\n    OR ".join(options)) if len(options) > 1 else options[0] if options else "FALSE"
+
+
+def where_it_holds(selection: Selection, column: str, values: Mapping[str, SnapshotSet]) -> str:
+    """The condition that a column has one of the values, in a snapshot that is given with that value."""
+    groups: dict[SnapshotSet, list[str]] = defaultdict(list)
+    for value, snapshots in values.items():
+        groups[snapshots & selection.everywhere].append(value)
+
+    def only_in(snapshots: SnapshotSet) -> str:
+        is_everywhere = snapshots == selection.everywhere
+        return "" if is_everywhere else f" AND {one_of('snapshot_id', selection.snapshot_ids(snapshots))}"
+
+    return any_of(one_of(column, group) + only_in(snapshots) for snapshots, group in groups.items())
+
+
 def view(selection: Selection, name: str) -> str:
+    """The name of a view, or of its twin with history if a selected snapshot is not current."""
     return name if selection.is_current else f"{name}_history"
 
 
 def joined(selection: Selection, left: str, right: str, key: str) -> str:
-    """Two views of the same module, as `a` and `b`. The five shared columns need no prefix."""
-    using = f"project, snapshot_id, module, top_package, origin, {key}"
-    return f"{view(selection, left)} a\nJOIN {view(selection, right)} b USING ({using})"
+    """Joins two views of the same module on a key, as `a` and `b`."""
+    return f"{view(selection, left)} a\nJOIN {view(selection, right)} b {using(key)}"
+
+
+def using(key: str) -> str:
+    """The USING clause for two views of the same module. The five columns that all views share then need no prefix."""
+    return f"USING (project, snapshot_id, module, top_package, origin, {key})"
+
+
+def is_public_name(selection: Selection, alias: str, fullname: str) -> str:
+    """The condition that the column `fullname` names a public definition, in the snapshot of the row `alias`."""
+    return (
+        f"EXISTS (SELECT 1 FROM {view(selection, 'symbols')} s\n"
+        f"    WHERE s.snapshot_id = {alias}.snapshot_id AND s.fullname = {fullname} AND s.is_public)"
+    )
 
 
 def select(selection: Selection, columns: str, source: str, *conditions: str, public: str = "is_public") -> str:
-    """With the conditions of the selection's scope."""
+    """A SELECT with the conditions, and with those of the scope, which `Selection.wants` applies to the tables.
+
+    `source` is a view's name or a whole FROM clause. `public` is the condition that `--public` adds.
+    """
     scope = selection.scope
     narrowing = list(conditions)
     if scope.projects and not scope.snapshots:

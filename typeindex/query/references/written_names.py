@@ -1,5 +1,6 @@
-"""What a name stands for in a question about lines of code, and how the views say the same."""
+"""Works out what a name stands for in a question about lines of code."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, exists, select
@@ -18,41 +19,46 @@ from typeindex.query.scope.selection import Selection
 _occurrence = t.occurrence.c
 
 
-class Sought(NamedTuple):
-    """The definitions that a name means, each with the snapshots where it does."""
+class WrittenName(NamedTuple):
+    """A name that a user wrote, with the definitions that it means and the snapshots where it means each."""
 
     targets: dict[Target, SnapshotSet]
     paths: frozenset[str]
     """Where an occurrence has no target, as for a missing package, it counts if it is written as one of these."""
 
     @property
-    def snapshots_of(self) -> dict[str, SnapshotSet]:
+    def fullnames(self) -> dict[str, SnapshotSet]:
         return by_name(self.targets)
 
     @property
     def is_unresolved(self) -> ColumnElement[bool]:
+        """The SQL condition that an occurrence has no target, and is written as one of the paths."""
         return among(_occurrence.written_path, self.paths) & _occurrence.target.is_(None)
 
     @property
     def is_unresolved_sql(self) -> str:
         return f"o.target IS NULL AND {view_sql.one_of('o.written_path', self.paths)}"
 
+    def is_named_sql(self, selection: Selection, fullnames: Mapping[str, SnapshotSet]) -> str:
+        """The condition that `occurrences o` has one of the full names as its target, or `is_unresolved`."""
+        return view_sql.any_of([view_sql.where_it_holds(selection, "o.target", fullnames), self.is_unresolved_sql])
 
-def sought(names: Names, name: str) -> Sought:
-    """A path that code writes is known even where nothing defines it."""
+
+def look_up(names: Names, name: str) -> WrittenName:
+    """Finds what a name means. A path that the code writes is accepted even where nothing defines it."""
     selection, path = names.selection, storable(name.strip())
-    if not names.catalog.resolve(path) and (written := _targets_written_as(selection, path)):
-        if None in written:
+    if not names.catalog.resolve(path) and (found := _targets_written_as(selection, path)):
+        if None in found:
             selection.notes.append(f"The index has no definition of {path}, so it is sought as it is written.")
-        targets = {Target(fullname or path, ABSENT): selection.everywhere for fullname in written}
-        return Sought(targets, frozenset({path, *by_name(targets)}))
+        targets = {Target(fullname or path, ABSENT): selection.everywhere for fullname in found}
+        return WrittenName(targets, frozenset({path, *by_name(targets)}))
     try:
         targets = names.find(path)
     except UnknownNameError:
         if not (targets := _member_of_variable(names, path)):
             raise
     _note_inherited(names, path, targets)
-    return Sought(targets, frozenset({path, *by_name(targets)}))
+    return WrittenName(targets, frozenset({path, *by_name(targets)}))
 
 
 def _targets_written_as(selection: Selection, path: str) -> set[str | None]:
@@ -62,7 +68,7 @@ def _targets_written_as(selection: Selection, path: str) -> set[str | None]:
 
 
 def _member_of_variable(names: Names, path: str) -> dict[Target, SnapshotSet]:
-    """`os.environ.get` is the `get` of that variable's class."""
+    """Finds a member through a variable's type: `os.environ.get` is the `get` of that variable's class."""
     owner, _, member = path.rpartition(".")
     variables = {
         target.symbol_id: snapshots for target, snapshots in names.catalog.resolve(owner).items() if target.symbol_id
@@ -85,17 +91,3 @@ def _note_inherited(names: Names, path: str, targets: dict[Target, SnapshotSet])
             for fullname in by_name(targets)
             if fullname.rpartition(".")[0] not in classes
         ]
-
-
-def occurrences_sql(selection: Selection, columns: str, joined: str, *conditions: str, owner: str) -> str:
-    """Over `occurrences o`, and the view `joined` as `j` if there is one. `--public` asks about the name `owner`."""
-    source = f"{view_sql.view(selection, 'occurrences')} o"
-    if joined:
-        using = "project, snapshot_id, module, top_package, origin, occurrence_id"
-        source += f"\nJOIN {view_sql.view(selection, joined)} j USING ({using})"
-    is_public = (
-        f"EXISTS (SELECT 1 FROM {view_sql.view(selection, 'symbols')} s\n"
-        f"    WHERE s.snapshot_id = o.snapshot_id AND s.fullname = {owner} AND s.is_public)"
-    )
-    columns = f"DISTINCT o.path || ':' || o.line || ':' || o.col AS location, {columns}"
-    return view_sql.select(selection, columns, source, *conditions, public=is_public)
