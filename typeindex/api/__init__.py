@@ -1,1 +1,1 @@
-"""`Index`: the one door to an index, for programs and for our own command line alike."""
+"""`Index`: the one door to an index, for programs and for our own commands, pages and tools alike."""

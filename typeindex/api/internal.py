@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
@@ -64,12 +63,6 @@ class Internal:
     def sql_tokens(self, sql: str) -> list[str]:
         """The words, quoted texts, parameters and operators of a query."""
         return user_sql.tokens(sql)
-
-    def rule_texts(self, paths: Iterable[Path], examples: Sequence[str]) -> list[str]:
-        """The SQL of the rules that `Index.check` would run."""
-        from typeindex.quality.check import read_rules
-
-        return [rule.sql for rule in read_rules(paths, examples)]
 
     # Snapshots
 

@@ -67,7 +67,9 @@ def check(
     if show_sql and limit:
         raise click.UsageError("--show-sql prints the rules as they are, so it does not go with --limit.")
     if show_sql:
-        print_lines("\n\n".join(sql.strip() for sql in index.internal.rule_texts(paths, examples)).split("\n"))
+        from typeindex.api.rules import rule_texts
+
+        print_lines("\n\n".join(sql.strip() for sql in rule_texts(paths, examples)).split("\n"))
         return Exit.DONE
     report = index.check(
         paths,
