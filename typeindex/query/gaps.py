@@ -13,22 +13,19 @@ from typing import Final, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, and_, false, func, select
 
-from typeindex.analysis.slots import missing_package
-from typeindex.analysis.visibility import top_package
 from typeindex.db import tables as t
 from typeindex.db.facts import CODE, DIAGNOSTICS, IMPORTS, SOURCES, USES, FactKind
 from typeindex.db.sql import among
-from typeindex.model.facts import ANY_MODULE, FIRST_PARTY, missing_import_reason
-from typeindex.model.paths import PYTHON_SUFFIXES, is_within, parents, with_parents
+from typeindex.model.facts import FIRST_PARTY
 from typeindex.model.rules import Rules
 from typeindex.model.text import counted, listed
-from typeindex.query.losses import Loss, LossKind, find_losses
+from typeindex.query.losses import Loss, LossKind, MissingPackage, find_losses, find_missing_packages
 from typeindex.query.records import Gap, GapKind, Scope, Snapshot
 
 MAY_LACK: Final = "so the answer may lack some results"
 _MOST_NAMED: Final = 10
 _FETCH_REMEDY: Final = "Scan with `deps=True` or `env=`. For a package that is not declared, add `requirements=`."
-_link, _module, _problem = t.snapshot_module.c, t.module.c, t.problem.c
+_link, _module = t.snapshot_module.c, t.module.c
 
 
 class Display(NamedTuple):
@@ -40,17 +37,6 @@ class Display(NamedTuple):
 
 BASE: Final = Display("the base", "A commit cannot be mended, so accept this with `allow_incomplete=True`.")
 WORK_TREE: Final = Display("the work tree", "Mend each, or leave it out with `exclude=`.")
-
-
-class _MissingPackage(NamedTuple):
-    """A package that first-party code imports and mypy did not find."""
-
-    snapshot_id: int
-    package: str
-    namespaces: list[str]
-    """The namespace packages that it would be in."""
-    is_needed: bool
-    """False if it is imported only dynamically, or for another platform or Python, so that no scan would fetch it."""
 
 
 class GapFinder:
@@ -220,7 +206,7 @@ class GapFinder:
         named = [
             each
             for each in self._missing_packages
-            if any(_leads_into(name, each) for name in (*names, *installed[each.snapshot_id]))
+            if any(each.is_meant_by(name) for name in (*names, *installed[each.snapshot_id]))
         ]
         needed, others = [each for each in named if each.is_needed], [each for each in named if not each.is_needed]
         gaps = self._not_found({each.snapshot_id for each in needed}, {each.package for each in needed}, consequence)
@@ -244,7 +230,7 @@ class GapFinder:
             return [self._gap("missing_package", self._snapshots, what, _FETCH_REMEDY)]
         if has_old:
             consequence = "so only the paths that are written there were judged, from the old snapshot"
-        own = [each for each in self._missing_packages if any(_leads_into(package, each) for package in packages)]
+        own = [each for each in self._missing_packages if any(each.is_meant_by(package) for package in packages)]
         elsewhere = {each.snapshot_id for each in own} - {each.snapshot_id for each in own if each.is_needed}
         remedy = "Scan with an `env=` that has the package, or accept this with `allow_incomplete=True`."
         return [
@@ -275,37 +261,8 @@ class GapFinder:
         return sorted({each.package for each in self._missing_packages if each.is_needed})
 
     @cached_property
-    def _missing_packages(self) -> list[_MissingPackage]:
-        c = t.import_.c
-        query = select(_link.snapshot_id, c.imported).distinct()
-        query = query.join_from(t.snapshot_module, t.import_, c.set_id == _link.import_set_id)
-        imports = self._connection.execute(query.where(self._is_own_link(), c.is_suppressed)).all()
-        paths: dict[int, dict[str, str]] = defaultdict(dict)
-        wanted = {part for _, imported in imports for part in (*parents(imported), imported)}
-        held = select(_link.snapshot_id, _module.name, _link.path)
-        held = held.join_from(t.snapshot_module, t.module, _module.id == _link.module_id)
-        for snapshot_id, name, path in self._connection.execute(
-            held.where(self._is_link(), among(_module.name, wanted))
-        ):
-            paths[snapshot_id][name] = path
-        missing = {(id_, missing_package(name, paths[id_])) for id_, name in imports if name not in paths[id_]}
-        needed, walked = self._warned_packages(), set(self._made_under(lambda rules: rules.walks_all_code))
-        return [
-            _MissingPackage(
-                id_,
-                package,
-                [part for part in parents(package) if not paths[id_][part].endswith(PYTHON_SUFFIXES)],
-                id_ not in walked or (id_, top_package(package)) in needed,
-            )
-            for id_, package in missing
-        ]
-
-    def _warned_packages(self) -> set[tuple[int, str]]:
-        """Finds the top packages with a `missing_import`, by snapshot. Only this platform's imports give one."""
-        query = select(_problem.snapshot_id, _problem.reason).where(_problem.code == "missing_import")
-        rows = self._connection.execute(query.where(among(_problem.snapshot_id, self._snapshots)))
-        before, _, after = missing_import_reason(ANY_MODULE).partition(ANY_MODULE)
-        return {(id_, top_package(reason.removeprefix(before).removesuffix(after))) for id_, reason in rows}
+    def _missing_packages(self) -> list[MissingPackage]:
+        return find_missing_packages(self._connection, self._snapshots, self._is_own_link())
 
     def _import_names(self, names: Iterable[str]) -> dict[int, list[str]]:
         """Finds the top-level modules of the dependencies with these names, by snapshot: `yaml` for `PyYAML`."""
@@ -359,13 +316,6 @@ class GapFinder:
     def _gap(self, kind: GapKind, snapshot_ids: Iterable[int], description: str, remedy: str) -> Gap:
         projects = dict.fromkeys(snapshot.project for snapshot in self._sorted(snapshot_ids))
         return Gap(kind, () if self._display else tuple(projects), description, remedy)
-
-
-def _leads_into(name: str, missing: _MissingPackage) -> bool:
-    """Whether a dotted path, or a glob for one, leads into a missing package."""
-    if "*" in name:
-        return any(fnmatch.fnmatchcase(missing.package.lower(), part) for part in with_parents(name.lower()))
-    return is_within(name, missing.package) or name in missing.namespaces
 
 
 def _name_of(snapshot: Snapshot) -> str:

@@ -1,18 +1,28 @@
-"""Finds the modules that snapshots are known to lack. `gaps.py` says which of them matter to a question."""
+"""Finds the modules and packages that snapshots are known to lack. `gaps.py` says which matter to a question."""
 
 import fnmatch
 import sys
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from enum import Enum, auto
 from typing import Final, NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import ColumnElement, Connection, select
 
+from typeindex.analysis.slots import missing_package
 from typeindex.analysis.visibility import top_package
 from typeindex.db import tables as t
 from typeindex.db.sql import among
-from typeindex.model.facts import ANY_MODULE, FIRST_PARTY, STDLIB, THIRD_PARTY
-from typeindex.model.paths import PYTHON_SUFFIXES, is_package, is_test_module, origin_of, with_parents
+from typeindex.model.facts import ANY_MODULE, FIRST_PARTY, STDLIB, THIRD_PARTY, missing_import_reason
+from typeindex.model.paths import (
+    PYTHON_SUFFIXES,
+    is_package,
+    is_test_module,
+    is_within,
+    origin_of,
+    parents,
+    with_parents,
+)
 from typeindex.model.rules import Rules
 from typeindex.query.records import Snapshot
 
@@ -57,6 +67,23 @@ class Loss(NamedTuple):
         if self.kind in (LossKind.UNREACHED, LossKind.NEIGHBOUR) and glob.startswith(f"{self.module}."):
             return True
         return self.module is None or fnmatch.fnmatchcase(self.module, glob)
+
+
+class MissingPackage(NamedTuple):
+    """A package that first-party code imports and mypy did not find."""
+
+    snapshot_id: int
+    package: str
+    namespaces: list[str]
+    """The namespace packages that it would be in."""
+    is_needed: bool
+    """False if it is imported only dynamically, or for another platform or Python, so that no scan would fetch it."""
+
+    def is_meant_by(self, name: str) -> bool:
+        """Whether a dotted path, or a glob for one, leads into the package."""
+        if "*" in name:
+            return any(fnmatch.fnmatchcase(self.package.lower(), part) for part in with_parents(name.lower()))
+        return is_within(name, self.package) or name in self.namespaces
 
 
 def find_losses(connection: Connection, snapshots: Mapping[int, Snapshot]) -> list[Loss]:
@@ -136,3 +163,40 @@ def _with_plain_modules(connection: Connection, snapshot_ids: Collection[int]) -
     query = query.where(among(_link.snapshot_id, snapshot_ids), _link.origin == FIRST_PARTY, ~_link.is_test)
     rows = connection.execute(query.where(_module.name == _module.top_package))
     return {id_ for id_, path in rows if path.endswith(".py") and not is_package(path)}
+
+
+def find_missing_packages(
+    connection: Connection, snapshots: Mapping[int, Snapshot], is_importer: ColumnElement[bool]
+) -> list[MissingPackage]:
+    """Finds the packages that mypy did not find for the modules whose links meet the condition `is_importer`."""
+    c = t.import_.c
+    query = select(_link.snapshot_id, c.imported).distinct()
+    query = query.join_from(t.snapshot_module, t.import_, c.set_id == _link.import_set_id)
+    imports = connection.execute(query.where(is_importer, c.is_suppressed)).all()
+    wanted = {part for _, imported in imports for part in (*parents(imported), imported)}
+    held = select(_link.snapshot_id, _module.name, _link.path)
+    held = held.join_from(t.snapshot_module, t.module, _module.id == _link.module_id)
+    held = held.where(among(_link.snapshot_id, snapshots), among(_module.name, wanted))
+    paths: dict[int, dict[str, str]] = defaultdict(dict)
+    for snapshot_id, name, path in connection.execute(held):
+        paths[snapshot_id][name] = path
+    missing = {(id_, missing_package(name, paths[id_])) for id_, name in imports if name not in paths[id_]}
+    warned = _warned_packages(connection, snapshots)
+    walked = {id_ for id_, snapshot in snapshots.items() if Rules.parse(snapshot.rules).walks_all_code}
+    return [
+        MissingPackage(
+            id_,
+            package,
+            [part for part in parents(package) if not paths[id_][part].endswith(PYTHON_SUFFIXES)],
+            id_ not in walked or (id_, top_package(package)) in warned,
+        )
+        for id_, package in missing
+    ]
+
+
+def _warned_packages(connection: Connection, snapshot_ids: Collection[int]) -> set[tuple[int, str]]:
+    """Finds the top packages with a `missing_import`, by snapshot. Only this platform's imports give one."""
+    query = select(_problem.snapshot_id, _problem.reason).where(_problem.code == "missing_import")
+    rows = connection.execute(query.where(among(_problem.snapshot_id, snapshot_ids)))
+    before, _, after = missing_import_reason(ANY_MODULE).partition(ANY_MODULE)
+    return {(id_, top_package(reason.removeprefix(before).removesuffix(after))) for id_, reason in rows}
