@@ -7,7 +7,7 @@ from typing import Final, NamedTuple
 from typeindex.change.surface import ApiParameter, ComparedSnapshot
 from typeindex.definitions.symbols import StoredSymbol
 from typeindex.model import runtime
-from typeindex.model.nodes import VARIABLE_KINDS
+from typeindex.model.nodes import VARIABLE_KINDS, SymbolKind
 from typeindex.model.secrets import may_be_same
 from typeindex.model.signatures import CONSTRUCTORS
 from typeindex.source.bindings import parse
@@ -105,4 +105,4 @@ def _constant(side: ComparedSnapshot, name: str, module_id: int, class_id: int |
     if found is None and all(part.isidentifier() for part in name.split(".")):
         target = side.resolve(f"{side.by_id[module_id].name}.{name}")
         found = side.symbol_at(target)
-    return found if found and found.kind in VARIABLE_KINDS and found.kind != "enum_member" else None
+    return found if found and found.kind in VARIABLE_KINDS and found.kind != SymbolKind.ENUM_MEMBER else None

@@ -27,7 +27,7 @@ from typeindex.db import tables as t
 from typeindex.definitions.lookup import ABSENT
 from typeindex.definitions.symbols import StoredSignature, StoredSymbol
 from typeindex.model.choices import MODULE
-from typeindex.model.nodes import FUNCTION_KINDS
+from typeindex.model.nodes import FUNCTION_KINDS, SymbolKind
 from typeindex.model.rules import Rules
 from typeindex.model.signatures import CONSTRUCTORS
 from typeindex.model.text import listed
@@ -118,7 +118,9 @@ class Diff:
             else:
                 self._report_removed(path, symbol, exports[path].doubt if path in exports else None)
         # Bases first, so that a member's change is reported for the class that defines it, not of each subclass.
-        pairs.sort(key=lambda pair: (pair[0] in guessed, len(old.lineage(pair[1])) if pair[1].kind == "class" else 0))
+        pairs.sort(
+            key=lambda pair: (pair[0] in guessed, len(old.lineage(pair[1])) if pair[1].kind == SymbolKind.CLASS else 0)
+        )
         for path, symbol, found in pairs:
             self._is_guess = path in guessed
             self._compare(path, symbol, found, None)
@@ -228,9 +230,12 @@ class Diff:
             )
 
     def _compare(self, path: str, old: StoredSymbol, new: StoredSymbol, classes: SymbolPair | None) -> None:
-        if "alias" in (old.kind, new.kind) and "class" in (self.old.as_class(old).kind, self.new.as_class(new).kind):
+        if SymbolKind.ALIAS in (old.kind, new.kind) and SymbolKind.CLASS in (
+            self.old.as_class(old).kind,
+            self.new.as_class(new).kind,
+        ):
             old, new = self.old.as_class(old), self.new.as_class(new)
-        is_class = old.kind == new.kind == "class"
+        is_class = old.kind == new.kind == SymbolKind.CLASS
         # The signature that mypy makes up for a generated operator is not the one that runs.
         is_made_up = old.name in _ORDERING and (old.is_generated or new.is_generated)
         if is_made_up or (not is_class and self._is_plainly_same(old, new)):

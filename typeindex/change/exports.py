@@ -15,6 +15,7 @@ from typeindex.db.sql import among
 from typeindex.definitions.symbols import StoredSymbol
 from typeindex.model import runtime
 from typeindex.model.choices import MODULE
+from typeindex.model.nodes import SymbolKind
 from typeindex.model.rules import Rules
 from typeindex.model.signatures import POSITIONAL_ONLY, Parameter
 from typeindex.source.outline import written_parameters
@@ -114,7 +115,7 @@ class Exports:
 
     def as_written(self, export: Export, fallback: str) -> Export:
         """The export, with `written` set if it is a plain function whose parameters differ from the fallback's."""
-        if export.symbol is None or export.symbol.kind != "function" or len(export.symbol.signatures) != 1:
+        if export.symbol is None or export.symbol.kind != SymbolKind.FUNCTION or len(export.symbol.signatures) != 1:
             return export
         arguments = self._side.arguments(export.symbol, export.symbol.signatures[0])
         if _has_parameters(fallback, [argument.parameter for argument in arguments]):

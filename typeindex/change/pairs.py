@@ -15,7 +15,7 @@ from typeindex.change.translation import TypeTranslator, class_variables
 from typeindex.change.values import Value, value_of
 from typeindex.definitions.symbols import StoredSignature, StoredSymbol
 from typeindex.model import signatures, types
-from typeindex.model.nodes import VARIABLE_KINDS
+from typeindex.model.nodes import VARIABLE_KINDS, SymbolKind
 from typeindex.model.signatures import CONSTRUCTORS, POSITIONAL, VARIADIC, Parameter
 from typeindex.model.types import Type
 
@@ -98,7 +98,7 @@ class SymbolVersion:
 
     @property
     def is_value(self) -> bool:
-        return self.symbol.kind in VARIABLE_KINDS or self.symbol.kind == "property"
+        return self.symbol.kind in VARIABLE_KINDS or self.symbol.kind == SymbolKind.PROPERTY
 
     @property
     def value_type(self) -> Type | None:

@@ -15,6 +15,7 @@ from typeindex.definitions.catalog import Catalog
 from typeindex.definitions.lookup import Definitions, Target
 from typeindex.definitions.symbols import StoredSignature, StoredSymbol
 from typeindex.model import types
+from typeindex.model.nodes import SymbolKind
 from typeindex.model.signatures import Parameter
 from typeindex.model.types import Type
 from typeindex.query.records import Scope
@@ -76,7 +77,9 @@ class ComparedSnapshot:
         """Loads whole modules, with what their sources add."""
         new = set(module_ids) - self._loaded
         self._loaded |= new
-        classes = [symbol.fullname for symbol in self.catalog.symbols.load_modules(new) if symbol.kind == "class"]
+        classes = [
+            symbol.fullname for symbol in self.catalog.symbols.load_modules(new) if symbol.kind == SymbolKind.CLASS
+        ]
         self.catalog.expect_types(classes)
         self.catalog.expect_definitions(classes)
         sets = {self.by_id[module_id].source_set_id for module_id in new} - {None}
@@ -201,18 +204,18 @@ class ComparedSnapshot:
     def aliases(self) -> Mapping[str, str]:
         """The text of every alias's target."""
         query = select(_symbol.fullname, _symbol.type).where(
-            _symbol.kind == "alias", among(_symbol.module_id, self.by_id)
+            _symbol.kind == SymbolKind.ALIAS, among(_symbol.module_id, self.by_id)
         )
         return {row.fullname: row.type for row in self._rows(query)}
 
     def as_class(self, symbol: StoredSymbol) -> StoredSymbol:
         """The class, if the symbol is only another name for one."""
-        target = self.type(symbol.type_id) if symbol.kind == "alias" else None
+        target = self.type(symbol.type_id) if symbol.kind == SymbolKind.ALIAS else None
         if (
             target
             and target.kind == types.NAMED
             and all(arg.kind in (types.ANY, types.VARIABLE) for arg in target.args)
         ):
             found = self.definition(target.name)
-            return found if found and found.kind == "class" else symbol
+            return found if found and found.kind == SymbolKind.CLASS else symbol
         return symbol

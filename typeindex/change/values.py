@@ -7,7 +7,7 @@ from typeindex.analysis.sameness import Sameness
 from typeindex.change.surface import ComparedSnapshot
 from typeindex.definitions.symbols import StoredSymbol
 from typeindex.model import runtime, types
-from typeindex.model.nodes import FUNCTION_KINDS, VARIABLE_KINDS
+from typeindex.model.nodes import FUNCTION_KINDS, VARIABLE_KINDS, SymbolKind
 from typeindex.model.secrets import is_hidden, may_be_same
 from typeindex.model.types import Type
 
@@ -64,18 +64,18 @@ def may_fit_if_shown(environment: TypeEnvironment, value: Type, target: Type) ->
 
 def value_of(side: ComparedSnapshot, symbol: StoredSymbol) -> Value | None:
     """What reading and assigning a symbol give and take. None for a function, a class or a type."""
-    if symbol.kind == "property":
+    if symbol.kind == SymbolKind.PROPERTY:
         type_ = side.type(symbol.signatures[0].return_type_id if symbol.signatures else symbol.type_id)
         return Value(type_, symbol.is_read_only, symbol.setter_type)
     if symbol.kind in VARIABLE_KINDS:
         type_ = symbol.type
-        if symbol.kind == "attribute" and type_ and not symbol.is_instance_attribute:
+        if symbol.kind == SymbolKind.ATTRIBUTE and type_ and not symbol.is_instance_attribute:
             if type_.name == PROPERTY_CLASS:
                 return _called_property(side, symbol)
             if described := _described(side, type_):
                 return described
         return Value(type_, symbol.is_read_only)
-    if symbol.kind == "method" and side.runtime_fact(symbol, runtime.GETTER) is not None:
+    if symbol.kind == SymbolKind.METHOD and side.runtime_fact(symbol, runtime.GETTER) is not None:
         return _called_property(side, symbol)  # After `x = property(x)`, mypy keeps the method.
     if symbol.kind in FUNCTION_KINDS and symbol.class_id is not None and len(symbol.signatures) == 1:
         decorated = side.type(symbol.signatures[0].decorated_type_id)
@@ -101,7 +101,7 @@ def _described(side: ComparedSnapshot, type_: Type) -> Value | None:
     """
     instance = expand(side.definitions, type_)
     class_ = side.definition(instance.name) if instance.kind == types.NAMED else None
-    if class_ is None or class_.kind != "class" or side.member(class_, "__call__"):
+    if class_ is None or class_.kind != SymbolKind.CLASS or side.member(class_, "__call__"):
         return None
     getter, setter = side.member(class_, "__get__"), side.member(class_, "__set__")
     if getter is None:

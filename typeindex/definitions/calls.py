@@ -9,6 +9,7 @@ from typeindex.analysis.environment import alternatives, as_ancestor, call_signa
 from typeindex.definitions.lookup import Definitions, Target
 from typeindex.definitions.symbols import Overload, StoredSymbol
 from typeindex.model import signatures, types
+from typeindex.model.nodes import SymbolKind
 from typeindex.model.secrets import is_hidden
 from typeindex.model.signatures import Parameter
 from typeindex.model.types import Type
@@ -82,12 +83,12 @@ def callee_of(definitions: Definitions, target: Target, *, is_on_class: bool = F
     if symbol is None:
         return None
     if class_ or symbol.is_function:
-        is_unbound = not class_ and (symbol.name == "__new__" or (is_on_class and symbol.kind == "method"))
+        is_unbound = not class_ and (symbol.name == "__new__" or (is_on_class and symbol.kind == SymbolKind.METHOD))
         overloads = [each if is_unbound else each.bound() for each in symbol.overloads]
     else:
         found = call_signatures(definitions, symbol.value_type) if symbol.value_type else []
         # Whether a function that a class holds gets `self` is not recorded.
-        overloads = [Overload(s.parameters, s.returns, is_certain=symbol.kind != "attribute") for s in found]
+        overloads = [Overload(s.parameters, s.returns, is_certain=symbol.kind != SymbolKind.ATTRIBUTE) for s in found]
     return Callee(symbol, overloads) if overloads else None
 
 

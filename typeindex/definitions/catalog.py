@@ -16,6 +16,7 @@ from typeindex.definitions.symbols import SymbolLoader
 from typeindex.definitions.variants import HeldModules, VariantLoader, Variants
 from typeindex.model import types
 from typeindex.model.choices import MODULE
+from typeindex.model.nodes import SymbolKind
 from typeindex.model.paths import parents
 from typeindex.model.snapshot_sets import NOWHERE, SnapshotSet
 from typeindex.model.types import Type
@@ -153,7 +154,7 @@ class Catalog:
 
     def _load_aliases(self, names: set[str]) -> list[tuple[str, int, AliasInfo]]:
         query = select(_symbol.fullname, _symbol.module_id, _symbol.id, _symbol.type_id)
-        query = query.where(among(_symbol.fullname, names), _symbol.kind == "alias")
+        query = query.where(among(_symbol.fullname, names), _symbol.kind == SymbolKind.ALIAS)
         rows = self.held.rows(query.where(self.held.holds(_symbol.module_id)))
         targets = self.types.load(row.type_id for row in rows)
         declared = self._type_parameters(row.id for row in rows)

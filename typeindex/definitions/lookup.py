@@ -11,6 +11,7 @@ from typeindex.definitions.symbols import StoredSymbol
 from typeindex.definitions.variants import V, Variants
 from typeindex.model import types
 from typeindex.model.choices import MODULE
+from typeindex.model.nodes import SymbolKind
 from typeindex.model.paths import parents
 from typeindex.model.snapshot_sets import SnapshotSet
 
@@ -123,9 +124,9 @@ class Definitions:
 
     def class_of(self, target: Target | None) -> str | None:
         """The class that a target is, or is an alias of."""
-        if target is None or target.kind not in ("class", "alias"):
+        if target is None or target.kind not in (SymbolKind.CLASS, SymbolKind.ALIAS):
             return None
-        name = target.fullname if target.kind == "class" else expand(self, types.named(target.fullname)).name
+        name = target.fullname if target.kind == SymbolKind.CLASS else expand(self, types.named(target.fullname)).name
         return name if self.class_(name) else None
 
     def ancestors(self, class_name: str) -> tuple[str, ...]:

@@ -13,7 +13,7 @@ from typeindex.db.sql import among
 from typeindex.definitions.stored_types import TypeLoader
 from typeindex.definitions.variants import HeldModules
 from typeindex.model import signatures, types
-from typeindex.model.nodes import FUNCTION_KINDS, VARIABLE_KINDS
+from typeindex.model.nodes import FUNCTION_KINDS, VARIABLE_KINDS, SymbolKind
 from typeindex.model.signatures import Parameter, Signature
 from typeindex.model.types import Type
 
@@ -99,7 +99,7 @@ class StoredSymbol:
 
     @property
     def is_function(self) -> bool:
-        return self.kind in FUNCTION_KINDS and self.kind != "property"
+        return self.kind in FUNCTION_KINDS and self.kind != SymbolKind.PROPERTY
 
     def parameters(self, signature: StoredSignature) -> list[StoredParameter]:
         return self._loader.parameters(self, signature)
@@ -120,9 +120,9 @@ class StoredSymbol:
     @property
     def value_type(self) -> Type | None:
         """The type that reading it gives. None for a function, a class or an alias."""
-        if self.kind == "property" and self.overloads:
+        if self.kind == SymbolKind.PROPERTY and self.overloads:
             return self.overloads[0].returns
-        return self.type if self.kind in ("variable", "attribute", "property") else None
+        return self.type if self.kind in (SymbolKind.VARIABLE, SymbolKind.ATTRIBUTE, SymbolKind.PROPERTY) else None
 
     @property
     def text(self) -> str:
@@ -133,18 +133,20 @@ class StoredSymbol:
 
     def as_member(self) -> MemberInfo:
         """What comparing types needs to know of it, as a member of its class."""
-        is_settable = self.kind in ("attribute", "property") and not self.is_read_only and not self.is_final
+        is_settable = (
+            self.kind in (SymbolKind.ATTRIBUTE, SymbolKind.PROPERTY) and not self.is_read_only and not self.is_final
+        )
         flags = self.is_classvar, self.is_instance_attribute
         return MemberInfo(self.kind, self._member_type(), is_settable, self.setter_type, *flags)
 
     def _member_type(self) -> Type:
         if self.kind in VARIABLE_KINDS:
             return self.type or types.OTHER_ANY
-        if self.kind == "class":
+        if self.kind == SymbolKind.CLASS:
             return types.wrapped("type", types.named(self.fullname))
         if not (forms := [self._callable_type(signature) for signature in self.signatures]):
             return LOST
-        if self.kind == "property":
+        if self.kind == SymbolKind.PROPERTY:
             return forms[0].args[1] if forms[0].kind == types.CALLABLE else self.type or LOST
         return overloaded(forms)
 
@@ -156,7 +158,7 @@ class StoredSymbol:
             any_ = types.OTHER_ANY
             coroutine = types.named(signatures.COROUTINE_CLASS, any_, any_, returns or any_)
             # An async generator gives its result without an `await`, which only the symbol's text tells.
-            if returns is None or self.kind == "property" or coroutine.text in (self.type_text or ""):
+            if returns is None or self.kind == SymbolKind.PROPERTY or coroutine.text in (self.type_text or ""):
                 returns = coroutine
         return Signature([each.parameter for each in self.parameters(signature)], returns).as_type()
 

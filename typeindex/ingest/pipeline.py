@@ -13,9 +13,9 @@ from typeindex.db.database import Database
 from typeindex.errors import InputError
 from typeindex.ingest.draft import Content, Derived, Draft, Placement
 from typeindex.ingest.enrich.aliased_slots import find_aliased_slots
-from typeindex.ingest.enrich.aliases import with_calls_through_aliases
 from typeindex.ingest.enrich.code import read_code
 from typeindex.ingest.enrich.dependencies import find_packages
+from typeindex.ingest.enrich.indirect_calls import with_calls_through_aliases
 from typeindex.ingest.enrich.metas import read_metas
 from typeindex.ingest.enrich.permalinks import find_permalinks
 from typeindex.ingest.enrich.provenance import inputs_of, rules_for

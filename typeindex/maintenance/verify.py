@@ -10,6 +10,7 @@ from typeindex.db.backend import Breach
 from typeindex.db.facts import FACT_KINDS
 from typeindex.db.structure import missing_names
 from typeindex.model.facts import THIRD_PARTY
+from typeindex.model.nodes import SymbolKind
 
 _Check = tuple[str, Table, ColumnElement[bool]]
 """An invariant in words, and the rows of a table that break it."""
@@ -181,7 +182,11 @@ def _modules() -> Iterator[_Check]:
         yield f"a module has all its rows of {table.name}", t.module, _count(table, table.c.module_id == m.id) != stored
     arguments = _count(t.argument, t.argument.c.signature_id == t.signature.c.id)
     yield "a signature has all its parameters", t.signature, arguments != t.signature.c.argument_count
-    yield "a class's symbol has its class", t.symbol, (symbol.kind == "class") & ~exists().where(class_.id == symbol.id)
+    yield (
+        "a class's symbol has its class",
+        t.symbol,
+        (symbol.kind == SymbolKind.CLASS) & ~exists().where(class_.id == symbol.id),
+    )
     yield "a class has an MRO", t.class_, ~exists().where(t.mro.c.class_id == class_.id, t.mro.c.position == 0)
     same_text = exists().where(
         t.type_.c.id == t.signature.c.return_type_id, t.type_.c.text == t.signature.c.return_type

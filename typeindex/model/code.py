@@ -10,6 +10,9 @@ from typeindex.model.runtime import RuntimeFact
 ROLES: Final = ("call", "read", "write", "delete", "import", "annotation", "base", "decorator", "keyword", "listed")
 ARGUMENT_KINDS: Final = ("positional", "keyword", "star", "double_star")
 
+UNTRACKED_MODULES: Final = frozenset({"builtins", "typing", "typing_extensions", "mypy_extensions"})
+"""The modules whose definitions nearly all code uses. The view `uses` leaves them out."""
+
 
 class Occurrence(NamedTuple):
     """A place where code names a definition. Other records refer to it by its position in the module's list."""

@@ -4,14 +4,42 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import StrEnum, auto
 from typing import Final
 
 from typeindex.model.signatures import Signature, TypeParameter, awaited
 from typeindex.model.types import Type
 
-FUNCTION_KINDS: Final = ("function", "method", "classmethod", "staticmethod", "property")
-VARIABLE_KINDS: Final = ("variable", "attribute", "enum_member")
-SYMBOL_KINDS: Final = ("class", *FUNCTION_KINDS, *VARIABLE_KINDS, "alias", "type_variable")
+
+class SymbolKind(StrEnum):
+    """The values of `symbols.kind`.
+
+    Rows hold the plain string, which equals its member here. An ingest writes plain strings too, since its rows pass
+    between processes through `marshal`, which takes no enum.
+    """
+
+    CLASS = auto()
+    FUNCTION = auto()
+    METHOD = auto()
+    CLASSMETHOD = auto()
+    STATICMETHOD = auto()
+    PROPERTY = auto()
+    VARIABLE = auto()
+    ATTRIBUTE = auto()
+    ENUM_MEMBER = auto()
+    ALIAS = auto()
+    TYPE_VARIABLE = auto()
+
+
+FUNCTION_KINDS: Final = (
+    SymbolKind.FUNCTION,
+    SymbolKind.METHOD,
+    SymbolKind.CLASSMETHOD,
+    SymbolKind.STATICMETHOD,
+    SymbolKind.PROPERTY,
+)
+VARIABLE_KINDS: Final = (SymbolKind.VARIABLE, SymbolKind.ATTRIBUTE, SymbolKind.ENUM_MEMBER)
+SYMBOL_KINDS: Final = tuple(kind.value for kind in SymbolKind)
 
 
 @dataclass(slots=True)
@@ -104,7 +132,7 @@ class Class:
     has_unknown_base: bool
     is_closed: bool = False
     """It is a TypedDict that admits no other keys."""
-    transforms_heirs: bool = False
+    transforms_subclasses: bool = False
     """Its subclasses, or the classes that it is the metaclass of, work like dataclasses with no decorator."""
 
 

@@ -13,7 +13,7 @@ from typeindex.db.sql import among
 from typeindex.model.paths import parents
 from typeindex.model.snapshot_sets import SnapshotSet
 from typeindex.quality.coverage import in_scope
-from typeindex.query.scope.selection import Selection, listed
+from typeindex.query.scope.selection import Selection, joined_ids
 
 _symbol, _slot, _link = t.symbol.c, t.any_slot.c, t.snapshot_module.c
 
@@ -96,7 +96,9 @@ def _modules(selection: Selection, only: Collection[int] | None) -> list[ModuleS
     counts = slot_counts(public=is_public)
     keys = (links.c.module_id, t.module.c.name)
     sets = (links.c.name_set_id, links.c.source_set_id, links.c.alias_set_id)
-    query = select(*keys, func.max(counts.unannotated_slots), *sets, listed(links.c.snapshot_id)).select_from(source)
+    query = select(*keys, func.max(counts.unannotated_slots), *sets, joined_ids(links.c.snapshot_id)).select_from(
+        source
+    )
     query = query.where(in_scope(selection, links), counts.any_slots + counts.unannotated_slots > 0)
     if only is not None:
         query = query.where(among(links.c.module_id, only))
@@ -183,7 +185,7 @@ class _FailedImports:
 
     def _read_links(self, modules: Collection[str]) -> None:
         selection, keys = self._selection, (t.module.c.name, _link.import_set_id)
-        query = select(*keys, listed(_link.snapshot_id)).join(t.snapshot_module, _link.module_id == t.module.c.id)
+        query = select(*keys, joined_ids(_link.snapshot_id)).join(t.snapshot_module, _link.module_id == t.module.c.id)
         is_chosen = among(_link.snapshot_id, selection.snapshot_ids(selection.everywhere))
         for name, set_id, ids in selection.rows(query.where(among(keys[0], modules), is_chosen).group_by(*keys)):
             self._links[name][set_id] = selection.set_of(ids)

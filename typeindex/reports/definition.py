@@ -9,6 +9,7 @@ from typeindex.api.index import Index
 from typeindex.api.questions import EVERYTHING
 from typeindex.errors import AmbiguousNameError, UnknownNameError
 from typeindex.model.choices import MODULE
+from typeindex.model.nodes import SymbolKind
 from typeindex.model.types import OBJECT_CLASS
 from typeindex.query.dashboard.records import Details, Holder, NameIn, Record
 from typeindex.query.records import Definition, Scope
@@ -113,7 +114,7 @@ def _agreeing(
     """For each part of a class or a module, the projects that have that part."""
     kinds = {holder.target.kind for holder in found}
     parts = {form.projects for form in forms if form.kind == MODULE}
-    if "class" in kinds:
+    if SymbolKind.CLASS in kinds:
         parts |= {step.projects for step in index.mro(name, scope=scope)}
         # What `object` has depends only on the version of Python.
         parts |= {member.projects for member in index.members(name, scope=scope) if member.defined_in != OBJECT_CLASS}

@@ -19,6 +19,7 @@ from typeindex.analysis.environment import (
 )
 from typeindex.analysis.visibility import is_dunder
 from typeindex.model import signatures, types
+from typeindex.model.nodes import SymbolKind
 from typeindex.model.types import Type
 
 if TYPE_CHECKING:
@@ -104,7 +105,7 @@ def bound_member(
     for form in overloads(info.type):
         is_bound = form.kind == types.CALLABLE and _takes_receiver(info, name, form, on_class)
         values = dict(known)
-        first = types.wrapped("type", receiver) if info.kind == "classmethod" else receiver
+        first = types.wrapped("type", receiver) if info.kind == SymbolKind.CLASSMETHOD else receiver
         if is_bound:
             values = _receiver_variable(form, first) | values
         if is_bound and name == "__init__" and form.args:
@@ -121,22 +122,22 @@ def bound_member(
         return None
     type_ = overloaded(forms)
     written = (filled(info.setter_type, known) if info.setter_type else type_) if info.is_settable else None
-    if written and info.kind == "property" and not info.setter_type:
+    if written and info.kind == SymbolKind.PROPERTY and not info.setter_type:
         # A `cached_property` can be assigned to, but mypy does not count it as settable here.
         written = LOST
     member = BoundMember(type_, written, info)
-    is_on_class = info.kind != "property" and not info.is_instance_attribute
+    is_on_class = info.kind != SymbolKind.PROPERTY and not info.is_instance_attribute
     if is_on_class and name not in ("__get__", "__set__"):
         return _through_descriptor(judge, member, types.NONE if on_class else receiver)
     return member
 
 
 def _takes_receiver(info: MemberInfo, name: str, function: Type, on_class: bool) -> bool:
-    if info.kind == "classmethod":
+    if info.kind == SymbolKind.CLASSMETHOD:
         return True
-    if on_class or info.kind in ("staticmethod", "property") or info.is_instance_attribute:
+    if on_class or info.kind in (SymbolKind.STATICMETHOD, SymbolKind.PROPERTY) or info.is_instance_attribute:
         return False
-    if info.kind == "method" or info.is_classvar or is_dunder(name):
+    if info.kind == SymbolKind.METHOD or info.is_classvar or is_dunder(name):
         return True
     # A cache does not tell `run = other_method` from `run: Callable[...]`, but only the first has a `self`.
     return [p.name for p in signatures.signature_of(function).parameters[:1]] == ["self"]
@@ -200,7 +201,7 @@ def dynamic_member(judge: "Judge", instance: Type, receiver: Type) -> BoundMembe
                 type_ = signatures.signature_of(found.type).returns or types.OTHER_ANY
             else:
                 type_ = found.type if found.type.kind == types.ANY else LOST
-            return BoundMember(type_, type_, MemberInfo("attribute", type_))
+            return BoundMember(type_, type_, MemberInfo(SymbolKind.ATTRIBUTE, type_))
     return None
 
 

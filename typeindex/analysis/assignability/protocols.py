@@ -17,6 +17,7 @@ from typeindex.analysis.assignability.variables import is_marked, variables_in
 from typeindex.analysis.environment import LOST, MemberInfo, TypeEnvironment, expand, overloads
 from typeindex.analysis.inheritance import find_member, is_fully_known
 from typeindex.model import signatures, types
+from typeindex.model.nodes import SymbolKind
 from typeindex.model.types import Type
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ _NEVER_REQUIRED: Final = frozenset(
     {"__init__", "__new__", "__slots__", "__class_getitem__", "__subclasshook__", "__abstractmethods__"}
     | {"__annotations__", "__dict__", "__doc__", "__module__", "__weakref__"}
 )
-_OF_CLASSES: Final = ("classmethod", "staticmethod")
+_OF_CLASSES: Final = (SymbolKind.CLASSMETHOD, SymbolKind.STATICMETHOD)
 _MAX_UNFOLDINGS: Final = 3
 
 
@@ -37,7 +38,7 @@ def required_members(environment: TypeEnvironment, protocol: str) -> list[str]:
         for ancestor in (info.ancestors if info else ())
         if (found := environment.class_(ancestor)) and found.is_protocol
         for name, kind in environment.members(ancestor).items()
-        if kind not in ("alias", "type_variable")
+        if kind not in (SymbolKind.ALIAS, SymbolKind.TYPE_VARIABLE)
     }
     return sorted(names - _NEVER_REQUIRED)
 
@@ -105,7 +106,7 @@ def _fit_members(judge: "Judge", value: Type, target: Type, names: list[str]) ->
         if name in lacking:
             offered = dynamic or BoundMember(LOST, LOST, MemberInfo("imported", LOST))
         elif is_function and name == "__call__":
-            offered = BoundMember(value, None, MemberInfo("method", value))
+            offered = BoundMember(value, None, MemberInfo(SymbolKind.METHOD, value))
         else:
             is_of_tuple = as_tuple and find_member(environment, instance.name, name) == (types.TUPLE_CLASS, name)
             found = bound_member(judge, as_tuple if as_tuple and is_of_tuple else instance, name, value)
@@ -132,7 +133,7 @@ def _fit_class_members(judge: "Judge", value: Type, target: Type, names: list[st
     for name in names:
         if name == "__call__":
             call = constructor(judge, instance) or LOST
-            offered: BoundMember | None = BoundMember(call, None, MemberInfo("method", call))
+            offered: BoundMember | None = BoundMember(call, None, MemberInfo(SymbolKind.METHOD, call))
         else:
             offered = bound_member(judge, instance, name, on_class=True)
         wanted = bound_member(judge, target, name, value, is_required=True)
@@ -141,10 +142,10 @@ def _fit_class_members(judge: "Judge", value: Type, target: Type, names: list[st
             continue
         if wanted.info.is_classvar or offered.info.is_instance_attribute:
             yield Fit.NO
-        if wanted.info.kind in ("attribute", "property") and not offered.info.is_classvar:
+        if wanted.info.kind in (SymbolKind.ATTRIBUTE, SymbolKind.PROPERTY) and not offered.info.is_classvar:
             # mypy takes `x = 1` for a variable of the class, but not `x: int = 1`, and a cache does not say which.
-            yield Fit.UNKNOWN if offered.info.kind in ("attribute", "enum_member") else Fit.NO
-        yield Fit.NO if offered.info.kind == "property" else _fit_member(judge, name, offered, wanted)
+            yield Fit.UNKNOWN if offered.info.kind in (SymbolKind.ATTRIBUTE, SymbolKind.ENUM_MEMBER) else Fit.NO
+        yield Fit.NO if offered.info.kind == SymbolKind.PROPERTY else _fit_member(judge, name, offered, wanted)
 
 
 def _fit_member(judge: "Judge", name: str, offered: BoundMember, wanted: BoundMember) -> Fit:

@@ -9,6 +9,7 @@ from typeindex.analysis.assignability.fit import Fit, worst
 from typeindex.analysis.assignability.variables import has_solvable, is_solvable
 from typeindex.analysis.environment import TypeEnvironment, expand
 from typeindex.model import types
+from typeindex.model.nodes import SymbolKind
 from typeindex.model.types import Type
 
 if TYPE_CHECKING:
@@ -120,7 +121,11 @@ def _fit_literals(environment: TypeEnvironment, value: Type, wanted: _Alternativ
         return Fit.NO if value.name.startswith("builtins.") else Fit.UNKNOWN
     if not info.is_enum:
         return Fit.NO
-    values = {f"{value.name}.{name}" for name, kind in environment.members(value.name).items() if kind == "enum_member"}
+    values = {
+        f"{value.name}.{name}"
+        for name, kind in environment.members(value.name).items()
+        if kind == SymbolKind.ENUM_MEMBER
+    }
     if not values <= wanted.literals[value]:
         return Fit.NO
     # mypy accepts a Flag too, though its members combine into values that no literal names.

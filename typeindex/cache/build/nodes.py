@@ -168,7 +168,7 @@ class _ModuleBuilder:
             is_new_type="is_newtype" in flags,
             has_unknown_base="fallback_to_any" in flags,
             is_closed=typed_dict is not None and typed_dict.is_closed,
-            transforms_heirs=record.get("dataclass_transform_spec") is not None or is_pydantic_model(record),
+            transforms_subclasses=record.get("dataclass_transform_spec") is not None or is_pydantic_model(record),
         )
 
     def mark_enum_members(self, names: dict[str, Binding], record: Record) -> None:

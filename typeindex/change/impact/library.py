@@ -16,7 +16,7 @@ from typeindex.db.sql import among
 from typeindex.model.facts import FIRST_PARTY
 from typeindex.model.paths import PYTHON_SUFFIXES, nearest_module, parents
 from typeindex.model.snapshot_sets import NOWHERE, SnapshotSet
-from typeindex.query.scope.selection import Selection, listed
+from typeindex.query.scope.selection import Selection, joined_ids
 from typeindex.source.distributions import normalized
 
 _link, _module = t.snapshot_module.c, t.module.c
@@ -100,7 +100,7 @@ class LibraryHolders:
         self.ahead = NOWHERE
         """Those that are past the version from which the upgrade starts."""
         keys = (_module.id, _module.name, _link.origin, _link.library, _link.library_version, _link.is_lent)
-        query = select(*keys, listed(_link.snapshot_id).label("ids"))
+        query = select(*keys, joined_ids(_link.snapshot_id).label("ids"))
         query = query.join(t.snapshot_module, _link.module_id == _module.id).group_by(*keys)
         query = query.where(among(_module.top_package, map(top_package, library.roots)), selection.holds(_module.id))
         chosen = among(_link.snapshot_id.op("+")(0), selection.snapshot_ids(selection.everywhere))

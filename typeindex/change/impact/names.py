@@ -12,6 +12,7 @@ from typeindex.definitions.lookup import ABSENT, Target
 from typeindex.definitions.symbols import StoredSymbol
 from typeindex.model import types
 from typeindex.model.choices import MODULE
+from typeindex.model.nodes import SymbolKind
 from typeindex.model.paths import parents
 from typeindex.model.types import Type
 
@@ -133,9 +134,9 @@ def judge_write(upgrade: Upgrade, old: StoredSymbol, new: StoredSymbol) -> Itera
 def judge_read(upgrade: Upgrade, old: StoredSymbol, new: StoredSymbol, role: str) -> Iterator[Cause]:
     """Judges a use of a name that is neither called nor assigned to."""
     was_value = old.value_type is not None and old.value_type.kind not in (types.ANY, types.CALLABLE)
-    if role == "read" and new.is_function and (was_value or old.kind == "property"):
+    if role == "read" and new.is_function and (was_value or old.kind == SymbolKind.PROPERTY):
         verdict, what = "may_break", f"a {new.kind}"
-    elif role in ("annotation", "base") and old.kind in ("class", "alias") and new.is_function:
+    elif role in ("annotation", "base") and old.kind in (SymbolKind.CLASS, SymbolKind.ALIAS) and new.is_function:
         verdict, what = "breaks", "a function"
     else:
         return

@@ -11,7 +11,7 @@ from typeindex.change.surface import ComparedSnapshot
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.model.snapshot_sets import NOWHERE, SnapshotSet
-from typeindex.query.scope.selection import FEW_MODULES, Selection, listed
+from typeindex.query.scope.selection import FEW_MODULES, Selection, joined_ids
 
 _link = t.snapshot_module.alias("source_link").c
 """An alias, since the statement around a subquery may read the same table."""
@@ -39,8 +39,8 @@ class Overlay:
         return self._base.rows(statement)
 
     def holds(self, module_id: ColumnElement[Any]) -> ColumnElement[bool]:
-        if self._base.few is not None and len(self._source.by_id) <= FEW_MODULES:
-            return among(module_id, [*(held.module_id for held in self._base.few), *self._source.by_id])
+        if self._base.few_modules is not None and len(self._source.by_id) <= FEW_MODULES:
+            return among(module_id, [*(held.module_id for held in self._base.few_modules), *self._source.by_id])
         in_source = exists().where(_link.snapshot_id == self._source.snapshot.snapshot_id, _link.module_id == module_id)
         return self._base.holds(module_id) | in_source
 
@@ -62,7 +62,7 @@ class Overlay:
         if not others:
             return
         links = self._base.links
-        query = select(t.module.c.name, listed(links.c.snapshot_id)).group_by(t.module.c.name)
+        query = select(t.module.c.name, joined_ids(links.c.snapshot_id)).group_by(t.module.c.name)
         query = query.join(links, links.c.module_id == t.module.c.id)
         held: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
         for name, ids in self.rows(query.where(among(t.module.c.name, others), self._base.is_chosen)):

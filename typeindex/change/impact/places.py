@@ -16,7 +16,7 @@ from typeindex.definitions.calls import Argument, Callee, callee_of
 from typeindex.definitions.lookup import Definitions
 from typeindex.definitions.symbols import StoredSymbol
 from typeindex.model import types
-from typeindex.model.nodes import VARIABLE_KINDS
+from typeindex.model.nodes import VARIABLE_KINDS, SymbolKind
 from typeindex.model.snapshot_sets import SnapshotSet
 from typeindex.model.types import Type
 from typeindex.query.references.occurrences import RecordedCall, Site, calls_where, occurrences_where
@@ -171,5 +171,5 @@ def _has_unknown_base(side: Definitions, class_: str) -> bool:
 
 def _read(stored: StoredSymbol, usage: _Usage) -> Type | None:
     """The type that a read gives. Read on its class, a property is a function to a type checker."""
-    is_getter = usage.is_on_class and stored.kind == "property"
+    is_getter = usage.is_on_class and stored.kind == SymbolKind.PROPERTY
     return Type(types.CALLABLE) if is_getter else stored.value_type

@@ -30,7 +30,7 @@ from typeindex.query.records import Answer, Gap, Scope
 from typeindex.query.references import evidence
 from typeindex.query.references.evidence import Evidence
 from typeindex.query.scope.results import ModuleResult, merge
-from typeindex.query.scope.selection import Selection, listed, own_by_default
+from typeindex.query.scope.selection import Selection, joined_ids, own_by_default
 
 _link = t.snapshot_module.c
 
@@ -67,7 +67,7 @@ class JudgedPlaces:
         """Whether each module is in the scope, by project and name."""
         selection, module = self._selection, t.module.c
         keys = (module.id, module.name, _link.origin, _link.is_test)
-        query = select(*keys, listed(_link.snapshot_id)).join(t.snapshot_module, _link.module_id == module.id)
+        query = select(*keys, joined_ids(_link.snapshot_id)).join(t.snapshot_module, _link.module_id == module.id)
         query = query.where(among(_link.snapshot_id, selection.snapshot_ids(self._snapshots))).group_by(*keys)
         scope, chosen = selection.scope, selection.wanted_modules
         found: dict[str, dict[str, bool]] = defaultdict(dict)
@@ -172,7 +172,7 @@ def _importers(selection: Selection, library: Library, holders: LibraryHolders) 
     """The modules that import the library, each with its snapshots."""
     c = t.import_.c
     sets = {set_id for (set_id,) in selection.rows(select(c.set_id).where(library.is_named_by(c.imported)).distinct())}
-    query = select(_link.module_id, listed(_link.snapshot_id)).group_by(_link.module_id)
+    query = select(_link.module_id, joined_ids(_link.snapshot_id)).group_by(_link.module_id)
     rows = selection.rows(query.where(among(_link.import_set_id, sets), evidence.links_in_scope(selection)))
     namesakes = SnapshotSet.union(holders.namesakes.values()) - holders.any - holders.lent
     return {id_: selection.set_of(ids) - namesakes - holders.modules.get(id_, NOWHERE) for id_, ids in rows}

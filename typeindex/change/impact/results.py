@@ -19,6 +19,7 @@ from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.definitions.calls import erased, fit
 from typeindex.model import types
+from typeindex.model.nodes import SymbolKind
 from typeindex.query.references.occurrences import Site, occurrences_where
 from typeindex.query.scope.selection import Selection
 
@@ -65,7 +66,7 @@ def _variables(selection: Selection, sources: Sequence[Source]) -> dict[tuple[in
     sets = {holding.source_set_id for site, _ in sources for holding in holdings[site.module_id]} - {None}
     query = select(symbol.module_id, c.line, symbol.fullname).join(t.symbol, symbol.id == c.symbol_id)
     query = query.where(t.module.c.id == symbol.module_id, ~t.module.c.is_stub)  # A stub has other lines.
-    query = query.where(among(c.set_id, sets), among(symbol.kind, ("variable", "attribute")))
+    query = query.where(among(c.set_id, sets), among(symbol.kind, (SymbolKind.VARIABLE, SymbolKind.ATTRIBUTE)))
     found = defaultdict(set)
     for module_id, line, name in selection.rows(query.where(among(c.line, (s.occurrence.line for s, _ in sources)))):
         found[module_id, line].add(name)

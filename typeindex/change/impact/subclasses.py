@@ -13,6 +13,7 @@ from typeindex.definitions.calls import Argument, Misfit, MisfitKind, bind, eras
 from typeindex.definitions.lookup import Definitions, Target
 from typeindex.definitions.symbols import Overload, StoredSymbol
 from typeindex.model import signatures, types
+from typeindex.model.nodes import SymbolKind
 from typeindex.model.signatures import CONSTRUCTORS, Parameter
 from typeindex.model.types import Type
 from typeindex.query.references.evidence import Evidence
@@ -147,9 +148,14 @@ def _clash(side: Definitions, class_: str, own: StoredSymbol, base: StoredSymbol
             if all(clashes):
                 return clashes[0]
         return None
-    if own.is_function and base.kind == "property":
+    if own.is_function and base.kind == SymbolKind.PROPERTY:
         return _Clash("kind_changed", "which is a property", None)
-    if own.kind == "property" and own.is_read_only and base.kind in ("attribute", "property") and not base.is_read_only:
+    if (
+        own.kind == SymbolKind.PROPERTY
+        and own.is_read_only
+        and base.kind in (SymbolKind.ATTRIBUTE, SymbolKind.PROPERTY)
+        and not base.is_read_only
+    ):
         return _Clash("kind_changed", "which can be assigned to, with a read-only property", None)
     if own.value_type and base.value_type and fit(side, erased(own.value_type), inherited(base.value_type)) == Fit.NO:
         return _Clash("type_changed", f"which is {shown(base.value_type)}, with {shown(own.value_type)}", None)

@@ -15,7 +15,7 @@ from typeindex.definitions.calls import callee_of
 from typeindex.model.signatures import CONSTRUCTORS
 from typeindex.model.snapshot_sets import ANYWHERE, NOWHERE, SnapshotSet
 from typeindex.query.references import evidence
-from typeindex.query.scope.selection import Selection, listed
+from typeindex.query.scope.selection import Selection, joined_ids
 
 _link = t.snapshot_module.c
 
@@ -32,7 +32,7 @@ class Unscanned(NamedTuple):
 def unscanned_modules(selection: Selection, snapshots: SnapshotSet) -> Unscanned:
     has_uses = _link.use_set_id.is_not(None)
     keys = (_link.module_id, has_uses, _link.import_set_id.is_(None))
-    query = select(*keys, listed(_link.snapshot_id)).group_by(*keys)
+    query = select(*keys, joined_ids(_link.snapshot_id)).group_by(*keys)
     untold = set()
     occurrences: dict[int, SnapshotSet] = defaultdict(SnapshotSet)
     uses: dict[int, SnapshotSet] = defaultdict(SnapshotSet)

@@ -9,6 +9,7 @@ from typeindex.definitions.catalog import Catalog
 from typeindex.definitions.lookup import ABSENT, Definitions, Target
 from typeindex.definitions.variants import HeldModules
 from typeindex.model import types
+from typeindex.model.nodes import SymbolKind
 from typeindex.model.paths import parents
 from typeindex.model.snapshot_sets import SnapshotSet
 
@@ -76,7 +77,7 @@ class _DefinitionsAfter(_UpgradeDefinitions):
         if (found := super().alias(name)) or not self._upgrade.library.has(name) or super().class_(name):
             return found
         home = self._upgrade.home(name) if self._upgrade.before.class_(name) else None
-        if home and home.kind in ("class", "alias") and home.fullname != name:
+        if home and home.kind in (SymbolKind.CLASS, SymbolKind.ALIAS) and home.fullname != name:
             return AliasInfo(types.named(home.fullname))
         return None
 

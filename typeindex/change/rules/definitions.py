@@ -7,7 +7,7 @@ from typeindex.change.rules.registry import RuleSet, Verdicts
 from typeindex.change.translation import severity_of
 from typeindex.change.values import Value
 from typeindex.model import types
-from typeindex.model.nodes import VARIABLE_KINDS
+from typeindex.model.nodes import VARIABLE_KINDS, SymbolKind
 from typeindex.model.secrets import may_be_same
 from typeindex.model.signatures import CONSTRUCTORS
 
@@ -38,7 +38,7 @@ def _are_values(pair: SymbolPair) -> bool:
 
 def _values(pair: SymbolPair) -> tuple[Value, Value] | None:
     old, new = pair.old.value, pair.new.value
-    if not (old and new and _are_values(pair)) or pair.old.symbol.kind == "enum_member":
+    if not (old and new and _are_values(pair)) or pair.old.symbol.kind == SymbolKind.ENUM_MEMBER:
         return None
     if old.descriptor and new.descriptor and old.descriptor.name == new.descriptor.name:
         # Its type arguments also say what it is on the class.
@@ -65,13 +65,24 @@ def kind_changed(pair: SymbolPair) -> Verdicts:
         return
     severity: Severity = "breaking"
     if _shape(old) == _shape(new):
-        if kinds[0] != "enum_member" and not (kinds[1] == "method" and kinds[0] != "function"):
+        if kinds[0] != SymbolKind.ENUM_MEMBER and not (
+            kinds[1] == SymbolKind.METHOD and kinds[0] != SymbolKind.FUNCTION
+        ):
             severity = "compatible"
     elif (old.forms and new.forms) or _are_values(pair):
         severity = "compatible"
-    elif _is_opaque(old) or _is_opaque(new) or kinds in (("function", "class"), ("class", "alias"), ("alias", "class")):
+    elif (
+        _is_opaque(old)
+        or _is_opaque(new)
+        or kinds
+        in (
+            (SymbolKind.FUNCTION, SymbolKind.CLASS),
+            (SymbolKind.CLASS, SymbolKind.ALIAS),
+            (SymbolKind.ALIAS, SymbolKind.CLASS),
+        )
+    ):
         severity = "unknown"
-    yield "compatible" if kinds[0] == "type_variable" else severity, old.text, new.text
+    yield "compatible" if kinds[0] == SymbolKind.TYPE_VARIABLE else severity, old.text, new.text
 
 
 @DEFINITION.rule(
@@ -109,7 +120,9 @@ def type_changed(pair: SymbolPair) -> Verdicts:
             yield "unknown", was.descriptor.text, is_now.text
         return
     severity = severity_of(Judge(pair.translator), after, before)
-    is_written = old.class_ and old.symbol.kind == "attribute" and was.is_read_only is False and not old.symbol.is_final
+    is_written = (
+        old.class_ and old.symbol.kind == SymbolKind.ATTRIBUTE and was.is_read_only is False and not old.symbol.is_final
+    )
     if severity == "compatible" and is_written and severity_of(Judge(pair.translator), before, after) == "breaking":
         severity = "unknown"
     yield severity, was.text, is_now.text
@@ -148,7 +161,7 @@ def value_changed(pair: SymbolPair) -> Verdicts:
     value, and compatible for a constant."""
     old, new = pair.old.symbol, pair.new.symbol
     if old.value and new.value and not may_be_same(old.value, new.value):
-        yield "breaking" if old.kind == "enum_member" else "compatible", old.value, new.value
+        yield "breaking" if old.kind == SymbolKind.ENUM_MEMBER else "compatible", old.value, new.value
 
 
 @DEFINITION.rule(
@@ -160,7 +173,7 @@ def alias_changed(pair: SymbolPair) -> Verdicts:
     """A type alias stands for another type. This is breaking if neither type fits the other. If it widened or narrowed
     it is unknown, since users both pass and receive it."""
     old, new = pair.old, pair.new
-    if old.symbol.kind == new.symbol.kind == "alias":
+    if old.symbol.kind == new.symbol.kind == SymbolKind.ALIAS:
         before, after = (version.comparable(types.named(version.symbol.fullname)) for version in (old, new))
         if not (pair.translator.is_same(before, after) and pair.translator.is_same(after, before)):
             fits = {severity_of(Judge(pair.translator), *ends) for ends in ((before, after), (after, before))}
@@ -175,8 +188,10 @@ def alias_changed(pair: SymbolPair) -> Verdicts:
 def made_final(pair: SymbolPair) -> Verdicts:
     """A class or a member became final. This is breaking for subclasses that build on it."""
     old, new = pair.old, pair.new
-    was_open = not old.symbol.is_final and (new.symbol.kind == "class" or (old.class_ and not old.class_.is_final))
-    if was_open and new.symbol.is_final and new.symbol.kind != "enum_member":
+    was_open = not old.symbol.is_final and (
+        new.symbol.kind == SymbolKind.CLASS or (old.class_ and not old.class_.is_final)
+    )
+    if was_open and new.symbol.is_final and new.symbol.kind != SymbolKind.ENUM_MEMBER:
         yield "breaking", old.text, f"final {new.text}"
 
 
@@ -191,7 +206,7 @@ def made_abstract(pair: SymbolPair) -> Verdicts:
         pair.new.class_
         and pair.new.symbol.is_abstract
         and not pair.old.symbol.is_abstract
-        and pair.new.symbol.kind != "class"
+        and pair.new.symbol.kind != SymbolKind.CLASS
     ):
         yield "breaking", pair.old.text, f"abstract {pair.new.text}"
 

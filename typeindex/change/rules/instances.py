@@ -10,6 +10,7 @@ from typeindex.change.rules.registry import RuleSet, Verdicts
 from typeindex.change.surface import ComparedSnapshot
 from typeindex.definitions.symbols import StoredSymbol
 from typeindex.model import runtime, types
+from typeindex.model.nodes import SymbolKind
 
 INSTANCES: RuleSet[SymbolPair] = RuleSet()
 
@@ -43,7 +44,9 @@ def _hashing(side: ComparedSnapshot, class_: StoredSymbol) -> _Trait | None:
     if written in (runtime.GENERATED, runtime.REMOVED):
         return _Trait(written == runtime.GENERATED, class_)
     if not written and side.is_dataclass(class_):
-        is_frozen = any(member.kind == "attribute" and member.is_read_only for member in class_.members.values())
+        is_frozen = any(
+            member.kind == SymbolKind.ATTRIBUTE and member.is_read_only for member in class_.members.values()
+        )
         return _Trait(is_frozen, class_, is_sure=False)
     # Python takes the hash from a class that defines only `__eq__`. A stub may just have left it out.
     return _Trait(False, class_) if "__eq__" in class_.members and not side.by_id[class_.module_id].is_stub else None

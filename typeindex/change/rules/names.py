@@ -3,6 +3,7 @@
 from typeindex.change.pairs import Absence, ExportPair
 from typeindex.change.rules.classes import info_of
 from typeindex.change.rules.registry import Example, RuleSet, Verdicts, describe
+from typeindex.model.nodes import SymbolKind
 from typeindex.model.secrets import may_be_same
 
 REMOVED: RuleSet[Absence] = RuleSet()
@@ -25,7 +26,7 @@ describe(
 
 
 def _role(absence: Absence) -> str:
-    if absence.version.symbol.kind == "enum_member":
+    if absence.version.symbol.kind == SymbolKind.ENUM_MEMBER:
         return "enum_member"
     if absence.class_ and info_of(absence.class_.old).is_typed_dict and info_of(absence.class_.new).is_typed_dict:
         return "key"
@@ -34,7 +35,7 @@ def _role(absence: Absence) -> str:
 
 def _removal(absence: Absence, role: str) -> Verdicts:
     if _role(absence) == role:
-        if not absence.is_promised or absence.version.symbol.kind == "type_variable":
+        if not absence.is_promised or absence.version.symbol.kind == SymbolKind.TYPE_VARIABLE:
             yield "compatible", absence.version.text, None
         else:
             yield "unknown" if absence.doubt else "breaking", absence.version.text, absence.doubt
@@ -74,7 +75,7 @@ def key_removed(absence: Absence) -> Verdicts:
 
 def _duty(absence: Absence) -> str | None:
     """What a new member asks of other people's classes."""
-    if absence.class_ is None or absence.version.symbol.kind == "class":
+    if absence.class_ is None or absence.version.symbol.kind == SymbolKind.CLASS:
         return None
     if info_of(absence.class_.old).is_protocol and info_of(absence.class_.new).is_protocol:
         return "protocol"

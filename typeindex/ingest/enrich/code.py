@@ -12,7 +12,7 @@ from typeindex.db.sql import among
 from typeindex.ingest.draft import Findings, StoredModule
 from typeindex.model.code import ModuleCode
 from typeindex.model.facts import FIRST_PARTY, Problem
-from typeindex.model.nodes import FUNCTION_KINDS
+from typeindex.model.nodes import FUNCTION_KINDS, SymbolKind
 from typeindex.source.files import is_folder
 
 
@@ -58,7 +58,8 @@ def _decoratable(connection: Connection, module_ids: Collection[int]) -> dict[in
     """Finds the ids of the symbols that a `def` or a `class` can make, by module id and then by full name."""
     symbol = t.symbol.c
     query = select(symbol.module_id, symbol.fullname, symbol.id).where(
-        among(symbol.module_id, module_ids), among(symbol.kind, [*FUNCTION_KINDS, "class", "enum_member"])
+        among(symbol.module_id, module_ids),
+        among(symbol.kind, [*FUNCTION_KINDS, SymbolKind.CLASS, SymbolKind.ENUM_MEMBER]),
     )
     found: dict[int, dict[str, int]] = defaultdict(dict)
     for module_id, fullname, symbol_id in connection.execute(query):

@@ -238,7 +238,7 @@ class _Builder:
                 node.is_new_type,
                 node.has_unknown_base,
                 node.is_closed,
-                node.transforms_heirs,
+                node.transforms_subclasses,
             )
         )
         self.rows[t.base] += [(class_id, n, base.name, self.type_id(base)) for n, base in enumerate(node.bases)]

@@ -15,7 +15,7 @@ from typeindex.ingest.store.links import LinkRows
 from typeindex.ingest.store.modules import module_digest
 from typeindex.model.code import CallSite, Occurrence
 from typeindex.model.facts import FIRST_PARTY
-from typeindex.model.nodes import FUNCTION_KINDS
+from typeindex.model.nodes import FUNCTION_KINDS, SymbolKind
 from typeindex.model.rules import Rules
 from typeindex.model.secrets import may_be_same
 
@@ -132,7 +132,7 @@ def _source_details(
     symbol, signature = t.symbol.c, t.signature.c
     of_symbols = select(symbol.id, symbol.fullname).where(among(symbol.id, (row[0] for row in symbols)))
     if is_scan:  # Of the statements that bind a variable, that release took the first, and mypy's tree may not.
-        of_symbols = of_symbols.where(symbol.kind.not_in(["variable", "attribute"]))
+        of_symbols = of_symbols.where(symbol.kind.not_in([SymbolKind.VARIABLE, SymbolKind.ATTRIBUTE]))
     of_defs = select(signature.id, signature.fullname, signature.overload_index)
     of_defs = of_defs.where(among(signature.id, (row[0] for row in arguments)))
     symbol_keys, def_keys = ({row[0]: row[1:] for row in connection.execute(query)} for query in (of_symbols, of_defs))

@@ -9,6 +9,7 @@ from sqlalchemy import Select, exists, select
 
 from typeindex.db import tables as t
 from typeindex.db.sql import among
+from typeindex.model.nodes import SymbolKind
 from typeindex.quality.unused.codebases import Candidate, Codebase, grouped, inside
 from typeindex.quality.unused.neighbours import PossibleUsers
 from typeindex.quality.unused.outside import computed_lookups
@@ -117,7 +118,13 @@ class Hierarchies:
         owner, name = candidate.owner, candidate.name
         if owner is None:
             return False
-        is_data = candidate.kind in ("attribute", "enum_member", "class", "alias", "variable")
+        is_data = candidate.kind in (
+            SymbolKind.ATTRIBUTE,
+            SymbolKind.ENUM_MEMBER,
+            SymbolKind.CLASS,
+            SymbolKind.ALIAS,
+            SymbolKind.VARIABLE,
+        )
         if owner in self._own and self._own[owner].is_protocol:
             return True
         for class_id in self._subclasses[owner]:

@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, and_, false, or_, select
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.model.facts import FIRST_PARTY
+from typeindex.model.nodes import SymbolKind
 from typeindex.query.records import Snapshot
 from typeindex.query.scope.selection import Selection
 
@@ -101,7 +102,7 @@ def read_candidates(selection: Selection, modules: Collection[OwnModule]) -> lis
     return [
         Candidate(by_id[module_id], fullname, name, kind, is_on_self, lines.get(symbol_id), symbol_id in public)
         for symbol_id, module_id, fullname, name, kind, is_on_self in rows
-        if kind != "type_variable" or symbol_id in lines  # mypy's plugin for attrs invents one for each class.
+        if kind != SymbolKind.TYPE_VARIABLE or symbol_id in lines  # mypy's plugin for attrs invents one for each class.
     ]
 
 

@@ -8,6 +8,7 @@ from typeindex.db.facts import CODE
 from typeindex.errors import InputError
 from typeindex.model.choices import CONFIDENCES, Confidence
 from typeindex.model.facts import FIRST_PARTY
+from typeindex.model.nodes import SymbolKind
 from typeindex.model.paths import nearest_module, parents
 from typeindex.model.text import listed
 from typeindex.quality.records import Unused
@@ -136,7 +137,7 @@ class _Judge:
             is_plugin_hook = candidate.module.name in self._entry_points and not name.startswith("_")
             is_special = name == "_" or not name.isidentifier() or (name.startswith("__") and name.endswith("__"))
             if candidate.owner in settings or (
-                candidate.kind == "class" and self._hierarchies.is_used_implicitly(candidate)
+                candidate.kind == SymbolKind.CLASS and self._hierarchies.is_used_implicitly(candidate)
             ):
                 settings.add(candidate.fullname)
                 continue
@@ -157,7 +158,7 @@ class _Judge:
         Any mention by another project is. In the definition's own project, a test, an import and the setting of a
         variable are not.
         """
-        uses = (Access.USE, Access.WRITE) if candidate.kind == "property" else (Access.USE,)
+        uses = (Access.USE, Access.WRITE) if candidate.kind == SymbolKind.PROPERTY else (Access.USE,)
         return any(
             module.snapshot_id != candidate.module.snapshot_id or (not module.is_test and access in uses)
             for module, access in mentions
@@ -196,7 +197,7 @@ class _Judge:
             return "its class is handed to a framework"
         if candidate.module.name not in self._imported:
             return "nothing imports its module, which a tool may load by name"
-        if candidate.kind == "attribute":
+        if candidate.kind == SymbolKind.ATTRIBUTE:
             return "a template or a serializer may read an attribute"
         return None
 
@@ -204,7 +205,7 @@ class _Judge:
 def _order(candidate: Candidate) -> tuple[bool, str, int, str]:
     """Orders as in the source, so a class comes before its members. Variables are many and small, and come last."""
     return (
-        candidate.kind in ("variable", "attribute"),
+        candidate.kind in (SymbolKind.VARIABLE, SymbolKind.ATTRIBUTE),
         candidate.module.path,
         candidate.line or 1 << 30,
         candidate.fullname,

@@ -11,6 +11,7 @@ from typeindex.db.sql import among
 from typeindex.definitions.catalog import Catalog
 from typeindex.model import types
 from typeindex.model.mentions import head
+from typeindex.model.nodes import SymbolKind
 from typeindex.model.types import Type
 
 # Forms that are instances of a class without naming it.
@@ -49,7 +50,9 @@ def with_aliases(catalog: Catalog, names: Iterable[str]) -> set[str]:
     """Adds the aliases and re-exports that lead to these names, however indirectly."""
     symbol, ref = t.symbol.c, t.cross_ref.c
     aliases = (
-        select(symbol.fullname).join(t.type_mention, _mention.type_id == symbol.type_id).where(symbol.kind == "alias")
+        select(symbol.fullname)
+        .join(t.type_mention, _mention.type_id == symbol.type_id)
+        .where(symbol.kind == SymbolKind.ALIAS)
     )
     # A type names a re-export only if the definition moved after that entry was written.
     moved = select(ref.fullname).where(select(_mention.name).where(_mention.name == ref.fullname).exists())

@@ -17,6 +17,7 @@ from typeindex.definitions.lookup import Definitions
 from typeindex.definitions.variants import Variants
 from typeindex.errors import InputError
 from typeindex.model import signatures, types
+from typeindex.model.nodes import SymbolKind
 from typeindex.model.parse import parse_call
 from typeindex.model.signatures import CONSTRUCTORS, Parameter
 from typeindex.model.snapshot_sets import SnapshotSet
@@ -40,7 +41,7 @@ MATCH_NAMES: Final = {
 BOUNDED: Final = "bounded"
 _symbol, _signature, _argument = t.symbol.c, t.signature.c, t.argument.c
 _IS_REQUIRED: Final = ~_argument.has_default & _argument.kind.not_in(signatures.VARIADIC)
-_IS_IMPLICIT: Final = _argument.is_self & _symbol.kind.in_(("classmethod", "staticmethod"))
+_IS_IMPLICIT: Final = _argument.is_self & _symbol.kind.in_((SymbolKind.CLASSMETHOD, SymbolKind.STATICMETHOD))
 
 
 class _SearchKey(NamedTuple):
@@ -179,7 +180,7 @@ class _Search:
 
         for signature_id, module_id, symbol_id, fullname, overload, text, result_id, kind, name in rows:
             taken = parameters[signature_id]
-            if signature_id in has_self and kind in ("classmethod", "staticmethod"):
+            if signature_id in has_self and kind in (SymbolKind.CLASSMETHOD, SymbolKind.STATICMETHOD):
                 taken = taken[1:]
             elif signature_id in has_self and taken[0].type is None:
                 taken[0].type = types.named(fullname.removesuffix(f".{name}"))

@@ -9,6 +9,7 @@ from typeindex.db.database import Database
 from typeindex.definitions.lookup import Target
 from typeindex.errors import AmbiguousNameError, InputError, UnknownNameError
 from typeindex.model import types
+from typeindex.model.nodes import SymbolKind
 from typeindex.model.signatures import CONSTRUCTORS
 from typeindex.model.text import storable
 from typeindex.model.types import Type
@@ -77,7 +78,7 @@ def _name_spellings(names: Names, compared: ComparedText) -> list[str]:
 
 def _callees(names: Names, target: Target) -> list[Target]:
     """Gives what the view `calls` has for a target: a class's constructor, or else the target itself."""
-    if target.kind != "class":
+    if target.kind != SymbolKind.CLASS:
         return [target]
     found = [each for name in CONSTRUCTORS for each in names.catalog.resolve(f"{target.fullname}.{name}")]
     return [each for each in found if not each.fullname.startswith(f"{types.OBJECT_CLASS}.")] or found[:1]

@@ -78,7 +78,7 @@ def find(selection: Selection, text: str, kinds: Sequence[str]) -> Answer[Symbol
     if pattern.is_dotted:
         named, link = t.public_name.c, selection.links.c
         public = select(named.symbol_id).where(pattern.narrows(named.public_name))
-        if selection.few is not None:
+        if selection.few_modules is not None:
             public = public.where(named.set_id.in_(select(link.name_set_id).where(selection.is_chosen)))
         rows.update(selection.rows(query.where(_symbol.id.in_(public))))
     found = [ModuleResult(_SymbolKey(*facts), module_id, symbol_id) for module_id, symbol_id, *facts in rows]

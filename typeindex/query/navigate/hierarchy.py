@@ -10,6 +10,7 @@ from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.definitions.lookup import ABSENT, Definitions, Target, by_name
 from typeindex.errors import InputError, UnknownNameError
+from typeindex.model.nodes import SymbolKind
 from typeindex.model.snapshot_sets import NOWHERE, SnapshotSet
 from typeindex.query.records import Ancestor, Answer, Member, Subclass, Symbol
 from typeindex.query.resolve.names import Names
@@ -187,7 +188,7 @@ def members(selection: Selection, name: str) -> Answer[Member]:
         stored.id,
         stored.signature,
     )
-    query = query.outerjoin(t.signature, is_first & (_symbol.kind != "property"))
+    query = query.outerjoin(t.signature, is_first & (_symbol.kind != SymbolKind.PROPERTY))
     own = defaultdict(list)
     for row in selection.rows(query.where(among(_symbol.class_id, {step.symbol_id for step in steps} - {None}))):
         own[row.class_id].append(row)

@@ -8,7 +8,7 @@ from sqlalchemy import Row, Select, Table, select
 
 from typeindex.db import tables as t
 from typeindex.db.sql import among
-from typeindex.model.nodes import FUNCTION_KINDS
+from typeindex.model.nodes import FUNCTION_KINDS, SymbolKind
 from typeindex.query.scope.selection import Selection
 
 _symbol = t.symbol.c
@@ -45,7 +45,7 @@ class Stubs:
             bases.where(among(t.base.c.class_id, self.classes)).order_by(t.base.c.position), "class_id"
         )
         variables = select(t.type_parameter).join(t.symbol, _symbol.id == t.type_parameter.c.symbol_id)
-        variables = variables.where(_symbol.module_id == module_id, _symbol.kind == "type_variable")
+        variables = variables.where(_symbol.module_id == module_id, _symbol.kind == SymbolKind.TYPE_VARIABLE)
         self.type_variables = grouped(variables, "symbol_id")
         typed_dicts = [class_id for class_id, (found,) in self.classes.items() if found.is_typed_dict]
         optional = select(t.field).where(among(t.field.c.class_id, typed_dicts), ~t.field.c.is_required)
@@ -63,7 +63,7 @@ class Stubs:
     def _body(self, class_id: int | None) -> Iterator[str]:
         # In the order of the source where that is known; else variables first.
         def order(row: _Row) -> tuple[int, bool]:
-            return self.line(row.id) or 0, row.kind == "class" or row.kind in FUNCTION_KINDS
+            return self.line(row.id) or 0, row.kind == SymbolKind.CLASS or row.kind in FUNCTION_KINDS
 
         for row in sorted(self.children[class_id], key=order):
             if not row.is_generated or row.name in ("__init__", "__new__"):
@@ -72,13 +72,13 @@ class Stubs:
     def _lines(self, row: _Row) -> Iterator[str]:
         if row.kind in FUNCTION_KINDS:
             yield from self._function(row)
-        elif row.kind == "class":
+        elif row.kind == SymbolKind.CLASS:
             yield from self._class(row)
-        elif row.kind == "alias":
+        elif row.kind == SymbolKind.ALIAS:
             yield f"{row.name}: TypeAlias = {row.type}"
-        elif row.kind == "type_variable":
+        elif row.kind == SymbolKind.TYPE_VARIABLE:
             yield f"{row.name} = {_declaration(self.type_variables[row.id][0])}"
-        elif row.kind == "enum_member":
+        elif row.kind == SymbolKind.ENUM_MEMBER:
             yield f"{row.name} = {row.value or '...'}"
         elif row.class_id is not None and self.classes[row.class_id][0].is_typed_dict:
             annotation = f"NotRequired[{row.type}]" if (row.class_id, row.name) in self.optional_keys else row.type
@@ -98,14 +98,14 @@ class Stubs:
                 "overload": found.overload_index is not None,
                 f"deprecated({found.deprecation_message!r})": found.deprecation_message is not None,
                 "final": row.is_final,
-                row.kind: row.kind not in ("function", "method") and row.name != "__new__",
+                row.kind: row.kind not in (SymbolKind.FUNCTION, SymbolKind.METHOD) and row.name != "__new__",
                 "abstractmethod": found.is_abstract,
             }
             yield from (f"@{mark}" for mark, applies in marks.items() if applies)
             parameters = f"[{found.type_params}]" if found.type_params else ""
             head = f"{'async ' * found.is_async}def {row.name}{parameters}{(source or found).signature}:"
             yield from (head, f'{_INDENT}"""{source.doc}"""') if source and source.doc else (f"{head} ...",)
-        if row.kind == "property" and not row.is_read_only:
+        if row.kind == SymbolKind.PROPERTY and not row.is_read_only:
             yield from (
                 f"@{row.name}.setter",
                 f"def {row.name}(self, value{f': {row.setter}' if row.setter else ''}) -> None: ...",

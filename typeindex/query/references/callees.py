@@ -12,7 +12,7 @@ from typeindex.db.sql import among
 from typeindex.definitions.lookup import by_name
 from typeindex.errors import InputError
 from typeindex.model.choices import MODULE
-from typeindex.model.nodes import FUNCTION_KINDS
+from typeindex.model.nodes import FUNCTION_KINDS, SymbolKind
 from typeindex.model.signatures import CONSTRUCTORS, KEYWORD_ONLY
 from typeindex.model.snapshot_sets import ANYWHERE, NOWHERE, SnapshotSet
 from typeindex.model.text import counted, listed
@@ -24,7 +24,7 @@ from typeindex.query.scope import view_sql
 from typeindex.query.scope.results import in_sets
 from typeindex.query.scope.selection import Selection
 
-_CALLABLE_KINDS: Final = frozenset(FUNCTION_KINDS) - {"property"}
+_CALLABLE_KINDS: Final = frozenset(FUNCTION_KINDS) - {SymbolKind.PROPERTY}
 _call, _occurrence, _symbol = t.call.c, t.occurrence.c, t.symbol.c
 
 
@@ -51,7 +51,7 @@ class Callees:
         if all(target.kind == MODULE for target in self.written.targets):
             raise InputError(f"{name} is a module, which cannot be called. Name a function or a class in it.")
         self.classes = by_name(
-            {target: snapshots for target, snapshots in self.written.targets.items() if target.kind == "class"}
+            {target: snapshots for target, snapshots in self.written.targets.items() if target.kind == SymbolKind.CLASS}
         )
         self.functions: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
         """The functions of which every call counts."""
@@ -64,7 +64,7 @@ class Callees:
             self._add_constructor(class_, snapshots)
 
     def _through_aliases(self, name: str, written: WrittenName) -> WrittenName:
-        if any(target.kind == "alias" for target in written.targets):
+        if any(target.kind == SymbolKind.ALIAS for target in written.targets):
             others = {
                 target: snapshots for target, snapshots in written.targets.items() if target.kind not in TYPE_KINDS
             }
@@ -157,7 +157,7 @@ class Callees:
         callees = {**dict.fromkeys(self.inherited, ANYWHERE), **self.functions}
         signature = t.signature.c
         query = select(signature.id, signature.module_id, signature.fullname, signature.overload_index)
-        query = query.join(t.symbol, _symbol.id == signature.symbol_id).where(_symbol.kind != "property")
+        query = query.join(t.symbol, _symbol.id == signature.symbol_id).where(_symbol.kind != SymbolKind.PROPERTY)
         query = query.where(among(signature.fullname, callees), self._selection.holds(signature.module_id))
         signatures = {row.id: row for row in self._selection.rows(query)}
         if not signatures:

@@ -11,10 +11,11 @@ from sqlalchemy import ColumnElement, select, true
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.model.mentions import IMPLIED
+from typeindex.model.nodes import SymbolKind
 from typeindex.model.snapshot_sets import ANYWHERE, SnapshotSet
 from typeindex.query.navigate.hierarchy import select_subclasses
 from typeindex.query.scope import view_sql
-from typeindex.query.scope.selection import Selection, listed
+from typeindex.query.scope.selection import Selection, joined_ids
 
 _link, _module, _symbol, _signature = t.snapshot_module.c, t.module.c, t.symbol.c, t.signature.c
 _mention, _use = t.type_mention.c, t.use.c
@@ -50,7 +51,7 @@ def uses_of(selection: Selection, names: Collection[str]) -> Iterator[Evidence]:
 def uses_where(selection: Selection, condition: ColumnElement[bool]) -> Iterator[Evidence]:
     """The uses that meet a condition on `ti_use` and `ti_snapshot_module`."""
     keys = (_link.module_id, _use.user_fullname, _use.used)
-    query = select(*keys, listed(_link.snapshot_id))
+    query = select(*keys, joined_ids(_link.snapshot_id))
     query = query.join_from(t.use, t.snapshot_module, _link.use_set_id == _use.set_id)
     query = query.where(selection.may_hold_set(_use.set_id, "use_set_id"))
     # `+ 0` keeps the planners from starting at every link of every snapshot.
@@ -78,7 +79,7 @@ def imports_of(selection: Selection, modules: Collection[str]) -> Iterator[Evide
         return
     c = t.import_.c
     keys = (_link.module_id, _module.name, c.imported, c.kind, c.line)
-    query = select(*keys, listed(_link.snapshot_id)).select_from(t.import_)
+    query = select(*keys, joined_ids(_link.snapshot_id)).select_from(t.import_)
     query = query.join(t.snapshot_module, _link.import_set_id == c.set_id).join(t.module, _module.id == _link.module_id)
     query = query.where(among(c.imported, modules), links_in_scope(selection))
     for module_id, module, imported, kind, line, ids in selection.rows(query.group_by(*keys)):
@@ -114,7 +115,7 @@ def annotations_of(selection: Selection, names: Collection[str], *, with_self: b
     values = mentioning.add_columns(_symbol.fullname, _symbol.module_id, _symbol.id, _symbol.kind)
     values = values.where(_symbol.type_id == _mention.type_id, selection.wants(_symbol.module_id))
     for name, fullname, module_id, symbol_id, kind in selection.rows(values):
-        yield Evidence(name, fullname, module_id, symbol_id, "alias" if kind == "alias" else "value")
+        yield Evidence(name, fullname, module_id, symbol_id, "alias" if kind == SymbolKind.ALIAS else "value")
 
 
 def bases_with(selection: Selection, names: Collection[str]) -> Iterator[tuple[Evidence, str]]:

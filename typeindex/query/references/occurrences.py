@@ -19,7 +19,7 @@ from typeindex.model.text import counted
 from typeindex.query.references.evidence import links_in_scope
 from typeindex.query.scope import view_sql
 from typeindex.query.scope.results import PublicNames
-from typeindex.query.scope.selection import Selection, listed
+from typeindex.query.scope.selection import Selection, joined_ids
 
 K = TypeVar("K", bound=Hashable)
 _link, _occurrence, _call = t.snapshot_module.c, t.occurrence.c, t.call.c
@@ -137,7 +137,7 @@ def _is_in_scope(selection: Selection) -> ColumnElement[bool]:
 def _files(selection: Selection, set_ids: Iterable[int]) -> dict[int, list[tuple[int, str, SnapshotSet]]]:
     """Finds the modules that have each set of occurrences, each with its path and its snapshots."""
     keys = (_link.code_set_id, _link.module_id, _link.path)
-    query = select(*keys, listed(_link.snapshot_id)).where(among(_link.code_set_id, set_ids), _is_wanted(selection))
+    query = select(*keys, joined_ids(_link.snapshot_id)).where(among(_link.code_set_id, set_ids), _is_wanted(selection))
     files = defaultdict(list)
     for set_id, module_id, path, ids in selection.rows(query.group_by(*keys)):
         files[set_id].append((module_id, code_path(path), selection.set_of(ids)))

@@ -11,9 +11,9 @@ from typeindex.db.facts import USES
 from typeindex.db.sql import among
 from typeindex.definitions.lookup import ABSENT, Target, by_name
 from typeindex.model.choices import MODULE
+from typeindex.model.code import UNTRACKED_MODULES
 from typeindex.model.snapshot_sets import SnapshotSet
 from typeindex.model.text import storable
-from typeindex.model.uses import UNTRACKED_MODULES
 from typeindex.query.records import Answer, Usage
 from typeindex.query.references.evidence import Evidence, uses_of, uses_sql, uses_where
 from typeindex.query.resolve.names import Names

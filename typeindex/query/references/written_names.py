@@ -10,6 +10,7 @@ from typeindex.db.sql import among
 from typeindex.definitions.lookup import ABSENT, Target, by_name
 from typeindex.errors import UnknownNameError
 from typeindex.model import types
+from typeindex.model.nodes import SymbolKind
 from typeindex.model.snapshot_sets import NOWHERE, SnapshotSet
 from typeindex.model.text import storable
 from typeindex.query.resolve.names import Names
@@ -85,7 +86,7 @@ def _member_of_variable(names: Names, path: str) -> dict[Target, SnapshotSet]:
 
 def _note_inherited(names: Names, path: str, targets: dict[Target, SnapshotSet]) -> None:
     owners = names.catalog.resolve(path.rpartition(".")[0])
-    if classes := {owner.fullname for owner in owners if owner.kind == "class"}:
+    if classes := {owner.fullname for owner in owners if owner.kind == SymbolKind.CLASS}:
         names.selection.notes += [
             f"{path} is {fullname}, so the answer covers every class that shares it."
             for fullname in by_name(targets)

@@ -9,6 +9,7 @@ from sqlalchemy import select
 from typeindex.db import tables as t
 from typeindex.errors import InputError
 from typeindex.model import types
+from typeindex.model.nodes import SymbolKind
 from typeindex.model.parse import parse_type
 from typeindex.model.types import Type
 from typeindex.query.scope.selection import Selection
@@ -93,7 +94,7 @@ def _type_parameters(selection: Selection, fullname: str) -> list[list[_TypePara
     ):
         if parameter[0] is not None:
             versions[symbol_id].append(_TypeParameter(*parameter))
-        elif kind == "class":
+        elif kind == SymbolKind.CLASS:
             versions[symbol_id] = []
     return list(versions.values())
 

@@ -17,7 +17,7 @@ from typeindex.errors import AmbiguousNameError, InputError, UnknownNameError
 from typeindex.model import types
 from typeindex.model.choices import MODULE
 from typeindex.model.facts import FIRST_PARTY
-from typeindex.model.nodes import SYMBOL_KINDS
+from typeindex.model.nodes import SYMBOL_KINDS, SymbolKind
 from typeindex.model.parse import parse_type
 from typeindex.model.snapshot_sets import NOWHERE, SnapshotSet
 from typeindex.model.text import storable
@@ -26,7 +26,7 @@ from typeindex.query.resolve import forms
 from typeindex.query.scope.results import PublicNames
 from typeindex.query.scope.selection import Selection
 
-TYPE_KINDS: Final = ("class", "alias")
+TYPE_KINDS: Final = (SymbolKind.CLASS, SymbolKind.ALIAS)
 MOVED_MARK: Final = "?"
 """Ends the name of a made-up alias for a type that moved, which has a target for each version."""
 _VARIABLE_NAME: Final = re.compile(r"_?[A-Za-z]\d?|Self|.+\.(kw)?args")
@@ -58,7 +58,7 @@ class Names:
         is_module = any(target.kind == MODULE for target in self.catalog.resolve(first))
         start = None
         if not (dot and is_module):
-            start = self.best_path(first, ["class"]) or self.best_path(first, TYPE_KINDS if dot else kinds)
+            start = self.best_path(first, [SymbolKind.CLASS]) or self.best_path(first, TYPE_KINDS if dot else kinds)
         if start and (found := self.catalog.resolve(start + dot + rest)):
             return found
         if self.is_mentioned(path) and dot:
@@ -69,7 +69,7 @@ class Names:
         """Finds the classes that a path names, through aliases."""
 
         def through_alias(definitions: Definitions, target: Target) -> Target:
-            if target.kind == "alias":
+            if target.kind == SymbolKind.ALIAS:
                 return definitions.definition(expand(definitions, types.named(target.fullname)).name) or target
             return target
 
@@ -77,7 +77,9 @@ class Names:
         for target, snapshots in self.find(name, "class", TYPE_KINDS).items():
             for class_, where in self.catalog.cases(snapshots, through_alias, target):
                 found[class_] = found.get(class_, NOWHERE) | where
-        if classes := {target: snapshots for target, snapshots in found.items() if target.kind in ("class", ABSENT)}:
+        if classes := {
+            target: snapshots for target, snapshots in found.items() if target.kind in (SymbolKind.CLASS, ABSENT)
+        }:
             return classes
         raise UnknownNameError(f"{name} is not a class: its kind is {_commonest(found).kind}.")
 
@@ -142,7 +144,9 @@ class Names:
             self.selection.is_chosen,
         )
         return bool(
-            self.selection.rows(select(_symbol.id).where(_symbol.name == name, _symbol.kind == "class", own).limit(1))
+            self.selection.rows(
+                select(_symbol.id).where(_symbol.name == name, _symbol.kind == SymbolKind.CLASS, own).limit(1)
+            )
         )
 
     def is_mentioned(self, name: str) -> bool:
@@ -158,7 +162,7 @@ class Names:
             if not found:
                 return None
             other = _commonest(found)
-            if other.kind == "type_variable" or other.fullname.endswith(".Self"):
+            if other.kind == SymbolKind.TYPE_VARIABLE or other.fullname.endswith(".Self"):
                 return Type(types.VARIABLE, other.fullname.rpartition(".")[2])
             raise UnknownNameError(f"{path} is not a type: its kind is {other.kind}.")
         meanings = by_name(usable)
@@ -177,7 +181,7 @@ class Names:
         for path in (f"builtins.{name}", f"typing.{name}"):
             if any(target.kind in TYPE_KINDS for target in self.catalog.resolve(path)) or self.is_mentioned(path):
                 return self._dotted_type(path)
-        best = self.best_path(name, ["class"]) or self.best_path(name, ["alias"])
+        best = self.best_path(name, [SymbolKind.CLASS]) or self.best_path(name, [SymbolKind.ALIAS])
         if best is None and self.is_mentioned(name):
             return Type(types.VARIABLE, name)
         if best is None:

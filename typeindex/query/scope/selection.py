@@ -53,7 +53,7 @@ def own_by_default(scope: Scope) -> Scope:
     return scope if scope.origins else replace(scope, origins=(FIRST_PARTY,))
 
 
-def listed(snapshot_id: ColumnElement[Any]) -> ColumnElement[str]:
+def joined_ids(snapshot_id: ColumnElement[Any]) -> ColumnElement[str]:
     """Aggregates a group's snapshot ids into one text, which costs far less to fetch than a row for each.
 
     `Selection.set_of` reads that text.
@@ -97,13 +97,13 @@ class Selection:
         self._sets_by_text: dict[str, SnapshotSet] = {}
         self._holdings: dict[int, list[Holding]] = {}
         self._projects: dict[SnapshotSet, tuple[str, ...]] = {}
-        self.few = self._few_modules(ids) if names else None
+        self.few_modules = self._list_if_few(ids) if names else None
         """All the modules of the named snapshots, if they are few. A planner that is given their ids can start from
         them, and so never meets the other projects' versions of a name."""
         self.wanted_modules = self._matching_modules(scope.modules) if scope.modules else None
         self._note_gaps()
 
-    def _few_modules(self, snapshot_ids: Sequence[int]) -> list[HeldModule] | None:
+    def _list_if_few(self, snapshot_ids: Sequence[int]) -> list[HeldModule] | None:
         link = t.snapshot_module.c
         query = select(*(link[name] for name in HeldModule._fields)).where(among(link.snapshot_id, snapshot_ids))
         is_few = sum(snapshot.module_count for snapshot in self.snapshots) <= FEW_MODULES
@@ -147,8 +147,8 @@ class Selection:
 
     def holds(self, module_id: ColumnElement[Any]) -> ColumnElement[bool]:
         """The SQL condition that some selected snapshot holds the module."""
-        if self.few is not None:
-            return among(module_id, (held.module_id for held in self.few))
+        if self.few_modules is not None:
+            return among(module_id, (held.module_id for held in self.few_modules))
         return self._has_link(module_id, is_admitted=False)
 
     def _has_link(self, module_id: ColumnElement[Any], *, is_admitted: bool) -> ColumnElement[bool]:
@@ -173,7 +173,7 @@ class Selection:
         held = self.holds(module_id)
         if self.scope.origins or not self.scope.tests:
             admitted = self._has_link(module_id, is_admitted=True)
-            held = admitted if self.few is None else held & admitted
+            held = admitted if self.few_modules is None else held & admitted
         return held if self.wanted_modules is None else among(module_id, self.wanted_modules) & held
 
     def may_hold_set(
@@ -183,7 +183,11 @@ class Selection:
 
         It is only a hint for the planners, and can be true of other sets too.
         """
-        return true() if self.few is None else among(set_id, {getattr(held, kind) for held in self.few} - {None})
+        return (
+            true()
+            if self.few_modules is None
+            else among(set_id, {getattr(held, kind) for held in self.few_modules} - {None})
+        )
 
     def holdings(self, module_ids: Iterable[int]) -> dict[int, list[Holding]]:
         """Tells how the snapshots hold each of the modules. The result also has those that were asked for before."""
@@ -191,7 +195,7 @@ class Selection:
             link = self.links.c
             keys = [link.module_id, link.name_set_id, link.origin, link.source_set_id]
             keys += [] if self.scope.tests else [link.is_test]  # Without it, an index has all the columns.
-            query = select(*keys, listed(link.snapshot_id)).where(among(link.module_id, missing), self.is_chosen)
+            query = select(*keys, joined_ids(link.snapshot_id)).where(among(link.module_id, missing), self.is_chosen)
             self._holdings |= {module_id: [] for module_id in missing}
             for module_id, name_set_id, origin, source_set_id, *is_test, ids in self.rows(query.group_by(*keys)):
                 is_wanted = not any(is_test) and origin in (self.scope.origins or ORIGINS)
@@ -200,7 +204,7 @@ class Selection:
         return self._holdings
 
     def set_of(self, snapshot_ids: str) -> SnapshotSet:
-        """Reads the snapshots from a value of `listed`. Most modules are held by the same few sets of them."""
+        """Reads the snapshots from a value of `joined_ids`. Most modules are held by the same few sets of them."""
         if snapshot_ids not in self._sets_by_text:
             self._sets_by_text[snapshot_ids] = SnapshotSet.union(map(self._by_id.__getitem__, snapshot_ids.split(",")))
         return self._sets_by_text[snapshot_ids]

@@ -1,7 +1,7 @@
 """Follows functions into the variables that hold them, so that a call of the variable is a call of the function.
 
 mypy keeps a variable's type, and not which function it was given. The calls are recorded when the whole module has
-been walked, since an attribute is often assigned below its use. `ingest/enrich/aliases.py` does the same between
+been walked, since an attribute is often assigned below its use. `ingest/enrich/indirect_calls.py` does the same between
 modules.
 """
 

@@ -6,7 +6,7 @@ from mypy import nodes
 from mypy.nodes import ARG_POS, Expression
 from mypy.types import Type
 
-from typeindex.model.uses import UNTRACKED_MODULES
+from typeindex.model.code import UNTRACKED_MODULES
 from typeindex.scan.extract.imported import IMPORTERS
 from typeindex.scan.extract.walk import special_methods
 from typeindex.scan.extract.walk.calls import Passed

@@ -4,10 +4,9 @@ from collections.abc import Container
 from dataclasses import dataclass, field
 from operator import attrgetter
 
-from typeindex.model.code import CallArgument, CallSite, Decoration, ModuleCode, Occurrence, Use
+from typeindex.model.code import UNTRACKED_MODULES, CallArgument, CallSite, Decoration, ModuleCode, Occurrence, Use
 from typeindex.model.facts import Import
 from typeindex.model.nodes import is_invented
-from typeindex.model.uses import UNTRACKED_MODULES
 from typeindex.scan.extract.walk.calls import BoundCall
 from typeindex.scan.extract.walk.referents import Referent
 from typeindex.scan.extract.walk.source import Span

@@ -8,6 +8,7 @@ from markupsafe import Markup
 from typeindex.api.index import Index
 from typeindex.errors import UnknownNameError
 from typeindex.model.choices import MODULE
+from typeindex.model.nodes import SymbolKind
 from typeindex.query.dashboard.records import Record
 from typeindex.query.records import Subclass, Symbol
 from typeindex.reports import contents
@@ -24,9 +25,9 @@ def add_contents(index: Index, name: str, report: DefinitionReport, page: Page) 
     parents = report.details.parents
     if report.definition.kind == MODULE:
         page.tables = _module_tables(index, report)
-    elif report.definition.kind == "class":
+    elif report.definition.kind == SymbolKind.CLASS:
         _add_class(index, name, report, page)
-    elif parents and parents[-1].kind == "class":
+    elif parents and parents[-1].kind == SymbolKind.CLASS:
         _add_overrides(index, report, page)
 
 

@@ -7,7 +7,7 @@ from flask import request
 from typeindex.api.index import Index
 from typeindex.errors import AmbiguousNameError, UnknownNameError
 from typeindex.model.choices import MODULE
-from typeindex.model.nodes import FUNCTION_KINDS, VARIABLE_KINDS
+from typeindex.model.nodes import FUNCTION_KINDS, VARIABLE_KINDS, SymbolKind
 from typeindex.reports.definition import DefinitionReport, definition_report
 from typeindex.web import answers, type_links
 from typeindex.web.links import requested
@@ -71,8 +71,8 @@ def _views(report: DefinitionReport) -> list[str]:
     kind = report.definition.kind
     applies = {
         "definition": True,
-        "callers": kind in (*FUNCTION_KINDS, *VARIABLE_KINDS, "class", "alias")
-        and kind not in ("property", "enum_member"),
+        "callers": kind in (*FUNCTION_KINDS, *VARIABLE_KINDS, SymbolKind.CLASS, SymbolKind.ALIAS)
+        and kind not in (SymbolKind.PROPERTY, SymbolKind.ENUM_MEMBER),
         # A question about this name would be answered for the function.
         "references": not (kind == MODULE and report.namesake),
         "implementers": report.details.is_protocol,

@@ -7,8 +7,7 @@ from collections import defaultdict
 from collections.abc import Container, Iterator, Mapping
 from dataclasses import replace
 
-from typeindex.model.code import Alias, CallArgument, CallSite, ModuleCode, Occurrence, Use
-from typeindex.model.uses import UNTRACKED_MODULES
+from typeindex.model.code import UNTRACKED_MODULES, Alias, CallArgument, CallSite, ModuleCode, Occurrence, Use
 
 
 def with_calls_through_aliases(codes: Mapping[str, ModuleCode]) -> dict[str, ModuleCode]:
