@@ -21,7 +21,7 @@ from typeindex.model.types import Type
 from typeindex.query.records import Scope
 from typeindex.query.scope.selection import Selection
 
-_link, _symbol, _signature = t.snapshot_module.c, t.symbol.c, t.signature.c
+_link, _symbol = t.snapshot_module.c, t.symbol.c
 
 
 class ApiModule(NamedTuple):
