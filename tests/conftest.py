@@ -1,17 +1,20 @@
+"""Isolates each test, and gives it checked sources. The databases come from support/database_fixtures.py."""
+
+import gc
 import shutil
 import signal
 import tarfile
-from functools import partial
 
 import pytest
 from hypothesis import HealthCheck, settings
-from support import ROOT, lacking, postgres, shop
-from support.databases import Databases, execute
+from support import ROOT, shop
 from support.mypy_runs import BINARY_STORE, JSON_FILES, Checker
 from support.scans import STDLIB
 
 import typeindex
 from typeindex.scan import checker, run
+
+pytest_plugins = ["support.database_fixtures"]
 
 settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -20,6 +23,13 @@ settings.load_profile("quick")
 
 # A background job ignores Ctrl-C, and so would the commands that tests start and then interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+# At Python's default rate, collecting garbage takes a tenth of the tests' time.
+gc.set_threshold(100_000, 20, 20)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # The modules and the tests stay to the end, so no collection need look at them.
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -41,88 +51,6 @@ def start_cold(monkeypatch):
     """A scan without a kept cache starts with the standard library checked, until a test calls `start_cold()`."""
     monkeypatch.setattr(run, "Checker", STDLIB.checker)
     return lambda: monkeypatch.setattr(run, "Checker", checker.Checker)
-
-
-@pytest.fixture(scope="session")
-def postgres_programs():
-    return postgres.find_programs() or lacking("PostgreSQL")
-
-
-@pytest.fixture(scope="session")
-def server(postgres_programs):
-    started = postgres.Server(postgres_programs, "fsync=off")
-    yield started
-    started.close()
-
-
-@pytest.fixture(scope="session")
-def _templates():
-    """Databases that take seconds to fill, kept for the whole run."""
-    return {}
-
-
-@pytest.fixture(params=["sqlite", "postgres"])
-def databases(request, tmp_path_factory, _templates):
-    if request.param not in _templates:
-        server = request.getfixturevalue("server") if request.param == "postgres" else None
-        _templates[request.param] = Databases(tmp_path_factory.mktemp("databases"), server)
-    return _templates[request.param]
-
-
-@pytest.fixture
-def shared_db(databases, _templates):
-    """`shared_db(name, fill)` is a database that is filled once, for tests that only read."""
-
-    def get(name, fill, like=None):
-        if (databases, name) not in _templates:
-            target = databases.new(like)
-            with typeindex.open(target) as index:
-                fill(index)
-            _templates[databases, name] = target
-        return _templates[databases, name]
-
-    return get
-
-
-@pytest.fixture
-def empty_db(databases):
-    """A path where no file is yet, or a PostgreSQL database without tables."""
-    target = databases.new()
-    yield target
-    databases.drop(target)
-
-
-@pytest.fixture
-def seed_db(shared_db, check):
-    """An index without snapshots. It has stored the standard library in both formats, so a copy is quick to fill."""
-
-    def fill(index):
-        for flags in (BINARY_STORE, JSON_FILES):
-            index.ingest(check.seed(flags))
-        tables = ("ti_current_module", "ti_snapshot_module", "ti_problem", "ti_snapshot", "ti_project")
-        target = index._database.target
-        execute(target, *(f"DELETE FROM {table}" for table in tables), "DELETE FROM ti_counter WHERE name = 'snapshot'")
-
-    return shared_db("seed", fill)
-
-
-@pytest.fixture
-def seeded_db(shared_db, seed_db):
-    """As `shared_db`, from a copy of `seed_db`. So its tables also have modules that no snapshot holds."""
-    return partial(shared_db, like=seed_db)
-
-
-@pytest.fixture
-def db(databases, seed_db):
-    target = databases.new(like=seed_db)
-    yield target
-    databases.drop(target)
-
-
-@pytest.fixture
-def index(db):
-    with typeindex.open(db) as opened:
-        yield opened
 
 
 @pytest.fixture(scope="session")

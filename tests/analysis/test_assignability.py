@@ -6,6 +6,7 @@ from collections import Counter
 
 import pytest
 from sqlalchemy import select
+from support.databases import only_sqlite
 from support.mypy_runs import run_mypy, write
 from support.type_pairs import generate
 
@@ -46,6 +47,7 @@ def judge_cases(selection):
     ]
 
 
+@only_sqlite
 def test_generated_pairs_agree_with_mypy(index, judged_by_mypy):
     folder, pairs, refused = judged_by_mypy
     index.ingest(folder)

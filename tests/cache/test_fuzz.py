@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import ROOT, column
+from support.databases import only_sqlite
 
 from typeindex import InputError
 from typeindex.cache import data, meta
@@ -192,6 +193,7 @@ def test_a_signature_prints_as_its_type_does(parameters, ending, returns, is_ell
     assert signature.type_text() == signature.as_type().text
 
 
+@only_sqlite
 def test_all_stored_type_text_parses_back(zoo_index):
     texts = column(
         zoo_index,

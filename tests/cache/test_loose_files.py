@@ -5,7 +5,10 @@ import shutil
 
 import pytest
 from support import column, one, rows, run, view_rows
+from support.databases import on_both, only_sqlite
 from support.mypy_runs import BINARY_FILES, JSON_FILES
+
+pytestmark = only_sqlite
 
 SOURCE = """
     from typing import Final, Literal
@@ -59,6 +62,7 @@ def test_every_saved_form_gives_the_clean_rows(checked, index, tmp_path):
     assert view_rows(index, "project = 'binary'") == expected
 
 
+@on_both
 def test_the_files_of_one_call_make_one_snapshot(checked, db, index, tmp_path):
     cache = checked(SOURCE, JSON_FILES) / ".mypy_cache/3.13"
     (tmp_path / "cut.json").write_bytes((cache / "abc.data.json").read_bytes()[:500])

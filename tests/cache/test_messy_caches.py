@@ -10,8 +10,11 @@ from contextlib import closing
 
 import pytest
 from support import COMMAND, column, lacking, one, rows, run, view_rows
+from support.databases import on_both, only_sqlite
 from support.golden import unpack
 from support.mypy_runs import BINARY_FILES, JSON_FILES
+
+pytestmark = only_sqlite
 
 TWO = {"a.py": "def f() -> int: return 1", "b.py": "from a import f\ndef g() -> str: return ''"}
 OWN = "SELECT module FROM modules WHERE origin = 'first_party' ORDER BY 1"
@@ -55,6 +58,7 @@ def test_one_bad_data_file_loses_one_module(json_project, db, index, damage, cau
     assert "unchanged" in run("ingest", "app", db=db, status=3).stdout
 
 
+@on_both
 def test_half_of_a_pair(json_project, db, index):
     cache = json_project({**TWO, "c.py": ""}) / ".mypy_cache/3.13"
     (cache / "a.meta.json").unlink()
@@ -115,6 +119,7 @@ def test_a_deleted_source_is_stale_but_a_moved_cache_is_not(check, db, index, tm
     assert column(index, OWN) == ["a", "b", "gone", "old"]
 
 
+@on_both
 def test_an_entry_that_names_a_definition_that_has_since_moved(check, index, tmp_path):
     old = "from lib import A\ndef make() -> A: return A()"
     folder = check(tmp_path / "app", {"lib.py": "class A: ...", "old.py": old + "\n__all__ = ['A']"})

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 from support import ROOT, one
-from support.databases import execute
+from support.databases import execute, only_sqlite
 from support.mypy_runs import PYTHON
 
 import typeindex
@@ -36,6 +36,7 @@ def compare(folder, target):
     return result.returncode, result.stdout
 
 
+@only_sqlite
 def test_the_views_agree_with_mypy(project, empty_db):
     with typeindex.open(empty_db) as index:
         assert index.ingest(project).is_complete

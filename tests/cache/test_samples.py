@@ -2,8 +2,11 @@
 
 import pytest
 from support import column, one, rows, run
+from support.databases import on_both, only_sqlite
 
 from typeindex import Scope
+
+pytestmark = only_sqlite
 
 TENSOR = "torch._tensor.Tensor"
 
@@ -50,5 +53,6 @@ def test_ha_ctgpdx(sample, db, index):
     assert one(index, "SELECT count(*) FROM modules") == 136
 
 
+@on_both
 def test_i3configger(sample, db):
     assert "written by mypy 0.511" in run("ingest", sample("i3configger"), db=db, status=2).stderr

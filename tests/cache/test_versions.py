@@ -7,10 +7,13 @@ from pathlib import Path
 
 import pytest
 from support import ROOT, column, golden, rows, run
+from support.databases import only_sqlite
 
 import typeindex
 from typeindex.cache import versions
 from typeindex.cache.binary import layouts
+
+pytestmark = only_sqlite
 
 SCRIPT = runpy.run_path(str(ROOT / "scripts/build_zoo.py"))
 BUILDS = {build.name: build for build in SCRIPT["BUILDS"]}

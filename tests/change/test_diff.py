@@ -3,8 +3,11 @@ import shutil
 import pytest
 from support import records, run, spawn
 from support.change_cases import CASES, sources
+from support.databases import on_both, only_sqlite
 from support.golden import unpack
 from support.mypy_runs import JSON_FILES
+
+pytestmark = only_sqlite
 
 
 def summary(changes):
@@ -20,6 +23,7 @@ def compared(indexed):
     return compare
 
 
+@on_both
 def test_each_rule(index, checked):
     for side in (0, 1):
         index.ingest(checked(sources(side)), project="p", label=str(side), source=True)
@@ -32,6 +36,7 @@ def test_each_rule(index, checked):
     assert not wrong, "\n".join(wrong)
 
 
+@on_both
 def test_a_class_that_moves_and_stays_importable_changes_nothing(compared):
     class_ = "import enum\nclass C:\n  def m(self) -> 'C': return self\nclass E(enum.Enum):\n  A = 1\n"
     user = """
@@ -75,12 +80,14 @@ def test_a_changed_alias_is_spelled_out(compared):
 PACKAGE = {"p/__init__.py": "from p.a import *", "p/a.py": "def f(): ...", "p/b.py": "import decimal"}
 
 
+@on_both
 def test_a_deleted_module_is_removed_and_a_library_that_is_no_longer_reached_is_not(compared, index):
     new = {"p/__init__.py": PACKAGE["p/__init__.py"], "p/a.py": PACKAGE["p/a.py"], "p/c.py": "x = 1"}
     assert summary(compared(PACKAGE, new)) == ["breaking module_removed p.b", "compatible module_added p.c"]
     assert summary(index.diff("p@old", "p@new", packages=["decimal"])) == ["unknown module_removed decimal"]
 
 
+@on_both
 def test_a_lost_module_is_not_removed(indexed, json_project):
     index = indexed(PACKAGE, project="old")
     (json_project(PACKAGE) / ".mypy_cache/3.13/p/a.data.json").write_text("")
@@ -88,6 +95,7 @@ def test_a_lost_module_is_not_removed(indexed, json_project):
     assert summary(index.diff("old", "new")) == ["unknown module_removed p.a", "unknown name_removed p.f"]
 
 
+@on_both
 def test_a_module_that_mypy_never_reached_is_not_removed(indexed, check, tmp_path):
     index = indexed(PACKAGE, project="old")
     index.ingest(check(tmp_path / "app", PACKAGE, targets=["p/a.py"]), project="new")
@@ -124,6 +132,7 @@ def test_a_module_that_only_one_project_reached_is_not_added(indexed):
     assert changes.notes == ("Only the new snapshot has json.tool, which the old one may just have missed.",)
 
 
+@on_both
 def test_a_default_is_told_with_its_constant_and_unread_sources_are_a_gap(indexed, db):
     for number in (1, 2):
         code = f"LIMIT = {number}\ndef f(n: int = LIMIT): ..."

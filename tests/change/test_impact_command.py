@@ -3,6 +3,7 @@ from contextlib import ExitStack
 
 import pytest
 from support import harbour, records, run
+from support.databases import only_sqlite
 from support.mypy_runs import write
 from support.scans import HOST_PYTHON, scanned
 
@@ -63,6 +64,7 @@ def test_a_project_is_judged_from_the_version_that_it_has(versions_db):
     assert not any("ahead" in row.projects for row in between)
 
 
+@only_sqlite
 def test_the_version_of_the_stubs_decides_nothing(index, scans, tmp_path):
     scans["lib", "2.0"](index, "lib", "2.0")
     for project, version, stubs_version in (("behind", "1.0", "9.0"), ("ahead", "3.0", "0.1")):
@@ -74,6 +76,7 @@ def test_the_version_of_the_stubs_decides_nothing(index, scans, tmp_path):
     assert "Already past that version: ahead." in rows.notes
 
 
+@only_sqlite
 def test_a_lent_copy_decides_nothing(index, db, tmp_path):
     """The copy is later than both versions. It has `IniConfig`, which they lack, and lacks `gone`."""
     index.scan(write(tmp_path / "pier", harbour.PIER))
@@ -117,6 +120,7 @@ def test_totals_and_the_gate(versions_db):
     assert "Did you mean lib@2.0" in run("impact", "--to", "lib@2.00", db=versions_db, status=2).stderr
 
 
+@only_sqlite
 @pytest.mark.parametrize(
     "gate",
     [

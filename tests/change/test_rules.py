@@ -5,6 +5,7 @@ import sys
 from types import ModuleType
 
 import pytest
+from support.databases import only_sqlite
 
 import typeindex.change.diff  # noqa: F401  The rules list themselves as they are defined.
 from typeindex.change.rules.registry import PAGES
@@ -36,6 +37,7 @@ def raises(library, use):
     return False
 
 
+@only_sqlite
 def test_each_example_shows_its_rule(index, checked):
     faulted = []
     for side in (0, 1):

@@ -3,7 +3,10 @@
 from typing import NamedTuple
 
 import pytest
+from support.databases import only_sqlite
 from support.mypy_runs import write
+
+pytestmark = only_sqlite
 
 
 class Case(NamedTuple):

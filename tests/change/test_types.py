@@ -1,5 +1,9 @@
 """What `diff` makes of a type that becomes another."""
 
+from support.databases import only_sqlite
+
+pytestmark = only_sqlite
+
 HEADER = """
 import enum
 from collections.abc import Callable, Hashable

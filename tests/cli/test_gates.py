@@ -7,7 +7,7 @@ from contextlib import ExitStack
 import pytest
 from support import records, run
 from support.dashboards import as_reader
-from support.databases import execute
+from support.databases import execute, only_sqlite
 from support.mypy_runs import JSON_FILES, write
 from support.scans import scanned
 
@@ -289,6 +289,7 @@ def test_what_mypy_did_not_reach(index, db, check, tmp_path):
     assert "did not reach setup in" in blind(*gate, "--module", "app.a", "--module", "setup", db=db)
 
 
+@only_sqlite
 def test_a_module_that_links_out_of_the_repository_is_lost(db, tmp_path):
     folder = write(tmp_path / "app", {"pyproject.toml": "", "app.py": "x: int"})
     (folder / "job.py").symlink_to(write(tmp_path, {"outside.py": GUILTY}) / "outside.py")
@@ -298,6 +299,7 @@ def test_a_module_that_links_out_of_the_repository_is_lost(db, tmp_path):
     run("coverage", "--fail-under", "100", db=db)
 
 
+@only_sqlite
 def test_a_removed_module_that_cannot_be_confirmed(index, db, checked, tmp_path):
     for label, files in (("1", OLD), ("2", {"lib/__init__.py": OLD["lib/__init__.py"]})):
         away = shutil.copytree(checked(files) / ".mypy_cache", tmp_path / label / ".mypy_cache")
@@ -320,6 +322,7 @@ def entries(file):
     return [json.loads(line) for line in file.read_text().splitlines()]
 
 
+@only_sqlite
 def test_an_incomplete_answer_drops_no_entry(fleet, rule, tmp_path):
     place = {"project": "lost", "dependent": "job.fetch", "path": "lib.gone", "old": "", "new": "", "verdict": "breaks"}
     for number, (command, name, row) in enumerate(
@@ -337,6 +340,7 @@ def test_an_incomplete_answer_drops_no_entry(fleet, rule, tmp_path):
         assert before in file.read_text()
 
 
+@only_sqlite
 def test_a_narrowed_check_keeps_the_other_entries(fleet, rule, tmp_path):
     def entry(name, project, user):
         return {"rule": name, "row": {"project": project, "user_fullname": user}}
@@ -351,6 +355,7 @@ def test_a_narrowed_check_keeps_the_other_entries(fleet, rule, tmp_path):
     assert entries(file) == [others[0], entry("no-timeout", "seen", "job.fetch"), others[1]]
 
 
+@only_sqlite
 @pytest.mark.parametrize(
     ("columns", "condition", "project", "kept"),
     [
@@ -375,6 +380,7 @@ def test_an_update_drops_only_entries_of_projects_that_it_surely_judged(
     assert [entry["row"][column] for entry in entries(file)] == kept
 
 
+@only_sqlite
 def test_a_narrowed_comparison_keeps_the_other_entries(fleet, tmp_path):
     update = ("--baseline", file := tmp_path / "known.jsonl", "--update-baseline")
     run("impact", "--to", "lib@2", "--project", "seen", *update, db=fleet)

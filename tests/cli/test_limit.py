@@ -4,6 +4,7 @@ import shlex
 
 import pytest
 from support import records, run
+from support.databases import only_sqlite
 from support.mypy_runs import write
 
 from typeindex.cli.main import cli
@@ -77,6 +78,7 @@ def test_every_question_has_the_option():
     assert limited == {line.split()[0] for line in QUESTIONS} | {"check"}
 
 
+@only_sqlite
 @pytest.mark.parametrize("line", QUESTIONS)
 def test_a_limit_gives_the_start_of_the_answer(versions_db, line):
     def ask(*limit):

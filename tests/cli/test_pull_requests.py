@@ -10,12 +10,14 @@ from pathlib import Path
 import pytest
 from support import ROOT, lacking, run
 from support.annotations import commands, sarif_places, sarif_run
-from support.databases import execute
+from support.databases import execute, on_both, only_sqlite
 from support.mypy_runs import write
 from support.scans import scanned
 
 import typeindex
 from typeindex.api.checkout import Checkout, ProjectHome
+
+pytestmark = only_sqlite
 
 (WORKFLOW,) = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/pull-requests.md").read_text("utf-8"), re.DOTALL)
 FOLDER = "services/my shop"
@@ -195,6 +197,7 @@ def test_limits_baselines_and_the_gate(shop_index):
     assert log["invocations"][0]["toolExecutionNotifications"][0]["message"]["text"] == "accepted accepts 2 changes."
 
 
+@on_both
 @pytest.mark.parametrize(
     ("columns", "expected"),
     [
@@ -222,6 +225,7 @@ def test_a_check_that_finds_nothing(shop_index):
     assert sarif_run(run(*check, "sarif", db=shop_index).stdout)["results"] == []
 
 
+@on_both
 def test_impact_annotates_only_this_repositorys_files(databases, shop_index, user_scan, tmp_path, monkeypatch):
     target = databases.new(like=shop_index)
     for name in ("one", "two"):

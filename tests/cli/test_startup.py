@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from support import run
+from support.databases import only_sqlite
 
 from typeindex.cli.commands import COMMANDS
 from typeindex.cli.main import cli
@@ -68,7 +69,7 @@ def assert_imports_only(own, modules):
     assert not modules & set(_HEAVY.split())
 
 
-@pytest.mark.parametrize("databases", ["sqlite"], indirect=True)
+@only_sqlite
 @pytest.mark.parametrize(
     ("line", "own"),
     [
@@ -83,7 +84,7 @@ def test_a_command_imports_only_its_own_question(zoo_db, line, own):
     assert_imports_only(own, started(*shlex.split(line), "--db", zoo_db)[1])
 
 
-@pytest.mark.parametrize("databases", ["sqlite"], indirect=True)
+@only_sqlite
 def test_an_ingest_imports_no_scan_and_no_question(db, checked):
     assert_imports_only("ingest.run", started("ingest", checked("x = 1"), "--db", db)[1])
 

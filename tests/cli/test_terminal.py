@@ -7,9 +7,10 @@ import sys
 
 import pytest
 from support import run
+from support.databases import only_sqlite
 from support.terminals import on_terminal, spawned_on_terminal, terminal
 
-pytestmark = pytest.mark.parametrize("databases", ["sqlite"], indirect=True)
+pytestmark = only_sqlite
 
 QUESTIONS = [
     "search 'int -> int' --limit 80",

@@ -4,14 +4,14 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support.databases import execute
+from support.databases import execute, only_sqlite
 from support.released import releases
 
 import typeindex
 from typeindex.mcp.tools import TOOLS, call
 from typeindex.web.app import create_app
 
-pytestmark = pytest.mark.parametrize("databases", ["sqlite"], indirect=True)
+pytestmark = only_sqlite
 QUERY = "SELECT DISTINCT project FROM snapshots ORDER BY 1"
 
 

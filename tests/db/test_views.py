@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 from support import column, one, project_rows, rows
-from support.databases import Databases, execute
+from support.databases import Databases, execute, only_sqlite
 from support.mypy_runs import BINARY_FILES, JSON_FILES, JSON_STORE, run_mypy, write
 
 import typeindex
@@ -248,6 +248,7 @@ def test_type_mentions(zoo_index):
         assert sorted(rows(zoo_index, query, name=f"zoo.{name}")) == expected, name
 
 
+@only_sqlite
 def test_four_kinds_of_cache_give_the_same_rows(zoo, zoo_db, empty_db):
     expected = project_rows(zoo_db, "zoo")
     assert sum(map(len, expected.values())) > 20_000

@@ -8,6 +8,11 @@ from support.mypy_runs import write
 
 
 @pytest.fixture
+def stdlib_forms():
+    return ("scanned",)
+
+
+@pytest.fixture
 def cache(tmp_path, monkeypatch):
     monkeypatch.setenv("TYPEINDEX_CACHE_DIR", str(tmp_path / "cache"))
     return tmp_path / "cache"

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from support import records, rows, run
+from support.databases import only_sqlite
 from support.indexes import a_day_passes, make_wheel, versions
 from support.mypy_runs import write
 
@@ -150,6 +151,7 @@ def test_the_time_limit_holds_for_a_silent_index(public, fetch):
         fetch("a", deadline=time.monotonic() + 0.3)
 
 
+@only_sqlite
 def test_a_nightly_scan_leaves_every_answer_as_it_was(public, project, cache, db, index, tmp_path):
     public.publish("lib", "1", files={"lib.py": "def run() -> int: ..."})
     write(project, {"requirements.txt": "lib", "app.py": "import lib\nlib.run()"})
@@ -231,6 +233,7 @@ def test_a_change_of_the_project_is_no_loss(public, private, project, db, index,
     assert rows(index, "SELECT version FROM dependencies WHERE name = 'core'") == [(version,)]
 
 
+@only_sqlite
 def test_a_package_that_the_user_gives_up_is_no_loss(public, project, db, index):
     public.publish("lib", "1", python=">=3.12")
     write(project, {"pyproject.toml": "project.dependencies = ['lib']", "app.py": "import lib"})

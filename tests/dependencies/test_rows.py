@@ -7,12 +7,15 @@ from importlib import metadata
 
 import pytest
 from support import column, one, records, rows, run
+from support.databases import on_both, only_sqlite
 from support.indexes import a_day_passes, install_into
 from support.mypy_runs import write
 from support.released import releases
 from support.scans import HOST_PYTHON
 
 import typeindex
+
+pytestmark = only_sqlite
 
 FACTS = "SELECT name, version, requirement, is_direct, is_imported, source, types, stubs_name, stubs_version"
 FILES = {
@@ -54,6 +57,7 @@ def make_site(folder, packages=FILES):
     return site
 
 
+@on_both
 @pytest.mark.parametrize("how", ["resolved", "environment"])
 def test_what_a_project_declares_and_has(public, project, tmp_path, index, how):
     for (name, version), files in FILES.items():
@@ -79,6 +83,7 @@ def test_what_a_project_declares_and_has(public, project, tmp_path, index, how):
     assert one(index, "SELECT count(*) FROM ti_dependency") == 0
 
 
+@on_both
 def test_an_ingest_fills_what_it_can_see(check, project, tmp_path, index):
     site = make_site(tmp_path / "env")
     python = write(tmp_path, {"python": f"#!/bin/sh\necho \"(['{site}'], ['{site}'])\"\n"}) / "python"
@@ -125,6 +130,7 @@ def test_what_needs_a_package_and_whether_it_is_deployed(project, tmp_path, inde
     ]
 
 
+@on_both
 def test_stubs_without_their_library(project, tmp_path, index):
     files = {
         ("data-science-types", "1"): {"numbers2-stubs/__init__.pyi": "", "frames-stubs/__init__.pyi": ""},
@@ -201,6 +207,7 @@ def test_a_wheels_pth_gives_the_names_that_an_environment_would(public, project,
     assert column(index, "SELECT fullname FROM functions WHERE project = 'viewer' AND name = 'show'") == ["viewer.show"]
 
 
+@on_both
 def test_a_release_is_refreshed_when_its_dependency_has_had_one(public, cache, db, index):
     public.publish("top", "1.0", ["below"], files={"top.py": "from below import x"})
     public.publish("below", "1", files={"below.py": "x = 1"})
@@ -265,6 +272,7 @@ def test_a_plugins_error_code_can_be_disabled(project, index):
     assert index.scan(project, trust_config=True).is_complete
 
 
+@on_both
 def test_an_older_snapshots_stubs_are_told_by_their_name(databases):
     release = next(release for release in releases() if release.version == "0.2.0")
     query = "SELECT DISTINCT library, library_version FROM distributions WHERE project = 'tools' ORDER BY library"

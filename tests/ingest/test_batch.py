@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 
 import pytest
 from support import column, project_rows, records, rows, run
+from support.databases import on_both, only_sqlite
 from support.mypy_runs import JSON_FILES
 
 from typeindex import InputError
@@ -17,6 +18,8 @@ from typeindex.cache import archives
 from typeindex.ingest.inputs.manifest import read_manifest
 from typeindex.ingest.parallel import task
 from typeindex.model.times import parse_time
+
+pytestmark = only_sqlite
 
 V1, V2 = "def f() -> int: return 1", "def f() -> str: return ''"
 CURRENT = "SELECT project, return_type FROM functions WHERE fullname = 'm.f' ORDER BY 1"
@@ -33,6 +36,7 @@ def statuses(*arguments, **options):
     return [(result["project"], result["status"]) for result in records("ingest", *arguments, **options)]
 
 
+@on_both
 @pytest.mark.parametrize("jobs", [1, 3])
 def test_a_folder_of_checkouts(fleet, checked, empty_db, jobs):
     for hidden in (".git/x", "node_modules/y", "a/env/lib/z"):

@@ -5,7 +5,10 @@ import shutil
 
 import pytest
 from support import rows
+from support.databases import on_both, only_sqlite
 from support.mypy_runs import write
+
+pytestmark = only_sqlite
 
 SITE = "env/site-packages"
 INSTALLED = {
@@ -60,6 +63,7 @@ def found(index):
     return {module: (name, version) for module, name, version in listed}
 
 
+@on_both
 def test_each_third_party_module_has_its_package(app, index):
     index.ingest(app)
     assert found(index) == EXPECTED
@@ -87,6 +91,7 @@ def test_nor_is_one_that_keeps_a_files_time_and_size(app, index):
     assert found(index) == EXPECTED | dict.fromkeys(["space", "space.only"], (None, None))
 
 
+@on_both
 def test_a_new_version_with_the_same_files_is_a_change(app, index):
     index.ingest(app)
     write(app / SITE, {"solo-5.dist-info/METADATA": "Name: solo\nVersion: 6\n"})

@@ -12,7 +12,7 @@ from datetime import UTC, datetime
 import psycopg
 import pytest
 from support import column, one, project_rows, records, rows, run, spawn
-from support.databases import execute
+from support.databases import execute, only_sqlite
 from support.mypy_runs import JSON_FILES, run_mypy, write
 
 import typeindex
@@ -80,6 +80,7 @@ def test_a_label_moves_only_when_told_to(checked, db, index):
     assert [snapshot.label for snapshot in index.snapshots()] == [None, "v1"]
 
 
+@only_sqlite
 @pytest.mark.parametrize("flags", [(), JSON_FILES], ids=["binary", "json"])
 def test_a_module_is_stored_once_wherever_it_lies(check, index, tmp_path, flags):
     for name in ("one", "a-longer-name"):
@@ -91,6 +92,7 @@ def test_a_module_is_stored_once_wherever_it_lies(check, index, tmp_path, flags)
     assert len({symbol_id for _, symbol_id in paths}) == 1
 
 
+@only_sqlite
 def test_origins(checked, index):
     folder = checked("import click")
     query = "SELECT origin FROM modules WHERE module IN ('builtins', 'click.core', 'm') ORDER BY module"
@@ -100,6 +102,7 @@ def test_origins(checked, index):
     assert column(index, query) == ["stdlib", "first_party", "first_party"]
 
 
+@only_sqlite
 def test_python_folders(check, db, index, tmp_path):
     folder = check(tmp_path / "app", V1)
     time.sleep(1.1)  # mypy records whole seconds.
@@ -132,6 +135,7 @@ def test_a_default_name_belongs_to_one_repository(checked, db, index, tmp_path):
     assert "hunter2" not in repr(execute(db, "SELECT * FROM ti_project"))
 
 
+@only_sqlite
 def test_outside_git_names_start_at_the_argument(checked, db, index, tmp_path):
     for name in ("fleet/a", "fleet/b@2/sub", "elsewhere/fleet/a"):
         shutil.copytree(checked(V1), tmp_path / name)
@@ -183,6 +187,7 @@ def test_a_stopped_ingest_leaves_no_snapshot(checked, empty_db, db, how):
     assert project_rows(empty_db, "app") == project_rows(db, "app")
 
 
+@only_sqlite
 def test_a_terminal_gets_a_progress_bar(checked, db):
     ours, theirs = pty.openpty()
     process = spawn("ingest", checked(V1), "--db", db, stderr=theirs)

@@ -1,4 +1,7 @@
 from support import column, rows
+from support.databases import on_both, only_sqlite
+
+pytestmark = only_sqlite
 
 
 def names(index, origin="first_party"):
@@ -39,6 +42,7 @@ def test_a_private_module_under_a_public_alias(indexed):
     assert names(index) == {"p._impl.f": "p.tools.f"}
 
 
+@on_both
 def test_members_of_a_private_class_take_the_nearest_public_subclass(indexed):
     found = names(
         indexed(
@@ -62,6 +66,7 @@ def test_members_of_a_private_class_take_the_nearest_public_subclass(indexed):
     assert found["p._c.Base.replaced"] == "p.Other.replaced"
 
 
+@on_both
 def test_an_application_does_not_rename_its_libraries(indexed):
     library = {"lib/__init__.py": "", "lib/deep.py": "class Thing: ...\nclass _Base:\n  def f(self): ...\n_hidden = 1"}
     app = """

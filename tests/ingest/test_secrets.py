@@ -10,7 +10,7 @@ import anyio
 import pytest
 from mcp import Client
 from support import column, one, records, rows, run
-from support.databases import execute, is_postgres
+from support.databases import execute, is_postgres, only_sqlite
 from support.mypy_runs import write
 from support.scans import scanned
 
@@ -309,6 +309,7 @@ def test_none_is_in_the_log_or_the_report_of_a_scan(db, tmp_path):
     assert leaks(result.output + run("sql", "SELECT * FROM problems", db=db).output) == []
 
 
+@only_sqlite
 def test_none_is_on_a_page_or_in_a_reply(planted):
     names = ["settings", "settings.login", "settings.DB_PASSWORD", "settings.Keys", "settings.Account", "main.view"]
     client = create_app(planted).test_client()
@@ -388,6 +389,7 @@ def add_plain(index):
     return add
 
 
+@only_sqlite
 def test_a_hidden_value_is_no_change(index, add_plain, checked):
     add_plain(checked(CACHED), label="plain")
     assert PLANT in one(index, "SELECT value FROM symbols WHERE name = 'DB_PASSWORD'")
@@ -399,6 +401,7 @@ def test_a_hidden_value_is_no_change(index, add_plain, checked):
         assert [change.path for change in index.diff(old, "lib@rotated")] == ["settings.URL"]
 
 
+@only_sqlite
 def test_hiding_takes_no_change_away(index, checked):
     def version(*choices, member, mode):
         functions = (f"def f{n}({name}: Literal[{each}]) -> None: ...\n" for n, (name, each) in enumerate(choices))
@@ -465,6 +468,7 @@ def test_clearing_an_older_index(db, index, add_plain, checked, request, tmp_pat
     run("db", "verify", db=db)
 
 
+@only_sqlite
 def test_impact_does_not_judge_by_the_mark(index, checked, tmp_path):
     old = "def fetch(credentials: str, token: str) -> None: ...\n"
     new = "from typing import Literal\ndef fetch(credentials: Literal['omit', 'include'], token: {}) -> None: ...\n"

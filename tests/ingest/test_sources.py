@@ -5,7 +5,9 @@ import textwrap
 
 import pytest
 from support import column, one, records, rows, run
-from support.databases import execute
+from support.databases import execute, on_both, only_sqlite
+
+pytestmark = only_sqlite
 
 SOURCE = textwrap.dedent('''\
     import sys
@@ -103,6 +105,7 @@ def facts(index):
     return one(index, "SELECT line, signature FROM functions WHERE fullname = 'm.f'")
 
 
+@on_both
 def test_lines_and_docstrings(sourced):
     found = dict(rows(sourced, "SELECT fullname, line FROM symbols WHERE module = 'm'"))
     markers = {"LIMIT": "limit", "n": "n", "UserId": "new type", "scale": "scale", "pick": "pick int", "Box": "box"}
@@ -119,6 +122,7 @@ def test_lines_and_docstrings(sourced):
     assert sourced.verify() == []
 
 
+@on_both
 def test_end_lines_and_whole_docstrings(sourced):
     query = "SELECT end_line - line, docstring FROM {} WHERE fullname = :name ORDER BY line"
     assert one(sourced, query.format("symbols"), name="m.LIMIT") == (0, None)
@@ -128,6 +132,7 @@ def test_end_lines_and_whole_docstrings(sourced):
     assert rows(sourced, query.format("functions"), name="m.pick") == [(0, "Choose one."), (1, "Of text.")]
 
 
+@on_both
 def test_defaults_and_dropped_names(sourced):
     assert one(sourced, "SELECT signature FROM functions WHERE fullname = 'm.scale'") == (
         "(x: builtins.int, /, by: builtins.float = 2 * 3, *rest: builtins.str, unit='m', **more: builtins.int)"
@@ -155,6 +160,7 @@ def test_the_def_is_the_one_that_mypy_read_or_none(sourced):
     assert [found[name] for name in ("native", "HANDLE", "merged")] == [None, None, None]
 
 
+@on_both
 def test_a_stored_module_gains_facts_and_a_moved_line_is_a_change(checked, index):
     def ingest(text, source):
         (result,) = index.ingest(checked(text), project="p", source=source).snapshots
@@ -199,6 +205,7 @@ def test_a_file_that_mypy_reads_and_python_cannot_parse(indexed):
     assert column(index, "SELECT code FROM problems") == ["source_unparsed"]
 
 
+@on_both
 @pytest.mark.parametrize(
     ("damage", "invariant"),
     [

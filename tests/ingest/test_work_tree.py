@@ -5,7 +5,10 @@ import shutil
 
 import pytest
 from support import column, records, rows, run
+from support.databases import on_both, only_sqlite
 from support.mypy_runs import JSON_FILES, write
+
+pytestmark = only_sqlite
 
 SHOP = {"shop/__init__.py": "", "shop/a.py": "def a() -> int: return 1", "shop/b.py": "def b() -> int: return 2"}
 
@@ -53,6 +56,7 @@ def test_files_that_an_old_mypy_did_not_cache(checked, index, tmp_path, version,
     assert index.verify() == []
 
 
+@on_both
 def test_a_package_that_moves_has_its_new_paths(check, index, tmp_path):
     index.ingest(check(tmp_path / "a", {"pkg/__init__.py": "x = 1"}), project="p", label="v1")
     moved = check(tmp_path / "b", {"src/pkg/__init__.py": "x = 1"}, targets=["src/pkg"])

@@ -13,6 +13,7 @@ from anyio.from_thread import start_blocking_portal
 from mcp import Client, MCPError, StdioServerParameters, stdio_client
 from support import COMMAND, ROOT, records, run, spawn
 from support.dashboards import as_reader
+from support.databases import only_postgres, only_sqlite
 from support.released import releases
 from support.scans import scanned
 
@@ -46,7 +47,6 @@ def main(job: Job) -> Job:
 """
 WIDE = "class Wide:\n" + "".join(f"    field_{n:03}_{'x' * 90}: int\n" for n in range(300))
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) "
-only_sqlite = pytest.mark.parametrize("databases", ["sqlite"], indirect=True)
 
 
 class Assistant:
@@ -261,7 +261,7 @@ def test_a_slow_query_holds_up_no_other_and_is_stopped(app_db, connect, monkeypa
         assert "was stopped" in slow.result().content[0].text
 
 
-@pytest.mark.parametrize("databases", ["postgres"], indirect=True)
+@only_postgres
 def test_sql_is_off_for_a_role_that_can_reach_files(app_db, connect):
     with typeindex.open(app_db) as index:
         assistant = connect(create_server(index))

@@ -1,6 +1,7 @@
 import pytest
-from support import run
 from support.released import releases
+
+import typeindex
 
 
 @pytest.fixture(scope="session", params=releases(), ids=lambda release: release.version)
@@ -9,19 +10,26 @@ def release(request):
 
 
 @pytest.fixture
-def old_db(release, databases, _templates):
-    """The index as the release left it."""
+def _restored(release, databases, _templates):
     if (databases, release) not in _templates:
         _templates[databases, release] = release.restore(databases)
-    target = databases.new(like=_templates[databases, release])
+    return _templates[databases, release]
+
+
+@pytest.fixture
+def old_db(databases, _restored):
+    """The index as the release left it."""
+    target = databases.new(like=_restored)
     yield target
     databases.drop(target)
 
 
 @pytest.fixture
-def upgraded_db(old_db):
-    run("db", "upgrade", db=old_db)
-    return old_db
+def upgraded_db(release, databases, shared_db, _restored):
+    """That index after its upgrade, which is done once."""
+    target = databases.new(like=shared_db(("upgraded", release), typeindex.Index.upgrade, like=_restored))
+    yield target
+    databases.drop(target)
 
 
 @pytest.fixture

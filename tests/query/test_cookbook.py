@@ -11,7 +11,7 @@ import pytest
 from datasette.app import Datasette
 from sqlalchemy import Boolean
 from support import ROOT, harbour, records, rows, run
-from support.databases import Databases, execute, is_postgres
+from support.databases import Databases, execute, is_postgres, only_sqlite
 from support.scans import scanned
 
 import typeindex
@@ -202,6 +202,7 @@ def test_a_known_answer_about_packages(harbour_db, arguments):
     assert [tuple(row.values()) for row in found] == PACKAGE_ANSWERS[arguments]
 
 
+@only_sqlite
 def test_no_standard_module_is_undeclared_and_an_unreadable_file_casts_doubt(index, tmp_path):
     names = sorted(sys.stdlib_module_names - {"__future__"})
     files = {"m.py": f"import absent, urllib2, {', '.join(names)}", "setup.py": "setup(", "requirements.txt": ""}

@@ -7,6 +7,7 @@ import typing
 from inspect import getmembers, isfunction, signature
 
 import pytest
+from support.databases import only_sqlite
 from support.scans import scanned
 
 import typeindex
@@ -134,7 +135,7 @@ def test_a_bad_limit_is_refused_before_anything_is_written(versions, tmp_path, l
     assert not (tmp_path / "accepted").exists()
 
 
-@pytest.mark.parametrize("databases", ["sqlite"], indirect=True)
+@only_sqlite
 def test_a_question_imports_only_what_it_needs(versions):
     program = (
         f"import sys, typeindex; index = typeindex.open({versions.name!r})\n"

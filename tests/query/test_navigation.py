@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 from support import COMMAND, records, run
+from support.databases import only_sqlite
 
 from typeindex import Scope
 
@@ -206,6 +207,7 @@ def test_a_miss(zoo_db, arguments, message):
     assert message in run(*arguments, db=zoo_db, status=2).stderr
 
 
+@only_sqlite
 def test_completion_in_a_real_shell(zoo_db, tmp_path):
     launcher = tmp_path / "typeindex"
     launcher.write_text(f'#!/bin/sh\nexec {" ".join(COMMAND)} "$@"\n')

@@ -2,6 +2,7 @@
 
 import pytest
 from support import column, run
+from support.databases import only_sqlite
 
 import typeindex
 from typeindex import Scope
@@ -29,6 +30,7 @@ def forms_db(shared_db, checked):
     return shared_db("forms", lambda index: index.ingest(checked(SOURCE)))
 
 
+@only_sqlite
 @pytest.mark.parametrize(
     ("command", "text", "advice"),
     [

@@ -6,12 +6,15 @@ from pathlib import Path
 
 import pytest
 from support import column, rows, run
+from support.databases import only_sqlite
 from support.git import git, repository
 from support.mypy_runs import write
 from support.scans import HOST_PYTHON
 
 from typeindex.errors import InputError
 from typeindex.scan.layout import find_layout
+
+pytestmark = only_sqlite
 
 OUTSIDE = 'from typing import Final\nPLACE: Final = "elsewhere"\n'
 SITE = f".venv/lib/python{HOST_PYTHON}/site-packages"

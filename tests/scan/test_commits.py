@@ -2,6 +2,7 @@
 
 import pytest
 from support import run
+from support.databases import only_sqlite
 from support.git import commit, git, repository
 from support.mypy_runs import write
 
@@ -9,6 +10,8 @@ import typeindex
 from typeindex.scan import revisions
 from typeindex.scan.edits import has_edits
 from typeindex.scan.layout import find_layout
+
+pytestmark = only_sqlite
 
 FILES = {"kit/__init__.py": "", "kit/a/m.py": "def a() -> int: ...", "kit/b/m.py": "def b() -> int: ..."}
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from support.databases import execute
+from support.databases import execute, only_sqlite
 from support.mypy_runs import write
 
 import typeindex
@@ -104,7 +104,7 @@ def test_what_mypy_has_finished_is_stored_unseen_and_just_once(scan, empty_db):
     assert execute(empty_db, "SELECT * FROM ti_call_argument WHERE value LIKE '%made-up%'") == []
 
 
-@pytest.mark.parametrize("databases", ["sqlite"], indirect=True)
+@only_sqlite
 @pytest.mark.parametrize("is_small", [True, False])
 def test_no_index_is_made_until_mypy_has_finished_a_file_of_a_small_project(halfway, empty_db, monkeypatch, is_small):
     monkeypatch.setattr(ahead, "_FEW_FILES", len(halfway[1].modules) + is_small)

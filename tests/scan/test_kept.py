@@ -11,6 +11,7 @@ from dataclasses import replace
 
 import pytest
 from support import rows, view_rows
+from support.databases import only_sqlite
 from support.mypy_runs import write
 
 from typeindex.scan import checker, kept, messages
@@ -206,7 +207,7 @@ def change(kind, draw, package, site):
             change_dependency(draw, site)
 
 
-@pytest.mark.parametrize("databases", ["sqlite"], indirect=True)
+@only_sqlite
 @pytest.mark.parametrize("seed", range(int(os.environ.get("TYPEINDEX_TEST_SEEDS", "1"))))
 def test_a_warm_scan_gives_the_rows_of_a_cold_one(seed, tmp_path, index, start_cold):
     draw = random.Random(seed)

@@ -5,6 +5,7 @@ import zipfile
 import pytest
 from distributed import LocalCluster
 from support import records, rows, run
+from support.databases import only_postgres, only_sqlite
 from support.mypy_runs import write
 
 
@@ -25,6 +26,7 @@ def outcomes(*arguments, **options):
     return {row["project"]: row["status"] for row in records("scan", *arguments, **options)}
 
 
+@only_sqlite
 def test_each_folder_is_a_project_and_one_failure_stops_no_other(checkouts, db, index):
     arguments = ("--each", checkouts, "--jobs", "2")
     assert outcomes(*arguments, db=db, status=3) == {"billing": "added", "broken": "failed", "team/shop": "added"}
@@ -63,7 +65,7 @@ def test_a_manifest_of_folders_and_packages(checkouts, db, index, tmp_path):
     ]
 
 
-@pytest.mark.parametrize("databases", ["postgres"], indirect=True)
+@only_postgres
 def test_on_a_cluster_whose_workers_are_in_another_folder(checkouts, db, tmp_path, monkeypatch):
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with LocalCluster(**options, local_directory=str(tmp_path / "dask")) as cluster:

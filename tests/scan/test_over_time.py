@@ -6,7 +6,7 @@ import sys
 
 import pytest
 from support import column, one, records, rows, run
-from support.databases import execute
+from support.databases import execute, on_both, only_sqlite
 from support.git import commit, git, repository
 from support.mypy_runs import write
 
@@ -14,11 +14,14 @@ from typeindex.ingest.inputs.scans import History, Subjects, plan_scan
 from typeindex.ingest.records import Options
 from typeindex.scan.records import ScanRequest
 
+pytestmark = only_sqlite
+
 
 def planned(each=None, manifest=None):
     return plan_scan(Subjects(None, None, (), each, manifest), History(), ScanRequest(), Options())
 
 
+@on_both
 def test_a_renamed_remote_and_a_deleted_checkout(tmp_path, db, index):
     for name in ("kept", "shop"):
         git(repository(tmp_path / "co" / name, {"m.py": ""}), "remote", "add", "origin", f"git@example.com:a/{name}")
@@ -61,6 +64,7 @@ def test_an_unchanged_scan_has_the_problems_and_tests_of_a_cold_one(tmp_path, in
     assert one(index, "SELECT is_test FROM modules WHERE project = 'app' AND module = 'm'")
 
 
+@on_both
 def test_a_snapshot_tells_of_its_commit(tmp_path, index):
     app = repository(tmp_path / "app", {"m.py": ""})
     commit(app, {"m.py": "x = 1"}, "2024-05-06T07:08:09+02:00")

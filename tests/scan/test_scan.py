@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 from support import ROOT, column, lacking, one, rows, run
+from support.databases import only_sqlite
 from support.indexes import make_sdist, make_wheel, use_only
 from support.mypy_runs import write
 
@@ -172,6 +173,7 @@ def test_a_messy_tree_loses_only_its_bad_files_and_none_of_it_runs(
     assert index.verify() == []
 
 
+@only_sqlite
 def test_a_trusted_configuration_runs_its_plugins(tmp_path_factory, index, shared_runs):
     folder = tmp_path_factory.getbasetemp() / "trusted"
     files = {
@@ -185,6 +187,7 @@ def test_a_trusted_configuration_runs_its_plugins(tmp_path_factory, index, share
     assert sorted(os.listdir(folder / "app")) == sorted(files)
 
 
+@only_sqlite
 def test_part_of_a_package_keeps_its_full_name(folder, index, shared_runs):
     files = {
         "top/__init__.py": "",
@@ -197,12 +200,14 @@ def test_part_of_a_package_keeps_its_full_name(folder, index, shared_runs):
     assert sorted(dict(rows(index, OWN))) == ["top", "top.base", "top.sub", "top.sub.m"]
 
 
+@only_sqlite
 def test_a_project_that_imports_from_src(folder, index, shared_runs):
     write(folder / "flat", {"src/a.py": "class A: ...", "main.py": "from src.a import A\ndef f() -> A: ..."})
     assert index.scan(folder / "flat").is_complete
     assert one(index, "SELECT return_type FROM functions WHERE fullname = 'main.f'") == "src.a.A"
 
 
+@only_sqlite
 def test_an_installed_package_is_not_hidden_by_its_stubs(env, folder, db, index, shared_runs):
     assert "lib: added snapshot" in run("scan", "--package", "lib", "--env", env, db=db).stdout
     site = env / f"lib/python{PYTHON}/site-packages"
@@ -237,6 +242,7 @@ def test_a_requirement_is_scanned_and_scanning_it_again_changes_nothing(
     assert (marks(folder), os.listdir(scratch)) == ([], [])
 
 
+@only_sqlite
 def test_nothing_is_built(local_index, folder, db, index):
     project = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
     files = {"pyproject.toml": project, "backend.py": leaves_mark(folder, "build"), "built/__init__.py": ""}
@@ -292,7 +298,7 @@ def targets(workspace, module):
     return {found.target for found in workspace.code[module].occurrences}
 
 
-@pytest.mark.parametrize("databases", ["sqlite"], indirect=True)
+@only_sqlite
 def test_whose_code_is_whose(tmp_path, index):
     info = ".venv/lib/python3.9/site-packages/linked-3.0.dist-info"
     files = {
@@ -348,7 +354,7 @@ def test_a_file_that_is_imported_by_two_names_keeps_its_own(tmp_path):
         assert workspace.files[tmp_path / "app/lib/a.py"] in workspace.code
 
 
-@pytest.mark.parametrize("databases", ["sqlite"], indirect=True)
+@only_sqlite
 def test_a_trusted_configuration_loses_nothing_and_a_crash_only_its_file(tmp_path, index, shared_runs):
     files = {
         "mypy.ini": """

@@ -1,9 +1,9 @@
 """Real runs of mypy. Each starts from a copy of one cache of the standard library, which saves seconds."""
 
 import shutil
-import subprocess
-import sys
 import textwrap
+
+from support import mypy_server
 
 JSON_FILES = ("--no-fixed-format-cache", "--no-sqlite-cache")
 JSON_STORE = ("--no-fixed-format-cache",)
@@ -23,10 +23,9 @@ def write(folder, files):
 
 
 def run_mypy(folder, *arguments):
-    command = [sys.executable, "-m", "mypy", "--config-file=", "--python-version", PYTHON, *arguments]
-    result = subprocess.run(command, cwd=folder, capture_output=True, text=True)
-    assert result.returncode in (0, 1), result.stdout + result.stderr
-    return result.stdout
+    status, stdout, stderr = mypy_server.run(folder, ["--config-file=", "--python-version", PYTHON, *arguments])
+    assert status in (0, 1), stdout + stderr
+    return stdout
 
 
 class Checker:

@@ -22,7 +22,8 @@ class Server:
         self.programs = programs
         self.settings = settings
         # A socket's path is limited to about 100 bytes, which pytest's folders can pass.
-        self.folder = Path(tempfile.mkdtemp(prefix="typeindex-pg-", dir="/tmp"))
+        home = os.environ.get("TYPEINDEX_TEST_SERVERS", "/tmp")
+        self.folder = Path(tempfile.mkdtemp(prefix="typeindex-pg-", dir=home))
         self.is_root = os.geteuid() == 0
         if self.is_root:
             shutil.chown(self.folder, "postgres")
@@ -30,6 +31,8 @@ class Server:
         self._numbers = itertools.count()
         self._run("initdb", "-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync")
         self.start()
+        # From version 15 on, a copy goes through the write-ahead log unless it is told not to, which is slower.
+        self._strategy = "STRATEGY file_copy" if float((self.folder / "data/PG_VERSION").read_text()) >= 15 else ""
 
     def _run(self, program, *arguments):
         # The server refuses to run as root.
@@ -61,7 +64,7 @@ class Server:
         name = f"db{next(self._numbers)}"
         try:
             source = template or "template0 LOCALE_PROVIDER icu ICU_LOCALE 'en-US'"
-            self.execute(f"CREATE DATABASE {name} TEMPLATE {source}")
+            self.execute(f"CREATE DATABASE {name} TEMPLATE {source} {self._strategy}")
         except (psycopg.errors.SyntaxError, psycopg.errors.FeatureNotSupported):
             self.execute(f"CREATE DATABASE {name}")
         return name

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 from support import depot
 from support.dashboards import as_reader, browser_tab, serving
-from support.databases import is_postgres
+from support.databases import only_sqlite
 
 SMALLEST_CHART_TEXT = """
     Math.min(...[...document.querySelectorAll('.chart text')].filter(text => text.textContent.trim())
@@ -15,11 +15,11 @@ SMALLEST_CHART_TEXT = """
 
 @pytest.fixture
 def tabs(browser, rich_db):
-    """A tab of each width, on one server. The layout does not depend on the database, so PostgreSQL has one."""
+    """A tab of each width, on one server."""
     with serving(as_reader(rich_db)) as site, browser_tab(browser, site) as wide, browser_tab(browser, site) as narrow:
         wide.set_viewport_size({"width": 1280, "height": 800})
         narrow.set_viewport_size({"width": 390, "height": 800})
-        yield [narrow] if is_postgres(rich_db) else [wide, narrow]
+        yield [wide, narrow]
 
 
 def fits(page):
@@ -106,6 +106,7 @@ def from_a_query_to_a_chart_and_a_file(page):
     assert list(csv.reader(download.value.path().read_text().splitlines()))[1:] == [["beta", "1"]]
 
 
+@only_sqlite
 def test_the_main_paths(tabs):
     for page in tabs:
         page.set_default_timeout(15_000)

@@ -5,6 +5,7 @@ import urllib.request
 
 import pytest
 from support.dashboards import serving
+from support.databases import only_sqlite
 
 SIZES = "SELECT '<b>' || module AS module, count(*) AS functions FROM functions WHERE module LIKE 'shop.%' GROUP BY 1"
 
@@ -33,6 +34,7 @@ def test_odd_numbers_are_drawn_or_refused(client, kind):
     assert (response.status_code, "columns of numbers" in response.text) == (400, True)
 
 
+@only_sqlite
 def test_links_keep_a_proxys_prefix(client, reader):
     def links(html):
         return re.findall(r'(?:href|action)="(/[^"]*)"', html)

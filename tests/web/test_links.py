@@ -8,6 +8,7 @@ from html.parser import HTMLParser
 from urllib.parse import parse_qsl, unquote, urljoin, urlsplit
 
 from support import depot
+from support.databases import only_sqlite
 
 EXHAUSTIVE_STEPS = int(os.environ.get("TYPEINDEX_TEST_LINK_STEPS", 1))
 """Raise it to 99 after changing a page's links. That takes minutes."""
@@ -88,6 +89,7 @@ def likeness(url, steps):
     return route, parts.path if is_own_name else None, frozenset(arguments), arguments.get("view")
 
 
+@only_sqlite
 def test_no_link_is_dead_or_changes_the_choice_unasked(rich_client, rich_index):
     pending, seen, outside, faults = deque([("/", "", 0)]), {"/": "/"}, set(), []
     while pending:

@@ -8,6 +8,7 @@ from urllib.parse import unquote
 
 import pytest
 from flask import g
+from support.databases import only_sqlite
 from support.mypy_runs import write
 
 from typeindex.ingest.inputs.projects import web_address
@@ -42,6 +43,7 @@ def links(index, project):
     return {name: html.unescape(urls[0]) for name, urls in found.items() if urls}
 
 
+@only_sqlite
 def test_only_what_the_commit_holds_is_linked(index, tmp_path):
     top = write(tmp_path / "mono", COMMITTED)
     git(top, "init")

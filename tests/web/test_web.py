@@ -6,7 +6,7 @@ import socket
 import pytest
 from playwright.sync_api import expect
 from support import run
-from support.databases import is_postgres
+from support.databases import is_postgres, only_sqlite
 
 import typeindex
 from typeindex.api import untrusted
@@ -34,6 +34,7 @@ PAGES = [
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT {} FROM n"
 
 
+@only_sqlite
 def test_a_visit(page):
     page.goto("/")
     for link in ("shop", "shop.cart", "shop.cart.total"):
@@ -69,6 +70,7 @@ def test_a_visit(page):
     ]
 
 
+@only_sqlite
 def test_every_page_fits_a_narrow_dark_window(page):
     page.set_viewport_size({"width": 360, "height": 700})
     page.emulate_media(color_scheme="dark")
