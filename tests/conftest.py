@@ -4,6 +4,8 @@ import gc
 import shutil
 import signal
 import tarfile
+from contextlib import ExitStack
+from functools import partial
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -82,6 +84,17 @@ def indexed(index, checked):
         return index
 
     return add
+
+
+@pytest.fixture
+def shared_index(seeded_db, checked):
+    """`shared_index(files)` is an index with these sources that is filled once, for tests that only read."""
+
+    def fill(files, index):
+        assert index.ingest(checked(files)).is_complete
+
+    with ExitStack() as stack:
+        yield lambda files: stack.enter_context(typeindex.open(seeded_db(repr(files), partial(fill, files))))
 
 
 @pytest.fixture

@@ -13,6 +13,7 @@ import pytest
 from click.testing import CliRunner
 from support import depot, records, rows, view_rows
 from support.dashboards import as_reader
+from support.databases import only_sqlite
 
 import typeindex
 from typeindex.cli.main import cli
@@ -81,7 +82,12 @@ UNSCOPED = [
     "remove alpha@v1 --dry-run",
 ]
 NO_QUESTIONS = {"completion", "cookbook", "datasette", "db", "ingest", "mcp", "scan", "serve"}
-SCOPES = ["", "--project alpha", "--snapshot alpha@v1", "--snapshot alpha@v1 --snapshot beta"]
+SCOPES = [
+    "",
+    pytest.param("--project alpha", marks=only_sqlite),
+    "--snapshot alpha@v1",
+    "--snapshot alpha@v1 --snapshot beta",
+]
 
 SCOPED_PAGES = [
     "/project/alpha?",

@@ -5,13 +5,13 @@ import shutil
 
 import pytest
 from support import column, one, rows
-from support.databases import on_both, only_sqlite
+from support.databases import only_sqlite
 from support.mypy_runs import BINARY_STORE, JSON_FILES
 
 from typeindex.cache.entries import list_folder
 from typeindex.cache.silenced import known_diagnostics
 
-pytestmark = only_sqlite
+pytestmark = [only_sqlite, pytest.mark.stdlib("binary", "json")]
 
 VARIABLES = [
     "P = ParamSpec('P')",
@@ -81,7 +81,6 @@ def folder(request, checked):
     return checked(FILES, request.param)
 
 
-@on_both
 def test_classes_and_type_variables_are_as_written(index, folder):
     (result,) = index.ingest(folder).snapshots
     assert [found.module for found in result.problems if found.severity == "error"] == ["top"]

@@ -54,6 +54,7 @@ def test_the_views_agree_with_mypy(project, empty_db):
     assert counts["symbols"] > 15_000
 
 
+@only_sqlite
 def test_each_changed_row_is_reported(zoo, zoo_db, databases):
     target = databases.new(like=zoo_db)
     execute(

@@ -150,6 +150,7 @@ def test_a_default_is_told_with_its_constant_and_unread_sources_are_a_gap(indexe
     run(*blind, "--allow-incomplete", db=db)
 
 
+@pytest.mark.stdlib("binary", "json")
 def test_one_source_differs_in_nothing(zoo, index, tmp_path):
     index.ingest(zoo(), project="binary")
     index.ingest(zoo(JSON_FILES), project="json")

@@ -6,8 +6,6 @@ import pytest
 from support.databases import only_sqlite
 from support.mypy_runs import write
 
-pytestmark = only_sqlite
-
 
 class Case(NamedTuple):
     """The files of a package, in which `<<old|new>>` marks what changes, and the changes that `diff` must give."""
@@ -303,6 +301,7 @@ def test_each_case(index, checked, source):
         assert [row[0] for row in named] == ["p_lazy_stub.blur"]
 
 
+@only_sqlite
 def test_a_scan_reads_the_same(index, tmp_path, start_cold):
     start_cold()  # So that modules are stored while mypy runs, as in a user's first scan.
     for side in (0, 1):

@@ -289,6 +289,7 @@ def test_what_mypy_did_not_reach(index, db, check, tmp_path):
     assert "did not reach setup in" in blind(*gate, "--module", "app.a", "--module", "setup", db=db)
 
 
+@pytest.mark.stdlib("scanned")
 @only_sqlite
 def test_a_module_that_links_out_of_the_repository_is_lost(db, tmp_path):
     folder = write(tmp_path / "app", {"pyproject.toml": "", "app.py": "x: int"})
@@ -380,7 +381,6 @@ def test_an_update_drops_only_entries_of_projects_that_it_surely_judged(
     assert [entry["row"][column] for entry in entries(file)] == kept
 
 
-@only_sqlite
 def test_a_narrowed_comparison_keeps_the_other_entries(fleet, tmp_path):
     update = ("--baseline", file := tmp_path / "known.jsonl", "--update-baseline")
     run("impact", "--to", "lib@2", "--project", "seen", *update, db=fleet)

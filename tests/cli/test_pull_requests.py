@@ -160,6 +160,7 @@ def test_a_shallow_clone_says_what_it_is_compared_with(tmp_path):
     assert changes.notes[0].startswith("Compared with origin/main itself, since the history does not show")
 
 
+@on_both
 def test_diff_annotates_this_repository_its_clones_and_no_other(shop_index, shop, tmp_path, monkeypatch):
     def annotations(folder):
         monkeypatch.chdir(folder)

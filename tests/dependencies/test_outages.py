@@ -182,6 +182,7 @@ def test_a_nightly_scan_leaves_every_answer_as_it_was(public, project, cache, db
     assert records(*nightly, "--replace", db=db)[0]["status"] == "added"
 
 
+@only_sqlite
 @pytest.mark.parametrize(
     ("files", "namesake", "cause"),
     [

@@ -83,6 +83,7 @@ def test_what_a_project_declares_and_has(public, project, tmp_path, index, how):
     assert one(index, "SELECT count(*) FROM ti_dependency") == 0
 
 
+@pytest.mark.stdlib("binary")
 @on_both
 def test_an_ingest_fills_what_it_can_see(check, project, tmp_path, index):
     site = make_site(tmp_path / "env")

@@ -36,8 +36,7 @@ def statuses(*arguments, **options):
     return [(result["project"], result["status"]) for result in records("ingest", *arguments, **options)]
 
 
-@on_both
-@pytest.mark.parametrize("jobs", [1, 3])
+@pytest.mark.parametrize("jobs", [1, pytest.param(3, marks=on_both)])
 def test_a_folder_of_checkouts(fleet, checked, empty_db, jobs):
     for hidden in (".git/x", "node_modules/y", "a/env/lib/z"):
         shutil.copytree(checked(V2), fleet / hidden)

@@ -80,6 +80,7 @@ def test_a_label_moves_only_when_told_to(checked, db, index):
     assert [snapshot.label for snapshot in index.snapshots()] == [None, "v1"]
 
 
+@pytest.mark.stdlib("binary", "json")
 @only_sqlite
 @pytest.mark.parametrize("flags", [(), JSON_FILES], ids=["binary", "json"])
 def test_a_module_is_stored_once_wherever_it_lies(check, index, tmp_path, flags):

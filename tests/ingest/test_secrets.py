@@ -303,6 +303,7 @@ def test_without_sources_a_constant_that_may_hold_a_secret_has_no_value(index, c
     assert dict(rows(index, names)) == {"COPY": None, "JOINED": None, "DRIVER": None}
 
 
+@pytest.mark.stdlib("scanned")
 def test_none_is_in_the_log_or_the_report_of_a_scan(db, tmp_path):
     result = run("scan", write(tmp_path / "app", FILES), "-vv", db=db)
     assert "typeindex.sql" in result.stderr

@@ -38,6 +38,8 @@ def written_by(folder, version):
         path.write_text(json.dumps(json.loads(path.read_text()) | {"version_id": version}))
 
 
+@pytest.mark.stdlib("binary", "json")
+@on_both
 @pytest.mark.parametrize(
     ("version", "expected"),
     [("1.11.2", ["shop.api", "shop.api.routes", "shop.main", "tests.conftest"]), ("1.19.0", [])],

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import pytest
 from support import COMMAND, ROOT, run
-from support.databases import execute
+from support.databases import execute, only_sqlite
 from support.released import repeat, snapshot_identities
 
 from typeindex.analysis.public_names import name_family
@@ -108,7 +108,10 @@ def next_release(folder, change):
     "change",
     [
         NewColumn("symbol", "rows", "typeindex/ingest/rows/modules.py", LENGTH_OF_NAME, len("fire")),
-        NewColumn("source_symbol", "facts", "typeindex/ingest/enrich/sources.py", LINE_BEFORE, 25),
+        pytest.param(
+            NewColumn("source_symbol", "facts", "typeindex/ingest/enrich/sources.py", LINE_BEFORE, 25),
+            marks=only_sqlite,
+        ),
     ],
     ids=["from the cache", "from the source"],
 )

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from support import records, run
-from support.databases import execute, is_postgres
+from support.databases import execute, is_postgres, only_sqlite
 from support.released import invoke, repeat, snapshot_identities
 
 CONTENT = (
@@ -74,6 +74,7 @@ def test_a_scan_of_other_code_under_the_label_is_refused(release, upgraded_db, i
     assert_refused(release.steps["labelled_scan"]["command"], upgraded_db)
 
 
+@only_sqlite
 def test_without_a_label_an_added_call_is_a_new_snapshot(release, upgraded_db, inputs):
     """The call stands on a line that was there, so no definition moves."""
     source = inputs / "studio/studio/work.py"

@@ -2,6 +2,7 @@
 
 import pytest
 from support import records, run
+from support.databases import only_sqlite
 from support.mypy_runs import write
 from support.scans import scanned
 
@@ -112,6 +113,7 @@ def test_an_example_does_not_pass_for_a_name_that_the_views_lack(dirty_db):
         assert [found.row["target"] for found in by_last_name.violations] == ["lib.old"]
 
 
+@only_sqlite
 def test_files_folders_and_messages(dirty_db, tmp_path):
     write(
         tmp_path, {"rules/deep/untyped.sql": UNTYPED, "rules/notes.txt": "?", "rules/none.sql": "SELECT 1 WHERE 1 = 0"}
@@ -129,6 +131,7 @@ def test_files_folders_and_messages(dirty_db, tmp_path):
     assert "lib._inner" in run("check", "copy.sql", db=dirty_db, status=1).stdout
 
 
+@only_sqlite
 def test_a_baseline_outlives_ids_and_lines(indexed, db, tmp_path):
     write(tmp_path, {"untyped.sql": UNTYPED})
     arguments = ("check", "untyped.sql", "--baseline", "known.jsonl")
@@ -145,6 +148,7 @@ def test_a_baseline_outlives_ids_and_lines(indexed, db, tmp_path):
     assert "has 1 violation no longer found" in run(*arguments, db=db, status=1).stderr
 
 
+@only_sqlite
 def test_runs_of_a_rule_with_other_parameters_share_a_baseline(dirty_db, tmp_path):
     """The first entry has no parameters, as an earlier release wrote it."""
     query = "SELECT :name AS name"
@@ -166,6 +170,7 @@ def test_runs_of_a_rule_with_other_parameters_share_a_baseline(dirty_db, tmp_pat
     assert (tmp_path / "known.jsonl").read_text() == left
 
 
+@only_sqlite
 def test_a_baseline_counts_equal_rows(dirty_db, tmp_path):
     arguments = ("check", "r.sql", "--baseline", "known.jsonl")
     first = "SELECT 1 AS line, avg(1.5), sum(2) AS total"

@@ -124,6 +124,7 @@ def test_imports(indexed):
     ]
 
 
+@pytest.mark.stdlib("binary", "json")
 @pytest.mark.parametrize("flags", [(), JSON_FILES], ids=["binary", "json"])
 def test_diagnostics(checked, index, flags):
     index.ingest(checked("x = 1\ny: str = x\nreveal_type(y)", flags))

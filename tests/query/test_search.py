@@ -4,6 +4,7 @@ from itertools import groupby
 
 import pytest
 from support import records, run
+from support.databases import only_sqlite
 
 from typeindex import Scope
 
@@ -66,8 +67,8 @@ def names(hits):
     return [name for name, _ in found(hits)]
 
 
-def test_best_first(indexed):
-    hits = found(indexed(SOURCE).search("Thing, int -> Thing", scope=OWN))
+def test_best_first(shared_index):
+    hits = found(shared_index(SOURCE).search("Thing, int -> Thing", scope=OWN))
     assert hits[:7] == [
         *((name, "exact") for name in ("exact", "swapped", "variable", "Thing.scale", "spare", "_private")),
         ("generic", "generic"),
@@ -99,12 +100,13 @@ def test_best_first(indexed):
         ("Thing, _, _ -> _", ["cannot_skip", "many", "needs_more", "spare"]),
     ],
 )
-def test_signatures(indexed, text, expected):
-    assert names(indexed(SOURCE).search(text, scope=OWN)) == expected
+def test_signatures(shared_index, text, expected):
+    assert names(shared_index(SOURCE).search(text, scope=OWN)) == expected
 
 
-def test_the_order_of_values_does_not_matter(indexed):
-    index = indexed(SOURCE)
+@only_sqlite
+def test_the_order_of_values_does_not_matter(shared_index):
+    index = shared_index(SOURCE)
     assert index.search("int, Thing -> Thing") == index.search("Thing, int -> Thing")
 
 
@@ -133,6 +135,7 @@ BOUNDS = """
 """
 
 
+@only_sqlite
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
@@ -144,8 +147,8 @@ BOUNDS = """
         ("T -> T", [("same", "bounded")]),
     ],
 )
-def test_a_variable_fits_a_bound_but_lower(indexed, text, expected):
-    assert found(indexed(BOUNDS).search(text, scope=OWN)) == expected
+def test_a_variable_fits_a_bound_but_lower(shared_index, text, expected):
+    assert found(shared_index(BOUNDS).search(text, scope=OWN)) == expected
 
 
 def test_bounds_in_the_standard_library(indexed):
@@ -179,8 +182,8 @@ def test_on_the_command_line(indexed, db):
         assert message in run("search", text, db=db, status=2).stderr
 
 
-def test_accepts_widens_in_steps(indexed):
-    index = indexed(SOURCE)
+def test_accepts_widens_in_steps(shared_index):
+    index = shared_index(SOURCE)
     gains = {
         "exact": "_private by_promotion cannot_skip exact gives_any gives_base "
         "gives_sub many needs_more spare swapped variable",
@@ -200,8 +203,8 @@ def test_accepts_names_the_parameter(indexed, db):
     assert (hits["m.swapped"], hits["m.many"], hits["m.cannot_skip"], hits["m.by_union"]) == ("a", "things", "_1", "a")
 
 
-def test_accepts_a_generic_by_its_bases(indexed):
-    assert names(indexed(SOURCE).accepts("list[int]", match="hierarchy", scope=OWN)) == [
+def test_accepts_a_generic_by_its_bases(shared_index):
+    assert names(shared_index(SOURCE).accepts("list[int]", match="hierarchy", scope=OWN)) == [
         "total",
         "apply",
         "first",
@@ -273,12 +276,12 @@ CLASSES = """
         ("Key, str -> m.Column[int]", []),
     ],
 )
-def test_classes_are_found_by_their_constructors(indexed, text, expected):
-    assert names(hit for hit in indexed(CLASSES).search(text, scope=OWN) if hit.kind == "class") == expected
+def test_classes_are_found_by_their_constructors(shared_index, text, expected):
+    assert names(hit for hit in shared_index(CLASSES).search(text, scope=OWN) if hit.kind == "class") == expected
 
 
-def test_a_constructor_is_shown_without_self(indexed):
-    (hit,) = indexed(CLASSES).search("Key, float -> Circle", scope=OWN)
+def test_a_constructor_is_shown_without_self(shared_index):
+    (hit,) = shared_index(CLASSES).search("Key, float -> Circle", scope=OWN)
     assert (hit.signature, hit.match) == ("(key: m.Key, radius: builtins.float) -> m.Circle", "exact")
 
 

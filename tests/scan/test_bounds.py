@@ -85,6 +85,7 @@ def test_only_the_users_own_environment_leads_outside(outside, tmp_path, index):
     assert found() == ([], [".venv"])
 
 
+@pytest.mark.stdlib("binary", "scanned")
 def test_ingest_reads_no_source_through_such_a_link(checked, tmp_path, index):
     documented = 'def f() -> None:\n    """Elsewhere."""\n'
     top = shutil.copytree(checked({"near.py": documented, "far.py": documented}), tmp_path / "repo")

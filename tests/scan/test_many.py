@@ -42,6 +42,7 @@ def test_a_time_limit(checkouts):
     assert "billing: mypy did not finish in time" in said
 
 
+@only_sqlite
 def test_a_manifest_of_folders_and_packages(checkouts, db, index, tmp_path):
     with zipfile.ZipFile(tmp_path / "kit-1.0-py3-none-any.whl", "w") as wheel:
         wheel.writestr("kit.py", "")

@@ -51,6 +51,7 @@ def test_other_folders_do_not_make_a_project_of_an_owner(tmp_path):
     assert [job.project.name for job in planned(tmp_path / "co").jobs] == ["app", "org/a", "org/b", "org/unpacked"]
 
 
+@on_both
 def test_an_unchanged_scan_has_the_problems_and_tests_of_a_cold_one(tmp_path, index):
     app = write(tmp_path / "app", {"m.py": "", "bad.py": "def (", "requirements.txt": "what ever ?"})
     index.scan(app)
@@ -64,7 +65,6 @@ def test_an_unchanged_scan_has_the_problems_and_tests_of_a_cold_one(tmp_path, in
     assert one(index, "SELECT is_test FROM modules WHERE project = 'app' AND module = 'm'")
 
 
-@on_both
 def test_a_snapshot_tells_of_its_commit(tmp_path, index):
     app = repository(tmp_path / "app", {"m.py": ""})
     commit(app, {"m.py": "x = 1"}, "2024-05-06T07:08:09+02:00")

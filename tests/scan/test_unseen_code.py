@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 from support import column, rows, view_rows
+from support.databases import only_sqlite
 from support.mypy_runs import write
 from support.scans import scanned
 
@@ -13,6 +14,8 @@ from benchmark.completeness import LOCAL, Tally, check_project
 from typeindex.quality.locations import ViolationPlace, locate_violations
 from typeindex.scan.records import ScanRequest
 from typeindex.scan.run import scanning
+
+pytestmark = pytest.mark.stdlib("binary")
 
 CHAIN = "f = f or f or util.helper; " * 40
 """Copying what `f` holds at each step would take for ever."""
@@ -524,6 +527,7 @@ def test_a_file_that_crashes_mypy_hard_or_stops_it_is_all_that_is_lost(tmp_path)
         assert not add.workspace.code["stubbed"].is_whole
 
 
+@only_sqlite
 def test_a_cache_in_which_mypy_emptied_a_file_has_lost_that_module(db, checked):
     source = {"lib.py": "def f() -> None: ...\n", "bare.py": "# type: ignore\n", "kept.py": "# type: ignore - x\ny = 1"}
     with typeindex.open(db) as index:

@@ -109,15 +109,17 @@ def seeded_db(shared_db, seed_db):
 
 @pytest.fixture
 def stdlib_forms(request):
-    """The forms of the standard library that `db` has stored. Each one slows every copy, `verify` and `prune`."""
-    if mark := request.node.get_closest_marker("stdlib"):
-        return mark.args
+    """The forms of the standard library that `db` has stored, unless a `stdlib` mark names others.
+
+    They change only the speed: a missing one must be decoded, and a spare one slows the copy, `verify` and `prune`.
+    """
     return ("binary", "json") if "json_project" in request.fixturenames else ("binary",)
 
 
 @pytest.fixture
-def db(databases, seed_db, stdlib_forms):
-    target = databases.new(like=seed_db(*stdlib_forms))
+def db(request, databases, seed_db, stdlib_forms):
+    mark = request.node.get_closest_marker("stdlib")
+    target = databases.new(like=seed_db(*(mark.args if mark else stdlib_forms)))
     yield target
     databases.drop(target)
 

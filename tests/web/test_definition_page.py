@@ -2,6 +2,7 @@
 
 import pytest
 from markupsafe import Markup
+from support.databases import only_sqlite
 from support.pages import element, links_of, listed, twin
 
 import typeindex
@@ -147,6 +148,7 @@ def test_defaults_are_as_written(rich_client):
     assert [words for words, _ in links_of(stub)] == ["int", "str", "Crate"]
 
 
+@only_sqlite
 def test_no_link_to_a_name_is_dead(things):
     waiting, seen = ["/name/thing?project=old"], set()
     while waiting:

@@ -43,6 +43,7 @@ def links(index, project):
     return {name: html.unescape(urls[0]) for name, urls in found.items() if urls}
 
 
+@pytest.mark.stdlib("scanned")
 @only_sqlite
 def test_only_what_the_commit_holds_is_linked(index, tmp_path):
     top = write(tmp_path / "mono", COMMITTED)
