@@ -24,6 +24,10 @@ def public(tmp_path, monkeypatch, cache):
         use_only(monkeypatch, index_url=server.url)
         for name in ("VIRTUAL_ENV", "CONDA_PREFIX", "CONDA_DEFAULT_ENV"):
             monkeypatch.delenv(name, raising=False)
+        # No server here needs the system's certificates, and loading them takes longer than most fetches.
+        for name in ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"):
+            monkeypatch.delenv(name, raising=False)
+        monkeypatch.setenv("SSL_CERT_DIR", str(server.folder))
         yield server
 
 

@@ -13,13 +13,14 @@ from support.scans import STDLIB
 from typeindex.scan.messages import cache_in
 
 
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(config, items):
     """A test with a database runs on both, unless its nearest `databases` mark names only one."""
 
     def is_wanted(item):
         mark = item.get_closest_marker("databases")
         return not mark or "databases" not in item.fixturenames or item.callspec.params["databases"] in mark.args
 
+    config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
     items[:] = filter(is_wanted, items)
 
 
