@@ -235,6 +235,17 @@ def test_a_change_of_the_project_is_no_loss(public, private, project, db, index,
 
 
 @only_sqlite
+def test_a_snapshot_stays_if_its_requirements_can_no_longer_be_read(public, project, db, index):
+    public.publish("lib", "1")
+    write(project, {"requirements.txt": "lib", "app.py": "import lib"})
+    run("scan", "project", "--deps", db=db)
+    (project / "requirements.txt").write_text("lib", "utf-16-le")
+    message = " ".join(run("scan", "project", "--deps", db=db, status=2).stderr.split())
+    assert "requirements.txt cannot be read: it is damaged, or is UTF-16 without a byte order mark" in message
+    assert rows(index, "SELECT name, version FROM dependencies") == [("lib", "1")]
+
+
+@only_sqlite
 def test_a_package_that_the_user_gives_up_is_no_loss(public, project, db, index):
     public.publish("lib", "1", python=">=3.12")
     write(project, {"pyproject.toml": "project.dependencies = ['lib']", "app.py": "import lib"})

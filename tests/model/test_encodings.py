@@ -18,35 +18,53 @@ def texts():
 
 
 @pytest.mark.parametrize("codec", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
-def test_with_a_byte_order_mark(codec):
+@pytest.mark.parametrize("is_western", [False, True])
+def test_with_a_byte_order_mark(codec, is_western):
     for text in texts():
-        assert decode_text(f"\ufeff{text}".encode(codec), "file") == text
+        assert decode_text(f"\ufeff{text}".encode(codec), "file", may_be_western=is_western) == text
 
 
-def test_utf_8_needs_no_byte_order_mark():
+@pytest.mark.parametrize("is_western", [False, True])
+def test_utf_8_needs_no_byte_order_mark(is_western):
     for text in texts():
-        assert decode_text(text.encode(), "file") == text
+        assert decode_text(text.encode(), "file", may_be_western=is_western) == text
 
 
 @pytest.mark.parametrize("codec", ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
-def test_a_wide_encoding_without_a_byte_order_mark_is_refused(codec):
+@pytest.mark.parametrize("is_western", [False, True])
+def test_a_wide_encoding_without_a_byte_order_mark_is_refused(codec, is_western):
     # Only a zero byte shows that a file is in one.
     for text in ["中\npath\n", *(text for text in texts() if text[0] <= "\xff")]:
         with pytest.raises(InputError, match=r"file: .*UTF-16 .*without a byte order mark; save it as UTF-8"):
-            decode_text(text.encode(codec), "file")
+            decode_text(text.encode(codec), "file", may_be_western=is_western)
 
 
-@pytest.mark.parametrize("codec", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
-def test_an_empty_file_is_empty_text(codec):
-    assert decode_text("".encode(codec), "file") == ""
+@pytest.mark.parametrize("codec", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+def test_an_empty_file_is_empty_text(codec, mark):
+    assert decode_text(mark.encode(codec), "file") == ""
 
 
 def test_damaged_utf_16_is_not_taken_for_the_western_code_page():
     with pytest.raises(InputError, match="file: it is damaged"):
-        decode_text("path".encode("utf-16")[:-1], "file")
+        decode_text("path".encode("utf-16")[:-1], "file", may_be_western=True)
 
 
-def test_the_western_code_page():
+def test_the_western_code_page_is_read_only_on_request():
     for text in texts():
         if max(text) == "é":
-            assert decode_text(text.encode("cp1252"), "file") == text
+            assert decode_text(text.encode("cp1252"), "file", may_be_western=True) == text
+            with pytest.raises(InputError, match="file: it is not valid UTF-8"):
+                decode_text(text.encode("cp1252"), "file")
+
+
+def test_a_byte_that_the_western_code_page_lacks_costs_no_accent():
+    assert decode_text(b"caf\xe9 \x81", "file", may_be_western=True).startswith("café ")
+
+
+@pytest.mark.parametrize(
+    "data", ["café".encode() + b"\xff", "café".encode("utf-8-sig") + b"\xff", "日本".encode("shift-jis"), b"\xe9\x81"]
+)
+def test_what_is_not_unicode_is_never_garbled_silently(data):
+    with pytest.raises(InputError, match="file: it is not valid UTF-8"):
+        decode_text(data, "file")

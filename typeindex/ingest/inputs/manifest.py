@@ -48,7 +48,7 @@ class _PossibleRow(str):
 
 def read_manifest(file: Path, columns: Sequence[str] = COLUMNS) -> Manifest:
     # Excel on Windows saves plain "CSV" in the Western code page.
-    text = read_text(file)
+    text = read_text(file, may_be_western=True)
     lines, comments = [], {}
     unknown: set[str] = set()
     is_json = text.lstrip()[:1] in ("{", "[")

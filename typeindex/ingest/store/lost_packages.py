@@ -10,6 +10,7 @@ from typeindex.ingest.inputs.projects import ProjectName
 from typeindex.ingest.store.projects import find_project
 from typeindex.ingest.store.sameness import StoredSnapshot, stored_dependencies
 from typeindex.model.text import listed
+from typeindex.source.declared.needs import UNREADABLE
 from typeindex.source.packages import Fetched
 
 _snapshot = t.snapshot.c
@@ -34,15 +35,24 @@ def refuse_lost_packages(
     losses = (_loss(had[row.name], row, fetched) for row in content.packages.dependencies if row.name in had)
     if unlisted := sorted(had.keys() & fetched.unlisted):
         fault = f"no index has {listed(unlisted)} any more"
+    elif had and (unread := _unread_declarations(content)):
+        fault = f"it would have no dependencies, since {unread}"
     # Under another Python, the same requirement may rightly get something else.
     elif python == placement.python_version and (loss := next(filter(None, losses), None)):
         fault = loss
     else:
         return
     raise InputError(
-        f"{project.name}: {fault}, though @{displaced} was fetched with it, so that snapshot stays as it is. "
+        f"{project.name}: {fault}. The snapshot @{displaced}, which has what would be lost, stays as it is. "
         "If that is as it should be, pass `replace=True`."
     )
+
+
+def _unread_declarations(content: Content) -> str | None:
+    """Names a file that declares dependencies and cannot be read, if the scan fetched no package at all."""
+    if any(row.source for row in content.packages.dependencies):
+        return None
+    return next((f"{it.path} cannot be read: {it.reason}" for it in content.problems if it.code == UNREADABLE), None)
 
 
 def _loss(before: Dependency, now: Dependency, fetched: Fetched) -> str | None:

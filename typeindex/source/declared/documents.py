@@ -48,7 +48,7 @@ def decode_document(data: bytes | None, name: str) -> str:
     if data is None:
         raise UnreadableError("it is missing, or cannot be read")
     try:
-        return decode_text(data, name)
+        return decode_text(data, name, may_be_western=True)
     except InputError as error:
         raise UnreadableError(str(error).removeprefix(f"{name}: ").removesuffix(".")) from None
 
