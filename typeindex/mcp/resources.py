@@ -28,6 +28,7 @@ _SCHEMA_INTRODUCTION: Final = """\
 # The views of a typeindex index
 
 - Views show the current snapshot of each project. Each has a twin, `<view>_history`, that shows all snapshots.
+  `snapshots` and `problems` show all, and have no twin.
 - Join with `USING (project, snapshot_id, <some>_id)`. Ids are opaque, and shared between snapshots.
 - Flags are never NULL. Write `WHERE is_public`, which works on both SQLite and PostgreSQL.
 - Types are written with full names, such as `builtins.list[builtins.str]`. A NULL type means not annotated.
