@@ -76,11 +76,11 @@ class TypeEnvironment(Protocol):
 
     def class_(self, name: str) -> ClassInfo | None: ...
 
-    def members(self, name: str) -> Mapping[str, str]:
+    def own_members(self, name: str) -> Mapping[str, str]:
         """What a class itself defines, each with its kind."""
 
-    def member(self, class_name: str, name: str) -> MemberInfo | None:
-        """One of those that `members` lists."""
+    def own_member(self, class_name: str, name: str) -> MemberInfo | None:
+        """One of the members that `own_members` lists."""
 
 
 def overloads(function: Type) -> tuple[Type, ...]:

@@ -13,7 +13,7 @@ class Classes(Protocol):
 
     def class_(self, name: str) -> ClassInfo | None: ...
 
-    def members(self, name: str) -> Container[str]:
+    def own_members(self, name: str) -> Container[str]:
         """The names that a class itself defines."""
 
 
@@ -32,7 +32,7 @@ def members_named(classes: Classes, class_name: str, *names: str) -> Iterator[Me
     """Each definition of one of the names in the class and its ancestors, the nearest first."""
     info = classes.class_(class_name)
     for owner in info.ancestors if info else ():
-        members = classes.members(owner)
+        members = classes.own_members(owner)
         for name in names:
             if name in members:
                 yield MemberName(owner, name)

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Final, NamedTuple
 
-from typeindex.analysis.visibility import family, is_public_member, is_public_module, is_public_name, top_package
+from typeindex.analysis.visibility import family, is_public_member, is_public_module, is_public_name
+from typeindex.model.paths import top_package
 
 # People reach these through `os.path`.
 _NEVER_BEST: Final = frozenset({"posixpath", "ntpath", "genericpath"})

@@ -1,10 +1,7 @@
 """What one module, taken alone, offers to its users."""
 
 from typeindex.model.nodes import Binding, CrossRef, Module, is_invented
-
-
-def top_package(name: str) -> str:
-    return name.partition(".")[0]
+from typeindex.model.paths import top_package
 
 
 def family(name: str) -> str:

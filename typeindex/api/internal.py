@@ -20,7 +20,7 @@ from typeindex.query.dashboard.records import (
     Holder,
     Listing,
     ListPage,
-    Loss,
+    LostModule,
     NameIn,
     Package,
     Record,
@@ -196,7 +196,7 @@ class Internal:
         with self._selecting(scope) as selection:
             return definitions.namesake_kinds(selection, name)
 
-    def losses(self, name: str, scope: Scope) -> list[Loss]:
+    def losses(self, name: str, scope: Scope) -> list[LostModule]:
         """The snapshots' losses of the module that has this name, or that would define it."""
         with self._selecting(scope) as selection:
             return absence.losses(selection, name)

@@ -47,7 +47,7 @@ def default_of(side: ComparedSnapshot, function: StoredSymbol, argument: ApiPara
         return None
     class_ = side.symbol(function.class_id)
     # attrs takes the underscore off a field's name.
-    field = side.member(class_, f"{name}") or side.member(class_, f"_{name}")
+    field = side.find_member(class_, f"{name}") or side.find_member(class_, f"_{name}")
     written = side.runtime_fact(field, runtime.VALUE) if field and _is_generated(side, function) else None
     return _expanded(side, written, field.module_id, None) if field and written else None
 

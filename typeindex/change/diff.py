@@ -117,7 +117,7 @@ class Diff:
                 guessed |= {path} if export.doubt else set()
             else:
                 self._report_removed(path, symbol, exports[path].doubt if path in exports else None)
-        # Bases first, so that a member's change is reported for the class that defines it, not of each subclass.
+        # Bases first, so that a member's change is reported for the class that defines it, not for each subclass.
         pairs.sort(
             key=lambda pair: (pair[0] in guessed, len(old.lineage(pair[1])) if pair[1].kind == SymbolKind.CLASS else 0)
         )
@@ -345,7 +345,7 @@ def _signature_facts(side: ComparedSnapshot, symbol: StoredSymbol) -> list[Store
 
 
 def _is_machinery(member: StoredSymbol) -> bool:
-    """Whether mypy generated the member, or it is a class attribute such as `__slots__`. Users name neither."""
+    """Whether mypy generated the member, or it is a special attribute such as `__slots__`."""
     if member.name in _ORDERING:
         return False
     return member.is_generated or (is_dunder(member.name) and member.kind not in FUNCTION_KINDS)
@@ -356,7 +356,7 @@ def _members(version: SymbolVersion) -> dict[str, StoredSymbol]:
     members: dict[str, StoredSymbol] = {}
     for step in filter(None, reversed(version.side.lineage(version.symbol))):
         members |= step.members
-    if constructor := version.side.constructor(version.symbol):
+    if constructor := version.side.find_constructor(version.symbol):
         members["__init__"] = constructor
     elif info_of(version).has_unknown_base:
         members.pop("__init__", None)

@@ -149,19 +149,19 @@ class ComparedSnapshot:
     def class_(self, name: str) -> ClassInfo | None:
         return self.definitions.class_(name)
 
-    def members(self, name: str) -> Mapping[str, StoredSymbol]:
+    def own_members(self, name: str) -> Mapping[str, StoredSymbol]:
         """What a class itself defines. It is read from the class's module, which a diff has loaded anyway."""
         class_ = self.definition(name)
         return class_.members if class_ else {}
 
-    def member(self, class_: StoredSymbol, name: str) -> StoredSymbol | None:
+    def find_member(self, class_: StoredSymbol, name: str) -> StoredSymbol | None:
         """The class's own or inherited member of that name."""
         found = find_member(self, class_.fullname, name)
-        return self.members(found.owner)[found.name] if found else None
+        return self.own_members(found.owner)[found.name] if found else None
 
-    def constructor(self, class_: StoredSymbol) -> StoredSymbol | None:
+    def find_constructor(self, class_: StoredSymbol) -> StoredSymbol | None:
         found = find_constructor(self, class_.fullname)
-        return self.members(found.owner)[found.name] if found else None
+        return self.own_members(found.owner)[found.name] if found else None
 
     def lineage(self, class_: StoredSymbol) -> list[StoredSymbol | None]:
         """The MRO, with None for a class that the snapshot lacks."""

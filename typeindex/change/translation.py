@@ -56,11 +56,11 @@ class TypeTranslator:
     def class_(self, name: str) -> ClassInfo | None:
         return self.new.definitions.class_(name)
 
-    def members(self, name: str) -> Mapping[str, str]:
-        return self.new.definitions.members(name)
+    def own_members(self, name: str) -> Mapping[str, str]:
+        return self.new.definitions.own_members(name)
 
-    def member(self, class_name: str, name: str) -> MemberInfo | None:
-        return self.new.definitions.member(class_name, name)
+    def own_member(self, class_name: str, name: str) -> MemberInfo | None:
+        return self.new.definitions.own_member(class_name, name)
 
     def home(self, fullname: str) -> str:
         """An old class's full name in the new snapshot: where its old name or its public name leads now."""

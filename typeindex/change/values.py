@@ -101,9 +101,9 @@ def _described(side: ComparedSnapshot, type_: Type) -> Value | None:
     """
     instance = expand(side.definitions, type_)
     class_ = side.definition(instance.name) if instance.kind == types.NAMED else None
-    if class_ is None or class_.kind != SymbolKind.CLASS or side.member(class_, "__call__"):
+    if class_ is None or class_.kind != SymbolKind.CLASS or side.find_member(class_, "__call__"):
         return None
-    getter, setter = side.member(class_, "__get__"), side.member(class_, "__set__")
+    getter, setter = side.find_member(class_, "__get__"), side.find_member(class_, "__set__")
     if getter is None:
         return None
     # The overload that takes None is for reading it on the class.

@@ -79,7 +79,7 @@ class BoundCall(NamedTuple):
 def callee_of(definitions: Definitions, target: Target, *, is_on_class: bool = False) -> Callee | None:
     """What a call of the target runs, or None if its signatures are unknown. On its class, a method takes `self`."""
     class_ = definitions.class_of(target)
-    symbol = definitions.symbol(definitions.constructor(class_) if class_ else target)
+    symbol = definitions.symbol(definitions.find_constructor(class_) if class_ else target)
     if symbol is None:
         return None
     if class_ or symbol.is_function:

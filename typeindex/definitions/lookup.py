@@ -136,45 +136,49 @@ class Definitions:
         return info.ancestors if info else ()
 
     def body(self, class_name: str) -> Mapping[str, Target]:
-        """What a class itself defines, by name."""
+        """What a class itself defines, each name with its target."""
         body = self.pick(self.catalog.bodies.of(class_name))
         return body.targets if body else {}
 
-    def members(self, name: str) -> Mapping[str, str]:
-        """The kinds of what a class itself defines. Unlike `body`, this keeps like versions of the class together."""
+    def own_members(self, name: str) -> Mapping[str, str]:
+        """What a class itself defines, each name with its kind.
+
+        Versions of the class with the same names and kinds count as one variant here, and not in `body`.
+        """
         return self.pick(self.catalog.member_kinds(name)) or {}
 
-    def member(self, class_name: str, name: str) -> MemberInfo | None:
-        kind = self.members(class_name).get(name)
+    def own_member(self, class_name: str, name: str) -> MemberInfo | None:
+        """The type and flags of a member that the class itself defines."""
+        kind = self.own_members(class_name).get(name)
         if kind == IMPORTED:
             return MemberInfo(kind, LOST)
         return self.pick(self.catalog.member_of(class_name, name)) if kind else None
 
-    def attribute(self, class_name: str, *names: str) -> Target | None:
+    def find_member(self, class_name: str, *names: str) -> Target | None:
         """The member that a class has under one of the names, as its own or by inheritance."""
         return self._target(inheritance.find_member(self, class_name, *names))
 
-    def constructor(self, class_name: str) -> Target | None:
+    def find_constructor(self, class_name: str) -> Target | None:
         """The `__init__` or `__new__` that takes the arguments of a call of the class, if that is known."""
         return self._target(inheritance.find_constructor(self, class_name))
 
     def _target(self, member: inheritance.MemberName | None) -> Target | None:
         return member and self.body(member.owner)[member.name]
 
-    def metaclass_attribute(self, class_name: str, name: str) -> Target | None:
+    def find_metaclass_member(self, class_name: str, name: str) -> Target | None:
         infos = map(self.class_, self.ancestors(class_name))
         metaclasses = (info.metaclass for info in infos if info and info.metaclass)
-        return self.attribute(next(metaclasses, "builtins.type"), name)
+        return self.find_member(next(metaclasses, "builtins.type"), name)
 
     def may_have_anything(self, class_name: str) -> bool:
         """Whether a member that was not found may be there all the same, in an unknown base or by `__getattr__`."""
         info = self.class_(class_name)
-        return info is None or info.has_unknown_base or self.attribute(class_name, "__getattr__") is not None
+        return info is None or info.has_unknown_base or self.find_member(class_name, "__getattr__") is not None
 
     def abstract_members(self, class_name: str) -> set[str]:
         """The names of the members that keep the class from being instantiated."""
         owners = [self.symbol(self.definition(name)) for name in self.ancestors(class_name)]
         names = {name for owner in owners if owner and owner.is_abstract for name in self.body(owner.fullname)}
-        members = [self.attribute(class_name, name) for name in names]
+        members = [self.find_member(class_name, name) for name in names]
         self.expect_symbols(members)
         return {member.name for member in map(self.symbol, members) if member and member.is_abstract}

@@ -233,7 +233,7 @@ class SymbolLoader:
     def parameters(self, symbol: StoredSymbol, signature: StoredSignature) -> list[StoredParameter]:
         if signature.id not in self._parameters:
             neighbours = (each for scope in self._scopes[symbol.module_id].values() for each in scope.values())
-            self._load_parameters([symbol, *neighbours])
+            self.load_parameters(_signature_ids([symbol, *neighbours]))
         return self._parameters[signature.id]
 
     def _load(
@@ -255,10 +255,13 @@ class SymbolLoader:
         type_ids = [type_id for symbol in symbols for type_id in (symbol.type_id, symbol.setter_type_id)]
         for signature in (signature for symbol in symbols for signature in symbol.signatures):
             type_ids += [signature.return_type_id, signature.decorated_type_id]
-        self._load_parameters(symbols, type_ids)
+        self.load_parameters(_signature_ids(symbols), type_ids)
 
-    def _load_parameters(self, symbols: Iterable[StoredSymbol], other_type_ids: Iterable[int | None] = ()) -> None:
-        ids = {signature.id for symbol in symbols for signature in symbol.signatures} - self._parameters.keys()
+    def load_parameters(
+        self, signature_ids: Iterable[int], other_type_ids: Iterable[int | None] = ()
+    ) -> Mapping[int, list[StoredParameter]]:
+        """Gives the parameters of these signatures by their ids, among those that were loaded before."""
+        ids = {signature_id for signature_id in signature_ids if signature_id not in self._parameters}
         query = select(*_argument["signature_id", "name", "kind", "has_default", "is_self", "type_id"])
         query = query.where(among(_argument.signature_id, ids)).order_by(_argument.position)
         rows = self._held.rows(query) if ids else []
@@ -267,3 +270,8 @@ class SymbolLoader:
         for signature_id, name, kind, has_default, is_self, type_id in rows:
             parameter = Parameter(name, kind, has_default, known.get(type_id))
             self._parameters[signature_id].append(StoredParameter(parameter, is_self))
+        return self._parameters
+
+
+def _signature_ids(symbols: Iterable[StoredSymbol]) -> list[int]:
+    return [signature.id for symbol in symbols for signature in symbol.signatures]

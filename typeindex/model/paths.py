@@ -37,6 +37,10 @@ def is_within(name: str, package: str) -> bool:
     return name == package or name.startswith(f"{package}.")
 
 
+def top_package(name: str) -> str:
+    return name.partition(".")[0]
+
+
 def parents(name: str) -> list[str]:
     """Lists the parents of a dotted name: `a` and `a.b` for `a.b.c`."""
     parts = name.split(".")

@@ -14,7 +14,8 @@ _and, _or = int.__and__, int.__or__
 class SnapshotSet(int):
     """Some of the snapshots that a question covers. `&`, `|` and `-` work as for a `set`, and an empty one is false.
 
-    `SnapshotSet()` is empty. Iterating gives the numbers of its snapshots, in order.
+    `SnapshotSet()` is empty. Iterating gives the numbers of its snapshots, in order. `<` and `<=` compare as for
+    integers, and do not test for a subset.
     """
 
     __slots__ = ()
@@ -58,6 +59,7 @@ class SnapshotSet(int):
 
     @property
     def count(self) -> int:
+        assert self >= 0, "a set that comes from ANYWHERE has no end"
         return self.bit_count()
 
 

@@ -57,7 +57,10 @@ def coverage(selection: Selection, by: Level) -> Answer[Coverage]:
 
 
 def _is_counted(selection: Selection) -> ColumnElement[bool]:
-    """`in_scope`, but for a whole fleet in the one form for which SQLite uses its index of first-party links."""
+    """The condition that a link is in the selection's scope, as `in_scope` gives it.
+
+    For all first-party code it is written as a plain `=`, since only then does SQLite use its partial index.
+    """
     if selection.scope == covered(Scope()):
         return selection.links.c.origin == literal(FIRST_PARTY, literal_execute=True)
     return in_scope(selection, selection.links)

@@ -155,9 +155,8 @@ def _in_order(row: Mapping[str, object], columns: Sequence[str]) -> list[object]
 
     They are found by name, and the rest by place: each database has its own name for a column without AS.
     """
-    row = {
-        name: value for name, value in row.items() if not _UNSTABLE_COLUMN.fullmatch(name)
-    }  # Older files hold `col`.
+    # Older files hold `col`.
+    row = {name: value for name, value in row.items() if not _UNSTABLE_COLUMN.fullmatch(name)}
     if len(row) != len(columns):
         return list(row.values())
     others = (value for name, value in row.items() if name not in columns)

@@ -10,7 +10,6 @@ from typing import Final, NamedTuple
 from sqlalchemy import ColumnElement, Connection, select
 
 from typeindex.analysis.slots import missing_package
-from typeindex.analysis.visibility import top_package
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.model.facts import ANY_MODULE, FIRST_PARTY, STDLIB, THIRD_PARTY, missing_import_reason
@@ -21,6 +20,7 @@ from typeindex.model.paths import (
     is_within,
     origin_of,
     parents,
+    top_package,
     with_parents,
 )
 from typeindex.model.rules import Rules

@@ -56,7 +56,7 @@ class FleetCounts(NamedTuple):
     snapshots: int
 
 
-class Fleet:
+class AllProjects:
     """All projects with their coverage, as `projects` and `coverage` give them. It reads them once for a page."""
 
     def __init__(self, index: Index) -> None:
@@ -106,7 +106,7 @@ class Fleet:
 
 
 def project_list(index: Index, wanted: ProjectFilter) -> RecordListing:
-    return Fleet(index).listing(wanted)
+    return AllProjects(index).listing(wanted)
 
 
 def with_trends(index: Index, projects: Sequence[Record]) -> list[Record]:

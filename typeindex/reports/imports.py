@@ -7,7 +7,7 @@ from typing import Final, NamedTuple
 from typeindex.analysis.slots import missing_package
 from typeindex.api.index import Index
 from typeindex.model.facts import FIRST_PARTY, THIRD_PARTY
-from typeindex.model.paths import parents
+from typeindex.model.paths import parents, top_package
 from typeindex.query.dashboard.records import Record
 from typeindex.query.records import Snapshot
 from typeindex.reports.listings import RecordListing, of_sql
@@ -167,7 +167,7 @@ class ProjectImports:
         name, version, tops = package["name"], package["version"], (package["import_names"] or "").split()
         found: dict[Dependency, list[ImportLine]] = {}
         for missing, lines in self.missing.items() if package["is_imported"] else ():
-            if (top := missing.partition(".")[0]) in tops:
+            if (top := top_package(missing)) in tops:
                 found.setdefault(Dependency(top, name, version), []).extend(lines)
         return found or {Dependency(tops[0] if len(tops) == 1 else name, name, version): []}
 

@@ -11,7 +11,7 @@ from typeindex.reports.history import oldest_first
 from typeindex.web.choice import snapshot_name
 
 _MOST_UNLABELLED: Final = 30
-"""How many of a project's newest snapshots a form offers. A nightly history would be too long to choose from."""
+"""How many of a project's newest snapshots a form offers, besides the labelled, the current and the chosen ones."""
 
 
 class Option(NamedTuple):

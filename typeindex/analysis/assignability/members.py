@@ -94,7 +94,7 @@ def bound_member(
     """
     environment = judge.environment
     found = inheritance.find_member(environment, instance.name, name)
-    info = environment.member(*found) if found else None
+    info = environment.own_member(*found) if found else None
     if found is None or info is None:
         return None
     owner, receiver = found.owner, receiver or instance

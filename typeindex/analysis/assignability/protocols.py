@@ -37,7 +37,7 @@ def required_members(environment: TypeEnvironment, protocol: str) -> list[str]:
         name
         for ancestor in (info.ancestors if info else ())
         if (found := environment.class_(ancestor)) and found.is_protocol
-        for name, kind in environment.members(ancestor).items()
+        for name, kind in environment.own_members(ancestor).items()
         if kind not in (SymbolKind.ALIAS, SymbolKind.TYPE_VARIABLE)
     }
     return sorted(names - _NEVER_REQUIRED)

@@ -123,7 +123,7 @@ def _fit_literals(environment: TypeEnvironment, value: Type, wanted: _Alternativ
         return Fit.NO
     values = {
         f"{value.name}.{name}"
-        for name, kind in environment.members(value.name).items()
+        for name, kind in environment.own_members(value.name).items()
         if kind == SymbolKind.ENUM_MEMBER
     }
     if not values <= wanted.literals[value]:

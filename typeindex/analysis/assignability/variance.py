@@ -64,7 +64,7 @@ def _uses(judge: "Judge", class_name: str, info: ClassInfo, position: int, varia
 
     for base in info.bases:
         yield keeps_to_it(filled(base, arguments_for(info.parameters, arguments)))
-    for name in sorted(judge.environment.members(class_name).keys() - _NOT_ON_INSTANCES):
+    for name in sorted(judge.environment.own_members(class_name).keys() - _NOT_ON_INSTANCES):
         if member := bound_member(judge, instance, name):
             is_private = name.startswith("_") and not is_dunder(name)
             yield keeps_to_it(member.type, member.written not in (None, LOST) and not is_private)

@@ -158,7 +158,7 @@ class CallChange:
         if old.is_async == new.is_async or not (old.is_certain and new.is_certain):
             return
         result = expand(self._upgrade.after, plain.returns) if plain.returns else types.NONE
-        if result.kind != types.ANY and not self._upgrade.after.attribute(result.name, "__await__", "__anext__"):
+        if result.kind != types.ANY and not self._upgrade.after.find_member(result.name, "__await__", "__anext__"):
             texts = ("async def", "def") if old.is_async else ("def", "async def")
             yield Cause("breaks", "async_changed", "", f"calls {_CALLEE}, which has become a `{texts[1]}`", *texts)
 
@@ -217,7 +217,7 @@ def parameter_text(parameter: Parameter | None) -> str | None:
 
 def judge_instantiation(upgrade: Upgrade, old_class: str, new_class: str) -> Iterator[Cause]:
     if (lacking := upgrade.after.abstract_members(new_class)) and not upgrade.before.abstract_members(old_class):
-        member = upgrade.after.attribute(new_class, min(lacking))
+        member = upgrade.after.find_member(new_class, min(lacking))
         path = upgrade.public(member.fullname if member else new_class)
         names = ", ".join(f"`{name}`" for name in sorted(lacking))
         reason = f"instantiates `{upgrade.public(old_class)}`, which lacks the abstract {names}"
@@ -228,7 +228,7 @@ def judge_uncallable(upgrade: Upgrade, old: StoredSymbol, new: StoredSymbol) -> 
     """Finds the cause if a called function has become a value that cannot be called."""
     type_ = expand(upgrade.after, new.value_type) if new.value_type and old.is_function else None
     info = upgrade.after.class_(type_.name) if type_ and type_.kind == types.NAMED else None
-    if type_ and info and not info.has_unknown_base and not upgrade.after.attribute(type_.name, "__call__"):
+    if type_ and info and not info.has_unknown_base and not upgrade.after.find_member(type_.name, "__call__"):
         path = upgrade.public(old.fullname)
         reason = f"calls `{path}`, which has become a value of type {shown(type_)}"
         yield Cause("breaks", "kind_changed", path, reason, old.text, new.text)

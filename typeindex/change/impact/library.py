@@ -7,14 +7,13 @@ from functools import cached_property
 from packaging.version import InvalidVersion, Version
 from sqlalchemy import ColumnElement, false, func, or_, select
 
-from typeindex.analysis.visibility import top_package
 from typeindex.change.covered import AbsentModules
 from typeindex.change.diff import Diff
 from typeindex.change.surface import ApiModule, ComparedSnapshot
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.model.facts import FIRST_PARTY
-from typeindex.model.paths import PYTHON_SUFFIXES, nearest_module, parents
+from typeindex.model.paths import PYTHON_SUFFIXES, nearest_module, parents, top_package
 from typeindex.model.snapshot_sets import NOWHERE, SnapshotSet
 from typeindex.query.scope.selection import Selection, joined_ids
 from typeindex.source.distributions import normalized

@@ -93,12 +93,12 @@ def _lost_name(upgrade: Upgrade, path: str, old: Target) -> Cause | None:
 
 def follow_member(upgrade: Upgrade, old_class: str, new_class: str | None, name: str) -> Followed:
     before, after = upgrade.before, upgrade.after
-    old = before.attribute(old_class, name) or before.metaclass_attribute(old_class, name)
+    old = before.find_member(old_class, name) or before.find_metaclass_member(old_class, name)
     if old is None and new_class and before.may_have_anything(old_class) and not after.may_have_anything(new_class):
         old = Target(f"{old_class}.{name}", ABSENT)
     if old is None or new_class is None:
         return Followed(old)
-    if new := after.attribute(new_class, name) or after.metaclass_attribute(new_class, name):
+    if new := after.find_member(new_class, name) or after.find_metaclass_member(new_class, name):
         return Followed(old, new)
     is_blind = not is_fully_known(after, new_class)
     if is_blind and not upgrade.library.has(new_class):
@@ -113,7 +113,7 @@ def follow_member(upgrade: Upgrade, old_class: str, new_class: str | None, name:
         cause = cause.doubted("a base that the snapshot lacks may have it")
     elif name in _WITH_FALLBACK:
         cause = cause.doubted("Python may do without it")
-    elif after.attribute(new_class, "__getattr__") and not name.endswith("__"):
+    elif after.find_member(new_class, "__getattr__") and not name.endswith("__"):
         cause = cause.doubted("its `__getattr__` may still serve it")
     return Followed(old, None, cause)
 

@@ -94,7 +94,7 @@ def _follow(upgrade: Upgrade, path: str) -> names.Followed:
     followed = names.follow(upgrade, path)
     for side, target in ((upgrade.before, followed.old), (upgrade.after, followed.new)):
         class_ = side.class_of(target)
-        side.expect_symbols([target, side.constructor(class_) if class_ else None])
+        side.expect_symbols([target, side.find_constructor(class_) if class_ else None])
     return followed
 
 

@@ -105,7 +105,7 @@ def _of_bases(upgrade: Upgrade, class_: str) -> Iterator[Cause]:
             path = upgrade.public(base)
             yield Cause("breaks", "made_final", path, f"inherits from `{path}`, which has become final")
     if (lacking := after.abstract_members(class_)) and not before.abstract_members(class_):
-        for member in filter(None, (after.attribute(class_, name) for name in sorted(lacking))):
+        for member in filter(None, (after.find_member(class_, name) for name in sorted(lacking))):
             path = upgrade.public(member.fullname)
             reason = f"does not define `{path}`, which is abstract, so the class can no longer be instantiated"
             yield Cause("may_break", "abstract_member_added", path, reason)

@@ -123,10 +123,12 @@ def _is_opened(upgrade: Upgrade, type_: Type) -> bool:
     after = upgrade.after
     for option in alternatives(after, type_):
         class_ = class_of_value(option) or ""
-        if option.kind == types.CALLABLE or after.attribute(class_, "__getitem__", "__next__", "__call__", "__await__"):
+        if option.kind == types.CALLABLE or after.find_member(
+            class_, "__getitem__", "__next__", "__call__", "__await__"
+        ):
             return True
         for name in ("__enter__", "__aenter__"):
-            if after.attribute(class_, name) and member_value(after, option, name).name != option.name:
+            if after.find_member(class_, name) and member_value(after, option, name).name != option.name:
                 return True
     return False
 
@@ -148,7 +150,7 @@ def _judge_member(upgrade: Upgrade, result: ChangedResult, receiver: Type, step:
         reason = f"uses `{step.name}` on a value from `{path}`, which was untyped and is now {shown(receiver)}"
         yield Cause("may_break", result.rule, path, reason, result.old.text, result.new.text)
     class_ = class_of_value(options[0]) or ""
-    old, new = before.attribute(class_, step.name), after.attribute(class_, step.name)
+    old, new = before.find_member(class_, step.name), after.find_member(class_, step.name)
     if step.arguments is not None and old and new and upgrade.library.has(new.fullname):
         was, now = callee_of(before, old), callee_of(after, new)
         yield from calls.CallChange(upgrade, old, was, now, step.arguments).causes() if was and now else ()

@@ -59,7 +59,7 @@ class _UpgradeDefinitions(Definitions):
         """As for any definitions, but a function that a class imports is not followed: there it may be a method."""
         owner, _, name = path.rpartition(".")
         class_ = self.class_of(super().follow(owner)) if owner else None
-        return self.attribute(class_, name) if class_ else super().follow(path)
+        return self.find_member(class_, name) if class_ else super().follow(path)
 
 
 class _DefinitionsAfter(_UpgradeDefinitions):

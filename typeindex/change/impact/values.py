@@ -51,7 +51,7 @@ def class_of_value(type_: Type) -> str | None:
 def lacks(side: Definitions, type_: Type, name: str) -> bool:
     """Whether a value of this type, which is no union, surely has no such member."""
     class_ = class_of_value(type_)
-    return bool(class_ and not side.may_have_anything(class_) and not side.attribute(class_, name))
+    return bool(class_ and not side.may_have_anything(class_) and not side.find_member(class_, name))
 
 
 def member_value(side: Definitions, type_: Type, name: str) -> Type:
@@ -61,7 +61,7 @@ def member_value(side: Definitions, type_: Type, name: str) -> Type:
         class_ = class_of_value(option)
         if option == types.NONE:
             continue
-        stored = side.symbol(side.attribute(class_, name)) if class_ else None
+        stored = side.symbol(side.find_member(class_, name)) if class_ else None
         results = {each.returns for each in stored.overloads} if stored and stored.is_function else None
         value = stored and stored.value_type if results is None else results.pop() if len(results) == 1 else None
         found.append(

@@ -114,7 +114,7 @@ def _match_args(version: SymbolVersion) -> list[str] | None:
     None if not even their number is known.
     """
     side = version.side
-    member = side.member(version.symbol, "__match_args__")
+    member = side.find_member(version.symbol, "__match_args__")
     if member is None or member.class_id is None:
         return None if info_of(version).has_unknown_base else []
     if (written := side.runtime_fact(side.symbol(member.class_id), runtime.MATCH_ARGS)) is not None:
@@ -134,7 +134,7 @@ def match_args_changed(pair: SymbolPair) -> Verdicts:
     """The class's `__match_args__` lost a name or changed its order. This is breaking, since a pattern with positional
     parts fails or binds other attributes. Where both lists are generated, the constructor's change tells of it. It is
     unknown if the snapshots are from different releases of mypy or of Python, which may not generate the list."""
-    members = [version.side.member(version.symbol, "__match_args__") for version in (pair.old, pair.new)]
+    members = [version.side.find_member(version.symbol, "__match_args__") for version in (pair.old, pair.new)]
     if members[0] is None or all(member and member.is_generated for member in members):
         return
     old, new = _match_args(pair.old), _match_args(pair.new)

@@ -13,6 +13,7 @@ from typeindex.model import runtime
 from typeindex.model.outline import ModuleOutline
 from typeindex.model.runtime import RuntimeFact
 from typeindex.model.secrets import has_quote, hidden_source, is_credential
+from typeindex.model.signatures import CONSTRUCTORS
 from typeindex.source.names import definitions_of
 
 _NAME_OR_STRING: Final = re.compile(r"""'(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?|([^\W\d][\w.]*+)""")
@@ -95,7 +96,7 @@ def _generated_defaults(
     s, d, a = t.symbol.c, t.signature.c, t.argument.c
     names = {stored.module_id: stored.name for stored in modules if stored.name in outlines}
     query = select(s.module_id, s.fullname, a.name).where(
-        among(s.module_id, names), among(s.name, ["__init__", "__new__"]), d.symbol_id == s.id, a.signature_id == d.id
+        among(s.module_id, names), among(s.name, CONSTRUCTORS), d.symbol_id == s.id, a.signature_id == d.id
     )
     for module_id, fullname, parameter in connection.execute(query.where(a.has_default)):
         module = names[module_id]

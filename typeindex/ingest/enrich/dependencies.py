@@ -7,11 +7,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Final, NamedTuple
 
-from typeindex.analysis.visibility import top_package
 from typeindex.ingest.draft import Dependency, Draft, Library, Packages, StoredModule
 from typeindex.ingest.enrich.sources import is_what_mypy_read
 from typeindex.model.facts import FIRST_PARTY, THIRD_PARTY, Problem
-from typeindex.model.paths import PYTHON_SUFFIXES, import_root, parents
+from typeindex.model.paths import PYTHON_SUFFIXES, import_root, parents, top_package
 from typeindex.model.text import storable
 from typeindex.source import distributions
 from typeindex.source.declared.markers import HOST_PYTHON

@@ -14,6 +14,7 @@ from typeindex.db.backend import Row
 from typeindex.ingest.rows.types import MAX_TYPE_ROWS, TypeRows
 from typeindex.model import nodes, signatures, types
 from typeindex.model.nodes import Binding, Module
+from typeindex.model.paths import top_package
 from typeindex.model.signatures import TypeParameter
 from typeindex.model.types import Type
 
@@ -28,7 +29,7 @@ def module_rows(
     builder = _Builder(module, module_id, is_package, type_rows)
     builder.namespace(module.names, module.name, None, is_local=False)
     name, rows = module.name, builder.rows
-    top, is_public = visibility.top_package(name), visibility.is_public_module(name)
+    top, is_public = top_package(name), visibility.is_public_module(name)
     has_all = "__all__" in module.names
     counts = [len(builder.symbols), len(builder.signatures), len(builder.references)]
     totals = [sum(map(itemgetter(place), builder.symbols)) for place in range(-len(t.SLOT_COUNTS), 0)]

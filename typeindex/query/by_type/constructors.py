@@ -65,7 +65,7 @@ def _variables(environment: TypeEnvironment, class_name: str) -> Iterator[Type]:
     info = environment.class_(class_name)
     if info is None or not info.parameters:
         return
-    own = [member.type for name in CONSTRUCTORS if (member := environment.member(class_name, name))]
+    own = [member.type for name in CONSTRUCTORS if (member := environment.own_member(class_name, name))]
     seen = {name: variable for type_ in (*info.bases, *own) for name, variable in variables_in(type_).items()}
     for parameter in info.parameters:
         variable = seen.get(parameter.name, Type(types.VARIABLE, parameter.name))

@@ -226,13 +226,10 @@ class _Search:
 
     def _parameters(self, signature_ids: Iterable[int]) -> tuple[dict[int, list[Parameter]], set[int]]:
         """Reads the parameters of each signature, and tells which signatures start with `self` or `cls`."""
-        arguments = select(t.argument).where(among(_argument.signature_id, signature_ids))
-        rows = self.selection.rows(arguments.order_by(_argument.signature_id, _argument.position))
-        declared = self.catalog.types.load(row.type_id for row in rows)
-        parameters: dict[int, list[Parameter]] = defaultdict(list)
-        for signature_id, _, name, kind, has_default, _, type_id in rows:
-            parameters[signature_id].append(Parameter(name, kind, has_default, declared.get(type_id)))
-        return parameters, {row.signature_id for row in rows if row.is_self}
+        ids = list(signature_ids)
+        stored = self.catalog.symbols.load_parameters(ids)
+        parameters = {id_: [each.parameter for each in stored[id_]] for id_ in ids}
+        return parameters, {id_ for id_ in ids if any(each.is_self for each in stored[id_])}
 
     def variables(self) -> Iterator[ModuleResult[_SearchKey]]:
         for variable in callable_variables(self.selection, self.catalog, None):

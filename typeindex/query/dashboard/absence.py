@@ -9,13 +9,13 @@ from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.model.text import storable
 from typeindex.query.dashboard.definitions import prefixes
-from typeindex.query.dashboard.records import Loss
+from typeindex.query.dashboard.records import LostModule
 from typeindex.query.scope.selection import Selection
 
 _module, _link = t.module.c, t.snapshot_module.c
 
 
-def losses(selection: Selection, name: str) -> list[Loss]:
+def losses(selection: Selection, name: str) -> list[LostModule]:
     """The snapshots' losses of the module that has this name, or that would define it."""
     names, problem = prefixes(storable(name)), t.problem.c
     projects = {snapshot.snapshot_id: snapshot.project for snapshot in selection.snapshots}
@@ -28,7 +28,7 @@ def losses(selection: Selection, name: str) -> list[Loss]:
         return []
     held = selection.rows(select(_module.name).where(among(_module.name, names), selection.holds(_module.id)))
     nearest = max((len(row.name) for row in held), default=0)
-    return [Loss(projects[snapshot_id], *rest) for snapshot_id, *rest in rows if len(rest[0]) > nearest]
+    return [LostModule(projects[snapshot_id], *rest) for snapshot_id, *rest in rows if len(rest[0]) > nearest]
 
 
 def is_referred_to(selection: Selection, name: str) -> bool:

@@ -58,7 +58,7 @@ class Package:
 
     name: str
     roots: Sequence[str]
-    """Its outermost modules, such as `pytest` and `_pytest`. Those of a package that was not had may be unknown."""
+    """Its outermost modules, such as `pytest` and `_pytest`. They may be unknown if no scan could fetch it."""
     is_distribution: bool
     own_snapshots: Sequence[Snapshot]
     """The snapshots whose first-party code it is."""
@@ -142,7 +142,7 @@ class Details(NamedTuple):
     decorators: Sequence[AppliedDecorator]
 
 
-class Loss(NamedTuple):
+class LostModule(NamedTuple):
     """A module that a snapshot should have had."""
 
     project: str

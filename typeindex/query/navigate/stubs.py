@@ -9,6 +9,7 @@ from sqlalchemy import Row, Select, Table, select
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.model.nodes import FUNCTION_KINDS, SymbolKind
+from typeindex.model.signatures import CONSTRUCTORS
 from typeindex.query.scope.selection import Selection
 
 _symbol = t.symbol.c
@@ -66,7 +67,7 @@ class Stubs:
             return self.line(row.id) or 0, row.kind == SymbolKind.CLASS or row.kind in FUNCTION_KINDS
 
         for row in sorted(self.children[class_id], key=order):
-            if not row.is_generated or row.name in ("__init__", "__new__"):
+            if not row.is_generated or row.name in CONSTRUCTORS:
                 yield from self._lines(row)
 
     def _lines(self, row: _Row) -> Iterator[str]:

@@ -103,7 +103,7 @@ class Callees:
         return self.functions.get(callee, NOWHERE) | self.classes.get(target, NOWHERE) | inherited
 
     def calls_sql(self) -> str:
-        """Writes the same as a condition on the views `occurrences o` and `calls j`."""
+        """Writes `calls` as a condition on the views `occurrences o` and `calls j`."""
 
         def holds(column: str, values: Mapping[str, SnapshotSet]) -> str:
             return view_sql.where_it_holds(self._selection, column, values)

@@ -68,7 +68,7 @@ def uses_where(selection: Selection, condition: ColumnElement[bool]) -> Iterator
 
 
 def uses_sql(selection: Selection, columns: str, condition: str) -> str:
-    """Writes the same over the view `uses u`."""
+    """Writes `uses_where` as a query over the view `uses u`."""
     is_public = view_sql.is_public_name(selection, "u", "u.user_fullname")
     return view_sql.select(selection, columns, f"{view_sql.view(selection, 'uses')} u", condition, public=is_public)
 

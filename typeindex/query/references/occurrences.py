@@ -94,7 +94,7 @@ def occurrences_where(selection: Selection, *alternatives: ColumnElement[bool]) 
 def occurrences_sql(
     selection: Selection, columns: str, *conditions: str, joined: str | None = None, owner: str = "o.user_fullname"
 ) -> str:
-    """Writes the same over the view `occurrences o`, with the view `joined` as `j` if there is one.
+    """Writes `occurrences_where` over the view `occurrences o`, with the view `joined` as `j` if there is one.
 
     `--public` keeps the rows whose column `owner` names a public definition.
     """

@@ -115,7 +115,7 @@ class Condition:
         return Verdict.MAYBE if may_be else Verdict.NO
 
     def verdict_sql(self, selection: Selection) -> tuple[str, str]:
-        """Writes the same as two conditions on the view `calls j`: that it is at least MAYBE, and that it is YES."""
+        """Writes `verdict` as two conditions on the view `calls j`: that it is at least MAYBE, and that it is YES."""
 
         def has(condition: str) -> str:
             return (

@@ -11,7 +11,7 @@ from typeindex.api.index import Index
 from typeindex.model.text import printable
 from typeindex.query.dashboard.records import GROUPS, Group, Record
 from typeindex.reports import fleet as report
-from typeindex.reports.fleet import Fleet, ProjectFilter
+from typeindex.reports.fleet import AllProjects, ProjectFilter
 from typeindex.reports.listings import RecordListing
 from typeindex.reports.packages import most_used_packages
 from typeindex.web import cells, charts, links
@@ -28,7 +28,7 @@ _TITLES: Final[Mapping[Group | None, str]] = {None: "Projects", "own": "Our proj
 
 
 def fleet(index: Index) -> Page:
-    found = Fleet(index)
+    found = AllProjects(index)
     counts = found.counts()
     if not counts.projects:
         return Page("Fleet", template="welcome.html")
@@ -87,7 +87,7 @@ def _projects_url(**arguments: str) -> str:
     return links.url("projects", _ALL, **arguments)
 
 
-def _project_tables(index: Index, found: Fleet, is_mixed: bool) -> list[Table]:
+def _project_tables(index: Index, found: AllProjects, is_mixed: bool) -> list[Table]:
     """A table for each group of projects, or one for all. The JSON twin always has the one for all, `projects`."""
     tables, counts = [], found.counts()
     if not is_mixed or request.args.get("format") == "json":

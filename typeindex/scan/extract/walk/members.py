@@ -20,6 +20,7 @@ from mypy.types import (
 )
 
 from typeindex.model.nodes import is_invented
+from typeindex.model.signatures import CONSTRUCTORS
 from typeindex.scan.extract.walk.referents import Referent, is_defined
 
 _NAMESPACES: Final = (TypeInfo, MypyFile)
@@ -112,7 +113,7 @@ def constructor(info: TypeInfo) -> Referent | None:
     for base in info.mro:
         if base.fullname == "builtins.object" and info.fallback_to_any:
             break
-        for name in ("__init__", "__new__"):
+        for name in CONSTRUCTORS:
             if name in base.names:
                 return member_in([base], name, None)
     return None

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from typeindex.api.index import Index
 from typeindex.errors import UnknownNameError
-from typeindex.query.dashboard.records import Loss
+from typeindex.query.dashboard.records import LostModule
 from typeindex.reports.definition import holders_of
 from typeindex.reports.listings import RecordListing
 from typeindex.web import answers, cells
@@ -19,7 +19,7 @@ from typeindex.web.tables import Column, Table
 
 
 def absent(
-    index: Index, name: str, losses: Sequence[Loss], is_module: bool, error: UnknownNameError | None = None
+    index: Index, name: str, losses: Sequence[LostModule], is_module: bool, error: UnknownNameError | None = None
 ) -> Page:
     """Makes the page. It says "not found" only if nothing in the chosen projects accounts for the name."""
     scope, choice = requested().scope(), find_choice(index, requested())
@@ -49,8 +49,8 @@ def absent(
     return page
 
 
-def _losses(losses: Sequence[Loss]) -> Table:
-    listing = RecordListing(Loss._fields, [loss._asdict() for loss in losses])
+def _losses(losses: Sequence[LostModule]) -> Table:
+    listing = RecordListing(LostModule._fields, [loss._asdict() for loss in losses])
     columns = [
         Column("project", cells.project),
         Column("path", location),
