@@ -24,7 +24,7 @@ pytestmark = pytest.mark.filterwarnings("error::sqlalchemy.exc.SAWarning")
 READING = {
     "query.scope.selection.FEW_MODULES": 0,
     "change.impact.overlay.FEW_MODULES": 0,
-    "quality.unused.neighbours.FEW_MODULES": 0,
+    "quality.unused.users.FEW_MODULES": 0,
     "definitions.catalog._FEW": 0,
     "definitions.variants._FEW_VARIANTS": 0,
     "db.postgres._FETCH_SIZE": 1,

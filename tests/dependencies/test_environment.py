@@ -190,7 +190,7 @@ def test_a_lock_tells_another_projects_environment_and_hides_no_declaration(proj
     assert versions(choose(write(project, {"pylock.toml": "packages = [{name = 'lib', version = '1'}]"}))) == {}
     make_env(project / ".venv")
     found = choose(write(project, {"pylock.toml": "", "requirements.txt": "lib"}))
-    assert [need.name for need in found.supply.needs.declared] == ["lib"]
+    assert [need.name for need in found.packages.needs.declared] == ["lib"]
 
 
 def test_what_is_deployed_rules_our_version_out(project):

@@ -69,7 +69,7 @@ def test_last_times_versions_serve_and_without_them_the_project_fails(public, fe
     with monkeypatch.context() as patch:
         words = break_down(public, patch, outage)
         during = fetch({})
-        assert (during.sites, during.supply, during.problems) == (before.sites, before.supply, ())
+        assert (during.sites, during.packages, during.problems) == (before.sites, before.packages, ())
         assert (words in during.notes[-1], "fetched last time" in during.notes[-1]) == (True, True)
         shutil.rmtree(cache / "wheels")
         with pytest.raises(InputError, match=f"cannot be fetched now, so it was not scanned: .*{words}"):

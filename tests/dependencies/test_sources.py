@@ -278,7 +278,7 @@ def batch(tmp_path, public):
 def test_a_checkout_of_the_batch_serves_for_what_no_index_gives(fetch, batch, tmp_path, line):
     found = fetch({"requirements.txt": "base", "requirements-dev.txt": line}, batch=batch)
     assert (versions(found), found.problems) == ({"acme-core": "3.1", "base": "1"}, ())
-    assert found.supply.held["acme-core"].source == "checkout"
+    assert found.packages.held["acme-core"].source == "checkout"
     assert list(found.editable) == [tmp_path / "core/acme_core"]
     assert tmp_path / "core/tests" in found.masked
 

@@ -132,7 +132,7 @@ def test_an_ingest_that_prune_keeps_overtaking_ends_alone(apps, empty_db, assert
     real = Transactions.reserve
 
     def reserve(transactions, *arguments):
-        if not transactions.is_alone and (count := other.prune().modules_freed):
+        if not transactions.is_exclusive and (count := other.prune().modules_freed):
             freed.append(count)
         return real(transactions, *arguments)
 

@@ -8,8 +8,8 @@ import typeindex
 from typeindex import Scope
 from typeindex.quality.coverage import covered
 from typeindex.quality.slot_search import SlotFilter, SlotSearch
+from typeindex.query.dashboard.records import Window
 from typeindex.reports.fleet import ProjectFilter, project_list
-from typeindex.reports.listings import Window
 
 USER = """
     from typing import Any, overload

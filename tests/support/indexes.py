@@ -75,7 +75,7 @@ def environment_of(folder, deadline=None, **options):
 
 
 def versions(environment):
-    return {name: held.package.version for name, held in environment.supply.held.items()}
+    return {name: held.package.version for name, held in environment.packages.held.items()}
 
 
 class IndexServer(ThreadingHTTPServer):

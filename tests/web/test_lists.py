@@ -3,7 +3,9 @@
 import pytest
 
 import typeindex
-from typeindex.reports.listings import SqlListing, Window, of_sql
+from typeindex.query.dashboard.listings import SqlListing
+from typeindex.query.dashboard.records import Window
+from typeindex.reports.listings import of_sql
 
 QUERY = """
     SELECT fullname, line, is_async FROM functions

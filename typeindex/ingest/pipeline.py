@@ -67,7 +67,7 @@ def _ingest(
     progress: Progress | None,
 ) -> Ingested:
     project = job.project.name
-    if transactions.is_alone:  # Other processes cannot be started within a transaction.
+    if transactions.is_exclusive:  # Other processes cannot be started within a transaction.
         decoders = Decoders(1, transactions.database)
     with transactions.reading() as connection:
         find_project(connection, job.project)  # A name that is taken fails before the work, not after.

@@ -69,7 +69,7 @@ def choose_environment(request: ScanRequest, layout: Layout, deadline: float | N
         environment = _as_project_environment(active, needs)
     else:
         needs = tree.needs(python, *given)
-        environment = Environment((), python, supply=ProjectPackages(needs), problems=tuple(needs.problems))
+        environment = Environment((), python, packages=ProjectPackages(needs), problems=tuple(needs.problems))
         lenders = {"the active one": active, **lenders} if active else lenders
     for title, lender in lenders.items():
         environment = with_lender(environment, lender, title)
@@ -91,7 +91,7 @@ def for_package(environment: Environment, package: str, python: str | None) -> E
     needs = needs_of_package(owners[0], python or HOST_PYTHON) if len(owners) == 1 else None
     packages = packages_needed(needs.found, sites, needs.python) if needs else []
     held = {found.name: HeldPackage(found, "environment") for found in packages}
-    return replace(environment, python=python, supply=ProjectPackages(needs, held))
+    return replace(environment, python=python, packages=ProjectPackages(needs, held))
 
 
 def _users_file(file: Path, project: Path, flag: str) -> Path:
@@ -117,7 +117,7 @@ def _as_project_environment(environment: Environment, needs: Needs) -> Environme
     unmet = conflict_warning(required, {package.name: package.version for package in packages})
     problems = (*environment.problems, *needs.problems, *unmet)
     return replace(
-        environment, python=needs.python, supply=ProjectPackages(needs.without_locks(), held), problems=problems
+        environment, python=needs.python, packages=ProjectPackages(needs.without_locks(), held), problems=problems
     )
 
 

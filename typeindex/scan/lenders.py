@@ -57,7 +57,7 @@ class EnvironmentFit:
 
 def with_lender(base: Environment, lender: Environment, title: str) -> Environment:
     """Adds to `base` what it lacks and the project does not rule out. `title` is what the summary calls the lender."""
-    needs, sites = base.supply.needs, Sites(lender.sites)
+    needs, sites = base.packages.needs, Sites(lender.sites)
     assert needs
     fit = EnvironmentFit(needs, sites)
     belongs_to_project = fit.is_exact and not base.sites
@@ -85,7 +85,7 @@ def with_lender(base: Environment, lender: Environment, title: str) -> Environme
         identity=base.identity or lender.identity,
         editable={**lender.editable, **base.editable},
         masked=base.masked | masked,
-        supply=replace(base.supply, held=held | {**base.supply.held}, lenders=base.supply.lenders + added),
+        packages=replace(base.packages, held=held | {**base.packages.held}, lenders=base.packages.lenders + added),
         notes=(note, *base.notes[1:]),
     )
 

@@ -99,7 +99,7 @@ class Environment:
     """The packages that are installed by reference, by the folder or the file that holds their modules."""
     masked: frozenset[Path] = frozenset()
     """Files and folders directly in `sites` that mypy is not to see."""
-    supply: ProjectPackages = field(default_factory=ProjectPackages)
+    packages: ProjectPackages = field(default_factory=ProjectPackages)
     problems: tuple[Problem, ...] = ()
     notes: tuple[str, ...] = ()
     """For the summary: which environment was used."""

@@ -95,7 +95,7 @@ def scanning(
             ),
             notes=(*layout.notes, *environment.notes),
             entry_points=find_entry_points(layout, target.is_installed),
-            supply=environment.supply,
+            packages=environment.packages,
             unfound={module: journal.unfound_by(module) for module in finished.own_modules},
             imports={
                 name: rows for name, entry in journal.entries.items() if (rows := entry.walked_imports) is not None

@@ -73,7 +73,7 @@ class Workspace:
     """For the summary: which roots and which environment were used."""
     entry_points: tuple[str, ...] = ()
     """The dotted paths that the project declares as scripts or plugins."""
-    supply: ProjectPackages = field(default_factory=ProjectPackages)
+    packages: ProjectPackages = field(default_factory=ProjectPackages)
     unfound: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """By own module: the names in its imports that are no modules, such as `a.b` for `from a import b`."""
     imports: Mapping[str, Sequence[Import]] = field(default_factory=dict)

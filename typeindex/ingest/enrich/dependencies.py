@@ -40,12 +40,12 @@ def find_packages(draft: Draft, modules: Sequence[StoredModule]) -> tuple[Packag
     Also gives the warnings on the project files beside a cache; a scan has already given its own.
     """
     owners = _find_owners(modules)
-    supply = draft.workspace.supply if draft.workspace else _packages_beside_cache(draft, owners)
-    found = _SnapshotPackages(supply, owners, modules, draft.unfound)
+    project = draft.workspace.packages if draft.workspace else _packages_beside_cache(draft, owners)
+    found = _SnapshotPackages(project, owners, modules, draft.unfound)
     packages = Packages(
-        found.distributions, found.libraries, found.dependencies(), supply.needs is not None, supply.fetched
+        found.distributions, found.libraries, found.dependencies(), project.needs is not None, project.fetched
     )
-    return packages, supply.needs.problems if supply.needs and not draft.workspace else []
+    return packages, project.needs.problems if project.needs and not draft.workspace else []
 
 
 def _packages_beside_cache(draft: Draft, owners: _Owners) -> ProjectPackages:
@@ -67,14 +67,14 @@ class _SnapshotPackages:
     """Works out which packages one snapshot has, and which library each third-party module belongs to."""
 
     def __init__(
-        self, supply: ProjectPackages, owners: _Owners, modules: Sequence[StoredModule], unfound: Sequence[str]
+        self, project: ProjectPackages, owners: _Owners, modules: Sequence[StoredModule], unfound: Sequence[str]
     ) -> None:
-        self._needs = supply.needs or Needs(HOST_PYTHON)
+        self._needs = project.needs or Needs(HOST_PYTHON)
         self._modules = modules
-        self._held, self._lent = dict(supply.held), dict[str, Package]()
+        self._held, self._lent = dict(project.held), dict[str, Package]()
         sites = Sites(owners.sites)
         third_party = [stored for stored in modules if stored.selected.origin == THIRD_PARTY]
-        lenders = tuple(f"{site}/" for site in supply.lenders)
+        lenders = tuple(f"{site}/" for site in project.lenders)
         self._owners = {it.module_id: owner for it in third_party if (owner := owners.by_module.get(it.module_id))}
         for stored in third_party:
             owner = self._owners.get(stored.module_id)

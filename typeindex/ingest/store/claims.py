@@ -24,7 +24,7 @@ class Claims:
     def __init__(self, transactions: Transactions) -> None:
         self._database = transactions.database
         # Those who wait for an ingest that runs alone keep their claims, so it must not wait for them.
-        self._patience = 0.0 if transactions.is_alone else PATIENCE_SECONDS
+        self._patience = 0.0 if transactions.is_exclusive else PATIENCE_SECONDS
         self._waited = 0.0
         self._stack = ExitStack()
         self._locks: ProcessLocks | None = None

@@ -42,7 +42,7 @@ def store_snapshot(
     """Stores a snapshot, and gives its id and whether it is new. `derive` is called only if links are to be written."""
     with (
         nullcontext(())
-        if transactions.is_alone
+        if transactions.is_exclusive
         else statistics.refreshing_in_background(transactions.database) as fresh
     ):
         result = _prepare_and_link(transactions, project, placement, LinkRows(content), derive)

@@ -29,7 +29,7 @@ class Transactions:
         self._prune_count: int | None = None
 
     @property
-    def is_alone(self) -> bool:
+    def is_exclusive(self) -> bool:
         """Whether all other writers are waiting for this ingest to end."""
         return self._held is not None
 

@@ -11,8 +11,8 @@ from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.model.nodes import SymbolKind
 from typeindex.quality.unused.codebases import Candidate, Codebase, grouped, inside
-from typeindex.quality.unused.neighbours import PossibleUsers
 from typeindex.quality.unused.outside import computed_lookups
+from typeindex.quality.unused.users import PossibleUsers
 from typeindex.query.scope.selection import Selection
 
 _class, _mro, _symbol, _link = t.class_.c, t.mro.c, t.symbol.c, t.snapshot_module.c

@@ -14,7 +14,7 @@ from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.model.paths import code_path
 from typeindex.quality.unused.codebases import Candidate, Codebase, OwnModule, grouped, inside
-from typeindex.quality.unused.neighbours import PossibleUsers
+from typeindex.quality.unused.users import PossibleUsers
 from typeindex.query.scope.selection import Selection
 
 _occurrence, _call, _argument, _cross_ref = t.occurrence.c, t.call.c, t.call_argument.c, t.cross_ref.c

@@ -16,7 +16,7 @@ from typeindex.quality.unused import outside
 from typeindex.quality.unused.classes import ForeignClasses, Hierarchies
 from typeindex.quality.unused.codebases import Candidate, Codebase, read_candidates, read_codebases
 from typeindex.quality.unused.evidence import Access, Mention, SignsOfUse
-from typeindex.quality.unused.neighbours import PossibleUsers
+from typeindex.quality.unused.users import PossibleUsers
 from typeindex.query.gaps import GapFinder
 from typeindex.query.records import Answer, Scope
 from typeindex.query.scope import inventory
