@@ -58,6 +58,10 @@ def test_the_western_code_page_is_read_only_on_request():
                 decode_text(text.encode("cp1252"), "file")
 
 
+def test_a_line_that_was_appended_in_utf_16_does_not_cost_the_file():
+    assert decode_text(b"click\n" + "rich".encode("utf-16-le"), "file").replace("\0", "") == "click\nrich"
+
+
 def test_a_byte_that_the_western_code_page_lacks_costs_no_accent():
     assert decode_text(b"caf\xe9 \x81", "file", may_be_western=True).startswith("café ")
 

@@ -144,11 +144,11 @@ def _read_copy(path: Path) -> list[list[Blob]]:
 def _read_tables(path: Path, shown: Path, mode: str) -> list[list[Blob]]:
     with closing(sqlite3.connect(f"{path.absolute().as_uri()}?{mode}", uri=True)) as connection:
         connection.text_factory = lambda raw: raw.decode(errors="replace")
-        stored_values = {name for (name,) in connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
-        if stored_values and not stored_values.intersection(_TABLES):
+        table_names = {name for (name,) in connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
+        if table_names and not table_names.intersection(_TABLES):
             raise sqlite3.DatabaseError("it has none of mypy's tables")
         tables = []
-        for table in stored_values.intersection(_TABLES):
+        for table in table_names.intersection(_TABLES):
             rows = connection.execute(
                 "SELECT replace(CAST(path AS TEXT), '\\', '/'), CAST(mtime AS REAL), length(data),"
                 f" CASE WHEN length(data) <= ? THEN CAST(data AS BLOB) END FROM {table} WHERE path IS NOT NULL",

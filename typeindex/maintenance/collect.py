@@ -21,7 +21,7 @@ _CHILDREN: Final[dict[Table, tuple[Column[Any], ...]]] = {
 
 
 def collect(writer: Writer) -> tuple[int, int]:
-    """Deletes the rows that no snapshot holds, and gives how many modules and types that were."""
+    """Deletes the rows that no snapshot holds. Returns the numbers of modules and of types that it deleted."""
     connection = writer.connection
     modules = connection.scalars(select(t.module.c.id).where(~exists().where(_link.module_id == t.module.c.id))).all()
     freed = _free_sets(connection) + len(modules)

@@ -31,7 +31,7 @@ def decode_text(data: bytes, source: str, *, may_be_western: bool = False) -> st
     western = _WESTERN if may_be_western else ()
     read = UnicodeDammit(data, user_encodings=["utf-8", *western])
     text = read.unicode_markup or ""
-    if "\0" in text:
+    if "\0" in text[:4]:
         raise InputError(f"{source}: it is damaged, or is UTF-16 without a byte order mark; save it as UTF-8.")
     if text and (read.contains_replacement_characters or read.original_encoding not in (*_UNICODE, *western)):
         raise InputError(f"{source}: it is not valid UTF-8; save it as UTF-8.")

@@ -71,9 +71,9 @@ def _statements(body: Sequence[ast.AST], prefix: str) -> Iterator[tuple[str, ast
 
 
 def _may_be_default_elsewhere(name: str, value: ast.expr) -> bool:
-    """Whether another module's default may name this constant, as it may one in capitals.
+    """Whether another module may use this constant as a default.
 
-    A table of strings seldom is a default, so it is not kept.
+    Its name must be in capitals, and it must be a plain constant or hold no string.
     """
     return name.isupper() and (isinstance(value, ast.Constant) or not any(map(_is_string, _parts(value))))
 

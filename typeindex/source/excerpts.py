@@ -17,11 +17,10 @@ _NO_CODE: Final = (tokenize.INDENT, tokenize.DEDENT, tokenize.COMMENT, tokenize.
 
 
 def parse_without_bodies(source: bytes, is_wanted: Callable[[bytes, int, int], bool]) -> ast.Module:
-    """Parses a file with most of its functions emptied, which is quicker. Nothing else moves.
+    """Parses a file with most function bodies replaced by `pass`, which is quicker. Line numbers stay the same.
 
-    It raises what `parse` raises.
-
-    `is_wanted` takes a function's text and its first and last lines, and tells whether to keep it.
+    It raises what `parse` raises. `is_wanted` takes a function's text and its first and last lines, and tells whether
+    to keep it.
     """
     padded, line, done, quotes = b"\n" + source, 0, 0, 0
 

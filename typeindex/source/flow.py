@@ -349,14 +349,16 @@ def _handed_on(call: ast.Call) -> Iterator[ast.expr]:
 
 
 def may_hand_on(callee: str, position: int, keyword: str | None) -> bool:
-    """Whether `ingredients` could give this argument of a call, of which only the callee's last name is known."""
-    if callee.startswith("__"):  # An operand is an argument of a special method.
+    """Whether this argument of a call may be part of its value. Only the callee's last name is known.
+
+    It is true of all that `ingredients` gives, and of more, since a copy of a secret is hidden in any argument.
+    An operand is an argument of a special method.
+    """
+    if callee in ("format", "dict") or callee.startswith(("Secret", "__")):
         return True
-    argument = ast.Constant(None)
-    positional: list[ast.expr] = [] if keyword else [*[ast.Constant(None)] * position, argument]
-    keywords = [ast.keyword(keyword, argument)] if keyword else []
-    spellings = ast.Name(callee), *(ast.Attribute(ast.Name(receiver), callee) for receiver in _SETTINGS_OBJECTS)
-    return any(argument in _handed_on(ast.Call(function, positional, keywords)) for function in spellings)
+    if keyword:
+        return keyword in _VALUE_KEYWORDS
+    return position > 0 or callee in _CONVERSIONS or callee.endswith(_CODECS) or _may_wrap(callee)
 
 
 def _may_wrap(callee: str) -> bool:

@@ -14,7 +14,7 @@ DOTTED_NAME: Final = re.compile(r"[^\W\d][\w.]*")
 
 
 def dotted_names(expression: ast.expr) -> list[str]:
-    """The dotted names in an expression, in order, with those in quotes."""
+    """The dotted names in an expression, in order, including those inside string literals."""
     try:
         return DOTTED_NAME.findall(ast.unparse(expression))
     except (ValueError, RecursionError):  # an integer or a nesting too large to print

@@ -53,7 +53,7 @@ def _facts(tree: ast.Module, module: str, is_package: bool) -> Iterator[RuntimeF
 
 
 def _used_names(tree: ast.Module, statements: Sequence[ast.AST]) -> Iterator[RuntimeFact]:
-    """The names that a module reads, if it has imports and defines nothing but dunders.
+    """The names that a module reads, if it has a `from` import and no function or class but dunders.
 
     They tell a script from a module that only passes names on.
     """
@@ -75,7 +75,7 @@ def _block_statements(body: Sequence[ast.AST], is_certain: bool = True) -> Itera
 
 
 def _bound_names(statement: ast.AST) -> list[str]:
-    """The names that an assignment or an import binds."""
+    """The names that an assignment or a `from` import binds."""
     if isinstance(statement, ast.ImportFrom):
         return [alias.asname or alias.name for alias in statement.names]
     targets = statement.targets if isinstance(statement, ast.Assign) else []

@@ -60,7 +60,7 @@ class SetupScript:
     def _argument(self, name: str) -> ast.expr | None:
         """An argument of `setup()`, by its keyword.
 
-        Scripts often gather the arguments of `setup()` in a `dict()`, which serves if `setup()` lacks it.
+        If `setup()` is passed `**arguments` and lacks the keyword, a call of `dict()` may supply it.
         """
         calls = [call for call in self._calls if _called(call) == "setup"]
         if any(keyword.arg is None for call in calls for keyword in call.keywords):

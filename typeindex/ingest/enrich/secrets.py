@@ -221,7 +221,7 @@ def _credentials(code: ModuleCode) -> Iterator[CallArgument]:
 
 
 def _may_be_made_of_string(argument: CallArgument) -> bool:
-    """Whether an argument can hold a secret string, as a switch or a parser's token cannot.
+    """Whether an argument may hold a secret string. `None`, a bool, and a non-string passed as `token` cannot.
 
     This saves work: to find what an argument is made of, its file must be parsed.
     """

@@ -24,6 +24,7 @@ from typeindex.model.paths import is_package, parents
 from typeindex.model.runtime import RuntimeFact
 from typeindex.model.signatures import Parameter
 from typeindex.model.text import python_order
+from typeindex.source.bindings import PARSE_ERRORS
 from typeindex.source.credentials import secret_variables
 from typeindex.source.facts import Facts, MissingSlot, StoredSignature, StoredSymbol, source_facts
 from typeindex.source.files import is_folder, read_regular
@@ -115,7 +116,7 @@ def _parsed(draft: Draft, stored: StoredModule, symbols: Sequence[StoredSymbol])
         python = python_order(draft.python_version)
         try:
             return parsed_outline(content, stored.name, is_package(stored.selected.path), symbols, python)
-        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        except PARSE_ERRORS as error:
             code, cause = "source_unparsed", f"the Python that runs typeindex cannot parse it ({error})"
     reason = f"{cause}, so the module has no lines, defaults or docstrings"
     return Problem(stored.selected.path, stored.name, "warning", code, reason)
@@ -201,7 +202,7 @@ class _MissingPackages:
         self._lacking = suppressed - self._modules
 
     def behind(self, paths: Sequence[str]) -> str | None:
-        """Names the missing package that the first of the paths leads to, also through modules that pass a name on."""
+        """Names the first missing package that any of the paths leads to, also through re-exports."""
         for path in paths:
             end = follow_reexports(path, self._imported_as, self._missing_part).name
             if missing := self._missing_part(end):

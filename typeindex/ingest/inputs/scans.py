@@ -24,6 +24,7 @@ from typeindex.scan.revisions import Revision
 from typeindex.source.declared.documents import has_project_file
 from typeindex.source.declared.projects import packages_in
 from typeindex.source.distributions import normalized
+from typeindex.source.files import absolute as absolute_path
 from typeindex.source.files import is_regular
 from typeindex.source.git import is_work_tree_top
 
@@ -131,7 +132,7 @@ class ScanPlan(Plan):
         self.jobs.append(Job(ScanInput(request), where, project, replace(options, is_library=True)))
 
     def add_path(self, path: Path, history: History, options: Options, template: ScanRequest | None = None) -> None:
-        absolute = Path(os.path.abspath(path))  # noqa: PTH100 (a link keeps the name that the user knows)
+        absolute = absolute_path(path)  # A link keeps the name that the user knows.
         folder = absolute if absolute.is_dir() else absolute.parent
         self._add_project(
             path, name_project(options.project, folder, folder), history, options, template or self.template
@@ -178,7 +179,7 @@ class ScanPlan(Plan):
             if not _has_python(folder):
                 self.warnings.append(Problem(str(folder), None, "warning", "passed_over", "it has no Python file"))
                 continue
-            absolute, inside = Path(os.path.abspath(folder)), folder.relative_to(top)  # noqa: PTH100
+            absolute, inside = absolute_path(folder), folder.relative_to(top)
             project = name_project(options.project, absolute, absolute)
             if options.project:
                 project = subproject(project, inside)

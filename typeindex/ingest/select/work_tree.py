@@ -16,7 +16,7 @@ from typeindex.model.facts import ANY_MODULE, FIRST_PARTY, Problem
 from typeindex.model.paths import PYTHON_SUFFIXES, import_root, is_package, origin_of
 from typeindex.source.bounds import why_not_followed
 from typeindex.source.declared.documents import repository_of
-from typeindex.source.files import read_regular
+from typeindex.source.files import absolute, read_regular
 
 _NOT_OUR_CODE: Final = frozenset({"pyvenv.cfg", "conda-meta", ".mypy_cache", ".git"})
 """A folder that holds one of these is an environment, or another project."""
@@ -61,7 +61,7 @@ def exclude_linked_sources(modules: Iterable[SelectedModule], root: Path) -> lis
     """
     repository, problems = repository_of(root), []
     for selected in _on_disk(modules):
-        file = Path(os.path.abspath(selected.file))  # noqa: PTH100
+        file = absolute(selected.file)
         is_within = file.is_relative_to(repository) or file.is_relative_to(root.absolute())
         if is_within and (reason := why_not_followed(selected.file, (repository,))):
             selected.may_read_source = False

@@ -96,8 +96,8 @@ def _decided_by_project(dependencies: Iterable[Dependency]) -> set[tuple[str, st
 def is_outdated(connection: Connection, stored: StoredSnapshot, links: LinkRows) -> bool:
     """Whether a stored snapshot of the same input has to be filled anew.
 
-    That is so if older rules made it, or other versions. Or the project's files have since moved or become
-    tests, or declare other packages, or more of them are missing from the cache.
+    That is so if older rules made it, or if its rows differ. It is also so if the project's files have moved or become
+    tests, if its declared packages or uncached modules have changed, or if its sources can now be read.
     """
     content, rules = links.content, Rules.parse(stored.rules)
     if rules != content.rules:

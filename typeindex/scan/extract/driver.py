@@ -237,8 +237,8 @@ class _Run:
 def _notes_independent_of_order(errors: Errors) -> ErrorWatcher:
     """Makes mypy's notes the same in a warm run as in a cold one.
 
-    mypy gives some advice once in a run, so in a warm run at another file. Here each file gets the hints, and none gets
-    the rest.
+    mypy gives some notes only once per run, so which file gets them depends on the cache. Here every file gets those
+    that start with `Hint:`, and the others are dropped.
     """
     given: set[tuple[str, str]] = set()
 

@@ -32,7 +32,7 @@ class Freshness(Plugin):
     def entry(self, module: str, code: bytes | None, rows: list[Import] | None) -> JournalEntry:
         """The journal's entry for a module that was written in this run.
 
-        mypy looks at its imports only if the old entry was refused.
+        If its imports were not recorded in this run, those of its previous entry are used.
         """
         known = self._imports.get(module) or self.vouched[module][1:4]
         return JournalEntry(self.written[module], *known, code, rows)

@@ -74,8 +74,6 @@ def imported_by(call: CallExpr, tree: MypyFile) -> list[tuple[StrExpr, str]]:
     """The modules that a call imports, each as its string and its absolute name.
 
     The main one comes first, and then those of `fromlist`. Empty if the call computes the module.
-
-    Empty if the call computes the module.
     """
     name, level = _argument(call, 0, "name"), _argument(call, 4, "level")
     if not isinstance(name, StrExpr) or not (level is None or isinstance(level, nodes.IntExpr)):

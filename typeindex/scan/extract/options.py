@@ -86,7 +86,7 @@ def scan_options(request: CheckRequest) -> tuple[Options, list[str]]:
 def _silenced(options: Options, modules: Iterable[str]) -> list[str]:
     """The modules that are under `ignore_errors`.
 
-    It is asked of options without error codes, as plugins have yet to add theirs.
+    It uses a copy of the options without error codes, since plugins have not yet registered theirs.
     """
     probe = Options()
     probe.ignore_errors = options.ignore_errors

@@ -32,6 +32,7 @@ class ParseError(UnreadableError):
     def __init__(self, message: str, cause: BaseException) -> None:
         super().__init__(message)
         self.parser_message = str(cause)
+        """The parser's own words. They may quote the file, so show at most the first line."""
 
 
 def relative_name(file: Path, top: Path) -> str:

@@ -70,7 +70,6 @@ def package_needs(project: ProjectFiles, python: str) -> Needs:
 def packages_in(checkouts: Sequence[Path]) -> dict[str, list[Path]]:
     """The folders of the projects in these checkouts, by name. One at the top of its checkout hides deeper ones."""
     found: dict[str, list[Path]] = {}
-    reader = ProjectReader()
     for pattern in ("", "*/", "*/*/"):
         level = defaultdict(list)
         for checkout in filter(is_folder, checkouts):
@@ -78,7 +77,7 @@ def packages_in(checkouts: Sequence[Path]) -> dict[str, list[Path]]:
             for folder in sorted(folders):
                 inner = folder.relative_to(checkout)
                 is_aside = is_auxiliary(inner) or any(part.startswith(".") for part in inner.parts)
-                if not is_aside and folder.resolve() == folder and (name := _name_in(reader, folder)):
+                if not is_aside and folder.resolve() == folder and (name := _name_in(ProjectReader(), folder)):
                     level[name].append(folder)
         found = level | found
     return dict(found)
@@ -112,7 +111,7 @@ class ProjectTree:
     def python(self, *, heeds_mypy: bool) -> str:
         """The Python version that the outermost projects run on.
 
-        With `heeds_mypy`, mypy's `python_version` is a sign of that.
+        With `heeds_mypy`, mypy's `python_version` setting is used if no pinned version fits.
         """
         main = [project for project in self._projects if not is_auxiliary(self._relative(project.folder))]
         ranges = {project.folder: allowed for project in main if (allowed := project.python_ranges())}
