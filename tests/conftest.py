@@ -11,10 +11,11 @@ import pytest
 from hypothesis import HealthCheck, settings
 from support import ROOT, shop
 from support.mypy_runs import BINARY_STORE, JSON_FILES, Checker
-from support.scans import STDLIB
+from support.scans import STDLIB, run_forked_child
 
 import typeindex
-from typeindex.scan import checker, run
+from typeindex.ingest import run as ingest_run
+from typeindex.scan import checker, child, run
 
 pytest_plugins = ["support.database_fixtures"]
 
@@ -40,6 +41,21 @@ def _cache_folders(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("TYPEINDEX_CACHE_DIR", str(tmp_path_factory.mktemp("kept")))
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _few_processes():
+    """Starting a process costs more than most tests' work. So `jobs` is 1 by default, and a scan's child is a fork."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(ingest_run, "core_count", lambda: 1)
+        patch.setattr(checker, "run_child", run_forked_child)
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _real_child(request, monkeypatch):
+    if request.node.get_closest_marker("real_child"):
+        monkeypatch.setattr(checker, "run_child", child.run_child)
 
 
 @pytest.fixture(autouse=True)

@@ -14,7 +14,7 @@ from support.scans import HOST_PYTHON
 from typeindex.errors import InputError
 from typeindex.scan.layout import find_layout
 
-pytestmark = only_sqlite
+pytestmark = [only_sqlite, pytest.mark.real_child]
 
 OUTSIDE = 'from typing import Final\nPLACE: Final = "elsewhere"\n'
 SITE = f".venv/lib/python{HOST_PYTHON}/site-packages"

@@ -20,6 +20,8 @@ from typeindex.scan.messages import pack_code
 from typeindex.scan.records import ScanRequest
 from typeindex.scan.spool import add_to_spool, spooling
 
+pytestmark = pytest.mark.real_child
+
 FILES = {
     "early.py": "import functools, typing\nSPARE: typing.Final = 'x1'\n"
     "@functools.cache\ndef make() -> int: return len(dict(password=SPARE))\n",

@@ -18,6 +18,8 @@ from typeindex.scan import checker, kept, messages
 from typeindex.scan.records import ScanRequest
 from typeindex.scan.run import scanning
 
+pytestmark = pytest.mark.real_child
+
 FILES = {
     "ns/base.py": "def make() -> int: ...\n",
     "ns/user.py": "from ns.base import make\nfrom ns.made import X\ndef use(): make().__add__\n",

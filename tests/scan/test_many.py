@@ -8,6 +8,8 @@ from support import records, rows, run
 from support.databases import only_postgres, only_sqlite
 from support.mypy_runs import write
 
+pytestmark = pytest.mark.real_child
+
 
 @pytest.fixture(scope="module")
 def checkouts(tmp_path_factory):

@@ -20,6 +20,8 @@ from typeindex.scan import child
 from typeindex.scan import run as scan_run
 from typeindex.scan.records import ScanRequest
 
+pytestmark = pytest.mark.real_child
+
 PYTHON = "{}.{}".format(*sys.version_info)
 OWN = "SELECT module, path FROM modules WHERE origin = 'first_party'"
 PLUGIN = "from mypy.plugin import Plugin\ndef plugin(version): return Plugin\n"

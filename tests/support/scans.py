@@ -5,6 +5,7 @@ import sys
 from contextlib import ExitStack, contextmanager
 from unittest import mock
 
+from support import mypy_server
 from support.mypy_runs import PYTHON, write
 from typeindex.ingest.inputs.kinds import Job, ScannedInput
 from typeindex.ingest.inputs.plan import Plan
@@ -13,6 +14,7 @@ from typeindex.ingest.records import Options
 from typeindex.ingest.run import run_plan
 from typeindex.scan import run
 from typeindex.scan.checker import Checker
+from typeindex.scan.child import run_child
 from typeindex.scan.messages import cache_in
 from typeindex.scan.records import ScanRequest
 
@@ -43,6 +45,13 @@ class CheckedStdlib:
 
 
 STDLIB = CheckedStdlib()
+
+
+def run_forked_child(request, top, libraries, folder, deadline, meanwhile=None):
+    """Takes the place of `run_child`. Plugins, time limits and a head start get the real process."""
+    if request.config or deadline is not None or meanwhile:
+        return run_child(request, top, libraries, folder, deadline, meanwhile)
+    return mypy_server.check(request, top)
 
 
 @contextmanager
