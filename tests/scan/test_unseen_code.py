@@ -512,6 +512,7 @@ def test_a_warm_scan_equals_a_cold_one(tmp_path, edit):
     assert found(request) == found(replace(request, use_cache=False)) != before
 
 
+@pytest.mark.real_child
 def test_a_file_that_crashes_mypy_hard_or_stops_it_is_all_that_is_lost(tmp_path):
     files = {
         "deep.py": "total = " + " + ".join(["1"] * 60_000),
