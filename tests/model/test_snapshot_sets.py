@@ -15,6 +15,7 @@ def test_it_behaves_as_a_set(left, right):
     for found, expected in ((of(left) & of(right), left & right), (of(left) | of(right), left | right)):
         assert (list(found), found.count, bool(found)) == (sorted(expected), len(expected), bool(expected))
     assert list(of(left) - of(right)) == sorted(left - right)
+    assert bool(of(left).overlaps(of(right))) != left.isdisjoint(right)
     assert of(left).first == min(left, default=-1)
 
 

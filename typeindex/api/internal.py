@@ -11,6 +11,7 @@ from typeindex.db import user_sql
 from typeindex.db.facts import FactKind
 from typeindex.model.permalinks import Permalinks
 from typeindex.quality import coverage, slot_search
+from typeindex.quality.records import Coverage
 from typeindex.quality.slot_records import ListedSlot, SlotFilter
 from typeindex.query.dashboard import absence, definitions, dependents, deprecated, fleet, packages, snapshots
 from typeindex.query.dashboard.records import (
@@ -104,6 +105,12 @@ class Internal:
         return packages.dependencies(self._index, snapshot)
 
     # All current snapshots
+
+    def project_coverage(self) -> list[Coverage]:
+        """The rows of `Index.coverage()`, without the work of finding its notes."""
+        with self._database.reading() as connection:
+            selection = Selection(connection, coverage.covered(EVERYTHING), finds_gaps=False)
+            return coverage.count_slots(selection, "project")
 
     def package_versions(self) -> list[Record]:
         """Counts the `projects`, `importers` and `own_importers` of each `library` and `version`."""

@@ -25,7 +25,8 @@ _PROJECT_OPTIONS = (
         "--env",
         metavar="DIR",
         type=_PATH,
-        help="Where the dependencies are. It is never run.  [default: the project's .venv, else typeindex's]",
+        help="Where the dependencies are. It is never run.  "
+        "[default: the project's .venv, else the active environment, else typeindex's]",
     ),
     click.option("--deps", is_flag=True, help="Fetch the wheels that the project's lock file or requirements name."),
     click.option("--trust-config", is_flag=True, help="Use the project's mypy configuration, and run its plugins."),

@@ -116,7 +116,8 @@ class Catalog:
                 met = self.classes.known.values() if self._body_misses > _FEW else [self.classes.of(class_name)]
                 self.bodies.expected.update(name for variants in met for info in variants for name in info.ancestors)
             bodies = self.bodies.of(class_name)
-            self._kinds[class_name] = Variants((body.kinds, snapshots) for body, snapshots in bodies.items())
+            kinds = ((body.kinds, snapshots) for body, snapshots in bodies.items())
+            self._kinds[class_name] = Variants(kinds, self.held.everywhere)
         return self._kinds[class_name]
 
     def member_of(self, class_name: str, name: str) -> Variants[MemberInfo]:

@@ -58,9 +58,12 @@ class Definitions:
 
     def pick(self, variants: Variants[V]) -> V | None:
         """One of the variants, to whose snapshots these definitions narrow."""
+        if variants.undisputed is not None:
+            return variants.undisputed
         if not variants or not (found := variants.one_within(self.snapshots)):
             return None
-        self.snapshots &= found[1]
+        if found[1] != self.snapshots:
+            self.snapshots &= found[1]
         return found[0]
 
     # Paths

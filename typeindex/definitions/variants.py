@@ -11,7 +11,7 @@ from typing import Any, Final, Generic, Protocol, TypeVar
 
 from sqlalchemy import ColumnElement, Executable, Row
 
-from typeindex.model.snapshot_sets import NOWHERE, SnapshotSet
+from typeindex.model.snapshot_sets import ANYWHERE, NOWHERE, SnapshotSet
 
 V = TypeVar("V", bound=Hashable)
 _FEW_VARIANTS: Final = 8
@@ -37,13 +37,17 @@ class Variants(dict[V, SnapshotSet]):
 
     anywhere = NOWHERE
     """The snapshots that have any of them."""
+    undisputed: V | None = None
+    """The only variant, if all the snapshots have it. That is so for most names, and needs no narrowing."""
 
-    def __init__(self, found: Iterable[tuple[V, SnapshotSet]] = ()) -> None:
+    def __init__(self, found: Iterable[tuple[V, SnapshotSet]] = (), everywhere: SnapshotSet = ANYWHERE) -> None:
         """Where two definitions in one snapshot share a full name, the first wins."""
         for value, snapshots in found:
             if snapshots := snapshots - self.anywhere:
                 self[value] = self.get(value, NOWHERE) | snapshots
                 self.anywhere |= snapshots
+        if len(self) == 1 and self.anywhere == everywhere:
+            (self.undisputed,) = self
 
     @cached_property
     def _by_snapshot(self) -> dict[int, tuple[V, SnapshotSet]]:
@@ -54,7 +58,7 @@ class Variants(dict[V, SnapshotSet]):
         if len(self) > _FEW_VARIANTS:  # A search through many would make `Catalog.cases` quadratic.
             return self._by_snapshot.get((snapshots & self.anywhere).first)
         for variant in self.items():
-            if variant[1] & snapshots:
+            if variant[1].overlaps(snapshots):
                 return variant
         return None
 
@@ -77,5 +81,5 @@ class VariantLoader(Generic[V]):
             by_name = defaultdict(list)
             for found_name, module_id, value in found:
                 by_name[found_name].append((value, holding[module_id]))
-            self.known |= {each: Variants(by_name.get(each, ())) for each in names}
+            self.known |= {each: Variants(by_name.get(each, ()), self._held.everywhere) for each in names}
         return self.known[name]

@@ -36,6 +36,9 @@ class SnapshotSet(int):
             bits = _or(bits, each)
         return cls(bits)
 
+    overlaps = _and
+    """`a.overlaps(b)` is true if `a & b` is. It makes no set, and so is several times quicker in a hot loop."""
+
     def __and__(self, other: "SnapshotSet") -> "SnapshotSet":  # type: ignore[override]
         return self if self == other else SnapshotSet(_and(self, other))
 

@@ -35,8 +35,15 @@ def in_scope(selection: Selection, links: FromClause) -> ColumnElement[bool]:
 def coverage(selection: Selection, by: Level) -> Answer[Coverage]:
     if by not in LEVELS:
         raise InputError(f"{by!r} is not a level. Use one of: {', '.join(LEVELS)}.")
-    depth, links, module = LEVELS.index(by), selection.links, t.module.c
     selection.add_gaps(selection.gap_finder().unfollowed_aliases())
+    if not (found := count_slots(selection, by)):
+        selection.notes.append(f"No {' or '.join(selection.scope.origins)} module is in scope.")
+    return selection.answer(found, lambda: _sql(selection, LEVELS.index(by)))
+
+
+def count_slots(selection: Selection, by: Level) -> list[Coverage]:
+    """The rows of `coverage`, without its notes."""
+    depth, links, module = LEVELS.index(by), selection.links, t.module.c
     source = with_counts(links.join(t.module, module.id == links.c.module_id), links, public=selection.scope.public)
     keys: list[ColumnElement[Any]] = [links.c.snapshot_id, *(module.top_package, module.name)[:depth]]
     sums = map(func.sum, slot_counts(public=selection.scope.public))
@@ -50,10 +57,7 @@ def coverage(selection: Selection, by: Level) -> Answer[Coverage]:
         found.append(
             Coverage(projects[snapshot_id], snapshot_id, package, name, slots, typed, any_, unannotated, percent)
         )
-    if not found:
-        selection.notes.append(f"No {' or '.join(selection.scope.origins)} module is in scope.")
-    records = sorted(found, key=lambda row: (row.project, row.snapshot_id, row.package or "", row.module or ""))
-    return selection.answer(records, lambda: _sql(selection, depth))
+    return sorted(found, key=lambda row: (row.project, row.snapshot_id, row.package or "", row.module or ""))
 
 
 def _is_counted(selection: Selection) -> ColumnElement[bool]:

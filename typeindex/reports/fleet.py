@@ -88,7 +88,7 @@ class AllProjects:
 
     @cached_property
     def _coverage(self) -> dict[str, Coverage]:
-        return {row.project: row for row in self._index.coverage()}
+        return {row.project: row for row in self._index.internal.project_coverage()}
 
     def _row(self, project: Project) -> Record:
         coverage = self._coverage.get(project.project)

@@ -67,7 +67,9 @@ def judge_places(
     usages: dict[tuple[names.Followed, _Usage], list[Site]] = defaultdict(list)
     for path, written in by_path.items():
         for followed, where in fleet.judge(SnapshotSet.union(site.snapshots for site in written), _follow, path):
-            for site in (site._replace(snapshots=site.snapshots & where) for site in written if site.snapshots & where):
+            for site in (
+                site._replace(snapshots=site.snapshots & where) for site in written if site.snapshots.overlaps(where)
+            ):
                 if followed.loss and followed.stand_in and site.occurrence.role != "import":
                     yield at_site(
                         site, names.as_stand_in(followed.loss, followed.stand_in, site.occurrence.role), where
@@ -81,7 +83,7 @@ def judge_places(
     results = []
     for (followed, usage), alike in usages.items():
         for outcome, where in fleet.judge(SnapshotSet.union(site.snapshots for site in alike), _judge, followed, usage):
-            for site in (site for site in alike if site.snapshots & where):
+            for site in (site for site in alike if site.snapshots.overlaps(where)):
                 yield from (at_site(site, cause, where) for cause in outcome.causes)
                 results += (
                     [Source(site._replace(snapshots=site.snapshots & where), outcome.result)] if outcome.result else []

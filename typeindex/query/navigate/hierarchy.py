@@ -257,9 +257,10 @@ def overrides(selection: Selection, path: str) -> Answer[Symbol]:
     provides: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
     for descendant in descendants:
         remaining = descendant.snapshots & held[descendant.module_id]
-        for ancestor in mros[descendant.class_id]:
+        for ancestor in filter(defines.__contains__, mros[descendant.class_id]):
             provides[ancestor] |= remaining & defines[ancestor]
-            remaining -= defines[ancestor]
+            if not (remaining := remaining - defines[ancestor]):
+                break
     found = []
     for class_name, module_id, symbol_id, fullname, kind in rows:
         if snapshots := (provides[class_name] & held[module_id]) - originals.get(fullname, NOWHERE):

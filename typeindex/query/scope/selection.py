@@ -64,7 +64,9 @@ def joined_ids(snapshot_id: ColumnElement[Any]) -> ColumnElement[str]:
 class Selection:
     """The snapshots and modules that a scope chooses, with the connection and the notes of one question."""
 
-    def __init__(self, connection: Connection, scope: Scope, limit: int | None = None) -> None:
+    def __init__(
+        self, connection: Connection, scope: Scope, limit: int | None = None, *, finds_gaps: bool = True
+    ) -> None:
         check_limit(limit)
         self.connection = connection
         self.limit = limit
@@ -101,7 +103,8 @@ class Selection:
         """All the modules of the named snapshots, if they are few. A planner that is given their ids can start from
         them, and so never meets the other projects' versions of a name."""
         self.wanted_modules = self._matching_modules(scope.modules) if scope.modules else None
-        self._note_gaps()
+        if finds_gaps:
+            self._note_gaps()
 
     def _list_if_few(self, snapshot_ids: Sequence[int]) -> list[HeldModule] | None:
         link = t.snapshot_module.c
