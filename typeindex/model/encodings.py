@@ -24,18 +24,24 @@ def decode_text(data: bytes, source: str, *, may_be_western: bool = False) -> st
     A file `may_be_western` if spreadsheets or other tools write it. SQL may not: any bytes pass for Windows-1252, and
     a misread string would change its answer without a sign.
     """
-    from bs4.dammit import UnicodeDammit  # It is slow to import, and most commands read no file.
-
-    if data in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):  # The library would take the lone mark for text.
-        return ""
-    western = _WESTERN if may_be_western else ()
-    read = UnicodeDammit(data, user_encodings=["utf-8", *western])
-    text = read.unicode_markup or ""
+    # Most files are ASCII, and the library takes 40 ms to import, which an unchanged scan would feel.
+    text, is_sure = (data.decode(), True) if data.isascii() else _decoded(data, _WESTERN if may_be_western else ())
     if "\0" in text[:4]:
         raise InputError(f"{source}: it is damaged, or is UTF-16 without a byte order mark; save it as UTF-8.")
-    if text and (read.contains_replacement_characters or read.original_encoding not in (*_UNICODE, *western)):
+    if not is_sure:
         raise InputError(f"{source}: it is not valid UTF-8; save it as UTF-8.")
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _decoded(data: bytes, code_pages: tuple[str, ...]) -> tuple[str, bool]:
+    """The text, and whether it was read without a guess."""
+    from bs4.dammit import UnicodeDammit
+
+    if data in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):  # The library would take the lone mark for text.
+        return "", True
+    read = UnicodeDammit(data, user_encodings=["utf-8", *code_pages])
+    is_known = read.original_encoding in (*_UNICODE, *code_pages) and not read.contains_replacement_characters
+    return read.unicode_markup or "", is_known or not read.unicode_markup
 
 
 def read_text(path: Path, *, may_be_western: bool = False) -> str:
