@@ -241,8 +241,44 @@ def test_a_snapshot_stays_if_its_requirements_can_no_longer_be_read(public, proj
     run("scan", "project", "--deps", db=db)
     (project / "requirements.txt").write_text("lib", "utf-16-le")
     message = " ".join(run("scan", "project", "--deps", db=db, status=2).stderr.split())
-    assert "requirements.txt cannot be read: it is damaged, or is UTF-16 without a byte order mark" in message
+    assert "requirements.txt can no longer be read (it is damaged, or is UTF-16 without a byte order mark" in message
     assert rows(index, "SELECT name, version FROM dependencies") == [("lib", "1")]
+
+
+NEEDS_LIB = "project.dependencies = ['lib']"
+MERGE_MARKER = "\n<<<<<<< HEAD"
+
+
+@only_sqlite
+@pytest.mark.parametrize(
+    ("files", "broken"),
+    [
+        ({"pyproject.toml": NEEDS_LIB, "requirements-dev.txt": "tool"}, "pyproject.toml"),
+        ({"pyproject.toml": NEEDS_LIB, "pylock.toml": "packages = [{name = 'lib', version = '1'}]"}, "pylock.toml"),
+    ],
+)
+def test_a_snapshot_stays_if_a_broken_file_would_change_some_of_its_packages(public, project, db, index, files, broken):
+    for name, version in (("lib", "1"), ("lib", "2"), ("tool", "1")):
+        public.publish(name, version)
+    write(project, {"app.py": "import lib", **files})
+    run("scan", "project", "--deps", db=db)
+    before = rows(index, "SELECT name, version, source FROM dependencies")
+    write(project, {broken: files[broken] + MERGE_MARKER})
+    message = " ".join(run("scan", "project", "--deps", db=db, status=2).stderr.split())
+    assert f"{broken} can no longer be read (it is not valid TOML" in message
+    assert "so it would lose or change lib." in message
+    assert rows(index, "SELECT name, version, source FROM dependencies") == before
+
+
+@only_sqlite
+def test_an_old_fault_or_a_broken_example_does_not_keep_a_project_from_dropping_a_package(public, project, db, index):
+    public.publish("lib", "1")
+    write(project, {"app.py": "import lib", "pyproject.toml": NEEDS_LIB, "requirements-dev.txt": "not one"})
+    run("scan", "project", "--deps", db=db)
+    example = {"examples/new/app.py": "", "examples/new/pyproject.toml": "{% if name %}"}
+    write(project, {"pyproject.toml": "project.dependencies = []", "requirements-dev.txt": "\nnot one", **example})
+    run("scan", "project", "--deps", db=db)
+    assert rows(index, "SELECT name FROM dependencies WHERE source IS NOT NULL") == []
 
 
 @only_sqlite

@@ -74,6 +74,40 @@ def test_a_tied_package_comes_only_from_an_index_that_the_user_names(public, pri
     assert code_of(fetch(files)) == [OURS["core.py"]]
 
 
+@pytest.mark.parametrize("way", tying_files("", ""))
+def test_no_namesake_is_taken_when_the_file_with_the_tie_cannot_be_read(public, private, project, fetch, way):
+    public.publish("core", "1", files=THEIRS)
+    [(name, text)] = tying_files(private.url, "")[way].items()
+    if way == "pip":
+        (project / name).write_text(text, "utf-16-le")
+        files = {"setup.cfg": "[options]\ninstall_requires = core"}
+    else:
+        files = {name: f"{text}\n<<<<<<< HEAD", "requirements.txt": "core"}
+    refused = fetch(files)
+    assert (code_of(refused), public.requests) == ([], [])
+    assert {(it.path, it.code) for it in refused.problems} >= {(name, "dependency_unreadable")}
+    assert any(f"that the unreadable {name} names" in it.reason for it in refused.problems)
+    assert code_of(fetch(files, any_index=True)) == [THEIRS["core.py"]]
+
+
+def test_no_namesake_is_taken_when_the_workspace_above_cannot_be_read(public, project):
+    public.publish("core", "1", files=THEIRS)
+    workspace = "tool.uv.workspace.members = ['*']\ntool.uv.sources.core.workspace = true\n<<<<<<< HEAD"
+    member = {"member/pyproject.toml": "project.dependencies = ['core']", "member/app.py": ""}
+    write(project, {"pyproject.toml": workspace, **member})
+    refused = environment_of(project / "member", deps=True)
+    assert (code_of(refused), public.requests) == ([], [])
+    assert ("../pyproject.toml", "dependency_unreadable") in {(it.path, it.code) for it in refused.problems}
+
+
+@pytest.mark.parametrize(
+    "broken", [{"pyproject.toml": "[tool.black"}, {"uv.lock": ""}, {"setup.py": "print 'see https://example.org/'"}]
+)
+def test_an_unreadable_file_that_can_name_no_index_stops_no_fetch(public, fetch, broken):
+    public.publish("lib", "1")
+    assert versions(fetch({"requirements.txt": "lib", **broken})) == {"lib": "1"}
+
+
 @pytest.mark.parametrize("is_html", [False, True], ids=["json", "html"])
 @pytest.mark.parametrize("way", tying_files("", "x"))
 def test_elsewhere_it_is_taken_only_with_the_locks_hash(public, private, fetch, way, is_html):

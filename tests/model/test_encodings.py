@@ -58,6 +58,11 @@ def test_the_western_code_page_is_read_only_on_request():
                 decode_text(text.encode("cp1252"), "file")
 
 
+def test_a_file_that_is_marked_as_utf_8_is_not_taken_for_the_western_code_page():
+    with pytest.raises(InputError, match="not valid UTF-8"):
+        decode_text("a,£\n".encode("utf-8-sig") + b"caf\xe9", "f", may_be_western=True)
+
+
 def test_a_line_that_was_appended_in_utf_16_does_not_cost_the_file():
     assert decode_text(b"click\n" + "rich".encode("utf-16-le"), "file").replace("\0", "") == "click\nrich"
 

@@ -158,6 +158,8 @@ class Packages:
     """Whether the project's own files were read. Only then is it known that a package is not declared."""
     fetched: Fetched | None
     """What fetching found. None unless typeindex chose the versions that the project leaves open."""
+    problems: Sequence[Problem]
+    """The warnings on the project's own files, without those on the packages that it has."""
 
 
 @dataclass(frozen=True)

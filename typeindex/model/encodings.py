@@ -24,8 +24,9 @@ def decode_text(data: bytes, source: str, *, may_be_western: bool = False) -> st
     A file `may_be_western` if spreadsheets or other tools write it. SQL may not: any bytes pass for Windows-1252, and
     a misread string would change its answer without a sign.
     """
+    code_pages = _WESTERN if may_be_western and not data.startswith(codecs.BOM_UTF8) else ()
     # Most files are ASCII, and the library takes 40 ms to import, which an unchanged scan would feel.
-    text, is_sure = (data.decode(), True) if data.isascii() else _decoded(data, _WESTERN if may_be_western else ())
+    text, is_sure = (data.decode(), True) if data.isascii() else _decoded(data, code_pages)
     if "\0" in text[:4]:
         raise InputError(f"{source}: it is damaged, or is UTF-16 without a byte order mark; save it as UTF-8.")
     if not is_sure:

@@ -42,10 +42,11 @@ def find_packages(draft: Draft, modules: Sequence[StoredModule]) -> tuple[Packag
     owners = _find_owners(modules)
     project = draft.workspace.packages if draft.workspace else _packages_beside_cache(draft, owners)
     found = _SnapshotPackages(project, owners, modules, draft.unfound)
+    problems = project.needs.problems if project.needs else []
     packages = Packages(
-        found.distributions, found.libraries, found.dependencies(), project.needs is not None, project.fetched
+        found.distributions, found.libraries, found.dependencies(), project.needs is not None, project.fetched, problems
     )
-    return packages, project.needs.problems if project.needs and not draft.workspace else []
+    return packages, [] if draft.workspace else problems
 
 
 def _packages_beside_cache(draft: Draft, owners: _Owners) -> ProjectPackages:

@@ -224,11 +224,11 @@ class Choices:
         query = self.query_for(name)
         if query.tied_to is None or query.hashes or self._fetcher.is_configured(query.tied_to):
             return None
-        remedy = "Pass" if is_described(query.tied_to) else "Add that index to pip's, or pass"
-        return (
-            f"the repository takes it from {index_host(query.tied_to)}, which pip's configuration does not name, and "
-            f"elsewhere a stranger may hold the name. {remedy} `any_index=True`"
-        )
+        source, remedy = index_host(query.tied_to), "Pass"
+        if not is_described(query.tied_to):
+            source, remedy = f"{source}, which pip's configuration does not name", "Add that index to pip's, or pass"
+        risk = "elsewhere a stranger may hold the name"
+        return f"the repository takes it from {source}, and {risk}. {remedy} `any_index=True`"
 
     def _pinned(self, name: str, pin: Version) -> Wheel:
         if not self._is_permitted(name, pin):

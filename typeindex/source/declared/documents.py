@@ -3,6 +3,7 @@
 import configparser
 import json
 import os
+import re
 import tomllib
 from pathlib import Path
 from typing import Any, Final
@@ -20,17 +21,25 @@ BUILD_FILES: Final = ("pyproject.toml", "setup.cfg", "setup.py")
 PROJECT_FILES: Final = (*BUILD_FILES, "Pipfile")
 """The files that mark a project's folder. A `Pipfile` only lists dependencies."""
 OUTSIDE: Final = "it is outside the project, and is not read"
+_WORDS_OF_A_TIE: Final = re.compile(r"index|source|links|path|file|[/\\@]|^\s*-", re.MULTILINE)
+"""No format can name an index, a path or a URL, or include another file, without one of these."""
 
 
 class UnreadableError(Exception):
     """A file cannot be read. The message has the line and the cause, and quotes nothing, as that might be a secret."""
 
+    def __init__(self, message: str, text: str = "") -> None:
+        """`text` is what the file holds, as far as that is known."""
+        super().__init__(message)
+        self.may_tie = bool(_WORDS_OF_A_TIE.search(text))
+        """Whether the file may say that packages come from another place than the public index."""
+
 
 class ParseError(UnreadableError):
     """A file was read, and its syntax is wrong."""
 
-    def __init__(self, message: str, cause: BaseException) -> None:
-        super().__init__(message)
+    def __init__(self, message: str, cause: BaseException, text: str = "") -> None:
+        super().__init__(message, text)
         self.parser_message = str(cause)
         """The parser's own words. They may quote the file, so show at most the first line."""
 
@@ -51,7 +60,8 @@ def decode_document(data: bytes | None, name: str) -> str:
     try:
         return decode_text(data, name, may_be_western=True)
     except InputError as error:
-        raise UnreadableError(str(error).removeprefix(f"{name}: ").removesuffix(".")) from None
+        letters = data.replace(b"\0", b"").decode("ascii", "ignore")
+        raise UnreadableError(str(error).removeprefix(f"{name}: ").removesuffix("."), letters) from None
 
 
 def require_in_repository(file: Path) -> None:
@@ -88,14 +98,14 @@ def parse_toml(text: str) -> Table:
         return tomllib.loads(text)
     except (ValueError, RecursionError, MemoryError) as error:
         cause = str(error).replace("end of document", f"line {len(text.splitlines())}")
-        raise ParseError(f"it is not valid TOML: {cause}", error) from None
+        raise ParseError(f"it is not valid TOML: {cause}", error, text) from None
 
 
 def parse_json(text: str) -> Table:
     try:
         return table(json.loads(text))
     except (ValueError, RecursionError) as error:
-        raise ParseError(f"it is not valid JSON: {error}", error) from None
+        raise ParseError(f"it is not valid JSON: {error}", error, text) from None
 
 
 def parse_ini(text: str) -> Table:

@@ -72,7 +72,7 @@ def read_lock(file: Path, source: str, declared: Needs, settings: Table, scanned
     text, python = read_document(file), declared.python
     document = parse_json(text) if file.name == "Pipfile.lock" else parse_toml(text)
     if not document.keys() & {"package", "packages", "lock-version", "version", "metadata", "_meta"}:
-        raise UnreadableError("it is empty" if not document else "it is not a lock file")
+        raise UnreadableError("it is empty" if not document else "it is not a lock file", text)
     if file.name == "uv.lock":
         chosen = uv_lock.installed(document, settings, python, file.parent, scanned)
         entries = [_uv_entry(entry, file.parent) for entry in chosen]

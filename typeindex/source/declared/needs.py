@@ -201,6 +201,10 @@ class Needs:
     def warn(self, source: str, code: str, reason: str) -> None:
         self.problems.append(warning(source, code, reason))
 
+    def distrust_indexes(self, unread: str) -> None:
+        """Says that the file `unread` may have tied any package, so that no public namesake is taken in its place."""
+        self.default_index = index_described_as(f"source, if any, that the unreadable {unread} names")
+
     def extend(self, other: "Needs", *, is_auxiliary: bool = False) -> None:
         """Adds less important needs. Those of auxiliary projects must come last.
 

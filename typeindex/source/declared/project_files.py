@@ -29,6 +29,7 @@ from typeindex.source.distributions import normalized
 from typeindex.source.files import is_regular, names_in
 from typeindex.source.setup_script import SetupScript
 
+_DECLARING_FILES: Final = (*PROJECT_FILES, "hatch.toml", "uv.toml")
 _NOT_PACKAGES: Final = ("source", "requires", "scripts", "pipenv")
 """The tables of a Pipfile that list no packages. The others are its categories."""
 _LISTS_REQUIREMENTS: Final = re.compile(r"[\w./-]*(req|dep)[\w./-]*\.(txt|in|pip)", re.IGNORECASE)
@@ -46,7 +47,7 @@ class ProjectFiles:
         self.names = names_in(folder)
         """The names of all files and folders in it."""
         self._texts: dict[str, str] = {}
-        self._faults: dict[str, str] = {}
+        self._faults: dict[str, UnreadableError] = {}
         self.pyproject = self._table("pyproject.toml", parse_toml)
         self._setup = self._table("setup.cfg", parse_ini)
         self._pipfile = self._table("Pipfile", parse_toml)
@@ -62,7 +63,7 @@ class ProjectFiles:
             self._texts[name] = self.reader.text(self.folder / name)
             return self.reader.parsed(self._texts[name], parse)
         except UnreadableError as error:
-            self._faults[name] = str(error)
+            self._faults[name] = error
             return None
 
     def _table(self, name: str, parse: Callable[[str], Table]) -> Table:
@@ -110,7 +111,7 @@ class ProjectFiles:
         """Adds what the files declare to `requirements.needs`, with the requirements files that they name."""
         needs, top = requirements.needs, requirements.top
         hatch = self._table("hatch.toml", parse_toml)
-        sources = {name: relative_name(self.folder / name, top) for name in (*PROJECT_FILES, "hatch.toml", "uv.toml")}
+        sources = {name: relative_name(self.folder / name, top) for name in _DECLARING_FILES}
         self.read_uv_settings(requirements)
         self._read_pdm_sources(needs, sources["pyproject.toml"])
         self._read_poetry(needs, sources["pyproject.toml"])
@@ -136,8 +137,15 @@ class ProjectFiles:
         for group, files in self._dynamic_files():
             for file in files:
                 requirements.read(self.folder / file, group)
-        for name in (name for name in sources if name in self._faults):
-            needs.warn(sources[name], UNREADABLE, self._faults[name])
+        self.report_faults(needs, top)
+
+    def report_faults(self, needs: Needs, top: Path) -> None:
+        """Tells `needs` of each file that declares dependencies and could not be read."""
+        for name in (name for name in _DECLARING_FILES if name in self._faults):
+            source, fault = relative_name(self.folder / name, top), self._faults[name]
+            needs.warn(source, UNREADABLE, str(fault))
+            if fault.may_tie:
+                needs.distrust_indexes(source)
 
     def computed_at(self) -> tuple[str, int | None] | None:
         """The file and the line that leave the project's dependencies to code, if one does."""

@@ -174,6 +174,7 @@ class ProjectTree:
         for above in self._projects_above(project):
             if above.is_uv_workspace:
                 above.read_uv_settings(requirements)
+            above.report_faults(declared, self.top)
         declared.apply_overrides()
         if project.folder in locked_folders:
             return _covered(declared, Needs(python), is_whole=True)
@@ -205,7 +206,8 @@ class ProjectTree:
         """
         names = {need.name for need in declared.declared} - {project.name}
         best: tuple[int, Needs] | None = None
-        passed_over = []
+        passed_over: list[str] = []
+        unread_ties: list[str] = []
         for holder, files in self._lock_files(project):
             locked = Needs(declared.python)
             for file in files:
@@ -214,6 +216,7 @@ class ProjectTree:
                     locked.extend(read_lock(file, source, declared, holder.pyproject, self.top))
                 except UnreadableError as error:
                     declared.warn(source, UNREADABLE, str(error))
+                    unread_ties += [source] if error.may_tie else []
             if not locked.files or (holder is not project and AtPath(project.folder) not in locked.places.values()):
                 continue
             held = len(names & {need.name for need in locked.found})
@@ -226,6 +229,8 @@ class ProjectTree:
                 break
         for source in passed_over:
             declared.warn(source, UNREADABLE, "it has none of the declared packages, so it is not used")
+        if unread_ties and not best:
+            declared.distrust_indexes(unread_ties[0])
         return best[1] if best else None
 
     def _lock_files(self, project: ProjectFiles) -> Iterator[tuple[ProjectFiles, list[Path]]]:

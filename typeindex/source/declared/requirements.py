@@ -109,7 +109,9 @@ class RequirementsReader:
                     file, role, group or (None if file == first else group_of(file)), first.parent, needs
                 )
             except UnreadableError as error:
-                needs.warn(relative_name(file, self.top), UNREADABLE, str(error))
+                needs.warn(source := relative_name(file, self.top), UNREADABLE, str(error))
+                if error.may_tie:
+                    needs.distrust_indexes(source)
         # What the project's other files require is installed together with this.
         if group is None or not self.needs.found:
             self.needs.default_index = self.needs.default_index or needs.default_index
