@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from typing import NamedTuple
 
 from packaging.utils import canonicalize_name
 
@@ -29,9 +30,17 @@ from typeindex.query.dashboard.records import (
     Window,
 )
 from typeindex.query.navigate import show
-from typeindex.query.records import Answer, Definition, Scope, Snapshot
+from typeindex.query.records import Answer, Definition, Project, Scope, Snapshot
 from typeindex.query.scope import inventory
 from typeindex.query.scope.selection import Selection
+
+
+class ProjectOverview(NamedTuple):
+    """All projects, with the coverage of each by its name, and the names of those that are libraries."""
+
+    projects: list[Project]
+    coverage: dict[str, Coverage]
+    libraries: set[str]
 
 
 class Internal:
@@ -106,11 +115,12 @@ class Internal:
 
     # All current snapshots
 
-    def project_coverage(self) -> list[Coverage]:
-        """The rows of `Index.coverage()`, without the work of finding its notes."""
+    def project_overview(self) -> ProjectOverview:
+        """The rows of `Index.projects()` and `Index.coverage()` as of one moment, without the work of any notes."""
         with self._database.reading() as connection:
             selection = Selection(connection, coverage.covered(EVERYTHING), finds_gaps=False)
-            return coverage.count_slots(selection, "project")
+            counts = {row.project: row for row in coverage.count_slots(selection, "project")}
+            return ProjectOverview(inventory.projects(connection), counts, fleet.library_projects(connection))
 
     def package_versions(self) -> list[Record]:
         """Counts the `projects`, `importers` and `own_importers` of each `library` and `version`."""

@@ -2,11 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Final, NamedTuple
 
 from typeindex.api.index import Index
-from typeindex.quality.records import Coverage
 from typeindex.query.cookbook import recipe
 from typeindex.query.dashboard.records import Group, Listing, Record
 from typeindex.query.records import Project
@@ -18,10 +16,6 @@ _COLUMNS: Final = (
     *("project", "coverage", "snapshots", "modules", "taken_at"),
     *("label", "slots", "is_complete", "is_library"),
 )
-# A project with only history, as `impact --to` leaves one, is a library if all its snapshots are.
-_LIBRARIES: Final = """
-    SELECT project FROM snapshots GROUP BY project
-    HAVING coalesce(max(CAST(is_library AS INTEGER)) FILTER (WHERE is_current), min(CAST(is_library AS INTEGER))) = 1"""
 _RUN_MYPY: Final = """
     SELECT snapshot_id FROM modules WHERE origin = 'first_party' AND mypy_version = CAST(:mypy AS TEXT)
     UNION
@@ -61,8 +55,7 @@ class AllProjects:
 
     def __init__(self, index: Index) -> None:
         self._index = index
-        self._projects = index.projects()
-        self._libraries = {row["project"] for row in of_sql(index, _LIBRARIES).records}
+        self._projects, self._coverage, self._libraries = index.internal.project_overview()
 
     def counts(self) -> FleetCounts:
         return FleetCounts(
@@ -85,10 +78,6 @@ class AllProjects:
             lacking = self._index.internal.snapshots_lacking(wanted.missing)
             projects = [p for p in projects if p.snapshot_id in lacking]
         return RecordListing(_COLUMNS, list(map(self._row, projects)))
-
-    @cached_property
-    def _coverage(self) -> dict[str, Coverage]:
-        return {row.project: row for row in self._index.internal.project_coverage()}
 
     def _row(self, project: Project) -> Record:
         coverage = self._coverage.get(project.project)

@@ -30,7 +30,7 @@ def within_row(record: Record) -> Within:
 
 def text(value: object, record: Record | None = None) -> Markup:
     if isinstance(value, datetime):
-        return Markup("<time>{}</time>").format(f"{value:%Y-%m-%d %H:%M} UTC")
+        return Markup(f"<time>{value:%Y-%m-%d %H:%M} UTC</time>")
     if isinstance(value, bool):
         return escape("yes" if value else "")
     return escape(f"{value:,}" if isinstance(value, int) else printable(as_text(value)))
@@ -55,7 +55,7 @@ def tag(value: str, record: Record | None = None) -> Markup:
 
 
 def percent(value: float, record: Record) -> Markup:
-    return Markup('<meter min="0" max="100" value="{0}" aria-label="typed"></meter> {0:g}%').format(value)
+    return Markup(f'<meter min="0" max="100" value="{escape(value)}" aria-label="typed"></meter> {value:g}%')
 
 
 def name(value: str, record: Record) -> Markup:
@@ -84,7 +84,8 @@ def projects(names: Sequence[str], record: Record | None = None) -> Markup:
 
 
 def link(target: str, label: object) -> Markup:
-    return Markup('<a href="{}">{}</a>').format(target, label)
+    # A page has hundreds of links, and `Markup.format` takes several times as long.
+    return Markup(f'<a href="{escape(target)}">{escape(label)}</a>')
 
 
 def leading_to(target: Callable[[Record], str], cell: Cell = text) -> Cell:

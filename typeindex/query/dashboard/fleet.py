@@ -1,11 +1,17 @@
-"""The packages that the current snapshots depend on, and those that they lack."""
+"""Which projects are libraries, the packages that the current snapshots depend on, and those that they lack."""
 
 from typing import Final
+
+from sqlalchemy import Connection, text
 
 from typeindex.query.dashboard.listings import SqlListing, SqlReader, read_all
 from typeindex.query.dashboard.packages import DEPENDENCIES, IS_HELD
 from typeindex.query.dashboard.records import Record
 
+# A project with only history, as `impact --to` leaves one, is a library if all its snapshots are.
+_LIBRARIES: Final = """
+    SELECT p.name FROM ti_project p JOIN ti_snapshot s ON s.project_id = p.id GROUP BY p.name
+    HAVING coalesce(max(CAST(is_library AS INTEGER)) FILTER (WHERE is_current), min(CAST(is_library AS INTEGER))) = 1"""
 _OWN_IMPORTS: Final = """
     ti_current_module c
     JOIN ti_snapshot_module l ON l.snapshot_id = c.snapshot_id AND l.module_id = c.module_id
@@ -59,6 +65,10 @@ _MISSING: Final = f"""
     SELECT package, count(DISTINCT snapshot_id) AS projects,
         count(DISTINCT snapshot_id) FILTER (WHERE NOT s.is_library) AS own_projects
     FROM ({_MISSING_IMPORTS}) AS missing JOIN ti_snapshot s ON s.id = snapshot_id GROUP BY package"""
+
+
+def library_projects(connection: Connection) -> set[str]:
+    return set(connection.scalars(text(_LIBRARIES)))
 
 
 def package_versions(reader: SqlReader) -> list[Record]:

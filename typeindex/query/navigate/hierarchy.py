@@ -11,7 +11,7 @@ from typeindex.db.sql import among
 from typeindex.definitions.lookup import ABSENT, Definitions, Target, by_name
 from typeindex.errors import InputError, UnknownNameError
 from typeindex.model.nodes import SymbolKind
-from typeindex.model.snapshot_sets import NOWHERE, SnapshotSet
+from typeindex.model.snapshot_sets import SnapshotSet
 from typeindex.query.records import Ancestor, Answer, Member, Subclass, Symbol
 from typeindex.query.resolve.names import Names
 from typeindex.query.scope import view_sql
@@ -254,18 +254,25 @@ def overrides(selection: Selection, path: str) -> Answer[Symbol]:
     defines: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
     for row in rows:
         defines[row.class_fullname] |= held[row.module_id]
-    provides: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
+    # Likewise, subclasses whose MROs have the same definers in the same order get the member from the same place.
+    by_definers: dict[tuple[str, ...], SnapshotSet] = defaultdict(SnapshotSet)
     for descendant in descendants:
-        remaining = descendant.snapshots & held[descendant.module_id]
-        for ancestor in filter(defines.__contains__, mros[descendant.class_id]):
+        definers = tuple(filter(defines.__contains__, mros[descendant.class_id]))
+        by_definers[definers] |= descendant.snapshots & held[descendant.module_id]
+    provides: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
+    for definers, remaining in by_definers.items():
+        for ancestor in definers:
             provides[ancestor] |= remaining & defines[ancestor]
             if not (remaining := remaining - defines[ancestor]):
                 break
     found = []
     for class_name, module_id, symbol_id, fullname, kind in rows:
-        if snapshots := (provides[class_name] & held[module_id]) - originals.get(fullname, NOWHERE):
+        snapshots = provides[class_name] & held[module_id]
+        provides[class_name] -= snapshots
+        if fullname in originals:
+            snapshots -= originals[fullname]
+        if snapshots:
             found.append(ModuleResult((fullname, kind), module_id, symbol_id, snapshots))
-        provides[class_name] -= held[module_id]
     records = [
         Symbol(item.facts[0], item.public_name, item.facts[1], selection.projects(item.snapshots), item.location)
         for item in merge_sorted(selection, found)

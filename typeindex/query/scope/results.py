@@ -75,7 +75,7 @@ class PublicNames:
     ) -> Iterator[tuple[str | None, Holding]]:
         """Gives a symbol's public name, or None, for each way in which the snapshots hold its module."""
         for holding in self._holdings[module_id]:
-            if holding.snapshots & snapshots:
+            if holding.snapshots.overlaps(snapshots):
                 yield self._names.get((holding.name_set_id, symbol_id)), holding
 
 
