@@ -30,6 +30,7 @@ def upgrade() -> None:
     op.add_column("ti_snapshot", sa.Column("committed_at", TIME))
     _add_flag("ti_snapshot", "has_edits")
     op.add_column("ti_snapshot", sa.Column("last_seen_at", TIME))
+    op.add_column("ti_snapshot", sa.Column("declared_in", TEXT))
     op.add_column("ti_snapshot_module", sa.Column("library", TEXT))
     op.add_column("ti_snapshot_module", sa.Column("library_version", TEXT))
     _add_flag("ti_snapshot_module", "is_lent")

@@ -234,7 +234,6 @@ def test_a_change_of_the_project_is_no_loss(public, private, project, db, index,
     assert rows(index, "SELECT version FROM dependencies WHERE name = 'core'") == [(version,)]
 
 
-@only_sqlite
 def test_a_snapshot_stays_if_its_requirements_can_no_longer_be_read(public, project, db, index):
     public.publish("lib", "1")
     write(project, {"requirements.txt": "lib", "app.py": "import lib"})
@@ -266,19 +265,26 @@ def test_a_snapshot_stays_if_a_broken_file_would_change_some_of_its_packages(pub
     write(project, {broken: files[broken] + MERGE_MARKER})
     message = " ".join(run("scan", "project", "--deps", db=db, status=2).stderr.split())
     assert f"{broken} can no longer be read (it is not valid TOML" in message
-    assert "so it would lose or change lib." in message
+    assert "and so lib would change." in message
     assert rows(index, "SELECT name, version, source FROM dependencies") == before
 
 
 @only_sqlite
-def test_an_old_fault_or_a_broken_example_does_not_keep_a_project_from_dropping_a_package(public, project, db, index):
+@pytest.mark.parametrize("now", [[], [("lib", "2")]], ids=["dropped", "upgraded"])
+def test_a_file_that_was_never_read_does_not_hold_up_a_change(public, project, db, index, now):
     public.publish("lib", "1")
-    write(project, {"app.py": "import lib", "pyproject.toml": NEEDS_LIB, "requirements-dev.txt": "not one"})
+    public.publish("lib", "2")
+    fixture = {"tests/data/app.py": "", "tests/data/pyproject.toml": "[["}
+    write(project, {"app.py": "import lib", "requirements.txt": "lib==1", **fixture})
     run("scan", "project", "--deps", db=db)
-    example = {"examples/new/app.py": "", "examples/new/pyproject.toml": "{% if name %}"}
-    write(project, {"pyproject.toml": "project.dependencies = []", "requirements-dev.txt": "\nnot one", **example})
+    template = {
+        "template/app.py": "",
+        "template/pyproject.toml": "{% if path %}",
+        "requirements-dev.txt": "-r mine.txt",
+    }
+    write(project, {"requirements.txt": "".join(f"{name}=={version}" for name, version in now), **template})
     run("scan", "project", "--deps", db=db)
-    assert rows(index, "SELECT name FROM dependencies WHERE source IS NOT NULL") == []
+    assert rows(index, "SELECT name, version FROM dependencies WHERE source IS NOT NULL") == now
 
 
 @only_sqlite

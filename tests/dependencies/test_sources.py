@@ -86,7 +86,7 @@ def test_no_namesake_is_taken_when_the_file_with_the_tie_cannot_be_read(public, 
     refused = fetch(files)
     assert (code_of(refused), public.requests) == ([], [])
     assert {(it.path, it.code) for it in refused.problems} >= {(name, "dependency_unreadable")}
-    assert any(f"that the unreadable {name} names" in it.reason for it in refused.problems)
+    assert any(f"the unreadable {name} may tie it to an index" in it.reason for it in refused.problems)
     assert code_of(fetch(files, any_index=True)) == [THEIRS["core.py"]]
 
 
@@ -98,6 +98,49 @@ def test_no_namesake_is_taken_when_the_workspace_above_cannot_be_read(public, pr
     refused = environment_of(project / "member", deps=True)
     assert (code_of(refused), public.requests) == ([], [])
     assert ("../pyproject.toml", "dependency_unreadable") in {(it.path, it.code) for it in refused.problems}
+
+
+def member(folder, name, *dependencies, more=""):
+    text = f"[project]\nname = '{name}'\nreadme.file = 'README'\ndependencies = {list(dependencies)}\n{more}"
+    return {f"{folder}/app.py": "", f"{folder}/pyproject.toml": text}
+
+
+MARKER = "<<<<<<< HEAD"
+TYING_WORKSPACE = "[tool.uv]\nworkspace.members = ['*']\nsources.core.index = 'ours'\n"
+
+
+@pytest.mark.parametrize(
+    ("files", "fetched"),
+    [
+        (member("apps/web", "web", "core", "lib") | member("libs/ours", "core", more=MARKER), ["lib"]),
+        (member(".", "web", "core>=1", "lib") | member("core", "{{ name }}", more=MARKER), ["lib"]),
+        (
+            {"requirements-dev.txt": "lib", "py/pyproject.toml": TYING_WORKSPACE + MARKER}
+            | member("py/a", "a", "core"),
+            ["lib"],
+        ),
+        (member("a", "a", more=MARKER) | member("b", "b", "lib") | {"a/requirements.txt": "core\nlib"}, ["lib"]),
+        (
+            {"requirements.txt": "top", "examples/x/requirements.txt": "lib\ncore"}
+            | member("examples/x", "x", more=MARKER),
+            ["lib", "top"],
+        ),
+    ],
+    ids=["its own name", "its folder's name", "an inner workspace", "a sibling", "an example"],
+)
+def test_an_unreadable_inner_project_lets_in_no_namesake_and_stops_no_other(public, fetch, files, fetched):
+    public.publish("core", "1", files=THEIRS)
+    public.publish("lib", "1")
+    public.publish("top", "1", ["lib"])
+    assert sorted(versions(fetch(files))) == fetched
+
+
+def test_a_workspace_overrides_its_members_wherever_the_scan_starts(public, project, fetch):
+    public.publish("lib", "1")
+    public.publish("lib", "2")
+    workspace = {"pyproject.toml": "[tool.uv]\nworkspace.members = ['a']\noverride-dependencies = ['lib<3']"}
+    assert versions(fetch(workspace | member("a", "a", "lib==1"))) == {"lib": "2"}
+    assert versions(environment_of(project / "a", deps=True)) == {"lib": "2"}
 
 
 @pytest.mark.parametrize(

@@ -150,7 +150,8 @@ snapshot = _table(
     "ti_snapshot",
     "A snapshot. `fingerprint` is a digest of all that it holds, and `inputs` of what it was made from. "
     "It `is_dated` if its time is known to have been given, and so is not just that of the ingest. "
-    "`permalinks` says, as JSON, which commit of which repository has its own files.",
+    "`permalinks` says, as JSON, which commit of which repository has its own files. "
+    "`declared_in` has the files that gave its dependencies, one on each line.",
     _id(),
     _id("project_id", "ti_project"),
     _text("label", null=True),
@@ -168,6 +169,7 @@ snapshot = _table(
     _column("committed_at", UtcTime(), null=True),
     *_added_flags("has_edits"),
     _column("last_seen_at", UtcTime(), null=True),
+    _text("declared_in", null=True),
 )
 dependency = _table(
     "ti_dependency",

@@ -158,8 +158,10 @@ class Packages:
     """Whether the project's own files were read. Only then is it known that a package is not declared."""
     fetched: Fetched | None
     """What fetching found. None unless typeindex chose the versions that the project leaves open."""
-    problems: Sequence[Problem]
-    """The warnings on the project's own files, without those on the packages that it has."""
+    declared_in: Sequence[str]
+    """The files that gave the project's dependencies."""
+    unread: Mapping[str, str]
+    """The files that declare dependencies and could not be read, each with the cause."""
 
 
 @dataclass(frozen=True)

@@ -42,11 +42,17 @@ def find_packages(draft: Draft, modules: Sequence[StoredModule]) -> tuple[Packag
     owners = _find_owners(modules)
     project = draft.workspace.packages if draft.workspace else _packages_beside_cache(draft, owners)
     found = _SnapshotPackages(project, owners, modules, draft.unfound)
-    problems = project.needs.problems if project.needs else []
+    needs = project.needs or Needs(HOST_PYTHON)
     packages = Packages(
-        found.distributions, found.libraries, found.dependencies(), project.needs is not None, project.fetched, problems
+        found.distributions,
+        found.libraries,
+        found.dependencies(),
+        has_declarations=project.needs is not None,
+        fetched=project.fetched,
+        declared_in=list(map(storable, needs.files)),
+        unread={storable(source): str(error) for source, error in needs.unread.items()},
     )
-    return packages, [] if draft.workspace else problems
+    return packages, [] if draft.workspace else needs.problems
 
 
 def _packages_beside_cache(draft: Draft, owners: _Owners) -> ProjectPackages:

@@ -1,8 +1,5 @@
 """Refuses a scan that can no longer fetch a package, so that it does not displace a snapshot that has the package."""
 
-import re
-from pathlib import Path
-
 from packaging.version import InvalidVersion, Version
 from sqlalchemy import Connection, select
 
@@ -12,10 +9,7 @@ from typeindex.ingest.draft import Content, Dependency, Placement
 from typeindex.ingest.inputs.projects import ProjectName
 from typeindex.ingest.store.projects import find_project
 from typeindex.ingest.store.sameness import StoredSnapshot, stored_dependencies
-from typeindex.model.facts import Problem
 from typeindex.model.text import listed
-from typeindex.source.declared.needs import UNREADABLE
-from typeindex.source.declared.projects import is_auxiliary
 from typeindex.source.packages import Fetched
 
 _snapshot = t.snapshot.c
@@ -40,8 +34,8 @@ def refuse_lost_packages(
     losses = (_loss(had[row.name], row, fetched) for row in content.packages.dependencies if row.name in had)
     if unlisted := sorted(had.keys() & fetched.unlisted):
         fault = f"no index has {listed(unlisted)} any more"
-    elif (changed := _changed(had, content)) and (unread := _newly_unread(connection, displaced, content)):
-        fault = f"{unread.path} can no longer be read ({unread.reason}), so it would lose or change {listed(changed)}"
+    elif (unread := _no_longer_read(connection, displaced, content)) and (changed := _changed(had, content)):
+        fault = f"{unread}, and so {listed(changed)} would change"
     # Under another Python, the same requirement may rightly get something else.
     elif python == placement.python_version and (loss := next(filter(None, losses), None)):
         fault = loss
@@ -53,29 +47,20 @@ def refuse_lost_packages(
     )
 
 
+def _no_longer_read(connection: Connection, snapshot_id: int | None, content: Content) -> str | None:
+    """Describes a file that gave the snapshot its dependencies, and that the scan could not read."""
+    files = connection.scalar(select(_snapshot.declared_in).where(_snapshot.id == snapshot_id)) or ""
+    unread = content.packages.unread
+    return next(
+        (f"{file} can no longer be read ({unread[file]})" for file in files.split("\n") if file in unread), None
+    )
+
+
 def _changed(had: dict[str, Dependency], content: Content) -> list[str]:
-    """The packages in `had` that the scan lacks, or has at another version or from another source."""
-    has = {(row.name, row.version, row.source) for row in content.packages.dependencies}
-    return sorted(name for name, row in had.items() if (name, row.version, row.source) not in has)
-
-
-def _newly_unread(connection: Connection, snapshot_id: int | None, content: Content) -> Problem | None:
-    """A fault in a file that declares the project's dependencies, which the snapshot did not have.
-
-    Examples, docs and tests do not count: they decide no version of the rest, and may be broken on purpose.
-    """
-    stored = select(t.problem.c.path, t.problem.c.reason).where(t.problem.c.snapshot_id == snapshot_id)
-    known = {_without_position(*row) for row in connection.execute(stored.where(t.problem.c.code == UNREADABLE))}
-    for problem in content.packages.problems:
-        is_declaration = problem.code == UNREADABLE and not is_auxiliary(Path(problem.path).parent)
-        if is_declaration and _without_position(problem.path, problem.reason) not in known:
-            return problem
-    return None
-
-
-def _without_position(path: str, reason: str) -> tuple[str, str]:
-    """A fault stays the same one when an edit moves it to another line."""
-    return path, re.sub(r"\d+", "", reason)
+    """The packages that were fetched on one side only, or at another version, or from another source."""
+    before = {(row.name, row.version, row.source) for row in had.values()}
+    now = {(row.name, row.version, row.source) for row in content.packages.dependencies if row.source in _FETCHED}
+    return sorted({name for name, _, _ in before ^ now})
 
 
 def _loss(before: Dependency, now: Dependency, fetched: Fetched) -> str | None:

@@ -111,6 +111,8 @@ def _link(
     this = update(t.snapshot).where(_snapshot.id == snapshot_id)
     now = datetime.now(UTC).replace(microsecond=0)
     connection.execute(this.values(is_library=_snapshot.is_library | placement.is_library, last_seen_at=now))
+    if links.content.packages.fetched:
+        connection.execute(this.values(declared_in="\n".join(links.content.packages.declared_in)))
     # A snapshot that was there keeps its commit, and learns one if it had none.
     if commit := placement.git_commit:
         connection.execute(

@@ -17,6 +17,7 @@ from packaging.version import Version
 from typeindex.model.facts import Problem
 from typeindex.model.secrets import hidden_requirement
 from typeindex.model.text import storable
+from typeindex.source.declared.documents import UnreadableError
 from typeindex.source.declared.markers import holds
 from typeindex.source.declared.versions import VersionSet
 from typeindex.source.distributions import normalized
@@ -25,6 +26,7 @@ NOT_FETCHED: Final = "dependency_not_fetched"
 UNREADABLE: Final = "dependency_unreadable"
 _DESCRIBED: Final = "the "
 """How the name of an index starts that is given in words, and not by a URL or a path."""
+_UNREAD: Final = "the unreadable "
 _PUBLIC_INDEX: Final = re.compile(r"(www\.)?pypi(\.python)?\.org(/pypi)?")
 _TORCH_INDEX: Final = re.compile(r"download(-r2)?\.pytorch\.org(/.*)?")
 _TORCH_BUILD: Final = re.compile(r"\+(cpu|cu\d+|rocm\d|xpu)[\w.]*")
@@ -126,6 +128,8 @@ class Needs:
     """The names of the projects whose code is scanned."""
     files: list[str] = field(default_factory=list)
     """The files that were read."""
+    unread: dict[str, UnreadableError] = field(default_factory=dict)
+    """The files that could not be read, each with the cause."""
     problems: list[Problem] = field(default_factory=list)
 
     @property
@@ -201,9 +205,10 @@ class Needs:
     def warn(self, source: str, code: str, reason: str) -> None:
         self.problems.append(warning(source, code, reason))
 
-    def distrust_indexes(self, unread: str) -> None:
-        """Says that the file `unread` may have tied any package, so that no public namesake is taken in its place."""
-        self.default_index = index_described_as(f"source, if any, that the unreadable {unread} names")
+    def note_unreadable(self, source: str, error: UnreadableError) -> None:
+        """Warns of a file that cannot be read at all, and remembers it."""
+        self.unread[source] = error
+        self.warn(source, UNREADABLE, str(error))
 
     def extend(self, other: "Needs", *, is_auxiliary: bool = False) -> None:
         """Adds less important needs. Those of auxiliary projects must come last.
@@ -229,6 +234,7 @@ class Needs:
         if not is_auxiliary:
             self.overridden |= other.overridden
         self.files += other.files
+        self.unread |= other.unread
         self.problems += other.problems
 
 
@@ -272,6 +278,15 @@ def index_name(url: str) -> str:
 def index_described_as(words: str) -> str:
     """The name for a source of packages that has no URL, such as a file's links. No configuration knows it."""
     return _DESCRIBED + words
+
+
+def index_named_in(unread: str) -> str:
+    """The name for the source of packages that a file may give, though it cannot be read."""
+    return _UNREAD + unread
+
+
+def is_unread(index: str) -> bool:
+    return index.startswith(_UNREAD)
 
 
 def is_described(index: str) -> bool:

@@ -2,13 +2,14 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Final, TypeVar
 
 from typeindex.source.declared import poetry
 from typeindex.source.declared.documents import (
+    BUILD_FILES,
     PROJECT_FILES,
     Table,
     UnreadableError,
@@ -22,7 +23,7 @@ from typeindex.source.declared.documents import (
     tables,
 )
 from typeindex.source.declared.markers import can_hold
-from typeindex.source.declared.needs import UNREADABLE, AtUrl, Needs, Place, Role, path_place, private_index
+from typeindex.source.declared.needs import AtUrl, Needs, Place, Role, path_place, private_index
 from typeindex.source.declared.reader import ProjectReader
 from typeindex.source.declared.requirements import RequirementsReader, group_of
 from typeindex.source.distributions import normalized
@@ -32,6 +33,7 @@ from typeindex.source.setup_script import SetupScript
 _DECLARING_FILES: Final = (*PROJECT_FILES, "hatch.toml", "uv.toml")
 _NOT_PACKAGES: Final = ("source", "requires", "scripts", "pipenv")
 """The tables of a Pipfile that list no packages. The others are its categories."""
+_NAME: Final = re.compile(r"""(?:^|[(.])\s*name\s*=\s*["']?([A-Za-z0-9][\w.-]*)(?:["']|$)""", re.MULTILINE)
 _LISTS_REQUIREMENTS: Final = re.compile(r"[\w./-]*(req|dep)[\w./-]*\.(txt|in|pip)", re.IGNORECASE)
 
 _Parsed = TypeVar("_Parsed")
@@ -79,8 +81,20 @@ class ProjectFiles:
 
     @cached_property
     def name(self) -> str | None:
-        name = self._field("name")
+        name = self._field("name") or self._likely_name()
         return name and normalized(name)
+
+    @property
+    def is_unread(self) -> bool:
+        """Whether its name and version may be hidden in a file that cannot be read."""
+        return not self._field("name") and not self._faults.keys().isdisjoint(BUILD_FILES)
+
+    def _likely_name(self) -> str | None:
+        """The name of a project that `is_unread`. Without one, a public namesake would be fetched in its place."""
+        if not self.is_unread:
+            return None
+        texts = (self._texts.get(name, "") for name in BUILD_FILES if name in self._faults)
+        return next((found[1] for text in texts if (found := _NAME.search(text))), self.folder.name)
 
     @cached_property
     def version(self) -> str | None:
@@ -137,15 +151,12 @@ class ProjectFiles:
         for group, files in self._dynamic_files():
             for file in files:
                 requirements.read(self.folder / file, group)
-        self.report_faults(needs, top)
+        self.note_faults(needs, top, _DECLARING_FILES)
 
-    def report_faults(self, needs: Needs, top: Path) -> None:
-        """Tells `needs` of each file that declares dependencies and could not be read."""
-        for name in (name for name in _DECLARING_FILES if name in self._faults):
-            source, fault = relative_name(self.folder / name, top), self._faults[name]
-            needs.warn(source, UNREADABLE, str(fault))
-            if fault.may_tie:
-                needs.distrust_indexes(source)
+    def note_faults(self, needs: Needs, top: Path, names: Iterable[str]) -> None:
+        """Tells `needs` of those of the named files that could not be read."""
+        for name in filter(self._faults.__contains__, names):
+            needs.note_unreadable(relative_name(self.folder / name, top), self._faults[name])
 
     def computed_at(self) -> tuple[str, int | None] | None:
         """The file and the line that leave the project's dependencies to code, if one does."""

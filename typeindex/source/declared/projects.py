@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Final
 
@@ -20,7 +20,7 @@ from typeindex.source.declared.documents import (
 )
 from typeindex.source.declared.locks import lock_sets, read_lock
 from typeindex.source.declared.markers import HOST_PYTHON, admits
-from typeindex.source.declared.needs import UNREADABLE, AtIndex, AtPath, Needs, Place, Role
+from typeindex.source.declared.needs import UNREADABLE, AtIndex, AtPath, Needs, Place, Role, index_named_in
 from typeindex.source.declared.project_files import ProjectFiles
 from typeindex.source.declared.reader import ProjectReader
 from typeindex.source.declared.requirements import RequirementsReader, group_of, requirement_files
@@ -131,16 +131,12 @@ class ProjectTree:
 
         `requirements` and `constraints` are the user's files, which come before all others.
         """
-        given, needs = Needs(python), Needs(python)
-        for files, role in ((constraints, Role.CONSTRAINT), (requirements, Role.DECLARED)):
-            for file in files:
-                self._requirements_reader(given, file).read(file, role=role)
-        for problem in (problem for problem in given.problems if problem.code == UNREADABLE):
-            advice = "It must be a requirements file, as `pip freeze` writes one"
-            raise InputError(f"{problem.path}: {problem.reason}. {advice}.")
+        given, needs = self._users_needs(python, requirements, constraints), Needs(python)
         locked_folders: set[Path] = set()
         examples: set[str] = set()
         auxiliary: list[Needs] = []
+        doubts: dict[str, Place] = {}
+        undoubted: set[str] = set()
         for project in self._projects:
             folder = self._relative(project.folder)
             if is_auxiliary(folder) and not has_project_file(project.folder):
@@ -148,20 +144,39 @@ class ProjectTree:
                 if is_test_data or locked_folders:
                     continue
             own = self._needs_of(project, python, locked_folders, has_given=bool(requirements))
+            unread_index = _unread_index(own)
             if is_auxiliary(folder):
                 examples.update([project.name] if project.name else [])
-                auxiliary.append(own)
+                auxiliary.append(replace(own, found=[]) if unread_index else own)
                 continue
+            if unread_index is None:
+                undoubted.update(need.name for need in own.declared)
+            elif folder == Path():
+                own.default_index = unread_index
+            else:
+                doubts = dict.fromkeys((need.name for need in own.found), AtIndex(unread_index)) | doubts
             if project.name and self._is_own(project, needs):
                 needs.own.add(project.name)
             if not needs.found:  # The outermost project's index is that of all packages.
                 needs.default_index = needs.default_index or own.default_index
             needs.extend(own)
+        # An inner project's unreadable file does not cost the others a package that they ask for themselves.
+        needs.places = {name: place for name, place in doubts.items() if name not in undoubted} | needs.places
         for own in auxiliary:
             needs.extend(own, is_auxiliary=True)
         # An example serves the other examples. What the project itself needs under that name is another package.
         needs.found = [need for need in needs.found if not (need.is_auxiliary and need.name in examples)]
         return self._finished(given, needs)
+
+    def _users_needs(self, python: str, requirements: Sequence[Path], constraints: Sequence[Path]) -> Needs:
+        given = Needs(python)
+        for files, role in ((constraints, Role.CONSTRAINT), (requirements, Role.DECLARED)):
+            for file in files:
+                self._requirements_reader(given, file).read(file, role=role)
+        for problem in (problem for problem in given.problems if problem.code == UNREADABLE):
+            advice = "It must be a requirements file, as `pip freeze` writes one"
+            raise InputError(f"{problem.path}: {problem.reason}. {advice}.")
+        return given
 
     def _needs_of(self, project: ProjectFiles, python: str, locked_folders: set[Path], *, has_given: bool) -> Needs:
         """What one project requires, under its lock if it has one.
@@ -171,10 +186,10 @@ class ProjectTree:
         declared = Needs(python)
         requirements = self._requirements_reader(declared)
         project.read(requirements)
-        for above in self._projects_above(project):
-            if above.is_uv_workspace:
-                above.read_uv_settings(requirements)
-            above.report_faults(declared, self.top)
+        for outer in self._projects_around(project):
+            if outer.is_uv_workspace:
+                outer.read_uv_settings(requirements)
+            outer.note_faults(declared, self.top, ("pyproject.toml", "uv.toml"))
         declared.apply_overrides()
         if project.folder in locked_folders:
             return _covered(declared, Needs(python), is_whole=True)
@@ -206,8 +221,7 @@ class ProjectTree:
         """
         names = {need.name for need in declared.declared} - {project.name}
         best: tuple[int, Needs] | None = None
-        passed_over: list[str] = []
-        unread_ties: list[str] = []
+        passed_over = []
         for holder, files in self._lock_files(project):
             locked = Needs(declared.python)
             for file in files:
@@ -215,8 +229,7 @@ class ProjectTree:
                 try:
                     locked.extend(read_lock(file, source, declared, holder.pyproject, self.top))
                 except UnreadableError as error:
-                    declared.warn(source, UNREADABLE, str(error))
-                    unread_ties += [source] if error.may_tie else []
+                    declared.note_unreadable(source, error)
             if not locked.files or (holder is not project and AtPath(project.folder) not in locked.places.values()):
                 continue
             held = len(names & {need.name for need in locked.found})
@@ -229,8 +242,6 @@ class ProjectTree:
                 break
         for source in passed_over:
             declared.warn(source, UNREADABLE, "it has none of the declared packages, so it is not used")
-        if unread_ties and not best:
-            declared.distrust_indexes(unread_ties[0])
         return best[1] if best else None
 
     def _lock_files(self, project: ProjectFiles) -> Iterator[tuple[ProjectFiles, list[Path]]]:
@@ -239,12 +250,22 @@ class ProjectTree:
         A member of a uv workspace is locked by the workspace, which may be above what is scanned.
         """
         yield from ((project, [project.folder / name for name in names]) for names in lock_sets(project.names))
-        yield from ((it, [it.folder / "uv.lock"]) for it in self._projects_above(project) if "uv.lock" in it.names)
+        above = self._projects_above(project) if project is self._projects[0] else []
+        yield from ((it, [it.folder / "uv.lock"]) for it in above if "uv.lock" in it.names)
 
     def _projects_above(self, project: ProjectFiles) -> list[ProjectFiles]:
-        """For the outermost project, the folders of its repository that are above what is scanned."""
-        folders = self._upward[1:] if project is self._projects[0] else []
-        return [ProjectFiles(folder, self._reader) for folder in folders if folder != project.folder]
+        """The folders of the repository that are above what is scanned, but for the project's own."""
+        return [above for above in self._above if above.folder != project.folder]
+
+    @cached_property
+    def _above(self) -> list[ProjectFiles]:
+        return [ProjectFiles(folder, self._reader) for folder in self._upward[1:]]
+
+    def _projects_around(self, project: ProjectFiles) -> list[ProjectFiles]:
+        """The projects whose uv workspace a project may be a member of, from the nearest outward."""
+        parents = set(project.folder.parents)
+        scanned = [it for it in reversed(self._projects) if it.folder in parents and it.folder.is_relative_to(self.top)]
+        return [*scanned, *self._projects_above(project)]
 
     def _is_own(self, project: ProjectFiles, outer: Needs) -> bool:
         """Whether the project is scanned code under its name.
@@ -256,6 +277,8 @@ class ProjectTree:
             return True
         if any(need.role is Role.LOCKED for need in asked):
             return False
+        if project.is_unread:
+            return True
         return all(need.allows(project.version) if project.version else not need.specifier for need in asked)
 
     def _finished(self, given: Needs, found: Needs) -> Needs:
@@ -288,6 +311,11 @@ class ProjectTree:
 
     def _relative(self, folder: Path) -> Path:
         return folder.relative_to(self.top) if folder.is_relative_to(self.top) else Path()
+
+
+def _unread_index(needs: Needs) -> str | None:
+    """Stands for the index that a file may name which could not be read. None if there is no such file."""
+    return next((index_named_in(source) for source, error in needs.unread.items() if error.may_tie), None)
 
 
 def _name_in(reader: ProjectReader, folder: Path) -> str | None:

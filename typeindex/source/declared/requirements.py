@@ -15,7 +15,6 @@ from typeindex.source.bounds import is_in_repository
 from typeindex.source.declared.documents import OUTSIDE, UnreadableError, read_document, relative_name
 from typeindex.source.declared.needs import (
     NOT_FETCHED,
-    UNREADABLE,
     AtPath,
     AtUrl,
     Needs,
@@ -109,9 +108,7 @@ class RequirementsReader:
                     file, role, group or (None if file == first else group_of(file)), first.parent, needs
                 )
             except UnreadableError as error:
-                needs.warn(source := relative_name(file, self.top), UNREADABLE, str(error))
-                if error.may_tie:
-                    needs.distrust_indexes(source)
+                needs.note_unreadable(relative_name(file, self.top), error)
         # What the project's other files require is installed together with this.
         if group is None or not self.needs.found:
             self.needs.default_index = self.needs.default_index or needs.default_index
