@@ -195,7 +195,7 @@ def test_a_large_earlier_snapshot_meets_a_small_library(fleet):
 
 def test_an_ingest_in_many_batches_stores_the_same_rows(empty_db, zoo, zoo_index):
     with thresholds(WRITING), typeindex.open(empty_db) as index:
-        index.ingest(zoo(), project="zoo", jobs=1)
+        index.ingest(zoo(), project="zoo", jobs=2)
         assert view_rows(index, "origin = 'first_party'") == view_rows(zoo_index, "origin = 'first_party'")
         counts = "SELECT module, count(*) FROM symbols GROUP BY module ORDER BY module"
         assert rows(index, counts) == rows(zoo_index, counts)

@@ -306,7 +306,7 @@ def test_a_scan_reads_the_same(index, tmp_path, start_cold):
     start_cold()  # So that modules are stored while mypy runs, as in a user's first scan.
     for side in (0, 1):
         chosen = {path: text for path, text in sources(side).items() if path.startswith(("p_add/", "p_fallback/"))}
-        index.scan(write(tmp_path / str(side), chosen), project="p", label=str(side))
+        index.scan(write(tmp_path / str(side), chosen), project="p", label=str(side), jobs=2)
     assert [(change.severity, change.path) for change in index.diff("p@0", "p@1")] == [
         ("breaking", "p_add.drop"),
         ("breaking", "p_fallback.pack"),

@@ -131,7 +131,6 @@ def test_files_folders_and_messages(dirty_db, tmp_path):
     assert "lib._inner" in run("check", "copy.sql", db=dirty_db, status=1).stdout
 
 
-@only_sqlite
 def test_a_baseline_outlives_ids_and_lines(indexed, db, tmp_path):
     write(tmp_path, {"untyped.sql": UNTYPED})
     arguments = ("check", "untyped.sql", "--baseline", "known.jsonl")
@@ -170,7 +169,6 @@ def test_runs_of_a_rule_with_other_parameters_share_a_baseline(dirty_db, tmp_pat
     assert (tmp_path / "known.jsonl").read_text() == left
 
 
-@only_sqlite
 def test_a_baseline_counts_equal_rows(dirty_db, tmp_path):
     arguments = ("check", "r.sql", "--baseline", "known.jsonl")
     first = "SELECT 1 AS line, avg(1.5), sum(2) AS total"

@@ -65,6 +65,7 @@ def test_an_unchanged_scan_has_the_problems_and_tests_of_a_cold_one(tmp_path, in
     assert one(index, "SELECT is_test FROM modules WHERE project = 'app' AND module = 'm'")
 
 
+@on_both
 def test_a_snapshot_tells_of_its_commit(tmp_path, index):
     app = repository(tmp_path / "app", {"m.py": ""})
     commit(app, {"m.py": "x = 1"}, "2024-05-06T07:08:09+02:00")

@@ -260,7 +260,7 @@ class SymbolLoader:
     def load_parameters(
         self, signature_ids: Iterable[int], other_type_ids: Iterable[int | None] = ()
     ) -> Mapping[int, list[StoredParameter]]:
-        """Gives the parameters of these signatures by their ids, among those that were loaded before."""
+        """Loads these signatures' parameters, and gives all that are loaded so far, by the signature's id."""
         ids = {signature_id for signature_id in signature_ids if signature_id not in self._parameters}
         query = select(*_argument["signature_id", "name", "kind", "has_default", "is_self", "type_id"])
         query = query.where(among(_argument.signature_id, ids)).order_by(_argument.position)

@@ -351,7 +351,7 @@ def _handed_on(call: ast.Call) -> Iterator[ast.expr]:
 def may_hand_on(callee: str, position: int, keyword: str | None) -> bool:
     """Whether this argument of a call may be part of its value. Only the callee's last name is known.
 
-    It is true of all that `ingredients` gives, and of more, since a copy of a secret is hidden in any argument.
+    It errs toward true, so that a secret stays hidden: it holds for more arguments than `ingredients` follows.
     An operand is an argument of a special method.
     """
     if callee in ("format", "dict") or callee.startswith(("Secret", "__")):
