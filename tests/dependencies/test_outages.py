@@ -245,6 +245,7 @@ def test_a_snapshot_stays_if_its_requirements_can_no_longer_be_read(public, proj
 
 
 NEEDS_LIB = "project.dependencies = ['lib']"
+LOCKS_LIB = "packages = [{name = 'lib', version = '1'}]"
 MERGE_MARKER = "\n<<<<<<< HEAD"
 
 
@@ -253,7 +254,9 @@ MERGE_MARKER = "\n<<<<<<< HEAD"
     ("files", "broken"),
     [
         ({"pyproject.toml": NEEDS_LIB, "requirements-dev.txt": "tool"}, "pyproject.toml"),
-        ({"pyproject.toml": NEEDS_LIB, "pylock.toml": "packages = [{name = 'lib', version = '1'}]"}, "pylock.toml"),
+        ({"pyproject.toml": NEEDS_LIB, "pylock.toml": LOCKS_LIB}, "pylock.toml"),
+        ({"pyproject.toml": NEEDS_LIB, "pylock.toml": LOCKS_LIB}, "pyproject.toml"),
+        ({"pyproject.toml": NEEDS_LIB, "uv.toml": "constraint-dependencies = ['lib<2']"}, "uv.toml"),
     ],
 )
 def test_a_snapshot_stays_if_a_broken_file_would_change_some_of_its_packages(public, project, db, index, files, broken):

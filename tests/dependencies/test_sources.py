@@ -86,7 +86,7 @@ def test_no_namesake_is_taken_when_the_file_with_the_tie_cannot_be_read(public, 
     refused = fetch(files)
     assert (code_of(refused), public.requests) == ([], [])
     assert {(it.path, it.code) for it in refused.problems} >= {(name, "dependency_unreadable")}
-    assert any(f"the unreadable {name} may tie it to an index" in it.reason for it in refused.problems)
+    assert any(it.path == name and "it may tie core to an index" in it.reason for it in refused.problems)
     assert code_of(fetch(files, any_index=True)) == [THEIRS["core.py"]]
 
 
@@ -113,20 +113,42 @@ TYING_WORKSPACE = "[tool.uv]\nworkspace.members = ['*']\nsources.core.index = 'o
     ("files", "fetched"),
     [
         (member("apps/web", "web", "core", "lib") | member("libs/ours", "core", more=MARKER), ["lib"]),
-        (member(".", "web", "core>=1", "lib") | member("core", "{{ name }}", more=MARKER), ["lib"]),
+        (
+            member(".", "web", "core", "lib") | {"c/m.py": "", "c/setup.cfg": f"[metadata]\nname = core\n{MARKER}"},
+            ["lib"],
+        ),
+        (member(".", "web", "core>=1", "lib") | member("core", "core", more=MARKER), ["lib"]),
         (
             {"requirements-dev.txt": "lib", "py/pyproject.toml": TYING_WORKSPACE + MARKER}
             | member("py/a", "a", "core"),
             ["lib"],
         ),
-        (member("a", "a", more=MARKER) | member("b", "b", "lib") | {"a/requirements.txt": "core\nlib"}, ["lib"]),
+        (
+            member("py", "py", more=TYING_WORKSPACE.partition("sources")[0])
+            | {"py/uv.lock": f"source = 'ours'\n{MARKER}", "requirements.txt": "lib"}
+            | member("py/a", "a", "core"),
+            ["lib"],
+        ),
+        (member("a", "a", more=MARKER) | member("b", "b", "top") | {"a/requirements.txt": "core\nlib"}, ["lib", "top"]),
+        (member(".", "root", more=MARKER) | member("b", "b", "lib") | {"c/m.py": "", "c/reqs.txt": "core"}, ["lib"]),
+        ({"requirements.txt": "lib", "lib/setup.py": "print 'old'\nsetup(name='lib', version='0.3')"}, ["lib"]),
         (
             {"requirements.txt": "top", "examples/x/requirements.txt": "lib\ncore"}
             | member("examples/x", "x", more=MARKER),
             ["lib", "top"],
         ),
     ],
-    ids=["its own name", "its folder's name", "an inner workspace", "a sibling", "an example"],
+    ids=[
+        "its name",
+        "its name in setup.cfg",
+        "its version",
+        "a workspace",
+        "a workspace's lock",
+        "a sibling",
+        "the root",
+        "Python 2",
+        "example",
+    ],
 )
 def test_an_unreadable_inner_project_lets_in_no_namesake_and_stops_no_other(public, fetch, files, fetched):
     public.publish("core", "1", files=THEIRS)
@@ -141,6 +163,17 @@ def test_a_workspace_overrides_its_members_wherever_the_scan_starts(public, proj
     workspace = {"pyproject.toml": "[tool.uv]\nworkspace.members = ['a']\noverride-dependencies = ['lib<3']"}
     assert versions(fetch(workspace | member("a", "a", "lib==1"))) == {"lib": "2"}
     assert versions(environment_of(project / "a", deps=True)) == {"lib": "2"}
+
+
+@pytest.mark.parametrize(
+    ("listing", "version"),
+    [("members = ['./apps/*/']", "2"), ("members = ['*']", "1"), ("members = ['apps/*'], exclude = ['apps/a']", "1")],
+)
+def test_a_workspace_overrides_only_its_members(public, fetch, listing, version):
+    public.publish("lib", "1")
+    public.publish("lib", "2")
+    workspace = {"pyproject.toml": f"[tool.uv]\nworkspace = {{{listing}}}\noverride-dependencies = ['lib>=2']"}
+    assert versions(fetch(workspace | {"uv.lock": "version = 1"} | member("apps/a", "a", "lib==1"))) == {"lib": version}
 
 
 @pytest.mark.parametrize(

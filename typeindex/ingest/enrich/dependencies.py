@@ -49,7 +49,7 @@ def find_packages(draft: Draft, modules: Sequence[StoredModule]) -> tuple[Packag
         found.dependencies(),
         has_declarations=project.needs is not None,
         fetched=project.fetched,
-        declared_in=list(map(storable, needs.files)),
+        declared_in=sorted(map(storable, {*needs.files, *needs.consulted})),
         unread={storable(source): str(error) for source, error in needs.unread.items()},
     )
     return packages, [] if draft.workspace else needs.problems

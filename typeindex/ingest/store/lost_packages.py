@@ -57,10 +57,10 @@ def _no_longer_read(connection: Connection, snapshot_id: int | None, content: Co
 
 
 def _changed(had: dict[str, Dependency], content: Content) -> list[str]:
-    """The packages that were fetched on one side only, or at another version, or from another source."""
-    before = {(row.name, row.version, row.source) for row in had.values()}
-    now = {(row.name, row.version, row.source) for row in content.packages.dependencies if row.source in _FETCHED}
-    return sorted({name for name, _, _ in before ^ now})
+    """The packages that were fetched on one side only, or whose version, source or requirement differs."""
+    has = [row for row in content.packages.dependencies if row.source in _FETCHED]
+    before, now = ({(it.name, it.version, it.source, it.requirement) for it in rows} for rows in (had.values(), has))
+    return sorted({name for name, *_ in before ^ now})
 
 
 def _loss(before: Dependency, now: Dependency, fetched: Fetched) -> str | None:

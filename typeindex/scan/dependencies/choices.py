@@ -23,7 +23,7 @@ from typeindex.scan.dependencies.fetch import Fetcher, PackageQuery
 from typeindex.scan.dependencies.records import ResolutionRequest
 from typeindex.scan.dependencies.releases import Release, acceptable
 from typeindex.scan.dependencies.store import Wheel
-from typeindex.source.declared.needs import AtIndex, AtPath, Need, Place, Role, index_host, is_described, is_unread
+from typeindex.source.declared.needs import AtIndex, AtPath, Need, Place, Role, index_host, is_described
 from typeindex.source.declared.requirements import release_in
 from typeindex.source.declared.versions import ANY_VERSION, VersionSet
 from typeindex.source.files import is_folder, names_in
@@ -224,15 +224,11 @@ class Choices:
         query = self.query_for(name)
         if query.tied_to is None or query.hashes or self._fetcher.is_configured(query.tied_to):
             return None
-        source, risk = index_host(query.tied_to), "elsewhere a stranger may hold the name"
-        if is_unread(query.tied_to):
-            cause, remedy = f"{source} may tie it to an index", "Mend that file, or pass"
-        elif is_described(query.tied_to):
-            cause, remedy = f"the repository takes it from {source}", "Pass"
-        else:
-            cause = f"the repository takes it from {source}, which pip's configuration does not name"
-            remedy = "Add that index to pip's, or pass"
-        return f"{cause}, and {risk}. {remedy} `any_index=True`"
+        remedy = "Pass" if is_described(query.tied_to) else "Add that index to pip's, or pass"
+        return (
+            f"the repository takes it from {index_host(query.tied_to)}, which pip's configuration does not name, and "
+            f"elsewhere a stranger may hold the name. {remedy} `any_index=True`"
+        )
 
     def _pinned(self, name: str, pin: Version) -> Wheel:
         if not self._is_permitted(name, pin):

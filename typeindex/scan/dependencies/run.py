@@ -1,6 +1,7 @@
 """Fetches a project's dependencies, or one release with its own, and gives the folders that hold them."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
@@ -12,6 +13,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 
 from typeindex.errors import InputError
 from typeindex.log import stage
+from typeindex.model.facts import Problem
 from typeindex.model.secrets import hidden_requirement
 from typeindex.model.text import counted, listed
 from typeindex.scan.dependencies.checkouts import Checkout
@@ -23,7 +25,7 @@ from typeindex.scan.dependencies.store import Store, Wheel
 from typeindex.scan.records import Environment, ScanRequest
 from typeindex.source import distributions
 from typeindex.source.declared.markers import HOST_PYTHON
-from typeindex.source.declared.needs import Need, Needs, Role, warning
+from typeindex.source.declared.needs import NOT_FETCHED, Need, Needs, Role, warning
 from typeindex.source.declared.projects import python_within
 from typeindex.source.declared.requirements import RequirementsReader, archive_name
 from typeindex.source.declared.versions import ANY_VERSION
@@ -46,9 +48,11 @@ class Installed(NamedTuple):
 
 
 def fetch_declared(needs: Needs, request: ScanRequest, deadline: float | None) -> Environment:
+    sought = needs if request.any_index else needs.without_doubted()
     with _outages_as_input_errors():
-        resolution = _resolved(needs, request, deadline)
+        resolution = _resolved(sought, request, deadline)
     environment = _environment(needs, resolution)
+    environment = replace(environment, problems=(*environment.problems, *_held_back(needs, sought, resolution)))
     if not needs.files:
         reason = "no file that declares dependencies was found. Name one with `requirements=`"
         problems = (*environment.problems, warning(".", "no_dependencies", reason))
@@ -57,6 +61,19 @@ def fetch_declared(needs: Needs, request: ScanRequest, deadline: float | None) -
     fetched += f" and the checkout of {listed(list(resolution.checkouts))}" if resolution.checkouts else ""
     when = f", as of {request.as_of:%Y-%m-%d}" if _in_the_past(request.as_of) else ""
     return replace(environment, notes=(f"environment: {fetched} for {listed(needs.files)}{when}", *environment.notes))
+
+
+def _held_back(needs: Needs, sought: Needs, resolution: Resolution) -> Iterator[Problem]:
+    """One warning for each damaged file, of the packages that were not sought because of it."""
+    others = {need.name for need in sought.found if need.role is not Role.CONSTRAINT}
+    others |= {*resolution.wheels, *resolution.checkouts}
+    names = defaultdict(set)
+    for need in needs.found:
+        if need.doubted_by and need.name not in others:
+            names[need.doubted_by].add(need.name)
+    for file, held_back in names.items():
+        cause = f"it may tie {listed(sorted(held_back))} to an index, and elsewhere a stranger may hold the name"
+        yield warning(file, NOT_FETCHED, f"{cause}. Mend the file, or pass `any_index=True`")
 
 
 def install(request: ScanRequest, deadline: float | None) -> Installed:

@@ -26,7 +26,6 @@ NOT_FETCHED: Final = "dependency_not_fetched"
 UNREADABLE: Final = "dependency_unreadable"
 _DESCRIBED: Final = "the "
 """How the name of an index starts that is given in words, and not by a URL or a path."""
-_UNREAD: Final = "the unreadable "
 _PUBLIC_INDEX: Final = re.compile(r"(www\.)?pypi(\.python)?\.org(/pypi)?")
 _TORCH_INDEX: Final = re.compile(r"download(-r2)?\.pytorch\.org(/.*)?")
 _TORCH_BUILD: Final = re.compile(r"\+(cpu|cu\d+|rocm\d|xpu)[\w.]*")
@@ -65,6 +64,8 @@ class Need:
     """The hashes of the files that may be taken, each as `sha256:HEX`. Empty if any may."""
     is_auxiliary: bool = False
     """An example, a test's data or the docs ask for it. It does not decide the version of what the rest needs."""
+    doubted_by: str | None = None
+    """A damaged file of its project, which may say that the package comes from another place than the public index."""
 
     def __str__(self) -> str:
         return f"{self.name}{self.specifier}"
@@ -127,7 +128,9 @@ class Needs:
     own: set[str] = field(default_factory=set)
     """The names of the projects whose code is scanned."""
     files: list[str] = field(default_factory=list)
-    """The files that were read."""
+    """The files that give the requirements. Under a lock, that is the lock."""
+    consulted: set[str] = field(default_factory=set)
+    """Further files that were read, such as the project file beside a lock, or one with only settings."""
     unread: dict[str, UnreadableError] = field(default_factory=dict)
     """The files that could not be read, each with the cause."""
     problems: list[Problem] = field(default_factory=list)
@@ -210,6 +213,19 @@ class Needs:
         self.unread[source] = error
         self.warn(source, UNREADABLE, str(error))
 
+    def damaged_file(self) -> str | None:
+        """The first file that could not be read, and that may say where packages come from."""
+        return next((source for source, error in self.unread.items() if error.may_tie), None)
+
+    def doubt(self, damaged_file: str) -> None:
+        """Marks the requirements as doubted. A constraint fetches nothing, and so holds as it is."""
+        self.found = [n if n.role is Role.CONSTRAINT else replace(n, doubted_by=damaged_file) for n in self.found]
+
+    def without_doubted(self) -> "Needs":
+        """A copy without the requirements that a public namesake might meet. A hash or a known place rules that out."""
+        vouched = {need.name for need in self.found if need.hashes} | self.places.keys()
+        return replace(self, found=[need for need in self.found if not need.doubted_by or need.name in vouched])
+
     def extend(self, other: "Needs", *, is_auxiliary: bool = False) -> None:
         """Adds less important needs. Those of auxiliary projects must come last.
 
@@ -234,6 +250,7 @@ class Needs:
         if not is_auxiliary:
             self.overridden |= other.overridden
         self.files += other.files
+        self.consulted |= other.consulted
         self.unread |= other.unread
         self.problems += other.problems
 
@@ -278,15 +295,6 @@ def index_name(url: str) -> str:
 def index_described_as(words: str) -> str:
     """The name for a source of packages that has no URL, such as a file's links. No configuration knows it."""
     return _DESCRIBED + words
-
-
-def index_named_in(unread: str) -> str:
-    """The name for the source of packages that a file may give, though it cannot be read."""
-    return _UNREAD + unread
-
-
-def is_unread(index: str) -> bool:
-    return index.startswith(_UNREAD)
 
 
 def is_described(index: str) -> bool:

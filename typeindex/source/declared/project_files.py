@@ -3,13 +3,13 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
+from fnmatch import fnmatchcase
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any, Final, TypeVar
 
 from typeindex.source.declared import poetry
 from typeindex.source.declared.documents import (
-    BUILD_FILES,
     PROJECT_FILES,
     Table,
     UnreadableError,
@@ -33,7 +33,7 @@ from typeindex.source.setup_script import SetupScript
 _DECLARING_FILES: Final = (*PROJECT_FILES, "hatch.toml", "uv.toml")
 _NOT_PACKAGES: Final = ("source", "requires", "scripts", "pipenv")
 """The tables of a Pipfile that list no packages. The others are its categories."""
-_NAME: Final = re.compile(r"""(?:^|[(.])\s*name\s*=\s*["']?([A-Za-z0-9][\w.-]*)(?:["']|$)""", re.MULTILINE)
+_NAME: Final = re.compile(r"""\[(?:project|tool\.poetry|metadata)\].*?\nname\s*=\s*["']?(\w[\w.-]*)""", re.DOTALL)
 _LISTS_REQUIREMENTS: Final = re.compile(r"[\w./-]*(req|dep)[\w./-]*\.(txt|in|pip)", re.IGNORECASE)
 
 _Parsed = TypeVar("_Parsed")
@@ -81,20 +81,18 @@ class ProjectFiles:
 
     @cached_property
     def name(self) -> str | None:
-        name = self._field("name") or self._likely_name()
+        name = self._field("name") or self._name_in_damaged_file()
         return name and normalized(name)
 
     @property
-    def is_unread(self) -> bool:
-        """Whether its name and version may be hidden in a file that cannot be read."""
-        return not self._field("name") and not self._faults.keys().isdisjoint(BUILD_FILES)
+    def is_damaged(self) -> bool:
+        """Whether it has a `pyproject.toml` that cannot be read."""
+        return "pyproject.toml" in self._faults
 
-    def _likely_name(self) -> str | None:
-        """The name of a project that `is_unread`. Without one, a public namesake would be fetched in its place."""
-        if not self.is_unread:
-            return None
-        texts = (self._texts.get(name, "") for name in BUILD_FILES if name in self._faults)
-        return next((found[1] for text in texts if (found := _NAME.search(text))), self.folder.name)
+    def _name_in_damaged_file(self) -> str | None:
+        """Without its name, the project would be fetched from an index for the others that require it."""
+        texts = (self._texts.get(name, "") for name in ("pyproject.toml", "setup.cfg") if name in self._faults)
+        return next((found[1] for text in texts if (found := _NAME.search(text))), None)
 
     @cached_property
     def version(self) -> str | None:
@@ -151,12 +149,15 @@ class ProjectFiles:
         for group, files in self._dynamic_files():
             for file in files:
                 requirements.read(self.folder / file, group)
-        self.note_faults(needs, top, _DECLARING_FILES)
+        self.note_files(needs, top, _DECLARING_FILES)
 
-    def note_faults(self, needs: Needs, top: Path, names: Iterable[str]) -> None:
-        """Tells `needs` of those of the named files that could not be read."""
-        for name in filter(self._faults.__contains__, names):
-            needs.note_unreadable(relative_name(self.folder / name, top), self._faults[name])
+    def note_files(self, needs: Needs, top: Path, names: Iterable[str]) -> None:
+        """Tells `needs` which of the named files were read, and which could not be."""
+        for name in names:
+            if name in self._faults:
+                needs.note_unreadable(relative_name(self.folder / name, top), self._faults[name])
+            elif name in self._texts:
+                needs.consulted.add(relative_name(self.folder / name, top))
 
     def computed_at(self) -> tuple[str, int | None] | None:
         """The file and the line that leave the project's dependencies to code, if one does."""
@@ -212,7 +213,18 @@ class ProjectFiles:
 
     @property
     def is_uv_workspace(self) -> bool:
+        """Whether it is the root of a workspace, or may be one, if it `is_damaged`."""
+        if self.is_damaged:
+            return "workspace" in self._texts.get("pyproject.toml", "workspace")
         return "workspace" in table(self._tool, "uv")
+
+    def has_member(self, project: "ProjectFiles") -> bool:
+        """Whether a project is a member of this one's uv workspace. Any below it may be, if this one `is_damaged`."""
+        if not (self.is_uv_workspace and self.folder in project.folder.parents and "pyproject.toml" in project.names):
+            return False
+        workspace, path = table(self._tool, "uv", "workspace"), project.folder.relative_to(self.folder)
+        is_listed, is_excluded = (_matches(path, strings(workspace.get(key))) for key in ("members", "exclude"))
+        return self.is_damaged or (is_listed and not is_excluded)
 
     def read_uv_settings(self, requirements: RequirementsReader) -> None:
         """Adds uv's indexes, sources and constraints to `requirements.needs`. They hold for a workspace's members."""
@@ -322,6 +334,12 @@ def pipenv_requirement(name: str, entry: Table) -> str:
     specifier = "" if version == "*" else f"=={version}" if version[:1].isdigit() else version
     requirement = f"{name}[{extras}]{specifier}" if extras else f"{name}{specifier}"
     return f"{requirement}; {' and '.join(f'({marker})' for marker in markers)}" if markers else requirement
+
+
+def _matches(folder: Path, globs: list[str]) -> bool:
+    """Whether a relative folder is one that a glob names."""
+    rooted = PurePosixPath("/", *folder.parts)
+    return any(fnmatchcase(folder.as_posix(), glob) if "**" in glob else rooted.match(f"/{glob}") for glob in globs)
 
 
 def _hatch_environments(settings: Table) -> _Groups:

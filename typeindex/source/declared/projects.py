@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import Final
 
@@ -20,7 +20,7 @@ from typeindex.source.declared.documents import (
 )
 from typeindex.source.declared.locks import lock_sets, read_lock
 from typeindex.source.declared.markers import HOST_PYTHON, admits
-from typeindex.source.declared.needs import UNREADABLE, AtIndex, AtPath, Needs, Place, Role, index_named_in
+from typeindex.source.declared.needs import UNREADABLE, AtIndex, AtPath, Needs, Place, Role
 from typeindex.source.declared.project_files import ProjectFiles
 from typeindex.source.declared.reader import ProjectReader
 from typeindex.source.declared.requirements import RequirementsReader, group_of, requirement_files
@@ -107,6 +107,7 @@ class ProjectTree:
             # A part of a project is scanned.
             declaring[:0] = next(([folder] for folder in self._upward[1:] if _declares(folder)), [])
         self._projects = [ProjectFiles(folder, self._reader) for folder in declaring]
+        self._workspaces = [project for project in self._projects if project.is_uv_workspace]
 
     def python(self, *, heeds_mypy: bool) -> str:
         """The Python version that the outermost projects run on.
@@ -135,8 +136,7 @@ class ProjectTree:
         locked_folders: set[Path] = set()
         examples: set[str] = set()
         auxiliary: list[Needs] = []
-        doubts: dict[str, Place] = {}
-        undoubted: set[str] = set()
+        damaged: dict[ProjectFiles, str] = {}
         for project in self._projects:
             folder = self._relative(project.folder)
             if is_auxiliary(folder) and not has_project_file(project.folder):
@@ -144,24 +144,20 @@ class ProjectTree:
                 if is_test_data or locked_folders:
                     continue
             own = self._needs_of(project, python, locked_folders, has_given=bool(requirements))
-            unread_index = _unread_index(own)
+            if damaged_file := own.damaged_file() or _damage_around(project, damaged):
+                damaged[project] = damaged_file
+                own.doubt(damaged_file)
+                if folder == Path():
+                    given.doubt(damaged_file)
             if is_auxiliary(folder):
                 examples.update([project.name] if project.name else [])
-                auxiliary.append(replace(own, found=[]) if unread_index else own)
+                auxiliary.append(own)
                 continue
-            if unread_index is None:
-                undoubted.update(need.name for need in own.declared)
-            elif folder == Path():
-                own.default_index = unread_index
-            else:
-                doubts = dict.fromkeys((need.name for need in own.found), AtIndex(unread_index)) | doubts
             if project.name and self._is_own(project, needs):
                 needs.own.add(project.name)
             if not needs.found:  # The outermost project's index is that of all packages.
                 needs.default_index = needs.default_index or own.default_index
             needs.extend(own)
-        # An inner project's unreadable file does not cost the others a package that they ask for themselves.
-        needs.places = {name: place for name, place in doubts.items() if name not in undoubted} | needs.places
         for own in auxiliary:
             needs.extend(own, is_auxiliary=True)
         # An example serves the other examples. What the project itself needs under that name is another package.
@@ -186,10 +182,9 @@ class ProjectTree:
         declared = Needs(python)
         requirements = self._requirements_reader(declared)
         project.read(requirements)
-        for outer in self._projects_around(project):
-            if outer.is_uv_workspace:
-                outer.read_uv_settings(requirements)
-            outer.note_faults(declared, self.top, ("pyproject.toml", "uv.toml"))
+        for workspace in self._workspaces_of(project):
+            workspace.read_uv_settings(requirements)
+            workspace.note_files(declared, self.top, ("pyproject.toml", "uv.toml"))
         declared.apply_overrides()
         if project.folder in locked_folders:
             return _covered(declared, Needs(python), is_whole=True)
@@ -250,22 +245,17 @@ class ProjectTree:
         A member of a uv workspace is locked by the workspace, which may be above what is scanned.
         """
         yield from ((project, [project.folder / name for name in names]) for names in lock_sets(project.names))
-        above = self._projects_above(project) if project is self._projects[0] else []
-        yield from ((it, [it.folder / "uv.lock"]) for it in above if "uv.lock" in it.names)
+        yield from ((it, [it.folder / "uv.lock"]) for it in self._projects_above(project) if "uv.lock" in it.names)
 
     def _projects_above(self, project: ProjectFiles) -> list[ProjectFiles]:
-        """The folders of the repository that are above what is scanned, but for the project's own."""
-        return [above for above in self._above if above.folder != project.folder]
+        """For the outermost project, the folders of its repository that are above what is scanned."""
+        folders = self._upward[1:] if project is self._projects[0] else []
+        return [ProjectFiles(folder, self._reader) for folder in folders if folder != project.folder]
 
-    @cached_property
-    def _above(self) -> list[ProjectFiles]:
-        return [ProjectFiles(folder, self._reader) for folder in self._upward[1:]]
-
-    def _projects_around(self, project: ProjectFiles) -> list[ProjectFiles]:
-        """The projects whose uv workspace a project may be a member of, from the nearest outward."""
-        parents = set(project.folder.parents)
-        scanned = [it for it in reversed(self._projects) if it.folder in parents and it.folder.is_relative_to(self.top)]
-        return [*scanned, *self._projects_above(project)]
+    def _workspaces_of(self, project: ProjectFiles) -> list[ProjectFiles]:
+        """The uv workspaces whose settings hold for a project: one that lists it, or one above all that is scanned."""
+        listing = [outer for outer in self._workspaces if outer.has_member(project)]
+        return listing[-1:] or [above for above in self._projects_above(project) if above.is_uv_workspace]
 
     def _is_own(self, project: ProjectFiles, outer: Needs) -> bool:
         """Whether the project is scanned code under its name.
@@ -277,7 +267,7 @@ class ProjectTree:
             return True
         if any(need.role is Role.LOCKED for need in asked):
             return False
-        if project.is_unread:
+        if project.is_damaged:  # Its version is unknown.
             return True
         return all(need.allows(project.version) if project.version else not need.specifier for need in asked)
 
@@ -313,9 +303,13 @@ class ProjectTree:
         return folder.relative_to(self.top) if folder.is_relative_to(self.top) else Path()
 
 
-def _unread_index(needs: Needs) -> str | None:
-    """Stands for the index that a file may name which could not be read. None if there is no such file."""
-    return next((index_named_in(source) for source, error in needs.unread.items() if error.may_tie), None)
+def _damage_around(project: ProjectFiles, damaged: dict[ProjectFiles, str]) -> str | None:
+    """The damaged file of an outer project to which this folder belongs, as a member or with bare requirements."""
+    for outer, file in damaged.items():
+        is_part = outer.folder in project.folder.parents and not has_project_file(project.folder)
+        if is_part or outer.has_member(project):
+            return file
+    return None
 
 
 def _name_in(reader: ProjectReader, folder: Path) -> str | None:
@@ -346,6 +340,7 @@ def _covered(declared: Needs, locked: Needs, *, is_whole: bool) -> Needs:
         places=declared.places | locked.places,
         extra_indexes=declared.extra_indexes if lacking or is_unvouched else {},
         files=[*locked.files, *(need.source for need in lacking)],
+        consulted={*declared.consulted, *declared.files},
         problems=[*declared.problems, *locked.problems],
     )
 
