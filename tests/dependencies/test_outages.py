@@ -273,6 +273,29 @@ def test_a_snapshot_stays_if_a_broken_file_would_change_some_of_its_packages(pub
 
 
 @only_sqlite
+@pytest.mark.parametrize(
+    ("before", "after", "cause"),
+    [
+        ({"pyproject.toml": NEEDS_LIB}, {"uv.lock": "source = 'ours'" + MERGE_MARKER}, "(uv.lock is damaged)"),
+        ({"requirements.txt": "lib"}, {"requirements.txt": "oid sha256:0"}, "(line 1 is not a requirement"),
+        (
+            {"setup.py": "setup(install_requires=['lib'])"},
+            {"setup.py": "setup(install_requires=listed())"},
+            "(line 1 leaves dependencies to code",
+        ),
+    ],
+    ids=["a new file", "a bad line", "code"],
+)
+def test_no_other_fault_of_a_file_empties_a_snapshot(public, project, db, index, before, after, cause):
+    public.publish("lib", "1")
+    write(project, {"app.py": "import lib", **before})
+    run("scan", "project", "--deps", db=db)
+    write(project, after)
+    assert cause in " ".join(run("scan", "project", "--deps", db=db, status=2).stderr.split())
+    assert rows(index, "SELECT name, version FROM dependencies") == [("lib", "1")]
+
+
+@only_sqlite
 @pytest.mark.parametrize("now", [[], [("lib", "2")]], ids=["dropped", "upgraded"])
 def test_a_file_that_was_never_read_does_not_hold_up_a_change(public, project, db, index, now):
     public.publish("lib", "1")

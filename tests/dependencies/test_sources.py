@@ -90,14 +90,23 @@ def test_no_namesake_is_taken_when_the_file_with_the_tie_cannot_be_read(public, 
     assert code_of(fetch(files, any_index=True)) == [THEIRS["core.py"]]
 
 
-def test_no_namesake_is_taken_when_the_workspace_above_cannot_be_read(public, project):
+@pytest.mark.parametrize("scanned", ["members", "members/b"])
+def test_no_namesake_is_taken_when_the_workspace_above_cannot_be_read(public, project, scanned):
     public.publish("core", "1", files=THEIRS)
-    workspace = "tool.uv.workspace.members = ['*']\ntool.uv.sources.core.workspace = true\n<<<<<<< HEAD"
-    member = {"member/pyproject.toml": "project.dependencies = ['core']", "member/app.py": ""}
-    write(project, {"pyproject.toml": workspace, **member})
-    refused = environment_of(project / "member", deps=True)
+    members = member("members/a", "a") | member("members/b", "b", "core")
+    write(project, {"pyproject.toml": TYING_WORKSPACE + MARKER, **members})
+    refused = environment_of(project / scanned, deps=True)
     assert (code_of(refused), public.requests) == ([], [])
-    assert ("../pyproject.toml", "dependency_unreadable") in {(it.path, it.code) for it in refused.problems}
+    assert "dependency_unreadable" in {it.code for it in refused.problems if it.path.endswith("../pyproject.toml")}
+
+
+def test_a_member_may_name_an_index_of_its_workspace(public, private, fetch, monkeypatch):
+    private.publish("core", "1", files=OURS)
+    public.publish("core", "9", files=THEIRS)
+    monkeypatch.setenv("PIP_EXTRA_INDEX_URL", private.url)
+    root = f"[tool.uv]\nworkspace.members = ['a']\nindex = [{{name = 'ours', url = '{private.url}', explicit = true}}]"
+    files = {"pyproject.toml": root} | member("a", "a", "core", more="[tool.uv]\nsources.core.index = 'ours'")
+    assert code_of(fetch(files)) == [OURS["core.py"]]
 
 
 def member(folder, name, *dependencies, more=""):
@@ -131,6 +140,7 @@ TYING_WORKSPACE = "[tool.uv]\nworkspace.members = ['*']\nsources.core.index = 'o
         ),
         (member("a", "a", more=MARKER) | member("b", "b", "top") | {"a/requirements.txt": "core\nlib"}, ["lib", "top"]),
         (member(".", "root", more=MARKER) | member("b", "b", "lib") | {"c/m.py": "", "c/reqs.txt": "core"}, ["lib"]),
+        (member(".", "web", "lib") | member("t", "{{ name }}", more=f"[[x]]\nname = 'lib'\n{MARKER}"), ["lib"]),
         ({"requirements.txt": "lib", "lib/setup.py": "print 'old'\nsetup(name='lib', version='0.3')"}, ["lib"]),
         (
             {"requirements.txt": "top", "examples/x/requirements.txt": "lib\ncore"}
@@ -146,6 +156,7 @@ TYING_WORKSPACE = "[tool.uv]\nworkspace.members = ['*']\nsources.core.index = 'o
         "a workspace's lock",
         "a sibling",
         "the root",
+        "a template",
         "Python 2",
         "example",
     ],
@@ -167,7 +178,12 @@ def test_a_workspace_overrides_its_members_wherever_the_scan_starts(public, proj
 
 @pytest.mark.parametrize(
     ("listing", "version"),
-    [("members = ['./apps/*/']", "2"), ("members = ['*']", "1"), ("members = ['apps/*'], exclude = ['apps/a']", "1")],
+    [
+        ("members = ['./apps/*/']", "2"),
+        ("members = ['apps/**/*']", "2"),
+        ("members = ['*']", "1"),
+        ("members = ['apps/*'], exclude = ['apps/a']", "1"),
+    ],
 )
 def test_a_workspace_overrides_only_its_members(public, fetch, listing, version):
     public.publish("lib", "1")

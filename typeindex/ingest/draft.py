@@ -159,9 +159,9 @@ class Packages:
     fetched: Fetched | None
     """What fetching found. None unless typeindex chose the versions that the project leaves open."""
     declared_in: Sequence[str]
-    """The files that gave the project's dependencies."""
+    """The files that gave the project's dependencies, and were read without a fault."""
     unread: Mapping[str, str]
-    """The files that declare dependencies and could not be read, each with the cause."""
+    """The files that declare dependencies and could not be read whole, each with its first fault."""
 
 
 @dataclass(frozen=True)

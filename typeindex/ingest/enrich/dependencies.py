@@ -14,7 +14,7 @@ from typeindex.model.paths import PYTHON_SUFFIXES, import_root, parents, top_pac
 from typeindex.model.text import storable
 from typeindex.source import distributions
 from typeindex.source.declared.markers import HOST_PYTHON
-from typeindex.source.declared.needs import Need, Needs, Role
+from typeindex.source.declared.needs import UNREADABLE, Need, Needs, Role
 from typeindex.source.declared.projects import ProjectTree
 from typeindex.source.distributions import Distribution, normalized
 from typeindex.source.files import is_regular, read_regular
@@ -43,14 +43,15 @@ def find_packages(draft: Draft, modules: Sequence[StoredModule]) -> tuple[Packag
     project = draft.workspace.packages if draft.workspace else _packages_beside_cache(draft, owners)
     found = _SnapshotPackages(project, owners, modules, draft.unfound)
     needs = project.needs or Needs(HOST_PYTHON)
+    unread = {problem.path: problem.reason for problem in reversed(needs.problems) if problem.code == UNREADABLE}
     packages = Packages(
         found.distributions,
         found.libraries,
         found.dependencies(),
         has_declarations=project.needs is not None,
         fetched=project.fetched,
-        declared_in=sorted(map(storable, {*needs.files, *needs.consulted})),
-        unread={storable(source): str(error) for source, error in needs.unread.items()},
+        declared_in=sorted(set(map(storable, (*needs.files, *needs.consulted))) - unread.keys()),
+        unread=unread,
     )
     return packages, [] if draft.workspace else needs.problems
 

@@ -1,7 +1,6 @@
 """Fetches a project's dependencies, or one release with its own, and gives the folders that hold them."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
@@ -13,7 +12,6 @@ from packaging.requirements import InvalidRequirement, Requirement
 
 from typeindex.errors import InputError
 from typeindex.log import stage
-from typeindex.model.facts import Problem
 from typeindex.model.secrets import hidden_requirement
 from typeindex.model.text import counted, listed
 from typeindex.scan.dependencies.checkouts import Checkout
@@ -51,8 +49,7 @@ def fetch_declared(needs: Needs, request: ScanRequest, deadline: float | None) -
     sought = needs if request.any_index else needs.without_doubted()
     with _outages_as_input_errors():
         resolution = _resolved(sought, request, deadline)
-    environment = _environment(needs, resolution)
-    environment = replace(environment, problems=(*environment.problems, *_held_back(needs, sought, resolution)))
+    environment = _environment(needs, _with_held_back(resolution, needs, sought))
     if not needs.files:
         reason = "no file that declares dependencies was found. Name one with `requirements=`"
         problems = (*environment.problems, warning(".", "no_dependencies", reason))
@@ -63,17 +60,18 @@ def fetch_declared(needs: Needs, request: ScanRequest, deadline: float | None) -
     return replace(environment, notes=(f"environment: {fetched} for {listed(needs.files)}{when}", *environment.notes))
 
 
-def _held_back(needs: Needs, sought: Needs, resolution: Resolution) -> Iterator[Problem]:
-    """One warning for each damaged file, of the packages that were not sought because of it."""
+def _with_held_back(resolution: Resolution, needs: Needs, sought: Needs) -> Resolution:
+    """Adds the packages that were not sought because of a damaged file, as unmet, with one warning for each file."""
     others = {need.name for need in sought.found if need.role is not Role.CONSTRAINT}
     others |= {*resolution.wheels, *resolution.checkouts}
-    names = defaultdict(set)
-    for need in needs.found:
-        if need.doubted_by and need.name not in others:
-            names[need.doubted_by].add(need.name)
-    for file, held_back in names.items():
-        cause = f"it may tie {listed(sorted(held_back))} to an index, and elsewhere a stranger may hold the name"
-        yield warning(file, NOT_FETCHED, f"{cause}. Mend the file, or pass `any_index=True`")
+    held_back = {need.name: need.doubted_by for need in needs.found if need.doubted_by and need.name not in others}
+    problems = list(resolution.problems)
+    for file in dict.fromkeys(held_back.values()):
+        names = listed(sorted(name for name in held_back if held_back[name] == file))
+        cause = f"it may tie {names} to an index, and elsewhere a stranger may hold the name"
+        problems.append(warning(file, NOT_FETCHED, f"{cause}. Mend the file, or pass `any_index=True`"))
+    unmet = {**resolution.fetched.unmet, **{name: f"{file} is damaged" for name, file in held_back.items()}}
+    return replace(resolution, problems=problems, fetched=resolution.fetched._replace(unmet=unmet))
 
 
 def install(request: ScanRequest, deadline: float | None) -> Installed:

@@ -29,8 +29,8 @@ from typeindex.source.declared.documents import (
     tables,
 )
 from typeindex.source.declared.markers import admits, can_hold, holds
-from typeindex.source.declared.needs import AtUrl, Need, Needs, Place, Role, is_torch_index, path_place
-from typeindex.source.declared.project_files import pipenv_requirement, place_in
+from typeindex.source.declared.needs import AtUrl, Need, Needs, Place, Role, is_torch_index, path_place, place_in
+from typeindex.source.declared.project_files import pipenv_requirement
 from typeindex.source.distributions import normalized
 
 _PYLOCK: Final = re.compile(r"pylock\.([^.]+\.)?toml")

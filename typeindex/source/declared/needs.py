@@ -17,7 +17,7 @@ from packaging.version import Version
 from typeindex.model.facts import Problem
 from typeindex.model.secrets import hidden_requirement
 from typeindex.model.text import storable
-from typeindex.source.declared.documents import UnreadableError
+from typeindex.source.declared.documents import Table, UnreadableError
 from typeindex.source.declared.markers import holds
 from typeindex.source.declared.versions import VersionSet
 from typeindex.source.distributions import normalized
@@ -131,8 +131,8 @@ class Needs:
     """The files that give the requirements. Under a lock, that is the lock."""
     consulted: set[str] = field(default_factory=set)
     """Further files that were read, such as the project file beside a lock, or one with only settings."""
-    unread: dict[str, UnreadableError] = field(default_factory=dict)
-    """The files that could not be read, each with the cause."""
+    damaged: list[str] = field(default_factory=list)
+    """The files that could not be read, and that may say where packages come from."""
     problems: list[Problem] = field(default_factory=list)
 
     @property
@@ -208,14 +208,10 @@ class Needs:
     def warn(self, source: str, code: str, reason: str) -> None:
         self.problems.append(warning(source, code, reason))
 
-    def note_unreadable(self, source: str, error: UnreadableError) -> None:
-        """Warns of a file that cannot be read at all, and remembers it."""
-        self.unread[source] = error
+    def note_unreadable(self, source: str, error: UnreadableError, *, has_say: bool = True) -> None:
+        """Warns of a file that cannot be read at all. It `has_say` unless it belongs to another project."""
         self.warn(source, UNREADABLE, str(error))
-
-    def damaged_file(self) -> str | None:
-        """The first file that could not be read, and that may say where packages come from."""
-        return next((source for source, error in self.unread.items() if error.may_tie), None)
+        self.damaged += [source] if has_say and error.may_tie else []
 
     def doubt(self, damaged_file: str) -> None:
         """Marks the requirements as doubted. A constraint fetches nothing, and so holds as it is."""
@@ -251,7 +247,7 @@ class Needs:
             self.overridden |= other.overridden
         self.files += other.files
         self.consulted |= other.consulted
-        self.unread |= other.unread
+        self.damaged += other.damaged
         self.problems += other.problems
 
 
@@ -278,6 +274,15 @@ def place_at(url: str, folder: Path | None) -> Place:
     if start is None or folder is None:
         return AtUrl()
     return path_place(folder, unquote(url[start.end() :].partition("#")[0]))
+
+
+def place_in(entry: Table, folder: Path) -> Place | None:
+    """Where an entry's keys say that a package is, as Poetry, PDM, Pipenv and uv write them. None for an index."""
+    if "path" in entry:
+        return path_place(folder, str(entry["path"]))
+    if "file" in entry and "://" not in str(entry["file"]):
+        return path_place(folder, str(entry["file"]))
+    return AtUrl() if entry.keys() & {"git", "hg", "svn", "bzr", "url", "file"} else None
 
 
 def path_place(folder: Path, written: str) -> AtPath:

@@ -3,10 +3,9 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
-from fnmatch import fnmatchcase
 from functools import cached_property
-from pathlib import Path, PurePosixPath
-from typing import Any, Final, TypeVar
+from pathlib import Path
+from typing import Final, TypeVar
 
 from typeindex.source.declared import poetry
 from typeindex.source.declared.documents import (
@@ -22,10 +21,10 @@ from typeindex.source.declared.documents import (
     table,
     tables,
 )
-from typeindex.source.declared.markers import can_hold
-from typeindex.source.declared.needs import AtUrl, Needs, Place, Role, path_place, private_index
+from typeindex.source.declared.needs import Needs, place_in, private_index
 from typeindex.source.declared.reader import ProjectReader
 from typeindex.source.declared.requirements import RequirementsReader, group_of
+from typeindex.source.declared.uv_settings import UvSettings
 from typeindex.source.distributions import normalized
 from typeindex.source.files import is_regular, names_in
 from typeindex.source.setup_script import SetupScript
@@ -33,7 +32,7 @@ from typeindex.source.setup_script import SetupScript
 _DECLARING_FILES: Final = (*PROJECT_FILES, "hatch.toml", "uv.toml")
 _NOT_PACKAGES: Final = ("source", "requires", "scripts", "pipenv")
 """The tables of a Pipfile that list no packages. The others are its categories."""
-_NAME: Final = re.compile(r"""\[(?:project|tool\.poetry|metadata)\].*?\nname\s*=\s*["']?(\w[\w.-]*)""", re.DOTALL)
+_NAME: Final = re.compile(r"""\[(?:project|tool\.poetry|metadata)\].*(?:\n(?!\[).*)*?\nname *= *["']?(\w[\w.-]*)""")
 _LISTS_REQUIREMENTS: Final = re.compile(r"[\w./-]*(req|dep)[\w./-]*\.(txt|in|pip)", re.IGNORECASE)
 
 _Parsed = TypeVar("_Parsed")
@@ -85,8 +84,7 @@ class ProjectFiles:
         return name and normalized(name)
 
     @property
-    def is_damaged(self) -> bool:
-        """Whether it has a `pyproject.toml` that cannot be read."""
+    def has_damaged_pyproject(self) -> bool:
         return "pyproject.toml" in self._faults
 
     def _name_in_damaged_file(self) -> str | None:
@@ -119,12 +117,12 @@ class ProjectFiles:
         section = next((table(file, "mypy") for file in files if "mypy" in file), {})
         return [str(section["python_version"])] if "python_version" in section else []
 
-    def read(self, requirements: RequirementsReader) -> None:
+    def read(self, requirements: RequirementsReader, workspace: UvSettings | None = None) -> None:
         """Adds what the files declare to `requirements.needs`, with the requirements files that they name."""
         needs, top = requirements.needs, requirements.top
         hatch = self._table("hatch.toml", parse_toml)
         sources = {name: relative_name(self.folder / name, top) for name in _DECLARING_FILES}
-        self.read_uv_settings(requirements)
+        self.uv.read(requirements, workspace)
         self._read_pdm_sources(needs, sources["pyproject.toml"])
         self._read_poetry(needs, sources["pyproject.toml"])
         self._read_pipfile(needs, sources["Pipfile"])
@@ -211,53 +209,24 @@ class ProjectFiles:
                 if not os.path.isabs(text) and is_regular(self.folder / text):  # noqa: PTH117
                     yield group_of(Path(text)), [text]
 
+    @cached_property
+    def uv(self) -> UvSettings:
+        settings = table(self._tool, "uv") | self._table("uv.toml", parse_toml)
+        name = "uv.toml" if "uv.toml" in self.names else "pyproject.toml"
+        return UvSettings(settings, self.folder / name, self._texts.get(name, ""))
+
     @property
     def is_uv_workspace(self) -> bool:
-        """Whether it is the root of a workspace, or may be one, if it `is_damaged`."""
-        if self.is_damaged:
+        """Whether it is the root of a workspace, or may be one, if its `pyproject.toml` cannot be read."""
+        if self.has_damaged_pyproject:
             return "workspace" in self._texts.get("pyproject.toml", "workspace")
         return "workspace" in table(self._tool, "uv")
 
     def has_member(self, project: "ProjectFiles") -> bool:
-        """Whether a project is a member of this one's uv workspace. Any below it may be, if this one `is_damaged`."""
+        """Whether a project is a member of this one's uv workspace, or may be, if the list cannot be read."""
         if not (self.is_uv_workspace and self.folder in project.folder.parents and "pyproject.toml" in project.names):
             return False
-        workspace, path = table(self._tool, "uv", "workspace"), project.folder.relative_to(self.folder)
-        is_listed, is_excluded = (_matches(path, strings(workspace.get(key))) for key in ("members", "exclude"))
-        return self.is_damaged or (is_listed and not is_excluded)
-
-    def read_uv_settings(self, requirements: RequirementsReader) -> None:
-        """Adds uv's indexes, sources and constraints to `requirements.needs`. They hold for a workspace's members."""
-        needs = requirements.needs
-        settings = table(self._tool, "uv") | self._table("uv.toml", parse_toml)
-        file = self.folder / ("uv.toml" if "uv.toml" in self.names else "pyproject.toml")
-        source = relative_name(file, requirements.top)
-        indexes: list[dict[str, Any]] = []
-        for options in (settings, table(settings, "pip")):
-            indexes += [index for index in tables(options.get("index")) if isinstance(index.get("url"), str)]
-            indexes += [{"url": url, "default": True} for url in strings(options.get("index-url"))]
-            indexes += [{"url": url} for url in strings(options.get("extra-index-url"))]
-            for links in strings(options.get("find-links")):
-                requirements.apply_option("--find-links", links, file, needs)
-            if options.get("no-index"):
-                requirements.apply_option("--no-index", "", file, needs)
-        for index in indexes:
-            if index.get("default"):  # Of several defaults, the first private one holds, as that is the safe guess.
-                needs.default_index = needs.default_index or private_index(index["url"])
-            elif not index.get("explicit"):
-                needs.add_extra_index(index["url"], source)
-        urls = {str(index.get("name")): index["url"] for index in indexes}
-        for name, value in table(settings, "sources").items():
-            for choice in (item for item in tables(value) if can_hold(str(item.get("marker", "")), needs.python)):
-                if "index" in choice:
-                    needs.tie(name, urls.get(str(choice["index"]), str(choice["index"])))
-                else:
-                    needs.places.setdefault(normalized(name), place_in(choice, self.folder) or AtUrl())
-        for key in ("override-dependencies", "constraint-dependencies"):
-            for text in strings(settings.get(key)):
-                line = line_of(text, self._texts.get(file.name, ""))
-                if (need := needs.add(text, source, line=line, role=Role.CONSTRAINT)) and key.startswith("override"):
-                    needs.overridden.add(need.name)
+        return self.has_damaged_pyproject or self.uv.lists_member(project.folder.relative_to(self.folder))
 
     def _read_pdm_sources(self, needs: Needs, source: str) -> None:
         for index in tables(table(self._tool, "pdm").get("source")):
@@ -317,15 +286,6 @@ class ProjectFiles:
             needs.tie(name, index)
 
 
-def place_in(entry: Table, folder: Path) -> Place | None:
-    """Where an entry's keys say that a package is, as Poetry, PDM, Pipenv and uv write them. None for an index."""
-    if "path" in entry:
-        return path_place(folder, str(entry["path"]))
-    if "file" in entry and "://" not in str(entry["file"]):
-        return path_place(folder, str(entry["file"]))
-    return AtUrl() if entry.keys() & {"git", "hg", "svn", "bzr", "url", "file"} else None
-
-
 def pipenv_requirement(name: str, entry: Table) -> str:
     """An entry of a Pipfile or its lock, in the standard's syntax."""
     extras, version = ",".join(strings(entry.get("extras"))), str(entry.get("version", "*")).strip()
@@ -334,12 +294,6 @@ def pipenv_requirement(name: str, entry: Table) -> str:
     specifier = "" if version == "*" else f"=={version}" if version[:1].isdigit() else version
     requirement = f"{name}[{extras}]{specifier}" if extras else f"{name}{specifier}"
     return f"{requirement}; {' and '.join(f'({marker})' for marker in markers)}" if markers else requirement
-
-
-def _matches(folder: Path, globs: list[str]) -> bool:
-    """Whether a relative folder is one that a glob names."""
-    rooted = PurePosixPath("/", *folder.parts)
-    return any(fnmatchcase(folder.as_posix(), glob) if "**" in glob else rooted.match(f"/{glob}") for glob in globs)
 
 
 def _hatch_environments(settings: Table) -> _Groups:

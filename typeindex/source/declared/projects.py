@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 from typing import Final
 
@@ -107,7 +108,8 @@ class ProjectTree:
             # A part of a project is scanned.
             declaring[:0] = next(([folder] for folder in self._upward[1:] if _declares(folder)), [])
         self._projects = [ProjectFiles(folder, self._reader) for folder in declaring]
-        self._workspaces = [project for project in self._projects if project.is_uv_workspace]
+        self._above = [ProjectFiles(folder, self._reader) for folder in self._upward[1:]]
+        self._workspaces = [it for it in (*reversed(self._projects), *self._above) if it.is_uv_workspace]
 
     def python(self, *, heeds_mypy: bool) -> str:
         """The Python version that the outermost projects run on.
@@ -144,7 +146,7 @@ class ProjectTree:
                 if is_test_data or locked_folders:
                     continue
             own = self._needs_of(project, python, locked_folders, has_given=bool(requirements))
-            if damaged_file := own.damaged_file() or _damage_around(project, damaged):
+            if damaged_file := next(iter(own.damaged), None) or _damage_around(project, damaged):
                 damaged[project] = damaged_file
                 own.doubt(damaged_file)
                 if folder == Path():
@@ -181,9 +183,10 @@ class ProjectTree:
         """
         declared = Needs(python)
         requirements = self._requirements_reader(declared)
-        project.read(requirements)
-        for workspace in self._workspaces_of(project):
-            workspace.read_uv_settings(requirements)
+        workspace = self._workspace_of(project)
+        project.read(requirements, workspace.uv if workspace else None)
+        if workspace:
+            workspace.uv.read(requirements)
             workspace.note_files(declared, self.top, ("pyproject.toml", "uv.toml"))
         declared.apply_overrides()
         if project.folder in locked_folders:
@@ -224,7 +227,7 @@ class ProjectTree:
                 try:
                     locked.extend(read_lock(file, source, declared, holder.pyproject, self.top))
                 except UnreadableError as error:
-                    declared.note_unreadable(source, error)
+                    declared.note_unreadable(source, error, has_say=holder is project or holder.is_uv_workspace)
             if not locked.files or (holder is not project and AtPath(project.folder) not in locked.places.values()):
                 continue
             held = len(names & {need.name for need in locked.found})
@@ -249,13 +252,12 @@ class ProjectTree:
 
     def _projects_above(self, project: ProjectFiles) -> list[ProjectFiles]:
         """For the outermost project, the folders of its repository that are above what is scanned."""
-        folders = self._upward[1:] if project is self._projects[0] else []
-        return [ProjectFiles(folder, self._reader) for folder in folders if folder != project.folder]
+        return [it for it in self._above if it.folder != project.folder] if project is self._projects[0] else []
 
-    def _workspaces_of(self, project: ProjectFiles) -> list[ProjectFiles]:
-        """The uv workspaces whose settings hold for a project: one that lists it, or one above all that is scanned."""
-        listing = [outer for outer in self._workspaces if outer.has_member(project)]
-        return listing[-1:] or [above for above in self._projects_above(project) if above.is_uv_workspace]
+    def _workspace_of(self, project: ProjectFiles) -> ProjectFiles | None:
+        """The nearest uv workspace that lists a project, or else one that is above all that is scanned."""
+        listing = (outer for outer in self._workspaces if outer.has_member(project))
+        return next(listing, None) or next((it for it in self._projects_above(project) if it.is_uv_workspace), None)
 
     def _is_own(self, project: ProjectFiles, outer: Needs) -> bool:
         """Whether the project is scanned code under its name.
@@ -267,7 +269,7 @@ class ProjectTree:
             return True
         if any(need.role is Role.LOCKED for need in asked):
             return False
-        if project.is_damaged:  # Its version is unknown.
+        if project.has_damaged_pyproject:  # Its version is unknown.
             return True
         return all(need.allows(project.version) if project.version else not need.specifier for need in asked)
 
@@ -306,7 +308,8 @@ class ProjectTree:
 def _damage_around(project: ProjectFiles, damaged: dict[ProjectFiles, str]) -> str | None:
     """The damaged file of an outer project to which this folder belongs, as a member or with bare requirements."""
     for outer, file in damaged.items():
-        is_part = outer.folder in project.folder.parents and not has_project_file(project.folder)
+        inner = takewhile(outer.folder.__ne__, (project.folder, *project.folder.parents))
+        is_part = outer.folder in project.folder.parents and not any(map(has_project_file, inner))
         if is_part or outer.has_member(project):
             return file
     return None
