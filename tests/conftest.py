@@ -1,12 +1,15 @@
 """Isolates each test, and gives it checked sources. The databases come from support/database_fixtures.py."""
 
 import gc
+import os
 import shutil
 import signal
 import tarfile
 from contextlib import ExitStack
 from functools import partial
+from unittest import mock
 
+import jinja2
 import pytest
 from hypothesis import HealthCheck, settings
 from support import ROOT, shop
@@ -27,8 +30,9 @@ settings.load_profile("quick")
 # A background job ignores Ctrl-C, and so would the commands that tests start and then interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
-# At Python's default rate, collecting garbage takes a tenth of the tests' time.
-gc.set_threshold(100_000, 20, 20)
+# At Python's default rate, collecting garbage takes a tenth of the tests' time, most of it on old objects.
+gc.set_threshold(20_000, 1000, 1000)
+os.register_at_fork(after_in_child=gc.freeze)  # A worker that collected what it inherits would copy those pages.
 
 
 def pytest_collection_finish():
@@ -49,6 +53,20 @@ def _few_processes():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(ingest_run, "core_count", lambda: 1)
         patch.setattr(checker, "run_child", run_forked_child)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _templates_are_compiled_once():
+    """Each test of a page makes an app of its own, which would compile the same templates again."""
+    compiled, compile_template = {}, jinja2.Environment.compile
+
+    def compile_once(environment, source, *arguments):
+        if (source, arguments) not in compiled:
+            compiled[source, arguments] = compile_template(environment, source, *arguments)
+        return compiled[source, arguments]
+
+    with mock.patch.object(jinja2.Environment, "compile", compile_once):
         yield
 
 
@@ -161,5 +179,8 @@ def sample(tmp_path_factory):
 
 
 @pytest.fixture
-def shop_db(shared_db, checked, json_project):
-    return shared_db("shop", lambda index: shop.fill(index, checked, json_project("x = 1")))
+def shop_db(shared_db, seed_db, checked, json_project):
+    def fill(index):
+        shop.fill(index, checked, json_project("x = 1"))
+
+    return shared_db("shop", fill, like=seed_db("binary", "json"))

@@ -136,8 +136,8 @@ def on_both_sides(ask):
 
 
 @pytest.fixture
-def fleet(shared_db, tmp_path):
-    return shared_db("depot", lambda index: depot.fill(index, tmp_path))
+def fleet(seeded_db, tmp_path):
+    return seeded_db("depot", lambda index: depot.fill(index, tmp_path))
 
 
 def answers(lines, target):

@@ -61,7 +61,7 @@ QUESTIONS = [
 
 
 @pytest.fixture
-def versions_db(shared_db, tmp_path_factory):
+def versions_db(seeded_db, tmp_path_factory):
     def fill(index):
         # One folder for all, so that mypy checks the standard library once.
         folder = tmp_path_factory.getbasetemp() / "limit flags"
@@ -70,7 +70,7 @@ def versions_db(shared_db, tmp_path_factory):
                 path.unlink()
             index.scan(write(folder, files), project=project)
 
-    return shared_db("limit flags", fill)
+    return seeded_db("limit flags", fill)
 
 
 def test_every_question_has_the_option():

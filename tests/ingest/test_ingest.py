@@ -173,7 +173,7 @@ def stored_modules(db):
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT], ids=["kill", "interrupt"])
-def test_a_stopped_ingest_leaves_no_snapshot(checked, empty_db, db, how):
+def test_a_stopped_ingest_leaves_no_snapshot(checked, empty_db, seeded_db, how):
     folder = checked("import asyncio, unittest")  # Enough for several batches.
     process = spawn("ingest", folder, "--db", empty_db, "--jobs", "1")
     while not stored_modules(empty_db):
@@ -183,9 +183,9 @@ def test_a_stopped_ingest_leaves_no_snapshot(checked, empty_db, db, how):
     _, errors = process.communicate()
     assert (process.returncode, errors) == ((130, "Interrupted.\n") if how == signal.SIGINT else (-9, ""))
     assert records("snapshots", db=empty_db) == records("sql", "SELECT * FROM symbols_history", db=empty_db) == []
-    for target in (empty_db, db):
-        run("ingest", folder, db=target)
-    assert project_rows(empty_db, "app") == project_rows(db, "app")
+    run("ingest", folder, db=empty_db)
+    never_stopped = seeded_db("asyncio", lambda index: index.ingest(folder))
+    assert project_rows(empty_db, "app") == project_rows(never_stopped, "app")
 
 
 @only_sqlite

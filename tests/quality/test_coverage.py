@@ -10,8 +10,8 @@ from typeindex import Scope
 
 
 @pytest.fixture
-def coverage_db(shared_db, checked):
-    return shared_db("coverage", lambda index: fill(index, checked))
+def coverage_db(seeded_db, checked):
+    return seeded_db("coverage", lambda index: fill(index, checked))
 
 
 @pytest.fixture

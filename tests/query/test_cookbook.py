@@ -134,8 +134,8 @@ def service(tmp_path_factory):
 
 
 @pytest.mark.parametrize("arguments", CODE_ANSWERS)
-def test_a_known_answer_about_code(shared_db, service, arguments):
-    target, (name, *words) = shared_db("service", service), arguments.split()
+def test_a_known_answer_about_code(seeded_db, service, arguments):
+    target, (name, *words) = seeded_db("service", service), arguments.split()
     found = records("sql", "--named", name, *words, db=target)
     assert [tuple(row.values()) for row in found] == CODE_ANSWERS[arguments]
     if not is_postgres(target):
@@ -266,8 +266,8 @@ def caller(tmp_path_factory):
         yield add
 
 
-def test_a_recipe_takes_any_name(shared_db, caller):
-    with typeindex.open(shared_db("caller", caller)) as index:
+def test_a_recipe_takes_any_name(seeded_db, caller):
+    with typeindex.open(seeded_db("caller", caller)) as index:
         for name in ("kit._core.Client", "kit.Client", "Client", "kit.Session", "Session"):
             assert [row[0] for row in rows(index, recipe("functions-returning").sql, type=name)] == ["kit._core.make"]
         for name in ("Any", "no.such", "", ".", "'%"):

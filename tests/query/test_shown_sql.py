@@ -61,13 +61,13 @@ QUESTIONS = [
 
 
 @pytest.fixture
-def fleet_db(shared_db, checked):
+def fleet_db(seeded_db, checked):
     def fill(index):
         index.ingest(checked(OLD), project="a", label="old")
         index.ingest(checked(OLD), project="a", label="new")
         index.ingest(checked(NEW), project="b")
 
-    return shared_db("shown_sql", fill)
+    return seeded_db("shown_sql", fill)
 
 
 @pytest.fixture

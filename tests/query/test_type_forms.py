@@ -26,8 +26,8 @@ SOURCE = """
 
 
 @pytest.fixture
-def forms_db(shared_db, checked):
-    return shared_db("forms", lambda index: index.ingest(checked(SOURCE)))
+def forms_db(seeded_db, checked):
+    return seeded_db("forms", lambda index: index.ingest(checked(SOURCE)))
 
 
 @only_sqlite

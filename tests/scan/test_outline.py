@@ -45,8 +45,8 @@ def add(tmp_path_factory):
 
 
 @pytest.fixture
-def app(shared_db, add):
-    with typeindex.open(shared_db("outline", add)) as index:
+def app(seeded_db, add):
+    with typeindex.open(seeded_db("outline", add)) as index:
         yield index
 
 

@@ -12,6 +12,8 @@ from support.mypy_runs import BINARY_STORE, JSON_FILES
 from support.scans import STDLIB
 from typeindex.scan.messages import cache_in
 
+_QUICK = ("fsync=off", "full_page_writes=off", "autovacuum=off", "wal_level=minimal", "max_wal_senders=0")
+
 
 def pytest_collection_modifyitems(config, items):
     """A test with a database runs on both, unless its nearest `databases` mark names only one."""
@@ -38,7 +40,7 @@ def postgres_programs():
 
 @pytest.fixture(scope="session")
 def server(postgres_programs):
-    started = postgres.Server(postgres_programs, "fsync=off", "full_page_writes=off", "autovacuum=off")
+    started = postgres.Server(postgres_programs, *_QUICK)
     yield started
     started.close()
 

@@ -29,6 +29,7 @@ class Server:
             shutil.chown(self.folder, "postgres")
             self.folder.chmod(0o750)  # For a test that gives up root's right to enter any folder.
         self._numbers = itertools.count()
+        self._connection = None
         self._run("initdb", "-D", "data", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C", "--no-sync")
         self.start()
         # From version 15 on, a copy goes through the write-ahead log unless it is told not to, which is slower.
@@ -46,6 +47,9 @@ class Server:
         self._run("pg_ctl", "-D", "data", "-l", "log", "-w", "-o", f"-k {self.folder} {settings}", "start")
 
     def stop(self):
+        if self._connection:
+            self._connection.close()
+            self._connection = None
         self._run("pg_ctl", "-D", "data", "-m", "immediate", "-w", "stop")
 
     def close(self):
@@ -56,8 +60,8 @@ class Server:
         return f"postgresql://{user}@/{name}?host={self.folder}"
 
     def execute(self, statement):
-        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
-            connection.execute(statement)
+        self._connection = self._connection or psycopg.connect(self.url("postgres"), autocommit=True)
+        self._connection.execute(statement)
 
     def create(self, template=None):
         """Its collation is a dictionary's where the server has ICU, as on most real servers."""

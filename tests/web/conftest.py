@@ -32,9 +32,9 @@ def page(browser, reader):
 
 
 @pytest.fixture
-def rich_db(shared_db, tmp_path):
+def rich_db(seeded_db, tmp_path):
     """The depot, for tests that only read."""
-    return shared_db("depot", lambda index: depot.fill(index, tmp_path))
+    return seeded_db("depot", lambda index: depot.fill(index, tmp_path))
 
 
 @pytest.fixture

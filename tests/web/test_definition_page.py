@@ -29,7 +29,7 @@ THING = """
 
 
 @pytest.fixture
-def things(shared_db, checked, json_project):
+def things(shared_db, seed_db, checked, json_project):
     """`thing.Thing` reads alike in two projects, and its base does not. `old` loses the module `lost`."""
 
     def fill(index):
@@ -40,7 +40,7 @@ def things(shared_db, checked, json_project):
         for name in ("new", "newer"):
             index.ingest(checked({**common, **HEIRS["new"]}), project=name)
 
-    with typeindex.open(shared_db("things", fill)) as index:
+    with typeindex.open(shared_db("things", fill, like=seed_db("binary", "json"))) as index:
         yield create_app(index).test_client()
 
 

@@ -74,8 +74,8 @@ def check_counts(client, url):
 
 
 @pytest.fixture
-def cases_client(shared_db, checked):
-    with typeindex.open(shared_db("coverage", lambda index: slot_cases.fill(index, checked))) as index:
+def cases_client(seeded_db, checked):
+    with typeindex.open(seeded_db("coverage", lambda index: slot_cases.fill(index, checked))) as index:
         yield create_app(index).test_client()
 
 
@@ -86,8 +86,8 @@ def scanned_town(tmp_path_factory):
 
 
 @pytest.fixture
-def town_client(shared_db, scanned_town):
-    with typeindex.open(shared_db("town", lambda index: scanned_town(index, "town"))) as index:
+def town_client(seeded_db, scanned_town):
+    with typeindex.open(seeded_db("town", lambda index: scanned_town(index, "town"))) as index:
         yield create_app(index).test_client()
 
 
