@@ -173,7 +173,7 @@ def find_missing_packages(
     query = select(_link.snapshot_id, c.imported).distinct()
     query = query.join_from(t.snapshot_module, t.import_, c.set_id == _link.import_set_id)
     imports = connection.execute(query.where(is_importer, c.is_suppressed)).all()
-    wanted = {part for _, imported in imports for part in (*parents(imported), imported)}
+    wanted = {part for _, imported in imports for part in with_parents(imported)}
     held = select(_link.snapshot_id, _module.name, _link.path)
     held = held.join_from(t.snapshot_module, t.module, _module.id == _link.module_id)
     held = held.where(among(_link.snapshot_id, snapshots), among(_module.name, wanted))

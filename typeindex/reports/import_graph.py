@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Final, NamedTuple
 
-from typeindex.model.paths import is_within, parents
+from typeindex.model.paths import is_within, parents, with_parents
 from typeindex.reports.imports import ImportLine
 from typeindex.reports.layers import layers
 
@@ -42,7 +42,7 @@ class Edge(NamedTuple):
 def part_of(module: str, package: str) -> str:
     """The part that holds a module, as seen from inside a package. A package's own file is `NAME.__init__`."""
     enclosing = {*parents(package), package}
-    return next((name for name in (*parents(module), module) if name not in enclosing), f"{module}.__init__")
+    return next((name for name in with_parents(module) if name not in enclosing), f"{module}.__init__")
 
 
 def is_inside(module: str, package: str) -> bool:

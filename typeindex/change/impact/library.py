@@ -13,7 +13,7 @@ from typeindex.change.surface import ApiModule, ComparedSnapshot
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.model.facts import FIRST_PARTY
-from typeindex.model.paths import PYTHON_SUFFIXES, nearest_module, parents, top_package
+from typeindex.model.paths import PYTHON_SUFFIXES, nearest_module, top_package, with_parents
 from typeindex.model.snapshot_sets import NOWHERE, SnapshotSet
 from typeindex.query.scope.selection import Selection, joined_ids
 from typeindex.source.distributions import normalized
@@ -32,7 +32,7 @@ class Library:
         query = query.where(among(_module.top_package, map(top_package, diff.covered)))
         # A namespace package is a folder that other distributions share.
         files = {name for name, path in self.new.selection.rows(query) if path.endswith(PYTHON_SUFFIXES)}
-        roots = (next((part for part in (*parents(name), name) if part in files), None) for name in diff.covered)
+        roots = (next((part for part in with_parents(name) if part in files), None) for name in diff.covered)
         self.roots = set(filter(None, roots))
         self._prefixes = tuple(f"{root}." for root in self.roots)
         self._modules = diff.old.modules.keys() | diff.new.modules.keys()
@@ -46,7 +46,7 @@ class Library:
         return name in self.roots or name.startswith(self._prefixes)
 
     def root_of(self, name: str) -> str | None:
-        return next((part for part in (*parents(name), name) if part in self.roots), None)
+        return next((part for part in with_parents(name) if part in self.roots), None)
 
     def covers(self, *names: str) -> bool:
         """Whether one of the names is in a module that the user asked about."""

@@ -13,7 +13,7 @@ from typeindex.definitions.symbols import StoredSymbol
 from typeindex.model import types
 from typeindex.model.choices import MODULE
 from typeindex.model.nodes import SymbolKind
-from typeindex.model.paths import parents
+from typeindex.model.paths import with_parents
 from typeindex.model.types import Type
 
 _WITH_FALLBACK: Final = frozenset(
@@ -65,7 +65,7 @@ def as_stand_in(loss: Cause, stand_in: Type, role: str) -> Cause:
 def _lost_name(upgrade: Upgrade, path: str, old: Target) -> Cause | None:
     after = upgrade.after
     # The first step that fails is the cause.
-    lost = next(step for step in (*parents(path), path) if upgrade.library.has(step) and not after.follow(step))
+    lost = next(step for step in with_parents(path) if upgrade.library.has(step) and not after.follow(step))
     owner, _, name = lost.rpartition(".")
     new_owner = after.follow(owner) if owner else None
     if new_owner and new_owner.kind == ABSENT:

@@ -10,7 +10,7 @@ from typing import Final, NamedTuple
 from typeindex.ingest.draft import Dependency, Draft, Library, Packages, StoredModule
 from typeindex.ingest.enrich.sources import is_what_mypy_read
 from typeindex.model.facts import FIRST_PARTY, THIRD_PARTY, Problem
-from typeindex.model.paths import PYTHON_SUFFIXES, import_root, parents, top_package
+from typeindex.model.paths import PYTHON_SUFFIXES, import_root, top_package, with_parents
 from typeindex.model.text import storable
 from typeindex.source import distributions
 from typeindex.source.declared.markers import HOST_PYTHON
@@ -243,7 +243,7 @@ class _Imports:
 def _name_suggests(package: str, module: str) -> bool:
     """Whether a package's name suggests the module: `flask-mail` and `flask_mail`, or `pyyaml` and `yaml`."""
     plain = re.sub(r"^(python-|py-?|django-(?=.))|-(binary|python|py)$", "", package)
-    return not {package, plain}.isdisjoint(normalized(name) for name in (*parents(module), module))
+    return not {package, plain}.isdisjoint(normalized(name) for name in with_parents(module))
 
 
 def _is_optional(need: Need) -> bool:

@@ -20,7 +20,7 @@ from typeindex.model import types
 from typeindex.model.code import ModuleCode
 from typeindex.model.facts import FIRST_PARTY, Problem
 from typeindex.model.outline import ModuleOutline
-from typeindex.model.paths import is_package, parents
+from typeindex.model.paths import is_package, parents, with_parents
 from typeindex.model.runtime import RuntimeFact
 from typeindex.model.signatures import Parameter
 from typeindex.model.text import python_order
@@ -219,4 +219,4 @@ class _MissingPackages:
         return target and target + dot + rest
 
     def _missing_part(self, path: str) -> str | None:
-        return next((part for part in (*parents(path), path) if part in self._lacking), None)
+        return next((part for part in with_parents(path) if part in self._lacking), None)

@@ -103,7 +103,7 @@ def _names_by_class(selection: Selection, column: Column[str], class_ids: Iterab
     c = column.table.c
     query = select(c.class_id, column).where(among(c.class_id, class_ids))
     result: dict[int, list[str]] = defaultdict(list)
-    for class_id, name in selection.rows(query.order_by(c.position)):
+    for class_id, name in selection.rows(query.order_by(c.class_id, c.position)):
         result[class_id].append(name)
     return result
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Final
 
-from typeindex.model.paths import parents
+from typeindex.model.paths import with_parents
 from typeindex.scan.layout import find_layout, is_test
 from typeindex.scan.layout.roots import AUXILIARY_NAMES
 from typeindex.source.declared.needs import Need, Needs
@@ -75,7 +75,7 @@ def importable_files(project: ProjectFiles, name: str, top_levels: Collection[st
         else:
             is_aside = top in AUXILIARY_NAMES or is_test(layout, file, module) or any(map(file.is_relative_to, nested))
             # A folder of loose files is a namespace package only if it has packages in it, or the project's name.
-            is_stray = "/" in path and packages.isdisjoint((*parents(module), module)) and normalized(top) not in name
+            is_stray = "/" in path and packages.isdisjoint(with_parents(module)) and normalized(top) not in name
             is_installed = not (is_aside or is_stray)
             if is_installed and "/" not in path and normalized(top) != name:
                 loose[path] = layout.top / file

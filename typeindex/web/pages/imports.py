@@ -9,7 +9,7 @@ from markupsafe import Markup
 from typeindex.api.index import Index
 from typeindex.db.facts import IMPORTS
 from typeindex.errors import UnknownNameError
-from typeindex.model.paths import parents
+from typeindex.model.paths import parents, with_parents
 from typeindex.query.dashboard.records import Record
 from typeindex.reports.import_graph import TOP, TOP_LEVEL, Edge, ImportGraph, Part, is_inside, main_package
 from typeindex.reports.imports import ImportLine, ProjectImports
@@ -123,7 +123,7 @@ class _GraphView:
     def trail(self, *, is_at_end: bool) -> list[Tab]:
         """The way down from the top packages."""
         package = self._graph.package
-        steps = {name: name.rpartition(".")[2] for name in (*parents(package), package) if name}
+        steps = {name: name.rpartition(".")[2] for name in with_parents(package) if name}
         return [
             Tab(label, self._url(package=name or _ALL_PACKAGES), is_at_end and name == package)
             for name, label in {TOP: "All packages", **steps}.items()
