@@ -283,8 +283,13 @@ def test_a_snapshot_stays_if_a_broken_file_would_change_some_of_its_packages(pub
             {"setup.py": "setup(install_requires=listed())"},
             "(line 1 leaves dependencies to code",
         ),
+        (
+            {"setup.py": "setup(install_requires=['lib'] + more())"},
+            {"setup.py": "setup(install_requires=['lib'] + more())" + MERGE_MARKER},
+            "(line 2 is not valid Python 3",
+        ),
     ],
-    ids=["a new file", "a bad line", "code"],
+    ids=["a new file", "a bad line", "code", "a second fault"],
 )
 def test_no_other_fault_of_a_file_empties_a_snapshot(public, project, db, index, before, after, cause):
     public.publish("lib", "1")

@@ -180,7 +180,7 @@ def test_a_workspace_overrides_its_members_wherever_the_scan_starts(public, proj
     ("listing", "version"),
     [
         ("members = ['./apps/*/']", "2"),
-        ("members = ['apps/**/*']", "2"),
+        ("members = ['apps/**/*'], exclude = ['**/s/a']", "2"),
         ("members = ['*']", "1"),
         ("members = ['apps/*'], exclude = ['apps/a']", "1"),
     ],

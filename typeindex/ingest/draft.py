@@ -158,10 +158,8 @@ class Packages:
     """Whether the project's own files were read. Only then is it known that a package is not declared."""
     fetched: Fetched | None
     """What fetching found. None unless typeindex chose the versions that the project leaves open."""
-    declared_in: Sequence[str]
-    """The files that gave the project's dependencies, and were read without a fault."""
-    unread: Mapping[str, str]
-    """The files that declare dependencies and could not be read whole, each with its first fault."""
+    declared_in: Mapping[str, str | None]
+    """The files that declare the project's dependencies, each with its first fault if it could not be read whole."""
 
 
 @dataclass(frozen=True)

@@ -43,15 +43,14 @@ def find_packages(draft: Draft, modules: Sequence[StoredModule]) -> tuple[Packag
     project = draft.workspace.packages if draft.workspace else _packages_beside_cache(draft, owners)
     found = _SnapshotPackages(project, owners, modules, draft.unfound)
     needs = project.needs or Needs(HOST_PYTHON)
-    unread = {problem.path: problem.reason for problem in reversed(needs.problems) if problem.code == UNREADABLE}
+    faults = {problem.path: problem.reason for problem in reversed(needs.problems) if problem.code == UNREADABLE}
     packages = Packages(
         found.distributions,
         found.libraries,
         found.dependencies(),
         has_declarations=project.needs is not None,
         fetched=project.fetched,
-        declared_in=sorted(set(map(storable, (*needs.files, *needs.consulted))) - unread.keys()),
-        unread=unread,
+        declared_in=dict.fromkeys(sorted(map(storable, {*needs.files, *needs.consulted}))) | faults,
     )
     return packages, [] if draft.workspace else needs.problems
 

@@ -1,5 +1,8 @@
 """Refuses a scan that can no longer fetch a package, so that it does not displace a snapshot that has the package."""
 
+import re
+
+import orjson
 from packaging.version import InvalidVersion, Version
 from sqlalchemy import Connection, select
 
@@ -48,12 +51,17 @@ def refuse_lost_packages(
 
 
 def _no_longer_read(connection: Connection, snapshot_id: int | None, content: Content) -> str | None:
-    """Describes a file that gave the snapshot its dependencies, and that the scan could not read."""
-    files = connection.scalar(select(_snapshot.declared_in).where(_snapshot.id == snapshot_id)) or ""
-    unread = content.packages.unread
-    return next(
-        (f"{file} can no longer be read ({unread[file]})" for file in files.split("\n") if file in unread), None
-    )
+    """Describes a file that declared the snapshot's dependencies, and that has a new fault."""
+    before = orjson.loads(connection.scalar(select(_snapshot.declared_in).where(_snapshot.id == snapshot_id)) or "{}")
+    for file, fault in content.packages.declared_in.items():
+        if fault and file in before and _without_position(fault) != _without_position(before[file] or ""):
+            return f"{file} can no longer be read ({fault})"
+    return None
+
+
+def _without_position(fault: str) -> str:
+    """A fault stays the same one when an edit moves it to another line."""
+    return re.sub(r"\d+", "", fault)
 
 
 def _changed(had: dict[str, Dependency], content: Content) -> list[str]:

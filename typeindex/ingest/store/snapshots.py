@@ -5,6 +5,7 @@ from contextlib import nullcontext
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+import orjson
 from sqlalchemy import Connection, func, insert, update
 
 from typeindex.db import statistics
@@ -112,7 +113,7 @@ def _link(
     now = datetime.now(UTC).replace(microsecond=0)
     connection.execute(this.values(is_library=_snapshot.is_library | placement.is_library, last_seen_at=now))
     if links.content.packages.fetched:
-        connection.execute(this.values(declared_in="\n".join(links.content.packages.declared_in)))
+        connection.execute(this.values(declared_in=orjson.dumps(links.content.packages.declared_in).decode()))
     # A snapshot that was there keeps its commit, and learns one if it had none.
     if commit := placement.git_commit:
         connection.execute(

@@ -59,5 +59,6 @@ class UvSettings:
 
 def _matches(folder: Path, glob: str) -> bool:
     if "**" in glob:
-        return fnmatchcase(folder.as_posix(), PurePosixPath(glob).as_posix().replace("**/", "*"))
+        pattern = PurePosixPath(glob).as_posix()
+        return any(fnmatchcase(folder.as_posix(), pattern.replace("**/", between)) for between in ("", "*/"))
     return PurePosixPath("/", *folder.parts).match(f"/{glob}")
