@@ -125,7 +125,7 @@ def test_an_unchanged_labelled_cache_gains_a_new_column(release, upgraded_db, in
 
     for step, values in (("old_label", [change.value, None]), ("new_label", [change.value, change.value])):
         then = release.steps[step]
-        (outcome,) = json.loads(command(f"{then['command']} --format json", upgraded_db))
+        (outcome,) = json.loads(command(f"{then['command']} --jobs 1 --format json", upgraded_db))
         assert (outcome["status"], outcome["snapshot_id"]) == ("unchanged", then["snapshot_id"])
         assert [value for (value,) in execute(upgraded_db, query.format("symbols_history"))] == values
     assert execute(upgraded_db, query.format("symbols")) == [(change.value,)]

@@ -17,6 +17,7 @@ from support.databases import execute, is_postgres
 from typeindex.cli.main import cli
 
 FOLDER = ROOT / "tests/data/released"
+_PLAIN = {str, int, type(None)}
 
 
 class Release:
@@ -73,14 +74,14 @@ def invoke(command, target):
 def read_view(index, name, columns=("*",)):
     """Its columns, and its rows in a form that is the same on both databases."""
     with index.sql(f"SELECT {', '.join(columns)} FROM {name}") as found:
-        rows = [[_plain(value) for value in row] for row in found]
+        rows = [[value if type(value) in _PLAIN else _plain(value) for value in row] for row in found]
         return {"columns": list(found.columns), "rows": sorted(rows, key=repr)}
 
 
 def _plain(value):
     if isinstance(value, datetime):
         return value.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-    return value if value is None or isinstance(value, str) else int(value)
+    return int(value)
 
 
 def differences(index, views):
