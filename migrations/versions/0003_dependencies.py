@@ -26,6 +26,9 @@ def _add_flag(table: str, name: str) -> None:
 def upgrade() -> None:
     _add_flag("ti_import", "is_dynamic")
     _add_flag("ti_source_symbol", "has_secret")
+    _add_flag("ti_occurrence", "is_inferred")
+    op.add_column("ti_occurrence", sa.Column("cause", TEXT))
+    _add_flag("ti_call", "is_inferred")
     _add_flag("ti_snapshot", "has_dependencies")
     op.add_column("ti_snapshot", sa.Column("committed_at", TIME))
     _add_flag("ti_snapshot", "has_edits")

@@ -131,6 +131,24 @@ class Catalog:
             self._members.expected.update(f"{class_name}.{n}" for n in own)
         return self._members.of(fullname)
 
+    def owners_of(self, names: Collection[str]) -> dict[str, set[str]]:
+        """The classes that themselves define each of the names, in any of the snapshots."""
+        query = select(_symbol.name, _class.fullname).join(t.class_, _class.id == _symbol.class_id)
+        owners: dict[str, set[str]] = {name: set() for name in names}
+        for name, owner in self.held.rows(query.where(among(_symbol.name, names), self.held.holds(_symbol.module_id))):
+            owners[name].add(owner)
+        return owners
+
+    def classes_in(self, module_names: Collection[str]) -> list[str]:
+        """The full names of the classes that some modules define, in any of the snapshots."""
+        self.modules.expected.update(module_names)
+        ids = [module.module_id for name in module_names for module in self.modules.of(name)]
+        names = sorted(
+            {name for (name,) in self.held.rows(select(_class.fullname).where(among(_class.module_id, ids)))}
+        )
+        self.expect_types(names)
+        return names
+
     def _load_modules(self, names: set[str]) -> list[tuple[str, int, Target]]:
         module = t.module.c
         query = select(module.name, module.id).where(among(module.name, names), self.held.holds(module.id))

@@ -9,8 +9,9 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
 from typing import Any, Final, Generic, Protocol, TypeVar
 
-from sqlalchemy import ColumnElement, Executable, Row
+from sqlalchemy import ColumnElement, Connection, Executable, Row
 
+from typeindex.db.sql import among
 from typeindex.model.snapshot_sets import ANYWHERE, NOWHERE, SnapshotSet
 
 V = TypeVar("V", bound=Hashable)
@@ -30,6 +31,24 @@ class HeldModules(Protocol):
         """The SQL condition that one of the snapshots holds the module."""
 
     def snapshots_holding(self, module_ids: Iterable[int]) -> dict[int, SnapshotSet]: ...
+
+
+class ModuleList:
+    """The stored modules of a snapshot that is still being made."""
+
+    everywhere = SnapshotSet.only(0)
+
+    def __init__(self, connection: Connection, module_ids: Iterable[int]) -> None:
+        self._connection, self._ids = connection, frozenset(module_ids)
+
+    def rows(self, statement: Executable) -> Sequence[Row[*tuple[Any, ...]]]:
+        return self._connection.execute(statement).all()
+
+    def holds(self, module_id: ColumnElement[Any]) -> ColumnElement[bool]:
+        return among(module_id.op("+")(0), self._ids)  # `+ 0` keeps the planners from starting at each module.
+
+    def snapshots_holding(self, module_ids: Iterable[int]) -> dict[int, SnapshotSet]:
+        return {module_id: self.everywhere if module_id in self._ids else NOWHERE for module_id in module_ids}
 
 
 class Variants(dict[V, SnapshotSet]):

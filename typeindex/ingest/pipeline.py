@@ -16,6 +16,7 @@ from typeindex.ingest.enrich.aliased_slots import find_aliased_slots
 from typeindex.ingest.enrich.code import read_code
 from typeindex.ingest.enrich.dependencies import find_packages
 from typeindex.ingest.enrich.indirect_calls import with_calls_through_aliases
+from typeindex.ingest.enrich.inferred import with_inferred_targets
 from typeindex.ingest.enrich.metas import read_metas
 from typeindex.ingest.enrich.permalinks import find_permalinks
 from typeindex.ingest.enrich.provenance import inputs_of, rules_for
@@ -77,9 +78,11 @@ def _ingest(
     with stage(f"{project}: decode and store new modules"), first_load.storing(draft.modules) as loading:
         loaded = store_modules(loading, draft.modules, decoders, progress)
     modules = loaded.modules
+    codes = dict(draft.workspace.code) if draft.workspace else {}  # Each is unpacked whenever it is asked for.
+    if codes:
+        with stage(f"{project}: infer what mypy left open"), transactions.reading() as connection:
+            codes = with_inferred_targets(connection, modules, with_calls_through_aliases(codes))
     with stage(f"{project}: read imports, diagnostics, sources and code"), transactions.reading() as connection:
-        codes = dict(draft.workspace.code) if draft.workspace else {}  # Each is unpacked whenever it is asked for.
-        codes = with_calls_through_aliases(codes)
         secrets = Secrets(connection, modules, codes, source_secrets)
         codes = {m.name: secrets.hidden_code(m.name, codes[m.name]) for m in modules if m.name in codes}
         sources = read_sources(connection, draft, modules, codes, secrets)

@@ -1,6 +1,7 @@
 """What a scan learns from mypy's typed tree of one module. The `occurrences` view and its kin describe each field."""
 
 from dataclasses import dataclass, field
+from enum import StrEnum, auto
 from typing import Final, NamedTuple
 
 from typeindex.model.facts import Import
@@ -12,6 +13,21 @@ ARGUMENT_KINDS: Final = ("positional", "keyword", "star", "double_star")
 
 UNTRACKED_MODULES: Final = frozenset({"builtins", "typing", "typing_extensions", "mypy_extensions"})
 """The modules whose definitions nearly all code uses. The view `uses` leaves them out."""
+
+
+class Cause(StrEnum):
+    """Why a member has no target: the values of `occurrences.cause`."""
+
+    MISSING_PACKAGE = auto()
+    """Its receiver comes from a package that mypy did not find."""
+    UNTYPED_LIBRARY = auto()
+    """Its receiver comes from a library's definition that declares no class for it."""
+    UNANNOTATED = auto()
+    """Its receiver is a parameter, a variable or a result of the project's own, which no known value reaches."""
+    AMBIGUOUS = auto()
+    """Its receiver may have several unrelated classes."""
+    DYNAMIC = auto()
+    """Its receiver's class is known, and defines no such member."""
 
 
 class Occurrence(NamedTuple):
@@ -29,6 +45,12 @@ class Occurrence(NamedTuple):
     is_implicit: bool
     is_guarded: bool
     hidden_by: str | None
+    is_inferred: bool = False
+    cause: str | None = None
+
+    @property
+    def is_open_member(self) -> bool:
+        return self.target is None and self.receiver_type is not None and not self.is_implicit
 
 
 class CallSite(NamedTuple):
@@ -38,6 +60,7 @@ class CallSite(NamedTuple):
     target: str | None
     overload_index: int | None
     result_type: str | None
+    is_inferred: bool = False
 
 
 class CallArgument(NamedTuple):
@@ -111,3 +134,9 @@ class ModuleCode:
     """The lines, docstrings and defaults of its definitions. A stub has them too."""
     runtime: list[RuntimeFact] | None = None
     """The module's run-time facts, which are read here so that they are kept with the rest. None if that failed."""
+    flow: str | None = None
+    """Its `ModuleFlow`, packed. None if it was not walked."""
+
+    @property
+    def has_open_members(self) -> bool:
+        return any(occurrence.is_open_member for occurrence in self.occurrences)

@@ -93,6 +93,8 @@ occurrence = _table(
     _text("receiver_type", null=True),
     *_flags("is_implicit", "is_guarded"),
     _text("hidden_by", null=True),
+    *_added_flags("is_inferred"),
+    _text("cause", null=True),
 )
 call = _table(
     "ti_call",
@@ -104,6 +106,7 @@ call = _table(
     _text("target", null=True),
     _int("overload_index", null=True),
     _text("result_type", null=True),
+    *_added_flags("is_inferred"),
 )
 call_argument = _table(
     "ti_call_argument",

@@ -1,11 +1,11 @@
 """The views of the code inside a module: what it names and uses, what it calls and with what, and its decorators."""
 
-from sqlalchemy import ColumnElement, FromClause, Table, Text, literal_column, select
+from sqlalchemy import ColumnElement, FromClause, Table, Text, case, literal_column, select
 
 from typeindex.db import tables as t
 from typeindex.db.sql import code_path_sql
 from typeindex.db.views.common import Col, Links, View
-from typeindex.model.code import ARGUMENT_KINDS, ROLES
+from typeindex.model.code import ARGUMENT_KINDS, ROLES, Cause
 
 _occurrence, _call = t.occurrence.c, t.call.c
 _COL = Col("col", _occurrence.col, "Where the name starts in that line, in characters from 1.")
@@ -21,6 +21,15 @@ _CALLEE = Col(
 
 def _one_of(words: tuple[str, ...]) -> str:
     return f"One of {', '.join(f'`{word}`' for word in words)}."
+
+
+def _resolution(table: Table) -> Col:
+    checked, inferred = (literal_column(f"'{word}'", Text) for word in ("checked", "inferred"))
+    return Col(
+        "resolution",
+        case((table.c.is_inferred, inferred), (table.c.target.is_not(None), checked)),
+        "`checked` if mypy gave the `target`, `inferred` if typeindex did, and NULL without one.",
+    )
 
 
 def _place(links: Links, table: Table = t.occurrence) -> tuple[Col, ...]:
@@ -79,6 +88,8 @@ def occurrences(links: Links) -> View:
             c.hidden_by,
             "For an unresolved member: the definition, or the missing package, whose Any made the receiver unknown.",
         ),
+        _resolution(t.occurrence),
+        Col("cause", c.cause, f"Why a member has no `target`. {_one_of(tuple(Cause))}"),
     )
 
 
@@ -93,6 +104,7 @@ def calls(links: Links) -> View:
         _CALLEE,
         Col("overload_index", _call.overload_index, "The overload that the call matches, as in `functions`."),
         Col("result_type", _call.result_type, "The type of the call's result."),
+        _resolution(t.call),
     )
 
 
@@ -117,6 +129,7 @@ def call_arguments(links: Links) -> View:
             "A secret in it is `'<hidden>'`.",
         ),
         Col("is_certain", c.is_certain, "False for `*list` and `**dict`, which only may fill the parameter."),
+        _resolution(t.call),
     )
 
 

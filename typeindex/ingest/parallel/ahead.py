@@ -134,7 +134,8 @@ class HeadStart:
     def _store_code(self) -> None:
         codes = {name: self._walked.pop(name) for name in self._walked.keys() & self._stored.keys()}
         # What is stored stays in the file's bytes, so a module waits if a later one may yet show it to have a secret.
-        codes = {name: code for name, code in codes.items() if not may_gain_secrets(code)}
+        # It also waits for inference, which needs the whole project.
+        codes = {name: code for name, code in codes.items() if not (may_gain_secrets(code) or code.has_open_members)}
         if not codes:
             return
         own = [self._stored[name] for name in sorted(codes)]

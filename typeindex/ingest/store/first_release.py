@@ -99,7 +99,11 @@ def _has_further_calls(connection: Connection, use_set_id: int | None, code: Fac
     occurrences = list(map(Occurrence._make, code[t.occurrence]))
     for call in map(CallSite._make, code[t.call]):
         found = occurrences[call.occurrence]
-        if call.target and then.isdisjoint((found.user_fullname, used) for used in (call.target, found.target)):
+        if (
+            call.target
+            and not call.is_inferred
+            and then.isdisjoint((found.user_fullname, used) for used in (call.target, found.target))
+        ):
             return True
     return False
 

@@ -91,6 +91,7 @@ def as_code_of_stub(code: ModuleCode, stub: MypyFile) -> ModuleCode:
         ],
         uses=[each for each in dict.fromkeys(uses) if each.used not in (each.user_fullname, stub.fullname)],
         aliases=aliases,
+        flow=text(code.flow),
         imports=None if code.imports is None else list(imports),
     )
 

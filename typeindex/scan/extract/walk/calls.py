@@ -29,7 +29,7 @@ from typeindex.scan.extract.walk.overloads import Actuals, Overloads
 from typeindex.scan.extract.walk.referents import Referent
 from typeindex.scan.extract.walk.texts import TypeTexts, bounded
 
-_KINDS: Final = {
+ARGUMENT_KINDS: Final = {
     nodes.ARG_POS: "positional",
     nodes.ARG_NAMED: "keyword",
     nodes.ARG_STAR: "star",
@@ -173,7 +173,7 @@ class Binder:
             taken = [(names[formal], places[formal]) for formal in formals[position]]
             for name, place in taken or [(None, None)]:
                 arguments.append(
-                    (position, _KINDS[kind], keyword, name and bounded(name), place, text, value, is_certain)
+                    (position, ARGUMENT_KINDS[kind], keyword, name and bounded(name), place, text, value, is_certain)
                 )
         return arguments
 

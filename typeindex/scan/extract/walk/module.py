@@ -13,6 +13,7 @@ from mypy.types import Type, TypeVarId
 
 from typeindex.model.code import ModuleCode
 from typeindex.model.paths import nearest_module
+from typeindex.scan.extract.flow.statements import record_flow
 from typeindex.scan.extract.walk.dropped import dropped_code
 from typeindex.scan.extract.walk.inference import Inference
 from typeindex.scan.extract.walk.members import alternatives, denoted_class, instance_class
@@ -49,13 +50,14 @@ def walk_module(
         walk = Walk(NameLookup(tree, surroundings), source, inference)
         with checker_state.set(inference.checker), state.strict_optional_set(options.strict_optional):
             aliases = Statements(walk).visit_module(tree.defs)
+            flow = record_flow(walk, tree.defs)
             statements, lines = dropped_code(tree.path, source, walk.seen, options)
             if lines:
                 again = Walk(NameLookup(tree, surroundings), source, inference)
                 Statements(again).visit_module(statements)
                 walk.unchecked += [each.referent for each in walk.findings.take_lines(again.findings, lines)]
         code = walk.findings.code()
-        code.aliases = aliases
+        code.aliases, code.flow = aliases, flow.packed()
         walk.findings.found.clear()
         walk.meanings.clear()
         return code, _modules_of(walk.unchecked, modules)

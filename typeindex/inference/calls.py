@@ -1,0 +1,247 @@
+"""What a call gives, and which parameters its arguments reach."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Final, NamedTuple
+
+from typeindex.definitions.calls import Argument, bind, erased
+from typeindex.definitions.symbols import Overload, StoredSymbol
+from typeindex.inference.cells import Cell, ClassObject, Closure, Function, Instance, Returning, Value
+from typeindex.inference.declared import ITERABLE, SELF, variables_in
+from typeindex.model import signatures, types
+from typeindex.model.signatures import Parameter
+from typeindex.model.types import Type
+
+if TYPE_CHECKING:
+    from typeindex.inference.program import OwnFunction, Program
+
+_MANAGERS: Final = {
+    "contextmanager": "contextlib._GeneratorContextManager",
+    "asynccontextmanager": "contextlib._AsyncGeneratorContextManager",
+}
+_CONSTANTS: Final = {"None": types.NONE} | {
+    name: Type(types.LITERAL, name, (types.named("builtins.bool"),)) for name in ("True", "False")
+}
+
+
+class Given(NamedTuple):
+    """An argument of a call, as `flow.Passed` has it, with its cell."""
+
+    cell: Cell
+    kind: str = "positional"
+    keyword: str | None = None
+    literal: str | None = None
+
+    def as_argument(self) -> Argument:
+        """The argument with its type, as far as its values agree on one class."""
+        classes = {value.class_name if isinstance(value, Instance) else "" for value in self.cell.known}
+        type_ = types.named(min(classes)) if len(classes) == 1 and "" not in classes else types.OTHER_ANY
+        if self.literal in _CONSTANTS:
+            type_ = _CONSTANTS[self.literal]
+        elif self.literal and type_.name in ("builtins.str", "builtins.bytes", "builtins.int"):
+            type_ = Type(types.LITERAL, self.literal, (type_,))
+        return Argument(self.kind, self.keyword, type_)
+
+
+class Calls:
+    """Follows the calls of one program, and what Python does through special methods."""
+
+    def __init__(self, program: "Program") -> None:
+        self._program, self._network, self._definitions = program, program.network, program.definitions
+        self.some_string = Given(self._network.constant(Instance("builtins.str")))
+        self._items: dict[Value, Cell] = {}
+        self._fitting: dict[tuple[int, bool, tuple[Argument, ...]], list[Overload]] = {}
+
+    def call(self, callees: Cell, arguments: Sequence[Given]) -> Cell:
+        return self._network.mapped(callees, lambda callee: self._call_value(callee, arguments))
+
+    def call_with(self, callee: Value, positional: Sequence[Cell]) -> Cell:
+        return self._call_value(callee, list(map(Given, positional)))
+
+    def _call_value(self, callee: Value, arguments: Sequence[Given]) -> Cell:
+        match callee:
+            case Function():
+                return self._call_function(callee, arguments)
+            case ClassObject("builtins.type") if len(arguments) == 1:
+                return self._program.declared.classes_of(arguments[0].cell)
+            case ClassObject(class_name):
+                return self._construct(class_name, arguments)
+            case Closure():
+                return self._call_own(self._program.closure(callee), None, arguments)
+            case Returning(result):
+                return result
+            case Instance():
+                # Only methods, since an instance whose `__call__` is an instance again might have no end.
+                methods = self._program.members.of_value(callee, "__call__")
+                return self._network.mapped(
+                    methods,
+                    lambda it: self._call_function(it, arguments) if type(it) is Function else self._network.nothing,
+                )
+        return self._network.nothing
+
+    def _call_function(self, callee: Function, arguments: Sequence[Given]) -> Cell:
+        receiver = callee.receiver
+        if own := self._program.functions.get(callee.fullname):
+            readers = (function for function in own if not _is_setter(function))
+            return self._network.joined([self._call_own(function, receiver, arguments) for function in readers])
+        if isinstance(receiver, Instance) and receiver.items and callee.fullname == "builtins.tuple.__getitem__":
+            index = arguments[0].literal if arguments else None
+            if index and index.isdecimal() and int(index) < len(receiver.items):
+                return receiver.items[int(index)]
+        symbol = self._definitions.symbol(self._definitions.definition(callee.fullname))
+        if symbol is None or not symbol.overloads:
+            return self._network.nothing
+        if len(symbol.overloads) == 1:
+            return self._call_declared(symbol, symbol.overloads[0], receiver, arguments)
+        result = Cell()
+
+        def call_overloads() -> None:
+            for overload in self._overloads_for(symbol, receiver is not None, arguments):
+                self._network.pour(self._call_declared(symbol, overload, receiver, arguments), result)
+
+        self._network.postpone(call_overloads)  # The choice needs the arguments' classes.
+        return result
+
+    def _construct(self, class_name: str, arguments: Sequence[Given]) -> Cell:
+        info = self._definitions.class_(class_name)
+        instance = Instance(class_name, tuple(Cell() for _ in info.parameters) if info else ())
+        made = [self._network.constant(instance)]
+        if constructor := self._definitions.find_constructor(class_name):
+            result = self._call_function(Function(constructor.fullname, instance), arguments)
+            # In a stub, the result of `__new__` may say what the instance holds, as for `zip`.
+            made += [result] if instance.contents and constructor.fullname.endswith(".__new__") else []
+        return self._network.joined(made)
+
+    def _call_own(self, function: "OwnFunction", receiver: Value | None, arguments: Sequence[Given]) -> Cell:
+        """Calls a function whose body is known."""
+        network, (flow, cells) = self._network, function
+        arguments = [Given(network.constant(receiver)), *arguments] if receiver else arguments
+        parameters = [Parameter(each.name, each.kind, each.has_default, None) for each in flow.parameters]
+        results = [cells[flow.result]]
+        for given, position in self._bound(parameters, arguments):
+            if (variable := flow.parameters[position].variable) is not None:
+                network.pour(given.cell, cells[variable])
+            results += [given.cell] if position in flow.passed_on else []
+        for name, _ in flow.decorators:
+            if name in _MANAGERS:
+                return network.constant(Instance(_MANAGERS[name], (self.items_of(results[0]),)))
+        return network.joined(results)
+
+    def _bound(self, parameters: list[Parameter], arguments: Sequence[Given]) -> list[tuple[Given, int]]:
+        """Each argument with the position of its parameter. `*list` and `**dict` are left out."""
+        untyped = [Argument(each.kind, each.keyword, types.OTHER_ANY) for each in arguments]
+        plain = [Parameter(each.name, each.kind, each.has_default, None) for each in parameters]
+        bound = bind(self._definitions, Overload(plain, None), untyped)
+        positions = {id(parameter): position for position, parameter in enumerate(plain)}
+        return [(arguments[place], positions[id(parameter)]) for place, parameter in bound.parameters.items()]
+
+    def _call_declared(
+        self,
+        symbol: StoredSymbol,
+        overload: Overload,
+        receiver: Instance | ClassObject | None,
+        arguments: Sequence[Given],
+    ) -> Cell:
+        """Calls a function of which only a signature is known."""
+        program, network, owner = self._program, self._network, symbol.fullname.rpartition(".")[0]
+        if receiver:
+            first = ClassObject(receiver.class_name) if symbol.name == "__new__" else receiver
+            arguments = [Given(network.constant(first)), *arguments]
+        if symbol.is_generated and symbol.name == "__init__":  # A dataclass keeps each argument under its name.
+            for given, position in self._bound(overload.parameters, arguments)[1:]:
+                network.pour(given.cell, program.members.stored(f"{owner}.{overload.parameters[position].name}"))
+        returns = overload.returns or types.OTHER_ANY
+        names = [
+            name for type_ in (returns, *(each.type for each in overload.parameters)) for name in variables_in(type_)
+        ]
+        if not names:
+            return program.declared.cell_of(returns, None, symbol.fullname)
+        variables = program.declared.variables_of(receiver, owner) if receiver else {}
+        passed = [
+            (given.cell, overload.parameters[at].type) for given, at in self._bound(overload.parameters, arguments)
+        ]
+        taken = {name for _, type_ in passed for name in variables_in(type_)}
+        variables = {name: Cell() for name in names if name in taken} | variables
+        for cell, type_ in passed:
+            if type_:
+                program.declared.match(type_, cell, {name: it for name, it in variables.items() if name != SELF})
+        return program.declared.cell_of(returns, variables, symbol.fullname)
+
+    def _overloads_for(self, symbol: StoredSymbol, is_bound: bool, arguments: Sequence[Given]) -> list[Overload]:
+        """The overloads that a call may match: the first that fits, or all, if an argument's class is unknown."""
+        typed = tuple(given.as_argument() for given in arguments)
+        if (key := (symbol.id, is_bound, typed)) not in self._fitting:
+            # For a built-in type the first is the plain case, as an index is before a slice.
+            is_first_enough = symbol.fullname.startswith(("builtins.", "typing.", "collections.")) or not any(
+                each.type.kind == types.ANY for each in typed
+            )
+            fitting = self._fitting[key] = []
+            for overload in symbol.overloads:
+                if self.takes(overload, is_bound, typed):
+                    fitting.append(overload)
+                    if is_first_enough:
+                        break
+        return self._fitting[key]
+
+    def takes(self, overload: Overload, is_bound: bool, arguments: Sequence[Argument]) -> bool:
+        declared = (
+            overload.parameters[int(is_bound and overload.parameters[0].kind in signatures.POSITIONAL) :]
+            if overload.parameters
+            else []
+        )
+        parameters = [Parameter(p.name, p.kind, p.has_default, p.type and erased(p.type)) for p in declared]
+        return not bind(self._definitions, Overload(parameters, None), arguments).fails
+
+    def set_property(self, fullname: str, receiver: Instance, values: Cell) -> None:
+        for setter in filter(_is_setter, self._program.functions.get(fullname, ())):
+            self._call_own(setter, receiver, [Given(values)])
+
+    def descriptor_value(self, descriptor: Instance, receiver: Instance | ClassObject) -> Cell:
+        network = self._network
+        is_on_class = isinstance(receiver, ClassObject)
+        instance = Given(network.nothing, literal="None") if is_on_class else Given(network.constant(receiver))
+        owner = Given(network.constant(ClassObject(receiver.class_name)))
+        return self.call(self._program.members.of_value(descriptor, "__get__"), [instance, owner])
+
+    def items_of(self, containers: Cell, position: int | None = None) -> Cell:
+        """What iterating gives. Of a tuple, it is only the item at `position`, if there is one."""
+
+        def items(value: Value) -> Cell:
+            if not isinstance(value, Instance):
+                return self._network.nothing
+            if value.items is not None and position is not None:
+                return value.items[position] if position < len(value.items) else self._network.nothing
+            return self._iterated(value)
+
+        return self._network.mapped(containers, items)
+
+    def _iterated(self, instance: Instance) -> Cell:
+        if instance not in self._items:
+            network, members = self._network, self._program.members
+            cell = self._items[instance] = Cell()
+            found = self._definitions.find_member(instance.class_name, "__iter__", "__aiter__", "__getitem__")
+            is_own = found is not None and found.fullname in self._program.functions
+            contents = None if is_own else self._program.declared.contents_as(instance, ITERABLE)
+            if contents:
+                network.pour(contents[0], cell)
+            elif found and (name := found.fullname.rpartition(".")[2]) == "__getitem__":
+                network.pour(self.call(members.of_value(instance, name), [Given(network.nothing)]), cell)
+            elif found:
+                iterators = self.call(members.of_value(instance, name), [])
+                for step in ("__next__", "__anext__"):
+                    network.pour(self.awaited(self.call(members.read(iterators, step), [])), cell)
+        return self._items[instance]
+
+    def awaited(self, values: Cell) -> Cell:
+        """What `await` gives. A call of an `async def` stands for its result already."""
+
+        def result(value: Value) -> Cell:
+            contents = (
+                self._program.declared.contents_as(value, "typing.Awaitable") if type(value) is Instance else None
+            )
+            return contents[0] if contents else self._network.constant(value)
+
+        return self._network.mapped(values, result)
+
+
+def _is_setter(function: "OwnFunction") -> bool:
+    return any(name in ("setter", "deleter") for name, _ in function.flow.decorators)

@@ -1,0 +1,172 @@
+"""The values that inference carries, and the cells between which they flow."""
+
+from collections import deque
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Final
+
+from typeindex.model.code import Cause
+
+MOST_CLASSES: Final = 40
+"""The most classes and functions that one cell takes. With the next limit, it bounds the work on any cycle."""
+MOST_OF_ONE_CLASS: Final = 6
+"""The most instances of one class that a cell takes, such as lists from different places."""
+
+
+@dataclass(frozen=True, slots=True)
+class Instance:
+    """An instance of a class, or of one of its subclasses."""
+
+    class_name: str
+    contents: "tuple[Cell, ...]" = ()
+    """What each of the class's type parameters stands for, as far as it is known."""
+    items: "tuple[Cell, ...] | None" = None
+    """The items of a tuple whose length is known."""
+
+
+@dataclass(frozen=True, slots=True)
+class ClassObject:
+    class_name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Module:
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Function:
+    """A function or a method with a full name. `receiver` is what a bound method gets first."""
+
+    fullname: str
+    receiver: Instance | ClassObject | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Closure:
+    """A lambda or a function inside a function, by its position among its module's functions."""
+
+    module: str
+    number: int
+
+
+@dataclass(frozen=True, slots=True)
+class Returning:
+    """Something to call, of which only the result is known."""
+
+    result: "Cell"
+
+
+@dataclass(frozen=True, slots=True)
+class Unknown:
+    """A value that cannot be followed. `culprit` is the definition or the package that hides it."""
+
+    cause: Cause
+    culprit: str | None = None
+
+
+Value = Instance | ClassObject | Module | Function | Closure | Returning | Unknown
+
+
+class Cell:
+    """The values that an expression or a variable may have. They only grow, and keep the order in which they came."""
+
+    __slots__ = ("announced", "counts", "depth", "is_fixed", "values", "watchers")
+
+    def __init__(self, depth: int = 0) -> None:
+        self.values: list[Value] = []
+        self.counts: dict[object, int] = {}
+        """How many values there are of each class. Any other value has an entry of its own."""
+        self.watchers: list[Callable[[Value], object]] = []
+        self.announced = 0
+        """How many of the values the watchers have been told of."""
+        self.is_fixed = False
+        """It stands for a declared type, which many expressions share, and so takes no further value."""
+        self.depth = depth
+        """How deep it lies inside declared types."""
+
+    @property
+    def known(self) -> list[Value]:
+        return [value for value in self.values if type(value) is not Unknown]
+
+
+class Network:
+    """Makes cells, and carries values between them in a fixed order."""
+
+    def __init__(self) -> None:
+        self._changed: deque[Cell] = deque()
+        self._postponed: deque[Callable[[], object]] = deque()
+        self._constants: dict[Value, Cell] = {}
+        self.nothing = self.fixed(())
+
+    def fixed(self, values: Iterable[Value], depth: int = 0) -> Cell:
+        cell = Cell(depth)
+        cell.values = list(dict.fromkeys(values))
+        cell.announced, cell.is_fixed = len(cell.values), True
+        return cell
+
+    def constant(self, value: Value) -> Cell:
+        return self._constants.get(value) or self._constants.setdefault(value, self.fixed([value]))
+
+    def add(self, cell: Cell, value: Value) -> None:
+        if cell.is_fixed:
+            return
+        if type(value) is Instance:
+            key: object = value.class_name
+            if (count := cell.counts.get(key, 0)) and (count >= MOST_OF_ONE_CLASS or value in cell.values):
+                return
+        elif count := cell.counts.get(key := value.cause if type(value) is Unknown else value, 0):
+            return
+        if count or len(cell.counts) < MOST_CLASSES:
+            cell.counts[key] = count + 1
+            cell.values.append(value)
+            if len(cell.values) == cell.announced + 1:
+                self._changed.append(cell)
+
+    def watch(self, cell: Cell, watcher: Callable[[Value], object]) -> None:
+        """Calls `watcher` once with each value that the cell has or gets."""
+        if not cell.is_fixed:
+            cell.watchers.append(watcher)
+        for value in cell.values[: cell.announced]:
+            watcher(value)
+
+    def pour(self, source: Cell, target: Cell) -> None:
+        """Gives `target` all the values that `source` has or gets."""
+        if source is not target and not target.is_fixed:
+            self.watch(source, lambda value: self.add(target, value))
+
+    def joined(self, cells: Iterable[Cell], depth: int = 0) -> Cell:
+        sources = [cell for cell in dict.fromkeys(cells) if cell is not self.nothing]
+        if len(sources) == 1:
+            return sources[0]
+        if all(source.is_fixed for source in sources):
+            return self.fixed((value for source in sources for value in source.values), depth)
+        result = Cell(depth)
+        for source in sources:
+            self.pour(source, result)
+        return result
+
+    def mapped(self, source: Cell, function: Callable[[Value], Cell]) -> Cell:
+        """A cell with the values of `function` for each value of `source`. What is unknown stays so."""
+        result = Cell()
+        self.watch(
+            source,
+            lambda value: self.add(result, value) if type(value) is Unknown else self.pour(function(value), result),
+        )
+        return result
+
+    def postpone(self, action: Callable[[], object]) -> None:
+        """Has `action` run once no value is on its way."""
+        self._postponed.append(action)
+
+    def settle(self) -> None:
+        while self._changed or self._postponed:
+            if not self._changed:
+                self._postponed.popleft()()
+                continue
+            cell = self._changed.popleft()
+            while cell.announced < len(cell.values):
+                value = cell.values[cell.announced]
+                cell.announced += 1
+                for watcher in cell.watchers[:]:  # One that is added meanwhile is told at once.
+                    watcher(value)

@@ -1,0 +1,87 @@
+"""Tells the class of a value from the members that the code names on it, where nothing else tells."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Final
+
+from typeindex.definitions.lookup import Definitions
+from typeindex.inference.calls import Given
+from typeindex.inference.cells import Cell, Instance
+from typeindex.inference.members import unknown_in
+from typeindex.inference.program import Program
+from typeindex.model import flow, types
+from typeindex.model.code import Cause
+
+_MOST_CANDIDATES: Final = 60
+"""Members that more classes than this define tell nothing."""
+
+_Seen = Mapping[str, Sequence[Sequence[Given]]]
+"""The members that are named on one value, each with the arguments of its calls."""
+
+
+def guess_classes(program: Program) -> None:
+    """Gives each value without a class the one that has all its members, if only one family of classes has them.
+
+    It goes in the order of the source, and follows each guess before the next, since one often settles others.
+    """
+    waiting = [(cell, seen) for cell, seen in _receivers(program) if not cell.known]
+    owners = program.definitions.catalog.owners_of({name for _, seen in waiting for name in seen})
+    for cell, seen in waiting:
+        unknown = unknown_in(cell)
+        if cell.known or (unknown and unknown.cause == Cause.MISSING_PACKAGE):
+            continue
+        if class_name := _only_class(program, seen, owners):
+            program.network.add(cell, Instance(class_name))
+            program.network.settle()
+
+
+def _receivers(program: Program) -> Iterator[tuple[Cell, _Seen]]:
+    for module, own in program.flows.items():
+        cells = program.cells[module]
+        seen: dict[flow.Ref, dict[str, list[list[Given]]]] = defaultdict(dict)
+        for step in own.steps:
+            if isinstance(step, flow.Member):
+                seen[step.receiver].setdefault(step.name, [])
+            elif isinstance(step, flow.Call) and isinstance(callee := own.steps[step.callee], flow.Member):
+                seen[callee.receiver][callee.name].append([Given(cells[it.value], *it[1:]) for it in step.arguments])
+        for receiver, members in seen.items():
+            if not cells[receiver].is_fixed and not all(name.endswith("__") for name in members):
+                yield cells[receiver], members
+
+
+def _only_class(program: Program, seen: _Seen, owners: Mapping[str, set[str]]) -> str | None:
+    definitions = program.definitions
+    # Many classes get their special methods in ways that the index does not show.
+    names = [name for name in seen if not name.endswith("__")]
+    rarest = min((owners[name] for name in names), key=len)
+    if len(rarest) > _MOST_CANDIDATES:
+        return None
+    definitions.catalog.expect_types(rarest)
+    further = (owner for name in names if len(owners[name]) <= _MOST_CANDIDATES for owner in owners[name])
+    candidates = [
+        class_name
+        for class_name in sorted({*rarest, *further})
+        if all(not owners[name].isdisjoint(definitions.ancestors(class_name)) for name in names)
+        and _takes_calls(program, class_name, seen)
+    ]
+    roots = _roots(definitions, candidates)
+    return roots[0] if len(roots) == 1 and roots[0] != types.OBJECT_CLASS else None
+
+
+def _takes_calls(program: Program, class_name: str, seen: _Seen) -> bool:
+    """Whether a class's methods take the arguments with which the value's are called."""
+    definitions = program.definitions
+    for name, calls in seen.items():
+        method = definitions.symbol(definitions.find_member(class_name, name)) if calls else None
+        if method and method.is_function and method.overloads:
+            for call in calls:
+                arguments = [given.as_argument() for given in call]
+                if not any(program.calls.takes(each, each.has_self, arguments) for each in method.overloads):
+                    return False
+    return True
+
+
+def _roots(definitions: Definitions, classes: Sequence[str]) -> list[str]:
+    """Those of the classes that descend from none of the others."""
+    listed = set(classes)
+    return [name for name in classes if listed.isdisjoint(definitions.ancestors(name)[1:])]

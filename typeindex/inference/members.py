@@ -1,0 +1,180 @@
+"""What reading a name or a member gives, and where what is assigned to one goes."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, Final
+
+from typeindex.definitions.lookup import ABSENT, Target
+from typeindex.definitions.symbols import StoredSymbol
+from typeindex.inference.cells import Cell, ClassObject, Function, Instance, Module, Unknown, Value
+from typeindex.model import types
+from typeindex.model.choices import MODULE
+from typeindex.model.code import Cause
+from typeindex.model.nodes import SymbolKind
+from typeindex.model.signatures import CONSTRUCTORS
+
+if TYPE_CHECKING:
+    from typeindex.inference.program import Program
+
+Receiver = Instance | ClassObject
+_MOST_SUBCLASSES: Final = 30
+"""What more subclasses than this define under one name says nothing about any one value."""
+
+
+class Members:
+    """Reads and assigns the names and members of one program."""
+
+    def __init__(self, program: "Program") -> None:
+        self._program, self._network, self._definitions = program, program.network, program.definitions
+        self._stored: dict[str, Cell] = defaultdict(Cell)
+        self._read: dict[tuple[Value, str, str | None], Cell] = {}
+        self._globals: dict[str, Cell] = {}
+        self._below: dict[tuple[str, str], list[Target]] = {}
+
+    @cached_property
+    def own_classes(self) -> list[str]:
+        return self._definitions.catalog.classes_in(self._program.flows)
+
+    @cached_property
+    def _subclasses(self) -> dict[str, list[str]]:
+        """The project's classes, each with those that descend from it."""
+        found: dict[str, list[str]] = {name: [] for name in self.own_classes}
+        for name in self.own_classes:
+            for ancestor in filter(found.__contains__, self._definitions.ancestors(name)[1:]):
+                found[ancestor].append(name)
+        return found
+
+    def stored(self, fullname: str) -> Cell:
+        """What the project assigns to a variable or an attribute, whether or not any definition has that name."""
+        return self._stored[fullname]
+
+    def global_(self, fullname: str) -> Cell:
+        if fullname not in self._globals:
+            target = self._definitions.definition(fullname) or self._definitions.module(fullname)
+            self._globals[fullname] = self._of_target(target, None) if target else self.stored(fullname)
+        return self._globals[fullname]
+
+    def definition_of(self, value: Value, name: str) -> Target | None:
+        """The definition that a member of a value is."""
+        definitions = self._definitions
+        if isinstance(value, Module):
+            found = definitions.follow(f"{value.name}.{name}")
+        elif isinstance(value, Receiver):
+            found = definitions.find_member(value.class_name, name)
+            if found is None and isinstance(value, ClassObject):
+                found = definitions.find_metaclass_member(value.class_name, name)
+        else:
+            return None
+        return found if found and found.kind != ABSENT else None
+
+    def below(self, class_name: str, name: str) -> list[Target]:
+        """The other definitions that the subclasses of one of the project's classes have for a member."""
+        if (class_name, name) not in self._below:
+            find = self._definitions.find_member
+            own = find(class_name, name)
+            found = dict.fromkeys(find(subclass, name) for subclass in self._subclasses.get(class_name, ()))
+            others = [target for target in found if target and target != own and target.kind != ABSENT]
+            self._below[class_name, name] = others if len(others) <= _MOST_SUBCLASSES else []
+        return self._below[class_name, name]
+
+    def attached(self, receiver: Receiver, name: str) -> Iterator[Cell]:
+        """What is assigned from outside to a member that no class defines, as in `Frame.plot = plot`."""
+        ancestors = self._definitions.ancestors(receiver.class_name) or (receiver.class_name,)
+        return (self.stored(f"{ancestor}.{name}") for ancestor in ancestors if ancestor != types.OBJECT_CLASS)
+
+    def read(self, receivers: Cell, name: str, owner: str | None = None) -> Cell:
+        """The values of a member. For `super()`, `owner` is the class that defines it."""
+        return self._network.mapped(receivers, lambda value: self.of_value(value, name, owner))
+
+    def of_value(self, value: Value, name: str, owner: str | None = None) -> Cell:
+        if (cell := self._read.get(key := (value, name, owner))) is None:
+            cell = self._read[key] = Cell()  # It is there first, since a descriptor may lead back to it.
+            for source in self._sources(value, name, owner):
+                self._network.pour(source, cell)
+        return cell
+
+    def _sources(self, value: Value, name: str, owner: str | None) -> Iterator[Cell]:
+        found = self._definitions.find_member(owner, name) if owner else self.definition_of(value, name)
+        if not isinstance(value, Receiver):
+            yield from [self.global_(found.fullname)] if found else []
+            return
+        if name == "__class__" and isinstance(value, Instance):
+            yield self._network.constant(ClassObject(value.class_name))
+            return
+        overrides = [] if owner or name in CONSTRUCTORS else self.below(value.class_name, name)
+        yield from (self._of_target(target, value) for target in ([found] if found else []) + overrides)
+        if found is None:
+            yield from (self._bound(cell, value) for cell in self.attached(value, name))
+            if not name.endswith("__") and self._definitions.find_member(value.class_name, "__getattr__"):
+                yield self._program.calls.call(self.of_value(value, "__getattr__"), [self._program.calls.some_string])
+
+    def _of_target(self, target: Target, receiver: Receiver | None) -> Cell:
+        network, definitions = self._network, self._definitions
+        if target.kind == MODULE:
+            return network.constant(Module(target.fullname))
+        if class_name := definitions.class_of(target):
+            return network.constant(ClassObject(class_name))
+        if (symbol := definitions.symbol(target)) is None:
+            return network.nothing
+        if symbol.kind == SymbolKind.ENUM_MEMBER:
+            return network.constant(Instance(symbol.fullname.rpartition(".")[0]))
+        if symbol.kind == SymbolKind.PROPERTY or self._is_like_property(symbol):
+            getter = network.constant(Function(symbol.fullname, receiver))
+            return self._program.calls.call(getter, []) if isinstance(receiver, Instance) else network.nothing
+        if symbol.is_function:
+            return network.constant(Function(symbol.fullname, _first_argument(symbol, receiver)))
+        return self._of_variable(symbol, receiver)
+
+    def _is_like_property(self, symbol: StoredSymbol) -> bool:
+        """Whether a method has a decorator such as an untyped `cached_property`."""
+        decorators = (each for own in self._program.functions.get(symbol.fullname, ()) for each in own.flow.decorators)
+        return any(name.lower().endswith(("property", "reify")) for name, _ in decorators)
+
+    def _of_variable(self, symbol: StoredSymbol, receiver: Receiver | None) -> Cell:
+        declared, owner = self._program.declared, symbol.fullname.rpartition(".")[0]
+        variables = declared.variables_of(receiver, owner) if receiver else None
+        culprit = None if self._program.is_own(symbol.fullname) else symbol.fullname
+        typed = declared.cell_of(symbol.type or types.OTHER_ANY, variables, culprit)
+        values = self._network.joined([typed, self.stored(symbol.fullname)])
+        return self._bound(values, receiver) if receiver and not symbol.is_instance_attribute else values
+
+    def _bound(self, values: Cell, receiver: Receiver) -> Cell:
+        """What a class's attribute gives: a function becomes a method, and a descriptor gives its `__get__`."""
+        network = self._network
+
+        def bound(value: Value) -> Cell:
+            if isinstance(value, Function) and value.receiver is None and isinstance(receiver, Instance):
+                return network.constant(Function(value.fullname, receiver))
+            if isinstance(value, Instance) and self._definitions.find_member(value.class_name, "__get__"):
+                return self._program.calls.descriptor_value(value, receiver)
+            return network.constant(value)
+
+        return network.mapped(values, bound)
+
+    def store(self, receivers: Cell, name: str, values: Cell) -> None:
+        """Assigns to a member."""
+
+        def store_in(value: Value) -> None:
+            found = self.definition_of(value, name)
+            if found and found.kind == SymbolKind.PROPERTY and isinstance(value, Instance):
+                self._program.calls.set_property(found.fullname, value, values)
+            elif found or isinstance(value, Receiver):
+                fullname = found.fullname if found else f"{getattr(value, 'class_name', '')}.{name}"
+                self._network.pour(values, self.stored(fullname))
+
+        self._network.watch(receivers, store_in)
+
+
+def _first_argument(method: StoredSymbol, receiver: Receiver | None) -> Receiver | None:
+    if receiver is None or method.kind in (SymbolKind.STATICMETHOD, SymbolKind.FUNCTION):
+        return None
+    if method.kind == SymbolKind.CLASSMETHOD:
+        return ClassObject(receiver.class_name)
+    return receiver if isinstance(receiver, Instance) else None
+
+
+def unknown_in(cell: Cell) -> Unknown | None:
+    """Why some values of a cell are unknown. A missing package comes first, since it has the plainest remedy."""
+    unknown = [value for value in cell.values if isinstance(value, Unknown)]
+    return min(unknown, key=lambda value: value.cause != Cause.MISSING_PACKAGE, default=None)

@@ -1,0 +1,214 @@
+"""Records what the statements of a module assign, return and yield."""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, Final, Literal
+
+from mypy import nodes
+from mypy.nodes import Expression, FuncItem, Statement
+from mypy.operators import op_methods
+from mypy.types import CallableType, Instance, Type, get_proper_type
+
+from typeindex.model import signatures
+from typeindex.model.flow import (
+    Awaited,
+    Declared,
+    FlowParameter,
+    FunctionFlow,
+    LocalFunction,
+    ModuleFlow,
+    Passed,
+    Ref,
+)
+from typeindex.scan.extract.flow.builder import FlowBuilder
+from typeindex.scan.extract.flow.expressions import GENERATOR, ExpressionFlows
+from typeindex.scan.extract.flow.shapes import Knowledge
+from typeindex.scan.extract.walk.state import Walk
+
+_PARAMETER_KINDS: Final = {
+    nodes.ARG_POS: signatures.POSITIONAL_OR_KEYWORD,
+    nodes.ARG_OPT: signatures.POSITIONAL_OR_KEYWORD,
+    nodes.ARG_STAR: signatures.VAR_POSITIONAL,
+    nodes.ARG_NAMED: signatures.KEYWORD_ONLY,
+    nodes.ARG_NAMED_OPT: signatures.KEYWORD_ONLY,
+    nodes.ARG_STAR2: signatures.VAR_KEYWORD,
+}
+
+
+@dataclass
+class _Body:
+    """What the function that is being recorded hands out."""
+
+    returned: list[tuple[Expression | None, Ref]] = field(default_factory=list)
+    yielded: list[Ref] = field(default_factory=list)
+
+
+def record_flow(walk: Walk, statements: Sequence[Statement]) -> ModuleFlow:
+    """The flow of a module whose statements have been walked."""
+    builder = FlowBuilder(walk)
+    _StatementFlows(builder).visit_all(statements)
+    return builder.flow
+
+
+class _StatementFlows:
+    def __init__(self, builder: FlowBuilder) -> None:
+        self._builder = builder
+        self._expressions = expressions = ExpressionFlows(builder)
+        self._body = _Body()
+        self._is_in_function = False
+        expressions.handlers[nodes.LambdaExpr] = lambda node, _: self._local_function(node)
+        expressions.handlers[nodes.YieldExpr] = lambda node, _: self._body.yielded.append(expressions.value(node.expr))
+        expressions.handlers[nodes.YieldFromExpr] = lambda node, _: self._body.yielded.append(
+            expressions.item_of(node.expr)
+        )
+        self._handlers: dict[type, Callable[[Any], object]] = {
+            nodes.ExpressionStmt: lambda node: self._visit([node.expr]),
+            nodes.DelStmt: lambda node: self._visit([node.expr]),
+            nodes.AssertStmt: lambda node: self._visit([node.expr, node.msg]),
+            nodes.RaiseStmt: lambda node: self._visit([node.expr, node.from_expr]),
+            nodes.IfStmt: lambda node: self._visit(node.expr, [*node.body, node.else_body]),
+            nodes.WhileStmt: lambda node: self._visit([node.expr], [node.body, node.else_body]),
+            nodes.TryStmt: lambda node: self._visit(
+                node.types, [node.body, *node.handlers, node.else_body, node.finally_body]
+            ),
+            nodes.MatchStmt: lambda node: self._visit([node.subject, *node.guards], node.bodies),
+            nodes.Block: lambda node: self.visit_all(node.body),
+            nodes.ReturnStmt: lambda node: self._body.returned.append((node.expr, expressions.value(node.expr))),
+            nodes.AssignmentStmt: self._assignment,
+            nodes.OperatorAssignmentStmt: self._augmented_assignment,
+            nodes.ForStmt: self._for,
+            nodes.WithStmt: self._with,
+            nodes.ClassDef: self._class,
+            nodes.FuncDef: self._definition,
+            nodes.Decorator: lambda node: self._definition(node.func, node),
+            nodes.OverloadedFuncDef: self._overloaded,
+        }
+
+    def visit_all(self, statements: Sequence[Statement]) -> None:
+        for node in statements:
+            if handler := self._handlers.get(type(node)):
+                body, is_in_function = self._body, self._is_in_function
+                # As in the walk, a surprise in mypy's tree costs one statement. Its members then stay unresolved.
+                with suppress(Exception):
+                    handler(node)
+                self._body, self._is_in_function = body, is_in_function
+
+    def _visit(self, expressions: Iterable[Expression | None], blocks: Iterable[nodes.Block | None] = ()) -> None:
+        for expression in expressions:
+            self._expressions.value(expression)
+        for block in filter(None, blocks):
+            self.visit_all(block.body)
+
+    def _assignment(self, node: nodes.AssignmentStmt) -> None:
+        value = self._expressions.value(node.rvalue)
+        for target in node.lvalues:
+            self._expressions.assign(target, value)
+
+    def _augmented_assignment(self, node: nodes.OperatorAssignmentStmt) -> None:
+        expressions = self._expressions
+        target, operand = expressions.value(node.lvalue), Passed(expressions.value(node.rvalue))
+        if not expressions.is_known(node.lvalue):
+            self._builder.method_call(target, f"__i{op_methods[node.op][2:]}", operand)
+
+    def _for(self, node: nodes.ForStmt) -> None:
+        self._expressions.assign(node.index, self._expressions.item_of(node.expr))
+        self._visit((), [node.body, node.else_body])
+
+    def _with(self, node: nodes.WithStmt) -> None:
+        builder = self._builder
+        for manager, target in zip(node.expr, node.target, strict=True):
+            value = self._expressions.value(manager)
+            if target is not None and not self._expressions.is_known(target):
+                entered = builder.method_call(value, "__aenter__" if node.is_async else "__enter__")
+                self._expressions.assign(target, builder.new(Awaited(entered)) if node.is_async else entered)
+        self.visit_all(node.body.body)
+
+    def _class(self, node: nodes.ClassDef) -> None:
+        self._visit([*node.decorators, *node.base_type_exprs, *node.keywords.values()])
+        self._is_in_function = False
+        generated: set[object] = {
+            symbol.node for symbol in (node.info.names.values() if node.info else ()) if symbol.plugin_generated
+        }
+        self.visit_all([part for part in node.defs.body if part not in generated])
+
+    def _overloaded(self, node: nodes.OverloadedFuncDef) -> None:
+        self.visit_all(list(dict.fromkeys([*node.unanalyzed_items, *node.items, *([node.impl] if node.impl else [])])))
+
+    def _definition(self, node: nodes.FuncDef, decorated: nodes.Decorator | None = None) -> None:
+        builder = self._builder
+        written = decorated.original_decorators if decorated else []
+        decorators = [(_last_name(each), self._expressions.value(each)) for each in written]
+        if self._is_in_function:
+            builder.assign(builder.local(decorated or node), self._local_function(node, decorators))
+        elif not node.is_overload:
+            builder.flow.functions.append(self._function(node, node.fullname or None, decorators))
+
+    def _local_function(self, node: FuncItem, decorators: Sequence[tuple[str, Ref]] = ()) -> Ref:
+        self._builder.flow.functions.append(self._function(node, None, decorators))
+        return self._builder.new(LocalFunction(len(self._builder.flow.functions) - 1))
+
+    def _function(self, node: FuncItem, fullname: str | None, decorators: Sequence[tuple[str, Ref]]) -> FunctionFlow:
+        builder, takes = self._builder, _first_argument(node) if fullname else None
+        parameters = [
+            self._parameter(argument, is_self=bool(takes) and position == 0 and not argument.kind.is_star())
+            for position, argument in enumerate(node.arguments)
+        ]
+        outer = self._body, self._is_in_function
+        self._body, self._is_in_function, first_assignment = _Body(), True, len(builder.flow.assignments)
+        self.visit_all(node.body.body)
+        body, (self._body, self._is_in_function) = self._body, outer
+
+        knowledge, shape = builder.shapes.of(_declared_result(node))
+        values = [] if knowledge is Knowledge.NOTHING else [builder.shared(Declared(shape))]
+        passed_on = set()
+        if node.is_generator and knowledge is not Knowledge.ALL:
+            values.append(builder.container(GENERATOR, body.yielded))
+        elif not node.is_generator:
+            assigned = {target for target, _ in builder.flow.assignments[first_assignment:]}
+            unchanged = {
+                argument.variable: position
+                for position, (argument, parameter) in enumerate(zip(node.arguments, parameters, strict=True))
+                if parameter.variable not in assigned and not argument.kind.is_star()
+                if parameter.variable is not None or (takes and position == 0)
+            }
+            for expression, value in body.returned:
+                if isinstance(expression, nodes.NameExpr) and expression.node in unchanged:
+                    passed_on.add(unchanged[expression.node])
+                elif knowledge is not Knowledge.ALL:
+                    values.append(value)
+        result = builder.variable(*dict.fromkeys(values))
+        return FunctionFlow(fullname, takes, parameters, result, sorted(passed_on), node.is_generator, decorators)
+
+    def _parameter(self, argument: nodes.Argument, is_self: bool) -> FlowParameter:
+        builder, variable = self._builder, argument.variable
+        default, incoming = self._expressions.value(argument.initializer), None
+        if argument.kind.is_star() and not builder.shapes.says_all(variable.type):
+            incoming = builder.variable()
+            if argument.kind is nodes.ARG_STAR:
+                builder.assign(builder.local(variable), builder.container("builtins.tuple", [incoming]))
+            else:
+                builder.assign(builder.local(variable), builder.container("builtins.dict", [], [incoming]))
+        elif not is_self and not builder.shapes.says_all(variable.type):
+            builder.assign(incoming := builder.local(variable), default)
+        return FlowParameter(variable.name, _PARAMETER_KINDS[argument.kind], argument.kind.is_optional(), incoming)
+
+
+def _first_argument(node: FuncItem) -> Literal["instance", "class"] | None:
+    if not node.info or (node.is_static and node.name != "__new__"):
+        return None
+    return "class" if node.is_class else "instance"
+
+
+def _declared_result(node: FuncItem) -> Type | None:
+    """What a function's annotation says that it gives; for an `async def`, once it is awaited."""
+    if not isinstance(node.type, CallableType):
+        return None
+    result = get_proper_type(node.type.ret_type)
+    is_coroutine = node.is_coroutine and isinstance(result, Instance) and len(result.args) == 3
+    return result.args[2] if is_coroutine and isinstance(result, Instance) else result
+
+
+def _last_name(decorator: Expression) -> str:
+    named = decorator.callee if isinstance(decorator, nodes.CallExpr) else decorator
+    return named.name if isinstance(named, nodes.NameExpr | nodes.MemberExpr) else ""
