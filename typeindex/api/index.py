@@ -134,6 +134,7 @@ class Index(Questions, Changes):
         as_of: datetime | None = None,
         prefer_checkouts: bool = False,
         any_index: bool = False,
+        added_stubs: bool = True,
         trust_config: bool = False,
         cache: bool = True,
         project: str | None = None,
@@ -159,6 +160,7 @@ class Index(Questions, Changes):
         `requirements` are files that declare more, and `constraint` files give the versions that are deployed.
         With `deps`, unpinned requirements get what was newest `as_of` a time. `prefer_checkouts` lets the projects of
         a batch serve as each other's dependencies. `any_index` seeks in your indexes what a repository ties to another.
+        Fetched libraries that have no types get their well-known stubs, unless `added_stubs` is false.
         With `sparse`, a commit is scanned without the files that the work tree's sparse checkout leaves out.
         """
         if sys.platform == "win32":
@@ -184,6 +186,7 @@ class Index(Questions, Changes):
             constraints=_paths(constraint),
             as_of=_aware(as_of),
             any_index=any_index,
+            added_stubs=added_stubs,
             prefer_checkouts=prefer_checkouts,
         )
         options = Options(project, label, _aware(at), python, current, replace, tuple(as_names(first_party)))

@@ -69,6 +69,7 @@ def with_project_options(command: Command) -> Command:
 )
 @click.option("--prefer-checkouts", is_flag=True, help="A project of the batch serves for any requirement of its name.")
 @click.option("--any-index", is_flag=True, help="Seek in your indexes what the repository ties to another index.")
+@click.option("--no-added-stubs", is_flag=True, help="Add no stubs for the fetched libraries that have no types.")
 @click.option("--no-cache", is_flag=True, help="Check everything anew, and keep no cache of mypy's.")
 @click.option(
     "--timeout",
@@ -79,7 +80,9 @@ def with_project_options(command: Command) -> Command:
 @with_snapshot_options
 @format_option
 @with_index
-def scan(index: Index, no_current: bool, no_cache: bool, format_name: str | None, **options: Any) -> Exit:
+def scan(
+    index: Index, no_current: bool, no_added_stubs: bool, no_cache: bool, format_name: str | None, **options: Any
+) -> Exit:
     """Run mypy on source folders, installed packages or requirements, and add the result.
 
     None of the scanned code runs, and nothing is written beside it. A later scan checks only what changed.
@@ -93,5 +96,7 @@ def scan(index: Index, no_current: bool, no_cache: bool, format_name: str | None
       typeindex scan . --tags 5
     """
     with progress_bar("Scanning") as progress:
-        report = index.scan(current=not no_current, cache=not no_cache, progress=progress, **options)
+        report = index.scan(
+            current=not no_current, added_stubs=not no_added_stubs, cache=not no_cache, progress=progress, **options
+        )
     return print_report(report, format_name)

@@ -52,8 +52,9 @@ def choose_environment(request: ScanRequest, layout: Layout, deadline: float | N
     if request.deps and not request.env:
         from typeindex.scan.dependencies.run import fetch_declared  # Few other scans need all that it imports.
 
-        dated = replace(request, as_of=request.as_of or settings.as_of or request.committed_at)
-        return fetch_declared(tree.needs(python, *given), dated, deadline)
+        as_of = request.as_of or settings.as_of or request.committed_at
+        settled = replace(request, as_of=as_of, added_stubs=request.added_stubs and settings.added_stubs)
+        return fetch_declared(tree.needs(python, *given), settled, deadline)
 
     def needs_for(environment: Environment) -> Needs:
         return tree.needs(request.python or environment.python or python, *given)

@@ -47,6 +47,8 @@ class ScanRequest:
     """The time of `commit`, which serves where no `as_of` is given."""
     any_index: bool = False
     prefer_checkouts: bool = False
+    added_stubs: bool = True
+    """Whether fetching adds the well-known stubs of the libraries that have no types."""
     batch: Batch = field(default_factory=dict, hash=False)
 
 
@@ -57,6 +59,7 @@ class DependencySettings:
     requirements: tuple[Path, ...] = ()
     constraints: tuple[Path, ...] = ()
     as_of: datetime | None = None
+    added_stubs: bool = True
 
 
 @dataclass(frozen=True)
@@ -103,6 +106,8 @@ class Environment:
     problems: tuple[Problem, ...] = ()
     notes: tuple[str, ...] = ()
     """For the summary: which environment was used."""
+    added_sites: tuple[Path, ...] = ()
+    """The `sites` that hold added stubs. No plugin is loaded from them."""
 
 
 @dataclass(frozen=True)

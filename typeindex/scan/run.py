@@ -209,7 +209,8 @@ def _check_request(
     if target.is_installed:
         # As a root, the folder's `typing_extensions.py` would stop mypy, and its stubs-only packages would not count.
         sites, roots = [*(root for root in roots if root not in sites), *sites], []
-    plugin_path = [*roots, layout.top, *sites, *(Path(entry).absolute() for entry in sys.path)] if config else []
+    runnable = [site for site in sites if site not in target.environment.added_sites]
+    plugin_path = [*roots, layout.top, *runnable, *(Path(entry).absolute() for entry in sys.path)] if config else []
     return CheckRequest(
         sources={str(file): module for file, module in layout.files.items()},
         roots=() if target.is_installed else tuple(map(str, layout.roots)),

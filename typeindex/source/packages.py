@@ -11,7 +11,7 @@ from typeindex.source import distributions
 from typeindex.source.declared.needs import Needs
 from typeindex.source.files import is_regular, names_in
 
-Source = Literal["lock", "resolved", "environment", "checkout"]
+Source = Literal["lock", "resolved", "environment", "checkout", "added"]
 
 _MODULE_SUFFIXES: Final = (".py", ".pyi", ".so", ".pyd")
 

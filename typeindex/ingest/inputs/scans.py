@@ -28,7 +28,7 @@ from typeindex.source.files import absolute as absolute_path
 from typeindex.source.files import is_regular
 from typeindex.source.git import is_work_tree_top
 
-_OF_DEPENDENCIES: Final = ("requirements", "constraint", "as_of", "prefer_checkouts", "any_index")
+_OF_DEPENDENCIES: Final = ("requirements", "constraint", "as_of", "prefer_checkouts", "any_index", "added_stubs")
 _COLUMNS: Final = (*manifest.COLUMNS, "env", "rev", "install", *_OF_DEPENDENCIES)
 _TRUTHS: Final = dict.fromkeys(("true", "yes", "1"), True) | dict.fromkeys(("false", "no", "0"), False)
 _NEVER_SOURCES: Final = frozenset({"node_modules", "site-packages"})
@@ -244,6 +244,7 @@ def _template_of(line: manifest.Line, template: ScanRequest, folder: Path) -> Sc
         as_of=parse_time(cells["as_of"]) if "as_of" in cells else template.as_of,
         prefer_checkouts=flag("prefer_checkouts", template.prefer_checkouts),
         any_index=flag("any_index", template.any_index),
+        added_stubs=flag("added_stubs", template.added_stubs),
     )
 
 

@@ -14,6 +14,7 @@ from typeindex.errors import InputError
 from typeindex.log import stage
 from typeindex.model.secrets import hidden_requirement
 from typeindex.model.text import counted, listed
+from typeindex.scan.dependencies.added_stubs import StubsRequest, with_added_stubs
 from typeindex.scan.dependencies.checkouts import Checkout
 from typeindex.scan.dependencies.configuration import PipSettings, read_settings
 from typeindex.scan.dependencies.errors import OutageError, UnavailableError, disk_outage
@@ -50,6 +51,7 @@ def fetch_declared(needs: Needs, request: ScanRequest, deadline: float | None) -
     with _outages_as_input_errors():
         resolution = _resolved(sought, request, deadline)
     environment = _environment(needs, _with_held_back(resolution, needs, sought))
+    environment = _with_stubs(environment, needs, resolution, request, deadline)
     if not needs.files:
         reason = "no file that declares dependencies was found. Name one with `requirements=`"
         problems = (*environment.problems, warning(".", "no_dependencies", reason))
@@ -95,6 +97,8 @@ def install(request: ScanRequest, deadline: float | None) -> Installed:
     others = {other: it for other, it in resolution.wheels.items() if other != name}
     declared = replace(needs_of_package(wheel.package, python, extras), problems=needs.problems)
     environment = _environment(declared, replace(resolution, wheels=others, notes=[*notes, *resolution.notes]))
+    # The release itself gets no stubs, since mypy would read them in its place.
+    environment = _with_stubs(environment, needs, resolution, request, deadline)
     infos = [info for info in distributions.info_folders(wheel.site) if is_regular(info / "RECORD")]
     if not infos:
         raise InputError(f"{wheel.site.parent}: this stored wheel is damaged. Delete the folder.")
@@ -136,6 +140,20 @@ def _resolved(needs: Needs, request: ScanRequest, deadline: float | None, given:
                 cache.remember(resolution)
             store.trim()
         return resolution
+
+
+def _with_stubs(
+    environment: Environment, needs: Needs, resolution: Resolution, request: ScanRequest, deadline: float | None
+) -> Environment:
+    if not request.added_stubs:
+        return environment
+    with stage("added stubs"), _outages_as_input_errors():
+        settings = read_settings()
+        others = [_pips_constraints(settings, needs.python), *(it.needs for it in resolution.checkouts.values())]
+        as_of = request.as_of if _in_the_past(request.as_of) else None
+        return with_added_stubs(
+            environment, StubsRequest([needs, *others], as_of, settings, request.use_cache, deadline)
+        )
 
 
 def _with_outage_note(resolution: Resolution, outage: str) -> Resolution:

@@ -17,7 +17,7 @@ from typeindex.scan.records import DependencySettings, Layout
 from typeindex.source.bounds import Bounds, why_not_followed
 from typeindex.source.files import is_folder, is_regular
 
-_KEYS: Final = ("roots", "exclude", "tests", "requirements", "constraint", "as-of")
+_KEYS: Final = ("roots", "exclude", "tests", "requirements", "constraint", "as-of", "added-stubs")
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def read_settings(
         tuple(_file(top, scanned / name, f"{where} {key}: {name!r}", bounds) for name in lists.get(key, ()))
         for key in ("requirements", "constraint")
     ]
-    dependencies = DependencySettings(files[0], files[1], _time(table, where))
+    dependencies = DependencySettings(files[0], files[1], _time(table, where), _adds_stubs(table, where))
     return Settings(tuple(dict.fromkeys(given)), tuple(globs), tests if "tests" in lists else None, dependencies)
 
 
@@ -78,7 +78,7 @@ def _lists(table: object, where: str) -> dict[str, list[str]]:
     for key, value in table.items():
         if key not in _KEYS:
             raise InputError(f"{where} has no setting {key!r}. It takes {', '.join(_KEYS)}.")
-        if key == "as-of":
+        if key in ("as-of", "added-stubs"):
             continue
         if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
             raise InputError(f'{where} {key} must be a list of strings, such as ["lib"].')
@@ -92,6 +92,13 @@ def _time(table: object, where: str) -> datetime | None:
         return parse_time(str(table["as-of"]))
     except InputError as error:
         raise InputError(f"{where} as-of: {error}") from None
+
+
+def _adds_stubs(table: object, where: str) -> bool:
+    value = table.get("added-stubs", True) if isinstance(table, dict) else True
+    if not isinstance(value, bool):
+        raise InputError(f"{where} added-stubs must be true or false.")
+    return value
 
 
 def _file(top: Path, file: Path, where: str, bounds: Bounds) -> Path:
