@@ -1,4 +1,4 @@
-"""Changes, affected places and violations, as annotations of a checkout."""
+"""Changes, affected places, violations and unused definitions, as annotations of a checkout."""
 
 import importlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,16 +12,21 @@ from typeindex.api.index import Index
 from typeindex.change.records import Change, Impact, Severity, Verdict
 from typeindex.change.rules.registry import PAGES
 from typeindex.db import tables as t
+from typeindex.model.choices import Confidence
 from typeindex.output.annotations import Annotation, FilePosition, Level, row_text
 from typeindex.quality.locations import locate_violations
+from typeindex.quality.records import Unused
 from typeindex.query.records import Violation
 
-_LEVELS: Final[dict[Severity | Verdict, Level]] = {
+_LEVELS: Final[dict[Severity | Verdict | Confidence, Level]] = {
     "breaking": "error",
     "unknown": "warning",
     "compatible": "notice",
     "breaks": "error",
     "may_break": "warning",
+    "high": "error",
+    "medium": "warning",
+    "low": "notice",
 }
 
 
@@ -87,6 +92,24 @@ def annotate_violations(index: Index, violations: Sequence[Violation], checkout:
             position=FilePosition(name, place.line, place.column) if name and place else None,
             # Numbers are ids, lines and counts, which change while the violation stays.
             identity=tuple(value for value in violation.row.values() if isinstance(value, str)),
+        )
+
+
+def annotate_unused(index: Index, rows: Iterable[Unused], checkout: Checkout) -> Iterator[Annotation]:
+    homes = project_homes(index)
+    for row in rows:
+        # A definition whose line is unknown has only its file as its location.
+        has_line = row.location.rpartition(":")[2].isdecimal()
+        position = _position(checkout, homes[row.project], row.location if has_line else f"{row.location}:1")
+        where = "" if position else f"\nIn {row.project}, at {row.location}."
+        yield Annotation(
+            level=_LEVELS[row.confidence],
+            rule="unused",
+            rule_description="No indexed code uses the definition, but for tests and other unused code.",
+            title=f"{row.fullname}: unused ({row.confidence} confidence)",
+            message=f"{row.fullname}: {row.reason}.{where}",
+            position=position,
+            identity=(row.project, row.fullname),
         )
 
 

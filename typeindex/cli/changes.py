@@ -20,7 +20,7 @@ from typeindex.change.records import (
     Verdict,
 )
 from typeindex.change.totals import impact_by_change, impact_by_project
-from typeindex.cli.gates import exit_status, with_allow_incomplete
+from typeindex.cli.gates import exit_status, with_allow_incomplete, with_baseline
 from typeindex.cli.options import Command, limit_option, no_tests_option, with_index
 from typeindex.cli.output import Exit, is_for_terminal, print_lines, print_records, say
 from typeindex.cli.pull_requests import (
@@ -58,20 +58,6 @@ def _with_module_options(command: Command) -> Command:
     return command
 
 
-def _with_baseline_options(command: Command) -> Command:
-    for option in (
-        click.option("--update-baseline", is_flag=True, help="Write all present breaks to the --baseline file."),
-        click.option(
-            "--baseline",
-            metavar="FILE",
-            type=click.Path(path_type=Path, readable=False),
-            help="Accept the breaks in it.",
-        ),
-    ):
-        command = option(command)
-    return command
-
-
 @click.command()
 @click.argument("old", required=False)
 @click.argument("new", required=False)
@@ -83,7 +69,7 @@ def _with_baseline_options(command: Command) -> Command:
     type=click.Choice(SEVERITIES),
     help="Exit 1 if a change is of this severity or worse, else 3 if not all was compared.",
 )
-@_with_baseline_options
+@with_baseline
 @with_allow_incomplete
 @limit_option
 @annotating_format_option
@@ -174,7 +160,7 @@ def diff(
     type=click.Choice(VERDICTS),
     help="Exit 1 if a place has this verdict or a worse one, else 3 if not all was judged.",
 )
-@_with_baseline_options
+@with_baseline
 @with_allow_incomplete
 @limit_option
 @annotating_format_option

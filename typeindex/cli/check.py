@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from typeindex.cli.gates import exit_status, with_allow_incomplete
+from typeindex.cli.gates import exit_status, with_allow_incomplete, with_baseline
 from typeindex.cli.options import limit_option, parse_params, with_index
 from typeindex.cli.output import Exit, is_for_terminal, print_lines, print_records, print_rows, say, show_on_terminal
 from typeindex.cli.pull_requests import ANNOTATION_FORMATS, annotating_format_option, print_annotations
@@ -33,10 +33,7 @@ if TYPE_CHECKING:
 @click.option(
     "-p", "--param", "params", multiple=True, metavar="NAME=VALUE", help="A value for :NAME in the rules. Repeatable."
 )
-@click.option(
-    "--baseline", metavar="FILE", type=click.Path(path_type=Path, readable=False), help="Accept the violations in it."
-)
-@click.option("--update-baseline", is_flag=True, help="Write all present violations to the --baseline file.")
+@with_baseline
 @with_allow_incomplete
 @limit_option
 @click.option("--show-sql", is_flag=True, help="Print the rules instead of running them, as to copy an example.")

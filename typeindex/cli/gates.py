@@ -1,7 +1,8 @@
-"""What the commands that can fail a build share: `--allow-incomplete`, and the rule for their exit status."""
+"""What the commands that can fail a build share: a baseline, `--allow-incomplete`, and their exit status."""
 
 import functools
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, Final
 
 import click
@@ -16,6 +17,17 @@ _CAUSES: Final[dict[GapKind, str]] = {
     "missing_facts": "the index lacks facts that the question reads",
     "missing_package": "a package was not found",
 }
+
+
+def with_baseline(command: Command) -> Command:
+    """Adds `--baseline` and `--update-baseline`."""
+    file = click.Path(path_type=Path, readable=False)
+    for option in (
+        click.option("--update-baseline", is_flag=True, help="Write all present findings to the --baseline file."),
+        click.option("--baseline", metavar="FILE", type=file, help="Accept the findings in it."),
+    ):
+        command = option(command)
+    return command
 
 
 def with_allow_incomplete(command: Command) -> Command:

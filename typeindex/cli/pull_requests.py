@@ -1,4 +1,4 @@
-"""The formats for pull requests: annotations for `check`, `diff` and `impact`, and a comment for `diff`."""
+"""The formats for pull requests: annotations for `check`, `diff`, `impact` and `unused`, and a comment for `diff`."""
 
 from __future__ import annotations
 

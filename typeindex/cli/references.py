@@ -1,4 +1,4 @@
-"""The commands that tell who uses a name, and what nobody uses."""
+"""The commands that tell who uses a name."""
 
 from __future__ import annotations
 
@@ -7,10 +7,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from typeindex.cli.options import format_option, limit_option, question, with_index, with_scope
-from typeindex.cli.output import print_records, say
-from typeindex.model.choices import CONFIDENCES, Confidence
-from typeindex.quality.records import Unused
+from typeindex.cli.options import question
+from typeindex.cli.unused import unused as unused
 from typeindex.query.records import Answer, Call, Reference, ReferenceLine, Scope, Usage
 
 if TYPE_CHECKING:
@@ -69,25 +67,3 @@ def calls(
       typeindex calls subprocess.run --with shell=True
     """
     return index.calls(text, with_=with_, without=without, scope=scope, limit=limit)
-
-
-@click.command()
-@click.option(
-    "--confidence", type=click.Choice(CONFIDENCES), default="low", show_default=True, help="The lowest to list."
-)
-@with_scope
-@limit_option
-@format_option
-@with_index
-def unused(index: Index, confidence: Confidence, scope: Scope, limit: int | None, format_name: str | None) -> None:
-    """List the first-party definitions that no indexed project uses, surest first.
-
-    The scope options narrow what is listed; a use in any project counts. It needs snapshots that `scan` made.
-
-    \b
-    Example:
-      typeindex unused --project shop --confidence high
-    """
-    answer = index.unused(confidence=confidence, scope=scope, limit=limit)
-    print_records(Unused, answer, format_name)
-    say(*answer.notes)

@@ -51,6 +51,11 @@ class Rules:
         return self.facts >= 3
 
     @property
+    def notes_spelled_names(self) -> bool:
+        """Whether a scan looked for the project's names in its templates, strings and configuration."""
+        return self.facts >= 3
+
+    @property
     def walks_all_code(self) -> bool:
         """Whether a scan also walked sources beside stubs, silenced files and other platforms' branches."""
         return bool(self.mypy) and self.code >= 3

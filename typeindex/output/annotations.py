@@ -22,7 +22,7 @@ class FilePosition:
 
 @dataclass(frozen=True, slots=True)
 class Annotation:
-    """A change, an affected place or a violation, as a reviewer reads it."""
+    """A change, an affected place, a violation or an unused definition, as a reviewer reads it."""
 
     level: Level
     rule: str

@@ -12,13 +12,14 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
 from pathlib import Path
-from typing import Final, NamedTuple
+from typing import Final, NamedTuple, TypeVar
 
 from typeindex.errors import IncompleteAnswerError, InputError
 from typeindex.model.encodings import read_text
 from typeindex.model.text import counted
-from typeindex.query.records import Gap, Violation
+from typeindex.query.records import Answer, Gap, Violation
 
+R = TypeVar("R")
 _UNSTABLE_COLUMN: Final = re.compile(r"(.+_)?(id|line)|(end_)?col|taken_at", re.IGNORECASE)
 
 
@@ -36,6 +37,42 @@ class Outcome(NamedTuple):
 
     new: list[Violation]
     notes: list[str]
+
+
+class BaselineFile:
+    """The baseline of a question that gives records, or none. It is read at once, before the work that finds them."""
+
+    def __init__(self, file: str | os.PathLike[str] | None, update: bool, allow_incomplete: bool) -> None:
+        if update and file is None:
+            raise InputError("`update_baseline=True` needs `baseline=`.")
+        self._file, self._update = None if file is None else Path(file), update
+        self._allow_incomplete = allow_incomplete
+        self.entries = read(self._file) if self._file and (not update or self._file.exists()) else []
+
+    def new_entries(
+        self,
+        records: Answer[R],
+        entries: Callable[[R], list[Violation]],
+        is_judged: Callable[[AcceptedViolation], bool],
+        noun: str,
+    ) -> tuple[list[tuple[R, list[Violation]]], list[str]]:
+        """Gives each record with those of its entries that are not accepted, and the notes on the baseline."""
+        pairs, notes = [(record, entries(record)) for record in records], list(records.notes)
+        if self._file is None:
+            return pairs, notes
+        found = [entry for _, own in pairs for entry in own]
+        new, on_others = apply(
+            self._file,
+            found,
+            is_judged,
+            records.gaps,
+            update=self._update,
+            allow_incomplete=self._allow_incomplete,
+            noun=noun,
+        )
+        notes += [f"{self._file} accepts {counted(len(found) - len(new), noun)}.", *on_others]
+        ids = set(map(id, new))
+        return [(record, [entry for entry in own if id(entry) in ids]) for record, own in pairs], notes
 
 
 def apply(

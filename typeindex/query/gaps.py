@@ -168,6 +168,13 @@ class GapFinder:
         what = f"An older typeindex neither hid nor marked the secrets of {self._names_of(ids)}, {consequence}."
         return [self._gap("missing_facts", ids, what, "Scan or ingest again.")]
 
+    def unread_templates(self, consequence: str) -> list[Gap]:
+        """Finds the scans that were stored before templates, strings and configuration were searched for names."""
+        if not (ids := self._made_under(lambda rules: bool(rules.mypy) and not rules.notes_spelled_names)):
+            return []
+        what = f"An older typeindex did not read the templates and strings of {self._names_of(ids)}, {consequence}."
+        return [self._gap("missing_facts", ids, what, "Scan again.")]
+
     def missing_declarations(self, consequence: str = MAY_LACK) -> list[Gap]:
         """Finds the projects whose declared dependencies are unknown."""
         c = t.snapshot.c
