@@ -9,6 +9,7 @@ _FLAGS: Final = {
     "path": "PATH",
     "current": "--no-current",
     "cache": "--no-cache",
+    "added_stubs": "--no-added-stubs",
     "roots": "--root",
     "revs": "--rev",
     "examples": "--example",
