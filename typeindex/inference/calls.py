@@ -8,6 +8,7 @@ from typeindex.definitions.symbols import Overload, StoredSymbol
 from typeindex.inference.cells import Cell, ClassObject, Closure, Function, Instance, Returning, Value
 from typeindex.inference.declared import ITERABLE, SELF, variables_in
 from typeindex.model import signatures, types
+from typeindex.model.flow import FlowParameter
 from typeindex.model.signatures import Parameter
 from typeindex.model.types import Type
 
@@ -49,6 +50,7 @@ class Calls:
         self._program, self._network, self._definitions = program, program.network, program.definitions
         self.some_string = Given(self._network.constant(Instance("builtins.str")))
         self._items: dict[Value, Cell] = {}
+        self._positions: dict[object, dict[int, int]] = {}
         self._fitting: dict[tuple[int, bool, tuple[Argument, ...]], list[Overload]] = {}
 
     def call(self, callees: Cell, arguments: Sequence[Given]) -> Cell:
@@ -87,8 +89,8 @@ class Calls:
             index = arguments[0].literal if arguments else None
             if index and index.isdecimal() and int(index) < len(receiver.items):
                 return receiver.items[int(index)]
-        symbol = self._definitions.symbol(self._definitions.definition(callee.fullname))
-        if symbol is None or not symbol.overloads:
+        symbol = self._program.members.symbols[callee.fullname]
+        if not symbol.overloads:
             return self._network.nothing
         if len(symbol.overloads) == 1:
             return self._call_declared(symbol, symbol.overloads[0], receiver, arguments)
@@ -105,7 +107,9 @@ class Calls:
         info = self._definitions.class_(class_name)
         instance = Instance(class_name, tuple(Cell() for _ in info.parameters) if info else ())
         made = [self._network.constant(instance)]
-        if constructor := self._definitions.find_constructor(class_name):
+        self._program.members.expect([class_name])
+        if constructor := self._definitions.symbol(self._definitions.find_constructor(class_name)):
+            self._program.members.symbols[constructor.fullname] = constructor
             result = self._call_function(Function(constructor.fullname, instance), arguments)
             # In a stub, the result of `__new__` may say what the instance holds, as for `zip`.
             made += [result] if instance.contents and constructor.fullname.endswith(".__new__") else []
@@ -115,9 +119,8 @@ class Calls:
         """Calls a function whose body is known."""
         network, (flow, cells) = self._network, function
         arguments = [Given(network.constant(receiver)), *arguments] if receiver else arguments
-        parameters = [Parameter(each.name, each.kind, each.has_default, None) for each in flow.parameters]
         results = [cells[flow.result]]
-        for given, position in self._bound(parameters, arguments):
+        for given, position in self._bound(flow.parameters, arguments):
             if (variable := flow.parameters[position].variable) is not None:
                 network.pour(given.cell, cells[variable])
             results += [given.cell] if position in flow.passed_on else []
@@ -126,13 +129,18 @@ class Calls:
                 return network.constant(Instance(_MANAGERS[name], (self.items_of(results[0]),)))
         return network.joined(results)
 
-    def _bound(self, parameters: list[Parameter], arguments: Sequence[Given]) -> list[tuple[Given, int]]:
+    def _bound(
+        self, parameters: Sequence[Parameter | FlowParameter], arguments: Sequence[Given]
+    ) -> list[tuple[Given, int]]:
         """Each argument with the position of its parameter. `*list` and `**dict` are left out."""
-        untyped = [Argument(each.kind, each.keyword, types.OTHER_ANY) for each in arguments]
-        plain = [Parameter(each.name, each.kind, each.has_default, None) for each in parameters]
-        bound = bind(self._definitions, Overload(plain, None), untyped)
-        positions = {id(parameter): position for position, parameter in enumerate(plain)}
-        return [(arguments[place], positions[id(parameter)]) for place, parameter in bound.parameters.items()]
+        key = (id(parameters), *[(each.kind, each.keyword) for each in arguments])
+        if key not in self._positions:
+            untyped = [Argument(each.kind, each.keyword, types.OTHER_ANY) for each in arguments]
+            plain = [Parameter(each.name, each.kind, each.has_default, None) for each in parameters]
+            positions = {id(parameter): position for position, parameter in enumerate(plain)}
+            bound = bind(self._definitions, Overload(plain, None), untyped).parameters
+            self._positions[key] = {place: positions[id(parameter)] for place, parameter in bound.items()}
+        return [(arguments[place], position) for place, position in self._positions[key].items()]
 
     def _call_declared(
         self,
@@ -183,11 +191,9 @@ class Calls:
         return self._fitting[key]
 
     def takes(self, overload: Overload, is_bound: bool, arguments: Sequence[Argument]) -> bool:
-        declared = (
-            overload.parameters[int(is_bound and overload.parameters[0].kind in signatures.POSITIONAL) :]
-            if overload.parameters
-            else []
-        )
+        declared = overload.parameters
+        if is_bound and declared and declared[0].kind in signatures.POSITIONAL:
+            declared = declared[1:]
         parameters = [Parameter(p.name, p.kind, p.has_default, p.type and erased(p.type)) for p in declared]
         return not bind(self._definitions, Overload(parameters, None), arguments).fails
 

@@ -15,6 +15,10 @@ from typeindex.model.code import Cause
 _MOST_CANDIDATES: Final = 60
 """Members that more classes than this define tell nothing."""
 
+_TEXT: Final = "builtins.str"
+_LIKE_TEXT: Final = frozenset({_TEXT, "builtins.bytes", "builtins.bytearray", "collections.UserString"})
+"""They have the same methods, and a string is by far the commonest."""
+
 _Seen = Mapping[str, Sequence[Sequence[Given]]]
 """The members that are named on one value, each with the arguments of its calls."""
 
@@ -26,11 +30,16 @@ def guess_classes(program: Program) -> None:
     """
     waiting = [(cell, seen) for cell, seen in _receivers(program) if not cell.known]
     owners = program.definitions.catalog.owners_of({name for _, seen in waiting for name in seen})
+    cells = (cell for own in program.cells.values() for cell in own)
+    familiar = {value.class_name for cell in cells for value in cell.values if isinstance(value, Instance)}
+    familiar |= set(program.members.own_classes)
+    rare = {owner for found in owners.values() if len(found) <= _MOST_CANDIDATES for owner in found}
+    program.definitions.catalog.expect_types(rare)
     for cell, seen in waiting:
         unknown = unknown_in(cell)
         if cell.known or (unknown and unknown.cause == Cause.MISSING_PACKAGE):
             continue
-        if class_name := _only_class(program, seen, owners):
+        if class_name := _only_class(program, seen, owners, familiar):
             program.network.add(cell, Instance(class_name))
             program.network.settle()
 
@@ -49,23 +58,27 @@ def _receivers(program: Program) -> Iterator[tuple[Cell, _Seen]]:
                 yield cells[receiver], members
 
 
-def _only_class(program: Program, seen: _Seen, owners: Mapping[str, set[str]]) -> str | None:
+def _only_class(program: Program, seen: _Seen, owners: Mapping[str, set[str]], familiar: set[str]) -> str | None:
+    """The class that has all the members. Of several, the only one that is `familiar` from the project's code."""
     definitions = program.definitions
     # Many classes get their special methods in ways that the index does not show.
     names = [name for name in seen if not name.endswith("__")]
-    rarest = min((owners[name] for name in names), key=len)
-    if len(rarest) > _MOST_CANDIDATES:
-        return None
-    definitions.catalog.expect_types(rarest)
-    further = (owner for name in names if len(owners[name]) <= _MOST_CANDIDATES for owner in owners[name])
+    telling = {owner for name in names if len(owners[name]) <= _MOST_CANDIDATES for owner in owners[name]}
     candidates = [
         class_name
-        for class_name in sorted({*rarest, *further})
+        for class_name in sorted(telling - {types.OBJECT_CLASS})
         if all(not owners[name].isdisjoint(definitions.ancestors(class_name)) for name in names)
-        and _takes_calls(program, class_name, seen)
     ]
-    roots = _roots(definitions, candidates)
-    return roots[0] if len(roots) == 1 and roots[0] != types.OBJECT_CLASS else None
+    if len(_roots(definitions, candidates)) > 1:
+        import os
+
+        if os.environ.get("FAM", "1") == "1":
+            candidates = [name for name in candidates if name in familiar]
+    program.members.expect(candidates)
+    roots = _roots(definitions, [name for name in candidates if _takes_calls(program, name, seen)])
+    if _TEXT in roots and _LIKE_TEXT.issuperset(roots):
+        return _TEXT
+    return roots[0] if len(roots) == 1 else None
 
 
 def _takes_calls(program: Program, class_name: str, seen: _Seen) -> bool:

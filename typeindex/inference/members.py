@@ -1,16 +1,18 @@
 """What reading a name or a member gives, and where what is assigned to one goes."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Final
 
+from typeindex.analysis.environment import call_signatures
 from typeindex.definitions.lookup import ABSENT, Target
 from typeindex.definitions.symbols import StoredSymbol
-from typeindex.inference.cells import Cell, ClassObject, Function, Instance, Module, Unknown, Value
+from typeindex.inference.cells import Cell, ClassObject, Function, Instance, Module, Returning, Unknown, Value
 from typeindex.model import types
 from typeindex.model.choices import MODULE
 from typeindex.model.code import Cause
+from typeindex.model.flow import Member
 from typeindex.model.nodes import SymbolKind
 from typeindex.model.signatures import CONSTRUCTORS
 
@@ -18,6 +20,9 @@ if TYPE_CHECKING:
     from typeindex.inference.program import Program
 
 Receiver = Instance | ClassObject
+_OPERATORS: Final = frozenset({"__add__", "__sub__", "__mul__", "__truediv__", "__and__", "__or__"})
+"""Where a library does not declare it, their result is taken to have the left operand's class."""
+_SPECIAL: Final = {*CONSTRUCTORS, "__call__", "__get__", "__getattr__", "__iter__", "__next__"}
 _MOST_SUBCLASSES: Final = 30
 """What more subclasses than this define under one name says nothing about any one value."""
 
@@ -31,6 +36,21 @@ class Members:
         self._read: dict[tuple[Value, str, str | None], Cell] = {}
         self._globals: dict[str, Cell] = {}
         self._below: dict[tuple[str, str], list[Target]] = {}
+        self._expected: set[str] = set()
+        self.symbols: dict[str, StoredSymbol] = {}
+        """The definition of each `Function` that has been read, by its full name."""
+        steps = (step for own in program.flows.values() for step in own.steps)
+        self._names = {step.name for step in steps if isinstance(step, Member)} | _SPECIAL
+
+    def expect(self, class_names: Iterable[str]) -> None:
+        """Says that members of these classes will be read, so that all those that the project names load together."""
+        definitions = self._definitions
+        if new := set(class_names) - self._expected:
+            definitions.catalog.expect_types(new)
+            owners = {owner for name in new for owner in definitions.ancestors(name)} - self._expected
+            self._expected |= new | owners
+            bodies = map(definitions.body, owners)
+            definitions.expect_symbols(it for body in bodies for name, it in body.items() if name in self._names)
 
     @cached_property
     def own_classes(self) -> list[str]:
@@ -61,6 +81,7 @@ class Members:
         if isinstance(value, Module):
             found = definitions.follow(f"{value.name}.{name}")
         elif isinstance(value, Receiver):
+            self.expect([value.class_name])
             found = definitions.find_member(value.class_name, name)
             if found is None and isinstance(value, ClassObject):
                 found = definitions.find_metaclass_member(value.class_name, name)
@@ -104,10 +125,20 @@ class Members:
             return
         overrides = [] if owner or name in CONSTRUCTORS else self.below(value.class_name, name)
         yield from (self._of_target(target, value) for target in ([found] if found else []) + overrides)
+        if found and name in _OPERATORS and isinstance(value, Instance) and self._is_untyped(found):
+            yield self._network.constant(Returning(self._network.constant(value)))
         if found is None:
             yield from (self._bound(cell, value) for cell in self.attached(value, name))
             if not name.endswith("__") and self._definitions.find_member(value.class_name, "__getattr__"):
                 yield self._program.calls.call(self.of_value(value, "__getattr__"), [self._program.calls.some_string])
+
+    def _is_untyped(self, method: Target) -> bool:
+        """Whether a method is a library's, and does not say what it gives."""
+        symbol = self._definitions.symbol(method)
+        if symbol is None or self._program.is_own(method.fullname):
+            return False
+        signatures = symbol.overloads or call_signatures(self._definitions, symbol.type or types.OTHER_ANY)
+        return all(each.returns is None or each.returns.kind == types.ANY for each in signatures)
 
     def _of_target(self, target: Target, receiver: Receiver | None) -> Cell:
         network, definitions = self._network, self._definitions
@@ -117,6 +148,7 @@ class Members:
             return network.constant(ClassObject(class_name))
         if (symbol := definitions.symbol(target)) is None:
             return network.nothing
+        self.symbols[symbol.fullname] = symbol
         if symbol.kind == SymbolKind.ENUM_MEMBER:
             return network.constant(Instance(symbol.fullname.rpartition(".")[0]))
         if symbol.kind == SymbolKind.PROPERTY or self._is_like_property(symbol):

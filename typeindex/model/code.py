@@ -28,6 +28,8 @@ class Cause(StrEnum):
     """Its receiver may have several unrelated classes."""
     DYNAMIC = auto()
     """Its receiver's class is known, and defines no such member."""
+    UNION = auto()
+    """Another row has the target of this place. This one stands for a further part of its receiver's union."""
 
 
 class Occurrence(NamedTuple):

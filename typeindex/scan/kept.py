@@ -5,15 +5,16 @@ runs and made again when it has ended in order, so one that was damaged, or whos
 """
 
 import hashlib
+import json
 import re
 import shutil
 import tempfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Final
+from typing import Any, Final
 
 from filelock import FileLock, Timeout
 
@@ -24,6 +25,7 @@ from typeindex.scan.folders import NO_SPACE, cache_folder
 MAX_BYTES: Final = 4 << 30
 """The most that all kept caches may take together. Beyond it the least recently used go."""
 _SEAL: Final = "seal"
+_RESULT: Final = "inferred"
 _SIGNS_OF_FULL_DISK: Final = re.compile("No space left on device|Disk quota exceeded|database or disk is full")
 _LEAST_FREE_BYTES: Final = 1 << 20
 _CHILDS_SOURCE: Final = (
@@ -135,9 +137,30 @@ def _opened(path: Path, logic_digest: str) -> CheckFolder:
 
 def _logic_digest(config: bytes) -> str:
     """A digest of mypy's configuration and of the child's source, which has the flags and all logic of the walk."""
+    return hashlib.sha256(config + source_digest(_CHILDS_SOURCE).encode()).hexdigest()
+
+
+def source_digest(patterns: Iterable[str]) -> str:
+    """A digest of some of typeindex's own files."""
     package = Path(__file__).parents[1]
-    files = sorted(file for pattern in _CHILDS_SOURCE for file in package.glob(pattern))
-    return hashlib.sha256(b"".join([config, *(file.read_bytes() for file in files)])).hexdigest()
+    files = sorted(file for pattern in patterns for file in package.glob(pattern))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+
+
+def kept_result(cache: Path, key: str, compute: Callable[[], Any]) -> Any:
+    """What `compute` gives, or what it gave last time under the same key, as JSON gives that back.
+
+    `cache` is mypy's, in a folder that the scan holds. The result comes after the seal, and has a checksum of its own.
+    """
+    file = cache.parents[1] / _RESULT
+    with suppress(OSError):
+        header, _, data = file.read_bytes().partition(b"\n")
+        if header == f"{key} {zlib.crc32(data)}".encode():
+            return json.loads(data)
+    data = json.dumps(result := compute()).encode()
+    with suppress(OSError):  # The result holds, even if it cannot be kept.
+        file.write_bytes(f"{key} {zlib.crc32(data)}\n".encode() + data)
+    return result
 
 
 def _seal_of(path: Path, logic_digest: str) -> str:
@@ -145,7 +168,7 @@ def _seal_of(path: Path, logic_digest: str) -> str:
     size = checksum = 0
     for file in sorted(path.rglob("*")):
         # A reader of SQLite may leave an empty log, and the index of one.
-        if file.name != _SEAL and not file.name.endswith("-shm") and file.is_file():
+        if file.name not in (_SEAL, _RESULT) and not file.name.endswith("-shm") and file.is_file():
             with file.open("rb") as stream:
                 while block := stream.read(1 << 20):
                     size, checksum = size + len(block), zlib.crc32(block, checksum)

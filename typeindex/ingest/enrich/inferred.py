@@ -1,114 +1,106 @@
 """Gives the members that mypy left open the targets that inference finds, or else a cause."""
 
+import hashlib
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 from sqlalchemy import Connection
 
-from typeindex.definitions.calls import Argument, best_binding, callee_of
-from typeindex.definitions.catalog import Catalog
-from typeindex.definitions.lookup import Definitions
-from typeindex.definitions.variants import ModuleList
-from typeindex.inference.infer import Finding, Findings, Meaning, infer
 from typeindex.ingest.draft import StoredModule
 from typeindex.ingest.enrich.indirect_calls import in_source_order
-from typeindex.model import types
-from typeindex.model.code import UNTRACKED_MODULES, CallArgument, CallSite, Cause, ModuleCode, Occurrence, Use
-from typeindex.model.flow import ModuleFlow
+from typeindex.model.code import UNTRACKED_MODULES, CallArgument, Cause, ModuleCode, Occurrence, Use
+from typeindex.inference.findings import Finding, Meaning, OpenCalls
+from typeindex.scan.kept import kept_result, source_digest
+
+_LOGIC = ("inference/*.py", "frameworks/*.py", "definitions/*.py", "analysis/**/*.py")
 
 
 def with_inferred_targets(
-    connection: Connection, modules: Sequence[StoredModule], codes: Mapping[str, ModuleCode]
+    connection: Connection, modules: Sequence[StoredModule], codes: Mapping[str, ModuleCode], cache: Path | None = None
 ) -> dict[str, ModuleCode]:
-    if not any(code.has_open_members for code in codes.values()):
-        return dict(codes)
-    held = ModuleList(connection, [stored.module_id for stored in modules])
-    definitions = Definitions(Catalog(held), held.everywhere)
+    """`cache` is the scan's cache of mypy. The findings are kept with it, so that an unchanged scan need not infer."""
     paths = {stored.name: stored.selected.path for stored in modules if stored.name in codes}
-    flows = {name: ModuleFlow.unpacked(packed) for name in paths if (packed := codes[name].flow)}
-    findings = infer(definitions, flows, paths)
-    targets = {each.target for found in findings.values() for finding in found.values() for each in finding.meanings}
-    definitions.catalog.expect_definitions(targets)
-    definitions.expect_symbols(list(map(definitions.definition, sorted(targets))))
+    open_calls = {name: _open_calls(codes[name]) for name in paths if codes[name].has_open_members}
+    if not open_calls:
+        return dict(codes)
+    flows = {name: flow for name in paths if (flow := codes[name].flow)}
+
+    def find() -> Any:
+        from typeindex.inference.infer import infer_in_snapshot  # An unchanged scan needs none of it.
+
+        return infer_in_snapshot(connection, [stored.module_id for stored in modules], flows, paths, open_calls)
+
+    inputs = (source_digest(_LOGIC), [stored.digest for stored in modules], flows, paths, open_calls)
+    findings = kept_result(cache, hashlib.sha256(ascii(inputs).encode()).hexdigest(), find) if cache else find()
     return {
-        name: _Amendment(definitions, name, code).amended(findings.get(name, {})) if code.has_open_members else code
+        name: _amended(code, list(map(Finding.from_row, findings.get(name, ())))) if name in open_calls else code
         for name, code in codes.items()
     }
 
 
-class _Amendment:
-    """Writes the findings of one module into a copy of its code."""
+def _open_calls(code: ModuleCode) -> OpenCalls:
+    calls: OpenCalls = {code.occurrences[it.occurrence][:2]: {} for it in code.calls if it.target is None}
+    for argument in code.arguments:
+        if (place := code.occurrences[argument.occurrence][:2]) in calls:
+            calls[place][argument.position] = argument.kind, argument.keyword
+    return calls
 
-    def __init__(self, definitions: Definitions, module: str, code: ModuleCode) -> None:
-        self._definitions, self._module, self._code = definitions, module, code
-        self._occurrences, self._uses = [*code.occurrences], [*code.uses]
-        self._calls = {call.occurrence: call for call in code.calls}
-        self._arguments: dict[int, list[CallArgument]] = defaultdict(list)
-        for argument in code.arguments:
-            self._arguments[argument.occurrence].append(argument)
 
-    def amended(self, findings: Findings) -> ModuleCode:
-        code = self._code
-        known = {(each.line, each.col, each.target) for each in code.occurrences}
-        for number, occurrence in enumerate(code.occurrences):
-            if occurrence.is_open_member:
-                finding = findings.get((occurrence.line, occurrence.col)) or Finding(cause=Cause.UNANNOTATED)
-                # Of a union such as `str | Any`, mypy has given a row for the part that it knows.
-                meanings = [each for each in finding.meanings if (*occurrence[:2], each.target) not in known]
-                known.update((*occurrence[:2], each.target) for each in meanings)
-                self._amend(number, finding, meanings)
-        decorations = [
-            each._replace(decorator=self._occurrences[each.occurrence].target)
-            if each.occurrence is not None and self._occurrences[each.occurrence].is_inferred
-            else each
-            for each in code.decorations
-        ]
-        arguments = [argument for rows in self._arguments.values() for argument in rows]
-        code = replace(code, occurrences=self._occurrences, calls=list(self._calls.values()), arguments=arguments)
-        return in_source_order(replace(code, uses=self._uses, decorations=decorations))
+def _amended(code: ModuleCode, findings: Sequence[Finding]) -> ModuleCode:
+    """A copy of a module's code with the findings in it. A member with several meanings gets a row for each."""
+    by_place = {(finding.line, finding.col): finding for finding in findings}
+    occurrences, uses = [*code.occurrences], [*code.uses]
+    calls = {call.occurrence: call for call in code.calls}
+    arguments: dict[int, list[CallArgument]] = defaultdict(list)
+    for argument in code.arguments:
+        arguments[argument.occurrence].append(argument)
+    targets: dict[tuple[int, int], set[str]] = defaultdict(set)
+    for each in code.occurrences:
+        if each.target and not each.is_implicit and each[:2] in by_place:
+            targets[each[:2]].add(each.target)
 
-    def _amend(self, number: int, finding: Finding, meanings: Sequence[Meaning]) -> None:
-        occurrence, call, arguments = self._occurrences[number], self._calls.get(number), self._arguments[number]
+    for number, site in enumerate(code.occurrences):
+        if not site.is_open_member:
+            continue
+        finding, known = by_place.get(site[:2]) or Finding(site.line, site.col), targets[site[:2]]
+        meanings = [each for each in finding.meanings if each.target not in known]
         if not meanings:
-            culprit = occurrence.hidden_by or finding.culprit
-            cause = finding.cause or Cause.UNANNOTATED
-            self._occurrences[number] = occurrence._replace(hidden_by=culprit, cause=cause.value)
+            cause = Cause.UNION if known and (site.written_path or finding.meanings) else Cause(finding.cause)
+            occurrences[number] = site._replace(hidden_by=site.hidden_by or finding.culprit, cause=cause.value)
+        call, passed = calls.get(number), arguments[number]
         for further, meaning in enumerate(meanings):
-            if further:
-                number = len(self._occurrences)
-                self._occurrences.append(occurrence)
-            self._occurrences[number] = occurrence._replace(
-                target=meaning.target,
-                written_path=occurrence.written_path or meaning.written_path,
-                hidden_by=None,
-                is_inferred=True,
-            )
-            self._note_use(occurrence, meaning.target)
+            known.add(meaning.target)
+            row = len(occurrences) if further else number
+            occurrences[row : row + 1] = [_resolved(site, meaning)]
+            uses += _uses(site, meaning.target, meaning.callee)
             if call:
-                self._bind(call._replace(occurrence=number), arguments, meaning)
-                self._note_use(occurrence, self._calls[number].target)
+                calls[row] = call._replace(occurrence=row, target=meaning.callee or meaning.target, is_inferred=True)
+                arguments[row] = [_bound(each._replace(occurrence=row), meaning) for each in passed]
 
-    def _bind(self, call: CallSite, arguments: Sequence[CallArgument], meaning: Meaning) -> None:
-        definitions, number = self._definitions, call.occurrence
-        target = definitions.definition(meaning.target)
-        callee = target and callee_of(definitions, target, is_on_class=meaning.is_on_class)
-        self._calls[number] = call._replace(
-            target=callee.symbol.fullname if callee else meaning.target, is_inferred=True
-        )
-        self._arguments[number] = [each._replace(occurrence=number) for each in arguments]
-        if not callee or not arguments:
-            return
-        passed = [Argument(each.kind, each.keyword, types.OTHER_ANY) for each in arguments]
-        bound = best_binding(definitions, callee.overloads, passed)
-        index = callee.overloads.index(bound.overload) if bound.overload in callee.overloads else 0
-        declared = callee.symbol.overloads[index].parameters if callee.symbol.overloads else []
-        positions = {id(parameter): position for position, parameter in enumerate(declared)}
-        for place, parameter in bound.parameters.items():
-            self._arguments[number][place] = self._arguments[number][place]._replace(
-                parameter=parameter.name, parameter_position=positions.get(id(parameter))
-            )
+    decorations = [
+        each._replace(decorator=occurrences[each.occurrence].target)
+        if each.occurrence is not None and occurrences[each.occurrence].is_inferred
+        else each
+        for each in code.decorations
+    ]
+    amended = replace(code, occurrences=occurrences, calls=list(calls.values()), uses=uses, decorations=decorations)
+    amended.arguments = [argument for rows in arguments.values() for argument in rows]
+    return in_source_order(amended) if len(occurrences) > len(code.occurrences) else amended
 
-    def _note_use(self, occurrence: Occurrence, used: str | None) -> None:
-        if used and used != occurrence.user_fullname and used.partition(".")[0] not in UNTRACKED_MODULES:
-            self._uses.append(Use(occurrence.user_fullname, used))
+
+def _resolved(site: Occurrence, meaning: Meaning) -> Occurrence:
+    return site._replace(target=meaning.target, written_path=meaning.written_path, hidden_by=None, is_inferred=True)
+
+
+def _bound(argument: CallArgument, meaning: Meaning) -> CallArgument:
+    parameter, position = next((rest for at, *rest in meaning.bindings if at == argument.position), (None, None))
+    return argument._replace(parameter=parameter, parameter_position=position)
+
+
+def _uses(site: Occurrence, *names: str | None) -> Iterator[Use]:
+    for used in names:
+        if used and used != site.user_fullname and used.partition(".")[0] not in UNTRACKED_MODULES:
+            yield Use(site.user_fullname, used)

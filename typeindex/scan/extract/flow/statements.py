@@ -13,9 +13,11 @@ from mypy.types import CallableType, Instance, Type, get_proper_type
 from typeindex.model import signatures
 from typeindex.model.flow import (
     Awaited,
+    Call,
     Declared,
     FlowParameter,
     FunctionFlow,
+    Global,
     LocalFunction,
     ModuleFlow,
     Passed,
@@ -140,9 +142,15 @@ class _StatementFlows:
         written = decorated.original_decorators if decorated else []
         decorators = [(_last_name(each), self._expressions.value(each)) for each in written]
         if self._is_in_function:
-            builder.assign(builder.local(decorated or node), self._local_function(node, decorators))
-        elif not node.is_overload:
-            builder.flow.functions.append(self._function(node, node.fullname or None, decorators))
+            builder.assign(builder.local(decorated or node), function := self._local_function(node, decorators))
+        elif node.fullname and not node.is_overload:
+            builder.flow.functions.append(self._function(node, node.fullname, decorators))
+            function = builder.shared(Global(node.fullname))
+        else:
+            self._function(node, None, decorators)
+            return
+        for _, decorator in decorators:  # It may keep the function, and call it later.
+            builder.new(Call(decorator, [Passed(function)]))
 
     def _local_function(self, node: FuncItem, decorators: Sequence[tuple[str, Ref]] = ()) -> Ref:
         self._builder.flow.functions.append(self._function(node, None, decorators))

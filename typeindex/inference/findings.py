@@ -1,0 +1,35 @@
+"""What inference finds of a member that mypy left open. The records survive a round trip through JSON."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from typeindex.model.code import Cause
+
+OpenCalls = dict[tuple[int, int], dict[int, tuple[str, str | None]]]
+"""The calls without a target in one module, by line and column, each with the kind and keyword of its arguments."""
+
+
+class Meaning(NamedTuple):
+    """A definition that a member is."""
+
+    target: str
+    written_path: str
+    callee: str | None = None
+    """If the member is called, the function that runs, as in `CallSite.target`."""
+    bindings: Sequence[Sequence[Any]] = ()
+    """The position of each argument that a parameter takes, with that parameter's name and position."""
+
+
+class Finding(NamedTuple):
+    """What the member at one place means, or else why that is not known."""
+
+    line: int
+    col: int
+    meanings: Sequence[Meaning] = ()
+    cause: str = Cause.UNANNOTATED
+    culprit: str | None = None
+
+    @classmethod
+    def from_row(cls, row: Sequence[Any]) -> "Finding":
+        line, col, meanings, *rest = row
+        return cls(line, col, list(map(Meaning._make, meanings)), *rest)
