@@ -127,21 +127,30 @@ class Questions:
         *,
         with_: Sequence[str] = (),
         without: Sequence[str] = (),
+        possible: bool = False,
         scope: Scope = EVERYTHING,
         limit: int | None = None,
     ) -> Answer[Call]:
-        """The calls of a function or a class that pass each `PARAM[=VALUE]` of `with_`, and none of `without`."""
+        """The calls of a function or a class that pass each `PARAM[=VALUE]` of `with_`, and none of `without`.
+
+        `possible` adds the unresolved calls of that name, and those of what it overrides, with `is_certain` false.
+        """
         from typeindex.query.references import calls
 
         return self._ask(
-            scope, lambda selection: calls.calls(selection, name, as_names(with_), as_names(without)), limit
+            scope, lambda selection: calls.calls(selection, name, as_names(with_), as_names(without), possible), limit
         )
 
-    def occurrences(self, name: str, *, scope: Scope = EVERYTHING, limit: int | None = None) -> Answer[ReferenceLine]:
-        """Every place where scanned code names a definition or a module, as `refs --lines` lists them."""
+    def occurrences(
+        self, name: str, *, possible: bool = False, scope: Scope = EVERYTHING, limit: int | None = None
+    ) -> Answer[ReferenceLine]:
+        """Every place where scanned code names a definition or a module, as `refs --lines` lists them.
+
+        `possible` adds the places that only may mean it, as for `calls`.
+        """
         from typeindex.query.references import lines
 
-        return self._ask(scope, lambda selection: lines.lines(selection, name), limit)
+        return self._ask(scope, lambda selection: lines.lines(selection, name, possible), limit)
 
     def named_at(self, place: str, *, scope: Scope = EVERYTHING, limit: int | None = None) -> Answer[Named]:
         """What is defined or named at `PATH:LINE` or `PATH:LINE:COL`, as `show` lists it."""

@@ -14,12 +14,19 @@ from typeindex.query.records import Answer, Call, Reference, ReferenceLine, Scop
 if TYPE_CHECKING:
     from typeindex.api.index import Index
 
+_possible_option = click.option(
+    "--possible",
+    is_flag=True,
+    help="Add the unresolved places of that name, and those of what it overrides, with is_certain false.",
+)
+
 
 @click.command()
 @click.option("--lines", is_flag=True, help="List every occurrence in scanned code, at its path:line:col.")
+@_possible_option
 @question("NAME", Reference, other_record=lambda options: ReferenceLine if options["lines"] else None)
 def refs(
-    index: Index, text: str, scope: Scope, limit: int | None, lines: bool
+    index: Index, text: str, scope: Scope, limit: int | None, lines: bool, possible: bool
 ) -> Answer[Reference] | Answer[ReferenceLine]:
     """List who imports, re-exports, inherits from, mentions or uses a name.
 
@@ -28,7 +35,11 @@ def refs(
       typeindex refs httpx.Client
       typeindex refs httpx.Client --lines --project shop
     """
-    return index.occurrences(text, scope=scope, limit=limit) if lines else index.refs(text, scope=scope, limit=limit)
+    if possible and not lines:
+        raise click.UsageError("--possible needs --lines.")
+    if lines:
+        return index.occurrences(text, possible=possible, scope=scope, limit=limit)
+    return index.refs(text, scope=scope, limit=limit)
 
 
 @click.command()
@@ -52,9 +63,16 @@ def uses(index: Index, text: str, scope: Scope, limit: int | None, outgoing: boo
     "--with", "with_", multiple=True, metavar="PARAM[=VALUE]", help="Only calls that pass this parameter. Repeatable."
 )
 @click.option("--without", multiple=True, metavar="PARAM", help="Only calls that leave it out. Repeatable.")
+@_possible_option
 @question("NAME", Call)
 def calls(
-    index: Index, text: str, scope: Scope, limit: int | None, with_: Sequence[str], without: Sequence[str]
+    index: Index,
+    text: str,
+    scope: Scope,
+    limit: int | None,
+    with_: Sequence[str],
+    without: Sequence[str],
+    possible: bool,
 ) -> Answer[Call]:
     """List the calls of a function or a class, with their arguments.
 
@@ -66,4 +84,4 @@ def calls(
       typeindex calls requests.get --without timeout
       typeindex calls subprocess.run --with shell=True
     """
-    return index.calls(text, with_=with_, without=without, scope=scope, limit=limit)
+    return index.calls(text, with_=with_, without=without, possible=possible, scope=scope, limit=limit)

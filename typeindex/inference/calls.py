@@ -158,6 +158,8 @@ class Calls:
             for given, position in self._bound(overload.parameters, arguments)[1:]:
                 network.pour(given.cell, program.members.stored(f"{owner}.{overload.parameters[position].name}"))
         returns = overload.returns or types.OTHER_ANY
+        if overload.is_async and not returns.name.startswith((signatures.COROUTINE_CLASS, "typing.Async")):
+            returns = types.named(signatures.COROUTINE_CLASS, types.NONE, types.NONE, returns)
         names = [
             name for type_ in (returns, *(each.type for each in overload.parameters)) for name in variables_in(type_)
         ]
@@ -238,7 +240,7 @@ class Calls:
         return self._items[instance]
 
     def awaited(self, values: Cell) -> Cell:
-        """What `await` gives. A call of an `async def` stands for its result already."""
+        """What `await` gives. A value that cannot be awaited stays as it is."""
 
         def result(value: Value) -> Cell:
             contents = (

@@ -25,11 +25,11 @@ class Finding(NamedTuple):
 
     line: int
     col: int
-    meanings: Sequence[Meaning] = ()
+    meaning: Meaning | None = None
     cause: str = Cause.UNANNOTATED
     culprit: str | None = None
 
     @classmethod
     def from_row(cls, row: Sequence[Any]) -> "Finding":
-        line, col, meanings, *rest = row
-        return cls(line, col, list(map(Meaning._make, meanings)), *rest)
+        line, col, meaning, *rest = row
+        return cls(line, col, Meaning._make(meaning) if meaning else None, *rest)

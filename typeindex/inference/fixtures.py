@@ -72,8 +72,9 @@ class Fixtures:
     def _values(self, module: str, user: OwnFunction, name: str) -> Cell:
         program = self._program
         if fixture := self.find(module, user, name):
-            result = fixture.cells[fixture.flow.result]
-            return program.calls.items_of(result) if fixture.flow.is_generator else result
+            returned = [fixture.flow.result, *(fixture.flow.parameters[at].variable for at in fixture.flow.passed_on)]
+            result = program.network.joined(fixture.cells[ref] for ref in returned if ref is not None)
+            return program.calls.items_of(result) if fixture.flow.is_generator else program.calls.awaited(result)
         is_provided = name in _PROVIDED and program.definitions.class_(_PROVIDED[name])
         return program.network.constant(Instance(_PROVIDED[name])) if is_provided else program.network.nothing
 

@@ -15,8 +15,9 @@ from typeindex.model.code import Cause
 _MOST_CANDIDATES: Final = 60
 """Members that more classes than this define tell nothing."""
 
-_TEXT: Final = "builtins.str"
-_LIKE_TEXT: Final = frozenset({_TEXT, "builtins.bytes", "builtins.bytearray", "collections.UserString"})
+TEXT: Final = "builtins.str"
+BYTES: Final = frozenset({"builtins.bytes", "builtins.bytearray"})
+_LIKE_STRING: Final = frozenset({TEXT, *BYTES, "collections.UserString"})
 """They have the same methods, and a string is by far the commonest."""
 
 _Seen = Mapping[str, Sequence[Sequence[Given]]]
@@ -28,7 +29,7 @@ def guess_classes(program: Program) -> None:
 
     It goes in the order of the source, and follows each guess before the next, since one often settles others.
     """
-    waiting = [(cell, seen) for cell, seen in _receivers(program) if not cell.known]
+    waiting = [(cell, seen) for cell, seen in _receivers(program) if _lacks_class(program, cell, seen)]
     owners = program.definitions.catalog.owners_of({name for _, seen in waiting for name in seen})
     cells = (cell for own in program.cells.values() for cell in own)
     familiar = {value.class_name for cell in cells for value in cell.values if isinstance(value, Instance)}
@@ -37,11 +38,22 @@ def guess_classes(program: Program) -> None:
     program.definitions.catalog.expect_types(rare)
     for cell, seen in waiting:
         unknown = unknown_in(cell)
-        if cell.known or (unknown and unknown.cause == Cause.MISSING_PACKAGE):
+        if not _lacks_class(program, cell, seen) or (unknown and unknown.cause == Cause.MISSING_PACKAGE):
             continue
         if class_name := _only_class(program, seen, owners, familiar):
             program.network.add(cell, Instance(class_name))
             program.network.settle()
+
+
+def _lacks_class(program: Program, cell: Cell, seen: _Seen) -> bool:
+    """Whether none of the values that reach a receiver may have any of its members."""
+    members, names = program.members, [name for name in seen if not name.endswith("__")]
+    for value in cell.known:
+        if not isinstance(value, Instance) or program.definitions.may_have_anything(value.class_name):
+            return False
+        if any(members.definition_of(value, name) or members.of_value(value, name).values for name in names):
+            return False
+    return True
 
 
 def _receivers(program: Program) -> Iterator[tuple[Cell, _Seen]]:
@@ -53,13 +65,21 @@ def _receivers(program: Program) -> Iterator[tuple[Cell, _Seen]]:
                 seen[step.receiver].setdefault(step.name, [])
             elif isinstance(step, flow.Call) and isinstance(callee := own.steps[step.callee], flow.Member):
                 seen[callee.receiver][callee.name].append([Given(cells[it.value], *it[1:]) for it in step.arguments])
+        # An assignment may make a member that no class declares.
+        for step in (own.steps[target] for target, _ in own.assignments):
+            if isinstance(step, flow.Member):
+                seen[step.receiver].pop(step.name, None)
         for receiver, members in seen.items():
-            if not cells[receiver].is_fixed and not all(name.endswith("__") for name in members):
+            is_declared = cells[receiver].is_fixed or isinstance(own.steps[receiver], flow.Narrowed)
+            if not is_declared and not all(name.endswith("__") for name in members):
                 yield cells[receiver], members
 
 
 def _only_class(program: Program, seen: _Seen, owners: Mapping[str, set[str]], familiar: set[str]) -> str | None:
-    """The class that has all the members. Of several, the only one that is `familiar` from the project's code."""
+    """The class that has all the members.
+
+    Where several classes share two members or more, it is the only one that is `familiar` from the project's code.
+    """
     definitions = program.definitions
     # Many classes get their special methods in ways that the index does not show.
     names = [name for name in seen if not name.endswith("__")]
@@ -69,15 +89,14 @@ def _only_class(program: Program, seen: _Seen, owners: Mapping[str, set[str]], f
         for class_name in sorted(telling - {types.OBJECT_CLASS})
         if all(not owners[name].isdisjoint(definitions.ancestors(class_name)) for name in names)
     ]
-    if len(_roots(definitions, candidates)) > 1:
-        import os
-
-        if os.environ.get("FAM", "1") == "1":
-            candidates = [name for name in candidates if name in familiar]
+    if any(name.startswith("_") for name in names):
+        candidates = list(filter(program.is_own, candidates))
+    if len(names) > 1 and len(_roots(definitions, candidates)) > 1:
+        candidates = [name for name in candidates if name in familiar]
     program.members.expect(candidates)
     roots = _roots(definitions, [name for name in candidates if _takes_calls(program, name, seen)])
-    if _TEXT in roots and _LIKE_TEXT.issuperset(roots):
-        return _TEXT
+    if TEXT in roots and _LIKE_STRING.issuperset(roots):
+        return TEXT
     return roots[0] if len(roots) == 1 else None
 
 

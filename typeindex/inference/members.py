@@ -104,6 +104,12 @@ class Members:
         ancestors = self._definitions.ancestors(receiver.class_name) or (receiver.class_name,)
         return (self.stored(f"{ancestor}.{name}") for ancestor in ancestors if ancestor != types.OBJECT_CLASS)
 
+    def delegates(self, receiver: Receiver) -> list[Cell]:
+        """The values to which an instance's `__getattr__` forwards."""
+        method = isinstance(receiver, Instance) and self._definitions.find_member(receiver.class_name, "__getattr__")
+        functions = self._program.functions.get(method.fullname, ()) if method else ()
+        return [function.cells[ref] for function in functions for ref in function.flow.delegates]
+
     def read(self, receivers: Cell, name: str, owner: str | None = None) -> Cell:
         """The values of a member. For `super()`, `owner` is the class that defines it."""
         return self._network.mapped(receivers, lambda value: self.of_value(value, name, owner))
@@ -130,6 +136,7 @@ class Members:
         if found is None:
             yield from (self._bound(cell, value) for cell in self.attached(value, name))
             if not name.endswith("__") and self._definitions.find_member(value.class_name, "__getattr__"):
+                yield from (self.read(delegate, name) for delegate in self.delegates(value))
                 yield self._program.calls.call(self.of_value(value, "__getattr__"), [self._program.calls.some_string])
 
     def _is_untyped(self, method: Target) -> bool:

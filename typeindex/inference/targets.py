@@ -1,22 +1,18 @@
-"""From the values that reach an open member to its definitions, and from those to the parameters of its call."""
+"""From the values that reach an open member to its definition, and from that to the parameters of its call."""
 
 from collections.abc import Mapping
-from typing import Final, NamedTuple
+from typing import NamedTuple
 
 from typeindex.definitions.calls import Argument, best_binding, callee_of
 from typeindex.definitions.lookup import Definitions
 from typeindex.inference.cells import Cell, ClassObject, Function, Instance, Module, Value
 from typeindex.inference.findings import Finding, Meaning, OpenCalls
+from typeindex.inference.guesses import BYTES, TEXT
 from typeindex.inference.members import unknown_in
 from typeindex.inference.program import Program
 from typeindex.model import flow, types
 from typeindex.model.code import Cause
 from typeindex.model.nodes import is_invented
-
-import os
-
-_MOST_TARGETS: Final = int(os.environ.get("MT", 3))
-"""The most definitions that one place gets a row for, as a union's members do."""
 
 
 class _Reached(NamedTuple):
@@ -37,30 +33,36 @@ def findings_of(program: Program, open_calls: Mapping[str, OpenCalls]) -> dict[s
         for ref in dict.fromkeys(each.member for each in own.open_members)
         if isinstance(step := own.steps[ref], flow.Member)
     }
-    targets = sorted({each.target for found, _, _ in outcomes.values() for each in found})
+    targets = sorted({found.target for found, _, _ in outcomes.values() if found})
     definitions.catalog.expect_definitions(targets)
     definitions.expect_symbols(list(map(definitions.definition, targets)))
     findings: dict[str, list[Finding]] = {module: [] for module in open_calls}
     for module in open_calls.keys() & program.flows.keys():
         for line, col, ref in program.flows[module].open_members:
             found, cause, culprit = outcomes[module, ref]
-            meanings = [_meaning(definitions, each, open_calls[module].get((line, col))) for each in found]
-            findings[module].append(Finding(line, col, meanings, cause, culprit))
+            meaning = _meaning(definitions, found, open_calls[module].get((line, col))) if found else None
+            findings[module].append(Finding(line, col, meaning, cause, culprit))
     return findings
 
 
-def _outcome(program: Program, receivers: Cell, name: str) -> tuple[list[_Reached], Cause, str | None]:
-    """The definitions of a member, and what to blame should there be none."""
+def _outcome(program: Program, receivers: Cell, name: str) -> tuple[_Reached | None, Cause, str | None]:
+    """The definition of a member, and what to blame should there be none.
+
+    Of several definitions none is taken, since values from different callers meet in one cell, and most never get here.
+    """
     by_target = {each.target: each for value in receivers.known for each in _reached(program, value, name)}
-    found = [by_target[target] for target in sorted(by_target) if not is_invented(target)]
-    if len(by_target) > _MOST_TARGETS:
+    if f"{TEXT}.{name}" in by_target:  # Code that takes both nearly always decodes the bytes first.
+        by_target = {target: each for target, each in by_target.items() if target.rpartition(".")[0] not in BYTES}
+    found = next((each for target, each in by_target.items() if not is_invented(target)), None)
+    if len(by_target) > 1:
         return _shared_base(program.definitions, list(by_target.values()), name), Cause.AMBIGUOUS, None
     if unknown := unknown_in(receivers):
         return found, unknown.cause, unknown.culprit
     return found, Cause.DYNAMIC if receivers.known else Cause.UNANNOTATED, None
 
 
-def _reached(program: Program, value: Value, name: str) -> list[_Reached]:
+def _reached(program: Program, value: Value, name: str, is_inner: bool = False) -> list[_Reached]:
+    """The definitions of one value's member. The value `is_inner` if another forwards to it."""
     members = program.members
     if not isinstance(value, Instance | ClassObject | Module):
         return []
@@ -73,18 +75,20 @@ def _reached(program: Program, value: Value, name: str) -> list[_Reached]:
     attached = (each for cell in members.attached(value, name) for each in cell.values)
     fullnames = [each.fullname for each in attached if isinstance(each, Function)]
     fullnames += [target.fullname for target in members.below(value.class_name, name)]
-    return [_Reached(fullname, fullname, is_on_class) for fullname in fullnames]
+    inner = () if is_inner else (each for cell in members.delegates(value) for each in cell.known)
+    forwarded = [each for delegate in inner for each in _reached(program, delegate, name, is_inner=True)]
+    return [_Reached(fullname, fullname, is_on_class) for fullname in fullnames] + forwarded
 
 
-def _shared_base(definitions: Definitions, reached: list[_Reached], name: str) -> list[_Reached]:
+def _shared_base(definitions: Definitions, reached: list[_Reached], name: str) -> _Reached | None:
     """The nearest definition that all of several are or override, if there is one below `object`."""
     first, *others = (definitions.ancestors(each.target.rpartition(".")[0]) for each in reached)
     for owner in first[:-1]:
         if name in definitions.own_members(owner) and all(owner in ancestors for ancestors in others):
             return (
-                [] if is_invented(owner) else [_Reached(f"{owner}.{name}", f"{owner}.{name}", reached[0].is_on_class)]
+                None if is_invented(owner) else _Reached(f"{owner}.{name}", f"{owner}.{name}", reached[0].is_on_class)
             )
-    return []
+    return None
 
 
 def _meaning(

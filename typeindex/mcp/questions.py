@@ -20,6 +20,9 @@ def _fits(name: str, pattern: str) -> bool:
     return fnmatchcase(name.lower(), pattern.lower() if set(pattern) & set("*?[") else f"*{pattern.lower()}*")
 
 
+_POSSIBLE = "Add the unresolved places of that name, and those of what it overrides, with is_certain false."
+
+
 class ProjectsTool(Tool):
     """List the projects that are indexed, and their snapshots. Start here to learn what can be asked about.
 
@@ -161,10 +164,11 @@ class ReferencesTool(ScopedTool):
 
     name: Name = Field(description="Any dotted path to it, such as 'httpx.Client.get', or a bare name.")
     lines: bool = Field(False, description="List every occurrence, with its role: call, read, write, import and so on.")
+    possible: bool = Field(False, description=f"With `lines`. {_POSSIBLE}")
 
     def ask(self, index: Index) -> Findings:
         if self.lines:
-            return self.findings("lines", index.occurrences(self.name, **self.narrowing))
+            return self.findings("lines", index.occurrences(self.name, possible=self.possible, **self.narrowing))
         return self.findings("definitions", index.refs(self.name, **self.narrowing))
 
 
@@ -185,9 +189,13 @@ class CallsTool(ScopedTool):
         [], alias="with", description="Only calls that pass each of these, as PARAM or PARAM=VALUE: ['shell=True']."
     )
     without: Names = Field([], description="Only calls that pass none of these parameters: ['timeout'].")
+    possible: bool = Field(False, description=_POSSIBLE)
 
     def ask(self, index: Index) -> Findings:
-        return self.findings("calls", index.calls(self.name, with_=self.with_, without=self.without, **self.narrowing))
+        return self.findings(
+            "calls",
+            index.calls(self.name, with_=self.with_, without=self.without, possible=self.possible, **self.narrowing),
+        )
 
 
 class HierarchyTool(ScopedTool):

@@ -141,6 +141,8 @@ class FunctionFlow(NamedTuple):
     is_generator: bool
     decorators: Sequence[tuple[str, Ref]]
     """The last name of each decorator, with its value."""
+    delegates: Sequence[Ref] = ()
+    """Of a `__getattr__`: the values whose members it hands out, as in `return getattr(self._inner, name)`."""
 
 
 class OpenMember(NamedTuple):

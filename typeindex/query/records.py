@@ -260,6 +260,8 @@ class ReferenceLine:
     target: str
     is_implicit: bool
     projects: tuple[str, ...]
+    is_certain: bool = True
+    """False for a place that only may mean it, which `possible=True` adds."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -53,7 +53,7 @@ def _with_further_calls(module: str, code: ModuleCode, aliases: Mapping[str, lis
         if (place := (site.line, site.col, alias.target or alias.written_path)) not in known:
             known.add(place)
             _add_call(code, site, call, arguments[call.occurrence], alias)
-    return in_source_order(code)
+    return _in_source_order(code)
 
 
 def _add_call(code: ModuleCode, site: Occurrence, call: CallSite, arguments: list[CallArgument], alias: Alias) -> None:
@@ -81,7 +81,7 @@ def _rebound(argument: CallArgument, skipped: int | None, keywords: Container[st
     return argument._replace(parameter_position=argument.parameter_position + skipped)
 
 
-def in_source_order(code: ModuleCode) -> ModuleCode:
+def _in_source_order(code: ModuleCode) -> ModuleCode:
     order = sorted(range(len(code.occurrences)), key=lambda number: code.occurrences[number][:3])
     moved = {old: new for new, old in enumerate(order)}
     calls = (each._replace(occurrence=moved[each.occurrence]) for each in code.calls)

@@ -5,17 +5,16 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 
 from sqlalchemy import Connection
 
-from typeindex.ingest.draft import StoredModule
-from typeindex.ingest.enrich.indirect_calls import in_source_order
-from typeindex.model.code import UNTRACKED_MODULES, CallArgument, Cause, ModuleCode, Occurrence, Use
 from typeindex.inference.findings import Finding, Meaning, OpenCalls
+from typeindex.ingest.draft import StoredModule
+from typeindex.model.code import UNTRACKED_MODULES, CallArgument, Cause, ModuleCode, Occurrence, Use
 from typeindex.scan.kept import kept_result, source_digest
 
-_LOGIC = ("inference/*.py", "frameworks/*.py", "definitions/*.py", "analysis/**/*.py")
+_LOGIC: Final = ("inference/*.py", "frameworks/*.py", "definitions/*.py", "analysis/**/*.py")
 
 
 def with_inferred_targets(
@@ -50,49 +49,42 @@ def _open_calls(code: ModuleCode) -> OpenCalls:
 
 
 def _amended(code: ModuleCode, findings: Sequence[Finding]) -> ModuleCode:
-    """A copy of a module's code with the findings in it. A member with several meanings gets a row for each."""
+    """A copy of a module's code with the findings in it."""
     by_place = {(finding.line, finding.col): finding for finding in findings}
-    occurrences, uses = [*code.occurrences], [*code.uses]
-    calls = {call.occurrence: call for call in code.calls}
-    arguments: dict[int, list[CallArgument]] = defaultdict(list)
-    for argument in code.arguments:
-        arguments[argument.occurrence].append(argument)
     targets: dict[tuple[int, int], set[str]] = defaultdict(set)
     for each in code.occurrences:
         if each.target and not each.is_implicit and each[:2] in by_place:
             targets[each[:2]].add(each.target)
-
+    occurrences, uses = [*code.occurrences], [*code.uses]
+    meanings: dict[int | None, Meaning] = {}
     for number, site in enumerate(code.occurrences):
         if not site.is_open_member:
             continue
-        finding, known = by_place.get(site[:2]) or Finding(site.line, site.col), targets[site[:2]]
-        meanings = [each for each in finding.meanings if each.target not in known]
-        if not meanings:
-            cause = Cause.UNION if known and (site.written_path or finding.meanings) else Cause(finding.cause)
-            occurrences[number] = site._replace(hidden_by=site.hidden_by or finding.culprit, cause=cause.value)
-        call, passed = calls.get(number), arguments[number]
-        for further, meaning in enumerate(meanings):
+        # The member of a union has a row for each part, and others of them may have a target.
+        (_, _, meaning, cause, culprit), known = by_place.get(site[:2]) or Finding(*site[:2]), targets[site[:2]]
+        if known and (site.written_path or (meaning and meaning.target in known)):
+            occurrences[number] = site._replace(cause=Cause.UNION.value)
+        elif meaning:
             known.add(meaning.target)
-            row = len(occurrences) if further else number
-            occurrences[row : row + 1] = [_resolved(site, meaning)]
+            meanings[number] = meaning
+            occurrences[number] = site._replace(
+                target=meaning.target, written_path=meaning.written_path, hidden_by=None, is_inferred=True
+            )
             uses += _uses(site, meaning.target, meaning.callee)
-            if call:
-                calls[row] = call._replace(occurrence=row, target=meaning.callee or meaning.target, is_inferred=True)
-                arguments[row] = [_bound(each._replace(occurrence=row), meaning) for each in passed]
-
+        else:
+            occurrences[number] = site._replace(hidden_by=site.hidden_by or culprit, cause=str(cause))
+    calls = [
+        call._replace(target=it.callee or it.target, is_inferred=True)
+        if (it := meanings.get(call.occurrence))
+        else call
+        for call in code.calls
+    ]
+    arguments = [_bound(each, it) if (it := meanings.get(each.occurrence)) else each for each in code.arguments]
     decorations = [
-        each._replace(decorator=occurrences[each.occurrence].target)
-        if each.occurrence is not None and occurrences[each.occurrence].is_inferred
-        else each
+        each._replace(decorator=it.target) if (it := meanings.get(each.occurrence)) else each
         for each in code.decorations
     ]
-    amended = replace(code, occurrences=occurrences, calls=list(calls.values()), uses=uses, decorations=decorations)
-    amended.arguments = [argument for rows in arguments.values() for argument in rows]
-    return in_source_order(amended) if len(occurrences) > len(code.occurrences) else amended
-
-
-def _resolved(site: Occurrence, meaning: Meaning) -> Occurrence:
-    return site._replace(target=meaning.target, written_path=meaning.written_path, hidden_by=None, is_inferred=True)
+    return replace(code, occurrences=occurrences, calls=calls, arguments=arguments, decorations=decorations, uses=uses)
 
 
 def _bound(argument: CallArgument, meaning: Meaning) -> CallArgument:

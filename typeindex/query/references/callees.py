@@ -46,8 +46,8 @@ class Callees:
 
     def __init__(self, selection: Selection, name: str) -> None:
         self._selection = selection
-        self._names = Names(selection)
-        self.written = self._through_aliases(name, look_up(self._names, name))
+        self.names = Names(selection)
+        self.written = self._through_aliases(name, look_up(self.names, name))
         if all(target.kind == MODULE for target in self.written.targets):
             raise InputError(f"{name} is a module, which cannot be called. Name a function or a class in it.")
         self.classes = by_name(
@@ -68,11 +68,11 @@ class Callees:
             others = {
                 target: snapshots for target, snapshots in written.targets.items() if target.kind not in TYPE_KINDS
             }
-            return written._replace(targets=others | self._names.classes(name))
+            return written._replace(targets=others | self.names.classes(name))
         return written
 
     def _add_constructor(self, class_: str, snapshots: SnapshotSet) -> None:
-        for found, where in self._names.catalog.cases(snapshots, find_constructor, class_):
+        for found, where in self.names.catalog.cases(snapshots, find_constructor, class_):
             if found and found.owner == class_:
                 self.functions[found.fullname] |= where
             elif found:

@@ -12,8 +12,17 @@ from typeindex.model.secrets import HIDDEN
 from typeindex.model.text import counted
 from typeindex.query.records import Answer, Call
 from typeindex.query.references.callees import CalleeParameter, Callees
-from typeindex.query.references.occurrences import RecordedCall, merged, note_unknown_code, occurrences_sql
+from typeindex.query.references.occurrences import (
+    RecordedCall,
+    calls_where,
+    merged,
+    note_missing_code,
+    note_unresolved,
+    occurrences_sql,
+)
 from typeindex.query.references.passing import Condition, Verdict
+from typeindex.query.references.possible import PossiblePlaces
+from typeindex.query.scope import view_sql
 from typeindex.query.scope.selection import Selection
 
 _STARS: Final = {"star": "*", "double_star": "**"}
@@ -21,20 +30,32 @@ _QUALIFIER: Final = re.compile(r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")|\b(?:[^
 """The modules before a class's name. A string in a `Literal` is matched whole, so that it can be kept."""
 
 
-def calls(selection: Selection, name: str, with_: Sequence[str], without: Sequence[str]) -> Answer[Call]:
+def calls(
+    selection: Selection, name: str, with_: Sequence[str], without: Sequence[str], possible: bool = False
+) -> Answer[Call]:
     callees = Callees(selection, name)
-    recorded = callees.calls()
+    recorded, places = callees.calls(), PossiblePlaces(callees.names, callees.written)
+    further = calls_where(selection, *(places.conditions if possible else [places.is_through_base]))
+    uncertain = [call.within(places.holds_in(call.site)) for call in further] if possible else []
+    uncertain_ids = {call.site.occurrence_id for call in uncertain} - {call.site.occurrence_id for call in recorded}
     parameters = callees.parameters() if with_ or without else None
     conditions = [Condition(text, True, parameters, recorded) for text in with_]
     conditions += [Condition(text, False, parameters, recorded) for text in without]
     for condition in conditions:
         condition.check(selection, name)
     found, computed, hidden = [], set(), set()
-    for call in _by_source_names(recorded, parameters or ()):
+    for call in _by_source_names([*recorded, *uncertain], parameters or ()):
         site, verdicts = call.site, {condition: condition.verdict(call) for condition in conditions}
         if verdict := min(verdicts.values(), default=Verdict.YES):
             arguments = ", ".join(map(_written, call.arguments))
-            key = (site.position, site.occurrence.user_fullname, site.named or "", arguments, verdict is Verdict.YES)
+            is_certain = verdict is Verdict.YES and site.occurrence_id not in uncertain_ids
+            key = (
+                site.position,
+                site.occurrence.user_fullname,
+                site.named or site.occurrence.name,
+                arguments,
+                is_certain,
+            )
             found.append((key, site.snapshots))
         elif all(verdicts[condition] or condition.is_computed(call) for condition in conditions):
             computed.add(site.position)
@@ -50,8 +71,11 @@ def calls(selection: Selection, name: str, with_: Sequence[str], without: Sequen
             f"Ask for the value {HIDDEN} to list those that are hidden whole."
         )
     callees.note_overrides()
-    is_called = exists().where(t.call.c.id == t.occurrence.c.id)
-    note_unknown_code(selection, callees.written.fullnames, callees.written.paths, "call", is_called)
+    if not possible:
+        places.note_bases((call.site for call in further), "call")
+        is_called = exists().where(t.call.c.id == t.occurrence.c.id)
+        note_unresolved(selection, callees.written.fullnames, callees.written.paths, "call", is_called)
+    note_missing_code(selection)
     callees.note_values()
 
     def sql() -> str:
@@ -59,7 +83,11 @@ def calls(selection: Selection, name: str, with_: Sequence[str], without: Sequen
         is_certain = "\n  AND ".join(yes for _, yes in both) or "TRUE"
         columns = f"o.user_fullname, coalesce(o.target, written_path) AS called,\n  {is_certain} AS is_certain"
         narrowing = (callees.calls_sql(), *(maybe for maybe, _ in both))
-        return occurrences_sql(selection, columns, *narrowing, joined="calls")
+        selects = [occurrences_sql(selection, columns, *narrowing, joined="calls")]
+        if possible:
+            columns = "o.user_fullname, coalesce(o.target, written_path, o.name), FALSE"
+            selects.append(occurrences_sql(selection, columns, places.sql(), *narrowing[1:], joined="calls"))
+        return view_sql.union(*selects)
 
     records = [
         Call(str(key[0]), *key[1:], selection.projects(snapshots))

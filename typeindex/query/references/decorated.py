@@ -13,7 +13,8 @@ from typeindex.query.navigate.find import Pattern, check_kinds
 from typeindex.query.records import Answer, Decorated
 from typeindex.query.references.occurrences import (
     merged,
-    note_unknown_code,
+    note_missing_code,
+    note_unresolved,
     occurrences_sql,
     occurrences_where,
     where_public,
@@ -62,7 +63,8 @@ def decorated(selection: Selection, name: str, text: str | None, kinds: Sequence
         for row in rows
         for site in sites[row.occurrence_id]
     ]
-    note_unknown_code(selection, decorators, written.paths, "decorator", t.occurrence.c.role == "decorator")
+    note_unresolved(selection, decorators, written.paths, "decorator", t.occurrence.c.role == "decorator")
+    note_missing_code(selection)
 
     def sql() -> str:
         kind = (

@@ -9,21 +9,28 @@ from typeindex.db.sql import among
 from typeindex.model.signatures import CONSTRUCTORS
 from typeindex.model.snapshot_sets import NOWHERE, SnapshotSet
 from typeindex.query.records import Answer, ReferenceLine
-from typeindex.query.references.occurrences import merged, note_unknown_code, occurrences_sql, occurrences_where
+from typeindex.query.references.occurrences import (
+    merged,
+    note_missing_code,
+    note_unresolved,
+    occurrences_sql,
+    occurrences_where,
+)
+from typeindex.query.references.possible import PossiblePlaces
 from typeindex.query.references.written_names import look_up
 from typeindex.query.resolve.names import Names
 from typeindex.query.scope import view_sql
 from typeindex.query.scope.selection import Selection
 
 
-def lines(selection: Selection, name: str) -> Answer[ReferenceLine]:
+def lines(selection: Selection, name: str, possible: bool = False) -> Answer[ReferenceLine]:
     """Finds the occurrences of a name. The call of a class counts as an implicit call of its constructor."""
-    written = look_up(Names(selection), name)
+    written = look_up(names := Names(selection), name)
     fullnames, call, occurrence = _with_inherited_keys(selection, written.fullnames), t.call.c, t.occurrence.c
     found = []
     for site in occurrences_where(selection, among(occurrence.target, fullnames), written.is_unresolved):
         o = site.occurrence
-        key = (site.position, o.role, o.user_fullname, site.named or "", o.is_implicit)
+        key = (site.position, o.role, o.user_fullname, site.named or "", o.is_implicit, True)
         found.append((key, site.snapshots & fullnames[o.target] if o.target else site.snapshots))
     constructors = {
         fullname: snapshots for fullname, snapshots in fullnames.items() if fullname.rpartition(".")[2] in CONSTRUCTORS
@@ -31,21 +38,33 @@ def lines(selection: Selection, name: str) -> Answer[ReferenceLine]:
     for fullname, snapshots in constructors.items():
         is_construction = (call.id == occurrence.id) & (call.target == fullname) & (occurrence.target != fullname)
         for site in occurrences_where(selection, is_construction):
-            key = (site.position, site.occurrence.role, site.occurrence.user_fullname, fullname, True)
+            key = (site.position, site.occurrence.role, site.occurrence.user_fullname, fullname, True, True)
             found.append((key, site.snapshots & snapshots))
-    note_unknown_code(selection, fullnames, written.paths, "occurrence", true())
+    places = PossiblePlaces(names, written)
+    if possible:
+        for site in occurrences_where(selection, *places.conditions):
+            o = site.occurrence
+            key = (site.position, o.role, o.user_fullname, site.named or o.name, o.is_implicit, False)
+            found.append((key, places.holds_in(site)))
+    else:
+        places.note_bases(occurrences_where(selection, places.is_through_base), "occurrence")
+        note_unresolved(selection, fullnames, written.paths, "occurrence", true())
+    note_missing_code(selection)
 
     def sql() -> str:
-        columns = "role, o.user_fullname, coalesce(o.target, written_path) AS target, is_implicit"
+        columns = "role, o.user_fullname, coalesce(o.target, written_path) AS target, is_implicit, TRUE AS is_certain"
         selects = [occurrences_sql(selection, columns, written.is_named_sql(selection, fullnames))]
         if constructors:
             conditions = (view_sql.where_it_holds(selection, "j.target", constructors), "o.target <> j.target")
-            columns = "role, o.user_fullname, j.target, TRUE"
+            columns = "role, o.user_fullname, j.target, TRUE, TRUE"
             selects.append(occurrences_sql(selection, columns, *conditions, joined="calls"))
+        if possible:
+            columns = "role, o.user_fullname, coalesce(o.target, written_path, o.name), is_implicit, FALSE"
+            selects.append(occurrences_sql(selection, columns, places.sql()))
         return view_sql.union(*selects)
 
     records = [
-        ReferenceLine(str(key[0]), *key[1:], selection.projects(snapshots))
+        ReferenceLine(str(key[0]), *key[1:-1], selection.projects(snapshots), key[-1])
         for key, snapshots in merged(found, selection.rows_needed)
     ]
     return selection.answer(records, sql)

@@ -4,7 +4,7 @@ Unlike those of `evidence.py`, these functions apply the whole scope.
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from sqlalchemy import ColumnElement, exists, func, select, true
@@ -12,7 +12,7 @@ from sqlalchemy import ColumnElement, exists, func, select, true
 from typeindex.db import tables as t
 from typeindex.db.facts import CODE
 from typeindex.db.sql import among
-from typeindex.model.code import CallArgument, Occurrence
+from typeindex.model.code import CallArgument, Cause, Occurrence
 from typeindex.model.paths import code_path
 from typeindex.model.snapshot_sets import SnapshotSet
 from typeindex.model.text import counted
@@ -172,23 +172,31 @@ def merged(found: Iterable[tuple[K, SnapshotSet]], most: int | None = None) -> l
     return sorted((key, snapshots) for key, snapshots in by_key.items() if snapshots)[:most]
 
 
-def note_unknown_code(
-    selection: Selection, names: Iterable[str], paths: Iterable[str], noun: str, narrowing: ColumnElement[bool]
-) -> None:
-    """Tells what an answer about lines of code may have missed.
+def is_unresolved_namesake(names: Iterable[str], paths: Iterable[str]) -> ColumnElement[bool]:
+    """The condition that an occurrence has no target, and is spelled like one of the full names.
 
-    A note counts the occurrences that are spelled like one of the names and have no target. Those that are written as
-    one of the `paths` are not counted, since the answer lists them. A gap names the first-party modules whose
-    occurrences are unknown.
+    One that is written as one of the `paths` does not count, since it is known to be meant.
     """
-    spelled = sorted({name.rpartition(".")[2] for name in names})
+    is_open = _occurrence.target.is_(None) & (func.coalesce(_occurrence.cause, "") != Cause.UNION.value)
+    is_spelled = among(_occurrence.name, {name.rpartition(".")[2] for name in names})
+    return is_open & is_spelled & ~among(func.coalesce(_occurrence.written_path, ""), paths)
+
+
+def note_unresolved(
+    selection: Selection, names: Collection[str], paths: Iterable[str], noun: str, narrowing: ColumnElement[bool]
+) -> None:
+    """Notes how many occurrences `is_unresolved_namesake` holds for, in an answer that does not list them."""
     query = select(func.count()).select_from(t.occurrence)
-    query = query.where(_occurrence.target.is_(None), among(_occurrence.name, spelled), narrowing)
-    query = query.where(~among(func.coalesce(_occurrence.written_path, ""), paths), _is_in_scope(selection))
-    ((count,),) = selection.rows(query)
+    ((count,),) = selection.rows(query.where(is_unresolved_namesake(names, paths), narrowing, _is_in_scope(selection)))
     if count:
+        spelled = " or ".join(sorted({name.rpartition(".")[2] for name in names}))
+        remedy = "The `occurrences` view has each." if noun == "decorator" else "`possible=True` lists them."
         selection.notes.append(
-            f"{counted(count, noun)} named {' or '.join(spelled)} could not be resolved, as on a value of type Any, "
-            "so the answer may lack some results. The `occurrences` view has each, with a NULL `target`."
+            f"{counted(count, noun)} named {spelled} could not be resolved, as on a value of type Any, "
+            f"so the answer may lack some results. {remedy}"
         )
+
+
+def note_missing_code(selection: Selection) -> None:
+    """Adds a gap for the first-party modules whose occurrences are unknown."""
     selection.add_gaps(selection.gap_finder().missing_facts(CODE))

@@ -51,6 +51,8 @@ class ExpressionFlows:
 
     def __init__(self, builder: FlowBuilder) -> None:
         self._builder, self._walk = builder, builder.walk
+        self.looked_into: list[Ref] = []
+        """The values whose members `getattr` takes by a computed name."""
         self.handlers: dict[type, Callable[[Any, bool], Ref | None]] = {
             nodes.NameExpr: self._name,
             nodes.MemberExpr: self._member,
@@ -169,7 +171,8 @@ class ExpressionFlows:
             for argument, kind, keyword in zip(node.args, node.arg_kinds, node.arg_names, strict=True)
         ]
         if self._meaning(node.callee).target == "builtins.getattr" and len(node.args) > 1:
-            if is_known or not isinstance(name := node.args[1], nodes.StrExpr):
+            if not isinstance(name := node.args[1], nodes.StrExpr):
+                self.looked_into.append(arguments[0].value)
                 return None
             member = self._builder.shared(Member(arguments[0].value, name.value))
             return self._builder.variable(member, *(default.value for default in arguments[2:]))

@@ -1,6 +1,6 @@
 """Records what the statements of a module assign, return and yield."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Final, Literal
@@ -8,7 +8,7 @@ from typing import Any, Final, Literal
 from mypy import nodes
 from mypy.nodes import Expression, FuncItem, Statement
 from mypy.operators import op_methods
-from mypy.types import CallableType, Instance, Type, get_proper_type
+from mypy.types import CallableType
 
 from typeindex.model import signatures
 from typeindex.model.flow import (
@@ -164,29 +164,39 @@ class _StatementFlows:
         ]
         outer = self._body, self._is_in_function
         self._body, self._is_in_function, first_assignment = _Body(), True, len(builder.flow.assignments)
+        self._expressions.looked_into.clear()
         self.visit_all(node.body.body)
+        delegates = [*self._expressions.looked_into] if node.name == "__getattr__" else []
         body, (self._body, self._is_in_function) = self._body, outer
 
-        knowledge, shape = builder.shapes.of(_declared_result(node))
+        assigned = {target for target, _ in builder.flow.assignments[first_assignment:]}
+        unchanged: dict[object, int] = {
+            argument.variable: position
+            for position, (argument, parameter) in enumerate(zip(node.arguments, parameters, strict=True))
+            if parameter.variable is not None or (takes and position == 0)
+            if parameter.variable not in assigned and not argument.kind.is_star()
+        }
+        result, passed_on = self._result(node, body, unchanged)
+        return FunctionFlow(fullname, takes, parameters, result, passed_on, node.is_generator, decorators, delegates)
+
+    def _result(self, node: FuncItem, body: _Body, unchanged: Mapping[object, int]) -> tuple[Ref, list[int]]:
+        """What a function gives, and the positions of those of its `unchanged` parameters that it returns."""
+        builder = self._builder
+        knowledge, shape = builder.shapes.of(node.type.ret_type if isinstance(node.type, CallableType) else None)
         values = [] if knowledge is Knowledge.NOTHING else [builder.shared(Declared(shape))]
-        passed_on = set()
-        if node.is_generator and knowledge is not Knowledge.ALL:
-            values.append(builder.container(GENERATOR, body.yielded))
-        elif not node.is_generator:
-            assigned = {target for target, _ in builder.flow.assignments[first_assignment:]}
-            unchanged = {
-                argument.variable: position
-                for position, (argument, parameter) in enumerate(zip(node.arguments, parameters, strict=True))
-                if parameter.variable not in assigned and not argument.kind.is_star()
-                if parameter.variable is not None or (takes and position == 0)
-            }
-            for expression, value in body.returned:
-                if isinstance(expression, nodes.NameExpr) and expression.node in unchanged:
-                    passed_on.add(unchanged[expression.node])
-                elif knowledge is not Knowledge.ALL:
-                    values.append(value)
-        result = builder.variable(*dict.fromkeys(values))
-        return FunctionFlow(fullname, takes, parameters, result, sorted(passed_on), node.is_generator, decorators)
+        returned = [
+            (expression.node if isinstance(expression, nodes.NameExpr) else None, value)
+            for expression, value in body.returned
+        ]
+        passed_on: list[int] = []
+        if node.is_generator:
+            found = [builder.container(GENERATOR, body.yielded)]
+        elif node.is_coroutine:
+            found = [builder.container(signatures.COROUTINE_CLASS, [], [], [it for _, it in returned])]
+        else:
+            found = [value for variable, value in returned if variable not in unchanged]
+            passed_on = sorted({unchanged[variable] for variable, _ in returned if variable in unchanged})
+        return builder.variable(*dict.fromkeys(values if knowledge is Knowledge.ALL else values + found)), passed_on
 
     def _parameter(self, argument: nodes.Argument, is_self: bool) -> FlowParameter:
         builder, variable = self._builder, argument.variable
@@ -206,15 +216,6 @@ def _first_argument(node: FuncItem) -> Literal["instance", "class"] | None:
     if not node.info or (node.is_static and node.name != "__new__"):
         return None
     return "class" if node.is_class else "instance"
-
-
-def _declared_result(node: FuncItem) -> Type | None:
-    """What a function's annotation says that it gives; for an `async def`, once it is awaited."""
-    if not isinstance(node.type, CallableType):
-        return None
-    result = get_proper_type(node.type.ret_type)
-    is_coroutine = node.is_coroutine and isinstance(result, Instance) and len(result.args) == 3
-    return result.args[2] if is_coroutine and isinstance(result, Instance) else result
 
 
 def _last_name(decorator: Expression) -> str:

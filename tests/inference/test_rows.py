@@ -1,0 +1,107 @@
+"""How inferred targets show in the views and the questions, and that they stay true as a project changes."""
+
+from functools import partial
+
+import pytest
+from support import column, records, rows, run, view_rows
+from support.databases import only_sqlite
+from support.mypy_runs import write
+
+import typeindex
+from typeindex.inference import infer
+
+FILES = {
+    "store.py": """
+        class Shelf:
+            def put(self, item, count=1, *, password=None): ...
+        class ColdShelf(Shelf):
+            def put(self, item, count=1, *, password=None): ...
+        class Bag:
+            def put(self, item, count=1): ...
+    """,
+    "make.py": "import store\ndef shelf(): return store.Shelf()",
+    "app.py": """
+        import make, store
+        def fill():
+            make.shelf().put("jam", 2, password="opensesame")
+        def guess(unknown):
+            unknown.put("tea")
+        def chill(shelf: store.ColdShelf):
+            shelf.put("ice")
+    """,
+}
+PUTS = "SELECT line, target, resolution FROM calls WHERE module = 'app' AND col IN (11, 13, 18) ORDER BY line"
+
+
+@pytest.fixture
+def stdlib_forms():
+    return ("scanned",)
+
+
+@pytest.fixture
+def app(tmp_path, index):
+    index.scan(folder := write(tmp_path / "app", FILES))
+    return folder
+
+
+def test_an_inferred_call_is_bound_and_used_like_a_checked_one(app, index):
+    assert rows(index, PUTS) == [
+        (3, "store.Shelf.put", "inferred"),
+        (5, None, None),
+        (7, "store.ColdShelf.put", "checked"),
+    ]
+    bound = (
+        "SELECT parameter, parameter_position, value, resolution FROM call_arguments WHERE module = 'app' AND line = 3"
+    )
+    assert rows(index, f"{bound} ORDER BY position") == [
+        ("item", 1, "'jam'", "inferred"),
+        ("count", 2, "2", "inferred"),
+        ("password", 3, "'<hidden>'", "inferred"),
+    ]
+    assert column(index, "SELECT user_fullname FROM uses WHERE used = 'store.Shelf.put'") == ["app.fill"]
+    assert [call.location for call in index.calls("store.Shelf.put", with_=["count=2"])] == ["app.py:3:18"]
+    assert rows(index, "SELECT receiver_type FROM occurrences WHERE resolution = 'inferred'") == [("Any",)]
+
+
+@pytest.mark.parametrize("command", [["calls"], ["refs", "--lines"]])
+def test_possible_adds_unresolved_namesakes_and_what_goes_through_a_base(app, db, index, command):
+    asked = [*command, "store.ColdShelf.put"]
+    plain = run(*asked, db=db)
+    assert "app.py:3" not in plain.stdout
+    assert " ".join(plain.stderr.split()).count("--possible lists them") == 2
+    expected = [("app.py:3:18", False), ("app.py:5:13", False), ("app.py:7:11", True)]
+    assert [(row["location"], row["is_certain"]) for row in records(*asked, "--possible", db=db)] == expected
+    assert "--possible" not in run(*asked, "--possible", db=db).stderr
+    shown = run(*asked, "--possible", "--show-sql", db=db).stdout.rstrip("; \n")
+    assert rows(index, f"SELECT location, is_certain FROM ({shown}) shown ORDER BY 1") == expected
+
+
+@only_sqlite
+def test_a_secret_is_hidden_once_its_parameter_is_known(tmp_path, index):
+    login = "class Door:\n    def open_with(self, password): ...\ndef door(): return Door()"
+    index.scan(write(tmp_path / "app", {"door.py": login, "m.py": "import door\ndoor.door().open_with('opensesame')"}))
+    assert column(index, "SELECT value FROM call_arguments WHERE module = 'm'") == ["'<hidden>'"]
+
+
+@only_sqlite
+def test_a_warm_scan_follows_an_edit_in_another_module_as_a_cold_one_does(app, index, databases, seed_db):
+    write(app, {"make.py": "import store\ndef shelf(): return store.Bag()"})
+    index.scan(app)
+    assert column(index, "SELECT target FROM calls WHERE resolution = 'inferred'") == ["store.Bag.put"]
+    with typeindex.open(databases.new(like=seed_db("scanned"))) as cold:
+        cold.scan(app, cache=False)
+        own = partial(view_rows, where="origin = 'first_party'", without=["occurrence_id"])
+        assert own(cold) == own(index)
+
+
+@only_sqlite
+def test_an_unchanged_scan_infers_again_only_if_the_kept_findings_are_damaged(tmp_path, index, monkeypatch):
+    monkeypatch.setenv("TYPEINDEX_CACHE_DIR", str(tmp_path / "cache"))
+    runs, real = [], infer.infer_in_snapshot
+    monkeypatch.setattr(infer, "infer_in_snapshot", lambda *arguments: runs.append(1) or real(*arguments))
+    app = write(tmp_path / "app", FILES)
+    assert [index.scan(app).snapshots[0].status for _ in range(2)] == ["added", "unchanged"]
+    assert len(runs) == 1
+    (kept,) = (tmp_path / "cache").rglob("inferred")
+    kept.write_bytes(kept.read_bytes().replace(b"store.Shelf", b"store.Other"))
+    assert (index.scan(app).snapshots[0].status, len(runs)) == ("unchanged", 2)

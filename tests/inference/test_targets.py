@@ -1,0 +1,268 @@
+"""What inference makes of each kind of untyped code.
+
+A comment `# go -> A` says that the member `go` on its line has the target A, or `# go -> ?cause` that it has none.
+Two unrelated classes have each member that must be found by following values, so that its name tells nothing.
+"""
+
+import re
+import textwrap
+from collections import defaultdict
+
+import pytest
+from support import rows
+from support.databases import only_sqlite
+from support.scans import scanned
+
+import typeindex
+
+pytestmark = only_sqlite
+
+THINGS = """
+    class Car:
+        def go(self, speed=1): return self
+        def horn(self): return Horn()
+    class Boat:
+        def go(self): return self
+        def horn(self): return Bell()
+    class Horn:
+        def sound(self): ...
+    class Bell:
+        def sound(self): ...
+    class Van(Car):
+        def load(self, crate): ...
+    class Barge(Boat):
+        def load(self, crate): ...
+"""
+CASES = {
+    "results": """
+        from things import Boat, Car, Van
+        def make(): return Car()
+        def either(flag): return Car() if flag else Boat()
+        def same(value): return value
+        def each():
+            yield Boat()
+        async def later(): return Boat()
+        async def use():
+            make().horn().sound()  # sound -> things.Horn.sound
+            either(1).go()  # go -> ?ambiguous
+            same(Car()).go()  # go -> things.Car.go
+            same(Boat()).go()  # go -> things.Boat.go
+            Van().go().load(1)  # load -> things.Van.load
+            for boat in each(): boat.go()  # go -> things.Boat.go
+            (await later()).go()  # go -> things.Boat.go
+    """,
+    "parameters": """
+        from things import Boat, Car
+        def by_position(first, second):
+            second.go()  # go -> things.Boat.go
+        def by_keyword(first=None, second=None):
+            second.go()  # go -> things.Car.go
+        def by_default(vehicle=Boat()):
+            vehicle.go()  # go -> things.Boat.go
+        def by_star(*vehicles):
+            vehicles[0].go()  # go -> things.Car.go
+        def never_called(vehicle):
+            vehicle.go()  # go -> ?unannotated
+        def apply(function): function(Boat())
+        by_position(Car(), Boat())
+        by_keyword(second=Car())
+        by_star(Car())
+        apply(lambda vehicle: vehicle.go())  # go -> things.Boat.go
+    """,
+    "attributes": """
+        from dataclasses import dataclass
+        from typing import Any
+        from things import Boat, Car
+        class Trip:
+            def __init__(self, vehicle):
+                self.vehicle = vehicle
+                self.spare = None
+            def fit(self): self.spare = Boat()
+            @property
+            def horn(self): return self.vehicle.horn()
+            def start(self):
+                self.vehicle.go()  # go -> things.Car.go
+                self.spare.go()  # go -> things.Boat.go
+                self.horn.sound()  # sound -> things.Horn.sound
+        @dataclass
+        class Berth:
+            vessel: Any
+        Trip(Car())
+        Berth(Boat()).vessel.go()  # go -> things.Boat.go
+    """,
+    "containers": """
+        import collections
+        from things import Boat, Car
+        def car(): return Car()
+        def boat(): return Boat()
+        class Fleet:
+            def __getitem__(self, name): return boat()
+        def use():
+            cars = []
+            cars.append(car())
+            cars[0].go()  # go -> things.Car.go
+            for number, one in enumerate(sorted(cars)): one.go()  # go -> things.Car.go
+            by_name = {"a": boat()}
+            for name, each in by_name.items(): each.go()  # go -> things.Boat.go
+            first, second = car(), boat()
+            second.go()  # go -> things.Boat.go
+            groups = collections.defaultdict(list)
+            groups["a"].append(boat())
+            groups["a"].pop().go()  # go -> things.Boat.go
+            [it.horn() for it in cars][-1].sound()  # sound -> things.Horn.sound
+            Fleet()["a"].go()  # go -> things.Boat.go
+    """,
+    "managers": """
+        import contextlib
+        from things import Boat, Car
+        class Garage:
+            def __enter__(self): return Car()
+            def __exit__(self, *_): ...
+        @contextlib.contextmanager
+        def moored():
+            yield Boat()
+        with Garage() as car, moored() as boat:
+            car.go()  # go -> things.Car.go
+            boat.go()  # go -> things.Boat.go
+    """,
+    "classes": """
+        from things import Boat, Car
+        class Report:
+            def build(self): raise NotImplementedError
+            def run(self):
+                self.build().go()  # go -> things.Boat.go
+                self.title()  # title -> classes.Daily.title
+        class Daily(Report):
+            def build(self): return Boat()
+            def title(self): ...
+        def wash(vehicle, soap): ...
+        Car.wash = wash
+        Car().wash(1)  # wash -> classes.wash
+        Boat().fly()  # fly -> ?dynamic
+        class Driver:
+            def __init__(self, vehicle): self._vehicle = vehicle
+            def __getattr__(self, name): return getattr(self._vehicle, name)
+        Driver(Car()).horn().sound()  # sound -> things.Horn.sound
+        Driver(Car()).go()  # go -> things.Car.go
+    """,
+    "many": """
+        class Shape:
+            def area(self): ...
+        class A(Shape):
+            def area(self): ...
+            def draw(self): ...
+        class B(Shape):
+            def area(self): ...
+            def draw(self): ...
+        class C(Shape):
+            def area(self): ...
+            def draw(self): ...
+        class D(Shape):
+            def area(self): ...
+            def draw(self): ...
+        def use(shape):
+            shape.area()  # area -> many.Shape.area
+            shape.draw()  # draw -> ?ambiguous
+        use(A()), use(B()), use(C()), use(D())
+    """,
+    "members": """
+        import absent, loose
+        class Kiln:
+            def fire(self, heat): ...
+            def vent(self): ...
+        class Gun:
+            def fire(self): ...
+            def aim(self): ...
+        def by_name(oven):
+            oven.vent()  # vent -> members.Kiln.vent
+        def by_both(weapon):
+            weapon.aim()
+            weapon.fire()  # fire -> members.Gun.fire
+        def by_arguments(oven):
+            oven.fire(900)  # fire -> members.Kiln.fire
+        def by_text(name):
+            name.startswith("a")  # startswith -> builtins.str.startswith
+        def by_assignment(anything):
+            anything.vent = 1  # vent -> ?unannotated
+        absent.make().vent()  # vent -> ?missing_package
+        loose.make().go()  # go -> ?untyped_library
+    """,
+    "cycles": """
+        from things import Car
+        def ping(value): return pong([value])
+        def pong(value): return ping(value) if value else Car()
+        def nest(value):
+            while value: value = {"a": (value, [value])}.items()
+        nest(ping(1))
+        ping(1).go()  # go -> things.Car.go
+    """,
+    "suite/conftest": """
+        import pytest
+        from things import Boat, Car
+        @pytest.fixture
+        def vehicle(): return Car()
+        @pytest.fixture(name="vessel")
+        def make_vessel():
+            yield Boat()
+        @pytest.fixture
+        def horn(vehicle): return vehicle.horn()
+    """,
+    "suite/test_land": """
+        import pytest
+        from things import Boat
+        def test_one(vehicle, vessel, horn):
+            vehicle.go()  # go -> things.Car.go
+            vessel.go()  # go -> things.Boat.go
+            horn.sound()  # sound -> things.Horn.sound
+        @pytest.mark.parametrize("number, vehicle", [(1, Boat())])
+        def test_two(number, vehicle):
+            vehicle.go()  # go -> things.Boat.go
+    """,
+    "suite/test_sea": """
+        import pytest
+        @pytest.fixture
+        def vehicle(vessel): return vessel
+        def test_one(vehicle):
+            vehicle.go()  # go -> things.Boat.go
+    """,
+}
+FILES = {f"{name}.py": text for name, text in {"things": THINGS, **CASES}.items()}
+
+
+@pytest.fixture
+def inferred(seeded_db, tmp_path):
+    def fill(index):
+        with scanned(tmp_path, FILES, {"loose.py": "def make(): ..."}) as add:
+            add(index)
+
+    with typeindex.open(seeded_db("inferred", fill)) as index:
+        yield index
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_members_targets(inferred, case):
+    expected = {
+        (number, found[1]): set(found[2].split())
+        for number, line in enumerate(textwrap.dedent(CASES[case]).lstrip("\n").split("\n"), 1)
+        if (found := re.search(r"# (\w+) -> (.+)", line))
+    }
+    query = "SELECT line, name, coalesce(target, '?' || cause), resolution FROM occurrences WHERE path = :path"
+    actual = defaultdict(set)
+    for line, name, outcome, resolution in rows(inferred, query, path=f"{case}.py"):
+        if (line, name) in expected:
+            assert resolution != "checked", f"mypy knows {name} on line {line}, so it tests nothing"
+            actual[line, name].add(outcome)
+    assert actual == expected
+
+
+def test_each_member_has_a_target_or_a_cause_and_never_both(inferred):
+    query = """SELECT DISTINCT resolution, cause IS NULL FROM occurrences
+        WHERE receiver_type IS NOT NULL AND NOT is_implicit"""
+    assert set(rows(inferred, query)) == {("checked", True), ("inferred", True), (None, False)}
+
+
+def test_what_hides_a_member_is_named(inferred):
+    query = (
+        "SELECT cause, hidden_by FROM occurrences WHERE module = 'members' AND line >= 19 AND name IN ('vent', 'go')"
+    )
+    assert set(rows(inferred, query)) == {("missing_package", "absent"), ("untyped_library", "loose.make")}

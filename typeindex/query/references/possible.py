@@ -1,0 +1,72 @@
+"""The places that may mean a definition without being known to: `--possible`."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from sqlalchemy import ColumnElement
+
+from typeindex.analysis.inheritance import members_named
+from typeindex.db import tables as t
+from typeindex.db.sql import among
+from typeindex.definitions.lookup import Definitions
+from typeindex.model.code import Cause
+from typeindex.model.signatures import CONSTRUCTORS
+from typeindex.model.snapshot_sets import ANYWHERE, NOWHERE, SnapshotSet
+from typeindex.model.text import counted, listed
+from typeindex.model.types import OBJECT_CLASS
+from typeindex.query.references.occurrences import Site, is_unresolved_namesake
+from typeindex.query.references.written_names import WrittenName
+from typeindex.query.resolve.names import Names
+from typeindex.query.scope import view_sql
+
+_occurrence = t.occurrence.c
+
+
+class PossiblePlaces:
+    """The unresolved places that spell a name, and those that name a member which it overrides."""
+
+    def __init__(self, names: Names, written: WrittenName) -> None:
+        self._selection, self._written = names.selection, written
+        self.bases: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
+        """The members that it overrides."""
+        for fullname, snapshots in written.fullnames.items():
+            for bases, where in names.catalog.cases(snapshots, _overridden, fullname):
+                for base in bases:
+                    self.bases[base] |= where - written.fullnames.get(base, NOWHERE)
+
+    @property
+    def is_through_base(self) -> ColumnElement[bool]:
+        return among(_occurrence.target, self.bases)
+
+    @property
+    def conditions(self) -> list[ColumnElement[bool]]:
+        """The conditions on `ti_occurrence` of which a possible place meets one."""
+        return [is_unresolved_namesake(self._written.fullnames, self._written.paths), self.is_through_base]
+
+    def holds_in(self, site: Site) -> SnapshotSet:
+        """The snapshots in which a site that meets one of the `conditions` is a possible place."""
+        return site.snapshots & (self.bases[site.occurrence.target] if site.occurrence.target else ANYWHERE)
+
+    def sql(self) -> str:
+        """Writes the `conditions` for the view `occurrences o`."""
+        spelled = view_sql.one_of("o.name", {fullname.rpartition(".")[2] for fullname in self._written.fullnames})
+        is_written = view_sql.one_of("coalesce(o.written_path, '')", self._written.paths)
+        is_open = f"o.target IS NULL AND coalesce(o.cause, '') <> '{Cause.UNION}' AND {spelled} AND NOT ({is_written})"
+        return view_sql.any_of([is_open, view_sql.where_it_holds(self._selection, "o.target", self.bases)])
+
+    def note_bases(self, sites: Iterable[Site], noun: str) -> None:
+        """Notes the places that reach it through a base, for an answer that does not list them."""
+        held = [site for site in sites if self.holds_in(site)]
+        if places := {site.position for site in held}:
+            bases = listed(sorted({site.occurrence.target or "" for site in held}))
+            self._selection.notes.append(
+                f"It overrides {bases}, and so may also be meant by {counted(len(places), noun)} of that. "
+                "`possible=True` lists them."
+            )
+
+
+def _overridden(definitions: Definitions, fullname: str) -> list[str]:
+    """What the ancestors of a member's class define under its name. A constructor is called by its own class."""
+    owner, _, name = fullname.rpartition(".")
+    members = () if name in CONSTRUCTORS else members_named(definitions, owner, name)
+    return [member.fullname for member in members if member.owner not in (owner, OBJECT_CLASS)]
