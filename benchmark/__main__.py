@@ -33,6 +33,7 @@ from benchmark import (
 )
 from benchmark.databases import Databases, Postgres, SQLite, postgres_server
 from benchmark.growth import section as growth
+from benchmark.inference import section as inference
 from benchmark.places import HOME, say
 
 _SECTIONS: Final[dict[str, Callable[[Databases], Iterator[table.Row]]]] = {
@@ -44,6 +45,7 @@ _SECTIONS: Final[dict[str, Callable[[Databases], Iterator[table.Row]]]] = {
     "scan": scans.rows,
     "dependencies": dependencies.rows,
     "packages": packages.rows,
+    "inference": inference.rows,
     "code": code_queries.rows,
     "impact": fleet_upgrade.rows,
     "upgrades": upgrades.rows,

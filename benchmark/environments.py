@@ -5,16 +5,19 @@ import shutil
 import subprocess
 import sys
 import venv
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Final
 
 from benchmark.places import built
+from benchmark.scip import PYREFLY
 
 TORCH: Final = "torch"
 """It holds mypy and griffe too."""
 TORCH_ELSEWHERE: Final = "torch-elsewhere"
 REQUIREMENTS: Final = {
     TORCH: "torch==2.13.0 mypy==2.5.0 griffe",
+    "pyrefly": PYREFLY,
     "rich": "rich==14.1.0",
     "old": "click==8.0.4 requests==2.28.2 types-requests==2.28.11.17 httpx==0.24.1 pydantic==1.10.18 attrs==22.2.0"
     " sqlalchemy==2.0.20",
@@ -27,15 +30,21 @@ REQUIREMENTS: Final = {
 
 def python(name: str) -> Path:
     def build(folder: Path) -> None:
-        venv.create(folder, symlinks=True)
         if name == TORCH_ELSEWHERE:
+            venv.create(folder, symlinks=True)
             original = site_packages(python(TORCH))
             shutil.copytree(original, site_packages(folder / "bin/python"), copy_function=os.link, dirs_exist_ok=True)
         else:
-            pip = [sys.executable, "-m", "pip", "--python", str(folder / "bin/python")]
-            subprocess.run([*pip, "install", "--quiet", "--no-compile", *REQUIREMENTS[name].split()], check=True)
+            create(folder, REQUIREMENTS[name].split())
 
     return built(f"environments/{name}", build) / "bin/python"
+
+
+def create(folder: Path, pins: Sequence[str]) -> None:
+    """Makes a virtual environment, and installs the pins in it."""
+    venv.create(folder, symlinks=True)
+    pip = [sys.executable, "-m", "pip", "--python", str(folder / "bin/python")]
+    subprocess.run([*pip, "install", "--quiet", "--no-compile", *pins], check=True)
 
 
 def site_packages(interpreter: Path) -> Path:

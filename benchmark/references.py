@@ -3,11 +3,8 @@
 import multiprocessing
 import re
 import shutil
-import subprocess
-import sys
 import tempfile
 import time
-import venv
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -15,14 +12,13 @@ from contextlib import chdir
 from pathlib import Path
 from typing import Final
 
-from benchmark.environments import site_packages
+from benchmark.environments import create, site_packages
 from benchmark.places import built, say
-from benchmark.scip import PeerReference, pyrefly_references
+from benchmark.scip import PYREFLY, PeerReference, pyrefly_references
 from benchmark.table import Row, compared
 from typeindex.model.code import ModuleCode, Occurrence
 
 PACKAGES: Final = {"httpx": "0.28.1", "rich": "14.1.0", "jinja2": "3.1.6"}
-_PYREFLY: Final = "pyrefly==1.5.3"
 _PYTHON: Final = "3.11"
 _LEAST_AGREEMENT: Final = 0.97
 _MOST_ADDED_TIME: Final = 0.3
@@ -40,17 +36,16 @@ def rows() -> Iterator[Row]:
                 code, walk_seconds, mypy_seconds = child.submit(_extract, folder, package, interpreter).result()
             theirs = pyrefly_references(interpreter.with_name("pyrefly"), folder, site, package, _PYTHON)
             lines = {path: re.split(r"\r\n?|\n", (folder / path).read_text("utf-8-sig")) for path in code}
-        yield _agreement(subject, {each for each in theirs if each.target.startswith(f"{package}.")}, code, lines)
+        # A definition that is named twice in a line counts once.
+        own = {each._replace(column=0) for each in theirs if each.target.startswith(f"{package}.")}
+        yield _agreement(subject, own, code, lines)
         yield _spans(subject, code, lines)
         measure = f"CPU time of the walk and the outline on {subject}, against cold mypy"
         yield compared(measure, "none", walk_seconds, mypy_seconds, "s", _MOST_ADDED_TIME)
 
 
 def _install(folder: Path) -> None:
-    venv.create(folder, symlinks=True)
-    pins = [_PYREFLY, *(f"{package}=={version}" for package, version in PACKAGES.items())]
-    pip = [sys.executable, "-m", "pip", "--python", str(folder / "bin/python")]
-    subprocess.run([*pip, "install", "--quiet", "--no-compile", *pins], check=True)
+    create(folder, [PYREFLY, *(f"{package}=={version}" for package, version in PACKAGES.items())])
 
 
 def _extract(folder: Path, package: str, interpreter: Path) -> tuple[dict[str, ModuleCode], float, float]:

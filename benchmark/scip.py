@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Final, NamedTuple
 
+PYREFLY: Final = "pyrefly==1.5.3"
+
 # The numbers of SCIP's protobuf fields.
 _DOCUMENTS: Final = 2
 _PATH, _OCCURRENCES = 1, 2
@@ -18,15 +20,18 @@ class PeerReference(NamedTuple):
 
     path: str
     line: int
+    column: int
+    """From 1."""
     target: str
     is_local: bool
     """Whether it is defined inside a function."""
 
 
 def pyrefly_references(pyrefly: Path, folder: Path, site: Path, package: str, python: str) -> set[PeerReference]:
-    """`folder` holds the package, and gets pyrefly's files."""
+    """`folder` holds the package, itself or in `src`, and gets pyrefly's files. `.` is the whole folder."""
     (folder / "pyrefly.toml").write_text("check-unannotated-defs = true\n")
     command = [str(pyrefly), "check", "-j1", "--search-path", ".", "--site-packages-path", str(site)]
+    command += ["--search-path", "src"] if (folder / "src").is_dir() else []
     command += ["--skip-interpreter-query", "--python-version", python, "--report-scip", "index.scip", package]
     # Type errors give status 1, and an index all the same.
     subprocess.run(command, cwd=folder, capture_output=True, check=False)
@@ -41,15 +46,18 @@ def _references(index: bytes) -> Iterator[PeerReference]:
             # The symbol of a function ends with `().`, and that of a class with `#`.
             if symbol.endswith(("().", "#")) and not _number(occurrence, _ROLES) & _IS_DEFINITION:
                 name = re.sub(r"`|/__init__:|\(\)", "", symbol.split(" ", 4)[4])
-                yield PeerReference(
-                    path, _line(occurrence) + 1, re.sub(r"[/#]", ".", name).strip(".:"), "()." in symbol[:-1]
-                )
+                line, column = _start(occurrence)
+                target = re.sub(r"[/#]", ".", name).strip(".:")
+                yield PeerReference(path, line + 1, column + 1, target, "()." in symbol[:-1])
 
 
-def _line(occurrence: bytes) -> int:
+def _start(occurrence: bytes) -> tuple[int, int]:
+    """The line and the column, both from 0."""
     if packed := _messages(occurrence, _RANGE):
-        return _varint(packed[0], 0)[0]
-    return _number(b"".join(_messages(occurrence, _SINGLE_LINE_RANGE) + _messages(occurrence, _MULTI_LINE_RANGE)), 1)
+        line, at = _varint(packed[0], 0)
+        return line, _varint(packed[0], at)[0]
+    span = b"".join(_messages(occurrence, _SINGLE_LINE_RANGE) + _messages(occurrence, _MULTI_LINE_RANGE))
+    return _number(span, 1), _number(span, 2)
 
 
 def _messages(message: bytes, number: int) -> list[bytes]:

@@ -1,0 +1,105 @@
+"""The packages whose tests are traced. Each one's source, environment and trace are built once."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tarfile
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Final, NamedTuple
+
+from benchmark.environments import create, site_packages
+from benchmark.places import built, say
+
+_PYTEST: Final = "pytest==8.3.4"
+_TRACER: Final = Path(__file__).with_name("runtime_calls.py")
+
+
+class Package(NamedTuple):
+    """An sdist that has its tests, which need no network."""
+
+    name: str
+    version: str
+    requirements: str = ""
+    """What its tests need, other than pytest."""
+    pytest_arguments: str = "tests"
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.version}"
+
+    @property
+    def pins(self) -> list[str]:
+        return [_PYTEST, *self.requirements.split()]
+
+    def source(self) -> Path:
+        """The unpacked sdist."""
+        return self._built("source", self._unpack) / self.name
+
+    def interpreter(self) -> Path:
+        """Its environment has what the tests need, and not the package itself."""
+        return self._built("environment", lambda folder: create(folder, self.pins)) / "bin/python"
+
+    def trace(self) -> Path:
+        return self._built("trace", self._run_tests) / "calls.tsv"
+
+    def _built(self, part: str, build: Callable[[Path], None]) -> Path:
+        return built(f"inference/{self.name}-{self.version}/{part}", build)
+
+    def _unpack(self, folder: Path) -> None:
+        with tempfile.TemporaryDirectory() as downloads:
+            download = ["download", "--quiet", "--no-deps", "--no-binary", self.name, "--dest", downloads]
+            subprocess.run([sys.executable, "-m", "pip", *download, f"{self.name}=={self.version}"], check=True)
+            with tarfile.open(next(Path(downloads).iterdir())) as archive:
+                archive.extractall(folder, filter="data")
+        next(folder.iterdir()).rename(folder / self.name)
+
+    def _run_tests(self, folder: Path) -> None:
+        """In a copy, so that what the tests leave behind is not scanned."""
+        interpreter = self.interpreter()
+        shutil.copy(_TRACER, site_packages(interpreter))
+        with tempfile.TemporaryDirectory() as name:
+            copy = shutil.copytree(self.source(), Path(name).resolve() / self.name)
+            variables = {
+                **os.environ,
+                "PYTHONPATH": f"{copy}{os.pathsep}{copy / 'src'}",
+                "PYTHONHASHSEED": "0",
+                "RUNTIME_CALLS": str(folder / "calls.tsv"),
+            }
+            pytest = [str(interpreter), "-m", "pytest", "-q", "-p", _TRACER.stem, *self.pytest_arguments.split()]
+            result = subprocess.run(pytest, cwd=copy, env=variables, capture_output=True, text=True)
+        # A test that fails, which gives 1, has made true calls all the same.
+        if result.returncode not in (0, 1):
+            raise SystemExit(f"The tests of {self} did not run:\n{result.stdout[-3000:]}{result.stderr[-3000:]}")
+        say(f"{self}: {result.stdout.splitlines()[-1]}")
+
+
+_SKIPPED_OF_SQLITE_UTILS: Final = ("cli", "cli_insert", "cli_bulk", "docs", "gis", "hypothesis")
+
+TUNED: Final = (
+    Package("sqlparse", "0.5.3"),
+    Package("tinydb", "4.8.2", "pyyaml==6.0.2", "tests --override-ini addopts="),
+    Package(
+        "sqlite-utils",
+        "3.38",
+        "click==8.1.7 click-default-group==1.2.4 pluggy==1.5.0 python-dateutil==2.9.0.post0 sqlite-fts4==1.0.3"
+        " tabulate==0.9.0",
+        " ".join(["tests", *(f"--ignore tests/test_{name}.py" for name in _SKIPPED_OF_SQLITE_UTILS)]),
+    ),
+    Package(
+        "django-filter",
+        "24.3",
+        "django==5.1.4 djangorestframework==3.15.2 pytest-django==4.9.0 pytz==2024.2",
+        "tests --ds tests.settings",
+    ),
+    Package(
+        "empyrical-reloaded",
+        "0.5.11",
+        "bottleneck==1.4.2 numpy==2.1.3 pandas==2.2.3 parameterized==0.9.0 pytz==2024.2 scipy==1.14.1",
+        "tests --override-ini addopts=",
+    ),
+)
+"""Inference was developed on these, so their figures flatter it."""
+UNTRIED: Final[tuple[Package, ...]] = ()
+"""Packages that are chosen once the code is finished. One that leads to a change of the code moves to `TUNED`."""
