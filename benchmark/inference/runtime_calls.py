@@ -6,9 +6,10 @@ names the file that it writes. A row of that file has, separated by tabs:
 - the path, the line (from 1) and the column (from 0, in UTF-8 bytes) of the called name;
 - `standard` for a C function or one of the standard library, else `other`;
 - the function that ran;
-- the same method in each class of the receiver's MRO, separated by commas.
+- its other names, separated by commas: the same method in each class of the receiver's MRO, or the same function in
+  each library module that has it, since a stub may define `os.stat` where `posix.stat` runs.
 
-Calls of classes, of local functions and through a wrapper of another name are left out.
+Calls of classes, of generators, of local functions and through a wrapper of another name are left out.
 """
 
 import ast
@@ -18,7 +19,7 @@ import os
 import sys
 import threading
 from pathlib import Path
-from types import CodeType, FrameType, ModuleType
+from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any, Final, NamedTuple
 
 _TOP: Final = Path.cwd()
@@ -73,7 +74,9 @@ def _on_event(frame: FrameType, event: str, builtin: Any) -> None:
     classes = _classes(receiver)
     if (key := (file, called, function, *map(id, classes))) not in _seen:
         _seen.add(key)
-        related = ",".join(f"{each.__module__}.{each.__qualname__}.{called.name}" for each in classes)
+        owners = [f"{each.__module__}.{each.__qualname__}" for each in classes]
+        owners = owners or _library_modules_with(called.name, builtin if event == "c_call" else code)
+        related = ",".join(f"{owner}.{called.name}" for owner in owners)
         _rows.add((str(Path(file).relative_to(_TOP)), called.line, called.column, kind, function, related))
 
 
@@ -91,6 +94,19 @@ def _classes(receiver: Any) -> tuple[type, ...]:
         return ()
     own: tuple[type, ...] = receiver.__mro__ if issubclass(type(receiver), type) else ()
     return own + type(receiver).__mro__
+
+
+@functools.cache
+def _library_modules_with(name: str, function: object) -> list[str]:
+    """`function` is a C function, or the code of another."""
+    found = []
+    for module_name, module in sorted(sys.modules.copy().items()):
+        members = vars(module) if type(module) is ModuleType else {}
+        value = members.get(name)
+        is_same = (value.__code__ if type(value) is FunctionType else value) is function
+        if is_same and not Path(members.get("__file__") or "").is_relative_to(_TOP):
+            found.append(module_name)
+    return found
 
 
 def pytest_sessionstart() -> None:

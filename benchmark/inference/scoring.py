@@ -30,11 +30,12 @@ class Ran:
     """What ran at one place. That is several functions if the receiver's class varied."""
 
     name: str
-    is_standard: bool = True
-    """Only C functions and those of the standard library ran."""
     functions: set[str] = field(default_factory=set)
+    """Those that are not standard: neither in C, nor of the standard library."""
     right_targets: set[str] = field(default_factory=set)
-    """The functions, and the same method in each class of a receiver's MRO."""
+    """These functions, and their other names in the trace."""
+    standard_targets: set[str] = field(default_factory=set)
+    """The standard functions and their other names. Only inferred targets are held against them."""
 
 
 class Call(NamedTuple):
@@ -51,7 +52,7 @@ class Call(NamedTuple):
 class Score(NamedTuple):
     calls: Mapping[Place, list[Call]]
     ran: set[Place]
-    """The places that count for recall: those where something ran that is not standard."""
+    """The places where something ran that is not standard."""
     right: set[Place]
     checked: set[Place]
     """Right by mypy alone."""
@@ -69,19 +70,18 @@ def read_trace(trace: Path, source: Path) -> dict[Place, Ran]:
         path, line, offset, kind, function, related = row.split("\t")
         column = len(lines_of(path)[int(line) - 1][: int(offset)].decode(errors="replace")) + 1
         ran = found.setdefault(Place(path, int(line), column), Ran(function.rpartition(".")[2]))
-        ran.is_standard &= kind == "standard"
-        ran.functions.add(function)
-        ran.right_targets.update([function, *filter(None, related.split(","))])
+        names = [function, *filter(None, related.split(","))]
+        if kind == "standard":
+            ran.standard_targets.update(names)
+        else:
+            ran.functions.add(function)
+            ran.right_targets.update(names)
     return found
 
 
 def right_places(trace: Mapping[Place, Ran], targets: Iterable[tuple[Place, str]]) -> set[Place]:
-    """The places that count for recall and have a right target. Every tool is judged by this."""
-    return {
-        place
-        for place, target in targets
-        if (ran := trace.get(place)) and not ran.is_standard and target in ran.right_targets
-    }
+    """The places that have a right target for a function that is not standard. Every tool is judged by this."""
+    return {place for place, target in targets if (ran := trace.get(place)) and target in ran.right_targets}
 
 
 def score(database: str, project: str, trace: Mapping[Place, Ran]) -> Score:
@@ -94,12 +94,13 @@ def score(database: str, project: str, trace: Mapping[Place, Ran]) -> Score:
     checked = right_places(
         trace, ((call.place, target) for call in calls if call.resolution == "checked" for target in call.targets)
     )
-    ran_places = {place for place, ran in trace.items() if not ran.is_standard}
+    ran_places = {place for place, ran in trace.items() if ran.functions}
     listed = {call.place for call, ran in judged if _is_possible(call, ran, ancestors)}
     inferences: dict[bool, list[Call]] = {True: [], False: []}
     for call, ran in judged:
         if call.resolution == "inferred":
-            inferences[bool(call.targets & _with_declared_bases(ran.right_targets, ancestors))].append(call)
+            accepted = _with_declared_bases(ran.right_targets | ran.standard_targets, ancestors)
+            inferences[bool(call.targets & accepted)].append(call)
     return Score(by_place, ran_places, right, checked, right | listed & ran_places, inferences[True], inferences[False])
 
 

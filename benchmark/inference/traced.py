@@ -6,11 +6,11 @@ import subprocess
 import sys
 import tarfile
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Final, NamedTuple
 
-from benchmark.environments import create, site_packages
+from benchmark.environments import create
 from benchmark.places import built, say
 
 _PYTEST: Final = "pytest==8.3.4"
@@ -56,23 +56,27 @@ class Package(NamedTuple):
         next(folder.iterdir()).rename(folder / self.name)
 
     def _run_tests(self, folder: Path) -> None:
-        """In a copy, so that what the tests leave behind is not scanned."""
-        interpreter = self.interpreter()
-        shutil.copy(_TRACER, site_packages(interpreter))
-        with tempfile.TemporaryDirectory() as name:
-            copy = shutil.copytree(self.source(), Path(name).resolve() / self.name)
-            variables = {
-                **os.environ,
-                "PYTHONPATH": f"{copy}{os.pathsep}{copy / 'src'}",
-                "PYTHONHASHSEED": "0",
-                "RUNTIME_CALLS": str(folder / "calls.tsv"),
-            }
-            pytest = [str(interpreter), "-m", "pytest", "-q", "-p", _TRACER.stem, *self.pytest_arguments.split()]
-            result = subprocess.run(pytest, cwd=copy, env=variables, capture_output=True, text=True)
-        # A test that fails, which gives 1, has made true calls all the same.
-        if result.returncode not in (0, 1):
-            raise SystemExit(f"The tests of {self} did not run:\n{result.stdout[-3000:]}{result.stderr[-3000:]}")
-        say(f"{self}: {result.stdout.splitlines()[-1]}")
+        summary = trace_tests(self.source(), self.interpreter(), self.pytest_arguments.split(), folder / "calls.tsv")
+        say(f"{self}: {summary}")
+
+
+def trace_tests(source: Path, interpreter: Path, arguments: Sequence[str], trace: Path) -> str:
+    """Runs pytest in a copy of `source`, so that nothing it leaves is scanned. Gives pytest's summary."""
+    with tempfile.TemporaryDirectory() as name:
+        copy = shutil.copytree(source, Path(name, "project").resolve())
+        shutil.copy(_TRACER, name)
+        variables = {
+            **os.environ,
+            "PYTHONPATH": os.pathsep.join(map(str, (copy, copy / "src", name))),
+            "PYTHONHASHSEED": "0",
+            "RUNTIME_CALLS": str(trace),
+        }
+        pytest = [str(interpreter), "-m", "pytest", "-q", "-p", _TRACER.stem, *arguments]
+        result = subprocess.run(pytest, cwd=copy, env=variables, capture_output=True, text=True)
+    # A test that fails, which gives 1, has made true calls all the same.
+    if result.returncode not in (0, 1) or not trace.exists():
+        raise SystemExit(f"The tests in {source} did not run:\n{result.stdout[-3000:]}{result.stderr[-3000:]}")
+    return result.stdout.splitlines()[-1]
 
 
 _SKIPPED_OF_SQLITE_UTILS: Final = ("cli", "cli_insert", "cli_bulk", "docs", "gis", "hypothesis")
