@@ -21,6 +21,7 @@ IN_TEMPLATE: Final = "in_template"  # name: the last name of a definition here; 
 IN_PATH: Final = "in_path"  # likewise; value: a file with a dotted path to it. An empty name stands for the module.
 IN_STRING: Final = "in_string"  # likewise, of a member; value: a module with a string that spells it
 IN_OTHER_CODE: Final = "in_other_code"  # likewise; value: a notebook or a script that spells it, and is not indexed
+BY_PREFIX: Final = "by_prefix"  # likewise; value: a module in which `getattr` builds a name that starts like it
 
 WHOLE: Final = "whole"
 PARTIAL: Final = "partial"

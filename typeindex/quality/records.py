@@ -43,7 +43,10 @@ class Blame:
 
 @dataclass(frozen=True, slots=True)
 class Unused:
-    """A definition that no indexed code uses, but perhaps tests. `confidence` is `high`, `medium` or `low`."""
+    """A definition that no indexed code uses, but perhaps tests and other unused code.
+
+    `confidence` is `high`, `medium` or `low`. `used_by` are the unused definitions that use it, and must go with it.
+    """
 
     confidence: Confidence
     fullname: str
@@ -51,6 +54,7 @@ class Unused:
     location: str
     reason: str
     project: str
+    used_by: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

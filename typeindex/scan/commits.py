@@ -14,6 +14,7 @@ from typeindex.model.facts import ABSENT_SUBMODULE, WHY_NO_SUBMODULE, Problem
 from typeindex.model.paths import ENVIRONMENT_NAMES, PYTHON_SUFFIXES
 from typeindex.model.text import storable
 from typeindex.scan.revisions import SHORT_HASH, find_commit, opened_repository
+from typeindex.scan.text_kinds import text_kind
 from typeindex.source.bounds import why_not_followed
 from typeindex.source.files import absolute, is_folder, is_regular
 from typeindex.source.git import is_work_tree_top, work_tree_of
@@ -96,6 +97,9 @@ def export(path: Path, commit: str, folder: Path, *, whole: bool, sparse: bool =
             links[top / file.name] = os.fsdecode(file.read())
         elif whole or file.name.name.endswith(_READ_BY_A_SCAN):
             _write(top, file)
+        elif text_kind(file.name.parent, file.name.name):
+            with suppress(KeyError):  # A partial clone may lack large files, which would not be searched anyway.
+                _write(top, file)
     passed_over = _make_links(top, links, original, commit)
     if not (top / inside).exists():
         raise InputError(f"{path}: it has no Python file in the commit {commit[:SHORT_HASH]}.")

@@ -5,21 +5,27 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence, Set
 from typing import Any, Final
 
-from sqlalchemy import Select, exists, select
+from sqlalchemy import Select, exists, func, select
 
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.model.nodes import SymbolKind
+from typeindex.model.paths import top_package
 from typeindex.quality.unused.codebases import Candidate, Codebase, grouped, inside
 from typeindex.quality.unused.outside import computed_lookups
+from typeindex.quality.unused.protocols import Protocols
 from typeindex.quality.unused.users import PossibleUsers
 from typeindex.query.scope.selection import Selection
 
-_class, _mro, _symbol, _link = t.class_.c, t.mro.c, t.symbol.c, t.snapshot_module.c
+_class, _mro, _symbol = t.class_.c, t.mro.c, t.symbol.c
 _PLAIN_PACKAGES: Final = ("builtins.", "abc.", "typing.", "typing_extensions.", "collections.", "enum.", "contextlib.")
 """The packages whose classes neither register a subclass nor look its members up by a naming convention."""
 _PLAIN_MODELS: Final = ("pydantic.",)
 """The packages whose classes read a subclass's attributes, but call no method of it by name."""
+_PLAIN_TOOLS: Final = ("_contextvars.", "dataclasses.", "functools.", "logging.Logger.", "queue.", "weakref.")
+_PLAIN_CALLEES: Final = _PLAIN_PACKAGES + _PLAIN_MODELS + _PLAIN_TOOLS
+"""The libraries that call no method of an argument, other than dunders and those of a protocol."""
+_LISTING_MEMBERS: Final = ("builtins.dir", "builtins.vars")
 
 
 class ForeignClasses:
@@ -77,7 +83,8 @@ class Hierarchies:
         self._members = self._read_members(own_ids, foreign_classes)
         with_fields = select(t.field.c.class_id).distinct().where(among(t.field.c.class_id, self._classes))
         self._with_fields = set(selection.connection.scalars(with_fields))
-        self._protocols = self._read_protocols({candidate.name for candidate in candidates if candidate.owner})
+        self._protocols = Protocols(selection, codebase, candidates)
+        self._passed, self._handed = self._read_arguments()
         occurrence = t.occurrence.c
         listings = select(occurrence.receiver_type).where(occurrence.target == "builtins.type.__subclasses__")
         self._searched = self._own_classes_in(select(computed_lookups(codebase).c.type))
@@ -93,17 +100,31 @@ class Hierarchies:
         members.update(foreign_classes.members(self._subclasses.keys() - self._own.keys()))
         return members
 
-    def _read_protocols(self, names: Collection[str]) -> Mapping[str, set[frozenset[str]]]:
-        """The member names of the snapshot's protocols, by each of `names` that is among them."""
-        query = select(_class.id, _symbol.name).join_from(
-            t.snapshot_module, t.class_, _class.module_id == _link.module_id
-        )
-        query = query.join(t.symbol, _symbol.class_id == _class.id)
-        query = query.where(_link.snapshot_id == self._codebase.snapshot.snapshot_id, _class.is_protocol)
-        protocols = grouped(self._selection.rows(query)).values()
-        return grouped(
-            (name, frozenset(members - {"__slots__"})) for members in protocols for name in members & {*names}
-        )
+    def _read_arguments(self) -> tuple[set[str], dict[str, str]]:
+        """Finds the codebase's classes that are in the type of any argument, and those that go to a library.
+
+        Each of the latter comes with a function that takes the class or an instance, and may call its methods by name.
+        """
+        call, argument, occurrence = t.call.c, t.call_argument.c, t.occurrence.c
+        query = select(argument.type, func.coalesce(occurrence.target, occurrence.written_path, "")).distinct()
+        query = query.where(among(call.set_id, self._codebase.code_set_ids_without_tests), argument.type.contains("."))
+        query = query.where(argument.occurrence_id == call.id, occurrence.id == call.id)
+        passed, handed, packages = set[str](), {}, self._codebase.packages
+        for type_text, callee in sorted(map(tuple, self._selection.rows(query)), reverse=True):
+            passed.update(name for name in re.findall(r"[\w.]+", type_text) if name in self._own)
+            name = type_text.removeprefix("type[").removesuffix(" | None").partition("[")[0].rstrip("]")
+            is_library = callee and top_package(callee) not in packages and not callee.startswith(_PLAIN_CALLEES)
+            if name in self._own and (is_library or callee in _LISTING_MEMBERS):
+                handed[name] = callee
+        return passed, handed
+
+    def _fitting_protocols(self, candidate: Candidate, mro: Sequence[str]) -> list[str]:
+        """The protocols that a class with these ancestors fits by means of a member."""
+        return [
+            name
+            for name, members in self._protocols.served_by(candidate)
+            if all(any(member in self._members[base] for base in mro) for member in members)
+        ]
 
     def _own_classes_in(self, types: Select[*tuple[Any, ...]]) -> set[str]:
         """Finds the codebase's classes that are named in the types that a query selects."""
@@ -136,9 +157,10 @@ class Hierarchies:
             )
             if is_data and (is_record or (self._framework_base(mro) and not candidate.is_instance_attribute)):
                 return True
-            for protocol in self._protocols.get(name, ()):
-                if all(any(member in self._members[base] for base in mro) for member in protocol):
-                    return True
+            # Libraries have a protocol for most common names, which says little of a class that is passed nowhere.
+            protocols = self._fitting_protocols(candidate, mro)
+            if protocols and (not self._passed.isdisjoint(mro) or any(name in self._own for name in protocols)):
+                return True
         return False
 
     def related_members(self, candidate: Candidate) -> set[str]:
@@ -154,6 +176,10 @@ class Hierarchies:
                 return f"the base {base} may look it up by name"
             if self._searched.intersection(mro):
                 return "its class is given to getattr with a computed name"
+            if protocols := self._fitting_protocols(candidate, mro):
+                return f"its class fits the protocol {protocols[0]}"
+            if mro[0] in self._handed and not candidate.name.startswith("_"):
+                return f"its class is handed to {self._handed[mro[0]]}, which may look it up by name"
         if (row := self._own.get(candidate.fullname)) is None:
             return None
         mro = self._mros[row.id]

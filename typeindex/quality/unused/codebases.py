@@ -42,6 +42,7 @@ class Candidate(NamedTuple):
     kind: str
     is_instance_attribute: bool
     line: int | None
+    end_line: int | None
     is_public: bool
 
     @property
@@ -68,6 +69,10 @@ class Codebase:
         return {module.code_set_id for module in self.walked}
 
     @property
+    def code_set_ids_without_tests(self) -> set[int | None]:
+        return {module.code_set_id for module in self.walked if not module.is_test}
+
+    @property
     def packages(self) -> set[str]:
         """The top packages that hold more than tests."""
         return {module.name.partition(".")[0] for module in self.walked if not module.is_test}
@@ -91,8 +96,9 @@ def read_codebases(selection: Selection, snapshots: Iterable[Snapshot]) -> dict[
 def read_candidates(selection: Selection, modules: Collection[OwnModule]) -> list[Candidate]:
     symbol, source, named = t.symbol.c, t.source_symbol.c, t.public_name.c
     by_id = {module.module_id: module for module in modules}
-    query = select(source.symbol_id, source.line).where(among(source.set_id, {m.source_set_id or 0 for m in modules}))
-    lines = {row.symbol_id: row.line for row in selection.rows(query)}
+    query = select(source.symbol_id, source.line, source.end_line)
+    query = query.where(among(source.set_id, {module.source_set_id or 0 for module in modules}))
+    lines = {row.symbol_id: (row.line, row.end_line) for row in selection.rows(query)}
     names = select(named.symbol_id).where(among(named.set_id, {module.name_set_id for module in modules}))
     public = set(selection.connection.scalars(names))
     symbols = select(
@@ -100,9 +106,9 @@ def read_candidates(selection: Selection, modules: Collection[OwnModule]) -> lis
     )
     rows = selection.rows(symbols.where(among(symbol.module_id, by_id), ~symbol.is_generated, ~symbol.is_local))
     return [
-        Candidate(by_id[module_id], fullname, name, kind, is_on_self, lines.get(symbol_id), symbol_id in public)
-        for symbol_id, module_id, fullname, name, kind, is_on_self in rows
-        if kind != SymbolKind.TYPE_VARIABLE or symbol_id in lines  # mypy's plugin for attrs invents one for each class.
+        Candidate(by_id[module_id], fullname, name, kind, is_on_self, *lines.get(id_, (None, None)), id_ in public)
+        for id_, module_id, fullname, name, kind, is_on_self in rows
+        if kind != SymbolKind.TYPE_VARIABLE or id_ in lines  # mypy's plugin for attrs invents one for each class.
     ]
 
 

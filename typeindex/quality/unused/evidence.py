@@ -40,6 +40,19 @@ class Mention(NamedTuple):
 
     module: OwnModule
     access: Access
+    user: str = ""
+    """The definition that the mention is in. Empty if that is unknown."""
+    line: int | None = None
+    """Its line, if `user` is the module. That is also the user of what a class body names."""
+
+
+class Spellings(NamedTuple):
+    """The first place at which a snapshot's code has a name that may mean more than it says, by snapshot and name."""
+
+    unresolved: dict[tuple[int, str], str]
+    """A name without a target, or a string argument."""
+    inferred: dict[tuple[int, str], str]
+    """A member whose inferred target is another definition."""
 
 
 @dataclass
@@ -76,6 +89,7 @@ class SignsOfUse:
         found = [pair for each in packages for pair in (*each.internal[snapshot_id], *each.external)]
         # A project that was scanned without this one installed still says by which paths it reaches it.
         written = [pair for each in packages for pair in each.unresolved if pair[1].snapshot_id != snapshot_id]
+        written = [(path, module) for path, module in written if not self._users.are_rivals(codebase, module, path)]
         followed = self.follow_paths(codebase, {path for path, _ in written})
         return grouped((*found, *((followed[path], Mention(module, Access.USE)) for path, module in written)))
 
@@ -96,10 +110,13 @@ class SignsOfUse:
         target, user = _occurrence.target, _occurrence.user_fullname
         access = case(_ACCESS_BY_ROLE, value=_occurrence.role, else_=Access.USE.value)
         is_recursion = func.substr(user + ".", 1, func.length(target) + 1) == target + "."
-        query = select(target, _occurrence.set_id, access).distinct().where(~is_recursion, _IS_NOT_LISTED)
+        modules = {module.name for module in self._users.modules if module.name.partition(".")[0] in packages}
+        line = case((among(user, modules), _occurrence.line))
+        query = select(target, _occurrence.set_id, access, user, line).distinct().where(~is_recursion, _IS_NOT_LISTED)
         query = query.where(self._users.names_inside(target, packages, _occurrence.set_id, self._by_code_set))
-        for name, set_id, way in self._selection.rows(query):
-            yield from ((name, Mention(module, Access(way))) for module in self._by_code_set.get(set_id, ()))
+        for name, set_id, way, *place in self._selection.rows(query):
+            for module in self._by_code_set.get(set_id, ()):
+                yield name, Mention(module, Access(way), *place)
 
     def _unresolved(self, packages: Collection[str]) -> Iterator[tuple[str, OwnModule]]:
         path = _occurrence.written_path
@@ -140,28 +157,33 @@ class SignsOfUse:
         """Drops the mentions by projects that mean their own definition of the same name."""
         return [it for it in mentions if not self.codebases[it.module.snapshot_id].has_namesake(candidate.module)]
 
-    def spellings(self, names: Collection[str], snapshot_ids: Collection[int]) -> dict[tuple[int, str], str]:
-        """Finds where an unresolved name or a string argument spells one of the names, by snapshot and name."""
-        found: dict[tuple[int, str], str] = {}
+    def spellings(self, candidates: Collection[Candidate], snapshot_ids: Collection[int]) -> Spellings:
+        """Finds where the snapshots' code has the names of the candidates, without surely meaning something else."""
+        found = Spellings({}, {})
+        fullnames = grouped((each.name, each.fullname) for each in candidates)
+        names = set(fullnames)
         for snapshot_id in snapshot_ids:
             strings = self._strings_of(self.codebases[snapshot_id])
-            found |= {(snapshot_id, name): f"a string at {strings[name]}" for name in strings.keys() & names}
-        keys = (_occurrence.name, _occurrence.set_id)
+            found.unresolved.update({(snapshot_id, n): f"a string at {strings[n]}" for n in strings.keys() & names})
+        keys = (_occurrence.name, _occurrence.set_id, _occurrence.target)
         query = select(*keys, func.min(_occurrence.line)).group_by(*keys)
         query = query.where(
             among(_occurrence.set_id, {s for id_ in snapshot_ids for s in self.codebases[id_].code_set_ids})
         )
-        rows = self._selection.rows(
-            query.where(_occurrence.target.is_(None), _IS_NOT_LISTED, among(_occurrence.name, names))
-        )
+        is_open = _occurrence.target.is_(None) | _occurrence.is_inferred
         places = (
-            (module.snapshot_id, name, code_path(module.path), line)
-            for name, set_id, line in rows
+            (module.snapshot_id, name, code_path(module.path), line, target is None)
+            for name, set_id, target, line in self._selection.rows(
+                query.where(is_open, _IS_NOT_LISTED, among(_occurrence.name, names))
+            )
             for module in self._by_code_set.get(set_id, ())
-            if module.snapshot_id in snapshot_ids
+            if module.snapshot_id in snapshot_ids and fullnames[name] != {target}
         )
-        for snapshot_id, name, path, line in sorted(places, reverse=True):
-            found[snapshot_id, name] = f"an unresolved name at {path}:{line}"
+        for snapshot_id, name, path, line, is_unresolved in sorted(places, reverse=True):
+            if is_unresolved:
+                found.unresolved[snapshot_id, name] = f"an unresolved name at {path}:{line}"
+            else:
+                found.inferred[snapshot_id, name] = f"{path}:{line}"
         return found
 
     def _strings_of(self, codebase: Codebase) -> dict[str, str]:

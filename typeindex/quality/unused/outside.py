@@ -3,12 +3,12 @@
 from collections.abc import Collection
 from typing import Final
 
-from sqlalchemy import Subquery, select
+from sqlalchemy import Subquery, func, select
 
 from typeindex.db import tables as t
 from typeindex.db.sql import among
-from typeindex.model.paths import PYTHON_SUFFIXES, parents
-from typeindex.quality.unused.codebases import Codebase
+from typeindex.model.paths import PYTHON_SUFFIXES, is_test_module, is_within, parents
+from typeindex.quality.unused.codebases import Codebase, grouped
 from typeindex.query.scope.selection import Selection
 
 _WRAPPERS: Final = {
@@ -25,6 +25,7 @@ _WRAPPERS: Final = {
     "warnings": "deprecated",
 }
 """The decorators that are known to hand a definition to nobody, by package."""
+_BY_NAME: Final = ("builtins.getattr", "builtins.hasattr", "builtins.setattr")
 
 
 def _is_wrapper(decorator: str | None, text: str) -> bool:
@@ -47,9 +48,21 @@ def entry_points(selection: Selection, codebase: Codebase) -> set[str]:
 
 
 def imported_modules(selection: Selection, codebase: Codebase) -> set[str]:
-    """Finds the modules that a codebase imports outside its tests."""
-    set_ids = {module.import_set_id or t.EMPTY_SET for module in codebase.modules.values() if not module.is_test}
-    return set(selection.connection.scalars(select(t.import_.c.imported).where(among(t.import_.c.set_id, set_ids))))
+    """Finds the modules that a codebase imports outside its tests. An import by a string does not count.
+
+    A package is among them if a module outside it imports one inside it.
+    """
+    importers = grouped((each.import_set_id, each.name) for each in codebase.modules.values() if not each.is_test)
+    c = t.import_.c
+    query = select(c.set_id, c.imported).where(among(c.set_id, importers.keys() - {None}), ~c.is_dynamic)
+    found = set()
+    for set_id, imported in selection.rows(query):
+        if imported in codebase.modules:
+            found.add(imported)
+            found.update(
+                package for package in parents(imported) if not all(is_within(it, package) for it in importers[set_id])
+            )
+    return found
 
 
 def unseen_code(selection: Selection, codebase: Codebase) -> dict[str, str]:
@@ -57,6 +70,7 @@ def unseen_code(selection: Selection, codebase: Codebase) -> dict[str, str]:
     c = t.problem.c
     lost = select(c.module, c.path).where(c.snapshot_id == codebase.snapshot.snapshot_id, c.severity == "error")
     found = [(module, path) for module, path in selection.rows(lost) if module]
+    found = [(module, path) for module, path in found if selection.scope.tests or not is_test_module(module, path)]
     found += [(module.name, module.path) for module in codebase.modules.values() if module.code_set_id is None]
     return {module.partition(".")[0]: path for module, path in sorted(found, reverse=True)}
 
@@ -72,16 +86,21 @@ def computed_lookups(codebase: Codebase) -> Subquery:
 def searched_modules(selection: Selection, codebase: Codebase) -> set[str]:
     """Finds the modules whose names may be looked up by a computed text.
 
-    They call `globals`, or are named in the line of a `getattr` on a module. The line has to do, since a module's type
-    does not say which module it is.
+    They call `globals`, or are named in the line of a `getattr` on a module, or of another call that is given a module.
+    The line has to do, since a module's type does not say which module it is.
     """
     lookups, c = computed_lookups(codebase).c, t.occurrence.c
     query = select(c.target).where(c.set_id == lookups.set_id, c.line == lookups.line)
     query = query.where(lookups.type == "types.ModuleType")
+    call, argument = t.call.c, t.call_argument.c
+    given = select(c.target).where(among(call.set_id, codebase.code_set_ids_without_tests))
+    given = given.where(argument.occurrence_id == call.id, argument.type == "types.ModuleType")
+    given = given.where(c.set_id == call.set_id, c.line == call.line, func.coalesce(call.target, "").not_in(_BY_NAME))
     with_globals = select(c.set_id).where(c.target == "builtins.globals", among(c.set_id, codebase.code_set_ids))
     set_ids = set(selection.connection.scalars(with_globals))
     callers = {module.name for module in codebase.walked if module.code_set_id in set_ids}
-    return callers | (codebase.modules.keys() & set(selection.connection.scalars(query)))
+    named = {*selection.connection.scalars(query), *selection.connection.scalars(given)}
+    return callers | (codebase.modules.keys() & named)
 
 
 def library_packages(

@@ -10,7 +10,7 @@ from typing import Any
 from sqlalchemy import ColumnElement
 
 from typeindex.db.sql import among
-from typeindex.model.paths import nearest_module
+from typeindex.model.paths import PYTHON_SUFFIXES, is_package, is_within, nearest_module, top_package
 from typeindex.quality.unused.codebases import Codebase, OwnModule, inside
 from typeindex.query.scope.selection import FEW_MODULES
 
@@ -22,6 +22,7 @@ class PossibleUsers:
         self.codebases = codebases
         self._module_names = {name for codebase in codebases.values() for name in codebase.modules}
         self._module_of: dict[str, str] = {}
+        self._are_rivals: dict[tuple[int, int, str], bool] = {}
         judged_names = {name for snapshot_id in judged_ids for name in codebases[snapshot_id].modules}
         # A codebase that has its own module for each judged module's name can use none of the judged ones.
         relevant = [
@@ -50,5 +51,25 @@ class PossibleUsers:
         """Whether a name that the module writes is in a module that its own project has."""
         if name not in self._module_of:
             self._module_of[name] = nearest_module(name, self._module_names) or ""
-        home = self.codebases[module.snapshot_id].modules.get(self._module_of[name])
+        own = self.codebases[module.snapshot_id].modules
+        home = own.get(self._module_of[name])
+        if self._module_of[name] == name:
+            # Its own folder without an `__init__`, or its own definition, can have the name of another's module.
+            if home is not None and not home.path.endswith(PYTHON_SUFFIXES):
+                return True
+            home = home or own.get(name.rpartition(".")[0])
         return home is not None and home.code_set_id is not None
+
+    def are_rivals(self, codebase: Codebase, module: OwnModule, name: str) -> bool:
+        """Whether a module's project has another package than the codebase under the first part of a name.
+
+        Two packages cannot be installed together if both have some module, other than an `__init__`.
+        """
+        key = (codebase.snapshot.snapshot_id, module.snapshot_id, top_package(name))
+        if key not in self._are_rivals:
+            other = self.codebases[module.snapshot_id]
+            self._are_rivals[key] = any(
+                other.has_namesake(each) and is_within(each.name, key[2]) and not is_package(each.path)
+                for each in codebase.walked
+            )
+        return self._are_rivals[key]

@@ -15,7 +15,7 @@ from typeindex.web.project_tabs import NOT_SCANNED, ProjectTabs
 from typeindex.web.tables import Column, Table
 
 _HINTS: Final = {
-    "high": "No indexed project uses these, and there is no sign that anything else does.",
+    "high": "Nothing uses these but other unused code, and there is no sign that anything else does.",
     "medium": "Only tests use these, or something that the index cannot see may do so.",
     "low": "No use of these is known, but there is a sign of one.",
 }

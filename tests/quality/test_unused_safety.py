@@ -1,0 +1,256 @@
+"""What `unused` must not call dead, and the dead code that uses must not hide. A comment says what a line gets."""
+
+import json
+import re
+import textwrap
+
+import pytest
+from support import records, rows
+from support.databases import execute, only_sqlite
+from support.git import repository
+from support.mypy_runs import write
+from support.scans import scanned
+
+from typeindex import Scope
+
+INSTALLED = {
+    "frame/py.typed": "",
+    "frame/__init__.py": "def use(plugin: object) -> None: ...\n",
+}
+NOTEBOOK = {
+    "cells": [
+        {"cell_type": "markdown", "source": ["in_prose"]},
+        {"cell_type": "code", "source": ["from shop.named import in_notebook\n", "in_notebook()"]},
+    ]
+}
+FILES = {
+    "manage.py": """\
+        import os
+        os.environ["DJANGO_SETTINGS_MODULE"] = "shop.conf"
+    """,
+    "shop/__init__.py": "",
+    "shop/main.py": """\
+        import importlib
+        import frame, shop.keys.names
+        from shop import chains, conf, fits, hooks, named, pages, plugin, stars, values
+        pages.Page(), hooks.Table(), chains.Live().run(), fits.Case(), fits.Stream()
+        fits.shut(fits.Door())
+        frame.use(hooks.Listener())
+        frame.use(values)
+        hooks.Router()
+        importlib.import_module("shop.lazy")
+    """,
+    "settings/__init__.py": "",
+    "settings/base.py": """\
+        SECRET_KEY = ""  # medium: nothing names it, but a tool may load settings.prod by name
+        _SALT = 1  # high: nothing names it
+    """,
+    "settings/prod.py": "from .base import *\n",
+    "shop/conf/__init__.py": "from .shared import *\n",
+    "shop/conf/shared.py": """\
+        USE_TZ = True  # medium: nothing names it, but a framework may read it as a setting of shop.conf
+        def helper() -> None: ...  # high: nothing names it
+    """,
+    "shop/plugin.py": "INSTALLED_APPS = ['x']  # medium: nothing names it, but a framework may read it as a setting\n",
+    "shop/keys/__init__.py": "from .names import *\n",
+    "shop/keys/names.py": "KEY = 1  # high: nothing names it\n",
+    "shop/stars.py": "from shop.starred import *\n",
+    "shop/starred.py": "SPARE = 1  # high: nothing names it\n",
+    "shop/lazy.py": "def start() -> None: ...  # medium: nothing names it, but nothing imports its module\n",
+    "shop/values.py": "SIZE = 1  # medium: nothing names it, but its module is searched with getattr or globals, or\n",
+    "shop/wsgi.py": "from shop.named import served\n",
+    "shop/hooks.py": """\
+        urlpatterns = [1]  # medium: nothing names it, but it is named like a hook
+        class Table:
+            def _repr_html_(self) -> str: return _html()  # medium: nothing names it, but it is named like a hook
+            def _repr_mine(self) -> None: ...  # high: nothing names it
+        def _html() -> str: return ""
+        class Listener:
+            def started(self) -> None: ...  # medium: nothing names it, but its class is handed to frame.use
+            def _own(self) -> None: ...  # high: nothing names it
+        class Router:
+            def db_for_read(self) -> None: ...  # medium: nothing names it, but its class is handed to a framework
+        ROUTERS = ["shop.hooks.Router"]  # high: nothing names it
+        def on_save() -> None: ...  # medium: nothing names it, but a getattr in shop/hooks.py builds names
+        print(lambda it, event: getattr(it, f"on_{event}"))
+    """,
+    "shop/pages.py": """\
+        class Page:
+            def by_django(self) -> None: ...  # low: nothing names it, but the template shop/templates/mail.txt spells
+            def by_jinja(self) -> None: ...  # low: nothing names it, but the template web/page.j2 spells it
+            def by_mako(self) -> None: ...  # low: nothing names it, but the template web/page.mako spells it
+            def in_markup(self) -> None: ...  # high: nothing names it
+            def in_build(self) -> None: ...  # high: nothing names it
+            def in_list(self) -> None: ...  # low: nothing names it, but a string in shop/pages.py spells it
+            def in_format(self) -> None: ...  # low: nothing names it, but a string in shop/pages.py spells it
+        def by_jinja() -> None: ...  # high: nothing names it
+        for column in ["in_list"]: print("{0.in_format}".format)
+    """,
+    "shop/templates/mail.txt": "{% if page.by_django %}",
+    "web/page.j2": "<p class='in_markup'>{{\n page.by_jinja({'a': 1}) }}</p>",
+    "web/page.mako": "${page.by_mako()}",
+    "build/page.html": "{{ page.in_build }}",
+    "node_modules/page.html": "{{ page.in_build }}",
+    "shop/named.py": """\
+        def in_yaml() -> None: ...  # low: nothing names it, but a dotted path in deploy/jobs.yml spells it
+        def in_procfile() -> None: ...  # low: nothing names it, but a dotted path in Procfile spells it
+        def in_notebook() -> None: ...  # low: nothing names it, but try.ipynb, which is not indexed, spells it
+        def in_script() -> None: ...  # low: nothing names it, but bin/run, which is not indexed, spells it
+        def in_prose() -> None: ...  # high: nothing names it
+        def of_another() -> None: ...  # high: nothing names it
+        def served() -> None: ...  # medium: it is imported and never used, but a tool may load shop.wsgi by name
+    """,
+    "deploy/jobs.yml": "task: shop.named.in_yaml\nother: library.of_another\nin_prose: 1\n",
+    "Procfile": "web: serve shop.named:in_procfile\n",
+    "try.ipynb": json.dumps(NOTEBOOK),
+    "bin/run": "#!/usr/bin/env python3\nfrom shop.named import in_script\n",
+    "README.md": "shop.named.in_prose\n",
+    "shop/fits.py": """\
+        class Case:
+            def close(self, reason, clerk): ...  # high: nothing names it
+        class Stream:
+            def close(self): ...  # medium: nothing names it, but its class fits the protocol
+            def knock(self): ...  # medium: nothing names it, but the member at shop/fits.py:8 has its name, and only
+        class Door:
+            def knock(self): ...
+        def shut(door): door.knock()
+        def knock(): ...  # high: nothing names it
+        class File:
+            def close(self): ...
+        import contextlib
+        contextlib.closing(File())
+    """,
+    "shop/chains.py": """\
+        import dataclasses
+        class Link:  # high: nothing names it
+            after: "Link | None"
+        @dataclasses.dataclass
+        class Node:  # high: nothing names it
+            after: "Node | None"
+            kind: "Kind"
+        class Kind: ...  # high: only unused code uses it (shop.chains.Node)
+        def ping() -> None: pong()  # high: only unused code uses it (shop.chains.pong)
+        def pong() -> None: ping()  # high: only unused code uses it (shop.chains.ping)
+        def first() -> None:  # high: nothing names it
+            def inner() -> None: Second(), shared(), tested_too()
+        class Second:  # high: only unused code uses it (shop.chains.first)
+            def __init__(self) -> None: self.step()
+            def step(self) -> int: return THIRD
+        THIRD = 3  # high: only unused code uses it (shop.chains.Second.step)
+        def shared() -> None: ...
+        def computed() -> int: return 1
+        RESULT = computed()  # high: nothing names it
+        class Live:
+            size = computed()  # medium: nothing names it, but a template or a serializer may read an attribute
+            def run(self) -> None: shared()
+            def __len__(self) -> int: return length()
+            def spare(self) -> None: self.helper()  # high: nothing names it
+            def helper(self) -> None: ...  # high: only unused code uses it (shop.chains.Live.spare)
+        def length() -> int: return 0
+        def tested() -> None: behind_test()  # medium: only tests use it
+        def behind_test() -> None: ...  # medium: only tests and unused code use it (shop.chains.tested)
+        def tested_too() -> None: ...  # medium: only tests and unused code use it (shop.chains.first)
+    """,
+    "tests/test_chains.py": "from shop import chains\ndef test_it(): chains.tested(), chains.tested_too()\n",
+}
+EXPECTED = {
+    f"{path}:{number}": found.groups()
+    for path, text in FILES.items()
+    for number, line in enumerate(textwrap.dedent(text).split("\n"), 1)
+    if (found := re.search(r"# (high|medium|low): (.*)", line))
+}
+
+
+@pytest.fixture(scope="module")
+def add(tmp_path_factory):
+    with scanned(tmp_path_factory.mktemp("safety"), FILES, INSTALLED) as add:
+        yield add
+
+
+def test_what_is_reported_and_why(seeded_db, add):
+    found = records("unused", db=seeded_db("unused-safety", add))
+    assert {row["location"]: row["confidence"] for row in found} == {at: said[0] for at, said in EXPECTED.items()}
+    assert [row for row in found if not row["reason"].startswith(EXPECTED[row["location"]][1])] == []
+    used_by = {row["fullname"]: row["used_by"] for row in found}
+    assert (used_by["shop.chains.Second"], used_by["shop.chains.first"]) == (["shop.chains.first"], [])
+
+
+@only_sqlite
+def test_an_unused_user_outside_the_scope_is_still_unused(index, tmp_path):
+    files = {"main.py": "import a", "a.py": "import b\ndef dead(): b.helper()", "b.py": "def helper(): ..."}
+    with scanned(tmp_path, files) as add:
+        add(index)
+    (row,) = index.unused(scope=Scope(modules="b"))
+    assert (row.confidence, row.fullname, row.used_by) == ("high", "b.helper", ("a.dead",))
+
+
+@pytest.mark.parametrize("init", [{}, {"app/__init__.py": "def extra(): ...\nextra()\n"}])
+def test_two_services_with_a_package_of_one_name(index, tmp_path, init):
+    """The second has a folder and a function that are named like the first's modules, and an import that fails."""
+    first = {
+        "app/main.py": "from app import api, extra, local",
+        "app/api/__init__.py": "def spare(): ...",
+        "app/extra.py": "",
+        "app/local.py": "def also_spare(): ...",
+    }
+    second = {
+        "app/main.py": "import app.api.users\nfrom app.local import also_spare\nalso_spare().spare()",
+        "app/api/users.py": "def idle(): ...",
+        **init,
+    }
+    with scanned(tmp_path / "first", first) as add_first, scanned(tmp_path / "second", second) as add_second:
+        add_first(index, "first")
+        add_second(index, "second")
+    answer = index.unused()
+    assert [(row.confidence, row.fullname) for row in answer] == [
+        ("high", "app.api.spare"),
+        ("high", "app.local.also_spare"),
+        ("high", "app.api.users.idle"),
+    ]
+    assert not any("libraries" in note for note in answer.notes)
+
+
+@only_sqlite
+def test_projects_that_share_a_namespace_use_each_other(index, tmp_path):
+    library = {"acme/__init__.py": "", "acme/core.py": "def wanted(): ...\ndef spare(): ..."}
+    user = {"acme/__init__.py": "", "acme/job.py": "from acme.core import wanted\nwanted()"}
+    with scanned(tmp_path / "library", library) as add_library, scanned(tmp_path / "user", user) as add_user:
+        add_library(index, "library")
+        add_user(index, "user")
+    assert [(row.confidence, row.fullname) for row in index.unused()] == [("low", "acme.core.spare")]
+
+
+@only_sqlite
+def test_templates_are_read_at_each_scan_and_only_inside_the_project(index, db, tmp_path):
+    source = "class Page:\n" + "".join(f"    def {name}(self): ...\n" for name in ("a", "b", "c", "d"))
+    outside = write(tmp_path / "outside", {"page.html": "{{ page.b }}"})
+    with scanned(tmp_path, {"main.py": "import shop\nshop.Page()", "shop.py": source}) as add:
+
+        def high():
+            add(index)
+            return [row.fullname.rpartition(".")[2] for row in index.unused(confidence="high")]
+
+        assert high() == ["a", "b", "c", "d"]
+        write(tmp_path / "app", {"page.html": "{{ page.a }} hunter2", "ragged.html": "{{" * 200_000, "x.ipynb": "[1]"})
+        (tmp_path / "app/large.html").write_text("{{ page.c }}" + " " * (2 << 20))
+        (tmp_path / "app/linked.html").symlink_to(outside / "page.html")
+        (tmp_path / "app/templates").symlink_to(outside)
+        write(tmp_path / "app", {".git/HEAD": "ref: refs/heads/main", ".gitignore": "made/\n"})
+        write(tmp_path / "app", {"made/page.html": "{{ page.d }}"})
+        assert high() == ["b", "c", "d"]
+    ((path, reason),) = rows(index, "SELECT path, reason FROM problems")
+    assert (path, reason.endswith("the same goes for 1 more")) == ("large.html", True)
+    assert index.unused().gaps == ()
+    execute(db, "UPDATE ti_snapshot SET rules = 'rows=2 facts=2 code=2 mypy=1.19.0'")
+    assert "did not read the templates and strings of app" in index.unused().gaps[0].message
+
+
+@pytest.mark.stdlib("scanned")
+@only_sqlite
+def test_a_commit_is_scanned_with_its_own_templates(index, tmp_path):
+    files = {"main.py": "import shop\nshop.Page()", "shop.py": "class Page:\n def a(self): ...\n def b(self): ..."}
+    repository(tmp_path / "app", {**files, "page.html": "{{ page.a }}"})
+    write(tmp_path / "app", {"page.html": "{{ page.b }}"})
+    index.scan(tmp_path / "app", revs=["HEAD"], project="app", label="then")
+    found = index.unused(confidence="high", scope=Scope(snapshots="app@then"))
+    assert [row.fullname for row in found] == ["shop.Page.b"]
