@@ -84,7 +84,7 @@ FILES = {
             def in_list(self) -> None: ...  # low: nothing names it, but a string in shop/pages.py spells it
             def in_format(self) -> None: ...  # low: nothing names it, but a string in shop/pages.py spells it
         def by_jinja() -> None: ...  # high: nothing names it
-        for column in ["in_list"]: print("{0.in_format}".format)
+        for column in ["in_list"]: print(column, "{0.in_format}".format)
     """,
     "shop/templates/mail.txt": "{% if page.by_django %}",
     "web/page.j2": "<p class='in_markup'>{{\n page.by_jinja({'a': 1}) }}</p>",
