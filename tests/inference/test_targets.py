@@ -139,6 +139,7 @@ CASES = {
         Car.wash = wash
         Car().wash(1)  # wash -> classes.wash
         Boat().fly()  # fly -> ?dynamic
+        Boat().fly().go()  # go -> ?dynamic
         class Driver:
             def __init__(self, vehicle): self._vehicle = vehicle
             def __getattr__(self, name): return getattr(self._vehicle, name)

@@ -51,7 +51,7 @@ def _lacks_class(program: Program, cell: Cell, seen: _Seen) -> bool:
     for value in cell.known:
         if not isinstance(value, Instance) or program.definitions.may_have_anything(value.class_name):
             return False
-        if any(members.definition_of(value, name) or members.of_value(value, name).values for name in names):
+        if any(members.definition_of(value, name) or members.of_value(value, name).known for name in names):
             return False
     return True
 
@@ -89,6 +89,8 @@ def _only_class(program: Program, seen: _Seen, owners: Mapping[str, set[str]], f
         for class_name in sorted(telling - {types.OBJECT_CLASS})
         if all(not owners[name].isdisjoint(definitions.ancestors(class_name)) for name in names)
     ]
+    # A library's protocol describes what the library takes, and is no class that a value has.
+    candidates = [it for it in candidates if program.is_own(it) or not _is_protocol(definitions, it)]
     if any(name.startswith("_") for name in names):
         candidates = list(filter(program.is_own, candidates))
     if len(names) > 1 and len(_roots(definitions, candidates)) > 1:
@@ -98,6 +100,11 @@ def _only_class(program: Program, seen: _Seen, owners: Mapping[str, set[str]], f
     if TEXT in roots and _LIKE_STRING.issuperset(roots):
         return TEXT
     return roots[0] if len(roots) == 1 else None
+
+
+def _is_protocol(definitions: Definitions, class_name: str) -> bool:
+    info = definitions.class_(class_name)
+    return info is not None and info.is_protocol
 
 
 def _takes_calls(program: Program, class_name: str, seen: _Seen) -> bool:

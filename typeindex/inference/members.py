@@ -135,6 +135,8 @@ class Members:
             yield self._network.constant(Returning(self._network.constant(value)))
         if found is None:
             yield from (self._bound(cell, value) for cell in self.attached(value, name))
+            if not (overrides or name.endswith("__")):
+                yield self._network.constant(Unknown(Cause.DYNAMIC))
             if not name.endswith("__") and self._definitions.find_member(value.class_name, "__getattr__"):
                 yield from (self.read(delegate, name) for delegate in self.delegates(value))
                 yield self._program.calls.call(self.of_value(value, "__getattr__"), [self._program.calls.some_string])

@@ -27,7 +27,7 @@ class Cause(StrEnum):
     AMBIGUOUS = auto()
     """Its receiver may have several unrelated classes."""
     DYNAMIC = auto()
-    """Its receiver's class is known, and defines no such member."""
+    """It, or a member on the way to it, is made at run time: the class is known, and does not define it."""
     UNION = auto()
     """Another row has the target of this place. This one stands for a further part of its receiver's union."""
 
