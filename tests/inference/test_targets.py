@@ -33,6 +33,11 @@ THINGS = """
     class Barge(Boat):
         def load(self, crate): ...
 """
+LIBRARY = """
+    from collections.abc import Callable
+    def make(): ...
+    def apply[T, R](function: Callable[[T, T], R], value: T) -> R: ...
+"""
 CASES = {
     "results": """
         from things import Boat, Car, Van
@@ -189,7 +194,10 @@ CASES = {
         loose.make().go()  # go -> ?untyped_library
     """,
     "cycles": """
+        import loose
         from things import Car
+        def again(function): return loose.apply(function, function)
+        again(loose.apply)
         def ping(value): return pong([value])
         def pong(value): return ping(value) if value else Car()
         def nest(value):
@@ -233,7 +241,7 @@ FILES = {f"{name}.py": text for name, text in {"things": THINGS, **CASES}.items(
 @pytest.fixture
 def inferred(seeded_db, tmp_path):
     def fill(index):
-        with scanned(tmp_path, FILES, {"loose.py": "def make(): ..."}) as add:
+        with scanned(tmp_path, FILES, {"loose.py": LIBRARY}) as add:
             add(index)
 
     with typeindex.open(seeded_db("inferred", fill)) as index:

@@ -31,6 +31,8 @@ class Given(NamedTuple):
     kind: str = "positional"
     keyword: str | None = None
     literal: str | None = None
+    is_from_library: bool = False
+    """A library passes it to a callback. It is not called back in turn, or `apply(apply, apply)` would have no end."""
 
     def as_argument(self) -> Argument:
         """The argument with its type, as far as its values agree on one class."""
@@ -56,8 +58,9 @@ class Calls:
     def call(self, callees: Cell, arguments: Sequence[Given]) -> Cell:
         return self._network.mapped(callees, lambda callee: self._call_value(callee, arguments))
 
-    def call_with(self, callee: Value, positional: Sequence[Cell]) -> Cell:
-        return self._call_value(callee, list(map(Given, positional)))
+    def call_back(self, callee: Value, positional: Sequence[Cell]) -> Cell:
+        """Calls a value as the library does that was given it."""
+        return self._call_value(callee, [Given(cell, is_from_library=True) for cell in positional])
 
     def _call_value(self, callee: Value, arguments: Sequence[Given]) -> Cell:
         match callee:
@@ -166,14 +169,13 @@ class Calls:
         if not names:
             return program.declared.cell_of(returns, None, symbol.fullname)
         variables = program.declared.variables_of(receiver, owner) if receiver else {}
-        passed = [
-            (given.cell, overload.parameters[at].type) for given, at in self._bound(overload.parameters, arguments)
-        ]
+        bound = self._bound(overload.parameters, arguments)
+        passed = [(given, type_) for given, at in bound if (type_ := overload.parameters[at].type)]
         taken = {name for _, type_ in passed for name in variables_in(type_)}
         variables = {name: Cell() for name in names if name in taken} | variables
-        for cell, type_ in passed:
-            if type_:
-                program.declared.match(type_, cell, {name: it for name, it in variables.items() if name != SELF})
+        matched = {name: cell for name, cell in variables.items() if name != SELF}
+        for given, type_ in passed:
+            program.declared.match(type_, given.cell, matched, calls_back=not given.is_from_library)
         return program.declared.cell_of(returns, variables, symbol.fullname)
 
     def _overloads_for(self, symbol: StoredSymbol, is_bound: bool, arguments: Sequence[Given]) -> list[Overload]:

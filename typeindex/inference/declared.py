@@ -118,24 +118,27 @@ class DeclaredTypes:
         variables = self.variables_of(instance, ancestor)
         return [variables.get(parameter.name, self._network.nothing) for parameter in info.parameters]
 
-    def match(self, pattern: Type, argument: Cell, variables: Variables, depth: int = 0) -> None:
-        """Gives the type variables in a parameter's type what an argument has in their places."""
+    def match(self, pattern: Type, argument: Cell, variables: Variables, calls_back: bool, depth: int = 0) -> None:
+        """Gives the type variables in a parameter's type what an argument has in their places.
+
+        With `calls_back`, an argument for a `Callable` is called, so that its parameters get values too.
+        """
         if depth > _DEEPEST or variables.keys().isdisjoint(variables_in(pattern)):
             return
         program, pattern = self._program, expand(self._definitions, pattern)
 
         def inner(part: Type, cell: Cell) -> None:
-            self.match(part, cell, variables, depth + 1)
+            self.match(part, cell, variables, calls_back, depth + 1)
 
         def match_value(value: Value) -> None:
-            if pattern.kind == types.CALLABLE:
+            if pattern.kind == types.CALLABLE and calls_back:
                 signature = signatures.signature_of(pattern)
                 taken = (each.type for each in signature.parameters if each.kind in signatures.POSITIONAL and each.type)
-                result = program.calls.call_with(value, [self.cell_of(type_, variables) for type_ in taken])
+                result = program.calls.call_back(value, [self.cell_of(type_, variables) for type_ in taken])
                 inner(signature.returns or types.OTHER_ANY, result)
             elif isinstance(value, ClassObject) and pattern.is_wrapped_in("type"):
                 inner(pattern.args[0], self._network.constant(Instance(value.class_name)))
-            elif isinstance(value, Instance):
+            elif isinstance(value, Instance) and pattern.kind != types.CALLABLE:
                 for part, cell in zip(pattern.args, self._parts_of(value, pattern), strict=False):
                     inner(part, cell)
 

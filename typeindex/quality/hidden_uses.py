@@ -26,6 +26,7 @@ def hidden_uses(selection: Selection) -> Answer[HiddenUses]:
     query = select(*keys, func.min(_occurrence.line), func.count()).group_by(*keys)
     query = query.join_from(t.snapshot_module, t.occurrence, _occurrence.set_id == _link.code_set_id)
     query = query.where(in_scope(selection, t.snapshot_module), _occurrence.hidden_by.is_not(None))
+    query = query.where(~_occurrence.is_inferred)
     counts: Counter[str] = Counter()
     places = defaultdict(list)
     for culprit, snapshot_id, path, line, count in selection.rows(query):

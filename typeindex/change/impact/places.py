@@ -59,6 +59,8 @@ def judge_places(
         # The call that has a keyword is judged, and so is the import of what `__all__` lists.
         if site.occurrence.role in ("keyword", "listed"):
             continue
+        if site.occurrence.is_inferred:  # It may rest on a name alone. `untyped.py` judges it by where it came from.
+            continue
         if site.snapshots & snapshots and (path := site.occurrence.written_path or site.occurrence.target):
             by_path[path].append(site._replace(snapshots=site.snapshots & snapshots))
     fleet.expect([*by_path, *(site.occurrence.target or "" for site in sites), *(c.callee or "" for c in recorded)])

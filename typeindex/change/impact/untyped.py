@@ -54,7 +54,7 @@ def judge_untyped(selection: Selection, fleet: Fleet, sources: Sequence[UntypedS
         if variable:
             shared[variable].append((site, result))
     is_hidden = among(_occurrence.hidden_by, {*shared, *(culprit for *_, culprit in local)})
-    is_hidden &= _occurrence.target.is_(None)
+    is_hidden &= _occurrence.target.is_(None) | _occurrence.is_inferred
     uses = sorted(occurrences_where(selection, is_hidden), key=lambda use: use.position) if sources else []
     recorded = calls_where(selection, among(_occurrence.id, (use.occurrence_id for use in uses)))
     arguments = {call.site.occurrence_id: arguments_of(call) for call in recorded}

@@ -68,7 +68,7 @@ def _amended(code: ModuleCode, findings: Sequence[Finding]) -> ModuleCode:
             known.add(meaning.target)
             meanings[number] = meaning
             occurrences[number] = site._replace(
-                target=meaning.target, written_path=meaning.written_path, hidden_by=None, is_inferred=True
+                target=meaning.target, written_path=meaning.written_path, is_inferred=True
             )
             uses += _uses(site, meaning.target, meaning.callee)
         else:
