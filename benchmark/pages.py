@@ -64,6 +64,7 @@ def paths(subjects: Subjects = _OF_FLEET) -> list[str]:
         f"name/{about.class_}",
         f"name/{about.function}",
         f"name/{about.function}?view=callers",
+        f"name/{about.function}?view=reach",
         f"name/{about.type_}?view=references",
         "sql?named=subclasses-of",
     ]

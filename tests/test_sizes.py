@@ -63,6 +63,7 @@ SCOPED = [
     "uses crate.ship",
     "uses alpha.web.views --outgoing",
     "calls crate.ship --without timeout",
+    "reach crate.ship",
     "coverage",
     "coverage --blame",
     "coverage --blame --uses",
@@ -101,6 +102,7 @@ SCOPED_PAGES = [
     "/name/crate.Crate?",
     *(f"/name/crate.Crate?view={view}" for view in ("references", "implementers", "versions")),
     "/name/crate.ship?view=callers",
+    "/name/crate.ship?view=reach",
 ]
 UNSCOPED_PAGES = [
     "/",

@@ -45,6 +45,7 @@ _SCOPED: Final = (
     "uses shapes.make",
     "uses app_0000.models --outgoing",
     "calls shapes.make --without timeout",
+    "reach shapes.make",
     "coverage",
     "coverage --blame",
     "coverage --blame --uses",

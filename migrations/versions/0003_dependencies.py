@@ -1,4 +1,6 @@
-"""Projects' dependencies, the library that each third-party module stands for, and more causes of an Any."""
+"""Projects' dependencies, each third-party module's library, more causes of an Any, and entry points."""
+
+from typing import Any
 
 import sqlalchemy as sa
 from alembic import op
@@ -21,6 +23,33 @@ _LIBRARY = """CASE
 
 def _add_flag(table: str, name: str) -> None:
     op.add_column(table, sa.Column(name, sa.Boolean(), nullable=False, server_default=sa.false()))
+
+
+def _add_entry_points() -> None:
+    op.add_column("ti_snapshot_module", sa.Column("entry_set_id", ID))
+    is_known = sa.text("entry_set_id IS NOT NULL")
+    op.create_index(
+        "ti_snapshot_module_by_entry_set_id",
+        "ti_snapshot_module",
+        ["entry_set_id"],
+        sqlite_where=is_known,
+        postgresql_where=is_known,
+    )
+    tables: dict[str, dict[str, sa.types.TypeEngine[Any]]] = {
+        "ti_start": {"fullname": TEXT, "kind": TEXT, "detail": TEXT, "line": sa.Integer()},
+        "ti_edge": {"caller": TEXT, "callee": TEXT, "kind": TEXT, "line": sa.Integer(), "is_certain": sa.Boolean()},
+        "ti_span": {"owner": TEXT, "kind": TEXT, "user_fullname": TEXT, "line": sa.Integer(), "end_line": sa.Integer()},
+    }
+    for table, columns in tables.items():
+        op.create_table(
+            table,
+            sa.Column("set_id", ID, primary_key=True, autoincrement=False),
+            sa.Column("number", sa.Integer(), primary_key=True, autoincrement=False),
+            *(sa.Column(name, type_, nullable=name == "detail") for name, type_ in columns.items()),
+            sqlite_with_rowid=False,
+        )
+    op.create_index("ti_start_by_fullname", "ti_start", ["fullname"])
+    op.create_index("ti_edge_by_callee", "ti_edge", ["callee"])
 
 
 def upgrade() -> None:
@@ -84,3 +113,4 @@ def upgrade() -> None:
         sa.Column("public_slots", sa.Integer(), nullable=False),
         sqlite_with_rowid=False,
     )
+    _add_entry_points()

@@ -48,6 +48,7 @@ QUESTIONS = [
     "refs lib.Base --lines",
     "uses lib.make",
     "calls lib.make",
+    "reach lib.mark",
     "coverage --by module",
     "coverage --blame",
     "coverage --blame --uses",

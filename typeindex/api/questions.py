@@ -14,10 +14,12 @@ from typeindex.query.records import (
     Call,
     Decorated,
     Definition,
+    Gap,
     Hit,
     Member,
     Named,
     ParameterHit,
+    Reach,
     Reference,
     ReferenceLine,
     Scope,
@@ -151,6 +153,37 @@ class Questions:
         from typeindex.query.references import lines
 
         return self._ask(scope, lambda selection: lines.lines(selection, name, possible), limit)
+
+    def reach(
+        self,
+        name: str,
+        *,
+        from_: Sequence[str] = (),
+        scan_libraries: bool = False,
+        scope: Scope = EVERYTHING,
+        limit: int | None = None,
+    ) -> Answer[Reach]:
+        """The entry points from which running can get to a definition, the certain ones first, each with a path.
+
+        `from_` keeps only some: kinds such as `route`, or names. The search goes on through the libraries that are
+        scanned at a project's version, and `scan_libraries` first adds those that are missing and may lead to it.
+        """
+        from typeindex.query.reach.answer import reach
+
+        check_limit(limit)
+        notes: list[str] = []
+        gaps: list[Gap] = []
+        if scan_libraries:
+            from typeindex.api.libraries import scan_missing
+
+            notes, gaps = scan_missing(self._database, scope, name)
+
+        def ask(selection: Selection) -> Answer[Reach]:
+            selection.notes += notes
+            selection.add_gaps(gaps)
+            return reach(selection, name, as_names(from_))
+
+        return self._ask(scope, ask, limit)
 
     def named_at(self, place: str, *, scope: Scope = EVERYTHING, limit: int | None = None) -> Answer[Named]:
         """What is defined or named at `PATH:LINE` or `PATH:LINE:COL`, as `show` lists it."""

@@ -48,6 +48,7 @@ COMMANDS: Final = {
     "impact": CommandEntry("changes", "List the lines of other projects that an upgrade of a library breaks, and why."),
     "uses": CommandEntry("references", "List the code that uses a function, class or attribute."),
     "calls": CommandEntry("references", "List the calls of a function or a class, with their arguments."),
+    "reach": CommandEntry("reach", "List the routes, commands, tasks, scripts and tests that get to a name."),
     "coverage": CommandEntry(
         "coverage", "Count the parameters, returns and variables that are typed, Any or unannotated."
     ),
@@ -70,7 +71,7 @@ GROUPS: Final = {
     "Add code to the index": ("scan", "ingest"),
     "Find functions and names": ("search", "returns", "accepts", "find"),
     "Look at a definition": ("show", "members", "mro", "subclasses", "overrides"),
-    "See who uses it": ("refs", "uses", "calls", "unused"),
+    "See who uses it": ("refs", "uses", "calls", "reach", "unused"),
     "Judge a change or an upgrade": ("diff", "impact"),
     "Measure and enforce": ("coverage", "check"),
     "Ask in SQL": ("sql", "cookbook"),

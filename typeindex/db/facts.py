@@ -79,13 +79,23 @@ CODE: Final = FactKind(
 The rows have no ids until they are stored, and refer to an occurrence by its position in the set.
 """
 
+ENTRY_POINTS: Final = FactKind(
+    "entry points",
+    _link.entry_set_id,
+    (t.start, t.edge, t.span),
+    "has_entry_points",
+    ("entry_points", "call_edges"),
+    main_table_count=3,
+)
+"""Entry points, with the edges and spans that `reach` needs beside the occurrences."""
+
 ALIASED: Final = FactKind("aliased slots", _link.alias_set_id, (t.aliased_slot, t.aliased_count))
 """The slots whose alias has an Any.
 
 Like the public names, they follow from a snapshot's modules. Only a snapshot from before revision 0003 lacks them.
 """
 
-FACT_KINDS: Final = (NAMES, IMPORTS, DIAGNOSTICS, SOURCES, USES, CODE, ALIASED)
+FACT_KINDS: Final = (NAMES, IMPORTS, DIAGNOSTICS, SOURCES, USES, CODE, ALIASED, ENTRY_POINTS)
 
 SNAPSHOT_TABLES: Final = tuple(table for table in t.metadata.tables.values() if "snapshot_id" in table.c)
 """The tables whose rows belong to one snapshot, and are deleted with it."""

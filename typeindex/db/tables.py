@@ -29,6 +29,7 @@ from typeindex.db.schema.facts import (
     call_argument,
     decorator,
     diagnostic,
+    edge,
     import_,
     naming,
     occurrence,
@@ -40,6 +41,8 @@ from typeindex.db.schema.facts import (
     source_runtime,
     source_signature,
     source_symbol,
+    span,
+    start,
     use,
 )
 from typeindex.db.schema.modules import (
@@ -82,6 +85,7 @@ __all__ = [
     "decorator",
     "dependency",
     "diagnostic",
+    "edge",
     "entry_point",
     "field",
     "import_",
@@ -103,6 +107,8 @@ __all__ = [
     "source_runtime",
     "source_signature",
     "source_symbol",
+    "span",
+    "start",
     "symbol",
     "type_",
     "type_arg",
@@ -234,6 +240,7 @@ snapshot_module = _table(
     _derived("library_version", f"CASE WHEN {_OLDER_LIBRARY} = distribution THEN distribution_version END"),
     *_added_flags("is_lent"),
     _id("alias_set_id", null=True),
+    _id("entry_set_id", null=True),
 )
 current_module = _table(
     "ti_current_module",

@@ -15,6 +15,7 @@ from typeindex.ingest.draft import Content, Derived, Draft, Placement
 from typeindex.ingest.enrich.aliased_slots import find_aliased_slots
 from typeindex.ingest.enrich.code import read_code
 from typeindex.ingest.enrich.dependencies import find_packages
+from typeindex.ingest.enrich.entry_points import find_entry_points
 from typeindex.ingest.enrich.indirect_calls import with_calls_through_aliases
 from typeindex.ingest.enrich.inferred import with_inferred_targets
 from typeindex.ingest.enrich.metas import read_metas
@@ -87,6 +88,10 @@ def _ingest(
         codes = {m.name: secrets.hidden_code(m.name, codes[m.name]) for m in modules if m.name in codes}
         sources = read_sources(connection, draft, modules, codes, secrets)
         findings = [read_metas(modules, secrets), sources, read_code(connection, modules, codes, sources)]
+    entry_points = draft.workspace.entry_points if draft.workspace else ()
+    if codes:
+        with stage(f"{project}: find entry points"), transactions.reading() as connection:
+            findings.append(find_entry_points(connection, modules, codes, entry_points, secrets))
     with stage(f"{project}: find package versions"):
         packages, unreadable = find_packages(draft, modules)
 
@@ -96,7 +101,6 @@ def _ingest(
     problems = _presentable(problems, job.scrubbed)
     facts = {kind: by_module for found in findings for kind, by_module in found.facts.items()}
     inputs = inputs_of(draft, loaded.content_digests, problems)
-    entry_points = draft.workspace.entry_points if draft.workspace else ()
     content = Content(modules, facts, packages, problems, draft.unreached, inputs, rules_for(draft), entry_points)
     with stage(f"{project}: name and link the snapshot"), first_load.flushing():
         derive = partial(_derive, loaded_definitions=loaded.definitions)

@@ -11,6 +11,7 @@ from typeindex.errors import InputError
 from typeindex.mcp.arguments import Name, Names, ScopedTool, Tool, columns_of, one_of
 from typeindex.mcp.replies import Findings
 from typeindex.model.choices import KINDS, Match
+from typeindex.model.entry_points import EntryKind
 from typeindex.query import records
 from typeindex.query.records import Answer, Snapshot, is_place
 
@@ -196,6 +197,29 @@ class CallsTool(ScopedTool):
             "calls",
             index.calls(self.name, with_=self.with_, without=self.without, possible=self.possible, **self.narrowing),
         )
+
+
+class ReachTool(ScopedTool):
+    """List the entry points from which running can get to a function, class or module, each with a shortest path.
+
+    Use it to learn which tests to run after a change, or which routes a vulnerable function of a library affects. It
+    follows calls, overrides, callbacks, dependency injection, fixtures and imports, and goes on through the libraries
+    that are indexed. `is_certain` is false where a step is only possible. Before you call anything unreachable, read
+    the notes: they say what was not looked into.
+    """
+
+    tool_name = "reach"
+    columns: ClassVar = {"entry_points": tuple(name for name in columns_of(records.Reach) if name != "path")}
+    fewer_rows = "Or narrow it with `from`, `projects`, `modules` or `tests`."
+    wording: ClassVar = {"`scan_libraries=True`": "`typeindex reach --scan-libraries`"}
+
+    name: Name = Field(description="Any dotted path to it, such as 'jose.jwt.decode'.")
+    from_: Names = Field(
+        [], alias="from", description=f"Only from these kinds ({', '.join(EntryKind)}), functions, classes or modules."
+    )
+
+    def ask(self, index: Index) -> Findings:
+        return self.findings("entry_points", index.reach(self.name, from_=self.from_, **self.narrowing))
 
 
 class HierarchyTool(ScopedTool):

@@ -9,7 +9,15 @@ from typeindex.errors import TypeIndexError
 from typeindex.log import logger
 from typeindex.mcp.arguments import Tool
 from typeindex.mcp.changes import DiffTool, ImpactTool
-from typeindex.mcp.questions import CallsTool, HierarchyTool, ProjectsTool, ReferencesTool, SearchTool, ShowTool
+from typeindex.mcp.questions import (
+    CallsTool,
+    HierarchyTool,
+    ProjectsTool,
+    ReachTool,
+    ReferencesTool,
+    SearchTool,
+    ShowTool,
+)
 from typeindex.mcp.replies import Reply, reply, shortened
 from typeindex.mcp.sql import SqlTool
 from typeindex.model.text import storable
@@ -22,6 +30,7 @@ TOOLS: Final[Mapping[str, type[Tool]]] = {
         ShowTool,
         ReferencesTool,
         CallsTool,
+        ReachTool,
         HierarchyTool,
         DiffTool,
         ImpactTool,

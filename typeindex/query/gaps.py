@@ -14,7 +14,7 @@ from typing import Final, NamedTuple
 from sqlalchemy import ColumnElement, Connection, and_, false, func, select
 
 from typeindex.db import tables as t
-from typeindex.db.facts import CODE, DIAGNOSTICS, IMPORTS, SOURCES, USES, FactKind
+from typeindex.db.facts import CODE, DIAGNOSTICS, ENTRY_POINTS, IMPORTS, SOURCES, USES, FactKind
 from typeindex.db.sql import among
 from typeindex.model.facts import FIRST_PARTY
 from typeindex.model.rules import Rules
@@ -24,6 +24,8 @@ from typeindex.query.records import Gap, GapKind, Scope, Snapshot
 
 MAY_LACK: Final = "so the answer may lack some results"
 _MOST_NAMED: Final = 10
+_OF_CODE: Final = (IMPORTS, USES, CODE, ENTRY_POINTS)
+"""The facts that come from a module's code, which for a stub is in the source beside it."""
 _FETCH_REMEDY: Final = "Scan with `deps=True` or `env=`. For a package that is not declared, add `requirements=`."
 _link, _module = t.snapshot_module.c, t.module.c
 
@@ -143,7 +145,7 @@ class GapFinder:
         what = f"The {kind.name} of {modules} ({self._names_of(counts)}) are unknown, {consequence}."
         others = ", and so does an ingest with `source=True`" if kind is SOURCES else ""
         remedy = f"`scan` records them{others}; `modules.{kind.flag}` says where they are missing."
-        if has_stubs and kind in (IMPORTS, USES, CODE):
+        if has_stubs and kind in _OF_CODE:
             remedy += " A stub counts too, since a source may lie beside it."
         return [self._gap("missing_facts", counts, what, remedy)]
 
@@ -154,7 +156,7 @@ class GapFinder:
         no source. Anywhere else, even the known imports of a stub may be only a part of them.
         """
         is_file = _link.path.like("%.py") | _module.is_stub | (_module.symbol_count > 0)
-        if kind not in (IMPORTS, USES, CODE):
+        if kind not in _OF_CODE:
             return kind.link.is_(None) & is_file
         unwalked = self._made_under(lambda rules: not rules.walks_all_code)
         may_have_source = among(_link.snapshot_id, unwalked) if unwalked else false()
@@ -262,6 +264,14 @@ class GapFinder:
             f"another platform or Python, and mypy did not find it, {consequence}."
         )
         return [self._gap("missing_package", snapshot_ids, what, remedy)]
+
+    def unscanned_library(self, requirement: str, cause: str) -> list[Gap]:
+        """Makes the gap for a library whose code a question was told to scan, and could not."""
+        what = (
+            f"{requirement}, which {self._names_of(self._snapshots)} needs, could not be scanned, {MAY_LACK}: {cause}"
+        )
+        remedy = "Scan that release yourself, with `install=` or `package=`."
+        return [self._gap("missing_package", self._snapshots, what, remedy)]
 
     def unfound_packages(self) -> list[str]:
         """Lists the packages that first-party code imports on this platform, and that mypy did not find."""

@@ -265,6 +265,24 @@ class ReferenceLine:
 
 
 @dataclass(frozen=True, slots=True)
+class Reach:
+    """An entry point that gets to a definition. `kind`, `detail` and `fullname` are as in the view `entry_points`.
+
+    `path` is a shortest one, as names with ` > ` between. `steps` has each name after the first, with the kind of its
+    edge and the line that makes it. `is_certain` is false if every path has a step that is only possible.
+    """
+
+    kind: str
+    detail: str | None
+    fullname: str
+    is_certain: bool
+    path: str
+    steps: tuple[str, ...]
+    location: str | None
+    projects: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class Decorated:
     """A definition, with the `location` and `text` of its decorator. A function in a function has the kind `local`."""
 

@@ -136,6 +136,38 @@ decorator = _table(
     _text("text"),
     _int("line"),
 )
+start = _table(
+    "ti_start",
+    "An entry point, in a set that the links of the declaring module share. A test's `detail` lacks its path.",
+    _id("set_id", key=True),
+    _int("number", key=True),
+    _text("fullname"),
+    _text("kind"),
+    _text("detail", null=True),
+    _int("line"),
+)
+edge = _table(
+    "ti_edge",
+    "A way between two definitions that no single occurrence shows, in the set of a module's entry points.",
+    _id("set_id", key=True),
+    _int("number", key=True),
+    _text("caller"),
+    _text("callee"),
+    _text("kind"),
+    _int("line"),
+    *_flags("is_certain"),
+)
+span = _table(
+    "ti_span",
+    "Lines whose occurrences belong to `owner` as well as to their user, in the set of a module's entry points.",
+    _id("set_id", key=True),
+    _int("number", key=True),
+    _text("owner"),
+    _text("kind"),
+    _text("user_fullname"),
+    _int("line"),
+    _int("end_line"),
+)
 public_name = _table(
     "ti_public_name",
     "The best public path to a symbol, in a name set.",

@@ -3,7 +3,7 @@
 A view only ever gains columns, at the end. Any change to one needs a new revision, or old databases keep the old.
 """
 
-from typeindex.db.views import classes, code, definitions, modules, snapshots
+from typeindex.db.views import classes, code, definitions, graph, modules, snapshots
 from typeindex.db.views.common import View, with_history
 
 _PER_MODULE = (
@@ -28,6 +28,9 @@ _PER_MODULE = (
     code.calls,
     code.call_arguments,
     code.decorators,
+    graph.overrides,
+    graph.entry_points,
+    graph.call_edges,
     modules.coverage,
 )
 

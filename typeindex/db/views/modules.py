@@ -43,6 +43,11 @@ def modules(links: Links) -> View:
             "It is a first-party test, by pytest's conventions or `[tool.typeindex]`.",
         ),
         Col("has_occurrences", _link.code_set_id.is_not(None), "`scan` walked its code, so `occurrences` covers it."),
+        Col(
+            "has_entry_points",
+            _link.entry_set_id.is_not(None),
+            "`scan` looked for its entry points, so `entry_points` and `call_edges` cover it.",
+        ),
     )
 
 
@@ -52,14 +57,14 @@ def _kind_of(links: Links, target: ColumnElement[Any]) -> list[ColumnElement[Any
     A name that is both a module and a definition means the module, as it does to mypy.
     """
     module, symbol = t.module.alias(), t.symbol.alias()
-    as_module = _in_snapshot(links, literal("module"), module, module.c.id, module.c.name == target)
+    as_module = in_snapshot(links, literal("module"), module, module.c.id, module.c.name == target)
     return [
         as_module,
-        _in_snapshot(links, func.min(symbol.c.kind), symbol, symbol.c.module_id, symbol.c.fullname == target),
+        in_snapshot(links, func.min(symbol.c.kind), symbol, symbol.c.module_id, symbol.c.fullname == target),
     ]
 
 
-def _in_snapshot(
+def in_snapshot(
     links: Links,
     value: ColumnElement[Any],
     table: FromClause,
@@ -76,7 +81,7 @@ def cross_refs(links: Links) -> View:
     c = t.cross_ref.c
     # mypy names the final definition, but in an entry that it has not revisited, that may have moved on.
     hop = t.cross_ref.alias()
-    moved = _in_snapshot(links, func.min(hop.c.target), hop, hop.c.module_id, hop.c.fullname == c.target)
+    moved = in_snapshot(links, func.min(hop.c.target), hop, hop.c.module_id, hop.c.fullname == c.target)
     return links.view(
         "cross_refs",
         "a name bound to a definition elsewhere, mostly by an import",

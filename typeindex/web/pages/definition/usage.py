@@ -1,7 +1,7 @@
-"""Who calls a name, and who refers to it. These cover all the projects in the choice, as the commands do."""
+"""Who calls a name, refers to it or gets to it. These cover all the projects in the choice, as the commands do."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Final
 
 from flask import request
@@ -73,6 +73,34 @@ def add_references(index: Index, name: str, page: Page) -> None:
     page.notes = [*page.notes, *refs.notes]
 
 
+def add_reach(index: Index, name: str, page: Page) -> None:
+    try:
+        found = index.reach(name, scope=_scope())
+    except (InputError, UnknownNameError) as error:
+        page.error = str(error)
+        return
+    columns = [
+        Column("kind"),
+        Column("detail", _entry_point, title="Entry point"),
+        Column("steps", _steps, title="A shortest path"),
+        Column("location", location),
+    ]
+    listing = of_records(found, "kind detail fullname is_certain steps location projects")
+    empty = "No known entry point gets to it. The notes say what was not looked into."
+    hint = "The routes, commands, tasks, scripts, tests and modules from which running can get to it."
+    page.tables = [answers.table("reach", "Reach", listing, columns + answers.projects_column(), empty, hint=hint)]
+    page.notes = [*page.notes, *found.notes]
+
+
+def _entry_point(value: str | None, record: Record) -> Markup:
+    doubt = "" if record["is_certain"] else Markup(' <span class="tag warning">possible</span>')
+    return cells.code(value or record["fullname"]) + doubt
+
+
+def _steps(steps: Sequence[str], record: Record) -> Markup:
+    return Markup("<br>").join(map(cells.code, (record["fullname"], *steps)))
+
+
 def _scope() -> Scope:
     return requested().scope(tests=not one_of("tests", ["no"]))
 
@@ -96,4 +124,8 @@ def _role(value: str, record: Record) -> Markup:
     return cells.text(f"{value}, implicit" if record["is_implicit"] else value)
 
 
-VIEWS: Final[Mapping[str, Callable[[Index, str, Page], None]]] = {"callers": add_callers, "references": add_references}
+VIEWS: Final[Mapping[str, Callable[[Index, str, Page], None]]] = {
+    "callers": add_callers,
+    "references": add_references,
+    "reach": add_reach,
+}

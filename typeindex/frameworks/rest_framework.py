@@ -1,0 +1,81 @@
+"""Django REST framework: the routes that a router makes for its viewsets."""
+
+from collections.abc import Iterator
+from typing import Final
+
+from typeindex.frameworks.reader import Reader
+from typeindex.frameworks.routers import View, view_hooks
+from typeindex.frameworks.syntax import Expr
+from typeindex.model.entry_points import EntryKind, EntryPoint, Finding
+
+_PACKAGES: Final = ("rest_framework",)
+_READING: Final = ("ModelViewSet", "ReadOnlyModelViewSet")
+_ACTIONS: Final = (
+    ("list", "GET", False, ("ListModelMixin", *_READING)),
+    ("create", "POST", False, ("CreateModelMixin", "ModelViewSet")),
+    ("retrieve", "GET", True, ("RetrieveModelMixin", *_READING)),
+    ("update", "PUT", True, ("UpdateModelMixin", "ModelViewSet")),
+    ("partial_update", "PATCH", True, ("UpdateModelMixin", "ModelViewSet")),
+    ("destroy", "DELETE", True, ("DestroyModelMixin", "ModelViewSet")),
+)
+"""Each standard action, with its HTTP method, whether it is about one object, and the classes that bring it."""
+
+
+def registrations(reader: Reader, router: Expr | None) -> list[tuple[str, str, Expr]]:
+    """The prefix and the class of each viewset that is registered with a router, and the call that does so."""
+    made = {each for each in reader.values(router) if each.is_call}
+    if "rest_framework" not in reader.project.packages or not any(each.word.endswith("Router") for each in made):
+        return []
+    return [
+        (reader.text(call.argument(0, "prefix")), viewset.name, call)
+        for call in reader.calls("register")
+        if made.intersection(reader.values(call.receiver))
+        for viewset in reader.values(call.argument(1, "viewset"))
+        if viewset.name
+    ]
+
+
+def routes(reader: Reader, viewset: str, url: str, call: Expr) -> Iterator[Finding]:
+    """The entry points of a viewset. The class stands for an action that it inherits from the library."""
+    project = reader.project
+    methods = project.methods(viewset)
+    has_no_slash = any(
+        (option := router.argument(None, "trailing_slash")) and option.literal is False
+        for router in reader.values(call.receiver)
+    )
+    lookup = _attribute(reader, viewset, "lookup_url_kwarg") or _attribute(reader, viewset, "lookup_field") or "pk"
+    actions = [
+        (methods.get(name, viewset), method, is_detail, "")
+        for name, method, is_detail, classes in _ACTIONS
+        if name in methods or project.descends_from(viewset, _PACKAGES, *classes)
+    ]
+    for name, fullname in methods.items():
+        for decorator in _decorators(reader, fullname, "action"):
+            detail = decorator.argument(1, "detail")
+            path = reader.text(decorator.argument(2, "url_path")) or name
+            listed = reader.strings(decorator.argument(0, "methods")) or ["get"]
+            actions += [(fullname, method.upper(), bool(detail and detail.literal), path) for method in listed]
+    for handler, method, is_detail, path in actions or [(viewset, "", False, "")]:
+        whole = "/".join(filter(None, (url.strip("/"), f"<{lookup}>" if is_detail else "", path)))
+        whole = f"/{whole}" if has_no_slash or not whole else f"/{whole}/"
+        yield EntryPoint(call.module, handler, EntryKind.ROUTE, f"{method} {whole}".strip(), call.line)
+        yield from view_hooks(project, viewset, handler, call)
+
+
+def methods_of(reader: Reader, view: View) -> list[str]:
+    """The HTTP methods to which `@api_view` limits a function. Empty if it has no such decorator."""
+    if not reader.project.sites("api_view"):
+        return []
+    decorators = _decorators(reader, view.fullname, "api_view")
+    listed = (reader.strings(each.argument(0, "http_method_names")) or ["get"] for each in decorators)
+    return [method.upper() for methods in listed for method in methods]
+
+
+def _decorators(reader: Reader, fullname: str, word: str) -> list[Expr]:
+    decorators = (each for definition in reader.definitions(fullname) for each in definition.decorators)
+    return [each for each in decorators if each.word == word and each.package in _PACKAGES]
+
+
+def _attribute(reader: Reader, class_name: str, name: str) -> str:
+    bindings = (each for owner in reader.project.lineage(class_name) for each in reader.bindings(f"{owner}.{name}"))
+    return next((reader.text(each.value) for each in bindings), "")

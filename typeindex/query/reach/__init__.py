@@ -1,0 +1,1 @@
+"""`reach`: the entry points from which running can get to a definition, found by searching backwards from it."""

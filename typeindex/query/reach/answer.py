@@ -1,0 +1,238 @@
+"""Works out what is asked, runs the search, and says what it found and what it did not look into."""
+
+import difflib
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Final
+
+from typeindex.db import tables as t
+from typeindex.db.facts import CODE, ENTRY_POINTS
+from typeindex.definitions.lookup import ABSENT
+from typeindex.errors import InputError, UnknownNameError
+from typeindex.model.choices import MODULE
+from typeindex.model.entry_points import EntryKind
+from typeindex.model.facts import FIRST_PARTY
+from typeindex.model.nodes import FUNCTION_KINDS, SymbolKind
+from typeindex.model.paths import is_within
+from typeindex.model.snapshot_sets import NOWHERE, SnapshotSet
+from typeindex.model.text import counted, listed
+from typeindex.query.gaps import GapFinder
+from typeindex.query.reach.facts import Facts, within
+from typeindex.query.reach.graph import Graph
+from typeindex.query.reach.nodes import Node, Part
+from typeindex.query.reach.programs import Library, Programs
+from typeindex.query.reach.search import Search
+from typeindex.query.records import Answer, Reach, Scope, Snapshot
+from typeindex.query.references.occurrences import merged, where_public
+from typeindex.query.references.written_names import look_up
+from typeindex.query.resolve.names import Names
+from typeindex.query.scope.selection import Selection
+
+DEFINITION: Final = "definition"
+"""The kind of a row for a name in `--from` that is no entry point."""
+_ORDER: Final = (DEFINITION, *EntryKind)
+_PARTS: Final[dict[str, tuple[Part, ...]]] = {
+    EntryKind.MODULE: (Part.TOP_LEVEL, Part.KEEPING),
+    EntryKind.SCRIPT: (Part.DEFINITION, Part.GROUP, Part.MAIN, Part.TOP_LEVEL, Part.IMPORT, Part.KEEPING),
+}
+"""The nodes at which an entry point of a kind starts, if those are more than its definition."""
+_NOT_SEEN: Final = (
+    "Not looked into: names that are computed at run time or written in templates and configuration, native code, "
+    "the standard library's own calls, and the entry points of frameworks that typeindex does not know."
+)
+
+
+def reach(asked: Selection, name: str, from_: Sequence[str]) -> Answer[Reach]:
+    if set(asked.scope.origins) - {FIRST_PARTY}:
+        raise InputError("entry points are in first-party code only, so `origins=` cannot name another.")
+    return _Question(asked, name).answer(from_)
+
+
+def missing_libraries(asked: Selection, name: str) -> list[tuple[Snapshot, Library]]:
+    """The libraries through which each project may get to a name, and that the index lacks at its version."""
+    programs = Programs(asked)
+    try:
+        return _Question(asked, name, programs).unscanned()
+    except UnknownNameError:  # The name may be one that only the library's own code has.
+        return _unscanned(asked, programs, [name], is_stdlib=False)
+
+
+def _unscanned(
+    asked: Selection, programs: Programs, names: Sequence[str], is_stdlib: bool
+) -> list[tuple[Snapshot, Library]]:
+    found = ((each, it) for each in asked.snapshots for it in programs.leading_to(each, names, is_stdlib))
+    return [(snapshot, library) for snapshot, library in found if not library.scanned]
+
+
+class _Question:
+    """One name, with the definitions that it stands for."""
+
+    def __init__(self, asked: Selection, name: str, programs: Programs | None = None) -> None:
+        self._asked, self._name = asked, name.strip()
+        self._programs = programs = programs or Programs(asked)
+        self._facts = Facts(programs)
+        self._names = Names(programs.selection)
+        try:
+            written = look_up(self._names, name)
+        except UnknownNameError as error:
+            if libraries := sorted({str(it) for _, it in _unscanned(asked, programs, [self._name], False)}):
+                hint = f"If it is inside {listed(libraries)}, `scan_libraries=True` adds that code."
+                raise UnknownNameError(f"the index knows no name {self._name!r}. {hint}", error.suggestions) from None
+            raise
+        self._fullnames = sorted(written.fullnames)
+        self._is_stdlib = any(it.module_id and programs.is_stdlib(it.module_id) for it in written.targets)
+        self._targets: dict[Node, SnapshotSet] = defaultdict(SnapshotSet)
+        self._paths = dict.fromkeys(written.paths, self._fullnames[0]) | {it: it for it in self._fullnames}
+        for target in written.targets:
+            # A project may write the path of a definition that only another snapshot has.
+            everywhere = programs.users(programs.selection.everywhere)
+            self._targets[Node(target.fullname)] = everywhere
+            if target.kind == MODULE:
+                self._targets[Node(target.fullname, Part.IMPORT)] = everywhere
+            if target.kind in (MODULE, SymbolKind.CLASS):
+                inside = self._facts.defined_where(within(t.symbol.c.fullname, target.fullname))
+                for fullname, versions in inside.items():
+                    if any(each.kind in (*FUNCTION_KINDS, SymbolKind.CLASS) for each in versions):
+                        self._targets[Node(fullname)] = SnapshotSet.union(each.projects for each in versions)
+            if target.kind == ABSENT:
+                below = self._facts.paths_below(target.fullname)
+                self._targets |= {Node(path): everywhere for path in below}
+                self._paths |= {path: path for path in below}
+
+    def unscanned(self) -> list[tuple[Snapshot, Library]]:
+        return _unscanned(self._asked, self._programs, [self._name, *self._fullnames], self._is_stdlib)
+
+    def answer(self, from_: Sequence[str]) -> Answer[Reach]:
+        asked = self._asked
+        kinds = {each for each in from_ if each in _ORDER[1:]}
+        sources = [found for each in from_ if each not in kinds for found in self._source(each)]
+        self._graph = Graph(self._programs, self._facts, {node.name for node in self._targets}, self._paths)
+        self._possible = Search(self._graph, self._targets, certain_only=False)
+        self._certain = Search(self._graph, self._targets, certain_only=True)
+        found = list(self._rows(sources))
+        wanted = [
+            (row, projects)
+            for row, projects in found
+            if not from_ or row.kind in kinds or any(is_within(row.fullname, each) for each in sources)
+        ]
+        keys = {self._key(row): row for row, _ in wanted}
+        ordered = merged(((self._key(row), projects) for row, projects in wanted), asked.rows_needed)
+        rows = [replace(keys[key], projects=self._programs.selection.projects(where)) for key, where in ordered]
+        self._add_gaps()
+        others = Counter(row.kind for row in {row for row, _ in found} - {row for row, _ in wanted})
+        asked.notes += self._notes(bool(wanted), others)
+        return asked.answer(rows)
+
+    @staticmethod
+    def _key(row: Reach) -> tuple[object, ...]:
+        """Sorts the certain rows first, and then by kind."""
+        return (
+            not row.is_certain,
+            _ORDER.index(row.kind),
+            row.detail or "",
+            row.fullname,
+            row.location or "",
+            row.steps,
+        )
+
+    def _source(self, text: str) -> list[str]:
+        try:
+            return sorted({target.fullname for target in self._names.find(text)})
+        except UnknownNameError as error:
+            if self._facts.in_entry_sets(t.start.c.fullname, [text]):
+                return [text]
+            close = [*difflib.get_close_matches(text, _ORDER[1:]), *error.suggestions]
+            message = f"{text!r} is no name that the index knows, and no kind of entry point: {', '.join(_ORDER[1:])}."
+            raise UnknownNameError(message, close[:3]) from None
+
+    def _rows(self, sources: Sequence[str]) -> Iterator[tuple[Reach, SnapshotSet]]:
+        """A row for each entry point that the search met and that the scope admits, and for each of the `sources`."""
+        programs, scope = self._programs, self._asked.scope
+        starts = self._facts.in_entry_sets(t.start.c.fullname, {node.name for node in self._possible.met})
+        public = where_public(programs.selection, (row.fullname for row, _ in starts)) if scope.public else None
+        modules = None if self._asked.wanted_modules is None else set(self._asked.wanted_modules.values())
+        for row, file in starts:
+            project = programs.own(file.snapshot_id)
+            if (file.is_test and not scope.tests) or (modules is not None and file.module not in modules):
+                continue
+            parts = _PARTS.get(row.kind, (Part.DEFINITION,)) + ((Part.IMPORT,) if row.fullname in sources else ())
+            detail = f"{file.path}::{row.detail}" if row.kind == EntryKind.TEST else row.detail
+            if public is None or public[row.fullname] & project:
+                found = self._row(row.kind, detail, row.fullname, parts, f"{file.path}:{row.line}", project)
+                yield from ((each, project) for each in found)
+        for name in sorted(set(sources) - {row.fullname for row, _ in starts}):
+            for number in self._possible.met.get(Node(name), NOWHERE):
+                project = SnapshotSet.only(number)
+                yield from ((it, project) for it in self._row(DEFINITION, None, name, [Part.DEFINITION], None, project))
+
+    def _row(
+        self,
+        kind: str,
+        detail: str | None,
+        name: str,
+        parts: Sequence[Part],
+        location: str | None,
+        project: SnapshotSet,
+    ) -> Iterator[Reach]:
+        """The row of an entry point in one project, if it gets to the target: by a certain path, or else by any."""
+        for search in (self._certain, self._possible):
+            nodes = [node for part in parts if search.met.get(node := Node(name, part), NOWHERE) & project]
+            if nodes:
+                paths = ([pair for pair in search.path(node, project) if pair[0].kind] for node in nodes)
+                path = min(paths, key=len)
+                steps = tuple(
+                    f"{callee.name} ({'' if step.is_certain else 'possible '}{step.kind}"
+                    f"{step.location and ' at '}{step.location})"
+                    for step, callee in path
+                )
+                names = " > ".join([name, *(callee.name for _, callee in path)])
+                yield Reach(kind, detail, name, search is self._certain, names, steps, location, ())
+                return
+
+    def _add_gaps(self) -> None:
+        asked, programs = self._asked, self._programs
+        # Code anywhere in a project may lie on a path, whichever entry points are asked for.
+        scope = Scope(tests=asked.scope.tests)
+        finder = GapFinder(asked.connection, asked.snapshots, scope)
+        consequence = "so what gets to it from there is not listed"
+        without_code = finder.missing_facts(CODE, consequence)
+        without_starts = finder.missing_facts(ENTRY_POINTS, consequence, CODE.link.is_not(None))
+        asked.add_gaps([*finder.lost_modules(), *without_code, *without_starts])
+        asked.add_gaps(finder.missing_packages([self._name], "so only the paths that are written there were followed"))
+        names = [self._name, *self._fullnames]
+        used = {it.scanned for each in asked.snapshots for it in programs.leading_to(each, names, self._is_stdlib)}
+        if libraries := [programs.snapshots[each] for each in used if each and not programs.own(each)]:
+            asked.add_gaps(GapFinder(asked.connection, libraries, Scope(tests=False)).lost_modules())
+
+    def _notes(self, has_rows: bool, others: Counter[str]) -> Iterator[str]:
+        if not has_rows:
+            is_unknown = any(gap.kind == "missing_facts" for gap in self._asked.gaps)
+            yield f"No entry point that {'the index knows' if is_unknown else 'was asked for'} gets to {self._name}."
+        if others:
+            kinds = (counted(others[kind], kind) for kind in _ORDER if others[kind])
+            yield f"Not asked for, but reached or possible: {', '.join(kinds)}."
+        if ends := self._dead_ends():
+            yield f"It is also used by {listed(ends)}, which no known code or entry point leads to."
+        if libraries := sorted({str(library) for _, library in self.unscanned()}):
+            yield (
+                f"Not looked into: the code of {listed(libraries)}, which may lead to it. "
+                "`scan_libraries=True` scans each at the project's version."
+            )
+        if not has_rows:
+            yield _NOT_SEEN
+
+    def _dead_ends(self) -> list[str]:
+        """The projects' own functions that lead to the target, and that nothing known leads to."""
+        programs, graph = self._programs, self._graph
+        ends = {
+            node.name
+            for node, projects in self._certain.met.items()
+            if node.part is Part.DEFINITION
+            and node not in self._targets
+            and node.name not in graph.started
+            and not any(step.projects & projects and step.caller != node for step in graph.steps[node])
+            for each in graph.defined.get(node.name, ())
+            if each.kind in FUNCTION_KINDS and programs.owners(each.module_id) & projects
+        }
+        return sorted(ends)

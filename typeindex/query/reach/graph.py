@@ -1,0 +1,211 @@
+"""The edges into each node. Where the index cannot tell whether there is one, there is an uncertain one."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Final
+
+from typeindex.db import tables as t
+from typeindex.model.entry_points import ANY_MEMBER, DISPATCH, EdgeKind, SpanKind
+from typeindex.model.nodes import FUNCTION_KINDS, SymbolKind
+from typeindex.model.paths import top_package
+from typeindex.model.signatures import CONSTRUCTORS
+from typeindex.model.snapshot_sets import ANYWHERE, SnapshotSet
+from typeindex.query.reach.facts import Defined, Facts, Mention
+from typeindex.query.reach.members import Methods
+from typeindex.query.reach.nodes import Node, Part, Step
+from typeindex.query.reach.programs import Programs
+
+NAMESAKE: Final = "namesake"
+"""The kind of a step whose member is only spelled like the next definition."""
+HOOK: Final = "hook"
+"""The kind of a step from a class to a method that Python or a library may call on its instances."""
+_CALLING: Final = ("call", "decorator")
+_LATER: Final = frozenset({SpanKind.LAMBDA, SpanKind.LOCAL})
+"""The spans whose code need not run when their module is imported."""
+
+
+class Graph:
+    """Loads the edges into nodes, a batch at a time."""
+
+    def __init__(self, programs: Programs, facts: Facts, targets: Collection[str], paths: Mapping[str, str]) -> None:
+        """`targets` are the names that were asked about. `paths` has the target of each path that the user wrote."""
+        self._programs, self._facts, self._targets, self._paths = programs, facts, targets, paths
+        self.steps: dict[Node, list[Step]] = {}
+        self.defined: dict[str, list[Defined]] = {}
+        self.started: set[str] = set()
+
+    def load(self, nodes: Iterable[Node]) -> None:
+        new = [node for node in nodes if node not in self.steps]
+        found: dict[Node, list[Step]] = {node: [] for node in new}
+        by_part: dict[Part, list[str]] = defaultdict(list)
+        for name, part in new:
+            by_part[part].append(name)
+        for name in by_part[Part.TOP_LEVEL]:
+            found[Node(name, Part.TOP_LEVEL)].append(Step(Node(name, Part.IMPORT), "", "", True, ANYWHERE))
+        loaders = (self._into_definitions, self._into_groups, self._into_imports)
+        for part, load in zip((Part.DEFINITION, Part.GROUP, Part.IMPORT), loaders, strict=True):
+            for name, step in load(by_part[part]) if by_part[part] else ():
+                if step.projects:
+                    found[Node(name, part)].append(step)
+        self.steps |= found
+
+    def _into_definitions(self, names: Sequence[str]) -> Iterator[tuple[str, Step]]:
+        facts = self._facts
+        self.defined |= facts.defined(names)
+        self.started |= {row.fullname for row, _ in facts.in_entry_sets(t.start.c.fullname, names)}
+        symbols = [each for name in names for each in self.defined.get(name, ())]
+        mentions = self._mentions(names, symbols)
+        for name in names:
+            yield from ((name, step) for mention in mentions[name] for step in self._direct(name, mention))
+        named = {name: name.rpartition(".")[2] for name in names if "<" not in name and "." in name}
+        named = {name: last for name, last in named.items() if last not in CONSTRUCTORS}
+        unresolved = facts.unresolved(named.values())
+        for name, last in named.items():
+            for mention in unresolved[last]:
+                if mention.role in (*_CALLING, "read") or name in self._targets or self._is_property(name):
+                    projects = self._seen_from(mention, name)
+                    mentions[name] += [mention] if projects else []
+                    yield from ((name, step) for step in self._steps(name, mention, NAMESAKE, False, projects))
+        methods = [each for each in symbols if each.class_id and each.kind in FUNCTION_KINDS]
+        batch = Methods(self._programs, facts, methods)
+        for method in methods:
+            yield from ((method.fullname, step) for step in self._into_method(batch, method, mentions[method.fullname]))
+        yield from self._stored(names, named, {each.fullname: batch.relatives(each) for each in methods})
+
+    def _mentions(self, names: Sequence[str], symbols: Sequence[Defined]) -> dict[str, list[Mention]]:
+        """The occurrences that name each definition.
+
+        A project sees a library through stubs, or not at all, so there the path that it writes counts too.
+        """
+        facts, programs = self._facts, self._programs
+        by_target = facts.of_targets(names)
+        found = {name: list(by_target[name]) for name in names}
+        constructors = [name for name in names if name.rpartition(".")[2] in CONSTRUCTORS]
+        by_call = facts.of_constructors(constructors)
+        for name in constructors:
+            found[name] += by_call[name]
+        shared = [each for each in symbols if programs.is_shared(each.module_id)]
+        public = facts.public_paths([each.symbol_id for each in shared])
+        paths = {(path, name) for path, name in self._paths.items() if name in found}
+        paths |= {(path, each.fullname) for each in shared for path in (each.fullname, *public[each.symbol_id])}
+        by_path = facts.of_paths(path for path, _ in paths)
+        for path, name in sorted(paths):
+            found[name] += by_path[path]
+        return {name: list(dict.fromkeys(mentions)) for name, mentions in found.items()}
+
+    def _kind(self, name: str) -> str | None:
+        return next((each.kind for each in self.defined.get(name, ())), None)
+
+    def _is_property(self, name: str) -> bool:
+        return self._kind(name) == SymbolKind.PROPERTY
+
+    def _seen_from(self, mention: Mention, name: str) -> SnapshotSet:
+        """The projects in which an unresolved member may be a definition. A library's is only one that it imports."""
+        programs, file = self._programs, mention.file
+        own = programs.own(file.snapshot_id)
+        if file.projects == own or top_package(name) not in programs.packages_of(file.snapshot_id):
+            return own
+        return file.projects
+
+    def _direct(self, name: str, mention: Mention) -> Iterator[Step]:
+        role, is_target = mention.role, name in self._targets
+        if role in _CALLING or (self._is_property(name) and role in ("read", "write", "delete")):
+            yield from self._steps(name, mention, EdgeKind.CALL, True)
+        elif role == "read" or (is_target and role in ("write", "delete", "keyword")):
+            if not (role == "write" and mention.user == mention.file.module == name.rpartition(".")[0]):
+                yield from self._steps(name, mention, EdgeKind.REFERENCE, True)
+        elif role == "base":
+            place = f"{mention.file.path}:{mention.line}"
+            yield Step(Node(mention.user), EdgeKind.REFERENCE, place, is_target, mention.file.projects)
+        elif role == "annotation" and self._kind(name) in (SymbolKind.CLASS, SymbolKind.ALIAS):
+            # A library may build what a field's annotation names.
+            steps = self._steps(name, mention, EdgeKind.REFERENCE, False) if mention.user == mention.file.module else ()
+            yield from (step for step in steps if step.caller.part is Part.DEFINITION)
+
+    def _into_method(self, batch: Methods, method: Defined, mentions: Sequence[Mention]) -> Iterator[Step]:
+        name, dispatches = method.fullname, list(batch.dispatches(method))
+        for mention, _, is_certain, projects in dispatches:
+            yield from self._steps(name, mention, EdgeKind.OVERRIDE, is_certain, projects)
+        uses = [
+            each for each in (*mentions, *(it.mention for it in dispatches)) if each.file.projects & method.projects
+        ]
+        if name not in self.started and batch.is_hook(method, [each for each in uses if each.user != name]):
+            yield Step(Node(name.rpartition(".")[0]), HOOK, "", False, method.projects)
+
+    def _steps(
+        self, callee: str, mention: Mention, kind: str, is_certain: bool, within: SnapshotSet = ANYWHERE
+    ) -> Iterator[Step]:
+        """The edges that an occurrence makes: from its user, and from whatever else its line belongs to."""
+        file, line = mention.file, mention.line
+        if not (projects := file.projects & within):
+            return
+        place = f"{file.path}:{line}"
+        spans = [each for each in self._facts.spans[file.entry_set_id] if each.user_fullname == mention.user]
+        around = {each.kind: each.owner for each in spans if each.line <= line <= each.end_line}
+        if SpanKind.LOCAL in around:
+            yield Step(Node(around[SpanKind.LOCAL]), kind, place, is_certain, projects)
+        if mention.user != file.module:
+            yield Step(Node(mention.user), kind, place, is_certain, projects)
+            # An entry point inside a function may call the other functions in there.
+            for each in spans if not around else ():
+                yield Step(Node(each.owner), kind, place, False, projects)
+            return
+        is_call, is_target = mention.role in _CALLING, callee in self._targets
+        runs_now = is_call and SpanKind.LAMBDA not in around and SpanKind.LOCAL not in around
+        if SpanKind.MAIN in around:
+            yield Step(Node(file.module, Part.MAIN), kind, place, is_certain, projects)
+        elif (runs_now and self._kind(callee) != SymbolKind.CLASS) or (is_target and not around.keys() & _LATER):
+            yield Step(Node(file.module, Part.TOP_LEVEL), kind, place, is_certain, projects)
+        elif callee not in self.started and SpanKind.DECORATORS not in around and SpanKind.LOCAL not in around:
+            yield Step(Node(file.module, Part.KEEPING), kind, place, False, projects)
+        # What a call gave may be a function or an object of its making. The call itself is over.
+        is_over = runs_now and mention.role == "call" and (is_target or callee.endswith(CONSTRUCTORS))
+        for each in spans:
+            is_holder = each.kind not in (SpanKind.MAIN, SpanKind.LOCAL) and each.line <= line <= each.end_line
+            if is_holder and not is_over and not (each.kind == SpanKind.CLASS and SpanKind.DECORATORS in around):
+                is_sure = is_certain and each.kind != SpanKind.CLASS and not (runs_now and mention.role == "call")
+                yield Step(Node(each.owner), kind, place, is_sure, projects)
+
+    def _stored(
+        self, names: Sequence[str], last_names: Mapping[str, str], relatives: Mapping[str, set[str]]
+    ) -> Iterator[tuple[str, Step]]:
+        """The edges that `frameworks/` found."""
+        meant = defaultdict(list)
+        for name in names:
+            meant[name].append(name)
+        for name, last in last_names.items():
+            meant[f"{ANY_MEMBER}.{last}"].append(name)
+            for owner in relatives.get(name, [name.rpartition(".")[0]]):
+                meant[f"{owner}.{ANY_MEMBER}"].append(name)
+        for row, file in self._facts.in_entry_sets(t.edge.c.callee, meant):
+            part = (
+                Part.GROUP if row.kind == DISPATCH else Part.KEEPING if row.caller == file.module else Part.DEFINITION
+            )
+            kind = EdgeKind.REFERENCE if row.kind == DISPATCH else row.kind
+            step = Step(Node(row.caller, part), kind, f"{file.path}:{row.line}", row.is_certain, file.projects)
+            if row.kind != EdgeKind.IMPORT:
+                yield from ((name, step) for name in meant[row.callee])
+
+    def _into_groups(self, names: Sequence[str]) -> Iterator[tuple[str, Step]]:
+        """The code that runs a group or hands it on. A decorator that adds a command to it does neither."""
+        mentions = self._facts.of_targets(names)
+        for name in names:
+            for mention in mentions[name]:
+                if mention.role == "call" or (mention.role == "read" and mention.user != mention.file.module):
+                    yield from ((name, step) for step in self._steps(name, mention, EdgeKind.REFERENCE, True))
+        yield from ((name, step) for name, step in self._stored(names, {}, {}) if step.caller.part is Part.GROUP)
+
+    def _into_imports(self, modules: Sequence[str]) -> Iterator[tuple[str, Step]]:
+        facts = self._facts
+        mentions = facts.of_targets(modules)
+        imports = [(name, each) for name in modules for each in mentions[name] if each.role == "import"]
+        skipped = facts.imports_for_types((each.file for _, each in imports), modules)
+        for name, (file, line, _, user, *_) in imports:
+            if (file.snapshot_id, file.module, name) not in skipped:
+                caller = Node(user, Part.IMPORT if user == file.module else Part.DEFINITION)
+                yield name, Step(caller, EdgeKind.IMPORT, f"{file.path}:{line}", True, file.projects)
+        for name, projects in facts.submodules(modules):
+            yield name.rpartition(".")[0], Step(Node(name, Part.IMPORT), EdgeKind.IMPORT, "", True, projects)
+        for row, file in facts.in_entry_sets(t.edge.c.callee, modules):
+            if row.kind == EdgeKind.IMPORT:
+                yield row.callee, Step(Node(row.caller), row.kind, f"{file.path}:{row.line}", True, file.projects)

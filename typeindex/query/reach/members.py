@@ -1,0 +1,139 @@
+"""How a method runs without being named: through what it overrides, by a fitting name, or as a hook of its class."""
+
+from collections.abc import Iterator, Sequence
+from typing import Final, NamedTuple
+
+from typeindex.model.nodes import SymbolKind
+from typeindex.model.paths import top_package
+from typeindex.model.signatures import CONSTRUCTORS
+from typeindex.model.snapshot_sets import SnapshotSet
+from typeindex.query.reach.facts import Defined, Facts, Mention
+from typeindex.query.reach.programs import Programs
+
+_UBIQUITOUS: Final = ("builtins", "typing", "_typeshed", "_collections_abc")
+"""A call through a class of these packages could be on nearly any value. The class that overrides it counts instead."""
+_PLAIN_BASES: Final = frozenset({"builtins.object", "abc.ABC"})
+_DUCK_METHODS: Final = frozenset({"read", "readline", "write", "flush", "close", "seek", "tell", "keys", "send"})
+"""What Python and libraries call on any object that has it."""
+_HOOK_PREFIXES: Final = ("visit_", "clean_", "validate_", "do_", "on_", "handle_", "process_")
+
+
+class Dispatch(NamedTuple):
+    """The use of another member, which may run a method."""
+
+    mention: Mention
+    member: str
+    is_certain: bool
+    projects: SnapshotSet
+
+
+class Methods:
+    """Answers for a batch of methods."""
+
+    def __init__(self, programs: Programs, facts: Facts, methods: Sequence[Defined]) -> None:
+        self._programs = programs
+        parts = [method.fullname.rpartition(".") for method in methods]
+        self._families = facts.families(owner for owner, _, _ in parts)
+        self._namesakes = facts.namesakes(name for _, _, name in parts if name not in CONSTRUCTORS)
+        self._others = {method: list(self._other_members(method)) for method in methods}
+        self._mentions = facts.of_targets(each[0] for others in self._others.values() for each in others)
+        ancestors = {it for owner, _, _ in parts for it in self._ancestors(owner)} - _PLAIN_BASES
+        self._classes = facts.defined(ancestors) if methods else {}
+
+    def _ancestors(self, owner: str) -> set[str]:
+        return {name for each in self._families[owner] for name in each.ancestors}
+
+    def relatives(self, method: Defined) -> set[str]:
+        """The classes whose instances may have the method: its own, their descendants, and the ancestors of these."""
+        return self._ancestors(method.fullname.rpartition(".")[0])
+
+    def _overridden(self, method: Defined) -> Iterator[tuple[str, int, SnapshotSet]]:
+        """The members behind the method in the MRO of its class or of a descendant, with their modules and projects."""
+        owner, _, name = method.fullname.rpartition(".")
+        behind: dict[str, SnapshotSet] = {}
+        for each in self._families[owner]:
+            projects = self._programs.holding([each.module_id])[each.module_id]
+            for ancestor in each.ancestors[each.ancestors.index(owner) + 1 :]:
+                behind[ancestor] = behind.get(ancestor, SnapshotSet()) | projects
+        for row in self._namesakes.get(name, ()):
+            if row.owner in behind:
+                held = self._programs.holding([row.module_id])[row.module_id]
+                yield f"{row.owner}.{name}", row.module_id, behind[row.owner] & held
+
+    def _other_members(self, method: Defined) -> Iterator[tuple[str, str, SnapshotSet]]:
+        """The members whose uses may run the method, each with how it is related and the projects where it is."""
+        programs, owners = self._programs, self._programs.owners(method.module_id)
+        name, seen = method.fullname.rpartition(".")[2], {method.fullname}
+        for fullname, module_id, projects in self._overridden(method):
+            seen.add(fullname)
+            if top_package(fullname) not in _UBIQUITOUS:
+                yield fullname, "base" if programs.owners(module_id) & owners else "library", projects
+        for row in self._namesakes.get(name, ()) if owners else ():
+            fullname = f"{row.owner}.{name}"
+            if fullname not in seen and (shared := programs.users(programs.owners(row.module_id) & owners)):
+                yield fullname, "protocol" if row.is_protocol else "namesake", shared
+
+    def dispatches(self, method: Defined) -> Iterator[Dispatch]:
+        """The uses of other members that may run the method.
+
+        Those are what it overrides, a protocol's member of its name, and any namesake that inference chose: a value may
+        also have classes that inference did not see.
+        """
+        owner, _, name = method.fullname.rpartition(".")
+        relatives = self.relatives(method)
+        for member, relation, projects in self._others[method]:
+            for mention in self._mentions[member]:
+                if mention.role in ("import", "annotation", "base", "keyword"):
+                    continue
+                if relation in ("protocol", "namesake"):
+                    if relation == "protocol" or mention.is_inferred:
+                        yield Dispatch(mention, member, False, projects)
+                    continue
+                receivers = _classes_in(mention.receiver_type)
+                if receivers and receivers.isdisjoint(relatives):
+                    continue
+                user_class, _, user_name = mention.user.rpartition(".")
+                is_on_class = (mention.receiver_type or "").startswith(("type[", "Callable["))
+                # An override that calls what it overrides, as through `super()`, cannot get to itself or a descendant.
+                is_super = user_name == name and mention.user != member and (is_on_class or receivers == {user_class})
+                if is_super and (is_on_class or user_class in self._own_ancestors(owner)):
+                    continue
+                is_certain = relation == "base" and not is_super and not is_on_class
+                if not is_super or user_class in relatives:
+                    yield Dispatch(mention, member, is_certain, projects)
+
+    def _own_ancestors(self, owner: str) -> set[str]:
+        return {name for each in self._families[owner] if each.fullname == owner for name in each.ancestors}
+
+    def is_hook(self, method: Defined, mentions: Sequence[Mention]) -> bool:
+        """Whether having an instance of the class is reason enough to count the method. `mentions` are its uses."""
+        owner, _, name = method.fullname.rpartition(".")
+        if (name.startswith("__") and name.endswith("__")) or method.kind == SymbolKind.PROPERTY:
+            return True
+        owners = self._programs.owners(method.module_id)
+        if not owners:
+            return False
+        overridden = (module_id for _, module_id, _ in self._overridden(method))
+        if name in _DUCK_METHODS or any(not self._programs.owners(each) & owners for each in overridden):
+            return True
+        if self._has_foreign_base(owner, owners):
+            has_unknown_base = any(each.has_unknown_base for each in self._families[owner])
+            return has_unknown_base or name.startswith(_HOOK_PREFIXES) or all(each.file.is_test for each in mentions)
+        # A library's method that nothing names is part of its interface. An application's is there for some framework.
+        return not mentions and not any(each.is_library for each in self._programs.selection.records(owners))
+
+    def _has_foreign_base(self, owner: str, owners: SnapshotSet) -> bool:
+        bases = (self._classes.get(name, ()) for name in self._ancestors(owner) - _PLAIN_BASES)
+        is_foreign = (not any(self._programs.owners(each.module_id) & owners for each in found) for found in bases)
+        return any(is_foreign) or any(each.has_unknown_base for each in self._families[owner])
+
+
+def _classes_in(type_text: str | None) -> set[str]:
+    """The classes that a receiver's type names. Empty unless it is a plain class, or a union of such."""
+    names = set()
+    for part in (type_text or "").split(" | "):
+        name = part.removeprefix("type[").partition("[")[0].rstrip("]")
+        if "." not in name and part != "None":
+            return set()
+        names.add(name)
+    return names - {"None"}
