@@ -63,9 +63,8 @@ def _commands(reader: Reader) -> dict[str, tuple[Definition, Expr]]:
             return True
         if reader.is_method_of(decorator, ("typer",)):
             return False
-        # A group that is passed to a function without an annotation has no known class.
         imports = (each.imported for each in decorator.source.module.code.imports or ())
-        is_unknown = not decorator.callee.name and any(name in _PACKAGES for name in imports)
+        is_unknown = reader.is_on_unknown(decorator) and any(name in _PACKAGES for name in imports)
         return is_unknown or reader.is_method_of(decorator, _PACKAGES)
 
     return {function.fullname: (function, decorator) for function, decorator in candidates if is_click(decorator)}

@@ -44,8 +44,7 @@ def _is_ours(reader: Reader, call: Expr) -> bool:
 def _registered(reader: Reader) -> Iterator[tuple[View, Expr]]:
     """Each function that is given to a router, with the decorator or the call that does so."""
     for function, decorator in reader.decorated(*HTTP_METHODS, "api_route", "route", *_WEBSOCKETS):
-        # An application that is passed to a function without an annotation has no known class.
-        is_likely = not decorator.callee.name and decorator.word != "route"
+        is_likely = reader.is_on_unknown(decorator) and decorator.word != "route"
         if _is_ours(reader, decorator) or (is_likely and reader.text(decorator.argument(0)).startswith("/")):
             yield View(function.fullname, False), decorator
     for call in reader.calls("add_api_route", "add_route", *_WEBSOCKETS[2:]):

@@ -35,8 +35,7 @@ def _registered(reader: Reader) -> Iterator[tuple[View, Expr]]:
     """Each view, with the decorator or the call that gives it a URL."""
     has_rival = "fastapi" in reader.project.packages
     for function, decorator in reader.decorated("route", *HTTP_METHODS):
-        # An application that is passed to a function without an annotation has no known class.
-        is_likely = not decorator.callee.name and (decorator.word == "route" or not has_rival)
+        is_likely = reader.is_on_unknown(decorator) and (decorator.word == "route" or not has_rival)
         has_rule = reader.text(decorator.argument(0, "rule")).startswith("/")
         if reader.is_method_of(decorator, _PACKAGES) or (is_likely and has_rule):
             yield View(function.fullname, reader.project.is_class(function.fullname)), decorator

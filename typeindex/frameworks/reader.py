@@ -125,6 +125,11 @@ class Reader:
         made = self.values(member.receiver)
         return member.package in packages or any(self.is_instance(each, packages, *classes) for each in made)
 
+    def is_on_unknown(self, member: Expr) -> bool:
+        """Whether nothing tells whose member it is, as for an application that a parameter without a type holds."""
+        makers = (each.callee.name for each in self.values(member.receiver) if each.is_call)
+        return member.receiver is not None and not member.callee.name and not any(makers)
+
 
 def _items(expr: Expr) -> list[Expr]:
     return list(map(expr.part, expr.node.elts)) if isinstance(expr.node, ast.List | ast.Tuple | ast.Set) else []

@@ -184,6 +184,8 @@ class Source:
 def _bound(node: ast.AST) -> Iterator[tuple[ast.expr, ast.expr, bool, bool]]:
     """The targets of a statement, each with its value and the flags of a `Binding`."""
     match node:
+        case ast.Assign([ast.Tuple(targets)], ast.Tuple(values)) if len(targets) == len(values):
+            yield from ((target, value, False, True) for target, value in zip(targets, values, strict=True))
         case ast.Assign(targets, value):
             yield from ((target, value, False, True) for target in targets)
         case ast.AnnAssign(target, value=ast.expr() as value):

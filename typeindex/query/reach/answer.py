@@ -207,8 +207,8 @@ class _Question:
 
     def _notes(self, has_rows: bool, others: Counter[str]) -> Iterator[str]:
         if not has_rows:
-            is_unknown = any(gap.kind == "missing_facts" for gap in self._asked.gaps)
-            yield f"No entry point that {'the index knows' if is_unknown else 'was asked for'} gets to {self._name}."
+            which = "known " if self._asked.gaps else "such " if others else ""
+            yield f"No {which}entry point gets to {self._name}."
         if others:
             kinds = (counted(others[kind], kind) for kind in _ORDER if others[kind])
             yield f"Not asked for, but reached or possible: {', '.join(kinds)}."
