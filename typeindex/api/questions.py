@@ -223,15 +223,24 @@ class Questions:
         return self._ask(coverage.covered(scope), lambda selection: selection.answer(blame.blame(selection)), limit)
 
     def unused(
-        self, *, confidence: Confidence = "low", scope: Scope = EVERYTHING, limit: int | None = None
+        self,
+        *,
+        confidence: Confidence = "low",
+        scope: Scope = EVERYTHING,
+        baseline: str | os.PathLike[str] | None = None,
+        update_baseline: bool = False,
+        allow_incomplete: bool = False,
+        limit: int | None = None,
     ) -> "Answer[typeindex.Unused]":
         """The first-party definitions that no indexed project uses, surest first, down to a `confidence`.
 
         `scope` narrows what is reported. A use in any project's current snapshot counts.
+        The definitions in the `baseline` file are left out; `update_baseline` first writes all present ones to it.
+        If the answer has `gaps`, that raises `IncompleteAnswerError`, unless you `allow_incomplete`.
         """
-        from typeindex.quality.unused.report import unused
+        from typeindex.api.unused import find_unused
 
-        return self._ask(scope, lambda selection: unused(selection, confidence), limit)
+        return find_unused(self._database, confidence, scope, baseline, update_baseline, allow_incomplete, limit)
 
     def hidden_uses(self, *, scope: Scope = EVERYTHING, limit: int | None = None) -> "Answer[typeindex.HiddenUses]":
         """What to annotate first: definitions and missing packages, by the uses of members that their Any hides."""

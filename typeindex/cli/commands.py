@@ -52,9 +52,7 @@ COMMANDS: Final = {
     "coverage": CommandEntry(
         "coverage", "Count the parameters, returns and variables that are typed, Any or unannotated."
     ),
-    "unused": CommandEntry(
-        "references", "List the first-party definitions that no indexed project uses, surest first."
-    ),
+    "unused": CommandEntry("unused", "List the first-party definitions that no indexed project uses, surest first."),
     "check": CommandEntry("check", "Run SQL rules, and exit with 1 if they find something new."),
     "serve": CommandEntry("servers", "Show the index in a browser, read-only."),
     "mcp": CommandEntry("servers", "Answer a coding assistant's questions, read-only."),

@@ -16,7 +16,11 @@ def find(reader: Reader) -> Iterator[Finding]:
         return
     tasks: dict[str, str] = {}
     for function, decorator in reader.decorated("task", "shared_task", "periodic_task"):
-        if decorator.package == "celery" or reader.is_on_unknown(decorator) or reader.is_method_of(decorator, _PACKAGES):
+        if (
+            decorator.package == "celery"
+            or reader.is_on_unknown(decorator)
+            or reader.is_method_of(decorator, _PACKAGES)
+        ):
             name = reader.text(decorator.argument(None, "name")) or f"{decorator.module}.{function.node.name}"
             tasks[name] = function.fullname
             yield from entry_point(function.fullname, EntryKind.TASK, name, decorator, function)

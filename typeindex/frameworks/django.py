@@ -118,7 +118,7 @@ class _Urls:
         found = self._patterns(given, depth + 1)
         if found or not module or self._reader.bindings(module) or "{" in module:
             return found
-        return [_Pattern("", call, View(f"{module}.urlpatterns", False))]  # A library's.
+        return [_Pattern("{...}", call, View(f"{module}.urlpatterns", False))]  # A library's.
 
     def _of_path(self, call: Expr, depth: int) -> list[_Pattern]:
         self._met.add(call)
@@ -129,7 +129,7 @@ class _Urls:
         if nested := [each for each in values if each.word in ("include", "urls") or isinstance(each.node, ast.Tuple)]:
             found = [each for value in nested for each in self._patterns(value, depth + 1)]
             sites = [each.receiver.name for each in nested if each.word == "urls" and each.receiver and not found]
-            found += [_Pattern("", call, View(site, False)) for site in sites if site]
+            found += [_Pattern("{...}", call, View(site, False)) for site in sites if site]
             return [each._replace(url=url + each.url) for each in found]
         return [_Pattern(url, call, each) for each in views(self._reader, view)]
 

@@ -80,9 +80,9 @@ def _ingest(
         loaded = store_modules(loading, draft.modules, decoders, progress)
     modules = loaded.modules
     codes = dict(draft.workspace.code) if draft.workspace else {}  # Each is unpacked whenever it is asked for.
-    if codes:
+    if draft.workspace:
         with stage(f"{project}: infer what mypy left open"), transactions.reading() as connection:
-            codes = with_inferred_targets(connection, modules, with_calls_through_aliases(codes))
+            codes = with_inferred_targets(connection, modules, with_calls_through_aliases(codes), draft.workspace.cache)
     with stage(f"{project}: read imports, diagnostics, sources and code"), transactions.reading() as connection:
         secrets = Secrets(connection, modules, codes, source_secrets)
         codes = {m.name: secrets.hidden_code(m.name, codes[m.name]) for m in modules if m.name in codes}
