@@ -105,3 +105,18 @@ def test_an_unchanged_scan_infers_again_only_if_the_kept_findings_are_damaged(tm
     (kept,) = (tmp_path / "cache").rglob("inferred")
     kept.write_bytes(kept.read_bytes().replace(b"store.Shelf", b"store.Other"))
     assert (index.scan(app).snapshots[0].status, len(runs)) == ("unchanged", 2)
+
+
+def test_what_to_annotate_first_is_only_the_projects_own_and_still_hidden(tmp_path, index):
+    source = """
+        import absent, json, make
+        make.shelf().put("jam")
+        absent.make().put("tea")
+        json.loads("").put("ice")
+        def guess(unknown):
+            unknown.put("rye")
+    """
+    index.scan(write(tmp_path / "app", FILES | {"app.py": source}))
+    hidden = "SELECT hidden_by FROM occurrences WHERE module = 'app' AND name = 'put' ORDER BY line"
+    assert column(index, hidden) == ["make.shelf", "absent", "json.loads", "app.guess"]
+    assert [(found.culprit, found.uses) for found in index.hidden_uses()] == [("app.guess", 1)]

@@ -2,22 +2,26 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection
+from typing import Final
 
 from sqlalchemy import func, select
 
 from typeindex.db import tables as t
 from typeindex.db.facts import CODE
 from typeindex.db.sql import among
+from typeindex.model.code import Cause
+from typeindex.model.facts import FIRST_PARTY
 from typeindex.quality.coverage import in_scope
 from typeindex.quality.records import HiddenUses
 from typeindex.query.records import Answer
 from typeindex.query.scope.selection import Selection
 
 _link, _occurrence = t.snapshot_module.c, t.occurrence.c
+_NOT_FOR_ANNOTATIONS: Final = (Cause.MISSING_PACKAGE.value, Cause.UNION.value)
 
 
 def hidden_uses(selection: Selection) -> Answer[HiddenUses]:
-    """Ranks the definitions by the uses that their Any hides.
+    """Ranks the projects' own definitions by the unresolved uses that their Any hides.
 
     The scope chooses the code whose uses count. With `public`, only culprits that have a public name stay.
     """
@@ -26,13 +30,13 @@ def hidden_uses(selection: Selection) -> Answer[HiddenUses]:
     query = select(*keys, func.min(_occurrence.line), func.count()).group_by(*keys)
     query = query.join_from(t.snapshot_module, t.occurrence, _occurrence.set_id == _link.code_set_id)
     query = query.where(in_scope(selection, t.snapshot_module), _occurrence.hidden_by.is_not(None))
-    query = query.where(~_occurrence.is_inferred)
+    query = query.where(~_occurrence.is_inferred, ~among(func.coalesce(_occurrence.cause, ""), _NOT_FOR_ANNOTATIONS))
     counts: Counter[str] = Counter()
     places = defaultdict(list)
     for culprit, snapshot_id, path, line, count in selection.rows(query):
         counts[culprit] += count
         places[culprit].append((projects[snapshot_id], path, line))
-    ranked = sorted(counts, key=lambda culprit: (-counts[culprit], culprit))
+    ranked = sorted(counts.keys() - _of_libraries(selection, counts), key=lambda culprit: (-counts[culprit], culprit))
     ranked = ranked if selection.scope.public else ranked[: selection.rows_needed]
     locations, public = _definitions(selection, ranked)
     found = []
@@ -45,6 +49,16 @@ def hidden_uses(selection: Selection) -> Answer[HiddenUses]:
             )
     selection.add_gaps(selection.gap_finder().missing_facts(CODE, "so the uses that are hidden there are not counted"))
     return selection.answer(found)
+
+
+def _of_libraries(selection: Selection, fullnames: Collection[str]) -> set[str]:
+    """Those of the definitions that are first-party in none of the selected snapshots."""
+    symbol, links = t.symbol.c, selection.links.c
+    query = select(symbol.fullname, links.origin).join_from(
+        t.symbol, selection.links, links.module_id == symbol.module_id
+    )
+    rows = selection.rows(query.where(among(symbol.fullname, fullnames), selection.is_chosen).distinct())
+    return {name for name, _ in rows} - {name for name, origin in rows if origin == FIRST_PARTY}
 
 
 def _definitions(selection: Selection, fullnames: Collection[str]) -> tuple[dict[tuple[str, str], str], set[str]]:
