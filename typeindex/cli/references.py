@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 import click
 
 from typeindex.cli.options import question
-from typeindex.cli.unused import unused as unused
 from typeindex.query.records import Answer, Call, Reference, ReferenceLine, Scope, Usage
 
 if TYPE_CHECKING:

@@ -2,9 +2,9 @@
 
 import ast
 from collections.abc import Iterator, Mapping
-from pathlib import PurePosixPath
 from typing import Final
 
+from typeindex.frameworks.pytest import FixtureRule
 from typeindex.inference.cells import Cell, Instance
 from typeindex.inference.program import OwnFunction, Program
 from typeindex.model import flow
@@ -32,15 +32,11 @@ class Fixtures:
     """Finds the fixtures of one program. `paths` has the file of each of its modules."""
 
     def __init__(self, program: Program, paths: Mapping[str, str]) -> None:
-        self._program, self._paths = program, {module: PurePosixPath(path) for module, path in paths.items()}
-        self._conftests = {path.parent: module for module, path in self._paths.items() if path.name == "conftest.py"}
-        self._by_name: dict[str, dict[str, OwnFunction]] = {}
-        """The fixtures of each name, by the module or the class that defines them."""
+        self._program = program
+        self._rule = FixtureRule[OwnFunction](paths, program.definitions.ancestors)
         for module, function in self._functions():
             for decorator in self._decorators(module, function, "fixture"):
-                owner, _, name = (function.flow.fullname or "").rpartition(".")
-                named = _literal(decorator, "name")
-                self._by_name.setdefault(named or name, {})[owner] = function
+                self._rule.add(function.flow.fullname or "", _literal(decorator, "name"), function)
 
     def _functions(self) -> Iterator[tuple[str, OwnFunction]]:
         for module, own in self._program.flows.items():
@@ -71,25 +67,12 @@ class Fixtures:
 
     def _values(self, module: str, user: OwnFunction, name: str) -> Cell:
         program = self._program
-        if fixture := self.find(module, user, name):
+        if fixture := self._rule.find(module, user.flow.fullname or "", name):
             returned = [fixture.flow.result, *(fixture.flow.parameters[at].variable for at in fixture.flow.passed_on)]
             result = program.network.joined(fixture.cells[ref] for ref in returned if ref is not None)
             return program.calls.items_of(result) if fixture.flow.is_generator else program.calls.awaited(result)
         is_provided = name in _PROVIDED and program.definitions.class_(_PROVIDED[name])
         return program.network.constant(Instance(_PROVIDED[name])) if is_provided else program.network.nothing
-
-    def find(self, module: str, user: OwnFunction, name: str) -> OwnFunction | None:
-        """The fixture that pytest would pass: the class's, the module's, or that of the nearest `conftest.py`.
-
-        One from anywhere else counts if it is the only one of its name, since a plugin or an import may bring it.
-        """
-        candidates = {owner: it for owner, it in self._by_name.get(name, {}).items() if it.flow is not user.flow}
-        if not candidates:
-            return None
-        classes = self._program.definitions.ancestors((user.flow.fullname or "").rpartition(".")[0])
-        conftests = [self._conftests[folder] for folder in self._paths[module].parents if folder in self._conftests]
-        nearest = next((candidates[owner] for owner in (*classes, module, *conftests) if owner in candidates), None)
-        return nearest or (next(iter(candidates.values())) if len(candidates) == 1 else None)
 
 
 def _literal(call: flow.Step, keyword: str | None) -> str | None:

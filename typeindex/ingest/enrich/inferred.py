@@ -18,7 +18,7 @@ _LOGIC: Final = ("inference/*.py", "frameworks/*.py", "definitions/*.py", "analy
 
 
 def with_inferred_targets(
-    connection: Connection, modules: Sequence[StoredModule], codes: Mapping[str, ModuleCode], cache: Path | None = None
+    connection: Connection, modules: Sequence[StoredModule], codes: Mapping[str, ModuleCode], cache: Path
 ) -> dict[str, ModuleCode]:
     """`cache` is the scan's cache of mypy. The findings are kept with it, so that an unchanged scan need not infer."""
     paths = {stored.name: stored.selected.path for stored in modules if stored.name in codes}
@@ -33,7 +33,7 @@ def with_inferred_targets(
         return infer_in_snapshot(connection, [stored.module_id for stored in modules], flows, paths, open_calls)
 
     inputs = (source_digest(_LOGIC), [stored.digest for stored in modules], flows, paths, open_calls)
-    findings = kept_result(cache, hashlib.sha256(ascii(inputs).encode()).hexdigest(), find) if cache else find()
+    findings = kept_result(cache, hashlib.sha256(ascii(inputs).encode()).hexdigest(), find)
     return {
         name: _amended(code, list(map(Finding.from_row, findings.get(name, ())))) if name in open_calls else code
         for name, code in codes.items()
