@@ -54,6 +54,11 @@ FILES = {
     "shop/plugin.py": "INSTALLED_APPS = ['x']  # medium: nothing names it, but a framework may read it as a setting\n",
     "shop/keys/__init__.py": "from .names import *\n",
     "shop/keys/names.py": "KEY = 1  # high: nothing names it\n",
+    "shop/words/__init__.py": "from .names import *\n",
+    "shop/words/names.py": """\
+        title = 1  # high: nothing names it
+        DEBUG = 1  # medium: nothing names it, but a tool may load shop.words by name
+    """,
     "shop/stars.py": "from shop.starred import *\n",
     "shop/starred.py": "SPARE = 1  # high: nothing names it\n",
     "shop/lazy.py": "def start() -> None: ...  # medium: nothing names it, but nothing imports its module\n",
@@ -151,7 +156,7 @@ FILES = {
         def behind_test() -> None: ...  # medium: only tests and unused code use it (shop.chains.tested)
         def tested_too() -> None: ...  # medium: only tests and unused code use it (shop.chains.first)
     """,
-    "tests/test_chains.py": "from shop import chains\ndef test_it(): chains.tested(), chains.tested_too()\n",
+    "tests/test_chains.py": "from shop import chains, words\ndef test_it(): chains.tested(), chains.tested_too()\n",
 }
 EXPECTED = {
     f"{path}:{number}": found.groups()

@@ -44,6 +44,7 @@ class Conventions:
         self._searched = outside.searched_modules(selection, codebase)
         self._unseen = outside.unseen_code(selection, codebase)
         self._imported = outside.imported_modules(selection, codebase)
+        self._tested = outside.imported_modules(selection, codebase, by_tests=True) - self._searched
         self._files: dict[tuple[str, str, str], str] = {}
         """The file that spells a name, by the module that defines it, the kind of fact and the name."""
         star_imports = self._read_facts(selection, codebase)
@@ -101,8 +102,10 @@ class Conventions:
         """A name is also found in a module that imports it to pass it on, as a `wsgi.py` does."""
         importers = {each.module.name for each in mentions if each.access is Access.IMPORT}
         for module in (candidate.module.name, *sorted(importers - self._with_code)):
-            if module in self._loaded:
-                return f"a tool may load {self._loaded[module]} by name, and find it there"
+            loaded = self._loaded.get(module)
+            # That tests import a module explains its star imports, unless they bring settings, which are upper case.
+            if loaded and (loaded not in self._tested or candidate.name.isupper() or module in importers):
+                return f"a tool may load {loaded} by name, and find it there"
             if module in self._configuring and candidate.kind == SymbolKind.VARIABLE:
                 return f"a framework may read it as a setting of {self._configuring[module]}"
         return None

@@ -47,12 +47,12 @@ def entry_points(selection: Selection, codebase: Codebase) -> set[str]:
     return set(selection.connection.scalars(query))
 
 
-def imported_modules(selection: Selection, codebase: Codebase) -> set[str]:
-    """Finds the modules that a codebase imports outside its tests. An import by a string does not count.
+def imported_modules(selection: Selection, codebase: Codebase, *, by_tests: bool = False) -> set[str]:
+    """Finds the modules that a codebase's code imports, or else its tests. An import by a string does not count.
 
     A package is among them if a module outside it imports one inside it.
     """
-    importers = grouped((each.import_set_id, each.name) for each in codebase.modules.values() if not each.is_test)
+    importers = grouped((it.import_set_id, it.name) for it in codebase.modules.values() if it.is_test == by_tests)
     c = t.import_.c
     query = select(c.set_id, c.imported).where(among(c.set_id, importers.keys() - {None}), ~c.is_dynamic)
     found = set()
