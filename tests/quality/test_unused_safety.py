@@ -59,6 +59,16 @@ FILES = {
         title = 1  # high: nothing names it
         DEBUG = 1  # medium: nothing names it, but a tool may load shop.words by name
     """,
+    "lib/__init__.py": "from . import plots\n__all__ = ['plots']\n",
+    "lib/plots.py": "from lib._drawn import *\nfrom lib._more import bars\ndef _set_up(): ...\n_set_up()\n",
+    "lib/_drawn.py": """\
+        def lines() -> None: ...  # low: nothing names it, but it is a library's public name
+        def _axes() -> None: ...  # high: nothing names it
+    """,
+    "lib/_more.py": """\
+        def bars() -> None: ...  # low: it is imported and never used, but it is a library's public name
+        def pies() -> None: ...  # high: nothing names it
+    """,
     "shop/stars.py": "from shop.starred import *\n",
     "shop/starred.py": "SPARE = 1  # high: nothing names it\n",
     "shop/lazy.py": "def start() -> None: ...  # medium: nothing names it, but nothing imports its module\n",

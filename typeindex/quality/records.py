@@ -59,9 +59,9 @@ class Unused:
 
 @dataclass(frozen=True, slots=True)
 class HiddenUses:
-    """A definition or a missing package whose Any leaves `uses` members unresolved, the first of them at `example`.
+    """A definition of the project whose Any leaves `uses` members unresolved, the first of them at `example`.
 
-    `location` is where a definition is, if its source was read.
+    `location` is where it is, if its source was read.
     """
 
     uses: int

@@ -6,6 +6,7 @@ from typing import Final
 
 from sqlalchemy import select
 
+from typeindex.analysis.visibility import is_public_module
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.model import runtime
@@ -57,6 +58,8 @@ class Conventions:
         """The modules in which a tool may look up any public name, each with the module through which it does."""
         self._configuring = _with_star_imported(settings | named, star_imports)
         """The modules whose variables a tool may read, likewise."""
+        self._offered = _with_star_imported(set(filter(is_public_module, own)), star_imports)
+        """The public modules, and the private ones whose names they take."""
 
     def _read_facts(self, selection: Selection, codebase: Codebase) -> dict[str, set[str]]:
         """Reads where names are spelled. Gives the modules that each module imports with a star."""
@@ -67,6 +70,17 @@ class Conventions:
         for set_id, kind, name, value in selection.rows(query):
             self._files |= {(module, kind, name): value for module in modules[set_id]}
         return grouped((module, name) for module, kind, name in self._files if kind == runtime.STAR_IMPORT)
+
+    def is_offered(self, candidate: Candidate, mentions: Sequence[Mention]) -> bool:
+        """Whether a definition has a public name, or a public module imports it from a private one."""
+        module = candidate.module.name
+        if candidate.is_public or is_public_module(module):
+            return candidate.is_public
+        if "._" in candidate.fullname.removeprefix(module):
+            return False
+        return module in self._offered or any(
+            each.access is Access.IMPORT and each.module.name in self._offered for each in mentions
+        )
 
     def spelling(self, candidate: Candidate) -> str | None:
         """Says which template, string or other text spells a definition's name, or gives None."""

@@ -169,7 +169,8 @@ class Judge:
         candidate = suspect.candidate
         if spelling := self._place(candidate, spellings.unresolved) or self._conventions.spelling(candidate):
             return _Doubt("low", f"{spelling} spells it")
-        if candidate.is_public and top_package(candidate.fullname) in self.libraries:
+        is_in_library = top_package(candidate.fullname) in self.libraries
+        if is_in_library and self._conventions.is_offered(candidate, suspect.mentions):
             return _Doubt("low", "it is a library's public name")
         if reason := self._hierarchies.doubt(candidate) or self._conventions.doubt(candidate, suspect.mentions):
             return _Doubt("medium", reason)
