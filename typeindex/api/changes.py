@@ -67,7 +67,7 @@ class Changes:
         that it has. `scope` narrows the dependents, and `baseline` works as in `diff`. The `gaps` say which projects
         could not be judged in full.
         """
-        from typeindex.api.upgrades import snapshot_for
+        from typeindex.api.upgrades import scan_releases, snapshot_for
         from typeindex.change.baseline import Baseline
         from typeindex.change.diff import Diff
         from typeindex.change.impact.report import impact
@@ -80,8 +80,14 @@ class Changes:
             new = old
         elif to is not None or old is None or new is None:
             raise InputError("impact needs an old and a new snapshot, or else `to=`.")
-        with self._database.reading() as connection:
-            diff = Diff(connection, old, new, as_names(packages), as_names(modules))
-            rows, judged = impact(connection, diff, scope, as_names(packages), as_names(modules), has_old=to is None)
-            answer = Answer(rows, [*notes, *rows.notes], gaps=rows.gaps)
-            return accepted.new_impacts(answer, judged.has).first(limit)
+        packages, modules = as_names(packages), as_names(modules)
+        may_scan = to is not None and ("@" not in to or to.endswith(".whl"))
+        while True:
+            with self._database.reading() as connection:
+                diff = Diff(connection, old, new, packages, modules)
+                rows, judged = impact(connection, diff, scope, packages, modules, has_old=to is None)
+                if not (may_scan and judged.unscanned):
+                    answer = Answer(rows, [*notes, *rows.notes], gaps=rows.gaps)
+                    return accepted.new_impacts(answer, judged.has).first(limit)
+            notes += scan_releases(self._database, judged.unscanned)
+            may_scan = False

@@ -1,9 +1,11 @@
 """Finds the snapshot that `impact(to=...)` means, and makes it if need be."""
 
+from collections.abc import Iterable
+
 from packaging.requirements import InvalidRequirement, Requirement
 
 from typeindex.db.database import Database
-from typeindex.errors import UnknownNameError
+from typeindex.errors import InputError, UnknownNameError
 from typeindex.ingest.records import Options
 from typeindex.query.records import Snapshot
 from typeindex.query.scope import inventory
@@ -25,6 +27,17 @@ def snapshot_for(database: Database, to: str) -> tuple[str, list[str]]:
     if known:
         return f"@{known[-1].snapshot_id}", []
     return _scanned(database, to)
+
+
+def scan_releases(database: Database, requirements: Iterable[str]) -> list[str]:
+    """Scans releases as history, and gives a note on each. One that cannot be scanned does not stop the rest."""
+    notes = []
+    for requirement in requirements:
+        try:
+            notes += _scanned(database, requirement)[1]
+        except InputError as error:
+            notes.append(str(error))
+    return notes
 
 
 def _requirement(text: str) -> Requirement | None:

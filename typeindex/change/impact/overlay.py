@@ -20,7 +20,8 @@ _link = t.snapshot_module.alias("source_link").c
 class Overlay:
     """The modules that a selection holds, if in some `snapshots` the library's modules were those of `source`.
 
-    Those snapshots also gain what else `source` has and they lack, such as a new dependency.
+    Those snapshots also gain what else `source` has and they lack, such as a new dependency. The other snapshots
+    are as the overlay `beneath` has them, if there is one.
     """
 
     def __init__(
@@ -30,7 +31,9 @@ class Overlay:
         holders: LibraryHolders,
         source: ComparedSnapshot,
         snapshots: SnapshotSet,
+        beneath: "Overlay | None" = None,
     ) -> None:
+        self._beneath = beneath or base
         self._base, self.everywhere = base, base.everywhere
         self._library, self._holders, self._source, self._snapshots = library, holders, source, snapshots
         self._gained: dict[int, SnapshotSet] = {}
@@ -39,13 +42,17 @@ class Overlay:
         return self._base.rows(statement)
 
     def holds(self, module_id: ColumnElement[Any]) -> ColumnElement[bool]:
-        if self._base.few_modules is not None and len(self._source.by_id) <= FEW_MODULES:
+        if (
+            self._beneath is self._base
+            and self._base.few_modules is not None
+            and len(self._source.by_id) <= FEW_MODULES
+        ):
             return among(module_id, [*(held.module_id for held in self._base.few_modules), *self._source.by_id])
         in_source = exists().where(_link.snapshot_id == self._source.snapshot.snapshot_id, _link.module_id == module_id)
-        return self._base.holds(module_id) | in_source
+        return self._beneath.holds(module_id) | in_source
 
     def snapshots_holding(self, module_ids: Iterable[int]) -> dict[int, SnapshotSet]:
-        holding = self._base.snapshots_holding(module_ids)
+        holding = self._beneath.snapshots_holding(module_ids)
         self._load_gains((holding.keys() & self._source.by_id.keys()) - self._gained.keys())
         for module_id, snapshots in holding.items():
             replaced = self._holders.modules.get(module_id, NOWHERE) & self._snapshots

@@ -14,6 +14,7 @@ from typeindex.change.impact.findings import Affected, Cause
 from typeindex.change.impact.library import Library, LibraryHolders
 from typeindex.change.impact.overlay import Overlay
 from typeindex.change.impact.places import judge_places
+from typeindex.change.impact.stubbed import StubbedProjects
 from typeindex.change.impact.subclasses import judge_subclasses
 from typeindex.change.impact.traces import judge_traces, unscanned_modules
 from typeindex.change.impact.upgrade import Fleet, Upgrade
@@ -49,8 +50,12 @@ class _Row(NamedTuple):
 class JudgedPlaces:
     """The projects, modules and paths of the library that one run of `impact` judged."""
 
-    def __init__(self, selection: Selection, library: Library, snapshots: SnapshotSet) -> None:
+    def __init__(
+        self, selection: Selection, library: Library, snapshots: SnapshotSet, unscanned: Sequence[str]
+    ) -> None:
         self._selection, self._library, self._snapshots = selection, library, snapshots
+        self.unscanned = unscanned
+        """The releases, as requirements, that projects run and of which the index has only added stubs."""
 
     def has(self, entry: AcceptedViolation) -> bool:
         """Whether the run would have found a baseline's entry, if its place still broke."""
@@ -92,9 +97,14 @@ def impact(
     importers = _importers(selection, library, holders)
     # Where mypy did not find the library, or found a lent copy, the old snapshot stands in for it.
     unfound = (SnapshotSet.union(importers.values()) & others) - holders.any - holders.ahead
-    judged = ((holders.any & others) - holders.ahead) | (unfound if library.old else NOWHERE)
-    before = Overlay(selection, library, holders, library.old, unfound) if library.old and unfound else selection
-    fleet = Fleet(library, before, Overlay(selection, library, holders, library.new, judged))
+    holding = (holders.any & others) - holders.ahead
+    stubbed = StubbedProjects(connection, selection, library, holding)
+    lacking = unfound | stubbed.without_stand_in
+    judged = holding | lacking if library.old else holding - lacking
+    before = Overlay(selection, library, holders, library.old, lacking) if library.old and lacking else None
+    for release, snapshots in stubbed.stand_ins:
+        before = Overlay(selection, library, holders, release, snapshots, before)
+    fleet = Fleet(library, before or selection, Overlay(selection, library, holders, library.new, judged))
 
     unscanned = unscanned_modules(selection, judged)
     subclasses = _subclasses(selection, library, judged)
@@ -116,6 +126,7 @@ def impact(
         *compared_gaps(diff, [diff.old, diff.new] if has_old else [diff.new], packages, globs),
         *diff.new.selection.gap_finder().unconfirmed_removals(doubted),
         *_gaps(selection, library, holders, asked=asked, judged=judged, unfound=unfound),
+        *stubbed.gaps(),
     ]
     if ahead := holders.ahead & others:
         limit = "the old version, and so not judged; `to=` judges each from its own" if has_old else "that version"
@@ -132,7 +143,7 @@ def impact(
         notes.append(f"These have the package, and their code does not import it: {_named(selection, idle)}.")
     elif not holders.any & others and not unfound:
         notes.append(f"No other project has {' or '.join(sorted(library.roots)[:5]) or 'the library'}.")
-    return Answer(rows, notes, gaps=gaps), JudgedPlaces(selection, library, asked)
+    return Answer(rows, notes, gaps=gaps), JudgedPlaces(selection, library, asked, list(stubbed.unscanned))
 
 
 def _gaps(
