@@ -162,6 +162,8 @@ class _SnapshotPackages:
         required = graph.reached_from((n.name, n.extras) for n in self._needs.declared if not _is_optional(n))
         optional = graph.reached_from((n.name, n.extras) for n in self._needs.declared) - required
         graph.reached_from((name, frozenset()) for name in self._held.keys() - required - optional)
+        added = (name for name, held in self._held.items() if held.source == "added")
+        optional |= {name for name in added if name in describing and describing[name] <= optional}
         rows = []
         for name in sorted((names | imported) - self._needs.own):
             package, stub = self._packages.get(name), stubs.get(name)

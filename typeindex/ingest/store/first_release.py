@@ -28,13 +28,20 @@ def has_same_inputs(connection: Connection, snapshot_id: int, links: LinkRows, *
     A call that the snapshot does not show may be an edit, or of a kind that the first release left out.
 
     Without a label it counts as an edit, since a needless snapshot loses nothing. With one, that would fail a rerun.
+    For the same reason, a labelled scan with added stubs is not judged by what stubs change: which libraries mypy
+    reads, and the types and imports that it finds. That release added none.
     """
     content = links.content
     query = select(t.snapshot_module, t.module.c.name, t.module.c.digest).where(_link.snapshot_id == snapshot_id)
     old = {row.name: row for row in connection.execute(query.join(t.module, t.module.c.id == _link.module_id))}
     new = {stored.name: stored for stored in content.modules}
     old_versions = {(row.distribution, row.distribution_version) for row in old.values() if row.distribution}
-    if old_versions != set(content.packages.distributions.values()):
+    dependencies = content.packages.dependencies
+    gains_stubs = is_labelled and any(row.source == "added" for row in dependencies)
+    if gains_stubs:
+        if not old_versions <= {(row.name, row.version) for row in dependencies}:
+            return False
+    elif old_versions != set(content.packages.distributions.values()):
         return False
     is_scan = content.is_scan
     if is_scan:  # Its inputs are its own sources, and the versions of the rest.
@@ -46,9 +53,9 @@ def has_same_inputs(connection: Connection, snapshot_id: int, links: LinkRows, *
     for name, stored in new.items():
         row = old[name]
         digest = module_digest(stored.content_digest, stored.selected.path, Rules().rows)
-        if (row.digest, row.origin) != (digest, stored.selected.origin):
+        if row.origin != stored.selected.origin or (row.digest != digest and not gains_stubs):
             return False
-        pairs = [(row.import_set_id, _first_release_import_set(stored))]
+        pairs = [] if gains_stubs else [(row.import_set_id, _first_release_import_set(stored))]
         if not is_scan:  # A scan's flags, and so its errors, are ours.
             pairs.append((row.diagnostic_set_id, links.set_ids[DIAGNOSTICS].get(stored.module_id)))
         if any(then != now and None not in (then, now) for then, now in pairs):

@@ -32,10 +32,12 @@ def refuse_lost_packages(
     project_id = find_project(connection, project)
     current = select(_snapshot.id).where(_snapshot.project_id == project_id, _snapshot.is_current)
     displaced = same.id if same else connection.scalar(current) if placement.make_current else None
-    had = {row.name: row for row in stored_dependencies(connection, displaced) if row.source in _FETCHED}
+    stored = stored_dependencies(connection, displaced)
+    had = {row.name: row for row in stored if row.source in _FETCHED}
+    added = {row.name for row in stored if row.source == "added"}
     python = connection.scalar(select(_snapshot.python_version).where(_snapshot.id == displaced))
     losses = (_loss(had[row.name], row, fetched) for row in content.packages.dependencies if row.name in had)
-    if unlisted := sorted(had.keys() & fetched.unlisted):
+    if unlisted := sorted((had.keys() | added).intersection(fetched.unlisted)):
         fault = f"no index has {listed(unlisted)} any more"
     elif (unread := _no_longer_read(connection, displaced, content)) and (changed := _changed(had, content)):
         fault = f"{unread}, and so {listed(changed)} would change"

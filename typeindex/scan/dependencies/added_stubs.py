@@ -74,6 +74,8 @@ def with_added_stubs(environment: Environment, request: StubsRequest) -> Environ
         for library in lacking_stubs(it.package for it in held.values())
         if held[library.name].source != "checkout" and not request.is_declared(KNOWN_STUBS[library.name].name)
     ]
+    direct = {need.name for need in request.needs[0].declared}
+    libraries.sort(key=lambda library: library.name not in direct)  # A note names only the first few.
     tied = [it.name for it in libraries if not all(map(request.is_public, (it.name, KNOWN_STUBS[it.name].name)))]
     libraries = [library for library in libraries if library.name not in tied]
     choices, outage = _Chooser(request).choose(libraries) if libraries else ({}, None)
@@ -112,7 +114,7 @@ def _notes(
     added: Mapping[str, HeldPackage], choices: Mapping[Package, _Choice], tied: Sequence[str], outage: str | None
 ) -> list[str]:
     notes = [f"added stubs: {listed(list(added))}"] if added else []
-    lacking = {"the repository does not take it from the public index": list(tied)} if tied else {}
+    lacking = {"the repository names another source than the public index": list(tied)} if tied else {}
     for library, choice in choices.items():
         if choice.wheel is None:
             lacking.setdefault(choice.reason, []).append(library.name)
@@ -144,6 +146,7 @@ class _Chooser:
 
         request, outage = self._request, None
         fetcher = Fetcher(self._store, request.settings, request.python, request.deadline, not request.use_cache)
+        fetcher.accepts_old_listings = True
         with closing(fetcher):
             for library in libraries:
                 fetcher.prefetch(partial(self._fetch, fetcher, library))
@@ -161,7 +164,7 @@ class _Chooser:
                 self._remember(library, choices[library])
         with suppress(OSError):
             self._store.trim()
-        return outage
+        return outage or fetcher.bridged
 
     def _fetch(self, fetcher: "Fetcher", library: Package) -> _Choice:
         from typeindex.scan.dependencies.fetch import PackageQuery
