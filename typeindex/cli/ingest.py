@@ -110,7 +110,7 @@ def progress_bar(label: str = "Ingesting") -> Iterator[Progress | None]:
         yield show
 
 
-def print_report(report: IngestReport, format_name: str | None) -> Exit:
+def print_report(report: IngestReport, format_name: str | None, further_columns: Sequence[str] = ()) -> Exit:
     turn_off_pager()  # A command that changes the index ends without waiting for a reader.
     _say_problems(report.warnings, len(report.warnings), "")
     for item in report.snapshots:
@@ -120,14 +120,21 @@ def print_report(report: IngestReport, format_name: str | None) -> Exit:
         # The table has every message, so a long batch repeats only its failures.
         if item.message and (item.status == "failed" or len(report.snapshots) <= _MOST_WITH_NOTES):
             say(f"{'error' if item.status == 'failed' else 'note'}: {prefix}{item.message}")
+        if item.advice and len(report.snapshots) <= _MOST_WITH_NOTES:
+            say(f"note: {prefix}{item.advice}")
     if len(report.snapshots) == 1 and format_name is None:
         print_sentence(_summary(report.snapshots[0]))
     else:
-        shown = [replace(item, message=item.message and with_flags(item.message)) for item in report.snapshots]
-        print_records(Ingested, shown, format_name, _COLUMNS)
+        shown = [_with_flags(item) for item in report.snapshots]
+        print_records(Ingested, shown, format_name, (*_COLUMNS, *further_columns))
         statuses = [item.status for item in report.snapshots]
         say(", ".join(f"{statuses.count(status)} {status}" for status in ("added", "unchanged", "failed")) + ".")
     return Exit.DONE if report.is_complete else Exit.PARTIAL
+
+
+def _with_flags(item: Ingested) -> Ingested:
+    message, advice = (text and with_flags(text) for text in (item.message, item.advice))
+    return replace(item, message=message, advice=advice)
 
 
 def _say_problems(problems: Sequence[Problem], total: int, prefix: str) -> None:
@@ -148,4 +155,7 @@ def _summary(item: Ingested) -> str:
     counts = [counted(item.modules, "module") + (f" ({item.new_modules:,} new)" if item.status == "added" else "")]
     counts += [counted(number, noun) for number, noun in ((item.errors, "error"), (item.warnings, "warning")) if number]
     outcome = "added snapshot" if item.status == "added" else "unchanged since snapshot"
-    return f"{name}: {outcome} @{item.snapshot_id}{python}, {', '.join(counts)}."
+    summary = f"{name}: {outcome} @{item.snapshot_id}{python}, {', '.join(counts)}."
+    if not item.members:
+        return summary
+    return f"{summary} Resolved {100 * item.resolved_members // item.members}% of {counted(item.members, 'member')}."

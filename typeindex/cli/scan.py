@@ -99,4 +99,4 @@ def scan(
         report = index.scan(
             current=not no_current, added_stubs=not no_added_stubs, cache=not no_cache, progress=progress, **options
         )
-    return print_report(report, format_name)
+    return print_report(report, format_name, ("members", "resolved_members", "advice"))

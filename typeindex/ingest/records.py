@@ -53,6 +53,12 @@ class Ingested:
     """The first ten problems of each kind. The `problems` view has all."""
     message: str | None = None
     """Why it failed; or which other Python versions the cache has; or the roots and the environment of a scan."""
+    members: int = 0
+    """How many members a scanned project's own code names."""
+    resolved_members: int = 0
+    """How many of those have a target."""
+    advice: str | None = None
+    """What would resolve more of them."""
 
 
 @dataclass(frozen=True)
