@@ -164,6 +164,8 @@ def _request_hooks(project: Project) -> Iterator[Edge]:
         if module.is_test:
             continue
         if any(f"{module.name}.{name}" in project.kinds for name in _SETTINGS_OF_REQUESTS):
+            for path in _DOTTED_STRING.findall(module.read()):
+                project.definitions.catalog.expect_path(path.decode())
             for line, text in enumerate(module.read().splitlines(), 1):
                 # Only what is known to be a definition is kept, since any other string may be a secret.
                 found = (project.definitions.follow(path.decode()) for path in _DOTTED_STRING.findall(text))

@@ -102,7 +102,8 @@ class _Dependencies:
         sources = reader.sources_of(reader.project.sites(*_MARKERS))
         new = sources
         while aliases := {name for source in new for name in source.bindings if self._of_variable(name)}:
-            others = (module for module in reader.project.modules.values() if module not in {s.module for s in sources})
+            seen = {source.module for source in sources}
+            others = (module for module in reader.project.modules.values() if module not in seen)
             users = [module for module in others if any(each.target in aliases for each in module.code.occurrences)]
             new = [reader.source(module.name) for module in users]
             sources = [*sources, *new]

@@ -12,9 +12,12 @@ _FRAMEWORKS: Final = (django, fastapi, flask, click, typer, celery, pytest, scri
 
 
 def find_all(project: Project) -> tuple[list[Finding], list[str]]:
-    """Gives the findings, and the modules whose source was needed and could not be parsed."""
+    """Gives the findings, and the modules whose findings are unknown, as when Python cannot parse the source."""
     reader = Reader(project)
-    found: list[Finding] = [each for framework in _FRAMEWORKS for each in framework.find(reader)]
-    started = {each.fullname for each in found if isinstance(each, EntryPoint)}
-    found += [*request_edges(project, found), *registries.find(project, started)]
+    try:
+        found: list[Finding] = [each for framework in _FRAMEWORKS for each in framework.find(reader)]
+        started = {each.fullname for each in found if isinstance(each, EntryPoint)}
+        found += [*request_edges(project, found), *registries.find(project, started)]
+    except RecursionError:  # Some expression or hierarchy is hundreds of levels deep.
+        return [], list(project.modules)
     return found, [name for name, source in reader.sources.items() if not source.is_parsed]

@@ -121,7 +121,7 @@ class Source:
                 self.tree = ast.parse(text)
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             text, self.tree = "", ast.Module([], [])
-        self.is_parsed = bool(text)
+        self.is_parsed = bool(text) or not module.code.occurrences
         self._lines = text.split("\n")
         self._scopes = [module.name] * (len(self._lines) + 1)
         """What the full names of the definitions on each line start with."""

@@ -63,7 +63,7 @@ def find_entry_points(
         for name, tables in rows.items()
         if name not in unparsed
     }
-    reason = "the Python that runs typeindex cannot parse it, or it has changed, so its entry points are unknown"
+    reason = "it has changed, is nested too deeply or cannot be parsed by this Python, so its entry points are unknown"
     problems = [Problem(own[name].selected.path, name, "warning", "source_unparsed", reason) for name in unparsed]
     return Findings({ENTRY_POINTS: {**sets}}, problems)
 

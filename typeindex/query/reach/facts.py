@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, Row, or_, select
 
 from typeindex.db import tables as t
 from typeindex.db.sql import among
+from typeindex.model.entry_points import Span
 from typeindex.model.snapshot_sets import SnapshotSet
 from typeindex.query.reach.programs import File, Programs
 
@@ -51,6 +52,14 @@ class Defined(NamedTuple):
     projects: SnapshotSet
 
 
+class Namesake(NamedTuple):
+    """A member of some class."""
+
+    fullname: str
+    module_id: int
+    is_protocol: bool
+
+
 class Ancestry(NamedTuple):
     """One stored version of a class."""
 
@@ -69,10 +78,9 @@ class Facts:
         self._programs, self._rows = programs, programs.selection.rows
         self._holds = programs.selection.holds
         self._mentions: dict[str, dict[str, list[Mention]]] = defaultdict(dict)
-        self._namesakes: dict[str, list[Row[*tuple[Any, ...]]]] = {}
         self._families: dict[str, list[Ancestry]] = {}
-        self.spans: dict[int | None, list[Row[*tuple[Any, ...]]]] = {None: []}
-        """The spans of each set of entry points whose module has a mention that was read."""
+        self._spans: dict[int | None, dict[str, list[Span]]] = {None: {}}
+        """The spans of each set of entry points whose module has a mention that was read, by their users."""
 
     def of_targets(self, names: Iterable[str]) -> dict[str, list[Mention]]:
         return self._read("target", _occurrence.target, names)
@@ -114,10 +122,17 @@ class Facts:
         return known
 
     def _read_spans(self, set_ids: set[int | None]) -> None:
-        if missing := set_ids - self.spans.keys():
-            self.spans |= {each: [] for each in missing}
-            for row in self._rows(select(t.span).where(among(t.span.c.set_id, missing)).order_by(t.span.c.number)):
-                self.spans[row.set_id].append(row)
+        if missing := set_ids - self._spans.keys():
+            self._spans |= {each: {} for each in missing}
+            c = t.span.c
+            query = select(c.set_id, *c[Span._fields[1:]]).where(among(c.set_id, missing)).order_by(c.number)
+            for set_id, *fields in self._rows(query):
+                span = Span("", *fields)
+                self._spans[set_id].setdefault(span.user_fullname, []).append(span)
+
+    def spans(self, mention: Mention) -> list[Span]:
+        """The spans within the function or the module that a mention is in."""
+        return self._spans[mention.file.entry_set_id].get(mention.user, [])
 
     def in_entry_sets(self, column: Any, values: Collection[str]) -> list[tuple[Row[*tuple[Any, ...]], File]]:
         """The stored edges or entry points that have one of the values in a column, each with its file."""
@@ -168,17 +183,17 @@ class Facts:
             found[symbol_id].add(path)
         return found
 
-    def namesakes(self, names: Iterable[str]) -> dict[str, list[Row[*tuple[Any, ...]]]]:
-        """The members of any class that have these names: `owner`, `module_id` and `is_protocol`."""
-        if missing := set(names) - self._namesakes.keys():
-            self._namesakes |= {each: [] for each in missing}
-            query = select(_symbol.name, _class.fullname.label("owner"), _class.module_id, _class.is_protocol)
-            query = query.join_from(t.symbol, t.class_, _class.id == _symbol.class_id).order_by(_symbol.id)
-            rows = self._rows(query.where(among(_symbol.name, missing), self._holds(_symbol.module_id)))
-            self._programs.holding(row.module_id for row in rows)
-            for row in rows:
-                self._namesakes[row.name].append(row)
-        return self._namesakes
+    def namesakes(self, names: Iterable[str], snapshot_ids: Collection[int]) -> dict[str, list[Namesake]]:
+        """The members with these names, in the first-party classes of some snapshots."""
+        query = select(_symbol.name, _symbol.fullname, _symbol.module_id, _class.is_protocol)
+        query = query.join_from(t.symbol, t.class_, _class.id == _symbol.class_id).order_by(_symbol.id)
+        is_own = among(_symbol.module_id.op("+")(0), self._programs.own_modules(snapshot_ids))
+        rows = self._rows(query.where(among(_symbol.name, names), is_own)) if snapshot_ids else []
+        self._programs.holding(row[2] for row in rows)
+        found = defaultdict(list)
+        for name, *fields in rows:
+            found[name].append(Namesake(*fields))
+        return found
 
     def families(self, classes: Iterable[str]) -> dict[str, list[Ancestry]]:
         """Each class with its descendants."""

@@ -61,7 +61,8 @@ class Graph:
         named = {name: last for name, last in named.items() if last not in CONSTRUCTORS}
         unresolved = facts.unresolved(named.values())
         for name, last in named.items():
-            for mention in unresolved[last]:
+            having = SnapshotSet.union(each.projects for each in self.defined.get(name, ())) or ANYWHERE
+            for mention in (each for each in unresolved[last] if each.file.projects.overlaps(having)):
                 if mention.role in (*_CALLING, "read") or name in self._targets or self._is_property(name):
                     projects = self._seen_from(mention, name)
                     mentions[name] += [mention] if projects else []
@@ -140,7 +141,7 @@ class Graph:
         if not (projects := file.projects & within):
             return
         place = f"{file.path}:{line}"
-        spans = [each for each in self._facts.spans[file.entry_set_id] if each.user_fullname == mention.user]
+        spans = self._facts.spans(mention)
         around = {each.kind: each.owner for each in spans if each.line <= line <= each.end_line}
         if SpanKind.LOCAL in around:
             yield Step(Node(around[SpanKind.LOCAL]), kind, place, is_certain, projects)

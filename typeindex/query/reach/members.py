@@ -1,6 +1,8 @@
 """How a method runs without being named: through what it overrides, by a fitting name, or as a hook of its class."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Final, NamedTuple
 
 from typeindex.model.nodes import SymbolKind
@@ -34,7 +36,15 @@ class Methods:
         self._programs = programs
         parts = [method.fullname.rpartition(".") for method in methods]
         self._families = facts.families(owner for owner, _, _ in parts)
-        self._namesakes = facts.namesakes(name for _, _, name in parts if name not in CONSTRUCTORS)
+        behind = {method: self._behind(method) for method in methods}
+        members = facts.defined({name for found in behind.values() for name in found})
+        self._overridden = {
+            method: [it._replace(projects=it.projects & found[name]) for name in found for it in members.get(name, ())]
+            for method, found in behind.items()
+        }
+        owners = SnapshotSet.union(programs.owners(method.module_id) for method in methods)
+        plain_names = (name for _, _, name in parts if name not in CONSTRUCTORS)
+        self._namesakes = facts.namesakes(plain_names, programs.selection.snapshot_ids(owners))
         self._others = {method: list(self._other_members(method)) for method in methods}
         self._mentions = facts.of_targets(each[0] for others in self._others.values() for each in others)
         ancestors = {it for owner, _, _ in parts for it in self._ancestors(owner)} - _PLAIN_BASES
@@ -47,31 +57,27 @@ class Methods:
         """The classes whose instances may have the method: its own, their descendants, and the ancestors of these."""
         return self._ancestors(method.fullname.rpartition(".")[0])
 
-    def _overridden(self, method: Defined) -> Iterator[tuple[str, int, SnapshotSet]]:
-        """The members behind the method in the MRO of its class or of a descendant, with their modules and projects."""
+    def _behind(self, method: Defined) -> dict[str, SnapshotSet]:
+        """The full names that the method would hide in the MRO of its class or of a descendant, with the projects."""
         owner, _, name = method.fullname.rpartition(".")
-        behind: dict[str, SnapshotSet] = {}
-        for each in self._families[owner]:
+        behind: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
+        for each in self._families[owner] if name not in CONSTRUCTORS else ():
             projects = self._programs.holding([each.module_id])[each.module_id]
             for ancestor in each.ancestors[each.ancestors.index(owner) + 1 :]:
-                behind[ancestor] = behind.get(ancestor, SnapshotSet()) | projects
-        for row in self._namesakes.get(name, ()):
-            if row.owner in behind:
-                held = self._programs.holding([row.module_id])[row.module_id]
-                yield f"{row.owner}.{name}", row.module_id, behind[row.owner] & held
+                behind[f"{ancestor}.{name}"] |= projects
+        return behind
 
     def _other_members(self, method: Defined) -> Iterator[tuple[str, str, SnapshotSet]]:
         """The members whose uses may run the method, each with how it is related and the projects where it is."""
         programs, owners = self._programs, self._programs.owners(method.module_id)
-        name, seen = method.fullname.rpartition(".")[2], {method.fullname}
-        for fullname, module_id, projects in self._overridden(method):
-            seen.add(fullname)
-            if top_package(fullname) not in _UBIQUITOUS:
-                yield fullname, "base" if programs.owners(module_id) & owners else "library", projects
-        for row in self._namesakes.get(name, ()) if owners else ():
-            fullname = f"{row.owner}.{name}"
-            if fullname not in seen and (shared := programs.users(programs.owners(row.module_id) & owners)):
-                yield fullname, "protocol" if row.is_protocol else "namesake", shared
+        seen = {method.fullname}
+        for each in self._overridden[method]:
+            seen.add(each.fullname)
+            if top_package(each.fullname) not in _UBIQUITOUS:
+                yield each.fullname, "base" if programs.owners(each.module_id) & owners else "library", each.projects
+        for fullname, module_id, is_protocol in self._namesakes.get(method.fullname.rpartition(".")[2], ()):
+            if fullname not in seen and programs.owners(module_id).overlaps(owners):
+                yield fullname, "protocol" if is_protocol else "namesake", programs.users(owners)
 
     def dispatches(self, method: Defined) -> Iterator[Dispatch]:
         """The uses of other members that may run the method.
@@ -108,13 +114,15 @@ class Methods:
     def is_hook(self, method: Defined, mentions: Sequence[Mention]) -> bool:
         """Whether having an instance of the class is reason enough to count the method. `mentions` are its uses."""
         owner, _, name = method.fullname.rpartition(".")
-        if (name.startswith("__") and name.endswith("__")) or method.kind == SymbolKind.PROPERTY:
+        if _is_special(name) or method.kind == SymbolKind.PROPERTY:
             return True
         owners = self._programs.owners(method.module_id)
         if not owners:
             return False
-        overridden = (module_id for _, module_id, _ in self._overridden(method))
-        if name in _DUCK_METHODS or any(not self._programs.owners(each) & owners for each in overridden):
+        # A project may hold a library's base class as a stub, beside the source that the library's own scan has.
+        overridden = self._overridden[method]
+        own = {each.fullname for each in overridden if self._programs.owners(each.module_id) & owners}
+        if name in _DUCK_METHODS or any(each.fullname not in own for each in overridden):
             return True
         if self._has_foreign_base(owner, owners):
             has_unknown_base = any(each.has_unknown_base for each in self._families[owner])
@@ -128,6 +136,11 @@ class Methods:
         return any(is_foreign) or any(each.has_unknown_base for each in self._families[owner])
 
 
+def _is_special(name: str) -> bool:
+    return name.startswith("__") and name.endswith("__")
+
+
+@lru_cache(maxsize=4096)
 def _classes_in(type_text: str | None) -> set[str]:
     """The classes that a receiver's type names. Empty unless it is a plain class, or a union of such."""
     names = set()

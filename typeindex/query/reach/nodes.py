@@ -1,12 +1,12 @@
 """The graph that `reach` searches."""
 
-from enum import Enum, auto
+from enum import IntEnum, auto
 from typing import NamedTuple
 
 from typeindex.model.snapshot_sets import SnapshotSet
 
 
-class Part(Enum):
+class Part(IntEnum):
     """What of a name a node stands for."""
 
     DEFINITION = auto()

@@ -62,6 +62,9 @@ class Programs:
             for scanned in filter(None, (each.scanned for each in found)):
                 self._users[scanned] |= self._own[snapshot_id]
         self._unions: dict[SnapshotSet, SnapshotSet] = {}
+        self._holding: dict[int, SnapshotSet] = {}
+        self._owners: dict[int, SnapshotSet] = {}
+        self._modules: dict[int, list[int]] = {}
         self._packages: dict[int, set[str]] = {}
         self._files: dict[tuple[str, int], list[File]] = {}
 
@@ -77,13 +80,26 @@ class Programs:
         return self._unions[snapshots]
 
     def holding(self, module_ids: Iterable[int]) -> dict[int, SnapshotSet]:
-        """The projects that have each stored module, themselves or through a library."""
-        return {id_: self.users(held) for id_, held in self.selection.snapshots_holding(module_ids).items()}
+        """The projects that have each stored module, themselves or through a library. It has earlier ones too."""
+        if missing := {each for each in module_ids if each not in self._holding}:
+            self._holding |= {id_: self.users(held) for id_, held in self.selection.snapshots_holding(missing).items()}
+        return self._holding
 
     def owners(self, module_id: int) -> SnapshotSet:
         """The snapshots in which a stored module is first-party."""
-        holdings = self.selection.holdings([module_id])[module_id]
-        return SnapshotSet.union(each.snapshots for each in holdings if each.origin == FIRST_PARTY)
+        if module_id not in self._owners:
+            holdings = self.selection.holdings([module_id])[module_id]
+            self._owners[module_id] = SnapshotSet.union(it.snapshots for it in holdings if it.origin == FIRST_PARTY)
+        return self._owners[module_id]
+
+    def own_modules(self, snapshot_ids: Collection[int]) -> list[int]:
+        """The ids of the first-party modules of some snapshots."""
+        if missing := set(snapshot_ids) - self._modules.keys():
+            self._modules |= {each: [] for each in missing}
+            query = select(_link.snapshot_id, _link.module_id).where(among(_link.snapshot_id, missing))
+            for snapshot_id, module_id in self.selection.rows(query.where(_link.origin == FIRST_PARTY)):
+                self._modules[snapshot_id].append(module_id)
+        return [module_id for each in snapshot_ids for module_id in self._modules[each]]
 
     def is_shared(self, module_id: int) -> bool:
         """Whether a stored module is a scanned library's, which other projects run."""

@@ -31,7 +31,7 @@ class Search:
             graph.load(frontier)
             level, frontier = frontier, {}
             # In the order of the names, so that of several shortest paths both databases give the same one.
-            for callee in sorted(level, key=lambda node: (node.name, node.part.value)):
+            for callee in sorted(level):
                 for step in graph.steps[callee]:
                     known = self.met.get(step.caller, NOWHERE)
                     if (step.is_certain or not certain_only) and (new := (step.projects & level[callee]) - known):
