@@ -17,6 +17,8 @@ _COMMANDS: Final = (
     "refs rich.text.Text --lines",
 )
 """Their answers are mostly the one package's, so the ratio shows what the size of the index costs."""
+_REACHED: Final = ("rich.console.Console.print", "pickle.loads", "subprocess.Popen")
+"""A method with many users in one package, and two names that several packages use."""
 
 
 def rows(databases: Databases) -> Iterator[Row]:
@@ -27,3 +29,6 @@ def rows(databases: Databases) -> Iterator[Row]:
     for line in _COMMANDS:
         many, single = median_seconds(*(typeindex(target, *shlex.split(line)) for target in (fleet, one)))
         yield compared(f"`{line}`, {len(pins())} packages against one", databases.name, many, single, "s", 2)
+    for name in _REACHED:
+        reach, calls = median_seconds(*(typeindex(fleet, command, name) for command in ("reach", "calls")))
+        yield compared(f"`reach {name}` against `calls`, {len(pins())} packages", databases.name, reach, calls, "s", 2)

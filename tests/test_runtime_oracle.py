@@ -5,8 +5,9 @@ from pathlib import Path
 
 from support.mypy_runs import write
 
+from benchmark.inference.reaching import score_reach
 from benchmark.inference.scoring import read_trace, score
-from benchmark.inference.traced import trace_tests
+from benchmark.inference.traced import CALLS, TESTS, trace_tests
 
 SHOP = """\
 import os
@@ -45,8 +46,8 @@ def test_shop():
 def test_a_scan_is_scored_against_what_ran(db, index, tmp_path, monkeypatch):
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     source = write(tmp_path / "app", {"shop.py": SHOP, "test_shop.py": TEST})
-    assert "1 passed" in trace_tests(source, Path(sys.executable), [], tmp_path / "calls.tsv")
-    trace = read_trace(tmp_path / "calls.tsv", source)
+    assert "1 passed" in trace_tests(source, Path(sys.executable), [], tmp_path)
+    trace = read_trace(tmp_path / CALLS, source)
     index.scan(source, project="app")
     found = score(db, "app", trace)
 
@@ -61,3 +62,9 @@ def test_a_scan_is_scored_against_what_ran(db, index, tmp_path, monkeypatch):
     assert functions(call.place for call in found.right_inferences) == {"inferred", "standard"}
     assert functions(call.place for call in found.wrong_inferences) == {"misled"}
     assert functions(place for place, ran in trace.items() if "os.getcwd" in ran.standard_targets) == {"in_c"}
+
+    pairs = score_reach(db, "app", tmp_path / TESTS)
+    ran = {"checked", "overridden", "inferred", "standard", "in_c", "misled", "unknown"}
+    ran |= {"Cart.total", "BigCart.total", "Bill.total"}
+    assert pairs.ran == {("test_shop.test_shop", f"shop.{name}") for name in ran}
+    assert pairs.ran - pairs.listed == {("test_shop.test_shop", "shop.misled")}  # Only `eval` calls it.

@@ -1,4 +1,7 @@
-"""The section on inference: how many of the calls that really ran have the right target, and what that costs."""
+"""The section on inference: how many of the calls that really ran have the right target, and what that costs.
+
+The same traces tell how many of the tests that ran a function `reach` lists.
+"""
 
 import os
 import re
@@ -15,8 +18,9 @@ from typing import Final, NamedTuple
 from benchmark import environments
 from benchmark.databases import Databases
 from benchmark.inference import scaling
+from benchmark.inference.reaching import score_reach
 from benchmark.inference.scoring import Place, Ran, read_trace, right_places, score
-from benchmark.inference.traced import TUNED, UNTRIED, Package
+from benchmark.inference.traced import CALLS, TESTS, TUNED, UNTRIED, Package
 from benchmark.measure import typeindex
 from benchmark.scip import pyrefly_references
 from benchmark.table import Row, compared
@@ -25,20 +29,29 @@ _PARTIAL: Final = 3
 _LEAST_RIGHT: Final = 0.85
 _LEAST_POSSIBLE: Final = 0.95
 _LEAST_RIGHT_INFERENCES: Final = 0.98
+_LEAST_LISTED_TESTS: Final = 0.95
 _MOST_OF_MYPY: Final = 0.2
 _MOST_ADDED_TO_UNCHANGED: Final = 0.1
 
 
 class Counts(NamedTuple):
-    """The first five count places, and the last two count rows."""
+    """What one package, or several, scored."""
 
+    # Places where a call ran
     ran: int
     right: int
     checked: int
     pyrefly: int
     possible: int
+    # Inferred rows
     inferred: int
     rightly_inferred: int
+    # Pairs of a test and a function
+    pairs_ran: int
+    pairs_listed: int
+    pairs_listed_that_ran: int
+    pairs_certain: int
+    pairs_certain_that_ran: int
 
 
 def rows(databases: Databases) -> Iterator[Row]:
@@ -79,11 +92,13 @@ def _counts(package: Package, target: str) -> Counts:
     inferred = len(ours.right_inferences) + len(ours.wrong_inferences)
     places = (ours.ran, ours.right, ours.checked, _right_by_pyrefly(package), ours.possible)
     ran, right, checked, pyrefly, possible = map(len, places)
-    return Counts(ran, right, checked, pyrefly, possible, inferred, len(ours.right_inferences))
+    pairs = score_reach(target, package.name, package.trace() / TESTS)
+    reached = (pairs.ran, pairs.listed, pairs.listed & pairs.ran, pairs.certain, pairs.certain & pairs.ran)
+    return Counts(ran, right, checked, pyrefly, possible, inferred, len(ours.right_inferences), *map(len, reached))
 
 
 def _trace(package: Package) -> dict[Place, Ran]:
-    return read_trace(package.trace(), package.source())
+    return read_trace(package.trace() / CALLS, package.source())
 
 
 @cache
@@ -101,7 +116,9 @@ def _package_row(package: Package, database: str, counts: Counts) -> Row:
     ran, inferred = counts.ran, counts.inferred
     measured = (
         f"{counts.right / ran:.1%} of {ran:,}; checked {counts.checked / ran:.1%};"
-        f" with possible {counts.possible / ran:.1%}; {counts.rightly_inferred:,} of {inferred:,} inferred rows"
+        f" with possible {counts.possible / ran:.1%}; {counts.rightly_inferred:,} of {inferred:,} inferred rows;"
+        f" `reach` lists {counts.pairs_listed_that_ran / counts.pairs_ran:.1%} of the tests that ran a function,"
+        f" and {counts.pairs_listed / counts.pairs_ran:.1f} times as many in all"
     )
     against = f"pyrefly {counts.pyrefly / ran:.1%}"
     return Row(f"Calls that ran in {package} and have the right target", database, measured, against, "", "none", True)
@@ -119,6 +136,15 @@ def _total_rows(subject: str, database: str, total: Counts) -> Iterator[Row]:
             total.inferred,
             _LEAST_RIGHT_INFERENCES,
         ),
+        (
+            "Tests that ran a function, and `reach` lists",
+            total.pairs_listed_that_ran,
+            total.pairs_ran,
+            _LEAST_LISTED_TESTS,
+        ),
+        ("All that `reach` lists, against those that ran", total.pairs_listed, total.pairs_ran, None),
+        ("Tests that ran a function, and are certain", total.pairs_certain_that_ran, total.pairs_ran, None),
+        ("All that are certain, against those that ran", total.pairs_certain, total.pairs_ran, None),
     )
     for measure, part, whole, least in shares:
         share = part / whole if whole else 0

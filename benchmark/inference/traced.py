@@ -14,7 +14,11 @@ from benchmark.environments import create
 from benchmark.places import built, say
 
 _PYTEST: Final = "pytest==8.3.4"
-_TRACER: Final = Path(__file__).with_name("runtime_calls.py")
+_PLUGINS: Final = ("runtime_calls", "runtime_tests")
+CALLS: Final = "calls.tsv"
+"""The file of a trace that has the function which each call reached."""
+TESTS: Final = "tests.tsv"
+"""The file of a trace that has the functions which each test ran."""
 
 
 class Package(NamedTuple):
@@ -42,7 +46,8 @@ class Package(NamedTuple):
         return self._built("environment", lambda folder: create(folder, self.pins)) / "bin/python"
 
     def trace(self) -> Path:
-        return self._built("trace", self._run_tests) / "calls.tsv"
+        """The folder with `CALLS` and `TESTS`."""
+        return self._built("traces", self._run_tests)
 
     def _built(self, part: str, build: Callable[[Path], None]) -> Path:
         return built(f"inference/{self.name}-{self.version}/{part}", build)
@@ -56,25 +61,30 @@ class Package(NamedTuple):
         next(folder.iterdir()).rename(folder / self.name)
 
     def _run_tests(self, folder: Path) -> None:
-        summary = trace_tests(self.source(), self.interpreter(), self.pytest_arguments.split(), folder / "calls.tsv")
+        summary = trace_tests(self.source(), self.interpreter(), self.pytest_arguments.split(), folder)
         say(f"{self}: {summary}")
 
 
 def trace_tests(source: Path, interpreter: Path, arguments: Sequence[str], trace: Path) -> str:
-    """Runs pytest in a copy of `source`, so that nothing it leaves is scanned. Gives pytest's summary."""
+    """Runs pytest in a copy of `source`, so that nothing it leaves is scanned. Gives pytest's summary.
+
+    It writes `CALLS` and `TESTS` into the folder `trace`.
+    """
     with tempfile.TemporaryDirectory() as name:
         copy = shutil.copytree(source, Path(name, "project").resolve())
-        shutil.copy(_TRACER, name)
+        for plugin in _PLUGINS:
+            shutil.copy(Path(__file__).with_name(f"{plugin}.py"), name)
         variables = {
             **os.environ,
             "PYTHONPATH": os.pathsep.join(map(str, (copy, copy / "src", name))),
             "PYTHONHASHSEED": "0",
-            "RUNTIME_CALLS": str(trace),
+            "RUNTIME_CALLS": str(trace / CALLS),
+            "RUNTIME_TESTS": str(trace / TESTS),
         }
-        pytest = [str(interpreter), "-m", "pytest", "-q", "-p", _TRACER.stem, *arguments]
+        pytest = [str(interpreter), "-m", "pytest", "-q", *(f"-p{plugin}" for plugin in _PLUGINS), *arguments]
         result = subprocess.run(pytest, cwd=copy, env=variables, capture_output=True, text=True)
     # A test that fails, which gives 1, has made true calls all the same.
-    if result.returncode not in (0, 1) or not trace.exists():
+    if result.returncode not in (0, 1) or not (trace / CALLS).exists():
         raise SystemExit(f"The tests in {source} did not run:\n{result.stdout[-3000:]}{result.stderr[-3000:]}")
     return result.stdout.splitlines()[-1]
 

@@ -263,7 +263,7 @@ def test_with_an_environment_a_note_names_the_stubs_that_would_help_most(project
         project, {"app.py": "import acme, bleach, requests\nrequests.old()\nrequests.old()\nbleach.old()\nacme.old()"}
     )
     said = run("scan", project, "--env", tmp_path / "env", db=db).stderr
-    assert "lacks stubs that would help: types-requests, types-bleach. --deps adds them." in said
+    assert "lacks stubs that would help: types-requests, types-bleach." in said
 
 
 def test_the_names_of_typesheds_stubs_are_those_that_mypy_recommends():

@@ -165,7 +165,6 @@ class Index(Questions, Changes):
         """
         if sys.platform == "win32":
             raise InputError("a scan runs on Linux and macOS only. On Windows, run typeindex in WSL.")
-        from typeindex.api.scan_report import with_resolved_members
         from typeindex.ingest import run
         from typeindex.ingest.inputs.scans import History, Subjects, plan_scan
         from typeindex.ingest.records import Options
@@ -192,7 +191,7 @@ class Index(Questions, Changes):
         )
         options = Options(project, label, _aware(at), python, current, replace, tuple(as_names(first_party)))
         plan = plan_scan(subjects, History(as_names(revs), tags), template, options)
-        return with_resolved_members(self._database, run.run_plan(self._database, plan, jobs, scheduler, progress))
+        return run.run_plan(self._database, plan, jobs, scheduler, progress)
 
     def remove(self, *names: str, dry_run: bool = False) -> "typeindex.Removal":
         """Remove whole projects, or snapshots written `PROJECT@LABEL` or `@ID`, and free what only they held."""

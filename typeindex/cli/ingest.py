@@ -16,7 +16,7 @@ from typeindex.cli.output import Exit, print_records, print_sentence, say
 from typeindex.cli.paging import turn_off_pager
 from typeindex.ingest.records import Ingested, IngestReport, Progress
 from typeindex.model.facts import Problem
-from typeindex.model.text import counted
+from typeindex.model.text import counted, percent_of
 from typeindex.model.times import parse_time
 from typeindex.output.flags import with_flags
 
@@ -133,8 +133,7 @@ def print_report(report: IngestReport, format_name: str | None, further_columns:
 
 
 def _with_flags(item: Ingested) -> Ingested:
-    message, advice = (text and with_flags(text) for text in (item.message, item.advice))
-    return replace(item, message=message, advice=advice)
+    return replace(item, message=item.message and with_flags(item.message))
 
 
 def _say_problems(problems: Sequence[Problem], total: int, prefix: str) -> None:
@@ -158,4 +157,5 @@ def _summary(item: Ingested) -> str:
     summary = f"{name}: {outcome} @{item.snapshot_id}{python}, {', '.join(counts)}."
     if not item.members:
         return summary
-    return f"{summary} Resolved {100 * item.resolved_members // item.members}% of {counted(item.members, 'member')}."
+    percent = percent_of(item.resolved_members, item.members)
+    return f"{summary} Resolved {percent:g}% of {counted(item.members, 'member')}."

@@ -176,6 +176,9 @@ snapshot = _table(
     *_added_flags("has_edits"),
     _column("last_seen_at", UtcTime(), null=True),
     _text("declared_in", null=True),
+    _int("members", null=True),
+    _int("resolved_members", null=True),
+    _text("advice", null=True),
 )
 dependency = _table(
     "ti_dependency",

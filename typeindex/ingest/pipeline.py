@@ -33,6 +33,7 @@ from typeindex.ingest.store.first_load import FirstLoad
 from typeindex.ingest.store.mentions import rebuild_outdated_mentions
 from typeindex.ingest.store.modules import store_modules
 from typeindex.ingest.store.projects import find_project
+from typeindex.ingest.store.resolved_members import stored_members
 from typeindex.ingest.store.snapshots import store_snapshot
 from typeindex.ingest.store.transactions import Transactions, retry_if_pruned
 from typeindex.log import stage
@@ -106,6 +107,8 @@ def _ingest(
         derive = partial(_derive, loaded_definitions=loaded.definitions)
         snapshot_id, is_new = store_snapshot(transactions, job.project, placement, content, derive)
 
+    with transactions.reading() as connection:
+        members, resolved_members, advice = stored_members(connection, snapshot_id)
     errors = sum(problem.severity == "error" for problem in problems)
     return Ingested(
         project,
@@ -119,6 +122,9 @@ def _ingest(
         errors=errors,
         warnings=len(problems) - errors,
         problems=_first_of_each_kind(problems),
+        members=members,
+        resolved_members=resolved_members,
+        advice=advice,
     )
 
 

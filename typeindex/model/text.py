@@ -32,6 +32,11 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def percent_of(part: int, whole: int) -> float | None:
+    """A share, rounded down to a tenth, so that 100 means all. None if there is no whole."""
+    return part * 1000 // whole / 10 if whole else None
+
+
 def listed(names: Sequence[str], most: int = 3) -> str:
     """Joins the first names, and counts the rest: `a, b, c and 2 more`."""
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

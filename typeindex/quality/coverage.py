@@ -11,7 +11,8 @@ from typeindex.db.sql import among
 from typeindex.errors import InputError
 from typeindex.model.choices import LEVELS, Level
 from typeindex.model.facts import FIRST_PARTY
-from typeindex.quality.records import Coverage, percent_typed
+from typeindex.model.text import percent_of
+from typeindex.quality.records import Coverage
 from typeindex.query.records import Answer, Scope
 from typeindex.query.scope import view_sql
 from typeindex.query.scope.selection import Selection, own_by_default
@@ -53,7 +54,7 @@ def count_slots(selection: Selection, by: Level) -> list[Coverage]:
     for snapshot_id, *names, typed, any_, unannotated in selection.rows(query):
         package, name = (*names, None, None)[:2]
         slots = typed + any_ + unannotated
-        percent = percent_typed(typed, slots)
+        percent = percent_of(typed, slots)
         found.append(
             Coverage(projects[snapshot_id], snapshot_id, package, name, slots, typed, any_, unannotated, percent)
         )

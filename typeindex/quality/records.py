@@ -21,11 +21,6 @@ class Coverage:
     percent: float | None
 
 
-def percent_typed(typed: int, slots: int) -> float | None:
-    """The share of slots that are typed, rounded down to a tenth, so that 100 means all. None without slots."""
-    return typed * 1000 // slots / 10 if slots else None
-
-
 @dataclass(frozen=True, slots=True)
 class Blame:
     """A cause of slots that are not typed. `culprit` is the missing package, or the function that a decorator erased.

@@ -347,3 +347,7 @@ class Project:
     taken_at: datetime | None
     is_complete: bool | None
     module_count: int | None
+    resolved_percent: float | None = None
+    """The share of the members in its own code that have a target. None if no scan has counted any."""
+    advice: str | None = None
+    """The one step that would raise that share most."""

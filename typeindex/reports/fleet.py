@@ -14,7 +14,7 @@ from typeindex.reports.listings import RecordListing, of_sql, paged_sql
 _TREND_LENGTH: Final = 12
 _COLUMNS: Final = (
     *("project", "coverage", "snapshots", "modules", "taken_at"),
-    *("label", "slots", "is_complete", "is_library"),
+    *("label", "slots", "is_complete", "is_library", "resolved_percent", "advice"),
 )
 _RUN_MYPY: Final = """
     SELECT snapshot_id FROM modules WHERE origin = 'first_party' AND mypy_version = CAST(:mypy AS TEXT)
@@ -91,6 +91,8 @@ class AllProjects:
             "slots": coverage.slots if coverage else None,
             "is_complete": project.is_complete,
             "is_library": project.project in self._libraries,
+            "resolved_percent": project.resolved_percent,
+            "advice": project.advice,
         }
 
 

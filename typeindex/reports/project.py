@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Final
 
 from typeindex.api.index import Index
-from typeindex.quality.records import Coverage, percent_typed
+from typeindex.model.text import percent_of
+from typeindex.quality.records import Coverage
 from typeindex.query.dashboard.records import Listing, Record
 from typeindex.query.records import Snapshot
 from typeindex.reports.history import coverage_history, oldest_first
@@ -94,7 +95,7 @@ def _summed(modules: Iterable[Coverage]) -> Record:
     for row in modules:
         typed, any_, unannotated = typed + row.typed, any_ + row.any, unannotated + row.unannotated
     slots = typed + any_ + unannotated
-    return {"percent": percent_typed(typed, slots), "slots": slots, "any": any_, "unannotated": unannotated}
+    return {"percent": percent_of(typed, slots), "slots": slots, "any": any_, "unannotated": unannotated}
 
 
 def project_history(index: Index, shown: Snapshot) -> ProjectHistory:

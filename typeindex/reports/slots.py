@@ -12,7 +12,8 @@ from typeindex.reports.listings import RecordListing, paged_sql
 _HIDDEN_LINES: Final = """
     SELECT path || ':' || line || ':' || col AS location, name AS member, role, user_fullname, module, path, line, col,
         occurrence_id
-    FROM occurrences_history WHERE snapshot_id = :id AND origin = 'first_party' AND hidden_by = :culprit"""
+    FROM occurrences_history
+    WHERE snapshot_id = :id AND origin = 'first_party' AND hidden_by = :culprit AND target IS NULL"""
 _NOT_IN_TESTS: Final = " AND module NOT IN (SELECT module FROM modules_history WHERE snapshot_id = :id AND is_test)"
 
 

@@ -86,7 +86,7 @@ def occurrences(links: Links) -> View:
         Col(
             "hidden_by",
             c.hidden_by,
-            "For an unresolved member: the definition, or the missing package, whose Any made the receiver unknown.",
+            "Where mypy resolved no member: the definition, or the missing package, whose Any hid the receiver.",
         ),
         _resolution(t.occurrence),
         Col("cause", c.cause, f"Why a member has no `target`. {_one_of(tuple(Cause))}"),

@@ -48,6 +48,13 @@ def snapshots() -> View:
             c.last_seen_at,
             "When a scan or an ingest last gave this snapshot, even as unchanged. UTC. NULL before release 0.3.",
         ),
+        Col(
+            "members",
+            c.members,
+            "How many members, such as `b` in `a.b`, its own code names. NULL unless a scan since release 0.3 made it.",
+        ),
+        Col("resolved_members", c.resolved_members, "How many of those have a `target` in `occurrences`."),
+        Col("advice", c.advice, "The one step that bears on most of the rest, if the user can take one."),
     ]
     return View("snapshots", "a snapshot, current or not", columns, selecting(columns, _SNAPSHOTS))
 

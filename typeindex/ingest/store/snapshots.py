@@ -18,6 +18,7 @@ from typeindex.ingest.inputs.projects import ProjectName
 from typeindex.ingest.store.links import LinkRows
 from typeindex.ingest.store.lost_packages import refuse_lost_packages
 from typeindex.ingest.store.projects import add_project, find_project, follow_repository
+from typeindex.ingest.store.resolved_members import count_members
 from typeindex.ingest.store.sameness import find_same, is_outdated
 from typeindex.ingest.store.transactions import Transactions
 from typeindex.log import logger
@@ -105,7 +106,7 @@ def _link(
             return None
         if same:
             logger.info("%s: refreshing snapshot @%d", project.name, snapshot_id)
-        _fill(writer, snapshot_id, links, derived)
+        _fill(writer, snapshot_id, links, derived, placement.is_library)
     elif links.content.is_scan and Rules.parse(same.rules) == links.content.rules:
         links.renew_problems(writer, snapshot_id)
     follow_repository(connection, project)
@@ -155,13 +156,14 @@ def _add_row(writer: Writer, project: ProjectName, placement: Placement, new_ids
     return new_ids.snapshot
 
 
-def _fill(writer: Writer, snapshot_id: int, links: LinkRows, derived: Derived) -> None:
+def _fill(writer: Writer, snapshot_id: int, links: LinkRows, derived: Derived, is_library: bool) -> None:
     """Writes a snapshot's content.
 
     It leaves the snapshot not current, since the views' copy of its links is deleted with the old links.
     """
     content = links.content
     links.store(writer, snapshot_id, derived)
+    members = count_members(writer.connection, snapshot_id, is_library)._asdict() if content.is_scan else {}
     writer.connection.execute(
         update(t.snapshot)
         .where(_snapshot.id == snapshot_id)
@@ -174,5 +176,6 @@ def _fill(writer: Writer, snapshot_id: int, links: LinkRows, derived: Derived) -
             has_dependencies=content.packages.has_declarations,
             rules=str(content.rules),
             permalinks=None,
+            **members,
         )
     )

@@ -2,13 +2,14 @@
 
 import difflib
 from collections.abc import Sequence
+from dataclasses import replace
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.errors import UnknownNameError
-from typeindex.model.text import python_order, storable
+from typeindex.model.text import percent_of, python_order, storable
 from typeindex.query.records import Project, Snapshot
 
 _c = t.snapshot.c
@@ -54,8 +55,12 @@ def projects(connection: Connection) -> list[Project]:
     current = (_c.id, _c.label, _c.python_version, _c.taken_at, _c.is_complete, _c.module_count)
     source = t.project.join(counts, counts.c.project_id == t.project.c.id)
     source = source.outerjoin(t.snapshot, (_c.project_id == t.project.c.id) & _c.is_current)
-    query = select(t.project.c.name, counts.c.snapshots, *current).select_from(source).order_by(t.project.c.name)
-    return [Project(*row) for row in connection.execute(query)]
+    query = select(t.project.c.name, counts.c.snapshots, *current, _c.resolved_members, _c.members, _c.advice)
+    rows = connection.execute(query.select_from(source).order_by(t.project.c.name))
+    return [
+        replace(Project(*fields), resolved_percent=percent_of(resolved, members), advice=advice)
+        for *fields, resolved, members, advice in rows
+    ]
 
 
 def named_snapshots(connection: Connection, name: str) -> list[Snapshot]:

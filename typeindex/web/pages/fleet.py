@@ -25,6 +25,10 @@ from typeindex.web.tables import Column, Table, number
 _ALL: Final = Within()
 _SHOWN_VERSIONS: Final = 4
 _TITLES: Final[Mapping[Group | None, str]] = {None: "Projects", "own": "Our projects", "libraries": "Libraries"}
+_RESOLVED: Final = (
+    number("resolved_percent", lambda value, _: cells.text(f"{value:g}%"), "Members resolved"),
+    Column("advice", title="To resolve more"),
+)
 
 
 def fleet(index: Index) -> Page:
@@ -107,6 +111,7 @@ def _project_table(index: Index, key: str, title: str, listing: RecordListing) -
         Column("label", _label, title="Version" if title == _TITLES["libraries"] else None),
         Column("coverage", marked(cells.percent)),
         Column("change", marked(lambda _, row: charts.sparkline(row["trend"]), "is_trend_complete"), title="Trend"),
+        *(_RESOLVED if any(row["resolved_percent"] is not None for row in listing.records) else []),
         number("modules", marked(cells.leading_to(own_modules))),
         number("snapshots", cells.leading_to(lambda row: links.url("snapshots", Within(row["project"])))),
         Column("taken_at"),
