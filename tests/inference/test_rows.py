@@ -120,3 +120,32 @@ def test_what_to_annotate_first_is_only_the_projects_own_and_still_hidden(tmp_pa
     hidden = "SELECT hidden_by FROM occurrences WHERE module = 'app' AND name = 'put' ORDER BY line"
     assert column(index, hidden) == ["make.shelf", "absent", "json.loads", "app.guess"]
     assert [(found.culprit, found.uses) for found in index.hidden_uses()] == [("app.guess", 1)]
+
+
+@only_sqlite
+def test_a_long_chain_does_not_exhaust_the_stack(tmp_path, index):
+    link = "class Link{0}:\n    def __getattr__(self, name): return getattr(Link{1}(), name)\n"
+    source = "import make\nclass Link0:\n    def shelf(self): return make.shelf()\n"
+    source += "".join(link.format(number + 1, number) for number in range(300))
+    index.scan(write(tmp_path / "app", FILES | {"app.py": f"{source}Link300().shelf().put('jam')"}))
+    assert column(index, "SELECT target FROM occurrences WHERE module = 'app' AND name = 'put'") == ["store.Shelf.put"]
+
+
+@only_sqlite
+def test_a_fault_in_inference_costs_only_its_targets(tmp_path, index, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(infer, "guess_classes", lambda program: [][0])
+        index.scan(app := write(tmp_path / "app", FILES))
+    assert rows(index, "SELECT severity, code FROM problems") == [("warning", "inference_failed")]
+    assert [target for _, target, _ in rows(index, PUTS)] == [None, None, "store.ColdShelf.put"]
+    index.scan(app)
+    assert rows(index, PUTS)[0] == (3, "store.Shelf.put", "inferred")
+
+
+@only_sqlite
+def test_a_shared_call_is_certain_only_in_the_project_where_it_is(tmp_path, index):
+    index.scan(write(tmp_path / "overriding", FILES))
+    inheriting = "class Shelf:\n    def put(self, item, count=1, *, password=None): ...\nclass ColdShelf(Shelf): ..."
+    index.scan(write(tmp_path / "inheriting", FILES | {"store.py": inheriting}))
+    found = [it for it in index.calls("store.ColdShelf.put", possible=True) if it.location == "app.py:3:18"]
+    assert [it.is_certain for it in found if "overriding" in it.projects] == [False]

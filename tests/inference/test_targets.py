@@ -38,6 +38,23 @@ LIBRARY = """
     def make(): ...
     def apply[T, R](function: Callable[[T, T], R], value: T) -> R: ...
 """
+PYTEST = {
+    "_pytest/mark/structures.py": """
+        from typing import NamedTuple
+        class ParameterSet(NamedTuple):
+            values: object
+        class MarkDecorator:
+            def __call__[T](self, marked: T) -> T: ...
+        class MarkGenerator:
+            def parametrize(self, argnames: object, argvalues: object, indirect: bool = False) -> MarkDecorator: ...
+    """,
+    "pytest.py": """
+        from _pytest.mark.structures import MarkGenerator, ParameterSet
+        mark: MarkGenerator
+        def param(*values: object) -> ParameterSet: ...
+        def fixture(function=None, name=None): ...
+    """,
+}
 CASES = {
     "results": """
         from things import Boat, Car, Van
@@ -172,7 +189,8 @@ CASES = {
         use(A()), use(B()), use(C()), use(D())
     """,
     "members": """
-        import absent, loose
+        import loose
+        from missing_base import entry
         class Kiln:
             def fire(self, heat): ...
             def vent(self): ...
@@ -190,8 +208,71 @@ CASES = {
             name.startswith("a")  # startswith -> builtins.str.startswith
         def by_assignment(anything):
             anything.vent = 1  # vent -> ?unannotated
-        absent.make().vent()  # vent -> ?missing_package
+        entry().make().vent()  # vent -> ?missing_package
         loose.make().go()  # go -> ?untyped_library
+    """,
+    "reassigned": """
+        import absent, pathlib
+        from things import Boat, Car
+        def car(): return Car()
+        def boat(): return Boat()
+        def parsed(when):
+            when.replace("a", "b")  # replace -> builtins.str.replace
+            when = absent.parse(when)
+            when.replace(tzinfo=None)  # replace -> ?missing_package
+        def moved(path):
+            path = pathlib.Path(path)
+            path.replace("b")  # replace -> pathlib.Path.replace
+        parsed("2020"), moved("a")
+        def in_turn(flag):
+            for vehicle in [car()]: vehicle.go()  # go -> things.Car.go
+            for vehicle in [boat()]: vehicle.go()  # go -> things.Boat.go
+            vehicle, *others = car(), boat()
+            vehicle.go()  # go -> things.Car.go
+            def later(): vehicle.go()  # go -> ?ambiguous
+            vehicle = boat()
+            vehicle.go()  # go -> things.Boat.go
+        def in_branches(flag):
+            if flag:
+                first = car()
+                first.go()  # go -> things.Car.go
+            else:
+                first = boat()
+            first.go()  # go -> ?ambiguous
+            second = car()
+            while flag:
+                second.go()  # go -> ?ambiguous
+                second = boat()
+            third = car()
+            flag and (third := boat())
+            third.go()  # go -> ?ambiguous
+    """,
+    "held_functions": """
+        from things import Boat
+        def first(vehicle): vehicle.go()  # go -> things.Boat.go
+        def second(vehicle): vehicle.go()  # go -> things.Boat.go
+        class Dock:
+            handler = None
+            greet = lambda self, vehicle: vehicle.go()  # go -> things.Boat.go
+            def __init__(self): self.handler = first
+            def go(self): self.handler(Boat())
+        def dock(): return Dock()
+        dock().on_arrival = second
+        dock().on_arrival(Boat())  # on_arrival -> held_functions.second
+        dock().greet(Boat())
+    """,
+    "missing_base": """
+        import absent
+        class Record(absent.Model):
+            def lock(self): ...
+        class Entry(Record): ...
+        def entry(): return Entry()
+        Entry.objects.all().lock()  # lock -> ?missing_package
+        entry().save()  # save -> ?missing_package
+        entry().lock()  # lock -> missing_base.Record.lock
+        def view(request, name):
+            request.lock()  # lock -> ?unannotated
+            name.startswith("a")  # startswith -> builtins.str.startswith
     """,
     "cycles": """
         import loose
@@ -226,6 +307,19 @@ CASES = {
         @pytest.mark.parametrize("number, vehicle", [(1, Boat())])
         def test_two(number, vehicle):
             vehicle.go()  # go -> things.Boat.go
+        @pytest.mark.parametrize(("number", "vehicle"), [(1, Boat()), pytest.param(2, Boat())])
+        def test_names_in_a_tuple(number, vehicle):
+            vehicle.go()  # go -> things.Boat.go
+        @pytest.mark.parametrize(argnames="vehicle", argvalues=[Boat()])
+        class TestWholeClass:
+            def test_one(self, vehicle):
+                vehicle.go()  # go -> things.Boat.go
+        @pytest.mark.parametrize("vehicle", [Boat()], indirect=True)
+        def test_indirect(vehicle):
+            vehicle.go()  # go -> things.Car.go
+        @pytest.mark.parametrize("options", [pytest.param({})])
+        def test_wrapped(options):
+            options.values  # values -> ?unannotated
     """,
     "suite/test_sea": """
         import pytest
@@ -241,7 +335,7 @@ FILES = {f"{name}.py": text for name, text in {"things": THINGS, **CASES}.items(
 @pytest.fixture
 def inferred(seeded_db, tmp_path):
     def fill(index):
-        with scanned(tmp_path, FILES, {"loose.py": LIBRARY}) as add:
+        with scanned(tmp_path, FILES, {"loose.py": LIBRARY, **PYTEST}) as add:
             add(index)
 
     with typeindex.open(seeded_db("inferred", fill)) as index:
@@ -272,6 +366,11 @@ def test_each_member_has_a_target_or_a_cause_and_never_both(inferred):
 
 def test_what_hides_a_member_is_named(inferred):
     query = (
-        "SELECT cause, hidden_by FROM occurrences WHERE module = 'members' AND line >= 19 AND name IN ('vent', 'go')"
+        "SELECT cause, hidden_by FROM occurrences WHERE module = 'members' AND line >= 20 AND name IN ('vent', 'go')"
     )
     assert set(rows(inferred, query)) == {("missing_package", "absent"), ("untyped_library", "loose.make")}
+
+
+def test_a_function_that_a_class_holds_gets_the_instance_first(inferred):
+    query = "SELECT module, parameter FROM call_arguments WHERE target IN ('classes.wash', 'held_functions.second')"
+    assert set(rows(inferred, query)) == {("classes", "soap"), ("held_functions", "vehicle")}

@@ -71,7 +71,7 @@ class Calls:
             case ClassObject(class_name):
                 return self._construct(class_name, arguments)
             case Closure():
-                return self._call_own(self._program.closure(callee), None, arguments)
+                return self._call_own(self._program.closure(callee), callee.receiver, arguments)
             case Returning(result):
                 return result
             case Instance():
@@ -159,7 +159,7 @@ class Calls:
             arguments = [Given(network.constant(first)), *arguments]
         if symbol.is_generated and symbol.name == "__init__":  # A dataclass keeps each argument under its name.
             for given, position in self._bound(overload.parameters, arguments)[1:]:
-                network.pour(given.cell, program.members.stored(f"{owner}.{overload.parameters[position].name}"))
+                network.pour(given.cell, program.members.on_instances(f"{owner}.{overload.parameters[position].name}"))
         returns = overload.returns or types.OTHER_ANY
         if overload.is_async and not returns.name.startswith((signatures.COROUTINE_CLASS, "typing.Async")):
             returns = types.named(signatures.COROUTINE_CLASS, types.NONE, types.NONE, returns)

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Final
 
 from typeindex.model.code import Cause
@@ -11,6 +12,8 @@ MOST_CLASSES: Final = 40
 """The most classes and functions that one cell takes. With the next limit, it bounds the work on any cycle."""
 MOST_OF_ONE_CLASS: Final = 6
 """The most instances of one class that a cell takes, such as lists from different places."""
+_MOST_NESTED_WATCHES: Final = 20
+"""Watchers add watchers. Those beyond this depth are called later, so that a long chain cannot exhaust the stack."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +51,8 @@ class Closure:
 
     module: str
     number: int
+    receiver: Instance | None = None
+    """What it gets first, if a class holds it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,6 +101,7 @@ class Network:
     def __init__(self) -> None:
         self._changed: deque[Cell] = deque()
         self._postponed: deque[Callable[[], object]] = deque()
+        self._nested_watches = 0
         self._constants: dict[Value, Cell] = {}
         self.nothing = self.fixed(())
 
@@ -117,7 +123,7 @@ class Network:
                 return
         elif count := cell.counts.get(key := value.cause if type(value) is Unknown else value, 0):
             return
-        if count or len(cell.counts) < MOST_CLASSES:
+        if count or len(cell.counts) < MOST_CLASSES or type(value) is Unknown:
             cell.counts[key] = count + 1
             cell.values.append(value)
             if len(cell.values) == cell.announced + 1:
@@ -127,8 +133,15 @@ class Network:
         """Calls `watcher` once with each value that the cell has or gets."""
         if not cell.is_fixed:
             cell.watchers.append(watcher)
-        for value in cell.values[: cell.announced]:
+        if not (values := cell.values[: cell.announced]):
+            return
+        if self._nested_watches >= _MOST_NESTED_WATCHES:
+            self._postponed.extendleft(partial(watcher, value) for value in reversed(values))
+            return
+        self._nested_watches += 1
+        for value in values:
             watcher(value)
+        self._nested_watches -= 1
 
     def pour(self, source: Cell, target: Cell) -> None:
         """Gives `target` all the values that `source` has or gets."""

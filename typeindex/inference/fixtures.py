@@ -1,13 +1,13 @@
 """pytest's fixtures and parameters: what the parameters of a test get."""
 
-import ast
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Final
 
 from typeindex.frameworks.pytest import FixtureRule
-from typeindex.inference.cells import Cell, Instance
+from typeindex.inference.cells import Cell, Instance, Value
 from typeindex.inference.program import OwnFunction, Program
 from typeindex.model import flow
+from typeindex.model.secrets import strings_in
 
 _PROVIDED: Final = {
     "cache": "_pytest.cacheprovider.Cache",
@@ -26,6 +26,8 @@ _PROVIDED: Final = {
     "mocker": "pytest_mock.plugin.MockerFixture",
 }
 """The class of each fixture that pytest and its commonest plugins bring."""
+_WRAPPED_CASE: Final = "_pytest.mark.structures.ParameterSet"
+"""What `pytest.param` gives. The test gets the values inside it."""
 
 
 class Fixtures:
@@ -35,21 +37,22 @@ class Fixtures:
         self._program = program
         self._rule = FixtureRule[OwnFunction](paths, program.definitions.ancestors)
         for module, function in self._functions():
-            for decorator in self._decorators(module, function, "fixture"):
-                self._rule.add(function.flow.fullname or "", _literal(decorator, "name"), function)
+            for decorator in self._decorators(module, function.flow.decorators, "fixture"):
+                names = _strings(_argument(decorator, None, "name"))
+                self._rule.add(function.flow.fullname or "", next(iter(names), None), function)
 
     def _functions(self) -> Iterator[tuple[str, OwnFunction]]:
         for module, own in self._program.flows.items():
             yield from ((module, OwnFunction(it, self._program.cells[module])) for it in own.functions if it.fullname)
 
-    def _decorators(self, module: str, function: OwnFunction, name: str) -> list[flow.Step]:
-        return [self._program.step(module, ref) for last, ref in function.flow.decorators if last == name]
+    def _decorators(self, module: str, decorators: Iterable[tuple[str, flow.Ref]], name: str) -> list[flow.Step]:
+        return [self._program.step(module, ref) for last, ref in decorators if last == name]
 
     def connect(self) -> None:
         """Gives each parameter of a test or a fixture its values."""
         for module, function in self._functions():
             is_test = (function.flow.fullname or "").rpartition(".")[2].startswith("test")
-            if not (is_test or self._decorators(module, function, "fixture")):
+            if not (is_test or self._decorators(module, function.flow.decorators, "fixture")):
                 continue
             listed = dict(self._listed(module, function))
             for parameter in function.flow.parameters:
@@ -59,11 +62,25 @@ class Fixtures:
 
     def _listed(self, module: str, test: OwnFunction) -> Iterator[tuple[str, Cell]]:
         """The parameters that `parametrize` names, each with its values."""
-        items_of = self._program.calls.items_of
-        for decorator in self._decorators(module, test, "parametrize"):
-            if isinstance(decorator, flow.Call) and decorator.arguments[1:] and (text := _literal(decorator, None)):
-                names, cases = text.replace(",", " ").split(), items_of(test.cells[decorator.arguments[1].value])
-                yield from ((name, items_of(cases, at) if names[1:] else cases) for at, name in enumerate(names))
+        network, items_of = self._program.network, self._program.calls.items_of
+
+        def plain_case(value: Value) -> Cell:
+            is_wrapped = isinstance(value, Instance) and value.class_name == _WRAPPED_CASE
+            return network.nothing if is_wrapped else network.constant(value)
+
+        for decorator in self._decorators(module, [*test.flow.decorators, *test.flow.class_decorators], "parametrize"):
+            given, values = _argument(decorator, 0, "argnames"), _argument(decorator, 1, "argvalues")
+            if given is None or values is None:
+                continue
+            names = " ".join(_strings(given)).replace(",", " ").split()
+            # The values for an indirect name go to its fixture, and the test gets what that returns.
+            indirect = _argument(decorator, 2, "indirect")
+            to_fixtures = (_strings(indirect) or names) if indirect and indirect.literal != "False" else []
+            cases = network.mapped(items_of(test.cells[values.value]), plain_case)
+            is_unpacked = len(names) > 1 or (given.literal or "").startswith(("(", "["))
+            for position, name in enumerate(names):
+                if name not in to_fixtures:
+                    yield name, items_of(cases, position) if is_unpacked else cases
 
     def _values(self, module: str, user: OwnFunction, name: str) -> Cell:
         program = self._program
@@ -75,8 +92,14 @@ class Fixtures:
         return program.network.constant(Instance(_PROVIDED[name])) if is_provided else program.network.nothing
 
 
-def _literal(call: flow.Step, keyword: str | None) -> str | None:
-    """The string that a decorator gets under a keyword, or else as its first argument."""
-    arguments = call.arguments if isinstance(call, flow.Call) else ()
-    source = next((each.literal for each in arguments if each.keyword == keyword), None)
-    return ast.literal_eval(source) if source and source.startswith(("'", '"')) else None
+def _argument(decorator: flow.Step, position: int | None, keyword: str) -> flow.Passed | None:
+    """What a decorator gets for the parameter with that position and name."""
+    for at, passed in enumerate(decorator.arguments if isinstance(decorator, flow.Call) else ()):
+        if passed.keyword == keyword or (passed.kind == "positional" and at == position):
+            return passed
+    return None
+
+
+def _strings(argument: flow.Passed | None) -> list[str]:
+    """The strings in an argument that is a literal."""
+    return list(strings_in(argument.literal)) if argument and argument.literal else []

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Final
+from typing import Final, NamedTuple
 
 from typeindex.definitions.lookup import Definitions
 from typeindex.inference.calls import Given
@@ -24,30 +24,47 @@ _Seen = Mapping[str, Sequence[Sequence[Given]]]
 """The members that are named on one value, each with the arguments of its calls."""
 
 
+class _Receiver(NamedTuple):
+    """A value whose members the code names."""
+
+    cell: Cell
+    seen: _Seen
+    is_near_missing_package: bool
+    """Its module uses a package that mypy did not find."""
+
+
 def guess_classes(program: Program) -> None:
     """Gives each value without a class the one that has all its members, if only one family of classes has them.
 
     It goes in the order of the source, and follows each guess before the next, since one often settles others.
     """
-    waiting = [(cell, seen) for cell, seen in _receivers(program) if _lacks_class(program, cell, seen)]
-    owners = program.definitions.catalog.owners_of({name for _, seen in waiting for name in seen})
+    waiting = [it for it in _receivers(program) if _lacks_class(program, it.cell, it.seen)]
+    owners = program.definitions.catalog.owners_of({name for it in waiting for name in it.seen})
     cells = (cell for own in program.cells.values() for cell in own)
     familiar = {value.class_name for cell in cells for value in cell.values if isinstance(value, Instance)}
     familiar |= set(program.members.own_classes)
     rare = {owner for found in owners.values() if len(found) <= _MOST_CANDIDATES for owner in found}
     program.definitions.catalog.expect_types(rare)
-    for cell, seen in waiting:
+    for cell, seen, is_near_missing_package in waiting:
         unknown = unknown_in(cell)
         if not _lacks_class(program, cell, seen) or (unknown and unknown.cause == Cause.MISSING_PACKAGE):
             continue
-        if class_name := _only_class(program, seen, owners, familiar):
+        class_name = _only_class(program, seen, owners, familiar)
+        # The classes of a missing package are not among the candidates, and one of them may well have a single name.
+        is_doubtful = is_near_missing_package and len(_plain_names(seen)) == 1 and class_name != TEXT
+        if class_name and not is_doubtful:
             program.network.add(cell, Instance(class_name))
             program.network.settle()
 
 
+def _plain_names(seen: _Seen) -> list[str]:
+    """The members other than special methods, which many classes get in ways that the index does not show."""
+    return [name for name in seen if not name.endswith("__")]
+
+
 def _lacks_class(program: Program, cell: Cell, seen: _Seen) -> bool:
     """Whether none of the values that reach a receiver may have any of its members."""
-    members, names = program.members, [name for name in seen if not name.endswith("__")]
+    members, names = program.members, _plain_names(seen)
     for value in cell.known:
         if not isinstance(value, Instance) or program.definitions.may_have_anything(value.class_name):
             return False
@@ -56,9 +73,9 @@ def _lacks_class(program: Program, cell: Cell, seen: _Seen) -> bool:
     return True
 
 
-def _receivers(program: Program) -> Iterator[tuple[Cell, _Seen]]:
+def _receivers(program: Program) -> Iterator[_Receiver]:
     for module, own in program.flows.items():
-        cells = program.cells[module]
+        cells, uses_missing_package = program.cells[module], any(type(step) is flow.Missing for step in own.steps)
         seen: dict[flow.Ref, dict[str, list[list[Given]]]] = defaultdict(dict)
         for step in own.steps:
             if isinstance(step, flow.Member):
@@ -71,8 +88,8 @@ def _receivers(program: Program) -> Iterator[tuple[Cell, _Seen]]:
                 seen[step.receiver].pop(step.name, None)
         for receiver, members in seen.items():
             is_declared = cells[receiver].is_fixed or isinstance(own.steps[receiver], flow.Narrowed)
-            if not is_declared and not all(name.endswith("__") for name in members):
-                yield cells[receiver], members
+            if not is_declared and _plain_names(members):
+                yield _Receiver(cells[receiver], members, uses_missing_package)
 
 
 def _only_class(program: Program, seen: _Seen, owners: Mapping[str, set[str]], familiar: set[str]) -> str | None:
@@ -80,9 +97,7 @@ def _only_class(program: Program, seen: _Seen, owners: Mapping[str, set[str]], f
 
     Where several classes share two members or more, it is the only one that is `familiar` from the project's code.
     """
-    definitions = program.definitions
-    # Many classes get their special methods in ways that the index does not show.
-    names = [name for name in seen if not name.endswith("__")]
+    definitions, names = program.definitions, _plain_names(seen)
     telling = {owner for name in names if len(owners[name]) <= _MOST_CANDIDATES for owner in owners[name]}
     candidates = [
         class_name

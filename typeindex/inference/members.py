@@ -2,17 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Final
 
 from typeindex.analysis.environment import call_signatures
 from typeindex.definitions.lookup import ABSENT, Target
 from typeindex.definitions.symbols import StoredSymbol
-from typeindex.inference.cells import Cell, ClassObject, Function, Instance, Module, Returning, Unknown, Value
+from typeindex.inference.cells import Cell, ClassObject, Closure, Function, Instance, Module, Returning, Unknown, Value
 from typeindex.model import types
 from typeindex.model.choices import MODULE
 from typeindex.model.code import Cause
-from typeindex.model.flow import Member
+from typeindex.model.flow import UNKNOWN_BASES, Global, Member
 from typeindex.model.nodes import SymbolKind
 from typeindex.model.signatures import CONSTRUCTORS
 
@@ -33,14 +34,19 @@ class Members:
     def __init__(self, program: "Program") -> None:
         self._program, self._network, self._definitions = program, program.network, program.definitions
         self._stored: dict[str, Cell] = defaultdict(Cell)
+        self._on_instances: dict[str, Cell] = defaultdict(Cell)
         self._read: dict[tuple[Value, str, str | None], Cell] = {}
+        self._attached: dict[tuple[Receiver, str], Cell] = {}
         self._globals: dict[str, Cell] = {}
         self._below: dict[tuple[str, str], list[Target]] = {}
         self._expected: set[str] = set()
         self.symbols: dict[str, StoredSymbol] = {}
         """The definition of each `Function` that has been read, by its full name."""
-        steps = (step for own in program.flows.values() for step in own.steps)
+        steps = [step for own in program.flows.values() for step in own.steps]
         self._names = {step.name for step in steps if isinstance(step, Member)} | _SPECIAL
+        self._with_unknown_bases = {
+            step.fullname for step in steps if isinstance(step, Global) and step.fullname.endswith(UNKNOWN_BASES)
+        }
 
     def expect(self, class_names: Iterable[str]) -> None:
         """Says that members of these classes will be read, so that all those that the project names load together."""
@@ -66,8 +72,12 @@ class Members:
         return found
 
     def stored(self, fullname: str) -> Cell:
-        """What the project assigns to a variable or an attribute, whether or not any definition has that name."""
+        """What the project assigns to a variable of a module or a class, whether or not it has a definition."""
         return self._stored[fullname]
+
+    def on_instances(self, fullname: str) -> Cell:
+        """The same for an attribute that is assigned through an instance. A function there is no method."""
+        return self._on_instances[fullname]
 
     def global_(self, fullname: str) -> Cell:
         if fullname not in self._globals:
@@ -99,10 +109,24 @@ class Members:
             self._below[class_name, name] = others if len(others) <= _MOST_SUBCLASSES else []
         return self._below[class_name, name]
 
-    def attached(self, receiver: Receiver, name: str) -> Iterator[Cell]:
-        """What is assigned from outside to a member that no class defines, as in `Frame.plot = plot`."""
+    def attached(self, receiver: Receiver, name: str) -> Cell:
+        """What a member gives that no class defines, and that is assigned from outside, as in `Frame.plot = plot`."""
+        if (receiver, name) not in self._attached:
+            self._attached[receiver, name] = self._network.joined(
+                cell
+                for fullname in self._in_ancestors(receiver, name)
+                for cell in self._assigned(fullname, self.stored(fullname), receiver)
+            )
+        return self._attached[receiver, name]
+
+    def unknown_bases(self, receiver: Receiver) -> list[Cell]:
+        """The bases of a class and of its ancestors, where mypy does not know them all."""
+        fullnames = self._in_ancestors(receiver, UNKNOWN_BASES)
+        return [self.stored(fullname) for fullname in fullnames if fullname in self._with_unknown_bases]
+
+    def _in_ancestors(self, receiver: Receiver, name: str) -> list[str]:
         ancestors = self._definitions.ancestors(receiver.class_name) or (receiver.class_name,)
-        return (self.stored(f"{ancestor}.{name}") for ancestor in ancestors if ancestor != types.OBJECT_CLASS)
+        return [f"{ancestor}.{name}" for ancestor in ancestors if ancestor != types.OBJECT_CLASS]
 
     def delegates(self, receiver: Receiver) -> list[Cell]:
         """The values to which an instance's `__getattr__` forwards."""
@@ -134,9 +158,11 @@ class Members:
         if found and name in _OPERATORS and isinstance(value, Instance) and self._is_untyped(found):
             yield self._network.constant(Returning(self._network.constant(value)))
         if found is None:
-            yield from (self._bound(cell, value) for cell in self.attached(value, name))
+            yield self.attached(value, name)
             if not (overrides or name.endswith("__")):
                 yield self._network.constant(Unknown(Cause.DYNAMIC))
+                for bases in self.unknown_bases(value):  # What hides a base hides its members.
+                    yield self._network.mapped(bases, lambda _: self._network.nothing)
             if not name.endswith("__") and self._definitions.find_member(value.class_name, "__getattr__"):
                 yield from (self.read(delegate, name) for delegate in self.delegates(value))
                 yield self._program.calls.call(self.of_value(value, "__getattr__"), [self._program.calls.some_string])
@@ -178,15 +204,22 @@ class Members:
         culprit = None if self._program.is_own(symbol.fullname) else symbol.fullname
         typed = declared.cell_of(symbol.type or types.OTHER_ANY, variables, culprit)
         values = self._network.joined([typed, self.stored(symbol.fullname)])
-        return self._bound(values, receiver) if receiver and not symbol.is_instance_attribute else values
+        if receiver and symbol.is_instance_attribute:
+            return self._network.joined([values, self.on_instances(symbol.fullname)])
+        return self._network.joined(self._assigned(symbol.fullname, values, receiver)) if receiver else values
+
+    def _assigned(self, fullname: str, on_class: Cell, receiver: Receiver) -> list[Cell]:
+        """What an attribute gives: the values that its class holds, and those that an instance may hold."""
+        on_instance = [self.on_instances(fullname)] if isinstance(receiver, Instance) else []
+        return [self._bound(on_class, receiver), *on_instance]
 
     def _bound(self, values: Cell, receiver: Receiver) -> Cell:
         """What a class's attribute gives: a function becomes a method, and a descriptor gives its `__get__`."""
         network = self._network
 
         def bound(value: Value) -> Cell:
-            if isinstance(value, Function) and value.receiver is None and isinstance(receiver, Instance):
-                return network.constant(Function(value.fullname, receiver))
+            if isinstance(value, Function | Closure) and value.receiver is None and isinstance(receiver, Instance):
+                return network.constant(replace(value, receiver=receiver))
             if isinstance(value, Instance) and self._definitions.find_member(value.class_name, "__get__"):
                 return self._program.calls.descriptor_value(value, receiver)
             return network.constant(value)
@@ -200,9 +233,11 @@ class Members:
             found = self.definition_of(value, name)
             if found and found.kind == SymbolKind.PROPERTY and isinstance(value, Instance):
                 self._program.calls.set_property(found.fullname, value, values)
-            elif found or isinstance(value, Receiver):
-                fullname = found.fullname if found else f"{getattr(value, 'class_name', '')}.{name}"
-                self._network.pour(values, self.stored(fullname))
+            elif isinstance(value, Receiver):
+                place = self.on_instances if isinstance(value, Instance) else self.stored
+                self._network.pour(values, place(found.fullname if found else f"{value.class_name}.{name}"))
+            elif found:
+                self._network.pour(values, self.stored(found.fullname))
 
         self._network.watch(receivers, store_in)
 
@@ -215,7 +250,7 @@ def _first_argument(method: StoredSymbol, receiver: Receiver | None) -> Receiver
     return receiver if isinstance(receiver, Instance) else None
 
 
-def unknown_in(cell: Cell) -> Unknown | None:
-    """Why some values of a cell are unknown. A missing package comes first, since it has the plainest remedy."""
-    unknown = [value for value in cell.values if isinstance(value, Unknown)]
+def unknown_in(*cells: Cell) -> Unknown | None:
+    """Why some values of the cells are unknown. A missing package comes first, since it has the plainest remedy."""
+    unknown = [value for cell in cells for value in cell.values if isinstance(value, Unknown)]
     return min(unknown, key=lambda value: value.cause != Cause.MISSING_PACKAGE, default=None)

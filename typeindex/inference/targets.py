@@ -8,11 +8,11 @@ from typeindex.definitions.lookup import Definitions
 from typeindex.inference.cells import Cell, ClassObject, Function, Instance, Module, Value
 from typeindex.inference.findings import Finding, Meaning, OpenCalls
 from typeindex.inference.guesses import BYTES, TEXT
-from typeindex.inference.members import unknown_in
+from typeindex.inference.members import Receiver, unknown_in
 from typeindex.inference.program import Program
 from typeindex.model import flow, types
 from typeindex.model.code import Cause
-from typeindex.model.nodes import is_invented
+from typeindex.model.nodes import SymbolKind, is_invented
 
 
 class _Reached(NamedTuple):
@@ -22,6 +22,8 @@ class _Reached(NamedTuple):
     written_path: str
     is_on_class: bool
     """It is reached through its class or its module, so a method is not bound."""
+    takes_receiver: bool = False
+    """It is assigned to a class, or is a bound method, so its first parameter has a value already."""
 
 
 def findings_of(program: Program, open_calls: Mapping[str, OpenCalls]) -> dict[str, list[Finding]]:
@@ -56,7 +58,8 @@ def _outcome(program: Program, receivers: Cell, name: str) -> tuple[_Reached | N
     found = next((each for target, each in by_target.items() if not is_invented(target)), None)
     if len(by_target) > 1:
         return _shared_base(program.definitions, list(by_target.values()), name), Cause.AMBIGUOUS, None
-    if unknown := unknown_in(receivers):
+    bases = (cell for it in receivers.known if isinstance(it, Receiver) for cell in program.members.unknown_bases(it))
+    if unknown := unknown_in(receivers, *bases):
         return found, unknown.cause, unknown.culprit
     return found, Cause.DYNAMIC if receivers.known else Cause.UNANNOTATED, None
 
@@ -72,12 +75,15 @@ def _reached(program: Program, value: Value, name: str, is_inner: bool = False) 
         return [_Reached(found.fullname, found.fullname if is_invented(owner) else f"{owner}.{name}", is_on_class)]
     if isinstance(value, Module):
         return []
-    attached = (each for cell in members.attached(value, name) for each in cell.values)
-    fullnames = [each.fullname for each in attached if isinstance(each, Function)]
-    fullnames += [target.fullname for target in members.below(value.class_name, name)]
+    attached = [
+        _Reached(each.fullname, each.fullname, each.receiver is None, takes_receiver=each.receiver is not None)
+        for each in members.attached(value, name).values
+        if isinstance(each, Function)
+    ]
+    below = [_Reached(it.fullname, it.fullname, is_on_class) for it in members.below(value.class_name, name)]
     inner = () if is_inner else (each for cell in members.delegates(value) for each in cell.known)
     forwarded = [each for delegate in inner for each in _reached(program, delegate, name, is_inner=True)]
-    return [_Reached(fullname, fullname, is_on_class) for fullname in fullnames] + forwarded
+    return attached + below + forwarded
 
 
 def _shared_base(definitions: Definitions, reached: list[_Reached], name: str) -> _Reached | None:
@@ -99,7 +105,13 @@ def _meaning(
     if not callee:
         return Meaning(reached.target, reached.written_path)
     passed = [Argument(kind, keyword, types.OTHER_ANY) for kind, keyword in (arguments or {}).values()]
-    bound = best_binding(definitions, callee.overloads, passed)
+    implied = [Argument("positional", None, types.OTHER_ANY)] if reached.takes_receiver else []
+    implied = implied if callee.symbol.kind == SymbolKind.FUNCTION else []  # A method is bound already.
+    bound = best_binding(definitions, callee.overloads, implied + passed)
     positions = {id(it): position for each in callee.symbol.overloads for position, it in enumerate(each.parameters)}
-    bindings = [(place, taken.name, positions.get(id(taken))) for place, taken in bound.parameters.items()]
+    bindings = [
+        (place - len(implied), taken.name, positions.get(id(taken)))
+        for place, taken in bound.parameters.items()
+        if place >= len(implied)
+    ]
     return Meaning(reached.target, reached.written_path, callee.symbol.fullname, bindings)

@@ -80,9 +80,11 @@ def _ingest(
         loaded = store_modules(loading, draft.modules, decoders, progress)
     modules = loaded.modules
     codes = dict(draft.workspace.code) if draft.workspace else {}  # Each is unpacked whenever it is asked for.
+    of_inference: list[Problem] = []
     if draft.workspace:
         with stage(f"{project}: infer what mypy left open"), transactions.reading() as connection:
-            codes = with_inferred_targets(connection, modules, with_calls_through_aliases(codes), draft.workspace.cache)
+            codes = with_calls_through_aliases(codes)
+            codes, of_inference = with_inferred_targets(connection, modules, codes, draft.workspace.cache)
     with stage(f"{project}: read imports, diagnostics, sources and code"), transactions.reading() as connection:
         secrets = Secrets(connection, modules, codes, source_secrets)
         codes = {m.name: secrets.hidden_code(m.name, codes[m.name]) for m in modules if m.name in codes}
@@ -95,7 +97,7 @@ def _ingest(
     with stage(f"{project}: find package versions"):
         packages, unreadable = find_packages(draft, modules)
 
-    problems = [*draft.problems, *loaded.problems, *unreadable]
+    problems = [*draft.problems, *loaded.problems, *unreadable, *of_inference]
     problems += doubts([stored.selected for stored in modules], problems, draft)
     problems += [problem for found in findings for problem in found.problems]
     problems = _presentable(problems, job.scrubbed)

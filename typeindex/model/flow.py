@@ -1,18 +1,21 @@
 """Where the values in one module come from, as far as mypy does not know their types. `inference/` follows them.
 
 A module's flow is a list of steps. Each stands for the values of an expression or a variable, and refers to other steps
-by their positions in that list. A flow does not say in which order the code runs.
+by their positions in that list. A flow does not say in which order the code runs, but a local name
+has a new step once it is assigned again.
 """
 
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Final, Literal, NamedTuple, get_args
+from typing import Any, Final, NamedTuple, get_args
 
 Ref = int
 """The position of a step."""
 Shape = Sequence[Any]
 """A type as its kind, its name and the shapes of its arguments. `model.types` has the kinds."""
+UNKNOWN_BASES: Final = "<bases>"
+"""The name under which a class is assigned its bases, if mypy does not know them all."""
 
 
 class Declared(NamedTuple):
@@ -131,8 +134,6 @@ class FunctionFlow(NamedTuple):
 
     fullname: str | None
     """None for one that other code cannot name."""
-    takes: Literal["instance", "class"] | None
-    """What a method gets as its first argument."""
     parameters: Sequence[FlowParameter]
     result: Ref
     """What a call gives, apart from the parameters that are `passed_on`."""
@@ -141,6 +142,8 @@ class FunctionFlow(NamedTuple):
     is_generator: bool
     decorators: Sequence[tuple[str, Ref]]
     """The last name of each decorator, with its value."""
+    class_decorators: Sequence[tuple[str, Ref]]
+    """The same for the class around it."""
     delegates: Sequence[Ref] = ()
     """Of a `__getattr__`: the values whose members it hands out, as in `return getattr(self._inner, name)`."""
 

@@ -11,20 +11,27 @@ from sqlalchemy import Connection
 
 from typeindex.inference.findings import Finding, Meaning, OpenCalls
 from typeindex.ingest.draft import StoredModule
+from typeindex.log import logger
 from typeindex.model.code import UNTRACKED_MODULES, CallArgument, Cause, ModuleCode, Occurrence, Use
+from typeindex.model.facts import Problem
 from typeindex.scan.kept import kept_result, source_digest
 
 _LOGIC: Final = ("inference/*.py", "frameworks/*.py", "definitions/*.py", "analysis/**/*.py")
+_FAULTS: Final = (AssertionError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
+"""What a fault in inference raises, as opposed to a failure of the database or the disk."""
 
 
 def with_inferred_targets(
     connection: Connection, modules: Sequence[StoredModule], codes: Mapping[str, ModuleCode], cache: Path
-) -> dict[str, ModuleCode]:
-    """`cache` is the scan's cache of mypy. The findings are kept with it, so that an unchanged scan need not infer."""
+) -> tuple[dict[str, ModuleCode], list[Problem]]:
+    """Returns the code of each module with what inference finds in it, and a warning if inference fails.
+
+    `cache` is the scan's cache of mypy. The findings are kept with it, so that an unchanged scan need not infer.
+    """
     paths = {stored.name: stored.selected.path for stored in modules if stored.name in codes}
     open_calls = {name: _open_calls(codes[name]) for name in paths if codes[name].has_open_members}
     if not open_calls:
-        return dict(codes)
+        return dict(codes), []
     flows = {name: flow for name in paths if (flow := codes[name].flow)}
 
     def find() -> Any:
@@ -33,11 +40,18 @@ def with_inferred_targets(
         return infer_in_snapshot(connection, [stored.module_id for stored in modules], flows, paths, open_calls)
 
     inputs = (source_digest(_LOGIC), [stored.digest for stored in modules], flows, paths, open_calls)
-    findings = kept_result(cache, hashlib.sha256(ascii(inputs).encode()).hexdigest(), find)
-    return {
+    problems = []
+    try:
+        findings = kept_result(cache, hashlib.sha256(ascii(inputs).encode()).hexdigest(), find)
+    except _FAULTS as error:
+        logger.debug("inference failed", exc_info=True)
+        reason = f"inference failed with {type(error).__name__}, so only mypy's targets are known"
+        findings, problems = {}, [Problem(".", None, "warning", "inference_failed", reason)]
+    amended = {
         name: _amended(code, list(map(Finding.from_row, findings.get(name, ())))) if name in open_calls else code
         for name, code in codes.items()
     }
+    return amended, problems
 
 
 def _open_calls(code: ModuleCode) -> OpenCalls:
@@ -72,7 +86,9 @@ def _amended(code: ModuleCode, findings: Sequence[Finding]) -> ModuleCode:
             )
             uses += _uses(site, meaning.target, meaning.callee)
         else:
-            occurrences[number] = site._replace(hidden_by=site.hidden_by or culprit, cause=str(cause))
+            # mypy blames the nearest definition, and no annotation there would make up for a missing package.
+            hidden_by = culprit if cause == Cause.MISSING_PACKAGE else site.hidden_by or culprit
+            occurrences[number] = site._replace(hidden_by=hidden_by, cause=str(cause))
     calls = [
         call._replace(target=it.callee or it.target, is_inferred=True)
         if (it := meanings.get(call.occurrence))

@@ -37,18 +37,19 @@ def calls(
     recorded, places = callees.calls(), PossiblePlaces(callees.names, callees.written)
     further = calls_where(selection, *(places.conditions if possible else [places.is_through_base]))
     uncertain = [call.within(places.holds_in(call.site)) for call in further] if possible else []
-    uncertain_ids = {call.site.occurrence_id for call in uncertain} - {call.site.occurrence_id for call in recorded}
     parameters = callees.parameters() if with_ or without else None
     conditions = [Condition(text, True, parameters, recorded) for text in with_]
     conditions += [Condition(text, False, parameters, recorded) for text in without]
     for condition in conditions:
         condition.check(selection, name)
     found, computed, hidden = [], set(), set()
-    for call in _by_source_names([*recorded, *uncertain], parameters or ()):
+    candidates = [(call, True) for call in _by_source_names(recorded, parameters or ())]
+    candidates += [(call, False) for call in _by_source_names(uncertain, parameters or ())]
+    for call, is_meant in candidates:
         site, verdicts = call.site, {condition: condition.verdict(call) for condition in conditions}
         if verdict := min(verdicts.values(), default=Verdict.YES):
             arguments = ", ".join(map(_written, call.arguments))
-            is_certain = verdict is Verdict.YES and site.occurrence_id not in uncertain_ids
+            is_certain = is_meant and verdict is Verdict.YES
             key = (
                 site.position,
                 site.occurrence.user_fullname,

@@ -1,7 +1,5 @@
 """Collects the steps of one module's flow."""
 
-from mypy.nodes import SymbolNode
-
 from typeindex.model.flow import Call, Container, Member, ModuleFlow, Passed, Ref, Step, Variable
 from typeindex.scan.extract.flow.shapes import Shapes
 from typeindex.scan.extract.walk.state import Walk
@@ -15,7 +13,6 @@ class FlowBuilder:
         self.flow = ModuleFlow()
         self.shapes = Shapes()
         self._shared: dict[tuple[type, Step], Ref] = {}
-        self._locals: dict[SymbolNode, Ref] = {}
         self.unknown = self.variable()
         """Stands for any value of which nothing is known. Nothing is assigned to it."""
 
@@ -34,12 +31,6 @@ class FlowBuilder:
         for value in values:
             self.assign(variable, value)
         return variable
-
-    def local(self, node: SymbolNode) -> Ref:
-        """The variable for a name in a function."""
-        if node not in self._locals:
-            self._locals[node] = self.variable()
-        return self._locals[node]
 
     def assign(self, target: Ref, value: Ref) -> None:
         if self.unknown not in (target, value):

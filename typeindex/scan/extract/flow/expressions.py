@@ -26,6 +26,7 @@ from typeindex.model.flow import (
 )
 from typeindex.scan.extract.flow.builder import FlowBuilder
 from typeindex.scan.extract.flow.shapes import Knowledge
+from typeindex.scan.extract.flow.variables import LocalVariables
 from typeindex.scan.extract.walk.calls import ARGUMENT_KINDS
 from typeindex.scan.extract.walk.referents import Referent
 from typeindex.scan.extract.walk.texts import value_of
@@ -39,7 +40,8 @@ _DISPLAYS: Final[dict[type, str]] = {
     nodes.TupleExpr: types.TUPLE_CLASS,
 }
 _SCALARS: Final = (nodes.StrExpr, nodes.BytesExpr, nodes.IntExpr, nodes.NameExpr)
-_LONGEST_LITERAL: Final = 80
+_SEQUENCES: Final = (nodes.TupleExpr, nodes.ListExpr)
+_LONGEST_LITERAL: Final = 160
 _SLICE: Final = (types.NAMED, "builtins.slice", ())
 
 
@@ -49,8 +51,8 @@ class ExpressionFlows:
     Each handler records the parts of a node, and gives the node's step. It need not make one if the node `is_known`.
     """
 
-    def __init__(self, builder: FlowBuilder) -> None:
-        self._builder, self._walk = builder, builder.walk
+    def __init__(self, builder: FlowBuilder, variables: LocalVariables) -> None:
+        self._builder, self._walk, self._variables = builder, builder.walk, variables
         self.looked_into: list[Ref] = []
         """The values whose members `getattr` takes by a computed name."""
         self.handlers: dict[type, Callable[[Any, bool], Ref | None]] = {
@@ -99,15 +101,22 @@ class ExpressionFlows:
             return builder.shared(Narrowed(origin, shape))
         return builder.variable(origin, builder.shared(Declared(shape)))
 
+    def decorator(self, node: Expression) -> Ref:
+        """A decorator. One with arguments is a `Call` whatever its type, since they may say what the function gets."""
+        if not isinstance(node, nodes.CallExpr):
+            return self.value(node)
+        return self._builder.new(Call(self.value(node.callee), self._arguments(node, _SCALARS + _SEQUENCES)))
+
     def item_of(self, container: Expression) -> Ref:
         return self._builder.new(Item(self.value(container)))
 
     def assign(self, target: Expression | None, value: Ref) -> None:
         builder = self._builder
         if isinstance(target, nodes.TupleExpr | nodes.ListExpr):
-            is_plain = not any(isinstance(part, nodes.StarExpr) for part in target.items)
+            has_position = True
             for position, part in enumerate(target.items):
-                self.assign(part, builder.new(Item(value, position if is_plain else None)))
+                has_position &= not isinstance(part, nodes.StarExpr)
+                self.assign(part, builder.new(Item(value, position if has_position else None)))
         elif isinstance(target, nodes.StarExpr):
             self.assign(target.expr, builder.container("builtins.list", [value]))
         elif isinstance(target, nodes.IndexExpr):
@@ -116,10 +125,10 @@ class ExpressionFlows:
                 builder.method_call(container, "__setitem__", index, Passed(value))
         elif isinstance(target, nodes.NameExpr):
             if isinstance(variable := target.node, nodes.Var) and not builder.shapes.says_all(variable.type):
-                is_local = target.kind == nodes.LDEF or "." not in variable.fullname
-                builder.assign(
-                    builder.local(variable) if is_local else builder.shared(Global(variable.fullname)), value
-                )
+                if target.kind == nodes.LDEF or "." not in variable.fullname:
+                    self._variables.assign(variable, value)
+                else:
+                    builder.assign(builder.shared(Global(variable.fullname)), value)
         elif isinstance(target, nodes.MemberExpr):
             variable = self._meaning(target).node
             is_known = isinstance(variable, nodes.Var) and builder.shapes.says_all(variable.type)
@@ -137,7 +146,7 @@ class ExpressionFlows:
             return self._builder.shared(Global(meaning.target))
         if not meaning.is_local:
             return self._builder.shared(Missing(meaning.blame)) if meaning.blame else None
-        return self._builder.local(node.node) if node.node and node.kind == nodes.LDEF else None
+        return self._variables.read(node.node) if node.node and node.kind == nodes.LDEF else None
 
     def _member(self, node: nodes.MemberExpr, is_known: bool) -> Ref | None:
         builder, meanings = self._builder, self._walk.meanings.get(node, ())
@@ -165,11 +174,7 @@ class ExpressionFlows:
         return self._builder.shared(Member(receiver, node.name, meaning.target.rpartition(".")[0]))
 
     def _call(self, node: nodes.CallExpr, is_known: bool) -> Ref | None:
-        callee = self.value(node.callee)
-        arguments = [
-            self._passed(argument, ARGUMENT_KINDS[kind], keyword)
-            for argument, kind, keyword in zip(node.args, node.arg_kinds, node.arg_names, strict=True)
-        ]
+        callee, arguments = self.value(node.callee), self._arguments(node, _SCALARS)
         if self._meaning(node.callee).target == "builtins.getattr" and len(node.args) > 1:
             if not isinstance(name := node.args[1], nodes.StrExpr):
                 self.looked_into.append(arguments[0].value)
@@ -192,11 +197,16 @@ class ExpressionFlows:
             return True
         return any(isinstance(get_proper_type(taken), AnyType) for item in callee.items for taken in item.arg_types)
 
-    def _passed(self, node: Expression, kind: str = "positional", keyword: str | None = None) -> Passed:
-        literal = value_of(node, None) if isinstance(node, _SCALARS) else None
-        return Passed(
-            self.value(node), kind, keyword, literal if literal and len(literal) <= _LONGEST_LITERAL else None
-        )
+    def _arguments(self, node: nodes.CallExpr, literals: tuple[type, ...]) -> list[Passed]:
+        return [
+            self._passed(argument, literals)._replace(kind=ARGUMENT_KINDS[kind], keyword=keyword)
+            for argument, kind, keyword in zip(node.args, node.arg_kinds, node.arg_names, strict=True)
+        ]
+
+    def _passed(self, node: Expression, literals: tuple[type, ...] = _SCALARS) -> Passed:
+        """A positional argument. It has its source if it is a short literal, and a node of one of the `literals`."""
+        literal = value_of(node, None) if isinstance(node, literals) else None
+        return Passed(self.value(node), literal=literal if literal and len(literal) <= _LONGEST_LITERAL else None)
 
     def _index(self, node: nodes.IndexExpr, is_known: bool) -> Ref | None:
         if node.analyzed:  # It is a type, such as `Box[int]`.
@@ -228,7 +238,9 @@ class ExpressionFlows:
         return None if is_known or node.op == "not" else self._builder.method_call(operand, unary_op_methods[node.op])
 
     def _walrus(self, node: nodes.AssignmentExpr, is_known: bool) -> Ref:
-        self.assign(node.target, value := self.value(node.value))
+        value = self.value(node.value)
+        with self._variables.block():  # The expression around it may pass it over.
+            self.assign(node.target, value)
         return value
 
     def _conditional(self, node: nodes.ConditionalExpr, is_known: bool) -> Ref | None:

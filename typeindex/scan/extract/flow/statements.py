@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, Final, Literal
+from typing import Any, Final
 
 from mypy import nodes
 from mypy.nodes import Expression, FuncItem, Statement
@@ -12,6 +12,7 @@ from mypy.types import CallableType
 
 from typeindex.model import signatures
 from typeindex.model.flow import (
+    UNKNOWN_BASES,
     Awaited,
     Call,
     Declared,
@@ -26,6 +27,7 @@ from typeindex.model.flow import (
 from typeindex.scan.extract.flow.builder import FlowBuilder
 from typeindex.scan.extract.flow.expressions import GENERATOR, ExpressionFlows
 from typeindex.scan.extract.flow.shapes import Knowledge
+from typeindex.scan.extract.flow.variables import LocalVariables
 from typeindex.scan.extract.walk.state import Walk
 
 _PARAMETER_KINDS: Final = {
@@ -56,9 +58,11 @@ def record_flow(walk: Walk, statements: Sequence[Statement]) -> ModuleFlow:
 class _StatementFlows:
     def __init__(self, builder: FlowBuilder) -> None:
         self._builder = builder
-        self._expressions = expressions = ExpressionFlows(builder)
+        self._variables = LocalVariables(builder)
+        self._expressions = expressions = ExpressionFlows(builder, self._variables)
         self._body = _Body()
         self._is_in_function = False
+        self._class_decorators: Sequence[tuple[str, Ref]] = ()
         expressions.handlers[nodes.LambdaExpr] = lambda node, _: self._local_function(node)
         expressions.handlers[nodes.YieldExpr] = lambda node, _: self._body.yielded.append(expressions.value(node.expr))
         expressions.handlers[nodes.YieldFromExpr] = lambda node, _: self._body.yielded.append(
@@ -90,17 +94,18 @@ class _StatementFlows:
     def visit_all(self, statements: Sequence[Statement]) -> None:
         for node in statements:
             if handler := self._handlers.get(type(node)):
-                body, is_in_function = self._body, self._is_in_function
+                place = self._body, self._is_in_function, self._class_decorators
                 # As in the walk, a surprise in mypy's tree costs one statement. Its members then stay unresolved.
                 with suppress(Exception):
                     handler(node)
-                self._body, self._is_in_function = body, is_in_function
+                self._body, self._is_in_function, self._class_decorators = place
 
     def _visit(self, expressions: Iterable[Expression | None], blocks: Iterable[nodes.Block | None] = ()) -> None:
         for expression in expressions:
             self._expressions.value(expression)
         for block in filter(None, blocks):
-            self.visit_all(block.body)
+            with self._variables.block():
+                self.visit_all(block.body)
 
     def _assignment(self, node: nodes.AssignmentStmt) -> None:
         value = self._expressions.value(node.rvalue)
@@ -114,8 +119,11 @@ class _StatementFlows:
             self._builder.method_call(target, f"__i{op_methods[node.op][2:]}", operand)
 
     def _for(self, node: nodes.ForStmt) -> None:
-        self._expressions.assign(node.index, self._expressions.item_of(node.expr))
-        self._visit((), [node.body, node.else_body])
+        item = self._expressions.item_of(node.expr)
+        with self._variables.block():
+            self._expressions.assign(node.index, item)
+            self.visit_all(node.body.body)
+        self._visit((), [node.else_body])
 
     def _with(self, node: nodes.WithStmt) -> None:
         builder = self._builder
@@ -127,7 +135,12 @@ class _StatementFlows:
         self.visit_all(node.body.body)
 
     def _class(self, node: nodes.ClassDef) -> None:
-        self._visit([*node.decorators, *node.base_type_exprs, *node.keywords.values()])
+        builder = self._builder
+        self._visit(node.keywords.values())
+        for base in map(self._expressions.value, node.base_type_exprs):
+            if node.info and node.info.fallback_to_any:
+                builder.assign(builder.shared(Global(f"{node.info.fullname}.{UNKNOWN_BASES}")), base)
+        self._class_decorators = self._decorators(node.decorators)
         self._is_in_function = False
         generated: set[object] = {
             symbol.node for symbol in (node.info.names.values() if node.info else ()) if symbol.plugin_generated
@@ -139,10 +152,9 @@ class _StatementFlows:
 
     def _definition(self, node: nodes.FuncDef, decorated: nodes.Decorator | None = None) -> None:
         builder = self._builder
-        written = decorated.original_decorators if decorated else []
-        decorators = [(_last_name(each), self._expressions.value(each)) for each in written]
+        decorators = self._decorators(decorated.original_decorators if decorated else [])
         if self._is_in_function:
-            builder.assign(builder.local(decorated or node), function := self._local_function(node, decorators))
+            self._variables.assign(decorated or node, function := self._local_function(node, decorators))
         elif node.fullname and not node.is_overload:
             builder.flow.functions.append(self._function(node, node.fullname, decorators))
             function = builder.shared(Global(node.fullname))
@@ -152,32 +164,38 @@ class _StatementFlows:
         for _, decorator in decorators:  # It may keep the function, and call it later.
             builder.new(Call(decorator, [Passed(function)]))
 
+    def _decorators(self, written: Sequence[Expression]) -> list[tuple[str, Ref]]:
+        return [(_last_name(each), self._expressions.decorator(each)) for each in written]
+
     def _local_function(self, node: FuncItem, decorators: Sequence[tuple[str, Ref]] = ()) -> Ref:
         self._builder.flow.functions.append(self._function(node, None, decorators))
         return self._builder.new(LocalFunction(len(self._builder.flow.functions) - 1))
 
     def _function(self, node: FuncItem, fullname: str | None, decorators: Sequence[tuple[str, Ref]]) -> FunctionFlow:
-        builder, takes = self._builder, _first_argument(node) if fullname else None
-        parameters = [
-            self._parameter(argument, is_self=bool(takes) and position == 0 and not argument.kind.is_star())
-            for position, argument in enumerate(node.arguments)
-        ]
+        has_self = bool(fullname and node.info) and (not node.is_static or node.name == "__new__")
+        defaults = [self._expressions.value(argument.initializer) for argument in node.arguments]
         outer = self._body, self._is_in_function
-        self._body, self._is_in_function, first_assignment = _Body(), True, len(builder.flow.assignments)
+        self._body, self._is_in_function = _Body(), True
         self._expressions.looked_into.clear()
-        self.visit_all(node.body.body)
+        with self._variables.block(is_function=True):
+            parameters = [
+                self._parameter(argument, defaults[position], is_self=has_self and position == 0)
+                for position, argument in enumerate(node.arguments)
+            ]
+            self.visit_all(node.body.body)
         delegates = [*self._expressions.looked_into] if node.name == "__getattr__" else []
         body, (self._body, self._is_in_function) = self._body, outer
 
-        assigned = {target for target, _ in builder.flow.assignments[first_assignment:]}
         unchanged: dict[object, int] = {
             argument.variable: position
             for position, (argument, parameter) in enumerate(zip(node.arguments, parameters, strict=True))
-            if parameter.variable is not None or (takes and position == 0)
-            if parameter.variable not in assigned and not argument.kind.is_star()
+            if parameter.variable is not None or (has_self and position == 0)
+            if not self._variables.is_reassigned(argument.variable) and not argument.kind.is_star()
         }
         result, passed_on = self._result(node, body, unchanged)
-        return FunctionFlow(fullname, takes, parameters, result, passed_on, node.is_generator, decorators, delegates)
+        return FunctionFlow(
+            fullname, parameters, result, passed_on, node.is_generator, decorators, self._class_decorators, delegates
+        )
 
     def _result(self, node: FuncItem, body: _Body, unchanged: Mapping[object, int]) -> tuple[Ref, list[int]]:
         """What a function gives, and the positions of those of its `unchanged` parameters that it returns."""
@@ -198,24 +216,17 @@ class _StatementFlows:
             passed_on = sorted({unchanged[variable] for variable, _ in returned if variable in unchanged})
         return builder.variable(*dict.fromkeys(values if knowledge is Knowledge.ALL else values + found)), passed_on
 
-    def _parameter(self, argument: nodes.Argument, is_self: bool) -> FlowParameter:
-        builder, variable = self._builder, argument.variable
-        default, incoming = self._expressions.value(argument.initializer), None
+    def _parameter(self, argument: nodes.Argument, default: Ref, is_self: bool) -> FlowParameter:
+        builder, variable, incoming = self._builder, argument.variable, None
         if argument.kind.is_star() and not builder.shapes.says_all(variable.type):
             incoming = builder.variable()
             if argument.kind is nodes.ARG_STAR:
-                builder.assign(builder.local(variable), builder.container("builtins.tuple", [incoming]))
+                self._variables.assign(variable, builder.container("builtins.tuple", [incoming]))
             else:
-                builder.assign(builder.local(variable), builder.container("builtins.dict", [], [incoming]))
+                self._variables.assign(variable, builder.container("builtins.dict", [], [incoming]))
         elif not is_self and not builder.shapes.says_all(variable.type):
-            builder.assign(incoming := builder.local(variable), default)
+            incoming = self._variables.assign(variable, default)
         return FlowParameter(variable.name, _PARAMETER_KINDS[argument.kind], argument.kind.is_optional(), incoming)
-
-
-def _first_argument(node: FuncItem) -> Literal["instance", "class"] | None:
-    if not node.info or (node.is_static and node.name != "__new__"):
-        return None
-    return "class" if node.is_class else "instance"
 
 
 def _last_name(decorator: Expression) -> str:
