@@ -149,3 +149,20 @@ def test_a_shared_call_is_certain_only_in_the_project_where_it_is(tmp_path, inde
     index.scan(write(tmp_path / "inheriting", FILES | {"store.py": inheriting}))
     found = [it for it in index.calls("store.ColdShelf.put", possible=True) if it.location == "app.py:3:18"]
     assert [it.is_certain for it in found if "overriding" in it.projects] == [False]
+
+
+def test_possible_leaves_out_the_classes_that_cannot_have_the_override(tmp_path, db, index):
+    source = """
+        from store import ColdShelf, Shelf
+        class Low(Shelf): ...
+        class High(Shelf): ...
+        class HighAndCold(High, ColdShelf): ...
+        def fill(low: Low, high: High):
+            low.put("jam")
+            high.put("ice")
+    """
+    index.scan(write(tmp_path / "app", FILES | {"app.py": source}))
+    asked = ["calls", "store.ColdShelf.put", "--possible"]
+    assert [row["location"] for row in records(*asked, db=db)] == ["app.py:7:10"]
+    shown = run(*asked, "--show-sql", db=db).stdout.rstrip("; \n")
+    assert column(index, f"SELECT location FROM ({shown}) shown") == ["app.py:7:10"]

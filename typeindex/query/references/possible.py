@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from sqlalchemy import ColumnElement
+from sqlalchemy import ColumnElement, func, select
 
 from typeindex.analysis.inheritance import members_named
 from typeindex.db import tables as t
@@ -33,10 +33,24 @@ class PossiblePlaces:
             for bases, where in names.catalog.cases(snapshots, _overridden, fullname):
                 for base in bases:
                     self.bases[base] |= where - written.fullnames.get(base, NOWHERE)
+        self._other_branches = self._paths_through_other_branches() if self.bases else set()
+
+    def _paths_through_other_branches(self) -> set[str]:
+        """The written paths to a base's member through a class that no instance of the overriding class is of."""
+        query = select(_occurrence.written_path).where(among(_occurrence.target, self.bases)).distinct()
+        paths = {path.rpartition(".")[0]: path for (path,) in self._selection.rows(query) if path}
+        owners = {fullname.rpartition(".")[0] for fullname in self._written.fullnames}
+        owner_step, step = t.mro.alias().c, t.mro.c
+        related = select(step.ancestor).where(step.class_id == owner_step.class_id, among(owner_step.ancestor, owners))
+        name = t.class_.c.fullname
+        unrelated = select(name).where(among(name, paths), name.not_in(related))
+        return {paths[class_name] for (class_name,) in self._selection.rows(unrelated)}
 
     @property
     def is_through_base(self) -> ColumnElement[bool]:
-        return among(_occurrence.target, self.bases)
+        # An inferred place has the path through only one of the classes that its value may have.
+        is_elsewhere = among(func.coalesce(_occurrence.written_path, ""), self._other_branches)
+        return among(_occurrence.target, self.bases) & (_occurrence.is_inferred | ~is_elsewhere)
 
     @property
     def conditions(self) -> list[ColumnElement[bool]]:
@@ -52,7 +66,9 @@ class PossiblePlaces:
         spelled = view_sql.one_of("o.name", {fullname.rpartition(".")[2] for fullname in self._written.fullnames})
         is_written = view_sql.one_of("coalesce(o.written_path, '')", self._written.paths)
         is_open = f"o.target IS NULL AND coalesce(o.cause, '') <> '{Cause.UNION}' AND {spelled} AND NOT ({is_written})"
-        return view_sql.any_of([is_open, view_sql.where_it_holds(self._selection, "o.target", self.bases)])
+        is_of_base = view_sql.where_it_holds(self._selection, "o.target", self.bases)
+        is_elsewhere = view_sql.one_of("coalesce(o.written_path, '')", self._other_branches)
+        return view_sql.any_of([is_open, f"{is_of_base} AND (o.resolution = 'inferred' OR NOT ({is_elsewhere}))"])
 
     def note_bases(self, sites: Iterable[Site], noun: str) -> None:
         """Notes the places that reach it through a base, for an answer that does not list them."""
