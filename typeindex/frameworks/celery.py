@@ -5,9 +5,9 @@ from typing import Final
 
 from typeindex.frameworks.reader import Reader, entry_point
 from typeindex.model.entry_points import Edge, EdgeKind, EntryKind, EntryPoint, Finding
-from typeindex.model.paths import nearest_module
 
 _PACKAGES: Final = ("celery",)
+_DECORATORS: Final = ("task", "shared_task", "periodic_task")
 
 
 def find(reader: Reader) -> Iterator[Finding]:
@@ -15,20 +15,23 @@ def find(reader: Reader) -> Iterator[Finding]:
     if "celery" not in project.packages:
         return
     tasks: dict[str, str] = {}
-    for function, decorator in reader.decorated("task", "shared_task", "periodic_task"):
+    called = [(it, call) for call in reader.calls(*_DECORATORS) for it in reader.definitions_of(call.argument(0))]
+    for function, decorator in (*reader.decorated(*_DECORATORS), *called):
         if (
             decorator.package == "celery"
             or reader.is_on_unknown(decorator)
             or reader.is_method_of(decorator, _PACKAGES)
         ):
-            name = reader.text(decorator.argument(None, "name")) or f"{decorator.module}.{function.node.name}"
+            name = (
+                reader.text(reader.option(decorator, "name")) or f"{function.source.module.name}.{function.node.name}"
+            )
             tasks[name] = function.fullname
             yield from entry_point(function.fullname, EntryKind.TASK, name, decorator, function)
     for task in project.subclasses:
-        run, module = f"{task}.run", project.modules.get(nearest_module(task, project.modules) or "")
+        run, module = f"{task}.run", project.module_of(task)
         if module and run in module.symbols and project.descends_from(task, _PACKAGES, "Task"):
             line = module.symbols[run].line
-            name = next((reader.text(each.value) for each in reader.bindings(f"{task}.name")), task)
+            name = reader.text(reader.class_attribute(task, "name")) or task
             tasks[name] = run
             yield EntryPoint(module.name, run, EntryKind.TASK, name, line)
             yield Edge(module.name, task, run, EdgeKind.REFERENCE, line, is_certain=False)

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from typing import Final, NamedTuple
 
 from typeindex.frameworks import rest_framework
-from typeindex.frameworks.project import Project, last_name, meaning
-from typeindex.frameworks.reader import Reader
-from typeindex.frameworks.routers import EVERY_REQUEST, View, route, views
-from typeindex.frameworks.syntax import Expr, outermost
+from typeindex.frameworks.project import Project, last_name, owner_of
+from typeindex.frameworks.reader import UNKNOWN, Reader
+from typeindex.frameworks.routers import View, on_every_request, route, views
+from typeindex.frameworks.syntax import LOCALS, Expr, outermost
 from typeindex.model.entry_points import Edge, EdgeKind, EntryKind, EntryPoint, Finding
 
 _PATHS: Final = ("path", "re_path", "url")
@@ -17,7 +17,7 @@ _ADMIN_SITE: Final = "django.contrib.admin.sites.site"
 _COMMAND: Final = re.compile(r"(?:.*\.)?management\.commands\.([^_.][^.]*)")
 _SETTINGS_OF_REQUESTS: Final = ("MIDDLEWARE", "TEMPLATES", "AUTHENTICATION_BACKENDS", "REST_FRAMEWORK")
 _DOTTED_STRING: Final = re.compile(rb"""["']([A-Za-z_]\w*(?:\.\w+){1,20})["']""")
-_DEEPEST: Final = 40
+_ERROR_VIEWS: Final = ("handler400", "handler403", "handler404", "handler500")
 
 
 def find(reader: Reader) -> Iterator[Finding]:
@@ -25,6 +25,7 @@ def find(reader: Reader) -> Iterator[Finding]:
         yield from _Urls(reader).routes()
         yield from _commands(reader.project)
         yield from _request_hooks(reader.project)
+        yield from _error_views(reader)
         yield from _registrations(reader)
 
 
@@ -42,94 +43,101 @@ class _Urls:
 
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
-        self._known: dict[str, list[_Pattern]] = {}
-        self._open: list[str] = []
+        self._known: dict[Expr, list[_Pattern]] = {}
         self._included: set[str] = set()
-        self._met: set[Expr] = set()
+        """The lists that are part of another. A test's list does not take one of the application's in."""
+        self._met: set[ast.expr] = set()
 
     def routes(self) -> Iterator[Finding]:
         reader = self._reader
         lists = [name for module in reader.project.modules if (name := f"{module}.urlpatterns") in reader.project.kinds]
-        patterns = {name: self._of_variable(name) for name in lists}
+        patterns = {name: self._of_variable(name, None) for name in lists}
         found = [each for name in lists if name not in self._included for each in patterns[name]]
         # No list leads to the patterns of an admin's `get_urls`, so their prefix is unknown.
-        sites = [site for site in reader.project.sites(*_PATHS) if meaning(site.occurrence).startswith("django.")]
-        for call in (call for source in reader.sources_of(sites) for call in source.calls):
-            if call not in self._met and call.word in _PATHS and call.package == "django":
-                found += [each._replace(url=f"{{...}}{each.url}") for each in self._of_path(call, 0)]
+        rest = [call for call in reader.calls(*_PATHS, package="django") if call.node not in self._met]
+        strays = {call: self._patterns(call) for call in rest}
+        nested = {each.call for call in rest for each in strays[call] if each.call != call}
+        found += [it._replace(url=UNKNOWN + it.url) for call in rest if call not in nested for it in strays[call]]
         for url, call, view, is_viewset in found:
             if is_viewset:
                 yield from rest_framework.routes(reader, view.fullname, f"/{url}", call)
             else:
                 yield from route(reader, view, rest_framework.methods_of(reader, view), f"/{url}", call)
 
-    def _of_variable(self, name: str, depth: int = 0) -> list[_Pattern]:
-        """The patterns in a list. Within its own definition, it has those of the statements so far."""
-        if self._open and name not in self._open and not (self._is_test(self._open[0]) and not self._is_test(name)):
+    def _of_variable(self, name: str, use: Expr | None) -> list[_Pattern]:
+        """The patterns in a list, at a use of it or else when its module has run."""
+        self._note_use(name, use)
+        found: list[_Pattern] = []
+        for binding in self._reader.bindings(name, use):
+            # After `if ...: patterns = [path(PREFIX, include(patterns))]`, each is listed once, without the prefix.
+            inside = (each for each in ast.walk(binding.value.node) if isinstance(each, ast.Name))
+            is_rewrapped = any(each.id == last_name(name) for each in inside)
+            earlier = {each.call for each in found} if is_rewrapped else set()
+            found += [each for each in self._patterns(binding.value) if each.call not in earlier]
+        return list(dict.fromkeys(found))
+
+    def _note_use(self, name: str, use: Expr | None) -> None:
+        module = self._reader.project.module_of(name)
+        if use and module and use.module != module.name and (module.is_test or not use.source.module.is_test):
             self._included.add(name)
-        if name not in self._known:
-            self._known[name] = []
-            self._open.append(name)
-            for binding in self._reader.bindings(name):
-                new = self._patterns(binding.value, depth + 1)
-                earlier = [] if binding.replaces else self._known[name]
-                calls = {each.call for each in earlier}
-                self._known[name] = [*earlier, *(each for each in new if each.call not in calls)]
-            self._open.pop()
-        return self._known[name]
 
-    def _is_test(self, variable: str) -> bool:
-        module = self._reader.project.modules.get(variable.rpartition(".")[0])
-        return module is not None and module.is_test
-
-    def _patterns(self, expr: Expr | None, depth: int) -> list[_Pattern]:
-        if expr is None or depth > _DEEPEST:
+    def _patterns(self, expr: Expr | None) -> list[_Pattern]:
+        if expr is None:
             return []
-        reader, parts = self._reader, []
+        if expr not in self._known:
+            self._known[expr] = []  # A list may be defined through itself.
+            self._known[expr] = list(dict.fromkeys(self._read(expr)))
+        return self._known[expr]
+
+    def _read(self, expr: Expr) -> list[_Pattern]:
+        reader, parts, prefix = self._reader, [], ""
         match expr.node:
             case ast.List(items) | ast.Tuple(items):
                 parts = list(map(expr.part, items))
             case ast.BinOp(left, _, right) | ast.IfExp(_, left, right):
                 parts = [expr.part(left), expr.part(right)]
-            case ast.Starred(value) | ast.ListComp(value):
-                parts = [expr.part(value)]
+            case ast.Starred(value) | ast.ListComp(value) | ast.GeneratorExp(value):
+                parts = reader.runs(expr.part(value))
             case ast.Call() if expr.word in _PATHS and not reader.results(expr):
-                return self._of_path(expr, depth)
+                return self._of_path(expr)
             case ast.Call() if expr.word == "include":
-                return self._of_include(expr, depth)
-            case ast.Call():  # A function of the project's own, or one such as `i18n_patterns`.
+                return self._of_include(expr)
+            case ast.Call():  # A function of the project's own, or one such as `format_suffix_patterns`.
                 parts = reader.results(expr) or expr.arguments
+                prefix = "{language}/" if expr.word == "i18n_patterns" else ""
             case ast.Attribute(attr="urls") if registered := rest_framework.registrations(reader, expr.receiver):
                 return [_Pattern(_plain(url), call, View(name, True), True) for url, name, call in registered]
-            case ast.Name() | ast.Attribute() if reader.bindings(expr.name):
-                return self._of_variable(expr.name, depth)
-        return [each for part in parts for each in self._patterns(part, depth + 1)]
+            case ast.Name() | ast.Attribute() if reader.bindings(name := reader.variable(expr), expr):
+                return self._of_variable(name, expr)
+            case ast.Name() | ast.Attribute():
+                parts = reader.held(expr) or reader.results(expr)
+        return [each._replace(url=prefix + each.url) for part in parts for each in self._patterns(part)]
 
-    def _of_include(self, call: Expr, depth: int) -> list[_Pattern]:
-        given = call.argument(0, "arg")
+    def _of_include(self, call: Expr) -> list[_Pattern]:
+        reader, project, given = self._reader, self._reader.project, call.argument(0, "arg")
         if given and isinstance(given.node, ast.Tuple) and given.node.elts:
             given = given.part(given.node.elts[0])
-        if given is None:
-            return []
-        is_text = isinstance(given.node, ast.Constant | ast.JoinedStr)
-        module = self._reader.text(given) if is_text else given.name
-        if module in self._reader.project.modules:
-            return self._of_variable(f"{module}.urlpatterns", depth)
-        found = self._patterns(given, depth + 1)
-        if found or not module or self._reader.bindings(module) or "{" in module:
+        if found := self._patterns(given):
             return found
-        return [_Pattern("{...}", call, View(f"{module}.urlpatterns", False))]  # A library's.
+        for value in reader.values(given):
+            module = value.name or reader.text(value)
+            if module in project.modules:
+                found += self._of_variable(project.resolved(f"{module}.urlpatterns"), call)
+            elif "{" not in module and LOCALS not in module and module not in project.kinds:
+                found.append(_Pattern(UNKNOWN, call, View(f"{module}.urlpatterns", False)))  # A library's.
+        return found
 
-    def _of_path(self, call: Expr, depth: int) -> list[_Pattern]:
-        self._met.add(call)
+    def _of_path(self, call: Expr) -> list[_Pattern]:
+        self._met.add(call.node)
         url = self._reader.text(call.argument(0, "route", "regex"))
         url = url if call.word == "path" else _plain(url)
         view = call.argument(1, "view")
         values = self._reader.values(view, through_calls=False)
-        if nested := [each for each in values if each.word in ("include", "urls") or isinstance(each.node, ast.Tuple)]:
-            found = [each for value in nested for each in self._patterns(value, depth + 1)]
-            sites = [each.receiver.name for each in nested if each.word == "urls" and each.receiver and not found]
-            found += [_Pattern("{...}", call, View(site, False)) for site in sites if site]
+        nested = [each for each in values if each.word in ("include", "urls") or isinstance(each.node, ast.Tuple)]
+        found = [each for value in nested for each in self._patterns(value)]
+        sites = [each.receiver.name for each in nested if each.word == "urls" and each.receiver and not found]
+        found += [_Pattern(UNKNOWN, call, View(site, False)) for site in sites if site]
+        if nested:
             return [each._replace(url=url + each.url) for each in found]
         return [_Pattern(url, call, each) for each in views(self._reader, view)]
 
@@ -170,10 +178,19 @@ def _request_hooks(project: Project) -> Iterator[Edge]:
                 # Only what is known to be a definition is kept, since any other string may be a secret.
                 found = (project.definitions.follow(path.decode()) for path in _DOTTED_STRING.findall(text))
                 for name in (each.fullname for each in found if each and each.symbol_id):
-                    yield Edge(module.name, EVERY_REQUEST, name, EdgeKind.INJECTION, line, is_certain=False)
+                    yield on_every_request(name, module.name, line)
         if ".templatetags." in module.name:
             for each in module.code.decorations:
-                yield Edge(module.name, EVERY_REQUEST, outermost(each.fullname), EdgeKind.INJECTION, each.line, False)
+                yield on_every_request(each.fullname, module.name, each.line)
+
+
+def _error_views(reader: Reader) -> Iterator[Edge]:
+    """The views that `handler404` and its like name, by a path or as a value."""
+    project = reader.project
+    for variable in (f"{module}.{name}" for module in project.modules for name in _ERROR_VIEWS):
+        for value, _ in reader.bindings(variable):
+            named = [project.resolved(reader.text(value)), *(view.fullname for view in views(reader, value))]
+            yield from (on_every_request(it, owner_of(variable), value.line) for it in named if it in project.kinds)
 
 
 def _registrations(reader: Reader) -> Iterator[Edge]:
@@ -188,12 +205,10 @@ def _registrations(reader: Reader) -> Iterator[Edge]:
             site = decorator.argument(None, "site")
             holder = (site and site.name) or _ADMIN_SITE
             yield Edge(decorator.module, holder, definition.fullname, EdgeKind.REFERENCE, decorator.line, False)
-    sites = reader.project.sites("register", "connect", role="call")
-    for source in reader.sources_of(site for site in sites if meaning(site.occurrence).startswith("django.")):
-        for call in (call for call in source.calls if call.package == "django"):
-            if last_name(call.callee.name) in ("register", "connect"):
-                for given in filter(None, (each.name for each in call.arguments[:2])):
-                    yield from _held_by([call.receiver, call.argument(None, "sender")], outermost(given), call)
+    for call in reader.calls("register", "connect", package="django"):
+        given = (*call.arguments[:2], call.argument(None, "receiver", "admin_class"))
+        for name in filter(None, (value.name for each in given for value in reader.values(each))):
+            yield from _held_by([call.receiver, call.argument(None, "sender")], outermost(name), call)
 
 
 def _held_by(holders: list[Expr | None], callee: str, place: Expr) -> Iterator[Edge]:

@@ -1,80 +1,144 @@
-"""FastAPI: routes with their routers' prefixes, middleware, and what `Depends` injects."""
+"""FastAPI and Starlette: routes with their routers' prefixes, middleware, and what `Depends` injects."""
 
 import ast
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
+from operator import attrgetter
 from typing import Final
 
 from typeindex.frameworks.project import owner_of
 from typeindex.frameworks.reader import Reader
-from typeindex.frameworks.routers import EVERY_REQUEST, HTTP_METHODS, Mount, Mounts, View, route, views
-from typeindex.frameworks.syntax import Definition, Expr, Source, outermost
+from typeindex.frameworks.routers import (
+    HTTP_METHODS,
+    Mount,
+    Mounts,
+    View,
+    given_hooks,
+    may_be_route,
+    on_every_request,
+    route,
+    unknown_start,
+    views,
+)
+from typeindex.frameworks.syntax import LOCALS, Definition, Expr, Function, Source, outermost, parameters
 from typeindex.model.entry_points import Edge, EdgeKind, Finding
 
 _PACKAGES: Final = ("fastapi", "starlette")
+_MODEL_PACKAGES: Final = ("pydantic", "sqlmodel")
 _MARKERS: Final = ("Depends", "Security")
-_WEBSOCKETS: Final = ("websocket", "websocket_route", "add_api_websocket_route", "add_websocket_route")
+_WEBSOCKET_DECORATORS: Final = ("websocket", "websocket_route")
+_ADDING_CALLS: Final = ("add_api_route", "add_route", "add_api_websocket_route", "add_websocket_route")
+_ROUTE_CLASSES: Final = ("Route", "APIRoute", "WebSocketRoute", "APIWebSocketRoute")
+_ROUTE_LISTS: Final = ("FastAPI", "APIRouter", "Starlette", "Router", "Mount")
+"""The classes that take a list of `routes`."""
 
 
 def find(reader: Reader) -> Iterator[Finding]:
     if reader.project.packages.isdisjoint(_PACKAGES):
         return
-    dependencies = _Dependencies(reader)
-    yield from dependencies.edges()
-    mounts = Mounts(reader, "include_router", "mount")
+    dependencies, mounts = _Dependencies(reader), _mounts(reader)
+    edges = list(dependencies.edges())
+    yield from edges
+    handlers = {edge.callee for edge in edges}
     for view, call in _registered(reader):
+        handlers.add(view.fullname)
         path = reader.text(call.argument(0, "path"))
-        for chain in mounts.chains(call.receiver):
-            yield from route(reader, view, _methods(reader, call), _prefix(reader, chain) + path, call)
-            for each in (call, *(part for mount in chain for part in mount if part)):
-                for injected in dependencies.within(each.argument(None, "dependencies")):
+        for chain in mounts.chains(call if call.word in _ROUTE_CLASSES else call.receiver):
+            yield from route(reader, view, _methods(reader, view, call), _prefix(reader, chain) + path, call)
+            for each in (call, *(part for mount in _within_one_application(chain) for part in mount if part)):
+                for injected in dependencies.within(reader.option(each, "dependencies")):
                     yield Edge(each.module, view.fullname, injected, EdgeKind.INJECTION, each.line)
+                for route_class in reader.definitions_of(reader.option(each, "route_class")):
+                    yield Edge(each.module, view.fullname, route_class.fullname, EdgeKind.REFERENCE, each.line, False)
         # A class of routes gets what its attributes and its constructor ask for.
         for owner in reader.project.lineage(owner_of(view.fullname)):
             for injected in dependencies.of_classes.get(owner, ()):
                 yield Edge(call.module, view.fullname, injected, EdgeKind.INJECTION, call.line)
-    for view, call in _middleware(reader):
-        yield Edge(call.module, EVERY_REQUEST, outermost(view.fullname), EdgeKind.INJECTION, call.line, False)
+    for handler in sorted(handlers):
+        yield from _models(reader, handler)
+    yield from _middleware(reader)
 
 
-def _is_ours(reader: Reader, call: Expr) -> bool:
-    return reader.is_method_of(call, _PACKAGES)
+def _calls_of_classes(reader: Reader, *classes: str) -> list[Expr]:
+    return [call for package in _PACKAGES for call in reader.calls(*classes, package=package)]
+
+
+def _mounts(reader: Reader) -> Mounts:
+    mounts = Mounts(reader, "include_router", "mount")
+    for call in _calls_of_classes(reader, *_ROUTE_LISTS):
+        mounted = call.argument(1, "app") if call.word == "Mount" else None
+        for child in (mounted, *reader.items(reader.option(call, "routes"))):
+            mounts.add(child, call, call)
+    return mounts
+
+
+def _within_one_application(chain: list[Mount]) -> list[Mount]:
+    """The end of a chain whose dependencies apply. A mounted application does not get those of the one around it."""
+    mounted = (at for at, (_, call) in enumerate(chain) if call and call.word in ("mount", "Mount"))
+    return chain[max(mounted, default=0) :]
 
 
 def _registered(reader: Reader) -> Iterator[tuple[View, Expr]]:
     """Each function that is given to a router, with the decorator or the call that does so."""
-    for function, decorator in reader.decorated(*HTTP_METHODS, "api_route", "route", *_WEBSOCKETS):
-        is_likely = reader.is_on_unknown(decorator) and decorator.word != "route"
-        if _is_ours(reader, decorator) or (is_likely and reader.text(decorator.argument(0)).startswith("/")):
-            yield View(function.fullname, False), decorator
-    for call in reader.calls("add_api_route", "add_route", *_WEBSOCKETS[2:]):
-        if _is_ours(reader, call):
-            yield from ((view, call) for view in views(reader, call.argument(1, "endpoint", "route")))
+    for function, decorator in reader.decorated(*HTTP_METHODS, "api_route", "route", *_WEBSOCKET_DECORATORS):
+        if reader.is_method_of(decorator, _PACKAGES) or (
+            decorator.word != "route" and may_be_route(reader, decorator, "path")
+        ):
+            yield View(function.fullname, reader.project.is_class(function.fullname)), decorator
+    adding = (it for it in reader.calls(*_ADDING_CALLS) if "_api_" in it.word or reader.is_method_of(it, _PACKAGES))
+    for call in (*adding, *_calls_of_classes(reader, *_ROUTE_CLASSES)):
+        yield from ((view, call) for view in views(reader, call.argument(1, "endpoint", "route")))
 
 
-def _middleware(reader: Reader) -> Iterator[tuple[View, Expr]]:
+def _middleware(reader: Reader) -> Iterator[Edge]:
     for function, decorator in reader.decorated("middleware", "exception_handler"):
-        if _is_ours(reader, decorator):
-            yield View(function.fullname, False), decorator
-    for call in reader.calls("add_middleware", "add_exception_handler"):
-        if _is_ours(reader, call):
-            given = call.argument(int(call.word == "add_exception_handler"), "middleware_class", "handler")
-            yield from ((view, call) for view in views(reader, given))
+        if reader.is_method_of(decorator, _PACKAGES) or reader.is_on_unknown(decorator):
+            yield on_every_request(function.fullname, decorator.module, decorator.line)
+    for call in (*reader.calls("add_middleware", "add_exception_handler"), *_calls_of_classes(reader, "Middleware")):
+        yield from given_hooks(reader, call)
 
 
-def _methods(reader: Reader, call: Expr) -> list[str]:
+def _models(reader: Reader, handler: str) -> Iterator[Edge]:
+    """The models in the annotations of a route or a dependency. FastAPI builds them, which runs their validators."""
+    project = reader.project
+    for source, _, node in reader.definitions(handler):
+        declared = [*(it.annotation for it, _ in parameters(node)), node.returns] if isinstance(node, Function) else []
+        for annotation in filter(None, declared):
+            for name in _names_in(Expr(source, annotation)):
+                is_alias = name in project.kinds and not project.is_class(name)
+                if is_alias or (project.is_class(name) and project.descends_from(name, _MODEL_PACKAGES)):
+                    yield Edge(source.module.name, handler, name, EdgeKind.REFERENCE, annotation.lineno, False)
+
+
+def _names_in(annotation: Expr) -> list[str]:
+    """What the annotations on an annotation's lines name. The occurrences tell that even of one in quotes."""
+    occurrences, line = annotation.source.module.code.occurrences, attrgetter("line")
+    first = bisect_left(occurrences, annotation.line, key=line)
+    last = bisect_right(occurrences, annotation.node.end_lineno or annotation.line, key=line)
+    return [each.target for each in occurrences[first:last] if each.role == "annotation" and each.target]
+
+
+def _methods(reader: Reader, view: View, call: Expr) -> list[str]:
     if call.word in HTTP_METHODS:
         return [call.word.upper()]
-    listed = [method.upper() for method in reader.strings(call.argument(None, "methods"))]
-    return ["WEBSOCKET"] if call.word in _WEBSOCKETS else listed or ["GET"]
+    if "websocket" in call.word.lower():
+        return [] if view.is_class else ["WEBSOCKET"]
+    listed = [method.upper() for method in reader.strings(reader.option(call, "methods"))]
+    return listed or ([] if view.is_class else ["GET"])
 
 
 def _prefix(reader: Reader, chain: list[Mount]) -> str:
-    parts = []
+    parts = [unknown_start(reader, chain, _PACKAGES, "APIRouter")]
     for router, call in chain:
-        given = call and (call.argument(0, "path") if call.word == "mount" else call.argument(None, "prefix"))
-        parts += [reader.text(given).rstrip("/"), reader.text(router.argument(None, "prefix"))]
-    return "".join(parts)
+        if call and call.word not in _ROUTE_LISTS:
+            parts.append(
+                reader.text(call.argument(0, "path") if call.word == "mount" else reader.option(call, "prefix"))
+            )
+        parts.append(
+            reader.text(router.argument(0, "path") if router.word == "Mount" else reader.option(router, "prefix"))
+        )
+    return "".join(part.rstrip("/") for part in parts)
 
 
 class _Dependencies:
@@ -82,7 +146,7 @@ class _Dependencies:
 
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
-        self._of_variables: dict[str, list[str]] = {}
+        self._found: dict[tuple[Expr, Expr | None], list[str]] = {}
         self.of_classes: dict[str, list[str]] = defaultdict(list)
         """What each class's own attributes and constructor depend on."""
 
@@ -97,11 +161,10 @@ class _Dependencies:
                         self.of_classes[fullname.removesuffix(".__init__")].append(injected)
 
     def _sources(self) -> list[Source]:
-        """The modules that call `Depends`, or name a variable that holds one."""
+        """The modules that call `Depends`, or name a variable that holds one or a function that returns one."""
         reader = self._reader
-        sources = reader.sources_of(reader.project.sites(*_MARKERS))
-        new = sources
-        while aliases := {name for source in new for name in source.bindings if self._of_variable(name)}:
+        sources = new = reader.sources_of(reader.project.sites(*_MARKERS))
+        while aliases := {name for source in new for name in self._aliases(source)}:
             seen = {source.module for source in sources}
             others = (module for module in reader.project.modules.values() if module not in seen)
             users = [module for module in others if any(each.target in aliases for each in module.code.occurrences)]
@@ -109,61 +172,69 @@ class _Dependencies:
             sources = [*sources, *new]
         return sources
 
+    def _aliases(self, source: Source) -> Iterator[str]:
+        yield from (name for name in source.bindings if LOCALS not in name and self._of_variable(name))
+        for name, results in source.results.items():
+            returned = (result.part(it) for result in results for it in ast.walk(result.node) if type(it) is ast.Call)
+            if any(call.word in _MARKERS for call in returned):
+                yield name
+
     def _of_definition(self, definition: Definition) -> Iterator[tuple[int, str]]:
         node, source = definition.node, definition.source
         slots: list[tuple[ast.expr | None, ast.expr | None]]
         if isinstance(node, ast.ClassDef):
             slots = [(each.annotation, each.value) for each in node.body if isinstance(each, ast.AnnAssign)]
         else:
-            positional = [*node.args.posonlyargs, *node.args.args]
-            defaults = [*[None] * (len(positional) - len(node.args.defaults)), *node.args.defaults]
-            pairs = zip([*positional, *node.args.kwonlyargs], [*defaults, *node.args.kw_defaults], strict=True)
-            slots = [(parameter.annotation, default) for parameter, default in pairs]
+            slots = [(parameter.annotation, default) for parameter, default in parameters(node)]
         for annotation, default in slots:
             declared = Expr(source, annotation) if annotation else None
+            if declared and isinstance(declared.literal, str):
+                yield from ((declared.line, it) for name in _names_in(declared) for it in self._of_variable(name))
             for part in filter(None, (declared, Expr(source, default) if default else None)):
-                yield from ((part.line, name) for name in self.within(part, declared))
+                runs = self._reader.runs(part)
+                yield from ((part.line, name) for run in runs for name in self.within(run, declared))
 
     def within(self, expr: Expr | None, declared: Expr | None = None) -> list[str]:
         """What the `Depends` in an expression name. A bare `Depends()` means the `declared` class."""
         if expr is None:
             return []
+        if (key := (expr, declared)) not in self._found:
+            self._found[key] = []  # A variable may be defined through itself.
+            self._found[key] = list(dict.fromkeys(self._within(expr, declared)))
+        return self._found[key]
+
+    def _within(self, expr: Expr, declared: Expr | None) -> Iterator[str]:
+        reader = self._reader
         match expr.node:
             case ast.Call() if expr.word in _MARKERS:
-                return list(self._callables(expr.argument(0, "dependency") or declared))
+                yield from self._callables(expr.argument(0, "dependency") or declared)
+                return
             case ast.Subscript(slice=ast.Tuple([first, *rest])) if expr.part(expr.node.value).word == "Annotated":
-                parts, declared = [first, *rest], expr.part(first)
-            case ast.List(parts) | ast.Tuple(parts):
-                pass
+                parts, declared = list(map(expr.part, (first, *rest))), expr.part(first)
             case ast.BinOp(left, _, right) | ast.IfExp(_, left, right):
-                parts = [left, right]
-            case ast.Starred(value):
-                parts = [value]
-            case ast.Constant(str()):  # An annotation in quotes has occurrences, but no tree.
-                inside = (each for each in expr.source.module.code.occurrences if each.line == expr.line)
-                return [name for it in inside if it.role == "annotation" for name in self._of_variable(it.target or "")]
+                parts = [expr.part(left), expr.part(right)]
+            case ast.List() | ast.Tuple() | ast.ListComp():
+                parts = reader.items(expr)
             case _:
-                return self._of_variable(expr.name)
-        return [name for part in parts for name in self.within(expr.part(part), declared)]
+                parts = reader.held(expr) or reader.results(expr)
+        for part in parts:
+            yield from self.within(part, declared)
 
     def _of_variable(self, name: str) -> list[str]:
-        if name not in self._of_variables:
-            self._of_variables[name] = []  # A variable may be defined through itself.
-            bindings = self._reader.bindings(name)
-            self._of_variables[name] = [found for each in bindings for found in self.within(each.value)]
-        return self._of_variables[name]
+        return [found for each in self._reader.bindings(name) for found in self.within(each.value)]
 
     def _callables(self, given: Expr | None) -> Iterator[str]:
         """What runs for a dependency: a function, a class's constructor, or an instance's `__call__`."""
-        project = self._reader.project
-        for value in self._reader.values(given, through_calls=False):
+        reader, definitions = self._reader, self._reader.project.definitions
+        # A function that makes a dependency has that one's code inside it, so both count.
+        for value in dict.fromkeys([*reader.values(given, through_calls=False), *reader.values(given)]):
             if isinstance(value.node, ast.Lambda):
                 inner = (value.part(each) for each in ast.walk(value.node.body) if isinstance(each, ast.Call))
                 yield from filter(None, (call.callee.name for call in inner))
-            elif name := value.callee.name:
-                yield outermost(name)
+            elif (name := value.callee.name) and (LOCALS not in name or reader.definitions(name)):
+                yield from (name, outermost(name))
                 special = "__call__" if value.is_call else "__init__"
-                if member := project.definitions.class_(name) and project.definitions.find_member(name, special):
+                if member := definitions.class_(name) and definitions.find_member(name, special):
                     yield member.fullname
                 if value.word == "partial":
                     yield from self._callables(value.argument(0))

@@ -6,18 +6,25 @@ from typeindex.frameworks import celery, click, django, fastapi, flask, pytest, 
 from typeindex.frameworks.project import Project
 from typeindex.frameworks.reader import Reader
 from typeindex.frameworks.routers import request_edges
+from typeindex.log import logger
 from typeindex.model.entry_points import EntryPoint, Finding
 
 _FRAMEWORKS: Final = (django, fastapi, flask, click, typer, celery, pytest, scripts)
+_OWN_FAULTS: Final = (AssertionError, AttributeError, LookupError, TypeError, ValueError)
+"""What a mistake in this package would raise. It makes a gap, and the rest of the scan is kept."""
 
 
-def find_all(project: Project) -> tuple[list[Finding], list[str]]:
-    """Gives the findings, and the modules whose findings are unknown, as when Python cannot parse the source."""
+def find_all(project: Project) -> tuple[list[Finding], dict[str, str]]:
+    """Gives the findings, and the modules whose findings are unknown, each with the cause."""
     reader = Reader(project)
     try:
         found: list[Finding] = [each for framework in _FRAMEWORKS for each in framework.find(reader)]
         started = {each.fullname for each in found if isinstance(each, EntryPoint)}
         found += [*request_edges(project, found), *registries.find(project, started)]
-    except RecursionError:  # Some expression or hierarchy is hundreds of levels deep.
-        return [], list(project.modules)
-    return found, [name for name, source in reader.sources.items() if not source.is_parsed]
+    except RecursionError:
+        return [], dict.fromkeys(project.modules, "an expression or a hierarchy in the project is nested too deeply")
+    except _OWN_FAULTS as error:
+        logger.debug("The search for entry points failed.", exc_info=True)
+        return [], dict.fromkeys(project.modules, f"typeindex failed with {type(error).__name__}. Please report that")
+    unparsed = (name for name, source in reader.sources.items() if not source.is_parsed)
+    return found, dict.fromkeys(unparsed, "it has changed, is nested too deeply or cannot be parsed by this Python")

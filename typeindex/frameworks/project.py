@@ -10,7 +10,7 @@ from typeindex.definitions.lookup import Definitions
 from typeindex.model.code import CallArgument, ModuleCode, Occurrence
 from typeindex.model.nodes import FUNCTION_KINDS, SymbolKind
 from typeindex.model.outline import OutlinedSymbol
-from typeindex.model.paths import top_package
+from typeindex.model.paths import nearest_module, top_package
 from typeindex.model.secrets import plain_string
 
 
@@ -26,6 +26,11 @@ class Module:
     """The lines of its definitions, by their full names. Empty for a source beside a stub."""
     read: Callable[[], bytes]
     """Gives its source, or nothing if that is no longer what was walked."""
+
+    @cached_property
+    def calls_a_result(self) -> bool:
+        """Whether it may call what a call gives, as in `f(a)(b)`."""
+        return b")(" in self.read()
 
     @cached_property
     def _arguments(self) -> dict[int, list[CallArgument]]:
@@ -80,7 +85,8 @@ class Project:
         kinds: Mapping[str, str],
         definitions: Definitions,
         scripts: Collection[str],
-        is_secret: Callable[[str, str, str], bool],
+        is_secret_variable: Callable[[str], bool],
+        is_secret_string: Callable[[str, str], bool],
     ) -> None:
         self.modules = modules
         self.kinds = kinds
@@ -88,8 +94,10 @@ class Project:
         self.definitions = definitions
         self.scripts = scripts
         """The dotted paths that the project declares as scripts or plugins."""
-        self.is_secret = is_secret
-        """Tells whether a string is a secret, from its module, the variable that holds it if any, and the string."""
+        self.is_secret_variable = is_secret_variable
+        """Tells from its full name whether a variable holds a secret."""
+        self.is_secret_string = is_secret_string
+        """Tells from a module's name and a string in it whether that string is a secret."""
         self._sites: dict[str, list[Site]] = defaultdict(list)
         self._bases: dict[str, list[str]] = defaultdict(list)
         self._lineages: dict[str, list[str]] = {}
@@ -112,6 +120,14 @@ class Project:
         found = (site for name in names for site in self._sites.get(name, ()))
         return [site for site in found if role in (None, site.occurrence.role)]
 
+    def resolved(self, path: str) -> str:
+        """The full name of what a dotted path leads to through imports, or else the path."""
+        target = self.definitions.follow(path)
+        return target.fullname if target else path
+
+    def module_of(self, fullname: str) -> Module | None:
+        return self.modules.get(nearest_module(fullname, self.modules) or "")
+
     def is_class(self, fullname: str) -> bool:
         return self.kinds.get(fullname) == SymbolKind.CLASS
 
@@ -122,6 +138,15 @@ class Project:
     def subclasses(self) -> list[str]:
         """The project's classes that have a base."""
         return [name for name in self._bases if self.is_class(name)]
+
+    @cached_property
+    def descendants(self) -> dict[str, list[str]]:
+        """The project's classes that inherit from each class."""
+        found = defaultdict(list)
+        for subclass in self.subclasses:
+            for ancestor in self.lineage(subclass)[1:]:
+                found[ancestor].append(subclass)
+        return dict(found)
 
     def lineage(self, class_name: str) -> list[str]:
         """A class and its ancestors, nearest first. Unlike mypy's MRO, it has the bases from a missing package."""

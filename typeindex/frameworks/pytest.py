@@ -9,6 +9,7 @@ from typeindex.frameworks.project import Module, Project, last_name, meaning, ow
 from typeindex.frameworks.reader import Reader
 from typeindex.model.code import Decoration
 from typeindex.model.entry_points import Edge, EdgeKind, EntryKind, EntryPoint, Finding
+from typeindex.model.nodes import SymbolKind
 from typeindex.model.secrets import strings_in
 
 F = TypeVar("F")
@@ -18,6 +19,11 @@ _AROUND_METHODS: Final = (
 )
 _AROUND_MODULES: Final = ("setUpModule", "tearDownModule", "setup_module", "teardown_module")
 _AROUND_FUNCTIONS: Final = ("setup_function", "teardown_function")
+_HOOKS: Final = (
+    *("pytest_runtest_setup", "pytest_runtest_call", "pytest_runtest_teardown"),
+    *("pytest_runtest_makereport", "pytest_generate_tests"),
+)
+"""The hooks in a `conftest.py` or a test's module that pytest calls for each test."""
 
 
 class FixtureRule(Generic[F]):
@@ -42,11 +48,15 @@ class FixtureRule(Generic[F]):
         if key not in self._scopes:
             folders = PurePosixPath(self._paths[module]).parents
             conftests = [self._conftests[folder] for folder in folders if folder in self._conftests]
-            classes = [] if key[1] == module else [*self._ancestors(key[1]), owner_of(key[1])]
+            classes, around = list[str](), key[1]
+            while around and around != module:
+                classes += self._ancestors(around)
+                around = owner_of(around) if around.startswith(f"{module}.") else ""
             self._scopes[key] = list(dict.fromkeys([*classes, module, *conftests]))
         return self._scopes[key]
 
     def namesakes(self, name: str) -> list[F]:
+        """All the fixtures of a name, wherever they are."""
         return list(self._by_name.get(name, {}).values())
 
     def find(self, module: str, user: str, name: str) -> F | None:
@@ -82,18 +92,23 @@ class _Suite:
         self._fixtures: dict[str, _Function] = {}
         self._automatic: dict[str, list[str]] = defaultdict(list)
         """The fixtures that each module, class or function uses without asking: by `autouse` or `usefixtures`."""
-        self._tests: list[_Function] = []
+        self._autouse: dict[str, str] = {}
+        """The name of each fixture with `autouse`, by its function."""
+        self._tests: dict[str, _Function] = {}
+        """The functions that are named like tests, by their full names."""
         self._plugin_fixtures: list[_Function] = []
         """Those with `autouse` outside the tests and `conftest.py`, which a plugin or an import may bring."""
-        self._descendants: dict[str, list[str]] = defaultdict(list)
-        with_fixtures = {site.module.name for site in project.sites("fixture", "yield_fixture", role="decorator")}
+        self._modules = [it for it in project.modules.values() if it.is_test and last_name(it.name) != "conftest"]
+        """The modules in which tests are collected."""
+        classes = (name for module in self._modules for name in module.symbols if project.is_class(name))
+        wanted = {project.module_of(ancestor) for name in classes for ancestor in project.lineage(name)}
+        wanted |= {site.module for site in project.sites("fixture", "yield_fixture", role="decorator")}
         for module in project.modules.values():
-            if module.is_test or module.name in with_fixtures:
+            if module.is_test or module in wanted:
                 self._read(module)
-        owners = {owner_of(test.fullname) for test in self._tests}
-        for subclass in project.subclasses if owners else ():
-            for ancestor in owners.intersection(project.lineage(subclass)[1:]):
-                self._descendants[ancestor].append(subclass)
+        for module in (each for each in project.modules.values() if each.is_test and self._autouse):
+            imported = (each.target for each in module.code.occurrences if each.role == "import")
+            self._automatic[module.name] += [self._autouse[each] for each in imported if each in self._autouse]
 
     def _read(self, module: Module) -> None:
         decorations = defaultdict(list)
@@ -116,22 +131,25 @@ class _Suite:
                 self._fixtures[fullname] = function
                 self._rule.add(fullname, name, function)
                 if (autouse := module.argument(marks[0].occurrence, None, "autouse")) and autouse.value != "False":
-                    self._automatic[owner_of(fullname)].append(name or last_name(fullname))
+                    self._autouse[fullname] = name or last_name(fullname)
+                    self._automatic[owner_of(fullname)].append(self._autouse[fullname])
                     automatic.append(function)
-            elif module.is_test and last_name(fullname).startswith("test") and last_name(module.name) != "conftest":
-                self._tests.append(function)
+            elif _is_named_as_test(fullname) and self._project.kinds[fullname] != SymbolKind.PROPERTY:
+                self._tests[fullname] = function
         if len(self._tests) == tests_before and last_name(module.name) != "conftest":
             self._plugin_fixtures += [each for each in automatic if owner_of(each.fullname) == module.name]
 
     def findings(self) -> Iterator[Finding]:
-        for test in self._tests:
-            detail = test.fullname.removeprefix(f"{test.module}.").replace(".", "::")
+        runs: dict[str, list[set[Edge]]] = defaultdict(list)
+        for test, runner in self._collected():
+            detail = f"{runner}.{last_name(test.fullname)}".removeprefix(f"{test.module}.").replace(".", "::")
             yield EntryPoint(test.module, test.fullname, EntryKind.TEST, detail, test.line)
-            # A test that a class inherits also runs with that class's fixtures and set-up.
-            owner = owner_of(test.fullname)
-            for runner in (owner, *self._descendants.get(owner, ())):
-                yield from self._of_test(test, runner)
+            runs[test.fullname].append(set(self._of_test(test, runner)))
             yield from (_injection(test, each.fullname, is_certain=False) for each in self._plugin_fixtures)
+        # The classes that inherit a test share its edges. So only those that all of them have are certain.
+        for edges in runs.values():
+            shared = set.intersection(*({edge.callee for edge in each if edge.is_certain} for each in edges))
+            yield from (it._replace(is_certain=it.callee in shared) for each in edges for it in each)
         for fixture in self._fixtures.values():
             for name in fixture.requests:
                 yield from self._requested(fixture, fixture.fullname, name)
@@ -143,6 +161,24 @@ class _Suite:
                 scopes = self._rule.scopes(module.name, user.fullname)
                 yield from (_injection(user, it, is_certain=False) for it in self._fixtures if owner_of(it) in scopes)
 
+    def _collected(self) -> Iterator[tuple[_Function, str]]:
+        """Each test with the module or the class that runs it. An inherited one has the place of that class."""
+        project = self._project
+        for module in self._modules:
+            for name, symbol in module.symbols.items():
+                if name in self._tests and owner_of(name) == module.name:
+                    yield self._tests[name], module.name
+                elif project.is_class(name) and not self._is_mixin(name):
+                    for test in (self._tests[each] for each in project.methods(name).values() if each in self._tests):
+                        is_own = owner_of(test.fullname) == name
+                        yield (test if is_own else test._replace(module=module.name, line=symbol.line)), name
+
+    def _is_mixin(self, class_name: str) -> bool:
+        """Whether a class only lends its tests to its subclasses."""
+        is_test_case = any(last_name(each).endswith("TestCase") for each in self._project.lineage(class_name)[1:])
+        is_collected = is_test_case or last_name(class_name).startswith("Test")
+        return not is_collected and class_name in self._project.descendants
+
     def _of_test(self, test: _Function, runner: str) -> Iterator[Edge]:
         """What runs for a test as a member of a class or a module."""
         project, seen_as = self._project, f"{runner}.{last_name(test.fullname)}"
@@ -153,8 +189,9 @@ class _Suite:
             yield Edge(test.module, test.fullname, runner, EdgeKind.REFERENCE, test.line, is_certain=False)
         else:
             hooks += [f"{test.module}.{name}" for name in _AROUND_FUNCTIONS]
-        yield from (_injection(test, hook) for hook in hooks if hook in project.kinds)
         scopes = (test.fullname, *self._rule.scopes(test.module, seen_as))
+        hooks += [f"{scope}.{name}" for scope in scopes for name in _HOOKS]
+        yield from (_injection(test, hook) for hook in hooks if hook in project.kinds)
         names = [*test.requests, *(name for scope in scopes for name in self._automatic.get(scope, ()))]
         for name in names:
             yield from self._requested(test, seen_as, name)
@@ -169,9 +206,16 @@ class _Suite:
 
     def _requested(self, user: _Function, seen_as: str, name: str) -> Iterator[Edge]:
         if fixture := self._rule.find(user.module, seen_as, name):
-            yield _injection(user, fixture.fullname)
+            # One in another class or another folder's `conftest.py` is out of sight, unless it is imported.
+            owner = owner_of(fixture.fullname)
+            is_local = owner != fixture.module or last_name(owner) == "conftest"
+            yield _injection(user, fixture.fullname, not is_local or owner in self._rule.scopes(user.module, seen_as))
         else:
             yield from (_injection(user, each.fullname, is_certain=False) for each in self._rule.namesakes(name))
+
+
+def _is_named_as_test(fullname: str) -> bool:
+    return last_name(fullname).startswith("test") or last_name(fullname) == "runTest"
 
 
 def _injection(user: _Function, callee: str, is_certain: bool = True) -> Edge:

@@ -1,5 +1,6 @@
 """The ways in which plain Python keeps code for later: in variables, class bodies, registries and behind `getattr`."""
 
+import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
@@ -14,9 +15,10 @@ from typeindex.model.entry_points import ANY_MEMBER, Edge, EdgeKind, Finding, Sp
 from typeindex.model.nodes import SymbolKind
 from typeindex.model.paths import top_package
 
-_STORING: Final = frozenset(
-    {"__setitem__", "append", "add", "extend", "update", "insert", "setdefault", "register", "connect", "subscribe"}
+_STORING: Final = re.compile(
+    r"__setitem__|append|extend|update|insert|setdefault|(add|register|connect|subscribe|listen|on|set)([_A-Z].*)?"
 )
+"""The names of the methods that keep what they are given."""
 _PLAIN_PACKAGES: Final = ("builtins", "typing", "typing_extensions", "abc", "contextlib", "dataclasses", "enum")
 """The packages whose decorators and base classes register nothing."""
 
@@ -37,6 +39,7 @@ def find(project: Project, started: Collection[str]) -> Iterator[Finding]:
         yield from _registered(project, module, stores, started)
         if not module.is_test:
             yield from _found_by_library(project, module, named, started)
+    yield from _subclass_registries(project, stores)
     yield from _computed_names(project)
 
 
@@ -70,11 +73,13 @@ def _lines(module: Module) -> Iterator[list[Occurrence]]:
 
 
 def _written(project: Project, line: list[Occurrence]) -> str | None:
-    """The variable of a module or a class that a line starts with, if it stores something there."""
+    """The variable of a module or a class in which a line stores something, or the method that it replaces."""
     for each in line:
+        if each.role == "write" and project.is_function(each.target or "") and each.receiver_type:
+            return each.target if each.receiver_type.startswith(("type[", "Callable[")) else None
         if project.kinds.get(each.target or "") in (SymbolKind.VARIABLE, SymbolKind.ATTRIBUTE):
             is_shared = each.receiver_type is None or each.receiver_type.startswith("type[")
-            is_stored = each.role == "write" or any(other.name in _STORING for other in line)
+            is_stored = each.role == "write" or any(_STORING.fullmatch(other.name) for other in line)
             return each.target if is_shared and is_stored else None
     return None
 
@@ -127,6 +132,24 @@ def _registered(
             yield Edge(module.name, holder, each.fullname, EdgeKind.REFERENCE, each.line, is_certain=False)
 
 
+def _subclass_registries(project: Project, stores: Mapping[str, set[str]]) -> Iterator[Edge]:
+    """The subclasses that `__subclasses__()` gives, or that `__init_subclass__` stores in a variable."""
+    holders = [
+        (variable, owner_of(function))
+        for function, variables in stores.items()
+        if last_name(function) == "__init_subclass__"
+        for variable in variables
+    ]
+    for _, _, call in project.sites("__subclasses__"):
+        named = re.findall(r"[\w.]+", call.receiver_type or "")
+        base = next((each for each in reversed(named) if project.is_class(each)), owner_of(call.user_fullname))
+        holders.append((call.user_fullname, base))
+    for holder, base in holders:
+        for subclass in project.descendants.get(base, ()):
+            if (module := project.module_of(subclass)) and subclass in module.symbols:
+                yield Edge(module.name, holder, subclass, EdgeKind.REFERENCE, module.symbols[subclass].line, False)
+
+
 def _found_by_library(
     project: Project, module: Module, named: Collection[str | None], started: Collection[str]
 ) -> Iterator[Edge]:
@@ -144,7 +167,10 @@ def _found_by_library(
 
 
 def _computed_names(project: Project) -> Iterator[Edge]:
-    """What `getattr` and `globals` may give: the members of one name, or any member of a class or a module."""
+    """What `getattr`, `globals` and their like may give: the members of a name, or any of a class or a module."""
+    for module, number, call in project.sites("methodcaller", "attrgetter"):
+        if (member := last_name(module.string(number, 0) or "")).isidentifier():
+            yield Edge(module.name, call.user_fullname, f"{ANY_MEMBER}.{member}", EdgeKind.REFERENCE, call.line, False)
     for module, number, call in project.sites("getattr", "globals"):
         if not meaning(call).startswith("builtins."):
             continue

@@ -1,10 +1,11 @@
 """Django REST framework: the routes that a router makes for its viewsets."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Final
 
-from typeindex.frameworks.reader import Reader
-from typeindex.frameworks.routers import View, view_hooks
+from typeindex.frameworks.project import last_name
+from typeindex.frameworks.reader import UNKNOWN, Reader
+from typeindex.frameworks.routers import HTTP_METHODS, View, allowed_methods, view_hooks
 from typeindex.frameworks.syntax import Expr
 from typeindex.model.entry_points import EntryKind, EntryPoint, Finding
 
@@ -23,16 +24,30 @@ _ACTIONS: Final = (
 
 def registrations(reader: Reader, router: Expr | None) -> list[tuple[str, str, Expr]]:
     """The prefix and the class of each viewset that is registered with a router, and the call that does so."""
-    made = {each for each in reader.values(router) if each.is_call}
-    if "rest_framework" not in reader.project.packages or not any(each.word.endswith("Router") for each in made):
+    made = [each for each in reader.values(router) if each.is_call]
+    if "rest_framework" not in reader.project.packages or not any(_is_router(reader, each) for each in made):
         return []
+    # `router.registry.extend(other.registry)` takes over what another router has.
+    sources = dict.fromkeys(each.source for each in (router, *made) if each)
+    extending = [call for source in sources for call in source.calls_of("extend")]
+    for each in made:
+        for call in extending:
+            target, given = call.receiver, call.argument(0)
+            if target and given and target.word == given.word == "registry" and each in reader.values(target.receiver):
+                made += [other for other in reader.values(given.receiver) if other not in made]
+    # A nested router's URLs start with those of its parent's objects.
+    start = f"{UNKNOWN}/" if made[0].word.startswith("Nested") else ""
     return [
-        (reader.text(call.argument(0, "prefix")), viewset.name, call)
+        (start + reader.text(call.argument(0, "prefix")), viewset.name, call)
         for call in reader.calls("register")
-        if made.intersection(reader.values(call.receiver))
+        if not set(made).isdisjoint(reader.values(call.receiver))
         for viewset in reader.values(call.argument(1, "viewset"))
         if viewset.name
     ]
+
+
+def _is_router(reader: Reader, made: Expr) -> bool:
+    return any(last_name(each).endswith("Router") for each in (made.word, *reader.project.lineage(made.callee.name)))
 
 
 def routes(reader: Reader, viewset: str, url: str, call: Expr) -> Iterator[Finding]:
@@ -40,10 +55,11 @@ def routes(reader: Reader, viewset: str, url: str, call: Expr) -> Iterator[Findi
     project = reader.project
     methods = project.methods(viewset)
     has_no_slash = any(
-        (option := router.argument(None, "trailing_slash")) and option.literal is False
+        (option := reader.option(router, "trailing_slash")) and option.literal is False
         for router in reader.values(call.receiver)
     )
-    lookup = _attribute(reader, viewset, "lookup_url_kwarg") or _attribute(reader, viewset, "lookup_field") or "pk"
+    lookups = (reader.text(reader.class_attribute(viewset, name)) for name in ("lookup_url_kwarg", "lookup_field"))
+    lookup = next(filter(None, lookups), "pk")
     actions = [
         (methods.get(name, viewset), method, is_detail, "")
         for name, method, is_detail, classes in _ACTIONS
@@ -54,12 +70,24 @@ def routes(reader: Reader, viewset: str, url: str, call: Expr) -> Iterator[Findi
             detail = decorator.argument(1, "detail")
             path = reader.text(decorator.argument(2, "url_path")) or name
             listed = reader.strings(decorator.argument(0, "methods")) or ["get"]
-            actions += [(fullname, method.upper(), bool(detail and detail.literal), path) for method in listed]
+            handlers = [*((fullname, method) for method in listed), *_mapped(reader, methods, name)]
+            actions += [(it, method.upper(), bool(detail and detail.literal), path) for it, method in handlers]
+    allowed = allowed_methods(reader, viewset)
+    actions = [each for each in actions if each[1].lower() in allowed or each[1].lower() not in HTTP_METHODS]
     for handler, method, is_detail, path in actions or [(viewset, "", False, "")]:
         whole = "/".join(filter(None, (url.strip("/"), f"<{lookup}>" if is_detail else "", path)))
         whole = f"/{whole}" if has_no_slash or not whole else f"/{whole}/"
         yield EntryPoint(call.module, handler, EntryKind.ROUTE, f"{method} {whole}".strip(), call.line)
         yield from view_hooks(project, viewset, handler, call)
+
+
+def _mapped(reader: Reader, methods: Mapping[str, str], action: str) -> Iterator[tuple[str, str]]:
+    """The further handlers of an action, as in `@action_name.mapping.delete`, each with its HTTP method."""
+    for definition in (each for fullname in methods.values() for each in reader.definitions(fullname)):
+        for decorator in definition.decorators:
+            mapping = decorator.receiver
+            if mapping and mapping.word == "mapping" and mapping.receiver and mapping.receiver.word == action:
+                yield definition.fullname, decorator.word
 
 
 def methods_of(reader: Reader, view: View) -> list[str]:
@@ -74,8 +102,3 @@ def methods_of(reader: Reader, view: View) -> list[str]:
 def _decorators(reader: Reader, fullname: str, word: str) -> list[Expr]:
     decorators = (each for definition in reader.definitions(fullname) for each in definition.decorators)
     return [each for each in decorators if each.word == word and each.package in _PACKAGES]
-
-
-def _attribute(reader: Reader, class_name: str, name: str) -> str:
-    bindings = (each for owner in reader.project.lineage(class_name) for each in reader.bindings(f"{owner}.{name}"))
-    return next((reader.text(each.value) for each in bindings), "")

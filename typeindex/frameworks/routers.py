@@ -2,12 +2,12 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Final, NamedTuple
 
 from typeindex.frameworks.project import Project, last_name, meaning, owner_of
-from typeindex.frameworks.reader import Reader, entry_point
-from typeindex.frameworks.syntax import LOCALS, Expr
+from typeindex.frameworks.reader import UNKNOWN, Reader, entry_point
+from typeindex.frameworks.syntax import LOCALS, Expr, outermost
 from typeindex.model.entry_points import Edge, EdgeKind, EntryKind, EntryPoint, Finding
 from typeindex.model.nodes import SymbolKind
 
@@ -20,6 +20,7 @@ _CLIENTS: Final = ("django.test.", "rest_framework.test.", "starlette.", "httpx.
 _BEFORE_HANDLERS: Final = ("setup", "dispatch", "initial", "dispatch_request")
 _MOST_CHAINS: Final = 100
 _MOST_WRAPPERS: Final = 8
+_MOST_MOUNTS_DEEP: Final = 20
 
 
 class Mount(NamedTuple):
@@ -38,8 +39,13 @@ class Mounts:
         self._parents: dict[Expr, list[tuple[Expr, Expr]]] = defaultdict(list)
         for call in reader.calls(*words):
             given = call.argument(int(call.word == "mount"), "router", "app", "blueprint", "typer_instance")
-            for child in reader.values(given):
-                self._parents[child] += [(parent, call) for parent in reader.values(call.receiver)]
+            self.add(given, call.receiver, call)
+
+    def add(self, child: Expr | None, parent: Expr | None, call: Expr) -> None:
+        """Notes that a call puts one router into another. Where a test puts the application's own does not count."""
+        for each in self._reader.values(child):
+            if each.source.module.is_test or not call.source.module.is_test:
+                self._parents[each] += [(outer, call) for outer in self._reader.values(parent)]
 
     def chains(self, router: Expr | None) -> list[list[Mount]]:
         """Each way from an application down to a router. There is at least one."""
@@ -49,9 +55,21 @@ class Mounts:
     def _chains(self, router: Expr, below: tuple[Expr, ...]) -> list[list[Mount]]:
         found: list[list[Mount]] = []
         for parent, call in self._parents.get(router, ()):
-            if parent not in below and len(found) < _MOST_CHAINS and len(below) < _MOST_WRAPPERS:
+            if parent not in below and len(found) < _MOST_CHAINS and len(below) < _MOST_MOUNTS_DEEP:
                 found += [[*chain, Mount(router, call)] for chain in self._chains(parent, (*below, parent))]
         return found or [[Mount(router, None)]]
+
+
+def unknown_start(reader: Reader, chain: Sequence[Mount], packages: Collection[str], router_class: str) -> str:
+    """A placeholder for a URL's start, if a chain starts at a router that nothing known puts into an application."""
+    return UNKNOWN if chain and reader.is_instance(chain[0].router, packages, router_class) else ""
+
+
+def may_be_route(reader: Reader, decorator: Expr, keyword: str) -> bool:
+    """Whether a decorator of an unknown object gets what looks like a path, first or under a keyword."""
+    path = decorator.argument(0, keyword)
+    starts = ("/",) if decorator.source.module.is_test else ("/", "{", "")  # A test's `patch` takes other strings.
+    return path is not None and reader.is_on_unknown(decorator) and reader.text(path)[:1] in starts
 
 
 class View(NamedTuple):
@@ -59,51 +77,86 @@ class View(NamedTuple):
 
     fullname: str
     is_class: bool
-    lambda_: Expr | None = None
+    code: Expr | None = None
+    """The lambda or other expression that it is, if it has no name of its own."""
     wrappers: tuple[str, ...] = ()
     """The decorators that are applied to it in place, as in `login_required(view)`."""
+    actions: tuple[tuple[str, str], ...] = ()
+    """The name of the handler for each HTTP method, if it is given, as in `as_view({"get": "list"})`."""
 
 
 def views(reader: Reader, expr: Expr | None, wrappers: tuple[str, ...] = ()) -> Iterator[View]:
     """The functions and classes that an expression hands to a router."""
     project = reader.project
     for value in reader.values(expr, through_calls=False) if len(wrappers) < _MOST_WRAPPERS else ():
-        called = value.callee.name if value.is_call else ""
-        if isinstance(value.node, ast.Lambda):
-            name = f"{value.source.user_at(value.line)}{LOCALS}.<lambda:{value.line}>"
-            yield View(name, False, value, wrappers)
-        elif value.is_call and value.word == "as_view" and value.receiver:
-            classes = reader.values(value.receiver)
-            yield from (View(each.name, True, None, wrappers) for each in classes if each.name)
-        elif project.is_class(called):
-            yield View(called, True, None, wrappers)
+        name = reader.variable(value.callee)
+        if value.is_call and value.word == "as_view" and value.receiver:
+            actions = tuple((key, reader.text(it)) for key, it in reader.entries(value.argument(0, "actions")).items())
+            classes = (each.callee.name for each in reader.values(value.receiver))
+            found = [View(each, True, None, wrappers, actions) for each in classes if each]
+        elif project.is_class(name):
+            found = [View(name, True, None, wrappers)]
         elif value.is_call:
             wrapper = value.callee.callee.name
-            first = value.argument(0)
-            is_wrapped = first and isinstance(first.node, ast.Name | ast.Attribute | ast.Call | ast.Lambda)
-            wrapped = list(views(reader, first, (*wrappers, wrapper))) if is_wrapped else []
+            wrapped = views(reader, value.argument(0), (*wrappers, wrapper))
+            found = [each for each in wrapped if each.code is None or isinstance(each.code.node, ast.Lambda)]
             # A function that makes a view has that view's code inside it.
-            yield from wrapped or ([View(wrapper, False, None, wrappers)] if wrapper else [])
-        elif value.name:
-            yield View(value.name, project.is_class(value.name), None, wrappers)
+            found = found or ([View(wrapper, False, None, wrappers)] if wrapper else [])
+        else:
+            is_named = name and (LOCALS not in name or reader.definitions(name))
+            found = [View(name, False, None, wrappers)] if is_named else []
+        yield from found or ([] if value.is_none else [_nameless(value, wrappers)])
+
+
+def _nameless(code: Expr, wrappers: tuple[str, ...]) -> View:
+    word = "lambda" if isinstance(code.node, ast.Lambda) else "view"
+    return View(f"{code.source.user_at(code.line)}{LOCALS}.<{word}:{code.line}>", False, code, wrappers)
 
 
 def route(reader: Reader, view: View, methods: Sequence[str], url: str, place: Expr) -> Iterator[Finding]:
     """The entry points of a view at a URL. Without `methods`, a function takes any, and a class those that it has."""
-    project = reader.project
-    if view.is_class:
-        own = {name: method for name, method in project.methods(view.fullname).items() if name in HTTP_METHODS}
-        inherited = project.inherited_names(view.fullname).intersection(HTTP_METHODS) - {"options", *own}
-        handlers = [(name.upper(), method) for name, method in own.items() if not methods or name.upper() in methods]
-        handlers += [("", view.fullname)] if inherited or not own else []
-    else:
-        handlers = [(method, view.fullname) for method in methods or [""]]
+    handlers = _handlers(reader, view, methods) if view.is_class else [(it, view.fullname) for it in methods or [""]]
     for method, handler in handlers:
-        code = view.lambda_ or next(iter(reader.definitions(handler) if LOCALS in handler else ()), None)
+        code = view.code or next(iter(reader.definitions(handler) if LOCALS in handler else ()), None)
         yield from entry_point(handler, EntryKind.ROUTE, f"{method} {url}".strip(), place, code)
         yield from (Edge(place.module, handler, each, EdgeKind.CALL, place.line) for each in view.wrappers if each)
         if view.is_class:
-            yield from view_hooks(project, view.fullname, handler, place)
+            yield from view_hooks(reader.project, view.fullname, handler, place)
+
+
+def _handlers(reader: Reader, view: View, methods: Sequence[str]) -> list[tuple[str, str]]:
+    """Each HTTP method of a class, with its handler. The class stands for those that it has from a library."""
+    own = reader.project.methods(view.fullname)
+    if view.actions:
+        return [(method.upper(), own.get(action, view.fullname)) for method, action in view.actions]
+    allowed = [each for each in allowed_methods(reader, view.fullname) if not methods or each.upper() in methods]
+    handlers = [(name.upper(), own[name]) for name in allowed if name in own]
+    inherited = reader.project.inherited_names(view.fullname).intersection(allowed) - {"options", *own}
+    is_assigned = any(reader.class_attribute(view.fullname, name) for name in allowed if name not in own)
+    return [*handlers, ("", view.fullname)] if inherited or is_assigned or not handlers else handlers
+
+
+def allowed_methods(reader: Reader, view_class: str) -> Sequence[str]:
+    """The HTTP methods that a class's `http_method_names` leaves it, in lower case."""
+    listed = reader.strings(reader.class_attribute(view_class, "http_method_names"))
+    return listed if listed and set(listed) <= set(HTTP_METHODS) else HTTP_METHODS
+
+
+def on_every_request(name: str, module: str, line: int) -> Edge:
+    """The edge to a function or a class that may run for any route."""
+    return Edge(module, EVERY_REQUEST, outermost(name), EdgeKind.INJECTION, line, is_certain=False)
+
+
+def given_hooks(reader: Reader, call: Expr) -> Iterator[Edge]:
+    """Makes each function and class among a call's arguments one that may run for any route."""
+    keywords = (call.part(each.value) for each in getattr(call.node, "keywords", ()))
+    is_for_errors = call.word.endswith("_handler")  # Then the first argument is the class of the errors.
+    for given in (*call.arguments[is_for_errors:], *keywords):
+        for view in views(reader, given):
+            is_lambda = view.code and isinstance(view.code.node, ast.Lambda)
+            is_middleware = call.word.lower().endswith("middleware") and given == call.argument(0)
+            if is_lambda or is_middleware or reader.definitions(view.fullname):
+                yield on_every_request(view.fullname, call.module, call.line)
 
 
 def view_hooks(project: Project, view_class: str, handler: str, place: Expr) -> Iterator[Edge]:

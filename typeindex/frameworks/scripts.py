@@ -2,7 +2,6 @@
 
 import ast
 from collections.abc import Iterator
-from typing import TypeGuard
 
 from typeindex.frameworks.project import Module, last_name
 from typeindex.frameworks.reader import Reader
@@ -13,8 +12,7 @@ from typeindex.model.paths import nearest_module
 def find(reader: Reader) -> Iterator[Finding]:
     project = reader.project
     for path in project.scripts:
-        target = project.definitions.follow(path)
-        fullname = target.fullname if target else path
+        fullname = project.resolved(path)
         if name := nearest_module(fullname, project.modules):
             symbol = project.modules[name].symbols.get(fullname)
             line = symbol.line if symbol else 1
@@ -30,7 +28,7 @@ def find(reader: Reader) -> Iterator[Finding]:
 def _main(reader: Reader, module: Module) -> Iterator[Finding]:
     blocks = []
     if b"__main__" in module.read():
-        blocks = [each for each in reader.source(module.name).tree.body if _is_main_block(each)]
+        blocks = list(_main_blocks(reader.source(module.name).tree.body))
     for block in blocks:
         end = block.body[-1].end_lineno or block.lineno
         yield Span(module.name, module.name, SpanKind.MAIN, module.name, block.lineno, end)
@@ -39,8 +37,23 @@ def _main(reader: Reader, module: Module) -> Iterator[Finding]:
         yield EntryPoint(module.name, module.name, EntryKind.SCRIPT, detail, blocks[0].lineno if blocks else 1)
 
 
-def _is_main_block(statement: ast.stmt) -> TypeGuard[ast.If]:
-    match statement:
-        case ast.If(ast.Compare(left, [ast.Eq()], [right])):
-            return {ast.unparse(left), ast.unparse(right)} == {"__name__", "'__main__'"}
+def _main_blocks(statements: list[ast.stmt]) -> Iterator[ast.If]:
+    """The `if` statements whose body runs only in the main module, also within a `try`, a `with` or another `if`."""
+    pending = statements[::-1]
+    while pending:
+        statement = pending.pop()
+        if isinstance(statement, ast.If) and _asks_for_main(statement.test):
+            yield statement
+        elif isinstance(statement, ast.If | ast.Try | ast.With):
+            pending += [*statement.body, *getattr(statement, "orelse", ())][::-1]
+
+
+def _asks_for_main(test: ast.expr) -> bool:
+    match test:
+        case ast.BoolOp(ast.And(), parts):
+            return any(map(_asks_for_main, parts))
+        case ast.Compare(ast.Name("__name__"), [ast.Eq() | ast.In()], [other]):
+            return any(isinstance(each, ast.Constant) and each.value == "__main__" for each in ast.walk(other))
+        case ast.Compare(ast.Constant("__main__"), [ast.Eq()], [ast.Name("__name__")]):
+            return True
     return False

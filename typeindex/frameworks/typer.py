@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import Final
 
 from typeindex.frameworks.click import command_name
-from typeindex.frameworks.project import meaning
 from typeindex.frameworks.reader import Reader, entry_point
 from typeindex.frameworks.routers import Mount, Mounts
 from typeindex.frameworks.syntax import Expr, outermost
@@ -23,6 +22,8 @@ def find(reader: Reader) -> Iterator[Finding]:
     for function, decorator in found:
         for app in reader.values(decorator.receiver) if decorator.word == "callback" else ():
             callbacks[app].append(function.fullname)
+    for app in reader.calls("Typer", package="typer"):
+        callbacks[app] += [function.fullname for function in reader.definitions_of(app.argument(None, "callback"))]
     for function, decorator in found:
         fullname, module, line = function.fullname, decorator.module, decorator.line
         is_command = decorator.word == "command"
@@ -35,10 +36,11 @@ def find(reader: Reader) -> Iterator[Finding]:
             apps = (call.receiver for call in (decorator, *(mount.call for mount in chain)) if call)
             for holder in (app.name for app in apps if app and app.name):
                 yield Edge(module, outermost(holder), fullname, DISPATCH, line, is_certain=False)
-    runs = (site for site in reader.project.sites("run") if meaning(site.occurrence).startswith("typer."))
-    for call in (call for source in reader.sources_of(runs) for call in source.calls):
-        if (call.package, call.word) == ("typer", "run") and (given := call.argument(0, "function")) and given.name:
-            yield from entry_point(outermost(given.name), EntryKind.COMMAND, command_name(given.name), call, None)
+    for call in reader.calls("run", package="typer"):
+        for function in reader.definitions_of(call.argument(0, "function")):
+            yield from entry_point(
+                function.fullname, EntryKind.COMMAND, command_name(function.fullname), call, function
+            )
 
 
 def _name(reader: Reader, mount: Mount) -> str:

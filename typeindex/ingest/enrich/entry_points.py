@@ -37,20 +37,23 @@ def find_entry_points(
     scripts: Collection[str],
     secrets: Secrets,
 ) -> Findings:
-    """Gives a set for each module that has occurrences, unless its source was needed and could not be parsed."""
+    """Gives a set for each module that has occurrences, except those whose entry points could not be found."""
     if not codes:
         return Findings()
     own = {stored.name: stored for stored in modules if stored.selected.origin == FIRST_PARTY}
     walked = {name: _module(stored, codes[name]) for name, stored in own.items() if name in codes}
     walked = {name: module for name, module in walked.items() if module.code.is_whole}
     held = ModuleList(connection, [stored.module_id for stored in modules])
-    known = cache(secrets.in_types)
-
-    def is_secret(module: str, variable: str, string: str) -> bool:
-        return string in known(module) or secrets.in_sources.is_secret(variable)
-
-    definitions = Definitions(Catalog(held), held.everywhere)
-    found, unparsed = find_all(Project(walked, _kinds(connection, own.values()), definitions, scripts, is_secret))
+    definitions, known = Definitions(Catalog(held), held.everywhere), cache(secrets.in_types)
+    project = Project(
+        walked,
+        _kinds(connection, own.values()),
+        definitions,
+        scripts,
+        is_secret_variable=secrets.in_sources.is_secret,
+        is_secret_string=lambda module, string: string in known(module),
+    )
+    found, unknown = find_all(project)
     names = [name for name, stored in own.items() if name in walked or is_folder(stored.selected.file)]
     rows: dict[str, dict[Table, set[Row]]] = {name: {table: set() for table in _TABLES.values()} for name in names}
     for each in found:
@@ -61,10 +64,12 @@ def find_entry_points(
             for table, of_table in tables.items()
         }
         for name, tables in rows.items()
-        if name not in unparsed
+        if name not in unknown
     }
-    reason = "it has changed, is nested too deeply or cannot be parsed by this Python, so its entry points are unknown"
-    problems = [Problem(own[name].selected.path, name, "warning", "source_unparsed", reason) for name in unparsed]
+    problems = [
+        Problem(own[name].selected.path, name, "warning", "source_unparsed", f"its entry points are unknown: {cause}")
+        for name, cause in unknown.items()
+    ]
     return Findings({ENTRY_POINTS: {**sets}}, problems)
 
 
