@@ -121,7 +121,8 @@ FILES = {
         async def life(app): yield
         def home(request): ...
         def deep(request): ...
-        app = FastAPI(lifespan=life, middleware=[Middleware(Timing)])
+        def failed(request, error): ...
+        app = FastAPI(lifespan=life, exception_handlers={404: failed, 500: print}, middleware=[Middleware(Timing)])
         @app.on_event("startup")
         def boot(): ...
         def setup(target: FastAPI):
@@ -240,6 +241,10 @@ FILES = {
             def urls(self):
                 return self.get_urls(), "site", "site"
         site = Site()
+        from django.urls import register_converter
+        class Year:
+            def to_python(self, text): ...
+        register_converter(Year, "year")
         def tabled(r): ...
         TABLE = {"a": tabled}
     """,
@@ -261,6 +266,10 @@ FILES = {
         router.registry.extend(inner.registry)
         urlpatterns = router.urls
     """,
+    "dj/base.py": "class Command:\n    def handle(self): ...\n",
+    "dj/management/__init__.py": "",
+    "dj/management/commands/__init__.py": "",
+    "dj/management/commands/imported.py": "from dj.base import Command\n",
     "dj/star.py": """
         from dj.sub import *
     """,
@@ -456,6 +465,9 @@ FILES = {
         bus.on(listener)
         log.addHandler(Emits())
         Plugin.replaced = replacement
+        def argument(): ...
+        def gives(into, ignored): into.add(bus)
+        gives(set(), argument)
         def fires(): bus.fire()
         def logs(): log.error("")
         def makes(): PLUGINS[0]()
@@ -543,6 +555,8 @@ def test_what_fastapi_runs_for_a_route(app, name, routes):
     ("name", "route"),
     [
         ("fa.main.Timing.__call__", "GET /api/b"),
+        ("fa.main.failed", "GET /api/b"),
+        ("dj.views.Year.to_python", "/kw/"),
         ("fa.c.Item.check", "PUT /v2/p/item"),
         ("fl.views.before", "GET /reg"),
         ("fl.views.missing", "GET /reg"),
@@ -570,6 +584,7 @@ def test_flask(app):
 
 
 def test_django(app):
+    assert entries(app, "command", "dj/") == {"imported": "handle"}
     found = entries(app, "route", "dj/")
     assert found.pop("/table/").startswith("<view:")
     assert found == {
@@ -634,6 +649,10 @@ def test_a_test_has_the_id_of_each_class_that_runs_it(app):
 )
 def test_code_that_is_kept_for_later(app, user, name):
     assert app.reach(f"kept.{name}", from_=f"kept.{user}")
+
+
+def test_a_variable_that_is_only_passed_keeps_nothing(app):
+    assert not app.reach("kept.argument", from_="kept.fires")
 
 
 def test_a_path_holds_no_secret(app):

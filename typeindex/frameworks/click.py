@@ -56,7 +56,7 @@ class _Tree:
                 self._add(call.argument(0, "cmd"), call.receiver, reader.text(call.argument(1, "name")), call)
         for group in (*self._functions, *reader.calls(*_GROUP_CLASSES, package="click")):
             listed = group.argument(None, "commands")
-            for name, command in reader.entries(listed).items() or [("", each) for each in reader.items(listed)]:
+            for name, command in reader.entries(listed) or [("", each) for each in reader.items(listed)]:
                 self._add(command, group, name, group)
         definitions = reader.project.definitions
         is_older = definitions.class_("click.core.Command") and not definitions.class_(_NEW_IN_8_2)

@@ -8,7 +8,7 @@ from typing import Final, NamedTuple
 from typeindex.frameworks import rest_framework
 from typeindex.frameworks.project import Project, last_name, owner_of
 from typeindex.frameworks.reader import UNKNOWN, Reader
-from typeindex.frameworks.routers import View, on_every_request, route, views
+from typeindex.frameworks.routers import View, given_hooks, on_every_request, route, views
 from typeindex.frameworks.syntax import LOCALS, Expr, outermost
 from typeindex.model.entry_points import Edge, EdgeKind, EntryKind, EntryPoint, Finding
 
@@ -26,6 +26,8 @@ def find(reader: Reader) -> Iterator[Finding]:
         yield from _commands(reader.project)
         yield from _request_hooks(reader.project)
         yield from _error_views(reader)
+        for call in reader.calls("register_converter", package="django"):
+            yield from given_hooks(reader, call)
         yield from _registrations(reader)
 
 
@@ -149,8 +151,8 @@ def _plain(regex: str) -> str:
 def _commands(project: Project) -> Iterator[Finding]:
     handlers: dict[str, list[str]] = {}
     for module in project.modules.values():
-        command = f"{module.name}.Command"
-        if (name := _COMMAND.fullmatch(module.name)) and command in project.kinds:
+        name = _COMMAND.fullmatch(module.name)
+        if name and (command := project.resolved(f"{module.name}.Command")) in project.kinds:
             methods = project.methods(command)
             handler = methods.get("handle", command)
             line = module.symbols[command].line if command in module.symbols else 1

@@ -97,6 +97,9 @@ def _middleware(reader: Reader) -> Iterator[Edge]:
             yield on_every_request(function.fullname, decorator.module, decorator.line)
     for call in (*reader.calls("add_middleware", "add_exception_handler"), *_calls_of_classes(reader, "Middleware")):
         yield from given_hooks(reader, call)
+    for call in _calls_of_classes(reader, "FastAPI", "Starlette"):
+        for _, handler in reader.entries(reader.option(call, "exception_handlers")):
+            yield from (on_every_request(view.fullname, call.module, call.line) for view in views(reader, handler))
 
 
 def _models(reader: Reader, handler: str) -> Iterator[Edge]:
@@ -131,13 +134,11 @@ def _methods(reader: Reader, view: View, call: Expr) -> list[str]:
 def _prefix(reader: Reader, chain: list[Mount]) -> str:
     parts = [unknown_start(reader, chain, _PACKAGES, "APIRouter")]
     for router, call in chain:
-        if call and call.word not in _ROUTE_LISTS:
-            parts.append(
-                reader.text(call.argument(0, "path") if call.word == "mount" else reader.option(call, "prefix"))
-            )
-        parts.append(
-            reader.text(router.argument(0, "path") if router.word == "Mount" else reader.option(router, "prefix"))
-        )
+        # The call that lists its `routes` is also the router before this one, whose prefix is already there.
+        givers = [call, router] if call and call.word not in _ROUTE_LISTS else [router]
+        for each in givers:
+            is_mount = each.word in ("mount", "Mount")
+            parts.append(reader.text(each.argument(0, "path") if is_mount else reader.option(each, "prefix")))
     return "".join(part.rstrip("/") for part in parts)
 
 

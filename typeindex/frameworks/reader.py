@@ -227,14 +227,15 @@ class Reader:
             case _ if not value.is_none:
                 yield value
 
-    def entries(self, expr: Expr | None) -> dict[str, Expr]:
-        """The values of a dictionary that is written out, by their keys."""
-        found: dict[str, Expr] = {}
-        for value in self.values(expr):
-            if isinstance(value.node, ast.Dict):
-                pairs = zip(value.node.keys, value.node.values, strict=True)
-                found |= {self.text(value.part(key)): value.part(each) for key, each in pairs if key}
-        return found
+    def entries(self, expr: Expr | None) -> list[tuple[str, Expr]]:
+        """The items of a dictionary that is written out, each as the text of its key and its value."""
+        return [
+            (self.text(value.part(key)), value.part(each))
+            for value in self.values(expr)
+            if isinstance(value.node, ast.Dict)
+            for key, each in zip(value.node.keys, value.node.values, strict=True)
+            if key
+        ]
 
     def option(self, call: Expr, keyword: str) -> Expr | None:
         """What a call passes under a keyword: itself, by `**`, or through the constructor of a project's subclass."""
@@ -245,7 +246,7 @@ class Reader:
             if given and isinstance(node, Function):
                 return given._replace(runs=((node, call),))
         spread = (each.value for each in getattr(call.node, "keywords", ()) if each.arg is None)
-        entries = (self.entries(call.part(each)).get(keyword) for each in spread)
+        entries = (dict(self.entries(call.part(each))).get(keyword) for each in spread)
         return call.argument(None, keyword) or next(filter(None, entries), None)
 
     def strings(self, expr: Expr | None) -> list[str]:

@@ -79,7 +79,8 @@ def _written(project: Project, line: list[Occurrence]) -> str | None:
             return each.target if each.receiver_type.startswith(("type[", "Callable[")) else None
         if project.kinds.get(each.target or "") in (SymbolKind.VARIABLE, SymbolKind.ATTRIBUTE):
             is_shared = each.receiver_type is None or each.receiver_type.startswith("type[")
-            is_stored = each.role == "write" or any(_STORING.fullmatch(other.name) for other in line)
+            following = (other.name for other in line if other.col >= each.col and other is not each)
+            is_stored = each.role == "write" or any(map(_STORING.fullmatch, following))
             return each.target if is_shared and is_stored else None
     return None
 

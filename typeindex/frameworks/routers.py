@@ -91,7 +91,7 @@ def views(reader: Reader, expr: Expr | None, wrappers: tuple[str, ...] = ()) -> 
     for value in reader.values(expr, through_calls=False) if len(wrappers) < _MOST_WRAPPERS else ():
         name = reader.variable(value.callee)
         if value.is_call and value.word == "as_view" and value.receiver:
-            actions = tuple((key, reader.text(it)) for key, it in reader.entries(value.argument(0, "actions")).items())
+            actions = tuple((key, reader.text(it)) for key, it in reader.entries(value.argument(0, "actions")))
             classes = (each.callee.name for each in reader.values(value.receiver))
             found = [View(each, True, None, wrappers, actions) for each in classes if each]
         elif project.is_class(name):
