@@ -48,7 +48,7 @@ QUESTIONS = [
     "refs lib.Base --lines",
     "uses lib.make",
     "calls lib.make",
-    "reach lib.mark",
+    "reach lib.make --from lib",
     "coverage --by module",
     "coverage --blame",
     "coverage --blame --uses",

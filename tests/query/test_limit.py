@@ -62,6 +62,7 @@ QUESTIONS = {
     "uses": ["lib.core.make", {}],
     "calls": ["lib.core.make", {}],
     "occurrences": ["lib.Base", {}],
+    "reach": ["lib.core.make", {"from_": "lib.core"}],
     "named_at": ["user.py:2", {}],
     "decorated": ["lib.core.mark", {}],
     "coverage": [{"by": "module"}],

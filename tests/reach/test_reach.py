@@ -81,6 +81,8 @@ CASES = {
     "protocol": ("shop.flush(shop.PIPE)", False),
     "unresolved": ("shop.loose().drain()", False),
     "registry": ("[each() for each in shop.HOOKS]", False),
+    "lazy": ("lazy.anything", False),
+    "not_lazy": ("lazy.defined()", None),
     "sibling": ("shop.Zip().read()", None),
     "other_receiver": ("shop.Plain().read()", None),
     "nothing": ("shop.Base()", None),
@@ -91,8 +93,12 @@ FILES = {
     "shop.py": SHOP,
     "eager.py": "import shop\nshop.sink()\n",
     "typed.py": "from typing import TYPE_CHECKING\nif TYPE_CHECKING:\n    import eager\n" + MAIN,
+    "lazy.py": "import shop\ndef __getattr__(name): shop.sink()\ndef defined(): ...\n",
+    "guarded.py": "if __name__ == '__main__':\n    import eager\n",
+    "outer.py": "import guarded\n" + MAIN,
     "tool.py": "import eager\n" + MAIN,
-    "test_shop.py": "import shop\n" + "".join(f"def test_{name}(): {body}\n" for name, (body, _) in CASES.items()),
+    "test_shop.py": "import shop, lazy\n"
+    + "".join(f"def test_{name}(): {body}\n" for name, (body, _) in CASES.items()),
 }
 TRACE = """
 import json, shop, test_shop
@@ -152,8 +158,20 @@ def test_a_row_has_a_shortest_path(fleet):
     assert "test_shop.test_property" in [row["fullname"] for row in reach(fleet, "shop.Sized")]
 
 
-def test_a_script_runs_what_it_imports_but_not_for_type_checkers(fleet):
-    assert [row["detail"] for row in reach(fleet, "shop.sink", "--from", "script")] == ["python -m tool"]
+def test_a_script_runs_what_it_imports_but_not_for_type_checkers_or_another_script(fleet):
+    found = [row["detail"] for row in reach(fleet, "shop.sink", "--from", "script")]
+    assert found == ["python -m guarded", "python -m tool"]
+
+
+def test_a_class_to_start_from_stands_for_its_methods(fleet):
+    assert [row["fullname"] for row in reach(fleet, "shop.sink", "--from", "shop.Base")] == ["shop.Base.load"]
+    assert "shop.orphan" in [row["fullname"] for row in reach(fleet, "shop.lonely", "--from", "shop")]
+
+
+@pytest.mark.parametrize("narrowed", [("--from", "route"), ("--module", "nowhere"), ("--from", "test", "--no-tests")])
+def test_the_gate_does_not_pass_without_an_entry_point_to_start_from(fleet, narrowed):
+    said = run("reach", "shop.sink", "--project", "shop", *narrowed, "--fail-on", "possible", db=fleet, status=3).stderr
+    assert "nothing to start from" in said
 
 
 def test_the_views(fleet):

@@ -68,7 +68,7 @@ ALPHA = {
             crate.ship(stock.pack(), timeout=1)
             crate.ship(stock.pack())
             crate.send(stock.pack())
-            stock.loose(1).count()
+            stock.loose(eval("1")).bulk()
     """,
     "tests/test_views.py": "from alpha.web.views import dispatch\ndef test_dispatch(capsys): dispatch()",
 }

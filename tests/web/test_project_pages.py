@@ -231,7 +231,7 @@ def test_what_to_annotate_first_leads_to_the_hidden_uses(rich_client):
     ranked = listed(rich_client, "/annotate?project=alpha&tests=no", "culprits", "culprit uses location")
     assert (loose, 1, "alpha/store/stock.py:10") in ranked
     uses = listed(rich_client, f"/annotate?project=alpha&culprit={loose}&tests=no", "uses", "location member")
-    assert uses == [("alpha/web/views.py:10:20", "count")]
+    assert uses == [("alpha/web/views.py:10:28", "bulk")]
 
 
 def test_unused_code_is_listed_by_confidence(rich_client, rich_index):

@@ -17,26 +17,23 @@ from typeindex.scan.records import ScanRequest
 
 def scan_missing(database: Database, scope: Scope, name: str) -> tuple[list[str], list[Gap]]:
     """Adds, as history, the releases that may lead to a name. Gives notes, and a gap for each scan that failed."""
-    users: dict[str, list[Snapshot]] = defaultdict(list)
+    users: dict[tuple[str, str | None], list[Snapshot]] = defaultdict(list)
     with database.reading() as connection:
         for snapshot, library in missing_libraries(Selection(connection, scope, finds_gaps=False), name):
-            users[str(library)].append(snapshot)
-    faults = {requirement: _scan(database, requirement, snapshots[0]) for requirement, snapshots in users.items()}
-    with database.reading() as connection:
-        gaps = [
-            gap
-            for requirement, fault in faults.items()
-            if fault
-            for gap in GapFinder(connection, users[requirement], scope).unscanned_library(requirement, fault)
-        ]
-    scanned = sorted(requirement for requirement, fault in faults.items() if not fault)
-    return [f"Scanned {listed(scanned)}, which the index keeps as history."] if scanned else [], gaps
+            users[library.name, library.version].append(snapshot)
+    scanned, gaps = [], []
+    for (library_name, version), snapshots in users.items():
+        requirement = f"{library_name}=={version}" if version else library_name
+        if fault := _scan(database, requirement, snapshots[0]) if version else "its version is unknown.":
+            with database.reading() as connection:
+                gaps += GapFinder(connection, snapshots, scope).unscanned_library(requirement, fault)
+        else:
+            scanned.append(requirement)
+    return [f"Scanned {listed(sorted(scanned))}, which the index keeps as history."] if scanned else [], gaps
 
 
 def _scan(database: Database, requirement: str, user: Snapshot) -> str | None:
     """Scans one release for a project's Python. Gives the cause if that fails."""
-    if "==" not in requirement:
-        return "its version is unknown."
     subjects, request = Subjects(None, None, [requirement], None, None), ScanRequest(python=user.python_version)
     try:
         plan = plan_scan(subjects, History(), request, Options(python=user.python_version, make_current=False))

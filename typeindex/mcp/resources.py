@@ -13,7 +13,8 @@ hierarchies, references and calls of some projects, with the libraries that they
 when the question is what a name resolves to, who uses it, which function has some type, or what an upgrade breaks.
 
 `projects` lists what is indexed. `search` finds a name, and `show` gives its stub. `references`, `calls` and \
-`hierarchy` follow it through the code. `diff` and `impact` compare versions. `sql` answers the rest, on {database}.
+`hierarchy` follow it through the code, and `reach` to the routes, commands and tests that run it. `diff` and \
+`impact` compare versions. `sql` answers the rest, on {database}.
 
 A name can be any dotted path by which Python reaches it, or a bare name if that is unambiguous. A snapshot is a \
 project as it was when it was indexed, so files may have changed since: read a line before you edit it. A location is \

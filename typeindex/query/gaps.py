@@ -265,6 +265,15 @@ class GapFinder:
         )
         return [self._gap("missing_package", snapshot_ids, what, remedy)]
 
+    def missing_entry_points(self, kinds: Sequence[str]) -> list[Gap]:
+        """Makes the gap for a search from entry points of some kinds, or of any, where the scope has none."""
+        if not self._snapshots:
+            return []
+        kind, projects = " or ".join(kinds) or "entry point", self._names_of(self._snapshots)
+        what = f"No {kind} is known in the chosen code of {projects}, so there was nothing to start from."
+        remedy = "If typeindex does not know the framework, give the handlers' module or names as `from_=`."
+        return [self._gap("missing_facts", self._snapshots, what, remedy)]
+
     def unscanned_library(self, requirement: str, cause: str) -> list[Gap]:
         """Makes the gap for a library whose code a question was told to scan, and could not."""
         what = (

@@ -16,7 +16,6 @@ from typeindex.db.sql import among
 from typeindex.ingest.draft import Draft, Findings, StoredModule
 from typeindex.ingest.enrich.constants import stored_runtime
 from typeindex.ingest.enrich.secrets import Secrets
-from typeindex.ingest.enrich.spelled_names import find_spelled_names
 from typeindex.model import types
 from typeindex.model.code import ModuleCode
 from typeindex.model.facts import FIRST_PARTY, Problem
@@ -78,6 +77,8 @@ def read_sources(
     found_runtime = {it.name: _runtime(it, codes.get(it.name)) for it in own if it.name in outlines}
     runtime = stored_runtime(connection, own, outlines, found_runtime, secrets.in_sources.is_secret)
     if draft.workspace:
+        from typeindex.ingest.enrich.spelled_names import find_spelled_names  # It needs the `scan` extra.
+
         spelled, unread = find_spelled_names(draft.workspace, own, symbols, codes)
         runtime = {name: [*facts, *spelled.get(name, ())] for name, facts in runtime.items()}
         result.problems += unread

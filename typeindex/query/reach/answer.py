@@ -2,7 +2,7 @@
 
 import difflib
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import Final
 
@@ -21,7 +21,7 @@ from typeindex.query.gaps import GapFinder
 from typeindex.query.reach.facts import Facts, within
 from typeindex.query.reach.graph import Graph
 from typeindex.query.reach.nodes import Node, Part
-from typeindex.query.reach.programs import Library, Programs
+from typeindex.query.reach.programs import File, Library, Programs
 from typeindex.query.reach.search import Search
 from typeindex.query.records import Answer, Reach, Scope, Snapshot
 from typeindex.query.references.occurrences import merged, where_public
@@ -71,6 +71,7 @@ class _Question:
     def __init__(self, asked: Selection, name: str, programs: Programs | None = None) -> None:
         self._asked, self._name = asked, name.strip()
         self._programs = programs = programs or Programs(asked)
+        self._modules = None if asked.wanted_modules is None else set(asked.wanted_modules.values())
         self._facts = Facts(programs)
         self._names = Names(programs.selection)
         try:
@@ -120,6 +121,8 @@ class _Question:
         ordered = merged(((self._key(row), projects) for row, projects in wanted), asked.rows_needed)
         rows = [replace(keys[key], projects=self._programs.selection.projects(where)) for key, where in ordered]
         self._add_gaps()
+        if not wanted and not sources:
+            self._add_gap_of_no_start(kinds)
         others = Counter(row.kind for row in {row for row, _ in found} - {row for row, _ in wanted})
         asked.notes += self._notes(bool(wanted), others)
         return asked.answer(rows)
@@ -151,20 +154,29 @@ class _Question:
         programs, scope = self._programs, self._asked.scope
         starts = self._facts.in_entry_sets(t.start.c.fullname, {node.name for node in self._possible.met})
         public = where_public(programs.selection, (row.fullname for row, _ in starts)) if scope.public else None
-        modules = None if self._asked.wanted_modules is None else set(self._asked.wanted_modules.values())
         for row, file in starts:
             project = programs.own(file.snapshot_id)
-            if (file.is_test and not scope.tests) or (modules is not None and file.module not in modules):
+            if not (row.fullname in sources or self._is_in_scope(file)):
                 continue
             parts = _PARTS.get(row.kind, (Part.DEFINITION,)) + ((Part.IMPORT,) if row.fullname in sources else ())
             detail = f"{file.path}::{row.detail}" if row.kind == EntryKind.TEST else row.detail
             if public is None or public[row.fullname] & project:
                 found = self._row(row.kind, detail, row.fullname, parts, f"{file.path}:{row.line}", project)
                 yield from ((each, project) for each in found)
-        for name in sorted(set(sources) - {row.fullname for row, _ in starts}):
+        for name in sorted({*sources, *self._functions_in(sources)} - {row.fullname for row, _ in starts}):
             for number in self._possible.met.get(Node(name), NOWHERE):
                 project = SnapshotSet.only(number)
                 yield from ((it, project) for it in self._row(DEFINITION, None, name, [Part.DEFINITION], None, project))
+
+    def _is_in_scope(self, file: File) -> bool:
+        return (self._asked.scope.tests or not file.is_test) and (self._modules is None or file.module in self._modules)
+
+    def _functions_in(self, sources: Sequence[str]) -> Iterator[str]:
+        """The functions of the classes and modules among the `sources` that lead to a target."""
+        for name, versions in self._graph.defined.items():
+            is_inside = Node(name) not in self._targets and any(is_within(name, each) for each in sources)
+            if is_inside and any(each.kind in FUNCTION_KINDS for each in versions):
+                yield name
 
     def _row(
         self,
@@ -205,6 +217,12 @@ class _Question:
         if libraries := [programs.snapshots[each] for each in used if each and not programs.own(each)]:
             asked.add_gaps(GapFinder(asked.connection, libraries, Scope(tests=False)).lost_modules())
 
+    def _add_gap_of_no_start(self, kinds: Collection[str]) -> None:
+        """An empty answer says nothing if the search had no entry point to find."""
+        files = self._facts.files_with_starts(kinds or _ORDER[1:])
+        if not any(self._programs.own(file.snapshot_id) and self._is_in_scope(file) for file in files):
+            self._asked.add_gaps(self._asked.gap_finder().missing_entry_points(sorted(kinds)))
+
     def _notes(self, has_rows: bool, others: Counter[str]) -> Iterator[str]:
         if not has_rows:
             which = "known " if self._asked.gaps else "such " if others else ""
@@ -212,7 +230,7 @@ class _Question:
         if others:
             kinds = (counted(others[kind], kind) for kind in _ORDER if others[kind])
             yield f"Not asked for, but reached or possible: {', '.join(kinds)}."
-        if ends := self._dead_ends():
+        if ends := self._dead_ends(self._certain if has_rows else self._possible):
             yield f"It is also used by {listed(ends)}, which no known code or entry point leads to."
         if libraries := sorted({str(library) for _, library in self.unscanned()}):
             yield (
@@ -222,12 +240,12 @@ class _Question:
         if not has_rows:
             yield _NOT_SEEN
 
-    def _dead_ends(self) -> list[str]:
+    def _dead_ends(self, search: Search) -> list[str]:
         """The projects' own functions that lead to the target, and that nothing known leads to."""
         programs, graph = self._programs, self._graph
         ends = {
             node.name
-            for node, projects in self._certain.met.items()
+            for node, projects in search.met.items()
             if node.part is Part.DEFINITION
             and node not in self._targets
             and node.name not in graph.started

@@ -98,6 +98,12 @@ class Facts:
         query = select(_occurrence.written_path).distinct().where(within(_occurrence.written_path, path), is_held)
         return [found for (found,) in self._rows(query)]
 
+    def undefined_in(self, module: str) -> list[Mention]:
+        """The uses of the names that the code expects in a module, and that it does not define."""
+        paths = sorted(path for path in self.paths_below(module) if path.rpartition(".")[0] == module)
+        found = self._read("undefined", _occurrence.written_path, paths, _occurrence.target.is_(None))
+        return [mention for path in paths for mention in found[path]]
+
     def unresolved(self, names: Iterable[str]) -> dict[str, list[Mention]]:
         """The members with these last names that have no target."""
         is_open = _occurrence.target.is_(None) & _occurrence.receiver_type.is_not(None)
@@ -141,6 +147,16 @@ class Facts:
         rows = self._rows(query.order_by(table.c.number)) if values else []
         files = self._programs.files("entry_set_id", (row.set_id for row in rows))
         return [(row, file) for row in rows for file in files[row.set_id]]
+
+    def files_with_starts(self, kinds: Collection[str]) -> list[File]:
+        """The files that have an entry point of one of the kinds."""
+        c = t.start.c
+        query = (
+            select(c.set_id).distinct().where(among(c.kind, kinds), self._programs.has_set("entry_set_id", c.set_id))
+        )
+        set_ids = [set_id for (set_id,) in self._rows(query)]
+        files = self._programs.files("entry_set_id", set_ids)
+        return [file for set_id in set_ids for file in files[set_id]]
 
     def imports_for_types(self, files: Iterable[File], modules: Collection[str]) -> set[tuple[int, str, str]]:
         """Which of the files import one of the modules only for type checkers: the snapshot, importer and module."""

@@ -24,6 +24,12 @@ _LATER: Final = frozenset({SpanKind.LAMBDA, SpanKind.LOCAL})
 """The spans whose code need not run when their module is imported."""
 
 
+def _can_be_member(name: str) -> bool:
+    """Whether code can call a definition as `value.name`: it is no local, no lambda, no top package, no constructor."""
+    owner, _, last = name.rpartition(".")
+    return bool(owner) and "<" not in name and last not in CONSTRUCTORS
+
+
 class Graph:
     """Loads the edges into nodes, a batch at a time."""
 
@@ -57,8 +63,12 @@ class Graph:
         mentions = self._mentions(names, symbols)
         for name in names:
             yield from ((name, step) for mention in mentions[name] for step in self._direct(name, mention))
-        named = {name: name.rpartition(".")[2] for name in names if "<" not in name and "." in name}
-        named = {name: last for name, last in named.items() if last not in CONSTRUCTORS}
+        for each in symbols:
+            module, _, last = each.fullname.rpartition(".")
+            for mention in facts.undefined_in(module) if last == "__getattr__" and not each.class_id else ():
+                steps = self._steps(each.fullname, mention, HOOK, False, each.projects)
+                yield from ((each.fullname, step) for step in steps)
+        named = {name: name.rpartition(".")[2] for name in names if _can_be_member(name)}
         unresolved = facts.unresolved(named.values())
         for name, last in named.items():
             having = SnapshotSet.union(each.projects for each in self.defined.get(name, ())) or ANYWHERE
@@ -101,7 +111,10 @@ class Graph:
         return self._kind(name) == SymbolKind.PROPERTY
 
     def _seen_from(self, mention: Mention, name: str) -> SnapshotSet:
-        """The projects in which an unresolved member may be a definition. A library's is only one that it imports."""
+        """The projects in which an unresolved member may be the definition `name`.
+
+        In a library's code it may be only a definition of a package that the library has, and never the project's own.
+        """
         programs, file = self._programs, mention.file
         own = programs.own(file.snapshot_id)
         if file.projects == own or top_package(name) not in programs.packages_of(file.snapshot_id):
@@ -133,39 +146,56 @@ class Graph:
         if name not in self.started and batch.is_hook(method, [each for each in uses if each.user != name]):
             yield Step(Node(name.rpartition(".")[0]), HOOK, "", False, method.projects)
 
+    def _around(self, mention: Mention) -> dict[str, str]:
+        """The owner of each kind of span that a mention lies in."""
+        spans = self._facts.spans(mention)
+        return {each.kind: each.owner for each in spans if each.line <= mention.line <= each.end_line}
+
     def _steps(
         self, callee: str, mention: Mention, kind: str, is_certain: bool, within: SnapshotSet = ANYWHERE
     ) -> Iterator[Step]:
         """The edges that an occurrence makes: from its user, and from whatever else its line belongs to."""
-        file, line = mention.file, mention.line
-        if not (projects := file.projects & within):
-            return
-        place = f"{file.path}:{line}"
-        spans = self._facts.spans(mention)
-        around = {each.kind: each.owner for each in spans if each.line <= line <= each.end_line}
+        if projects := mention.file.projects & within:
+            place = f"{mention.file.path}:{mention.line}"
+            for caller, is_sure in self._callers(callee, mention):
+                yield Step(caller, kind, place, is_certain and is_sure, projects)
+
+    def _callers(self, callee: str, mention: Mention) -> Iterator[tuple[Node, bool]]:
+        """The nodes whose running gets to a mention, each with whether that is certain."""
+        around = self._around(mention)
         if SpanKind.LOCAL in around:
-            yield Step(Node(around[SpanKind.LOCAL]), kind, place, is_certain, projects)
-        if mention.user != file.module:
-            yield Step(Node(mention.user), kind, place, is_certain, projects)
-            # An entry point inside a function may call the other functions in there.
-            for each in spans if not around else ():
-                yield Step(Node(each.owner), kind, place, False, projects)
+            yield Node(around[SpanKind.LOCAL]), True
+        if mention.user == mention.file.module:
+            yield from self._callers_at_top_level(callee, mention, around)
             return
-        is_call, is_target = mention.role in _CALLING, callee in self._targets
-        runs_now = is_call and SpanKind.LAMBDA not in around and SpanKind.LOCAL not in around
+        yield Node(mention.user), True
+        if not around:  # An entry point inside a function may call the other functions in there.
+            yield from ((Node(each.owner), False) for each in self._facts.spans(mention))
+
+    def _callers_at_top_level(
+        self, callee: str, mention: Mention, around: Collection[str]
+    ) -> Iterator[tuple[Node, bool]]:
+        """The part of the module that runs a mention or keeps it, and the variables and classes that hold it."""
+        module, is_target, is_later = mention.file.module, callee in self._targets, not _LATER.isdisjoint(around)
+        runs_on_import = mention.role in _CALLING and not is_later
         if SpanKind.MAIN in around:
-            yield Step(Node(file.module, Part.MAIN), kind, place, is_certain, projects)
-        elif (runs_now and self._kind(callee) != SymbolKind.CLASS) or (is_target and not around.keys() & _LATER):
-            yield Step(Node(file.module, Part.TOP_LEVEL), kind, place, is_certain, projects)
+            yield Node(module, Part.MAIN), True
+        elif (runs_on_import and self._kind(callee) != SymbolKind.CLASS) or (is_target and not is_later):
+            yield Node(module, Part.TOP_LEVEL), True
         elif callee not in self.started and SpanKind.DECORATORS not in around and SpanKind.LOCAL not in around:
-            yield Step(Node(file.module, Part.KEEPING), kind, place, False, projects)
-        # What a call gave may be a function or an object of its making. The call itself is over.
-        is_over = runs_now and mention.role == "call" and (is_target or callee.endswith(CONSTRUCTORS))
-        for each in spans:
-            is_holder = each.kind not in (SpanKind.MAIN, SpanKind.LOCAL) and each.line <= line <= each.end_line
-            if is_holder and not is_over and not (each.kind == SpanKind.CLASS and SpanKind.DECORATORS in around):
-                is_sure = is_certain and each.kind != SpanKind.CLASS and not (runs_now and mention.role == "call")
-                yield Step(Node(each.owner), kind, place, is_sure, projects)
+            yield Node(module, Part.KEEPING), False
+        # A variable holds only a call's result. That may be a function or an object of the callee's making, but using
+        # it does not call the target again, nor a constructor.
+        holds_result = runs_on_import and mention.role == "call"
+        if holds_result and (is_target or callee.endswith(CONSTRUCTORS)):
+            return
+        for each in self._facts.spans(mention):
+            if each.kind in (SpanKind.MAIN, SpanKind.LOCAL) or not each.line <= mention.line <= each.end_line:
+                continue
+            if each.kind != SpanKind.CLASS:
+                yield Node(each.owner), not holds_result
+            elif SpanKind.DECORATORS not in around:
+                yield Node(each.owner), False
 
     def _stored(
         self, names: Sequence[str], last_names: Mapping[str, str], relatives: Mapping[str, set[str]]
@@ -201,10 +231,12 @@ class Graph:
         mentions = facts.of_targets(modules)
         imports = [(name, each) for name in modules for each in mentions[name] if each.role == "import"]
         skipped = facts.imports_for_types((each.file for _, each in imports), modules)
-        for name, (file, line, _, user, *_) in imports:
+        for name, mention in imports:
+            file, user = mention.file, mention.user
             if (file.snapshot_id, file.module, name) not in skipped:
-                caller = Node(user, Part.IMPORT if user == file.module else Part.DEFINITION)
-                yield name, Step(caller, EdgeKind.IMPORT, f"{file.path}:{line}", True, file.projects)
+                at_top = Part.MAIN if SpanKind.MAIN in self._around(mention) else Part.IMPORT
+                caller = Node(user, at_top if user == file.module else Part.DEFINITION)
+                yield name, Step(caller, EdgeKind.IMPORT, f"{file.path}:{mention.line}", True, file.projects)
         for name, projects in facts.submodules(modules):
             yield name.rpartition(".")[0], Step(Node(name, Part.IMPORT), EdgeKind.IMPORT, "", True, projects)
         for row, file in facts.in_entry_sets(t.edge.c.callee, modules):

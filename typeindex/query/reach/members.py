@@ -126,6 +126,7 @@ class Methods:
             return True
         if self._has_foreign_base(owner, owners):
             has_unknown_base = any(each.has_unknown_base for each in self._families[owner])
+            # The library's base class may find the method by its name. That is likely if only tests name it.
             return has_unknown_base or name.startswith(_HOOK_PREFIXES) or all(each.file.is_test for each in mentions)
         # A library's method that nothing names is part of its interface. An application's is there for some framework.
         return not mentions and not any(each.is_library for each in self._programs.selection.records(owners))
