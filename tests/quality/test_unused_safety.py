@@ -15,7 +15,14 @@ from typeindex import Scope
 
 INSTALLED = {
     "frame/py.typed": "",
-    "frame/__init__.py": "def use(plugin: object) -> None: ...\n",
+    "frame/__init__.py": """
+        def use(plugin: object) -> None: ...
+        def extend(app: object) -> object: ...
+        def unknown(): ...
+        class Config:
+            encoder: object
+            def from_pyfile(self, path: str) -> None: ...
+    """,
 }
 NOTEBOOK = {
     "cells": [
@@ -168,12 +175,146 @@ FILES = {
     """,
     "tests/test_chains.py": "from shop import chains, words\ndef test_it(): chains.tested(), chains.tested_too()\n",
 }
-EXPECTED = {
-    f"{path}:{number}": found.groups()
-    for path, text in FILES.items()
-    for number, line in enumerate(textwrap.dedent(text).split("\n"), 1)
-    if (found := re.search(r"# (high|medium|low): (.*)", line))
+IMPLICIT = {
+    "main.py": """\
+        import frame
+        from shop import config, gunicorn_hooks, handed, hooks, looked_up, mixed, own_names, scripted, values, words
+        from shop import by_globals, limits, top_level
+        frame.Config().from_pyfile("config.py")
+        config.Production(), hooks.User()
+    """,
+    "shop/__init__.py": "",
+    "shop/config.py": """\
+        TIMEOUT = 1  # medium: nothing names it, but a framework may read it as a setting of shop.config
+        def helper(): ...  # high: nothing names it
+        class Production:
+            @property
+            def URL(self): ...  # medium: nothing names it, but a framework may read it as a setting of shop.config
+    """,
+    "shop/gunicorn_hooks.py": """\
+        workers = 2  # medium: nothing names it, but a framework may read it as a setting
+        def post_fork(server, worker): ...  # medium: nothing names it, but it is named like a hook
+    """,
+    "shop/hooks.py": """\
+        def create_app(): ...  # medium: nothing names it, but it is named like a hook
+        def get_id(): ...  # high: nothing names it
+        class User:
+            def get_id(self): ...  # medium: nothing names it, but it is named like a hook
+            def create_app(self): ...  # high: nothing names it
+        class Lookup:
+            def get_user(self): ...  # medium: nothing names it, but its class is handed to a framework
+        class Backend(Lookup): ...  # low: nothing names it, but a dotted path in shop/words.py spells it
+    """,
+    "shop/words.py": """\
+        def in_table(): ...  # low: nothing names it, but a string in shop/words.py spells it
+        def in_prose(): ...  # high: nothing names it
+        for word in [f"{__package__}.hooks.Backend", "see in_prose","in_table"]: print(word)
+    """,
+    "shop/limits.py": """\
+        MOST = 1  # low: nothing names it, but a dotted path in mail-templates/body.txt spells it
+        LEAST = 1  # high: nothing names it
+    """,
+    "mail-templates/body.txt": "{{ C.MOST }} C.LEAST",
+    "shop/scripted.py": """\
+        def by_shell(): ...  # low: nothing names it, but start.bash, which is not indexed, spells it
+        def by_ci(): ...  # low: nothing names it, but a dotted path in .circleci/config.yml spells it
+        def by_variable(): ...  # low: nothing names it, but a dotted path in .env.example spells it
+        def by_nothing(): ...  # high: nothing names it
+    """,
+    "start.bash": "python -c 'from shop.scripted import by_shell; by_shell()'\n",
+    "other.sh": "python -c 'from other import by_nothing'\n",
+    ".circleci/config.yml": "run: call shop.scripted:by_ci\n",
+    ".env.example": "HOOK=shop.scripted.by_variable\n",
+    "shop/handed.py": """\
+        import frame
+        class InList:
+            def started(self): ...  # medium: nothing names it, but its class is handed to frame.use
+        frame.use([InList()])
+        class Returned:
+            def spare(self): ...  # high: nothing names it
+        def make() -> Returned: return Returned()
+        frame.use(make)
+        class Attached:
+            def attached(self): ...  # medium: nothing names it, but its class is handed to an unresolved attach()
+        frame.unknown().attach(Attached())
+        class Assigned:
+            def encode(self): ...  # medium: nothing names it, but its class is handed to frame.Config.encoder
+        frame.Config().encoder = Assigned()
+        class Collecting(type): ...
+        class Collected(metaclass=Collecting):
+            def step(self): ...  # medium: nothing names it, but the metaclass shop.handed.Collecting may look it up
+        class Person:
+            @property
+            def full_name(self): ...  # medium: nothing names it, but a model or a serializer has a field of its name
+            @property
+            def age(self): ...  # high: nothing names it
+        class Schema(frame.Config):
+            full_name: str
+        Collected(), Person(), Schema()
+    """,
+    "shop/looked_up.py": """\
+        class Actions:
+            def archive(self): ...  # medium: nothing names it, but its class is given to getattr
+        def dispatch(target, name): getattr(target, name)()
+        dispatch(Actions(), input())
+        class Format: ...
+        class Csv(Format): ...  # medium: nothing names it, but shop.looked_up.Format may register its subclasses
+        def descendants(cls): return cls.__subclasses__()
+        descendants(Format)
+        def csv_export(): ...  # medium: nothing names it, but a getattr in shop/looked_up.py builds names like it
+        def handle_csv(): ...  # medium: nothing names it, but a getattr in shop/looked_up.py builds names like it
+        def check_csv(): ...  # medium: nothing names it, but a getattr in shop/looked_up.py builds names like it
+        print(f"{input()}_export", "handle_{}".format(input()), input().startswith("check_"))
+    """,
+    "shop/own_names.py": """\
+        import sys
+        def command(): ...  # medium: nothing names it, but its module is searched
+        getattr(sys.modules[__name__], input())
+    """,
+    "shop/top_level.py": "SIZE = 1  # medium: nothing names it, but its module is searched\nprint(locals())\n",
+    "shop/by_globals.py": "from shop.mixed import Chosen\ndef make(name): return globals()[name]\nmake(input())\n",
+    "shop/mixed.py": """\
+        class Chosen: ...  # medium: it is imported and never used, but a tool may load shop.by_globals by name
+        class Disk:
+            def save(self): ...
+        class Cloud:
+            def save(self): ...  # medium: nothing names it, but mypy says that its class is mixed up with
+            def spare(self): ...  # high: nothing names it
+        def store(is_remote):
+            place = Disk()
+            if is_remote:
+                place = Cloud()
+            place.save()
+            print(locals())
+        store(True)
+    """,
+    "shop/values.py": """\
+        import frame, re
+        settings = frame.Config()
+        extension = frame.extend(  # medium: nothing names it, but making or keeping its value may have an effect
+            settings
+        )
+        logger = frame.extend(__name__)  # high: nothing names it
+        PATTERN = re.compile("a")  # high: nothing names it
+        class Job:
+            def __init__(self) -> None:
+                self._timer = frame.Config()  # medium: it is set and never read, but making or keeping its value may
+                self._seen = set[str]()  # high: it is set and never read
+        Job()
+    """,
 }
+
+
+def check_comments(files, found):
+    """The rows are at the commented lines, with the confidence and the start of the reason that the comment has."""
+    expected = {
+        f"{path}:{number}": comment.groups()
+        for path, text in files.items()
+        for number, line in enumerate(textwrap.dedent(text).split("\n"), 1)
+        if (comment := re.search(r"# (high|medium|low): (.*)", line))
+    }
+    assert {row["location"]: row["confidence"] for row in found} == {at: said[0] for at, said in expected.items()}
+    assert [row for row in found if not row["reason"].startswith(expected[row["location"]][1])] == []
 
 
 @pytest.fixture(scope="module")
@@ -184,10 +325,26 @@ def add(tmp_path_factory):
 
 def test_what_is_reported_and_why(seeded_db, add):
     found = records("unused", db=seeded_db("unused-safety", add))
-    assert {row["location"]: row["confidence"] for row in found} == {at: said[0] for at, said in EXPECTED.items()}
-    assert [row for row in found if not row["reason"].startswith(EXPECTED[row["location"]][1])] == []
+    check_comments(FILES, found)
     used_by = {row["fullname"]: row["used_by"] for row in found}
     assert (used_by["shop.chains.Second"], used_by["shop.chains.first"]) == (["shop.chains.first"], [])
+
+
+def test_what_frameworks_and_scripts_use_without_naming_it(index, db, tmp_path):
+    with scanned(tmp_path, IMPLICIT, INSTALLED) as add:
+        add(index)
+    check_comments(IMPLICIT, records("unused", db=db))
+
+
+@only_sqlite
+def test_a_template_is_read_in_any_common_encoding(index, tmp_path):
+    encodings = ("utf_16", "utf_8_sig", "latin_1")
+    source = "class Page:\n" + "".join(f"    def {name}(self): ...\n" for name in encodings)
+    with scanned(tmp_path, {"main.py": "import shop\nshop.Page()", "shop.py": source}) as add:
+        for name in encodings:
+            (tmp_path / f"app/{name}.html").write_text(f"é {{{{ page.{name} }}}}", encoding=name)
+        add(index)
+    assert [row.confidence for row in index.unused()] == ["low"] * 3
 
 
 @only_sqlite

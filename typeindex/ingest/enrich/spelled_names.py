@@ -30,10 +30,20 @@ _DOTTED_PATH: Final = re.compile(r"(?<!\w)\w++(?:[.:]\w++)++")
 _TAG: Final = re.compile(r"\{[{%](?:[^{]|\{(?![{%]))*?[}%]\}")
 """An expression or a statement of Django's or Jinja's."""
 _MAKO_CODE: Final = re.compile(r"\$\{[^{}]*+\}|<%(?:[^<]|<(?!%))*?>|^[ \t]*+%.*", re.MULTILINE)
-_QUOTED_NAME: Final = re.compile(r"""(['"])([\w.:]++)\1""")
+_QUOTED_WORD: Final = re.compile(r"""(['"])([^\s'"]{1,300}+)(?=\1)""")
+"""A string without spaces, such as a name, a dotted path, or a format that gives one."""
+_NAME_OR_PATH: Final = re.compile(r"[\w.:]+")
+_CONSTANT_MEMBER: Final = re.compile(r"\.([A-Z][A-Z\d_]++)\b")
+_IMPORT: Final = re.compile(r"\b(?:from ([\w.]++) import|import ([\w.]++))")
 _FORMAT_FIELD: Final = re.compile(r"\{\w*+((?:\.\w++)++)[!:}]")
-_COMPUTED_NAME: Final = re.compile(r"""\bgetattr\([^,\n]{1,200},\s*+f?['"](\w{3,}+)(?:\{|%s|['"]\s*\+)""")
-"""A `getattr` whose name is built from a fixed start."""
+_LOOKUP: Final = re.compile(r"\b(?:getattr|hasattr|getmembers|dir)\(")
+_FIXED_STARTS: Final = (
+    re.compile(r"""\bgetattr\([^,\n]{1,200},\s*+f?['"](\w{3,}+)(?:\{|%s|['"]\s*\+)"""),
+    re.compile(r"""['"](\w{2,80}_)(?:\{[^{}\n]*+\}['"]|%s['"]|['"]\s*\+)"""),
+    re.compile(r"""\.startswith\(['"](\w{2,80}_)['"]"""),
+)
+"""The ways to build or to pick names with a fixed start, as `f"on_{event}"` does."""
+_FIXED_END: Final = re.compile(r"""(?:['"]\{[^{}\n]*+\}|['"]%s|\+\s*+['"])(_\w{2,}+)['"]""")
 
 
 class _Definition(NamedTuple):
@@ -86,36 +96,51 @@ class _Spellings:
         """Searches a module's strings. Those that the scan understood, as in annotations, do not count."""
         path = code_path(stored.selected.path)
         understood = {(occurrence.line, occurrence.name) for occurrence in code.occurrences}
-        for line, quoted in _with_lines(_QUOTED_NAME, text):
+        for line, quoted in _with_lines(_QUOTED_WORD, text):
             names = _WORD.findall(quoted[2])
-            if not all((line, name) in understood for name in names):
+            if all((line, name) in understood for name in names):
+                continue
+            if _NAME_OR_PATH.fullmatch(quoted[2]):
                 self._add_words(runtime.IN_STRING, names, path)
                 self._add_path(quoted[2], path, may_load_module=not stored.selected.is_test)
+            else:
+                self._add_paths_in(quoted[2], path, may_load_module=False)
         for pattern in (_FORMAT_FIELD, _TAG):
             for line, field in _with_lines(pattern, text):
                 names = re.findall(r"\.(\w+)", field[0])
                 self._add_words(runtime.IN_STRING, (name for name in names if (line, name) not in understood), path)
-        for prefix in _COMPUTED_NAME.findall(text):
-            names = [name for name in self._defined if name.startswith(prefix)]
-            self._add_words(runtime.BY_PREFIX, names, path, members_only=False)
+        if _LOOKUP.search(text):
+            starts = tuple(start for pattern in _FIXED_STARTS for start in pattern.findall(text))
+            ends = tuple(_FIXED_END.findall(text))
+            if starts or ends:
+                names = [name for name in self._defined if name.startswith(starts) or name.endswith(ends)]
+                self._add_words(runtime.BY_PREFIX, names, path)
 
     def add_file(self, file: TextFile) -> None:
         text = _code_cells(file.text) if file.kind is TextKind.NOTEBOOK else file.text
         if file.kind is TextKind.TEMPLATE:
             tags = _TAG.findall(text) + (_MAKO_CODE.findall(text) if "<%" in text or "${" in text else [])
             self._add_words(runtime.IN_TEMPLATE, _WORD.findall(" ".join(tags)), file.path)
-        elif file.kind is not TextKind.CONFIGURATION:
-            self._add_words(runtime.IN_OTHER_CODE, _WORD.findall(text), file.path, members_only=False)
-        for dotted in set(_DOTTED_PATH.findall(text)):
-            self._add_path(dotted, file.path, may_load_module=file.kind is TextKind.CONFIGURATION)
+            # A template may have been given a module of constants, under any name.
+            self._add_words(runtime.IN_PATH, _CONSTANT_MEMBER.findall(" ".join(tags)), file.path)
+        elif file.kind is not TextKind.CONFIGURATION or self._imports_own_module(text):
+            self._add_words(runtime.IN_OTHER_CODE, _WORD.findall(text), file.path)
+        self._add_paths_in(text, file.path, may_load_module=file.kind is TextKind.CONFIGURATION)
 
-    def _add_words(self, kind: str, words: Iterable[str], path: str, *, members_only: bool = True) -> None:
+    def _imports_own_module(self, text: str) -> bool:
+        """Whether a script or a workflow has Python in it that uses the project, as after `python -c`."""
+        return any((source or module) in self._modules for source, module in _IMPORT.findall(text))
+
+    def _add_words(self, kind: str, words: Iterable[str], path: str) -> None:
         for word in set(words):
             if word in self._defined and (kind, word) not in self._seen:
                 self._seen.add((kind, word))
                 for definition in self._defined[word]:
-                    if definition.owner or not members_only:
-                        self._found.setdefault((definition.module, kind, word), path)
+                    self._found.setdefault((definition.module, kind, word), path)
+
+    def _add_paths_in(self, text: str, path: str, *, may_load_module: bool) -> None:
+        for dotted in set(_DOTTED_PATH.findall(text)):
+            self._add_path(dotted, path, may_load_module=may_load_module)
 
     def _add_path(self, dotted: str, path: str, *, may_load_module: bool) -> None:
         """Notes what a path such as `shop.wsgi:app` or `shop.User` may lead to, also through re-exports."""

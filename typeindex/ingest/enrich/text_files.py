@@ -1,5 +1,6 @@
 """Lists and reads the files of a scanned project that mypy does not see, and that may name its definitions."""
 
+import codecs
 import os
 from collections import deque
 from collections.abc import Iterator
@@ -27,6 +28,8 @@ class TextFile(NamedTuple):
 
 
 _SKIPPED_FOLDERS: Final = frozenset({"__pycache__", "node_modules", "site-packages", "dist-packages", "htmlcov"})
+_DEPLOYMENT_FOLDERS: Final = frozenset({".github", ".gitlab", ".circleci", ".ebextensions", ".platform", ".docker"})
+"""The only hidden folders that are searched."""
 _BUILT_FOLDERS: Final = frozenset({"build", "_build", "dist"})
 _ENVIRONMENT_MARKERS: Final = frozenset({"pyvenv.cfg", "conda-meta"})
 _MOST_BYTES: Final = {
@@ -96,7 +99,7 @@ class TextFiles:
 
     def _is_searched(self, folder: Path) -> bool:
         name = folder.name
-        if name in _SKIPPED_FOLDERS or (name.startswith(".") and name != ".github"):
+        if name in _SKIPPED_FOLDERS or (name.startswith(".") and name not in _DEPLOYMENT_FOLDERS):
             return False
         return name not in _BUILT_FOLDERS or folder in self._holders
 
@@ -110,11 +113,14 @@ class TextFiles:
             self._unread_templates += [path] if kind_by_name(file.name) is TextKind.TEMPLATE else []
             return None
         self._bytes_left[kind] -= len(content)
-        if b"\0" in content:
+        # Only names are sought, so a character that cannot be read does no harm.
+        is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        text = content.decode("utf-16" if is_utf16 else "utf-8", "replace")
+        if "\0" in text:
             return None
-        if content.startswith(b"#!") and b"python" in content.partition(b"\n")[0]:
+        if text.startswith("#!") and "python" in text.partition("\n")[0]:
             kind = TextKind.CODE
-        return TextFile(path, kind, content.decode("utf-8", "replace"))
+        return TextFile(path, kind, text)
 
 
 def _entries(folder: Path) -> dict[str, bool]:

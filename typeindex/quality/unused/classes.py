@@ -1,31 +1,20 @@
 """What a codebase's class hierarchies say of a definition: who may call it, or read it, without naming it."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence, Set
-from typing import Any, Final
 
-from sqlalchemy import Select, exists, func, select
+from sqlalchemy import exists, select
 
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.model.nodes import SymbolKind
-from typeindex.model.paths import top_package
 from typeindex.quality.unused.codebases import Candidate, Codebase, grouped, inside
-from typeindex.quality.unused.outside import computed_lookups
+from typeindex.quality.unused.handovers import PLAIN_MODELS, PLAIN_PACKAGES, Handovers
 from typeindex.quality.unused.protocols import Protocols
 from typeindex.quality.unused.users import PossibleUsers
 from typeindex.query.scope.selection import Selection
 
 _class, _mro, _symbol = t.class_.c, t.mro.c, t.symbol.c
-_PLAIN_PACKAGES: Final = ("builtins.", "abc.", "typing.", "typing_extensions.", "collections.", "enum.", "contextlib.")
-"""The packages whose classes neither register a subclass nor look its members up by a naming convention."""
-_PLAIN_MODELS: Final = ("pydantic.",)
-"""The packages whose classes read a subclass's attributes, but call no method of it by name."""
-_PLAIN_TOOLS: Final = ("_contextvars.", "dataclasses.", "functools.", "logging.Logger.", "queue.", "weakref.")
-_PLAIN_CALLEES: Final = _PLAIN_PACKAGES + _PLAIN_MODELS + _PLAIN_TOOLS
-"""The libraries that call no method of an argument, other than dunders and those of a protocol."""
-_LISTING_MEMBERS: Final = ("builtins.dir", "builtins.vars")
 
 
 class ForeignClasses:
@@ -83,14 +72,11 @@ class Hierarchies:
         self._members = self._read_members(own_ids, foreign_classes)
         with_fields = select(t.field.c.class_id).distinct().where(among(t.field.c.class_id, self._classes))
         self._with_fields = set(selection.connection.scalars(with_fields))
+        models = {name for name, row in self._own.items() if self._framework_base(self._mros[row.id])}
+        self._field_names = {it.name for it in candidates if it.kind == SymbolKind.ATTRIBUTE and it.owner in models}
+        """The attributes of the classes with a framework's base, which may copy them from any other object."""
         self._protocols = Protocols(selection, codebase, candidates)
-        self._passed, self._handed = self._read_arguments()
-        occurrence = t.occurrence.c
-        listings = select(occurrence.receiver_type).where(occurrence.target == "builtins.type.__subclasses__")
-        self._searched = self._own_classes_in(select(computed_lookups(codebase).c.type))
-        """The classes that `getattr` searches for a computed name."""
-        self._enumerated = self._own_classes_in(listings.where(among(occurrence.set_id, codebase.code_set_ids)))
-        """The classes that are asked for their `__subclasses__`."""
+        self._handovers = Handovers(selection, codebase, self._own.keys())
 
     def _read_members(self, own_ids: Collection[int], foreign_classes: ForeignClasses) -> Mapping[str, set[str]]:
         """Reads the names of each class's members. For an ancestor from elsewhere, any stored version counts."""
@@ -100,24 +86,6 @@ class Hierarchies:
         members.update(foreign_classes.members(self._subclasses.keys() - self._own.keys()))
         return members
 
-    def _read_arguments(self) -> tuple[set[str], dict[str, str]]:
-        """Finds the codebase's classes that are in the type of any argument, and those that go to a library.
-
-        Each of the latter comes with a function that takes the class or an instance, and may call its methods by name.
-        """
-        call, argument, occurrence = t.call.c, t.call_argument.c, t.occurrence.c
-        query = select(argument.type, func.coalesce(occurrence.target, occurrence.written_path, "")).distinct()
-        query = query.where(among(call.set_id, self._codebase.code_set_ids_without_tests), argument.type.contains("."))
-        query = query.where(argument.occurrence_id == call.id, occurrence.id == call.id)
-        passed, handed, packages = set[str](), {}, self._codebase.packages
-        for type_text, callee in sorted(map(tuple, self._selection.rows(query)), reverse=True):
-            passed.update(name for name in re.findall(r"[\w.]+", type_text) if name in self._own)
-            name = type_text.removeprefix("type[").removesuffix(" | None").partition("[")[0].rstrip("]")
-            is_library = callee and top_package(callee) not in packages and not callee.startswith(_PLAIN_CALLEES)
-            if name in self._own and (is_library or callee in _LISTING_MEMBERS):
-                handed[name] = callee
-        return passed, handed
-
     def _fitting_protocols(self, candidate: Candidate, mro: Sequence[str]) -> list[str]:
         """The protocols that a class with these ancestors fits by means of a member."""
         return [
@@ -125,11 +93,6 @@ class Hierarchies:
             for name, members in self._protocols.served_by(candidate)
             if all(any(member in self._members[base] for base in mro) for member in members)
         ]
-
-    def _own_classes_in(self, types: Select[*tuple[Any, ...]]) -> set[str]:
-        """Finds the codebase's classes that are named in the types that a query selects."""
-        texts = self._selection.connection.scalars(types)
-        return {name for text in texts for name in re.findall(r"[\w.]+", text or "") if name in self._own}
 
     def is_used_implicitly(self, candidate: Candidate) -> bool:
         """Whether a member may be used without being named: it overrides one, serves a protocol, or is a field.
@@ -159,7 +122,7 @@ class Hierarchies:
                 return True
             # Libraries have a protocol for most common names, which says little of a class that is passed nowhere.
             protocols = self._fitting_protocols(candidate, mro)
-            if protocols and (not self._passed.isdisjoint(mro) or any(name in self._own for name in protocols)):
+            if protocols and (not self._handovers.passed.isdisjoint(mro) or self._own.keys() & protocols):
                 return True
         return False
 
@@ -168,30 +131,57 @@ class Hierarchies:
         bases = {base for class_id in self._subclasses.get(candidate.owner, ()) for base in self._mros[class_id]}
         return {f"{base}.{candidate.name}" for base in bases if candidate.name in self._members[base]}
 
+    def with_subclasses(self, class_name: str) -> list[str]:
+        """Lists a class, and the classes that inherit from it."""
+        return sorted({class_name, *(self._mros[class_id][0] for class_id in self._subclasses.get(class_name, ()))})
+
     def doubt(self, candidate: Candidate) -> str | None:
-        """Tells why a definition may be reached by a convention, or gives None."""
-        mros = sorted(self._mros[class_id] for class_id in self._subclasses.get(candidate.owner, ()))
-        for mro in mros:
-            if base := self._framework_base(mro, _PLAIN_MODELS):
-                return f"the base {base} may look it up by name"
-            if self._searched.intersection(mro):
-                return "its class is given to getattr with a computed name"
-            if protocols := self._fitting_protocols(candidate, mro):
-                return f"its class fits the protocol {protocols[0]}"
-            if mro[0] in self._handed and not candidate.name.startswith("_"):
-                return f"its class is handed to {self._handed[mro[0]]}, which may look it up by name"
+        """Tells why a member or a class may be reached without being named, or gives None."""
+        for class_id in sorted(self._subclasses.get(candidate.owner, ()), key=self._mros.__getitem__):
+            if reason := self._doubt_on_member(candidate, class_id):
+                return reason
+        return self._doubt_on_class(candidate)
+
+    def _doubt_on_member(self, candidate: Candidate, class_id: int) -> str | None:
+        """Judges a member as one class has it: its own class, or a subclass."""
+        mro, handovers = self._mros[class_id], self._handovers
+        if base := self._framework_base(mro, PLAIN_MODELS):
+            return f"the base {base} may look it up by name"
+        if handovers.searched.intersection(mro):
+            return "its class is given to getattr with a computed name"
+        if protocols := self._fitting_protocols(candidate, mro):
+            return f"its class fits the protocol {protocols[0]}"
+        for other in sorted(handovers.stand_ins.get(mro[0], set()).difference(mro)):
+            if any(candidate.name in self._members[base] for base in self._mros[self._own[other].id]):
+                return f"mypy says that its class is mixed up with {other}, which has such a member"
+        if candidate.name.startswith("_"):
+            return None
+        if receiver := handovers.receivers.get(mro[0]):
+            return f"its class is handed to {receiver}, which may look it up by name"
+        if metaclass := self._active_metaclass(class_id):
+            return f"the metaclass {metaclass} may look it up by name"
+        if candidate.kind == SymbolKind.PROPERTY and candidate.name in self._field_names:
+            return "a model or a serializer has a field of its name, and may read it"
+        return None
+
+    def _doubt_on_class(self, candidate: Candidate) -> str | None:
         if (row := self._own.get(candidate.fullname)) is None:
             return None
         mro = self._mros[row.id]
         registrars = [base for base in mro[1:] if base in self._own and "__init_subclass__" in self._members[base]]
-        registrars += [base for base in mro[1:] if base in self._enumerated]
-        if row.metaclass and not row.metaclass.startswith(_PLAIN_PACKAGES + _PLAIN_MODELS):
-            registrars.append(row.metaclass)
-        registrar = "an unknown base" if row.has_unknown_base else self._framework_base(mro, _PLAIN_MODELS)
+        registrars += [base for base in mro[1:] if base in self._handovers.enumerated]
+        if metaclass := self._active_metaclass(row.id):
+            registrars.append(metaclass)
+        registrar = "an unknown base" if row.has_unknown_base else self._framework_base(mro, PLAIN_MODELS)
         registrar = registrar or next(iter(registrars), None)
         return registrar and f"{registrar} may register its subclasses"
+
+    def _active_metaclass(self, class_id: int) -> str | None:
+        """A class's metaclass, if that may register the class or its members."""
+        metaclass: str | None = self._classes[class_id].metaclass
+        return metaclass if metaclass and not metaclass.startswith(PLAIN_PACKAGES + PLAIN_MODELS) else None
 
     def _framework_base(self, mro: Sequence[str], harmless: tuple[str, ...] = ()) -> str | None:
         """The first ancestor from elsewhere that may do more than hand its members down."""
         foreign = (base for base in mro[1:] if base not in self._own)
-        return next((base for base in foreign if not base.startswith(_PLAIN_PACKAGES + harmless)), None)
+        return next((base for base in foreign if not base.startswith(PLAIN_PACKAGES + harmless)), None)

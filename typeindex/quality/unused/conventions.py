@@ -12,17 +12,33 @@ from typeindex.db.sql import among
 from typeindex.model import runtime
 from typeindex.model.nodes import SymbolKind
 from typeindex.quality.unused import outside
+from typeindex.quality.unused.classes import Hierarchies
 from typeindex.quality.unused.codebases import Candidate, Codebase, grouped
 from typeindex.quality.unused.evidence import Access, Mention
+from typeindex.quality.unused.handovers import ValuesWithEffects
 from typeindex.query.scope.selection import Selection
 
 _HOOK: Final = re.compile(r"(visit|leave|depart)[_A-Z]|pytest_|_[a-z]\w*[a-z]_$|_(asdict|fields)$")
 """Visitors' and pytest's hooks, and names between single underscores, which Jupyter, enum and ctypes look up."""
-_MODULE_HOOK: Final = re.compile(
-    r"urlpatterns|app_name|handler\d{3}|default_app_config|application|lambda_handler|load_tests|includeme"
-    r"|(un)?load_ipython_extension|_?(load_)?jupyter_\w+"
-)
-"""What Django, WSGI servers, AWS Lambda, unittest, Pyramid and Jupyter look up in a module."""
+_MODULE_HOOKS: Final = {
+    "AWS Lambda": "lambda_handler",
+    "Django": r"urlpatterns|app_name|handler\d{3}|default_app_config|register|Command",
+    "Flask": "app|create_app|make_app",
+    "gunicorn": r"on_(starting|reload|exit)|when_ready|(pre|post)_(fork|exec|request|worker_init)|(worker|child)_exit",
+    "Jupyter": r"(un)?load_ipython_extension|_?(load_)?jupyter_\w+",
+    "Pyramid": "includeme",
+    "unittest": "load_tests",
+    "WSGI and ASGI": "application",
+}
+"""The names that each tool looks up in a module."""
+_MEMBER_HOOKS: Final = {
+    "Django": "process_(view|exception|template_response)|(a?sync)_capable",
+    "Flask-Login": "get_id|is_(active|anonymous|authenticated)",
+}
+"""The names that each tool looks up in a class, which needs no base for that."""
+_MODULE_HOOK, _MEMBER_HOOK = (re.compile("|".join(hooks.values())) for hooks in (_MODULE_HOOKS, _MEMBER_HOOKS))
+_SETTINGS_MODULE: Final = re.compile(r"(conf|config|configuration|settings)(\.|_|$)")
+"""How a module of settings is commonly named, or a package of them."""
 _DJANGO_SETTINGS: Final = frozenset({"INSTALLED_APPS", "MIDDLEWARE", "ROOT_URLCONF", "DATABASES"})
 """A module that defines one of these holds settings."""
 _CODE: Final = (SymbolKind.FUNCTION, SymbolKind.CLASS)
@@ -38,27 +54,38 @@ class Conventions:
     """Tells how something that the index cannot see may reach the definitions of one codebase."""
 
     def __init__(
-        self, selection: Selection, codebase: Codebase, candidates: Sequence[Candidate], registered: Set[str]
+        self,
+        selection: Selection,
+        codebase: Codebase,
+        candidates: Sequence[Candidate],
+        hierarchies: Hierarchies,
+        registered: Set[str],
     ) -> None:
         """`registered` are the entry points, and the definitions under a framework's decorator."""
-        self._registered = registered
+        self._hierarchies, self._registered = hierarchies, registered
+        self._effects = ValuesWithEffects(selection, codebase)
         self._searched = outside.searched_modules(selection, codebase)
         self._unseen = outside.unseen_code(selection, codebase)
         self._imported = outside.imported_modules(selection, codebase)
-        self._tested = outside.imported_modules(selection, codebase, by_tests=True) - self._searched
+        self._imported_by_tests = outside.imported_modules(selection, codebase, by_tests=True) - self._searched
         self._files: dict[tuple[str, str, str], str] = {}
         """The file that spells a name, by the module that defines it, the kind of fact and the name."""
         star_imports = self._read_facts(selection, codebase)
         own = {module.name for module in codebase.modules.values() if not module.is_test}
         settings = {each.module.name for each in candidates if not each.owner and each.name in _DJANGO_SETTINGS}
-        named = {module for module, kind, name in self._files if kind == runtime.IN_PATH and not name}
-        self._with_code = {each.module.name for each in candidates if each.kind in _CODE} - settings - named
-        """The modules that may import a name for their own code, and not for a tool."""
-        self._loaded = _with_star_imported((own - self._imported) | self._searched, star_imports)
+        settings |= outside.modules_loading_settings(selection, codebase)
+        if settings:
+            settings.update(filter(_SETTINGS_MODULE.search, own))
+        settings.update(module for module in own if "gunicorn" in module)
+        settings.update(module for module, kind, name in self._files if kind == runtime.IN_PATH and not name)
+        with_code = {each.module.name for each in candidates if each.kind in _CODE}
+        self._importing_for_themselves = with_code - settings - self._searched
+        """The modules that import a name for their own code, and not so that a tool finds it there."""
+        self._loaded_by_name = _with_star_imported((own - self._imported) | self._searched, star_imports)
         """The modules in which a tool may look up any public name, each with the module through which it does."""
-        self._configuring = _with_star_imported(settings | named, star_imports)
+        self._settings = _with_star_imported(settings, star_imports)
         """The modules whose variables a tool may read, likewise."""
-        self._offered = _with_star_imported(set(filter(is_public_module, own)), star_imports)
+        self._public_modules = _with_star_imported(set(filter(is_public_module, own)), star_imports)
         """The public modules, and the private ones whose names they take."""
 
     def _read_facts(self, selection: Selection, codebase: Codebase) -> dict[str, set[str]]:
@@ -78,16 +105,15 @@ class Conventions:
             return candidate.is_public
         if "._" in candidate.fullname.removeprefix(module):
             return False
-        return module in self._offered or any(
-            each.access is Access.IMPORT and each.module.name in self._offered for each in mentions
+        return module in self._public_modules or any(
+            each.access is Access.IMPORT and each.module.name in self._public_modules for each in mentions
         )
 
     def spelling(self, candidate: Candidate) -> str | None:
         """Says which template, string or other text spells a definition's name, or gives None."""
         for kind, words in _SPELLINGS.items():
-            is_for_members = kind in (runtime.IN_TEMPLATE, runtime.IN_STRING)
             path = self._files.get((candidate.module.name, kind, candidate.name))
-            if path and (candidate.owner or not is_for_members):
+            if path and (candidate.owner or kind != runtime.IN_TEMPLATE):
                 return words.format(path)
         return None
 
@@ -98,30 +124,39 @@ class Conventions:
             return f"the code behind {path} was not seen"
         if owner is None and module in self._searched:
             return "its module is searched with getattr or globals, or passed as a value"
-        if _HOOK.match(name) or (owner is None and _MODULE_HOOK.fullmatch(name)):
+        if _HOOK.match(name) or (_MEMBER_HOOK if owner else _MODULE_HOOK).fullmatch(name):
             return "it is named like a hook"
         if path := self._files.get((module, runtime.BY_PREFIX, name)):
-            return f"a getattr in {path} builds names that start like it"
+            return f"a getattr in {path} builds names like it"
+        if callee := self._effects.callee(candidate):
+            return f"making or keeping its value may have an effect, through {callee}"
         if name.startswith("_"):
             return None
-        if owner and (owner in self._registered or (module, runtime.IN_PATH, owner.rpartition(".")[2]) in self._files):
+        if owner and any(map(self._is_handed_over, self._hierarchies.with_subclasses(owner))):
             return "its class is handed to a framework"
         if module not in self._imported:
             return "nothing imports its module, which a tool may load by name"
         if candidate.kind == SymbolKind.ATTRIBUTE:
             return "a template or a serializer may read an attribute"
+        if owner and name.isupper() and module in self._settings:
+            return f"a framework may read it as a setting of {self._settings[module]}"
         return None if owner else self._doubt_by_module(candidate, mentions)
 
+    def _is_handed_over(self, class_name: str) -> bool:
+        """Whether a class is registered, or a dotted path names it, as Django's settings name a middleware."""
+        module, _, name = class_name.rpartition(".")
+        return class_name in self._registered or (module, runtime.IN_PATH, name) in self._files
+
     def _doubt_by_module(self, candidate: Candidate, mentions: Sequence[Mention]) -> str | None:
-        """A name is also found in a module that imports it to pass it on, as a `wsgi.py` does."""
+        """Tells which module a tool may find a top-level name in: its own, or one that passes it on, as `wsgi` does."""
         importers = {each.module.name for each in mentions if each.access is Access.IMPORT}
-        for module in (candidate.module.name, *sorted(importers - self._with_code)):
-            loaded = self._loaded.get(module)
-            # That tests import a module explains its star imports, unless they bring settings, which are upper case.
-            if loaded and (loaded not in self._tested or candidate.name.isupper() or module in importers):
+        for module in (candidate.module.name, *sorted(importers - self._importing_for_themselves)):
+            loaded = self._loaded_by_name.get(module)
+            # A module that tests import may have its star imports for their sake. Settings, in upper case, still count.
+            if loaded and (loaded not in self._imported_by_tests or candidate.name.isupper() or module in importers):
                 return f"a tool may load {loaded} by name, and find it there"
-            if module in self._configuring and candidate.kind == SymbolKind.VARIABLE:
-                return f"a framework may read it as a setting of {self._configuring[module]}"
+            if module in self._settings and candidate.kind == SymbolKind.VARIABLE:
+                return f"a framework may read it as a setting of {self._settings[module]}"
         return None
 
 

@@ -62,16 +62,16 @@ class Judge:
         self._hierarchies = Hierarchies(selection, codebase, candidates, foreign_classes)
         self._entry_points = set(evidence.follow_paths(codebase, outside.entry_points(selection, codebase)).values())
         self._registered = outside.registered(selection, codebase) | self._entry_points
-        self._conventions = Conventions(selection, codebase, candidates, self._registered)
-        self._users = self._users_by_package()
+        self._conventions = Conventions(selection, codebase, candidates, self._hierarchies, self._registered)
+        self._using_snapshots = self._snapshots_by_package()
         own = codebase.snapshot.project
-        shared = [name for name, ids in self._users.items() if any(self._project(id_) != own for id_ in ids)]
+        shared = [name for name, ids in self._using_snapshots.items() if any(self._project(id_) != own for id_ in ids)]
         self.libraries = outside.library_packages(selection, codebase, shared, self._entry_points)
 
     def _project(self, snapshot_id: int) -> str:
         return self._evidence.codebases[snapshot_id].snapshot.project
 
-    def _users_by_package(self) -> dict[str, set[int]]:
+    def _snapshots_by_package(self) -> dict[str, set[int]]:
         """Finds the snapshots whose code names anything in each top package. Only these can mean its members."""
         users = {package: {self._codebase.snapshot.snapshot_id} for package in self._codebase.packages}
         for name, mentions in self._mentions.items():
@@ -82,6 +82,7 @@ class Judge:
         return users
 
     def rows(self) -> Iterator[Unused]:
+        """Gives a row for each definition in scope that running code does not get to."""
         suspects = self._suspects()
         owners = {name: each.owner for name, each in self._candidates.items() if each.owner in self._candidates}
         graph = UseGraph({name: suspect.users for name, suspect in suspects.items()}, owners)
@@ -111,16 +112,16 @@ class Judge:
         """Finds the definitions that nothing excuses, and that neither a module's own code nor another project uses."""
         # A class that holds something registered is needed too.
         needed = self._registered | {parent for name in self._registered for parent in parents(name)}
-        settings: set[str] = set()  # Classes such as a model's `Config`, which are read whole.
+        read_whole: set[str] = set()  # Nested classes that a framework reads, such as a model's `Config`.
         found = {}
         for fullname, candidate in self._candidates.items():
             name = candidate.name
             is_plugin_hook = candidate.module.name in self._entry_points and not name.startswith("_")
             is_special = name == "_" or not name.isidentifier() or (name.startswith("__") and name.endswith("__"))
-            if candidate.owner in settings or (
+            if candidate.owner in read_whole or (
                 candidate.kind == SymbolKind.CLASS and self._hierarchies.is_used_implicitly(candidate)
             ):
-                settings.add(fullname)
+                read_whole.add(fullname)
                 continue
             if is_special or is_plugin_hook or fullname in needed or self._hierarchies.is_used_implicitly(candidate):
                 continue
@@ -161,7 +162,7 @@ class Judge:
         return None
 
     def _doubts(self, suspects: Sequence[_Suspect]) -> dict[str, _Doubt]:
-        snapshot_ids = {id_ for ids in self._users.values() for id_ in ids}
+        snapshot_ids = {id_ for ids in self._using_snapshots.values() for id_ in ids}
         spellings = self._evidence.spellings([suspect.candidate for suspect in suspects], snapshot_ids)
         return {each.candidate.fullname: doubt for each in suspects if (doubt := self._doubt(each, spellings))}
 
@@ -182,7 +183,7 @@ class Judge:
     def _place(self, candidate: Candidate, places: dict[tuple[int, str], str]) -> str | None:
         """The first of the places with a definition's name, in the projects that use its package."""
         own = self._codebase.snapshot.snapshot_id
-        for id_ in sorted(self._users[top_package(candidate.fullname)], key=self._project):
+        for id_ in sorted(self._using_snapshots[top_package(candidate.fullname)], key=self._project):
             if place := places.get((id_, candidate.name)):
                 return place if id_ == own else f"{place} of {self._project(id_)}"
         return None

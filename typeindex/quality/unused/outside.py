@@ -26,6 +26,12 @@ _WRAPPERS: Final = {
 }
 """The decorators that are known to hand a definition to nobody, by package."""
 _BY_NAME: Final = ("builtins.getattr", "builtins.hasattr", "builtins.setattr")
+_OWN_MODULE: Final = ("builtins.globals", "builtins.eval", "sys.modules")
+"""The means by which a module gets at its own names."""
+_OWN_SCOPE: Final = ("builtins.locals", "builtins.vars")
+"""These do the same, but only outside a function."""
+_SETTINGS_LOADERS: Final = ("from_object", "from_pyfile", "from_envvar", "config_from_object")
+"""The methods by which Flask and Celery read settings from a module or a class."""
 
 
 def _is_wrapper(decorator: str | None, text: str) -> bool:
@@ -76,9 +82,9 @@ def unseen_code(selection: Selection, codebase: Codebase) -> dict[str, str]:
 
 
 def computed_lookups(codebase: Codebase) -> Subquery:
-    """The calls of `getattr` whose name is no literal: their `set_id` and `line`, and the `type` that they search."""
+    """The calls of `getattr` whose name is no literal: their `id`, `set_id` and `line`, and the searched `type`."""
     call, first, second = t.call.c, t.call_argument.alias().c, t.call_argument.alias().c
-    query = select(call.set_id, call.line, first.type).where(call.target == "builtins.getattr")
+    query = select(call.id, call.set_id, call.line, first.type).where(call.target == "builtins.getattr")
     query = query.where(among(call.set_id, codebase.code_set_ids), first.occurrence_id == call.id, first.position == 0)
     return query.where(second.occurrence_id == call.id, second.position == 1, second.value.is_(None)).subquery()
 
@@ -86,8 +92,8 @@ def computed_lookups(codebase: Codebase) -> Subquery:
 def searched_modules(selection: Selection, codebase: Codebase) -> set[str]:
     """Finds the modules whose names may be looked up by a computed text.
 
-    They call `globals`, or are named in the line of a `getattr` on a module, or of another call that is given a module.
-    The line has to do, since a module's type does not say which module it is.
+    Such a module looks into itself, as with `globals`. Or it is named in the line of a `getattr` on a module, or of
+    another call that is given a module. The line must suffice, since a module's type does not say which module it is.
     """
     lookups, c = computed_lookups(codebase).c, t.occurrence.c
     query = select(c.target).where(c.set_id == lookups.set_id, c.line == lookups.line)
@@ -96,11 +102,19 @@ def searched_modules(selection: Selection, codebase: Codebase) -> set[str]:
     given = select(c.target).where(among(call.set_id, codebase.code_set_ids_without_tests))
     given = given.where(argument.occurrence_id == call.id, argument.type == "types.ModuleType")
     given = given.where(c.set_id == call.set_id, c.line == call.line, func.coalesce(call.target, "").not_in(_BY_NAME))
-    with_globals = select(c.set_id).where(c.target == "builtins.globals", among(c.set_id, codebase.code_set_ids))
-    set_ids = set(selection.connection.scalars(with_globals))
+    at_top_level = among(c.target, _OWN_SCOPE) & among(c.user_fullname, codebase.modules)
+    looking = select(c.set_id).where(among(c.target, _OWN_MODULE) | at_top_level)
+    set_ids = set(selection.connection.scalars(looking.where(among(c.set_id, codebase.code_set_ids))))
     callers = {module.name for module in codebase.walked if module.code_set_id in set_ids}
     named = {*selection.connection.scalars(query), *selection.connection.scalars(given)}
     return callers | (codebase.modules.keys() & named)
+
+
+def modules_loading_settings(selection: Selection, codebase: Codebase) -> set[str]:
+    c = t.occurrence.c
+    query = select(c.set_id).where(among(c.name, _SETTINGS_LOADERS), among(c.set_id, codebase.code_set_ids))
+    set_ids = set(selection.connection.scalars(query))
+    return {module.name for module in codebase.walked if module.code_set_id in set_ids}
 
 
 def library_packages(
