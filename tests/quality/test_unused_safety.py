@@ -183,10 +183,11 @@ IMPLICIT = {
         frame.Config().from_pyfile("config.py")
         config.Production(), hooks.User()
     """,
-    "shop/__init__.py": "",
+    "shop/__init__.py": "from .celery import app as celery_app\n__all__ = ['celery_app']\n",
+    "shop/celery.py": "app = 1  # medium: it is imported and never used, but it is named like a hook\n",
     "shop/config.py": """\
         TIMEOUT = 1  # medium: nothing names it, but a framework may read it as a setting of shop.config
-        def helper(): ...  # high: nothing names it
+        logger = 1  # high: nothing names it
         class Production:
             @property
             def URL(self): ...  # medium: nothing names it, but a framework may read it as a setting of shop.config
@@ -206,6 +207,7 @@ IMPLICIT = {
         class Backend(Lookup): ...  # low: nothing names it, but a dotted path in shop/words.py spells it
     """,
     "shop/words.py": """\
+        verb = "verb"  # high: nothing names it
         def in_table(): ...  # low: nothing names it, but a string in shop/words.py spells it
         def in_prose(): ...  # high: nothing names it
         for word in [f"{__package__}.hooks.Backend", "see in_prose","in_table"]: print(word)

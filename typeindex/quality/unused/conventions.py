@@ -37,8 +37,10 @@ _MEMBER_HOOKS: Final = {
 }
 """The names that each tool looks up in a class, which needs no base for that."""
 _MODULE_HOOK, _MEMBER_HOOK = (re.compile("|".join(hooks.values())) for hooks in (_MODULE_HOOKS, _MEMBER_HOOKS))
-_SETTINGS_MODULE: Final = re.compile(r"(conf|config|configuration|settings)(\.|_|$)")
+_NAMED_LIKE_SETTINGS: Final = re.compile(r"(conf|config|configuration|settings)(\.|_|$)")
 """How a module of settings is commonly named, or a package of them."""
+_NAMED_LIKE_TOOL_SETTINGS: Final = re.compile(r"gunicorn|celery_?(conf|settings)")
+"""Likewise, for the tools whose settings are in lower case."""
 _DJANGO_SETTINGS: Final = frozenset({"INSTALLED_APPS", "MIDDLEWARE", "ROOT_URLCONF", "DATABASES"})
 """A module that defines one of these holds settings."""
 _CODE: Final = (SymbolKind.FUNCTION, SymbolKind.CLASS)
@@ -73,10 +75,11 @@ class Conventions:
         star_imports = self._read_facts(selection, codebase)
         own = {module.name for module in codebase.modules.values() if not module.is_test}
         settings = {each.module.name for each in candidates if not each.owner and each.name in _DJANGO_SETTINGS}
-        settings |= outside.modules_loading_settings(selection, codebase)
-        if settings:
-            settings.update(filter(_SETTINGS_MODULE.search, own))
-        settings.update(module for module in own if "gunicorn" in module)
+        loaders = outside.modules_loading_settings(selection, codebase)
+        likely = loaders | set(filter(_NAMED_LIKE_SETTINGS.search, own)) if settings or loaders else set()
+        self._likely_settings = _with_star_imported(likely, star_imports)
+        """The modules whose upper-case names may be settings, each with the module through which they are."""
+        settings.update(filter(_NAMED_LIKE_TOOL_SETTINGS.search, own))
         settings.update(module for module, kind, name in self._files if kind == runtime.IN_PATH and not name)
         with_code = {each.module.name for each in candidates if each.kind in _CODE}
         self._importing_for_themselves = with_code - settings - self._searched
@@ -111,9 +114,12 @@ class Conventions:
 
     def spelling(self, candidate: Candidate) -> str | None:
         """Says which template, string or other text spells a definition's name, or gives None."""
+        # A template gets at members only. A variable is often named like a string that has nothing to do with it.
+        ignored = {runtime.IN_TEMPLATE} if candidate.owner is None else set()
+        if candidate.owner is None and candidate.kind not in _CODE:
+            ignored.add(runtime.IN_STRING)
         for kind, words in _SPELLINGS.items():
-            path = self._files.get((candidate.module.name, kind, candidate.name))
-            if path and (candidate.owner or kind != runtime.IN_TEMPLATE):
+            if kind not in ignored and (path := self._files.get((candidate.module.name, kind, candidate.name))):
                 return words.format(path)
         return None
 
@@ -138,9 +144,11 @@ class Conventions:
             return "nothing imports its module, which a tool may load by name"
         if candidate.kind == SymbolKind.ATTRIBUTE:
             return "a template or a serializer may read an attribute"
-        if owner and name.isupper() and module in self._settings:
-            return f"a framework may read it as a setting of {self._settings[module]}"
-        return None if owner else self._doubt_by_module(candidate, mentions)
+        if not owner and (reason := self._doubt_by_module(candidate, mentions)):
+            return reason
+        if name.isupper() and module in self._likely_settings:
+            return f"a framework may read it as a setting of {self._likely_settings[module]}"
+        return None
 
     def _is_handed_over(self, class_name: str) -> bool:
         """Whether a class is registered, or a dotted path names it, as Django's settings name a middleware."""

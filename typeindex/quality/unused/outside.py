@@ -1,5 +1,6 @@
 """The ways into a codebase from outside its code: entry points, decorators, `getattr`, a library's public names."""
 
+import re
 from collections.abc import Collection
 from typing import Final
 
@@ -7,7 +8,7 @@ from sqlalchemy import Subquery, func, select
 
 from typeindex.db import tables as t
 from typeindex.db.sql import among
-from typeindex.model.paths import PYTHON_SUFFIXES, is_test_module, is_within, parents
+from typeindex.model.paths import PYTHON_SUFFIXES, is_test_module, is_within, parents, top_package
 from typeindex.quality.unused.codebases import Codebase, grouped
 from typeindex.query.scope.selection import Selection
 
@@ -30,6 +31,8 @@ _OWN_MODULE: Final = ("builtins.globals", "builtins.eval", "sys.modules")
 """The means by which a module gets at its own names."""
 _OWN_SCOPE: Final = ("builtins.locals", "builtins.vars")
 """These do the same, but only outside a function."""
+_CELERY_APP: Final = re.compile(r".+\.celery\w*\.\w+")
+"""A name from the module in which a Django site makes its Celery app."""
 _SETTINGS_LOADERS: Final = ("from_object", "from_pyfile", "from_envvar", "config_from_object")
 """The methods by which Flask and Celery read settings from a module or a class."""
 
@@ -124,7 +127,7 @@ def library_packages(
 
     They were scanned as installed, or another project uses them, or their outermost module offers names: it has
     `__all__`, or re-exports a definition. An application's `__init__.py` does neither, or holds one of the
-    entry points, `entry_paths`, and imports names for its sake.
+    entry points, `entry_paths`, and imports names for its sake, or offers only its Celery app, as Celery advises.
     """
     if codebase.snapshot.is_library:
         return codebase.packages
@@ -134,7 +137,8 @@ def library_packages(
     c = t.public_path.c
     programs = {path.rpartition(".")[0] for path in entry_paths}
     set_ids = {m.name_set_id for m in outermost if "__init__." in m.path and m.name not in programs}
-    for path, target in selection.rows(select(c.path, c.target).where(among(c.set_id, set_ids))):
-        if path != target:
-            offering.add(path)
+    paths = selection.rows(select(c.path, c.target).where(among(c.set_id, set_ids)))
+    reexports = grouped((top_package(path), target) for path, target in paths if path != target)
+    offering |= reexports.keys()
+    offering -= {package for package, targets in reexports.items() if all(map(_CELERY_APP.fullmatch, targets))}
     return {name.partition(".")[0] for name in (*offering, *used_elsewhere)} & codebase.packages
