@@ -19,9 +19,9 @@ MATCH_ARGS: Final = "match_args"  # name: a class; value: the names in its `__ma
 VALUE: Final = "value"  # name: a constant, or `Class.x` of a constant or a field; value: its source, or its default's
 IN_TEMPLATE: Final = "in_template"  # name: the last name of a definition here; value: a template that spells it
 IN_PATH: Final = "in_path"  # likewise; value: a file with a dotted path to it. An empty name stands for the module.
-IN_STRING: Final = "in_string"  # likewise, of a member; value: a module with a string that spells it
+IN_STRING: Final = "in_string"  # likewise; value: a module with a string that spells it
 IN_OTHER_CODE: Final = "in_other_code"  # likewise; value: a notebook or a script that spells it, and is not indexed
-BY_PREFIX: Final = "by_prefix"  # likewise; value: a module in which `getattr` builds a name that starts like it
+BY_PREFIX: Final = "by_prefix"  # likewise; value: a module that builds a name which starts or ends like it
 
 WHOLE: Final = "whole"
 PARTIAL: Final = "partial"
