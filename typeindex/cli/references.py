@@ -47,7 +47,7 @@ def refs(
 def uses(index: Index, text: str, scope: Scope, limit: int | None, outgoing: bool) -> Answer[Usage]:
     """List the code that uses a function, class or attribute.
 
-    Only `scan` records uses, and they are a lower bound: mypy cannot follow a value of type Any.
+    Only `scan` records uses, and they are a lower bound: the class of some values stays unknown.
 
     \b
     Examples:
