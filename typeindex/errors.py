@@ -4,6 +4,10 @@ A message names an argument of the Python API as `name=`, or as `name=True`. The
 """
 
 from collections.abc import Sequence
+from typing import Final
+
+SIGNS_OF_BUGS: Final = (AssertionError, AttributeError, LookupError, TypeError, ValueError)
+"""What a mistake in typeindex's own logic raises, as opposed to a failure of the database or the disk."""
 
 
 class TypeIndexError(Exception):

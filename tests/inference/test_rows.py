@@ -151,6 +151,32 @@ def test_a_shared_call_is_certain_only_in_the_project_where_it_is(tmp_path, inde
     assert [it.is_certain for it in found if "overriding" in it.projects] == [False]
 
 
+def test_possible_keeps_a_union_and_a_protocol_that_may_have_the_override(tmp_path, db, index):
+    source = """
+        from typing import Protocol
+        class Opens(Protocol):
+            def open(self) -> None: ...
+        class Locks(Opens, Protocol):
+            def lock(self) -> None: ...
+        class Door(Opens): ...
+        class Lid(Opens): ...
+        class Window(Opens): ...
+        class Gate(Door):
+            def open(self) -> None: ...
+            def lock(self) -> None: ...
+        def use(first: Door | Lid, last: Lid | Door, neither: Lid | Window, locking: Locks):
+            first.open()
+            last.open()
+            neither.open()
+            locking.open()
+    """
+    index.scan(write(tmp_path / "app", {"app.py": source}))
+    asked, expected = ["calls", "app.Gate.open", "--possible"], ["app.py:13:11", "app.py:14:10", "app.py:16:13"]
+    assert [row["location"] for row in records(*asked, db=db)] == expected
+    shown = run(*asked, "--show-sql", db=db).stdout.rstrip("; \n")
+    assert column(index, f"SELECT location FROM ({shown}) shown ORDER BY 1") == expected
+
+
 def test_possible_leaves_out_the_classes_that_cannot_have_the_override(tmp_path, db, index):
     source = """
         from store import ColdShelf, Shelf

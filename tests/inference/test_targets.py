@@ -211,6 +211,47 @@ CASES = {
         entry().make().vent()  # vent -> ?missing_package
         loose.make().go()  # go -> ?untyped_library
     """,
+    "assigned_indirectly": """
+        import absent
+        from things import Boat, Car
+        def car(): return Car()
+        def boat(): return Boat()
+        def by_inner_function():
+            def swap():
+                nonlocal vehicle
+                vehicle = boat()
+            vehicle = car()
+            swap()
+            vehicle.go()  # go -> ?ambiguous
+        def after_reset():
+            vehicle = car()
+            def swap():
+                nonlocal vehicle
+                vehicle = boat()
+            vehicle = car()
+            swap()
+            vehicle.go()  # go -> ?ambiguous
+        def by_pattern(given):
+            vehicle = car()
+            match given:
+                case [vehicle]:
+                    vehicle.go()  # go -> ?unannotated
+                case {"key": vehicle} if vehicle.go():  # go -> ?unannotated
+                    pass
+                case _:
+                    vehicle.go()  # go -> things.Car.go
+        def by_capture():
+            vehicle = car()
+            match boat():
+                case vehicle:
+                    vehicle.go()  # go -> things.Boat.go
+        def by_handler():
+            vehicle = car()
+            try:
+                vehicle.go()  # go -> things.Car.go
+            except absent.Error as vehicle:
+                vehicle.go()  # go -> ?unannotated
+    """,
     "reassigned": """
         import absent, pathlib
         from things import Boat, Car

@@ -158,6 +158,15 @@ def test_the_questions_answer_as_their_commands_do(assistant, app_db):
         assert assistant.records(tool, **arguments) == expected, line
 
 
+def test_reach_gives_a_path_and_words_its_notes_with_its_own_arguments(assistant):
+    (row,) = assistant.records("reach", name="lib.get", projects="app", **{"from": "main.main"})
+    assert (row["fullname"], row["is_certain"], row["steps"]) == ("main.main", True, ["lib.get (call at main.py:6)"])
+    unstarted = assistant.reply("reach", name="lib.get", **{"from": "task"})
+    assert unstarted["rows"] == []
+    assert any("No task is known" in note and note.endswith("as `from`.") for note in unstarted["notes"])
+    assert "Did you mean route" in assistant.error("reach", name="lib.get", **{"from": "rout"})
+
+
 def test_calls_changes_and_projects(assistant):
     assert [row["location"] for row in assistant.records("calls", name="lib.get", without="timeout")] == ["main.py:6:9"]
     with_five = assistant.records("calls", name="lib.get", **{"with": ["timeout=5"]})

@@ -275,6 +275,17 @@ IMPLICIT = {
     """,
     "shop/top_level.py": "SIZE = 1  # medium: nothing names it, but its module is searched\nprint(locals())\n",
     "shop/by_globals.py": "from shop.mixed import Chosen\ndef make(name): return globals()[name]\nmake(input())\n",
+    "shop/namesakes.py": """\
+        class Till:
+            class Options:
+                def reset(self): ...  # high: nothing names it
+        class Scales:
+            class Options:
+                def reset(self): ...  # high: nothing names it
+        def count(number: int) -> None: ...
+        count(Till.Options()), Scales.Options()
+    """,
+    "shop/by_namesakes.py": "import shop.namesakes\nprint(shop.namesakes.Till)\n",
     "shop/mixed.py": """\
         class Chosen: ...  # medium: it is imported and never used, but a tool may load shop.by_globals by name
         class Disk:

@@ -685,6 +685,29 @@ def test_values_that_double_or_go_in_circles_end(db, tmp_path):
 
 
 @only_sqlite
+def test_a_helper_or_a_table_gives_each_of_many_routes(db, tmp_path):
+    numbers = range(250)
+    views = "".join(f"def v{at}(): ...\n" for at in numbers)
+    files = {
+        "calls.py": f'from flask import Flask\napp = Flask("")\n{views}'
+        + "def add(url, view): app.add_url_rule(url, view_func=view)\n"
+        + "".join(f"add('/{at}', v{at})\n" for at in numbers),
+        "table.py": f'from flask import Flask\napp = Flask("")\n{views}'
+        + "for url, view in [\n"
+        + "".join(f"('/{at}', v{at}),\n" for at in numbers)
+        + "]:\n    app.add_url_rule(url, view_func=view)\n",
+        "urls.py": f"from django.urls import path\n{views}def page(url, view): return path(url, view)\n"
+        + "urlpatterns = [\n"
+        + "".join(f"page('{at}', v{at}),\n" for at in numbers)
+        + "]\n",
+    }
+    with scanned(tmp_path, files) as add, typeindex.open(db) as index:
+        add(index)
+        for module, start in {"calls": "GET /", "table": "GET /", "urls": "/"}.items():
+            assert entries(index, "route", module) == {f"{start}{at}": f"v{at}" for at in numbers}
+
+
+@only_sqlite
 def test_a_fault_of_ours_is_a_gap_and_keeps_the_scan(db, tmp_path):
     with scanned(tmp_path, {"m.py": "def f(): print()"}) as add, typeindex.open(db) as index:
         with mock.patch.object(scripts, "find", side_effect=KeyError("m")):

@@ -69,6 +69,17 @@ def test_callers_have_their_arguments_and_the_conditions_of_calls(rich_client):
     assert (wrong.status_code, 'name="with" value="timeot"' in wrong.text) == (400, True)
 
 
+def test_reach_lists_entry_points_or_says_what_was_not_looked_into(rich_client):
+    url = "/name/alpha.web.views.dispatch?view=reach"
+    # The module hands the function to a decorator, which may call it.
+    module = ("module", "alpha/web/views.py:1")
+    assert listed(rich_client, url, "reach", "kind", "location") == [("test", "tests/test_views.py:2"), module]
+    assert listed(rich_client, f"{url}&tests=no", "reach", "kind", "location") == [module]
+    unreached = "/name/alpha.store.stock.forgotten?view=reach"
+    assert listed(rich_client, unreached, "reach", "kind") == []
+    assert "Not looked into" in rich_client.get(unreached).text
+
+
 def test_references_come_by_line(rich_client):
     url = "/name/alpha.web.views.dispatch?view=references"
     lines = [("tests/test_views.py:1:29", "import"), ("tests/test_views.py:2:28", "call")]

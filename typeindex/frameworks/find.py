@@ -2,6 +2,7 @@
 
 from typing import Final
 
+from typeindex.errors import SIGNS_OF_BUGS
 from typeindex.frameworks import celery, click, django, fastapi, flask, pytest, registries, scripts, typer
 from typeindex.frameworks.project import Project
 from typeindex.frameworks.reader import Reader
@@ -10,8 +11,6 @@ from typeindex.log import logger
 from typeindex.model.entry_points import EntryPoint, Finding
 
 _FRAMEWORKS: Final = (django, fastapi, flask, click, typer, celery, pytest, scripts)
-_OWN_FAULTS: Final = (AssertionError, AttributeError, LookupError, TypeError, ValueError)
-"""What a mistake in this package would raise. It makes a gap, and the rest of the scan is kept."""
 
 
 def find_all(project: Project) -> tuple[list[Finding], dict[str, str]]:
@@ -23,7 +22,7 @@ def find_all(project: Project) -> tuple[list[Finding], dict[str, str]]:
         found += [*request_edges(project, found), *registries.find(project, started)]
     except RecursionError:
         return [], dict.fromkeys(project.modules, "an expression or a hierarchy in the project is nested too deeply")
-    except _OWN_FAULTS as error:
+    except SIGNS_OF_BUGS as error:  # It makes a gap, and the rest of the scan is kept.
         logger.debug("The search for entry points failed.", exc_info=True)
         return [], dict.fromkeys(project.modules, f"typeindex failed with {type(error).__name__}. Please report that")
     unparsed = (name for name, source in reader.sources.items() if not source.is_parsed)

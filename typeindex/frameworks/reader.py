@@ -24,7 +24,7 @@ from typeindex.model.paths import nearest_module
 UNKNOWN: Final = "{...}"
 """Stands for a part of a string that is not known."""
 _MOST_RUNS: Final = 200
-"""A loop or a function that runs in more ways than this is read once, with its variables unknown."""
+"""A loop or a function whose runs multiply to more than this is read once, with its variables unknown."""
 _MOST_CALLERS_DEEP: Final = 3
 """Through how many callers in a row an argument is followed."""
 _LONGEST_TEXT: Final = 1000
@@ -41,6 +41,7 @@ class Reader:
         self._callers: dict[Function, list[Expr]] = {}
         self._callers_deep = 0
         self._values: dict[tuple[Expr, bool], list[Expr]] = {}
+        self._returned: dict[str, dict[Expr | None, list[Expr]]] = {}
         self._items: dict[Expr, list[Expr]] = {}
         self._texts: dict[Expr, str] = {}
 
@@ -96,7 +97,9 @@ class Reader:
                 for each in found
                 for run in ([known[block]] if block in known else self._runs_of(block, each))
             ]
-            found = further if 0 < len(further) <= _MOST_RUNS else found
+            # Runs that each have an item or a call of their own in the source cannot outgrow it.
+            written_out = len({each.runs[-1][1].node for each in further})
+            found = further if 0 < len(further) <= max(_MOST_RUNS, len(found), written_out) else found
         return found
 
     def _runs_of(self, block: Block, inside: Expr) -> list[Expr]:
@@ -183,10 +186,20 @@ class Reader:
         name = expr.callee.name
         if (self.project.kinds.get(name) == SymbolKind.PROPERTY) == expr.is_call:
             return []
+        if name not in self._returned:
+            self._returned[name] = self._results_by_call(name)
+        return self._returned[name].get(expr) or self._returned[name][None]
+
+    def _results_by_call(self, name: str) -> dict[Expr | None, list[Expr]]:
+        """What a function returns to each of its known calls, and under None to any."""
         source = self._source_of(name) if self.project.is_function(name) or LOCALS in name else None
         returned = source.results.get(name, []) if source else []
         runs = [run for each in returned for run in self.runs(each)]
-        return [run for run in runs if expr in dict(run.runs).values()] or runs
+        found: dict[Expr | None, list[Expr]] = {None: runs}
+        for run in runs:
+            for call in {call for _, call in run.runs}:
+                found.setdefault(call, []).append(run)
+        return found
 
     def values(self, expr: Expr | None, *, through_calls: bool = True) -> list[Expr]:
         """The expressions that one may stand for, through variables, conditions and the project's functions."""

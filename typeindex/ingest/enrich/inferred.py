@@ -9,6 +9,7 @@ from typing import Any, Final
 
 from sqlalchemy import Connection
 
+from typeindex.errors import SIGNS_OF_BUGS
 from typeindex.inference.findings import Finding, Meaning, OpenCalls
 from typeindex.ingest.draft import StoredModule
 from typeindex.log import logger
@@ -17,8 +18,6 @@ from typeindex.model.facts import Problem
 from typeindex.scan.kept import kept_result, source_digest
 
 _LOGIC: Final = ("inference/*.py", "frameworks/*.py", "definitions/*.py", "analysis/**/*.py")
-_FAULTS: Final = (AssertionError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
-"""What a fault in inference raises, as opposed to a failure of the database or the disk."""
 
 
 def with_inferred_targets(
@@ -43,7 +42,7 @@ def with_inferred_targets(
     problems = []
     try:
         findings = kept_result(cache, hashlib.sha256(ascii(inputs).encode()).hexdigest(), find)
-    except _FAULTS as error:
+    except (*SIGNS_OF_BUGS, RecursionError) as error:
         logger.debug("inference failed", exc_info=True)
         reason = f"inference failed with {type(error).__name__}, so only mypy's targets are known"
         findings, problems = {}, [Problem(".", None, "warning", "inference_failed", reason)]

@@ -151,7 +151,7 @@ class Hierarchies:
             return "its class is given to getattr with a computed name"
         if protocols := self._fitting_protocols(candidate, mro):
             return f"its class fits the protocol {protocols[0]}"
-        for other in sorted(handovers.stand_ins.get(mro[0], set()).difference(mro)):
+        for other in sorted(handovers.stand_ins(mro[0]).difference(mro)):
             if any(candidate.name in self._members[base] for base in self._mros[self._own[other].id]):
                 return f"mypy says that its class is mixed up with {other}, which has such a member"
         if candidate.name.startswith("_"):

@@ -2,7 +2,8 @@
 
 import re
 import sys
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Iterable, Set
+from itertools import permutations
 from typing import Final
 
 from sqlalchemy import func, select
@@ -45,8 +46,14 @@ class Handovers:
         self.enumerated: set[str] = set()
         """The classes that are asked for their `__subclasses__`."""
         self._read_arguments(self._read_searches(), self._read_enumerations())
-        self.stand_ins = self._read_mismatches()
-        """For a class, the others that one of mypy's errors names with it, since one was given for the other."""
+        self._meanings = grouped((written, name) for name in classes for written in _spellings(name))
+        """The classes that each name in an error of mypy's may stand for."""
+        self._named_together = self._read_mismatches()
+
+    def stand_ins(self, class_name: str) -> set[str]:
+        """The classes that one of mypy's errors names with a class, since one was given for the other."""
+        others = (other for written in _spellings(class_name) for other in self._named_together.get(written, ()))
+        return {name for other in others for name in self._meanings[other]}
 
     def _classes_in(self, type_text: str | None) -> set[str]:
         return {name for name in _NAME.findall(type_text or "") if name in self._classes}
@@ -111,19 +118,18 @@ class Handovers:
         return {name: foreign[set_id, line] for name, set_id, line in rows if (set_id, line) in foreign}
 
     def _read_mismatches(self) -> dict[str, set[str]]:
+        """For a class's name as mypy's errors write it, those of the other classes in the same errors."""
         link, diagnostic = t.snapshot_module.c, t.diagnostic.c
         query = select(diagnostic.message).distinct().where(among(diagnostic.code, _MISMATCHES))
         query = query.where(link.snapshot_id == self._codebase.snapshot.snapshot_id)
         messages = self._selection.connection.scalars(query.where(diagnostic.set_id == link.diagnostic_set_id))
-        # mypy writes a full name only where two classes have the same short one.
-        meanings = grouped((written, name) for name in self._classes for written in (name, name.rpartition(".")[2]))
+        named = ({name for name in _NAME.findall(message) if name in self._meanings} for message in messages)
+        return grouped(pair for names in named for pair in permutations(names, 2))
 
-        def pairs() -> Iterator[tuple[str, str]]:
-            for message in messages:
-                named = {name for written in _NAME.findall(message) for name in meanings.get(written, ())}
-                yield from ((one, other) for one in named for other in named - {one})
 
-        return grouped(pairs())
+def _spellings(class_name: str) -> tuple[str, str]:
+    """How mypy may write a class: by its last name, or in full if another in the same message has that name too."""
+    return class_name, class_name.rpartition(".")[2]
 
 
 class ValuesWithEffects:

@@ -1,7 +1,9 @@
 """The places that may mean a definition without being known to: `--possible`."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from typing import Final
 
 from sqlalchemy import ColumnElement, func, select
 
@@ -20,6 +22,7 @@ from typeindex.query.resolve.names import Names
 from typeindex.query.scope import view_sql
 
 _occurrence = t.occurrence.c
+_NAME: Final = re.compile(r"[\w.]+")
 
 
 class PossiblePlaces:
@@ -33,23 +36,32 @@ class PossiblePlaces:
             for bases, where in names.catalog.cases(snapshots, _overridden, fullname):
                 for base in bases:
                     self.bases[base] |= where - written.fullnames.get(base, NOWHERE)
-        self._other_branches = self._paths_through_other_branches() if self.bases else set()
+        self._unrelated_receivers = self._find_unrelated_receivers() if self.bases else set()
 
-    def _paths_through_other_branches(self) -> set[str]:
-        """The written paths to a base's member through a class that no instance of the overriding class is of."""
-        query = select(_occurrence.written_path).where(among(_occurrence.target, self.bases)).distinct()
-        paths = {path.rpartition(".")[0]: path for (path,) in self._selection.rows(query) if path}
+    def _find_unrelated_receivers(self) -> set[str]:
+        """The types through which code names a base's member, and which no instance of the overriding class has."""
+        query = select(_occurrence.receiver_type, _occurrence.written_path).distinct()
+        class_names: dict[str, set[str]] = defaultdict(set)
+        for receiver, path in self._selection.rows(query.where(among(_occurrence.target, self.bases))):
+            if receiver and path:  # The path goes through only one of the classes of a union.
+                class_names[receiver].update([path.rpartition(".")[0], *_NAME.findall(receiver)])
+        known, fitting = self._known_and_fitting({name for names in class_names.values() for name in names})
+        return {receiver for receiver, names in class_names.items() if names & known and not names & fitting}
+
+    def _known_and_fitting(self, names: Collection[str]) -> tuple[set[str], set[str]]:
+        """The names that are classes, and those of them that an instance of the overriding class may be of."""
         owners = {fullname.rpartition(".")[0] for fullname in self._written.fullnames}
         owner_step, step = t.mro.alias().c, t.mro.c
         related = select(step.ancestor).where(step.class_id == owner_step.class_id, among(owner_step.ancestor, owners))
         name = t.class_.c.fullname
-        unrelated = select(name).where(among(name, paths), name.not_in(related))
-        return {paths[class_name] for (class_name,) in self._selection.rows(unrelated)}
+        query = select(name, name.in_(related) | t.class_.c.is_protocol).where(among(name, names))
+        classes = list(self._selection.rows(query))
+        return {fullname for fullname, _ in classes}, {fullname for fullname, fits in classes if fits}
 
     @property
     def is_through_base(self) -> ColumnElement[bool]:
-        # An inferred place has the path through only one of the classes that its value may have.
-        is_elsewhere = among(func.coalesce(_occurrence.written_path, ""), self._other_branches)
+        # The receiver's type is mypy's, and so says nothing of an inferred place.
+        is_elsewhere = among(func.coalesce(_occurrence.receiver_type, ""), self._unrelated_receivers)
         return among(_occurrence.target, self.bases) & (_occurrence.is_inferred | ~is_elsewhere)
 
     @property
@@ -67,7 +79,7 @@ class PossiblePlaces:
         is_written = view_sql.one_of("coalesce(o.written_path, '')", self._written.paths)
         is_open = f"o.target IS NULL AND coalesce(o.cause, '') <> '{Cause.UNION}' AND {spelled} AND NOT ({is_written})"
         is_of_base = view_sql.where_it_holds(self._selection, "o.target", self.bases)
-        is_elsewhere = view_sql.one_of("coalesce(o.written_path, '')", self._other_branches)
+        is_elsewhere = view_sql.one_of("coalesce(o.receiver_type, '')", self._unrelated_receivers)
         return view_sql.any_of([is_open, f"{is_of_base} AND (o.resolution = 'inferred' OR NOT ({is_elsewhere}))"])
 
     def note_bases(self, sites: Iterable[Site], noun: str) -> None:

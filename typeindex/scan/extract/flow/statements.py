@@ -1,11 +1,11 @@
 """Records what the statements of a module assign, return and yield."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Final
 
-from mypy import nodes
+from mypy import nodes, patterns
 from mypy.nodes import Expression, FuncItem, Statement
 from mypy.operators import op_methods
 from mypy.types import CallableType
@@ -75,10 +75,8 @@ class _StatementFlows:
             nodes.RaiseStmt: lambda node: self._visit([node.expr, node.from_expr]),
             nodes.IfStmt: lambda node: self._visit(node.expr, [*node.body, node.else_body]),
             nodes.WhileStmt: lambda node: self._visit([node.expr], [node.body, node.else_body]),
-            nodes.TryStmt: lambda node: self._visit(
-                node.types, [node.body, *node.handlers, node.else_body, node.finally_body]
-            ),
-            nodes.MatchStmt: lambda node: self._visit([node.subject, *node.guards], node.bodies),
+            nodes.TryStmt: self._try,
+            nodes.MatchStmt: self._match,
             nodes.Block: lambda node: self.visit_all(node.body),
             nodes.ReturnStmt: lambda node: self._body.returned.append((node.expr, expressions.value(node.expr))),
             nodes.AssignmentStmt: self._assignment,
@@ -124,6 +122,42 @@ class _StatementFlows:
             self._expressions.assign(node.index, item)
             self.visit_all(node.body.body)
         self._visit((), [node.else_body])
+
+    def _try(self, node: nodes.TryStmt) -> None:
+        self._visit(node.types, [node.body])
+        for caught, handler in zip(node.vars, node.handlers, strict=True):
+            with self._variables.block():
+                self._expressions.assign(caught, self._builder.unknown)
+                self.visit_all(handler.body)
+        self._visit((), [node.else_body, node.finally_body])
+
+    def _match(self, node: nodes.MatchStmt) -> None:
+        subject = self._expressions.value(node.subject)
+        for pattern, guard, body in zip(node.patterns, node.guards, node.bodies, strict=True):
+            with self._variables.block():
+                for name, value in self._captures(pattern, subject):
+                    self._expressions.assign(name, value)
+                self._visit([guard], [body])
+
+    def _captures(self, pattern: patterns.Pattern, value: Ref) -> Iterator[tuple[Expression | None, Ref]]:
+        """The names that a pattern assigns when it matches a value. What is inside the value is not followed."""
+        unknown = self._builder.unknown
+        inner: Sequence[patterns.Pattern] = ()
+        match pattern:
+            case patterns.AsPattern():
+                yield pattern.name, unknown if pattern.pattern else value
+                inner = [pattern.pattern] if pattern.pattern else []
+            case patterns.StarredPattern():
+                yield pattern.capture, unknown
+            case patterns.MappingPattern():
+                yield pattern.rest, unknown
+                inner = pattern.values
+            case patterns.ClassPattern():
+                inner = [*pattern.positionals, *pattern.keyword_values]
+            case patterns.SequencePattern() | patterns.OrPattern():
+                inner = pattern.patterns
+        for part in inner:
+            yield from self._captures(part, unknown)
 
     def _with(self, node: nodes.WithStmt) -> None:
         builder = self._builder

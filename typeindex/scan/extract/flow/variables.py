@@ -15,7 +15,8 @@ class LocalVariables:
 
     An assignment starts a new version of its name, which holds for the rest of its block. A version also gets what the
     blocks inside that one assign, since they may or may not run. Where no version holds, as after an `if` that alone
-    assigns the name, or in an inner function, the name has the values of all its versions.
+    assigns the name, or in an inner function, the name has the values of all its versions. So has each version of a
+    name that two functions assign, through `nonlocal`, since either may run at any time.
     """
 
     def __init__(self, builder: FlowBuilder) -> None:
@@ -26,6 +27,10 @@ class LocalVariables:
         """The position in `_blocks` of the innermost function's body."""
         self._versions: dict[SymbolNode, list[Ref]] = defaultdict(list)
         self._merged: dict[SymbolNode, Ref] = {}
+        self._first_assigners: dict[SymbolNode, dict[SymbolNode, Ref]] = {}
+        """The body of the function that first assigns each name."""
+        self._shared: set[SymbolNode] = set()
+        """The names that more than one function assigns."""
 
     @contextmanager
     def block(self, *, is_function: bool = False) -> Iterator[None]:
@@ -43,6 +48,9 @@ class LocalVariables:
         for versions in reversed(self._blocks[self._function_start :]):
             if name in versions:
                 return versions[name]
+        return self._all_versions(name)
+
+    def _all_versions(self, name: SymbolNode) -> Ref:
         if name not in self._merged:
             self._merged[name] = self._builder.variable(*self._versions[name])
         return self._merged[name]
@@ -54,6 +62,13 @@ class LocalVariables:
         for wider in (*self._blocks[:-1], self._merged):
             if name in wider:
                 self._builder.assign(wider[name], version)
+        function = self._blocks[self._function_start]
+        if name in self._shared:
+            self._builder.assign(version, self._all_versions(name))
+        elif self._first_assigners.setdefault(name, function) is not function:
+            self._shared.add(name)
+            for each in self._versions[name]:
+                self._builder.assign(each, self._all_versions(name))
         return version
 
     def is_reassigned(self, name: SymbolNode) -> bool:
