@@ -60,6 +60,24 @@ def test_only_what_changed_is_checked_again(app, scan, tmp_path):
     assert scan(moved) == (2, "str")
 
 
+@pytest.mark.parametrize("way", ["the package goes", "the import goes"])
+def test_a_module_that_lost_an_indirect_dependency_still_follows_its_imports(app, scan, way):
+    library = {"lib/__init__.py": "class Thing:\n    def __add__(self, other): ...\n"}
+    base = "from lib import Thing\ndef make() -> Thing: ...\n"
+    write(app.env, library)
+    write(app.path, {"ns/base.py": base, "ns/user.py": "from ns.base import make\nmake().__add__\n"})
+    assert scan(app)[1] == "Thing"
+    if way == "the package goes":
+        shutil.rmtree(app.env / "lib")
+        with scanning(app, "app"):
+            write(app.env, library)
+    else:
+        write(app.path, {"ns/base.py": FILES["ns/base.py"]})
+        assert scan(app)[1] == "int"
+        write(app.path, {"ns/base.py": base})
+    assert scan(app)[1] == "Thing"
+
+
 def test_mypy_starts_only_if_something_that_it_saw_has_changed(app, scan, monkeypatch):
     starts = []
     real = checker.run_child

@@ -120,6 +120,8 @@ class JournalEntry(NamedTuple):
     """Its packed `ModuleCode`, if it is the project's own."""
     walked_imports: list[Import] | None
     """The imports in that code, to be had without unpacking it."""
+    is_reusable: bool = True
+    """False if it serves only the scan that wrote it, since mypy could not tell when it goes stale."""
 
 
 class Journal(NamedTuple):

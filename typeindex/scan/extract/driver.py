@@ -6,7 +6,7 @@ import io
 import os
 import sys
 import traceback
-from collections.abc import Collection
+from collections.abc import Collection, Container
 from pathlib import Path
 from typing import Final
 
@@ -26,7 +26,7 @@ from typeindex.model.code import ModuleCode
 from typeindex.model.facts import Import
 from typeindex.scan.extract.blockers import crash_blocker, parser_blockers, reported_blockers
 from typeindex.scan.extract.files import ScanFiles, absolute
-from typeindex.scan.extract.freshness import Freshness
+from typeindex.scan.extract.freshness import Freshness, has_lost_dependency
 from typeindex.scan.extract.further_imports import FurtherImports
 from typeindex.scan.extract.options import ConfigurationError, scan_options
 from typeindex.scan.extract.parsing import WholeParser
@@ -110,11 +110,14 @@ class _Run:
             ):
                 graph = build.dispatch(sources, manager, self._output, [])
         except (Exception, SystemExit) as stop:
-            self._save(manager, self._finished(manager), self._freshness.vouched.keys() - manager.rechecked_modules)
+            # Without the graph, any module that had an entry before may have lost a dependency.
+            earlier = self._freshness.vouched.keys()
+            self._save(manager, self._finished(manager), earlier - manager.rechecked_modules, earlier)
             result = self._failure_result(stop, manager)
             return Blocked(list(map(self._in_real_file, result.blockers))) if isinstance(result, Blocked) else result
         self._drop_other_entries(manager, graph)
-        self._save(manager, self._freshness.written, graph.keys() - manager.rechecked_modules)
+        doubted = {module for module, state in graph.items() if has_lost_dependency(state)}
+        self._save(manager, self._freshness.written, graph.keys() - manager.rechecked_modules, doubted)
         paths = {module: state.path for module, state in graph.items() if state.path not in self._stand_ins}
         own = frozenset(module for module, path in paths.items() if path and self._is_own(path))
         finished = Finished("{}.{}".format(*self._options.python_version), own, len(manager.rechecked_modules))
@@ -200,12 +203,15 @@ class _Run:
         last = manager.scc_by_mod_id[next(reversed(self._freshness.written))]
         return self._freshness.written.keys() - last.mod_ids
 
-    def _save(self, manager: build.BuildManager, checked: Collection[str], untouched: Collection[str]) -> None:
+    def _save(
+        self, manager: build.BuildManager, checked: Collection[str], untouched: Collection[str], doubted: Container[str]
+    ) -> None:
         manager.commit()
         manager.metastore.close()
         entries = {module: self._freshness.vouched[module] for module in untouched}
         for module in checked:
-            entries[module] = self._freshness.entry(module, self._code.get(module), self._imports.get(module))
+            entry = self._freshness.entry(module, self._code.get(module), self._imports.get(module))
+            entries[module] = entry._replace(is_reusable=module not in doubted)
         write_journal(Path(self._request.folder), Journal(self._plugins_digest, entries))
 
     def _drop_other_entries(self, manager: build.BuildManager, graph: build.Graph) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import cache
 
-from mypy.build import BuildManager
+from mypy.build import PRI_INDIRECT, BuildManager, State
 from mypy.nodes import MypyFile
 from mypy.options import Options
 from mypy.plugin import Plugin, ReportConfigContext
@@ -13,6 +13,15 @@ from typeindex.model.paths import PYTHON_SUFFIXES
 from typeindex.scan.extract.further_imports import FurtherImports
 from typeindex.scan.extract.imported import fallback_imports, named_by
 from typeindex.scan.messages import Fallbacks, JournalEntry
+
+
+def has_lost_dependency(state: State) -> bool:
+    """Whether a module's entry lists an indirect dependency of an earlier run, which this run did not load.
+
+    If a later run finds that package, mypy forgets which interfaces the module was checked against, and keeps its entry
+    whatever has changed in its imports.
+    """
+    return any(state.priorities.get(name) == PRI_INDIRECT for name in state.suppressed)
 
 
 class Freshness(Plugin):
@@ -60,7 +69,7 @@ class Freshness(Plugin):
     def _is_vouched(self, module: str, path: str) -> bool:
         entry = self.vouched.get(module)
         # mypy would keep the entry of a file that moved, with the old path in it.
-        if entry is None or entry.path != path:
+        if entry is None or not entry.is_reusable or entry.path != path:
             return False
         if any(self._further.is_loaded(name) != was_loaded for name, was_loaded in entry.further_imports.items()):
             return False
