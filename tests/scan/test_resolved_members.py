@@ -2,6 +2,9 @@
 
 from support import rows, run
 from support.mypy_runs import write
+from support.pages import twin
+
+from typeindex.web.app import create_app
 
 OWN = (
     "def handle(event):\n    event.first_unknown\n    event.second_unknown\n'text'.upper()\nfor letter in 'text': ...\n"
@@ -19,6 +22,26 @@ def test_the_summary_has_the_share_and_the_best_step(tmp_path, db, index):
     query = "SELECT count(*), count(target) FROM occurrences WHERE receiver_type IS NOT NULL AND NOT is_implicit"
     assert [(scanned.members, scanned.resolved_members)] == rows(index, query)
     assert scanned.advice.startswith("Give the scan nowhere_to_be_found, which mypy did not find")
+
+
+def test_a_union_counts_once_and_only_what_an_annotation_would_resolve_is_advised(tmp_path, index):
+    source = """
+        from typing import Any
+        class Car:
+            def go(self): ...
+        class Boat:
+            def go(self): ...
+        def either(vehicle: Car | Boat): vehicle.go()
+        def partly(vehicle: Car | Any, extra): vehicle.go(), vehicle.go(), extra.first_unknown
+        def make(): return Car()
+        make().made_at_run_time, make().made_at_run_time
+    """
+    (scanned,) = index.scan(write(tmp_path / "shop", {"app.py": source})).snapshots
+    step = "Annotate app.partly: that may resolve 1 more member."
+    assert (scanned.members, scanned.resolved_members, scanned.advice) == (6, 3, step)
+    assert [(row.culprit, row.uses) for row in index.hidden_uses()] == [("app.partly", 1)]
+    page = twin(create_app(index).test_client(), "/annotate?project=shop&culprit=app.partly")
+    assert [row["member"] for row in page["tables"]["uses"]["rows"]] == ["first_unknown"]
 
 
 def test_projects_gives_both_and_an_unchanged_scan_repeats_them(tmp_path, db, index):

@@ -32,6 +32,9 @@ class Cause(StrEnum):
     """Another row has the target of this place. This one stands for a further part of its receiver's union."""
 
 
+CAUSES_THAT_NO_ANNOTATION_MENDS: Final = (Cause.MISSING_PACKAGE.value, Cause.DYNAMIC.value, Cause.UNION.value)
+
+
 class Occurrence(NamedTuple):
     """A place where code names a definition. Other records refer to it by its position in the module's list."""
 

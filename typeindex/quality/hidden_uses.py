@@ -2,14 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection
-from typing import Final
 
 from sqlalchemy import func, select
 
 from typeindex.db import tables as t
 from typeindex.db.facts import CODE
 from typeindex.db.sql import among
-from typeindex.model.code import Cause
+from typeindex.model.code import CAUSES_THAT_NO_ANNOTATION_MENDS
 from typeindex.model.facts import FIRST_PARTY
 from typeindex.quality.coverage import in_scope
 from typeindex.quality.records import HiddenUses
@@ -17,7 +16,6 @@ from typeindex.query.records import Answer
 from typeindex.query.scope.selection import Selection
 
 _link, _occurrence = t.snapshot_module.c, t.occurrence.c
-_NOT_FOR_ANNOTATIONS: Final = (Cause.MISSING_PACKAGE.value, Cause.UNION.value)
 
 
 def hidden_uses(selection: Selection) -> Answer[HiddenUses]:
@@ -30,7 +28,8 @@ def hidden_uses(selection: Selection) -> Answer[HiddenUses]:
     query = select(*keys, func.min(_occurrence.line), func.count()).group_by(*keys)
     query = query.join_from(t.snapshot_module, t.occurrence, _occurrence.set_id == _link.code_set_id)
     query = query.where(in_scope(selection, t.snapshot_module), _occurrence.hidden_by.is_not(None))
-    query = query.where(~_occurrence.is_inferred, ~among(func.coalesce(_occurrence.cause, ""), _NOT_FOR_ANNOTATIONS))
+    is_mendable = ~among(func.coalesce(_occurrence.cause, ""), CAUSES_THAT_NO_ANNOTATION_MENDS)
+    query = query.where(_occurrence.target.is_(None), is_mendable)
     counts: Counter[str] = Counter()
     places = defaultdict(list)
     for culprit, snapshot_id, path, line, count in selection.rows(query):

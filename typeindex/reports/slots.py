@@ -4,16 +4,18 @@ from dataclasses import dataclass
 from typing import Final
 
 from typeindex.api.index import Index
+from typeindex.model.code import CAUSES_THAT_NO_ANNOTATION_MENDS
 from typeindex.quality.slot_records import ListedSlot, SlotFilter
 from typeindex.query.dashboard.records import Listing, ListPage, Window
 from typeindex.query.records import Scope, Snapshot
 from typeindex.reports.listings import RecordListing, paged_sql
 
-_HIDDEN_LINES: Final = """
+_HIDDEN_LINES: Final = f"""
     SELECT path || ':' || line || ':' || col AS location, name AS member, role, user_fullname, module, path, line, col,
         occurrence_id
     FROM occurrences_history
-    WHERE snapshot_id = :id AND origin = 'first_party' AND hidden_by = :culprit AND target IS NULL"""
+    WHERE snapshot_id = :id AND origin = 'first_party' AND hidden_by = :culprit AND target IS NULL
+        AND coalesce(cause, '') NOT IN ({", ".join(f"'{cause}'" for cause in CAUSES_THAT_NO_ANNOTATION_MENDS)})"""
 _NOT_IN_TESTS: Final = " AND module NOT IN (SELECT module FROM modules_history WHERE snapshot_id = :id AND is_test)"
 
 

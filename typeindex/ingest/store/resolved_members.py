@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Connection, Select, func, select
 
 from typeindex.db import tables as t
-from typeindex.model.code import Cause
+from typeindex.model.code import CAUSES_THAT_NO_ANNOTATION_MENDS, Cause
 from typeindex.model.facts import FIRST_PARTY
 from typeindex.model.paths import top_package
 from typeindex.model.text import counted, listed
@@ -34,9 +34,9 @@ class _Unresolved(NamedTuple):
 
 def count_members(connection: Connection, snapshot_id: int, is_library: bool) -> ResolvedMembers:
     """Counts the stored occurrences of a scan's snapshot. Nobody is asked to annotate a library."""
-    keys = (_occurrence.cause, _occurrence.hidden_by)
-    query = _occurrences(snapshot_id, *keys, func.count(), func.count(_occurrence.target))
-    query = query.where(_occurrence.receiver_type.is_not(None), ~_occurrence.is_implicit).group_by(*keys)
+    place = _places(snapshot_id).subquery().c
+    keys = (place.cause, place.hidden_by)
+    query = select(*keys, func.count(), func.count(place.target)).group_by(*keys)
     members, resolved, unresolved = 0, 0, []
     for cause, hidden_by, count, with_target in connection.execute(query):
         members, resolved = members + count, resolved + with_target
@@ -51,6 +51,13 @@ def count_members(connection: Connection, snapshot_id: int, is_library: bool) ->
     if helpful := _by_use(connection, snapshot_id, stubs):
         advice.append(f"The environment lacks stubs that would help: {listed(helpful)}.")
     return ResolvedMembers(members, resolved, " ".join(advice) or None)
+
+
+def _places(snapshot_id: int) -> Select[*tuple[Any, ...]]:
+    """Selects one row for each member that the code names. `ti_occurrence` has one for each part of a union."""
+    columns = (func.max(_occurrence[name]).label(name) for name in ("target", "cause", "hidden_by"))
+    query = _occurrences(snapshot_id, *columns).where(_occurrence.receiver_type.is_not(None), ~_occurrence.is_implicit)
+    return query.group_by(_link.module_id, _occurrence.line, _occurrence.col, _occurrence.name)
 
 
 def stored_members(connection: Connection, snapshot_id: int) -> ResolvedMembers:
@@ -71,7 +78,7 @@ def _steps(
             missing[top] += members
         elif top in stubs:
             others[f"Install {stubs[top]}"] += members
-        elif top in own and cause not in (Cause.MISSING_PACKAGE, Cause.DYNAMIC):
+        elif top in own and cause not in CAUSES_THAT_NO_ANNOTATION_MENDS:
             others[f"Annotate {hidden_by}"] += members
     if missing:
         names = listed(sorted(missing, key=lambda name: (-missing[name], name)))
