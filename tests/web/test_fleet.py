@@ -122,5 +122,5 @@ def test_a_library_with_only_history_is_still_a_library(copy):
 def test_a_project_shows_the_members_that_resolved_as_the_command_does(rich_client, rich_index):
     expected = [(each.project, each.resolved_percent, each.advice) for each in rich_index.projects()]
     assert listed(rich_client, "/", "projects", "project", "resolved_percent", "advice") == expected
-    name, percent = next((name, percent) for name, percent, _ in expected if percent)
+    name, percent = next((name, percent) for name, percent, _ in expected if percent is not None)
     assert text_of(cells_of(row_of(section(rich_client, "/", "own"), name))["Members resolved"]) == f"{percent:g}%"
