@@ -1,5 +1,6 @@
 """The well-known stubs that `--deps` adds: which, in what release, and what they leave as it is."""
 
+import re
 import shutil
 
 import pytest
@@ -252,6 +253,28 @@ def test_impact_judges_from_the_release_that_runs(public, project, db):
                 [(("newer", "older"), "app.py:3", "requests.old", "breaks")],
                 [],
             )
+
+
+@on_both
+def test_a_comparison_of_added_stubs_is_a_gap(public, project, db):
+    library(public, "2.31.0")
+    library(public, "2.31.1", source=SOURCE.replace("def get", "def fetch"))
+    stubs(public)
+    with typeindex.Index(db) as index:
+        index.scan(write(project, APP), deps=True, project="app", label="old")
+        for label, files in {"edited": {"app.py": "import requests"}, "new": {"requirements.txt": "requests"}}.items():
+            index.scan(write(project, files), deps=True, project="app", label=label, current=False)
+        # The same stubs serve for both releases, and so hide that `get` is gone.
+        for found, releases in [
+            (index.diff("app@old", "app@new", packages=["requests"]), ["2.31.0", "2.31.1"]),
+            (index.impact("app@old", "app@new", packages=["requests"]), ["2.31.0", "2.31.1"]),
+            (index.impact(to="app@new", packages=["requests"]), ["2.31.1"]),
+            (index.diff("app@old", "app@edited", packages=["requests"]), []),
+            (index.diff("app@old", "app@new"), []),
+        ]:
+            said = [re.findall(r"added stubs for requests==([\d.]+), so", gap.description) for gap in found.gaps]
+            assert (found, said) == ([], [[release] for release in releases])
+    run("diff", "app@old", "app@new", "--package", "requests", "--fail-on", "breaking", db=db, status=3)
 
 
 @on_both

@@ -247,6 +247,24 @@ class GapFinder:
             *self._only_imported_elsewhere(elsewhere, packages, consequence, remedy),
         ]
 
+    def unscanned_release(self, release: str, consequence: str) -> list[Gap]:
+        """Makes the gap of `impact` for snapshots that have added stubs for a release which the index lacks."""
+        projects = self._names_of(self._snapshots)
+        what = f"The index has only stubs for {release}, which runs in {projects}, {consequence}."
+        remedy = f"Run `typeindex scan --install '{release}' --no-current`."
+        return [self._gap("missing_package", self._snapshots, what, remedy)]
+
+    def compared_stubs(self, releases: Collection[str]) -> list[Gap]:
+        """Makes the gap for a side of a comparison that holds the compared releases as added stubs."""
+        if not releases:
+            return []
+        what = (
+            f"The scan of {self._names_of(self._snapshots)} read added stubs for {listed(sorted(releases))}, "
+            "so the stubs were compared, and a change in the code that runs may be missed."
+        )
+        remedy = "Compare the releases themselves: `typeindex scan --install` adds each."
+        return [self._gap("missing_package", self._snapshots, what, remedy)]
+
     def _not_found(self, snapshot_ids: Collection[int], packages: Iterable[str], consequence: str) -> list[Gap]:
         if not snapshot_ids:
             return []

@@ -6,18 +6,16 @@ the release that it runs, which stands in for the stubs.
 
 from collections.abc import Iterator
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
+from typeindex.change.gaps import releases_behind_stubs
 from typeindex.change.impact.library import Library
 from typeindex.change.surface import ComparedSnapshot
-from typeindex.db import tables as t
-from typeindex.db.sql import among
 from typeindex.model.facts import FIRST_PARTY
 from typeindex.model.snapshot_sets import SnapshotSet
-from typeindex.model.text import listed
 from typeindex.query.records import Gap
 from typeindex.query.scope import inventory
-from typeindex.query.scope.selection import Selection, joined_ids
+from typeindex.query.scope.selection import Selection
 from typeindex.source.distributions import normalized
 
 
@@ -31,7 +29,7 @@ class StubbedProjects:
         """The snapshots whose release the index lacks, by that release as a requirement."""
         if any(module.is_stub and module.origin != FIRST_PARTY for module in library.modules_of(library.new)):
             return  # The new version is an application's stubs too.
-        releases = _releases_behind_stubs(selection, library, snapshots)
+        releases = releases_behind_stubs(selection, library.roots, snapshots)
         known = inventory.snapshots(connection) if releases else []
         ids = {f"{normalized(it.project)}=={it.label}": it.snapshot_id for it in known}
         for release, holders in sorted(releases.items()):
@@ -47,19 +45,4 @@ class StubbedProjects:
     def gaps(self) -> Iterator[Gap]:
         consequence = "so it was judged from the old snapshot" if self._has_old else "so nothing there was judged"
         for release, holders in self.unscanned.items():
-            projects = self._selection.projects(holders)
-            what = f"The index has only stubs for {release}, which runs in {listed(projects)}, {consequence}."
-            remedy = f"Run `typeindex scan --install '{release}' --no-current`."
-            yield Gap("missing_package", tuple(projects), what, remedy)
-
-
-def _releases_behind_stubs(selection: Selection, library: Library, snapshots: SnapshotSet) -> dict[str, SnapshotSet]:
-    """The snapshots that have added stubs for the library, by the release that they run, as a requirement."""
-    link, stubs = t.snapshot_module.c, t.dependency.c
-    keys = (link.library, link.library_version)
-    query = select(*keys, joined_ids(link.snapshot_id)).group_by(*keys).select_from(t.snapshot_module)
-    query = query.join(t.module, t.module.c.id == link.module_id)
-    query = query.join(t.dependency, (stubs.snapshot_id == link.snapshot_id) & (stubs.name == link.distribution))
-    query = query.where(stubs.source == "added", among(link.snapshot_id, selection.snapshot_ids(snapshots)))
-    query = query.where(among(t.module.c.name, library.roots))
-    return {f"{name}=={version}": selection.set_of(ids) for name, version, ids in selection.rows(query)}
+            yield from self._selection.gap_finder(holders).unscanned_release(release, consequence)
