@@ -153,7 +153,7 @@ def test_a_shared_call_is_certain_only_in_the_project_where_it_is(tmp_path, inde
 
 def test_possible_keeps_a_union_and_a_protocol_that_may_have_the_override(tmp_path, db, index):
     source = """
-        from typing import Protocol
+        from typing import Any, Protocol, TypeVar
         class Opens(Protocol):
             def open(self) -> None: ...
         class Locks(Opens, Protocol):
@@ -169,9 +169,17 @@ def test_possible_keeps_a_union_and_a_protocol_that_may_have_the_override(tmp_pa
             last.open()
             neither.open()
             locking.open()
+        T = TypeVar("T", bound=Door)
+        Either = Lid | Door
+        def use_more(loose: Lid | Any, bound: Lid | T, aliased: Either, optional: Lid | None):
+            loose.open()
+            bound.open()
+            aliased.open()
+            optional.open()
     """
     index.scan(write(tmp_path / "app", {"app.py": source}))
     asked, expected = ["calls", "app.Gate.open", "--possible"], ["app.py:13:11", "app.py:14:10", "app.py:16:13"]
+    expected += ["app.py:20:11", "app.py:21:11", "app.py:22:13"]
     assert [row["location"] for row in records(*asked, db=db)] == expected
     shown = run(*asked, "--show-sql", db=db).stdout.rstrip("; \n")
     assert column(index, f"SELECT location FROM ({shown}) shown ORDER BY 1") == expected

@@ -22,7 +22,7 @@ from typeindex.query.resolve.names import Names
 from typeindex.query.scope import view_sql
 
 _occurrence = t.occurrence.c
-_NAME: Final = re.compile(r"[\w.]+")
+_PART_OF_UNION: Final = re.compile(r"(?:^| \| )(?:type\[)?([\w.@]+)")
 
 
 class PossiblePlaces:
@@ -43,20 +43,20 @@ class PossiblePlaces:
         query = select(_occurrence.receiver_type, _occurrence.written_path).distinct()
         class_names: dict[str, set[str]] = defaultdict(set)
         for receiver, path in self._selection.rows(query.where(among(_occurrence.target, self.bases))):
-            if receiver and path:  # The path goes through only one of the classes of a union.
-                class_names[receiver].update([path.rpartition(".")[0], *_NAME.findall(receiver)])
-        known, fitting = self._known_and_fitting({name for names in class_names.values() for name in names})
-        return {receiver for receiver, names in class_names.items() if names & known and not names & fitting}
+            if receiver and path:
+                class_names[receiver] |= _class_names(receiver, path)
+        unrelated = self._unrelated_classes({name for names in class_names.values() for name in names})
+        return {receiver for receiver, names in class_names.items() if names <= unrelated}
 
-    def _known_and_fitting(self, names: Collection[str]) -> tuple[set[str], set[str]]:
-        """The names that are classes, and those of them that an instance of the overriding class may be of."""
+    def _unrelated_classes(self, names: Collection[str]) -> set[str]:
+        """The names that are classes which no instance of the overriding class is of. So no alias is among them."""
         owners = {fullname.rpartition(".")[0] for fullname in self._written.fullnames}
         owner_step, step = t.mro.alias().c, t.mro.c
         related = select(step.ancestor).where(step.class_id == owner_step.class_id, among(owner_step.ancestor, owners))
         name = t.class_.c.fullname
         query = select(name, name.in_(related) | t.class_.c.is_protocol).where(among(name, names))
         classes = list(self._selection.rows(query))
-        return {fullname for fullname, _ in classes}, {fullname for fullname, fits in classes if fits}
+        return {fullname for fullname, _ in classes} - {fullname for fullname, fits in classes if fits}
 
     @property
     def is_through_base(self) -> ColumnElement[bool]:
@@ -91,6 +91,16 @@ class PossiblePlaces:
                 f"It overrides {bases}, and so may also be meant by {counted(len(places), noun)} of that. "
                 "`possible=True` lists them."
             )
+
+
+def _class_names(receiver_type: str, written_path: str) -> set[str]:
+    """The names that stand for the classes of a member's receiver, one for each part of its type other than None.
+
+    The written path goes through the class of a type variable's bound, but through only one of the classes of a union.
+    """
+    parts = set(_PART_OF_UNION.findall(receiver_type)) - {"None"}
+    is_only_a_variable = len(parts) <= 1 and not any("." in part for part in parts)
+    return {written_path.rpartition(".")[0]} if is_only_a_variable else parts
 
 
 def _overridden(definitions: Definitions, fullname: str) -> list[str]:
