@@ -255,6 +255,20 @@ def test_impact_judges_from_the_release_that_runs(public, project, db):
             )
 
 
+def test_impact_names_the_release_that_an_outage_kept_it_from_scanning(public, project, db, cache):
+    library(public, "2.31.0")
+    library(public, "2.32.0")
+    stubs(public)
+    with typeindex.Index(db) as index:
+        index.scan(write(project, APP), deps=True)
+        index.scan(install="requests==2.32.0", current=False)
+        shutil.rmtree(cache)
+        public.fault = 503
+        found = index.impact(to="requests==2.32.0")
+    assert re.match(r"requests==2.31.0: its dependencies cannot be fetched now.*503", found.notes[0])
+    assert ["only stubs for requests==2.31.0" in gap.description for gap in found.gaps] == [True]
+
+
 @on_both
 def test_a_comparison_of_added_stubs_is_a_gap(public, project, db):
     library(public, "2.31.0")

@@ -36,7 +36,7 @@ def scan_releases(database: Database, requirements: Iterable[str]) -> list[str]:
         try:
             notes += _scanned(database, requirement)[1]
         except InputError as error:
-            notes.append(str(error))
+            notes.append(f"{requirement}: {str(error).removeprefix(f'{requirement}: ')}")
     return notes
 
 
