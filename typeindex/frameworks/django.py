@@ -10,7 +10,7 @@ from typeindex.frameworks.project import Project, last_name, owner_of
 from typeindex.frameworks.reader import UNKNOWN, Reader
 from typeindex.frameworks.routers import View, given_hooks, on_every_request, route, views
 from typeindex.frameworks.syntax import LOCALS, Expr, outermost
-from typeindex.model.entry_points import Edge, EdgeKind, EntryKind, EntryPoint, Finding
+from typeindex.model.entry_points import ANY_MEMBER, Edge, EdgeKind, EntryKind, EntryPoint, Finding
 
 _PATHS: Final = ("path", "re_path", "url")
 _ADMIN_SITE: Final = "django.contrib.admin.sites.site"
@@ -181,6 +181,8 @@ def _request_hooks(project: Project) -> Iterator[Edge]:
                 found = (project.definitions.follow(path.decode()) for path in _DOTTED_STRING.findall(text))
                 for name in (each.fullname for each in found if each and each.symbol_id):
                     yield on_every_request(name, module.name, line)
+                    if project.is_class(name):  # Django calls its methods by names that no base class declares.
+                        yield on_every_request(f"{name}.{ANY_MEMBER}", module.name, line)
         if ".templatetags." in module.name:
             for each in module.code.decorations:
                 yield on_every_request(each.fullname, module.name, each.line)

@@ -3,7 +3,7 @@
 from typing import Final
 
 from typeindex.errors import SIGNS_OF_BUGS
-from typeindex.frameworks import celery, click, django, fastapi, flask, pytest, registries, scripts, typer
+from typeindex.frameworks import celery, click, django, fastapi, flask, pytest, registries, scripts, templates, typer
 from typeindex.frameworks.project import Project
 from typeindex.frameworks.reader import Reader
 from typeindex.frameworks.routers import request_edges
@@ -19,6 +19,7 @@ def find_all(project: Project) -> tuple[list[Finding], dict[str, str]]:
     try:
         found: list[Finding] = [each for framework in _FRAMEWORKS for each in framework.find(reader)]
         started = {each.fullname for each in found if isinstance(each, EntryPoint)}
+        found += templates.find(project, started)
         found += [*request_edges(project, found), *registries.find(project, started)]
     except RecursionError:
         return [], dict.fromkeys(project.modules, "an expression or a hierarchy in the project is nested too deeply")

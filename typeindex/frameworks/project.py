@@ -26,6 +26,8 @@ class Module:
     """The lines of its definitions, by their full names. Empty for a source beside a stub."""
     read: Callable[[], bytes]
     """Gives its source, or nothing if that is no longer what was walked."""
+    in_templates: Mapping[str, str]
+    """The last names of its definitions that a template spells, each with such a template's path."""
 
     @cached_property
     def calls_a_result(self) -> bool:

@@ -189,7 +189,9 @@ def request_edges(project: Project, found: Sequence[Finding]) -> Iterator[Edge]:
 
 def _requests(project: Project) -> Iterator[Edge]:
     seen = set()
-    for module, _, call in project.sites(*HTTP_METHODS, "request", "open", "generic", "websocket_connect", "goto"):
+    for module, _, call in project.sites(
+        *HTTP_METHODS, "request", "open", "generic", "websocket_connect", "goto", "login"
+    ):
         name = meaning(call)
         is_client = name.startswith(_CLIENTS) and last_name(owner_of(name)) != "RequestFactory"
         is_request = is_client or (call.role == "call" and not call.target) or call.name == "goto"

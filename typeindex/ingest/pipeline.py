@@ -94,7 +94,7 @@ def _ingest(
     entry_points = draft.workspace.entry_points if draft.workspace else ()
     if codes:
         with stage(f"{project}: find entry points"), transactions.reading() as connection:
-            findings.append(find_entry_points(connection, modules, codes, entry_points, secrets))
+            findings.append(find_entry_points(connection, modules, codes, entry_points, secrets, sources))
     with stage(f"{project}: find package versions"):
         packages, unreadable = find_packages(draft, modules)
 

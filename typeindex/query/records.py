@@ -268,8 +268,8 @@ class ReferenceLine:
 class Reach:
     """An entry point that gets to a definition. `kind`, `detail` and `fullname` are as in the view `entry_points`.
 
-    `path` is a shortest one, as names with ` > ` between. `steps` has each name after the first, with the kind of its
-    edge and the line that makes it. `is_certain` is false if every path has a step that is only possible.
+    `path` is a shortest of those with the fewest possible steps, as names with ` > ` between. `steps` has each name
+    after the first, with the kind of its edge and the line that makes it. `is_certain` says that none is only possible.
     """
 
     kind: str

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Table, select
 from typeindex.cache.faults import MAX_NAME_BYTES
 from typeindex.db import tables as t
 from typeindex.db.backend import Row
-from typeindex.db.facts import ENTRY_POINTS
+from typeindex.db.facts import ENTRY_POINTS, SOURCES
 from typeindex.db.sql import among
 from typeindex.definitions.catalog import Catalog
 from typeindex.definitions.lookup import Definitions
@@ -19,6 +19,7 @@ from typeindex.frameworks.project import Module, Project
 from typeindex.ingest.draft import Findings, StoredModule
 from typeindex.ingest.enrich.secrets import Secrets
 from typeindex.ingest.enrich.sources import is_what_mypy_read
+from typeindex.model import runtime
 from typeindex.model.code import ModuleCode
 from typeindex.model.entry_points import Edge, EntryPoint, Finding, Span
 from typeindex.model.facts import FIRST_PARTY, Problem
@@ -36,12 +37,13 @@ def find_entry_points(
     codes: Mapping[str, ModuleCode],
     scripts: Collection[str],
     secrets: Secrets,
+    sources: Findings,
 ) -> Findings:
     """Gives a set for each module that has occurrences, except those whose entry points could not be found."""
     if not codes:
         return Findings()
     own = {stored.name: stored for stored in modules if stored.selected.origin == FIRST_PARTY}
-    walked = {name: _module(stored, codes[name]) for name, stored in own.items() if name in codes}
+    walked = {name: _module(stored, codes[name], sources) for name, stored in own.items() if name in codes}
     walked = {name: module for name, module in walked.items() if module.code.is_whole}
     held = ModuleList(connection, [stored.module_id for stored in modules])
     definitions, known = Definitions(Catalog(held), held.everywhere), cache(secrets.in_types)
@@ -73,13 +75,15 @@ def find_entry_points(
     return Findings({ENTRY_POINTS: {**sets}}, problems)
 
 
-def _module(stored: StoredModule, code: ModuleCode) -> Module:
+def _module(stored: StoredModule, code: ModuleCode, sources: Findings) -> Module:
     selected = stored.selected
     has_lines = code.outline is not None and selected.file.suffix != ".pyi"
     symbols = code.outline.symbols if code.outline and has_lines else {}
     by_fullname = {f"{stored.name}.{path}": symbol for path, symbol in symbols.items()}
     read = cache(partial(_source, stored))
-    return Module(stored.name, code_path(selected.path), selected.is_test, code, by_fullname, read)
+    facts = sources.facts.get(SOURCES, {}).get(stored.module_id, {}).get(t.source_runtime, ())
+    in_templates = {str(name): str(path) for kind, name, path in facts if kind == runtime.IN_TEMPLATE}
+    return Module(stored.name, code_path(selected.path), selected.is_test, code, by_fullname, read, in_templates)
 
 
 def _source(stored: StoredModule) -> bytes:

@@ -4,10 +4,11 @@ import difflib
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from typing import Final
+from typing import Final, NamedTuple
 
 from typeindex.db import tables as t
 from typeindex.db.facts import CODE, ENTRY_POINTS
+from typeindex.definitions.catalog import Catalog
 from typeindex.definitions.lookup import ABSENT
 from typeindex.errors import InputError, UnknownNameError
 from typeindex.model.choices import MODULE
@@ -38,7 +39,7 @@ _PARTS: Final[dict[str, tuple[Part, ...]]] = {
 }
 """The nodes at which an entry point of a kind starts, if those are more than its definition."""
 _NOT_SEEN: Final = (
-    "Not looked into: names that are computed at run time or written in templates and configuration, native code, "
+    "Not looked into: names that are computed at run time or written in configuration, native code, "
     "the standard library's own calls, and the entry points of frameworks that typeindex does not know."
 )
 
@@ -63,6 +64,21 @@ def _unscanned(
 ) -> list[tuple[Snapshot, Library]]:
     found = ((each, it) for each in asked.snapshots for it in programs.leading_to(each, names, is_stdlib))
     return [(snapshot, library) for snapshot, library in found if not library.scanned]
+
+
+class _Found(NamedTuple):
+    """A row in one project."""
+
+    row: Reach
+    project: SnapshotSet
+    possible_steps: int
+
+    @property
+    def order(self) -> tuple[object, ...]:
+        """Sorts the surest rows first, and then by kind."""
+        row = self.row
+        kind = _ORDER.index(row.kind)
+        return self.possible_steps, kind, row.detail or "", row.fullname, row.location or "", row.steps
 
 
 class _Question:
@@ -109,37 +125,31 @@ class _Question:
         kinds = {each for each in from_ if each in _ORDER[1:]}
         sources = [found for each in from_ if each not in kinds for found in self._source(each)]
         self._graph = Graph(self._programs, self._facts, {node.name for node in self._targets}, self._paths)
-        self._possible = Search(self._graph, self._targets, certain_only=False)
-        self._certain = Search(self._graph, self._targets, certain_only=True)
+        self._in_use = Search(self._graph, self._targets, under_test=False)
+        self._under_test = self._in_use
+        if asked.scope.tests and any(step.needs_tests for steps in self._graph.steps.values() for step in steps):
+            self._under_test = Search(self._graph, self._targets, under_test=True)
         found = list(self._rows(sources))
         wanted = [
-            (row, projects)
-            for row, projects in found
-            if not from_ or row.kind in kinds or any(is_within(row.fullname, each) for each in sources)
+            each
+            for each in found
+            if not from_ or each.row.kind in kinds or any(is_within(each.row.fullname, it) for it in sources)
         ]
-        keys = {self._key(row): row for row, _ in wanted}
-        ordered = merged(((self._key(row), projects) for row, projects in wanted), asked.rows_needed)
+        keys = {each.order: each.row for each in wanted}
+        ordered = merged(((each.order, each.project) for each in wanted), asked.rows_needed)
         rows = [replace(keys[key], projects=self._programs.selection.projects(where)) for key, where in ordered]
         self._add_gaps()
         if not wanted and not sources:
             self._add_gap_of_no_start(kinds)
-        others = Counter(row.kind for row in {row for row, _ in found} - {row for row, _ in wanted})
-        asked.notes += self._notes(bool(wanted), others)
+        others = Counter(row.kind for row in {each.row for each in found} - {each.row for each in wanted})
+        counts_tests = asked.scope.tests and (not kinds or EntryKind.TEST in kinds)
+        ends = self._dead_ends(sources, certain_only=bool(wanted), counts_tests=counts_tests)
+        asked.notes += self._notes(bool(wanted), others, ends, counts_tests)
         return asked.answer(rows)
 
-    @staticmethod
-    def _key(row: Reach) -> tuple[object, ...]:
-        """Sorts the certain rows first, and then by kind."""
-        return (
-            not row.is_certain,
-            _ORDER.index(row.kind),
-            row.detail or "",
-            row.fullname,
-            row.location or "",
-            row.steps,
-        )
-
     def _source(self, text: str) -> list[str]:
+        if text.removesuffix("s") in _ORDER[1:] and not self._names_a_module(text):
+            raise UnknownNameError(f"{text!r} is no kind of entry point.", [text.removesuffix("s")])
         try:
             return sorted({target.fullname for target in self._names.find(text)})
         except UnknownNameError as error:
@@ -149,10 +159,13 @@ class _Question:
             message = f"{text!r} is no name that the index knows, and no kind of entry point: {', '.join(_ORDER[1:])}."
             raise UnknownNameError(message, close[:3]) from None
 
-    def _rows(self, sources: Sequence[str]) -> Iterator[tuple[Reach, SnapshotSet]]:
+    def _names_a_module(self, text: str) -> bool:
+        return any(target.kind == MODULE for target in Catalog(self._programs.selection).resolve(text))
+
+    def _rows(self, sources: Sequence[str]) -> Iterator[_Found]:
         """A row for each entry point that the search met and that the scope admits, and for each of the `sources`."""
-        programs, scope = self._programs, self._asked.scope
-        starts = self._facts.in_entry_sets(t.start.c.fullname, {node.name for node in self._possible.met})
+        programs, scope, met = self._programs, self._asked.scope, self._under_test.met
+        starts = self._facts.in_entry_sets(t.start.c.fullname, {node.name for node in met})
         public = where_public(programs.selection, (row.fullname for row, _ in starts)) if scope.public else None
         for row, file in starts:
             project = programs.own(file.snapshot_id)
@@ -161,12 +174,12 @@ class _Question:
             parts = _PARTS.get(row.kind, (Part.DEFINITION,)) + ((Part.IMPORT,) if row.fullname in sources else ())
             detail = f"{file.path}::{row.detail}" if row.kind == EntryKind.TEST else row.detail
             if public is None or public[row.fullname] & project:
-                found = self._row(row.kind, detail, row.fullname, parts, f"{file.path}:{row.line}", project)
-                yield from ((each, project) for each in found)
+                start = Reach(row.kind, detail, row.fullname, True, "", (), f"{file.path}:{row.line}", ())
+                yield from self._with_path(start, parts, project, file.is_test)
         for name in sorted({*sources, *self._functions_in(sources)} - {row.fullname for row, _ in starts}):
-            for number in self._possible.met.get(Node(name), NOWHERE):
-                project = SnapshotSet.only(number)
-                yield from ((it, project) for it in self._row(DEFINITION, None, name, [Part.DEFINITION], None, project))
+            start, is_test = Reach(DEFINITION, None, name, True, "", (), None, ()), self._graph.is_in_tests(name)
+            for number in met.get(Node(name), NOWHERE):
+                yield from self._with_path(start, [Part.DEFINITION], SnapshotSet.only(number), is_test)
 
     def _is_in_scope(self, file: File) -> bool:
         return (self._asked.scope.tests or not file.is_test) and (self._modules is None or file.module in self._modules)
@@ -178,29 +191,19 @@ class _Question:
             if is_inside and any(each.kind in FUNCTION_KINDS for each in versions):
                 yield name
 
-    def _row(
-        self,
-        kind: str,
-        detail: str | None,
-        name: str,
-        parts: Sequence[Part],
-        location: str | None,
-        project: SnapshotSet,
-    ) -> Iterator[Reach]:
-        """The row of an entry point in one project, if it gets to the target: by a certain path, or else by any."""
-        for search in (self._certain, self._possible):
-            nodes = [node for part in parts if search.met.get(node := Node(name, part), NOWHERE) & project]
-            if nodes:
-                paths = ([pair for pair in search.path(node, project) if pair[0].kind] for node in nodes)
-                path = min(paths, key=len)
-                steps = tuple(
-                    f"{callee.name} ({'' if step.is_certain else 'possible '}{step.kind}"
-                    f"{step.location and ' at '}{step.location})"
-                    for step, callee in path
-                )
-                names = " > ".join([name, *(callee.name for _, callee in path)])
-                yield Reach(kind, detail, name, search is self._certain, names, steps, location, ())
-                return
+    def _with_path(self, start: Reach, parts: Sequence[Part], project: SnapshotSet, is_test: bool) -> Iterator[_Found]:
+        """Completes the row of an entry point in one project, if it gets to the target."""
+        search = self._under_test if is_test else self._in_use
+        nodes = (Node(start.fullname, part) for part in parts)
+        if costs := {node: cost for node in nodes if (cost := search.cost(node, project))}:
+            best = min(costs, key=costs.__getitem__)
+            path = [(step, callee.name) for step, callee in search.path(best, project) if step.kind]
+            steps = tuple(
+                f"{name} ({'' if step.is_certain else 'possible '}{step.kind}{step.location and ' at '}{step.location})"
+                for step, name in path
+            )
+            names, doubts = " > ".join([start.fullname, *(name for _, name in path)]), costs[best].possible_steps
+            yield _Found(replace(start, is_certain=not doubts, path=names, steps=steps), project, doubts)
 
     def _add_gaps(self) -> None:
         asked, programs = self._asked, self._programs
@@ -223,15 +226,16 @@ class _Question:
         if not any(self._programs.own(file.snapshot_id) and self._is_in_scope(file) for file in files):
             self._asked.add_gaps(self._asked.gap_finder().missing_entry_points(sorted(kinds)))
 
-    def _notes(self, has_rows: bool, others: Counter[str]) -> Iterator[str]:
+    def _notes(self, has_rows: bool, others: Counter[str], ends: Sequence[str], counts_tests: bool) -> Iterator[str]:
         if not has_rows:
             which = "known " if self._asked.gaps else "such " if others else ""
             yield f"No {which}entry point gets to {self._name}."
         if others:
             kinds = (counted(others[kind], kind) for kind in _ORDER if others[kind])
             yield f"Not asked for, but reached or possible: {', '.join(kinds)}."
-        if ends := self._dead_ends(self._certain if has_rows else self._possible):
-            yield f"It is also used by {listed(ends)}, which no known code or entry point leads to."
+        if ends:
+            aside = "" if counts_tests else ", tests aside"
+            yield f"It is also used by {listed(ends)}, which no known code or entry point leads to{aside}."
         if libraries := sorted({str(library) for _, library in self.unscanned()}):
             yield (
                 f"Not looked into: the code of {listed(libraries)}, which may lead to it. "
@@ -240,17 +244,23 @@ class _Question:
         if not has_rows:
             yield _NOT_SEEN
 
-    def _dead_ends(self, search: Search) -> list[str]:
+    def _dead_ends(self, sources: Sequence[str], *, certain_only: bool, counts_tests: bool) -> list[str]:
         """The projects' own functions that lead to the target, and that nothing known leads to."""
         programs, graph = self._programs, self._graph
-        ends = {
-            node.name
-            for node, projects in search.met.items()
-            if node.part is Part.DEFINITION
-            and node not in self._targets
-            and node.name not in graph.started
-            and not any(step.projects & projects and step.caller != node for step in graph.steps[node])
-            for each in graph.defined.get(node.name, ())
-            if each.kind in FUNCTION_KINDS and programs.owners(each.module_id) & projects
-        }
-        return sorted(ends)
+        search = self._under_test if counts_tests else self._in_use
+
+        def counts(name: str) -> bool:
+            return counts_tests or not graph.is_in_tests(name)
+
+        def is_end(node: Node) -> bool:
+            projects = search.certain_in(node) if certain_only else search.met[node]
+            versions = (each for each in graph.defined.get(node.name, ()) if each.kind in FUNCTION_KINDS)
+            if not any(programs.owners(each.module_id) & projects for each in versions):
+                return False
+            callers = (step.caller for step in graph.steps[node] if step.projects & projects)
+            return not any(caller != node and counts(caller.name) for caller in callers)
+
+        functions = (node for node in search.met if node.part is Part.DEFINITION and node not in self._targets)
+        unstarted = (node for node in functions if node.name not in graph.started and counts(node.name))
+        ends = (node.name for node in unstarted if is_end(node))
+        return sorted(name for name in ends if not any(is_within(name, each) for each in sources))

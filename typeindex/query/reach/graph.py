@@ -30,6 +30,11 @@ def _can_be_member(name: str) -> bool:
     return bool(owner) and "<" not in name and last not in CONSTRUCTORS
 
 
+def _is_named_for_its_method(fullname: str, detail: str | None) -> bool:
+    """Whether an entry point is a view's `get`, `post` or the like."""
+    return (detail or "").startswith(f"{fullname.rpartition('.')[2].upper()} /")
+
+
 class Graph:
     """Loads the edges into nodes, a batch at a time."""
 
@@ -39,6 +44,7 @@ class Graph:
         self.steps: dict[Node, list[Step]] = {}
         self.defined: dict[str, list[Defined]] = {}
         self.started: set[str] = set()
+        self._handlers: set[str] = set()
 
     def load(self, nodes: Iterable[Node]) -> None:
         new = [node for node in nodes if node not in self.steps]
@@ -51,14 +57,23 @@ class Graph:
         loaders = (self._into_definitions, self._into_groups, self._into_imports)
         for part, load in zip((Part.DEFINITION, Part.GROUP, Part.IMPORT), loaders, strict=True):
             for name, step in load(by_part[part]) if by_part[part] else ():
+                if step.kind in (NAMESAKE, EdgeKind.OVERRIDE) and self.is_in_tests(name):
+                    step = step._replace(needs_tests=True)
                 if step.projects:
                     found[Node(name, part)].append(step)
         self.steps |= found
 
+    def is_in_tests(self, name: str) -> bool:
+        """Whether only test modules define a name that has been loaded."""
+        versions = self.defined.get(name)
+        return bool(versions and all(each.module_id in self._programs.test_modules for each in versions))
+
     def _into_definitions(self, names: Sequence[str]) -> Iterator[tuple[str, Step]]:
         facts = self._facts
         self.defined |= facts.defined(names)
-        self.started |= {row.fullname for row, _ in facts.in_entry_sets(t.start.c.fullname, names)}
+        starts = [row for row, _ in facts.in_entry_sets(t.start.c.fullname, names)]
+        self.started |= {row.fullname for row in starts}
+        self._handlers |= {row.fullname for row in starts if _is_named_for_its_method(row.fullname, row.detail)}
         symbols = [each for name in names for each in self.defined.get(name, ())]
         mentions = self._mentions(names, symbols)
         for name in names:
@@ -69,8 +84,10 @@ class Graph:
                 steps = self._steps(each.fullname, mention, HOOK, False, each.projects)
                 yield from ((each.fullname, step) for step in steps)
         named = {name: name.rpartition(".")[2] for name in names if _can_be_member(name)}
-        unresolved = facts.unresolved(named.values())
-        for name, last in named.items():
+        # A view's `get` is its framework's to call, and is not what `options.get(...)` means.
+        callable_by_name = {name: last for name, last in named.items() if name not in self._handlers}
+        unresolved = facts.unresolved(callable_by_name.values())
+        for name, last in callable_by_name.items():
             having = SnapshotSet.union(each.projects for each in self.defined.get(name, ())) or ANYWHERE
             for mention in (each for each in unresolved[last] if each.file.projects.overlaps(having)):
                 if mention.role in (*_CALLING, "read") or name in self._targets or self._is_property(name):
@@ -214,8 +231,9 @@ class Graph:
             )
             kind = EdgeKind.REFERENCE if row.kind == DISPATCH else row.kind
             step = Step(Node(row.caller, part), kind, f"{file.path}:{row.line}", row.is_certain, file.projects)
-            if row.kind != EdgeKind.IMPORT:
-                yield from ((name, step) for name in meant[row.callee])
+            for name in meant[row.callee] if row.kind != EdgeKind.IMPORT else ():
+                needs_tests = not row.is_certain and (file.is_test or self.is_in_tests(name))
+                yield name, step._replace(needs_tests=True) if needs_tests else step
 
     def _into_groups(self, names: Sequence[str]) -> Iterator[tuple[str, Step]]:
         """The code that runs a group or hands it on. A decorator that adds a command to it does neither."""

@@ -9,7 +9,7 @@ from typeindex.model.nodes import SymbolKind
 from typeindex.model.paths import top_package
 from typeindex.model.signatures import CONSTRUCTORS
 from typeindex.model.snapshot_sets import SnapshotSet
-from typeindex.query.reach.facts import Defined, Facts, Mention
+from typeindex.query.reach.facts import Ancestry, Defined, Facts, Mention
 from typeindex.query.reach.programs import Programs
 
 _UBIQUITOUS: Final = ("builtins", "typing", "_typeshed", "_collections_abc")
@@ -36,7 +36,13 @@ class Methods:
         self._programs = programs
         parts = [method.fullname.rpartition(".") for method in methods]
         self._families = facts.families(owner for owner, _, _ in parts)
-        behind = {method: self._behind(method) for method in methods}
+        self._ancestors = {owner: _all_ancestors(self._families[owner]) for owner in {owner for owner, _, _ in parts}}
+        later = {owner: self._later_classes(owner) for owner in self._ancestors}
+        # The full names that each method would hide, with the projects in which it would.
+        behind = {
+            method: {f"{class_}.{name}": where for class_, where in later[owner].items() if name not in CONSTRUCTORS}
+            for method, (owner, _, name) in zip(methods, parts, strict=True)
+        }
         members = facts.defined({name for found in behind.values() for name in found})
         self._overridden = {
             method: [it._replace(projects=it.projects & found[name]) for name in found for it in members.get(name, ())]
@@ -47,25 +53,21 @@ class Methods:
         self._namesakes = facts.namesakes(plain_names, programs.selection.snapshot_ids(owners))
         self._others = {method: list(self._other_members(method)) for method in methods}
         self._mentions = facts.of_targets(each[0] for others in self._others.values() for each in others)
-        ancestors = {it for owner, _, _ in parts for it in self._ancestors(owner)} - _PLAIN_BASES
+        ancestors = set[str]().union(*self._ancestors.values()) - _PLAIN_BASES
         self._classes = facts.defined(ancestors) if methods else {}
-
-    def _ancestors(self, owner: str) -> set[str]:
-        return {name for each in self._families[owner] for name in each.ancestors}
 
     def relatives(self, method: Defined) -> set[str]:
         """The classes whose instances may have the method: its own, their descendants, and the ancestors of these."""
-        return self._ancestors(method.fullname.rpartition(".")[0])
+        return self._ancestors[method.fullname.rpartition(".")[0]]
 
-    def _behind(self, method: Defined) -> dict[str, SnapshotSet]:
-        """The full names that the method would hide in the MRO of its class or of a descendant, with the projects."""
-        owner, _, name = method.fullname.rpartition(".")
-        behind: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
-        for each in self._families[owner] if name not in CONSTRUCTORS else ():
+    def _later_classes(self, owner: str) -> dict[str, SnapshotSet]:
+        """The classes that come after a class in its own MRO or in a descendant's, each with the projects."""
+        later: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
+        for each in self._families[owner]:
             projects = self._programs.holding([each.module_id])[each.module_id]
             for ancestor in each.ancestors[each.ancestors.index(owner) + 1 :]:
-                behind[f"{ancestor}.{name}"] |= projects
-        return behind
+                later[ancestor] |= projects
+        return later
 
     def _other_members(self, method: Defined) -> Iterator[tuple[str, str, SnapshotSet]]:
         """The members whose uses may run the method, each with how it is related and the projects where it is."""
@@ -132,9 +134,13 @@ class Methods:
         return not mentions and not any(each.is_library for each in self._programs.selection.records(owners))
 
     def _has_foreign_base(self, owner: str, owners: SnapshotSet) -> bool:
-        bases = (self._classes.get(name, ()) for name in self._ancestors(owner) - _PLAIN_BASES)
+        bases = (self._classes.get(name, ()) for name in self._ancestors[owner] - _PLAIN_BASES)
         is_foreign = (not any(self._programs.owners(each.module_id) & owners for each in found) for found in bases)
         return any(is_foreign) or any(each.has_unknown_base for each in self._families[owner])
+
+
+def _all_ancestors(family: Sequence[Ancestry]) -> set[str]:
+    return {name for each in family for name in each.ancestors}
 
 
 def _is_special(name: str) -> bool:

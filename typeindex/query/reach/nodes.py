@@ -37,3 +37,5 @@ class Step(NamedTuple):
     """`path:line`, or empty if no line makes the edge."""
     is_certain: bool
     projects: SnapshotSet
+    needs_tests: bool = False
+    """It exists only while tests run: a test sets it up, or it leads to a test's own override or namesake."""

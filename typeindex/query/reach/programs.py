@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from functools import cached_property
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, exists, select
@@ -100,6 +101,11 @@ class Programs:
             for snapshot_id, module_id in self.selection.rows(query.where(_link.origin == FIRST_PARTY)):
                 self._modules[snapshot_id].append(module_id)
         return [module_id for each in snapshot_ids for module_id in self._modules[each]]
+
+    @cached_property
+    def test_modules(self) -> set[int]:
+        query = select(_link.module_id).where(among(_link.snapshot_id, self.snapshots), _link.is_test)
+        return {module_id for (module_id,) in self.selection.rows(query)}
 
     def is_shared(self, module_id: int) -> bool:
         """Whether a stored module is a scanned library's, which other projects run."""

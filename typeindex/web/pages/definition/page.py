@@ -75,7 +75,7 @@ def _views(report: DefinitionReport) -> list[str]:
         and kind not in (SymbolKind.PROPERTY, SymbolKind.ENUM_MEMBER),
         # A question about this name would be answered for the function.
         "references": not (kind == MODULE and report.namesake),
-        "reach": kind in (*FUNCTION_KINDS, SymbolKind.CLASS),
+        "reach": kind in (*FUNCTION_KINDS, SymbolKind.CLASS, SymbolKind.VARIABLE),
         "implementers": report.details.is_protocol,
         "versions": bool(report.other_versions),
     }

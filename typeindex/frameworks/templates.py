@@ -1,0 +1,39 @@
+"""Templates: the code that renders any, and the functions whose names they spell."""
+
+from collections.abc import Collection, Iterator
+from typing import Final
+
+from typeindex.frameworks.project import Project, last_name
+from typeindex.frameworks.routers import EVERY_REQUEST
+from typeindex.model.entry_points import Edge, EdgeKind
+
+ANY_TEMPLATE: Final = "<template>"
+"""Stands for whichever template is rendered. One may include any other, so they are not told apart."""
+_ENGINES: Final = frozenset({"django", "fastapi", "flask", "jinja2", "mako", "starlette"})
+_RENDERING: Final = (
+    *("render", "render_async", "render_to_response", "render_to_string", "TemplateResponse"),
+    *("render_template", "render_template_string", "stream_template"),
+)
+
+
+def find(project: Project, started: Collection[str]) -> Iterator[Edge]:
+    """`started` are the entry points, which a template only links to."""
+    if project.packages.isdisjoint(_ENGINES):
+        return
+    spelled = [
+        (module, fullname, symbol.line)
+        for module in project.modules.values()
+        for fullname, symbol in project.functions(module)
+        if last_name(fullname) in module.in_templates and fullname not in started
+    ]
+    for module, fullname, line in spelled:
+        template = f"<{module.in_templates[last_name(fullname)]}>"
+        yield Edge(module.name, ANY_TEMPLATE, template, EdgeKind.REFERENCE, line, is_certain=False)
+        yield Edge(module.name, template, fullname, EdgeKind.REFERENCE, line, is_certain=False)
+    if not spelled:
+        return
+    for module, _, call in project.sites(*_RENDERING):
+        yield Edge(module.name, call.user_fullname, ANY_TEMPLATE, EdgeKind.CALL, call.line, is_certain=False)
+    # A library's view, or a handler of errors, may render one of the project's templates.
+    module, _, line = spelled[0]
+    yield Edge(module.name, EVERY_REQUEST, ANY_TEMPLATE, EdgeKind.CALL, line, is_certain=False)
