@@ -125,6 +125,7 @@ class _Question:
         kinds = {each for each in from_ if each in _ORDER[1:]}
         sources = [found for each in from_ if each not in kinds for found in self._source(each)]
         self._graph = Graph(self._programs, self._facts, {node.name for node in self._targets}, self._paths)
+        self._graph.explore(self._targets)
         self._in_use = Search(self._graph, self._targets, under_test=False)
         self._under_test = self._in_use
         if asked.scope.tests and any(step.needs_tests for steps in self._graph.steps.values() for step in steps):

@@ -9,7 +9,7 @@ from typeindex.model.entry_points import ANY_MEMBER, DISPATCH, EdgeKind, SpanKin
 from typeindex.model.nodes import FUNCTION_KINDS, SymbolKind
 from typeindex.model.paths import top_package
 from typeindex.model.signatures import CONSTRUCTORS
-from typeindex.model.snapshot_sets import ANYWHERE, SnapshotSet
+from typeindex.model.snapshot_sets import ANYWHERE, NOWHERE, SnapshotSet
 from typeindex.query.reach.facts import Defined, Facts, Mention
 from typeindex.query.reach.members import Methods
 from typeindex.query.reach.nodes import Node, Part, Step
@@ -46,7 +46,20 @@ class Graph:
         self.started: set[str] = set()
         self._handlers: set[str] = set()
 
-    def load(self, nodes: Iterable[Node]) -> None:
+    def explore(self, targets: Mapping[Node, SnapshotSet]) -> None:
+        """Loads the edges into all that leads to the targets, each in its projects."""
+        met, frontier = dict(targets), dict(targets)
+        while frontier:
+            self._load(frontier)
+            level, frontier = frontier, {}
+            for callee, projects in level.items():
+                for step in self.steps[callee]:
+                    known = met.get(step.caller, NOWHERE)
+                    if new := (step.projects & projects) - known:
+                        met[step.caller] = known | new
+                        frontier[step.caller] = frontier.get(step.caller, NOWHERE) | new
+
+    def _load(self, nodes: Iterable[Node]) -> None:
         new = [node for node in nodes if node not in self.steps]
         found: dict[Node, list[Step]] = {node: [] for node in new}
         by_part: dict[Part, list[str]] = defaultdict(list)

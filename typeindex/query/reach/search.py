@@ -27,7 +27,7 @@ class _Way(NamedTuple):
 class Search:
     """Finds the path with the fewest possible steps, and of those a shortest.
 
-    Without `under_test`, it takes no step that exists only while tests run.
+    The graph must have explored the targets. Without `under_test`, it takes no step that exists only while tests run.
     """
 
     def __init__(self, graph: Graph, targets: Mapping[Node, SnapshotSet], *, under_test: bool) -> None:
@@ -39,9 +39,6 @@ class Search:
         while offers:
             cost = min(offers)
             level = self._accept(cost, offers.pop(cost))
-            if any(node not in graph.steps for node in level):
-                # What is offered will be met sooner or later, and one large batch loads faster than many small ones.
-                graph.load({*level, *(node for waiting in offers.values() for node, _ in waiting)})
             certain, possible = (Cost(cost.possible_steps + more, cost.steps + 1) for more in (0, 1))
             # In the order of the names, so that of several equal paths both databases give the same one.
             for callee in sorted(level):
