@@ -316,6 +316,66 @@ IMPLICIT = {
         Job()
     """,
 }
+STUBS = {
+    "main.py": "from shop import kinds, queries\nqueries.queries.first(1)",
+    "shop/__init__.py": "",
+    "shop/queries.py": "queries = object()\n",
+    "shop/queries.pyi": """\
+        from typing import Annotated, Callable, Generic, Literal, NamedTuple, NewType, TypedDict, TypeGuard, TypeVar
+        from typing import overload
+        from enum import Enum
+        import shop.kinds
+        from shop.kinds import ForDead, Imported, Marker, Passed as Passed
+        class Bound: ...
+        class Argument: ...
+        class Meta(type): ...
+        class Item: ...
+        class Cell: ...
+        class Set: ...
+        class Plain: ...
+        class Guarded: ...
+        class Wrapped: ...
+        class Colour(Enum):
+            RED = 1
+        class Row(TypedDict):
+            item: Item
+        class Pair(NamedTuple):
+            cell: Cell
+        Id = NewType("Id", Wrapped)
+        _T = TypeVar("_T", bound=Bound)
+        _U = TypeVar("_U")
+        _Spare = TypeVar("_Spare")  # high: nothing names it
+        _Rows = list[Row]
+        _Plain = Plain
+        class Mixin(Generic[_U]):
+            @overload
+            def first(self, key: int) -> _Rows: ...
+            @overload
+            def first(self, key: _T, then: Callable[[Pair], _Plain], colour: Literal[Colour.RED]) -> _T: ...
+            def __call__(self, a: Annotated[Imported, Marker], b: shop.kinds.Dotted, c: Id) -> TypeGuard[Guarded]: ...
+            @property
+            def __size__(self) -> int: ...
+            @__size__.setter
+            def __size__(self, value: Set) -> None: ...
+            def spare(self) -> ForDead: ...  # high: nothing names it
+        class Queries(Mixin[Argument], metaclass=type): ...
+        class WithMeta(metaclass=Meta): ...
+        queries: Queries
+        def __getattr__(name: str) -> WithMeta: ...
+        class Link:  # high: nothing names it
+            def after(self) -> Link: ...
+    """,
+    "shop/kinds.py": """\
+        class Imported: ...
+        class Marker: ...
+        class Dotted: ...
+        class Native: ...
+        class NativeBase: ...
+        class Passed: ...  # high: nothing names it
+        class ForDead: ...  # high: only unused code uses it (shop.queries.Mixin.spare)
+    """,
+    "native.pyi": "import shop.kinds\nclass Fast(shop.kinds.NativeBase):\n    def make(self) -> shop.kinds.Native: ...",
+}
 
 
 def check_comments(files, found):
@@ -347,6 +407,12 @@ def test_what_frameworks_and_scripts_use_without_naming_it(index, db, tmp_path):
     with scanned(tmp_path, IMPLICIT, INSTALLED) as add:
         add(index)
     check_comments(IMPLICIT, records("unused", db=db))
+
+
+def test_what_a_stub_names_is_used(index, db, tmp_path):
+    with scanned(tmp_path, STUBS) as add:
+        add(index)
+    check_comments(STUBS, records("unused", db=db))
 
 
 @only_sqlite

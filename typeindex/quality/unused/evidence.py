@@ -14,6 +14,7 @@ from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.model.paths import code_path
 from typeindex.quality.unused.codebases import Candidate, Codebase, OwnModule, grouped, inside
+from typeindex.quality.unused.stubs import named_in_stubs
 from typeindex.quality.unused.users import PossibleUsers
 from typeindex.query.scope.selection import Selection
 
@@ -77,6 +78,10 @@ class SignsOfUse:
         self._by_code_set = grouped((module.code_set_id, module) for module in users.modules)
         self._unwalked_by_use_set = grouped((module.use_set_id, module) for module in unwalked)
         self._unwalked_by_id = grouped((module.module_id, module) for module in unwalked)
+        self._in_stubs = grouped(
+            (name.partition(".")[0], (name, Mention(module, Access.USE, user)))
+            for module, user, name in named_in_stubs(selection, users.modules)
+        )
         self._by_package: dict[str, _PackageMentions] = {}
         self._strings: dict[int, dict[str, str]] = {}
 
@@ -96,7 +101,8 @@ class SignsOfUse:
     def _read(self, packages: Collection[str]) -> None:
         self._by_package |= {package: _PackageMentions() for package in packages}
         means_its_own = self._users.means_its_own
-        for name, mention in (*self._resolved(packages), *self._of_unwalked(packages)):
+        in_stubs = (pair for package in packages for pair in self._in_stubs.get(package, ()))
+        for name, mention in (*self._resolved(packages), *self._of_unwalked(packages), *in_stubs):
             package_mentions = self._by_package[name.partition(".")[0]]
             if means_its_own(mention.module, name):
                 package_mentions.internal[mention.module.snapshot_id].append((name, mention))
