@@ -376,6 +376,109 @@ STUBS = {
     """,
     "native.pyi": "import shop.kinds\nclass Fast(shop.kinds.NativeBase):\n    def make(self) -> shop.kinds.Native: ...",
 }
+DJANGO_ITSELF = {
+    "django/py.typed": "",
+    "django/__init__.py": "",
+    "django/conf/__init__.py": """
+        from typing import Any
+        class LazySettings:
+            def __getattr__(self, name: str) -> Any: ...
+        settings = LazySettings()
+    """,
+    "django/urls.py": "def path(route: str, view: object) -> object: ...",
+    "django/views.py": "class View:\n    @classmethod\n    def as_view(cls) -> object: ...",
+    "django/apps/config.py": "class AppConfig: ...",
+    "django/core/management.py": "class BaseCommand: ...",
+    "django/db/migrations/migration.py": "class Migration: ...",
+    "django/forms/forms.py": "class BaseForm:\n    data: object",
+}
+MIGRATION = "from django.db.migrations import migration\nclass Migration(migration.Migration): ...\n"
+DJANGO = {
+    "shop/__init__.py": "",
+    "shop/settings/__init__.py": "",
+    "shop/settings/shared.py": "USE_TZ = True\n",
+    "shop/base.py": """\
+        from shop.settings.shared import *
+        INSTALLED_APPS = ["shop"]
+        SECRET_KEY = ""
+        PAGE_SIZE = 1
+        OLD_SIZE = 1  # medium: nothing names it
+        TESTED = 1  # low: only tests use it
+    """,
+    "shop/live.py": "from shop.base import *\nALLOWED_HOSTS = ['*']\n",
+    "shop/limits.py": "TIME_ZONE = 1  # high: nothing names it\napp_name = 1  # medium: nothing names it\n",
+    "shop/wsgi.py": "application = object()\n",
+    "shop/apps.py": "from django.apps.config import AppConfig\nclass Shop(AppConfig): ...\n",
+    "shop/extra/apps.py": """\
+        from django.apps.config import AppConfig
+        class One(AppConfig): ...  # medium: nothing names it
+        class Other(AppConfig): ...  # medium: nothing names it
+    """,
+    "shop/urls.py": """\
+        from django.urls import path
+        from shop import limits, views
+        app_name = "shop"
+        handler404 = views.missing
+        urlpatterns = [path("login", views.Login.as_view())]
+    """,
+    "shop/views.py": """\
+        from django.conf import settings
+        from django.forms.forms import BaseForm
+        from django.views import View
+        def missing() -> None: ...
+        def for_post() -> None: print(settings.PAGE_SIZE, LoginForm())
+        class Login(View):
+            def post(self) -> None: for_post()
+            def spare(self) -> None: ...  # medium: nothing names it
+        class OnlyTested(View):  # medium: only tests use it
+            def post(self) -> None: ...
+        class LoginForm(BaseForm):
+            email = 1
+            def clean_email(self) -> None: ...
+            def clean_phone(self) -> None: ...  # medium: nothing names it
+            def clean_data(self) -> None: ...  # medium: nothing names it
+        class OldForm(BaseForm):  # medium: nothing names it
+            email = 1
+            def clean_email(self) -> None: ...
+    """,
+    "shop/management/commands/send.py": """\
+        from django.core.management import BaseCommand
+        YEAR_AGO = 1  # high: nothing names it
+        def for_command() -> None: ...
+        class Command(BaseCommand):
+            def handle(self) -> None: for_command()
+    """,
+    "shop/management/commands/borrowed.py": "from shop.jobs import Job as Command\n",
+    "shop/management/commands/_draft.py": "class Command: ...  # medium: nothing names it\n",
+    "shop/jobs.py": "class Job: ...\nclass Migration: ...  # high: nothing names it\n",
+    "shop/migrations/__init__.py": "",
+    "shop/migrations/0001_initial.py": MIGRATION + "def backwards() -> None: ...  # medium: nothing names it\n",
+    "shop/moved/0001_initial.py": MIGRATION,
+    "tests/test_shop.py": """\
+        from django.conf import settings
+        from django.urls import path
+        from shop import views
+        urlpatterns = [path("tested", views.OnlyTested.as_view())]
+        print(settings.TESTED)
+    """,
+}
+WITHOUT_DJANGO = {
+    "main.py": "import steps, settings",
+    "steps.py": """\
+        revision = 1  # high: nothing names it
+        def upgrade() -> None: ...  # high: nothing names it
+        urlpatterns = [1]  # medium: nothing names it
+    """,
+    "settings.py": "USE_TZ = True  # high: nothing names it\n",
+    "versions/a1_first.py": """\
+        revision, down_revision = "a1", None
+        branch_labels = depends_on = None
+        def fill() -> None: ...
+        def upgrade() -> None: fill()
+        def downgrade() -> None: ...
+        def spare() -> None: ...  # medium: nothing names it
+    """,
+}
 
 
 def check_comments(files, found):
@@ -407,6 +510,18 @@ def test_what_frameworks_and_scripts_use_without_naming_it(index, db, tmp_path):
     with scanned(tmp_path, IMPLICIT, INSTALLED) as add:
         add(index)
     check_comments(IMPLICIT, records("unused", db=db))
+
+
+def test_what_django_loads_is_used(index, db, tmp_path):
+    with scanned(tmp_path, DJANGO, DJANGO_ITSELF) as add:
+        add(index)
+    check_comments(DJANGO, records("unused", db=db))
+
+
+def test_what_alembic_loads_is_used_and_mere_namesakes_are_not(index, db, tmp_path):
+    with scanned(tmp_path, WITHOUT_DJANGO) as add:
+        add(index)
+    check_comments(WITHOUT_DJANGO, records("unused", db=db))
 
 
 def test_what_a_stub_names_is_used(index, db, tmp_path):

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence, Set
+from typing import Final
 
 from sqlalchemy import exists, select
 
@@ -15,6 +16,12 @@ from typeindex.quality.unused.users import PossibleUsers
 from typeindex.query.scope.selection import Selection
 
 _class, _mro, _symbol = t.class_.c, t.mro.c, t.symbol.c
+_FIELD_HOOKS: Final = {
+    "django.forms.forms.BaseForm": "clean_",
+    "rest_framework.serializers.Serializer": "validate_",
+    "wtforms.form.Form": "validate_",
+}
+"""The bases that call a method for each field, with what they put before the field's name."""
 
 
 class ForeignClasses:
@@ -75,6 +82,9 @@ class Hierarchies:
         models = {name for name, row in self._own.items() if self._framework_base(self._mros[row.id])}
         self._field_names = {it.name for it in candidates if it.kind == SymbolKind.ATTRIBUTE and it.owner in models}
         """The attributes of the classes with a framework's base, which may copy them from any other object."""
+        self._attributes = {
+            it.fullname for it in candidates if it.kind == SymbolKind.ATTRIBUTE and not it.is_instance_attribute
+        }
         self._protocols = Protocols(selection, codebase, candidates)
         self._handovers = Handovers(selection, codebase, self._own.keys())
 
@@ -95,7 +105,7 @@ class Hierarchies:
         ]
 
     def is_used_implicitly(self, candidate: Candidate) -> bool:
-        """Whether a member may be used without being named: it overrides one, serves a protocol, or is a field.
+        """Whether a member may be used unnamed: it overrides one, serves a protocol, or is a field or a field's hook.
 
         The subclasses of its class count too, as for a mixin.
         """
@@ -115,6 +125,8 @@ class Hierarchies:
             subclass, mro = self._classes[class_id], self._mros[class_id]
             if subclass.has_unknown_base or any(name in self._members[base] for base in mro[mro.index(owner) + 1 :]):
                 return True
+            if self._is_field_hook(name, mro):
+                return True
             is_record = (
                 subclass.is_enum or subclass.is_dataclass or subclass.is_named_tuple or class_id in self._with_fields
             )
@@ -125,6 +137,11 @@ class Hierarchies:
             if protocols and (not self._handovers.passed.isdisjoint(mro) or self._own.keys() & protocols):
                 return True
         return False
+
+    def _is_field_hook(self, name: str, mro: Sequence[str]) -> bool:
+        """Whether a form with these ancestors calls a method of this name for a field that it declares."""
+        starts = (start for base, start in _FIELD_HOOKS.items() if base in mro and name.startswith(start))
+        return any(f"{base}.{name.removeprefix(start)}" in self._attributes for start in starts for base in mro)
 
     def related_members(self, candidate: Candidate) -> set[str]:
         """Finds the members of the same name above and below its class, such as overrides. Their uses count for it."""

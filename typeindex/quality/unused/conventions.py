@@ -62,44 +62,48 @@ class Conventions:
         candidates: Sequence[Candidate],
         hierarchies: Hierarchies,
         registered: Set[str],
+        command_modules: Set[str],
     ) -> None:
-        """`registered` are the entry points, and the definitions under a framework's decorator."""
+        """`registered` are the entry points, and the definitions under a framework's decorator.
+
+        `command_modules` count as imported, since it is known what Django takes from them.
+        """
         self._hierarchies, self._registered = hierarchies, registered
         self._effects = ValuesWithEffects(selection, codebase)
         self._searched = outside.searched_modules(selection, codebase)
         self._unseen = outside.unseen_code(selection, codebase)
-        self._imported = outside.imported_modules(selection, codebase)
+        self._imported = outside.imported_modules(selection, codebase) | command_modules
         self._imported_by_tests = outside.imported_modules(selection, codebase, by_tests=True) - self._searched
         self._files: dict[tuple[str, str, str], str] = {}
         """The file that spells a name, by the module that defines it, the kind of fact and the name."""
-        star_imports = self._read_facts(selection, codebase)
+        self._read_facts(selection, codebase)
+        star_imports = outside.star_imports(selection, codebase)
         own = {module.name for module in codebase.modules.values() if not module.is_test}
         settings = {each.module.name for each in candidates if not each.owner and each.name in _DJANGO_SETTINGS}
         loaders = outside.modules_loading_settings(selection, codebase)
         likely = loaders | set(filter(_NAMED_LIKE_SETTINGS.search, own)) if settings or loaders else set()
-        self._likely_settings = _with_star_imported(likely, star_imports)
+        self._likely_settings = outside.with_star_imported(likely, star_imports)
         """The modules whose upper-case names may be settings, each with the module through which they are."""
         settings.update(filter(_NAMED_LIKE_TOOL_SETTINGS.search, own))
         settings.update(module for module, kind, name in self._files if kind == runtime.IN_PATH and not name)
         with_code = {each.module.name for each in candidates if each.kind in _CODE}
         self._importing_for_themselves = with_code - settings - self._searched
         """The modules that import a name for their own code, and not so that a tool finds it there."""
-        self._loaded_by_name = _with_star_imported((own - self._imported) | self._searched, star_imports)
+        self._loaded_by_name = outside.with_star_imported((own - self._imported) | self._searched, star_imports)
         """The modules in which a tool may look up any public name, each with the module through which it does."""
-        self._settings = _with_star_imported(settings, star_imports)
+        self._settings = outside.with_star_imported(settings, star_imports)
         """The modules whose variables a tool may read, likewise."""
-        self._public_modules = _with_star_imported(set(filter(is_public_module, own)), star_imports)
+        self._public_modules = outside.with_star_imported(set(filter(is_public_module, own)), star_imports)
         """The public modules, and the private ones whose names they take."""
 
-    def _read_facts(self, selection: Selection, codebase: Codebase) -> dict[str, set[str]]:
-        """Reads where names are spelled. Gives the modules that each module imports with a star."""
+    def _read_facts(self, selection: Selection, codebase: Codebase) -> None:
+        """Reads where names are spelled."""
         c = t.source_runtime.c
         modules = grouped((each.source_set_id, each.name) for each in codebase.modules.values() if not each.is_test)
-        kinds = [*_SPELLINGS, runtime.BY_PREFIX, runtime.STAR_IMPORT]
+        kinds = [*_SPELLINGS, runtime.BY_PREFIX]
         query = select(t.source_runtime).where(among(c.set_id, modules.keys() - {None}), among(c.kind, kinds))
         for set_id, kind, name, value in selection.rows(query):
             self._files |= {(module, kind, name): value for module in modules[set_id]}
-        return grouped((module, name) for module, kind, name in self._files if kind == runtime.STAR_IMPORT)
 
     def is_offered(self, candidate: Candidate, mentions: Sequence[Mention]) -> bool:
         """Whether a definition has a public name, or a public module imports it from a private one."""
@@ -166,15 +170,3 @@ class Conventions:
             if module in self._settings and candidate.kind == SymbolKind.VARIABLE:
                 return f"a framework may read it as a setting of {self._settings[module]}"
         return None
-
-
-def _with_star_imported(modules: Set[str], star_imports: dict[str, set[str]]) -> dict[str, str]:
-    """Adds the modules whose names they take with `import *`. Gives each with the one of `modules` that leads to it."""
-    found = {module: module for module in modules}
-    waiting = sorted(modules)
-    while waiting:
-        module = waiting.pop()
-        for imported in sorted(star_imports.get(module, set()) - found.keys()):
-            found[imported] = found[module]
-            waiting.append(imported)
-    return found

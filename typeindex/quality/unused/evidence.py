@@ -142,6 +142,21 @@ class SignsOfUse:
             for name, set_id in self._selection.rows(uses):
                 yield from ((name, Mention(module, Access.USE)) for module in self._unwalked_by_use_set.get(set_id, ()))
 
+    def django_settings(self, codebase: Codebase) -> defaultdict[str, set[Mention]]:
+        """Finds where a codebase names each member of `django.conf.settings`, by the member's name."""
+        access = case(_ACCESS_BY_ROLE, value=_occurrence.role, else_=Access.USE.value)
+        query = select(_occurrence.name, _occurrence.set_id, access, _occurrence.user_fullname).distinct()
+        is_setting = _occurrence.written_path == "django.conf.settings." + _occurrence.name
+        is_setting |= _occurrence.receiver_type == "django.conf.LazySettings"
+        modules = grouped((module.code_set_id, module) for module in codebase.walked)
+        return grouped(
+            (name, Mention(module, Access(way), user))
+            for name, set_id, way, user in self._selection.rows(
+                query.where(among(_occurrence.set_id, modules), is_setting)
+            )
+            for module in modules[set_id]
+        )
+
     def follow_paths(self, codebase: Codebase, paths: Collection[str]) -> dict[str, str]:
         """Finds where each dotted path leads through the codebase's re-exports."""
         if not paths:

@@ -13,6 +13,7 @@ from typeindex.quality.unused.classes import ForeignClasses, Hierarchies
 from typeindex.quality.unused.codebases import Candidate, Codebase
 from typeindex.quality.unused.conventions import Conventions
 from typeindex.quality.unused.evidence import Access, Mention, SignsOfUse, Spellings
+from typeindex.quality.unused.loaded import LoadedByFrameworks
 from typeindex.quality.unused.reachability import UseGraph
 from typeindex.query.scope.selection import Selection
 
@@ -62,7 +63,12 @@ class Judge:
         self._hierarchies = Hierarchies(selection, codebase, candidates, foreign_classes)
         self._entry_points = set(evidence.follow_paths(codebase, outside.entry_points(selection, codebase)).values())
         self._registered = outside.registered(selection, codebase) | self._entry_points
-        self._conventions = Conventions(selection, codebase, candidates, self._hierarchies, self._registered)
+        self._loaded = LoadedByFrameworks(selection, evidence, codebase, candidates, self._hierarchies)
+        for name, mentions in self._loaded.settings_mentions.items():
+            self._mentions[name] |= mentions
+        self._conventions = Conventions(
+            selection, codebase, candidates, self._hierarchies, self._registered, self._loaded.command_modules
+        )
         self._using_snapshots = self._snapshots_by_package()
         own = codebase.snapshot.project
         shared = [name for name, ids in self._using_snapshots.items() if any(self._project(id_) != own for id_ in ids)]
@@ -110,8 +116,8 @@ class Judge:
 
     def _suspects(self) -> dict[str, _Suspect]:
         """Finds the definitions that nothing excuses, and that neither a module's own code nor another project uses."""
-        # A class that holds something registered is needed too.
-        needed = self._registered | {parent for name in self._registered for parent in parents(name)}
+        # A class that holds something registered or loaded is needed too.
+        needed = {each for name in self._registered | self._loaded.names for each in (name, *parents(name))}
         read_whole: set[str] = set()  # Nested classes that a framework reads, such as a model's `Config`.
         found = {}
         for fullname, candidate in self._candidates.items():

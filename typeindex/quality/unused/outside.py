@@ -1,13 +1,14 @@
 """The ways into a codebase from outside its code: entry points, decorators, `getattr`, a library's public names."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Set
 from typing import Final
 
 from sqlalchemy import Subquery, func, select
 
 from typeindex.db import tables as t
 from typeindex.db.sql import among
+from typeindex.model import runtime
 from typeindex.model.paths import PYTHON_SUFFIXES, is_test_module, is_within, parents, top_package
 from typeindex.quality.unused.codebases import Codebase, grouped
 from typeindex.query.scope.selection import Selection
@@ -71,6 +72,26 @@ def imported_modules(selection: Selection, codebase: Codebase, *, by_tests: bool
             found.update(
                 package for package in parents(imported) if not all(is_within(it, package) for it in importers[set_id])
             )
+    return found
+
+
+def star_imports(selection: Selection, codebase: Codebase) -> dict[str, set[str]]:
+    """Finds the modules that each module outside the tests imports with a star."""
+    c = t.source_runtime.c
+    modules = grouped((each.source_set_id, each.name) for each in codebase.modules.values() if not each.is_test)
+    query = select(c.set_id, c.name).where(among(c.set_id, modules.keys() - {None}), c.kind == runtime.STAR_IMPORT)
+    return grouped((module, name) for set_id, name in selection.rows(query) for module in modules[set_id])
+
+
+def with_star_imported(modules: Set[str], imports: Mapping[str, Set[str]]) -> dict[str, str]:
+    """Adds the modules whose names they take with `import *`. Gives each with the one of `modules` that leads to it."""
+    found = {module: module for module in modules}
+    waiting = sorted(modules)
+    while waiting:
+        module = waiting.pop()
+        for imported in sorted(imports.get(module, set()) - found.keys()):
+            found[imported] = found[module]
+            waiting.append(imported)
     return found
 
 
