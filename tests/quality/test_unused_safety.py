@@ -76,7 +76,7 @@ FILES = {
         def bars() -> None: ...  # low: it is imported and never used, but it is a library's public name
         def pies() -> None: ...  # high: nothing names it
     """,
-    "shop/stars.py": "from shop.starred import *\n",
+    "shop/stars.py": "from shop.starred import *\nprint('twice')\nprint(['shop.named.twice'])\n",
     "shop/starred.py": "SPARE = 1  # high: nothing names it\n",
     "shop/lazy.py": "def start() -> None: ...  # medium: nothing names it, but nothing imports its module\n",
     "shop/values.py": "SIZE = 1  # medium: nothing names it, but its module is searched with getattr or globals, or\n",
@@ -119,6 +119,7 @@ FILES = {
         def in_notebook() -> None: ...  # low: nothing names it, but try.ipynb, which is not indexed, spells it
         def in_script() -> None: ...  # low: nothing names it, but bin/run, which is not indexed, spells it
         def in_prose() -> None: ...  # high: nothing names it
+        def twice() -> None: ...  # low: nothing names it, but a dotted path in shop/stars.py spells it
         def of_another() -> None: ...  # high: nothing names it
         def served() -> None: ...  # medium: it is imported and never used, but a tool may load shop.wsgi by name
     """,

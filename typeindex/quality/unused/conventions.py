@@ -11,6 +11,7 @@ from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.model import runtime
 from typeindex.model.nodes import SymbolKind
+from typeindex.model.paths import code_path
 from typeindex.quality.unused import outside
 from typeindex.quality.unused.classes import Hierarchies
 from typeindex.quality.unused.codebases import Candidate, Codebase, grouped
@@ -69,6 +70,7 @@ class Conventions:
         `command_modules` count as imported, since it is known what Django takes from them.
         """
         self._hierarchies, self._registered = hierarchies, registered
+        self._test_paths = {code_path(module.path) for module in codebase.walked if module.is_test}
         self._effects = ValuesWithEffects(selection, codebase)
         self._searched = outside.searched_modules(selection, codebase)
         self._unseen = outside.unseen_code(selection, codebase)
@@ -115,6 +117,11 @@ class Conventions:
         return module in self._public_modules or any(
             each.access is Access.IMPORT and each.module.name in self._public_modules for each in mentions
         )
+
+    def dotted_path(self, candidate: Candidate) -> str | None:
+        """Says which file outside the tests has a dotted path to a definition, or gives None."""
+        path = self._files.get((candidate.module.name, runtime.IN_PATH, candidate.name))
+        return _SPELLINGS[runtime.IN_PATH].format(path) if path and path not in self._test_paths else None
 
     def spelling(self, candidate: Candidate) -> str | None:
         """Says which template, string or other text spells a definition's name, or gives None."""

@@ -174,7 +174,9 @@ class Judge:
 
     def _doubt(self, suspect: _Suspect, spellings: Spellings) -> _Doubt | None:
         candidate = suspect.candidate
-        if spelling := self._place(candidate, spellings.unresolved) or self._conventions.spelling(candidate):
+        # A dotted path says most, since a bare name may be a coincidence.
+        spelling = self._conventions.dotted_path(candidate) or self._place(candidate, spellings.unresolved)
+        if spelling := spelling or self._conventions.spelling(candidate):
             return _Doubt("low", f"{spelling} spells it")
         is_in_library = top_package(candidate.fullname) in self.libraries
         if is_in_library and self._conventions.is_offered(candidate, suspect.mentions):
