@@ -76,7 +76,7 @@ FILES = {
         def bars() -> None: ...  # low: it is imported and never used, but it is a library's public name
         def pies() -> None: ...  # high: nothing names it
     """,
-    "shop/stars.py": "from shop.starred import *\n",
+    "shop/stars.py": "from shop.starred import *\nprint('twice')\nprint(['shop.named.twice'])\n",
     "shop/starred.py": "SPARE = 1  # high: nothing names it\n",
     "shop/lazy.py": "def start() -> None: ...  # medium: nothing names it, but nothing imports its module\n",
     "shop/values.py": "SIZE = 1  # medium: nothing names it, but its module is searched with getattr or globals, or\n",
@@ -119,6 +119,7 @@ FILES = {
         def in_notebook() -> None: ...  # low: nothing names it, but try.ipynb, which is not indexed, spells it
         def in_script() -> None: ...  # low: nothing names it, but bin/run, which is not indexed, spells it
         def in_prose() -> None: ...  # high: nothing names it
+        def twice() -> None: ...  # low: nothing names it, but a dotted path in shop/stars.py spells it
         def of_another() -> None: ...  # high: nothing names it
         def served() -> None: ...  # medium: it is imported and never used, but a tool may load shop.wsgi by name
     """,
@@ -316,6 +317,169 @@ IMPLICIT = {
         Job()
     """,
 }
+STUBS = {
+    "main.py": "from shop import kinds, queries\nqueries.queries.first(1)",
+    "shop/__init__.py": "",
+    "shop/queries.py": "queries = object()\n",
+    "shop/queries.pyi": """\
+        from typing import Annotated, Callable, Generic, Literal, NamedTuple, NewType, TypedDict, TypeGuard, TypeVar
+        from typing import overload
+        from enum import Enum
+        import shop.kinds
+        from shop.kinds import ForDead, Imported, Marker, Passed as Passed
+        class Bound: ...
+        class Argument: ...
+        class Meta(type): ...
+        class Item: ...
+        class Cell: ...
+        class Set: ...
+        class Plain: ...
+        class Guarded: ...
+        class Wrapped: ...
+        class Colour(Enum):
+            RED = 1
+        class Row(TypedDict):
+            item: Item
+        class Pair(NamedTuple):
+            cell: Cell
+        Id = NewType("Id", Wrapped)
+        _T = TypeVar("_T", bound=Bound)
+        _U = TypeVar("_U")
+        _Spare = TypeVar("_Spare")  # high: nothing names it
+        _Rows = list[Row]
+        _Plain = Plain
+        class Mixin(Generic[_U]):
+            @overload
+            def first(self, key: int) -> _Rows: ...
+            @overload
+            def first(self, key: _T, then: Callable[[Pair], _Plain], colour: Literal[Colour.RED]) -> _T: ...
+            def __call__(self, a: Annotated[Imported, Marker], b: shop.kinds.Dotted, c: Id) -> TypeGuard[Guarded]: ...
+            @property
+            def __size__(self) -> int: ...
+            @__size__.setter
+            def __size__(self, value: Set) -> None: ...
+            def spare(self) -> ForDead: ...  # high: nothing names it
+        class Queries(Mixin[Argument], metaclass=type): ...
+        class WithMeta(metaclass=Meta): ...
+        queries: Queries
+        def __getattr__(name: str) -> WithMeta: ...
+        class Link:  # high: nothing names it
+            def after(self) -> Link: ...
+    """,
+    "shop/kinds.py": """\
+        class Imported: ...
+        class Marker: ...
+        class Dotted: ...
+        class Native: ...
+        class NativeBase: ...
+        class Passed: ...  # high: nothing names it
+        class ForDead: ...  # high: only unused code uses it (shop.queries.Mixin.spare)
+    """,
+    "native.pyi": "import shop.kinds\nclass Fast(shop.kinds.NativeBase):\n    def make(self) -> shop.kinds.Native: ...",
+}
+DJANGO_ITSELF = {
+    "django/py.typed": "",
+    "django/__init__.py": "",
+    "django/conf/__init__.py": """
+        from typing import Any
+        class LazySettings:
+            def __getattr__(self, name: str) -> Any: ...
+        settings = LazySettings()
+    """,
+    "django/urls.py": "def path(route: str, view: object) -> object: ...",
+    "django/views.py": "class View:\n    @classmethod\n    def as_view(cls) -> object: ...",
+    "django/apps/config.py": "class AppConfig: ...",
+    "django/core/management.py": "class BaseCommand: ...",
+    "django/db/migrations/migration.py": "class Migration: ...",
+    "django/forms/forms.py": "class BaseForm:\n    data: object",
+}
+MIGRATION = "from django.db.migrations import migration\nclass Migration(migration.Migration): ...\n"
+DJANGO = {
+    "shop/__init__.py": "",
+    "shop/settings/__init__.py": "",
+    "shop/settings/shared.py": "USE_TZ = True\n",
+    "shop/base.py": """\
+        from shop.settings.shared import *
+        INSTALLED_APPS = ["shop"]
+        SECRET_KEY = ""
+        PAGE_SIZE = 1
+        OLD_SIZE = 1  # medium: nothing names it
+        TESTED = 1  # low: only tests use it
+    """,
+    "shop/live.py": "from shop.base import *\nALLOWED_HOSTS = ['*']\n",
+    "shop/limits.py": "TIME_ZONE = 1  # high: nothing names it\napp_name = 1  # medium: nothing names it\n",
+    "shop/wsgi.py": "application = object()\n",
+    "shop/apps.py": "from django.apps.config import AppConfig\nclass Shop(AppConfig): ...\n",
+    "shop/extra/apps.py": """\
+        from django.apps.config import AppConfig
+        class One(AppConfig): ...  # medium: nothing names it
+        class Other(AppConfig): ...  # medium: nothing names it
+    """,
+    "shop/urls.py": """\
+        from django.urls import path
+        from shop import limits, views
+        app_name = "shop"
+        handler404 = views.missing
+        urlpatterns = [path("login", views.Login.as_view())]
+    """,
+    "shop/views.py": """\
+        from django.conf import settings
+        from django.forms.forms import BaseForm
+        from django.views import View
+        def missing() -> None: ...
+        def for_post() -> None: print(settings.PAGE_SIZE, LoginForm())
+        class Login(View):
+            def post(self) -> None: for_post()
+            def spare(self) -> None: ...  # medium: nothing names it
+        class OnlyTested(View):  # medium: only tests use it
+            def post(self) -> None: ...
+        class LoginForm(BaseForm):
+            email = 1
+            def clean_email(self) -> None: ...
+            def clean_phone(self) -> None: ...  # medium: nothing names it
+            def clean_data(self) -> None: ...  # medium: nothing names it
+        class OldForm(BaseForm):  # medium: nothing names it
+            email = 1
+            def clean_email(self) -> None: ...
+    """,
+    "shop/management/commands/send.py": """\
+        from django.core.management import BaseCommand
+        YEAR_AGO = 1  # high: nothing names it
+        def for_command() -> None: ...
+        class Command(BaseCommand):
+            def handle(self) -> None: for_command()
+    """,
+    "shop/management/commands/borrowed.py": "from shop.jobs import Job as Command\n",
+    "shop/management/commands/_draft.py": "class Command: ...  # medium: nothing names it\n",
+    "shop/jobs.py": "class Job: ...\nclass Migration: ...  # high: nothing names it\n",
+    "shop/migrations/__init__.py": "",
+    "shop/migrations/0001_initial.py": MIGRATION + "def backwards() -> None: ...  # medium: nothing names it\n",
+    "shop/moved/0001_initial.py": MIGRATION,
+    "tests/test_shop.py": """\
+        from django.conf import settings
+        from django.urls import path
+        from shop import views
+        urlpatterns = [path("tested", views.OnlyTested.as_view())]
+        print(settings.TESTED)
+    """,
+}
+WITHOUT_DJANGO = {
+    "main.py": "import steps, settings",
+    "steps.py": """\
+        revision = 1  # high: nothing names it
+        def upgrade() -> None: ...  # high: nothing names it
+        urlpatterns = [1]  # medium: nothing names it
+    """,
+    "settings.py": "USE_TZ = True  # high: nothing names it\n",
+    "versions/a1_first.py": """\
+        revision, down_revision = "a1", None
+        branch_labels = depends_on = None
+        def fill() -> None: ...
+        def upgrade() -> None: fill()
+        def downgrade() -> None: ...
+        def spare() -> None: ...  # medium: nothing names it
+    """,
+}
 
 
 def check_comments(files, found):
@@ -347,6 +511,24 @@ def test_what_frameworks_and_scripts_use_without_naming_it(index, db, tmp_path):
     with scanned(tmp_path, IMPLICIT, INSTALLED) as add:
         add(index)
     check_comments(IMPLICIT, records("unused", db=db))
+
+
+def test_what_django_loads_is_used(index, db, tmp_path):
+    with scanned(tmp_path, DJANGO, DJANGO_ITSELF) as add:
+        add(index)
+    check_comments(DJANGO, records("unused", db=db))
+
+
+def test_what_alembic_loads_is_used_and_mere_namesakes_are_not(index, db, tmp_path):
+    with scanned(tmp_path, WITHOUT_DJANGO) as add:
+        add(index)
+    check_comments(WITHOUT_DJANGO, records("unused", db=db))
+
+
+def test_what_a_stub_names_is_used(index, db, tmp_path):
+    with scanned(tmp_path, STUBS) as add:
+        add(index)
+    check_comments(STUBS, records("unused", db=db))
 
 
 @only_sqlite
