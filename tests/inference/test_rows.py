@@ -76,6 +76,17 @@ def test_possible_adds_unresolved_namesakes_and_what_goes_through_a_base(app, db
     assert rows(index, f"SELECT location, is_certain FROM ({shown}) shown ORDER BY 1") == expected
 
 
+@pytest.mark.parametrize("command", [["calls"], ["refs", "--lines"]])
+def test_each_row_says_where_its_target_comes_from(app, db, index, command):
+    asked = [*command, "store.ColdShelf.put", "--possible"]
+    expected = [("app.py:3:18", "inferred"), ("app.py:5:13", None), ("app.py:7:11", "checked")]
+    found = records(*asked, db=db)
+    assert [(row["location"], row["resolution"]) for row in found] == expected
+    assert list(found[0])[-1] == "resolution"
+    shown = run(*asked, "--show-sql", db=db).stdout.rstrip("; \n")
+    assert rows(index, f"SELECT location, resolution FROM ({shown}) shown ORDER BY 1") == expected
+
+
 @only_sqlite
 def test_a_secret_is_hidden_once_its_parameter_is_known(tmp_path, index):
     login = "class Door:\n    def open_with(self, password): ...\ndef door(): return Door()"

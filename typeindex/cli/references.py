@@ -76,7 +76,8 @@ def calls(
     """List the calls of a function or a class, with their arguments.
 
     A parameter counts whether it is passed by position or by keyword. Where *args or **kwargs may hold it, the call
-    is listed, and is_certain is false. Only `scan` records calls.
+    is listed, and is_certain is false. resolution says whether mypy checked the target or typeindex inferred it.
+    Only `scan` records calls.
 
     \b
     Examples:

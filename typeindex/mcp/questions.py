@@ -178,7 +178,8 @@ class CallsTool(ScopedTool):
 
     It can keep only the calls that pass a parameter, or omit it, whether by position or by keyword. An argument that
     is no constant shows as <its type>. `is_certain` is false where a call only may meet the conditions, as when
-    **kwargs may hold the parameter. `user_fullname` is the caller.
+    **kwargs may hold the parameter. `user_fullname` is the caller. `resolution` is `inferred` where the target comes
+    from the values that the project's code passes, and not from a declared type.
     """
 
     tool_name = "calls"

@@ -240,6 +240,7 @@ class Call:
     """A call at `path:line:col`. An argument that is no constant shows as `<its type>`.
 
     `is_certain` is false where it only may meet the conditions, as when `**kwargs` may hold the parameter.
+    `resolution` is `checked` if mypy gave the target, `inferred` if typeindex did, and None without one.
     """
 
     location: str
@@ -248,11 +249,15 @@ class Call:
     arguments: str
     is_certain: bool
     projects: tuple[str, ...]
+    resolution: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
 class ReferenceLine:
-    """An occurrence of a name at `path:line:col`. It `is_implicit` if Python calls it without its name."""
+    """An occurrence of a name at `path:line:col`. It `is_implicit` if Python calls it without its name.
+
+    `resolution` is `checked` if mypy gave the target, `inferred` if typeindex did, and None without one.
+    """
 
     location: str
     role: str
@@ -262,6 +267,7 @@ class ReferenceLine:
     projects: tuple[str, ...]
     is_certain: bool = True
     """False for a place that only may mean it, which `possible=True` adds."""
+    resolution: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -56,6 +56,7 @@ def calls(
                 site.named or site.occurrence.name,
                 arguments,
                 is_certain,
+                site.resolution,
             )
             found.append((key, site.snapshots))
         elif all(verdicts[condition] or condition.is_computed(call) for condition in conditions):
@@ -82,16 +83,17 @@ def calls(
     def sql() -> str:
         both = [condition.verdict_sql(selection) for condition in conditions]
         is_certain = "\n  AND ".join(yes for _, yes in both) or "TRUE"
-        columns = f"o.user_fullname, coalesce(o.target, written_path) AS called,\n  {is_certain} AS is_certain"
+        columns = "o.user_fullname, coalesce(o.target, written_path) AS called,"
+        columns += f"\n  {is_certain} AS is_certain, o.resolution"
         narrowing = (callees.calls_sql(), *(maybe for maybe, _ in both))
         selects = [occurrences_sql(selection, columns, *narrowing, joined="calls")]
         if possible:
-            columns = "o.user_fullname, coalesce(o.target, written_path, o.name), FALSE"
+            columns = "o.user_fullname, coalesce(o.target, written_path, o.name), FALSE, o.resolution"
             selects.append(occurrences_sql(selection, columns, places.sql(), *narrowing[1:], joined="calls"))
         return view_sql.union(*selects)
 
     records = [
-        Call(str(key[0]), *key[1:], selection.projects(snapshots))
+        Call(str(key[0]), *key[1:-1], selection.projects(snapshots), key[-1] or None)
         for key, snapshots in merged(found, selection.rows_needed)
     ]
     return selection.answer(records, sql)

@@ -30,7 +30,7 @@ def lines(selection: Selection, name: str, possible: bool = False) -> Answer[Ref
     found = []
     for site in occurrences_where(selection, among(occurrence.target, fullnames), written.is_unresolved):
         o = site.occurrence
-        key = (site.position, o.role, o.user_fullname, site.named or "", o.is_implicit, True)
+        key = (site.position, o.role, o.user_fullname, site.named or "", o.is_implicit, True, site.resolution)
         found.append((key, site.snapshots & fullnames[o.target] if o.target else site.snapshots))
     constructors = {
         fullname: snapshots for fullname, snapshots in fullnames.items() if fullname.rpartition(".")[2] in CONSTRUCTORS
@@ -38,13 +38,14 @@ def lines(selection: Selection, name: str, possible: bool = False) -> Answer[Ref
     for fullname, snapshots in constructors.items():
         is_construction = (call.id == occurrence.id) & (call.target == fullname) & (occurrence.target != fullname)
         for site in occurrences_where(selection, is_construction):
-            key = (site.position, site.occurrence.role, site.occurrence.user_fullname, fullname, True, True)
+            o = site.occurrence
+            key = (site.position, o.role, o.user_fullname, fullname, True, True, site.resolution)
             found.append((key, site.snapshots & snapshots))
     places = PossiblePlaces(names, written)
     if possible:
         for site in occurrences_where(selection, *places.conditions):
             o = site.occurrence
-            key = (site.position, o.role, o.user_fullname, site.named or o.name, o.is_implicit, False)
+            key = (site.position, o.role, o.user_fullname, site.named or o.name, o.is_implicit, False, site.resolution)
             found.append((key, places.holds_in(site)))
     else:
         places.note_bases(occurrences_where(selection, places.is_through_base), "occurrence")
@@ -52,19 +53,21 @@ def lines(selection: Selection, name: str, possible: bool = False) -> Answer[Ref
     note_missing_code(selection)
 
     def sql() -> str:
-        columns = "role, o.user_fullname, coalesce(o.target, written_path) AS target, is_implicit, TRUE AS is_certain"
+        columns = "role, o.user_fullname, coalesce(o.target, written_path) AS target, is_implicit,"
+        columns += "\n  TRUE AS is_certain, o.resolution"
         selects = [occurrences_sql(selection, columns, written.is_named_sql(selection, fullnames))]
         if constructors:
             conditions = (view_sql.where_it_holds(selection, "j.target", constructors), "o.target <> j.target")
-            columns = "role, o.user_fullname, j.target, TRUE, TRUE"
+            columns = "role, o.user_fullname, j.target, TRUE, TRUE, o.resolution"
             selects.append(occurrences_sql(selection, columns, *conditions, joined="calls"))
         if possible:
-            columns = "role, o.user_fullname, coalesce(o.target, written_path, o.name), is_implicit, FALSE"
+            columns = "role, o.user_fullname, coalesce(o.target, written_path, o.name), is_implicit,"
+            columns += " FALSE, o.resolution"
             selects.append(occurrences_sql(selection, columns, places.sql()))
         return view_sql.union(*selects)
 
     records = [
-        ReferenceLine(str(key[0]), *key[1:-1], selection.projects(snapshots), key[-1])
+        ReferenceLine(str(key[0]), *key[1:-2], selection.projects(snapshots), key[-2], key[-1] or None)
         for key, snapshots in merged(found, selection.rows_needed)
     ]
     return selection.answer(records, sql)

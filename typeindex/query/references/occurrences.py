@@ -54,6 +54,11 @@ class Site(NamedTuple):
         """The full name of what is named, or the path as it is written if that was not resolved."""
         return self.occurrence.target or self.occurrence.written_path
 
+    @property
+    def resolution(self) -> str:
+        """The column `resolution` of the views. It is empty in the place of NULL, so that results can be sorted."""
+        return "inferred" if self.occurrence.is_inferred else "checked" if self.occurrence.target else ""
+
 
 class RecordedCall(NamedTuple):
     """A call, with its arguments as they were bound when it was scanned."""
