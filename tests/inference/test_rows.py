@@ -1,5 +1,6 @@
 """How inferred targets show in the views and the questions, and that they stay true as a project changes."""
 
+import re
 from functools import partial
 
 import pytest
@@ -160,6 +161,29 @@ def test_a_shared_call_is_certain_only_in_the_project_where_it_is(tmp_path, inde
     index.scan(write(tmp_path / "inheriting", FILES | {"store.py": inheriting}))
     found = [it for it in index.calls("store.ColdShelf.put", possible=True) if it.location == "app.py:3:18"]
     assert [it.is_certain for it in found if "overriding" in it.projects] == [False]
+
+
+@pytest.mark.parametrize("command", [["calls"], ["refs", "--lines"]])
+def test_a_project_that_cannot_have_a_definition_has_no_possible_place(tmp_path, db, index, command):
+    guess = "def guess(unknown):\n    unknown.put('tea')\n"
+    write(site := tmp_path / "site-packages", {"depot/__init__.py": "", "depot/store.py": FILES["store.py"]})
+    projects = {
+        "holding": {"holding.py": f"{guess}import depot.store"},
+        "other_module": {"other_module.py": f"{guess}import depot"},
+        "lacking": {"lacking.py": f"{guess}import depot.elsewhere"},
+        "requiring": {"requiring.py": guess, "requirements.txt": "depot"},
+        "namesake": {"namesake.py": guess, "depot/__init__.py": ""},
+        "stranger": {"stranger.py": guess},
+    }
+    (empty := tmp_path / "empty" / "site-packages").mkdir(parents=True)
+    for name, files in projects.items():
+        index.scan(write(tmp_path / name, files), env=site if name in ("holding", "other_module") else empty)
+    asked = [*command, "depot.store.Bag.put"]
+    expected = [f"{name}.py:2:13" for name in ("holding", "lacking", "other_module", "requiring")]
+    assert [row["location"] for row in records(*asked, "--possible", db=db)] == expected
+    assert re.search(r"\b4 \w+ named put", run(*asked, db=db).stderr)
+    shown = run(*asked, "--possible", "--show-sql", db=db).stdout.rstrip("; \n")
+    assert column(index, f"SELECT location FROM ({shown}) shown ORDER BY 1") == expected
 
 
 def test_possible_keeps_a_union_and_a_protocol_that_may_have_the_override(tmp_path, db, index):

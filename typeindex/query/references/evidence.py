@@ -3,15 +3,18 @@
 Each function finds one kind of evidence. None applies the whole scope: `results.merge` does that.
 """
 
-from collections.abc import Collection, Iterator
+import sys
+from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, select, true
+from sqlalchemy import ColumnElement, literal, or_, select, true, union
 
 from typeindex.db import tables as t
 from typeindex.db.sql import among
+from typeindex.model.facts import FIRST_PARTY
 from typeindex.model.mentions import IMPLIED
 from typeindex.model.nodes import SymbolKind
+from typeindex.model.paths import top_package, with_parents
 from typeindex.model.snapshot_sets import ANYWHERE, SnapshotSet
 from typeindex.query.navigate.hierarchy import select_subclasses
 from typeindex.query.scope import view_sql
@@ -41,6 +44,34 @@ def links_in_scope(selection: Selection, snapshot_id: ColumnElement[int] = _link
     """The SQL condition that a row of `ti_snapshot_module` is of a selected snapshot, and that the scope admits it."""
     is_chosen = among(snapshot_id, selection.snapshot_ids(selection.everywhere))
     return is_chosen & selection.admits(t.snapshot_module)
+
+
+def where_available(selection: Selection, fullnames: Mapping[str, SnapshotSet]) -> SnapshotSet:
+    """The snapshots whose code can meet one of some definitions, which are given with the snapshots that hold them.
+
+    A snapshot holds only the modules that mypy found and was led to. So it also counts if it has, requires or imports
+    the package.
+    """
+    found = SnapshotSet.union(fullnames.values()) & selection.everywhere
+    tops = {top_package(fullname) for fullname in fullnames}
+    if found == selection.everywhere or not tops.isdisjoint(sys.stdlib_module_names):
+        return selection.everywhere
+    modules = {module for fullname in fullnames for module in with_parents(fullname)}
+    is_other = among(_link.snapshot_id.op("+")(0), other_ids := selection.snapshot_ids(selection.everywhere - found))
+    holding = select(_link.snapshot_id).join(t.module, _module.id == _link.module_id)
+    holding = holding.where(among(_module.name, tops), _link.origin != FIRST_PARTY, is_other)
+    importing = select(_link.snapshot_id).join(t.import_, _link.import_set_id == t.import_.c.set_id)
+    importing = importing.where(among(t.import_.c.imported, modules), t.import_.c.is_suppressed, is_other)
+    dependency = t.dependency.c
+    provides = (
+        literal(" ").concat(dependency.import_names).concat(" ").contains(f" {top} ", autoescape=True) for top in tops
+    )
+    is_namesake = among(dependency.name, (top.lower().replace("_", "-") for top in tops))
+    requiring = select(dependency.snapshot_id).where(
+        among(dependency.snapshot_id, other_ids), or_(is_namesake, *provides)
+    )
+    rows = selection.rows(union(holding, importing, requiring))
+    return found | SnapshotSet.union(selection.set_of(str(snapshot_id)) for (snapshot_id,) in rows)
 
 
 def uses_of(selection: Selection, names: Collection[str]) -> Iterator[Evidence]:

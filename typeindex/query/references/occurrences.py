@@ -4,7 +4,7 @@ Unlike those of `evidence.py`, these functions apply the whole scope.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from sqlalchemy import ColumnElement, exists, func, select, true
@@ -16,7 +16,7 @@ from typeindex.model.code import CallArgument, Cause, Occurrence
 from typeindex.model.paths import code_path
 from typeindex.model.snapshot_sets import SnapshotSet
 from typeindex.model.text import counted
-from typeindex.query.references.evidence import links_in_scope
+from typeindex.query.references.evidence import links_in_scope, where_available
 from typeindex.query.scope import view_sql
 from typeindex.query.scope.results import PublicNames
 from typeindex.query.scope.selection import Selection, joined_ids
@@ -134,8 +134,8 @@ def _is_wanted(selection: Selection) -> ColumnElement[bool]:
     return links_in_scope(selection, _link.snapshot_id.op("+")(0)) & _in_modules(selection, _link.module_id)
 
 
-def _is_in_scope(selection: Selection) -> ColumnElement[bool]:
-    is_held = exists().where(_link.code_set_id == _occurrence.set_id, _is_wanted(selection))
+def _is_in_scope(selection: Selection, *of_link: ColumnElement[bool]) -> ColumnElement[bool]:
+    is_held = exists().where(_link.code_set_id == _occurrence.set_id, _is_wanted(selection), *of_link)
     return selection.may_hold_set(_occurrence.set_id, "code_set_id") & is_held
 
 
@@ -188,11 +188,16 @@ def is_unresolved_namesake(names: Iterable[str], paths: Iterable[str]) -> Column
 
 
 def note_unresolved(
-    selection: Selection, names: Collection[str], paths: Iterable[str], noun: str, narrowing: ColumnElement[bool]
+    selection: Selection,
+    names: Mapping[str, SnapshotSet],
+    paths: Iterable[str],
+    noun: str,
+    narrowing: ColumnElement[bool],
 ) -> None:
     """Notes how many occurrences `is_unresolved_namesake` holds for, in an answer that does not list them."""
-    query = select(func.count()).select_from(t.occurrence)
-    ((count,),) = selection.rows(query.where(is_unresolved_namesake(names, paths), narrowing, _is_in_scope(selection)))
+    may_have = among(_link.snapshot_id.op("+")(0), selection.snapshot_ids(where_available(selection, names)))
+    query = select(func.count()).select_from(t.occurrence).where(is_unresolved_namesake(names, paths), narrowing)
+    ((count,),) = selection.rows(query.where(_is_in_scope(selection, may_have)))
     if count:
         spelled = " or ".join(sorted({name.rpartition(".")[2] for name in names}))
         remedy = "The `occurrences` view has each." if noun == "decorator" else "`possible=True` lists them."

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from functools import cached_property
 from typing import Final
 
 from sqlalchemy import ColumnElement, func, select
@@ -13,9 +14,10 @@ from typeindex.db.sql import among
 from typeindex.definitions.lookup import Definitions
 from typeindex.model.code import Cause
 from typeindex.model.signatures import CONSTRUCTORS
-from typeindex.model.snapshot_sets import ANYWHERE, NOWHERE, SnapshotSet
+from typeindex.model.snapshot_sets import NOWHERE, SnapshotSet
 from typeindex.model.text import counted, listed
 from typeindex.model.types import OBJECT_CLASS
+from typeindex.query.references.evidence import where_available
 from typeindex.query.references.occurrences import Site, is_unresolved_namesake
 from typeindex.query.references.written_names import WrittenName
 from typeindex.query.resolve.names import Names
@@ -58,6 +60,10 @@ class PossiblePlaces:
         classes = list(self._selection.rows(query))
         return {fullname for fullname, _ in classes} - {fullname for fullname, fits in classes if fits}
 
+    @cached_property
+    def _available(self) -> SnapshotSet:
+        return where_available(self._selection, self._written.fullnames)
+
     @property
     def is_through_base(self) -> ColumnElement[bool]:
         # The receiver's type is mypy's, and so says nothing of an inferred place.
@@ -71,11 +77,12 @@ class PossiblePlaces:
 
     def holds_in(self, site: Site) -> SnapshotSet:
         """The snapshots in which a site that meets one of the `conditions` is a possible place."""
-        return site.snapshots & (self.bases[site.occurrence.target] if site.occurrence.target else ANYWHERE)
+        return site.snapshots & (self.bases[site.occurrence.target] if site.occurrence.target else self._available)
 
     def sql(self) -> str:
         """Writes the `conditions` for the view `occurrences o`."""
-        spelled = view_sql.one_of("o.name", {fullname.rpartition(".")[2] for fullname in self._written.fullnames})
+        names = {fullname.rpartition(".")[2]: self._available for fullname in self._written.fullnames}
+        spelled = view_sql.where_it_holds(self._selection, "o.name", names)
         is_written = view_sql.one_of("coalesce(o.written_path, '')", self._written.paths)
         is_open = f"o.target IS NULL AND coalesce(o.cause, '') <> '{Cause.UNION}' AND {spelled} AND NOT ({is_written})"
         is_of_base = view_sql.where_it_holds(self._selection, "o.target", self.bases)
