@@ -315,6 +315,19 @@ CASES = {
             request.lock()  # lock -> ?unannotated
             name.startswith("a")  # startswith -> builtins.str.startswith
     """,
+    "passing_on": "import absent",
+    "undeclared": """
+        from loose import _private
+        from passing_on import absent
+        from spaced import elsewhere
+        from things import made_at_run_time
+        def use():
+            first, second, third, fourth = _private(), made_at_run_time(), absent.make(), elsewhere.make()
+            first.go()  # go -> ?untyped_library
+            second.go()  # go -> ?dynamic
+            third.go()  # go -> ?missing_package
+            fourth.go()  # go -> ?missing_package
+    """,
     "cycles": """
         import loose
         from things import Car
@@ -376,7 +389,7 @@ FILES = {f"{name}.py": text for name, text in {"things": THINGS, **CASES}.items(
 @pytest.fixture
 def inferred(seeded_db, tmp_path):
     def fill(index):
-        with scanned(tmp_path, FILES, {"loose.py": LIBRARY, **PYTEST}) as add:
+        with scanned(tmp_path, FILES, {"loose.py": LIBRARY, "spaced/here.py": "", **PYTEST}) as add:
             add(index)
 
     with typeindex.open(seeded_db("inferred", fill)) as index:

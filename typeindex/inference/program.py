@@ -89,6 +89,9 @@ class Program:
                 return network.constant(Closure(module, number))
             case flow.Missing(package):
                 return network.constant(Unknown(Cause.MISSING_PACKAGE, package))
+            case flow.Undeclared(fullname):
+                is_own = fullname.rpartition(".")[0] in self.flows
+                return network.constant(Unknown(Cause.DYNAMIC if is_own else Cause.UNTYPED_LIBRARY, fullname))
         raise AssertionError(step)
 
     def _given(self, module: str, passed: flow.Passed) -> Given:

@@ -36,6 +36,12 @@ class Missing(NamedTuple):
     package: str
 
 
+class Undeclared(NamedTuple):
+    """A name that is imported from a module which mypy found, and which does not declare it."""
+
+    fullname: str
+
+
 class Variable(NamedTuple):
     """A local variable, a parameter, or any other place that holds what is assigned to it."""
 
@@ -108,6 +114,7 @@ Step = (
     Declared
     | Global
     | Missing
+    | Undeclared
     | Variable
     | Member
     | Call

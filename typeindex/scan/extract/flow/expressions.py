@@ -23,6 +23,7 @@ from typeindex.model.flow import (
     Passed,
     Ref,
     Tuple,
+    Undeclared,
 )
 from typeindex.scan.extract.flow.builder import FlowBuilder
 from typeindex.scan.extract.flow.shapes import Knowledge
@@ -145,7 +146,8 @@ class ExpressionFlows:
         if meaning.target:
             return self._builder.shared(Global(meaning.target))
         if not meaning.is_local:
-            return self._builder.shared(Missing(meaning.blame)) if meaning.blame else None
+            step = Undeclared if meaning.is_undeclared else Missing
+            return self._builder.shared(step(meaning.blame)) if meaning.blame else None
         return self._variables.read(node.node) if node.node and node.kind == nodes.LDEF else None
 
     def _member(self, node: nodes.MemberExpr, is_known: bool) -> Ref | None:

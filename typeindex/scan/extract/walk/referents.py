@@ -26,6 +26,8 @@ class Referent:
     """Locals, parameters and the members of local classes are no occurrences."""
     blame: str | None = None
     """The definition or missing package to name, should the value be Any."""
+    is_undeclared: bool = False
+    """Whether it is a name in a module that mypy found, and that does not declare it."""
     hidden_by: str | None = None
     inferred: Type | None = None
     """The type of a value in code that mypy did not check, where declarations tell it."""

@@ -9,11 +9,11 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from typing import Final, NamedTuple
 
-from mypy.nodes import LDEF, MypyFile, NameExpr, SymbolNode, TypeInfo
+from mypy.nodes import LDEF, MypyFile, NameExpr, SymbolNode, TypeInfo, Var
 from mypy.types import Type
 from mypy.util import correct_relative_import
 
-from typeindex.model.paths import with_parents
+from typeindex.model.paths import PYTHON_SUFFIXES, with_parents
 from typeindex.scan.extract.walk.bindings import Binding
 from typeindex.scan.extract.walk.referents import Referent, referent_of
 from typeindex.scan.messages import Fallbacks
@@ -130,6 +130,10 @@ class NameLookup:
         found.hidden_by = None
         if module.node is not None and found.node is None and not found.is_local:
             found.blame = found.blame or found.path
+            # What a namespace package lacks is another distribution, and a module may pass on an import that failed.
+            if isinstance(source := module.node, MypyFile) and source.path.endswith(PYTHON_SUFFIXES):
+                variable = source.names[name].node if name in source.names else None
+                found.is_undeclared = not (isinstance(variable, Var) and variable.is_suppressed_import)
         return found
 
     def lookup(self, name: str, scope: LexicalScope, expression: NameExpr | None = None) -> Referent:
