@@ -38,6 +38,47 @@ LIBRARY = """
     def make(): ...
     def apply[T, R](function: Callable[[T, T], R], value: T) -> R: ...
 """
+FIELDS = """
+    from typing import Any, Generic, Self, TypeVar, overload
+    Got = TypeVar("Got")
+    class Model: ...
+    class Field(Generic[Got]):
+        name: str
+        def __init__(self, title: str = "") -> None: ...
+        @overload
+        def __get__(self, instance: Model, owner: Any) -> Got: ...
+        @overload
+        def __get__(self, instance: Any, owner: Any) -> Self: ...
+    class ForeignKey(Field[Got]):
+        def __init__(self, to: type[Model] | str) -> None: ...
+"""
+LIBRARIES = {
+    "loose.py": LIBRARY,
+    "fields/__init__.pyi": FIELDS,
+    "fields/py.typed": "",
+    "spaced/here.py": "",
+    "skins.py": """
+        class Skin:
+            ident = shade = ""
+            def splice(self, condition: "Skin") -> None: ...
+        def load(): ...
+    """,
+    "sql.py": """
+        class Function:
+            ident = shade = arity = ""
+            def splice(self, condition: object) -> None: ...
+        class Rows:
+            def every(self) -> None: ...
+            def tally(self) -> None: ...
+        class BaseManager:
+            def every(self) -> None: ...
+            def tally(self) -> None: ...
+        class Manager(BaseManager): ...
+        class Index:
+            def purge(self): ...
+            def compact(self) -> None: ...
+    """,
+}
 PYTEST = {
     "_pytest/mark/structures.py": """
         from typing import NamedTuple
@@ -210,6 +251,66 @@ CASES = {
             anything.vent = 1  # vent -> ?unannotated
         entry().make().vent()  # vent -> ?missing_package
         loose.make().go()  # go -> ?untyped_library
+    """,
+    "lookalikes": """
+        import skins, sql
+        class Saving:
+            def persist(self): ...
+        class Plugin(Saving):
+            caption = ""
+        class Form:
+            caption = ""
+            def persist(self): ...
+        class Code:
+            def verify_code(self): ...
+        def familiar(): return sql.Function(), sql.Rows(), sql.Manager()
+        def through_a_base(plugin):
+            plugin.caption
+            plugin.persist()  # persist -> ?unannotated
+        def from_a_library():
+            skin = skins.load()
+            skin.ident, skin.shade  # ident -> skins.Skin.ident
+            skins.load().splice(familiar())  # splice -> skins.Skin.splice
+            skins.load().arity  # arity -> ?untyped_library
+        def through_a_familiar_subclass(related):
+            related.every()
+            related.tally()  # tally -> ?unannotated
+        def of_an_untyped_library(writer, index):
+            writer.purge()  # purge -> ?unannotated
+            index.compact()  # compact -> sql.Index.compact
+        def mocked(code):
+            code.verify_code.return_value = True  # verify_code -> ?unannotated
+        def like_a_test(user):
+            user.faked_email  # faked_email -> ?unannotated
+        def given_by_a_test(pool):
+            pool.drain()  # drain -> ?unannotated
+    """,
+    "common_name": "\n".join(f"class Other{number}: caption = ''" for number in range(61)),
+    "suite/test_fakes": """
+        import lookalikes
+        class FakePool:
+            faked_email = ""
+            def drain(self): ...
+        def pool(): return FakePool()
+        lookalikes.given_by_a_test(pool())
+        pool().drain()  # drain -> suite.test_fakes.FakePool.drain
+    """,
+    "related": """
+        from fields import Field, ForeignKey, Model
+        class Check(Model):
+            name = ""
+        class Ping(Model):
+            name = ""
+        class Flip(Model):
+            owner = ForeignKey(Check)
+            last = ForeignKey(to="related.Ping")
+            outside = ForeignKey("auth.Ping")
+            titled = Field("Ping")
+        def notify(flip: Flip):
+            flip.owner.name  # name -> related.Check.name
+            flip.last.name  # name -> related.Ping.name
+            flip.outside.name  # name -> ?unannotated
+            flip.titled.name  # name -> ?unannotated
     """,
     "assigned_indirectly": """
         import absent
@@ -389,7 +490,7 @@ FILES = {f"{name}.py": text for name, text in {"things": THINGS, **CASES}.items(
 @pytest.fixture
 def inferred(seeded_db, tmp_path):
     def fill(index):
-        with scanned(tmp_path, FILES, {"loose.py": LIBRARY, "spaced/here.py": "", **PYTEST}) as add:
+        with scanned(tmp_path, FILES, LIBRARIES | PYTEST) as add:
             add(index)
 
     with typeindex.open(seeded_db("inferred", fill)) as index:

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Final, NamedTuple
 
-from typeindex.definitions.calls import Argument, bind, erased
+from typeindex.definitions.calls import Argument, BoundCall, bind, erased
 from typeindex.definitions.symbols import Overload, StoredSymbol
 from typeindex.inference.cells import Cell, ClassObject, Closure, Function, Instance, Returning, Value
 from typeindex.inference.declared import ITERABLE, SELF, variables_in
 from typeindex.model import signatures, types
 from typeindex.model.flow import FlowParameter
+from typeindex.model.secrets import strings_in
 from typeindex.model.signatures import Parameter
 from typeindex.model.types import Type
 
@@ -116,7 +117,35 @@ class Calls:
             result = self._call_function(Function(constructor.fullname, instance), arguments)
             # In a stub, the result of `__new__` may say what the instance holds, as for `zip`.
             made += [result] if instance.contents and constructor.fullname.endswith(".__new__") else []
+            if instance.contents and constructor.overloads and self._definitions.find_member(class_name, "__get__"):
+                self._relate(instance, constructor.overloads[0], arguments)
         return self._network.joined(made)
+
+    def _relate(self, descriptor: Instance, constructor: Overload, arguments: Sequence[Given]) -> None:
+        """Lets a descriptor that is made from a class, such as `ForeignKey(Author)`, hold that class's instances.
+
+        They fill the type parameters of which the constructor says nothing, since its stubs leave them to a plugin.
+        """
+        network, info = self._network, self._definitions.class_(descriptor.class_name)
+        bound = self._bound(constructor.parameters, [Given(network.nothing), *arguments])
+        first = next((given for given, position in bound if position == 1), None)
+        declared = constructor.parameters[1].type if first else None
+        if not (info and first and declared):
+            return
+        options = declared.args if declared.kind == types.UNION else (declared,)
+        if not any(option.is_wrapped_in("type") for option in options):
+            return
+        instances = network.mapped(
+            first.cell,
+            lambda it: network.constant(Instance(it.class_name)) if type(it) is ClassObject else network.nothing,
+        )
+        for label in strings_in(first.literal or ""):
+            if class_name := self._program.members.class_labelled(label):
+                network.add(instances, Instance(class_name))
+        taken = {name for parameter in constructor.parameters[1:] for name in variables_in(parameter.type)}
+        for parameter, content in zip(info.parameters, descriptor.contents, strict=True):
+            if parameter.name not in taken:
+                network.pour(instances, content)
 
     def _call_own(self, function: "OwnFunction", receiver: Value | None, arguments: Sequence[Given]) -> Cell:
         """Calls a function whose body is known."""
@@ -179,27 +208,29 @@ class Calls:
         return program.declared.cell_of(returns, variables, symbol.fullname)
 
     def _overloads_for(self, symbol: StoredSymbol, is_bound: bool, arguments: Sequence[Given]) -> list[Overload]:
-        """The overloads that a call may match: the first that fits, or all, if an argument's class is unknown."""
+        """The overloads that a call may match, up to the first that would take any class for its unknown arguments."""
         typed = tuple(given.as_argument() for given in arguments)
         if (key := (symbol.id, is_bound, typed)) not in self._fitting:
             # For a built-in type the first is the plain case, as an index is before a slice.
-            is_first_enough = symbol.fullname.startswith(("builtins.", "typing.", "collections.")) or not any(
-                each.type.kind == types.ANY for each in typed
-            )
+            is_first_enough = symbol.fullname.startswith(("builtins.", "typing.", "collections."))
             fitting = self._fitting[key] = []
             for overload in symbol.overloads:
-                if self.takes(overload, is_bound, typed):
+                if not (bound := self._binding(overload, is_bound, typed)).fails:
                     fitting.append(overload)
-                    if is_first_enough:
+                    unknown = (place for place, each in enumerate(typed) if each.type.kind == types.ANY)
+                    if is_first_enough or all(_takes_anything(bound.parameters.get(place)) for place in unknown):
                         break
         return self._fitting[key]
 
     def takes(self, overload: Overload, is_bound: bool, arguments: Sequence[Argument]) -> bool:
+        return not self._binding(overload, is_bound, arguments).fails
+
+    def _binding(self, overload: Overload, is_bound: bool, arguments: Sequence[Argument]) -> BoundCall:
         declared = overload.parameters
         if is_bound and declared and declared[0].kind in signatures.POSITIONAL:
             declared = declared[1:]
         parameters = [Parameter(p.name, p.kind, p.has_default, p.type and erased(p.type)) for p in declared]
-        return not bind(self._definitions, Overload(parameters, None), arguments).fails
+        return bind(self._definitions, Overload(parameters, None), arguments)
 
     def set_property(self, fullname: str, receiver: Instance, values: Cell) -> None:
         for setter in filter(_is_setter, self._program.functions.get(fullname, ())):
@@ -251,6 +282,12 @@ class Calls:
             return contents[0] if contents else self._network.constant(value)
 
         return self._network.mapped(values, result)
+
+
+def _takes_anything(parameter: Parameter | None) -> bool:
+    if parameter is None:
+        return False
+    return parameter.type is None or parameter.type.kind == types.ANY or parameter.type.name == types.OBJECT_CLASS
 
 
 def _is_setter(function: "OwnFunction") -> bool:

@@ -1,16 +1,19 @@
 """Tells the class of a value from the members that the code names on it, where nothing else tells."""
 
+import sys
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Final, NamedTuple
 
-from typeindex.definitions.lookup import Definitions
+from typeindex.definitions.lookup import Definitions, Target
 from typeindex.inference.calls import Given
 from typeindex.inference.cells import Cell, Instance
 from typeindex.inference.members import unknown_in
 from typeindex.inference.program import Program
 from typeindex.model import flow, types
 from typeindex.model.code import Cause
+from typeindex.model.nodes import SymbolKind
+from typeindex.model.paths import top_package
 
 _MOST_CANDIDATES: Final = 60
 """Members that more classes than this define tell nothing."""
@@ -29,6 +32,8 @@ class _Receiver(NamedTuple):
 
     cell: Cell
     seen: _Seen
+    holders: Collection[str]
+    """Those of the members on which the code names something that a method does not have, as on a mock's."""
     is_near_missing_package: bool
     """Its module uses a package that mypy did not find."""
 
@@ -43,18 +48,51 @@ def guess_classes(program: Program) -> None:
     cells = (cell for own in program.cells.values() for cell in own)
     familiar = {value.class_name for cell in cells for value in cell.values if isinstance(value, Instance)}
     familiar |= set(program.members.own_classes)
+    program.definitions.catalog.expect_types(familiar)
+    descendants: dict[str, list[str]] = defaultdict(list)
+    for subclass in familiar:
+        for ancestor in program.definitions.ancestors(subclass):
+            descendants[ancestor].append(subclass)
     rare = {owner for found in owners.values() if len(found) <= _MOST_CANDIDATES for owner in found}
     program.definitions.catalog.expect_types(rare)
-    for cell, seen, is_near_missing_package in waiting:
-        unknown = unknown_in(cell)
-        if not _lacks_class(program, cell, seen) or (unknown and unknown.cause == Cause.MISSING_PACKAGE):
+    for receiver in waiting:
+        cell, unknown = receiver.cell, unknown_in(receiver.cell)
+        if not _lacks_class(program, cell, receiver.seen) or (unknown and unknown.cause == Cause.MISSING_PACKAGE):
             continue
-        class_name = _only_class(program, seen, owners, familiar)
-        # The classes of a missing package are not among the candidates, and one of them may well have a single name.
-        is_doubtful = is_near_missing_package and len(_plain_names(seen)) == 1 and class_name != TEXT
-        if class_name and not is_doubtful:
+        class_name = _only_class(program, receiver, owners, descendants)
+        if class_name and not _is_doubtful(program, receiver, class_name):
             program.network.add(cell, Instance(class_name))
             program.network.settle()
+
+
+def _is_doubtful(program: Program, receiver: _Receiver, class_name: str) -> bool:
+    """Whether something speaks against the only class that has all of a value's members."""
+    definitions, names = program.definitions, _plain_names(receiver.seen)
+    if program.is_of_tests(class_name):  # Such a class mostly imitates another.
+        return True
+    if any(_is_method(definitions, definitions.find_member(class_name, name)) for name in receiver.holders):
+        return True
+    if class_name == TEXT:
+        return False
+    # The classes of a missing package are not among the candidates, and one of them may well have a single name.
+    if receiver.is_near_missing_package and len(names) == 1:
+        return True
+    if len(names) > 1 or not _library_of(program, class_name):
+        return False
+    # Much of an untyped library is made at run time, or lies in modules to which no declared type leads mypy.
+    telling = (definitions.find_member(class_name, names[0]), definitions.find_constructor(class_name))
+    return any(it and _is_method(definitions, it) and program.members.is_untyped(it) for it in telling)
+
+
+def _is_method(definitions: Definitions, member: Target | None) -> bool:
+    symbol = definitions.symbol(member)
+    return symbol is not None and symbol.is_function and symbol.kind != SymbolKind.PROPERTY
+
+
+def _library_of(program: Program, fullname: str) -> str | None:
+    """The top package of a definition, unless it is the project's own or the standard library's."""
+    package = top_package(fullname)
+    return None if program.is_own(fullname) or package in sys.stdlib_module_names else package
 
 
 def _plain_names(seen: _Seen) -> list[str]:
@@ -82,6 +120,10 @@ def _receivers(program: Program) -> Iterator[_Receiver]:
                 seen[step.receiver].setdefault(step.name, [])
             elif isinstance(step, flow.Call) and isinstance(callee := own.steps[step.callee], flow.Member):
                 seen[callee.receiver][callee.name].append([Given(cells[it.value], *it[1:]) for it in step.arguments])
+        holders: dict[flow.Ref, list[str]] = defaultdict(list)
+        for ref, members in seen.items():
+            if isinstance(step := own.steps[ref], flow.Member) and _plain_names(members):
+                holders[step.receiver].append(step.name)
         # An assignment may make a member that no class declares.
         for step in (own.steps[target] for target, _ in own.assignments):
             if isinstance(step, flow.Member):
@@ -89,27 +131,37 @@ def _receivers(program: Program) -> Iterator[_Receiver]:
         for receiver, members in seen.items():
             is_declared = cells[receiver].is_fixed or isinstance(own.steps[receiver], flow.Narrowed)
             if not is_declared and _plain_names(members):
-                yield _Receiver(cells[receiver], members, uses_missing_package)
+                yield _Receiver(cells[receiver], members, holders[receiver], uses_missing_package)
 
 
-def _only_class(program: Program, seen: _Seen, owners: Mapping[str, set[str]], familiar: set[str]) -> str | None:
+def _only_class(
+    program: Program, receiver: _Receiver, owners: Mapping[str, set[str]], familiar: Mapping[str, list[str]]
+) -> str | None:
     """The class that has all the members.
 
-    Where several classes share two members or more, it is the only one that is `familiar` from the project's code.
+    Where several classes share two members or more, it is the only one that is `familiar`: the project's code has
+    values of it, or of the subclasses that are given with it.
     """
-    definitions, names = program.definitions, _plain_names(seen)
+    definitions, seen, names = program.definitions, receiver.seen, _plain_names(receiver.seen)
     telling = {owner for name in names if len(owners[name]) <= _MOST_CANDIDATES for owner in owners[name]}
+    telling.discard(types.OBJECT_CLASS)
+    # A subclass may have some of the members from one base, and the rest from another or of its own.
+    telling.update([subclass for owner in telling for subclass in familiar.get(owner, ())])
     candidates = [
         class_name
-        for class_name in sorted(telling - {types.OBJECT_CLASS})
+        for class_name in sorted(telling)
         if all(not owners[name].isdisjoint(definitions.ancestors(class_name)) for name in names)
     ]
     # A library's protocol describes what the library takes, and is no class that a value has.
     candidates = [it for it in candidates if program.is_own(it) or not _is_protocol(definitions, it)]
+    # A library gives its own classes, the standard library's and the project's, and seldom those of another library.
+    unknown = unknown_in(receiver.cell)
+    origin = _library_of(program, unknown.culprit) if unknown and unknown.culprit else None
+    candidates = [it for it in candidates if not origin or _library_of(program, it) in (origin, None)]
     if any(name.startswith("_") for name in names):
         candidates = list(filter(program.is_own, candidates))
     if len(names) > 1 and len(_roots(definitions, candidates)) > 1:
-        candidates = [name for name in candidates if name in familiar]
+        candidates = [it for it in candidates if it in familiar or (origin and _library_of(program, it))]
     program.members.expect(candidates)
     roots = _roots(definitions, [name for name in candidates if _takes_calls(program, name, seen)])
     if TEXT in roots and _LIKE_STRING.issuperset(roots):
@@ -123,13 +175,18 @@ def _is_protocol(definitions: Definitions, class_name: str) -> bool:
 
 
 def _takes_calls(program: Program, class_name: str, seen: _Seen) -> bool:
-    """Whether a class's methods take the arguments with which the value's are called."""
+    """Whether a class's methods take the arguments with which the value's are called.
+
+    Only the types of literals count. Any other may be inferred wrongly, and would then rule the right class out.
+    """
     definitions = program.definitions
     for name, calls in seen.items():
         method = definitions.symbol(definitions.find_member(class_name, name)) if calls else None
         if method and method.is_function and method.overloads:
             for call in calls:
-                arguments = [given.as_argument() for given in call]
+                arguments = [
+                    (it if it.literal else it._replace(cell=program.network.nothing)).as_argument() for it in call
+                ]
                 if not any(program.calls.takes(each, each.has_self, arguments) for each in method.overloads):
                     return False
     return True

@@ -22,15 +22,16 @@ def infer_in_snapshot(
     flows: Mapping[str, str],
     paths: Mapping[str, str],
     open_calls: Mapping[str, OpenCalls],
+    tests: Iterable[str],
 ) -> dict[str, list[Finding]]:
     """The findings of each module that has open members.
 
     `module_ids` are all the snapshot's stored modules. The mappings are by the names of the project's own, and `flows`
-    are packed.
+    are packed. `tests` names those that are tests.
     """
     held = ModuleList(connection, module_ids)
     unpacked = {module: ModuleFlow.unpacked(flows[module]) for module in sorted(flows)}
-    program = Program(Definitions(Catalog(held), held.everywhere), unpacked)
+    program = Program(Definitions(Catalog(held), held.everywhere), unpacked, tests)
     _expect_names(program)
     for module in program.flows:
         program.connect(module)

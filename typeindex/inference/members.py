@@ -71,6 +71,12 @@ class Members:
                 found[ancestor].append(name)
         return found
 
+    def class_labelled(self, label: str) -> str | None:
+        """The only class of the project that a string such as `Author` or `books.Author` can stand for."""
+        *packages, name = label.split(".")
+        found = [it for it in self.own_classes if it.endswith(f".{name}") and set(packages) <= set(it.split("."))]
+        return found[0] if len(found) == 1 else None
+
     def stored(self, fullname: str) -> Cell:
         """What the project assigns to a variable of a module or a class, whether or not it has a definition."""
         return self._stored[fullname]
@@ -155,7 +161,7 @@ class Members:
             return
         overrides = [] if owner or name in CONSTRUCTORS else self.below(value.class_name, name)
         yield from (self._of_target(target, value) for target in ([found] if found else []) + overrides)
-        if found and name in _OPERATORS and isinstance(value, Instance) and self._is_untyped(found):
+        if found and name in _OPERATORS and isinstance(value, Instance) and self.is_untyped(found):
             yield self._network.constant(Returning(self._network.constant(value)))
         if found is None:
             yield self.attached(value, name)
@@ -167,7 +173,7 @@ class Members:
                 yield from (self.read(delegate, name) for delegate in self.delegates(value))
                 yield self._program.calls.call(self.of_value(value, "__getattr__"), [self._program.calls.some_string])
 
-    def _is_untyped(self, method: Target) -> bool:
+    def is_untyped(self, method: Target) -> bool:
         """Whether a method is a library's, and does not say what it gives."""
         symbol = self._definitions.symbol(method)
         if symbol is None or self._program.is_own(method.fullname):

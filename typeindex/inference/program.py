@@ -1,7 +1,7 @@
 """A project's flows as cells, with the parts of inference that work on them."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from typeindex.definitions.lookup import Definitions
@@ -25,8 +25,8 @@ class OwnFunction(NamedTuple):
 class Program:
     """The flows of a project's modules, joined by the names that they share."""
 
-    def __init__(self, definitions: Definitions, flows: Mapping[str, ModuleFlow]) -> None:
-        self.definitions, self.flows = definitions, flows
+    def __init__(self, definitions: Definitions, flows: Mapping[str, ModuleFlow], tests: Iterable[str]) -> None:
+        self.definitions, self.flows, self._tests = definitions, flows, frozenset(tests)
         self.network = Network()
         self.declared = DeclaredTypes(self)
         self.members = Members(self)
@@ -44,6 +44,10 @@ class Program:
 
     def is_own(self, fullname: str) -> bool:
         return nearest_module(fullname, self.flows) is not None
+
+    def is_of_tests(self, fullname: str) -> bool:
+        """Whether a name is one of the project's test modules, or is defined in one."""
+        return nearest_module(fullname, self.flows) in self._tests
 
     def closure(self, value: Closure) -> OwnFunction:
         return OwnFunction(self.flows[value.module].functions[value.number], self.cells[value.module])

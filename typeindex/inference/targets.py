@@ -42,6 +42,9 @@ def findings_of(program: Program, open_calls: Mapping[str, OpenCalls]) -> dict[s
     for module in open_calls.keys() & program.flows.keys():
         for line, col, ref in program.flows[module].open_members:
             found, cause, culprit = outcomes[module, ref]
+            if found and program.is_of_tests(found.target) and not program.is_of_tests(module):
+                # It is a stand-in that a test passes, and the real class is unknown.
+                found, cause = None, Cause.UNANNOTATED if cause == Cause.DYNAMIC else cause
             meaning = _meaning(definitions, found, open_calls[module].get((line, col))) if found else None
             findings[module].append(Finding(line, col, meaning, cause, culprit))
     return findings

@@ -32,13 +32,15 @@ def with_inferred_targets(
     if not open_calls:
         return dict(codes), []
     flows = {name: flow for name in paths if (flow := codes[name].flow)}
+    tests = sorted(stored.name for stored in modules if stored.selected.is_test and stored.name in flows)
 
     def find() -> Any:
         from typeindex.inference.infer import infer_in_snapshot  # An unchanged scan needs none of it.
 
-        return infer_in_snapshot(connection, [stored.module_id for stored in modules], flows, paths, open_calls)
+        module_ids = [stored.module_id for stored in modules]
+        return infer_in_snapshot(connection, module_ids, flows, paths, open_calls, tests)
 
-    inputs = (source_digest(_LOGIC), [stored.digest for stored in modules], flows, paths, open_calls)
+    inputs = (source_digest(_LOGIC), [stored.digest for stored in modules], flows, paths, open_calls, tests)
     problems = []
     try:
         findings = kept_result(cache, hashlib.sha256(ascii(inputs).encode()).hexdigest(), find)
