@@ -31,6 +31,8 @@ LIB = """
     def many(value: Child) -> list[Base]: return []
     def loose(value: Any): return value
     def vague(): return 1
+    def tap(given): return given.unknown_a, given.unknown_b
+    def poke(given): return given.unknown_c
     hook: Callable[[Base], Base]
     @mark
     def one(): return make(Base()), loose(1).a, loose(2).b

@@ -44,6 +44,20 @@ def test_a_union_counts_once_and_only_what_an_annotation_would_resolve_is_advise
     assert [row["member"] for row in page["tables"]["uses"]["rows"]] == ["first_unknown"]
 
 
+def test_the_advice_and_the_ranking_agree_and_name_no_class_and_no_package(tmp_path, index):
+    source = """
+        from typing import Any
+        Base: Any
+        class Row(Base):
+            def touch(self): return super().first_unknown, super().second_unknown, super().third_unknown
+        def handle(event): return len(event.first_unknown)
+    """
+    files = {"app.py": source, "script.py": "import absent\nabsent.first\nabsent.second"}
+    (scanned,) = index.scan(write(tmp_path / "shop", files)).snapshots
+    assert scanned.advice == "Annotate app.handle: that may resolve 1 more member."
+    assert [(row.culprit, row.uses) for row in index.hidden_uses()] == [("app.handle", 1)]
+
+
 def test_projects_gives_both_and_an_unchanged_scan_repeats_them(tmp_path, db, index):
     project = write(tmp_path / "shop", {"app.py": OWN})
     index.scan(project)

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection
 
-from sqlalchemy import func, select
+from sqlalchemy import exists, func, select
 
 from typeindex.db import tables as t
 from typeindex.db.facts import CODE
@@ -30,6 +30,9 @@ def hidden_uses(selection: Selection) -> Answer[HiddenUses]:
     query = query.where(in_scope(selection, t.snapshot_module), _occurrence.hidden_by.is_not(None))
     is_mendable = ~among(func.coalesce(_occurrence.cause, ""), CAUSES_THAT_NO_ANNOTATION_MENDS)
     query = query.where(_occurrence.target.is_(None), is_mendable)
+    query = query.where(_occurrence.receiver_type.is_not(None), ~_occurrence.is_implicit)
+    # A class hides members by a base that is unknown, and there is nothing in it to annotate.
+    query = query.where(~exists().where(t.class_.c.fullname == _occurrence.hidden_by))
     counts: Counter[str] = Counter()
     places = defaultdict(list)
     for culprit, snapshot_id, path, line, count in selection.rows(query):

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import ColumnElement, Connection, Select, func, select
 
 from typeindex.db import tables as t
+from typeindex.db.sql import among
 from typeindex.model.code import CAUSES_THAT_NO_ANNOTATION_MENDS, Cause
 from typeindex.model.facts import FIRST_PARTY
 from typeindex.model.paths import top_package
@@ -43,6 +44,7 @@ def count_members(connection: Connection, snapshot_id: int, is_library: bool) ->
         if hidden_by and with_target < count:
             unresolved.append(_Unresolved(cause, hidden_by, count - with_target))
     own = set() if is_library else _own_packages(connection, snapshot_id)
+    unresolved = _without_classes(connection, unresolved, own)
     stubs = _lacking_stubs(connection, snapshot_id)
     advice = []
     if steps := list(_steps(unresolved, own, stubs)):
@@ -51,6 +53,13 @@ def count_members(connection: Connection, snapshot_id: int, is_library: bool) ->
     if helpful := _by_use(connection, snapshot_id, stubs):
         advice.append(f"The environment lacks stubs that would help: {listed(helpful)}.")
     return ResolvedMembers(members, resolved, " ".join(advice) or None)
+
+
+def _without_classes(connection: Connection, unresolved: list[_Unresolved], own: Collection[str]) -> list[_Unresolved]:
+    """Leaves out what the project's classes hide. That is the work of an unknown base, which no annotation mends."""
+    culprits = (each.hidden_by for each in unresolved if top_package(each.hidden_by) in own)
+    classes = set(connection.scalars(select(t.class_.c.fullname).where(among(t.class_.c.fullname, culprits))))
+    return [each for each in unresolved if each.hidden_by not in classes]
 
 
 def _places(snapshot_id: int) -> Select[*tuple[Any, ...]]:
