@@ -115,5 +115,14 @@ TUNED: Final = (
     ),
 )
 """Inference was developed on these, so their figures flatter it."""
-UNTRIED: Final[tuple[Package, ...]] = ()
+UNTRIED: Final = (
+    Package("markdown", "3.7", "pyyaml==6.0.2", "tests --ignore tests/test_syntax/extensions/test_md_in_html.py"),
+    Package(
+        "django-guardian",
+        "2.4.0",
+        "django==3.2.25 django-environ==0.11.2 mock==5.1.0 pytest-django==4.9.0",
+        "guardian --ds guardian.testapp.testsettings",
+    ),
+    Package("pandas-schema", "0.3.6", "numpy==1.26.4 packaging==24.2 pandas==1.5.3", "test"),
+)
 """Packages that are chosen once the code is finished. One that leads to a change of the code moves to `TUNED`."""

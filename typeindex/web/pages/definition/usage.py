@@ -36,8 +36,9 @@ def add_callers(index: Index, name: str, page: Page) -> None:
         Column("location", location),
         Column("user_fullname", _user, title="Caller"),
         Column("arguments", _arguments),
+        *([Column("resolution", cells.phrase)] if any(call.resolution == "inferred" for call in calls) else []),
     ]
-    listing = of_records(calls, "location user_fullname called arguments is_certain projects")
+    listing = of_records(calls, "location user_fullname called arguments is_certain resolution projects")
     empty = "No recorded call meets these conditions." if with_ or without else "The index records no call of it."
     where = "" if requested().arguments else "In all projects, whichever version they have. "
     hint = f"{where}An argument that is no constant shows as <its type>."
