@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Any, Final, NamedTuple, cast
@@ -86,6 +87,7 @@ def right_places(trace: Mapping[Place, Ran], targets: Iterable[tuple[Place, str]
 
 def score(database: str, project: str, trace: Mapping[Place, Ran]) -> Score:
     calls, ancestors = _read_index(database, project)
+    trace = _with_names_in_stubs(database, trace)
     by_place: dict[Place, list[Call]] = defaultdict(list)
     for call in calls:
         by_place[call.place].append(call)
@@ -102,6 +104,22 @@ def score(database: str, project: str, trace: Mapping[Place, Ran]) -> Score:
             accepted = _with_declared_bases(ran.right_targets | ran.standard_targets, ancestors)
             inferences[bool(call.targets & accepted)].append(call)
     return Score(by_place, ran_places, right, checked, right | listed & ran_places, inferences[True], inferences[False])
+
+
+def _with_names_in_stubs(database: str, trace: Mapping[Place, Ran]) -> dict[Place, Ran]:
+    """Adds to each function that ran the definition that its name leads to, which is what `calls NAME` looks for.
+
+    Some stubs define a class under another name: django-stubs 4 has `QuerySet.filter` as `_QuerySet.filter`.
+    """
+    declared: dict[str, set[str]] = defaultdict(set)
+    with api.open(database) as index:
+        for function in {function for ran in trace.values() for function in ran.functions}:
+            with suppress(api.UnknownNameError):
+                declared[function] = {each.fullname for each in index.show(function)}
+    return {
+        place: replace(ran, right_targets=ran.right_targets.union(*(declared[each] for each in ran.functions)))
+        for place, ran in trace.items()
+    }
 
 
 def _read_index(database: str, project: str) -> tuple[list[Call], dict[str, list[str]]]:

@@ -123,6 +123,6 @@ UNTRIED: Final = (
         "django==3.2.25 django-environ==0.11.2 mock==5.1.0 pytest-django==4.9.0",
         "guardian --ds guardian.testapp.testsettings",
     ),
-    Package("pandas-schema", "0.3.6", "numpy==1.26.4 packaging==24.2 pandas==1.5.3", "test"),
+    Package("pandas-schema", "0.3.6", "numpy==1.26.4 packaging==24.2 pandas==1.5.3", "test --import-mode importlib"),
 )
 """Packages that are chosen once the code is finished. One that leads to a change of the code moves to `TUNED`."""

@@ -56,6 +56,23 @@ LIBRARIES = {
     "loose.py": LIBRARY,
     "fields/__init__.pyi": FIELDS,
     "fields/py.typed": "",
+    "accounts/__init__.pyi": """
+        class BaseUser: ...
+        class Rights:
+            def may(self, right: str) -> bool: ...
+            def rights(self) -> list[str]: ...
+        class User(BaseUser, Rights):
+            id: int
+            is_staff: bool
+        class Guest:
+            is_staff: bool
+            def may(self, right: str) -> bool: ...
+        class Role:
+            def rights(self) -> list[str]: ...
+        def visitor() -> BaseUser | Guest: ...
+        def member() -> BaseUser: ...
+    """,
+    "accounts/py.typed": "",
     "spaced/here.py": "",
     "skins.py": """
         class Skin:
@@ -428,6 +445,16 @@ CASES = {
             second.go()  # go -> ?dynamic
             third.go()  # go -> ?missing_package
             fourth.go()  # go -> ?missing_package
+    """,
+    "subclasses_of_a_library": """
+        import accounts
+        def visitor(): return accounts.visitor()
+        def member(): return accounts.member()
+        def use():
+            member().rights()  # rights -> accounts.Rights.rights
+            member().id  # id -> ?dynamic
+            visitor().may("edit")  # may -> ?ambiguous
+            visitor().is_staff  # is_staff -> ?ambiguous
     """,
     "cycles": """
         import loose

@@ -139,6 +139,14 @@ class Catalog:
             owners[name].add(owner)
         return owners
 
+    def descendants_of(self, class_name: str) -> list[str]:
+        """The full names of the classes that descend from one, in any of the snapshots."""
+        query = select(_class.fullname).join(t.mro, t.mro.c.class_id == _class.id)
+        query = query.where(t.mro.c.ancestor == class_name, self.held.holds(_class.module_id))
+        names = sorted({name for (name,) in self.held.rows(query)} - {class_name})
+        self.expect_types(names)
+        return names
+
     def classes_in(self, module_names: Collection[str]) -> list[str]:
         """The full names of the classes that some modules define, in any of the snapshots."""
         self.modules.expected.update(module_names)

@@ -1,6 +1,5 @@
 """Tells the class of a value from the members that the code names on it, where nothing else tells."""
 
-import sys
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Final, NamedTuple
@@ -13,7 +12,6 @@ from typeindex.inference.program import Program
 from typeindex.model import flow, types
 from typeindex.model.code import Cause
 from typeindex.model.nodes import SymbolKind
-from typeindex.model.paths import top_package
 
 _MOST_CANDIDATES: Final = 60
 """Members that more classes than this define tell nothing."""
@@ -77,7 +75,7 @@ def _is_doubtful(program: Program, receiver: _Receiver, class_name: str) -> bool
     # The classes of a missing package are not among the candidates, and one of them may well have a single name.
     if receiver.is_near_missing_package and len(names) == 1:
         return True
-    if len(names) > 1 or not _library_of(program, class_name):
+    if len(names) > 1 or not program.library_of(class_name):
         return False
     # Much of an untyped library is made at run time, or lies in modules to which no declared type leads mypy.
     telling = (definitions.find_member(class_name, names[0]), definitions.find_constructor(class_name))
@@ -87,12 +85,6 @@ def _is_doubtful(program: Program, receiver: _Receiver, class_name: str) -> bool
 def _is_method(definitions: Definitions, member: Target | None) -> bool:
     symbol = definitions.symbol(member)
     return symbol is not None and symbol.is_function and symbol.kind != SymbolKind.PROPERTY
-
-
-def _library_of(program: Program, fullname: str) -> str | None:
-    """The top package of a definition, unless it is the project's own or the standard library's."""
-    package = top_package(fullname)
-    return None if program.is_own(fullname) or package in sys.stdlib_module_names else package
 
 
 def _plain_names(seen: _Seen) -> list[str]:
@@ -156,12 +148,12 @@ def _only_class(
     candidates = [it for it in candidates if program.is_own(it) or not _is_protocol(definitions, it)]
     # A library gives its own classes, the standard library's and the project's, and seldom those of another library.
     unknown = unknown_in(receiver.cell)
-    origin = _library_of(program, unknown.culprit) if unknown and unknown.culprit else None
-    candidates = [it for it in candidates if not origin or _library_of(program, it) in (origin, None)]
+    origin = program.library_of(unknown.culprit) if unknown and unknown.culprit else None
+    candidates = [it for it in candidates if not origin or program.library_of(it) in (origin, None)]
     if any(name.startswith("_") for name in names):
         candidates = list(filter(program.is_own, candidates))
     if len(names) > 1 and len(_roots(definitions, candidates)) > 1:
-        candidates = [it for it in candidates if it in familiar or (origin and _library_of(program, it))]
+        candidates = [it for it in candidates if it in familiar or (origin and program.library_of(it))]
     program.members.expect(candidates)
     roots = _roots(definitions, [name for name in candidates if _takes_calls(program, name, seen)])
     if TEXT in roots and _LIKE_STRING.issuperset(roots):

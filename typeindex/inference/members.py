@@ -1,7 +1,7 @@
 """What reading a name or a member gives, and where what is assigned to one goes."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Final
@@ -39,6 +39,7 @@ class Members:
         self._attached: dict[tuple[Receiver, str], Cell] = {}
         self._globals: dict[str, Cell] = {}
         self._below: dict[tuple[str, str], list[Target]] = {}
+        self._descendants: dict[str, list[str]] = {}
         self._expected: set[str] = set()
         self.symbols: dict[str, StoredSymbol] = {}
         """The definition of each `Function` that has been read, by its full name."""
@@ -106,14 +107,28 @@ class Members:
         return found if found and found.kind != ABSENT else None
 
     def below(self, class_name: str, name: str) -> list[Target]:
-        """The other definitions that the subclasses of one of the project's classes have for a member."""
+        """The other definitions that the subclasses of a class have for a member.
+
+        Those of a library's class count only if it lacks the member, as Django's `AbstractBaseUser` lacks `has_perm`.
+        """
         if (class_name, name) not in self._below:
             find = self._definitions.find_member
             own = find(class_name, name)
-            found = dict.fromkeys(find(subclass, name) for subclass in self._subclasses.get(class_name, ()))
+            subclasses: Sequence[str] = self._subclasses.get(class_name, ())
+            if own is None and not name.endswith("__") and self._program.library_of(class_name):
+                subclasses = self._descendants_of_library_class(class_name)
+            found = dict.fromkeys(find(subclass, name) for subclass in subclasses)
             others = [target for target in found if target and target != own and target.kind != ABSENT]
             self._below[class_name, name] = others if len(others) <= _MOST_SUBCLASSES else []
         return self._below[class_name, name]
+
+    def _descendants_of_library_class(self, class_name: str) -> Sequence[str]:
+        """The descendants of a library's class. It has none that matter if it may have any member itself."""
+        if class_name not in self._descendants:
+            is_open = self._definitions.may_have_anything(class_name)
+            self._descendants[class_name] = [] if is_open else self._definitions.catalog.descendants_of(class_name)
+            self.expect(self._descendants[class_name])
+        return self._descendants[class_name]
 
     def attached(self, receiver: Receiver, name: str) -> Cell:
         """What a member gives that no class defines, and that is assigned from outside, as in `Frame.plot = plot`."""

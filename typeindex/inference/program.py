@@ -1,5 +1,6 @@
 """A project's flows as cells, with the parts of inference that work on them."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from typeindex.inference.members import Members
 from typeindex.model import flow, types
 from typeindex.model.code import Cause
 from typeindex.model.flow import FunctionFlow, ModuleFlow, Ref
-from typeindex.model.paths import nearest_module
+from typeindex.model.paths import nearest_module, top_package
 
 
 class OwnFunction(NamedTuple):
@@ -44,6 +45,11 @@ class Program:
 
     def is_own(self, fullname: str) -> bool:
         return nearest_module(fullname, self.flows) is not None
+
+    def library_of(self, fullname: str) -> str | None:
+        """The top package of a definition, unless it is the project's own or the standard library's."""
+        package = top_package(fullname)
+        return None if self.is_own(fullname) or package in sys.stdlib_module_names else package
 
     def is_of_tests(self, fullname: str) -> bool:
         """Whether a name is one of the project's test modules, or is defined in one."""

@@ -12,7 +12,7 @@ from typeindex.inference.members import Receiver, unknown_in
 from typeindex.inference.program import Program
 from typeindex.model import flow, types
 from typeindex.model.code import Cause
-from typeindex.model.nodes import SymbolKind, is_invented
+from typeindex.model.nodes import FUNCTION_KINDS, SymbolKind, is_invented
 
 
 class _Reached(NamedTuple):
@@ -24,6 +24,11 @@ class _Reached(NamedTuple):
     """It is reached through its class or its module, so a method is not bound."""
     takes_receiver: bool = False
     """It is assigned to a class, or is a bound method, so its first parameter has a value already."""
+    is_only_rival: bool = False
+    """It speaks against other definitions, and is too weak to be the target.
+
+    So is a variable of some subclass of a library's class: the value may have a namesake that is made at run time.
+    """
 
 
 def findings_of(program: Program, open_calls: Mapping[str, OpenCalls]) -> dict[str, list[Finding]]:
@@ -58,8 +63,8 @@ def _outcome(program: Program, receivers: Cell, name: str) -> tuple[_Reached | N
     by_target = {each.target: each for value in receivers.known for each in _reached(program, value, name)}
     if f"{TEXT}.{name}" in by_target:  # Code that takes both nearly always decodes the bytes first.
         by_target = {target: each for target, each in by_target.items() if target.rpartition(".")[0] not in BYTES}
-    found = next((each for target, each in by_target.items() if not is_invented(target)), None)
-    if len(by_target) > 1:
+    found = next((each for target, each in by_target.items() if not (is_invented(target) or each.is_only_rival)), None)
+    if len(by_target) > 1 and not all(each.is_only_rival for each in by_target.values()):
         return _shared_base(program.definitions, list(by_target.values()), name), Cause.AMBIGUOUS, None
     bases = (cell for it in receivers.known if isinstance(it, Receiver) for cell in program.members.unknown_bases(it))
     if unknown := unknown_in(receivers, *bases):
@@ -83,7 +88,11 @@ def _reached(program: Program, value: Value, name: str, is_inner: bool = False) 
         for each in members.attached(value, name).values
         if isinstance(each, Function)
     ]
-    below = [_Reached(it.fullname, it.fullname, is_on_class) for it in members.below(value.class_name, name)]
+    is_own = program.is_own(value.class_name)
+    below = [
+        _Reached(it.fullname, it.fullname, is_on_class, is_only_rival=not is_own and it.kind not in FUNCTION_KINDS)
+        for it in members.below(value.class_name, name)
+    ]
     inner = () if is_inner else (each for cell in members.delegates(value) for each in cell.known)
     forwarded = [each for delegate in inner for each in _reached(program, delegate, name, is_inner=True)]
     return attached + below + forwarded
