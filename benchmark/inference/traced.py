@@ -113,9 +113,6 @@ TUNED: Final = (
         "bottleneck==1.4.2 numpy==2.1.3 pandas==2.2.3 parameterized==0.9.0 pytz==2024.2 scipy==1.14.1",
         "tests --override-ini addopts=",
     ),
-)
-"""Inference was developed on these, so their figures flatter it."""
-UNTRIED: Final = (
     Package("markdown", "3.7", "pyyaml==6.0.2", "tests --ignore tests/test_syntax/extensions/test_md_in_html.py"),
     Package(
         "django-guardian",
@@ -124,5 +121,19 @@ UNTRIED: Final = (
         "guardian --ds guardian.testapp.testsettings",
     ),
     Package("pandas-schema", "0.3.6", "numpy==1.26.4 packaging==24.2 pandas==1.5.3", "test --import-mode importlib"),
+)
+"""Inference was developed on these, so their figures flatter it."""
+UNTRIED: Final = (
+    Package("petl", "1.7.15", "", "petl/test/transform petl/test/util --override-ini addopts="),
+    Package(
+        "django-treebeard", "4.7.1", "django==4.2.16 pytest-django==4.9.0", "treebeard --ds treebeard.tests.settings"
+    ),
+    Package(
+        "alphalens-reloaded",
+        "0.4.5",
+        "empyrical-reloaded==0.5.11 ipython==8.30.0 matplotlib==3.9.3 numpy==1.26.4 pandas==2.1.4 parameterized==0.9.0"
+        " scipy==1.14.1 seaborn==0.13.2 statsmodels==0.14.4",
+        "tests/test_performance.py tests/test_utils.py",
+    ),
 )
 """Packages that are chosen once the code is finished. One that leads to a change of the code moves to `TUNED`."""

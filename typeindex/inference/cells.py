@@ -76,12 +76,12 @@ Value = Instance | ClassObject | Module | Function | Closure | Returning | Unkno
 class Cell:
     """The values that an expression or a variable may have. They only grow, and keep the order in which they came."""
 
-    __slots__ = ("announced", "counts", "depth", "is_fixed", "values", "watchers")
+    __slots__ = ("announced", "by_class", "depth", "is_fixed", "values", "watchers")
 
     def __init__(self, depth: int = 0) -> None:
         self.values: list[Value] = []
-        self.counts: dict[object, int] = {}
-        """How many values there are of each class. Any other value has an entry of its own."""
+        self.by_class: dict[object, tuple[Value, ...]] = {}
+        """The instances of each class. Any other value has an entry of its own, and unknown ones one for each cause."""
         self.watchers: list[Callable[[Value], object]] = []
         self.announced = 0
         """How many of the values the watchers have been told of."""
@@ -117,17 +117,16 @@ class Network:
     def add(self, cell: Cell, value: Value) -> None:
         if cell.is_fixed:
             return
-        if type(value) is Instance:
-            key: object = value.class_name
-            if (count := cell.counts.get(key, 0)) and (count >= MOST_OF_ONE_CLASS or value in cell.values):
+        key = value.class_name if type(value) is Instance else value.cause if type(value) is Unknown else value
+        if alike := cell.by_class.get(key, ()):
+            if type(value) is not Instance or len(alike) >= MOST_OF_ONE_CLASS or value in alike:
                 return
-        elif count := cell.counts.get(key := value.cause if type(value) is Unknown else value, 0):
+        elif len(cell.by_class) >= MOST_CLASSES and type(value) is not Unknown:
             return
-        if count or len(cell.counts) < MOST_CLASSES or type(value) is Unknown:
-            cell.counts[key] = count + 1
-            cell.values.append(value)
-            if len(cell.values) == cell.announced + 1:
-                self._changed.append(cell)
+        cell.by_class[key] = (*alike, value)
+        cell.values.append(value)
+        if len(cell.values) == cell.announced + 1:
+            self._changed.append(cell)
 
     def watch(self, cell: Cell, watcher: Callable[[Value], object]) -> None:
         """Calls `watcher` once with each value that the cell has or gets."""
@@ -146,7 +145,7 @@ class Network:
     def pour(self, source: Cell, target: Cell) -> None:
         """Gives `target` all the values that `source` has or gets."""
         if source is not target and not target.is_fixed:
-            self.watch(source, lambda value: self.add(target, value))
+            self.watch(source, partial(self.add, target))
 
     def joined(self, cells: Iterable[Cell], depth: int = 0) -> Cell:
         sources = [cell for cell in dict.fromkeys(cells) if cell is not self.nothing]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from sqlalchemy import Connection
 
 from typeindex.definitions.catalog import Catalog
-from typeindex.definitions.lookup import Definitions
+from typeindex.definitions.lookup import Definitions, Target
 from typeindex.definitions.variants import ModuleList
 from typeindex.inference.findings import Finding, OpenCalls
 from typeindex.inference.fixtures import Fixtures
@@ -14,6 +14,20 @@ from typeindex.inference.program import Program
 from typeindex.inference.targets import findings_of
 from typeindex.model import flow
 from typeindex.model.flow import ModuleFlow
+from typeindex.model.snapshot_sets import SnapshotSet
+
+
+class _SettledDefinitions(Definitions):
+    """The definitions of one snapshot. No lookup narrows them, so a member that was found once can be kept."""
+
+    def __init__(self, catalog: Catalog, snapshots: SnapshotSet) -> None:
+        super().__init__(catalog, snapshots)
+        self._members: dict[tuple[str, tuple[str, ...]], Target | None] = {}
+
+    def find_member(self, class_name: str, *names: str) -> Target | None:
+        if (key := (class_name, names)) not in self._members:
+            self._members[key] = super().find_member(class_name, *names)
+        return self._members[key]
 
 
 def infer_in_snapshot(
@@ -31,7 +45,7 @@ def infer_in_snapshot(
     """
     held = ModuleList(connection, module_ids)
     unpacked = {module: ModuleFlow.unpacked(flows[module]) for module in sorted(flows)}
-    program = Program(Definitions(Catalog(held), held.everywhere), unpacked, tests)
+    program = Program(_SettledDefinitions(Catalog(held), held.everywhere), unpacked, tests)
     _expect_names(program)
     for module in program.flows:
         program.connect(module)
