@@ -12,8 +12,33 @@ FILES = {
         from site_ import core
         class Backend:
             def authenticate(self, request): core.check_password()
+        class Lenient:
+            def has_perm(self, user, right): core.allow()
+    """,
+    "site_/templatetags/__init__.py": "",
+    "site_/templatetags/badges.py": """
+        from django import template
+        from site_ import core
+        register = template.Library()
+        @register.simple_tag
+        def badge(): core.draw()
+    """,
+    "site_/management/__init__.py": "",
+    "site_/management/commands/__init__.py": "",
+    "site_/management/commands/log_in.py": """
+        from django.contrib.auth import authenticate
+        class Command:
+            def handle(self): authenticate(username="admin")
+    """,
+    "site_/management/commands/report.py": """
+        from django.template import Template
+        class Command:
+            def handle(self, user, text):
+                if user.has_perms(["report"]): Template(text).render({})
     """,
     "site_/core.py": """
+        def draw(): ...
+        def allow(): ...
         def check_password(): ...
         def count(): ...
         def connect(): ...
@@ -60,6 +85,7 @@ FILES = {
         ]
     """,
     "site_/templates/home.html": "{{ page.summary }}",
+    "tests/settings.py": 'AUTHENTICATION_BACKENDS = ["site_.backends.Lenient"]',
     "tests/test_site.py": """
         from site_ import backends, core, views
         def pool(): core.connect()
@@ -68,6 +94,7 @@ FILES = {
         def test_loading(): views.loading(None, Fake())
         def test_backend(): backends.Backend().authenticate(None)
         def test_spare(): core.spare()
+        def test_rights(user): user.has_perms(["report"])
     """,
 }
 ALL_ROUTES = {"/home", "/pooled", "/loading", "/far", "/near", "/option", "GET /purge"}
@@ -89,6 +116,20 @@ def routes(index, name):
 
 def test_a_backend_that_the_settings_name_may_run_for_any_route(site):
     assert set(routes(site, "check_password")) == ALL_ROUTES
+
+
+def test_a_backend_and_a_tag_run_outside_requests_too(site):
+    def commands(name):
+        return [row.detail for row in site.reach(f"site_.core.{name}", from_=["command"])]
+
+    assert commands("check_password") == ["log_in"]
+    assert commands("draw") == ["report"]
+    assert set(routes(site, "draw")) == ALL_ROUTES
+
+
+def test_a_backend_that_only_the_tests_settings_name_runs_for_tests_alone(site):
+    rows = site.reach("site_.core.allow", from_=["route", "command", "test"])
+    assert {row.fullname.rpartition(".")[2] for row in rows} == {"test_rights", "test_loading"}  # That calls a view.
 
 
 def test_a_route_that_renders_comes_first_for_what_a_template_spells(site):

@@ -16,6 +16,10 @@ _PATHS: Final = ("path", "re_path", "url")
 _ADMIN_SITE: Final = "django.contrib.admin.sites.site"
 _COMMAND: Final = re.compile(r"(?:.*\.)?management\.commands\.([^_.][^.]*)")
 _SETTINGS_OF_REQUESTS: Final = ("MIDDLEWARE", "TEMPLATES", "AUTHENTICATION_BACKENDS", "REST_FRAMEWORK")
+_BACKEND_METHODS: Final = frozenset(
+    {"authenticate", "get_user", "has_perm", "has_module_perms", "with_perm"}
+    | {f"get_{whose}_permissions" for whose in ("user", "group", "all")}
+)
 _DOTTED_STRING: Final = re.compile(rb"""["']([A-Za-z_]\w*(?:\.\w+){1,20})["']""")
 _ERROR_VIEWS: Final = ("handler400", "handler403", "handler404", "handler500")
 
@@ -169,23 +173,31 @@ def _commands(project: Project) -> Iterator[Finding]:
 
 
 def _request_hooks(project: Project) -> Iterator[Edge]:
-    """What may run for any request: the middleware and backends that settings name, and template tags."""
+    """The middleware and backends that settings name, which may run for any request."""
     for module in project.modules.values():
-        if module.is_test:
+        if not any(f"{module.name}.{name}" in project.kinds for name in _SETTINGS_OF_REQUESTS):
             continue
-        if any(f"{module.name}.{name}" in project.kinds for name in _SETTINGS_OF_REQUESTS):
-            for path in _DOTTED_STRING.findall(module.read()):
-                project.definitions.catalog.expect_path(path.decode())
-            for line, text in enumerate(module.read().splitlines(), 1):
-                # Only what is known to be a definition is kept, since any other string may be a secret.
-                found = (project.definitions.follow(path.decode()) for path in _DOTTED_STRING.findall(text))
-                for name in (each.fullname for each in found if each and each.symbol_id):
-                    yield on_every_request(name, module.name, line)
-                    if project.is_class(name):  # Django calls its methods by names that no base class declares.
-                        yield on_every_request(f"{name}.{ANY_MEMBER}", module.name, line)
-        if ".templatetags." in module.name:
-            for each in module.code.decorations:
-                yield on_every_request(each.fullname, module.name, each.line)
+        for path in _DOTTED_STRING.findall(module.read()):
+            project.definitions.catalog.expect_path(path.decode())
+        for line, text in enumerate(module.read().splitlines(), 1):
+            # Only what is known to be a definition is kept, since any other string may be a secret.
+            found = (project.definitions.follow(path.decode()) for path in _DOTTED_STRING.findall(text))
+            for name in (each.fullname for each in found if each and each.symbol_id):
+                yield on_every_request(name, module.name, line)
+                if project.is_class(name):  # Django calls its methods by names that no base class declares.
+                    yield on_every_request(f"{name}.{ANY_MEMBER}", module.name, line)
+                    yield from _backend_calls(project, name, module.name, line)
+
+
+def _backend_calls(project: Project, class_name: str, settings: str, line: int) -> Iterator[Edge]:
+    """Django passes `authenticate(...)` and `user.has_perm(...)` on to each backend, also outside any request."""
+    for name, method in project.methods(class_name).items():
+        if name in _BACKEND_METHODS:
+            # They meet in a node that belongs to the settings, so those of tests count for tests alone.
+            backends = f"<backends.{name}>"
+            yield Edge(settings, backends, method, EdgeKind.INJECTION, line, is_certain=False)
+            for module, _, call in project.sites(name, f"a{name}", f"{name}s", f"a{name}s"):
+                yield Edge(module.name, call.user_fullname, backends, EdgeKind.CALL, call.line, is_certain=False)
 
 
 def _error_views(reader: Reader) -> Iterator[Edge]:

@@ -1,10 +1,11 @@
-"""Templates: the code that renders any, and the functions whose names they spell."""
+"""Templates: the code that renders any, the functions whose names they spell, and Django's tags and filters."""
 
 from collections.abc import Collection, Iterator
 from typing import Final
 
 from typeindex.frameworks.project import Project, last_name
 from typeindex.frameworks.routers import EVERY_REQUEST
+from typeindex.frameworks.syntax import outermost
 from typeindex.model.entry_points import Edge, EdgeKind
 
 ANY_TEMPLATE: Final = "<template>"
@@ -30,10 +31,18 @@ def find(project: Project, started: Collection[str]) -> Iterator[Edge]:
         template = f"<{module.in_templates[last_name(fullname)]}>"
         yield Edge(module.name, ANY_TEMPLATE, template, EdgeKind.REFERENCE, line, is_certain=False)
         yield Edge(module.name, template, fullname, EdgeKind.REFERENCE, line, is_certain=False)
-    if not spelled:
+    tags = [
+        (module, each.fullname, each.line)
+        for module in project.modules.values()
+        if ".templatetags." in module.name
+        for each in module.code.decorations
+    ]
+    for module, fullname, line in tags:
+        yield Edge(module.name, ANY_TEMPLATE, outermost(fullname), EdgeKind.REFERENCE, line, is_certain=False)
+    if not (reached := spelled + tags):
         return
     for module, _, call in project.sites(*_RENDERING):
         yield Edge(module.name, call.user_fullname, ANY_TEMPLATE, EdgeKind.CALL, call.line, is_certain=False)
     # A library's view, or a handler of errors, may render one of the project's templates.
-    module, _, line = spelled[0]
+    module, _, line = min(reached, key=lambda each: each[0].is_test)
     yield Edge(module.name, EVERY_REQUEST, ANY_TEMPLATE, EdgeKind.CALL, line, is_certain=False)
