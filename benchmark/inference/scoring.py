@@ -87,7 +87,6 @@ def right_places(trace: Mapping[Place, Ran], targets: Iterable[tuple[Place, str]
 
 def score(database: str, project: str, trace: Mapping[Place, Ran]) -> Score:
     calls, ancestors = _read_index(database, project)
-    trace = _with_names_in_stubs(database, trace)
     by_place: dict[Place, list[Call]] = defaultdict(list)
     for call in calls:
         by_place[call.place].append(call)
@@ -106,7 +105,7 @@ def score(database: str, project: str, trace: Mapping[Place, Ran]) -> Score:
     return Score(by_place, ran_places, right, checked, right | listed & ran_places, inferences[True], inferences[False])
 
 
-def _with_names_in_stubs(database: str, trace: Mapping[Place, Ran]) -> dict[Place, Ran]:
+def with_names_in_stubs(database: str, trace: Mapping[Place, Ran]) -> dict[Place, Ran]:
     """Adds to each function that ran the definition that its name leads to, which is what `calls NAME` looks for.
 
     Some stubs define a class under another name: django-stubs 4 has `QuerySet.filter` as `_QuerySet.filter`.

@@ -19,7 +19,7 @@ from benchmark import environments
 from benchmark.databases import Databases
 from benchmark.inference import scaling
 from benchmark.inference.reaching import score_reach
-from benchmark.inference.scoring import Place, Ran, read_trace, right_places, score
+from benchmark.inference.scoring import Place, read_trace, right_places, score, with_names_in_stubs
 from benchmark.inference.traced import CALLS, TESTS, TUNED, UNTRIED, Package
 from benchmark.measure import typeindex
 from benchmark.scip import pyrefly_references
@@ -88,28 +88,25 @@ def _scan(package: Package, target: str) -> Counter[str]:
 
 
 def _counts(package: Package, target: str) -> Counts:
-    ours = score(target, package.name, _trace(package))
+    trace = with_names_in_stubs(target, read_trace(package.trace() / CALLS, package.source()))
+    ours = score(target, package.name, trace)
     inferred = len(ours.right_inferences) + len(ours.wrong_inferences)
-    places = (ours.ran, ours.right, ours.checked, _right_by_pyrefly(package), ours.possible)
+    places = (ours.ran, ours.right, ours.checked, right_places(trace, _pyrefly_targets(package)), ours.possible)
     ran, right, checked, pyrefly, possible = map(len, places)
     pairs = score_reach(target, package.name, package.trace() / TESTS)
     reached = (pairs.ran, pairs.listed, pairs.listed & pairs.ran, pairs.certain, pairs.certain & pairs.ran)
     return Counts(ran, right, checked, pyrefly, possible, inferred, len(ours.right_inferences), *map(len, reached))
 
 
-def _trace(package: Package) -> dict[Place, Ran]:
-    return read_trace(package.trace() / CALLS, package.source())
-
-
 @cache
-def _right_by_pyrefly(package: Package) -> set[Place]:
+def _pyrefly_targets(package: Package) -> list[tuple[Place, str]]:
     """It is given the environment in which the tests ran."""
     pyrefly = environments.python("pyrefly").with_name("pyrefly")
     site, python = environments.site_packages(package.interpreter()), "{}.{}".format(*sys.version_info)
     with tempfile.TemporaryDirectory() as name:
         folder = shutil.copytree(package.source(), Path(name, package.name))
         found = pyrefly_references(pyrefly, folder, site, ".", python)
-    return right_places(_trace(package), ((Place(each.path, each.line, each.column), each.target) for each in found))
+    return [(Place(each.path, each.line, each.column), each.target) for each in found]
 
 
 def _package_row(package: Package, database: str, counts: Counts) -> Row:

@@ -455,6 +455,11 @@ CASES = {
             member().id  # id -> ?dynamic
             visitor().may("edit")  # may -> ?ambiguous
             visitor().is_staff  # is_staff -> ?ambiguous
+            member().refund()  # refund -> ?dynamic
+        def one(user): user.is_staff  # is_staff -> accounts.User.is_staff
+        def two(user): user.is_staff  # is_staff -> accounts.User.is_staff
+        one(accounts.User()), one(accounts.member())
+        two(accounts.member()), two(accounts.User())
     """,
     "cycles": """
         import loose
@@ -504,7 +509,10 @@ CASES = {
             options.values  # values -> ?unannotated
     """,
     "suite/test_sea": """
-        import pytest
+        import accounts, pytest
+        class FakeUser(accounts.BaseUser):
+            def rights(self): ...
+            def refund(self): ...
         @pytest.fixture
         def vehicle(vessel): return vessel
         def test_one(vehicle):

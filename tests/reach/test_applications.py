@@ -13,7 +13,7 @@ FILES = {
         class Backend:
             def authenticate(self, request): core.check_password()
         class Lenient:
-            def has_perm(self, user, right): core.allow()
+            def get_user_permissions(self, user): core.allow()
     """,
     "site_/templatetags/__init__.py": "",
     "site_/templatetags/badges.py": """
@@ -22,6 +22,8 @@ FILES = {
         register = template.Library()
         @register.simple_tag
         def badge(): core.draw()
+        def shout(text): core.raise_voice()
+        register.filter("shout", shout)
     """,
     "site_/management/__init__.py": "",
     "site_/management/commands/__init__.py": "",
@@ -38,6 +40,7 @@ FILES = {
     """,
     "site_/core.py": """
         def draw(): ...
+        def raise_voice(): ...
         def allow(): ...
         def check_password(): ...
         def count(): ...
@@ -122,20 +125,21 @@ def test_a_backend_and_a_tag_run_outside_requests_too(site):
     def commands(name):
         return [row.detail for row in site.reach(f"site_.core.{name}", from_=["command"])]
 
-    assert commands("check_password") == ["log_in"]
-    assert commands("draw") == ["report"]
+    assert commands("check_password") == ["log_in", "report"]
+    assert commands("draw") == commands("raise_voice") == ["report"]
     assert set(routes(site, "draw")) == ALL_ROUTES
 
 
 def test_a_backend_that_only_the_tests_settings_name_runs_for_tests_alone(site):
     rows = site.reach("site_.core.allow", from_=["route", "command", "test"])
-    assert {row.fullname.rpartition(".")[2] for row in rows} == {"test_rights", "test_loading"}  # That calls a view.
+    # They call `has_perms`, `authenticate` and a view.
+    assert {row.fullname.rpartition(".")[2] for row in rows} == {"test_rights", "test_backend", "test_loading"}
 
 
 def test_a_route_that_renders_comes_first_for_what_a_template_spells(site):
     first, *others = site.reach("site_.core.count", from_=["route"])
     assert (first.detail, first.is_certain) == ("/home", False)
-    assert "<site_/templates/home.html> > site_.core.Page.summary" in first.path
+    assert "<summary in site_/templates/home.html> > site_.core.Page.summary" in first.path
     assert {row.detail for row in others} == ALL_ROUTES - {"/home"}
 
 

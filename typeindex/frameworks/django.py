@@ -16,10 +16,13 @@ _PATHS: Final = ("path", "re_path", "url")
 _ADMIN_SITE: Final = "django.contrib.admin.sites.site"
 _COMMAND: Final = re.compile(r"(?:.*\.)?management\.commands\.([^_.][^.]*)")
 _SETTINGS_OF_REQUESTS: Final = ("MIDDLEWARE", "TEMPLATES", "AUTHENTICATION_BACKENDS", "REST_FRAMEWORK")
-_BACKEND_METHODS: Final = frozenset(
-    {"authenticate", "get_user", "has_perm", "has_module_perms", "with_perm"}
-    | {f"get_{whose}_permissions" for whose in ("user", "group", "all")}
+_SYNC_BACKEND_METHODS: Final = (
+    *("authenticate", "get_user", "has_perm", "has_perms", "has_module_perms", "with_perm"),
+    *("get_user_permissions", "get_group_permissions", "get_all_permissions"),
 )
+_BACKEND_METHODS: Final = (*_SYNC_BACKEND_METHODS, *(f"a{name}" for name in _SYNC_BACKEND_METHODS))
+"""What an authentication backend may define. Django's functions and users' methods that call them have these names."""
+_ANY_BACKEND: Final = "<backend>"
 _DOTTED_STRING: Final = re.compile(rb"""["']([A-Za-z_]\w*(?:\.\w+){1,20})["']""")
 _ERROR_VIEWS: Final = ("handler400", "handler403", "handler404", "handler500")
 
@@ -28,7 +31,7 @@ def find(reader: Reader) -> Iterator[Finding]:
     if "django" in reader.project.packages:
         yield from _Urls(reader).routes()
         yield from _commands(reader.project)
-        yield from _request_hooks(reader.project)
+        yield from _named_in_settings(reader.project)
         yield from _error_views(reader)
         for call in reader.calls("register_converter", package="django"):
             yield from given_hooks(reader, call)
@@ -172,7 +175,7 @@ def _commands(project: Project) -> Iterator[Finding]:
             yield Edge(module.name, call.user_fullname, handler, EdgeKind.CALL, call.line, is_certain=bool(called))
 
 
-def _request_hooks(project: Project) -> Iterator[Edge]:
+def _named_in_settings(project: Project) -> Iterator[Edge]:
     """The middleware and backends that settings name, which may run for any request."""
     for module in project.modules.values():
         if not any(f"{module.name}.{name}" in project.kinds for name in _SETTINGS_OF_REQUESTS):
@@ -190,14 +193,14 @@ def _request_hooks(project: Project) -> Iterator[Edge]:
 
 
 def _backend_calls(project: Project, class_name: str, settings: str, line: int) -> Iterator[Edge]:
-    """Django passes `authenticate(...)` and `user.has_perm(...)` on to each backend, also outside any request."""
-    for name, method in project.methods(class_name).items():
-        if name in _BACKEND_METHODS:
-            # They meet in a node that belongs to the settings, so those of tests count for tests alone.
-            backends = f"<backends.{name}>"
-            yield Edge(settings, backends, method, EdgeKind.INJECTION, line, is_certain=False)
-            for module, _, call in project.sites(name, f"a{name}", f"{name}s", f"a{name}s"):
-                yield Edge(module.name, call.user_fullname, backends, EdgeKind.CALL, call.line, is_certain=False)
+    """If a class is an authentication backend, `user.has_perm(...)` and its like run it, also outside any request."""
+    if project.methods(class_name).keys().isdisjoint(_BACKEND_METHODS):
+        return
+    # These edges belong to the settings, so a backend that only the tests' settings name counts for tests alone.
+    for callee in (class_name, f"{class_name}.{ANY_MEMBER}"):
+        yield Edge(settings, _ANY_BACKEND, callee, EdgeKind.INJECTION, line, is_certain=False)
+    for module, _, call in project.sites(*_BACKEND_METHODS):
+        yield Edge(module.name, call.user_fullname, _ANY_BACKEND, EdgeKind.CALL, call.line, is_certain=False)
 
 
 def _error_views(reader: Reader) -> Iterator[Edge]:

@@ -17,8 +17,8 @@ from typeindex.model.flow import ModuleFlow
 from typeindex.model.snapshot_sets import SnapshotSet
 
 
-class _SettledDefinitions(Definitions):
-    """The definitions of one snapshot. No lookup narrows them, so a member that was found once can be kept."""
+class _CachedDefinitions(Definitions):
+    """Remembers what `find_member` gives. That is safe for a single snapshot, where a name has one variant."""
 
     def __init__(self, catalog: Catalog, snapshots: SnapshotSet) -> None:
         super().__init__(catalog, snapshots)
@@ -45,7 +45,7 @@ def infer_in_snapshot(
     """
     held = ModuleList(connection, module_ids)
     unpacked = {module: ModuleFlow.unpacked(flows[module]) for module in sorted(flows)}
-    program = Program(_SettledDefinitions(Catalog(held), held.everywhere), unpacked, tests)
+    program = Program(_CachedDefinitions(Catalog(held), held.everywhere), unpacked, tests)
     _expect_names(program)
     for module in program.flows:
         program.connect(module)

@@ -123,10 +123,11 @@ class Members:
         return self._below[class_name, name]
 
     def _descendants_of_library_class(self, class_name: str) -> Sequence[str]:
-        """The descendants of a library's class. It has none that matter if it may have any member itself."""
+        """Those outside the tests. Empty if the class has `__getattr__` or an unknown base."""
         if class_name not in self._descendants:
             is_open = self._definitions.may_have_anything(class_name)
-            self._descendants[class_name] = [] if is_open else self._definitions.catalog.descendants_of(class_name)
+            found = [] if is_open else self._definitions.catalog.descendants_of(class_name)
+            self._descendants[class_name] = [name for name in found if not self._program.is_of_tests(name)]
             self.expect(self._descendants[class_name])
         return self._descendants[class_name]
 

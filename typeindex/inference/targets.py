@@ -24,10 +24,10 @@ class _Reached(NamedTuple):
     """It is reached through its class or its module, so a method is not bound."""
     takes_receiver: bool = False
     """It is assigned to a class, or is a bound method, so its first parameter has a value already."""
-    is_only_rival: bool = False
-    """It speaks against other definitions, and is too weak to be the target.
+    cannot_be_target: bool = False
+    """True for a variable that only a subclass of a library's class defines.
 
-    So is a variable of some subclass of a library's class: the value may have a namesake that is made at run time.
+    The value may have a namesake that is made at run time, as a model's `id` is. It still makes others ambiguous.
     """
 
 
@@ -60,11 +60,14 @@ def _outcome(program: Program, receivers: Cell, name: str) -> tuple[_Reached | N
 
     Of several definitions none is taken, since values from different callers meet in one cell, and most never get here.
     """
-    by_target = {each.target: each for value in receivers.known for each in _reached(program, value, name)}
+    reached = (each for value in receivers.known for each in _reached(program, value, name))
+    by_target = {each.target: each for each in sorted(reached, key=lambda each: not each.cannot_be_target)}
     if f"{TEXT}.{name}" in by_target:  # Code that takes both nearly always decodes the bytes first.
         by_target = {target: each for target, each in by_target.items() if target.rpartition(".")[0] not in BYTES}
-    found = next((each for target, each in by_target.items() if not (is_invented(target) or each.is_only_rival)), None)
-    if len(by_target) > 1 and not all(each.is_only_rival for each in by_target.values()):
+    found = next(
+        (each for target, each in by_target.items() if not (is_invented(target) or each.cannot_be_target)), None
+    )
+    if len(by_target) > 1 and not all(each.cannot_be_target for each in by_target.values()):
         return _shared_base(program.definitions, list(by_target.values()), name), Cause.AMBIGUOUS, None
     bases = (cell for it in receivers.known if isinstance(it, Receiver) for cell in program.members.unknown_bases(it))
     if unknown := unknown_in(receivers, *bases):
@@ -90,7 +93,7 @@ def _reached(program: Program, value: Value, name: str, is_inner: bool = False) 
     ]
     is_own = program.is_own(value.class_name)
     below = [
-        _Reached(it.fullname, it.fullname, is_on_class, is_only_rival=not is_own and it.kind not in FUNCTION_KINDS)
+        _Reached(it.fullname, it.fullname, is_on_class, cannot_be_target=not is_own and it.kind not in FUNCTION_KINDS)
         for it in members.below(value.class_name, name)
     ]
     inner = () if is_inner else (each for cell in members.delegates(value) for each in cell.known)

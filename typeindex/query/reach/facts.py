@@ -144,7 +144,7 @@ class Facts:
         """The stored edges or entry points that have one of the values in a column, each with its file."""
         table = column.table
         query = select(table).where(among(column, values), self._programs.has_set("entry_set_id", table.c.set_id))
-        rows = self._rows(query.order_by(table.c.number)) if values else []
+        rows = self._rows(query.order_by(table.c.number, table.c.set_id)) if values else []
         files = self._programs.files("entry_set_id", (row.set_id for row in rows))
         return [(row, file) for row in rows for file in files[row.set_id]]
 
