@@ -22,8 +22,8 @@ LIB = """
     class Other(Base): ...
     def make(first: Base) -> Base: return first
     def spare(first: Base) -> Base: return first
-    def loose(value: Any): return value
-    def vague(): return 1
+    def loose(value: Any): return eval(value)
+    def vague(): return eval("1")
     @mark
     def one(): return make(Base()), loose(1).a
     @mark

@@ -124,3 +124,5 @@ def test_a_project_shows_the_members_that_resolved_as_the_command_does(rich_clie
     assert listed(rich_client, "/", "projects", "project", "resolved_percent", "advice") == expected
     name, percent = next((name, percent) for name, percent, _ in expected if percent is not None)
     assert text_of(cells_of(row_of(section(rich_client, "/", "own"), name))["Members resolved"]) == f"{percent:g}%"
+    advised = listed(rich_client, "/", "advice", "project", "resolved_percent", "advice")
+    assert sorted(advised) == [row for row in expected if row[2]] != []

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
+from operator import itemgetter
 from typing import Final
 
 from flask import request
@@ -25,10 +26,7 @@ from typeindex.web.tables import Column, Table, number
 _ALL: Final = Within()
 _SHOWN_VERSIONS: Final = 4
 _TITLES: Final[Mapping[Group | None, str]] = {None: "Projects", "own": "Our projects", "libraries": "Libraries"}
-_RESOLVED: Final = (
-    number("resolved_percent", lambda value, _: cells.text(f"{value:g}%"), "Members resolved"),
-    Column("advice", title="To resolve more"),
-)
+_RESOLVED: Final = number("resolved_percent", lambda value, _: cells.text(f"{value:g}%"), "Members resolved")
 
 
 def fleet(index: Index) -> Page:
@@ -40,6 +38,7 @@ def fleet(index: Index) -> Page:
     packages = most_used_packages(index)
     tables = [
         *_project_tables(index, found, is_mixed),
+        *_advice(found),
         _packages(packages, is_mixed),
         _missing(index, is_mixed),
         _mypy_versions(index),
@@ -102,6 +101,14 @@ def _project_tables(index: Index, found: AllProjects, is_mixed: bool) -> list[Ta
     return tables
 
 
+def _advice(found: AllProjects) -> list[Table]:
+    """The step that would resolve most members of each project, for the least resolved first."""
+    rows = [row for row in found.listing(ProjectFilter()).records if row["advice"]]
+    listing = RecordListing(("project", "resolved_percent", "advice"), sorted(rows, key=itemgetter("resolved_percent")))
+    columns = [Column("project", cells.project), _RESOLVED, Column("advice", title="The best next step")]
+    return [Table("advice", "To resolve more", listing, columns, "", size=10)] if rows else []
+
+
 def _project_table(index: Index, key: str, title: str, listing: RecordListing) -> Table:
     def own_modules(row: Record) -> str:
         return links.project_url(Within(row["project"]), view="modules")
@@ -111,7 +118,7 @@ def _project_table(index: Index, key: str, title: str, listing: RecordListing) -
         Column("label", _label, title="Version" if title == _TITLES["libraries"] else None),
         Column("coverage", marked(cells.percent)),
         Column("change", marked(lambda _, row: charts.sparkline(row["trend"]), "is_trend_complete"), title="Trend"),
-        *(_RESOLVED if any(row["resolved_percent"] is not None for row in listing.records) else []),
+        *([_RESOLVED] if any(row["resolved_percent"] is not None for row in listing.records) else []),
         number("modules", marked(cells.leading_to(own_modules))),
         number("snapshots", cells.leading_to(lambda row: links.url("snapshots", Within(row["project"])))),
         Column("taken_at"),
