@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from functools import partial
-from operator import itemgetter
 from typing import Final
 
 from flask import request
@@ -104,7 +103,9 @@ def _project_tables(index: Index, found: AllProjects, is_mixed: bool) -> list[Ta
 def _advice(found: AllProjects) -> list[Table]:
     """The step that would resolve most members of each project, for the least resolved first."""
     rows = [row for row in found.listing(ProjectFilter()).records if row["advice"]]
-    listing = RecordListing(("project", "resolved_percent", "advice"), sorted(rows, key=itemgetter("resolved_percent")))
+    listing = RecordListing(
+        ("project", "resolved_percent", "advice"), sorted(rows, key=lambda row: row["resolved_percent"] or 0)
+    )
     columns = [Column("project", cells.project), _RESOLVED, Column("advice", title="The best next step")]
     return [Table("advice", "To resolve more", listing, columns, "", size=10)] if rows else []
 
