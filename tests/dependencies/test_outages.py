@@ -161,7 +161,8 @@ def test_a_nightly_scan_leaves_every_answer_as_it_was(public, project, cache, db
 
     def answers():
         queries = ("SELECT * FROM dependencies", "SELECT project, target FROM calls")
-        snapshots = sorted(row[:-1] for row in rows(index, "SELECT * FROM snapshots"))  # Only `last_seen_at` moves.
+        with index.sql("SELECT * FROM snapshots ORDER BY snapshot_id") as found:
+            snapshots = [dict(zip(found.columns, row, strict=True)) | {"last_seen_at": None} for row in found]
         return [snapshots, *(sorted(rows(index, query)) for query in queries)]
 
     run(*nightly, db=db)
