@@ -18,7 +18,7 @@ from support.scans import STDLIB, run_forked_child
 
 import typeindex
 from typeindex.ingest import run as ingest_run
-from typeindex.scan import checker, child, run
+from typeindex.scan import checker, child, recheck, run
 
 pytest_plugins = ["support.database_fixtures"]
 
@@ -86,6 +86,7 @@ def _isolated(tmp_path, monkeypatch):
 def start_cold(monkeypatch):
     """A scan without a kept cache starts with the standard library checked, until a test calls `start_cold()`."""
     monkeypatch.setattr(run, "Checker", STDLIB.checker)
+    monkeypatch.setattr(recheck, "Checker", STDLIB.checker)
     return lambda: monkeypatch.setattr(run, "Checker", checker.Checker)
 
 

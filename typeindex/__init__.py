@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from typeindex.api.index import Index, open
     from typeindex.api.pull_request import diff_against
-    from typeindex.change.records import Change, ChangeImpact, Impact, ProjectImpact
+    from typeindex.change.records import Change, ChangeImpact, Impact, ImpactAnswer, JudgedProject, ProjectImpact
     from typeindex.change.totals import impact_by_change, impact_by_project
     from typeindex.db.backend import Breach, Rows
     from typeindex.errors import (
@@ -64,11 +64,13 @@ __all__ = [
     "HiddenUses",
     "Hit",
     "Impact",
+    "ImpactAnswer",
     "IncompleteAnswerError",
     "Index",
     "IngestReport",
     "Ingested",
     "InputError",
+    "JudgedProject",
     "Member",
     "Named",
     "ParameterHit",
@@ -100,7 +102,7 @@ __all__ = [
 _HOMES = {
     "api.index": ("Index", "open"),
     "api.pull_request": ("diff_against",),
-    "change.records": ("Change", "ChangeImpact", "Impact", "ProjectImpact"),
+    "change.records": ("Change", "ChangeImpact", "Impact", "ImpactAnswer", "JudgedProject", "ProjectImpact"),
     "change.totals": ("impact_by_change", "impact_by_project"),
     "db.backend": ("Breach", "Rows"),
     "errors": (

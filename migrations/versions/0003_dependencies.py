@@ -1,4 +1,4 @@
-"""Projects' dependencies, each third-party module's library, more causes of an Any, and entry points."""
+"""Projects' dependencies, each third-party module's library, more causes of an Any, entry points and upgrades."""
 
 from typing import Any
 
@@ -52,6 +52,28 @@ def _add_entry_points() -> None:
     op.create_index("ti_edge_by_callee", "ti_edge", ["callee"])
 
 
+def _add_upgrades() -> None:
+    _add_flag("ti_symbol", "is_inferred")
+    op.add_column("ti_snapshot", sa.Column("source_digest", TEXT))
+    op.add_column("ti_snapshot", sa.Column("recipe", TEXT))
+    op.add_column("ti_snapshot_module", sa.Column("runtime_set_id", ID))
+    op.create_table(
+        "ti_runtime_name",
+        sa.Column("set_id", ID, primary_key=True, autoincrement=False),
+        sa.Column("name", TEXT, primary_key=True),
+        sa.Column("state", TEXT, nullable=False),
+        sa.Column("note", TEXT, nullable=False),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "ti_recheck",
+        sa.Column("snapshot_id", ID, primary_key=True, autoincrement=False),
+        sa.Column("upgrade", TEXT, primary_key=True),
+        sa.Column("errors", TEXT, nullable=False),
+        sqlite_with_rowid=False,
+    )
+
+
 def upgrade() -> None:
     _add_flag("ti_import", "is_dynamic")
     _add_flag("ti_source_symbol", "has_secret")
@@ -89,6 +111,8 @@ def upgrade() -> None:
         sa.Column("is_optional", sa.Boolean(), nullable=False),
         sa.Column("needed_by", TEXT),
         sa.Column("import_names", TEXT),
+        sa.Column("requires", TEXT),
+        sa.Column("requires_python", TEXT),
         sqlite_with_rowid=False,
     )
     op.create_index("ti_dependency_by_name", "ti_dependency", ["name"])
@@ -117,3 +141,4 @@ def upgrade() -> None:
         sqlite_with_rowid=False,
     )
     _add_entry_points()
+    _add_upgrades()

@@ -71,6 +71,10 @@ def test_the_version_of_the_stubs_decides_nothing(index, scans, tmp_path):
         installed = release(version, OLD) | harbour.package("types-lib", stubs_version, {"lib-stubs/__init__.pyi": OLD})
         with scanned(tmp_path / project, {"app.py": APP}, installed) as add:
             add(index, project)
+    alone = index.impact(to="lib@2.0")
+    assert (list(alone), [gap.projects for gap in alone.gaps]) == ([], [("behind",)])
+    assert "only stubs for lib==1.0" in alone.gaps[0].description
+    scans["lib", "1.0"](index, "lib", "1.0")
     rows = index.impact(to="lib@2.0")
     assert {row.projects for row in rows} == {("behind",)}
     assert "Already past that version: ahead." in rows.notes
@@ -110,7 +114,7 @@ def test_a_project_that_has_the_library_and_never_imports_it_is_named(index, tmp
 def test_totals_and_the_gate(versions_db):
     to = ("impact", "--to", "lib@2.0")
     assert records(*to, "--by", "project", "--fail-on", "breaks", db=versions_db, status=1) == [
-        {"project": "behind", "breaks": 2, "may_break": 0, "changes": 3}
+        {"project": "behind", "breaks": 2, "may_break": 0, "changes": 3, "deprecated": 0}
     ]
     changes = records(*to, "--by", "change", db=versions_db)
     assert ("lib.gone", 1, ["behind"]) in [(row["path"], row["breaks"], row["projects"]) for row in changes]

@@ -116,7 +116,7 @@ APP = {
         import lib.extra  # breaks: the module `lib.extra` no longer exists
         from lib.extra import x  # breaks: `lib.extra`
         from lib import Moved
-        from lib import Narrowed  # breaks: `lib.Narrowed` no longer exists (it is at `lib._core.Narrowed`)
+        from lib import Narrowed  # breaks: `lib.Narrowed` no longer exists It is at `lib._core.Narrowed`
         from lib._core import helper  # breaks: `lib._core.helper`
         from lib.lazy import Settings  # may_break: `lib.lazy.Settings`
         try:
@@ -175,12 +175,12 @@ APP = {
         engine = lib.create_engine("sqlite://")
         def f(session: lib.Session) -> None:
             session.execute(lib.Text())
-            session.execute("SELECT 1")  # breaks: `statement`
+            session.execute("SELECT 1")  # breaks: since `lib.Session.execute` now takes `statement: lib.Text`
             lib.create_engine("sqlite://").execute("SELECT 1")  # breaks: `lib.Engine` no longer has `execute`
         class Row:
-            label: str = lib.relation("x")  # may_break: to a variable of type `str`
+            label: str = lib.relation("x")  # breaks: assigns a value that no longer fits
             other = lib.relation("x")
-            wrong = lib.relation(1)  # breaks: passes `int` as argument 1
+            wrong = lib.relation(1)  # breaks: passes a value that no longer fits
         def g() -> None:
             engine.execute("SELECT 1")  # breaks: `execute`
         def h() -> None:
@@ -188,7 +188,7 @@ APP = {
         def i() -> None:
             lib.fetch()
             reply = lib.fetch()
-            print(reply.text)  # breaks: uses `text` on what `lib.fetch` gives
+            print(reply.text)  # breaks: since `lib.fetch` now returns `lib.Stream`, not `lib.Reply`
             lib.find().upper()  # breaks: `str | None`
     """,
     "heirs.py": """
@@ -253,7 +253,9 @@ def test_each_place_gets_the_verdict_and_the_reason_of_its_comment(upgrade_db):
         assert index.impact("lib@1", "lib@2") == rows
         assert index.impact(to="lib@1") == []
     assert sorted((row.location, row.verdict) for row in rows) == sorted((at, v) for at, (v, _) in expected.items())
-    assert [row for row in rows if expected[row.location][1] not in row.reason] == []
+    assert [
+        (row.location, row.reason) for row in rows if expected[row.location][1] not in f"{row.reason} {row.hint}"
+    ] == []
 
 
 def test_the_chosen_modules_narrow_the_changes(upgrade_db):

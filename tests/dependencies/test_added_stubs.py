@@ -266,7 +266,9 @@ def test_impact_names_the_release_that_an_outage_kept_it_from_scanning(public, p
         public.fault = 503
         found = index.impact(to="requests==2.32.0")
     assert re.match(r"requests==2.31.0: its dependencies cannot be fetched now.*503", found.notes[0])
-    assert ["only stubs for requests==2.31.0" in gap.description for gap in found.gaps] == [True]
+    unscanned, unchecked = (gap.description for gap in found.gaps)
+    assert "only stubs for requests==2.31.0" in unscanned
+    assert re.match(r"mypy did not check \w+ again.*503", unchecked)
 
 
 @on_both

@@ -24,6 +24,7 @@ _LEVELS: Final[dict[Severity | Verdict | Confidence, Level]] = {
     "compatible": "notice",
     "breaks": "error",
     "may_break": "warning",
+    "deprecated": "notice",
     "high": "error",
     "medium": "warning",
     "low": "notice",
@@ -66,12 +67,15 @@ def annotate_impacts(index: Index, rows: Iterable[Impact], checkout: Checkout) -
         for project in row.projects:
             position = _position(checkout, homes[project], row.location)
             where = f", at {row.location}" if row.location and not position else ""
+            reason = "\n".join(filter(None, (row.reason, row.hint)))
+            title = f"A change of {row.path} {row.verdict.replace('_', ' ')} {project}"
+            title = f"{project} uses {row.path}, which is deprecated" if row.verdict == "deprecated" else title
             yield Annotation(
                 level=_LEVELS[row.verdict],
                 rule=row.rule,
                 rule_description=_description(row.rule),
-                title=f"A change of {row.path} {row.verdict.replace('_', ' ')} {project}",
-                message=f"{row.reason}\nIn {row.dependent} of {project}{where}.",
+                title=title,
+                message=f"{reason}\nIn {row.dependent} of {project}{where}.",
                 position=position,
                 identity=(project, row.dependent, row.path, row.old, row.new),
             )
@@ -121,4 +125,4 @@ def _position(checkout: Checkout, home: ProjectHome, location: str | None) -> Fi
 
 def _description(rule: str) -> str:
     importlib.import_module("typeindex.change.diff")  # The rules list themselves as they are defined.
-    return PAGES[rule].description
+    return PAGES[rule].description if rule in PAGES else "A dependency does not run on the new version of Python."

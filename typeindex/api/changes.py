@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from typing import Literal
 
 import typeindex
 from typeindex.api.questions import EVERYTHING
@@ -54,40 +55,43 @@ class Changes:
         packages: Sequence[str] = (),
         modules: Sequence[str] = (),
         scope: Scope = EVERYTHING,
-        to: str | None = None,
+        to: str | Sequence[str] | None = None,
+        deprecations: bool = False,
+        recheck: bool | Literal["kept"] = True,
+        trust_config: bool = False,
+        jobs: int | None = None,
+        scheduler: str | None = None,
         baseline: str | os.PathLike[str] | None = None,
         update_baseline: bool = False,
         allow_incomplete: bool = False,
         limit: int | None = None,
-    ) -> "Answer[typeindex.Impact]":
+    ) -> "typeindex.ImpactAnswer":
         """The places in other projects that an upgrade of a library breaks, or may break, each with a reason.
 
         Give the library's `old` and `new` snapshots, or only where the upgrade goes `to`. That is a snapshot if one
-        matches, or else a requirement, which is first scanned as history. Each project is judged from the version
-        that it has. `scope` narrows the dependents, and `baseline` works as in `diff`. The `gaps` say which projects
-        could not be judged in full.
+        matches, or else a requirement, which is first scanned as history; `python==3.13` is one. Several are judged
+        together, with the upgrades that they require. Each project is judged from the version that it has.
+        `deprecations` adds the places that use what is newly deprecated.
+
+        mypy checks the projects again, in `jobs` processes or on the cluster of a `scheduler`. With `recheck=False` it
+        does not, and with `"kept"` only the findings of an earlier call with `to` count. A project that was scanned
+        with its own configuration is checked with that only if you `trust_config`, which runs its plugins.
+
+        `scope` narrows the dependents, and `baseline` works as in `diff`. The `gaps` say which projects could not be
+        judged in full.
         """
-        from typeindex.api.upgrades import scan_releases, snapshot_for
+        from typeindex.api.upgrades import ImpactRun
         from typeindex.change.baseline import Baseline
-        from typeindex.change.diff import Diff
-        from typeindex.change.impact.report import impact
 
         check_limit(limit)
         accepted = Baseline(baseline, update_baseline, allow_incomplete)
-        notes: list[str] = []
-        if to is not None and old is None and new is None:
-            old, notes = snapshot_for(self._database, to)
-            new = old
-        elif to is not None or old is None or new is None:
+        run = ImpactRun(self._database, scope, deprecations, recheck, trust_config, jobs, scheduler)
+        targets = as_names(to or ())
+        if targets and old is None and new is None:
+            run.add_targets(targets, as_names(packages), as_names(modules))
+        elif not targets and old is not None and new is not None:
+            run.add_step(old, new, as_names(packages), as_names(modules))
+        else:
             raise InputError("impact needs an old and a new snapshot, or else `to=`.")
-        packages, modules = as_names(packages), as_names(modules)
-        may_scan = to is not None and ("@" not in to or to.endswith(".whl"))
-        while True:
-            with self._database.reading() as connection:
-                diff = Diff(connection, old, new, packages, modules)
-                rows, judged = impact(connection, diff, scope, packages, modules, has_old=to is None)
-                if not (may_scan and judged.unscanned):
-                    answer = Answer(rows, [*notes, *rows.notes], gaps=rows.gaps)
-                    return accepted.new_impacts(answer, judged.has).first(limit)
-            notes += scan_releases(self._database, judged.unscanned)
-            may_scan = False
+        with run.judged() as (answer, has_judged):
+            return answer.with_rows(accepted.new_impacts(answer, has_judged).first(limit))

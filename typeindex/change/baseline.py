@@ -31,13 +31,16 @@ class Baseline(BaselineFile):
     def new_impacts(self, rows: Answer[Impact], is_judged: Callable[[AcceptedViolation], bool]) -> Answer[Impact]:
         """Leaves out the rows that the baseline accepts.
 
-        Each project has entries of its own. Neither lines nor the wording of reasons are part of one.
+        Each project has entries of its own. Neither lines nor the wording of reasons are part of one. A deprecation
+        needs no accepting, and stays.
         """
 
         def entries(r: Impact) -> list[Violation]:
             row = {"dependent": r.dependent, "path": r.path, "old": r.old, "new": r.new, "verdict": r.verdict}
-            return [Violation(r.rule, project, {"project": project, **row}) for project in r.projects]
+            projects = () if r.verdict == "deprecated" else r.projects
+            return [Violation(r.rule, project, {"project": project, **row}) for project in projects]
 
         kept, notes = self.new_entries(rows, entries, is_judged, "place")
         places = [replace(row, projects=tuple(v.message for v in new)) for row, new in kept if new]
+        places += [row for row in rows if row.verdict == "deprecated"]
         return Answer(places, notes, gaps=rows.gaps)

@@ -1,14 +1,19 @@
 """What `diff` and `impact` give."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Final, Literal
+
+from typeindex.query.records import Answer
 
 Severity = Literal["breaking", "unknown", "compatible"]
 SEVERITIES: Final[tuple[Severity, ...]] = ("breaking", "unknown", "compatible")
 """Worst first."""
-Verdict = Literal["breaks", "may_break"]
+Verdict = Literal["breaks", "may_break", "deprecated"]
 VERDICTS: Final[tuple[Verdict, ...]] = ("breaks", "may_break")
-"""Worst first."""
+"""Those that can fail a gate, worst first."""
+ALL_VERDICTS: Final[tuple[Verdict, ...]] = (*VERDICTS, "deprecated")
+Failure = Literal["runtime", "typecheck"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +36,11 @@ class Change:
 
 @dataclass(frozen=True, slots=True)
 class Impact:
-    """A place that an upgrade breaks, or may. It is in `dependent`, and `evidence` says how that reaches `path`."""
+    """A place that an upgrade breaks, or may. It is in `dependent`, and `evidence` says how that reaches `path`.
+
+    `fails` is `runtime` if it raises, `typecheck` if only a type checker is known to reject it, or None if unknown.
+    `hint` says where a lost name has moved, or what the library says of it.
+    """
 
     projects: tuple[str, ...]
     dependent: str
@@ -43,6 +52,29 @@ class Impact:
     location: str | None
     verdict: Verdict = "may_break"
     reason: str = ""
+    fails: Failure | None = None
+    hint: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class JudgedProject:
+    """How much of a project was judged: the share of its members that have a target, and whether mypy checked it."""
+
+    project: str
+    resolved_percent: float | None
+    is_rechecked: bool
+
+
+class ImpactAnswer(Answer[Impact]):
+    """The answer of `impact`. `judged` has each project that uses what is upgraded, the least judged first."""
+
+    judged: Sequence[JudgedProject] = ()
+
+    def with_rows(self, answer: Answer[Impact]) -> "ImpactAnswer":
+        """Another answer's rows and notes, for the same projects."""
+        result = ImpactAnswer(answer)
+        vars(result).update(vars(answer), judged=self.judged)
+        return result
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +85,7 @@ class ProjectImpact:
     breaks: int
     may_break: int
     changes: int
+    deprecated: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,3 +98,5 @@ class ChangeImpact:
     may_break: int
     projects: tuple[str, ...]
     reason: str
+    deprecated: int = 0
+    hint: str | None = None

@@ -1,9 +1,9 @@
 """The rows of `impact`, counted by project or by change."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from typeindex.change.records import ChangeImpact, Impact, ProjectImpact
+from typeindex.change.records import ALL_VERDICTS, ChangeImpact, Impact, ProjectImpact
 from typeindex.query.records import Answer
 
 
@@ -13,10 +13,12 @@ def impact_by_project(rows: Iterable[Impact]) -> list[ProjectImpact]:
     for row in _uncut(rows):
         for project in row.projects:
             groups[project].append((project, row))
-    totals = [
-        ProjectImpact(project, *_places(own), len({(row.path, row.rule) for _, row in own}))
-        for project, own in groups.items()
-    ]
+    totals = []
+    for project, own in groups.items():
+        breaks, may_break, deprecated = _places(own)
+        totals.append(
+            ProjectImpact(project, breaks, may_break, len({(row.path, row.rule) for _, row in own}), deprecated)
+        )
     return sorted(totals, key=lambda total: (-total.breaks, -total.may_break, total.project))
 
 
@@ -25,15 +27,11 @@ def impact_by_change(rows: Iterable[Impact]) -> list[ChangeImpact]:
     groups: dict[tuple[str, str], list[tuple[str, Impact]]] = defaultdict(list)
     for row in _uncut(rows):
         groups[row.path, row.rule] += [(project, row) for project in row.projects]
-    totals = [
-        ChangeImpact(
-            *change,
-            *_places(own),
-            tuple(sorted({project for project, _ in own})),
-            min((row.verdict, row.reason) for _, row in own)[1],
-        )
-        for change, own in groups.items()
-    ]
+    totals = []
+    for change, own in groups.items():
+        (breaks, may_break, deprecated), projects = _places(own), tuple(sorted({project for project, _ in own}))
+        worst = min((row for _, row in own), key=lambda row: (ALL_VERDICTS.index(row.verdict), row.reason))
+        totals.append(ChangeImpact(*change, breaks, may_break, projects, worst.reason, deprecated, worst.hint))
     return sorted(totals, key=lambda total: (-total.breaks, -total.may_break, total.path, total.rule))
 
 
@@ -42,9 +40,10 @@ def _uncut(rows: Iterable[Impact]) -> Iterable[Impact]:
     return rows.all_rows if isinstance(rows, Answer) else rows
 
 
-def _places(rows: Iterable[tuple[str, Impact]]) -> tuple[int, int]:
-    """How many break, and how many may. A place with several causes counts once, under the worst."""
-    breaks: dict[tuple[str, str], bool] = defaultdict(bool)
+def _places(rows: Iterable[tuple[str, Impact]]) -> list[int]:
+    """How many have each verdict. A place with several causes counts once, under the worst."""
+    ranks = defaultdict(list)
     for project, row in rows:
-        breaks[project, row.location or row.dependent] |= row.verdict == "breaks"
-    return sum(breaks.values()), len(breaks) - sum(breaks.values())
+        ranks[project, row.location or row.dependent].append(ALL_VERDICTS.index(row.verdict))
+    counts = Counter(map(min, ranks.values()))
+    return [counts[rank] for rank in range(len(ALL_VERDICTS))]

@@ -15,6 +15,7 @@ from typeindex.change.records import (
     Change,
     ChangeImpact,
     Impact,
+    JudgedProject,
     ProjectImpact,
     Severity,
     Verdict,
@@ -33,7 +34,7 @@ from typeindex.cli.scan import with_project_options
 from typeindex.model.facts import ORIGINS
 from typeindex.model.text import counted
 from typeindex.query.records import Answer, Scope
-from typeindex.reports.totals import diff_summary, places_by_verdict, tally
+from typeindex.reports.totals import diff_summary, judged_summary, places_by_verdict, tally
 
 if TYPE_CHECKING:
     from typeindex.api.index import Index
@@ -138,7 +139,17 @@ def diff(
 @click.command()
 @click.argument("old", required=False)
 @click.argument("new", required=False)
-@click.option("--to", metavar="SNAPSHOT_OR_REQUIREMENT", help="The new version, in the place of OLD and NEW.")
+@click.option(
+    "--to",
+    multiple=True,
+    metavar="SNAPSHOT_OR_REQUIREMENT",
+    help="The new version, in the place of OLD and NEW. Repeatable.",
+)
+@click.option("--deprecations", is_flag=True, help="Also list the uses of what is newly deprecated. They fail no gate.")
+@click.option("--no-recheck", is_flag=True, help="Judge by the index alone, and do not have mypy check again.")
+@click.option("--trust-config", is_flag=True, help="Run mypy's plugins in the projects that were scanned with them.")
+@click.option("--jobs", type=click.IntRange(min=1), metavar="N", help="How many processes.  [default: one per core]")
+@click.option("--scheduler", metavar="ADDRESS", help="Check again on the Dask cluster at this address.")
 @_with_module_options
 @click.option(
     "--project", "projects", multiple=True, metavar="NAME", help="Only dependents in this project. Repeatable."
@@ -155,6 +166,7 @@ def diff(
 )
 @no_tests_option
 @click.option("--by", type=click.Choice(["project", "change"]), help="Count the places for each of these.")
+@click.option("--judged", is_flag=True, help="List how much of each project was judged, in the place of the rows.")
 @click.option(
     "--fail-on",
     type=click.Choice(VERDICTS),
@@ -169,10 +181,16 @@ def impact(
     index: Index,
     old: str | None,
     new: str | None,
-    to: str | None,
+    to: Sequence[str],
+    deprecations: bool,
+    no_recheck: bool,
+    trust_config: bool,
+    jobs: int | None,
+    scheduler: str | None,
     packages: Sequence[str],
     modules: Sequence[str],
     by: str | None,
+    judged: bool,
     fail_on: Verdict | None,
     baseline: Path | None,
     update_baseline: bool,
@@ -181,24 +199,34 @@ def impact(
     format_name: str | None,
     **scope: Any,
 ) -> Exit:
-    """List the lines of other projects that an upgrade of a library breaks, and why.
+    """List the lines of other projects that an upgrade of a library, or of Python, breaks, and why.
 
     OLD and NEW are snapshots of the library. --to takes a snapshot, or else a requirement, which is first scanned
-    as history. Each project is judged from the version that its own snapshot holds.
+    as history. Each project is judged from the version that its own snapshot holds, and mypy checks it again
+    if its sources are as they were scanned.
 
     \b
     Examples:
       typeindex impact --to 'httpx==0.28.1' --by project
+      typeindex impact --to python==3.13 --deprecations
       typeindex impact shop@v1 shop@v2 --fail-on breaks
     """
-    if (new is None) if to is None else (old is not None):
+    if (old is not None) if to else (new is None):
         raise click.UsageError("Give OLD and NEW, or --to.")
-    if by and format_name in ANNOTATION_FORMATS:
-        raise click.UsageError(f"--format {format_name} annotates single places, so it does not go with --by.")
+    if by and judged:
+        raise click.UsageError("Give --by or --judged, not both.")
+    if (by or judged) and format_name in ANNOTATION_FORMATS:
+        flag = "--by" if by else "--judged"
+        raise click.UsageError(f"--format {format_name} annotates single places, so it does not go with {flag}.")
     found = index.impact(
         old,
         new,
         to=to,
+        deprecations=deprecations,
+        recheck=not no_recheck,
+        trust_config=trust_config,
+        jobs=jobs,
+        scheduler=scheduler,
         packages=packages,
         modules=modules,
         scope=Scope(**scope),
@@ -214,6 +242,9 @@ def impact(
 
         checkout = Checkout(Path())
         print_annotations(annotate_impacts(index, found, checkout), found.notes, checkout, format_name, limit)
+    elif judged:
+        shown = Answer(found.judged, found.notes).first(limit)
+        print_records(JudgedProject, shown, format_name)
     elif by == "project":
         shown = Answer(projects, found.notes).first(limit)
         print_records(ProjectImpact, shown, format_name)
@@ -222,10 +253,15 @@ def impact(
         print_records(ChangeImpact, shown, format_name)
     else:
         shown = found.first(limit)
-        is_for_people = is_for_terminal(format_name)
-        print_records(Impact, shown, format_name, _IMPACT_COLUMNS if is_for_people else ())
+        columns = (*_IMPACT_COLUMNS, "hint") if any(row.hint for row in shown) else _IMPACT_COLUMNS
+        print_records(Impact, shown, format_name, columns if is_for_terminal(format_name) else ())
     places = [f"Places: {tally(places_by_verdict(projects))}."] if found else []
-    say(*shown.notes, *places, f"{counted(len(projects), 'project')} affected.")
+    say(
+        *shown.notes,
+        *([] if judged else judged_summary(found.judged)),
+        *places,
+        f"{counted(len(projects), 'project')} affected.",
+    )
     if fail_on is None:
         return Exit.DONE
     failing = VERDICTS[: VERDICTS.index(fail_on) + 1]

@@ -89,13 +89,16 @@ ENTRY_POINTS: Final = FactKind(
 )
 """Entry points, with the edges and spans that `reach` needs beside the occurrences."""
 
+RUNTIME_NAMES: Final = FactKind("run-time names", _link.runtime_set_id, (t.runtime_name,))
+"""The names that a module has when it runs. Only a module whose names may differ from those that mypy saw has them."""
+
 ALIASED: Final = FactKind("aliased slots", _link.alias_set_id, (t.aliased_slot, t.aliased_count))
 """The slots whose alias has an Any.
 
 Like the public names, they follow from a snapshot's modules. Only a snapshot from before revision 0003 lacks them.
 """
 
-FACT_KINDS: Final = (NAMES, IMPORTS, DIAGNOSTICS, SOURCES, USES, CODE, ALIASED, ENTRY_POINTS)
+FACT_KINDS: Final = (NAMES, IMPORTS, DIAGNOSTICS, SOURCES, USES, CODE, ALIASED, ENTRY_POINTS, RUNTIME_NAMES)
 
 SNAPSHOT_TABLES: Final = tuple(table for table in t.metadata.tables.values() if "snapshot_id" in table.c)
 """The tables whose rows belong to one snapshot, and are deleted with it."""

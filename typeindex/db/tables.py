@@ -36,6 +36,7 @@ from typeindex.db.schema.facts import (
     public_name,
     public_path,
     public_slots,
+    runtime_name,
     source_argument,
     source_missing,
     source_runtime,
@@ -99,6 +100,8 @@ __all__ = [
     "public_name",
     "public_path",
     "public_slots",
+    "recheck",
+    "runtime_name",
     "signature",
     "snapshot",
     "snapshot_module",
@@ -157,7 +160,8 @@ snapshot = _table(
     "A snapshot. `fingerprint` is a digest of all that it holds, and `inputs` of what it was made from. "
     "It `is_dated` if its time is known to have been given, and so is not just that of the ingest. "
     "`permalinks` says, as JSON, which commit of which repository has its own files. "
-    "`declared_in` has, as JSON, the files that declare its dependencies, each with its first fault or null.",
+    "`declared_in` has, as JSON, the files that declare its dependencies, each with its first fault or null. "
+    "A scan has a `source_digest` of its own files, and a `recipe` that says, as JSON, how to check them again.",
     _id(),
     _id("project_id", "ti_project"),
     _text("label", null=True),
@@ -179,10 +183,12 @@ snapshot = _table(
     _int("members", null=True),
     _int("resolved_members", null=True),
     _text("advice", null=True),
+    _text("source_digest", null=True),
+    _text("recipe", null=True),
 )
 dependency = _table(
     "ti_dependency",
-    "A package that a snapshot's project declares or has.",
+    "A package that a snapshot's project declares or has. `requires` has its own requirements, one on each line.",
     _id("snapshot_id", "ti_snapshot", key=True),
     _text("name", key=True),
     _text("version", null=True),
@@ -196,6 +202,16 @@ dependency = _table(
     *_flags("is_optional"),
     _text("needed_by", null=True),
     _text("import_names", null=True),
+    _text("requires", null=True),
+    _text("requires_python", null=True),
+)
+recheck = _table(
+    "ti_recheck",
+    "The new errors, as JSON, that mypy found in a snapshot's project after an upgrade. "
+    "`upgrade` is a digest of all that they depend on.",
+    _id("snapshot_id", "ti_snapshot", key=True),
+    _text("upgrade", key=True),
+    _text("errors"),
 )
 problem = _table(
     "ti_problem",
@@ -244,6 +260,7 @@ snapshot_module = _table(
     *_added_flags("is_lent"),
     _id("alias_set_id", null=True),
     _id("entry_set_id", null=True),
+    _id("runtime_set_id", null=True),
 )
 current_module = _table(
     "ti_current_module",

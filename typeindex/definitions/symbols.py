@@ -81,6 +81,7 @@ class StoredSymbol:
     is_listed: bool
     is_classvar: bool
     is_instance_attribute: bool
+    is_inferred: bool
     signatures: list[StoredSignature] = field(default_factory=list)
     _overloads: list[Overload] | None = None
 
@@ -123,6 +124,11 @@ class StoredSymbol:
         if self.kind == SymbolKind.PROPERTY and self.overloads:
             return self.overloads[0].returns
         return self.type if self.kind in (SymbolKind.VARIABLE, SymbolKind.ATTRIBUTE, SymbolKind.PROPERTY) else None
+
+    @property
+    def declared_type(self) -> Type | None:
+        """Its `value_type`, unless mypy only inferred that."""
+        return None if self.is_inferred else self.value_type
 
     @property
     def text(self) -> str:
@@ -179,7 +185,7 @@ def _decorated(declared: Overload, decorated_type: Type | None) -> Overload:
 _SYMBOL_COLUMNS: Final = _symbol[
     *("id", "module_id", "class_id", "name", "fullname", "kind", "type_id", "type", "value", "setter_type_id"),
     *("deprecation_message", "is_final", "is_abstract", "is_read_only", "is_generated", "is_listed", "is_classvar"),
-    "is_instance_attribute",
+    *("is_instance_attribute", "is_inferred"),
 ]
 """In the order of `StoredSymbol`'s fields, as the next are in that of `StoredSignature`'s."""
 _SIGNATURE_COLUMNS: Final = _signature[

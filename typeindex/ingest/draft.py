@@ -130,7 +130,7 @@ class Library(NamedTuple):
 
 
 class Dependency(NamedTuple):
-    """A row of the view `dependencies`, which describes the fields."""
+    """A row of `ti_dependency`. The view `dependencies` describes the fields."""
 
     name: str
     version: str | None
@@ -144,6 +144,8 @@ class Dependency(NamedTuple):
     is_optional: bool
     needed_by: str | None
     import_names: str | None
+    requires: str | None = None
+    requires_python: str | None = None
 
 
 @dataclass(frozen=True)
@@ -186,6 +188,9 @@ class Content:
     inputs: Inputs
     rules: Rules
     entry_points: Sequence[str] = ()
+    source_digest: str | None = None
+    """This and `recipe` are those of a scan's workspace."""
+    recipe: str | None = None
 
     @property
     def inputs_digest(self) -> str:

@@ -22,6 +22,7 @@ from typeindex.ingest.enrich.metas import read_metas
 from typeindex.ingest.enrich.permalinks import find_permalinks
 from typeindex.ingest.enrich.provenance import inputs_of, rules_for
 from typeindex.ingest.enrich.public_names import name_modules
+from typeindex.ingest.enrich.runtime_names import find_runtime_names
 from typeindex.ingest.enrich.secrets import Secrets, read_source_secrets
 from typeindex.ingest.enrich.sources import read_sources
 from typeindex.ingest.inputs.kinds import Job
@@ -91,6 +92,7 @@ def _ingest(
         codes = {m.name: secrets.hidden_code(m.name, codes[m.name]) for m in modules if m.name in codes}
         sources = read_sources(connection, draft, modules, codes, secrets)
         findings = [read_metas(modules, secrets), sources, read_code(connection, modules, codes, sources)]
+        findings.append(find_runtime_names(draft, modules, codes))
     entry_points = draft.workspace.entry_points if draft.workspace else ()
     if codes:
         with stage(f"{project}: find entry points"), transactions.reading() as connection:
@@ -105,6 +107,8 @@ def _ingest(
     facts = {kind: by_module for found in findings for kind, by_module in found.facts.items()}
     inputs = inputs_of(draft, loaded.content_digests, problems)
     content = Content(modules, facts, packages, problems, draft.unreached, inputs, rules_for(draft), entry_points)
+    if draft.workspace:
+        content = replace(content, source_digest=draft.workspace.source_digest, recipe=draft.workspace.recipe)
     with stage(f"{project}: name and link the snapshot"), first_load.flushing():
         derive = partial(_derive, loaded_definitions=loaded.definitions)
         snapshot_id, is_new = store_snapshot(transactions, job.project, placement, content, derive)

@@ -1,11 +1,12 @@
 """The tools that compare snapshots."""
 
+from collections.abc import Sequence
 from typing import ClassVar, Literal
 
 from pydantic import Field
 
 from typeindex.api.index import Index
-from typeindex.change.records import ChangeImpact, ProjectImpact
+from typeindex.change.records import ChangeImpact, JudgedProject, ProjectImpact
 from typeindex.change.totals import impact_by_change, impact_by_project
 from typeindex.errors import InputError, UnknownNameError
 from typeindex.mcp.arguments import Name, Names, Tool, columns_of, one_of
@@ -13,7 +14,7 @@ from typeindex.mcp.replies import Findings
 from typeindex.model.facts import ORIGINS
 from typeindex.model.text import counted
 from typeindex.query.records import Answer, Scope
-from typeindex.reports.totals import changes_by_severity, places_by_verdict, tally
+from typeindex.reports.totals import changes_by_severity, judged_summary, places_by_verdict, tally
 
 
 class ComparingTool(Tool):
@@ -47,26 +48,37 @@ class ImpactTool(ComparingTool):
 
     The new version must already be a snapshot: nothing is installed or scanned. Each project is judged from the version
     that it has. The verdict `breaks` means that the line fails at run time or in a type checker, and `may_break` that
-    it reaches a change but the index cannot tell. Changes of behaviour are not seen. In a large index, start with `by`.
+    it reaches a change but the index cannot tell. `fails` says which, and `hint` where a name has moved. Changes of
+    behaviour are not seen. Where a value flows on, only mypy can judge, and its findings count if the user has run
+    `typeindex impact --to`. In a large index, start with `by`.
     """
 
     tool_name = "impact"
     columns: ClassVar = {
-        "place": ("verdict", "projects", "location", "dependent", "path", "rule", "reason"),
+        "place": ("verdict", "projects", "location", "dependent", "path", "rule", "reason", "fails", "hint"),
         "project": columns_of(ProjectImpact),
         "change": columns_of(ChangeImpact),
+        "judged": columns_of(JudgedProject),
     }
     fewer_rows = "Or count the places with `by`, or narrow it with `projects`, `modules` or `tests`."
-    wording: ClassVar = {"`to=` judges": "a call without `old` judges"}
+    wording: ClassVar = {
+        "`to=` judges": "a call without `old` judges",
+        "`--judged`": "`by` with `judged`",
+        "Scan it as it is now and ask again, or accept this with `recheck=False`.": "The user can run it.",
+    }
 
     to: Name = Field(description="The library's new snapshot: PROJECT@LABEL ('click@8.2.0'), @ID or PROJECT.")
+    together_with: Names = Field([], description="Further new snapshots, of other libraries or of `python@3.13`.")
+    deprecations: bool = Field(False, description="Also list the uses of what is newly deprecated.")
     old: Name | None = Field(
         None,
         description="Best left out. The library's old snapshot: projects past it are then not judged, but it stands "
         "in where a project was indexed without the library.",
     )
-    by: Literal["place", "project", "change"] = Field(
-        "place", description="A row for each place, or the places counted for each project or for each change."
+    by: Literal["place", "project", "change", "judged"] = Field(
+        "place",
+        description="A row for each place; the places counted for each project or for each change; or how much of "
+        "each project was judged.",
     )
     projects: Names = Field([], description="Only places in these projects or snapshots.")
     origins: Names = Field(
@@ -77,19 +89,31 @@ class ImpactTool(ComparingTool):
     tests: bool = Field(True, description="False leaves out places in test modules.")
 
     def ask(self, index: Index) -> Findings:
-        name = self.to.replace("==", "@")  # Models write a version as pip does.
-        to = _snapshot_id(index, name)
-        scope = Scope(self.projects, origins=self.origins, tests=self.tests)
-        old, new = (self.old, name) if self.old else (None, None)
+        names = [
+            name.replace("==", "@") for name in (self.to, *self.together_with)
+        ]  # Models write versions as pip does.
+        to = [_snapshot_id(index, name) for name in names]
+        old, new = (self.old, names[0]) if self.old else (None, None)
         places = index.impact(
-            old, new, to=None if self.old else to, packages=self.packages, modules=self.modules, scope=scope
+            old,
+            new,
+            to=to[1:] if self.old else to,
+            packages=self.packages,
+            modules=self.modules,
+            scope=Scope(self.projects, origins=self.origins, tests=self.tests),
+            deprecations=self.deprecations,
+            recheck="kept",
         )
         projects = impact_by_project(places)
         summary = f"Places: {tally(places_by_verdict(projects))}, in {counted(len(projects), 'project')}."
-        if self.by == "place":
-            return self.findings("place", places, summary)
-        totals = projects if self.by == "project" else impact_by_change(places)
-        return self.findings(self.by, Answer[object](totals, places.notes, gaps=places.gaps), summary)
+        rows: dict[str, Sequence[object]] = {
+            "place": places,
+            "project": projects,
+            "change": impact_by_change(places),
+            "judged": places.judged,
+        }
+        notes = [*places.notes, *([] if self.by == "judged" else judged_summary(places.judged, 5))]
+        return self.findings(self.by, Answer[object](rows[self.by], notes, gaps=places.gaps), summary)
 
 
 def _snapshot_id(index: Index, name: str) -> str:

@@ -1,12 +1,17 @@
 """What a cache says of a module in one checkout, beside its content."""
 
+import re
 from dataclasses import dataclass
 from typing import Final, Literal, NamedTuple
+
+from typeindex.errors import InputError
 
 STDLIB: Final = "stdlib"
 THIRD_PARTY: Final = "third_party"
 FIRST_PARTY: Final = "first_party"
 ORIGINS: Final = (FIRST_PARTY, THIRD_PARTY, STDLIB)
+PYTHON: Final = "python"
+"""The name of the project whose snapshots are the standard library of a Python version."""
 ANY_MODULE: Final = "*"
 """Stands in the list of modules that mypy did not reach, when it is not known which those are."""
 ABSENT_SUBMODULE: Final = "submodule"
@@ -14,6 +19,15 @@ ABSENT_SUBMODULE: Final = "submodule"
 WHY_NO_SUBMODULE: Final = "it is a submodule whose files are not at hand. `git submodule update --init` fetches them"
 IMPORT_KINDS: Final = ("top_level", "in_function", "type_checking")
 """The kinds of import, from the one that runs soonest."""
+
+
+def named_python(requirement: str) -> str | None:
+    """The version that a requirement such as `python==3.13` names. None if it is one of a package."""
+    if not re.match(rf"\s*{PYTHON}\s*($|[<>=!~])", requirement, re.IGNORECASE):
+        return None
+    if not (pinned := re.fullmatch(r"\w+==(3\.\d\d?)(\.(\d+|\*))?", requirement.replace(" ", ""))):
+        raise InputError(f"{requirement}: name one version of Python, as in python==3.13.")
+    return pinned[1]
 
 
 def missing_import_reason(imported: str) -> str:

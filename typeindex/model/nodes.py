@@ -91,6 +91,8 @@ class Variable:
     is_enum_member: bool = False
     is_copy: bool = False
     """Its `value` is a string that it takes from a constant of another module or of a class."""
+    is_inferred: bool = False
+    """It has no annotation, so its type is only what mypy made of its value."""
 
 
 @dataclass(slots=True)

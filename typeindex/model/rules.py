@@ -22,12 +22,12 @@ class Rules:
     facts: int = 1
     """Imports, diagnostics, problems, package versions, and what is read from source files."""
     code: int = 1
-    """What a scan learns of the code inside a module."""
+    """What a scan learns of the code inside a module. It is 0 for a scan that read only the API."""
     mypy: str = ""
     """The release that a scan ran. Empty for a cache, whose mypy is part of the input."""
 
     def __str__(self) -> str:
-        return " ".join(f"{name}={value}" for name, value in asdict(self).items() if value)
+        return " ".join(f"{name}={value}" for name, value in asdict(self).items() if value != "")
 
     @classmethod
     def parse(cls, text: str | None) -> Self:
@@ -54,6 +54,11 @@ class Rules:
     def notes_spelled_names(self) -> bool:
         """Whether a scan looked for the project's names in its templates, strings and configuration."""
         return self.facts >= 3
+
+    @property
+    def reads_only_api(self) -> bool:
+        """Whether a scan left out the tests, and the bodies of functions."""
+        return self.code == 0
 
     @property
     def walks_all_code(self) -> bool:

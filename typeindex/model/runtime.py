@@ -2,6 +2,9 @@
 
 from typing import Final, NamedTuple
 
+from typeindex.model.secrets import hidden_message
+from typeindex.model.text import storable
+
 ALL: Final = "all"  # name: `__all__`; value: WHOLE or PARTIAL
 LISTED: Final = "listed"  # name: a name in `__all__`
 LISTS_ALL_OF: Final = "lists_all_of"  # name: a module whose `__all__` is part of this one's
@@ -17,6 +20,7 @@ EQUALITY: Final = "equality"  # name: a dataclass or an attrs class; value: GENE
 HASH: Final = "hash"  # name: likewise; value: GENERATED, INHERITED or REMOVED
 MATCH_ARGS: Final = "match_args"  # name: a class; value: the names in its `__match_args__`, with commas
 VALUE: Final = "value"  # name: a constant, or `Class.x` of a constant or a field; value: its source, or its default's
+DEPRECATED: Final = "deprecated"  # name: a function, `Class.method` or a class; value: what its warning says, if known
 IN_TEMPLATE: Final = "in_template"  # name: the last name of a definition here; value: a template that spells it
 IN_PATH: Final = "in_path"  # likewise; value: a file with a dotted path to it. An empty name stands for the module.
 IN_STRING: Final = "in_string"  # likewise; value: a module with a string that spells it
@@ -36,3 +40,30 @@ class RuntimeFact(NamedTuple):
     kind: str
     name: str
     value: str = ""
+
+
+BOUND: Final = "bound"
+SERVED: Final = "served"
+REFUSED: Final = "refused"
+OPEN: Final = "open"
+ANY_OTHER: Final = "*"
+_LONGEST_NOTE: Final = 300
+
+
+class RuntimeName(NamedTuple):
+    """Whether a module has a name when it runs.
+
+    Its source has it `BOUND`, its `__getattr__` has it `SERVED`, or it is `REFUSED`. The name `ANY_OTHER` stands for
+    those without a row, which are refused or left `OPEN`.
+    """
+
+    name: str
+    state: str
+    note: str = ""
+    """The warning with which it is served, or the error with which it is refused."""
+
+
+def stored_note(message: str) -> str:
+    """A library's warning or error as it is stored: on one line, short, and without secrets."""
+    line = hidden_message(" ".join(storable(message).split()))
+    return line if len(line) <= _LONGEST_NOTE else f"{line[: _LONGEST_NOTE - 1]}…"

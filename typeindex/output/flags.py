@@ -10,6 +10,7 @@ _FLAGS: Final = {
     "current": "--no-current",
     "cache": "--no-cache",
     "added_stubs": "--no-added-stubs",
+    "recheck": "--no-recheck",
     "from_": "--from",
     "roots": "--root",
     "revs": "--rev",

@@ -248,11 +248,26 @@ class GapFinder:
         ]
 
     def unscanned_release(self, release: str, consequence: str) -> list[Gap]:
-        """Makes the gap of `impact` for snapshots that have added stubs for a release which the index lacks."""
+        """Makes the gap of `impact` for snapshots that have only stubs for a release which the index lacks."""
         projects = self._names_of(self._snapshots)
         what = f"The index has only stubs for {release}, which runs in {projects}, {consequence}."
-        remedy = f"Run `typeindex scan --install '{release}' --no-current`."
+        remedy = _scan_remedy(release) if "==" in release else f"Its version is unknown. {_FETCH_REMEDY}"
         return [self._gap("missing_package", self._snapshots, what, remedy)]
+
+    def unscanned_upgrade(self, release: str) -> list[Gap]:
+        """Makes the gap of `impact` for a release that an upgrade brings along, and that the index lacks."""
+        projects = self._names_of(self._snapshots)
+        what = (
+            f"The index lacks {release}, which the upgrade brings along, so its changes were not judged in {projects}."
+        )
+        remedy = _scan_remedy(release) if "==" in release else "Name its new version too, with `to=`."
+        return [self._gap("missing_package", self._snapshots, what, remedy)]
+
+    def unchecked(self, cause: str) -> list[Gap]:
+        """Makes the gap of `impact` for snapshots that mypy did not check again."""
+        what = f"mypy did not check {self._names_of(self._snapshots)} again, so only the index judged it: {cause}."
+        remedy = "Scan it as it is now and ask again, or accept this with `recheck=False`."
+        return [self._gap("missing_facts", self._snapshots, what, remedy)]
 
     def compared_stubs(self, releases: Collection[str]) -> list[Gap]:
         """Makes the gap for a side of a comparison that holds the compared releases as added stubs."""
@@ -360,6 +375,10 @@ class GapFinder:
     def _gap(self, kind: GapKind, snapshot_ids: Iterable[int], description: str, remedy: str) -> Gap:
         projects = dict.fromkeys(snapshot.project for snapshot in self._sorted(snapshot_ids))
         return Gap(kind, () if self._display else tuple(projects), description, remedy)
+
+
+def _scan_remedy(release: str) -> str:
+    return f"Run `typeindex scan --install '{release}' --no-current`."
 
 
 def _name_of(snapshot: Snapshot) -> str:

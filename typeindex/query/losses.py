@@ -128,7 +128,9 @@ def _recorded(connection: Connection, snapshots: Mapping[int, Snapshot]) -> list
 def _emptied(connection: Connection, snapshots: Mapping[int, Snapshot]) -> list[Loss]:
     """Finds the files that an older scan stored without definitions and did not walk."""
     rules = {id_: Rules.parse(snapshot.rules) for id_, snapshot in snapshots.items()}
-    if not (ids := [id_ for id_, each in rules.items() if each.mypy and not each.walks_all_code]):
+    if not (
+        ids := [id_ for id_, each in rules.items() if each.mypy and not (each.walks_all_code or each.reads_only_api)]
+    ):
         return []
     query = select(_link.snapshot_id, _link.path, _module.name)
     query = query.join_from(t.snapshot_module, t.module, _module.id == _link.module_id)

@@ -4,20 +4,24 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Final
 
-from typeindex.change.records import Impact, ProjectImpact
+from typeindex.change.records import ALL_VERDICTS, Impact, JudgedProject, ProjectImpact
 from typeindex.change.totals import impact_by_change
 from typeindex.query.dashboard.records import Record
 from typeindex.reports.listings import RecordListing, of_records
 
-_LINE_COLUMNS: Final = ("project", "location", "verdict", "dependent")
+_LINE_COLUMNS: Final = ("project", "location", "verdict", "fails", "dependent")
 
 
 def by_project(projects: Sequence[ProjectImpact]) -> RecordListing:
-    return of_records(projects, "project breaks may_break changes")
+    return of_records(projects, "project breaks may_break deprecated changes")
+
+
+def judged(projects: Sequence[JudgedProject]) -> RecordListing:
+    return of_records(projects, "project resolved_percent is_rechecked")
 
 
 def by_change(rows: Sequence[Impact]) -> RecordListing:
-    totals = of_records(impact_by_change(rows), "path rule breaks may_break projects reason")
+    totals = of_records(impact_by_change(rows), "path rule breaks may_break deprecated projects reason hint")
     return RecordListing(totals.columns, [{**row, "projects": len(row["projects"])} for row in totals.records])
 
 
@@ -28,18 +32,20 @@ def by_line(rows: Iterable[Impact], verdict: str | None) -> RecordListing:
         for project in row.projects:
             causes[project, row.location or row.dependent].append(row)
     lines = [_line(project, own) for (project, _), own in causes.items()]
-    lines.sort(key=lambda line: (line["verdict"], line["project"]))
+    lines.sort(key=lambda line: (ALL_VERDICTS.index(line["verdict"]), line["project"]))
     return RecordListing(_LINE_COLUMNS, [line for line in lines if verdict in (None, line["verdict"])])
 
 
 def _line(project: str, causes: list[Impact]) -> Record:
-    worst_first = sorted(causes, key=lambda row: row.verdict)
+    worst_first = sorted(causes, key=lambda row: ALL_VERDICTS.index(row.verdict))
     worst = worst_first[0]
     return {
         "project": project,
         "location": worst.location,
         "verdict": worst.verdict,
+        "fails": worst.fails,
         "dependent": worst.dependent,
+        "hints": list(dict.fromkeys(row.hint for row in worst_first if row.hint)),
         "reasons": list(dict.fromkeys(row.reason for row in worst_first)),
         "paths": list(dict.fromkeys(row.path for row in worst_first)),
     }

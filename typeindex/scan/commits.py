@@ -3,8 +3,10 @@
 import os
 import shutil
 import stat
+import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Final, NamedTuple
@@ -13,6 +15,7 @@ from typeindex.errors import InputError
 from typeindex.model.facts import ABSENT_SUBMODULE, WHY_NO_SUBMODULE, Problem
 from typeindex.model.paths import ENVIRONMENT_NAMES, PYTHON_SUFFIXES
 from typeindex.model.text import storable
+from typeindex.scan.records import ScanRequest
 from typeindex.scan.revisions import SHORT_HASH, find_commit, opened_repository
 from typeindex.scan.text_kinds import text_kind
 from typeindex.source.bounds import why_not_followed
@@ -73,6 +76,41 @@ def is_left_out(name: Path, work_tree: Path, index: GitIndex) -> bool:
     """Whether a sparse checkout leaves the file out."""
     is_skipped = bool(index.skipped) and any(path.as_posix() in index.skipped for path in (name, *name.parents))
     return is_skipped and not os.path.lexists(work_tree / name)
+
+
+@contextmanager
+def checked_out(request: ScanRequest, scratch: Path | None) -> Iterator[tuple[ScanRequest, list[Problem]]]:
+    """Gives a request for a temporary copy of the commit that a request names. Any other request stays as it is."""
+    if not (request.path and request.commit):
+        yield request, []
+        return
+    with tempfile.TemporaryDirectory(prefix="typeindex-", dir=scratch) as folder:
+        project = request.path
+        path, problems = export(
+            project, request.commit, Path(folder), whole=request.trust_config, sparse=request.sparse
+        )
+        roots = tuple(_relative_to_project(root, project) for root in request.roots)
+        requirements, constraints = (
+            _exported(files, project, path) for files in (request.requirements, request.constraints)
+        )
+        yield (
+            replace(
+                request, path=path, roots=roots, requirements=requirements, constraints=constraints, original=request
+            ),
+            problems,
+        )
+
+
+def _relative_to_project(given: Path, project: Path) -> Path:
+    """Makes a path that was given from the current folder relative to the project, if it lies in the project."""
+    is_from_here = given.exists() and given.resolve().is_relative_to(project.resolve())
+    return given.resolve().relative_to(project.resolve()) if is_from_here else given
+
+
+def _exported(files: tuple[Path, ...], project: Path, copy: Path) -> tuple[Path, ...]:
+    """Replaces each of the project's files by the commit's copy, or by the work tree's if the commit has none."""
+    inner = [_relative_to_project(file, project) for file in files]
+    return tuple(next(filter(is_regular, (copy / file, project / file)), file).absolute() for file in inner)
 
 
 def export(path: Path, commit: str, folder: Path, *, whole: bool, sparse: bool = False) -> tuple[Path, list[Problem]]:

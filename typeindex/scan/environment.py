@@ -66,7 +66,7 @@ def choose_environment(request: ScanRequest, layout: Layout, deadline: float | N
     found, passed_over = _project_environment(request.path, scanned)
     if found:
         environment = _as_project_environment(found, needs_for(found))
-    elif (active := _active_environment(scanned)) and _belongs_to_project(active, needs := needs_for(active)):
+    elif (active := _active_environment(request, scanned)) and _belongs_to_project(active, needs := needs_for(active)):
         environment = _as_project_environment(active, needs)
     else:
         needs = tree.needs(python, *given)
@@ -81,7 +81,7 @@ def package_environments(request: ScanRequest) -> list[Environment]:
     """The environments in which to seek an installed package, in order."""
     if request.env:
         return [_environment_at(request.env, [], str(request.env))]
-    return [environment for environment in (_active_environment([]), _own_environment([])) if environment]
+    return [environment for environment in (_active_environment(request, []), _own_environment([])) if environment]
 
 
 def for_package(environment: Environment, package: str, python: str | None) -> Environment:
@@ -143,12 +143,18 @@ def _own_environment(scanned: Sequence[Path]) -> Environment:
     return _with_links(own, scanned, Path(sys.prefix).resolve())
 
 
-def _active_environment(scanned: Sequence[Path]) -> Environment | None:
-    """The environment that is active in the shell. None if there is none, or if it is typeindex's own."""
+def active_folder() -> Path | None:
+    """The folder of the environment that is active in the shell."""
     named = os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX")
-    if named and Path(named).resolve() != Path(sys.prefix).resolve():
+    return Path(named) if named else None
+
+
+def _active_environment(request: ScanRequest, scanned: Sequence[Path]) -> Environment | None:
+    """None if no environment is active, or if typeindex's own is."""
+    folder = request.active or active_folder()
+    if folder and folder.resolve() != Path(sys.prefix).resolve():
         with suppress(InputError):
-            return _environment_at(Path(named), scanned, f"{named}, which is active")
+            return _environment_at(folder, scanned, f"{folder}, which is active")
     return None
 
 

@@ -11,7 +11,7 @@ import shutil
 import tempfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Final
@@ -92,12 +92,11 @@ def kept_folder(identity: tuple[str, ...], config: bytes, scratch: Path | None) 
     """Locks and unseals the kept folder of a project. If another scan has it, or it cannot be had, a temporary one."""
     with ExitStack() as stack:
         try:
-            home = cache_folder().absolute() / "checked"
-            home.mkdir(parents=True, exist_ok=True)
-            path = home / hashlib.sha256(repr(identity).encode()).hexdigest()[:24]
+            path = _path_of(identity)
+            path.parent.mkdir(parents=True, exist_ok=True)
             stack.enter_context(_lock(path))
-            folder = _opened(path, _logic_digest(config))
-            stack.callback(_evict, home, path)
+            folder = _opened(path, logic_digest(config))
+            stack.callback(_evict, path.parent, path)
         except Timeout:
             logger.info("another scan is using this project's kept cache, so this one runs without it")
             folder = stack.enter_context(temporary_folder(scratch))
@@ -107,6 +106,24 @@ def kept_folder(identity: tuple[str, ...], config: bytes, scratch: Path | None) 
             logger.warning("%s: no cache can be kept there (%s), so mypy starts cold", cache_folder(), error.strerror)
             folder = stack.enter_context(temporary_folder(scratch))
         yield folder
+
+
+@contextmanager
+def copied_folder(identity: tuple[str, ...], config: bytes, scratch: Path | None) -> Iterator[CheckFolder]:
+    """A temporary copy of the kept folder of a project. It is empty if that is absent, unsound or in use."""
+    path = _path_of(identity)
+    with temporary_folder(scratch) as folder:
+        try:
+            with _lock(path) if path.is_dir() else nullcontext():
+                if _is_sound(path, logic_digest(config)):
+                    shutil.copytree(path, folder.path, ignore=lambda *_: (_SEAL, _RESULT), dirs_exist_ok=True)
+        except OSError:  # `Timeout` is one.
+            folder.empty()
+        yield folder
+
+
+def _path_of(identity: tuple[str, ...]) -> Path:
+    return cache_folder().absolute() / "checked" / hashlib.sha256(repr(identity).encode()).hexdigest()[:24]
 
 
 def _no_space(folder: Path, variable: str = "TMPDIR") -> InputError:
@@ -120,12 +137,15 @@ def _lock(path: Path) -> FileLock:
     return FileLock(path.with_suffix(".lock"), timeout=0)
 
 
-def _opened(path: Path, logic_digest: str) -> CheckFolder:
+def _is_sound(path: Path, logic_digest: str) -> bool:
     try:
-        is_sound = (path / _SEAL).read_bytes() == _seal_of(path, logic_digest).encode()
+        return (path / _SEAL).read_bytes() == _seal_of(path, logic_digest).encode()
     except OSError:
-        is_sound = False
-    if is_sound:
+        return False
+
+
+def _opened(path: Path, logic_digest: str) -> CheckFolder:
+    if _is_sound(path, logic_digest):
         (path / _SEAL).unlink()
     else:
         if path.exists():
@@ -135,7 +155,7 @@ def _opened(path: Path, logic_digest: str) -> CheckFolder:
     return CheckFolder(path, logic_digest)
 
 
-def _logic_digest(config: bytes) -> str:
+def logic_digest(config: bytes) -> str:
     """A digest of mypy's configuration and of the child's source, which has the flags and all logic of the walk."""
     return hashlib.sha256(config + source_digest(_CHILDS_SOURCE).encode()).hexdigest()
 

@@ -26,6 +26,17 @@ Fallbacks = dict[str, list[tuple[str, str | None]]]
 """By a name that a module imports in several ways: each module that it comes from, with the name there, if any."""
 
 
+class Purpose(Enum):
+    """What a run of mypy is for."""
+
+    CODE = auto()
+    """A scan, which walks the project's code."""
+    API = auto()
+    """A scan that needs only the definitions."""
+    ERRORS = auto()
+    """A further check of a scanned project, which needs only mypy's errors."""
+
+
 class CheckRequest(NamedTuple):
     """One run of mypy. Relative paths start at the folder in which it runs."""
 
@@ -54,6 +65,9 @@ class CheckRequest(NamedTuple):
     """The `.py` files that lie beside a `.pyi` among the `sources`."""
     bounds: tuple[tuple[str, tuple[str, ...] | None], ...] = ()
     """Folders, each with where its links may lead, or None for anywhere. The nearest decides."""
+    purpose: Purpose = Purpose.CODE
+    unpromised: tuple[str, ...] = ()
+    """The packages whose variables count as Any unless they have an annotation."""
 
 
 class BlockerKind(Enum):
@@ -107,6 +121,14 @@ class Failed(NamedTuple):
 CheckResult = Finished | Blocked | Failed
 
 
+class CheckError(NamedTuple):
+    """An error that mypy finds in a file, if nothing silences it."""
+
+    line: int
+    code: str
+    message: str
+
+
 class JournalEntry(NamedTuple):
     """A module that mypy checked to the end."""
 
@@ -122,6 +144,8 @@ class JournalEntry(NamedTuple):
     """The imports in that code, to be had without unpacking it."""
     is_reusable: bool = True
     """False if it serves only the scan that wrote it, since mypy could not tell when it goes stale."""
+    errors: tuple[CheckError, ...] = ()
+    """Those of a module of the project's own."""
 
 
 class Journal(NamedTuple):

@@ -55,7 +55,9 @@ def unchanged_result(request: CheckRequest, top: Path) -> Finished | None:
     if not file.exists():
         return None
     observed: Observed = read_record(file.read_bytes())
-    if observed.request == request and _is_as_it_was(observed, top):
+    # A further check starts from a copy of a scan's folder, and needs nothing that the scan has not found.
+    same = observed.request._replace(folder=request.folder, purpose=request.purpose)
+    if same == request and _is_as_it_was(observed, top):
         return observed.result
     file.unlink()
     return None

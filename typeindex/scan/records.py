@@ -1,7 +1,8 @@
 """The records that pass between the stages of a scan."""
 
+import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from typeindex.model.facts import Problem
 from typeindex.source.bounds import Bounds
 from typeindex.source.declared.reader import ProjectReader
 from typeindex.source.distributions import Distribution
+from typeindex.source.files import is_folder, is_regular
 from typeindex.source.packages import ProjectPackages
 
 Batch = Mapping[str, Sequence[Path]]
@@ -50,6 +52,43 @@ class ScanRequest:
     added_stubs: bool = True
     """Whether fetching adds the well-known stubs of the libraries that have no types."""
     batch: Batch = field(default_factory=dict, hash=False)
+    only_api: bool = False
+    """Read only what `impact` and `diff` need of a release: neither its tests nor the bodies of its functions."""
+    pins: tuple[str, ...] = ()
+    """Further constraints, which hold the dependencies at the versions of an earlier scan."""
+    active: Path | None = None
+    """The environment that was active in an earlier scan. It takes the place of the one that is active now."""
+    original: "ScanRequest | None" = None
+    """What was asked for, if `path` is only a temporary copy of a commit."""
+
+    def deadline(self) -> float | None:
+        """When the time is up if it starts now, by `time.monotonic`."""
+        return None if self.timeout is None else time.monotonic() + self.timeout
+
+
+def absolute_request(request: ScanRequest) -> ScanRequest:
+    """The same request, for a process that has another current folder."""
+    project = request.path and (request.path if is_folder(request.path) else request.path.parent)
+
+    def located(paths: tuple[Path, ...]) -> tuple[Path, ...]:
+        """Makes a path absolute if only the current folder has it. Any other stays relative to the project."""
+        return tuple(
+            path.absolute() if project is None or (path.exists() and not (project / path).exists()) else path
+            for path in paths
+        )
+
+    wanted = request.requirement
+    return replace(
+        request,
+        path=request.path and request.path.absolute(),
+        requirement=str(Path(wanted).absolute())
+        if wanted and wanted.endswith(".whl") and is_regular(Path(wanted))
+        else wanted,
+        env=request.env and request.env.absolute(),
+        roots=located(request.roots),
+        requirements=located(request.requirements),
+        constraints=located(request.constraints),
+    )
 
 
 @dataclass(frozen=True)

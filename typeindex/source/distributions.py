@@ -4,7 +4,8 @@ import csv
 import os
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from importlib import metadata
+from functools import cached_property
+from importlib.metadata import PackageMetadata, PathDistribution
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,12 +24,16 @@ class Distribution(NamedTuple):
     """Its version. Empty for a checkout whose build works it out."""
 
 
-class _InfoFolder(metadata.PathDistribution):
+class _InfoFolder(PathDistribution):
     """A `.dist-info` or `.egg-info` folder whose files may be damaged, or be pipes that would block a reader."""
 
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)
         self.folder = folder
+
+    @cached_property
+    def metadata(self) -> PackageMetadata:
+        return super().metadata
 
     def read_text(self, filename: str | os.PathLike[str]) -> str:
         content = read_regular(self.folder / filename) or b""
@@ -58,14 +63,10 @@ def describe(info: Path) -> Distribution | None:
     return Distribution(normalized(storable(name[0])), storable(version[0])) if name and version else None
 
 
-def requirements_of(info: Path) -> list[str]:
-    """What a distribution depends on, as its metadata words it."""
-    return _InfoFolder(info).requires or []
-
-
-def required_python(info: Path) -> str:
-    """The Python versions that a distribution runs on, such as `>=3.9`. Empty if the distribution does not say."""
-    return "".join(_InfoFolder(info).metadata.get_all("Requires-Python", [])[:1])
+def needs_of(info: Path) -> tuple[list[str], str]:
+    """What a distribution depends on, and the Python versions that it runs on, as its metadata words them."""
+    folder = _InfoFolder(info)
+    return folder.requires or [], "".join(folder.metadata.get_all("Requires-Python", [])[:1])
 
 
 def top_level_names(info: Path) -> list[str]:

@@ -28,13 +28,13 @@ def all_facts(
         return set()
     parts = reader.lists["__all__"]
     # A change that was not followed, as in a function or through an alias, may add any name.
-    changes = Counter(name for node in ast.walk(tree) for name in _changed_by(node))
+    changes = Counter(name for node in ast.walk(tree) for name in changed_by(node))
     if any(changes[name] > reader.followed[name] for name in reader.inputs.get("__all__", set()) | {"__all__"}):
         parts.add(_UNKNOWN)
     return parts if _UNKNOWN in parts else parts | {_UNKNOWN._replace(value=runtime.WHOLE)}
 
 
-def _changed_by(node: ast.AST) -> list[str]:
+def changed_by(node: ast.AST) -> list[str]:
     """The variables that a node binds, or may change in place."""
     match node:
         case ast.Name(id=name, ctx=ast.Store()) | ast.Subscript(value=ast.Name(id=name), ctx=ast.Store()):

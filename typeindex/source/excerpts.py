@@ -66,6 +66,13 @@ def parse_what_can_be(source: bytes, is_wanted: Callable[[bytes, int, int], bool
     return module
 
 
+def statement_spans(source: bytes) -> dict[int, tuple[int, int]]:
+    """For each line, the first and the last of its statement. A compound one counts with only its head."""
+    lines = _logical_lines(source.decode(errors="replace"))
+    spans = ((first, first + text.count("\n")) for first, _, text in lines)
+    return {line: (first, last) for first, last in spans for line in range(first, last + 1)}
+
+
 def _logical_lines(source: str) -> Iterator[tuple[int, int, str]]:
     """The logical lines of a source, each with the line and the column at which it starts."""
     lines, start = source.split("\n"), None

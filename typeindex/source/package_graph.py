@@ -9,8 +9,8 @@ from typeindex.source.declared.markers import holds
 from typeindex.source.distributions import normalized
 from typeindex.source.packages import Package, Sites
 
-_REQUIREMENT: Final = re.compile(r"\s*([\w.-]+)\s*(?:\[([^\]]*)\])?[^;]*;?(.*)")
-"""A name, its extras and its marker. Every scan reads thousands, and packaging's parser would take most of its time."""
+_REQUIREMENT: Final = re.compile(r"\s*([\w.-]+)\s*(?:\[([^\]]*)\])?([^;]*);?(.*)")
+"""A name, its extras, its versions and its marker. Every scan reads thousands, for which packaging is too slow."""
 
 Wanted = tuple[str, frozenset[str]]
 """A package's name, with extras."""
@@ -23,6 +23,8 @@ class PackageGraph:
         self._packages, self._python = packages, python
         self.needed_by: dict[str, set[str]] = defaultdict(set)
         """The packages that need each package, by name, as far as `reached_from` has gone."""
+        self.requires: dict[str, set[str]] = defaultdict(set)
+        """What each package requires, such as `werkzeug>=3.0`, likewise. A URL is left out."""
 
     def reached_from(self, roots: Iterable[Wanted]) -> set[str]:
         """The names of the roots, and of all that they need, directly or through each other."""
@@ -39,6 +41,9 @@ class PackageGraph:
 
     def _needs(self, name: str, extras: frozenset[str]) -> Iterator[Wanted]:
         texts = package.requirements if (package := self._packages.get(name)) else ()
-        for needed, asked, marker in (match.groups("") for match in map(_REQUIREMENT.match, texts) if match):
+        for needed, asked, versions, marker in (match.groups("") for match in map(_REQUIREMENT.match, texts) if match):
             if (extras or "extra" not in marker) and holds(marker.strip(), self._python, extras):
+                self.requires[name].add(
+                    normalized(needed) + ("" if "@" in versions else re.sub(r"[\s()]", "", versions))
+                )
                 yield normalized(needed), frozenset(normalized(extra.strip()) for extra in asked.split(",") if extra)

@@ -28,6 +28,8 @@ class Package(NamedTuple):
     is_typed: bool = False
     """It ships `py.typed`."""
     requirements: Sequence[str] = ()
+    required_python: str = ""
+    """The Python versions that it runs on, such as `>=3.9`. Empty if it does not say."""
 
 
 class HeldPackage(NamedTuple):
@@ -97,7 +99,8 @@ def read_package(info: Path) -> Package | None:
         names = distributions.top_level_names(info)
         files = [f"{name}/__init__.py" for name in names]
         files += [f"{name}/py.typed" for name in names if is_regular(info.parent / name / "py.typed")]
-    return package_of(*found, files, distributions.requirements_of(info))
+    requirements, required_python = distributions.needs_of(info)
+    return package_of(*found, files, requirements)._replace(required_python=required_python)
 
 
 def package_of(name: str, version: str, files: Sequence[str], requirements: Sequence[str]) -> Package:

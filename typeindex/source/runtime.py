@@ -10,6 +10,7 @@ from typeindex.model.runtime import RuntimeFact
 from typeindex.model.text import storable
 from typeindex.source.bindings import PARSE_ERRORS, Def
 from typeindex.source.constants import value_facts
+from typeindex.source.deprecations import SIGNS, deprecation_facts
 from typeindex.source.dunder_all import all_facts
 from typeindex.source.excerpts import parse_without_bodies
 from typeindex.source.names import full_name, imported_from, imported_names, inner_statements
@@ -26,10 +27,12 @@ def runtime_facts(source: bytes, module: str, is_package: bool) -> list[RuntimeF
     Empty for a file that this Python cannot parse: the cache alone then speaks for it.
     """
     try:
-        # A function's body matters only if it imports a name, or may take part in making `__all__`.
+        # A function's body matters only if it imports a name, warns, or may take part in making `__all__`.
         has_all = b"__all__" in source
-        tree = parse_without_bodies(source, lambda function, _first, _last: has_all or b"import " in function)
-        facts = set(_facts(tree, module, is_package))
+        tree = parse_without_bodies(
+            source, lambda text, _first, _last: has_all or b"import " in text or b"warn" in text
+        )
+        facts = {*_facts(tree, module, is_package), *deprecation_facts(tree.body if SIGNS.search(source) else ())}
     except PARSE_ERRORS:
         return []
     return sorted({RuntimeFact(kind, storable(name), storable(value)) for kind, name, value in facts})

@@ -80,6 +80,12 @@ class Workspace:
     """By each module that was walked: all its imports, also those that mypy passes over."""
     stand_ins: Mapping[str, str] = field(default_factory=dict)
     """The modules as which mypy checked the sources beside stubs, each with its stub's. They are not indexed."""
+    source_digest: str = ""
+    """A digest of the project's own files, with those that were left out."""
+    recipe: str | None = None
+    """How to find the same files and dependencies again."""
+    only_api: bool = False
+    """Whether the tests and the bodies of functions were left out."""
 
     @property
     def read_files(self) -> list[Path]:

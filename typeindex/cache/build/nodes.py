@@ -116,7 +116,8 @@ class _ModuleBuilder:
         # mypy gives a `final_value` to each string that it can work out from the module's own top-level constants.
         is_copy = record.get("final_value") is None and (value or "").startswith(("'", '"'))
         type_ = self.types.annotation(record["type"])
-        return Variable(type_, value, is_final, is_classvar, is_abstract, is_read_only, is_copy=is_copy)
+        traits = is_final, is_classvar, is_abstract, is_read_only
+        return Variable(type_, value, *traits, is_copy=is_copy, is_inferred="is_inferred" in flags)
 
     def alias(self, record: Record) -> Alias:
         declared = record["alias_tvars"]

@@ -7,6 +7,7 @@ from typeindex.analysis.assignability import Fit
 from typeindex.analysis.environment import as_ancestor, expand
 from typeindex.change.impact.findings import Cause, shown
 from typeindex.change.impact.upgrade import Upgrade
+from typeindex.change.records import Failure
 from typeindex.definitions.calls import Argument, BoundCall, Callee, Misfit, MisfitKind, best_binding, erased, fit
 from typeindex.definitions.lookup import Definitions, Target
 from typeindex.definitions.symbols import Overload, StoredSymbol
@@ -15,8 +16,6 @@ from typeindex.model.signatures import VARIADIC, Parameter
 
 _CALLEE: Final = "<callee>"
 """Stands in a reason for the name, which is looked up only for the few calls that break."""
-TAKES_ANYTHING: Final = Overload([Parameter(None, kind, False, None) for kind in VARIADIC], None)
-"""The signature of a value of type Any."""
 
 
 def names_of(upgrade: Upgrade, target: Target, callee: Callee) -> tuple[str, str]:
@@ -60,15 +59,33 @@ class CallChange:
         excused = {misfit.position for misfit in self.old.misfits if misfit.kind != MisfitKind.UNSURE}
         unsure = {misfit.position for misfit in self.old.misfits}
         is_unexpected = any(misfit.kind == MisfitKind.UNEXPECTED for misfit in self.new.misfits)
+        displaced = self._displaced()
+        for place in displaced:
+            yield from self._of_argument(Misfit(MisfitKind.UNEXPECTED, place), place)
+        surplus = (misfit.position for misfit in self.new.misfits if misfit.kind == MisfitKind.UNEXPECTED)
+        told = {was.name for place in displaced or surplus if (was := self.old.parameters.get(place or 0))}
         for misfit in self.new.misfits:
             if misfit.position in (unsure if misfit.kind == MisfitKind.UNSURE else excused):
                 continue
             if misfit.position is not None:
-                yield from self._of_argument(misfit, misfit.position)
-            elif misfit.parameter and not (is_unexpected and self._is_renamed(misfit.parameter)):
+                if not displaced or self._arguments[misfit.position].keyword:
+                    yield from self._of_argument(misfit, misfit.position)
+            elif (
+                misfit.parameter
+                and misfit.parameter.name not in told
+                and not (is_unexpected and self._is_renamed(misfit.parameter))
+            ):
                 was = _named(self.old.overload, misfit.parameter.name)
                 reason = f"does not pass `{misfit.parameter.name or 'an argument'}`, which {_CALLEE} now requires"
                 yield _cause("parameter_required" if was else "parameter_added", reason, was, misfit.parameter)
+
+    def _displaced(self) -> list[int]:
+        """The arguments whose parameters are no longer positional, if only that has left later ones without any."""
+        positional = {p.name for p in self.new.overload.parameters if p.kind in signatures.POSITIONAL}
+        passed = {place: p for place, p in self.old.parameters.items() if not self._arguments[place].keyword}
+        surplus = [m.position for m in self.new.misfits if m.kind == MisfitKind.UNEXPECTED and m.position in passed]
+        displaced = [place for place, parameter in passed.items() if parameter.name not in positional]
+        return displaced if len(displaced) == len(surplus) and displaced != surplus else []
 
     def _is_renamed(self, parameter: Parameter) -> bool:
         """Whether it has taken the place of a required parameter, whose loss is told already."""
@@ -92,7 +109,7 @@ class CallChange:
                 yield _cause("parameter_removed", f"passes {label}, which {_CALLEE} no longer takes", was, None)
         elif misfit.kind == MisfitKind.TWICE:
             yield _cause("parameter_moved", f"passes {label}, which {_CALLEE} now gets by position too", was, now)
-        elif now:
+        elif now and (was is None or was.type):  # Types are compared only where both sides declare them.
             given = argument.type.args[0] if argument.type.kind == types.LITERAL and not _has_literals(now) else None
             reason = f"passes {shown(given or argument.type)} as {label}, where {_CALLEE} now takes {shown(now.type)}"
             cause = _cause("parameter_type_changed", reason, was, now)
@@ -110,14 +127,16 @@ class CallChange:
         """The causes for which a call that still binds may go wrong: an argument has moved, or its type is unknown."""
         old, new = self.old.overload, self.new.overload
         is_plain = all(len(callee.overloads) == 1 for callee in self._callees)
+        has_moved = False  # One that has moved shifts all that follow it.
         for place, now in self.new.parameters.items():
             argument, was = self._arguments[place], self.old.parameters.get(place)
-            if was is None or not is_plain:
+            if was is None or not is_plain or (has_moved and not argument.keyword):
                 continue
             is_other = was.name != now.name and was.name and now.name and was.kind not in VARIADIC
             if is_other and not argument.keyword and (_named(new, was.name) or _named(old, now.name)):
+                has_moved = True
                 reason = f"passes `{was.name}` by position, where {_CALLEE} now takes `{now.name}`"
-                yield _cause("parameter_moved", reason, was, now).doubted()
+                yield _cause("parameter_moved", reason, was, now).doubted()._replace(fails=None)
             elif argument.type.kind == types.ANY and self._is_narrowed(was, now):
                 reason = (
                     f"passes a value of type Any as {self._label(place)}, where {_CALLEE} now takes {shown(now.type)}"
@@ -150,7 +169,7 @@ class CallChange:
                 reason = (
                     f"passes `{was.name}`, which {_CALLEE} no longer names, so it falls into `**{now.name or 'kwargs'}`"
                 )
-                yield _cause("parameter_removed", reason, was, None).doubted()
+                yield _cause("parameter_removed", reason, was, None).doubted()._replace(fails=None)
 
     def _awaiting(self) -> Iterator[Cause]:
         old, new = self.old.overload, self.new.overload
@@ -160,7 +179,8 @@ class CallChange:
         result = expand(self._upgrade.after, plain.returns) if plain.returns else types.NONE
         if result.kind != types.ANY and not self._upgrade.after.find_member(result.name, "__await__", "__anext__"):
             texts = ("async def", "def") if old.is_async else ("def", "async def")
-            yield Cause("breaks", "async_changed", "", f"calls {_CALLEE}, which has become a `{texts[1]}`", *texts)
+            reason = f"calls {_CALLEE}, which has become a `{texts[1]}`"
+            yield Cause("breaks", "async_changed", "", reason, *texts, fails="runtime" if old.is_async else None)
 
 
 def _refusing(side: Definitions, bound: BoundCall, arguments: Sequence[Argument]) -> Parameter | None:
@@ -204,7 +224,8 @@ def _has_literals(parameter: Parameter) -> bool:
 
 def _cause(rule: str, reason: str, old: Parameter | None, new: Parameter | None) -> Cause:
     """A cause without its path and its callee's name, which `CallChange.causes` fills in."""
-    return Cause("breaks", rule, "", reason, parameter_text(old), parameter_text(new))
+    fails: Failure = "typecheck" if rule == "parameter_type_changed" else "runtime"
+    return Cause("breaks", rule, "", reason, parameter_text(old), parameter_text(new), fails)
 
 
 def parameter_text(parameter: Parameter | None) -> str | None:
@@ -221,7 +242,7 @@ def judge_instantiation(upgrade: Upgrade, old_class: str, new_class: str) -> Ite
         path = upgrade.public(member.fullname if member else new_class)
         names = ", ".join(f"`{name}`" for name in sorted(lacking))
         reason = f"instantiates `{upgrade.public(old_class)}`, which lacks the abstract {names}"
-        yield Cause("breaks", "abstract_member_added", path, reason)
+        yield Cause("breaks", "abstract_member_added", path, reason, fails="runtime")
 
 
 def judge_uncallable(upgrade: Upgrade, old: StoredSymbol, new: StoredSymbol) -> Iterator[Cause]:
@@ -231,4 +252,4 @@ def judge_uncallable(upgrade: Upgrade, old: StoredSymbol, new: StoredSymbol) -> 
     if type_ and info and not info.has_unknown_base and not upgrade.after.find_member(type_.name, "__call__"):
         path = upgrade.public(old.fullname)
         reason = f"calls `{path}`, which has become a value of type {shown(type_)}"
-        yield Cause("breaks", "kind_changed", path, reason, old.text, new.text)
+        yield Cause("breaks", "kind_changed", path, reason, old.text, new.text, "runtime")

@@ -3,47 +3,64 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
+from typing import Final
 
 from packaging.version import InvalidVersion, Version
-from sqlalchemy import ColumnElement, false, func, or_, select
+from sqlalchemy import ColumnElement, Row, false, func, or_, select
 
 from typeindex.change.covered import AbsentModules
 from typeindex.change.diff import Diff
 from typeindex.change.surface import ApiModule, ComparedSnapshot
 from typeindex.db import tables as t
 from typeindex.db.sql import among
-from typeindex.model.facts import FIRST_PARTY
-from typeindex.model.paths import PYTHON_SUFFIXES, nearest_module, top_package, with_parents
+from typeindex.definitions.lookup import Target
+from typeindex.definitions.variants import Variants
+from typeindex.model.facts import FIRST_PARTY, PYTHON, STDLIB
+from typeindex.model.nodes import SymbolKind
+from typeindex.model.paths import PYTHON_SUFFIXES, is_test_module, nearest_module, top_package, with_parents
+from typeindex.model.rules import Rules
 from typeindex.model.snapshot_sets import NOWHERE, SnapshotSet
 from typeindex.query.scope.selection import Selection, joined_ids
 from typeindex.source.distributions import normalized
 
 _link, _module = t.snapshot_module.c, t.module.c
+_BEFORE_MYPY: Final = {"formatter", "parser", "symbol", "macpath", "dummy_threading", "_dummy_thread"}
+"""The modules that Python 3 had lost by the oldest version that mypy knows."""
+_BACKPORTS: Final = {"distutils": "setuptools"}
+"""The packages that offer a module without having a file of that name."""
 
 
 class Library:
     """The packages that a diff covers. `old` is None when each project is judged from whatever version it has."""
 
-    def __init__(self, diff: Diff, *, has_old: bool, is_narrowed: bool) -> None:
+    def __init__(
+        self, diff: Diff, selection: Selection, *, has_old: bool, is_narrowed: bool, wants_deprecations: bool
+    ) -> None:
         self.old, self.new = diff.old if has_old else None, diff.new
+        self.wants_deprecations = wants_deprecations
         self._covered = diff.covered if is_narrowed else None
-        query = select(_module.name, _link.path).join(t.snapshot_module, _link.module_id == _module.id)
-        query = query.where(among(_link.snapshot_id, (side.snapshot.snapshot_id for side in (diff.old, diff.new))))
-        query = query.where(among(_module.top_package, map(top_package, diff.covered)))
-        # A namespace package is a folder that other distributions share.
-        files = {name for name, path in self.new.selection.rows(query) if path.endswith(PYTHON_SUFFIXES)}
-        roots = (next((part for part in with_parents(name) if part in files), None) for name in diff.covered)
-        self.roots = set(filter(None, roots))
-        self._prefixes = tuple(f"{root}." for root in self.roots)
+        self.is_python = self.new.snapshot.project == PYTHON and "builtins" in diff.covered
+        query = select(_module.name, _link.path).join(t.snapshot_module, _link.module_id == _module.id).distinct()
+        of_sides = among(_link.snapshot_id, (side.snapshot.snapshot_id for side in (diff.old, diff.new)))
+        rows = selection.rows(query.where(of_sides, among(_module.top_package, map(top_package, diff.covered))))
+        self.roots = _outermost(diff.covered, rows)
         self._modules = diff.old.modules.keys() | diff.new.modules.keys()
         sides = [side for side in (diff.old, diff.new) if any(m.origin == FIRST_PARTY for m in self.modules_of(side))]
         self.projects = {side.snapshot.project for side in sides}
         """Its own. An application whose snapshots hold two versions of it is none of them."""
         self.doubted: dict[str, str] = {}
         """The paths that would be broken if a module were surely gone, each with that module."""
+        self.name, self.version = self.version_of(self.new)
+        if self.name and not is_narrowed and self.projects:
+            # The new version may have lost a whole package.
+            is_its = _link.origin == STDLIB if self.is_python else _link.distribution == self.name
+            held = among(_link.snapshot_id, selection.snapshot_ids(selection.everywhere))
+            rows = selection.rows(query.where(is_its, held, ~among(_module.top_package, self.roots)))
+            self.roots |= _outermost([name for name, _ in rows], rows) | (_BEFORE_MYPY if self.is_python else set())
+        self._selection = selection
 
     def has(self, name: str) -> bool:
-        return name in self.roots or name.startswith(self._prefixes)
+        return top_package(name) in self.roots or self.root_of(name) is not None
 
     def root_of(self, name: str) -> str | None:
         return next((part for part in with_parents(name) if part in self.roots), None)
@@ -58,11 +75,48 @@ class Library:
         return [module for module in side.modules.values() if self.has(module.name)]
 
     def is_named_by(self, column: ColumnElement[str]) -> ColumnElement[bool]:
-        """The SQL condition that a column holds a name in the library.
+        return in_packages(column, self.roots)
 
-        It is written as ranges, which an index serves: no character of a name sorts before the slash.
-        """
-        return or_(false(), *((column >= root) & (column < f"{root}/") for root in sorted(self.roots)))
+    def is_in_stub(self, target: Target | None) -> bool | None:
+        """Whether a definition of the library, in any version, is in a stub. None if there is no such definition."""
+        return target.module_id in self._stub_ids if target and self.has(target.fullname) else None
+
+    @cached_property
+    def _stub_ids(self) -> set[int]:
+        query = select(_module.id).where(_module.is_stub, among(_module.top_package, map(top_package, self.roots)))
+        return {module_id for (module_id,) in self._selection.rows(query)}
+
+    def only_definition(self, name: str, kind: str) -> str | None:
+        """The full name of the new version's class or function of that name, if it has exactly one."""
+        c = t.symbol.c
+        query = select(c.fullname).where(c.name == name, c.kind == kind, c.class_id.is_(None))
+        found = [
+            full
+            for (full,) in self._selection.rows(query.where(self.new.selection.holds(c.module_id)))
+            if self.has(full)
+        ]
+        return found[0] if len(found) == 1 and kind in (SymbolKind.CLASS, SymbolKind.FUNCTION) else None
+
+    @cached_property
+    def older_python(self) -> SnapshotSet:
+        """The snapshots that were checked for a later Python than they run on, and so may use what mypy never knew."""
+        c, selection = t.problem.c, self._selection
+        query = select(c.snapshot_id).where(
+            c.code == "old_python", among(c.snapshot_id, selection.snapshot_ids(selection.everywhere))
+        )
+        rows = selection.rows(query) if self.is_python else []
+        return SnapshotSet.union(selection.set_of(str(snapshot_id)) for (snapshot_id,) in rows)
+
+    def backports_of(self, module: str) -> Variants[str]:
+        """The packages that give projects a module which the standard library has lost."""
+        c, selection, top = t.dependency.c, self._selection, top_package(module)
+        query = select(c.name, c.import_names, c.snapshot_id).where(
+            among(c.snapshot_id, selection.snapshot_ids(selection.everywhere))
+        )
+        is_likely = c.import_names.contains(top, autoescape=True) | (c.name == _BACKPORTS.get(top, ""))
+        rows = selection.rows(query.where(is_likely).order_by(c.name)) if self.is_python else []
+        found = ((name, id_) for name, modules, id_ in rows if name == _BACKPORTS.get(top) or top in modules.split())
+        return Variants((name, selection.set_of(str(snapshot_id))) for name, snapshot_id in found)
 
     @cached_property
     def _absent(self) -> AbsentModules:
@@ -72,19 +126,22 @@ class Library:
         """Why a module that the new snapshot lacks may exist all the same. If so, the `path` is noted as `doubted`."""
         own = self.modules_of(self.new)
         doubt = self._absent.why_not_surely_gone(own[0]._replace(name=module)) if own else None
+        is_test = is_test_module(module, f"{module.replace('.', '/')}.py")
+        if is_test and Rules.parse(self.new.snapshot.rules).reads_only_api:
+            doubt = "perhaps only not read, since it is a test"
         if doubt:
             self.doubted[path] = module
         return doubt
 
-    def version(self, side: ComparedSnapshot) -> tuple[str | None, Version | None]:
+    def version_of(self, side: ComparedSnapshot) -> tuple[str | None, Version | None]:
         """The name and version of the package that runs, or else what the snapshot's label says."""
         query = select(_link.library, func.max(_link.library_version)).group_by(_link.library)
         query = query.where(_link.snapshot_id == side.snapshot.snapshot_id, _link.library.is_not(None))
         rows = side.selection.rows(query.where(among(_link.module_id, (m.id for m in self.modules_of(side)))))
         if len(rows) == 1:
-            return normalized(rows[0][0]), _parsed(rows[0][1])
+            return normalized(rows[0][0]), parsed_version(rows[0][1])
         is_own = not rows and side.snapshot.project in self.projects
-        return (normalized(side.snapshot.project), _parsed(side.snapshot.label)) if is_own else (None, None)
+        return (normalized(side.snapshot.project), parsed_version(side.snapshot.label)) if is_own else (None, None)
 
 
 class LibraryHolders:
@@ -98,7 +155,13 @@ class LibraryHolders:
         """By root: those with a package of their own under that name."""
         self.ahead = NOWHERE
         """Those that are past the version from which the upgrade starts."""
-        keys = (_module.id, _module.name, _link.origin, _link.library, _link.library_version, _link.is_lent)
+        self.level = NOWHERE
+        """Those that have the new version's number."""
+        self.releases: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
+        """By the release that they run, as a requirement. A bare name stands for an unknown version."""
+        self.stubbed = NOWHERE
+        """Those that hold a package of stubs in the place of the library."""
+        keys = (_module.id, _module.name, *_link["origin", "library", "library_version", "distribution", "is_lent"])
         query = select(*keys, joined_ids(_link.snapshot_id).label("ids"))
         query = query.join(t.snapshot_module, _link.module_id == _module.id).group_by(*keys)
         query = query.where(among(_module.top_package, map(top_package, library.roots)), selection.holds(_module.id))
@@ -108,18 +171,42 @@ class LibraryHolders:
         for row, root in rows:
             if row.origin != FIRST_PARTY or row.id in released:
                 self.roots[root] |= selection.set_of(row.ids)
-        name, new = library.version(library.new)
-        old = library.version(library.old)[1] if library.old else None
+        versions: dict[str | None, SnapshotSet] = defaultdict(SnapshotSet)
         for row, root in rows:
             snapshots = selection.set_of(row.ids)
             self.modules[row.id] |= snapshots & self.roots[root]
             self.namesakes[root] |= snapshots - self.roots[root]
-            held = _parsed(row.library_version) if normalized(row.library or "") == name else None
-            if held and new and _is_ahead(held, old, new):
-                self.ahead |= snapshots
+            if row.library and not row.is_lent:
+                self.releases[f"{row.library}=={row.library_version}" if row.library_version else row.library] |= (
+                    snapshots
+                )
+                self.stubbed |= snapshots if row.distribution not in (None, row.library, library.name) else NOWHERE
+                versions[row.library_version if normalized(row.library) == library.name else None] |= snapshots
+        if library.is_python:
+            for number, snapshot in enumerate(selection.snapshots):
+                versions[snapshot.python_version] |= SnapshotSet.only(number)
+        old = library.version_of(library.old)[1] if library.old else None
+        for text, snapshots in versions.items():
+            if (held := parsed_version(text)) and library.version:
+                self.ahead |= snapshots if _is_ahead(held, old, library.version) else NOWHERE
+                self.level |= snapshots if held == library.version else NOWHERE
         self.lent = SnapshotSet.union(selection.set_of(row.ids) for row, _ in rows if row.is_lent)
         """Those whose copy another environment only lent. Nothing is judged from such a copy."""
         self.any = SnapshotSet.union(self.roots.values()) - self.lent
+
+
+def in_packages(column: ColumnElement[str], packages: Iterable[str]) -> ColumnElement[bool]:
+    """The SQL condition that a column holds a name in one of the packages.
+
+    It is written as ranges, which an index serves: no character of a name sorts before the slash.
+    """
+    return or_(false(), *((column >= package) & (column < f"{package}/") for package in sorted(packages)))
+
+
+def _outermost(names: Iterable[str], paths: Iterable[Row[str, str]]) -> set[str]:
+    """The outermost packages of some modules. A namespace package is a folder that other distributions share."""
+    files = {name for name, path in paths if path.endswith(PYTHON_SUFFIXES)}
+    return set(filter(None, (next((part for part in with_parents(name) if part in files), None) for name in names)))
 
 
 def _is_ahead(held: Version, old: Version | None, new: Version) -> bool:
@@ -143,7 +230,7 @@ def _released(selection: Selection, library: Library, module_ids: Iterable[int])
     return {module_id for (module_id,) in selection.rows(query)}
 
 
-def _parsed(text: str | None) -> Version | None:
+def parsed_version(text: str | None) -> Version | None:
     try:
         return Version(text or "")
     except InvalidVersion:

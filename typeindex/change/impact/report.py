@@ -1,71 +1,142 @@
-"""Runs the judges, and turns what they find into rows and notes."""
+"""Puts together the answer of `impact`: what the index finds, what mypy finds, and what neither could judge."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
-from functools import cached_property
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache, cached_property
 
-from sqlalchemy import Connection, select
+from sqlalchemy import select
 
-from typeindex.change.diff import Diff
-from typeindex.change.gaps import compared_gaps
-from typeindex.change.impact.findings import Affected, Cause
-from typeindex.change.impact.library import Library, LibraryHolders
-from typeindex.change.impact.overlay import Overlay
-from typeindex.change.impact.places import judge_places
-from typeindex.change.impact.stubbed import StubbedProjects
-from typeindex.change.impact.subclasses import judge_subclasses
-from typeindex.change.impact.traces import judge_traces, unscanned_modules
-from typeindex.change.impact.upgrade import Fleet, Upgrade
-from typeindex.change.records import Impact
+from typeindex.change.impact import changes
+from typeindex.change.impact.errors import ProjectErrors
+from typeindex.change.impact.findings import Cause
+from typeindex.change.impact.library_upgrade import LibraryUpgrade, named
+from typeindex.change.impact.plan import Plan
+from typeindex.change.impact.requirements import ruled_out_by
+from typeindex.change.impact.rows import Row, impacts, located
+from typeindex.change.impact.upgrade import Upgrade
+from typeindex.change.records import Impact, ImpactAnswer, JudgedProject
 from typeindex.db import tables as t
-from typeindex.db.facts import CODE, IMPORTS
+from typeindex.db.facts import IMPORTS
 from typeindex.db.sql import among
-from typeindex.model import text
-from typeindex.model.facts import FIRST_PARTY
+from typeindex.model.nodes import SymbolKind
 from typeindex.model.paths import nearest_module
-from typeindex.model.snapshot_sets import NOWHERE, SnapshotSet
+from typeindex.model.snapshot_sets import SnapshotSet
+from typeindex.model.text import percent_of
 from typeindex.query.baseline import AcceptedViolation
-from typeindex.query.records import Answer, Gap, Scope
-from typeindex.query.references import evidence
-from typeindex.query.references.evidence import Evidence
-from typeindex.query.scope.results import ModuleResult, merge
-from typeindex.query.scope.selection import Selection, joined_ids, own_by_default
+from typeindex.query.records import Gap
+from typeindex.query.scope.selection import joined_ids
+from typeindex.scan.recipes import NewError, Rechecked
 
 _link = t.snapshot_module.c
 
 
-class _Row(NamedTuple):
-    """What makes two results the same. Projects share none, since each has its own lines."""
+class Report:
+    """The answer for a plan. `checks` has the result for each selected snapshot, or none if no check was wanted."""
 
-    snapshot: SnapshotSet
-    module_id: int
-    line: int | None
-    dependent: str
-    evidence: str
-    cause: Cause
+    def __init__(self, plan: Plan, checks: Mapping[SnapshotSet, Rechecked]) -> None:
+        self._plan, self._selection, self._checks = plan, plan.selection, checks
+        self._asked = SnapshotSet.union(step.asked for step in plan.steps) if plan.steps else plan.selection.everywhere
+        self._rechecked = SnapshotSet.union(snapshot for snapshot, check in checks.items() if check.failure is None)
 
+    def answer(self, notes: Sequence[str]) -> ImpactAnswer:
+        selection, steps = self._selection, self._plan.steps
+        found = [step.findings() for step in steps]
+        rows = defaultdict(list, located(selection, (item for each in found for item in each.places)))
+        retyped = located(selection, (item for each in found for item in each.retyped))
+        failing = SnapshotSet.union(snapshot for snapshot, check in self._checks.items() if check.errors)
+        touched = located(
+            selection, (it._replace(snapshots=it.snapshots & failing) for each in found for it in each.touched)
+        )
+        for snapshot in map(SnapshotSet.only, self._rechecked):
+            changed = [*touched.get(snapshot, ()), *retyped.get(snapshot, ())]
+            rows[snapshot] = self._with_errors(snapshot, rows[snapshot], self._checks[snapshot].errors, changed)
+        unfollowed = SnapshotSet.union(retyped) - self._rechecked
+        for snapshot in map(SnapshotSet.only, unfollowed):
+            rows[snapshot] += [row._replace(cause=row.cause.as_use()) for row in retyped[snapshot]]
+        places = impacts(selection, (row for own in rows.values() for row in own), self._ruled_out())
 
-class JudgedPlaces:
-    """The projects, modules and paths of the library that one run of `impact` judged."""
+        finder = selection.gap_finder(self._asked)
+        # A lost module, or one whose imports are unknown, may be the only one of its project to use the library.
+        gaps = [*finder.lost_modules(), *finder.missing_facts(IMPORTS), *self._plan.gaps()]
+        gaps += [gap for step in steps for gap in step.gaps({place.path for place in places})]
+        lacks_facts = any(gap.kind == "missing_facts" for gap in gaps)
+        notes = [*notes, *selection.notes, *(note for step in steps for note in step.notes(lacks_facts=lacks_facts))]
+        notes += self._plan.notes()
+        for told in self._unchecked(unfollowed):
+            (gaps.append(told) if isinstance(told, Gap) else notes.append(told))
+        answer = ImpactAnswer(places, notes, gaps=gaps)
+        answer.judged = self._judged()
+        return answer
 
-    def __init__(
-        self, selection: Selection, library: Library, snapshots: SnapshotSet, unscanned: Sequence[str]
-    ) -> None:
-        self._selection, self._library, self._snapshots = selection, library, snapshots
-        self.unscanned = unscanned
-        """The releases, as requirements, that projects run and of which the index has only added stubs."""
+    def _with_errors(
+        self, snapshot: SnapshotSet, rows: Sequence[Row], errors: Sequence[NewError], changed: Sequence[Row]
+    ) -> list[Row]:
+        steps = [step for step in self._plan.steps if snapshot & step.users]
+        library = steps[0].library
+        path = library.name if library.is_python else min(library.roots, key=lambda root: (root.startswith("_"), root))
+        what = " and ".join(step.library.new.snapshot.project for step in steps)
+        unknown = Cause("breaks", "type_changed", path or "", f"the types of {what} have changed")
+        stubs = [
+            row
+            for row in self._plan.dependencies(snapshot).values()
+            if row.stubs_name and row.name in self._plan.upgraded_in(snapshot)
+        ]
+        has_added = any(self._plan.dependencies(snapshot)[row.stubs_name or ""].source == "added" for row in stubs)
+        doubt = "only stubs that the scan added say so" if has_added else None
 
-    def has(self, entry: AcceptedViolation) -> bool:
+        @cache
+        def changed_class(name: str) -> Cause | None:
+            return next(filter(None, (_changed_class(step, snapshot, name) for step in steps)), None)
+
+        merged = ProjectErrors(self._selection, snapshot, errors, changed).merged(rows, changed_class, unknown, doubt)
+        known = set(rows)
+        return [row for row in merged if row in known or any(step.library.covers(row.cause.path) for step in steps)]
+
+    def _ruled_out(self) -> Iterator[Impact]:
+        for step in (step for step in self._plan.asked if step.library.is_python):
+            for snapshot in map(SnapshotSet.only, step.asked):
+                project, python = self._selection.first(snapshot).project, step.library.new.snapshot.python_version
+                yield from ruled_out_by(
+                    python or "", project, self._plan.dependencies(snapshot), self._plan.upgraded_in(snapshot)
+                )
+
+    def _unchecked(self, unfollowed: SnapshotSet) -> Iterator[Gap | str]:
+        """Tells of the projects that mypy did not check again. The `unfollowed` have a row that it would settle."""
+        by_failure: dict[tuple[str, bool], SnapshotSet] = defaultdict(SnapshotSet)
+        for snapshot, check in self._checks.items():
+            if check.failure:
+                by_failure[check.failure, check.is_at_hand or bool(snapshot & unfollowed)] |= snapshot
+        for (failure, is_gap), snapshots in by_failure.items():
+            (gap,) = self._selection.gap_finder(snapshots).unchecked(failure)
+            yield gap if is_gap else gap.description
+        if left_out := unfollowed - SnapshotSet.union(self._checks):
+            projects = named(self._selection, left_out)
+            yield f"mypy did not check {projects} again, so each use of a value whose type has changed is may_break."
+
+    def _judged(self) -> list[JudgedProject]:
+        selection, c = self._selection, t.snapshot.c
+        judged = SnapshotSet.union(step.judged for step in self._plan.steps)
+        query = select(c.id, c.resolved_members, c.members).where(among(c.id, selection.snapshot_ids(judged)))
+        shares = {id_: percent_of(resolved or 0, members or 0) for id_, resolved, members in selection.rows(query)}
+        found = [
+            JudgedProject(record.project, shares[record.snapshot_id], bool(SnapshotSet.only(number) & self._rechecked))
+            for number, record in zip(judged, selection.records(judged), strict=True)
+        ]
+        return sorted(found, key=lambda it: (it.is_rechecked, it.resolved_percent or 0, it.project))
+
+    def has_judged(self, entry: AcceptedViolation) -> bool:
         """Whether the run would have found a baseline's entry, if its place still broke."""
         project, dependent, path = (str(entry.row.get(key)) for key in ("project", "dependent", "path"))
-        if project not in self._selection.projects(self._snapshots) or self._selection.scope.public:
+        if self._selection.scope.public:
+            return False
+        steps = [step for step in self._plan.steps if project in self._selection.projects(step.asked)]
+        if entry.rule == "python_unsupported":
+            return any(step.library.is_python for step in steps)
+        if not any((it.library.has(path) or path == it.library.name) and it.library.covers(path) for it in steps):
             return False
         modules = self._modules[project]
         home = nearest_module(dependent, modules)
-        is_in_scope = home is None or modules[home]
-        return is_in_scope and self._library.has(path) and self._library.covers(path)
+        return home is None or modules[home]
 
     @cached_property
     def _modules(self) -> dict[str, dict[str, bool]]:
@@ -73,7 +144,7 @@ class JudgedPlaces:
         selection, module = self._selection, t.module.c
         keys = (module.id, module.name, _link.origin, _link.is_test)
         query = select(*keys, joined_ids(_link.snapshot_id)).join(t.snapshot_module, _link.module_id == module.id)
-        query = query.where(among(_link.snapshot_id, selection.snapshot_ids(self._snapshots))).group_by(*keys)
+        query = query.where(among(_link.snapshot_id, selection.snapshot_ids(self._asked))).group_by(*keys)
         scope, chosen = selection.scope, selection.wanted_modules
         found: dict[str, dict[str, bool]] = defaultdict(dict)
         for id_, name, origin, is_test, ids in selection.rows(query):
@@ -83,162 +154,14 @@ class JudgedPlaces:
         return found
 
 
-def impact(
-    connection: Connection, diff: Diff, scope: Scope, packages: Sequence[str], globs: Sequence[str], *, has_old: bool
-) -> tuple[Answer[Impact], JudgedPlaces]:
-    """Finds the places that an upgrade breaks, and says which places it judged.
-
-    Without `has_old`, only the diff's new side counts. `packages` and `globs` chose the diff's modules.
-    """
-    library = Library(diff, has_old=has_old, is_narrowed=bool(packages or globs))
-    selection = Selection(connection, own_by_default(scope))
-    holders = LibraryHolders(selection, library)
-    others = selection.where(lambda snapshot: snapshot.project not in library.projects)
-    importers = _importers(selection, library, holders)
-    # Where mypy did not find the library, or found a lent copy, the old snapshot stands in for it.
-    unfound = (SnapshotSet.union(importers.values()) & others) - holders.any - holders.ahead
-    holding = (holders.any & others) - holders.ahead
-    stubbed = StubbedProjects(connection, selection, library, holding)
-    lacking = unfound | stubbed.without_stand_in
-    judged = holding | lacking if library.old else holding - lacking
-    before = Overlay(selection, library, holders, library.old, lacking) if library.old and lacking else None
-    for release, snapshots in stubbed.stand_ins:
-        before = Overlay(selection, library, holders, release, snapshots, before)
-    fleet = Fleet(library, before or selection, Overlay(selection, library, holders, library.new, judged))
-
-    unscanned = unscanned_modules(selection, judged)
-    subclasses = _subclasses(selection, library, judged)
-    found = [
-        *judge_places(selection, fleet, judged, {subclass.dependent for subclass in subclasses}),
-        *judge_traces(selection, fleet, unscanned, importers),
-    ]
-    for item in judge_subclasses(fleet, subclasses):
-        blind = unscanned.occurrences.get(item.module_id, NOWHERE)
-        found += [
-            item._replace(snapshots=item.snapshots - blind),
-            item._replace(cause=item.cause.doubted(), snapshots=item.snapshots & blind),
-        ]
-    rows = _rows(selection, _wanted(fleet, holders, found))
-    notes = [*diff.notes, *selection.notes]
-    doubted = {library.doubted[row.path] for row in rows if row.path in library.doubted}
-    asked = others - holders.ahead
-    gaps = [
-        *compared_gaps(diff, [diff.old, diff.new] if has_old else [diff.new], packages, globs),
-        *diff.new.selection.gap_finder().unconfirmed_removals(doubted),
-        *_gaps(selection, library, holders, asked=asked, judged=judged, unfound=unfound),
-        *stubbed.gaps(),
-    ]
-    if ahead := holders.ahead & others:
-        limit = "the old version, and so not judged; `to=` judges each from its own" if has_old else "that version"
-        notes.append(f"Already past {limit}: {_named(selection, ahead)}.")
-    without_lines = SnapshotSet.union(
-        snapshots & unscanned.occurrences.get(id_, NOWHERE) for id_, snapshots in importers.items()
-    )
-    if without_lines and not any(gap.kind == "missing_facts" for gap in gaps):
-        notes.append(
-            f"Stubs and installed packages have no occurrences, so their rows are may_break: "
-            f"{_named(selection, without_lines)}."
-        )
-    if idle := (_having(selection, library) & others) - holders.any - holders.ahead - unfound:
-        notes.append(f"These have the package, and their code does not import it: {_named(selection, idle)}.")
-    elif not holders.any & others and not unfound:
-        notes.append(f"No other project has {' or '.join(sorted(library.roots)[:5]) or 'the library'}.")
-    return Answer(rows, notes, gaps=gaps), JudgedPlaces(selection, library, asked, list(stubbed.unscanned))
+def _changed_class(step: LibraryUpgrade, snapshot: SnapshotSet, name: str) -> Cause | None:
+    """The change of the library's class of that name, if it has one."""
+    fullname = step.library.only_definition(name, SymbolKind.CLASS)
+    return next(step.fleet.judge(snapshot, _class_change, fullname))[0] if fullname else None
 
 
-def _gaps(
-    selection: Selection,
-    library: Library,
-    holders: LibraryHolders,
-    *,
-    asked: SnapshotSet,
-    judged: SnapshotSet,
-    unfound: SnapshotSet,
-) -> Iterator[Gap]:
-    """What keeps the projects from being judged in full.
-
-    A lost module, or one whose imports are unknown, may be the only one of its project to use the library.
-    """
-    finder = selection.gap_finder(asked)
-    yield from finder.lost_modules()
-    yield from finder.lost_modules(lambda loss: loss.origin != FIRST_PARTY and library.has(loss.module or ""))
-    yield from finder.missing_facts(IMPORTS)
-    traces = "so only their imports, subclasses, overrides, annotations and uses were checked, and give may_break"
-    yield from selection.gap_finder(judged).missing_facts(CODE, traces)
-    has_old = library.old is not None
-    yield from selection.gap_finder(unfound - holders.lent).missing_library(library.roots, has_old=has_old)
-    yield from selection.gap_finder(unfound & holders.lent).missing_library(
-        library.roots, has_old=has_old, is_lent=True
-    )
-
-
-def _having(selection: Selection, library: Library) -> SnapshotSet:
-    """The snapshots whose projects have or declare the library, whether or not mypy read any of it."""
-    query = select(t.dependency.c.snapshot_id).where(t.dependency.c.name == library.version(library.new)[0])
-    ids = set(selection.snapshot_ids(selection.everywhere))
-    return SnapshotSet.union(selection.set_of(str(id_)) for (id_,) in selection.rows(query) if id_ in ids)
-
-
-def _importers(selection: Selection, library: Library, holders: LibraryHolders) -> dict[int, SnapshotSet]:
-    """The modules that import the library, each with its snapshots."""
-    c = t.import_.c
-    sets = {set_id for (set_id,) in selection.rows(select(c.set_id).where(library.is_named_by(c.imported)).distinct())}
-    query = select(_link.module_id, joined_ids(_link.snapshot_id)).group_by(_link.module_id)
-    rows = selection.rows(query.where(among(_link.import_set_id, sets), evidence.links_in_scope(selection)))
-    namesakes = SnapshotSet.union(holders.namesakes.values()) - holders.any - holders.lent
-    return {id_: selection.set_of(ids) - namesakes - holders.modules.get(id_, NOWHERE) for id_, ids in rows}
-
-
-def _subclasses(selection: Selection, library: Library, snapshots: SnapshotSet) -> list[Evidence]:
-    ancestor = t.mro.c.ancestor
-    query = select(ancestor).join(t.class_, t.class_.c.id == t.mro.c.class_id).distinct()
-    query = query.where(library.is_named_by(ancestor), selection.wants(t.class_.c.module_id))
-    bases = [name for (name,) in selection.rows(query)]
-    classes = {subclass.symbol_id: subclass for subclass in evidence.subclasses_of(selection, bases)}
-    snapshots_of = selection.snapshots_holding(subclass.module_id for subclass in classes.values())
-    subclasses = (
-        subclass._replace(snapshots=snapshots_of[subclass.module_id] & snapshots) for subclass in classes.values()
-    )
-    return [subclass for subclass in subclasses if subclass.snapshots and not library.has(subclass.dependent)]
-
-
-def _wanted(fleet: Fleet, holders: LibraryHolders, found: Iterable[Affected]) -> Iterator[Affected]:
-    for item in found:
-        # A project may carry a copy of the library, which is no dependent of itself.
-        snapshots = item.snapshots - holders.modules.get(item.module_id, NOWHERE)
-        for is_covered, where in fleet.judge(snapshots, _is_covered, item.cause.path):
-            if is_covered:
-                yield item._replace(snapshots=where)
-
-
-def _is_covered(upgrade: Upgrade, path: str) -> bool:
-    if upgrade.library.covers(path):
-        return True
-    target = upgrade.before.follow(path)
-    return target is not None and upgrade.library.covers(target.fullname)
-
-
-def _rows(selection: Selection, found: Iterable[Affected]) -> list[Impact]:
-    results = []
-    for item in found:
-        for snapshot in map(SnapshotSet.only, item.snapshots):
-            row = _Row(snapshot, item.module_id, item.line, item.dependent, item.evidence, item.cause)
-            results.append(ModuleResult(row, item.module_id, item.symbol_id, snapshot, line=item.line))
-    snapshots_of: dict[Impact, SnapshotSet] = defaultdict(SnapshotSet)
-    for result in merge(selection, results):
-        _, _, _, dependent, how, (verdict, rule, path, reason, old, new) = result.facts
-        snapshots_of[Impact((), dependent, how, path, rule, old, new, result.location, verdict, reason)] |= (
-            result.snapshots
-        )
-    return sorted(
-        (replace(row, projects=selection.projects(snapshots)) for row, snapshots in snapshots_of.items()), key=_order
-    )
-
-
-def _order(row: Impact) -> tuple[object, ...]:
-    path, _, line = (row.location or ":0").rpartition(":")
-    return row.projects, row.verdict, path, int(line), row.dependent, row.path, row.reason, row.evidence
-
-
-def _named(selection: Selection, snapshots: SnapshotSet) -> str:
-    return text.listed(selection.projects(snapshots), 20)
+def _class_change(upgrade: Upgrade, new_class: str) -> Cause | None:
+    old = next(filter(None, map(upgrade.before.follow, upgrade.after.paths_to(new_class))), None)
+    old_class = upgrade.before.class_of(old)
+    change = changes.of_class(upgrade, old, old_class, new_class) if old and old_class else None
+    return change and change.cause

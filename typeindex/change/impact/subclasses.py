@@ -20,6 +20,8 @@ from typeindex.query.references.evidence import Evidence
 
 _UNCHECKED = frozenset({*CONSTRUCTORS, "__init_subclass__", "__post_init__", "__slots__", "__match_args__", "__hash__"})
 """An override of these need not fit its base."""
+_OF_TYPES = ("type_changed", "parameter_type_changed", "return_type_changed")
+"""These clashes count only where both versions declare types."""
 
 
 class _Clash(NamedTuple):
@@ -103,19 +105,21 @@ def _of_bases(upgrade: Upgrade, class_: str) -> Iterator[Cause]:
         old, new = before.symbol(before.definition(base)), after.symbol(upgrade.home(base))
         if old and new and new.is_final and not old.is_final:
             path = upgrade.public(base)
-            yield Cause("breaks", "made_final", path, f"inherits from `{path}`, which has become final")
+            yield Cause(
+                "breaks", "made_final", path, f"inherits from `{path}`, which has become final", fails="typecheck"
+            )
     if (lacking := after.abstract_members(class_)) and not before.abstract_members(class_):
         for member in filter(None, (after.find_member(class_, name) for name in sorted(lacking))):
             path = upgrade.public(member.fullname)
             reason = f"does not define `{path}`, which is abstract, so the class can no longer be instantiated"
-            yield Cause("may_break", "abstract_member_added", path, reason)
+            yield Cause("may_break", "abstract_member_added", path, reason, fails="runtime")
 
 
 def _of_override(
     upgrade: Upgrade, class_: str, own: StoredSymbol, old: StoredSymbol | None, new: StoredSymbol
 ) -> Iterator[Cause]:
     clash = _clash(upgrade.after, class_, own, new)
-    if clash is None:
+    if clash is None or (clash.rule in _OF_TYPES and old and not _declares_types(old)):
         return
     earlier = old and _clash(upgrade.before, class_, own, old)
     if earlier and (earlier.is_at_run_time or not clash.is_at_run_time):
@@ -123,9 +127,15 @@ def _of_override(
     path = upgrade.public((old or new).fullname)
     reason = f"overrides {'' if old else 'the new '}`{path}`, {clash.reason}"
     cause = Cause("breaks", clash.rule, path, reason, old.text if old else None, clash.new or new.text)
+    cause = cause._replace(fails="runtime" if old and clash.is_at_run_time else "typecheck")
     # A type checker passes over a function without annotations, and the library may never pass what it lacks.
-    is_checked = not own.is_function or any(o.returns or any(p.type for p in o.parameters[1:]) for o in own.overloads)
-    yield cause if is_checked or (old and clash.is_at_run_time) else cause.doubted()
+    yield cause if not own.is_function or _declares_types(own) or cause.fails == "runtime" else cause.doubted()
+
+
+def _declares_types(member: StoredSymbol) -> bool:
+    if not member.is_function:
+        return member.declared_type is not None
+    return any(each.returns or any(p.type for p in each.parameters[1:]) for each in member.overloads)
 
 
 def _clash(side: Definitions, class_: str, own: StoredSymbol, base: StoredSymbol) -> _Clash | None:
@@ -157,7 +167,11 @@ def _clash(side: Definitions, class_: str, own: StoredSymbol, base: StoredSymbol
         and not base.is_read_only
     ):
         return _Clash("kind_changed", "which can be assigned to, with a read-only property", None)
-    if own.value_type and base.value_type and fit(side, erased(own.value_type), inherited(base.value_type)) == Fit.NO:
+    if (
+        own.value_type
+        and base.declared_type
+        and fit(side, erased(own.value_type), inherited(base.value_type)) == Fit.NO
+    ):
         return _Clash("type_changed", f"which is {shown(base.value_type)}, with {shown(own.value_type)}", None)
     return None
 

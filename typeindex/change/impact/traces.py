@@ -97,7 +97,7 @@ def _judge(upgrade: Upgrade, fullname: str, imported: Collection[str], is_call: 
     options = [names.follow(upgrade, path) for path in ([fullname] if fullname in imported else likely)]
     old, new, loss, _ = next((followed for followed in options if followed.new), options[0])
     if not (old and new and is_call):
-        return loss
+        return loss if loss and loss.verdict != "deprecated" else None
     was, now = callee_of(upgrade.before, old), callee_of(upgrade.after, new)
     if not was or not now:
         return None
@@ -106,8 +106,12 @@ def _judge(upgrade: Upgrade, fullname: str, imported: Collection[str], is_call: 
     for overload in was.overloads:
         if all(lost := [calls.lost_keywords(overload, each) for each in now.overloads]):
             reason = f"may pass {calls.listing(lost[0])}, which `{name}` no longer takes"
-            return Cause("may_break", "parameter_removed", path, reason, calls.parameter_text(lost[0][0]))
+            return Cause(
+                "may_break", "parameter_removed", path, reason, calls.parameter_text(lost[0][0]), fails="runtime"
+            )
         if all(needed := [calls.newly_required(overload, each) for each in now.overloads]):
             reason = f"may not pass {calls.listing(needed[0])}, which `{name}` now requires"
-            return Cause("may_break", "parameter_added", path, reason, None, calls.parameter_text(needed[0][0]))
+            return Cause(
+                "may_break", "parameter_added", path, reason, None, calls.parameter_text(needed[0][0]), "runtime"
+            )
     return None

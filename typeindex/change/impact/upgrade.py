@@ -5,12 +5,13 @@ from typing import TypeVar, TypeVarTuple
 
 from typeindex.analysis.environment import AliasInfo, ClassInfo, expand
 from typeindex.change.impact.library import Library
+from typeindex.change.impact.running import Presence, RunningModule, RunningModules, Standing
 from typeindex.definitions.catalog import Catalog
 from typeindex.definitions.lookup import ABSENT, Definitions, Target
-from typeindex.definitions.variants import HeldModules
+from typeindex.definitions.variants import HeldModules, Variants
 from typeindex.model import types
 from typeindex.model.nodes import SymbolKind
-from typeindex.model.paths import parents
+from typeindex.model.paths import nearest_module, parents, with_parents
 from typeindex.model.snapshot_sets import SnapshotSet
 
 R = TypeVar("R")
@@ -20,9 +21,10 @@ Args = TypeVarTuple("Args")
 class Upgrade:
     """The definitions `before` and `after` an upgrade. They narrow together, to the `snapshots` that agree on both."""
 
-    def __init__(self, library: Library, before: Catalog, after: Catalog, snapshots: SnapshotSet) -> None:
-        self.library, self.snapshots = library, snapshots
-        self.before, self.after = _UpgradeDefinitions(before, self), _DefinitionsAfter(after, self)
+    def __init__(self, fleet: "Fleet", snapshots: SnapshotSet) -> None:
+        self._fleet, self.library, self.snapshots = fleet, fleet.library, snapshots
+        self.before = _UpgradeDefinitions(fleet.catalog_before, self)
+        self.after = _DefinitionsAfter(fleet.catalog_after, self)
         self._seeking: set[str] = set()
 
     def home(self, fullname: str) -> Target | None:
@@ -38,6 +40,38 @@ class Upgrade:
     def public(self, fullname: str) -> str:
         """The name by which people know a definition, before the upgrade or after."""
         return min(self.before.paths_to(fullname)[0], self.after.paths_to(fullname)[0], key=len)
+
+    def module_before(self, fullname: str) -> RunningModule | None:
+        """The module that has a definition, or is it."""
+        name = next(filter(self.before.module, reversed(with_parents(fullname))), None)
+        return self.before.pick(self._fleet.running_before.of(name)) if name else None
+
+    def module_after(self, fullname: str) -> RunningModule | None:
+        name = nearest_module(fullname, self.library.new.modules)
+        return next(iter(self._fleet.running_after.of(name)), None) if name else None
+
+    def standing_before(self, module: str, name: str, new_module: str) -> Standing:
+        """Whether a module had a name. Where it may have had more than the index knows, an absence is unknown."""
+        old, new = self.module_before(module), self.module_after(new_module)
+        if old is None:
+            return Standing(Presence.PRESENT if self.before.follow(f"{module}.{name}") else Presence.UNKNOWN)
+        standing = old.standing(self.before, name)
+        is_only_stub = old.is_stub and not old.has_names and new is not None and (new.has_names or not new.is_stub)
+        is_doubted = standing.presence == Presence.ABSENT and (is_only_stub or self.is_from_older_python())
+        return Standing(Presence.UNKNOWN) if is_doubted else standing
+
+    def standing_after(self, module: str, name: str) -> Standing:
+        if new := self.module_after(module):
+            return new.standing(self.after, name)
+        return Standing(Presence.PRESENT if self.after.follow(f"{module}.{name}") else Presence.UNKNOWN)
+
+    def is_from_older_python(self) -> bool:
+        return bool(self.before.pick(Variants([(True, self.library.older_python)])))
+
+    def backport_of(self, module: str) -> str | None:
+        """Why a module that Python has lost may still be there, if it may."""
+        package = self.before.pick(self.library.backports_of(module))
+        return package and f"the project has {package}, which offers a module of that name"
 
 
 class _UpgradeDefinitions(Definitions):
@@ -101,16 +135,17 @@ class _DefinitionsAfter(_UpgradeDefinitions):
 class Fleet:
     """Asks a question about an upgrade once for each group of projects that agree on all that the answer depends on."""
 
-    def __init__(self, library: Library, before: HeldModules, after: HeldModules) -> None:
+    def __init__(self, library: Library, before: HeldModules, after: HeldModules, running: RunningModules) -> None:
         self.library = library
-        self._catalogs = Catalog(before), Catalog(after)
+        self.catalog_before, self.catalog_after = Catalog(before), Catalog(after)
+        self.running_before, self.running_after = running, RunningModules(library.new.selection)
 
     def expect(self, paths: Iterable[str]) -> None:
         """Says that these paths will be followed, so that what they lead to is loaded in one batch."""
         names = set(paths)
         owners = names | {path.rpartition(".")[0] for path in names}
         shorter = {f"{package}.{name.rpartition('.')[2]}" for name in names for package in parents(name)[:-1]}
-        for catalog in self._catalogs:
+        for catalog in (self.catalog_before, self.catalog_after):
             for path in names:
                 catalog.expect_path(path)
             catalog.expect_definitions(shorter)
@@ -121,6 +156,6 @@ class Fleet:
         self, snapshots: SnapshotSet, question: Callable[[Upgrade, *Args], R], *args: *Args
     ) -> Iterator[tuple[R, SnapshotSet]]:
         while snapshots:
-            upgrade = Upgrade(self.library, *self._catalogs, snapshots)
+            upgrade = Upgrade(self, snapshots)
             yield question(upgrade, *args), upgrade.snapshots
             snapshots -= upgrade.snapshots

@@ -77,6 +77,14 @@ source_runtime = _table(
     _text("name", key=True),
     _text("value", key=True),
 )
+runtime_name = _table(
+    "ti_runtime_name",
+    "Whether a module has a name when it runs. `model/runtime.py` has the states.",
+    _id("set_id", key=True),
+    _text("name", key=True),
+    _text("state"),
+    _text("note"),
+)
 occurrence = _table(
     "ti_occurrence",
     "A place where code names a definition, in a set that links share. A set's ids follow the order of the source.",

@@ -17,7 +17,7 @@ module = _table(
 )
 symbol = _table(
     "ti_symbol",
-    "A definition. `is_listed` means that it is in `__all__`.",
+    "A definition. `is_listed` means that it is in `__all__`, and `is_inferred` that a variable has no annotation.",
     _id(),
     _id("module_id", "ti_module"),
     _id("class_id", "ti_class", null=True),
@@ -34,6 +34,7 @@ symbol = _table(
     *_flags("is_final", "is_classvar", "is_abstract", "is_read_only"),
     *_flags("is_instance_attribute", "is_generated", "is_local", "is_listed"),
     *_slot_counts(),
+    *_added_flags("is_inferred"),
 )
 any_slot = _table(
     "ti_any_slot",

@@ -44,6 +44,8 @@ def stored_runtime(
                 fact = fact._replace(value=hidden_source(fact.value, "secret" if is_hidden else None))
             elif fact.kind == runtime.FALLBACK_DEF:
                 fact = fact._replace(value=hidden_source(fact.value))
+            elif fact.kind == runtime.DEPRECATED:
+                fact = fact._replace(value=runtime.stored_note(fact.value))
             kept.append(fact)
         result[module] = list(dict.fromkeys(kept))
     return result

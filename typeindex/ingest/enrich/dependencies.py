@@ -190,6 +190,8 @@ class _SnapshotPackages:
                     is_optional=name in optional or (bool(elsewhere) and name not in required),
                     needed_by=" ".join(sorted(graph.needed_by[name])) or None,
                     import_names=storable(" ".join(sorted(tops))) or None,
+                    requires=storable("\n".join(sorted(graph.requires[name]))) or None,
+                    requires_python=storable(package.required_python if name in self._held and package else "") or None,
                 )
             )
         return rows

@@ -15,7 +15,8 @@ from typeindex.model.rules import Rules
 
 def rules_for(draft: Draft) -> Rules:
     writers = (selected.entry.meta.mypy_version for selected in draft.modules if selected.entry.meta)
-    return replace(rules.RULES, schema=int(tables.REVISION), mypy=next(writers, "") if draft.workspace else "")
+    current = replace(rules.RULES, schema=int(tables.REVISION), mypy=next(writers, "") if draft.workspace else "")
+    return replace(current, code=0) if draft.workspace and draft.workspace.only_api else current
 
 
 def inputs_of(draft: Draft, content_digests: Mapping[str, str], problems: Sequence[Problem]) -> Inputs:

@@ -76,7 +76,7 @@ def read_sources(
     missing_package = _MissingPackages(modules, outlines).behind
     found_runtime = {it.name: _runtime(it, codes.get(it.name)) for it in own if it.name in outlines}
     runtime = stored_runtime(connection, own, outlines, found_runtime, secrets.in_sources.is_secret)
-    if draft.workspace:
+    if draft.workspace and not draft.workspace.only_api:
         from typeindex.ingest.enrich.spelled_names import find_spelled_names  # It needs the `scan` extra.
 
         spelled, unread = find_spelled_names(draft.workspace, own, symbols, codes)

@@ -3,7 +3,7 @@
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,11 +21,9 @@ from typeindex.ingest.inputs.kinds import (
 from typeindex.ingest.inputs.plan import subproject
 from typeindex.ingest.inputs.projects import usable_name
 from typeindex.log import stage
-from typeindex.model.facts import Problem
-from typeindex.scan.commits import export
+from typeindex.scan.commits import checked_out
 from typeindex.scan.edits import has_edits
 from typeindex.scan.records import Meanwhile, ScanRequest
-from typeindex.source.files import is_regular
 from typeindex.source.git import work_tree_of
 
 
@@ -67,23 +65,12 @@ def _scanned(job: Job, request: ScanRequest, scratch: Path | None, meanwhile: Me
     from typeindex.scan import run  # It needs the `scan` extra.
 
     with ExitStack() as stack:
-        problems: list[Problem] = []
-        exported = given = ""
         original = request.path
-        if request.path and request.commit:
-            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="typeindex-", dir=scratch)))
-            with stage(f"{job.project.name}: export the commit"):
-                path, problems = export(
-                    request.path, request.commit, folder, whole=request.trust_config, sparse=request.sparse
-                )
-            exported, given = str(path), str(request.path)
-            roots = tuple(_relative_to_project(root, request.path) for root in request.roots)
-            requirements = _exported(request.requirements, request.path, path)
-            constraints = _exported(request.constraints, request.path, path)
-            request = replace(request, path=path, roots=roots, requirements=requirements, constraints=constraints)
+        with stage(f"{job.project.name}: export the commit") if request.commit else nullcontext():
+            request, problems = stack.enter_context(checked_out(request, scratch))
 
         def with_original_path(text: str) -> str:
-            return text.replace(exported, given) if exported else text
+            return text.replace(str(request.path), str(original)) if request.original else text
 
         try:
             key = job.project.folder or job.project.remote or ""
@@ -114,15 +101,3 @@ def _repository_place(original: Path, scanned: Path, top: Path) -> RepositoryPla
         work_tree.resolve(),
     )
     return RepositoryPlace(work_tree, "/".join(start.relative_to(tree).parts)) if start.is_relative_to(tree) else None
-
-
-def _relative_to_project(given: Path, project: Path) -> Path:
-    """Makes a path that was given from the current folder relative to the project, if it lies in the project."""
-    is_from_here = given.exists() and given.resolve().is_relative_to(project.resolve())
-    return given.resolve().relative_to(project.resolve()) if is_from_here else given
-
-
-def _exported(files: tuple[Path, ...], project: Path, copy: Path) -> tuple[Path, ...]:
-    """Replaces each of the project's files by the commit's copy, or by the work tree's if the commit has none."""
-    inner = [_relative_to_project(file, project) for file in files]
-    return tuple(next(filter(is_regular, (copy / file, project / file)), file).absolute() for file in inner)

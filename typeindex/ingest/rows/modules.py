@@ -84,7 +84,17 @@ class _Builder:
                 assert isinstance(node, TypeParameter)
                 self.type_parameters(symbol_id, None, [node])
                 details = _details("type_variable")
-            last = (binding.is_set_on_self, binding.is_generated, is_within_local, is_listed, typed, any_, unannotated)
+            is_generated, is_inferred = binding.is_generated, type(node) is nodes.Variable and node.is_inferred
+            last = (
+                binding.is_set_on_self,
+                is_generated,
+                is_within_local,
+                is_listed,
+                typed,
+                any_,
+                unannotated,
+                is_inferred,
+            )
             symbols.append((symbol_id, module_id, class_id, name, fullname) + details + last)  # noqa: RUF005 (quicker)
             if type(node) is nodes.Class:
                 self.namespace(node.names, fullname, symbol_id, is_within_local)

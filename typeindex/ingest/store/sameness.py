@@ -28,6 +28,7 @@ class StoredSnapshot(NamedTuple):
     rules: str | None
     is_current: bool
     label: str | None
+    source_digest: str | None
 
 
 def find_same(
@@ -62,9 +63,13 @@ def _is_same(connection: Connection, stored: StoredSnapshot, links: LinkRows, pl
     """
     if stored.fingerprint == links.fingerprint:
         return True
+    content = links.content
+    # A scan of only the API has other inputs than one of all code. An older scan has only its label to show.
+    if content.is_scan and Rules.parse(stored.rules).reads_only_api != content.rules.reads_only_api:
+        return stored.source_digest in (None, content.source_digest)
     if stored.inputs is None:
         return first_release.has_same_inputs(connection, stored.id, links, is_labelled=placement.label is not None)
-    return stored.inputs == links.content.inputs_digest and Rules.parse(stored.rules) != links.content.rules
+    return stored.inputs == content.inputs_digest and Rules.parse(stored.rules) != content.rules
 
 
 def _only_versions_moved(connection: Connection, stored: StoredSnapshot, content: Content) -> bool:

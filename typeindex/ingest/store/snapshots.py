@@ -113,6 +113,8 @@ def _link(
     this = update(t.snapshot).where(_snapshot.id == snapshot_id)
     now = datetime.now(UTC).replace(microsecond=0)
     connection.execute(this.values(is_library=_snapshot.is_library | placement.is_library, last_seen_at=now))
+    if links.content.recipe:  # The latest scan knows best where the files are.
+        connection.execute(this.values(source_digest=links.content.source_digest, recipe=links.content.recipe))
     if links.content.packages.fetched:
         connection.execute(this.values(declared_in=orjson.dumps(links.content.packages.declared_in).decode()))
     # A snapshot that was there keeps its commit, and learns one if it had none.

@@ -1,7 +1,7 @@
 """Fetches a project's dependencies, or one release with its own, and gives the folders that hold them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -30,7 +30,15 @@ from typeindex.source.declared.requirements import RequirementsReader, archive_n
 from typeindex.source.declared.versions import ANY_VERSION
 from typeindex.source.distributions import Distribution
 from typeindex.source.files import is_regular, names_in
-from typeindex.source.packages import HeldPackage, ProjectPackages, Source, needs_of_package, package_of
+from typeindex.source.packages import (
+    Fetched,
+    HeldPackage,
+    Package,
+    ProjectPackages,
+    Source,
+    needs_of_package,
+    package_of,
+)
 
 _PATH: Final = re.compile(r"[/\\]|\.(whl|zip|tar|tgz|tbz|txz|tlz|tar\.\w+)(\[.*\])?$", re.IGNORECASE)
 _IDENTITY: Final = "wheels"
@@ -47,6 +55,7 @@ class Installed(NamedTuple):
 
 
 def fetch_declared(needs: Needs, request: ScanRequest, deadline: float | None) -> Environment:
+    _add_pins(needs, request)
     sought = needs if request.any_index else needs.without_doubted()
     with _outages_as_input_errors():
         resolution = _resolved(sought, request, deadline)
@@ -87,7 +96,7 @@ def install(request: ScanRequest, deadline: float | None) -> Installed:
             wheel, notes = _one_release(text, request, deadline)
             extras = frozenset(map(distributions.normalized, asked.extras))
         name = wheel.package.name
-        python = request.python or python_within([[wheel.required_python]])
+        python = request.python or python_within([[wheel.package.required_python]])
         needs = _users_constraints(request, python)
         needs.found.insert(0, Need(name, ANY_VERSION, text, extras=extras))
         resolution = _resolved(needs, request, deadline, wheel)
@@ -154,6 +163,14 @@ def _with_stubs(
         return with_added_stubs(
             environment, StubsRequest([needs, *others], as_of, settings, request.use_cache, deadline)
         )
+
+
+def added_stubs_for(packages: Iterable[Package], python: str, deadline: float | None) -> Environment:
+    """An environment of nothing but the stubs that a scan would add for these packages."""
+    needs, held = Needs(python), {package.name: HeldPackage(package, "resolved") for package in packages}
+    bare = Environment((), packages=ProjectPackages(needs, held, fetched=Fetched([], {}, {})))
+    with _outages_as_input_errors():
+        return with_added_stubs(bare, StubsRequest([needs], None, read_settings(), True, deadline))
 
 
 def _with_outage_note(resolution: Resolution, outage: str) -> Resolution:
@@ -227,7 +244,14 @@ def _pips_constraints(settings: PipSettings, python: str) -> Needs:
 def _users_constraints(request: ScanRequest, python: str) -> Needs:
     for file in (file for file in request.constraints if not is_regular(file)):
         raise InputError(f"`constraint=`: {str(file)!r} is not a file.")
-    return _read_constraints(request.constraints, python)
+    needs = _read_constraints(request.constraints, python)
+    _add_pins(needs, request)
+    return needs
+
+
+def _add_pins(needs: Needs, request: ScanRequest) -> None:
+    for pin in request.pins:
+        needs.add(pin, "the snapshot", role=Role.CONSTRAINT)
 
 
 def _read_constraints(files: tuple[Path, ...], python: str) -> Needs:

@@ -17,7 +17,6 @@ from filelock import FileLock
 
 from typeindex.scan.editable import named_folders
 from typeindex.scan.folders import SITE, cache_folder, wheels_folder
-from typeindex.source import distributions
 from typeindex.source.packages import Package, read_package
 
 DAY: Final = 24 * 60 * 60
@@ -33,7 +32,6 @@ class Wheel:
     package: Package
     site: Path
     sha256: str
-    required_python: str
     further_sites: tuple[Path, ...]
     """The folders within `site` that its `.pth` files add to the search path."""
 
@@ -116,7 +114,6 @@ class Store:
             summary = {
                 "package": package._asdict(),
                 "sha256": sha256,
-                "required_python": distributions.required_python(info),
                 "further_sites": [str(f.relative_to(site)) for f in folders if f != site and f.is_relative_to(site)],
                 "bytes": size,
             }
@@ -169,7 +166,7 @@ def _read_wheel(entry: Path) -> Wheel:
     summary, site = orjson.loads((entry / _SUMMARY).read_bytes()), entry / SITE
     fields: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in summary["package"].items()}
     further = tuple(site / folder for folder in summary["further_sites"])
-    return Wheel(Package(**fields), site, summary["sha256"], summary["required_python"], further)
+    return Wheel(Package(**fields), site, summary["sha256"], further)
 
 
 def _use_and_size(entry: Path) -> tuple[float, int]:

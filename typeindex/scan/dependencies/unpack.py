@@ -136,10 +136,10 @@ def _install_sources(source: Path, name: str, site: Path, filename: str) -> list
     for path, file in files.items():
         (site / path).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(file, site / path)
-    listed = (distributions.requirements_of(info) for info in (source, *egg_infos[:1]) if is_regular(info / "PKG-INFO"))
+    listed = (distributions.needs_of(info)[0] for info in (source, *egg_infos[:1]) if is_regular(info / "PKG-INFO"))
     requirements = next(filter(None, listed), None) or _declared_requirements(project)
     headers = [("Metadata-Version", "2.1"), ("Name", name), ("Version", found.version)]
-    headers += [("Requires-Python", distributions.required_python(source))]
+    headers += [("Requires-Python", distributions.needs_of(source)[1])]
     headers += [("Requires-Dist", text) for text in requirements]
     (info := site / f"{name.replace('-', '_')}-0.dist-info").mkdir(parents=True)
     (info / "METADATA").write_text("".join(f"{key}: {' '.join(value.split())}\n" for key, value in headers), "utf-8")

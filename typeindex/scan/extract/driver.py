@@ -25,9 +25,11 @@ from mypy.version import __version__
 from typeindex.model.code import ModuleCode
 from typeindex.model.facts import Import
 from typeindex.scan.extract.blockers import crash_blocker, parser_blockers, reported_blockers
+from typeindex.scan.extract.errors import RawErrors
 from typeindex.scan.extract.files import ScanFiles, absolute
 from typeindex.scan.extract.freshness import Freshness, has_lost_dependency
 from typeindex.scan.extract.further_imports import FurtherImports
+from typeindex.scan.extract.inferred_types import InferredTypeEraser
 from typeindex.scan.extract.options import ConfigurationError, scan_options
 from typeindex.scan.extract.parsing import WholeParser
 from typeindex.scan.extract.plugin import Extractor
@@ -41,6 +43,7 @@ from typeindex.scan.messages import (
     Failed,
     Finished,
     Journal,
+    Purpose,
     pack_code,
     read_journal,
     write_journal,
@@ -83,6 +86,7 @@ class _Run:
             self._sources[file], self._stand_ins[file] = module, source
         self._files = ScanFiles(request.blanked, request.hidden, request.masked, request.bounds, self._stand_ins)
         self._errors = Errors(options, read_source=lambda path: read_py_file(path, self._files.read))
+        self._raw_errors = RawErrors(self._errors, self._is_own)
         self._further = FurtherImports(options, self._is_own, lambda path: absolute(path) in self._given)
         self._freshness = Freshness(options, self._is_own, self._further)
         self._code: dict[str, bytes] = {}
@@ -106,7 +110,8 @@ class _Run:
             with (
                 contextlib.redirect_stderr(self._output),
                 _notes_independent_of_order(self._errors),
-                WholeParser(self._options, self._is_own).installed(self._errors),
+                WholeParser(self._options, self._is_own, self._request.purpose).installed(self._errors),
+                self._raw_errors.watcher,
             ):
                 graph = build.dispatch(sources, manager, self._output, [])
         except (Exception, SystemExit) as stop:
@@ -140,7 +145,8 @@ class _Run:
         return self._owners.get(path, True)
 
     def _is_walked(self, tree: MypyFile) -> bool:
-        return self._is_own(tree.path) and absolute(tree.path) not in self._request.blanked
+        is_wanted = self._request.purpose is not Purpose.ERRORS and self._is_own(tree.path)
+        return is_wanted and absolute(tree.path) not in self._request.blanked
 
     def _deliver(self, module: str, code: ModuleCode) -> None:
         self._code[module], self._imports[module] = pack_code(code), code.imports
@@ -155,13 +161,15 @@ class _Run:
             self._files.read,
             self._further.modules_of,
             self._freshness.fallbacks_of,
+            walks=request.purpose is Purpose.CODE,
         )
+        eraser = InferredTypeEraser(options, request.unpromised)
         loaded = set(sys.modules)
         sys.path[:0] = request.plugin_path
         configured, snapshot = build.load_plugins_from_config(options, self._errors, self._output)
         # Ours answer no hook, but must be asked for each, so they come first.
         plugin = ChainedPlugin(
-            options, [extractor, self._freshness, self._further, *configured, DefaultPlugin(options)]
+            options, [extractor, eraser, self._freshness, self._further, *configured, DefaultPlugin(options)]
         )
         options.process_error_codes(error_callback=build.build_error)
         # A plugin's answers depend on all the code that it ran, such as Django's settings and models.
@@ -211,7 +219,7 @@ class _Run:
         entries = {module: self._freshness.vouched[module] for module in untouched}
         for module in checked:
             entry = self._freshness.entry(module, self._code.get(module), self._imports.get(module))
-            entries[module] = entry._replace(is_reusable=module not in doubted)
+            entries[module] = entry._replace(is_reusable=module not in doubted, errors=self._raw_errors.of(entry.path))
         write_journal(Path(self._request.folder), Journal(self._plugins_digest, entries))
 
     def _drop_other_entries(self, manager: build.BuildManager, graph: build.Graph) -> None:

@@ -10,7 +10,7 @@ from mypy.main import process_options
 from mypy.options import BuildType, Options
 
 from typeindex.scan.extract.stand_ins import stand_ins
-from typeindex.scan.messages import CheckRequest, cache_in
+from typeindex.scan.messages import CheckRequest, Purpose, cache_in
 
 # Fixed, because flags change what mypy caches, and scans must be comparable.
 _FLAGS: Final = ("--namespace-packages", "--explicit-package-bases", "--follow-untyped-imports", "--check-untyped-defs")
@@ -72,6 +72,7 @@ def scan_options(request: CheckRequest) -> tuple[Options, list[str]]:
     options.cache_dir = str(cache_in(Path(request.folder)))
     options.sqlite_num_shards = 1
     options.show_traceback = False
+    options.ignore_errors = request.purpose is Purpose.API
     # Code that narrowing rules out still runs, or may. Dependencies keep the entries that plain mypy writes.
     for module in (*request.sources.values(), *(module for _, module in stand_ins(request).values())):
         _set(options, module, check_unreachable=True)

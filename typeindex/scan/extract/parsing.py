@@ -21,6 +21,7 @@ from mypy.nodes import AssertStmt
 from mypy.options import Options
 
 from typeindex.model.paths import PYTHON_SUFFIXES
+from typeindex.scan.messages import Purpose
 
 if TYPE_CHECKING:
     from ast_serialize import ParseError, _ASTData
@@ -48,8 +49,8 @@ class _Parsed(NamedTuple):
 class WholeParser:
     """Takes the place of `ast_serialize.parse`. The edits that it makes to a source move no name."""
 
-    def __init__(self, options: Options, is_own: Callable[[str], bool]) -> None:
-        self._options, self._is_own = options, is_own
+    def __init__(self, options: Options, is_own: Callable[[str], bool], purpose: Purpose) -> None:
+        self._options, self._is_own, self._purpose = options, is_own, purpose
         self._parse = ast_serialize.parse
         self._silenced_from: dict[str, int] = {}
         """By file: the first line that plain mypy would not check."""
@@ -70,7 +71,7 @@ class WholeParser:
     def parse(self, file: str, source: str | bytes | None = None, **settings: Any) -> tuple[Any, ...]:
         if not file.endswith(PYTHON_SUFFIXES) or not self._is_own(file):
             return self._parse(file, source, **settings)
-        settings["skip_function_bodies"] = False
+        settings["skip_function_bodies"] = self._purpose is Purpose.API
 
         def parse(text: str | bytes | None) -> _Parsed:
             return _Parsed(*self._parse(file, text, **settings))

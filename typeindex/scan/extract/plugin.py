@@ -31,9 +31,12 @@ class Extractor(Plugin):
         read: Callable[[str], bytes] = lambda path: Path(path).read_bytes(),
         further_imports: Callable[[MypyFile], Iterable[str]] = lambda tree: (),
         fallbacks_of: Callable[[str], Fallbacks] = lambda module: {},
+        *,
+        walks: bool = True,
     ) -> None:
+        """Unless it `walks`, it delivers of each module what it does of a stub."""
         super().__init__(options)
-        self._is_wanted = is_wanted
+        self._is_wanted, self._walks = is_wanted, walks
         self._read, self._further_imports, self._fallbacks_of = read, further_imports, fallbacks_of
         self._deliver = deliver
         self._checkers: dict[str, TypeChecker] = {}
@@ -62,12 +65,12 @@ class Extractor(Plugin):
 
     def _extract(self, tree: MypyFile, checker: TypeChecker | None, consulted: set[str]) -> ModuleCode:
         if Path(tree.path).is_dir():  # a namespace package
-            return ModuleCode()
+            return ModuleCode(is_whole=self._walks)
         assert self._modules is not None
         code = ModuleCode(is_whole=False)
         try:
             content = self._read(tree.path)
-            if not tree.is_stub:
+            if self._walks and not tree.is_stub:
                 code, modules = self._walk(tree, content, checker)
                 consulted |= modules
             if (module := real_name(tree.fullname)) != tree.fullname:

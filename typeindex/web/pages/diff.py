@@ -40,7 +40,7 @@ def diff(index: Index) -> Page:
 
     severity = one_of("severity", SEVERITIES)
     changes = index.diff(reference(old), reference(new), packages=packages)
-    impacts = index.impact(reference(old), reference(new), packages=packages)
+    impacts = index.impact(reference(old), reference(new), packages=packages, recheck="kept")
     old_name, new_name = sides.side_names(index, [old, new], packages)
     url = partial(links.url, "diff", _ALL, old=reference(old), new=reference(new), package=packages)
     figures = [

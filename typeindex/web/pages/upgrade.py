@@ -7,7 +7,7 @@ from typing import Any, Final
 from markupsafe import Markup
 
 from typeindex.api.index import Index
-from typeindex.change.records import VERDICTS, Impact, ProjectImpact
+from typeindex.change.records import ALL_VERDICTS, VERDICTS, Impact, JudgedProject, ProjectImpact
 from typeindex.change.totals import impact_by_project
 from typeindex.model.text import printable
 from typeindex.query.dashboard.records import Record
@@ -24,23 +24,27 @@ from typeindex.web.tables import Column, Table, number
 from typeindex.web.wording import worded
 
 _NONE: Final = "No recorded place breaks."
+_DOINGS: Final = {"breaks": "break", "may_break": "may break", "deprecated": "use what is deprecated"}
 
 
 def upgrade(index: Index) -> Page:
-    to, old_name, packages = argument("to"), argument("old"), names("package")
-    if not to:
+    targets, old_name, packages = names("to"), argument("old"), names("package")
+    if not targets:
         return Page("Upgrade", extras={"options": sides.options(index, index.snapshots())}, template="upgrade.html")
-    # `impact` would install and scan a name that is no snapshot, so it is given only ids.
-    new, old = index.snapshot(to), index.snapshot(old_name) if old_name else None
-    scope = links.requested().scope()
-    if old:
-        answer = index.impact(reference(old), reference(new), packages=packages, scope=scope)
-    else:
-        answer = index.impact(to=reference(new), packages=packages, scope=scope)
-    path, rule, verdict = argument("change"), argument("rule"), one_of("verdict", VERDICTS)
+    # `impact` would install and scan a name that is no snapshot, so it is given only ids. Nor does a page run mypy.
+    news, old = list(map(index.snapshot, targets)), index.snapshot(old_name) if old_name else None
+    new, to, deprecations = news[0], list(map(reference, news)), bool(argument("deprecations"))
+    ask = partial(index.impact, packages=packages, scope=links.requested().scope(), deprecations=deprecations)
+    answer = ask(reference(old), *to[:1], to=to[1:], recheck="kept") if old else ask(to=to, recheck="kept")
+    path, rule, verdict = argument("change"), argument("rule"), one_of("verdict", ALL_VERDICTS)
     rows = [row for row in answer if path in (None, row.path) and rule in (None, row.rule)]
 
-    compared = {"to": reference(new), "old": old and reference(old), "package": packages}
+    compared = {
+        "to": to,
+        "old": old and reference(old),
+        "package": packages,
+        "deprecations": (deprecations and "on") or None,
+    }
     url = partial(_url, {**compared, "change": path, "rule": rule})
     projects, changes = impact_by_project(rows), report.by_change(rows)
     figures = [
@@ -55,21 +59,34 @@ def upgrade(index: Index) -> Page:
         affected_projects(projects, {**compared, "change": path, "rule": rule}),
         Table("changes", "By change", changes, _change_columns(compared), _NONE, size=10),
         _lines(index, rows, verdict),
+        _judged(answer.judged),
     ]
-    shown = sides.side_names(index, [old, new] if old else [new], packages)
+    shown = (
+        sides.side_names(index, [old, new], packages)
+        if old
+        else [sides.side_names(index, [it], packages)[0] for it in news]
+    )
     narrowed = {
         "change": path and f"Only {path}",
         "rule": rule and f"Only {rule.replace('_', ' ')}",
-        "verdict": verdict and f"Only lines that {'break' if verdict == 'breaks' else 'may break'}",
+        "verdict": verdict and f"Only lines that {_DOINGS[verdict]}",
     }
     diff_url = old and links.url("diff", Within(), old=reference(old), new=reference(new), package=packages)
     return Page(
-        f"Upgrade from {shown[0]} to {shown[1]}" if old else f"Upgrade to {shown[0]}",
+        f"Upgrade from {shown[0]} to {shown[1]}" if old else f"Upgrade to {' and '.join(shown)}",
         tables,
-        {"to": reference(new), "old": compared["old"], "packages": packages},
+        {"to": to[0] if len(to) == 1 else to, "old": compared["old"], "packages": packages},
         [*answer.notes, *_partial_view(index, new, packages)],
         figures=figures,
-        extras={"narrowed": narrowed, "diff": diff_url, "package": _package_name(index, new, packages)},
+        extras={
+            "narrowed": narrowed,
+            "diff": diff_url,
+            "package": _package_name(index, new, packages),
+            "other_url": url(deprecations=None if deprecations else "on"),
+            "deprecations": deprecations,
+            "to": to,
+            "options": sides.options(index, index.snapshots()),
+        },
         template="upgrade.html",
     )
 
@@ -100,11 +117,27 @@ def affected_projects(projects: Sequence[ProjectImpact], compared: dict[str, Any
 
     columns = [
         Column("project", cells.project),
-        *(number(key, cells.leading_to(partial(own, verdict=key, _anchor="lines"))) for key in VERDICTS),
+        *(number(key, cells.leading_to(partial(own, verdict=key, _anchor="lines"))) for key in _verdicts(compared)),
         number("changes", cells.leading_to(partial(own, _anchor="changes"))),
     ]
     hint = "Lines that break, lines that may, and the changes that cause them."
     return Table("projects", title, report.by_project(projects), columns, _NONE, hint=hint, size=10)
+
+
+def _verdicts(compared: dict[str, Any]) -> Sequence[str]:
+    return ALL_VERDICTS if compared.get("deprecations") else VERDICTS
+
+
+def _judged(projects: Sequence[JudgedProject]) -> Table:
+    columns = [
+        Column("project", cells.project),
+        number("resolved_percent", lambda value, _: cells.text(f"{value:g}%"), "Members resolved"),
+        Column("is_rechecked", title="Checked again by mypy"),
+    ]
+    hint = "A member that is not resolved is judged only by its name."
+    return Table(
+        "judged", "How much was judged", report.judged(projects), columns, "No project uses it.", hint=hint, size=10
+    )
 
 
 def _change_columns(compared: dict[str, Any]) -> list[Column]:
@@ -114,7 +147,7 @@ def _change_columns(compared: dict[str, Any]) -> list[Column]:
     return [
         Column("path", cells.leading_to(partial(own, _anchor="lines"), cells.code), title="Name"),
         Column("rule", cells.phrase, title="Change"),
-        *(number(key, cells.leading_to(partial(own, verdict=key, _anchor="lines"))) for key in VERDICTS),
+        *(number(key, cells.leading_to(partial(own, verdict=key, _anchor="lines"))) for key in _verdicts(compared)),
         number("projects", cells.leading_to(partial(own, _anchor="projects"))),
     ]
 
@@ -125,13 +158,15 @@ def _lines(index: Index, rows: Sequence[Impact], verdict: str | None) -> Table:
         ids = {name: index.snapshot(chosen or name).snapshot_id for name in {line["project"] for line in lines}}
         return with_pages(index, "dependent", [{**line, "snapshot_id": ids[line["project"]]} for line in lines])
 
-    def reasons(texts: Sequence[str], _: Record) -> Markup:
+    def reasons(texts: Sequence[str], line: Record) -> Markup:
         items = Markup().join(Markup("<li>{}</li>").format(worded(printable(text))) for text in texts)
+        items += Markup().join(Markup('<li class="quiet">{}</li>').format(worded(printable(h))) for h in line["hints"])
         return Markup('<ul class="reasons">{}</ul>').format(items)
 
     columns = [
         Column("project", cells.project),
         Column("verdict", cells.tag),
+        Column("fails"),
         Column("location", locations.location),
         Column("dependent", fleet_cells.known_name, title="In"),
         Column("reasons", reasons, title="Reason"),

@@ -1,0 +1,92 @@
+"""What the library's modules are when they run, which may be more or less than mypy saw of them."""
+
+from collections.abc import Mapping, Sequence
+from enum import IntEnum
+from functools import cached_property
+from typing import NamedTuple
+
+from sqlalchemy import select
+
+from typeindex.change.surface import ComparedSnapshot
+from typeindex.db import tables as t
+from typeindex.db.sql import among
+from typeindex.definitions.lookup import Definitions
+from typeindex.definitions.variants import Variants
+from typeindex.model import runtime
+from typeindex.model.runtime import RuntimeName
+from typeindex.model.snapshot_sets import SnapshotSet
+from typeindex.query.scope.selection import Selection, joined_ids
+
+_link, _module = t.snapshot_module.c, t.module.c
+
+
+class Presence(IntEnum):
+    """Whether a module has a name when it runs."""
+
+    ABSENT = 0
+    UNKNOWN = 1
+    PRESENT = 2
+
+
+class Standing(NamedTuple):
+    """A name's presence, with the warning or the error of the module's `__getattr__`."""
+
+    presence: Presence
+    note: str = ""
+
+
+class RunningModule:
+    """The stored facts on one version of a module."""
+
+    def __init__(
+        self, selection: Selection, name: str, is_stub: bool, runtime_set_id: int | None, source_set_id: int | None
+    ) -> None:
+        self.name, self.is_stub, self.has_names = name, is_stub, runtime_set_id is not None
+        self._rows, self._runtime_set_id, self._source_set_id = selection.rows, runtime_set_id, source_set_id
+
+    @cached_property
+    def _names(self) -> Mapping[str, RuntimeName]:
+        c = t.runtime_name.c
+        query = select(c.name, c.state, c.note).where(c.set_id == self._runtime_set_id)
+        return {row.name: RuntimeName(*row) for row in self._rows(query)} if self.has_names else {}
+
+    @cached_property
+    def warnings(self) -> Mapping[str, str]:
+        """The definitions that warn of their deprecation, by their path in the module. Only a release's are known."""
+        c = t.source_runtime.c
+        query = select(c.name, c.value).where(c.set_id == self._source_set_id, c.kind == runtime.DEPRECATED)
+        return {row.name: row.value for row in self._rows(query)} if self._source_set_id is not None else {}
+
+    def standing(self, side: Definitions, name: str) -> Standing:
+        """What is declared counts as present, unless `__getattr__` refuses it by name: no source shows all it binds."""
+        path, row = f"{self.name}.{name}", self._names.get(name)
+        if row and not side.module(path):
+            return Standing(Presence.ABSENT if row.state == runtime.REFUSED else Presence.PRESENT, row.note)
+        if side.follow(path):
+            return Standing(Presence.PRESENT)
+        if self.has_names:
+            is_open = self._names[runtime.ANY_OTHER].state == runtime.OPEN
+        else:
+            is_open = side.follow(f"{self.name}.__getattr__") is not None
+        return Standing(Presence.UNKNOWN if is_open else Presence.ABSENT)
+
+
+class RunningModules:
+    """The versions of each module in some snapshots. For those that run one of the `releases`, it has the last word."""
+
+    def __init__(self, selection: Selection, releases: Sequence[tuple[ComparedSnapshot, SnapshotSet]] = ()) -> None:
+        self._selection = selection
+        self._releases = [(RunningModules(release.selection), snapshots) for release, snapshots in releases]
+        self._known: dict[str, Variants[RunningModule]] = {}
+
+    def of(self, name: str) -> Variants[RunningModule]:
+        if name not in self._known:
+            selection = self._selection
+            keys = (_module.is_stub, _link.runtime_set_id, _link.source_set_id)
+            query = select(*keys, joined_ids(_link.snapshot_id)).group_by(*keys).where(_module.name == name)
+            query = query.where(among(_link.snapshot_id.op("+")(0), selection.snapshot_ids(selection.everywhere)))
+            rows = selection.rows(query.join(t.snapshot_module, _link.module_id == _module.id))
+            found = [(module, snapshots) for release, snapshots in self._releases for module in release.of(name)]
+            found += [(RunningModule(selection, name, *facts), selection.set_of(ids)) for *facts, ids in rows]
+            self._known[name] = Variants(found)
+        return self._known[name]
