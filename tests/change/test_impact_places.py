@@ -1,9 +1,8 @@
 """Each line of the application says in a comment what the upgrade does to it. Lines without one must give no row."""
 
-import re
-
 import pytest
 from support.scans import scanned
+from support.upgrades import assert_as_commented
 
 import typeindex
 
@@ -116,7 +115,7 @@ APP = {
         import lib.extra  # breaks: the module `lib.extra` no longer exists
         from lib.extra import x  # breaks: `lib.extra`
         from lib import Moved
-        from lib import Narrowed  # breaks: `lib.Narrowed` no longer exists It is at `lib._core.Narrowed`
+        from lib import Narrowed  # breaks: `lib.Narrowed` no longer exists [runtime] It is at `lib._core.Narrowed`
         from lib._core import helper  # breaks: `lib._core.helper`
         from lib.lazy import Settings  # may_break: `lib.lazy.Settings`
         try:
@@ -242,20 +241,11 @@ def upgrade_db(seeded_db, scans):
 
 
 def test_each_place_gets_the_verdict_and_the_reason_of_its_comment(upgrade_db):
-    expected = {
-        f"{name}:{number}": match.groups()
-        for name, source in APP.items()
-        for number, line in enumerate(source.lstrip("\n").split("\n"), 1)
-        if (match := re.search(r"# (breaks|may_break): (.*)", line))
-    }
     with typeindex.open(upgrade_db) as index:
         rows = index.impact(to="lib@2")
         assert index.impact("lib@1", "lib@2") == rows
         assert index.impact(to="lib@1") == []
-    assert sorted((row.location, row.verdict) for row in rows) == sorted((at, v) for at, (v, _) in expected.items())
-    assert [
-        (row.location, row.reason) for row in rows if expected[row.location][1] not in f"{row.reason} {row.hint}"
-    ] == []
+    assert_as_commented(rows, APP)
 
 
 def test_the_chosen_modules_narrow_the_changes(upgrade_db):

@@ -18,12 +18,13 @@ from support.databases import Databases, execute
 from support.mypy_runs import BINARY_FILES
 
 import typeindex
+from typeindex import cluster
 from typeindex.db import tables
 from typeindex.db.database import Database
 from typeindex.db.process_locks import process_locks
 from typeindex.db.views import all_views
 from typeindex.db.writer import writing
-from typeindex.ingest.parallel import cluster, task
+from typeindex.ingest.parallel import task
 from typeindex.ingest.store import claims
 from typeindex.ingest.store.transactions import Transactions
 

@@ -125,7 +125,7 @@ def test_a_version_that_is_only_a_dependency_can_be_upgraded_to(yard):
 
 @pytest.mark.parametrize("to", ["crate==3.0", "click", "crate-3.0-py3-none-any.whl", "@99"])
 def test_an_upgrade_never_scans(rich_client, monkeypatch, to):
-    monkeypatch.setattr("typeindex.api.upgrades._scanned", lambda *_: pytest.fail("It would install and scan."))
+    monkeypatch.setattr("typeindex.api.upgrades.ImpactRun._scan", lambda *_: pytest.fail("It would install and scan."))
     assert rich_client.get("/upgrade", query_string={"to": to}).status_code == 404
 
 

@@ -199,7 +199,7 @@ def impact(
     format_name: str | None,
     **scope: Any,
 ) -> Exit:
-    """List the lines of other projects that an upgrade of a library, or of Python, breaks, and why.
+    """List the lines that an upgrade of a library, or of Python, breaks, and why.
 
     OLD and NEW are snapshots of the library. --to takes a snapshot, or else a requirement, which is first scanned
     as history. Each project is judged from the version that its own snapshot holds, and mypy checks it again

@@ -45,7 +45,7 @@ COMMANDS: Final = {
     "overrides": CommandEntry("navigation", "List what overrides a method in subclasses."),
     "refs": CommandEntry("references", "List who imports, re-exports, inherits from, mentions or uses a name."),
     "diff": CommandEntry("changes", "Compare the public API of two snapshots, or of a work tree and a commit."),
-    "impact": CommandEntry("changes", "List the lines of other projects that an upgrade of a library breaks, and why."),
+    "impact": CommandEntry("changes", "List the lines that an upgrade of a library, or of Python, breaks, and why."),
     "uses": CommandEntry("references", "List the code that uses a function, class or attribute."),
     "calls": CommandEntry("references", "List the calls of a function or a class, with their arguments."),
     "reach": CommandEntry("reach", "List the routes, commands, tasks, scripts and tests that get to a name."),

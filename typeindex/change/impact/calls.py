@@ -133,7 +133,9 @@ class CallChange:
             if was is None or not is_plain or (has_moved and not argument.keyword):
                 continue
             is_other = was.name != now.name and was.name and now.name and was.kind not in VARIADIC
-            if is_other and not argument.keyword and (_named(new, was.name) or _named(old, now.name)):
+            # A parameter that was renamed may keep its old name as a keyword.
+            is_renamed = was.type and was.type == now.type and not _named(old, now.name) and _is_keyword(new, was.name)
+            if is_other and not (argument.keyword or is_renamed) and (_named(new, was.name) or _named(old, now.name)):
                 has_moved = True
                 reason = f"passes `{was.name}` by position, where {_CALLEE} now takes `{now.name}`"
                 yield _cause("parameter_moved", reason, was, now).doubted()._replace(fails=None)
@@ -216,6 +218,10 @@ def listing(parameters: Sequence[Parameter]) -> str:
 
 def _named(overload: Overload, name: str | None) -> Parameter | None:
     return next((p for p in overload.parameters if name and p.name == name and p.kind not in VARIADIC), None)
+
+
+def _is_keyword(overload: Overload, name: str | None) -> bool:
+    return any(p.name == name and p.kind == signatures.KEYWORD_ONLY for p in overload.parameters)
 
 
 def _has_literals(parameter: Parameter) -> bool:

@@ -73,8 +73,10 @@ def _follow_global(upgrade: Upgrade, path: str, declared: Followed, old_module: 
             return Followed(old, None, warning, retyped if served.kind != types.ANY else None)
         reason = f"`{path}` still runs, but the library no longer declares it to a type checker"
         return Followed(old, None, Cause("breaks", "name_removed", path, reason, text, fails="typecheck"))
-    if was.presence <= now.presence or upgrade.library.new.is_listed_import(f"{new_module}.{name}") is not None:
-        return Followed(old)  # In the second case it is imported there from a module that mypy did not find.
+    if was.presence <= now.presence:
+        return declared
+    if not new and upgrade.library.new.is_listed_import(f"{new_module}.{name}") is not None:
+        return declared  # It is imported there from a module that mypy did not find.
     hint = _hint(upgrade, name, old, was.note, now.note)
     cause = Cause("breaks", "name_removed", path, f"`{path}` no longer exists", text, fails="runtime", hint=hint)
     if was.presence == Presence.UNKNOWN:

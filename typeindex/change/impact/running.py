@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from enum import IntEnum
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import select
+from sqlalchemy import Row, select
 
 from typeindex.change.surface import ComparedSnapshot
 from typeindex.db import tables as t
@@ -38,31 +38,38 @@ class Standing(NamedTuple):
 class RunningModule:
     """The stored facts on one version of a module."""
 
-    def __init__(
-        self, selection: Selection, name: str, is_stub: bool, runtime_set_id: int | None, source_set_id: int | None
-    ) -> None:
-        self.name, self.is_stub, self.has_names = name, is_stub, runtime_set_id is not None
-        self._rows, self._runtime_set_id, self._source_set_id = selection.rows, runtime_set_id, source_set_id
+    def __init__(self, selection: Selection, link: Row[*tuple[Any, ...]]) -> None:
+        self._rows, self._link = selection.rows, link
+        self.name: str = link.name
+        self.is_stub: bool = link.is_stub
+        self.has_names = link.runtime_set_id is not None
+
+    @cached_property
+    def _unexported(self) -> set[str]:
+        """The names that a stub imports only for its own use."""
+        c = t.cross_ref.c
+        query = select(c.name).where(c.module_id == self._link.id, c.class_id.is_(None), ~c.is_exported)
+        return {name for (name,) in self._rows(query) if not name.startswith("_")} if self.is_stub else set()
 
     @cached_property
     def _names(self) -> Mapping[str, RuntimeName]:
         c = t.runtime_name.c
-        query = select(c.name, c.state, c.note).where(c.set_id == self._runtime_set_id)
+        query = select(c.name, c.state, c.note).where(c.set_id == self._link.runtime_set_id)
         return {row.name: RuntimeName(*row) for row in self._rows(query)} if self.has_names else {}
 
     @cached_property
     def warnings(self) -> Mapping[str, str]:
         """The definitions that warn of their deprecation, by their path in the module. Only a release's are known."""
         c = t.source_runtime.c
-        query = select(c.name, c.value).where(c.set_id == self._source_set_id, c.kind == runtime.DEPRECATED)
-        return {row.name: row.value for row in self._rows(query)} if self._source_set_id is not None else {}
+        query = select(c.name, c.value).where(c.set_id == self._link.source_set_id, c.kind == runtime.DEPRECATED)
+        return {row.name: row.value for row in self._rows(query)} if self._link.source_set_id is not None else {}
 
     def standing(self, side: Definitions, name: str) -> Standing:
         """What is declared counts as present, unless `__getattr__` refuses it by name: no source shows all it binds."""
         path, row = f"{self.name}.{name}", self._names.get(name)
         if row and not side.module(path):
             return Standing(Presence.ABSENT if row.state == runtime.REFUSED else Presence.PRESENT, row.note)
-        if side.follow(path):
+        if side.module(path) or (side.follow(path) and name not in self._unexported):
             return Standing(Presence.PRESENT)
         if self.has_names:
             is_open = self._names[runtime.ANY_OTHER].state == runtime.OPEN
@@ -82,11 +89,13 @@ class RunningModules:
     def of(self, name: str) -> Variants[RunningModule]:
         if name not in self._known:
             selection = self._selection
-            keys = (_module.is_stub, _link.runtime_set_id, _link.source_set_id)
-            query = select(*keys, joined_ids(_link.snapshot_id)).group_by(*keys).where(_module.name == name)
+            keys = (_module.id, _module.name, _module.is_stub, _link.runtime_set_id, _link.source_set_id)
+            query = (
+                select(*keys, joined_ids(_link.snapshot_id).label("ids")).group_by(*keys).where(_module.name == name)
+            )
             query = query.where(among(_link.snapshot_id.op("+")(0), selection.snapshot_ids(selection.everywhere)))
             rows = selection.rows(query.join(t.snapshot_module, _link.module_id == _module.id))
             found = [(module, snapshots) for release, snapshots in self._releases for module in release.of(name)]
-            found += [(RunningModule(selection, name, *facts), selection.set_of(ids)) for *facts, ids in rows]
+            found += [(RunningModule(selection, row), selection.set_of(row.ids)) for row in rows]
             self._known[name] = Variants(found)
         return self._known[name]

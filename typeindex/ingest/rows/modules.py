@@ -20,6 +20,8 @@ from typeindex.model.types import Type
 
 _MAX_NUMBER: Final = (1 << t.MODULE_ID_SHIFT) - 1
 
+_SLOT_PLACES = [t.symbol.c.keys().index(name) for name in t.SLOT_COUNTS]
+
 
 def module_rows(
     module: Module, module_id: int, digest: str, is_package: bool, type_rows: TypeRows
@@ -32,7 +34,7 @@ def module_rows(
     top, is_public = top_package(name), visibility.is_public_module(name)
     has_all = "__all__" in module.names
     counts = [len(builder.symbols), len(builder.signatures), len(builder.references)]
-    totals = [sum(map(itemgetter(place), builder.symbols)) for place in range(-len(t.SLOT_COUNTS), 0)]
+    totals = [sum(map(itemgetter(place), builder.symbols)) for place in _SLOT_PLACES]
     rows[t.module] = [(module_id, digest, name, top, module.is_stub, is_public, has_all, *counts, *totals)]
     # A table's name is of a class of SQLAlchemy's, which is slow to send to another process.
     return {str(table.name): found for table, found in rows.items()}
@@ -84,17 +86,9 @@ class _Builder:
                 assert isinstance(node, TypeParameter)
                 self.type_parameters(symbol_id, None, [node])
                 details = _details("type_variable")
-            is_generated, is_inferred = binding.is_generated, type(node) is nodes.Variable and node.is_inferred
-            last = (
-                binding.is_set_on_self,
-                is_generated,
-                is_within_local,
-                is_listed,
-                typed,
-                any_,
-                unannotated,
-                is_inferred,
-            )
+            is_inferred = type(node) is nodes.Variable and node.is_inferred
+            flags = (binding.is_set_on_self, binding.is_generated, is_within_local, is_listed)
+            last = (*flags, typed, any_, unannotated, is_inferred)
             symbols.append((symbol_id, module_id, class_id, name, fullname) + details + last)  # noqa: RUF005 (quicker)
             if type(node) is nodes.Class:
                 self.namespace(node.names, fullname, symbol_id, is_within_local)

@@ -14,10 +14,11 @@ from mypy import build, nativeparse
 from mypy.defaults import RECURSION_LIMIT
 from mypy.errors import CompileError, ErrorInfo, Errors, ErrorWatcher
 from mypy.modulefinder import BuildSource, BuildSourceSet, SearchPaths, default_lib_path
-from mypy.nodes import MypyFile
+from mypy.nodes import Expression, MypyFile
 from mypy.options import Options
 from mypy.plugin import ChainedPlugin, Plugin
 from mypy.plugins.default import DefaultPlugin
+from mypy.types import Type
 from mypy.typestate import reset_global_state
 from mypy.util import read_py_file
 from mypy.version import __version__
@@ -152,6 +153,11 @@ class _Run:
         self._code[module], self._imports[module] = pack_code(code), code.imports
         add_to_spool(Path(self._request.folder), module, self._code[module])
 
+    def _take_types(self) -> dict[Expression, Type]:
+        manager = self._freshness.manager
+        types, manager.all_types = manager.all_types, {}
+        return types
+
     def _manager(self, sources: list[BuildSource]) -> build.BuildManager:
         request, options = self._request, self._options
         extractor = Extractor(
@@ -162,6 +168,7 @@ class _Run:
             self._further.modules_of,
             self._freshness.fallbacks_of,
             walks=request.purpose is Purpose.CODE,
+            take_types=self._take_types,
         )
         eraser = InferredTypeEraser(options, request.unpromised)
         loaded = set(sys.modules)

@@ -72,6 +72,7 @@ def scan_options(request: CheckRequest) -> tuple[Options, list[str]]:
     options.cache_dir = str(cache_in(Path(request.folder)))
     options.sqlite_num_shards = 1
     options.show_traceback = False
+    options.export_types = request.purpose is Purpose.CODE
     options.ignore_errors = request.purpose is Purpose.API
     # Code that narrowing rules out still runs, or may. Dependencies keep the entries that plain mypy writes.
     for module in (*request.sources.values(), *(module for _, module in stand_ins(request).values())):

@@ -1,13 +1,14 @@
 """The mypy plugin that hands each checked module's typed tree to the walker, just before mypy frees it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from mypy.checker import TypeChecker
 from mypy.checker_state import checker_state
-from mypy.nodes import MypyFile
+from mypy.nodes import Expression, MypyFile
 from mypy.options import Options
 from mypy.plugin import Plugin
+from mypy.types import Type
 
 from typeindex.model.code import ModuleCode
 from typeindex.scan.extract.imported import named_by
@@ -33,18 +34,23 @@ class Extractor(Plugin):
         fallbacks_of: Callable[[str], Fallbacks] = lambda module: {},
         *,
         walks: bool = True,
+        take_types: Callable[[], Mapping[Expression, Type]] = dict,
     ) -> None:
-        """Unless it `walks`, it delivers of each module what it does of a stub."""
+        """Unless it `walks`, it delivers of each module what it does of a stub.
+
+        `take_types` gives the types that mypy has exported since it was last called.
+        """
         super().__init__(options)
         self._is_wanted, self._walks = is_wanted, walks
         self._read, self._further_imports, self._fallbacks_of = read, further_imports, fallbacks_of
-        self._deliver = deliver
+        self._deliver, self._take_types = deliver, take_types
+        self._exported: Mapping[Expression, Type] = {}
         self._checkers: dict[str, TypeChecker] = {}
 
     def _note_checker(self, fullname: str) -> None:
         """Remembers the checker of the module that mypy is at.
 
-        Only its checker holds a module's types, and mypy shows the checker only while it asks for a hook.
+        The checker has the module's own options, and mypy shows it only while it asks for a hook.
         """
         checker = checker_state.type_checker
         if isinstance(checker, TypeChecker):
@@ -57,7 +63,7 @@ class Extractor(Plugin):
 
         So a change in one of them has this one walked again.
         """
-        checker = self._checkers.pop(file.fullname, None)
+        checker, self._exported = self._checkers.pop(file.fullname, None), self._take_types()
         consulted: set[str] = set()
         if self._is_wanted(file):
             self._deliver(file.fullname, self._extract(file, checker, consulted))
@@ -86,8 +92,8 @@ class Extractor(Plugin):
         assert self._modules is not None
         statements = (named_by(node, tree) for node in tree.imports if not node.is_unreachable)
         imported = set(self._further_imports(tree)).union(*(names for both in statements for names in both))
-        # A module in which mypy asked for no hook calls nothing that it knows, and declared types serve for it.
-        types = checker._type_maps[0] if checker else {}
+        # mypy asks for no hook in a module that calls nothing which it knows.
+        types = checker._type_maps[0] if checker else self._exported
         options = checker.options if checker else self.options.clone_for_module(tree.fullname)
         surroundings = Surroundings(self._modules, imported, self._fallbacks_of)
         return walk_module(tree, SourceText.of_file(content), types, surroundings, options)
