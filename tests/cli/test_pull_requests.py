@@ -235,7 +235,7 @@ def test_impact_annotates_only_this_repositorys_files(databases, shop_index, use
             user_scan(index, name)
         execute(target, f"UPDATE ti_project SET folder = '{folder}' WHERE name = '{name}'")
     monkeypatch.chdir(tmp_path / "two")
-    impact = ("impact", "shop@base", "shop", "--fail-on", "breaks", "--format")
+    impact = ("impact", "shop@base", "shop", "--no-recheck", "--fail-on", "breaks", "--format")
     found = commands(run(*impact, "github", db=target, status=1).stdout)
     assert places(found) == [("error", APP, 4), ("error", None, 0), ("warning", APP, 3), ("warning", None, 0)]
     assert found[1]["message"].endswith("\nIn app.main of one, at app.py:4.")

@@ -92,7 +92,10 @@ def versions(seeded_db, scans):
 def test_every_question_takes_a_limit():
     methods = dict(getmembers(typeindex.Index, isfunction))
     results = {name: typing.get_type_hints(method)["return"] for name, method in methods.items() if name[0] != "_"}
-    assert {name for name, result in results.items() if typing.get_origin(result) is typeindex.Answer} == {*QUESTIONS}
+    answers = (typeindex.Answer, typeindex.ImpactAnswer)
+    assert {name for name, result in results.items() if (typing.get_origin(result) or result) in answers} == {
+        *QUESTIONS
+    }
     assert all(signature(methods[name]).parameters["limit"].default is None for name in QUESTIONS)
 
 

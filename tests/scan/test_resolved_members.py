@@ -50,12 +50,12 @@ def test_the_advice_and_the_ranking_agree_and_name_no_class_and_no_package(tmp_p
         Base: Any
         class Row(Base):
             def touch(self): return super().first_unknown, super().second_unknown, super().third_unknown
-        def handle(event): return len(event.first_unknown)
+        def handle(event): return len(event.first_unknown), event.second_unknown
     """
-    files = {"app.py": source, "script.py": "import absent\nabsent.first\nabsent.second"}
+    files = {"app.py": source, "script.py": "import absent\nabsent.first"}
     (scanned,) = index.scan(write(tmp_path / "shop", files)).snapshots
-    assert scanned.advice == "Annotate app.handle: that may resolve 1 more member."
-    assert [(row.culprit, row.uses) for row in index.hidden_uses()] == [("app.handle", 1)]
+    assert scanned.advice == "Annotate app.handle: that may resolve 2 more members."
+    assert [(row.culprit, row.uses) for row in index.hidden_uses()] == [("app.handle", 2)]
 
 
 def test_projects_gives_both_and_an_unchanged_scan_repeats_them(tmp_path, db, index):

@@ -42,6 +42,8 @@ class Target:
     environment: Environment
     package: str | None = None
     version: str | None = None
+    config: Path | None = None
+    """mypy's configuration, if that is trusted."""
 
     @property
     def is_installed(self) -> bool:
@@ -60,10 +62,6 @@ class Target:
             return []
         reason = f"it runs on Python {wanted}, and was checked as {OLDEST_CHECKED_PYTHON}, the oldest that mypy knows"
         return [Problem(".", None, "warning", "old_python", storable(reason))]
-
-    @cached_property
-    def config(self) -> Path | None:
-        return _find_config(self.layout) if self.request.trust_config else None
 
     @cached_property
     def owners(self) -> dict[Path, bool]:
@@ -165,6 +163,7 @@ class Target:
 def find_target(request: ScanRequest, deadline: float | None) -> Target:
     _require_tools(request)
     target = _found(request, deadline)
+    target = replace(target, config=_find_config(target.layout)) if request.trust_config else target
     if not target.layout.files:
         raise nothing_to_check(target.subject, target.layout.problems)
     return target

@@ -63,9 +63,10 @@ def _changed_members(fleet: Fleet, spelled: Collection[str]) -> dict[str, list[s
     """For each of the names, the library's old classes whose member of that name is not the same in the new."""
 
     def members(catalog: Catalog) -> set[tuple[str, str, str | None]]:
-        query = select(_symbol.name, _symbol.fullname, _symbol.type).where(among(_symbol.name, spelled))
+        query = select(_symbol.name, _symbol.fullname, t.signature.c.signature).where(among(_symbol.name, spelled))
+        query = query.select_from(t.symbol.outerjoin(t.signature, t.signature.c.symbol_id == _symbol.id))
         query = query.where(_symbol.class_id.is_not(None), ~_symbol.is_local, catalog.held.holds(_symbol.module_id))
-        return {(name, full, type_) for name, full, type_ in catalog.held.rows(query) if fleet.library.has(full)}
+        return {(name, full, text) for name, full, text in catalog.held.rows(query) if fleet.library.has(full)}
 
     old = members(fleet.catalog_before) if spelled else set()
     owners = defaultdict(set)
@@ -103,12 +104,12 @@ def _judge(
 
 
 def _takes(upgrade: Upgrade, owner: str, name: str, usage: Usage, *, is_after: bool) -> bool:
-    """Whether a class has the member, and takes the call. After the upgrade, `**kwargs` is no sign of that."""
+    """Whether a class has the member, and takes the call. After the upgrade, only a signature that names it counts."""
     side = upgrade.after if is_after else upgrade.before
     member = side.find_member(owner, name) if side.class_(owner) else None
     callee = callee_of(side, member) if member and usage.arguments is not None else None
     if callee is None or usage.arguments is None:
-        return member is not None
+        return member is not None and not (is_after and usage.arguments is not None)
     bound = best_binding(side, callee.overloads, usage.arguments)
     is_caught = any(parameter.kind == signatures.VAR_KEYWORD for parameter in bound.parameters.values())
     return not bound.fails and not (is_after and is_caught)
