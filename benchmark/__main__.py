@@ -18,7 +18,6 @@ from benchmark import (
     code_queries,
     crashes,
     dependencies,
-    fleet_upgrade,
     ingest,
     locks,
     packages,
@@ -29,12 +28,13 @@ from benchmark import (
     scans,
     startup,
     table,
-    upgrades,
 )
 from benchmark.databases import Databases, Postgres, SQLite, postgres_server
 from benchmark.growth import section as growth
 from benchmark.inference import section as inference
 from benchmark.places import HOME, say
+from benchmark.upgrades import cost as upgrade_cost
+from benchmark.upgrades import section as upgrades
 
 _SECTIONS: Final[dict[str, Callable[[Databases], Iterator[table.Row]]]] = {
     "ingest": ingest.torch_rows,
@@ -47,7 +47,7 @@ _SECTIONS: Final[dict[str, Callable[[Databases], Iterator[table.Row]]]] = {
     "packages": packages.rows,
     "inference": inference.rows,
     "code": code_queries.rows,
-    "impact": fleet_upgrade.rows,
+    "impact": upgrade_cost.rows,
     "upgrades": upgrades.rows,
     "queries": queries.rows,
     "recipes": recipes.rows,

@@ -4,6 +4,8 @@ import os
 import shutil
 import subprocess
 import sys
+import tarfile
+import tempfile
 import venv
 from collections.abc import Sequence
 from pathlib import Path
@@ -45,6 +47,16 @@ def create(folder: Path, pins: Sequence[str]) -> None:
     venv.create(folder, symlinks=True)
     pip = [sys.executable, "-m", "pip", "--python", str(folder / "bin/python")]
     subprocess.run([*pip, "install", "--quiet", "--no-compile", *pins], check=True)
+
+
+def unpack_sdist(name: str, version: str, folder: Path) -> None:
+    """Fetches a release's sdist, and unpacks it as `folder / name`."""
+    with tempfile.TemporaryDirectory() as downloads:
+        download = ["download", "--quiet", "--no-deps", "--no-binary", name, "--dest", downloads]
+        subprocess.run([sys.executable, "-m", "pip", *download, f"{name}=={version}"], check=True)
+        with tarfile.open(next(Path(downloads).iterdir())) as archive:
+            archive.extractall(folder, filter="data")
+    next(folder.iterdir()).rename(folder / name)
 
 
 def site_packages(interpreter: Path) -> Path:

@@ -3,14 +3,13 @@
 import os
 import shutil
 import subprocess
-import sys
-import tarfile
 import tempfile
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Final, NamedTuple
 
-from benchmark.environments import create
+from benchmark.environments import create, unpack_sdist
 from benchmark.places import built, say
 
 _PYTEST: Final = "pytest==8.3.4"
@@ -39,7 +38,7 @@ class Package(NamedTuple):
 
     def source(self) -> Path:
         """The unpacked sdist."""
-        return self._built("source", self._unpack) / self.name
+        return self._built("source", partial(unpack_sdist, self.name, self.version)) / self.name
 
     def interpreter(self) -> Path:
         """Its environment has what the tests need, and not the package itself."""
@@ -51,14 +50,6 @@ class Package(NamedTuple):
 
     def _built(self, part: str, build: Callable[[Path], None]) -> Path:
         return built(f"inference/{self.name}-{self.version}/{part}", build)
-
-    def _unpack(self, folder: Path) -> None:
-        with tempfile.TemporaryDirectory() as downloads:
-            download = ["download", "--quiet", "--no-deps", "--no-binary", self.name, "--dest", downloads]
-            subprocess.run([sys.executable, "-m", "pip", *download, f"{self.name}=={self.version}"], check=True)
-            with tarfile.open(next(Path(downloads).iterdir())) as archive:
-                archive.extractall(folder, filter="data")
-        next(folder.iterdir()).rename(folder / self.name)
 
     def _run_tests(self, folder: Path) -> None:
         summary = trace_tests(self.source(), self.interpreter(), self.pytest_arguments.split(), folder)

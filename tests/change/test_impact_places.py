@@ -125,7 +125,7 @@ APP = {
         class Rows(list[lib.Item]): ...  # breaks: `lib.Item`
         class Mine(Settings): ...  # breaks: `lib.lazy.Settings`
         def f(a: Narrowed, b: Moved) -> None:
-            helper()
+            lib.get(helper())
             b.run()
             b.run(1)  # breaks: passes `x`, which `lib.Moved.run` no longer takes
     """,

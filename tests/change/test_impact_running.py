@@ -22,6 +22,8 @@ OLD = {
             def transform(self, rename=None): ...
             def append(self, row, ignore_index=False): ...
             def count(self, where=None): ...
+            def unlike(self, other): ...
+            notlike = unlike
     """,
     "lib/zone.py": """
         import warnings
@@ -45,6 +47,7 @@ NEW = {
         class Table:
             def reshape(self, rename=None): ...
             def count(self): ...
+            def notlike(self, other): ...
     """,
     "lib/zone.py": "kept = 0",
     "lib/num/__init__.py": """
@@ -74,7 +77,7 @@ APP = {
         from lib.lazy import Moved
         zone.utc.real  # breaks: `lib.zone.utc`
         utc.real
-        zone.kept, zone.never_there
+        zone.kept
         num.product()  # breaks: `lib.num.product` no longer exists [runtime]
         num.prod(), num.hidden, num.never_there
         num.float_  # breaks: [runtime] float_ was removed. Use `float64`.
@@ -98,6 +101,7 @@ APP = {
         def inferred(table):
             table.transform()  # breaks: `lib.Table` no longer has `transform` [runtime]
         inferred(lib.Table())
+        lib.Table().notlike(1)
     """,
     "unknown.py": """
         def unknown(value, rows, other):

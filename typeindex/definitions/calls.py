@@ -11,7 +11,7 @@ from typeindex.definitions.symbols import Overload, StoredSymbol
 from typeindex.model import signatures, types
 from typeindex.model.nodes import SymbolKind
 from typeindex.model.secrets import is_hidden
-from typeindex.model.signatures import Parameter
+from typeindex.model.signatures import Parameter, Signature
 from typeindex.model.types import Type
 
 _DISPLAYS: Final = ("builtins.list", "builtins.set", "builtins.dict")
@@ -87,9 +87,18 @@ def callee_of(definitions: Definitions, target: Target, *, is_on_class: bool = F
         overloads = [each if is_unbound else each.bound() for each in symbol.overloads]
     else:
         found = call_signatures(definitions, symbol.value_type) if symbol.value_type else []
-        # Whether a function that a class holds gets `self` is not recorded.
-        overloads = [Overload(s.parameters, s.returns, is_certain=symbol.kind != SymbolKind.ATTRIBUTE) for s in found]
+        # Whether a function that a class holds gets `self` is not recorded. One that names it so is a method's alias.
+        is_attribute = symbol.kind == SymbolKind.ATTRIBUTE
+        is_bound = is_attribute and not (is_on_class or symbol.is_instance_attribute)
+        overloads = [
+            Overload(s.parameters, s.returns, is_bound and _starts_with_self(s), is_certain=not is_attribute).bound()
+            for s in found
+        ]
     return Callee(symbol, overloads) if overloads else None
+
+
+def _starts_with_self(signature: Signature) -> bool:
+    return bool(signature.parameters) and signature.parameters[0].name == "self"
 
 
 def erased(type_: Type) -> Type:

@@ -152,7 +152,8 @@ def _is_named(cause: Cause, words: Sequence[str]) -> bool:
 def _explained(error: NewError, tied: Tied) -> Cause:
     fault = _FAULTS.get(error.code, "no longer passes the type check")
     reason = f"{fault}, {'since' if tied.is_sure else 'perhaps since'} {tied.cause.reason.partition('; ')[0]}"
-    return tied.cause._replace(verdict="breaks", reason=f"{reason} (mypy: {error.message})", fails="typecheck")
+    cause = tied.cause if tied.is_sure else tied.cause._replace(hint=None)
+    return cause._replace(verdict="breaks", reason=f"{reason} (mypy: {error.message})", fails="typecheck")
 
 
 def _confirmed(cause: Cause, error: NewError) -> Cause:

@@ -105,7 +105,7 @@ def _first_failures(
     for site, cause in lost:
         if site.occurrence.role == "import":
             imported[site.module_id, cause.path].add(site.occurrence.written_path)
-    ends = {(site.module_id, site.occurrence.line, site.occurrence.end_col) for site in sites}
+    ends = {(it.module_id, it.occurrence.line, it.occurrence.end_col, it.occurrence.written_path) for it in sites}
     failure = _Failures(selection, [site for site, _ in lost if site.occurrence.role == "import"])
     for site, cause in lost:
         occurrence = site.occurrence
@@ -115,7 +115,7 @@ def _first_failures(
         elif occurrence.receiver_type or occurrence.role == "keyword":
             is_first = True
         else:
-            is_dotted = (site.module_id, occurrence.line, occurrence.col - 1) in ends
+            is_dotted = (site.module_id, occurrence.line, occurrence.col - 1, path.rpartition(".")[0]) in ends
             is_first = path == cause.path and (is_dotted or not imports)
         if is_first:
             fails = failure.at(site) if cause.fails == "runtime" else cause.fails

@@ -76,6 +76,12 @@ class Plan:
                 self._unscanned[f"{name}=={version}" if version else name] = users
 
     def _users(self, package: str, snapshots: SnapshotSet) -> SnapshotSet:
+        """Those that meet a package. None does if mypy reads its own stubs for it, as for `typing_extensions`."""
+        link, selection = t.snapshot_module.c, self.selection
+        query = select(link.snapshot_id).distinct().where(among(link.snapshot_id, selection.snapshot_ids(snapshots)))
+        snapshots = SnapshotSet.union(
+            selection.set_of(str(id_)) for (id_,) in selection.rows(query.where(link.library == package))
+        )
         rows = {snapshot: self.dependencies(snapshot)[package] for snapshot in map(SnapshotSet.only, snapshots)}
         importers = SnapshotSet.union(snapshot for snapshot, row in rows.items() if row.is_imported is not False)
         modules = {module for row in rows.values() for module in (row.import_names or "").split()}

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Final, NamedTuple
 
 from benchmark.measure import typeindex
-from benchmark.oracle import Break, Place, Truth
+from benchmark.upgrades.oracle import BEHAVIOUR, IMPORT_FAILS, RAISES, Break, Place, Truth
 
 _NO_LINE: Final = 0
 """A row without a line in the dependent matches no statement, and counts as false."""
@@ -22,6 +22,11 @@ class Score(NamedTuple):
     listed: int
     """With either verdict."""
     real_listed: int
+    raising: int
+    """The real ones that are known to fail when they run."""
+    raising_listed: int
+    of_behaviour: int
+    """Those that fail only by a change of behaviour, and do not count as real."""
 
 
 class Comparison(NamedTuple):
@@ -33,19 +38,23 @@ class Comparison(NamedTuple):
 
     def score(self) -> Score:
         breaks = {place for place, rows in self.listed.items() if any(row["verdict"] == "breaks" for row in rows)}
-        real, listed = set(self.real), set(self.listed)
-        return Score(len(real), len(breaks), len(breaks & real), len(listed), len(listed & real))
+        codes = {place: {error.code for error in errors} for place, errors in self.real.items()}
+        real, listed = {place for place in codes if codes[place] != {BEHAVIOUR}}, set(self.listed)
+        raising = {place for place in real if codes[place] & {IMPORT_FAILS, RAISES}}
+        counted = (
+            real,
+            breaks,
+            breaks & set(codes),
+            listed,
+            listed & real,
+            raising,
+            raising & listed,
+            codes.keys() - real,
+        )
+        return Score(*map(len, counted))
 
     def missed(self) -> dict[Place, list[Break]]:
         return {place: errors for place, errors in self.real.items() if place not in self.listed}
-
-    def missed_kinds(self) -> list[str]:
-        """For each missed place, the code of its first error, and whether it only follows from a broken import."""
-        knock_ons = self.truth.knock_ons()
-        return [
-            f"`{errors[0].code}`{' after a broken import' if place in knock_ons else ''}"
-            for place, errors in self.missed().items()
-        ]
 
     def faults(self) -> Iterator[str]:
         """Each false and each missed place, for a person to read."""
