@@ -5,10 +5,13 @@ from support import column, rows, run
 from support.databases import on_both, only_sqlite
 from support.indexes import install_into
 from support.mypy_runs import write
+from support.pages import listed
 from support.upgrades import assert_as_commented
 
 from typeindex import Scope
 from typeindex.errors import InputError
+from typeindex.mcp.changes import ImpactTool
+from typeindex.web.app import create_app
 
 pytestmark = only_sqlite
 
@@ -195,3 +198,17 @@ def test_an_upgrade_of_python(public, tmp_path, index):
 )
 def test_a_python_that_cannot_be_judged_is_refused(index, db, to, message):
     assert message in run("impact", "--to", to, db=db, status=2).stderr
+
+
+def test_the_page_and_the_assistant_s_tool_show_the_kept_plan(web, project, index):
+    publish(web, "steady", "3", WARNS.format("go"))
+    scan(index, project, PINS, USER)
+    found = index.impact(to=["web==2", "steady==3"], deprecations=True)
+    expected = [(row.location, row.verdict, row.fails) for row in found]
+    assert [row[1:] for row in expected[-2:]] == [("breaks", "typecheck"), ("deprecated", None)]
+    client, url = create_app(index).test_client(), "/upgrade?to=web@2&to=steady@3&deprecations=on"
+    assert listed(client, url, "lines", "location", "verdict", "fails") == expected
+    assert listed(client, url, "judged", "project", "is_rechecked") == [(project.name, True)]
+    assert all(words in client.get(url).text for words in ("Use other, not go.", "brings along tools 2"))
+    told = ImpactTool(to="web==2", together_with=["steady==3"], deprecations=True).ask(index)
+    assert [(row[2], row[0], row[7]) for row in told.rows] == expected

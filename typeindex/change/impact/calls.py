@@ -164,6 +164,11 @@ class CallChange:
             yield _cause("parameter_added", reason, None, needed[0]).doubted()
 
     def _caught_keywords(self) -> Iterator[Cause]:
+        if [parameter.kind for parameter in self.new.overload.parameters] == [
+            signatures.VAR_POSITIONAL,
+            signatures.VAR_KEYWORD,
+        ]:
+            return  # It only passes the call on, as the old name of a renamed function does.
         for place, now in self.new.parameters.items():
             was = self.old.parameters.get(place)
             is_caught = was and was.kind not in VARIADIC and now.kind == signatures.VAR_KEYWORD

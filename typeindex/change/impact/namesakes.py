@@ -18,6 +18,7 @@ from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.definitions.calls import best_binding, callee_of
 from typeindex.definitions.catalog import Catalog
+from typeindex.definitions.lookup import Definitions
 from typeindex.model import signatures
 from typeindex.model.code import Cause as WhyOpen
 from typeindex.model.snapshot_sets import SnapshotSet
@@ -49,12 +50,21 @@ def judge_namesakes(selection: Selection, fleet: Fleet, snapshots: SnapshotSet) 
             alike[site.occurrence.name, usage_at(site, calls.get(site.occurrence_id))].append(site)
     fleet.expect(f"{owner}.{name}" for name, owners in changed.items() for owner in owners)
     takers = fleet.catalog_after.owners_of(list(changed))
-    at_hand = _classes_at_hand(selection, {owner for owners in changed.values() for owner in owners}, fleet)
+    descendants = _descendants(selection, fleet, {owner for owners in changed.values() for owner in owners})
+    named: dict[int, set[str]] = defaultdict(set)
+    for site in occurrences_where(selection, among(_occurrence.target, set().union(*descendants.values()))):
+        named[site.module_id].add(site.occurrence.target or "")
+    anywhere = set().union(*named.values())
     for (name, usage), sites in alike.items():
+        owners = changed[name]
+        classes = [
+            *owners,
+            *sorted(anywhere.intersection(set().union(*(descendants[it] for it in owners))) - {*owners}),
+        ]
         everywhere = SnapshotSet.union(site.snapshots for site in sites) & snapshots
-        for (causes, others), where in fleet.judge(everywhere, _judge, name, usage, changed[name], takers[name]):
+        for (causes, others), where in fleet.judge(everywhere, _judge, name, usage, classes, takers[name]):
             for site in sites if not any(other.startswith("builtins.") for other in others) else ():
-                near = [cause for owner, cause in causes.items() if owner in at_hand[site.module_id]]
+                near = [cause for class_, cause in causes.items() if class_ in named[site.module_id]]
                 if likely := near or ([] if others else list(causes.values())):
                     yield at_site(site, likely[0], where)
 
@@ -75,41 +85,43 @@ def _changed_members(fleet: Fleet, spelled: Collection[str]) -> dict[str, list[s
     return {name: sorted(classes) for name, classes in owners.items()}
 
 
-def _classes_at_hand(selection: Selection, classes: Collection[str], fleet: Fleet) -> Mapping[int, set[str]]:
-    """For each module, those of the classes that it names, or of which it names a subclass."""
-    query = select(t.class_.c.fullname, t.mro.c.ancestor).join(t.mro, t.mro.c.class_id == t.class_.c.id).distinct()
+def _descendants(selection: Selection, fleet: Fleet, classes: Collection[str]) -> Mapping[str, set[str]]:
+    """The classes that descend from each, with itself."""
+    query = select(t.mro.c.ancestor, t.class_.c.fullname).join(t.class_, t.mro.c.class_id == t.class_.c.id).distinct()
     query = query.where(among(t.mro.c.ancestor, classes), fleet.catalog_before.held.holds(t.class_.c.module_id))
-    bases = defaultdict(set)
-    for subclass, base in selection.rows(query):
-        bases[subclass].add(base)
-    found: dict[int, set[str]] = defaultdict(set)
-    for site in occurrences_where(selection, among(_occurrence.target, bases)):
-        found[site.module_id] |= bases[site.occurrence.target]
+    found: dict[str, set[str]] = defaultdict(set)
+    for base, subclass in selection.rows(query):
+        found[base].add(subclass)
     return found
 
 
 def _judge(
-    upgrade: Upgrade, name: str, usage: Usage, changed: Sequence[str], having: Iterable[str]
+    upgrade: Upgrade, name: str, usage: Usage, classes: Sequence[str], having: Iterable[str]
 ) -> tuple[dict[str, Cause], list[str]]:
-    """The classes for which the usage would break, each with the cause, and the classes that would still take it."""
-    causes = {}
-    for owner in filter(upgrade.before.class_, changed):
-        old, new, loss, _ = names.follow_member(upgrade, owner, upgrade.after.class_of(upgrade.home(owner)), name)
+    """The `classes` for which a usage would break, each with the cause, and the classes that would still take it.
+
+    A keyword that one of the first names is a sign of that class. So one that only takes it in `**kwargs` is no other.
+    """
+    causes, telling = {}, set[str]()
+    for class_ in filter(upgrade.before.class_, classes):
+        new_class = upgrade.after.class_of(upgrade.home(class_))
+        old, new, loss, _ = names.follow_member(upgrade, class_, new_class, name)
         found = [loss] if loss else judge_usage(upgrade, old, new, usage).causes if new else ()
-        was_taken = old is not None and _takes(upgrade, owner, name, usage, is_after=False)
-        if was_taken and (failing := [cause for cause in found if cause.fails == "runtime"]):
-            causes[owner] = failing[0].doubted("the class of the value is unknown")
-    others = [owner for owner in sorted(having) if _takes(upgrade, owner, name, usage, is_after=True)] if causes else []
-    return causes, others
+        failing = [cause for cause in found if cause.fails == "runtime"]
+        if failing and (caught := _caught_keywords(upgrade.before, class_, name, usage)) is not None:
+            causes[class_] = failing[0].doubted("the class of the value is unknown")
+            telling |= {argument.keyword for argument in usage.arguments or () if argument.keyword} - caught
+    taken = {other: _caught_keywords(upgrade.after, other, name, usage) for other in (sorted(having) if causes else ())}
+    return causes, [other for other, caught in taken.items() if caught is not None and caught.isdisjoint(telling)]
 
 
-def _takes(upgrade: Upgrade, owner: str, name: str, usage: Usage, *, is_after: bool) -> bool:
-    """Whether a class has the member, and takes the call. After the upgrade, only a signature that names it counts."""
-    side = upgrade.after if is_after else upgrade.before
-    member = side.find_member(owner, name) if side.class_(owner) else None
-    callee = callee_of(side, member) if member and usage.arguments is not None else None
-    if callee is None or usage.arguments is None:
-        return member is not None and not (is_after and usage.arguments is not None)
-    bound = best_binding(side, callee.overloads, usage.arguments)
-    is_caught = any(parameter.kind == signatures.VAR_KEYWORD for parameter in bound.parameters.values())
-    return not bound.fails and not (is_after and is_caught)
+def _caught_keywords(side: Definitions, class_: str, name: str, usage: Usage) -> set[str] | None:
+    """The keywords of a usage that a class's member takes in `**kwargs`. None if it is not known to take the usage."""
+    member = side.find_member(class_, name) if side.class_(class_) else None
+    if member is None or usage.arguments is None:
+        return set() if member else None
+    callee = callee_of(side, member)
+    if callee is None or (bound := best_binding(side, callee.overloads, usage.arguments)).fails:
+        return None
+    places = (place for place, parameter in bound.parameters.items() if parameter.kind == signatures.VAR_KEYWORD)
+    return {usage.arguments[place].keyword or "" for place in places}
