@@ -1,6 +1,7 @@
 """Which names a module has once it is imported, by its source."""
 
 import ast
+import re
 from collections.abc import Iterator
 from typing import Final, NamedTuple
 
@@ -10,6 +11,8 @@ from typeindex.source.dunder_all import all_facts
 from typeindex.source.names import imported_from, last_name
 from typeindex.source.sources_on_disk import SourceModule, SourcesOnDisk
 
+_SIGNS: Final = re.compile(rb"globals\(\)|global \w|modules\[__name__\]")
+"""A source without any of these binds no name indirectly, and its tree need not be walked."""
 _READERS: Final = frozenset({"keys", "values", "items", "get", "copy", "pop", "list", "set", "sorted", "dict", "eval"})
 """The methods of `globals()`, and the functions that take it, which add no name to it."""
 
@@ -43,7 +46,8 @@ class BoundNames:
         return self._bound[name]
 
     def _bound_in(self, module: SourceModule) -> Names:
-        names = Names(frozenset(module.bindings)).joined(_bound_indirectly(module.tree))
+        names = Names(frozenset(module.bindings))
+        names = names.joined(_bound_indirectly(module.tree)) if _SIGNS.search(module.content) else names
         for statement, _ in module.statements:
             if isinstance(statement, ast.ImportFrom) and statement.names[0].name == "*":
                 names = names.joined(self._exported_by(imported_from(statement, module.name, module.is_package)))

@@ -14,9 +14,9 @@ from typeindex.source.names import imported_names, inner_statements, last_name
 class SourceModule:
     """A parsed source file."""
 
-    def __init__(self, name: str, is_package: bool, tree: ast.Module) -> None:
-        self.name, self.is_package, self.tree = name, is_package, tree
-        self.statements = list(_run_on_import(tree.body, is_certain=True))
+    def __init__(self, name: str, is_package: bool, content: bytes) -> None:
+        self.name, self.is_package, self.content, self.tree = name, is_package, content, parse(content)
+        self.statements = list(_run_on_import(self.tree.body, is_certain=True))
         """The statements that may run on import, each with whether it always does."""
 
     @cached_property
@@ -66,9 +66,7 @@ class SourcesOnDisk:
         file = next(self._files_of(module), None)
         content = read_regular(file) if file else None
         try:
-            return (
-                SourceModule(module, file.stem == "__init__", parse(content)) if file and content is not None else None
-            )
+            return SourceModule(module, file.stem == "__init__", content) if file and content is not None else None
         except PARSE_ERRORS:
             return None
 
