@@ -107,7 +107,7 @@ def test_a_project_that_has_the_library_and_never_imports_it_is_named(index, tmp
     with scanned(tmp_path / "new", {"gunicorn/__init__.py": "def serve() -> None: ..."}) as add:
         add(index, "gunicorn", "23")
     assert list(index.impact(to="gunicorn@23").notes) == [
-        "These have the package, and their code does not import it: app."
+        "These have gunicorn, and their code does not import it: app."
     ]
 
 

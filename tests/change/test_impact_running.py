@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import pytest
+from support import column
 from support.databases import only_sqlite
 from support.mypy_runs import write
 from support.upgrades import assert_as_commented, scan_upgrade
@@ -40,6 +41,9 @@ OLD = {
     "lib/num/_core.py": "__all__ = ['product', 'prod', 'float_']\ndef product(): ...\ndef prod(): ...\nfloat_ = float",
     "lib/lazy.py": "class Moved: ...\nclass Gone: ...\nclass Unsure: ...",
     "lib/made.py": "ONE = 1",
+    "lib/light.py": "from lib.made import ONE, ONE as UNIT",
+    "lib/stale.py": "def f(): ...",
+    "lib/stale.pyi": "def f() -> None: ...",
 }
 NEW = {
     "lib/__init__.py": """
@@ -63,6 +67,9 @@ NEW = {
             raise AttributeError(name)
     """,
     "lib/num/__init__.pyi": "",
+    "lib/light.py": "import typing\nif typing.TYPE_CHECKING:\n    from lib.zone import kept as ONE, kept as UNIT",
+    "lib/stale.py": "",
+    "lib/stale.pyi": "def f() -> None: ...",
     "lib/num/_core.py": "__all__ = ['prod']\ndef prod(): ...",
     "lib/lazy.py": """
         def __getattr__(name):
@@ -90,9 +97,12 @@ APP = {
             num.product()  # may_break: guards
     """,
     "typed.py": """
+        from lib.light import ONE  # may_break: its module's source does not define it [runtime]
+        from lib.stale import f  # may_break: its module's source does not define it
         from typing import TYPE_CHECKING
         if TYPE_CHECKING:
             from lib.lazy import Gone  # breaks: no longer exists [typecheck]
+            from lib.light import UNIT
     """,
     "members.py": """
         import lib
@@ -116,6 +126,9 @@ APP = {
             other.b.count(where=1)  # may_break: `where`
             other.c.transform(1, 2, 3)
             other.d.plot(color="red")
+        class Company: ...
+        def typed(company: Company):
+            company.transform()
         class Axes:
             def plot(self, **style): ...
             def count(self, **anything): ...
@@ -214,6 +227,8 @@ def test_a_getattr_serves_what_it_does_in_python(tmp_path, source):
         "T = {}\nT['a'] = 1\ndef __getattr__(name):\n  if name in T:\n    return 1\n  raise AttributeError",
         "def __getattr__(name):\n  if name.startswith('a'):\n    return 1\n  raise AttributeError",
         "def __getattr__(name):\n  return __getattr__(name)",
+        pytest.param("def make():\n" + "  a = 1\n" * 3000 + "__getattr__ = make()", id="too long"),
+        pytest.param("def __getattr__(a):\n" + "  a = f'{a}{a}'\n" * 60 + "  return a", id="a string that doubles"),
         "import functools\n@functools.cache\ndef serve(name): return 1\n__getattr__ = functools.partial(serve)",
     ],
 )
@@ -222,16 +237,18 @@ def test_a_getattr_that_cannot_be_followed_may_serve_anything(tmp_path, source):
     assert served_names(sources, sources.get("lib"))[0] == (runtime.ANY_OTHER, runtime.OPEN, "")
 
 
-def test_no_credential_reaches_a_note(tmp_path):
+@only_sqlite
+def test_no_credential_reaches_a_note(index, tmp_path):
     source = """
-        API_KEY = "hunter2"
+        API_KEY = "hunter2-a1"
+        _OLD = {"DB_PASSWORD": "hunter2-b2"}
         def __getattr__(name):
-            if name == "a":
-                raise AttributeError(f"Use {API_KEY}")
-            return 1
+            if name in _OLD:
+                raise AttributeError(f"Use {_OLD[name]} and {API_KEY}")
+            raise AttributeError
     """
-    sources = SourcesOnDisk([write(tmp_path, {"lib/__init__.py": source})], [])
-    assert served_names(sources, sources.get("lib"))[1] == ("a", runtime.REFUSED, "Use …")
+    index.scan(write(tmp_path / "app", {"settings.py": source}))
+    assert column(index, "SELECT note FROM ti_runtime_name WHERE note <> ''") == ["Use … and …"]
 
 
 def test_a_module_binds_what_it_does_in_python(tmp_path):

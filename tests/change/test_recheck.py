@@ -181,7 +181,7 @@ def test_what_is_not_as_it_was_scanned_is_judged_by_the_index_and_is_a_gap(small
     assert [(row.location, row.verdict, row.path) for row in rows] == [("app.py:3", "may_break", "lib.count")]
     assert [cause in gap.description and gap.projects for gap in rows.gaps] == [("app",)]
     gate = ("impact", "--to", "lib@2", "--fail-on", "breaks")
-    assert "accept this with --no-recheck" in run(*gate, db=db, status=3).stderr
+    assert "Scan it as it is now, or accept this with --no-recheck" in run(*gate, db=db, status=3).stderr
     assert "mypy did not check app again" in run(*gate, "--no-recheck", db=db).stderr
 
 
@@ -229,8 +229,9 @@ def test_a_project_s_plugins_run_only_with_a_new_permission(index, tmp_path):
     scan_app(index, tmp_path / "app", files, as_lib(OLD), trust_config=True)
     index.scan(write(tmp_path / "lib", as_lib(NEW)), label="2")
     mark.unlink()
-    assert [row.verdict for row in index.impact(to="lib@2")] == ["breaks"]
-    assert not mark.exists()
+    plain = index.impact(to="lib@2")
+    assert ([row.verdict for row in plain], mark.exists()) == (["breaks"], False)
+    assert any("without the configuration of the scan" in note for note in plain.notes)
     assert [row.verdict for row in index.impact(to="lib@2", trust_config=True)] == ["breaks"]
     assert mark.exists()
 
@@ -256,3 +257,67 @@ def test_on_a_cluster(small, tmp_path):
     options = {"n_workers": 1, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with LocalCluster(**options, local_directory=str(tmp_path / "dask")) as cluster:
         assert [row.verdict for row in small.impact(to="lib@2", scheduler=cluster.scheduler_address)] == ["breaks"]
+
+
+CALLS = """
+    from typing import overload
+    def count() -> int: return 1
+    def take(first: int, second: int) -> None: ...
+    def opt(flag: int = 0, *, size: int = 0) -> int: return 1
+    def one(value: int) -> None: ...
+    def gone() -> None: ...
+"""
+LATER_CALLS = """
+    from typing import Any, overload
+    def count() -> str: return ""
+    def take(first: int, second: str) -> None: ...
+    def opt(flag: int = 0, **more: int) -> int: return 1
+    @overload
+    def one(value: int) -> None: ...
+    @overload
+    def one(value: bytes) -> None: ...
+    def one(value: Any) -> None: ...
+"""
+
+
+def test_each_fault_of_a_statement_is_its_own_row(index, tmp_path):
+    source = """
+        import lib
+        def own(first: int, second: int) -> None: ...
+        own("x", lib.count())  # type: ignore  # breaks: `lib.count`
+        lib.take("x", 1)  # type: ignore  # breaks: passes `int` as `second`
+        lib.one(None)  # type: ignore
+        listed = [
+            lib.opt(size=1),  # may_break: falls into `**more`
+            lib.gone,  # breaks: `lib.gone` no longer exists
+            own(1, lib.count()),  # breaks: `lib.count`
+        ]
+        lib.take(  # breaks: passes `int` as `second`
+            1,
+            2,
+        )
+    """
+    rows = scan_upgrade(index, tmp_path, {"app.py": source}, as_lib(CALLS), as_lib(LATER_CALLS)).impact(to="lib@2")
+    assert_as_commented(rows, {"app.py": source})
+
+
+def test_a_chosen_module_keeps_the_errors_of_what_it_defines(index, tmp_path):
+    old, new = ({**as_lib("from lib.core import count as count"), "lib/core.py": it} for it in (CALLS, LATER_CALLS))
+    scan_upgrade(index, tmp_path, SMALL, old, new)
+    assert [row.verdict for row in index.impact(to="lib@2", modules=["lib.core"])] == ["breaks"]
+
+
+def test_the_index_keeps_its_rows_where_mypy_reads_a_copy_or_stubs(index, tmp_path):
+    source = """
+        import lib
+        lib.count()  # may_break: a value whose type has changed
+        lib.take(1, 2)  # breaks: `second`
+    """
+    index.scan(write(tmp_path / "lib", as_lib(CALLS)), label="1")
+    index.scan(write(tmp_path / "vendoring", {"vendoring.py": source, **as_lib(CALLS)}))
+    install_into(tmp_path / "stubbed-env/site-packages", "types-lib", "1", {"lib-stubs/__init__.pyi": CALLS})
+    scan_app(index, tmp_path / "stubbed", {"stubbed.py": source}, as_lib(CALLS))
+    index.scan(write(tmp_path / "lib", as_lib(LATER_CALLS)), label="2")
+    rows = index.impact(to="lib@2")
+    assert_as_commented(rows, {"vendoring.py": source, "stubbed.py": source})
+    assert any(note.startswith("In stubbed, vendoring, mypy reads stubs or a copy for lib") for note in rows.notes)

@@ -87,8 +87,39 @@ def test_nothing_is_fetched_without_a_dependent(web, project, index):
     assert list(index.impact(to="tools==2").notes) == ["No project has tools, so it was not fetched."]
     assert "is at 1 or past it" in index.impact(to="core==1").notes[0]
     assert web.requests == []
-    with pytest.raises(InputError, match="cannot be fetched"):
-        index.impact(to="cores==3")
+    for mistake in ("cores==3", f"{project.name}s==2", "v2"):
+        with pytest.raises(InputError, match="cannot be fetched"):
+            index.impact(to=mistake)
+
+
+def test_a_module_for_the_tests_of_others_is_read(public, project, index):
+    for version in "12":
+        publish(public, "lib", version, "", test_utils="class Client: ...")
+    scan(index, project, ["lib==1"], "from lib.test_utils import Client")
+    found = index.impact(to="lib==2")
+    assert (list(found), found.gaps) == ([], ())
+
+
+def test_added_stubs_put_only_their_own_library_s_errors_in_doubt(web, project, index):
+    for version, result in (("2.31.0", "int"), ("2.32.0", "str")):
+        web.publish("requests", version, files={"requests/__init__.py": f"def get() -> {result}: ..."})
+        web.publish("types-requests", version, files={"requests-stubs/__init__.pyi": f"def get() -> {result}: ..."})
+    source = """
+        import core, requests
+        size: int = core.size()  # breaks: `core.size`
+        got = requests.get()  # may_break: `requests.get` now returns `str`
+        print(got.real)  # may_break: only stubs that the scan added say so
+    """
+    scan(index, project, ["core==1", "requests==2.31.0"], source)
+    assert_as_commented(index.impact(to=["core==2", "requests==2.32.0"]), {"app.py": source})
+
+
+def test_a_new_version_that_rules_out_the_project_s_python_is_a_row(public, project, index):
+    public.publish("lib", "1")
+    public.publish("lib", "2", python=">=3.12")
+    index.scan(write(project, {"app.py": "import lib", "requirements.txt": "lib==1"}), deps=True, python="3.11")
+    reason = "`lib` 2 requires Python >=3.12, and the project was scanned for 3.11"
+    assert [(row.verdict, row.reason) for row in index.impact(to="lib==2")] == [("may_break", reason)]
 
 
 @on_both
@@ -189,7 +220,7 @@ def test_an_upgrade_of_python(public, tmp_path, index):
     capped, *lines = found
     assert_as_commented(lines, {"app.py": PYTHON_USER, "older.py": OLDER_USER})
     assert (capped.verdict, capped.reason) == ("breaks", "`capped` 1.2 requires Python >=3.8,<3.12")
-    assert (found.gaps, public.requests) == ((), [])
+    assert (found.gaps, public.requests, len(found.notes)) == ((), [], 1)
 
 
 @pytest.mark.parametrize(

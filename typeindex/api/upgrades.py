@@ -20,12 +20,12 @@ from typeindex.errors import DatabaseError, InputError, UnknownNameError
 from typeindex.model.facts import PYTHON, named_python
 from typeindex.model.snapshot_sets import SnapshotSet
 from typeindex.query.baseline import AcceptedViolation
-from typeindex.query.records import Scope, Snapshot
+from typeindex.query.records import Scope
 from typeindex.query.scope import inventory
 from typeindex.scan.recipes import Rechecked, RecheckRequest
 from typeindex.source.distributions import normalized
 
-_NOT_KEPT = Rechecked((), "no findings are kept for this upgrade. `typeindex impact --to` adds them", is_at_hand=False)
+_NOT_KEPT = Rechecked((), "no findings are kept for this upgrade. `typeindex impact --to` adds them", lacks_files=True)
 
 
 @dataclass
@@ -65,8 +65,10 @@ class ImpactRun:
             except UnknownNameError:
                 if requirement is None and not to.endswith(".whl"):
                     raise
-            if known := [it for it in inventory.snapshots(connection) if requirement and _is_pinned(requirement, it)]:
-                return f"@{known[-1].snapshot_id}"
+            if requirement and not requirement.extras:  # A range may have a newer release by now.
+                pinned = f"{normalized(requirement.name)}{requirement.specifier}"
+                if known := inventory.releases(connection).get(pinned):
+                    return f"@{known}"
             is_package = not (python or to.endswith(".whl"))
             if requirement and is_package and (note := why_needless(connection, requirement, self.scope)):
                 self._notes.append(note)
@@ -113,9 +115,10 @@ class ImpactRun:
         """The results that are known for the selected snapshots, and the checks that have yet to run."""
         checks, due, keys = {}, {}, {}
         for snapshot in map(SnapshotSet.only, plan.selected):
-            if isinstance(request := plan.recheck_request(snapshot, self.trust_config), str):
-                checks[snapshot] = Rechecked((), request, is_at_hand=False)
+            if obstacle := plan.why_not_checkable(snapshot):
+                checks[snapshot] = Rechecked((), obstacle, lacks_files=True)
             else:  # A check with the project's own configuration serves too where none is trusted now.
+                request = plan.recheck_request(snapshot, self.trust_config)
                 snapshot_id, trusts = plan.selection.first(snapshot).snapshot_id, (True, self.trust_config)
                 keys[snapshot] = request, [rechecks.key_of(snapshot_id, request, trust_config=it) for it in trusts]
         wanted = [key for _, own in keys.values() for key in own]
@@ -124,6 +127,8 @@ class ImpactRun:
             checks[snapshot] = next((known[key] for key in own if key in known), _NOT_KEPT)
             if checks[snapshot] is _NOT_KEPT and self.recheck != "kept":
                 due[own[-1]] = request
+            elif own[0] not in known and own[-1] in known and not checks[snapshot].failure:
+                checks[snapshot] = checks[snapshot]._replace(lacks_plugins=True)
         return checks, due
 
     def _check(self, due: dict[CheckKey, RecheckRequest]) -> None:
@@ -144,9 +149,3 @@ def _requirement(text: str) -> Requirement | None:
     """Parses a requirement. One with a URL is refused, since `PROJECT@LABEL` reads as that."""
     requirement = parsed(text)
     return None if requirement is None or requirement.url else requirement
-
-
-def _is_pinned(requirement: Requirement, snapshot: Snapshot) -> bool:
-    """Whether the requirement names exactly the snapshot's version. A range may have a newer release by now."""
-    is_same = normalized(snapshot.project) == normalized(requirement.name) and not requirement.extras
-    return is_same and str(requirement.specifier) == f"=={snapshot.label}"

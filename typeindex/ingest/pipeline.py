@@ -92,7 +92,7 @@ def _ingest(
         codes = {m.name: secrets.hidden_code(m.name, codes[m.name]) for m in modules if m.name in codes}
         sources = read_sources(connection, draft, modules, codes, secrets)
         findings = [read_metas(modules, secrets), sources, read_code(connection, modules, codes, sources)]
-        findings.append(find_runtime_names(draft, modules, codes))
+        findings.append(find_runtime_names(draft, modules, codes, secrets))
     entry_points = draft.workspace.entry_points if draft.workspace else ()
     if codes:
         with stage(f"{project}: find entry points"), transactions.reading() as connection:

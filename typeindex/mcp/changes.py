@@ -64,7 +64,7 @@ class ImpactTool(ComparingTool):
     wording: ClassVar = {
         "`to=` judges": "a call without `old` judges",
         "`--judged`": "`by` with `judged`",
-        "Scan it as it is now and ask again, or accept this with `recheck=False`.": "The user can run it.",
+        "`recheck=False`": "`typeindex impact --no-recheck`",
     }
 
     to: Name = Field(description="The library's new snapshot: PROJECT@LABEL ('click@8.2.0'), @ID or PROJECT.")
@@ -89,15 +89,16 @@ class ImpactTool(ComparingTool):
     tests: bool = Field(True, description="False leaves out places in test modules.")
 
     def ask(self, index: Index) -> Findings:
-        names = [
-            name.replace("==", "@") for name in (self.to, *self.together_with)
-        ]  # Models write versions as pip does.
+        if self.old and self.together_with:
+            raise InputError("`old` goes with one upgrade, and not with `together_with`.")
+        # Models write a version as pip does.
+        names = [name.replace("==", "@") for name in (self.to, *self.together_with)]
         to = [_snapshot_id(index, name) for name in names]
         old, new = (self.old, names[0]) if self.old else (None, None)
         places = index.impact(
             old,
             new,
-            to=to[1:] if self.old else to,
+            to=None if self.old else to,
             packages=self.packages,
             modules=self.modules,
             scope=Scope(self.projects, origins=self.origins, tests=self.tests),

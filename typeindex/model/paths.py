@@ -85,3 +85,8 @@ def is_test_module(module: str, path: str) -> bool:
     elif _TEST_FILE.fullmatch(name):
         return True
     return "tests" in (*outside, *packages) or "test" in (*outside, *packages[:1])
+
+
+def is_in_tests(module: str) -> bool:
+    """Whether a module belongs to a package of tests. One such as `aiohttp.test_utils` is for others to use."""
+    return "tests" in module.split(".")

@@ -20,6 +20,7 @@ EQUALITY: Final = "equality"  # name: a dataclass or an attrs class; value: GENE
 HASH: Final = "hash"  # name: likewise; value: GENERATED, INHERITED or REMOVED
 MATCH_ARGS: Final = "match_args"  # name: a class; value: the names in its `__match_args__`, with commas
 VALUE: Final = "value"  # name: a constant, or `Class.x` of a constant or a field; value: its source, or its default's
+TYPE_ONLY: Final = "type_only"  # name: one that is imported under `TYPE_CHECKING`, and bound nowhere else
 DEPRECATED: Final = "deprecated"  # name: a function, `Class.method` or a class; value: what its warning says, if known
 IN_TEMPLATE: Final = "in_template"  # name: the last name of a definition here; value: a template that spells it
 IN_PATH: Final = "in_path"  # likewise; value: a file with a dotted path to it. An empty name stands for the module.

@@ -263,10 +263,10 @@ class GapFinder:
         remedy = _scan_remedy(release) if "==" in release else "Name its new version too, with `to=`."
         return [self._gap("missing_package", self._snapshots, what, remedy)]
 
-    def unchecked(self, cause: str) -> list[Gap]:
+    def unchecked(self, cause: str, *, lacks_files: bool) -> list[Gap]:
         """Makes the gap of `impact` for snapshots that mypy did not check again."""
         what = f"mypy did not check {self._names_of(self._snapshots)} again, so only the index judged it: {cause}."
-        remedy = "Scan it as it is now and ask again, or accept this with `recheck=False`."
+        remedy = f"{'Scan it as it is now' if lacks_files else 'Mend that'}, or accept this with `recheck=False`."
         return [self._gap("missing_facts", self._snapshots, what, remedy)]
 
     def compared_stubs(self, releases: Collection[str]) -> list[Gap]:

@@ -95,7 +95,7 @@ def kept_folder(identity: tuple[str, ...], config: bytes, scratch: Path | None) 
             path = _path_of(identity)
             path.parent.mkdir(parents=True, exist_ok=True)
             stack.enter_context(_lock(path))
-            folder = _opened(path, logic_digest(config))
+            folder = _opened(path, _logic_digest(config))
             stack.callback(_evict, path.parent, path)
         except Timeout:
             logger.info("another scan is using this project's kept cache, so this one runs without it")
@@ -115,7 +115,7 @@ def copied_folder(identity: tuple[str, ...], config: bytes, scratch: Path | None
     with temporary_folder(scratch) as folder:
         try:
             with _lock(path) if path.is_dir() else nullcontext():
-                if _is_sound(path, logic_digest(config)):
+                if _is_sound(path, _logic_digest(config)):
                     shutil.copytree(path, folder.path, ignore=lambda *_: (_SEAL, _RESULT), dirs_exist_ok=True)
         except OSError:  # `Timeout` is one.
             folder.empty()
@@ -155,7 +155,7 @@ def _opened(path: Path, logic_digest: str) -> CheckFolder:
     return CheckFolder(path, logic_digest)
 
 
-def logic_digest(config: bytes) -> str:
+def _logic_digest(config: bytes) -> str:
     """A digest of mypy's configuration and of the child's source, which has the flags and all logic of the walk."""
     return hashlib.sha256(config + source_digest(_CHILDS_SOURCE).encode()).hexdigest()
 

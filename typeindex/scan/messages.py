@@ -66,7 +66,7 @@ class CheckRequest(NamedTuple):
     bounds: tuple[tuple[str, tuple[str, ...] | None], ...] = ()
     """Folders, each with where its links may lead, or None for anywhere. The nearest decides."""
     purpose: Purpose = Purpose.CODE
-    unpromised: tuple[str, ...] = ()
+    without_inferred: tuple[str, ...] = ()
     """The packages whose variables count as Any unless they have an annotation."""
 
 

@@ -4,10 +4,10 @@ It works on a copy of the kept cache. The project is first checked as it is, whi
 """
 
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from itertools import groupby
 from pathlib import Path
 
 from typeindex.errors import InputError
@@ -16,9 +16,9 @@ from typeindex.model.secrets import hidden_literals, hidden_message
 from typeindex.model.text import storable
 from typeindex.scan.checker import Checker
 from typeindex.scan.commits import checked_out
-from typeindex.scan.kept import CheckFolder, copied_folder
-from typeindex.scan.messages import STAND_IN, CheckRequest, Journal, Purpose, read_journal
-from typeindex.scan.recipes import NewError, Rechecked, RecheckRequest, Recipe
+from typeindex.scan.kept import copied_folder
+from typeindex.scan.messages import STAND_IN, CheckError, CheckRequest, Journal, JournalEntry, Purpose, read_journal
+from typeindex.scan.recipes import ARGUMENT_CODES, NewError, Rechecked, RecheckRequest, Recipe
 from typeindex.scan.target import Target, find_target
 from typeindex.scan.upgraded_sites import UpgradedSites
 from typeindex.source.excerpts import statement_spans
@@ -30,13 +30,14 @@ class _NotAtHandError(InputError):
 
 
 def recheck(request: RecheckRequest, scratch: Path | None = None) -> Rechecked:
+    """Whatever goes wrong is this project's failure, and stops no other."""
     try:
         with stage("check again"), ExitStack() as stack:
-            runs = _Recheck(request, scratch, stack)
-            return Rechecked(list(runs.with_statements(runs.new_errors())))
-    except (InputError, OSError, MemoryError) as error:
-        cause = hidden_message(storable(str(error) or "out of memory"))
-        return Rechecked((), cause.partition("\n")[0].rstrip("."), not isinstance(error, _NotAtHandError))
+            return Rechecked(_Recheck(request, scratch, stack).new_errors())
+    except Exception as error:
+        cause = str(error) if isinstance(error, InputError | OSError) else f"{type(error).__name__}: {error}"
+        first_line = hidden_message(storable(cause)).partition("\n")[0].rstrip(".: ")
+        return Rechecked((), first_line, lacks_files=isinstance(error, _NotAtHandError))
 
 
 @contextmanager
@@ -65,78 +66,84 @@ def _require_versions(target: Target, recipe: Recipe, names: Iterable[str], whos
 
 
 class _Recheck:
-    """The runs of mypy for one project."""
+    """The runs of mypy for one project. Each has the time limit of the scan."""
 
     def __init__(self, request: RecheckRequest, scratch: Path | None, stack: ExitStack) -> None:
         self._request, self._scratch, self._stack = request, scratch, stack
-        self._files: dict[str, Path] = {}
-        """The file behind the path of each error."""
-        asked = request.recipe.request
-        self._deadline = asked.deadline()
+        self._deadline = request.recipe.request.deadline
         # What the index says of a scan is no permission to run a project's plugins.
-        recipe = replace(
-            request.recipe, request=replace(asked, trust_config=asked.trust_config and request.trust_config)
-        )
-        self._target = stack.enter_context(_as_scanned(recipe, scratch, self._deadline, "its"))
-        replaced = (name for release in request.releases for name in (release.package.name, *release.further))
-        _require_versions(self._target, recipe, replaced, "its")
-        self._folder: CheckFolder = stack.enter_context(copied_folder(*self._target.kept_under(recipe.key), scratch))
+        self._target = self._find(request.recipe, "its", request.trust_config)
+        replaced = (name for release in request.releases for name in (release.package.name, *release.required))
+        _require_versions(self._target, request.recipe, replaced, "its")
+        self._folder = stack.enter_context(copied_folder(*self._target.kept_under(request.recipe.key), scratch))
+
+    def _find(self, recipe: Recipe, whose: str, trust_config: bool = False) -> Target:
+        request = replace(recipe.request, trust_config=recipe.request.trust_config and trust_config)
+        found = _as_scanned(replace(recipe, request=request), self._scratch, self._deadline(), whose)
+        return self._stack.enter_context(found)
 
     def new_errors(self) -> list[NewError]:
-        checker, journal = self._run(self._target.check_request(self._folder.path)._replace(purpose=Purpose.ERRORS))
-        as_it_is = checker.request  # It has the files that were set aside.
-        if self._target.editable_digest(journal) != self._request.recipe.editable_digest:
+        checker, before = self._run(self._target.check_request(self._folder.path)._replace(purpose=Purpose.ERRORS))
+        if self._target.editable_digest(before) != self._request.recipe.editable_digest:
             raise _NotAtHandError("a checkout or an editable install that it uses has changed since the scan")
-        known = set(map(_identity, self._errors(journal)))
-        upgrade = UpgradedSites(self._target, as_it_is, Path(self._temporary_folder()))
+        copies = self._stack.enter_context(tempfile.TemporaryDirectory(prefix="typeindex-", dir=self._scratch))
+        # The checker's request has the files that were set aside.
+        sites = UpgradedSites(self._target, checker.request, Path(copies))
         for release in self._request.releases:
-            recipe = replace(release.recipe, request=replace(release.recipe.request, trust_config=False))
-            whose = f"{release.package.name}'s"
-            source = self._stack.enter_context(_as_scanned(recipe, self._scratch, self._deadline, whose))
-            _require_versions(source, recipe, release.further, whose)
-            upgrade.add(release, source)
-        upgraded = upgrade.check_request(self._request.python or as_it_is.python, self._deadline)
-        errors = [error for error in self._errors_after(upgraded) if _identity(error) not in known]
-        if not (errors and upgrade.roots):
+            source = self._find(release.recipe, whose := f"{release.package.name}'s")
+            _require_versions(source, release.recipe, release.required, whose)
+            sites.add(release, source)
+        upgraded = sites.check_request(self._request.python or checker.request.python, self._deadline())
+        errors = self._errors_since(before, upgraded)
+        if not (errors and sites.roots):
             return errors
         # Only an error that both runs have counts, since an Any in the place of a type can cause errors of its own.
-        promised = set(map(_identity, self._errors_after(upgraded._replace(unpromised=tuple(upgrade.roots)))))
-        return [error for error in errors if _identity(error) in promised]
-
-    def _temporary_folder(self) -> str:
-        return self._stack.enter_context(tempfile.TemporaryDirectory(prefix="typeindex-", dir=self._scratch))
+        declared = self._errors_since(before, upgraded._replace(without_inferred=tuple(sites.roots)))
+        places = {(error.path, error.line, error.code) for error in declared}
+        return [error for error in errors if (error.path, error.line, error.code) in places]
 
     def _run(self, check: CheckRequest) -> tuple[Checker, Journal]:
         checker = Checker(check, self._target.places, self._folder, self._target.subject)
-        checker.run(self._deadline, None)
+        checker.run(self._deadline(), None)
         return checker, read_journal(self._folder.path)
 
-    def _errors_after(self, upgraded: CheckRequest) -> list[NewError]:
-        checker, journal = self._run(upgraded)
+    def _errors_since(self, before: Journal, upgraded: CheckRequest) -> list[NewError]:
+        checker, after = self._run(upgraded)
         for problem in (problem for problem in checker.problems if problem.severity == "error"):
             raise InputError(f"after the upgrade, in {Path(problem.path).name}, {problem.reason}")
-        return list(self._errors(journal))
+        found: list[NewError] = []
+        for name, entry in sorted(after.entries.items()):
+            old = before.entries[name].errors if name in before.entries else ()
+            found += self._located(name, entry, old) if set(entry.errors).difference(old) else []
+        return found
 
-    def _errors(self, journal: Journal) -> Iterator[NewError]:
-        places = self._target.places
-        for name, entry in sorted(journal.entries.items()):
-            module = storable(name.removesuffix(STAND_IN).rstrip("."))
-            file = places.top / entry.path.replace(f"/{STAND_IN}", "/__init__").replace(STAND_IN, "")
-            for line, code, message in entry.errors:
-                # A `Literal` may be a secret, and only a scan knows which.
-                shown = storable(hidden_message(hidden_literals(places.scrubbed(message), "secret")))
-                error = NewError(module, storable(places.shown(file)), line, code, shown, line, line)
-                self._files[error.path] = file
-                yield error
-
-    def with_statements(self, errors: Iterable[NewError]) -> Iterator[NewError]:
-        for path, own in groupby(errors, key=lambda error: error.path):
-            spans = statement_spans(read_regular(self._files[path]) or b"")
-            for error in own:
-                first, last = spans.get(error.line, (error.line, error.line))
-                yield error._replace(first=first, last=last)
+    def _located(self, name: str, entry: JournalEntry, old: Sequence[CheckError]) -> Iterator[NewError]:
+        places, module = self._target.places, storable(name.removesuffix(STAND_IN).rstrip("."))
+        file = places.top / entry.path.replace(f"/{STAND_IN}", "/__init__").replace(STAND_IN, "")
+        spans = statement_spans(read_regular(file) or b"")
+        for line, code, message in _added_errors(old, entry.errors, spans):
+            # A `Literal` may be a secret, and only a scan knows which.
+            shown = storable(hidden_message(hidden_literals(places.scrubbed(message), "secret")))
+            yield NewError(module, storable(places.shown(file)), line, code, shown, *spans.get(line, (line, line)))
 
 
-def _identity(error: NewError) -> tuple[str, int, str]:
-    """What makes two errors the same. Their messages name types, which an upgrade may only have renamed."""
-    return error.path, error.line, error.code
+def _added_errors(
+    old: Sequence[CheckError], new: Sequence[CheckError], spans: Mapping[int, tuple[int, int]]
+) -> Iterator[CheckError]:
+    """The errors that a statement has more of than before, for each kind.
+
+    An upgrade may only reword an error, by renaming a type or by overloading a function.
+    """
+
+    def kind(error: CheckError) -> tuple[int, str]:
+        return spans.get(error.line, (error.line,))[0], "call" if error.code in ARGUMENT_CODES else error.code
+
+    reworded = defaultdict(list)
+    for error in set(old).difference(new):
+        reworded[kind(error)].append(error.line)
+    # An error on the line of an old one is the likeliest to be that.
+    for error in sorted(set(new).difference(old), key=lambda error: (error.line not in reworded[kind(error)], error)):
+        if reworded[kind(error)]:
+            reworded[kind(error)].pop()
+        else:
+            yield error

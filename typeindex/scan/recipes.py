@@ -10,6 +10,8 @@ from typing import Any, Final, NamedTuple, Self
 from typeindex.scan.records import ScanRequest
 from typeindex.source.packages import Package
 
+ARGUMENT_CODES: Final = ("arg-type", "call-arg", "call-overload", "type-var")
+"""mypy's codes for a call whose arguments do not fit."""
 _PATHS: Final = ("path", "env", "active")
 _LISTS_OF_PATHS: Final = ("roots", "requirements", "constraints")
 _TIMES: Final = ("as_of", "committed_at")
@@ -27,6 +29,8 @@ class Recipe:
     """A digest of the files that mypy read in editable installs and checkouts, which change and keep their version."""
     versions: Mapping[str, str]
     """The version of each package that the project has."""
+    required_python: str = ""
+    """The Python versions that it runs on, if it is a fetched release."""
 
     def __str__(self) -> str:
         return json.dumps(asdict(self), default=str)  # Unlike orjson, it takes a file name that is not UTF-8.
@@ -49,7 +53,7 @@ class NewRelease:
     recipe: Recipe
     package: Package
     """Its `modules` are the outermost ones of both versions."""
-    further: tuple[str, ...]
+    required: tuple[str, ...]
     """The packages of its environment that the project gets with it, in the place of any that it has."""
 
 
@@ -82,5 +86,7 @@ class Rechecked(NamedTuple):
 
     errors: Sequence[NewError] = ()
     failure: str | None = None
-    is_at_hand: bool = True
-    """False if nothing went wrong, but what was scanned is not there to be checked."""
+    lacks_files: bool = False
+    """The failure is only that what was scanned is not there to be checked."""
+    lacks_plugins: bool = False
+    """The project was scanned with its own configuration, and checked without."""

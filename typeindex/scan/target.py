@@ -12,11 +12,12 @@ from typing import Final
 
 from typeindex.errors import InputError
 from typeindex.model.facts import PYTHON, Problem, named_python
+from typeindex.model.paths import is_in_tests
 from typeindex.model.text import python_order, storable
 from typeindex.scan import folders
 from typeindex.scan.checker import nothing_to_check
 from typeindex.scan.environment import SITE_NAMES, active_folder, choose_environment, for_package, package_environments
-from typeindex.scan.layout import find_layout, installed_layout, is_test, package_layout
+from typeindex.scan.layout import find_layout, installed_layout, package_layout
 from typeindex.scan.layout.stdlib import stdlib_layout
 from typeindex.scan.messages import CheckRequest, Journal, Purpose
 from typeindex.scan.recipes import Recipe
@@ -42,6 +43,8 @@ class Target:
     environment: Environment
     package: str | None = None
     version: str | None = None
+    required_python: str = ""
+    """The Python versions that a fetched release runs on."""
     config: Path | None = None
     """mypy's configuration, if that is trusted."""
 
@@ -105,7 +108,7 @@ class Target:
             only_api=False,
         )
         versions = {name: held[name].package.version for name in sorted(held)}
-        return Recipe(request, key, self.source_digest, self.editable_digest(journal), versions)
+        return Recipe(request, key, self.source_digest, self.editable_digest(journal), versions, self.required_python)
 
     def editable_digest(self, journal: Journal) -> str:
         """A digest of the files that mypy read in editable installs and checkouts."""
@@ -118,7 +121,7 @@ class Target:
     def check_request(self, folder: Path) -> CheckRequest:
         layout, environment = self.layout, self.environment
         if self.request.only_api:
-            files = {file: name for file, name in layout.files.items() if not is_test(layout, file, name)}
+            files = {file: name for file, name in layout.files.items() if not is_in_tests(name)}
             layout = replace(layout, files=files or layout.files, beside_stubs=())
         roots = [layout.top / root for root in layout.roots]
         sites = [site for site in environment.sites if not self.owners[site] or site not in roots]
@@ -197,8 +200,10 @@ def _found(request: ScanRequest, deadline: float | None) -> Target:
         from typeindex.scan.dependencies.run import install  # Few other scans need all that it imports.
 
         wheel, files, environment = install(request, deadline)
-        layout = installed_layout(wheel.site, files, wheel.further_sites)
-        return Target(request, request.requirement, layout, environment, wheel.package.name, wheel.package.version)
+        layout, package = installed_layout(wheel.site, files, wheel.further_sites), wheel.package
+        return Target(
+            request, request.requirement, layout, environment, package.name, package.version, package.required_python
+        )
     if request.package is not None:
         environments = package_environments(request)
         layout = package_layout(request.package, [site for environment in environments for site in environment.sites])

@@ -35,7 +35,7 @@ class UpgradedSites:
             is_regular(source.layout.top / file.with_name("py.typed")) for file in own if file.stem == "__init__"
         )
         held = source.environment.packages.held
-        further = [held[name].package for name in release.further if name in held]
+        further = [held[name].package for name in release.required if name in held]
         self._packages += [release.package._replace(is_typed=is_typed), *further]
         # An application's snapshot has the library in its environment.
         taken = {top_package(m) for package in (*further, *([] if own else [release.package])) for m in package.modules}

@@ -14,6 +14,7 @@ from typeindex.source.deprecations import SIGNS, deprecation_facts
 from typeindex.source.dunder_all import all_facts
 from typeindex.source.excerpts import parse_without_bodies
 from typeindex.source.names import full_name, imported_from, imported_names, inner_statements
+from typeindex.source.sources_on_disk import type_only_names
 
 _RECORD_MAKERS: Final = frozenset(
     {"dataclasses.dataclass", "pydantic.dataclasses.dataclass", "attr.s", "attr.attrs", "attr.dataclass"}
@@ -42,6 +43,7 @@ def _facts(tree: ast.Module, module: str, is_package: bool) -> Iterator[RuntimeF
     imports = imported_names(tree, module, is_package)
     statements = list(_block_statements(tree.body))
     yield from value_facts(tree)
+    yield from (RuntimeFact(runtime.TYPE_ONLY, name) for name in type_only_names(tree))
     if any("__all__" in _bound_names(statement) for statement, _ in statements):
         yield from all_facts(tree, statements, module, imports)
     if not is_package:

@@ -22,11 +22,14 @@ from typeindex.source.sources_on_disk import SourceModule, SourcesOnDisk, assign
 
 _UNKNOWN: Final[Any] = object()
 """A value that the source does not spell out."""
-_STRANGER: Final = "a_name_that_no_table_has"
+_OTHER_NAME: Final = "a_name_that_no_table_has"
 _GAP: Final = "…"
 """Stands in a string for a part that is unknown."""
 _MOST_STEPS: Final = 2_000
 """How many statements are followed for one name."""
+_MOST_VALUES: Final = 1_000_000
+"""How many expressions are worked out for one module."""
+_LONGEST_TEXT: Final = 1_000
 _DEEPEST_CALL: Final = 3
 _LAST_NAME: Final = re.compile(r"\b[^\W\d]\w*\Z")
 
@@ -80,18 +83,18 @@ class _Answer(NamedTuple):
 def served_names(sources: SourcesOnDisk, module: SourceModule) -> list[RuntimeName]:
     """What a module's `__getattr__` does with each name that it singles out, and under `*` with any other."""
     follower = _Follower(sources)
-    function = follower.global_value(module, "__getattr__")
     try:
+        function = follower.global_value(module, "__getattr__")
         if not isinstance(function, _Function):
             raise _TooLongError
-        usual = follower.answer(function, _STRANGER)
-        names = sorted({found[0] for text in follower.compared if (found := _LAST_NAME.search(text))} - {_STRANGER})
+        usual = follower.answer(function, _OTHER_NAME)
+        names = sorted({found[0] for text in follower.compared if (found := _LAST_NAME.search(text))} - {_OTHER_NAME})
         answers = {name: follower.answer(function, name) for name in names}
     except (_TooLongError, RecursionError):
         return [RuntimeName(runtime.ANY_OTHER, runtime.OPEN)]
     rows = [RuntimeName(runtime.ANY_OTHER, runtime.OPEN if usual.ways else runtime.REFUSED)]
     for name, answer in answers.items():
-        warning, error = (text.replace(_STRANGER, name) for text in (usual.warning, usual.error))
+        warning, error = (text.replace(_OTHER_NAME, name) for text in (usual.warning, usual.error))
         # A name with an error of its own is refused, though a table that is unknown might have it.
         if answer.ways <= usual.ways and answer.error not in ("", error):
             rows.append(RuntimeName(name, runtime.REFUSED, answer.error))
@@ -112,7 +115,7 @@ class _Follower:
         self.compared: set[str] = set()
         """The strings that a value was compared with, or looked up among."""
         self._warnings: list[str] = []
-        self._steps = self._depth = self._doubts = self._unknown_items = 0
+        self._steps = self._values = self._depth = self._doubts = self._unknown_items = 0
 
     def answer(self, function: _Function, name: str) -> _Answer:
         self._warnings, self._steps = [], 0
@@ -262,6 +265,9 @@ class _Follower:
     # Expressions
 
     def _value(self, node: ast.expr, scope: _Scope) -> Any:
+        self._values += 1
+        if self._values > _MOST_VALUES:
+            raise _TooLongError
         match node:
             case ast.Constant(value=value):
                 return value
@@ -275,7 +281,7 @@ class _Follower:
                     self._value(getattr(p, "value", p) if isinstance(p, ast.FormattedValue) else p, scope)
                     for p in parts
                 )
-                return "".join(text if isinstance(text, str) else _GAP for text in texts)
+                return _short("".join(text if isinstance(text, str) else _GAP for text in texts))
             case ast.List(elts=items) | ast.Tuple(elts=items) | ast.Set(elts=items):
                 return [self._value(item, scope) for item in items]
             case ast.Dict(keys=keys, values=values):
@@ -393,11 +399,17 @@ def _formatted(template: str, args: Sequence[Any], keywords: Mapping[str | None,
         value = keywords.get(field[1]) if field[1] else next(unused, None)
         return value if isinstance(value, str) else _GAP
 
-    return re.sub(r"\{(\w*)[^{}]*\}", filled, template)
+    return _short(re.sub(r"\{(\w*)[^{}]*\}", filled, template))
+
+
+def _short(text: str) -> str:
+    return text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + _GAP
 
 
 def _as_dict(pairs: Sequence[Sequence[Any]]) -> Any:
-    return dict(map(tuple, pairs)) if all(_is_known(key) for key, _ in pairs) else _UNKNOWN
+    if not all(_is_known(key) for key, _ in pairs):
+        return _UNKNOWN
+    return {key: _UNKNOWN if is_credential(str(key)) else value for key, value in pairs}
 
 
 def _is_known(value: Any) -> bool:

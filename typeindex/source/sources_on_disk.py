@@ -105,3 +105,13 @@ def _bound_by(statement: ast.AST) -> Iterator[str]:
 
 def assigned_names(target: ast.AST) -> list[str]:
     return [node.id for node in ast.walk(target) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)]
+
+
+def type_only_names(tree: ast.Module) -> set[str]:
+    """The names that a module binds only under `TYPE_CHECKING`. With a star import, it may bind any."""
+    blocks = [it for it in tree.body if isinstance(it, ast.If) and last_name(it.test) == "TYPE_CHECKING"]
+    run = [statement for statement, _ in _run_on_import(tree.body, is_certain=True)] if blocks else []
+    if any(isinstance(statement, ast.ImportFrom) and statement.names[0].name == "*" for statement in run):
+        return set()
+    typed = {name for block in blocks for it in block.body if isinstance(it, ast.ImportFrom) for name in _bound_by(it)}
+    return typed.difference(*map(_bound_by, run))

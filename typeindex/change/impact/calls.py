@@ -80,7 +80,10 @@ class CallChange:
                 yield _cause("parameter_required" if was else "parameter_added", reason, was, misfit.parameter)
 
     def _displaced(self) -> list[int]:
-        """The arguments whose parameters are no longer positional, if only that has left later ones without any."""
+        """The positional arguments to blame for a call that now has too many, where those are not simply the last.
+
+        If `f(x, y)` has made `x` keyword-only, it is the first argument of `f(1, 2)` that no longer fits.
+        """
         positional = {p.name for p in self.new.overload.parameters if p.kind in signatures.POSITIONAL}
         passed = {place: p for place, p in self.old.parameters.items() if not self._arguments[place].keyword}
         surplus = [m.position for m in self.new.misfits if m.kind == MisfitKind.UNEXPECTED and m.position in passed]
@@ -186,7 +189,7 @@ class CallChange:
         result = expand(self._upgrade.after, plain.returns) if plain.returns else types.NONE
         if result.kind != types.ANY and not self._upgrade.after.find_member(result.name, "__await__", "__anext__"):
             texts = ("async def", "def") if old.is_async else ("def", "async def")
-            reason = f"calls {_CALLEE}, which has become a `{texts[1]}`"
+            reason = f"calls {_CALLEE}, which has become {'a `def`' if old.is_async else 'an `async def`'}"
             yield Cause("breaks", "async_changed", "", reason, *texts, fails="runtime" if old.is_async else None)
 
 

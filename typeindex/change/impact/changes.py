@@ -38,7 +38,7 @@ def of_value(upgrade: Upgrade, old: StoredSymbol, new: StoredSymbol) -> TypeChan
     if was == now or now is None:
         return None
     change = _change(upgrade, old, "type_changed", f"is now {shown(now)}, not {shown(was)}", old.text, new.text)
-    return change._replace(retypes_value=_is_wider(upgrade, old.declared_type, new.declared_type))
+    return change._replace(retypes_value=_no_longer_fits(upgrade, old.declared_type, new.declared_type))
 
 
 def of_call(upgrade: Upgrade, callee: StoredSymbol, old: Overload, new: Overload) -> Iterator[TypeChange]:
@@ -47,7 +47,7 @@ def of_call(upgrade: Upgrade, callee: StoredSymbol, old: Overload, new: Overload
     if was != now and now:
         clause = f"now returns {shown(now)}" + (f", not {shown(was)}" if was else ", which was not declared")
         change = _change(upgrade, callee, "return_type_changed", clause, was.text if was else None, now.text)
-        yield change._replace(retypes_value=was != types.NONE and _is_wider(upgrade, was, now))
+        yield change._replace(retypes_value=was != types.NONE and _no_longer_fits(upgrade, was, now))
     took, takes = ([parameter_text(parameter) for parameter in each.parameters] for each in (old, new))
     if took != takes:
         lost, gained = (
@@ -85,7 +85,7 @@ def of_class(upgrade: Upgrade, old: Target, old_class: str, new_class: str) -> T
     )
 
 
-def _is_wider(upgrade: Upgrade, old: Type | None, new: Type | None) -> bool:
+def _no_longer_fits(upgrade: Upgrade, old: Type | None, new: Type | None) -> bool:
     return bool(old and new and fit(upgrade.after, erased(new), erased(old)) == Fit.NO)
 
 

@@ -20,16 +20,24 @@ def why_needless(connection: Connection, requirement: Requirement, scope: Scope)
     selection, name = Selection(connection, own_by_default(scope)), normalized(requirement.name)
     others = selection.where(lambda snapshot: normalized(snapshot.project) != name)
     ids, link, row = selection.snapshot_ids(others), t.snapshot_module.c, t.dependency.c
-    modules = select(link.library, link.library_version).where(among(link.snapshot_id, ids), link.origin == THIRD_PARTY)
+    libraries = select(link.library, link.library_version).where(
+        among(link.snapshot_id, ids), link.origin == THIRD_PARTY
+    )
     is_file = link.path.endswith(PYTHON_SUFFIXES[0]) | link.path.endswith(PYTHON_SUFFIXES[1])
-    held = {*selection.rows(modules.where(is_file).distinct())}
+    held = {*selection.rows(libraries.where(is_file).distinct())}
     held |= {*selection.rows(select(row.name, row.version).where(among(row.snapshot_id, ids)).distinct())}
     names = {package for package, _ in held}
-    if None in names or selection.gap_finder(others).unfound_packages():
+    if not requirement.specifier or None in names or selection.gap_finder(others).unfound_packages():
         return None
     if name not in names:
-        # A misspelled name must not pass a gate. Fetching it tells.
-        is_near = difflib.get_close_matches(name, names, cutoff=0.75)
+        # A misspelled name must not pass a gate, nor a module's in the place of its package's. Fetching it tells.
+        modules = selection.rows(select(row.import_names).where(among(row.snapshot_id, ids)).distinct())
+        known = {
+            *names,
+            *connection.scalars(select(t.project.c.name)),
+            *" ".join(it or "" for (it,) in modules).split(),
+        }
+        is_near = difflib.get_close_matches(name, list(map(normalized, known)), cutoff=0.75)
         return None if is_near else f"No project has {name}, so it was not fetched."
     pinned = [parsed_version(it.version) for it in requirement.specifier if it.operator == "=="]
     versions = [parsed_version(version) for package, version in held if package == name]

@@ -1,15 +1,17 @@
-"""Turns the errors that mypy finds after an upgrade into rows, each tied to the change that causes it."""
+"""Turns the errors that mypy finds after an upgrade into rows, and merges them with those of the index."""
 
 import re
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Final, NamedTuple
 
 from sqlalchemy import select
 
-from typeindex.change.impact.findings import Cause
+from typeindex.change.impact.findings import RULES_OF_TYPES, Cause
+from typeindex.change.impact.library_upgrade import LibraryUpgrade
 from typeindex.change.impact.rows import Row
+from typeindex.change.impact.ties import ChangesInProject, Suspect, quoted_words
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.model.snapshot_sets import SnapshotSet
@@ -34,15 +36,9 @@ _FAULTS: Final = {
     "call-arg": "has arguments that no longer fit",
 }
 """What is wrong with a line, by mypy's error code."""
-_OF_TYPES: Final = ("parameter_type_changed", "return_type_changed", "type_changed")
-"""The rules by which the index compares types. Where mypy has checked a project, it has the last word on them."""
-_OF_ARGUMENTS: Final = ("arg-type", "call-arg", "call-overload", "type-var")
-_FARTHEST: Final = 20
-"""How many changes above an error are looked at for the source of its value."""
 _NO_SCOPE: Final = ("variable", "attribute", "enum_member", "alias", "type_variable")
-_WORD: Final = re.compile(r"\w+")
-_DOTTED: Final = re.compile(r"\w+(?:\.\w+)+")
-_QUOTED: Final = re.compile(r'"[^"]*"')
+_LAST_NAME: Final = re.compile(r"(\w+)`")
+"""Finds the last part of each name that a reason has in backticks."""
 
 
 class _Module(NamedTuple):
@@ -59,74 +55,70 @@ class _Module(NamedTuple):
         return next((self.definitions[at][2] for at in earlier if self.definitions[at][1] >= line), self.name)
 
 
-class Tied(NamedTuple):
-    """The change behind an error. Unless it `is_sure`, it is only the nearest one."""
-
-    cause: Cause
-    is_sure: bool = True
-
-
 class ProjectErrors:
-    """The new errors of one project, beside what the index found there."""
+    """One project's new errors. `steps` are the upgrades that it meets, and `touched` the changes that it names."""
 
     def __init__(
-        self, selection: Selection, snapshot: SnapshotSet, errors: Sequence[NewError], touched: Sequence[Row]
+        self,
+        selection: Selection,
+        snapshot: SnapshotSet,
+        steps: Sequence[LibraryUpgrade],
+        errors: Sequence[NewError],
+        touched: Sequence[Row],
     ) -> None:
-        self._selection, self._snapshot = selection, snapshot
+        self._selection, self._snapshot, self._steps = selection, snapshot, steps
         self._modules = _modules(selection, snapshot, {error.module for error in errors}) if errors else {}
         self._errors = [error for error in errors if error.module in self._modules]
-        self._by_file: dict[str, list[Row]] = defaultdict(list)
-        self._by_name: dict[str, Cause] = {}
-        """A change for each name of a changed definition, or of a class in its new type."""
-        for row in sorted(touched, key=lambda row: row.line or 0) if errors else ():
-            self._by_file[row.path].append(row)
-            for name in (row.cause.path, *_DOTTED.findall(row.cause.new or "")):
-                if not name.startswith(("builtins.", "typing.")):
-                    self._by_name.setdefault(name.rpartition(".")[2], row.cause)
+        self._changes = ChangesInProject(snapshot, steps, touched if errors else ())
 
-    def merged(
-        self, rows: Sequence[Row], changed_class: Callable[[str], Cause | None], unknown: Cause, doubt: str | None
-    ) -> list[Row]:
-        """The index's `rows` with those of the errors. A statement that both find is told once.
-
-        `changed_class` gives the change of the library's class with a name. An error that leads to no change gets the
-        cause `unknown`. With a `doubt`, no error is more than `may_break`.
-        """
+    def merged_with(self, rows: Sequence[Row]) -> list[Row]:
+        """The index's rows with those of the errors. A fault that both find is told once."""
         by_line: dict[tuple[str, int | None], list[Row]] = defaultdict(list)
         for row in rows:
             by_line[row.path, row.line] += [row] if row.cause.verdict != "deprecated" else []
         confirmed: dict[Row, Row] = {}
         added: dict[tuple[str, int, str], Row] = {}
         for error in self._errors:
-            module, lines = self._modules[error.module], range(error.first, error.last + 1)
-            is_guarded = not module.guarded_lines.isdisjoint(lines)
-            if known := [row for line in lines for row in by_line.get((error.path, line), ())]:
-                confirmed |= {row: row for row in known if row not in confirmed}
-                if not (is_guarded or doubt or any(confirmed[row].cause.verdict == "breaks" for row in known)):
-                    confirmed[known[0]] = known[0]._replace(cause=_confirmed(known[0].cause, error))
-                continue
-            tied = self._tie(error, module.dependent(error.line), changed_class)
-            cause = _explained(error, tied or Tied(unknown))
-            cause = cause.doubted(doubt) if doubt else cause.guarded() if is_guarded else cause
-            evidence = "overrides" if error.code == "override" else "uses"
-            row = Row(self._snapshot, error.path, error.line, module.dependent(error.line), evidence, cause)
-            added.setdefault((error.path, error.line, cause.path), row)
-        return [*(confirmed.get(row) or _unconfirmed(row) for row in rows), *self._in_scope(list(added.values()))]
+            new, is_explained = self._row_of(error)
+            near = (row for line in range(error.first, error.last + 1) for row in by_line.get((error.path, line), ()))
+            same = [row for row in near if _is_same_fault(row.cause, new.cause, error)]
+            if not (same or is_explained):
+                same = [row for row in by_line.get((error.path, error.line), ()) if row.cause.verdict == "breaks"]
+            if same:
+                confirmed |= {row: row for row in same if row not in confirmed}
+                if new.cause.verdict == "breaks" and all(confirmed[row].cause.verdict != "breaks" for row in same):
+                    confirmed[same[0]] = same[0]._replace(cause=_confirmed(same[0].cause, error))
+            elif any(step.covers(new.cause.path, self._snapshot) for step in self._steps):
+                added.setdefault((error.path, error.line, new.cause.path), new)
+        return [*(confirmed.get(row) or self._unconfirmed(row) for row in rows), *self._in_scope([*added.values()])]
 
-    def _tie(self, error: NewError, dependent: str, changed_class: Callable[[str], Cause | None]) -> Tied | None:
-        rows = self._by_file[error.path]
-        start, end = (bisect_right(rows, line, key=lambda row: row.line or 0) for line in (error.first - 1, error.last))
-        words = list(dict.fromkeys(_WORD.findall(" ".join(_QUOTED.findall(error.message)))))
-        if own := rows[start:end]:
-            return Tied(max(own, key=lambda row: _closeness(row, error, words)).cause)
-        earlier = (rows[at] for at in range(start - 1, max(start - _FARTHEST, 0) - 1, -1))
-        values = [row for row in earlier if not row.cause.rule.startswith("parameter")]
-        nearest = next((row for row in values if row.dependent == dependent and _is_named(row.cause, words)), None)
-        if nearest:
-            return Tied(nearest.cause)
-        if named := next(filter(None, (changed_class(word) or self._by_name.get(word) for word in words)), None):
-            return Tied(named)
-        return Tied(values[0].cause, is_sure=False) if values else None
+    def _row_of(self, error: NewError) -> tuple[Row, bool]:
+        """Also tells whether the change behind it is known."""
+        module = self._modules[error.module]
+        dependent = module.dependent(error.line)
+        suspect = self._changes.behind(error, dependent)
+        cause = _explained(error, suspect or Suspect(self._unknown_cause()))
+        is_explained = suspect is not None and suspect.is_sure
+        steps = [step for step in self._steps if not is_explained or step.library.has(cause.path)]
+        if any(self._snapshot & step.with_added_stubs for step in steps):
+            cause = cause.doubted("only stubs that the scan added say so")
+        elif not module.guarded_lines.isdisjoint(range(error.first, error.last + 1)):
+            cause = cause.guarded()
+        evidence = "overrides" if error.code == "override" else "uses"
+        return Row(self._snapshot, error.path, error.line, dependent, evidence, cause), is_explained
+
+    def _unknown_cause(self) -> Cause:
+        projects = " and ".join(step.library.new.snapshot.project for step in self._steps)
+        return Cause(
+            "breaks", "type_changed", self._steps[0].library.main_path, f"the types of {projects} have changed"
+        )
+
+    def _unconfirmed(self, row: Row) -> Row:
+        """mypy has the last word on the types of a library whose new version it has read."""
+        is_of_types = row.cause.verdict == "breaks" and row.cause.rule in RULES_OF_TYPES
+        if not is_of_types or any(it.is_hidden_from_mypy(row.cause.path, self._snapshot) for it in self._steps):
+            return row
+        return row._replace(cause=row.cause.doubted("mypy finds no new error there"))
 
     def _in_scope(self, rows: list[Row]) -> list[Row]:
         if not self._selection.scope.public:
@@ -135,35 +127,27 @@ class ProjectErrors:
         return [row for row in rows if public[row.dependent] & self._snapshot]
 
 
-def _closeness(row: Row, error: NewError, words: Sequence[str]) -> tuple[bool, ...]:
-    """Of several changes in a statement, the likeliest has the type that mypy names, or else the name."""
-    is_named = row.cause.path.rpartition(".")[2] in words
-    is_of_parameters = row.cause.rule.startswith("parameter")
-    fits_kind = is_of_parameters == (error.code in _OF_ARGUMENTS and is_named)
-    return fits_kind, _is_named(row.cause, words), is_named, row.line == error.line
+def _is_same_fault(found: Cause, of_error: Cause, error: NewError) -> bool:
+    """Whether what the index found in an error's statement is that error: it has the same change, or the same name."""
+    is_same_change = found.path.removesuffix(".__init__") == of_error.path
+    return is_same_change or not set(_LAST_NAME.findall(found.reason)).isdisjoint(_subjects(error))
 
 
-def _is_named(cause: Cause, words: Sequence[str]) -> bool:
-    """Whether an error's words have a part of the new type that the old one lacks."""
-    old, new = (set(_WORD.findall(text or "")) for text in (cause.old, cause.new))
-    return not (new - old).isdisjoint(words)
+def _subjects(error: NewError) -> list[str]:
+    """The names in a message, without the types that it compares."""
+    return quoted_words(error._replace(message=re.split(r"has (?:incompatible )?type|\(got|\(expr", error.message)[0]))
 
 
-def _explained(error: NewError, tied: Tied) -> Cause:
+def _explained(error: NewError, suspect: Suspect) -> Cause:
     fault = _FAULTS.get(error.code, "no longer passes the type check")
-    reason = f"{fault}, {'since' if tied.is_sure else 'perhaps since'} {tied.cause.reason.partition('; ')[0]}"
-    cause = tied.cause if tied.is_sure else tied.cause._replace(hint=None)
+    reason = f"{fault}, {'since' if suspect.is_sure else 'perhaps since'} {suspect.cause.reason.partition('; ')[0]}"
+    cause = suspect.cause if suspect.is_sure else suspect.cause._replace(hint=None)
     return cause._replace(verdict="breaks", reason=f"{reason} (mypy: {error.message})", fails="typecheck")
 
 
 def _confirmed(cause: Cause, error: NewError) -> Cause:
     reason = f"{cause.reason.partition('; ')[0]} (mypy: {error.message})"
     return cause._replace(verdict="breaks", reason=reason, fails="typecheck")
-
-
-def _unconfirmed(row: Row) -> Row:
-    is_of_types = row.cause.verdict == "breaks" and row.cause.rule in _OF_TYPES
-    return row._replace(cause=row.cause.doubted("mypy finds no new error there")) if is_of_types else row
 
 
 def _modules(selection: Selection, snapshot: SnapshotSet, names: set[str]) -> Mapping[str, _Module]:

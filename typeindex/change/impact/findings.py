@@ -9,6 +9,8 @@ from typeindex.model.snapshot_sets import SnapshotSet
 from typeindex.model.types import Type
 from typeindex.query.references.occurrences import Site
 
+RULES_OF_TYPES: Final = ("type_changed", "parameter_type_changed", "return_type_changed")
+"""The rules by which the index compares types."""
 _QUALIFIER: Final = re.compile(r"\b(?:builtins|typing)\.|(?<=\w)!")
 _EVIDENCE: Final = {"import": "imports", "annotation": "annotation", "base": "subclasses"}
 

@@ -17,7 +17,7 @@ from typeindex.definitions.lookup import Target
 from typeindex.definitions.variants import Variants
 from typeindex.model.facts import FIRST_PARTY, PYTHON, STDLIB
 from typeindex.model.nodes import SymbolKind
-from typeindex.model.paths import PYTHON_SUFFIXES, is_test_module, nearest_module, top_package, with_parents
+from typeindex.model.paths import PYTHON_SUFFIXES, is_in_tests, nearest_module, top_package, with_parents
 from typeindex.model.rules import Rules
 from typeindex.model.snapshot_sets import NOWHERE, SnapshotSet
 from typeindex.query.scope.selection import Selection, joined_ids
@@ -62,6 +62,11 @@ class Library:
     def has(self, name: str) -> bool:
         return top_package(name) in self.roots or self.root_of(name) is not None
 
+    @property
+    def main_path(self) -> str:
+        """The path that stands for the library as a whole."""
+        return PYTHON if self.is_python else min(self.roots, key=lambda root: (root.startswith("_"), root))
+
     def root_of(self, name: str) -> str | None:
         return next((part for part in with_parents(name) if part in self.roots), None)
 
@@ -88,24 +93,21 @@ class Library:
 
     def only_definition(self, name: str, kind: str) -> str | None:
         """The full name of the new version's class or function of that name, if it has exactly one."""
+        if kind not in (SymbolKind.CLASS, SymbolKind.FUNCTION):
+            return None
         c = t.symbol.c
         query = select(c.fullname).where(c.name == name, c.kind == kind, c.class_id.is_(None))
-        found = [
-            full
-            for (full,) in self._selection.rows(query.where(self.new.selection.holds(c.module_id)))
-            if self.has(full)
-        ]
-        return found[0] if len(found) == 1 and kind in (SymbolKind.CLASS, SymbolKind.FUNCTION) else None
+        rows = self._selection.rows(query.where(self.new.selection.holds(c.module_id)))
+        found = [fullname for (fullname,) in rows if self.has(fullname)]
+        return found[0] if len(found) == 1 else None
 
     @cached_property
     def older_python(self) -> SnapshotSet:
         """The snapshots that were checked for a later Python than they run on, and so may use what mypy never knew."""
-        c, selection = t.problem.c, self._selection
-        query = select(c.snapshot_id).where(
-            c.code == "old_python", among(c.snapshot_id, selection.snapshot_ids(selection.everywhere))
+        c = t.problem.c
+        return (
+            self._selection.those_in(select(c.snapshot_id).where(c.code == "old_python")) if self.is_python else NOWHERE
         )
-        rows = selection.rows(query) if self.is_python else []
-        return SnapshotSet.union(selection.set_of(str(snapshot_id)) for (snapshot_id,) in rows)
 
     def backports_of(self, module: str) -> Variants[str]:
         """The packages that give projects a module which the standard library has lost."""
@@ -126,8 +128,7 @@ class Library:
         """Why a module that the new snapshot lacks may exist all the same. If so, the `path` is noted as `doubted`."""
         own = self.modules_of(self.new)
         doubt = self._absent.why_not_surely_gone(own[0]._replace(name=module)) if own else None
-        is_test = is_test_module(module, f"{module.replace('.', '/')}.py")
-        if is_test and Rules.parse(self.new.snapshot.rules).reads_only_api:
+        if is_in_tests(module) and Rules.parse(self.new.snapshot.rules).reads_only_api:
             doubt = "perhaps only not read, since it is a test"
         if doubt:
             self.doubted[path] = module
@@ -151,11 +152,11 @@ class LibraryHolders:
         self.modules: dict[int, SnapshotSet] = defaultdict(SnapshotSet)
         """By the id of each module of the library."""
         self.roots: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
-        self.namesakes: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
+        self.shadowing: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
         """By root: those with a package of their own under that name."""
         self.ahead = NOWHERE
         """Those that are past the version from which the upgrade starts."""
-        self.level = NOWHERE
+        self.at_new_version = NOWHERE
         """Those that have the new version's number."""
         self.releases: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
         """By the release that they run, as a requirement. A bare name stands for an unknown version."""
@@ -175,7 +176,7 @@ class LibraryHolders:
         for row, root in rows:
             snapshots = selection.set_of(row.ids)
             self.modules[row.id] |= snapshots & self.roots[root]
-            self.namesakes[root] |= snapshots - self.roots[root]
+            self.shadowing[root] |= snapshots - self.roots[root]
             if row.library and not row.is_lent:
                 self.releases[f"{row.library}=={row.library_version}" if row.library_version else row.library] |= (
                     snapshots
@@ -189,7 +190,10 @@ class LibraryHolders:
         for text, snapshots in versions.items():
             if (held := parsed_version(text)) and library.version:
                 self.ahead |= snapshots if _is_ahead(held, old, library.version) else NOWHERE
-                self.level |= snapshots if held == library.version else NOWHERE
+                self.at_new_version |= snapshots if held == library.version else NOWHERE
+        own = (selection.set_of(row.ids) & self.roots[root] for row, root in rows if row.origin == FIRST_PARTY)
+        self.vendoring = SnapshotSet.union(own)
+        """Those that carry a copy of the library among their own files."""
         self.lent = SnapshotSet.union(selection.set_of(row.ids) for row, _ in rows if row.is_lent)
         """Those whose copy another environment only lent. Nothing is judged from such a copy."""
         self.any = SnapshotSet.union(self.roots.values()) - self.lent

@@ -10,7 +10,7 @@ from typeindex.change.diff import Diff
 from typeindex.change.gaps import compared_gaps
 from typeindex.change.impact.findings import Affected, Findings
 from typeindex.change.impact.library import Library, LibraryHolders
-from typeindex.change.impact.namesakes import judge_namesakes
+from typeindex.change.impact.open_members import judge_open_members
 from typeindex.change.impact.overlay import Overlay
 from typeindex.change.impact.places import judge_places
 from typeindex.change.impact.releases import HeldReleases
@@ -70,8 +70,8 @@ class LibraryUpgrade:
         self.users = self._find_users() & self._holding
         """The snapshots that have the library, and whose own code meets it."""
         self.releases = HeldReleases(selection, library, holders, self.users)
-        self._lacking = self._unfound | self.releases.without_stand_in
-        self.judged = self.users | self._lacking if library.old else self.users - self._lacking
+        self._without_copy = self._unfound | self.releases.without_stand_in
+        self.judged = self.users | self._without_copy if library.old else self.users - self._without_copy
 
     def _find_users(self) -> SnapshotSet:
         """A project may use the library without importing it, through another package or one of its own modules."""
@@ -85,7 +85,7 @@ class LibraryUpgrade:
     @cached_property
     def fleet(self) -> Fleet:
         selection, library, holders = self._selection, self.library, self.holders
-        stand_ins = [(library.old, self._lacking)] if library.old and self._lacking else []
+        stand_ins = [(library.old, self._without_copy)] if library.old and self._without_copy else []
         before = None
         for release, snapshots in (*stand_ins, *self.releases.stand_ins):
             before = Overlay(selection, library, holders, release, snapshots, before)
@@ -104,7 +104,7 @@ class LibraryUpgrade:
             return Findings()
         subclasses = [it._replace(snapshots=it.snapshots & self.judged) for it in self._subclasses]
         found = judge_places(selection, fleet, self.judged, {subclass.dependent for subclass in subclasses})
-        found.places += judge_namesakes(selection, fleet, self.judged)
+        found.places += judge_open_members(selection, fleet, self.judged)
         found.places += judge_traces(selection, fleet, self._unscanned, self._importers)
         for item in judge_subclasses(fleet, subclasses):
             blind = self._unscanned.occurrences.get(item.module_id, NOWHERE)
@@ -118,12 +118,32 @@ class LibraryUpgrade:
         for item in found:
             # A project may carry a copy of the library, which is no dependent of itself.
             snapshots = item.snapshots - self.holders.modules.get(item.module_id, NOWHERE)
-            if self.library.covers(item.cause.path):
-                yield item._replace(snapshots=snapshots)
-                continue
-            for is_covered, where in self.fleet.judge(snapshots, _leads_into_covered, item.cause.path):
-                if is_covered:
-                    yield item._replace(snapshots=where)
+            yield item._replace(snapshots=self.covers(item.cause.path, snapshots))
+
+    def covers(self, path: str, snapshots: SnapshotSet) -> SnapshotSet:
+        """Those of some snapshots in which a path is in a module that the user asked about, or leads into one."""
+        if self.library.covers(path):
+            return snapshots
+        return SnapshotSet.union(
+            where for holds, where in self.fleet.judge(snapshots, _leads_into_covered, path) if holds
+        )
+
+    @cached_property
+    def hidden_from_mypy(self) -> SnapshotSet:
+        """The snapshots in which mypy does not read the new version, since stubs or a copy of their own come first."""
+        return self.releases.stubbed | self.holders.vendoring
+
+    def is_hidden_from_mypy(self, path: str, snapshot: SnapshotSet) -> bool:
+        return self.library.has(path) and bool(snapshot & self.hidden_from_mypy)
+
+    @cached_property
+    def with_added_stubs(self) -> SnapshotSet:
+        """The snapshots to which the scan added stubs for the library."""
+        library, stubs = t.dependency.c, t.dependency.alias().c
+        query = select(library.snapshot_id).where(library.name == self.library.name, stubs.source == "added")
+        return self._selection.those_in(
+            query.where(stubs.snapshot_id == library.snapshot_id, stubs.name == library.stubs_name)
+        )
 
     def gaps(self, paths: Iterable[str]) -> Iterator[Gap]:
         """What keeps the projects from being judged in full. `paths` are those of the rows that were found."""
@@ -156,19 +176,19 @@ class LibraryUpgrade:
         if without_lines and not lacks_facts:
             projects = named(selection, without_lines)
             yield f"Stubs and installed packages have no occurrences, so their rows are may_break: {projects}."
-        if self.is_brought_along:
+        if self.is_brought_along or library.is_python:
             return
         if idle := ((self._having() & self.asked) | self._holding) - self.users - self._unfound:
-            yield f"These have the package, and their code does not import it: {named(selection, idle)}."
+            name = library.name or library.main_path
+            yield f"These have {name}, and their code does not import it: {named(selection, idle)}."
         elif not (self._holding or self._unfound or self._ahead):
             yield f"No other project has {' or '.join(sorted(library.roots)[:5]) or 'the library'}."
 
     def _having(self) -> SnapshotSet:
         """The snapshots whose projects have or declare the library, whether or not mypy read any of it."""
-        selection, c = self._selection, t.dependency.c
-        query = select(c.snapshot_id).where(c.name == self.library.name)
-        rows = selection.rows(query.where(among(c.snapshot_id, selection.snapshot_ids(selection.everywhere))))
-        return SnapshotSet.union(selection.set_of(str(id_)) for (id_,) in rows)
+        return self._selection.those_in(
+            select(t.dependency.c.snapshot_id).where(t.dependency.c.name == self.library.name)
+        )
 
 
 def users_of(selection: Selection, snapshots: SnapshotSet, is_wanted: ColumnElement[bool]) -> SnapshotSet:
@@ -181,7 +201,7 @@ def users_of(selection: Selection, snapshots: SnapshotSet, is_wanted: ColumnElem
     query = query.where(
         among(_link.snapshot_id, selection.snapshot_ids(snapshots)), selection.admits(t.snapshot_module)
     )
-    return SnapshotSet.union(selection.set_of(str(id_)) for (id_,) in selection.rows(query))
+    return selection.those_in(query)
 
 
 def named(selection: Selection, snapshots: SnapshotSet) -> str:
@@ -194,8 +214,8 @@ def _importers(selection: Selection, library: Library, holders: LibraryHolders) 
     sets = {set_id for (set_id,) in selection.rows(select(c.set_id).where(library.is_named_by(c.imported)).distinct())}
     query = select(_link.module_id, joined_ids(_link.snapshot_id)).group_by(_link.module_id)
     rows = selection.rows(query.where(among(_link.import_set_id, sets), evidence.links_in_scope(selection)))
-    namesakes = SnapshotSet.union(holders.namesakes.values()) - holders.any - holders.lent
-    return {id_: selection.set_of(ids) - namesakes - holders.modules.get(id_, NOWHERE) for id_, ids in rows}
+    shadowing = SnapshotSet.union(holders.shadowing.values()) - holders.any - holders.lent
+    return {id_: selection.set_of(ids) - shadowing - holders.modules.get(id_, NOWHERE) for id_, ids in rows}
 
 
 def _subclasses(selection: Selection, library: Library, snapshots: SnapshotSet) -> list[Evidence]:

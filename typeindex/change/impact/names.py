@@ -59,7 +59,10 @@ def _follow_global(upgrade: Upgrade, path: str, declared: Followed, old_module: 
     old, new, name = declared.old, declared.new, path.rpartition(".")[2]
     now = upgrade.standing_after(new_module, name)
     if new and now == Standing(Presence.PRESENT):
-        return declared
+        if not (old and upgrade.is_newly_unbound(old_module, new_module, name)):
+            return declared
+        reason = f"`{path}` is still declared to a type checker, but its module's source does not define it"
+        return Followed(old, new, Cause("may_break", "name_removed", path, reason, fails="runtime"))
     was = upgrade.standing_before(old_module, name, new_module)
     stored = upgrade.before.symbol(old)
     text = stored.text if stored else old and old.kind
@@ -146,8 +149,8 @@ def _hint(upgrade: Upgrade, name: str, old: Target | None, warning: str = "", re
         return f"It is at `{upgrade.after.paths_to(home.fullname)[0]}`."
     if said := warning or (old and deprecations.before(upgrade, old)) or refusal:
         return said
-    namesake = upgrade.library.only_definition(name, old.kind) if old else None
-    return namesake and f"It may have moved to `{upgrade.after.paths_to(namesake)[0]}`."
+    elsewhere = upgrade.library.only_definition(name, old.kind) if old else None
+    return elsewhere and f"It may have moved to `{upgrade.after.paths_to(elsewhere)[0]}`."
 
 
 def follow_member(upgrade: Upgrade, old_class: str, new_class: str | None, name: str) -> Followed:
@@ -173,7 +176,7 @@ def follow_member(upgrade: Upgrade, old_class: str, new_class: str | None, name:
     )
     was_stub, is_stub = (upgrade.library.is_in_stub(it) for it in (old, upgrade.home(old.fullname.rpartition(".")[0])))
     if stored is None:
-        cause = cause._replace(reason=f"`{owner}` has no `{name}`, which its old version left open").doubted()
+        cause = cause._replace(reason=f"`{owner}` has no `{name}`").doubted("whether it had before is unknown")
     elif is_blind:
         cause = cause.doubted("a base that the snapshot lacks may have it")
     elif name in _WITH_FALLBACK:

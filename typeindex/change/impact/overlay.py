@@ -63,7 +63,7 @@ class Overlay:
         others = {}
         for module in map(self._source.by_id.__getitem__, module_ids):
             if root := self._library.root_of(module.name):
-                self._gained[module.id] = self._snapshots - self._holders.namesakes[root]
+                self._gained[module.id] = self._snapshots - self._holders.shadowing[root]
             else:
                 others[module.name] = module.id
         if not others:

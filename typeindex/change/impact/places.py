@@ -37,17 +37,20 @@ def judge_places(selection: Selection, fleet: Fleet, snapshots: SnapshotSet, sub
     fleet.expect([*by_path, *(site.occurrence.target or "" for site in sites), *(c.callee or "" for c in recorded)])
 
     lost: list[tuple[Site, Cause]] = []
+    unbound: list[tuple[Site, Cause]] = []  # A type checker still finds these, so they count only where they run.
     usages: dict[tuple[names.Followed, Usage], list[Site]] = defaultdict(list)
     for path, written in by_path.items():
         for followed, where in fleet.judge(SnapshotSet.union(site.snapshots for site in written), _follow, path):
             for site in _within(written, where):
                 if followed.loss and (followed.loss.verdict != "deprecated" or library.wants_deprecations):
-                    lost.append((site, followed.loss))
+                    is_unbound = followed.new is not None and followed.loss.verdict != "deprecated"
+                    (unbound if is_unbound else lost).append((site, followed.loss))
                 if followed.retyped and site.occurrence.role != "import":
                     found.retyped.append(at_site(site, followed.retyped, where))
                 if followed.new:
                     usages[followed, usage_at(site, by_id.get(site.occurrence_id))].append(site)
     found.places += _first_failures(selection, lost, sites)
+    found.places += [it for it in _first_failures(selection, unbound, sites) if it.cause.fails == "runtime"]
     found.touched += [at_site(site, cause, site.snapshots) for site, cause in lost if cause.verdict != "deprecated"]
 
     for (followed, usage), alike in usages.items():
@@ -126,7 +129,7 @@ class _Failures:
     """Tells how the lookup of a lost name fails. An annotation, or an import for type checkers, may never run."""
 
     def __init__(self, selection: Selection, imports: Sequence[Site]) -> None:
-        self._tests: dict[int, int] = {}
+        self._first_type_checking: dict[int, int] = {}
         """The first line of each module that reads `TYPE_CHECKING`."""
         self._never_run: set[tuple[int, int | None]] = set()
         """The lines that are known to import only for a type checker, each with its module."""
@@ -135,9 +138,11 @@ class _Failures:
         link, row = t.snapshot_module.c, t.import_.c
         is_own = among(link.module_id, (site.module_id for site in imports))
         is_own &= among(link.snapshot_id.op("+")(0), selection.snapshot_ids(selection.everywhere))
-        tests = select(link.module_id, _occurrence.line).where(is_own, _occurrence.set_id == link.code_set_id)
-        tests = tests.where(_occurrence.target == "typing.TYPE_CHECKING", _occurrence.role == "read")
-        self._tests = dict(sorted(((module, line) for module, line in selection.rows(tests)), reverse=True))
+        reads = select(link.module_id, _occurrence.line).where(is_own, _occurrence.set_id == link.code_set_id)
+        reads = reads.where(_occurrence.target == "typing.TYPE_CHECKING", _occurrence.role == "read")
+        self._first_type_checking = dict(
+            sorted(((module, line) for module, line in selection.rows(reads)), reverse=True)
+        )
         unrun = select(link.module_id, row.line).where(is_own, row.set_id == link.import_set_id)
         self._never_run = {(module, line) for module, line in selection.rows(unrun.where(row.kind == "type_checking"))}
 
@@ -145,5 +150,5 @@ class _Failures:
         occurrence = site.occurrence
         if occurrence.role == "annotation" or (site.module_id, occurrence.line) in self._never_run:
             return "typecheck"
-        is_after_test = occurrence.line > self._tests.get(site.module_id, occurrence.line)
-        return None if occurrence.role == "import" and is_after_test else "runtime"
+        may_be_within = occurrence.line > self._first_type_checking.get(site.module_id, occurrence.line)
+        return None if occurrence.role == "import" and may_be_within else "runtime"

@@ -10,6 +10,7 @@ from typeindex.change.impact import requirements
 from typeindex.change.impact.library import in_packages
 from typeindex.change.impact.library_upgrade import LibraryUpgrade, Versions, named, users_of
 from typeindex.change.impact.requirements import Dependencies, Required
+from typeindex.change.records import Impact
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.errors import InputError
@@ -37,12 +38,14 @@ class Plan:
             (step, snapshot): self._required_with(step, snapshot)
             for step in self.asked
             for snapshot in map(SnapshotSet.only, step.asked)
-            if snapshot & step.holders.any or step.library.name in self.dependencies(snapshot)
+            if snapshot & step.holders.any or step.library.name in self._dependencies_of(snapshot)
         }
         self._brought: dict[Required, SnapshotSet] = defaultdict(SnapshotSet)
         """The packages that projects have in a version which the upgrade rules out."""
         for (_, snapshot), required in self._required.items():
-            for each in (it for it in required if (held := self.dependencies(snapshot).get(it.name)) and held.version):
+            for each in (
+                it for it in required if (held := self._dependencies_of(snapshot).get(it.name)) and held.version
+            ):
                 self._brought[each] |= snapshot
         self._unscanned: dict[str, SnapshotSet] = {}
         is_whole = all(not (versions.old or versions.packages or versions.modules) for versions in asked)
@@ -54,38 +57,38 @@ class Plan:
         ids += [step.library.new.snapshot.snapshot_id for step in self.asked]
         return requirements.dependencies_of(self.selection.connection, ids)
 
-    def dependencies(self, snapshot: SnapshotSet) -> Dependencies:
+    def _dependencies_of(self, snapshot: SnapshotSet) -> Dependencies:
         return self._dependencies[self.selection.first(snapshot).snapshot_id]
 
     def _required_with(self, step: LibraryUpgrade, snapshot: SnapshotSet) -> list[Required]:
         of_release = self._dependencies[step.library.new.snapshot.snapshot_id]
-        return requirements.required_with(step.library.name or "", of_release, self.dependencies(snapshot), self._names)
+        return requirements.required_with(
+            step.library.name or "", of_release, self._dependencies_of(snapshot), self._names
+        )
 
     def _brought_along(self) -> Iterator[LibraryUpgrade]:
         """The upgrades of the packages that must change too, for the projects whose own code meets them."""
-        by_release: dict[tuple[str, str | None], SnapshotSet] = defaultdict(SnapshotSet)
+        by_release: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
         for required, snapshots in self._brought.items():
-            by_release[required.name, required.version] |= self._users(required.name, snapshots)
-        known = inventory.snapshots(self.selection.connection) if any(by_release.values()) else []
-        ids = {(normalized(snapshot.project), snapshot.label): snapshot.snapshot_id for snapshot in known}
-        for (name, version), users in by_release.items():
-            if users and version and (name, version) in ids:
-                versions = Versions(None, f"@{ids[name, version]}")
+            release = f"{required.name}=={required.version}" if required.version else required.name
+            by_release[release] |= self._users(required.name, snapshots)
+        ids = inventory.releases(self.selection.connection) if any(by_release.values()) else {}
+        for release, users in by_release.items():
+            if users and release in ids:
+                versions = Versions(None, f"@{ids[release]}")
                 yield LibraryUpgrade(self.selection, versions, deprecations=self._deprecations, only=users)
             elif users:
-                self._unscanned[f"{name}=={version}" if version else name] = users
+                self._unscanned[release] = users
 
     def _users(self, package: str, snapshots: SnapshotSet) -> SnapshotSet:
         """Those that meet a package. None does if mypy reads its own stubs for it, as for `typing_extensions`."""
         link, selection = t.snapshot_module.c, self.selection
         query = select(link.snapshot_id).distinct().where(among(link.snapshot_id, selection.snapshot_ids(snapshots)))
-        snapshots = SnapshotSet.union(
-            selection.set_of(str(id_)) for (id_,) in selection.rows(query.where(link.library == package))
-        )
-        rows = {snapshot: self.dependencies(snapshot)[package] for snapshot in map(SnapshotSet.only, snapshots)}
+        holders = selection.those_in(query.where(link.library == package))
+        rows = {snapshot: self._dependencies_of(snapshot)[package] for snapshot in map(SnapshotSet.only, holders)}
         importers = SnapshotSet.union(snapshot for snapshot, row in rows.items() if row.is_imported is not False)
         modules = {module for row in rows.values() for module in (row.import_names or "").split()}
-        return importers | users_of(self.selection, snapshots - importers, in_packages(t.occurrence.c.target, modules))
+        return importers | users_of(selection, holders - importers, in_packages(t.occurrence.c.target, modules))
 
     @property
     def unscanned(self) -> list[str]:
@@ -105,9 +108,9 @@ class Plan:
         return SnapshotSet.union(step.users - self._unchanged(step) for step in self.steps)
 
     def _unchanged(self, step: LibraryUpgrade) -> SnapshotSet:
-        """The snapshots that have the new version already. Only of a fetched release does the number show that."""
+        """The snapshots that have the new version already. A checkout changes under one number, so none counts."""
         recipe = self._recipes.get(step.library.new.snapshot.snapshot_id)
-        return step.holders.level if recipe and recipe.request.requirement else NOWHERE
+        return step.holders.at_new_version if recipe and recipe.request.requirement else NOWHERE
 
     @cached_property
     def _recipes(self) -> dict[int, Recipe]:
@@ -117,26 +120,45 @@ class Plan:
         rows = self.selection.rows(select(c.id, c.recipe).where(among(c.id, ids), c.recipe.is_not(None)))
         return {snapshot_id: Recipe.parse(text) for snapshot_id, text in rows}
 
-    def recheck_request(self, snapshot: SnapshotSet, trust_config: bool) -> RecheckRequest | str:
-        """What to have checked for a selected snapshot, or else why it cannot be."""
-        if (recipe := self._recipes.get(self.selection.first(snapshot).snapshot_id)) is None:
-            return "it was ingested from a cache, or scanned by an older typeindex"
-        releases, python = [], None
-        for step in (step for step in self.asked if (step, snapshot) in self._required):
-            library, new = step.library, step.library.new.snapshot
-            if library.is_python:
-                python = new.python_version
-            elif new.snapshot_id not in self._recipes:
-                return f"the new version of {new.project} was ingested from a cache, or scanned by an older typeindex"
-            else:
-                package = Package(library.name or new.project, str(library.version or ""), tuple(sorted(library.roots)))
-                further = tuple(each.name for each in self._required[step, snapshot])
-                releases.append(NewRelease(self._recipes[new.snapshot_id], package, further))
-        return RecheckRequest(recipe, tuple(releases), python, trust_config)
+    def _upgrades_in(self, snapshot: SnapshotSet) -> list[LibraryUpgrade]:
+        """Those of the upgrades that were asked for whose library a project has."""
+        return [step for step in self.asked if (step, snapshot) in self._required]
 
-    def upgraded_in(self, snapshot: SnapshotSet) -> set[str]:
-        """The names of the packages that a project gets in another version."""
-        return {*self._names, *(required.name for required, where in self._brought.items() if where & snapshot)}
+    def why_not_checkable(self, snapshot: SnapshotSet) -> str | None:
+        """Why the index does not know where to find a project's files, or those of a new version."""
+        unscanned = "was ingested from a cache, or scanned by an older typeindex"
+        if self.selection.first(snapshot).snapshot_id not in self._recipes:
+            return f"it {unscanned}"
+        new = (step.library.new.snapshot for step in self._upgrades_in(snapshot))
+        return next((f"the new {it.project} {unscanned}" for it in new if it.snapshot_id not in self._recipes), None)
+
+    def recheck_request(self, snapshot: SnapshotSet, trust_config: bool) -> RecheckRequest:
+        releases = []
+        for step in (step for step in self._upgrades_in(snapshot) if not step.library.is_python):
+            library, new = step.library, step.library.new.snapshot
+            package = Package(library.name or new.project, str(library.version or ""), tuple(sorted(library.roots)))
+            required = tuple(each.name for each in self._required[step, snapshot])
+            releases.append(NewRelease(self._recipes[new.snapshot_id], package, required))
+        recipe = self._recipes[self.selection.first(snapshot).snapshot_id]
+        return RecheckRequest(recipe, tuple(releases), self._new_python(snapshot), trust_config)
+
+    def _new_python(self, snapshot: SnapshotSet) -> str | None:
+        upgrades = (step for step in self.asked if step.library.is_python and snapshot & step.asked)
+        return next((step.library.new.snapshot.python_version for step in upgrades), None)
+
+    def unsupported(self) -> Iterator[Impact]:
+        """The packages that do not admit the Python which a project has after the upgrades."""
+        for snapshot in map(SnapshotSet.only, SnapshotSet.union(step.asked for step in self.asked)):
+            record, python = self.selection.first(snapshot), self._new_python(snapshot)
+            held = self._dependencies_of(snapshot) if python else {}
+            packages = {row.name: (row.version, row.requires_python) for row in held.values()}
+            for step in (step for step in self._upgrades_in(snapshot) if not step.library.is_python):
+                new, name = step.library.new.snapshot, step.library.name or ""
+                of_release, recipe = self._dependencies[new.snapshot_id], self._recipes.get(new.snapshot_id)
+                for row in (of_release.get(required.name) for required in self._required[step, snapshot]):
+                    packages |= {row.name: (row.version, row.requires_python)} if row and python else {}
+                packages[name] = str(step.library.version), recipe.required_python if recipe else None
+            yield from requirements.ruled_out(record, python, packages)
 
     def notes(self) -> Iterator[str]:
         for (name, version, requirement, needed_by), snapshots in self._brought.items():

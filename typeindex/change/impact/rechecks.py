@@ -33,12 +33,12 @@ def key_of(snapshot_id: int, request: RecheckRequest, *, trust_config: bool) -> 
     parts: list[object] = [_LOGIC, request.python, trust_config and recipe.request.trust_config]
     parts += [recipe.source_digest, recipe.editable_digest, recipe.versions]
     for release in sorted(request.releases, key=lambda release: release.package.name):
-        further = [(name, release.recipe.versions.get(name)) for name in release.further]
+        required = [(name, release.recipe.versions.get(name)) for name in release.required]
         parts += [
             release.package,
             release.recipe.source_digest,
             release.recipe.versions.get(release.package.name),
-            further,
+            required,
         ]
     return CheckKey(snapshot_id, hashlib.sha256(ascii(parts).encode()).hexdigest()[:32])
 

@@ -13,7 +13,6 @@ from typeindex.model.snapshot_sets import NOWHERE, SnapshotSet
 from typeindex.query.records import Gap
 from typeindex.query.scope import inventory
 from typeindex.query.scope.selection import Selection
-from typeindex.source.distributions import normalized
 
 
 class HeldReleases:
@@ -29,8 +28,7 @@ class HeldReleases:
         self.scanned: list[tuple[ComparedSnapshot, SnapshotSet]] = []
         self.unscanned: dict[str, SnapshotSet] = {}
         releases = {release: where & snapshots for release, where in holders.releases.items() if where & snapshots}
-        known = inventory.snapshots(selection.connection) if releases else []
-        ids = {f"{normalized(it.project)}=={it.label}": it.snapshot_id for it in known}
+        ids = inventory.releases(selection.connection) if releases else {}
         for release, where in sorted(releases.items()):
             if release in ids:
                 self.scanned.append((ComparedSnapshot(selection.connection, f"@{ids[release]}"), where))

@@ -2,30 +2,25 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache, cached_property
+from functools import cached_property
 
 from sqlalchemy import select
 
-from typeindex.change.impact import changes
 from typeindex.change.impact.errors import ProjectErrors
-from typeindex.change.impact.findings import Cause
-from typeindex.change.impact.library_upgrade import LibraryUpgrade, named
+from typeindex.change.impact.library_upgrade import named
 from typeindex.change.impact.plan import Plan
-from typeindex.change.impact.requirements import ruled_out_by
-from typeindex.change.impact.rows import Row, impacts, located
-from typeindex.change.impact.upgrade import Upgrade
-from typeindex.change.records import Impact, ImpactAnswer, JudgedProject
+from typeindex.change.impact.rows import impacts, located
+from typeindex.change.records import ImpactAnswer, JudgedProject
 from typeindex.db import tables as t
 from typeindex.db.facts import IMPORTS
 from typeindex.db.sql import among
-from typeindex.model.nodes import SymbolKind
 from typeindex.model.paths import nearest_module
 from typeindex.model.snapshot_sets import SnapshotSet
 from typeindex.model.text import percent_of
 from typeindex.query.baseline import AcceptedViolation
 from typeindex.query.records import Gap
 from typeindex.query.scope.selection import joined_ids
-from typeindex.scan.recipes import NewError, Rechecked
+from typeindex.scan.recipes import Rechecked
 
 _link = t.snapshot_module.c
 
@@ -41,19 +36,23 @@ class Report:
     def answer(self, notes: Sequence[str]) -> ImpactAnswer:
         selection, steps = self._selection, self._plan.steps
         found = [step.findings() for step in steps]
-        rows = defaultdict(list, located(selection, (item for each in found for item in each.places)))
-        retyped = located(selection, (item for each in found for item in each.retyped))
+        # A changed value is a row of its own wherever mypy has not followed it.
+        uses = [
+            use._replace(cause=use.cause.as_use(), snapshots=use.snapshots - (self._rechecked - step.hidden_from_mypy))
+            for step, each in zip(steps, found, strict=True)
+            for use in each.retyped
+        ]
+        unsettled = SnapshotSet.union(located(selection, uses))
+        rows = located(selection, [*(item for each in found for item in each.places), *uses])
         failing = SnapshotSet.union(snapshot for snapshot, check in self._checks.items() if check.errors)
-        touched = located(
-            selection, (it._replace(snapshots=it.snapshots & failing) for each in found for it in each.touched)
-        )
+        changed = (item for each in found for item in (*each.touched, *each.retyped))
+        touched = located(selection, (item._replace(snapshots=item.snapshots & failing) for item in changed))
         for snapshot in map(SnapshotSet.only, self._rechecked):
-            changed = [*touched.get(snapshot, ()), *retyped.get(snapshot, ())]
-            rows[snapshot] = self._with_errors(snapshot, rows[snapshot], self._checks[snapshot].errors, changed)
-        unfollowed = SnapshotSet.union(retyped) - self._rechecked
-        for snapshot in map(SnapshotSet.only, unfollowed):
-            rows[snapshot] += [row._replace(cause=row.cause.as_use()) for row in retyped[snapshot]]
-        places = impacts(selection, (row for own in rows.values() for row in own), self._ruled_out())
+            met, errors = [step for step in steps if snapshot & step.users], self._checks[snapshot].errors
+            rows[snapshot] = ProjectErrors(selection, snapshot, met, errors, touched[snapshot]).merged_with(
+                rows[snapshot]
+            )
+        places = impacts(selection, (row for own in rows.values() for row in own), self._plan.unsupported())
 
         finder = selection.gap_finder(self._asked)
         # A lost module, or one whose imports are unknown, may be the only one of its project to use the library.
@@ -62,56 +61,38 @@ class Report:
         lacks_facts = any(gap.kind == "missing_facts" for gap in gaps)
         notes = [*notes, *selection.notes, *(note for step in steps for note in step.notes(lacks_facts=lacks_facts))]
         notes += self._plan.notes()
-        for told in self._unchecked(unfollowed):
-            (gaps.append(told) if isinstance(told, Gap) else notes.append(told))
-        answer = ImpactAnswer(places, notes, gaps=gaps)
+        of_checks, as_notes = self._unchecked(unsettled)
+        notes += [*(gap.description for gap in as_notes), *self._notes_on_checks(unsettled)]
+        answer = ImpactAnswer(places, notes, gaps=[*gaps, *of_checks])
         answer.judged = self._judged()
         return answer
 
-    def _with_errors(
-        self, snapshot: SnapshotSet, rows: Sequence[Row], errors: Sequence[NewError], changed: Sequence[Row]
-    ) -> list[Row]:
-        steps = [step for step in self._plan.steps if snapshot & step.users]
-        library = steps[0].library
-        path = library.name if library.is_python else min(library.roots, key=lambda root: (root.startswith("_"), root))
-        what = " and ".join(step.library.new.snapshot.project for step in steps)
-        unknown = Cause("breaks", "type_changed", path or "", f"the types of {what} have changed")
-        stubs = [
-            row
-            for row in self._plan.dependencies(snapshot).values()
-            if row.stubs_name and row.name in self._plan.upgraded_in(snapshot)
-        ]
-        has_added = any(self._plan.dependencies(snapshot)[row.stubs_name or ""].source == "added" for row in stubs)
-        doubt = "only stubs that the scan added say so" if has_added else None
+    def _unchecked(self, unsettled: SnapshotSet) -> tuple[list[Gap], list[Gap]]:
+        """Tells of the projects that mypy could not check again: first what is a gap, and then what is only a note.
 
-        @cache
-        def changed_class(name: str) -> Cause | None:
-            return next(filter(None, (_changed_class(step, snapshot, name) for step in steps)), None)
-
-        merged = ProjectErrors(self._selection, snapshot, errors, changed).merged(rows, changed_class, unknown, doubt)
-        known = set(rows)
-        return [row for row in merged if row in known or any(step.library.covers(row.cause.path) for step in steps)]
-
-    def _ruled_out(self) -> Iterator[Impact]:
-        for step in (step for step in self._plan.asked if step.library.is_python):
-            for snapshot in map(SnapshotSet.only, step.asked):
-                project, python = self._selection.first(snapshot).project, step.library.new.snapshot.python_version
-                yield from ruled_out_by(
-                    python or "", project, self._plan.dependencies(snapshot), self._plan.upgraded_in(snapshot)
-                )
-
-    def _unchecked(self, unfollowed: SnapshotSet) -> Iterator[Gap | str]:
-        """Tells of the projects that mypy did not check again. The `unfollowed` have a row that it would settle."""
-        by_failure: dict[tuple[str, bool], SnapshotSet] = defaultdict(SnapshotSet)
+        The `unsettled` snapshots have a row that a check would settle.
+        """
+        groups: dict[tuple[str, bool, bool], SnapshotSet] = defaultdict(SnapshotSet)
         for snapshot, check in self._checks.items():
             if check.failure:
-                by_failure[check.failure, check.is_at_hand or bool(snapshot & unfollowed)] |= snapshot
-        for (failure, is_gap), snapshots in by_failure.items():
-            (gap,) = self._selection.gap_finder(snapshots).unchecked(failure)
-            yield gap if is_gap else gap.description
-        if left_out := unfollowed - SnapshotSet.union(self._checks):
-            projects = named(self._selection, left_out)
-            yield f"mypy did not check {projects} again, so each use of a value whose type has changed is may_break."
+                groups[check.failure, check.lacks_files, bool(snapshot & unsettled)] |= snapshot
+        gaps, notes = list[Gap](), list[Gap]()
+        for (failure, lacks_files, has_rows), snapshots in groups.items():
+            told = self._selection.gap_finder(snapshots).unchecked(failure, lacks_files=lacks_files)
+            (notes if lacks_files and not has_rows else gaps).extend(told)
+        return gaps, notes
+
+    def _notes_on_checks(self, unsettled: SnapshotSet) -> Iterator[str]:
+        selection, consequence = self._selection, "so each use of a value whose type has changed is may_break"
+        if left_out := unsettled - SnapshotSet.union(self._checks):
+            yield f"mypy did not check {named(selection, left_out)} again, {consequence}."
+        for step in self._plan.steps:
+            if hidden := unsettled & self._rechecked & step.hidden_from_mypy:
+                library = step.library.new.snapshot.project
+                yield f"In {named(selection, hidden)}, mypy reads stubs or a copy for {library}, {consequence}."
+        if plain := SnapshotSet.union(snapshot for snapshot, check in self._checks.items() if check.lacks_plugins):
+            projects = named(selection, plain)
+            yield f"mypy checked {projects} without the configuration of the scan. `trust_config=True` uses it."
 
     def _judged(self) -> list[JudgedProject]:
         selection, c = self._selection, t.snapshot.c
@@ -131,8 +112,8 @@ class Report:
             return False
         steps = [step for step in self._plan.steps if project in self._selection.projects(step.asked)]
         if entry.rule == "python_unsupported":
-            return any(step.library.is_python for step in steps)
-        if not any((it.library.has(path) or path == it.library.name) and it.library.covers(path) for it in steps):
+            return any(step.library.is_python or step.library.name == path for step in steps)
+        if not any((it.library.has(path) or path == it.library.main_path) and it.library.covers(path) for it in steps):
             return False
         modules = self._modules[project]
         home = nearest_module(dependent, modules)
@@ -152,16 +133,3 @@ class Report:
             for project in selection.projects(selection.set_of(ids)):
                 found[project][name] = is_wanted
         return found
-
-
-def _changed_class(step: LibraryUpgrade, snapshot: SnapshotSet, name: str) -> Cause | None:
-    """The change of the library's class of that name, if it has one."""
-    fullname = step.library.only_definition(name, SymbolKind.CLASS)
-    return next(step.fleet.judge(snapshot, _class_change, fullname))[0] if fullname else None
-
-
-def _class_change(upgrade: Upgrade, new_class: str) -> Cause | None:
-    old = next(filter(None, map(upgrade.before.follow, upgrade.after.paths_to(new_class))), None)
-    old_class = upgrade.before.class_of(old)
-    change = changes.of_class(upgrade, old, old_class, new_class) if old and old_class else None
-    return change and change.cause

@@ -12,6 +12,7 @@ from sqlalchemy import Connection, select
 from typeindex.change.records import Impact
 from typeindex.db import tables as t
 from typeindex.db.sql import among
+from typeindex.query.records import Snapshot
 from typeindex.source.declared.markers import admits
 from typeindex.source.distributions import normalized
 
@@ -24,8 +25,6 @@ class HeldDependency(NamedTuple):
     requirement: str | None
     is_optional: bool
     is_imported: bool | None
-    source: str | None
-    stubs_name: str | None
     import_names: str | None
     requires: str | None
     requires_python: str | None
@@ -93,10 +92,17 @@ def is_met(requirement: Requirement, version: str) -> bool:
     return True
 
 
-def ruled_out_by(python: str, project: str, dependencies: Dependencies, upgraded: Collection[str]) -> Iterator[Impact]:
-    """A row for each package whose version does not admit a Python. It is no line, and so has no location."""
-    for row in dependencies.values():
-        if row.requires_python and row.name not in upgraded and not admits(row.requires_python, python):
-            reason = f"`{row.name}` {row.version} requires Python {row.requires_python}"
-            change = "python_unsupported", row.requires_python, python
-            yield Impact((project,), row.name, "requires", row.name, *change, None, "breaks", reason, "runtime")
+def ruled_out(
+    snapshot: Snapshot, new_python: str | None, packages: Mapping[str, tuple[str | None, str | None]]
+) -> Iterator[Impact]:
+    """A row for each package, given with its version and `Requires-Python`, that does not admit a project's Python.
+
+    Without a `new_python` the row is only `may_break`, since a scan may have had to assume the project's.
+    """
+    python = new_python or snapshot.python_version
+    for name, (version, required) in packages.items():
+        if python and required and not admits(required, python):
+            reason = f"`{name}` {version} requires Python {required}"
+            reason += "" if new_python else f", and the project was scanned for {python}"
+            change = (snapshot.project,), name, "requires", name, "python_unsupported", required, python
+            yield Impact(*change, None, "breaks" if new_python else "may_break", reason, "runtime")

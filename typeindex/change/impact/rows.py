@@ -1,7 +1,7 @@
 """Gives findings their files and lines, and merges the rows that several projects share."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -23,7 +23,7 @@ class Row(NamedTuple):
     cause: Cause
 
 
-def located(selection: Selection, found: Iterable[Affected]) -> Mapping[SnapshotSet, list[Row]]:
+def located(selection: Selection, found: Iterable[Affected]) -> defaultdict[SnapshotSet, list[Row]]:
     """The rows of each snapshot, as far as they are in scope. Projects share none, since each has its own lines."""
     results = []
     for item in found:

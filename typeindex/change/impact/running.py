@@ -60,12 +60,27 @@ class RunningModule:
     @cached_property
     def warnings(self) -> Mapping[str, str]:
         """The definitions that warn of their deprecation, by their path in the module. Only a release's are known."""
+        return self._facts(runtime.DEPRECATED)
+
+    @cached_property
+    def _type_only(self) -> Mapping[str, str]:
+        return self._facts(runtime.TYPE_ONLY)
+
+    def _facts(self, kind: str) -> Mapping[str, str]:
         c = t.source_runtime.c
-        query = select(c.name, c.value).where(c.set_id == self._link.source_set_id, c.kind == runtime.DEPRECATED)
+        query = select(c.name, c.value).where(c.set_id == self._link.source_set_id, c.kind == kind)
         return {row.name: row.value for row in self._rows(query)} if self._link.source_set_id is not None else {}
 
+    def only_declares(self, side: Definitions, name: str) -> bool:
+        """Whether a declared name is one that the module's source does not bind, and no submodule either."""
+        if name.startswith("__") or side.module(f"{self.name}.{name}"):
+            return False
+        if self.has_names:
+            return name not in self._names and self._names[runtime.ANY_OTHER].state == runtime.REFUSED
+        return name in self._type_only
+
     def standing(self, side: Definitions, name: str) -> Standing:
-        """What is declared counts as present, unless `__getattr__` refuses it by name: no source shows all it binds."""
+        """A declared name counts as present, unless `__getattr__` has an error for that very name."""
         path, row = f"{self.name}.{name}", self._names.get(name)
         if row and not side.module(path):
             return Standing(Presence.ABSENT if row.state == runtime.REFUSED else Presence.PRESENT, row.note)

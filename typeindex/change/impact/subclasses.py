@@ -7,7 +7,7 @@ from typeindex.analysis.assignability import Fit
 from typeindex.analysis.environment import arguments_for, as_ancestor
 from typeindex.analysis.visibility import is_dunder
 from typeindex.change.impact.calls import parameter_text
-from typeindex.change.impact.findings import Affected, Cause, shown
+from typeindex.change.impact.findings import RULES_OF_TYPES, Affected, Cause, shown
 from typeindex.change.impact.upgrade import Fleet, Upgrade
 from typeindex.definitions.calls import Argument, Misfit, MisfitKind, bind, erased, fit
 from typeindex.definitions.lookup import Definitions, Target
@@ -20,8 +20,6 @@ from typeindex.query.references.evidence import Evidence
 
 _UNCHECKED = frozenset({*CONSTRUCTORS, "__init_subclass__", "__post_init__", "__slots__", "__match_args__", "__hash__"})
 """An override of these need not fit its base."""
-_OF_TYPES = ("type_changed", "parameter_type_changed", "return_type_changed")
-"""These clashes count only where both versions declare types."""
 
 
 class _Clash(NamedTuple):
@@ -119,7 +117,7 @@ def _of_override(
     upgrade: Upgrade, class_: str, own: StoredSymbol, old: StoredSymbol | None, new: StoredSymbol
 ) -> Iterator[Cause]:
     clash = _clash(upgrade.after, class_, own, new)
-    if clash is None or (clash.rule in _OF_TYPES and old and not _declares_types(old)):
+    if clash is None or (clash.rule in RULES_OF_TYPES and old and not _declares_types(old)):
         return
     earlier = old and _clash(upgrade.before, class_, own, old)
     if earlier and (earlier.is_at_run_time or not clash.is_at_run_time):

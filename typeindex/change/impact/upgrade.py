@@ -65,6 +65,12 @@ class Upgrade:
             return new.standing(self.after, name)
         return Standing(Presence.PRESENT if self.after.follow(f"{module}.{name}") else Presence.UNKNOWN)
 
+    def is_newly_unbound(self, old_module: str, new_module: str, name: str) -> bool:
+        """Whether the new version only declares a name, and the old one is not known to have done the same."""
+        if not ((new := self.module_after(new_module)) and new.only_declares(self.after, name)):
+            return False
+        return not ((old := self.module_before(old_module)) and old.only_declares(self.before, name))
+
     def is_from_older_python(self) -> bool:
         return bool(self.before.pick(Variants([(True, self.library.older_python)])))
 

@@ -50,11 +50,13 @@ def _judge(upgrade: Upgrade, old_target: Target, new_target: Target, usage: Usag
     if not (old and new) or usage.role == "import":
         return Outcome(), None
     if usage.role in ("write", "delete"):
-        return Outcome(list(names.judge_write(upgrade, old, new)), _unused([changes.of_value(upgrade, old, new)])), None
+        return Outcome(
+            list(names.judge_write(upgrade, old, new)), _without_value([changes.of_value(upgrade, old, new)])
+        ), None
     old_class, new_class = before.class_of(old_target), after.class_of(new_target)
     of_class = changes.of_class(upgrade, old_target, old_class, new_class) if old_class and new_class else None
     if usage.arguments is None:
-        found = [*_unused([of_class]), *filter(None, [changes.of_value(upgrade, old, new)])]
+        found = [*_without_value([of_class]), *filter(None, [changes.of_value(upgrade, old, new)])]
         return Outcome(list(names.judge_read(upgrade, old, new, usage.role)), found), None
     causes, found = list(calls.judge_uncallable(upgrade, old, new)), [of_class] if of_class else []
     if old_class and new_class and not usage.is_implicit:  # A `type[C]` may hold any subclass.
@@ -70,12 +72,12 @@ def _judge(upgrade: Upgrade, old_target: Target, new_target: Target, usage: Usag
     # Of several overloads, an argument of type Any may choose any.
     is_ambiguous = len(now.overloads) > 1 and any(each.type.kind == types.ANY for each in usage.arguments)
     has_known_result = not (call.new.fails or is_ambiguous or old.is_inferred or new.is_inferred or old_class)
-    found += of_call if has_known_result else _unused(of_call)
+    found += of_call if has_known_result else _without_value(of_call)
     texts = [overload.text for overload in now.overloads]
     is_chosen = new.is_function and not is_ambiguous and call.new.overload.text in texts
     return Outcome([*causes, *call.causes()], found), texts.index(call.new.overload.text) if is_chosen else None
 
 
-def _unused(found: Iterable[TypeChange | None]) -> list[TypeChange]:
+def _without_value(found: Iterable[TypeChange | None]) -> list[TypeChange]:
     """The same changes, for a place that takes no value of the changed type."""
     return [TypeChange(change.cause) for change in found if change]

@@ -5,29 +5,34 @@ only if the project takes a name from it that mypy did not find there.
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Final
 
 from typeindex.db import tables as t
-from typeindex.db.facts import RUNTIME_NAMES
+from typeindex.db.facts import RUNTIME_NAMES, FactSet
 from typeindex.ingest.draft import Draft, Findings, StoredModule
+from typeindex.ingest.enrich.secrets import Secrets
 from typeindex.ingest.enrich.sources import is_what_mypy_read
 from typeindex.model import runtime
 from typeindex.model.code import ModuleCode
 from typeindex.model.facts import FIRST_PARTY, THIRD_PARTY
 from typeindex.model.paths import import_root
 from typeindex.model.runtime import RuntimeName, stored_note
+from typeindex.model.secrets import HIDDEN
 from typeindex.model.text import storable
 from typeindex.source.bound_names import BoundNames
 from typeindex.source.files import read_regular
 from typeindex.source.served_names import served_names
 from typeindex.source.sources_on_disk import SourcesOnDisk
 
+_WORD: Final = re.compile(r"""[^\s'"`]+""")
 _SIGNS: Final = re.compile(rb"__getattr__(?!\( *self)|globals\(\)|modules\[__name__\]")
 
 
-def find_runtime_names(draft: Draft, modules: Sequence[StoredModule], codes: Mapping[str, ModuleCode]) -> Findings:
+def find_runtime_names(
+    draft: Draft, modules: Sequence[StoredModule], codes: Mapping[str, ModuleCode], secrets: Secrets
+) -> Findings:
     if not draft.reads_sources or not (wanted := list(_wanted(modules, codes))):
         return Findings()
     roots = {it.selected.origin: dict[Path, None]() for it in wanted}
@@ -37,8 +42,17 @@ def find_runtime_names(draft: Draft, modules: Sequence[StoredModule], codes: Map
     sites = [*roots.get(THIRD_PARTY, ()), *(draft.workspace.places.foreign if draft.workspace else ())]
     sources = SourcesOnDisk(list(roots.get(FIRST_PARTY, ())), sites)
     bound = BoundNames(sources)
-    sets = {it.module_id: {t.runtime_name: rows} for it in wanted if (rows := _names_of(it.name, sources, bound))}
-    return Findings({RUNTIME_NAMES: {**sets}})
+    sets: dict[int, FactSet] = {}
+    for stored in wanted:
+        if rows := _names_of(stored.name, sources, bound):
+            known = secrets.in_types(stored.name) if any(row.note for row in rows) else ()
+            sets[stored.module_id] = {t.runtime_name: [row._replace(note=_hidden(row.note, known)) for row in rows]}
+    return Findings({RUNTIME_NAMES: sets})
+
+
+def _hidden(note: str, secrets: Container[str]) -> str:
+    """A note may be made of the module's constants."""
+    return stored_note(_WORD.sub(lambda word: HIDDEN if word[0].rstrip(".,") in secrets else word[0], note))
 
 
 def _wanted(modules: Sequence[StoredModule], codes: Mapping[str, ModuleCode]) -> Iterator[StoredModule]:
@@ -64,4 +78,4 @@ def _names_of(name: str, sources: SourcesOnDisk, bound: BoundNames) -> list[Runt
     rows |= {each: RuntimeName(each, runtime.BOUND) for each in map(storable, names.known - refused)}
     if not names.are_whole:
         rows[runtime.ANY_OTHER] = RuntimeName(runtime.ANY_OTHER, runtime.OPEN)
-    return [row._replace(note=stored_note(row.note)) for _, row in sorted(rows.items())]
+    return sorted(rows.values())

@@ -46,6 +46,14 @@ def snapshots(connection: Connection, projects: Sequence[str] = ()) -> list[Snap
     return found
 
 
+def releases(connection: Connection) -> dict[str, int]:
+    """The id of the latest snapshot with each label, by the requirement that it stands for, such as `click==8.1.7`."""
+    from packaging.utils import canonicalize_name  # Few commands need it.
+
+    labelled = sorted((it for it in snapshots(connection) if it.label), key=lambda it: it.snapshot_id)
+    return {f"{canonicalize_name(it.project)}=={it.label}": it.snapshot_id for it in labelled}
+
+
 def current_snapshots(connection: Connection) -> list[Snapshot]:
     return _snapshots(connection, _c.is_current)
 

@@ -10,13 +10,26 @@ from collections.abc import Callable, Iterable, Sequence, Sized
 from dataclasses import replace
 from typing import Any, Final, Literal, NamedTuple, TypeVar
 
-from sqlalchemy import ColumnElement, Connection, Executable, FromClause, Row, Text, cast, exists, func, select, true
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Executable,
+    FromClause,
+    Row,
+    Select,
+    Text,
+    cast,
+    exists,
+    func,
+    select,
+    true,
+)
 
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.errors import InputError
 from typeindex.model.facts import FIRST_PARTY, ORIGINS
-from typeindex.model.snapshot_sets import ANYWHERE, SnapshotSet
+from typeindex.model.snapshot_sets import ANYWHERE, NOWHERE, SnapshotSet
 from typeindex.query.gaps import GapFinder
 from typeindex.query.records import Answer, Gap, Scope, Snapshot, check_limit
 from typeindex.query.scope import inventory
@@ -211,6 +224,10 @@ class Selection:
         if snapshot_ids not in self._sets_by_text:
             self._sets_by_text[snapshot_ids] = SnapshotSet.union(map(self._by_id.__getitem__, snapshot_ids.split(",")))
         return self._sets_by_text[snapshot_ids]
+
+    def those_in(self, snapshot_ids: Select[Any]) -> SnapshotSet:
+        """The selected snapshots whose ids a query gives."""
+        return SnapshotSet.union(self._by_id.get(str(id_), NOWHERE) for (id_,) in self.rows(snapshot_ids))
 
     def snapshots_holding(self, module_ids: Iterable[int]) -> dict[int, SnapshotSet]:
         wanted = set(module_ids)

@@ -170,7 +170,7 @@ class _Run:
             walks=request.purpose is Purpose.CODE,
             take_types=self._take_types,
         )
-        eraser = InferredTypeEraser(options, request.unpromised)
+        eraser = InferredTypeEraser(options, request.without_inferred)
         loaded = set(sys.modules)
         sys.path[:0] = request.plugin_path
         configured, snapshot = build.load_plugins_from_config(options, self._errors, self._output)

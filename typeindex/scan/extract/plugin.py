@@ -36,7 +36,7 @@ class Extractor(Plugin):
         walks: bool = True,
         take_types: Callable[[], Mapping[Expression, Type]] = dict,
     ) -> None:
-        """Unless it `walks`, it delivers of each module what it does of a stub.
+        """Unless it `walks`, it delivers only each module's outline and run-time facts.
 
         `take_types` gives the types that mypy has exported since it was last called.
         """

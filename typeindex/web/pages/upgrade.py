@@ -9,6 +9,7 @@ from markupsafe import Markup
 from typeindex.api.index import Index
 from typeindex.change.records import ALL_VERDICTS, VERDICTS, Impact, JudgedProject, ProjectImpact
 from typeindex.change.totals import impact_by_project
+from typeindex.errors import InputError
 from typeindex.model.text import printable
 from typeindex.query.dashboard.records import Record
 from typeindex.query.records import Snapshot
@@ -33,9 +34,11 @@ def upgrade(index: Index) -> Page:
         return Page("Upgrade", extras={"options": sides.options(index, index.snapshots())}, template="upgrade.html")
     # `impact` would install and scan a name that is no snapshot, so it is given only ids. Nor does a page run mypy.
     news, old = list(map(index.snapshot, targets)), index.snapshot(old_name) if old_name else None
+    if old and len(news) > 1:
+        raise InputError("An old version goes with one upgrade, and not with several.")
     new, to, deprecations = news[0], list(map(reference, news)), bool(argument("deprecations"))
     ask = partial(index.impact, packages=packages, scope=links.requested().scope(), deprecations=deprecations)
-    answer = ask(reference(old), *to[:1], to=to[1:], recheck="kept") if old else ask(to=to, recheck="kept")
+    answer = ask(reference(old), to[0], recheck="kept") if old else ask(to=to, recheck="kept")
     path, rule, verdict = argument("change"), argument("rule"), one_of("verdict", ALL_VERDICTS)
     rows = [row for row in answer if path in (None, row.path) and rule in (None, row.rule)]
 

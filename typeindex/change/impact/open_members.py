@@ -4,6 +4,7 @@ Common names would drown the answer. So a place counts only if no class could ta
 module names the changed class and no built-in class could take it.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Final
@@ -26,6 +27,8 @@ from typeindex.query.references.occurrences import Site, calls_where, occurrence
 from typeindex.query.scope.selection import Selection
 
 _occurrence, _symbol, _link = t.occurrence.c, t.symbol.c, t.snapshot_module.c
+_ANY: Final = re.compile(r"(.* \| )?Any( \| .*)?")
+"""Any, or a union with it. SQL's LIKE only narrows the search, and differs between the databases."""
 _IS_OPEN: Final = (
     _occurrence.target.is_(None)
     & _occurrence.receiver_type.like("%Any%")
@@ -34,7 +37,7 @@ _IS_OPEN: Final = (
 )
 
 
-def judge_namesakes(selection: Selection, fleet: Fleet, snapshots: SnapshotSet) -> Iterator[Affected]:
+def judge_open_members(selection: Selection, fleet: Fleet, snapshots: SnapshotSet) -> Iterator[Affected]:
     sets = select(_link.code_set_id).where(among(_link.snapshot_id, selection.snapshot_ids(snapshots)))
     is_open = _IS_OPEN & _occurrence.set_id.in_(sets)
     spelled = {name for (name,) in selection.rows(select(_occurrence.name).where(is_open).distinct())}
@@ -46,10 +49,15 @@ def judge_namesakes(selection: Selection, fleet: Fleet, snapshots: SnapshotSet) 
     alike: dict[tuple[str, Usage], list[Site]] = defaultdict(list)
     for site in occurrences_where(selection, is_wanted):
         # Any object takes a new attribute, and a path into the library is judged as that.
-        if site.occurrence.role in ("call", "read") and not fleet.library.has(site.occurrence.written_path or ""):
+        is_unknown = _ANY.fullmatch(site.occurrence.receiver_type or "")
+        if (
+            is_unknown
+            and site.occurrence.role in ("call", "read")
+            and not fleet.library.has(site.occurrence.written_path or "")
+        ):
             alike[site.occurrence.name, usage_at(site, calls.get(site.occurrence_id))].append(site)
     fleet.expect(f"{owner}.{name}" for name, owners in changed.items() for owner in owners)
-    takers = fleet.catalog_after.owners_of(list(changed))
+    owners_after = fleet.catalog_after.owners_of(list(changed))
     descendants = _descendants(selection, fleet, {owner for owners in changed.values() for owner in owners})
     named: dict[int, set[str]] = defaultdict(set)
     for site in occurrences_where(selection, among(_occurrence.target, set().union(*descendants.values()))):
@@ -62,7 +70,7 @@ def judge_namesakes(selection: Selection, fleet: Fleet, snapshots: SnapshotSet) 
             *sorted(anywhere.intersection(set().union(*(descendants[it] for it in owners))) - {*owners}),
         ]
         everywhere = SnapshotSet.union(site.snapshots for site in sites) & snapshots
-        for (causes, others), where in fleet.judge(everywhere, _judge, name, usage, classes, takers[name]):
+        for (causes, others), where in fleet.judge(everywhere, _judge, name, usage, classes, owners_after[name]):
             for site in sites if not any(other.startswith("builtins.") for other in others) else ():
                 near = [cause for class_, cause in causes.items() if class_ in named[site.module_id]]
                 if likely := near or ([] if others else list(causes.values())):
@@ -100,9 +108,9 @@ def _judge(
 ) -> tuple[dict[str, Cause], list[str]]:
     """The `classes` for which a usage would break, each with the cause, and the classes that would still take it.
 
-    A keyword that one of the first names is a sign of that class. So one that only takes it in `**kwargs` is no other.
+    If a broken class has a parameter for one of the keywords, a class that only catches it in `**kwargs` is left out.
     """
-    causes, telling = {}, set[str]()
+    causes, named_keywords = {}, set[str]()
     for class_ in filter(upgrade.before.class_, classes):
         new_class = upgrade.after.class_of(upgrade.home(class_))
         old, new, loss, _ = names.follow_member(upgrade, class_, new_class, name)
@@ -110,9 +118,11 @@ def _judge(
         failing = [cause for cause in found if cause.fails == "runtime"]
         if failing and (caught := _caught_keywords(upgrade.before, class_, name, usage)) is not None:
             causes[class_] = failing[0].doubted("the class of the value is unknown")
-            telling |= {argument.keyword for argument in usage.arguments or () if argument.keyword} - caught
+            named_keywords |= {argument.keyword for argument in usage.arguments or () if argument.keyword} - caught
     taken = {other: _caught_keywords(upgrade.after, other, name, usage) for other in (sorted(having) if causes else ())}
-    return causes, [other for other, caught in taken.items() if caught is not None and caught.isdisjoint(telling)]
+    return causes, [
+        other for other, caught in taken.items() if caught is not None and caught.isdisjoint(named_keywords)
+    ]
 
 
 def _caught_keywords(side: Definitions, class_: str, name: str, usage: Usage) -> set[str] | None:
