@@ -19,6 +19,8 @@ OLD = {
         class Admin:
             inlines = []
             limit = 1
+        class BaseQuery:
+            def paginate(self, page): ...
         class Table:
             def transform(self, rename=None): ...
             def plot(self, *args, **options): ...
@@ -50,6 +52,8 @@ NEW = {
         class Admin:
             inlines = ()
             limit = "all"
+        class Query:
+            def paginate(self, *, page): ...
         class Table:
             def reshape(self, rename=None): ...
             def check(self, *args, **kwargs): ...
@@ -126,6 +130,7 @@ APP = {
             other.b.count(where=1)  # may_break: `where`
             other.c.transform(1, 2, 3)
             other.d.plot(color="red")
+            other.e.paginate(1)  # may_break: passes `page` by position
         class Company: ...
         def typed(company: Company):
             company.transform()

@@ -321,3 +321,10 @@ def test_the_index_keeps_its_rows_where_mypy_reads_a_copy_or_stubs(index, tmp_pa
     rows = index.impact(to="lib@2")
     assert_as_commented(rows, {"vendoring.py": source, "stubbed.py": source})
     assert any(note.startswith("In stubbed, vendoring, mypy reads stubs or a copy for lib") for note in rows.notes)
+
+
+def test_an_update_without_the_check_keeps_what_the_check_found(small, tmp_path):
+    accepted = {"to": "lib@2", "baseline": tmp_path / "accepted.jsonl"}
+    small.impact(**accepted, update_baseline=True)
+    small.impact(**accepted, update_baseline=True, recheck=False)
+    assert list(small.impact(**accepted)) == []

@@ -243,3 +243,20 @@ def test_the_page_and_the_assistant_s_tool_show_the_kept_plan(web, project, inde
     assert all(words in client.get(url).text for words in ("Use other, not go.", "brings along tools 2"))
     told = ImpactTool(to="web==2", together_with=["steady==3"], deprecations=True).ask(index)
     assert [(row[2], row[0], row[7]) for row in told.rows] == expected
+
+
+def test_a_class_inherits_from_the_version_of_its_base_that_comes_along(public, project, index):
+    publish(public, "tools", "1", "class Base:\n    def read(self): ...\nclass Reply(Base): ...\ndef quote(): ...")
+    publish(public, "tools", "2", "class Reply:\n    def read(self): ...")
+    for version in "12":
+        publish(public, "web", version, "import tools\nclass Reply(tools.Reply): ...", [f"tools>={version}"])
+    publish(public, "addon", "1", "from tools import quote", ["tools<2"])
+    scan(index, project, ["web==1", "tools==1", "addon==1"], "import addon, web\nweb.Reply().read()")
+    found = index.impact(to="web==2", recheck=False)
+    assert (list(found), found.gaps) == ([], ())
+    assert f"In {project.name}, addon 1 requires tools<2, and so needs an upgrade too." in found.notes
+    assert any(
+        "import what the upgrade removes, and may need one too: addon (`tools.quote`)" in it for it in found.notes
+    )
+    index.scan(install="web==1", current=False)
+    assert list(index.impact("web@1", "web@2", recheck=False)) == []

@@ -62,9 +62,11 @@ class ImpactRun:
         with self.database.reading() as connection:
             try:
                 return f"@{inventory.find_snapshot(connection, to).snapshot_id}"
-            except UnknownNameError:
+            except UnknownNameError as error:
                 if requirement is None and not to.endswith(".whl"):
-                    raise
+                    raise (
+                        error if "@" in to else InputError(f"{error} A release is written as httpx==0.28.1.")
+                    ) from None
             if requirement and not requirement.extras:  # A range may have a newer release by now.
                 pinned = f"{normalized(requirement.name)}{requirement.specifier}"
                 if known := inventory.releases(connection).get(pinned):

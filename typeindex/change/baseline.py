@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from typeindex.change.diff import Diff
-from typeindex.change.records import Change, Impact
+from typeindex.change.records import MYPY_SAYS, Change, Impact
 from typeindex.model.paths import nearest_module
 from typeindex.query.baseline import AcceptedViolation, BaselineFile
 from typeindex.query.records import Answer, Violation
@@ -37,6 +37,7 @@ class Baseline(BaselineFile):
 
         def entries(r: Impact) -> list[Violation]:
             row = {"dependent": r.dependent, "path": r.path, "old": r.old, "new": r.new, "verdict": r.verdict}
+            row |= {"found_by": "mypy"} if MYPY_SAYS in r.reason else {}
             projects = () if r.verdict == "deprecated" else r.projects
             return [Violation(r.rule, project, {"project": project, **row}) for project in projects]
 

@@ -14,6 +14,8 @@ VERDICTS: Final[tuple[Verdict, ...]] = ("breaks", "may_break")
 """Those that can fail a gate, worst first."""
 ALL_VERDICTS: Final[tuple[Verdict, ...]] = (*VERDICTS, "deprecated")
 Failure = Literal["runtime", "typecheck"]
+MYPY_SAYS: Final = "(mypy: "
+"""Starts mypy's message in the reason of a row that rests on its check."""
 
 
 @dataclass(frozen=True, slots=True)

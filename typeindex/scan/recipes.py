@@ -30,7 +30,8 @@ class Recipe:
     versions: Mapping[str, str]
     """The version of each package that the project has."""
     required_python: str = ""
-    """The Python versions that it runs on, if it is a fetched release."""
+    """The Python versions that it runs on. This and `is_typed` are known only of a fetched release."""
+    is_typed: bool = False
 
     def __str__(self) -> str:
         return json.dumps(asdict(self), default=str)  # Unlike orjson, it takes a file name that is not UTF-8.

@@ -27,6 +27,7 @@ from typeindex.source.declared.documents import folders_upward
 from typeindex.source.declared.markers import HOST_PYTHON
 from typeindex.source.declared.projects import OLDEST_CHECKED_PYTHON
 from typeindex.source.files import read_regular
+from typeindex.source.packages import Package
 from typeindex.source.workspace import Places
 
 _CONFIGS: Final = {"mypy.ini": b"", ".mypy.ini": b"", "pyproject.toml": b"tool.mypy", "setup.cfg": b"[mypy"}
@@ -43,8 +44,8 @@ class Target:
     environment: Environment
     package: str | None = None
     version: str | None = None
-    required_python: str = ""
-    """The Python versions that a fetched release runs on."""
+    release: Package | None = None
+    """What was fetched, for a requirement."""
     config: Path | None = None
     """mypy's configuration, if that is trusted."""
 
@@ -108,7 +109,10 @@ class Target:
             only_api=False,
         )
         versions = {name: held[name].package.version for name in sorted(held)}
-        return Recipe(request, key, self.source_digest, self.editable_digest(journal), versions, self.required_python)
+        recipe = Recipe(request, key, self.source_digest, self.editable_digest(journal), versions)
+        if self.release is None:
+            return recipe
+        return replace(recipe, required_python=self.release.required_python, is_typed=self.release.is_typed)
 
     def editable_digest(self, journal: Journal) -> str:
         """A digest of the files that mypy read in editable installs and checkouts."""
@@ -201,9 +205,7 @@ def _found(request: ScanRequest, deadline: float | None) -> Target:
 
         wheel, files, environment = install(request, deadline)
         layout, package = installed_layout(wheel.site, files, wheel.further_sites), wheel.package
-        return Target(
-            request, request.requirement, layout, environment, package.name, package.version, package.required_python
-        )
+        return Target(request, request.requirement, layout, environment, package.name, package.version, package)
     if request.package is not None:
         environments = package_environments(request)
         layout = package_layout(request.package, [site for environment in environments for site in environment.sites])

@@ -137,7 +137,8 @@ class CallChange:
                 continue
             is_other = was.name != now.name and was.name and now.name and was.kind not in VARIADIC
             # A parameter that was renamed may keep its old name as a keyword.
-            is_renamed = was.type and was.type == now.type and not _named(old, now.name) and _is_keyword(new, was.name)
+            is_alias = is_other and not _named(old, now.name) and _is_keyword(new, was.name)
+            is_renamed = is_alias and was.type and now.type and not self._is_narrowed(was, now)
             if is_other and not (argument.keyword or is_renamed) and (_named(new, was.name) or _named(old, now.name)):
                 has_moved = True
                 reason = f"passes `{was.name}` by position, where {_CALLEE} now takes `{now.name}`"

@@ -12,9 +12,11 @@ from typeindex.change.impact.findings import RULES_OF_TYPES, Cause
 from typeindex.change.impact.library_upgrade import LibraryUpgrade
 from typeindex.change.impact.rows import Row
 from typeindex.change.impact.ties import ChangesInProject, Suspect, quoted_words
+from typeindex.change.records import MYPY_SAYS
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.model.snapshot_sets import SnapshotSet
+from typeindex.model.text import listed
 from typeindex.query.references.evidence import links_in_scope
 from typeindex.query.references.occurrences import where_public
 from typeindex.query.scope.selection import Selection
@@ -70,9 +72,13 @@ class ProjectErrors:
         self._modules = _modules(selection, snapshot, {error.module for error in errors}) if errors else {}
         self._errors = [error for error in errors if error.module in self._modules]
         self._changes = ChangesInProject(snapshot, steps, touched if errors else ())
+        self.left_out = 0
 
-    def merged_with(self, rows: Sequence[Row]) -> list[Row]:
-        """The index's rows with those of the errors. A fault that both find is told once."""
+    def merged_with(self, rows: Sequence[Row], *, only_explained: bool) -> list[Row]:
+        """The index's rows with those of the errors. A fault that both find is told once.
+
+        With `only_explained`, an error that leads to no change is only counted, in `left_out`.
+        """
         by_line: dict[tuple[str, int | None], list[Row]] = defaultdict(list)
         for row in rows:
             by_line[row.path, row.line] += [row] if row.cause.verdict != "deprecated" else []
@@ -88,6 +94,8 @@ class ProjectErrors:
                 confirmed |= {row: row for row in same if row not in confirmed}
                 if new.cause.verdict == "breaks" and all(confirmed[row].cause.verdict != "breaks" for row in same):
                     confirmed[same[0]] = same[0]._replace(cause=_confirmed(same[0].cause, error))
+            elif only_explained and not is_explained:
+                self.left_out += 1
             elif any(step.covers(new.cause.path, self._snapshot) for step in self._steps):
                 added.setdefault((error.path, error.line, new.cause.path), new)
         return [*(confirmed.get(row) or self._unconfirmed(row) for row in rows), *self._in_scope([*added.values()])]
@@ -108,7 +116,7 @@ class ProjectErrors:
         return Row(self._snapshot, error.path, error.line, dependent, evidence, cause), is_explained
 
     def _unknown_cause(self) -> Cause:
-        projects = " and ".join(step.library.new.snapshot.project for step in self._steps)
+        projects = listed([step.library.new.snapshot.project for step in self._steps], 2)
         return Cause(
             "breaks", "type_changed", self._steps[0].library.main_path, f"the types of {projects} have changed"
         )
@@ -142,11 +150,11 @@ def _explained(error: NewError, suspect: Suspect) -> Cause:
     fault = _FAULTS.get(error.code, "no longer passes the type check")
     reason = f"{fault}, {'since' if suspect.is_sure else 'perhaps since'} {suspect.cause.reason.partition('; ')[0]}"
     cause = suspect.cause if suspect.is_sure else suspect.cause._replace(hint=None)
-    return cause._replace(verdict="breaks", reason=f"{reason} (mypy: {error.message})", fails="typecheck")
+    return cause._replace(verdict="breaks", reason=f"{reason} {MYPY_SAYS}{error.message})", fails="typecheck")
 
 
 def _confirmed(cause: Cause, error: NewError) -> Cause:
-    reason = f"{cause.reason.partition('; ')[0]} (mypy: {error.message})"
+    reason = f"{cause.reason.partition('; ')[0]} {MYPY_SAYS}{error.message})"
     return cause._replace(verdict="breaks", reason=reason, fails="typecheck")
 
 

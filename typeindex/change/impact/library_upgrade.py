@@ -11,13 +11,14 @@ from typeindex.change.gaps import compared_gaps
 from typeindex.change.impact.findings import Affected, Findings
 from typeindex.change.impact.library import Library, LibraryHolders
 from typeindex.change.impact.open_members import judge_open_members
-from typeindex.change.impact.overlay import Overlay
+from typeindex.change.impact.overlay import Layer, Overlay
 from typeindex.change.impact.places import judge_places
 from typeindex.change.impact.releases import HeldReleases
 from typeindex.change.impact.running import RunningModules
 from typeindex.change.impact.subclasses import judge_subclasses
 from typeindex.change.impact.traces import Unscanned, judge_traces, unscanned_modules
 from typeindex.change.impact.upgrade import Fleet, Upgrade
+from typeindex.change.surface import ComparedSnapshot
 from typeindex.db import tables as t
 from typeindex.db.facts import CODE
 from typeindex.db.sql import among
@@ -72,6 +73,10 @@ class LibraryUpgrade:
         self.releases = HeldReleases(selection, library, holders, self.users)
         self._without_copy = self._unfound | self.releases.without_stand_in
         self.judged = self.users | self._without_copy if library.old else self.users - self._without_copy
+        self.comparable = (self._holding - holders.stubbed) | (self.judged & self._holding)
+        """The snapshots whose version can be compared with the new one, whether or not their own code meets it."""
+        self.beside: list[Layer] = []
+        """The other packages that change along with it, from whose classes its own may inherit. The plan sets them."""
 
     def _find_users(self) -> SnapshotSet:
         """A project may use the library without importing it, through another package or one of its own modules."""
@@ -82,17 +87,23 @@ class LibraryUpgrade:
             users |= SnapshotSet.union(unscanned.occurrences[module_id] for module_id in unscanned.untold)
         return users
 
+    def layer(self, source: ComparedSnapshot, snapshots: SnapshotSet) -> Layer:
+        """Gives some snapshots the library as a source has it."""
+
+        def decides(module: str) -> SnapshotSet:
+            root = self.library.root_of(module)
+            return snapshots - self.holders.shadowing[root] if root else NOWHERE
+
+        return Layer(source, decides, snapshots)
+
     @cached_property
     def fleet(self) -> Fleet:
-        selection, library, holders = self._selection, self.library, self.holders
+        selection, library = self._selection, self.library
         stand_ins = [(library.old, self._without_copy)] if library.old and self._without_copy else []
-        before = None
-        for release, snapshots in (*stand_ins, *self.releases.stand_ins):
-            before = Overlay(selection, library, holders, release, snapshots, before)
-        after = Overlay(selection, library, holders, library.new, self.judged)
-        return Fleet(
-            library, before or selection, after, RunningModules(selection, [*stand_ins, *self.releases.scanned])
-        )
+        layers = [self.layer(*stand_in) for stand_in in (*self.releases.stand_ins, *stand_ins)]
+        before = Overlay(selection, layers) if layers else selection
+        after = Overlay(selection, [self.layer(library.new, self.judged | self.comparable), *self.beside])
+        return Fleet(library, before, after, RunningModules(selection, [*stand_ins, *self.releases.scanned]))
 
     @cached_property
     def _unscanned(self) -> Unscanned:

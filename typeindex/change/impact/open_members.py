@@ -6,7 +6,7 @@ module names the changed class and no built-in class could take it.
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Final
 
 from sqlalchemy import select
@@ -104,7 +104,7 @@ def _descendants(selection: Selection, fleet: Fleet, classes: Collection[str]) -
 
 
 def _judge(
-    upgrade: Upgrade, name: str, usage: Usage, classes: Sequence[str], having: Iterable[str]
+    upgrade: Upgrade, name: str, usage: Usage, classes: Sequence[str], having: Collection[str]
 ) -> tuple[dict[str, Cause], list[str]]:
     """The `classes` for which a usage would break, each with the cause, and the classes that would still take it.
 
@@ -112,7 +112,9 @@ def _judge(
     """
     causes, named_keywords = {}, set[str]()
     for class_ in filter(upgrade.before.class_, classes):
-        new_class = upgrade.after.class_of(upgrade.home(class_))
+        # A class that is gone may only have another name.
+        successors = (other for other in sorted(having) if upgrade.library.has(other) and upgrade.after.class_(other))
+        new_class = upgrade.after.class_of(upgrade.home(class_)) or next(successors, None)
         old, new, loss, _ = names.follow_member(upgrade, class_, new_class, name)
         found = [loss] if loss else judge_usage(upgrade, old, new, usage).causes if new else ()
         failing = [cause for cause in found if cause.fails == "runtime"]

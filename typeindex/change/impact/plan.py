@@ -9,6 +9,8 @@ from sqlalchemy import Connection, select
 from typeindex.change.impact import requirements
 from typeindex.change.impact.library import in_packages
 from typeindex.change.impact.library_upgrade import LibraryUpgrade, Versions, named, users_of
+from typeindex.change.impact.other_packages import note_on_lost_imports
+from typeindex.change.impact.overlay import Layer
 from typeindex.change.impact.requirements import Dependencies, Required
 from typeindex.change.records import Impact
 from typeindex.db import tables as t
@@ -50,6 +52,23 @@ class Plan:
         self._unscanned: dict[str, SnapshotSet] = {}
         is_whole = all(not (versions.old or versions.packages or versions.modules) for versions in asked)
         self.steps = [*self.asked, *(self._brought_along() if is_whole else ())]
+        for step in self.steps:
+            others = (it for it in self.steps if it is not step and not it.library.is_python)
+            step.beside = [it.layer(it.library.new, it.holders.any & it.asked)._replace(fills=NOWHERE) for it in others]
+            step.beside += [self._requirements_of(step)] if self._brought else []
+
+    def _requirements_of(self, step: LibraryUpgrade) -> Layer:
+        """The modules that a new version's snapshot has of the packages which change too."""
+        link, new = t.snapshot_module.c, step.library.new
+        query = select(link.module_id, link.library).where(link.snapshot_id == new.snapshot.snapshot_id)
+        rows = self.selection.rows(query.where(among(link.library, (required.name for required in self._brought))))
+        changing = {new.by_id[module_id].name: self.changing(package) for module_id, package in rows}
+        return Layer(new, lambda module: changing.get(module, NOWHERE))
+
+    def changing(self, package: str) -> SnapshotSet:
+        """The snapshots that get another version of a package."""
+        asked = (step.asked for step in self.asked if step.library.name == package)
+        return SnapshotSet.union([*asked, *(where for it, where in self._brought.items() if it.name == package)])
 
     @cached_property
     def _dependencies(self) -> Mapping[int, Dependencies]:
@@ -142,6 +161,11 @@ class Plan:
         recipe = self._recipes[self.selection.first(snapshot).snapshot_id]
         return RecheckRequest(recipe, tuple(releases), self._new_python(snapshot), trust_config)
 
+    def has_own_types(self, step: LibraryUpgrade) -> bool:
+        """Whether a new version is a fetched release that ships its types."""
+        recipe = self._recipes.get(step.library.new.snapshot.snapshot_id)
+        return recipe is not None and recipe.is_typed
+
     def _new_python(self, snapshot: SnapshotSet) -> str | None:
         upgrades = (step for step in self.asked if step.library.is_python and snapshot & step.asked)
         return next((step.library.new.snapshot.python_version for step in upgrades), None)
@@ -165,6 +189,9 @@ class Plan:
             release = f"{name} {version}" if version else f"another version of {name}"
             projects = named(self.selection, snapshots)
             yield f"The upgrade brings along {release} in {projects}: {needed_by} requires {requirement}."
+        for step in self.steps:
+            yield from self._conflicts(step)
+            yield from note_on_lost_imports(self.selection, step, self.changing)
         asked = {step.library.name: step.library.version for step in self.asked}
         for library in (step.library for step in self.asked):
             texts = requirements.requirements_of(
@@ -173,6 +200,20 @@ class Plan:
             for wanted in filter(None, map(requirements.parsed, texts)):
                 if (given := asked.get(normalized(wanted.name))) and not requirements.is_met(wanted, str(given)):
                     yield f"{library.name} requires {wanted}, so it cannot be installed with {wanted.name} {given}."
+
+    def _conflicts(self, step: LibraryUpgrade) -> Iterator[str]:
+        """Names the packages that stay as they are, and whose requirements rule out a new version."""
+        name, version = step.library.name or "", step.library.version
+        found: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
+        for snapshot in map(SnapshotSet.only, step.holders.any & step.asked if version else NOWHERE):
+            for row in self._dependencies_of(snapshot).values():
+                texts = (text for text in (row.requires or "").split() if text.startswith(name))
+                for wanted in (it for it in map(requirements.parsed, texts) if it and it.name == name):
+                    if not requirements.is_met(wanted, str(version)):
+                        found[f"{row.name} {row.version} requires {wanted}"] |= snapshot - self.changing(row.name)
+        for conflict, snapshots in found.items():
+            if snapshots:
+                yield f"In {named(self.selection, snapshots)}, {conflict}, and so needs an upgrade too."
 
     def gaps(self) -> Iterator[Gap]:
         for release, snapshots in self._unscanned.items():

@@ -16,7 +16,7 @@ from typeindex.db.facts import IMPORTS
 from typeindex.db.sql import among
 from typeindex.model.paths import nearest_module
 from typeindex.model.snapshot_sets import SnapshotSet
-from typeindex.model.text import percent_of
+from typeindex.model.text import counted, percent_of
 from typeindex.query.baseline import AcceptedViolation
 from typeindex.query.records import Gap
 from typeindex.query.scope.selection import joined_ids
@@ -47,11 +47,14 @@ class Report:
         failing = SnapshotSet.union(snapshot for snapshot, check in self._checks.items() if check.errors)
         changed = (item for each in found for item in (*each.touched, *each.retyped))
         touched = located(selection, (item._replace(snapshots=item.snapshots & failing) for item in changed))
+        left_out: dict[SnapshotSet, int] = {}
         for snapshot in map(SnapshotSet.only, self._rechecked):
-            met, errors = [step for step in steps if snapshot & step.users], self._checks[snapshot].errors
-            rows[snapshot] = ProjectErrors(selection, snapshot, met, errors, touched[snapshot]).merged_with(
-                rows[snapshot]
-            )
+            met = [step for step in steps if snapshot & step.users]
+            errors = ProjectErrors(selection, snapshot, met, self._checks[snapshot].errors, touched[snapshot])
+            # There mypy has compared stubs with source, which differ in many ways that break nothing.
+            is_unlike = any(snapshot & step.with_added_stubs and self._plan.has_own_types(step) for step in met)
+            rows[snapshot] = errors.merged_with(rows[snapshot], only_explained=is_unlike)
+            left_out |= {snapshot: errors.left_out} if errors.left_out else {}
         places = impacts(selection, (row for own in rows.values() for row in own), self._plan.unsupported())
 
         finder = selection.gap_finder(self._asked)
@@ -61,6 +64,9 @@ class Report:
         lacks_facts = any(gap.kind == "missing_facts" for gap in gaps)
         notes = [*notes, *selection.notes, *(note for step in steps for note in step.notes(lacks_facts=lacks_facts))]
         notes += self._plan.notes()
+        if left_out:
+            count, projects = counted(sum(left_out.values()), "error"), named(selection, SnapshotSet.union(left_out))
+            notes.append(f"Left out: {count} in {projects} from the step from added stubs to a library's own types.")
         of_checks, as_notes = self._unchecked(unsettled)
         notes += [*(gap.description for gap in as_notes), *self._notes_on_checks(unsettled)]
         answer = ImpactAnswer(places, notes, gaps=[*gaps, *of_checks])
@@ -111,6 +117,8 @@ class Report:
         if self._selection.scope.public:
             return False
         steps = [step for step in self._plan.steps if project in self._selection.projects(step.asked)]
+        if "found_by" in entry.row and project not in self._selection.projects(self._rechecked):
+            return False
         if entry.rule == "python_unsupported":
             return any(step.library.is_python or step.library.name == path for step in steps)
         if not any((it.library.has(path) or path == it.library.main_path) and it.library.covers(path) for it in steps):

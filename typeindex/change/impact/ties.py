@@ -51,8 +51,8 @@ class ChangesInProject:
         if own := rows[start:end]:
             return Suspect(max(own, key=lambda row: _closeness(row, error, words)).cause)
         earlier = (rows[at] for at in range(start - 1, max(start - _FARTHEST, 0) - 1, -1))
-        values = [row for row in earlier if not row.cause.rule.startswith("parameter")]
-        for row in (row for row in values if row.dependent == dependent and _has_new_type(row.cause, words)):
+        values = [row for row in earlier if row.dependent == dependent and not row.cause.rule.startswith("parameter")]
+        for row in (row for row in values if _has_new_type(row.cause, words)):
             return Suspect(row.cause)
         for cause in filter(None, (self._of_class(word) or self._by_name.get(word) for word in words)):
             return Suspect(cause)

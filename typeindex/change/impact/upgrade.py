@@ -1,5 +1,6 @@
 """The definitions of some projects before an upgrade of a library, and after it."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar, TypeVarTuple
 
@@ -11,7 +12,7 @@ from typeindex.definitions.lookup import ABSENT, Definitions, Target
 from typeindex.definitions.variants import HeldModules, Variants
 from typeindex.model import types
 from typeindex.model.nodes import SymbolKind
-from typeindex.model.paths import nearest_module, parents, with_parents
+from typeindex.model.paths import nearest_module, parents, top_package, with_parents
 from typeindex.model.snapshot_sets import SnapshotSet
 
 R = TypeVar("R")
@@ -106,7 +107,8 @@ class _DefinitionsAfter(_UpgradeDefinitions):
     """The definitions after the upgrade.
 
     The projects' own modules were checked against the old version. So they still name its classes, which may have
-    moved, and their MROs still run through those. Both are worked out anew here.
+    moved, and their MROs still run through those. Both are worked out anew here. So is the MRO of a new class with a
+    base in another package, of which a project may have another version than the library's scan had.
     """
 
     def __init__(self, catalog: Catalog, upgrade: Upgrade) -> None:
@@ -123,7 +125,11 @@ class _DefinitionsAfter(_UpgradeDefinitions):
 
     def class_(self, name: str) -> ClassInfo | None:
         info, library = super().class_(name), self._upgrade.library
-        if info is None or library.has(name) or not any(map(library.has, info.ancestors)):
+        others = (it for it in (info.ancestors if info else ()) if top_package(it) not in sys.stdlib_module_names)
+        is_mixed = {library.has(ancestor) for ancestor in others} == {True, False} or (
+            library.is_python and not library.has(name)
+        )
+        if info is None or not is_mixed:
             return info
         if name not in self._rebased:
             self._rebased[name] = info  # Ends a circle of bases.

@@ -27,7 +27,7 @@ from typeindex.source.served_names import served_names
 from typeindex.source.sources_on_disk import SourcesOnDisk
 
 _WORD: Final = re.compile(r"""[^\s'"`]+""")
-_SIGNS: Final = re.compile(rb"__getattr__(?!\( *self)|globals\(\)|modules\[__name__\]")
+_SIGNS: Final = re.compile(rb"__getattr__(?!\( *self)|globals\(\)|global \w|modules\[__name__\]")
 
 
 def find_runtime_names(

@@ -135,7 +135,7 @@ def _judged(projects: Sequence[JudgedProject]) -> Table:
     columns = [
         Column("project", cells.project),
         number("resolved_percent", lambda value, _: cells.text(f"{value:g}%"), "Members resolved"),
-        Column("is_rechecked", title="Checked again by mypy"),
+        Column("is_rechecked", lambda value, _: cells.text("yes" if value else "no"), title="Checked again by mypy"),
     ]
     hint = "A member that is not resolved is judged only by its name."
     return Table(
