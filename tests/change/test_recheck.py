@@ -328,3 +328,17 @@ def test_an_update_without_the_check_keeps_what_the_check_found(small, tmp_path)
     small.impact(**accepted, update_baseline=True)
     small.impact(**accepted, update_baseline=True, recheck=False)
     assert list(small.impact(**accepted)) == []
+
+
+def test_a_library_that_only_gains_types_breaks_no_function_without_annotations(index, tmp_path):
+    source = """
+        import lib
+        def plain():
+            lib.name().real  # may_break: may only have gained some
+            lib.count().real  # breaks: `lib.count`
+        def typed() -> None:
+            lib.name().real  # breaks: `lib.name`
+    """
+    old, new = f"{CALLS}    def name(): ...", f"{LATER_CALLS}    def name() -> str: return ''"
+    rows = scan_upgrade(index, tmp_path, {"app.py": source}, as_lib(old), as_lib(new)).impact(to="lib@2")
+    assert_as_commented(rows, {"app.py": source})

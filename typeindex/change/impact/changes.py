@@ -38,23 +38,26 @@ def of_value(upgrade: Upgrade, old: StoredSymbol, new: StoredSymbol) -> TypeChan
     if was == now or now is None:
         return None
     change = _change(upgrade, old, "type_changed", f"is now {shown(now)}, not {shown(was)}", old.text, new.text)
-    return change._replace(retypes_value=_no_longer_fits(upgrade, old.declared_type, new.declared_type))
+    cause = change.cause._replace(is_new_annotation=(old.declared_type or types.OTHER_ANY).kind == types.ANY)
+    return TypeChange(cause, _no_longer_fits(upgrade, old.declared_type, new.declared_type))
 
 
 def of_call(upgrade: Upgrade, callee: StoredSymbol, old: Overload, new: Overload) -> Iterator[TypeChange]:
     """The changes between the signatures that a call takes."""
     was, now = (each.returns and signatures.awaited(each.returns) for each in (old, new))
-    if was != now and now:
+    if was != now and now and callee.kind != SymbolKind.CLASS:
         clause = f"now returns {shown(now)}" + (f", not {shown(was)}" if was else ", which was not declared")
         change = _change(upgrade, callee, "return_type_changed", clause, was.text if was else None, now.text)
-        yield change._replace(retypes_value=was != types.NONE and _no_longer_fits(upgrade, was, now))
+        cause = change.cause._replace(is_new_annotation=was is None)
+        yield TypeChange(cause, was != types.NONE and _no_longer_fits(upgrade, was, now))
     took, takes = ([parameter_text(parameter) for parameter in each.parameters] for each in (old, new))
     if took != takes:
         lost, gained = (
             ", ".join(text or "" for text in one if text not in other) for one, other in ((took, takes), (takes, took))
         )
         clause = f"now takes `{shortened(gained)}`" if gained else "has other parameters now"
-        yield _change(upgrade, callee, "parameter_type_changed", clause, lost or None, gained or None)
+        cause = _change(upgrade, callee, "parameter_type_changed", clause, lost or None, gained or None).cause
+        yield TypeChange(cause._replace(is_new_annotation=not any(parameter.type for parameter in old.parameters)))
 
 
 def of_class(upgrade: Upgrade, old: Target, old_class: str, new_class: str) -> TypeChange | None:
@@ -70,7 +73,10 @@ def of_class(upgrade: Upgrade, old: Target, old_class: str, new_class: str) -> T
             return change._replace(retypes_value=is_public_member(name.rpartition(".")[2]) and not now.has_unknown_base)
     if len(was.parameters) != len(now.parameters):
         texts = [f"[{', '.join(each.name for each in info.parameters)}]" for info in (was, now)]
-        return _change(upgrade, symbol, "type_parameters_changed", f"now has the type parameters `{texts[1]}`", *texts)
+        cause = _change(
+            upgrade, symbol, "type_parameters_changed", f"now has the type parameters `{texts[1]}`", *texts
+        )[0]
+        return TypeChange(cause._replace(is_new_annotation=not was.parameters))
     if was.fields != now.fields or before.body(old_class).keys() - after.body(new_class).keys():
         lost = sorted(name for name in before.body(old_class) if not after.find_member(new_class, name))
         if lost := list(filter(is_public_member, lost)):

@@ -50,6 +50,8 @@ class _Module(NamedTuple):
     definitions: list[tuple[int, int, str]]
     """The first line, the last line and the full name of each, in order."""
     guarded_lines: set[int]
+    unannotated: set[str]
+    """The functions that a type checker passes over by default."""
 
     def dependent(self, line: int) -> str:
         """The innermost function or class around a line."""
@@ -112,6 +114,8 @@ class ProjectErrors:
             cause = cause.doubted("only stubs that the scan added say so")
         elif not module.guarded_lines.isdisjoint(range(error.first, error.last + 1)):
             cause = cause.guarded()
+        elif dependent in module.unannotated and (suspect is None or cause.is_new_annotation):
+            cause = cause.doubted("the function has no annotations, and the library may only have gained some")
         evidence = "overrides" if error.code == "override" else "uses"
         return Row(self._snapshot, error.path, error.line, dependent, evidence, cause), is_explained
 
@@ -165,7 +169,7 @@ def _modules(selection: Selection, snapshot: SnapshotSet, names: set[str]) -> Ma
     links = links.where(_link.snapshot_id == selection.first(snapshot).snapshot_id, among(module.name, names))
     rows = selection.rows(links.add_columns(module.id).where(links_in_scope(selection)))
     wanted = selection.wanted_modules
-    found = {name: _Module(name, [], set()) for name, id_ in rows if wanted is None or id_ in wanted}
+    found = {name: _Module(name, [], set(), set()) for name, id_ in rows if wanted is None or id_ in wanted}
     definitions = links.add_columns(source.line, source.end_line, symbol.fullname).order_by(source.line)
     definitions = definitions.where(
         source.set_id == _link.source_set_id, symbol.id == source.symbol_id, ~module.is_stub
@@ -173,6 +177,11 @@ def _modules(selection: Selection, snapshot: SnapshotSet, names: set[str]) -> Ma
     for name, line, end_line, fullname in selection.rows(definitions.where(~among(symbol.kind, _NO_SCOPE))):
         if name in found:
             found[name].definitions.append((line, end_line or line, fullname))
+    plain = links.add_columns(symbol.fullname).where(symbol.module_id == module.id)
+    is_plain = (symbol.unannotated_slots > 0) & (symbol.typed_slots + symbol.any_slots == 0)
+    for name, fullname in selection.rows(plain.where(is_plain)):
+        if name in found:
+            found[name].unannotated.add(fullname)
     guarded = links.add_columns(occurrence.line).where(occurrence.set_id == _link.code_set_id, occurrence.is_guarded)
     for name, line in selection.rows(guarded):
         if name in found:

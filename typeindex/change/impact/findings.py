@@ -26,6 +26,8 @@ class Cause(NamedTuple):
     new: str | None = None
     fails: Failure | None = None
     hint: str | None = None
+    is_new_annotation: bool = False
+    """The change may only be that the library declares a type where it had none."""
 
     def doubted(self, why: str = "") -> Self:
         verdict: Verdict = "may_break" if self.verdict == "breaks" else self.verdict

@@ -89,12 +89,11 @@ def _add_outcome(found: Findings, site: Site, outcome: Outcome) -> None:
     found.places += [at_site(site, cause, site.snapshots) for cause in outcome.causes]
     for change in outcome.changes:
         place = at_site(site, change.cause, site.snapshots)
-        if not change.retypes_value or site.occurrence.role == "keyword":
-            found.touched.append(place)
-        elif site.occurrence.is_inferred:  # To mypy the value is Any, wherever it goes.
+        is_use = change.retypes_value and site.occurrence.role != "keyword"
+        if not site.occurrence.is_inferred:
+            (found.retyped if is_use else found.touched).append(place)
+        elif is_use:  # To mypy the value is Any, wherever it goes.
             found.places.append(place._replace(cause=place.cause.as_use()._replace(fails=None)))
-        else:
-            found.retyped.append(place)
 
 
 def _first_failures(

@@ -49,7 +49,9 @@ class ChangesInProject:
         rows, words = self._by_file[error.path], quoted_words(error)
         start, end = (bisect_right(rows, line, key=lambda row: row.line or 0) for line in (error.first - 1, error.last))
         if own := rows[start:end]:
-            return Suspect(max(own, key=lambda row: _closeness(row, error, words)).cause)
+            cause = max(own, key=lambda row: _closeness(row, error, words)).cause
+            is_named = _has_new_type(cause, words) or cause.path.rpartition(".")[2] in words
+            return Suspect(cause, is_sure=is_named or not cause.is_new_annotation)
         earlier = (rows[at] for at in range(start - 1, max(start - _FARTHEST, 0) - 1, -1))
         values = [row for row in earlier if row.dependent == dependent and not row.cause.rule.startswith("parameter")]
         for row in (row for row in values if _has_new_type(row.cause, words)):

@@ -110,6 +110,11 @@ class Fetcher:
                 raise UnavailableError(f"{file.name} does not have the hash that the lock names")
             return self.store.add(file, query.name)
 
+    def require_time(self) -> None:
+        """Raises if the scan's time is up. A search among releases that are read already waits for nothing."""
+        if self._deadline is not None and time.monotonic() > self._deadline:
+            raise TimeoutError
+
     def close(self) -> None:
         self._outage = self._outage or OutageError("the downloads were stopped")
         if self._indexes:

@@ -41,6 +41,8 @@ _MAX_ROUNDS: Final = 5000
 _MAX_OLDER_RELEASES: Final = 300
 """How many older releases are read, in all, to settle conflicts."""
 _MAX_OF_ONE_PACKAGE: Final = 100
+_MAX_REFUSALS: Final = 5000
+"""How many requirements may take part in the conflicts of one search."""
 
 
 class _Key(NamedTuple):
@@ -113,6 +115,7 @@ class _Provider(AbstractProvider[_Requirement, _Candidate, _Key], BaseReporter[_
         self._dropped: set[tuple[str, str]] = set()
         """The names of a package and of one that it needs, where any version of the second will do."""
         self._causes: Sequence[_Cause] = ()
+        self._refusals = 0
 
     def choose_versions(self, needs: Sequence[Need]) -> list[_Candidate]:
         for need in needs:
@@ -120,6 +123,7 @@ class _Provider(AbstractProvider[_Requirement, _Candidate, _Key], BaseReporter[_
         # `Choices` applies the project's own specifiers.
         roots = [wanted for need in needs for wanted in _requirements_for(need, ANY_VERSION)]
         while True:
+            self._refusals = 0
             try:
                 state = resolvers.Resolution(self, self).resolve(roots, _MAX_ROUNDS + 2 * len(roots))
             except ResolutionImpossible as error:
@@ -262,7 +266,11 @@ class _Provider(AbstractProvider[_Requirement, _Candidate, _Key], BaseReporter[_
         return found
 
     def resolving_conflicts(self, causes: Sequence[_Cause]) -> None:  # type: ignore[override]
-        self._causes = list(causes)
+        """Ends a search that takes too long. One round may try a hundred releases, so rounds alone do not bound it."""
+        self._fetcher.require_time()
+        self._causes, self._refusals = list(causes), self._refusals + len(causes)
+        if self._refusals > _MAX_REFUSALS:
+            raise ResolutionTooDeep(self._refusals)
 
 
 def _requirements_for(need: Need, specifier: VersionSet) -> list[_Requirement]:
