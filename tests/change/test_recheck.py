@@ -301,6 +301,27 @@ def test_each_fault_of_a_statement_is_its_own_row(index, tmp_path):
     assert_as_commented(rows, {"app.py": source})
 
 
+def test_a_new_override_passes_on_the_keywords_that_its_base_still_names(index, tmp_path):
+    old = """
+        class Field:
+            def __init__(self, null: bool = False, rel: int = 0) -> None: ...
+        class Text(Field): ...
+    """
+    new = """
+        class Field:
+            def __init__(self, null: bool = False) -> None: ...
+        class Text(Field):
+            def __init__(self, *args: object, collation: str = "", **kwargs: object) -> None: ...
+    """
+    source = """
+        import lib
+        lib.Text(null=True)
+        lib.Text(rel=1)  # may_break: falls into `**kwargs`
+    """
+    rows = scan_upgrade(index, tmp_path, {"app.py": source}, as_lib(old), as_lib(new)).impact(to="lib@2")
+    assert_as_commented(rows, {"app.py": source})
+
+
 def test_a_chosen_module_keeps_the_errors_of_what_it_defines(index, tmp_path):
     old, new = ({**as_lib("from lib.core import count as count"), "lib/core.py": it} for it in (CALLS, LATER_CALLS))
     scan_upgrade(index, tmp_path, SMALL, old, new)

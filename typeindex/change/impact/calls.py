@@ -176,11 +176,19 @@ class CallChange:
         for place, now in self.new.parameters.items():
             was = self.old.parameters.get(place)
             is_caught = was and was.kind not in VARIADIC and now.kind == signatures.VAR_KEYWORD
-            if was and is_caught and not any(_named(each, was.name) for each in self._callees[1].overloads):
+            if was and is_caught and not self._is_still_named(was):
                 reason = (
                     f"passes `{was.name}`, which {_CALLEE} no longer names, so it falls into `**{now.name or 'kwargs'}`"
                 )
                 yield _cause("parameter_removed", reason, was, None).doubted()._replace(fails=None)
+
+    def _is_still_named(self, parameter: Parameter) -> bool:
+        """Whether the new callee names it, or is a new override of the old callee, which still does."""
+        old, new = self._callees
+        after = self._upgrade.after
+        overridden = after.symbol(after.definition(old.symbol.fullname))
+        overloads = [*new.overloads, *(overridden.overloads if overridden else ())]
+        return any(_named(each, parameter.name) for each in overloads)
 
     def _awaiting(self) -> Iterator[Cause]:
         old, new = self.old.overload, self.new.overload

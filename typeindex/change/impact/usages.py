@@ -54,7 +54,9 @@ def _judge(upgrade: Upgrade, old_target: Target, new_target: Target, usage: Usag
             list(names.judge_write(upgrade, old, new)), _without_value([changes.of_value(upgrade, old, new)])
         ), None
     old_class, new_class = before.class_of(old_target), after.class_of(new_target)
-    of_class = changes.of_class(upgrade, old_target, old_class, new_class) if old_class and new_class else None
+    of_class = None
+    if old_class and new_class and upgrade.library.has(old_class):
+        of_class = changes.of_class(upgrade, old_target, old_class, new_class)
     if usage.arguments is None:
         found = [*_without_value([of_class]), *filter(None, [changes.of_value(upgrade, old, new)])]
         return Outcome(list(names.judge_read(upgrade, old, new, usage.role)), found), None
