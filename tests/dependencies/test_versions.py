@@ -51,6 +51,20 @@ def test_a_version_that_the_project_rules_out_never_stands_in(public, fetch):
         assert (versions(found), len(found.problems)) == ({"top": "1"}, 1)
 
 
+def test_a_search_that_meets_too_many_conflicts_ends_with_a_warning(public, fetch, monkeypatch):
+    for version in (1, 2):
+        public.publish("base", str(version))
+        public.publish("left", str(version), [f"base=={version}"])
+    public.publish("right", "1", ["below"])
+    public.publish("below", "1", ["base==1"])
+    settled = fetch("left\nright")
+    assert (versions(settled)["left"], settled.problems) == ("1", ())
+    monkeypatch.setattr(resolve, "_MAX_REFUSALS", 0)
+    bounded = fetch("left>0\nright")
+    assert versions(bounded).keys() == versions(settled).keys()
+    assert {problem.code for problem in bounded.problems} == {"dependency_conflict"}
+
+
 def test_a_conflict_is_settled_by_an_older_release_or_is_a_warning(public, fetch):
     for version in range(1, 21):
         public.publish("base", str(version))
