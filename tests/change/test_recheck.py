@@ -322,6 +322,28 @@ def test_a_new_override_passes_on_the_keywords_that_its_base_still_names(index, 
     assert_as_commented(rows, {"app.py": source})
 
 
+def test_a_lost_name_breaks_the_assignment_of_an_alias_and_not_its_calls(index, tmp_path):
+    old = """
+        def gone() -> None: ...
+        class Case:
+            def old_name(self) -> None: ...
+    """
+    source = """
+        import lib
+        short = lib.gone  # breaks: `lib.gone` no longer exists
+        short()
+        class Own(lib.Case):
+            if not hasattr(lib.Case, "new_name"):
+                new_name = lib.Case.old_name  # may_break: the code guards against that
+            def run(self) -> None:
+                self.new_name()
+                self.old_name()  # breaks: no longer has `old_name`
+    """
+    new = "class Case:\n    def new_name(self) -> None: ..."
+    rows = scan_upgrade(index, tmp_path, {"app.py": source}, as_lib(old), as_lib(new)).impact(to="lib@2")
+    assert_as_commented(rows, {"app.py": source})
+
+
 def test_a_chosen_module_keeps_the_errors_of_what_it_defines(index, tmp_path):
     old, new = ({**as_lib("from lib.core import count as count"), "lib/core.py": it} for it in (CALLS, LATER_CALLS))
     scan_upgrade(index, tmp_path, SMALL, old, new)

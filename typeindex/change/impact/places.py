@@ -101,7 +101,8 @@ def _first_failures(
 ) -> Iterator[Affected]:
     """Of the places that name something lost, those that fail first.
 
-    A lost name breaks the line that looks it up: its import, and not each use of what the import binds.
+    A lost name breaks the line that looks it up: its import, and not each use of what the import binds. Likewise it
+    breaks the assignment of an alias, and not each call of the alias.
     """
     imported: dict[tuple[int, str], set[str | None]] = defaultdict(set)
     for site, cause in lost:
@@ -114,6 +115,8 @@ def _first_failures(
         imports, path = imported[site.module_id, cause.path], occurrence.written_path or ""
         if occurrence.role == "import":
             is_first = path.rpartition(".")[0] not in imports
+        elif occurrence.role == "call" and path and occurrence.name != path.rpartition(".")[2]:
+            is_first = False
         elif occurrence.receiver_type or occurrence.role == "keyword":
             is_first = True
         else:
