@@ -10,7 +10,7 @@ from typeindex.change.surface import ApiModule, ComparedSnapshot
 from typeindex.db import tables as t
 from typeindex.errors import InputError
 from typeindex.model.facts import ANY_MODULE, FIRST_PARTY
-from typeindex.model.paths import is_within
+from typeindex.model.paths import is_within, is_within_any
 
 
 def covered_names(
@@ -56,6 +56,6 @@ class AbsentModules:
             return None
         if self._lost & {module.name, None}:
             return "perhaps lost at ingest"
-        if module.origin != FIRST_PARTY or any(is_within(module.name, name) for name in self._unreached):
+        if module.origin != FIRST_PARTY or is_within_any(module.name, self._unreached):
             return "perhaps not reached by mypy"
         return None if self._caches_all else "perhaps not cached: before 1.19, mypy skips modules with errors"

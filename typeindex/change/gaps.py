@@ -10,7 +10,7 @@ from typeindex.db import tables as t
 from typeindex.db.facts import SOURCES
 from typeindex.db.sql import among
 from typeindex.model.facts import FIRST_PARTY
-from typeindex.model.paths import is_within
+from typeindex.model.paths import is_within_any
 from typeindex.model.snapshot_sets import SnapshotSet
 from typeindex.query.gaps import Display, GapFinder
 from typeindex.query.losses import Loss
@@ -35,7 +35,7 @@ def compared_gaps(
             return loss.origin == FIRST_PARTY
         if not (packages or globs):
             return loss.origin == FIRST_PARTY and (not loss.is_neighbour or loss.module in diff.covered)
-        return any(is_within(loss.module, each) for each in packages) or any(map(loss.matches, (*packages, *globs)))
+        return is_within_any(loss.module, packages) or any(map(loss.matches, (*packages, *globs)))
 
     names = [*packages, *(glob.partition("*")[0].rstrip(".") for glob in globs)]
     stubbed = _stubbed_releases(diff) if packages or globs else {}

@@ -1,7 +1,7 @@
 """What the path of a source file says of its module."""
 
 import re
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Sequence
 from typing import Final
 
 from typeindex.model.facts import FIRST_PARTY, STDLIB, THIRD_PARTY
@@ -21,7 +21,7 @@ def origin_of(module: str, path: str, first_party: Sequence[str] = ()) -> str:
 
     `first_party` are the packages that the user calls their own, wherever they lie.
     """
-    if any(is_within(module, package) for package in first_party):
+    if is_within_any(module, first_party):
         return FIRST_PARTY
     path = path.replace("\\", "/")
     if _STDLIB_PATH.search(path):
@@ -35,6 +35,10 @@ def is_package(path: str) -> bool:
 
 def is_within(name: str, package: str) -> bool:
     return name == package or name.startswith(f"{package}.")
+
+
+def is_within_any(name: str, packages: Iterable[str]) -> bool:
+    return any(is_within(name, package) for package in packages)
 
 
 def top_package(name: str) -> str:

@@ -12,7 +12,7 @@ from typing import Final
 
 from typeindex.errors import InputError
 from typeindex.model.facts import Problem
-from typeindex.model.paths import ENVIRONMENT_NAMES, is_within
+from typeindex.model.paths import ENVIRONMENT_NAMES, is_within, is_within_any
 from typeindex.model.text import storable
 from typeindex.scan.editable import links_of
 from typeindex.scan.lenders import EnvironmentFit, packages_needed, with_lender
@@ -23,7 +23,7 @@ from typeindex.source.declared.needs import Needs, conflict_warning
 from typeindex.source.declared.projects import ProjectTree
 from typeindex.source.files import absolute, is_folder, is_regular, names_in
 from typeindex.source.git_index import why_not_users_own
-from typeindex.source.packages import HeldPackage, ProjectPackages, Sites, is_in_modules, needs_of_package
+from typeindex.source.packages import HeldPackage, ProjectPackages, Sites, needs_of_package
 
 SITE_NAMES: Final = ("site-packages", "dist-packages")
 _LAYOUTS: Final = (
@@ -88,7 +88,7 @@ def for_package(environment: Environment, package: str, python: str | None) -> E
     """Makes the environment that holds `package` that package's own. What it needs comes from its metadata."""
     sites, python = Sites(environment.sites), python or environment.python
     owners = [found for found in sites.all() if any(is_within(module, package) for module in found.modules)]
-    owners = owners or [found for found in sites.all() if is_in_modules(package, found.modules)]
+    owners = owners or [found for found in sites.all() if is_within_any(package, found.modules)]
     needs = needs_of_package(owners[0], python or HOST_PYTHON) if len(owners) == 1 else None
     packages = packages_needed(needs.found, sites, needs.python) if needs else []
     held = {found.name: HeldPackage(found, "environment") for found in packages}

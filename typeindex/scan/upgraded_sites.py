@@ -4,13 +4,13 @@ import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from typeindex.model.paths import is_package, top_package
+from typeindex.model.paths import is_package, is_within_any, top_package
 from typeindex.scan.messages import CheckRequest
 from typeindex.scan.recipes import NewRelease
 from typeindex.scan.target import Target
 from typeindex.source.declared.markers import HOST_PYTHON
 from typeindex.source.files import is_regular, names_in
-from typeindex.source.packages import Package, is_in_modules
+from typeindex.source.packages import Package
 
 
 class UpgradedSites:
@@ -29,7 +29,7 @@ class UpgradedSites:
         return [module for package in self._packages for module in package.modules]
 
     def add(self, release: NewRelease, source: Target) -> None:
-        own = {file: name for file, name in source.layout.files.items() if is_in_modules(name, release.package.modules)}
+        own = {file: name for file, name in source.layout.files.items() if is_within_any(name, release.package.modules)}
         self._copy(source.layout.top, own)
         is_typed = any(
             is_regular(source.layout.top / file.with_name("py.typed")) for file in own if file.stem == "__init__"

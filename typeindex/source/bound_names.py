@@ -11,7 +11,7 @@ from typeindex.source.dunder_all import all_facts
 from typeindex.source.names import imported_from, last_name
 from typeindex.source.sources_on_disk import SourceModule, SourcesOnDisk
 
-_SIGNS: Final = re.compile(rb"globals\(\)|global \w|modules\[__name__\]")
+INDIRECT_BINDING: Final = re.compile(rb"globals\(\)|global \w|modules\[__name__\]")
 """A source without any of these binds no name indirectly, and its tree need not be walked."""
 _READERS: Final = frozenset({"keys", "values", "items", "get", "copy", "pop", "list", "set", "sorted", "dict", "eval"})
 """The methods of `globals()`, and the functions that take it, which add no name to it."""
@@ -47,7 +47,7 @@ class BoundNames:
 
     def _bound_in(self, module: SourceModule) -> Names:
         names = Names(frozenset(module.bindings))
-        names = names.joined(_bound_indirectly(module.tree)) if _SIGNS.search(module.content) else names
+        names = names.joined(_bound_indirectly(module.tree)) if INDIRECT_BINDING.search(module.content) else names
         for statement, _ in module.statements:
             if isinstance(statement, ast.ImportFrom) and statement.names[0].name == "*":
                 names = names.joined(self._exported_by(imported_from(statement, module.name, module.is_package)))

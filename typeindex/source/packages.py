@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Final, Literal, NamedTuple
 
-from typeindex.model.paths import is_within
 from typeindex.source import distributions
 from typeindex.source.declared.needs import Needs
 from typeindex.source.files import is_regular, names_in
@@ -145,7 +144,3 @@ def described_by(stubs: str) -> str | None:
     """The library that a stubs package's name points to, as `types-requests` and `django-stubs` do."""
     library = re.sub(r"^types-|-(stubs|types)$", "", stubs)
     return library if library != stubs else None
-
-
-def is_in_modules(module: str, roots: Iterable[str]) -> bool:
-    return any(is_within(module, root) for root in roots)

@@ -10,7 +10,7 @@ from typing import Final, NamedTuple
 from typeindex.ingest.draft import Dependency, Draft, Library, Packages, StoredModule
 from typeindex.ingest.enrich.sources import is_what_mypy_read
 from typeindex.model.facts import FIRST_PARTY, THIRD_PARTY, Problem
-from typeindex.model.paths import PYTHON_SUFFIXES, import_root, top_package, with_parents
+from typeindex.model.paths import PYTHON_SUFFIXES, import_root, is_within_any, top_package, with_parents
 from typeindex.model.text import storable
 from typeindex.source import distributions
 from typeindex.source.declared.markers import HOST_PYTHON
@@ -19,7 +19,7 @@ from typeindex.source.declared.projects import ProjectTree
 from typeindex.source.distributions import Distribution, normalized
 from typeindex.source.files import is_regular, read_regular
 from typeindex.source.package_graph import PackageGraph
-from typeindex.source.packages import HeldPackage, Package, ProjectPackages, Sites, described_by, is_in_modules
+from typeindex.source.packages import HeldPackage, Package, ProjectPackages, Sites, described_by
 
 _STUBS_PATH: Final = re.compile(r"-stubs(/|$)|/typeshed/(stubs|third_party)/")
 _INSIDE_A_SITE: Final = re.compile(r"(.*/(?:site|dist)-packages)/(?!mypy/typeshed/).*")
@@ -113,7 +113,7 @@ class _SnapshotPackages:
         """Names the library that a stub describes. `stubs` is the stub's own package, or None if it came with mypy."""
         hinted = stubs and described_by(stubs)
         holders = [
-            it.name for it in self._by_top_level.get(top_package(module), ()) if is_in_modules(module, it.modules)
+            it.name for it in self._by_top_level.get(top_package(module), ()) if is_within_any(module, it.modules)
         ]
         if holders:
             return next((name for name in (hinted, stubs) if name in holders), holders[0])
@@ -204,7 +204,7 @@ class _SnapshotPackages:
         others = imports.missing | {it.name for it in imports.found if it.module_id not in self.libraries}
         for module in others:
             names.update(
-                it.name for it in self._by_top_level.get(top_package(module), ()) if is_in_modules(module, it.modules)
+                it.name for it in self._by_top_level.get(top_package(module), ()) if is_within_any(module, it.modules)
             )
         return names
 
@@ -240,7 +240,7 @@ class _Imports:
     def missing_except(self, packages: Iterable[Package]) -> set[str]:
         """The missing modules that none of the packages has."""
         roots = [module for package in packages for module in package.modules]
-        return {name for name in self.missing if not is_in_modules(name, roots)}
+        return {name for name in self.missing if not is_within_any(name, roots)}
 
 
 def _name_suggests(package: str, module: str) -> bool:

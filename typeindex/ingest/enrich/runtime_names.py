@@ -21,13 +21,13 @@ from typeindex.model.paths import import_root
 from typeindex.model.runtime import RuntimeName, stored_note
 from typeindex.model.secrets import HIDDEN
 from typeindex.model.text import storable
-from typeindex.source.bound_names import BoundNames
+from typeindex.source.bound_names import INDIRECT_BINDING, BoundNames
 from typeindex.source.files import read_regular
 from typeindex.source.served_names import served_names
 from typeindex.source.sources_on_disk import SourcesOnDisk
 
 _WORD: Final = re.compile(r"""[^\s'"`]+""")
-_SIGNS: Final = re.compile(rb"__getattr__(?!\( *self)|globals\(\)|global \w|modules\[__name__\]")
+_SIGNS: Final = re.compile(rb"__getattr__(?!\( *self)|" + INDIRECT_BINDING.pattern)
 
 
 def find_runtime_names(

@@ -15,7 +15,7 @@ from typeindex.model.choices import MODULE
 from typeindex.model.entry_points import EntryKind
 from typeindex.model.facts import FIRST_PARTY
 from typeindex.model.nodes import FUNCTION_KINDS, SymbolKind
-from typeindex.model.paths import is_within
+from typeindex.model.paths import is_within_any
 from typeindex.model.snapshot_sets import NOWHERE, SnapshotSet
 from typeindex.model.text import counted, listed
 from typeindex.query.gaps import GapFinder
@@ -132,9 +132,7 @@ class _Question:
             self._under_test = Search(self._graph, self._targets, under_test=True)
         found = list(self._rows(sources))
         wanted = [
-            each
-            for each in found
-            if not from_ or each.row.kind in kinds or any(is_within(each.row.fullname, it) for it in sources)
+            each for each in found if not from_ or each.row.kind in kinds or is_within_any(each.row.fullname, sources)
         ]
         keys = {each.order: each.row for each in wanted}
         ordered = merged(((each.order, each.project) for each in wanted), asked.rows_needed)
@@ -188,7 +186,7 @@ class _Question:
     def _functions_in(self, sources: Sequence[str]) -> Iterator[str]:
         """The functions of the classes and modules among the `sources` that lead to a target."""
         for name, versions in self._graph.defined.items():
-            is_inside = Node(name) not in self._targets and any(is_within(name, each) for each in sources)
+            is_inside = Node(name) not in self._targets and is_within_any(name, sources)
             if is_inside and any(each.kind in FUNCTION_KINDS for each in versions):
                 yield name
 
@@ -264,4 +262,4 @@ class _Question:
         functions = (node for node in search.met if node.part is Part.DEFINITION and node not in self._targets)
         unstarted = (node for node in functions if node.name not in graph.started and counts(node.name))
         ends = (node.name for node in unstarted if is_end(node))
-        return sorted(name for name in ends if not any(is_within(name, each) for each in sources))
+        return sorted(name for name in ends if not is_within_any(name, sources))

@@ -7,7 +7,7 @@ from mypy.options import Options
 from mypy.plugin import Plugin, ReportConfigContext
 from mypy.types import AnyType, FunctionLike, TypeOfAny, get_proper_type
 
-from typeindex.model.paths import is_within
+from typeindex.model.paths import is_within_any
 
 
 class InferredTypeEraser(Plugin):
@@ -17,15 +17,12 @@ class InferredTypeEraser(Plugin):
         super().__init__(options)
         self._packages = packages
 
-    def _covers(self, module: str) -> bool:
-        return any(is_within(module, package) for package in self._packages)
-
     def report_config_data(self, ctx: ReportConfigContext) -> bool | None:
         """Keeps mypy from using an entry that has the inferred types."""
-        return self._covers(ctx.id) or None
+        return is_within_any(ctx.id, self._packages) or None
 
     def get_additional_indirect_deps(self, file: MypyFile) -> set[str]:
-        if self._covers(file.fullname):
+        if is_within_any(file.fullname, self._packages):
             _erase(file.names, file.fullname)
         return set()
 
