@@ -274,6 +274,15 @@ def test_a_snapshot_stays_if_a_broken_file_would_change_some_of_its_packages(pub
 
 
 @only_sqlite
+def test_a_file_with_one_fault_less_is_scanned(public, project, db, index):
+    public.publish("lib", "1")
+    public.publish("lib", "2")
+    for text in ("%bad\nx >>= 1\nlib==1\n", "x >>= 1\nlib==2\n"):
+        write(project, {"app.py": "import lib", "requirements.txt": text})
+        run("scan", "project", "--deps", db=db)
+    assert rows(index, "SELECT name, version FROM dependencies") == [("lib", "2")]
+
+
 @pytest.mark.parametrize(
     ("before", "after", "cause"),
     [
@@ -289,8 +298,9 @@ def test_a_snapshot_stays_if_a_broken_file_would_change_some_of_its_packages(pub
             {"setup.py": "setup(install_requires=['lib'] + more())" + MERGE_MARKER},
             "(line 2 is not valid Python 3",
         ),
+        ({"requirements.txt": "%bad\nlib\n"}, {"requirements.txt": "%bad\nlib >>= 1\n"}, "(line 2 "),
     ],
-    ids=["a new file", "a bad line", "code", "a second fault"],
+    ids=["a new file", "a bad line", "code", "a second fault", "a fault below an old one"],
 )
 def test_no_other_fault_of_a_file_empties_a_snapshot(public, project, db, index, before, after, cause):
     public.publish("lib", "1")

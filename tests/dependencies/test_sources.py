@@ -181,6 +181,9 @@ def test_a_workspace_overrides_its_members_wherever_the_scan_starts(public, proj
     [
         ("members = ['./apps/*/']", "2"),
         ("members = ['apps/**/*'], exclude = ['**/s/a']", "2"),
+        ("members = ['**/**/a']", "2"),
+        ("members = ['**/apps/**/a']", "2"),
+        ("members = ['**/ap*a']", "1"),
         ("members = ['*']", "1"),
         ("members = ['apps/*'], exclude = ['apps/a']", "1"),
     ],

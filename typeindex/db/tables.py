@@ -160,7 +160,7 @@ snapshot = _table(
     "A snapshot. `fingerprint` is a digest of all that it holds, and `inputs` of what it was made from. "
     "It `is_dated` if its time is known to have been given, and so is not just that of the ingest. "
     "`permalinks` says, as JSON, which commit of which repository has its own files. "
-    "`declared_in` has, as JSON, the files that declare its dependencies, each with its first fault or null. "
+    "`declared_in` has, as JSON, the files that declare its dependencies, each with its faults. "
     "A scan has a `source_digest` of its own files, and a `recipe` that says, as JSON, how to check them again.",
     _id(),
     _id("project_id", "ti_project"),

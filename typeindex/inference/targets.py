@@ -61,6 +61,7 @@ def _outcome(program: Program, receivers: Cell, name: str) -> tuple[_Reached | N
     Of several definitions none is taken, since values from different callers meet in one cell, and most never get here.
     """
     reached = (each for value in receivers.known for each in _reached(program, value, name))
+    # Where two values reach one definition, the one that can be a target comes last, and so is kept.
     by_target = {each.target: each for each in sorted(reached, key=lambda each: not each.cannot_be_target)}
     if f"{TEXT}.{name}" in by_target:  # Code that takes both nearly always decodes the bytes first.
         by_target = {target: each for target, each in by_target.items() if target.rpartition(".")[0] not in BYTES}

@@ -160,8 +160,8 @@ class Packages:
     """Whether the project's own files were read. Only then is it known that a package is not declared."""
     fetched: Fetched | None
     """What fetching found. None unless typeindex chose the versions that the project leaves open."""
-    declared_in: Mapping[str, str | None]
-    """The files that declare the project's dependencies, each with its first fault if it could not be read whole."""
+    declared_in: Mapping[str, Sequence[str]]
+    """The files that declare the project's dependencies, each with its faults."""
 
 
 @dataclass(frozen=True)

@@ -43,14 +43,17 @@ def find_packages(draft: Draft, modules: Sequence[StoredModule]) -> tuple[Packag
     project = draft.workspace.packages if draft.workspace else _packages_beside_cache(draft, owners)
     found = _SnapshotPackages(project, owners, modules, draft.unfound)
     needs = project.needs or Needs(HOST_PYTHON)
-    faults = {problem.path: problem.reason for problem in reversed(needs.problems) if problem.code == UNREADABLE}
+    faults: dict[str, list[str]] = {file: [] for file in sorted(map(storable, {*needs.files, *needs.consulted}))}
+    for problem in needs.problems:
+        if problem.code == UNREADABLE:
+            faults.setdefault(problem.path, []).append(problem.reason)
     packages = Packages(
         found.distributions,
         found.libraries,
         found.dependencies(),
         has_declarations=project.needs is not None,
         fetched=project.fetched,
-        declared_in=dict.fromkeys(sorted(map(storable, {*needs.files, *needs.consulted}))) | faults,
+        declared_in=faults,
     )
     return packages, [] if draft.workspace else needs.problems
 

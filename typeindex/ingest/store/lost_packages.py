@@ -1,6 +1,7 @@
 """Refuses a scan that can no longer fetch a package, so that it does not displace a snapshot that has the package."""
 
 import re
+from collections import Counter
 
 import orjson
 from packaging.version import InvalidVersion, Version
@@ -55,9 +56,12 @@ def refuse_lost_packages(
 def _no_longer_read(connection: Connection, snapshot_id: int | None, content: Content) -> str | None:
     """Describes a file that declared the snapshot's dependencies, and that has a new fault."""
     before = orjson.loads(connection.scalar(select(_snapshot.declared_in).where(_snapshot.id == snapshot_id)) or "{}")
-    for file, fault in content.packages.declared_in.items():
-        if fault and file in before and _without_position(fault) != _without_position(before[file] or ""):
-            return f"{file} can no longer be read ({fault})"
+    for file, faults in content.packages.declared_in.items():
+        known = Counter(map(_without_position, before.get(file, faults)))
+        for fault in faults:
+            known[kind := _without_position(fault)] -= 1
+            if known[kind] < 0:
+                return f"{file} can no longer be read ({fault})"
     return None
 
 

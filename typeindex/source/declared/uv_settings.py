@@ -58,7 +58,12 @@ class UvSettings:
 
 
 def _matches(folder: Path, glob: str) -> bool:
-    if "**" in glob:
-        pattern = PurePosixPath(glob).as_posix()
-        return any(fnmatchcase(folder.as_posix(), pattern.replace("**/", between)) for between in ("", "*/"))
-    return PurePosixPath("/", *folder.parts).match(f"/{glob}")
+    """`**` stands for any number of folders, and any other part of the glob for one."""
+    names = folder.parts
+    matched = {0}  # How many of the names the parts so far may stand for.
+    for part in PurePosixPath(glob).parts:
+        if part == "**":
+            matched = set(range(min(matched), len(names) + 1)) if matched else matched
+        else:
+            matched = {count + 1 for count in matched if count < len(names) and fnmatchcase(names[count], part)}
+    return len(names) in matched
