@@ -32,6 +32,11 @@ FILES = {
         class Command:
             def handle(self): authenticate(username="admin")
     """,
+    "site_/management/commands/look_up.py": """
+        def get_user(number): ...
+        class Command:
+            def handle(self): get_user(1)
+    """,
     "site_/management/commands/report.py": """
         from django.template import Template
         class Command:

@@ -11,6 +11,7 @@ from typeindex.frameworks.reader import UNKNOWN, Reader
 from typeindex.frameworks.routers import View, given_hooks, on_every_request, route, views
 from typeindex.frameworks.syntax import LOCALS, Expr, outermost
 from typeindex.model.entry_points import ANY_MEMBER, Edge, EdgeKind, EntryKind, EntryPoint, Finding
+from typeindex.model.nodes import SymbolKind
 
 _PATHS: Final = ("path", "re_path", "url")
 _ADMIN_SITE: Final = "django.contrib.admin.sites.site"
@@ -200,7 +201,8 @@ def _backend_calls(project: Project, class_name: str, settings: str, line: int) 
     for callee in (class_name, f"{class_name}.{ANY_MEMBER}"):
         yield Edge(settings, _ANY_BACKEND, callee, EdgeKind.INJECTION, line, is_certain=False)
     for module, _, call in project.sites(*_BACKEND_METHODS):
-        yield Edge(module.name, call.user_fullname, _ANY_BACKEND, EdgeKind.CALL, call.line, is_certain=False)
+        if project.kinds.get(call.target or "") != SymbolKind.FUNCTION:  # A project's own `get_user` is not Django's.
+            yield Edge(module.name, call.user_fullname, _ANY_BACKEND, EdgeKind.CALL, call.line, is_certain=False)
 
 
 def _error_views(reader: Reader) -> Iterator[Edge]:
