@@ -344,6 +344,34 @@ def test_a_lost_name_breaks_the_assignment_of_an_alias_and_not_its_calls(index, 
     assert_as_commented(rows, {"app.py": source})
 
 
+def test_an_error_that_the_upgrade_mends_hides_no_new_one_in_its_statement(index, tmp_path):
+    old = "def wide(text: str) -> None: ...\ndef count() -> int: return 1"
+    new = "def wide(text: str | bytes) -> None: ...\ndef count() -> str: return ''"
+    source = """
+        import lib
+        print(
+            lib.wide(b""),
+            abs(lib.count()),  # breaks: `lib.count`
+        )
+    """
+    rows = scan_upgrade(index, tmp_path, {"app.py": source}, as_lib(old), as_lib(new)).impact(to="lib@2")
+    assert_as_commented(rows, {"app.py": source})
+
+
+def test_a_package_named_like_a_standard_one_inherits_from_the_new_bases(index, tmp_path):
+    old = "class First:\n    def run(self) -> None: ...\nclass Base(First): ..."
+    new = "class First: ...\nclass Other:\n    def run(self) -> None: ...\nclass Base(Other): ...\n"
+    source = """
+        import lib
+        class Own(lib.Base):
+            def start(self) -> None:
+                self.run()
+        lib.First().run()  # breaks: no longer has `run`
+    """
+    files = {"profile/__init__.py": "", "profile/views.py": source}
+    assert_as_commented(scan_upgrade(index, tmp_path, files, as_lib(old), as_lib(new)).impact(to="lib@2"), files)
+
+
 def test_a_chosen_module_keeps_the_errors_of_what_it_defines(index, tmp_path):
     old, new = ({**as_lib("from lib.core import count as count"), "lib/core.py": it} for it in (CALLS, LATER_CALLS))
     scan_upgrade(index, tmp_path, SMALL, old, new)

@@ -3,12 +3,14 @@
 It works on a copy of the kept cache. The project is first checked as it is, which that cache mostly answers.
 """
 
+import re
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Final
 
 from typeindex.errors import InputError
 from typeindex.log import stage
@@ -23,6 +25,9 @@ from typeindex.scan.target import Target, find_target
 from typeindex.scan.upgraded_sites import UpgradedSites
 from typeindex.source.excerpts import statement_spans
 from typeindex.source.files import read_regular
+
+_CALLEE: Final = re.compile(r'\b(?:to|for|of) "([^"]*)"')
+"""Finds what a message of mypy's says is called."""
 
 
 class _NotAtHandError(InputError):
@@ -132,18 +137,27 @@ def _added_errors(
 ) -> Iterator[CheckError]:
     """The errors that a statement has more of than before, for each kind.
 
-    An upgrade may only reword an error, by renaming a type or by overloading a function.
+    An upgrade may only reword an error, by renaming a type or by overloading a function. The second may also move it
+    to another line of the same call. On one line callees are not compared, since a callee may have a new name too.
     """
 
     def kind(error: CheckError) -> tuple[int, str]:
         return spans.get(error.line, (error.line,))[0], "call" if error.code in ARGUMENT_CODES else error.code
 
-    reworded = defaultdict(list)
-    for error in set(old).difference(new):
-        reworded[kind(error)].append(error.line)
+    gone: dict[tuple[int, str], list[CheckError]] = defaultdict(list)
+    for error in sorted(set(old).difference(new)):
+        gone[kind(error)].append(error)
+    added = sorted(set(new).difference(old))
     # An error on the line of an old one is the likeliest to be that.
-    for error in sorted(set(new).difference(old), key=lambda error: (error.line not in reworded[kind(error)], error)):
-        if reworded[kind(error)]:
-            reworded[kind(error)].pop()
+    for error in sorted(added, key=lambda error: all(it.line != error.line for it in gone[kind(error)])):
+        alike = gone[kind(error)]
+        same = [it for it in alike if it.line == error.line] or [it for it in alike if _have_one_callee(it, error)]
+        if same:
+            alike.remove(same[0])
         else:
             yield error
+
+
+def _have_one_callee(one: CheckError, other: CheckError) -> bool:
+    first, second = (_CALLEE.search(error.message) for error in (one, other))
+    return first is not None and second is not None and first[1] == second[1]

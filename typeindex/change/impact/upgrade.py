@@ -125,7 +125,9 @@ class _DefinitionsAfter(_UpgradeDefinitions):
 
     def class_(self, name: str) -> ClassInfo | None:
         info, library = super().class_(name), self._upgrade.library
-        others = (it for it in (info.ancestors if info else ()) if top_package(it) not in sys.stdlib_module_names)
+        ancestors = info.ancestors if info else ()
+        # A project's package may have the name of one in the standard library.
+        others = (it for it in ancestors if it == name or top_package(it) not in sys.stdlib_module_names)
         is_mixed = {library.has(ancestor) for ancestor in others} == {True, False} or (
             library.is_python and not library.has(name)
         )
