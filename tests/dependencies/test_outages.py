@@ -283,6 +283,7 @@ def test_a_file_with_one_fault_less_is_scanned(public, project, db, index):
     assert rows(index, "SELECT name, version FROM dependencies") == [("lib", "2")]
 
 
+@only_sqlite
 @pytest.mark.parametrize(
     ("before", "after", "cause"),
     [
