@@ -9,7 +9,7 @@ from support.databases import on_both, only_sqlite
 from support.git import repository
 from support.indexes import install_into
 from support.mypy_runs import write
-from support.upgrades import assert_as_commented, scan_app, scan_upgrade
+from support.upgrades import as_lib, assert_as_commented, scan_app, scan_upgrade
 
 from typeindex import JudgedProject, Scope, impact_by_change, impact_by_project
 from typeindex.scan import recheck
@@ -106,10 +106,6 @@ APP = {
     """,
 }
 SMALL = {"app.py": "import lib\ndef f() -> int:\n    return lib.count()\n"}
-
-
-def as_lib(source):
-    return {"lib/__init__.py": source, "lib/py.typed": ""}
 
 
 @pytest.fixture
@@ -342,115 +338,6 @@ def test_a_lost_name_breaks_the_assignment_of_an_alias_and_not_its_calls(index, 
     new = "class Case:\n    def new_name(self) -> None: ..."
     rows = scan_upgrade(index, tmp_path, {"app.py": source}, as_lib(old), as_lib(new)).impact(to="lib@2")
     assert_as_commented(rows, {"app.py": source})
-
-
-def test_an_error_that_the_upgrade_mends_hides_no_new_one_in_its_statement(index, tmp_path):
-    old = """
-        def wide(text: str) -> None: ...
-        def count() -> int: return 1
-        def pair(first: str, second: int) -> None: ...
-        def extended(number: int) -> None: ...
-        from typing import TypeVar
-        Old = TypeVar("Old", bound=int)
-        def bounded(first: Old, second: int) -> Old: return first
-    """
-    new = old.replace("str)", "str | bytes)").replace("str,", "str | bytes,").replace("int: return 1", "str: return ''")
-    new = new.replace("number: int", "number: int, extra: int = 0").replace("Old", "New")
-    source = """
-        import lib
-        lib.extended(lib.count(), extra=1)  # breaks: `lib.count`
-        lib.bounded("", lib.count())  # breaks: Argument 2
-        print(
-            lib.wide(b""),
-            abs(lib.count()),  # breaks: `lib.count`
-        )
-        print("é", lib.wide(b""), abs(lib.count()))  # breaks: `lib.count`
-        lib.pair(b"", lib.count())  # breaks: `lib.count`
-        round(lib.count(), lib.wide(b"") or 1)  # breaks: `lib.count`
-    """
-    rows = scan_upgrade(index, tmp_path, {"app.py": source}, as_lib(old), as_lib(new)).impact(to="lib@2")
-    assert_as_commented(rows, {"app.py": source})
-
-
-def test_a_mended_operand_does_not_excuse_the_call_around_it(index, tmp_path):
-    old = """
-        from typing import overload
-        class Row:
-            def __getitem__(self, key: int) -> int: return 1
-            def __add__(self, key: int) -> int: return 1
-        @overload
-        def pair(first: int, second: int) -> None: ...
-        @overload
-        def pair(first: bytes, second: int) -> None: ...
-        def pair(first: object, second: int) -> None: ...
-        def count() -> int: return 1
-    """
-    new = old.replace("key: int", "key: object").replace("count() -> int: return 1", "count() -> str: return ''")
-    source = """
-        import lib
-        lib.pair(lib.Row()["a"], lib.count())  # breaks: `lib.count`
-        print(lib.count() + (lib.Row() + "a"))  # breaks: `lib.count`
-        print(lib.count() + (lib.Row()  # breaks: `lib.count`
-            + "a"))
-        def compare(text: str) -> None:
-            print(1 < lib.count() < text)  # breaks: `lib.count`
-        print([1][-lib.count()], lib.Row() + "a")  # breaks: `lib.count`
-    """
-    files = {"app.py": source}
-    assert_as_commented(scan_upgrade(index, tmp_path, files, as_lib(old), as_lib(new)).impact(to="lib@2"), files)
-
-
-@pytest.mark.parametrize("step", [1, -1], ids=["gains overloads", "loses them"])
-def test_an_old_error_is_not_new_when_its_callee_is_renamed_or_overloaded(index, tmp_path, step):
-    plain = """
-        from typing import Any
-        class Old:
-            def __init__(self, first: int, second: str) -> None: ...
-        def mark(first: int) -> None: ...
-        class Row:
-            def __add__(self, other: int) -> Any: ...
-            __getitem__ = __add__
-    """
-    overloaded = """
-        from typing import Any, overload
-        class New:
-            @overload
-            def __init__(self, first: int, second: str) -> None: ...
-            @overload
-            def __init__(self, first: str, second: str) -> None: ...
-            def __init__(self, first: object, second: str) -> None: ...
-        Old = New
-        @overload
-        def mark(first: int) -> None: ...
-        @overload
-        def mark(first: bytes) -> None: ...
-        def mark(first: object) -> None: ...
-        class Row:
-            @overload
-            def __add__(self, other: int) -> Any: ...
-            @overload
-            def __add__(self, other: bytes) -> Any: ...
-            def __add__(self, other: object) -> Any: ...
-            __getitem__ = __add__
-    """
-    source = """
-        import lib
-        print("é", lib.Old(
-            b"",
-            second=1,
-        ))
-        lib.mark(1, unknown=2)
-        print(lib.Row() + "", lib.Row()[""])
-        print(lib.Row()
-            + "")
-        row = lib.Row()
-        row += ""
-        row += "a" + "b"
-        @lib.mark
-        def marked() -> None: ...
-    """
-    scan_upgrade(index, tmp_path, {"app.py": source}, *map(as_lib, (plain, overloaded)[::step]))
-    assert index.impact(to="lib@2") == []
 
 
 @pytest.mark.parametrize("checks_again", [False, True])

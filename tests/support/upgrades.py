@@ -26,6 +26,10 @@ def assert_as_commented(rows, files):
     assert not wrong, "\n".join(wrong)
 
 
+def as_lib(source):
+    return {"lib/__init__.py": source, "lib/py.typed": ""}
+
+
 def scan_app(index, folder, files, old, **options):
     """Scans an application beside version 1 of `lib`, whose files are `old`."""
     install_into(folder.with_name(f"{folder.name}-env") / "site-packages", "lib", "1", old)

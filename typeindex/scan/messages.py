@@ -15,9 +15,6 @@ MYPY_SERIES: Final = "2.5"
 """The child uses mypy's internals, which hold only within a minor version."""
 STAND_IN: Final = "__beside_stub__"
 """Ends the name of the module as which mypy checks a source that has a stub beside it. The index never shows it."""
-OF_WHOLE_CALL: Final = frozenset({"call-overload", "type-var"})
-"""The codes that say that a call's arguments do not fit, and not which."""
-OF_OPERANDS: Final = frozenset({"index", "operator"})
 _ROW_CLASSES: Final[Mapping[str, Any]] = {
     "occurrences": Occurrence,
     "calls": CallSite,
@@ -140,7 +137,15 @@ class CheckError(NamedTuple):
     code: str
     message: str
     call: Extent | None
-    """The written call or operation that the error is about, if it is one of an argument, an operand or a call."""
+    """The call, operation or decorator whose arguments do not fit, if the error says so."""
+
+    def order(self) -> tuple[Extent, str, str]:
+        return self.extent, self.code, self.message
+
+
+def refuses_whole_call(code: str, message: str) -> bool:
+    """Whether an error says that a call's arguments do not fit, and not which."""
+    return code in ("call-overload", "type-var") or message.startswith("No overload variant")
 
 
 class JournalEntry(NamedTuple):

@@ -15,7 +15,7 @@ from typeindex.db.database import Database
 from typeindex.db.sql import among
 from typeindex.scan.recipes import NewError, Rechecked, RecheckRequest
 
-_LOGIC: Final = 7
+_LOGIC: Final = 8
 """Raise it when the same upgrade should give other errors, so that those which were kept no longer count."""
 _kept = t.recheck.c
 

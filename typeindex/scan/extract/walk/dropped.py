@@ -16,6 +16,7 @@ from mypy.nodes import Block, ClassDef, Expression, FuncDef, IfStmt, Statement
 from mypy.options import Options
 from mypy.parse import load_from_raw
 
+from typeindex.scan.extract.blocks import blocks_of
 from typeindex.scan.extract.walk.source import SourceText
 
 _DEF_OR_IF: Final = re.compile(r"[ \t]*(?:(?:async[ \t]+)?def\b|(?:el)?if\b.*[:(][ \t]*(?:#.*)?$)")
@@ -52,7 +53,7 @@ def dropped_code(path: str, source: SourceText, seen: SeenLines, options: Option
     blocks = [module]
     for block in blocks:
         lines.update(line for statement in block.body for line in _dropped_lines(statement, seen))
-        blocks += [inner for statement in block.body for inner in _blocks_of(statement)]
+        blocks += [inner for statement in block.body for inner in blocks_of(statement)]
         block.body = list(_with_decorators(block.body, seen, lines))
     return module.body, lines
 
@@ -67,12 +68,6 @@ def _dropped_lines(node: Statement, seen: SeenLines) -> range:
     if isinstance(node, IfStmt) and node.line not in seen.lines:
         return range(node.line, (node.expr[0].end_line or node.line) + 1)
     return range(0)
-
-
-def _blocks_of(node: Statement) -> Iterator[Block]:
-    for name in ("defs", "body", "bodies", "handlers", "else_body", "finally_body"):
-        part = getattr(node, name, None)
-        yield from part if isinstance(part, list) else [part] if part else []
 
 
 def _with_decorators(statements: list[Statement], seen: SeenLines, lines: set[int]) -> Iterator[Statement]:
