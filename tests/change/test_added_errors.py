@@ -139,7 +139,7 @@ def test_no_operation_s_old_error_is_new_when_its_method_is_overloaded(index, tm
     forms += ("del row[{}]", "row[{}] = 1", "row[1] = {}", "row[1], row[2] = 1, {}", "row[{}] += 1")
     operands = ("text", "(text)", "text[0]", "text + text", "text.strip()", "maybe")
     files = with_rows(form.format(operand) for form in forms for operand in operands)
-    libs = [{"lib/__init__.pyi": row_class(*keys), "lib/py.typed": ""} for keys in (["int"], ["int", "bytes"])]
+    libs = [as_lib(row_class(*keys), "pyi") for keys in (["int"], ["int", "bytes"])]
     scan_upgrade(index, tmp_path, files, *libs[::step])
     assert index.impact(to="lib@2") == []
 
@@ -164,5 +164,13 @@ class Bag:
             "row += text * -lib.count()  # breaks: `lib.count`",
         ]
     )
-    scan_upgrade(index, tmp_path, files, *({"lib/__init__.pyi": it, "lib/py.typed": ""} for it in (old, new)))
+    scan_upgrade(index, tmp_path, files, as_lib(old, "pyi"), as_lib(new, "pyi"))
+    assert_as_commented(index.impact(to="lib@2"), files)
+
+
+def test_an_attribute_that_was_missing_from_a_union_s_class_is_no_new_error(index, tmp_path):
+    old = "class A:\n    size: int\nclass B: ...\ndef same() -> A | None: ...\ndef other() -> A | None: ..."
+    new = old.replace("same() -> A | None", "same() -> A").replace("other() -> A | None", "other() -> B")
+    files = {"app.py": "import lib\nlib.same().extra\nlib.other().size  # breaks: `lib.other`"}
+    scan_upgrade(index, tmp_path, files, as_lib(old, "pyi"), as_lib(new, "pyi"))
     assert_as_commented(index.impact(to="lib@2"), files)

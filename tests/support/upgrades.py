@@ -26,8 +26,8 @@ def assert_as_commented(rows, files):
     assert not wrong, "\n".join(wrong)
 
 
-def as_lib(source):
-    return {"lib/__init__.py": source, "lib/py.typed": ""}
+def as_lib(source, suffix="py"):
+    return {f"lib/__init__.{suffix}": source, "lib/py.typed": ""}
 
 
 def scan_app(index, folder, files, old, **options):

@@ -12,7 +12,7 @@ from typeindex.scan.extract.blocks import statements_in
 from typeindex.scan.messages import Extent, refuses_whole_call
 
 _WHOLE, _ARGUMENT, _ITEM = "whole", "argument", "item"
-"""What an error blames. For an operand, it is the operator's symbol."""
+"""What an error blames: a whole call, an argument or an index, or the value that is assigned to an item."""
 _OPERANDS: Final = re.compile(r'Unsupported operand types for (?P<operator>\S+) (?P<is_left_none>\("None" and)?')
 
 
@@ -21,7 +21,10 @@ def extent_of(at: nodes.Context | ErrorInfo) -> Extent:
 
 
 def blamed_part(code: str, message: str) -> str | None:
-    """The part of a call that an error blames, if it says that the arguments do not fit the callee."""
+    """The part of a call that an error blames, if it says that the arguments do not fit the callee.
+
+    For an operand, that is the operator's symbol.
+    """
     if refuses_whole_call(code, message) or code == "call-arg":
         return _WHOLE
     if code == "arg-type" or message.startswith("Invalid index type"):
@@ -29,6 +32,7 @@ def blamed_part(code: str, message: str) -> str | None:
     if code == "assignment" and "target has type" in message:
         return _ITEM
     if match := _OPERANDS.match(message):
+        # A left operand that may be None is a fault of its own, unless it is the argument, as it is for `in`.
         lacks_method = match["is_left_none"] and match["operator"] != "in"
         return None if lacks_method else match["operator"]
     return None
@@ -76,13 +80,15 @@ class _CallFinder:
                     self._add(decorator, _ARGUMENT, _start_of(decorator))
 
     def _add(self, call: nodes.Context, part: str, *places: Extent) -> None:
+        """Adds a call as a whole, and the places of one of its parts."""
         self.calls[_WHOLE, extent_of(call)] = extent_of(call)
         self.calls.update({(part, place): extent_of(call) for place in places})
 
     def _add_operation(self, operation: nodes.Context, operator: str, blamed: nodes.Expression) -> None:
         """Operations in a row share their start, which stays with the innermost, since that is added first."""
         self._add(operation, operator, extent_of(blamed))
-        self._add(operation, _ARGUMENT, extent_of(blamed))  # As for `__iadd__`, or a method that is assigned.
+        # mypy calls it an argument for `__iadd__`, and for a method without a name, as after `__sub__ = __add__`.
+        self.calls[_ARGUMENT, extent_of(blamed)] = extent_of(operation)
         for place in (_start_of(operation), extent_of(operation)):
             self.calls.setdefault((operator, place), extent_of(operation))
 
