@@ -100,6 +100,27 @@ def _add_metrics() -> None:
     )
 
 
+def _add_constructs() -> None:
+    op.add_column("ti_snapshot_module", sa.Column("construct_set_id", ID))
+    op.create_table(
+        "ti_construct",
+        sa.Column("set_id", ID, primary_key=True, autoincrement=False),
+        sa.Column("number", sa.Integer(), primary_key=True, autoincrement=False),
+        sa.Column("line", sa.Integer(), nullable=False),
+        sa.Column("end_line", sa.Integer(), nullable=False),
+        sa.Column("kind", TEXT, nullable=False),
+        sa.Column("detail", TEXT),
+        sa.Column("parent", sa.Integer()),
+        sa.Column("part", TEXT),
+        sa.Column("function", TEXT),
+        sa.Column("function_line", sa.Integer()),
+        sa.Column("depth", sa.Integer(), nullable=False),
+        sa.Column("statements", sa.Integer()),
+        sa.Column("passed_to", TEXT),
+        sqlite_with_rowid=False,
+    )
+
+
 def upgrade() -> None:
     _add_flag("ti_import", "is_dynamic")
     _add_flag("ti_source_symbol", "has_secret")
@@ -170,3 +191,4 @@ def upgrade() -> None:
     _add_entry_points()
     _add_upgrades()
     _add_metrics()
+    _add_constructs()

@@ -103,6 +103,8 @@ ENTRY_POINTS: Final = FactKind(
 )
 """Entry points, with the edges and spans that `reach` needs beside the occurrences."""
 
+CONSTRUCTS: Final = FactKind("constructs", _link.construct_set_id, (t.construct,), "has_constructs", ("constructs",))
+
 RUNTIME_NAMES: Final = FactKind("run-time names", _link.runtime_set_id, (t.runtime_name,))
 """The names that a module has when it runs. Only a module whose names may differ from those that mypy saw has them."""
 
@@ -112,7 +114,7 @@ ALIASED: Final = FactKind("aliased slots", _link.alias_set_id, (t.aliased_slot, 
 Like the public names, they follow from a snapshot's modules. Only a snapshot from before revision 0003 lacks them.
 """
 
-FACT_KINDS: Final = (NAMES, IMPORTS, DIAGNOSTICS, SOURCES, USES, CODE, ALIASED, ENTRY_POINTS, RUNTIME_NAMES)
+FACT_KINDS: Final = (NAMES, IMPORTS, DIAGNOSTICS, SOURCES, USES, CODE, ALIASED, ENTRY_POINTS, RUNTIME_NAMES, CONSTRUCTS)
 
 SNAPSHOT_TABLES: Final = tuple(table for table in t.metadata.tables.values() if "snapshot_id" in table.c)
 """The tables whose rows belong to one snapshot, and are deleted with it."""

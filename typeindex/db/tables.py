@@ -27,6 +27,7 @@ from typeindex.db.schema.facts import (
     aliased_slot,
     call,
     call_argument,
+    construct,
     decorator,
     diagnostic,
     edge,
@@ -83,6 +84,7 @@ __all__ = [
     "call",
     "call_argument",
     "class_",
+    "construct",
     "counter",
     "cross_ref",
     "current_module",
@@ -283,6 +285,7 @@ snapshot_module = _table(
     _id("alias_set_id", null=True),
     _id("entry_set_id", null=True),
     _id("runtime_set_id", null=True),
+    _id("construct_set_id", null=True),
 )
 current_module = _table(
     "ti_current_module",

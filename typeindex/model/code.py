@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from typing import Final, NamedTuple
 
+from typeindex.model.constructs import Construct
 from typeindex.model.facts import Import
 from typeindex.model.outline import FileFacts, ModuleOutline
 from typeindex.model.runtime import RuntimeFact
@@ -149,6 +150,9 @@ class ModuleCode:
     """The module's run-time facts, which are read here so that they are kept with the rest. None if that failed."""
     flow: str | None = None
     """Its `ModuleFlow`, packed. None if it was not walked."""
+    constructs: list[Construct] = field(default_factory=list)
+    is_parsed: bool = True
+    """False if its syntax is newer than the Python that runs typeindex. Its constructs are then unknown."""
 
     @property
     def has_open_members(self) -> bool:

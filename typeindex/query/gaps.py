@@ -14,7 +14,7 @@ from typing import Final, NamedTuple
 from sqlalchemy import ColumnElement, Connection, and_, false, func, select
 
 from typeindex.db import tables as t
-from typeindex.db.facts import CODE, DIAGNOSTICS, ENTRY_POINTS, IMPORTS, SOURCES, USES, FactKind
+from typeindex.db.facts import CODE, CONSTRUCTS, DIAGNOSTICS, ENTRY_POINTS, IMPORTS, SOURCES, USES, FactKind
 from typeindex.db.sql import among
 from typeindex.model.facts import FIRST_PARTY
 from typeindex.model.rules import Rules
@@ -24,8 +24,12 @@ from typeindex.query.records import Gap, GapKind, Scope, Snapshot
 
 MAY_LACK: Final = "so the answer may lack some results"
 _MOST_NAMED: Final = 10
-_OF_CODE: Final = (IMPORTS, USES, CODE, ENTRY_POINTS)
+_OF_CODE: Final = (IMPORTS, USES, CODE, ENTRY_POINTS, CONSTRUCTS)
 """The facts that come from a module's code, which for a stub is in the source beside it."""
+_WHEN_RECORDED: Final = {
+    SOURCES: ", and so does an ingest with `source=True`",
+    CONSTRUCTS: ", if typeindex runs on a Python that is new enough for the file's syntax",
+}
 _FETCH_REMEDY: Final = "Scan with `deps=True` or `env=`. For a package that is not declared, add `requirements=`."
 _link, _module = t.snapshot_module.c, t.module.c
 
@@ -143,8 +147,9 @@ class GapFinder:
             return []
         modules = counted(counts.total(), "module")
         what = f"The {kind.name} of {modules} ({self._names_of(counts)}) are unknown, {consequence}."
-        others = ", and so does an ingest with `source=True`" if kind is SOURCES else ""
-        remedy = f"`scan` records them{others}; `modules.{kind.flag}` says where they are missing."
+        remedy = (
+            f"`scan` records them{_WHEN_RECORDED.get(kind, '')}; `modules.{kind.flag}` says where they are missing."
+        )
         if has_stubs and kind in _OF_CODE:
             remedy += " A stub counts too, since a source may lie beside it."
         return [self._gap("missing_facts", counts, what, remedy)]

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Final, NamedTuple
 
 from typeindex.model.code import CallArgument, CallSite, ModuleCode, Occurrence, Use
+from typeindex.model.constructs import Construct
 from typeindex.model.facts import Import
 
 MYPY_SERIES: Final = "2.5"
@@ -20,6 +21,7 @@ _ROW_CLASSES: Final[Mapping[str, Any]] = {
     "calls": CallSite,
     "arguments": CallArgument,
     "uses": Use,
+    "constructs": Construct,
 }
 
 Fallbacks = dict[str, list[tuple[str, str | None]]]

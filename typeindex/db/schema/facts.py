@@ -80,6 +80,23 @@ suppression = _table(
     _text("code", null=True),
     *_flags("is_in_stub"),
 )
+construct = _table(
+    "ti_construct",
+    "A statement, an expression or a comment, in a set that links share.",
+    _id("set_id", key=True),
+    _int("number", key=True),
+    _int("line"),
+    _int("end_line"),
+    _text("kind"),
+    _text("detail", null=True),
+    _int("parent", null=True),
+    _text("part", null=True),
+    _text("function", null=True),
+    _int("function_line", null=True),
+    _int("depth"),
+    _int("statements", null=True),
+    _text("passed_to", null=True),
+)
 source_missing = _table(
     "ti_source_missing",
     "The package that mypy did not find, for a slot whose source names it.",

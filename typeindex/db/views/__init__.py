@@ -3,7 +3,7 @@
 A view only ever gains columns, at the end. Any change to one needs a new revision, or old databases keep the old.
 """
 
-from typeindex.db.views import classes, code, definitions, graph, metrics, modules, snapshots
+from typeindex.db.views import classes, code, constructs, definitions, graph, metrics, modules, snapshots
 from typeindex.db.views.common import Col, Links, View, with_history
 
 WHO_SHARES_COLUMNS = (
@@ -33,6 +33,7 @@ _PER_MODULE = (
     code.calls,
     code.call_arguments,
     code.decorators,
+    constructs.constructs,
     graph.overrides,
     graph.entry_points,
     graph.call_edges,

@@ -56,6 +56,11 @@ def modules(links: Links) -> View:
             "The lines of its file, with blank ones and comments. A scanned stub has those of the source beside it. "
             "NULL without `has_source`, and before release 0.3.",
         ),
+        Col(
+            "has_constructs",
+            _link.construct_set_id.is_not(None),
+            "`scan` saw its code, and the Python that ran typeindex could parse it, so `constructs` covers it.",
+        ),
     )
 
 

@@ -1,4 +1,4 @@
-"""What a scan learned of the code inside each module, as its occurrences and its uses."""
+"""What a scan learned of the code inside each module, as its occurrences, its uses and its constructs."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -7,7 +7,7 @@ from sqlalchemy import Connection, select
 
 from typeindex.db import tables as t
 from typeindex.db.backend import Row
-from typeindex.db.facts import CODE, SOURCES, USES, FactSet
+from typeindex.db.facts import CODE, CONSTRUCTS, SOURCES, USES, FactSet
 from typeindex.db.sql import among
 from typeindex.ingest.draft import Findings, StoredModule
 from typeindex.model.code import ModuleCode
@@ -19,13 +19,13 @@ from typeindex.source.files import is_folder
 def read_code(
     connection: Connection, modules: Sequence[StoredModule], codes: Mapping[str, ModuleCode], sources: Findings
 ) -> Findings:
-    """Makes the sets of occurrences and uses of each first-party module.
+    """Makes the sets of occurrences, uses and constructs of each first-party module.
 
     `sources` has the lines of the `def`s, which tell the overload that a decorator is on.
     """
     if not codes:
         return Findings()
-    findings = Findings({CODE: {}, USES: {}})
+    findings = Findings({CODE: {}, USES: {}, CONSTRUCTS: {}})
     whole: dict[int, ModuleCode] = {}
     for stored in (stored for stored in modules if stored.selected.origin == FIRST_PARTY):
         # A namespace package is a folder, and so is known to have no code.
@@ -46,6 +46,9 @@ def read_code(
             t.call_argument: code.arguments,
             t.decorator: _decorators(code, symbol_ids.get(module_id, {}), source_facts),
         }
+        if code.is_parsed:
+            rows = [(number, *each) for number, each in enumerate(code.constructs)]
+            findings.facts[CONSTRUCTS][module_id] = {t.construct: rows}
     return findings
 
 

@@ -18,6 +18,7 @@ from typeindex.scan.extract.walk.module import walk_module
 from typeindex.scan.extract.walk.scopes import Surroundings
 from typeindex.scan.extract.walk.source import SourceText
 from typeindex.scan.messages import Fallbacks
+from typeindex.source.constructs import find_constructs
 from typeindex.source.runtime import runtime_facts
 from typeindex.source.suppressions import file_facts
 
@@ -80,6 +81,8 @@ class Extractor(Plugin):
             if self._walks and not tree.is_stub:
                 code, modules = self._walk(tree, content, checker)
                 consulted |= modules
+                constructs = find_constructs(content)
+                code.constructs, code.is_parsed = constructs or [], constructs is not None
             code.file = file_facts(content, tree.is_stub)
             if (module := real_name(tree.fullname)) != tree.fullname:
                 consulted |= modules_of_classes(self._modules[module])
