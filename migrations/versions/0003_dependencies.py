@@ -136,6 +136,7 @@ def upgrade() -> None:
     op.add_column("ti_snapshot", sa.Column("members", sa.Integer()))
     op.add_column("ti_snapshot", sa.Column("resolved_members", sa.Integer()))
     op.add_column("ti_snapshot", sa.Column("advice", TEXT))
+    op.add_column("ti_snapshot", sa.Column("former_label", TEXT))
     op.add_column("ti_snapshot_module", sa.Column("library", TEXT))
     op.add_column("ti_snapshot_module", sa.Column("library_version", TEXT))
     _add_flag("ti_snapshot_module", "is_lent")

@@ -38,6 +38,16 @@ def test_an_excluded_package_is_not_taken_for_its_project(index, tmp_path):
 
 
 @only_sqlite
+def test_the_project_s_own_settings_exclude_a_package_too(index, tmp_path):
+    files = {**TOOLS, "core/__init__.py": "", "pyproject.toml": '[tool.typeindex]\nexclude = ["core"]'}
+    asked = ("diff", "core", "core", "--package", "core")
+    index.scan(write(tmp_path / "core", files), project="core")
+    assert "The scan excluded 'core'." in run(*asked, db=index.name, status=2).stderr
+    index.scan(write(tmp_path / "core", {"main.py": "import core"}), project="core")
+    assert "only its modules that are imported count" in run(*asked, db=index.name).stderr
+
+
+@only_sqlite
 def test_a_glob_in_another_folder_excludes_no_package(index, tmp_path):
     index.scan(write(tmp_path / "core", TOOLS), project="core", exclude=["docs/co*"])
     assert "core is taken to mean tools" in run("diff", "core", "core", "--package", "core", db=index.name).stderr

@@ -136,6 +136,31 @@ def test_a_later_merge_follows_what_the_source_has_done_since(shard, index, chec
     assert index.verify() == []
 
 
+@pytest.mark.parametrize("step", [1, -1], ids=["moved first", "moved last"])
+def test_two_shards_share_a_label_and_one_moves_it(shard, index, checked, step):
+    moved, kept = shard("a = 1", label="main"), shard("a = 1", label="main", at=ledger.NOON + timedelta(hours=1))
+    with typeindex.open(moved) as opened:
+        opened.ingest(checked("b = 1"), project="app", label="main", replace=True)
+    for _ in range(2):
+        index.merge([moved, kept][::step])
+        query = "SELECT name, label FROM symbols_history JOIN snapshots USING (snapshot_id) WHERE module = 'm'"
+        assert sorted(rows(index, query)) == [("a", None), ("b", "main")]
+
+
+def test_a_label_does_not_go_back_to_what_the_target_left_later(shard, index, checked):
+    def moved(first, second, hours):
+        source = shard(first, label="main", at=ledger.NOON + timedelta(hours=hours))
+        with typeindex.open(source) as opened:
+            later = ledger.NOON + timedelta(hours=hours + 1)
+            opened.ingest(checked(second), project="app", source=True, label="main", replace=True, at=later)
+        execute(source, "UPDATE ti_snapshot SET last_seen_at = taken_at")
+        return source
+
+    index.merge([moved("a = 1", "b = 1", hours=5), moved("b = 1", "a = 1", hours=0)])
+    query = "SELECT name, label FROM symbols_history JOIN snapshots USING (snapshot_id) WHERE module = 'm'"
+    assert sorted(rows(index, query)) == [("a", None), ("b", "main")]
+
+
 def test_replace_moves_a_label_back_to_a_snapshot_that_is_there(shard, index):
     one_shard, other = shard("a = 1", label="main"), shard("b = 1", label="main")
     for source, holder in ((one_shard, 1), (other, 2), (one_shard, 1)):

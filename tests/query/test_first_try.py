@@ -172,6 +172,19 @@ def test_no_annotation_of_a_credential_gives_its_default_away(index, tmp_path):
 
 
 @only_sqlite
+def test_nor_does_a_type_statement_on_any_python(index, tmp_path):
+    source = """
+        from typing import Annotated
+        def Field(default: str = "") -> None: ...
+        type Password = Annotated[str, Field(default="hunter2-first")]
+        type ApiKey[T: list[int]] = Annotated[T, Field("hunter2-second")]
+        type Colour = Annotated[str, Field("red")]
+    """
+    index.scan(write(tmp_path / "app", {"m.py": source}), python="3.12")
+    assert column(index, "SELECT value FROM call_arguments ORDER BY line") == ["'<hidden>'", "'<hidden>'", "'red'"]
+
+
+@only_sqlite
 def test_a_call_of_a_renamed_callable_object_is_one_of_the_object(index, tmp_path):
     index.scan(write(tmp_path / "app", {"m.py": "from unittest import mock\nswap = mock.patch\nswap('os.sep', '/')"}))
     assert column(index, "SELECT line FROM occurrences WHERE role = 'call' AND target = 'unittest.mock.patch'") == [3]

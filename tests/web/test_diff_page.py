@@ -32,3 +32,16 @@ def test_a_diff_keeps_all_lines_on_its_old_side_and_matches_parameters_elsewhere
     assert sorted(projects) == [("early", 1), ("exact", 2)]
     for side in ("lib@2.0", "lib@3.0"):
         assert twin(client, f"/diff?old={side}&new={side}")["figures"]["affected projects"] == 0
+
+
+def test_a_diff_has_a_positional_argument_whose_parameter_was_renamed_before(index, tmp_path):
+    versions = {"1.0": "a: int, size: int = 0", "2.0": "a: int, length: int = 0", "3.0": "a: int"}
+    libs = {name: {"lib/__init__.py": f"def f({it}) -> None: ...", "lib/py.typed": ""} for name, it in versions.items()}
+    for version in ("2.0", "3.0"):
+        with scanned(tmp_path / version, libs[version]) as add:
+            add(index, "lib", version)
+    source = "import lib\nlib.f(1, 2)\nlib.f(1, size=2)"
+    with scanned(tmp_path / "early", {"app.py": source}, package("lib", "1.0", libs["1.0"])) as add:
+        add(index, "early")
+    client = create_app(index).test_client()
+    assert listed(client, "/upgrade?old=lib@2.0&to=lib@3.0&in_diff=on", "lines", "location") == ["app.py:2"]

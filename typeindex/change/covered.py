@@ -32,6 +32,8 @@ class ChosenPackages:
         for package in given:
             if any(is_within(module, package) for module in modules):
                 self.imported.append(package)
+                if glob := _excluding(sides, package):
+                    self.notes.append(f"The scan excluded {glob!r}, so only its modules that are imported count.")
                 continue
             # A package that both sides lack must not be taken for the distribution of the same name.
             if reason := _why_lacking(sides, package):
@@ -61,14 +63,19 @@ class ChosenPackages:
 def _why_lacking(sides: Sequence[ComparedSnapshot], package: str) -> str | None:
     """Why the snapshots hold nothing of a package, if something shows that it exists."""
     snapshots = {side.snapshot.snapshot_id: side.snapshot for side in sides}
-    selection, c = sides[0].selection, t.snapshot.c
-    losses = find_losses(selection.connection, snapshots)
+    losses = find_losses(sides[0].selection.connection, snapshots)
     if lost := sorted({loss.path for loss in losses if loss.module and is_within(loss.module, package)}):
         return f"mypy could not read, or did not reach, {listed(lost)}. Mend that, and scan or ingest again."
-    recipes = selection.rows(select(c.recipe).where(among(c.id, snapshots), c.recipe.is_not(None)))
-    globs = (glob for (text,) in recipes for glob in Recipe.parse(text).request.exclude)
-    glob = next((glob for glob in globs if _ends_in_package(glob, package)), None)
+    glob = _excluding(sides, package)
     return glob and f"The scan excluded {glob!r}."
+
+
+def _excluding(sides: Sequence[ComparedSnapshot], package: str) -> str | None:
+    """A pattern by which either scan may have left the package out."""
+    c, ids = t.snapshot.c, [side.snapshot.snapshot_id for side in sides]
+    recipes = sides[0].selection.rows(select(c.recipe).where(among(c.id, ids), c.recipe.is_not(None)))
+    globs = (glob for (text,) in recipes for glob in Recipe.parse(text).excluded if not glob.startswith("!"))
+    return next((glob for glob in globs if _ends_in_package(glob, package)), None)
 
 
 def _ends_in_package(glob: str, package: str) -> bool:

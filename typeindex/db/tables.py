@@ -205,6 +205,7 @@ snapshot = _table(
     _int("members", null=True),
     _int("resolved_members", null=True),
     _text("advice", null=True),
+    _text("former_label", null=True),
     _text("source_digest", null=True),
     _text("recipe", null=True),
     _int("non_test_members", null=True),

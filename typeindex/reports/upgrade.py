@@ -1,74 +1,67 @@
 """The rows of `impact`, by project, by change and by line."""
 
-import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import Final
 
 from typeindex.change.records import ALL_VERDICTS, Change, Impact, JudgedProject, ProjectImpact
 from typeindex.change.totals import impact_by_change
-from typeindex.model.paths import parents
+from typeindex.model.paths import with_parents
 from typeindex.query.dashboard.records import Record
 from typeindex.reports.listings import RecordListing, of_records
 
 _LINE_COLUMNS: Final = ("project", "location", "verdict", "fails", "dependent")
-_OF_RESULTS: Final = ("return_type_changed", "async_changed")
-"""The rules about what a call gives, which have nothing to do with its parameters."""
-_PARAMETER_NAME: Final = re.compile(r"(?:^|, )\**(?!_\d)(\w+)(?=[:=,]| \(|$)")
-"""A name in a list of parameters. `_0` stands for a parameter without one."""
-_WHOLE_DEFINITION: Final = re.compile(r"[\w ]+\(")
 
 
-def caused_by(rows: Iterable[Impact], changes: Sequence[Change], on_old_side: Collection[str]) -> list[Impact]:
+def caused_by(
+    rows: Sequence[Impact],
+    changes: Sequence[Change],
+    on_old_side: Collection[str],
+    up_to_old_side: Callable[[], Iterable[Impact]],
+) -> list[Impact]:
     """Keeps the rows that the step from a diff's old side to its new side causes.
 
     `impact` judges a project from the version that it has. For the projects `on_old_side`, that is the very step, so
-    all their rows stay, even those about private names. Other projects keep the rows that one of the changes explains.
+    all their rows stay, even those about private names. Another project keeps a row if the step changes that
+    definition, and the project would not have had the row already on its way `up_to_old_side`.
     """
-    at_path: dict[str, list[Change]] = defaultdict(list)
-    classes_with_harmed_members = set()
-    for change in changes:
-        for path in filter(None, {change.path, change.fullname}):
-            at_path[path].append(change)
-        if change.severity != "compatible" and change.class_fullname:
-            classes_with_harmed_members.add(change.path.rpartition(".")[0])
-
-    def is_explained(row: Impact) -> bool:
-        # A call of a class, and a subclass, meet the changes of its members under the class's own name.
-        if row.path in classes_with_harmed_members:
-            return True
-        of_containers = (change for path in parents(row.path) for change in at_path.get(path, ()))
-        is_container_harmed = any(change.severity != "compatible" for change in of_containers)
-        return is_container_harmed or any(_explains(change, row) for change in at_path.get(row.path, ()))
-
-    kept, starting_there = [], set(on_old_side)
+    starting_there = set(on_old_side)
+    if all(starting_there.issuperset(row.projects) for row in rows):
+        return list(rows)
+    earlier = {_finding(project, row) for row in up_to_old_side() for project in row.projects}
+    is_changed = _ChangedPaths(changes).may_cause
+    kept = []
     for row in rows:
-        if is_explained(row):
-            kept.append(row)
-        elif projects := tuple(project for project in row.projects if project in starting_there):
-            kept.append(replace(row, projects=projects))
+        caused = (it for it in row.projects if is_changed(row) and _finding(it, row) not in earlier)
+        if projects := starting_there.intersection(row.projects).union(caused):
+            kept.append(replace(row, projects=tuple(it for it in row.projects if it in projects)))
     return kept
 
 
-def _explains(change: Change, row: Impact) -> bool:
-    """Whether a change may be the cause of a row about the same definition."""
-    if change.severity == "compatible" and change.rule != row.rule:
-        return False
-    rules = (change.rule, row.rule)
-    if not all(map(_is_about_parameter, rules)):
-        return not (any(map(_is_about_parameter, rules)) and any(rule in _OF_RESULTS for rule in rules))
-    # Only names are compared: a row spells no defaults, and has the types of the project's own version.
-    in_row = _parameter_names(text for text in (row.old, row.new) if text and not _WHOLE_DEFINITION.match(text))
-    return not in_row or not in_row.isdisjoint(_parameter_names(filter(None, (change.old, change.new))))
+def _finding(project: str, row: Impact) -> tuple[str | None, ...]:
+    return project, row.dependent, row.location, row.path, row.rule, row.old, row.new
 
 
-def _is_about_parameter(rule: str) -> bool:
-    return rule.startswith("parameter_") or rule == "default_changed"
+class _ChangedPaths:
+    """The definitions that a diff's changes touch."""
 
+    def __init__(self, changes: Iterable[Change]) -> None:
+        self._harmed: set[str] = set()
+        self._with_harmed_members: set[str] = set()
+        self._rules: set[tuple[str, str]] = set()
+        for change in changes:
+            paths = set(filter(None, (change.path, change.fullname)))
+            self._rules.update((path, change.rule) for path in paths)
+            if change.severity != "compatible":
+                self._harmed |= paths
+                if change.class_fullname:
+                    self._with_harmed_members.add(change.path.rpartition(".")[0])
 
-def _parameter_names(texts: Iterable[str]) -> set[str]:
-    return {name for text in texts for name in _PARAMETER_NAME.findall(text)}
+    def may_cause(self, row: Impact) -> bool:
+        """A call of a class, and a subclass, meet the changes of its members under the class's own name."""
+        is_harmed = row.path in self._with_harmed_members or not self._harmed.isdisjoint(with_parents(row.path))
+        return is_harmed or (row.path, row.rule) in self._rules
 
 
 def by_project(projects: Sequence[ProjectImpact]) -> RecordListing:

@@ -29,6 +29,8 @@ class Recipe:
     """A digest of the files that mypy read in editable installs and checkouts, which change and keep their version."""
     versions: Mapping[str, str]
     """The version of each package that the project has."""
+    excluded: Sequence[str] = ()
+    """The patterns of the files that were left out, by the request or by the project's settings."""
     required_python: str = ""
     """The Python versions that it runs on. This and `is_typed` are known only of a fetched release."""
     is_typed: bool = False
@@ -44,7 +46,7 @@ class Recipe:
         given |= {name: tuple(map(Path, given[name])) for name in _LISTS_OF_PATHS}
         given |= {name: given[name] and datetime.fromisoformat(given[name]) for name in _TIMES}
         given["batch"] = {name: list(map(Path, folders)) for name, folders in given["batch"].items()}
-        return cls(**fields | {"request": ScanRequest(**given)})
+        return cls(**fields | {"request": ScanRequest(**given), "excluded": tuple(fields["excluded"])})
 
 
 @dataclass(frozen=True)

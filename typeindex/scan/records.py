@@ -123,6 +123,8 @@ class Layout:
     """Where its links may lead. None for an installed package."""
     beside_stubs: tuple[Path, ...] = ()
     """The sources that are not among `files`, since a stub beside them is."""
+    excluded: tuple[str, ...] = ()
+    """The patterns of `exclude=` and of the project's settings."""
     reader: ProjectReader = field(default_factory=ProjectReader, compare=False, repr=False)
     """It holds the project files that were read to find the layout, so that later stages need not read them again."""
 

@@ -109,7 +109,7 @@ class Target:
             only_api=False,
         )
         versions = {name: held[name].package.version for name in sorted(held)}
-        recipe = Recipe(request, key, self.source_digest, self.editable_digest(journal), versions)
+        recipe = Recipe(request, key, self.source_digest, self.editable_digest(journal), versions, self.layout.excluded)
         if self.release is None:
             return recipe
         return replace(recipe, required_python=self.release.required_python, is_typed=self.release.is_typed)

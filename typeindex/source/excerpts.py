@@ -11,6 +11,7 @@ from typing import Final
 from typeindex.source.bindings import PARSE_ERRORS, parse
 
 _TYPE_PARAMETERS: Final = re.compile(r"\A((?:async +)?(?:def|class) +\w+)(\[.{0,500}?\])(?=[(:])")
+_TYPE_STATEMENT: Final = re.compile(r"\Atype +(\w+) *(?:\[.{0,500}?\] *)?(?==)")
 _FUNCTION: Final = re.compile(rb"\n([ \t]*+)(?:async )?def .*+(?:\n(?:\1[ \t)].*+|[ \t\r]*+(?=\n)))*+")
 _END_OF_HEAD: Final = re.compile(rb":[ \t\r]*+(?:#.{0,200}+)?\n")
 _NO_CODE: Final = (tokenize.INDENT, tokenize.DEDENT, tokenize.COMMENT, tokenize.NL)
@@ -88,6 +89,7 @@ def _logical_lines(source: str) -> Iterator[tuple[int, int, str]]:
 def _statements(text: str, column: int) -> list[ast.stmt]:
     """Parses a logical line as line 2, in its own column. The head of a block gets an empty body."""
     text = _TYPE_PARAMETERS.sub(lambda head: head[1] + " " * len(head[2]), text)
+    text = _TYPE_STATEMENT.sub(lambda head: head[1].ljust(len(head[0])), text)  # It becomes an assignment.
     text = re.sub(r"\A@", "+", re.sub(r"\Aelif\b", "if  ", text))
     opening = f"if 1:\n{' ' * column}" if column else "\n"
     for body in ("", f"\n{' ' * column} pass"):

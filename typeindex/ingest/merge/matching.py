@@ -26,6 +26,8 @@ class KnownSnapshot(NamedTuple):
     rules: Rules
     id: int
     label: str | None
+    former_label: str | None
+    """The label that was last moved from it to another snapshot."""
     python_version: str | None
     taken_at: datetime
     last_seen_at: datetime | None
@@ -39,6 +41,13 @@ class KnownSnapshot(NamedTuple):
     def seen_at(self) -> datetime:
         return self.last_seen_at or self.taken_at
 
+    @property
+    def last_label(self) -> str | None:
+        return self.label or self.former_label
+
+    def without_label(self) -> "KnownSnapshot":
+        return self._replace(label=None, former_label=self.label)
+
     def has_label_of(self, other: "KnownSnapshot") -> bool:
         return self.label is not None and (self.label, self.python_version) == (other.label, other.python_version)
 
@@ -47,7 +56,8 @@ class KnownSnapshot(NamedTuple):
         if has_other_label or self.python_version != other.python_version:
             return False
         has_same_time = self.taken_at == other.taken_at
-        if not (has_same_time or self.has_label_of(other)):
+        has_had_same_label = self.last_label is not None and self.last_label == other.last_label
+        if not (has_same_time or has_had_same_label):
             return False
         if (self.inputs or self.fingerprint) == (other.inputs or other.fingerprint):
             return True
@@ -81,8 +91,11 @@ def renamed(snapshots: Iterable[KnownSnapshot], names: Mapping[str, str]) -> lis
 
 
 def find_counterpart(snapshot: KnownSnapshot, siblings: Iterable[KnownSnapshot]) -> KnownSnapshot | None:
-    """Of several, one with the same label comes first."""
-    return min(filter(snapshot.is_counterpart_of, siblings), key=lambda it: it.label != snapshot.label, default=None)
+    """Of several, one with the same label comes first, and then one with the same time."""
+    counterparts = filter(snapshot.is_counterpart_of, siblings)
+    return min(
+        counterparts, key=lambda it: (it.label != snapshot.label, it.taken_at != snapshot.taken_at), default=None
+    )
 
 
 def by_project(snapshots: Iterable[KnownSnapshot]) -> dict[str, list[KnownSnapshot]]:
@@ -115,7 +128,14 @@ class Placer:
     def takes_label(self, snapshot: KnownSnapshot, siblings: Sequence[KnownSnapshot]) -> bool:
         """Whether it may have its label: if that is free, if the user says so, or if the source itself has moved it."""
         holder = next(filter(snapshot.has_label_of, siblings), None)
-        return holder is None or self._moves_labels or self._find_in_source(holder) is not None
+        if holder is None or self._moves_labels:
+            return True
+        in_source = self._find_in_source(holder)
+        if in_source is None:
+            return False
+        # If both made that snapshot on their own, the target may have gone back to it after the source left it.
+        is_copy = in_source.taken_at == holder.taken_at
+        return is_copy or in_source.has_label_of(holder) or snapshot.seen_at >= holder.seen_at
 
     def gives_label(
         self, snapshot: KnownSnapshot, counterpart: KnownSnapshot | None, siblings: Sequence[KnownSnapshot]
@@ -171,7 +191,7 @@ class Rehearsal:
                 continue
             counterpart = find_counterpart(snapshot, siblings)
             if placer.gives_label(snapshot, counterpart, siblings):
-                siblings[:] = [it._replace(label=None) if it.has_label_of(snapshot) else it for it in siblings]
+                siblings[:] = [it.without_label() if it.has_label_of(snapshot) else it for it in siblings]
                 if counterpart is None:
                     siblings.append(snapshot)
                 else:

@@ -28,6 +28,7 @@ _OF_ONE_INDEX: Final = (
     "snapshot_id",
     "project_id",
     "label",
+    "former_label",
     "taken_at",
     "is_dated",
     "last_seen_at",

@@ -154,9 +154,10 @@ def _add_row(writer: Writer, project: ProjectName, placement: Placement, new_ids
 
 
 def free_label(connection: Connection, project_id: int, python_version: str | None, label: str) -> None:
-    """The snapshot that had the label stays, as unlabelled history."""
+    """The snapshot that had the label stays, as unlabelled history. A merge still knows it by that label."""
     holder = (_snapshot.project_id == project_id) & (_snapshot.python_version == python_version)
-    connection.execute(update(t.snapshot).where(holder, _snapshot.label == label).values(label=None))
+    freed = update(t.snapshot).where(holder, _snapshot.label == label)
+    connection.execute(freed.values(label=None, former_label=label))
 
 
 def _fill(writer: Writer, snapshot_id: int, links: LinkRows, derived: Derived, is_library: bool) -> None:

@@ -83,6 +83,7 @@ def find_layout(
         settings.dependencies,
         bounds,
         beside_stubs(listing, files),
+        settings.exclude,
         reader,
     )
 

@@ -41,8 +41,9 @@ def diff(index: Index) -> Page:
         changes = index.diff(reference(old), reference(new), packages=packages)
     except InputError as error:
         return replace(_form(index, facts, old, new), error=str(error), status=400)
-    judged = index.impact(reference(old), reference(new), packages=packages, recheck="kept")
-    impacts = caused_by(judged, changes, index.internal.projects_on_old_side(judged))
+    up_to = partial(index.impact, reference(old), packages=packages, recheck="kept")
+    judged = up_to(reference(new))
+    impacts = caused_by(judged, changes, index.internal.projects_on_old_side(judged), partial(up_to, reference(old)))
     old_name, new_name = sides.side_names(index, [old, new], packages)
     url = partial(links.url, "diff", _ALL, old=reference(old), new=reference(new), package=packages)
     figures = [

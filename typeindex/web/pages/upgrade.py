@@ -43,7 +43,8 @@ def upgrade(index: Index) -> Page:
     is_in_diff = bool(old and argument("in_diff"))
     if old and is_in_diff:
         in_diff = index.diff(reference(old), to[0], packages=packages)
-        rows = report.caused_by(rows, in_diff, index.internal.projects_on_old_side(answer))
+        up_to_old = partial(ask, reference(old), reference(old), recheck="kept")
+        rows = report.caused_by(rows, in_diff, index.internal.projects_on_old_side(answer), up_to_old)
 
     compared = {
         "to": to,
