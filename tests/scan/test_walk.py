@@ -574,6 +574,6 @@ def test_imports_from_the_cache_give_the_same_code(walked, tmp_path):
     edited = {"main", "places", "paths", "called", "uncalled", "top"}
     for module in edited:
         with (folder / f"{module}.py").open("a") as file:
-            file.write("# An edit.\n")
+            file.write("\n")
     longer = {module: walked.code[module].file._replace(lines=walked.code[module].file.lines + 1) for module in edited}
     assert walk(folder).code == {module: replace(walked.code[module], file=longer[module]) for module in edited}

@@ -101,6 +101,7 @@ ANSWERS = {
         ("ledger", "2024-06-01T00:00:00Z", "v2", 0, 2),
     ],
     "ignores-by-code": [(None, 1, 1), ("attr-defined", 1, 1), ("misc", 1, 1)],
+    "swallowed-exceptions": [],  # Its one handler raises. tests/scan/test_constructs.py has one that passes.
     "raised-and-caught": [
         ("abacus", "builtins.ValueError", 1, 0),
         ("ledger", "builtins.ValueError", 1, 0),
