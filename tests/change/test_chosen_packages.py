@@ -44,7 +44,10 @@ def test_the_project_s_own_settings_exclude_a_package_too(index, tmp_path):
     index.scan(write(tmp_path / "core", files), project="core")
     assert "The scan excluded 'core'." in run(*asked, db=index.name, status=2).stderr
     index.scan(write(tmp_path / "core", {"main.py": "import core"}), project="core")
-    assert "only its modules that are imported count" in run(*asked, db=index.name).stderr
+    assert "only the modules of core that code imports" in run(*asked, db=index.name).stderr
+    write(tmp_path / "core", {"pyproject.toml": '[tool.typeindex]\nexclude = ["tests/core"]'})
+    index.scan(tmp_path / "core", project="core")
+    assert "excluded" not in run(*asked, db=index.name).stderr
 
 
 @only_sqlite

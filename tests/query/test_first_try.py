@@ -174,14 +174,18 @@ def test_no_annotation_of_a_credential_gives_its_default_away(index, tmp_path):
 @only_sqlite
 def test_nor_does_a_type_statement_on_any_python(index, tmp_path):
     source = """
-        from typing import Annotated
+        \ufefftype Secret = Annotated[str, Field("hunter2-first")]
+        from typing import Annotated, Annotated as Noted
         def Field(default: str = "") -> None: ...
-        type Password = Annotated[str, Field(default="hunter2-first")]
-        type ApiKey[T: list[int]] = Annotated[T, Field("hunter2-second")]
+        type Password[
+            T,
+        ] = Annotated[T, Field(default="hunter2-second")]
+        type ApiKey[T: list[int] = list[int]] = Annotated[T, Field("hunter2-third")]
+        if True: type DbPassword = Noted[str, Field("hunter2-fourth")]
         type Colour = Annotated[str, Field("red")]
     """
-    index.scan(write(tmp_path / "app", {"m.py": source}), python="3.12")
-    assert column(index, "SELECT value FROM call_arguments ORDER BY line") == ["'<hidden>'", "'<hidden>'", "'red'"]
+    index.scan(write(tmp_path / "app", {"m.py": source}), python="3.13")
+    assert column(index, "SELECT value FROM call_arguments ORDER BY line") == [*["'<hidden>'"] * 4, "'red'"]
 
 
 @only_sqlite

@@ -36,6 +36,7 @@ class Box:
                     return
         def inner():
             yield [item for item in items]
+        # FIXME
 """
 FILL = "pkg.box.Box.fill"
 
@@ -79,11 +80,17 @@ def test_each_construct_has_its_place(scanned, db):
         (21, "Expr", "Yield", "FunctionDef", "body", 0, 20, FILL),
         (21, "Yield", None, "Expr", "value", 0, 20, FILL),
         (21, "ListComp", None, "Yield", "value", 0, 20, FILL),
+        (22, "Comment", "FIXME", None, None, 0, 6, FILL),
     ]
     assert rows(scanned, "SELECT line, passed_to FROM constructs WHERE passed_to IS NOT NULL") == [(9, "logging.info")]
     assert records("sql", "--named", "swallowed-exceptions", db=db) == [
         {"project": "app", "path": "pkg/box.py", "line": 11, "caught": "OSError, os.error"}
     ]
+
+
+def test_comments_are_found_in_the_file_s_own_encoding():
+    source = '# coding: shift_jis\r\nx = "表"  # TODO "#no"\r\n'.encode("shift_jis")
+    assert [(each.line, each.detail) for each in find_constructs(source)] == [(2, None), (1, None), (2, "TODO")]
 
 
 def test_a_stub_has_those_of_the_source_beside_it(index, tmp_path):

@@ -32,8 +32,11 @@ class ChosenPackages:
         for package in given:
             if any(is_within(module, package) for module in modules):
                 self.imported.append(package)
-                if glob := _excluding(sides, package):
-                    self.notes.append(f"The scan excluded {glob!r}, so only its modules that are imported count.")
+                if glob := next((it for it in _excluded(sides) if _names_top_package(it, package)), None):
+                    note = (
+                        f"The scan excluded {glob!r}, so it may have only the modules of {package} that code imports."
+                    )
+                    self.notes.append(note)
                 continue
             # A package that both sides lack must not be taken for the distribution of the same name.
             if reason := _why_lacking(sides, package):
@@ -66,26 +69,28 @@ def _why_lacking(sides: Sequence[ComparedSnapshot], package: str) -> str | None:
     losses = find_losses(sides[0].selection.connection, snapshots)
     if lost := sorted({loss.path for loss in losses if loss.module and is_within(loss.module, package)}):
         return f"mypy could not read, or did not reach, {listed(lost)}. Mend that, and scan or ingest again."
-    glob = _excluding(sides, package)
+    globs = (it for it in _excluded(sides) if _names_in(it)[-1] == package or _names_top_package(it, package))
+    glob = next(globs, None)
     return glob and f"The scan excluded {glob!r}."
 
 
-def _excluding(sides: Sequence[ComparedSnapshot], package: str) -> str | None:
-    """A pattern by which either scan may have left the package out."""
+def _excluded(sides: Sequence[ComparedSnapshot]) -> list[str]:
+    """The globs of the paths that either scan left out."""
     c, ids = t.snapshot.c, [side.snapshot.snapshot_id for side in sides]
     recipes = sides[0].selection.rows(select(c.recipe).where(among(c.id, ids), c.recipe.is_not(None)))
-    globs = (glob for (text,) in recipes for glob in Recipe.parse(text).excluded if not glob.startswith("!"))
-    return next((glob for glob in globs if _ends_in_package(glob, package)), None)
+    return [glob for (text,) in recipes for glob in Recipe.parse(text).excluded if not glob.startswith("!")]
 
 
-def _ends_in_package(glob: str, package: str) -> bool:
-    """Whether the last name in a glob of paths is the package's, as `core` is in `src/core/*`.
-
-    A pattern such as `co*` counts only where a package may lie: at the top, or in `src`.
-    """
+def _names_in(glob: str) -> list[str]:
+    """The names in a glob of paths, such as `src` and `core` in `src/core/*`."""
     stems = (part.removesuffix(".pyi").removesuffix(".py") for part in glob.split("/"))
-    *folders, name = [stem for stem in stems if stem.strip("*") not in ("", "__init__")] or [""]
-    return name == package or (folders in ([], ["src"]) and fnmatch.fnmatchcase(package, name))
+    return [stem for stem in stems if stem.strip("*") not in ("", "__init__")] or [""]
+
+
+def _names_top_package(glob: str, package: str) -> bool:
+    """Whether a glob matches the package where one most often lies: at the top, or in `src`."""
+    *folders, name = _names_in(glob)
+    return folders in ([], ["src"]) and fnmatch.fnmatchcase(package, name)
 
 
 def _installed_by(side: ComparedSnapshot, distribution: str) -> list[str]:

@@ -24,19 +24,22 @@ def caused_by(
 
     `impact` judges a project from the version that it has. For the projects `on_old_side`, that is the very step, so
     all their rows stay, even those about private names. Another project keeps a row if the step changes that
-    definition, and the project would not have had the row already on its way `up_to_old_side`.
+    definition, and the project would not have had the row already on its way `up_to_old_side`. Those are the rows
+    of an `impact` that has the old side for both of its sides.
     """
     starting_there = set(on_old_side)
     if all(starting_there.issuperset(row.projects) for row in rows):
         return list(rows)
     earlier = {_finding(project, row) for row in up_to_old_side() for project in row.projects}
-    is_changed = _ChangedPaths(changes).may_cause
+    changed = _ChangedPaths(changes)
     kept = []
     for row in rows:
-        caused = (it for it in row.projects if is_changed(row) and _finding(it, row) not in earlier)
-        if projects := starting_there.intersection(row.projects).union(caused):
-            kept.append(replace(row, projects=tuple(it for it in row.projects if it in projects)))
-    return kept
+        may_be_caused = changed.may_cause(row)
+        projects = (
+            it for it in row.projects if it in starting_there or (may_be_caused and _finding(it, row) not in earlier)
+        )
+        kept.append(replace(row, projects=tuple(projects)))
+    return [row for row in kept if row.projects]
 
 
 def _finding(project: str, row: Impact) -> tuple[str | None, ...]:

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator
+from importlib.util import decode_source
 from typing import Final, NamedTuple
 
 from typeindex.model.constructs import COMMENT, EXPRESSIONS, MARKERS, Construct
@@ -33,18 +34,19 @@ class _Place(NamedTuple):
 def find_constructs(source: bytes) -> list[Construct] | None:
     """Gives a file's constructs, each after its parent. None if this Python cannot parse the file."""
     try:
-        tree = parse(source)
+        tree, text = parse(source), decode_source(source)
     except PARSE_ERRORS:
         return None
-    finder = _Finder(source)
+    lines = text.split("\n")
+    finder = _Finder(lines)
     finder.walk(tree)
-    return [*finder.found, *_comments(source, finder.found)]
+    return [*finder.found, *_comments(text, _functions_by_line(lines, finder.found))]
 
 
 class _Finder:
-    def __init__(self, source: bytes) -> None:
+    def __init__(self, lines: list[str]) -> None:
         self.found: list[Construct] = []
-        self._lines = source.splitlines()
+        self._lines = lines
         self._docstrings: set[ast.AST] = set()
         self._passed_to: dict[ast.AST, str | None] = {}
 
@@ -75,7 +77,11 @@ class _Finder:
                 end_line,
                 type(node).__name__,
                 "elif" if is_elif else self._detail(node),
-                *place[:5],
+                place.parent,
+                place.part,
+                place.function,
+                place.function_line,
+                place.depth,
                 len(body) if isinstance(body, list) else None,
                 self._passed_to.get(node),
             )
@@ -93,12 +99,12 @@ class _Finder:
             self._docstrings.add(node.body[0])
 
     def _note_arguments(self, call: ast.Call) -> None:
-        for argument in (*call.args, *(keyword.value for keyword in call.keywords)):
+        for argument in (*call.args, *(keyword.value for keyword in call.keywords if keyword.arg)):
             if type(argument) in _EXPRESSIONS:
                 self._passed_to[argument] = _written_name(call.func)
 
     def _is_elif(self, node: ast.AST) -> bool:
-        return isinstance(node, ast.If) and self._lines[node.lineno - 1].lstrip().startswith(b"elif")
+        return isinstance(node, ast.If) and self._lines[node.lineno - 1].lstrip().startswith("elif")
 
     def _detail(self, node: ast.AST) -> str | None:
         match node:
@@ -160,12 +166,23 @@ def _written_name(node: ast.expr) -> str | None:
     return ".".join(reversed([*parts, node.id] if isinstance(node, ast.Name) else parts)) or None
 
 
-def _comments(source: bytes, constructs: list[Construct]) -> Iterator[Construct]:
-    """The comments, each in the innermost `def` whose lines it is on. Their text may hold a secret, and is not kept."""
-    function_at: dict[int, Construct] = {}
-    for each in constructs:
-        if each.kind in ("FunctionDef", "AsyncFunctionDef"):
-            function_at |= dict.fromkeys(range(each.line, each.end_line + 1), each)
+def _functions_by_line(lines: list[str], constructs: list[Construct]) -> dict[int, Construct]:
+    """The innermost `def` of each line. It also has the comments after it that are indented like its body."""
+    functions: dict[int, Construct] = {}
+    for each in (each for each in constructs if each.kind in ("FunctionDef", "AsyncFunctionDef")):
+        end, indentation = each.end_line, _indentation(lines[each.line - 1])
+        while end < len(lines) and (not lines[end].strip() or _indentation(lines[end]) > indentation):
+            end += 1
+        functions |= dict.fromkeys(range(each.line, end + 1), each)
+    return functions
+
+
+def _indentation(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def _comments(source: str, function_at: dict[int, Construct]) -> Iterator[Construct]:
+    """Their text may hold a secret, and is not kept."""
     for line, text in comments_in(source):
         marker, directive = _MARKER.search(text), _DIRECTIVE.search(text)
         detail = marker[0] if marker else directive[1] or directive[2] if directive else None

@@ -6,12 +6,13 @@ import re
 import tokenize
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import accumulate
 from typing import Final
 
 from typeindex.source.bindings import PARSE_ERRORS, parse
 
-_TYPE_PARAMETERS: Final = re.compile(r"\A((?:async +)?(?:def|class) +\w+)(\[.{0,500}?\])(?=[(:])")
-_TYPE_STATEMENT: Final = re.compile(r"\Atype +(\w+) *(?:\[.{0,500}?\] *)?(?==)")
+_GENERIC: Final = re.compile(r"(?:\A|(?<=[:;]))\s*+(?:async\s+)?(?:def|class|type)\s+\w+\s*+(?=\[)")
+_TYPE_STATEMENT: Final = re.compile(r"(?:\A|(?<=[:;]))(\s*+)(type\s+)(\w+)(?=[\s\\]*+=)")
 _FUNCTION: Final = re.compile(rb"\n([ \t]*+)(?:async )?def .*+(?:\n(?:\1[ \t)].*+|[ \t\r]*+(?=\n)))*+")
 _END_OF_HEAD: Final = re.compile(rb":[ \t\r]*+(?:#.{0,200}+)?\n")
 _NO_CODE: Final = (tokenize.INDENT, tokenize.DEDENT, tokenize.COMMENT, tokenize.NL)
@@ -57,7 +58,7 @@ def parse_what_can_be(source: bytes, is_wanted: Callable[[bytes, int, int], bool
         return parse_without_bodies(source, is_wanted)
     module = ast.Module([], [])
     bodies = [(-1, module.body)]
-    for line, column, text in _logical_lines(source.decode(errors="replace")):
+    for line, column, text in _logical_lines(source.decode("utf-8-sig", errors="replace")):
         while column <= bodies[-1][0]:
             bodies.pop()
         for statement in _statements(text, column):
@@ -86,10 +87,20 @@ def _logical_lines(source: str) -> Iterator[tuple[int, int, str]]:
                 start = token.start
 
 
+def _without_type_parameters(text: str) -> str:
+    """Blanks them out of a logical line, so that all else keeps its place."""
+    if not (head := _GENERIC.search(text)):
+        return text
+    depths = accumulate((character == "[") - (character == "]") for character in text[head.end() :])
+    end = next((place for place, depth in enumerate(depths, head.end() + 1) if not depth), head.end())
+    blanks = "\\\n".join(" " * len(line) for line in text[head.end() : end].split("\n"))
+    return text[: head.end()] + blanks + text[end:]
+
+
 def _statements(text: str, column: int) -> list[ast.stmt]:
     """Parses a logical line as line 2, in its own column. The head of a block gets an empty body."""
-    text = _TYPE_PARAMETERS.sub(lambda head: head[1] + " " * len(head[2]), text)
-    text = _TYPE_STATEMENT.sub(lambda head: head[1].ljust(len(head[0])), text)  # It becomes an assignment.
+    # A `type` statement becomes an assignment.
+    text = _TYPE_STATEMENT.sub(lambda head: head[1] + head[3] + " " * len(head[2]), _without_type_parameters(text))
     text = re.sub(r"\A@", "+", re.sub(r"\Aelif\b", "if  ", text))
     opening = f"if 1:\n{' ' * column}" if column else "\n"
     for body in ("", f"\n{' ' * column} pass"):

@@ -282,12 +282,12 @@ def _annotations_of_credential(node: ast.AST) -> list[ast.expr]:
 
 
 def _annotated_in(value: ast.expr | None) -> list[ast.expr]:
-    """Each `Annotated[...]` in a value, and the constants, which may quote one."""
+    """Each `Annotated[...]` in a value, under whatever name, and the constants, which may quote one."""
     parts = ast.walk(value) if value else ()
     return [
         part
         for part in parts
-        if isinstance(part, ast.Constant) or (isinstance(part, ast.Subscript) and last_name(part.value) == "Annotated")
+        if isinstance(part, ast.Constant) or (isinstance(part, ast.Subscript) and isinstance(part.slice, ast.Tuple))
     ]
 
 

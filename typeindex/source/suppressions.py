@@ -10,7 +10,7 @@ from typeindex.model.secrets import STRING_LITERAL
 
 # `tokenize` takes ten times as long, and stops at syntax that is newer than this Python.
 _STRING_OR_COMMENT: Final = re.compile(rf"(?=['\"]){STRING_LITERAL}|(?P<comment>#.*)")
-_SIGN: Final = re.compile(rb"#\s*(?:type|mypy|pyright|flake8|ruff)\s*:|#\s*noqa", re.IGNORECASE)
+_SIGN: Final = re.compile(r"#\s*(?:type|mypy|pyright|flake8|ruff)\s*:|#\s*noqa", re.IGNORECASE)
 _IGNORE: Final = re.compile(r"(?P<tool>type|pyright)\s*:\s*ignore(?![\w-])\s*(?:\[(?P<codes>[^\]]*)\])?")
 _NOQA: Final = re.compile(r"(?i:(?:(?:flake8|ruff)\s*:\s*)?noqa\b)(?:\s*:\s*(?P<codes>(?:[A-Z]+\d+[,\s]*)+))?")
 _MYPY_SETTING: Final = re.compile(r"""([\w-]+)(?:\s*=\s*("[^"]*"|[^,]*))?""")
@@ -21,16 +21,16 @@ _CODE: Final = re.compile(r"[A-Za-z][\w-]{0,60}")
 def file_facts(source: bytes, is_stub: bool) -> FileFacts:
     lines = source.splitlines()
     found: list[Suppression] = []
-    for line, comment in comments_in(source) if _SIGN.search(source) else ():
+    text = b"\n".join(lines).decode(errors="replace")  # All that is sought is ASCII.
+    for line, comment in comments_in(text) if _SIGN.search(text) else ():
         silenced = (each for part in comment.split("#") for each in _silenced(part.strip()))
         is_setting = lines[line - 1].removeprefix(codecs.BOM_UTF8).startswith(b"# mypy: ")  # mypy reads no other.
         found += (Suppression(line, tool, code, is_stub) for tool, code in silenced if tool != "mypy" or is_setting)
     return FileFacts(len(lines), tuple(dict.fromkeys(found)))
 
 
-def comments_in(source: bytes) -> Iterator[tuple[int, str]]:
-    """Each comment with its line. Only its ASCII characters are sure to be right."""
-    text = b"\n".join(source.splitlines()).decode(errors="replace")
+def comments_in(text: str) -> Iterator[tuple[int, str]]:
+    """Each comment of a source, with its line."""
     line, counted = 1, 0
     for match in _STRING_OR_COMMENT.finditer(text):
         if match["comment"]:

@@ -26,20 +26,26 @@ def constructs(links: Links) -> View:
             literal_column(code_path_sql("ti_snapshot_module.path"), Text),
             "The source file: as in `modules`, or the one beside the module's stub.",
         ),
-        Col("line", c.line, "Its first line. For a definition, that of `def` or `class`."),
+        Col(
+            "line",
+            c.line,
+            "Its first line. For a definition, that of `def` or `class`, and for a `case`, its pattern's.",
+        ),
         Col("end_line", c.end_line, "Its last line."),
         Col(
             "kind",
             c.kind,
             "Its class in Python's `ast`: that of any statement, such as `Assert`, `FunctionDef` or "
             f"`AsyncFunctionDef`; `ExceptHandler` or `match_case`; one of {_quoted(EXPRESSIONS)}; or `Comment`. "
-            "`JoinedStr` is an f-string, `NamedExpr` is `:=`, and one `BoolOp` is all of `a and b and c`.",
+            "`JoinedStr` is an f-string, and never the format within one. `NamedExpr` is `:=`, and one `BoolOp` is "
+            "all of `a and b and c`.",
         ),
         Col(
             "detail",
             c.detail,
             "A definition's name. What `Global`, `Nonlocal`, `Import` and `ExceptHandler` name, as written and joined "
-            "by `, `. The module of an `ImportFrom`, with its leading dots. `bare` for `except`, `raise` or `return` "
+            "by `, `, with `?` for what is no name. The module of an `ImportFrom`, with its leading dots. "
+            "`bare` for `except`, `raise` or `return` "
             "alone; for another `Raise`, `from` or `plain`. `elif` for such an `If`. `and` or `or`. For an `Expr`, "
             f"`docstring` or its value's class, such as `Call`. For a comment, the first of {_quoted(MARKERS)} in "
             "it, or else the directive `fmt`, `isort`, `nosec`, `pragma` or `pylint`. Otherwise NULL.",
@@ -72,12 +78,13 @@ def constructs(links: Links) -> View:
             "function_line",
             c.function_line,
             "The line of the innermost `def` or `lambda` whose body holds it, as in `functions.line`. NULL outside "
-            "functions. So a `FunctionDef` that has one is nested.",
+            "functions. So a `FunctionDef` that has one is nested. A comment has only that of a `def`.",
         ),
         Col(
             "passed_to",
             c.passed_to,
-            "For an expression that is a whole argument, the callee's dotted name as written, such as `log.info`.",
+            "For an expression that is a whole argument, the callee's dotted name as written, such as `log.info`. "
+            "It is only `info` for `get_logger().info`.",
         ),
         *links.flags,
     )

@@ -24,7 +24,7 @@ def modules(links: Links) -> View:
         "modules",
         "a module in a snapshot",
         links.with_source(links.with_details(), t.source_file),
-        Col("path", _link.path, "The source file as mypy saw it: absolute, or relative to where mypy ran."),
+        Col("path", _link.path, "Its file or folder as mypy saw it: absolute, or relative to where mypy ran."),
         Col("is_stub", t.module.c.is_stub, "It is a `.pyi` file."),
         Col("is_public", t.module.c.is_public, "No part of its name starts with `_`."),
         Col("mypy_version", _link.mypy_version, "The mypy that wrote it; NULL for data without meta."),

@@ -119,23 +119,18 @@ class Placer:
                 f"its project {name!r} is {_origin(project)}, and the name is taken by {_origin(owner)}. Merge this "
                 f"source alone, with `rename=` {name}=NEW, or {name}={name} if it is the same project."
             )
-        if not (self.takes_label(snapshot, siblings) or find_counterpart(snapshot, siblings)):
+        if not (self.takes_label(snapshot, siblings) or _is_old_news(snapshot, siblings)):
             raise InputError(
                 f"{name}@{snapshot.label} exists, with other content. Pass `replace=True` to move the label to this "
                 "source's snapshot, or give the project another name with `rename=`."
             )
 
     def takes_label(self, snapshot: KnownSnapshot, siblings: Sequence[KnownSnapshot]) -> bool:
-        """Whether it may have its label: if that is free, if the user says so, or if the source itself has moved it."""
+        """Whether it may have its label: if that is free, if the user says so, or if the source has moved it since."""
         holder = next(filter(snapshot.has_label_of, siblings), None)
         if holder is None or self._moves_labels:
             return True
-        in_source = self._find_in_source(holder)
-        if in_source is None:
-            return False
-        # If both made that snapshot on their own, the target may have gone back to it after the source left it.
-        is_copy = in_source.taken_at == holder.taken_at
-        return is_copy or in_source.has_label_of(holder) or snapshot.seen_at >= holder.seen_at
+        return self._find_in_source(holder) is not None and self._comes_after(snapshot, holder)
 
     def gives_label(
         self, snapshot: KnownSnapshot, counterpart: KnownSnapshot | None, siblings: Sequence[KnownSnapshot]
@@ -145,15 +140,15 @@ class Placer:
         return not has_label and self.takes_label(snapshot, siblings)
 
     def becomes_current(self, snapshot: KnownSnapshot, siblings: Sequence[KnownSnapshot]) -> bool:
-        """Whether the source's current snapshot takes the place of the target's.
-
-        It does if it was seen later, or if the source knows all that the target does of the other, and so has chosen.
-        """
+        """Whether the source's current snapshot takes the place of the target's."""
         current = next((it for it in siblings if it.is_current), None)
-        if not snapshot.is_current or current is None:
-            return snapshot.is_current
-        in_source = self._find_in_source(current)
-        return snapshot.seen_at > current.seen_at or (in_source is not None and in_source.seen_at >= current.seen_at)
+        return snapshot.is_current and (current is None or self._comes_after(snapshot, current))
+
+    def _comes_after(self, snapshot: KnownSnapshot, of_target: KnownSnapshot) -> bool:
+        """Whether it was seen later, or the source knows all that the target does of the other, and so has chosen."""
+        in_source = self._find_in_source(of_target)
+        has_chosen = in_source is not None and in_source.seen_at >= of_target.seen_at
+        return has_chosen or snapshot.seen_at > of_target.seen_at
 
     def takes_time(self, snapshot: KnownSnapshot, counterpart: KnownSnapshot) -> bool:
         """Whether the counterpart gets the time at which the source last saw it.
@@ -167,6 +162,15 @@ class Placer:
 
     def _find_in_source(self, of_target: KnownSnapshot) -> KnownSnapshot | None:
         return find_counterpart(of_target, self._in_source[of_target.project.name])
+
+
+def _is_old_news(snapshot: KnownSnapshot, siblings: Sequence[KnownSnapshot]) -> bool:
+    """Whether the target has it, and has seen it or its label's holder no earlier than the source."""
+    counterpart = find_counterpart(snapshot, siblings)
+    if counterpart is None:
+        return False
+    known = (counterpart, *filter(snapshot.has_label_of, siblings))
+    return counterpart.label is not None or any(it.seen_at >= snapshot.seen_at for it in known)
 
 
 def _origin(project: ProjectName) -> str:
