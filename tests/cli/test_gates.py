@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import threading
 from contextlib import ExitStack
 
 import pytest
@@ -186,7 +187,7 @@ def test_the_pages_and_mcp_tell_the_same_gaps(fleet):
 
         gaps = index.impact(to="lib@2").gaps
         assert len(gaps) == 4
-        reply = tools.call(index, ImpactTool, {"to": "lib@2", "by": "project"})
+        reply = tools.call(index, ImpactTool, {"to": "lib@2", "by": "project"}, threading.Event())
         for notes in (page("/upgrade?to=lib@2"), reply.notes):
             assert [gap for gap in gaps if not any(note.startswith(gap.description) for note in notes)] == []
         for path, gap in {

@@ -1,6 +1,7 @@
 """An index file that is replaced under a running server."""
 
 import shutil
+import threading
 from pathlib import Path
 
 import pytest
@@ -16,7 +17,7 @@ QUERY = "SELECT DISTINCT project FROM snapshots ORDER BY 1"
 
 
 def assistant(index):
-    return lambda: [project for (project,) in call(index, TOOLS["sql"], {"query": QUERY}).rows]
+    return lambda: [project for (project,) in call(index, TOOLS["sql"], {"query": QUERY}, threading.Event()).rows]
 
 
 def dashboard(index):

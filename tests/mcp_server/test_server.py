@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 import sys
+import threading
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from support.scans import scanned
 
 import typeindex
 from typeindex.api import untrusted
+from typeindex.mcp import server
 from typeindex.mcp.replies import MOST_CHARACTERS
 from typeindex.mcp.server import create_server
 
@@ -268,6 +270,28 @@ def test_a_slow_query_holds_up_no_other_and_is_stopped(app_db, connect, monkeypa
         assert assistant.reply("projects")["total"] == 2
         assert not slow.done()
         assert "was stopped" in slow.result().content[0].text
+
+
+@pytest.mark.parametrize("query", [f"{ENDLESS} SELECT count(*) FROM n", "SELECT 1"], ids=["one statement", "many"])
+def test_any_tool_that_takes_too_long_is_stopped_and_its_work_ends(app_db, connect, monkeypatch, query):
+    has_ended = threading.Event()
+
+    def endless(index):
+        try:
+            with index._database.reading() as connection:
+                while connection.exec_driver_sql(query).all():
+                    pass
+        finally:
+            has_ended.set()
+
+    with typeindex.open(app_db) as index:
+        assistant = connect(create_server(index))
+        with monkeypatch.context() as patch:
+            patch.setattr(server, "SECONDS", 0.3)
+            patch.setattr(typeindex.Index, "snapshots", endless)
+            assert "the projects tool took more than 0.3 seconds" in assistant.error("projects")
+        assert has_ended.wait(30)
+        assert assistant.reply("projects")["total"] == 2
 
 
 @only_postgres

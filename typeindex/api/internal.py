@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from threading import Event
 
 from packaging.utils import canonicalize_name
 
@@ -47,9 +48,12 @@ class Internal:
     def is_sqlite(self) -> bool:
         return self._database.is_local
 
-    def serving(self) -> AbstractContextManager[None]:
-        """Wraps one request. A SQLite file is closed while there is none, so that it can be replaced."""
-        return self._database.serving()
+    def serving(self, abandoned: Event | None = None) -> AbstractContextManager[None]:
+        """Wraps one request, whose reading stops once it is `abandoned`.
+
+        A SQLite file is closed while there is none, so that it can be replaced.
+        """
+        return self._database.serving(abandoned)
 
     def traceback_of(self, error: BaseException) -> str:
         """Describes an error for a log, without the database's password."""

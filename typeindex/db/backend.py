@@ -85,8 +85,11 @@ class Backend(Protocol):
     ) -> AbstractContextManager[Rows]:
         """Run one statement that only reads, within a read transaction."""
 
-    def limit_query(self, connection: Connection) -> Callable[[], None]:
-        """Limit what an untrusted query can use. Gives a function with which another thread can stop it."""
+    def limit_query(self, connection: Connection) -> None:
+        """Limit what an untrusted query can use."""
+
+    def stopper(self, connection: Connection) -> Callable[[], None]:
+        """A function with which another thread can stop the running statement."""
 
     def file_access(self, connection: Connection) -> str | None:
         """Why a query on this connection could reach the server's files; None if it cannot."""

@@ -3,19 +3,26 @@
 import os
 import re
 import threading
+import time
 import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
 from pathlib import Path
+from typing import Final
 
-from sqlalchemy import Connection, column, inspect, make_url, select, table
+from sqlalchemy import Connection, column, event, inspect, make_url, select, table
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from typeindex.db import sql_log, tables
 from typeindex.db.backend import Backend, Rows
 from typeindex.db.sqlite import SQLite
+from typeindex.db.stopping import stopping_when
 from typeindex.errors import DatabaseError, QueryError
 from typeindex.model.text import storable
+
+_ABANDONED: Final[ContextVar[threading.Event | None]] = ContextVar("abandoned", default=None)
+"""That of the request which this thread serves."""
 
 
 class Unreachable(DatabaseError):
@@ -38,8 +45,8 @@ class Database:
         self.backend.engine.dispose()
 
     @contextmanager
-    def serving(self) -> Iterator[None]:
-        """Marks the time during which a server handles a request.
+    def serving(self, abandoned: threading.Event | None = None) -> Iterator[None]:
+        """Marks the time during which a server handles a request. Its reading stops once it is `abandoned`.
 
         A SQLite file is closed while there is none, so that it can be replaced.
 
@@ -47,9 +54,11 @@ class Database:
         """
         with self._lock:
             self._requests += 1
+        token = _ABANDONED.set(abandoned)
         try:
             yield
         finally:
+            _ABANDONED.reset(token)
             with self._lock:
                 self._requests -= 1
                 if self.is_local and not self._requests:
@@ -91,7 +100,7 @@ class Database:
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         self._require_existing()
-        with self.connected() as connection, self.backend.reading(connection):
+        with self.connected() as connection, self._until_abandoned(connection), self.backend.reading(connection):
             if not self._is_checked:
                 revision = self._revision(connection)
                 if self._upgrades_on_write(revision):
@@ -162,27 +171,40 @@ class Database:
     def _limited(self, connection: Connection, seconds: float) -> Iterator[None]:
         if reason := self.backend.file_access(connection):
             raise QueryError(reason)
-        stop, is_done, is_late = self.backend.limit_query(connection), threading.Event(), threading.Event()
-
-        def watch() -> None:
-            # Again and again: a stop that comes between two steps of the query is lost.
-            while not is_done.wait(0.1 if is_late.is_set() else seconds):
-                is_late.set()
-                stop()
-
-        watcher = threading.Thread(target=watch, daemon=True)
-        watcher.start()
+        self.backend.limit_query(connection)
+        deadline = time.monotonic() + seconds
         try:
-            yield
+            with stopping_when(lambda: time.monotonic() > deadline, self.backend.stopper(connection)):
+                yield
         except (QueryError, KeyboardInterrupt):  # SQLite reports a stop as an interrupt.
-            if is_late.is_set():
+            if time.monotonic() > deadline:
                 raise QueryError(f"the query took more than {seconds:g} seconds, and was stopped.") from None
             raise
         finally:
-            is_done.set()
-            watcher.join()
             # It may have taken a lock or changed a setting that outlives its transaction.
             connection.invalidate()
+
+    @contextmanager
+    def _until_abandoned(self, connection: Connection) -> Iterator[None]:
+        """Ends the work of a request that nobody waits for any more: in its running statement, or at the next."""
+        if (abandoned := _ABANDONED.get()) is None:
+            yield
+            return
+
+        def refuse(*_: object) -> None:
+            if abandoned.is_set():
+                raise QueryError("the request was given up.")
+
+        event.listen(connection, "before_cursor_execute", refuse)
+        try:
+            with stopping_when(abandoned.is_set, self.backend.stopper(connection)):
+                yield
+        except KeyboardInterrupt:  # SQLite reports a stop as an interrupt.
+            refuse()
+            raise
+        finally:
+            if abandoned.is_set():
+                connection.invalidate()  # A stop that is still on its way must not meet the next request.
 
     def prepare(self, *, create: bool) -> None:
         """Make the database ready for writing."""

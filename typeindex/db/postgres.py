@@ -183,7 +183,10 @@ class Postgres:
                 raise QueryError(f"{user_sql.READ_ONLY}.") from None
             raise QueryError(f"{message}. {error.diag.message_hint or ''}".strip()) from None
 
-    def limit_query(self, connection: Connection) -> Callable[[], None]:
+    def limit_query(self, connection: Connection) -> None:
+        """Does nothing: the server's own settings do that."""
+
+    def stopper(self, connection: Connection) -> Callable[[], None]:
         return _driver(connection).cancel_safe
 
     def file_access(self, connection: Connection) -> str | None:

@@ -234,11 +234,13 @@ class SQLite:
         finally:
             driver.set_authorizer(None)
 
-    def limit_query(self, connection: Connection) -> Callable[[], None]:
+    def limit_query(self, connection: Connection) -> None:
         driver = _driver(connection)
         driver.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, 1 << 20)
         driver.setlimit(sqlite3.SQLITE_LIMIT_COLUMN, 200)
-        return driver.interrupt
+
+    def stopper(self, connection: Connection) -> Callable[[], None]:
+        return _driver(connection).interrupt
 
     def file_access(self, connection: Connection) -> str | None:
         return None  # The authorizer refuses ATTACH and extensions, and nothing else in SQLite opens a file.

@@ -1,7 +1,9 @@
 """The protocol: the only module that imports the SDK."""
 
 import inspect
+from collections.abc import Mapping
 from importlib.metadata import version
+from threading import Event
 from typing import Any
 
 import anyio
@@ -17,6 +19,8 @@ from typeindex.mcp.replies import Reply, as_json
 from typeindex.mcp.resources import INSTRUCTIONS, RESOURCES
 from typeindex.mcp.tools import TOOLS, call
 
+SECONDS: float = 50
+"""How long a tool may take. Many clients give up after a minute, without a word to the assistant."""
 _MARKDOWN = "text/markdown"
 
 
@@ -36,10 +40,7 @@ def create_server(index: Index) -> Server[Any]:
     async def call_tool(_: object, request: types.CallToolRequestParams) -> types.CallToolResult:
         if request.name not in TOOLS:
             raise MCPError(types.INVALID_PARAMS, f"There is no such tool. Use one of: {', '.join(TOOLS)}.")
-        # In a thread, so that other requests are answered meanwhile.
-        outcome = await anyio.to_thread.run_sync(
-            call, index, TOOLS[request.name], request.arguments or {}, abandon_on_cancel=True
-        )
+        outcome = await _in_time(index, TOOLS[request.name], request.arguments or {})
         if isinstance(outcome, str):
             return types.CallToolResult(content=[types.TextContent(type="text", text=outcome)], is_error=True)
         fields = outcome.model_dump()
@@ -54,6 +55,20 @@ def create_server(index: Index) -> Server[Any]:
         on_call_tool=call_tool,
         on_list_resources=_list_resources,
         on_read_resource=_read_resource,
+    )
+
+
+async def _in_time(index: Index, tool: type[Tool], arguments: Mapping[str, object]) -> Reply | str:
+    """Runs a tool in a thread, so that other requests are answered meanwhile, until it is cancelled or too late."""
+    abandoned = Event()
+    try:
+        with anyio.move_on_after(SECONDS):
+            return await anyio.to_thread.run_sync(call, index, tool, arguments, abandoned, abandon_on_cancel=True)
+    finally:
+        abandoned.set()
+    return (
+        f"the {tool.tool_name} tool took more than {SECONDS:g} seconds, and was stopped. Ask a narrower question, "
+        "or have the user run the command, which has no limit."
     )
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from threading import Event
 from typing import Final
 
 from typeindex.api.index import Index
@@ -50,11 +51,11 @@ _WORDING: Final = {
 }
 
 
-def call(index: Index, tool: type[Tool], arguments: Mapping[str, object]) -> Reply | str:
-    """Runs a tool, and gives its reply or the message of an error."""
+def call(index: Index, tool: type[Tool], arguments: Mapping[str, object], abandoned: Event) -> Reply | str:
+    """Runs a tool, and gives its reply or the message of an error. It soon ends once it is `abandoned`."""
     try:
         asked = tool.called_with(arguments)
-        with index.internal.serving():
+        with index.internal.serving(abandoned):
             found = asked.ask(index)
         found = found._replace(notes=[_worded(note, tool) for note in found.notes])
         return reply(found, asked.offset, asked.limit, tool.fewer_rows, tool.shorter_values)

@@ -1,0 +1,27 @@
+"""Stops a connection's statements from another thread."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Final
+
+_POLL_SECONDS: Final = 0.1
+
+
+@contextmanager
+def stopping_when(is_due: Callable[[], bool], stop: Callable[[], None]) -> Iterator[None]:
+    """Calls `stop` again and again once it is due, since a stop that comes between two steps of a query is lost."""
+    is_done = threading.Event()
+
+    def watch() -> None:
+        while not is_done.wait(_POLL_SECONDS):
+            if is_due():
+                stop()
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        is_done.set()
+        watcher.join()
