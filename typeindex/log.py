@@ -13,6 +13,8 @@ from typeindex.model.secrets import hidden_message
 
 logger: Final = logging.getLogger("typeindex")
 sql_logger: Final = logger.getChild("sql")
+batch_logger: Final = logger.getChild("batch")
+"""It has a line at INFO as each project of a batch ends."""
 
 
 def _hide_secrets(record: logging.LogRecord) -> bool:
@@ -23,8 +25,8 @@ def _hide_secrets(record: logging.LogRecord) -> bool:
     return True
 
 
-logger.addFilter(_hide_secrets)
-sql_logger.addFilter(_hide_secrets)  # A logger's filters do not see its children's records.
+for _each in (logger, sql_logger, batch_logger):  # A logger's filters do not see its children's records.
+    _each.addFilter(_hide_secrets)
 
 
 @contextmanager

@@ -58,7 +58,12 @@ def test_a_folder_of_checkouts(fleet, checked, empty_db, jobs):
 def test_one_name_over_several_caches_hides_none(fleet, db):
     result = run("ingest", fleet, "--project", "mono", db=db)
     assert [line.split()[0] for line in result.stdout.splitlines()[2:]] == ["mono/a", "mono/b", "mono/c/deep"]
-    assert result.stderr == "3 added, 0 unchanged, 0 failed.\n"
+    assert result.stderr.splitlines() == [
+        "typeindex.batch: 1 of 3: mono/a: added",
+        "typeindex.batch: 2 of 3: mono/b: added",
+        "typeindex.batch: 3 of 3: mono/c/deep: added",
+        "3 added, 0 unchanged, 0 failed.",
+    ]
 
 
 def test_a_project_that_kills_its_process_stops_no_other(fleet, db, monkeypatch):

@@ -12,6 +12,7 @@ import click
 from typeindex.cli.options import Command, format_option, parsed_with, with_index
 from typeindex.cli.output import Exit, print_records, print_sentence, progress_bar, say
 from typeindex.cli.paging import turn_off_pager
+from typeindex.cli.verbosity import logging_batches
 from typeindex.ingest.records import Ingested, IngestReport
 from typeindex.model.facts import Problem
 from typeindex.model.text import counted, percent_of
@@ -85,7 +86,7 @@ def ingest(index: Index, paths: Sequence[Path], no_current: bool, format_name: s
       typeindex ingest . --project shop --label v1.4 --source
       typeindex ingest --manifest fleet.csv
     """
-    with progress_bar() as progress:
+    with progress_bar() as progress, logging_batches():
         report = index.ingest(paths, current=not no_current, progress=progress, **options)
     return print_report(report, format_name)
 

@@ -10,6 +10,7 @@ import click
 from typeindex.cli.ingest import print_report, with_snapshot_options
 from typeindex.cli.options import Command, format_option, parsed_with, with_index
 from typeindex.cli.output import Exit, progress_bar
+from typeindex.cli.verbosity import logging_batches
 from typeindex.model.times import parse_time
 
 if TYPE_CHECKING:
@@ -95,7 +96,7 @@ def scan(
       typeindex scan --each ~/checkouts --deps
       typeindex scan . --tags 5
     """
-    with progress_bar("Scanning") as progress:
+    with progress_bar("Scanning") as progress, logging_batches():
         report = index.scan(
             current=not no_current, added_stubs=not no_added_stubs, cache=not no_cache, progress=progress, **options
         )

@@ -1,12 +1,15 @@
 """`-v` and `-vv`: what the library logs, on standard error."""
 
 import logging
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Final
 
 import click
 
 from typeindex.cli.output import say
-from typeindex.log import logger
+from typeindex.log import batch_logger, logger
 
 _LEVELS: Final = (logging.WARNING, logging.INFO, logging.DEBUG)
 
@@ -29,6 +32,17 @@ def _set_verbosity(context: click.Context, parameter: click.Parameter, count: in
         root.call_on_close(lambda: logger.setLevel(level))
     root.meta[__name__] = root.meta.get(__name__, 0) + count
     logger.setLevel(_LEVELS[min(root.meta[__name__], len(_LEVELS) - 1)])
+
+
+@contextmanager
+def logging_batches() -> Iterator[None]:
+    """Where no progress bar can be drawn, prints a line as each project of a batch ends."""
+    level = batch_logger.level
+    batch_logger.setLevel(level if sys.stderr.isatty() else logging.INFO)
+    try:
+        yield
+    finally:
+        batch_logger.setLevel(level)
 
 
 def add_verbose_option(command: click.Command, is_hidden: bool = False) -> None:

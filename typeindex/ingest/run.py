@@ -1,7 +1,7 @@
 """Runs an ingest: of one cache in this process, or of many on all cores or a cluster."""
 
 import shlex
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
@@ -16,6 +16,7 @@ from typeindex.ingest.parallel.task import Outcome, Task, run_jobs
 from typeindex.ingest.records import Ingested, IngestReport, Options, Progress
 from typeindex.ingest.store.projects import current_folders
 from typeindex.ingest.workers import core_count
+from typeindex.log import batch_logger
 from typeindex.model.facts import Problem
 from typeindex.source.files import is_folder
 
@@ -109,6 +110,8 @@ def _run_batch(
                 if isinstance(outcome, DatabaseError):
                     raise outcome
                 done[number] = outcome
+                name = tasks[number].jobs[0].project.name
+                batch_logger.info("%d of %d: %s: %s", len(done), len(tasks), name, _in_brief(outcome))
                 if progress:
                     progress(len(done), len(tasks))
     except DatabaseError as error:
@@ -116,3 +119,9 @@ def _run_batch(
             f"{error} {len(done):,} of {len(tasks):,} projects are done; run it again to resume."
         ) from None
     return [result for number in sorted(done) for result in done[number]]
+
+
+def _in_brief(results: Sequence[Ingested]) -> str:
+    """What became of a project's snapshots. The causes of failures come with the report."""
+    statuses = Counter(result.status for result in results)
+    return ", ".join(status if len(results) == 1 else f"{count} {status}" for status, count in statuses.items())
