@@ -27,6 +27,7 @@ from benchmark import (
     recipes,
     references,
     scans,
+    sharing,
     startup,
     table,
 )
@@ -44,6 +45,7 @@ _SECTIONS: Final[dict[str, Callable[[Databases], Iterator[table.Row]]]] = {
     "startup": startup.rows,
     "fleet": ingest.fleet_rows,
     "scan": scans.rows,
+    "sharing": sharing.rows,
     "dependencies": dependencies.rows,
     "packages": packages.rows,
     "moving": moving.rows,

@@ -27,10 +27,16 @@ def pins() -> list[str]:
     return MANIFEST.read_text().split()[1:]
 
 
+def forget_checks() -> None:
+    """Deletes all that mypy has checked, and keeps the wheels."""
+    for name in ("checked", "libraries"):
+        shutil.rmtree(Path(os.environ["TYPEINDEX_CACHE_DIR"]) / name, ignore_errors=True)
+
+
 @cache
 def of_packages(databases: Databases) -> Loaded:
-    """mypy runs cold for each. The wheels are fetched only in the first run."""
-    shutil.rmtree(Path(os.environ["TYPEINDEX_CACHE_DIR"]) / "checked", ignore_errors=True)
+    """Nothing is checked beforehand. The wheels are fetched only in the first run."""
+    forget_checks()
     target = databases.new()
     cost = measure(typeindex(target, "scan", "--manifest", MANIFEST), HOME, statuses=(0, _PARTIAL))
     databases.settle(target)

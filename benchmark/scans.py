@@ -16,7 +16,7 @@ from benchmark.places import HOME
 from benchmark.release import released_source
 from benchmark.table import Row, compared
 
-_FLAGS: Final = ("--namespace-packages", "--explicit-package-bases", "--follow-untyped-imports", "--check-untyped-defs")
+FLAGS: Final = ("--namespace-packages", "--explicit-package-bases", "--follow-untyped-imports", "--check-untyped-defs")
 _ROUNDS_BESIDE_RELEASE: Final = 7
 _LEAF: Final = "rich/diagnose.py"
 """No other module imports it."""
@@ -29,7 +29,7 @@ def _round(databases: Databases) -> list[float]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         shutil.copytree(environments.site_packages(interpreter) / "rich", folder / "rich")
-        mypy = [sys.executable, "-m", "mypy", "--config-file=", *_FLAGS, f"--python-executable={interpreter}", "rich"]
+        mypy = [sys.executable, "-m", "mypy", "--config-file=", *FLAGS, f"--python-executable={interpreter}", "rich"]
         times = [measure(mypy, folder, watch_memory=False, statuses=(0, 1)).seconds]
         # A cache folder of its own, so that the first scan finds nothing kept.
         own_cache = {**os.environ, "TYPEINDEX_CACHE_DIR": str(folder / ".kept")}

@@ -13,6 +13,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, Final
 
@@ -21,9 +22,12 @@ from filelock import FileLock, Timeout
 from typeindex.errors import InputError
 from typeindex.log import logger
 from typeindex.scan.folders import NO_SPACE, cache_folder
+from typeindex.scan.messages import SharedStorePlace
 
 MAX_BYTES: Final = 4 << 30
 """The most that all kept caches may take together. Beyond it the least recently used go."""
+MAX_SHARED_BYTES: Final = 2 << 30
+"""The same for the libraries' entries that all scans share."""
 _SEAL: Final = "seal"
 _RESULT: Final = "inferred"
 _SIGNS_OF_FULL_DISK: Final = re.compile("No space left on device|Disk quota exceeded|database or disk is full")
@@ -32,6 +36,7 @@ _CHILDS_SOURCE: Final = (
     "scan/extract/**/*.py",
     "scan/messages.py",
     "scan/observed.py",
+    "scan/shared_store.py",
     "analysis/visibility.py",
     "cache/build/*.py",
     "cache/faults.py",
@@ -61,12 +66,13 @@ class CheckFolder:
         self.path.mkdir(mode=0o700)
 
     def require_space(self, output: str) -> None:
-        """Raises if the disk filled up while mypy wrote here, and printed `output`.
+        """Raises if the disk filled up while mypy wrote here, and printed `output`. It first frees what it can.
 
         mypy reports a full disk as an internal error, or leaves entries out in silence.
         """
         if _SIGNS_OF_FULL_DISK.search(output) or shutil.disk_usage(self.path).free < _LEAST_FREE_BYTES:
-            shutil.rmtree(self.path, ignore_errors=True)
+            for folder in (self.path, *([] if self.logic_digest is None else [_shared_folder()])):
+                shutil.rmtree(folder, ignore_errors=True)
             raise self.no_space()
 
     def no_space(self) -> InputError:
@@ -122,6 +128,14 @@ def copied_folder(identity: tuple[str, ...], config: bytes, scratch: Path | None
         yield folder
 
 
+def shared_store_place() -> SharedStorePlace:
+    return SharedStorePlace(str(_shared_folder()), _logic_digest(b""), MAX_SHARED_BYTES)
+
+
+def _shared_folder() -> Path:
+    return cache_folder().absolute() / "libraries"
+
+
 def _path_of(identity: tuple[str, ...]) -> Path:
     return cache_folder().absolute() / "checked" / hashlib.sha256(repr(identity).encode()).hexdigest()[:24]
 
@@ -155,6 +169,7 @@ def _opened(path: Path, logic_digest: str) -> CheckFolder:
     return CheckFolder(path, logic_digest)
 
 
+@cache
 def _logic_digest(config: bytes) -> str:
     """A digest of mypy's configuration and of the child's source, which has the flags and all logic of the walk."""
     return hashlib.sha256(config + source_digest(_CHILDS_SOURCE).encode()).hexdigest()

@@ -39,6 +39,15 @@ class Purpose(Enum):
     """A further check of a scanned project, which needs only mypy's errors."""
 
 
+class SharedStorePlace(NamedTuple):
+    """Where scans share their libraries' entries."""
+
+    folder: str
+    logic_digest: str
+    """Scans share only with those that have the same."""
+    most_bytes: int
+
+
 class CheckRequest(NamedTuple):
     """One run of mypy. Relative paths start at the folder in which it runs."""
 
@@ -70,6 +79,12 @@ class CheckRequest(NamedTuple):
     purpose: Purpose = Purpose.CODE
     without_inferred: tuple[str, ...] = ()
     """The packages whose variables count as Any unless they have an annotation."""
+    shared: SharedStorePlace | None = None
+    """None for a run that shares nothing."""
+    unshared: tuple[str, ...] = ()
+    """The folders of libraries that last for this check alone."""
+    may_wait: bool = False
+    """Whether it may wait for another scan that is checking the same libraries."""
 
 
 class BlockerKind(Enum):

@@ -98,7 +98,7 @@ class _Recheck:
         if not (errors and sites.roots):
             return errors
         # Only an error that both runs have counts, since an Any in the place of a type can cause errors of its own.
-        declared = self._errors_since(before, upgraded._replace(without_inferred=tuple(sites.roots)))
+        declared = self._errors_since(before, upgraded._replace(without_inferred=tuple(sites.roots), shared=None))
         places = {(error.path, error.line, error.code) for error in declared}
         return [error for error in errors if (error.path, error.line, error.code) in places]
 

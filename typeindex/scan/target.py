@@ -17,6 +17,7 @@ from typeindex.model.text import python_order, storable
 from typeindex.scan import folders
 from typeindex.scan.checker import nothing_to_check
 from typeindex.scan.environment import SITE_NAMES, active_folder, choose_environment, for_package, package_environments
+from typeindex.scan.kept import shared_store_place
 from typeindex.scan.layout import find_layout, installed_layout, package_layout
 from typeindex.scan.layout.stdlib import stdlib_layout
 from typeindex.scan.messages import CheckRequest, Journal, Purpose
@@ -147,6 +148,9 @@ class Target:
             beside_stubs=tuple(map(str, layout.beside_stubs)),
             bounds=self._bounds(),
             purpose=Purpose.API if self.request.only_api else Purpose.CODE,
+            # A configuration's settings and plugins may change what mypy makes of a library.
+            shared=shared_store_place() if self.request.use_cache and not self.config else None,
+            may_wait=self.request.timeout is None,
         )
 
     def _bounds(self) -> tuple[tuple[str, Bounds | None], ...]:

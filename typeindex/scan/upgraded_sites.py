@@ -69,6 +69,7 @@ class UpgradedSites:
             bounds=(*((str(site), None) for site in added), *self._check.bounds),
             masked=self._check.masked | set(map(str, masked | hidden_stubs)),
             python=python,
+            unshared=(f"{self._copies}/",),
         )
 
     def _added_stubs(self, python: str, deadline: float | None) -> tuple[Sequence[Path], set[Path]]:

@@ -19,13 +19,13 @@ from mypy.options import Options
 from mypy.plugin import ChainedPlugin, Plugin
 from mypy.plugins.default import DefaultPlugin
 from mypy.types import Type
-from mypy.typestate import reset_global_state
 from mypy.util import read_py_file
 from mypy.version import __version__
 
 from typeindex.model.code import ModuleCode
 from typeindex.model.facts import Import
 from typeindex.scan.extract.blockers import crash_blocker, parser_blockers, reported_blockers
+from typeindex.scan.extract.cycles import check_cycles, find_cycles, load_graph
 from typeindex.scan.extract.errors import RawErrors
 from typeindex.scan.extract.files import ScanFiles, absolute
 from typeindex.scan.extract.freshness import Freshness, has_lost_dependency
@@ -34,6 +34,7 @@ from typeindex.scan.extract.inferred_types import InferredTypeEraser
 from typeindex.scan.extract.options import ConfigurationError, scan_options
 from typeindex.scan.extract.parsing import WholeParser
 from typeindex.scan.extract.plugin import Extractor
+from typeindex.scan.extract.sharing import Sharing
 from typeindex.scan.extract.stand_ins import stand_ins
 from typeindex.scan.messages import (
     Blocked,
@@ -44,17 +45,19 @@ from typeindex.scan.messages import (
     Failed,
     Finished,
     Journal,
+    JournalEntry,
     Purpose,
     pack_code,
     read_journal,
     write_journal,
 )
 from typeindex.scan.observed import remember
+from typeindex.scan.shared_store import SharedStore
 from typeindex.scan.spool import add_to_spool
 
 _INTERNALS: Final = (
-    (build, ("BuildManager", "create_metastore", "dispatch", "get_cache_names", "get_meta_ex_name")),
-    (build, ("load_plugins_from_config",)),
+    (build, ("BuildManager", "create_metastore", "load_graph", "get_cache_names", "get_meta_ex_name")),
+    (build, ("load_plugins_from_config", "write_plugins_snapshot", "find_stale_sccs", "process_stale_scc")),
     (build.State, ("requires_read",)),
     (Plugin, ("get_additional_indirect_deps", "report_config_data")),
     (nativeparse, ("native_parse", "ast_serialize", "read_statements")),
@@ -71,8 +74,15 @@ def check(request: CheckRequest) -> CheckResult:
         options, complaints = scan_options(request)
     except ConfigurationError as error:
         return Failed(f"mypy refuses its options: {error}")
-    result = _Run(request, options).result()
+    try:
+        result = _Run(request, options).result()
+    except _WaitedForOthers:
+        result = _Run(request._replace(may_wait=False), options).result()
     return result._replace(complaints=tuple(complaints)) if isinstance(result, Finished) else result
+
+
+class _WaitedForOthers(Exception):
+    """Other scans have checked libraries of this project meanwhile, so a new run can borrow them."""
 
 
 class _Run:
@@ -90,6 +100,8 @@ class _Run:
         self._raw_errors = RawErrors(self._errors, self._is_own, lambda name: self._freshness.manager.modules[name])
         self._further = FurtherImports(options, self._is_own, lambda path: absolute(path) in self._given)
         self._freshness = Freshness(options, self._is_own, self._further)
+        store = request.shared and SharedStore(request.shared)
+        self._sharing = store and Sharing(options, store, self._freshness, self._further, self._is_library)
         self._code: dict[str, bytes] = {}
         self._imports: dict[str, list[Import] | None] = {}
         self._plugins_digest = ""
@@ -114,7 +126,10 @@ class _Run:
                 WholeParser(self._options, self._is_own, self._request.purpose).installed(self._errors),
                 self._raw_errors.watcher,
             ):
-                graph = build.dispatch(sources, manager, self._output, [])
+                graph = self._checked_graph(sources, manager)
+        except _WaitedForOthers:
+            manager.metastore.close()
+            raise
         except (Exception, SystemExit) as stop:
             # Without the graph, any module that had an entry before may have lost a dependency.
             earlier = self._freshness.vouched.keys()
@@ -133,6 +148,25 @@ class _Run:
         remember(self._request, finished, files.started_ns, files.stat_or_none_cache, files.listdir_cache)
         return finished
 
+    def _checked_graph(self, sources: list[BuildSource], manager: build.BuildManager) -> build.Graph:
+        """Checks the libraries first, so that other scans can have them while this one checks the project."""
+        if self._sharing:
+            self._sharing.borrow_for_kept_entries()
+        graph = load_graph(sources, manager, self._is_own)
+        if self._sharing and self._sharing.waits_for_others(graph, self._request.may_wait):
+            raise _WaitedForOthers
+        of_libraries, others = find_cycles(graph, manager, self._is_library)
+        check_cycles(of_libraries, graph, manager)
+        if self._sharing:
+            self._sharing.pass_on(of_libraries, graph, self._library_entry)
+        check_cycles(others, graph, manager)
+        build.write_plugins_snapshot(manager)
+        return graph
+
+    def _library_entry(self, module: str) -> JournalEntry:
+        freshness = self._freshness
+        return freshness.entry(module, None, None) if module in freshness.written else freshness.vouched[module]
+
     def _in_real_file(self, blocker: Blocker) -> Blocker:
         sources = (source for file, source in self._stand_ins.items() if absolute(file) == blocker.file)
         return next((blocker._replace(file=absolute(source), module=None) for source in sources), blocker)
@@ -144,6 +178,10 @@ class _Run:
         while path not in self._owners and path != (parent := os.path.dirname(path)):  # noqa: PTH120 (a hot path)
             path = parent
         return self._owners.get(path, True)
+
+    def _is_library(self, path: str) -> bool:
+        is_altered = absolute(path) in self._request.blanked or path.startswith(self._request.unshared)
+        return not (is_altered or self._is_own(path))
 
     def _is_walked(self, tree: MypyFile) -> bool:
         is_wanted = self._request.purpose is not Purpose.ERRORS and self._is_own(tree.path)
@@ -175,9 +213,8 @@ class _Run:
         sys.path[:0] = request.plugin_path
         configured, snapshot = build.load_plugins_from_config(options, self._errors, self._output)
         # Ours answer no hook, but must be asked for each, so they come first.
-        plugin = ChainedPlugin(
-            options, [extractor, eraser, self._freshness, self._further, *configured, DefaultPlugin(options)]
-        )
+        ours = [extractor, eraser, self._freshness, self._further, self._sharing or Plugin(options)]
+        plugin = ChainedPlugin(options, [*ours, *configured, DefaultPlugin(options)])
         options.process_error_codes(error_callback=build.build_error)
         # A plugin's answers depend on all the code that it ran, such as Django's settings and models.
         self._plugins_digest = _digest_of_modules(sys.modules.keys() - loaded)
@@ -205,7 +242,6 @@ class _Run:
             metastore=build.create_metastore(options, parallel_worker=False),
         )
         self._freshness.manager = self._further.manager = manager
-        reset_global_state()
         return manager
 
     def _finished(self, manager: build.BuildManager) -> set[str]:

@@ -73,10 +73,9 @@ def scan_options(request: CheckRequest) -> tuple[Options, list[str]]:
     options.sqlite_num_shards = 1
     options.show_traceback = False
     options.export_types = request.purpose is Purpose.CODE
-    options.ignore_errors = request.purpose is Purpose.API
     # Code that narrowing rules out still runs, or may. Dependencies keep the entries that plain mypy writes.
     for module in (*request.sources.values(), *(module for _, module in stand_ins(request).values())):
-        _set(options, module, check_unreachable=True)
+        _set(options, module, check_unreachable=True, ignore_errors=request.purpose is Purpose.API)
     # Under `ignore_errors` mypy would not look into functions.
     for module in silenced:
         _set(options, module, disable_error_code=sorted(error_codes), enable_error_code=[])

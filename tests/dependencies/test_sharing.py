@@ -1,0 +1,250 @@
+"""Scans share what mypy made of their libraries, and each still has the rows of a scan from nothing."""
+
+import logging
+import os
+import random
+import re
+import signal
+import sqlite3
+import subprocess
+import sys
+import threading
+from contextlib import closing
+
+import pytest
+from support import column, rows, view_rows
+from support.databases import only_sqlite
+from support.mypy_runs import write
+
+from typeindex.scan import kept
+from typeindex.scan.extract.sharing import WORTH_WAITING_BYTES
+from typeindex.scan.shared_store import SharedStore
+
+pytestmark = only_sqlite
+
+TYPES = {"1": "int", "2": "str"}
+WEB = {
+    "web/__init__.py": "from web.views import page as page\nimport base\nsize = base.make()",
+    "web/views.py": "import web.models\npage = [web.models.row]\ndef title(): return web.models.LATE",
+    "web/models.py": "import web.views\nimport base\nrow = base.make()\nLATE = [web.views.page]",
+    "web/extras.py": "try:\n    import speedy\nexcept ImportError:\n    pass\nfast = speedy.level",
+    "web/plain.py": "class Plain: ...",
+}
+USES = (
+    "import web\nweb.size.real, web.page[0].real",
+    "from web.models import LATE\nLATE[0][0].real",
+    "from web import extras\nextras.fast.real",
+    "import web.plain, base\nbase.make().real",
+)
+NOT_OWN = 6
+"""The modules of `web` and `base`."""
+WITH_BASE = ("base", "web", "web.models", "web.views")
+"""`base`, and the modules that import it at any depth."""
+
+
+@pytest.fixture
+def scan(index, public, tmp_path, caplog):
+    """`scan(project, pins)` gives how many modules mypy checked."""
+    caplog.set_level(logging.INFO, "typeindex")
+    for version, type_ in TYPES.items():
+        public.publish("base", version, files={"base.py": f"def make() -> {type_}: ..."})
+        public.publish("speedy", version, files={"speedy.py": f"level: {type_}"})
+    public.publish("web", "1", ["base"], files=WEB)
+
+    def run(project, pins="web base==1", files=None, **options):
+        files = {"requirements.txt": pins.replace(" ", "\n"), "app.py": "\n".join(USES), **(files or {})}
+        index.scan(write(tmp_path / project, files), deps=True, added_stubs=False, project=project, **options)
+        return int(re.findall(r"mypy checked (\d+)", caplog.text)[-1])
+
+    return run
+
+
+def type_of(index, project, fullname):
+    return column(index, f"SELECT type FROM symbols WHERE project = '{project}' AND fullname = '{fullname}'")
+
+
+def test_a_further_project_checks_only_its_own_files_and_what_its_pins_change(scan, index):
+    assert scan("first") == 1 + NOT_OWN
+    assert scan("same") == 1
+    assert scan("other", "web base==2") == len(["app", *WITH_BASE])
+    assert scan("faster", "web base==1 speedy==1") == len(["app", "speedy", "web.extras"])
+    assert [scan("again", "web base==1"), scan("other again", "web base==2")] == [1, 1]
+    assert [type_of(index, it, "web.size") for it in ("again", "other again")] == [["builtins.int"], ["builtins.str"]]
+
+
+def test_an_upgrade_borrows_too(scan):
+    scan("ahead", "web base==2")
+    scan("behind", "web base==1")
+    assert scan("behind", "web base==2") == 1
+
+
+def test_the_standard_library_is_checked_once(scan, start_cold):
+    start_cold()
+    assert scan("first") > 20
+    assert scan("second") == 1
+
+
+def test_a_library_s_module_is_stored_once_whatever_else_mypy_checked(scan, index, tmp_path):
+    """Its entry has the ids of inferred type variables."""
+    generic = "from typing import TypeVar\nT = TypeVar('T')\nclass Box:\n    def same(self, it: T) -> T: ...\n"
+    site = write(tmp_path / "site-packages", {f"{name}.py": f"{generic}same = Box().same" for name in ("a", "m", "z")})
+    for project, source in (("alone", "import m"), ("among others", "import a, m, z")):
+        scan(project, "", {"app.py": source}, env=site, cache=False)
+    assert column(index, "SELECT count(*) FROM ti_module WHERE name = 'm'") == [1]
+
+
+def test_nothing_of_a_project_is_shared(scan, index, cache):
+    scan("shadowing", files={"base.py": "class Confidential: ...\ndef make() -> Confidential: ..."})
+    assert type_of(index, "shadowing", "web.size") == ["base.Confidential"]
+    assert not any(b"Confidential" in file.read_bytes() for file in (cache / "libraries").iterdir())
+    assert scan("plain") == len(["app", *WITH_BASE])
+
+
+def test_a_scan_with_plugins_neither_gives_nor_takes(scan, index):
+    plugin = """
+        from mypy.plugin import Plugin
+        class Own(Plugin):
+            def get_function_hook(self, fullname):
+                if fullname == "base.make":
+                    return lambda context: context.api.named_generic_type("builtins.bytes", [])
+        def plugin(version): return Own
+    """
+    files = {"mypy.ini": "[mypy]\nplugins = own.py", "own.py": plugin}
+    for project in ("plugged", "plain", "plugged again"):
+        scan(project, files=files, trust_config=project != "plain", exclude=["own.py"])
+        assert type_of(index, project, "web.size") == ["builtins.int" if project == "plain" else "builtins.bytes"]
+
+
+def test_a_scan_without_a_cache_shares_nothing(scan, cache):
+    scan("first", cache=False)
+    assert not (cache / "libraries").exists()
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("TYPEINDEX_TEST_SEEDS", "1"))))
+def test_after_any_scans_each_has_the_rows_of_one_from_nothing(seed, scan, index, tmp_path):
+    draw = random.Random(seed)
+
+    def found(project):
+        where = f"project = '{project}'"
+        current = f"snapshot_id IN (SELECT snapshot_id FROM modules WHERE {where})"
+        problems = rows(index, f"SELECT path, module, code, reason FROM problems WHERE {current} ORDER BY 1, 4")
+        return view_rows(index, f"{where} AND origin <> 'stdlib'") | {"problems": problems}
+
+    for step in range(8):
+        project = draw.choice("abcd")
+        pins = ["web", f"base=={draw.choice('12')}", *draw.choice([[], ["speedy==1"], ["speedy==2"]])]
+        files = {"app.py": "\n".join(draw.sample(USES, draw.randint(1, 3)))}
+        shadows = {"base.py": "import web\ndef make() -> bytes: ...", "speedy.py": "level = 1.5"}
+        files |= {name: text for name, text in shadows.items() if draw.random() < 0.25}
+        for name in shadows:
+            (tmp_path / project / name).unlink(missing_ok=True)
+        scan(project, " ".join(pins), files)
+        scan(f"cold{step}", " ".join(pins), files, cache=False)
+        shared = found(project)
+        for view, expected in found(f"cold{step}").items():
+            assert shared[view] == expected, (step, view)
+
+
+def change_a_type(file):
+    file.write_bytes(file.read_bytes().replace(b"web.models", b"web.modelz"))
+
+
+def garble_contexts(file):
+    with closing(sqlite3.connect(file)) as connection, connection:
+        connection.execute("UPDATE variant SET context = '[' || id")
+
+
+DAMAGE = {
+    "changed": change_a_type,
+    "contexts": garble_contexts,
+    "cut short": lambda file: os.truncate(file, file.stat().st_size // 2),
+    "no database": lambda file: file.write_bytes(b"x" * 5000),
+}
+
+
+@pytest.mark.parametrize("kind", DAMAGE)
+def test_what_is_damaged_is_checked_anew_and_shared_again(scan, index, cache, kind):
+    scan("first")
+    DAMAGE[kind](cache / "libraries/entries.db")
+    assert scan("second") > 1
+    assert view_rows(index, "project = 'second' AND origin <> 'stdlib'") == view_rows(
+        index, "project = 'first' AND origin <> 'stdlib'"
+    )
+    scan("third")
+    assert scan("fourth") == 1
+
+
+def test_a_store_that_cannot_be_written_is_done_without(scan, cache):
+    write(cache, {"libraries": ""})
+    assert [scan("first"), scan("second")] == [1 + NOT_OWN] * 2
+
+
+def keys_in(store, names):
+    return [name for name in names if store.variants((name,))]
+
+
+def test_the_least_recently_used_make_room(cache):
+    place = kept.shared_store_place()._replace(most_bytes=380_000)
+    for name, used in (("a", ""), ("b", ""), ("c", "a"), ("d", "")):
+        with closing(SharedStore(place)) as store:
+            assert all(store.record((each,), *store.variants((each,))) for each in used)
+            store.add([((name,), "", bytes(100_000))])
+    with closing(SharedStore(place)) as store:
+        assert keys_in(store, "abcd") == ["a", "c", "d"]
+
+
+WRITER = """
+import os, resource, signal, sys
+from typeindex.scan import kept
+from typeindex.scan.shared_store import SharedStore
+
+def records():
+    for number in range(50):
+        yield (f"new{number}",), "", bytes(100_000)
+    if sys.argv[1] == "killed":
+        os.kill(os.getpid(), signal.SIGKILL)
+
+store = SharedStore(kept.shared_store_place())
+if sys.argv[1] == "full":
+    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
+store.add(records())
+"""
+
+
+@pytest.mark.parametrize(("fault", "status"), [("killed", -signal.SIGKILL), ("full", 0)])
+def test_a_kill_or_a_full_disk_adds_nothing_and_loses_nothing(cache, fault, status):
+    with closing(SharedStore(kept.shared_store_place())) as store:
+        store.add([(("old",), "", b"content")])
+    assert subprocess.run([sys.executable, "-c", WRITER, fault], check=False).returncode == status
+    with closing(SharedStore(kept.shared_store_place())) as store:
+        assert keys_in(store, ["old", "new0", "new49"]) == ["old"]
+        assert store.record(("old",), *store.variants(("old",))) == b"content"
+
+
+@pytest.mark.parametrize("is_large", [True, False])
+def test_a_scan_waits_for_another_that_is_checking_a_large_library(scan, cache, tmp_path, is_large):
+    """This process plays the other scan: it holds the claim, and brings the library's entry when it gives that up."""
+    size = 2 * WORTH_WAITING_BYTES if is_large else 10
+    site = write(tmp_path / "site-packages", {"lib.py": f"TEXT = '{'x' * size}'"})
+    scan("first", "", {"app.py": "import lib"}, env=site)
+
+    def rename(old, new):
+        with closing(sqlite3.connect(cache / "libraries/entries.db")) as connection, connection:
+            connection.execute("UPDATE variant SET key = replace(key, ?, ?)", (old, new))
+
+    rename("lib.py", "hidden.py")
+    with closing(SharedStore(kept.shared_store_place())) as store:
+        assert store.claim([str(site / "lib.py")]) == []
+
+        def bring():
+            rename("hidden.py", "lib.py")
+            store.give_up_claims()
+
+        finish = threading.Timer(1.5 if is_large else 600, bring)
+        finish.start()
+        try:
+            assert scan("second", "", {"app.py": "import lib"}, env=site) == (1 if is_large else 2)
+        finally:
+            finish.cancel()
+            finish.join()
