@@ -150,11 +150,12 @@ def test_two_shards_share_a_label_and_one_moves_it(shard, index, checked, step):
 @pytest.mark.parametrize("step", [1, -1], ids=["moved first", "moved last"])
 @pytest.mark.parametrize("hours", [0, 1], ids=["a copy", "its own"])
 def test_a_label_clashes_if_one_shard_saw_what_the_other_had_left(shard, index, checked, hours, step):
+    index.merge(shard("a = 1", label="main"))
     moved, kept = (shard("a = 1", label="main", at=ledger.NOON + timedelta(hours=it)) for it in (0, hours))
     with typeindex.open(moved) as opened:
         opened.ingest(checked("b = 1"), project="app", label="main", replace=True)
     execute(kept, "UPDATE ti_snapshot SET last_seen_at = '2100-01-01T00:00:00Z'")
-    with pytest.raises(typeindex.InputError, match="app@main exists, with other content"):
+    with pytest.raises(typeindex.InputError, match=r"(?s)nothing was merged.*app@main exists, with other content"):
         index.merge([moved, kept][::step])
 
 

@@ -173,19 +173,23 @@ def test_no_annotation_of_a_credential_gives_its_default_away(index, tmp_path):
 
 @only_sqlite
 def test_nor_does_a_type_statement_on_any_python(index, tmp_path):
-    source = """
-        \ufefftype Secret = Annotated[str, Field("hunter2-first")]
-        from typing import Annotated, Annotated as Noted
-        def Field(default: str = "") -> None: ...
-        type Password[
-            T,
-        ] = Annotated[T, Field(default="hunter2-second")]
-        type ApiKey[T: list[int] = list[int]] = Annotated[T, Field("hunter2-third")]
-        if True: type DbPassword = Noted[str, Field("hunter2-fourth")]
-        type Colour = Annotated[str, Field("red")]
-    """
-    index.scan(write(tmp_path / "app", {"m.py": source}), python="3.13")
-    assert column(index, "SELECT value FROM call_arguments ORDER BY line") == [*["'<hidden>'"] * 4, "'red'"]
+    """Each has a file of its own, since a file is parsed only if it seems to have a credential."""
+    statements = [
+        '\ufefftype Secret = Annotated[str, Field("hunter2")]',
+        'type Password[T] = Annotated[T, Field("hunter2")]',
+        'type Password[\n    T,  # (0, 1]\n] = Annotated[T, Field(default="hunter2")]',
+        'type ApiKey[T: list[int] = list[int]] = Annotated[T, Field("hunter2")]',
+        'if True: type DbPassword = Noted[str, Field("hunter2")]',
+        'if len(""): pass\nelse: type Password = Annotated[str, Field("hunter2")]',
+        'try: type Password = Annotated[str, Field("hunter2")]\nfinally: pass',
+        'type Other[T] = list[T]; type Password[T] = Annotated[T, Field("hunter2")]',
+    ]
+    rest = '\nfrom typing import Annotated, Annotated as Noted\ndef Field(default: str = "") -> None: ...\n'
+    files = {f"m{number}.py": statement + rest for number, statement in enumerate(statements)}
+    files["plain.py"] = 'type Colour = Annotated[str, Field("red")]' + rest
+    index.scan(write(tmp_path / "app", files), python="3.13")
+    found = column(index, "SELECT value FROM call_arguments WHERE parameter = 'default' ORDER BY module")
+    assert found == [*["'<hidden>'"] * len(statements), "'red'"]
 
 
 @only_sqlite

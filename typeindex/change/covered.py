@@ -69,6 +69,7 @@ def _why_lacking(sides: Sequence[ComparedSnapshot], package: str) -> str | None:
     losses = find_losses(sides[0].selection.connection, snapshots)
     if lost := sorted({loss.path for loss in losses if loss.module and is_within(loss.module, package)}):
         return f"mypy could not read, or did not reach, {listed(lost)}. Mend that, and scan or ingest again."
+    # The package is absent, so any folder of its name is a likely cause.
     globs = (it for it in _excluded(sides) if _names_in(it)[-1] == package or _names_top_package(it, package))
     glob = next(globs, None)
     return glob and f"The scan excluded {glob!r}."

@@ -178,6 +178,7 @@ def _functions_by_line(lines: list[str], constructs: list[Construct]) -> dict[in
 
 
 def _indentation(line: str) -> int:
+    line = line.rpartition("\f")[2]  # Python counts anew after a form feed.
     return len(line) - len(line.lstrip())
 
 

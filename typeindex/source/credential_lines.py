@@ -10,6 +10,8 @@ _BINDS: Final = re.compile(
     rb"""['"]|[\s)\]]{0,80}+(?:[:!+]?=|(?:not )?in\b|,[\w., *)\]]{0,200}+=|:[^=\n]{0,200}+(?:=|.|(?<=[\[(])))"""
 )
 """What follows a name that is quoted, assigned or compared."""
+_TYPE_STATEMENT: Final = re.compile(rb"\btype\s+\w*\Z")
+"""What stands before an alias's name, after which type parameters may come."""
 _SIMPLE_VALUE: Final = re.compile(
     rb"""(?:['"]: |(?:: [\w.|\[\] ]{1,80}?)? ?= ?)(?:(?:self\.)?(\w{1,80}+)|(['"])([^'"\\\n]{0,80}+)\2)"""
     rb"""(?:\)|,\n|, \w{1,80}+[=:]|\n(?!\s{0,80}+(?:or\b|and\b|if\b|[+%'"])))"""
@@ -35,7 +37,7 @@ def credential_lines(source: bytes) -> list[int]:
 def _may_bind(source: bytes, start: int, end: int) -> bool:
     """Whether a name is a credential's and may be given a secret. `start` lies within the name that ends at `end`."""
     before = source[max(start - 80, 0) : start].rpartition(b"\n")[2]
-    if not (_BINDS.match(source, end) or b"==" in before or b"!=" in before):
+    if not (_BINDS.match(source, end) or b"==" in before or b"!=" in before or _TYPE_STATEMENT.search(before)):
         return False
     head = _WORD.findall(before[::-1])[0][::-1]
     if not is_credential((head + source[start:end]).decode()):

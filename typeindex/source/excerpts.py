@@ -6,12 +6,14 @@ import re
 import tokenize
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import accumulate
 from typing import Final
 
+from typeindex.model.secrets import STRING_LITERAL
 from typeindex.source.bindings import PARSE_ERRORS, parse
 
 _GENERIC: Final = re.compile(r"(?:\A|(?<=[:;]))\s*+(?:async\s+)?(?:def|class|type)\s+\w+\s*+(?=\[)")
+_BRACKET: Final = re.compile(rf"[\[\]]|#.*|(?=['\"]){STRING_LITERAL}")
+"""A square bracket, or a comment or a string, in which one does not count."""
 _TYPE_STATEMENT: Final = re.compile(r"(?:\A|(?<=[:;]))(\s*+)(type\s+)(\w+)(?=[\s\\]*+=)")
 _FUNCTION: Final = re.compile(rb"\n([ \t]*+)(?:async )?def .*+(?:\n(?:\1[ \t)].*+|[ \t\r]*+(?=\n)))*+")
 _END_OF_HEAD: Final = re.compile(rb":[ \t\r]*+(?:#.{0,200}+)?\n")
@@ -89,12 +91,16 @@ def _logical_lines(source: str) -> Iterator[tuple[int, int, str]]:
 
 def _without_type_parameters(text: str) -> str:
     """Blanks them out of a logical line, so that all else keeps its place."""
-    if not (head := _GENERIC.search(text)):
-        return text
-    depths = accumulate((character == "[") - (character == "]") for character in text[head.end() :])
-    end = next((place for place, depth in enumerate(depths, head.end() + 1) if not depth), head.end())
-    blanks = "\\\n".join(" " * len(line) for line in text[head.end() : end].split("\n"))
-    return text[: head.end()] + blanks + text[end:]
+    for head in _GENERIC.finditer(text):
+        start, depth = head.end(), 0
+        for piece in _BRACKET.finditer(text, start):
+            depth += (piece[0] == "[") - (piece[0] == "]")
+            if not depth:
+                blanks = "\n".join(" " * len(line) for line in text[start : piece.end()].split("\n"))
+                # The brackets held the lines together. The last character of each becomes a backslash.
+                text = text[:start] + blanks.replace(" \n", "\\\n") + text[piece.end() :]
+                break
+    return text
 
 
 def _statements(text: str, column: int) -> list[ast.stmt]:
@@ -102,6 +108,7 @@ def _statements(text: str, column: int) -> list[ast.stmt]:
     # A `type` statement becomes an assignment.
     text = _TYPE_STATEMENT.sub(lambda head: head[1] + head[3] + " " * len(head[2]), _without_type_parameters(text))
     text = re.sub(r"\A@", "+", re.sub(r"\Aelif\b", "if  ", text))
+    text = re.sub(r"\A(?:else|try|finally|except\b[^:\n]*)(?=:)", lambda head: "if()".ljust(len(head[0])), text)
     opening = f"if 1:\n{' ' * column}" if column else "\n"
     for body in ("", f"\n{' ' * column} pass"):
         with suppress(*PARSE_ERRORS):

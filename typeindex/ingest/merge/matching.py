@@ -145,7 +145,7 @@ class Placer:
         return snapshot.is_current and (current is None or self._comes_after(snapshot, current))
 
     def _comes_after(self, snapshot: KnownSnapshot, of_target: KnownSnapshot) -> bool:
-        """Whether it was seen later, or the source knows all that the target does of the other, and so has chosen."""
+        """Whether it was seen later, or the source saw the other at least as late, and still preferred this one."""
         in_source = self._find_in_source(of_target)
         has_chosen = in_source is not None and in_source.seen_at >= of_target.seen_at
         return has_chosen or snapshot.seen_at > of_target.seen_at
@@ -165,7 +165,7 @@ class Placer:
 
 
 def _is_old_news(snapshot: KnownSnapshot, siblings: Sequence[KnownSnapshot]) -> bool:
-    """Whether the target has it, and has seen it or its label's holder no earlier than the source."""
+    """Whether the target has it under its label, or has it and saw it or the label's holder at least as late."""
     counterpart = find_counterpart(snapshot, siblings)
     if counterpart is None:
         return False
@@ -194,10 +194,21 @@ class Rehearsal:
                 clashes.append(str(clash))
                 continue
             counterpart = find_counterpart(snapshot, siblings)
-            if placer.gives_label(snapshot, counterpart, siblings):
-                siblings[:] = [it.without_label() if it.has_label_of(snapshot) else it for it in siblings]
-                if counterpart is None:
-                    siblings.append(snapshot)
-                else:
-                    siblings[siblings.index(counterpart)] = counterpart._replace(label=snapshot.label)
+            siblings[:] = _after_merging(placer, snapshot, counterpart, siblings)
         return list(dict.fromkeys(clashes))
+
+
+def _after_merging(
+    placer: Placer, snapshot: KnownSnapshot, counterpart: KnownSnapshot | None, siblings: Sequence[KnownSnapshot]
+) -> list[KnownSnapshot]:
+    """A project's snapshots in the target, with the labels, times and current one that a merge would leave."""
+    merged = counterpart or snapshot._replace(label=None, is_current=False)
+    others = [it for it in siblings if it is not counterpart]
+    if snapshot.label is not None and placer.gives_label(snapshot, counterpart, siblings):
+        merged = merged._replace(label=snapshot.label)
+        others = [it.without_label() if it.has_label_of(snapshot) else it for it in others]
+    if counterpart and placer.takes_time(snapshot, counterpart):
+        merged = merged._replace(last_seen_at=snapshot.seen_at)
+    if placer.becomes_current(snapshot, siblings):
+        merged, others = merged._replace(is_current=True), [it._replace(is_current=False) for it in others]
+    return [*others, merged]
