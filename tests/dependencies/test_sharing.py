@@ -100,6 +100,16 @@ def test_nothing_of_a_project_is_shared(scan, index, cache):
     assert scan("plain") == len(["app", *WITH_BASE])
 
 
+def test_a_project_s_failed_import_changes_no_library(scan, index, tmp_path):
+    library = {"pkg/__init__.py": "", "lib.py": "import pkg\ndef f() -> pkg.nope.T: ..."}
+    site = write(tmp_path / "site-packages", library)
+    scan("failing", "", {"app.py": "import pkg.nope, lib"}, env=site)
+    for project in ("shared", "cold"):
+        scan(project, "", {"app.py": "import lib\ny = lib.f()"}, env=site, cache=project == "shared")
+    shared, cold = (view_rows(index, f"project = '{it}' AND origin <> 'stdlib'") for it in ("shared", "cold"))
+    assert shared == cold
+
+
 def test_a_scan_with_plugins_neither_gives_nor_takes(scan, index):
     plugin = """
         from mypy.plugin import Plugin
@@ -151,12 +161,13 @@ def change_a_type(file):
 
 def garble_contexts(file):
     with closing(sqlite3.connect(file)) as connection, connection:
-        connection.execute("UPDATE variant SET context = '[' || id")
+        connection.execute("UPDATE variant SET context = CAST(x'5bdd' AS TEXT) || id")
 
 
 DAMAGE = {
     "changed": change_a_type,
     "contexts": garble_contexts,
+    "schema": lambda file: file.write_bytes(file.read_bytes().replace(b"TABLE content", b"TA\xc2LE content")),
     "cut short": lambda file: os.truncate(file, file.stat().st_size // 2),
     "no database": lambda file: file.write_bytes(b"x" * 5000),
 }

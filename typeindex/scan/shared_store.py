@@ -53,6 +53,8 @@ class SharedStore:
             self._file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._claims = os.open(self._file.with_name("claims"), os.O_RDWR | os.O_CREAT, 0o600)
             self._connection = sqlite3.connect(self._file, timeout=_BUSY_SECONDS)
+            # Damaged text then fails its checksum, like any other damage.
+            self._connection.text_factory = lambda text: text.decode(errors="replace")
             self._connection.executescript(_SCHEMA)
 
     def variants(self, key: tuple[str, ...]) -> list[Variant]:
@@ -106,6 +108,11 @@ class SharedStore:
                 time.sleep(_POLL_SECONDS)
         self.give_up_claims()
 
+    def give_up_claims(self) -> None:
+        if self._claims is not None:
+            with suppress(OSError):
+                fcntl.lockf(self._claims, fcntl.LOCK_UN)
+
     def close(self) -> None:
         if self._connection:
             self._connection.close()
@@ -123,11 +130,6 @@ class SharedStore:
                 return False
         return True
 
-    def give_up_claims(self) -> None:
-        if self._claims is not None:
-            with suppress(OSError):
-                fcntl.lockf(self._claims, fcntl.LOCK_UN)
-
     def _text_of(self, key: tuple[str, ...]) -> str:
         return json.dumps([self._place.logic_digest, *key])
 
@@ -142,9 +144,10 @@ class SharedStore:
         """After an error this scan does without the store. If that is damaged, the next scan starts a new one."""
         try:
             yield
-        except (sqlite3.Error, OSError) as error:
+        except (sqlite3.Error, OSError, UnicodeDecodeError) as error:  # The last is about a damaged schema.
             self.close()
-            if getattr(error, "sqlite_errorcode", 0) & 0xFF in _SIGNS_OF_DAMAGE:
+            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            if code in _SIGNS_OF_DAMAGE or isinstance(error, UnicodeDecodeError):
                 for file in self._file.parent.glob(f"{self._file.name}*"):
                     with suppress(OSError):
                         file.unlink()

@@ -19,7 +19,7 @@ _FIRST_IDS: Final = 1 << 28
 
 
 def load_graph(sources: list[BuildSource], manager: build.BuildManager, is_own: Callable[[str], bool]) -> build.Graph:
-    """Finds all modules, and parses those without a valid entry."""
+    """Finds all modules, parses those without a valid entry, and puts the libraries' in the order of their names."""
     gc.disable()  # All that is loaded stays, so a collection would free nothing.
     graph = build.load_graph(sources, manager)
     gc.freeze()
@@ -46,6 +46,19 @@ def find_cycles(
         if of_libraries.keys() >= cycle.deps and all(is_library(graph[module].xpath) for module in cycle.mod_ids):
             of_libraries[cycle.id] = cycle
     return list(of_libraries.values()), [cycle for cycle in cycles if cycle.id not in of_libraries]
+
+
+def check_library_cycles(cycles: Iterable[build.SCC], graph: build.Graph, manager: build.BuildManager) -> None:
+    """Shows each only the failed imports that it reaches. mypy would let the project's decide a library's types."""
+    missing, everywhere = manager.missing_modules, dict(manager.missing_modules)
+    reached: dict[int, frozenset[str]] = {}
+    for cycle in cycles:
+        own = frozenset(name for module in cycle.mod_ids for name in graph[module].suppressed if name in everywhere)
+        reached[cycle.id] = own.union(*(reached[each] for each in cycle.deps))
+        missing.clear()  # In place, since mypy's analyser holds it too.
+        missing.update((name, everywhere[name]) for name in reached[cycle.id])
+        check_cycles([cycle], graph, manager)
+    missing.update(everywhere)
 
 
 def check_cycles(cycles: Iterable[build.SCC], graph: build.Graph, manager: build.BuildManager) -> None:

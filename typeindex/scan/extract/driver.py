@@ -25,7 +25,7 @@ from mypy.version import __version__
 from typeindex.model.code import ModuleCode
 from typeindex.model.facts import Import
 from typeindex.scan.extract.blockers import crash_blocker, parser_blockers, reported_blockers
-from typeindex.scan.extract.cycles import check_cycles, find_cycles, load_graph
+from typeindex.scan.extract.cycles import check_cycles, check_library_cycles, find_cycles, load_graph
 from typeindex.scan.extract.errors import RawErrors
 from typeindex.scan.extract.files import ScanFiles, absolute
 from typeindex.scan.extract.freshness import Freshness, has_lost_dependency
@@ -58,7 +58,8 @@ from typeindex.scan.spool import add_to_spool
 _INTERNALS: Final = (
     (build, ("BuildManager", "create_metastore", "load_graph", "get_cache_names", "get_meta_ex_name")),
     (build, ("load_plugins_from_config", "write_plugins_snapshot", "find_stale_sccs", "process_stale_scc")),
-    (build.State, ("requires_read",)),
+    (build.State, ("requires_read", "mark_as_rechecked")),
+    (build, ("sorted_components",)),
     (Plugin, ("get_additional_indirect_deps", "report_config_data")),
     (nativeparse, ("native_parse", "ast_serialize", "read_statements")),
 )
@@ -153,10 +154,10 @@ class _Run:
         if self._sharing:
             self._sharing.borrow_for_kept_entries()
         graph = load_graph(sources, manager, self._is_own)
-        if self._sharing and self._sharing.waits_for_others(graph, self._request.may_wait):
+        if self._sharing and self._sharing.claim_or_wait(graph, self._request.may_wait):
             raise _WaitedForOthers
         of_libraries, others = find_cycles(graph, manager, self._is_library)
-        check_cycles(of_libraries, graph, manager)
+        check_library_cycles(of_libraries, graph, manager)
         if self._sharing:
             self._sharing.pass_on(of_libraries, graph, self._library_entry)
         check_cycles(others, graph, manager)

@@ -92,9 +92,12 @@ class Sharing(Plugin):
             self._borrowed.add(module)
         return list(imported)
 
-    def waits_for_others(self, graph: build.Graph, may_wait: bool) -> bool:
-        """Claims the libraries that mypy is about to check, or waits for the scans that are checking most of them."""
-        sizes: Counter[str] = Counter()
+    def claim_or_wait(self, graph: build.Graph, may_wait: bool) -> bool:
+        """Claims the libraries that mypy is about to check, or waits for the scans that are checking most of them.
+
+        It gives whether it waited. The store is then closed, and the run must start again.
+        """
+        sizes: Counter[str] = Counter()  # The bytes to check, by library. The project's own are under "".
         for module, state in graph.items():
             if state.meta is None and (status := self._freshness.manager.get_stat(state.xpath)):
                 library = self._path_of(top_package(module)) if self._is_library(state.xpath) else None
