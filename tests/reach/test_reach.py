@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import threading
 from contextlib import closing
 
 import pytest
@@ -249,7 +250,9 @@ def test_it_goes_on_through_a_library_at_the_projects_version(db, tmp_path, monk
 
 def test_the_tool_and_the_page(fleet):
     with typeindex.open(as_reader(fleet)) as index:
-        reply = tools.call(index, ReachTool, {"name": "shop.sink", "from": "script", "projects": "shop"})
+        reply = tools.call(
+            index, ReachTool, {"name": "shop.sink", "from": "script", "projects": "shop"}, threading.Event()
+        )
         assert "python -m tool" in str(reply)
         assert "test_direct" not in str(reply)
         page = create_app(index).test_client().get("/name/shop.sink?view=reach&project=shop").text
