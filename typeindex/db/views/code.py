@@ -4,7 +4,7 @@ from sqlalchemy import ColumnElement, FromClause, Table, Text, case, func, liter
 
 from typeindex.db import tables as t
 from typeindex.db.sql import code_path_sql, first_part
-from typeindex.db.views.common import Col, Links, View
+from typeindex.db.views.common import Col, Links, View, quoted
 from typeindex.model.code import ARGUMENT_KINDS, CONTEXTS, ROLES, Cause
 
 _occurrence, _call = t.occurrence.c, t.call.c
@@ -26,7 +26,7 @@ _CALLEE = Col(
 
 
 def _one_of(words: tuple[str, ...]) -> str:
-    return f"One of {', '.join(f'`{word}`' for word in words)}."
+    return f"One of {quoted(words)}."
 
 
 def _resolution(table: Table) -> Col:

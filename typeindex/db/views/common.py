@@ -1,6 +1,6 @@
 """What all views share: the links that they start from, and the columns that each has."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -124,6 +124,11 @@ AS_WRITTEN = (
 )
 FULLNAME_MEANING = "Where it is defined: the module, any classes, and the name."
 ANY_CAUSES = "`explicit`, `missing_import`, `omitted_generics`, `error` or `other`; NULL if there is no Any."
+
+
+def quoted(words: Iterable[str]) -> str:
+    """Lists a column's values in its description."""
+    return ", ".join(f"`{word}`" for word in words)
 
 
 def end_and_docstring(end_line: ColumnElement[Any], docstring: ColumnElement[Any]) -> tuple[Col, Col]:

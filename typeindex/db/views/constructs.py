@@ -4,12 +4,8 @@ from sqlalchemy import Text, func, literal_column
 
 from typeindex.db import tables as t
 from typeindex.db.sql import code_path_sql
-from typeindex.db.views.common import Col, Links, View
+from typeindex.db.views.common import Col, Links, View, quoted
 from typeindex.model.constructs import EXPRESSIONS, MARKERS
-
-
-def _quoted(words: tuple[str, ...]) -> str:
-    return ", ".join(f"`{word}`" for word in words)
 
 
 def constructs(links: Links) -> View:
@@ -36,7 +32,7 @@ def constructs(links: Links) -> View:
             "kind",
             c.kind,
             "Its class in Python's `ast`: that of any statement, such as `Assert`, `FunctionDef` or "
-            f"`AsyncFunctionDef`; `ExceptHandler` or `match_case`; one of {_quoted(EXPRESSIONS)}; or `Comment`. "
+            f"`AsyncFunctionDef`; `ExceptHandler` or `match_case`; one of {quoted(EXPRESSIONS)}; or `Comment`. "
             "`JoinedStr` is an f-string, and never the format within one. `NamedExpr` is `:=`, and one `BoolOp` is "
             "all of `a and b and c`.",
         ),
@@ -47,7 +43,7 @@ def constructs(links: Links) -> View:
             "by `, `, with `?` for what is no name. The module of an `ImportFrom`, with its leading dots. "
             "`bare` for `except`, `raise` or `return` "
             "alone; for another `Raise`, `from` or `plain`. `elif` for such an `If`. `and` or `or`. For an `Expr`, "
-            f"`docstring` or its value's class, such as `Call`. For a comment, the first of {_quoted(MARKERS)} in "
+            f"`docstring` or its value's class, such as `Call`. For a comment, the first of {quoted(MARKERS)} in "
             "it, or else the directive `fmt`, `isort`, `nosec`, `pragma` or `pylint`. Otherwise NULL.",
         ),
         Col("number", c.number, "Its number within its module."),

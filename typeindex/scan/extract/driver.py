@@ -45,7 +45,6 @@ from typeindex.scan.messages import (
     Failed,
     Finished,
     Journal,
-    JournalEntry,
     Purpose,
     pack_code,
     read_journal,
@@ -57,9 +56,9 @@ from typeindex.scan.spool import add_to_spool
 
 _INTERNALS: Final = (
     (build, ("BuildManager", "create_metastore", "load_graph", "get_cache_names", "get_meta_ex_name")),
-    (build, ("load_plugins_from_config", "write_plugins_snapshot", "find_stale_sccs", "process_stale_scc")),
+    (build, ("load_plugins_from_config", "write_plugins_snapshot")),
+    (build, ("sorted_components", "find_stale_sccs", "process_stale_scc")),
     (build.State, ("requires_read", "mark_as_rechecked")),
-    (build, ("sorted_components",)),
     (Plugin, ("get_additional_indirect_deps", "report_config_data")),
     (nativeparse, ("native_parse", "ast_serialize", "read_statements")),
 )
@@ -159,14 +158,10 @@ class _Run:
         of_libraries, others = find_cycles(graph, manager, self._is_library)
         check_library_cycles(of_libraries, graph, manager)
         if self._sharing:
-            self._sharing.pass_on(of_libraries, graph, self._library_entry)
+            self._sharing.pass_on(of_libraries, graph)
         check_cycles(others, graph, manager)
         build.write_plugins_snapshot(manager)
         return graph
-
-    def _library_entry(self, module: str) -> JournalEntry:
-        freshness = self._freshness
-        return freshness.entry(module, None, None) if module in freshness.written else freshness.vouched[module]
 
     def _in_real_file(self, blocker: Blocker) -> Blocker:
         sources = (source for file, source in self._stand_ins.items() if absolute(file) == blocker.file)

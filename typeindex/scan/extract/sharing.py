@@ -19,7 +19,7 @@ from typeindex.model.paths import top_package, with_parents
 from typeindex.scan.extract.freshness import Freshness, has_lost_dependency
 from typeindex.scan.extract.further_imports import FurtherImports
 from typeindex.scan.extract.imported import named_by
-from typeindex.scan.messages import JournalEntry, read_record
+from typeindex.scan.messages import read_record
 from typeindex.scan.shared_store import SharedStore
 
 WORTH_WAITING_BYTES: Final = 1 << 20
@@ -110,7 +110,7 @@ class Sharing(Plugin):
         self._store.close()
         return True
 
-    def pass_on(self, cycles: Iterable[build.SCC], graph: build.Graph, entry_of: Callable[[str], JournalEntry]) -> None:
+    def pass_on(self, cycles: Iterable[build.SCC], graph: build.Graph) -> None:
         """Adds the entries of the libraries' cycles that mypy wrote in this run, or that the store lacks."""
         new = []
         for module, context in self._contexts(cycles, graph):
@@ -119,7 +119,7 @@ class Sharing(Plugin):
                 continue
             if is_rechecked or all(variant.context != context for variant in self._store.variants(key)):
                 new.append((key, context, module))
-        self._store.add((key, context, self._record(graph[module], entry_of(module))) for key, context, module in new)
+        self._store.add((key, context, self._record(graph[module])) for key, context, module in new)
         self._store.close()
 
     def _contexts(self, cycles: Iterable[build.SCC], graph: build.Graph) -> Iterator[tuple[str, str]]:
@@ -134,8 +134,9 @@ class Sharing(Plugin):
             contexts[cycle.id] = own.union(*(contexts[each] for each in cycle.deps))
             yield from ((module, text_of(contexts[cycle.id])) for module in sorted(cycle.mod_ids))
 
-    def _record(self, state: build.State, entry: JournalEntry) -> bytes:
-        cached = self._freshness.manager.metastore
+    def _record(self, state: build.State) -> bytes:
+        freshness, cached = self._freshness, self._freshness.manager.metastore
+        entry = freshness.entry(state.id, None, None) if state.id in freshness.written else freshness.vouched[state.id]
         meta, data, _ = build.get_cache_names(state.id, state.xpath, self.options)
         files = [
             (name, cached.read(name), cached.getmtime(name)) for name in (data, meta, build.get_meta_ex_name(meta))
