@@ -156,40 +156,59 @@ def test_what_is_written_in_odd_places(index, checked, tmp_path, way):
 
 @only_sqlite
 def test_no_annotation_of_a_credential_gives_its_default_away(index, tmp_path):
-    source = """
-        from typing import Annotated, Optional, TypeAlias
-        def Field(*given: str, default: str = "") -> None: ...
-        token: "Annotated[str, Field(default='hunter2-first')]"
-        Password = Annotated[str, Field(default="hunter2-second")]
-        def password() -> Annotated[str, Field("hunter2-third")]: return ""
-        ApiKey: TypeAlias = Optional[Annotated[str, Field(default="hunter2-fourth")]]
-        Secret: TypeAlias = "Annotated[str, Field(default='hunter2-fifth')]"
-        Other = DbPassword = Annotated[str, Field(default="hunter2-sixth")]
-        colour: Annotated[str, Field("red")]
-    """
-    index.scan(write(tmp_path / "app", {"m.py": source}))
-    assert column(index, "SELECT value FROM call_arguments ORDER BY line") == [*["'<hidden>'"] * 6, "'red'"]
+    statements = [
+        """token: "Annotated[str, Field(default='hunter2')]\"""",
+        'class Login:\n    password: Annotated[str, Field("hunter2")]',
+        'password: Annotated[str,\n    Field("hunter2")]',
+        'def enter(\n    password: Annotated[str, Field("hunter2")],\n): ...',
+        'def password() -> Annotated[str, Field("hunter2")]: return ""',
+        'Password = Annotated[str, Field(default="hunter2")]',
+        'ApiKey: TypeAlias = Optional[Annotated[str, Field(default="hunter2")]]',
+        """from typing import TypeAlias\nSecret: TypeAlias = "Annotated[str, Field(default='hunter2')]\"""",
+        'Other = DbPassword = Annotated[str, Field(default="hunter2")]',
+    ]
+    assert stored_defaults(index, tmp_path, statements) == ["'<hidden>'"] * len(statements)
 
 
 @only_sqlite
-def test_nor_does_a_type_statement_on_any_python(index, tmp_path):
-    """Each has a file of its own, since a file is parsed only if it seems to have a credential."""
+def test_nor_does_a_file_that_is_too_new_for_the_running_python(index, tmp_path):
     statements = [
         '\ufefftype Secret = Annotated[str, Field("hunter2")]',
         'type Password[T] = Annotated[T, Field("hunter2")]',
         'type Password[\n    T,  # (0, 1]\n] = Annotated[T, Field(default="hunter2")]',
+        'type Password[\n    T,\n\n    U,\n] = Annotated[dict[T, U], Field("hunter2")]',
         'type ApiKey[T: list[int] = list[int]] = Annotated[T, Field("hunter2")]',
         'if True: type DbPassword = Noted[str, Field("hunter2")]',
         'if len(""): pass\nelse: type Password = Annotated[str, Field("hunter2")]',
         'try: type Password = Annotated[str, Field("hunter2")]\nfinally: pass',
         'type Other[T] = list[T]; type Password[T] = Annotated[T, Field("hunter2")]',
+        'type Other = int\nmatch input():\n    case "nt": password = Field("hunter2")',
+        'type Other = int\nmatch dict(password=Field("hunter2")):\n    case _: pass',
     ]
-    rest = '\nfrom typing import Annotated, Annotated as Noted\ndef Field(default: str = "") -> None: ...\n'
+    assert stored_defaults(index, tmp_path, statements) == ["'<hidden>'"] * len(statements)
+
+
+@only_sqlite
+def test_an_annotation_that_only_describes_a_credential_stays(index, tmp_path):
+    statements = [
+        'colour: Annotated[str, Field("plain")]',
+        'type Colour = Annotated[str, Field("plain")]',
+        'token: Annotated[str, Header("plain")] = ""',
+        'api_key: Annotated[str, Field(alias=Header("plain"))] = ""',
+    ]
+    assert stored_defaults(index, tmp_path, statements) == ["'plain'"] * len(statements)
+
+
+def stored_defaults(index, folder, statements):
+    """Each has a file of its own, since a file is parsed only if it seems to have a credential."""
+    rest = """
+from typing import Annotated, Annotated as Noted, Optional, TypeAlias
+def Field(default: str = "", alias: object = None) -> str: return ""
+def Header(default: str) -> None: ...
+"""
     files = {f"m{number}.py": statement + rest for number, statement in enumerate(statements)}
-    files["plain.py"] = 'type Colour = Annotated[str, Field("red")]' + rest
-    index.scan(write(tmp_path / "app", files), python="3.13")
-    found = column(index, "SELECT value FROM call_arguments WHERE parameter = 'default' ORDER BY module")
-    assert found == [*["'<hidden>'"] * len(statements), "'red'"]
+    index.scan(write(folder / "app", files), python="3.13")
+    return column(index, "SELECT value FROM call_arguments WHERE parameter = 'default'")
 
 
 @only_sqlite

@@ -93,6 +93,12 @@ def test_comments_are_found_in_the_file_s_own_encoding():
     assert [(each.line, each.detail) for each in find_constructs(source)] == [(2, None), (1, None), (2, "TODO")]
 
 
+def test_a_form_feed_resets_only_the_indentation_that_it_stands_in():
+    source = b"  \fdef f():\n pass\n # TODO \f\n# FIXME\n"
+    comments = [each for each in find_constructs(source) if each.kind == "Comment"]
+    assert [(each.detail, each.function_line) for each in comments] == [("TODO", 1), ("FIXME", None)]
+
+
 def test_a_stub_has_those_of_the_source_beside_it(index, tmp_path):
     index.scan(write(tmp_path / "app", {"lib.py": "assert 1", "lib.pyi": "size: int", "only.pyi": "size: int"}))
     assert rows(index, "SELECT path, kind FROM constructs") == [("lib.py", "Assert")]

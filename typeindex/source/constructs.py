@@ -178,8 +178,8 @@ def _functions_by_line(lines: list[str], constructs: list[Construct]) -> dict[in
 
 
 def _indentation(line: str) -> int:
-    line = line.rpartition("\f")[2]  # Python counts anew after a form feed.
-    return len(line) - len(line.lstrip())
+    margin = line.removesuffix(line.lstrip())
+    return len(margin.rpartition("\f")[2])  # Python counts anew after a form feed.
 
 
 def _comments(source: str, function_at: dict[int, Construct]) -> Iterator[Construct]:

@@ -7,11 +7,11 @@ from typeindex.model.secrets import SIGNS, is_credential, is_placeholder
 
 _WORD: Final = re.compile(rb"[\w-]*")
 _BINDS: Final = re.compile(
-    rb"""['"]|[\s)\]]{0,80}+(?:[:!+]?=|(?:not )?in\b|,[\w., *)\]]{0,200}+=|:[^=\n]{0,200}+(?:=|.|(?<=[\[(])))"""
+    rb"""['"]|[\s)\]]{0,80}+(?:[:!+]?=|(?:not )?in\b|,[\w., *)\]]{0,200}+=|:[\w.|,:)\] \t]{0,200}+[^#\n])"""
 )
-"""What follows a name that is quoted, assigned or compared."""
-_TYPE_STATEMENT: Final = re.compile(rb"\btype\s+\w*\Z")
-"""What stands before an alias's name, after which type parameters may come."""
+"""What follows a name that is quoted, assigned or compared, or whose annotation is more than plain names."""
+_DEFINING_KEYWORD: Final = re.compile(rb"\b(?:type|def)\s+\w*\Z")
+"""What stands before the name of an alias or a function, whose annotation may come much later."""
 _SIMPLE_VALUE: Final = re.compile(
     rb"""(?:['"]: |(?:: [\w.|\[\] ]{1,80}?)? ?= ?)(?:(?:self\.)?(\w{1,80}+)|(['"])([^'"\\\n]{0,80}+)\2)"""
     rb"""(?:\)|,\n|, \w{1,80}+[=:]|\n(?!\s{0,80}+(?:or\b|and\b|if\b|[+%'"])))"""
@@ -37,7 +37,7 @@ def credential_lines(source: bytes) -> list[int]:
 def _may_bind(source: bytes, start: int, end: int) -> bool:
     """Whether a name is a credential's and may be given a secret. `start` lies within the name that ends at `end`."""
     before = source[max(start - 80, 0) : start].rpartition(b"\n")[2]
-    if not (_BINDS.match(source, end) or b"==" in before or b"!=" in before or _TYPE_STATEMENT.search(before)):
+    if not (_BINDS.match(source, end) or b"==" in before or b"!=" in before or _DEFINING_KEYWORD.search(before)):
         return False
     head = _WORD.findall(before[::-1])[0][::-1]
     if not is_credential((head + source[start:end]).decode()):

@@ -97,21 +97,25 @@ def _without_type_parameters(text: str) -> str:
             depth += (piece[0] == "[") - (piece[0] == "]")
             if not depth:
                 blanks = "\n".join(" " * len(line) for line in text[start : piece.end()].split("\n"))
-                # The brackets held the lines together. The last character of each becomes a backslash.
-                text = text[:start] + blanks.replace(" \n", "\\\n") + text[piece.end() :]
+                # The brackets held the lines together. Now each ends in a backslash.
+                text = text[:start] + re.sub(" ?\n", r"\\\n", blanks) + text[piece.end() :]
                 break
     return text
 
 
 def _statements(text: str, column: int) -> list[ast.stmt]:
-    """Parses a logical line as line 2, in its own column. The head of a block gets an empty body."""
-    # A `type` statement becomes an assignment.
+    """Parses a logical line as line 2, in its own column. The head of a block gets an empty body.
+
+    What cannot stand alone is rewritten at the same length: a `type` statement as an assignment, a decorator as an
+    expression, and a later clause as an `if`.
+    """
     text = _TYPE_STATEMENT.sub(lambda head: head[1] + head[3] + " " * len(head[2]), _without_type_parameters(text))
     text = re.sub(r"\A@", "+", re.sub(r"\Aelif\b", "if  ", text))
     text = re.sub(r"\A(?:else|try|finally|except\b[^:\n]*)(?=:)", lambda head: "if()".ljust(len(head[0])), text)
-    opening = f"if 1:\n{' ' * column}" if column else "\n"
-    for body in ("", f"\n{' ' * column} pass"):
-        with suppress(*PARSE_ERRORS):
-            statements = parse(opening + text + body).body
-            return statements[0].body if column and isinstance(statements[0], ast.If) else statements
+    margin = f"\n{' ' * column}"
+    for opening in ("if 1:", "match 1:") if column else ("",):
+        for body in ("", f"{margin} pass", f"{margin} case _: pass"):
+            with suppress(*PARSE_ERRORS):
+                statements = parse(opening + margin + text + body).body
+                return statements[0].body if column and isinstance(statements[0], ast.If) else statements
     return []

@@ -105,6 +105,14 @@ def by_project(snapshots: Iterable[KnownSnapshot]) -> dict[str, list[KnownSnapsh
     return groups
 
 
+class Placement(NamedTuple):
+    """What a snapshot's copy, or its counterpart, gets in the target."""
+
+    gets_label: bool
+    gets_time: bool
+    becomes_current: bool
+
+
 class Placer:
     """Answers for each of one source's `snapshots`, given its siblings in the target."""
 
@@ -119,27 +127,30 @@ class Placer:
                 f"its project {name!r} is {_origin(project)}, and the name is taken by {_origin(owner)}. Merge this "
                 f"source alone, with `rename=` {name}=NEW, or {name}={name} if it is the same project."
             )
-        if not (self.takes_label(snapshot, siblings) or _is_old_news(snapshot, siblings)):
+        if not (self._takes_label(snapshot, siblings) or _is_old_news(snapshot, siblings)):
             raise InputError(
                 f"{name}@{snapshot.label} exists, with other content. Pass `replace=True` to move the label to this "
                 "source's snapshot, or give the project another name with `rename=`."
             )
 
-    def takes_label(self, snapshot: KnownSnapshot, siblings: Sequence[KnownSnapshot]) -> bool:
+    def _takes_label(self, snapshot: KnownSnapshot, siblings: Sequence[KnownSnapshot]) -> bool:
         """Whether it may have its label: if that is free, if the user says so, or if the source has moved it since."""
         holder = next(filter(snapshot.has_label_of, siblings), None)
         if holder is None or self._moves_labels:
             return True
         return self._find_in_source(holder) is not None and self._comes_after(snapshot, holder)
 
-    def gives_label(
+    def place(
         self, snapshot: KnownSnapshot, counterpart: KnownSnapshot | None, siblings: Sequence[KnownSnapshot]
-    ) -> bool:
-        """Whether its copy, or a counterpart that has no label, gets its label."""
-        has_label = counterpart is not None and counterpart.label is not None
-        return not has_label and self.takes_label(snapshot, siblings)
+    ) -> Placement:
+        lacks_label = snapshot.label is not None and (counterpart is None or counterpart.label is None)
+        return Placement(
+            gets_label=lacks_label and self._takes_label(snapshot, siblings),
+            gets_time=counterpart is not None and self._takes_time(snapshot, counterpart),
+            becomes_current=self._becomes_current(snapshot, siblings),
+        )
 
-    def becomes_current(self, snapshot: KnownSnapshot, siblings: Sequence[KnownSnapshot]) -> bool:
+    def _becomes_current(self, snapshot: KnownSnapshot, siblings: Sequence[KnownSnapshot]) -> bool:
         """Whether the source's current snapshot takes the place of the target's."""
         current = next((it for it in siblings if it.is_current), None)
         return snapshot.is_current and (current is None or self._comes_after(snapshot, current))
@@ -150,7 +161,7 @@ class Placer:
         has_chosen = in_source is not None and in_source.seen_at >= of_target.seen_at
         return has_chosen or snapshot.seen_at > of_target.seen_at
 
-    def takes_time(self, snapshot: KnownSnapshot, counterpart: KnownSnapshot) -> bool:
+    def _takes_time(self, snapshot: KnownSnapshot, counterpart: KnownSnapshot) -> bool:
         """Whether the counterpart gets the time at which the source last saw it.
 
         That time decides whether a snapshot stays current, so a scan as history must not prolong it.
@@ -158,7 +169,7 @@ class Placer:
         if snapshot.seen_at <= counterpart.seen_at:
             return False
         in_source = self._in_source[snapshot.project.name]
-        return not counterpart.is_current or any(self.becomes_current(each, [counterpart]) for each in in_source)
+        return not counterpart.is_current or any(self._becomes_current(each, [counterpart]) for each in in_source)
 
     def _find_in_source(self, of_target: KnownSnapshot) -> KnownSnapshot | None:
         return find_counterpart(of_target, self._in_source[of_target.project.name])
@@ -194,21 +205,21 @@ class Rehearsal:
                 clashes.append(str(clash))
                 continue
             counterpart = find_counterpart(snapshot, siblings)
-            siblings[:] = _after_merging(placer, snapshot, counterpart, siblings)
+            siblings[:] = _after_merging(snapshot, counterpart, siblings, placer.place(snapshot, counterpart, siblings))
         return list(dict.fromkeys(clashes))
 
 
 def _after_merging(
-    placer: Placer, snapshot: KnownSnapshot, counterpart: KnownSnapshot | None, siblings: Sequence[KnownSnapshot]
+    snapshot: KnownSnapshot, counterpart: KnownSnapshot | None, siblings: Sequence[KnownSnapshot], placement: Placement
 ) -> list[KnownSnapshot]:
     """A project's snapshots in the target, with the labels, times and current one that a merge would leave."""
     merged = counterpart or snapshot._replace(label=None, is_current=False)
     others = [it for it in siblings if it is not counterpart]
-    if snapshot.label is not None and placer.gives_label(snapshot, counterpart, siblings):
+    if placement.gets_label:
         merged = merged._replace(label=snapshot.label)
         others = [it.without_label() if it.has_label_of(snapshot) else it for it in others]
-    if counterpart and placer.takes_time(snapshot, counterpart):
+    if placement.gets_time:
         merged = merged._replace(last_seen_at=snapshot.seen_at)
-    if placer.becomes_current(snapshot, siblings):
+    if placement.becomes_current:
         merged, others = merged._replace(is_current=True), [it._replace(is_current=False) for it in others]
     return [*others, merged]

@@ -112,15 +112,17 @@ class SnapshotCopier:
         else:
             snapshot_id, status = _add(writer, snapshot, content), "added"
         this = update(t.snapshot).where(_snapshot.id == snapshot_id)
-        if snapshot.label is not None and self._placer.gives_label(snapshot, counterpart, siblings):
+        placement = self._placer.place(snapshot, counterpart, siblings)
+        if placement.gets_label:
+            assert snapshot.label is not None
             project_id = connection.execute(
                 select(_snapshot.project_id).where(_snapshot.id == snapshot_id)
             ).scalar_one()
             free_label(connection, project_id, snapshot.python_version, snapshot.label)
             connection.execute(this.values(label=snapshot.label))
-        if counterpart and self._placer.takes_time(snapshot, counterpart):
+        if placement.gets_time:
             connection.execute(this.values(last_seen_at=snapshot.seen_at))
-        if self._placer.becomes_current(snapshot, siblings):
+        if placement.becomes_current:
             make_current(connection, snapshot_id)
         name, label = snapshot.project.name, snapshot.label
         return Merged(self._source.database.name, name, label, snapshot.python_version, status, snapshot_id)
