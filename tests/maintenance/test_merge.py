@@ -12,7 +12,7 @@ from support.databases import Databases, execute, only_sqlite
 from support.mypy_runs import write
 
 import typeindex
-from typeindex.ingest.merge import modules, sets
+from typeindex.ingest.merge import modules, sets, shares
 from typeindex.output.formats import plain
 
 KILLED = """
@@ -74,6 +74,30 @@ def test_a_merge_keeps_every_row_and_a_rerun_adds_none(ledger_db, server, tmp_pa
         assert one(index, "SELECT count(*) FROM ti_module WHERE name = 'ledger.errors'") == 1
     assert all_rows(target) == all_rows(ledger_db)
     assert before == (is_file and Path(ledger_db).read_bytes())
+
+
+def test_processes_share_the_projects_of_a_source(ledger_db, databases, monkeypatch):
+    monkeypatch.setattr(shares, "SHARE_PROJECTS", 1)
+    target, told = databases.new(), []
+    with typeindex.open(target) as index:
+        merged = index.merge(ledger_db, jobs=2, progress=lambda *counts: told.append(counts))
+        assert [(each.project, each.label) for each in merged] == [("ledger", "v1"), ("ledger", "v2"), ("abacus", "1")]
+        assert (told, index.verify()) == ([(2, 3), (3, 3)], [])
+    assert all_rows(target) == all_rows(ledger_db)
+
+
+@only_sqlite
+def test_a_process_tells_of_the_damage_that_it_found(ledger_db, databases, monkeypatch):
+    monkeypatch.setattr(shares, "SHARE_PROJECTS", 1)
+    source, target = databases.new(like=ledger_db), databases.new()
+    execute(source, "DELETE FROM ti_module WHERE name = 'ledger.errors'")
+    assert "the index is damaged" in run("db", "merge", source, "--jobs", "2", db=target, status=2).stderr
+    assert not Path(target).exists()
+
+
+def test_projects_that_get_one_name_are_in_one_share(monkeypatch):
+    monkeypatch.setattr(shares, "SHARE_PROJECTS", 2)
+    assert shares.split_projects("abcade", {"d": "a"}) == [("a", "b", "d"), ("c", "e")]
 
 
 @pytest.mark.stdlib("scanned")

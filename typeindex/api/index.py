@@ -221,12 +221,14 @@ class Index(Questions, Changes):
         *,
         rename: Mapping[str, str] | None = None,
         replace: bool = False,
+        jobs: int | None = None,
         progress: Callable[[int, int], None] | None = None,
     ) -> "list[typeindex.Merged]":
         """Add the snapshots of other indexes, which are SQLite files or `postgresql://` URLs and are only read.
 
         Creates the database if need be. Nothing is written if a source is damaged, or if a project's name or a label
         means something else here. `rename` gives the projects of one source other names, and `replace` moves labels.
+        `jobs` is the number of processes, two by default.
         """
         from typeindex.ingest.merge.run import Merge
         from typeindex.maintenance.verify import verify
@@ -234,7 +236,8 @@ class Index(Questions, Changes):
         names = [sources] if isinstance(sources, str | os.PathLike) else sources
         with ExitStack() as stack:
             opened = [stack.enter_context(closing(Database(name))) for name in dict.fromkeys(names)]
-            return Merge(self._database, verify, rename or {}, moves_labels=replace, progress=progress).run(opened)
+            merge = Merge(self._database, verify, rename or {}, moves_labels=replace, jobs=jobs, progress=progress)
+            return merge.run(opened)
 
     def upgrade(self) -> tuple[str | None, str]:
         """Create the schema, or bring it up to date. Gives its revision before and after."""

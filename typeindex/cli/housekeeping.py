@@ -141,9 +141,17 @@ def upgrade(index: Index) -> None:
 @click.option(
     "--replace", is_flag=True, help="Move a label that exists here with other content to the source's snapshot."
 )
+@click.option("--jobs", type=click.IntRange(min=1), metavar="N", help="How many processes.  [default: 2]")
 @format_option
 @with_index
-def merge(index: Index, sources: Sequence[str], rename: Sequence[str], replace: bool, format_name: str | None) -> None:
+def merge(
+    index: Index,
+    sources: Sequence[str],
+    rename: Sequence[str],
+    replace: bool,
+    jobs: int | None,
+    format_name: str | None,
+) -> None:
     """Add the snapshots of other indexes to this one.
 
     A SOURCE is a SQLite file or a postgresql:// URL, and is only read. Nothing is written if one is damaged, or if
@@ -158,7 +166,7 @@ def merge(index: Index, sources: Sequence[str], rename: Sequence[str], replace: 
         raise click.BadParameter(f"write {wrong[0]!r} as OLD=NEW.", param_hint="--rename")
     with progress_bar("Merging") as progress:
         merged = index.merge(
-            sources, rename=dict(pair.split("=", 1) for pair in rename), replace=replace, progress=progress
+            sources, rename=dict(pair.split("=", 1) for pair in rename), replace=replace, jobs=jobs, progress=progress
         )
     turn_off_pager()
     if format_name:

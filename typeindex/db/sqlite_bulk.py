@@ -25,6 +25,11 @@ def without_indexes(connection: Connection) -> Iterator[None]:
         connection.exec_driver_sql(index.sql)
 
 
+def shrink_cache(connection: Connection) -> None:
+    """Saves memory in a connection that reads most pages only once."""
+    connection.exec_driver_sql("PRAGMA cache_size = -4096").close()
+
+
 def postpone_checkpoint(connection: Connection) -> None:
     """Makes this transaction's commit leave its pages in the write-ahead log. Later commits are as usual."""
     connection.exec_driver_sql("PRAGMA wal_autocheckpoint = 0").close()

@@ -16,7 +16,7 @@ from typeindex.ingest.rows.types import TypeRow
 from typeindex.ingest.store.modules import batches, known_modules, store_batch
 from typeindex.ingest.store.transactions import Transactions
 
-BATCH_SYMBOLS: Final = 20_000
+BATCH_SYMBOLS: Final = 10_000
 
 
 class _Module(NamedTuple):

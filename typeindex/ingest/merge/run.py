@@ -1,47 +1,56 @@
-"""Merges indexes: it checks all the sources, and then copies their snapshots one at a time.
+"""Merges indexes: it checks all the sources, and then copies one after another, in several processes.
 
 Modules and sets are stored as an ingest stores them. So a merge that is killed leaves only whole snapshots, and its
-rerun finds the rest of what it had copied. A source is closed after each step, which frees its pages in memory.
+rerun finds the rest of what it had copied.
 """
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Final
+from typing import Any, Final
 
 from sqlalchemy import Connection
 
 from typeindex.db import statistics
 from typeindex.db.backend import Breach
 from typeindex.db.database import Database
+from typeindex.db.writer import writing
 from typeindex.errors import DatabaseError, InputError
 from typeindex.ingest.inputs.projects import check_name
-from typeindex.ingest.merge.matching import KnownSnapshot, Placer, Rehearsal, known_snapshots, renamed
-from typeindex.ingest.merge.snapshots import SnapshotCopier
-from typeindex.ingest.merge.source import Source
+from typeindex.ingest.merge.matching import KnownSnapshot, Rehearsal, known_snapshots, renamed
+from typeindex.ingest.merge.shares import Share, split_projects
 from typeindex.ingest.records import Merged, Progress
-from typeindex.ingest.rows.decode import rare_garbage_collection
-from typeindex.ingest.store.transactions import Transactions, retry_if_pruned
+from typeindex.ingest.workers import Workers, core_count
 from typeindex.log import stage
 from typeindex.model.text import counted
 
 _MOST_CLASHES_TOLD: Final = 10
+_DEFAULT_PROCESSES: Final = 2
+"""Two keep SQLite's one writer busy, and each takes some 150 MB."""
+
+Verify = Callable[[Connection], Sequence[Breach]]
+"""Finds the damage in an index."""
 
 
 class Merge:
-    """One call of `Index.merge`. `verify` finds the damage in an index."""
+    """One call of `Index.merge`."""
 
     def __init__(
         self,
         target: Database,
-        verify: Callable[[Connection], Sequence[Breach]],
+        verify: Verify,
         renames: Mapping[str, str],
         *,
         moves_labels: bool,
+        jobs: int | None,
         progress: Progress | None,
     ) -> None:
+        if jobs is not None and jobs < 1:
+            raise InputError("`jobs=` must be at least 1.")
         self._target, self._verify, self._moves_labels, self._progress = target, verify, moves_labels, progress
+        self._processes = jobs or min(core_count(), _DEFAULT_PROCESSES)
         self._renames = {old: check_name("project name", new) for old, new in renames.items()}
 
     def run(self, sources: Sequence[Database]) -> list[Merged]:
@@ -49,34 +58,55 @@ class Merge:
             raise InputError("a merge needs an index to copy from.")
         if self._renames and len(sources) > 1:
             raise InputError("`rename=` goes with one source, since a name may mean another project in each.")
-        total = self._check(sources)
-        self._target.prepare(create=True)
-        results: list[Merged] = []
-        with rare_garbage_collection():
+        snapshots = {source: self._snapshots(source) for source in sources}
+        shares = {source: self._shares(source, snapshots[source]) for source in sources}
+        with self._mapping(max(map(len, shares.values()))) as run_each:
+            with stage("verify the sources"):
+                list(run_each(partial(_refuse_damage, self._verify), [source.target for source in sources]))
+            self._refuse_clashes(snapshots)
+            self._target.prepare(create=True)
+            results: list[Merged] = []
             for source in sources:
-                with stage(f"{source.name}: copy"), closing(source):
-                    results += retry_if_pruned(self._target, partial(self._copy, source, len(results), total))
+                merged: dict[int, Merged] = {}
+                with stage(f"{source.name}: copy"):
+                    for done in run_each(Share.copy, shares[source]):
+                        merged |= done
+                        if self._progress:
+                            self._progress(len(results) + len(merged), sum(map(len, snapshots.values())))
+                    list(run_each(_refresh_statistics, [self._target.target]))  # A worker has the memory at hand.
+                results += (merged[snapshot_id] for snapshot_id in sorted(merged))
         return results
 
-    def _check(self, sources: Sequence[Database]) -> int:
-        """Refuses a source that is damaged, or whose names clash. Gives the number of snapshots in all."""
+    @contextmanager
+    def _mapping(self, share_count: int) -> Iterator[Callable[..., Iterator[Any]]]:
+        """Gives a `map`. It runs in other processes if a source has several shares."""
+        if (processes := min(self._processes, share_count)) <= 1:
+            yield map
+            return
+        workers = Workers(processes, self._target)
+        try:
+            yield workers.pool.map
+        except BrokenProcessPool:
+            raise DatabaseError("a process of the merge died, perhaps for lack of memory. Run it again.") from None
+        finally:
+            workers.stop(at_once=True)
+
+    def _shares(self, source: Database, snapshots: Sequence[KnownSnapshot]) -> list[Share]:
+        return [
+            Share(source.target, self._target.target, projects, self._renames, self._moves_labels)
+            for projects in split_projects((snapshot.project.name for snapshot in snapshots), self._renames)
+        ]
+
+    def _refuse_clashes(self, snapshots: Mapping[Database, Sequence[KnownSnapshot]]) -> None:
         rehearsal = Rehearsal(self._known_in_target(), moves_labels=self._moves_labels)
-        total, clashes = 0, list[str]()
-        for source in sources:
-            self._require_index(source)
-            with stage(f"{source.name}: verify"), closing(source), source.reading_any_revision() as connection:
-                if breaches := self._verify(connection):
-                    raise DatabaseError(
-                        f"{source.name}: the index is damaged, so nothing was merged. It is not true that "
-                        f"{breaches[0].invariant} ({breaches[0].example}). `typeindex db verify` lists all."
-                    )
-                snapshots = self._snapshots(source, connection)
-            total += len(snapshots)
-            clashes += (f"{source.name}: {clash}" for clash in rehearsal.add(snapshots))
+        clashes = [
+            f"{source.name}: {clash}"
+            for source, of_source in snapshots.items()
+            for clash in rehearsal.add(renamed(of_source, self._renames))
+        ]
         if clashes:
             summary = f"nothing was merged, since {counted(len(clashes), 'name')} would stand for two things."
             raise InputError("\n".join([summary, *clashes[:_MOST_CLASHES_TOLD]]))
-        return total
 
     def _known_in_target(self) -> list[KnownSnapshot]:
         if self._target.stored_revision() is None:
@@ -97,22 +127,24 @@ class Merge:
         if Path(source.name).samefile(target.name) if are_files else source.name == target.name:
             raise InputError(f"{source.name}: it is the index that is merged into. Name that only with `target=`.")
 
-    def _snapshots(self, source: Database, connection: Connection) -> list[KnownSnapshot]:
-        snapshots = known_snapshots(connection)
+    def _snapshots(self, source: Database) -> list[KnownSnapshot]:
+        self._require_index(source)
+        with closing(source), source.reading_any_revision() as connection:
+            snapshots = known_snapshots(connection)
         if unknown := self._renames.keys() - {snapshot.project.name for snapshot in snapshots}:
             raise InputError(f"{source.name}: it has no project {min(unknown)!r} to rename.")
-        return renamed(snapshots, self._renames)
+        return snapshots
 
-    def _copy(self, source: Database, done: int, total: int, target: Transactions) -> list[Merged]:
-        results = []
-        with source.reading_any_revision() as connection:
-            snapshots = self._snapshots(source, connection)
-            placer = Placer(snapshots, moves_labels=self._moves_labels)
-            copier = SnapshotCopier(Source(source, connection), target, placer)
-            for snapshot in snapshots:
-                results.append(copier.copy(snapshot))
-                if self._progress:
-                    self._progress(done + len(results), total)
-        with target.writing() as writer:
-            statistics.refresh(writer)
-        return results
+
+def _refuse_damage(verify: Verify, target: str) -> None:
+    with closing(Database(target)) as source, source.reading_any_revision() as connection:
+        if breaches := verify(connection):
+            raise DatabaseError(
+                f"{source.name}: the index is damaged, so nothing was merged. It is not true that "
+                f"{breaches[0].invariant} ({breaches[0].example}). `typeindex db verify` lists all."
+            )
+
+
+def _refresh_statistics(target: str) -> None:
+    with closing(Database(target)) as database, writing(database, shared=True) as writer:
+        statistics.refresh(writer)

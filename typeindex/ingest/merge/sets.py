@@ -4,8 +4,7 @@ A set's id is a digest of its rows. Where those name definitions, whose ids diff
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
-from functools import partial
+from collections.abc import Collection, Mapping, Sequence
 from typing import Final
 
 from sqlalchemy import Table, select
@@ -14,7 +13,6 @@ from typeindex.db import tables as t
 from typeindex.db.backend import Row
 from typeindex.db.facts import CODE, FactKind, FactSet
 from typeindex.db.sql import among
-from typeindex.ingest.merge.behind import Write
 from typeindex.ingest.merge.source import Source, SourceRow
 from typeindex.ingest.store.sets import store_sets, unnumbered_code
 from typeindex.ingest.store.transactions import Transactions
@@ -29,14 +27,14 @@ class SetCopier:
         self._source, self._target = source, target
         self._ids: dict[FactKind, dict[int, int]] = defaultdict(lambda: {t.EMPTY_SET: t.EMPTY_SET})
 
-    def copy(self, kind: FactKind, set_ids: Collection[int], start: Callable[[Write], object]) -> Mapping[int, int]:
-        """Has `start` store those that the target lacks, and gives the target's ids. It must have their modules."""
+    def copy(self, kind: FactKind, set_ids: Collection[int]) -> Mapping[int, int]:
+        """Stores those that the target lacks, and gives the target's ids. It must have their modules."""
         ids = self._ids[kind]
         wanted = sorted(set(set_ids) - ids.keys())
         for first in range(0, len(wanted), BATCH_SETS):
             sets = self._read(kind, wanted[first : first + BATCH_SETS])
             ids |= {set_id: kind.set_id(facts) if kind.names_definitions else set_id for set_id, facts in sets.items()}
-            start(partial(store_sets, self._target, kind, {ids[set_id]: facts for set_id, facts in sets.items()}))
+            store_sets(self._target, kind, {ids[set_id]: facts for set_id, facts in sets.items()})
         return ids
 
     def _read(self, kind: FactKind, set_ids: Sequence[int]) -> Mapping[int, FactSet]:

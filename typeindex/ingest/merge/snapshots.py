@@ -11,7 +11,6 @@ from typeindex.db.facts import FACT_KINDS, SNAPSHOT_TABLES
 from typeindex.db.sql import among
 from typeindex.db.writer import Writer
 from typeindex.ingest.draft import Dependency
-from typeindex.ingest.merge.behind import writing_behind
 from typeindex.ingest.merge.matching import KnownSnapshot, Placer, find_counterpart, known_snapshots
 from typeindex.ingest.merge.modules import copy_modules
 from typeindex.ingest.merge.sets import SetCopier
@@ -73,12 +72,11 @@ class SnapshotCopier:
         modules = {
             it["id"]: it for it in self._records(t.module, among(t.module.c.id, (it["module_id"] for it in links)))
         }
-        with writing_behind(self._target) as start:
-            for kind in FACT_KINDS:
-                known = [link for link in links if link[kind.link.name] is not None]
-                ids = self._sets.copy(kind, [link[kind.link.name] for link in known], start)
-                for link in known:
-                    link[kind.link.name] = ids[link[kind.link.name]]
+        for kind in FACT_KINDS:
+            known = [link for link in links if link[kind.link.name] is not None]
+            ids = self._sets.copy(kind, [link[kind.link.name] for link in known])
+            for link in known:
+                link[kind.link.name] = ids[link[kind.link.name]]
         (row,) = content[t.snapshot] = self._records(t.snapshot, _snapshot.id == snapshot.id)
         if row["inputs"] is not None:  # Otherwise the fingerprint is all that tells the snapshot from others.
             dependencies = [[each[name] for name in Dependency._fields] for each in content[t.dependency]]
