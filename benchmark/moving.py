@@ -5,6 +5,7 @@ import sqlite3
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing
+from functools import cache
 from pathlib import Path
 from typing import Final
 
@@ -12,7 +13,7 @@ import duckdb
 
 import typeindex as api
 from benchmark import recipes
-from benchmark.databases import Databases, SQLite
+from benchmark.databases import Databases
 from benchmark.measure import Cost, measure, typeindex
 from benchmark.packages import of_packages, pins
 from benchmark.places import HOME, say
@@ -31,14 +32,34 @@ _MAKE_DISTINCT: Final = """
 """Makes a copy of an index whose projects, modules and occurrences are shared with no other copy."""
 
 
-def _shards(folder: Path) -> list[str]:
+@cache
+def _sources() -> tempfile.TemporaryDirectory[str]:
+    """The folder of the files that are merged into both databases. It goes when the run ends."""
+    return tempfile.TemporaryDirectory(prefix="run-", dir=HOME)
+
+
+@cache
+def _shards() -> list[Path]:
     """Every other package in each of two SQLite files."""
-    files = SQLite(folder)
-    shards = [files.new(), files.new()]
+    shards = [Path(_sources().name, f"shard{number}.db") for number in range(2)]
     for number, shard in enumerate(shards):
-        (manifest := folder / f"shard{number}.csv").write_text("\n".join(["install", *pins()[number::2]]))
-        measure(typeindex(shard, "scan", "--manifest", manifest), HOME, watch_memory=False, statuses=(0, _PARTIAL))
+        (manifest := shard.with_suffix(".csv")).write_text("\n".join(["install", *pins()[number::2]]))
+        measure(typeindex(str(shard), "scan", "--manifest", manifest), HOME, watch_memory=False, statuses=(0, _PARTIAL))
     return shards
+
+
+@cache
+def _tenfold() -> str:
+    """A SQLite file with ten copies of the packages, each made distinct."""
+    once, large, copy = (str(Path(_sources().name, f"{each}.db")) for each in ("once", "large", "copy"))
+    measure(typeindex(once, "db", "merge", *_shards()), HOME, watch_memory=False)
+    for number in range(1, 11):
+        say(f"Adding copy {number} of the packages.")
+        shutil.copy(once, copy)
+        with closing(sqlite3.connect(copy)) as connection:
+            connection.executescript(_MAKE_DISTINCT.format(number))
+        measure(typeindex(large, "db", "merge", copy), HOME, watch_memory=False)
+    return large
 
 
 def _memory(what: str, database: str, cost: Cost) -> Row:
@@ -58,7 +79,7 @@ def rows(databases: Databases) -> Iterator[Row]:
     name, (whole, scan) = databases.name, of_packages(databases)
     with tempfile.TemporaryDirectory(prefix="run-", dir=HOME) as scratch:
         folder, merged = Path(scratch), databases.new()
-        merge = measure(typeindex(merged, "db", "merge", *_shards(folder)), HOME)
+        merge = measure(typeindex(merged, "db", "merge", *_shards()), HOME)
         title = "Merging two shards of the 100 packages, against scanning them"
         yield compared(title, name, merge.seconds, scan.seconds, "s", 1 / 4)
         yield _memory("that merge", name, merge)
@@ -78,19 +99,10 @@ def rows(databases: Databases) -> Iterator[Row]:
 
 
 def tenfold_rows(databases: Databases) -> Iterator[Row]:
-    """The large index is of ten copies of the packages, each made distinct. Half of it then serves the recipes."""
-    name = databases.name
+    """Half of the large index then serves the recipes."""
+    name, merged = databases.name, databases.new()
     with tempfile.TemporaryDirectory(prefix="run-", dir=HOME) as scratch:
-        once, large, copy = (str(Path(scratch, f"{each}.db")) for each in ("once", "large", "copy"))
-        measure(typeindex(once, "db", "merge", *_shards(Path(scratch))), HOME, watch_memory=False)
-        merged = databases.new()
-        for number in range(1, 11):
-            say(f"Adding copy {number} of the packages.")
-            shutil.copy(once, copy)
-            with closing(sqlite3.connect(copy)) as connection:
-                connection.executescript(_MAKE_DISTINCT.format(number))
-            measure(typeindex(large, "db", "merge", copy), HOME, watch_memory=False)
-        merge = measure(typeindex(merged, "db", "merge", large), HOME)
+        merge = measure(typeindex(merged, "db", "merge", _tenfold()), HOME)
         yield _memory("a merge of ten times the rows", name, merge)
         databases.settle(merged)
         views = (f"--view={view}" for view in _LARGEST_VIEWS)

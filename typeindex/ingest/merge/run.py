@@ -47,8 +47,6 @@ class Merge:
         jobs: int | None,
         progress: Progress | None,
     ) -> None:
-        if jobs is not None and jobs < 1:
-            raise InputError("`jobs=` must be at least 1.")
         self._target, self._verify, self._moves_labels, self._progress = target, verify, moves_labels, progress
         self._processes = jobs or min(core_count(), _DEFAULT_PROCESSES)
         self._renames = {old: check_name("project name", new) for old, new in renames.items()}
