@@ -82,17 +82,19 @@ def test_processes_share_the_projects_of_a_source(ledger_db, databases, monkeypa
     with typeindex.open(target) as index:
         merged = index.merge(ledger_db, jobs=2, progress=lambda *counts: told.append(counts))
         assert [(each.project, each.label) for each in merged] == [("ledger", "v1"), ("ledger", "v2"), ("abacus", "1")]
-        assert (told, index.verify()) == ([(2, 3), (3, 3)], [])
+        assert (len(told), told[-1], index.verify()) == (2, (3, 3), [])
     assert all_rows(target) == all_rows(ledger_db)
 
 
 @only_sqlite
-def test_a_process_tells_of_the_damage_that_it_found(ledger_db, databases, monkeypatch):
-    monkeypatch.setattr(shares, "SHARE_PROJECTS", 1)
-    source, target = databases.new(like=ledger_db), databases.new()
-    execute(source, "DELETE FROM ti_module WHERE name = 'ledger.errors'")
-    assert "the index is damaged" in run("db", "merge", source, "--jobs", "2", db=target, status=2).stderr
-    assert not Path(target).exists()
+def test_the_target_stays_the_same_in_another_folder(ledger_db, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    told = []
+    with typeindex.open("near.db") as index:
+        monkeypatch.chdir(write(tmp_path / "other", {"README": ""}))
+        index.merge(ledger_db, progress=lambda *counts: told.append(counts))
+        assert (len(index.snapshots()), told) == (3, [(1, 3), (2, 3), (3, 3)])
+    assert not Path("near.db").exists()
 
 
 def test_projects_that_get_one_name_are_in_one_share(monkeypatch):

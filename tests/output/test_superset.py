@@ -184,10 +184,11 @@ def fleet(shared_db, seed_db, tmp_path):
         index.scan(write(tools, code(errors=20)), env=new, at=noon(5, 1), current=False)
         index.scan(write(tools, code(errors=30)), env=new, at=noon(2, 15), current=False)
         execute(
-            index._database.target, "UPDATE ti_snapshot SET python_version = '3.0' WHERE taken_at = '2024-02-15 12:00Z'"
+            index._database.address,
+            "UPDATE ti_snapshot SET python_version = '3.0' WHERE taken_at = '2024-02-15 12:00Z'",
         )
         index.scan(package="courier", env=new, at=noon(2, 20))
-        execute(index._database.target, "UPDATE ti_snapshot SET last_seen_at = '2024-06-01 12:00Z'")
+        execute(index._database.address, "UPDATE ti_snapshot SET last_seen_at = '2024-06-01 12:00Z'")
 
     return shared_db("superset", fill, like=seed_db("scanned"))
 

@@ -162,6 +162,9 @@ def test_no_annotation_of_a_credential_gives_its_default_away(index, tmp_path):
         'password: Annotated[str,\n    Field("hunter2")]',
         'def enter(\n    password: Annotated[str, Field("hunter2")],\n): ...',
         'def password() -> Annotated[str, Field("hunter2")]: return ""',
+        'def enter(\n    password: None\n    | Annotated[str, Field("hunter2")],\n): ...',
+        'password: Annotated[str, Form("hunter2")] = ""',
+        'password: Annotated[str, print(1, Field("hunter2"))] = ""',
         'Password = Annotated[str, Field(default="hunter2")]',
         'ApiKey: TypeAlias = Optional[Annotated[str, Field(default="hunter2")]]',
         """from typing import TypeAlias\nSecret: TypeAlias = "Annotated[str, Field(default='hunter2')]\"""",
@@ -181,7 +184,7 @@ def test_nor_does_a_file_that_is_too_new_for_the_running_python(index, tmp_path)
         'if True: type DbPassword = Noted[str, Field("hunter2")]',
         'if len(""): pass\nelse: type Password = Annotated[str, Field("hunter2")]',
         'try: type Password = Annotated[str, Field("hunter2")]\nfinally: pass',
-        'type Other[T] = list[T]; type Password[T] = Annotated[T, Field("hunter2")]',
+        'type Other[\n\n    T,\n] = list[T]; type Password[T] = Annotated[T, Field("hunter2")]',
         'type Other = int\nmatch input():\n    case "nt": password = Field("hunter2")',
         'type Other = int\nmatch dict(password=Field("hunter2")):\n    case _: pass',
     ]
@@ -193,8 +196,8 @@ def test_an_annotation_that_only_describes_a_credential_stays(index, tmp_path):
     statements = [
         'colour: Annotated[str, Field("plain")]',
         'type Colour = Annotated[str, Field("plain")]',
-        'token: Annotated[str, Header("plain")] = ""',
-        'api_key: Annotated[str, Field(alias=Header("plain"))] = ""',
+        'token: Annotated[str, Pattern("plain")] = ""',
+        'api_key: Annotated[str, Field(alias=AliasPath("plain"))] = ""',
     ]
     assert stored_defaults(index, tmp_path, statements) == ["'plain'"] * len(statements)
 
@@ -204,7 +207,9 @@ def stored_defaults(index, folder, statements):
     rest = """
 from typing import Annotated, Annotated as Noted, Optional, TypeAlias
 def Field(default: str = "", alias: object = None) -> str: return ""
-def Header(default: str) -> None: ...
+def Pattern(default: str) -> None: ...
+def AliasPath(default: str) -> None: ...
+def Form(default: str) -> None: ...
 """
     files = {f"m{number}.py": statement + rest for number, statement in enumerate(statements)}
     index.scan(write(folder / "app", files), python="3.13")

@@ -126,7 +126,7 @@ def fleet(seeded_db, tmp_path, check):
         with scanned(tmp_path / "old", {"test_m.py": "def f(): ...\ndef test_f(): f()\n"}) as add:
             add(index, "old")
         of_old = "snapshot_id IN (SELECT snapshot_id FROM snapshots WHERE project = 'old')"
-        execute(index._database.target, f"UPDATE ti_snapshot_module SET entry_set_id = NULL WHERE {of_old}")
+        execute(index._database.address, f"UPDATE ti_snapshot_module SET entry_set_id = NULL WHERE {of_old}")
         index.ingest(check(tmp_path / "cached", {"m.py": "def f(): ..."}, JSON_FILES, ("m.py",)), project="cached")
 
     return seeded_db("reach", fill)

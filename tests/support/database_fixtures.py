@@ -98,7 +98,7 @@ def seed_db(shared_db, check):
         for form in forms:
             index.ingest(caches[form](), project=form, jobs=1)
         tables = ("ti_current_module", "ti_snapshot_module", "ti_problem", "ti_snapshot", "ti_project")
-        target = index._database.target
+        target = index._database.address
         execute(target, *(f"DELETE FROM {table}" for table in tables), "DELETE FROM ti_counter WHERE name = 'snapshot'")
 
     return lambda *forms: shared_db(("seed", *forms), partial(fill, forms))

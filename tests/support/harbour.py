@@ -68,7 +68,7 @@ def fill(index, folder):
     index.scan(write(folder / "quay", QUAY), env=write(folder / "b/site-packages", QUAY_SITE), python=PYTHON)
     quay = index.snapshot("quay").snapshot_id
     execute(
-        index._database.target,
+        index._database.address,
         f"DELETE FROM ti_dependency WHERE snapshot_id = {quay}",
         f"UPDATE ti_snapshot SET has_dependencies = FALSE WHERE id = {quay}",
     )

@@ -33,8 +33,9 @@ class Database:
     """An index's database. It connects when first used, so that a command that fails early leaves no file behind."""
 
     def __init__(self, target: str | os.PathLike[str]) -> None:
-        self.target = os.fspath(target)
-        self.backend = _backend(self.target)
+        self.backend = _backend(os.fspath(target))
+        self.address = str(self.backend.path) if isinstance(self.backend, SQLite) else os.fspath(target)
+        """What opens it again, whatever the current folder is by then. Unlike `name`, it may hold a password."""
         self.name = self.backend.name
         self.is_local = isinstance(self.backend, SQLite)
         self._is_checked = False

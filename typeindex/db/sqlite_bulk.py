@@ -26,8 +26,9 @@ def without_indexes(connection: Connection) -> Iterator[None]:
 
 
 def shrink_cache(connection: Connection) -> None:
-    """Saves memory in a connection that reads most pages only once."""
-    connection.exec_driver_sql("PRAGMA cache_size = -4096").close()
+    """Saves memory in a connection that reads most pages only once. It does nothing on a server."""
+    if connection.dialect.name == "sqlite":
+        connection.exec_driver_sql("PRAGMA cache_size = -4096").close()
 
 
 def postpone_checkpoint(connection: Connection) -> None:

@@ -95,7 +95,7 @@ def _run_batch(
     by_project: dict[str, list[Job]] = defaultdict(list)
     for job in jobs:
         by_project[job.project.name].append(with_absolute_paths(job) if scheduler else job)
-    tasks = [Task(database.target, tuple(own)) for own in by_project.values()]
+    tasks = [Task(database.address, tuple(own)) for own in by_project.values()]
     outcomes: Generator[Outcome, None, None]
     if scheduler:
         outcomes = run_on_cluster(scheduler, tasks)

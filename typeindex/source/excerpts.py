@@ -91,7 +91,7 @@ def _logical_lines(source: str) -> Iterator[tuple[int, int, str]]:
 
 def _without_type_parameters(text: str) -> str:
     """Blanks them out of a logical line, so that all else keeps its place."""
-    for head in _GENERIC.finditer(text):
+    for head in reversed(list(_GENERIC.finditer(text))):  # A blank line grows, and moves what follows.
         start, depth = head.end(), 0
         for piece in _BRACKET.finditer(text, start):
             depth += (piece[0] == "[") - (piece[0] == "]")
@@ -107,7 +107,7 @@ def _statements(text: str, column: int) -> list[ast.stmt]:
     """Parses a logical line as line 2, in its own column. The head of a block gets an empty body.
 
     What cannot stand alone is rewritten at the same length: a `type` statement as an assignment, a decorator as an
-    expression, and a later clause as an `if`.
+    expression, and a later clause as an `if`. A `case` gets a `match` before it, and a `match` a `case` after it.
     """
     text = _TYPE_STATEMENT.sub(lambda head: head[1] + head[3] + " " * len(head[2]), _without_type_parameters(text))
     text = re.sub(r"\A@", "+", re.sub(r"\Aelif\b", "if  ", text))

@@ -39,6 +39,8 @@ _SETTINGS_OBJECTS: Final = ("env", "config")
 """Any method of an object with one of these names looks up a setting, and takes a default second."""
 _TAKE_NO_VALUE: Final = ("Path", "Field", "Column", "Var", "Type", "Error", "Exception")
 """The endings of the names of classes that take a place, a label or a message, and no secret."""
+_DESCRIBE_A_VALUE: Final = ("Doc", "Pattern", "AliasChoices", "AliasPath")
+"""The classes that, in an annotation, take something other than a default."""
 _SETTERS: Final = LOOKUPS | {
     "setattr",
     "getattr",
@@ -291,24 +293,15 @@ def _annotated_in(value: ast.expr | None) -> list[ast.expr]:
     ]
 
 
-def _calls_in_annotation(annotation: ast.AST) -> Iterator[ast.Call]:
-    """The outermost ones that may give a default, as in `Annotated[str, Field("abc")]`, also if that is quoted."""
-    pending = [annotation]
-    for part in pending:
-        if isinstance(part, ast.Call):
-            yield from () if _is_marker(part) else (part,)
+def _calls_in_annotation(annotation: ast.expr) -> Iterator[ast.Call]:
+    """They may give a credential's default, as in `Annotated[str, Field("abc")]`, also if that is quoted."""
+    for part in ast.walk(annotation):
+        if isinstance(part, ast.Call) and last_name(part.func) not in _DESCRIBE_A_VALUE:
+            yield part
         elif isinstance(part, ast.Constant) and isinstance(part.value, str) and "Annotated[" in part.value:
             with suppress(SyntaxError, ValueError):
-                pending.append(ast.increment_lineno(ast.parse(part.value.strip(), mode="eval"), part.lineno - 1))
-        else:
-            pending += ast.iter_child_nodes(part)
-
-
-def _is_marker(call: ast.Call) -> bool:
-    """Whether it only describes the value, as `Header("X-Session")` and `Pattern("[a-z]+")` do in an annotation."""
-    name = last_name(call.func)
-    has_value = any(each.arg in _VALUE_KEYWORDS for each in call.keywords) or "Secret" in name or "Default" in name
-    return _may_wrap(name) and not has_value and len(call.args) == 1 and string_of(call.args[0]) is not None
+                quoted = ast.parse(part.value.strip(), mode="eval").body
+                yield from _calls_in_annotation(ast.increment_lineno(quoted, part.lineno - 1))
 
 
 def _bound_by(node: ast.AST) -> Iterator[ast.expr]:

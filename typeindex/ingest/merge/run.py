@@ -4,25 +4,28 @@ Modules and sets are stored as an ingest stores them. So a merge that is killed 
 rerun finds the rest of what it had copied.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import closing, contextmanager
+from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Final
+from typing import Final
 
 from sqlalchemy import Connection
 
-from typeindex.db import statistics
+from typeindex.db import sqlite_bulk, statistics
 from typeindex.db.backend import Breach
 from typeindex.db.database import Database
 from typeindex.db.writer import writing
 from typeindex.errors import DatabaseError, InputError
 from typeindex.ingest.inputs.projects import check_name
 from typeindex.ingest.merge.matching import KnownSnapshot, Rehearsal, known_snapshots, renamed
-from typeindex.ingest.merge.shares import Share, split_projects
+from typeindex.ingest.merge.shares import Copied, Share, split_projects
 from typeindex.ingest.records import Merged, Progress
-from typeindex.ingest.workers import Workers, core_count
+from typeindex.ingest.workers import Workers
 from typeindex.log import stage
 from typeindex.model.text import counted
 
@@ -48,7 +51,7 @@ class Merge:
         progress: Progress | None,
     ) -> None:
         self._target, self._verify, self._moves_labels, self._progress = target, verify, moves_labels, progress
-        self._processes = jobs or min(core_count(), _DEFAULT_PROCESSES)
+        self._processes = max(jobs or _DEFAULT_PROCESSES, 1)
         self._renames = {old: check_name("project name", new) for old, new in renames.items()}
 
     def run(self, sources: Sequence[Database]) -> list[Merged]:
@@ -56,44 +59,58 @@ class Merge:
             raise InputError("a merge needs an index to copy from.")
         if self._renames and len(sources) > 1:
             raise InputError("`rename=` goes with one source, since a name may mean another project in each.")
+        with stage("verify the sources"):
+            self._refuse_damage(sources)
         snapshots = {source: self._snapshots(source) for source in sources}
-        shares = {source: self._shares(source, snapshots[source]) for source in sources}
-        with self._mapping(max(map(len, shares.values()))) as run_each:
-            with stage("verify the sources"):
-                list(run_each(partial(_refuse_damage, self._verify), [source.target for source in sources]))
-            self._refuse_clashes(snapshots)
-            self._target.prepare(create=True)
-            results: list[Merged] = []
-            for source in sources:
-                merged: dict[int, Merged] = {}
-                with stage(f"{source.name}: copy"):
-                    for done in run_each(Share.copy, shares[source]):
-                        merged |= done
-                        if self._progress:
-                            self._progress(len(results) + len(merged), sum(map(len, snapshots.values())))
-                    list(run_each(_refresh_statistics, [self._target.target]))  # A worker has the memory at hand.
-                results += (merged[snapshot_id] for snapshot_id in sorted(merged))
+        self._refuse_clashes(snapshots)
+        self._target.prepare(create=True)
+        results: list[Merged] = []
+        for source in sources:
+            with stage(f"{source.name}: copy"):
+                results += self._copy(source, snapshots[source], len(results), sum(map(len, snapshots.values())))
         return results
 
-    @contextmanager
-    def _mapping(self, share_count: int) -> Iterator[Callable[..., Iterator[Any]]]:
-        """Gives a `map`. It runs in other processes if a source has several shares."""
-        if (processes := min(self._processes, share_count)) <= 1:
-            yield map
-            return
-        workers = Workers(processes, self._target)
-        try:
-            yield workers.pool.map
-        except BrokenProcessPool:
-            raise DatabaseError("a process of the merge died, perhaps for lack of memory. Run it again.") from None
-        finally:
-            workers.stop(at_once=True)
+    def _copy(self, source: Database, snapshots: Sequence[KnownSnapshot], done: int, total: int) -> list[Merged]:
+        copied: Copied = {}
 
-    def _shares(self, source: Database, snapshots: Sequence[KnownSnapshot]) -> list[Share]:
-        return [
-            Share(source.target, self._target.target, projects, self._renames, self._moves_labels)
+        def note(further: Copied) -> None:
+            copied.update(further)
+            if self._progress:
+                self._progress(done + len(copied), total)
+
+        shares = [
+            Share(source.address, self._target.address, projects, self._renames, self._moves_labels)
             for projects in split_projects((snapshot.project.name for snapshot in snapshots), self._renames)
         ]
+        if (processes := min(self._processes, len(shares))) > 1:
+            _copy_in_processes(self._target, shares, processes, note)
+        else:
+            for share in shares:
+                share.copy(note)
+        with closing(self._target), writing(self._target, shared=True) as writer:
+            sqlite_bulk.shrink_cache(writer.connection)
+            statistics.refresh(writer)
+        return [replace(copied[snapshot_id], source=source.name) for snapshot_id in sorted(copied)]
+
+    def _refuse_damage(self, sources: Sequence[Database]) -> None:
+        """Checks several sources at once. Threads will do, since the databases do the work."""
+        for source in sources:
+            self._require_index(source)
+        is_over = threading.Event()
+        with ThreadPoolExecutor(self._processes) as threads:
+            try:
+                list(threads.map(partial(self._refuse_if_damaged, is_over), sources))
+            finally:
+                is_over.set()
+
+    def _refuse_if_damaged(self, is_over: threading.Event, source: Database) -> None:
+        with source.serving(abandoned=is_over), source.reading_any_revision() as connection:
+            sqlite_bulk.shrink_cache(connection)
+            if breaches := self._verify(connection):
+                raise DatabaseError(
+                    f"{source.name}: the index is damaged, so nothing was merged. It is not true that "
+                    f"{breaches[0].invariant} ({breaches[0].example}). `typeindex db verify` lists all."
+                )
 
     def _refuse_clashes(self, snapshots: Mapping[Database, Sequence[KnownSnapshot]]) -> None:
         rehearsal = Rehearsal(self._known_in_target(), moves_labels=self._moves_labels)
@@ -126,7 +143,6 @@ class Merge:
             raise InputError(f"{source.name}: it is the index that is merged into. Name that only with `target=`.")
 
     def _snapshots(self, source: Database) -> list[KnownSnapshot]:
-        self._require_index(source)
         with closing(source), source.reading_any_revision() as connection:
             snapshots = known_snapshots(connection)
         if unknown := self._renames.keys() - {snapshot.project.name for snapshot in snapshots}:
@@ -134,15 +150,15 @@ class Merge:
         return snapshots
 
 
-def _refuse_damage(verify: Verify, target: str) -> None:
-    with closing(Database(target)) as source, source.reading_any_revision() as connection:
-        if breaches := verify(connection):
-            raise DatabaseError(
-                f"{source.name}: the index is damaged, so nothing was merged. It is not true that "
-                f"{breaches[0].invariant} ({breaches[0].example}). `typeindex db verify` lists all."
-            )
-
-
-def _refresh_statistics(target: str) -> None:
-    with closing(Database(target)) as database, writing(database, shared=True) as writer:
-        statistics.refresh(writer)
+def _copy_in_processes(
+    target: Database, shares: Sequence[Share], processes: int, note: Callable[[Copied], None]
+) -> None:
+    try:
+        workers = Workers(processes, target)
+        try:
+            for future in as_completed([workers.pool.submit(share.copy) for share in shares]):
+                note(future.result())
+        finally:
+            workers.stop(at_once=True)
+    except BrokenProcessPool:
+        raise DatabaseError("a process of the merge died, perhaps for lack of memory. Run it again.") from None

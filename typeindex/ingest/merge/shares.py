@@ -1,8 +1,9 @@
 """A share is some of one source's projects, with all their snapshots: what one process copies at a time."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Final
 
 from typeindex.db import sqlite_bulk
@@ -15,13 +16,16 @@ from typeindex.ingest.records import Merged
 from typeindex.ingest.rows.decode import rare_garbage_collection
 from typeindex.ingest.store.transactions import Transactions, retry_if_pruned
 
+Copied = dict[int, Merged]
+"""What became of some snapshots, by their ids in the source."""
+
 SHARE_PROJECTS: Final = 6
-"""Each share reads anew the sets that its projects have in common, and the last one leaves a process idle."""
+"""With fewer, the sets that projects have in common are read more often. With more, a process idles at the end."""
 
 
 @dataclass(frozen=True)
 class Share:
-    """The databases are kept out of the `repr`, since a URL may hold a password."""
+    """Some of a source's projects. The two addresses are kept out of the `repr`, since they may hold a password."""
 
     source: str = field(repr=False)
     target: str = field(repr=False)
@@ -30,23 +34,23 @@ class Share:
     renames: Mapping[str, str]
     moves_labels: bool
 
-    def copy(self) -> dict[int, Merged]:
-        """Gives what became of each snapshot, by its id in the source."""
-        with (
-            closing(Database(self.source)) as source,
-            closing(Database(self.target)) as target,
-            rare_garbage_collection(),
-        ):
-            return retry_if_pruned(target, lambda transactions: self._copy(source, transactions))
+    def copy(self, tell: Callable[[Copied], None] | None = None) -> Copied:
+        """`tell` is given each snapshot as it is done."""
+        with closing(Database(self.source)) as source, closing(Database(self.target)) as target:
+            return retry_if_pruned(target, partial(self._copy, source, tell))
 
-    def _copy(self, source: Database, target: Transactions) -> dict[int, Merged]:
-        with source.reading_any_revision() as connection:
-            if source.is_local:
-                sqlite_bulk.shrink_cache(connection)
+    def _copy(self, source: Database, tell: Callable[[Copied], None] | None, target: Transactions) -> Copied:
+        copied: Copied = {}
+        with source.reading_any_revision() as connection, rare_garbage_collection():
+            sqlite_bulk.shrink_cache(connection)
             snapshots = renamed(known_snapshots(connection, t.project.c.name.in_(self.projects)), self.renames)
             placer = Placer(snapshots, moves_labels=self.moves_labels)
             copier = SnapshotCopier(Source(source, connection), target, placer)
-            return {snapshot.id: copier.copy(snapshot) for snapshot in snapshots}
+            for snapshot in snapshots:
+                copied[snapshot.id] = merged = copier.copy(snapshot)
+                if tell:
+                    tell({snapshot.id: merged})
+        return copied
 
 
 def split_projects(projects: Iterable[str], renames: Mapping[str, str]) -> list[tuple[str, ...]]:
