@@ -23,6 +23,7 @@ from typeindex.model.secrets import HIDDEN
 NESTED: Final = "inside a function"
 IMPLEMENTATION: Final = "the implementation of overloads, or a setter"
 REPEATED: Final = "one of several definitions of a name, or in a branch"
+OWN_PROPERTY: Final = "a getter with a setter, under another decorator than `property`"
 KEY: Final = "a key of a TypedDict"
 INIT_ONLY: Final = "an `InitVar`"
 LOCAL: Final = "of a local, a parameter or a value without a name"
@@ -150,10 +151,15 @@ def _is_decorated(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef, *
     return any(ast.unparse(decorator).endswith(names) for decorator in node.decorator_list)
 
 
+def _is_property(node: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
+    return "property" in map(ast.unparse, node.decorator_list)
+
+
 def _definitions(path: str, scope: ast.AST, outer_rule: str | None) -> Iterator[_Written]:
     statements = list(_in_scope(scope))
     times_bound = Counter(name for node, _ in statements for name in _bound_by(node))
     overloaded = {node.name for node, _ in statements if isinstance(node, _DEFS) and _is_decorated(node, "overload")}
+    with_setter = {node.name for node, _ in statements if isinstance(node, _DEFS) and _is_decorated(node, "setter")}
     bases = " ".join(map(ast.unparse, scope.bases)) if isinstance(scope, ast.ClassDef) else ""
     for node, is_in_branch in statements:
         if isinstance(node, ast.AnnAssign) and isinstance(node.target, ast.Name | ast.Attribute):
@@ -168,6 +174,8 @@ def _definitions(path: str, scope: ast.AST, outer_rule: str | None) -> Iterator[
             if isinstance(node, _DEFS):
                 is_implementation = node.name in overloaded and not _is_decorated(node, "overload")
                 is_left_out = is_implementation or _is_decorated(node, "setter", "deleter")
+                if node.name in with_setter and not is_left_out and not _is_property(node):
+                    rule = rule or OWN_PROPERTY
                 yield from _signature(path, node, rule or (IMPLEMENTATION if is_left_out else None))
             yield from _definitions(path, node, NESTED if isinstance(node, _DEFS) else rule)
 

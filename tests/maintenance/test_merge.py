@@ -1,8 +1,10 @@
 """`db merge`: from either database to either."""
 
+import sqlite3
 import subprocess
 import sys
 from collections import Counter
+from contextlib import closing
 from datetime import timedelta
 from pathlib import Path
 
@@ -12,7 +14,9 @@ from support.databases import Databases, execute, only_sqlite
 from support.mypy_runs import write
 
 import typeindex
+from typeindex.db import sqlite
 from typeindex.ingest.merge import modules, sets, shares
+from typeindex.ingest.merge.run import Merge
 from typeindex.output.formats import plain
 
 KILLED = """
@@ -91,10 +95,25 @@ def test_the_target_stays_the_same_in_another_folder(ledger_db, tmp_path, monkey
     monkeypatch.chdir(tmp_path)
     told = []
     with typeindex.open("near.db") as index:
+        index.upgrade()
         monkeypatch.chdir(write(tmp_path / "other", {"README": ""}))
         index.merge(ledger_db, progress=lambda *counts: told.append(counts))
         assert (len(index.snapshots()), told) == (3, [(1, 3), (2, 3), (3, 3)])
     assert not Path("near.db").exists()
+
+
+@only_sqlite
+def test_a_locked_source_is_not_awaited_once_another_is_refused(ledger_db, databases, monkeypatch):
+    damaged, locked = databases.new(like=ledger_db), databases.new(like=ledger_db)
+    execute(damaged, "DELETE FROM ti_mro")
+    monkeypatch.setattr(sqlite, "_QUIET_WAIT", 0.05)
+    with closing(sqlite3.connect(locked, isolation_level=None)) as owner, typeindex.open(databases.new()) as index:
+        owner.execute("PRAGMA journal_mode = DELETE")
+        monkeypatch.setattr(
+            Merge, "_require_index", lambda *_: owner.in_transaction or owner.execute("BEGIN EXCLUSIVE")
+        )
+        with pytest.raises(typeindex.DatabaseError, match="the index is damaged"):
+            index.merge([damaged, locked], jobs=2)
 
 
 def test_projects_that_get_one_name_are_in_one_share(monkeypatch):

@@ -164,6 +164,7 @@ def test_no_annotation_of_a_credential_gives_its_default_away(index, tmp_path):
         'def password() -> Annotated[str, Field("hunter2")]: return ""',
         'def enter(\n    password: None\n    | Annotated[str, Field("hunter2")],\n): ...',
         'password: Annotated[str, Form("hunter2")] = ""',
+        'def enter(password=Form("hunter2", "--password", "-p")): ...',
         'password: Annotated[str, print(1, Field("hunter2"))] = ""',
         'Password = Annotated[str, Field(default="hunter2")]',
         'ApiKey: TypeAlias = Optional[Annotated[str, Field(default="hunter2")]]',
@@ -185,7 +186,7 @@ def test_nor_does_a_file_that_is_too_new_for_the_running_python(index, tmp_path)
         'if len(""): pass\nelse: type Password = Annotated[str, Field("hunter2")]',
         'try: type Password = Annotated[str, Field("hunter2")]\nfinally: pass',
         'type Other[\n\n    T,\n] = list[T]; type Password[T] = Annotated[T, Field("hunter2")]',
-        'type Other = int\nmatch input():\n    case "nt": password = Field("hunter2")',
+        'type Other = int\nmatch input():\n    case ["nt"]: password = Field("hunter2")',
         'type Other = int\nmatch dict(password=Field("hunter2")):\n    case _: pass',
     ]
     assert stored_defaults(index, tmp_path, statements) == ["'<hidden>'"] * len(statements)
@@ -209,7 +210,7 @@ from typing import Annotated, Annotated as Noted, Optional, TypeAlias
 def Field(default: str = "", alias: object = None) -> str: return ""
 def Pattern(default: str) -> None: ...
 def AliasPath(default: str) -> None: ...
-def Form(default: str) -> None: ...
+def Form(default: str, *flags: str) -> None: ...
 """
     files = {f"m{number}.py": statement + rest for number, statement in enumerate(statements)}
     index.scan(write(folder / "app", files), python="3.13")

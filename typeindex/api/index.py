@@ -228,7 +228,7 @@ class Index(Questions, Changes):
 
         Creates the database if need be. Nothing is written if a source is damaged, or if a project's name or a label
         means something else here. `rename` gives the projects of one source other names, and `replace` moves labels.
-        `jobs` is the number of processes, two by default.
+        `jobs` is the number of processes, by default up to two.
         """
         from typeindex.ingest.merge.run import Merge
         from typeindex.maintenance.verify import verify

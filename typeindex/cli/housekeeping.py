@@ -141,7 +141,7 @@ def upgrade(index: Index) -> None:
 @click.option(
     "--replace", is_flag=True, help="Move a label that exists here with other content to the source's snapshot."
 )
-@click.option("--jobs", type=click.IntRange(min=1), metavar="N", help="How many processes.  [default: 2]")
+@click.option("--jobs", type=click.IntRange(min=1), metavar="N", help="How many processes.  [default: up to 2]")
 @format_option
 @with_index
 def merge(

@@ -7,9 +7,7 @@ import time
 import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
-from contextvars import ContextVar
 from pathlib import Path
-from typing import Final
 
 from sqlalchemy import Connection, column, event, inspect, make_url, select, table
 from sqlalchemy.exc import ArgumentError, DBAPIError
@@ -17,12 +15,9 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 from typeindex.db import sql_log, tables
 from typeindex.db.backend import Backend, Rows
 from typeindex.db.sqlite import SQLite
-from typeindex.db.stopping import stopping_when
+from typeindex.db.stopping import ABANDONED, stopping_when
 from typeindex.errors import DatabaseError, QueryError
 from typeindex.model.text import storable
-
-_ABANDONED: Final[ContextVar[threading.Event | None]] = ContextVar("abandoned", default=None)
-"""That of the request which this thread serves."""
 
 
 class Unreachable(DatabaseError):
@@ -55,11 +50,11 @@ class Database:
         """
         with self._lock:
             self._requests += 1
-        token = _ABANDONED.set(abandoned)
+        token = ABANDONED.set(abandoned)
         try:
             yield
         finally:
-            _ABANDONED.reset(token)
+            ABANDONED.reset(token)
             with self._lock:
                 self._requests -= 1
                 if self.is_local and not self._requests:
@@ -121,7 +116,7 @@ class Database:
             return
         from typeindex.db import older_schema
 
-        with self.connected() as connection, self.backend.reading(connection):
+        with self.connected() as connection, self._until_abandoned(connection), self.backend.reading(connection):
             older_schema.shadow_in_each_query(connection)
             yield connection
 
@@ -188,7 +183,7 @@ class Database:
     @contextmanager
     def _until_abandoned(self, connection: Connection) -> Iterator[None]:
         """Ends the work of a request that nobody waits for any more: in its running statement, or at the next."""
-        if (abandoned := _ABANDONED.get()) is None:
+        if (abandoned := ABANDONED.get()) is None:
             yield
             return
 

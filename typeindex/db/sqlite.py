@@ -4,6 +4,7 @@ import math
 import os
 import re
 import sqlite3
+import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
@@ -17,6 +18,7 @@ from sqlalchemy.pool import ConnectionPoolEntry
 from typeindex.db import parameter_types, user_sql
 from typeindex.db.backend import Row, Rows, UnstorableText
 from typeindex.db.sql_log import logged
+from typeindex.db.stopping import ABANDONED
 from typeindex.errors import DatabaseError, QueryError
 from typeindex.log import logger
 
@@ -141,7 +143,8 @@ class SQLite:
                 logger.warning("%s: waiting for another process, which has locked the database.", self.name)
 
         is_busy = tenacity.retry_if_exception(_is_busy)
-        tenacity.Retrying(retry=is_busy, wait=tenacity.wait_fixed(0.01), before_sleep=tell)(
+        stop = tenacity.stop_when_event_set(ABANDONED.get() or threading.Event())
+        tenacity.Retrying(retry=is_busy, wait=tenacity.wait_fixed(0.01), stop=stop, before_sleep=tell, reraise=True)(
             lambda: driver.execute(statement).fetchall()
         )
 

@@ -26,7 +26,10 @@ def without_indexes(connection: Connection) -> Iterator[None]:
 
 
 def shrink_cache(connection: Connection) -> None:
-    """Saves memory in a connection that reads most pages only once. It does nothing on a server."""
+    """Saves memory in a connection that reads most pages only once. It does nothing on a server.
+
+    The setting outlives the transaction, so close the database afterwards.
+    """
     if connection.dialect.name == "sqlite":
         connection.exec_driver_sql("PRAGMA cache_size = -4096").close()
 

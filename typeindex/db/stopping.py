@@ -3,9 +3,13 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Final
 
 _POLL_SECONDS: Final = 0.1
+
+ABANDONED: Final[ContextVar[threading.Event | None]] = ContextVar("abandoned", default=None)
+"""The event that is set once nobody waits for the present request any more."""
 
 
 @contextmanager

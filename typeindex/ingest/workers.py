@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 
 
 def core_count() -> int:
+    """How many cores this process can use. A worker of a `multiprocessing.Pool` may start no further processes."""
+    if multiprocessing.current_process().daemon:
+        return 1
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 

@@ -113,7 +113,8 @@ def _statements(text: str, column: int) -> list[ast.stmt]:
     text = re.sub(r"\A@", "+", re.sub(r"\Aelif\b", "if  ", text))
     text = re.sub(r"\A(?:else|try|finally|except\b[^:\n]*)(?=:)", lambda head: "if()".ljust(len(head[0])), text)
     margin = f"\n{' ' * column}"
-    for opening in ("if 1:", "match 1:") if column else ("",):
+    openings = ("match 1:", "if 1:") if text.startswith("case") else ("if 1:",)
+    for opening in openings if column else ("",):
         for body in ("", f"{margin} pass", f"{margin} case _: pass"):
             with suppress(*PARSE_ERRORS):
                 statements = parse(opening + margin + text + body).body

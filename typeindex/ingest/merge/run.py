@@ -25,7 +25,7 @@ from typeindex.ingest.inputs.projects import check_name
 from typeindex.ingest.merge.matching import KnownSnapshot, Rehearsal, known_snapshots, renamed
 from typeindex.ingest.merge.shares import Copied, Share, split_projects
 from typeindex.ingest.records import Merged, Progress
-from typeindex.ingest.workers import Workers
+from typeindex.ingest.workers import Workers, core_count
 from typeindex.log import stage
 from typeindex.model.text import counted
 
@@ -51,7 +51,7 @@ class Merge:
         progress: Progress | None,
     ) -> None:
         self._target, self._verify, self._moves_labels, self._progress = target, verify, moves_labels, progress
-        self._processes = max(jobs or _DEFAULT_PROCESSES, 1)
+        self._processes = max(jobs or min(core_count(), _DEFAULT_PROCESSES), 1)
         self._renames = {old: check_name("project name", new) for old, new in renames.items()}
 
     def run(self, sources: Sequence[Database]) -> list[Merged]:
@@ -104,6 +104,7 @@ class Merge:
                 is_over.set()
 
     def _refuse_if_damaged(self, is_over: threading.Event, source: Database) -> None:
+        """As for a server's request, the reading stops once nobody waits for it, and the file is closed afterwards."""
         with source.serving(abandoned=is_over), source.reading_any_revision() as connection:
             sqlite_bulk.shrink_cache(connection)
             if breaches := self._verify(connection):
@@ -139,7 +140,7 @@ class Merge:
             raise DatabaseError(f"{source.name}: {cause}.")
         target = self._target
         are_files = source.is_local and target.is_local and target.backend.exists()
-        if Path(source.name).samefile(target.name) if are_files else source.name == target.name:
+        if Path(source.address).samefile(target.address) if are_files else source.name == target.name:
             raise InputError(f"{source.name}: it is the index that is merged into. Name that only with `target=`.")
 
     def _snapshots(self, source: Database) -> list[KnownSnapshot]:
@@ -161,4 +162,4 @@ def _copy_in_processes(
         finally:
             workers.stop(at_once=True)
     except BrokenProcessPool:
-        raise DatabaseError("a process of the merge died, perhaps for lack of memory. Run it again.") from None
+        raise DatabaseError("a process of the merge died, perhaps for lack of memory. Try `jobs=1`.") from None
