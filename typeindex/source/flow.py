@@ -390,11 +390,10 @@ def _handed_on(call: ast.Call) -> Iterator[ast.expr]:
         yield from call.args[:1]
     elif name.startswith("Secret") or name == "dict":
         yield from (*call.args, *(each.value for each in call.keywords))
-    elif _may_wrap(name):
-        # The flags in `Option("abc", "--password")` do not count.
-        given = [each for each in call.args if not (string_of(each) or "").startswith("-")]
-        if len(given) == 1 or is_credential(name):
-            yield from (each for each in given[-1:] if not _is_label(each))
+    elif name == "Option":  # Its flags follow its default.
+        yield from (each for each in call.args[:1] if not _is_label(each))
+    elif _may_wrap(name) and (len(call.args) == 1 or is_credential(name)):
+        yield from (each for each in call.args[-1:] if not _is_label(each))
 
 
 def may_hand_on(callee: str, position: int, keyword: str | None) -> bool:

@@ -104,7 +104,7 @@ class Merge:
                 is_over.set()
 
     def _refuse_if_damaged(self, is_over: threading.Event, source: Database) -> None:
-        """As for a server's request, the reading stops once nobody waits for it, and the file is closed afterwards."""
+        """Verifies one source, and closes it. It gives up once the check of all sources `is_over`."""
         with source.serving(abandoned=is_over), source.reading_any_revision() as connection:
             sqlite_bulk.shrink_cache(connection)
             if breaches := self._verify(connection):
@@ -162,4 +162,6 @@ def _copy_in_processes(
         finally:
             workers.stop(at_once=True)
     except BrokenProcessPool:
-        raise DatabaseError("a process of the merge died, perhaps for lack of memory. Try `jobs=1`.") from None
+        raise DatabaseError(
+            "a process of the merge died, perhaps for lack of memory. Try again with `jobs=` 1."
+        ) from None
