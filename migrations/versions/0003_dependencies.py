@@ -193,3 +193,4 @@ def upgrade() -> None:
     _add_upgrades()
     _add_metrics()
     _add_constructs()
+    _add_flag("ti_occurrence", "is_use")

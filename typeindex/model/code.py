@@ -59,6 +59,8 @@ class Occurrence(NamedTuple):
     is_guessed: bool = False
     """Its inferred target rests on a class that only the names of some members suggest."""
     context: str | None = None
+    is_use: bool = False
+    """It stands for the `Use` of its target by its user. It is set only when the occurrence is stored."""
 
     @property
     def is_open_member(self) -> bool:

@@ -14,7 +14,7 @@ import_ = _table(
 )
 use = _table(
     "ti_use",
-    "A use of a definition, in a set that the links of the using module share.",
+    "A use of a definition that no occurrence stands for, in a set that the links of the using module share.",
     _id("set_id", key=True),
     _text("user_fullname", key=True),
     _text("used", key=True),
@@ -123,7 +123,8 @@ runtime_name = _table(
 )
 occurrence = _table(
     "ti_occurrence",
-    "A place where code names a definition, in a set that links share. A set's ids follow the order of the source.",
+    "A place where code names a definition, in a set that links share. A set's ids follow the order of the source. "
+    "If it `is_use`, its user and its target are a row of `uses`.",
     _id(),
     _id("set_id"),
     _int("line"),
@@ -141,6 +142,7 @@ occurrence = _table(
     _text("cause", null=True),
     *_added_flags("is_guessed"),
     _text("context", null=True),
+    *_added_flags("is_use"),
 )
 call = _table(
     "ti_call",

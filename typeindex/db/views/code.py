@@ -1,9 +1,12 @@
 """The views of the code inside a module: what it names and uses, what it calls and with what, and its decorators."""
 
-from sqlalchemy import ColumnElement, FromClause, Table, Text, case, func, literal_column, select
+from dataclasses import replace
+
+from sqlalchemy import ColumnElement, FromClause, Table, Text, case, func, literal_column, select, union_all
 
 from typeindex.db import tables as t
 from typeindex.db.sql import code_path_sql, first_part
+from typeindex.db.uses import USE_TABLES, UseTable
 from typeindex.db.views.common import Col, Links, View, quoted
 from typeindex.model.code import ARGUMENT_KINDS, CONTEXTS, ROLES, Cause
 
@@ -172,16 +175,19 @@ def decorators(links: Links) -> View:
 
 
 def uses(links: Links) -> View:
-    c = t.use.c
-    return links.view(
-        "uses",
-        "a use of a definition by the code of a module with `has_uses`; `module` is the user's",
-        links.with_details().join(t.use, c.set_id == t.snapshot_module.c.use_set_id),
-        Col("user_fullname", c.user_fullname, "The outermost function; a class, for its bases; or else the module."),
-        Col(
-            "used",
-            c.used,
-            "The `fullname` of the definition, or a module. A name that leads to neither stays as it is written.",
-        ),
-        *links.flags,
-    )
+    def stored_in(stored: UseTable) -> View:
+        return links.view(
+            "uses",
+            "a use of a definition by the code of a module with `has_uses`; `module` is the user's",
+            links.with_details().join(stored.table, stored.is_linked),
+            _USER._replace(value=stored.table.c.user_fullname),
+            Col(
+                "used",
+                stored.used,
+                "The `fullname` of the definition, or a module. A name that leads to neither stays as it is written.",
+            ),
+            *links.flags,
+        )
+
+    parts = list(map(stored_in, USE_TABLES))
+    return replace(parts[0], query=union_all(*(part.query for part in parts)))

@@ -39,9 +39,10 @@ def read_code(
     stubs = {stored.module_id for stored in modules if stored.selected.path.endswith(".pyi")}
     for module_id, code in whole.items():
         source_facts = {} if module_id in stubs else sources.facts.get(SOURCES, {}).get(module_id, {})
-        findings.facts[USES][module_id] = {t.use: sorted(set(code.uses))}
+        occurrences, other_uses = _with_uses_marked(code)
+        findings.facts[USES][module_id] = {t.use: other_uses}
         findings.facts[CODE][module_id] = {
-            t.occurrence: code.occurrences,
+            t.occurrence: occurrences,
             t.call: code.calls,
             t.call_argument: code.arguments,
             t.decorator: _decorators(code, symbol_ids.get(module_id, {}), source_facts),
@@ -50,6 +51,17 @@ def read_code(
             rows = [(number, *each) for number, each in enumerate(code.constructs)]
             findings.facts[CONSTRUCTS][module_id] = {t.construct: rows}
     return findings
+
+
+def _with_uses_marked(code: ModuleCode) -> tuple[list[Row], list[Row]]:
+    """The occurrences, of which the first for each use is marked, and the uses that have none."""
+    unmarked: set[tuple[str, str | None]] = set(code.uses)
+    occurrences: list[Row] = []
+    for each in code.occurrences:
+        use = each.user_fullname, each.target
+        occurrences.append(each._replace(is_use=True) if use in unmarked else each)
+        unmarked.discard(use)
+    return occurrences, sorted(unmarked)
 
 
 def _unknown_node(stored: StoredModule, kind: str) -> Problem:

@@ -21,6 +21,10 @@ _USERS: Final = """
         UNION
         SELECT l.snapshot_id, l.module_id, n.fullname FROM names n CROSS JOIN ti_use u CROSS JOIN ti_snapshot_module l
         WHERE u.used = n.fullname AND l.use_set_id = u.set_id AND l.origin = 'first_party'
+        UNION
+        SELECT l.snapshot_id, l.module_id, n.fullname
+        FROM names n CROSS JOIN ti_occurrence o CROSS JOIN ti_snapshot_module l
+        WHERE o.target = n.fullname AND o.is_use AND l.code_set_id = o.set_id AND l.origin = 'first_party'
     ), users AS MATERIALIZED (
         SELECT DISTINCT c.project, u.snapshot_id, u.fullname, d.deprecation_message, m.name AS module,
             l.path, l.is_test, l.code_set_id

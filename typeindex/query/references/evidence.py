@@ -4,13 +4,14 @@ Each function finds one kind of evidence. None applies the whole scope: `results
 """
 
 import sys
-from collections.abc import Collection, Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Iterator, Mapping
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, literal, or_, select, true, union
+from sqlalchemy import Column, ColumnElement, literal, or_, select, true, union
 
 from typeindex.db import tables as t
 from typeindex.db.sql import among
+from typeindex.db.uses import USE_TABLES
 from typeindex.model.facts import FIRST_PARTY
 from typeindex.model.mentions import IMPLIED
 from typeindex.model.nodes import SymbolKind
@@ -21,7 +22,7 @@ from typeindex.query.scope import view_sql
 from typeindex.query.scope.selection import Selection, joined_ids
 
 _link, _module, _symbol, _signature = t.snapshot_module.c, t.module.c, t.symbol.c, t.signature.c
-_mention, _use = t.type_mention.c, t.use.c
+_mention = t.type_mention.c
 
 
 class Evidence(NamedTuple):
@@ -76,19 +77,18 @@ def where_available(selection: Selection, fullnames: Mapping[str, SnapshotSet]) 
 
 def uses_of(selection: Selection, names: Collection[str]) -> Iterator[Evidence]:
     """The code that uses the names."""
-    return uses_where(selection, among(_use.used, names))
+    return uses_where(selection, lambda used: among(used, names))
 
 
-def uses_where(selection: Selection, condition: ColumnElement[bool]) -> Iterator[Evidence]:
-    """The uses that meet a condition on `ti_use` and `ti_snapshot_module`."""
-    keys = (_link.module_id, _use.user_fullname, _use.used)
-    query = select(*keys, joined_ids(_link.snapshot_id))
-    query = query.join_from(t.use, t.snapshot_module, _link.use_set_id == _use.set_id)
-    query = query.where(selection.may_hold_set(_use.set_id, "use_set_id"))
-    # `+ 0` keeps the planners from starting at every link of every snapshot.
-    rows = selection.rows(
-        query.where(condition, links_in_scope(selection, _link.snapshot_id.op("+")(0))).group_by(*keys)
-    )
+def uses_where(selection: Selection, condition: Callable[[Column[str]], ColumnElement[bool]]) -> Iterator[Evidence]:
+    """The uses that meet a condition on `ti_snapshot_module` and on the column that has what is used."""
+    rows: list[Any] = []
+    for stored in USE_TABLES:
+        keys = (_link.module_id, stored.table.c.user_fullname, stored.used)
+        query = select(*keys, joined_ids(_link.snapshot_id)).where(stored.is_linked, condition(stored.used))
+        query = query.where(selection.may_hold_set(stored.table.c.set_id, stored.link))
+        # `+ 0` keeps the planners from starting at every link of every snapshot.
+        rows += selection.rows(query.where(links_in_scope(selection, _link.snapshot_id.op("+")(0))).group_by(*keys))
     users = select(_symbol.module_id, _symbol.fullname, _symbol.id)
     users = users.where(
         among(_symbol.fullname, (row.user_fullname for row in rows)), selection.holds(_symbol.module_id)

@@ -136,7 +136,7 @@ def _is_wanted(selection: Selection) -> ColumnElement[bool]:
 
 def _is_in_scope(selection: Selection, *of_link: ColumnElement[bool]) -> ColumnElement[bool]:
     is_held = exists().where(_link.code_set_id == _occurrence.set_id, _is_wanted(selection), *of_link)
-    return selection.may_hold_set(_occurrence.set_id, "code_set_id") & is_held
+    return selection.may_hold_set(_occurrence.set_id, _link.code_set_id) & is_held
 
 
 def _files(selection: Selection, set_ids: Iterable[int]) -> dict[int, list[tuple[int, str, SnapshotSet]]]:

@@ -9,6 +9,7 @@ from sqlalchemy import select
 from typeindex.db import tables as t
 from typeindex.db.facts import USES
 from typeindex.db.sql import among
+from typeindex.db.uses import USE_TABLES
 from typeindex.definitions.lookup import ABSENT, Target, by_name
 from typeindex.model.choices import MODULE
 from typeindex.model.code import UNTRACKED_MODULES
@@ -21,7 +22,7 @@ from typeindex.query.scope import view_sql
 from typeindex.query.scope.results import ModuleResult, merge_sorted
 from typeindex.query.scope.selection import Selection
 
-_use, _link = t.use.c, t.snapshot_module.c
+_link = t.snapshot_module.c
 
 
 class _UsageKey(NamedTuple):
@@ -67,7 +68,8 @@ def _targets(selection: Selection, name: str) -> dict[Target, SnapshotSet]:
     A name that code uses is accepted even where nothing defines it, as after an upgrade that removed it.
     """
     names, path = Names(selection), storable(name.strip())
-    if not selection.rows(select(_use.set_id).where(_use.used == path).limit(1)):
+    queries = (select(stored.used).where(stored.used == path, stored.is_use).limit(1) for stored in USE_TABLES)
+    if not any(map(selection.rows, queries)):
         return names.find(name)
     found = names.catalog.resolve(path)
     return found | {Target(path, ABSENT): selection.everywhere - SnapshotSet.union(found.values())}
@@ -81,7 +83,7 @@ def _used_by(selection: Selection, targets: Mapping[Target, SnapshotSet]) -> lis
             by_module[target.module_id].append((target, snapshots))
     return [
         _result(item, snapshots)
-        for item in uses_where(selection, among(_link.module_id, by_module))
+        for item in uses_where(selection, lambda _: among(_link.module_id, by_module))
         for target, snapshots in by_module[item.module_id]
         if target.kind == MODULE or f"{item.dependent}.".startswith(f"{target.fullname}.")
     ]

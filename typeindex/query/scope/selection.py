@@ -8,9 +8,10 @@ import fnmatch
 import re
 from collections.abc import Callable, Iterable, Sequence, Sized
 from dataclasses import replace
-from typing import Any, Final, Literal, NamedTuple, TypeVar
+from typing import Any, Final, NamedTuple, TypeVar
 
 from sqlalchemy import (
+    Column,
     ColumnElement,
     Connection,
     Executable,
@@ -192,17 +193,16 @@ class Selection:
             held = admitted if self.few_modules is None else held & admitted
         return held if self.wanted_modules is None else among(module_id, self.wanted_modules) & held
 
-    def may_hold_set(
-        self, set_id: ColumnElement[Any], kind: Literal["use_set_id", "code_set_id"]
-    ) -> ColumnElement[bool]:
+    def may_hold_set(self, set_id: ColumnElement[Any], link: Column[Any]) -> ColumnElement[bool]:
         """Narrows a query to the selected snapshots' sets of facts, if those are few.
 
+        `link` is the links' column for sets of uses or of code.
         It is only a hint for the planners, and can be true of other sets too.
         """
         return (
             true()
             if self.few_modules is None
-            else among(set_id, {getattr(held, kind) for held in self.few_modules} - {None})
+            else among(set_id, {getattr(held, link.name) for held in self.few_modules} - {None})
         )
 
     def holdings(self, module_ids: Iterable[int]) -> dict[int, list[Holding]]:
