@@ -162,16 +162,18 @@ def test_refs_include_uses(both):
 
 def test_sets_are_shared_checked_and_freed(index, db, add):
     add(index, "one")
-    stored = one(index, "SELECT count(*) FROM ti_use")
+    counts = "SELECT count(*), (SELECT count(*) FROM ti_occurrence WHERE is_use) FROM ti_use"
+    ((stored, marked),) = rows(index, counts)
     add(index, "one", label="again")
-    assert one(index, "SELECT count(*) FROM ti_use") == stored > 0
-    assert one(index, "SELECT count(*) FROM uses_history") == 2 * stored
+    assert rows(index, counts) == [(stored, marked)]
+    assert marked > stored > 0
+    assert one(index, "SELECT count(*) FROM uses_history") == 2 * (stored + marked)
     assert [found.user_fullname for found in index.uses("lib.Base.run", scope=Scope(snapshots=["@1"]))] == [
         "main.calls"
     ]
     assert index.verify() == []
-    execute(db, "DELETE FROM ti_use WHERE user_fullname LIKE 'top%'")
-    execute(db, "UPDATE ti_use SET user_fullname = 'mainly' WHERE user_fullname = 'main.calls'")
+    execute(db, "UPDATE ti_use SET user_fullname = 'x' || user_fullname")
+    execute(db, "UPDATE ti_snapshot_module SET use_set_id = 7 WHERE use_set_id = 0")
     broken = {"a link's set of rows is in ti_use", "a link's uses are by its own module"}
     assert {breach.invariant for breach in index.verify()} == broken
     index.remove("one")

@@ -53,7 +53,8 @@ def halfway(tmp_path_factory):
             assert not check.ends_within(0.05)
         walked, cache = check.newly_walked(), shutil.copytree(check.cache, folder / "cache")
         assert (sorted(walked), check.newly_walked()) == (["early", "joined", "login"], {})
-        checks.append(replace(check, cache=cache, newly_walked=lambda: walked))
+        assert check.has_new_libraries()  # A scan with plugins shares none.
+        checks.append(replace(check, cache=cache, newly_walked=lambda: walked, has_new_libraries=lambda: True))
         (folder / "go").touch()
 
     request = ScanRequest(write(folder / "app", FILES), exclude=("plug.py",), trust_config=True)
@@ -115,6 +116,19 @@ def test_no_index_is_made_until_mypy_has_finished_a_file_of_a_small_project(half
     with closing(Database(empty_db)) as database:
         HeadStart(database, ProjectName("app", is_default=False)).follow(check)
     assert Path(empty_db).exists() != is_small
+
+
+@only_sqlite
+@pytest.mark.parametrize(("is_large", "has_new_libraries"), [(False, False), (True, False), (False, True)])
+def test_an_index_in_use_gets_a_head_start_only_for_much_work(halfway, db, monkeypatch, is_large, has_new_libraries):
+    monkeypatch.setattr(ahead, "_MANY_FILES", len(halfway[1].modules) + (not is_large))
+    pauses, before = iter([False, False, True]), counts(db)["module"]
+    check = replace(halfway[1], has_new_libraries=lambda: has_new_libraries)
+    with closing(Database(db)) as database:
+        head_start = HeadStart(database, ProjectName("app", is_default=False))
+        head_start.follow(replace(check, ends_within=lambda seconds: seconds > 0.01 and next(pauses)))
+    assert 0 < before <= counts(db)["module"]
+    assert (counts(db)["module"] > before) == (is_large or has_new_libraries)
 
 
 def test_a_record_is_taken_from_the_spool_only_when_it_is_whole(tmp_path):

@@ -64,7 +64,8 @@ def run_child(
             blanked = frozenset(map(Path, request.blanked))
             modules = {module: top / file for file, module in request.sources.items() if top / file not in blanked}
             ends_within = partial(_ends_within, child)
-            meanwhile(RunningCheck(top, cache_in(folder.path), modules, blanked, spool.take, ends_within))
+            cache = cache_in(folder.path)
+            meanwhile(RunningCheck(top, cache, modules, blanked, spool.take, spool.has_new_libraries, ends_within))
         stdout, stderr = child.communicate(timeout=None if deadline is None else max(deadline - time.monotonic(), 0))
     output = stderr.decode(errors="replace")
     if child.returncode == 0 and stdout:

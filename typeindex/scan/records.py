@@ -165,6 +165,8 @@ class RunningCheck:
     """Files that it is shown as empty."""
     newly_walked: Callable[[], Mapping[str, ModuleCode]]
     """The code of the project's modules that it has finished since the last call."""
+    has_new_libraries: Callable[[], bool]
+    """Whether it has come upon a library of which no scan has left an entry."""
     ends_within: Callable[[float], bool]
     """Waits that many seconds at most, and tells whether mypy has ended."""
 

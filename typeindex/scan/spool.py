@@ -1,4 +1,4 @@
-"""The file by which the child shows the parent each module's code as soon as it is walked."""
+"""How the child shows the parent each module's code as soon as it is walked, and that it checks libraries."""
 
 import pickle
 from collections.abc import Iterator
@@ -10,6 +10,7 @@ from typeindex.model.code import ModuleCode
 from typeindex.scan.messages import read_record, unpack_code
 
 _FILE: Final = "spool"
+_LIBRARIES_MARK: Final = "spool-libraries"
 _LENGTH_BYTES: Final = 8
 
 
@@ -21,11 +22,20 @@ def add_to_spool(folder: Path, module: str, packed_code: bytes) -> None:
             file.write(len(record).to_bytes(_LENGTH_BYTES) + record)
 
 
+def announce_libraries(folder: Path) -> None:
+    """Tells the parent, if it reads a spool, that some library has no entry yet."""
+    if (folder / _FILE).exists():
+        (folder / _LIBRARIES_MARK).touch()
+
+
 class Spool:
     """Reads the spool, in the parent."""
 
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
+
+    def has_new_libraries(self) -> bool:
+        return Path(self._file.name).with_name(_LIBRARIES_MARK).exists()
 
     def take(self) -> dict[str, ModuleCode]:
         """What has been added since the last call, but for a record that is still being written."""
@@ -47,4 +57,5 @@ def spooling(folder: Path) -> Iterator[Spool]:
         with (folder / _FILE).open("w+b") as file:
             yield Spool(file)
     finally:
-        (folder / _FILE).unlink(missing_ok=True)
+        for name in (_FILE, _LIBRARIES_MARK):
+            (folder / name).unlink(missing_ok=True)

@@ -25,7 +25,7 @@ from typeindex.ingest.records import Ingested
 from typeindex.ingest.rows.decode import Decoders, rare_garbage_collection
 from typeindex.ingest.select.entries import select_entries
 from typeindex.ingest.store.mentions import rebuild_outdated_mentions
-from typeindex.ingest.store.modules import store_modules
+from typeindex.ingest.store.modules import is_empty, store_modules
 from typeindex.ingest.store.projects import find_project
 from typeindex.ingest.store.sets import store_names, store_sets
 from typeindex.ingest.store.transactions import PrunedMeanwhile, Transactions
@@ -37,6 +37,7 @@ from typeindex.scan.records import RunningCheck
 from typeindex.source.secrets import SourceSecrets
 
 _FEW_FILES: Final = 10
+_MANY_FILES: Final = 100
 _PAUSE_BETWEEN_STEPS: Final = 0.002
 _POLL_SECONDS: Final = 0.1
 _LISTING_INTERVAL_FACTOR: Final = 6
@@ -63,6 +64,8 @@ class HeadStart:
         """Stores what a run of mypy finishes, until that run ends or something goes wrong."""
         try:
             with rare_garbage_collection():
+                if not self._awaits_enough_work(check):
+                    return
                 self._source_secrets = SourceSecrets(check.modules)
                 while not check.ends_within(_POLL_SECONDS):
                     for _ in self._steps(check):
@@ -70,6 +73,25 @@ class HeadStart:
                             return
         except (TypeIndexError, PrunedMeanwhile, OSError) as error:
             logger.info("%s: nothing more is stored before mypy ends: %s", self._project.name, error)
+
+    def _awaits_enough_work(self, check: RunningCheck) -> bool:
+        """Waits until there is reason to begin, and gives False if mypy ends before that.
+
+        A head start reads every entry once more. That does not pay for a small project whose libraries were all
+        checked before, since an index that is in use most likely has those.
+        """
+        if len(check.modules) >= _MANY_FILES or not self._has_modules():
+            return True
+        while not check.has_new_libraries():
+            if check.ends_within(_POLL_SECONDS):
+                return False
+        return True
+
+    def _has_modules(self) -> bool:
+        if self._database.stored_revision() is None:
+            return False
+        with self._database.reading() as connection:
+            return not is_empty(connection)
 
     def add_new_modules(self, result: Ingested) -> Ingested:
         """Adds the modules that were stored ahead to a result's count of new ones."""

@@ -7,12 +7,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Final
 
-from sqlalchemy import Connection, select
-
 from typeindex.db import sqlite_bulk, statistics
-from typeindex.db import tables as t
 from typeindex.ingest.draft import SelectedModule
 from typeindex.ingest.rows.decode import Decoders
+from typeindex.ingest.store.modules import is_empty
 from typeindex.ingest.store.transactions import Transactions
 from typeindex.log import logger
 
@@ -36,7 +34,7 @@ class FirstLoad:
         if _is_worthwhile(self._transactions, modules, self._decoders):
             self._decoders.start()
             with self._transactions.writing() as writer:
-                if _is_empty(writer.connection):  # Another ingest may have come first.
+                if is_empty(writer.connection):  # Another ingest may have come first.
                     logger.info("the index is empty, so the modules are loaded in one transaction")
                     with sqlite_bulk.without_indexes(writer.connection):
                         yield Transactions(writer.database, writer)
@@ -59,8 +57,4 @@ def _is_worthwhile(transactions: Transactions, modules: Sequence[SelectedModule]
     if sum(module.entry.data.size for module in modules if module.entry.data) < LEAST_BYTES:
         return False
     with transactions.reading() as connection:
-        return _is_empty(connection)
-
-
-def _is_empty(connection: Connection) -> bool:
-    return connection.scalar(select(t.module.c.id).limit(1)) is None
+        return is_empty(connection)

@@ -255,6 +255,10 @@ class WrittenBatch(NamedTuple):
     new_count: int
 
 
+def is_empty(connection: Connection) -> bool:
+    return connection.scalar(select(t.module.c.id).limit(1)) is None
+
+
 def known_modules(connection: Connection, digests: Collection[str]) -> dict[str, int]:
     """Finds the ids of the modules that are stored already, by digest."""
     query = select(t.module.c.digest, t.module.c.id).where(among(t.module.c.digest, digests))

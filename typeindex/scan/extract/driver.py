@@ -52,7 +52,7 @@ from typeindex.scan.messages import (
 )
 from typeindex.scan.observed import remember
 from typeindex.scan.shared_store import SharedStore
-from typeindex.scan.spool import add_to_spool
+from typeindex.scan.spool import add_to_spool, announce_libraries
 
 _INTERNALS: Final = (
     (build, ("BuildManager", "create_metastore", "load_graph", "get_cache_names", "get_meta_ex_name")),
@@ -156,6 +156,8 @@ class _Run:
         if self._sharing and self._sharing.claim_or_wait(graph, self._request.may_wait):
             raise _WaitedForOthers
         of_libraries, others = find_cycles(graph, manager, self._is_library)
+        if any(graph[module].meta is None for cycle in of_libraries for module in cycle.mod_ids):
+            announce_libraries(Path(self._request.folder))
         check_library_cycles(of_libraries, graph, manager)
         if self._sharing:
             self._sharing.pass_on(of_libraries, graph)
