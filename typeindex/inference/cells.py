@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
-from typing import Final
+from typing import Final, TypeAlias
 
 from typeindex.model.code import Cause
 
@@ -73,16 +73,22 @@ class Unknown:
 Value = Instance | ClassObject | Module | Function | Closure | Returning | Unknown
 
 
+_Watcher: TypeAlias = "Cell | tuple[Callable[[Value], Cell], Cell] | Callable[[Value], object]"
+"""What is told of a cell's values: a cell that takes them, a cell that takes what a function makes of them, or a
+function. The first two are most of a million in a large project, and as closures would take several times the memory.
+"""
+
+
 class Cell:
     """The values that an expression or a variable may have. They only grow, and keep the order in which they came."""
 
     __slots__ = ("announced", "by_class", "depth", "is_fixed", "values", "watchers")
 
     def __init__(self, depth: int = 0) -> None:
-        self.values: list[Value] = []
-        self.by_class: dict[object, tuple[Value, ...]] = {}
-        """The instances of each class. Any other value has an entry of its own, and unknown ones one for each cause."""
-        self.watchers: list[Callable[[Value], object]] = []
+        self.values: tuple[Value, ...] = ()
+        self.by_class: dict[object, tuple[Value, ...]] | None = None
+        """The values under their `_kind_of`. Most cells never meet a second value, and do without it."""
+        self.watchers: list[_Watcher] | None = None
         self.announced = 0
         """How many of the values the watchers have been told of."""
         self.is_fixed = False
@@ -93,6 +99,11 @@ class Cell:
     @property
     def known(self) -> list[Value]:
         return [value for value in self.values if type(value) is not Unknown]
+
+
+def _kind_of(value: Value) -> object:
+    """Instances of one class are alike, as are unknown values with one cause. Any other value is of its own kind."""
+    return value.class_name if type(value) is Instance else value.cause if type(value) is Unknown else value
 
 
 class Network:
@@ -107,7 +118,7 @@ class Network:
 
     def fixed(self, values: Iterable[Value], depth: int = 0) -> Cell:
         cell = Cell(depth)
-        cell.values = list(dict.fromkeys(values))
+        cell.values = tuple(dict.fromkeys(values))
         cell.announced, cell.is_fixed = len(cell.values), True
         return cell
 
@@ -117,35 +128,49 @@ class Network:
     def add(self, cell: Cell, value: Value) -> None:
         if cell.is_fixed:
             return
-        key = value.class_name if type(value) is Instance else value.cause if type(value) is Unknown else value
-        if alike := cell.by_class.get(key, ()):
-            if type(value) is not Instance or len(alike) >= MOST_OF_ONE_CLASS or value in alike:
+        if cell.values:
+            by_class = cell.by_class = cell.by_class or {_kind_of(cell.values[0]): cell.values}
+            if alike := by_class.get(kind := _kind_of(value), ()):
+                if type(value) is not Instance or len(alike) >= MOST_OF_ONE_CLASS or value in alike:
+                    return
+            elif len(by_class) >= MOST_CLASSES and type(value) is not Unknown:
                 return
-        elif len(cell.by_class) >= MOST_CLASSES and type(value) is not Unknown:
-            return
-        cell.by_class[key] = (*alike, value)
-        cell.values.append(value)
+            by_class[kind] = (*alike, value)
+        cell.values += (value,)
         if len(cell.values) == cell.announced + 1:
             self._changed.append(cell)
 
-    def watch(self, cell: Cell, watcher: Callable[[Value], object]) -> None:
-        """Calls `watcher` once with each value that the cell has or gets."""
-        if not cell.is_fixed:
+    def watch(self, cell: Cell, watcher: _Watcher) -> None:
+        """Tells `watcher` once of each value that the cell has or gets."""
+        if cell.watchers:
             cell.watchers.append(watcher)
+        elif not cell.is_fixed:
+            cell.watchers = [watcher]
         if not (values := cell.values[: cell.announced]):
             return
         if self._nested_watches >= _MOST_NESTED_WATCHES:
-            self._postponed.extendleft(partial(watcher, value) for value in reversed(values))
+            self._postponed.extendleft(partial(self._tell, watcher, value) for value in reversed(values))
             return
         self._nested_watches += 1
         for value in values:
-            watcher(value)
+            self._tell(watcher, value)
         self._nested_watches -= 1
+
+    def _tell(self, watcher: _Watcher, value: Value) -> None:
+        if isinstance(watcher, Cell):
+            self.add(watcher, value)
+        elif not isinstance(watcher, tuple):
+            watcher(value)
+        elif type(value) is Unknown:
+            self.add(watcher[1], value)
+        else:
+            function, result = watcher
+            self.pour(function(value), result)
 
     def pour(self, source: Cell, target: Cell) -> None:
         """Gives `target` all the values that `source` has or gets."""
         if source is not target and not target.is_fixed:
-            self.watch(source, partial(self.add, target))
+            self.watch(source, target)
 
     def joined(self, cells: Iterable[Cell], depth: int = 0) -> Cell:
         sources = [cell for cell in dict.fromkeys(cells) if cell is not self.nothing]
@@ -161,10 +186,7 @@ class Network:
     def mapped(self, source: Cell, function: Callable[[Value], Cell]) -> Cell:
         """A cell with the values of `function` for each value of `source`. What is unknown stays so."""
         result = Cell()
-        self.watch(
-            source,
-            lambda value: self.add(result, value) if type(value) is Unknown else self.pour(function(value), result),
-        )
+        self.watch(source, (function, result))
         return result
 
     def postpone(self, action: Callable[[], object]) -> None:
@@ -180,5 +202,5 @@ class Network:
             while cell.announced < len(cell.values):
                 value = cell.values[cell.announced]
                 cell.announced += 1
-                for watcher in cell.watchers[:]:  # One that is added meanwhile is told at once.
-                    watcher(value)
+                for watcher in tuple(cell.watchers or ()):  # One that is added meanwhile is told at once.
+                    self._tell(watcher, value)

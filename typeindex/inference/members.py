@@ -1,9 +1,9 @@
 """What reading a name or a member gives, and where what is assigned to one goes."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Final
 
 from typeindex.analysis.environment import call_signatures
@@ -37,6 +37,7 @@ class Members:
         self._on_instances: dict[str, Cell] = defaultdict(Cell)
         self._read: dict[tuple[Value, str, str | None], Cell] = {}
         self._attached: dict[tuple[Receiver, str], Cell] = {}
+        self._binders: dict[Receiver, Callable[[Value], Cell]] = {}
         self._globals: dict[str, Cell] = {}
         self._below: dict[tuple[str, str], list[Target]] = {}
         self._descendants: dict[str, list[str]] = {}
@@ -237,16 +238,16 @@ class Members:
 
     def _bound(self, values: Cell, receiver: Receiver) -> Cell:
         """What a class's attribute gives: a function becomes a method, and a descriptor gives its `__get__`."""
-        network = self._network
+        if receiver not in self._binders:
+            self._binders[receiver] = partial(self._bind, receiver)
+        return self._network.mapped(values, self._binders[receiver])
 
-        def bound(value: Value) -> Cell:
-            if isinstance(value, Function | Closure) and value.receiver is None and isinstance(receiver, Instance):
-                return network.constant(replace(value, receiver=receiver))
-            if isinstance(value, Instance) and self._definitions.find_member(value.class_name, "__get__"):
-                return self._program.calls.descriptor_value(value, receiver)
-            return network.constant(value)
-
-        return network.mapped(values, bound)
+    def _bind(self, receiver: Receiver, value: Value) -> Cell:
+        if isinstance(value, Function | Closure) and value.receiver is None and isinstance(receiver, Instance):
+            return self._network.constant(replace(value, receiver=receiver))
+        if isinstance(value, Instance) and self._definitions.find_member(value.class_name, "__get__"):
+            return self._program.calls.descriptor_value(value, receiver)
+        return self._network.constant(value)
 
     def store(self, receivers: Cell, name: str, values: Cell) -> None:
         """Assigns to a member."""

@@ -12,6 +12,7 @@ from sqlalchemy import Connection
 from typeindex.errors import SIGNS_OF_BUGS
 from typeindex.inference.findings import Finding, Meaning, OpenCalls
 from typeindex.ingest.draft import StoredModule
+from typeindex.ingest.rows.decode import rare_garbage_collection
 from typeindex.log import logger
 from typeindex.model.code import UNTRACKED_MODULES, CallArgument, Cause, ModuleCode, Occurrence, Use
 from typeindex.model.facts import Problem
@@ -38,7 +39,9 @@ def with_inferred_targets(
         from typeindex.inference.infer import infer_in_snapshot  # An unchanged scan needs none of it.
 
         module_ids = [stored.module_id for stored in modules]
-        return infer_in_snapshot(connection, module_ids, flows, paths, open_calls, tests)
+        # All that it makes lives to its end, and is then freed by one collection.
+        with rare_garbage_collection(threshold=0):
+            return infer_in_snapshot(connection, module_ids, flows, paths, open_calls, tests)
 
     inputs = (source_digest(_LOGIC), [stored.digest for stored in modules], flows, paths, open_calls, tests)
     problems = []
