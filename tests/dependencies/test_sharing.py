@@ -16,6 +16,7 @@ from support import column, rows, view_rows
 from support.databases import only_sqlite
 from support.mypy_runs import write
 
+from typeindex.log import batch_logger
 from typeindex.scan import kept
 from typeindex.scan.extract.sharing import WORTH_WAITING_BYTES
 from typeindex.scan.shared_store import SharedStore
@@ -259,3 +260,18 @@ def test_a_scan_waits_for_another_that_is_checking_a_large_library(scan, cache, 
         finally:
             finish.cancel()
             finish.join()
+
+
+@pytest.mark.real_child
+def test_a_batch_puts_off_a_scan_that_would_wait(index, cache, tmp_path, caplog):
+    """This process plays a scan that holds the library's claim until the batch has ended its other projects."""
+    caplog.set_level(logging.INFO, batch_logger.name)
+    site = write(tmp_path / "site-packages", {"lib.py": f"TEXT = '{'x' * 8 * WORTH_WAITING_BYTES}'"})
+    sources = {"a": "import lib", "b": "import lib", "c": "", "d": ""}
+    apps = write(tmp_path / "apps", {f"{name}/app.py": source for name, source in sources.items()})
+    with closing(SharedStore(kept.shared_store_place())) as store:
+        assert store.claim([str(site / "lib.py")]) == []
+        report = index.scan(each=apps, env=site, jobs=2, progress=lambda done, _: done < 2 or store.give_up_claims())
+    assert [result.status for result in report.snapshots] == ["added"] * 4
+    assert set(re.findall(r"[12] of 4: (\w)", caplog.text)) == {"c", "d"}
+    assert column(index, "SELECT project FROM modules WHERE module = 'lib' ORDER BY 1") == ["a", "b"]

@@ -11,9 +11,19 @@ from typeindex.model.facts import Problem
 from typeindex.model.text import storable
 from typeindex.scan.child import ChildError, CrashError, mypy_folders, run_child
 from typeindex.scan.kept import CheckFolder
-from typeindex.scan.messages import Blocked, Blocker, BlockerKind, CheckRequest, CheckResult, Failed, Finished, cache_in
+from typeindex.scan.messages import (
+    Blocked,
+    Blocker,
+    BlockerKind,
+    CheckRequest,
+    CheckResult,
+    Failed,
+    Finished,
+    SteppedAside,
+    cache_in,
+)
 from typeindex.scan.observed import unchanged_result
-from typeindex.scan.records import Meanwhile
+from typeindex.scan.records import LibrariesClaimed, Meanwhile
 from typeindex.source.bindings import parse
 from typeindex.source.declared.markers import HOST_PYTHON
 from typeindex.source.files import read_regular
@@ -59,6 +69,9 @@ class Checker:
                 case Blocked(blockers):
                     for blocker in blockers:
                         self._set_aside(blocker)
+                case SteppedAside(libraries):
+                    logger.info("%s: put off, while other scans check %s", self._subject, ", ".join(libraries))
+                    raise LibrariesClaimed
                 case Failed(reason):
                     raise self._failure(reason.rstrip(".") + self._plugin_advice(reason))
         raise nothing_to_check(self._subject, self.problems)

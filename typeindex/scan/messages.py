@@ -28,6 +28,14 @@ Fallbacks = dict[str, list[tuple[str, str | None]]]
 """By a name that a module imports in several ways: each module that it comes from, with the name there, if any."""
 
 
+class IfClaimed(Enum):
+    """What a run does when most of its work is libraries that other scans are checking."""
+
+    CHECK = auto()
+    WAIT = auto()
+    STEP_ASIDE = auto()
+
+
 class Purpose(Enum):
     """What a run of mypy is for."""
 
@@ -83,8 +91,7 @@ class CheckRequest(NamedTuple):
     """None for a run that shares nothing."""
     unshared: tuple[str, ...] = ()
     """The folders of libraries that last for this check alone."""
-    may_wait: bool = False
-    """Whether it may wait for another scan that is checking the same libraries."""
+    if_claimed: IfClaimed = IfClaimed.CHECK
 
 
 class BlockerKind(Enum):
@@ -135,7 +142,13 @@ class Failed(NamedTuple):
     reason: str
 
 
-CheckResult = Finished | Blocked | Failed
+class SteppedAside(NamedTuple):
+    """mypy checked nothing, since other scans are checking these libraries."""
+
+    libraries: list[str]
+
+
+CheckResult = Finished | Blocked | Failed | SteppedAside
 
 
 class Extent(NamedTuple):

@@ -10,6 +10,7 @@ from typeindex.errors import DatabaseError
 from typeindex.ingest.parallel.task import Outcome, Task, run_task
 from typeindex.ingest.records import Ingested
 from typeindex.ingest.workers import Workers
+from typeindex.scan.records import LibrariesClaimed
 
 
 def run_on_cores(database: Database, tasks: Sequence[Task], processes: int) -> Generator[Outcome, None, None]:
@@ -24,17 +25,27 @@ def run_on_cores(database: Database, tasks: Sequence[Task], processes: int) -> G
 def _run(
     database: Database, tasks: Sequence[Task], waiting: deque[int], processes: int
 ) -> Generator[Outcome, None, list[int]]:
-    """Runs the waiting tasks until all are done or the pool breaks. Returns the tasks that were under way then."""
+    """Runs the waiting tasks until all are done or the pool breaks. Returns the tasks that were under way then.
+
+    A scan that would wait for another goes to the end of the queue, once, so that its core can do other work.
+    """
+    put_off: set[int] = set()
     workers = Workers(processes, database)
     running: dict[Future[list[Ingested] | DatabaseError], int] = {}
     try:
         while waiting or running:
             while waiting and len(running) < processes:
-                future = workers.pool.submit(run_task, tasks[waiting[0]])
+                # Those that were put off are the queue's tail. It pays to yield only to a task that was not.
+                task, has_other_work = tasks[waiting[0]], len(waiting) > 1 and waiting[1] not in put_off
+                future = workers.pool.submit(run_task, task.yielding() if has_other_work else task)
                 running[future] = waiting.popleft()
             for future in wait(running, return_when=FIRST_COMPLETED).done:
-                result = future.result()
-                yield running.pop(future), result
+                if isinstance(future.exception(), LibrariesClaimed):
+                    put_off.add(running[future])
+                    waiting.append(running.pop(future))
+                else:
+                    result = future.result()
+                    yield running.pop(future), result
     except BrokenProcessPool:
         return sorted(running.values())
     finally:

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Final
 
 from typeindex.db.database import Database, Unreachable
 from typeindex.errors import DatabaseError, InputError
-from typeindex.ingest.inputs.kinds import Job
+from typeindex.ingest.inputs.kinds import Job, ScanInput
 from typeindex.ingest.inputs.opening import opened
 from typeindex.ingest.parallel.ahead import HeadStart
 from typeindex.ingest.pipeline import run_job
@@ -27,6 +27,13 @@ class Task:
     target: str = field(repr=False)
     """The database. Kept out of the `repr`, which schedulers log, since it may hold a password."""
     jobs: tuple[Job, ...]
+
+    def yielding(self) -> "Task":
+        """The same task, but its first scan raises `LibrariesClaimed` where it would wait for another scan."""
+        first, *rest = self.jobs
+        if isinstance(first.input, ScanInput):
+            first = replace(first, input=ScanInput(replace(first.input.request, may_step_aside=True)))
+        return Task(self.target, (first, *rest))
 
     def failed(self, cause: str) -> list[Ingested]:
         return [job.failed(f"{job.where}: {cause}.") for job in self.jobs]

@@ -44,8 +44,10 @@ from typeindex.scan.messages import (
     CheckResult,
     Failed,
     Finished,
+    IfClaimed,
     Journal,
     Purpose,
+    SteppedAside,
     pack_code,
     read_journal,
     write_journal,
@@ -74,15 +76,14 @@ def check(request: CheckRequest) -> CheckResult:
         options, complaints = scan_options(request)
     except ConfigurationError as error:
         return Failed(f"mypy refuses its options: {error}")
-    try:
-        result = _Run(request, options).result()
-    except _WaitedForOthers:
-        result = _Run(request._replace(may_wait=False), options).result()
+    result = _Run(request, options).result()
+    if isinstance(result, SteppedAside) and request.if_claimed is IfClaimed.WAIT:
+        result = _Run(request._replace(if_claimed=IfClaimed.CHECK), options).result()
     return result._replace(complaints=tuple(complaints)) if isinstance(result, Finished) else result
 
 
-class _WaitedForOthers(Exception):
-    """Other scans have checked libraries of this project meanwhile, so a new run can borrow them."""
+class _Claimed(Exception):
+    """Other scans have claimed the libraries that are its arguments, so a later run can borrow them."""
 
 
 class _Run:
@@ -127,9 +128,9 @@ class _Run:
                 self._raw_errors.watcher,
             ):
                 graph = self._checked_graph(sources, manager)
-        except _WaitedForOthers:
+        except _Claimed as claimed:
             manager.metastore.close()
-            raise
+            return SteppedAside(list(claimed.args))
         except (Exception, SystemExit) as stop:
             # Without the graph, any module that had an entry before may have lost a dependency.
             earlier = self._freshness.vouched.keys()
@@ -153,8 +154,10 @@ class _Run:
         if self._sharing:
             self._sharing.borrow_for_kept_entries()
         graph = load_graph(sources, manager, self._is_own)
-        if self._sharing and self._sharing.claim_or_wait(graph, self._request.may_wait):
-            raise _WaitedForOthers
+        if_claimed = self._request.if_claimed
+        if self._sharing and (taken := self._sharing.claim(graph)) and if_claimed is not IfClaimed.CHECK:
+            self._sharing.leave(taken if if_claimed is IfClaimed.WAIT else {})
+            raise _Claimed(*taken)
         of_libraries, others = find_cycles(graph, manager, self._is_library)
         if any(graph[module].meta is None for cycle in of_libraries for module in cycle.mod_ids):
             announce_libraries(Path(self._request.folder))

@@ -6,7 +6,7 @@ A borrowed entry is only an offer. mypy and `Freshness` judge it like one from t
 import json
 import pickle
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 from typing import Final
 
@@ -92,23 +92,23 @@ class Sharing(Plugin):
             self._borrowed.add(module)
         return list(imported)
 
-    def claim_or_wait(self, graph: build.Graph, may_wait: bool) -> bool:
-        """Claims the libraries that mypy is about to check, or waits for the scans that are checking most of them.
+    def claim(self, graph: build.Graph) -> dict[str, int]:
+        """Claims the libraries that mypy is about to check.
 
-        It gives whether it waited. The store is then closed, and the run must start again.
+        If other scans hold most of that work, it gives their libraries, each with its bytes of source.
         """
         sizes: Counter[str] = Counter()  # The bytes to check, by library. The project's own are under "".
         for module, state in graph.items():
             if state.meta is None and (status := self._freshness.manager.get_stat(state.xpath)):
                 library = self._path_of(top_package(module)) if self._is_library(state.xpath) else None
                 sizes[library or ""] += status.st_size
-        taken = self._store.claim(sorted(filter(None, sizes)))
-        saved = sum(sizes[library] for library in taken)
-        if not may_wait or saved < max(WORTH_WAITING_BYTES, sizes.total() / 2):
-            return False
-        self._store.wait_for(taken, saved * _MOST_WAIT_PER_BYTE)
+        taken = {library: sizes[library] for library in self._store.claim(sorted(filter(None, sizes)))}
+        return taken if sum(taken.values()) >= max(WORTH_WAITING_BYTES, sizes.total() / 2) else {}
+
+    def leave(self, awaited: Mapping[str, int]) -> None:
+        """Gives up its claims, waits for those of other scans on some libraries, and closes the store."""
+        self._store.wait_for(awaited, sum(awaited.values()) * _MOST_WAIT_PER_BYTE)
         self._store.close()
-        return True
 
     def pass_on(self, cycles: Iterable[build.SCC], graph: build.Graph) -> None:
         """Adds the entries of the libraries' cycles that mypy wrote in this run, or that the store lacks."""
