@@ -14,6 +14,7 @@ from typing import Final
 import click
 
 from benchmark import (
+    batches,
     changes,
     code_queries,
     crashes,
@@ -48,6 +49,8 @@ _SECTIONS: Final[dict[str, Callable[[Databases], Iterator[table.Row]]]] = {
     "sharing": sharing.rows,
     "dependencies": dependencies.rows,
     "packages": packages.rows,
+    "applications": batches.application_rows,
+    "before": batches.package_rows,
     "moving": moving.rows,
     "tenfold": moving.tenfold_rows,
     "inference": inference.rows,

@@ -19,6 +19,8 @@ _COMMANDS: Final = (
 """Their answers are mostly the one package's, so the ratio shows what the size of the index costs."""
 _REACHED: Final = ("rich.console.Console.print", "pickle.loads", "subprocess.Popen")
 """A method with many users in one package, and two names that several packages use."""
+_SEARCHES: Final = (("str, int -> str", "str"), ("str -> pathlib.Path", "pathlib.Path"), ("bytes -> bool", "bool"))
+"""Each with its result, of which `returns` is asked."""
 
 
 def rows(databases: Databases) -> Iterator[Row]:
@@ -32,3 +34,8 @@ def rows(databases: Databases) -> Iterator[Row]:
     for name in _REACHED:
         reach, calls = median_seconds(*(typeindex(fleet, command, name) for command in ("reach", "calls")))
         yield compared(f"`reach {name}` against `calls`, {len(pins())} packages", databases.name, reach, calls, "s", 2)
+    for signature, result in _SEARCHES:
+        commands = (typeindex(fleet, *line, "--limit=50") for line in (("search", signature), ("returns", result)))
+        search, returns = median_seconds(*commands)
+        title = f"`search '{signature}'` against `returns`, {len(pins())} packages"
+        yield compared(title, databases.name, search, returns, "s", 3)

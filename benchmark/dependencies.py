@@ -11,7 +11,7 @@ from typing import Final
 from benchmark.databases import Databases
 from benchmark.measure import measure, typeindex
 from benchmark.places import HOME
-from benchmark.release import released_source
+from benchmark.release import RELEASE, source_at
 from benchmark.table import Row, compared
 
 _ROUNDS: Final = 15
@@ -41,7 +41,7 @@ def _unchanged_seconds(databases: Databases, requirements: str) -> list[float]:
                 typeindex(databases.new(), "scan", project, "--deps"),
                 {**os.environ, "PYTHONPATH": str(source), "TYPEINDEX_CACHE_DIR": f"{name}/cache-{number}"},
             )
-            for number, source in enumerate((HOME.parent, released_source()))
+            for number, source in enumerate((HOME.parent, source_at(RELEASE)))
         ]
 
         def one_round() -> list[float]:

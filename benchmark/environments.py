@@ -21,6 +21,7 @@ REQUIREMENTS: Final = {
     TORCH: "torch==2.13.0 mypy==2.5.0 griffe",
     "pyrefly": PYREFLY,
     "rich": "rich==14.1.0",
+    "twine": "twine==6.1.0 urllib3==2.2.3",
     "old": "click==8.0.4 requests==2.28.2 types-requests==2.28.11.17 httpx==0.24.1 pydantic==1.10.18 attrs==22.2.0"
     " sqlalchemy==2.0.20",
     "middle": "click==8.1.7 requests==2.31.0 types-requests==2.31.0.20240406 httpx==0.27.2 pydantic==2.7.4"

@@ -50,7 +50,7 @@ def torch_rows(databases: Databases) -> Iterator[Row]:
     yield Row("Its memory", name, peak, "", "", limit, first.megabytes < _MOST_MEGABYTES)
     yield compared("The same cache again, against the first ingest", name, again.seconds, first.seconds, "s", 0.2)
     yield compared(
-        "A further project on torch, against mypy's cold run", name, further.seconds, mypy.seconds, "s", 0.06
+        "A further project on torch, against mypy's cold run", name, further.seconds, mypy.seconds, "s", 0.05
     )
     yield compared("Growth for that project, against the first", name, growth, first_growth, "MB", 0.01)
 

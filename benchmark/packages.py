@@ -21,6 +21,7 @@ from typeindex.source.distributions import normalized
 
 MANIFEST: Final = Path(__file__).with_name("packages.csv")
 _PARTIAL: Final = 3
+_MOST_MEGABYTES: Final = 1000
 
 
 def pins() -> list[str]:
@@ -59,15 +60,22 @@ def rows(databases: Databases) -> Iterator[Row]:
     yield _completeness(name, target)
     yield from _as_written(name, target)
     sizes = (amount(cost.seconds, "s"), amount(cost.megabytes, "MB"), amount(databases.size(target) / 1e6, "MB"))
-    yield Row("Their time, memory and size", name, ", ".join(sizes), "", "", "none", True)
+    is_met = cost.megabytes < _MOST_MEGABYTES
+    yield Row("Their time, memory and size", name, ", ".join(sizes), "", "", f"under {_MOST_MEGABYTES:,} MB", is_met)
+
+
+def wheel_of(name: str, version: str) -> Path:
+    """The folder into which a scan unpacked a wheel."""
+    folders = wheels_folder().glob(f"*-{version}-*")
+    return next(
+        folder for folder in folders if normalized(folder.name.partition(f"-{version}-")[0]) == normalized(name)
+    )
 
 
 def _unpacked() -> Iterator[tuple[str, Path]]:
-    """Each project, with its wheel as the scan unpacked it."""
-    folders = {tuple(folder.name.split("-")[:2]): folder for folder in wheels_folder().iterdir()}
-    by_pin = {(normalized(name), version): folder for (name, version), folder in folders.items()}
+    """Each project, with its wheel."""
     for name, _, version in (pin.partition("==") for pin in pins()):
-        yield normalized(name), by_pin[normalized(name), version]
+        yield normalized(name), wheel_of(name, version)
 
 
 def _as_written(database: str, target: str) -> Iterator[Row]:

@@ -1,4 +1,4 @@
-"""The source of release 0.2.0, which some measures are held against."""
+"""The source of the earlier commits that some measures are held against."""
 
 import compileall
 import io
@@ -9,14 +9,17 @@ from typing import Final
 
 from benchmark.places import HOME, built
 
-_RELEASE: Final = "0714ffd"
+RELEASE: Final = "0714ffd"
+"""Release 0.2.0."""
+BEFORE_SHARING: Final = "22cf9d54"
+"""The last commit at which each project checked all its libraries itself."""
 
 
-def released_source() -> Path:
+def source_at(commit: str) -> Path:
     def build(folder: Path) -> None:
-        archive = subprocess.run(["git", "archive", _RELEASE], cwd=HOME.parent, check=True, capture_output=True).stdout
+        archive = subprocess.run(["git", "archive", commit], cwd=HOME.parent, check=True, capture_output=True).stdout
         with tarfile.open(fileobj=io.BytesIO(archive)) as tree:
             tree.extractall(folder, filter="data")
         compileall.compile_dir(folder / "typeindex", quiet=1)
 
-    return built(f"release-{_RELEASE}", build)
+    return built(f"source-{commit}", build)

@@ -13,7 +13,7 @@ from benchmark import environments
 from benchmark.databases import Databases
 from benchmark.measure import REPEATS, measure, typeindex
 from benchmark.places import HOME
-from benchmark.release import released_source
+from benchmark.release import RELEASE, source_at
 from benchmark.table import Row, compared
 
 FLAGS: Final = ("--namespace-packages", "--explicit-package-bases", "--follow-untyped-imports", "--check-untyped-defs")
@@ -57,7 +57,7 @@ def rows(databases: Databases) -> Iterator[Row]:
     mypy, *scans = map(statistics.median, zip(*(_round(databases) for _ in range(REPEATS)), strict=True))
     for (step, most), seconds in zip(_TARGETS.items(), scans, strict=True):
         yield compared(f"`scan` of rich {step}, against mypy's cold run", databases.name, seconds, mypy, "s", most)
-    sources = (HOME.parent, released_source())
+    sources = (HOME.parent, source_at(RELEASE))
     rounds = ([_first_scan(databases, source) for source in sources] for _ in range(_ROUNDS_BESIDE_RELEASE))
     today, then = map(statistics.median, zip(*rounds, strict=True))
     yield compared("A first `scan` of rich, against release 0.2.0", databases.name, today, then, "s", 1.1)

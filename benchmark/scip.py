@@ -2,7 +2,7 @@
 
 import re
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Final, NamedTuple
 
@@ -27,12 +27,22 @@ class PeerReference(NamedTuple):
     """Whether it is defined inside a function."""
 
 
-def pyrefly_references(pyrefly: Path, folder: Path, site: Path, package: str, python: str) -> set[PeerReference]:
-    """`folder` holds the package, itself or in `src`, and gets pyrefly's files. `.` is the whole folder."""
+def index_command(
+    pyrefly: Path, folder: Path, sites: Iterable[Path], package: str, python: str, threads: int = 1
+) -> list[str]:
+    """The command that writes `index.scip` in `folder`, which gets its settings too. With 0 `threads` it takes all.
+
+    `folder` holds the package, itself or in `src`. `.` is the whole folder.
+    """
     (folder / "pyrefly.toml").write_text("check-unannotated-defs = true\n")
-    command = [str(pyrefly), "check", "-j1", "--search-path", ".", "--site-packages-path", str(site)]
+    command = [str(pyrefly), "check", f"-j{threads}", "--search-path", "."]
+    command += [f"--site-packages-path={site}" for site in sites]
     command += ["--search-path", "src"] if (folder / "src").is_dir() else []
-    command += ["--skip-interpreter-query", "--python-version", python, "--report-scip", "index.scip", package]
+    return [*command, "--skip-interpreter-query", "--python-version", python, "--report-scip", "index.scip", package]
+
+
+def pyrefly_references(pyrefly: Path, folder: Path, site: Path, package: str, python: str) -> set[PeerReference]:
+    command = index_command(pyrefly, folder, [site], package, python)
     # Type errors give status 1, and an index all the same.
     subprocess.run(command, cwd=folder, capture_output=True, check=False)
     return set(_references((folder / "index.scip").read_bytes()))

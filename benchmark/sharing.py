@@ -6,7 +6,7 @@ import shutil
 import statistics
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import Final
 
@@ -16,6 +16,7 @@ from benchmark.measure import REPEATS, Command, measure, typeindex
 from benchmark.packages import forget_checks
 from benchmark.places import HOME, built
 from benchmark.scans import FLAGS
+from benchmark.scip import index_command
 from benchmark.table import Row, compared
 
 _APPLICATION: Final = ("twine", "6.1.0")
@@ -24,16 +25,16 @@ _PINS: Final = ("urllib3==2.2.3", "urllib3==2.2.3", "urllib3==2.3.0")
 _PARTIAL: Final = 3
 
 
-def _cpu_seconds(command: Command) -> float:
+def _cpu_seconds(command: Command, folder: Path = HOME, statuses: Container[int] = (0, _PARTIAL)) -> float:
     """Those of a command and its children."""
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    measure(command, HOME, watch_memory=False, statuses=(0, _PARTIAL))
+    measure(command, folder, watch_memory=False, statuses=statuses)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
 def _applications(databases: Databases, folder: Path) -> Iterator[float]:
-    """The CPU time of each copy's scan, into one index."""
+    """The CPU time of each copy's scan, into one index, and then that of pyrefly."""
     source = built("-".join(_APPLICATION), lambda into: environments.unpack_sdist(*_APPLICATION, into))
     target = databases.new()
     for number, pin in enumerate(_PINS):
@@ -42,16 +43,24 @@ def _applications(databases: Databases, folder: Path) -> Iterator[float]:
         yield _cpu_seconds(
             typeindex(target, "scan", copy, "--project", copy.name, "--deps", "--constraint", constraint)
         )
+    copy = next(shutil.copytree(source, folder / "peer").iterdir())
+    yield _cpu_seconds(_pyrefly(copy, environments.python("twine"), "."), copy, statuses=(0, 1))
 
 
 def _small_package(databases: Databases, folder: Path) -> list[float]:
-    """The times of the first scan of rich, into an empty index, and of cold mypy."""
+    """The times of the first scan of rich, into an empty index, of cold mypy, and of pyrefly."""
     interpreter = environments.python("rich")
     shutil.copytree(environments.site_packages(interpreter) / "rich", folder / "small/rich")
     scan = typeindex(databases.new(), "scan", ".", "--env", interpreter.parent.parent)
     mypy = [sys.executable, "-m", "mypy", "--config-file=", f"--cache-dir={os.devnull}", *FLAGS]
     mypy += [f"--python-executable={interpreter}", "rich"]
-    return [measure(command, folder / "small", watch_memory=False, statuses=(0, 1)).seconds for command in (scan, mypy)]
+    commands = (scan, mypy, _pyrefly(folder / "small", interpreter, "rich"))
+    return [measure(command, folder / "small", watch_memory=False, statuses=(0, 1)).seconds for command in commands]
+
+
+def _pyrefly(folder: Path, interpreter: Path, package: str) -> Command:
+    pyrefly, python = environments.python("pyrefly").with_name("pyrefly"), "{}.{}".format(*sys.version_info)
+    return index_command(pyrefly, folder, [environments.site_packages(interpreter)], package, python, threads=0)
 
 
 def _round(databases: Databases) -> list[float]:
@@ -63,10 +72,12 @@ def _round(databases: Databases) -> list[float]:
 def rows(databases: Databases) -> Iterator[Row]:
     _round(databases)  # It fetches the wheels.
     rounds = (_round(databases) for _ in range(REPEATS))
-    first, same, other, small, mypy = map(statistics.median, zip(*rounds, strict=True))
+    first, same, other, peer, small, mypy, small_peer = map(statistics.median, zip(*rounds, strict=True))
     name = databases.name
     yield compared(
         "A further application with the same pins, against the first, in CPU time", name, same, first, "s", 0.25
     )
     yield compared("The same with one library at another version", name, other, first, "s", 0.5)
+    yield compared("That further application, against pyrefly, in CPU time", name, same, peer, "s", None)
     yield compared("A first `scan` of rich after those, against mypy's cold run", name, small, mypy, "s", 1)
+    yield compared("The same, against pyrefly", name, small, small_peer, "s", None)
