@@ -50,7 +50,7 @@ _SECTIONS: Final[dict[str, Callable[[Databases], Iterator[table.Row]]]] = {
     "dependencies": dependencies.rows,
     "packages": packages.rows,
     "applications": batches.application_rows,
-    "before": batches.package_rows,
+    "packages-before": batches.package_rows,
     "moving": moving.rows,
     "tenfold": moving.tenfold_rows,
     "inference": inference.rows,

@@ -17,6 +17,8 @@ Command = Sequence[str | Path]
 
 _SAMPLE_SECONDS: Final = 0.2
 REPEATS: Final = 3
+PARTIAL: Final = 3
+"""The exit status of a scan that left something out."""
 
 
 class Cost(NamedTuple):
@@ -73,6 +75,11 @@ def measure(
             shown = " ".join(map(str, command))[:500]
             raise RuntimeError(f"`{shown}` exited with {status}:\n{errors.read()[-2000:].decode(errors='replace')}")
     return Cost(seconds, peak)
+
+
+def checker_seconds(command: Command, folder: Path) -> float:
+    """The time of a command that may exit with 1 for the type errors that it finds."""
+    return measure(command, folder, watch_memory=False, statuses=(0, 1)).seconds
 
 
 def median_seconds(*commands: Command) -> list[float]:

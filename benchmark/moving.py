@@ -14,13 +14,12 @@ import duckdb
 import typeindex as api
 from benchmark import recipes
 from benchmark.databases import Databases
-from benchmark.measure import Cost, measure, typeindex
+from benchmark.measure import PARTIAL, Cost, measure, typeindex
 from benchmark.packages import of_packages, pins
 from benchmark.places import HOME, say
 from benchmark.table import Row, amount, compared
 
 _MOST_MEGABYTES: Final = 500
-_PARTIAL: Final = 3
 _LARGEST_VIEWS: Final = ("symbols", "occurrences")
 _MAKE_DISTINCT: Final = """
     UPDATE ti_module SET digest = digest || '{0}';
@@ -44,7 +43,7 @@ def _shards() -> list[Path]:
     shards = [Path(_sources().name, f"shard{number}.db") for number in range(2)]
     for number, shard in enumerate(shards):
         (manifest := shard.with_suffix(".csv")).write_text("\n".join(["install", *pins()[number::2]]))
-        measure(typeindex(str(shard), "scan", "--manifest", manifest), HOME, watch_memory=False, statuses=(0, _PARTIAL))
+        measure(typeindex(str(shard), "scan", "--manifest", manifest), HOME, watch_memory=False, statuses=(0, PARTIAL))
     return shards
 
 

@@ -13,14 +13,13 @@ from benchmark import written
 from benchmark.completeness import Tally, check_project
 from benchmark.databases import Databases
 from benchmark.indexes import Loaded
-from benchmark.measure import measure, typeindex
-from benchmark.places import HOME, say
+from benchmark.measure import PARTIAL, measure, typeindex
+from benchmark.places import HOME, built, say
 from benchmark.table import Row, amount
 from typeindex.scan.folders import wheels_folder
 from typeindex.source.distributions import normalized
 
 MANIFEST: Final = Path(__file__).with_name("packages.csv")
-_PARTIAL: Final = 3
 _MOST_MEGABYTES: Final = 1000
 
 
@@ -34,14 +33,25 @@ def forget_checks() -> None:
         shutil.rmtree(Path(os.environ["TYPEINDEX_CACHE_DIR"]) / name, ignore_errors=True)
 
 
-@cache
-def of_packages(databases: Databases) -> Loaded:
-    """Nothing is checked beforehand. The wheels are fetched only in the first run."""
+def scanned_batch(databases: Databases, source: Path, manifest: Path, *options: str) -> Loaded:
+    """By the typeindex in `source`. Nothing is checked beforehand, and the wheels are fetched."""
+
+    def fetch(folder: Path) -> None:
+        measure(typeindex(str(folder / "index.db"), *scan), HOME, watch_memory=False, statuses=(0, PARTIAL))
+        (folder / "index.db").unlink()
+
+    scan = ("scan", "--manifest", str(manifest), *options)
+    built(f"fetched-{manifest.stem}", fetch)
     forget_checks()
-    target = databases.new()
-    cost = measure(typeindex(target, "scan", "--manifest", MANIFEST), HOME, statuses=(0, _PARTIAL))
+    target, variables = databases.new(), {**os.environ, "PYTHONPATH": str(source)}
+    cost = measure(typeindex(target, *scan), HOME, statuses=(0, PARTIAL), variables=variables)
     databases.settle(target)
     return Loaded(target, cost)
+
+
+@cache
+def of_packages(databases: Databases) -> Loaded:
+    return scanned_batch(databases, HOME.parent, MANIFEST)
 
 
 def rows(databases: Databases) -> Iterator[Row]:

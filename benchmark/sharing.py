@@ -7,25 +7,25 @@ import statistics
 import sys
 import tempfile
 from collections.abc import Container, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Final
 
 from benchmark import environments
 from benchmark.databases import Databases
-from benchmark.measure import REPEATS, Command, measure, typeindex
+from benchmark.measure import PARTIAL, REPEATS, Command, checker_seconds, measure, typeindex
 from benchmark.packages import forget_checks
 from benchmark.places import HOME, built
+from benchmark.pyrefly import cost_of_index
 from benchmark.scans import FLAGS
-from benchmark.scip import index_command
 from benchmark.table import Row, compared
 
 _APPLICATION: Final = ("twine", "6.1.0")
 _PINS: Final = ("urllib3==2.2.3", "urllib3==2.2.3", "urllib3==2.3.0")
 """The constraints of the first copy of the application, of one with the same pins, and of one with another."""
-_PARTIAL: Final = 3
 
 
-def _cpu_seconds(command: Command, folder: Path = HOME, statuses: Container[int] = (0, _PARTIAL)) -> float:
+def _cpu_seconds(command: Command, folder: Path = HOME, statuses: Container[int] = (0, PARTIAL)) -> float:
     """Those of a command and its children."""
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     measure(command, folder, watch_memory=False, statuses=statuses)
@@ -44,7 +44,8 @@ def _applications(databases: Databases, folder: Path) -> Iterator[float]:
             typeindex(target, "scan", copy, "--project", copy.name, "--deps", "--constraint", constraint)
         )
     copy = next(shutil.copytree(source, folder / "peer").iterdir())
-    yield _cpu_seconds(_pyrefly(copy, environments.python("twine"), "."), copy, statuses=(0, 1))
+    site = environments.site_packages(environments.python("twine"))
+    yield cost_of_index(copy, [site], partial(_cpu_seconds, statuses=(0, 1)))
 
 
 def _small_package(databases: Databases, folder: Path) -> list[float]:
@@ -54,13 +55,8 @@ def _small_package(databases: Databases, folder: Path) -> list[float]:
     scan = typeindex(databases.new(), "scan", ".", "--env", interpreter.parent.parent)
     mypy = [sys.executable, "-m", "mypy", "--config-file=", f"--cache-dir={os.devnull}", *FLAGS]
     mypy += [f"--python-executable={interpreter}", "rich"]
-    commands = (scan, mypy, _pyrefly(folder / "small", interpreter, "rich"))
-    return [measure(command, folder / "small", watch_memory=False, statuses=(0, 1)).seconds for command in commands]
-
-
-def _pyrefly(folder: Path, interpreter: Path, package: str) -> Command:
-    pyrefly, python = environments.python("pyrefly").with_name("pyrefly"), "{}.{}".format(*sys.version_info)
-    return index_command(pyrefly, folder, [environments.site_packages(interpreter)], package, python, threads=0)
+    times = [checker_seconds(command, folder / "small") for command in (scan, mypy)]
+    return [*times, cost_of_index(folder / "small", [environments.site_packages(interpreter)], checker_seconds)]
 
 
 def _round(databases: Databases) -> list[float]:
@@ -78,6 +74,8 @@ def rows(databases: Databases) -> Iterator[Row]:
         "A further application with the same pins, against the first, in CPU time", name, same, first, "s", 0.25
     )
     yield compared("The same with one library at another version", name, other, first, "s", 0.5)
-    yield compared("That further application, against pyrefly, in CPU time", name, same, peer, "s", None)
+    yield compared(
+        "A further application with the same pins, against pyrefly, in CPU time", name, same, peer, "s", None
+    )
     yield compared("A first `scan` of rich after those, against mypy's cold run", name, small, mypy, "s", 1)
-    yield compared("The same, against pyrefly", name, small, small_peer, "s", None)
+    yield compared("A first `scan` of rich after those, against pyrefly", name, small, small_peer, "s", None)

@@ -21,11 +21,10 @@ from benchmark.inference import scaling
 from benchmark.inference.reaching import score_reach
 from benchmark.inference.scoring import Place, read_trace, right_places, score, with_names_in_stubs
 from benchmark.inference.traced import CALLS, TESTS, TUNED, UNTRIED, Package
-from benchmark.measure import typeindex
+from benchmark.measure import PARTIAL, typeindex
 from benchmark.scip import pyrefly_references
 from benchmark.table import Row, compared
 
-_PARTIAL: Final = 3
 _LEAST_RIGHT: Final = 0.85
 _LEAST_POSSIBLE: Final = 0.95
 _LEAST_RIGHT_INFERENCES: Final = 0.98
@@ -79,7 +78,7 @@ def _scan(package: Package, target: str) -> Counter[str]:
         print(*package.pins, sep="\n", file=pins, flush=True)
         options = ("--deps", "--requirements", pins.name, "--project", package.name, "-v")
         result = subprocess.run(typeindex(target, "scan", package.source(), *options), capture_output=True, text=True)
-    if result.returncode not in (0, _PARTIAL):
+    if result.returncode not in (0, PARTIAL):
         raise RuntimeError(f"The scan of {package} exited with {result.returncode}:\n{result.stderr[-2000:]}")
     stages: Counter[str] = Counter()
     for name, seconds in re.findall(r"(\w[\w ,]*): (\d+\.\d+) s$", result.stderr, re.MULTILINE):

@@ -10,7 +10,7 @@ from typing import Final
 
 import typeindex as api
 from benchmark.databases import Databases
-from benchmark.measure import REPEATS, measure, median_seconds, typeindex
+from benchmark.measure import PARTIAL, REPEATS, measure, median_seconds, typeindex
 from benchmark.packages import of_packages, pins
 from benchmark.places import HOME
 from benchmark.table import Row, amount, compared
@@ -20,7 +20,6 @@ from benchmark.upgrades.pairs import environment
 _LIBRARY: Final = "click"
 _UPGRADE: Final = f"{_LIBRARY}==8.2.0"
 _NUMPY: Final = ("numpy==1.26.4", "numpy==2.0.2")
-_PARTIAL: Final = 3
 _DEPENDENTS: Final = f"""
     SELECT project, min(top_package) FROM imports
     WHERE origin = 'first_party' AND project <> '{_LIBRARY}'
@@ -39,7 +38,7 @@ def move_to_old_version(target: str) -> list[str]:
     pinned = environment("fleet-pinned", pins())
     for project, package in dependents:
         scan = typeindex(target, "scan", "--package", package, "--env", pinned, "--project", project)
-        measure([*scan, "--label", "pinned"], HOME, watch_memory=False, statuses=(0, _PARTIAL))
+        measure([*scan, "--label", "pinned"], HOME, watch_memory=False, statuses=(0, PARTIAL))
     return [package for _, package in dependents]
 
 

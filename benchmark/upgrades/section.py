@@ -10,7 +10,7 @@ from typing import Final
 import click
 
 from benchmark.databases import Databases, SQLite
-from benchmark.measure import measure, typeindex
+from benchmark.measure import PARTIAL, measure, typeindex
 from benchmark.places import HOME
 from benchmark.table import Row
 from benchmark.upgrades.oracle import truth
@@ -21,13 +21,12 @@ _LEAST_LISTED: Final = {"tuned": 0.9, "untried": 0.85}
 """For each set of pairs, the share of the real places that must be listed."""
 _LEAST_REAL: Final = 0.9
 _MOST_LISTED: Final = 2
-_PARTIAL: Final = 3
 
 
 def _comparison(databases: Databases, pair: Pair) -> Comparison:
     target = databases.new()
     scan = typeindex(target, "scan", "--package", pair.package, "--env", pair.environment(pair.old))
-    measure([*scan, "--project", pair.package], HOME, watch_memory=False, statuses=(0, _PARTIAL))
+    measure([*scan, "--project", pair.package], HOME, watch_memory=False, statuses=(0, PARTIAL))
     return compare(truth(pair), impact(target, pair.upgrade, pair.package))
 
 

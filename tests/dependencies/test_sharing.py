@@ -10,6 +10,8 @@ import subprocess
 import sys
 import threading
 from contextlib import closing
+from functools import partial
+from unittest import mock
 
 import pytest
 from support import column, rows, view_rows
@@ -17,8 +19,9 @@ from support.databases import only_sqlite
 from support.mypy_runs import write
 
 from typeindex.log import batch_logger
-from typeindex.scan import kept
+from typeindex.scan import kept, run
 from typeindex.scan.extract.sharing import WORTH_WAITING_BYTES
+from typeindex.scan.records import PutOff
 from typeindex.scan.shared_store import SharedStore
 
 pytestmark = only_sqlite
@@ -52,12 +55,12 @@ def scan(index, public, tmp_path, caplog):
         public.publish("speedy", version, files={"speedy.py": f"level: {type_}"})
     public.publish("web", "1", ["base"], files=WEB)
 
-    def run(project, pins="web base==1", files=None, **options):
+    def scan_project(project, pins="web base==1", files=None, **options):
         files = {"requirements.txt": pins.replace(" ", "\n"), "app.py": "\n".join(USES), **(files or {})}
         index.scan(write(tmp_path / project, files), deps=True, added_stubs=False, project=project, **options)
         return int(re.findall(r"mypy checked (\d+)", caplog.text)[-1])
 
-    return run
+    return scan_project
 
 
 def type_of(index, project, fullname):
@@ -275,3 +278,20 @@ def test_a_batch_puts_off_a_scan_that_would_wait(index, cache, tmp_path, caplog)
     assert [result.status for result in report.snapshots] == ["added"] * 4
     assert set(re.findall(r"[12] of 4: (\w)", caplog.text)) == {"c", "d"}
     assert column(index, "SELECT project FROM modules WHERE module = 'lib' ORDER BY 1") == ["a", "b"]
+
+
+@pytest.mark.real_child
+def test_a_scan_that_is_put_off_keeps_what_it_had_checked(scan, tmp_path):
+    site = write(tmp_path / "site-packages", {"lib.py": ""})
+    files = {"app.py": "import lib", "other.py": ""}
+    scan("app", "", files, env=site)
+    write(site, {"lib.py": f"TEXT = '{'x' * 2 * WORTH_WAITING_BYTES}'"})
+    with closing(SharedStore(kept.shared_store_place())) as store:
+        assert store.claim([str(site / "lib.py")]) == []
+        with mock.patch.object(run, "scanning", partial(put_off, run.scanning)), pytest.raises(PutOff):
+            scan("app", "", files, env=site)
+    assert scan("app", "", files, env=site) == len(["lib", "app"])
+
+
+def put_off(scanning, *arguments):
+    return scanning(*arguments[:-1], may_be_put_off=True)

@@ -172,9 +172,13 @@ def test_sets_are_shared_checked_and_freed(index, db, add):
         "main.calls"
     ]
     assert index.verify() == []
-    execute(db, "UPDATE ti_use SET user_fullname = 'x' || user_fullname")
+    for table in ("ti_use", "ti_occurrence"):
+        execute(db, f"UPDATE {table} SET user_fullname = 'x' || user_fullname")
     execute(db, "UPDATE ti_snapshot_module SET use_set_id = 7 WHERE use_set_id = 0")
-    broken = {"a link's set of rows is in ti_use", "a link's uses are by its own module"}
+    broken = {
+        "a link's set of rows is in ti_use",
+        *(f"a link's uses in ti_{it} are by its own module" for it in ("use", "occurrence")),
+    }
     assert {breach.invariant for breach in index.verify()} == broken
     index.remove("one")
     for table in ("ti_use", "ti_any_slot", "ti_public_slots", "ti_source_missing"):

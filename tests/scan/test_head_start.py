@@ -76,7 +76,7 @@ def scan(halfway, monkeypatch):
         stored = {}
 
         @contextmanager
-        def scanning(request, key, scratch, meanwhile):
+        def scanning(request, key, scratch, meanwhile, may_be_put_off):
             # The pauses are the long waits. It ends at the second.
             pauses = iter([False, True])
             meanwhile(replace(check, ends_within=lambda seconds: seconds > 0.01 and next(pauses)))

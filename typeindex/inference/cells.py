@@ -75,18 +75,18 @@ Value = Instance | ClassObject | Module | Function | Closure | Returning | Unkno
 
 _Watcher: TypeAlias = "Cell | tuple[Callable[[Value], Cell], Cell] | Callable[[Value], object]"
 """What is told of a cell's values: a cell that takes them, a cell that takes what a function makes of them, or a
-function. The first two are most of a million in a large project, and as closures would take several times the memory.
+function. A large project has some 600,000 watchers, which as closures would take several times the memory.
 """
 
 
 class Cell:
     """The values that an expression or a variable may have. They only grow, and keep the order in which they came."""
 
-    __slots__ = ("announced", "by_class", "depth", "is_fixed", "values", "watchers")
+    __slots__ = ("announced", "by_kind", "depth", "is_fixed", "values", "watchers")
 
     def __init__(self, depth: int = 0) -> None:
         self.values: tuple[Value, ...] = ()
-        self.by_class: dict[object, tuple[Value, ...]] | None = None
+        self.by_kind: dict[object, tuple[Value, ...]] | None = None
         """The values under their `_kind_of`. Most cells never meet a second value, and do without it."""
         self.watchers: list[_Watcher] | None = None
         self.announced = 0
@@ -129,13 +129,13 @@ class Network:
         if cell.is_fixed:
             return
         if cell.values:
-            by_class = cell.by_class = cell.by_class or {_kind_of(cell.values[0]): cell.values}
-            if alike := by_class.get(kind := _kind_of(value), ()):
+            by_kind = cell.by_kind = cell.by_kind or {_kind_of(cell.values[0]): cell.values}
+            if alike := by_kind.get(kind := _kind_of(value), ()):
                 if type(value) is not Instance or len(alike) >= MOST_OF_ONE_CLASS or value in alike:
                     return
-            elif len(by_class) >= MOST_CLASSES and type(value) is not Unknown:
+            elif len(by_kind) >= MOST_CLASSES and type(value) is not Unknown:
                 return
-            by_class[kind] = (*alike, value)
+            by_kind[kind] = (*alike, value)
         cell.values += (value,)
         if len(cell.values) == cell.announced + 1:
             self._changed.append(cell)

@@ -9,6 +9,7 @@ from typeindex.db import tables as t
 from typeindex.db.backend import Breach
 from typeindex.db.facts import FACT_KINDS
 from typeindex.db.structure import missing_names
+from typeindex.db.uses import USE_TABLES
 from typeindex.model.facts import THIRD_PARTY
 from typeindex.model.nodes import SymbolKind
 
@@ -128,9 +129,11 @@ def _sources() -> Iterator[_Check]:
 
 def _uses() -> Iterator[_Check]:
     link, name = t.snapshot_module.c, t.module.c.name
-    is_outside = func.substr(t.use.c.user_fullname + ".", 1, func.length(name) + 1) != name + "."
-    is_foreign = exists().where(t.use.c.set_id == link.use_set_id, t.module.c.id == link.module_id, is_outside)
-    yield "a link's uses are by its own module", t.snapshot_module, link.use_set_id.is_not(None) & is_foreign
+    for stored in USE_TABLES:
+        is_outside = func.substr(stored.table.c.user_fullname + ".", 1, func.length(name) + 1) != name + "."
+        is_foreign = exists().where(stored.is_linked, t.module.c.id == link.module_id, is_outside)
+        invariant = f"a link's uses in {stored.table.name} are by its own module"
+        yield invariant, t.snapshot_module, stored.link.is_not(None) & is_foreign
 
 
 def _code() -> Iterator[_Check]:

@@ -17,13 +17,13 @@ from typeindex.scan.messages import (
     BlockerKind,
     CheckRequest,
     CheckResult,
+    Claimed,
     Failed,
     Finished,
-    SteppedAside,
     cache_in,
 )
 from typeindex.scan.observed import unchanged_result
-from typeindex.scan.records import LibrariesClaimed, Meanwhile
+from typeindex.scan.records import Meanwhile, PutOff
 from typeindex.source.bindings import parse
 from typeindex.source.declared.markers import HOST_PYTHON
 from typeindex.source.files import read_regular
@@ -69,9 +69,10 @@ class Checker:
                 case Blocked(blockers):
                     for blocker in blockers:
                         self._set_aside(blocker)
-                case SteppedAside(libraries):
+                case Claimed(libraries):
                     logger.info("%s: put off, while other scans check %s", self._subject, ", ".join(libraries))
-                    raise LibrariesClaimed
+                    self._folder.seal()
+                    raise PutOff
                 case Failed(reason):
                     raise self._failure(reason.rstrip(".") + self._plugin_advice(reason))
         raise nothing_to_check(self._subject, self.problems)

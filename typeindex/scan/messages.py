@@ -33,7 +33,7 @@ class IfClaimed(Enum):
 
     CHECK = auto()
     WAIT = auto()
-    STEP_ASIDE = auto()
+    PUT_OFF = auto()
 
 
 class Purpose(Enum):
@@ -142,13 +142,13 @@ class Failed(NamedTuple):
     reason: str
 
 
-class SteppedAside(NamedTuple):
+class Claimed(NamedTuple):
     """mypy checked nothing, since other scans are checking these libraries."""
 
     libraries: list[str]
 
 
-CheckResult = Finished | Blocked | Failed | SteppedAside
+CheckResult = Finished | Blocked | Failed | Claimed
 
 
 class Extent(NamedTuple):

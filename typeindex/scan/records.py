@@ -58,8 +58,6 @@ class ScanRequest:
     """Further constraints, which hold the dependencies at the versions of an earlier scan."""
     active: Path | None = None
     """The environment that was active in an earlier scan. It takes the place of the one that is active now."""
-    may_step_aside: bool = False
-    """Whether to raise `LibrariesClaimed` instead of waiting for other scans, since its batch has other work."""
     original: "ScanRequest | None" = None
     """What was asked for, if `path` is only a temporary copy of a commit."""
 
@@ -173,7 +171,7 @@ class RunningCheck:
     """Waits that many seconds at most, and tells whether mypy has ended."""
 
 
-class LibrariesClaimed(Exception):
+class PutOff(Exception):
     """Other scans are checking most of a project's libraries, so its own scan will be quicker later."""
 
 

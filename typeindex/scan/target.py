@@ -150,13 +150,8 @@ class Target:
             purpose=Purpose.API if self.request.only_api else Purpose.CODE,
             # A configuration's settings and plugins may change what mypy makes of a library.
             shared=shared_store_place() if self.request.use_cache and not self.config else None,
-            if_claimed=self._if_claimed(),
+            if_claimed=IfClaimed.WAIT if self.request.timeout is None else IfClaimed.CHECK,
         )
-
-    def _if_claimed(self) -> IfClaimed:
-        if self.request.may_step_aside:
-            return IfClaimed.STEP_ASIDE
-        return IfClaimed.WAIT if self.request.timeout is None else IfClaimed.CHECK
 
     def _bounds(self) -> tuple[tuple[str, Bounds | None], ...]:
         """Where the links in each folder may lead.

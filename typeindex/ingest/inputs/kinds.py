@@ -47,6 +47,8 @@ class ScanInput:
     """Code that mypy has yet to check."""
 
     request: ScanRequest
+    may_be_put_off: bool = False
+    """Whether its batch has other work to do, should it have to wait for another scan."""
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from typeindex.ingest.inputs.projects import usable_name
 from typeindex.log import stage
 from typeindex.scan.commits import checked_out
 from typeindex.scan.edits import has_edits
-from typeindex.scan.records import Meanwhile, ScanRequest
+from typeindex.scan.records import Meanwhile
 from typeindex.source.git import work_tree_of
 
 
@@ -37,8 +37,8 @@ def opened(job: Job, scratch: Path | None, meanwhile: Meanwhile | None) -> Itera
         case ArchiveInput(file):
             with tempfile.TemporaryDirectory(prefix="typeindex-", dir=scratch) as folder:
                 yield _unpacked(job, file, Path(folder, "unpacked"))
-        case ScanInput(request):
-            with _scanned(job, request, scratch, meanwhile) as scanned:
+        case ScanInput():
+            with _scanned(job, job.input, scratch, meanwhile) as scanned:
                 yield [scanned]
         case _:
             yield [job]
@@ -61,11 +61,11 @@ def _unpacked(job: Job, archive: Path, top: Path) -> list[Job]:
 
 
 @contextmanager
-def _scanned(job: Job, request: ScanRequest, scratch: Path | None, meanwhile: Meanwhile | None) -> Iterator[Job]:
+def _scanned(job: Job, scan: ScanInput, scratch: Path | None, meanwhile: Meanwhile | None) -> Iterator[Job]:
     from typeindex.scan import run  # It needs the `scan` extra.
 
     with ExitStack() as stack:
-        original = request.path
+        request, original = scan.request, scan.request.path
         with stage(f"{job.project.name}: export the commit") if request.commit else nullcontext():
             request, problems = stack.enter_context(checked_out(request, scratch))
 
@@ -74,7 +74,7 @@ def _scanned(job: Job, request: ScanRequest, scratch: Path | None, meanwhile: Me
 
         try:
             key = job.project.folder or job.project.remote or ""
-            workspace = stack.enter_context(run.scanning(request, key, scratch, meanwhile))
+            workspace = stack.enter_context(run.scanning(request, key, scratch, meanwhile, scan.may_be_put_off))
         except InputError as error:
             raise InputError(with_original_path(str(error))) from None
         workspace = replace(workspace, problems=(*workspace.problems, *problems))

@@ -25,7 +25,7 @@ from typeindex.ingest.records import Ingested
 from typeindex.ingest.rows.decode import Decoders, rare_garbage_collection
 from typeindex.ingest.select.entries import select_entries
 from typeindex.ingest.store.mentions import rebuild_outdated_mentions
-from typeindex.ingest.store.modules import is_empty, store_modules
+from typeindex.ingest.store.modules import has_modules, store_modules
 from typeindex.ingest.store.projects import find_project
 from typeindex.ingest.store.sets import store_names, store_sets
 from typeindex.ingest.store.transactions import PrunedMeanwhile, Transactions
@@ -64,7 +64,7 @@ class HeadStart:
         """Stores what a run of mypy finishes, until that run ends or something goes wrong."""
         try:
             with rare_garbage_collection():
-                if not self._awaits_enough_work(check):
+                if not self._wait_for_enough_work(check):
                     return
                 self._source_secrets = SourceSecrets(check.modules)
                 while not check.ends_within(_POLL_SECONDS):
@@ -74,24 +74,24 @@ class HeadStart:
         except (TypeIndexError, PrunedMeanwhile, OSError) as error:
             logger.info("%s: nothing more is stored before mypy ends: %s", self._project.name, error)
 
-    def _awaits_enough_work(self, check: RunningCheck) -> bool:
+    def _wait_for_enough_work(self, check: RunningCheck) -> bool:
         """Waits until there is reason to begin, and gives False if mypy ends before that.
 
         A head start reads every entry once more. That does not pay for a small project whose libraries were all
         checked before, since an index that is in use most likely has those.
         """
-        if len(check.modules) >= _MANY_FILES or not self._has_modules():
+        if len(check.modules) >= _MANY_FILES or not self._index_has_modules():
             return True
         while not check.has_new_libraries():
             if check.ends_within(_POLL_SECONDS):
                 return False
         return True
 
-    def _has_modules(self) -> bool:
+    def _index_has_modules(self) -> bool:
         if self._database.stored_revision() is None:
             return False
         with self._database.reading() as connection:
-            return not is_empty(connection)
+            return has_modules(connection)
 
     def add_new_modules(self, result: Ingested) -> Ingested:
         """Adds the modules that were stored ahead to a result's count of new ones."""

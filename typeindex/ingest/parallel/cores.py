@@ -10,7 +10,7 @@ from typeindex.errors import DatabaseError
 from typeindex.ingest.parallel.task import Outcome, Task, run_task
 from typeindex.ingest.records import Ingested
 from typeindex.ingest.workers import Workers
-from typeindex.scan.records import LibrariesClaimed
+from typeindex.scan.records import PutOff
 
 
 def run_on_cores(database: Database, tasks: Sequence[Task], processes: int) -> Generator[Outcome, None, None]:
@@ -35,12 +35,12 @@ def _run(
     try:
         while waiting or running:
             while waiting and len(running) < processes:
-                # Those that were put off are the queue's tail. It pays to yield only to a task that was not.
+                # Those that were put off are the queue's tail, and are no work to do meanwhile.
                 task, has_other_work = tasks[waiting[0]], len(waiting) > 1 and waiting[1] not in put_off
-                future = workers.pool.submit(run_task, task.yielding() if has_other_work else task)
+                future = workers.pool.submit(run_task, task.without_waiting() if has_other_work else task)
                 running[future] = waiting.popleft()
             for future in wait(running, return_when=FIRST_COMPLETED).done:
-                if isinstance(future.exception(), LibrariesClaimed):
+                if isinstance(future.exception(), PutOff):
                     put_off.add(running[future])
                     waiting.append(running.pop(future))
                 else:

@@ -28,11 +28,11 @@ class Task:
     """The database. Kept out of the `repr`, which schedulers log, since it may hold a password."""
     jobs: tuple[Job, ...]
 
-    def yielding(self) -> "Task":
-        """The same task, but its first scan raises `LibrariesClaimed` where it would wait for another scan."""
+    def without_waiting(self) -> "Task":
+        """The same task, but its first scan raises `PutOff` where it would wait for another scan."""
         first, *rest = self.jobs
         if isinstance(first.input, ScanInput):
-            first = replace(first, input=ScanInput(replace(first.input.request, may_step_aside=True)))
+            first = replace(first, input=replace(first.input, may_be_put_off=True))
         return Task(self.target, (first, *rest))
 
     def failed(self, cause: str) -> list[Ingested]:

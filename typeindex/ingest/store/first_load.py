@@ -10,7 +10,7 @@ from typing import Final
 from typeindex.db import sqlite_bulk, statistics
 from typeindex.ingest.draft import SelectedModule
 from typeindex.ingest.rows.decode import Decoders
-from typeindex.ingest.store.modules import is_empty
+from typeindex.ingest.store.modules import has_modules
 from typeindex.ingest.store.transactions import Transactions
 from typeindex.log import logger
 
@@ -34,7 +34,7 @@ class FirstLoad:
         if _is_worthwhile(self._transactions, modules, self._decoders):
             self._decoders.start()
             with self._transactions.writing() as writer:
-                if is_empty(writer.connection):  # Another ingest may have come first.
+                if not has_modules(writer.connection):  # Another ingest may have come first.
                     logger.info("the index is empty, so the modules are loaded in one transaction")
                     with sqlite_bulk.without_indexes(writer.connection):
                         yield Transactions(writer.database, writer)
@@ -57,4 +57,4 @@ def _is_worthwhile(transactions: Transactions, modules: Sequence[SelectedModule]
     if sum(module.entry.data.size for module in modules if module.entry.data) < LEAST_BYTES:
         return False
     with transactions.reading() as connection:
-        return is_empty(connection)
+        return not has_modules(connection)

@@ -255,8 +255,8 @@ class WrittenBatch(NamedTuple):
     new_count: int
 
 
-def is_empty(connection: Connection) -> bool:
-    return connection.scalar(select(t.module.c.id).limit(1)) is None
+def has_modules(connection: Connection) -> bool:
+    return connection.scalar(select(t.module.c.id).limit(1)) is not None
 
 
 def known_modules(connection: Connection, digests: Collection[str]) -> dict[str, int]:

@@ -42,12 +42,12 @@ from typeindex.scan.messages import (
     BlockerKind,
     CheckRequest,
     CheckResult,
+    Claimed,
     Failed,
     Finished,
     IfClaimed,
     Journal,
     Purpose,
-    SteppedAside,
     pack_code,
     read_journal,
     write_journal,
@@ -77,12 +77,12 @@ def check(request: CheckRequest) -> CheckResult:
     except ConfigurationError as error:
         return Failed(f"mypy refuses its options: {error}")
     result = _Run(request, options).result()
-    if isinstance(result, SteppedAside) and request.if_claimed is IfClaimed.WAIT:
+    if isinstance(result, Claimed) and request.if_claimed is IfClaimed.WAIT:
         result = _Run(request._replace(if_claimed=IfClaimed.CHECK), options).result()
     return result._replace(complaints=tuple(complaints)) if isinstance(result, Finished) else result
 
 
-class _Claimed(Exception):
+class _ClaimedError(Exception):
     """Other scans have claimed the libraries that are its arguments, so a later run can borrow them."""
 
 
@@ -128,9 +128,9 @@ class _Run:
                 self._raw_errors.watcher,
             ):
                 graph = self._checked_graph(sources, manager)
-        except _Claimed as claimed:
+        except _ClaimedError as claimed:
             manager.metastore.close()
-            return SteppedAside(list(claimed.args))
+            return Claimed(list(claimed.args))
         except (Exception, SystemExit) as stop:
             # Without the graph, any module that had an entry before may have lost a dependency.
             earlier = self._freshness.vouched.keys()
@@ -157,7 +157,7 @@ class _Run:
         if_claimed = self._request.if_claimed
         if self._sharing and (taken := self._sharing.claim(graph)) and if_claimed is not IfClaimed.CHECK:
             self._sharing.leave(taken if if_claimed is IfClaimed.WAIT else {})
-            raise _Claimed(*taken)
+            raise _ClaimedError(*taken)
         of_libraries, others = find_cycles(graph, manager, self._is_library)
         if any(graph[module].meta is None for cycle in of_libraries for module in cycle.mod_ids):
             announce_libraries(Path(self._request.folder))
