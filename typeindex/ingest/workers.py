@@ -1,5 +1,6 @@
 """Worker processes that leave nothing behind, however they or their parent end."""
 
+import ctypes
 import multiprocessing
 import os
 import shutil
@@ -9,12 +10,8 @@ import tempfile
 import threading
 import time
 from concurrent.futures import ProcessPoolExecutor
-from typing import TYPE_CHECKING
 
 from typeindex.db.database import Database
-
-if TYPE_CHECKING:
-    from ctypes import c_byte
 
 
 def core_count() -> int:
@@ -22,6 +19,12 @@ def core_count() -> int:
     if multiprocessing.current_process().daemon:
         return 1
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def release_memory() -> None:
+    """Hands the memory of a finished job back to the system. glibc would keep it for as long as a worker lives."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None:
+        trim(0)
 
 
 class Workers:
@@ -51,7 +54,7 @@ class Workers:
             self._scratch.cleanup()
 
 
-def _start(parent: int, must_end: "c_byte", scratch: str) -> None:
+def _start(parent: int, must_end: ctypes.c_byte, scratch: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent reports Ctrl-C, once.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     tempfile.tempdir = scratch
@@ -60,7 +63,7 @@ def _start(parent: int, must_end: "c_byte", scratch: str) -> None:
     threading.Thread(target=_watch, args=(parent, must_end, scratch), daemon=True).start()
 
 
-def _watch(parent: int, must_end: "c_byte", scratch: str) -> None:
+def _watch(parent: int, must_end: ctypes.c_byte, scratch: str) -> None:
     """Ends this worker when it is told to, or when its parent was killed and it would otherwise wait forever."""
     while os.getppid() == parent and not must_end.value:
         time.sleep(0.1)

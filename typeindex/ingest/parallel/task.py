@@ -15,6 +15,7 @@ from typeindex.ingest.inputs.opening import opened
 from typeindex.ingest.parallel.ahead import HeadStart
 from typeindex.ingest.pipeline import run_job
 from typeindex.ingest.records import Ingested, Progress
+from typeindex.ingest.workers import release_memory
 
 RETRY_SECONDS: Final = 30
 """How long an ingest keeps trying to reach the database: long enough for a server to restart."""
@@ -54,6 +55,7 @@ def run_task(task: Task, scratch: Path | None = None) -> list[Ingested] | Databa
             return run_jobs(database, task.jobs, 1, None, scratch)
         finally:
             database.close()
+            release_memory()
     except DatabaseError as error:
         return DatabaseError(str(error))
 
