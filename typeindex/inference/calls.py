@@ -55,6 +55,7 @@ class Calls:
         self._items: dict[Value, Cell] = {}
         self._positions: dict[object, dict[int, int]] = {}
         self._fitting: dict[tuple[int, bool, tuple[Argument, ...]], list[Overload]] = {}
+        self._taken: dict[tuple[int, tuple[Argument, ...]], bool] = {}
 
     def call(self, callees: Cell, arguments: Sequence[Given]) -> Cell:
         return self._network.mapped(callees, lambda callee: self._call_value(callee, arguments))
@@ -222,8 +223,12 @@ class Calls:
                         break
         return self._fitting[key]
 
-    def takes(self, overload: Overload, is_bound: bool, arguments: Sequence[Argument]) -> bool:
-        return not self._binding(overload, is_bound, arguments).fails
+    def takes(self, method: StoredSymbol, arguments: tuple[Argument, ...]) -> bool:
+        """Whether one of a method's overloads takes the arguments."""
+        if (key := (method.id, arguments)) not in self._taken:
+            bindings = (self._binding(each, each.has_self, arguments) for each in method.overloads)
+            self._taken[key] = not all(binding.fails for binding in bindings)
+        return self._taken[key]
 
     def _binding(self, overload: Overload, is_bound: bool, arguments: Sequence[Argument]) -> BoundCall:
         declared = overload.parameters

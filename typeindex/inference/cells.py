@@ -113,6 +113,7 @@ class Network:
         self._changed: deque[Cell] = deque()
         self._postponed: deque[Callable[[], object]] = deque()
         self._nested_watches = 0
+        self._watched: list[Cell] = []
         self._constants: dict[Value, Cell] = {}
         self.nothing = self.fixed(())
 
@@ -146,6 +147,7 @@ class Network:
             cell.watchers.append(watcher)
         elif not cell.is_fixed:
             cell.watchers = [watcher]
+            self._watched.append(cell)
         if not (values := cell.values[: cell.announced]):
             return
         if self._nested_watches >= _MOST_NESTED_WATCHES:
@@ -204,3 +206,8 @@ class Network:
                 cell.announced += 1
                 for watcher in tuple(cell.watchers or ()):  # One that is added meanwhile is told at once.
                     self._tell(watcher, value)
+
+    def disconnect(self) -> None:
+        """Takes the watchers from all cells."""
+        for cell in self._watched:
+            cell.watchers = None

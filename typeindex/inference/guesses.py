@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Final, NamedTuple
 
+from typeindex.definitions.calls import Argument
 from typeindex.definitions.lookup import Definitions, Target
 from typeindex.inference.calls import Given
 from typeindex.inference.cells import Cell, Instance
@@ -23,6 +24,8 @@ _LIKE_STRING: Final = frozenset({TEXT, *BYTES, "collections.UserString"})
 
 _Seen = Mapping[str, Sequence[Sequence[Given]]]
 """The members that are named on one value, each with the arguments of its calls."""
+_Calls = Mapping[str, Collection[tuple[Argument, ...]]]
+"""The different lists of arguments with which each of a value's members is called."""
 
 
 class _Receiver(NamedTuple):
@@ -155,7 +158,8 @@ def _only_class(
     if len(names) > 1 and len(_roots(definitions, candidates)) > 1:
         candidates = [it for it in candidates if it in familiar or (origin and program.library_of(it))]
     program.members.expect(candidates)
-    roots = _roots(definitions, [name for name in candidates if _takes_calls(program, name, seen)])
+    calls = _literal_calls(program, seen) if candidates else {}
+    roots = _roots(definitions, [name for name in candidates if _takes_calls(program, name, calls)])
     if TEXT in roots and _LIKE_STRING.issuperset(roots):
         return TEXT
     return roots[0] if len(roots) == 1 else None
@@ -166,20 +170,23 @@ def _is_protocol(definitions: Definitions, class_name: str) -> bool:
     return info is not None and info.is_protocol
 
 
-def _takes_calls(program: Program, class_name: str, seen: _Seen) -> bool:
-    """Whether a class's methods take the arguments with which the value's are called.
+def _literal_calls(program: Program, seen: _Seen) -> _Calls:
+    """Only the types of literals count. Any other may be inferred wrongly, and would then rule the right class out."""
 
-    Only the types of literals count. Any other may be inferred wrongly, and would then rule the right class out.
-    """
+    def argument(given: Given) -> Argument:
+        return (given if given.literal else given._replace(cell=program.network.nothing)).as_argument()
+
+    return {name: dict.fromkeys(tuple(map(argument, it)) for it in calls) for name, calls in seen.items() if calls}
+
+
+def _takes_calls(program: Program, class_name: str, calls: _Calls) -> bool:
+    """Whether a class's methods take the arguments with which a value's are called."""
     definitions = program.definitions
-    for name, calls in seen.items():
-        method = definitions.symbol(definitions.find_member(class_name, name)) if calls else None
+    for name, argument_lists in calls.items():
+        method = definitions.symbol(definitions.find_member(class_name, name))
         if method and method.is_function and method.overloads:
-            for call in calls:
-                arguments = [
-                    (it if it.literal else it._replace(cell=program.network.nothing)).as_argument() for it in call
-                ]
-                if not any(program.calls.takes(each, each.has_self, arguments) for each in method.overloads):
+            for arguments in argument_lists:
+                if not program.calls.takes(method, arguments):
                     return False
     return True
 

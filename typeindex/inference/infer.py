@@ -53,7 +53,9 @@ def infer_in_snapshot(
     program.network.settle()
     before_guesses = values_of_receivers(program)
     guess_classes(program)
-    return findings_of(program, open_calls, before_guesses)
+    findings = findings_of(program, open_calls, before_guesses)
+    program.close()
+    return findings
 
 
 def _expect_names(program: Program) -> None:

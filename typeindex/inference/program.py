@@ -43,6 +43,12 @@ class Program:
                 if function.fullname:
                     self.functions[function.fullname].append(OwnFunction(function, cells))
 
+    def close(self) -> None:
+        """Breaks the cycles among its parts, which frees them several times faster than the garbage collector does."""
+        self.network.disconnect()
+        for part in (self.declared, self.members, self.calls, self.definitions.catalog, self):
+            vars(part).clear()
+
     def is_own(self, fullname: str) -> bool:
         return nearest_module(fullname, self.flows) is not None
 
