@@ -30,6 +30,7 @@ from benchmark import (
     scans,
     sharing,
     startup,
+    store_accidents,
     table,
 )
 from benchmark.databases import Databases, Postgres, SQLite, postgres_server
@@ -63,6 +64,7 @@ _SECTIONS: Final[dict[str, Callable[[Databases], Iterator[table.Row]]]] = {
     "diff": changes.rows,
     "pages": pages.rows,
     "crashes": crashes.rows,
+    "store": store_accidents.rows,
 }
 _WITHOUT_DATABASE: Final[dict[str, Callable[[], Iterator[table.Row]]]] = {"references": references.rows}
 

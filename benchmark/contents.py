@@ -1,13 +1,14 @@
 """Whether an index is sound, and holds the same as another."""
 
+from collections.abc import Iterator
 from typing import Final
 
 import typeindex
 from typeindex.db.database import Database
 from typeindex.db.views import all_views
 
-# Ids depend on the order in which modules arrive.
-_ARBITRARY: Final = frozenset({"snapshot_id", "symbol_id", "signature_id", "class_id", "taken_at"})
+# Ids depend on the order in which modules arrive, and times on the clock.
+_ARBITRARY: Final = ("_id", "_at")
 # It is slow, and only joins the rows that `mros` and `symbols` show.
 _DERIVED: Final = "members"
 
@@ -20,7 +21,7 @@ def of(target: str) -> Contents:
     with typeindex.open(target) as index:
         for view in all_views():
             if not view.is_history and view.name != _DERIVED:
-                columns = ", ".join(column.name for column in view.columns if column.name not in _ARBITRARY)
+                columns = ", ".join(column.name for column in view.columns if not column.name.endswith(_ARBITRARY))
                 with index.sql(f"SELECT {columns} FROM {view.name}") as rows:
                     hashes = [hash(tuple(row)) for row in rows]
                 result[view.name] = (len(hashes), sum(hashes))
@@ -37,3 +38,11 @@ def breaches(target: str) -> list[str]:
         database.close()
     with typeindex.open(target) as index:
         return [f"`db verify` found {breach}" for breach in index.verify()]
+
+
+def differences(target: str, clean: Contents) -> Iterator[str]:
+    """The breaches of an index, and the views in which it differs from a clean run's."""
+    yield from breaches(target)
+    for view, found in of(target).items():
+        if found != clean[view]:
+            yield f"`{view}` differs from a clean run's: {found[0]} rows for {clean[view][0]}"

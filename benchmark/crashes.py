@@ -31,7 +31,7 @@ _WRITERS: Final = 8
 _CROWD: Final = 16
 _PRUNE_PAUSE_SECONDS: Final = 0.5
 _DISK_BYTES: Final = 2 << 20
-_PATIENCE_SECONDS: Final = 120
+PATIENCE_SECONDS: Final = 120
 
 
 def _ingest(target: str, turn: int = 0) -> Command:
@@ -40,10 +40,10 @@ def _ingest(target: str, turn: int = 0) -> Command:
 
 
 @contextmanager
-def _small_disk() -> Iterator[None]:
-    """A process that starts in here cannot write past the first bytes of any file."""
+def small_disk(size: int) -> Iterator[None]:
+    """A process that starts in here cannot write past the first `size` bytes of any file."""
     before = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (_DISK_BYTES, before[1]))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
     try:
         yield
     finally:
@@ -81,16 +81,10 @@ class _Trials:
         measure(_ingest(target))
         self.clean = contents.of(target)
 
-    def _differences(self, target: str) -> Iterator[str]:
-        yield from contents.breaches(target)
-        for view, found in contents.of(target).items():
-            if found != self.clean[view]:
-                yield f"`{view}` differs from a clean run's: {found[0]} rows for {self.clean[view][0]}"
-
     def _recovery(self, target: str) -> Iterator[str]:
         yield from contents.breaches(target)
         measure(_ingest(target), watch_memory=False)
-        yield from self._differences(target)
+        yield from contents.differences(target, self.clean)
 
     def kills(self) -> Iterator[str]:
         with ThreadPoolExecutor(len(_SEEDS)) as pool:
@@ -113,15 +107,15 @@ class _Trials:
                 if is_fresh:  # The first timing fell in a busy moment.
                     seconds = time.monotonic() - start
                 yield from [f"a rerun exited with {process.returncode}"] if process.returncode else []
-                yield from self._differences(target)
+                yield from contents.differences(target, self.clean)
                 target, is_fresh = self.databases.new(), True
         yield from self._recovery(target)
 
     def full_disk(self) -> Iterator[str]:
         if isinstance(self.databases, SQLite):
             target = self.databases.new()
-            with _small_disk():
-                result = subprocess.run(_ingest(target), capture_output=True, text=True, timeout=_PATIENCE_SECONDS)
+            with small_disk(_DISK_BYTES):
+                result = subprocess.run(_ingest(target), capture_output=True, text=True, timeout=PATIENCE_SECONDS)
             yield from self._after_failure(target, result)
             return
         # A server of its own, whose files are still small.
@@ -130,10 +124,10 @@ class _Trials:
             server.execute("SELECT pg_switch_wal()")
             server.execute("CHECKPOINT")
             server.stop()
-            with _small_disk():
+            with small_disk(_DISK_BYTES):
                 server.start()
             try:
-                result = subprocess.run(_ingest(target), capture_output=True, text=True, timeout=_PATIENCE_SECONDS)
+                result = subprocess.run(_ingest(target), capture_output=True, text=True, timeout=PATIENCE_SECONDS)
             finally:
                 with suppress(subprocess.CalledProcessError):  # Unable to write, it may have stopped already.
                     server.stop()
@@ -155,7 +149,7 @@ class _Trials:
                 yield "ingest ended before the restart"
             self.databases.server.stop()
             self.databases.server.start()
-            if process.wait(_PATIENCE_SECONDS) not in (0, 2, 3):
+            if process.wait(PATIENCE_SECONDS) not in (0, 2, 3):
                 yield f"ingest exited with {process.returncode}"
         yield from self._recovery(target)
 
@@ -163,9 +157,9 @@ class _Trials:
         target = self.databases.new()
         with ExitStack() as stack:
             processes = [stack.enter_context(started(_ingest(target, turn))) for turn in range(_WRITERS)]
-            statuses = [process.wait(_PATIENCE_SECONDS) for process in processes]
+            statuses = [process.wait(PATIENCE_SECONDS) for process in processes]
         yield from (f"a writer exited with {status}" for status in statuses if status)
-        yield from self._differences(target)
+        yield from contents.differences(target, self.clean)
         yield from self._recovery(target)
 
     @contextmanager
@@ -182,14 +176,14 @@ class _Trials:
 
     def crowd_beside_prune(self) -> Iterator[str]:
         target, freed = self.databases.new(), 0
-        deadline = time.monotonic() + _PATIENCE_SECONDS
+        deadline = time.monotonic() + PATIENCE_SECONDS
         with self._crowd(target) as writers, open_index(target) as index:
             while any(writer.poll() is None for writer in writers) and time.monotonic() < deadline:
                 freed += index.prune().modules_freed
                 time.sleep(_PRUNE_PAUSE_SECONDS)
         yield from (f"a writer exited with {writer.returncode}" for writer in writers if writer.returncode)
         yield from [] if freed else ["prune overtook no writer"]
-        yield from self._differences(target)
+        yield from contents.differences(target, self.clean)
 
     def crowd_with_a_kill(self) -> Iterator[str]:
         """The others must finish the work of the one that is killed, with no rerun."""
@@ -202,12 +196,12 @@ class _Trials:
                 yield "no writer was seen with a claim"
             else:
                 os.kill(victim, signal.SIGKILL)
-            statuses = [writer.wait(_PATIENCE_SECONDS) for writer in writers if writer.pid != victim]
+            statuses = [writer.wait(PATIENCE_SECONDS) for writer in writers if writer.pid != victim]
         yield from (f"a writer exited with {status}" for status in statuses if status)
-        yield from self._differences(target)
+        yield from contents.differences(target, self.clean)
 
 
-def _row(title: str, databases: Databases, trial: Callable[[], Iterator[str]]) -> Row:
+def faults_row(title: str, databases: Databases, trial: Callable[[], Iterator[str]]) -> Row:
     faults: list[str] = []
     try:
         faults.extend(trial())
@@ -220,10 +214,10 @@ def _row(title: str, databases: Databases, trial: Callable[[], Iterator[str]]) -
 
 def rows(databases: Databases) -> Iterator[Row]:
     trials = _Trials(databases)
-    yield _row(f"`kill -9` at {_KILLS} random moments", databases, trials.kills)
-    yield _row("A full disk", databases, trials.full_disk)
+    yield faults_row(f"`kill -9` at {_KILLS} random moments", databases, trials.kills)
+    yield faults_row("A full disk", databases, trials.full_disk)
     if isinstance(databases, Postgres):
-        yield _row("The server restarted mid-load", databases, trials.restart)
-    yield _row(f"{_WRITERS} writers at once", databases, trials.writers)
-    yield _row(f"{_CROWD} writers of the same new modules, beside `prune`", databases, trials.crowd_beside_prune)
-    yield _row(f"{_CROWD} writers, one killed while it holds claims", databases, trials.crowd_with_a_kill)
+        yield faults_row("The server restarted mid-load", databases, trials.restart)
+    yield faults_row(f"{_WRITERS} writers at once", databases, trials.writers)
+    yield faults_row(f"{_CROWD} writers of the same new modules, beside `prune`", databases, trials.crowd_beside_prune)
+    yield faults_row(f"{_CROWD} writers, one killed while it holds claims", databases, trials.crowd_with_a_kill)

@@ -1,5 +1,6 @@
 """The section on a real fleet: 100 pinned packages from PyPI, scanned by one command."""
 
+import json
 import os
 import shutil
 import sys
@@ -75,11 +76,12 @@ def rows(databases: Databases) -> Iterator[Row]:
 
 
 def wheel_of(name: str, version: str) -> Path:
-    """The folder into which a scan unpacked a wheel."""
-    folders = wheels_folder().glob(f"*-{version}-*")
-    return next(
-        folder for folder in folders if normalized(folder.name.partition(f"-{version}-")[0]) == normalized(name)
-    )
+    """The folder into which a scan unpacked a wheel or an sdist."""
+    for folder in wheels_folder().glob(f"*-{version}[-.]*"):
+        package = json.loads((folder / "wheel.json").read_text())["package"]
+        if (package["name"], package["version"]) == (normalized(name), version):
+            return folder
+    raise SystemExit(f"{name} {version} was not fetched.")
 
 
 def _unpacked() -> Iterator[tuple[str, Path]]:
