@@ -280,6 +280,37 @@ def test_classes_are_found_by_their_constructors(shared_index, text, expected):
     assert names(hit for hit in shared_index(CLASSES).search(text, scope=OWN) if hit.kind == "class") == expected
 
 
+METHODS = """
+    from typing import Protocol
+    from missing import Unknown  # type: ignore
+    class Base:
+        def size(self) -> bytes: return b""
+        def bare(self): ...
+    class Sub(Base): ...
+    class Sized(Protocol):
+        def size(self) -> bytes: ...
+    class Other:
+        def weight(self) -> bytes: return b""
+        def lent(self: Base) -> bytes: return b""
+    class Doubtful(Unknown): ...
+    Renamed = Sub
+"""
+
+
+@pytest.mark.parametrize(
+    ("value", "expected"),
+    [
+        ("Sub", {"Base.size", "Base.bare", "Sized.size", "Other.lent"}),
+        ("Renamed", {"Base.size", "Base.bare", "Sized.size", "Other.lent"}),
+        ("Other", {"Other.weight"}),
+        ("Doubtful", {"Base.size", "Base.bare", "Sized.size", "Other.lent", "Other.weight"}),
+    ],
+)
+def test_a_method_is_found_for_each_value_that_may_be_its_self(shared_index, value, expected):
+    hits = shared_index(METHODS).search(f"m.{value} ->", scope=OWN)
+    assert {hit.fullname.removeprefix("m.") for hit in hits} == expected
+
+
 def test_a_constructor_is_shown_without_self(shared_index):
     (hit,) = shared_index(CLASSES).search("Key, float -> Circle", scope=OWN)
     assert (hit.signature, hit.match) == ("(key: m.Key, radius: builtins.float) -> m.Circle", "exact")

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 PROMOTIONS: Final = {"builtins.float": ("builtins.int",), "builtins.complex": ("builtins.int", "builtins.float")}
 _NAMED_TUPLE: Final = ("typing.NamedTuple", "typing_extensions.NamedTuple")
+TAKE_OTHERS: Final = frozenset({*PROMOTIONS, *_NAMED_TUPLE})
+"""The classes, apart from protocols and TypedDicts, that take instances which do not descend from them."""
 
 
 def fit_class(judge: "Judge", value: Type, target: Type) -> Fit:

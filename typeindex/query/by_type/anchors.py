@@ -5,6 +5,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, select
 
+from typeindex.analysis.assignability import TAKE_OTHERS
 from typeindex.analysis.environment import WILDCARD, alternatives
 from typeindex.db import tables as t
 from typeindex.db.sql import among
@@ -44,6 +45,20 @@ def with_ancestors(catalog: Catalog, names: set[str]) -> set[str]:
     catalog.expect_types(names)
     found = {ancestor for name in names for info in catalog.classes.of(name) for ancestor in info.ancestors}
     return names | (found - {types.OBJECT_CLASS})
+
+
+def classes_taking(catalog: Catalog, values: Iterable[Type]) -> set[str] | None:
+    """The classes that one of the values can fit, apart from protocols and TypedDicts.
+
+    Gives None unless each value is an instance of a class whose bases are all known.
+    """
+    found = {types.OBJECT_CLASS, *TAKE_OTHERS}
+    for value in values:
+        if value.kind != types.NAMED or any(catalog.aliases.of(value.name)):
+            return None
+        found |= with_ancestors(catalog, {value.name})
+    catalog.expect_types(found)
+    return None if any(info.has_unknown_base for name in found for info in catalog.classes.of(name)) else found
 
 
 def with_aliases(catalog: Catalog, names: Iterable[str]) -> set[str]:

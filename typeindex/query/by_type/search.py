@@ -149,6 +149,7 @@ class _Search:
         is_candidate: ColumnElement[bool] = and_(
             among(_signature.return_type_id, results) if self.wanted else true(),
             _can_take(len(self.values)),
+            _has_instance_among(anchors.classes_taking(self.catalog, self.values)),
             selection.wants(_signature.module_id),
         )
         of_candidates = select(_argument.type_id).join(t.signature, _signature.id == _argument.signature_id)
@@ -250,6 +251,27 @@ def _can_take(count: int, is_implicit: ColumnElement[bool] = _IS_IMPLICIT) -> Co
     required = select(func.count()).where(is_own, _IS_REQUIRED, ~is_implicit).correlate(t.signature, t.symbol)
     has_star = exists().where(is_own, _argument.kind == signatures.VAR_POSITIONAL).correlate(t.signature)
     return ((_signature.argument_count >= count) | has_star) & (required.scalar_subquery() <= count)
+
+
+def _has_instance_among(classes: set[str] | None) -> ColumnElement[bool]:
+    """The SQL condition that a signature needs no `self` of a class other than these. None allows any class."""
+    if classes is None:
+        return true()
+    owner, declared = t.class_.c, t.type_.c
+    source = t.argument.join(t.class_, owner.id == _symbol.class_id).outerjoin(
+        t.type_, declared.id == _argument.type_id
+    )
+    is_own_class = declared.id.is_(None) | ((declared.kind == types.NAMED) & (declared.name == owner.fullname))
+    needs_other = (
+        exists()
+        .select_from(source)
+        .where(
+            _argument.signature_id == _signature.id,
+            _argument.is_self & _IS_REQUIRED & ~_IS_IMPLICIT & is_own_class,
+            ~owner.is_protocol & ~owner.is_typed_dict & ~among(owner.fullname, classes),
+        )
+    )
+    return ~needs_other.correlate(t.signature, t.symbol)
 
 
 def _rank(item: MergedResult[_SearchKey]) -> tuple[object, ...]:
