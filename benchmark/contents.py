@@ -7,7 +7,7 @@ import typeindex
 from typeindex.db.database import Database
 from typeindex.db.views import all_views
 
-# Ids depend on the order in which modules arrive, and times on the clock.
+# Ids depend on the order in which modules arrive, and most times on the clock.
 _ARBITRARY: Final = ("_id", "_at")
 # It is slow, and only joins the rows that `mros` and `symbols` show.
 _DERIVED: Final = "members"

@@ -54,9 +54,9 @@ class _Trials:
         measure(_batch(target := databases.new(), "--no-cache"), watch_memory=False)
         self._clean = contents.of(target)
 
-    def _recovery(self) -> Iterator[str]:
+    def _recovery(self, target: str) -> Iterator[str]:
         _forget_projects()
-        measure(_batch(target := self._databases.new()), watch_memory=False)
+        measure(_batch(target), watch_memory=False)
         yield from contents.differences(target, self._clean)
 
     def kills(self) -> Iterator[str]:
@@ -69,21 +69,22 @@ class _Trials:
             if number % _KILLS_PER_STORE == 0:
                 forget_checks()
             with started(_batch(target)) as process, suppress(subprocess.TimeoutExpired):
-                process.wait(moments.uniform(0, seconds / 3))
+                process.wait(moments.uniform(0, seconds / 3))  # Later, the store has most libraries.
             if (number + 1) % _KILLS_PER_STORE == 0:
-                yield from self._recovery()
-        measure(_batch(target), watch_memory=False)
-        yield from contents.differences(target, self._clean)
+                yield from self._recovery(self._databases.new())
+        yield from self._recovery(target)
 
     def full_disk(self) -> Iterator[str]:
         for size in _DISK_BYTES:
             forget_checks()
-            command = _batch(self._databases.new())
+            command = _batch(target := self._databases.new())
             with small_disk(size):
                 result = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE_SECONDS)
-            if result.returncode not in (0, 2, 3) or "Traceback" in result.stderr:
+            # A scan goes on without the store, so it need only fail where its own cache has no room.
+            statuses = (2, 3) if size == min(_DISK_BYTES) else (0, 2, 3)
+            if result.returncode not in statuses or "Traceback" in result.stderr:
                 yield f"scan exited with {result.returncode}: {result.stderr[-1000:]}"
-            yield from self._recovery()
+            yield from self._recovery(target)
 
     def scans_at_once(self) -> Iterator[str]:
         forget_checks()
@@ -94,7 +95,7 @@ class _Trials:
             statuses = [process.wait(PATIENCE_SECONDS) for process in processes]
         yield from (f"a scan exited with {status}" for status in statuses if status)
         yield from contents.differences(target, self._clean)
-        yield from self._recovery()
+        yield from self._recovery(self._databases.new())
 
 
 def rows(databases: Databases) -> Iterator[Row]:

@@ -164,7 +164,8 @@ def test_no_annotation_of_a_credential_gives_its_default_away(index, tmp_path):
         'def password() -> Annotated[str, Field("hunter2")]: return ""',
         'def enter(\n    password: None\n    | Annotated[str, Field("hunter2")],\n): ...',
         'password: Annotated[str, Form("hunter2")] = ""',
-        'def enter(password=Option("hunter2", "--password", "/pw")): ...',
+        'def enter(password=Option("hunter2", "/pw")): ...',
+        'def enter(password=Form("hunter2", "--password", "-p")): ...',
         'password: Annotated[str, print(1, Field("hunter2"))] = ""',
         'Password = Annotated[str, Field(default="hunter2")]',
         'ApiKey: TypeAlias = Optional[Annotated[str, Field(default="hunter2")]]',
@@ -210,7 +211,7 @@ from typing import Annotated, Annotated as Noted, Optional, TypeAlias
 def Field(default: str = "", alias: object = None) -> str: return ""
 def Pattern(default: str) -> None: ...
 def AliasPath(default: str) -> None: ...
-def Form(default: str) -> None: ...
+def Form(default: str, *flags: str) -> None: ...
 def Option(default: str, *flags: str) -> None: ...
 """
     files = {f"m{number}.py": statement + rest for number, statement in enumerate(statements)}

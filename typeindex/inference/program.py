@@ -44,7 +44,10 @@ class Program:
                     self.functions[function.fullname].append(OwnFunction(function, cells))
 
     def close(self) -> None:
-        """Breaks the cycles among its parts, which frees them several times faster than the garbage collector does."""
+        """Breaks the cycles among its parts, which frees them several times faster than the garbage collector does.
+
+        Neither it nor its definitions can be used afterwards.
+        """
         self.network.disconnect()
         for part in (self.declared, self.members, self.calls, self.definitions.catalog, self):
             vars(part).clear()

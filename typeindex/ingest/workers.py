@@ -23,8 +23,8 @@ def core_count() -> int:
 
 def release_memory() -> None:
     """Hands the memory of a finished job back to the system. glibc would keep it for as long as a worker lives."""
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None:
-        trim(0)
+    if sys.platform == "linux" and hasattr(library := ctypes.CDLL(None), "malloc_trim"):
+        library.malloc_trim(0)
 
 
 class Workers:

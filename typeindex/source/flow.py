@@ -258,6 +258,10 @@ def _spells_credential(node: ast.expr | None) -> bool:
     return node is not None and (string := string_of(node)) is not None and names_credential(repr(string[-80:]))
 
 
+def _is_flag(node: ast.expr) -> bool:
+    return (string_of(node) or "").startswith("--")
+
+
 def _is_label(node: ast.expr) -> bool:
     """Whether it is a string that reads as a sentence, an option, a path or a credential's name."""
     string = string_of(node) or ""
@@ -390,7 +394,7 @@ def _handed_on(call: ast.Call) -> Iterator[ast.expr]:
         yield from call.args[:1]
     elif name.startswith("Secret") or name == "dict":
         yield from (*call.args, *(each.value for each in call.keywords))
-    elif name == "Option":  # Its flags follow its default.
+    elif name == "Option" or (_may_wrap(name) and any(map(_is_flag, call.args[1:]))):  # The default comes first.
         yield from (each for each in call.args[:1] if not _is_label(each))
     elif _may_wrap(name) and (len(call.args) == 1 or is_credential(name)):
         yield from (each for each in call.args[-1:] if not _is_label(each))

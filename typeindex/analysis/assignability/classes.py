@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 PROMOTIONS: Final = {"builtins.float": ("builtins.int",), "builtins.complex": ("builtins.int", "builtins.float")}
 _NAMED_TUPLE: Final = ("typing.NamedTuple", "typing_extensions.NamedTuple")
-TAKE_OTHERS: Final = frozenset({*PROMOTIONS, *_NAMED_TUPLE})
+NON_NOMINAL_CLASSES: Final = frozenset({*PROMOTIONS, *_NAMED_TUPLE})
 """The classes, apart from protocols and TypedDicts, that take instances which do not descend from them."""
 
 

@@ -39,7 +39,7 @@ def with_inferred_targets(
         from typeindex.inference.infer import infer_in_snapshot  # An unchanged scan needs none of it.
 
         module_ids = [stored.module_id for stored in modules]
-        # All that it makes lives to its end, and is then freed by one collection.
+        # All that it makes lives to its end, so a collection would free nothing.
         with rare_garbage_collection(threshold=0):
             return infer_in_snapshot(connection, module_ids, flows, paths, open_calls, tests)
 

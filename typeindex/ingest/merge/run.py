@@ -104,7 +104,7 @@ class Merge:
                 is_over.set()
 
     def _refuse_if_damaged(self, is_over: threading.Event, source: Database) -> None:
-        """Verifies one source, and closes it. It gives up once the check of all sources `is_over`."""
+        """Verifies one source, and closes it. It gives up when the event is set."""
         with source.serving(abandoned=is_over), source.reading_any_revision() as connection:
             sqlite_bulk.shrink_cache(connection)
             if breaches := self._verify(connection):
@@ -163,5 +163,5 @@ def _copy_in_processes(
             workers.stop(at_once=True)
     except BrokenProcessPool:
         raise DatabaseError(
-            "a process of the merge died, perhaps for lack of memory. Try again with `jobs=` 1."
+            "a process of the merge died, perhaps for lack of memory. Try again with fewer `jobs=`."
         ) from None

@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, select
 
-from typeindex.analysis.assignability import TAKE_OTHERS
+from typeindex.analysis.assignability import NON_NOMINAL_CLASSES
 from typeindex.analysis.environment import WILDCARD, alternatives
 from typeindex.db import tables as t
 from typeindex.db.sql import among
@@ -52,7 +52,7 @@ def classes_taking(catalog: Catalog, values: Iterable[Type]) -> set[str] | None:
 
     Gives None unless each value is an instance of a class whose bases are all known.
     """
-    found = {types.OBJECT_CLASS, *TAKE_OTHERS}
+    found = {types.OBJECT_CLASS, *NON_NOMINAL_CLASSES}
     for value in values:
         if value.kind != types.NAMED or any(catalog.aliases.of(value.name)):
             return None

@@ -149,7 +149,7 @@ class _Search:
         is_candidate: ColumnElement[bool] = and_(
             among(_signature.return_type_id, results) if self.wanted else true(),
             _can_take(len(self.values)),
-            _has_instance_among(anchors.classes_taking(self.catalog, self.values)),
+            _needs_no_self_but(anchors.classes_taking(self.catalog, self.values)),
             selection.wants(_signature.module_id),
         )
         of_candidates = select(_argument.type_id).join(t.signature, _signature.id == _argument.signature_id)
@@ -253,7 +253,7 @@ def _can_take(count: int, is_implicit: ColumnElement[bool] = _IS_IMPLICIT) -> Co
     return ((_signature.argument_count >= count) | has_star) & (required.scalar_subquery() <= count)
 
 
-def _has_instance_among(classes: set[str] | None) -> ColumnElement[bool]:
+def _needs_no_self_but(classes: set[str] | None) -> ColumnElement[bool]:
     """The SQL condition that a signature needs no `self` of a class other than these. None allows any class."""
     if classes is None:
         return true()
