@@ -23,8 +23,8 @@ _PROJECTS: Final = (1, 2, 3, 4, 6, 8, 9, 13)
 """They use the same few libraries, each in up to three versions."""
 _KILLS: Final = 20
 _KILLS_PER_STORE: Final = 5
-_DISK_BYTES: Final = (4 << 20, 16 << 20)
-"""The first is too little for any scan's cache. The second holds a small one, and not the store."""
+_DISK_BYTES: Final = (4 << 20, 8 << 20)
+"""The first is too little for most projects' own caches. The second holds those, and not the store's 10 MB."""
 
 
 def _checkouts() -> Path:

@@ -105,7 +105,7 @@ def by_project(snapshots: Iterable[KnownSnapshot]) -> dict[str, list[KnownSnapsh
     return groups
 
 
-class Placement(NamedTuple):
+class Gains(NamedTuple):
     """What a snapshot's copy, or its counterpart, gets in the target."""
 
     gets_label: bool
@@ -140,11 +140,11 @@ class Placer:
             return True
         return self._find_in_source(holder) is not None and self._comes_after(snapshot, holder)
 
-    def place(
+    def gains_of(
         self, snapshot: KnownSnapshot, counterpart: KnownSnapshot | None, siblings: Sequence[KnownSnapshot]
-    ) -> Placement:
+    ) -> Gains:
         lacks_label = snapshot.label is not None and (counterpart is None or counterpart.label is None)
-        return Placement(
+        return Gains(
             gets_label=lacks_label and self._takes_label(snapshot, siblings),
             gets_time=counterpart is not None and self._takes_time(snapshot, counterpart),
             becomes_current=self._becomes_current(snapshot, siblings),
@@ -205,21 +205,23 @@ class Rehearsal:
                 clashes.append(str(clash))
                 continue
             counterpart = find_counterpart(snapshot, siblings)
-            siblings[:] = _after_merging(snapshot, counterpart, siblings, placer.place(snapshot, counterpart, siblings))
+            siblings[:] = _after_merging(
+                snapshot, counterpart, siblings, placer.gains_of(snapshot, counterpart, siblings)
+            )
         return list(dict.fromkeys(clashes))
 
 
 def _after_merging(
-    snapshot: KnownSnapshot, counterpart: KnownSnapshot | None, siblings: Sequence[KnownSnapshot], placement: Placement
+    snapshot: KnownSnapshot, counterpart: KnownSnapshot | None, siblings: Sequence[KnownSnapshot], gains: Gains
 ) -> list[KnownSnapshot]:
     """A project's snapshots in the target, with the labels, times and current one that a merge would leave."""
     merged = counterpart or snapshot._replace(label=None, is_current=False)
     others = [it for it in siblings if it is not counterpart]
-    if placement.gets_label:
+    if gains.gets_label:
         merged = merged._replace(label=snapshot.label)
         others = [it.without_label() if it.has_label_of(snapshot) else it for it in others]
-    if placement.gets_time:
+    if gains.gets_time:
         merged = merged._replace(last_seen_at=snapshot.seen_at)
-    if placement.becomes_current:
+    if gains.becomes_current:
         merged, others = merged._replace(is_current=True), [it._replace(is_current=False) for it in others]
     return [*others, merged]

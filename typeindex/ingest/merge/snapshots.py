@@ -110,17 +110,17 @@ class SnapshotCopier:
         else:
             snapshot_id, status = _add(writer, snapshot, content), "added"
         this = update(t.snapshot).where(_snapshot.id == snapshot_id)
-        placement = self._placer.place(snapshot, counterpart, siblings)
-        if placement.gets_label:
+        gains = self._placer.gains_of(snapshot, counterpart, siblings)
+        if gains.gets_label:
             assert snapshot.label is not None
             project_id = connection.execute(
                 select(_snapshot.project_id).where(_snapshot.id == snapshot_id)
             ).scalar_one()
             free_label(connection, project_id, snapshot.python_version, snapshot.label)
             connection.execute(this.values(label=snapshot.label))
-        if placement.gets_time:
+        if gains.gets_time:
             connection.execute(this.values(last_seen_at=snapshot.seen_at))
-        if placement.becomes_current:
+        if gains.becomes_current:
             make_current(connection, snapshot_id)
         name, label = snapshot.project.name, snapshot.label
         return Merged(self._source.database.name, name, label, snapshot.python_version, status, snapshot_id)
