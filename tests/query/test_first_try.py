@@ -194,6 +194,13 @@ def test_nor_does_a_file_that_is_too_new_for_the_running_python(index, tmp_path)
 
 
 @only_sqlite
+def test_a_flag_does_not_take_the_place_of_what_a_credential_s_class_wraps(index, tmp_path):
+    source = 'def Auth(*parts: str): ...\npassword = Auth("--user", "--strict", "hunter2")'
+    index.scan(write(tmp_path / "app", {"m.py": source}))
+    assert column(index, "SELECT value FROM call_arguments WHERE position = 2") == ["'<hidden>'"]
+
+
+@only_sqlite
 def test_an_annotation_that_only_describes_a_credential_stays(index, tmp_path):
     statements = [
         'colour: Annotated[str, Field("plain")]',

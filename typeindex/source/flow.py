@@ -394,10 +394,11 @@ def _handed_on(call: ast.Call) -> Iterator[ast.expr]:
         yield from call.args[:1]
     elif name.startswith("Secret") or name == "dict":
         yield from (*call.args, *(each.value for each in call.keywords))
-    elif name == "Option" or (_may_wrap(name) and any(map(_is_flag, call.args[1:]))):  # The default comes first.
-        yield from (each for each in call.args[:1] if not _is_label(each))
-    elif _may_wrap(name) and (len(call.args) == 1 or is_credential(name)):
-        yield from (each for each in call.args[-1:] if not _is_label(each))
+    elif _may_wrap(name):
+        is_option = name == "Option" or any(map(_is_flag, call.args[1:]))  # Its default comes first.
+        wraps_last = len(call.args) == 1 or is_credential(name)
+        given = [*(call.args[:1] if is_option else ()), *(call.args[-1:] if wraps_last else ())]
+        yield from (each for each in dict.fromkeys(given) if not _is_label(each))
 
 
 def may_hand_on(callee: str, position: int, keyword: str | None) -> bool:
