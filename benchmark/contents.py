@@ -7,8 +7,10 @@ import typeindex
 from typeindex.db.database import Database
 from typeindex.db.views import all_views
 
-# Ids depend on the order in which modules arrive, and most times on the clock.
-_ARBITRARY: Final = ("_id", "_at")
+# Ids depend on the order in which modules arrive, and these times on the clock.
+_ARBITRARY: Final = frozenset(
+    {"snapshot_id", "symbol_id", "signature_id", "class_id", "occurrence_id", "taken_at", "last_seen_at"}
+)
 # It is slow, and only joins the rows that `mros` and `symbols` show.
 _DERIVED: Final = "members"
 
@@ -21,7 +23,7 @@ def of(target: str) -> Contents:
     with typeindex.open(target) as index:
         for view in all_views():
             if not view.is_history and view.name != _DERIVED:
-                columns = ", ".join(column.name for column in view.columns if not column.name.endswith(_ARBITRARY))
+                columns = ", ".join(column.name for column in view.columns if column.name not in _ARBITRARY)
                 with index.sql(f"SELECT {columns} FROM {view.name}") as rows:
                     hashes = [hash(tuple(row)) for row in rows]
                 result[view.name] = (len(hashes), sum(hashes))
