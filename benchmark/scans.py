@@ -11,7 +11,7 @@ from typing import Final
 
 from benchmark import environments
 from benchmark.databases import Databases
-from benchmark.measure import REPEATS, measure, typeindex
+from benchmark.measure import REPEATS, checker_seconds, measure, typeindex
 from benchmark.places import HOME
 from benchmark.release import RELEASE, source_at
 from benchmark.table import Row, compared
@@ -30,7 +30,7 @@ def _round(databases: Databases) -> list[float]:
         folder = Path(name)
         shutil.copytree(environments.site_packages(interpreter) / "rich", folder / "rich")
         mypy = [sys.executable, "-m", "mypy", "--config-file=", *FLAGS, f"--python-executable={interpreter}", "rich"]
-        times = [measure(mypy, folder, watch_memory=False, statuses=(0, 1)).seconds]
+        times = [checker_seconds(mypy, folder)]
         # A cache folder of its own, so that the first scan finds nothing kept.
         own_cache = {**os.environ, "TYPEINDEX_CACHE_DIR": str(folder / ".kept")}
         scan = typeindex(databases.new(), "scan", folder, "--env", interpreter.parent.parent)

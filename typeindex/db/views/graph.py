@@ -1,6 +1,5 @@
 """The views of how running gets from one definition to another: entry points, overrides, and the edges between."""
 
-from collections.abc import Iterable
 from typing import Any
 
 from sqlalchemy import (
@@ -20,7 +19,7 @@ from sqlalchemy import (
 from typeindex.db import tables as t
 from typeindex.db.sql import code_path_sql
 from typeindex.db.views.classes import with_ancestor
-from typeindex.db.views.common import Col, Links, View, selecting
+from typeindex.db.views.common import Col, Links, View, quoted, selecting
 from typeindex.db.views.modules import in_snapshot
 from typeindex.model.entry_points import EdgeKind, EntryKind, SpanKind
 from typeindex.model.nodes import FUNCTION_KINDS, SymbolKind
@@ -34,10 +33,6 @@ def _word(text: str) -> ColumnElement[str]:
     return literal_column(f"'{text}'", Text)
 
 
-def _listed(words: Iterable[str]) -> str:
-    return ", ".join(f"`{word}`" for word in words)
-
-
 def entry_points(links: Links) -> View:
     c = t.start.c
     return links.view(
@@ -49,7 +44,7 @@ def entry_points(links: Links) -> View:
             c.fullname,
             "What runs: a function, a module, or a class whose handler is inherited from a library.",
         ),
-        Col("kind", c.kind, f"One of {_listed(EntryKind)}."),
+        Col("kind", c.kind, f"One of {quoted(EntryKind)}."),
         Col(
             "detail",
             case((c.kind == _word(EntryKind.TEST), _PATH + _word("::") + c.detail), else_=c.detail),
@@ -99,7 +94,7 @@ def call_edges(links: Links) -> View:
         "caller": "A function or a module, as in `occurrences.user_fullname`, or an entry point. "
         "For an `override`, the member that is overridden.",
         "callee": "The `fullname` of what may run next. For the call of a class, its `__init__` or `__new__`.",
-        "kind": f"One of {_listed(EdgeKind)}. A `reference` passes or stores a function or a class as a value.",
+        "kind": f"One of {quoted(EdgeKind)}. A `reference` passes or stores a function or a class as a value.",
         "path": "The file that makes the edge.",
         "line": "Its line; NULL for an `override`.",
     }
