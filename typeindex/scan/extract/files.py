@@ -5,6 +5,7 @@ import random
 import stat
 import time
 from collections.abc import Collection, Iterable, Mapping
+from functools import cache
 from typing import Final
 
 import mypy
@@ -115,6 +116,7 @@ class ScanFiles(FileSystemCache):
         return hash_digest(b"") if _is_among(path, self._blanked) else super().hash_digest(self._copies.get(path, path))
 
 
+@cache
 def absolute(path: str) -> str:
     """Makes a path absolute without following its links, as mypy does."""
     return os.path.abspath(path)  # noqa: PTH100
