@@ -3,6 +3,7 @@
 import logging
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,8 @@ from support import project_rows, run
 from support.databases import execute
 
 import typeindex
+from typeindex.ingest import pipeline
+from typeindex.ingest.enrich.public_names import Naming
 from typeindex.ingest.store import first_load, modules
 
 INDEXES = "SELECT name, sql FROM sqlite_master WHERE type = 'index' ORDER BY name"
@@ -68,3 +71,22 @@ def test_a_killed_one_leaves_the_index_as_it_was(folder, indexes):
     assert subprocess.run([sys.executable, "-c", KILLED, folder], check=False).returncode == -9
     assert execute("x.db", INDEXES) == indexes
     assert execute("x.db", "SELECT id FROM ti_module") == []
+
+
+def test_names_and_packages_are_found_while_the_indexes_are_built(checked, monkeypatch):
+    folder = checked("from json import JSONDecoder as JSONDecoder")
+    threads = []
+
+    def noting(function):
+        return lambda *arguments: threads.append(threading.current_thread()) or function(*arguments)
+
+    monkeypatch.setattr(first_load, "LEAST_BYTES", 0)
+    monkeypatch.setattr(pipeline, "find_packages", noting(pipeline.find_packages))
+    monkeypatch.setattr(Naming, "name_sets", noting(Naming.name_sets))
+    interval = sys.getswitchinterval()
+    with typeindex.open("x.db") as index:
+        index.ingest(folder, jobs=2)
+    named = "SELECT public_name FROM symbols WHERE fullname = 'json.decoder.JSONDecoder.decode'"
+    assert execute("x.db", named) == [("json.JSONDecoder.decode",)]
+    assert [thread.is_alive() for thread in threads] == [False, False]
+    assert sys.getswitchinterval() == interval

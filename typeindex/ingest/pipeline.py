@@ -1,17 +1,16 @@
 """The stages that make snapshots of one input, in their order."""
 
 import itertools
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 
 from sqlalchemy import Connection
 
-from typeindex.analysis.public_names import Nameable
 from typeindex.db.database import Database
 from typeindex.errors import InputError
-from typeindex.ingest.draft import Content, Derived, Draft, Placement
+from typeindex.ingest.draft import Content, Derived, Draft, NameSets, Placement
 from typeindex.ingest.enrich.aliased_slots import find_aliased_slots
 from typeindex.ingest.enrich.code import read_code
 from typeindex.ingest.enrich.dependencies import find_packages
@@ -21,7 +20,7 @@ from typeindex.ingest.enrich.inferred import with_inferred_targets
 from typeindex.ingest.enrich.metas import read_metas
 from typeindex.ingest.enrich.permalinks import find_permalinks
 from typeindex.ingest.enrich.provenance import inputs_of, rules_for
-from typeindex.ingest.enrich.public_names import name_modules
+from typeindex.ingest.enrich.public_names import Naming
 from typeindex.ingest.enrich.runtime_names import find_runtime_names
 from typeindex.ingest.enrich.secrets import Secrets, read_source_secrets
 from typeindex.ingest.enrich.sources import read_sources
@@ -32,7 +31,7 @@ from typeindex.ingest.select.doubts import doubts
 from typeindex.ingest.select.drafts import select_drafts
 from typeindex.ingest.store.first_load import FirstLoad
 from typeindex.ingest.store.mentions import rebuild_outdated_mentions
-from typeindex.ingest.store.modules import store_modules
+from typeindex.ingest.store.modules import StoredModules, store_modules
 from typeindex.ingest.store.projects import find_project
 from typeindex.ingest.store.resolved_members import stored_members
 from typeindex.ingest.store.snapshots import store_snapshot
@@ -80,7 +79,9 @@ def _ingest(
     first_load = FirstLoad(transactions, decoders)
     with stage(f"{project}: decode and store new modules"), first_load.storing(draft.modules) as loading:
         loaded = store_modules(loading, draft.modules, decoders, progress)
-    modules = loaded.modules
+        modules = loaded.modules
+        find_names = _name_finder(first_load, loading, loaded)
+        found_packages = first_load.beside_indexing(partial(find_packages, draft, modules))
     codes = dict(draft.workspace.code) if draft.workspace else {}  # Each is unpacked whenever it is asked for.
     of_inference: list[Problem] = []
     if draft.workspace:
@@ -98,7 +99,7 @@ def _ingest(
         with stage(f"{project}: find entry points"), transactions.reading() as connection:
             findings.append(find_entry_points(connection, modules, codes, entry_points, secrets, sources))
     with stage(f"{project}: find package versions"):
-        packages, unreadable = find_packages(draft, modules)
+        packages, unreadable = found_packages()
 
     problems = [*draft.problems, *loaded.problems, *unreadable, *of_inference]
     problems += doubts([stored.selected for stored in modules], problems, draft)
@@ -110,7 +111,7 @@ def _ingest(
     if draft.workspace:
         content = replace(content, source_digest=draft.workspace.source_digest, recipe=draft.workspace.recipe)
     with stage(f"{project}: name and link the snapshot"), first_load.flushing():
-        derive = partial(_derive, loaded_definitions=loaded.definitions)
+        derive = partial(_derive, find_names)
         snapshot_id, is_new = store_snapshot(transactions, job.project, placement, content, derive)
 
     with transactions.reading() as connection:
@@ -134,10 +135,20 @@ def _ingest(
     )
 
 
-def _derive(
-    connection: Connection, module_ids: Collection[int], loaded_definitions: Mapping[int, list[Nameable]]
-) -> Derived:
-    names = name_modules(connection, module_ids, loaded_definitions)
+def _name_finder(
+    first_load: FirstLoad, loading: Transactions, loaded: StoredModules
+) -> Callable[[Connection], NameSets]:
+    """Gives the function that finds the public names. Only a first load is sure to need them, and so starts now."""
+    module_ids = [stored.module_id for stored in loaded.modules]
+    if not first_load.has_begun:
+        return lambda connection: Naming(connection, module_ids, loaded.definitions).name_sets()
+    with loading.reading() as connection:
+        found_names = first_load.beside_indexing(Naming(connection, module_ids, loaded.definitions).name_sets)
+    return lambda _: found_names()
+
+
+def _derive(find_names: Callable[[Connection], NameSets], connection: Connection) -> Derived:
+    names = find_names(connection)
     return Derived(names, find_aliased_slots(connection, names))
 
 

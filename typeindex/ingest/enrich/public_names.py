@@ -12,7 +12,7 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Final, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ColumnElement, Connection, literal_column, select
 
 from typeindex.analysis.public_names import Export, ModuleInfo, Nameable, NameSet, name_family
 from typeindex.analysis.reexports import follow_reexports
@@ -25,6 +25,8 @@ from typeindex.model import rules
 
 _symbol, _ref = t.symbol.c, t.cross_ref.c
 _DEFINITIONS: Final = select(*(_symbol[name] for name in Nameable._fields))
+_IS_FOREIGN: Final[ColumnElement[bool]] = literal_column("ti_cross_ref.is_foreign")
+"""The flag as its partial index has it. SQLite does not use that index for `is_foreign = 1`."""
 
 
 class _Import(NamedTuple):
@@ -40,42 +42,60 @@ class _Import(NamedTuple):
 class _Family:
     """What the database holds of one family's modules."""
 
+    modules: Sequence[ModuleInfo]
     definitions: list[Nameable] = field(default_factory=list)
     mros: dict[int, list[str]] = field(default_factory=lambda: defaultdict(list))
     """The MRO of each class, by class id."""
-    imports: list[_Import] = field(default_factory=list)
+    exports: list[Export] = field(default_factory=list)
     """The exported names that lead to the family's own definitions and modules."""
 
+    def definitions_named(self, names: Set[str]) -> list[Nameable]:
+        return [definition for definition in self.definitions if definition.fullname in names]
 
-def name_modules(
-    connection: Connection, module_ids: Collection[int], loaded_definitions: Mapping[int, list[Nameable]]
-) -> NameSets:
-    """Gives each module its set of public names.
 
-    `loaded_definitions` has the definitions of some modules, by id. Those of the others are read if they are needed.
-    """
-    query = select(t.module.c.id, t.module.c.name, t.module.c.has_all).where(among(t.module.c.id, module_ids))
-    modules = {row[0]: ModuleInfo._make(row) for row in connection.execute(query.order_by(t.module.c.id)).all()}
-    families: dict[str, list[ModuleInfo]] = defaultdict(list)
-    for module in modules.values():
-        families[family(module.name)].append(module)
+class Naming:
+    """Gives each module of a snapshot its set of public names. Only its constructor needs the database."""
+
+    def __init__(
+        self, connection: Connection, module_ids: Collection[int], loaded_definitions: Mapping[int, list[Nameable]]
+    ) -> None:
+        """`loaded_definitions` has the definitions of some modules, by id. The others' are read if they are needed."""
+        query = select(t.module.c.id, t.module.c.name, t.module.c.has_all).where(among(t.module.c.id, module_ids))
+        modules = {row[0]: ModuleInfo._make(row) for row in connection.execute(query.order_by(t.module.c.id)).all()}
+        families: dict[str, list[ModuleInfo]] = defaultdict(list)
+        for module in modules.values():
+            families[family(module.name)].append(module)
+        self._foreign = _foreign_exports(connection, modules)
+        self._inputs = {
+            name: content_id(repr((rules.RULES.names, members, self._foreign[name])))
+            for name, members in families.items()
+        }
+        memo = select(t.naming.c.module_id, t.naming.c.name_set_id)
+        memo = memo.where(among(t.naming.c.inputs, self._inputs.values()))
+        self._remembered: dict[int, int] = {row[0]: row[1] for row in connection.execute(memo).all()}
+        unnamed = {name: ms for name, ms in families.items() if any(m.id not in self._remembered for m in ms)}
+        self._unnamed = _read_families(connection, unnamed, loaded_definitions)
+
+    def name_sets(self) -> NameSets:
+        names = NameSets(dict(self._remembered))
+        for name, stored in self._unnamed.items():
+            inputs, exports = self._inputs[name], stored.exports + self._foreign[name]
+            for module_id, found in name_family(stored.modules, stored.definitions, stored.mros, exports).items():
+                set_id, rows = _as_set(found)
+                names.set_ids[module_id], names.new_sets[set_id] = set_id, rows
+                names.memo.setdefault(inputs, []).append((inputs, module_id, set_id))
+        return names
+
+
+def _foreign_exports(connection: Connection, modules: Mapping[int, ModuleInfo]) -> dict[str, list[Export]]:
+    """The exports of one family's definitions by another, under each of the two families."""
     foreign: dict[str, list[Export]] = defaultdict(list)
-    imports = _imports(connection, modules, _ref.is_foreign)
+    imports = _imports(connection, modules, _IS_FOREIGN)
     for export in _exports(connection, modules, imports, partial(_stored_definitions, connection, modules)):
         if export.definition:
             for name in {family(export.module.name), family(export.definition.fullname)}:
                 foreign[name].append(export)
-
-    inputs = {name: content_id(repr((rules.RULES.names, members, foreign[name]))) for name, members in families.items()}
-    memo = select(t.naming.c.module_id, t.naming.c.name_set_id).where(among(t.naming.c.inputs, inputs.values()))
-    naming = NameSets({row[0]: row[1] for row in connection.execute(memo).all()})
-    unnamed = {name: members for name, members in families.items() if any(m.id not in naming.set_ids for m in members)}
-    for name, stored in _read_families(connection, unnamed, loaded_definitions).items():
-        for module_id, found in _names_of_family(connection, families[name], stored, foreign[name]).items():
-            set_id, rows = _as_set(found)
-            naming.set_ids[module_id], naming.new_sets[set_id] = set_id, rows
-            naming.memo.setdefault(inputs[name], []).append((inputs[name], module_id, set_id))
-    return naming
+    return foreign
 
 
 def _as_set(found: NameSet) -> tuple[int, FactSet]:
@@ -95,7 +115,7 @@ def _read_families(
 
     A new index has no statistics yet, and its planner may read a whole table for each query.
     """
-    families = {name: _Family() for name in members}
+    families = {name: _Family(modules) for name, modules in members.items()}
     by_module = {module.id: families[name] for name, modules in members.items() for module in modules}
     if not by_module:
         return families
@@ -105,24 +125,19 @@ def _read_families(
     for module_id, stored in by_module.items():
         stored.definitions += loaded_definitions.get(module_id) or read.get(module_id, ())
     class_, step = t.class_.c, t.mro.c
-    steps = select(class_.module_id, step.class_id, step.ancestor).where(
+    steps = select(step.position, class_.module_id, step.class_id, step.ancestor).where(
         class_.id == step.class_id, among(class_.module_id, by_module)
     )
-    for module_id, class_id, ancestor in connection.execute(steps.order_by(step.position)).all():
+    for _, module_id, class_id, ancestor in sorted(connection.execute(steps).all(), key=itemgetter(0)):
         by_module[module_id].mros[class_id].append(ancestor)
+    imports: dict[int, list[_Import]] = defaultdict(list)
     for found in _imports(connection, by_module, _ref.is_exported & ~_ref.is_foreign):
-        by_module[found.module_id].imports.append(found)
+        imports[found.module_id].append(found)
+    for stored in families.values():
+        own = {module.id: module for module in stored.modules}
+        exported = [found for module_id in own for found in imports[module_id]]
+        stored.exports = _exports(connection, own, exported, stored.definitions_named)
     return families
-
-
-def _names_of_family(
-    connection: Connection, members: list[ModuleInfo], stored: _Family, foreign: list[Export]
-) -> dict[int, NameSet]:
-    def definitions(names: Set[str]) -> list[Nameable]:
-        return [definition for definition in stored.definitions if definition.fullname in names]
-
-    own = _exports(connection, {module.id: module for module in members}, stored.imports, definitions)
-    return name_family(members, stored.definitions, stored.mros, own + foreign)
 
 
 def _imports(connection: Connection, module_ids: Collection[int], which: ColumnElement[bool]) -> list[_Import]:

@@ -17,7 +17,7 @@ from typeindex.db.facts import CODE, USES
 from typeindex.errors import TypeIndexError
 from typeindex.ingest.draft import Draft, SelectedModule, StoredModule
 from typeindex.ingest.enrich.code import read_code
-from typeindex.ingest.enrich.public_names import name_modules
+from typeindex.ingest.enrich.public_names import Naming
 from typeindex.ingest.enrich.secrets import Secrets, give_hints, may_gain_secrets
 from typeindex.ingest.enrich.sources import read_sources
 from typeindex.ingest.inputs.projects import ProjectName
@@ -147,10 +147,8 @@ class HeadStart:
 
     def _store_names(self) -> None:
         with self._transactions.reading() as connection:
-            names = name_modules(
-                connection, [stored.module_id for stored in self._stored.values()], loaded_definitions={}
-            )
-        store_names(self._transactions, names)
+            naming = Naming(connection, [stored.module_id for stored in self._stored.values()], loaded_definitions={})
+        store_names(self._transactions, naming.name_sets())
         self._is_named = True
 
     def _store_code(self) -> None:

@@ -1,6 +1,6 @@
 """Adds a snapshot, or finds and refreshes the one that it would repeat, in the one transaction that makes it appear."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from contextlib import nullcontext
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -38,7 +38,7 @@ def store_snapshot(
     project: ProjectName,
     placement: Placement,
     content: Content,
-    derive: Callable[[Connection, Collection[int]], Derived],
+    derive: Callable[[Connection], Derived],
 ) -> tuple[int, bool]:
     """Stores a snapshot, and gives its id and whether it is new. `derive` is called only if links are to be written."""
     with (
@@ -57,7 +57,7 @@ def _prepare_and_link(
     project: ProjectName,
     placement: Placement,
     links: LinkRows,
-    derive: Callable[[Connection, Collection[int]], Derived],
+    derive: Callable[[Connection], Derived],
 ) -> tuple[int, bool]:
     """Stores all that needs no lock on the project, and then links the snapshot under that lock."""
     content, result = links.content, None
@@ -66,7 +66,7 @@ def _prepare_and_link(
             same = find_same(connection, project, placement, links)
             refuse_lost_packages(connection, project, placement, content, same)
             is_needed = same is None or is_outdated(connection, same, links)
-            derived = derive(connection, [stored.module_id for stored in content.modules]) if is_needed else None
+            derived = derive(connection) if is_needed else None
         new_ids = None
         if derived:
             links.store_sets(transactions, derived)
