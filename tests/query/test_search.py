@@ -311,6 +311,33 @@ def test_a_method_is_found_for_each_value_that_may_be_its_self(shared_index, val
     assert {hit.fullname.removeprefix("m.") for hit in hits} == expected
 
 
+VARIABLES = """
+    from collections.abc import Callable, Coroutine
+    from typing import Any, TypeVar
+
+    T = TypeVar("T")
+    class Key: ...
+    class Sub(Key): ...
+    Maker = Callable[[Key], Key]
+    Giving = Callable[[Key], T]
+    def _same(value: T) -> T: return value
+
+    plain: Callable[[Key], Key]
+    of_subclass: Callable[[object], Sub]
+    by_alias: Maker
+    by_generic_alias: Giving[Key]
+    awaited: Callable[[object], Coroutine[Any, Any, Key]]
+    copy: Callable[[T], T]
+    other_result: Callable[[Key], int]
+    any_result: Callable[[Key], Any]
+"""
+
+
+def test_a_variable_is_found_however_its_type_names_the_result(shared_index):
+    hits = shared_index(VARIABLES).search("m.Key -> m.Key", scope=OWN)
+    assert set(names(hits)) == {"_same", "plain", "of_subclass", "by_alias", "by_generic_alias", "awaited", "copy"}
+
+
 def test_a_constructor_is_shown_without_self(shared_index):
     (hit,) = shared_index(CLASSES).search("Key, float -> Circle", scope=OWN)
     assert (hit.signature, hit.match) == ("(key: m.Key, radius: builtins.float) -> m.Circle", "exact")

@@ -61,6 +61,12 @@ def classes_taking(catalog: Catalog, values: Iterable[Type]) -> set[str] | None:
     return None if any(info.has_unknown_base for name in found for info in catalog.classes.of(name)) else found
 
 
+def type_variables(catalog: Catalog) -> set[str]:
+    """The names of all type variables. A result that mentions one may turn out to be of any type."""
+    query = select(t.type_.c.name).where(t.type_.c.kind == types.VARIABLE)
+    return {row.name for row in catalog.held.rows(query.distinct())}
+
+
 def with_aliases(catalog: Catalog, names: Iterable[str]) -> set[str]:
     """Adds the aliases and re-exports that lead to these names, however indirectly."""
     symbol, ref = t.symbol.c, t.cross_ref.c

@@ -233,7 +233,9 @@ class _Search:
         return parameters, {id_ for id_ in ids if any(each.is_self for each in stored[id_])}
 
     def variables(self) -> Iterator[ModuleResult[_SearchKey]]:
-        for variable in callable_variables(self.selection, self.catalog, None):
+        heads = self.result_heads if self.wanted else None
+        mentioned = heads and anchors.with_aliases(self.catalog, heads | anchors.type_variables(self.catalog))
+        for variable in callable_variables(self.selection, self.catalog, mentioned):
             remaining = variable.snapshots
             options = [
                 option for result in variable.results for option in self.scores(variable.signature.parameters, result)
