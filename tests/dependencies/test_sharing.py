@@ -9,8 +9,9 @@ import sqlite3
 import subprocess
 import sys
 import threading
-from contextlib import closing
+from contextlib import closing, contextmanager
 from functools import partial
+from pathlib import Path
 from unittest import mock
 
 import pytest
@@ -23,6 +24,7 @@ from typeindex.scan import kept, run
 from typeindex.scan.extract.sharing import WORTH_WAITING_BYTES
 from typeindex.scan.records import PutOff
 from typeindex.scan.shared_store import SharedStore
+from typeindex.source.declared.markers import HOST_PYTHON
 
 pytestmark = only_sqlite
 
@@ -33,13 +35,21 @@ WEB = {
     "web/models.py": "import web.views\nimport base\nrow = base.make()\nLATE = [web.views.page]",
     "web/extras.py": "try:\n    import speedy\nexcept ImportError:\n    pass\nfast = speedy.level",
     "web/plain.py": "class Plain: ...",
+    "web/parts.py": "from base import part\nlevel = part.level",
+    "web/late.py": "import web.models\ndef plain() -> web.plain.Plain: ...\ndef gone() -> web.gone.Gone: ...",
 }
+BASE_AS_PACKAGE = {
+    "base/__init__.py": "import web.plain, web.gone\ndef make() -> int: ...",
+    "base/part.py": "level: str",
+}
+"""Version 3 of `base`. It declares what version 1 does, and imports more."""
 USES = (
     "import web\nweb.size.real, web.page[0].real",
     "from web.models import LATE\nLATE[0][0].real",
     "from web import extras\nextras.fast.real",
     "import web.plain, base\nbase.make().real",
 )
+RARE_USES = ("import web.parts\nlevel = web.parts.level", "from web import late\nplain = late.plain()")
 NOT_OWN = 6
 """The modules of `web` and `base`."""
 WITH_BASE = ("base", "web", "web.models", "web.views")
@@ -53,6 +63,7 @@ def scan(index, public, tmp_path, caplog):
     for version, type_ in TYPES.items():
         public.publish("base", version, files={"base.py": f"def make() -> {type_}: ..."})
         public.publish("speedy", version, files={"speedy.py": f"level: {type_}"})
+    public.publish("base", "3", files=BASE_AS_PACKAGE)
     public.publish("web", "1", ["base"], files=WEB)
 
     def scan_project(project, pins="web base==1", files=None, **options):
@@ -74,6 +85,55 @@ def test_a_further_project_checks_only_its_own_files_and_what_its_pins_change(sc
     assert scan("faster", "web base==1 speedy==1") == len(["app", "speedy", "web.extras"])
     assert [scan("again", "web base==1"), scan("other again", "web base==2")] == [1, 1]
     assert [type_of(index, it, "web.size") for it in ("again", "other again")] == [["builtins.int"], ["builtins.str"]]
+
+
+def test_a_library_s_import_may_be_a_submodule_for_another_project(scan, index):
+    for version in "13":
+        scan(f"on {version}", f"web base=={version}", {"app.py": RARE_USES[0]})
+    assert type_of(index, "on 3", "app.level") == ["builtins.str"]
+
+
+@pytest.mark.parametrize(
+    ("imported", "expected"), [("pkg.sub", ("pkg.sub.X", None)), ("pkg.gone", ("Any", "missing_import"))]
+)
+@pytest.mark.parametrize("place", ["site-packages", "app"])
+@pytest.mark.parametrize("package", ["pkg", "other.pkg"])
+def test_a_module_sees_what_it_comes_to_import_at_any_depth(scan, index, tmp_path, place, package, imported, expected):
+    """The interface of `middle` stays the same, which is all that mypy compares."""
+    user = f"import pkg, other, middle\ndef f() -> {package}{imported.removeprefix('pkg')}.X: ..."
+    files = {"pkg/__init__.py": "", "pkg/sub.py": "class X: ...", "other.py": "import pkg", "middle.py": "import deep"}
+    site = write(tmp_path / "site-packages", {"lib.py": ""})
+    for deep in ("", f"import {imported}"):
+        write(tmp_path / place, files | {"user.py": user, "deep.py": deep})
+        scan("app", "", {"app.py": "import user"}, env=site)
+    assert rows(index, "SELECT return_type, any_cause FROM functions WHERE fullname = 'user.f'") == [expected]
+
+
+def test_a_new_import_has_only_those_checked_again_that_may_name_a_submodule(scan, index):
+    files = {"pkg/__init__.py": "def __getattr__(name): ...", "pkg/sub.py": "x = 1", "middle.py": "import deep"}
+    files |= {"app.py": "import middle, pkg\nx = pkg.sub.x", "other.py": "import middle, pkg"}
+    scan("app", "", files | {"deep.py": ""})
+    assert scan("app", "", files | {"deep.py": "import pkg.sub"}) == len(["deep", "middle", "app"])
+    assert type_of(index, "app", "app.x") == ["builtins.int"]
+
+
+def test_a_module_that_no_longer_needs_an_indirect_dependency_is_shared(scan, tmp_path):
+    old = {"lib.py": "import base\nv = base.C().go()", "base.py": "import old\nclass C(old.B): ..."}
+    site = write(tmp_path / "site-packages", old | {"old.py": "class B:\n  def go(self) -> int: ..."})
+    scan("first", "", {"app.py": "import lib"}, env=site)
+    write(site, {"base.py": "class C:\n  def go(self) -> str: ..."})
+    assert [scan(project, "", {"app.py": "import lib"}, env=site) for project in ("second", "third")] == [3, 1]
+
+
+def test_another_project_s_imports_give_no_warning(scan, index, public, tmp_path):
+    public.publish("lib", "1", files={"lib.py": "import deep"})
+    for version, source in (("1", "import extra"), ("2", "")):
+        public.publish("deep", version, files={"deep.py": source})
+    scan("first", "lib deep==1", {"app.py": "import lib"})
+    second = write(tmp_path / "second", {"app.py": ""})
+    (second / "extra").symlink_to(write(tmp_path / "outside", {"__init__.py": ""}))
+    scan("second", "lib deep==2", {"app.py": "import lib"}, exclude=["extra"])
+    assert column(index, "SELECT code FROM problems WHERE project = 'second'") == []
 
 
 def test_an_upgrade_borrows_too(scan):
@@ -146,8 +206,8 @@ def test_after_any_scans_each_has_the_rows_of_one_from_nothing(seed, scan, index
 
     for step in range(8):
         project = draw.choice("abcd")
-        pins = ["web", f"base=={draw.choice('12')}", *draw.choice([[], ["speedy==1"], ["speedy==2"]])]
-        files = {"app.py": "\n".join(draw.sample(USES, draw.randint(1, 3)))}
+        pins = ["web", f"base=={draw.choice('123')}", *draw.choice([[], ["speedy==1"], ["speedy==2"]])]
+        files = {"app.py": "\n".join(draw.sample(USES + RARE_USES, draw.randint(2, 5)))}
         shadows = {"base.py": "import web\ndef make() -> bytes: ...", "speedy.py": "level = 1.5"}
         files |= {name: text for name, text in shadows.items() if draw.random() < 0.25}
         for name in shadows:
@@ -208,6 +268,18 @@ def test_the_least_recently_used_make_room(cache):
         assert keys_in(store, "abcd") == ["a", "c", "d"]
 
 
+def test_a_store_that_another_scan_is_making_is_waited_for(cache):
+    place = kept.shared_store_place()
+    write(Path(place.folder), {"entries.db": ""})
+    with closing(sqlite3.connect(Path(place.folder, "entries.db"), check_same_thread=False)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        (finish := threading.Timer(0.2, other.rollback)).start()
+        with closing(SharedStore(place)) as store:
+            store.add([(("a",), "", b"content")])
+            assert keys_in(store, "a") == ["a"]
+        finish.join()
+
+
 WRITER = """
 import os, resource, signal, sys
 from typeindex.scan import kept
@@ -237,10 +309,32 @@ def test_a_kill_or_a_full_disk_adds_nothing_and_loses_nothing(cache, fault, stat
         assert store.record(("old",), *store.variants(("old",))) == b"content"
 
 
-@pytest.mark.parametrize("is_large", [True, False])
-def test_a_scan_waits_for_another_that_is_checking_a_large_library(scan, cache, tmp_path, is_large):
-    """This process plays the other scan: it holds the claim, and brings the library's entry when it gives that up."""
-    size = 2 * WORTH_WAITING_BYTES if is_large else 10
+CLAIMER = """
+import sys
+from typeindex.scan import kept
+from typeindex.scan.shared_store import SharedStore
+
+store = SharedStore(kept.shared_store_place())
+print(store.claim(sys.argv[1]), flush=True)
+sys.stdin.read()
+"""
+
+
+@contextmanager
+def claimed(library, python=HOST_PYTHON):
+    """Plays a scan that is checking a library. Gives the function that ends it."""
+    command = [sys.executable, "-c", CLAIMER, f"{library} for Python {python}"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as claimer:
+        assert claimer.stdout.readline() == b"True\n"
+        yield claimer.stdin.close
+
+
+@pytest.mark.parametrize(
+    ("size", "python", "waits"),
+    [(2 * WORTH_WAITING_BYTES, HOST_PYTHON, True), (2 * WORTH_WAITING_BYTES, "3.99", False), (10, HOST_PYTHON, False)],
+)
+def test_a_scan_waits_for_another_that_is_checking_a_large_library(scan, cache, tmp_path, caplog, size, python, waits):
+    """The other scan brings the library's entry when it ends."""
     site = write(tmp_path / "site-packages", {"lib.py": f"TEXT = '{'x' * size}'"})
     scan("first", "", {"app.py": "import lib"}, env=site)
 
@@ -249,32 +343,32 @@ def test_a_scan_waits_for_another_that_is_checking_a_large_library(scan, cache, 
             connection.execute("UPDATE variant SET key = replace(key, ?, ?)", (old, new))
 
     rename("lib.py", "hidden.py")
-    with closing(SharedStore(kept.shared_store_place())) as store:
-        assert store.claim([str(site / "lib.py")]) == []
+    with claimed(site / "lib.py", python) as end:
 
         def bring():
             rename("hidden.py", "lib.py")
-            store.give_up_claims()
+            end()
 
-        finish = threading.Timer(1.5 if is_large else 600, bring)
+        finish = threading.Timer(1.5 if waits else 600, bring)
         finish.start()
         try:
-            assert scan("second", "", {"app.py": "import lib"}, env=site) == (1 if is_large else 2)
+            assert scan("second", "", {"app.py": "import lib"}, env=site) == (1 if waits else 2)
         finally:
             finish.cancel()
             finish.join()
+    assert ("waiting, while other scans check" in caplog.text) == waits
 
 
 @pytest.mark.real_child
-def test_a_batch_puts_off_a_scan_that_would_wait(index, cache, tmp_path, caplog):
-    """This process plays a scan that holds the library's claim until the batch has ended its other projects."""
+@pytest.mark.parametrize("timeout", [None, 600])
+def test_a_batch_puts_off_a_scan_that_would_wait(index, cache, tmp_path, caplog, timeout):
+    """Another scan holds the library's claim until the batch has ended its other projects."""
     caplog.set_level(logging.INFO, batch_logger.name)
     site = write(tmp_path / "site-packages", {"lib.py": f"TEXT = '{'x' * 8 * WORTH_WAITING_BYTES}'"})
     sources = {"a": "import lib", "b": "import lib", "c": "", "d": ""}
     apps = write(tmp_path / "apps", {f"{name}/app.py": source for name, source in sources.items()})
-    with closing(SharedStore(kept.shared_store_place())) as store:
-        assert store.claim([str(site / "lib.py")]) == []
-        report = index.scan(each=apps, env=site, jobs=2, progress=lambda done, _: done < 2 or store.give_up_claims())
+    with claimed(site / "lib.py") as end:
+        report = index.scan(each=apps, env=site, jobs=2, timeout=timeout, progress=lambda done, _: done < 2 or end())
     assert [result.status for result in report.snapshots] == ["added"] * 4
     assert set(re.findall(r"[12] of 4: (\w)", caplog.text)) == {"c", "d"}
     assert column(index, "SELECT project FROM modules WHERE module = 'lib' ORDER BY 1") == ["a", "b"]
@@ -286,10 +380,9 @@ def test_a_scan_that_is_put_off_keeps_what_it_had_checked(scan, tmp_path):
     files = {"app.py": "import lib", "other.py": ""}
     scan("app", "", files, env=site)
     write(site, {"lib.py": f"TEXT = '{'x' * 2 * WORTH_WAITING_BYTES}'"})
-    with closing(SharedStore(kept.shared_store_place())) as store:
-        assert store.claim([str(site / "lib.py")]) == []
-        with mock.patch.object(run, "scanning", partial(put_off, run.scanning)), pytest.raises(PutOff):
-            scan("app", "", files, env=site)
+    may_be_put_off = mock.patch.object(run, "scanning", partial(put_off, run.scanning))
+    with claimed(site / "lib.py"), may_be_put_off, pytest.raises(PutOff):
+        scan("app", "", files, env=site)
     assert scan("app", "", files, env=site) == len(["lib", "app"])
 
 

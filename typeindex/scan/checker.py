@@ -1,13 +1,15 @@
 """Runs mypy until it finishes. A file that stops it is set aside, and the next run goes on from the cache."""
 
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Final
 
 from typeindex.errors import InputError
 from typeindex.log import logger, stage
-from typeindex.model.facts import Problem
+from typeindex.model.facts import STDLIB, Problem
+from typeindex.model.paths import origin_of
 from typeindex.model.text import storable
 from typeindex.scan.child import ChildError, CrashError, mypy_folders, run_child
 from typeindex.scan.kept import CheckFolder
@@ -24,6 +26,7 @@ from typeindex.scan.messages import (
 )
 from typeindex.scan.observed import unchanged_result
 from typeindex.scan.records import Meanwhile, PutOff
+from typeindex.scan.shared_store import SharedStore
 from typeindex.source.bindings import parse
 from typeindex.source.declared.markers import HOST_PYTHON
 from typeindex.source.files import read_regular
@@ -31,6 +34,8 @@ from typeindex.source.workspace import Places
 
 _MAX_CRASHES: Final = 20
 """How many files may crash mypy in one scan. With more, the fault is not in the files."""
+_MOST_WAIT_PER_BYTE: Final = 5 / (1 << 20)
+"""In seconds. It is several times what checking takes, and ends the wait for a scan that hangs."""
 
 
 def nothing_to_check(subject: str, problems: Sequence[Problem]) -> InputError:
@@ -46,7 +51,7 @@ class Checker:
         self.request = request
         self.problems: list[Problem] = []
         self._places, self._folder, self._subject = places, folder, subject
-        self._libraries = mypy_folders(places.top)
+        self._mypy_folders = mypy_folders(places.top)
         self._crashes = 0
 
     @property
@@ -54,7 +59,9 @@ class Checker:
         """The files that mypy is given, with their modules."""
         return {self._places.top / file: module for file, module in self.request.sources.items()}
 
-    def run(self, deadline: float | None, meanwhile: Meanwhile | None) -> Finished:
+    def run(self, deadline: float | None, meanwhile: Meanwhile | None, may_be_put_off: bool = False) -> Finished:
+        # Waiting for another scan could overrun a deadline.
+        self.request = self.request._replace(may_yield=may_be_put_off or deadline is None)
         # Other work could overrun a deadline. And a warm cache has entries that this run will replace or drop.
         if deadline is not None or cache_in(self._folder.path).exists():
             meanwhile = None
@@ -69,20 +76,30 @@ class Checker:
                 case Blocked(blockers):
                     for blocker in blockers:
                         self._set_aside(blocker)
-                case Claimed(libraries):
-                    logger.info("%s: put off, while other scans check %s", self._subject, ", ".join(libraries))
+                case Claimed(claims) if may_be_put_off:
+                    logger.info("%s: put off, while other scans check %s", self._subject, ", ".join(claims))
                     self._folder.seal()
                     raise PutOff
+                case Claimed(claims):
+                    self._wait_for(claims)
                 case Failed(reason):
                     raise self._failure(reason.rstrip(".") + self._plugin_advice(reason))
         raise nothing_to_check(self._subject, self.problems)
+
+    def _wait_for(self, claims: Mapping[str, int]) -> None:
+        """Waits until other scans have shared some libraries. The next run checks whatever it still lacks."""
+        assert self.request.shared
+        logger.info("%s: waiting, while other scans check %s", self._subject, ", ".join(claims))
+        with closing(SharedStore(self.request.shared)) as store:
+            store.wait_for(claims, sum(claims.values()) * _MOST_WAIT_PER_BYTE)
+        self.request = self.request._replace(may_yield=False)
 
     def _attempt(self, deadline: float | None, meanwhile: Meanwhile | None) -> CheckResult:
         try:
             with stage("mypy"):
                 top = self._places.top
                 return unchanged_result(self.request, top) or run_child(
-                    self.request, top, self._libraries, self._folder, deadline, meanwhile
+                    self.request, top, self._mypy_folders, self._folder, deadline, meanwhile
                 )
         except subprocess.TimeoutExpired:
             raise self._failure("mypy did not finish in time. Allow it more seconds with `timeout=`") from None
@@ -133,7 +150,7 @@ class Checker:
             return
         self._crashes += blocker.kind is BlockerKind.CRASH
         verb = "crashed" if blocker.kind is BlockerKind.CRASH else "stopped"
-        is_hopeless = self._crashes > _MAX_CRASHES or "/typeshed/stdlib/" in blocker.file
+        is_hopeless = self._crashes > _MAX_CRASHES or origin_of("", blocker.file) == STDLIB
         if is_hopeless or blocker.file in request.blanked | request.hidden:
             raise self._failure(f"mypy {verb} in {shown}{place}: {message}")
         if blocker.kind is BlockerKind.SHADOWS:

@@ -66,9 +66,10 @@ class CheckFolder:
         self.path.mkdir(mode=0o700)
 
     def require_space(self, output: str) -> None:
-        """Raises if the disk filled up while mypy wrote here, and printed `output`. It first frees what it can.
+        """Raises if the disk filled up while mypy wrote here, and printed `output`.
 
-        mypy reports a full disk as an internal error, or leaves entries out in silence.
+        It first deletes this folder and the shared libraries. mypy reports a full disk as an internal error, or leaves
+        entries out in silence.
         """
         if _SIGNS_OF_FULL_DISK.search(output) or shutil.disk_usage(self.path).free < _LEAST_FREE_BYTES:
             for folder in (self.path, *([] if self.logic_digest is None else [_shared_folder()])):

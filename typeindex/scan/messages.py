@@ -28,14 +28,6 @@ Fallbacks = dict[str, list[tuple[str, str | None]]]
 """By a name that a module imports in several ways: each module that it comes from, with the name there, if any."""
 
 
-class IfClaimed(Enum):
-    """What a run does when most of its work is libraries that other scans are checking."""
-
-    CHECK = auto()
-    WAIT = auto()
-    PUT_OFF = auto()
-
-
 class Purpose(Enum):
     """What a run of mypy is for."""
 
@@ -91,7 +83,8 @@ class CheckRequest(NamedTuple):
     """None for a run that shares nothing."""
     unshared: tuple[str, ...] = ()
     """The folders of libraries that last for this check alone."""
-    if_claimed: IfClaimed = IfClaimed.CHECK
+    may_yield: bool = False
+    """Whether the run ends with `Claimed` if most of its work is libraries that other scans are checking."""
 
 
 class BlockerKind(Enum):
@@ -143,9 +136,10 @@ class Failed(NamedTuple):
 
 
 class Claimed(NamedTuple):
-    """mypy checked nothing, since other scans are checking these libraries."""
+    """mypy checked nothing, since other scans are checking most of its libraries."""
 
-    libraries: list[str]
+    claims: dict[str, int]
+    """The name of each of their claims, with its bytes of source."""
 
 
 CheckResult = Finished | Blocked | Failed | Claimed
@@ -191,8 +185,8 @@ class JournalEntry(NamedTuple):
     """Its packed `ModuleCode`, if it is the project's own."""
     walked_imports: list[Import] | None
     """The imports in that code, to be had without unpacking it."""
-    is_reusable: bool = True
-    """False if it serves only the scan that wrote it, since mypy could not tell when it goes stale."""
+    missing_submodules: tuple[str, ...]
+    """The failed imports of submodules that mypy knew of when it checked the module."""
     errors: tuple[CheckError, ...] = ()
     """Those of a module of the project's own."""
 

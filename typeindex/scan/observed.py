@@ -56,7 +56,7 @@ def unchanged_result(request: CheckRequest, top: Path) -> Finished | None:
         return None
     observed: Observed = read_record(file.read_bytes())
     # A further check starts from a copy of a scan's folder, and needs nothing that the scan has not found.
-    same = observed.request._replace(folder=request.folder, purpose=request.purpose, if_claimed=request.if_claimed)
+    same = observed.request._replace(folder=request.folder, purpose=request.purpose, may_yield=request.may_yield)
     if same == request and _is_as_it_was(observed, top):
         return observed.result
     file.unlink()

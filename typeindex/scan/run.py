@@ -10,7 +10,7 @@ from typeindex.model.text import storable
 from typeindex.scan.checker import Checker
 from typeindex.scan.kept import kept_folder, temporary_folder
 from typeindex.scan.layout import find_entry_points, is_test
-from typeindex.scan.messages import Finished, IfClaimed, JournalCode, cache_in, read_journal
+from typeindex.scan.messages import Finished, JournalCode, cache_in, read_journal
 from typeindex.scan.records import Layout, Meanwhile, ScanRequest
 from typeindex.scan.target import find_target
 from typeindex.source.workspace import Workspace
@@ -37,11 +37,8 @@ def scanning(
     source_digest = target.source_digest  # Before mypy reads them, so that an edit in between counts as a later one.
     is_kept = request.use_cache and not target.request.only_api
     with kept_folder(*target.kept_under(key), scratch) if is_kept else temporary_folder(scratch) as folder:
-        check = target.check_request(folder.path)
-        if may_be_put_off and check.if_claimed is IfClaimed.WAIT:
-            check = check._replace(if_claimed=IfClaimed.PUT_OFF)
-        checker = Checker(check, places, folder, target.subject)
-        finished = checker.run(deadline, meanwhile)
+        checker = Checker(target.check_request(folder.path), places, folder, target.subject)
+        finished = checker.run(deadline, meanwhile, may_be_put_off)
         journal = read_journal(folder.path)
         yield Workspace(
             places=places,

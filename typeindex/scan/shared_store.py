@@ -10,7 +10,7 @@ import os
 import sqlite3
 import time
 import zlib
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Final, NamedTuple
@@ -55,7 +55,7 @@ class SharedStore:
             self._connection = sqlite3.connect(self._file, timeout=_BUSY_SECONDS)
             # Damaged text then fails its checksum, like any other damage.
             self._connection.text_factory = lambda text: text.decode(errors="replace")
-            self._connection.executescript(_SCHEMA)
+            _set_up(self._connection)
 
     def variants(self, key: tuple[str, ...]) -> list[Variant]:
         """The newest first."""
@@ -93,25 +93,17 @@ class SharedStore:
             if not connection.execute(oldest).rowcount:
                 return
 
-    def claim(self, libraries: Iterable[str]) -> list[str]:
-        """Claims libraries until the store is closed, or the process ends. Gives those that another scan holds."""
-        return [library for library in libraries if not self._lock(library, fcntl.LOCK_EX)]
+    def claim(self, name: str) -> bool:
+        """Takes a claim until the store is closed, or the process ends. Gives False if another scan holds it."""
+        return self._lock(name, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
-    def wait_for(self, libraries: Collection[str], seconds: float) -> None:
-        """Gives up all claims, so that no two scans wait for each other, and waits until these are free."""
+    def wait_for(self, claims: Iterable[str], seconds: float) -> None:
+        """Waits until some claims are free, or the time is up."""
         deadline = time.monotonic() + seconds
-        for library in libraries:
-            while True:
-                self.give_up_claims()
-                if self._lock(library, fcntl.LOCK_SH) or time.monotonic() > deadline:
-                    break
+        for name in claims:
+            while not self._lock(name, fcntl.LOCK_SH | fcntl.LOCK_NB) and time.monotonic() < deadline:
                 time.sleep(_POLL_SECONDS)
-        self.give_up_claims()
-
-    def give_up_claims(self) -> None:
-        if self._claims is not None:
-            with suppress(OSError):
-                fcntl.lockf(self._claims, fcntl.LOCK_UN)
+            self._lock(name, fcntl.LOCK_UN)
 
     def close(self) -> None:
         if self._connection:
@@ -120,12 +112,12 @@ class SharedStore:
             os.close(self._claims)
         self._connection = self._claims = None
 
-    def _lock(self, library: str, mode: int) -> bool:
-        """Locks the byte that stands for a library. Where files cannot be locked, nobody waits."""
+    def _lock(self, claim: str, mode: int) -> bool:
+        """Locks the byte that stands for a claim. Where files cannot be locked, nobody waits."""
         with suppress(OSError):
             try:
                 if self._claims is not None:
-                    fcntl.lockf(self._claims, mode | fcntl.LOCK_NB, 1, zlib.crc32(self._text_of((library,)).encode()))
+                    fcntl.lockf(self._claims, mode, 1, zlib.crc32(self._text_of((claim,)).encode()))
             except (BlockingIOError, PermissionError):
                 return False
         return True
@@ -151,6 +143,19 @@ class SharedStore:
                 for file in self._file.parent.glob(f"{self._file.name}*"):
                     with suppress(OSError):
                         file.unlink()
+
+
+def _set_up(connection: sqlite3.Connection) -> None:
+    """Makes the tables, unless they exist. Of two scans that do so at once, SQLite may refuse one without waiting."""
+    deadline = time.monotonic() + _BUSY_SECONDS
+    while True:
+        try:
+            connection.executescript(_SCHEMA)
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+        time.sleep(_POLL_SECONDS)
 
 
 def _checksum(key: str, context: str, record: bytes) -> int:

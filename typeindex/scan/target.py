@@ -20,7 +20,7 @@ from typeindex.scan.environment import SITE_NAMES, active_folder, choose_environ
 from typeindex.scan.kept import shared_store_place
 from typeindex.scan.layout import find_layout, installed_layout, package_layout
 from typeindex.scan.layout.stdlib import stdlib_layout
-from typeindex.scan.messages import CheckRequest, IfClaimed, Journal, Purpose
+from typeindex.scan.messages import CheckRequest, Journal, Purpose
 from typeindex.scan.recipes import Recipe
 from typeindex.scan.records import Environment, Layout, ScanRequest, absolute_request
 from typeindex.source.bounds import Bounds, why_not_followed
@@ -150,7 +150,6 @@ class Target:
             purpose=Purpose.API if self.request.only_api else Purpose.CODE,
             # A configuration's settings and plugins may change what mypy makes of a library.
             shared=shared_store_place() if self.request.use_cache and not self.config else None,
-            if_claimed=IfClaimed.WAIT if self.request.timeout is None else IfClaimed.CHECK,
         )
 
     def _bounds(self) -> tuple[tuple[str, Bounds | None], ...]:

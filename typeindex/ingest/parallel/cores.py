@@ -35,7 +35,7 @@ def _run(
     try:
         while waiting or running:
             while waiting and len(running) < processes:
-                # Putting a task off helps only if a later one has not been. Those that have are at the end.
+                # A task may be put off only if the next one is new. Those that were put off are all at the end.
                 task, has_other_work = tasks[waiting[0]], len(waiting) > 1 and waiting[1] not in put_off
                 future = workers.pool.submit(run_task, task.without_waiting() if has_other_work else task)
                 running[future] = waiting.popleft()

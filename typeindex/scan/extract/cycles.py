@@ -6,20 +6,23 @@ what came from a cache. So projects can share a library's entries, and the index
 
 import gc
 import zlib
-from collections.abc import Callable, Iterable
-from typing import Final
+from collections.abc import Callable, Iterable, Iterator
+from typing import Final, TypeVar
 
 from mypy import build
 from mypy.modulefinder import BuildSource
 from mypy.types import TypeVarId
 from mypy.typestate import reset_global_state
 
+from typeindex.scan.extract.freshness import Freshness
+
+_Item = TypeVar("_Item")
 _FIRST_IDS: Final = 1 << 28
 """The range in which a cycle's type variables start, so that those of two cycles hardly ever meet."""
 
 
 def load_graph(sources: list[BuildSource], manager: build.BuildManager, is_own: Callable[[str], bool]) -> build.Graph:
-    """Finds all modules, parses those without a valid entry, and puts the libraries' in the order of their names."""
+    """Finds all modules, parses those without a valid entry, and orders the libraries' modules by name."""
     gc.disable()  # All that is loaded stays, so a collection would free nothing.
     graph = build.load_graph(sources, manager)
     gc.freeze()
@@ -48,28 +51,66 @@ def find_cycles(
     return list(of_libraries.values()), [cycle for cycle in cycles if cycle.id not in of_libraries]
 
 
-def check_library_cycles(cycles: Iterable[build.SCC], graph: build.Graph, manager: build.BuildManager) -> None:
-    """Shows each only the failed imports that it reaches. mypy would let the project's decide a library's types."""
-    missing, everywhere = manager.missing_modules, dict(manager.missing_modules)
-    reached: dict[int, frozenset[str]] = {}
+def through_imports(
+    cycles: Iterable[build.SCC], items_of: Callable[[str], Iterable[_Item]]
+) -> Iterator[tuple[build.SCC, frozenset[_Item]]]:
+    """Gives each cycle with the items of its modules, and of all that they import at any depth."""
+    reached: dict[int, frozenset[_Item]] = {}
     for cycle in cycles:
-        own = frozenset(name for module in cycle.mod_ids for name in graph[module].suppressed if name in everywhere)
-        reached[cycle.id] = own.union(*(reached[each] for each in cycle.deps))
+        items = frozenset(item for module in cycle.mod_ids for item in items_of(module))
+        reached[cycle.id] = items.union(*(reached[each] for each in cycle.deps))
+        yield cycle, reached[cycle.id]
+
+
+def check_library_cycles(cycles: Iterable[build.SCC], graph: build.Graph, freshness: Freshness) -> None:
+    """Checks the libraries' cycles, and shows each only the failed imports that it reaches.
+
+    mypy would otherwise let a project's failed imports decide a library's types.
+    """
+    missing = freshness.manager.missing_modules
+    everywhere = dict(missing)
+
+    def failed_in(module: str) -> set[str]:
+        return everywhere.keys() & graph[module].suppressed_set - _indirect_dependencies(graph[module])
+
+    for cycle, failed in through_imports(cycles, failed_in):
         missing.clear()  # In place, since mypy's analyser holds it too.
-        missing.update((name, everywhere[name]) for name in reached[cycle.id])
-        check_cycles([cycle], graph, manager)
+        missing.update((name, everywhere[name]) for name in failed)
+        check_cycles([cycle], graph, freshness)
     missing.update(everywhere)
 
 
-def check_cycles(cycles: Iterable[build.SCC], graph: build.Graph, manager: build.BuildManager) -> None:
-    """Checks those whose entries do not hold."""
+def check_cycles(cycles: Iterable[build.SCC], graph: build.Graph, freshness: Freshness) -> None:
+    """Checks the cycles whose entries do not hold."""
+    manager, missing = freshness.manager, freshness.missing_submodules()
     for cycle in cycles:
-        stale, _ = build.find_stale_sccs([cycle], graph, manager)
-        if stale:
-            for module in cycle.mod_ids:
-                graph[module].mark_as_rechecked()
-            # An entry has the ids of inferred type variables, which mypy counts on from one cycle to the next. Its
-            # memory of subtypes saves it some of them.
+        states = [graph[module] for module in cycle.mod_ids]
+        may_hold = all(state.meta and freshness.sees_same_submodules(state, graph, missing) for state in states)
+        # mypy is asked last, since a cycle that it finds fresh can take no further errors.
+        if not may_hold or build.find_stale_sccs([cycle], graph, manager)[0]:
+            for state in states:
+                _forget_indirect_dependencies(state)
+                state.mark_as_rechecked()
+                freshness.checked_without[state.id] = missing
+            # An entry has the ids of inferred type variables. So each cycle's ids start at a number that follows from
+            # its name, and with an empty cache of subtypes, whose content changes how many are used up.
             reset_global_state()
             TypeVarId.next_raw_id += zlib.crc32(ascii(min(cycle.mod_ids)).encode()) % _FIRST_IDS
             build.process_stale_scc(graph, cycle, manager)
+
+
+def _indirect_dependencies(state: build.State) -> set[str]:
+    return {name for name, priority in state.priorities.items() if priority == build.PRI_INDIRECT}
+
+
+def _forget_indirect_dependencies(state: build.State) -> None:
+    """Leaves a module only its imports, as if it had no entry. Its check finds the indirect dependencies anew.
+
+    mypy would keep the old ones. If one is gone and later returns, mypy takes the entry to hold whatever has changed.
+    """
+    indirect = _indirect_dependencies(state)
+    state.dependencies = [name for name in state.dependencies if name not in indirect]
+    state.suppressed = [name for name in state.suppressed if name not in indirect]
+    state.dependencies_set.difference_update(indirect)  # In place, since mypy's analyser holds it too.
+    state.suppressed_set.difference_update(indirect)
+    state.priorities = {name: priority for name, priority in state.priorities.items() if name not in indirect}

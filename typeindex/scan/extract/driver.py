@@ -6,7 +6,8 @@ import io
 import os
 import sys
 import traceback
-from collections.abc import Collection, Container
+from collections.abc import Collection
+from functools import partial
 from pathlib import Path
 from typing import Final
 
@@ -28,13 +29,13 @@ from typeindex.scan.extract.blockers import crash_blocker, parser_blockers, repo
 from typeindex.scan.extract.cycles import check_cycles, check_library_cycles, find_cycles, load_graph
 from typeindex.scan.extract.errors import RawErrors
 from typeindex.scan.extract.files import ScanFiles, absolute
-from typeindex.scan.extract.freshness import Freshness, has_lost_dependency
+from typeindex.scan.extract.freshness import Freshness
 from typeindex.scan.extract.further_imports import FurtherImports
 from typeindex.scan.extract.inferred_types import InferredTypeEraser
-from typeindex.scan.extract.options import ConfigurationError, scan_options
+from typeindex.scan.extract.options import ConfigurationError, python_of, scan_options
 from typeindex.scan.extract.parsing import WholeParser
 from typeindex.scan.extract.plugin import Extractor
-from typeindex.scan.extract.sharing import Sharing
+from typeindex.scan.extract.sharing import Sharing, entry_files
 from typeindex.scan.extract.stand_ins import stand_ins
 from typeindex.scan.messages import (
     Blocked,
@@ -45,7 +46,6 @@ from typeindex.scan.messages import (
     Claimed,
     Failed,
     Finished,
-    IfClaimed,
     Journal,
     Purpose,
     pack_code,
@@ -77,13 +77,11 @@ def check(request: CheckRequest) -> CheckResult:
     except ConfigurationError as error:
         return Failed(f"mypy refuses its options: {error}")
     result = _Run(request, options).result()
-    if isinstance(result, Claimed) and request.if_claimed is IfClaimed.WAIT:
-        result = _Run(request._replace(if_claimed=IfClaimed.CHECK), options).result()
     return result._replace(complaints=tuple(complaints)) if isinstance(result, Finished) else result
 
 
 class _ClaimedError(Exception):
-    """Other scans have claimed the libraries that are its arguments, so a later run can borrow them."""
+    """Ends a run that yields to other scans. Its argument is their claims."""
 
 
 class _Run:
@@ -96,13 +94,14 @@ class _Run:
         """The source that each stand-in's file shows."""
         for source, (file, module) in stand_ins(request).items():
             self._sources[file], self._stand_ins[file] = module, source
-        self._files = ScanFiles(request.blanked, request.hidden, request.masked, request.bounds, self._stand_ins)
+        new_files = partial(ScanFiles, request.blanked, request.hidden, request.masked, request.bounds, self._stand_ins)
+        self._files = new_files()
         self._errors = Errors(options, read_source=lambda path: read_py_file(path, self._files.read))
         self._raw_errors = RawErrors(self._errors, self._is_own, lambda name: self._freshness.manager.modules[name])
         self._further = FurtherImports(options, self._is_own, lambda path: absolute(path) in self._given)
         self._freshness = Freshness(options, self._is_own, self._further)
         store = request.shared and SharedStore(request.shared)
-        self._sharing = store and Sharing(options, store, self._freshness, self._further, self._is_library)
+        self._sharing = store and Sharing(options, store, self._freshness, self._further, self._is_library, new_files())
         self._code: dict[str, bytes] = {}
         self._imports: dict[str, list[Import] | None] = {}
         self._plugins_digest = ""
@@ -128,21 +127,18 @@ class _Run:
                 self._raw_errors.watcher,
             ):
                 graph = self._checked_graph(sources, manager)
-        except _ClaimedError as claimed:
+        except _ClaimedError as error:
             manager.metastore.close()
-            return Claimed(list(claimed.args))
+            return Claimed(*error.args)
         except (Exception, SystemExit) as stop:
-            # Without the graph, any module that had an entry before may have lost a dependency.
-            earlier = self._freshness.vouched.keys()
-            self._save(manager, self._finished(manager), earlier - manager.rechecked_modules, earlier)
+            self._save(manager, self._finished(manager), self._freshness.vouched.keys() - manager.rechecked_modules)
             result = self._failure_result(stop, manager)
             return Blocked(list(map(self._in_real_file, result.blockers))) if isinstance(result, Blocked) else result
         self._drop_other_entries(manager, graph)
-        doubted = {module for module, state in graph.items() if has_lost_dependency(state)}
-        self._save(manager, self._freshness.written, graph.keys() - manager.rechecked_modules, doubted)
+        self._save(manager, self._freshness.written, graph.keys() - manager.rechecked_modules)
         paths = {module: state.path for module, state in graph.items() if state.path not in self._stand_ins}
         own = frozenset(module for module, path in paths.items() if path and self._is_own(path))
-        finished = Finished("{}.{}".format(*self._options.python_version), own, len(manager.rechecked_modules))
+        finished = Finished(python_of(self._options), own, len(manager.rechecked_modules))
         files = self._files
         finished = finished._replace(refused_links=tuple(sorted(files.refused_links.items())))
         files.stat_or_none(build.__file__)  # So that another mypy counts as a change.
@@ -154,17 +150,15 @@ class _Run:
         if self._sharing:
             self._sharing.borrow_for_kept_entries()
         graph = load_graph(sources, manager, self._is_own)
-        if_claimed = self._request.if_claimed
-        if self._sharing and (taken := self._sharing.claim(graph)) and if_claimed is not IfClaimed.CHECK:
-            self._sharing.leave(taken if if_claimed is IfClaimed.WAIT else {})
-            raise _ClaimedError(*taken)
+        if self._sharing and (claims := self._sharing.claim_or_yield(graph)) and self._request.may_yield:
+            raise _ClaimedError(claims)
         of_libraries, others = find_cycles(graph, manager, self._is_library)
         if any(graph[module].meta is None for cycle in of_libraries for module in cycle.mod_ids):
             announce_libraries(Path(self._request.folder))
-        check_library_cycles(of_libraries, graph, manager)
+        check_library_cycles(of_libraries, graph, self._freshness)
         if self._sharing:
             self._sharing.pass_on(of_libraries, graph)
-        check_cycles(others, graph, manager)
+        check_cycles(others, graph, self._freshness)
         build.write_plugins_snapshot(manager)
         return graph
 
@@ -255,23 +249,18 @@ class _Run:
         last = manager.scc_by_mod_id[next(reversed(self._freshness.written))]
         return self._freshness.written.keys() - last.mod_ids
 
-    def _save(
-        self, manager: build.BuildManager, checked: Collection[str], untouched: Collection[str], doubted: Container[str]
-    ) -> None:
+    def _save(self, manager: build.BuildManager, checked: Collection[str], untouched: Collection[str]) -> None:
         manager.commit()
         manager.metastore.close()
         entries = {module: self._freshness.vouched[module] for module in untouched}
         for module in checked:
             entry = self._freshness.entry(module, self._code.get(module), self._imports.get(module))
-            entries[module] = entry._replace(is_reusable=module not in doubted, errors=self._raw_errors.of(entry.path))
+            entries[module] = entry._replace(errors=self._raw_errors.of(entry.path))
         write_journal(Path(self._request.folder), Journal(self._plugins_digest, entries))
 
     def _drop_other_entries(self, manager: build.BuildManager, graph: build.Graph) -> None:
         """Removes the cache entries that deleted files and dropped dependencies have left behind."""
-        wanted = {build.PLUGIN_SNAPSHOT_FILE}
-        for module, state in graph.items():
-            meta, data, _ = build.get_cache_names(module, state.xpath, self._options)
-            wanted |= {meta, data, build.get_meta_ex_name(meta)}
+        wanted = {build.PLUGIN_SNAPSHOT_FILE, *(name for state in graph.values() for name in entry_files(state))}
         for name in set(manager.metastore.list_all()) - wanted:
             manager.metastore.remove(name)
 

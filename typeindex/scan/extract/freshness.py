@@ -1,27 +1,21 @@
 """Decides which of mypy's cache entries may be used again. mypy's own test lets some stale ones pass."""
 
+import re
 from collections.abc import Callable, Iterator
 from functools import cache
+from typing import Final
 
-from mypy.build import PRI_INDIRECT, BuildManager, State
+from mypy.build import BuildManager, Graph, State
 from mypy.nodes import MypyFile
 from mypy.options import Options
 from mypy.plugin import Plugin, ReportConfigContext
 
 from typeindex.model.facts import Import
-from typeindex.model.paths import PYTHON_SUFFIXES
 from typeindex.scan.extract.further_imports import FurtherImports
 from typeindex.scan.extract.imported import fallback_imports, named_by
 from typeindex.scan.messages import Fallbacks, JournalEntry
 
-
-def has_lost_dependency(state: State) -> bool:
-    """Whether a module's entry lists an indirect dependency of an earlier run, which this run did not load.
-
-    If a later run finds that package, mypy forgets which interfaces the module was checked against, and keeps its entry
-    whatever has changed in its imports.
-    """
-    return any(state.priorities.get(name) == PRI_INDIRECT for name in state.suppressed)
+_ATTRIBUTE: Final = re.compile(r"\.[\s\\]*(\w+)")
 
 
 class Freshness(Plugin):
@@ -37,6 +31,8 @@ class Freshness(Plugin):
         self.vouched: dict[str, JournalEntry] = {}
         self.written: dict[str, str] = {}
         """The path of each module whose entry mypy began to write, in that order."""
+        self.checked_without: dict[str, tuple[str, ...]] = {}
+        """The `missing_submodules` at the time of each module's check in this run."""
 
     def entry(self, module: str, code: bytes | None, rows: list[Import] | None) -> JournalEntry:
         """The journal's entry for a module that was written in this run.
@@ -44,7 +40,7 @@ class Freshness(Plugin):
         If its imports were not recorded in this run, those of its previous entry are used.
         """
         known = self._imports.get(module) or self.vouched[module][1:4]
-        return JournalEntry(self.written[module], *known, code, rows)
+        return JournalEntry(self.written[module], *known, code, rows, self.checked_without[module])
 
     def fallbacks_of(self, module: str) -> Fallbacks:
         """The names that a first-party module imports in several ways.
@@ -69,12 +65,37 @@ class Freshness(Plugin):
     def _is_vouched(self, module: str, path: str) -> bool:
         entry = self.vouched.get(module)
         # mypy would keep the entry of a file that moved, with the old path in it.
-        if entry is None or not entry.is_reusable or entry.path != path:
+        if entry is None or entry.path != path:
             return False
         if any(self._further.is_loaded(name) != was_loaded for name, was_loaded in entry.further_imports.items()):
             return False
         # And that of a file with `from pkg import name`, when `name` has become a module.
         return all(self._is_module(name) == was_module for name, was_module in entry.imports.items())
+
+    def missing_submodules(self) -> tuple[str, ...]:
+        """The failed imports whose package was found. To mypy, each is an attribute of that package, of type Any."""
+        packages = ((name.rpartition(".")[0], name) for name in self.manager.missing_modules)
+        return tuple(sorted(name for package, name in packages if package and self._is_module(package)))
+
+    def sees_same_submodules(self, state: State, graph: Graph, missing: tuple[str, ...]) -> bool:
+        """Whether each `package.sub` in a module that has an entry still means the same.
+
+        It means the submodule if the module imports that at any depth, and mypy does not notice when it comes to.
+        """
+        assert state.meta
+        entry = self.vouched[state.id]
+        if entry.missing_submodules != missing:
+            return False
+        if state.trans_dep_hash == state.meta.trans_dep_hash:
+            return True
+        # A project's imports change often, so its modules are checked again only if they may name such a submodule.
+        if not self._is_own(state.xpath) or any(error.code == "name-defined" for error in entry.errors):
+            return False
+        files = self.manager.fscache
+        source = files.read(state.xpath).decode(errors="replace") if files.isfile(state.xpath) else ""
+        packages, attributes = (state.id, *(state.ancestors or ()), *state.dependencies), _ATTRIBUTE.findall(source)
+        named = (f"{package}.{attribute}" for attribute in set(attributes) for package in packages)
+        return all(name in state.dependencies_set or name not in graph for name in named)
 
     def get_additional_deps(self, file: MypyFile) -> list[tuple[int, str, int]]:
         is_fixed = file.is_typeshed_file(self.options)
@@ -85,15 +106,7 @@ class Freshness(Plugin):
 
     def _named(self, file: MypyFile) -> Iterator[str]:
         """What its imports name that is a module, or could come to be one."""
-        is_own = self._is_own(file.path)
         for node in file.imports:
             if not node.is_unreachable:
                 modules, taken = named_by(node, file)
-                yield from modules
-                # To spare lookups, a dependency's plain module is taken not to turn into a package.
-                if taken and (is_own or not self._is_plain_module(modules[0])):
-                    yield from taken
-
-    def _is_plain_module(self, module: str) -> bool:
-        path = self.manager.find_module_cache.find_module(module, fast_path=True)
-        return isinstance(path, str) and path.endswith(PYTHON_SUFFIXES) and "__init__." not in path
+                yield from (*modules, *taken)

@@ -112,3 +112,8 @@ def _parsed(request: CheckRequest) -> tuple[Options, list[str]]:
 def _set(options: Options, module: str, **settings: object) -> None:
     section = options.per_module_options.setdefault(module, {"disable_error_code": [], "enable_error_code": []})
     section.update(settings)
+
+
+def python_of(options: Options) -> str:
+    """The version of Python that mypy checks for, such as `3.11`."""
+    return "{}.{}".format(*options.python_version)

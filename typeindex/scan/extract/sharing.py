@@ -6,29 +6,29 @@ A borrowed entry is only an offer. mypy and `Freshness` judge it like one from t
 import json
 import pickle
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, cached_property
 from typing import Final
 
 from mypy import build
+from mypy.fscache import FileSystemCache
+from mypy.modulefinder import FindModuleCache
 from mypy.nodes import MypyFile
 from mypy.options import Options
 from mypy.plugin import Plugin
 
-from typeindex.model.paths import top_package, with_parents
-from typeindex.scan.extract.freshness import Freshness, has_lost_dependency
+from typeindex.model.facts import STDLIB
+from typeindex.model.paths import origin_of, top_package, with_parents
+from typeindex.scan.extract.cycles import through_imports
+from typeindex.scan.extract.freshness import Freshness
 from typeindex.scan.extract.further_imports import FurtherImports
 from typeindex.scan.extract.imported import named_by
+from typeindex.scan.extract.options import python_of
 from typeindex.scan.messages import read_record
 from typeindex.scan.shared_store import SharedStore
 
 WORTH_WAITING_BYTES: Final = 1 << 20
 """From this much source on, a scan waits for another that is checking the same, if that is most of its work."""
-_MOST_WAIT_PER_BYTE: Final = 5 / (1 << 20)
-"""In seconds. It is several times what checking takes, and ends the wait for a scan that hangs."""
-
-_Context = frozenset[tuple[str, str | None]]
-"""The packages that a module imports at any depth, each with the place where it was found, if it was."""
 
 
 class Sharing(Plugin):
@@ -41,11 +41,16 @@ class Sharing(Plugin):
         freshness: Freshness,
         further: FurtherImports,
         is_library: Callable[[str], bool],
+        unwatched_files: FileSystemCache,
     ) -> None:
-        """`is_library` tells whether a file is the same to every project that has it."""
+        """`is_library` tells whether a file is the same to every project that has it.
+
+        Other projects' imports are looked up in `unwatched_files`, so that this scan reports nothing about them.
+        """
         super().__init__(options)
         self._store, self._freshness, self._further, self._is_library = store, freshness, further, is_library
-        self._path_of = cache(self._find)
+        self._unwatched_files = unwatched_files
+        self._path_of = cache(lambda module: _find(freshness.manager.find_module_cache, module))
         self._mismatches = cache(self._count_mismatches)
         self._sought: set[str] = set()
         self._borrowed: set[str] = set()
@@ -92,30 +97,25 @@ class Sharing(Plugin):
             self._borrowed.add(module)
         return list(imported)
 
-    def claim(self, graph: build.Graph) -> dict[str, int]:
+    def claim_or_yield(self, graph: build.Graph) -> dict[str, int]:
         """Claims the libraries that mypy is about to check.
 
-        If other scans hold most of that work, it gives their libraries, each with its bytes of source.
+        If other scans hold most of that work, it gives the names of their claims, each with its bytes of source.
         """
-        sizes: Counter[str] = Counter()  # The bytes to check, by library. The project's own are under "".
+        sizes: Counter[str] = Counter()  # The bytes to check, by claim. The project's own are under "".
         for module, state in graph.items():
             if state.meta is None and (status := self._freshness.manager.get_stat(state.xpath)):
                 library = self._path_of(top_package(module)) if self._is_library(state.xpath) else None
-                sizes[library or ""] += status.st_size
-        taken = {library: sizes[library] for library in self._store.claim(sorted(filter(None, sizes)))}
-        return taken if sum(taken.values()) >= max(WORTH_WAITING_BYTES, sizes.total() / 2) else {}
-
-    def leave(self, awaited: Mapping[str, int]) -> None:
-        """Gives up its claims, waits for those of other scans on some libraries, and closes the store."""
-        self._store.wait_for(awaited, sum(awaited.values()) * _MOST_WAIT_PER_BYTE)
-        self._store.close()
+                sizes[f"{library} for Python {python_of(self.options)}" if library else ""] += status.st_size
+        held = {name: sizes[name] for name in sorted(filter(None, sizes)) if not self._store.claim(name)}
+        return held if sum(held.values()) >= max(WORTH_WAITING_BYTES, sizes.total() / 2) else {}
 
     def pass_on(self, cycles: Iterable[build.SCC], graph: build.Graph) -> None:
         """Adds the entries of the libraries' cycles that mypy wrote in this run, or that the store lacks."""
         new = []
         for module, context in self._contexts(cycles, graph):
             key, is_rechecked = self._key(module, graph[module].xpath), module in self._freshness.written
-            if has_lost_dependency(graph[module]) or (module in self._borrowed and not is_rechecked):
+            if module in self._borrowed and not is_rechecked:
                 continue
             if is_rechecked or all(variant.context != context for variant in self._store.variants(key)):
                 new.append((key, context, module))
@@ -123,38 +123,48 @@ class Sharing(Plugin):
         self._store.close()
 
     def _contexts(self, cycles: Iterable[build.SCC], graph: build.Graph) -> Iterator[tuple[str, str]]:
-        """Each module with the text of its context."""
-        contexts: dict[int, _Context] = {}
-        text_of = cache(lambda context: json.dumps(sorted(context)))
-        for cycle in cycles:
-            names = {top_package(name) for module in cycle.mod_ids for name in (module, *graph[module].suppressed)}
-            found = ((name, self._path_of(name)) for name in names)
+        """Each module with its context: the packages that it imports at any depth, with where each was found."""
+
+        def packages_of(module: str) -> Iterator[tuple[str, str | None]]:
+            found = ((name, self._path_of(name)) for name in map(top_package, (module, *graph[module].suppressed)))
             # The standard library is the same for all, and would make each context long.
-            own = frozenset(pair for pair in found if "/typeshed/stdlib/" not in (pair[1] or ""))
-            contexts[cycle.id] = own.union(*(contexts[each] for each in cycle.deps))
-            yield from ((module, text_of(contexts[cycle.id])) for module in sorted(cycle.mod_ids))
+            return ((name, path) for name, path in found if path is None or origin_of(name, path) != STDLIB)
+
+        text_of = cache(lambda context: json.dumps(sorted(context)))
+        for cycle, context in through_imports(cycles, packages_of):
+            yield from ((module, text_of(context)) for module in sorted(cycle.mod_ids))
 
     def _record(self, state: build.State) -> bytes:
         freshness, cached = self._freshness, self._freshness.manager.metastore
         entry = freshness.entry(state.id, None, None) if state.id in freshness.written else freshness.vouched[state.id]
-        meta, data, _ = build.get_cache_names(state.id, state.xpath, self.options)
-        files = [
-            (name, cached.read(name), cached.getmtime(name)) for name in (data, meta, build.get_meta_ex_name(meta))
-        ]
+        files = [(name, cached.read(name), cached.getmtime(name)) for name in entry_files(state)]
         imported = [name for name in state.dependencies if state.priorities.get(name) != build.PRI_INDIRECT]
         return pickle.dumps((entry, imported, files))
 
     def _key(self, module: str, path: str) -> tuple[str, ...]:
         """An entry holds its file's path, so it serves only those who read the very same file."""
-        return self._freshness.manager.version_id, "{}.{}".format(*self.options.python_version), module, path
+        return self._freshness.manager.version_id, python_of(self.options), module, path
 
-    def _find(self, module: str) -> str | None:
-        path = self._freshness.manager.find_module_cache.find_module(module, fast_path=True)
-        return path if isinstance(path, str) else None
+    @cached_property
+    def _unwatched_finder(self) -> FindModuleCache:
+        finder = self._freshness.manager.find_module_cache
+        versions, sources = finder.stdlib_py_versions, finder.source_set
+        return FindModuleCache(finder.search_paths, self._unwatched_files, self.options, versions, sources)
 
     def _count_mismatches(self, context: str) -> float:
         """How many packages of a context are elsewhere for this project. With few, the entry may hold all the same."""
         try:
-            return sum(self._path_of(name) != path for name, path in json.loads(context))
+            return sum(_find(self._unwatched_finder, name) != path for name, path in json.loads(context))
         except (ValueError, TypeError):  # It is damaged, which the record's checksum will show.
             return float("inf")
+
+
+def entry_files(state: build.State) -> tuple[str, ...]:
+    """The names under which mypy's cache holds a module's entry."""
+    meta, data, _ = build.get_cache_names(state.id, state.xpath, state.options)
+    return data, meta, build.get_meta_ex_name(meta)
+
+
+def _find(finder: FindModuleCache, module: str) -> str | None:
+    path = finder.find_module(module, fast_path=True)
+    return path if isinstance(path, str) else None
