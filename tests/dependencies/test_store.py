@@ -157,6 +157,17 @@ def test_a_wheel_that_was_deleted_from_the_store_is_fetched_again(public, fetch)
     assert files_in(fetch("a==1")) == ["a.py"]
 
 
+@pytest.mark.parametrize("damage", [Path.unlink, Path.touch, lambda file: file.write_text("x")])
+def test_a_wheel_is_fetched_again_if_one_of_its_files_is_damaged(public, fetch, damage):
+    public.publish("a", "1", files={"a/__init__.py": "", "a/deep/b.py": "x = 1\n"})
+    (site,) = fetch("a==1").sites
+    inode = site.stat().st_ino
+    damage(site / "a/deep/b.py")
+    assert fetch("a==1").sites == (site,)
+    assert (site / "a/deep/b.py").read_text() == "x = 1\n"
+    assert (site.stat().st_ino == inode) == (damage is Path.touch)
+
+
 def test_a_version_may_be_that_of_python(public, fetch):
     public.publish("idna", HOST_PYTHON)
     assert [versions(fetch(text)) for text in ("idna", "idna>1")] == [{"idna": HOST_PYTHON}] * 2

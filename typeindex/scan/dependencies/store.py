@@ -23,6 +23,7 @@ DAY: Final = 24 * 60 * 60
 MAX_STORE_BYTES: Final = 5 << 30
 _SUMMARY: Final = "wheel.json"
 """The file that describes a stored wheel. Its time of modification is when a scan last used the wheel."""
+_READ_BY_SCANS: Final = (".py", ".pyi", ".so", ".pyd", "py.typed", "METADATA", "RECORD")
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class Answer(NamedTuple):
 class Store:
     """The wheels and answers in the cache folder.
 
-    Whatever is in it is whole, since it is written elsewhere and then renamed.
+    A wheel is unpacked elsewhere and then renamed. One that has since lost files or bytes counts as gone.
     """
 
     def __init__(self) -> None:
@@ -62,6 +63,7 @@ class Store:
             folder.mkdir(parents=True, exist_ok=True)
         self._lock = FileLock(cache_folder() / "wheels.lock")
         self._has_grown = False
+        self._whole: set[Path] = set()
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
@@ -90,8 +92,19 @@ class Store:
 
     def use(self, keys: Iterable[str]) -> list[Wheel | None]:
         """The stored wheels of these keys, which then stay for at least a day. None for one that is gone."""
+        entries = [self._wheels / key for key in keys]
         with self._lock:
-            return [_used(self._wheels / key) for key in keys]
+            for entry in entries:
+                _mark_used(entry)
+        return list(map(self._whole_wheel, entries))
+
+    def _whole_wheel(self, entry: Path) -> Wheel | None:
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            summary = orjson.loads((entry / _SUMMARY).read_bytes())
+            if entry in self._whole or summary["sizes"] == _digest_of_sizes(entry / SITE):
+                self._whole.add(entry)
+                return _wheel_of(entry, summary)
+        return None
 
     def add(self, file: Path, name: str) -> Wheel:
         """Unpacks an archive into the store, unless it is there already.
@@ -116,16 +129,17 @@ class Store:
                 "sha256": sha256,
                 "further_sites": [str(f.relative_to(site)) for f in folders if f != site and f.is_relative_to(site)],
                 "bytes": size,
+                "sizes": _digest_of_sizes(site),
             }
             (site.parent / _SUMMARY).write_bytes(orjson.dumps(summary))
             with self._lock:
-                if wheel := _used(entry):
+                if wheel := self._whole_wheel(entry):  # Another scan has just added it.
                     return wheel
                 with suppress(FileNotFoundError):
                     entry.rename(scratch / "damaged")
                 site.parent.rename(entry)
                 self._has_grown = True
-                return _read_wheel(entry)
+                return _wheel_of(entry, orjson.loads((entry / _SUMMARY).read_bytes()))
 
     def trim(self) -> None:
         """Removes the wheels that were used longest ago. Those of the last day stay: a scan may be reading them."""
@@ -155,15 +169,27 @@ def digest_of(file: Path, algorithm: str) -> str:
         return hashlib.file_digest(stream, algorithm).hexdigest()
 
 
-def _used(entry: Path) -> Wheel | None:
-    with suppress(OSError, ValueError, KeyError, TypeError):
+def _mark_used(entry: Path) -> None:
+    with suppress(OSError, ValueError):
         os.utime(entry / _SUMMARY)
-        return _read_wheel(entry) if (entry / SITE).is_dir() else None
-    return None
 
 
-def _read_wheel(entry: Path) -> Wheel:
-    summary, site = orjson.loads((entry / _SUMMARY).read_bytes()), entry / SITE
+def _digest_of_sizes(site: Path) -> str:
+    """A digest of the name and size of each file that a scan may read. It shows what a cleaner or a copy has lost."""
+    sizes, pending = [], [(str(site), "")]
+    while pending:
+        folder, prefix = pending.pop()
+        with os.scandir(folder) as items:
+            for item in items:
+                if item.is_dir(follow_symlinks=False):
+                    pending.append((item.path, f"{prefix}{item.name}/"))
+                elif item.name.endswith(_READ_BY_SCANS):
+                    sizes.append(f"{prefix}{item.name} {item.stat().st_size}")
+    return hashlib.sha256(ascii(sorted(sizes)).encode()).hexdigest()
+
+
+def _wheel_of(entry: Path, summary: Any) -> Wheel:
+    site = entry / SITE
     fields: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in summary["package"].items()}
     further = tuple(site / folder for folder in summary["further_sites"])
     return Wheel(Package(**fields), site, summary["sha256"], further)
