@@ -708,6 +708,27 @@ def test_a_helper_or_a_table_gives_each_of_many_routes(db, tmp_path):
 
 
 @only_sqlite
+def test_routes_are_found_in_the_syntax_of_newer_pythons(db, tmp_path):
+    source = """
+        from flask import Flask
+        type Row[T] = list[T]
+        app = Flask("")
+        def first[
+            T: (int, str)
+        ](rows: Row[T]) -> T: return rows[0]
+        def home(): ...
+        try: first([1])
+        except KeyError, ValueError: app.add_url_rule("/fallback", view_func=home)
+        @app.get("/")
+        def page[T](): ...
+    """
+    with scanned(tmp_path, {"m.py": source}, python="3.14") as add, typeindex.open(db) as index:
+        add(index)
+        routes = rows(index, "SELECT detail, fullname FROM entry_points WHERE kind = 'route' ORDER BY 1")
+    assert routes == [("GET /", "m.page"), ("GET /fallback", "m.home")]
+
+
+@only_sqlite
 def test_a_fault_of_ours_is_a_gap_and_keeps_the_scan(db, tmp_path):
     with scanned(tmp_path, {"m.py": "def f(): print()"}) as add, typeindex.open(db) as index:
         with mock.patch.object(scripts, "find", side_effect=KeyError("m")):

@@ -4,7 +4,7 @@ from typing import Final
 
 from typeindex.errors import SIGNS_OF_BUGS
 from typeindex.frameworks import celery, click, django, fastapi, flask, pytest, registries, scripts, templates, typer
-from typeindex.frameworks.project import Project
+from typeindex.frameworks.project import Module, Project
 from typeindex.frameworks.reader import Reader
 from typeindex.frameworks.routers import request_edges
 from typeindex.log import logger
@@ -27,4 +27,10 @@ def find_all(project: Project) -> tuple[list[Finding], dict[str, str]]:
         logger.debug("The search for entry points failed.", exc_info=True)
         return [], dict.fromkeys(project.modules, f"typeindex failed with {type(error).__name__}. Please report that")
     unparsed = (name for name, source in reader.sources.items() if not source.is_parsed)
-    return found, dict.fromkeys(unparsed, "it has changed, is nested too deeply or cannot be parsed by this Python")
+    return found, {name: _why_unparsed(project.modules[name]) for name in unparsed}
+
+
+def _why_unparsed(module: Module) -> str:
+    if not module.read():
+        return "it changed during the scan"
+    return "it is nested too deeply, or its syntax needs a newer Python than the one that runs typeindex"

@@ -12,6 +12,7 @@ from importlib.util import decode_source
 from typing import Final, NamedTuple
 
 from typeindex.frameworks.project import Module, last_name, meaning
+from typeindex.model.newer_syntax import in_older_syntax
 
 LOCALS: Final = ".<locals>"
 _ADDERS: Final = ("append", "extend", "insert")
@@ -135,9 +136,15 @@ class Source:
             if not each.is_implicit and meaning(each):
                 self._meanings.setdefault((each.line, each.end_col), meaning(each))
         try:
-            self._parse(decode_source(module.read()))
+            self._parse_any_version(decode_source(module.read()))
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             self._parse("")
+
+    def _parse_any_version(self, text: str) -> None:
+        try:
+            self._parse(text)
+        except SyntaxError:
+            self._parse(in_older_syntax(text))
 
     def _parse(self, text: str) -> None:
         with warnings.catch_warnings(action="ignore"):

@@ -1,23 +1,16 @@
 """Parses part of a file: the functions that matter, or the statements that are not too new for this Python."""
 
 import ast
-import io
 import re
-import tokenize
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Final
 
-from typeindex.model.secrets import STRING_LITERAL
+from typeindex.model.newer_syntax import logical_lines, without_generics
 from typeindex.source.bindings import PARSE_ERRORS, parse
 
-_GENERIC: Final = re.compile(r"(?:\A|(?<=[:;]))\s*+(?:async\s+)?(?:def|class|type)\s+\w+\s*+(?=\[)")
-_BRACKET: Final = re.compile(rf"[\[\]]|#.*|(?=['\"]){STRING_LITERAL}")
-"""A square bracket, or a comment or a string, in which one does not count."""
-_TYPE_STATEMENT: Final = re.compile(r"(?:\A|(?<=[:;]))(\s*+)(type\s+)(\w+)(?=[\s\\]*+=)")
 _FUNCTION: Final = re.compile(rb"\n([ \t]*+)(?:async )?def .*+(?:\n(?:\1[ \t)].*+|[ \t\r]*+(?=\n)))*+")
 _END_OF_HEAD: Final = re.compile(rb":[ \t\r]*+(?:#.{0,200}+)?\n")
-_NO_CODE: Final = (tokenize.INDENT, tokenize.DEDENT, tokenize.COMMENT, tokenize.NL)
 
 
 def parse_without_bodies(source: bytes, is_wanted: Callable[[bytes, int, int], bool]) -> ast.Module:
@@ -60,7 +53,7 @@ def parse_what_can_be(source: bytes, is_wanted: Callable[[bytes, int, int], bool
         return parse_without_bodies(source, is_wanted)
     module = ast.Module([], [])
     bodies = [(-1, module.body)]
-    for line, column, text in _logical_lines(source.decode("utf-8-sig", errors="replace")):
+    for line, column, text in logical_lines(source.decode("utf-8-sig", errors="replace")):
         while column <= bodies[-1][0]:
             bodies.pop()
         for statement in _statements(text, column):
@@ -72,35 +65,9 @@ def parse_what_can_be(source: bytes, is_wanted: Callable[[bytes, int, int], bool
 
 def statement_spans(source: bytes) -> dict[int, tuple[int, int]]:
     """For each line, the first and the last of its statement. A compound one counts with only its head."""
-    lines = _logical_lines(source.decode(errors="replace"))
+    lines = logical_lines(source.decode(errors="replace"))
     spans = ((first, first + text.count("\n")) for first, _, text in lines)
     return {line: (first, last) for first, last in spans for line in range(first, last + 1)}
-
-
-def _logical_lines(source: str) -> Iterator[tuple[int, int, str]]:
-    """The logical lines of a source, each with the line and the column at which it starts."""
-    lines, start = source.split("\n"), None
-    with suppress(tokenize.TokenError, SyntaxError):
-        for token in tokenize.generate_tokens(io.StringIO(source).readline):
-            if token.type == tokenize.NEWLINE and start:
-                yield *start, "\n".join(lines[start[0] - 1 : token.start[0]])[start[1] :]
-                start = None
-            elif start is None and token.type not in _NO_CODE:
-                start = token.start
-
-
-def _without_type_parameters(text: str) -> str:
-    """Blanks them out of a logical line, so that all else keeps its place."""
-    for head in reversed(list(_GENERIC.finditer(text))):  # A blank line grows, and moves what follows.
-        start, depth = head.end(), 0
-        for piece in _BRACKET.finditer(text, start):
-            depth += (piece[0] == "[") - (piece[0] == "]")
-            if not depth:
-                blanks = "\n".join(" " * len(line) for line in text[start : piece.end()].split("\n"))
-                # The brackets held the lines together. Now each ends in a backslash.
-                text = text[:start] + re.sub(" ?\n", r"\\\n", blanks) + text[piece.end() :]
-                break
-    return text
 
 
 def _statements(text: str, column: int) -> list[ast.stmt]:
@@ -109,7 +76,7 @@ def _statements(text: str, column: int) -> list[ast.stmt]:
     What cannot stand alone is rewritten at the same length: a `type` statement as an assignment, a decorator as an
     expression, and a later clause as an `if`. A `case` gets a `match` before it, and a `match` a `case` after it.
     """
-    text = _TYPE_STATEMENT.sub(lambda head: head[1] + head[3] + " " * len(head[2]), _without_type_parameters(text))
+    text = without_generics(text)
     text = re.sub(r"\A@", "+", re.sub(r"\Aelif\b", "if  ", text))
     text = re.sub(r"\A(?:else|try|finally|except\b[^:\n]*)(?=:)", lambda head: "if()".ljust(len(head[0])), text)
     margin = f"\n{' ' * column}"
