@@ -1,5 +1,7 @@
 """`accepts` and `search`."""
 
+import contextvars
+import threading
 from itertools import groupby
 
 import pytest
@@ -7,6 +9,9 @@ from support import records, run
 from support.databases import only_sqlite
 
 from typeindex import Scope
+from typeindex.analysis import calls
+from typeindex.db.stopping import ABANDONED
+from typeindex.errors import QueryError
 
 OWN = Scope(origins=["first_party"])
 SOURCE = """
@@ -336,6 +341,55 @@ VARIABLES = """
 def test_a_variable_is_found_however_its_type_names_the_result(shared_index):
     hits = shared_index(VARIABLES).search("m.Key -> m.Key", scope=OWN)
     assert set(names(hits)) == {"_same", "plain", "of_subclass", "by_alias", "by_generic_alias", "awaited", "copy"}
+
+
+UNUSUAL_RESULTS = {
+    "point": "Point",
+    "a_class": "type[Made]",
+    "a_metaclass": "Meta",
+    "nothing": "None",
+    "maybe": "Point | None",
+}
+UNUSUAL = "\n".join(
+    [
+        "import types\nfrom typing import Callable, NamedTuple",
+        "class Key: ...\nclass Point(NamedTuple): x: int\nclass Meta(type): ...\nclass Made(metaclass=Meta): ...",
+        *(f"def {name}(key: Key) -> {result}: ..." for name, result in UNUSUAL_RESULTS.items()),
+        *(f"held_{name}: Callable[[Key], {result}]" for name, result in UNUSUAL_RESULTS.items()),
+    ]
+)
+
+
+@pytest.mark.parametrize(
+    ("wanted", "expected"),
+    [
+        ("typing.NamedTuple", ["point"]),
+        ("m.Meta", ["a_class", "a_metaclass"]),
+        ("type[object]", ["a_class", "a_metaclass"]),
+        ("types.NoneType", ["nothing"]),
+        ("m.Point | None", ["point", "maybe"]),
+    ],
+)
+def test_a_result_may_fit_without_descending_from_the_wanted_class(shared_index, wanted, expected):
+    hits = shared_index(UNUSUAL).search(f"m.Key -> {wanted}", scope=OWN)
+    assert {hit.fullname for hit in hits if hit.kind != "class"} == {
+        f"m.{prefix}{name}" for name in expected for prefix in ("", "held_")
+    }
+
+
+@only_sqlite
+def test_a_search_that_is_given_up_judges_no_further_signature(shared_index, monkeypatch):
+    index, abandoned, judged = shared_index(SOURCE), threading.Event(), []
+
+    def score_and_give_up(*arguments):
+        judged.append(abandoned.set())
+
+    monkeypatch.setattr(calls, "score_call", score_and_give_up)
+    context = contextvars.copy_context()
+    context.run(ABANDONED.set, abandoned)
+    with pytest.raises(QueryError, match="given up"):
+        context.run(index.search, "Thing, int -> Thing", scope=OWN)
+    assert len(judged) == 1
 
 
 def test_a_constructor_is_shown_without_self(shared_index):

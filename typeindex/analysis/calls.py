@@ -70,13 +70,16 @@ def _bounds(declared: Iterable[Type | None]) -> dict[str, Type]:
 def result_fit(judge: Judge, declared: Type, wanted: Type) -> Fit:
     """How well a declared result fits the wanted one.
 
-    Any, Never, and a variable that no argument decides would fit every search, so they fit none.
+    Any, Never, and a variable that no argument decides would fit every search, so they fit none. Nor does a
+    function that returns only None answer a search for an optional result.
     """
     if wanted == WILDCARD:
         return Fit.EXACT
     declared = expand(judge.environment, declared)
     if declared.kind == types.ANY or declared == types.NEVER:
         return Fit.EXACT if declared.text == wanted.text else Fit.NO
+    if declared == types.NONE and expand(judge.environment, wanted).kind == types.UNION:
+        return Fit.NO
     if is_solvable(declared) and declared.name not in judge.solved:
         if not declared.args:
             return Fit.NO

@@ -15,7 +15,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 from typeindex.db import sql_log, tables
 from typeindex.db.backend import Backend, Rows
 from typeindex.db.sqlite import SQLite
-from typeindex.db.stopping import ABANDONED, stopping_when
+from typeindex.db.stopping import ABANDONED, raise_if_abandoned, stopping_when
 from typeindex.errors import DatabaseError, QueryError
 from typeindex.model.text import storable
 
@@ -186,17 +186,12 @@ class Database:
         if (abandoned := ABANDONED.get()) is None:
             yield
             return
-
-        def refuse(*_: object) -> None:
-            if abandoned.is_set():
-                raise QueryError("the request was given up.")
-
-        event.listen(connection, "before_cursor_execute", refuse)
+        event.listen(connection, "before_cursor_execute", lambda *_: raise_if_abandoned())
         try:
             with stopping_when(abandoned.is_set, self.backend.stopper(connection)):
                 yield
         except KeyboardInterrupt:  # SQLite reports a stop as an interrupt.
-            refuse()
+            raise_if_abandoned()
             raise
         finally:
             if abandoned.is_set():

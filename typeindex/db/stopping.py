@@ -6,10 +6,17 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Final
 
+from typeindex.errors import QueryError
+
 _POLL_SECONDS: Final = 0.1
 
 ABANDONED: Final[ContextVar[threading.Event | None]] = ContextVar("abandoned", default=None)
 """The event that is set once nobody waits for the present request any more."""
+
+
+def raise_if_abandoned() -> None:
+    if (abandoned := ABANDONED.get()) and abandoned.is_set():
+        raise QueryError("the request was given up.")
 
 
 @contextmanager

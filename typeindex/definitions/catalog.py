@@ -10,6 +10,7 @@ from sqlalchemy import select
 from typeindex.analysis.environment import AliasInfo, ClassInfo, Declared, FieldInfo, MemberInfo
 from typeindex.db import tables as t
 from typeindex.db.sql import among
+from typeindex.db.stopping import raise_if_abandoned
 from typeindex.definitions.lookup import ABSENT, IMPORTED, REFERENCE, Definitions, Target
 from typeindex.definitions.stored_types import TypeLoader
 from typeindex.definitions.symbols import SymbolLoader
@@ -76,6 +77,7 @@ class Catalog:
     ) -> Iterator[tuple[R, SnapshotSet]]:
         """Calls `judge` once for each group of snapshots that agree on all the names that it looks up."""
         while snapshots:
+            raise_if_abandoned()  # A long judgement may need no further statement.
             definitions = Definitions(self, snapshots)
             yield judge(definitions, *args), definitions.snapshots
             snapshots -= definitions.snapshots

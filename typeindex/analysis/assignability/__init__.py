@@ -4,9 +4,9 @@
 What could not be compared is UNKNOWN, never a fit.
 """
 
-from typeindex.analysis.assignability.classes import NON_NOMINAL_CLASSES, PROMOTIONS
+from typeindex.analysis.assignability.classes import NAMED_TUPLE_BASES, PROMOTIONS
 from typeindex.analysis.assignability.fit import Fit
 from typeindex.analysis.assignability.judge import Judge
 from typeindex.analysis.assignability.variables import has_solvable, is_solvable, rigid
 
-__all__ = ["NON_NOMINAL_CLASSES", "PROMOTIONS", "Fit", "Judge", "has_solvable", "is_solvable", "rigid"]
+__all__ = ["NAMED_TUPLE_BASES", "PROMOTIONS", "Fit", "Judge", "has_solvable", "is_solvable", "rigid"]

@@ -14,9 +14,8 @@ if TYPE_CHECKING:
     from typeindex.analysis.assignability.judge import Judge
 
 PROMOTIONS: Final = {"builtins.float": ("builtins.int",), "builtins.complex": ("builtins.int", "builtins.float")}
-_NAMED_TUPLE: Final = ("typing.NamedTuple", "typing_extensions.NamedTuple")
-NON_NOMINAL_CLASSES: Final = frozenset({*PROMOTIONS, *_NAMED_TUPLE})
-"""The classes, apart from protocols and TypedDicts, that take instances which do not descend from them."""
+NAMED_TUPLE_BASES: Final = ("typing.NamedTuple", "typing_extensions.NamedTuple")
+"""The classes that take any named tuple, though it does not descend from them."""
 
 
 def fit_class(judge: "Judge", value: Type, target: Type) -> Fit:
@@ -37,7 +36,7 @@ def fit_class(judge: "Judge", value: Type, target: Type) -> Fit:
         return Fit.UNKNOWN
     if info.is_protocol:
         return protocols.fit_protocol(judge, value, target)
-    if target.name in _NAMED_TUPLE and tuples.fields_of(environment, instance) is not None:
+    if target.name in NAMED_TUPLE_BASES and tuples.fields_of(environment, instance) is not None:
         return Fit.WIDENED
     if value.is_wrapped_in("type"):
         return no_unless_unknown(environment, value.args[0]) if "builtins.type" in info.ancestors else Fit.NO

@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, select
 
-from typeindex.analysis.assignability import NON_NOMINAL_CLASSES
+from typeindex.analysis.assignability import NAMED_TUPLE_BASES, PROMOTIONS
 from typeindex.analysis.environment import WILDCARD, alternatives
 from typeindex.db import tables as t
 from typeindex.db.sql import among
@@ -16,7 +16,7 @@ from typeindex.model.nodes import SymbolKind
 from typeindex.model.types import Type
 
 # Forms that are instances of a class without naming it.
-_FORMS_OF = {"builtins.type": "type", "builtins.function": "Callable", "Callable": "Overload"}
+_FORMS_OF = {"builtins.type": "type", "builtins.function": "Callable", "Callable": "Overload", "types.NoneType": "None"}
 _GUARDS = {"TypeGuard", "TypeIs"}
 _mention = t.type_mention.c
 
@@ -29,6 +29,23 @@ def heads(catalog: Catalog, wanted: Type) -> set[str] | None:
         return None
     names = {name for member in members if (name := head(member))}
     return names | {_FORMS_OF[name] for name in names if name in _FORMS_OF}
+
+
+def heads_that_fit(catalog: Catalog, wanted: Type) -> set[str] | None:
+    """The outermost names of the types that can fit a wanted one. Gives None if they can have any."""
+    names = heads(catalog, wanted)
+    if not names or wanted.kind == types.VARIABLE:
+        return names
+    catalog.expect_types(names)
+    infos = [info for name in names for info in catalog.classes.of(name)]
+    if any(info.is_protocol or info.is_typed_dict for info in infos) or names & {"Callable", *NAMED_TUPLE_BASES}:
+        return None
+    # A class object fits its metaclass, and an instance of a metaclass may be any class.
+    if "type" in names:
+        names.add("builtins.type")
+    if any("builtins.type" in info.ancestors for info in infos):
+        names.add("type")
+    return with_subclasses(catalog, names | {narrow for name in names for narrow in PROMOTIONS.get(name, ())})
 
 
 def with_subclasses(catalog: Catalog, names: set[str]) -> set[str] | None:
@@ -52,7 +69,7 @@ def classes_taking(catalog: Catalog, values: Iterable[Type]) -> set[str] | None:
 
     Gives None unless each value is an instance of a class whose bases are all known.
     """
-    found = {types.OBJECT_CLASS, *NON_NOMINAL_CLASSES}
+    found = {types.OBJECT_CLASS, *PROMOTIONS, *NAMED_TUPLE_BASES}
     for value in values:
         if value.kind != types.NAMED or any(catalog.aliases.of(value.name)):
             return None

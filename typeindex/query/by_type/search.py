@@ -8,7 +8,7 @@ from typing import Final, NamedTuple
 from sqlalchemy import ColumnElement, and_, exists, func, select, true
 
 from typeindex.analysis import calls
-from typeindex.analysis.assignability import PROMOTIONS, Fit, Judge, is_solvable, rigid
+from typeindex.analysis.assignability import Fit, Judge, is_solvable, rigid
 from typeindex.analysis.calls import Score
 from typeindex.analysis.environment import WILDCARD
 from typeindex.db import tables as t
@@ -120,16 +120,7 @@ class _Search:
     @cached_property
     def result_heads(self) -> set[str] | None:
         """The outermost names that a fitting return type can have, or None if it can have any."""
-        wanted = self.wanted
-        assert wanted
-        names = anchors.heads(self.catalog, wanted)
-        if names and wanted.kind != types.VARIABLE:
-            self.catalog.expect_types(names)
-            infos = [info for name in names for info in self.catalog.classes.of(name)]
-            is_structural = any(info.is_protocol or info.is_typed_dict for info in infos) or "Callable" in names
-            promoted = {narrow for name in names for narrow in PROMOTIONS.get(name, ())}
-            names = None if is_structural else anchors.with_subclasses(self.catalog, names | promoted)
-        return names
+        return anchors.heads_that_fit(self.catalog, self.wanted) if self.wanted else None
 
     def result_types(self) -> dict[int, Type]:
         """Finds the stored return types that can fit, given suitable arguments."""
@@ -149,7 +140,7 @@ class _Search:
         is_candidate: ColumnElement[bool] = and_(
             among(_signature.return_type_id, results) if self.wanted else true(),
             _can_take(len(self.values)),
-            _needs_no_self_but(anchors.classes_taking(self.catalog, self.values)),
+            _self_fits(anchors.classes_taking(self.catalog, self.values)),
             selection.wants(_signature.module_id),
         )
         of_candidates = select(_argument.type_id).join(t.signature, _signature.id == _argument.signature_id)
@@ -199,7 +190,7 @@ class _Search:
 
         Like a method, a constructor is listed where it is defined, unless a result type asks for subclasses.
         """
-        names = self.result_heads if self.wanted else None
+        names = self.result_heads
         owners = self._constructible() if names is None else None
         classes = constructors.callable_classes(
             self.selection, self.catalog, *((names, owners) if self.wanted else (owners, None))
@@ -233,7 +224,7 @@ class _Search:
         return parameters, {id_ for id_ in ids if any(each.is_self for each in stored[id_])}
 
     def variables(self) -> Iterator[ModuleResult[_SearchKey]]:
-        heads = self.result_heads if self.wanted else None
+        heads = self.result_heads
         mentioned = heads and anchors.with_aliases(self.catalog, heads | anchors.type_variables(self.catalog))
         for variable in callable_variables(self.selection, self.catalog, mentioned):
             remaining = variable.snapshots
@@ -255,8 +246,8 @@ def _can_take(count: int, is_implicit: ColumnElement[bool] = _IS_IMPLICIT) -> Co
     return ((_signature.argument_count >= count) | has_star) & (required.scalar_subquery() <= count)
 
 
-def _needs_no_self_but(classes: set[str] | None) -> ColumnElement[bool]:
-    """The SQL condition that a signature needs no `self` of a class other than these. None allows any class."""
+def _self_fits(classes: set[str] | None) -> ColumnElement[bool]:
+    """The SQL condition that a signature's `self`, if it needs one, may be of one of these classes. None allows any."""
     if classes is None:
         return true()
     owner, declared = t.class_.c, t.type_.c
