@@ -370,7 +370,9 @@ def test_a_batch_puts_off_a_scan_that_would_wait(index, cache, tmp_path, caplog,
     with claimed(site / "lib.py") as end:
         report = index.scan(each=apps, env=site, jobs=2, timeout=timeout, progress=lambda done, _: done < 2 or end())
     assert [result.status for result in report.snapshots] == ["added"] * 4
-    assert set(re.findall(r"[12] of 4: (\w)", caplog.text)) == {"c", "d"}
+    ended = re.findall(r"\d of 4: (\w)", caplog.text)
+    # With a time limit, one that was put off does not wait, and may overtake the last of the others.
+    assert set(ended[: 1 if timeout else 2]) <= {"c", "d"}
     assert column(index, "SELECT project FROM modules WHERE module = 'lib' ORDER BY 1") == ["a", "b"]
 
 

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import shutil
 import tarfile
 import zipfile
@@ -58,10 +59,10 @@ def test_a_folder_of_checkouts(fleet, checked, empty_db, jobs):
 def test_one_name_over_several_caches_hides_none(fleet, db):
     result = run("ingest", fleet, "--project", "mono", db=db)
     assert [line.split()[0] for line in result.stdout.splitlines()[2:]] == ["mono/a", "mono/b", "mono/c/deep"]
-    assert result.stderr.splitlines() == [
-        "typeindex.batch: 1 of 3: mono/a: added",
-        "typeindex.batch: 2 of 3: mono/b: added",
-        "typeindex.batch: 3 of 3: mono/c/deep: added",
+    assert re.sub(r"after \d+ s", "after N s", result.stderr).splitlines() == [
+        "typeindex.batch: 1 of 3: mono/a: added, after N s",
+        "typeindex.batch: 2 of 3: mono/b: added, after N s",
+        "typeindex.batch: 3 of 3: mono/c/deep: added, after N s",
         "3 added, 0 unchanged, 0 failed.",
     ]
 

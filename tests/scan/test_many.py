@@ -35,7 +35,7 @@ def test_each_folder_is_a_project_and_one_failure_stops_no_other(checkouts, db, 
     assert outcomes(*arguments, db=db, status=3) == {"billing": "added", "broken": "failed", "team/shop": "added"}
     again = run("scan", *arguments, db=db, status=3).stderr
     assert "0 added, 2 unchanged, 1 failed" in again
-    logged = re.findall(r"^typeindex.batch: (\d) of 3: (.*)$", again, re.MULTILINE)
+    logged = re.findall(r"^typeindex.batch: (\d) of 3: (.*), after \d+ s$", again, re.MULTILINE)
     assert [number for number, _ in logged] == ["1", "2", "3"]
     assert sorted(line for _, line in logged) == ["billing: unchanged", "broken: failed", "team/shop: unchanged"]
     assert "website: it has no Python file" in again

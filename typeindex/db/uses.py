@@ -12,7 +12,7 @@ from typeindex.db import tables as t
 
 
 class UseTable(NamedTuple):
-    """A table with the columns `set_id` and `user_fullname`. No use of a link is in both."""
+    """A table with the columns `set_id` and `user_fullname`. Each use is in exactly one of the two tables."""
 
     table: Table
     used: Column[str]

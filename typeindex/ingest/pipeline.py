@@ -80,8 +80,8 @@ def _ingest(
     with stage(f"{project}: decode and store new modules"), first_load.storing(draft.modules) as loading:
         loaded = store_modules(loading, draft.modules, decoders, progress)
         modules = loaded.modules
-        find_names = _name_finder(first_load, loading, loaded)
-        found_packages = first_load.beside_indexing(partial(find_packages, draft, modules))
+        get_names = _names_getter(first_load, loading, loaded)
+        get_packages = first_load.beside_indexing(partial(find_packages, draft, modules))
     codes = dict(draft.workspace.code) if draft.workspace else {}  # Each is unpacked whenever it is asked for.
     of_inference: list[Problem] = []
     if draft.workspace:
@@ -99,7 +99,7 @@ def _ingest(
         with stage(f"{project}: find entry points"), transactions.reading() as connection:
             findings.append(find_entry_points(connection, modules, codes, entry_points, secrets, sources))
     with stage(f"{project}: find package versions"):
-        packages, unreadable = found_packages()
+        packages, unreadable = get_packages()
 
     problems = [*draft.problems, *loaded.problems, *unreadable, *of_inference]
     problems += doubts([stored.selected for stored in modules], problems, draft)
@@ -111,7 +111,7 @@ def _ingest(
     if draft.workspace:
         content = replace(content, source_digest=draft.workspace.source_digest, recipe=draft.workspace.recipe)
     with stage(f"{project}: name and link the snapshot"), first_load.flushing():
-        derive = partial(_derive, find_names)
+        derive = partial(_derive, get_names)
         snapshot_id, is_new = store_snapshot(transactions, job.project, placement, content, derive)
 
     with transactions.reading() as connection:
@@ -135,20 +135,23 @@ def _ingest(
     )
 
 
-def _name_finder(
+def _names_getter(
     first_load: FirstLoad, loading: Transactions, loaded: StoredModules
 ) -> Callable[[Connection], NameSets]:
     """Gives the function that finds the public names. Only a first load is sure to need them, and so starts now."""
-    module_ids = [stored.module_id for stored in loaded.modules]
-    if not first_load.has_begun:
-        return lambda connection: Naming(connection, module_ids, loaded.definitions).name_sets()
+
+    def read(connection: Connection) -> Naming:
+        return Naming(connection, [stored.module_id for stored in loaded.modules], loaded.definitions)
+
+    if not first_load.is_under_way:
+        return lambda connection: read(connection).name_sets()
     with loading.reading() as connection:
-        found_names = first_load.beside_indexing(Naming(connection, module_ids, loaded.definitions).name_sets)
-    return lambda _: found_names()
+        get_result = first_load.beside_indexing(read(connection).name_sets)
+    return lambda _: get_result()
 
 
-def _derive(find_names: Callable[[Connection], NameSets], connection: Connection) -> Derived:
-    names = find_names(connection)
+def _derive(get_names: Callable[[Connection], NameSets], connection: Connection) -> Derived:
+    names = get_names(connection)
     return Derived(names, find_aliased_slots(connection, names))
 
 

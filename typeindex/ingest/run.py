@@ -1,6 +1,7 @@
 """Runs an ingest: of one cache in this process, or of many on all cores or a cluster."""
 
 import shlex
+import time
 from collections import Counter, defaultdict
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
@@ -104,6 +105,7 @@ def _run_batch(
     else:
         outcomes = ((number, run_jobs(database, task.jobs, processes, None)) for number, task in enumerate(tasks))
     done: dict[int, list[Ingested]] = {}
+    started = time.monotonic()
     try:
         with closing(outcomes):
             for number, outcome in outcomes:
@@ -111,7 +113,8 @@ def _run_batch(
                     raise outcome
                 done[number] = outcome
                 name = tasks[number].jobs[0].project.name
-                batch_logger.info("%d of %d: %s: %s", len(done), len(tasks), name, _in_brief(outcome))
+                brief, seconds = _in_brief(outcome), time.monotonic() - started
+                batch_logger.info("%d of %d: %s: %s, after %.0f s", len(done), len(tasks), name, brief, seconds)
                 if progress:
                     progress(len(done), len(tasks))
     except DatabaseError as error:

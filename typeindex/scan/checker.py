@@ -68,7 +68,7 @@ class Checker:
         while any(str(file) not in self.request.blanked for file in self.files):
             match result := self._attempt(deadline, meanwhile):
                 case Finished():
-                    logger.info("mypy checked %d modules", result.rechecked)
+                    logger.info("%s: mypy checked %d modules", self._subject, result.rechecked)
                     self._folder.seal()
                     for complaint in result.complaints:
                         self._add_complaint(complaint)

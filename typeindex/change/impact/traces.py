@@ -66,6 +66,7 @@ def judge_traces(
         "annotation": evidence.annotations_of(selection, named(t.type_mention.c.name), with_self=False),
         "subclasses": (item for item, _ in evidence.bases_with(selection, named(t.type_mention.c.name))),
         "imports": [*imports, *evidence.bindings_of(selection, named(t.cross_ref.c.target))],
+        # Only modules without occurrences count here, and all their uses are in `ti_use`.
         "uses": evidence.uses_of(selection, named(t.use.c.used)),
     }
     found = [

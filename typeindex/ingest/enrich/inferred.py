@@ -1,5 +1,6 @@
 """Gives the members that mypy left open the targets that inference finds, or else a cause."""
 
+import gc
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,7 +13,6 @@ from sqlalchemy import Connection
 from typeindex.errors import SIGNS_OF_BUGS
 from typeindex.inference.findings import Finding, Meaning, OpenCalls
 from typeindex.ingest.draft import StoredModule
-from typeindex.ingest.rows.decode import rare_garbage_collection
 from typeindex.log import logger
 from typeindex.model.code import UNTRACKED_MODULES, CallArgument, Cause, ModuleCode, Occurrence, Use
 from typeindex.model.facts import Problem
@@ -39,9 +39,13 @@ def with_inferred_targets(
         from typeindex.inference.infer import infer_in_snapshot  # An unchanged scan needs none of it.
 
         module_ids = [stored.module_id for stored in modules]
-        # All that it makes lives to its end, so a collection would free nothing.
-        with rare_garbage_collection(threshold=0):
+        was_collecting = gc.isenabled()
+        gc.disable()  # All that it makes lives to its end, so a collection would free nothing.
+        try:
             return infer_in_snapshot(connection, module_ids, flows, paths, open_calls, tests)
+        finally:
+            if was_collecting:
+                gc.enable()
 
     inputs = (source_digest(_LOGIC), [stored.digest for stored in modules], flows, paths, open_calls, tests)
     problems = []

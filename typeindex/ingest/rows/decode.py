@@ -70,13 +70,13 @@ def decode_batch(batch: Sequence[Undecoded]) -> Decoded:
 
 
 @contextmanager
-def rare_garbage_collection(threshold: int = 200_000) -> Iterator[None]:
-    """Makes Python's garbage collector run only after so many new objects, or with 0 never.
+def rare_garbage_collection() -> Iterator[None]:
+    """Makes Python's garbage collector run seldom.
 
     An ingest makes millions of objects and few cycles; the collector's default pace costs a third of the time.
     """
     before = gc.get_threshold()
-    gc.set_threshold(threshold and max(before[0], threshold), 5, 5)
+    gc.set_threshold(max(before[0], 200_000), 5, 5)
     try:
         yield
     finally:

@@ -53,8 +53,8 @@ class FirstLoad:
         yield self._transactions
 
     @property
-    def has_begun(self) -> bool:
-        """Whether `storing` found this to be a first load."""
+    def is_under_way(self) -> bool:
+        """Whether `storing` has found this ingest to be a first load."""
         return self._thread is not None
 
     def beside_indexing(self, work: Callable[[], _Result]) -> Callable[[], _Result]:

@@ -7,7 +7,7 @@ from typeindex.query.dashboard.listings import SqlListing, SqlReader, read_all
 from typeindex.query.dashboard.records import DeprecatedUses
 
 # The rows that the recipe `deprecated-names` counts. The views make it read every use; the tables let this start from
-# the few names that are deprecated.
+# the few names that are deprecated. `db/uses.py` says why the uses are in two tables.
 _USERS: Final = """
     WITH deprecated AS MATERIALIZED (
         SELECT DISTINCT fullname, deprecation_message, module_id FROM ti_symbol
