@@ -21,6 +21,9 @@ _REACHED: Final = ("rich.console.Console.print", "pickle.loads", "subprocess.Pop
 """A method with many users in one package, and two names that several packages use."""
 _SEARCHES: Final = (("str, int -> str", "str"), ("str -> pathlib.Path", "pathlib.Path"), ("bytes -> bool", "bool"))
 """Each with its result, of which `returns` is asked."""
+_USERS_OF_LOADS: Final = (
+    "SELECT DISTINCT u.project FROM symbols s JOIN {} u ON u.{} = s.fullname WHERE s.name = 'loads'"
+)
 
 
 def rows(databases: Databases) -> Iterator[Row]:
@@ -39,3 +42,7 @@ def rows(databases: Databases) -> Iterator[Row]:
         search, returns = median_seconds(*commands)
         title = f"`search '{signature}'` against `returns`, {len(pins())} packages"
         yield compared(title, databases.name, search, returns, "s", 3)
+    joins = (_USERS_OF_LOADS.format(*names) for names in (("uses", "used"), ("occurrences", "target")))
+    uses, occurrences = median_seconds(*(typeindex(fleet, "sql", join) for join in joins))
+    title = f"A join of `uses` with `DISTINCT`, against one of `occurrences`, {len(pins())} packages"
+    yield compared(title, databases.name, uses, occurrences, "s", None)
