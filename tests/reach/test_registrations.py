@@ -719,13 +719,13 @@ def test_routes_are_found_in_the_syntax_of_newer_pythons(db, tmp_path):
         def home(): ...
         try: first([1])
         except KeyError, ValueError: app.add_url_rule("/fallback", view_func=home)
-        @app.get("/")
+        @app.get("/a: def b[c]")
         def page[T](): ...
     """
     with scanned(tmp_path, {"m.py": source}, python="3.14") as add, typeindex.open(db) as index:
         add(index)
         routes = rows(index, "SELECT detail, fullname FROM entry_points WHERE kind = 'route' ORDER BY 1")
-    assert routes == [("GET /", "m.page"), ("GET /fallback", "m.home")]
+    assert routes == [("GET /a: def b[c]", "m.page"), ("GET /fallback", "m.home")]
 
 
 @only_sqlite

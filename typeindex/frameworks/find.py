@@ -32,5 +32,5 @@ def find_all(project: Project) -> tuple[list[Finding], dict[str, str]]:
 
 def _why_unparsed(module: Module) -> str:
     if not module.read():
-        return "it changed during the scan"
+        return "it changed during the scan, or cannot be read"
     return "it is nested too deeply, or its syntax needs a newer Python than the one that runs typeindex"

@@ -13,7 +13,7 @@ _GENERIC: Final = re.compile(r"(?:\A|(?<=[:;]))\s*+(?:async\s+)?(?:def|class|typ
 _BRACKET: Final = re.compile(rf"[\[\]]|#.*|(?=['\"]){STRING_LITERAL}")
 """A square bracket, or a comment or a string, in which one does not count."""
 _TYPE_STATEMENT: Final = re.compile(r"(?:\A|(?<=[:;]))(\s*+)(type\s+)(\w+)(?=[\s\\]*+=)")
-_BARE_EXCEPTIONS: Final = re.compile(r"\A(except(?:\s*\*)?) ([\w.\s]+,[\w.,\s]*): ?")
+_BARE_EXCEPTIONS: Final = re.compile(r"\A(except(?:\s*\*)?) ([\w.\s\\]+,[\w.,\s\\]*): ?")
 """A handler of several exceptions without parentheses, as Python 3.14 allows."""
 _NO_CODE: Final = (tokenize.INDENT, tokenize.DEDENT, tokenize.COMMENT, tokenize.NL)
 
@@ -29,7 +29,17 @@ def in_older_syntax(source: str) -> str:
 
 def without_generics(text: str) -> str:
     """A logical line without type parameters, and with an assignment in the place of a `type` statement."""
-    return _TYPE_STATEMENT.sub(lambda head: head[1] + head[3] + " " * len(head[2]), _without_type_parameters(text))
+    text = _without_type_parameters(text)
+    for head in _outside_strings(_TYPE_STATEMENT, text):
+        text = text[: head.start(2)] + head[3] + " " * len(head[2]) + text[head.end() :]
+    return text
+
+
+def _outside_strings(pattern: re.Pattern[str], text: str) -> list[re.Match[str]]:
+    if not (matches := list(pattern.finditer(text))):
+        return []
+    quoted = [range(*piece.span()) for piece in _BRACKET.finditer(text) if piece[0] not in "[]"]
+    return [match for match in matches if not any(match.start() in span for span in quoted)]
 
 
 def logical_lines(source: str) -> Iterator[tuple[int, int, str]]:
@@ -46,7 +56,7 @@ def logical_lines(source: str) -> Iterator[tuple[int, int, str]]:
 
 def _without_type_parameters(text: str) -> str:
     """Blanks them out of a logical line, so that all else keeps its place."""
-    for head in reversed(list(_GENERIC.finditer(text))):  # A blank line grows, and moves what follows.
+    for head in reversed(_outside_strings(_GENERIC, text)):  # A blank line grows, and moves what follows.
         start, depth = head.end(), 0
         for piece in _BRACKET.finditer(text, start):
             depth += (piece[0] == "[") - (piece[0] == "]")
