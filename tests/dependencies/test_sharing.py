@@ -117,6 +117,23 @@ def test_a_new_import_has_only_those_checked_again_that_may_name_a_submodule(sca
     assert type_of(index, "app", "app.x") == ["builtins.int"]
 
 
+@pytest.mark.parametrize("place", ["site-packages", "app"])
+def test_a_module_follows_its_own_package_through_another_module(scan, index, tmp_path, place):
+    files = {"pkg/base.py": "from pkg import C\nclass D(C): ...", "pkg/user.py": "from pkg.base import D\nx = D().go()"}
+    site = write(tmp_path / "site-packages", {"lib.py": ""})
+    for type_ in TYPES.values():
+        write(tmp_path / place, files | {"pkg/__init__.py": f"class C:\n  def go(self) -> {type_}: ..."})
+        scan("app", "", {"app.py": "import pkg.user"}, env=site)
+        assert type_of(index, "app", "pkg.user.x") == [f"builtins.{type_}"]
+
+
+def test_a_failed_import_has_few_checked_again_and_loses_no_error(scan, index):
+    files = {"pkg/__init__.py": "x = undefined  # gone", "other.py": "import pkg"}
+    scan("app", "", files | {"app.py": "import pkg"})
+    assert scan("app", "", files | {"app.py": "import pkg.gone"}) == len(["app", "pkg"])
+    assert column(index, "SELECT code FROM diagnostics WHERE module = 'pkg'") == ["name-defined"]
+
+
 def test_a_module_that_no_longer_needs_an_indirect_dependency_is_shared(scan, tmp_path):
     old = {"lib.py": "import base\nv = base.C().go()", "base.py": "import old\nclass C(old.B): ..."}
     site = write(tmp_path / "site-packages", old | {"old.py": "class B:\n  def go(self) -> int: ..."})

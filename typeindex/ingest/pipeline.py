@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 
 from typeindex.db.database import Database
 from typeindex.errors import InputError
+from typeindex.garbage import rare_garbage_collection
 from typeindex.ingest.draft import Content, Derived, Draft, NameSets, Placement
 from typeindex.ingest.enrich.aliased_slots import find_aliased_slots
 from typeindex.ingest.enrich.code import read_code
@@ -26,7 +27,7 @@ from typeindex.ingest.enrich.secrets import Secrets, read_source_secrets
 from typeindex.ingest.enrich.sources import read_sources
 from typeindex.ingest.inputs.kinds import Job
 from typeindex.ingest.records import Ingested, Progress
-from typeindex.ingest.rows.decode import Decoders, rare_garbage_collection
+from typeindex.ingest.rows.decode import Decoders
 from typeindex.ingest.select.doubts import doubts
 from typeindex.ingest.select.drafts import select_drafts
 from typeindex.ingest.store.first_load import FirstLoad

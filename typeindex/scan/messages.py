@@ -185,8 +185,8 @@ class JournalEntry(NamedTuple):
     """Its packed `ModuleCode`, if it is the project's own."""
     walked_imports: list[Import] | None
     """The imports in that code, to be had without unpacking it."""
-    missing_submodules: tuple[str, ...]
-    """The failed imports of submodules that mypy knew of when it checked the module."""
+    submodule_view: str
+    """A digest of what it saw of submodules, from `extract/submodules.py`."""
     errors: tuple[CheckError, ...] = ()
     """Those of a module of the project's own."""
 

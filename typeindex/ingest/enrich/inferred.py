@@ -1,6 +1,5 @@
 """Gives the members that mypy left open the targets that inference finds, or else a cause."""
 
-import gc
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,6 +10,7 @@ from typing import Any, Final
 from sqlalchemy import Connection
 
 from typeindex.errors import SIGNS_OF_BUGS
+from typeindex.garbage import no_garbage_collection
 from typeindex.inference.findings import Finding, Meaning, OpenCalls
 from typeindex.ingest.draft import StoredModule
 from typeindex.log import logger
@@ -39,13 +39,8 @@ def with_inferred_targets(
         from typeindex.inference.infer import infer_in_snapshot  # An unchanged scan needs none of it.
 
         module_ids = [stored.module_id for stored in modules]
-        was_collecting = gc.isenabled()
-        gc.disable()  # All that it makes lives to its end, so a collection would free nothing.
-        try:
+        with no_garbage_collection():  # All that it makes lives to its end.
             return infer_in_snapshot(connection, module_ids, flows, paths, open_calls, tests)
-        finally:
-            if was_collecting:
-                gc.enable()
 
     inputs = (source_digest(_LOGIC), [stored.digest for stored in modules], flows, paths, open_calls, tests)
     problems = []

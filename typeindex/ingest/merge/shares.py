@@ -9,11 +9,11 @@ from typing import Final
 from typeindex.db import sqlite_bulk
 from typeindex.db import tables as t
 from typeindex.db.database import Database
+from typeindex.garbage import rare_garbage_collection
 from typeindex.ingest.merge.matching import Placer, known_snapshots, renamed
 from typeindex.ingest.merge.snapshots import SnapshotCopier
 from typeindex.ingest.merge.source import Source
 from typeindex.ingest.records import Merged
-from typeindex.ingest.rows.decode import rare_garbage_collection
 from typeindex.ingest.store.transactions import Transactions, retry_if_pruned
 
 Copied = dict[int, Merged]

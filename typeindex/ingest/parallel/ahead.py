@@ -15,6 +15,7 @@ from typeindex.cache.entries import Listing, list_folder
 from typeindex.db.database import Database
 from typeindex.db.facts import CODE, USES
 from typeindex.errors import TypeIndexError
+from typeindex.garbage import rare_garbage_collection
 from typeindex.ingest.draft import Draft, SelectedModule, StoredModule
 from typeindex.ingest.enrich.code import read_code
 from typeindex.ingest.enrich.public_names import Naming
@@ -22,7 +23,7 @@ from typeindex.ingest.enrich.secrets import Secrets, give_hints, may_gain_secret
 from typeindex.ingest.enrich.sources import read_sources
 from typeindex.ingest.inputs.projects import ProjectName
 from typeindex.ingest.records import Ingested
-from typeindex.ingest.rows.decode import Decoders, rare_garbage_collection
+from typeindex.ingest.rows.decode import Decoders
 from typeindex.ingest.select.entries import select_entries
 from typeindex.ingest.store.mentions import rebuild_outdated_mentions
 from typeindex.ingest.store.modules import has_modules, store_modules

@@ -1,10 +1,8 @@
 """Decodes batches of new modules into rows, in this process or in a pool of others. Decoding needs no database."""
 
-import gc
 import marshal
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -12,6 +10,7 @@ from typeindex.cache import data
 from typeindex.cache.faults import Fault, errors_as_faults
 from typeindex.db.backend import Row
 from typeindex.db.database import Database
+from typeindex.garbage import rare_garbage_collection
 from typeindex.ingest.rows.modules import module_rows
 from typeindex.ingest.rows.secrets import hide_secrets
 from typeindex.ingest.rows.types import TypeRow, TypeRows
@@ -67,20 +66,6 @@ def decode_batch(batch: Sequence[Undecoded]) -> Decoded:
                 result.faults[item.digest] = Fault(fault.reason, fault.code)
                 types.keep_first(known)
     return result
-
-
-@contextmanager
-def rare_garbage_collection() -> Iterator[None]:
-    """Makes Python's garbage collector run seldom.
-
-    An ingest makes millions of objects and few cycles; the collector's default pace costs a third of the time.
-    """
-    before = gc.get_threshold()
-    gc.set_threshold(max(before[0], 200_000), 5, 5)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*before)
 
 
 class Decoders:

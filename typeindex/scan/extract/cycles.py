@@ -14,7 +14,9 @@ from mypy.modulefinder import BuildSource
 from mypy.types import TypeVarId
 from mypy.typestate import reset_global_state
 
+from typeindex.garbage import no_garbage_collection
 from typeindex.scan.extract.freshness import Freshness
+from typeindex.scan.extract.submodules import SubmoduleViews
 
 _Item = TypeVar("_Item")
 _FIRST_IDS: Final = 1 << 28
@@ -23,11 +25,10 @@ _FIRST_IDS: Final = 1 << 28
 
 def load_graph(sources: list[BuildSource], manager: build.BuildManager, is_own: Callable[[str], bool]) -> build.Graph:
     """Finds all modules, parses those without a valid entry, and orders the libraries' modules by name."""
-    gc.disable()  # All that is loaded stays, so a collection would free nothing.
-    graph = build.load_graph(sources, manager)
-    gc.freeze()
-    gc.unfreeze()  # It now counts as old.
-    gc.enable()
+    with no_garbage_collection():  # All that is loaded stays.
+        graph = build.load_graph(sources, manager)
+        gc.freeze()
+        gc.unfreeze()  # It now counts as old.
     manager.import_map |= {module: state.dependencies_set for module, state in graph.items()}
     # Within a cycle, mypy goes by the order in which it reached the modules, and may infer other types in another.
     libraries = sorted(module for module, state in graph.items() if not is_own(state.xpath))
@@ -62,44 +63,55 @@ def through_imports(
         yield cycle, reached[cycle.id]
 
 
-def check_library_cycles(cycles: Iterable[build.SCC], graph: build.Graph, freshness: Freshness) -> None:
-    """Checks the libraries' cycles, and shows each only the failed imports that it reaches.
+class CycleChecker:
+    """Has mypy check the cycles whose entries do not hold."""
 
-    mypy would otherwise let a project's failed imports decide a library's types.
-    """
-    missing = freshness.manager.missing_modules
-    everywhere = dict(missing)
+    def __init__(self, graph: build.Graph, freshness: Freshness, is_own: Callable[[str], bool]) -> None:
+        self._graph, self._freshness, self._manager = graph, freshness, freshness.manager
+        self._views = SubmoduleViews(graph, self._manager, is_own)
 
-    def failed_in(module: str) -> set[str]:
-        return everywhere.keys() & graph[module].suppressed_set - _indirect_dependencies(graph[module])
+    def check_libraries(self, cycles: Iterable[build.SCC]) -> None:
+        """Shows each cycle only the failed imports that it reaches. A project's would otherwise decide its types."""
+        missing = self._manager.missing_modules
+        everywhere = dict(missing)
 
-    for cycle, failed in through_imports(cycles, failed_in):
-        missing.clear()  # In place, since mypy's analyser holds it too.
-        missing.update((name, everywhere[name]) for name in failed)
-        check_cycles([cycle], graph, freshness)
-    missing.update(everywhere)
+        def failed_in(module: str) -> set[str]:
+            state = self._graph[module]
+            return (everywhere.keys() & state.suppressed_set) - indirect_dependencies(state)
+
+        for cycle, failed in through_imports(cycles, failed_in):
+            missing.clear()  # In place, since mypy's analyser holds it too.
+            missing.update((name, everywhere[name]) for name in failed)
+            self.check([cycle])
+        missing.update(everywhere)
+
+    def check(self, cycles: Iterable[build.SCC]) -> None:
+        failed, vouched = self._views.failed_imports(), self._freshness.vouched
+        for cycle in cycles:
+            views = {module: self._views.digest(self._graph[module], failed) for module in cycle.mod_ids}
+            may_hold = all(it in vouched and vouched[it].submodule_view == view for it, view in views.items())
+            # mypy is asked last, since a cycle that it finds fresh can take no further errors.
+            if not may_hold or build.find_stale_sccs([cycle], self._graph, self._manager)[0]:
+                self._freshness.submodule_views |= views
+                self._check_anew(cycle)
+
+    def _check_anew(self, cycle: build.SCC) -> None:
+        for state in (self._graph[module] for module in cycle.mod_ids):
+            _forget_indirect_dependencies(state)
+            # mypy would leave the packages around a module out of its indirect dependencies, and miss their changes.
+            state.ancestors = []
+            if state.tree is None:
+                # A failed import may have left a tree under another spelling of the path, whose errors would be lost.
+                self._manager.ast_cache.pop(state.id, None)
+            state.mark_as_rechecked()
+        # An entry has the ids of inferred type variables. So each cycle's ids start at a number that follows from
+        # its name, and with an empty cache of subtypes, whose content changes how many are used up.
+        reset_global_state()
+        TypeVarId.next_raw_id += zlib.crc32(ascii(min(cycle.mod_ids)).encode()) % _FIRST_IDS
+        build.process_stale_scc(self._graph, cycle, self._manager)
 
 
-def check_cycles(cycles: Iterable[build.SCC], graph: build.Graph, freshness: Freshness) -> None:
-    """Checks the cycles whose entries do not hold."""
-    manager, missing = freshness.manager, freshness.missing_submodules()
-    for cycle in cycles:
-        states = [graph[module] for module in cycle.mod_ids]
-        may_hold = all(state.meta and freshness.sees_same_submodules(state, graph, missing) for state in states)
-        # mypy is asked last, since a cycle that it finds fresh can take no further errors.
-        if not may_hold or build.find_stale_sccs([cycle], graph, manager)[0]:
-            for state in states:
-                _forget_indirect_dependencies(state)
-                state.mark_as_rechecked()
-                freshness.checked_without[state.id] = missing
-            # An entry has the ids of inferred type variables. So each cycle's ids start at a number that follows from
-            # its name, and with an empty cache of subtypes, whose content changes how many are used up.
-            reset_global_state()
-            TypeVarId.next_raw_id += zlib.crc32(ascii(min(cycle.mod_ids)).encode()) % _FIRST_IDS
-            build.process_stale_scc(graph, cycle, manager)
-
-
-def _indirect_dependencies(state: build.State) -> set[str]:
+def indirect_dependencies(state: build.State) -> set[str]:
     return {name for name, priority in state.priorities.items() if priority == build.PRI_INDIRECT}
 
 
@@ -108,7 +120,7 @@ def _forget_indirect_dependencies(state: build.State) -> None:
 
     mypy would keep the old ones. If one is gone and later returns, mypy takes the entry to hold whatever has changed.
     """
-    indirect = _indirect_dependencies(state)
+    indirect = indirect_dependencies(state)
     state.dependencies = [name for name in state.dependencies if name not in indirect]
     state.suppressed = [name for name in state.suppressed if name not in indirect]
     state.dependencies_set.difference_update(indirect)  # In place, since mypy's analyser holds it too.

@@ -26,7 +26,7 @@ from mypy.version import __version__
 from typeindex.model.code import ModuleCode
 from typeindex.model.facts import Import
 from typeindex.scan.extract.blockers import crash_blocker, parser_blockers, reported_blockers
-from typeindex.scan.extract.cycles import check_cycles, check_library_cycles, find_cycles, load_graph
+from typeindex.scan.extract.cycles import CycleChecker, find_cycles, load_graph
 from typeindex.scan.extract.errors import RawErrors
 from typeindex.scan.extract.files import ScanFiles, absolute
 from typeindex.scan.extract.freshness import Freshness
@@ -155,10 +155,11 @@ class _Run:
         of_libraries, others = find_cycles(graph, manager, self._is_library)
         if any(graph[module].meta is None for cycle in of_libraries for module in cycle.mod_ids):
             announce_libraries(Path(self._request.folder))
-        check_library_cycles(of_libraries, graph, self._freshness)
+        checker = CycleChecker(graph, self._freshness, self._is_own)
+        checker.check_libraries(of_libraries)
         if self._sharing:
             self._sharing.pass_on(of_libraries, graph)
-        check_cycles(others, graph, self._freshness)
+        checker.check(others)
         build.write_plugins_snapshot(manager)
         return graph
 

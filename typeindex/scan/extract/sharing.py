@@ -19,7 +19,7 @@ from mypy.plugin import Plugin
 
 from typeindex.model.facts import STDLIB
 from typeindex.model.paths import origin_of, top_package, with_parents
-from typeindex.scan.extract.cycles import through_imports
+from typeindex.scan.extract.cycles import indirect_dependencies, through_imports
 from typeindex.scan.extract.freshness import Freshness
 from typeindex.scan.extract.further_imports import FurtherImports
 from typeindex.scan.extract.imported import named_by
@@ -138,7 +138,7 @@ class Sharing(Plugin):
         freshness, cached = self._freshness, self._freshness.manager.metastore
         entry = freshness.entry(state.id, None, None) if state.id in freshness.written else freshness.vouched[state.id]
         files = [(name, cached.read(name), cached.getmtime(name)) for name in entry_files(state)]
-        imported = [name for name in state.dependencies if state.priorities.get(name) != build.PRI_INDIRECT]
+        imported = sorted(set(state.dependencies) - indirect_dependencies(state))
         return pickle.dumps((entry, imported, files))
 
     def _key(self, module: str, path: str) -> tuple[str, ...]:

@@ -1,6 +1,5 @@
 """Walks one module, and leaves mypy as it found it."""
 
-import gc
 import sys
 from collections.abc import Iterable, Mapping
 from typing import Final
@@ -11,6 +10,7 @@ from mypy.options import Options
 from mypy.state import state
 from mypy.types import Type, TypeVarId
 
+from typeindex.garbage import no_garbage_collection
 from typeindex.model.code import ModuleCode
 from typeindex.model.paths import nearest_module
 from typeindex.scan.extract.flow.statements import record_flow
@@ -30,6 +30,8 @@ Calls between Python functions take no room on the C stack.
 """
 
 
+# What the walk allocates is mostly freed at its end, and a collection before that would go over mypy's heap.
+@no_garbage_collection()
 def walk_module(
     tree: MypyFile,
     source: SourceText,
@@ -42,9 +44,6 @@ def walk_module(
     # Checking a call numbers fresh type variables, and later numbers reach the cache.
     next_id, limit = TypeVarId.next_raw_id, sys.getrecursionlimit()
     sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
-    # What the walk allocates is mostly freed at its end, and a collection before that would go over mypy's heap.
-    collects = gc.isenabled()
-    gc.disable()
     try:
         inference = Inference(tree, types, modules, options)
         walk = Walk(NameLookup(tree, surroundings), source, inference)
@@ -64,8 +63,6 @@ def walk_module(
     finally:
         TypeVarId.next_raw_id = next_id
         sys.setrecursionlimit(limit)
-        if collects:
-            gc.enable()
 
 
 def _modules_of(referents: Iterable[Referent], modules: Mapping[str, MypyFile]) -> set[str]:
