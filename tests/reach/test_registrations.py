@@ -729,6 +729,20 @@ def test_routes_are_found_in_the_syntax_of_newer_pythons(db, tmp_path):
 
 
 @only_sqlite
+def test_a_main_block_is_found_at_its_line(db, tmp_path):
+    block = 'if __name__ == "__main__":\n    print()'
+    files = {
+        "plain.py": f"x = 1\n{block}\n",
+        "continued.py": f"x = 1\n{block} \\\n\nx = 2\n",
+        "told.py": "print('__main__')",
+    }
+    with scanned(tmp_path, files) as add, typeindex.open(db) as index:
+        add(index)
+        scripts_found = rows(index, "SELECT fullname, line FROM entry_points WHERE kind = 'script' ORDER BY 1")
+    assert scripts_found == [("continued", 2), ("plain", 2)]
+
+
+@only_sqlite
 def test_a_fault_of_ours_is_a_gap_and_keeps_the_scan(db, tmp_path):
     with scanned(tmp_path, {"m.py": "def f(): print()"}) as add, typeindex.open(db) as index:
         with mock.patch.object(scripts, "find", side_effect=KeyError("m")):

@@ -1,7 +1,10 @@
 """What Python itself starts: declared scripts and plugins, `__main__`, and the top level of each module."""
 
 import ast
+import warnings
 from collections.abc import Iterator
+from contextlib import suppress
+from importlib.util import decode_source
 
 from typeindex.frameworks.project import Module, last_name
 from typeindex.frameworks.reader import Reader
@@ -26,15 +29,25 @@ def find(reader: Reader) -> Iterator[Finding]:
 
 
 def _main(reader: Reader, module: Module) -> Iterator[Finding]:
-    blocks = []
-    if b"__main__" in module.read():
-        blocks = list(_main_blocks(reader.source(module.name).tree.body))
+    blocks = list(_main_blocks(_statements_with_main(reader, module))) if b"__main__" in module.read() else []
     for block in blocks:
         end = block.body[-1].end_lineno or block.lineno
         yield Span(module.name, module.name, SpanKind.MAIN, module.name, block.lineno, end)
     if blocks or last_name(module.name) == "__main__":
         detail = f"python -m {module.name.removesuffix('.__main__')}"
         yield EntryPoint(module.name, module.name, EntryKind.SCRIPT, detail, blocks[0].lineno if blocks else 1)
+
+
+def _statements_with_main(reader: Reader, module: Module) -> list[ast.stmt]:
+    """The module's statements that may hold such a block. Parsing only those is several times quicker."""
+    if not module.code.is_parsed:
+        return reader.source(module.name).tree.body
+    lines = decode_source(module.read()).split("\n")
+    outermost = (each for each in module.code.constructs if each.parent is None and each.kind in ("If", "Try", "With"))
+    texts = ((each.line, "\n".join(lines[each.line - 1 : each.end_line])) for each in outermost)
+    with warnings.catch_warnings(action="ignore"), suppress(SyntaxError):  # As when one ends in a backslash.
+        return [ast.parse("\n" * (line - 1) + text).body[0] for line, text in texts if "__main__" in text]
+    return reader.source(module.name).tree.body
 
 
 def _main_blocks(statements: list[ast.stmt]) -> Iterator[ast.If]:
