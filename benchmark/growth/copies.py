@@ -51,6 +51,7 @@ class Original:
             files=_numbered(self.workspace.files, numbers),
             own_modules=_numbered(self.workspace.own_modules, numbers),
             code=_numbered(self.workspace.code, numbers),
+            inference_inputs=_numbered(self.workspace.inference_inputs, numbers),
             editable={sources.folder().resolve() / "old": library},
         )
 

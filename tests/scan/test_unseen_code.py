@@ -504,7 +504,8 @@ def test_a_source_beside_a_stub_is_walked_in_the_stubs_names(app, tmp_path):
 def test_a_warm_scan_equals_a_cold_one(tmp_path, edit):
     def found(request):
         with scanning(request) as workspace:
-            return dict(workspace.code), workspace.imports, workspace.unfound, workspace.problems
+            walked = dict(workspace.code), workspace.imports, workspace.inference_inputs
+            return *walked, workspace.unfound, workspace.problems
 
     request = ScanRequest(write(tmp_path / "app", FILES), env=write(tmp_path / "site-packages", INSTALLED))
     before = found(request)

@@ -5,9 +5,6 @@ from typing import Any, NamedTuple
 
 from typeindex.model.code import Cause
 
-OpenCalls = dict[tuple[int, int], dict[int, tuple[str, str | None]]]
-"""The calls without a target in one module, by line and column, each with the kind and keyword of its arguments."""
-
 
 class Meaning(NamedTuple):
     """A definition that a member is."""

@@ -7,12 +7,13 @@ from sqlalchemy import Connection
 from typeindex.definitions.catalog import Catalog
 from typeindex.definitions.lookup import Definitions, Target
 from typeindex.definitions.variants import ModuleList
-from typeindex.inference.findings import Finding, OpenCalls
+from typeindex.inference.findings import Finding
 from typeindex.inference.fixtures import Fixtures
 from typeindex.inference.guesses import guess_classes
 from typeindex.inference.program import Program
 from typeindex.inference.targets import findings_of, values_of_receivers
 from typeindex.model import flow
+from typeindex.model.code import InferenceInput
 from typeindex.model.flow import ModuleFlow
 from typeindex.model.snapshot_sets import SnapshotSet
 
@@ -33,19 +34,18 @@ class _CachedDefinitions(Definitions):
 def infer_in_snapshot(
     connection: Connection,
     module_ids: Iterable[int],
-    flows: Mapping[str, str],
+    inputs: Mapping[str, InferenceInput],
     paths: Mapping[str, str],
-    open_calls: Mapping[str, OpenCalls],
     tests: Iterable[str],
 ) -> dict[str, list[Finding]]:
     """The findings of each module that has open members.
 
-    `module_ids` are all the snapshot's stored modules. The mappings are by the names of the project's own, and `flows`
-    are packed. `tests` names those that are tests.
+    `module_ids` are all the snapshot's stored modules. The mappings are by the names of the project's own.
+    `tests` names those that are tests.
     """
     held = ModuleList(connection, module_ids)
-    unpacked = {module: ModuleFlow.unpacked(flows[module]) for module in sorted(flows)}
-    program = Program(_CachedDefinitions(Catalog(held), held.everywhere), unpacked, tests)
+    flows = {module: ModuleFlow.unpacked(inputs[module].flow) for module in sorted(inputs)}
+    program = Program(_CachedDefinitions(Catalog(held), held.everywhere), flows, tests)
     _expect_names(program)
     for module in program.flows:
         program.connect(module)
@@ -53,6 +53,7 @@ def infer_in_snapshot(
     program.network.settle()
     before_guesses = values_of_receivers(program)
     guess_classes(program)
+    open_calls = {module: calls for module, (_, calls) in inputs.items() if calls is not None}
     findings = findings_of(program, open_calls, before_guesses)
     program.close()
     return findings

@@ -6,12 +6,12 @@ from typing import NamedTuple
 from typeindex.definitions.calls import Argument, best_binding, callee_of
 from typeindex.definitions.lookup import Definitions
 from typeindex.inference.cells import Cell, ClassObject, Function, Instance, Module, Value
-from typeindex.inference.findings import Finding, Meaning, OpenCalls
+from typeindex.inference.findings import Finding, Meaning
 from typeindex.inference.guesses import BYTES, TEXT
 from typeindex.inference.members import Receiver, unknown_in
 from typeindex.inference.program import Program
 from typeindex.model import flow, types
-from typeindex.model.code import Cause
+from typeindex.model.code import Cause, OpenCalls
 from typeindex.model.nodes import FUNCTION_KINDS, SymbolKind, is_invented
 
 _Step = tuple[str, flow.Ref]

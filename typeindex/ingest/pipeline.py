@@ -17,7 +17,7 @@ from typeindex.ingest.enrich.code import read_code
 from typeindex.ingest.enrich.dependencies import find_packages
 from typeindex.ingest.enrich.entry_points import find_entry_points
 from typeindex.ingest.enrich.indirect_calls import with_calls_through_aliases
-from typeindex.ingest.enrich.inferred import with_inferred_targets
+from typeindex.ingest.enrich.inferred import infer_targets, with_findings
 from typeindex.ingest.enrich.metas import read_metas
 from typeindex.ingest.enrich.permalinks import find_permalinks
 from typeindex.ingest.enrich.provenance import inputs_of, rules_for
@@ -38,6 +38,7 @@ from typeindex.ingest.store.resolved_members import stored_members
 from typeindex.ingest.store.snapshots import store_snapshot
 from typeindex.ingest.store.transactions import Transactions, retry_if_pruned
 from typeindex.log import stage
+from typeindex.model.code import ModuleCode
 from typeindex.model.facts import Problem
 from typeindex.model.secrets import hidden_message
 
@@ -83,12 +84,13 @@ def _ingest(
         modules = loaded.modules
         get_names = _names_getter(first_load, loading, loaded)
         get_packages = first_load.beside_indexing(partial(find_packages, draft, modules))
-    codes = dict(draft.workspace.code) if draft.workspace else {}  # Each is unpacked whenever it is asked for.
+    codes: dict[str, ModuleCode] = {}
     of_inference: list[Problem] = []
     if draft.workspace:
         with stage(f"{project}: infer what mypy left open"), transactions.reading() as connection:
-            codes = with_calls_through_aliases(codes)
-            codes, of_inference = with_inferred_targets(connection, modules, codes, draft.workspace.cache)
+            inferred, of_inference = infer_targets(connection, modules, draft.workspace)
+        with stage(f"{project}: unpack the code"):  # Only now, into the memory that inference has freed.
+            codes = with_findings(with_calls_through_aliases(dict(draft.workspace.code)), inferred)
     with stage(f"{project}: read imports, diagnostics, sources and code"), transactions.reading() as connection:
         secrets = Secrets(connection, modules, codes, source_secrets)
         codes = {m.name: secrets.hidden_code(m.name, codes[m.name]) for m in modules if m.name in codes}

@@ -128,6 +128,19 @@ class Alias(NamedTuple):
     """The parameters that it takes by name."""
 
 
+OpenCalls = dict[tuple[int, int], dict[int, tuple[str, str | None]]]
+"""The calls without a target in one module, by line and column, each with the kind and keyword of its arguments."""
+
+
+class InferenceInput(NamedTuple):
+    """What inference needs of one module's code."""
+
+    flow: str
+    """Its `ModuleFlow`, packed."""
+    open_calls: OpenCalls | None
+    """None if the module has no open member."""
+
+
 @dataclass
 class ModuleCode:
     """The code inside a module. Its lists are in the order of the source."""
@@ -151,7 +164,7 @@ class ModuleCode:
     runtime: list[RuntimeFact] | None = None
     """The module's run-time facts, which are read here so that they are kept with the rest. None if that failed."""
     flow: str | None = None
-    """Its `ModuleFlow`, packed. None if it was not walked."""
+    """Its `ModuleFlow`, packed. None if it was not walked, or if it is kept apart as an `InferenceInput`."""
     constructs: list[Construct] = field(default_factory=list)
     is_parsed: bool = True
     """False if its syntax is newer than the Python that runs typeindex. Its constructs are then unknown."""
@@ -159,3 +172,12 @@ class ModuleCode:
     @property
     def has_open_members(self) -> bool:
         return any(occurrence.is_open_member for occurrence in self.occurrences)
+
+    def inference_input(self) -> InferenceInput | None:
+        if self.flow is None:
+            return None
+        calls: OpenCalls = {self.occurrences[it.occurrence][:2]: {} for it in self.calls if it.target is None}
+        for argument in self.arguments:
+            if (place := self.occurrences[argument.occurrence][:2]) in calls:
+                calls[place][argument.position] = argument.kind, argument.keyword
+        return InferenceInput(self.flow, calls if self.has_open_members else None)

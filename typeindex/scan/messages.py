@@ -8,7 +8,7 @@ from enum import Enum, auto
 from pathlib import Path
 from typing import Any, Final, NamedTuple
 
-from typeindex.model.code import CallArgument, CallSite, ModuleCode, Occurrence, Use
+from typeindex.model.code import CallArgument, CallSite, InferenceInput, ModuleCode, Occurrence, Use
 from typeindex.model.constructs import Construct
 from typeindex.model.facts import Import
 
@@ -172,6 +172,19 @@ def refuses_whole_call(code: str, message: str) -> bool:
     return code in ("call-overload", "type-var") or message.startswith("No overload variant")
 
 
+class Walked(NamedTuple):
+    """What the walk found in a module. The parts that are needed early can be had without unpacking the rest."""
+
+    code: bytes
+    """Its packed `ModuleCode`, without the flow."""
+    imports: list[Import] | None
+    inference_input: InferenceInput | None
+
+    @classmethod
+    def of(cls, code: ModuleCode) -> "Walked":
+        return cls(pack_code(replace(code, flow=None)), code.imports, code.inference_input())
+
+
 class JournalEntry(NamedTuple):
     """A module that mypy checked to the end."""
 
@@ -181,10 +194,8 @@ class JournalEntry(NamedTuple):
     further_imports: dict[str, bool]
     """Whether each thing that it imports where mypy does not look was loaded."""
     fallbacks: Fallbacks
-    code: bytes | None
-    """Its packed `ModuleCode`, if it is the project's own."""
-    walked_imports: list[Import] | None
-    """The imports in that code, to be had without unpacking it."""
+    walked: Walked | None
+    """None unless it is the project's own."""
     submodule_view: str
     """A digest of what it saw of submodules, from `extract/submodules.py`."""
     errors: tuple[CheckError, ...] = ()
@@ -206,6 +217,16 @@ class Journal(NamedTuple):
     def stand_in_of(self, module: str) -> str | None:
         """The module as which mypy checked the source beside a stub, if there is one."""
         return next((name for name in (module + STAND_IN, f"{module}.{STAND_IN}") if name in self.entries), None)
+
+    def walked_imports(self) -> dict[str, list[Import]]:
+        walked = ((module, entry.walked) for module, entry in self.entries.items() if entry.walked)
+        return {module: it.imports for module, it in walked if it.imports is not None}
+
+    def inference_inputs(self) -> dict[str, InferenceInput]:
+        """By module. A stub has that of the source beside it."""
+        modules = (module for module, entry in self.entries.items() if entry.walked and not module.endswith(STAND_IN))
+        walked = ((module, self.entries[self.stand_in_of(module) or module].walked) for module in modules)
+        return {module: it.inference_input for module, it in walked if it and it.inference_input}
 
 
 def cache_in(folder: Path) -> Path:
@@ -250,18 +271,18 @@ class JournalCode(Mapping[str, ModuleCode]):
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
         self._packed = {
-            module: entry.code
+            module: entry.walked.code
             for module, entry in journal.entries.items()
-            if entry.code is not None and not module.endswith(STAND_IN)
+            if entry.walked and not module.endswith(STAND_IN)
         }
 
     def __getitem__(self, module: str) -> ModuleCode:
         """Unpacks a module's code. A stub has its own outline, and the code of the source beside it."""
         own = unpack_code(self._packed[module])
         stand_in = self._journal.stand_in_of(module)
-        if stand_in is None or (packed := self._journal.entries[stand_in].code) is None:
+        if stand_in is None or (walked := self._journal.entries[stand_in].walked) is None:
             return own
-        source = unpack_code(packed)
+        source = unpack_code(walked.code)
         unknown_nodes = own.unknown_nodes + source.unknown_nodes
         if source.file and own.file:
             source.file = source.file._replace(suppressions=own.file.suppressions + source.file.suppressions)

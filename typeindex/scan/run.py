@@ -63,9 +63,8 @@ def scanning(
             entry_points=find_entry_points(layout, target.is_installed),
             packages=environment.packages,
             unfound={module: journal.unfound_by(module) for module in finished.own_modules},
-            imports={
-                name: rows for name, entry in journal.entries.items() if (rows := entry.walked_imports) is not None
-            },
+            imports=journal.walked_imports(),
+            inference_inputs=journal.inference_inputs(),
             stand_ins={name: module for module in finished.own_modules if (name := journal.stand_in_of(module))},
             source_digest=source_digest,
             recipe=str(target.recipe(key, journal)),

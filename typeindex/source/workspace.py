@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from typeindex.model.code import ModuleCode
+from typeindex.model.code import InferenceInput, ModuleCode
 from typeindex.model.facts import Import, Problem
 from typeindex.source.distributions import Distribution
 from typeindex.source.packages import ProjectPackages
@@ -78,6 +78,8 @@ class Workspace:
     """By own module: the names in its imports that are no modules, such as `a.b` for `from a import b`."""
     imports: Mapping[str, Sequence[Import]] = field(default_factory=dict)
     """By each module that was walked: all its imports, also those that mypy passes over."""
+    inference_inputs: Mapping[str, InferenceInput] = field(default_factory=dict)
+    """By each module that was walked. They are apart from `code`, which need not be in memory during inference."""
     stand_ins: Mapping[str, str] = field(default_factory=dict)
     """The modules as which mypy checked the sources beside stubs, each with its stub's. They are not indexed."""
     source_digest: str = ""

@@ -4,65 +4,58 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, Final
 
 from sqlalchemy import Connection
 
 from typeindex.errors import SIGNS_OF_BUGS
 from typeindex.garbage import no_garbage_collection
-from typeindex.inference.findings import Finding, Meaning, OpenCalls
+from typeindex.inference.findings import Finding, Meaning
 from typeindex.ingest.draft import StoredModule
 from typeindex.log import logger
 from typeindex.model.code import UNTRACKED_MODULES, CallArgument, Cause, ModuleCode, Occurrence, Use
 from typeindex.model.facts import Problem
 from typeindex.scan.kept import kept_result, source_digest
+from typeindex.source.workspace import Workspace
 
 _LOGIC: Final = ("inference/*.py", "frameworks/*.py", "definitions/*.py", "analysis/**/*.py")
 
 
-def with_inferred_targets(
-    connection: Connection, modules: Sequence[StoredModule], codes: Mapping[str, ModuleCode], cache: Path
-) -> tuple[dict[str, ModuleCode], list[Problem]]:
-    """Returns the code of each module with what inference finds in it, and a warning if inference fails.
+def infer_targets(
+    connection: Connection, modules: Sequence[StoredModule], workspace: Workspace
+) -> tuple[dict[str, list[Finding]], list[Problem]]:
+    """Gives the findings of each module that has open members, and a warning if inference fails.
 
-    `cache` is the scan's cache of mypy. The findings are kept with it, so that an unchanged scan need not infer.
+    The findings are kept with the scan's cache of mypy, so that an unchanged scan need not infer.
     """
-    paths = {stored.name: stored.selected.path for stored in modules if stored.name in codes}
-    open_calls = {name: _open_calls(codes[name]) for name in paths if codes[name].has_open_members}
-    if not open_calls:
-        return dict(codes), []
-    flows = {name: flow for name in paths if (flow := codes[name].flow)}
-    tests = sorted(stored.name for stored in modules if stored.selected.is_test and stored.name in flows)
+    inputs = {it.name: found for it in modules if (found := workspace.inference_inputs.get(it.name))}
+    with_open_members = [name for name, each in inputs.items() if each.open_calls is not None]
+    if not with_open_members:
+        return {}, []
+    paths = {stored.name: stored.selected.path for stored in modules if stored.name in workspace.code}
+    tests = sorted(stored.name for stored in modules if stored.selected.is_test and stored.name in inputs)
 
     def find() -> Any:
         from typeindex.inference.infer import infer_in_snapshot  # An unchanged scan needs none of it.
 
         module_ids = [stored.module_id for stored in modules]
         with no_garbage_collection():  # All that it makes lives to its end.
-            return infer_in_snapshot(connection, module_ids, flows, paths, open_calls, tests)
+            return infer_in_snapshot(connection, module_ids, inputs, paths, tests)
 
-    inputs = (source_digest(_LOGIC), [stored.digest for stored in modules], flows, paths, open_calls, tests)
-    problems = []
+    key = hashlib.sha256()
+    for part in (source_digest(_LOGIC), [stored.digest for stored in modules], paths, tests, *inputs.items()):
+        key.update(ascii(part).encode())
     try:
-        findings = kept_result(cache, hashlib.sha256(ascii(inputs).encode()).hexdigest(), find)
+        rows = kept_result(workspace.cache, key.hexdigest(), find)
     except (*SIGNS_OF_BUGS, RecursionError) as error:
         logger.debug("inference failed", exc_info=True)
         reason = f"inference failed with {type(error).__name__}, so only mypy's targets are known"
-        findings, problems = {}, [Problem(".", None, "warning", "inference_failed", reason)]
-    amended = {
-        name: _amended(code, list(map(Finding.from_row, findings.get(name, ())))) if name in open_calls else code
-        for name, code in codes.items()
-    }
-    return amended, problems
+        return {name: [] for name in with_open_members}, [Problem(".", None, "warning", "inference_failed", reason)]
+    return {name: list(map(Finding.from_row, rows[name])) for name in with_open_members}, []
 
 
-def _open_calls(code: ModuleCode) -> OpenCalls:
-    calls: OpenCalls = {code.occurrences[it.occurrence][:2]: {} for it in code.calls if it.target is None}
-    for argument in code.arguments:
-        if (place := code.occurrences[argument.occurrence][:2]) in calls:
-            calls[place][argument.position] = argument.kind, argument.keyword
-    return calls
+def with_findings(codes: Mapping[str, ModuleCode], findings: Mapping[str, Sequence[Finding]]) -> dict[str, ModuleCode]:
+    return {name: _amended(code, findings[name]) if name in findings else code for name, code in codes.items()}
 
 
 def _amended(code: ModuleCode, findings: Sequence[Finding]) -> ModuleCode:

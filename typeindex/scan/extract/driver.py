@@ -24,7 +24,6 @@ from mypy.util import read_py_file
 from mypy.version import __version__
 
 from typeindex.model.code import ModuleCode
-from typeindex.model.facts import Import
 from typeindex.scan.extract.blockers import crash_blocker, parser_blockers, reported_blockers
 from typeindex.scan.extract.cycles import CycleChecker, find_cycles, load_graph
 from typeindex.scan.extract.errors import RawErrors
@@ -48,7 +47,7 @@ from typeindex.scan.messages import (
     Finished,
     Journal,
     Purpose,
-    pack_code,
+    Walked,
     read_journal,
     write_journal,
 )
@@ -102,8 +101,7 @@ class _Run:
         self._freshness = Freshness(options, self._is_own, self._further)
         store = request.shared and SharedStore(request.shared)
         self._sharing = store and Sharing(options, store, self._freshness, self._further, self._is_library, new_files())
-        self._code: dict[str, bytes] = {}
-        self._imports: dict[str, list[Import] | None] = {}
+        self._walked: dict[str, Walked] = {}
         self._plugins_digest = ""
         self._output = io.StringIO()
         self._typeshed = default_lib_path(build.default_data_dir(), options.python_version, options.custom_typeshed_dir)
@@ -184,8 +182,8 @@ class _Run:
         return is_wanted and absolute(tree.path) not in self._request.blanked
 
     def _deliver(self, module: str, code: ModuleCode) -> None:
-        self._code[module], self._imports[module] = pack_code(code), code.imports
-        add_to_spool(Path(self._request.folder), module, self._code[module])
+        self._walked[module] = Walked.of(code)
+        add_to_spool(Path(self._request.folder), module, self._walked[module].code)
 
     def _take_types(self) -> dict[Expression, Type]:
         manager = self._freshness.manager
@@ -255,7 +253,7 @@ class _Run:
         manager.metastore.close()
         entries = {module: self._freshness.vouched[module] for module in untouched}
         for module in checked:
-            entry = self._freshness.entry(module, self._code.get(module), self._imports.get(module))
+            entry = self._freshness.entry(module, self._walked.get(module))
             entries[module] = entry._replace(errors=self._raw_errors.of(entry.path))
         write_journal(Path(self._request.folder), Journal(self._plugins_digest, entries))
 

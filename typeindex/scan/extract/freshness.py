@@ -8,10 +8,9 @@ from mypy.nodes import MypyFile
 from mypy.options import Options
 from mypy.plugin import Plugin, ReportConfigContext
 
-from typeindex.model.facts import Import
 from typeindex.scan.extract.further_imports import FurtherImports
 from typeindex.scan.extract.imported import fallback_imports, named_by
-from typeindex.scan.messages import Fallbacks, JournalEntry
+from typeindex.scan.messages import Fallbacks, JournalEntry, Walked
 
 
 class Freshness(Plugin):
@@ -30,13 +29,13 @@ class Freshness(Plugin):
         self.submodule_views: dict[str, str] = {}
         """The digest of what each module that is checked in this run sees of submodules."""
 
-    def entry(self, module: str, code: bytes | None, rows: list[Import] | None) -> JournalEntry:
+    def entry(self, module: str, walked: Walked | None) -> JournalEntry:
         """The journal's entry for a module that was written in this run.
 
         If its imports were not recorded in this run, those of its previous entry are used.
         """
         known = self._imports.get(module) or self.vouched[module][1:4]
-        return JournalEntry(self.written[module], *known, code, rows, self.submodule_views[module])
+        return JournalEntry(self.written[module], *known, walked, self.submodule_views[module])
 
     def fallbacks_of(self, module: str) -> Fallbacks:
         """The names that a first-party module imports in several ways.

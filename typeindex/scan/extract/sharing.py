@@ -136,7 +136,7 @@ class Sharing(Plugin):
 
     def _record(self, state: build.State) -> bytes:
         freshness, cached = self._freshness, self._freshness.manager.metastore
-        entry = freshness.entry(state.id, None, None) if state.id in freshness.written else freshness.vouched[state.id]
+        entry = freshness.entry(state.id, None) if state.id in freshness.written else freshness.vouched[state.id]
         files = [(name, cached.read(name), cached.getmtime(name)) for name in entry_files(state)]
         imported = sorted(set(state.dependencies) - indirect_dependencies(state))
         return pickle.dumps((entry, imported, files))
