@@ -74,8 +74,7 @@ _WITHOUT_DATABASE: Final[dict[str, Callable[[], Iterator[table.Row]]]] = {"refer
 @click.option("--only", type=click.Choice(["sqlite", "postgres"]), help="Measure one of the databases.")
 def main(sections: tuple[str, ...], only: str | None) -> None:
     """Measure typeindex against its targets: all sections, or those named. Exits 1 if a target is missed."""
-    # Always in this order: `impact` changes the index of the 100 packages, which the sections before it read.
-    sections = tuple(name for name in (*_SECTIONS, *_WITHOUT_DATABASE) if name in sections or not sections)
+    sections = sections or (*_SECTIONS, *_WITHOUT_DATABASE)
     if not Path("/proc/self/smaps_rollup").exists():
         raise SystemExit("The benchmark needs Linux, to measure memory.")
     if "queries" in sections and not shutil.which("jq"):

@@ -2,10 +2,12 @@
 
 import importlib
 import itertools
+import shutil
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Protocol
+from urllib.parse import urlsplit
 
 import psycopg
 
@@ -17,7 +19,7 @@ class Server(Protocol):
     def stop(self) -> None: ...
     def close(self) -> None: ...
     def execute(self, statement: str) -> None: ...
-    def create(self) -> str: ...
+    def create(self, template: str | None = None) -> str: ...
     def url(self, name: str) -> str: ...
 
 
@@ -41,6 +43,9 @@ class SQLite:
     def new(self) -> str:
         return str(self._folder / f"index{next(self._numbers)}.db")
 
+    def copy(self, target: str) -> str:
+        return shutil.copyfile(target, self.new())
+
     def size(self, target: str) -> int:
         return sum(path.stat().st_size for path in (Path(target), Path(f"{target}-wal")) if path.exists())
 
@@ -59,6 +64,9 @@ class Postgres:
 
     def new(self) -> str:
         return self.server.url(self.server.create())
+
+    def copy(self, target: str) -> str:
+        return self.server.url(self.server.create(template=urlsplit(target).path.removeprefix("/")))
 
     def size(self, target: str) -> int:
         with psycopg.connect(target) as connection:

@@ -50,7 +50,7 @@ def _mypy_seconds(upgraded: Path, *arguments: str) -> float:
 
 
 def _fleet_rows(databases: Databases) -> Iterator[Row]:
-    target, database = of_packages(databases).target, databases.name
+    target, database = databases.copy(of_packages(databases).target), databases.name  # Others read the original.
     dependents = move_to_old_version(target)
     databases.settle(target)
     upgraded = environment("fleet", [_UPGRADE if pin.startswith(f"{_LIBRARY}==") else pin for pin in pins()])
