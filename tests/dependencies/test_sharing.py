@@ -117,6 +117,15 @@ def test_a_new_import_has_only_those_checked_again_that_may_name_a_submodule(sca
     assert type_of(index, "app", "app.x") == ["builtins.int"]
 
 
+@pytest.mark.parametrize(("written", "name", "coding"), [("café", "café", "latin-1"), ("ﬁx", "fix", "utf-8")])
+def test_a_submodule_s_name_is_read_as_python_reads_it(scan, index, tmp_path, written, name, coding):
+    app = write(tmp_path / "app", {"pkg/__init__.py": "", f"pkg/{name}.py": "v = 1"})
+    (app / "user.py").write_text(f"# coding: {coding}\nimport pkg, middle\nx = pkg.{written}.v", encoding=coding)
+    for body in ("pass", f"import pkg.{name}"):
+        scan("app", "", {"app.py": "", "middle.py": f"def f():\n  {body}"})
+    assert type_of(index, "app", "user.x") == ["builtins.int"]
+
+
 @pytest.mark.parametrize("place", ["site-packages", "app"])
 def test_a_module_follows_its_own_package_through_another_module(scan, index, tmp_path, place):
     files = {"pkg/base.py": "from pkg import C\nclass D(C): ...", "pkg/user.py": "from pkg.base import D\nx = D().go()"}

@@ -345,6 +345,15 @@ def test_files_that_the_parser_refuses_cost_one_more_run_in_all(tmp_path, caplog
     assert caplog.text.count(" mypy: ") <= 3
 
 
+@pytest.mark.parametrize("imports", ["import nowhere.part\nimport old.gone", "import old.gone\nimport nowhere.part"])
+def test_a_failed_import_from_a_package_with_a_syntax_error_loses_only_that_package(tmp_path, imports):
+    site = write(tmp_path / "site-packages", {"old/__init__.py": 'print "hi"'})
+    app = write(tmp_path / "app", {"app.py": imports})
+    with scan_run.scanning(ScanRequest(app, env=site)) as workspace:
+        assert list(reasons(workspace)) == [str(site / "old/__init__.py")]
+        assert list(workspace.code) == ["app"]
+
+
 def test_a_file_that_is_imported_by_two_names_keeps_its_own(tmp_path):
     files = {"lib/a.py": "class A: ...", "one.py": "from a import A", "two.py": "from lib.a import A"}
     files["mypy.ini"] = "[mypy]\nmypy_path = .\nno_such_option = 1\n"

@@ -82,7 +82,7 @@ class CycleChecker:
         for cycle, failed in through_imports(cycles, failed_in):
             missing.clear()  # In place, since mypy's analyser holds it too.
             missing.update((name, everywhere[name]) for name in failed)
-            self.check([cycle])
+            self.check([cycle])  # It takes the failed imports from `missing`.
         missing.update(everywhere)
 
     def check(self, cycles: Iterable[build.SCC]) -> None:
@@ -99,9 +99,11 @@ class CycleChecker:
         for state in (self._graph[module] for module in cycle.mod_ids):
             _forget_indirect_dependencies(state)
             # mypy would leave the packages around a module out of its indirect dependencies, and miss their changes.
+            # Now that the graph is loaded and ordered, it has no other use for them.
             state.ancestors = []
             if state.tree is None:
-                # A failed import may have left a tree under another spelling of the path, whose errors would be lost.
+                # mypy is about to parse it. For a failed import of its submodule, it may have cached a tree with an
+                # absolute path, and the errors under that path would not reach the entry.
                 self._manager.ast_cache.pop(state.id, None)
             state.mark_as_rechecked()
         # An entry has the ids of inferred type variables. So each cycle's ids start at a number that follows from

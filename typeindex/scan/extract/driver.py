@@ -265,6 +265,9 @@ class _Run:
 
     def _failure_result(self, stop: BaseException, manager: build.BuildManager) -> CheckResult:
         if not isinstance(stop, CompileError):
+            # mypy goes on after a syntax error in the package of a failed import, and crashes at its next message.
+            if blockers := reported_blockers(self._errors):
+                return Blocked(blockers)
             is_writing = any(frame.name == "write_cache" for frame in traceback.extract_tb(stop.__traceback__))
             writing = next(reversed(self._freshness.written.values()), None) if is_writing else None
             crash = crash_blocker(stop, self._output.getvalue(), writing)

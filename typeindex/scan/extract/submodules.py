@@ -4,60 +4,81 @@ To mypy it means the submodule if the module imports that at any depth, and Any 
 """
 
 import hashlib
+import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from functools import lru_cache
 from typing import Final
 
 from mypy import build
+from mypy.util import DecodeError, decode_python_encoding
 
 _WORDS_APART: Final = bytes(byte if byte > 127 or f"_{chr(byte)}".isidentifier() else ord(" ") for byte in range(256))
 """For `bytes.translate`. It turns whatever cannot be part of a name into a space."""
+FailedImports = Mapping[bytes, list[str]]
+"""Submodules that could not be imported, by their last names."""
 
 
 class SubmoduleViews:
-    """Digests what each module sees of submodules. Its entry holds only while that stays the same."""
+    """Digests what each module sees of submodules. Its entry holds only while that stays the same.
+
+    A set of submodules is a number, with a bit for each. As sets of names they would take gigabytes in a large project.
+    """
 
     def __init__(self, graph: build.Graph, manager: build.BuildManager, is_own: Callable[[str], bool]) -> None:
         self._manager, self._is_own = manager, is_own
-        self._by_last_name: dict[bytes, list[str]] = defaultdict(list)
-        for module in sorted(module for module in graph if "." in module):
-            self._by_last_name[_last_name(module)].append(module)
+        self._submodules = sorted(module for module in graph if "." in module)
+        """In the order of their bits."""
+        self._by_last_name: dict[bytes, int] = defaultdict(int)
+        self._reached: dict[int, int] = defaultdict(int)
+        """By the id of each import cycle: its own submodules, and those that it imports at any depth."""
+        for position, module in enumerate(self._submodules):
+            self._by_last_name[_last_name(module)] |= 1 << position
+            self._reached[manager.scc_by_mod_id[module].id] |= 1 << position
+        for cycle_id in manager.top_order:
+            for imported in manager.scc_by_id[cycle_id].deps:
+                self._reached[cycle_id] |= self._reached[imported]
+        self._digest_of_set = lru_cache(1024)(lambda submodules: _digest(self._names_in(submodules)))
 
-    def failed_imports(self) -> list[str]:
-        """The failed imports of submodules that mypy knows of at present."""
-        return sorted(name for name in self._manager.missing_modules if "." in name)
+    def failed_imports(self) -> FailedImports:
+        """Those among mypy's missing modules, as that set is now."""
+        failed = defaultdict(list)
+        for name in sorted(name for name in self._manager.missing_modules if "." in name):
+            failed[_last_name(name)].append(name)
+        return failed
 
-    def digest(self, state: build.State, failed: list[str]) -> str:
-        """A library's covers all that it imports.
+    def digest(self, state: build.State, failed: FailedImports) -> str:
+        """A library's digest covers all that it imports.
 
-        A project's imports change often, so there it covers only the submodules whose names are words of the file.
+        A project's imports change often, so its modules' cover only the submodules whose names are words of the file.
         """
-        if self._is_own(state.xpath):
-            files = self._manager.fscache
-            words = set(files.read(state.xpath).translate(_WORDS_APART).split()) if files.isfile(state.xpath) else set()
-            imported = sorted(self._imported_among(words, state.id))
-            failed = [name for name in failed if _last_name(name) in words]
-        else:
-            imported = [state.trans_dep_hash.hex()]
-        return hashlib.sha256(" ".join([*imported, "-", *failed]).encode(errors="replace")).hexdigest()[:16]
+        if not self._is_own(state.xpath):
+            return _digest([state.trans_dep_hash.hex(), *(name for names in failed.values() for name in names)])
+        files, reached = self._manager.fscache, self._reached[self._manager.scc_by_mod_id[state.id].id]
+        words = _words_in(files.read(state.xpath)) if files.isfile(state.xpath) else set()
+        imported = (reached & self._by_last_name[word] for word in sorted(words & self._by_last_name.keys()))
+        named_and_failed = (name for word in sorted(words & failed.keys()) for name in failed[word])
+        return _digest([*map(self._digest_of_set, filter(None, imported)), *named_and_failed])
 
-    def _imported_among(self, words: set[bytes], importer: str) -> Iterator[str]:
-        cycle_of = self._manager.scc_by_mod_id
-        reached = self._reached_cycles[cycle_of[importer].id]
-        named = (module for word in words & self._by_last_name.keys() for module in self._by_last_name[word])
-        return (module for module in named if reached >> cycle_of[module].id & 1)
+    def _names_in(self, submodules: int) -> Iterable[str]:
+        while submodules:
+            highest = submodules.bit_length() - 1
+            yield self._submodules[highest]
+            submodules ^= 1 << highest
 
-    @cached_property
-    def _reached_cycles(self) -> dict[int, int]:
-        """For each import cycle, a bit for its own id and for that of each cycle which it imports at any depth."""
-        reached: dict[int, int] = {}
-        for cycle_id in self._manager.top_order:
-            reached[cycle_id] = 1 << cycle_id
-            for imported in self._manager.scc_by_id[cycle_id].deps:
-                reached[cycle_id] |= reached[imported]
-        return reached
+
+def _words_in(source: bytes) -> set[bytes]:
+    """In UTF-8, and normalised as Python does with names."""
+    if not source.isascii():
+        with suppress(UnicodeError, DecodeError):
+            source = unicodedata.normalize("NFKC", decode_python_encoding(source)).encode()
+    return set(source.translate(_WORDS_APART).split())
 
 
 def _last_name(module: str) -> bytes:
     return module.rpartition(".")[2].encode(errors="replace")
+
+
+def _digest(parts: Iterable[str]) -> str:
+    return hashlib.sha256(" ".join(parts).encode(errors="replace")).hexdigest()[:16]
