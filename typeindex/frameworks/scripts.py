@@ -3,13 +3,16 @@
 import ast
 import warnings
 from collections.abc import Iterator
-from contextlib import suppress
 from importlib.util import decode_source
+from typing import Final
 
 from typeindex.frameworks.project import Module, last_name
 from typeindex.frameworks.reader import Reader
 from typeindex.model.entry_points import Edge, EdgeKind, EntryKind, EntryPoint, Finding, Span, SpanKind
 from typeindex.model.paths import nearest_module
+
+_HOLDERS: Final = (ast.If, ast.Try, ast.With)
+"""The statements that may be a main block, or have one in them."""
 
 
 def find(reader: Reader) -> Iterator[Finding]:
@@ -43,11 +46,14 @@ def _statements_with_main(reader: Reader, module: Module) -> list[ast.stmt]:
     if not module.code.is_parsed:
         return reader.source(module.name).tree.body
     lines = decode_source(module.read()).split("\n")
-    outermost = (each for each in module.code.constructs if each.parent is None and each.kind in ("If", "Try", "With"))
+    kinds = {kind.__name__ for kind in _HOLDERS}
+    outermost = (each for each in module.code.constructs if each.parent is None and each.kind in kinds)
     texts = ((each.line, "\n".join(lines[each.line - 1 : each.end_line])) for each in outermost)
-    with warnings.catch_warnings(action="ignore"), suppress(SyntaxError):  # As when one ends in a backslash.
-        return [ast.parse("\n" * (line - 1) + text).body[0] for line, text in texts if "__main__" in text]
-    return reader.source(module.name).tree.body
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return [ast.parse("\n" * (line - 1) + text).body[0] for line, text in texts if "__main__" in text]
+    except SyntaxError:  # A statement whose last line ends in a backslash does not parse on its own.
+        return reader.source(module.name).tree.body
 
 
 def _main_blocks(statements: list[ast.stmt]) -> Iterator[ast.If]:
@@ -57,7 +63,7 @@ def _main_blocks(statements: list[ast.stmt]) -> Iterator[ast.If]:
         statement = pending.pop()
         if isinstance(statement, ast.If) and _asks_for_main(statement.test):
             yield statement
-        elif isinstance(statement, ast.If | ast.Try | ast.With):
+        elif isinstance(statement, _HOLDERS):
             pending += [*statement.body, *getattr(statement, "orelse", ())][::-1]
 
 

@@ -10,7 +10,9 @@ from typing import Final
 from typeindex.model.secrets import STRING_LITERAL
 
 _GENERIC: Final = re.compile(r"(?:\A|(?<=[:;]))\s*+(?:async\s+)?(?:def|class|type)\s+\w+\s*+(?=\[)")
-_BRACKET: Final = re.compile(rf"[\[\]]|#.*|(?=['\"]){STRING_LITERAL}")
+_NO_SYNTAX: Final = re.compile(rf"#.*|(?=['\"]){STRING_LITERAL}")
+"""A comment or a string."""
+_BRACKET: Final = re.compile(rf"[\[\]]|{_NO_SYNTAX.pattern}")
 """A square bracket, or a comment or a string, in which one does not count."""
 _TYPE_STATEMENT: Final = re.compile(r"(?:\A|(?<=[:;]))(\s*+)(type\s+)(\w+)(?=[\s\\]*+=)")
 _BARE_EXCEPTIONS: Final = re.compile(r"\A(except(?:\s*\*)?) ([\w.\s\\]+,[\w.,\s\\]*): ?")
@@ -36,10 +38,10 @@ def without_generics(text: str) -> str:
 
 
 def _outside_strings(pattern: re.Pattern[str], text: str) -> list[re.Match[str]]:
-    if not (matches := list(pattern.finditer(text))):
+    """The matches that lie in no string and in no comment."""
+    if not pattern.search(text):
         return []
-    quoted = [range(*piece.span()) for piece in _BRACKET.finditer(text) if piece[0] not in "[]"]
-    return [match for match in matches if not any(match.start() in span for span in quoted)]
+    return list(pattern.finditer(_NO_SYNTAX.sub(lambda piece: "\0" * len(piece[0]), text)))
 
 
 def logical_lines(source: str) -> Iterator[tuple[int, int, str]]:

@@ -23,10 +23,13 @@ def origin_of(module: str, path: str, first_party: Sequence[str] = ()) -> str:
     """
     if is_within_any(module, first_party):
         return FIRST_PARTY
-    path = path.replace("\\", "/")
-    if _STDLIB_PATH.search(path):
+    if is_in_stdlib(path):
         return STDLIB
-    return THIRD_PARTY if _THIRD_PARTY_PATH.search(path) else FIRST_PARTY
+    return THIRD_PARTY if _THIRD_PARTY_PATH.search(path.replace("\\", "/")) else FIRST_PARTY
+
+
+def is_in_stdlib(path: str) -> bool:
+    return bool(_STDLIB_PATH.search(path.replace("\\", "/")))
 
 
 def is_package(path: str) -> bool:

@@ -8,8 +8,8 @@ from typing import Final
 
 from typeindex.errors import InputError
 from typeindex.log import logger, stage
-from typeindex.model.facts import STDLIB, Problem
-from typeindex.model.paths import origin_of
+from typeindex.model.facts import Problem
+from typeindex.model.paths import is_in_stdlib
 from typeindex.model.text import storable
 from typeindex.scan.child import ChildError, CrashError, mypy_folders, run_child
 from typeindex.scan.kept import CheckFolder
@@ -150,7 +150,7 @@ class Checker:
             return
         self._crashes += blocker.kind is BlockerKind.CRASH
         verb = "crashed" if blocker.kind is BlockerKind.CRASH else "stopped"
-        is_hopeless = self._crashes > _MAX_CRASHES or origin_of("", blocker.file) == STDLIB
+        is_hopeless = self._crashes > _MAX_CRASHES or is_in_stdlib(blocker.file)
         if is_hopeless or blocker.file in request.blanked | request.hidden:
             raise self._failure(f"mypy {verb} in {shown}{place}: {message}")
         if blocker.kind is BlockerKind.SHADOWS:

@@ -12,7 +12,7 @@ from typeindex.source.files import is_regular, names_in
 
 Source = Literal["lock", "resolved", "environment", "checkout", "added"]
 
-_MODULE_SUFFIXES: Final = (".py", ".pyi", ".so", ".pyd")
+MODULE_SUFFIXES: Final = (".py", ".pyi", ".so", ".pyd")
 
 
 class Package(NamedTuple):
@@ -104,7 +104,7 @@ def read_package(info: Path) -> Package | None:
 
 def package_of(name: str, version: str, files: Sequence[str], requirements: Sequence[str]) -> Package:
     """Describes the package that installs `files`, which are named from the site folder."""
-    roots = _outermost([file for file in files if file.endswith(_MODULE_SUFFIXES)])
+    roots = _outermost([file for file in files if file.endswith(MODULE_SUFFIXES)])
     modules = sorted(root for root in roots if "-" not in root)
     stubs_for = sorted(root.replace("-stubs", "") for root in roots if "-" in root)
     is_typed = any(file.endswith("/py.typed") and "-stubs/" not in file for file in files)

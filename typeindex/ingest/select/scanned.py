@@ -18,7 +18,7 @@ from typeindex.model.facts import (
     Problem,
     missing_import_reason,
 )
-from typeindex.model.paths import PYTHON_SUFFIXES, is_test_module, origin_of, with_parents
+from typeindex.model.paths import PYTHON_SUFFIXES, is_in_stdlib, is_test_module, origin_of, with_parents
 from typeindex.model.text import storable
 from typeindex.source.workspace import Workspace
 
@@ -62,7 +62,7 @@ def _selected(workspace: Workspace, entry: Entry, path: str, file: Path, first_p
         return SelectedModule(entry, FIRST_PARTY, path, file, workspace.is_test(file.relative_to(top), module))
     if module in workspace.own_modules or f"{module}.".startswith(tuple(f"{name}." for name in first_party)):
         return SelectedModule(entry, FIRST_PARTY, path, file, is_test_module(module, path))
-    origin = STDLIB if origin_of(module, path) == STDLIB else THIRD_PARTY
+    origin = STDLIB if is_in_stdlib(path) else THIRD_PARTY
     holders = (file, *file.parents) if workspace.editable and origin_of(module, path) == FIRST_PARTY else ()
     editable = next((workspace.editable[holder] for holder in holders if holder in workspace.editable), None)
     return SelectedModule(entry, origin, path, file, editable=editable)

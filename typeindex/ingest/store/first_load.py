@@ -32,7 +32,6 @@ class FirstLoad:
 
     def __init__(self, transactions: Transactions, decoders: Decoders) -> None:
         self._transactions, self._decoders = transactions, decoders
-        self._is_stored = False
         self._thread: ThreadPoolExecutor | None = None
 
     @contextmanager
@@ -48,7 +47,6 @@ class FirstLoad:
                         yield Transactions(writer.database, writer)
                     statistics.expire(writer)  # Those of an index are dropped with it.
                     sqlite_bulk.postpone_checkpoint(writer.connection)
-                    self._is_stored = True
                     return
         yield self._transactions
 
@@ -67,7 +65,7 @@ class FirstLoad:
     def flushing(self) -> AbstractContextManager[None]:
         """Moves what was stored from the log into the file, while the ingest goes on."""
         engine = self._transactions.database.backend.engine
-        return sqlite_bulk.checkpointing(engine) if self._is_stored else nullcontext()
+        return sqlite_bulk.checkpointing(engine) if self.is_under_way else nullcontext()
 
 
 @contextmanager

@@ -17,13 +17,13 @@ from filelock import FileLock
 
 from typeindex.scan.editable import named_folders
 from typeindex.scan.folders import SITE, cache_folder, wheels_folder
-from typeindex.source.packages import Package, read_package
+from typeindex.source.packages import MODULE_SUFFIXES, Package, read_package
 
 DAY: Final = 24 * 60 * 60
 MAX_STORE_BYTES: Final = 5 << 30
 _SUMMARY: Final = "wheel.json"
 """The file that describes a stored wheel. Its time of modification is when a scan last used the wheel."""
-_READ_BY_SCANS: Final = (".py", ".pyi", ".so", ".pyd", "py.typed", "METADATA", "RECORD")
+_READ_BY_SCANS: Final = (*MODULE_SUFFIXES, "py.typed", "METADATA", "RECORD")
 
 
 @dataclass(frozen=True)
@@ -139,7 +139,7 @@ class Store:
                     entry.rename(scratch / "damaged")
                 site.parent.rename(entry)
                 self._has_grown = True
-                return _wheel_of(entry, orjson.loads((entry / _SUMMARY).read_bytes()))
+                return _wheel_of(entry, summary)
 
     def trim(self) -> None:
         """Removes the wheels that were used longest ago. Those of the last day stay: a scan may be reading them."""
