@@ -28,6 +28,7 @@ _OF_CODE: Final = (IMPORTS, USES, CODE, ENTRY_POINTS, CONSTRUCTS)
 """The facts that come from a module's code, which for a stub is in the source beside it."""
 _WHEN_RECORDED: Final = {
     SOURCES: ", and so does an ingest with `source=True`",
+    ENTRY_POINTS: ", or says in the `problems` view why it could not",
     CONSTRUCTS: ", if typeindex runs on a Python that is new enough for the file's syntax",
 }
 _FETCH_REMEDY: Final = "Scan with `deps=True` or `env=`. For a package that is not declared, add `requirements=`."
