@@ -53,7 +53,7 @@ def infer_in_snapshot(
     program.network.settle()
     before_guesses = values_of_receivers(program)
     guess_classes(program)
-    open_calls = {module: calls for module, (_, calls) in inputs.items() if calls is not None}
+    open_calls = {module: given.open_calls for module, given in inputs.items() if given.has_open_members}
     findings = findings_of(program, open_calls, before_guesses)
     program.close()
     return findings

@@ -137,8 +137,8 @@ class InferenceInput(NamedTuple):
 
     flow: str
     """Its `ModuleFlow`, packed."""
-    open_calls: OpenCalls | None
-    """None if the module has no open member."""
+    open_calls: OpenCalls
+    has_open_members: bool
 
 
 @dataclass
@@ -180,4 +180,4 @@ class ModuleCode:
         for argument in self.arguments:
             if (place := self.occurrences[argument.occurrence][:2]) in calls:
                 calls[place][argument.position] = argument.kind, argument.keyword
-        return InferenceInput(self.flow, calls if self.has_open_members else None)
+        return InferenceInput(self.flow, calls, self.has_open_members)

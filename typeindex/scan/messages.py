@@ -222,11 +222,18 @@ class Journal(NamedTuple):
         walked = ((module, entry.walked) for module, entry in self.entries.items() if entry.walked)
         return {module: it.imports for module, it in walked if it.imports is not None}
 
+    def walks(self) -> dict[str, tuple[Walked, Walked | None]]:
+        """For each of the project's modules: its own walk, and for a stub that of the source beside it."""
+        walked = {module: entry.walked for module, entry in self.entries.items() if entry.walked}
+        return {
+            module: (own, walked.get(self.stand_in_of(module) or ""))
+            for module, own in walked.items()
+            if not module.endswith(STAND_IN)
+        }
+
     def inference_inputs(self) -> dict[str, InferenceInput]:
-        """By module. A stub has that of the source beside it."""
-        modules = (module for module, entry in self.entries.items() if entry.walked and not module.endswith(STAND_IN))
-        walked = ((module, self.entries[self.stand_in_of(module) or module].walked) for module in modules)
-        return {module: it.inference_input for module, it in walked if it and it.inference_input}
+        inputs = {module: (beside or own).inference_input for module, (own, beside) in self.walks().items()}
+        return {module: given for module, given in inputs.items() if given}
 
 
 def cache_in(folder: Path) -> Path:
@@ -269,20 +276,15 @@ class JournalCode(Mapping[str, ModuleCode]):
     """The code of each module, which is unpacked only when it is asked for, to save memory."""
 
     def __init__(self, journal: Journal) -> None:
-        self._journal = journal
-        self._packed = {
-            module: entry.walked.code
-            for module, entry in journal.entries.items()
-            if entry.walked and not module.endswith(STAND_IN)
-        }
+        self._walks = journal.walks()
 
     def __getitem__(self, module: str) -> ModuleCode:
         """Unpacks a module's code. A stub has its own outline, and the code of the source beside it."""
-        own = unpack_code(self._packed[module])
-        stand_in = self._journal.stand_in_of(module)
-        if stand_in is None or (walked := self._journal.entries[stand_in].walked) is None:
+        walked, beside = self._walks[module]
+        own = unpack_code(walked.code)
+        if beside is None:
             return own
-        source = unpack_code(walked.code)
+        source = unpack_code(beside.code)
         unknown_nodes = own.unknown_nodes + source.unknown_nodes
         if source.file and own.file:
             source.file = source.file._replace(suppressions=own.file.suppressions + source.file.suppressions)
@@ -290,13 +292,13 @@ class JournalCode(Mapping[str, ModuleCode]):
         return replace(source, outline=own.outline, runtime=own.runtime, unknown_nodes=unknown_nodes)
 
     def __contains__(self, module: object) -> bool:
-        return module in self._packed
+        return module in self._walks
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._packed)
+        return iter(self._walks)
 
     def __len__(self) -> int:
-        return len(self._packed)
+        return len(self._walks)
 
 
 class _RecordReader(pickle.Unpickler):

@@ -28,8 +28,8 @@ def infer_targets(
 
     The findings are kept with the scan's cache of mypy, so that an unchanged scan need not infer.
     """
-    inputs = {it.name: found for it in modules if (found := workspace.inference_inputs.get(it.name))}
-    with_open_members = [name for name, each in inputs.items() if each.open_calls is not None]
+    inputs = {stored.name: given for stored in modules if (given := workspace.inference_inputs.get(stored.name))}
+    with_open_members = [name for name, given in inputs.items() if given.has_open_members]
     if not with_open_members:
         return {}, []
     paths = {stored.name: stored.selected.path for stored in modules if stored.name in workspace.code}

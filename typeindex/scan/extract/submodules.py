@@ -16,7 +16,7 @@ from mypy.util import DecodeError, decode_python_encoding
 
 _WORDS_APART: Final = bytes(byte if byte > 127 or f"_{chr(byte)}".isidentifier() else ord(" ") for byte in range(256))
 """For `bytes.translate`. It turns whatever cannot be part of a name into a space."""
-FailedImports = Mapping[bytes, list[str]]
+MissingSubmodules = Mapping[bytes, list[str]]
 """Submodules that could not be imported, by their last names."""
 
 
@@ -41,17 +41,18 @@ class SubmoduleViews:
                 self._reached[cycle_id] |= self._reached[imported]
         self._digest_of_set = lru_cache(1024)(lambda submodules: _digest(self._names_in(submodules)))
 
-    def failed_imports(self) -> FailedImports:
+    def failed_imports(self) -> MissingSubmodules:
         """Those among mypy's missing modules, as that set is now."""
         failed = defaultdict(list)
         for name in sorted(name for name in self._manager.missing_modules if "." in name):
             failed[_last_name(name)].append(name)
         return failed
 
-    def digest(self, state: build.State, failed: FailedImports) -> str:
+    def digest(self, state: build.State, failed: MissingSubmodules) -> str:
         """A library's digest covers all that it imports.
 
-        A project's imports change often, so its modules' cover only the submodules whose names are words of the file.
+        A project's imports change often, so the digest of one of its modules covers only the submodules whose names
+        are words of the file.
         """
         if not self._is_own(state.xpath):
             return _digest([state.trans_dep_hash.hex(), *(name for names in failed.values() for name in names)])
