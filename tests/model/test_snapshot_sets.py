@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from typeindex.model.snapshot_sets import ANYWHERE, NOWHERE, SnapshotSet
+from typeindex.model.snapshot_sets import ANYWHERE, NOWHERE, BySnapshots, SnapshotSet
 
 numbers = st.sets(st.integers(0, 600), max_size=8)
 
@@ -23,3 +23,14 @@ def test_it_behaves_as_a_set(left, right):
 def test_the_whole_and_the_empty_set(members):
     assert list(ANYWHERE & of(members)) == list(NOWHERE | of(members)) == sorted(members)
     assert list(SnapshotSet.up_to(601) & (ANYWHERE - of(members))) == sorted(set(range(601)) - members)
+
+
+few = st.sets(st.integers(0, 5), max_size=3)
+
+
+@given(st.lists(few), st.lists(few))
+def test_items_are_found_by_their_snapshots_in_order(held, asked):
+    items = list(enumerate(held))
+    by_snapshots = BySnapshots(items, lambda item: of(item[1]))
+    for wanted in asked:
+        assert by_snapshots.in_any_of(of(wanted)) == [item for item in items if item[1] & wanted]

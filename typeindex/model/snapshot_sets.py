@@ -5,9 +5,11 @@ within that question. Nearly every row of an answer carries one, so they must be
 these takes a small fraction of the time that it takes on two `set`s.
 """
 
-from collections.abc import Iterable, Iterator
-from typing import Final
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Final, Generic, TypeVar
 
+_Item = TypeVar("_Item")
 _and, _or = int.__and__, int.__or__
 
 
@@ -69,3 +71,21 @@ class SnapshotSet(int):
 NOWHERE: Final = SnapshotSet()
 ANYWHERE: Final = SnapshotSet(-1)
 """Holds every snapshot of any question, so `&` with it narrows nothing. It cannot be iterated or counted."""
+
+
+class BySnapshots(Generic[_Item]):
+    """Items that each hold in some snapshots. Those of one project are found without a pass over all the others."""
+
+    def __init__(self, items: Sequence[_Item], snapshots_of: Callable[[_Item], SnapshotSet]) -> None:
+        self._items = items
+        self._positions: dict[SnapshotSet, list[int]] = defaultdict(list)
+        for position, item in enumerate(items):
+            self._positions[snapshots_of(item)].append(position)
+        self._found: dict[SnapshotSet, list[_Item]] = {}
+
+    def in_any_of(self, snapshots: SnapshotSet) -> Sequence[_Item]:
+        """The items that hold in any of the snapshots, in their order."""
+        if snapshots not in self._found:
+            positions = (each for held in filter(snapshots.overlaps, self._positions) for each in self._positions[held])
+            self._found[snapshots] = [self._items[each] for each in sorted(positions)]
+        return self._found[snapshots]

@@ -8,7 +8,7 @@ from typing import Final, NamedTuple
 from typeindex.model.nodes import SymbolKind
 from typeindex.model.paths import top_package
 from typeindex.model.signatures import CONSTRUCTORS
-from typeindex.model.snapshot_sets import SnapshotSet
+from typeindex.model.snapshot_sets import BySnapshots, SnapshotSet
 from typeindex.query.reach.facts import Ancestry, Defined, Facts, Mention
 from typeindex.query.reach.programs import Programs
 
@@ -50,9 +50,14 @@ class Methods:
         }
         owners = SnapshotSet.union(programs.owners(method.module_id) for method in methods)
         plain_names = (name for _, _, name in parts if name not in CONSTRUCTORS)
-        self._namesakes = facts.namesakes(plain_names, programs.selection.snapshot_ids(owners))
+        namesakes = facts.namesakes(plain_names, programs.selection.snapshot_ids(owners))
+        self._namesakes = {
+            name: BySnapshots(found, lambda each: programs.owners(each.module_id)) for name, found in namesakes.items()
+        }
         self._others = {method: list(self._other_members(method)) for method in methods}
-        self._mentions = facts.of_targets(each[0] for others in self._others.values() for each in others)
+        members_used = {each[0] for others in self._others.values() for each in others}
+        mentions = facts.of_targets(members_used)
+        self._mentions = {name: BySnapshots(mentions[name], lambda each: each.file.projects) for name in members_used}
         ancestors = set[str]().union(*self._ancestors.values()) - _PLAIN_BASES
         self._classes = facts.defined(ancestors) if methods else {}
 
@@ -77,8 +82,9 @@ class Methods:
             seen.add(each.fullname)
             if top_package(each.fullname) not in _UBIQUITOUS:
                 yield each.fullname, "base" if programs.owners(each.module_id) & owners else "library", each.projects
-        for fullname, module_id, is_protocol in self._namesakes.get(method.fullname.rpartition(".")[2], ()):
-            if fullname not in seen and programs.owners(module_id).overlaps(owners):
+        namesakes = self._namesakes.get(method.fullname.rpartition(".")[2])
+        for fullname, _, is_protocol in namesakes.in_any_of(owners) if namesakes else ():
+            if fullname not in seen:
                 yield fullname, "protocol" if is_protocol else "namesake", programs.users(owners)
 
     def dispatches(self, method: Defined) -> Iterator[Dispatch]:
@@ -90,7 +96,7 @@ class Methods:
         owner, _, name = method.fullname.rpartition(".")
         relatives = self.relatives(method)
         for member, relation, projects in self._others[method]:
-            for mention in self._mentions[member]:
+            for mention in self._mentions[member].in_any_of(projects):
                 if mention.role in ("import", "annotation", "base", "keyword"):
                     continue
                 if relation in ("protocol", "namesake"):
