@@ -154,7 +154,8 @@ def record(target: str) -> dict[str, dict[str, object]]:
 
     with typeindex.open(target) as index:
         views = {view.name: support("released").read_view(index, view.name) for view in all_views()}
-    assert all(view["rows"] for view in views.values()), "the plan must leave no view empty"
+    empty = [name for name, view in views.items() if not view["rows"]]
+    assert not empty, f"the plan must give these views rows: {', '.join(empty)}"
     answers: dict[str, object] = {}
     for question in PLAN["questions"]:
         results = {form: support("released").invoke(f"{question} --format {form}", target) for form in FORMATS}
