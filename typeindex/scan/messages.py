@@ -226,12 +226,13 @@ class Journal(NamedTuple):
         """For each of the project's modules: its own walk, and for a stub that of the source beside it."""
         walked = {module: entry.walked for module, entry in self.entries.items() if entry.walked}
         return {
-            module: (own, walked.get(self.stand_in_of(module) or ""))
+            module: (own, walked.get(stand_in) if (stand_in := self.stand_in_of(module)) else None)
             for module, own in walked.items()
             if not module.endswith(STAND_IN)
         }
 
     def inference_inputs(self) -> dict[str, InferenceInput]:
+        """A stub has no code, so that of the source beside it counts."""
         inputs = {module: (beside or own).inference_input for module, (own, beside) in self.walks().items()}
         return {module: given for module, given in inputs.items() if given}
 

@@ -60,7 +60,7 @@ def _add_call(code: ModuleCode, site: Occurrence, call: CallSite, arguments: lis
     number, skipped = len(code.occurrences), alias.skipped
     if skipped is not None and alias.becomes_method and not (site.receiver_type or "type[").startswith("type["):
         skipped += 1
-    # Without a receiver it is no open member. Inference has run already, and would not have seen it.
+    # Inference has run already, so the added occurrence must not count as an open member. It gets no receiver.
     code.occurrences.append(site._replace(target=alias.target, written_path=alias.written_path, receiver_type=None))
     code.calls.append(CallSite(number, alias.callee, None, call.result_type))
     code.arguments += dict.fromkeys(

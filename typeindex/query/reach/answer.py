@@ -252,7 +252,7 @@ class _Question:
             return counts_tests or not graph.is_in_tests(name)
 
         def is_end(node: Node) -> bool:
-            projects = search.certain_in(node) if certain_only else search.met[node]
+            projects = (search.certain_in(node) if certain_only else search.met[node]) - graph.started[node.name]
             versions = (each for each in graph.defined.get(node.name, ()) if each.kind in FUNCTION_KINDS)
             if not any(programs.owners(each.module_id) & projects for each in versions):
                 return False
@@ -260,6 +260,5 @@ class _Question:
             return not any(caller != node and counts(caller.name) for caller in callers)
 
         functions = (node for node in search.met if node.part is Part.DEFINITION and node not in self._targets)
-        unstarted = (node for node in functions if node.name not in graph.started and counts(node.name))
-        ends = (node.name for node in unstarted if is_end(node))
+        ends = (node.name for node in functions if counts(node.name) and is_end(node))
         return sorted(name for name in ends if not is_within_any(name, sources))

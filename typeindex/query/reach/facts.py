@@ -63,12 +63,11 @@ class Namesake(NamedTuple):
 class Ancestry(NamedTuple):
     """One stored version of a class."""
 
-    class_id: int
     fullname: str
-    module_id: int
     has_unknown_base: bool
     ancestors: list[str]
     """Its MRO, which starts with the class itself."""
+    projects: SnapshotSet
 
 
 class Facts:
@@ -218,11 +217,12 @@ class Facts:
             query = select(_mro.ancestor, *_class["id", "fullname", "module_id", "has_unknown_base"])
             query = query.join_from(t.mro, t.class_, _class.id == _mro.class_id).order_by(_class.id)
             rows = self._rows(query.where(among(_mro.ancestor, missing), self._holds(_class.module_id)))
-            self._programs.holding(row.module_id for row in rows)
+            holding = self._programs.holding(row.module_id for row in rows)
             ancestors = defaultdict(list)
             steps = select(_mro.class_id, _mro.ancestor).where(among(_mro.class_id, (row.id for row in rows)))
             for class_id, ancestor in self._rows(steps.order_by(_mro.class_id, _mro.position)):
                 ancestors[class_id].append(ancestor)
-            for name, *row in rows:
-                self._families[name].append(Ancestry._make((*row, ancestors[row[0]])))
+            for name, class_id, fullname, module_id, has_unknown_base in rows:
+                member = Ancestry(fullname, has_unknown_base, ancestors[class_id], holding[module_id])
+                self._families[name].append(member)
         return self._families

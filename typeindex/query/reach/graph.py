@@ -43,8 +43,9 @@ class Graph:
         self._programs, self._facts, self._targets, self._paths = programs, facts, targets, paths
         self.steps: dict[Node, list[Step]] = {}
         self.defined: dict[str, list[Defined]] = {}
-        self.started: set[str] = set()
-        self._handlers: set[str] = set()
+        self.started: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
+        """The projects in which each name is an entry point."""
+        self._handlers: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
 
     def explore(self, targets: Mapping[Node, SnapshotSet]) -> None:
         """Loads the edges into all that leads to the targets, each in its projects."""
@@ -84,9 +85,10 @@ class Graph:
     def _into_definitions(self, names: Sequence[str]) -> Iterator[tuple[str, Step]]:
         facts = self._facts
         self.defined |= facts.defined(names)
-        starts = [row for row, _ in facts.in_entry_sets(t.start.c.fullname, names)]
-        self.started |= {row.fullname for row in starts}
-        self._handlers |= {row.fullname for row in starts if _is_named_for_its_method(row.fullname, row.detail)}
+        for row, file in facts.in_entry_sets(t.start.c.fullname, names):
+            self.started[row.fullname] |= file.projects
+            if _is_named_for_its_method(row.fullname, row.detail):
+                self._handlers[row.fullname] |= file.projects
         symbols = [each for name in names for each in self.defined.get(name, ())]
         mentions = self._mentions(names, symbols)
         for name in names:
@@ -97,13 +99,13 @@ class Graph:
                 steps = self._steps(each.fullname, mention, HOOK, False, each.projects)
                 yield from ((each.fullname, step) for step in steps)
         named = {name: name.rpartition(".")[2] for name in names if _can_be_member(name)}
-        # A view's `get` is its framework's to call, and is not what `options.get(...)` means.
-        callable_by_name = {name: last for name, last in named.items() if name not in self._handlers}
-        unresolved = facts.unresolved(callable_by_name.values())
-        for name, last in callable_by_name.items():
+        unresolved = facts.unresolved(named.values())
+        for name, last in named.items():
             having = SnapshotSet.union(each.projects for each in self.defined.get(name, ())) or ANYWHERE
+            # A view's `get` is its framework's to call, and is not what `options.get(...)` means.
+            having -= self._handlers[name]
             for mention in (each for each in unresolved[last] if each.file.projects.overlaps(having)):
-                if mention.role in (*_CALLING, "read") or name in self._targets or self._is_property(name):
+                if mention.role in (*_CALLING, "read") or name in self._targets or self._is_property(name, mention):
                     projects = self._seen_from(mention, name)
                     mentions[name] += [mention] if projects else []
                     yield from ((name, step) for step in self._steps(name, mention, NAMESAKE, False, projects))
@@ -134,11 +136,13 @@ class Graph:
             found[name] += by_path[path]
         return {name: list(dict.fromkeys(mentions)) for name, mentions in found.items()}
 
-    def _kind(self, name: str) -> str | None:
-        return next((each.kind for each in self.defined.get(name, ())), None)
+    def _kind(self, name: str, mention: Mention) -> str | None:
+        """What a name is in the projects that run a mention."""
+        versions = self.defined.get(name, ())
+        return next((each.kind for each in versions if each.projects.overlaps(mention.file.projects)), None)
 
-    def _is_property(self, name: str) -> bool:
-        return self._kind(name) == SymbolKind.PROPERTY
+    def _is_property(self, name: str, mention: Mention) -> bool:
+        return self._kind(name, mention) == SymbolKind.PROPERTY
 
     def _seen_from(self, mention: Mention, name: str) -> SnapshotSet:
         """The projects in which an unresolved member may be the definition `name`.
@@ -153,7 +157,7 @@ class Graph:
 
     def _direct(self, name: str, mention: Mention) -> Iterator[Step]:
         role, is_target = mention.role, name in self._targets
-        if role in _CALLING or (self._is_property(name) and role in ("read", "write", "delete")):
+        if role in _CALLING or (role in ("read", "write", "delete") and self._is_property(name, mention)):
             yield from self._steps(name, mention, EdgeKind.CALL, True)
         elif role == "read" or (is_target and role in ("write", "delete", "keyword")):
             if not (role == "write" and mention.user == mention.file.module == name.rpartition(".")[0]):
@@ -161,7 +165,7 @@ class Graph:
         elif role == "base":
             place = f"{mention.file.path}:{mention.line}"
             yield Step(Node(mention.user), EdgeKind.REFERENCE, place, is_target, mention.file.projects)
-        elif role == "annotation" and self._kind(name) in (SymbolKind.CLASS, SymbolKind.ALIAS):
+        elif role == "annotation" and self._kind(name, mention) in (SymbolKind.CLASS, SymbolKind.ALIAS):
             # A library may build what a field's annotation names.
             steps = self._steps(name, mention, EdgeKind.REFERENCE, False) if mention.user == mention.file.module else ()
             yield from (step for step in steps if step.caller.part is Part.DEFINITION)
@@ -170,11 +174,14 @@ class Graph:
         name, dispatches = method.fullname, list(batch.dispatches(method))
         for mention, _, is_certain, projects in dispatches:
             yield from self._steps(name, mention, EdgeKind.OVERRIDE, is_certain, projects)
-        uses = [
-            each for each in (*mentions, *(it.mention for it in dispatches)) if each.file.projects & method.projects
-        ]
-        if name not in self.started and batch.is_hook(method, [each for each in uses if each.user != name]):
-            yield Step(Node(name.rpartition(".")[0]), HOOK, "", False, method.projects)
+        uses = [(each, each.file.projects) for each in mentions]
+        uses += [(each.mention, each.mention.file.projects & each.projects) for each in dispatches]
+        named = SnapshotSet.union(projects for each, projects in uses if each.user != name)
+        outside_tests = SnapshotSet.union(
+            projects for each, projects in uses if each.user != name and not each.file.is_test
+        )
+        projects = batch.hooked_in(method, named, outside_tests) - self.started[name]
+        yield Step(Node(name.rpartition(".")[0]), HOOK, "", False, projects)
 
     def _around(self, mention: Mention) -> dict[str, str]:
         """The owner of each kind of span that a mention lies in."""
@@ -208,11 +215,12 @@ class Graph:
         """The part of the module that runs a mention or keeps it, and the variables and classes that hold it."""
         module, is_target, is_later = mention.file.module, callee in self._targets, not _LATER.isdisjoint(around)
         runs_on_import = mention.role in _CALLING and not is_later
+        is_started = self.started[callee].overlaps(mention.file.projects)
         if SpanKind.MAIN in around:
             yield Node(module, Part.MAIN), True
-        elif (runs_on_import and self._kind(callee) != SymbolKind.CLASS) or (is_target and not is_later):
+        elif (runs_on_import and self._kind(callee, mention) != SymbolKind.CLASS) or (is_target and not is_later):
             yield Node(module, Part.TOP_LEVEL), True
-        elif callee not in self.started and SpanKind.DECORATORS not in around and SpanKind.LOCAL not in around:
+        elif not is_started and SpanKind.DECORATORS not in around and SpanKind.LOCAL not in around:
             yield Node(module, Part.KEEPING), False
         # A variable holds only a call's result. That may be a function or an object of the callee's making, but using
         # it does not call the target again, nor a constructor.
@@ -228,7 +236,7 @@ class Graph:
                 yield Node(each.owner), False
 
     def _stored(
-        self, names: Sequence[str], last_names: Mapping[str, str], relatives: Mapping[str, set[str]]
+        self, names: Sequence[str], last_names: Mapping[str, str], relatives: Mapping[str, Iterable[str]]
     ) -> Iterator[tuple[str, Step]]:
         """The edges that `frameworks/` found."""
         meant = defaultdict(list)

@@ -1,15 +1,14 @@
 """How a method runs without being named: through what it overrides, by a fitting name, or as a hook of its class."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Final, NamedTuple
 
 from typeindex.model.nodes import SymbolKind
 from typeindex.model.paths import top_package
 from typeindex.model.signatures import CONSTRUCTORS
-from typeindex.model.snapshot_sets import BySnapshots, SnapshotSet
-from typeindex.query.reach.facts import Ancestry, Defined, Facts, Mention
+from typeindex.model.snapshot_sets import NOWHERE, BySnapshots, SnapshotSet
+from typeindex.query.reach.facts import Defined, Facts, Mention
 from typeindex.query.reach.programs import Programs
 
 _UBIQUITOUS: Final = ("builtins", "typing", "_typeshed", "_collections_abc")
@@ -36,8 +35,9 @@ class Methods:
         self._programs = programs
         parts = [method.fullname.rpartition(".") for method in methods]
         self._families = facts.families(owner for owner, _, _ in parts)
-        self._ancestors = {owner: _all_ancestors(self._families[owner]) for owner in {owner for owner, _, _ in parts}}
-        later = {owner: self._later_classes(owner) for owner in self._ancestors}
+        classes = {owner for owner, _, _ in parts}
+        self._relatives = {owner: self._in_mros(owner, only_later=False) for owner in classes}
+        later = {owner: self._in_mros(owner, only_later=True) for owner in classes}
         # The full names that each method would hide, with the projects in which it would.
         behind = {
             method: {f"{class_}.{name}": where for class_, where in later[owner].items() if name not in CONSTRUCTORS}
@@ -55,24 +55,26 @@ class Methods:
             name: BySnapshots(found, lambda each: programs.owners(each.module_id)) for name, found in namesakes.items()
         }
         self._others = {method: list(self._other_members(method)) for method in methods}
-        members_used = {each[0] for others in self._others.values() for each in others}
+        members_used = {member for others in self._others.values() for member, _, _ in others}
         mentions = facts.of_targets(members_used)
         self._mentions = {name: BySnapshots(mentions[name], lambda each: each.file.projects) for name in members_used}
-        ancestors = set[str]().union(*self._ancestors.values()) - _PLAIN_BASES
-        self._classes = facts.defined(ancestors) if methods else {}
+        self._classes = facts.defined(set[str]().union(*self._relatives.values()) - _PLAIN_BASES)
+        self._with_foreign_base: dict[tuple[str, SnapshotSet], SnapshotSet] = {}
 
-    def relatives(self, method: Defined) -> set[str]:
-        """The classes whose instances may have the method: its own, their descendants, and the ancestors of these."""
-        return self._ancestors[method.fullname.rpartition(".")[0]]
+    def relatives(self, method: Defined) -> Mapping[str, SnapshotSet]:
+        """The classes whose instances may have the method, each with the projects in which they may.
 
-    def _later_classes(self, owner: str) -> dict[str, SnapshotSet]:
-        """The classes that come after a class in its own MRO or in a descendant's, each with the projects."""
-        later: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
+        They are its own class, the descendants of that, and the ancestors of these.
+        """
+        return self._relatives[method.fullname.rpartition(".")[0]]
+
+    def _in_mros(self, owner: str, *, only_later: bool) -> dict[str, SnapshotSet]:
+        """The classes in the MRO of a class or of a descendant, or only those after the class, with their projects."""
+        found: dict[str, SnapshotSet] = {}
         for each in self._families[owner]:
-            projects = self._programs.holding([each.module_id])[each.module_id]
-            for ancestor in each.ancestors[each.ancestors.index(owner) + 1 :]:
-                later[ancestor] |= projects
-        return later
+            for ancestor in each.ancestors[each.ancestors.index(owner) + 1 if only_later else 0 :]:
+                found[ancestor] = found.get(ancestor, NOWHERE) | each.projects
+        return found
 
     def _other_members(self, method: Defined) -> Iterator[tuple[str, str, SnapshotSet]]:
         """The members whose uses may run the method, each with how it is related and the projects where it is."""
@@ -95,58 +97,74 @@ class Methods:
         """
         owner, _, name = method.fullname.rpartition(".")
         relatives = self.relatives(method)
-        for member, relation, projects in self._others[method]:
-            for mention in self._mentions[member].in_any_of(projects):
+        for member, relation, related_in in self._others[method]:
+            for mention in self._mentions[member].in_any_of(related_in):
                 if mention.role in ("import", "annotation", "base", "keyword"):
                     continue
                 if relation in ("protocol", "namesake"):
                     if relation == "protocol" or mention.is_inferred:
-                        yield Dispatch(mention, member, False, projects)
+                        yield Dispatch(mention, member, False, related_in)
                     continue
-                receivers = _classes_in(mention.receiver_type)
-                if receivers and receivers.isdisjoint(relatives):
-                    continue
+                receivers, projects = _classes_in(mention.receiver_type), related_in
+                if receivers:
+                    projects &= SnapshotSet.union(relatives.get(each, NOWHERE) for each in receivers)
                 user_class, _, user_name = mention.user.rpartition(".")
                 is_on_class = (mention.receiver_type or "").startswith(("type[", "Callable["))
                 # An override that calls what it overrides, as through `super()`, cannot get to itself or a descendant.
                 is_super = user_name == name and mention.user != member and (is_on_class or receivers == {user_class})
-                if is_super and (is_on_class or user_class in self._own_ancestors(owner)):
-                    continue
-                is_certain = relation == "base" and not is_super and not is_on_class
-                if not is_super or user_class in relatives:
-                    yield Dispatch(mention, member, is_certain, projects)
+                if is_super:
+                    projects &= NOWHERE if is_on_class else relatives.get(user_class, NOWHERE)
+                    projects -= self._descending(owner, user_class)
+                if projects:
+                    yield Dispatch(mention, member, relation == "base" and not is_super and not is_on_class, projects)
 
-    def _own_ancestors(self, owner: str) -> set[str]:
-        return {name for each in self._families[owner] if each.fullname == owner for name in each.ancestors}
+    def _descending(self, owner: str, ancestor: str) -> SnapshotSet:
+        """The projects in which a class has another in its MRO."""
+        versions = (each for each in self._families[owner] if each.fullname == owner)
+        return SnapshotSet.union(each.projects for each in versions if ancestor in each.ancestors)
 
-    def is_hook(self, method: Defined, mentions: Sequence[Mention]) -> bool:
-        """Whether having an instance of the class is reason enough to count the method. `mentions` are its uses."""
+    def hooked_in(self, method: Defined, named: SnapshotSet, named_outside_tests: SnapshotSet) -> SnapshotSet:
+        """The projects in which having an instance of the class is reason enough to count the method.
+
+        It takes those in which other code names the method.
+        """
         owner, _, name = method.fullname.rpartition(".")
         if _is_special(name) or method.kind == SymbolKind.PROPERTY:
-            return True
-        owners = self._programs.owners(method.module_id)
-        if not owners:
-            return False
-        # A project may hold a library's base class as a stub, beside the source that the library's own scan has.
+            return method.projects
+        programs, owners = self._programs, self._programs.owners(method.module_id)
+        if not owners or name in _DUCK_METHODS:
+            return programs.users(owners)
         overridden = self._overridden[method]
-        own = {each.fullname for each in overridden if self._programs.owners(each.module_id) & owners}
-        if name in _DUCK_METHODS or any(each.fullname not in own for each in overridden):
-            return True
-        if self._has_foreign_base(owner, owners):
-            has_unknown_base = any(each.has_unknown_base for each in self._families[owner])
-            # The library's base class may find the method by its name. That is likely if only tests name it.
-            return has_unknown_base or name.startswith(_HOOK_PREFIXES) or all(each.file.is_test for each in mentions)
+        overrides_foreign = SnapshotSet.union(
+            each.projects & self._foreign_in((it for it in overridden if it.fullname == each.fullname), owners)
+            for each in overridden
+        )
+        has_unknown_base = SnapshotSet.union(each.projects for each in self._families[owner] if each.has_unknown_base)
+        # A library's base class may find the method by its name. That is likely if only tests name it.
+        found_by_base = self._has_foreign_base(owner, owners)
+        if not name.startswith(_HOOK_PREFIXES):
+            found_by_base -= named_outside_tests
         # A library's method that nothing names is part of its interface. An application's is there for some framework.
-        return not mentions and not any(each.is_library for each in self._programs.selection.records(owners))
+        for_a_framework = programs.users(owners - programs.scanned_as_libraries) - named
+        return programs.users(owners) & (overrides_foreign | has_unknown_base | found_by_base | for_a_framework)
 
-    def _has_foreign_base(self, owner: str, owners: SnapshotSet) -> bool:
-        bases = (self._classes.get(name, ()) for name in self._ancestors[owner] - _PLAIN_BASES)
-        is_foreign = (not any(self._programs.owners(each.module_id) & owners for each in found) for found in bases)
-        return any(is_foreign) or any(each.has_unknown_base for each in self._families[owner])
+    def _has_foreign_base(self, owner: str, owners: SnapshotSet) -> SnapshotSet:
+        """The projects in which a class, or a descendant, has a base that the class's `owners` did not write."""
+        if (owner, owners) not in self._with_foreign_base:
+            self._with_foreign_base[owner, owners] = SnapshotSet.union(
+                projects & self._foreign_in(self._classes.get(name, ()), owners)
+                for name, projects in self._relatives[owner].items()
+                if name not in _PLAIN_BASES
+            )
+        return self._with_foreign_base[owner, owners]
 
+    def _foreign_in(self, versions: Iterable[Defined], owners: SnapshotSet) -> SnapshotSet:
+        """The projects that run the code of those `owners` that wrote no version of a definition.
 
-def _all_ancestors(family: Sequence[Ancestry]) -> set[str]:
-    return {name for each in family for name in each.ancestors}
+        A project may hold a library's definition as a stub, beside the source that the library's own scan has.
+        """
+        writers = SnapshotSet.union(self._programs.owners(each.module_id) for each in versions)
+        return self._programs.users(owners - writers)
 
 
 def _is_special(name: str) -> bool:

@@ -107,6 +107,11 @@ class Programs:
         query = select(_link.module_id).where(among(_link.snapshot_id, self.snapshots), _link.is_test)
         return {module_id for (module_id,) in self.selection.rows(query)}
 
+    @cached_property
+    def scanned_as_libraries(self) -> SnapshotSet:
+        numbers = (number for number, snapshot in enumerate(self.selection.snapshots) if snapshot.is_library)
+        return SnapshotSet.union(map(SnapshotSet.only, numbers))
+
     def is_shared(self, module_id: int) -> bool:
         """Whether a stored module is a scanned library's, which other projects run."""
         owners = self.owners(module_id)

@@ -86,9 +86,9 @@ class CycleChecker:
         missing.update(everywhere)
 
     def check(self, cycles: Iterable[build.SCC]) -> None:
-        failed, vouched = self._views.failed_imports(), self._freshness.vouched
+        missing, vouched = self._views.missing(), self._freshness.vouched
         for cycle in cycles:
-            views = {module: self._views.digest(self._graph[module], failed) for module in cycle.mod_ids}
+            views = {module: self._views.digest(self._graph[module], missing) for module in cycle.mod_ids}
             may_hold = all(it in vouched and vouched[it].submodule_view == view for it, view in views.items())
             # mypy is asked last, since a cycle that it finds fresh can take no further errors.
             if not may_hold or build.find_stale_sccs([cycle], self._graph, self._manager)[0]:

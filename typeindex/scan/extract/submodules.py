@@ -41,26 +41,26 @@ class SubmoduleViews:
                 self._reached[cycle_id] |= self._reached[imported]
         self._digest_of_set = lru_cache(1024)(lambda submodules: _digest(self._names_in(submodules)))
 
-    def failed_imports(self) -> MissingSubmodules:
+    def missing(self) -> MissingSubmodules:
         """Those among mypy's missing modules, as that set is now."""
-        failed = defaultdict(list)
+        missing = defaultdict(list)
         for name in sorted(name for name in self._manager.missing_modules if "." in name):
-            failed[_last_name(name)].append(name)
-        return failed
+            missing[_last_name(name)].append(name)
+        return missing
 
-    def digest(self, state: build.State, failed: MissingSubmodules) -> str:
+    def digest(self, state: build.State, missing: MissingSubmodules) -> str:
         """A library's digest covers all that it imports.
 
         A project's imports change often, so the digest of one of its modules covers only the submodules whose names
         are words of the file.
         """
         if not self._is_own(state.xpath):
-            return _digest([state.trans_dep_hash.hex(), *(name for names in failed.values() for name in names)])
+            return _digest([state.trans_dep_hash.hex(), *(name for names in missing.values() for name in names)])
         files, reached = self._manager.fscache, self._reached[self._manager.scc_by_mod_id[state.id].id]
         words = _words_in(files.read(state.xpath)) if files.isfile(state.xpath) else set()
         imported = (reached & self._by_last_name[word] for word in sorted(words & self._by_last_name.keys()))
-        named_and_failed = (name for word in sorted(words & failed.keys()) for name in failed[word])
-        return _digest([*map(self._digest_of_set, filter(None, imported)), *named_and_failed])
+        named_and_missing = (name for word in sorted(words & missing.keys()) for name in missing[word])
+        return _digest([*map(self._digest_of_set, filter(None, imported)), *named_and_missing])
 
     def _names_in(self, submodules: int) -> Iterable[str]:
         while submodules:
