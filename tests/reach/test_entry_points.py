@@ -101,6 +101,29 @@ FILES = {
         app.register_blueprint(posts, url_prefix="/posts")
         app.add_url_rule("/about", view_func=about)
     """,
+    "rest.py": """
+        from flask import Blueprint, Flask
+        from flask_restful import Api, Resource
+        def audited(view): return view
+        def guard(view): return view
+        class Bills(Resource):
+            method_decorators = [guard]
+            def get(self): ...
+            def post(self): ...
+        class Bill(Bills):
+            def delete(self): ...
+        books = Blueprint("books", __name__, url_prefix="/books")
+        api, late, unused = Api(books, "/v1", decorators=[audited]), Api(prefix="/v2"), Api()
+        api.add_resource(Bills, "/bills", "/invoices")
+        late.add_resource(Bill, "/bill", methods=["GET", "DELETE"])
+        unused.add_resource(Bill, "/nowhere", methods=["POST"])
+        @late.resource("/ping")
+        class Ping(Resource):
+            def get(self): ...
+        app = Flask(__name__)
+        app.register_blueprint(books)
+        late.init_app(app)
+    """,
     "jobs.py": """
         import click, typer
         from celery import Celery, shared_task
@@ -203,6 +226,21 @@ def test_flask(app):
         "GET /posts/notes/": "blog.listed",
         "GET /about": "blog.about",
     }
+
+
+def test_flask_restful(app):
+    assert entries(app, "route", "rest") == {
+        "GET /books/v1/bills": "rest.Bills.get",
+        "POST /books/v1/bills": "rest.Bills.post",
+        "GET /books/v1/invoices": "rest.Bills.get",
+        "POST /books/v1/invoices": "rest.Bills.post",
+        "GET /v2/bill": "rest.Bills.get",
+        "DELETE /v2/bill": "rest.Bill.delete",
+        "GET /v2/ping": "rest.Ping.get",
+        "POST {...}/nowhere": "rest.Bills.post",
+    }
+    assert "POST /books/v1/bills" in {row.detail for row in app.reach("rest.audited", from_="route")}
+    assert "DELETE /v2/bill" in {row.detail for row in app.reach("rest.guard", from_="route")}
 
 
 def test_commands_tasks_and_scripts(app):

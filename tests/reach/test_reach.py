@@ -111,6 +111,12 @@ print(json.dumps(ran))
 """
 LIB = {"lib/__init__.py": "from lib import inner\ndef get(): inner.verify()\n", "lib/inner.py": "def verify(): ...\n"}
 USER = {"test_user.py": "import lib\ndef test_get(): lib.get()\ndef test_other(): ...\n"}
+OTHER_FRAMEWORKS = {
+    "web.py": "import aiohttp, flask, rq\nfrom tornado import web\n"
+    "class Page(web.RequestHandler):\n    def get(self): aiohttp.ClientSession()\n"
+    "@flask.Flask('web').route('/')\ndef home(): ...\ndef alone(): ...\n",
+    "test_web.py": "import bottle\nbottle.Bottle()\n",
+}
 
 
 @pytest.fixture
@@ -120,6 +126,7 @@ def fleet(seeded_db, tmp_path, check):
             "shop": FILES,
             "lost": {"m.py": "def f(): ...", "job.py": "def ("},
             "bare": USER,
+            "other": OTHER_FRAMEWORKS,
         }.items():
             with scanned(tmp_path / project, files) as add:
                 add(index, project)
@@ -219,6 +226,7 @@ def test_the_gate_and_bad_names(fleet):
         ("cached", "m.f", "The occurrences of 1 module (cached) are unknown"),
         ("old", "test_m.f", "The entry points of 1 module (old) are unknown"),
         ("bare", "lib.get", "mypy did not find lib in bare"),
+        ("other", "web.alone", "The routes that tornado may start in other are unknown"),
     ],
 )
 def test_the_gate_does_not_pass_with_a_gap(fleet, project, name, gap):
@@ -227,6 +235,16 @@ def test_the_gate_does_not_pass_with_a_gap(fleet, project, name, gap):
     said = run(*command, db=fleet, status=3).stderr
     assert gap in said
     assert "--allow-incomplete accepts" in said
+
+
+@pytest.mark.parametrize(
+    ("from_", "gaps"),
+    [((), ["routes that tornado", "tasks that rq"]), (("route",), ["routes that tornado"]), (("web.Page",), [])],
+)
+def test_a_framework_that_is_not_read_is_a_gap_beside_rows_too(fleet, from_, gaps):
+    with typeindex.open(fleet) as index:
+        answer = index.reach("web.home", from_=from_, scope=typeindex.Scope(projects=["other"]))
+    assert [gap.description.removeprefix("The ").partition(" may")[0] for gap in answer.gaps] == gaps
 
 
 @pytest.mark.stdlib("scanned")

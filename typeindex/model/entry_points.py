@@ -15,6 +15,17 @@ class EntryKind(StrEnum):
     MODULE = auto()
 
 
+UNREAD_FRAMEWORKS: Final = {
+    EntryKind.ROUTE: (
+        *("aiohttp.web", "bottle", "chalice", "cherrypy", "connexion", "falcon", "flask_admin", "flask_restplus"),
+        *("flask_restx", "litestar", "ninja.NinjaAPI", "ninja.Router", "pyramid", "quart", "sanic", "tastypie"),
+        "tornado.web",
+    ),
+    EntryKind.TASK: ("apscheduler", "arq", "django_q", "django_rq", "dramatiq", "huey", "rq"),
+}
+"""Code that names one of these paths has entry points that a scan does not find."""
+
+
 class EdgeKind(StrEnum):
     """The values of `call_edges.kind`."""
 

@@ -12,10 +12,10 @@ from typeindex.definitions.catalog import Catalog
 from typeindex.definitions.lookup import ABSENT
 from typeindex.errors import InputError, UnknownNameError
 from typeindex.model.choices import MODULE
-from typeindex.model.entry_points import EntryKind
+from typeindex.model.entry_points import UNREAD_FRAMEWORKS, EntryKind
 from typeindex.model.facts import FIRST_PARTY
 from typeindex.model.nodes import FUNCTION_KINDS, SymbolKind
-from typeindex.model.paths import is_within_any
+from typeindex.model.paths import is_within_any, top_package
 from typeindex.model.snapshot_sets import NOWHERE, SnapshotSet
 from typeindex.model.text import counted, listed
 from typeindex.query.gaps import GapFinder
@@ -138,6 +138,9 @@ class _Question:
         ordered = merged(((each.order, each.project) for each in wanted), asked.rows_needed)
         rows = [replace(keys[key], projects=self._programs.selection.projects(where)) for key, where in ordered]
         self._add_gaps()
+        for kind in UNREAD_FRAMEWORKS:
+            if not from_ or kind in kinds:
+                self._add_gap_of_frameworks(kind)
         if not wanted and not sources:
             self._add_gap_of_no_start(kinds)
         others = Counter(row.kind for row in {each.row for each in found} - {each.row for each in wanted})
@@ -218,6 +221,16 @@ class _Question:
         used = {it.scanned for each in asked.snapshots for it in programs.leading_to(each, names, self._is_stdlib)}
         if libraries := [programs.snapshots[each] for each in used if each and not programs.own(each)]:
             asked.add_gaps(GapFinder(asked.connection, libraries, Scope(tests=False)).lost_modules())
+
+    def _add_gap_of_frameworks(self, kind: EntryKind) -> None:
+        """Neither a test's use of a framework counts, nor the framework's own code."""
+        uses = ((top_package(path), file) for path, file in self._facts.files_that_write(UNREAD_FRAMEWORKS[kind]))
+        used = {
+            (file.snapshot_id, framework)
+            for framework, file in uses
+            if self._programs.own(file.snapshot_id) and not file.is_test and top_package(file.module) != framework
+        }
+        self._asked.add_gaps(self._asked.gap_finder().unread_frameworks(kind, used))
 
     def _add_gap_of_no_start(self, kinds: Collection[str]) -> None:
         """An empty answer says nothing if the search had no entry point to find."""

@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, Row, or_, select
 from typeindex.db import tables as t
 from typeindex.db.sql import among
 from typeindex.model.entry_points import Span
+from typeindex.model.paths import is_within
 from typeindex.model.snapshot_sets import SnapshotSet
 from typeindex.query.reach.programs import File, Programs
 
@@ -96,6 +97,16 @@ class Facts:
         is_held = self._programs.has_set("code_set_id", _occurrence.set_id)
         query = select(_occurrence.written_path).distinct().where(within(_occurrence.written_path, path), is_held)
         return [found for (found,) in self._rows(query)]
+
+    def files_that_write(self, paths: Collection[str]) -> list[tuple[str, File]]:
+        """The files whose code writes one of the paths or one below it, each with that path."""
+        written = _occurrence.written_path
+        is_wanted = or_(among(written, paths), *(within(written, path) for path in paths))
+        is_held = self._programs.has_set("code_set_id", _occurrence.set_id)
+        rows = self._rows(select(written, _occurrence.set_id).distinct().where(is_wanted, is_held))
+        files = self._programs.files("code_set_id", (set_id for _, set_id in rows))
+        found = {(path, set_id) for name, set_id in rows for path in paths if is_within(name, path)}
+        return [(path, file) for path, set_id in found for file in files[set_id]]
 
     def undefined_in(self, module: str) -> list[Mention]:
         """The uses of the names that the code expects in a module, and that it does not define."""
