@@ -79,7 +79,7 @@ def test_the_release_fits_the_library_and_the_python(public, fetch, version, opt
     stubs(public, "2.28.10", yanked=True)
     environment = fetch("requests", **options)
     assert added(environment).get("types-requests") == expected
-    assert ("for requests: no stubs fit that version" in environment.notes[-1]) == (expected is None)
+    assert ("for requests: none fit the version" in environment.notes[-1]) == (expected is None)
 
 
 @pytest.mark.parametrize(

@@ -180,7 +180,7 @@ class _Chooser:
         except InvalidVersion:
             series = None
         if series is None:
-            return _Choice(None, f"no stubs fit that version and Python {python}")
+            return _Choice(None, f"none fit the version that the project has, on Python {python}")
         in_series = VersionSet.parse(f"=={series[0]}.{series[1]}.*")
         best = acceptable(usable, in_series & allowed, python, self._request.as_of, prereleases=False)[0]
         try:
