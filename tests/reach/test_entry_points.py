@@ -113,8 +113,20 @@ FILES = {
         class Bill(Bills):
             def delete(self): ...
         books = Blueprint("books", __name__, url_prefix="/books")
-        api, late, unused = Api(books, "/v1", decorators=[audited]), Api(prefix="/v2"), Api()
-        api.add_resource(Bills, "/bills", "/invoices")
+        class OwnApi(Api):
+            def handle_error(self, error): return super().handle_error(error)
+        api, late, unused = OwnApi(books, "/v1", decorators=[audited]), Api(prefix="/v2"), Api()
+        api.add_resource(Bills, "/bills", *["/invoices"])
+        @api.representation("text/csv")
+        def as_csv(*given): ...
+        class Health(Resource):
+            def get(self): ...
+        for url, resource in {"/health": Health}.items():
+            late.add_resource(resource, url)
+        def plug_in(given: Api): given.add_resource(Bill, "/plugged", methods=["DELETE"])
+        class Stack:
+            def add_resource(self, *given): ...
+        Stack().add_resource(Bill, "no route")
         late.add_resource(Bill, "/bill", methods=["GET", "DELETE"])
         unused.add_resource(Bill, "/nowhere", methods=["POST"])
         @late.resource("/ping")
@@ -238,9 +250,11 @@ def test_flask_restful(app):
         "DELETE /v2/bill": "rest.Bill.delete",
         "GET /v2/ping": "rest.Ping.get",
         "POST {...}/nowhere": "rest.Bills.post",
+        "GET /v2{url}": "rest.Health.get",
+        "DELETE {...}/plugged": "rest.Bill.delete",
     }
-    assert "POST /books/v1/bills" in {row.detail for row in app.reach("rest.audited", from_="route")}
-    assert "DELETE /v2/bill" in {row.detail for row in app.reach("rest.guard", from_="route")}
+    for name in ("audited", "guard", "as_csv", "OwnApi.handle_error"):
+        assert "POST /books/v1/bills" in {row.detail for row in app.reach(f"rest.{name}", from_="route")}, name
 
 
 def test_commands_tasks_and_scripts(app):

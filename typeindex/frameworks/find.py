@@ -3,14 +3,26 @@
 from typing import Final
 
 from typeindex.errors import SIGNS_OF_BUGS
-from typeindex.frameworks import celery, click, django, fastapi, flask, pytest, registries, scripts, templates, typer
+from typeindex.frameworks import (
+    celery,
+    click,
+    django,
+    fastapi,
+    flask,
+    flask_restful,
+    pytest,
+    registries,
+    scripts,
+    templates,
+    typer,
+)
 from typeindex.frameworks.project import Module, Project
 from typeindex.frameworks.reader import Reader
 from typeindex.frameworks.routers import request_edges
 from typeindex.log import logger
 from typeindex.model.entry_points import EntryPoint, Finding
 
-_FRAMEWORKS: Final = (django, fastapi, flask, click, typer, celery, pytest, scripts)
+_FRAMEWORKS: Final = (django, fastapi, flask, flask_restful, click, typer, celery, pytest, scripts)
 
 
 def find_all(project: Project) -> tuple[list[Finding], dict[str, str]]:
