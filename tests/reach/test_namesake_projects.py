@@ -6,11 +6,12 @@ from support.scans import scanned
 import typeindex
 from typeindex import Scope
 
-SINKS = ("unnamed", "overriding", "read", "kept", "handled", "mixed")
+SINKS = ("unnamed", "overriding", "read", "kept", "handled", "mixed", "fitting", "computed")
 BASE = "class Base:\n    def start(self) -> None: ...\n"
 SHARED = {
     "sinks.py": "".join(f"def {name}() -> None: ...\n" for name in SINKS),
     "parts.py": """
+        from typing import Protocol
         import sinks
         from base import Base
         class Quiet:
@@ -23,11 +24,24 @@ SHARED = {
         class Crank(Engine):
             def turn(self) -> None: sinks.mixed()
         def wind(crank: Crank) -> None: crank.turn()
+        class Drains(Protocol):
+            def drain(self) -> None: ...
+        def flush(it: Drains) -> None: it.drain()
+        class Part: ...
+        def call(part: Part, name: str) -> None: getattr(part, name)()
     """,
     "jobs.py": "import sinks\ndef work() -> None: sinks.kept()\n",
 }
+TOOLS = """
+    import parts, sinks
+    class Pipe({}):
+        def drain(self) -> None: sinks.fitting()
+    class Thing({}):
+        def go(self) -> None: sinks.computed()
+"""
 PLAIN = {
     **SHARED,
+    "tools.py": TOOLS.format("object", "object"),
     "box.py": "import sinks\nclass Box:\n    @property\n    def size(self) -> None: sinks.read()\n",
     "views.py": "import sinks\nclass Page:\n    def get(self, key): sinks.handled()\n",
     "test_it.py": """
@@ -38,11 +52,14 @@ PLAIN = {
         def test_handled(it): it.get("key")
         class Toy(parts.Engine): ...
         def test_mixed(it: Toy): it.turn()
+        def test_fitting(it): parts.flush(it)
+        def test_computed(): parts.call(parts.Part(), "x")
     """,
     "table.py": "import jobs\nprint(jobs.work)\n",
 }
 FORK = {
     **SHARED,
+    "tools.py": TOOLS.format("parts.Drains", "parts.Part"),
     "base.py": BASE,
     "box.py": "class Box:\n    def size(self) -> None: ...\n",
     "views.py": """
@@ -89,4 +106,12 @@ def test_no_project_changes_the_rows_of_another(forks):
         ("kept", "fork"): [("jobs.work", True)],
         ("kept", "plain"): [("table", False)],
         ("handled", "plain"): [("test_it.test_handled", False)],
+        ("fitting", "plain"): [("test_it.test_fitting", False)],
+        ("computed", "fork"): [("tools", False)],
     }
+
+
+def test_a_name_to_start_from_may_be_an_entry_point_in_only_one_project(forks):
+    with typeindex.open(forks) as index:
+        rows = index.reach("sinks.kept", from_=["jobs.work"])
+    assert [(row.kind, row.projects) for row in rows] == [("definition", ("plain",)), ("script", ("fork",))]

@@ -115,6 +115,8 @@ OTHER_FRAMEWORKS = {
     "web.py": "import aiohttp, flask, rq\nfrom tornado import web\n"
     "class Page(web.RequestHandler):\n    def get(self): aiohttp.ClientSession()\n"
     "@flask.Flask('web').route('/')\ndef home(): ...\ndef alone(): ...\n",
+    "pyramid/__init__.py": "def volume(): ...\n",
+    "shapes.py": "import pyramid\npyramid.volume()\n",
     "test_web.py": "import bottle\nbottle.Bottle()\n",
 }
 

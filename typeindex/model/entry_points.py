@@ -17,9 +17,9 @@ class EntryKind(StrEnum):
 
 UNREAD_FRAMEWORKS: Final = {
     EntryKind.ROUTE: (
-        *("aiohttp.web", "bottle", "chalice", "cherrypy", "connexion", "falcon", "flask_admin", "flask_restplus"),
-        *("flask_restx", "litestar", "ninja.NinjaAPI", "ninja.Router", "pyramid", "quart", "sanic", "tastypie"),
-        "tornado.web",
+        *("aiohttp.web", "aiohttp.web_app", "bottle", "chalice", "cherrypy", "connexion", "falcon", "flask_admin"),
+        *("flask_restplus", "flask_restx", "litestar", "ninja.NinjaAPI", "ninja.Router", "ninja.main", "ninja.router"),
+        *("pyramid", "quart", "sanic", "tastypie", "tornado.web"),
     ),
     EntryKind.TASK: ("apscheduler", "arq", "django_q", "django_rq", "dramatiq", "huey", "rq"),
 }

@@ -320,12 +320,9 @@ class GapFinder:
         remedy = "If typeindex does not know the framework, give the handlers' module or names as `from_=`."
         return [self._gap("missing_facts", self._snapshots, what, remedy)]
 
-    def unread_frameworks(self, kind: str, used: Collection[tuple[int, str]]) -> list[Gap]:
-        """Makes the gap for frameworks whose entry points of a kind are not found. Each comes with a snapshot's id."""
-        if not used:
-            return []
-        ids, frameworks = {snapshot_id for snapshot_id, _ in used}, listed(sorted({name for _, name in used}))
-        what = f"The {kind}s that {frameworks} may start in {self._names_of(ids)} are unknown, {MAY_LACK}."
+    def unread_framework(self, kind: str, framework: str, ids: Collection[int]) -> list[Gap]:
+        """Makes the gap for a framework that some snapshots use, and whose entry points of a kind are not found."""
+        what = f"The {kind}s that {framework} may start in {self._names_of(ids)} are unknown, {MAY_LACK}."
         return [self._gap("missing_facts", ids, what, "Give the handlers' module or names as `from_=`.")]
 
     def unscanned_library(self, requirement: str, cause: str) -> list[Gap]:

@@ -140,7 +140,7 @@ class _Question:
         self._add_gaps()
         for kind in UNREAD_FRAMEWORKS:
             if not from_ or kind in kinds:
-                self._add_gap_of_frameworks(kind)
+                self._add_gaps_of_frameworks(kind)
         if not wanted and not sources:
             self._add_gap_of_no_start(kinds)
         others = Counter(row.kind for row in {each.row for each in found} - {each.row for each in wanted})
@@ -178,10 +178,13 @@ class _Question:
             if public is None or public[row.fullname] & project:
                 start = Reach(row.kind, detail, row.fullname, True, "", (), f"{file.path}:{row.line}", ())
                 yield from self._with_path(start, parts, project, file.is_test)
-        for name in sorted({*sources, *self._functions_in(sources)} - {row.fullname for row, _ in starts}):
-            start, is_test = Reach(DEFINITION, None, name, True, "", (), None, ()), self._graph.is_in_tests(name)
-            for number in met.get(Node(name), NOWHERE):
-                yield from self._with_path(start, [Part.DEFINITION], SnapshotSet.only(number), is_test)
+        started: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
+        for row, file in starts:
+            started[row.fullname] |= file.projects
+        for name in sorted({*sources, *self._functions_in(sources)}):
+            start = Reach(DEFINITION, None, name, True, "", (), None, ())
+            for project in map(SnapshotSet.only, met.get(Node(name), NOWHERE) - started[name]):
+                yield from self._with_path(start, [Part.DEFINITION], project, self._graph.is_in_tests(name, project))
 
     def _is_in_scope(self, file: File) -> bool:
         return (self._asked.scope.tests or not file.is_test) and (self._modules is None or file.module in self._modules)
@@ -222,15 +225,17 @@ class _Question:
         if libraries := [programs.snapshots[each] for each in used if each and not programs.own(each)]:
             asked.add_gaps(GapFinder(asked.connection, libraries, Scope(tests=False)).lost_modules())
 
-    def _add_gap_of_frameworks(self, kind: EntryKind) -> None:
-        """Neither a test's use of a framework counts, nor the framework's own code."""
-        uses = ((top_package(path), file) for path, file in self._facts.files_that_write(UNREAD_FRAMEWORKS[kind]))
-        used = {
-            (file.snapshot_id, framework)
-            for framework, file in uses
-            if self._programs.own(file.snapshot_id) and not file.is_test and top_package(file.module) != framework
-        }
-        self._asked.add_gaps(self._asked.gap_finder().unread_frameworks(kind, used))
+    def _add_gaps_of_frameworks(self, kind: EntryKind) -> None:
+        """Adds a gap for each framework whose entry points of a kind are unknown, if code outside tests uses it."""
+        uses = [(top_package(path), file) for path, file in self._facts.files_that_write(UNREAD_FRAMEWORKS[kind])]
+        # A project's own package of that name is the framework itself, or a namesake.
+        owners = self._facts.owners_of_modules({framework for framework, _ in uses})
+        users: dict[str, set[int]] = defaultdict(set)
+        for framework, file in uses:
+            if not file.is_test and self._programs.own(file.snapshot_id) - owners[framework]:
+                users[framework].add(file.snapshot_id)
+        for framework in sorted(users):
+            self._asked.add_gaps(self._asked.gap_finder().unread_framework(kind, framework, users[framework]))
 
     def _add_gap_of_no_start(self, kinds: Collection[str]) -> None:
         """An empty answer says nothing if the search had no entry point to find."""

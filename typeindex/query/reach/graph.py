@@ -71,15 +71,15 @@ class Graph:
         loaders = (self._into_definitions, self._into_groups, self._into_imports)
         for part, load in zip((Part.DEFINITION, Part.GROUP, Part.IMPORT), loaders, strict=True):
             for name, step in load(by_part[part]) if by_part[part] else ():
-                if step.kind in (NAMESAKE, EdgeKind.OVERRIDE) and self.is_in_tests(name):
+                if step.kind in (NAMESAKE, EdgeKind.OVERRIDE) and self.is_in_tests(name, step.projects):
                     step = step._replace(needs_tests=True)
                 if step.projects:
                     found[Node(name, part)].append(step)
         self.steps |= found
 
-    def is_in_tests(self, name: str) -> bool:
-        """Whether only test modules define a name that has been loaded."""
-        versions = self.defined.get(name)
+    def is_in_tests(self, name: str, projects: SnapshotSet = ANYWHERE) -> bool:
+        """Whether only test modules of the projects define a name that has been loaded."""
+        versions = [each for each in self.defined.get(name, ()) if each.projects.overlaps(projects)]
         return bool(versions and all(each.module_id in self._programs.test_modules for each in versions))
 
     def _into_definitions(self, names: Sequence[str]) -> Iterator[tuple[str, Step]]:
@@ -176,10 +176,9 @@ class Graph:
             yield from self._steps(name, mention, EdgeKind.OVERRIDE, is_certain, projects)
         uses = [(each, each.file.projects) for each in mentions]
         uses += [(each.mention, each.mention.file.projects & each.projects) for each in dispatches]
-        named = SnapshotSet.union(projects for each, projects in uses if each.user != name)
-        outside_tests = SnapshotSet.union(
-            projects for each, projects in uses if each.user != name and not each.file.is_test
-        )
+        uses = [(each, projects) for each, projects in uses if each.user != name]
+        named = SnapshotSet.union(projects for _, projects in uses)
+        outside_tests = SnapshotSet.union(projects for each, projects in uses if not each.file.is_test)
         projects = batch.hooked_in(method, named, outside_tests) - self.started[name]
         yield Step(Node(name.rpartition(".")[0]), HOOK, "", False, projects)
 
@@ -236,25 +235,25 @@ class Graph:
                 yield Node(each.owner), False
 
     def _stored(
-        self, names: Sequence[str], last_names: Mapping[str, str], relatives: Mapping[str, Iterable[str]]
+        self, names: Sequence[str], last_names: Mapping[str, str], relatives: Mapping[str, Mapping[str, SnapshotSet]]
     ) -> Iterator[tuple[str, Step]]:
         """The edges that `frameworks/` found."""
-        meant = defaultdict(list)
+        meant: dict[str, dict[str, SnapshotSet]] = defaultdict(dict)  # The names that a callee may mean, and where.
         for name in names:
-            meant[name].append(name)
+            meant[name][name] = ANYWHERE
         for name, last in last_names.items():
-            meant[f"{ANY_MEMBER}.{last}"].append(name)
-            for owner in relatives.get(name, [name.rpartition(".")[0]]):
-                meant[f"{owner}.{ANY_MEMBER}"].append(name)
+            meant[f"{ANY_MEMBER}.{last}"][name] = ANYWHERE
+            for owner, projects in relatives.get(name, {name.rpartition(".")[0]: ANYWHERE}).items():
+                meant[f"{owner}.{ANY_MEMBER}"][name] = projects
         for row, file in self._facts.in_entry_sets(t.edge.c.callee, meant):
             part = (
                 Part.GROUP if row.kind == DISPATCH else Part.KEEPING if row.caller == file.module else Part.DEFINITION
             )
             kind = EdgeKind.REFERENCE if row.kind == DISPATCH else row.kind
-            step = Step(Node(row.caller, part), kind, f"{file.path}:{row.line}", row.is_certain, file.projects)
-            for name in meant[row.callee] if row.kind != EdgeKind.IMPORT else ():
-                needs_tests = not row.is_certain and (file.is_test or self.is_in_tests(name))
-                yield name, step._replace(needs_tests=True) if needs_tests else step
+            caller, place = Node(row.caller, part), f"{file.path}:{row.line}"
+            for name, projects in meant[row.callee].items() if row.kind != EdgeKind.IMPORT else ():
+                needs_tests = not row.is_certain and (file.is_test or self.is_in_tests(name, file.projects))
+                yield name, Step(caller, kind, place, row.is_certain, file.projects & projects, needs_tests)
 
     def _into_groups(self, names: Sequence[str]) -> Iterator[tuple[str, Step]]:
         """The code that runs a group or hands it on. A decorator that adds a command to it does neither."""

@@ -1,5 +1,6 @@
 """How a method runs without being named: through what it overrides, by a fitting name, or as a hook of its class."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Final, NamedTuple
@@ -59,7 +60,7 @@ class Methods:
         mentions = facts.of_targets(members_used)
         self._mentions = {name: BySnapshots(mentions[name], lambda each: each.file.projects) for name in members_used}
         self._classes = facts.defined(set[str]().union(*self._relatives.values()) - _PLAIN_BASES)
-        self._with_foreign_base: dict[tuple[str, SnapshotSet], SnapshotSet] = {}
+        self._foreign_bases: dict[tuple[str, SnapshotSet], SnapshotSet] = {}
 
     def relatives(self, method: Defined) -> Mapping[str, SnapshotSet]:
         """The classes whose instances may have the method, each with the projects in which they may.
@@ -79,15 +80,15 @@ class Methods:
     def _other_members(self, method: Defined) -> Iterator[tuple[str, str, SnapshotSet]]:
         """The members whose uses may run the method, each with how it is related and the projects where it is."""
         programs, owners = self._programs, self._programs.owners(method.module_id)
-        seen = {method.fullname}
+        overridden_in: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
         for each in self._overridden[method]:
-            seen.add(each.fullname)
+            overridden_in[each.fullname] |= each.projects
             if top_package(each.fullname) not in _UBIQUITOUS:
                 yield each.fullname, "base" if programs.owners(each.module_id) & owners else "library", each.projects
         namesakes = self._namesakes.get(method.fullname.rpartition(".")[2])
         for fullname, _, is_protocol in namesakes.in_any_of(owners) if namesakes else ():
-            if fullname not in seen:
-                yield fullname, "protocol" if is_protocol else "namesake", programs.users(owners)
+            if fullname != method.fullname and (projects := programs.users(owners) - overridden_in[fullname]):
+                yield fullname, "protocol" if is_protocol else "namesake", projects
 
     def dispatches(self, method: Defined) -> Iterator[Dispatch]:
         """The uses of other members that may run the method.
@@ -126,7 +127,7 @@ class Methods:
     def hooked_in(self, method: Defined, named: SnapshotSet, named_outside_tests: SnapshotSet) -> SnapshotSet:
         """The projects in which having an instance of the class is reason enough to count the method.
 
-        It takes those in which other code names the method.
+        `named` and `named_outside_tests` are the projects in which other code names it.
         """
         owner, _, name = method.fullname.rpartition(".")
         if _is_special(name) or method.kind == SymbolKind.PROPERTY:
@@ -134,32 +135,34 @@ class Methods:
         programs, owners = self._programs, self._programs.owners(method.module_id)
         if not owners or name in _DUCK_METHODS:
             return programs.users(owners)
-        overridden = self._overridden[method]
+        overridden: dict[str, list[Defined]] = defaultdict(list)
+        for each in self._overridden[method]:
+            overridden[each.fullname].append(each)
         overrides_foreign = SnapshotSet.union(
-            each.projects & self._foreign_in((it for it in overridden if it.fullname == each.fullname), owners)
-            for each in overridden
+            SnapshotSet.union(each.projects for each in versions) & self._where_foreign(versions, owners)
+            for versions in overridden.values()
         )
         has_unknown_base = SnapshotSet.union(each.projects for each in self._families[owner] if each.has_unknown_base)
         # A library's base class may find the method by its name. That is likely if only tests name it.
-        found_by_base = self._has_foreign_base(owner, owners)
+        found_by_base = self._where_a_base_is_foreign(owner, owners)
         if not name.startswith(_HOOK_PREFIXES):
             found_by_base -= named_outside_tests
         # A library's method that nothing names is part of its interface. An application's is there for some framework.
         for_a_framework = programs.users(owners - programs.scanned_as_libraries) - named
         return programs.users(owners) & (overrides_foreign | has_unknown_base | found_by_base | for_a_framework)
 
-    def _has_foreign_base(self, owner: str, owners: SnapshotSet) -> SnapshotSet:
+    def _where_a_base_is_foreign(self, owner: str, owners: SnapshotSet) -> SnapshotSet:
         """The projects in which a class, or a descendant, has a base that the class's `owners` did not write."""
-        if (owner, owners) not in self._with_foreign_base:
-            self._with_foreign_base[owner, owners] = SnapshotSet.union(
-                projects & self._foreign_in(self._classes.get(name, ()), owners)
+        if (owner, owners) not in self._foreign_bases:
+            self._foreign_bases[owner, owners] = SnapshotSet.union(
+                projects & self._where_foreign(self._classes.get(name, ()), owners)
                 for name, projects in self._relatives[owner].items()
                 if name not in _PLAIN_BASES
             )
-        return self._with_foreign_base[owner, owners]
+        return self._foreign_bases[owner, owners]
 
-    def _foreign_in(self, versions: Iterable[Defined], owners: SnapshotSet) -> SnapshotSet:
-        """The projects that run the code of those `owners` that wrote no version of a definition.
+    def _where_foreign(self, versions: Iterable[Defined], owners: SnapshotSet) -> SnapshotSet:
+        """The projects in which a definition is foreign to some code: its `owners` wrote none of the `versions`.
 
         A project may hold a library's definition as a stub, beside the source that the library's own scan has.
         """
