@@ -101,6 +101,7 @@ FILES = {
         app.register_blueprint(posts, url_prefix="/posts")
         app.add_url_rule("/about", view_func=about)
     """,
+    "tests/test_rest.py": "import flask_restful, rest\nflask_restful.Api().add_resource(rest.Health, '/tried')\n",
     "rest.py": """
         from flask import Blueprint, Flask
         from flask_restful import Api, Resource
@@ -115,15 +116,24 @@ FILES = {
         books = Blueprint("books", __name__, url_prefix="/books")
         class OwnApi(Api):
             def handle_error(self, error): return super().handle_error(error)
+            def add_resource(self, *given): super().add_resource(given[0], *given[1:])
         api, late, unused = OwnApi(books, "/v1", decorators=[audited]), Api(prefix="/v2"), Api()
         api.add_resource(Bills, "/bills", *["/invoices"])
         @api.representation("text/csv")
         def as_csv(*given): ...
-        class Health(Resource):
+        class Probe(Resource): ...
+        class Health(Probe):
             def get(self): ...
         for url, resource in {"/health": Health}.items():
             late.add_resource(resource, url)
         def plug_in(given: Api): given.add_resource(Bill, "/plugged", methods=["DELETE"])
+        def crud(model):
+            class Made(Resource):
+                def get(self): ...
+            return Made
+        slashed = Blueprint("slashed", __name__, url_prefix="/slashed/")
+        Api(slashed).add_resource(crud(int), "made", "/too")
+        getattr(slashed, "api").add_resource(Bill, "/kept", methods=["DELETE"])
         class Stack:
             def add_resource(self, *given): ...
         Stack().add_resource(Bill, "no route")
@@ -252,6 +262,9 @@ def test_flask_restful(app):
         "POST {...}/nowhere": "rest.Bills.post",
         "GET /v2{url}": "rest.Health.get",
         "DELETE {...}/plugged": "rest.Bill.delete",
+        "DELETE {...}/kept": "rest.Bill.delete",
+        "{...}/slashed/made": "rest.crud",
+        "{...}/slashed/too": "rest.crud",
     }
     for name in ("audited", "guard", "as_csv", "OwnApi.handle_error"):
         assert "POST /books/v1/bills" in {row.detail for row in app.reach(f"rest.{name}", from_="route")}, name

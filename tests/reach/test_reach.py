@@ -115,8 +115,9 @@ OTHER_FRAMEWORKS = {
     "web.py": "import aiohttp, flask, rq\nfrom tornado import web\n"
     "class Page(web.RequestHandler):\n    def get(self): aiohttp.ClientSession()\n"
     "@flask.Flask('web').route('/')\ndef home(): ...\ndef alone(): ...\n",
-    "pyramid/__init__.py": "def volume(): ...\n",
-    "shapes.py": "import pyramid\npyramid.volume()\n",
+    "sanic/__init__.py": "import sanic\ndef run(): sanic.run()\n",
+    "huey.py": "def task(function): ...\n",
+    "jobs.py": "import huey\n@huey.task\ndef tidy(): ...\n",
     "test_web.py": "import bottle\nbottle.Bottle()\n",
 }
 
@@ -241,7 +242,11 @@ def test_the_gate_does_not_pass_with_a_gap(fleet, project, name, gap):
 
 @pytest.mark.parametrize(
     ("from_", "gaps"),
-    [((), ["routes that tornado", "tasks that rq"]), (("route",), ["routes that tornado"]), (("web.Page",), [])],
+    [
+        ((), ["routes that tornado", "tasks that huey", "tasks that rq"]),
+        (("route",), ["routes that tornado"]),
+        (("web.Page",), []),
+    ],
 )
 def test_a_framework_that_is_not_read_is_a_gap_beside_rows_too(fleet, from_, gaps):
     with typeindex.open(fleet) as index:

@@ -21,10 +21,7 @@ from typeindex.frameworks.syntax import Expr
 from typeindex.model.entry_points import Finding
 
 _PACKAGES: Final = ("flask",)
-_HOOK_ENDINGS: Final = (
-    *("_request", "errorhandler", "_processor", "_preprocessor", "_appcontext", "_loader"),
-    "representation",
-)
+_HOOK_ENDINGS: Final = ("_request", "errorhandler", "_processor", "_preprocessor", "_appcontext", "_loader")
 """How the names of the decorators end by which Flask and its extensions take a function to call for any request."""
 _HOOK_CALLS: Final = (
     *("before_request", "after_request", "teardown_request", "before_app_request", "after_app_request"),
@@ -35,14 +32,14 @@ _HOOK_CALLS: Final = (
 
 
 def find(reader: Reader) -> Iterator[Finding]:
-    if reader.project.packages.isdisjoint(("flask", "flask_restful")):
+    if reader.project.packages.isdisjoint(_PACKAGES):
         return
     mounts = Mounts(reader, "register_blueprint")
     for view, call in _registered(reader):
         listed = listed_methods(reader, call)
         methods = [call.word.upper()] if call.word in HTTP_METHODS else listed or ([] if view.is_class else ["GET"])
         for chain in mounts.chains(call.receiver):
-            url = _url(prefix_of(reader, chain), reader.text(call.argument(0, "rule")))
+            url = _joined(prefix_of(reader, chain), reader.text(call.argument(0, "rule"))) or "/"
             yield from route(reader, view, methods, url, call)
     for module in reader.project.modules.values():
         for each in module.code.decorations:
@@ -85,9 +82,9 @@ def prefix_of(reader: Reader, chain: list[Mount]) -> str:
         given = mount and reader.option(mount, "url_prefix")
         if given is None or all(each.is_none for each in reader.values(given)):
             given = reader.option(blueprint, "url_prefix") or blueprint.argument(5)
-        prefix += f"/{part}" if (part := reader.text(given).strip("/")) else ""
+        prefix = _joined(prefix, reader.text(given))
     return prefix
 
 
-def _url(prefix: str, rule: str) -> str:
-    return f"{prefix}/{rule.lstrip('/')}" if rule else prefix or "/"
+def _joined(prefix: str, rest: str) -> str:
+    return f"{prefix.rstrip('/')}/{rest.lstrip('/')}" if rest else prefix

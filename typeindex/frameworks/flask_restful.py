@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from typing import Final
 
 from typeindex.frameworks.flask import listed_methods, prefix_of
+from typeindex.frameworks.project import Project, last_name, owner_of
 from typeindex.frameworks.reader import UNKNOWN, Reader
-from typeindex.frameworks.routers import Mount, Mounts, View, on_every_request, route, views
+from typeindex.frameworks.routers import HTTP_METHODS, Mount, Mounts, View, on_every_request, route, views
 from typeindex.frameworks.syntax import Expr
 from typeindex.model.entry_points import Finding
 
@@ -17,7 +18,7 @@ def find(reader: Reader) -> Iterator[Finding]:
     if "flask_restful" not in reader.project.packages:
         return
     registered = list(_registered(reader))
-    apis = dict.fromkeys(api for _, call, _ in registered for api in reader.values(call.receiver))
+    apis = dict.fromkeys(api for _, call in registered for api in reader.values(call.receiver))
     mounts = Mounts(reader, "register_blueprint")
     for api in (each for each in apis if reader.is_instance(each, _PACKAGES, "Api")):
         mounts.add(api, api.argument(0, "app"), api)
@@ -26,40 +27,67 @@ def find(reader: Reader) -> Iterator[Finding]:
     for call in reader.calls("init_app"):
         if reader.is_method_of(call, _PACKAGES, "Api"):
             mounts.add(call.receiver, call.argument(0, "app"), call)
-    for resource, call, rules in registered:
+    for resource, call in registered:
         for chain in filter(None, mounts.chains(call.receiver)):
             decorators = reader.items(reader.option(chain[-1].router, "decorators"))
-            view = View(resource, True, wrappers=tuple(each.callee.name for each in decorators))
-            for rule in rules:
-                yield from route(reader, view, listed_methods(reader, call), _prefix(reader, chain) + rule, call)
+            view = resource._replace(wrappers=(*resource.wrappers, *(each.callee.name for each in decorators)))
+            for rule in _rules(reader, call):
+                url = (_prefix(reader, chain) + rule).replace("//", "/")
+                yield from route(reader, view, listed_methods(reader, call), url, call)
+    for definition, decorator in reader.decorated("representation"):
+        if not decorator.source.module.is_test:
+            yield on_every_request(definition.fullname, decorator.module, decorator.line)
 
 
-def _registered(reader: Reader) -> Iterator[tuple[str, Expr, list[str]]]:
-    """Each resource's class, with the decorator or the call that registers it, and the rules of its URLs.
+def _registered(reader: Reader) -> Iterator[tuple[View, Expr]]:
+    """Each resource, with the decorator or the call that registers it.
 
-    A call whose resource is unknown stands for every resource that no other registers.
+    A call whose resource is unknown stands for every resource that the application registers nowhere else.
     """
     project = reader.project
-    found: list[tuple[str | None, Expr, list[str]]] = [
-        (definition.fullname, decorator, _rules(reader, decorator.arguments))
+    found = [
+        (View(definition.fullname, True), decorator)
         for definition, decorator in reader.decorated("resource")
-        if project.is_class(definition.fullname) and _may_be_of_api(reader, decorator)
+        if project.is_class(definition.fullname) and _may_register(project, decorator)
     ]
-    for call in reader.calls("add_resource"):
-        for view in views(reader, call.argument(0)) if _may_be_of_api(reader, call) else ():
-            found.append((view.fullname if view.is_class else None, call, _rules(reader, call.arguments[1:])))
-    known = {resource for resource, _, _ in found}
-    classes = sorted(name for name in project.kinds if project.is_class(name) and name not in known)
-    others = [name for name in classes if project.descends_from(name, _PACKAGES, "Resource")] if None in known else []
-    for resource, call, rules in found:
-        yield from ((each, call, rules) for each in ([resource] if resource else others))
+    calls = (call for call in reader.calls("add_resource") if _may_register(project, call))
+    found += [(_or_factory(project, view), call) for call in calls for view in views(reader, call.argument(0))]
+    registered = {view.fullname for view, call in found if not call.source.module.is_test}
+    others = [View(name, True) for name in _resources(project) if name not in registered]
+    for view, call in found:
+        is_known = view.is_class or reader.definitions(view.fullname)
+        yield from ((each, call) for each in ([view] if is_known or not others else others))
 
 
-def _may_be_of_api(reader: Reader, call: Expr) -> bool:
-    return reader.is_method_of(call, _PACKAGES, "Api") or reader.is_on_unknown(call)
+def _may_register(project: Project, call: Expr) -> bool:
+    """Not if it calls a namesake that the project wrote, or if an `Api` hands on what its own `add_resource` got."""
+    receiver_class, caller = owner_of(call.callee.name), call.source.user_at(call.line)
+    if project.is_class(receiver_class) and not project.descends_from(receiver_class, _PACKAGES, "Api"):
+        return False
+    return not (last_name(caller) == call.word and project.descends_from(owner_of(caller), _PACKAGES, "Api"))
 
 
-def _rules(reader: Reader, arguments: list[Expr]) -> list[str]:
+def _or_factory(project: Project, view: View) -> View:
+    """In `make(Model)`, the project's function has the resource inside it. It is no decorator of what it gets."""
+    if view.wrappers and project.is_function(view.wrappers[-1]) and not _has_handler(project, view.fullname):
+        return View(view.wrappers[-1], False, wrappers=view.wrappers[:-1])
+    return view
+
+
+def _has_handler(project: Project, name: str) -> bool:
+    return not project.methods(name).keys().isdisjoint(HTTP_METHODS)
+
+
+def _resources(project: Project) -> Iterator[str]:
+    """The project's resources, apart from those that only serve others as a base."""
+    for name in sorted(project.subclasses):
+        is_only_base = name in project.descendants and not _has_handler(project, name)
+        if project.descends_from(name, _PACKAGES, "Resource") and not is_only_base:
+            yield name
+
+
+def _rules(reader: Reader, call: Expr) -> list[str]:
+    arguments = call.arguments if call.word == "resource" else call.arguments[1:]
     given = (each.part(each.node.value) if isinstance(each.node, ast.Starred) else each for each in arguments)
     return [rule for each in given for rule in reader.strings(each)]
 

@@ -23,7 +23,10 @@ UNREAD_FRAMEWORKS: Final = {
     ),
     EntryKind.TASK: ("apscheduler", "arq", "django_q", "django_rq", "dramatiq", "huey", "rq"),
 }
-"""Code that names one of these paths has entry points that a scan does not find."""
+"""Code that names one of these paths has entry points that a scan does not find.
+
+A path is listed as people import it and, if that differs, as the library defines it.
+"""
 
 
 class EdgeKind(StrEnum):

@@ -226,13 +226,14 @@ class _Question:
             asked.add_gaps(GapFinder(asked.connection, libraries, Scope(tests=False)).lost_modules())
 
     def _add_gaps_of_frameworks(self, kind: EntryKind) -> None:
-        """Adds a gap for each framework whose entry points of a kind are unknown, if code outside tests uses it."""
-        uses = [(top_package(path), file) for path, file in self._facts.files_that_write(UNREAD_FRAMEWORKS[kind])]
-        # A project's own package of that name is the framework itself, or a namesake.
-        owners = self._facts.owners_of_modules({framework for framework, _ in uses})
+        """Adds a gap for each framework in use whose entry points of a kind are unknown.
+
+        Neither a test's use counts, nor the framework's own code. A project may hold a copy of that.
+        """
         users: dict[str, set[int]] = defaultdict(set)
-        for framework, file in uses:
-            if not file.is_test and self._programs.own(file.snapshot_id) - owners[framework]:
+        for path, file in self._facts.files_that_write(UNREAD_FRAMEWORKS[kind]):
+            framework = top_package(path)
+            if self._programs.own(file.snapshot_id) and not file.is_test and top_package(file.module) != framework:
                 users[framework].add(file.snapshot_id)
         for framework in sorted(users):
             self._asked.add_gaps(self._asked.gap_finder().unread_framework(kind, framework, users[framework]))

@@ -188,14 +188,6 @@ class Facts:
         owned = ((name, self._programs.users(self._programs.owners(id_))) for name, id_ in rows)
         return [(name, projects) for name, projects in owned if projects and name.rpartition(".")[0] in packages]
 
-    def owners_of_modules(self, names: Collection[str]) -> dict[str, SnapshotSet]:
-        """The snapshots in which a module of each name is first-party."""
-        query = select(t.module.c.name, t.module.c.id).where(among(t.module.c.name, names), self._holds(t.module.c.id))
-        found: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
-        for name, module_id in self._rows(query) if names else ():
-            found[name] |= self._programs.owners(module_id)
-        return found
-
     def defined(self, fullnames: Collection[str]) -> dict[str, list[Defined]]:
         return self.defined_where(among(_symbol.fullname, fullnames)) if fullnames else {}
 

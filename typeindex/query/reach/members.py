@@ -162,7 +162,7 @@ class Methods:
         return self._foreign_bases[owner, owners]
 
     def _where_foreign(self, versions: Iterable[Defined], owners: SnapshotSet) -> SnapshotSet:
-        """The projects in which a definition is foreign to some code: its `owners` wrote none of the `versions`.
+        """The projects that run code by one of the `owners` who wrote none of a definition's `versions`.
 
         A project may hold a library's definition as a stub, beside the source that the library's own scan has.
         """
