@@ -100,6 +100,7 @@ FILES = {
         posts.register_blueprint(notes)
         app.register_blueprint(posts, url_prefix="/posts")
         app.add_url_rule("/about", view_func=about)
+        app.add_url_rule("/kept", view_func=getattr(app.extensions["views"], "kept"))
     """,
     "tests/test_rest.py": "import flask_restful, rest\nflask_restful.Api().add_resource(rest.Health, '/tried')\n",
     "rest.py": """
@@ -117,8 +118,17 @@ FILES = {
         class OwnApi(Api):
             def handle_error(self, error): return super().handle_error(error)
             def add_resource(self, *given): super().add_resource(given[0], *given[1:])
+            def add_for_staff(self, resource, *urls): self.add_resource(resource, *urls, methods=["DELETE"])
         api, late, unused = OwnApi(books, "/v1", decorators=[audited]), Api(prefix="/v2"), Api()
         api.add_resource(Bills, "/bills", *["/invoices"])
+        api.add_for_staff(Bill, "/staff", "/admins")
+        for pair in [("/paired", Bill)]:
+            (path, paired) = pair
+            late.add_resource(paired, path, methods=["DELETE"])
+        class Listed(Resource):
+            def get(self): ...
+        class Payers(Listed): ...
+        late.add_resource(Payers, "/payers")
         @api.representation("text/csv")
         def as_csv(*given): ...
         class Probe(Resource): ...
@@ -247,6 +257,7 @@ def test_flask(app):
         "POST /posts/new": "blog.new",
         "GET /posts/notes/": "blog.listed",
         "GET /about": "blog.about",
+        "GET /kept": "blog.<locals>.<view:13>",
     }
 
 
@@ -260,6 +271,10 @@ def test_flask_restful(app):
         "DELETE /v2/bill": "rest.Bill.delete",
         "GET /v2/ping": "rest.Ping.get",
         "POST {...}/nowhere": "rest.Bills.post",
+        "DELETE /books/v1/staff": "rest.Bill.delete",
+        "DELETE /books/v1/admins": "rest.Bill.delete",
+        "DELETE /v2/paired": "rest.Bill.delete",
+        "GET /v2/payers": "rest.Listed.get",
         "GET /v2{url}": "rest.Health.get",
         "DELETE {...}/plugged": "rest.Bill.delete",
         "DELETE {...}/kept": "rest.Bill.delete",

@@ -1,6 +1,5 @@
 """Flask-RESTful: the routes of the resources that an `Api` is given."""
 
-import ast
 from collections.abc import Iterator
 from typing import Final
 
@@ -15,7 +14,7 @@ _PACKAGES: Final = ("flask_restful",)
 
 
 def find(reader: Reader) -> Iterator[Finding]:
-    if "flask_restful" not in reader.project.packages:
+    if reader.project.packages.isdisjoint(_PACKAGES):
         return
     registered = list(_registered(reader))
     apis = dict.fromkeys(api for _, call in registered for api in reader.values(call.receiver))
@@ -32,6 +31,7 @@ def find(reader: Reader) -> Iterator[Finding]:
             decorators = reader.items(reader.option(chain[-1].router, "decorators"))
             view = resource._replace(wrappers=(*resource.wrappers, *(each.callee.name for each in decorators)))
             for rule in _rules(reader, call):
+                # Unlike Flask, it puts no slash between the parts. Werkzeug then merges double ones.
                 url = (_prefix(reader, chain) + rule).replace("//", "/")
                 yield from route(reader, view, listed_methods(reader, call), url, call)
     for definition, decorator in reader.decorated("representation"):
@@ -51,24 +51,30 @@ def _registered(reader: Reader) -> Iterator[tuple[View, Expr]]:
         if project.is_class(definition.fullname) and _may_register(project, decorator)
     ]
     calls = (call for call in reader.calls("add_resource") if _may_register(project, call))
-    found += [(_or_factory(project, view), call) for call in calls for view in views(reader, call.argument(0))]
-    registered = {view.fullname for view, call in found if not call.source.module.is_test}
-    others = [View(name, True) for name in _resources(project) if name not in registered]
+    found += [(_factory_or_view(project, view), call) for call in calls for view in views(reader, call.argument(0))]
+    others = list(_unregistered(project, {view.fullname for view, call in found if not call.source.module.is_test}))
+    unknown: dict[Expr, None] = {}
     for view, call in found:
-        is_known = view.is_class or reader.definitions(view.fullname)
-        yield from ((each, call) for each in ([view] if is_known or not others else others))
+        if view.is_class or reader.definitions(view.fullname) or not others:
+            yield view, call
+        else:
+            unknown[call._replace(runs=())] = None  # All runs of a call count as one.
+    yield from ((View(name, True), call) for call in unknown for name in others)
 
 
 def _may_register(project: Project, call: Expr) -> bool:
-    """Not if it calls a namesake that the project wrote, or if an `Api` hands on what its own `add_resource` got."""
+    """Whether a call may add a route.
+
+    The project's own method of that name does not, nor an `Api` that hands on what its `add_resource` got.
+    """
     receiver_class, caller = owner_of(call.callee.name), call.source.user_at(call.line)
     if project.is_class(receiver_class) and not project.descends_from(receiver_class, _PACKAGES, "Api"):
         return False
     return not (last_name(caller) == call.word and project.descends_from(owner_of(caller), _PACKAGES, "Api"))
 
 
-def _or_factory(project: Project, view: View) -> View:
-    """In `make(Model)`, the project's function has the resource inside it. It is no decorator of what it gets."""
+def _factory_or_view(project: Project, view: View) -> View:
+    """Takes the function in `make(Model)` as the view, since its argument is no resource."""
     if view.wrappers and project.is_function(view.wrappers[-1]) and not _has_handler(project, view.fullname):
         return View(view.wrappers[-1], False, wrappers=view.wrappers[:-1])
     return view
@@ -78,18 +84,18 @@ def _has_handler(project: Project, name: str) -> bool:
     return not project.methods(name).keys().isdisjoint(HTTP_METHODS)
 
 
-def _resources(project: Project) -> Iterator[str]:
-    """The project's resources, apart from those that only serve others as a base."""
-    for name in sorted(project.subclasses):
-        is_only_base = name in project.descendants and not _has_handler(project, name)
+def _unregistered(project: Project, registered: set[str]) -> Iterator[str]:
+    """The project's other resources. A base does not count if it has no handler, or a descendant that is registered."""
+    for name in sorted(set(project.subclasses) - registered):
+        descendants = project.descendants.get(name, [])
+        is_only_base = descendants and not (_has_handler(project, name) and registered.isdisjoint(descendants))
         if project.descends_from(name, _PACKAGES, "Resource") and not is_only_base:
             yield name
 
 
 def _rules(reader: Reader, call: Expr) -> list[str]:
     arguments = call.arguments if call.word == "resource" else call.arguments[1:]
-    given = (each.part(each.node.value) if isinstance(each.node, ast.Starred) else each for each in arguments)
-    return [rule for each in given for rule in reader.strings(each)]
+    return [rule for each in arguments for rule in reader.strings(each.unstarred)]
 
 
 def _prefix(reader: Reader, chain: list[Mount]) -> str:

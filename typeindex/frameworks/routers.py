@@ -101,7 +101,8 @@ def views(reader: Reader, expr: Expr | None, wrappers: tuple[str, ...] = ()) -> 
             wrapped = views(reader, value.argument(0), (*wrappers, wrapper))
             found = [each for each in wrapped if each.code is None or isinstance(each.code.node, ast.Lambda)]
             # A function that makes a view has that view's code inside it.
-            found = found or ([View(wrapper, False, None, wrappers)] if wrapper else [])
+            if not found and wrapper and not wrapper.startswith("builtins."):
+                found = [View(wrapper, False, None, wrappers)]
         else:
             is_named = name and (LOCALS not in name or reader.definitions(name))
             found = [View(name, False, None, wrappers)] if is_named else []

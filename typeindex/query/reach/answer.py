@@ -228,7 +228,7 @@ class _Question:
     def _add_gaps_of_frameworks(self, kind: EntryKind) -> None:
         """Adds a gap for each framework in use whose entry points of a kind are unknown.
 
-        Neither a test's use counts, nor the framework's own code. A project may hold a copy of that.
+        Uses in tests do not count, nor those in the framework's own modules, which a project may have copied.
         """
         users: dict[str, set[int]] = defaultdict(set)
         for path, file in self._facts.files_that_write(UNREAD_FRAMEWORKS[kind]):

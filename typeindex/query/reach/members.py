@@ -162,7 +162,7 @@ class Methods:
         return self._foreign_bases[owner, owners]
 
     def _where_foreign(self, versions: Iterable[Defined], owners: SnapshotSet) -> SnapshotSet:
-        """The projects that run code by one of the `owners` who wrote none of a definition's `versions`.
+        """Leaves out the `owners` that wrote a version of a definition, and gives the projects that use the rest.
 
         A project may hold a library's definition as a stub, beside the source that the library's own scan has.
         """
