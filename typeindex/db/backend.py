@@ -80,6 +80,9 @@ class Backend(Protocol):
     def analyze(self, connection: Connection, tables: Sequence[Table]) -> None:
         """Refresh the planner's statistics."""
 
+    def analyze_refilled(self, connection: Connection) -> None:
+        """Refresh those by which a table is all but empty, however many rows it has got since."""
+
     def user_query(
         self, connection: Connection, sql: str, parameters: Mapping[str, object]
     ) -> AbstractContextManager[Rows]:

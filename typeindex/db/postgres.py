@@ -37,6 +37,10 @@ _SETTINGS: Final = "; ".join(
 )
 # A shared writer only looks up keys, often in tables that it has just filled, of which the planner knows nothing.
 _BY_KEY: Final = "; SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off"
+# The planner multiplies a table's pages by the rows per page that it last saw, which is 0 after all were deleted.
+_SEEN_EMPTY: Final = """
+    SELECT name FROM unnest(%s::text[]) AS name JOIN pg_class ON oid = to_regclass(name)
+    WHERE reltuples >= 0 AND reltuples < least(relpages, 1000) ORDER BY name"""
 # A query can switch to any role that its own is a member of, so each of those counts.
 _PRIVILEGED: Final = """
     SELECT session_user FROM pg_roles r
@@ -157,6 +161,11 @@ class Postgres:
 
     def analyze(self, connection: Connection, tables: Sequence[Table]) -> None:
         connection.exec_driver_sql(f"ANALYZE (SKIP_LOCKED) {', '.join(table.name for table in tables)}")
+
+    def analyze_refilled(self, connection: Connection) -> None:
+        if names := connection.exec_driver_sql(_SEEN_EMPTY, (list(tables.metadata.tables),)).scalars().all():
+            with self.waiting(connection):
+                connection.exec_driver_sql(f"ANALYZE {', '.join(names)}")
 
     @contextmanager
     def user_query(self, connection: Connection, sql: str, parameters: Mapping[str, object]) -> Iterator[Rows]:

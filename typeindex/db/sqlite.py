@@ -213,6 +213,9 @@ class SQLite:
         for table in tables:
             connection.exec_driver_sql(f"ANALYZE {table.name}")
 
+    def analyze_refilled(self, connection: Connection) -> None:
+        """SQLite keeps no statistics of an empty table."""
+
     @contextmanager
     def user_query(self, connection: Connection, sql: str, parameters: Mapping[str, object]) -> Iterator[Rows]:
         user_sql.require_start(sql, ("SELECT", "WITH", "VALUES", "EXPLAIN", "PRAGMA"))

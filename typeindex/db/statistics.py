@@ -27,10 +27,11 @@ _LARGEST_OF_MODULES: Final = (
 
 
 def refresh(writer: Writer, fresh: Collection[Table] = ()) -> None:
-    """Analyzes the tables that have grown by half, which keeps the cost per ingest constant.
+    """Analyzes the tables that have grown by half, which keeps the cost per ingest constant, and those that were empty.
 
     `fresh` are done already.
     """
+    writer.database.backend.analyze_refilled(writer.connection)
     for name, tables in (("module", list(t.metadata.tables.values())), ("occurrence", CODE.tables), ("links", _LINKS)):
         if _has_grown(writer.connection, name):
             size = counter(writer.connection, name)

@@ -41,6 +41,8 @@ def store_snapshot(
     derive: Callable[[Connection], Derived],
 ) -> tuple[int, bool]:
     """Stores a snapshot, and gives its id and whether it is new. `derive` is called only if links are to be written."""
+    with transactions.writing() as writer:  # `derive` joins the rows that were just stored.
+        writer.database.backend.analyze_refilled(writer.connection)
     with (
         nullcontext(())
         if transactions.is_exclusive
