@@ -118,17 +118,8 @@ FILES = {
         class OwnApi(Api):
             def handle_error(self, error): return super().handle_error(error)
             def add_resource(self, *given): super().add_resource(given[0], *given[1:])
-            def add_for_staff(self, resource, *urls): self.add_resource(resource, *urls, methods=["DELETE"])
         api, late, unused = OwnApi(books, "/v1", decorators=[audited]), Api(prefix="/v2"), Api()
         api.add_resource(Bills, "/bills", *["/invoices"])
-        api.add_for_staff(Bill, "/staff", "/admins")
-        for pair in [("/paired", Bill)]:
-            (path, paired) = pair
-            late.add_resource(paired, path, methods=["DELETE"])
-        class Listed(Resource):
-            def get(self): ...
-        class Payers(Listed): ...
-        late.add_resource(Payers, "/payers")
         @api.representation("text/csv")
         def as_csv(*given): ...
         class Probe(Resource): ...
@@ -271,10 +262,6 @@ def test_flask_restful(app):
         "DELETE /v2/bill": "rest.Bill.delete",
         "GET /v2/ping": "rest.Ping.get",
         "POST {...}/nowhere": "rest.Bills.post",
-        "DELETE /books/v1/staff": "rest.Bill.delete",
-        "DELETE /books/v1/admins": "rest.Bill.delete",
-        "DELETE /v2/paired": "rest.Bill.delete",
-        "GET /v2/payers": "rest.Listed.get",
         "GET /v2{url}": "rest.Health.get",
         "DELETE {...}/plugged": "rest.Bill.delete",
         "DELETE {...}/kept": "rest.Bill.delete",

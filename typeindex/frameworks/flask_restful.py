@@ -1,5 +1,6 @@
 """Flask-RESTful: the routes of the resources that an `Api` is given."""
 
+import ast
 from collections.abc import Iterator
 from typing import Final
 
@@ -85,17 +86,17 @@ def _has_handler(project: Project, name: str) -> bool:
 
 
 def _unregistered(project: Project, registered: set[str]) -> Iterator[str]:
-    """The project's other resources. A base does not count if it has no handler, or a descendant that is registered."""
+    """The project's other resources, apart from the bases that have no handler."""
     for name in sorted(set(project.subclasses) - registered):
-        descendants = project.descendants.get(name, [])
-        is_only_base = descendants and not (_has_handler(project, name) and registered.isdisjoint(descendants))
+        is_only_base = name in project.descendants and not _has_handler(project, name)
         if project.descends_from(name, _PACKAGES, "Resource") and not is_only_base:
             yield name
 
 
 def _rules(reader: Reader, call: Expr) -> list[str]:
     arguments = call.arguments if call.word == "resource" else call.arguments[1:]
-    return [rule for each in arguments for rule in reader.strings(each.unstarred)]
+    given = (each.part(each.node.value) if isinstance(each.node, ast.Starred) else each for each in arguments)
+    return [rule for each in given for rule in reader.strings(each)]
 
 
 def _prefix(reader: Reader, chain: list[Mount]) -> str:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from typing import Final
 
-from typeindex.frameworks.project import Project, Site, last_name, meaning, owner_of
+from typeindex.frameworks.project import Project, Site, meaning, owner_of
 from typeindex.frameworks.syntax import (
     LOCALS,
     Binding,
@@ -113,7 +113,7 @@ class Reader:
         if function not in self._callers:
             self._callers[function] = []  # A function may call itself.
             takes_arguments = any(each.arg not in ("self", "cls") for each, _ in parameters(function))
-            if (takes_arguments or function.args.vararg) and self._callers_deep < _MOST_CALLERS_DEEP:
+            if takes_arguments and self._callers_deep < _MOST_CALLERS_DEEP:
                 name = source.function_at(function.lineno)
                 sites = (site for site in self.project.sites(function.name) if site.occurrence.target == name)
                 others = self.sources_of(site for site in sites if source.module.is_test or not site.module.is_test)
@@ -137,12 +137,7 @@ class Reader:
         last_replacing = max((at for at, each in enumerate(ordered) if each.replaces), default=0)
         found = [*ordered[last_replacing:], *others]
         runs = use.runs if use else ()
-        return [
-            Binding(value, each.replaces)
-            for each in found
-            for run in self.runs(each.value._replace(runs=runs))
-            for value in (self._unpacked(each.unpacked_into, last_name(name), run) if each.unpacked_into else [run])
-        ]
+        return [each._replace(value=run) for each in found for run in self.runs(each.value._replace(runs=runs))]
 
     def class_attribute(self, class_name: str, name: str) -> Expr | None:
         """The value that a class gives an attribute, or that it inherits from one of the project's classes."""
@@ -175,7 +170,7 @@ class Reader:
         return assigned
 
     def _unpacked(self, target: ast.expr, word: str, item: Expr) -> list[Expr]:
-        """The part of a value, such as a loop's item, that one of the variables in a target gets."""
+        """The part of a loop's item that one of its variables gets."""
         if not isinstance(target, ast.Tuple | ast.List):
             return [item] if isinstance(target, ast.Name) and target.id == word else []
         return [
@@ -340,14 +335,10 @@ def _ends_before(first: ast.expr, second: ast.expr) -> bool:
 
 
 def _passed(source: Source, function: Function, name: str, call: Expr) -> list[Expr]:
-    """What a call gives to a parameter: an argument, or else the default. `*args` stands for each that it takes."""
+    """What a call gives to a parameter: an argument, or else the default."""
     listed = [(each.arg, default) for each, default in parameters(function)]
     positional = [each.arg for each in (*function.args.posonlyargs, *function.args.args)]
     positional = positional[1:] if positional[:1] in (["self"], ["cls"]) else positional
-    if name == "self" and call.receiver and call.receiver.word != "super":
-        return [call.receiver]
-    if function.args.vararg and function.args.vararg.arg == name:
-        return [each.unstarred for each in call.arguments[len(positional) :]]
     if given := call.argument(positional.index(name) if name in positional else None, name):
         return [given]
     has_star = any(isinstance(each.node, ast.Starred) for each in call.arguments)

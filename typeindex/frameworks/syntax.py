@@ -51,11 +51,6 @@ class Expr(NamedTuple):
         return self.part(self.node.func) if isinstance(self.node, ast.Call) else self
 
     @property
-    def unstarred(self) -> "Expr":
-        """The `a` of `*a`. Any other expression stands for itself."""
-        return self.part(self.node.value) if isinstance(self.node, ast.Starred) else self
-
-    @property
     def receiver(self) -> "Expr | None":
         """The `a` of `a.b` or of `a.b()`."""
         node = self.callee.node
@@ -104,8 +99,6 @@ class Binding(NamedTuple):
     value: Expr
     replaces: bool
     """It always runs, and nothing of the earlier value stays."""
-    unpacked_into: ast.expr | None = None
-    """The tuple of targets that the variable is in, if it gets only a part of the value."""
 
 
 class Definition(NamedTuple):
@@ -177,26 +170,18 @@ class Source:
             if isinstance(node, ast.Global):
                 self._globals.update(f"{scope}.{name}" for name in node.names)
             for target, value, replaces in _bound(node):
-                binding = Binding(Expr(self, value), replaces and always_runs)
-                if isinstance(target, ast.Tuple):
-                    for variable in (each for each in target.elts if isinstance(each, ast.Name)):
-                        self._bind(variable, binding._replace(unpacked_into=target), node, scope)
-                else:
-                    self._bind(target, binding, node, scope)
+                name = f"{scope}.{target.id}" if isinstance(target, ast.Name) else self.name_of(target)
+                is_own = isinstance(target, ast.Name) and name not in self._globals
+                if name in self._globals:
+                    name = f"{self.module.name}.{last_name(name)}"
+                elif is_own and not isinstance(node, ast.Assign | ast.AnnAssign):
+                    name = self.name_of(target) or name  # A function may add to its module's list.
+                if name:
+                    self.bindings[name].append(Binding(Expr(self, value), replaces and always_runs and is_own))
             if isinstance(node, ast.Return) and node.value:
                 self.results[scope.removesuffix(LOCALS)].append(Expr(self, node.value))
             for block in ("body", "handlers", "cases", "orelse", "finalbody"):
                 self._read(getattr(node, block, ()), scope, always_runs=False)
-
-    def _bind(self, target: ast.expr, binding: Binding, statement: ast.AST, scope: str) -> None:
-        name = f"{scope}.{target.id}" if isinstance(target, ast.Name) else self.name_of(target)
-        is_own = isinstance(target, ast.Name) and name not in self._globals
-        if name in self._globals:
-            name = f"{self.module.name}.{last_name(name)}"
-        elif is_own and not isinstance(statement, ast.Assign | ast.AnnAssign):
-            name = self.name_of(target) or name  # A function may add to its module's list.
-        if name:
-            self.bindings[name].append(binding._replace(replaces=binding.replaces and is_own))
 
     def _read_definition(self, node: Function | ast.ClassDef, fullname: str) -> None:
         inner, end = fullname if isinstance(node, ast.ClassDef) else fullname + LOCALS, node.end_lineno or node.lineno
@@ -204,8 +189,6 @@ class Source:
         self._scopes[node.lineno : end + 1] = [inner] * (end + 1 - node.lineno)
         for parameter, _ in parameters(node) if isinstance(node, Function) else ():
             self.bindings.setdefault(f"{inner}.{parameter.arg}", [])
-        if isinstance(node, Function) and node.args.vararg:
-            self.bindings.setdefault(f"{inner}.{node.args.vararg.arg}", [])
         self._read(node.body, inner, always_runs=True)
 
     def name_of(self, node: ast.expr) -> str:
