@@ -16,6 +16,7 @@ import pytest
 from support import IDS, postgres, rows, run, spawn
 from support.databases import Databases, execute
 from support.mypy_runs import BINARY_FILES
+from support.scans import scanned
 
 import typeindex
 from typeindex import cluster
@@ -24,6 +25,7 @@ from typeindex.db.database import Database
 from typeindex.db.process_locks import process_locks
 from typeindex.db.views import all_views
 from typeindex.db.writer import writing
+from typeindex.ingest import pipeline
 from typeindex.ingest.parallel import task
 from typeindex.ingest.store import claims, snapshots
 from typeindex.ingest.store.transactions import Transactions
@@ -218,29 +220,27 @@ def test_shared_writers_wait_only_for_what_they_share_and_past_any_timeout(serve
     assert [results[step] for step in clashing] == [None, set(), 2]
 
 
-def test_the_planner_is_not_left_to_think_that_a_refilled_table_is_empty(apps, server, tmp_path, monkeypatch):
+def test_the_planner_is_not_left_to_think_that_a_refilled_table_is_empty(server, tmp_path, monkeypatch):
     target, seen = Databases(tmp_path, server).new(), []
-    run("ingest", apps[0], "--project", "gone", db=target)
-    run("remove", "gone", db=target)
-    # As autovacuum may leave an index that is too old to grow by half with one ingest.
-    execute(target, "ANALYZE", "UPDATE ti_counter SET value = 1000000 WHERE name LIKE 'analyzed%'")
+    watched = {"ti_symbol", "ti_occurrence", "ti_current_module"}
 
     def thought_empty():
-        names = "'ti_symbol', 'ti_argument', 'ti_current_module'"
-        return {
-            name
-            for (name,) in execute(target, f"SELECT relname FROM pg_class WHERE reltuples = 0 AND relname IN ({names})")
-        }
+        return watched & {name for (name,) in execute(target, "SELECT relname FROM pg_class WHERE reltuples = 0")}
 
-    def look_and_link(*arguments, link=snapshots._prepare_and_link):
-        seen.append(thought_empty())
-        return link(*arguments)
+    def look_before(module, name):
+        step = getattr(module, name)
+        monkeypatch.setattr(module, name, lambda *arguments: (seen.append(thought_empty()), step(*arguments))[1])
 
-    assert len(thought_empty()) == 3
-    monkeypatch.setattr(snapshots, "_prepare_and_link", look_and_link)
-    with typeindex.open(target) as index:
-        index.ingest(apps[0], jobs=1)
-    assert (seen, thought_empty()) == ([{"ti_current_module"}], set())
+    with scanned(tmp_path / "app", {"m.py": "print(1)"}) as add, typeindex.open(target) as index:
+        add(index, "gone")
+        index.remove("gone")
+        # As autovacuum may leave an index that is too old to grow by half with one scan.
+        execute(target, "ANALYZE", "UPDATE ti_counter SET value = 1000000 WHERE name LIKE 'analyzed%'")
+        assert thought_empty() == watched
+        look_before(pipeline, "infer_targets")
+        look_before(snapshots, "_link")
+        add(index, "app")
+    assert [*seen, thought_empty()] == [{"ti_occurrence", "ti_current_module"}, {"ti_current_module"}, set()]
 
 
 def test_indexes_in_two_schemas_share_no_lock(server, tmp_path):

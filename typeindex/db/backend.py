@@ -81,7 +81,7 @@ class Backend(Protocol):
         """Refresh the planner's statistics."""
 
     def analyze_refilled(self, connection: Connection) -> None:
-        """Refresh those by which a table is all but empty, however many rows it has got since."""
+        """Analyze the tables that have rows, and that the planner believes to be empty."""
 
     def user_query(
         self, connection: Connection, sql: str, parameters: Mapping[str, object]

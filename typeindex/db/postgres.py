@@ -37,10 +37,11 @@ _SETTINGS: Final = "; ".join(
 )
 # A shared writer only looks up keys, often in tables that it has just filled, of which the planner knows nothing.
 _BY_KEY: Final = "; SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off"
-# The planner multiplies a table's pages by the rows per page that it last saw, which is 0 after all were deleted.
+# The planner multiplies a table's pages by the rows per page that it last saw. If all rows were deleted then, it
+# takes the table as empty however it grows, and joins it by reading all of it for each row.
 _SEEN_EMPTY: Final = """
     SELECT name FROM unnest(%s::text[]) AS name JOIN pg_class ON oid = to_regclass(name)
-    WHERE reltuples >= 0 AND reltuples < least(relpages, 1000) ORDER BY name"""
+    WHERE reltuples = 0 AND relpages > 0 ORDER BY name"""
 # A query can switch to any role that its own is a member of, so each of those counts.
 _PRIVILEGED: Final = """
     SELECT session_user FROM pg_roles r
@@ -163,9 +164,10 @@ class Postgres:
         connection.exec_driver_sql(f"ANALYZE (SKIP_LOCKED) {', '.join(table.name for table in tables)}")
 
     def analyze_refilled(self, connection: Connection) -> None:
-        if names := connection.exec_driver_sql(_SEEN_EMPTY, (list(tables.metadata.tables),)).scalars().all():
-            with self.waiting(connection):
-                connection.exec_driver_sql(f"ANALYZE {', '.join(names)}")
+        for name in connection.exec_driver_sql(_SEEN_EMPTY, (list(tables.metadata.tables),)).scalars().all():
+            if connection.exec_driver_sql(f"SELECT EXISTS (SELECT FROM {name})").scalar():
+                with self.waiting(connection):
+                    connection.exec_driver_sql(f"ANALYZE {name}")
 
     @contextmanager
     def user_query(self, connection: Connection, sql: str, parameters: Mapping[str, object]) -> Iterator[Rows]:

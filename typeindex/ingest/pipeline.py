@@ -84,6 +84,7 @@ def _ingest(
         modules = loaded.modules
         get_names = _names_getter(first_load, loading, loaded)
         get_packages = first_load.beside_indexing(partial(find_packages, draft, modules))
+    transactions.analyze_refilled()
     codes: dict[str, ModuleCode] = {}
     of_inference: list[Problem] = []
     if draft.workspace:

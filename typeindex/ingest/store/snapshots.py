@@ -41,8 +41,6 @@ def store_snapshot(
     derive: Callable[[Connection], Derived],
 ) -> tuple[int, bool]:
     """Stores a snapshot, and gives its id and whether it is new. `derive` is called only if links are to be written."""
-    with transactions.writing() as writer:  # `derive` joins the rows that were just stored.
-        writer.database.backend.analyze_refilled(writer.connection)
     with (
         nullcontext(())
         if transactions.is_exclusive
@@ -72,6 +70,7 @@ def _prepare_and_link(
         new_ids = None
         if derived:
             links.store_sets(transactions, derived)
+            transactions.analyze_refilled()
             with transactions.writing() as writer:
                 writer.advance("links", len(content.modules))
                 new_ids = None if same else _NewIds(writer.advance("snapshot"), writer.advance("project"))

@@ -59,6 +59,12 @@ class Transactions:
         with self.writing() as writer:
             return writer.advance(counter_name, count)
 
+    def analyze_refilled(self) -> None:
+        """Tells a server's planner of the rows just stored, if it believes that their tables are empty."""
+        if not self.database.is_local:
+            with self.writing() as writer:
+                self.database.backend.analyze_refilled(writer.connection)
+
     def _raise_if_pruned(self, connection: Connection) -> None:
         prune_count = counter(connection, PRUNE_COUNTER)
         if self._prune_count not in (None, prune_count):
