@@ -39,14 +39,24 @@ class Methods:
         classes = {owner for owner, _, _ in parts}
         self._relatives = {owner: self._in_mros(owner, only_later=False) for owner in classes}
         later = {owner: self._in_mros(owner, only_later=True) for owner in classes}
-        # The full names that each method would hide, with the projects in which it would.
+        # The full names that each version of a method would hide, with the projects in which it would.
         behind = {
-            method: {f"{class_}.{name}": where for class_, where in later[owner].items() if name not in CONSTRUCTORS}
+            method: {
+                f"{class_}.{name}": where & method.projects
+                for class_, where in later[owner].items()
+                if name not in CONSTRUCTORS
+            }
             for method, (owner, _, name) in zip(methods, parts, strict=True)
         }
         members = facts.defined({name for found in behind.values() for name in found})
+        versions = {name: BySnapshots(found, lambda each: each.projects) for name, found in members.items()}
         self._overridden = {
-            method: [it._replace(projects=it.projects & found[name]) for name in found for it in members.get(name, ())]
+            method: [
+                each._replace(projects=each.projects & where)
+                for name, where in found.items()
+                if name in versions
+                for each in versions[name].in_any_of(where)
+            ]
             for method, found in behind.items()
         }
         owners = SnapshotSet.union(programs.owners(method.module_id) for method in methods)
