@@ -15,6 +15,5 @@ WITH {meant :type}, declared AS MATERIALIZED (
 SELECT d.project, m.path, d.line, d.fullname, d.type
 FROM declared d
 JOIN modules m USING (project, snapshot_id, module)
--- IS TRUE makes PostgreSQL hash each list. It may otherwise expect one row in it, and read it again for each field.
-WHERE (d.class_id IN (SELECT class_id FROM models)) IS TRUE AND (d.symbol_id IN (SELECT symbol_id FROM typed)) IS TRUE
+WHERE d.class_id IN (SELECT class_id FROM models) AND d.symbol_id IN (SELECT symbol_id FROM typed)
 ORDER BY d.project, m.path, d.line, d.fullname
