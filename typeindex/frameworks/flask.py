@@ -34,7 +34,7 @@ _HOOK_CALLS: Final = (
 def find(reader: Reader) -> Iterator[Finding]:
     if reader.project.packages.isdisjoint(_PACKAGES):
         return
-    mounts = Mounts(reader, "register_blueprint")
+    mounts = blueprint_mounts(reader)
     for view, call in _registered(reader):
         listed = listed_methods(reader, call)
         methods = [call.word.upper()] if call.word in HTTP_METHODS else listed or ([] if view.is_class else ["GET"])
@@ -69,6 +69,10 @@ def _registered(reader: Reader) -> Iterator[tuple[View, Expr]]:
             yield View(function.fullname, reader.project.is_class(function.fullname)), decorator
     for call in reader.calls("add_url_rule"):
         yield from ((view, call) for view in views(reader, call.argument(2, "view_func")))
+
+
+def blueprint_mounts(reader: Reader) -> Mounts:
+    return Mounts(reader, "register_blueprint")
 
 
 def listed_methods(reader: Reader, call: Expr) -> list[str]:

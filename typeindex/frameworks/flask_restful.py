@@ -1,13 +1,12 @@
 """Flask-RESTful: the routes of the resources that an `Api` is given."""
 
-import ast
 from collections.abc import Iterator
 from typing import Final
 
-from typeindex.frameworks.flask import listed_methods, prefix_of
+from typeindex.frameworks.flask import blueprint_mounts, listed_methods, prefix_of
 from typeindex.frameworks.project import Project, last_name, owner_of
 from typeindex.frameworks.reader import UNKNOWN, Reader
-from typeindex.frameworks.routers import HTTP_METHODS, Mount, Mounts, View, on_every_request, route, views
+from typeindex.frameworks.routers import HTTP_METHODS, Mount, View, on_every_request, route, views
 from typeindex.frameworks.syntax import Expr
 from typeindex.model.entry_points import Finding
 
@@ -19,7 +18,7 @@ def find(reader: Reader) -> Iterator[Finding]:
         return
     registered = list(_registered(reader))
     apis = dict.fromkeys(api for _, call in registered for api in reader.values(call.receiver))
-    mounts = Mounts(reader, "register_blueprint")
+    mounts = blueprint_mounts(reader)
     for api in (each for each in apis if reader.is_instance(each, _PACKAGES, "Api")):
         mounts.add(api, api.argument(0, "app"), api)
         if reader.project.is_class(api.callee.name):  # A subclass may override how responses and errors are made.
@@ -28,13 +27,14 @@ def find(reader: Reader) -> Iterator[Finding]:
         if reader.is_method_of(call, _PACKAGES, "Api"):
             mounts.add(call.receiver, call.argument(0, "app"), call)
     for resource, call in registered:
+        rules, methods = _rules(reader, call), listed_methods(reader, call)
         for chain in filter(None, mounts.chains(call.receiver)):
             decorators = reader.items(reader.option(chain[-1].router, "decorators"))
             view = resource._replace(wrappers=(*resource.wrappers, *(each.callee.name for each in decorators)))
-            for rule in _rules(reader, call):
+            prefix = _prefix(reader, chain)
+            for rule in rules:
                 # Unlike Flask, it puts no slash between the parts. Werkzeug then merges double ones.
-                url = (_prefix(reader, chain) + rule).replace("//", "/")
-                yield from route(reader, view, listed_methods(reader, call), url, call)
+                yield from route(reader, view, methods, (prefix + rule).replace("//", "/"), call)
     for definition, decorator in reader.decorated("representation"):
         if not decorator.source.module.is_test:
             yield on_every_request(definition.fullname, decorator.module, decorator.line)
@@ -95,8 +95,7 @@ def _unregistered(project: Project, registered: set[str]) -> Iterator[str]:
 
 def _rules(reader: Reader, call: Expr) -> list[str]:
     arguments = call.arguments if call.word == "resource" else call.arguments[1:]
-    given = (each.part(each.node.value) if isinstance(each.node, ast.Starred) else each for each in arguments)
-    return [rule for each in given for rule in reader.strings(each)]
+    return [rule for each in reader.unpacked(arguments) for rule in reader.strings(each)]
 
 
 def _prefix(reader: Reader, chain: list[Mount]) -> str:

@@ -231,14 +231,18 @@ class Reader:
     def _items_of(self, value: Expr) -> Iterator[Expr]:
         match value.node:
             case ast.List(parts) | ast.Tuple(parts) | ast.Set(parts):
-                for part in parts:
-                    yield from self.items(value.part(part.value)) if type(part) is ast.Starred else [value.part(part)]
+                yield from self.unpacked(map(value.part, parts))
             case ast.BinOp(left, ast.Add(), right):
                 yield from (*self.items(value.part(left)), *self.items(value.part(right)))
             case ast.ListComp(item) | ast.SetComp(item) | ast.GeneratorExp(item):
                 yield from self.runs(value.part(item))
             case _ if not value.is_none:
                 yield value
+
+    def unpacked(self, parts: Iterable[Expr]) -> Iterator[Expr]:
+        """The elements of a list or the arguments of a call, with the items of each starred one in its place."""
+        for part in parts:
+            yield from self.items(part.part(part.node.value)) if isinstance(part.node, ast.Starred) else [part]
 
     def entries(self, expr: Expr | None) -> list[tuple[str, Expr]]:
         """The items of a dictionary that is written out, each as the text of its key and its value."""

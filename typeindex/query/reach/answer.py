@@ -178,12 +178,9 @@ class _Question:
             if public is None or public[row.fullname] & project:
                 start = Reach(row.kind, detail, row.fullname, True, "", (), f"{file.path}:{row.line}", ())
                 yield from self._with_path(start, parts, project, file.is_test)
-        started: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
-        for row, file in starts:
-            started[row.fullname] |= file.projects
         for name in sorted({*sources, *self._functions_in(sources)}):
             start = Reach(DEFINITION, None, name, True, "", (), None, ())
-            for project in map(SnapshotSet.only, met.get(Node(name), NOWHERE) - started[name]):
+            for project in map(SnapshotSet.only, met.get(Node(name), NOWHERE) - self._graph.started[name]):
                 yield from self._with_path(start, [Part.DEFINITION], project, self._graph.is_in_tests(name, project))
 
     def _is_in_scope(self, file: File) -> bool:

@@ -46,6 +46,8 @@ class Graph:
         self.started: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
         """The projects in which each name is an entry point."""
         self._handlers: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
+        self._defined_in_tests: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
+        self._defined_outside_tests: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
 
     def explore(self, targets: Mapping[Node, SnapshotSet]) -> None:
         """Loads the edges into all that leads to the targets, each in its projects."""
@@ -79,8 +81,8 @@ class Graph:
 
     def is_in_tests(self, name: str, projects: SnapshotSet = ANYWHERE) -> bool:
         """Whether only test modules of the projects define a name that has been loaded."""
-        versions = [each for each in self.defined.get(name, ()) if each.projects.overlaps(projects)]
-        return bool(versions and all(each.module_id in self._programs.test_modules for each in versions))
+        inside, outside = self._defined_in_tests[name], self._defined_outside_tests[name]
+        return bool(inside.overlaps(projects)) and not outside.overlaps(projects)
 
     def _into_definitions(self, names: Sequence[str]) -> Iterator[tuple[str, Step]]:
         facts = self._facts
@@ -90,6 +92,9 @@ class Graph:
             if _is_named_for_its_method(row.fullname, row.detail):
                 self._handlers[row.fullname] |= file.projects
         symbols = [each for name in names for each in self.defined.get(name, ())]
+        for each in symbols:
+            is_test = each.module_id in self._programs.test_modules
+            (self._defined_in_tests if is_test else self._defined_outside_tests)[each.fullname] |= each.projects
         mentions = self._mentions(names, symbols)
         for name in names:
             yield from ((name, step) for mention in mentions[name] for step in self._direct(name, mention))

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import chain
 from typing import Final, NamedTuple
 
 from typeindex.model.nodes import SymbolKind
@@ -51,12 +52,11 @@ class Methods:
         members = facts.defined({name for found in behind.values() for name in found})
         versions = {name: BySnapshots(found, lambda each: each.projects) for name, found in members.items()}
         self._overridden = {
-            method: [
-                each._replace(projects=each.projects & where)
+            method: {
+                name: [each._replace(projects=each.projects & where) for each in versions[name].in_any_of(where)]
                 for name, where in found.items()
                 if name in versions
-                for each in versions[name].in_any_of(where)
-            ]
+            }
             for method, found in behind.items()
         }
         owners = SnapshotSet.union(programs.owners(method.module_id) for method in methods)
@@ -91,7 +91,7 @@ class Methods:
         """The members whose uses may run the method, each with how it is related and the projects where it is."""
         programs, owners = self._programs, self._programs.owners(method.module_id)
         overridden_in: dict[str, SnapshotSet] = defaultdict(SnapshotSet)
-        for each in self._overridden[method]:
+        for each in chain.from_iterable(self._overridden[method].values()):
             overridden_in[each.fullname] |= each.projects
             if top_package(each.fullname) not in _UBIQUITOUS:
                 yield each.fullname, "base" if programs.owners(each.module_id) & owners else "library", each.projects
@@ -145,12 +145,9 @@ class Methods:
         programs, owners = self._programs, self._programs.owners(method.module_id)
         if not owners or name in _DUCK_METHODS:
             return programs.users(owners)
-        overridden: dict[str, list[Defined]] = defaultdict(list)
-        for each in self._overridden[method]:
-            overridden[each.fullname].append(each)
         overrides_foreign = SnapshotSet.union(
             SnapshotSet.union(each.projects for each in versions) & self._where_foreign(versions, owners)
-            for versions in overridden.values()
+            for versions in self._overridden[method].values()
         )
         has_unknown_base = SnapshotSet.union(each.projects for each in self._families[owner] if each.has_unknown_base)
         # A library's base class may find the method by its name. That is likely if only tests name it.
