@@ -708,6 +708,28 @@ def test_a_helper_or_a_table_gives_each_of_many_routes(db, tmp_path):
 
 
 @only_sqlite
+def test_a_variable_that_is_unpacked_into_loses_its_earlier_value(db, tmp_path):
+    source = """
+        from flask import Flask
+        app = Flask("")
+        def one(): ...
+        def two(): ...
+        def three(): ...
+        first = second = third = "/old"
+        first, *_ = input().split()
+        [_, (second, _)] = eval(input())
+        other = "/new"
+        other, third = third, other
+        app.add_url_rule(first, view_func=one)
+        app.add_url_rule(second, view_func=two)
+        app.add_url_rule(third, view_func=three)
+    """
+    with scanned(tmp_path, {"m.py": source}) as add, typeindex.open(db) as index:
+        add(index)
+        assert entries(index, "route", "m") == {"GET /{first}": "one", "GET /{second}": "two", "GET /new": "three"}
+
+
+@only_sqlite
 def test_routes_are_found_in_the_syntax_of_newer_pythons(db, tmp_path):
     source = """
         from flask import Flask

@@ -209,7 +209,7 @@ def _error_views(reader: Reader) -> Iterator[Edge]:
     """The views that `handler404` and its like name, by a path or as a value."""
     project = reader.project
     for variable in (f"{module}.{name}" for module in project.modules for name in _ERROR_VIEWS):
-        for value, _ in reader.bindings(variable):
+        for value in (each.value for each in reader.bindings(variable)):
             named = [project.resolved(reader.text(value)), *(view.fullname for view in views(reader, value))]
             yield from (on_every_request(it, owner_of(variable), value.line) for it in named if it in project.kinds)
 

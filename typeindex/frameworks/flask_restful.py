@@ -95,7 +95,7 @@ def _unregistered(project: Project, registered: set[str]) -> Iterator[str]:
 
 def _rules(reader: Reader, call: Expr) -> list[str]:
     arguments = call.arguments if call.word == "resource" else call.arguments[1:]
-    return [rule for each in reader.unpacked(arguments) for rule in reader.strings(each)]
+    return [rule for each in arguments for rule in reader.strings(each.starred or each)]
 
 
 def _prefix(reader: Reader, chain: list[Mount]) -> str:

@@ -133,7 +133,7 @@ class Reader:
         ordered = [each for each in found if each.value.source.function_at(each.value.line) == scope]
         others = [each for each in found if each.value.source.function_at(each.value.line) != scope]
         if use and use.source is source and use.source.function_at(use.line) == scope:
-            ordered = [each for each in ordered if _ends_before(each.value.node, use.node)]
+            ordered = [each for each in ordered if each.end <= (use.node.lineno, use.node.col_offset)]
         last_replacing = max((at for at, each in enumerate(ordered) if each.replaces), default=0)
         found = [*ordered[last_replacing:], *others]
         runs = use.runs if use else ()
@@ -154,7 +154,7 @@ class Reader:
 
     def held(self, expr: Expr) -> list[Expr]:
         """The expressions that a variable, a parameter or a loop's variable was given. Empty for anything else."""
-        if not isinstance(expr.node, ast.Name | ast.Attribute):
+        if not isinstance(expr.node, ast.Name | ast.Attribute) or isinstance(expr.node.ctx, ast.Store):
             return []
         name, runs = self.variable(expr), dict(expr.runs)
         bindings = self.bindings(name, expr)
@@ -231,18 +231,14 @@ class Reader:
     def _items_of(self, value: Expr) -> Iterator[Expr]:
         match value.node:
             case ast.List(parts) | ast.Tuple(parts) | ast.Set(parts):
-                yield from self.unpacked(map(value.part, parts))
+                for part in map(value.part, parts):
+                    yield from self.items(part.starred) if part.starred else [part]
             case ast.BinOp(left, ast.Add(), right):
                 yield from (*self.items(value.part(left)), *self.items(value.part(right)))
             case ast.ListComp(item) | ast.SetComp(item) | ast.GeneratorExp(item):
                 yield from self.runs(value.part(item))
             case _ if not value.is_none:
                 yield value
-
-    def unpacked(self, parts: Iterable[Expr]) -> Iterator[Expr]:
-        """The elements of a list or the arguments of a call, with the items of each starred one in its place."""
-        for part in parts:
-            yield from self.items(part.part(part.node.value)) if isinstance(part.node, ast.Starred) else [part]
 
     def entries(self, expr: Expr | None) -> list[tuple[str, Expr]]:
         """The items of a dictionary that is written out, each as the text of its key and its value."""
@@ -334,10 +330,6 @@ class Reader:
         return member.receiver is not None and not member.callee.name and not any(makers)
 
 
-def _ends_before(first: ast.expr, second: ast.expr) -> bool:
-    return (first.end_lineno or 0, first.end_col_offset or 0) <= (second.lineno, second.col_offset)
-
-
 def _passed(source: Source, function: Function, name: str, call: Expr) -> list[Expr]:
     """What a call gives to a parameter: an argument, or else the default."""
     listed = [(each.arg, default) for each, default in parameters(function)]
@@ -345,7 +337,7 @@ def _passed(source: Source, function: Function, name: str, call: Expr) -> list[E
     positional = positional[1:] if positional[:1] in (["self"], ["cls"]) else positional
     if given := call.argument(positional.index(name) if name in positional else None, name):
         return [given]
-    has_star = any(isinstance(each.node, ast.Starred) for each in call.arguments)
+    has_star = any(each.starred for each in call.arguments)
     has_star |= any(each.arg is None for each in getattr(call.node, "keywords", ()))
     return [Expr(source, default) for each, default in listed if each == name and default and not has_star]
 

@@ -80,6 +80,11 @@ class Expr(NamedTuple):
         """The positional arguments of a call."""
         return list(map(self.part, self.node.args)) if isinstance(self.node, ast.Call) else []
 
+    @property
+    def starred(self) -> "Expr | None":
+        """The `items` of `*items`."""
+        return self.part(self.node.value) if isinstance(self.node, ast.Starred) else None
+
     def argument(self, position: int | None, *keywords: str) -> "Expr | None":
         if not isinstance(self.node, ast.Call):
             return None
@@ -99,6 +104,8 @@ class Binding(NamedTuple):
     value: Expr
     replaces: bool
     """It always runs, and nothing of the earlier value stays."""
+    end: tuple[int, int]
+    """The line and the column at which the statement ends."""
 
 
 class Definition(NamedTuple):
@@ -162,7 +169,7 @@ class Source:
         """What each function returns."""
         self._read(self.tree.body, self.module.name, always_runs=True)
 
-    def _read(self, statements: Sequence[ast.AST], scope: str, always_runs: bool) -> None:
+    def _read(self, statements: Sequence[ast.stmt], scope: str, always_runs: bool) -> None:
         for node in statements:
             if isinstance(node, Function | ast.ClassDef):
                 self._read_definition(node, f"{scope}.{node.name}")
@@ -177,7 +184,8 @@ class Source:
                 elif is_own and not isinstance(node, ast.Assign | ast.AnnAssign):
                     name = self.name_of(target) or name  # A function may add to its module's list.
                 if name:
-                    self.bindings[name].append(Binding(Expr(self, value), replaces and always_runs and is_own))
+                    end = (node.end_lineno or 0, node.end_col_offset or 0)
+                    self.bindings[name].append(Binding(Expr(self, value), replaces and always_runs and is_own, end))
             if isinstance(node, ast.Return) and node.value:
                 self.results[scope.removesuffix(LOCALS)].append(Expr(self, node.value))
             for block in ("body", "handlers", "cases", "orelse", "finalbody"):
@@ -257,9 +265,9 @@ def _bound(node: ast.AST) -> Iterator[tuple[ast.expr, ast.expr, bool]]:
     """The targets of a statement, each with its value, and whether that takes the place of the one before."""
     match node:
         case ast.Assign([ast.Tuple(targets)], ast.Tuple(values)) if len(targets) == len(values):
-            yield from ((target, value, True) for target, value in zip(targets, values, strict=True))
+            yield from (each for pair in zip(targets, values, strict=True) for each in _assigned(*pair))
         case ast.Assign(targets, value):
-            yield from ((target, value, True) for target in targets)
+            yield from (each for target in targets for each in _assigned(target, value))
         case ast.AnnAssign(target, value=ast.expr() as value):
             yield target, value, True
         case ast.AugAssign(target, ast.Add(), value):
@@ -268,3 +276,14 @@ def _bound(node: ast.AST) -> Iterator[tuple[ast.expr, ast.expr, bool]]:
             yield target, value, False
         case _ if type(node).__name__ == "TypeAlias":  # Python 3.11 has no such class.
             yield vars(node)["name"], vars(node)["value"], True
+
+
+def _assigned(target: ast.expr, value: ast.expr) -> Iterator[tuple[ast.expr, ast.expr, bool]]:
+    """What `_bound` gives for one target. Unpacking is not followed, so each variable of a tuple is its own value."""
+    match target:
+        case ast.Tuple(parts) | ast.List(parts):
+            yield from (each for part in parts for each in _assigned(part, part))
+        case ast.Starred(part):
+            yield from _assigned(part, part)
+        case _:
+            yield target, value, True
