@@ -1,10 +1,11 @@
 """What the views say of the zoo. Each expectation is read off the sources in tests/zoo."""
 
+import re
 from datetime import UTC, datetime
 
 import pytest
 from support import column, one, project_rows, rows
-from support.databases import Databases, execute, only_sqlite
+from support.databases import Databases, execute, only_postgres, only_sqlite
 from support.mypy_runs import BINARY_FILES, JSON_FILES, JSON_STORE, run_mypy, write
 
 import typeindex
@@ -296,3 +297,11 @@ def test_flags_are_never_null(zoo_index):
         if flags := [c.name for c in view.columns if c.name.startswith(("is_", "has_"))]:
             nulls = " OR ".join(f"{flag} IS NULL" for flag in flags)
             assert one(zoo_index, f"SELECT count(*) FROM {view.name} WHERE {nulls}") == 0, view.name
+
+
+@only_postgres
+def test_the_planner_knows_that_many_mentions_are_values(indexed):
+    index = indexed({"m.py": "".join(f"v{number}: int\n" for number in range(2000))})
+    question = "FROM type_mentions WHERE role = 'value'"
+    expected = int(re.search(r"rows=(\d+)", column(index, f"EXPLAIN SELECT * {question}")[0])[1])
+    assert expected * 10 > one(index, f"SELECT count(*) {question}") >= 2000

@@ -238,11 +238,17 @@ def type_mentions(links: Links) -> View:
     of_def = (_signature.symbol_id, _signature.id, _signature.fullname)
     of_return = (*of_def, literal("return"), no_position)
     bases = links.joined(t.class_).join(t.base, t.base.c.class_id == t.class_.c.id)
-    role = case((_symbol.kind == "alias", "alias"), else_="value")
+
+    def of_symbols(role: str) -> Select[Any]:
+        values = (_symbol.id, no_id, _symbol.fullname, literal(role), no_position)
+        return part(links.joined(t.symbol), _symbol.type_id, *values)
+
     query = union_all(
         part(links.joined(t.signature), _signature.return_type_id, *of_return),
         part(_arguments(links), t.argument.c.type_id, *of_def, literal("argument"), t.argument.c.position),
         part(bases, t.base.c.type_id, t.class_.c.id, no_id, t.class_.c.fullname, literal("base"), t.base.c.position),
-        part(links.joined(t.symbol), _symbol.type_id, _symbol.id, no_id, _symbol.fullname, role, no_position),
+        # Each role has a part of its own: PostgreSQL takes a condition on a CASE to hold for one row in 200.
+        of_symbols("value").where(_symbol.kind != "alias"),
+        of_symbols("alias").where(_symbol.kind == "alias"),
     )
     return View("type_mentions", "a name anywhere inside one of a symbol's types", columns(*of_return), query)
