@@ -723,10 +723,22 @@ def test_a_variable_that_is_unpacked_into_loses_its_earlier_value(db, tmp_path):
         app.add_url_rule(first, view_func=one)
         app.add_url_rule(second, view_func=two)
         app.add_url_rule(third, view_func=three)
+        def four(): ...
+        def add(rule, view):
+            if isinstance(view, tuple):
+                view, _ = view
+            app.add_url_rule(rule, view_func=view)
+        add("/kept", four)
     """
     with scanned(tmp_path, {"m.py": source}) as add, typeindex.open(db) as index:
         add(index)
-        assert entries(index, "route", "m") == {"GET /{first}": "one", "GET /{second}": "two", "GET /new": "three"}
+        routes = rows(index, "SELECT detail, fullname FROM entry_points WHERE kind = 'route' ORDER BY 1")
+    assert routes == [
+        ("GET /kept", "m.four"),
+        ("GET /new", "m.three"),
+        ("GET /{first}", "m.one"),
+        ("GET /{second}", "m.two"),
+    ]
 
 
 @only_sqlite

@@ -154,7 +154,7 @@ class Reader:
 
     def held(self, expr: Expr) -> list[Expr]:
         """The expressions that a variable, a parameter or a loop's variable was given. Empty for anything else."""
-        if not isinstance(expr.node, ast.Name | ast.Attribute) or isinstance(expr.node.ctx, ast.Store):
+        if not isinstance(expr.node, ast.Name | ast.Attribute) or expr.is_unpacked:
             return []
         name, runs = self.variable(expr), dict(expr.runs)
         bindings = self.bindings(name, expr)

@@ -85,6 +85,11 @@ class Expr(NamedTuple):
         """The `items` of `*items`."""
         return self.part(self.node.value) if isinstance(self.node, ast.Starred) else None
 
+    @property
+    def is_unpacked(self) -> bool:
+        """Whether it is a target in `a, b = value`, which stands for the unknown value that it gets there."""
+        return isinstance(getattr(self.node, "ctx", None), ast.Store)
+
     def argument(self, position: int | None, *keywords: str) -> "Expr | None":
         if not isinstance(self.node, ast.Call):
             return None
@@ -183,9 +188,10 @@ class Source:
                     name = f"{self.module.name}.{last_name(name)}"
                 elif is_own and not isinstance(node, ast.Assign | ast.AnnAssign):
                     name = self.name_of(target) or name  # A function may add to its module's list.
-                if name:
-                    end = (node.end_lineno or 0, node.end_col_offset or 0)
-                    self.bindings[name].append(Binding(Expr(self, value), replaces and always_runs and is_own, end))
+                binding = Binding(Expr(self, value), replaces and always_runs and is_own, _end(node))
+                # An unpacking that may not run would only hide the values that are known.
+                if name and (binding.replaces or not binding.value.is_unpacked):
+                    self.bindings[name].append(binding)
             if isinstance(node, ast.Return) and node.value:
                 self.results[scope.removesuffix(LOCALS)].append(Expr(self, node.value))
             for block in ("body", "handlers", "cases", "orelse", "finalbody"):
@@ -261,6 +267,10 @@ class Source:
         return (each for namesakes in self.definitions.values() for each in namesakes)
 
 
+def _end(node: ast.stmt) -> tuple[int, int]:
+    return node.end_lineno or 0, node.end_col_offset or 0
+
+
 def _bound(node: ast.AST) -> Iterator[tuple[ast.expr, ast.expr, bool]]:
     """The targets of a statement, each with its value, and whether that takes the place of the one before."""
     match node:
@@ -279,7 +289,7 @@ def _bound(node: ast.AST) -> Iterator[tuple[ast.expr, ast.expr, bool]]:
 
 
 def _assigned(target: ast.expr, value: ast.expr) -> Iterator[tuple[ast.expr, ast.expr, bool]]:
-    """What `_bound` gives for one target. Unpacking is not followed, so each variable of a tuple is its own value."""
+    """What `_bound` gives for one target. Unpacking is not followed: see `Expr.is_unpacked`."""
     match target:
         case ast.Tuple(parts) | ast.List(parts):
             yield from (each for part in parts for each in _assigned(part, part))
