@@ -239,7 +239,9 @@ class Names:
             compared = path if "." in name else path.rpartition(".")[2]
             return (-difflib.SequenceMatcher(None, name.lower(), compared.lower()).ratio(), path.count("."), path)
 
-        return UnknownNameError(f"the index knows no {what} {name!r}.", sorted(paths, key=distance)[:3])
+        scope = self.selection.scope
+        where = " in the chosen projects" if scope.projects or scope.snapshots else ""
+        return UnknownNameError(f"the index knows no {what} {name!r}{where}.", sorted(paths, key=distance)[:3])
 
 
 def _commonest(found: dict[Target, SnapshotSet]) -> Target:
