@@ -708,7 +708,7 @@ def test_a_helper_or_a_table_gives_each_of_many_routes(db, tmp_path):
 
 
 @only_sqlite
-def test_a_variable_that_is_unpacked_into_loses_its_earlier_value(db, tmp_path):
+def test_a_variable_loses_its_earlier_value_to_an_unpacking_that_always_runs(db, tmp_path):
     source = """
         from flask import Flask
         app = Flask("")
@@ -729,6 +729,17 @@ def test_a_variable_that_is_unpacked_into_loses_its_earlier_value(db, tmp_path):
                 view, _ = view
             app.add_url_rule(rule, view_func=view)
         add("/kept", four)
+        def five(): ...
+        path = "/outer"
+        def set_up(pair):
+            if pair:
+                path, _ = pair
+                app.add_url_rule(path, view_func=five)
+        def six(): ...
+        class Urls:
+            start = "/old"
+        Urls.start, _ = input().split()
+        app.add_url_rule(Urls.start, view_func=six)
     """
     with scanned(tmp_path, {"m.py": source}) as add, typeindex.open(db) as index:
         add(index)
@@ -737,7 +748,9 @@ def test_a_variable_that_is_unpacked_into_loses_its_earlier_value(db, tmp_path):
         ("GET /kept", "m.four"),
         ("GET /new", "m.three"),
         ("GET /{first}", "m.one"),
+        ("GET /{path}", "m.five"),
         ("GET /{second}", "m.two"),
+        ("GET /{start}", "m.six"),
     ]
 
 

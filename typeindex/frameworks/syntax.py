@@ -188,10 +188,10 @@ class Source:
                     name = f"{self.module.name}.{last_name(name)}"
                 elif is_own and not isinstance(node, ast.Assign | ast.AnnAssign):
                     name = self.name_of(target) or name  # A function may add to its module's list.
-                binding = Binding(Expr(self, value), replaces and always_runs and is_own, _end(node))
-                # An unpacking that may not run would only hide the values that are known.
-                if name and (binding.replaces or not binding.value.is_unpacked):
-                    self.bindings[name].append(binding)
+                if name:
+                    known, given = self.bindings[name], Expr(self, value)  # The key marks the name as this scope's.
+                    if always_runs or not given.is_unpacked:  # If it may not run, it would only hide known values.
+                        known.append(Binding(given, replaces and always_runs and is_own, _end(node)))
             if isinstance(node, ast.Return) and node.value:
                 self.results[scope.removesuffix(LOCALS)].append(Expr(self, node.value))
             for block in ("body", "handlers", "cases", "orelse", "finalbody"):
