@@ -239,8 +239,7 @@ class Names:
             compared = path if "." in name else path.rpartition(".")[2]
             return (-difflib.SequenceMatcher(None, name.lower(), compared.lower()).ratio(), path.count("."), path)
 
-        scope = self.selection.scope
-        where = " in the chosen projects" if scope.projects or scope.snapshots else ""
+        where = " in the chosen projects" if self.selection.scope.projects else ""
         return UnknownNameError(f"the index knows no {what} {name!r}{where}.", sorted(paths, key=distance)[:3])
 
 
